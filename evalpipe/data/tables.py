@@ -1,0 +1,72 @@
+"""The tables that stages hand to each other, and their fixed column names.
+
+Features keep the user's names; every other column is one of ours, so the two cannot collide.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from evalpipe.results import Candidate, DatasetSummary, Finding, SplitSummary
+
+ROW = "__row"  # position among the rows read, from 0; absent when nothing is trained
+LABEL = "__label"  # UInt16 index into the classes; null in a scored row that has no label
+WEIGHT = "__weight"  # Float64, above 0; only with `dataset.weight`
+GROUP = "__group"  # UInt32 code, dense from 0, the same in every partition; only with a group
+TIME = "__time"  # Datetime; only with `dataset.time`
+IS_TEST = "__is_test"  # Boolean; only for the `column` and `file` splits
+FOLD = "__fold"  # UInt16, counted across repeats; only when something is trained
+
+Partition = Callable[[], pl.DataFrame]
+"""Loads part of the rows. It pickles, and gives the same rows on every call."""
+
+
+def output_column(model: str, resampling: str = "none", class_index: int | None = None) -> str:
+    """The column that holds a candidate's output, never null.
+
+    Two classes: one Float64 score for the positive class, as the model gave it (a scorecard is not
+    flipped). More classes: one Float64 column for each `class_index`. Hard labels: one UInt16 index
+    into the classes.
+    """
+    return f"__output{(model, resampling, class_index)!r}"
+
+
+@dataclass(frozen=True)
+class Slicing:
+    """A division of the rows. `column` is a UInt16 index into `levels`, never null."""
+
+    name: str
+    column: str
+    levels: list[str]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The usable rows, cleaned. Rows with no label are kept only where a `top` rule ranks them."""
+
+    summary: DatasetSummary
+    fingerprint: str
+    partitions: Sequence[Partition]  # exactly one unless streaming
+    streaming: bool = False
+    candidates: list[Candidate] = field(default_factory=list)  # `scores` and `predictions` models
+    slicings: list[Slicing] = field(default_factory=list)
+    periods: Slicing | None = None  # named day, week or month; levels are ISO dates, ascending
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The rows to evaluate with every candidate's output, and without features.
+
+    Under cross-validation a row appears once a repeat, with the fold that tested it.
+    """
+
+    dataset: Dataset
+    partitions: Sequence[Partition]
+    candidates: list[Candidate]  # in config order, so the headline is first
+    split: SplitSummary | None = None
+    # For fitted threshold rules: each trained candidate's out-of-fold scores within the training
+    # rows of each FOLD, beside LABEL and WEIGHT, keyed by the candidate's output column.
+    inner: dict[str, pl.DataFrame] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)

@@ -1,0 +1,57 @@
+"""A graph of stages: plain functions whose parameter names say what they need."""
+
+import inspect
+import time
+from collections.abc import Callable, Iterable, Mapping
+from graphlib import TopologicalSorter
+from typing import Any
+
+Stage = Callable[..., Any]
+
+
+class Graph:
+    """Stages by name. A parameter is the output of the stage so named, or a given input."""
+
+    def __init__(self) -> None:
+        self._stages: dict[str, Stage] = {}
+
+    def stage(self, function: Stage) -> Stage:
+        """Register a stage. Its docstring's first line is what progress and the plan show."""
+        self._stages[function.__name__] = function
+        return function
+
+    def needs(self, name: str) -> list[str]:
+        """The stages whose output this one reads."""
+        return [need for need in self._parameters(name) if need in self._stages]
+
+    def summary(self, name: str) -> str:
+        return (inspect.getdoc(self._stages[name]) or name).splitlines()[0].rstrip(".")
+
+    def order(self, targets: Iterable[str]) -> list[str]:
+        """The stages that the targets rest on, each after those it needs."""
+        needed: dict[str, list[str]] = {}
+        pending = list(targets)
+        while pending:
+            name = pending.pop()
+            needed[name] = self.needs(name)
+            pending += [need for need in needed[name] if need not in needed]
+        declared = {name: needed[name] for name in self._stages if name in needed}
+        return list(TopologicalSorter(declared).static_order())
+
+    def run(
+        self, target: str, inputs: Mapping[str, Any], on_start: Callable[[str], None]
+    ) -> tuple[Any, dict[str, float]]:
+        """Run what the target needs. Returns its output and each stage's seconds."""
+        values = dict(inputs)
+        seconds: dict[str, float] = {}
+        remaining = self.order([target])
+        while remaining:
+            name = remaining.pop(0)
+            on_start(self.summary(name))
+            started = time.perf_counter()
+            values[name] = self._stages[name](*(values[key] for key in self._parameters(name)))
+            seconds[name] = time.perf_counter() - started
+        return values[target], seconds
+
+    def _parameters(self, name: str) -> list[str]:
+        return list(inspect.signature(self._stages[name]).parameters)
