@@ -1,0 +1,59 @@
+"""Every metric by id: the built-in ones, and a config's own."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from evalpipe.metrics import confusion, probability, ranking
+from evalpipe.metrics.averages import averages_of
+from evalpipe.metrics.formula import Formula
+from evalpipe.metrics.metric import UNBOUNDED, Metric
+
+_BASIC = (*confusion.METRICS, *ranking.METRICS, *probability.METRICS)
+_BUILT_IN = (*_BASIC, *averages_of(_BASIC))
+
+
+class Catalogue(Mapping[str, Metric]):
+    """`custom` is a config's `metrics` block, checked or as the results store it."""
+
+    def __init__(self, custom: Mapping[str, Any] | None = None) -> None:
+        own = [_custom(id, dict(spec)) for id, spec in (custom or {}).items()]
+        self._metrics = {metric.id: metric for metric in (*_BUILT_IN, *own)}
+
+    def __getitem__(self, id: str) -> Metric:
+        return self._metrics[id]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._metrics)
+
+    def __len__(self) -> int:
+        return len(self._metrics)
+
+    def resolve(self, name: str) -> str | None:
+        """The id that a name or synonym stands for, whatever its case and punctuation."""
+        if name in self._metrics:
+            return name
+        for metric in self.values():
+            if _fold(name) in map(_fold, (metric.id, metric.name, *metric.synonyms)):
+                return metric.id
+        return None
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _custom(id: str, spec: dict[str, Any]) -> Metric:
+    formula = Formula(spec["formula"])
+    return Metric(
+        id=id,
+        name=spec.get("name") or id,
+        kind="confusion",
+        better=spec.get("better", "higher"),
+        range=UNBOUNDED,
+        formula=formula,
+        per_class=True,
+        use=spec.get("description") or "This report's config defines it for the decision at hand.",
+        misleads="It is only as sound as its formula. If that is a total, it grows with the rows.",
+        example=f"It is computed as {formula.text}.",
+    )

@@ -1,0 +1,85 @@
+"""Metrics of how well the scores order the rows, whatever the cutoff."""
+
+import numpy as np
+
+from evalpipe.metrics.confusion import NO_POSITIVES, ONE_CLASS
+from evalpipe.metrics.metric import Metric
+from evalpipe.metrics.sweep import Floats, Sweep, divide
+
+
+def roc_auc(sweep: Sweep) -> Floats:
+    """The share of (positive, negative) pairs in the right order; a tie counts half."""
+    ordered = sweep.total(sweep.neg * (sweep.tp - sweep.pos / 2))
+    return divide(ordered, sweep.positives * sweep.negatives)
+
+
+def average_precision(sweep: Sweep) -> Floats:
+    """Precision at each positive's own score, averaged: a step sum, not a trapezoid."""
+    flagged = np.maximum(sweep.tp + sweep.fp, np.finfo(float).tiny)
+    return divide(sweep.total(sweep.pos * (sweep.tp / flagged)), sweep.positives)
+
+
+def ks(sweep: Sweep) -> Floats:
+    """The two-sample Kolmogorov–Smirnov distance between the classes' scores."""
+    lead = sweep.tp * sweep.spread(sweep.negatives) - sweep.fp * sweep.spread(sweep.positives)
+    return divide(sweep.largest(np.abs(lead)), sweep.positives * sweep.negatives)
+
+
+METRICS = (
+    Metric(
+        id="roc_auc",
+        name="ROC AUC",
+        synonyms=("AUC", "AUROC", "c-statistic"),
+        kind="ranking",
+        interval="delong",
+        of_sweep=roc_auc,
+        notation=r"P(s_{+} > s_{-}) + \frac{1}{2} P(s_{+} = s_{-})",
+        per_class=True,
+        undefined=ONE_CLASS,
+        use="To compare how well models rank before any cutoff is chosen; 0.5 is chance.",
+        misleads="It averages over cutoffs nobody would use, and is blind to prevalence and "
+        "calibration.",
+        example="Dividing every probability by ten leaves it unchanged.",
+    ),
+    Metric(
+        id="gini",
+        name="Gini coefficient",
+        synonyms=("accuracy ratio", "Somers' D"),
+        kind="ranking",
+        range=(-1, 1),
+        interval="delong",
+        of_sweep=lambda sweep: 2 * roc_auc(sweep) - 1,
+        notation=r"2 \cdot \mathrm{AUC} - 1",
+        undefined=ONE_CLASS,
+        use="Where credit scoring's scale is expected: 0 is chance and 1 is perfect.",
+        misleads="It is ROC AUC on another scale, not a second piece of evidence.",
+        example="A ROC AUC of 0.8 is a Gini of 0.6.",
+    ),
+    Metric(
+        id="ks",
+        name="KS statistic",
+        synonyms=("Kolmogorov–Smirnov distance",),
+        kind="ranking",
+        interval="debiased",
+        of_sweep=ks,
+        notation=r"\max_t \left| \mathrm{TPR}(t) - \mathrm{FPR}(t) \right|",
+        undefined=ONE_CLASS,
+        use="To see how far apart the classes are at the cutoff that separates them best.",
+        misleads="That cutoff is picked on the same rows, so it runs high on small samples. It is "
+        "as high for reversed scores.",
+        example="Random scores for 50 rows of each class give about 0.16, not 0.",
+    ),
+    Metric(
+        id="average_precision",
+        name="Average precision",
+        synonyms=("AP", "PR AUC"),
+        kind="ranking",
+        of_sweep=average_precision,
+        notation=r"\sum_i (\mathrm{recall}_i - \mathrm{recall}_{i-1}) \cdot \mathrm{precision}_i",
+        per_class=True,
+        undefined=NO_POSITIVES,
+        use="When positives are rare and the top of the ranking is what gets acted on.",
+        misleads="Its chance level is the prevalence, so values from different data do not compare.",
+        example="0.3 is thirty times chance at 1% prevalence, and no better than chance at 30%.",
+    ),
+)
