@@ -1,190 +1,307 @@
-"""The config's keys, types and defaults. Descriptions become the JSON Schema's help text."""
+"""The config's keys, types, defaults and shorthands. Descriptions become the editor's help text."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
-Share = Annotated[float, Field(gt=0, lt=1)]
-Number = Annotated[float, Field(allow_inf_nan=False)]
+from evalpipe.config import shorthands
+from evalpipe.config.values import (
+    ELSE,
+    THEN,
+    Duration,
+    MetricId,
+    Number,
+    Parameter,
+    Share,
+    Text,
+    Texts,
+    as_list,
+    is_scalar,
+    when,
+)
+
 Period = Literal["day", "week", "month"]
+Method = Literal["none", "oversample", "undersample", "smote", "class_weight"]
+Calibrator = Literal["sigmoid", "isotonic"]
+
+
+def doc(description: str, default: Any = None, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_keys_take_their_default(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = cls.model_fields
+        return {name: item for name, item in given.items() if item is not None or name not in known}
+
 
 class Read(Section):
-    separator: str | None = None
-    decimal_comma: bool | None = None
-    encoding: str = "utf-8"
-    skip_rows: int | None = Field(None, ge=0)
-    columns: list[str] | None = None
-    null_values: list[str] | None = None
-    sheet: str | int | None = None
-    date_format: str | None = None
+    separator: Annotated[str, BeforeValidator(shorthands.separator)] | None = doc(
+        "The character between fields. Detected when not given."
+    )
+    decimal_comma: bool | None = doc("Whether 0,5 means a half. Detected when not given.")
+    encoding: str = doc("The text encoding, such as cp1252.", "utf-8")
+    skip_rows: int | None = doc("Lines above the header. Detected when not given.", ge=0)
+    columns: list[Text] | None = doc("Column names, for a file with no header.")
+    null_values: Texts | None = doc("The texts that mean a missing value.")
+    sheet: Annotated[str | int, BeforeValidator(shorthands.sheet)] | None = doc(
+        "An Excel sheet, by name or by position."
+    )
+    date_format: str | None = doc("How dates are written, such as %d/%m/%Y.")
 
 
 class Join(Section):
-    path: str
-    key: list[str]
-    read: Read = Read()
-    unmatched: str | None = None
+    path: str = doc("The second file.", ...)
+    key: Texts = doc("The column, or columns, that both files share.", ..., min_length=1)
+    read: Read = doc("Reader options for the second file.", Read())
+    unmatched: Text | None = doc("The label of rows with no match, which are otherwise dropped.")
 
 
 class Window(Section):
-    last: str | None = None
-    lag: str | None = None
+    last: Duration | None = doc("How far back rows are kept, such as 30d.")
+    lag: Duration | None = doc("How long labels take to mature. Later rows are left out.")
 
 
 class DatasetConfig(Section):
-    builtin: Literal["breast_cancer", "iris", "wine", "digits"] | None = None
-    path: str | None = None
-    query: str | None = None
-    connection: str | None = None
-    target: str | None = None
-    positive: str | None = None
-    features: list[str] | None = None
-    exclude: list[str] = []
-    weight: str | None = None
-    group: str | None = None
-    time: str | None = None
-    period: Period | None = None
-    join: Join | None = None
-    where: str | None = None
-    window: Window | None = None
-    read: Read = Read()
+    builtin: Literal["breast_cancer", "iris", "wine", "digits"] | None = doc(
+        "A data set that ships with scikit-learn."
+    )
+    path: str | None = doc("A file, glob or URL: CSV, TSV, Parquet, Arrow, JSON Lines or Excel.")
+    query: str | None = doc("SQL to run on `connection`.")
+    connection: str | None = doc("A database URI. Write a password as ${NAME}.")
+    target: Text | None = doc("The label column.")
+    positive: Text | None = doc("The class that counts as positive, as the data spells it.")
+    features: Texts | None = doc("Columns to train on. Default: all that have no other role.")
+    exclude: Texts = doc("Columns not to train on.", [])
+    weight: Text | None = doc("The column of row weights.")
+    group: Text | None = doc("The column naming the unit that rows share, such as a patient.")
+    time: Text | None = doc("The column that holds each row's date.")
+    period: Period | None = doc("The step of the metrics over `time`. Default: by the span.")
+    join: Join | None = doc("Columns, usually the labels, from a second file.")
+    where: str | None = doc("A SQL condition that rows must meet.")
+    window: Window | None = doc("The span of `time` to evaluate, counted back from --as-of.")
+    read: Read = doc("Reader options.", Read())
 
 
 class SplitConfig(Section):
-    method: Literal["holdout", "kfold", "time", "column", "file"] = "holdout"
-    test_size: Share = 0.25
-    stratify: bool = True
-    folds: int | None = Field(None, ge=2)  # kfold: 5 when not given
-    repeats: int = Field(1, ge=1)
-    column: str | None = None
-    test: str | None = None
-    path: str | None = None
+    method: Literal["holdout", "kfold", "time", "column", "file"] = doc(
+        "How rows are divided into training and test rows.", "holdout"
+    )
+    test_size: Share = doc("holdout, time: the share of rows to test on.", 0.25)
+    stratify: bool = doc("holdout, kfold: keep the class balance on both sides.", True)
+    folds: int | None = doc("kfold (default 5), or time for a rolling origin.", ge=2)
+    repeats: int = doc("kfold: how many times to reshuffle and repeat.", 1, ge=1)
+    column: Text | None = doc("column: the column that marks test rows.")
+    test: Text | None = doc("column: the value that marks test rows.")
+    path: str | None = doc("file: the test rows, read like `dataset.path`.")
 
 
 class Preprocess(Section):
-    impute: Literal["auto", "median", "mean", "most_frequent", "none"] = "auto"
-    scale: Literal["auto", "standard", "minmax", "robust", "none"] = "auto"
-    encode: Literal["auto", "onehot", "ordinal"] = "auto"
-    categorical: list[str] = []
+    impute: Literal["auto", "median", "mean", "most_frequent", "none"] = doc(
+        "How missing numbers are filled in.", "auto"
+    )
+    scale: Literal["auto", "standard", "minmax", "robust", "none"] = doc(
+        "How numbers are scaled.", "auto"
+    )
+    encode: Literal["auto", "onehot", "ordinal"] = doc("How categories become numbers.", "auto")
+    categorical: Texts = doc("Number columns to treat as categories.", [])
+
+
+Grid = dict[str, Annotated[list[Parameter], Field(min_length=1)]]
 
 
 class Search(Section):
-    params: dict[str, list[Any]]
-    metric: str = "roc_auc"
-    folds: int = Field(3, ge=2)
-    iterations: int | None = Field(None, ge=1)
+    params: Grid = doc("Parameter name to the values to try.", ..., min_length=1)
+    metric: MetricId = doc("The metric that picks the winner.", "roc_auc")
+    folds: int = doc("Inner folds, within the training rows.", 3, ge=2)
+    iterations: int | None = doc("Try this many random combinations instead of all.", ge=1)
 
 
 class ModelConfig(Section):
-    estimator: str | None = None
-    params: dict[str, Any] = {}
-    preprocess: Preprocess | Literal["none"] | None = None
-    search: Search | None = None
-    calibrate: Literal["sigmoid", "isotonic"] | None = None
-    file: str | None = None
-    scores: str | dict[str, str] | None = None
-    higher: Literal["positive", "negative"] = "positive"
-    probability: bool | None = None
-    predictions: str | None = None
+    """Exactly one of `estimator`, `file`, `scores` and `predictions`."""
+
+    estimator: str | None = doc("Import path of a scikit-learn-compatible classifier to train.")
+    params: dict[str, Parameter] = doc("The estimator's parameters.", {})
+    preprocess: (
+        Annotated[Annotated[Literal["none"], THEN] | Annotated[Preprocess, ELSE], when(is_scalar)]
+        | None
+    ) = doc("Overrides the automatic preprocessing; `none` turns it off.")
+    search: (
+        Annotated[Search, BeforeValidator(shorthands.search, json_schema_input_type=Search | Grid)]
+        | None
+    ) = doc("Parameters to tune on inner folds.")
+    calibrate: Annotated[
+        Calibrator | None,
+        BeforeValidator(shorthands.calibrate, json_schema_input_type=Calibrator | bool | None),
+    ] = doc("Calibrate probabilities on inner folds; true means sigmoid.")
+    file: str | None = doc("A fitted model: .skops, or a pickle with --trust-pickle.")
+    scores: (
+        Annotated[Annotated[Text, THEN] | Annotated[dict[Text, Text], ELSE], when(is_scalar)] | None
+    ) = doc("A column of scores, or a map of class to column.")
+    higher: Literal["positive", "negative"] = doc("The class a high score points to.", "positive")
+    probability: bool | None = doc("False marks scores between 0 and 1 that are only ranks.")
+    predictions: Text | None = doc("A column of predicted labels.")
 
 
 class Resampling(Section):
-    method: Literal["none", "oversample", "undersample", "smote", "class_weight"]
-    params: dict[str, Any] = {}
-    name: str
+    method: Method = doc("How the training rows are rebalanced.", ...)
+    params: dict[str, Parameter] = doc("Parameters of the imbalanced-learn sampler.", {})
+    name: Text = doc("Its name in the report. Default: the method.", "")
 
 
 class Costs(Section):
-    fp: Number = Field(ge=0)
-    fn: Number = Field(ge=0)
+    fp: Number = doc("The cost of a false positive.", ..., ge=0)
+    fn: Number = doc("The cost of a false negative.", ..., ge=0)
 
 
 class Bounds(Section):
-    min: Number | None = None
-    max: Number | None = None
+    min: Number | None = doc("The lowest value allowed.")
+    max: Number | None = doc("The highest value allowed.")
 
 
 class Rule(Section):
     """Exactly one of `maximize`, `costs`, `top` and `per_model`."""
 
-    maximize: str | None = None
-    subject_to: dict[str, Bounds] = {}
-    costs: Costs | None = None
-    top: int | str | None = None  # a count, or a share such as "1%"
-    per: Period | None = None
-    per_model: dict[str, "Number | Rule"] | None = None
+    maximize: MetricId | None = doc("Choose the cutoff that gives the most of this metric.")
+    subject_to: dict[MetricId, Bounds] = doc("Bounds that the cutoff must meet, by metric.", {})
+    costs: Costs | None = doc("Choose the cutoff with the lowest expected cost.")
+    top: Annotated[int | str, BeforeValidator(shorthands.top)] | None = doc(
+        "Flag this many of the highest-ranked rows, or a share such as 1%."
+    )
+    per: Period | None = doc("Apply `top` within each period of `dataset.time`.")
+    per_model: dict[Text, "Cutoff"] | None = doc("A cutoff or rule for each model.")
 
     @property
     def fitted(self) -> bool:
         return self.maximize is not None or self.costs is not None
 
 
+Cutoff = Annotated[Annotated[Number, THEN] | Annotated[Rule, ELSE], when(is_scalar)]
+Bins = Annotated[
+    Annotated[int, Field(ge=2, le=1000), THEN] | Annotated[list[Number], Field(min_length=1), ELSE],
+    when(is_scalar),
+]
+
+
 class Slice(Section):
-    columns: list[str]  # several are crossed
-    bins: int | list[Number] | None = None
+    columns: Texts = doc("The columns to slice by. Several are crossed.", ..., min_length=1)
+    bins: Bins | None = doc("A number of quantiles, or left-closed edges.")
 
     @property
     def name(self) -> str:
         return " × ".join(self.columns)
 
 
+class BinnedSlice(Section):
+    """A slice of one column, as it is usually written."""
+
+    column: Texts = doc("The column to slice by.", ...)
+    bins: Bins | None = doc("A number of quantiles, or left-closed edges.")
+
+
 class Gate(Section):
-    metric: str
-    min: Number | None = None
-    max: Number | None = None
-    versus: str | None = None
-    margin: Number | None = None
-    model: str | None = None
-    resampling: str | None = None
-    threshold: str | None = None
-    class_: str | list[str] | None = Field(None, alias="class")
-    slice: str | None = None
-    min_n: int | None = None
-    judge: Literal["interval", "estimate"] = "interval"
+    """Either `min` and/or `max`, or `versus` with `margin`."""
+
+    metric: MetricId = doc("The metric to judge.", ...)
+    min: Number | None = doc("The lowest value allowed.")
+    max: Number | None = doc("The highest value allowed.")
+    versus: Text | None = doc("A model to be no worse than, or `previous`.")
+    margin: Number | None = doc("How much worse is tolerated, in the metric's units.")
+    model: Text | None = doc("The model to judge, or `each`. Needed with several models.")
+    resampling: Text | None = doc("The resampling to judge. Default: the first.")
+    threshold: Text | None = doc("The threshold to judge at. Default: the first.")
+    class_: (
+        Annotated[
+            Annotated[Text, THEN] | Annotated[list[Text], Field(min_length=1), ELSE],
+            when(is_scalar),
+        ]
+        | None
+    ) = doc("A class, a list of classes or `each`.", alias="class")
+    slice: (
+        Annotated[Text, BeforeValidator(shorthands.slice_name, json_schema_input_type=Texts)] | None
+    ) = doc("One of `slices`. Every level must hold.")
+    min_n: int | None = doc("Skip cells whose metric rests on fewer rows.", ge=0)
+    judge: Literal["interval", "estimate"] = doc("`estimate` ignores the interval.", "interval")
+
+    def models(self, config: "Config") -> list[str]:
+        """The models it judges. A model is never judged against itself."""
+        named = list(config.models) if self.model in (None, "each") else [self.model or ""]
+        return [model for model in named if model != self.versus]
 
 
 class CustomMetric(Section):
-    formula: str
-    name: str | None = None
-    better: Literal["higher", "lower"] = "higher"
-    description: str | None = None
+    formula: str = doc("Arithmetic over tp, fp, fn and tn.", ...)
+    name: Text | None = doc("Its name in the report.")
+    better: Literal["higher", "lower"] = doc("Which way is good.", "higher")
+    description: Text | None = doc("When to use it.")
 
 
 class Intervals(Section):
-    confidence: Share = 0.95
-    replicates: int = Field(1000, ge=100, le=100_000)
+    confidence: Share = doc("The confidence level of every interval.", 0.95)
+    replicates: int = doc("Bootstrap replicates.", 1000, ge=100, le=100_000)
 
 
 class ReportConfig(Section):
-    interactive: bool = True
-    templates: str | None = None
-    sections: list[str] | None = None
+    interactive: bool = doc("False writes a page with no script.", True)
+    templates: str | None = doc("A folder of templates that override the built-in ones.")
+    sections: list[str] | None = doc("The sections to show, in order.")
+
+
+AnyResampling = Annotated[
+    Resampling, BeforeValidator(shorthands.resampling, json_schema_input_type=Method | Resampling)
+]
+Resamplings = Annotated[
+    list[AnyResampling],
+    Field(min_length=1),
+    BeforeValidator(as_list, json_schema_input_type=Method | list[AnyResampling]),
+]
+Thresholds = Annotated[
+    dict[Text, Cutoff],
+    Field(min_length=1),
+    BeforeValidator(
+        shorthands.thresholds, json_schema_input_type=dict[str, Cutoff] | list[float] | float
+    ),
+]
+AnySlice = Annotated[
+    Slice, BeforeValidator(shorthands.slice_, json_schema_input_type=Texts | BinnedSlice | Slice)
+]
+Slices = Annotated[
+    list[AnySlice], BeforeValidator(as_list, json_schema_input_type=str | list[AnySlice])
+]
+AnyMetric = Annotated[
+    CustomMetric, BeforeValidator(shorthands.metric, json_schema_input_type=str | CustomMetric)
+]
 
 
 class Config(Section):
-    """A checked config, with every shorthand written out and metric synonyms made ids."""
+    """One evalpipe report: the data, the models and how they are judged."""
 
-    title: str | None = None
-    description: str | None = None
-    card: dict[str, str] = {}
-    seed: int = Field(0, ge=0, lt=2**32)
-    dataset: DatasetConfig
-    split: SplitConfig = SplitConfig()
-    models: dict[str, ModelConfig]
-    resampling: list[Resampling] = [Resampling(method="none", name="none")]
-    thresholds: dict[str, Number | Rule] | None = None  # None: 0.5, for probabilities only
-    costs: Costs | None = None
-    metrics: dict[str, CustomMetric] = {}
-    slices: list[Slice] = []
-    gates: list[Gate] = []
-    intervals: Intervals = Intervals()
-    report: ReportConfig = ReportConfig()
+    title: Text | None = doc("The report's heading.")
+    description: Text | None = doc("A paragraph under the heading.")
+    card: dict[Text, Text] = doc("Facts to show as text: intended use, owner, limits.", {})
+    seed: int = doc("The random state of split, sampler and estimator.", 0, ge=0, lt=2**32)
+    dataset: DatasetConfig = doc("The rows, and the roles of their columns.", ...)
+    split: Annotated[SplitConfig, BeforeValidator(shorthands.split)] = doc(
+        "Training and test rows, when a model is trained.", SplitConfig()
+    )
+    models: dict[Text, ModelConfig] = doc("By name. The first is the headline.", ..., min_length=1)
+    resampling: Resamplings = doc(
+        "Ways to rebalance the training rows.", [Resampling(method="none", name="none")]
+    )
+    thresholds: Thresholds | None = doc("Cutoffs or rules. Default: 0.5, for probabilities only.")
+    costs: Costs | None = doc("The cost of each error, for `expected_cost`.")
+    metrics: dict[str, AnyMetric] = doc("Your own metrics, by id.", {})
+    slices: Slices = doc("Columns whose levels each get their own metrics.", [])
+    gates: list[Gate] = doc("Requirements that decide the verdict and the exit code.", [])
+    intervals: Intervals = doc("How uncertainty is measured.", Intervals())
+    report: ReportConfig = doc("The page's layout.", ReportConfig())
 
     _folder: Path = PrivateAttr(default_factory=Path)
 

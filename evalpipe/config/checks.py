@@ -1,0 +1,277 @@
+"""What the schema cannot say: which keys go together, and which names must exist elsewhere."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from evalpipe.config.schema import (
+    Bounds,
+    Config,
+    DatasetConfig,
+    Gate,
+    ModelConfig,
+    Rule,
+    Section,
+    SplitConfig,
+)
+from evalpipe.errors import InputError, KeyPath, Problem, suggest
+from evalpipe.metrics import Catalogue, Metric
+from evalpipe.metrics.formula import Formula
+
+Problems = Iterator[Problem]
+
+_SPLIT_KEYS = {
+    "holdout": ("test_size", "stratify"),
+    "kfold": ("folds", "repeats", "stratify"),
+    "time": ("test_size", "folds"),
+    "column": ("column", "test"),
+    "file": ("path",),
+}
+_MODEL_KEYS = {
+    "estimator": ("params", "preprocess", "search", "calibrate"),
+    "file": (),
+    "scores": ("higher", "probability"),
+    "predictions": (),
+}
+_RULE_KEYS = {"maximize": ("subject_to",), "costs": (), "top": ("per",), "per_model": ()}
+
+
+def cross_check(config: Config) -> list[Problem]:
+    formula_problems = list(_custom_metrics(config))
+    # A faulty formula is one problem, not one more for each gate that names it.
+    faulty = {problem.at[1]: {"formula": "tp"} for problem in formula_problems}
+    metrics = Catalogue({**config.metrics, **faulty})  # type: ignore[dict-item]
+    found = [*_dataset(config.dataset), *_split(config), *formula_problems]
+    for name, model in config.models.items():
+        found += _model(model, ("models", name), metrics)
+    found += _resampling(config)
+    for name, rule in (config.thresholds or {}).items():
+        found += _rule(rule, ("thresholds", name), config, metrics)
+    found += _slices(config)
+    for index, gate in enumerate(config.gates):
+        found += _gate_requirement(gate, ("gates", index), metrics)
+        found += _gate_names(gate, ("gates", index), config)
+    return found
+
+
+def idle_keys(section: SplitConfig | ModelConfig) -> set[str]:
+    """The keys that mean nothing for this split's method, or this kind of model."""
+    if isinstance(section, ModelConfig):
+        kinds = _given(section, _MODEL_KEYS)
+        used = {key for kind in kinds for key in (kind, *_MODEL_KEYS[kind])}
+    else:
+        used = {"method", *_SPLIT_KEYS[section.method]}
+        if section.method == "time":
+            used.remove("test_size" if section.folds else "folds")
+    return set(type(section).model_fields) - used
+
+
+def _given(section: Section, keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if getattr(section, key) is not None]
+
+
+def _listed(keys: Iterable[str], last_word: str) -> str:
+    *most, last = (f"`{key}`" for key in keys)
+    return f"{', '.join(most)} {last_word} {last}" if most else last
+
+
+def _one_kind(section: Section, kinds: dict[str, tuple[str, ...]], at: KeyPath) -> Problems:
+    given = _given(section, kinds)
+    if len(given) != 1:
+        has = f"This has {_listed(given, 'and')}. " if given else ""
+        yield Problem(f"{has}Give exactly one of {_listed(kinds, 'or')}.", at)
+        return
+    for kind, keys in kinds.items():
+        for key in keys:
+            if (
+                kind not in given
+                and key in section.model_fields_set
+                and getattr(section, key) != {}
+            ):
+                yield Problem(f"This goes with `{kind}`, not `{given[0]}`. Remove it.", (*at, key))
+
+
+def _known(name: str | None, choices: Sequence[str], what: str, at: KeyPath) -> Problems:
+    if name is not None and name not in choices:
+        cure = suggest(name, choices) if choices else f"Add it under `{what}s`."
+        yield Problem(f"There is no {what} {name!r}. {cure}", at)
+
+
+def _known_metric(name: str, metrics: Catalogue, at: KeyPath) -> Problems:
+    return _known(name, list(metrics), "metric", at)
+
+
+def _repeats(names: Sequence[str], section: str, cure: str) -> Problems:
+    seen = set()
+    for index, name in enumerate(names):
+        if name in seen:
+            yield Problem(f"{name!r} is listed twice. {cure}", (section, index))
+        seen.add(name)
+
+
+def _dataset(dataset: DatasetConfig) -> Problems:
+    def problem(key: str, message: str) -> Problem:
+        return Problem(message, ("dataset", key))
+
+    # With no source at all, the Python API may still be given a frame.
+    if len(sources := _given(dataset, ("builtin", "path", "query"))) > 1:
+        yield problem(sources[1], f"This has {_listed(sources, 'and')}. Keep one source.")
+    if dataset.query and not dataset.connection:
+        yield problem("query", "A query needs `connection`, the database's URI.")
+    if dataset.connection and not dataset.query:
+        yield problem("connection", "A connection needs `query`, the SQL to run.")
+    for key in _given(dataset, ("window", "period")):
+        if dataset.time is None:
+            yield problem(key, "This needs `dataset.time`, the column of dates.")
+    if dataset.window and not _given(dataset.window, ("last", "lag")):
+        yield problem("window", "Give `last`, `lag` or both, as in {last: 30d, lag: 45d}.")
+
+
+def _split(config: Config) -> Problems:
+    split = config.split
+    for key in sorted(idle_keys(split) & split.model_fields_set):
+        methods = [method for method, keys in _SPLIT_KEYS.items() if key in keys]
+        message = (
+            "A split by time takes `test_size` or `folds`. Keep one."
+            if split.method in methods
+            else f"This goes with the method {_listed(methods, 'or')}, not `{split.method}`."
+        )
+        yield Problem(message, ("split", key))
+    if split.method in ("column", "file"):
+        for key in _SPLIT_KEYS[split.method]:
+            if getattr(split, key) is None:
+                yield Problem(f"The method `{split.method}` needs this key.", ("split", key))
+    if split.method == "time" and config.dataset.time is None:
+        yield Problem("This needs `dataset.time`, the column of dates.", ("split", "method"))
+
+
+def _custom_metrics(config: Config) -> Problems:
+    built_in = Catalogue()
+    for name, metric in config.metrics.items():
+        if taken := built_in.resolve(name):
+            yield Problem(f"This already means {taken!r}. Choose another id.", ("metrics", name))
+        try:
+            Formula(metric.formula)
+        except InputError as error:
+            yield from (Problem(p.message, ("metrics", name, "formula")) for p in error.problems)
+
+
+def _model(model: ModelConfig, at: KeyPath, metrics: Catalogue) -> Problems:
+    if at[-1] in ("each", "previous"):
+        yield Problem("Gates give this word a meaning of its own. Choose another name.", at)
+    yield from _one_kind(model, _MODEL_KEYS, at)
+    if model.search:
+        yield from _known_metric(model.search.metric, metrics, (*at, "search", "metric"))
+
+
+def _resampling(config: Config) -> Problems:
+    names = [resampling.name for resampling in config.resampling]
+    yield from _repeats(names, "resampling", "Give each a `name` of its own.")
+    for index, resampling in enumerate(config.resampling):
+        if resampling.params and resampling.method in ("none", "class_weight"):
+            message = f"`{resampling.method}` takes no parameters. Remove them."
+            yield Problem(message, ("resampling", index, "params"))
+        if resampling.name == "none" and resampling.method != "none":
+            message = "`none` stands for no resampling. Choose another name."
+            yield Problem(message, ("resampling", index, "name"))
+
+
+def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -> Problems:
+    if not isinstance(rule, Rule):
+        return
+    yield from _one_kind(rule, _RULE_KEYS, at)
+    named: dict[KeyPath, str] = {(*at, "subject_to", name): name for name in rule.subject_to}
+    if rule.maximize:
+        named[(*at, "maximize")] = rule.maximize
+    for where, name in named.items():
+        yield from _known_metric(name, metrics, where)
+        if name in metrics and not metrics[name].needs_threshold:
+            message = f"No cutoff changes {name}. Use a metric such as f1, recall or precision."
+            yield Problem(message, where)
+    if rule.maximize in metrics and metrics[rule.maximize].better == "lower":
+        message = (
+            f"Lower is better for {rule.maximize}, so this would choose the worst cutoff. "
+            "Maximize its opposite, or use `costs`."
+        )
+        yield Problem(message, (*at, "maximize"))
+    for name, bounds in rule.subject_to.items():
+        yield from _bounds(bounds, metrics.get(name), (*at, "subject_to", name))
+    if rule.costs and rule.costs.fp == rule.costs.fn == 0:
+        yield Problem("Both costs are 0. Give at least one error a cost.", (*at, "costs"))
+    if rule.per and config.dataset.time is None:
+        yield Problem("This needs `dataset.time`, the column of dates.", (*at, "per"))
+    for model, own in (rule.per_model or {}).items():
+        where = (*at, "per_model", model)
+        yield from _known(model, list(config.models), "model", where)
+        if isinstance(own, Rule) and own.per_model is not None:
+            yield Problem("Give this model a number or a rule, not another `per_model`.", where)
+        else:
+            yield from _rule(own, where, config, metrics)
+
+
+def _bounds(bounds: Bounds | Gate, metric: Metric | None, at: KeyPath) -> Problems:
+    if bounds.min is None and bounds.max is None:
+        versus = ", or `versus` with `margin`" if isinstance(bounds, Gate) else ""
+        yield Problem(f"Give `min`, `max` or both{versus}.", at)
+    if bounds.min is not None and bounds.max is not None and bounds.min > bounds.max:
+        yield Problem("`min` is above `max`, so nothing can meet both. Swap them.", (*at, "min"))
+    for key, bound in (("min", bounds.min), ("max", bounds.max)):
+        if metric and bound is not None and not metric.range[0] <= bound <= metric.range[1]:
+            low, high = metric.range
+            cure = (
+                f"Write {bound:g}% as {bound / 100:g}." if 1 < bound <= 100 else "Stay within it."
+            )
+            message = f"The range of {metric.id} is {low:g} to {high:g}. {cure}"
+            yield Problem(message, (*at, key))
+
+
+def _slices(config: Config) -> Problems:
+    yield from _repeats([each.name for each in config.slices], "slices", "Keep one.")
+    for index, each in enumerate(config.slices):
+        if isinstance(each.bins, list) and any(a >= b for a, b in pairwise(each.bins)):
+            yield Problem("List the edges in rising order, each once.", ("slices", index, "bins"))
+
+
+def _gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
+    yield from _known_metric(gate.metric, metrics, (*at, "metric"))
+    metric = metrics.get(gate.metric)
+    if gate.versus is None:
+        if gate.margin is not None:
+            yield Problem("This goes with `versus`: a model, or `previous`.", (*at, "margin"))
+        else:
+            yield from _bounds(gate, metric, at)
+        return
+    for key in _given(gate, ("min", "max")):
+        yield Problem("A gate has bounds or `versus`, not both. Make it two gates.", (*at, key))
+    if gate.margin is None:
+        message = "`versus` needs `margin`: how much worse is tolerated, as in `margin: 0.01`."
+        yield Problem(message, (*at, "margin"))
+    elif metric and abs(gate.margin) > metric.range[1] - metric.range[0]:
+        message = f"A margin is in the metric's units: {gate.margin:g}% is {gate.margin / 100:g}."
+        yield Problem(message, (*at, "margin"))
+    if metric and metric.better is None:
+        message = f"Neither more nor less {metric.id} is better. Give it `min` and `max` instead."
+        yield Problem(message, (*at, "versus"))
+    elif metric and metric.kind == "count":
+        message = "A count has no interval to compare. Use a rate, such as recall or fpr."
+        yield Problem(message, (*at, "metric"))
+
+
+def _gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
+    models = list(config.models)
+    if gate.model is None and len(models) > 1:
+        message = f"With several models a gate must say which: {_listed([*models, 'each'], 'or')}."
+        yield Problem(message, (*at, "model"))
+    yield from _known(gate.model, [*models, "each"], "model", (*at, "model"))
+    yield from _known(gate.versus, [*models, "previous"], "model", (*at, "versus"))
+    yield from _known(gate.slice, [each.name for each in config.slices], "slice", (*at, "slice"))
+    judged = [model for model in gate.models(config) if model in config.models]
+    if gate.versus in models and gate.models(config) == []:
+        message = "This compares a model with itself. Name another model, or `previous`."
+        yield Problem(message, (*at, "versus"))
+    trained = [model for model in judged if config.models[model].estimator]
+    if judged:
+        resamplings = [each.name for each in config.resampling] if trained else ["none"]
+        yield from _known(gate.resampling, resamplings, "resampling", (*at, "resampling"))
+    # Hard labels and three or more classes have the one threshold `default`.
+    thresholds = list({*(config.thresholds or ()), "default"})
+    yield from _known(gate.threshold, sorted(thresholds), "threshold", (*at, "threshold"))

@@ -1,0 +1,135 @@
+"""From a file or a mapping to a checked config that knows its lines and guards its secrets."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from evalpipe.config.checks import cross_check, idle_keys
+from evalpipe.config.environment import Environment
+from evalpipe.config.schema import Config
+from evalpipe.config.source import Source
+from evalpipe.config.validation import validate
+from evalpipe.errors import InputError, KeyPath, Problem
+
+# A key that names something, and the section that defines it.
+_DEFINED_IN = {
+    "model": "models",
+    "versus": "models",
+    "per_model": "models",
+    "threshold": "thresholds",
+    "resampling": "resampling",
+    "slice": "slices",
+    "metric": "metrics",
+    "maximize": "metrics",
+    "subject_to": "metrics",
+}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    config: Config = field(repr=False)  # with the environment expanded, so it may hold secrets
+    name: str
+    stored: dict[str, Any]  # defaults filled in, `${NAME}` unexpanded, no password
+    _source: Source = field(repr=False)
+    _environment: Environment = field(repr=False)
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256(json.dumps(self.stored).encode()).hexdigest()
+
+    def scrub(self, text: str) -> str:
+        """The text with `${NAME}` back in place of its value, and without any password."""
+        return self._environment.scrub(text)
+
+    def locate(self, error: InputError) -> InputError:
+        """The same problems, each with its file and line, and scrubbed."""
+        return InputError(_located(error.problems, self._source, self._environment))
+
+
+class ConfigError(InputError):
+    """A faulty config. `remainder` is its sound part, which can still be checked against data."""
+
+    def __init__(
+        self,
+        problems: Iterable[Problem],
+        remainder: Loaded | None = None,
+        removed: Sequence[KeyPath] = (),
+    ) -> None:
+        super().__init__(problems)
+        self.remainder = remainder
+        self._damaged = [*removed]
+
+    def together_with(self, later: InputError) -> InputError:
+        """Add the remainder's problems, but not those that only follow from the ones here."""
+        damaged = self._damaged
+        fresh = [problem for problem in later.problems if not _follows_from(problem.at, damaged)]
+        return InputError([*self.problems, *fresh])
+
+
+def load_config(source: Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> Loaded:
+    """Read, override, expand and check a config. Raises InputError with every problem found."""
+    path = None if isinstance(source, Mapping) else Path(source)
+    written = (
+        Source.from_mapping(source)
+        if isinstance(source, Mapping)
+        else Source.from_file(Path(source))
+    )
+    for assignment in overrides:
+        written.override(assignment)
+    environment = Environment()
+    checked = validate(environment.expand(written.values))
+    unset = [problem.at for problem in environment.problems]
+    problems = [*written.problems, *environment.problems]
+    problems += [problem for problem in checked.problems if problem.at not in unset]
+    damaged = [*unset, *checked.removed]
+    loaded = None
+    if config := checked.config:
+        conflicts = [p for p in cross_check(config) if not _follows_from(p.at, damaged)]
+        problems += conflicts
+        damaged += [problem.at for problem in conflicts]
+        config._folder = path.absolute().parent if path else Path()
+        stored = _dump(config)
+        environment.restore(stored)
+        loaded = Loaded(config, path.stem if path else "report", stored, written, environment)
+    if problems or loaded is None:
+        located = sorted(_located(problems, written, environment), key=_line_number)
+        raise ConfigError(located, loaded, damaged)
+    return loaded
+
+
+def _dump(config: Config) -> dict[str, Any]:
+    idle: dict[str, Any] = {
+        "split": idle_keys(config.split),
+        "models": {name: idle_keys(model) for name, model in config.models.items()},
+    }
+    return config.model_dump(mode="json", by_alias=True, exclude=idle)
+
+
+def _follows_from(at: KeyPath, damaged: Sequence[KeyPath]) -> bool:
+    """Whether a problem at this key may be a mere echo of damage elsewhere."""
+    sections = {path[0] for path in damaged if path}
+    unit = at[: 1 if at[:1] in (("dataset",), ("split",)) else 2]
+    if any(path[: len(unit)] == unit or unit[: len(path)] == path for path in damaged):
+        return True
+    if "dataset" in sections and not {"estimator", "params", "metric"} & set(at):
+        return True
+    return any(_DEFINED_IN.get(str(step)) in sections for step in at[2:])
+
+
+def _located(problems: Iterable[Problem], source: Source, hidden: Environment) -> list[Problem]:
+    return [
+        replace(
+            problem,
+            message=hidden.scrub(problem.message),
+            location=problem.location or source.place(problem.at),
+        )
+        for problem in problems
+    ]
+
+
+def _line_number(problem: Problem) -> int:
+    line = problem.location.rpartition(":")[2]
+    return int(line) if line.isdecimal() else 0

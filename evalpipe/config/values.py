@@ -1,0 +1,109 @@
+"""The kinds of value a config holds.
+
+YAML guesses a type from a scalar's looks, so the label `no` becomes false and `007` becomes 7.
+Here a scalar stays as typed until the key that holds it says what it is.
+"""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PlainSerializer,
+    Tag,
+)
+
+from evalpipe.metrics import Catalogue
+
+
+class Unquoted(str):
+    """A scalar written without quotes."""
+
+
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "on"), True),
+    **dict.fromkeys(("false", "no", "off"), False),
+    **dict.fromkeys(("null", "~", "")),
+}
+_NOT_FINITE = {".inf": math.inf, "-.inf": -math.inf, ".nan": math.nan}
+_INTEGER = re.compile(r"[-+]?\d+(_\d+)*")
+_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def map_scalars(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: map_scalars(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_scalars(item, change) for item in value]
+    return change(value)
+
+
+def by_looks(value: Any) -> Any:
+    """The value of a scalar whose key cannot say what it is, such as an estimator's parameter."""
+    if isinstance(value, str) and value in _NOT_FINITE:
+        return _NOT_FINITE[value]
+    if not isinstance(value, Unquoted):
+        return value
+    if _INTEGER.fullmatch(value):
+        return int(value)
+    if _DECIMAL.fullmatch(value):
+        return float(value)
+    # `None` is Python's null; `none` is an option of many estimators.
+    return None if value == "None" else _WORDS.get(value.lower(), str(value))
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value).replace("inf", ".inf").replace("nan", ".nan")
+    return value if isinstance(value, str | int | float | None) else repr(value)
+
+
+def as_text(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, str | int | float) else value
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def matching(pattern: str, expected: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"Expected {expected}, not {text!r}.")
+        return text
+
+    return AfterValidator(check)
+
+
+def when(test: Callable[[Any], bool]) -> Discriminator:
+    """Picks the `THEN` or the `ELSE` side of a union, so that errors speak of that side alone."""
+    return Discriminator(lambda value: THEN.tag if test(value) else ELSE.tag)
+
+
+def is_scalar(value: Any) -> bool:
+    return isinstance(value, str | int | float | None)
+
+
+THEN, ELSE = Tag("<then>"), Tag("<else>")
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+Number = Annotated[float, Field(allow_inf_nan=False)]
+Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float | bool)]
+Texts = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=Text | list[Text])]
+Parameter = Annotated[
+    Any,
+    BeforeValidator(lambda value: map_scalars(value, by_looks)),
+    PlainSerializer(lambda value: map_scalars(value, _for_json), when_used="json"),
+]
+Duration = Annotated[
+    Text,
+    matching(r"(\d+(h|d|w|mo|q|y))+", "a length of time such as 12h, 30d, 2w, 3mo or 1y"),
+]
+MetricId = Annotated[str, AfterValidator(lambda name: Catalogue().resolve(name) or name)]

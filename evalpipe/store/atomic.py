@@ -1,0 +1,55 @@
+"""Writes that leave a file whole or untouched, whatever happens to the process or the disk."""
+
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from evalpipe.errors import OutputError
+
+DRAFT_SUFFIX = ".evalpipe-draft"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure of the file system into an error that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(
+            f"Could not write {path}: {error.strerror or error}. "
+            "Check the free space and the folder's permissions."
+        ) from error
+
+
+@contextmanager
+def replacing(path: Path, drafts: Path | None = None) -> Iterator[Path]:
+    """A draft to write to, which takes the place of `path` once the block ends well.
+
+    The draft lies in `drafts`, on the same file system, or else beside `path`.
+    """
+    draft = (drafts or path.parent) / f".{secrets.token_hex(8)}{DRAFT_SUFFIX}"
+    try:
+        with writing(path):
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_together(files: Mapping[Path, bytes], drafts: Path | None = None) -> None:
+    """Put the files in place in the order given, but none until all are safely on disk."""
+    with ExitStack() as stack:
+        for path, data in reversed(list(files.items())):
+            with stack.enter_context(replacing(path, drafts)).open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    write_together({path: data})
