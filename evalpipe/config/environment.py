@@ -52,13 +52,7 @@ class Environment:
     def restore(self, stored: dict[str, Any]) -> None:
         """Put the references back into a dump of the expanded config, and hide its passwords."""
         for at, (expanded, shown) in self._written.items():
-            # The page is rebuilt from the stored formulas and sections, and shows them anyway.
-            if (
-                at[0] not in stored
-                or at[-1] == "formula"
-                or "sections" in at
-                or at[:-1] == ("metrics",)
-            ):
+            if at[0] not in stored or _is_read_back(at):
                 continue
             holder: Any = stored
             step = at[0]
@@ -124,6 +118,12 @@ def _whole(secret: str) -> str:
     before = r"(?<![^\W_])" if secret[0].isalnum() else ""
     after = r"(?![^\W_])" if secret[-1].isalnum() else ""
     return before + re.escape(secret) + after
+
+
+def _is_read_back(at: KeyPath) -> bool:
+    """Gates, formulas and sections are used again from the results, which show them anyway."""
+    is_formula = at[0] == "metrics" and (len(at) == 2 or at[-1] in ("formula", "better"))
+    return is_formula or at[0] == "gates" or at[:2] == ("report", "sections")
 
 
 def _holds(holder: Any, step: str | int) -> bool:

@@ -41,15 +41,18 @@ def replacing(path: Path, drafts: Path | None = None) -> Iterator[Path]:
             draft.unlink()
 
 
-def write_together(files: Mapping[Path, bytes], drafts: Path | None = None) -> None:
-    """Put the files in place in the order given, but none until all are safely on disk."""
+@contextmanager
+def staged(files: Mapping[Path, bytes], drafts: Path | None = None) -> Iterator[None]:
+    """Get all the files safely on disk, run the block, and then put them in place in order."""
     with ExitStack() as stack:
         for path, data in reversed(list(files.items())):
             with stack.enter_context(replacing(path, drafts)).open("wb") as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
+        yield
 
 
 def write_atomic(path: Path, data: bytes) -> None:
-    write_together({path: data})
+    with staged({path: data}):
+        pass

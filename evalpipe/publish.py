@@ -1,0 +1,39 @@
+"""Render a run and put it in an output folder."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from evalpipe.errors import InputError
+from evalpipe.report.html import render
+from evalpipe.report.index import IndexEntry, index_entry, render_index
+from evalpipe.results import Document
+from evalpipe.store.documents import read_document
+from evalpipe.store.folder import store_run
+
+
+def publish(
+    document: Document, folder: Path, templates: Path | None = None, keep: int | None = None
+) -> Path:
+    """Write the page, the results, the history entry and the index. Returns the page's path."""
+    return store_run(
+        document,
+        folder,
+        page=render(document, templates),
+        listing=index_entry(document).model_dump_json(),
+        render_index=lambda listings: render_index(_entries(listings, folder)),
+        keep=keep,
+    )
+
+
+def _entries(listings: dict[str, bytes], folder: Path) -> Iterator[IndexEntry]:
+    for name, listing in listings.items():
+        try:
+            yield IndexEntry.model_validate_json(listing)
+        except ValidationError:
+            # A report copied in without its listing; any other JSON file is not ours to list.
+            with suppress(InputError):
+                entry = index_entry(read_document(folder / f"{name}.json"))
+                yield entry.model_copy(update={"name": name})
