@@ -1,0 +1,53 @@
+"""The fit cache: checksummed files by key, the least recently used giving way to new ones."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from evalpipe.errors import OutputError
+from evalpipe.store.atomic import write_atomic
+
+MAX_BYTES = 512 * 2**20
+_SUFFIX = ".fit"
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+class FitCache:
+    """It only saves time, so whatever goes wrong with it is a miss, never an error."""
+
+    def __init__(self, folder: Path, max_bytes: int = MAX_BYTES) -> None:
+        self._folder = folder
+        self._max_bytes = max_bytes
+
+    def get(self, key: str) -> bytes | None:
+        path = self._folder / f"{key}{_SUFFIX}"
+        try:
+            stored = path.read_bytes()
+        except OSError:
+            return None
+        checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if checksum != _checksum(key, data):
+            return None
+        with suppress(OSError):
+            os.utime(path)
+        return data
+
+    def put(self, key: str, data: bytes) -> None:
+        entry = _checksum(key, data) + data
+        if len(entry) <= self._max_bytes:
+            with suppress(OSError, OutputError):
+                write_atomic(self._folder / f"{key}{_SUFFIX}", entry)
+                self._prune()
+
+    def _prune(self) -> None:
+        entries = [(path.stat(), path) for path in self._folder.glob(f"*{_SUFFIX}")]
+        total = 0
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
+            total += status.st_size
+            if total > self._max_bytes:
+                path.unlink(missing_ok=True)
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + data).digest()

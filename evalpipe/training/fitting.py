@@ -1,0 +1,234 @@
+"""The work of one model, resampling and fold. These functions run wherever the workers are."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from evalpipe.config.schema import Preprocess, Resampling
+from evalpipe.data.splits import Fold, Index, Rows, inner_folds
+from evalpipe.errors import InputError, KeyPath
+from evalpipe.metrics import Catalogue
+from evalpipe.metrics.sweep import Floats
+from evalpipe.training.estimators import weight_keyword
+from evalpipe.training.features import Features, as_frame
+from evalpipe.training.library import guarded
+from evalpipe.training.outputs import ROWS_AT_ONCE, Kind, Output, kind_of, output_of
+from evalpipe.training.preprocessing import Preprocessor
+from evalpipe.training.resampling import Sample, class_weights, resample
+from evalpipe.training.scoring import score
+
+INNER_FOLDS = 5
+TRAIN_SAMPLE_ROWS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """All rows, as one model sees them. Labels are places in `classes`."""
+
+    features: Features
+    rows: Rows
+    weight: Floats | None
+    classes: list[str]
+    positive: int | None
+
+    def weight_of(self, rows: Index) -> Floats | None:
+        return None if self.weight is None else self.weight[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    model: str
+    estimator: Any  # unfitted
+    preprocess: Preprocess | None
+    calibrate: str | None
+    resampling: Resampling
+    resampling_at: KeyPath
+    table: Table
+    fold: Fold
+    seed: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What is kept of a fit: its predictions, not the model."""
+
+    kind: Kind
+    test: Floats
+    counts_before: list[float]
+    counts_after: list[float]
+    train_roc_auc: float | None
+    notes: list[str]
+    choice: int = 0  # which of the search's combinations was fitted
+    inner_rows: Index | None = None
+    inner: Floats | None = None  # out-of-fold outputs of those training rows
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One combination of a search, to be judged on a job's inner folds."""
+
+    job: Job
+    metric: str
+    folds: int
+    custom_metrics: dict[str, Any] = field(default_factory=dict)
+
+
+def fit_and_predict(job: Job) -> Fit:
+    table, train = job.table, job.fold.train
+    inner_rows = inner = None
+    with _guard(job) as notes:
+        model = _Model(job, train)
+        kind = _raw_kind(job)
+        test = model.output(job.fold.test, kind)
+        train_roc_auc = _train_roc_auc(job, model, kind)
+        if job.calibrate:
+            inner_rows, raw = _out_of_fold(job)
+            calibrate = _calibrator(job, inner_rows, raw)
+            kind, test, inner = "probability", calibrate(test), calibrate(raw)
+    before = np.bincount(table.rows.label[train], minlength=len(table.classes))
+    return Fit(
+        kind,
+        test,
+        counts_before=before.astype(float).tolist(),
+        counts_after=model.counts.astype(float).tolist(),
+        train_roc_auc=train_roc_auc,
+        notes=notes,
+        inner_rows=inner_rows,
+        inner=inner,
+    )
+
+
+def predict_out_of_fold(job: Job) -> tuple[Index, Floats]:
+    """Training rows, each scored by a model that did not see it. No test row takes part."""
+    with _guard(job):
+        return _out_of_fold(job)
+
+
+def run_trial(trial: Trial) -> list[float] | InputError:
+    """The metric on each inner fold, or why this combination cannot be fitted."""
+    job, table = trial.job, trial.job.table
+    metric, kind = Catalogue(trial.custom_metrics)[trial.metric], kind_of(job.estimator)
+    scores = []
+    try:
+        with _guard(job):
+            for fold in _inner_folds(job, trial.folds):
+                output = Output(kind, _Model(job, fold.train).output(fold.test, kind))
+                label, weight = table.rows.label[fold.test], table.weight_of(fold.test)
+                scores.append(score(metric, output, label, weight, table.positive))
+    except InputError as error:
+        return error
+    return scores
+
+
+class _Model:
+    """Preprocessing, resampling and the estimator, all fitted on the same rows and no others."""
+
+    def __init__(self, job: Job, train: Index) -> None:
+        self._table = table = job.table
+        features, values = table.features, table.features.values[train]
+        self._preprocessor = None
+        if job.preprocess:
+            self._preprocessor = Preprocessor(job.preprocess, features, values)
+            values = self._preprocessor.clean(values)
+        unscaled = job.preprocess is not None and job.preprocess.scale == "none"
+        with guarded(job.resampling.method, "Check its params.", job.resampling_at):
+            sample = resample(
+                job.resampling,
+                Sample(values, table.rows.label[train], table.weight_of(train)),
+                job.seed,
+                classes=table.classes,
+                discrete=self._preprocessor.discrete if self._preprocessor else [],
+                standardise=unscaled and not features.plain,
+                at=job.resampling_at,
+            )
+        self.counts: Any = np.bincount(sample.label, minlength=len(table.classes))
+        self._estimator = clone(job.estimator)
+        keyword = weight_keyword(self._estimator)
+        if job.resampling.method == "class_weight":
+            sample = self._weigh_classes(job.resampling, sample, keyword)
+        weights = {keyword: sample.weight} if keyword and sample.weight is not None else {}
+        self._estimator.fit(self._input(sample.values), sample.label, **weights)
+        codes = getattr(self._estimator, "classes_", np.unique(sample.label))
+        self._places = [int(code) for code in codes]
+
+    def output(self, rows: Index, kind: Kind) -> Floats:
+        batches = []
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            values = self._table.features.values[rows[start : start + ROWS_AT_ONCE]]
+            given = self._input(self._preprocessor.clean(values) if self._preprocessor else values)
+            batches.append(output_of(self._estimator, given, kind, self._places, len(self.counts)))
+        return np.concatenate(batches)
+
+    def _input(self, values: Any) -> Any:
+        if self._preprocessor:
+            return self._preprocessor.expand(values)
+        return as_frame(values) if isinstance(values, pl.DataFrame) else values
+
+    def _weigh_classes(self, resampling: Resampling, sample: Sample, keyword: str | None) -> Sample:
+        sample = sample if keyword else replace(sample, weight=None)
+        weights = class_weights(resampling, sample)
+        of_rows = np.array([weights.get(code, 0) for code in range(len(self.counts))])[sample.label]
+        row_weight = np.ones(len(of_rows)) if sample.weight is None else sample.weight
+        self.counts = np.bincount(
+            sample.label, of_rows * row_weight / row_weight.mean(), len(self.counts)
+        )
+        if "class_weight" in self._estimator.get_params():
+            self._estimator.set_params(class_weight=weights)
+            return sample
+        return replace(sample, weight=of_rows * row_weight)
+
+
+def _guard(job: Job) -> AbstractContextManager[list[str]]:
+    cure = (
+        "Check its params and preprocess against the estimator's manual, or try another estimator."
+        if job.preprocess
+        else "It was given the features as they are; `preprocess: {}` imputes and encodes them."
+    )
+    return guarded(f"Training {type(job.estimator).__name__}", cure, ("models", job.model))
+
+
+def _raw_kind(job: Job) -> Kind:
+    """Calibration starts from the margin where there is one, as scikit-learn's does."""
+    if job.calibrate and hasattr(job.estimator, "decision_function"):
+        return "score"
+    return kind_of(job.estimator)
+
+
+def _inner_folds(job: Job, count: int) -> list[Fold]:
+    train = job.fold.train
+    folds = inner_folds(job.table.rows.take(train), count, job.seed)
+    return [Fold(train[fold.train], train[fold.test]) for fold in folds]
+
+
+def _out_of_fold(job: Job) -> tuple[Index, Floats]:
+    folds = _inner_folds(job, INNER_FOLDS)
+    outputs = [_Model(job, fold.train).output(fold.test, _raw_kind(job)) for fold in folds]
+    return np.concatenate([fold.test for fold in folds]), np.concatenate(outputs)
+
+
+def _calibrator(job: Job, rows: Index, raw: Floats) -> Callable[[Floats], Floats]:
+    from evalpipe.training.calibration import fit_calibrator
+
+    label, weight = job.table.rows.label[rows], job.table.weight_of(rows)
+    return fit_calibrator(str(job.calibrate), raw, label, weight)
+
+
+def _train_roc_auc(job: Job, model: _Model, kind: Kind) -> float | None:
+    if kind == "label":
+        return None
+    # Capping each class, not the whole, keeps a rare class in the sample and leaves ROC AUC as is.
+    table, random = job.table, np.random.default_rng(job.seed)
+    train, label = job.fold.train, table.rows.label[job.fold.train]
+    each = max(TRAIN_SAMPLE_ROWS // len(table.classes), 1)
+    of_class = [train[label == code] for code in np.unique(label)]
+    rows = np.concatenate([random.permutation(members)[:each] for members in of_class])
+    weight = np.ones(len(rows)) if table.weight is None else table.weight[rows]
+    sampled = table.rows.label[rows]
+    weight = weight * np.bincount(label)[sampled] / np.bincount(sampled)[sampled]
+    output = Output(kind, model.output(rows, kind))
+    return score(Catalogue()["roc_auc"], output, sampled, weight, table.positive)

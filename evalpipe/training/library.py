@@ -1,0 +1,70 @@
+"""Calls into other people's code: their warnings become notes and their failures, input errors."""
+
+import io
+import re
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import lru_cache
+from sys import modules
+from typing import Any
+
+from evalpipe.errors import EvalpipeError, InputError, KeyPath
+
+MAX_MESSAGE = 400
+_FOR_PROGRAMMERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+# Warning filters and standard output belong to the process, so its threads take turns.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@contextmanager
+def guarded(doing: str, cure: str, at: KeyPath) -> Iterator[list[str]]:
+    """Run a block quietly, on one thread. The list it yields gets its warnings when it ends."""
+    notes: list[str] = []
+    with (
+        _ONE_AT_A_TIME,
+        warnings.catch_warnings(record=True) as caught,
+        redirect_stdout(io.StringIO()),
+        # Sums come out differently on different numbers of threads.
+        _thread_pools(len(modules)).limit(limits=1),
+    ):
+        warnings.simplefilter("always")
+        try:
+            yield notes
+        except EvalpipeError:
+            raise
+        except (Exception, SystemExit) as error:
+            cause = f"{type(error).__name__}: {_brief(str(error))}"
+            raise InputError(f"{doing} failed ({cause}). {cure}", at) from error
+    notes += once(_in_words(w) for w in caught if not issubclass(w.category, _FOR_PROGRAMMERS))
+
+
+def once(notes: Iterable[str]) -> list[str]:
+    """The first of each set of notes that differ only in their figures."""
+    by_wording: dict[str, str] = {}
+    for note in notes:
+        by_wording.setdefault(re.sub(r"(?<!\w)\d[\d.,e+-]*", "", note), note)
+    return list(by_wording.values())
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Looking for native libraries is slow, so it is done again only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _in_words(warning: warnings.WarningMessage) -> str:
+    if warning.category.__name__ == "ConvergenceWarning":
+        return (
+            "The fit did not converge, so the model may be weaker than it could be. "
+            "Raise max_iter in params, or set preprocess: {scale: standard}."
+        )
+    return f"A library warned: {_brief(str(warning.message))}."
+
+
+def _brief(text: str) -> str:
+    paragraph = " ".join(text.strip().split("\n\n")[0].split()).rstrip(".")
+    return paragraph if len(paragraph) <= MAX_MESSAGE else f"{paragraph[:MAX_MESSAGE]}…"

@@ -1,0 +1,111 @@
+"""Trained models, saved models and score columns, brought together on the same rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.schema import Config
+from evalpipe.data.splits import Splits
+from evalpipe.data.tables import FOLD, IS_TEST, Dataset, Partition, Predictions
+from evalpipe.results import Candidate
+from evalpipe.training.trust import Trust
+from evalpipe.workers import Workers
+
+if TYPE_CHECKING:
+    from evalpipe.training.saved import SavedModel
+
+_Scored = list[tuple[list[pl.Series], list[str]]]  # each saved model's columns and warnings
+
+
+class Cache(Protocol):
+    """Where fits are kept between runs. Neither method fails, and `get` gives only what was put."""
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, data: bytes) -> None: ...
+
+
+def predict(
+    config: Config,
+    dataset: Dataset,
+    splits: Splits | None,
+    *,
+    workers: Workers,
+    cache: Cache | None,
+    trust: Trust,
+    estimators: Mapping[str, object] = {},
+) -> Predictions:
+    """Every candidate's output: on the test rows if anything is trained, or else on all rows."""
+    saved: list[SavedModel] = []
+    if files := [name for name, model in config.models.items() if model.file]:
+        from evalpipe.training.saved import load_saved
+
+        saved = [load_saved(config, name, dataset.summary, trust) for name in files]
+    candidates = list(dataset.candidates)
+    partitions = dataset.partitions
+    if splits is not None:
+        sizes = [len(fold.test) for fold in splits.folds]
+        folds = pl.Series(FOLD, np.repeat(np.arange(len(sizes)), sizes), pl.UInt16)
+        tested = splits.table[np.concatenate([fold.test for fold in splits.folds])]
+        partitions = [_Held(tested.with_columns(folds))]
+    unwanted = [*dataset.summary.features, IS_TEST]
+    if saved:
+        partitions, of_saved = _with_saved(saved, partitions, unwanted, workers)
+        candidates += of_saved
+    if splits is None:
+        return Predictions(dataset, partitions, _in_config_order(config, candidates))
+
+    from evalpipe.training.trained import train
+
+    table = partitions[0]().drop(unwanted, strict=False)
+    inner = {}
+    for each in train(config, dataset.summary, splits, workers, cache, estimators):
+        candidates.append(each.candidate)
+        table = table.with_columns(each.columns)
+        if each.inner is not None:
+            inner[each.columns[0].name] = each.inner
+    ordered = _in_config_order(config, candidates)
+    return Predictions(dataset, [_Held(table)], ordered, splits.summary, inner)
+
+
+@dataclass(frozen=True)
+class _Held:
+    table: pl.DataFrame
+
+    def __call__(self) -> pl.DataFrame:
+        return self.table
+
+
+def _in_config_order(config: Config, candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: list(config.models).index(candidate.model))
+
+
+def _with_saved(
+    saved: "list[SavedModel]",
+    partitions: Sequence[Partition],
+    unwanted: list[str],
+    workers: Workers,
+) -> tuple[list[Partition], list[Candidate]]:
+    """Each partition is predicted once; only the outputs stay in memory."""
+    scored = list(workers.map(partial(_score, saved), partitions, "Predicting"))
+    joined: list[Partition] = [
+        partial(_join, load, unwanted, [column for columns, _ in outputs for column in columns])
+        for load, outputs in zip(partitions, scored, strict=True)
+    ]
+    return joined, [
+        model.candidate([note for outputs in scored for note in outputs[place][1]])
+        for place, model in enumerate(saved)
+    ]
+
+
+def _score(saved: "list[SavedModel]", load: Partition) -> _Scored:
+    table = load()
+    return [model.predict(table) for model in saved]
+
+
+def _join(load: Partition, unwanted: list[str], outputs: list[pl.Series]) -> pl.DataFrame:
+    return load().drop(unwanted, strict=False).with_columns(outputs)

@@ -1,0 +1,57 @@
+"""Choosing parameters on inner folds."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+
+from evalpipe.config.schema import Search
+from evalpipe.errors import InputError, KeyPath
+from evalpipe.metrics import Metric
+
+MAX_COMBINATIONS = 1000
+
+
+def combinations(search: Search | None, seed: int, at: KeyPath) -> list[dict[str, Any]]:
+    """The settings to try, as written, in scikit-learn's order. With no search, the empty one."""
+    if search is None:
+        return [{}]
+    size = math.prod(len(values) for values in search.params.values())
+    tried = min(size, search.iterations or size)
+    if tried > MAX_COMBINATIONS or size >= 2**63:
+        raise InputError(
+            f"The search has {size:,} combinations, and at most {MAX_COMBINATIONS:,} are tried. "
+            "List fewer values, or set `iterations` to try a random few.",
+            at,
+        )
+    if tried == size:
+        return list(ParameterGrid(search.params))
+    return list(ParameterSampler(search.params, tried, random_state=seed))
+
+
+def choose(
+    outcomes: Sequence[list[float] | InputError], metric: Metric, at: KeyPath
+) -> tuple[int, list[str]]:
+    """The first combination with the best mean over the inner folds, and notes on the rest."""
+    scored = {place: o for place, o in enumerate(outcomes) if not isinstance(o, InputError)}
+    failures = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
+    if not scored:
+        raise failures[0]
+    table = np.array(list(scored.values())) * (1 if metric.better == "higher" else -1)
+    # A fold without one of the classes says nothing about any combination.
+    table = table[:, ~np.isnan(table).all(axis=0)]
+    if not table.size:
+        raise InputError(
+            f"{metric.id} is undefined on every inner fold, so it cannot choose parameters. "
+            "Choose another metric, or use fewer folds.",
+            (*at, "metric"),
+        )
+    means = np.nan_to_num(table.mean(axis=1), nan=-np.inf)
+    notes = [
+        f"{len(failures)} of the search's {len(outcomes)} combinations could not be fitted and "
+        f"were passed over. The first: {failure.problems[0].message}"
+        for failure in failures[:1]
+    ]
+    return list(scored)[int(means.argmax())], notes
