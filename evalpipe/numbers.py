@@ -1,0 +1,124 @@
+"""How figures are written, in every output: to the digits their interval supports."""
+
+import math
+from typing import Protocol
+
+UNDEFINED = "undefined"
+_DEFAULT_DIGITS = 3
+_EXTRA_DIGITS = 2  # allowed beyond the supported ones, to keep a figure off a false 0 or 1
+
+
+class Measured(Protocol):
+    @property
+    def value(self) -> float | None: ...
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
+
+
+def digits_for(low: float | None, high: float | None) -> int:
+    """Decimals that give an interval's width two significant digits, or one if it is narrow."""
+    if low is None or high is None or (width := round(high - low, 12)) <= 0:
+        return _DEFAULT_DIGITS
+    digits = 1 - _magnitude(width)
+    return max(0, digits if digits <= 4 else digits - 1)
+
+
+def number(value: float | None, digits: int = _DEFAULT_DIGITS, *, signed: bool = False) -> str:
+    """A figure that reads as 0 or 1 only if it is: 0.9996 is never 1.000."""
+    if value is None:
+        return UNDEFINED
+    size = abs(round(value, 12))  # rounding error is not a distance from 0 or 1
+    sign = "" if size == 0 else "−" if value < 0 else "+" if signed else ""
+    for places in range(digits, digits + _EXTRA_DIGITS + 1):
+        if not 0 < size < 1 or 0 < round(size, places) < 1:
+            return f"{sign}{size:,.{places}f}"
+    step = 10.0**-places
+    nearest = 1 - step if size > 0.5 else step
+    return f"{'>' if (size > 0.5) == (value > 0) else '<'}{sign}{nearest:.{places}f}"
+
+
+def interval(
+    low: float | None, high: float | None, digits: int | None = None, *, signed: bool = False
+) -> str:
+    """`0.85–0.98`; with "to" where a dash could be misread; empty if there is no interval."""
+    if low is None or high is None:
+        return ""
+    digits = digits_for(low, high) if digits is None else digits
+    ends = [number(end, digits, signed=signed) for end in (low, high)]
+    return ("–" if all(end[0].isdigit() for end in ends) else " to ").join(ends)
+
+
+def with_interval(
+    value: float | None, low: float | None, high: float | None, *, signed: bool = False
+) -> str:
+    """`0.94 (0.85–0.98)`."""
+    text = number(value, digits_for(low, high), signed=signed)
+    ends = interval(low, high, signed=signed)
+    return f"{text} ({ends})" if ends and value is not None else text
+
+
+def estimate(record: Measured) -> str:
+    """`with_interval` for any record that has a value and its bounds."""
+    return with_interval(record.value, record.low, record.high)
+
+
+def is_whole(value: float) -> bool:
+    return value == 0 or math.isclose(value, round(value), rel_tol=1e-12)
+
+
+def count(value: float) -> str:
+    """A count, which weights, repeats and shared ties can make fractional."""
+    if is_whole(value) or value >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.{max(1, 1 - _magnitude(value))}f}"
+
+
+def counted(value: float, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `2 rows`."""
+    text = count(value)
+    return f"{text} {noun if text == '1' else plural or noun + 's'}"
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """A share that reads as 0% or 100% only if it is."""
+    text = number(share, digits + 2).replace(",", "")
+    prefix = text[: len(text) - len(text.lstrip("<>−"))]
+    places = len(text.partition(".")[2]) - 2
+    return f"{prefix}{float(text.removeprefix(prefix)) * 100:.{places}f}%"
+
+
+def confidence(level: float) -> str:
+    return f"{level * 100:g}%"
+
+
+def cutoff(value: float, significant: int = 4) -> str:
+    """A cutoff as it was typed or, if it is long, to a few significant digits."""
+    if value == 0:
+        return "0"
+    if float(f"{value:.6g}") == value:
+        significant = max(significant, 6)
+    # Probabilities crowd below 1, where the digits that matter follow the nines.
+    scale = min(value, round(1 - value, 15) * 10) if 0 < value < 1 else value
+    places = min(significant - 1 - _magnitude(scale or 1e-15), 16)
+    if abs(value) < 1e-6:
+        text = f"{value:.{significant}g}"
+    else:
+        text = f"{value:.{max(places, 1)}f}".rstrip("0").rstrip(".")
+    return text.replace("-", "−")
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return UNDEFINED
+    return "<0.001" if p < 0.001 else number(p, 3 if p < 0.1 else 2)
+
+
+def moment(time: str) -> str:
+    """An ISO 8601 time in UTC, to the minute."""
+    return f"{time[:16].replace('T', ' ')} UTC"

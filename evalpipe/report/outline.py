@@ -1,0 +1,45 @@
+"""The report's sections, in the order in which a reviewer asks for them."""
+
+from collections.abc import Callable
+
+from evalpipe.report.parts import Section
+from evalpipe.report.sections import (
+    benefit,
+    calibration,
+    comparison,
+    curves,
+    data,
+    errors,
+    formulas,
+    metrics,
+    record,
+    resampling,
+    slices,
+    summary,
+    thresholds,
+    trends,
+)
+from evalpipe.report.view import View
+
+# A section that has nothing to say returns None, and is left out.
+SECTIONS: dict[str, Callable[[View], Section | None]] = {
+    "summary": summary.summary,
+    "gates": summary.gates,
+    "findings": summary.findings,
+    "data": data.data,
+    "errors": errors.errors,
+    "metrics": metrics.metrics,
+    "comparison": comparison.comparison,
+    "curves": curves.curves,
+    "thresholds": thresholds.thresholds,
+    "calibration": calibration.calibration,
+    "resampling": resampling.resampling,
+    "benefit": benefit.benefit,
+    "slices": slices.slices,
+    "periods": trends.periods,
+    "history": trends.history,
+    "formulas": formulas.formulas,
+    "guidance": formulas.guidance,
+    "methods": record.methods,
+    "provenance": record.provenance,
+}

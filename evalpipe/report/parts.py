@@ -1,0 +1,132 @@
+"""What sections are made of. Each kind of part has a template of that name in `parts/`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal
+
+from evalpipe.report.plots import Plot, Style
+
+
+class Part:
+    kind: ClassVar[str]
+
+
+@dataclass(frozen=True)
+class Key:
+    """A legend's entry, or the sample of a model's style beside its name."""
+
+    label: str
+    style: Style
+    line: bool = True
+    marker: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    kind: Literal["text", "figure", "count", "code"] = "text"
+    detail: str = ""  # an interval, or other small print
+    note: str | None = None  # becomes a footnote
+    metric: str | None = None  # links to the metric's formula and guidance
+    status: str | None = None
+    key: Key | None = None
+    bar: float | None = None  # a share to draw beside a count
+
+
+Row = Sequence[Cell | str]
+
+
+@dataclass(frozen=True)
+class Table(Part):
+    """The first cell of a row is its heading, and a row of one cell heads those below it."""
+
+    kind = "table"
+    caption: str
+    columns: Row
+    rows: Sequence[Row]
+
+    @property
+    def footnotes(self) -> dict[str, int]:
+        notes = (cell.note for row in self.rows for cell in row if isinstance(cell, Cell))
+        return {note: mark for mark, note in enumerate(filter(None, dict.fromkeys(notes)), 1)}
+
+    @property
+    def column_kinds(self) -> list[str]:
+        """So that a heading lines up with the figures below it."""
+        full = next((row for row in self.rows if len(row) > 1), self.columns)
+        return [cell.kind if isinstance(cell, Cell) else "text" for cell in full]
+
+
+@dataclass(frozen=True)
+class Text(Part):
+    kind = "text"
+    text: str
+    aside: bool = False
+
+
+@dataclass(frozen=True)
+class Heading(Part):
+    kind = "heading"
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets(Part):
+    kind = "bullets"
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Facts(Part):
+    kind = "facts"
+    pairs: Sequence[tuple[str, Cell | str]]
+
+
+@dataclass(frozen=True)
+class Listing(Part):
+    kind = "listing"
+    text: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    title: str
+    caption: str
+    plot: Plot
+    legend: Sequence[Key] = ()
+
+
+@dataclass(frozen=True)
+class Figures(Part):
+    kind = "figures"
+    figures: Sequence[Figure]
+    legend: Sequence[Key] = ()  # shared by all of them
+
+
+@dataclass(frozen=True)
+class Fold(Part):
+    kind = "fold"
+    title: str
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    conclusion: str
+    parts: Sequence[Part] = field(default_factory=list)
+    id: str = ""
+
+    def figures(self) -> Iterator[Figure]:
+        for part in self.parts:
+            if isinstance(part, Figures):
+                yield from part.figures
+
+
+def folded_after(table: Table, shown: int) -> list[Part]:
+    """A long table's first rows, with the rest folded away."""
+    if len(table.rows) <= shown + 2:
+        return [table]
+    rest = replace(table, rows=table.rows[shown:], caption=f"{table.caption} (continued)")
+    return [replace(table, rows=table.rows[:shown]), Fold(f"{len(rest.rows):,} more rows", [rest])]

@@ -1,0 +1,114 @@
+"""What acting on the model is worth: the decision curve, and gains and lift."""
+
+from collections.abc import Sequence
+
+from evalpipe import numbers
+from evalpipe.report import plots
+from evalpipe.report.parts import Cell, Figure, Figures, Fold, Key, Part, Row, Section, Table
+from evalpipe.report.plots import Axis, Line, LinePlot, Point, Style
+from evalpipe.report.sections.curves import spaced
+from evalpipe.report.view import View, of
+from evalpipe.results import Band, DecisionCurve, Gains
+
+_NO_ONE = Style(plots.INK, width=1)
+
+
+def _traced(
+    view: View, records: Sequence[tuple[DecisionCurve | Gains, list[float], Band]], tip: str
+) -> tuple[list[Line], list[Point], list[Line]]:
+    """A line and tooltips for each model, and a band for the first."""
+    lines, points = [], []
+    for who, xs, band in records:
+        lines.append(Line(view.label(who), view.style(who), plots.trace(xs, band.value)))
+        for at in spaced(len(xs)):
+            if (y := band.value[at]) is not None:
+                figure = numbers.with_interval(y, band.low[at], band.high[at])
+                points.append(Point(xs[at], y, f"{view.label(who)}: {tip.format(xs[at], figure)}"))
+    who, xs, band = records[0]
+    area = plots.band(view.style(who), plots.trace(xs, band.high), plots.trace(xs, band.low))
+    return lines, points, [area]
+
+
+def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
+    records = [(curve, curve.probability, curve.net_benefit) for curve in curves]
+    lines, points, areas = _traced(view, records, "net benefit at {:.3g} is {}")
+    first = curves[0]
+    end = max(first.probability)
+    references = [
+        Line("Treat all", plots.REFERENCE, plots.trace(first.probability, first.treat_all)),
+        Line("Treat none", _NO_ONE, [(0, 0), (end, 0)]),
+    ]
+    # Treating everyone falls without limit, and only what is near or above zero matters.
+    top = plots.span([0, *(y for line in [*lines, *areas] for _, y in line.path if y > 0)])[1]
+    y = Axis("Net benefit", (-top / 5, top))
+    points = [point for point in points if point.y >= y.domain[0]]
+    return Figure(
+        "decision_curve",
+        "Decision curve",
+        "A model is worth using at the risks where it is above both other policies.",
+        LinePlot(
+            Axis("Risk at which one would act", (0, end)), y, lines + references, points, areas
+        ),
+        [Key(line.label, line.style) for line in references],
+    )
+
+
+def _gains_curve(view: View, gains: Sequence[Gains]) -> Figure:
+    records = [(record, record.share, record.recall) for record in gains]
+    lines, points, areas = _traced(view, records, "recall in the riskiest {:.0%} is {}")
+    lines = [Line(line.label, line.style, [(0, 0), *line.path]) for line in lines]
+    lines.append(Line("Chance", plots.REFERENCE, [(0, 0), (1, 1)]))
+    axes = Axis("Share of rows, riskiest first"), Axis("Share of positives found")
+    caption = "How much a limited review would find. The diagonal is chance."
+    return Figure("gains", "Gains", caption, LinePlot(*axes, lines, points, areas))
+
+
+def _gains_table(view: View, gains: Gains) -> Table:
+    def cell(band: Band, at: int) -> Cell:
+        digits = min(numbers.digits_for(band.low[at], band.high[at]), typical(band))
+        ends = numbers.interval(band.low[at], band.high[at], digits)
+        return Cell(numbers.number(band.value[at], digits), "figure", ends)
+
+    def typical(band: Band) -> int:
+        return sorted(map(numbers.digits_for, band.low, band.high))[len(band.low) // 2]
+
+    rows: list[Row] = [
+        [
+            numbers.percent(share),
+            Cell(numbers.cutoff(gains.cutoff[at]), "figure"),
+            *(cell(band, at) for band in (gains.recall, gains.precision, gains.lift)),
+        ]
+        for at, share in enumerate(gains.share)
+    ]
+    rates = map(view.metric_cell, ("recall", "precision"))
+    columns: Row = ["Riskiest rows", "Cutoff", *rates, "Lift"]
+    caption = (
+        f"{view.caption(f'Gains and lift of {view.label(gains)}')} "
+        f"KS is {view.written('ks', gains)} and Gini {view.written('gini', gains)}."
+    )
+    return Table(caption, columns, rows)
+
+
+def benefit(view: View) -> Section | None:
+    document = view.document
+    ranked = [c for c in view.drawn if view.value("roc_auc", c) is not None]
+    gains = [record for candidate in ranked for record in of(candidate, document.gains)]
+    curves = [record for candidate in ranked for record in of(candidate, document.decision_curves)]
+    if not gains:
+        return None
+    figures = [_gains_curve(view, gains), *([_decision_curve(view, curves)] if curves else [])]
+    parts: list[Part] = [
+        Figures(figures, [view.key(record) for record in gains]),
+        _gains_table(view, gains[0]),
+    ]
+    if gains[1:]:
+        tables = [_gains_table(view, record) for record in gains[1:]]
+        parts.append(Fold("Gains and lift of the other models", tables))
+    first = gains[0]
+    lift = numbers.with_interval(first.lift.value[0], first.lift.low[0], first.lift.high[0])
+    conclusion = (
+        f"The {numbers.percent(first.share[0])} of rows that {view.label(first)} ranks riskiest "
+        f"hold {numbers.percent(first.recall.value[0] or 0)} of the “{view.positive}” cases, "
+        f"{lift} times what chance would find."
+    )
+    return Section("Gains and net benefit", conclusion, parts)

@@ -1,0 +1,116 @@
+"""Whether the probabilities can be taken at face value."""
+
+from collections.abc import Sequence
+
+from evalpipe import numbers
+from evalpipe.report import plots
+from evalpipe.report.parts import Figure, Figures, Key, Part, Row, Section, Table
+from evalpipe.report.plots import Axis, Line, LinePlot, Point
+from evalpipe.report.view import View, figure_cells, of
+from evalpipe.results import Calibration, Keyed
+
+_METRICS = ("brier", "log_loss", "oe_ratio", "calibration_intercept", "calibration_slope")
+
+
+def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
+    lines, points = [], []
+    for record in records:
+        style, observed = view.style(record), record.observed
+        lines.append(Line(view.label(record), style, plots.trace(record.predicted, observed.value)))
+        bins = zip(
+            record.predicted, observed.value, observed.low, observed.high, record.rows, strict=True
+        )
+        points += [
+            Point(
+                predicted,
+                value,
+                f"{view.label(record)}: {numbers.counted(rows, 'row')} predicted at "
+                f"{numbers.number(predicted)}, observed {numbers.with_interval(value, low, high)}",
+                style,
+                (low, high)
+                if record is records[0] and low is not None and high is not None
+                else None,
+            )
+            for predicted, value, low, high, rows in bins
+            if value is not None
+        ]
+    ends = [end for point in points for end in (point.x, point.y, *(point.bar or ()))]
+    top = plots.span(ends, within=(0, 1))[1]
+    top = 1 if top > 0.6 else top
+    lines.append(Line("Perfect calibration", plots.REFERENCE, [(0, 0), (top, top)]))
+    axes = Axis("Predicted probability", (0, top)), Axis("Observed share of positives", (0, top))
+    caption = (
+        "On the diagonal, probabilities mean what they say. "
+        f"Bars are {view.label(records[0])}’s {view.confidence} intervals."
+    )
+    legend = [view.key(record, marker=True) for record in records]
+    return Figure("reliability", "Reliability", caption, LinePlot(*axes, lines, points), legend)
+
+
+def _distribution(view: View, record: Calibration) -> Figure:
+    lines, areas, points = [], [], []
+    histograms = {
+        view.positive: record.positive_histogram,
+        view.negative: record.negative_histogram,
+    }
+    for at, (name, shares) in enumerate(histograms.items()):
+        style, step = plots.nth_style(at), 1 / len(shares)
+        path = plots.stepped([(place * step, share) for place, share in enumerate([*shares, 0])])
+        lines.append(Line(name, style, [(0, 0), *path]))
+        areas.append(lines[-1])
+        points += [
+            Point(
+                (place + 0.5) * step,
+                share,
+                f"{numbers.percent(share, 1)} of “{name}” is from {place * step:.3g} to "
+                f"{(place + 1) * step:.3g}",
+            )
+            for place, share in enumerate(shares)
+            if share
+        ]
+    y = Axis("Share of the class", (0, plots.span([0, *(point.y for point in points)])[1]))
+    return Figure(
+        "score_distribution",
+        "Scores of each class",
+        f"For {view.label(record)}. The less the classes overlap, the better.",
+        LinePlot(Axis("Predicted probability"), y, lines, points, areas),
+        [Key(line.label, line.style) for line in lines],
+    )
+
+
+def _conclusion(view: View, who: Keyed) -> str:
+    def fault(metric: str, under: str, over: str) -> str:
+        found = view.get(metric, who)
+        if found is None or found.low is None or found.high is None:
+            return ""
+        return under if found.high < 1 else over if found.low > 1 else ""
+
+    faults = [
+        fault("oe_ratio", "too high on average", "too low on average"),
+        fault("calibration_slope", "too extreme", "not extreme enough"),
+    ]
+    figures = (
+        f"observed / expected is {view.written('oe_ratio', who)} and the slope is "
+        f"{view.written('calibration_slope', who)}, where 1 is ideal"
+    )
+    if any(faults):
+        state = " and ".join(filter(None, faults))
+        return f"The probabilities of {view.label(who)} are {state}: {figures}."
+    if len(view.defined(["oe_ratio", "calibration_slope"], [who])) < 2:
+        return f"These rows cannot fully test the probabilities of {view.label(who)}: {figures}."
+    return f"These rows show no clear bias in the probabilities of {view.label(who)}: {figures}."
+
+
+def calibration(view: View) -> Section | None:
+    records = [r for candidate in view.drawn for r in of(candidate, view.document.calibration)]
+    if not records:
+        return None
+    columns = [figure_cells([view.get(metric, r) for r in records]) for metric in _METRICS]
+    rows: list[Row] = [
+        [view.model_cell(record), *cells] for record, *cells in zip(records, *columns, strict=True)
+    ]
+    parts: list[Part] = [
+        Figures([_reliability(view, records), _distribution(view, records[0])]),
+        Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, _METRICS)], rows),
+    ]
+    return Section("Calibration", _conclusion(view, records[0]), parts)

@@ -1,0 +1,145 @@
+"""Each model and resampling against the headline, on the same rows."""
+
+from collections.abc import Sequence
+
+from evalpipe import numbers
+from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table, Text
+from evalpipe.report.plots import Axis, Dot, DotPlot, span
+from evalpipe.report.sentences import capitalised, listed
+from evalpipe.report.view import COUNTS, View, identity, of
+from evalpipe.results import Comparison
+
+_STATUS = {"better": "pass", "worse": "fail"}
+_DECISIONS = ("recall", "precision", "accuracy", "f1_macro")
+_SCORES = ("roc_auc", "average_precision", "roc_auc_macro", "average_precision_macro", "brier")
+_MOST_DRAWN = 8
+
+
+def _difference(record: Comparison) -> str:
+    return numbers.with_interval(record.difference, record.low, record.high, signed=True)
+
+
+def _standing(view: View, records: Sequence[Comparison]) -> str:
+    """`better on recall and worse on precision`; empty if nothing differs."""
+    leading = [estimate.metric for estimate in view.headline_estimates()]
+    ordered = sorted(records, key=lambda record: record.metric not in leading)
+    sides = {
+        outcome: [view.phrase(record.metric) for record in ordered if record.outcome == outcome]
+        for outcome in _STATUS
+    }
+    return " but ".join(f"{side} on {listed(names)}" for side, names in sides.items() if names)
+
+
+def _conclusion(view: View, records: Sequence[Comparison]) -> str:
+    headline, others = view.label(view.headline), view.candidates[1:]
+    compared = [other for other in others if of(other, records)]
+    apart = [(c, standing) for c in compared if (standing := _standing(view, of(c, records)))]
+    if not apart:
+        who = view.label(compared[0]) if len(compared) == 1 else "the alternatives"
+        return f"These rows cannot tell {who} apart from {headline} on any metric."
+    alike = len(compared) - len(apart)
+    rest = f"; {numbers.counted(alike, 'other')} cannot be told apart from it" if alike else ""
+    if len(apart) > 2:
+        return f"{len(apart)} alternatives differ from {headline} on at least one metric{rest}."
+    clauses = [f"{view.label(candidate)} is {standing}" for candidate, standing in apart]
+    return f"Against {headline}, {'; '.join(clauses)}{rest}."
+
+
+def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) -> Figure:
+    groups: dict[str, list[Dot]] = {}
+    for record in records:
+        decided = record.outcome in _STATUS
+        digits = numbers.digits_for(record.low, record.high)
+        text = numbers.number(record.difference, digits, signed=True)
+        lower = " (lower is better)" if view.catalogue[record.metric].better == "lower" else ""
+        groups.setdefault(view.name(record.metric) + lower, []).append(
+            Dot(
+                record.difference or 0,
+                record.low,
+                record.high,
+                view.style(record),
+                f"{text} {record.outcome}" if decided else text,
+                f"{view.label(record)}: {_difference(record)}, {record.outcome}",
+                reference=0,
+                filled=decided,
+            )
+        )
+    ends = [end for record in records for end in (record.low, record.difference, record.high)]
+    plot = DotPlot(Axis("Difference from the headline", span([0, *ends])), list(groups.items()))
+    return Figure(name, title, "", plot)
+
+
+def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
+    shown = view.candidates[1:] if len(view.candidates) <= _MOST_DRAWN else view.drawn[1:]
+    charted = [r for candidate in shown for r in of(candidate, records)]
+    figures = []
+    for name, title, wanted in (
+        ("decision_differences", "Differences in decisions", _DECISIONS),
+        ("score_differences", "Differences in scores", _SCORES),
+    ):
+        metrics = [metric for metric in wanted if any(r.metric == metric for r in charted)]
+        chosen = [
+            r for m in metrics[: 3 if len(shown) < 4 else 2] for r in charted if r.metric == m
+        ]
+        if chosen:
+            figures.append(_figure(view, name, title, chosen))
+    legend = [view.key(candidate, line=False, marker=True) for candidate in shown]
+    return [Figures(figures, legend)] if figures else []
+
+
+def _table(view: View, records: Sequence[Comparison]) -> Table:
+    rows: list[Row] = []
+    order = {metric: place for place, metric in enumerate(view.catalogue)}
+    for threshold in dict.fromkeys(record.threshold for record in records):
+        rows.append([f"At threshold “{threshold}”" if threshold else "Whatever the threshold"])
+        group = [record for record in records if record.threshold == threshold]
+        for record in sorted(group, key=lambda record: order.get(record.metric, 0)):
+            digits = numbers.digits_for(record.low, record.high)
+            ends = numbers.interval(record.low, record.high, digits, signed=True)
+            rows.append(
+                [
+                    view.metric_cell(record.metric),
+                    Cell(numbers.number(record.difference, digits, signed=True), "figure", ends),
+                    Cell(numbers.p_value(record.p), "count"),
+                    Cell(numbers.p_value(record.p_adjusted), "count"),
+                    Cell(
+                        capitalised(record.outcome or "–"), status=_STATUS.get(record.outcome or "")
+                    ),
+                ]
+            )
+    subject = f"{view.label(records[0])} minus {view.label(view.headline)}"
+    return Table(view.caption(subject), ["Metric", "Difference", "p", "Adjusted p", "Result"], rows)
+
+
+def comparison(view: View) -> Section | None:
+    overall = [
+        record
+        for record in view.document.comparisons
+        if record.slice is record.class_ is None
+        and (record.baseline_model, record.baseline_resampling) == identity(view.headline)
+        and record.difference is not None
+        and record.metric not in COUNTS
+        and record.metric != "prevalence"
+    ]
+    main = [r for r in overall if r.threshold in (None, view.threshold and view.threshold.name)]
+    if not main:
+        return None
+    parts = _figures(view, main)
+    parts.append(
+        Text(
+            f"{view.caption(f'Each model minus {view.label(view.headline)}, on the same rows')} "
+            "A hollow marker means that the two cannot be told apart, once Holm’s method has "
+            "allowed for the number of models tried. That is not proof that they are equal.",
+            aside=True,
+        )
+    )
+    for candidate in view.candidates[1:]:
+        if own := of(candidate, overall):
+            standing = _standing(view, of(candidate, main)) or "cannot tell apart"
+            parts.append(Fold(f"{view.label(candidate)}: {standing}", [_table(view, own)]))
+    conclusion = _conclusion(view, main)
+    if any(r.outcome in _STATUS for r in overall if r not in main) and view.threshold:
+        conclusion = (
+            f"At threshold “{view.threshold.name}”, {conclusion[0].lower()}{conclusion[1:]}"
+        )
+    return Section("Comparison", conclusion, parts)

@@ -1,0 +1,204 @@
+"""ROC and precision-recall curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalpipe import numbers
+from evalpipe.report import plots
+from evalpipe.report.parts import Figure, Figures, Key, Part, Section, Text
+from evalpipe.report.plots import Axis, Line, LinePlot, Path, Point, Style
+from evalpipe.report.sections.explorer import explorer
+from evalpipe.report.sentences import cutoff_text
+from evalpipe.report.view import View, identity, of
+from evalpipe.results import Curve, Threshold
+
+_TIPS_A_LINE = 12
+_NAMED_CLASSES = 6
+_MOST_CLASSES = 50
+_OTHER_CLASSES = Style(plots.FAINT, width=1)
+
+
+@dataclass(frozen=True)
+class _Plane:
+    name: str
+    title: str
+    x: str
+    y: str
+
+
+_ROC = _Plane("roc", "ROC curve", "fpr", "recall")
+_PR = _Plane("precision_recall", "Precision-recall curve", "recall", "precision")
+
+
+def threshold_style(view: View, threshold: Threshold, colour: str) -> Style:
+    """A threshold keeps its marker's shape in every chart."""
+    names = list(dict.fromkeys(other.name for other in view.document.thresholds))
+    return plots.nth_style(names.index(threshold.name), colour)
+
+
+def threshold_keys(view: View, thresholds: Sequence[Threshold]) -> list[Key]:
+    keys = []
+    for name in dict.fromkeys(threshold.name for threshold in thresholds):
+        same = [threshold for threshold in thresholds if threshold.name == name]
+        cutoffs = {cutoff_text(threshold) for threshold in same}
+        label = f"{name} ({cutoffs.pop()})" if len(cutoffs) == 1 else name
+        keys.append(Key(label, threshold_style(view, same[0], plots.INK), line=False, marker=True))
+    return keys
+
+
+def spaced(length: int) -> range:
+    """The places along a line that get a tooltip."""
+    return range(0, length, max(1, length // _TIPS_A_LINE))
+
+
+def _path(plane: _Plane, xs: plots.Values, ys: plots.Values) -> Path:
+    path = plots.trace(xs, ys)
+    if plane is _ROC or not path:
+        return path
+    # Average precision is a sum of steps: each precision holds back to the recall before it.
+    return plots.stepped([*path[::-1], (0, path[0][1])])
+
+
+def _band(plane: _Plane, curve: Curve, style: Style) -> Line:
+    x, y = curve.metrics[plane.x], curve.metrics[plane.y]
+    left, right = (x.low, x.high) if plane is _ROC else (x.value, x.value)
+    return plots.band(style, _path(plane, left, y.high), _path(plane, right, y.low))
+
+
+def _tips(view: View, plane: _Plane, curve: Curve, label: str) -> list[Point]:
+    xs, ys = curve.metrics[plane.x].value, curve.metrics[plane.y].value
+    return [
+        Point(
+            x,
+            y,
+            f"{label} at cutoff {numbers.cutoff(curve.cutoff[at])}: "
+            f"{view.phrase(plane.y)} {numbers.number(y, 2)}, "
+            f"{view.phrase(plane.x)} {numbers.number(x, 2)}",
+        )
+        for at in spaced(len(xs))
+        if (x := xs[at]) is not None and (y := ys[at]) is not None
+    ]
+
+
+def _plot(
+    view: View, plane: _Plane, named: Sequence[tuple[str, Style, Curve]], points: list[Point]
+) -> LinePlot:
+    lines = []
+    for label, style, curve in named:
+        path = _path(plane, curve.metrics[plane.x].value, curve.metrics[plane.y].value)
+        lines.append(Line(label, style, path))
+        if style is not _OTHER_CLASSES:
+            points = points + _tips(view, plane, curve, label)
+    if plane is _ROC:
+        lines.append(Line("Chance", plots.REFERENCE, [(0, 0), (1, 1)]))
+    elif view.binary and (base := view.value("prevalence")) is not None:
+        lines.append(Line("Chance: the prevalence", plots.REFERENCE, [(0, base), (1, base)]))
+    _, first_style, first = named[0]
+    areas = [_band(plane, first, first_style)]
+    return LinePlot(Axis(view.name(plane.x)), Axis(view.name(plane.y)), lines, points, areas, 280)
+
+
+def _marks(view: View, plane: _Plane, thresholds: Sequence[Threshold]) -> list[Point]:
+    """From the estimates, not the curve: a fitted cutoff is judged on rows that did not pick it."""
+    return [
+        Point(
+            x,
+            y,
+            f"{view.label(threshold)}, {threshold.name} ({cutoff_text(threshold)}): "
+            f"{view.phrase(plane.y)} {view.written(plane.y, threshold)}, "
+            f"{view.phrase(plane.x)} {view.written(plane.x, threshold)}",
+            threshold_style(view, threshold, view.style(threshold).colour),
+        )
+        for threshold in thresholds
+        if (x := view.value(plane.x, threshold)) is not None
+        and (y := view.value(plane.y, threshold)) is not None
+    ]
+
+
+def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
+    thresholds = [t for candidate in view.drawn for t in of(candidate, view.document.thresholds)]
+    named = [(view.label(curve), view.style(curve), curve) for curve in curves]
+    captions = {
+        _ROC: "Towards the top left is better. The diagonal is chance.",
+        _PR: "Towards the top right is better. Chance is the prevalence, "
+        f"{numbers.number(view.value('prevalence'), 2)}.",
+    }
+    figures = [
+        Figure(
+            plane.name,
+            plane.title,
+            text,
+            _plot(view, plane, named, _marks(view, plane, thresholds)),
+        )
+        for plane, text in captions.items()
+    ]
+    legend = [*map(view.key, curves), *threshold_keys(view, thresholds)]
+    first, split = curves[0], view.document.split
+    notes = [
+        view.about,
+        f"The shading joins {view.label(first)}’s {view.confidence} intervals at each cutoff.",
+        "Curves pool the folds, while ROC AUC and average precision are means over folds."
+        if split and split.folds > 1
+        else "",
+        "A fitted threshold or alert budget is marked where it performed, maybe off the curve."
+        if any(threshold.kind in ("fitted", "top") for threshold in thresholds)
+        else "",
+    ]
+    parts: list[Part] = [Figures(figures, legend), Text(" ".join(filter(None, notes)), aside=True)]
+    if view.document.config.get("report", {}).get("interactive", True):
+        parts.append(explorer(view))
+    conclusion = (
+        f"Over all cutoffs, {view.label(first)} has ROC AUC {view.written('roc_auc', first)} "
+        f"and average precision {view.written('average_precision', first)}."
+    )
+    return Section("Curves", conclusion, parts)
+
+
+def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
+    own = [curve for curve in curves if identity(curve) == identity(curves[0])]
+    rated = [
+        (found.value, found, curve)
+        for curve in own
+        if (found := view.get("roc_auc", curve, class_=curve.class_)) and found.value is not None
+    ]
+    if not rated:
+        return None
+    rated.sort(key=lambda entry: entry[0])
+    named = [
+        (curve.class_ or "", plots.nth_style(at) if at < _NAMED_CLASSES else _OTHER_CLASSES, curve)
+        for at, (_, _, curve) in enumerate(rated[:_MOST_CLASSES])
+    ]
+    figures = [
+        Figure(plane.name, f"{plane.title}s", text, _plot(view, plane, named, []))
+        for plane, text in (
+            (_ROC, "Towards the top left is better. The diagonal is chance."),
+            (_PR, "Towards the top right is better. Chance is each class’s share of the rows."),
+        )
+    ]
+    legend = [Key(label, style) for label, style, _ in named[:_NAMED_CLASSES]]
+    if others := len(named[_NAMED_CLASSES:]):
+        which = "other" if len(named) == len(rated) else "next weakest"
+        legend.append(
+            Key(numbers.counted(others, f"{which} class", f"{which} classes"), _OTHER_CLASSES)
+        )
+    (lowest, weakest, _), (highest, strongest, _) = rated[0], rated[-1]
+    note = (
+        f"Each class against the rest, for {view.label(own[0])}, weakest first. The shading joins "
+        f"the {view.confidence} intervals of “{weakest.class_}” at each cutoff."
+    )
+    conclusion = (
+        f"“{weakest.class_}” is the hardest class to tell from the rest, with ROC AUC "
+        f"{numbers.estimate(weakest)}; “{strongest.class_}” is the easiest, with "
+        f"{numbers.estimate(strongest)}."
+    )
+    if lowest == highest:
+        conclusion = f"Every class has ROC AUC {numbers.number(lowest, 2)} against the rest."
+    return Section("Curves", conclusion, [Figures(figures, legend), Text(note, aside=True)])
+
+
+def curves(view: View) -> Section | None:
+    drawn = [curve for candidate in view.drawn for curve in of(candidate, view.document.curves)]
+    if not view.binary:
+        return _one_against_rest(view, drawn) if drawn else None
+    drawn = [curve for curve in drawn if view.value("roc_auc", curve) is not None]
+    return _two_classes(view, drawn) if drawn else None

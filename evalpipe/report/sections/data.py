@@ -1,0 +1,130 @@
+"""What was evaluated: the data, the split, the classes and the models."""
+
+from evalpipe import numbers
+from evalpipe.report.parts import (
+    Bullets,
+    Cell,
+    Facts,
+    Fold,
+    Heading,
+    Part,
+    Row,
+    Section,
+    Table,
+    folded_after,
+)
+from evalpipe.report.sentences import capitalised, listed
+from evalpipe.report.view import View, count_cell
+from evalpipe.results import Candidate
+
+_KINDS = {
+    "trained": "Trained here",
+    "file": "Saved model",
+    "scores": "Scores made elsewhere",
+    "predictions": "Labels made elsewhere",
+}
+_OUTPUTS = {"probability": "probabilities", "score": "scores that only rank", "label": "labels"}
+
+
+def _conclusion(view: View) -> str:
+    counts = view.document.majority.class_counts
+    total = sum(counts)
+    rows = f"{numbers.counted(total, 'row')} {'was' if total == 1 else 'were'} evaluated"
+    if not view.binary:
+        sizes = f"of {min(counts):,} to {max(counts):,} rows"
+        if min(counts) == max(counts):
+            sizes = f"of {numbers.counted(counts[0], 'row')}"
+        return f"{rows}, in {len(counts):,} classes {sizes} each."
+    positives = dict(zip(view.classes, counts, strict=True)).get(view.positive, 0)
+    return (
+        f"{rows}, of which {positives:,} ({numbers.percent(positives / total)}) "
+        f"{'belongs' if positives == 1 else 'belong'} to the positive class, “{view.positive}”."
+    )
+
+
+def _facts(view: View) -> Facts:
+    dataset, split = view.document.dataset, view.document.split
+    rows = [
+        f"{dataset.rows:,} usable",
+        f"{dataset.dropped:,} dropped as unusable" if dataset.dropped else "",
+        f"{dataset.excluded:,} excluded by the config" if dataset.excluded else "",
+    ]
+    features = f"{len(dataset.features):,}: {listed(dataset.features, 6)}"
+    period = f"{(dataset.first_time or '')[:10]} to {(dataset.last_time or '')[:10]}"
+    pairs = {
+        "Data": dataset.source,
+        "Rows": ", ".join(filter(None, rows)),
+        "Target": dataset.target,
+        "Positive class": dataset.positive,
+        "Features": features if dataset.features else None,
+        "Weights": dataset.weight,
+        "Groups": f"{dataset.groups:,}, by {dataset.group}" if dataset.groups else dataset.group,
+        "Period": f"{period}, by {dataset.time}" if dataset.first_time else None,
+        "Split": split.description if split else "None: every usable row is evaluated.",
+    }
+    return Facts([(name, text) for name, text in pairs.items() if text])
+
+
+def _classes(view: View) -> Table:
+    usable, evaluated = view.document.dataset.class_counts, view.document.majority.class_counts
+    total, all_evaluated = sum(evaluated), usable == evaluated
+    rows: list[Row] = [
+        [
+            Cell(name, detail="positive class" if view.binary and name == view.positive else ""),
+            *([] if all_evaluated else [count_cell(read)]),
+            count_cell(used),
+            Cell(numbers.percent(used / total, 1), "count", bar=used / total),
+        ]
+        for name, read, used in zip(view.classes, usable, evaluated, strict=True)
+    ]
+    columns = ["Class", *([] if all_evaluated else ["Usable rows"]), "Evaluated rows", "Share"]
+    return Table("Rows of each class", columns, rows)
+
+
+def _model_row(view: View, model: Candidate) -> Row:
+    output = _OUTPUTS[model.output]
+    if model.higher == "negative":
+        output += "; a higher score is safer"
+    return [
+        view.model_cell(
+            model, "headline" if model is view.headline and len(view.models) > 1 else ""
+        ),
+        Cell(model.description, "code"),
+        f"{_KINDS[model.kind]}; gives {output}",
+    ]
+
+
+def _notes(view: View) -> list[str]:
+    """What reading and training decided or warned of, each said once."""
+    speakers: dict[str, list[Candidate]] = {}
+    for candidate in view.candidates:
+        picks = dict.fromkeys(
+            ", ".join(f"{name} = {value}" for name, value in chosen.items())
+            for chosen in candidate.chosen_params
+            if chosen
+        )
+        searched = [f"The search chose {'; in another fold, '.join(picks)}."] if picks else []
+        for note in [*candidate.notes, *searched]:
+            speakers.setdefault(note, []).append(candidate)
+    return view.document.dataset.notes + [
+        note if who == view.candidates else f"{listed([view.label(c) for c in who])}: {note}"
+        for note, who in speakers.items()
+    ]
+
+
+def data(view: View) -> Section:
+    parts: list[Part] = [
+        _facts(view),
+        *folded_after(_classes(view), 10),
+        Table(
+            "Models", ["Model", "Definition", "Source"], [_model_row(view, c) for c in view.leaders]
+        ),
+    ]
+    if notes := _notes(view):
+        parts += [Heading("Notes on reading and training"), Bullets(notes[:5])]
+        if notes[5:]:
+            parts.append(Fold(numbers.counted(len(notes) - 5, "more note"), [Bullets(notes[5:])]))
+    if card := view.document.card:
+        entries = [(capitalised(name.replace("_", " ")), text) for name, text in card.items()]
+        parts += [Heading("Model card"), Facts(entries)]
+    return Section("What was evaluated", _conclusion(view), parts)

@@ -1,0 +1,147 @@
+"""The confusion matrix, and the results in plain sentences."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from evalpipe import numbers
+from evalpipe.report.parts import Bullets, Cell, Fold, Heading, Part, Row, Section, Table, Text
+from evalpipe.report.sentences import (
+    at_threshold,
+    cases_of,
+    commonest_confusions,
+    confusion_counts,
+    counts_note,
+    errors_sentence,
+    listed,
+    ranking_sentence,
+    sentence,
+    share_of,
+)
+from evalpipe.report.view import View, count_cell, figure_cell
+from evalpipe.results import Candidate
+
+_MARGINS = ("recall", "fnr", "specificity", "fpr", "precision", "npv", "accuracy")
+_ROOMY_CLASSES = 10  # up to here a cell has room for its count and its share
+_MOST_CLASSES = 30
+_SHADES = 5
+
+
+@dataclass(frozen=True)
+class Matrix(Part):
+    kind = "matrix"
+    caption: str
+    counts: Mapping[str, str]
+    margins: Mapping[str, Cell]
+
+
+@dataclass(frozen=True)
+class Square:
+    count: str
+    share: str
+    shade: int  # 0 for an empty cell, up to 5
+
+
+@dataclass(frozen=True)
+class Heat(Part):
+    """Three or more classes: actual down the side, predicted along the top."""
+
+    kind = "heat"
+    caption: str
+    classes: Sequence[str]
+    squares: Sequence[Sequence[Square]]
+    shows: Sequence[str]  # "count", "share" or both
+    numbered: bool  # columns are headed by number, where names would not fit
+
+
+def _matrix(view: View, counts: Mapping[str, float]) -> Matrix:
+    subject = f"Confusion matrix of {view.label(view.headline)}{at_threshold(view.threshold)}"
+    return Matrix(
+        f"{view.caption(subject)} {counts_note(view, list(counts.values()))}".strip(),
+        {name: numbers.count(value) for name, value in counts.items()},
+        {metric: figure_cell(view.get(metric)) for metric in _MARGINS},
+    )
+
+
+def _plain_words(view: View, counts: Mapping[str, float]) -> list[str]:
+    tp, fp, fn, tn = (counts[name] for name in ("tp", "fp", "fn", "tn"))
+    positive, negative = f"“{view.positive}”", f"“{view.negative}”"
+    shares = [
+        (tp, tp + fn, cases_of(view.positive), "found", "recall"),
+        (tp, tp + fp, "flagged {}", f"really {positive}", "precision"),
+        (tn, tn + fn, "unflagged {}", f"really {negative}", "npv"),
+        (tp + tn, tp + fp + fn + tn, "{}", "classified correctly", "accuracy"),
+    ]
+    said = [
+        sentence(view, [f"{share_of(view, part, whole, cases, verb)} ({view.phrase(metric)})"])
+        for part, whole, cases, verb, metric in shares
+        if whole
+    ]
+    if not tp + fp:
+        said.append("No case was flagged, so precision is undefined.")
+    return [*said, *filter(None, [ranking_sentence(view)])]
+
+
+def _heat(view: View, who: Candidate, counts: list[list[float]]) -> list[Part]:
+    shown = list(range(len(counts)))
+    subject = f"Confusion matrix of {view.label(who)}"
+    if len(shown) > _MOST_CLASSES:
+        involved = (place for _, *pair in commonest_confusions(counts) for place in pair)
+        shown = sorted(list(dict.fromkeys([*involved, *shown]))[:_MOST_CLASSES])
+        subject += f", for the {_MOST_CLASSES} most confused of {len(counts):,} classes"
+
+    def square(count: float, total: float) -> Square:
+        share = count / total if total else 0
+        # The root keeps the small shares off the diagonal visible.
+        shade = math.ceil(math.sqrt(share) * _SHADES)
+        return Square(numbers.count(count), numbers.percent(share), shade)
+
+    squares = [[square(counts[row][column], sum(counts[row])) for column in shown] for row in shown]
+    names = [view.classes[place] for place in shown]
+    note = counts_note(view, [])
+
+    def heat(contents: str, *shows: str) -> Heat:
+        numbered = len(names) > _ROOMY_CLASSES or sum(map(len, names)) > 90
+        return Heat(f"{subject}: {contents}. {note}".strip(), names, squares, shows, numbered)
+
+    if len(shown) <= _ROOMY_CLASSES:
+        return [heat("counts, and their share of the actual class", "count", "share")]
+    shares = heat("per cent of the actual class", "share")
+    return [
+        heat("counts, shaded by their share of the actual class", "count"),
+        Fold("The matrix as shares", [shares]),
+    ]
+
+
+def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
+    parts = _heat(view, view.headline, counts)
+    rows: list[Row] = [
+        [
+            view.classes[actual],
+            view.classes[predicted],
+            count_cell(count),
+            Cell(numbers.percent(share := count / sum(counts[actual]), 1), "count", bar=share),
+        ]
+        for count, actual, predicted in commonest_confusions(counts)[:8]
+    ]
+    if rows:
+        columns = ["Actual class", "Taken for", "Count", "Share of the actual class"]
+        parts.append(Table("The most frequent confusions", columns, rows))
+    for lines, fact in ((zip(*counts, strict=True), "Never predicted"), (counts, "No rows")):
+        if empty := [name for name, line in zip(view.classes, lines, strict=True) if not any(line)]:
+            parts.append(Text(f"{fact}: {listed([f'“{name}”' for name in empty], 12)}."))
+    for other in view.drawn[1:]:
+        if theirs := confusion_counts(view, other):
+            parts.append(Fold(f"Matrix of {view.label(other)}", _heat(view, other, theirs)[:1]))
+    return parts
+
+
+def errors(view: View) -> Section | None:
+    if view.binary and (counts := view.counts()):
+        words = Bullets(_plain_words(view, counts))
+        parts = [_matrix(view, counts), Heading("In plain words"), words]
+    elif not view.binary and (matrix := confusion_counts(view, view.headline)):
+        parts = _multiclass_parts(view, matrix)
+    else:
+        return None
+    return Section("Errors", errors_sentence(view), parts)

@@ -1,0 +1,86 @@
+"""What the threshold explorer looks up. Figures are written here, so the page rounds nothing."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evalpipe import numbers
+from evalpipe.report.parts import Part
+from evalpipe.report.sentences import cases_of, counts_note
+from evalpipe.report.view import COUNTS, View
+from evalpipe.results import Curve
+
+_SHOWN = ("recall", "precision", "specificity", "npv", "f1", "accuracy")
+_POSITIONS = ("fpr", "recall", "precision")
+
+
+@dataclass(frozen=True)
+class Explorer(Part):
+    kind = "explorer"
+    metrics: Sequence[str]
+    costs: tuple[float, float]  # of a false alarm and of a miss
+    note: str
+    data: dict[str, Any]
+
+
+def _distinct_cutoffs(cutoffs: Sequence[float]) -> list[str]:
+    """Rising cutoffs, each with as many digits as it takes to differ from its neighbours."""
+    written: list[str] = []
+    for at, value in enumerate(cutoffs):
+        if at and math.isclose(value, cutoffs[at - 1], rel_tol=1e-13, abs_tol=1e-300):
+            written.append(f"just above {written[-1].removeprefix('just above ')}")
+            continue
+        near = cutoffs[max(at - 1, 0) : at + 2]
+        others = [other for other in near if not math.isclose(value, other, rel_tol=1e-13)]
+        for digits in range(4, 15):
+            text = numbers.cutoff(value, digits)
+            if all(numbers.cutoff(other, digits) != text for other in others):
+                break
+        written.append(text)
+    return written
+
+
+def _entry(view: View, curve: Curve) -> dict[str, Any]:
+    order = sorted(range(len(curve.cutoff)), key=curve.cutoff.__getitem__)
+
+    def rising(values: Sequence[Any]) -> list[Any]:
+        return [values[at] for at in order]
+
+    threshold = view.threshold_of(curve)
+    candidate = next(c for c in view.candidates if c.model == curve.model)
+    bands = {metric: curve.metrics[metric] for metric in _SHOWN}
+    return {
+        "label": view.label(curve),
+        "colour": view.style(curve).colour,
+        "drawn": any(view.label(other) == view.label(curve) for other in view.drawn),
+        "units": "probability" if candidate.output == "probability" else curve.model,
+        "rule": "<" if candidate.higher == "negative" else "≥",
+        "start": threshold.cutoff if threshold else None,
+        "cutoff": rising(curve.cutoff),
+        "position": {metric: rising(curve.metrics[metric].value) for metric in _POSITIONS},
+        "text": {"cutoff": _distinct_cutoffs(rising(curve.cutoff))}
+        | {
+            name: [numbers.count(count) for count in rising(getattr(curve, name))]
+            for name in COUNTS
+        }
+        | {
+            metric: rising(list(map(numbers.with_interval, band.value, band.low, band.high)))
+            for metric, band in bands.items()
+        },
+        "positives": numbers.count(curve.tp[0] + curve.fn[0]),
+        "prevalence": view.value("prevalence", curve),
+    }
+
+
+def explorer(view: View) -> Explorer:
+    document = view.document
+    priced = [(t.cost_fp, t.cost_fn) for t in document.thresholds]
+    costs = next(((fp, fn) for fp, fn in priced if fp is not None and fn is not None), (1, 1))
+    data = {
+        "positive": cases_of(view.positive).format("case"),
+        "negative": cases_of(view.negative).format("case"),
+        "lead": "by weight, " if document.dataset.weight else "",
+        "curves": [_entry(view, curve) for curve in document.curves],
+    }
+    return Explorer(_SHOWN, costs, counts_note(view, []), data)

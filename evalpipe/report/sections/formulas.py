@@ -1,0 +1,162 @@
+"""Each metric's formula with this run's counts in it, and when to rely on the metric."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from latex2mathml.converter import convert
+from markupsafe import Markup
+
+from evalpipe import numbers
+from evalpipe.metrics import Metric
+from evalpipe.report.parts import Cell, Part, Section, Text
+from evalpipe.report.sentences import at_threshold, listed
+from evalpipe.report.view import COUNTS, View
+
+_CHECK_DIGITS = 4  # more than the intervals support, since here arithmetic is being checked
+
+
+@dataclass(frozen=True)
+class Worked:
+    metric: Metric
+    formula: Markup
+    filled: Markup | None
+    value: Cell
+    checks: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Formulas(Part):
+    kind = "formulas"
+    caption: str
+    check_columns: Sequence[str]
+    rows: Sequence[Worked]
+
+
+@dataclass(frozen=True)
+class Guidance(Part):
+    kind = "guidance"
+    suited: Sequence[str]
+    flattering: Sequence[str]
+    metrics: Sequence[Metric]
+
+
+def explained(view: View) -> list[Metric]:
+    """Every metric that the report can name."""
+    named = {e.metric for e in view.document.estimates} | {g.metric for g in view.document.gates}
+    return [metric for metric in view.catalogue.values() if metric.id in named]
+
+
+def _mathml(latex: str) -> Markup:
+    # Safe as markup: formulas are the catalogue's own, or typeset from parsed arithmetic.
+    return Markup(
+        convert(latex, display="block").replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
+    )
+
+
+def _filled(view: View, metric: Metric, value: float | None) -> Markup | None:
+    counts, threshold = view.counts(), view.threshold
+    if not view.binary or not counts or not threshold or not metric.formula or metric.id in COUNTS:
+        return None
+    settings = {
+        "cutoff": threshold.cutoff,
+        "cost_fp": threshold.cost_fp,
+        "cost_fn": threshold.cost_fn,
+    }
+    known = counts | {name: setting for name, setting in settings.items() if setting is not None}
+    if not set(metric.formula.settings) <= set(known):
+        return None
+    # Where each fold had its own cutoff, pooled counts do not give the value: show no false sum.
+    result = float(metric.formula(known))
+    if not (math.isnan(result) if value is None else math.isclose(result, value, abs_tol=5e-5)):
+        return None
+    return _mathml(metric.filled(known) or "")
+
+
+def _written(metric: str, value: float | None) -> str:
+    if metric in COUNTS and value is not None:
+        return numbers.count(value)
+    return numbers.number(value, _CHECK_DIGITS)
+
+
+def formulas(view: View) -> Section:
+    check = view.document.cross_check
+    checked = [metric for metric in (check.sklearn if check else ()) if metric in view.catalogue]
+    # On a sample, or pooled over folds, the figure that was checked is not the one reported.
+    apart = check is not None and any(
+        _written(metric, check.ours.get(metric)) != _written(metric, view.value(metric))
+        for metric in checked
+    )
+    sources = [] if check is None else [check.ours, check.sklearn] if apart else [check.sklearn]
+    rows = []
+    for metric in explained(view):
+        found = view.get(metric.id)
+        whole = not view.binary and found is not None and metric.multiclass_latex
+        value = Cell("–" if view.binary else "per class")
+        if found:
+            value = Cell(_written(metric.id, found.value), detail=found.note or "")
+        rows.append(
+            Worked(
+                metric,
+                _mathml(whole or metric.latex),
+                _filled(view, metric, found.value) if found else None,
+                value,
+                [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources],
+            )
+        )
+    conclusion = "Every figure comes from one of these formulas."
+    notes = ["Values have four decimals here so that the arithmetic can be checked."]
+    if check:
+        rows_used = f"a seeded sample of {check.rows:,} rows" if check.sampled else "the same rows"
+        conclusion = (
+            f"scikit-learn, working independently from {rows_used}, agrees on all "
+            f"{numbers.counted(len(checked), 'figure')} that it was asked to check."
+        )
+        notes.append(check.note or "")
+    notes.append(
+        "n is the number of rows, y a row’s label (1 if positive), p its predicted probability, "
+        "s its score, t the cutoff and c the cost of an error."
+        if view.binary
+        else "K is the number of classes, k one of them and n the number of rows; y is 1 for a "
+        "row’s class, p is its predicted probability and s its score. Per-class metrics take "
+        "each class in turn as the positive one."
+    )
+    ours = "evalpipe, sample" if check and check.sampled else "evalpipe, as checked"
+    table = Formulas(
+        f"Formulas for {view.label(view.headline)}{at_threshold(view.threshold)}. {view.about}",
+        [ours, "scikit-learn"][2 - len(sources) :],
+        rows,
+    )
+    return Section("Formulas", conclusion, [table, Text(" ".join(filter(None, notes)), aside=True)])
+
+
+def _advice(view: View) -> tuple[str, str, str]:
+    """How the classes are balanced, the metrics that suit that, and those that flatter."""
+    if not view.binary:
+        if view.imbalanced:
+            suited = "balanced_accuracy f1_macro mcc log_loss"
+            return "Class sizes differ widely", suited, "accuracy f1_weighted roc_auc_weighted"
+        return "Classes are of comparable size", "accuracy f1_macro log_loss", ""
+    if not view.imbalanced:
+        return "Neither class is rare", "recall precision specificity mcc roc_auc", ""
+    if view.document.majority.class_ == view.positive:
+        suited = "specificity npv balanced_accuracy mcc roc_auc"
+        return "Most rows are positive", suited, "accuracy precision f1 average_precision"
+    suited = "recall precision average_precision mcc"
+    return "Positives are rare", suited, "accuracy specificity npv roc_auc"
+
+
+def guidance(view: View) -> Section:
+    majority = view.document.majority
+    balance, suited, flattering = _advice(view)
+    advice = Guidance(
+        view.defined(suited.split()), view.defined(flattering.split()), explained(view)
+    )
+    baseline = (
+        f"always answering “{majority.class_}” is {numbers.percent(majority.accuracy)} accurate"
+    )
+    lead = listed(
+        [view.phrase(metric).replace(", macro", " (macro)") for metric in advice.suited], 5
+    )
+    conclusion = f"{balance}, and {baseline}" + (f", so judge by {lead}." if lead else ".")
+    return Section("Guidance", conclusion, [advice])

@@ -1,0 +1,144 @@
+"""Every metric with its interval: overall, for each class and across folds."""
+
+from collections.abc import Sequence
+
+from evalpipe import numbers
+from evalpipe.report.parts import Cell, Fold, Part, Row, Section, Table, folded_after
+from evalpipe.report.sentences import counts_note, cutoff_text
+from evalpipe.report.view import COUNTS, View, count_cell, figure_cell, figure_cells
+from evalpipe.results import Candidate
+
+_GROUPS = {
+    "count": "Counts",
+    "confusion": "Decisions",
+    "ranking": "Ranking, over all cutoffs",
+    "probability": "Probabilities",
+}
+_PER_CLASS = ("precision", "recall", "f1", "specificity", "roc_auc", "average_precision")
+_MOST_COLUMNS = 5
+
+
+def _conclusion(view: View) -> str:
+    clauses = []
+    if view.value("accuracy") is not None:
+        majority = view.document.majority
+        clauses.append(
+            f"accuracy is {view.written('accuracy')}, against "
+            f"{numbers.number(majority.accuracy, _digits(view, 'accuracy'))} for always answering "
+            f"“{majority.class_}”"
+        )
+    for metric in view.defined(["roc_auc", "roc_auc_macro"]):
+        name = "ROC AUC" if view.binary else "macro ROC AUC"
+        clauses.append(f"{name} is {view.written(metric)}, against 0.5 for chance")
+    if not clauses:
+        return "Most metrics are undefined on these rows; the table says why."
+    return f"For {view.label(view.headline)}, {'; '.join(clauses)}."
+
+
+def _digits(view: View, metric: str) -> int:
+    found = view.get(metric)
+    return numbers.digits_for(found.low, found.high) if found else 3
+
+
+def _best(view: View, metric: str) -> str:
+    entry = view.catalogue[metric]
+    return entry.better or ("–" if entry.ideal is None else f"near {entry.ideal:g}")
+
+
+def _overall(view: View, shown: Sequence[Candidate]) -> Table:
+    rows: list[Row] = []
+    for kind, title in _GROUPS.items():
+        metrics = [
+            metric
+            for metric in view.metrics
+            if view.catalogue[metric].kind == kind and any(view.get(metric, c) for c in shown)
+        ]
+        # One model's counts are in its confusion matrix.
+        if metrics and (kind != "count" or len(view.candidates) > 1):
+            rows.append([title])
+            rows += [
+                [
+                    view.metric_cell(metric),
+                    Cell("", detail=_best(view, metric)),
+                    *figure_cells([view.get(metric, candidate) for candidate in shown]),
+                ]
+                for metric in metrics
+            ]
+    heads = [
+        view.model_cell(c, cutoff_text(view.threshold_of(c)) if view.binary else "") for c in shown
+    ]
+    counts = [view.value(count, candidate) or 0 for count in COUNTS for candidate in shown]
+    note = counts_note(view, counts) if view.binary and len(view.candidates) > 1 else ""
+    return Table(
+        f"{view.caption('All metrics')} {note}".strip(), ["Metric", "Better", *heads], rows
+    )
+
+
+def _per_class(view: View) -> list[Part]:
+    metrics = [
+        metric
+        for metric in _PER_CLASS
+        if any(view.get(metric, c, class_=view.classes[0]) for c in view.drawn)
+    ]
+    several = len(view.drawn) > 1
+    pairs = [(name, candidate) for name in view.classes for candidate in view.drawn]
+    columns = [figure_cells([view.get(m, c, class_=name) for name, c in pairs]) for m in metrics]
+    sizes = dict(zip(view.classes, view.document.majority.class_counts, strict=True))
+    rows: list[Row] = []
+    for (name, candidate), *cells in zip(pairs, *columns, strict=True):
+        if not several:
+            rows.append([name, count_cell(sizes[name]), *cells])
+            continue
+        if candidate is view.headline:
+            rows.append([f"{name}: {numbers.counted(sizes[name], 'row')}"])
+        rows.append([view.model_cell(candidate), *cells])
+    table = Table(
+        f"Each class in turn taken as the positive one, with {view.confidence} intervals.",
+        [*(["Class and model"] if several else ["Class", "Rows"]), *map(view.metric_cell, metrics)],
+        rows,
+    )
+    return folded_after(table, 6 * (len(view.drawn) + 1) if several else 30) if metrics else []
+
+
+def _folds(view: View) -> list[Part]:
+    leading = [estimate.metric for estimate in view.headline_estimates()]
+    rows: list[Row] = []
+    for metric in leading:
+        spreads = [
+            (fold, known)
+            for fold in view.document.folds
+            if fold.metric == metric
+            and fold.threshold in (None, (main := view.threshold_of(fold)) and main.name)
+            and (known := [value for value in fold.values if value is not None])
+        ]
+        if spreads and len(view.candidates) > 1:
+            rows.append([view.metric_cell(metric)])
+        for fold, known in spreads:
+            digits = _digits(view, metric)
+            missing = len(fold.values) - len(known)
+            note = f"Undefined in {numbers.counted(missing, 'fold')}." if missing else None
+            rows.append(
+                [
+                    view.model_cell(fold) if len(view.candidates) > 1 else view.metric_cell(metric),
+                    figure_cell(view.get(metric, fold)),
+                    Cell(numbers.number(min(known), digits), "figure"),
+                    Cell(numbers.number(max(known), digits), "figure"),
+                    Cell("", detail=", ".join(numbers.number(v, digits) for v in known), note=note),
+                ]
+            )
+    columns = ["Metric", "Overall", "Lowest fold", "Highest fold", "Each fold"]
+    table = Table(f"The spread across folds. {view.about}".strip(), columns, rows)
+    if len(rows) > 14:
+        return [Fold("The spread across folds", [table])]
+    return [table] if rows else []
+
+
+def metrics(view: View) -> Section:
+    # Tables of a few columns each still fit a printed page.
+    ordered = [*view.drawn, *(c for c in view.candidates if c not in view.drawn)]
+    width = len(ordered) if len(ordered) <= _MOST_COLUMNS + 3 else _MOST_COLUMNS + 1
+    width = max(width, min(len(view.drawn), _MOST_COLUMNS + 3))
+    tables = [_overall(view, ordered[at : at + width]) for at in range(0, len(ordered), width)]
+    rest = [Fold(f"The other {len(ordered) - width} models", tables[1:])] if tables[1:] else []
+    parts = [tables[0], *rest, *_per_class(view), *_folds(view)]
+    return Section("Metrics", _conclusion(view), parts)

@@ -1,0 +1,82 @@
+"""The record for an auditor: how the figures were made, and from what."""
+
+from collections.abc import Iterable
+
+import yaml
+
+from evalpipe import numbers
+from evalpipe.report.parts import Bullets, Cell, Facts, Fold, Listing, Part, Row, Section, Table
+from evalpipe.report.sentences import capitalised
+from evalpipe.report.view import View
+from evalpipe.results import Comparison, Estimate
+
+
+def _by_method(view: View, caption: str, records: Iterable[Estimate | Comparison]) -> list[Part]:
+    used: dict[str, set[str]] = {}
+    for record in records:
+        if record.method:
+            used.setdefault(record.method, set()).add(record.metric)
+    rows: list[Row] = [
+        [capitalised(method), "; ".join(m.name for m in view.catalogue.values() if m.id in metrics)]
+        for method, metrics in used.items()
+    ]
+    return [Table(caption, ["Method", "Metrics"], rows)] if rows else []
+
+
+def methods(view: View) -> Section:
+    document = view.document
+    dataset, bound = document.dataset, document.roc_auc_error_bound
+    replicates = document.config.get("intervals", {}).get("replicates")
+    notes = [
+        "They describe sampling noise only. They do not cover wrong labels, or rows that differ "
+        "from those the model will meet in use.",
+        f"Bootstrap intervals use {replicates:,} replicates and seed {document.seed}."
+        if replicates
+        else "",
+        f"Weights in “{dataset.weight}” are sampling weights: scaling them all changes no interval."
+        if dataset.weight
+        else "",
+        f"Rows that share a value of “{dataset.group}” count as one unit, not as independent rows."
+        if dataset.group
+        else "",
+        "Under cross-validation, counts are pooled and ROC AUC and average precision are means "
+        "over folds. Intervals allow for the fits varying too."
+        if document.split and document.split.folds > 1
+        else "",
+        f"Ranking metrics come from fine bins of the scores, so ROC AUC may be off by {bound:.1e} "
+        "at most. Counts at the configured cutoffs, the Brier score and log loss are exact."
+        if bound is not None
+        else "",
+    ]
+    parts = [
+        Bullets(list(filter(None, notes))),
+        *_by_method(view, "Intervals", document.estimates),
+        *_by_method(view, "Comparisons", document.comparisons),
+    ]
+    conclusion = f"Ranges beside the figures are {view.confidence} confidence intervals."
+    return Section("Methods", conclusion, parts)
+
+
+def provenance(view: View) -> Section:
+    document, run = view.document, view.document.run
+    baseline = document.history and document.history.baseline
+    pairs = {
+        "Run": run.id,
+        "As of": run.as_of,
+        "Baseline run": baseline.id if baseline else None,
+        "Config hash": run.config_hash,
+        "Data hash": run.data_hash,
+        "Git commit": run.git_commit,
+        "Seed": str(document.seed),
+        "Versions": ", ".join(f"{name}\N{NO-BREAK SPACE}{v}" for name, v in run.versions.items()),
+    }
+    config = yaml.safe_dump(document.config, sort_keys=False, allow_unicode=True)
+    parts = [
+        Facts([(name, Cell(text, "code")) for name, text in pairs.items() if text]),
+        Fold("The config, with its defaults filled in", [Listing(config)]),
+    ]
+    conclusion = (
+        f"This run was made on {numbers.moment(run.time).replace(' ', ' at ', 1)}; "
+        f"“evalpipe verify” repeats it from {document.name}.json and the config."
+    )
+    return Section("Provenance", conclusion, parts)

@@ -1,0 +1,105 @@
+"""Class imbalance: what each resampling did to the training rows, to recall and to calibration."""
+
+from collections.abc import Sequence
+
+from evalpipe import numbers
+from evalpipe.report.parts import Cell, Part, Row, Section, Table, Text, folded_after
+from evalpipe.report.sentences import cutoff_text
+from evalpipe.report.view import View, count_cell, figure_cells, of
+from evalpipe.results import Candidate, Estimate
+
+_TWO_CLASSES = ("recall", "precision", "f1", "accuracy", "roc_auc", "brier", "oe_ratio")
+_MANY_CLASSES = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro", "brier", "log_loss")
+
+
+def _counts(view: View, trained: Sequence[Candidate]) -> list[Part]:
+    """The rows do not depend on the model, so one model's counts stand for all."""
+    own = [candidate for candidate in trained if candidate.model == trained[0].model]
+    columns = [("Before", own[0].counts_before or [])] + [
+        (f"After {c.resampling}", c.counts_after)
+        for c in own
+        if c.resampling_method != "none" and c.counts_after
+    ]
+    most = max(max(counts) for _, counts in columns)
+    rows: list[Row] = [
+        [name, *(count_cell(counts[at], counts[at] / most) for _, counts in columns)]
+        for at, name in enumerate(view.classes)
+    ]
+    split = view.document.split
+    caption = "Training rows of each class"
+    caption += ", as means over folds." if split and split.folds > 1 else "."
+    if any(candidate.resampling_method == "class_weight" for candidate in own):
+        caption += " Class weights change no row, so their total weight is shown."
+    table = Table(f"{caption} Test rows are never resampled.", ["Class", *dict(columns)], rows)
+    return folded_after(table, 10)
+
+
+def _effects(view: View, trained: Sequence[Candidate]) -> Table:
+    metrics = view.defined(_TWO_CLASSES if view.binary else _MANY_CLASSES, trained)
+    columns = [figure_cells([view.get(m, candidate) for candidate in trained]) for m in metrics]
+    rows: list[Row] = [
+        [view.model_cell(candidate), *cells]
+        for candidate, *cells in zip(trained, *columns, strict=True)
+    ]
+    threshold = view.threshold_of(trained[0])
+    where = f", at threshold “{threshold.name}”" if view.binary and threshold else ""
+    caption = view.caption(f"What resampling did to decisions and to probabilities{where}")
+    return Table(caption, ["Model", *map(view.metric_cell, metrics)], rows)
+
+
+def _moved(view: View, trained: Sequence[Candidate]) -> list[Part]:
+    rows: list[Row] = []
+    metrics = ("recall", "precision", "specificity")
+    for candidate in trained:
+        moved: dict[str, Estimate] = {
+            record.metric: record for record in of(candidate, view.document.moved_thresholds)
+        }
+        if not moved:
+            continue
+        cutoff = next(iter(moved.values())).cutoff
+        pairs = [figure_cells([view.get(m, candidate), moved.get(m)]) for m in metrics]
+        moved_to = "" if cutoff is None else f"cutoff moved to {numbers.cutoff(cutoff)}"
+        heads = [
+            view.model_cell(candidate, cutoff_text(view.threshold_of(candidate))),
+            Cell(f"{candidate.model}, not resampled", detail=moved_to),
+        ]
+        rows.append([f"In place of {candidate.resampling}"])
+        rows += [[head, *cells] for head, *cells in zip(heads, *pairs, strict=True)]
+    table = Table(
+        view.caption("Resampling beside simply moving the threshold to reach the same recall"),
+        ["Model", *map(view.metric_cell, metrics)],
+        rows,
+    )
+    note = Text(
+        "Moving the threshold leaves the probabilities as they were, so where it does as well it "
+        "is the safer choice. These cutoffs were matched on the test rows: they compare the two "
+        "approaches and are not for deployment.",
+        aside=True,
+    )
+    return [table, note] if rows else []
+
+
+def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
+    own = [candidate for candidate in trained if candidate.model == trained[0].model]
+    plain = next((c for c in own if c.resampling_method == "none"), None)
+    resampled = [candidate for candidate in own if candidate is not plain]
+    wanted = ("recall", "precision", "brier") if view.binary else ("balanced_accuracy", "brier")
+    clauses = []
+    for metric in view.defined(wanted, resampled) or view.defined(["roc_auc"], resampled):
+        known = [e for c in resampled if (e := view.get(metric, c)) and e.value is not None]
+        known.sort(key=lambda estimate: estimate.value or 0)
+        before, *after = figure_cells([view.get(metric, plain) if plain else None, *known])
+        ends = dict.fromkeys([after[0].text, after[-1].text])
+        against = f" ({before.text} without)" if plain else ""
+        clauses.append(f"{view.phrase(metric)} {'–'.join(ends)}{against}")
+    how = resampled[0].resampling if len(resampled) == 1 else "resampling"
+    return f"With {how}, {own[0].model} has {', '.join(clauses) or 'no defined metric'}."
+
+
+def resampling(view: View) -> Section | None:
+    models = {c.model for c in view.candidates if c.resampling_method != "none"}
+    trained = [candidate for candidate in view.candidates if candidate.model in models]
+    if not trained:
+        return None
+    parts = [*_counts(view, trained), _effects(view, trained), *_moved(view, trained)]
+    return Section("Class imbalance", _conclusion(view, trained), parts)

@@ -1,0 +1,143 @@
+"""What a reviewer decides on: the first screen, the gates and the findings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalpipe import numbers
+from evalpipe.report.parts import Cell, Part, Row, Section, Table, Text, folded_after
+from evalpipe.report.sentences import at_threshold, capitalised, errors_sentence, listed
+from evalpipe.report.view import View, figure_cell
+from evalpipe.results import Finding, GateResult
+
+_SEVERITIES = ("critical", "warning", "info")
+_STATUSES = ("fail", "inconclusive", "pass")
+_FINDINGS_UP_FRONT = 3
+
+
+@dataclass(frozen=True)
+class Overview(Part):
+    kind = "overview"
+    subject: str
+    verdict_reason: str
+    tiles: Sequence[tuple[Cell, Cell]]
+    errors: str
+    findings: Sequence[Finding]
+    other_findings: int
+
+
+@dataclass(frozen=True)
+class FindingList(Part):
+    kind = "findings"
+    findings: Sequence[Finding]
+
+
+def _by_severity(view: View) -> list[Finding]:
+    return sorted(view.document.findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+
+
+def _subject(view: View) -> str:
+    document, split = view.document, view.document.split
+    kind = "row"
+    if split and view.headline.kind == "trained":
+        kind = "cross-validated row" if split.folds > 1 else "held-out row"
+    rows = numbers.counted(sum(document.majority.class_counts), kind)
+    text = f"{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
+    others = [view.label(candidate) for candidate in view.candidates[1:]]
+    if len(others) > 3 or view.resampled:
+        return f"{text} Compared with {numbers.counted(len(others), 'alternative')}."
+    return f"{text} Compared with {listed(others)}." if others else text
+
+
+def _gate_scope(view: View, gate: GateResult) -> str:
+    """Which model, class and level a gate's record is about, as far as that needs saying."""
+    thresholds = {threshold.name for threshold in view.document.thresholds}
+    scope = [
+        gate.model if len(view.models) > 1 else None,
+        gate.resampling if gate.resampling != view.headline.resampling else None,
+        f"threshold {gate.threshold}" if gate.threshold and len(thresholds) > 1 else None,
+        f"class {gate.class_}" if gate.class_ else None,
+        f"{gate.slice}: {gate.level}" if gate.level else gate.slice,
+    ]
+    return ", ".join(filter(None, scope))
+
+
+def _verdict_reason(view: View) -> str:
+    document = view.document
+    total = len({gate.gate for gate in document.gates})
+    if not total:
+        return "No gates are set, so this report passes no verdict."
+    if document.verdict == "pass":
+        return "The gate is met." if total == 1 else f"All {total} gates are met."
+    deciding = [gate for gate in document.gates if gate.status == document.verdict]
+    amount = len({gate.gate for gate in deciding})
+    lead = "The gate" if total == 1 else f"{amount} of {total} gates"
+    state = "not met" if document.verdict == "fail" else "not settled by this data"
+    named = [
+        gate.requirement + (f" ({scope})" if (scope := _gate_scope(view, gate)) else "")
+        for gate in deciding
+    ]
+    return f"{lead} {'is' if amount == 1 else 'are'} {state}: {listed(named, 3)}."
+
+
+def summary(view: View) -> Section:
+    findings = _by_severity(view)
+    pressing = [finding for finding in findings if finding.severity != "info"][:_FINDINGS_UP_FRONT]
+    overview = Overview(
+        subject=_subject(view),
+        verdict_reason=_verdict_reason(view),
+        tiles=[(view.metric_cell(e.metric), figure_cell(e)) for e in view.headline_estimates()],
+        errors=errors_sentence(view),
+        findings=pressing,
+        other_findings=len(findings) - len(pressing),
+    )
+    return Section("Summary", "", [overview])
+
+
+def _gate_row(view: View, gate: GateResult) -> Row:
+    digits, signed = numbers.digits_for(gate.low, gate.high), gate.versus is not None
+    # A figure that rounds to the bound would hide which side of it the figure is on.
+    bounds = {gate.min, gate.max, gate.margin, gate.margin and -gate.margin}
+    ends = [end for end in (gate.value, gate.low, gate.high) if end is not None]
+    while digits < 6 and any(end not in bounds and round(end, digits) in bounds for end in ends):
+        digits += 1
+    observed = Cell(
+        numbers.number(gate.value, digits, signed=signed),
+        "figure",
+        numbers.interval(gate.low, gate.high, digits, signed=signed),
+    )
+    skipped = f"Skipped as too small: {listed(gate.skipped, 50)}." if gate.skipped else None
+    return [
+        Cell(gate.requirement, detail=_gate_scope(view, gate), metric=gate.metric, note=skipped),
+        Cell(capitalised(gate.status), status=gate.status),
+        observed,
+        capitalised(gate.reason),
+    ]
+
+
+def gates(view: View) -> Section | None:
+    results = sorted(view.document.gates, key=lambda gate: _STATUSES.index(gate.status))
+    if not results:
+        return None
+    table = Table(
+        view.caption("Each requirement and what was observed"),
+        ["Requirement", "Result", "Observed", "Why"],
+        [_gate_row(view, gate) for gate in results],
+    )
+    rule = Text(
+        "A gate passes when its whole interval meets the bound and fails when its whole interval "
+        "misses it. Otherwise the data cannot settle it. Against another model or run, the "
+        "observed figure is the difference.",
+        aside=True,
+    )
+    return Section("Gates", _verdict_reason(view), [*folded_after(table, 12), rule])
+
+
+def findings(view: View) -> Section | None:
+    found = _by_severity(view)
+    if not found:
+        return None
+    nouns = {"critical": "critical finding", "warning": "warning", "info": "note"}
+    tally = Counter(finding.severity for finding in found)
+    raised = listed([numbers.counted(times, nouns[severity]) for severity, times in tally.items()])
+    return Section("Findings", f"The automatic checks raised {raised}.", [FindingList(found)])

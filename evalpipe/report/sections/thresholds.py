@@ -1,0 +1,183 @@
+"""Metrics against the cutoff, and the configured thresholds side by side."""
+
+from collections.abc import Sequence
+
+from evalpipe import numbers
+from evalpipe.report import plots
+from evalpipe.report.parts import (
+    Cell,
+    Figure,
+    Figures,
+    Fold,
+    Key,
+    Part,
+    Row,
+    Section,
+    Table,
+    Text,
+)
+from evalpipe.report.plots import Axis, Line, LinePlot, Path, Point, Style
+from evalpipe.report.sections.curves import spaced, threshold_keys, threshold_style
+from evalpipe.report.sentences import at_threshold, counts_note, cutoff_text
+from evalpipe.report.view import View, figure_cells, of
+from evalpipe.results import Curve, Threshold
+
+_TRADED = ("recall", "precision", "specificity", "f1")
+_TABLED = ("fn", "fp", "recall", "precision", "specificity", "f1", "expected_cost")
+_FEW_CUTOFFS = 100  # a curve this short has every distinct score, and is flat between them
+
+Trace = tuple[str, Style, Curve, str]  # label, style, curve, metric
+
+
+def _figure(
+    view: View, name: str, title: str, traces: Sequence[Trace], legend: list[Key]
+) -> Figure:
+    lines, points = [], []
+    areas: list[Line] = []
+    for label, style, curve, metric in traces:
+        band = curve.metrics[metric]
+
+        def path(values: plots.Values, curve: Curve = curve) -> Path:
+            traced = plots.trace(curve.cutoff, values)
+            return plots.stepped(traced) if len(traced) < _FEW_CUTOFFS else traced
+
+        lines.append(Line(label, style, path(band.value)))
+        if curve is traces[0][2] and len(areas) < 2:
+            areas.append(plots.band(style, path(band.high), path(band.low)))
+        points += [
+            Point(
+                curve.cutoff[at],
+                value,
+                f"{label} at cutoff {numbers.cutoff(curve.cutoff[at])}: "
+                + numbers.with_interval(value, band.low[at], band.high[at]),
+            )
+            for at in spaced(len(curve.cutoff))
+            if (value := band.value[at]) is not None
+        ]
+        points += [
+            Point(
+                threshold.cutoff,
+                value,
+                f"{label}, {threshold.name} ({cutoff_text(threshold)}): "
+                + view.written(metric, threshold),
+                threshold_style(view, threshold, style.colour),
+            )
+            for threshold in of(curve, view.document.thresholds)
+            if threshold.cutoff is not None and (value := view.value(metric, threshold)) is not None
+        ]
+    xs = [x for line in lines for x, _ in line.path] + [point.x for point in points]
+    first, metric = traces[0][2:]
+    candidate = next(c for c in view.candidates if c.model == first.model)
+    side = "below" if candidate.higher == "negative" else "at or above"
+    x = Axis(f"Cutoff (scores {side} it are flagged)", plots.span(xs))
+    if candidate.output == "probability":
+        x = Axis(x.title, (0, 1 if max(xs) > 0.5 else x.domain[1]))
+    y = Axis(view.name(metric) if len({trace[3] for trace in traces}) == 1 else "Value")
+    if metric == "expected_cost":
+        heights = [y for line in lines for _, y in line.path] + [point.y for point in points]
+        y = Axis("Expected cost per row", (0, plots.span(heights)[1]))
+    return Figure(name, title, "", LinePlot(x, y, lines, points, areas), legend)
+
+
+def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
+    first = curves[0]
+    scales = {c.model: c.output == "probability" or c.model for c in view.candidates}
+    # Cutoffs share an axis only if they share their units.
+    rivals = [c for c in curves if scales[c.model] == scales[first.model]]
+    if len({curve.model for curve in rivals}) == 1:
+        rivals = [first]
+
+    def by_model(metric: str) -> Figure:
+        traces = [(view.label(c), view.style(c), c, metric) for c in rivals if metric in c.metrics]
+        return _figure(view, f"{metric}_by_cutoff", f"{view.name(metric)} by cutoff", traces, [])
+
+    thresholds = [t for curve in rivals for t in of(curve, view.document.thresholds)]
+    legend = threshold_keys(view, [t for t in thresholds if t.cutoff is not None])
+    if len(rivals) > 1:
+        figures = [by_model(metric) for metric in ("recall", "precision", "f1")]
+        legend = [*map(view.key, rivals), *legend]
+    else:
+        traces = [(view.name(m), plots.nth_style(at), first, m) for at, m in enumerate(_TRADED)]
+        keys = [Key(label, style) for label, style, _, _ in traces]
+        title = f"Metrics by cutoff, for {view.label(first)}"
+        figures = [_figure(view, "metrics_by_cutoff", title, traces, keys)]
+    if "expected_cost" in first.metrics:
+        figures.append(by_model("expected_cost"))
+    elif len(rivals) > 1:
+        figures.append(by_model("specificity"))
+    shaded = view.label(first) if len(rivals) > 1 else "recall and precision"
+    note = f"{view.about} The shading is the {view.confidence} interval of {shaded}."
+    if len({curve.model for curve in curves}) > len({curve.model for curve in rivals}):
+        note += " Models whose scores are on another scale are in the table only."
+    return [Figures(figures, legend), Text(note, aside=True)]
+
+
+def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
+    metrics = view.defined(_TABLED, thresholds)
+    columns = [figure_cells([view.get(m, threshold) for threshold in thresholds]) for m in metrics]
+    several = len(view.candidates) > 1
+    rows: list[Row] = []
+    for at, (threshold, *cells) in enumerate(zip(thresholds, *columns, strict=True)):
+        if several and (at == 0 or thresholds[at - 1].name != threshold.name):
+            rows.append([f"Threshold “{threshold.name}”"])
+        cutoff = "–" if threshold.cutoff is None else numbers.cutoff(threshold.cutoff)
+        head = view.model_cell(threshold) if several else threshold.name
+        rows.append([head, Cell(cutoff, "figure", note=threshold.note), *cells])
+    short = {"fn": "Missed", "fp": "False alarms"}
+    heads = [Cell(short.get(metric) or view.name(metric), metric=metric) for metric in metrics]
+    counts = [view.value(name, threshold) or 0 for name in short for threshold in thresholds]
+    caption = f"{view.caption('The configured thresholds')} {counts_note(view, counts)}".strip()
+    return Table(caption, ["Model" if several else "Threshold", "Cutoff", *heads], rows)
+
+
+def _rules(view: View, thresholds: Sequence[Threshold]) -> Table:
+    """Cutoffs in full: a rounded one can fall on the wrong side of tied scores."""
+    rows: list[Row] = [
+        [
+            Cell(threshold.name, detail=view.label(threshold)),
+            Cell("–" if threshold.cutoff is None else repr(threshold.cutoff), "figure"),
+            Cell(threshold.description, detail=folds and f"Fold by fold: {folds}"),
+        ]
+        for threshold in thresholds
+        for folds in [", ".join(map(numbers.cutoff, threshold.fold_cutoffs[:25]))]
+    ]
+    return Table("How each cutoff was chosen", ["Threshold", "Cutoff to deploy", "Rule"], rows)
+
+
+def _conclusion(view: View, own: Sequence[Threshold], first: Curve | None) -> str:
+    if not own:
+        return (
+            f"No threshold is set for {view.label(first or view.headline)}; the chart shows what "
+            "each cutoff would give."
+        )
+    lead = f"For {view.label(own[0])}{at_threshold(own[0])},"
+    if len(own) == 1:
+        return (
+            f"{lead} recall is {view.written('recall', own[0])} and precision is "
+            f"{view.written('precision', own[0])}."
+        )
+    recall, precision = (
+        figure_cells([view.get(metric, threshold) for threshold in own[:2]])
+        for metric in ("recall", "precision")
+    )
+    return (
+        f"{lead} recall is {recall[0].text} and precision {precision[0].text};"
+        f"{at_threshold(own[1])} they are {recall[1].text} and {precision[1].text}."
+    )
+
+
+def thresholds(view: View) -> Section | None:
+    document = view.document
+    curves = [curve for candidate in view.drawn for curve in of(candidate, document.curves)]
+    if not view.binary or not curves:
+        return None
+    names = list(dict.fromkeys(threshold.name for threshold in document.thresholds))
+    ordered = sorted(document.thresholds, key=lambda threshold: names.index(threshold.name))
+    parts = _figures(view, curves)
+    if ordered:
+        table = _table(view, ordered)
+        parts.append(table if len(table.rows) <= 30 else Fold("The configured thresholds", [table]))
+    if chosen := [threshold for threshold in ordered if threshold.kind in ("fitted", "top")]:
+        parts.append(Fold("Cutoffs to deploy, and how they were chosen", [_rules(view, chosen)]))
+    conclusion = _conclusion(view, of(curves[0], document.thresholds), curves[0])
+    return Section("Thresholds", conclusion, parts)

@@ -1,0 +1,222 @@
+"""Metrics over time: by period within this run, and from run to run."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from evalpipe import numbers
+from evalpipe.report import plots
+from evalpipe.report.parts import (
+    Bullets,
+    Cell,
+    Figure,
+    Figures,
+    Fold,
+    Key,
+    Part,
+    Row,
+    Section,
+    Table,
+    Text,
+    folded_after,
+)
+from evalpipe.report.plots import Axis, Line, LinePlot, Point, Style
+from evalpipe.report.sentences import capitalised, listed
+from evalpipe.report.view import View, figure_cells, identity
+from evalpipe.results import Estimate, History, Keyed, PastRun
+
+Moment = tuple[float, str]  # a place on the axis, and its name
+Series = tuple[str, Style, Sequence[Estimate | None]]
+_MOST_MARKERS = 40
+
+
+def _figure(
+    name: str, title: str, x: Axis, moments: Sequence[Moment], series: Sequence[Series]
+) -> Figure:
+    lines, points = [], []
+    areas: list[Line] = []
+    for label, style, estimates in series:
+        known = [
+            (place, when, estimate, estimate.value)
+            for (place, when), estimate in zip(moments, estimates, strict=True)
+            if estimate and estimate.value is not None
+        ]
+        xs = [place for place, *_ in known]
+        lines.append(Line(label, style, [(place, value) for place, _, _, value in known]))
+        lows, highs = [e.low for _, _, e, _ in known], [e.high for _, _, e, _ in known]
+        if len(areas) < 2:
+            areas.append(plots.band(style, plots.trace(xs, highs), plots.trace(xs, lows)))
+        points += [
+            Point(
+                place,
+                value,
+                f"{label}, {when}: {numbers.estimate(estimate)}",
+                style if len(known) <= _MOST_MARKERS else None,
+            )
+            for place, when, estimate, value in known[:: len(known) // 120 + 1]
+        ]
+    heights = [y for line in [*lines, *areas] for _, y in line.path]
+    y = Axis(
+        title, plots.span(heights, within=(0, 1) if all(0 <= h <= 1 for h in heights) else None)
+    )
+    legend = [Key(label, style, marker=True) for label, style, _ in series]
+    plot = LinePlot(x, y, lines, points, areas, height=220)
+    return Figure(name, title, "", plot, legend if len(series) > 1 else [])
+
+
+def _axis(title: str, moments: Sequence[Moment], ticks: int) -> Axis:
+    chosen = moments[len(moments) // (2 * ticks) :: -(-len(moments) // ticks)]
+    room = (moments[-1][0] - moments[0][0]) * (0.12 if len(moments) < 2 * ticks else 0.01)
+    return Axis(title, (moments[0][0] - room, moments[-1][0] + room), dict(chosen))
+
+
+def _pick(view: View, estimates: Sequence[Estimate], who: Keyed, metric: str) -> Estimate | None:
+    main = view.threshold_of(who)
+    for e in estimates:
+        same = identity(e) == identity(who) and e.metric == metric and e.class_ is None
+        if same and e.threshold in (None, main and main.name):
+            return e
+    return None
+
+
+def _over_time(
+    view: View, name: str, x: Axis, moments: Sequence[Moment], results: Sequence[Sequence[Estimate]]
+) -> tuple[list[Figure], list[str], list[list[Cell]]]:
+    """Charts of the headline metrics, then those metrics and their columns for a table."""
+    leading = [estimate.metric for estimate in view.headline_estimates()]
+
+    def along(metric: str, who: Keyed = view.headline) -> list[Estimate | None]:
+        return [_pick(view, estimates, who, metric) for estimates in results]
+
+    def known(estimates: Sequence[Estimate | None]) -> int:
+        return sum(e is not None and e.value is not None for e in estimates)
+
+    metrics = [metric for metric in leading if known(along(metric)) > 1]
+    ranking = [metric for metric in metrics if metric.startswith("roc_auc")]
+    figures = []
+    for metric in list(dict.fromkeys([*metrics[:2], *ranking, *metrics]))[:4]:
+        series = [
+            (view.label(who), view.style(who), estimates)
+            for who in view.leaders
+            if known(estimates := along(metric, who))
+        ]
+        figures.append(_figure(f"{metric}_by_{name}", view.name(metric), x, moments, series))
+    return figures, metrics, [figure_cells(along(metric)) for metric in metrics]
+
+
+def periods(view: View) -> Section | None:
+    by_date: dict[str, list[Estimate]] = {}
+    for estimate in view.document.periods:
+        by_date.setdefault(estimate.level or "", []).append(estimate)
+    dates = sorted(day for day in by_date if day[:1].isdigit())
+    if len(dates) < 2:
+        return None
+    unit = view.document.periods[0].slice or "period"
+    moments = [(float(date.fromisoformat(day[:10]).toordinal()), day[:10]) for day in dates]
+    x = _axis(f"First day of the {unit}" if unit != "day" else "Day", moments, 3)
+    figures, metrics, columns = _over_time(view, "period", x, moments, [by_date[d] for d in dates])
+    if not figures:
+        return None
+    rows: list[Row] = list(zip(dates, *columns, strict=True))
+    caption = view.caption(f"Metrics of {view.label(view.headline)} by {unit}")
+    table = Table(caption, [capitalised(unit), *map(view.metric_cell, metrics)], rows)
+    first = [e for day in dates if (e := _pick(view, by_date[day], view.headline, metrics[0]))]
+    ordered = sorted((e for e in first if e.value is not None), key=lambda e: e.value or 0)
+    conclusion = (
+        f"Over {numbers.counted(len(dates), unit)}, {view.phrase(metrics[0])} runs from "
+        f"{numbers.estimate(ordered[0])} to {numbers.estimate(ordered[-1])}, and was lowest "
+        f"{'on' if unit == 'day' else f'in the {unit} from'} {ordered[0].level}."
+    )
+    note = Text(f"{view.about} The shading is the {view.confidence} interval.".strip(), aside=True)
+    return Section(
+        "Over time", conclusion, [Figures(figures), note, Fold(f"Every {unit}", [table])]
+    )
+
+
+def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
+    document = view.document
+    overall = [estimate for estimate in document.estimates if estimate.slice is None]
+    now = PastRun(
+        id=document.run.id, time=document.run.time, verdict=document.verdict, estimates=overall
+    )
+    runs = [*past, now]
+    moments = [(float(at - len(past)), numbers.moment(run.time)) for at, run in enumerate(runs)]
+    ticks = {-float(ago): str(ago or "this run") for ago in range(0, len(runs), len(runs) // 6 + 1)}
+    x = Axis("Runs ago", (-len(past) * 1.03, len(past) * 0.05), ticks)
+    figures, metrics, columns = _over_time(view, "run", x, moments, [run.estimates for run in runs])
+    if not figures:
+        return []
+    rows: list[Row] = [
+        [when, Cell(capitalised(run.verdict or "–"), status=run.verdict), *cells]
+        for (_, when), run, *cells in zip(moments, runs, *columns, strict=True)
+    ]
+    caption = view.caption(f"Every comparable run of {view.label(view.headline)}, latest first")
+    table = Table(caption, ["Run", "Verdict", *map(view.metric_cell, metrics)], rows[::-1])
+    note = Text(f"{view.about} The shading is the {view.confidence} interval.".strip(), aside=True)
+    return [Figures(figures), note, Fold("Every run", [table])]
+
+
+def _moves(view: View, history: History) -> list[Part]:
+    rows: list[Row] = []
+    several = len({identity(move) for move in history.moves}) > 1
+    for move in sorted(history.moves, key=lambda move: not move.beyond_noise):
+        digits = numbers.digits_for(move.low, move.high)
+        ends = numbers.interval(move.low, move.high, signed=True)
+        rows.append(
+            [
+                view.metric_cell(move.metric, view.label(move) if several else ""),
+                Cell(numbers.number(move.before, digits), "figure"),
+                Cell(numbers.number(move.after, digits), "figure"),
+                Cell(numbers.number(move.difference, digits, signed=True), "figure", ends),
+                Cell("Beyond noise", status="warning") if move.beyond_noise else "Within noise",
+            ]
+        )
+    caption = f"Against the previous run. Intervals allow for the number of metrics. {view.about}"
+    table = Table(caption.strip(), ["Metric", "Before", "Now", "Change", "Reading"], rows)
+    return folded_after(table, 8) if rows else []
+
+
+def _history_conclusion(view: View, history: History) -> str:
+    if history.previous is None:
+        return "No earlier run could be compared with this one."
+    moved = [
+        f"{view.phrase(move.metric)} {'rose' if move.difference > 0 else 'fell'}"
+        + ("" if identity(move) == identity(view.headline) else f" for {view.label(move)}")
+        for move in history.moves
+        if move.beyond_noise
+    ]
+    if moved:
+        return f"Since the previous run, {listed(moved)}, by more than sampling noise explains."
+    if not history.moves:
+        return "The previous run has no metric in common with this one."
+    return "No headline metric has moved since the previous run by more than sampling noise."
+
+
+def history(view: View) -> Section | None:
+    past = view.document.history
+    if past is None or not (past.trend or past.previous or past.notes):
+        return None
+    parts: list[Part] = [Bullets(past.notes)] if past.notes else []
+    parts += [*_trend(view, past.trend), *_moves(view, past)] if past.trend else _moves(view, past)
+    if past.drift:
+        drifts = [f"{numbers.number(drift.psi, 2)} for {view.label(drift)}" for drift in past.drift]
+        parts.append(
+            Text(
+                f"Score drift, as the population stability index (PSI), is {listed(drifts, 8)}. "
+                "Under 0.1 is usually read as stable, and over 0.25 as a large shift."
+            )
+        )
+    if past.changes:
+        rows: list[Row] = [
+            [
+                Cell(c.what, detail=c.kind),
+                Cell(c.before or "–", "code"),
+                Cell(c.after or "–", "code"),
+            ]
+            for c in past.changes
+        ]
+        parts += folded_after(
+            Table("What changed since the previous run", ["What", "Before", "Now"], rows), 8
+        )
+    elif past.previous:
+        parts.append(Text("The config, the data and the library versions are unchanged."))
+    return Section("History", _history_conclusion(view, past), parts)

@@ -1,0 +1,141 @@
+"""Results in plain words. They must stay true when counts are weighted, averaged or shared."""
+
+from collections.abc import Sequence
+
+from evalpipe import numbers
+from evalpipe.report.view import View, of
+from evalpipe.results import Keyed, Threshold
+
+
+def listed(items: Sequence[str], most: int = 4) -> str:
+    """`a, b and c`, or `a, b, c and 5 more`."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def cutoff_text(threshold: Threshold | None) -> str:
+    """`cutoff 0.5`, or what stands in for one."""
+    if threshold is None:
+        return "no threshold"
+    if threshold.cutoff is None:
+        return "predicted labels" if threshold.kind == "label" else "no single cutoff"
+    return f"cutoff {numbers.cutoff(threshold.cutoff)}"
+
+
+def at_threshold(threshold: Threshold | None) -> str:
+    """` at cutoff 0.5`, to follow a model's name; empty where there is no cutoff to speak of."""
+    if threshold is None or threshold.kind == "label":
+        return ""
+    if threshold.kind == "fixed":
+        return f" at {cutoff_text(threshold)}"
+    return f" at threshold “{threshold.name}” ({cutoff_text(threshold)})"
+
+
+def counts_note(view: View, counts: Sequence[float]) -> str:
+    """Why the counts are not plain numbers of rows, if they are not."""
+    document = view.document
+    if document.dataset.weight:
+        return f"Counts are sums of the weights in “{document.dataset.weight}”."
+    if document.split and document.split.repeats > 1:
+        return f"Counts are means over {document.split.repeats} repeats of cross-validation."
+    if not all(map(numbers.is_whole, counts)):
+        return "Rows tied at the cutoff share the last places, so counts can be fractional."
+    return ""
+
+
+def share_of(view: View, part: float, whole: float, cases: str, verb: str) -> str:
+    """`4 of 63 malignant cases were missed`; a percentage where rows are weighted."""
+    if view.document.dataset.weight:
+        return f"{numbers.percent(part / whole, 1)} of {cases.format('cases')} were {verb}"
+    amount = ("" if numbers.is_whole(part) else "about ") + numbers.count(part)
+    noun = cases.format("case" if whole == 1 else "cases")
+    return f"{amount} of {numbers.count(whole)} {noun} {'was' if part == 1 else 'were'} {verb}"
+
+
+def cases_of(name: str) -> str:
+    """A pattern for `share_of`. A label such as `1` or `yes` cannot stand as an adjective."""
+    escaped = name.replace("{", "{{").replace("}", "}}")
+    bare = name.isalpha() and len(name) > 3 and name.casefold() not in ("true", "false", "none")
+    return f"{escaped} {{}}" if bare else f"“{escaped}” {{}}"
+
+
+def sentence(view: View, clauses: Sequence[str]) -> str:
+    """Clauses from `share_of`, led by what their counts mean."""
+    split = view.document.split
+    lead = "by weight, " if view.document.dataset.weight else ""
+    if split and split.repeats > 1:
+        lead += f"on average over {split.repeats} repeats, "
+    return capitalised(f"{lead}{', and '.join(clauses)}.")
+
+
+def confusion_counts(view: View, who: Keyed) -> list[list[float]] | None:
+    threshold = view.threshold_of(who)
+    found = [
+        c for c in of(who, view.document.confusions) if threshold and c.threshold == threshold.name
+    ]
+    return found[0].counts if found else None
+
+
+def commonest_confusions(counts: list[list[float]]) -> list[tuple[float, int, int]]:
+    """Count, actual class and predicted class of every kind of mistake, the commonest first."""
+    mistakes = [
+        (count, actual, predicted)
+        for actual, row in enumerate(counts)
+        for predicted, count in enumerate(row)
+        if count and actual != predicted
+    ]
+    return sorted(mistakes, key=lambda mistake: -mistake[0])
+
+
+def ranking_sentence(view: View) -> str:
+    auc = view.value("roc_auc")
+    if auc is None:
+        return ""
+    riskier, safer = (cases_of(name).format("case") for name in (view.positive, view.negative))
+    found = view.get("roc_auc")
+    digits = max(numbers.digits_for(found.low, found.high) - 2, 0) if found else 0
+    return (
+        f"The model ranks a random {riskier} ahead of a random {safer} "
+        f"{numbers.percent(auc, digits)} of the time, counting ties as half."
+    )
+
+
+def errors_sentence(view: View) -> str:
+    """The headline model's mistakes."""
+    if view.binary:
+        return _binary_errors(view)
+    counts = confusion_counts(view, view.headline) or []
+    mistakes = commonest_confusions(counts)
+    wrong, total = sum(count for count, _, _ in mistakes), sum(map(sum, counts))
+    text = sentence(view, [share_of(view, wrong, total, "{}", "misclassified")])
+    if not mistakes:
+        return text
+    most, actual, predicted = mistakes[0]
+    tied = len(mistakes) > 1 and mistakes[1][0] == most
+    which = "one of the commonest mistakes" if tied else "the commonest mistake"
+    return (
+        f"{text[:-1]}; {which} was to take “{view.classes[actual]}” "
+        f"for “{view.classes[predicted]}”."
+    )
+
+
+def _binary_errors(view: View) -> str:
+    counts = view.counts()
+    if counts is None:
+        return f"No threshold is set, so no errors are counted. {ranking_sentence(view)}".strip()
+    sides = [
+        (counts["fn"], counts["tp"], view.positive, "missed"),
+        (counts["fp"], counts["tn"], view.negative, "wrongly flagged"),
+    ]
+    clauses = [
+        share_of(view, wrong, wrong + right, cases_of(name), verb)
+        if wrong + right
+        else f"there were no {cases_of(name).format('cases')}"
+        for wrong, right, name, verb in sides
+    ]
+    return sentence(view, clauses)

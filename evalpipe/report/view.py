@@ -1,0 +1,209 @@
+"""The results document, indexed for look-up, with the names and styles that every view shares."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+from evalpipe import numbers
+from evalpipe.metrics import Catalogue
+from evalpipe.report.parts import Cell, Key
+from evalpipe.report.plots import MODEL_COLOURS, Style, nth_style
+from evalpipe.results import Candidate, Document, Estimate, Keyed, Threshold
+
+KeyedT = TypeVar("KeyedT", bound=Keyed)
+
+COUNTS = ("tp", "fp", "fn", "tn")
+_MOST_DRAWN = 6
+_UNEVEN = 4  # the commonest class against the rarest, from where accuracy flatters
+
+
+class Noted(numbers.Measured, Protocol):
+    @property
+    def note(self) -> str | None: ...
+
+
+def identity(record: Keyed) -> tuple[str, str]:
+    return record.model, record.resampling
+
+
+def of(who: Keyed, records: Iterable[KeyedT]) -> list[KeyedT]:
+    return [record for record in records if identity(record) == identity(who)]
+
+
+def figure_cell(record: Noted | None, digits: int | None = None) -> Cell:
+    """A value with its interval, or why there is none."""
+    if record is None:
+        return Cell("–", "figure")
+    digits = numbers.digits_for(record.low, record.high) if digits is None else digits
+    ends = numbers.interval(record.low, record.high, digits)
+    return Cell(numbers.number(record.value, digits), "figure", ends, record.note)
+
+
+def figure_cells(records: Sequence[Estimate | None]) -> list[Cell]:
+    """One metric's values side by side, all to the digits that the typical one supports."""
+    if any(record and record.metric in COUNTS for record in records):
+        return [
+            Cell("–" if not r or r.value is None else numbers.count(r.value), "figure")
+            for r in records
+        ]
+    own = [numbers.digits_for(r.low, r.high) if r and r.low is not None else None for r in records]
+    known = sorted(digits for digits in own if digits is not None)
+    typical = known[(len(known) - 1) // 2] if known else None
+    return [
+        figure_cell(record, typical if digits is None else min(digits, typical or digits))
+        for record, digits in zip(records, own, strict=True)
+    ]
+
+
+def count_cell(value: float, bar: float | None = None) -> Cell:
+    return Cell(numbers.count(value), "count", bar=bar)
+
+
+class View:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.catalogue = Catalogue(document.config.get("metrics"))
+        self.candidates = document.candidates
+        self.headline = document.candidates[0]
+        self.models = list(dict.fromkeys(candidate.model for candidate in self.candidates))
+        # Each model once, with its first resampling.
+        self.leaders = [next(c for c in self.candidates if c.model == m) for m in self.models]
+        self.resampled = len(self.candidates) > len(self.models)
+        self.classes = document.dataset.classes
+        self.binary = document.dataset.positive is not None
+        self.positive = document.dataset.positive or ""
+        self.negative = next((name for name in self.classes if name != self.positive), "other")
+        self.confidence = numbers.confidence(document.confidence)
+        self.threshold = next(iter(of(self.headline, document.thresholds)), None)
+
+    @cached_property
+    def _estimates(self) -> dict[tuple[str | None, ...], Estimate]:
+        return {
+            (e.model, e.resampling, e.threshold, e.slice, e.level, e.class_, e.metric): e
+            for e in self.document.estimates
+        }
+
+    @cached_property
+    def _main_thresholds(self) -> dict[tuple[str, str], Threshold]:
+        main: dict[tuple[str, str], Threshold] = {}
+        for threshold in self.document.thresholds:
+            shared = self.threshold is not None and threshold.name == self.threshold.name
+            if shared or identity(threshold) not in main:
+                main[identity(threshold)] = threshold
+        return main
+
+    def threshold_of(self, who: Keyed) -> Threshold | None:
+        """The headline threshold if this model has it, or else its own first."""
+        return self._main_thresholds.get(identity(who))
+
+    def get(
+        self,
+        metric: str,
+        who: Keyed | None = None,
+        *,
+        class_: str | None = None,
+        within: tuple[str, str] | None = None,
+    ) -> Estimate | None:
+        """An estimate: at `who` if that is a threshold, or else at the model's main threshold."""
+        who = who or self.headline
+        threshold = who if isinstance(who, Threshold) else self.threshold_of(who)
+        rest = (*(within or (None, None)), class_, metric)
+        found = threshold and self._estimates.get((*identity(who), threshold.name, *rest))
+        return found or self._estimates.get((*identity(who), None, *rest))
+
+    def value(self, metric: str, who: Keyed | None = None) -> float | None:
+        found = self.get(metric, who)
+        return found.value if found else None
+
+    def defined(self, metrics: Iterable[str], among: Sequence[Keyed] = ()) -> list[str]:
+        """The metrics that have a value for the headline, or for any of `among`."""
+        return [
+            metric
+            for metric in metrics
+            if any(self.value(metric, who) is not None for who in among or [self.headline])
+        ]
+
+    def written(self, metric: str, who: Keyed | None = None) -> str:
+        found = self.get(metric, who)
+        return numbers.estimate(found) if found else numbers.UNDEFINED
+
+    def counts(self, who: Keyed | None = None) -> dict[str, float] | None:
+        found = {name: value for name in COUNTS if (value := self.value(name, who)) is not None}
+        return found if len(found) == len(COUNTS) else None
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """Every metric reported for all the rows, in the catalogue's order."""
+        present = {e.metric for e in self.document.estimates if e.slice is e.class_ is None}
+        return [metric for metric in self.catalogue if metric in present]
+
+    @property
+    def imbalanced(self) -> bool:
+        counts = self.document.majority.class_counts
+        return max(counts) >= _UNEVEN * min(counts)
+
+    def headline_estimates(self) -> list[Estimate]:
+        """The four to six figures that lead the report, chosen to suit the class balance."""
+        if not self.binary:
+            wanted = "accuracy balanced_accuracy f1_macro mcc roc_auc_macro log_loss kappa"
+        elif not self.imbalanced:
+            wanted = "recall precision specificity f1 accuracy roc_auc"
+        elif self.document.majority.class_ == self.positive:
+            wanted = "recall specificity npv balanced_accuracy mcc roc_auc"
+        else:
+            wanted = "recall precision specificity f1 average_precision roc_auc"
+        spare = ["average_precision", "ks", "gini", "brier", "balanced_accuracy", "prevalence"]
+        shown = self.defined(wanted.split())[:6]
+        if len(shown) < 4:
+            shown = self.defined(dict.fromkeys([*shown, *spare]))[:5]
+        return [found for metric in shown if (found := self.get(metric))]
+
+    def name(self, metric: str) -> str:
+        return self.catalogue[metric].name
+
+    def phrase(self, metric: str) -> str:
+        """A metric's name as it is written inside a sentence."""
+        return self.catalogue[metric].name_in_text
+
+    def metric_cell(self, metric: str, detail: str = "") -> Cell:
+        return Cell(self.name(metric), detail=detail, metric=metric)
+
+    def label(self, who: Keyed) -> str:
+        if who.resampling == "none":
+            return who.model
+        return f"{who.model} + {who.resampling}"
+
+    @cached_property
+    def drawn(self) -> list[Candidate]:
+        """What charts show: everything or, where that would be a tangle, each model once."""
+        if len(self.candidates) <= _MOST_DRAWN or len(self.models) == 1:
+            return self.candidates
+        return self.leaders
+
+    @cached_property
+    def _styles(self) -> dict[tuple[str, str], Style]:
+        ordered = dict.fromkeys(map(identity, [*self.drawn, *self.candidates]))
+        styles = {}
+        for position, (model, resampling) in enumerate(ordered):
+            hue = self.models.index(model) if len(self.models) > 1 else position
+            laps, turn = divmod(hue, len(MODEL_COLOURS))
+            styles[model, resampling] = nth_style(position + laps, MODEL_COLOURS[turn])
+        return styles
+
+    def style(self, who: Keyed) -> Style:
+        return self._styles[identity(who)]
+
+    def key(self, who: Keyed, *, line: bool = True, marker: bool = False) -> Key:
+        return Key(self.label(who), self.style(who), line, marker)
+
+    def model_cell(self, who: Keyed, detail: str = "") -> Cell:
+        key = self.key(who, line=False, marker=True) if len(self.candidates) > 1 else None
+        return Cell(self.label(who), detail=detail, key=key)
+
+    @property
+    def about(self) -> str:
+        """Goes with every table and chart of metrics, so that the positive class is plain."""
+        return f"Positive class: {self.positive}." if self.binary else ""
+
+    def caption(self, subject: str) -> str:
+        return f"{subject}, with {self.confidence} intervals. {self.about}".strip()
