@@ -295,6 +295,7 @@ class PastRun(Record):
     time: str
     verdict: Status | None
     estimates: list[Estimate]
+    unchanged: list[str] = []  # models with the same rows and predictions in the run judged
 
 
 class Change(Record):

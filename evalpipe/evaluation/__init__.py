@@ -1,0 +1,1 @@
+"""Statistics: predictions in, estimates, comparisons and findings out."""

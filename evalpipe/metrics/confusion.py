@@ -86,7 +86,7 @@ METRICS = (
         undefined=NO_ROWS,
         use="As context for every other figure: it is the precision of flagging rows at random.",
         misleads="When the rows were sampled by class, it describes the sample and not the world.",
-        example="A study of 500 cases and 500 controls has prevalence 0.5, however rare the disease.",
+        example="500 cases and 500 controls have prevalence 0.5, however rare the disease.",
     ),
     Metric(
         id="selection_rate",
@@ -99,7 +99,7 @@ METRICS = (
         per_class=True,
         undefined=NO_ROWS,
         use="To size the workload, or to see whether one group is flagged more often than another.",
-        misleads="It says nothing of whether the flags are right, and follows each group's prevalence.",
+        misleads="It follows prevalence, and says nothing of whether the flags are right.",
         example="A rate of 0.02 on 50,000 payments a day is 1,000 reviews a day.",
     ),
     Metric(
@@ -140,7 +140,7 @@ METRICS = (
         undefined=ONE_CLASS,
         use="When classes differ in size and each matters as much as the others.",
         misleads="It ignores prevalence, so it can be high while most flags are false.",
-        example="Recall and specificity of 0.9 give 0.9; at 1% prevalence 11 flags in 12 are false.",
+        example="With recall and specificity 0.9 at 1% prevalence, 11 flags in 12 are false.",
     ),
     Metric(
         id="precision",
@@ -152,7 +152,7 @@ METRICS = (
         per_class=True,
         undefined="no row was predicted {positive}",
         use="When acting on a flag is costly: it is the share of flags that are right.",
-        misleads="It ignores misses, and falls when positives are rarer in use than they were here.",
+        misleads="It ignores misses, and falls if positives are rarer in use than here.",
         example="A spam filter that blocks only the one surest message has precision 1.",
     ),
     Metric(
@@ -231,7 +231,7 @@ METRICS = (
         formula=Formula("2 * tp / (2 * tp + fp + fn)"),
         per_class=True,
         undefined="no row is {positive} or was predicted so",
-        use="For one figure that needs both precision and recall to be good, when positives are few.",
+        use="For one figure that needs good precision and good recall, when positives are few.",
         misleads="It ignores true negatives, so it changes with the choice of positive class.",
         example="When 90% of rows are positive, flagging them all scores 0.95.",
     ),
@@ -249,7 +249,7 @@ METRICS = (
         undefined="all rows and all predictions are of one class",
         use="To see how much of the accuracy goes beyond what guessing would reach; 0 is chance.",
         misleads="It moves with prevalence, so values from different data sets do not compare.",
-        example="Recall and specificity of 0.9 give 0.80 at even classes and 0.14 at 1% prevalence.",
+        example="Recall and specificity of 0.9 give 0.80 at even classes, 0.14 at 1% positive.",
     ),
     Metric(
         id="mcc",

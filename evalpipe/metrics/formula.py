@@ -60,10 +60,10 @@ class Formula:
             result = self._evaluate(self._tree, values) + np.zeros(np.shape(values["tp"]))
         return np.where(np.isfinite(result), result, np.nan)
 
-    def denominator(self, values: Mapping[str, ArrayLike]) -> Floats:
-        """What a plain fraction divides by."""
+    def fraction(self, values: Mapping[str, ArrayLike]) -> tuple[Floats, Floats]:
+        """The numerator and denominator of a formula that is a plain fraction."""
         assert isinstance(self._tree, ast.BinOp) and isinstance(self._tree.op, ast.Div)
-        return np.asarray(self._evaluate(self._tree.right, values))
+        return self._evaluate(self._tree.left, values), self._evaluate(self._tree.right, values)
 
     def latex(self, values: Mapping[str, float] | None = None) -> str:
         """The formula typeset, with numbers in place of the names that `values` gives."""

@@ -35,6 +35,8 @@ class Metric:
     of_sweep: Callable[[Sweep], Floats] | None = None
     row_loss: Callable[[Floats, Integers], Floats] | None = None  # the metric is its mean
     notation: str = ""  # LaTeX, where there is no `formula` to typeset
+    # The most that binned scores can move it, given which cells (1, else 0) mix several scores.
+    bin_error: Callable[[Sweep, Floats], Floats] | None = None
 
     # For three or more classes: a form of its own, an average over classes, or a value a class.
     of_classes: Callable[[Counts], Floats] | None = None
@@ -46,6 +48,13 @@ class Metric:
     use: str
     misleads: str
     example: str
+
+    @property
+    def name_in_text(self) -> str:
+        """The name for the middle of a sentence: abbreviations and surnames keep their capitals."""
+        first = self.name.split()[0]
+        keep = not first[1:].islower() or first in ("Brier", "Cohen's", "Gini", "Matthews")
+        return self.name if keep else self.name[0].lower() + self.name[1:]
 
     @property
     def latex(self) -> str:

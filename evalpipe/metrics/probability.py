@@ -8,7 +8,6 @@ from evalpipe.metrics.sweep import EPSILON, Floats, Integers, Sweep, divide
 
 _MAX_STEPS = 100
 _TOLERANCE = 1e-9
-_REPLICATE_STEPS = 3  # from the common solution, enough for a standard error
 
 
 def squared_error(probability: Floats, label: Integers) -> Floats:
@@ -58,10 +57,8 @@ def _recalibrate(sweep: Sweep, fit_slope: bool) -> tuple[Floats, Floats]:
         pooled = Sweep(
             sweep.score, sweep.pos.mean(0), sweep.neg.mean(0), sweep.starts, sweep.log_odds
         )
-        intercept, slope = _recalibrate(pooled, fit_slope)
-        for _ in range(_REPLICATE_STEPS):
-            intercept, slope = _newton_step(sweep, intercept, slope, fit_slope)
-        return intercept, slope
+        # One step from the common solution is all that a standard error needs.
+        return _newton_step(sweep, *_recalibrate(pooled, fit_slope), fit_slope)
 
     both = (sweep.positives > 0) & (sweep.negatives > 0)
     intercept = np.where(_classes_overlap(sweep) if fit_slope else both, 0.0, np.nan)
@@ -125,7 +122,7 @@ METRICS = (
         notation=r"-\frac{1}{n} \sum_i \ln p_i(\text{true class})",
         undefined=NO_ROWS,
         use="When being confidently wrong is the worst fault.",
-        misleads="One row can dominate it, above all with models that give probabilities of 0 or 1.",
+        misleads="One row can dominate it, above all when probabilities reach 0 or 1.",
         example="One true class given probability 0 adds as much as 52 answers of 0.5.",
     ),
     Metric(
@@ -153,7 +150,7 @@ METRICS = (
         ideal=1,
         interval="normal",
         of_sweep=calibration_slope,
-        notation=r"b \text{ in } \operatorname{logit} P(y = 1) = a + b \cdot \operatorname{logit} p",
+        notation=r"b \text{ in } \operatorname{logit} P(y = 1) = a + b \operatorname{logit} p",
         undefined="the scores of the two classes do not overlap, or a class is absent",
         use="To see whether risks are too extreme (below 1) or too timid (above 1).",
         misleads="A slope of 1 can hide risks that are all too high. Read it with the intercept.",

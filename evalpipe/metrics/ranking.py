@@ -25,6 +25,29 @@ def ks(sweep: Sweep) -> Floats:
     return divide(sweep.largest(np.abs(lead)), sweep.positives * sweep.negatives)
 
 
+def _roc_auc_bin_error(sweep: Sweep, mixed: Floats) -> Floats:
+    """Pairs in one bin count half, and could count 0 or 1."""
+    pairs = sweep.total(mixed * sweep.pos * sweep.neg)
+    return divide(pairs / 2, sweep.positives * sweep.negatives)
+
+
+def _average_precision_bin_error(sweep: Sweep, mixed: Floats) -> Floats:
+    """A positive's precision lies between that of coming before and after its bin's negatives."""
+    best = divide(sweep.tp, sweep.tp + sweep.fp - sweep.neg)
+    worst = divide(sweep.tp - sweep.pos, sweep.tp - sweep.pos + sweep.fp)
+    room = np.where(sweep.fp > 0, np.nan_to_num(best - worst), 0)
+    return divide(sweep.total(mixed * sweep.pos * room), sweep.positives)
+
+
+def _ks_bin_error(sweep: Sweep, mixed: Floats) -> Floats:
+    """Inside a bin, the gap can pass both its ends by the smaller of the classes' shares."""
+    shares = np.minimum(
+        divide(sweep.pos, sweep.spread(sweep.positives)),
+        divide(sweep.neg, sweep.spread(sweep.negatives)),
+    )
+    return sweep.largest(mixed * shares)
+
+
 METRICS = (
     Metric(
         id="roc_auc",
@@ -33,6 +56,7 @@ METRICS = (
         kind="ranking",
         interval="delong",
         of_sweep=roc_auc,
+        bin_error=_roc_auc_bin_error,
         notation=r"P(s_{+} > s_{-}) + \frac{1}{2} P(s_{+} = s_{-})",
         per_class=True,
         undefined=ONE_CLASS,
@@ -49,6 +73,7 @@ METRICS = (
         range=(-1, 1),
         interval="delong",
         of_sweep=lambda sweep: 2 * roc_auc(sweep) - 1,
+        bin_error=lambda sweep, mixed: 2 * _roc_auc_bin_error(sweep, mixed),
         notation=r"2 \cdot \mathrm{AUC} - 1",
         undefined=ONE_CLASS,
         use="Where credit scoring's scale is expected: 0 is chance and 1 is perfect.",
@@ -62,6 +87,7 @@ METRICS = (
         kind="ranking",
         interval="debiased",
         of_sweep=ks,
+        bin_error=_ks_bin_error,
         notation=r"\max_t \left| \mathrm{TPR}(t) - \mathrm{FPR}(t) \right|",
         undefined=ONE_CLASS,
         use="To see how far apart the classes are at the cutoff that separates them best.",
@@ -75,11 +101,12 @@ METRICS = (
         synonyms=("AP", "PR AUC"),
         kind="ranking",
         of_sweep=average_precision,
+        bin_error=_average_precision_bin_error,
         notation=r"\sum_i (\mathrm{recall}_i - \mathrm{recall}_{i-1}) \cdot \mathrm{precision}_i",
         per_class=True,
         undefined=NO_POSITIVES,
         use="When positives are rare and the top of the ranking is what gets acted on.",
-        misleads="Its chance level is the prevalence, so values from different data do not compare.",
+        misleads="Its chance level is the prevalence, so it does not compare across data sets.",
         example="0.3 is thirty times chance at 1% prevalence, and no better than chance at 30%.",
     ),
 )

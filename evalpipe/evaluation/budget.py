@@ -1,0 +1,89 @@
+"""An alert budget: flag the top so many rows, in all or in each period."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.schema import Rule
+from evalpipe.data.tables import FOLD, TIME, WEIGHT, Partition
+from evalpipe.evaluation.design import Design, Ranking
+from evalpipe.metrics.sweep import Floats
+from evalpipe.workers import Workers
+
+_LENGTHS = {"day": "1d", "week": "1w", "month": "1mo"}
+
+
+@dataclass(frozen=True)
+class Budget:
+    """In each pool of rows that compete: the last score flagged, and the share of its ties."""
+
+    pool: pl.Expr
+    limits: pl.DataFrame  # pool, score, share
+
+    def flagged(self, frame: pl.DataFrame, score: Floats) -> Floats:
+        pools = frame.with_columns(self.pool)["pool"]
+        limit = self.limits[self.limits["pool"].search_sorted(pools)]
+        last = limit["score"].to_numpy()
+        return np.where(score == last, limit["share"].to_numpy(), score > last)
+
+
+def fit_budget(
+    rule: Rule, ranking: Ranking, design: Design, partitions: Sequence[Partition], workers: Workers
+) -> Budget:
+    """Ranks every scored row, labelled or not: the team's queue did not wait for the labels."""
+    pool = pl.lit(0, pl.Int64)
+    if rule.per:
+        pool = pl.col(TIME).dt.truncate(_LENGTHS[rule.per]).dt.epoch("d").cast(pl.Int64)
+        pool = pool.fill_null(-(2**40))
+    if design.repeats > 1:
+        pool = pool * design.repeats + pl.col(FOLD) // design.folds
+    columns = [
+        pool.alias("pool"),
+        (pl.col(ranking.column) * (-1 if ranking.flipped else 1)).alias("score"),
+        (pl.col(WEIGHT) if design.weighted else pl.lit(1.0)).alias("weight"),
+    ]
+    sizes = pl.concat(workers.map(partial(_sizes, columns), partitions, "Counting rows to rank"))
+    places = pl.col("weight").sum() * float(str(rule.top).rstrip("% ")) / 100
+    if not str(rule.top).endswith("%"):
+        places = pl.lit(float(str(rule.top)))
+    budgets = sizes.group_by("pool").agg(places.alias("places"))
+    kept: list[pl.DataFrame] = []
+    for part in workers.map(partial(_top, columns, budgets), partitions, "Ranking rows"):
+        kept = [_within_budget(pl.concat([*kept, part]), budgets)]
+    left = pl.col("places").first() - (pl.col("weight").sum() - pl.col("weight").last())
+    limits = (
+        kept[0]
+        .join(budgets, "pool", maintain_order="left")
+        .group_by("pool")
+        .agg(pl.col("score").last(), share=(left / pl.col("weight").last()).round(12).clip(0, 1))
+    )
+    return Budget(columns[0], limits.sort("pool"))
+
+
+def describe_budget(rule: Rule) -> str:
+    amount = f"{rule.top:,} rows" if isinstance(rule.top, int) else f"{rule.top} of rows"
+    return f"The top {amount}{f' each {rule.per}' if rule.per else ''}; ties share the last places."
+
+
+def _sizes(columns: list[pl.Expr], load: Partition) -> pl.DataFrame:
+    return load().select(columns).group_by("pool").agg(pl.col("weight").sum())
+
+
+def _top(columns: list[pl.Expr], budgets: pl.DataFrame, load: Partition) -> pl.DataFrame:
+    return _within_budget(load().select(columns), budgets)
+
+
+def _within_budget(scores: pl.DataFrame, budgets: pl.DataFrame) -> pl.DataFrame:
+    """The weight at each score that still gets a place, highest first."""
+    ahead = pl.col("weight").cum_sum().shift(fill_value=0)
+    last = pl.col("score").filter(ahead < pl.col("places")).min().over("pool")
+    return (
+        scores.sort("score", descending=True)
+        .join(budgets, "pool", maintain_order="left")
+        .filter(pl.col("score") >= last)
+        .group_by("pool", "score", maintain_order=True)
+        .agg(pl.col("weight").sum())
+    )

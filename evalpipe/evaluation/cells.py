@@ -1,0 +1,64 @@
+"""Gathering a tally's fine bins into the cells that curves show and the bootstrap reweights."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evalpipe.evaluation.bucket_sums import Cells
+from evalpipe.evaluation.rows import total_by
+from evalpipe.evaluation.tally import POS, Tally
+from evalpipe.metrics.sweep import Floats, Integers, divide, logit
+
+
+def even_cells(tally: Tally, most: int) -> Cells:
+    """For each level: a cell for each score if they are few, else equal shares of both classes."""
+    occupied = tally.weight.any(axis=2)
+    count = max(1, min(most, int(occupied.sum(axis=1).max())))
+    of_bin = np.maximum(occupied.cumsum(axis=1) - 1, 0)
+    crowded = of_bin[:, -1] >= most
+    if crowded.any():
+        weight = tally.weight[crowded]
+        share = np.nan_to_num(divide(weight, weight.sum(axis=1, keepdims=True))).sum(axis=2)
+        middle = (share.cumsum(axis=1) - share / 2) / share.sum(axis=1, keepdims=True)
+        of_bin[crowded] = np.minimum(np.round(middle * most, 9), most - 1)
+    return Cells(of_bin.astype(np.uint8), tally.stride, count)
+
+
+def curve_bins(tally: Tally, most: int, marked: ArrayLike) -> Integers:
+    """The bins whose edges a curve keeps: quantiles of the rows and positives, and the marked."""
+    weight = tally.weight[0]
+    kept = np.flatnonzero(weight.any(axis=1))
+    if len(kept) > most:
+        quantiles = bins_at_shares(weight.sum(axis=1), most // 2)
+        of_positives = bins_at_shares(weight[:, POS], most // 4)
+        kept = np.r_[kept[0], quantiles, of_positives, kept[-1]]
+    return np.unique(np.r_[0, kept, np.flatnonzero(np.isin(tally.grid.edges, marked))])
+
+
+def bins_at_shares(weight: Floats, steps: int) -> Integers:
+    """Where the running weight first reaches 1/steps of the total, 2/steps, and so on."""
+    running = weight.cumsum()
+    return np.searchsorted(running, running[-1] * (np.arange(1, steps + 1) / steps - 1e-12))
+
+
+def curve_cells(tally: Tally, last_bins: Integers) -> Cells:
+    of_bin = np.searchsorted(last_bins[:-1], np.arange(len(tally.grid.edges)))
+    return Cells(of_bin[None].astype(np.uint16), tally.stride, len(last_bins))
+
+
+def gather(cells: Cells, by_bin: Floats) -> Floats:
+    """Sums by [level, bin] as sums by [level, cell]."""
+    levels = len(by_bin)
+    place = cells.of_bin + np.arange(levels)[:, None] * cells.count
+    return total_by(place.ravel(), by_bin.ravel(), levels, cells.count)
+
+
+def cell_scores(cells: Cells, tally: Tally) -> tuple[Floats, Floats]:
+    """Each cell's mean score and mean log odds, level after level."""
+    weight = tally.weight[..., 0] + tally.weight[..., 1]
+    log_odds = logit(np.nan_to_num(divide(tally.score_sum, weight)))
+    total = gather(cells, weight)
+    score, log_odds = (
+        np.nan_to_num(divide(gather(cells, part), total)).ravel()
+        for part in (tally.score_sum, log_odds * weight)
+    )
+    return score, log_odds

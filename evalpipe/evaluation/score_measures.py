@@ -1,0 +1,155 @@
+"""Measures of the scores themselves: ranking, calibration and loss."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from evalpipe.evaluation.bootstrap import Bootstrap
+from evalpipe.evaluation.design import Ranking
+from evalpipe.evaluation.intervals import Bounds, auc_bounds, defined_mean, spread
+from evalpipe.evaluation.measure import Classes, Measure, with_bootstrap_interval
+from evalpipe.evaluation.scores import ScoreSummary, sweep_metrics
+from evalpipe.metrics import Metric
+from evalpipe.metrics.sweep import Floats, Sweep, divide
+
+_CHUNK_CELLS = 2**19
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One ranking in one scope."""
+
+    bootstrap: Bootstrap
+    ranking: Ranking
+    summary: ScoreSummary
+    buckets: Floats  # weight by [bucket, level, cell, NEG or POS]
+    score: Floats
+    log_odds: Floats
+
+    @cached_property
+    def evidence(self) -> Floats:
+        """How many independent rows each side is worth, by [level, NEG or POS]."""
+        rows = np.nan_to_num(divide(self.bootstrap.weight, self.bootstrap.unit_weight))
+        own = rows[:, self.ranking.class_index]
+        return np.stack([rows.sum(axis=1) - own, own], axis=1)
+
+    @cached_property
+    def deviations(self) -> dict[str, Floats]:
+        """Each metric's replicates minus its value, both from the cells: [replicate, level]."""
+        bootstrap, ranking = self.bootstrap, self.ranking
+        metrics = sweep_metrics(bootstrap.design, ranking)
+        neg, pos = (np.ascontiguousarray(self.buckets[..., side]) for side in (0, 1))
+        totals = neg.sum(axis=0), pos.sum(axis=0)
+        sizes = np.stack([total.sum(axis=1) for total in totals], axis=1)
+        unit = divide(sizes, self.evidence)
+        unit = np.nan_to_num(np.where(sizes > 0, unit, unit[:, ::-1]))
+        # A pseudo-row is one class's label on a score like the other class's.
+        shapes = [
+            np.nan_to_num(divide(totals[1 - side], sizes[:, [1 - side]])) * unit[:, [side]]
+            for side in (0, 1)
+        ]
+        classes = len(bootstrap.design.classes)
+        amounts = bootstrap.pseudo_rows(ranking.candidate, classes, 2, 1, 1)[:, ranking.class_index]
+        parts: dict[str, list[Floats]] = {metric.id: [] for metric in metrics}
+        step = max(1, _CHUNK_CELLS // len(self.score))
+        for start in range(0, len(amounts), step):
+            chunk = slice(start, start + step)
+            drawn = [bootstrap.reweight(side, chunk) for side in (neg, pos)]
+            plain = self._sweep(*drawn)
+            padded = self._sweep(*(drawn[s] + amounts[chunk, s] * shapes[s] for s in (0, 1)))
+            for metric in metrics:
+                assert metric.of_sweep
+                # A regression would be ruled by a pseudo-row with extreme log odds.
+                parts[metric.id].append(
+                    metric.of_sweep(plain if metric.interval == "normal" else padded)
+                )
+        centre = self._sweep(*totals)
+        return {
+            metric.id: np.concatenate(parts[metric.id]) - metric.of_sweep(centre)
+            for metric in metrics
+            if metric.of_sweep
+        }
+
+    def _sweep(self, neg: Floats, pos: Floats) -> Sweep:
+        levels, cells = neg.shape[-2:]
+        flat = (*neg.shape[:-2], levels * cells)
+        starts = np.arange(levels) * cells
+        return Sweep(self.score, pos.reshape(flat), neg.reshape(flat), starts, self.log_odds)
+
+
+def sweep_measure(
+    metric: Metric, scored: list[Scored], classes: Classes, fold_values: Floats | None
+) -> Measure:
+    """A column for each ranking. Given the folds' values, a ranking metric is their mean."""
+    bootstrap = scored[0].bootstrap
+    value = np.stack([one.summary.values[metric.id] for one in scored], axis=-1)
+    notes = {
+        (int(level), column): f"From binned scores: within {error[level]:.1e} of the exact value."
+        for column, one in enumerate(scored)
+        if (error := one.summary.bin_errors.get(metric.id)) is not None
+        for level in np.flatnonzero(error > 0)
+    }
+    if fold_values is not None and metric.kind == "ranking":
+        # Scores of different fits are on different scales, so they are never ranked together.
+        value = defined_mean(fold_values)[None]
+        undefined = np.isnan(fold_values).sum(axis=0)
+        for column in np.flatnonzero(undefined):
+            notes[0, int(column)] = (
+                f"Leaves out {undefined[column]} of {len(fold_values)} folds that lack a class."
+            )
+    measure = Measure(
+        metric,
+        value,
+        np.broadcast_to(bootstrap.rows, value.shape),
+        classes=classes,
+        replicates=value + np.stack([one.deviations[metric.id] for one in scored], axis=-1),
+        notes=notes,
+    )
+    if metric.interval == "delong":
+        return _with_delong_interval(measure, scored)
+    return with_bootstrap_interval(measure, bootstrap)
+
+
+def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:
+    """For ROC AUC, or the same thing stretched over another range."""
+    bootstrap = scored[0].bootstrap
+    design, (least, most) = bootstrap.design, measure.metric.range
+    auc, span = (measure.value - least) / (most - least), most - least
+    variance = np.stack([np.asarray(one.summary.delong_variance) for one in scored], axis=-1)
+    neg, pos = np.stack([one.evidence.T for one in scored], axis=-1)
+    method = "DeLong, weighted" if design.weighted else "DeLong"
+    stretch: Floats | float = 1.0
+    if design.grouped:
+        assert measure.replicates is not None
+        clustered = (spread(measure.replicates) * bootstrap.inflation / span) ** 2
+        variance, stretch = np.fmax(variance, clustered), bootstrap.stretch / bootstrap.inflation
+        method = "Bayesian bootstrap over groups"
+
+    def bounds_at(stretch: Floats) -> Bounds:
+        low, high = auc_bounds(auc, variance, pos, neg, design.z * stretch)
+        return least + span * low, least + span * high
+
+    return replace(
+        measure,
+        method=f"{method} (score interval)",
+        se=np.sqrt(variance) * span,
+        bounds_at=bounds_at,
+        stretch=stretch,
+    )
+
+
+def loss_measure(
+    metric: Metric, bootstrap: Bootstrap, candidate: int, buckets: Floats, mislabelled: float
+) -> Measure:
+    """A mean loss, from its sums by [bucket, level]. A pseudo-row has the loss of a wrong label."""
+    classes = len(bootstrap.design.classes)
+    typical = divide((bootstrap.unit_weight * bootstrap.weight).sum(axis=1), bootstrap.total[:, 0])
+    wrong, right = (bootstrap.pseudo_rows(candidate, 2, 1) * typical * classes / 2).swapaxes(0, 1)
+    replicates = divide(
+        bootstrap.reweight(buckets) + wrong * mislabelled,
+        bootstrap.class_replicates.sum(axis=-1) + wrong + right,
+    )
+    value = divide(buckets.sum(axis=0)[:, None], bootstrap.total)
+    measure = Measure(metric, value, bootstrap.rows, replicates=replicates[..., None])
+    return with_bootstrap_interval(measure, bootstrap)
