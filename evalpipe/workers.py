@@ -200,7 +200,7 @@ class _Cluster:
     def run(self, calls: Sequence[Callable[[], Output]], processes: bool) -> Iterator[Output]:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
 
         try:
             ahead = 2 * max(sum(self._client.nthreads().values()), 1)
@@ -225,12 +225,10 @@ class _Cluster:
         self._client.close()
 
     def _wait(self, future: Any) -> Any:
-        from distributed import wait
-
         last_seen = time.monotonic()
         while not future.done():
             try:
-                wait([future], timeout=1)  # type: ignore[no-untyped-call]
+                future.exception(timeout=1)  # waits without fetching the result
             except TimeoutError:
                 if self._client.nthreads():
                     last_seen = time.monotonic()

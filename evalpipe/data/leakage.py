@@ -26,7 +26,7 @@ def leakage_findings(config: Config, dataset: Dataset, splits: Splits | None) ->
     """`target-leak` and `duplicate-rows`, which concern models trained here."""
     if splits is None:
         return []
-    features = [n for n in dataset.summary.features if not splits.table.schema[n].is_nested()]
+    features = dataset.summary.features
     found = (
         _target_leak(splits.table, features, dataset.summary.target, config.seed),
         _duplicate_rows(splits, features, config.seed),
@@ -87,8 +87,6 @@ def _accuracy_alone(column: pl.Series, label: Index) -> float:
         return _by_lookup(values, label)
     if column.dtype.is_temporal():
         column = column.to_physical()
-    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
-        return 0.0
     values = column.cast(pl.Float64).to_numpy()
     return max(_by_lookup(values, label), _by_cutoffs(values, label))
 
@@ -126,7 +124,7 @@ def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Finding |
     compared = [name for name in features if not looks_like_identifier(splits.table[name])]
     if not compared:
         return None
-    table = splits.table.select(LABEL, *compared)
+    table = splits.table[[LABEL, *compared]]
     folds = splits.folds[: splits.summary.folds]
     labelled = table[LABEL].is_not_null().to_numpy()
     tested = sum(int(labelled[fold.test].sum()) for fold in folds)
@@ -135,7 +133,6 @@ def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Finding |
         return None
     # Shuffling each feature within a class shows how many repeats mere coincidence gives.
     shuffled = table.with_columns(
-        pl.col(LABEL),
         *(pl.nth(place).shuffle(seed + place).over(LABEL) for place in range(1, len(compared) + 1)),
     )
     by_chance = _repeats(shuffled, folds)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalpipe.errors import OutputError
-from evalpipe.store.atomic import write_atomic
+from evalpipe.store.atomic import DRAFT_SUFFIX, write_atomic
 
 MAX_BYTES = 512 * 2**20
 _SUFFIX = ".fit"
@@ -41,7 +41,9 @@ class FitCache:
                 self._prune()
 
     def _prune(self) -> None:
-        entries = [(path.stat(), path) for path in self._folder.glob(f"*{_SUFFIX}")]
+        # Drafts count too: a run that is killed while writing leaves one.
+        ours = (path for path in self._folder.iterdir() if path.suffix in (_SUFFIX, DRAFT_SUFFIX))
+        entries = [(path.stat(), path) for path in ours]
         total = 0
         for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
             total += status.st_size

@@ -97,9 +97,9 @@ def weight_keyword(estimator: Any) -> str | None:
 
 def describe(estimator: Any) -> str:
     """The class with the parameters that differ from its defaults, on one line."""
-    if type(estimator).__repr__ is object.__repr__:
-        return type(estimator).__name__
-    return " ".join(repr(estimator).split())
+    text = " ".join(repr(estimator).split())
+    # An address in memory would make two runs of one config differ.
+    return type(estimator).__name__ if " at 0x" in text else text
 
 
 def check_values(estimator: Any, written: Iterable[str], at: KeyPath) -> None:

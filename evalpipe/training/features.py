@@ -85,7 +85,7 @@ def encode(
             categories.append(column.cast(pl.String).rank("dense").cast(pl.Int64))
         elif kind == "date":
             numbers += _date_parts(column)
-        elif kind in ("number", "number id", "infinite"):
+        elif kind in ("number", "number id"):
             numbers.append(column.to_physical() if column.dtype.is_temporal() else column)
     if not numbers and not categories:
         raise InputError(
@@ -95,8 +95,7 @@ def encode(
         )
     columns = numbers + [codes.fill_null(MISSING_CATEGORY) for codes in categories]
     values = as_matrix([column.alias(str(place)) for place, column in enumerate(columns)])
-    values = np.where(np.isinf(values), np.nan, values)
-    complete = not np.isnan(values).any(axis=1)[labelled.to_numpy()].any()
+    complete = not np.isnan(values)[labelled.to_numpy()].any()
     return Features(
         np.ascontiguousarray(values),
         numbers=len(numbers),
@@ -152,16 +151,14 @@ _NOTES = {
     "text id": "Left out, as text that hardly ever repeats, like an identifier: {}.",
     "number id": "Used as a feature, though it looks like an identifier: {}. If it is one, add "
     "it to dataset.exclude.",
-    "unusable": "Left out, as empty or neither numbers, text nor dates: {}.",
-    "infinite": "Infinite values were treated as missing in {}.",
+    "empty": "Left out, as empty: {}.",
     "date": "Dates became a day count, month and weekday (and hour, with a time of day): {}.",
 }
 
 
 def _kind(column: pl.Series, categorical: bool) -> str:
-    known = is_number(column) or is_text(column) or column.dtype.is_temporal()
-    if not known or column.null_count() == len(column):
-        return "unusable"
+    if column.null_count() == len(column):
+        return "empty"
     if categorical:
         return "category"
     if looks_like_identifier(column):
@@ -170,7 +167,7 @@ def _kind(column: pl.Series, categorical: bool) -> str:
         return "category"
     if column.dtype in (pl.Date, pl.Datetime):
         return "date"
-    return "infinite" if column.dtype.is_float() and column.is_infinite().any() else "number"
+    return "number"
 
 
 def _date_parts(column: pl.Series) -> list[pl.Series]:

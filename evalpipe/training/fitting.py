@@ -1,8 +1,8 @@
 """The work of one model, resampling and fold. These functions run wherever the workers are."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.sweep import Floats
 from evalpipe.training.estimators import weight_keyword
 from evalpipe.training.features import Features, as_frame
-from evalpipe.training.library import guarded
+from evalpipe.training.library import guarded, one_thread
 from evalpipe.training.outputs import ROWS_AT_ONCE, Kind, Output, kind_of, output_of
 from evalpipe.training.preprocessing import Preprocessor
 from evalpipe.training.resampling import Sample, class_weights, resample
@@ -75,7 +75,7 @@ class Trial:
     job: Job
     metric: str
     folds: int
-    custom_metrics: dict[str, Any] = field(default_factory=dict)
+    custom_metrics: dict[str, Any]
 
 
 def fit_and_predict(job: Job) -> Fit:
@@ -183,13 +183,16 @@ class _Model:
         return replace(sample, weight=of_rows * row_weight)
 
 
-def _guard(job: Job) -> AbstractContextManager[list[str]]:
+@contextmanager
+def _guard(job: Job) -> Iterator[list[str]]:
     cure = (
         "Check its params and preprocess against the estimator's manual, or try another estimator."
         if job.preprocess
         else "It was given the features as they are; `preprocess: {}` imputes and encodes them."
     )
-    return guarded(f"Training {type(job.estimator).__name__}", cure, ("models", job.model))
+    doing = f"Training {type(job.estimator).__name__}"
+    with guarded(doing, cure, ("models", job.model)) as notes, one_thread():
+        yield notes
 
 
 def _raw_kind(job: Job) -> Kind:

@@ -20,14 +20,12 @@ _ONE_AT_A_TIME = threading.RLock()
 
 @contextmanager
 def guarded(doing: str, cure: str, at: KeyPath) -> Iterator[list[str]]:
-    """Run a block quietly, on one thread. The list it yields gets its warnings when it ends."""
+    """Run a block quietly. The list it yields gets its warnings when it ends."""
     notes: list[str] = []
     with (
         _ONE_AT_A_TIME,
         warnings.catch_warnings(record=True) as caught,
         redirect_stdout(io.StringIO()),
-        # Sums come out differently on different numbers of threads.
-        _thread_pools(len(modules)).limit(limits=1),
     ):
         warnings.simplefilter("always")
         try:
@@ -46,6 +44,13 @@ def once(notes: Iterable[str]) -> list[str]:
     for note in notes:
         by_wording.setdefault(re.sub(r"(?<!\w)\d[\d.,e+-]*", "", note), note)
     return list(by_wording.values())
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums come out differently on different numbers of threads, and results must not."""
+    with _thread_pools(len(modules)).limit(limits=1):
+        yield
 
 
 @lru_cache(maxsize=1)

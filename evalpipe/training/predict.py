@@ -11,7 +11,7 @@ import polars as pl
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import FOLD, IS_TEST, Dataset, Partition, Predictions
-from evalpipe.results import Candidate
+from evalpipe.results import Candidate, DatasetSummary
 from evalpipe.training.trust import Trust
 from evalpipe.workers import Workers
 
@@ -50,18 +50,18 @@ def predict(
     if splits is not None:
         sizes = [len(fold.test) for fold in splits.folds]
         folds = pl.Series(FOLD, np.repeat(np.arange(len(sizes)), sizes), pl.UInt16)
-        tested = splits.table[np.concatenate([fold.test for fold in splits.folds])]
+        table = splits.table if saved else _without_features(splits.table, dataset.summary)
+        tested = table[np.concatenate([fold.test for fold in splits.folds])]
         partitions = [_Held(tested.with_columns(folds))]
-    unwanted = [*dataset.summary.features, IS_TEST]
     if saved:
-        partitions, of_saved = _with_saved(saved, partitions, unwanted, workers)
+        partitions, of_saved = _with_saved(saved, partitions, dataset.summary, workers)
         candidates += of_saved
     if splits is None:
         return Predictions(dataset, partitions, _in_config_order(config, candidates))
 
     from evalpipe.training.trained import train
 
-    table = partitions[0]().drop(unwanted, strict=False)
+    table = partitions[0]()
     inner = {}
     for each in train(config, dataset.summary, splits, workers, cache, estimators):
         candidates.append(each.candidate)
@@ -80,6 +80,11 @@ class _Held:
         return self.table
 
 
+def _without_features(table: pl.DataFrame, data: DatasetSummary) -> pl.DataFrame:
+    unwanted = {*data.features, IS_TEST}
+    return table[[name for name in table.columns if name not in unwanted]]
+
+
 def _in_config_order(config: Config, candidates: list[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: list(config.models).index(candidate.model))
 
@@ -87,13 +92,13 @@ def _in_config_order(config: Config, candidates: list[Candidate]) -> list[Candid
 def _with_saved(
     saved: "list[SavedModel]",
     partitions: Sequence[Partition],
-    unwanted: list[str],
+    data: DatasetSummary,
     workers: Workers,
 ) -> tuple[list[Partition], list[Candidate]]:
     """Each partition is predicted once; only the outputs stay in memory."""
     scored = list(workers.map(partial(_score, saved), partitions, "Predicting"))
     joined: list[Partition] = [
-        partial(_join, load, unwanted, [column for columns, _ in outputs for column in columns])
+        partial(_join, load, data, [column for columns, _ in outputs for column in columns])
         for load, outputs in zip(partitions, scored, strict=True)
     ]
     return joined, [
@@ -107,5 +112,5 @@ def _score(saved: "list[SavedModel]", load: Partition) -> _Scored:
     return [model.predict(table) for model in saved]
 
 
-def _join(load: Partition, unwanted: list[str], outputs: list[pl.Series]) -> pl.DataFrame:
-    return load().drop(unwanted, strict=False).with_columns(outputs)
+def _join(load: Partition, data: DatasetSummary, outputs: list[pl.Series]) -> pl.DataFrame:
+    return _without_features(load(), data).with_columns(outputs)

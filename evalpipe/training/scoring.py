@@ -36,18 +36,17 @@ def score(
     totals = weight @ actual
     how = "macro"
     if metric.averages:
-        metric, how, positive = Catalogue()[metric.averages[0]], metric.averages[1], None
+        averaged, how = metric.averages
+        metric, positive = Catalogue()[averaged], None
     if how == "pairs":
         weight = weight / totals[label]
 
-    if metric.id == "log_loss" and metric.row_loss:
-        return float(
-            np.average(metric.row_loss(values[actual], np.ones_like(label)), weights=weight)
-        )
     if metric.row_loss:
-        losses = metric.row_loss(values, actual.astype(int))
-        by_class = np.average(losses, axis=0, weights=weight)
-    elif metric.of_sweep:
+        said, true = values, label
+        if positive is not None:
+            said, true = values[:, positive], actual[:, positive].astype(np.intp)
+        return float(np.average(metric.row_loss(said, true), weights=weight))
+    if metric.of_sweep:
         by_class = np.full(len(classes), np.nan)
         for code in classes if positive is None else [positive]:
             sweep = _sweep(values[:, code], actual[:, code], weight)
@@ -76,6 +75,6 @@ def score(
 
 def _sweep(scores: Floats, is_positive: Floats, weight: Floats) -> Sweep:
     falling, cell = np.unique(-scores, return_inverse=True)
-    positives = np.bincount(cell, weight * is_positive)
-    negatives = np.bincount(cell, weight * (1 - is_positive))
+    positives = np.bincount(cell, weight * is_positive).astype(float)
+    negatives = np.bincount(cell, weight * (1 - is_positive)).astype(float)
     return Sweep(-falling, positives, negatives, starts=np.zeros(1, dtype=np.intp))

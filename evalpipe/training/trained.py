@@ -1,9 +1,10 @@
 """Every model × resampling × fold: look it up, or search, fit and score it on the workers."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -176,6 +177,11 @@ def _notes(plan: Plan, fits: list[Fit]) -> list[str]:
     return notes
 
 
+def _for_json(params: dict[str, Any]) -> dict[str, Any]:
+    """Infinity, as in `C: .inf`, becomes text: the results are strict JSON."""
+    return dict(json.loads(json.dumps(params, default=str), parse_constant=str))
+
+
 def _gather(
     config: Config,
     data: DatasetSummary,
@@ -213,7 +219,7 @@ def _gather(
         resampling_method=resampling.method,
         counts_before=np.mean([fit.counts_before for fit in fits], axis=0)[places].tolist(),
         counts_after=np.mean([fit.counts_after for fit in fits], axis=0)[places].tolist(),
-        chosen_params=[plan.options.combinations[fit.choice] for fit in fits if searched],
+        chosen_params=[_for_json(plan.options.combinations[f.choice]) for f in fits if searched],
         train_roc_auc=float(np.mean(aucs)) if aucs else None,
         notes=notes,
     )
