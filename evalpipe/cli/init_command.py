@@ -1,0 +1,127 @@
+"""`evalpipe init`: a first config, written from what a table shows."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evalpipe.errors import InputError, OutputError
+
+if TYPE_CHECKING:
+    from evalpipe.data.inspection import Survey
+
+_CROSS_VALIDATE_BELOW = 2_000  # rows; a quarter of fewer is too small a test set
+
+
+def init(
+    data: Annotated[str, typer.Argument(help="A table: a file, a glob or a URL.")],
+    target: Annotated[str | None, typer.Option(help="The label column.")] = None,
+    positive: Annotated[str | None, typer.Option(help="The class to detect, of two.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="The config to write. Default: DATA's name.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of a text file.")] = "utf-8",
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
+) -> None:
+    """Look at a table and write a commented config for it."""
+    from evalpipe.config.schema import Read
+    from evalpipe.data.inspection import survey
+
+    name = re.sub(r"[^\w-]+", "_", Path(data).name.partition(".")[0]).strip("_") or "report"
+    out = out or Path(f"{name}.yaml")
+    taken = InputError(f"{out} already exists. Remove it, or name another file with --out.")
+    if out.exists():
+        raise taken
+    found = survey(data, Read(encoding=encoding, sheet=sheet), target, positive)
+    if "://" not in data and not Path(data).expanduser().is_absolute():
+        data = Path(os.path.relpath(Path(data).resolve(), out.parent.resolve())).as_posix()
+    lines = [f"title: {_quoted(name)}", "", *_dataset(found, data), "", *_models(found)]
+    lines += _options(found)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with out.open("x", encoding="utf-8") as file:
+            file.write("\n".join(lines) + "\n")
+    except FileExistsError:
+        raise taken from None
+    except OSError as error:
+        raise OutputError(f"Could not write {out}: {error.strerror}.") from None
+    typer.echo(f"Wrote {out}. Read it through, then: evalpipe run {out}")
+
+
+def _dataset(found: "Survey", path: str) -> Iterator[str]:
+    from evalpipe.data.labels import listing
+
+    yield "dataset:"
+    yield f"  path: {_quoted(path)}  # relative to this file"
+    yield f"  target: {_quoted(found.target)}  # {listing(found.classes)}"
+    if found.positive is not None:
+        yield f"  positive: {_quoted(found.positive)}  # what precision and recall are about"
+    if read := found.read.model_dump(exclude_defaults=True):
+        yield "  read:"
+        yield from (f"    {key}: {_quoted(value)}" for key, value in read.items())
+    if found.group:
+        yield f"  group: {_quoted(found.group)}  # rows that share one are not independent"
+    if found.unusable and not (found.scores or found.predictions):
+        yield "  exclude:  # add any column that is known only after the outcome"
+        yield from (f"    - {_quoted(name)}  # {why}" for name, why in found.unusable.items())
+    if found.weight:
+        yield f"  # weight: {_quoted(found.weight)}  # if it says how much each row counts"
+    if found.time:
+        yield f"  # time: {_quoted(found.time)}  # adds metrics by period"
+
+
+def _models(found: "Survey") -> Iterator[str]:
+    yield "models:  # the report leads with the first"
+    for name, scores in found.scores.items():
+        yield f"  {_quoted(name)}:"
+        higher = f"  # higher must mean {found.positive!r}; if not, add higher: negative"
+        yield f"    scores: {_quoted(scores)}{higher if found.positive is not None else ''}"
+    for name in found.predictions:
+        yield f"  {_quoted(name)}:"
+        yield f"    predictions: {_quoted(name)}"
+    if found.scores or found.predictions:
+        yield "  # If these columns are features and not a model's output, train one instead:"
+        yield "  # forest: {estimator: sklearn.ensemble.RandomForestClassifier}"
+        return
+    yield "  logistic:"
+    yield "    estimator: sklearn.linear_model.LogisticRegression"
+    yield "    params: {max_iter: 1000}"
+    yield "    preprocess: {scale: standard}"
+    yield "  forest:"
+    yield "    estimator: sklearn.ensemble.RandomForestClassifier"
+    yield "  # To judge a column of scores made elsewhere instead:"
+    yield "  # existing: {scores: COLUMN}"
+    yield ""
+    if found.rows < _CROSS_VALIDATE_BELOW:
+        yield "split: {method: kfold, folds: 5}  # with few rows, every one gets tested"
+    else:
+        yield "split: {method: holdout, test_size: 0.25}"
+    yield "# resampling: [none, class_weight, smote]"
+
+
+def _options(found: "Survey") -> Iterator[str]:
+    yield ""
+    if found.positive is not None and (found.scores or not found.predictions):
+        yield "# Probabilities are cut at 0.5 unless you say otherwise; other scores need a cutoff."
+        yield "# thresholds:"
+        yield "#   default: 0.5"
+        yield "#   by_cost: {costs: {fp: 1, fn: 5}}"
+    if found.slices:
+        yield f"# slices: {_quoted(found.slices)}"
+    yield "# gates:  # these set the exit code"
+    yield "#   - {metric: balanced_accuracy, model: each, min: 0.7}"
+
+
+def _quoted(value: object) -> str:
+    """YAML on one line that reads back as exactly this text, list or map."""
+    import yaml
+
+    if isinstance(value, list):
+        return f"[{', '.join(map(_quoted, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_quoted(k)}: {_quoted(v)}" for k, v in value.items()) + "}"
+    literal = str(value).replace("${", "$${")
+    return yaml.safe_dump(literal, default_style='"', allow_unicode=True, width=2**31).strip()

@@ -1,0 +1,70 @@
+"""Features with clean types. They are typed on the whole table, which is always in memory."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from evalpipe.config.schema import Config, Preprocess
+from evalpipe.data.inference import typed
+from evalpipe.data.labels import MOST_CLASSES
+from evalpipe.data.profile import Values
+from evalpipe.data.rows import RowReader, is_plain
+from evalpipe.data.spelling import BadValue, Spelling, text
+from evalpipe.data.tables import ROW
+from evalpipe.data.vocabulary import Vocabulary
+from evalpipe.errors import InputError, Problem
+
+
+def with_features(
+    config: Config, frames: Sequence[pl.DataFrame], readers: Sequence[RowReader], starts: list[int]
+) -> tuple[pl.DataFrame, list[str], list[str]]:
+    """The pieces' frames as one, the features in it, and notes."""
+    features = readers[0].roles.features
+    nested = [name for name in features if not all(is_plain(each[name]) for each in frames)]
+    notes = [f"{name!r} holds lists, records or bytes, so it is not a feature." for name in nested]
+    features = [name for name in features if name not in nested]
+    frame = pl.concat([each.drop(nested) for each in frames], how="vertical_relaxed")
+    categorical = {
+        name
+        for model in config.models.values()
+        if isinstance(model.preprocess, Preprocess)
+        for name in model.preprocess.categorical
+    }
+    columns, problems = [], []
+    for name in features:
+        spellings = {reader.spelling(name) for reader in readers}
+        spelling = readers[0].spelling(name)
+        spelling = replace(spelling, decimal_comma=None) if len(spellings) > 1 else spelling
+        try:
+            columns.append(feature(frame[name], spelling, notes, categorical=name in categorical))
+        except BadValue as bad:
+            row = frame[ROW][bad.index]
+            piece = bisect_right(starts, row) - 1
+            where = readers[piece].piece.locate(row - starts[piece])
+            cure = "To do without the column, add it to dataset.exclude."
+            problems.append(Problem(f"{where}: {bad} {cure}", ("dataset",)))
+    if problems:
+        raise InputError(problems[:10])
+    return frame.with_columns(columns), features, notes
+
+
+def feature(
+    values: pl.Series, spelling: Spelling, notes: list[str], *, categorical: bool = False
+) -> pl.Series:
+    try:
+        clean = typed(values, spelling)
+    except BadValue:
+        if not categorical:
+            raise
+        clean = text(values, spelling)
+    if clean.dtype.is_float() and (infinite := clean.is_infinite()).any():
+        raise BadValue(values, infinite, "which is infinite. Correct it or leave it empty.")
+    if clean.dtype != pl.String or clean.n_unique() > MOST_CLASSES:
+        return clean
+    vocabulary = Vocabulary.of(Values.of(clean).counts, values.name)
+    notes += vocabulary.notes
+    return (
+        clean.replace(vocabulary.names) if len(vocabulary.counts) < len(vocabulary.names) else clean
+    )

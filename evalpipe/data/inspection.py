@@ -1,0 +1,188 @@
+"""What can be told of a table before there is a config for it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from evalpipe.config.schema import Read
+from evalpipe.data.features import feature
+from evalpipe.data.files import open_files, read_piece
+from evalpipe.data.identifiers import looks_like_identifier
+from evalpipe.data.labels import label_vocabulary, listing
+from evalpipe.data.numbers import try_numbers
+from evalpipe.data.pieces import UNNAMED, Table, matching
+from evalpipe.data.profile import Values
+from evalpipe.data.rows import is_plain
+from evalpipe.data.spelling import BadValue, fold, in_order, meaning, text
+from evalpipe.data.vocabulary import find
+from evalpipe.errors import InputError, suggest
+
+_SAMPLE = 200_000
+_FEW = 20
+_TARGET = re.compile(r"target|label|truth|actual|y_?true|true_?label|ground_?truth")
+_SCORE = re.compile(r"(?i)score|prob|pred|risk|propensity|^p$|^p[_.]|_p$|hat$")
+_ANY_SCALE = re.compile(r"(?i)(y_|model_)?(score|logit)s?(_?v?\d+)?")
+_PREDICTION = re.compile(r"(?i)pred|hat$")
+_GROUP = re.compile(r"(?i)(subject|patient|participant|customer|user|account)[_ ]?(id)?")
+_WEIGHT = re.compile(r"(?i)(sample_?)?weights?")
+
+
+@dataclass(frozen=True)
+class Survey:
+    read: Read
+    rows: int
+    target: str
+    classes: dict[str, int]
+    positive: str | None
+    scores: dict[str, str | dict[str, str]]  # by a name for the model
+    predictions: list[str]
+    unusable: dict[str, str]  # columns that should not be features, with the reason
+    group: str | None
+    # Only the user knows whether these play the part that they could.
+    weight: str | None
+    time: str | None
+    slices: list[str]
+
+
+def survey(path: str, read: Read, target: str | None, positive: str | None) -> Survey:
+    """Raises InputError, naming the option to give, where the target or positive is not plain."""
+    table = open_files(path, Path(), read, [target] if target else [])
+    if _has_no_header(table):
+        names = [f"column_{position + 1}" for position in range(len(table.columns))]
+        read = read.model_copy(update={"columns": names})
+        table = open_files(path, Path(), read)
+    sample, spelling = _sample(table), table.pieces[0].spelling
+    target = _target(target, sample, headerless=read.columns is not None)
+    labels = Values()
+    for piece in table.pieces:
+        labels.add(Values.of(text(read_piece(piece, {target: None})[target], piece.spelling)))
+    counts = label_vocabulary(labels, target).counts
+    classes = {name: counts[name] for name in in_order(counts)}
+    positive = _positive(positive, classes, target)
+
+    columns, unusable = [], {}
+    for column in sample.drop(target):
+        try:
+            if not column.name.startswith((UNNAMED, "__")):
+                columns.append(feature(column, spelling, []))
+        except BadValue as bad:
+            unusable[column.name] = str(bad)
+    scores = _scores(columns, list(classes), positive)
+    predictions = [c.name for c in columns if _predicts(c, list(classes), alone=len(columns) == 1)]
+    scores = {name: value for name, value in scores.items() if name not in predictions}
+    columns = [column for column in columns if column.name not in predictions]
+    unusable |= {c.name: "an identifier" for c in columns if looks_like_identifier(c)}
+    groups = [c for c in columns if _GROUP.fullmatch(c.name) and 10 <= c.n_unique() < len(c)]
+    return Survey(
+        read=read,
+        rows=counts.total(),
+        target=target,
+        classes=classes,
+        positive=positive,
+        scores=scores,
+        predictions=predictions,
+        unusable=unusable,
+        group=groups[0].name if groups else None,
+        weight=next((c.name for c in columns if _WEIGHT.fullmatch(c.name)), None),
+        time=next((c.name for c in columns if c.dtype.is_temporal()), None),
+        slices=[c.name for c in columns if c.dtype == pl.String and 1 < c.n_unique() <= _FEW][:3],
+    )
+
+
+def _sample(table: Table) -> pl.DataFrame:
+    piece = next((piece for piece in table.pieces if piece.rows), table.pieces[0])
+    frame = read_piece(piece, dict.fromkeys(table.columns)).head(_SAMPLE)
+    if frame.is_empty():
+        raise InputError(f"There are no rows in {table.description}, only column names.")
+    return pl.DataFrame([column for column in frame if is_plain(column)])
+
+
+def _has_no_header(table: Table) -> bool:
+    """Whether each supposed name looks like the values below it."""
+    sample, spelling = _sample(table), table.pieces[0].spelling
+    counted = [str(position) for position in range(sample.width)]
+    if any(column.dtype != pl.String for column in sample) or sample.columns == counted:
+        return False
+    alike = []
+    for column in sample:
+        name = re.sub(r" \[\d+\]$", "", column.name)
+        values = text(column, spelling).drop_nulls()
+        if name == UNNAMED or name in spelling.missing or values.is_empty():
+            continue
+        try:
+            unread = try_numbers(pl.concat([pl.Series([name]), values]), spelling)[1]
+        except BadValue:
+            continue
+        if not unread[1:].any():
+            alike.append(not unread[0])
+        elif values.n_unique() <= min(_FEW, len(values) / 2):
+            alike.append(name in values)
+    return bool(alike) and all(alike)
+
+
+def _target(given: str | None, sample: pl.DataFrame, *, headerless: bool) -> str:
+    if given is None:
+        found = [name for name in sample.columns if _TARGET.fullmatch(fold(name))]
+    else:
+        found = matching(given, sample.columns)
+    if len(found) == 1:
+        return found[0]
+    numbered = f"The file has no header, so its columns are column_1 to column_{sample.width}. "
+    numbered *= headerless
+    if given is not None:
+        raise InputError(
+            f"--target: there is no column {given!r}. {numbered}{suggest(given, sample.columns)}"
+        )
+    few = [column.name for column in sample if 1 < column.n_unique() <= _FEW]
+    choices = ", ".join(map(repr, few or sample.columns))
+    raise InputError(f"Name the label column with --target. {numbered}It could be: {choices}.")
+
+
+def _positive(given: str | None, classes: dict[str, int], target: str) -> str | None:
+    if len(classes) < 2:
+        raise InputError(f"{target!r} has fewer than two classes. Name another with --target.")
+    if len(classes) > 2:
+        if given is not None:
+            raise InputError(f"--positive is for two classes; {target!r} has {listing(classes)}.")
+        return None
+    if given is None and {meaning(name) for name in classes} != {"0", "1"}:
+        raise InputError(
+            f"Name the class that the model is to detect with --positive: {listing(classes)}."
+        )
+    if positive := find(given or "1", classes):
+        return positive
+    raise InputError(f"--positive: no label is {given!r}. {suggest(given or '', classes)}")
+
+
+def _scores(
+    columns: Sequence[pl.Series], classes: list[str], positive: str | None
+) -> dict[str, str | dict[str, str]]:
+    """Columns named after the classes or, for two, named like scores or standing alone."""
+    numeric = [column for column in columns if column.dtype.is_numeric() and column.count()]
+    shares = [c.name for c in numeric if c.dtype.is_float() and c.is_between(0, 1).all()]
+    families: dict[str, dict[str, str]] = {}
+    for name in shares:
+        for label in classes:
+            if parts := re.fullmatch(rf"(?i)(.*[\W_]|probs?|p|){re.escape(label)}", name):
+                families.setdefault(parts[1], {})[label] = name
+    whole = {prefix: found for prefix, found in families.items() if len(found) == len(classes)}
+    if positive is None:
+        return {prefix.strip("._ ") or "model": found for prefix, found in whole.items()}
+    # A column named after the other class is that class's probability, whatever else it is called.
+    others = {name for found in families.values() for k, name in found.items() if k != positive}
+    chosen = [found[positive] for found in whole.values()]
+    chosen += [name for name in shares if _SCORE.search(name) and name not in others]
+    chosen += [c.name for c in numeric if _ANY_SCALE.fullmatch(c.name)]
+    if len(columns) == 1 and not others:
+        chosen += [column.name for column in numeric]
+    return {name: name for name in chosen}
+
+
+def _predicts(column: pl.Series, classes: list[str], *, alone: bool) -> bool:
+    values = column.drop_nulls().unique()
+    if not (alone or _PREDICTION.search(column.name)) or not 0 < len(values) <= 2 * len(classes):
+        return False
+    return all(find(value, classes) for value in values.cast(pl.String))

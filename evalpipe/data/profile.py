@@ -1,0 +1,131 @@
+"""What a first pass learns of the rows. Profiles of pieces add up to the table's."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from itertools import accumulate
+
+import polars as pl
+
+from evalpipe.config.schema import Config
+from evalpipe.data.keys import identifiers
+from evalpipe.data.rows import RowReader, Rows, predicted_column, score_column, slice_column
+from evalpipe.data.spelling import Spelling
+from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME
+
+# Well above the limit on classes and levels, since several spellings may be one value.
+MOST_VALUES = 5_000
+_GLANCE = 4 * MOST_VALUES
+
+
+@dataclass
+class Values:
+    """A column's values as text, with their counts. Past MOST_VALUES it holds only examples."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    missing: int = 0
+    overflowed: bool = False
+
+    @classmethod
+    def of(cls, values: pl.Series) -> "Values":
+        glance = values.head(_GLANCE)
+        # A glance settles it for a continuous column, which would be slow to count.
+        counted = glance if glance.n_unique() > MOST_VALUES + 1 else values
+        table = counted.alias("value").to_frame().group_by("value").len().drop_nulls()
+        shown = table.cast({"value": pl.String}).sort("value").head(MOST_VALUES)
+        return cls(Counter(dict(shown.rows())), values.null_count(), table.height > MOST_VALUES)
+
+    def add(self, other: "Values") -> None:
+        if not self.overflowed:
+            self.counts += other.counts
+        self.missing += other.missing
+        self.overflowed |= other.overflowed or len(self.counts) > MOST_VALUES
+
+
+@dataclass
+class Profile:
+    """Values, times and groups are those of the labelled rows, unless named otherwise."""
+
+    read: list[int] = field(default_factory=list)  # rows in each piece
+    kept: list[int] = field(default_factory=list)
+    matched: int = 0
+    excluded: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)
+    labels_read: set[str] = field(default_factory=set)
+    markers: set[tuple[str, str]] = field(default_factory=set)
+    values: dict[str, Values] = field(default_factory=dict)
+    # The lowest and highest score of each column, and of the row sums of each model's map.
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    moments: list[datetime] = field(default_factory=list)  # each piece's first and last
+    days: set[date] = field(default_factory=set)
+    groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    unlabelled_groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+
+    @property
+    def starts(self) -> list[int]:
+        """For each piece, the rows read before it."""
+        return [0, *accumulate(self.read[:-1])]
+
+    def add(self, other: "Profile") -> None:
+        self.read += other.read
+        self.kept += other.kept
+        self.matched += other.matched
+        self.excluded += other.excluded
+        self.dropped += other.dropped
+        self.labels_read |= other.labels_read
+        self.markers |= other.markers
+        for name, values in other.values.items():
+            self.values.setdefault(name, Values()).add(values)
+        for name, (low, high) in other.ranges.items():
+            lowest, highest = self.ranges.get(name, (low, high))
+            self.ranges[name] = min(low, lowest), max(high, highest)
+        self.moments += other.moments
+        self.days |= other.days
+        self.groups = _union(self.groups, other.groups)
+        self.unlabelled_groups = _union(self.unlabelled_groups, other.unlabelled_groups)
+
+
+def sum_column(model: str) -> str:
+    return f"__sum {model}"
+
+
+def labelled(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.drop_nulls(LABEL) if frame[LABEL].has_nulls() else frame
+
+
+def profile_rows(config: Config, reader: RowReader, rows: Rows) -> Profile:
+    roles, frame, judged = reader.roles, rows.frame, labelled(rows.frame)
+    profile = Profile(
+        read=[rows.read],
+        kept=[frame.height],
+        matched=rows.matched,
+        excluded=rows.excluded,
+        dropped=rows.dropped,
+        labels_read=rows.labels_read,
+        markers=rows.markers,
+    )
+    for name in (LABEL, *map(slice_column, roles.slices), *([IS_TEST] if roles.split else [])):
+        profile.values[name] = Values.of(judged[name])
+    for name in map(predicted_column, roles.predictions):
+        profile.values[name] = Values.of(frame[name])
+    if frame.height:
+        scores = [frame[score_column(name)] for name in roles.scores]
+        for name, model in config.models.items():
+            if isinstance(model.scores, dict):
+                each = frame.select(
+                    frame[score_column(c)].alias(k) for k, c in model.scores.items()
+                )
+                scores.append(each.sum_horizontal().alias(sum_column(name)))
+        profile.ranges = {column.name: (column.min(), column.max()) for column in scores}  # type: ignore[misc]
+    if roles.time and judged.height:
+        profile.moments = [judged[TIME].min(), judged[TIME].max()]  # type: ignore[list-item]
+        profile.days = set(judged[TIME].dt.date().unique())
+    if roles.group:
+        profile.groups = identifiers(judged[GROUP].unique(), Spelling())
+        unlabelled = frame[GROUP].filter(frame[LABEL].is_null())
+        profile.unlabelled_groups = identifiers(unlabelled.unique(), Spelling())
+    return profile
+
+
+def _union(first: pl.Series, second: pl.Series) -> pl.Series:
+    return pl.concat([first, second]).unique() if len(second) else first

@@ -1,0 +1,101 @@
+"""How a table spells its values, and which spellings mean the same thing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+import polars as pl
+
+from evalpipe.config.schema import Read
+
+MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
+# Fair categories in a column of text ("None"), but only ever a gap among numbers or dates.
+GAPS = frozenset(
+    {marker.lower() for marker in MISSING}
+    | {"none", "missing", "-", "--", "–", "—", "."}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+
+_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,24})(\.\d*|,0{1,2})?([eE][+-]?\d{1,2})?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """A table's conventions. None leaves the choice to the values themselves."""
+
+    missing: tuple[str, ...] = ()
+    decimal_comma: bool | None = None
+    date_format: str | None = None
+    day_first: bool | None = None
+
+    @classmethod
+    def of(cls, read: Read, *, has_nulls: bool, decimal_comma: bool | None = None) -> "Spelling":
+        """A format with a null of its own has no need of markers: there, NA may be a region."""
+        usual = () if has_nulls else MISSING
+        return cls(
+            missing=usual if read.null_values is None else tuple(map(str.strip, read.null_values)),
+            decimal_comma=decimal_comma if read.decimal_comma is None else read.decimal_comma,
+            date_format=read.date_format,
+        )
+
+
+class BadValue(Exception):
+    """A value that cannot be read. Whoever knows the table turns the index into a file and line."""
+
+    def __init__(self, values: pl.Series, wrong: pl.Series, complaint: str) -> None:
+        self.index = int(wrong.arg_true()[0])
+        shown = repr(values[self.index])[:80]
+        others = int(wrong.sum()) - 1
+        more = f" (and {others:,} more like it)" if others else ""
+        super().__init__(f"{values.name!r} holds {shown}{more}, {complaint}")
+
+
+def text(values: pl.Series, spelling: Spelling) -> pl.Series:
+    """Trimmed text, with null for what is blank or marks a missing value."""
+    if values.dtype.is_float():
+        values = values.fill_nan(None)
+    trimmed = values.cast(pl.String).str.strip_chars().str.strip_chars("\0")
+    blank = trimmed.is_in(["", *spelling.missing])
+    if values.dtype.is_float():
+        blank |= trimmed.str.strip_suffix(".0").is_in(list(spelling.missing))
+    return trimmed.set(blank, None) if blank.any() else trimmed
+
+
+def without_gaps(trimmed: pl.Series) -> pl.Series:
+    return trimmed.set(trimmed.str.to_lowercase().is_in(list(GAPS)), None)
+
+
+def fold(name: str) -> str:
+    """Equal for names that differ only in case, spaces or the encoding of an accent."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def tidy(value: str) -> str:
+    """A value as it is shown: 1.0 and 1e0 are 1, while 007 and 1.50 stay as they are."""
+    value = unicodedata.normalize("NFC", value.strip().strip("\0"))
+    if _NUMBER.fullmatch(value):
+        number = Decimal(value.replace(",", "."))
+        if number == int(number):
+            return str(int(number))
+    return value
+
+
+def meaning(value: str) -> str:
+    """Equal for spellings of one value, such as 1, 1.0, '1' and TRUE."""
+    if len(value) > 2 and value[0] == value[-1] and value[0] in "'\"":
+        value = value[1:-1]
+    folded = fold(tidy(value))
+    return {"true": "1", "false": "0"}.get(folded, folded)
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Sorted as scikit-learn sorts labels: by value if all are numbers, else as text."""
+    ordered = sorted(names)
+    if all(meaning(name) in ("0", "1") and "'" not in name for name in ordered):
+        return sorted(ordered, key=meaning)
+    try:
+        return sorted(ordered, key=float)
+    except ValueError:
+        return ordered
