@@ -19,7 +19,7 @@ Progress = Callable[[str, int, int], None]
 
 # Each thread holds a partition in memory, and polars has threads of its own.
 DEFAULT_THREADS = 4
-# About twice what a new process takes to import scikit-learn.
+# What a pool must save: a little more than a new process takes to import scikit-learn.
 WORTH_PROCESSES_SECONDS = 4.0
 CONNECT_SECONDS = 5.0
 NO_WORKER_SECONDS = 30.0
@@ -139,10 +139,10 @@ class _Local:
             while not finished.wait(WORTH_PROCESSES_SECONDS / 8):
                 with lock:
                     each = (time.monotonic() - started) / max(len(calls) - len(waiting), 1)
-                    if self._processes or each * len(waiting) > WORTH_PROCESSES_SECONDS:
-                        while waiting:
-                            handed_over.append(self._pool().submit(waiting[0]))
-                            waiting.popleft()
+                    saving = each * len(waiting) * (1 - 1 / self._jobs)
+                    if self._processes or saving > WORTH_PROCESSES_SECONDS:
+                        handed_over.extend(map(self._submit, waiting))
+                        waiting.clear()
                         return
 
         def take() -> Callable[[], Output] | None:
@@ -163,6 +163,15 @@ class _Local:
         finally:
             finished.set()
             watcher.join()
+
+    def _submit(self, call: Callable[[], Output]) -> Future[Output]:
+        """A pool that refuses the call fails its future, so the error surfaces in its turn."""
+        future: Future[Output] = Future()
+        try:
+            future = self._pool().submit(call)
+        except Exception as error:
+            future.set_exception(error)
+        return future
 
     def _pool(self) -> Any:
         if self._processes is None:

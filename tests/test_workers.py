@@ -56,6 +56,9 @@ def test_long_jobs_move_to_processes_whose_death_is_an_error(monkeypatch):
         assert first == os.getpid() != last
         with pytest.raises(InputError, match="--jobs 1"):
             list(pool.map(die_elsewhere, [os.getpid()] * 20, "", processes=True))
+        # The broken pool now refuses calls; none may be skipped or given out of turn.
+        with pytest.raises(InputError, match="--jobs 1"):
+            list(pool.map(slow_pid, [0.2] * 4, "", processes=True))
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 MIN_ROWS = 20
@@ -14,15 +15,15 @@ def is_text(column: pl.Series) -> bool:
 
 def looks_like_identifier(column: pl.Series) -> bool:
     """Text that hardly ever repeats, or distinct whole numbers that count rows or are so named."""
-    values = column.drop_nulls()
-    if len(values) < max(MIN_ROWS, len(column) / 2):
+    present = len(column) - column.null_count()
+    if present < max(MIN_ROWS, len(column) / 2):
         return False
-    if is_text(values):
-        return values.n_unique() >= 0.9 * len(values)
-    if not values.dtype.is_numeric():
+    if is_text(column):
+        return column.drop_nulls().n_unique() >= 0.9 * present
+    if not column.dtype.is_numeric():
         return False
-    numbers = values.cast(pl.Float64)
-    if not (numbers == numbers.floor()).all() or values.n_unique() < len(values):
+    numbers = column.cast(pl.Float64).to_numpy()
+    numbers = numbers[~np.isnan(numbers)]
+    if np.any(numbers % 1) or len(np.unique(numbers)) < present:
         return False
-    span = numbers.to_numpy().max() - numbers.to_numpy().min()
-    return bool(span < 1.25 * len(values) or _ID_NAME.search(column.name))
+    return bool(np.ptp(numbers) < 1.25 * present or _ID_NAME.search(column.name))

@@ -11,10 +11,12 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import polars as pl
+import scipy
+import sklearn
 
 from evalpipe.training.fitting import Fit, Table
 
-_LIBRARIES = ("evalpipe", "numpy", "scipy", "scikit-learn", "imbalanced-learn", "polars")
 _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 
 
@@ -38,7 +40,8 @@ def table_digest(table: Table) -> str | None:
     return digest(
         table.features.digest(),
         [rows.label, rows.group, rows.time, table.weight, table.classes, table.positive],
-        [version(library) for library in _LIBRARIES],
+        [library.__version__ for library in (np, pl, scipy, sklearn)],
+        version("imbalanced-learn"),  # slow to import, and not every run needs it
         [path.read_bytes() for path in sorted(code)],
     )
 

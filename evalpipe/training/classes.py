@@ -19,7 +19,7 @@ def by_code(by_name: Mapping[Any, Any], classes: Sequence[str], at: KeyPath) -> 
     coded = {}
     for label, value in by_name.items():
         if (code := find_class(label, classes)) is None:
-            raise InputError(f"{label!r} is not a class. {suggest(str(label), classes)}", at)
+            raise InputError(f"{str(label)!r} is not a class. {suggest(str(label), classes)}", at)
         coded[code] = value
     return coded
 

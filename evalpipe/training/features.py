@@ -11,6 +11,7 @@ import polars as pl
 
 from evalpipe.config.schema import Preprocess
 from evalpipe.data.identifiers import is_text, looks_like_identifier
+from evalpipe.data.memory import memory_size
 from evalpipe.errors import InputError, KeyPath, suggest
 
 MISSING_CATEGORY = -1
@@ -77,8 +78,8 @@ def encode(
     numbers: list[pl.Series] = []
     categories: list[pl.Series] = []
     named: dict[str, list[str]] = {kind: [] for kind in _NOTES}
-    for column in table:
-        kind = _kind(column.filter(labelled), column.name in categorical)
+    for column, known in zip(table, table.filter(labelled), strict=True):
+        kind = _kind(known, column.name in categorical)
         if kind in named:
             named[kind].append(column.name)
         if kind == "category":
@@ -126,7 +127,7 @@ def with_notes(features: Features, asked: Preprocess, needs_scaling: bool) -> Fe
         )
     if codes.size:
         how = "Categories were " + ("numbered" if asked.encode == "ordinal" else "one-hot encoded")
-        if asked.encode == "auto" and codes.max() > MAX_CATEGORIES:
+        if asked.encode == "auto" and codes.max() >= MAX_CATEGORIES:
             how += f", with all but a column's {MAX_CATEGORIES - 1} commonest pooled"
         notes.append(f"{how}; one that the training rows lack counts as none of them.")
     scale = settle(asked, features, needs_scaling).scale
@@ -140,6 +141,23 @@ def with_notes(features: Features, asked: Preprocess, needs_scaling: bool) -> Fe
                 "is sensitive to that. Try preprocess: {scale: standard}."
             )
     return replace(features, notes=features.notes + notes)
+
+
+def check_one_hot_fits(features: Features, settings: Preprocess, at: KeyPath) -> None:
+    codes = features.values[:, features.numbers :]
+    levels = codes.max(axis=0).clip(0) + (codes == MISSING_CATEGORY).any(axis=0)
+    if settings.encode == "ordinal" or not levels.size:
+        return
+    width = int((levels.clip(max=MAX_CATEGORIES) if settings.encode == "auto" else levels).sum())
+    # As the encoder gives it, joined to the numbers, and in the estimator's own copy.
+    needed = 3 * 8 * width * len(features.values)
+    if needed > memory_size():
+        raise InputError(
+            f"One-hot encoding would give {width:,} columns and take about {needed / 2**30:,.1f} "
+            f"GiB, and the limit is this machine's {memory_size() / 2**30:,.1f} GiB. Set "
+            "preprocess: {encode: ordinal}, or exclude the columns with the most categories.",
+            at,
+        )
 
 
 def listed(names: Sequence[str], shown: int = 8) -> str:

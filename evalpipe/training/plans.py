@@ -123,6 +123,7 @@ def _features(
         settings = asked if isinstance(asked, Preprocess) else Preprocess()
         sensitive = any(map(estimators.needs_scaling, options.estimators))
         raw = features.encode(table[columns], table[LABEL].is_not_null(), settings.categorical, at)
+        features.check_one_hot_fits(raw, settings, at)
         raw = features.with_notes(raw, settings, sensitive)
         preprocess = features.settle(settings, raw, sensitive)
     if any(each.method == "smote" for each in config.resampling) and (

@@ -68,10 +68,13 @@ def test_identifiers_dates_and_odd_columns(tmp_path, fits):
         run(tmp_path, table["name", "y"])
 
 
-def test_rare_categories_are_pooled(tmp_path, fits):
+def test_rare_categories_are_pooled_and_too_wide_a_table_refused(tmp_path, fits, monkeypatch):
+    monkeypatch.setattr(features, "memory_size", lambda: 2e6)
     table = numbers(1000).with_columns(town=pl.format("T{}", pl.int_range(1000) % 200))
     assert "commonest pooled" in run(tmp_path, table).notes
     assert fits[0][0].shape == (750, 2 + 50)
+    with pytest.raises(InputError, match="would give 200 columns"):
+        run(tmp_path, table, LOGISTIC | {"preprocess": {"encode": "onehot"}})
 
 
 @pytest.mark.parametrize("pandas", [True, False])
