@@ -22,11 +22,10 @@ def _magnitude(value: float) -> int:
 
 
 def digits_for(low: float | None, high: float | None) -> int:
-    """Decimals that give an interval's width two significant digits, or one if it is narrow."""
+    """The fewest decimals that put three steps inside an interval; at least two for a share."""
     if low is None or high is None or (width := round(high - low, 12)) <= 0:
         return _DEFAULT_DIGITS
-    digits = 1 - _magnitude(width)
-    return max(0, digits if digits <= 4 else digits - 1)
+    return max(-_magnitude(width / 3), 2 if width <= 1 else 0)
 
 
 def number(value: float | None, digits: int = _DEFAULT_DIGITS, *, signed: bool = False) -> str:
@@ -76,7 +75,8 @@ def count(value: float) -> str:
     """A count, which weights, repeats and shared ties can make fractional."""
     if is_whole(value) or value >= 1000:
         return f"{value:,.0f}"
-    return f"{value:.{max(1, 1 - _magnitude(value))}f}"
+    places = max(1, 1 - _magnitude(value))
+    return f"{value:.{places + is_whole(round(value, places))}f}"
 
 
 def counted(value: float, noun: str, plural: str | None = None) -> str:
@@ -116,7 +116,10 @@ def cutoff(value: float, significant: int = 4) -> str:
 def p_value(p: float | None) -> str:
     if p is None:
         return UNDEFINED
-    return "<0.001" if p < 0.001 else number(p, 3 if p < 0.1 else 2)
+    if p < 0.001:
+        return "<0.001"
+    # Near the usual level, one more digit shows which side of it p is on.
+    return number(p, 4 if round(p, 3) == 0.05 else 3 if p < 0.1 else 2)
 
 
 def moment(time: str) -> str:

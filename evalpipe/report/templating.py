@@ -2,6 +2,7 @@
 
 import hashlib
 import mimetypes
+import re
 import traceback
 from base64 import b64encode
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Any
 
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from pydantic import BaseModel
 
 from evalpipe import numbers
@@ -36,6 +37,12 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 def _allowed(text: str) -> str:
     """The Content-Security-Policy source that admits exactly this inline text."""
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _unbroken(text: str) -> Markup:
+    """Text in which no interval breaks across lines."""
+    ranges = re.compile(r"\([\d.,]+–[\d.,]+\)")
+    return Markup(ranges.sub(r'<span class="range">\g<0></span>', str(escape(text))))
 
 
 class Templates:
@@ -65,6 +72,7 @@ class Templates:
             "number": numbers.number,
             "estimate": numbers.estimate,
             "moment": numbers.moment,
+            "unbroken": _unbroken,
         }
 
     def own_sections(self) -> list[str]:

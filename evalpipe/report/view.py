@@ -138,6 +138,14 @@ class View:
         return [metric for metric in self.catalogue if metric in present]
 
     @property
+    def costs(self) -> tuple[float, float] | None:
+        """Of a false alarm and of a miss: the config's own, or else its first threshold rule's."""
+        if own := self.document.config.get("costs"):
+            return own["fp"], own["fn"]
+        priced = ((t.cost_fp, t.cost_fn) for t in self.document.thresholds)
+        return next(((fp, fn) for fp, fn in priced if fp is not None and fn is not None), None)
+
+    @property
     def imbalanced(self) -> bool:
         counts = self.document.majority.class_counts
         return max(counts) >= _UNEVEN * min(counts)

@@ -99,11 +99,8 @@ def benefit(view: View) -> Section | None:
     figures = [_gains_curve(view, gains), *([_decision_curve(view, curves)] if curves else [])]
     parts: list[Part] = [
         Figures(figures, [view.key(record) for record in gains]),
-        _gains_table(view, gains[0]),
+        Fold("Gains and lift, with KS and Gini", [_gains_table(view, record) for record in gains]),
     ]
-    if gains[1:]:
-        tables = [_gains_table(view, record) for record in gains[1:]]
-        parts.append(Fold("Gains and lift of the other models", tables))
     first = gains[0]
     lift = numbers.with_interval(first.lift.value[0], first.lift.low[0], first.lift.high[0])
     conclusion = (

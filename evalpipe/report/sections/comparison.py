@@ -20,14 +20,15 @@ def _difference(record: Comparison) -> str:
 
 
 def _standing(view: View, records: Sequence[Comparison]) -> str:
-    """`better on recall and worse on precision`; empty if nothing differs."""
+    """`better on recall but worse on precision`; empty if nothing differs."""
     leading = [estimate.metric for estimate in view.headline_estimates()]
-    ordered = sorted(records, key=lambda record: record.metric not in leading)
-    sides = {
-        outcome: [view.phrase(record.metric) for record in ordered if record.outcome == outcome]
-        for outcome in _STATUS
-    }
-    return " but ".join(f"{side} on {listed(names)}" for side, names in sides.items() if names)
+    clauses = []
+    for side in _STATUS:
+        metrics = [record.metric for record in records if record.outcome == side]
+        # Many metrics restate one another, so the headline ones speak for the rest.
+        if named := [metric for metric in leading if metric in metrics] or metrics:
+            clauses.append(f"{side} on {listed([view.phrase(metric) for metric in named], 6)}")
+    return " but ".join(clauses)
 
 
 def _conclusion(view: View, records: Sequence[Comparison]) -> str:
@@ -138,7 +139,9 @@ def comparison(view: View) -> Section | None:
             standing = _standing(view, of(candidate, main)) or "cannot tell apart"
             parts.append(Fold(f"{view.label(candidate)}: {standing}", [_table(view, own)]))
     conclusion = _conclusion(view, main)
-    if any(r.outcome in _STATUS for r in overall if r not in main) and view.threshold:
+    # Another threshold may tell a different story, which the sentence must not deny.
+    told = {(identity(r), r.metric): r.outcome for r in main}
+    if view.threshold and any(told.get((identity(r), r.metric)) != r.outcome for r in overall):
         conclusion = (
             f"At threshold “{view.threshold.name}”, {conclusion[0].lower()}{conclusion[1:]}"
         )

@@ -95,7 +95,8 @@ def _plot(
         lines.append(Line("Chance: the prevalence", plots.REFERENCE, [(0, base), (1, base)]))
     _, first_style, first = named[0]
     areas = [_band(plane, first, first_style)]
-    return LinePlot(Axis(view.name(plane.x)), Axis(view.name(plane.y)), lines, points, areas, 280)
+    y = "Recall (true positive rate)" if plane is _ROC else view.name(plane.y)
+    return LinePlot(Axis(view.name(plane.x)), Axis(y), lines, points, areas, 280)
 
 
 def _marks(view: View, plane: _Plane, thresholds: Sequence[Threshold]) -> list[Point]:

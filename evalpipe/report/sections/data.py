@@ -58,8 +58,10 @@ def _facts(view: View) -> Facts:
         "Positive class": dataset.positive,
         "Features": features if dataset.features else None,
         "Weights": dataset.weight,
-        "Groups": f"{dataset.groups:,}, by {dataset.group}" if dataset.groups else dataset.group,
-        "Period": f"{period}, by {dataset.time}" if dataset.first_time else None,
+        "Groups": f"{dataset.groups:,} (column {dataset.group})"
+        if dataset.groups
+        else dataset.group,
+        "Period": f"{period} (column {dataset.time})" if dataset.first_time else None,
         "Split": split.description if split else "None: every usable row is evaluated.",
     }
     return Facts([(name, text) for name, text in pairs.items() if text])
@@ -89,7 +91,7 @@ def _model_row(view: View, model: Candidate) -> Row:
         view.model_cell(
             model, "headline" if model is view.headline and len(view.models) > 1 else ""
         ),
-        Cell(model.description, "code"),
+        Cell(model.description, "code" if model.kind == "trained" else "text"),
         f"{_KINDS[model.kind]}; gives {output}",
     ]
 

@@ -75,12 +75,10 @@ def _entry(view: View, curve: Curve) -> dict[str, Any]:
 
 def explorer(view: View) -> Explorer:
     document = view.document
-    priced = [(t.cost_fp, t.cost_fn) for t in document.thresholds]
-    costs = next(((fp, fn) for fp, fn in priced if fp is not None and fn is not None), (1, 1))
     data = {
         "positive": cases_of(view.positive).format("case"),
         "negative": cases_of(view.negative).format("case"),
         "lead": "by weight, " if document.dataset.weight else "",
         "curves": [_entry(view, curve) for curve in document.curves],
     }
-    return Explorer(_SHOWN, costs, counts_note(view, []), data)
+    return Explorer(_SHOWN, view.costs or (1, 1), counts_note(view, []), data)

@@ -74,30 +74,33 @@ def _overall(view: View, shown: Sequence[Candidate]) -> Table:
     )
 
 
-def _per_class(view: View) -> list[Part]:
-    metrics = [
-        metric
-        for metric in _PER_CLASS
-        if any(view.get(metric, c, class_=view.classes[0]) for c in view.drawn)
-    ]
-    several = len(view.drawn) > 1
-    pairs = [(name, candidate) for name in view.classes for candidate in view.drawn]
+def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str]) -> Table:
+    pairs = [(name, candidate) for name in view.classes for candidate in shown]
     columns = [figure_cells([view.get(m, c, class_=name) for name, c in pairs]) for m in metrics]
     sizes = dict(zip(view.classes, view.document.majority.class_counts, strict=True))
     rows: list[Row] = []
     for (name, candidate), *cells in zip(pairs, *columns, strict=True):
-        if not several:
+        if len(shown) == 1:
             rows.append([name, count_cell(sizes[name]), *cells])
             continue
-        if candidate is view.headline:
+        if candidate is shown[0]:
             rows.append([f"{name}: {numbers.counted(sizes[name], 'row')}"])
         rows.append([view.model_cell(candidate), *cells])
-    table = Table(
-        f"Each class in turn taken as the positive one, with {view.confidence} intervals.",
-        [*(["Class and model"] if several else ["Class", "Rows"]), *map(view.metric_cell, metrics)],
-        rows,
-    )
-    return folded_after(table, 6 * (len(view.drawn) + 1) if several else 30) if metrics else []
+    heads, whose = ["Class and model"], ""
+    if len(shown) == 1:
+        heads, whose = ["Class", "Rows"], f" for {view.label(shown[0])}"
+    caption = f"Each class in turn as the positive one{whose}, with {view.confidence} intervals."
+    return Table(caption, [*heads, *map(view.metric_cell, metrics)], rows)
+
+
+def _per_class(view: View) -> list[Part]:
+    metrics = [metric for metric in _PER_CLASS if view.get(metric, class_=view.classes[0])]
+    if not metrics:
+        return []
+    parts = folded_after(_class_table(view, [view.headline], metrics), 30)
+    if len(view.drawn) > 1:
+        parts.append(Fold("Each class, model by model", [_class_table(view, view.drawn, metrics)]))
+    return parts
 
 
 def _folds(view: View) -> list[Part]:

@@ -61,12 +61,11 @@ def _moved(view: View, trained: Sequence[Candidate]) -> list[Part]:
         moved_to = "" if cutoff is None else f"cutoff moved to {numbers.cutoff(cutoff)}"
         heads = [
             view.model_cell(candidate, cutoff_text(view.threshold_of(candidate))),
-            Cell(f"{candidate.model}, not resampled", detail=moved_to),
+            Cell(f"or {candidate.model} alone", detail=moved_to),
         ]
-        rows.append([f"In place of {candidate.resampling}"])
         rows += [[head, *cells] for head, *cells in zip(heads, *pairs, strict=True)]
     table = Table(
-        view.caption("Resampling beside simply moving the threshold to reach the same recall"),
+        view.caption("Resampling beside simply moving the threshold to the nearest recall"),
         ["Model", *map(view.metric_cell, metrics)],
         rows,
     )
@@ -91,7 +90,7 @@ def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
         before, *after = figure_cells([view.get(metric, plain) if plain else None, *known])
         ends = dict.fromkeys([after[0].text, after[-1].text])
         against = f" ({before.text} without)" if plain else ""
-        clauses.append(f"{view.phrase(metric)} {'–'.join(ends)}{against}")
+        clauses.append(f"{view.phrase(metric)} {' to '.join(ends)}{against}")
     how = resampled[0].resampling if len(resampled) == 1 else "resampling"
     return f"With {how}, {own[0].model} has {', '.join(clauses) or 'no defined metric'}."
 

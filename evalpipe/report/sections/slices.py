@@ -120,13 +120,14 @@ def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Fold:
 def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
     document = view.document
     levels = sum(len(summary.levels) for summary in document.slices)
-    if not any(finding.code == "weak-slice" for finding in document.findings):
+    weak = {finding.model for finding in document.findings if finding.code == "weak-slice"}
+    if not weak:
         return (
             f"None of the {numbers.counted(levels, 'level')} is clearly weaker than the other "
             "rows, allowing for the number of levels tried."
         )
     sure = [gap for gap in gaps if gap.low > 0 and view.catalogue[gap.metric].better]
-    if not sure:
+    if not sure or not weak & {None, view.headline.model}:
         return f"At least one of the {levels:,} levels is clearly weaker; the findings name it."
     gap = max(sure, key=lambda gap: gap.low)
     digits = numbers.digits_for(gap.low, gap.high)

@@ -8,7 +8,7 @@ from evalpipe import numbers
 from evalpipe.report.parts import Cell, Part, Row, Section, Table, Text, folded_after
 from evalpipe.report.sentences import at_threshold, capitalised, errors_sentence, listed
 from evalpipe.report.view import View, figure_cell
-from evalpipe.results import Finding, GateResult
+from evalpipe.results import Estimate, Finding, GateResult
 
 _SEVERITIES = ("critical", "warning", "info")
 _STATUSES = ("fail", "inconclusive", "pass")
@@ -16,11 +16,18 @@ _FINDINGS_UP_FRONT = 3
 
 
 @dataclass(frozen=True)
+class Tile:
+    metric: str
+    figure: Cell
+    gauge: Sequence[float]  # the interval and the value as percentages, if the scale is 0 to 1
+
+
+@dataclass(frozen=True)
 class Overview(Part):
     kind = "overview"
     subject: str
     verdict_reason: str
-    tiles: Sequence[tuple[Cell, Cell]]
+    tiles: Sequence[Tile]
     errors: str
     findings: Sequence[Finding]
     other_findings: int
@@ -51,22 +58,34 @@ def _subject(view: View) -> str:
 
 def _gate_scope(view: View, gate: GateResult) -> str:
     """Which model, class and level a gate's record is about, as far as that needs saying."""
-    thresholds = {threshold.name for threshold in view.document.thresholds}
+    usual = (None, view.threshold and view.threshold.name)
     scope = [
         gate.model if len(view.models) > 1 else None,
         gate.resampling if gate.resampling != view.headline.resampling else None,
-        f"threshold {gate.threshold}" if gate.threshold and len(thresholds) > 1 else None,
+        f"threshold {gate.threshold}" if gate.threshold not in usual else None,
         f"class {gate.class_}" if gate.class_ else None,
         f"{gate.slice}: {gate.level}" if gate.level else gate.slice,
     ]
     return ", ".join(filter(None, scope))
 
 
+def _requirement(view: View, gate: GateResult) -> str:
+    name = view.phrase(gate.metric)
+    if gate.versus is None or gate.margin is None:
+        return gate.requirement.replace(gate.metric, name, 1)
+    other = "the previous run" if gate.versus == "previous" else gate.versus
+    if gate.margin < 0:
+        return f"{name} at least {-gate.margin:g} better than {other}"
+    return f"{name} no worse than {other}" + (
+        f" by more than {gate.margin:g}" if gate.margin else ""
+    )
+
+
 def _verdict_reason(view: View) -> str:
     document = view.document
     total = len({gate.gate for gate in document.gates})
     if not total:
-        return "No gates are set, so this report passes no verdict."
+        return "No gates are set, so there is no verdict."
     if document.verdict == "pass":
         return "The gate is met." if total == 1 else f"All {total} gates are met."
     deciding = [gate for gate in document.gates if gate.status == document.verdict]
@@ -74,10 +93,17 @@ def _verdict_reason(view: View) -> str:
     lead = "The gate" if total == 1 else f"{amount} of {total} gates"
     state = "not met" if document.verdict == "fail" else "not settled by this data"
     named = [
-        gate.requirement + (f" ({scope})" if (scope := _gate_scope(view, gate)) else "")
+        _requirement(view, gate) + (f" ({scope})" if (scope := _gate_scope(view, gate)) else "")
         for gate in deciding
     ]
     return f"{lead} {'is' if amount == 1 else 'are'} {state}: {listed(named, 3)}."
+
+
+def _tile(view: View, estimate: Estimate) -> Tile:
+    places = (estimate.low, estimate.value, estimate.high)
+    gauge = [round(place * 100, 1) for place in places if place is not None]
+    fits = view.catalogue[estimate.metric].range == (0, 1) and len(gauge) == len(places)
+    return Tile(estimate.metric, figure_cell(estimate), gauge if fits else [])
 
 
 def summary(view: View) -> Section:
@@ -86,7 +112,7 @@ def summary(view: View) -> Section:
     overview = Overview(
         subject=_subject(view),
         verdict_reason=_verdict_reason(view),
-        tiles=[(view.metric_cell(e.metric), figure_cell(e)) for e in view.headline_estimates()],
+        tiles=[_tile(view, e) for e in view.headline_estimates()],
         errors=errors_sentence(view),
         findings=pressing,
         other_findings=len(findings) - len(pressing),
@@ -108,7 +134,12 @@ def _gate_row(view: View, gate: GateResult) -> Row:
     )
     skipped = f"Skipped as too small: {listed(gate.skipped, 50)}." if gate.skipped else None
     return [
-        Cell(gate.requirement, detail=_gate_scope(view, gate), metric=gate.metric, note=skipped),
+        Cell(
+            capitalised(_requirement(view, gate)),
+            detail=_gate_scope(view, gate),
+            metric=gate.metric,
+            note=skipped,
+        ),
         Cell(capitalised(gate.status), status=gate.status),
         observed,
         capitalised(gate.reason),

@@ -107,6 +107,8 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
         figures.append(by_model("specificity"))
     shaded = view.label(first) if len(rivals) > 1 else "recall and precision"
     note = f"{view.about} The shading is the {view.confidence} interval of {shaded}."
+    if "expected_cost" in first.metrics and view.costs:
+        note += " A false alarm costs {:g} and a miss {:g}.".format(*view.costs)
     if len({curve.model for curve in curves}) > len({curve.model for curve in rivals}):
         note += " Models whose scores are on another scale are in the table only."
     return [Figures(figures, legend), Text(note, aside=True)]

@@ -11,7 +11,6 @@ from evalpipe.report.parts import (
     Figure,
     Figures,
     Fold,
-    Key,
     Part,
     Row,
     Section,
@@ -43,7 +42,7 @@ def _figure(
         xs = [place for place, *_ in known]
         lines.append(Line(label, style, [(place, value) for place, _, _, value in known]))
         lows, highs = [e.low for _, _, e, _ in known], [e.high for _, _, e, _ in known]
-        if len(areas) < 2:
+        if not areas:
             areas.append(plots.band(style, plots.trace(xs, highs), plots.trace(xs, lows)))
         points += [
             Point(
@@ -58,9 +57,13 @@ def _figure(
     y = Axis(
         title, plots.span(heights, within=(0, 1) if all(0 <= h <= 1 for h in heights) else None)
     )
-    legend = [Key(label, style, marker=True) for label, style, _ in series]
-    plot = LinePlot(x, y, lines, points, areas, height=220)
-    return Figure(name, title, "", plot, legend if len(series) > 1 else [])
+    return Figure(name, title, "", LinePlot(x, y, lines, points, areas, height=220))
+
+
+def _charts(view: View, figures: Sequence[Figure]) -> list[Part]:
+    legend = [view.key(model, marker=True) for model in view.leaders]
+    note = f"The shading is the {view.confidence} interval of {view.label(view.headline)}."
+    return [Figures(figures, legend), Text(f"{view.about} {note}".strip(), aside=True)]
 
 
 def _axis(title: str, moments: Sequence[Moment], ticks: int) -> Axis:
@@ -122,13 +125,13 @@ def periods(view: View) -> Section | None:
     first = [e for day in dates if (e := _pick(view, by_date[day], view.headline, metrics[0]))]
     ordered = sorted((e for e in first if e.value is not None), key=lambda e: e.value or 0)
     conclusion = (
-        f"Over {numbers.counted(len(dates), unit)}, {view.phrase(metrics[0])} runs from "
-        f"{numbers.estimate(ordered[0])} to {numbers.estimate(ordered[-1])}, and was lowest "
+        f"Over {numbers.counted(len(dates), unit)}, {view.label(view.headline)}’s "
+        f"{view.phrase(metrics[0])} lies between "
+        f"{numbers.estimate(ordered[0])} and {numbers.estimate(ordered[-1])}, and was lowest "
         f"{'on' if unit == 'day' else f'in the {unit} from'} {ordered[0].level}."
     )
-    note = Text(f"{view.about} The shading is the {view.confidence} interval.".strip(), aside=True)
     return Section(
-        "Over time", conclusion, [Figures(figures), note, Fold(f"Every {unit}", [table])]
+        "Over time", conclusion, [*_charts(view, figures), Fold(f"Every {unit}", [table])]
     )
 
 
@@ -151,8 +154,7 @@ def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
     ]
     caption = view.caption(f"Every comparable run of {view.label(view.headline)}, latest first")
     table = Table(caption, ["Run", "Verdict", *map(view.metric_cell, metrics)], rows[::-1])
-    note = Text(f"{view.about} The shading is the {view.confidence} interval.".strip(), aside=True)
-    return [Figures(figures), note, Fold("Every run", [table])]
+    return [*_charts(view, figures), Fold("Every run", [table])]
 
 
 def _moves(view: View, history: History) -> list[Part]:

@@ -1,0 +1,88 @@
+import shutil
+import subprocess
+
+import pytest
+
+from evalpipe.report.index import index_entry, render_index
+from tests.report.cases import HOSTILE, document, page
+
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+CLASHING_LABELS = """() => [...document.querySelectorAll('.picture svg')].flatMap((svg) => {
+  const frame = svg.getBoundingClientRect();
+  const labels = [...svg.querySelectorAll('text:not([opacity="0"])')]
+    .map((text) => [text.textContent, text.getBoundingClientRect()]);
+  const cut = (a) => a.left < frame.left - 1 || a.right > frame.right + 1
+    || a.top < frame.top - 1 || a.bottom > frame.bottom + 1;
+  const meet = (a, b) => a !== b && Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+    && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
+  return labels.filter(([, a]) => cut(a) || labels.some(([, b]) => meet(a, b))).map(([t]) => t);
+})"""
+A4_TEXT_WIDTH = 680  # 180 mm
+
+
+def html_of(case):
+    if case == "index":
+        return render_index(index_entry(document(name)) for name in ("with_history", "crowded"))
+    return page(case)
+
+
+@pytest.mark.parametrize(
+    "case", ["main", "three_models", "crowded", "thirty_classes", "with_history", "index"]
+)
+def test_nothing_spills_or_overlaps_on_a_phone_or_on_paper(visit, case):
+    tab = visit(html_of(case), width=375)
+    tab.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
+    assert tab.evaluate(OVERFLOW) == 0
+    assert tab.evaluate(CLASHING_LABELS) == []
+    tab.emulate_media(media="print")
+    tab.set_viewport_size({"width": A4_TEXT_WIDTH, "height": 1000})
+    assert tab.evaluate(OVERFLOW) == 0
+
+
+@pytest.mark.parametrize("case", ["main", "three_models", "with_history"])
+def test_the_summary_fits_the_first_screen_and_the_contents_stay_in_view(visit, case):
+    tab = visit(page(case))
+    summary = tab.locator("#summary").bounding_box()
+    assert summary["y"] + summary["height"] <= 800
+    tab.click("nav >> text=Provenance")
+    assert tab.locator("nav").bounding_box()["y"] == pytest.approx(0, abs=1)
+
+
+@pytest.mark.parametrize("case", ["with_history", "multiclass", "index"])
+def test_no_serious_accessibility_violation(visit, case):
+    axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
+    violations = axe.run(visit(html_of(case))).response["violations"]
+    serious = [v for v in violations if v["impact"] in ("serious", "critical")]
+    assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == []
+
+
+def test_with_scripts_off_everything_but_the_explorer_is_there_and_prints(visit, tmp_path):
+    tab = visit(page("main"), java_script_enabled=False)
+    for part in ("#chart-roc svg", "#chart-reliability .picture", "#errors table", "math"):
+        assert tab.locator(part).first.is_visible()
+    assert tab.locator("#chart-roc .picture title").count() > 0
+    assert tab.locator("#explorer").is_hidden()
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not on PATH (on Debian: apt-get install poppler-utils)")
+    tab.pdf(path=tmp_path / "report.pdf", prefer_css_page_size=True)
+    printed = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"], text=True)
+    assert "It misleads" in printed  # folded on screen
+    sheet = next(sheet for sheet in printed.split("\f") if "ROC curve" in sheet)
+    assert "The diagonal is chance" in " ".join(sheet.split("Precision-recall curve")).replace(
+        "\n", " "
+    )
+
+
+def test_a_tooltip_shows_users_text_as_text(visit):
+    tab = visit(page("crowded"))
+    tab.locator("#chart-roc [data-tip]").last.hover(force=True)
+    assert tab.inner_text("#tooltip").startswith(f"{HOSTILE}, {HOSTILE} (cutoff 0.5): recall")
+    assert HOSTILE in tab.inner_text("[data-show=sentence]")
+
+
+def test_a_metrics_name_leads_to_its_formula_and_on_to_its_guidance(visit):
+    tab = visit(page("main"))
+    tab.click("#summary >> text=Recall")
+    tab.click(":target a")
+    tab.wait_for_selector("#guide-recall", state="visible")
+    assert "share of positives that are found" in tab.inner_text(":target")

@@ -1,0 +1,164 @@
+import re
+from html import unescape
+from html.parser import HTMLParser
+
+import pytest
+
+from evalpipe.report.html import render
+from tests.report.cases import CASES, HOSTILE, configured, document, page
+
+
+class Tags(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.found = []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.found.append((tag, dict(attrs)))
+
+    def values(self, attribute):
+        return [attrs[attribute] for _, attrs in self.found if attribute in attrs]
+
+
+def text_of(html):
+    html = re.sub(r"<(script|style|svg)\b.*?</\1>", "", html, flags=re.S)
+    return " ".join(unescape(re.sub(r"<[^>]+>", " ", html)).split())
+
+
+def markup_of(case, section):
+    return re.search(f'<section id="{section}">.*?</section>', page(case), re.S)[0]
+
+
+def section(case, name):
+    return text_of(markup_of(case, name))
+
+
+def sections(html):
+    return re.findall(r'<section id="(\w+)">', html)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_link_stays_on_the_page_and_leads_somewhere(case):
+    tags = Tags(page(case))
+    ids = tags.values("id")
+    assert len(ids) == len(set(ids))
+    targets = {*tags.values("href"), *(url[4:-1] for url in tags.values("clip-path"))} - {"data:,"}
+    assert targets <= {f"#{id}" for id in ids}
+    assert not tags.values("src")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_no_placeholder_or_python_value_shows(case):
+    shown = text_of(re.sub(r"<pre>.*?</pre>", "", page(case), flags=re.S))
+    assert not re.search(r"\b(None(?!:| of)|nan|inf)\b|\\[a-z]+|</span>|&\w+;", shown)
+    assert page(case).count('class="picture"') == page(case).count("<svg viewBox")
+
+
+def test_the_first_screen_of_the_main_example():
+    summary = section("main", "summary")
+    assert "forest at cutoff 0.5, on 171 held-out rows" in summary
+    assert "Positive class: malignant" in summary
+    assert "4 of 63 malignant cases were missed, and 1 of 108 benign cases was wrongly" in summary
+    assert "Recall 0.94 0.85–0.98" in summary
+
+
+def test_the_confusion_matrix_marks_errors_and_margins():
+    errors = section("main", "errors")
+    assert "Actually malignant 59 TP found 4 FN Type II error: missed Recall 0.94" in errors
+    assert "Actually benign 1 FP Type I error: false alarm 107 TN" in errors
+    assert re.search(
+        r"FNR 0.06 .* Specificity .* FPR .* Precision 0.98.* NPV .* Accuracy 0.97", errors
+    )
+
+
+def test_a_formula_is_filled_with_the_counts_beside_scikit_learns_value():
+    row = re.search(r'<tr id="formula-recall">.*?</tr>', page("main"), re.S)[0]
+    assert re.findall(r"<mn>(\d+)</mn>", row) == ["59", "59", "4"]
+    assert "sensitivity" in row
+    assert text_of(row).endswith("0.9365 0.9365")
+
+
+def test_resampling_shows_counts_before_and_after():
+    resampling = section("main", "resampling")
+    # 212 − 63 malignant and 357 − 108 benign rows are left to train on.
+    assert "malignant 149 249 149 249" in resampling
+    assert "benign 249 249 149 249" in resampling
+
+
+def test_every_metric_has_its_guidance():
+    ids = Tags(page("main")).values("id")
+    assert {f"guide-{e.metric}" for e in document("main").estimates} <= set(ids)
+    assert "always answering “benign” is 63% accurate" in section("main", "guidance")
+
+
+def test_advice_follows_the_class_balance():
+    assert "Positives are rare" in section("three_models", "guidance")
+    assert "Flatter it Accuracy" in section("three_models", "guidance")
+    assert "Flatter it" not in section("main", "guidance")
+
+
+def test_a_section_with_nothing_to_say_is_absent():
+    assert set(sections(page("labels_only"))) - {"findings"} == {
+        *("summary", "data", "errors", "metrics", "formulas", "guidance", "methods", "provenance")
+    }
+    assert not {"errors", "calibration"} & set(sections(page("scorecard")))
+
+
+def test_a_failed_gate_leads_and_names_its_level():
+    assert sections(page("three_models"))[:2] == ["summary", "gates"]
+    assert re.search(
+        r"Fail 1 of 2 gates is not met: .*region: East", section("three_models", "summary")
+    )
+
+
+def test_comparisons_slices_and_the_card_are_reported():
+    assert "boosted is better on" in section("three_models", "comparison")
+    assert re.search(
+        r"differ by region: recall runs from \S+ for “East”", section("three_models", "slices")
+    )
+    assert "Intended use Choosing whom to call." in section("three_models", "data")
+    assert "Profit per customer" in section("three_models", "formulas")
+    assert "Over 12 weeks" in section("three_models", "periods")
+
+
+def test_history_says_what_moved():
+    assert re.search("Since the previous run, .*recall fell", section("with_history", "history"))
+
+
+def test_an_undefined_metric_gives_its_reason():
+    assert "Precision undefined no row was predicted" in section("nothing_flagged", "errors")
+
+
+def test_a_class_that_is_never_predicted_is_named():
+    assert "Never predicted: “Chinstrap”." in section("multiclass", "errors")
+
+
+def test_a_scorecard_says_which_side_is_flagged():
+    assert "scores below it are flagged" in markup_of("scorecard", "thresholds")
+
+
+def test_users_text_stays_text():
+    for case in ("crowded", "thirty_classes"):
+        tags = Tags(page(case))
+        assert "x" not in tags.values("id")
+        assert HOSTILE in text_of(page(case))
+    assert [tag for tag, _ in Tags(page("crowded")).found].count("script") == 2
+    tips = map(unescape, re.findall(r"<title>(.*?)</title>", markup_of("crowded", "curves")))
+    assert any(tip.startswith(HOSTILE) for tip in tips)
+
+
+def test_sizes_and_the_page_without_scripts():
+    still = render(configured("main", interactive=False))
+    assert "<script" not in still
+    assert "script-src" not in still
+    assert sections(still) == sections(page("main"))
+    assert len(still.encode()) <= 600_000
+    assert len(page("main").encode()) <= 2_000_000
+
+
+def test_sections_are_picked_and_ordered_and_the_positive_class_stays_plain():
+    html = render(configured("main", sections=["metrics", "data"]))
+    assert sections(html) == ["metrics", "data"]
+    assert "Positive class: malignant" in text_of(html.partition("<section")[0])
+    assert not [href for href in Tags(html).values("href") if href.startswith("#formula")]

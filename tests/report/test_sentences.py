@@ -1,0 +1,55 @@
+import polars as pl
+import pytest
+
+from evalpipe.report.sentences import errors_sentence, listed
+from evalpipe.report.view import View
+from tests.report.cases import document, evaluated
+
+ROWS = pl.DataFrame(
+    {"y": [1, 1, 1, 0, 0, 0], "p": [0.9, 0.5, 0.2, 0.5, 0.1, 0.1], "w": [1, 1, 2, 3, 1, 1]}
+)
+
+
+def said(frame=ROWS, model=None, **config):
+    return errors_sentence(View(evaluated(frame, models={"m": model or {"scores": "p"}}, **config)))
+
+
+def test_plain_counts():
+    assert said() == "1 of 3 “1” cases was missed, and 1 of 3 “0” cases was wrongly flagged."
+
+
+def test_weights_are_not_passed_off_as_cases():
+    assert said(dataset={"weight": "w"}) == (
+        "By weight, 50.0% of “1” cases were missed, and 60.0% of “0” cases were wrongly flagged."
+    )
+
+
+def test_a_tie_for_the_last_place_is_shared():
+    assert said(thresholds={"budget": {"top": 2}}).startswith(
+        "About 1.5 of 3 “1” cases were missed"
+    )
+
+
+def test_repeats_are_averaged():
+    assert errors_sentence(View(document("cross_validated"))).startswith(
+        "On average over 2 repeats"
+    )
+
+
+def test_without_a_threshold_the_ranking_is_described():
+    # Of nine pairs, seven are in order and one is tied.
+    assert "83% of the time" in said(model={"scores": "p", "probability": False})
+
+
+def test_several_classes():
+    frame = pl.DataFrame({"y": list("aaabbcc"), "guess": list("abbbbca")})
+    assert said(frame, {"predictions": "guess"}) == (
+        "3 of 7 cases were misclassified; the commonest mistake was to take “a” for “b”."
+    )
+
+
+@pytest.mark.parametrize(
+    ("items", "text"), [("a", "a"), ("ab", "a and b"), ("abcdef", "a, b, c and 3 more")]
+)
+def test_lists(items, text):
+    assert listed(list(items)) == text
