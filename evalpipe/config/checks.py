@@ -28,7 +28,7 @@ _SPLIT_KEYS = {
 }
 _MODEL_KEYS = {
     "estimator": ("params", "preprocess", "search", "calibrate"),
-    "file": (),
+    "file": ("classes",),
     "scores": ("higher", "probability"),
     "predictions": (),
 }
@@ -38,8 +38,8 @@ _RULE_KEYS = {"maximize": ("subject_to",), "costs": (), "top": ("per",), "per_mo
 def cross_check(config: Config) -> list[Problem]:
     formula_problems = list(_custom_metrics(config))
     # A faulty formula is one problem, not one more for each gate that names it.
-    faulty = {problem.at[1]: {"formula": "tp"} for problem in formula_problems}
-    metrics = Catalogue({**config.metrics, **faulty})  # type: ignore[dict-item]
+    faulty = {str(problem.at[1]): {"formula": "tp"} for problem in formula_problems}
+    metrics = Catalogue({**config.metrics, **faulty})
     found = [*_dataset(config.dataset), *_split(config), *formula_problems]
     for name, model in config.models.items():
         found += _model(model, ("models", name), metrics)
@@ -167,8 +167,8 @@ def _resampling(config: Config) -> Problems:
     names = [resampling.name for resampling in config.resampling]
     yield from _repeats(names, "resampling", "Give each a `name` of its own.")
     for index, resampling in enumerate(config.resampling):
-        if resampling.params and resampling.method in ("none", "class_weight"):
-            message = f"`{resampling.method}` takes no parameters. Remove them."
+        if resampling.params and resampling.method == "none":
+            message = "`none` takes no parameters. Remove them."
             yield Problem(message, ("resampling", index, "params"))
         if resampling.name == "none" and resampling.method != "none":
             message = "`none` stands for no resampling. Choose another name."
@@ -187,7 +187,7 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
         if name in metrics and not metrics[name].needs_threshold:
             message = f"No cutoff changes {name}. Use a metric such as f1, recall or precision."
             yield Problem(message, where)
-    if rule.maximize in metrics and metrics[rule.maximize].better == "lower":
+    if (goal := metrics.get(rule.maximize or "")) and goal.better == "lower":
         message = (
             f"Lower is better for {rule.maximize}, so this would choose the worst cutoff. "
             "Maximize its opposite, or use `costs`."

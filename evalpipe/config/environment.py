@@ -55,7 +55,7 @@ class Environment:
             if at[0] not in stored or _is_read_back(at):
                 continue
             holder: Any = stored
-            step = at[0]
+            step: str | int = at[0]
             for below in at[1:]:
                 if not _holds(holder[step], below):
                     break  # a shorthand moved the value, but not out of this key
@@ -65,12 +65,12 @@ class Environment:
     def scrub(self, text: str) -> str:
         """Text that is safe to show: references in place of their values, and no password."""
         masks = dict(self._masks)
-        for expanded, shown in self._written.values():
-            if text == expanded:
+        for at, (expanded, shown) in self._written.items():
+            if text == expanded and at[0] in ("title", "description", "card"):
                 return shown
             if len(expanded) >= _DISTINCTIVE_LENGTH:
                 masks[expanded] = shown
-            else:
+            elif "params" in at:
                 masks[repr(expanded)] = repr(shown)
         if not masks:
             return text

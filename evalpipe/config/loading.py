@@ -56,27 +56,25 @@ class ConfigError(InputError):
         self,
         problems: Iterable[Problem],
         remainder: Loaded | None = None,
-        removed: Sequence[KeyPath] = (),
+        damaged: Sequence[KeyPath] = (),
     ) -> None:
         super().__init__(problems)
         self.remainder = remainder
-        self._damaged = [*removed]
+        self._damaged = damaged
 
     def together_with(self, later: InputError) -> InputError:
         """Add the remainder's problems, but not those that only follow from the ones here."""
-        damaged = self._damaged
-        fresh = [problem for problem in later.problems if not _follows_from(problem.at, damaged)]
+        fresh = [p for p in later.problems if not _follows_from(p.at, self._damaged)]
         return InputError([*self.problems, *fresh])
 
 
 def load_config(source: Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> Loaded:
     """Read, override, expand and check a config. Raises InputError with every problem found."""
-    path = None if isinstance(source, Mapping) else Path(source)
-    written = (
-        Source.from_mapping(source)
-        if isinstance(source, Mapping)
-        else Source.from_file(Path(source))
-    )
+    if isinstance(source, Mapping):
+        written, name, folder = Source.from_mapping(source), "report", Path()
+    else:
+        path = Path(source)
+        written, name, folder = Source.from_file(path), path.stem, path.absolute().parent
     for assignment in overrides:
         written.override(assignment)
     environment = Environment()
@@ -90,10 +88,10 @@ def load_config(source: Path | Mapping[str, Any], overrides: Sequence[str] = ())
         conflicts = [p for p in cross_check(config) if not _follows_from(p.at, damaged)]
         problems += conflicts
         damaged += [problem.at for problem in conflicts]
-        config._folder = path.absolute().parent if path else Path()
+        config._folder = folder
         stored = _dump(config)
         environment.restore(stored)
-        loaded = Loaded(config, path.stem if path else "report", stored, written, environment)
+        loaded = Loaded(config, name, stored, written, environment)
     if problems or loaded is None:
         located = sorted(_located(problems, written, environment), key=_line_number)
         raise ConfigError(located, loaded, damaged)

@@ -142,6 +142,7 @@ class ModelConfig(Section):
         BeforeValidator(shorthands.calibrate, json_schema_input_type=Calibrator | bool | None),
     ] = doc("Calibrate probabilities on inner folds; true means sigmoid.")
     file: str | None = doc("A fitted model: .skops, or a pickle with --trust-pickle.")
+    classes: dict[Text, Text] | None = doc("The saved model's class labels, mapped to the data's.")
     scores: (
         Annotated[Annotated[Text, THEN] | Annotated[dict[Text, Text], ELSE], when(is_scalar)] | None
     ) = doc("A column of scores, or a map of class to column.")
@@ -152,7 +153,7 @@ class ModelConfig(Section):
 
 class Resampling(Section):
     method: Method = doc("How the training rows are rebalanced.", ...)
-    params: dict[str, Parameter] = doc("Parameters of the imbalanced-learn sampler.", {})
+    params: dict[str, Parameter] = doc("The sampler's parameters; for class_weight, `weights`.", {})
     name: Text = doc("Its name in the report. Default: the method.", "")
 
 

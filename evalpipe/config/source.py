@@ -196,7 +196,7 @@ class Source:
                         yield entry
 
 
-def _next_step(holder: Any, dotted: str) -> tuple[str | int | None, str]:
+def _next_step(holder: Any, dotted: str) -> tuple[Any, str]:
     """The first key of a dotted path and the rest. A key that exists may hold dots, as 0.5 does."""
     first, _, rest = dotted.partition(".")
     if isinstance(holder, list):

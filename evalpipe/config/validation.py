@@ -60,7 +60,8 @@ def validate(values: dict[str, Any]) -> Validation:
 
 
 def _path(fault: ErrorDetails) -> KeyPath:
-    return tuple(step for step in fault["loc"] if step not in (THEN.tag, ELSE.tag, "[key]"))
+    at = tuple(step for step in fault["loc"] if step not in (THEN.tag, ELSE.tag, "[key]"))
+    return (*at[:2], "column", *at[3:]) if at[::2][:2] == ("slices", "columns") else at
 
 
 def _as_written(values: Any, at: KeyPath) -> KeyPath:
@@ -95,12 +96,11 @@ def _section_at(at: KeyPath) -> type[BaseModel]:
             section = below[0]
             if step in ("models", "thresholds", "metrics", "subject_to", "per_model"):
                 next(steps, None)  # a name of the user's, which may look like a key
-    return section
+    return schema.BinnedSlice if section is schema.Slice else section
 
 
 def _keys(at: KeyPath) -> list[str]:
-    section = _section_at(at)
-    return list(_fields(schema.BinnedSlice if section is schema.Slice else section))
+    return list(_fields(_section_at(at)))
 
 
 def _meant(fault: ErrorDetails) -> str | None:
@@ -133,7 +133,7 @@ def _message(fault: ErrorDetails) -> str:
 
 def _home_of(at: KeyPath) -> str | None:
     """Where a key belongs that is spelt right but indented wrong."""
-    homes = {
+    homes: dict[str, type[BaseModel]] = {
         "at the top level": Config,
         "under `dataset`": schema.DatasetConfig,
         "under `dataset.read`": schema.Read,
@@ -171,7 +171,7 @@ def _mend(values: Any, fault: ErrorDetails) -> KeyPath:
             return ()
         if is_last or (isinstance(below, dict) and at[depth + 1] not in below):
             if isinstance(holder, list):
-                del holder[step:]  # type: ignore[misc]  # so that no later item changes position
+                del holder[int(step) :]  # so that no later item changes position
             else:
                 del holder[step]
             return at[: depth + 1]

@@ -16,6 +16,7 @@ from evalpipe.results import Candidate, Curve, Document, Keyed
 Floats = NDArray[np.float64]
 
 _DECILES = np.arange(1, 10) / 10
+_THINNED_STEP = 0.015
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,15 @@ def _flagged(curve: Curve) -> Floats:
 def _decile_shares(before: Curve, after: Curve, higher_is_positive: bool) -> tuple[Floats, Floats]:
     flagged = _flagged(before)
     edges = np.unique(np.abs(flagged[:, None] - _DECILES).argmin(axis=0))
-    # Cutoffs run from strict to lenient. Take the later run's last one that is as strict as the edge.
-    sign = -1 if higher_is_positive else 1
-    cutoffs_before, cutoffs_after = sign * np.array(before.cutoff), sign * np.array(after.cutoff)
-    reached = np.searchsorted(cutoffs_after, cutoffs_before[edges], side="right")
-    flagged_after = np.concatenate([[0], _flagged(after)])[reached]
-    return _between(flagged[edges]), _between(flagged_after)
+    sign = -1 if higher_is_positive else 1  # so that cutoffs rise, from strict to lenient
+    wanted, cutoffs = sign * np.array(before.cutoff)[edges], sign * np.array(after.cutoff)
+    # Between two cutoffs a small step is rows that were thinned out, and a large one is a tie.
+    flagged_after = _flagged(after)
+    reached = np.searchsorted(cutoffs, wanted, side="right")
+    at_least = np.r_[0, flagged_after][reached]
+    thinned = np.r_[flagged_after, 1][reached] - at_least <= _THINNED_STEP
+    shares = np.where(thinned, np.interp(wanted, cutoffs, flagged_after), at_least)
+    return _between(flagged[edges]), _between(shares)
 
 
 def _between(cumulative: Floats) -> Floats:

@@ -235,13 +235,13 @@ def _moves(earlier: Document, later: Document) -> list[Move]:
                     difference=difference,
                     low=low,
                     high=high,
-                    beyond_noise=_beyond_noise(was, now, stretch),
+                    beyond_noise=beyond_noise(was, now, stretch),
                 )
             )
     return moves
 
 
-def _beyond_noise(before: Estimate, after: Estimate, stretch: float) -> bool:
+def beyond_noise(before: Estimate, after: Estimate, stretch: float) -> bool:
     """Whether the stretched interval of the difference misses 0.
 
     On the arcsine-root scale a share's noise does not depend on its value, so a 95% interval can be

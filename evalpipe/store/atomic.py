@@ -29,6 +29,10 @@ def replacing(path: Path, drafts: Path | None = None) -> Iterator[Path]:
 
     The draft lies in `drafts`, on the same file system, or else beside `path`.
     """
+    if drafts is None and (path.is_symlink() or path.is_char_device() or path.is_fifo()):
+        with writing(path):
+            yield path  # such as /dev/stdout, which must be written to and never replaced
+        return
     draft = (drafts or path.parent) / f".{secrets.token_hex(8)}{DRAFT_SUFFIX}"
     try:
         with writing(path):
@@ -46,10 +50,12 @@ def staged(files: Mapping[Path, bytes], drafts: Path | None = None) -> Iterator[
     """Get all the files safely on disk, run the block, and then put them in place in order."""
     with ExitStack() as stack:
         for path, data in reversed(list(files.items())):
-            with stack.enter_context(replacing(path, drafts)).open("wb") as file:
+            draft = stack.enter_context(replacing(path, drafts))
+            with draft.open("wb") as file:
                 file.write(data)
                 file.flush()
-                os.fsync(file.fileno())
+                if draft != path:
+                    os.fsync(file.fileno())
         yield
 
 

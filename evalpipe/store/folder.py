@@ -42,7 +42,7 @@ def store_run(
     render_index: Callable[[dict[str, bytes]], str],
     keep: int | None = None,
 ) -> Path:
-    """Write a run's page, results and history entry, and refresh the index. Returns the page's path.
+    """Write a run's page, results and history entry, and the index. Returns the page's path.
 
     `listing` is this report's line in the index, and `render_index` gets every report's by name.
     Nothing is replaced until all of it is on disk, and the history entry comes first.

@@ -1,0 +1,64 @@
+"""Writes the example data beside this file. All of it is simulated: no row is a real customer."""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+
+def churn_scores(rows: int = 3000) -> pl.DataFrame:
+    """Two calibrated models that each see part of the true risk, the challenger a little more."""
+    random = np.random.default_rng(1)
+    plan = random.choice(["basic", "plus", "premium"], rows, p=[0.5, 0.3, 0.2])
+    base = np.select([plan == "basic", plan == "plus"], [-1.7, -2.0], -2.2)
+    seen_by_both, seen_by_challenger = random.normal(0, 1.8, rows), random.normal(0, 0.8, rows)
+    risk = expit(base + seen_by_both + seen_by_challenger)
+    # The mean of a logistic curve over normal noise is close to a flatter logistic curve.
+    champion = expit((base + seen_by_both) / np.sqrt(1 + np.pi * 0.8**2 / 8))
+    days = np.sort(random.integers(0, 181, rows))
+    return pl.DataFrame(
+        {
+            "scored_on": [date(2025, 1, 1) + timedelta(days=int(day)) for day in days],
+            "region": random.choice(["north", "south", "east", "west"], rows),
+            "plan": plan,
+            "p_v1": champion.clip(1e-4, 1 - 1e-4).round(4),
+            "p_v2": risk.clip(1e-4, 1 - 1e-4).round(4),
+            "churned": np.where(random.random(rows) < risk, "yes", "no"),
+        }
+    )
+
+
+def payments(rows: int = 2000) -> pl.DataFrame:
+    """About one payment in twenty is fraud. The risk is not linear in the features."""
+    random = np.random.default_rng(2)
+    amount = random.lognormal(3.5, 1, rows).round(2)
+    account_days = random.integers(1, 1500, rows)
+    hour = random.integers(0, 24, rows)
+    channel = random.choice(["shop", "web", "app"], rows, p=[0.5, 0.3, 0.2])
+    failed_logins = random.poisson(0.4, rows)
+    logit = (
+        -6.4
+        + 1.2 * (np.log(amount) - 3.5)
+        + 2.2 * (account_days < 150)
+        + 1.6 * (hour < 5)
+        + 1.5 * (channel == "web")
+        + 1.2 * failed_logins
+    )
+    return pl.DataFrame(
+        {
+            "amount": amount,
+            "account_days": account_days,
+            "hour": hour,
+            "channel": channel,
+            "failed_logins": failed_logins,
+            "outcome": np.where(random.random(rows) < expit(logit), "fraud", "genuine"),
+        }
+    )
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent
+    churn_scores().write_csv(folder / "simulated_churn_scores.csv")
+    payments().write_csv(folder / "simulated_payments.csv")

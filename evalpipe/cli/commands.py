@@ -1,0 +1,256 @@
+"""The commands and their options. Each imports its work late, so that `--help` answers at once."""
+
+import io
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from evalpipe.cli.exits import Exit, report_failure
+from evalpipe.cli.init_command import init
+
+app = typer.Typer(
+    help="One YAML file in, one classification report out: every number with its uncertainty.",
+    epilog="Exit codes: 0 done, 1 a fault or unwritable output, 2 bad config or data, "
+    "3 a gate failed, 4 a gate is inconclusive.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter("Write it as 2025-03-31 or 2025-03-31T06:00:00Z.") from None
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"evalpipe {version('evalpipe')}")
+        raise typer.Exit
+
+
+ConfigFile = Annotated[Path, Argument(metavar="CONFIG", help="A YAML config.")]
+ResultsFile = Annotated[Path, Argument(metavar="RESULTS.json", help="The results of a run.")]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY.PATH=VALUE", help="Override a config key.")
+]
+AsOf = Annotated[
+    datetime | None,
+    Option(parser=_moment, metavar="DATE", help="The date that `window` counts back from."),
+]
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="N", help="Cores to use. Default: all.", show_default=False)
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+]
+Streaming = Annotated[
+    bool, Option("--streaming", help="Tally scored data part by part, whatever its size.")
+]
+TrustPickle = Annotated[
+    bool, Option("--trust-pickle", help="Load pickled models, which can run any code.")
+]
+TrustTypes = Annotated[
+    list[str] | None, Option(metavar="TYPE", help="Allow this type in a .skops model.")
+]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    configs: Annotated[list[Path], Argument(metavar="CONFIG...", help="One report each.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The output folder.")] = Path("reports"),
+    overrides: Overrides = None,
+    as_of: AsOf = None,
+    baseline: Annotated[
+        Path | None, Option(metavar="FILE", help="The results that `versus: previous` means.")
+    ] = None,
+    keep: Annotated[
+        int | None, Option(min=1, metavar="N", help="Prune history to the latest N runs.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Export row-level predictions as Parquet.")
+    ] = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write gates as JUnit XML.")] = None,
+    markdown: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a summary in Markdown.")
+    ] = None,
+    no_cache: Annotated[bool, Option("--no-cache", help="Train again; store no fits.")] = False,
+    jobs: Jobs = None,
+    streaming: Streaming = False,
+    scheduler: Scheduler = None,
+    trust_pickle: TrustPickle = False,
+    trust_type: TrustTypes = None,
+    quiet: Quiet = False,
+) -> None:
+    """Evaluate, judge the gates and write the report."""
+    from evalpipe.report.html import warm_up
+
+    warm_up()
+    from evalpipe.cli.run_command import Batch
+    from evalpipe.pipeline import Options
+
+    options = Options(
+        jobs=jobs,
+        scheduler=scheduler,
+        streaming=streaming,
+        as_of=as_of,
+        trust_pickle=trust_pickle,
+        trust_types=tuple(trust_type or ()),
+    )
+    batch = Batch(
+        out=out,
+        overrides=overrides or [],
+        options=options,
+        baseline=baseline,
+        keep=keep,
+        predictions=predictions,
+        junit=junit,
+        markdown=markdown,
+        use_cache=not no_cache,
+        quiet=quiet,
+    )
+    raise typer.Exit(batch.run(configs))
+
+
+app.command()(init)
+
+
+@app.command()
+def validate(
+    configs: Annotated[list[Path], Argument(metavar="CONFIG...", help="YAML configs.")],
+    overrides: Overrides = None,
+    as_of: AsOf = None,
+    streaming: Streaming = False,
+    trust_pickle: TrustPickle = False,
+    trust_type: TrustTypes = None,
+) -> None:
+    """Check a config against its data, without training."""
+    from evalpipe.cli.config_commands import validate_each
+    from evalpipe.pipeline import Options
+
+    options = Options(
+        streaming=streaming,
+        as_of=as_of,
+        trust_pickle=trust_pickle,
+        trust_types=tuple(trust_type or ()),
+    )
+    raise typer.Exit(validate_each(configs, overrides or [], options))
+
+
+@app.command()
+def plan(config: ConfigFile, overrides: Overrides = None) -> None:
+    """Print the stages of a run and what each needs."""
+    from evalpipe.cli.config_commands import print_plan
+
+    print_plan(config, overrides or [])
+
+
+@app.command()
+def schema() -> None:
+    """Print the config's JSON Schema, for editors."""
+    from evalpipe.cli.config_commands import json_schema
+
+    print(json_schema())
+
+
+@app.command()
+def explain(
+    metric: Annotated[
+        str | None, Argument(metavar="[METRIC]", help="An id or synonym. Omit it for the list.")
+    ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Include this config's own metrics.")
+    ] = None,
+) -> None:
+    """Print a metric's formula and guidance."""
+    from evalpipe.cli.explain_command import print_explanation
+
+    print_explanation(metric, config)
+
+
+@app.command()
+def compare(
+    earlier: Annotated[Path, Argument(metavar="A.json", help="The results to start from.")],
+    later: Annotated[Path, Argument(metavar="B.json", help="The results to set beside them.")],
+) -> None:
+    """Show what changed between two runs."""
+    from evalpipe.cli.results_commands import print_comparison
+
+    print_comparison(earlier, later)
+
+
+@app.command()
+def render(
+    results: ResultsFile,
+    out: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="An .html file or a folder. Default: beside the results."),
+    ] = None,
+    templates: Annotated[
+        Path | None, Option(metavar="DIR", help="Templates that override the built-in ones.")
+    ] = None,
+) -> None:
+    """Rebuild the HTML from stored results, without the data."""
+    from evalpipe.report.html import warm_up
+
+    warm_up()
+    from evalpipe.cli.results_commands import render_again
+
+    render_again(results, out, templates)
+
+
+@app.command()
+def verify(
+    results: ResultsFile,
+    config: ConfigFile,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    trust_pickle: TrustPickle = False,
+    trust_type: TrustTypes = None,
+    quiet: Quiet = False,
+) -> None:
+    """Run again and say whether the figures reproduce. Exits with 3 if they do not."""
+    from evalpipe.cli.verify_command import verify_results
+    from evalpipe.pipeline import Options
+
+    options = Options(
+        jobs=jobs,
+        scheduler=scheduler,
+        trust_pickle=trust_pickle,
+        trust_types=tuple(trust_type or ()),
+    )
+    raise typer.Exit(verify_results(results, config, overrides or [], options, quiet))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a log need not be UTF-8
+    try:
+        app(arguments, prog_name="evalpipe")
+    except KeyboardInterrupt:
+        sys.exit(Exit.INTERRUPTED)
+    except Exception as error:
+        sys.exit(report_failure(error))

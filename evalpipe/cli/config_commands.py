@@ -1,0 +1,116 @@
+"""The commands that look at a config without running it, and how any command opens one."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evalpipe.cli import terminal
+from evalpipe.cli.exits import Exit, fault, overall, report_failure
+from evalpipe.config.loading import ConfigError, Loaded, load_config
+from evalpipe.config.schema import Config
+from evalpipe.errors import EvalpipeError, InputError
+
+if TYPE_CHECKING:
+    from evalpipe.pipeline import Options
+
+
+@contextmanager
+def opened(path: Path, overrides: Sequence[str], options: "Options") -> Iterator[Loaded]:
+    """The config. Whatever goes wrong in the block is told with its line and without secrets."""
+    try:
+        loaded = load_config(path, overrides)
+    except ConfigError as error:
+        raise _with_data_problems(error, options) from None
+    try:
+        yield loaded
+    except InputError as error:
+        raise loaded.locate(error) from None
+    except EvalpipeError as error:
+        raise EvalpipeError(f"{path}: {loaded.scrub(str(error))}") from None
+    except Exception as error:
+        raise EvalpipeError(f"{path}: {fault(error, loaded.scrub)}") from None
+
+
+def _with_data_problems(error: ConfigError, options: "Options") -> InputError:
+    """Try the sound part of a faulty config on its models and data, to spare a second attempt."""
+    from evalpipe import pipeline
+
+    # What is left need not make sense as a whole, and the faults already found matter more.
+    with suppress(Exception):
+        if error.remainder:
+            try:
+                pipeline.validate(error.remainder, options)
+            except InputError as later:
+                return error.together_with(error.remainder.locate(later))
+    return error
+
+
+def validate_each(paths: Sequence[Path], overrides: Sequence[str], options: "Options") -> Exit:
+    codes = []
+    for path in paths:
+        try:
+            _validate(path, overrides, options)
+        except EvalpipeError as error:
+            codes.append(report_failure(error))
+    return overall(codes)
+
+
+def _validate(path: Path, overrides: Sequence[str], options: "Options") -> None:
+    from evalpipe import pipeline
+
+    with opened(path, overrides, options) as loaded:
+        dataset = pipeline.validate(loaded, options)
+    data = dataset.summary
+    counts = [f"{name} {n:,}" for name, n in zip(data.classes, data.class_counts, strict=True)]
+    rows = [
+        ("Rows", f"{data.rows:,} usable, {data.dropped:,} dropped, {data.excluded:,} excluded"),
+        ("Classes", _some(counts)),
+        ("Positive class", data.positive),
+        ("Features", _some(data.features)),
+        ("Models", _some(list(loaded.config.models))),
+        *(("Note", note) for note in data.notes),
+        *((finding.code, finding.message) for finding in dataset.findings),
+    ]
+    terminal.say((f"{path} is valid.", "bold"))
+    terminal.table([(label, loaded.scrub(text)) for label, text in rows if text])
+
+
+def _some(names: list[str], most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def print_plan(path: Path, overrides: Sequence[str]) -> None:
+    from evalpipe.pipeline import GRAPH
+
+    loaded = load_config(path, overrides)
+    config = loaded.config
+    terminal.say((f"Stages of {loaded.name}", "bold"))
+    stages = [
+        (stage, GRAPH.summary(stage), f"← {', '.join(GRAPH.needs(stage))}".rstrip("← "))
+        for stage in GRAPH.order(["results"])
+    ]
+    terminal.table(stages)
+    split = config.split
+    folds = (split.folds or 1) * split.repeats
+    resamplings = ", ".join(each.name for each in config.resampling)
+    trained = f"{folds} splits" if folds > 1 else "1 split"
+    terminal.say(("Models", "bold"))
+    terminal.table(
+        [
+            (
+                name,
+                f"trained on {trained} ({split.method}), with resampling {resamplings}"
+                if model.estimator
+                else "evaluated as it is",
+            )
+            for name, model in config.models.items()
+        ]
+    )
+
+
+def json_schema() -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | Config.model_json_schema(), indent=1)

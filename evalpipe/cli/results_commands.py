@@ -1,0 +1,79 @@
+"""The commands that work from stored results alone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from evalpipe import numbers
+from evalpipe.cli import terminal
+from evalpipe.evaluation.changes import changes_between, why_not_comparable
+from evalpipe.evaluation.monitoring import compare_runs
+from evalpipe.report.view import View
+from evalpipe.results import Change, Move
+from evalpipe.store.atomic import write_atomic
+from evalpipe.store.documents import read_document
+
+
+def render_again(results: Path, out: Path | None, templates: Path | None) -> None:
+    from evalpipe.report.html import render
+
+    document = read_document(results)
+    page = results.with_suffix(".html")
+    if out:
+        page = out if out.suffix.lower() in (".html", ".htm") else out / page.name
+    if templates is None and (used := document.config["report"]["templates"]):
+        terminal.complain("warning", f"The run used templates from {used}; pass --templates too.")
+    write_atomic(page, render(document, templates).encode())
+    terminal.say("Report: ", (str(page), "bold"))
+
+
+def print_changes(changes: Sequence[Change]) -> None:
+    if not changes:
+        terminal.say("The config, the data and the library versions are the same.")
+        return
+    terminal.say(("Changes", "bold"))
+    terminal.table(
+        [(c.kind, c.what, f"{c.before or '(not set)'} → {c.after or '(not set)'}") for c in changes]
+    )
+
+
+def print_comparison(earlier_path: Path, later_path: Path) -> None:
+    earlier, later = read_document(earlier_path), read_document(later_path)
+    terminal.table(
+        [
+            (letter, run.title, numbers.moment(run.run.time), run.verdict or "no gates")
+            for letter, run in (("A", earlier), ("B", later))
+        ],
+        indent="",
+    )
+    terminal.say()
+    print_changes(changes_between(earlier, later))
+    terminal.say()
+    if reason := why_not_comparable(earlier, later):
+        terminal.say(f"The figures are not comparable: {reason}.")
+        return
+    history, findings = compare_runs(earlier, later)
+    view = View(later)
+    if history.moves:
+        terminal.say(("Metrics", "bold"), f" {view.about}".rstrip())
+        heading = ("Model", "Metric", "A", "B", f"B − A ({view.confidence} interval)", "")
+        terminal.table(
+            [[(cell, "dim") for cell in heading], *(_row(view, m) for m in history.moves)]
+        )
+    for drift in history.drift:
+        terminal.say(f"PSI of {view.label(drift)}: {numbers.number(drift.psi)}")
+    for note in history.notes:
+        terminal.say(note)
+    for finding in findings:
+        terminal.say((finding.code, terminal.STYLES[finding.severity]), f": {finding.message}")
+
+
+def _row(view: View, move: Move) -> list[terminal.Part]:
+    digits = numbers.digits_for(move.low, move.high)
+    return [
+        view.label(move),
+        view.name(move.metric),
+        numbers.number(move.before, digits),
+        numbers.number(move.after, digits),
+        numbers.with_interval(move.difference, move.low, move.high, signed=True),
+        ("beyond noise" if move.beyond_noise else "", "bold"),
+    ]

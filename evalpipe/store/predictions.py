@@ -1,0 +1,59 @@
+"""Row-level predictions as Parquet, for those who ask for them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from evalpipe.data.tables import FOLD, LABEL, ROW, TIME, WEIGHT, Predictions, output_column
+from evalpipe.errors import OutputError
+from evalpipe.store.atomic import replacing
+
+_KEY = "__key "
+
+
+def export_predictions(predictions: Predictions, path: Path) -> None:
+    """One row for each evaluated row (and repeat), written a partition at a time."""
+    sample = predictions.partitions[0]().clear()
+    columns = _readable(predictions, sample.columns)
+
+    def batches(*_: object) -> Iterator[pl.DataFrame]:
+        return (load().select(columns) for load in predictions.partitions)
+
+    with replacing(path) as draft:
+        try:
+            register_io_source(batches, schema=sample.select(columns).schema).sink_parquet(draft)
+        except pl.exceptions.ComputeError as error:  # how polars tells of a failed write
+            raise OutputError(f"Could not write {path}: {error}") from error
+
+
+def _readable(predictions: Predictions, present: list[str]) -> list[pl.Expr]:
+    data = predictions.dataset.summary
+
+    def named(column: str, names: list[str]) -> pl.Expr:
+        return pl.lit(pl.Series(names)).gather(pl.col(column))
+
+    columns = [(name.removeprefix(_KEY), pl.col(name)) for name in present if name.startswith(_KEY)]
+    plain = {ROW: "row", FOLD: "fold", TIME: "time", WEIGHT: "weight"}
+    columns += [(name, pl.col(column)) for column, name in plain.items() if column in present]
+    columns += [(s.name, named(s.column, s.levels)) for s in predictions.dataset.slicings]
+    columns.append(("label", named(LABEL, data.classes)))
+    for each in predictions.candidates:
+        name = each.model if each.resampling == "none" else f"{each.model} + {each.resampling}"
+        output = output_column(each.model, each.resampling)
+        if each.output == "label":
+            columns.append((name, named(output, data.classes)))
+        elif data.positive is not None:
+            columns.append((name, pl.col(output)))
+        else:
+            columns += [
+                (f"{name}: {class_}", pl.col(output_column(each.model, each.resampling, index)))
+                for index, class_ in enumerate(data.classes)
+            ]
+    unique: dict[str, pl.Expr] = {}
+    for name, column in columns:
+        while name in unique:  # a model may be called `label`
+            name += "_"
+        unique[name] = column.alias(name)
+    return list(unique.values())

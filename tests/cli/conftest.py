@@ -1,0 +1,63 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+
+from evalpipe.cli import main
+
+CONFIG = """\
+dataset: {path: scores.csv, target: y, positive: yes}
+models:
+  m: {scores: p}
+"""
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    def cli(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Result(stop.value.code or 0, *capsys.readouterr())
+
+    return cli
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    """Drawing is most of a small run's time, and the report has tests of its own."""
+    monkeypatch.setattr("evalpipe.report.html.warm_up", lambda: None)
+    monkeypatch.setattr("evalpipe.publish.render", lambda document, templates: document.run.id)
+
+
+@pytest.fixture
+def write_scores(tmp_path, monkeypatch):
+    """Moves to a folder with `job.yaml`, and gives the function that rewrites its scores."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(seed=0, rows=1000, separation=3.0):
+        random = np.random.default_rng(seed)
+        label = random.random(rows) < 0.4
+        score = expit(random.normal(separation * (label - 0.5)))
+        frame = pl.DataFrame({"id": range(100, 100 + rows), "y": np.where(label, "yes", "no")})
+        frame = frame.with_columns(p=score)
+        frame.write_csv("scores.csv")
+        return frame
+
+    write()
+    Path("job.yaml").write_text(CONFIG)
+    return write
+
+
+@pytest.fixture
+def snapshot():
+    return lambda: {p: p.read_bytes() for p in Path("reports").rglob("*") if p.is_file()}

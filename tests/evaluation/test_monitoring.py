@@ -1,0 +1,138 @@
+from itertools import repeat
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+from scipy.stats import binom, chi2_contingency
+from statsmodels.stats.proportion import proportion_confint
+
+from evalpipe import pipeline
+from evalpipe.config.loading import load_config
+from evalpipe.evaluation.drift import shift_between
+from evalpipe.evaluation.monitoring import TREND_RUNS, beyond_noise, compare_with_history
+from evalpipe.results import Estimate
+
+HISTORY_CODES = {"metric-changed", "score-drift"}
+
+
+def batch(seed, rows=2000, separation=2.0, shift=0.0):
+    random = np.random.default_rng(seed)
+    label = random.random(rows) < 0.3
+    return pl.DataFrame({"y": label, "p": expit(random.normal(separation * (label - 0.5) + shift))})
+
+
+def run(frame, *past, **keys):
+    config = {"dataset": {"target": "y"}, "models": {"m": {"scores": "p"}}, **keys}
+    options = pipeline.Options(jobs=1, frame=frame, past=past)
+    return pipeline.run(load_config(config), options).document
+
+
+def raised(document):
+    return {f.code: f.severity for f in document.findings if f.code in HISTORY_CODES}
+
+
+@pytest.fixture(scope="module")
+def first():
+    return run(batch(0))
+
+
+def test_a_first_run_has_no_history(first):
+    assert first.history is None
+
+
+def test_another_sample_raises_nothing(first):
+    second = run(batch(1), first)
+    assert raised(second) == {}
+    assert second.history.previous == first.run.id
+    assert {change.kind for change in second.history.changes} == {"data"}
+
+
+def test_a_fall_warns_and_a_rise_informs(first):
+    assert raised(run(batch(1, separation=1.3), first))["metric-changed"] == "warning"
+    assert raised(run(batch(1, separation=3), first))["metric-changed"] == "info"
+
+
+def test_config_changes_are_named(first):
+    changes = run(batch(0), first, seed=3, slices=["y"]).history.changes
+    assert [(c.what, c.before, c.after) for c in changes if c.kind == "config"] == [
+        ("seed", "0", "3"),
+        ("slices", "[]", '[{"columns": ["y"]}]'),
+    ]
+
+
+def test_another_positive_class_is_not_compared(first):
+    flipped = run(batch(1), first, dataset={"target": "y", "positive": "false"})
+    assert (flipped.history.trend, flipped.history.moves, raised(flipped)) == ([], [], {})
+    assert "positive class was" in flipped.history.notes[0]
+
+
+def test_an_only_model_succeeds_the_earlier_one_whatever_its_name(first):
+    renamed = run(batch(1, separation=1), first, models={"v2": {"scores": "p"}})
+    assert "metric-changed" in raised(renamed)
+    assert {e.model for e in renamed.history.trend[0].estimates} == {"v2"}
+
+
+def test_an_endless_history_is_read_only_as_far_as_the_trend(first):
+    history, _ = compare_with_history(first, repeat(first), None, [])
+    assert len(history.trend) == TREND_RUNS
+
+
+@pytest.mark.parametrize(("n", "m"), [(10, 10), (30, 30), (15, 200), (120, 120)])
+def test_false_alarms_of_a_share_stay_near_their_budget_up_to_the_boundary(n, m):
+    """Exactly, over all pairs of outcomes, at the budget that each of six metrics gets."""
+
+    def outcomes(size):
+        ends = (proportion_confint(k, size, method="wilson") for k in range(size + 1))
+        return [
+            Estimate(model="m", resampling="", metric="", value=k / size, low=low, high=high)
+            for k, (low, high) in enumerate(ends)
+        ]
+
+    before, after = outcomes(n), outcomes(m)
+    alarm = np.array([[beyond_noise(a, b, 3.144 / 1.96) for b in after] for a in before])
+    rates = [
+        binom.pmf(range(n + 1), n, p) @ alarm @ binom.pmf(range(m + 1), m, p)
+        for p in np.linspace(0.5, 0.995, 34)
+    ]
+    assert 0 < np.mean(rates) < 0.01 / 6 * 1.25
+    assert max(rates) < 0.004
+
+
+def textbook_psi(before, after):
+    edges = np.r_[-np.inf, np.quantile(before, np.arange(1, 10) / 10), np.inf]
+    a, b = (np.histogram(side, edges)[0] / len(side) for side in (before, after))
+    return np.sum((b - a) * np.log(b / a))
+
+
+@pytest.mark.parametrize("higher", ["positive", "negative"])
+def test_psi_from_curves_is_the_psi_of_the_rows(higher):
+    own_units = (pl.col("p") if higher == "positive" else 800 - 400 * pl.col("p")).alias("p")
+    before, after = (f.with_columns(own_units) for f in (batch(0), batch(1, shift=0.7)))
+    models = {"m": {"scores": "p", "higher": higher}}
+    later = run(after, run(before, models=models), models=models)
+    expected = textbook_psi(before["p"].to_numpy(), after["p"].to_numpy())
+    assert later.history.drift[0].psi == pytest.approx(expected, rel=0.04)
+    assert "score-drift" in raised(later)
+
+
+@pytest.mark.parametrize("kind", ["scores", "predictions"])
+def test_psi_of_two_values_is_exact(kind):
+    def flagging(count):
+        return pl.DataFrame({"y": [0, 1] * 500, "p": [1] * count + [0] * (1000 - count)})
+
+    models = {"m": {kind: "p"}}
+    (drift,) = run(flagging(500), run(flagging(200), models=models), models=models).history.drift
+    assert drift.psi == pytest.approx(0.3 * np.log(0.5 / 0.2) - 0.3 * np.log(0.5 / 0.8))
+
+
+def test_a_large_psi_between_small_batches_is_noise():
+    later = run(batch(2, rows=60), run(batch(3, rows=60)))
+    assert later.history.drift[0].psi > 0.1
+    assert "score-drift" not in raised(later)
+
+
+def test_the_drift_test_is_pearsons():
+    counts = np.array([[30, 50, 20], [90, 80, 80]])
+    shift = shift_between(counts[0] / 100, counts[1] / 250, 100, 250)
+    assert shift.p == pytest.approx(chi2_contingency(counts).pvalue)
