@@ -198,9 +198,9 @@ def results(config: Config, predictions: Predictions, history: Document) -> Outc
 
 def run(loaded: Loaded, options: Options) -> Outcome:
     """Every stage. Nothing is written but the fit cache."""
-    outcome: Outcome
     with _inputs(loaded, options) as inputs:
         outcome, seconds = GRAPH.run("results", inputs, options.on_stage)
+    assert isinstance(outcome, Outcome)
     outcome.document.run.durations.update({stage: round(s, 3) for stage, s in seconds.items()})
     return outcome
 

@@ -1,7 +1,12 @@
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 from hypothesis import settings
+
+from evalpipe import pipeline
+from evalpipe.config.loading import load_config
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -16,3 +21,44 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the reference data sets are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def assess():
+    """Runs the pipeline on columns held in memory and gives the results document."""
+
+    def run(columns, *, options=None, dataset=None, **config):
+        config = {
+            "dataset": {"target": "y", **(dataset or {})},
+            "models": {"m": {"scores": "s"}},
+            **config,
+        }
+        settings = pipeline.Options(frame=pl.DataFrame(columns), jobs=1, **(options or {}))
+        return pipeline.run(load_config(config), settings).document
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def pick():
+    """The one record with these keys; slice and class are null unless given."""
+
+    def one(records, metric, **keys):
+        keys = {"metric": metric, "class_": None, "level": None, **keys}
+        (found,) = [r for r in records if all(getattr(r, k) == v for k, v in keys.items())]
+        return found
+
+    return one
+
+
+@pytest.fixture(scope="session")
+def scored():
+    """Labels `y` and calibrated probabilities `s`, the classes' latent means `d` apart."""
+
+    def draw(rows, prevalence=0.3, d=1.5, seed=0):
+        random = np.random.default_rng(seed)
+        y = (random.random(rows) < prevalence).astype(int)
+        odds = np.log(prevalence / (1 - prevalence)) + d * random.normal(d * (y - 0.5))
+        return {"y": y, "s": 1 / (1 + np.exp(-odds))}
+
+    return draw

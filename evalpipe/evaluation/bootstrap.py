@@ -32,7 +32,7 @@ class Bootstrap:
     def __init__(self, design: Design, actual: ClassSums, multipliers: Floats) -> None:
         self.design, self.actual, self.multipliers = design, actual, multipliers
         self.weight = actual.weight
-        self.total = self.weight.sum(axis=1, keepdims=True)
+        self.total: Floats = self.weight.sum(axis=1, keepdims=True)
         self.rows = actual.rows.sum(axis=1, keepdims=True)
 
     def reweight(self, buckets: Floats, replicates: slice = slice(None)) -> Floats:
@@ -74,10 +74,10 @@ class Bootstrap:
 
     def groups(self, buckets: Floats, rows: Floats) -> Floats:
         """About how many groups these rows come from; exact when each has its own bucket."""
-        occupied = np.count_nonzero(buckets > 1e-12 * self.total, axis=0).astype(float)
+        occupied: Floats = np.count_nonzero(buckets > 1e-12 * self.total, axis=0).astype(float)
         if self.design.units <= len(buckets):
             return occupied
-        return np.maximum(occupied, rows * self.design.units / self.design.rows)
+        return np.asarray(np.maximum(occupied, rows * self.design.units / self.design.rows))
 
     @cached_property
     def degrees(self) -> Floats:
@@ -87,7 +87,8 @@ class Bootstrap:
         buckets = self.actual.buckets
         if buckets.shape[2] > 2:
             buckets = buckets.sum(axis=2, keepdims=True)
-        return np.fmax(np.fmin.reduce(effective_count(buckets), axis=1, keepdims=True) - 1, 1)
+        fewest: Floats = np.fmin.reduce(effective_count(buckets), axis=1, keepdims=True)
+        return np.fmax(fewest - 1, 1)
 
     @cached_property
     def inflation(self) -> Floats:

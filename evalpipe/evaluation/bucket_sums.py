@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,9 @@ from evalpipe.metrics.sweep import Floats, Integers
 
 Pair = tuple[int, int]
 """A candidate and the baseline it is compared with."""
+
+CellsKey = tuple[str, Scope, Ranking]
+"""Starts with "cells" for those that the bootstrap reweights, or "curve" for a curve's."""
 
 CHECKED_ROWS = 100_000
 WRONG = "__wrong"
@@ -64,7 +68,7 @@ def class_sums(
 
 @dataclass(frozen=True)
 class Cells:
-    """A tally's bins gathered into the few cells that the bootstrap reweights."""
+    """A tally's bins gathered into a few cells."""
 
     of_bin: Integers  # [level, bin]
     stride: int
@@ -78,7 +82,7 @@ class BucketPass:
     design: Design
     decisions: list[list[Decision]]  # by candidate
     grids: Mapping[Ranking, Grid]
-    cells: Mapping[tuple[Ranking, Scope], Cells]
+    cells: Mapping[CellsKey, Cells]
     class_weights: Mapping[Scope, Floats]
     placements: Mapping[int, Floats]  # by candidate: [bin, class], for the paired DeLong test
     discordant: list[tuple[Pair, Decision, Decision]]  # for McNemar's test
@@ -128,15 +132,14 @@ class BucketPass:
         is_class: Integers,
     ) -> Sums:
         sums: Sums = {}
-        for scope, slot in slots.items():
-            if cells := self.cells.get((ranking, scope)):
-                place = merge_bins(bins, cells.stride)
+        for key in product(("cells", "curve"), slots, [ranking]):
+            if cells := self.cells.get(key):
+                scope, place = key[1], merge_bins(bins, cells.stride)
                 if scope.size > 1:
                     place = place + rows.level(scope).astype(np.uint32) * cells.of_bin.shape[1]
-                place = (slot * cells.count + cells.of_bin.ravel().take(place)) * 2 + is_class
+                place = (slots[scope] * cells.count + cells.of_bin.take(place)) * 2 + is_class
                 weight = rows.weight_for(ranking, scope, self.class_weights[scope])
-                shape = scope.buckets, scope.size, cells.count, 2
-                sums["cells", scope, ranking] = total_by(place, weight, *shape)
+                sums[key] = total_by(place, weight, scope.buckets, scope.size, cells.count, 2)
         return sums
 
     def _losses(

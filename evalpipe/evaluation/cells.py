@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from evalpipe.evaluation.bucket_sums import Cells
 from evalpipe.evaluation.rows import total_by
-from evalpipe.evaluation.tally import POS, Tally
+from evalpipe.evaluation.tally import NEG, POS, Tally
 from evalpipe.metrics.sweep import Floats, Integers, divide, logit
 
 
@@ -37,7 +37,8 @@ def curve_bins(tally: Tally, most: int, marked: ArrayLike) -> Integers:
 def bins_at_shares(weight: Floats, steps: int) -> Integers:
     """Where the running weight first reaches 1/steps of the total, 2/steps, and so on."""
     running = weight.cumsum()
-    return np.searchsorted(running, running[-1] * (np.arange(1, steps + 1) / steps - 1e-12))
+    targets: Floats = running[-1] * (np.arange(1, steps + 1) / steps - 1e-12)
+    return np.searchsorted(running, targets)
 
 
 def curve_cells(tally: Tally, last_bins: Integers) -> Cells:
@@ -54,11 +55,11 @@ def gather(cells: Cells, by_bin: Floats) -> Floats:
 
 def cell_scores(cells: Cells, tally: Tally) -> tuple[Floats, Floats]:
     """Each cell's mean score and mean log odds, level after level."""
-    weight = tally.weight[..., 0] + tally.weight[..., 1]
-    log_odds = logit(np.nan_to_num(divide(tally.score_sum, weight)))
+    weight, score_sum = (x[..., NEG] + x[..., POS] for x in (tally.weight, tally.score_sum))
+    log_odds = logit(np.nan_to_num(divide(score_sum, weight)))
     total = gather(cells, weight)
     score, log_odds = (
         np.nan_to_num(divide(gather(cells, part), total)).ravel()
-        for part in (tally.score_sum, log_odds * weight)
+        for part in (score_sum, log_odds * weight)
     )
     return score, log_odds

@@ -44,9 +44,9 @@ def compare(
     design = reduced.design
     candidate, baseline = (design.candidates[index] for index in pair)
     met = {
-        decision.name: other.name
+        decision.name: counterpart.name
         for decision in reduced.decisions[pair[0]]
-        if (other := paired_threshold(decision, reduced.decisions[pair[1]]))
+        if (counterpart := paired_threshold(decision, reduced.decisions[pair[1]]))
     }
     for (id, threshold, by_class), one in mine.items():
         other = theirs.get((id, met.get(threshold or "", threshold), by_class))
@@ -57,7 +57,7 @@ def compare(
         reach = design.z * t_over_z(test.degrees, design.confidence) * test.se
         p = test.p
         if p is None:
-            p = 2 * stdtr(test.degrees, -np.abs(divide(difference, test.se)))
+            p = 2 * stdtr(test.degrees, -np.abs(difference) / np.maximum(test.se, _NO_ERROR))
         figures = difference, test.se + 0 * difference, difference - reach, difference + reach, p
         for keys, value, se, low, high, chance in zip(
             places(one, scope, candidate), *map(column, figures), strict=True
@@ -98,7 +98,7 @@ def _test(
     if scope.role == "all" and id in ("accuracy", "error_rate") and one.threshold:
         discordant = sums.get(("mcnemar", *pair, one.threshold.name))
         if discordant is not None:
-            return _mcnemar(*discordant, design.rows)
+            return _mcnemar(discordant[0], discordant[1], design.rows)
     assert one.replicates is not None and other.replicates is not None
     se = spread(one.replicates - other.replicates) * bootstrap.inflation
     if one.fold_values is not None and other.fold_values is not None:

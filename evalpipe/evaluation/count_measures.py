@@ -157,7 +157,9 @@ class Confusion:
             buckets = sides(self.buckets)
             groups = effective_count(buckets.sum(axis=0))
             effective = effective / self._clustering(buckets, share, effective, rows, groups)
-            stretch = t_over_z(groups - 1, design.confidence)
+            # The variance rests on the groups that hold the rarer outcome.
+            holding = np.minimum(*map(effective_count, buckets))
+            stretch = t_over_z(np.fmin(groups - 1, holding + 3), design.confidence)
             method = "Wilson, effective sample size over groups"
 
         def bounds_at(stretch: Floats) -> Bounds:

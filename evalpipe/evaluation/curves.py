@@ -33,14 +33,14 @@ class Curves:
     def __init__(self, reduced: Reduced, ranking: Ranking, multipliers: Floats) -> None:
         self._design, self._ranking, self._multipliers = reduced.design, ranking, multipliers
         self._catalogue, scope = Catalogue(), reduced.design.overall
-        tally, cells = reduced.tallies[ranking, scope], reduced.cells[ranking, scope]
+        tally, cells = reduced.tallies[ranking, scope], reduced.cells["curve", scope, ranking]
         self._edges = tally.grid.edges[reduced.curve_bins[ranking]]
         self._cutoffs = to_own_units(self._edges, ranking.flipped)
-        buckets = reduced.sums["cells", scope, ranking][: multipliers.shape[1], 0]
+        buckets = reduced.sums["curve", scope, ranking][: multipliers.shape[1], 0]
         squares = np.stack([gather(cells, tally.squares[..., side])[0] for side in (NEG, POS)], 1)
         self._weight = buckets.sum(axis=0)
         self._flagged = buckets.cumsum(axis=1), squares.cumsum(axis=0)
-        self._score_sum = gather(cells, tally.score_sum)[0].cumsum()
+        self._score_sum = gather(cells, tally.score_sum.sum(axis=2))[0].cumsum()
         candidate = self._design.candidates[ranking.candidate]
         self._keys: dict[str, Any] = {"model": candidate.model, "resampling": candidate.resampling}
 

@@ -11,7 +11,7 @@ from evalpipe.data.tables import FOLD, Predictions, output_column
 from evalpipe.errors import InputError
 from evalpipe.results import Candidate
 
-BUCKETS = 1024
+BUCKETS = 512
 CROSSFIT_FOLDS = 5
 MAX_LEVELS_TIMES_CLASSES = 10_000
 
@@ -50,7 +50,7 @@ class Scope:
 
     @property
     def cells(self) -> int:
-        return max(16, min(200, 640 // self.breadth))
+        return max(16, min(64, 640 // self.breadth))
 
 
 @dataclass(frozen=True)

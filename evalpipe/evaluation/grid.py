@@ -66,7 +66,7 @@ def make_grid(
     lowest, highest = min(s[0] for s in ordered), max(s[-1] for s in ordered)
     seen = np.concatenate([s if complete else s[:: max(1, len(s) // QUANTILES)] for s in ordered])
     # A scorecard flags scores strictly under the cutoff, so its edges sit just past each score.
-    parts = [just_above(seen) if flipped else seen, [lowest, just_above(highest)], cutoffs]
+    parts = [just_above(seen) if flipped else seen, np.r_[lowest, just_above(highest), cutoffs]]
     if not complete:
         tied = np.intersect1d(seen, np.concatenate([s[1:][s[1:] == s[:-1]] for s in ordered]))
         parts += [tied, just_above(tied)]
@@ -74,6 +74,7 @@ def make_grid(
         parts.append(PROBABILITY_STEPS)
     if probability and not complete:
         # Calibration is fitted on log odds, in which the outer quantile bins would be wide.
-        parts.append(1 / (1 + np.exp(-np.arange(*logit(np.array([lowest, highest])), 1 / 64))))
-    edges = np.unique(np.concatenate([np.ravel(part) for part in parts]))[::-1]
+        least, most = logit(np.array([lowest, highest]))
+        parts.append(1 / (1 + np.exp(-np.arange(least, most, 1 / 64))))
+    edges = np.unique(np.concatenate(parts))[::-1]
     return Grid(edges, np.r_[True, complete | (edges[:-1] == just_above(edges[1:]))])

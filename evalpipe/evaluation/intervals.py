@@ -49,13 +49,11 @@ def delong_variance(sweep: Sweep, pos_squares: Floats, neg_squares: Floats) -> F
         (sweep.positives, sweep.negatives),
         strict=True,
     )
-    return np.sum(
-        [
-            divide(sweep.total(squares * (placed - auc) ** 2), total**2 - sweep.total(squares))
-            for placed, squares, total in sides
-        ],
-        axis=0,
+    of_positives, of_negatives = (
+        divide(sweep.total(squares * (placed - auc) ** 2), total**2 - sweep.total(squares))
+        for placed, squares, total in sides
     )
+    return of_positives + of_negatives
 
 
 def auc_bounds(auc: Floats, variance: Floats, pos: Floats, neg: Floats, z: Floats) -> Bounds:
@@ -74,7 +72,7 @@ def auc_bounds(auc: Floats, variance: Floats, pos: Floats, neg: Floats, z: Float
     evidence = np.where(np.isnan(measured), 0, np.minimum(pos, neg) * np.minimum(auc, 1 - auc))
     scale = (evidence * np.nan_to_num(measured) + 1) / (evidence + 1)
     inside, outside = np.stack([auc, auc]), np.stack([auc * 0, auc * 0 + 1])
-    for _ in range(40):
+    for _ in range(30):
         middle = (inside + outside) / 2
         fits = (middle - auc) ** 2 <= z**2 * scale * modelled(middle)
         inside, outside = np.where(fits, middle, inside), np.where(fits, outside, middle)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -66,15 +67,18 @@ def with_bootstrap_interval(measure: Measure, bootstrap: Bootstrap) -> Measure:
     assert measure.replicates is not None
     value, replicates, design = measure.value, measure.replicates, bootstrap.design
     error = spread(replicates)
-    if measure.metric.interval == "normal":
+    if measure.metric.interval in ("normal", "student"):
         method, below, above = "Bayesian bootstrap (normal)", design.z * error, design.z * error
     else:
         low, high = percentiles(replicates, design.confidence)
         method, below, above = "Bayesian bootstrap", value - low, high - value
         if measure.metric.interval == "debiased":
-            # A maximum runs high, and its replicates run higher still.
+            # These run high on small samples. The replicates show only part of that; the rest
+            # shrinks as the bias of a maximum does, and its factor was set by simulation.
             bias = np.maximum(defined_mean(replicates) - value, 0)
-            method, below, above = "Bayesian bootstrap (debiased)", below + 2.5 * bias, above - bias
+            unseen = 1.5 * error * np.cbrt(np.nan_to_num(divide(error, np.maximum(value, error))))
+            below, above = below + 2 * bias + unseen, above - bias
+            method = "Bayesian bootstrap (bias allowed for)"
     return replace(
         measure,
         method=method + (" over groups" if design.grouped else ""),
@@ -92,7 +96,7 @@ def averaged(metric: Metric, by_class: Measure, bootstrap: Bootstrap) -> Measure
     replicate_weights = bootstrap.class_replicates if weighted else 1.0
     notes = {
         (int(level), 0): "Leaves out the classes for which it is undefined: "
-        + ", ".join(str(by_class.classes[k]) for k in np.flatnonzero(~defined[level]))
+        + ", ".join(str(name) for name in compress(by_class.classes, ~defined[level]))
         + "."
         for level in np.flatnonzero(~defined.all(axis=1))
     }

@@ -172,16 +172,14 @@ class Measurer:
 
     def _scored(self, ranking: Ranking) -> Scored:
         reduced, scope = self._reduced, self._scope
-        return Scored(
-            self._bootstrap,
-            ranking,
-            reduced.scores[ranking][scope],
-            reduced.sums["cells", scope, ranking],
-            *cell_scores(reduced.cells[ranking, scope], reduced.tallies[ranking, scope]),
+        buckets = reduced.sums["cells", scope, ranking][: self._design.units]
+        scores = cell_scores(
+            reduced.cells["cells", scope, ranking], reduced.tallies[ranking, scope]
         )
+        return Scored(self._bootstrap, ranking, reduced.scores[ranking][scope], buckets, *scores)
 
     def _loss(self, metric: Metric) -> Measure:
         sums = self._reduced.sums
         total, rows = sums["mislabelled", self._index, metric.id]
         buckets = sums["loss", self._scope, self._index, metric.id]
-        return loss_measure(metric, self._bootstrap, self._index, buckets, total / rows)
+        return loss_measure(metric, self._bootstrap, buckets, total / rows)

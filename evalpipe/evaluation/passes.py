@@ -8,7 +8,7 @@ import numpy as np
 
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Predictions
-from evalpipe.evaluation.bucket_sums import BucketPass, Cells, ClassSums, Pair, class_sums
+from evalpipe.evaluation.bucket_sums import BucketPass, Cells, CellsKey, ClassSums, Pair, class_sums
 from evalpipe.evaluation.cells import curve_bins, curve_cells, even_cells
 from evalpipe.evaluation.design import Design, Ranking, Scope, make_design
 from evalpipe.evaluation.grid import PROBABILITY_STEPS, Grid, make_grid, to_internal
@@ -35,7 +35,7 @@ class Reduced:
     actual: Mapping[Scope, ClassSums]
     tallies: Mapping[tuple[Ranking, Scope], Tally]
     scores: Mapping[Ranking, Mapping[Scope, ScoreSummary]]
-    cells: Mapping[tuple[Ranking, Scope], Cells]
+    cells: Mapping[CellsKey, Cells]
     curve_bins: Mapping[Ranking, Integers]
     placements: Mapping[int, Floats]
     sums: Sums
@@ -76,11 +76,12 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         if not ranking.balanced
     }
     cells = {
-        (ranking, scope): curve_cells(tallies[ranking, scope], curves[ranking])
-        if scope.role == "all" and ranking in curves
-        else even_cells(tallies[ranking, scope], scope.cells)
+        ("cells", scope, ranking): even_cells(tallies[ranking, scope], scope.cells)
         for ranking in design.rankings
         for scope in measured
+    } | {
+        ("curve", design.overall, ranking): curve_cells(tallies[ranking, design.overall], bins)
+        for ranking, bins in curves.items()
     }
     pairs = compared_pairs(config, design)
     # DeLong's and McNemar's tests hold only for independent, unweighted rows.
@@ -159,7 +160,7 @@ def _curve_bins(
     records = [decision.record for decision in decisions[ranking.candidate]]
     marked = to_internal([r.cutoff for r in records if r.cutoff is not None], ranking.flipped)
     if design.positive is None:
-        return curve_bins(tally, max(40, design.overall.cells // 2), marked)
+        return curve_bins(tally, max(40, min(100, 400 // len(design.classes))), marked)
     return curve_bins(
         tally, 200, np.r_[marked, PROBABILITY_STEPS] if ranking.probability else marked
     )

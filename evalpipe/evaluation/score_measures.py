@@ -7,7 +7,7 @@ import numpy as np
 
 from evalpipe.evaluation.bootstrap import Bootstrap
 from evalpipe.evaluation.design import Ranking
-from evalpipe.evaluation.intervals import Bounds, auc_bounds, defined_mean, spread
+from evalpipe.evaluation.intervals import Bounds, auc_bounds, defined_mean, spread, t_over_z
 from evalpipe.evaluation.measure import Classes, Measure, with_bootstrap_interval
 from evalpipe.evaluation.scores import ScoreSummary, sweep_metrics
 from evalpipe.metrics import Metric
@@ -38,7 +38,7 @@ class Scored:
     def deviations(self) -> dict[str, Floats]:
         """Each metric's replicates minus its value, both from the cells: [replicate, level]."""
         bootstrap, ranking = self.bootstrap, self.ranking
-        metrics = sweep_metrics(bootstrap.design, ranking)
+        metrics = [m for m in sweep_metrics(bootstrap.design, ranking) if _replicated(m, bootstrap)]
         neg, pos = (np.ascontiguousarray(self.buckets[..., side]) for side in (0, 1))
         totals = neg.sum(axis=0), pos.sum(axis=0)
         sizes = np.stack([total.sum(axis=1) for total in totals], axis=1)
@@ -60,9 +60,9 @@ class Scored:
             padded = self._sweep(*(drawn[s] + amounts[chunk, s] * shapes[s] for s in (0, 1)))
             for metric in metrics:
                 assert metric.of_sweep
-                # A regression would be ruled by a pseudo-row with extreme log odds.
+                # A slope would be ruled by a pseudo-row with extreme log odds.
                 parts[metric.id].append(
-                    metric.of_sweep(plain if metric.interval == "normal" else padded)
+                    metric.of_sweep(plain if metric.interval == "student" else padded)
                 )
         centre = self._sweep(*totals)
         return {
@@ -78,6 +78,13 @@ class Scored:
         return Sweep(self.score, pos.reshape(flat), neg.reshape(flat), starts, self.log_odds)
 
 
+def _replicated(metric: Metric, bootstrap: Bootstrap) -> bool:
+    """DeLong's interval needs no replicates, but groups, comparisons and averages do."""
+    design = bootstrap.design
+    alone = len(design.candidates) == 1 and design.positive is not None
+    return metric.interval != "delong" or design.grouped or not alone
+
+
 def sweep_measure(
     metric: Metric, scored: list[Scored], classes: Classes, fold_values: Floats | None
 ) -> Measure:
@@ -85,7 +92,7 @@ def sweep_measure(
     bootstrap = scored[0].bootstrap
     value = np.stack([one.summary.values[metric.id] for one in scored], axis=-1)
     notes = {
-        (int(level), column): f"From binned scores: within {error[level]:.1e} of the exact value."
+        (int(level), column): f"From binned scores: within {error[level]:.2g} of the exact value."
         for column, one in enumerate(scored)
         if (error := one.summary.bin_errors.get(metric.id)) is not None
         for level in np.flatnonzero(error > 0)
@@ -98,17 +105,21 @@ def sweep_measure(
             notes[0, int(column)] = (
                 f"Leaves out {undefined[column]} of {len(fold_values)} folds that lack a class."
             )
-    measure = Measure(
-        metric,
-        value,
-        np.broadcast_to(bootstrap.rows, value.shape),
-        classes=classes,
-        replicates=value + np.stack([one.deviations[metric.id] for one in scored], axis=-1),
-        notes=notes,
-    )
+    rows = np.broadcast_to(bootstrap.rows, value.shape)
+    measure = Measure(metric, value, rows, classes=classes, notes=notes)
+    if _replicated(metric, bootstrap):
+        deviations = np.stack([one.deviations[metric.id] for one in scored], axis=-1)
+        measure = replace(measure, replicates=value + deviations)
     if metric.interval == "delong":
         return _with_delong_interval(measure, scored)
-    return with_bootstrap_interval(measure, bootstrap)
+    measure = with_bootstrap_interval(measure, bootstrap)
+    if metric.interval == "student":
+        # The error rests on the rows where the classes overlap, which may be few.
+        auc, rarer = scored[0].summary.values["roc_auc"], scored[0].evidence.min(axis=1)
+        degrees = 2 + 4 * rarer * np.minimum(auc, 1 - auc)
+        wider = t_over_z(degrees[:, None], bootstrap.design.confidence)
+        return replace(measure, stretch=measure.stretch * wider)
+    return measure
 
 
 def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:
@@ -140,12 +151,15 @@ def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:
 
 
 def loss_measure(
-    metric: Metric, bootstrap: Bootstrap, candidate: int, buckets: Floats, mislabelled: float
+    metric: Metric, bootstrap: Bootstrap, buckets: Floats, mislabelled: float
 ) -> Measure:
-    """A mean loss, from its sums by [bucket, level]. A pseudo-row has the loss of a wrong label."""
+    """A mean loss, from its sums by [bucket, level].
+
+    A pseudo-row has the loss of a wrong label. All candidates share the draws, as they do the rows.
+    """
     classes = len(bootstrap.design.classes)
     typical = divide((bootstrap.unit_weight * bootstrap.weight).sum(axis=1), bootstrap.total[:, 0])
-    wrong, right = (bootstrap.pseudo_rows(candidate, 2, 1) * typical * classes / 2).swapaxes(0, 1)
+    wrong, right = (bootstrap.pseudo_rows(0, 2, 1) * typical * classes / 2).swapaxes(0, 1)
     replicates = divide(
         bootstrap.reweight(buckets) + wrong * mislabelled,
         bootstrap.class_replicates.sum(axis=-1) + wrong + right,

@@ -15,6 +15,8 @@ from evalpipe.metrics.sweep import Floats, Integers, Sweep
 ROW_BY_ROW = 200_000
 """Up to this many rows every distinct score is a cell. Beyond, runs of one class are merged."""
 
+_ROUND_UP = 1.05  # keeps a bound true when it is written to two digits
+
 
 @dataclass
 class ScoreSummary:
@@ -50,11 +52,13 @@ def summarise_scores(
     for scope, summary in summaries.items():
         if pending := [metric for metric in metrics if metric.id not in summary.values]:
             sweep, squares, mixed = tallies[scope].sweep()
+            by_class = tallies[scope].sweep_by_class()
             for metric in pending:
                 assert metric.of_sweep
-                summary.values[metric.id] = metric.of_sweep(sweep)
+                ranks = metric.kind == "ranking"
+                summary.values[metric.id] = metric.of_sweep(sweep if ranks else by_class)
                 if metric.bin_error:
-                    summary.bin_errors[metric.id] = metric.bin_error(sweep, mixed)
+                    summary.bin_errors[metric.id] = metric.bin_error(sweep, mixed) * _ROUND_UP
             if summary.delong_variance is None:
                 summary.delong_variance = delong_variance(sweep, squares[:, 1], squares[:, 0])
     return summaries

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evalpipe.evaluation.grid import Grid
 from evalpipe.evaluation.rows import total_by
@@ -17,7 +18,7 @@ class Tally:
     stride: int  # bins of the ranking's full grid in each bin here
     weight: Floats  # [level, bin, NEG or POS]
     squares: Floats  # of the weights, likewise
-    score_sum: Floats  # [level, bin], weighted
+    score_sum: Floats  # weighted, likewise
 
     def __add__(self, other: "Tally") -> "Tally":
         weight = self.weight + other.weight
@@ -30,15 +31,26 @@ class Tally:
 
     def sweep(self) -> tuple[Sweep, Floats, Floats]:
         """The occupied bins as a sweep, their squared weights, and which may mix several scores."""
-        total = self.weight[..., NEG] + self.weight[..., POS]
-        kept = total > 0
-        kept[:, 0] = True  # so that an empty level still has a cell
-        level, bin = np.nonzero(kept)
-        score = np.nan_to_num(divide(self.score_sum[kept], total[kept]))
-        starts = np.searchsorted(level, np.arange(len(total)))
-        weight = self.weight[kept]
-        sweep = Sweep(score, weight[:, POS].copy(), weight[:, NEG].copy(), starts)
-        return sweep, self.squares[kept], 1.0 - self.grid.single[bin]
+        kept, bin, starts = _occupied(self.weight[..., NEG] + self.weight[..., POS])
+        neg, pos = self.weight[kept].T.copy()
+        sweep = Sweep(self.grid.edges[bin], pos, neg, starts)
+        return sweep, self.squares[kept], np.where(self.grid.single[bin], 0.0, 1.0)
+
+    def sweep_by_class(self) -> Sweep:
+        """Each class of each bin at its own mean score: for metrics of the scores' values."""
+        levels = len(self.weight)
+        kept, place, starts = _occupied(self.weight.reshape(levels, -1))
+        weight, total = (x.reshape(levels, -1)[kept] for x in (self.weight, self.score_sum))
+        pos = weight * (place % 2 == POS)
+        return Sweep(np.nan_to_num(divide(total, weight)), pos, weight - pos, starts)
+
+
+def _occupied(weight: Floats) -> tuple[NDArray[np.bool_], Integers, Integers]:
+    """Of weights by [level, place]: which to keep, their places, and where each level starts."""
+    kept = weight > 0
+    kept[:, 0] = True  # so that an empty level still has a cell
+    level, place = np.nonzero(kept)
+    return kept, place, np.searchsorted(level, np.arange(len(weight)))
 
 
 def merge_bins(bins: Integers, stride: int) -> Integers:
@@ -57,10 +69,9 @@ def tally_rows(
 ) -> Tally:
     stride = -(-len(grid.edges) // most_bins)
     grid = grid.merged(stride)
-    shape = levels, len(grid.edges)
-    place = level.astype(np.intp) * shape[1] + merge_bins(bins, stride)
+    shape = levels, len(grid.edges), 2
+    place = (level.astype(np.intp) * shape[1] + merge_bins(bins, stride)) * 2 + is_class
+    weights = total_by(place, weight, *shape)
+    squares = weights if weight is None else total_by(place, weight**2, *shape)
     score_sum = total_by(place, score if weight is None else score * weight, *shape)
-    place = place * 2 + is_class
-    weights = total_by(place, weight, *shape, 2)
-    squares = weights if weight is None else total_by(place, weight**2, *shape, 2)
     return Tally(grid, stride, weights, squares, score_sum)

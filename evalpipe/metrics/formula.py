@@ -24,7 +24,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
     ast.Div: divide,
-    ast.Pow: np.power,
+    ast.Pow: lambda base, power: np.power(base, power) + 0 * base * power,  # NaN ** 0 is 1
     ast.USub: np.negative,
 }
 _FUNCTIONS: dict[str, tuple[Any, str]] = {

@@ -13,7 +13,7 @@ Counts = Mapping[str, Floats]
 
 Kind = Literal["count", "confusion", "ranking", "probability"]
 IntervalMethod = Literal[
-    "none", "wilson", "wilson_f1", "delong", "percentile", "debiased", "normal"
+    "none", "wilson", "wilson_f1", "delong", "percentile", "debiased", "normal", "student"
 ]
 
 

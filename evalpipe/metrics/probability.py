@@ -148,7 +148,7 @@ METRICS = (
         better=None,
         range=UNBOUNDED,
         ideal=1,
-        interval="normal",
+        interval="student",
         of_sweep=calibration_slope,
         notation=r"b \text{ in } \operatorname{logit} P(y = 1) = a + b \operatorname{logit} p",
         undefined="the scores of the two classes do not overlap, or a class is absent",

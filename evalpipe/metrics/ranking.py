@@ -100,6 +100,7 @@ METRICS = (
         name="Average precision",
         synonyms=("AP", "PR AUC"),
         kind="ranking",
+        interval="debiased",
         of_sweep=average_precision,
         bin_error=_average_precision_bin_error,
         notation=r"\sum_i (\mathrm{recall}_i - \mathrm{recall}_{i-1}) \cdot \mathrm{precision}_i",

@@ -16,7 +16,9 @@ EPSILON = float(np.finfo(float).eps)
 def divide(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     """The quotient, or NaN where the denominator is zero: undefined is never 0."""
     with np.errstate(all="ignore"):
-        return np.where(np.equal(denominator, 0), np.nan, np.divide(numerator, denominator))
+        return np.asarray(
+            np.divide(numerator, np.where(np.equal(denominator, 0), np.nan, denominator))
+        )
 
 
 def logit(probability: Floats) -> Floats:

@@ -1,0 +1,87 @@
+"""The public Python functions. They run the same stages as the command line."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from evalpipe import pipeline
+from evalpipe.api.inputs import as_frame, score_table, with_estimators
+from evalpipe.api.results import Results
+from evalpipe.store.documents import read_document
+from evalpipe.store.history import past_runs
+
+__all__ = ["Results", "evaluate", "load", "run"]
+
+
+def run(
+    config: str | PathLike[str] | Mapping[str, Any],
+    data: Any = None,
+    estimators: Mapping[str, Any] | None = None,
+    *,
+    history: str | PathLike[str] | None = None,
+    baseline: str | PathLike[str] | None = None,
+    as_of: datetime | None = None,
+    jobs: int | None = None,
+    streaming: bool = False,
+    trust_pickle: bool = False,
+    trust_types: Sequence[str] = (),
+) -> Results:
+    """Evaluate a config, given as a path or a mapping. Nothing is written until `save`.
+
+    `data`, a polars or pandas frame, takes the place of the config's source. `estimators` maps
+    model names to scikit-learn-compatible objects, which are cloned and trained. `history` is an
+    output folder whose earlier runs this one is compared with. The other arguments are those of
+    `evalpipe run`. Bad config or data raises `InputError`.
+    """
+    loaded, objects = with_estimators(config, estimators or {})
+    notes: list[str] = []
+    if as_of and as_of.tzinfo:
+        as_of = as_of.astimezone(UTC).replace(tzinfo=None)
+    options = pipeline.Options(
+        frame=None if data is None else as_frame(data),
+        estimators=objects,
+        past=past_runs(Path(history), loaded.name, notes) if history else (),
+        history_notes=notes,
+        baseline=read_document(Path(baseline)) if baseline else None,
+        as_of=as_of,
+        jobs=jobs,
+        streaming=streaming,
+        trust_pickle=trust_pickle,
+        trust_types=tuple(trust_types),
+    )
+    templates = loaded.config.report.templates
+    document = pipeline.run(loaded, options).document
+    return Results(document, loaded.config.path(templates) if templates else None)
+
+
+def evaluate(
+    y_true: Any,
+    scores: Any,
+    *,
+    positive: object = None,
+    classes: Sequence[object] | None = None,
+    weight: Any = None,
+    group: Any = None,
+    slices: Any = None,
+    **config: Any,
+) -> Results:
+    """Evaluate scores that you already have.
+
+    `scores` is the positive class's score for each row, or a matrix with a column for each of
+    `classes`, or a mapping from model names to either. `slices` is a frame, or a mapping of names
+    to columns. Any other keyword is a top-level config key, such as `thresholds` or `gates`.
+
+    >>> evaluate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).value("roc_auc")
+    0.75
+    """
+    frame, described = score_table(y_true, scores, classes, weight, group, slices)
+    if positive is not None:
+        described["dataset"]["positive"] = getattr(positive, "item", lambda: positive)()
+    return run({"title": "Evaluation", **described, **config}, frame)
+
+
+def load(path: str | PathLike[str]) -> Results:
+    """Open the JSON results of an earlier run."""
+    return Results(read_document(Path(path)))
