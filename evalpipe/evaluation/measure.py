@@ -124,12 +124,12 @@ def widened_for_folds(measure: Measure, design: Design, fold_values: Floats | No
     small_sample, how = np.ones(1), "widened for cross-validation"
     if fold_values is not None:
         error = corrected_fold_error(fold_values, design.folds, design.test_to_train)
-        factor = np.where(np.isnan(error), factor, np.fmax(divide(error, measure.se), 1))
+        factor = np.where(np.isnan(error), factor, np.nan_to_num(divide(error, measure.se)))
         small_sample, how = t_over_z(design.folds - 1, design.confidence), "corrected fold variance"
     return replace(
         measure,
         method=f"{measure.method}, {how}",
-        se=measure.se * factor,
-        stretch=measure.stretch * factor * small_sample,
+        se=measure.se * np.maximum(factor, 1),
+        stretch=measure.stretch * np.maximum(factor * small_sample, 1),
         fold_values=fold_values,
     )
