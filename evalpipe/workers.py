@@ -1,11 +1,13 @@
 """Where work runs: here or on a cluster, behind one ordered `map`."""
 
+import logging
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -93,17 +95,24 @@ class _Reporting:
 def _in_order(
     calls: Sequence[Callable[[], Output]],
     submit: Callable[[Callable[[], Output]], Handle],
-    wait: Callable[[Handle], Output],
+    collect: Callable[[Handle], Output],
     ahead: int,
 ) -> Iterator[Output]:
     """At most `ahead` calls are running or waiting to be read, which bounds the memory."""
     running: deque[Handle] = deque()
     for call in calls:
         if len(running) == ahead:
-            yield wait(running.popleft())
+            yield collect(running.popleft())
         running.append(submit(call))
     while running:
-        yield wait(running.popleft())
+        yield collect(running.popleft())
+
+
+def _result(future: Future[Output]) -> Output:
+    """Waits in short spells: with polars' signal handler, Ctrl-C does not end an endless wait."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
 
 
 class _Local:
@@ -121,7 +130,7 @@ class _Local:
             return (call() for call in calls)
         if processes:
             return self._here_then_in_processes(calls)
-        return _in_order(calls, self._threads.submit, Future.result, self._thread_count)
+        return _in_order(calls, self._threads.submit, _result, self._thread_count)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -155,7 +164,7 @@ class _Local:
             while call := take():
                 yield call()
             for future in handed_over:
-                yield future.result()
+                yield _result(future)
         except BrokenExecutor:
             raise InputError(
                 "A worker process died, most often for lack of memory. Run again with --jobs 1."
@@ -212,14 +221,14 @@ class _Cluster:
         from distributed.comm.core import CommClosedError
 
         try:
-            ahead = 2 * max(sum(self._client.nthreads().values()), 1)
-            yield from _in_order(calls, partial(self._client.submit, pure=False), self._wait, ahead)
+            ahead = 2 * max(self._threads(), 1)
+            yield from _in_order(calls, self._submit, self._wait, ahead)
         except KilledWorker:
             raise InputError(
                 f"One task ended several workers of {self._address}, most often for lack of "
                 "memory. Give the workers more, or fewer threads each."
             ) from None
-        except (FutureCancelledError, CommClosedError):
+        except (FutureCancelledError, ConnectionError, CommClosedError):
             raise InputError(
                 f"The Dask scheduler at {self._address} went away or dropped the work. "
                 "Check its log, and run again."
@@ -231,7 +240,24 @@ class _Cluster:
             ) from None
 
     def close(self) -> None:
-        self._client.close()
+        # A client that has lost its scheduler logs a traceback as it closes.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            self._client.close()
+        finally:
+            log.disabled = was_disabled
+
+    def _threads(self) -> int:
+        try:
+            return sum(self._client.nthreads().values())
+        except OSError as error:  # told apart from an OSError that a task raised
+            raise ConnectionError from error
+
+    def _submit(self, call: Callable[[], Any]) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(call, pure=False)
 
     def _wait(self, future: Any) -> Any:
         last_seen = time.monotonic()
@@ -239,7 +265,7 @@ class _Cluster:
             try:
                 future.exception(timeout=1)  # waits without fetching the result
             except TimeoutError:
-                if self._client.nthreads():
+                if self._threads():
                     last_seen = time.monotonic()
                 elif time.monotonic() - last_seen > NO_WORKER_SECONDS:
                     raise InputError(

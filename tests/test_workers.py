@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import sys
 import threading
@@ -74,3 +75,23 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"evalpipe\[dask\]"), open_workers(None, "unused"):
         pass
+
+
+def test_ctrl_c_does_not_wait_for_running_work():
+    release, finished = threading.Event(), []
+
+    def work(interrupts):
+        if interrupts:
+            time.sleep(0.1)
+            os.kill(os.getpid(), signal.SIGINT)
+        finished.append(release.wait(10))
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGINT, False)  # as polars leaves it
+    try:
+        with pytest.raises(KeyboardInterrupt), open_workers(2) as pool:
+            list(pool.map(work, [True, False], ""))
+        assert finished == []
+    finally:
+        release.set()
+        signal.signal(signal.SIGINT, before)
