@@ -25,7 +25,7 @@ def digits_for(low: float | None, high: float | None) -> int:
     """The fewest decimals that put three steps inside an interval; at least two for a share."""
     if low is None or high is None or (width := round(high - low, 12)) <= 0:
         return _DEFAULT_DIGITS
-    return max(-_magnitude(width / 3), 2 if width <= 1 else 0)
+    return max(-_magnitude(width / 3), 2 if width <= 1 else 1 if width < 10 else 0)
 
 
 def number(value: float | None, digits: int = _DEFAULT_DIGITS, *, signed: bool = False) -> str:

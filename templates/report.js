@@ -47,6 +47,8 @@ function markCurrentSection() {
     const reached = (link) => byId(link.getAttribute("href").slice(1))?.getBoundingClientRect().top < 120;
     const current = links.findLast(reached) ?? links[0];
     for (const link of links) link.ariaCurrent = link === current ? "true" : null;
+    // On a phone the list is a strip, which scrolls sideways.
+    if (current) current.closest("nav").scrollLeft = current.offsetLeft - 100;
   };
   addEventListener("scroll", mark, { passive: true });
   mark();

@@ -17,9 +17,8 @@ from evalpipe.report.plots import Axis, DotPlot, Line, LinePlot, Plot
 Rows = list[dict[str, Any]]
 Layer = tuple[Rows, dict[str, Any], dict[str, Any]]  # data, mark, encoding
 
-FONT = "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif"
+# No font is named: the page sets its own, and a list of fonts slows the measuring of labels.
 THEME = {
-    "font": FONT,
     "view": {"stroke": None},
     "axis": {
         "aria": False,
@@ -65,21 +64,30 @@ def _position(field: str, axis: Axis) -> dict[str, Any]:
     return {"field": field, "type": "quantitative", "scale": scale, "axis": guide}
 
 
+def _corners(path: plots.Path) -> plots.Path:
+    """The same line, without the points inside its level and upright stretches."""
+    kept: plots.Path = []
+    for point in path:
+        if len(kept) > 1:
+            (x0, y0), (x1, y1), (x2, y2) = *kept[-2:], point
+            onward = (x1 - x0) * (x2 - x1) + (y1 - y0) * (y2 - y1) >= 0
+            if onward and (x0 == x1 == x2 or y0 == y1 == y2):
+                kept.pop()
+        kept.append(point)
+    return kept
+
+
 def _vertices(lines: list[Line]) -> Rows:
-    return [
-        {
-            "series": series,
-            "order": order,
-            "x": x,
-            "y": y,
-            "colour": line.style.colour,
-            "dash": line.style.dash or (1, 0),
-            "width": line.style.width,
-            "tip": line.label,
-        }
-        for series, line in enumerate(lines)
-        for order, (x, y) in enumerate(line.path)
-    ]
+    """Vega takes a line's style from its first point, so the others need not carry it."""
+    rows: Rows = []
+    for series, line in enumerate(lines):
+        points: Rows = [{"series": series, "x": x, "y": y} for x, y in _corners(line.path)]
+        if points:
+            style = line.style
+            points[0] |= {"colour": style.colour, "dash": style.dash or (1, 0)}
+            points[0] |= {"width": style.width, "tip": line.label}
+        rows += points
+    return rows
 
 
 def _markers(rows: Rows, position: dict[str, Any]) -> Layer:
@@ -92,27 +100,25 @@ def _markers(rows: Rows, position: dict[str, Any]) -> Layer:
 
 def _line_layers(plot: LinePlot) -> Iterator[Layer]:
     position = {"x": _position("x", plot.x), "y": _position("y", plot.y)}
-    path = position | {
-        "detail": {"field": "series", "type": "nominal"},
-        "order": {"field": "order", "type": "quantitative"},
-    }
-    line = {"type": "line", "clip": True, "strokeJoin": "round"}
+    path = position | {"detail": {"field": "series", "type": "nominal"}}
+    line = {"type": "line", "clip": True, "strokeJoin": "round", "order": False}
     shading = line | {"strokeWidth": 0, "fillOpacity": 0.14, "aria": False}
-    yield _vertices(plot.areas), shading, path | {"fill": _given("colour")}
+    yield _vertices(plot.areas), shading | {"fill": {"expr": "datum.colour"}}, path
 
     bars = [
         Line(point.tip, plots.Style(point.style.colour, width=1), [(point.x, y) for y in point.bar])
         for point in plot.points
         if point.bar and point.style
     ]
-    stroke = {
-        "stroke": _given("colour"),
-        "strokeDash": _given("dash"),
-        "strokeWidth": _given("width") | {"type": "quantitative"},
-        "description": {"field": "tip"},
+    fields = {
+        "stroke": "colour",
+        "strokeDash": "dash",
+        "strokeWidth": "width",
+        "description": "tip",
     }
+    stroke = {name: {"expr": f"datum.{field}"} for name, field in fields.items()}
     # Later marks cover earlier ones, and what is listed first matters most.
-    yield _vertices(bars + plot.lines[::-1]), line, path | stroke
+    yield _vertices(bars + plot.lines[::-1]), line | stroke, path
 
     size = 56 if sum(point.style is not None for point in plot.points) <= 24 else 20
     markers = [

@@ -60,7 +60,8 @@ def share_of(view: View, part: float, whole: float, cases: str, verb: str) -> st
 def cases_of(name: str) -> str:
     """A pattern for `share_of`. A label such as `1` or `yes` cannot stand as an adjective."""
     escaped = name.replace("{", "{{").replace("}", "}}")
-    bare = name.isalpha() and len(name) > 3 and name.casefold() not in ("true", "false", "none")
+    word = name.isascii() and name.isalpha() and len(name) > 3
+    bare = word and name.casefold() not in ("true", "false", "none")
     return f"{escaped} {{}}" if bare else f"“{escaped}” {{}}"
 
 
@@ -118,10 +119,12 @@ def errors_sentence(view: View) -> str:
     most, actual, predicted = mistakes[0]
     tied = len(mistakes) > 1 and mistakes[1][0] == most
     which = "one of the commonest mistakes" if tied else "the commonest mistake"
+    columns = zip(view.classes, zip(*counts, strict=True), strict=True)
+    never = [f"“{name}”" for name, column in columns if not any(column)]
     return (
         f"{text[:-1]}; {which} was to take “{view.classes[actual]}” "
         f"for “{view.classes[predicted]}”."
-    )
+    ) + (f" Never predicted: {listed(never)}." if never else "")
 
 
 def _binary_errors(view: View) -> str:

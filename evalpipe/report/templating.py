@@ -23,6 +23,7 @@ _PACKAGE = Path(__file__).parent.parent
 BUILT_IN = next(
     path for base in (_PACKAGE, _PACKAGE.parent) if (path := base / "templates").is_dir()
 )
+_INTERVAL = r"\([\d.,]+–[\d.,]+\)"
 _KEY = ("report", "templates")
 
 
@@ -39,10 +40,9 @@ def _allowed(text: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _unbroken(text: str) -> Markup:
-    """Text in which no interval breaks across lines."""
-    ranges = re.compile(r"\([\d.,]+–[\d.,]+\)")
-    return Markup(ranges.sub(r'<span class="range">\g<0></span>', str(escape(text))))
+def _wrapped(text: str, pattern: str, replacement: str) -> Markup:
+    """Escaped text, with markup around the parts that match."""
+    return Markup(re.sub(pattern, replacement, str(escape(text))))
 
 
 class Templates:
@@ -72,7 +72,8 @@ class Templates:
             "number": numbers.number,
             "estimate": numbers.estimate,
             "moment": numbers.moment,
-            "unbroken": _unbroken,
+            "unbroken": lambda text: _wrapped(text, _INTERVAL, r'<span class="range">\g<0></span>'),
+            "with_code": lambda text: _wrapped(text, "`([^`]+)`", r"<code>\1</code>"),
         }
 
     def own_sections(self) -> list[str]:

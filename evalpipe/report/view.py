@@ -68,7 +68,6 @@ class View:
         self.models = list(dict.fromkeys(candidate.model for candidate in self.candidates))
         # Each model once, with its first resampling.
         self.leaders = [next(c for c in self.candidates if c.model == m) for m in self.models]
-        self.resampled = len(self.candidates) > len(self.models)
         self.classes = document.dataset.classes
         self.binary = document.dataset.positive is not None
         self.positive = document.dataset.positive or ""

@@ -123,7 +123,9 @@ def test_comparisons_slices_and_the_card_are_reported():
 
 
 def test_history_says_what_moved():
-    assert re.search("Since the previous run, .*recall fell", section("with_history", "history"))
+    assert re.search(
+        "Since the previous run, live’s .*recall.* fell beyond", section("with_history", "history")
+    )
 
 
 def test_an_undefined_metric_gives_its_reason():

@@ -93,9 +93,16 @@ def _conclusion(view: View, who: Keyed) -> str:
         f"observed / expected is {view.written('oe_ratio', who)} and the slope is "
         f"{view.written('calibration_slope', who)}, where 1 is ideal"
     )
+    # The finding weighs the size of a bias too, so it decides how firmly this is put.
+    raised = any(
+        f.code == "miscalibrated" and f.model in (None, who.model) for f in view.document.findings
+    )
     if any(faults):
         state = " and ".join(filter(None, faults))
-        return f"The probabilities of {view.label(who)} are {state}: {figures}."
+        verb = "are" if raised else "show signs of being"
+        return f"The probabilities of {view.label(who)} {verb} {state}: {figures}."
+    if raised:
+        return f"For {view.label(who)}, {figures}; see the findings on calibration."
     if len(view.defined(["oe_ratio", "calibration_slope"], [who])) < 2:
         return f"These rows cannot fully test the probabilities of {view.label(who)}: {figures}."
     return f"These rows show no clear bias in the probabilities of {view.label(who)}: {figures}."

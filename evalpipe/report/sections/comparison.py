@@ -1,5 +1,6 @@
 """Each model and resampling against the headline, on the same rows."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from evalpipe import numbers
@@ -12,6 +13,8 @@ from evalpipe.results import Comparison
 _STATUS = {"better": "pass", "worse": "fail"}
 _DECISIONS = ("recall", "precision", "accuracy", "f1_macro")
 _SCORES = ("roc_auc", "average_precision", "roc_auc_macro", "average_precision_macro", "brier")
+# These restate another metric, or are the same for every model.
+_LEFT_OUT = (*COUNTS, "prevalence", "error_rate", "fpr", "fnr", "gini")
 _MOST_DRAWN = 8
 
 
@@ -36,12 +39,24 @@ def _conclusion(view: View, records: Sequence[Comparison]) -> str:
     compared = [other for other in others if of(other, records)]
     apart = [(c, standing) for c in compared if (standing := _standing(view, of(c, records)))]
     if not apart:
-        who = view.label(compared[0]) if len(compared) == 1 else "the alternatives"
-        return f"These rows cannot tell {who} apart from {headline} on any metric."
+        who = view.label(compared[0]) if len(compared) == 1 else "any alternative"
+        return f"These rows cannot tell whether {who} is better or worse than {headline}."
     alike = len(compared) - len(apart)
-    rest = f"; {numbers.counted(alike, 'other')} cannot be told apart from it" if alike else ""
+    rest = (
+        f"; {numbers.counted(alike, 'other is', 'others are')} not clearly either" if alike else ""
+    )
     if len(apart) > 2:
-        return f"{len(apart)} alternatives differ from {headline} on at least one metric{rest}."
+        sides = Counter(
+            "better on some metrics but worse on others"
+            if len(found := {r.outcome for r in of(c, records)} & set(_STATUS)) > 1
+            else f"{found.pop()} on some metrics"
+            for c, _ in apart
+        )
+        clauses = [
+            f"{numbers.counted(n, 'alternative is', 'alternatives are')} {side}"
+            for side, n in sides.items()
+        ]
+        return f"Against {headline}, {'; '.join(clauses)}{rest}."
     clauses = [f"{view.label(candidate)} is {standing}" for candidate, standing in apart]
     return f"Against {headline}, {'; '.join(clauses)}{rest}."
 
@@ -104,7 +119,11 @@ def _table(view: View, records: Sequence[Comparison]) -> Table:
                     Cell(numbers.p_value(record.p), "count"),
                     Cell(numbers.p_value(record.p_adjusted), "count"),
                     Cell(
-                        capitalised(record.outcome or "–"), status=_STATUS.get(record.outcome or "")
+                        capitalised(record.outcome or "–"),
+                        status=_STATUS.get(record.outcome or ""),
+                        note=None
+                        if record.outcome or record.p is None
+                        else "Neither direction is better as such.",
                     ),
                 ]
             )
@@ -119,8 +138,7 @@ def comparison(view: View) -> Section | None:
         if record.slice is record.class_ is None
         and (record.baseline_model, record.baseline_resampling) == identity(view.headline)
         and record.difference is not None
-        and record.metric not in COUNTS
-        and record.metric != "prevalence"
+        and record.metric not in _LEFT_OUT
     ]
     main = [r for r in overall if r.threshold in (None, view.threshold and view.threshold.name)]
     if not main:

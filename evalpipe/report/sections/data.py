@@ -91,8 +91,11 @@ def _model_row(view: View, model: Candidate) -> Row:
         view.model_cell(
             model, "headline" if model is view.headline and len(view.models) > 1 else ""
         ),
-        Cell(model.description, "code" if model.kind == "trained" else "text"),
-        f"{_KINDS[model.kind]}; gives {output}",
+        Cell(
+            model.description,
+            "code" if model.kind == "trained" else "text",
+            f"{_KINDS[model.kind]}; gives {output}",
+        ),
     ]
 
 
@@ -118,9 +121,7 @@ def data(view: View) -> Section:
     parts: list[Part] = [
         _facts(view),
         *folded_after(_classes(view), 10),
-        Table(
-            "Models", ["Model", "Definition", "Source"], [_model_row(view, c) for c in view.leaders]
-        ),
+        Table("Models", ["Model", "Definition"], [_model_row(view, c) for c in view.leaders]),
     ]
     if notes := _notes(view):
         parts += [Heading("Notes on reading and training"), Bullets(notes[:5])]

@@ -101,7 +101,8 @@ def _heat(view: View, who: Candidate, counts: list[list[float]]) -> list[Part]:
     note = counts_note(view, [])
 
     def heat(contents: str, *shows: str) -> Heat:
-        numbered = len(names) > _ROOMY_CLASSES or sum(map(len, names)) > 90
+        room = 100 // len(names) if len(names) <= _ROOMY_CLASSES else 3
+        numbered = max(map(len, names)) > room
         return Heat(f"{subject}: {contents}. {note}".strip(), names, squares, shows, numbered)
 
     if len(shown) <= _ROOMY_CLASSES:
@@ -127,9 +128,10 @@ def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
     if rows:
         columns = ["Actual class", "Taken for", "Count", "Share of the actual class"]
         parts.append(Table("The most frequent confusions", columns, rows))
-    for lines, fact in ((zip(*counts, strict=True), "Never predicted"), (counts, "No rows")):
-        if empty := [name for name, line in zip(view.classes, lines, strict=True) if not any(line)]:
-            parts.append(Text(f"{fact}: {listed([f'“{name}”' for name in empty], 12)}."))
+    if absent := [
+        f"“{name}”" for name, row in zip(view.classes, counts, strict=True) if not any(row)
+    ]:
+        parts.append(Text(f"No evaluated row belongs to {listed(absent, 12)}."))
     for other in view.drawn[1:]:
         if theirs := confusion_counts(view, other):
             parts.append(Fold(f"Matrix of {view.label(other)}", _heat(view, other, theirs)[:1]))

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from latex2mathml.converter import convert
 from markupsafe import Markup
 
 from evalpipe import numbers
@@ -48,6 +47,8 @@ def explained(view: View) -> list[Metric]:
 
 
 def _mathml(latex: str) -> Markup:
+    from latex2mathml.converter import convert  # late, so that the charts are started first
+
     # Safe as markup: formulas are the catalogue's own, or typeset from parsed arithmetic.
     return Markup(
         convert(latex, display="block").replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
@@ -89,7 +90,8 @@ def formulas(view: View) -> Section:
     )
     sources = [] if check is None else [check.ours, check.sklearn] if apart else [check.sklearn]
     rows = []
-    for metric in explained(view):
+    # Those with a value for each class come last.
+    for metric in sorted(explained(view), key=lambda metric: view.get(metric.id) is None):
         found = view.get(metric.id)
         whole = not view.binary and found is not None and metric.multiclass_latex
         value = Cell("–" if view.binary else "per class")

@@ -51,7 +51,7 @@ def _subject(view: View) -> str:
     rows = numbers.counted(sum(document.majority.class_counts), kind)
     text = f"{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
     others = [view.label(candidate) for candidate in view.candidates[1:]]
-    if len(others) > 3 or view.resampled:
+    if len(others) > 3:
         return f"{text} Compared with {numbers.counted(len(others), 'alternative')}."
     return f"{text} Compared with {listed(others)}." if others else text
 
@@ -92,10 +92,13 @@ def _verdict_reason(view: View) -> str:
     amount = len({gate.gate for gate in deciding})
     lead = "The gate" if total == 1 else f"{amount} of {total} gates"
     state = "not met" if document.verdict == "fail" else "not settled by this data"
-    named = [
-        _requirement(view, gate) + (f" ({scope})" if (scope := _gate_scope(view, gate)) else "")
-        for gate in deciding
-    ]
+    scopes: dict[str, list[str]] = {}
+    for gate in deciding:
+        scopes.setdefault(_requirement(view, gate), []).append(_gate_scope(view, gate))
+    named = []
+    for requirement, (first, *others) in scopes.items():
+        where = f"{first}; and {len(others):,} more" if others else first
+        named.append(f"{requirement} ({where})" if where else requirement)
     return f"{lead} {'is' if amount == 1 else 'are'} {state}: {listed(named, 3)}."
 
 

@@ -29,6 +29,16 @@ _FEW_CUTOFFS = 100  # a curve this short has every distinct score, and is flat b
 Trace = tuple[str, Style, Curve, str]  # label, style, curve, metric
 
 
+def _own_costs(view: View, threshold: Threshold) -> str | None:
+    """A warning, if this threshold prices errors differently from the rest of the report."""
+    if threshold.cost_fp is None or (threshold.cost_fp, threshold.cost_fn) == view.costs:
+        return None
+    return (
+        f"Its expected cost prices a false alarm at {threshold.cost_fp:g} and a miss at "
+        f"{threshold.cost_fn:g}, so it does not compare with the others."
+    )
+
+
 def _figure(
     view: View, name: str, title: str, traces: Sequence[Trace], legend: list[Key]
 ) -> Figure:
@@ -63,7 +73,9 @@ def _figure(
                 threshold_style(view, threshold, style.colour),
             )
             for threshold in of(curve, view.document.thresholds)
-            if threshold.cutoff is not None and (value := view.value(metric, threshold)) is not None
+            if threshold.cutoff is not None
+            and (value := view.value(metric, threshold)) is not None
+            and (metric != "expected_cost" or not _own_costs(view, threshold))
         ]
     xs = [x for line in lines for x, _ in line.path] + [point.x for point in points]
     first, metric = traces[0][2:]
@@ -124,7 +136,8 @@ def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
             rows.append([f"Threshold “{threshold.name}”"])
         cutoff = "–" if threshold.cutoff is None else numbers.cutoff(threshold.cutoff)
         head = view.model_cell(threshold) if several else threshold.name
-        rows.append([head, Cell(cutoff, "figure", note=threshold.note), *cells])
+        note = " ".join(filter(None, [threshold.note, _own_costs(view, threshold)])) or None
+        rows.append([head, Cell(cutoff, "figure", note=note), *cells])
     short = {"fn": "Missed", "fp": "False alarms"}
     heads = [Cell(short.get(metric) or view.name(metric), metric=metric) for metric in metrics]
     counts = [view.value(name, threshold) or 0 for name in short for threshold in thresholds]

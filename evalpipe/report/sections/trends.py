@@ -180,14 +180,15 @@ def _moves(view: View, history: History) -> list[Part]:
 def _history_conclusion(view: View, history: History) -> str:
     if history.previous is None:
         return "No earlier run could be compared with this one."
-    moved = [
-        f"{view.phrase(move.metric)} {'rose' if move.difference > 0 else 'fell'}"
-        + ("" if identity(move) == identity(view.headline) else f" for {view.label(move)}")
-        for move in history.moves
-        if move.beyond_noise
-    ]
+    moved: dict[tuple[str, str], list[str]] = {}
+    for move in history.moves:
+        if move.beyond_noise:
+            direction = "rose" if move.difference > 0 else "fell"
+            moved.setdefault((view.label(move), direction), []).append(view.phrase(move.metric))
     if moved:
-        return f"Since the previous run, {listed(moved)}, by more than sampling noise explains."
+        clauses = [f"{who}’s {listed(names, 6)} {how}" for (who, how), names in moved.items()]
+        others = ", among other moves," if clauses[2:] else ""
+        return f"Since the previous run, {' and '.join(clauses[:2])}{others} beyond sampling noise."
     if not history.moves:
         return "The previous run has no metric in common with this one."
     return "No headline metric has moved since the previous run by more than sampling noise."
