@@ -29,6 +29,7 @@ def start_helper() -> None:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                start_new_session=True,  # Ctrl-C is for this process, which then stops the helper
             )
 
 

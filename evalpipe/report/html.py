@@ -1,7 +1,7 @@
 """The report: one HTML file that needs no network. Importing this module costs next to nothing."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
@@ -67,7 +67,8 @@ def render(document: Document, templates: Path | None = None) -> str:
     _check_sections(names, known)
 
     # Charts are drawn while the later sections are written and the templates are compiled.
-    with ThreadPoolExecutor(1) as easel:
+    easel = ThreadPoolExecutor(1)
+    try:
         sections: list[Section] = []
         pictures: dict[str, Future[str]] = {}
         for name in names:
@@ -86,6 +87,10 @@ def render(document: Document, templates: Path | None = None) -> str:
             # Users' text cannot pass for this comment, since its angle brackets are escaped.
             picture=lambda name: Markup("<!--picture {}-->").format(name),
         )
-        for name, picture in pictures.items():
-            page = page.replace(f"<!--picture {name}-->", picture.result())
+        while wait(pictures.values(), timeout=0.1).not_done:
+            pass  # polars' signal handler would make an untimed wait deaf to Ctrl-C
+    finally:
+        easel.shutdown(wait=False, cancel_futures=True)
+    for name, picture in pictures.items():
+        page = page.replace(f"<!--picture {name}-->", picture.result())
     return page

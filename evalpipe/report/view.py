@@ -170,7 +170,10 @@ class View:
 
     def phrase(self, metric: str) -> str:
         """A metric's name as it is written inside a sentence."""
-        return self.catalogue[metric].name_in_text
+        # "F1 score, macro" would read as two items in a list.
+        entry = self.catalogue[metric]
+        name, _, average = entry.name_in_text.rpartition(", ")
+        return f"{average} {name}" if entry.averages and name else entry.name_in_text
 
     def metric_cell(self, metric: str, detail: str = "") -> Cell:
         return Cell(self.name(metric), detail=detail, metric=metric)

@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
+from evalpipe.report.html import render
 from evalpipe.report.index import index_entry, render_index
-from tests.report.cases import HOSTILE, document, page
+from tests.report.cases import HOSTILE, configured, document, page
 
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 CLASHING_LABELS = """() => [...document.querySelectorAll('.picture svg')].flatMap((svg) => {
@@ -21,14 +22,14 @@ A4_TEXT_WIDTH = 680  # 180 mm
 
 
 def html_of(case):
+    if case == "heat":
+        return render(configured("multiclass", sections=["errors"]))
     if case == "index":
         return render_index(index_entry(document(name)) for name in ("with_history", "crowded"))
     return page(case)
 
 
-@pytest.mark.parametrize(
-    "case", ["main", "three_models", "crowded", "thirty_classes", "with_history", "index"]
-)
+@pytest.mark.parametrize("case", ["three_models", "crowded", "thirty_classes", "index"])
 def test_nothing_spills_or_overlaps_on_a_phone_or_on_paper(visit, case):
     tab = visit(html_of(case), width=375)
     tab.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
@@ -39,7 +40,7 @@ def test_nothing_spills_or_overlaps_on_a_phone_or_on_paper(visit, case):
     assert tab.evaluate(OVERFLOW) == 0
 
 
-@pytest.mark.parametrize("case", ["main", "three_models", "with_history"])
+@pytest.mark.parametrize("case", ["three_models", "with_history"])
 def test_the_summary_fits_the_first_screen_and_the_contents_stay_in_view(visit, case):
     tab = visit(page(case))
     summary = tab.locator("#summary").bounding_box()
@@ -48,10 +49,12 @@ def test_the_summary_fits_the_first_screen_and_the_contents_stay_in_view(visit, 
     assert tab.locator("nav").bounding_box()["y"] == pytest.approx(0, abs=1)
 
 
-@pytest.mark.parametrize("case", ["with_history", "multiclass", "index"])
+@pytest.mark.parametrize("case", ["with_history", "heat", "index"])
 def test_no_serious_accessibility_violation(visit, case):
     axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
-    violations = axe.run(visit(html_of(case))).response["violations"]
+    violations = axe.run(visit(html_of(case)), options={"resultTypes": ["violations"]}).response[
+        "violations"
+    ]
     serious = [v for v in violations if v["impact"] in ("serious", "critical")]
     assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == []
 

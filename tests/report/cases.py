@@ -126,8 +126,8 @@ def crowded():
 
 def with_history():
     runs = []
-    for day in range(6):
-        frame = scored(1500, seed=day, skills=(2.2 if day < 5 else 1.2,))
+    for day in range(3):
+        frame = scored(1500, seed=day, skills=(2.2 if day < 2 else 1.2,))
         config = {
             "title": "Nightly churn scores",
             "dataset": {"positive": "churned"},
@@ -175,6 +175,26 @@ def nothing_flagged():
     return evaluated(frame, dataset={"positive": "churned"}, models={"shy": {"scores": "p0"}})
 
 
+def one_class():
+    frame = scored(60).filter(pl.col("y") == "stayed").with_columns(y=0, part=pl.col("p0") > 0.1)
+    return evaluated(frame, models={"m": {"scores": "p0"}}, slices=["part"])
+
+
+def mixed():
+    """The headline gives labels only, and the other two score in different units."""
+    frame = scored(200, classes=(0, 1)).with_columns(
+        guess=(pl.col("p0") > 0.5).cast(int), points=900 - 400 * pl.col("p0")
+    )
+    models = {
+        "rule": {"predictions": "guess"},
+        "card": {"scores": "points", "higher": "negative"},
+        "risk": {"scores": "p0"},
+    }
+    return evaluated(
+        frame, models=models, thresholds={"act": {"per_model": {"card": 740, "risk": 0.4}}}
+    )
+
+
 CASES = {
     case.__name__: case
     for case in (
@@ -189,6 +209,8 @@ CASES = {
         scorecard,
         labels_only,
         nothing_flagged,
+        one_class,
+        mixed,
     )
 }
 

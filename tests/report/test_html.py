@@ -164,3 +164,12 @@ def test_sections_are_picked_and_ordered_and_the_positive_class_stays_plain():
     assert sections(html) == ["metrics", "data"]
     assert "Positive class: malignant" in text_of(html.partition("<section")[0])
     assert not [href for href in Tags(html).values("href") if href.startswith("#formula")]
+
+
+def test_several_classes_are_named_in_words_that_list_cleanly():
+    assert "judge by accuracy, macro F1 score and log loss" in section("multiclass", "guidance")
+
+
+def test_with_one_class_no_curve_is_drawn_and_the_guidance_says_why():
+    assert "curves" not in sections(page("one_class"))
+    assert "Only one class occurs" in section("one_class", "guidance")

@@ -7,7 +7,7 @@ from tests.report.cases import document
 def test_an_entry_follows_the_gated_metric_through_the_runs():
     entry = index_entry(document("with_history"))
     assert (entry.metric, entry.positive, entry.verdict) == ("Recall", "churned", "fail")
-    assert len(entry.trend) == 6
+    assert len(entry.trend) == 3
     sparks = sparkline(entry.trend)
     assert max(sparks, key=lambda spark: spark.y) is sparks[-1]  # the worst run is drawn lowest
     assert all(spark.top < spark.y < spark.bottom for spark in sparks)

@@ -43,6 +43,7 @@ class Guidance(Part):
 def explained(view: View) -> list[Metric]:
     """Every metric that the report can name."""
     named = {e.metric for e in view.document.estimates} | {g.metric for g in view.document.gates}
+    named |= {metric for curve in view.document.curves for metric in curve.metrics}
     return [metric for metric in view.catalogue.values() if metric.id in named]
 
 
@@ -139,6 +140,8 @@ def _advice(view: View) -> tuple[str, str, str]:
             suited = "balanced_accuracy f1_macro mcc log_loss"
             return "Class sizes differ widely", suited, "accuracy f1_weighted roc_auc_weighted"
         return "Classes are of comparable size", "accuracy f1_macro log_loss", ""
+    if not all(view.document.majority.class_counts):
+        return "Only one class occurs", "recall specificity", "accuracy"
     if not view.imbalanced:
         return "Neither class is rare", "recall precision specificity mcc roc_auc", ""
     if view.document.majority.class_ == view.positive:
@@ -157,8 +160,6 @@ def guidance(view: View) -> Section:
     baseline = (
         f"always answering “{majority.class_}” is {numbers.percent(majority.accuracy)} accurate"
     )
-    lead = listed(
-        [view.phrase(metric).replace(", macro", " (macro)") for metric in advice.suited], 5
-    )
+    lead = listed([view.phrase(metric) for metric in advice.suited], 5)
     conclusion = f"{balance}, and {baseline}" + (f", so judge by {lead}." if lead else ".")
     return Section("Guidance", conclusion, [advice])

@@ -28,8 +28,7 @@ def _conclusion(view: View) -> str:
             f"“{majority.class_}”"
         )
     for metric in view.defined(["roc_auc", "roc_auc_macro"]):
-        name = "ROC AUC" if view.binary else "macro ROC AUC"
-        clauses.append(f"{name} is {view.written(metric)}, against 0.5 for chance")
+        clauses.append(f"{view.phrase(metric)} is {view.written(metric)}, against 0.5 for chance")
     if not clauses:
         return "Most metrics are undefined on these rows; the table says why."
     return f"For {view.label(view.headline)}, {'; '.join(clauses)}."

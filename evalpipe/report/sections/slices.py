@@ -123,8 +123,8 @@ def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
     weak = {finding.model for finding in document.findings if finding.code == "weak-slice"}
     if not weak:
         return (
-            f"None of the {numbers.counted(levels, 'level')} is clearly weaker than the other "
-            "rows, allowing for the number of levels tried."
+            "No level is clearly weaker than the other rows, allowing for the "
+            f"{numbers.counted(levels, 'level')} tried."
         )
     sure = [gap for gap in gaps if gap.low > 0 and view.catalogue[gap.metric].better]
     if not sure or not weak & {None, view.headline.model}:

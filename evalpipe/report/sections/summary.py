@@ -52,8 +52,8 @@ def _subject(view: View) -> str:
     text = f"{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
     others = [view.label(candidate) for candidate in view.candidates[1:]]
     if len(others) > 3:
-        return f"{text} Compared with {numbers.counted(len(others), 'alternative')}."
-    return f"{text} Compared with {listed(others)}." if others else text
+        return f"{text} {len(others)} alternatives were evaluated too."
+    return f"{text} Also evaluated: {listed(others)}." if others else text
 
 
 def _gate_scope(view: View, gate: GateResult) -> str:
@@ -87,7 +87,9 @@ def _verdict_reason(view: View) -> str:
     if not total:
         return "No gates are set, so there is no verdict."
     if document.verdict == "pass":
-        return "The gate is met." if total == 1 else f"All {total} gates are met."
+        return {1: "The gate is met.", 2: "Both gates are met."}.get(
+            total, f"All {total} gates are met."
+        )
     deciding = [gate for gate in document.gates if gate.status == document.verdict]
     amount = len({gate.gate for gate in deciding})
     lead = "The gate" if total == 1 else f"{amount} of {total} gates"
