@@ -11,10 +11,10 @@ split: {method: kfold, folds: 5}
 models:
   logistic:
     estimator: sklearn.linear_model.LogisticRegression
-  boosting:
-    estimator: sklearn.ensemble.HistGradientBoostingClassifier
-    params: {max_iter: 40, max_depth: 3}
-resampling: [none, class_weight, smote]
+  forest:
+    estimator: sklearn.ensemble.RandomForestClassifier
+    params: {n_estimators: 25, min_samples_leaf: 10}
+resampling: [none, smote]
 thresholds:
   # A missed fraud costs ten times a needless review. The cutoff is fitted on training rows.
   cheapest: {costs: {fp: 1, fn: 10}}

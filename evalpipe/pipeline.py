@@ -173,7 +173,10 @@ def document(
         confidence=config.intervals.confidence,
         dataset=_scrubbed(loaded, predictions.dataset.summary, "source", "notes"),
         split=predictions.split and _scrubbed(loaded, predictions.split, "description"),
-        candidates=[_scrubbed(loaded, c, "description", "notes") for c in predictions.candidates],
+        candidates=[
+            _scrubbed(loaded, c, "description", "notes", "chosen_params")
+            for c in predictions.candidates
+        ],
         cross_check=cross_check,
         findings=[_scrubbed(loaded, finding, "message", "advice") for finding in findings],
     )
@@ -228,11 +231,13 @@ def _inputs(loaded: Loaded, options: Options) -> Iterator[dict[str, object]]:
 
 
 def _scrubbed(loaded: Loaded, record: _Described, *fields: str) -> _Described:
-    """The record with no secret in these fields, each a text or a list of texts."""
-    texts = {name: getattr(record, name) for name in fields}
-    return record.model_copy(
-        update={
-            name: loaded.scrub(text) if isinstance(text, str) else [*map(loaded.scrub, text)]
-            for name, text in texts.items()
-        }
-    )
+    """The record with no secret in any text that these fields hold."""
+
+    def clean(value: object) -> object:
+        if isinstance(value, list):
+            return [clean(item) for item in value]
+        if isinstance(value, dict):
+            return {key: clean(item) for key, item in value.items()}
+        return loaded.scrub(value) if isinstance(value, str) else value
+
+    return record.model_copy(update={name: clean(getattr(record, name)) for name in fields})

@@ -1,5 +1,7 @@
 """Every metric's true value when each class's log odds are normal. None of evalpipe is used."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtr
@@ -10,6 +12,7 @@ _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(120)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
 
 
+@lru_cache
 def true_values(
     prevalence: float, neg_mean: float, pos_mean: float, sd: float, cutoff: float
 ) -> dict[str, float]:

@@ -123,5 +123,5 @@ def _quoted(value: object) -> str:
         return f"[{', '.join(map(_quoted, value))}]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_quoted(k)}: {_quoted(v)}" for k, v in value.items()) + "}"
-    literal = str(value).replace("${", "$${")
+    literal = re.sub(r"\$\{[A-Za-z_]\w*\}", r"$\g<0>", str(value))  # not the environment's
     return yaml.safe_dump(literal, default_style='"', allow_unicode=True, width=2**31).strip()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalpipe.data import pieces
+from evalpipe.data.distinct import recode
 from evalpipe.data.keys import identifiers
 from evalpipe.data.outputs import Outputs
 from evalpipe.data.periods import period_codes
@@ -14,7 +15,6 @@ from evalpipe.data.rows import KEY, RowReader, Rows
 from evalpipe.data.slicing import Division
 from evalpipe.data.spelling import Spelling
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, ROW, TIME, WEIGHT, Slicing
-from evalpipe.data.vocabulary import recode
 from evalpipe.errors import InputError
 
 
@@ -71,8 +71,8 @@ class Streamed:
         frame = pl.concat(frames, how="vertical_relaxed")
         if frame.height != self.rows:
             raise InputError(
-                f"{self.readers[0][0].piece.origin} changed while it was being evaluated. Run again "
-                "once it is complete."
+                f"{self.readers[0][0].piece.origin} changed while it was being evaluated. "
+                "Run again once it is complete."
             )
         return frame
 

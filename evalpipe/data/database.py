@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote
 
 import polars as pl
 
+from evalpipe.data.pieces import column_names
 from evalpipe.errors import InputError
 
 _AT = ("dataset", "connection")
@@ -43,7 +44,7 @@ def run_query(query: str, connection: str, folder: Path) -> tuple[pl.DataFrame, 
             f"The query failed: {cause}. Check dataset.query and dataset.connection.",
             ("dataset", "query"),
         ) from None
-    return pl.DataFrame(rows), f"a {system} query"
+    return pl.DataFrame(rows.rename_columns(column_names(rows.column_names))), f"a {system} query"
 
 
 def _sqlite_file(address: str, folder: Path) -> Path:

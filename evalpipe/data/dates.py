@@ -57,7 +57,7 @@ def dates(values: pl.Series, spelling: Spelling) -> pl.Series:
 
 def try_dates(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series]:
     """The values as datetimes, and a mask of those that are neither a date nor missing."""
-    if values.dtype in (pl.Date, pl.Datetime, pl.Null):
+    if values.dtype in (pl.Date, pl.Datetime) or not values.count():
         return _in_utc(values), pl.repeat(False, len(values), eager=True)
     distinct = values.unique(maintain_order=True)
     written = without_gaps(text(distinct, spelling))

@@ -34,10 +34,10 @@ class DelimitedPiece(Piece):
         data = self.block.read()
         if rows := self._regular_rows(data):
             for quickest in (True, False):
-                # One "NA " among numbers fails the typed read; reading as text still is quick.
+                # An NA among numbers fails the typed read; reading them as text is next best.
                 with suppress(pl.exceptions.ComputeError):
                     frame = self._read_regular(data, wanted if quickest else dict.fromkeys(wanted))
-                    if frame.height == rows:
+                    if frame.height == rows and not self._has_empty_rows(data, frame):
                         return frame
         positions = [self.columns.index(name) for name in wanted]
         picked = ([row[position] for position in positions] for _, row in self._records(data))
@@ -52,12 +52,11 @@ class DelimitedPiece(Piece):
         return f"{self.origin}, line {line}"
 
     def _regular_rows(self, data: bytes) -> int:
-        """The number of rows if each has exactly the header's fields and none is empty, else 0.
+        """The number of rows if each has exactly the header's fields, else 0.
 
         polars pads short rows and overlooks long ones, either of which shifts values silently.
         """
         separator = self.separator.encode()
-        empty = rb'[ "' + re.escape(separator) + rb"]*\r?(\n|\Z)"
         marks = data.translate(None, bytes(set(range(256)) - {*separator, *b'"\r\n'}))
         if b'"' in marks:
             if separator + b' "' in data:
@@ -65,9 +64,13 @@ class DelimitedPiece(Piece):
             marks = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
         marks = marks.replace(b"\r\n", b"\n").removesuffix(b"\n") + b"\n"
         rows = marks.count(b"\n")
-        if marks != (separator * (len(self.columns) - 1) + b"\n") * rows:
-            return 0
-        return 0 if re.match(empty, data) or re.search(rb"\n(?!\Z)" + empty, data) else rows
+        return rows if marks == (separator * (len(self.columns) - 1) + b"\n") * rows else 0
+
+    def _has_empty_rows(self, data: bytes, frame: pl.DataFrame) -> bool:
+        if any(column.dtype.is_float() and not column.has_nulls() for column in frame):
+            return False
+        empty = rb'[ "' + re.escape(self.separator.encode()) + rb"]*\r?(?:\n|\Z)"
+        return bool(re.match(empty, data) or re.search(rb"\n(?!\Z)" + empty, data))
 
     def _read_regular(self, data: bytes, wanted: Wanted) -> pl.DataFrame:
         # With a decimal comma polars would still read 1.234 as a little over one.
@@ -82,7 +85,6 @@ class DelimitedPiece(Piece):
             has_header=False,
             separator=self.separator,
             schema=schema,
-            null_values=list(self.spelling.missing) if pl.Float64 in kinds else None,
         )
         return scan.select(
             pl.nth(self.columns.index(name)).alias(name) for name in wanted

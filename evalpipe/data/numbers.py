@@ -33,7 +33,8 @@ def try_numbers(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Se
     else:
         values = values.cast(pl.String)
         parsed = values.cast(pl.Float64, strict=False)
-        if spelling.decimal_comma or parsed.null_count() > values.null_count():
+        failed = values.filter(parsed.is_null()).unique()
+        if spelling.decimal_comma or without_gaps(text(failed, spelling)).count():
             written = without_gaps(text(values, spelling))
             parsed = _parse(written, spelling.decimal_comma)
             unread = parsed.is_null() & written.is_not_null()

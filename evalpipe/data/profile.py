@@ -8,6 +8,7 @@ from itertools import accumulate
 import polars as pl
 
 from evalpipe.config.schema import Config
+from evalpipe.data.distinct import value_counts
 from evalpipe.data.keys import identifiers
 from evalpipe.data.rows import RowReader, Rows, predicted_column, score_column, slice_column
 from evalpipe.data.spelling import Spelling
@@ -31,8 +32,8 @@ class Values:
         glance = values.head(_GLANCE)
         # A glance settles it for a continuous column, which would be slow to count.
         counted = glance if glance.n_unique() > MOST_VALUES + 1 else values
-        table = counted.alias("value").to_frame().group_by("value").len().drop_nulls()
-        shown = table.cast({"value": pl.String}).sort("value").head(MOST_VALUES)
+        table = value_counts(counted)
+        shown = table.sort("value").head(MOST_VALUES)
         return cls(Counter(dict(shown.rows())), values.null_count(), table.height > MOST_VALUES)
 
     def add(self, other: "Values") -> None:

@@ -248,7 +248,7 @@ def _nulled(values: pl.Series, absent: pl.Series) -> pl.Series:
     if values.dtype.is_float() and values.is_nan().any():
         values = values.fill_nan(None)
     if absent.is_empty():
-        return values
+        return values.shrink_dtype() if values.dtype.is_integer() else values
     return pl.select(pl.when(~values.is_in(absent.implode())).then(values)).to_series()
 
 

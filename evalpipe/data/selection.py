@@ -29,7 +29,8 @@ def condition_columns(where: str | None) -> list[str]:
         ) from None
     columns = list(dict.fromkeys(condition.meta.root_names()))
     # The table is read in pieces, so an average or a subquery would see only part of it.
-    if not columns or not condition.meta.is_row_separable():
+    subquery = any(name.startswith("_POLARS") for name in columns)
+    if subquery or not columns or not condition.meta.is_row_separable():
         raise InputError(
             "The condition must test each row's own columns, with no aggregate or subquery.", _AT
         )

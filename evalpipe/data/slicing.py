@@ -10,6 +10,7 @@ import polars as pl
 
 from evalpipe.config.schema import Slice
 from evalpipe.data.bins import bin_names, number_name, quantile_edges
+from evalpipe.data.distinct import recode
 from evalpipe.data.inference import typed
 from evalpipe.data.numbers import numbers
 from evalpipe.data.passes import Passes
@@ -17,7 +18,7 @@ from evalpipe.data.profile import Profile, Values, labelled
 from evalpipe.data.rows import RowReader, Rows, slice_column
 from evalpipe.data.spelling import BadValue, in_order
 from evalpipe.data.tables import Slicing
-from evalpipe.data.vocabulary import Vocabulary, recode
+from evalpipe.data.vocabulary import Vocabulary
 from evalpipe.errors import InputError, Problem
 
 MOST_LEVELS = 1_000

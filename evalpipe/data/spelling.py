@@ -56,7 +56,7 @@ def text(values: pl.Series, spelling: Spelling) -> pl.Series:
     """Trimmed text, with null for what is blank or marks a missing value."""
     if values.dtype.is_float():
         values = values.fill_nan(None)
-    trimmed = values.cast(pl.String).str.strip_chars().str.strip_chars("\0")
+    trimmed = values.cast(pl.String).str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
     blank = trimmed.is_in(["", *spelling.missing])
     if values.dtype.is_float():
         blank |= trimmed.str.strip_suffix(".0").is_in(list(spelling.missing))

@@ -1,10 +1,8 @@
 """The distinct values of a column of labels or levels, with spellings of one value merged."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-
-import polars as pl
 
 from evalpipe.data.spelling import meaning, tidy
 
@@ -56,17 +54,6 @@ def find(written: str, names: Collection[str]) -> str | None:
         return tidy(written)
     matches = [name for name in names if meaning(name) == meaning(written)]
     return matches[0] if len(matches) == 1 else None
-
-
-def recode(values: pl.Series, code: Callable[[str], int | None]) -> pl.Series:
-    """A UInt16 for each value, worked out once for each distinct one. Null stays null."""
-    distinct = values.unique().drop_nulls()
-    codes = pl.Series([code(spelled) for spelled in distinct.cast(pl.String)], dtype=pl.UInt16)
-    if distinct.is_empty():
-        return codes.clear(len(values)).alias(values.name)
-    return values.to_physical().replace_strict(
-        distinct.to_physical(), codes, default=None, return_dtype=pl.UInt16
-    )
 
 
 def _case_is_the_point(key: str, values: int) -> bool:

@@ -23,6 +23,7 @@ from evalpipe.results import Calibration, Curve, DecisionCurve, Estimate, Gains,
 
 _ONE_VS_REST = ("recall", "fpr", "precision")
 _TWO_CLASSES = (*_ONE_VS_REST, "specificity", "npv", "accuracy", "f1", "selection_rate")
+_LIFT = {"formula": "tp / (tp + fp) / ((tp + fn) / n)"}
 _HISTOGRAM_BARS = 20
 _ROWS_PER_RELIABILITY_BIN = 30
 
@@ -32,7 +33,7 @@ class Curves:
 
     def __init__(self, reduced: Reduced, ranking: Ranking, multipliers: Floats) -> None:
         self._design, self._ranking, self._multipliers = reduced.design, ranking, multipliers
-        self._catalogue, scope = Catalogue(), reduced.design.overall
+        self._catalogue, scope = Catalogue({"lift": _LIFT}), reduced.design.overall
         tally, cells = reduced.tallies[ranking, scope], reduced.cells["curve", scope, ranking]
         self._edges = tally.grid.edges[reduced.curve_bins[ranking]]
         self._cutoffs = to_own_units(self._edges, ranking.flipped)
@@ -78,14 +79,13 @@ class Curves:
         by_cell = self._weight.sum(axis=1)
         at = np.unique(bins_at_shares(by_cell, 10))
         share, confusion = by_cell.cumsum()[at] / by_cell.sum(), self._at(at)
-        recall = self._measure(confusion, "recall")
         return Gains(
             **self._keys,
             share=share.tolist(),
             cutoff=self._cutoffs[at].tolist(),
-            recall=band(recall),
+            recall=band(self._measure(confusion, "recall")),
             precision=band(self._measure(confusion, "precision")),
-            lift=band(recall, 1 / share[:, None]),
+            lift=band(self._measure(confusion, "lift")),
         )
 
     def calibration(self) -> Calibration:
@@ -116,9 +116,9 @@ class Curves:
         )
 
     def at_recall(self, recall: float, matched: Threshold) -> list[Estimate]:
-        """The figures at the highest cutoff whose recall is nearest to another candidate's."""
+        """The figures at the highest cutoff whose recall is nearest to this, a tie going up."""
         found = self._weight[:, POS].cumsum()
-        at = np.abs(found / found[-1] - recall).argmin(keepdims=True)
+        at = np.abs(found / found[-1] - recall - 1e-9).argmin(keepdims=True)
         threshold = matched.model_copy(update={"cutoff": float(self._cutoffs[at[0]])})
         confusion = replace(self._at(at), threshold=threshold)
         measures = [self._measure(confusion, id) for id in _TWO_CLASSES]

@@ -62,7 +62,7 @@ def _few_positives(figures: _Figures) -> Iterator[Finding]:
     if enough[k] >= 1 - 1e-9:
         return
     have = f"{numbers.count(round(rows[k]))} of the {design.rows:,} rows evaluated"
-    have += f" {'is' if round(rows[k]) == 1 else 'are'} {design.classes[k]}"
+    have += f" {'is' if round(rows[k]) == 1 else 'are'} “{design.classes[k]}”"
     if design.grouped:
         have += f", from {numbers.counted(round(groups[k]), 'group')}"
     if worth[k] < rows[k] - 1:
@@ -70,7 +70,7 @@ def _few_positives(figures: _Figures) -> Iterator[Finding]:
     if others := int((enough < 1).sum()) - 1:
         have += f"; {numbers.counted(others, 'other class', 'other classes')} also had few"
     needed = math.ceil((design.z / 2 / USEFUL_MARGIN) ** 2)
-    advice = f"About {needed} {design.classes[k]} rows would fix its recall to ±{USEFUL_MARGIN}"
+    advice = f"About {needed} rows of that class would fix its recall to ±{USEFUL_MARGIN}"
     if worth[k] > 0:
         growth = max(needed / worth[k], 1 / enough[k])
         amount = float(f"{design.units * growth:.2g}")
@@ -100,7 +100,7 @@ def _class_imbalance(figures: _Figures) -> Iterator[Finding]:
             code="class-imbalance",
             severity="info",
             message=f"{numbers.percent(weight[k] / weight.sum(), 1)} of rows are "
-            f"{figures.design.classes[k]}. Always answering {majority.class_} is "
+            f"“{figures.design.classes[k]}”. Always answering “{majority.class_}” is "
             f"{numbers.percent(majority.accuracy, 1)} accurate.",
             advice=f"Judge the model by {instead}, not by accuracy.",
         )

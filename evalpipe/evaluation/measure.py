@@ -20,6 +20,8 @@ from evalpipe.metrics import Metric
 from evalpipe.metrics.sweep import Floats, divide
 from evalpipe.results import Threshold
 
+_EXPECTED_DEGREES = 4  # how many folds' worth of evidence the expected fold error counts for
+
 ALL_CLASSES = (None,)
 Classes = Sequence[str | None]
 MeasureKey = tuple[str, str | None, bool]
@@ -79,6 +81,8 @@ def with_bootstrap_interval(measure: Measure, bootstrap: Bootstrap) -> Measure:
             unseen = 1.5 * error * np.cbrt(np.nan_to_num(divide(error, np.maximum(value, error))))
             below, above = below + 2 * bias + unseen, above - bias
             method = "Bayesian bootstrap (bias allowed for)"
+        # Near a perfect score, pseudo-rows can put every replicate on the worse side of the value.
+        below, above = np.maximum(below, error / 2), np.maximum(above, error / 2)
     return replace(
         measure,
         method=method + (" over groups" if design.grouped else ""),
@@ -115,21 +119,25 @@ def averaged(metric: Metric, by_class: Measure, bootstrap: Bootstrap) -> Measure
 def widened_for_folds(measure: Measure, design: Design, fold_values: Floats | None) -> Measure:
     """Allows for the fits varying too, which an interval from pooled predictions ignores.
 
-    With each fold's value, the error is the corrected fold error, but never under the pooled one.
-    Without, as for a slice, it is the pooled error times the factor that correction averages.
+    The corrected fold error is expected to be the pooled error times a known factor. A few folds
+    measure it poorly, so the interval uses both, and is never narrower than the pooled one. A
+    slice has no fold values, and uses the expected error alone.
     """
     if design.folds == 1 or measure.se is None:
         return measure
-    factor = np.full_like(measure.value, np.sqrt(design.fold_inflation))
-    small_sample, how = np.ones(1), "widened for cross-validation"
+    factor = stretch = np.full_like(measure.value, np.sqrt(design.fold_inflation))
+    how = "widened for cross-validation"
     if fold_values is not None:
         error = corrected_fold_error(fold_values, design.folds, design.test_to_train)
         factor = np.where(np.isnan(error), factor, np.nan_to_num(divide(error, measure.se)))
-        small_sample, how = t_over_z(design.folds - 1, design.confidence), "corrected fold variance"
+        degrees = design.folds - 1 + _EXPECTED_DEGREES
+        variance = (design.folds - 1) * factor**2 + _EXPECTED_DEGREES * design.fold_inflation
+        stretch = np.sqrt(variance / degrees) * t_over_z(degrees, design.confidence)
+        how = "corrected fold variance"
     return replace(
         measure,
         method=f"{measure.method}, {how}",
         se=measure.se * np.maximum(factor, 1),
-        stretch=measure.stretch * np.maximum(factor * small_sample, 1),
+        stretch=measure.stretch * np.maximum(stretch, 1),
         fold_values=fold_values,
     )

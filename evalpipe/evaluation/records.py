@@ -19,8 +19,8 @@ def column(values: Floats | None, size: int = 0) -> Column:
     return [value if math.isfinite(value) else None for value in np.ravel(values).tolist()]
 
 
-def band(measure: Measure, scale: Floats | float = 1.0) -> Band:
-    value, low, high = (column(part * scale) for part in (measure.value, *measure.bounds()))
+def band(measure: Measure) -> Band:
+    value, low, high = (column(part) for part in (measure.value, *measure.bounds()))
     return Band(value=value, low=low, high=high)
 
 
@@ -81,6 +81,7 @@ def _why_undefined(measure: Measure, name: str | None, design: Design) -> str:
         name = design.classes[design.positive]
     others = [other for other in design.classes if other != name]
     reason = (measure.reason or measure.metric.undefined).format(
-        positive=name or "each class", negative=others[0] if len(others) == 1 else "another class"
+        positive="each class" if name is None else f"“{name}”",
+        negative=f"“{others[0]}”" if len(others) == 1 else "of another class",
     )
     return f"Undefined: {reason}."

@@ -1,8 +1,9 @@
 """The results document, indexed for look-up, with the names and styles that every view shares."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from evalpipe import numbers
 from evalpipe.metrics import Catalogue
@@ -17,11 +18,6 @@ _MOST_DRAWN = 6
 _UNEVEN = 4  # the commonest class against the rarest, from where accuracy flatters
 
 
-class Noted(numbers.Measured, Protocol):
-    @property
-    def note(self) -> str | None: ...
-
-
 def identity(record: Keyed) -> tuple[str, str]:
     return record.model, record.resampling
 
@@ -30,29 +26,20 @@ def of(who: Keyed, records: Iterable[KeyedT]) -> list[KeyedT]:
     return [record for record in records if identity(record) == identity(who)]
 
 
-def figure_cell(record: Noted | None, digits: int | None = None) -> Cell:
+def interval_cell(
+    value: float | None, low: float | None, high: float | None, *, signed: bool = False
+) -> Cell:
+    text = numbers.number(value, numbers.digits_for(low, high), signed=signed)
+    return Cell(text, "figure", numbers.interval(low, high, signed=signed))
+
+
+def figure_cell(estimate: Estimate | None) -> Cell:
     """A value with its interval, or why there is none."""
-    if record is None:
+    if estimate is None:
         return Cell("–", "figure")
-    digits = numbers.digits_for(record.low, record.high) if digits is None else digits
-    ends = numbers.interval(record.low, record.high, digits)
-    return Cell(numbers.number(record.value, digits), "figure", ends, record.note)
-
-
-def figure_cells(records: Sequence[Estimate | None]) -> list[Cell]:
-    """One metric's values side by side, all to the digits that the typical one supports."""
-    if any(record and record.metric in COUNTS for record in records):
-        return [
-            Cell("–" if not r or r.value is None else numbers.count(r.value), "figure")
-            for r in records
-        ]
-    own = [numbers.digits_for(r.low, r.high) if r and r.low is not None else None for r in records]
-    known = sorted(digits for digits in own if digits is not None)
-    typical = known[(len(known) - 1) // 2] if known else None
-    return [
-        figure_cell(record, typical if digits is None else min(digits, typical or digits))
-        for record, digits in zip(records, own, strict=True)
-    ]
+    if estimate.metric in COUNTS and estimate.value is not None:
+        return Cell(numbers.count(estimate.value), "figure")
+    return replace(interval_cell(estimate.value, estimate.low, estimate.high), note=estimate.note)
 
 
 def count_cell(value: float, bar: float | None = None) -> Cell:
@@ -125,6 +112,16 @@ class View:
     def written(self, metric: str, who: Keyed | None = None) -> str:
         found = self.get(metric, who)
         return numbers.estimate(found) if found else numbers.UNDEFINED
+
+    def cells(
+        self,
+        metrics: Iterable[str],
+        who: Keyed,
+        *,
+        class_: str | None = None,
+        within: tuple[str, str] | None = None,
+    ) -> list[Cell]:
+        return [figure_cell(self.get(m, who, class_=class_, within=within)) for m in metrics]
 
     def counts(self, who: Keyed | None = None) -> dict[str, float] | None:
         found = {name: value for name in COUNTS if (value := self.value(name, who)) is not None}

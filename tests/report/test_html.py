@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import pytest
 
 from evalpipe.report.html import render
-from tests.report.cases import CASES, HOSTILE, configured, document, page
+from tests.report.cases import CASES, HOSTILE, configured, document, evaluated, page, scored
 
 
 class Tags(HTMLParser):
@@ -112,6 +112,11 @@ def test_a_failed_gate_leads_and_names_its_level():
     )
 
 
+def test_the_explorer_says_why_it_can_differ_from_a_fitted_threshold():
+    assert "can differ from those reported" in section("cross_validated", "curves")
+    assert "can differ from those reported" not in section("main", "curves")
+
+
 def test_comparisons_slices_and_the_card_are_reported():
     assert "boosted is better on" in section("three_models", "comparison")
     assert re.search(
@@ -173,3 +178,14 @@ def test_several_classes_are_named_in_words_that_list_cleanly():
 def test_with_one_class_no_curve_is_drawn_and_the_guidance_says_why():
     assert "curves" not in sections(page("one_class"))
     assert "Only one class occurs" in section("one_class", "guidance")
+
+
+def test_a_constraint_that_cannot_be_met_is_on_the_first_screen():
+    rule = {"maximize": "f1", "subject_to": {"recall": {"min": 0.99}, "precision": {"min": 0.99}}}
+    results = evaluated(
+        scored(200, skills=(0.5,), classes=(0, 1)),
+        models={"m": {"scores": "p0"}},
+        thresholds={"strict": rule},
+        report={"sections": ["summary"]},
+    )
+    assert results.thresholds[0].note in text_of(render(results))

@@ -7,7 +7,7 @@ from evalpipe.report import plots
 from evalpipe.report.parts import Cell, Figure, Figures, Fold, Key, Part, Row, Section, Table
 from evalpipe.report.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.sections.curves import spaced
-from evalpipe.report.view import View, of
+from evalpipe.report.view import View, interval_cell, of
 from evalpipe.results import Band, DecisionCurve, Gains
 
 _NO_ONE = Style(plots.INK, width=1)
@@ -64,19 +64,14 @@ def _gains_curve(view: View, gains: Sequence[Gains]) -> Figure:
 
 
 def _gains_table(view: View, gains: Gains) -> Table:
-    def cell(band: Band, at: int) -> Cell:
-        digits = min(numbers.digits_for(band.low[at], band.high[at]), typical(band))
-        ends = numbers.interval(band.low[at], band.high[at], digits)
-        return Cell(numbers.number(band.value[at], digits), "figure", ends)
-
-    def typical(band: Band) -> int:
-        return sorted(map(numbers.digits_for, band.low, band.high))[len(band.low) // 2]
-
     rows: list[Row] = [
         [
             numbers.percent(share),
             Cell(numbers.cutoff(gains.cutoff[at]), "figure"),
-            *(cell(band, at) for band in (gains.recall, gains.precision, gains.lift)),
+            *(
+                interval_cell(b.value[at], b.low[at], b.high[at])
+                for b in (gains.recall, gains.precision, gains.lift)
+            ),
         ]
         for at, share in enumerate(gains.share)
     ]

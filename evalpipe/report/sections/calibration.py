@@ -6,7 +6,7 @@ from evalpipe import numbers
 from evalpipe.report import plots
 from evalpipe.report.parts import Figure, Figures, Key, Part, Row, Section, Table
 from evalpipe.report.plots import Axis, Line, LinePlot, Point
-from evalpipe.report.view import View, figure_cells, of
+from evalpipe.report.view import View, of
 from evalpipe.results import Calibration, Keyed
 
 _METRICS = ("brier", "log_loss", "oe_ratio", "calibration_intercept", "calibration_slope")
@@ -112,10 +112,7 @@ def calibration(view: View) -> Section | None:
     records = [r for candidate in view.drawn for r in of(candidate, view.document.calibration)]
     if not records:
         return None
-    columns = [figure_cells([view.get(metric, r) for r in records]) for metric in _METRICS]
-    rows: list[Row] = [
-        [view.model_cell(record), *cells] for record, *cells in zip(records, *columns, strict=True)
-    ]
+    rows: list[Row] = [[view.model_cell(r), *view.cells(_METRICS, r)] for r in records]
     parts: list[Part] = [
         Figures([_reliability(view, records), _distribution(view, records[0])]),
         Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, _METRICS)], rows),

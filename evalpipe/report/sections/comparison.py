@@ -7,7 +7,7 @@ from evalpipe import numbers
 from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table, Text
 from evalpipe.report.plots import Axis, Dot, DotPlot, span
 from evalpipe.report.sentences import capitalised, listed
-from evalpipe.report.view import COUNTS, View, identity, of
+from evalpipe.report.view import COUNTS, View, identity, interval_cell, of
 from evalpipe.results import Comparison
 
 _STATUS = {"better": "pass", "worse": "fail"}
@@ -110,12 +110,10 @@ def _table(view: View, records: Sequence[Comparison]) -> Table:
         rows.append([f"At threshold “{threshold}”" if threshold else "Whatever the threshold"])
         group = [record for record in records if record.threshold == threshold]
         for record in sorted(group, key=lambda record: order.get(record.metric, 0)):
-            digits = numbers.digits_for(record.low, record.high)
-            ends = numbers.interval(record.low, record.high, digits, signed=True)
             rows.append(
                 [
                     view.metric_cell(record.metric),
-                    Cell(numbers.number(record.difference, digits, signed=True), "figure", ends),
+                    interval_cell(record.difference, record.low, record.high, signed=True),
                     Cell(numbers.p_value(record.p), "count"),
                     Cell(numbers.p_value(record.p_adjusted), "count"),
                     Cell(

@@ -46,6 +46,13 @@ def threshold_keys(view: View, thresholds: Sequence[Threshold]) -> list[Key]:
     return keys
 
 
+def off_the_curve(thresholds: Sequence[Threshold]) -> str:
+    """A sentence to append, where a marker may not lie on its line."""
+    if all(threshold.kind == "fixed" for threshold in thresholds):
+        return ""
+    return " A fitted threshold or alert budget is marked where it performed, maybe off the curve."
+
+
 def spaced(length: int) -> range:
     """The places along a line that get a tooltip."""
     return range(0, length, max(1, length // _TIPS_A_LINE))
@@ -141,11 +148,11 @@ def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
         "Curves pool the folds, while ROC AUC and average precision are means over folds."
         if split and split.folds > 1
         else "",
-        "A fitted threshold or alert budget is marked where it performed, maybe off the curve."
-        if any(threshold.kind in ("fitted", "top") for threshold in thresholds)
-        else "",
     ]
-    parts: list[Part] = [Figures(figures, legend), Text(" ".join(filter(None, notes)), aside=True)]
+    parts: list[Part] = [
+        Figures(figures, legend),
+        Text(" ".join(filter(None, notes)) + off_the_curve(thresholds), aside=True),
+    ]
     if view.document.config.get("report", {}).get("interactive", True):
         parts.append(explorer(view))
     conclusion = (

@@ -141,7 +141,9 @@ def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
 def errors(view: View) -> Section | None:
     if view.binary and (counts := view.counts()):
         words = Bullets(_plain_words(view, counts))
-        parts = [_matrix(view, counts), Heading("In plain words"), words]
+        chosen = view.threshold and view.threshold.kind in ("fitted", "top")
+        rule = [Text(view.threshold.description, aside=True)] if view.threshold and chosen else []
+        parts = [_matrix(view, counts), *rule, Heading("In plain words"), words]
     elif not view.binary and (matrix := confusion_counts(view, view.headline)):
         parts = _multiclass_parts(view, matrix)
     else:

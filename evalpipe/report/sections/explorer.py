@@ -81,4 +81,10 @@ def explorer(view: View) -> Explorer:
         "lead": "by weight, " if document.dataset.weight else "",
         "curves": [_entry(view, curve) for curve in document.curves],
     }
-    return Explorer(_SHOWN, view.costs or (1, 1), counts_note(view, []), data)
+    note = counts_note(view, [])
+    if any(threshold.kind in ("fitted", "top") for threshold in document.thresholds):
+        note += (
+            " Here one cutoff applies to every row, so the figures can differ from those reported "
+            "for a fitted threshold or an alert budget."
+        )
+    return Explorer(_SHOWN, view.costs or (1, 1), note, data)

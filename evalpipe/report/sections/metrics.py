@@ -1,11 +1,12 @@
 """Every metric with its interval: overall, for each class and across folds."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from evalpipe import numbers
 from evalpipe.report.parts import Cell, Fold, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import counts_note, cutoff_text
-from evalpipe.report.view import COUNTS, View, count_cell, figure_cell, figure_cells
+from evalpipe.report.view import COUNTS, View, count_cell, figure_cell
 from evalpipe.results import Candidate
 
 _GROUPS = {
@@ -59,7 +60,7 @@ def _overall(view: View, shown: Sequence[Candidate]) -> Table:
                 [
                     view.metric_cell(metric),
                     Cell("", detail=_best(view, metric)),
-                    *figure_cells([view.get(metric, candidate) for candidate in shown]),
+                    *(figure_cell(view.get(metric, candidate)) for candidate in shown),
                 ]
                 for metric in metrics
             ]
@@ -74,11 +75,10 @@ def _overall(view: View, shown: Sequence[Candidate]) -> Table:
 
 
 def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str]) -> Table:
-    pairs = [(name, candidate) for name in view.classes for candidate in shown]
-    columns = [figure_cells([view.get(m, c, class_=name) for name, c in pairs]) for m in metrics]
     sizes = dict(zip(view.classes, view.document.majority.class_counts, strict=True))
     rows: list[Row] = []
-    for (name, candidate), *cells in zip(pairs, *columns, strict=True):
+    for name, candidate in product(view.classes, shown):
+        cells = view.cells(metrics, candidate, class_=name)
         if len(shown) == 1:
             rows.append([name, count_cell(sizes[name]), *cells])
             continue

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from evalpipe import numbers
 from evalpipe.report.parts import Cell, Part, Row, Section, Table, Text, folded_after
 from evalpipe.report.sentences import cutoff_text
-from evalpipe.report.view import View, count_cell, figure_cells, of
+from evalpipe.report.view import View, count_cell, figure_cell, of
 from evalpipe.results import Candidate, Estimate
 
 _TWO_CLASSES = ("recall", "precision", "f1", "accuracy", "roc_auc", "brier", "oe_ratio")
@@ -36,11 +36,7 @@ def _counts(view: View, trained: Sequence[Candidate]) -> list[Part]:
 
 def _effects(view: View, trained: Sequence[Candidate]) -> Table:
     metrics = view.defined(_TWO_CLASSES if view.binary else _MANY_CLASSES, trained)
-    columns = [figure_cells([view.get(m, candidate) for candidate in trained]) for m in metrics]
-    rows: list[Row] = [
-        [view.model_cell(candidate), *cells]
-        for candidate, *cells in zip(trained, *columns, strict=True)
-    ]
+    rows: list[Row] = [[view.model_cell(c), *view.cells(metrics, c)] for c in trained]
     threshold = view.threshold_of(trained[0])
     where = f", at threshold “{threshold.name}”" if view.binary and threshold else ""
     caption = view.caption(f"What resampling did to decisions and to probabilities{where}")
@@ -57,13 +53,11 @@ def _moved(view: View, trained: Sequence[Candidate]) -> list[Part]:
         if not moved:
             continue
         cutoff = next(iter(moved.values())).cutoff
-        pairs = [figure_cells([view.get(m, candidate), moved.get(m)]) for m in metrics]
         moved_to = "" if cutoff is None else f"cutoff moved to {numbers.cutoff(cutoff)}"
-        heads = [
-            view.model_cell(candidate, cutoff_text(view.threshold_of(candidate))),
-            Cell(f"or {candidate.model} alone", detail=moved_to),
-        ]
-        rows += [[head, *cells] for head, *cells in zip(heads, *pairs, strict=True)]
+        resampled = view.model_cell(candidate, cutoff_text(view.threshold_of(candidate)))
+        alone = Cell(f"or {candidate.model} alone", detail=moved_to)
+        rows.append([resampled, *view.cells(metrics, candidate)])
+        rows.append([alone, *(figure_cell(moved.get(metric)) for metric in metrics)])
     table = Table(
         view.caption("Resampling beside simply moving the threshold to the nearest recall"),
         ["Model", *map(view.metric_cell, metrics)],
@@ -87,7 +81,7 @@ def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
     for metric in view.defined(wanted, resampled) or view.defined(["roc_auc"], resampled):
         known = [e for c in resampled if (e := view.get(metric, c)) and e.value is not None]
         known.sort(key=lambda estimate: estimate.value or 0)
-        before, *after = figure_cells([view.get(metric, plain) if plain else None, *known])
+        before, *after = map(figure_cell, [view.get(metric, plain) if plain else None, *known])
         ends = dict.fromkeys([after[0].text, after[-1].text])
         against = f" ({before.text} without)" if plain else ""
         clauses.append(f"{view.phrase(metric)} {' to '.join(ends)}{against}")

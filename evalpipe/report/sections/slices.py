@@ -1,12 +1,13 @@
 """Whom the model fails: metrics for each level of each slice."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from evalpipe import numbers
 from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table, Text
 from evalpipe.report.plots import Axis, Dot, DotPlot, span
 from evalpipe.report.sentences import at_threshold
-from evalpipe.report.view import View, count_cell, figure_cell, figure_cells, of
+from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, of
 from evalpipe.results import Gap, SliceSummary
 
 _AT_THRESHOLD = ("recall", "fpr", "precision", "selection_rate", "accuracy", "f1_macro")
@@ -66,13 +67,6 @@ def _figure(view: View, metric: str) -> Figure | None:
     )
 
 
-def _gap_text(gap: Gap) -> Cell:
-    digits = numbers.digits_for(gap.low, gap.high)
-    return Cell(
-        numbers.number(gap.difference, digits), "figure", numbers.interval(gap.low, gap.high)
-    )
-
-
 def _gaps(view: View, gaps: Sequence[Gap]) -> Table:
     rows: list[Row] = []
     for name in dict.fromkeys(gap.slice for gap in gaps):
@@ -81,7 +75,8 @@ def _gaps(view: View, gaps: Sequence[Gap]) -> Table:
             digits = numbers.digits_for(gap.low, gap.high)
             lowest = Cell(numbers.number(gap.lowest, digits), detail=gap.lowest_level)
             highest = Cell(numbers.number(gap.highest, digits), detail=gap.highest_level)
-            rows.append([view.metric_cell(gap.metric), _gap_text(gap), lowest, highest])
+            size = interval_cell(gap.difference, gap.low, gap.high)
+            rows.append([view.metric_cell(gap.metric), size, lowest, highest])
     subject = (
         f"The largest gaps for {view.label(gaps[0])}{at_threshold(view.threshold_of(gaps[0]))}"
     )
@@ -90,16 +85,10 @@ def _gaps(view: View, gaps: Sequence[Gap]) -> Table:
 
 
 def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Fold:
-    pairs = [(at, model) for at in range(len(summary.levels)) for model in view.drawn]
-    columns = [
-        figure_cells(
-            [view.get(m, who, within=(summary.name, summary.levels[at])) for at, who in pairs]
-        )
-        for m in metrics
-    ]
     several = len(view.drawn) > 1
     rows: list[Row] = []
-    for (at, model), *cells in zip(pairs, *columns, strict=True):
+    for at, model in product(range(len(summary.levels)), view.drawn):
+        cells = view.cells(metrics, model, within=(summary.name, summary.levels[at]))
         sizes = [summary.rows[at], *([summary.positives[at]] if summary.positives else [])]
         if not several:
             rows.append([summary.levels[at], *map(count_cell, sizes), *cells])

@@ -36,11 +36,18 @@ class Overview(Part):
 @dataclass(frozen=True)
 class FindingList(Part):
     kind = "findings"
-    findings: Sequence[Finding]
+    groups: Sequence[Sequence[Finding]]  # of one code and severity
 
 
 def _by_severity(view: View) -> list[Finding]:
     return sorted(view.document.findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+
+
+def _grouped(findings: Sequence[Finding]) -> list[list[Finding]]:
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.code, finding.severity), []).append(finding)
+    return list(groups.values())
 
 
 def _subject(view: View) -> str:
@@ -113,7 +120,9 @@ def _tile(view: View, estimate: Estimate) -> Tile:
 
 def summary(view: View) -> Section:
     findings = _by_severity(view)
-    pressing = [finding for finding in findings if finding.severity != "info"][:_FINDINGS_UP_FRONT]
+    # One of each kind, so that a fault shared by several models does not crowd out the others.
+    pressing = [same[0] for same in _grouped(findings) if same[0].severity != "info"]
+    del pressing[_FINDINGS_UP_FRONT:]
     overview = Overview(
         subject=_subject(view),
         verdict_reason=_verdict_reason(view),
@@ -176,4 +185,6 @@ def findings(view: View) -> Section | None:
     nouns = {"critical": "critical finding", "warning": "warning", "info": "note"}
     tally = Counter(finding.severity for finding in found)
     raised = listed([numbers.counted(times, nouns[severity]) for severity, times in tally.items()])
-    return Section("Findings", f"The automatic checks raised {raised}.", [FindingList(found)])
+    return Section(
+        "Findings", f"The automatic checks raised {raised}.", [FindingList(_grouped(found))]
+    )

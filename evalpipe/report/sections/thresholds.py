@@ -17,9 +17,9 @@ from evalpipe.report.parts import (
     Text,
 )
 from evalpipe.report.plots import Axis, Line, LinePlot, Path, Point, Style
-from evalpipe.report.sections.curves import spaced, threshold_keys, threshold_style
+from evalpipe.report.sections.curves import off_the_curve, spaced, threshold_keys, threshold_style
 from evalpipe.report.sentences import at_threshold, counts_note, cutoff_text
-from evalpipe.report.view import View, figure_cells, of
+from evalpipe.report.view import View, figure_cell, of
 from evalpipe.results import Curve, Threshold
 
 _TRADED = ("recall", "precision", "specificity", "f1")
@@ -119,6 +119,7 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
         figures.append(by_model("specificity"))
     shaded = view.label(first) if len(rivals) > 1 else "recall and precision"
     note = f"{view.about} The shading is the {view.confidence} interval of {shaded}."
+    note += off_the_curve(thresholds)
     if "expected_cost" in first.metrics and view.costs:
         note += " A false alarm costs {:g} and a miss {:g}.".format(*view.costs)
     if len({curve.model for curve in curves}) > len({curve.model for curve in rivals}):
@@ -128,16 +129,15 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
 
 def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
     metrics = view.defined(_TABLED, thresholds)
-    columns = [figure_cells([view.get(m, threshold) for threshold in thresholds]) for m in metrics]
     several = len(view.candidates) > 1
     rows: list[Row] = []
-    for at, (threshold, *cells) in enumerate(zip(thresholds, *columns, strict=True)):
+    for at, threshold in enumerate(thresholds):
         if several and (at == 0 or thresholds[at - 1].name != threshold.name):
             rows.append([f"Threshold “{threshold.name}”"])
         cutoff = "–" if threshold.cutoff is None else numbers.cutoff(threshold.cutoff)
         head = view.model_cell(threshold) if several else threshold.name
         note = " ".join(filter(None, [threshold.note, _own_costs(view, threshold)])) or None
-        rows.append([head, Cell(cutoff, "figure", note=note), *cells])
+        rows.append([head, Cell(cutoff, "figure", note=note), *view.cells(metrics, threshold)])
     short = {"fn": "Missed", "fp": "False alarms"}
     heads = [Cell(short.get(metric) or view.name(metric), metric=metric) for metric in metrics]
     counts = [view.value(name, threshold) or 0 for name in short for threshold in thresholds]
@@ -172,7 +172,7 @@ def _conclusion(view: View, own: Sequence[Threshold], first: Curve | None) -> st
             f"{view.written('precision', own[0])}."
         )
     recall, precision = (
-        figure_cells([view.get(metric, threshold) for threshold in own[:2]])
+        [figure_cell(view.get(metric, threshold)) for threshold in own[:2]]
         for metric in ("recall", "precision")
     )
     return (

@@ -20,7 +20,7 @@ from evalpipe.report.parts import (
 )
 from evalpipe.report.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.sentences import capitalised, listed
-from evalpipe.report.view import View, figure_cells, identity
+from evalpipe.report.view import View, figure_cell, identity, interval_cell
 from evalpipe.results import Estimate, History, Keyed, PastRun
 
 Moment = tuple[float, str]  # a place on the axis, and its name
@@ -103,7 +103,7 @@ def _over_time(
             if known(estimates := along(metric, who))
         ]
         figures.append(_figure(f"{metric}_by_{name}", view.name(metric), x, moments, series))
-    return figures, metrics, [figure_cells(along(metric)) for metric in metrics]
+    return figures, metrics, [list(map(figure_cell, along(metric))) for metric in metrics]
 
 
 def periods(view: View) -> Section | None:
@@ -162,13 +162,12 @@ def _moves(view: View, history: History) -> list[Part]:
     several = len({identity(move) for move in history.moves}) > 1
     for move in sorted(history.moves, key=lambda move: not move.beyond_noise):
         digits = numbers.digits_for(move.low, move.high)
-        ends = numbers.interval(move.low, move.high, signed=True)
         rows.append(
             [
                 view.metric_cell(move.metric, view.label(move) if several else ""),
                 Cell(numbers.number(move.before, digits), "figure"),
                 Cell(numbers.number(move.after, digits), "figure"),
-                Cell(numbers.number(move.difference, digits, signed=True), "figure", ends),
+                interval_cell(move.difference, move.low, move.high, signed=True),
                 Cell("Beyond noise", status="warning") if move.beyond_noise else "Within noise",
             ]
         )

@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from evalpipe import pipeline
+from evalpipe.config.loading import load_config
+
+TRAINED = {"logistic": None, "forest": None}
+CLASSES = {name: name for name in ("F", "L", "M", "VF")}
+TWO = {"Class1": "Class1", "predicted": "predicted"}
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def checked(path):
+    loaded = load_config(Path(path))
+    return loaded.config, pipeline.validate(loaded, pipeline.Options()).summary
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "positive", "rows", "models"),
+    [
+        ("adnex", "Outcome1", None, 894, {"pmalwo": "pmalwo"}),
+        ("asah", "outcome", "Poor", 113, TRAINED),
+        ("bank", "y", "yes", 4521, TRAINED),
+        ("dcurves_df_binary", "cancer", None, 750, {"cancerpredmarker": "cancerpredmarker"}),
+        ("german_credit", "column_21", "2", 1000, TRAINED),
+        ("hpc_cv", "obs", None, 3467, {"model": CLASSES, "pred": "pred"}),
+        ("mammography", "column_7", "1", 11183, TRAINED),
+        ("parkinsons", "status", None, 195, TRAINED),
+        ("pathology", "pathology", "abnorm", 344, {"scan": "scan"}),
+        ("penguins", "species", None, 344, TRAINED),
+        ("telco_churn", "Churn", "Yes", 7043, TRAINED),
+        ("two_class_example", None, "Class1", 500, TWO),
+        ("two_class_example_weighted", None, "Class1", 500, TWO),
+    ],
+)
+def test_public_tables(cli, shared_data, name, target, positive, rows, models):
+    options = ["--target", target] * bool(target) + ["--positive", positive] * bool(positive)
+    assert cli("init", shared_data / f"{name}.csv", *options).code == 0
+    config, summary = checked(f"{name}.yaml")
+    assert summary.rows == rows
+    assert {key: m.scores or m.predictions for key, m in config.models.items()} == models
+    assert summary.group == ("subject" if name == "parkinsons" else None)
+    assert "customerID" not in summary.features
+
+
+def test_it_asks_for_what_it_cannot_know(cli):
+    Path("t.csv").write_text("churned,p\nyes,0.9\nno,0.2\n")
+    assert "--target" in cli("init", "t.csv").err
+    result = cli("init", "t.csv", "--target", "churned")
+    assert (result.code, "--positive" in result.err) == (2, True)
+    assert not Path("t.yaml").exists()
+
+
+def test_it_never_overwrites(cli):
+    Path("t.csv").write_text("label,p\n1,0.9\n0,0.2\n")
+    Path("t.yaml").write_text("mine")
+    assert cli("init", "t.csv").code == 2
+    assert Path("t.yaml").read_text() == "mine"
+
+
+def test_awkward_names_stay_text(cli):
+    target, score, positive = 'a: "b" #c', "${HOME}\nscore: [1]", "no"
+    pl.DataFrame({target: [positive, "007"], score: [0.9, 0.2]}).write_csv("it's #1.csv")
+    result = cli(
+        "init", "it's #1.csv", "--target", target, "--positive", positive, "-o", "a/b.yaml"
+    )
+    assert result.code == 0
+    config, summary = checked("a/b.yaml")
+    assert (summary.target, summary.positive) == (target, positive)
+    assert [model.scores for model in config.models.values()] == [score]
+
+
+def test_the_other_classs_probability_is_not_taken_for_the_score(cli):
+    Path("t.csv").write_text("label,prob_0,prob_1\n1,0.1,0.9\n0,0.8,0.2\n")
+    cli("init", "t.csv")
+    assert list(checked("t.yaml")[0].models) == ["prob_1"]

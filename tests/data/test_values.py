@@ -1,0 +1,116 @@
+"""Numbers, dates and the types of features."""
+
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+from evalpipe.data.dates import AmbiguousOrder, dates
+from evalpipe.data.inference import typed
+from evalpipe.data.numbers import numbers
+from evalpipe.data.spelling import MISSING, BadValue, Spelling
+
+USUAL = Spelling(missing=MISSING)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ([" 1 ", "+2.5", "1e-3", ".5", "−4"], [1, 2.5, 0.001, 0.5, -4]),
+        (["1,234.5", "2,000", "1 000"], [1234.5, 2000, 1000]),
+        (["1.234,5", "2.000", "1\u00a0000,25"], [1234.5, 2000, 1000.25]),
+        (["0,125", "1,234"], [0.125, 1.234]),
+        (["57%", "$1.50", "-€3", "1'000"], [0.57, 1.5, -3, 1000]),
+        (["1", "", "NA", "?", "None", "#DIV/0!", "NaN", "-"], [1, *[None] * 7]),
+    ],
+)
+def test_numbers(written, meant):
+    assert numbers(pl.Series(written), USUAL).to_list() == meant
+
+
+@pytest.mark.parametrize("written", [["1,234"], ["0,5", "0.5"], ["1,2,3"], ["<5"], ["1.2.3"]])
+def test_numbers_that_are_not_plain_are_refused(written):
+    with pytest.raises(BadValue):
+        numbers(pl.Series(written), USUAL)
+
+
+@pytest.mark.parametrize(("comma", "meant"), [(True, 1.234), (False, 1234)])
+def test_the_decimal_mark_can_be_set(comma, meant):
+    assert numbers(pl.Series(["1,234"]), Spelling(decimal_comma=comma)).item() == meant
+
+
+@pytest.mark.parametrize("values", [[-999, 1], [-999.0, 1.0], ["-999.0", "1"]])
+def test_a_number_can_mark_a_missing_value(values):
+    assert typed(pl.Series(values), Spelling(missing=("-999",))).to_list() == [None, 1]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31.01.2024", "31-01-2024"),
+        *("1/31/24", "31 Jan 2024", "31-JAN-24", "January 31, 2024", "Jan 31st, 2024", 20240131),
+        *("2024-01-31T00:00:00", "2024-01-31 00:00:00.000", "2024-01-31T00:00Z", 1706659200),
+        *("2024-01-31T02:00:00+02:00", "2024-01-31 00:00:00 UTC", "1/31/2024 12:00 AM"),
+        date(2024, 1, 31),
+    ],
+)
+def test_dates(written):
+    assert dates(pl.Series([written, None]), USUAL).to_list() == [datetime(2024, 1, 31), None]
+
+
+def test_one_telling_date_settles_the_order():
+    assert dates(pl.Series(["01/02/2024", "13/02/2024"]), USUAL)[0] == datetime(2024, 2, 1)
+    assert dates(pl.Series(["01/02/2024", "02/13/2024"]), USUAL)[0] == datetime(2024, 1, 2)
+    with pytest.raises(AmbiguousOrder, match=r"read\.date_format"):
+        dates(pl.Series(["01/02/2024", "03/02/2024"]), USUAL)
+
+
+@pytest.mark.parametrize(
+    ("written", "form"), [("01/02/2024", "%d/%m/%Y"), ("45323", "excel"), ("24-02-01", "%y-%m-%d")]
+)
+def test_date_format(written, form):
+    assert dates(pl.Series([written]), Spelling(date_format=form)).item() == datetime(2024, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("written", "form"),
+    [
+        (["13/02/2024", "02/13/2024"], None),
+        (["2024-02-30"], None),
+        (["01-02-03"], None),
+        (["45323"], None),
+        (["02/13/2024"], "%d/%m/%Y"),
+        (["1 2 2024"], "%Q"),
+    ],
+)
+def test_dates_that_do_not_fit_are_refused(written, form):
+    with pytest.raises(BadValue):
+        dates(pl.Series(written), Spelling(date_format=form))
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "meant"),
+    [
+        (["1", " 2", "NA"], pl.Int64, [1, 2, None]),
+        (["1", "2.5", " "], pl.Float64, [1, 2.5, None]),
+        (["TRUE", "false", "?"], pl.Boolean, [True, False, None]),
+        (["2024-01-31", ""], pl.Date, [date(2024, 1, 31), None]),
+        ([" a", "None", "NA"], pl.String, ["a", "None", None]),
+        (["0", "1", "3+"], pl.String, ["0", "1", "3+"]),
+        ([Decimal("1.5")], pl.Float64, [1.5]),
+        ([timedelta(minutes=1)], pl.Float64, [60]),
+        ([float("nan"), 1.0], pl.Float64, [None, 1]),
+    ],
+)
+def test_types(values, kind, meant):
+    column = typed(pl.Series(values), USUAL)
+    assert (column.dtype, column.to_list()) == (kind, meant)
+
+
+@pytest.mark.parametrize(
+    "values", [[*map(str, range(99)), "about 7"], [f"{n} kg" for n in range(30)]]
+)
+def test_a_numeric_column_does_not_turn_into_categories(values):
+    with pytest.raises(BadValue, match="looks numeric"):
+        typed(pl.Series(values), USUAL)
