@@ -46,7 +46,10 @@ def test_config_examples_run(text, checkout, scored):
         (checkout / templates).mkdir()
     (checkout / "example.yaml").write_text(text)
     table = pl.DataFrame(scored(200)).with_columns(
-        region=pl.int_range(200) % 2, plan=pl.lit("a"), age=pl.col("s") * 90, income=pl.col("s") * 1e5
+        region=pl.int_range(200) % 2,
+        plan=pl.lit("a"),
+        age=pl.col("s") * 90,
+        income=pl.col("s") * 1e5,
     )
     results = evalpipe.run(checkout / "example.yaml", None if whole else table)
     assert results.estimates["value"].count() > 5
@@ -80,7 +83,9 @@ def test_every_finding_has_a_section():
 
 def test_every_config_key_is_in_the_reference():
     schema, page = Config.model_json_schema(), (ROOT / "docs" / "config.md").read_text()
-    keys = {key for part in (schema, *schema["$defs"].values()) for key in part.get("properties", ())}
+    keys = {
+        key for part in (schema, *schema["$defs"].values()) for key in part.get("properties", ())
+    }
     assert {key for key in keys if not re.search(rf"\b{key}\b", page)} == set()
 
 

@@ -25,7 +25,10 @@ def test_default_features_are_the_columns_with_no_other_role(tmp_path):
     dataset = load(
         path,
         models=TRAINED | {"old": SCORED["m"]},
-        **{"weight": "w", "group": "g", "time": "day", "exclude": ["id"]},
+        weight="w",
+        group="g",
+        time="day",
+        exclude=["id"],
         top={"slices": ["site"], "split": {"method": "column", "column": "part", "test": "test"}},
     )
     assert dataset.summary.features == ["site", "x"]

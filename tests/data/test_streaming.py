@@ -16,7 +16,11 @@ from tests.data.reading import TRAINED, load, pairs, refusal, table
 
 STREAM = {"streaming": True, "identify": True}
 EVERYTHING = {
-    **{"positive": "yes", "weight": "w", "group": "g", "time": "day", "where": "x > -2"},
+    "positive": "yes",
+    "weight": "w",
+    "group": "g",
+    "time": "day",
+    "where": "x > -2",
     "window": {"last": "80d"},
     "top": {"slices": ["site", "x", ["site", "g"]], "thresholds": {"budget": {"top": 5}}},
 }
