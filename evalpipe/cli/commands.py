@@ -1,5 +1,7 @@
 """The commands and their options. Each imports its work late, so that `--help` answers at once."""
 
+import atexit
+import gc
 import io
 import sys
 from datetime import UTC, datetime
@@ -245,6 +247,10 @@ def verify(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # The libraries' objects live to the end. Searching them for garbage, as they are imported and
+    # again at exit, would take a fifth of a small run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a log need not be UTF-8
