@@ -1,7 +1,7 @@
 """Whole-process time and memory against the peers: python -m benchmarks.speed [REPEATS]
 
-Prints the tables of docs/performance.md, and exits with 1 if a target is missed. The peers get
-their own environment and, like the data (1.2 GB), are kept in benchmarks/.work. Linux only.
+Prints the tables of docs/performance.md, and exits with 1 if a target is missed. evalpipe and the
+peers each get an environment of their own, kept with the data in benchmarks/.work. Linux only.
 """
 
 import os
@@ -19,9 +19,8 @@ import psutil
 from benchmarks.speed.inputs import scored_config
 
 HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
 WORK = HERE.parent / ".work"
-PEER_PYTHON = WORK / "peers" / "bin" / "python"
-EVALPIPE = Path(sys.executable).with_name("evalpipe")
 M, GIB = 1_000_000, 2**30
 
 
@@ -29,6 +28,7 @@ M, GIB = 1_000_000, 2**30
 class Cost:
     seconds: float
     memory: int
+    page: int  # the size of the report, if there is one
 
 
 def measure(command: list[object]) -> Cost:
@@ -51,36 +51,45 @@ def measure(command: list[object]) -> Cost:
         time.sleep(0.02)
     if process.returncode:
         sys.exit(f"{command} exited with {process.returncode}")
-    return Cost(time.perf_counter() - started, peak)
+    seconds = time.perf_counter() - started
+    pages = [page.stat().st_size for page in (WORK / "reports").glob("*.html")]
+    return Cost(seconds, peak, max(pages, default=0))
+
+
+def install(name: str, *requirements: object) -> Path:
+    """The folder of programs in an environment that holds these and nothing else."""
+    uv, folder = [shutil.which("uv") or "uv", "--quiet", "--no-config"], WORK / name
+    if not folder.exists():
+        subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
+    options = ["--compile-bytecode", "--python", folder, "--reinstall-package", "evalpipe"]
+    subprocess.run([*uv, "pip", "install", *map(str, [*options, *requirements])], check=True)
+    return folder / "bin"
 
 
 def commands() -> dict[str, list[object]]:
-    if not PEER_PYTHON.exists():
-        uv = [shutil.which("uv") or "uv", "--quiet", "--no-config"]
-        subprocess.run([*uv, "venv", "--python", sys.executable, WORK / "peers"], check=True)
-        install = ["pip", "install", "--compile-bytecode", "--python", PEER_PYTHON, "-r"]
-        subprocess.run([*uv, *install, HERE / "peers" / "requirements.txt"], check=True)
+    own, peers = install("own", ROOT), install("peers", "-r", HERE / "peers" / "requirements.txt")
     sizes = [(M, False), (10 * M, False), (10 * M, True), (30 * M, False), (100 * M, False)]
     with Pool(1) as pool:  # so that making the data leaves this process small
         one, ten, wide, thirty, hundred = pool.starmap(scored_config, [(WORK, *s) for s in sizes])
 
     def ours(config: Path) -> list[object]:
-        return [EVALPIPE, "run", config, "--quiet"]
+        return [own / "evalpipe", "run", config, "--quiet"]
 
     def peer(script: str, rows: int = 0) -> list[object]:
         data = [WORK / f"scores-{rows}-0.parquet"] if rows else []
-        return [PEER_PYTHON, HERE / "peers" / f"{script}.py", *data]
+        return [peers / "python", HERE / "peers" / f"{script}.py", *data]
 
     return {
-        "breast cancer": ours(HERE.parents[1] / "configs" / "breast_cancer.yaml"),
-        "its floor": peer("forest_floor"),
+        "breast cancer": ours(ROOT / "configs" / "breast_cancer.yaml"),
+        # Beside the peers, scikit-learn would import pandas, which would flatter the ratio.
+        "its floor": [own / "python", HERE / "forest_floor.py"],
         "Evidently, one forest": peer("evidently_report"),
-        "--help": [EVALPIPE, "--help"],
+        "--help": [own / "evalpipe", "--help"],
         "1M rows": ours(one),
         "Evidently, 1M": peer("evidently_report", M),
         "10M rows": ours(ten),
         "scikit-learn, 10M": peer("sklearn_metrics", 10 * M),
-        "10M, reading and statistics": [sys.executable, HERE / "statistics_only.py", ten],
+        "10M, reading and statistics": [own / "python", HERE / "statistics_only.py", ten],
         "rapidstats, 10M": peer("rapidstats_metrics", 10 * M),
         "10M, two models, three slices": ours(wide),
         "30M rows": ours(thirty),
@@ -109,6 +118,7 @@ def main(repeats: int) -> int:
         name: Cost(
             statistics.median(each[name].seconds for each in rounds),
             max(each[name].memory for each in rounds),
+            rounds[0][name].page,
         )
         for name in work
     }
@@ -123,13 +133,14 @@ def main(repeats: int) -> int:
         missed += not met
         target = f"{most}×" + (f", in {memory // GIB} GiB" if memory else "")
         print(
-            f"| {name} | {ours.seconds:.1f} s | {other} | {theirs.seconds:.1f} s | {ratio:.2f}× "
+            f"| {name} | {ours.seconds:.2f} s | {other} | {theirs.seconds:.2f} s | {ratio:.2f}× "
             f"| {target} | {'yes' if met else 'no'} |"
         )
-    print("", "| Work | Time | Peak memory |", "| --- " * 3 + "|", sep="\n")
+    print("", "| Work | Time | Peak memory | Page |", "| --- " * 4 + "|", sep="\n")
     for name, cost in costs.items():
-        if work[name][1] == "run":
-            print(f"| {name} | {cost.seconds:.1f} s | {cost.memory / 2**20:,.0f} MiB |")
+        if cost.page:
+            memory, page = f"{cost.memory / 2**20:,.0f} MiB", f"{cost.page / 1000:,.0f} KB"
+            print(f"| {name} | {cost.seconds:.1f} s | {memory} | {page} |")
     return int(bool(missed))
 
 
