@@ -11,6 +11,11 @@ from evalpipe.config.schema import Window
 from evalpipe.errors import InputError
 
 _AT = ("dataset", "where")
+_POSITION = "__position"
+_QUOTED = r"'[^']*'|\"[^\"]*\""
+_ADVICE = "Write numbers bare, text in single quotes and dates as '2024-01-31'."
+# The table is read in pieces, so an average, a rank or a subquery would see only part of it.
+_ROW_BY_ROW = "The condition must test each row's own columns, with no aggregate or subquery."
 
 Span = tuple[datetime | None, datetime]
 """Later than the first moment, up to and including the second."""
@@ -28,12 +33,11 @@ def condition_columns(where: str | None) -> list[str]:
             _AT,
         ) from None
     columns = list(dict.fromkeys(condition.meta.root_names()))
-    # The table is read in pieces, so an average or a subquery would see only part of it.
-    subquery = any(name.startswith("_POLARS") for name in columns)
-    if subquery or not columns or not condition.meta.is_row_separable():
-        raise InputError(
-            "The condition must test each row's own columns, with no aggregate or subquery.", _AT
-        )
+    unquoted = re.sub(_QUOTED, "''", where)
+    if not columns or re.search(r"(?i)\bselect\b|\)\s*over\b", unquoted):
+        raise InputError(_ROW_BY_ROW, _AT)
+    if date := re.search(r"\b\d+([-/])\d\d?\1\d+\b", unquoted):
+        raise InputError(f"Without quotes, {date[0]} is arithmetic. {_ADVICE}", _AT)
     return columns
 
 
@@ -44,25 +48,26 @@ def meets(where: str, typed: pl.DataFrame, as_text: Mapping[str, pl.Series]) -> 
     `typed` columns, those that have a form `as_text` are tried in it. Never for an ordering: as
     text, 9 is more than 10.
     """
+    for column in typed:
+        if column.dtype.is_temporal() and _compared_with_number(column.name, where):
+            raise InputError(f"{column.name!r} holds dates, not numbers. {_ADVICE}", _AT)
     retyped = [name for name in as_text if _only_matched(name, where) or not typed[name].count()]
     failure = ""
     for count in range(len(retyped) + 1):
         for names in combinations(retyped, count):
-            frame = typed.with_columns(as_text[name] for name in names)
+            frame = typed.with_columns(as_text[name] for name in names).with_row_index(_POSITION)
             try:
                 # With the frame's types at hand, polars reads '2024-01-31' as a date.
-                met = frame.sql(f"SELECT ({where}\n) FROM self").to_series()
+                met = frame.sql(f"SELECT {_POSITION} FROM self WHERE ({where}\n)").to_series()
             except pl.exceptions.PolarsError as error:
                 failure = failure or _cause(error)
-                continue
-            if met.dtype not in (pl.Boolean, pl.Null):
-                raise InputError("The condition must be true or false, as in age >= 18.", _AT)
-            return met.cast(pl.Boolean).fill_null(False)
-    raise InputError(
-        f"The condition does not fit the data: {failure}. Write numbers bare, text in single "
-        "quotes and dates as '2024-01-31'.",
-        _AT,
-    )
+            else:
+                return pl.repeat(False, frame.height, eager=True).scatter(met, True)
+    if "aggregate" in failure:
+        raise InputError(_ROW_BY_ROW, _AT)
+    if "predicate" in failure:
+        raise InputError("The condition must be true or false, as in age >= 18.", _AT)
+    raise InputError(f"The condition does not fit the data: {failure}. {_ADVICE}", _AT)
 
 
 def window_span(window: Window, as_of: datetime) -> Span:
@@ -77,6 +82,13 @@ def _only_matched(name: str, where: str) -> bool:
         rf'(?i)\b{re.escape(name)}\b"?\s*(=|!=|<>|(?:not\s+)?(?:in|i?like)\b)?', where
     )
     return bool(uses) and all(uses)
+
+
+def _compared_with_number(name: str, where: str) -> bool:
+    """polars would compare the number with the days or microseconds since 1970."""
+    column = rf'"?\b{re.escape(name)}\b"?'
+    operator = r"\s*(?:[<>=!]+|(?:not\s+)?(?:between|in\s*\())\s*"
+    return bool(re.search(rf"(?i){column}{operator}\d|\b\d+{operator}{column}(?!\s*\()", where))
 
 
 def _before(moment: datetime, duration: str) -> datetime:

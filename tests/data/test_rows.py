@@ -1,5 +1,7 @@
 """Which rows are evaluated: gaps, weights, where, window and join."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
@@ -83,6 +85,44 @@ def test_where(tmp_path, where, kept):
     assert (dataset.summary.excluded, dataset.summary.dropped) == (4 - len(kept), 0)
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize(
+    "where",
+    [
+        "p < 0.3",
+        "p BETWEEN 0.2 AND 0.5 AND n <> 1",
+        "p IN (0.1, 0.4) OR n IS NULL",
+        "n NOT IN (1, 2)",
+        "NOT n > 1.5",
+        "n * p >= 0.55",
+        "coalesce(n, 0) = 0",
+        "site IN ('a', 'select') AND p > 0.1",
+        "site LIKE 's%' OR n IN (1)",
+        "upper(site) = 'A'",
+        "day >= '2024-01-03' AND p <= 0.5",
+        "day IN ('2024-01-01', '2024-01-06')",
+        "CASE WHEN site = 'a' THEN p > 0.2 ELSE n = 2 END",
+    ],
+)
+def test_where_agrees_with_sqlite_across_files(tmp_path, where, suffix):
+    rows = pl.DataFrame(
+        {
+            "y": [0, 1] * 3,
+            "p": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
+            "n": [1, 2, None, None, 3, 1],
+            "site": ["a", "select", None, None, "a", "b"],
+            "day": [date(2024, 1, day) for day in range(1, 7)],
+        }
+    )
+    for number, part in enumerate(rows.iter_slices(2)):
+        getattr(part, f"write_{suffix[1:]}")(tmp_path / f"{number}{suffix}")
+    with closing(sqlite3.connect(":memory:")) as oracle:
+        oracle.execute("CREATE TABLE t (y, p, n, site, day)")
+        oracle.executemany("INSERT INTO t VALUES (?, ?, ?, ?, ?)", rows.cast({"day": str}).rows())
+        kept = [p for (p,) in oracle.execute(f"SELECT p FROM t WHERE {where}")]
+    assert [score for _, score in pairs(load(tmp_path / "*", where=where))] == kept
+
+
 @pytest.mark.parametrize(
     ("where", "said"),
     [
@@ -92,7 +132,14 @@ def test_where(tmp_path, where, kept):
         ("kids > 2", "does not fit"),
         ("seen > '01/02/2024'", "does not fit"),
         ("age > avg(age)", "no aggregate"),
+        ("avg(age) > 1", "no aggregate"),
+        ("zip LIKE '4%' AND p > avg(p) OVER ()", "no aggregate"),
+        ("row_number() OVER (ORDER BY p) < 3", "no aggregate"),
         ("age IN (SELECT 1)", "subquery"),
+        ("seen > 2024-02-01", "2024-02-01 is arithmetic"),
+        ("seen > 1/2/2024", "1/2/2024 is arithmetic"),
+        ("seen >= 20240201", "holds dates"),
+        ("2024 < seen", "holds dates"),
         ("age", "true or false"),
         ("age > 100", "4 rows left out by the where condition"),
     ],
