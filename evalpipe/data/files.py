@@ -21,19 +21,8 @@ _PARQUET = {".parquet", ".pq", ".parq"}
 _COLUMNAR = _PARQUET | {".arrow", ".ipc", ".feather"}
 _JSON = {".jsonl", ".ndjson", ".json"}
 _EXCEL = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_NOT_READ = {
-    ".zip",
-    ".bz2",
-    ".xz",
-    ".zst",
-    ".7z",
-    ".tar",
-    ".pkl",
-    ".db",
-    ".sqlite",
-    ".orc",
-    ".avro",
-}
+_ARCHIVES = {".zip", ".bz2", ".xz", ".zst", ".7z", ".tar"}
+_NOT_READ = _ARCHIVES | {".pkl", ".db", ".sqlite", ".orc", ".avro"}
 
 
 def open_files(written: str, folder: Path, read: Read, expected: Collection[str] = ()) -> Table:
@@ -86,15 +75,17 @@ def reading(origin: str) -> Iterator[None]:
         yield
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
-        cause = re.sub(r"\w+://\S+", lambda url: _without_secrets(url[0]), cause)[:400]
+        # A server's reply may quote the request, with its signature.
+        cause = _without_secrets(re.split(r":? *<[?!a-zA-Z]", cause)[0])[:400]
         raise InputError(
             f"{origin} cannot be read: {cause.rstrip('.')}. Check that it is whole, that you may "
             "read it, and that its format is the one its name ends in."
         ) from None
 
 
-def _without_secrets(url: str) -> str:
-    return re.sub(r"://[^/]*@", "://", url).partition("?")[0]
+def _without_secrets(text: str) -> str:
+    """Without the user and query of any URL in it, even one that has lost its scheme and host."""
+    return re.sub(r"(?i)(?<=://)[^/\s]*@|(\?|%3F)\S+", "", text)
 
 
 def _format(name: str) -> str:

@@ -1,6 +1,7 @@
 import gc
 import gzip
 import pickle
+import re
 import tempfile
 from datetime import date, timedelta
 
@@ -169,10 +170,17 @@ def test_a_missing_object_is_named(bucket, name):
     assert f"s3://scores/{name}" in refusal(f"s3://scores/{name}")
 
 
-def test_a_signed_url_is_read_and_its_signature_kept_out(bucket, rows, tmp_path):
-    bucket.upload_file(
-        str(save(rows, tmp_path / "t.parquet")), "scores", "t.parquet", {"ACL": "public-read"}
-    )
-    url = bucket.generate_presigned_url("get_object", {"Bucket": "scores", "Key": "t.parquet"})
-    assert load(url, positive="yes").summary.source == url.partition("?")[0]
-    assert "Signature" not in refusal(url.replace("t.parquet", "absent.parquet"))
+@pytest.mark.parametrize("name", ["t.parquet", "t.arrow", "t.csv", "t.jsonl"])
+def test_a_signed_url_is_read_and_its_signature_kept_out(bucket, rows, tmp_path, name):
+    bucket.upload_file(str(save(rows, tmp_path / name)), "scores", name, {"ACL": "public-read"})
+    url = bucket.generate_presigned_url("get_object", {"Bucket": "scores", "Key": name})
+    dataset = load(url, positive="yes", options=STREAM)
+    assert dataset.summary.source == url.partition("?")[0]
+    bucket.delete_object(Bucket="scores", Key=name)
+    message = refusal(url)
+    assert name in message
+    if name in ("t.parquet", "t.arrow"):  # text is copied on opening; these are read again
+        with pytest.raises(InputError) as later:
+            table(dataset)
+        message += str(later.value)
+    assert not re.search("Signature|AccessKey", message)
