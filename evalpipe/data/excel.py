@@ -1,6 +1,7 @@
-"""Excel sheets. Columns of numbers stay numbers; the rest are the text that a CSV would hold."""
+"""Excel sheets, as the text that a CSV would hold, with every digit of their numbers."""
 
 from collections.abc import Collection
+from decimal import Decimal
 from pathlib import Path
 
 import fastexcel
@@ -31,19 +32,16 @@ def _open(book: fastexcel.ExcelReader, file: str, read: Read, expected: Collecti
     origin = f"{file}, sheet {sheet!r}" if others else file
     head = _head(book, sheet, skipped)
     columns, above = find_header(head, expected, read, origin)
-    body = _body(book, sheet, skipped + above)
+    body, decimal_comma = _body(book, sheet, skipped + above, read.decimal_comma)
     if len(columns) != body.width:
         raise InputError(f"{origin} has {body.width} columns, but read.columns has {len(columns)}.")
-    filled = body.select(pl.any_horizontal(pl.all().cast(str).str.strip_chars() != "")).to_series()
+    filled = body.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
     body = body.filter(filled).rename(dict(zip(body.columns, columns, strict=True)))
-    typed_in = [
-        cell for row in body.select(pl.col(pl.String)).head(HEAD_ROWS).rows() for cell in row
-    ]
     piece = FramePiece(
         origin=origin,
         columns=columns,
         rows=body.height,
-        spelling=Spelling.of(read, has_nulls=False, decimal_comma=uses_decimal_comma(typed_in)),
+        spelling=Spelling.of(read, has_nulls=False, decimal_comma=decimal_comma),
         frame=body,
         row_numbers=(filled.arg_true() + skipped + above + 1).to_list(),
     )
@@ -79,33 +77,36 @@ def _head(book: fastexcel.ExcelReader, sheet: str, skipped: int) -> list[Row]:
     return list(top.to_polars().slice(skipped).fill_null("").rows())
 
 
-def _body(book: fastexcel.ExcelReader, sheet: str, above: int) -> pl.DataFrame:
-    shown, exact = (
+def _body(
+    book: fastexcel.ExcelReader, sheet: str, above: int, decimal_comma: bool | None
+) -> tuple[pl.DataFrame, bool | None]:
+    """The cells, and their decimal mark, which only numbers that were typed as text can show."""
+    shown, exact, truth = (
         book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars().slice(above)
-        for kind in ("string", "float")
+        for kind in ("string", "float", "boolean")
     )
-    filled = [index for index, column in enumerate(shown) if column.count()]
-    numeric = set()
-    # fastexcel logs a warning for each empty column whose type it is asked for.
-    if filled:
-        guessed = book.load_sheet(
-            sheet,
-            header_row=None,
-            skip_rows=above,
-            schema_sample_rows=None,
-            use_columns=lambda column: column.index in filled,
-        )
-        numeric = {c.index for c in guessed.selected_columns if c.dtype in ("float", "int")}
-    return pl.DataFrame(
-        _column(text, exact[text.name], numeric=index in numeric)
-        for index, text in enumerate(shown)
-    )
+    columns = []
+    for cells in shown:
+        # Text such as 1.234 has a float too, but only a stored number or boolean has a truth value.
+        stored = truth[cells.name].is_not_null() & ~cells.is_in(["true", "false"])
+        columns.append((cells.set(stored, None), exact[cells.name].set(~stored, None)))
+    if decimal_comma is None and columns:
+        decimal_comma = uses_decimal_comma(pl.concat(text.unique() for text, _ in columns))
+    body = [text.fill_null(_written(numbers, text, decimal_comma)) for text, numbers in columns]
+    return pl.DataFrame(body), decimal_comma
 
 
-def _column(shown: pl.Series, exact: pl.Series, *, numeric: bool) -> pl.Series:
-    if numeric:
-        whole = ((exact == exact.round()) & (exact.abs() < 2**53)).all()
-        return exact.cast(pl.Int64) if whole else exact
-    # As text, fastexcel rounds numbers to nine decimals, which would tie small probabilities.
-    rounded = (shown.cast(pl.Float64, strict=False) != exact).fill_null(False)
-    return exact.cast(pl.String).zip_with(rounded, shown)
+def _written(numbers: pl.Series, beside: pl.Series, decimal_comma: bool | None) -> pl.Series:
+    """Stored numbers in the spelling of the text beside them. fastexcel's own text is rounded."""
+    written = numbers.cast(pl.String).str.strip_suffix(".0")
+    if decimal_comma:
+        return written.str.replace(".", ",", literal=True)
+    if decimal_comma is None and beside.str.contains("[0-9],[0-9]").any():
+        # 0.5 would pass for proof that the 1,234 beside it is in thousands; 5e-1 proves nothing.
+        return written.map_elements(_without_a_mark, pl.String)
+    return written
+
+
+def _without_a_mark(number: str) -> str:
+    sign, digits, exponent = Decimal(number).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}" if "." in number else number

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -10,7 +9,7 @@ from evalpipe.config.schema import Config, Preprocess
 from evalpipe.data.inference import typed
 from evalpipe.data.labels import MOST_CLASSES
 from evalpipe.data.profile import Values
-from evalpipe.data.rows import RowReader, is_plain
+from evalpipe.data.rows import RowReader, is_plain, shared_spelling
 from evalpipe.data.spelling import BadValue, Spelling, text
 from evalpipe.data.tables import ROW
 from evalpipe.data.vocabulary import Vocabulary
@@ -34,9 +33,7 @@ def with_features(
     }
     columns, problems = [], []
     for name in features:
-        spellings = {reader.spelling(name) for reader in readers}
-        spelling = readers[0].spelling(name)
-        spelling = replace(spelling, decimal_comma=None) if len(spellings) > 1 else spelling
+        spelling = shared_spelling(readers, name)
         try:
             columns.append(feature(frame[name], spelling, notes, categorical=name in categorical))
         except BadValue as bad:

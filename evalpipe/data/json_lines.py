@@ -22,10 +22,12 @@ class JsonPiece(Piece):
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
         schema = dict.fromkeys(wanted, pl.String)
-        with suppress(pl.exceptions.ComputeError):
-            return pl.read_ndjson(self.block.read(), schema=schema)
+        # Once both are text, the number 1.234 cannot be told from the thousands in "1.234".
+        if not (decimal_comma := self.spelling.decimal_comma):
+            with suppress(pl.exceptions.ComputeError):
+                return pl.read_ndjson(self.block.read(), schema=schema)
         rows = [
-            [_as_text(record.get(name)) for name in wanted]
+            [_as_text(record.get(name), decimal_comma) for name in wanted]
             for _, record in _records(self.block, self.origin)
         ]
         return pl.DataFrame(rows, schema=schema, orient="row")
@@ -73,8 +75,10 @@ def _records(block: Block, origin: str) -> Iterator[tuple[int, dict[str, Any]]]:
         yield line, record
 
 
-def _as_text(value: object) -> str | None:
+def _as_text(value: object, decimal_comma: bool | None) -> str | None:
     if value is None or isinstance(value, str):
         return value
     written = json.dumps(value)
+    if decimal_comma and isinstance(value, float):
+        written = written.removesuffix(".0").replace(".", ",")
     return None if written == "NaN" else written

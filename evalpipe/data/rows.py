@@ -1,7 +1,7 @@
 """From one piece to its usable rows: joined, selected, parsed, and counted where left out."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -10,6 +10,7 @@ import polars as pl
 from evalpipe.data.dates import AmbiguousOrder, dates, try_dates
 from evalpipe.data.files import read_piece
 from evalpipe.data.fingerprint import frame_digest
+from evalpipe.data.identifiers import is_text
 from evalpipe.data.inference import typed
 from evalpipe.data.joining import MATCHED, Lookup
 from evalpipe.data.numbers import numbers
@@ -172,7 +173,7 @@ class RowReader:
                     )
                 columns.append(weights.alias(WEIGHT))
         columns += [self._present(frame[n]).alias(predicted_column(n)) for n in roles.predictions]
-        columns += [frame[name].alias(slice_column(name)) for name in roles.slices]
+        columns += [self._spelled(frame[name]).alias(slice_column(name)) for name in roles.slices]
         if roles.group:
             columns.append(self._present(frame[roles.group]).alias(GROUP))
         if roles.split:
@@ -215,10 +216,17 @@ class RowReader:
             raise BadValue(values, infinite, "which is infinite. Correct it or leave it empty.")
         return parsed
 
+    def _spelled(self, values: pl.Series) -> pl.Series:
+        """Levels are found from text, where a stored 1.234 must not pass for thousands."""
+        spelling = self.spelling(values.name)
+        if spelling.decimal_comma and values.dtype.is_numeric():
+            return text(values, spelling).str.replace(".", ",", literal=True)
+        return values
+
     def _absent(self, values: pl.Series) -> pl.Series:
         """The distinct values that stand for a missing one."""
         spelling = self.spelling(values.name.removeprefix(slice_column("")))
-        if values.dtype == pl.Null or not (spelling.missing or _is_text(values)):
+        if values.dtype == pl.Null or not (spelling.missing or is_text(values)):
             return values.clear()
         distinct = values.drop_nulls().unique()
         return distinct.filter(text(distinct, spelling).is_null())
@@ -236,12 +244,14 @@ class RowReader:
             raise error(f"{self.piece.locate(row)}: {bad}") from None
 
 
+def shared_spelling(readers: Sequence[RowReader], column: str) -> Spelling:
+    """The spelling of a column that is read whole. Where files differ, the values decide."""
+    first, *rest = (reader.spelling(column) for reader in readers)
+    return replace(first, decimal_comma=None) if any(each != first for each in rest) else first
+
+
 def is_plain(values: pl.Series) -> bool:
     return not (values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object))
-
-
-def _is_text(values: pl.Series) -> bool:
-    return values.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
 def _nulled(values: pl.Series, absent: pl.Series) -> pl.Series:

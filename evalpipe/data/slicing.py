@@ -15,7 +15,7 @@ from evalpipe.data.inference import typed
 from evalpipe.data.numbers import numbers
 from evalpipe.data.passes import Passes
 from evalpipe.data.profile import Profile, Values, labelled
-from evalpipe.data.rows import RowReader, Rows, slice_column
+from evalpipe.data.rows import RowReader, Rows, shared_spelling, slice_column
 from evalpipe.data.spelling import BadValue, in_order
 from evalpipe.data.tables import Slicing
 from evalpipe.data.vocabulary import Vocabulary
@@ -118,7 +118,9 @@ def _axis(column: str, spec: Slice, profile: Profile, passes: Passes, notes: lis
     values = profile.values[slice_column(column)]
     spellings = list(values.counts)
     try:
-        read = typed(pl.Series(column, spellings, pl.String), passes.readers[0].spelling(column))
+        read = typed(
+            pl.Series(column, spellings, pl.String), shared_spelling(passes.readers, column)
+        )
     except BadValue as bad:
         if spec.bins is not None or values.overflowed:
             raise InputError(str(bad)) from None

@@ -23,7 +23,8 @@ def database(tmp_path):
 def test_sqlite_is_found_from_the_config(database, tmp_path, uri):
     config = write(
         tmp_path,
-        f"dataset: {{query: SELECT * FROM scored;, connection: '{uri.format(database)}', target: y}}\n"
+        "dataset:\n  query: SELECT * FROM scored;\n  target: y\n"
+        f"  connection: {uri.format(database)}\n"
         "models: {m: {scores: p}}\n",
         "job.yaml",
     )

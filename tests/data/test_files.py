@@ -112,3 +112,29 @@ def test_a_sheet_names_its_rows_and_its_neighbours(workbook):
     assert "sheet 'Data', row 5" in refusal(workbook, models={"m": {"scores": "day"}})
     assert "Did you mean 'Data'?" in refusal(workbook, read={"sheet": "Dta"})
     assert "read.sheet" in refusal(workbook, read={"sheet": "Notes"})
+
+
+def sheet_of(folder, **columns):
+    with xlsxwriter.Workbook(folder / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for position, (name, cells) in enumerate(columns.items()):
+            sheet.write_column(0, position, [name, *cells])
+    return folder / "t.xlsx"
+
+
+def test_a_stored_number_is_never_read_as_thousands(tmp_path):
+    sheet = sheet_of(tmp_path, y=[1, 0, True], p=[1.234, "1.234", "0,5"], dose=[1.125, 2.5, 2.5])
+    lines = '{"y":1,"p":1.234,"dose":1.125}\n{"y":0,"p":"1.234","dose":2.5}\n'
+    lines += '{"y":1,"p":"0,5","dose":2.5}'
+    frame = {"y": [1, 0, 1], "p": ["1,234", "1.234", "0,5"], "dose": [1.125, 2.5, 2.5]}
+    told = {"decimal_comma": True}
+    for source, read in [(sheet, {}), (write(tmp_path, lines, "t.jsonl"), told), (frame, told)]:
+        dataset = load(source, read=read, top={"slices": ["dose"]})
+        assert pairs(dataset) == [("1", 1.234), ("0", 1234), ("1", 0.5)]
+        assert levels(dataset) == ["1.125", "2.5", "2.5"]
+
+
+def test_a_stored_number_does_not_settle_the_text_beside_it(tmp_path):
+    sheet = sheet_of(tmp_path, y=[1, 0], p=[-0.025, "1,234"])
+    assert "read.decimal_comma" in refusal(sheet)
+    assert pairs(load(sheet, read={"decimal_comma": False})) == [("1", -0.025), ("0", 1234)]
