@@ -60,6 +60,9 @@ def feature(
         raise BadValue(values, infinite, "which is infinite. Correct it or leave it empty.")
     if clean.dtype != pl.String or clean.n_unique() > MOST_CLASSES:
         return clean
+    words = clean.filter(clean.cast(pl.Float64, strict=False).is_null()).drop_nulls()
+    if not categorical and 0 < len(words) < clean.count() / 2:
+        notes.append(f"{values.name!r} holds {words[0]!r}, so its numbers were read as categories.")
     vocabulary = Vocabulary.of(Values.of(clean).counts, values.name)
     notes += vocabulary.notes
     return (

@@ -137,16 +137,15 @@ def _latest(reader: RowReader) -> datetime | None:
 
 
 def _date_order(readers: Sequence[RowReader]) -> bool | None:
-    """Whether the day comes first, by the first piece whose dates show it."""
+    """Whether the day comes first, if the pieces whose dates show it agree."""
     roles = readers[0].roles
     names = [*filter(None, [roles.time]), *roles.condition]
-    for reader in readers:
-        frame = reader.read(dict.fromkeys(names))
-        for name in names:
-            written = text(frame[name].unique(maintain_order=True), reader.spelling(name))
-            if (day_first := day_comes_first(written)) is not None:
-                return day_first
-    return None
+    orders = {
+        day_comes_first(text(column.unique(maintain_order=True), reader.spelling(column.name)))
+        for reader in readers
+        for column in reader.read(dict.fromkeys(names))
+    } - {None}
+    return orders.pop() if len(orders) == 1 else None
 
 
 def _assemble(

@@ -54,6 +54,8 @@ def uses_decimal_comma(cells: Iterable[str] | pl.Series) -> bool | None:
 
 def _bare(written: pl.Series) -> pl.Series:
     plain = written.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    # Accounts write a negative amount as (5) or 5-.
+    plain = plain.str.replace(r"^\((.*[0-9].*)\)$|^(.*[0-9])-$", "-${1}${2}")
     return plain.str.replace(r"^(-?)[$€£¥] ?| ?[$€£¥%]$", "${1}").str.strip_chars()
 
 
@@ -74,6 +76,7 @@ def _parse(written: pl.Series, decimal_comma: bool | None) -> pl.Series:
     else:
         fits, digits = point, bare.str.replace_all(r"[, ']", "")
     fits |= bare.str.contains(r"(?i)^[+-]?inf(inity)?$")
+    percent = written.str.contains("[%％]").fill_null(False)
     # Dividing by 100 would round twice, and could move 57% to the wrong side of 0.57.
-    digits = (digits + "e-2").zip_with(written.str.ends_with("%").fill_null(False), digits)
+    digits = (digits + "e-2").zip_with(percent, digits)
     return digits.set(~fits, None).cast(pl.Float64, strict=False)

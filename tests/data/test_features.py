@@ -99,3 +99,8 @@ def test_telco_charges_are_numbers(shared_data):
     path = shared_data / "telco_churn.csv"
     charges = table(load(path, target="Churn", positive="Yes", models=TRAINED))["TotalCharges"]
     assert (charges.dtype, charges.null_count(), len(charges)) == (pl.Float64, 11, 7043)
+
+
+def test_numbers_that_become_categories_are_said():
+    dataset = load({"y": [0, 1] * 2, "kids": ["0", "1", "2", "3+"]}, models=TRAINED)
+    assert dataset.summary.notes == ["'kids' holds '3+', so its numbers were read as categories."]

@@ -176,6 +176,8 @@ def test_another_file_settles_day_and_month_order(tmp_path):
     assert "read.date_format" in refusal(tmp_path / "*.csv", time="day")
     write(tmp_path, "y,p,day\n1,0.9,13/02/2024\n", "2.csv")
     assert load(tmp_path / "*.csv", time="day").summary.first_time == "2024-02-01"
+    write(tmp_path, "y,p,day\n1,0.9,02/14/2024\n", "3.csv")
+    assert "1.csv, line 2" in refusal(tmp_path / "*.csv", time="day")
 
 
 SCORES = {"id": [3, 7, 5, 7], "p": [0.3, 0.7, 0.5, 0.8]}

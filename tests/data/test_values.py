@@ -22,6 +22,7 @@ USUAL = Spelling(missing=MISSING)
         (["1.234,5", "2.000", "1\u00a0000,25"], [1234.5, 2000, 1000.25]),
         (["0,125", "1,234"], [0.125, 1.234]),
         (["57%", "$1.50", "-€3", "1'000"], [0.57, 1.5, -3, 1000]),
+        (["(1,234.50)", "2.5-", "($3)", "(5%)", "5％"], [-1234.5, -2.5, -3, -0.05, 0.05]),
         (["1", "", "NA", "?", "None", "#DIV/0!", "NaN", "-"], [1, *[None] * 7]),
     ],
 )
@@ -29,7 +30,9 @@ def test_numbers(written, meant):
     assert numbers(pl.Series(written), USUAL).to_list() == meant
 
 
-@pytest.mark.parametrize("written", [["1,234"], ["0,5", "0.5"], ["1,2,3"], ["<5"], ["1.2.3"]])
+@pytest.mark.parametrize(
+    "written", [["1,234"], ["0,5", "0.5"], ["1,2,3"], ["<5"], ["1.2.3"], ["(-5)"]]
+)
 def test_numbers_that_are_not_plain_are_refused(written):
     with pytest.raises(BadValue):
         numbers(pl.Series(written), USUAL)
