@@ -111,8 +111,12 @@ def _fisher(measure: Measure) -> tuple[Floats, Floats]:
     value = measure.value[:, 0]
     others = _mean_of_others(value, measure.denominator[:, 0])
     rows = np.nan_to_num(measure.effective_rows / np.square(measure.stretch))[:, 0]
-    rows = np.floor(rows + 1e-9)
-    rest = rows.sum() - rows
+    # Effective rows do not add: a few heavy rows make the others' mean as noisy as they are.
+    weight = measure.denominator[:, 0]
+    noise = np.nan_to_num(divide(weight**2, rows))
+    rest = divide((weight.sum() - weight) ** 2, noise.sum() - noise)
+    rest = np.minimum(np.nan_to_num(rest), rows.sum() - rows)
+    rows, rest = np.floor(rows + 1e-9), np.floor(rest + 1e-6)
     errors, other_errors = (
         1 - x if measure.metric.better == "higher" else x for x in (value, others)
     )

@@ -43,3 +43,18 @@ def test_a_thousand_levels(assess, scored, pick):
     right = (data["s"] >= 0.5) == data["y"]
     assert pick(document.estimates, "accuracy", level="n999").value == right[999::1000].mean()
     assert "weak-slice" not in {finding.code for finding in document.findings}
+
+
+def test_a_few_heavy_rows_elsewhere_do_not_make_a_level_weak(assess):
+    """Recall is 0.7 in a and b, and 9 of 10 in c, which has most of the weight: p is over 0.1."""
+    sizes = [1000, 1000, 10]
+    found = np.concatenate([np.arange(n) % 10 < k for n, k in zip(sizes, (7, 7, 9), strict=True)])
+    data = {
+        "y": np.ones(2010, dtype=int),
+        "s": np.where(found, 0.9, 0.1),
+        "part": np.repeat(["a", "b", "c"], sizes),
+        "w": np.repeat([1, 1, 1000], sizes),
+    }
+    assert stats.binom.sf(8, 10, 0.7) > 0.1
+    findings = assess(data, slices=["part"], dataset={"weight": "w"}).findings
+    assert "weak-slice" not in {finding.code for finding in findings}
