@@ -79,9 +79,15 @@ def _decile_shares(before: Curve, after: Curve, higher_is_positive: bool) -> tup
     # Between two cutoffs a small step is rows that were thinned out, and a large one is a tie.
     flagged_after = _flagged(after)
     reached = np.searchsorted(cutoffs, wanted, side="right")
-    at_least = np.r_[0, flagged_after][reached]
-    thinned = np.r_[flagged_after, 1][reached] - at_least <= _THINNED_STEP
-    shares = np.where(thinned, np.interp(wanted, cutoffs, flagged_after), at_least)
+    at_least, at_most = np.r_[0, flagged_after][reached], np.r_[flagged_after, 1][reached]
+    beside_tie = at_least
+    if not higher_is_positive:
+        # A scorecard's cutoffs lie past its scores, so a tie may be on either side of an edge
+        # within its step. The side that agrees better with the earlier run invents no drift.
+        passed = ~np.isin(wanted, cutoffs) & (at_most + at_least < 2 * flagged[edges])
+        beside_tie = np.where(passed, at_most, at_least)
+    thinned = at_most - at_least <= _THINNED_STEP
+    shares = np.where(thinned, np.interp(wanted, cutoffs, flagged_after), beside_tie)
     return _between(flagged[edges]), _between(shares)
 
 

@@ -27,6 +27,8 @@ NOTABLE_PSI = 0.1
 # All lie between 0 and 1, and more is better.
 _WATCHED_FOR_TWO = ("recall", "precision", "specificity", "f1", "accuracy", "roc_auc")
 _WATCHED_FOR_MANY = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro")
+# The intervals take the cutoff as given, so they miss the noise of choosing it anew in each run.
+_WATCHED_WITHOUT_CUTOFF = ("roc_auc", "average_precision")
 _IN_TREND = {
     *_WATCHED_FOR_TWO,
     *_WATCHED_FOR_MANY,
@@ -92,6 +94,11 @@ def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Find
         f"“{now}” is compared with the earlier run's only model, “{was}”."
         for was, now in _new_names(earlier, later).items()
     ]
+    if _cutoffs_chosen_anew(earlier, later):
+        notes.append(
+            "A cutoff that each run chooses anew moves by chance, and recall and precision move "
+            "with it. So ROC AUC and average precision are watched in their place."
+        )
     if not pairs:
         notes.append("The earlier run has none of these models, so no metric is compared.")
     history = History(
@@ -125,7 +132,7 @@ def trend_estimates(document: Document) -> list[Estimate]:
 
 
 def independent_difference(
-    after: Estimate, before: Estimate
+    after: Estimate, before: Estimate, stretch_before: float = 1.0
 ) -> tuple[float | None, float | None, float | None]:
     """After minus before with its interval, from the two samples' own intervals.
 
@@ -137,8 +144,8 @@ def independent_difference(
     difference = after.value - before.value
     if after.low is None or after.high is None or before.low is None or before.high is None:
         return difference, None, None
-    down = math.hypot(after.value - after.low, before.high - before.value)
-    up = math.hypot(after.high - after.value, before.value - before.low)
+    down = math.hypot(after.value - after.low, (before.high - before.value) * stretch_before)
+    up = math.hypot(after.high - after.value, (before.value - before.low) * stretch_before)
     return difference, difference - down, difference + up
 
 
@@ -187,9 +194,27 @@ def _past_run(run: Document, estimates: Iterable[Estimate], current: Document) -
 def _as_baseline(run: Document, current: Document) -> PastRun:
     gates = [gate for gate in current.config["gates"] if gate["versus"] == "previous"]
     wanted = {(gate["metric"], gate["slice"]) for gate in gates}
-    estimates = [e for e in run.estimates if (e.metric, e.slice) in wanted]
+    renamed = _new_names(run, current)
+    estimates = [
+        e
+        for e in run.estimates
+        if (e.metric, e.slice) in wanted
+        and _definition(run, e, e.model) == _definition(current, e, renamed.get(e.model, e.model))
+    ]
     unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
     return _past_run(run, estimates, current).model_copy(update={"unchanged": unchanged})
+
+
+def _definition(run: Document, like: Estimate, model: str) -> object:
+    """What a run's config puts into this metric. Values under other definitions do not compare."""
+    key = model, like.resampling, like.threshold
+    thresholds = (t for t in run.thresholds if (*_identity(t), t.name) == key)
+    if like.metric == "expected_cost":
+        return [(t.cost_fp, t.cost_fn) for t in thresholds]
+    if like.metric == "net_benefit":
+        return [t.cutoff for t in thresholds]
+    own = run.config.get("metrics", {}).get(like.metric)
+    return own and "".join(own["formula"].lower().split())
 
 
 def _same_predictions(earlier: Document, later: Document, model: str) -> bool:
@@ -208,7 +233,20 @@ def _same_predictions(earlier: Document, later: Document, model: str) -> bool:
     return evidence(earlier) == evidence(later)
 
 
+def _cutoffs_chosen_anew(earlier: Document, later: Document) -> set[tuple[str, str]]:
+    """The later run's candidates whose main cutoff came from a rule in either run."""
+    return {
+        _identity(now)
+        for was, now in _counterparts(earlier, later)
+        for run, who in ((earlier, was), (later, now))
+        for each in run.thresholds
+        if (_identity(each), each.name) == (_identity(who), main_threshold(later, now))
+        and each.kind in ("fitted", "top")
+    }
+
+
 def _moves(earlier: Document, later: Document) -> list[Move]:
+    anew = _cutoffs_chosen_anew(earlier, later)
     watched = _WATCHED_FOR_TWO if later.dataset.positive else _WATCHED_FOR_MANY
     overall = [e for e in earlier.estimates if e.slice is e.class_ is None]
     before = {
@@ -218,7 +256,7 @@ def _moves(earlier: Document, later: Document) -> list[Move]:
     pairs = [
         (was, now)
         for now in trend_estimates(later)
-        if now.metric in watched
+        if now.metric in (_WATCHED_WITHOUT_CUTOFF if _identity(now) in anew else watched)
         and (was := before.get((*_identity(now), now.threshold, now.metric)))
     ]
     # Bonferroni's correction, as a multiple of the intervals' own width.

@@ -136,3 +136,22 @@ def test_the_drift_test_is_pearsons():
     counts = np.array([[30, 50, 20], [90, 80, 80]])
     shift = shift_between(counts[0] / 100, counts[1] / 250, 100, 250)
     assert shift.p == pytest.approx(chi2_contingency(counts).pvalue)
+
+
+def test_a_scorecards_lump_of_tied_scores_is_no_drift():
+    lump = pl.when(pl.int_range(pl.len()) % 3 == 0).then(600).otherwise(800 - 400 * pl.col("p"))
+    models, past = {"m": {"scores": "p", "higher": "negative"}}, []
+    for seed in range(8):
+        past = [run(batch(seed).with_columns(p=lump), *past, models=models)]
+        # Between two samples of 2,000 rows, PSI is about χ² on 9 degrees over 1,000.
+        assert not seed or past[0].history.drift[0].psi < 0.04
+
+
+@pytest.mark.parametrize("rule", [{"maximize": "f1"}, {"top": "10%"}])
+def test_where_each_run_chooses_its_cutoff_only_the_ranking_is_watched(rule):
+    keys = {"thresholds": {"t": rule}}
+    before = run(batch(0), **keys)
+    later = run(batch(1, separation=1.3), before, **keys)
+    assert {move.metric for move in later.history.moves} == {"roc_auc", "average_precision"}
+    assert "chooses anew" in later.history.notes[0]
+    assert raised(later)["metric-changed"] == "warning"
