@@ -10,6 +10,7 @@ import polars as pl
 from evalpipe.config.schema import Rule
 from evalpipe.data.tables import FOLD, TIME, WEIGHT, Partition
 from evalpipe.evaluation.design import Design, Ranking
+from evalpipe.evaluation.grid import just_above
 from evalpipe.metrics.sweep import Floats
 from evalpipe.workers import Workers
 
@@ -63,9 +64,28 @@ def fit_budget(
     return Budget(columns[0], limits.sort("pool"))
 
 
-def describe_budget(rule: Rule) -> str:
-    amount = f"{rule.top:,} rows" if isinstance(rule.top, int) else f"{rule.top} of rows"
-    return f"The top {amount}{f' each {rule.per}' if rule.per else ''}; ties share the last places."
+def budget_cutoff(
+    budget: Budget, ranking: Ranking, partitions: Sequence[Partition], workers: Workers
+) -> float:
+    """In the model's own units: the cutoff that flags the rows with a place or a share of one."""
+    last = float(np.median(budget.limits["score"].to_numpy()))
+    if not ranking.flipped:
+        return last
+    # A scorecard flags scores strictly under the cutoff, which is then the first score left out.
+    above = workers.map(partial(_next_above, ranking.column, -last), partitions, "Ranking rows")
+    return min((score for score in above if score is not None), default=float(just_above(-last)))
+
+
+def describe_budget(rule: Rule, weighted: bool, test_rows_only: bool) -> str:
+    rows = "test rows" if test_rows_only else "rows"
+    amount = f"{rule.top:,} {rows}" if isinstance(rule.top, int) else f"{rule.top} of {rows}"
+    amount += f" each {rule.per}" if rule.per else ""
+    return f"The top {amount}{', counted by weight' * weighted}; ties share the last places."
+
+
+def _next_above(column: str, score: float, load: Partition) -> float | None:
+    least: float | None = load().select(pl.col(column).filter(pl.col(column) > score).min()).item()
+    return least
 
 
 def _sizes(columns: list[pl.Expr], load: Partition) -> pl.DataFrame:
@@ -79,7 +99,8 @@ def _top(columns: list[pl.Expr], budgets: pl.DataFrame, load: Partition) -> pl.D
 def _within_budget(scores: pl.DataFrame, budgets: pl.DataFrame) -> pl.DataFrame:
     """The weight at each score that still gets a place, highest first."""
     ahead = pl.col("weight").cum_sum().shift(fill_value=0)
-    last = pl.col("score").filter(ahead < pl.col("places")).min().over("pool")
+    # Rounding must not leave a sliver of a place for the next score.
+    last = pl.col("score").filter(ahead < pl.col("places") * (1 - 1e-12)).min().over("pool")
     return (
         scores.sort("score", descending=True)
         .join(budgets, "pool", maintain_order="left")

@@ -1,5 +1,6 @@
 """Choosing a cutoff by a rule: the best value of a metric within constraints, or the least cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from evalpipe.metrics.sweep import Floats
 class Choice:
     cutoff: float
     met: bool  # whether the constraints hold there
+    defined: bool  # whether the goal has a value at any cutoff
 
 
 def choose_cutoff(
@@ -45,7 +47,29 @@ def choose_cutoff(
     # Rounding keeps the last bits of a sum from breaking a tie or failing a constraint.
     shortfall = np.round(shortfall, 12)
     best = np.lexsort((-np.round(merit, 12), shortfall))[0]
-    return Choice(float(edges[tried][best]), bool(shortfall[best] == 0))
+    return Choice(float(edges[tried][best]), bool(shortfall[best] == 0), not np.isnan(merit).all())
+
+
+def describe_failure(of_folds: list[Choice], of_all_rows: Choice | None) -> str | None:
+    """What the rule could not do, and on which of the sets of rows that it was fitted on."""
+
+    def sentence(failed: Callable[[Choice], bool], text: str) -> str | None:
+        count = sum(map(failed, of_folds))
+        if failed(of_all_rows) if of_all_rows else count == len(of_folds):
+            return text.format("")
+        return text.format(f" in {count} of {len(of_folds)} folds") if count else None
+
+    sentences = (
+        sentence(
+            lambda choice: not choice.defined,
+            "The rule's metric is undefined at every cutoff{}, so the cutoff flags no row.",
+        ),
+        sentence(
+            lambda choice: choice.defined and not choice.met,
+            "The constraint cannot be met at any cutoff{}; the nearest one is used.",
+        ),
+    )
+    return " ".join(filter(None, sentences)) or None
 
 
 def describe_rule(rule: Rule, catalogue: Catalogue) -> str:

@@ -9,11 +9,11 @@ import polars as pl
 
 from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.data.tables import FOLD, Predictions
-from evalpipe.evaluation.budget import Budget, describe_budget, fit_budget
+from evalpipe.evaluation.budget import Budget, budget_cutoff, describe_budget, fit_budget
 from evalpipe.evaluation.design import CROSSFIT_FOLDS, Design, Ranking, Scope
 from evalpipe.evaluation.grid import make_grid, to_internal, to_own_units
 from evalpipe.evaluation.rows import Rows
-from evalpipe.evaluation.rules import Choice, choose_cutoff, describe_rule
+from evalpipe.evaluation.rules import Choice, choose_cutoff, describe_failure, describe_rule
 from evalpipe.evaluation.tally import Tally, tally_rows
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.sweep import Floats, Integers
@@ -99,9 +99,10 @@ class Decider:
     def _budget(self, ranking: Ranking, name: str, rule: Rule) -> Decision:
         partitions = self._predictions.partitions
         budget = fit_budget(rule, ranking, self._design, partitions, self._workers)
-        last = float(np.median(budget.limits["score"].to_numpy()))
-        cutoff = None if rule.per else -last if ranking.flipped else last
-        record = self._record(ranking.candidate, name, "top", cutoff, describe_budget(rule))
+        cutoff = None if rule.per else budget_cutoff(budget, ranking, partitions, self._workers)
+        split = self._predictions.split
+        how = describe_budget(rule, self._design.weighted, bool(split and split.method != "kfold"))
+        record = self._record(ranking.candidate, name, "top", cutoff, how)
         return Decision(record, budget=budget)
 
     def _fit_on_training_rows(self, ranking: Ranking, name: str, rule: Rule) -> Decision:
@@ -116,11 +117,10 @@ class Decider:
                 grid, grid.bins(score), score, is_class, rows.weight, level, 1, len(grid.edges)
             )
             choices.append(self._choose(rule, grid.edges, tally.weight[0]))
-        cutoff = float(np.median([choice.cutoff for choice in choices]))
         where = "chosen on out-of-fold predictions inside the training rows"
         if len(choices) > 1:
             where += " of each fold; the cutoff shown is their median"
-        return self._fitted(ranking, name, rule, cutoff, choices, where, design.scope("fold"))
+        return self._fitted(ranking, name, rule, None, choices, where, design.scope("fold"))
 
     def _crossfit(
         self, index: int, name: str, rule: Rule, tallies: Mapping[tuple[Ranking, Scope], Tally]
@@ -137,7 +137,7 @@ class Decider:
             "the cutoff to deploy is chosen on all rows, and performance is measured with each "
             "fifth of the rows judged at a cutoff chosen on the rest"
         )
-        return self._fitted(ranking, name, rule, deployed.cutoff, choices, where, scope)
+        return self._fitted(ranking, name, rule, deployed, choices, where, scope)
 
     def _choose(self, rule: Rule, edges: Floats, weight: Floats) -> Choice:
         return choose_cutoff(rule, edges, weight, self._catalogue, self._costs(rule))
@@ -147,17 +147,13 @@ class Decider:
         ranking: Ranking,
         name: str,
         rule: Rule,
-        cutoff: float,
+        deployed: Choice | None,
         choices: list[Choice],
         where: str,
         by: Scope | None,
     ) -> Decision:
         cutoffs = np.array([choice.cutoff for choice in choices])
-        unmet = sum(not choice.met for choice in choices)
-        note = None
-        if unmet:
-            folds = "" if unmet == len(choices) else f" in {unmet} of {len(choices)} folds"
-            note = f"The constraint cannot be met at any cutoff{folds}; the nearest one is used."
+        cutoff = deployed.cutoff if deployed else np.median(cutoffs)
         record = self._record(
             ranking.candidate,
             name,
@@ -166,7 +162,7 @@ class Decider:
             f"{describe_rule(rule, self._catalogue)}: {where}.",
             rule,
             fold_cutoffs=to_own_units(cutoffs, ranking.flipped).tolist() if by else [],
-            note=note,
+            note=describe_failure(choices, deployed),
         )
         return Decision(record, cutoffs, by)
 

@@ -124,3 +124,41 @@ def test_a_daily_budget_is_spent_on_unlabelled_rows_too(assess, pick, streaming)
         options={"streaming": streaming},
     )
     assert counts(document, pick) == [1, 0, 2, 2]
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_scorecards_budget_gives_a_cutoff_that_flags_the_same_rows(assess, streaming):
+    scores = np.array([600, 650, 690, 700, 720])
+    document = assess(
+        {"y": [1, 1, 0, 1, 0], "s": scores},
+        models={"m": {"scores": "s", "higher": "negative"}},
+        thresholds={"two": {"top": 2}, "all": {"top": 9}},
+        options={"streaming": streaming},
+    )
+    assert [(scores < t.cutoff).sum() for t in document.thresholds] == [2, 5]
+    assert document.thresholds[0].cutoff == 690
+
+
+def test_rounding_adds_no_place_to_a_budget(assess):
+    data = {"y": np.arange(3000) % 2, "s": np.arange(3000)}
+    assert assess(data, thresholds={"t": {"top": "1.1%"}}).thresholds[0].cutoff == 3000 - 33
+
+
+def test_a_budget_says_which_rows_it_counts(assess, scored):
+    data, rule = scored(200) | {"w": np.arange(200) % 3 + 1}, {"t": {"top": 5}}
+    (threshold,) = assess(data, dataset={"weight": "w"}, models=LINEAR, thresholds=rule).thresholds
+    assert threshold.description.startswith("The top 5 test rows, counted by weight;")
+
+
+def test_a_goal_that_is_never_defined_is_not_blamed_on_a_constraint(assess, scored):
+    data = scored(50) | {"y": np.zeros(50, dtype=int)}
+    (threshold,) = assess(data, thresholds={"t": {"maximize": "mcc"}}).thresholds
+    assert "undefined at every cutoff" in threshold.note
+    assert "constraint" not in threshold.note
+
+
+def test_a_constraint_met_on_all_rows_is_not_said_to_be_impossible(assess):
+    """Only all the rows together hold 20 true positives."""
+    rule = {"maximize": "precision", "subject_to": {"tp": {"min": 20}}}
+    (threshold,) = assess({"y": [1] * 20, "s": np.arange(20)}, thresholds={"t": rule}).thresholds
+    assert "in 5 of 5 folds" in threshold.note
