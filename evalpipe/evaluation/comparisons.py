@@ -10,7 +10,7 @@ from scipy.special import betainc, stdtr
 from evalpipe.evaluation.bootstrap import Bootstrap
 from evalpipe.evaluation.bucket_sums import Pair
 from evalpipe.evaluation.design import Scope
-from evalpipe.evaluation.intervals import corrected_fold_error, spread, t_over_z
+from evalpipe.evaluation.intervals import spread, t_over_z
 from evalpipe.evaluation.measure import Measure
 from evalpipe.evaluation.measuring import Measures
 from evalpipe.evaluation.pairs import paired_threshold
@@ -52,13 +52,15 @@ def compare(
         other = theirs.get((id, met.get(threshold or "", threshold), by_class))
         if not other or not _comparable(one, other) or (wanted and (id, by_class) not in wanted):
             continue
-        difference = one.value - other.value
+        difference = _difference(one, other)
         test = _test(reduced, scope, bootstrap, pair, one, other)
         reach = design.z * t_over_z(test.degrees, design.confidence) * test.se
         p = test.p
         if p is None:
             p = 2 * stdtr(test.degrees, -np.abs(difference) / np.maximum(test.se, _NO_ERROR))
-        figures = difference, test.se + 0 * difference, difference - reach, difference + reach, p
+        span = one.metric.range[1] - one.metric.range[0]
+        ends = np.maximum(difference - reach, -span), np.minimum(difference + reach, span)
+        figures = difference, test.se + 0 * difference, *ends, p
         for keys, value, se, low, high, chance in zip(
             places(one, scope, candidate), *map(column, figures), strict=True
         ):
@@ -73,6 +75,16 @@ def compare(
                 p=chance,
                 method=None if chance is None else test.method,
             )
+
+
+def _difference(one: Measure, other: Measure) -> Floats:
+    difference = one.value - other.value
+    if one.metric.averages and one.metric.averages[0] == "precision":
+        # A model would gain by never predicting a hard class, which its average then leaves out.
+        for place in one.notes.keys() | other.notes.keys():
+            if one.notes.get(place) != other.notes.get(place):
+                difference[place] = np.nan
+    return difference
 
 
 def _comparable(one: Measure, other: Measure) -> bool:
@@ -103,10 +115,14 @@ def _test(
     se = spread(one.replicates - other.replicates) * bootstrap.inflation
     if one.fold_values is not None and other.fold_values is not None:
         differences = one.fold_values - other.fold_values
-        error = corrected_fold_error(differences, design.folds, design.test_to_train)
+        # A fold in which the metric is undefined is no evidence.
+        folds = np.isfinite(differences).sum(axis=0) / design.repeats
+        error = spread(differences) * np.sqrt(divide(1, folds) + design.test_to_train)
         # Folds that all agree do not make a difference certain.
-        se = np.where(error > _NO_ERROR, error, se * np.sqrt(design.fold_inflation))
-        return _Test("Nadeau–Bengio corrected t-test", se, design.folds - 1)
+        measured = error > _NO_ERROR
+        se = np.where(measured, error, se * np.sqrt(design.fold_inflation))
+        degrees = np.where(measured, np.maximum(folds - 1, 1), design.folds - 1)
+        return _Test("Nadeau–Bengio corrected t-test", se, degrees)
     method = "paired Bayesian bootstrap" + (" over groups" if design.grouped else "")
     method += ", widened for cross-validation" if design.folds > 1 else ""
     return _Test(method, se * np.sqrt(design.fold_inflation), bootstrap.degrees)

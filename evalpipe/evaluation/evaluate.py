@@ -26,6 +26,8 @@ KEY_METRICS = (
 )
 """Those kept for each period, and compared between models in each level of a slice."""
 
+_SMALL_FOLD = 50
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -34,6 +36,7 @@ class Assessment:
     evaluation: Evaluation
     reduced: Reduced
     bootstrap: Bootstrap  # of all rows
+    split_method: str | None
     shortfalls: list[slices.Shortfall] = field(default_factory=list)
     slice_tests: list[int] = field(default_factory=list)
 
@@ -49,7 +52,8 @@ def evaluate(config: Config, predictions: Predictions, workers: Workers) -> Asse
         confusions=_confusions(reduced),
         roc_auc_error_bound=_error_bound(reduced) if predictions.dataset.streaming else None,
     )
-    assessment = Assessment(evaluation, reduced, bootstrap)
+    split_method = predictions.split.method if predictions.split else None
+    assessment = Assessment(evaluation, reduced, bootstrap, split_method)
     overall = _add_overall(assessment, catalogue, config)
     _add_curves(assessment, overall, config)
     for scope in design.scopes:
@@ -65,6 +69,7 @@ def _add_overall(assessment: Assessment, catalogue: Catalogue, config: Config) -
     overall = []
     for index, candidate in enumerate(design.candidates):
         overall.append(overall_measures(reduced, catalogue, bootstrap, index))
+        _note_small_folds(overall[-1], bootstrap)
         evaluation.folds.extend(
             FoldValue(
                 model=candidate.model,
@@ -85,6 +90,19 @@ def _add_overall(assessment: Assessment, catalogue: Catalogue, config: Config) -
             compare(reduced, scope, bootstrap, (one, other), overall[one], overall[other], wanted)
         )
     return overall
+
+
+def _note_small_folds(measures: Measures, bootstrap: Bootstrap) -> None:
+    """A mean over folds keeps the bias of one fold, however many rows there are in all."""
+    design, rows = bootstrap.design, bootstrap.actual.rows[0]
+    if design.folds == 1 or rows[rows > 0].min() / design.folds >= _SMALL_FOLD:
+        return
+    said = f"It runs high: it is a mean over folds with under {_SMALL_FOLD} rows of a class."
+    for measure in measures.values():
+        id = measure.metric.averages[0] if measure.metric.averages else measure.metric.id
+        for place in range(len(measure.classes) if id in ("ks", "average_precision") else 0):
+            if measure.classes[place] is None or rows[place] / design.folds < _SMALL_FOLD:
+                measure.notes[0, place] = f"{measure.notes.get((0, place), '')} {said}".strip()
 
 
 def _add_levels(assessment: Assessment, catalogue: Catalogue, config: Config, scope: Scope) -> None:
@@ -158,7 +176,8 @@ def _add_curves(assessment: Assessment, overall: list[Measures], config: Config)
 
 
 def _gated(config: Config) -> set[tuple[str, bool]]:
-    return {(gate.metric, gate.class_ is not None) for gate in config.gates}
+    """A gate that names the positive class reads the records that have no class."""
+    return {(gate.metric, named) for gate in config.gates for named in (False, bool(gate.class_))}
 
 
 def _majority(bootstrap: Bootstrap) -> MajorityBaseline:

@@ -61,9 +61,10 @@ def _few_positives(figures: _Figures) -> Iterator[Finding]:
     k = int(enough.argmin())
     if enough[k] >= 1 - 1e-9:
         return
-    have = f"{numbers.count(round(rows[k]))} of the {design.rows:,} rows evaluated"
-    have += f" {'is' if round(rows[k]) == 1 else 'are'} “{design.classes[k]}”"
-    if design.grouped:
+    count = round(rows[k])
+    have = f"{f'Only {count:,}' if count else 'None'} of the {design.rows:,} rows evaluated"
+    have += f" {'is' if count <= 1 else 'are'} “{design.classes[k]}”"
+    if design.grouped and count:
         have += f", from {numbers.counted(round(groups[k]), 'group')}"
     if worth[k] < rows[k] - 1:
         have += f", and they count as about {worth[k]:.0f} independent rows"
@@ -78,12 +79,13 @@ def _few_positives(figures: _Figures) -> Iterator[Finding]:
             f": about {amount:,.0f} {'groups' if design.grouped else 'rows'} like these in all"
         )
     advice += "."
-    if design.test_to_train and design.folds == 1:
+    # Any other split keeps rows apart for a reason, which random folds would defeat.
+    if figures.assessment.split_method == "holdout":
         advice += " Cross-validation (split method kfold) would test every row."
     yield Finding(
         code="few-positives",
         severity="critical" if worth[k] < VERY_FEW_ROWS - 1e-9 else "warning",
-        message=f"Only {have}. Figures that rest on them are imprecise.",
+        message=f"{have}. Figures that rest on them are {'imprecise' if count else 'undefined'}.",
         advice=advice,
     )
 
@@ -99,7 +101,8 @@ def _class_imbalance(figures: _Figures) -> Iterator[Finding]:
         yield Finding(
             code="class-imbalance",
             severity="info",
-            message=f"{numbers.percent(weight[k] / weight.sum(), 1)} of rows are "
+            message=f"{numbers.percent(weight[k] / weight.sum(), 1)} of rows"
+            f"{', by weight,' * figures.design.weighted} are "
             f"“{figures.design.classes[k]}”. Always answering “{majority.class_}” is "
             f"{numbers.percent(majority.accuracy, 1)} accurate.",
             advice=f"Judge the model by {instead}, not by accuracy.",
@@ -121,9 +124,22 @@ def _no_skill(figures: _Figures) -> Iterator[Finding]:
                 "score means safer, set `higher: negative`.",
             )
             continue
+        worse = balanced is not None and balanced[2] < 1 / classes
+        if balanced and worse and who.output == "label":
+            yield Finding(
+                code="inverted-scores",
+                severity="critical",
+                model=who.model,
+                message=f"{_name(who)} does worse than guessing: its balanced accuracy is "
+                f"{numbers.estimate(balanced[0])}, and chance is {1 / classes:.2g}.",
+                advice="Check that its labels name the classes as the target does.",
+            )
+            continue
+        verdict = "cannot be told from"
         if auc and auc[1] <= 0.5:
             evidence = f"its ROC AUC is {numbers.estimate(auc[0])}, and chance is 0.5"
         elif balanced and balanced[1] <= 1 / classes:
+            verdict = "does worse than" if worse else verdict
             evidence = (
                 f"its balanced accuracy is {numbers.estimate(balanced[0])}, and always giving one "
                 f"answer scores {1 / classes:.2g}"
@@ -131,13 +147,15 @@ def _no_skill(figures: _Figures) -> Iterator[Finding]:
         else:
             continue
         ranks = auc is not None and auc[1] > 0.5
+        at, cure = "At its threshold", "choose another cutoff"
+        if not figures.binary:
+            at, cure = "By its top-scoring class", "calibrate them or rebalance the classes"
         yield Finding(
             code="no-better-than-baseline",
             severity="warning" if ranks else "critical",
             model=who.model,
-            message=f"{'At its threshold, ' if ranks else ''}{_name(who)} cannot be told from "
-            f"guessing: {evidence}.",
-            advice="Its scores do rank the rows, so choose another cutoff."
+            message=f"{f'{at}, ' if ranks else ''}{_name(who)} {verdict} guessing: {evidence}.",
+            advice=f"Its scores do rank the rows, so {cure}."
             if ranks
             else "Do not ship it on this evidence. Try better features, or test on more rows.",
         )

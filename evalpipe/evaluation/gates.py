@@ -39,6 +39,8 @@ class _Figure:
     low: float | None = None
     high: float | None = None
     note: str = ""  # why there is no value, or what to know about it
+    # Against another run: the interval if that had been of this run's size.
+    at_equal_size: tuple[float | None, float | None] | None = None
 
 
 def check_gates(config: Config, dataset: Dataset) -> None:
@@ -94,7 +96,7 @@ def _misfits(
         average = f", or use {metric.id}_macro" if f"{metric.id}_macro" in metrics else ""
         if not named:
             yield "class", f"{metric.id} has a value for each class. Name one, or `each`{average}."
-    elif not (metric.averages or metric.of_classes or metric.multiclass_latex):
+    elif not (metric.averages or metric.of_classes or metric.row_loss):
         message = f"{metric.id} is for two classes, and this data has {len(classes)}."
         yield "metric", f"{message} Use a metric such as accuracy, f1_macro or log_loss."
     elif named:
@@ -163,26 +165,35 @@ class _Judge:
         if estimate is None:
             return _Figure(note=self._why_absent(cell))
         if estimate.value is None:
-            return _Figure(note=f"The metric is undefined: {_clause(estimate.note)}.")
+            return _Figure(note=f"The metric is undefined: {_cause(estimate.note)}.")
         if gate.versus is None:
-            return _Figure(estimate.value, estimate.low, estimate.high)
-        if gate.versus == "previous":
-            return self._against_previous(cell, estimate)
-        return self._against_model(cell, self._candidate(gate.versus, cell.resampling))
+            figure = _Figure(estimate.value, estimate.low, estimate.high)
+        elif gate.versus == "previous":
+            figure = self._against_previous(cell, estimate)
+        else:
+            figure = self._against_model(cell, self._candidate(gate.versus, cell.resampling))
+        return replace(figure, note=f"{figure.note} {estimate.note or ''}".strip())
 
     def _why_absent(self, cell: _Cell) -> str:
         own = [each.name for each in self.document.thresholds if each.model == cell.model]
         if self.metrics[cell.metric].needs_threshold and cell.threshold not in own:
             named = f" “{cell.threshold}”" if cell.threshold else ""
             return f"“{cell.model}” has no threshold{named}. Set one under `thresholds`."
+        if cell.metric == "expected_cost":
+            return "The errors have no price. Set `costs`."
         return f"This metric is not computed for “{cell.model}” on these rows."
 
     def _against_model(self, cell: _Cell, other: Candidate) -> _Figure:
         found = self.comparisons.get((cell, other.model, other.resampling))
-        if found is None or found.difference is None:
+        if found is not None and found.difference is not None:
+            return _Figure(found.difference, found.low, found.high)
+        theirs = self.estimates.get(replace(cell, model=other.model, resampling=other.resampling))
+        if theirs is None or theirs.value is None:
             shared = f" at a threshold named “{cell.threshold}”" if cell.threshold else ""
             return _Figure(note=f"“{other.model}” has no value of this metric{shared}.")
-        return _Figure(found.difference, found.low, found.high)
+        if self.metrics[cell.metric].averages:
+            return _Figure(note="The two models' averages cover different classes.")
+        return _Figure(note="The two models' cutoffs differ, and so price the errors differently.")
 
     def _against_previous(self, cell: _Cell, estimate: Estimate) -> _Figure:
         if self.baseline is None:
@@ -192,10 +203,22 @@ class _Judge:
             return _Figure(note=" ".join([lead, *reasons]))
         before, run = self.earlier.get(cell), self.baseline.id
         if before is None or before.value is None:
-            return _Figure(note=f"The baseline, run {run}, has no such figure.")
+            return _Figure(note=f"The baseline, run {run}, has no figure defined like this one.")
         if cell.model in self.baseline.unchanged and before.value == estimate.value:
             return _Figure(0.0, 0.0, 0.0, f"Run {run} had the same rows and predictions.")
-        return _Figure(*independent_difference(estimate, before), f"The baseline is run {run}.")
+        size = before.n / estimate.n if before.n and estimate.n else 1
+        note = f"The baseline is run {run}{', which had fewer rows' if size < 0.5 else ''}."
+        if self._is_chosen_anew(cell):
+            note += " This run chose its own cutoff, which moves the figure too."
+        _, low, high = independent_difference(estimate, before, math.sqrt(size))
+        return _Figure(*independent_difference(estimate, before), note, (low, high))
+
+    def _is_chosen_anew(self, cell: _Cell) -> bool:
+        return any(
+            (each.model, each.name) == (cell.model, cell.threshold)
+            and each.kind in ("fitted", "top")
+            for each in self.document.thresholds
+        )
 
     def _result(self, index: int, gate: Gate, cell: _Cell, figure: _Figure) -> GateResult:
         metric = self.metrics[gate.metric]
@@ -232,13 +255,16 @@ class _Judge:
         if high < least - _ROUNDING or most + _ROUNDING < low:
             return "fail", f"{what} misses the {bound}.", None
         lead = f"The interval spans the {bound}"
+        low, high = figure.at_equal_size or (low, high)
+        assert low is not None and high is not None
         growth = _growth_to_settle(
             value, low, high, least, most, metric.proportion and not gate.versus
         )
         if growth is None:
             return "inconclusive", f"{lead}, and the estimate lies right on it.", None
-        rows = _rounded_up(self.rows * growth)
         each = " in each run" if gate.versus == "previous" else ""
+        # It may be the baseline alone that lacks rows.
+        rows = _rounded_up(max(self.rows * growth, 1 if each else self.rows + 1))
         outcome = "pass" if least <= value <= most else "fail"
         reason = (
             f"{lead}. If the estimate holds, about {rows:,} rows like these{each} "
@@ -255,8 +281,8 @@ def _cell_name(cell: _Cell) -> str:
     return ", ".join(filter(None, [cell.class_, cell.level])) or "all rows"
 
 
-def _clause(note: str | None) -> str:
-    return (note or "it has no value on these rows").rstrip(".")
+def _cause(note: str | None) -> str:
+    return (note or "it has no value on these rows").removeprefix("Undefined: ").rstrip(".")
 
 
 def _limits(gate: Gate, metric: Metric) -> tuple[float, float]:
@@ -291,14 +317,14 @@ def _growth_to_settle(
     elif value > most:
         arms = [(low, most)]
     else:
-        arms = [(low, least)] * (low < least) + [(high, most)] * (high > most)
-    growths = []
-    for end, bound in arms:
+        arms = [(low, least)] * (low < value) + [(high, most)] * (high > value)
+    growths = [0.0]
+    for end, bound in (arm for arm in arms if math.isfinite(arm[1])):
         if abs(bound - value) <= _ROUNDING:
             return None
         skew = bound * (1 - bound) / (end * (1 - end)) if is_share and 0 < end < 1 else 1
         growths.append(skew * ((end - value) / (bound - value)) ** 2)
-    return max(*growths, 1 + _ROUNDING)
+    return max(growths)
 
 
 def _rounded_up(rows: float) -> int:

@@ -62,7 +62,8 @@ def _estimates(
             note = _why_undefined(measure, keys["class"], design)
         elif measure.method and (low is None or high is None):
             low = high = None
-            note = "Too few rows lie where the classes overlap to give an interval."
+            where = " lie where the classes overlap" * (measure.metric.interval == "student")
+            note = f"Too few rows{where} to give an interval."
         yield Estimate(
             **keys,
             cutoff=measure.threshold.cutoff if measure.threshold else None,
@@ -80,7 +81,10 @@ def _why_undefined(measure: Measure, name: str | None, design: Design) -> str:
     if name is None and design.positive is not None:
         name = design.classes[design.positive]
     others = [other for other in design.classes if other != name]
-    reason = (measure.reason or measure.metric.undefined).format(
+    metric, reason = measure.metric, measure.reason
+    if measure.fold_values is not None and metric.kind == "ranking" and not metric.averages:
+        reason = "it is a mean over folds, and no fold has both {positive} and other rows"
+    reason = (reason or metric.undefined).format(
         positive="each class" if name is None else f"“{name}”",
         negative=f"“{others[0]}”" if len(others) == 1 else "of another class",
     )

@@ -151,7 +151,7 @@ METRICS = (
         interval="student",
         of_sweep=calibration_slope,
         notation=r"b \text{ in } \operatorname{logit} P(y = 1) = a + b \operatorname{logit} p",
-        undefined="the scores of the two classes do not overlap, or a class is absent",
+        undefined="the scores are all equal, or the classes do not overlap, or one is absent",
         use="To see whether risks are too extreme (below 1) or too timid (above 1).",
         misleads="A slope of 1 can hide risks that are all too high. Read it with the intercept.",
         example="At slope 0.5 and even classes, rows given 0.9 are positive about 75% of the time.",

@@ -93,3 +93,45 @@ def test_cross_validation_pools_counts_averages_auc_and_corrects_the_test(assess
     gain = bayes["test_roc_auc"] - linear["test_roc_auc"]
     t = gain.mean() / (gain.std(ddof=1) * (1 / 5 + 1 / 4) ** 0.5)
     assert pick(document.comparisons, "roc_auc").p == pytest.approx(2 * stats.t.sf(abs(t), 4))
+
+
+def test_folds_that_lack_a_class_are_no_evidence_of_a_difference(assess, pick):
+    y = (np.arange(100) < 3).astype(int)
+    x, s = np.random.default_rng(0).normal(size=(2, 100))
+    document = assess(
+        {"y": y, "x": x, "s": s},
+        split={"method": "kfold", "folds": 10},
+        models={"m": {"estimator": "sklearn.naive_bayes.GaussianNB"}, "given": {"scores": "s"}},
+    )
+    first, second = (np.array(f.values, float) for f in document.folds if f.metric == "roc_auc")
+    gain = (second - first)[np.isfinite(first)]
+    t = gain.mean() / (gain.std(ddof=1) * (1 / 3 + 1 / 9) ** 0.5)
+    assert len(gain) == 3
+    assert pick(document.comparisons, "roc_auc").p == pytest.approx(2 * stats.t.sf(abs(t), 2))
+
+
+def test_the_interval_of_a_difference_stays_within_what_is_possible(assess, pick):
+    models = {"a": {"scores": "s"}, "b": {"scores": "t"}}
+    document = assess({"y": [0, 1] * 5, "s": [0.9, 0.1] * 5, "t": [0.1, 0.9] * 5}, models=models)
+    assert pick(document.comparisons, "recall").high == 1
+    assert pick(document.comparisons, "error_rate").low == -1
+
+
+def test_folds_of_one_class_each_are_named_as_the_reason_for_no_roc_auc(assess, pick):
+    document = assess(
+        {"y": np.arange(24) // 4 % 2, "g": np.arange(24) // 4, "x": np.sin(np.arange(24))},
+        dataset={"group": "g"},
+        split={"method": "kfold", "folds": 6, "stratify": False},
+        models={"m": {"estimator": "sklearn.naive_bayes.GaussianNB"}},
+    )
+    assert "no fold has both" in pick(document.estimates, "roc_auc").note
+
+
+@pytest.mark.parametrize(("rows", "noted"), [(200, {"ks", "average_precision"}), (1000, set())])
+def test_means_over_small_folds_are_said_to_run_high(assess, scored, rows, noted):
+    estimates = assess(
+        scored(rows),
+        split={"method": "kfold", "folds": 3},
+        models={"m": {"estimator": "sklearn.naive_bayes.GaussianNB"}},
+    ).estimates
+    assert {e.metric for e in estimates if "runs high" in (e.note or "")} == noted

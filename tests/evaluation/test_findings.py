@@ -104,3 +104,31 @@ def test_on_pure_noise_no_amount_of_tuning_finds_skill(assess, pick):
         claims += finding is None or finding.severity != "critical"
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.04)
     assert claims <= 1  # each seed has a 5% chance of a fluke
+
+
+def test_swapped_hard_labels_are_worse_than_guessing(assess, scored):
+    data = scored(500)
+    swapped = data | {"s": (data["s"] < 0.3).astype(int)}
+    codes = found(assess(swapped, models={"m": {"predictions": "s"}}))
+    assert "worse than guessing" in codes["inverted-scores"].message
+    assert "no-better-than-baseline" not in codes
+
+
+def test_three_classes_are_not_told_to_move_a_cutoff(assess):
+    y = np.arange(300) % 3
+    data = {"y": y} | {f"p{k}": 0.8 * (k == 0) + 0.2 * (y == k) for k in range(3)}
+    models = {"m": {"scores": {str(k): f"p{k}" for k in range(3)}}}
+    finding = found(assess(data, models=models))["no-better-than-baseline"]
+    assert (finding.severity, "cutoff" in finding.advice) == ("warning", False)
+
+
+def test_a_batch_with_one_class_is_told_so(assess, scored):
+    message = found(assess(scored(60) | {"y": [0] * 60}))["few-positives"].message
+    assert message.startswith("None of the 60 rows evaluated is “1”")
+
+
+def test_only_a_random_holdout_is_advised_to_cross_validate(assess, scored):
+    data = scored(120) | {"t": np.datetime64("2026-01-01") + np.arange(120)}
+    for method in ("holdout", "time"):
+        document = assess(data, models=LINEAR, dataset={"time": "t"}, split={"method": method})
+        assert ("kfold" in found(document)["few-positives"].advice) == (method == "holdout")

@@ -192,3 +192,82 @@ def test_gates_that_the_classes_rule_out_are_refused(frame, gate, cause):
     dataset = {"target": "y", "positive": "a" if frame.height == 100 else None}
     with pytest.raises(InputError, match=re.escape(cause)):
         judged(frame, {**gate, "min": 0.5}, models=LABELS, dataset=dataset)
+
+
+def scores_of_three(**columns):
+    """Each model gives 0.8 to the class in its column."""
+    frame = pl.DataFrame({"y": THREE["y"], **columns})
+    return frame.with_columns(
+        (0.1 + 0.7 * (pl.col(name) == k)).alias(name + k) for name in columns for k in "abc"
+    )
+
+
+def test_the_losses_of_three_classes_can_be_gated():
+    gates = judged(
+        scores_of_three(p=THREE["y"]),
+        {"metric": "log_loss", "max": 1},
+        {"metric": "brier", "max": 1},
+        models={"m": {"scores": {k: f"p{k}" for k in "abc"}}},
+    ).gates
+    assert [gate.value for gate in gates] == pytest.approx([-math.log(0.8), 0.04 + 0.01 + 0.01])
+
+
+def test_an_average_that_leaves_out_a_class_says_so_and_is_not_compared():
+    gate = {"metric": "precision_macro", "model": "m"}
+    document = judged(
+        THREE.with_columns(q=pl.col("y").shift(20, fill_value="c")),
+        {**gate, "min": 0.5},
+        {**gate, "versus": "all", "margin": 0},
+        models={"all": {"predictions": "q"}, **LABELS},
+    )
+    bounded, versus = document.gates
+    assert "Leaves out the classes for which it is undefined: c." in bounded.reason
+    assert (versus.status, versus.value) == ("inconclusive", None)
+    assert "different classes" in versus.reason
+    assert [c.outcome for c in document.comparisons if c.metric == "precision_macro"] == [None]
+
+
+def test_naming_the_positive_class_changes_no_comparison_within_a_slice():
+    frame = found(90, 100, at="a").with_columns(q=found(70, 100)["p"])
+    gate = {"metric": "fnr", "model": "b", "versus": "a", "margin": 0, "slice": "at", "class": "1"}
+    models = {"a": {"scores": "p"}, "b": {"scores": "q"}}
+    assert judged(frame, gate, models=models, slices=["at"]).gates[0].value == pytest.approx(0.2)
+
+
+def test_a_gate_with_no_figure_gives_the_cause():
+    versus = {"model": "b", "versus": "a", "margin": 0}
+    gates = judged(
+        found(0, 10),
+        {"metric": "precision", "model": "a", "min": 0.5},
+        {"metric": "expected_cost", "model": "a", "max": 1},
+        {"metric": "net_benefit", **versus},
+        models={"a": {"scores": "p"}, "b": {"scores": "p"}},
+        thresholds={"t": {"per_model": {"a": 0.5, "b": 0.6}}},
+    ).gates
+    assert gates[0].reason == "The metric is undefined: no row was predicted “1”."
+    assert "Set `costs`" in gates[1].reason
+    assert "cutoffs differ" in gates[2].reason
+
+
+@pytest.mark.parametrize(
+    ("metric", "was", "now"),
+    [
+        ("own", {"metrics": {"own": "tp / n"}}, {"metrics": {"own": "2 * tp / n"}}),
+        ("expected_cost", {"costs": {"fp": 1, "fn": 9}}, {"costs": {"fp": 1, "fn": 1}}),
+        ("net_benefit", {"thresholds": {"t": 0.5}}, {"thresholds": {"t": 0.2}}),
+    ],
+)
+def test_a_metric_defined_anew_is_not_judged_against_its_old_self(metric, was, now):
+    gate = {**NO_WORSE, "metric": metric}
+    past = [judged(found(900, 1000), gate, **was)]
+    assert judged(found(600, 1000), gate, past=past, **was).verdict == "fail"
+    (result,) = judged(found(600, 1000), gate, past=past, **now).gates
+    assert (result.status, result.value) == ("inconclusive", None)
+
+
+@pytest.mark.parametrize(("before", "now"), [(200, 20_000), (20_000, 200)])
+def test_the_rows_asked_for_in_each_run_do_not_depend_on_which_run_is_short(before, now):
+    past = [judged(found(before // 2, before), NO_WORSE)]
+    (gate,) = judged(found(now // 2, now), NO_WORSE, past=past).gates
+    positives = 2 * 0.25 * (1.96 / 0.05) ** 2
+    assert gate.rows_needed == pytest.approx(positives * (now + 20) / now, rel=0.04)
