@@ -67,8 +67,10 @@ def score(
     if positive is not None:
         return float(by_class[positive])
     # A class that is never predicted must count against a setting, not drop out of its mean.
+    # Where 0 is not the worst value, the mean stays undefined, which ranks last.
     present = totals > 0
-    by_class = np.nan_to_num(by_class) if metric.formula else by_class
+    if metric.formula and metric.better == "higher" and metric.range[0] == 0:
+        by_class = np.nan_to_num(by_class)
     shares = totals[present] if how == "weighted" else None
     return float(np.average(by_class[present], weights=shares))
 

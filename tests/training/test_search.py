@@ -72,3 +72,9 @@ def test_scores_of_three_classes_match_scikit_learn(id, oracle):
     output = Output("probability", random.dirichlet([1, 1, 1], 90))
     ours = score(Catalogue()[id], output, label, weight, None)
     assert ours == pytest.approx(oracle(label, output.values, sample_weight=weight))
+
+
+def test_never_predicting_a_class_earns_no_credit_where_lower_is_better():
+    metric = Catalogue({"fdr": {"formula": "fp / (tp + fp)", "better": "lower"}})["fdr"]
+    always_first = Output("label", np.eye(3)[[0, 0, 0]])
+    assert np.isnan(score(metric, always_first, np.arange(3), None, None))
