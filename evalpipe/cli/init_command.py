@@ -24,7 +24,7 @@ def init(
         Path | None, typer.Option("--out", "-o", help="The config to write. Default: DATA's name.")
     ] = None,
     encoding: Annotated[str, typer.Option(help="The encoding of a text file.")] = "utf-8",
-    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="A sheet's name or position.")] = None,
 ) -> None:
     """Look at a table and write a commented config for it."""
     from evalpipe.config.schema import Read
@@ -35,7 +35,12 @@ def init(
     taken = InputError(f"{out} already exists. Remove it, or name another file with --out.")
     if out.exists():
         raise taken
-    found = survey(data, Read(encoding=encoding, sheet=sheet), target, positive)
+    try:
+        found = survey(data, Read(encoding=encoding, sheet=sheet), target, positive)
+    except InputError as error:
+        # There is no config yet, so the cure is an option.
+        keys = r"\b(?:dataset\.(?=target|positive)|read\.(?=encoding|sheet))"
+        raise InputError(re.sub(keys, "--", str(error))) from None
     if "://" not in data and not Path(data).expanduser().is_absolute():
         data = Path(os.path.relpath(Path(data).resolve(), out.parent.resolve())).as_posix()
     lines = [f"title: {_quoted(name)}", "", *_dataset(found, data), "", *_models(found)]
@@ -96,7 +101,8 @@ def _models(found: "Survey") -> Iterator[str]:
     yield "  # existing: {scores: COLUMN}"
     yield ""
     if found.rows < _CROSS_VALIDATE_BELOW:
-        yield "split: {method: kfold, folds: 5}  # with few rows, every one gets tested"
+        folds = min(5, max(2, *found.classes.values()))
+        yield f"split: {{method: kfold, folds: {folds}}}  # with few rows, every one gets tested"
     else:
         yield "split: {method: holdout, test_size: 0.25}"
     yield "# resampling: [none, class_weight, smote]"
@@ -123,5 +129,7 @@ def _quoted(value: object) -> str:
         return f"[{', '.join(map(_quoted, value))}]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_quoted(k)}: {_quoted(v)}" for k, v in value.items()) + "}"
+    if re.fullmatch(r"[A-Za-z/][\w./-]*", str(value)) and yaml.safe_load(str(value)) == value:
+        return str(value)
     literal = re.sub(r"\$\{[A-Za-z_]\w*\}", r"$\g<0>", str(value))  # not the environment's
     return yaml.safe_dump(literal, default_style='"', allow_unicode=True, width=2**31).strip()

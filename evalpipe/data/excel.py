@@ -62,8 +62,8 @@ def _choose_sheet(
         return max(names, key=fit) if len(names) > 1 else names[0]
     if str(read.sheet) in names:
         return str(read.sheet)
-    if isinstance(read.sheet, int) and 1 <= read.sheet <= len(names):
-        return names[read.sheet - 1]
+    if str(read.sheet).isdecimal() and 1 <= int(read.sheet) <= len(names):
+        return names[int(read.sheet) - 1]
     raise InputError(
         f"{file} has no sheet {read.sheet!r} (read.sheet takes a name, or a position from 1). "
         + suggest(str(read.sheet), names)

@@ -11,12 +11,12 @@ from evalpipe.config.schema import Read
 from evalpipe.data.features import feature
 from evalpipe.data.files import open_files, read_piece
 from evalpipe.data.identifiers import looks_like_identifier
-from evalpipe.data.labels import label_vocabulary, listing
+from evalpipe.data.labels import choose_positive, label_vocabulary
 from evalpipe.data.numbers import try_numbers
-from evalpipe.data.pieces import UNNAMED, Table, matching
+from evalpipe.data.pieces import UNNAMED, Table, is_unnamed, matching
 from evalpipe.data.profile import Values
 from evalpipe.data.rows import is_plain
-from evalpipe.data.spelling import BadValue, fold, in_order, meaning, text
+from evalpipe.data.spelling import BadValue, fold, in_order, text
 from evalpipe.data.vocabulary import find
 from evalpipe.errors import InputError, suggest
 
@@ -48,7 +48,7 @@ class Survey:
 
 
 def survey(path: str, read: Read, target: str | None, positive: str | None) -> Survey:
-    """Raises InputError, naming the option to give, where the target or positive is not plain."""
+    """Raises InputError where the target or the positive class is not plain."""
     table = open_files(path, Path(), read, [target] if target else [])
     if _has_no_header(table):
         names = [f"column_{position + 1}" for position in range(len(table.columns))]
@@ -61,12 +61,14 @@ def survey(path: str, read: Read, target: str | None, positive: str | None) -> S
         labels.add(Values.of(text(read_piece(piece, {target: None})[target], piece.spelling)))
     counts = label_vocabulary(labels, target).counts
     classes = {name: counts[name] for name in in_order(counts)}
-    positive = _positive(positive, classes, target)
+    if len(classes) < 2:
+        raise InputError(f"{target!r} has fewer than two classes. Name another with --target.")
+    positive = choose_positive(positive, classes)
 
     columns, unusable = [], {}
     for column in sample.drop(target):
         try:
-            if not column.name.startswith((UNNAMED, "__")):
+            if not is_unnamed(column.name):
                 columns.append(feature(column, spelling, []))
         except BadValue as bad:
             unusable[column.name] = str(bad)
@@ -139,22 +141,6 @@ def _target(given: str | None, sample: pl.DataFrame, *, headerless: bool) -> str
     few = [column.name for column in sample if 1 < column.n_unique() <= _FEW]
     choices = ", ".join(map(repr, few or sample.columns))
     raise InputError(f"Name the label column with --target. {numbered}It could be: {choices}.")
-
-
-def _positive(given: str | None, classes: dict[str, int], target: str) -> str | None:
-    if len(classes) < 2:
-        raise InputError(f"{target!r} has fewer than two classes. Name another with --target.")
-    if len(classes) > 2:
-        if given is not None:
-            raise InputError(f"--positive is for two classes; {target!r} has {listing(classes)}.")
-        return None
-    if given is None and {meaning(name) for name in classes} != {"0", "1"}:
-        raise InputError(
-            f"Name the class that the model is to detect with --positive: {listing(classes)}."
-        )
-    if positive := find(given or "1", classes):
-        return positive
-    raise InputError(f"--positive: no label is {given!r}. {suggest(given or '', classes)}")
 
 
 def _scores(

@@ -93,6 +93,11 @@ def column_names(header: Iterable[str]) -> list[str]:
     return names
 
 
+def is_unnamed(column: str) -> bool:
+    """Exports carry a row number under no name, or under one like pandas' __index_level_0__."""
+    return column.startswith((UNNAMED, "__", "Unnamed: "))
+
+
 def matching(name: str, columns: Sequence[str]) -> list[str]:
     """The column so named or, failing that, those that differ from it only in case or spaces."""
     if name in columns:

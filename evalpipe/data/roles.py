@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from evalpipe.config.schema import Config, Rule
-from evalpipe.data.pieces import UNNAMED, matching
+from evalpipe.data.pieces import is_unnamed, matching
 from evalpipe.data.selection import condition_columns
 from evalpipe.data.sources import BUILTIN_TARGET, Sources, split_method
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
@@ -83,10 +83,7 @@ def assign_roles(config: Config, sources: Sources) -> tuple[Roles, list[str]]:
         used = {found[name] for name in taken if name}
         used.update(matching(config.split.column or "", available))
         excluded = {found[name] for name in dataset.exclude}
-        # Exports carry a row number under no name, or under one like pandas' __index_level_0__.
-        numbering = [
-            name for name in available if re.match(rf"{re.escape(UNNAMED)}|__|Unnamed: \d", name)
-        ]
+        numbering = [name for name in available if is_unnamed(name)]
         if dataset.features is None:
             features = [name for name in available if name not in {*used, *excluded, *numbering}]
             if numbering:

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 from evalpipe import pipeline
 from evalpipe.config.loading import load_config
@@ -80,3 +81,25 @@ def test_the_other_classs_probability_is_not_taken_for_the_score(cli):
     Path("t.csv").write_text("label,prob_0,prob_1\n1,0.1,0.9\n0,0.8,0.2\n")
     cli("init", "t.csv")
     assert list(checked("t.yaml")[0].models) == ["prob_1"]
+
+
+def test_cures_name_options_since_there_is_no_config_yet(cli):
+    Path("t.csv").write_text("label,p\noui,0.9\nraté,0.2\n", encoding="cp1252")
+    assert "Set --encoding" in cli("init", "t.csv").err
+    assert cli("init", "t.csv", "--encoding", "cp1252", "--positive", "oui").code == 0
+    assert checked("t.yaml")[1].classes == ["oui", "raté"]
+
+
+def test_a_sheet_by_position_and_without_a_header(cli):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        book.add_worksheet().write(0, 0, "Read me")
+        rows = pl.DataFrame({"y": [1, 0] * 3, "p": [0.9, 0.2, 0.7, 0.1, 0.6, 0.3]})
+        rows.write_excel(book, "Scores", include_header=False)
+    assert cli("init", "t.xlsx", "--sheet", "2", "--target", "column_1").code == 0
+    assert checked("t.yaml")[1].class_counts == [3, 3]
+
+
+def test_a_tiny_table_gets_no_more_folds_than_it_can_fill(cli):
+    pl.DataFrame({"label": [0, 1] * 3, "a": range(6), "b": [5, 1, 4] * 2}).write_csv("t.csv")
+    cli("init", "t.csv")
+    assert checked("t.yaml")[0].split.folds == 3
