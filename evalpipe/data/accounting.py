@@ -5,6 +5,7 @@ from collections import Counter
 from evalpipe.data.profile import Profile
 from evalpipe.data.selection import Span
 from evalpipe.errors import InputError
+from evalpipe.numbers import counted, percent
 from evalpipe.results import Finding, Severity
 
 _EXCLUSIONS = {
@@ -30,15 +31,12 @@ def dropped_findings(profile: Profile, usable: int) -> list[Finding]:
         return []
     share = dropped / (dropped + usable)
     severity: Severity = "warning" if share >= 0.01 else "info"
-    percent = (
-        f"{share:.1%}" if 0.001 <= share <= 0.999 else "under 0.1%" if share < 0.5 else "over 99.9%"
-    )
     return [
         Finding(
             code="rows-dropped",
             severity=severity,
-            message=f"{dropped:,} of {dropped + usable:,} rows ({percent}) could not be evaluated: "
-            f"{_dropped(profile.dropped)}.",
+            message=f"{dropped:,} of {dropped + usable:,} rows ({percent(share, 1)}) could not be "
+            f"evaluated: {_dropped(profile.dropped)}.",
             advice="Find out why these values are missing. If the rows differ from the rest, as "
             "when only flagged cases get a label, the figures do not describe all the data.",
         )
@@ -48,7 +46,7 @@ def dropped_findings(profile: Profile, usable: int) -> list[Finding]:
 def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:
     if not (read := sum(profile.read)):
         return InputError(f"There are no rows in {source}, only column names.", ("dataset",))
-    causes = [*exclusion_notes(profile, span)]
+    causes = exclusion_notes(profile, span)
     if profile.dropped:
         causes.append(f"Dropped: {_dropped(profile.dropped)}.")
     return InputError(
@@ -56,13 +54,9 @@ def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:
     )
 
 
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
-
-
 def _excluded(counts: Counter[str]) -> str:
     return "; ".join(
-        f"{_rows(counts[key])} {why}" for key, why in _EXCLUSIONS.items() if counts[key]
+        f"{counted(counts[key], 'row')} {why}" for key, why in _EXCLUSIONS.items() if counts[key]
     )
 
 

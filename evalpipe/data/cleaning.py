@@ -7,13 +7,11 @@ import polars as pl
 
 from evalpipe.data import pieces
 from evalpipe.data.distinct import recode
-from evalpipe.data.keys import identifiers
 from evalpipe.data.outputs import Outputs
-from evalpipe.data.periods import period_codes
 from evalpipe.data.profile import Profile
 from evalpipe.data.rows import KEY, RowReader, Rows
-from evalpipe.data.slicing import Division
-from evalpipe.data.spelling import Spelling
+from evalpipe.data.slicing import Division, period_codes
+from evalpipe.data.spelling import Spelling, as_key
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, ROW, TIME, WEIGHT, Slicing
 from evalpipe.errors import InputError
 
@@ -54,7 +52,7 @@ class Cleaner:
     def _group_codes(self, values: pl.Series) -> pl.Series:
         distinct = values.unique()
         every = pl.int_range(len(self.groups), dtype=pl.UInt32, eager=True)
-        codes = identifiers(distinct, Spelling()).replace_strict(self.groups, every, default=None)
+        codes = as_key(distinct, Spelling()).replace_strict(self.groups, every, default=None)
         return values.replace_strict(distinct, codes, default=None, return_dtype=pl.UInt32)
 
 

@@ -19,6 +19,7 @@ from evalpipe.data.numbers import uses_decimal_comma
 from evalpipe.data.pieces import Piece, Table, Wanted
 from evalpipe.data.spelling import Spelling
 from evalpipe.errors import InputError
+from evalpipe.numbers import counted
 
 # The comma is last: where another separator fits as well, commas are decimal ones.
 _SEPARATORS = "\t;|,"
@@ -127,7 +128,7 @@ class DelimitedPiece(Piece):
             "not the one meant, set read.skip_rows or read.separator."
         )
         return InputError(
-            f"{self.origin}, line {line}: the row has {fields} field{'s' * (fields != 1)}, but the "
+            f"{self.origin}, line {line}: the row has {counted(fields, 'field')}, but the "
             f"header has {len(self.columns)}. {cure}"
         )
 

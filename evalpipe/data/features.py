@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalpipe.config.schema import Config, Preprocess
-from evalpipe.data.inference import typed
+from evalpipe.data.inference import stray_word, typed
 from evalpipe.data.labels import MOST_CLASSES
+from evalpipe.data.numbers import refuse_infinite
 from evalpipe.data.profile import Values
 from evalpipe.data.rows import RowReader, is_plain, shared_spelling
 from evalpipe.data.spelling import BadValue, Spelling, text
@@ -56,13 +57,11 @@ def feature(
         if not categorical:
             raise
         clean = text(values, spelling)
-    if clean.dtype.is_float() and (infinite := clean.is_infinite()).any():
-        raise BadValue(values, infinite, "which is infinite. Correct it or leave it empty.")
+    refuse_infinite(clean, values)
     if clean.dtype != pl.String or clean.n_unique() > MOST_CLASSES:
         return clean
-    words = clean.filter(clean.cast(pl.Float64, strict=False).is_null()).drop_nulls()
-    if not categorical and 0 < len(words) < clean.count() / 2:
-        notes.append(f"{values.name!r} holds {words[0]!r}, so its numbers were read as categories.")
+    if not categorical and (word := stray_word(clean)) is not None:
+        notes.append(f"{values.name!r} holds {word!r}, so its numbers were read as categories.")
     vocabulary = Vocabulary.of(Values.of(clean).counts, values.name)
     notes += vocabulary.notes
     return (

@@ -29,6 +29,14 @@ def typed(values: pl.Series, spelling: Spelling) -> pl.Series:
     return _from_text(values, spelling) if kind == pl.String else values
 
 
+def stray_word(column: pl.Series) -> str | None:
+    """The first value that is not a number, in a column of text that is mostly numbers."""
+    if column.dtype != pl.String:
+        return None
+    words = column.filter(column.cast(pl.Float64, strict=False).is_null()).drop_nulls()
+    return words[0] if 0 < len(words) < column.count() / 2 else None
+
+
 def _from_text(values: pl.Series, spelling: Spelling) -> pl.Series:
     written = text(values, spelling)
     filled = without_gaps(written)

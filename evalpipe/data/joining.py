@@ -7,9 +7,8 @@ import polars as pl
 
 from evalpipe.config.schema import Join
 from evalpipe.data.files import read_piece
-from evalpipe.data.keys import identifiers, whole_numbers
 from evalpipe.data.pieces import Table
-from evalpipe.data.spelling import Spelling
+from evalpipe.data.spelling import Spelling, as_key
 from evalpipe.errors import InputError
 
 MATCHED = "__matched"
@@ -27,9 +26,7 @@ class Lookup:
     def attach(self, frame: pl.DataFrame, spelling: Spelling) -> pl.DataFrame:
         """The frame with the looked-up columns and MATCHED, its rows in their order."""
         own = pl.DataFrame(
-            (whole_numbers if self.keys[name].dtype == pl.Int64 else identifiers)(
-                frame[name], spelling
-            )
+            (_whole if self.keys[name].dtype == pl.Int64 else as_key)(frame[name], spelling)
             for name in self.key
         )
         indexed = self.keys.with_row_index(MATCHED)
@@ -67,8 +64,14 @@ def read_lookup(join: Join, table: Table, columns: Sequence[str]) -> Lookup:
 
 
 def _comparable(values: pl.Series, spelling: Spelling) -> pl.Series:
-    whole = whole_numbers(values, spelling)
+    whole = _whole(values, spelling)
     if whole.count() == values.count():
         return whole
-    written = identifiers(values, spelling)
+    written = as_key(values, spelling)
     return whole if whole.count() == written.count() else written
+
+
+def _whole(values: pl.Series, spelling: Spelling) -> pl.Series:
+    """As Int64, so that 007 matches the 7 that a spreadsheet made of it; null where not one."""
+    keys = values if values.dtype.is_integer() else as_key(values, spelling)
+    return keys.cast(pl.Int64, strict=False)

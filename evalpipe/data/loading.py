@@ -21,13 +21,11 @@ from evalpipe.data.fingerprint import combined, hashing
 from evalpipe.data.joining import read_lookup
 from evalpipe.data.labels import find_classes
 from evalpipe.data.outputs import find_outputs
-from evalpipe.data.passes import Passes
-from evalpipe.data.periods import find_periods
-from evalpipe.data.profile import Profile, profile_rows
+from evalpipe.data.profile import Passes, Profile, profile_rows
 from evalpipe.data.roles import Roles, assign_roles, mentions
 from evalpipe.data.rows import RowReader, UnsettledDates
 from evalpipe.data.selection import window_span
-from evalpipe.data.slicing import find_divisions
+from evalpipe.data.slicing import find_divisions, find_periods
 from evalpipe.data.sources import Sources, blaming, open_sources
 from evalpipe.data.spelling import meaning, text
 from evalpipe.data.tables import IS_TEST, LABEL, Dataset, Partition

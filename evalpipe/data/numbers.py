@@ -25,11 +25,16 @@ def numbers(values: pl.Series, spelling: Spelling) -> pl.Series:
     return parsed
 
 
+def refuse_infinite(parsed: pl.Series, written: pl.Series) -> None:
+    if parsed.dtype.is_float() and (infinite := parsed.is_infinite()).any():
+        raise BadValue(written, infinite, "which is infinite. Correct it or leave it empty.")
+
+
 def try_numbers(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series]:
     """The values as Float64, and a mask of those that are neither a number nor missing."""
     unread = pl.repeat(False, len(values), eager=True)
     if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
-        parsed = values.cast(pl.Float64)
+        parsed = _widened(values)
     else:
         values = values.cast(pl.String)
         parsed = values.cast(pl.Float64, strict=False)
@@ -50,6 +55,15 @@ def uses_decimal_comma(cells: Iterable[str] | pl.Series) -> bool | None:
     point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
     only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
     return None if only_point == only_comma else only_comma
+
+
+def _widened(values: pl.Series) -> pl.Series:
+    """As Float64. The Float32 nearest to 0.7 lies below it, yet must meet a cutoff of 0.7."""
+    wide = values.cast(pl.Float64)
+    if values.dtype != pl.Float32:
+        return wide
+    short = wide.round(4)
+    return short.zip_with(short.cast(pl.Float32) == values, wide)
 
 
 def _bare(written: pl.Series) -> pl.Series:
@@ -76,7 +90,7 @@ def _parse(written: pl.Series, decimal_comma: bool | None) -> pl.Series:
     else:
         fits, digits = point, bare.str.replace_all(r"[, ']", "")
     fits |= bare.str.contains(r"(?i)^[+-]?inf(inity)?$")
-    percent = written.str.contains("[%％]").fill_null(False)
+    percent = written.str.contains("[%\uff05]").fill_null(False)
     # Dividing by 100 would round twice, and could move 57% to the wrong side of 0.57.
     digits = (digits + "e-2").zip_with(percent, digits)
     return digits.set(~fits, None).cast(pl.Float64, strict=False)

@@ -1,22 +1,51 @@
-"""What a first pass learns of the rows. Profiles of pieces add up to the table's."""
+"""Passes over the rows, and what the first learns. Profiles of pieces add up to the table's."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import partial
 from itertools import accumulate
+from typing import TypeVar
 
 import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.distinct import value_counts
-from evalpipe.data.keys import identifiers
 from evalpipe.data.rows import RowReader, Rows, predicted_column, score_column, slice_column
-from evalpipe.data.spelling import Spelling
+from evalpipe.data.spelling import Spelling, as_key
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME
+from evalpipe.workers import Workers
 
 # Well above the limit on classes and levels, since several spellings may be one value.
 MOST_VALUES = 5_000
 _GLANCE = 4 * MOST_VALUES
+
+Result = TypeVar("Result")
+Step = Callable[[RowReader, Rows], Result]
+
+
+class Passes:
+    """Passes over the pieces, whether their rows are held in memory or read again each time."""
+
+    def __init__(self, readers: Sequence[RowReader], workers: Workers, *, hold: bool) -> None:
+        self.readers = readers
+        self._workers = workers
+        self._held = [reader.rows() for reader in readers] if hold else None
+
+    def map(self, step: Step[Result], label: str) -> Iterator[Result]:
+        if self._held is None:
+            return self._workers.map(partial(_read_and_apply, step), self.readers, label)
+        return map(step, self.readers, self._held)
+
+    def drain(self) -> Iterator[tuple[RowReader, Rows]]:
+        """A last pass, in this process, that lets go of each piece as it moves on."""
+        for reader in self.readers:
+            yield reader, self._held.pop(0) if self._held else reader.rows()
+
+
+def _read_and_apply(step: Step[Result], reader: RowReader) -> Result:
+    return step(reader, reader.rows())
 
 
 @dataclass
@@ -122,9 +151,9 @@ def profile_rows(config: Config, reader: RowReader, rows: Rows) -> Profile:
         profile.moments = [judged[TIME].min(), judged[TIME].max()]  # type: ignore[list-item]
         profile.days = set(judged[TIME].dt.date().unique())
     if roles.group:
-        profile.groups = identifiers(judged[GROUP].unique(), Spelling())
+        profile.groups = as_key(judged[GROUP].unique(), Spelling())
         unlabelled = frame[GROUP].filter(frame[LABEL].is_null())
-        profile.unlabelled_groups = identifiers(unlabelled.unique(), Spelling())
+        profile.unlabelled_groups = as_key(unlabelled.unique(), Spelling())
     return profile
 
 

@@ -13,7 +13,7 @@ from evalpipe.data.fingerprint import frame_digest
 from evalpipe.data.identifiers import is_text
 from evalpipe.data.inference import typed
 from evalpipe.data.joining import MATCHED, Lookup
-from evalpipe.data.numbers import numbers
+from evalpipe.data.numbers import numbers, refuse_infinite
 from evalpipe.data.pieces import Piece, Wanted
 from evalpipe.data.roles import Roles
 from evalpipe.data.selection import Span, meets
@@ -212,8 +212,7 @@ class RowReader:
 
     def _finite(self, values: pl.Series) -> pl.Series:
         parsed = numbers(values, self.spelling(values.name))
-        if (infinite := parsed.is_infinite()).any():
-            raise BadValue(values, infinite, "which is infinite. Correct it or leave it empty.")
+        refuse_infinite(parsed, values)
         return parsed
 
     def _spelled(self, values: pl.Series) -> pl.Series:

@@ -8,6 +8,7 @@ from itertools import combinations
 import polars as pl
 
 from evalpipe.config.schema import Window
+from evalpipe.data.inference import stray_word
 from evalpipe.errors import InputError
 
 _AT = ("dataset", "where")
@@ -67,6 +68,9 @@ def meets(where: str, typed: pl.DataFrame, as_text: Mapping[str, pl.Series]) -> 
         raise InputError(_ROW_BY_ROW, _AT)
     if "predicate" in failure:
         raise InputError("The condition must be true or false, as in age >= 18.", _AT)
+    for column in typed:
+        if (word := stray_word(column)) is not None:
+            failure += f"; {column.name!r} is text, since {word!r} is not in read.null_values"
     raise InputError(f"The condition does not fit the data: {failure}. {_ADVICE}", _AT)
 
 

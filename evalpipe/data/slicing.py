@@ -1,20 +1,20 @@
-"""The levels of each slice, and the level of each row."""
+"""The levels of each slice and the periods of `dataset.time`, and which one each row is in."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import Slice
+from evalpipe.config.schema import Period, Slice
 from evalpipe.data.bins import bin_names, number_name, quantile_edges
 from evalpipe.data.distinct import recode
 from evalpipe.data.inference import typed
 from evalpipe.data.numbers import numbers
-from evalpipe.data.passes import Passes
-from evalpipe.data.profile import Profile, Values, labelled
+from evalpipe.data.profile import Passes, Profile, Values, labelled
 from evalpipe.data.rows import RowReader, Rows, shared_spelling, slice_column
 from evalpipe.data.spelling import BadValue, in_order
 from evalpipe.data.tables import Slicing
@@ -26,6 +26,8 @@ MISSING_LEVEL = "(missing)"
 _UNBINNED = 20  # a numeric column with no more values than this keeps them as its levels
 _DEFAULT_BINS = 4
 _SAMPLE = 200_000
+# The longest spans that are shown by day and by week.
+_BY_DAY, _BY_WEEK = timedelta(days=31), timedelta(weeks=26)
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,17 @@ class Division:
     cells: Sequence[int] = ()  # the combinations of levels that occur, ascending
 
     @property
+    def column(self) -> str:
+        return f"__level {self.name}"
+
+    @property
     def slicing(self) -> Slicing:
         indices = np.unravel_index(list(self.cells), [len(axis.levels) for axis in self.axes])
         names = [
             [axis.levels[i] for i in each] for axis, each in zip(self.axes, indices, strict=True)
         ]
         levels = [" × ".join(parts) for parts in zip(*names, strict=True)]
-        return Slicing(self.name, f"__level {self.name}", levels)
+        return Slicing(self.name, self.column, levels)
 
     def cell(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
         first, *rest = self.axes
@@ -75,7 +81,7 @@ class Division:
             cells = pl.Series(self.cells, dtype=cells.dtype).search_sorted(cells, side="left")
         # Only an unlabelled row can be in no level, and no level's figures count it.
         coded = cells.clip(upper_bound=len(self.cells) - 1).cast(pl.UInt16)
-        return coded.alias(f"__level {self.name}")
+        return coded.alias(self.column)
 
 
 def find_divisions(
@@ -94,6 +100,35 @@ def find_divisions(
     if problems:
         raise InputError(problems)
     return divisions, list(dict.fromkeys(notes))
+
+
+def find_periods(days: Collection[date], chosen: Period | None) -> Slicing | None:
+    """None where there would be only one period, or where months would be too many to show."""
+    if not days:
+        return None
+    span = max(days) - min(days)
+    period = chosen or ("day" if span < _BY_DAY else "week" if span < _BY_WEEK else "month")
+    starts = sorted({_start(day, period) for day in days})
+    if chosen and len(starts) > MOST_LEVELS:
+        raise InputError(
+            f"The rows span {len(starts):,} {period}s; the limit is {MOST_LEVELS:,}. Choose a "
+            "longer period, or set a window.",
+            ("dataset", "period"),
+        )
+    if not 1 < len(starts) <= MOST_LEVELS:
+        return None
+    return Slicing(period, "__period", [start.isoformat() for start in starts])
+
+
+def period_codes(times: pl.Series, periods: Slicing) -> pl.Series:
+    later_starts = pl.Series(periods.levels[1:]).str.to_date().cast(times.dtype)
+    return later_starts.search_sorted(times, side="right").cast(pl.UInt16).alias(periods.column)
+
+
+def _start(day: date, period: Period) -> date:
+    if period == "month":
+        return day.replace(day=1)
+    return day - timedelta(days=day.weekday()) if period == "week" else day
 
 
 def _division(spec: Slice, profile: Profile, passes: Passes, notes: list[str]) -> Division:

@@ -63,6 +63,14 @@ def text(values: pl.Series, spelling: Spelling) -> pl.Series:
     return trimmed.set(blank, None) if blank.any() else trimmed
 
 
+def as_key(values: pl.Series, spelling: Spelling) -> pl.Series:
+    """Identifiers as text, where 7.0 is 7 and a date is the same with or without its midnight."""
+    written = text(values, spelling)
+    if values.dtype.is_integer():
+        return written
+    return written.str.replace(r"^(-?[0-9]+)\.0+$|^(\S+)[T ]00:00:00(\.0+)?$", "${1}${2}")
+
+
 def without_gaps(trimmed: pl.Series) -> pl.Series:
     return trimmed.set(trimmed.str.to_lowercase().is_in(list(GAPS)), None)
 

@@ -77,12 +77,6 @@ def make_splits(config: Config, dataset: Dataset) -> Splits | None:
         return None
     table = pl.concat([load() for load in dataset.partitions])
     split, classes = config.split, dataset.summary.classes
-    if split.method == "time" and (undated := table[TIME].null_count()):
-        raise InputError(
-            f"{undated:,} rows have no {config.dataset.time!r}, so a split by time cannot place "
-            "them. Fill in their dates, or leave them out with dataset.where.",
-            at=("dataset", "time"),
-        )
     order = sklearn_order(config, classes)
     rows = rows_of(config, table, classes, order)
     if split.method == "time":

@@ -129,7 +129,7 @@ def test_where_agrees_with_sqlite_across_files(tmp_path, where, suffix):
         ("age >", "not a SQL condition"),
         ("agee > 1", "Did you mean 'Age'?"),
         ("age > '9'", "does not fit"),
-        ("kids > 2", "does not fit"),
+        ("kids > 2", "'kids' is text, since '3+'"),
         ("seen > '01/02/2024'", "does not fit"),
         ("age > avg(age)", "no aggregate"),
         ("avg(age) > 1", "no aggregate"),

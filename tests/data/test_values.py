@@ -3,6 +3,7 @@
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -22,7 +23,7 @@ USUAL = Spelling(missing=MISSING)
         (["1.234,5", "2.000", "1\u00a0000,25"], [1234.5, 2000, 1000.25]),
         (["0,125", "1,234"], [0.125, 1.234]),
         (["57%", "$1.50", "-€3", "1'000"], [0.57, 1.5, -3, 1000]),
-        (["(1,234.50)", "2.5-", "($3)", "(5%)", "5％"], [-1234.5, -2.5, -3, -0.05, 0.05]),
+        (["(1,234.50)", "2.5-", "($3)", "(5%)", "5\uff05"], [-1234.5, -2.5, -3, -0.05, 0.05]),
         (["1", "", "NA", "?", "None", "#DIV/0!", "NaN", "-"], [1, *[None] * 7]),
     ],
 )
@@ -117,3 +118,12 @@ def test_types(values, kind, meant):
 def test_a_numeric_column_does_not_turn_into_categories(values):
     with pytest.raises(BadValue, match="looks numeric"):
         typed(pl.Series(values), USUAL)
+
+
+def test_single_precision_scores_meet_a_cutoff_as_they_do_in_numpy():
+    short = np.arange(1, 1000, dtype=np.float32) / np.float32(1000)
+    scores = np.sort(np.concatenate([short, np.nextafter(short, 0), np.nextafter(short, 1)]))
+    read = numbers(pl.Series(scores), USUAL).to_numpy()
+    assert (np.diff(read) > 0).all()
+    for cutoff in np.arange(1, 1000) / 1000:
+        assert ((read >= cutoff) == (scores >= np.float32(cutoff))).all()
