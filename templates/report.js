@@ -77,7 +77,7 @@ function chartMarker(name, xMetric, yMetric) {
     element.classList.add("explored");
     return element;
   });
-  ring.setAttribute("r", 7);
+  ring.setAttribute("r", 9);
   return (curve, at) => {
     const points = curve.position[xMetric].map((x, index) => {
       const y = curve.position[yMetric][index];

@@ -33,7 +33,13 @@ class IndexEntry(Record):
 def index_entry(document: Document) -> IndexEntry:
     view = View(document)
     leading = view.headline_estimates()
-    gated = [e for e in leading if any(gate.metric == e.metric for gate in document.gates)]
+    # A gate on one level, class or rival would put its verdict beside a figure it did not judge.
+    judged = {
+        gate.metric
+        for gate in document.gates
+        if gate.slice is gate.class_ is None and view.label(gate) == view.label(view.headline)
+    }
+    gated = [e for e in leading if e.metric in judged]
     ranking = [e for e in leading if e.metric.startswith("roc_auc")]
     latest = next(iter(gated + ranking + leading), None)
     trend = []

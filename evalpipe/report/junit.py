@@ -23,7 +23,7 @@ def render_junit(runs: Sequence[Document | Unfinished]) -> str:
         else:
             suite.set("time", f"{sum(run.run.durations.values()):.3f}")
             for _, results in groupby(run.gates, key=lambda result: result.gate):
-                _add_case(suite, run, list(results))
+                _add_case(suite, run, summary.worst_first(results))
         _count(suite)
     _count(root)
     indent(root)
@@ -32,7 +32,6 @@ def render_junit(runs: Sequence[Document | Unfinished]) -> str:
 
 
 def _add_case(suite: Element, run: Document, results: list[GateResult]) -> None:
-    results.sort(key=lambda result: summary.WORST_FIRST.index(result.status))
     worst = results[0]
     name = f"gate {worst.gate + 1}: {worst.requirement}"
     case = SubElement(suite, "testcase", classname=run.name, name=name)

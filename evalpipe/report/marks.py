@@ -90,11 +90,16 @@ def _vertices(lines: list[Line]) -> Rows:
     return rows
 
 
+def _marker(style: plots.Style, size: float, edge: str) -> dict[str, Any]:
+    colour, fill = (style.colour, "white") if style.hollow else (edge, style.colour)
+    return {"colour": colour, "fill": fill, "shape": style.shape, "size": size}
+
+
 def _markers(rows: Rows, position: dict[str, Any]) -> Layer:
     drawn = {"stroke": "colour", "fill": "fill", "shape": "shape"}
     encoding = {channel: _given(field) for channel, field in drawn.items()}
     encoding["size"] = _given("size") | {"type": "quantitative"}
-    mark = {"type": "point", "opacity": 1, "strokeWidth": 1.2}
+    mark = {"type": "point", "opacity": 1, "strokeWidth": 1.4}
     return rows, mark, position | encoding | {"description": {"field": "tip"}}
 
 
@@ -120,12 +125,12 @@ def _line_layers(plot: LinePlot) -> Iterator[Layer]:
     # Later marks cover earlier ones, and what is listed first matters most.
     yield _vertices(bars + plot.lines[::-1]), line | stroke, path
 
-    size = 56 if sum(point.style is not None for point in plot.points) <= 24 else 20
+    size = 64 if sum(point.style is not None for point in plot.points) <= 24 else 36
     markers = [
         {"x": point.x, "y": point.y, "tip": point.tip}
         | (
-            {"colour": "white", "fill": style.colour, "shape": style.shape, "size": size * 1.4}
-            if (style := point.style)
+            _marker(point.style, size, "white")
+            if point.style
             else {"colour": None, "fill": "transparent", "shape": "circle", "size": 200}
         )
         for point in sorted(plot.points, key=lambda point: point.style is None)[::-1]
@@ -171,8 +176,7 @@ def _dot_layers(plot: DotPlot, width: int) -> tuple[list[Layer], int]:
                 rules.append({"x": dot.low, "x2": dot.high, "y": y, "y2": y, "colour": colour})
             texts.append({"left": width + 8, "y": y, "text": dot.text, "colour": "#4d565f"})
             markers.append(
-                {"x": dot.value, "y": y, "tip": dot.tip, "colour": colour, "size": 52}
-                | {"shape": dot.style.shape, "fill": colour if dot.filled else "white"}
+                {"x": dot.value, "y": y, "tip": dot.tip} | _marker(dot.style, 52, colour)
             )
         y += 6
     x = _position("x", plot.x)
@@ -197,7 +201,7 @@ def chart_and_rows(plot: Plot) -> tuple[alt.LayerChart, dict[str, Rows]]:
     """A chart of named data sets, and those data sets."""
     padding = {"left": plots.LEFT, "right": plots.RIGHT, "top": plots.TOP, "bottom": plots.BOTTOM}
     if isinstance(plot, DotPlot):
-        padding |= {"left": _DOT_LEFT, "right": _DOT_RIGHT, "top": 0}
+        padding |= {"left": _DOT_LEFT, "right": _DOT_RIGHT, "top": 0, "bottom": plots.BOTTOM + 6}
     width = plots.WIDTH - padding["left"] - padding["right"]
     if isinstance(plot, DotPlot):
         layers, height = _dot_layers(plot, width)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Literal
 
 from evalpipe.report.plots import Plot, Style
@@ -50,11 +51,21 @@ class Table(Part):
         notes = (cell.note for row in self.rows for cell in row if isinstance(cell, Cell))
         return {note: mark for mark, note in enumerate(filter(None, dict.fromkeys(notes)), 1)}
 
-    @property
+    @cached_property
     def column_kinds(self) -> list[str]:
         """So that a heading lines up with the figures below it."""
         full = next((row for row in self.rows if len(row) > 1), self.columns)
         return [cell.kind if isinstance(cell, Cell) else "text" for cell in full]
+
+    @property
+    def layout(self) -> str:
+        """The style sheet's classes: the more columns, the less room each has."""
+        kinds = self.column_kinds
+        figures = kinds.count("figure")
+        if figures > 4 or len(kinds) > 6:
+            return "dense" if figures > 6 else "wide"
+        prose = kinds[-1] in ("text", "code")
+        return "narrow" if len(kinds) > 4 or prose else "narrow slim"
 
 
 @dataclass(frozen=True)
@@ -101,7 +112,8 @@ class Figure:
 class Figures(Part):
     kind = "figures"
     figures: Sequence[Figure]
-    legend: Sequence[Key] = ()  # shared by all of them
+    legend: Sequence[Key]  # shared by all of them
+    note: str
 
 
 @dataclass(frozen=True)
@@ -124,9 +136,12 @@ class Section:
                 yield from part.figures
 
 
-def folded_after(table: Table, shown: int) -> list[Part]:
+def folded_after(table: Table, shown: int, noun: str = "rows") -> list[Part]:
     """A long table's first rows, with the rest folded away."""
     if len(table.rows) <= shown + 2:
         return [table]
-    rest = replace(table, rows=table.rows[shown:], caption=f"{table.caption} (continued)")
-    return [replace(table, rows=table.rows[:shown]), Fold(f"{len(rest.rows):,} more rows", [rest])]
+    rest = replace(table, rows=table.rows[shown:], caption=f"Continued. {table.caption}")
+    return [
+        replace(table, rows=table.rows[:shown]),
+        Fold(f"{len(rest.rows):,} more {noun}", [rest]),
+    ]

@@ -41,6 +41,7 @@ class Style:
     dash: tuple[int, ...] = ()
     shape: str = SHAPES[0]
     width: float = 1.8
+    hollow: bool = False
 
 
 REFERENCE = Style(GREY, (3, 3), width=1)
@@ -100,7 +101,6 @@ class Dot:
     text: str
     tip: str
     reference: float | None  # what the value should be read against
-    filled: bool = True
 
 
 @dataclass(frozen=True)

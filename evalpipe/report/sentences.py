@@ -1,5 +1,6 @@
 """Results in plain words. They must stay true when counts are weighted, averaged or shared."""
 
+import math
 from collections.abc import Sequence
 
 from evalpipe import numbers
@@ -27,16 +28,38 @@ def cutoff_text(threshold: Threshold | None) -> str:
     return f"cutoff {numbers.cutoff(threshold.cutoff)}"
 
 
+def threshold_text(threshold: Threshold) -> str:
+    if threshold.kind == "fixed":
+        return cutoff_text(threshold)
+    return f"threshold “{threshold.name}” ({cutoff_text(threshold)})"
+
+
 def at_threshold(threshold: Threshold | None) -> str:
     """` at cutoff 0.5`, to follow a model's name; empty where there is no cutoff to speak of."""
     if threshold is None or threshold.kind == "label":
         return ""
-    if threshold.kind == "fixed":
-        return f" at {cutoff_text(threshold)}"
-    return f" at threshold “{threshold.name}” ({cutoff_text(threshold)})"
+    return f" at {threshold_text(threshold)}"
 
 
-def counts_note(view: View, counts: Sequence[float]) -> str:
+def not_on_curve(view: View, thresholds: Sequence[Threshold]) -> str:
+    """The thresholds, by name, whose counts are not those of one cutoff applied to every row."""
+
+    def strays(threshold: Threshold) -> bool:
+        counts = view.counts(threshold)
+        return counts is not None and any(
+            not any(
+                math.isclose(tp, counts["tp"]) and math.isclose(fp, counts["fp"])
+                for cutoff, tp, fp in zip(curve.cutoff, curve.tp, curve.fp, strict=True)
+                if cutoff == threshold.cutoff
+            )
+            for curve in of(threshold, view.document.curves)
+        )
+
+    names = (f"“{t.name}”" for t in thresholds if t.kind in ("fitted", "top") and strays(t))
+    return listed(list(dict.fromkeys(names)))
+
+
+def counts_note(view: View, counts: Sequence[float] = ()) -> str:
     """Why the counts are not plain numbers of rows, if they are not."""
     document = view.document
     if document.dataset.weight:
@@ -57,21 +80,27 @@ def share_of(view: View, part: float, whole: float, cases: str, verb: str) -> st
     return f"{amount} of {numbers.count(whole)} {noun} {'was' if part == 1 else 'were'} {verb}"
 
 
-def cases_of(name: str) -> str:
-    """A pattern for `share_of`. A label such as `1` or `yes` cannot stand as an adjective."""
+def _is_adjective(name: str) -> bool:
+    """Labels such as `1`, `yes` and `stayed` do not read as one."""
+    word = name.isascii() and name.isalpha() and len(name) > 3 and not name.endswith("ed")
+    return word and name.casefold() not in ("true", "false", "none")
+
+
+def cases_of(view: View, name: str) -> str:
+    """A pattern for `share_of`. If one class needs quotes, both get them."""
     escaped = name.replace("{", "{{").replace("}", "}}")
-    word = name.isascii() and name.isalpha() and len(name) > 3
-    bare = word and name.casefold() not in ("true", "false", "none")
-    return f"{escaped} {{}}" if bare else f"“{escaped}” {{}}"
+    return f"{escaped} {{}}" if all(map(_is_adjective, view.classes)) else f"“{escaped}” {{}}"
 
 
-def sentence(view: View, clauses: Sequence[str]) -> str:
-    """Clauses from `share_of`, led by what their counts mean."""
+def counting(view: View) -> list[str]:
+    """What has to be said before counts that are not plain numbers of rows."""
     split = view.document.split
-    lead = "by weight, " if view.document.dataset.weight else ""
-    if split and split.repeats > 1:
-        lead += f"on average over {split.repeats} repeats, "
-    return capitalised(f"{lead}{', and '.join(clauses)}.")
+    repeats = [f"on average over {split.repeats} repeats"] if split and split.repeats > 1 else []
+    return ["by weight", *repeats] if view.document.dataset.weight else repeats
+
+
+def _sentence(view: View, clauses: Sequence[str]) -> str:
+    return capitalised(", ".join([*counting(view), ", and ".join(clauses)])) + "."
 
 
 def confusion_counts(view: View, who: Keyed) -> list[list[float]] | None:
@@ -97,9 +126,10 @@ def ranking_sentence(view: View) -> str:
     auc = view.value("roc_auc")
     if auc is None:
         return ""
-    riskier, safer = (cases_of(name).format("case") for name in (view.positive, view.negative))
-    found = view.get("roc_auc")
-    digits = max(numbers.digits_for(found.low, found.high) - 2, 0) if found else 0
+    riskier, safer = (
+        cases_of(view, name).format("case") for name in (view.positive, view.negative)
+    )
+    digits = max(view.digits("roc_auc") - 2, 0)
     return (
         f"The model ranks a random {riskier} ahead of a random {safer} "
         f"{numbers.percent(auc, digits)} of the time, counting ties as half."
@@ -113,7 +143,7 @@ def errors_sentence(view: View) -> str:
     counts = confusion_counts(view, view.headline) or []
     mistakes = commonest_confusions(counts)
     wrong, total = sum(count for count, _, _ in mistakes), sum(map(sum, counts))
-    text = sentence(view, [share_of(view, wrong, total, "{}", "misclassified")])
+    text = _sentence(view, [share_of(view, wrong, total, "{}", "misclassified")])
     if not mistakes:
         return text
     most, actual, predicted = mistakes[0]
@@ -136,9 +166,9 @@ def _binary_errors(view: View) -> str:
         (counts["fp"], counts["tn"], view.negative, "wrongly flagged"),
     ]
     clauses = [
-        share_of(view, wrong, wrong + right, cases_of(name), verb)
+        share_of(view, wrong, wrong + right, cases_of(view, name), verb)
         if wrong + right
-        else f"there were no {cases_of(name).format('cases')}"
+        else f"there were no {cases_of(view, name).format('cases')}"
         for wrong, right, name, verb in sides
     ]
-    return sentence(view, clauses)
+    return _sentence(view, clauses)

@@ -1,11 +1,12 @@
 """The few lines that the terminal, Markdown and JUnit all tell of a run."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.report.sentences import at_threshold
-from evalpipe.report.view import View
+from evalpipe.report.view import COUNTS, View, label
 from evalpipe.results import Document, GateResult, Status
 
 MOST_GATES = 20
@@ -29,11 +30,9 @@ def subject(view: View) -> str:
 
 def figures(view: View) -> list[list[str]]:
     """The headline metrics of each model, under a row of headings."""
-    models = [next(c for c in view.candidates if c.model == model) for model in view.models]
-    rows = [[f"Metric ({view.confidence} interval)", *map(view.label, models)]]
-    for estimate in view.headline_estimates():
-        metric = estimate.metric
-        rows.append([view.name(metric), *(view.written(metric, who) for who in models)])
+    rows = [[f"Metric ({view.confidence} interval)", *map(label, view.leaders)]]
+    for metric in view.leading:
+        rows.append([view.name(metric), *(view.written(metric, who) for who in view.leaders)])
     return rows
 
 
@@ -46,7 +45,7 @@ def gate_tally(document: Document) -> str:
 def gate_scope(result: GateResult) -> str:
     """Whom and which rows a gate's record is about."""
     parts = [
-        result.model if result.resampling == "none" else f"{result.model} + {result.resampling}",
+        label(result),
         result.threshold not in (None, "default") and f"threshold {result.threshold}",
         result.class_ and f"class {result.class_}",
         result.slice and f"{result.slice} = {'any' if result.level is None else result.level}",
@@ -57,7 +56,7 @@ def gate_scope(result: GateResult) -> str:
 def gate_figure(result: GateResult) -> str:
     if result.value is None:
         return "–"
-    if result.metric in ("tp", "fp", "fn", "tn"):
+    if result.metric in COUNTS:
         return numbers.count(result.value)
     return numbers.with_interval(result.value, result.low, result.high, signed=bool(result.versus))
 
@@ -71,8 +70,12 @@ def gate_remark(result: GateResult) -> str:
     return f"{reason} Skipped {len(result.skipped):,} with n under {result.min_n}: {shown}.".strip()
 
 
+def worst_first(results: Iterable[GateResult]) -> list[GateResult]:
+    return sorted(results, key=lambda result: WORST_FIRST.index(result.status))
+
+
 def leading_gates(document: Document) -> tuple[list[GateResult], str]:
     """The records to show, the worst first, and a line on the rest."""
-    ordered = sorted(document.gates, key=lambda result: WORST_FIRST.index(result.status))
+    ordered = worst_first(document.gates)
     rest = len(ordered) - MOST_GATES
     return ordered[:MOST_GATES], f"And {rest:,} more in the report." if rest > 0 else ""

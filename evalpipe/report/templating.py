@@ -23,7 +23,7 @@ _PACKAGE = Path(__file__).parent.parent
 BUILT_IN = next(
     path for base in (_PACKAGE, _PACKAGE.parent) if (path := base / "templates").is_dir()
 )
-_INTERVAL = r"\([\d.,]+–[\d.,]+\)"
+_INTERVAL = r"\([−+]?[\d.,]+(–| to )[−+]?[\d.,]+\)"
 _KEY = ("report", "templates")
 
 

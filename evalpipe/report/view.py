@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import TypeVar
 
 from evalpipe import numbers
-from evalpipe.metrics import Catalogue
+from evalpipe.metrics import Catalogue, Metric
 from evalpipe.report.parts import Cell, Key
 from evalpipe.report.plots import MODEL_COLOURS, Style, nth_style
-from evalpipe.results import Candidate, Document, Estimate, Keyed, Threshold
+from evalpipe.results import Candidate, Document, Estimate, GateResult, Keyed, Threshold
 
 KeyedT = TypeVar("KeyedT", bound=Keyed)
 
@@ -24,6 +24,14 @@ def identity(record: Keyed) -> tuple[str, str]:
 
 def of(who: Keyed, records: Iterable[KeyedT]) -> list[KeyedT]:
     return [record for record in records if identity(record) == identity(who)]
+
+
+def label(who: Keyed | GateResult) -> str:
+    return str(who.model) if who.resampling == "none" else f"{who.model} + {who.resampling}"
+
+
+def joined(*sentences: str | None) -> str:
+    return " ".join(filter(None, sentences))
 
 
 def interval_cell(
@@ -46,6 +54,15 @@ def count_cell(value: float, bar: float | None = None) -> Cell:
     return Cell(numbers.count(value), "count", bar=bar)
 
 
+def priced_by_cutoff(metric: Metric) -> bool:
+    """Like net benefit, it reads the cutoff as the price of a false alarm."""
+    return metric.formula is not None and "cutoff" in metric.formula.settings
+
+
+def _needs_probabilities(metric: Metric) -> bool:
+    return metric.kind == "probability" or metric.id == "net_benefit"
+
+
 class View:
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -60,6 +77,7 @@ class View:
         self.positive = document.dataset.positive or ""
         self.negative = next((name for name in self.classes if name != self.positive), "other")
         self.confidence = numbers.confidence(document.confidence)
+        self.cross_validated = document.split is not None and document.split.folds > 1
         self.threshold = next(iter(of(self.headline, document.thresholds)), None)
 
     @cached_property
@@ -77,6 +95,9 @@ class View:
             if shared or identity(threshold) not in main:
                 main[identity(threshold)] = threshold
         return main
+
+    def candidate(self, who: Keyed) -> Candidate:
+        return of(who, self.candidates)[0]
 
     def threshold_of(self, who: Keyed) -> Threshold | None:
         """The headline threshold if this model has it, or else its own first."""
@@ -113,6 +134,10 @@ class View:
         found = self.get(metric, who)
         return numbers.estimate(found) if found else numbers.UNDEFINED
 
+    def digits(self, metric: str) -> int:
+        found = self.get(metric)
+        return numbers.digits_for(*((found.low, found.high) if found else (None, None)))
+
     def cells(
         self,
         metrics: Iterable[str],
@@ -129,9 +154,16 @@ class View:
 
     @cached_property
     def metrics(self) -> list[str]:
-        """Every metric reported for all the rows, in the catalogue's order."""
+        """The metrics of all the rows, less those that no model's kind of output could have."""
         present = {e.metric for e in self.document.estimates if e.slice is e.class_ is None}
-        return [metric for metric in self.catalogue if metric in present]
+        outputs = {candidate.output for candidate in self.candidates}
+        return [
+            metric.id
+            for metric in self.catalogue.values()
+            if metric.id in present
+            and (metric.kind != "ranking" or outputs != {"label"})
+            and ("probability" in outputs or not _needs_probabilities(metric))
+        ]
 
     @property
     def costs(self) -> tuple[float, float] | None:
@@ -146,8 +178,9 @@ class View:
         counts = self.document.majority.class_counts
         return max(counts) >= _UNEVEN * min(counts)
 
-    def headline_estimates(self) -> list[Estimate]:
-        """The four to six figures that lead the report, chosen to suit the class balance."""
+    @cached_property
+    def leading(self) -> list[str]:
+        """The four to six metrics that lead the report, chosen to suit the class balance."""
         if not self.binary:
             wanted = "accuracy balanced_accuracy f1_macro mcc roc_auc_macro log_loss kappa"
         elif not self.imbalanced:
@@ -160,7 +193,10 @@ class View:
         shown = self.defined(wanted.split())[:6]
         if len(shown) < 4:
             shown = self.defined(dict.fromkeys([*shown, *spare]))[:5]
-        return [found for metric in shown if (found := self.get(metric))]
+        return shown
+
+    def headline_estimates(self) -> list[Estimate]:
+        return [found for metric in self.leading if (found := self.get(metric))]
 
     def name(self, metric: str) -> str:
         return self.catalogue[metric].name
@@ -175,10 +211,7 @@ class View:
     def metric_cell(self, metric: str, detail: str = "") -> Cell:
         return Cell(self.name(metric), detail=detail, metric=metric)
 
-    def label(self, who: Keyed) -> str:
-        if who.resampling == "none":
-            return who.model
-        return f"{who.model} + {who.resampling}"
+    label = staticmethod(label)
 
     @cached_property
     def drawn(self) -> list[Candidate]:
@@ -200,11 +233,15 @@ class View:
     def style(self, who: Keyed) -> Style:
         return self._styles[identity(who)]
 
-    def key(self, who: Keyed, *, line: bool = True, marker: bool = False) -> Key:
-        return Key(self.label(who), self.style(who), line, marker)
+    def legend(
+        self, whom: Sequence[Keyed], *, line: bool = True, marker: bool = False
+    ) -> list[Key]:
+        """Empty where the report has one model, which needs no telling apart."""
+        several = len(self.candidates) > 1
+        return [Key(label(who), self.style(who), line, marker) for who in whom if several]
 
     def model_cell(self, who: Keyed, detail: str = "") -> Cell:
-        key = self.key(who, line=False, marker=True) if len(self.candidates) > 1 else None
+        key = next(iter(self.legend([who], line=False, marker=True)), None)
         return Cell(self.label(who), detail=detail, key=key)
 
     @property
@@ -212,5 +249,5 @@ class View:
         """Goes with every table and chart of metrics, so that the positive class is plain."""
         return f"Positive class: {self.positive}." if self.binary else ""
 
-    def caption(self, subject: str) -> str:
-        return f"{subject}, with {self.confidence} intervals. {self.about}".strip()
+    def caption(self, subject: str, *notes: str) -> str:
+        return joined(f"{subject}, with {self.confidence} intervals.", self.about, *notes)

@@ -57,7 +57,8 @@ def test_no_placeholder_or_python_value_shows(case):
 
 def test_the_first_screen_of_the_main_example():
     summary = section("main", "summary")
-    assert "forest at cutoff 0.5, on 171 held-out rows" in summary
+    assert "forest (RandomForestClassifier) at cutoff 0.5, on 171 held-out rows" in summary
+    assert "No verdict" in summary
     assert "Positive class: malignant" in summary
     assert "4 of 63 malignant cases were missed, and 1 of 108 benign cases was wrongly" in summary
     assert "Recall 0.94 0.85–0.98" in summary
@@ -94,8 +95,8 @@ def test_every_metric_has_its_guidance():
 
 def test_advice_follows_the_class_balance():
     assert "Positives are rare" in section("three_models", "guidance")
-    assert "Flatter it Accuracy" in section("three_models", "guidance")
-    assert "Flatter it" not in section("main", "guidance")
+    assert "Flattering on this data Accuracy" in section("three_models", "guidance")
+    assert "Flattering" not in section("main", "guidance")
 
 
 def test_a_section_with_nothing_to_say_is_absent():
@@ -108,8 +109,41 @@ def test_a_section_with_nothing_to_say_is_absent():
 def test_a_failed_gate_leads_and_names_its_level():
     assert sections(page("three_models"))[:2] == ["summary", "gates"]
     assert re.search(
-        r"Fail 1 of 2 gates is not met: .*region: East", section("three_models", "summary")
+        r"Fail Of 2 gates, 1 failed and 1 passed\. Recall ≥ 0\.4 is required; it is 0\.\d+ .* "
+        "for champion where region = East",
+        section("three_models", "summary"),
     )
+
+
+def summary_with(*gates):
+    frame = scored(skills=(1.0, 2.5), classes=(0, 1))
+    models = {"old": {"scores": "p0"}, "new": {"scores": "p1"}}
+    results = evaluated(frame, models=models, gates=list(gates), report={"sections": ["summary"]})
+    return text_of(render(results))
+
+
+def test_a_pass_says_which_model_earned_it():
+    gate = {"metric": "roc_auc", "model": "new", "min": 0.85}
+    assert "Pass The gate passed: ROC AUC ≥ 0.85 for new." in summary_with(gate)
+
+
+def test_a_failure_does_not_hide_an_unsettled_gate():
+    failing, open_ = ({"metric": "roc_auc", "model": "old", "min": least} for least in (0.95, 0.76))
+    assert "Of 2 gates, 1 failed and 1 is inconclusive." in summary_with(open_, failing)
+
+
+def test_wide_intervals_are_not_read_as_good_calibration():
+    assert "cannot tell whether forest is well calibrated" in section("main", "calibration")
+    assert "no clear bias" in section("with_history", "calibration")
+
+
+def test_net_benefit_at_different_cutoffs_is_not_offered_for_comparison():
+    assert "do not compare" in section("cross_validated", "metrics")
+    assert "do not compare" not in section("main", "metrics")
+
+
+def test_metrics_that_labels_cannot_have_are_left_out():
+    assert "ROC AUC" not in section("labels_only", "metrics") + section("labels_only", "formulas")
 
 
 def test_the_explorer_says_why_it_can_differ_from_a_fitted_threshold():
@@ -129,7 +163,7 @@ def test_comparisons_slices_and_the_card_are_reported():
 
 def test_history_says_what_moved():
     assert re.search(
-        "Since the previous run, live’s .*recall.* fell beyond", section("with_history", "history")
+        "recall.* fell for live, by more than sampling noise", section("with_history", "history")
     )
 
 

@@ -19,3 +19,7 @@ def test_failures_come_first_and_names_stay_text():
     assert re.findall(r'<a href="(.*?)"', html) == ["./example.html", "./a%20%231%3F.html"]
     assert "<b id=x>" not in html
     assert "<script" not in html
+
+
+def test_a_gate_on_one_level_does_not_choose_the_figure_beside_the_verdict():
+    assert index_entry(document("three_models")).metric == "ROC AUC"

@@ -7,7 +7,8 @@ from evalpipe.report import plots
 from evalpipe.report.parts import Cell, Figure, Figures, Fold, Key, Part, Row, Section, Table
 from evalpipe.report.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.sections.curves import spaced
-from evalpipe.report.view import View, interval_cell, of
+from evalpipe.report.sentences import capitalised, cases_of, counting
+from evalpipe.report.view import View, interval_cell, joined, of
 from evalpipe.results import Band, DecisionCurve, Gains
 
 _NO_ONE = Style(plots.INK, width=1)
@@ -35,8 +36,8 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
     first = curves[0]
     end = max(first.probability)
     references = [
-        Line("Treat all", plots.REFERENCE, plots.trace(first.probability, first.treat_all)),
-        Line("Treat none", _NO_ONE, [(0, 0), (end, 0)]),
+        Line("Flag all", plots.REFERENCE, plots.trace(first.probability, first.treat_all)),
+        Line("Flag none", _NO_ONE, [(0, 0), (end, 0)]),
     ]
     # Treating everyone falls without limit, and only what is near or above zero matters.
     top = plots.span([0, *(y for line in [*lines, *areas] for _, y in line.path if y > 0)])[1]
@@ -45,7 +46,7 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
     return Figure(
         "decision_curve",
         "Decision curve",
-        "A model is worth using at the risks where it is above both other policies.",
+        "A model helps at the risks where its line is above both of these.",
         LinePlot(
             Axis("Risk at which one would act", (0, end)), y, lines + references, points, areas
         ),
@@ -59,7 +60,7 @@ def _gains_curve(view: View, gains: Sequence[Gains]) -> Figure:
     lines = [Line(line.label, line.style, [(0, 0), *line.path]) for line in lines]
     lines.append(Line("Chance", plots.REFERENCE, [(0, 0), (1, 1)]))
     axes = Axis("Share of rows, riskiest first"), Axis("Share of positives found")
-    caption = "How much a limited review would find. The diagonal is chance."
+    caption = "What checking only the riskiest rows would find. The diagonal is chance."
     return Figure("gains", "Gains", caption, LinePlot(*axes, lines, points, areas))
 
 
@@ -77,9 +78,9 @@ def _gains_table(view: View, gains: Gains) -> Table:
     ]
     rates = map(view.metric_cell, ("recall", "precision"))
     columns: Row = ["Riskiest rows", "Cutoff", *rates, "Lift"]
-    caption = (
-        f"{view.caption(f'Gains and lift of {view.label(gains)}')} "
-        f"KS is {view.written('ks', gains)} and Gini {view.written('gini', gains)}."
+    caption = view.caption(
+        f"Gains and lift of {view.label(gains)}",
+        f"KS is {view.written('ks', gains)} and Gini {view.written('gini', gains)}.",
     )
     return Table(caption, columns, rows)
 
@@ -92,15 +93,17 @@ def benefit(view: View) -> Section | None:
     if not gains:
         return None
     figures = [_gains_curve(view, gains), *([_decision_curve(view, curves)] if curves else [])]
-    parts: list[Part] = [
-        Figures(figures, [view.key(record) for record in gains]),
-        Fold("Gains and lift, with KS and Gini", [_gains_table(view, record) for record in gains]),
-    ]
     first = gains[0]
+    shading = f"The shading is the {view.confidence} interval of {view.label(first)}."
+    tables = [_gains_table(view, r) for r in gains if view.candidate(r) in view.leaders]
+    parts: list[Part] = [
+        Figures(figures, view.legend(gains), joined(view.about, shading)),
+        Fold("Gains and lift, with KS and Gini", tables),
+    ]
     lift = numbers.with_interval(first.lift.value[0], first.lift.low[0], first.lift.high[0])
-    conclusion = (
-        f"The {numbers.percent(first.share[0])} of rows that {view.label(first)} ranks riskiest "
-        f"hold {numbers.percent(first.recall.value[0] or 0)} of the “{view.positive}” cases, "
-        f"{lift} times what chance would find."
+    found = (
+        f"the {numbers.percent(first.share[0])} of rows that {view.label(first)} ranks riskiest "
+        f"hold {numbers.percent(first.recall.value[0] or 0)} of the "
+        f"{cases_of(view, view.positive).format('cases')}: a lift over chance of {lift}."
     )
-    return Section("Gains and net benefit", conclusion, parts)
+    return Section("Gains and net benefit", capitalised(", ".join([*counting(view), found])), parts)

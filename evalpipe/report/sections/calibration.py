@@ -10,6 +10,8 @@ from evalpipe.report.view import View, of
 from evalpipe.results import Calibration, Keyed
 
 _METRICS = ("brier", "log_loss", "oe_ratio", "calibration_intercept", "calibration_slope")
+# An interval that reaches past half or double the ideal leaves a serious bias open.
+_SERIOUS = 2
 
 
 def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
@@ -39,11 +41,8 @@ def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
     top = 1 if top > 0.6 else top
     lines.append(Line("Perfect calibration", plots.REFERENCE, [(0, 0), (top, top)]))
     axes = Axis("Predicted probability", (0, top)), Axis("Observed share of positives", (0, top))
-    caption = (
-        "On the diagonal, probabilities mean what they say. "
-        f"Bars are {view.label(records[0])}’s {view.confidence} intervals."
-    )
-    legend = [view.key(record, marker=True) for record in records]
+    caption = "On the diagonal, probabilities mean what they say."
+    legend = view.legend(records, marker=True)
     return Figure("reliability", "Reliability", caption, LinePlot(*axes, lines, points), legend)
 
 
@@ -56,7 +55,7 @@ def _distribution(view: View, record: Calibration) -> Figure:
     for at, (name, shares) in enumerate(histograms.items()):
         style, step = plots.nth_style(at), 1 / len(shares)
         path = plots.stepped([(place * step, share) for place, share in enumerate([*shares, 0])])
-        lines.append(Line(name, style, [(0, 0), *path]))
+        lines.append(Line(f"“{name}”", style, [(0, 0), *path]))
         areas.append(lines[-1])
         points += [
             Point(
@@ -71,8 +70,8 @@ def _distribution(view: View, record: Calibration) -> Figure:
     y = Axis("Share of the class", (0, plots.span([0, *(point.y for point in points)])[1]))
     return Figure(
         "score_distribution",
-        "Scores of each class",
-        f"For {view.label(record)}. The less the classes overlap, the better.",
+        f"Scores of each class, for {view.label(record)}",
+        "The less the classes overlap, the better.",
         LinePlot(Axis("Predicted probability"), y, lines, points, areas),
         [Key(line.label, line.style) for line in lines],
     )
@@ -85,13 +84,19 @@ def _conclusion(view: View, who: Keyed) -> str:
             return ""
         return under if found.high < 1 else over if found.low > 1 else ""
 
+    def pinned_down(metric: str) -> bool:
+        found = view.get(metric, who)
+        if found is None or found.low is None or found.high is None:
+            return False
+        return found.low > 1 / _SERIOUS and found.high < _SERIOUS
+
     faults = [
         fault("oe_ratio", "too high on average", "too low on average"),
         fault("calibration_slope", "too extreme", "not extreme enough"),
     ]
     figures = (
-        f"observed / expected is {view.written('oe_ratio', who)} and the slope is "
-        f"{view.written('calibration_slope', who)}, where 1 is ideal"
+        f"the ratio of observed to expected positives is {view.written('oe_ratio', who)} and the "
+        f"slope is {view.written('calibration_slope', who)}, where 1 is ideal"
     )
     # The finding weighs the size of a bias too, so it decides how firmly this is put.
     raised = any(
@@ -103,8 +108,8 @@ def _conclusion(view: View, who: Keyed) -> str:
         return f"The probabilities of {view.label(who)} {verb} {state}: {figures}."
     if raised:
         return f"For {view.label(who)}, {figures}; see the findings on calibration."
-    if len(view.defined(["oe_ratio", "calibration_slope"], [who])) < 2:
-        return f"These rows cannot fully test the probabilities of {view.label(who)}: {figures}."
+    if not all(map(pinned_down, ("oe_ratio", "calibration_slope"))):
+        return f"These rows cannot tell whether {view.label(who)} is well calibrated: {figures}."
     return f"These rows show no clear bias in the probabilities of {view.label(who)}: {figures}."
 
 
@@ -113,8 +118,10 @@ def calibration(view: View) -> Section | None:
     if not records:
         return None
     rows: list[Row] = [[view.model_cell(r), *view.cells(_METRICS, r)] for r in records]
+    figures = [_reliability(view, records), _distribution(view, records[0])]
+    note = f"{view.about} Bars are the {view.confidence} intervals of {view.label(records[0])}."
     parts: list[Part] = [
-        Figures([_reliability(view, records), _distribution(view, records[0])]),
+        Figures(figures, [], note),
         Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, _METRICS)], rows),
     ]
     return Section("Calibration", _conclusion(view, records[0]), parts)

@@ -1,10 +1,10 @@
 """Each model and resampling against the headline, on the same rows."""
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from evalpipe import numbers
-from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table, Text
+from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table
 from evalpipe.report.plots import Axis, Dot, DotPlot, span
 from evalpipe.report.sentences import capitalised, listed
 from evalpipe.report.view import COUNTS, View, identity, interval_cell, of
@@ -13,8 +13,8 @@ from evalpipe.results import Comparison
 _STATUS = {"better": "pass", "worse": "fail"}
 _DECISIONS = ("recall", "precision", "accuracy", "f1_macro")
 _SCORES = ("roc_auc", "average_precision", "roc_auc_macro", "average_precision_macro", "brier")
-# These restate another metric, or are the same for every model.
-_LEFT_OUT = (*COUNTS, "prevalence", "error_rate", "fpr", "fnr", "gini")
+# These restate another metric, are the same for every model, or are no measure of merit.
+_LEFT_OUT = (*COUNTS, "prevalence", "selection_rate", "error_rate", "fpr", "fnr", "gini")
 _MOST_DRAWN = 8
 
 
@@ -22,43 +22,51 @@ def _difference(record: Comparison) -> str:
     return numbers.with_interval(record.difference, record.low, record.high, signed=True)
 
 
+def _deciding(view: View) -> list[str]:
+    """Many metrics restate one another, so these speak for the rest."""
+    return ["expected_cost", *view.leading]
+
+
 def _standing(view: View, records: Sequence[Comparison]) -> str:
     """`better on recall but worse on precision`; empty if nothing differs."""
-    leading = [estimate.metric for estimate in view.headline_estimates()]
     clauses = []
     for side in _STATUS:
         metrics = [record.metric for record in records if record.outcome == side]
-        # Many metrics restate one another, so the headline ones speak for the rest.
-        if named := [metric for metric in leading if metric in metrics] or metrics:
+        named = [metric for metric in _deciding(view) if metric in metrics] or metrics
+        if len(view.leading) > 3 and set(view.leading) <= set(metrics):
+            clauses.append(f"{side} on every metric in the summary")
+        elif named:
             clauses.append(f"{side} on {listed([view.phrase(metric) for metric in named], 6)}")
     return " but ".join(clauses)
 
 
-def _conclusion(view: View, records: Sequence[Comparison]) -> str:
-    headline, others = view.label(view.headline), view.candidates[1:]
-    compared = [other for other in others if of(other, records)]
-    apart = [(c, standing) for c in compared if (standing := _standing(view, of(c, records)))]
-    if not apart:
-        who = view.label(compared[0]) if len(compared) == 1 else "any alternative"
+def _conclusion(view: View, records: Sequence[Comparison], where: str) -> str:
+    headline = view.label(view.headline) + where
+    compared = [other for other in view.candidates[1:] if of(other, records)]
+    standings = {view.label(other): _standing(view, of(other, records)) for other in compared}
+    alike = [name for name, standing in standings.items() if not standing]
+    if len(alike) == len(compared):
+        who = alike[0] if len(alike) == 1 else "any alternative"
         return f"These rows cannot tell whether {who} is better or worse than {headline}."
-    alike = len(compared) - len(apart)
-    rest = (
-        f"; {numbers.counted(alike, 'other is', 'others are')} not clearly either" if alike else ""
-    )
-    if len(apart) > 2:
-        sides = Counter(
-            "better on some metrics but worse on others"
-            if len(found := {r.outcome for r in of(c, records)} & set(_STATUS)) > 1
-            else f"{found.pop()} on some metrics"
-            for c, _ in apart
-        )
-        clauses = [
-            f"{numbers.counted(n, 'alternative is', 'alternatives are')} {side}"
-            for side, n in sides.items()
-        ]
-        return f"Against {headline}, {'; '.join(clauses)}{rest}."
-    clauses = [f"{view.label(candidate)} is {standing}" for candidate, standing in apart]
-    return f"Against {headline}, {'; '.join(clauses)}{rest}."
+    groups: dict[str, list[str]] = {}
+    for name, standing in standings.items():
+        if standing:
+            groups.setdefault(standing, []).append(name)
+    if len(groups) > 2:
+        groups = {}
+        for other in compared:
+            sides = [s for s in _STATUS if any(r.outcome == s for r in of(other, records))]
+            if sides:
+                standing = f"{sides[0]} on some metrics" + " but worse on others" * len(sides[1:])
+                groups.setdefault(standing, []).append(view.label(other))
+    if alike:
+        groups["not clearly better or worse"] = alike
+    clauses = [
+        f"{listed(names) if len(names) < 4 else f'{len(names)} alternatives'} "
+        f"{'are' if names[1:] else 'is'} {standing}"
+        for standing, names in groups.items()
+    ]
+    return f"Compared with {headline}, {'; '.join(clauses)}."
 
 
 def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) -> Figure:
@@ -73,15 +81,14 @@ def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) ->
                 record.difference or 0,
                 record.low,
                 record.high,
-                view.style(record),
+                replace(view.style(record), hollow=not decided),
                 f"{text} {record.outcome}" if decided else text,
                 f"{view.label(record)}: {_difference(record)}, {record.outcome}",
                 reference=0,
-                filled=decided,
             )
         )
     ends = [end for record in records for end in (record.low, record.difference, record.high)]
-    plot = DotPlot(Axis("Difference from the headline", span([0, *ends])), list(groups.items()))
+    plot = DotPlot(Axis("Difference", span([0, *ends])), list(groups.items()))
     return Figure(name, title, "", plot)
 
 
@@ -90,8 +97,8 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
     charted = [r for candidate in shown for r in of(candidate, records)]
     figures = []
     for name, title, wanted in (
-        ("decision_differences", "Differences in decisions", _DECISIONS),
-        ("score_differences", "Differences in scores", _SCORES),
+        ("decision_differences", "Differences in the decisions made", _DECISIONS),
+        ("score_differences", "Differences in the quality of the scores", _SCORES),
     ):
         metrics = [metric for metric in wanted if any(r.metric == metric for r in charted)]
         chosen = [
@@ -99,15 +106,20 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
         ]
         if chosen:
             figures.append(_figure(view, name, title, chosen))
-    legend = [view.key(candidate, line=False, marker=True) for candidate in shown]
-    return [Figures(figures, legend)] if figures else []
+    allowance = ", allowing for the number tried (Holm’s method)" if view.candidates[2:] else ""
+    note = view.caption(
+        f"Each model minus {view.label(view.headline)}, on the same rows",
+        f"A hollow marker means that these rows cannot tell the two apart{allowance}. That does "
+        "not show them to be equal.",
+    )
+    return [Figures(figures, view.legend(shown, line=False, marker=True), note)] if figures else []
 
 
 def _table(view: View, records: Sequence[Comparison]) -> Table:
     rows: list[Row] = []
     order = {metric: place for place, metric in enumerate(view.catalogue)}
     for threshold in dict.fromkeys(record.threshold for record in records):
-        rows.append([f"At threshold “{threshold}”" if threshold else "Whatever the threshold"])
+        rows.append([f"At threshold “{threshold}”" if threshold else "At any threshold"])
         group = [record for record in records if record.threshold == threshold]
         for record in sorted(group, key=lambda record: order.get(record.metric, 0)):
             rows.append(
@@ -142,23 +154,14 @@ def comparison(view: View) -> Section | None:
     if not main:
         return None
     parts = _figures(view, main)
-    parts.append(
-        Text(
-            f"{view.caption(f'Each model minus {view.label(view.headline)}, on the same rows')} "
-            "A hollow marker means that the two cannot be told apart, once Holm’s method has "
-            "allowed for the number of models tried. That is not proof that they are equal.",
-            aside=True,
-        )
-    )
+    tabled = [r for r in overall if r in main or r.metric in _deciding(view)]
     for candidate in view.candidates[1:]:
-        if own := of(candidate, overall):
-            standing = _standing(view, of(candidate, main)) or "cannot tell apart"
+        if own := of(candidate, tabled):
+            standing = _standing(view, of(candidate, main)) or "no clear difference"
             parts.append(Fold(f"{view.label(candidate)}: {standing}", [_table(view, own)]))
-    conclusion = _conclusion(view, main)
     # Another threshold may tell a different story, which the sentence must not deny.
     told = {(identity(r), r.metric): r.outcome for r in main}
+    where = ""
     if view.threshold and any(told.get((identity(r), r.metric)) != r.outcome for r in overall):
-        conclusion = (
-            f"At threshold “{view.threshold.name}”, {conclusion[0].lower()}{conclusion[1:]}"
-        )
-    return Section("Comparison", conclusion, parts)
+        where = f" at threshold “{view.threshold.name}”"
+    return Section("Comparison", _conclusion(view, main, where), parts)

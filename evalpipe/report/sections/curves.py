@@ -1,15 +1,15 @@
 """ROC and precision-recall curves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalpipe import numbers
 from evalpipe.report import plots
-from evalpipe.report.parts import Figure, Figures, Key, Part, Section, Text
+from evalpipe.report.parts import Figure, Figures, Key, Part, Section
 from evalpipe.report.plots import Axis, Line, LinePlot, Path, Point, Style
 from evalpipe.report.sections.explorer import explorer
-from evalpipe.report.sentences import cutoff_text
-from evalpipe.report.view import View, identity, of
+from evalpipe.report.sentences import cutoff_text, not_on_curve
+from evalpipe.report.view import View, identity, joined, of
 from evalpipe.results import Curve, Threshold
 
 _TIPS_A_LINE = 12
@@ -24,16 +24,23 @@ class _Plane:
     title: str
     x: str
     y: str
+    caption: str
 
 
-_ROC = _Plane("roc", "ROC curve", "fpr", "recall")
-_PR = _Plane("precision_recall", "Precision-recall curve", "recall", "precision")
+_ROC = _Plane("roc", "ROC curve", "fpr", "recall", "Towards the top left is better.")
+_PR = _Plane(
+    "precision_recall",
+    "Precision-recall curve",
+    "recall",
+    "precision",
+    "Towards the top right is better.",
+)
 
 
 def threshold_style(view: View, threshold: Threshold, colour: str) -> Style:
-    """A threshold keeps its marker's shape in every chart."""
+    """A threshold keeps its shape in every chart. It is hollow, since a filled one is a model's."""
     names = list(dict.fromkeys(other.name for other in view.document.thresholds))
-    return plots.nth_style(names.index(threshold.name), colour)
+    return replace(plots.nth_style(names.index(threshold.name), colour), hollow=True)
 
 
 def threshold_keys(view: View, thresholds: Sequence[Threshold]) -> list[Key]:
@@ -41,16 +48,15 @@ def threshold_keys(view: View, thresholds: Sequence[Threshold]) -> list[Key]:
     for name in dict.fromkeys(threshold.name for threshold in thresholds):
         same = [threshold for threshold in thresholds if threshold.name == name]
         cutoffs = {cutoff_text(threshold) for threshold in same}
-        label = f"{name} ({cutoffs.pop()})" if len(cutoffs) == 1 else name
+        label = f"{name} ({cutoffs.pop() if len(cutoffs) == 1 else 'each model’s own cutoff'})"
         keys.append(Key(label, threshold_style(view, same[0], plots.INK), line=False, marker=True))
     return keys
 
 
-def off_the_curve(thresholds: Sequence[Threshold]) -> str:
-    """A sentence to append, where a marker may not lie on its line."""
-    if all(threshold.kind == "fixed" for threshold in thresholds):
-        return ""
-    return " A fitted threshold or alert budget is marked where it performed, maybe off the curve."
+def off_the_curve(view: View, thresholds: Sequence[Threshold]) -> str:
+    names = not_on_curve(view, thresholds)
+    why = "where the cutoff varies by fold or splits a tie"
+    return names and f"Markers for {names} can lie off the lines, {why}."
 
 
 def spaced(length: int) -> range:
@@ -123,36 +129,36 @@ def _marks(view: View, plane: _Plane, thresholds: Sequence[Threshold]) -> list[P
     ]
 
 
+def _pooled(view: View) -> str:
+    text = "Curves pool the folds, while ROC AUC and average precision are means over folds."
+    return text if view.cross_validated else ""
+
+
 def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
     thresholds = [t for candidate in view.drawn for t in of(candidate, view.document.thresholds)]
     named = [(view.label(curve), view.style(curve), curve) for curve in curves]
-    captions = {
-        _ROC: "Towards the top left is better. The diagonal is chance.",
-        _PR: "Towards the top right is better. Chance is the prevalence, "
-        f"{numbers.number(view.value('prevalence'), 2)}.",
-    }
+    prevalence = numbers.number(view.value("prevalence"), view.digits("prevalence"))
     figures = [
         Figure(
             plane.name,
             plane.title,
-            text,
+            f"{plane.caption} {chance}",
             _plot(view, plane, named, _marks(view, plane, thresholds)),
         )
-        for plane, text in captions.items()
+        for plane, chance in (
+            (_ROC, "The diagonal is chance."),
+            (_PR, f"Chance is the prevalence, {prevalence}."),
+        )
     ]
-    legend = [*map(view.key, curves), *threshold_keys(view, thresholds)]
-    first, split = curves[0], view.document.split
-    notes = [
+    first = curves[0]
+    note = joined(
         view.about,
-        f"The shading joins {view.label(first)}’s {view.confidence} intervals at each cutoff.",
-        "Curves pool the folds, while ROC AUC and average precision are means over folds."
-        if split and split.folds > 1
-        else "",
-    ]
-    parts: list[Part] = [
-        Figures(figures, legend),
-        Text(" ".join(filter(None, notes)) + off_the_curve(thresholds), aside=True),
-    ]
+        f"The shading joins the {view.confidence} intervals of {view.label(first)} at each cutoff.",
+        _pooled(view),
+        off_the_curve(view, thresholds),
+    )
+    legend = [*view.legend(curves), *threshold_keys(view, thresholds)]
+    parts: list[Part] = [Figures(figures, legend, note)]
     if view.document.config.get("report", {}).get("interactive", True):
         parts.append(explorer(view))
     conclusion = (
@@ -177,31 +183,35 @@ def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
         for at, (_, _, curve) in enumerate(rated[:_MOST_CLASSES])
     ]
     figures = [
-        Figure(plane.name, f"{plane.title}s", text, _plot(view, plane, named, []))
-        for plane, text in (
-            (_ROC, "Towards the top left is better. The diagonal is chance."),
-            (_PR, "Towards the top right is better. Chance is each class’s share of the rows."),
+        Figure(
+            plane.name,
+            f"{plane.title}s",
+            f"{plane.caption} {chance}",
+            _plot(view, plane, named, []),
+        )
+        for plane, chance in (
+            (_ROC, "The diagonal is chance."),
+            (_PR, "Chance is each class’s share of the rows."),
         )
     ]
-    legend = [Key(label, style) for label, style, _ in named[:_NAMED_CLASSES]]
+    legend = [Key(f"“{label}”", style) for label, style, _ in named[:_NAMED_CLASSES]]
     if others := len(named[_NAMED_CLASSES:]):
         which = "other" if len(named) == len(rated) else "next weakest"
         legend.append(
             Key(numbers.counted(others, f"{which} class", f"{which} classes"), _OTHER_CLASSES)
         )
-    (lowest, weakest, _), (highest, strongest, _) = rated[0], rated[-1]
+    (lowest, weakest, _), (highest, _, _) = rated[0], rated[-1]
     note = (
         f"Each class against the rest, for {view.label(own[0])}, weakest first. The shading joins "
         f"the {view.confidence} intervals of “{weakest.class_}” at each cutoff."
     )
     conclusion = (
-        f"“{weakest.class_}” is the hardest class to tell from the rest, with ROC AUC "
-        f"{numbers.estimate(weakest)}; “{strongest.class_}” is the easiest, with "
-        f"{numbers.estimate(strongest)}."
+        f"Taking each class against the rest, ROC AUC is lowest for “{weakest.class_}”, at "
+        f"{numbers.estimate(weakest)}."
     )
     if lowest == highest:
         conclusion = f"Every class has ROC AUC {numbers.number(lowest, 2)} against the rest."
-    return Section("Curves", conclusion, [Figures(figures, legend), Text(note, aside=True)])
+    return Section("Curves", conclusion, [Figures(figures, legend, joined(note, _pooled(view)))])
 
 
 def curves(view: View) -> Section | None:

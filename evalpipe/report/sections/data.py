@@ -49,14 +49,12 @@ def _facts(view: View) -> Facts:
         f"{dataset.dropped:,} dropped as unusable" if dataset.dropped else "",
         f"{dataset.excluded:,} excluded by the config" if dataset.excluded else "",
     ]
-    features = f"{len(dataset.features):,}: {listed(dataset.features, 6)}"
     period = f"{(dataset.first_time or '')[:10]} to {(dataset.last_time or '')[:10]}"
     pairs = {
         "Data": dataset.source,
         "Rows": ", ".join(filter(None, rows)),
-        "Target": dataset.target,
-        "Positive class": dataset.positive,
-        "Features": features if dataset.features else None,
+        "Target column": dataset.target,
+        "Features": listed(dataset.features, 6),
         "Weights": dataset.weight,
         "Groups": f"{dataset.groups:,} (column {dataset.group})"
         if dataset.groups
@@ -118,16 +116,17 @@ def _notes(view: View) -> list[str]:
 
 
 def data(view: View) -> Section:
-    parts: list[Part] = [
+    parts: list[Part] = []
+    if card := view.document.card:
+        entries = [(capitalised(name.replace("_", " ")), text) for name, text in card.items()]
+        parts += [Heading("Model card"), Facts(entries), Heading("Data and models")]
+    parts += [
         _facts(view),
-        *folded_after(_classes(view), 10),
+        *folded_after(_classes(view), 10, "classes"),
         Table("Models", ["Model", "Definition"], [_model_row(view, c) for c in view.leaders]),
     ]
     if notes := _notes(view):
         parts += [Heading("Notes on reading and training"), Bullets(notes[:5])]
         if notes[5:]:
             parts.append(Fold(numbers.counted(len(notes) - 5, "more note"), [Bullets(notes[5:])]))
-    if card := view.document.card:
-        entries = [(capitalised(name.replace("_", " ")), text) for name, text in card.items()]
-        parts += [Heading("Model card"), Facts(entries)]
     return Section("What was evaluated", _conclusion(view), parts)

@@ -8,22 +8,24 @@ from evalpipe import numbers
 from evalpipe.report.parts import Bullets, Cell, Fold, Heading, Part, Row, Section, Table, Text
 from evalpipe.report.sentences import (
     at_threshold,
+    capitalised,
     cases_of,
     commonest_confusions,
     confusion_counts,
+    counting,
     counts_note,
     errors_sentence,
     listed,
     ranking_sentence,
-    sentence,
     share_of,
 )
-from evalpipe.report.view import View, count_cell, figure_cell
+from evalpipe.report.view import View, count_cell, figure_cell, joined
 from evalpipe.results import Candidate
 
 _MARGINS = ("recall", "fnr", "specificity", "fpr", "precision", "npv", "accuracy")
 _ROOMY_CLASSES = 10  # up to here a cell has room for its count and its share
 _MOST_CLASSES = 30
+_MOST_CONFUSIONS = 8
 _SHADES = 5
 
 
@@ -57,7 +59,7 @@ class Heat(Part):
 def _matrix(view: View, counts: Mapping[str, float]) -> Matrix:
     subject = f"Confusion matrix of {view.label(view.headline)}{at_threshold(view.threshold)}"
     return Matrix(
-        f"{view.caption(subject)} {counts_note(view, list(counts.values()))}".strip(),
+        view.caption(subject, counts_note(view, list(counts.values()))),
         {name: numbers.count(value) for name, value in counts.items()},
         {metric: figure_cell(view.get(metric)) for metric in _MARGINS},
     )
@@ -67,13 +69,13 @@ def _plain_words(view: View, counts: Mapping[str, float]) -> list[str]:
     tp, fp, fn, tn = (counts[name] for name in ("tp", "fp", "fn", "tn"))
     positive, negative = f"“{view.positive}”", f"“{view.negative}”"
     shares = [
-        (tp, tp + fn, cases_of(view.positive), "found", "recall"),
+        (tp, tp + fn, cases_of(view, view.positive), "found", "recall"),
         (tp, tp + fp, "flagged {}", f"really {positive}", "precision"),
         (tn, tn + fn, "unflagged {}", f"really {negative}", "npv"),
         (tp + tn, tp + fp + fn + tn, "{}", "classified correctly", "accuracy"),
     ]
     said = [
-        sentence(view, [f"{share_of(view, part, whole, cases, verb)} ({view.phrase(metric)})"])
+        capitalised(f"{share_of(view, part, whole, cases, verb)} ({view.phrase(metric)}).")
         for part, whole, cases, verb, metric in shares
         if whole
     ]
@@ -98,12 +100,12 @@ def _heat(view: View, who: Candidate, counts: list[list[float]]) -> list[Part]:
 
     squares = [[square(counts[row][column], sum(counts[row])) for column in shown] for row in shown]
     names = [view.classes[place] for place in shown]
-    note = counts_note(view, [])
+    note = counts_note(view)
 
     def heat(contents: str, *shows: str) -> Heat:
         room = 100 // len(names) if len(names) <= _ROOMY_CLASSES else 3
         numbered = max(map(len, names)) > room
-        return Heat(f"{subject}: {contents}. {note}".strip(), names, squares, shows, numbered)
+        return Heat(joined(f"{subject}: {contents}.", note), names, squares, shows, numbered)
 
     if len(shown) <= _ROOMY_CLASSES:
         return [heat("counts, and their share of the actual class", "count", "share")]
@@ -116,6 +118,9 @@ def _heat(view: View, who: Candidate, counts: list[list[float]]) -> list[Part]:
 
 def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
     parts = _heat(view, view.headline, counts)
+    mistakes = commonest_confusions(counts)
+    # The list stops short of a tie that it has no room for.
+    floor = mistakes[_MOST_CONFUSIONS][0] if mistakes[_MOST_CONFUSIONS:] else 0
     rows: list[Row] = [
         [
             view.classes[actual],
@@ -123,7 +128,8 @@ def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
             count_cell(count),
             Cell(numbers.percent(share := count / sum(counts[actual]), 1), "count", bar=share),
         ]
-        for count, actual, predicted in commonest_confusions(counts)[:8]
+        for count, actual, predicted in mistakes
+        if count > floor
     ]
     if rows:
         columns = ["Actual class", "Taken for", "Count", "Share of the actual class"]
@@ -140,10 +146,11 @@ def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
 
 def errors(view: View) -> Section | None:
     if view.binary and (counts := view.counts()):
-        words = Bullets(_plain_words(view, counts))
-        chosen = view.threshold and view.threshold.kind in ("fitted", "top")
-        rule = [Text(view.threshold.description, aside=True)] if view.threshold and chosen else []
-        parts = [_matrix(view, counts), *rule, Heading("In plain words"), words]
+        parts: list[Part] = [_matrix(view, counts)]
+        if (threshold := view.threshold) and threshold.kind in ("fitted", "top"):
+            parts.append(Text(f"Threshold “{threshold.name}”. {threshold.description}", aside=True))
+        heading = Heading(", ".join(["In plain words", *counting(view)]))
+        parts += [heading, Bullets(_plain_words(view, counts))]
     elif not view.binary and (matrix := confusion_counts(view, view.headline)):
         parts = _multiclass_parts(view, matrix)
     else:

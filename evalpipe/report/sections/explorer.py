@@ -7,8 +7,8 @@ from typing import Any
 
 from evalpipe import numbers
 from evalpipe.report.parts import Part
-from evalpipe.report.sentences import cases_of, counts_note
-from evalpipe.report.view import COUNTS, View
+from evalpipe.report.sentences import cases_of, counting, counts_note, not_on_curve
+from evalpipe.report.view import COUNTS, View, joined
 from evalpipe.results import Curve
 
 _SHOWN = ("recall", "precision", "specificity", "npv", "f1", "accuracy")
@@ -48,12 +48,12 @@ def _entry(view: View, curve: Curve) -> dict[str, Any]:
         return [values[at] for at in order]
 
     threshold = view.threshold_of(curve)
-    candidate = next(c for c in view.candidates if c.model == curve.model)
+    candidate = view.candidate(curve)
     bands = {metric: curve.metrics[metric] for metric in _SHOWN}
     return {
         "label": view.label(curve),
         "colour": view.style(curve).colour,
-        "drawn": any(view.label(other) == view.label(curve) for other in view.drawn),
+        "drawn": candidate in view.drawn,
         "units": "probability" if candidate.output == "probability" else curve.model,
         "rule": "<" if candidate.higher == "negative" else "≥",
         "start": threshold.cutoff if threshold else None,
@@ -76,15 +76,16 @@ def _entry(view: View, curve: Curve) -> dict[str, Any]:
 def explorer(view: View) -> Explorer:
     document = view.document
     data = {
-        "positive": cases_of(view.positive).format("case"),
-        "negative": cases_of(view.negative).format("case"),
-        "lead": "by weight, " if document.dataset.weight else "",
+        "positive": cases_of(view, view.positive).format("case"),
+        "negative": cases_of(view, view.negative).format("case"),
+        "lead": "".join(f"{clause}, " for clause in counting(view)),
         "curves": [_entry(view, curve) for curve in document.curves],
     }
-    note = counts_note(view, [])
-    if any(threshold.kind in ("fitted", "top") for threshold in document.thresholds):
-        note += (
-            " Here one cutoff applies to every row, so the figures can differ from those reported "
-            "for a fitted threshold or an alert budget."
-        )
+    names = not_on_curve(view, document.thresholds)
+    note = joined(
+        counts_note(view),
+        names
+        and "Here one cutoff applies to every row, so the figures can differ from those reported "
+        f"for {names}.",
+    )
     return Explorer(_SHOWN, view.costs or (1, 1), note, data)

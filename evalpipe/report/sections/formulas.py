@@ -10,7 +10,7 @@ from evalpipe import numbers
 from evalpipe.metrics import Metric
 from evalpipe.report.parts import Cell, Part, Section, Text
 from evalpipe.report.sentences import at_threshold, listed
-from evalpipe.report.view import COUNTS, View
+from evalpipe.report.view import COUNTS, View, joined
 
 _CHECK_DIGITS = 4  # more than the intervals support, since here arithmetic is being checked
 
@@ -42,7 +42,8 @@ class Guidance(Part):
 
 def explained(view: View) -> list[Metric]:
     """Every metric that the report can name."""
-    named = {e.metric for e in view.document.estimates} | {g.metric for g in view.document.gates}
+    named = {e.metric for e in view.document.estimates if e.value is not None}
+    named |= {*view.metrics, *(gate.metric for gate in view.document.gates)}
     named |= {metric for curve in view.document.curves for metric in curve.metrics}
     return [metric for metric in view.catalogue.values() if metric.id in named]
 
@@ -113,9 +114,9 @@ def formulas(view: View) -> Section:
         rows_used = f"a seeded sample of {check.rows:,} rows" if check.sampled else "the same rows"
         conclusion = (
             f"scikit-learn, working independently from {rows_used}, agrees on all "
-            f"{numbers.counted(len(checked), 'figure')} that it was asked to check."
+            f"{numbers.counted(len(checked), 'figure')} checked."
         )
-        notes.append(check.note or "")
+        notes += [check.note or "", "A dash marks a figure that was not checked."]
     notes.append(
         "n is the number of rows, y a row’s label (1 if positive), p its predicted probability, "
         "s its score, t the cutoff and c the cost of an error."
@@ -130,7 +131,7 @@ def formulas(view: View) -> Section:
         [ours, "scikit-learn"][2 - len(sources) :],
         rows,
     )
-    return Section("Formulas", conclusion, [table, Text(" ".join(filter(None, notes)), aside=True)])
+    return Section("Formulas", conclusion, [table, Text(joined(*notes), aside=True)])
 
 
 def _advice(view: View) -> tuple[str, str, str]:
@@ -161,5 +162,5 @@ def guidance(view: View) -> Section:
         f"always answering “{majority.class_}” is {numbers.percent(majority.accuracy)} accurate"
     )
     lead = listed([view.phrase(metric) for metric in advice.suited], 5)
-    conclusion = f"{balance}, and {baseline}" + (f", so judge by {lead}." if lead else ".")
+    conclusion = f"{balance} ({baseline})" + (f", so judge by {lead}." if lead else ".")
     return Section("Guidance", conclusion, [advice])

@@ -1,12 +1,13 @@
 """Every metric with its interval: overall, for each class and across folds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 from evalpipe import numbers
 from evalpipe.report.parts import Cell, Fold, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import counts_note, cutoff_text
-from evalpipe.report.view import COUNTS, View, count_cell, figure_cell
+from evalpipe.report.view import COUNTS, View, count_cell, figure_cell, joined, priced_by_cutoff
 from evalpipe.results import Candidate
 
 _GROUPS = {
@@ -16,16 +17,24 @@ _GROUPS = {
     "probability": "Probabilities",
 }
 _PER_CLASS = ("precision", "recall", "f1", "specificity", "roc_auc", "average_precision")
-_MOST_COLUMNS = 5
+_MOST_COLUMNS = 8
+_USUAL_COLUMNS = 6
 
 
 def _conclusion(view: View) -> str:
     clauses = []
-    if view.value("accuracy") is not None:
-        majority = view.document.majority
+    majority = view.document.majority
+    # Where one class dominates, accuracy is not the figure to lead with.
+    if view.imbalanced and view.value("balanced_accuracy") is not None:
+        chance = 1 / sum(count > 0 for count in majority.class_counts)
+        clauses.append(
+            f"balanced accuracy is {view.written('balanced_accuracy')}, against {chance:.2g} for "
+            "always giving one answer"
+        )
+    elif view.value("accuracy") is not None:
         clauses.append(
             f"accuracy is {view.written('accuracy')}, against "
-            f"{numbers.number(majority.accuracy, _digits(view, 'accuracy'))} for always answering "
+            f"{numbers.number(majority.accuracy, view.digits('accuracy'))} for always answering "
             f"“{majority.class_}”"
         )
     for metric in view.defined(["roc_auc", "roc_auc_macro"]):
@@ -35,14 +44,18 @@ def _conclusion(view: View) -> str:
     return f"For {view.label(view.headline)}, {'; '.join(clauses)}."
 
 
-def _digits(view: View, metric: str) -> int:
-    found = view.get(metric)
-    return numbers.digits_for(found.low, found.high) if found else 3
-
-
 def _best(view: View, metric: str) -> str:
     entry = view.catalogue[metric]
     return entry.better or ("–" if entry.ideal is None else f"near {entry.ideal:g}")
+
+
+def _name(view: View, metric: str, shown: Sequence[Candidate]) -> Cell:
+    cell = view.metric_cell(metric)
+    cutoffs = {cutoff_text(view.threshold_of(candidate)) for candidate in shown}
+    if priced_by_cutoff(view.catalogue[metric]) and len(cutoffs) > 1:
+        note = "Each cutoff prices errors differently, so these figures do not compare."
+        return replace(cell, note=note)
+    return cell
 
 
 def _overall(view: View, shown: Sequence[Candidate]) -> Table:
@@ -58,7 +71,7 @@ def _overall(view: View, shown: Sequence[Candidate]) -> Table:
             rows.append([title])
             rows += [
                 [
-                    view.metric_cell(metric),
+                    _name(view, metric, shown),
                     Cell("", detail=_best(view, metric)),
                     *(figure_cell(view.get(metric, candidate)) for candidate in shown),
                 ]
@@ -69,9 +82,7 @@ def _overall(view: View, shown: Sequence[Candidate]) -> Table:
     ]
     counts = [view.value(count, candidate) or 0 for count in COUNTS for candidate in shown]
     note = counts_note(view, counts) if view.binary and len(view.candidates) > 1 else ""
-    return Table(
-        f"{view.caption('All metrics')} {note}".strip(), ["Metric", "Better", *heads], rows
-    )
+    return Table(view.caption("All metrics", note), ["Metric", "Better", *heads], rows)
 
 
 def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str]) -> Table:
@@ -87,8 +98,11 @@ def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str])
         rows.append([view.model_cell(candidate), *cells])
     heads, whose = ["Class and model"], ""
     if len(shown) == 1:
-        heads, whose = ["Class", "Rows"], f" for {view.label(shown[0])}"
-    caption = f"Each class in turn as the positive one{whose}, with {view.confidence} intervals."
+        heads, whose = ["Class", "Rows"], f" of {view.label(shown[0])}"
+    caption = (
+        f"Metrics{whose} for each class, with {view.confidence} intervals. "
+        "Each class in turn is the positive one."
+    )
     return Table(caption, [*heads, *map(view.metric_cell, metrics)], rows)
 
 
@@ -96,16 +110,15 @@ def _per_class(view: View) -> list[Part]:
     metrics = [metric for metric in _PER_CLASS if view.get(metric, class_=view.classes[0])]
     if not metrics:
         return []
-    parts = folded_after(_class_table(view, [view.headline], metrics), 30)
+    parts = folded_after(_class_table(view, [view.headline], metrics), 12, "classes")
     if len(view.drawn) > 1:
         parts.append(Fold("Each class, model by model", [_class_table(view, view.drawn, metrics)]))
     return parts
 
 
 def _folds(view: View) -> list[Part]:
-    leading = [estimate.metric for estimate in view.headline_estimates()]
     rows: list[Row] = []
-    for metric in leading:
+    for metric in view.leading:
         spreads = [
             (fold, known)
             for fold in view.document.folds
@@ -116,7 +129,7 @@ def _folds(view: View) -> list[Part]:
         if spreads and len(view.candidates) > 1:
             rows.append([view.metric_cell(metric)])
         for fold, known in spreads:
-            digits = _digits(view, metric)
+            digits = view.digits(metric)
             missing = len(fold.values) - len(known)
             note = f"Undefined in {numbers.counted(missing, 'fold')}." if missing else None
             rows.append(
@@ -129,7 +142,7 @@ def _folds(view: View) -> list[Part]:
                 ]
             )
     columns = ["Metric", "Overall", "Lowest fold", "Highest fold", "Each fold"]
-    table = Table(f"The spread across folds. {view.about}".strip(), columns, rows)
+    table = Table(joined("The spread across folds.", view.about), columns, rows)
     if len(rows) > 14:
         return [Fold("The spread across folds", [table])]
     return [table] if rows else []
@@ -138,8 +151,8 @@ def _folds(view: View) -> list[Part]:
 def metrics(view: View) -> Section:
     # Tables of a few columns each still fit a printed page.
     ordered = [*view.drawn, *(c for c in view.candidates if c not in view.drawn)]
-    width = len(ordered) if len(ordered) <= _MOST_COLUMNS + 3 else _MOST_COLUMNS + 1
-    width = max(width, min(len(view.drawn), _MOST_COLUMNS + 3))
+    width = len(ordered) if len(ordered) <= _MOST_COLUMNS else _USUAL_COLUMNS
+    width = max(width, min(len(view.drawn), _MOST_COLUMNS))
     tables = [_overall(view, ordered[at : at + width]) for at in range(0, len(ordered), width)]
     rest = [Fold(f"The other {len(ordered) - width} models", tables[1:])] if tables[1:] else []
     parts = [tables[0], *rest, *_per_class(view), *_folds(view)]

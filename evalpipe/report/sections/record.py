@@ -1,6 +1,7 @@
 """The record for an auditor: how the figures were made, and from what."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import yaml
 
@@ -41,7 +42,7 @@ def methods(view: View) -> Section:
         else "",
         "Under cross-validation, counts are pooled and ROC AUC and average precision are means "
         "over folds. Intervals allow for the fits varying too."
-        if document.split and document.split.folds > 1
+        if view.cross_validated
         else "",
         f"Ranking metrics come from fine bins of the scores, so ROC AUC may be off by {bound:.1e} "
         "at most. Counts at the configured cutoffs, the Brier score and log loss are exact."
@@ -57,6 +58,19 @@ def methods(view: View) -> Section:
     return Section("Methods", conclusion, parts)
 
 
+def _without_blanks(value: Any) -> Any:
+    """The config less the keys that are unset. An estimator's own null is a setting, and stays."""
+    if isinstance(value, list):
+        return list(map(_without_blanks, value))
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: inner if key in ("params", "search", "where") else _without_blanks(inner)
+        for key, inner in value.items()
+        if inner not in (None, [], {})
+    }
+
+
 def provenance(view: View) -> Section:
     document, run = view.document, view.document.run
     baseline = document.history and document.history.baseline
@@ -70,7 +84,7 @@ def provenance(view: View) -> Section:
         "Seed": str(document.seed),
         "Versions": ", ".join(f"{name}\N{NO-BREAK SPACE}{v}" for name, v in run.versions.items()),
     }
-    config = yaml.safe_dump(document.config, sort_keys=False, allow_unicode=True)
+    config = yaml.safe_dump(_without_blanks(document.config), sort_keys=False, allow_unicode=True)
     parts = [
         Facts([(name, Cell(text, "code")) for name, text in pairs.items() if text]),
         Fold("The config, with its defaults filled in", [Listing(config)]),

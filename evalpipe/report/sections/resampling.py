@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.report.parts import Cell, Part, Row, Section, Table, Text, folded_after
-from evalpipe.report.sentences import cutoff_text
-from evalpipe.report.view import View, count_cell, figure_cell, of
+from evalpipe.report.parts import Cell, Fold, Part, Row, Section, Table, Text, folded_after
+from evalpipe.report.sentences import cutoff_text, listed
+from evalpipe.report.view import View, count_cell, figure_cell, identity, of
 from evalpipe.results import Candidate, Estimate
 
 _TWO_CLASSES = ("recall", "precision", "f1", "accuracy", "roc_auc", "brier", "oe_ratio")
@@ -25,13 +25,12 @@ def _counts(view: View, trained: Sequence[Candidate]) -> list[Part]:
         [name, *(count_cell(counts[at], counts[at] / most) for _, counts in columns)]
         for at, name in enumerate(view.classes)
     ]
-    split = view.document.split
     caption = "Training rows of each class"
-    caption += ", as means over folds." if split and split.folds > 1 else "."
+    caption += ", as means over folds." if view.cross_validated else "."
     if any(candidate.resampling_method == "class_weight" for candidate in own):
         caption += " Class weights change no row, so their total weight is shown."
     table = Table(f"{caption} Test rows are never resampled.", ["Class", *dict(columns)], rows)
-    return folded_after(table, 10)
+    return folded_after(table, 10, "classes")
 
 
 def _effects(view: View, trained: Sequence[Candidate]) -> Table:
@@ -55,11 +54,11 @@ def _moved(view: View, trained: Sequence[Candidate]) -> list[Part]:
         cutoff = next(iter(moved.values())).cutoff
         moved_to = "" if cutoff is None else f"cutoff moved to {numbers.cutoff(cutoff)}"
         resampled = view.model_cell(candidate, cutoff_text(view.threshold_of(candidate)))
-        alone = Cell(f"or {candidate.model} alone", detail=moved_to)
+        alone = Cell(f"{candidate.model} without {candidate.resampling}", detail=moved_to)
         rows.append([resampled, *view.cells(metrics, candidate)])
         rows.append([alone, *(figure_cell(moved.get(metric)) for metric in metrics)])
     table = Table(
-        view.caption("Resampling beside simply moving the threshold to the nearest recall"),
+        view.caption("Each resampling, then the plain model at the cutoff with the nearest recall"),
         ["Model", *map(view.metric_cell, metrics)],
         rows,
     )
@@ -69,24 +68,42 @@ def _moved(view: View, trained: Sequence[Candidate]) -> list[Part]:
         "approaches and are not for deployment.",
         aside=True,
     )
-    return [table, note] if rows else []
+    return [Fold("Would moving the threshold do as well?", [table, note])] if rows else []
 
 
 def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
     own = [candidate for candidate in trained if candidate.model == trained[0].model]
     plain = next((c for c in own if c.resampling_method == "none"), None)
     resampled = [candidate for candidate in own if candidate is not plain]
-    wanted = ("recall", "precision", "brier") if view.binary else ("balanced_accuracy", "brier")
+    wanted = ("recall", "precision") if view.binary else ("balanced_accuracy", "accuracy")
+    metrics = view.defined(wanted, resampled) or view.defined(["roc_auc"], resampled)
     clauses = []
-    for metric in view.defined(wanted, resampled) or view.defined(["roc_auc"], resampled):
+    for metric in metrics:
         known = [e for c in resampled if (e := view.get(metric, c)) and e.value is not None]
         known.sort(key=lambda estimate: estimate.value or 0)
-        before, *after = map(figure_cell, [view.get(metric, plain) if plain else None, *known])
-        ends = dict.fromkeys([after[0].text, after[-1].text])
-        against = f" ({before.text} without)" if plain else ""
-        clauses.append(f"{view.phrase(metric)} {' to '.join(ends)}{against}")
+        after = " to ".join(dict.fromkeys(figure_cell(e).text for e in (known[0], known[-1])))
+        before = f" ({figure_cell(view.get(metric, plain)).text} without)" if plain else ""
+        clauses.append(f"{view.phrase(metric)} {after}{before}")
     how = resampled[0].resampling if len(resampled) == 1 else "resampling"
-    return f"With {how}, {own[0].model} has {', '.join(clauses) or 'no defined metric'}."
+    text = f"With {how}, {own[0].model} has {listed(clauses) or 'no defined metric'}"
+    outcomes = {
+        record.outcome
+        for candidate in resampled
+        for record in of(candidate, view.document.comparisons)
+        if plain
+        and (record.baseline_model, record.baseline_resampling) == identity(plain)
+        and record.metric in metrics
+        and record.slice is record.class_ is None
+        and record.threshold in (None, (main := view.threshold_of(record)) and main.name)
+    }
+    if outcomes == {"cannot tell apart"}:
+        text += "; the differences could be noise"
+    if any(
+        finding.code == "resampling-hurts-calibration" and finding.model == own[0].model
+        for finding in view.document.findings
+    ):
+        text += ". Resampling distorts its probabilities"
+    return f"{text}."
 
 
 def resampling(view: View) -> Section | None:

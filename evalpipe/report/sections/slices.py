@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import product
 
 from evalpipe import numbers
-from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table, Text
+from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table
 from evalpipe.report.plots import Axis, Dot, DotPlot, span
-from evalpipe.report.sentences import at_threshold
-from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, of
+from evalpipe.report.sentences import at_threshold, listed
+from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined, of
 from evalpipe.results import Gap, SliceSummary
 
 _AT_THRESHOLD = ("recall", "fpr", "precision", "selection_rate", "accuracy", "f1_macro")
@@ -60,14 +60,17 @@ def _figure(view: View, metric: str) -> Figure | None:
         end for _, dots in groups for d in dots for end in (d.low, d.high, d.value, d.reference)
     ]
     axis = Axis(view.name(metric), span(ends, within=view.catalogue[metric].range))
-    which = "each level" if len(shown) == len(best_cases) else f"the {len(shown)} weakest levels"
-    caption = f"{'Lower' if lower_is_better else 'Higher'} is better."
-    return Figure(
-        f"{metric}_by_slice", f"{view.name(metric)} in {which}", caption, DotPlot(axis, groups)
+    caption = joined(
+        f"{'Lower' if lower_is_better else 'Higher'} is better.",
+        f"{len(shown)} of {len(best_cases):,} levels are shown."
+        if best_cases.keys() - shown
+        else "",
     )
+    title = f"{view.name(metric)} by level"
+    return Figure(f"{metric}_by_slice", title, caption, DotPlot(axis, groups))
 
 
-def _gaps(view: View, gaps: Sequence[Gap]) -> Table:
+def _gaps(view: View, gaps: Sequence[Gap], which: str) -> Table:
     rows: list[Row] = []
     for name in dict.fromkeys(gap.slice for gap in gaps):
         rows.append([name])
@@ -77,10 +80,10 @@ def _gaps(view: View, gaps: Sequence[Gap]) -> Table:
             highest = Cell(numbers.number(gap.highest, digits), detail=gap.highest_level)
             size = interval_cell(gap.difference, gap.low, gap.high)
             rows.append([view.metric_cell(gap.metric), size, lowest, highest])
-    subject = (
-        f"The largest gaps for {view.label(gaps[0])}{at_threshold(view.threshold_of(gaps[0]))}"
+    caption = view.caption(
+        f"{which} for {view.label(gaps[0])}{at_threshold(view.threshold_of(gaps[0]))}",
+        "The intervals allow for having picked the two extremes.",
     )
-    caption = f"{view.caption(subject)} The intervals allow for having picked the two extremes."
     return Table(caption, ["Metric", "Gap", "Lowest", "Highest"], rows)
 
 
@@ -103,7 +106,8 @@ def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Fold:
         [*(["Level and model"] if several else heads), *map(view.metric_cell, metrics)],
         rows,
     )
-    return Fold(f"{summary.name}: all {numbers.counted(len(summary.levels), 'level')}", [table])
+    levels = numbers.counted(len(summary.levels), "level")
+    return Fold(f"Metrics by {summary.name} ({levels})", [table])
 
 
 def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
@@ -112,16 +116,18 @@ def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
     weak = {finding.model for finding in document.findings if finding.code == "weak-slice"}
     if not weak:
         return (
-            "No level is clearly weaker than the other rows, allowing for the "
-            f"{numbers.counted(levels, 'level')} tried."
+            f"None of the {levels:,} levels does clearly worse than the other rows, allowing for "
+            "the number of comparisons."
         )
     sure = [gap for gap in gaps if gap.low > 0 and view.catalogue[gap.metric].better]
     if not sure or not weak & {None, view.headline.model}:
-        return f"At least one of the {levels:,} levels is clearly weaker; the findings name it."
+        who = listed([model for model in view.models if weak & {None, model}])
+        return f"For {who}, at least one of the {levels:,} levels does clearly worse than the rest."
     gap = max(sure, key=lambda gap: gap.low)
     digits = numbers.digits_for(gap.low, gap.high)
     return (
-        f"Results differ by {gap.slice}: {view.phrase(gap.metric)} runs from "
+        f"For {view.label(gap)}, results differ by {gap.slice}: "
+        f"{view.phrase(gap.metric)} runs from "
         f"{numbers.number(gap.lowest, digits)} for “{gap.lowest_level}” to "
         f"{numbers.number(gap.highest, digits)} for “{gap.highest_level}”."
     )
@@ -132,23 +138,22 @@ def slices(view: View) -> Section | None:
     if not document.slices or not metrics:
         return None
 
-    def gaps_of(at: int) -> list[Gap]:
-        main = view.threshold_of(view.drawn[at])
-        return [
-            gap for gap in of(view.drawn[at], document.gaps) if main and gap.threshold == main.name
-        ]
-
+    gaps = [
+        [gap for gap in of(who, document.gaps) if main and gap.threshold == main.name]
+        for who in view.drawn
+        for main in [view.threshold_of(who)]
+    ]
     parts: list[Part] = []
     if figures := [figure for metric in metrics[:2] if (figure := _figure(view, metric))]:
-        note = (
-            f"{view.caption('Levels, the most surely weak first')} "
-            "The upright line is the model’s value on all rows."
+        note = view.caption(
+            "Values by level",
+            f"Levels where {view.label(view.headline)} is most surely weak come first.",
+            "The upright line is the model’s value on all rows.",
         )
-        legend = [view.key(model, line=False, marker=True) for model in view.leaders]
-        parts += [Figures(figures, legend), Text(note, aside=True)]
-    if gaps_of(0):
-        parts.append(_gaps(view, gaps_of(0)))
-    if others := [_gaps(view, gaps) for at in range(1, len(view.drawn)) if (gaps := gaps_of(at))]:
-        parts.append(Fold("The largest gaps for the other models", others))
+        parts.append(Figures(figures, view.legend(view.leaders, line=False, marker=True), note))
+    if clear := [gap for gap in gaps[0] if gap.low > 0]:
+        parts.append(_gaps(view, clear, "Clear gaps between levels"))
+    if tables := [_gaps(view, own, "The largest gaps") for own in gaps if own and own != clear]:
+        parts.append(Fold("The largest gaps, clear or not", tables))
     parts += [_levels(view, summary, metrics) for summary in document.slices]
-    return Section("Slices", _conclusion(view, gaps_of(0)), parts)
+    return Section("Slices", _conclusion(view, gaps[0]), parts)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
-from evalpipe.report.parts import Cell, Part, Row, Section, Table, Text, folded_after
+from evalpipe.report.parts import Cell, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import at_threshold, capitalised, errors_sentence, listed
-from evalpipe.report.view import View, figure_cell
+from evalpipe.report.summary import worst_first
+from evalpipe.report.view import COUNTS, View, figure_cell, joined
 from evalpipe.results import Estimate, Finding, GateResult
 
 _SEVERITIES = ("critical", "warning", "info")
-_STATUSES = ("fail", "inconclusive", "pass")
 _FINDINGS_UP_FRONT = 3
 
 
@@ -40,7 +40,12 @@ class FindingList(Part):
 
 
 def _by_severity(view: View) -> list[Finding]:
-    return sorted(view.document.findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+    """Within a severity, what concerns the headline model comes first."""
+    ours = (None, view.headline.model)
+    return sorted(
+        view.document.findings,
+        key=lambda finding: (_SEVERITIES.index(finding.severity), finding.model not in ours),
+    )
 
 
 def _grouped(findings: Sequence[Finding]) -> list[list[Finding]]:
@@ -50,30 +55,39 @@ def _grouped(findings: Sequence[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def _subject(view: View) -> str:
-    document, split = view.document, view.document.split
-    kind = "row"
-    if split and view.headline.kind == "trained":
-        kind = "cross-validated row" if split.folds > 1 else "held-out row"
-    rows = numbers.counted(sum(document.majority.class_counts), kind)
-    text = f"{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
-    others = [view.label(candidate) for candidate in view.candidates[1:]]
+def _alternatives(view: View) -> str:
+    others = view.candidates[1:]
     if len(others) > 3:
-        return f"{text} {len(others)} alternatives were evaluated too."
-    return f"{text} Also evaluated: {listed(others)}." if others else text
+        return f"{len(others)} alternatives were evaluated too."
+    if others and len(view.models) == 1 and view.headline.resampling == "none":
+        return f"Also trained with resampling: {listed([other.resampling for other in others])}."
+    return f"Also evaluated: {listed([view.label(other) for other in others])}." if others else ""
 
 
-def _gate_scope(view: View, gate: GateResult) -> str:
+def _subject(view: View) -> str:
+    """What follows the headline model's name."""
+    document, kind, estimator = view.document, "row", ""
+    if view.headline.kind == "trained":
+        kind = "cross-validated row" if view.cross_validated else "held-out row"
+        name = view.headline.description.partition("(")[0]
+        estimator = f" ({name})" if name.isidentifier() and name != view.headline.model else ""
+    rows = numbers.counted(sum(document.majority.class_counts), kind)
+    text = f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
+    return joined(text, _alternatives(view))
+
+
+def _gate_scope(view: View, gate: GateResult, who: str = "") -> str:
     """Which model, class and level a gate's record is about, as far as that needs saying."""
     usual = (None, view.threshold and view.threshold.name)
+    named = len(view.models) > 1 or gate.resampling != view.headline.resampling
     scope = [
-        gate.model if len(view.models) > 1 else None,
-        gate.resampling if gate.resampling != view.headline.resampling else None,
-        f"threshold {gate.threshold}" if gate.threshold not in usual else None,
-        f"class {gate.class_}" if gate.class_ else None,
-        f"{gate.slice}: {gate.level}" if gate.level else gate.slice,
+        f"by {gate.slice}" if gate.slice and not gate.level else None,
+        f"for {who or view.label(gate)}" if named else None,
+        f"at threshold “{gate.threshold}”" if gate.threshold not in usual else None,
+        f"on class “{gate.class_}”" if gate.class_ else None,
+        f"where {gate.slice} = {gate.level}" if gate.level else None,
     ]
-    return ", ".join(filter(None, scope))
+    return joined(*scope)
 
 
 def _requirement(view: View, gate: GateResult) -> str:
@@ -83,32 +97,85 @@ def _requirement(view: View, gate: GateResult) -> str:
     other = "the previous run" if gate.versus == "previous" else gate.versus
     if gate.margin < 0:
         return f"{name} at least {-gate.margin:g} better than {other}"
-    return f"{name} no worse than {other}" + (
-        f" by more than {gate.margin:g}" if gate.margin else ""
+    return f"{name} {f'at most {gate.margin:g}' if gate.margin else 'no'} worse than {other}"
+
+
+def _observed(gate: GateResult) -> Cell:
+    if gate.metric in COUNTS and gate.value is not None and gate.versus is None:
+        return Cell(numbers.count(gate.value), "figure")
+    digits, signed = numbers.digits_for(gate.low, gate.high), gate.versus is not None
+    # A figure that rounds to the bound would hide which side of it the figure is on.
+    bounds = {gate.min, gate.max, gate.margin, gate.margin and -gate.margin}
+    ends = [end for end in (gate.value, gate.low, gate.high) if end is not None]
+    while digits < 6 and any(end not in bounds and round(end, digits) in bounds for end in ends):
+        digits += 1
+    return Cell(
+        numbers.number(gate.value, digits, signed=signed),
+        "figure",
+        numbers.interval(gate.low, gate.high, digits, signed=signed),
+    )
+
+
+def _by_gate(view: View) -> list[list[GateResult]]:
+    """Each gate's records, the worst first; and so too the gates."""
+    records: dict[int, list[GateResult]] = {}
+    for record in worst_first(view.document.gates):
+        records.setdefault(record.gate, []).append(record)
+    return list(records.values())
+
+
+def _gate_tally(view: View) -> str:
+    """`Of 3 gates, 1 failed, 1 is inconclusive and 1 passed`, counting each gate once."""
+    tally = Counter(records[0].status for records in _by_gate(view))
+    total = tally.total()
+
+    def verb(status: str, amount: int) -> str:
+        undecided = f"{'is' if amount == 1 else 'are'} inconclusive"
+        return {"pass": "passed", "fail": "failed"}.get(status, undecided)
+
+    if len(tally) > 1:
+        clauses = [f"{amount} {verb(status, amount)}" for status, amount in tally.items()]
+        return f"Of {total} gates, {listed(clauses)}"
+    subject = {1: "The gate", 2: "Both gates"}.get(total, f"All {total} gates")
+    return f"{subject} {verb(next(iter(tally)), total)}"
+
+
+def _shortfall(view: View, records: Sequence[GateResult]) -> str:
+    """Why one gate did not pass, with the figure that its worst record rests on."""
+    gate, *others = (record for record in records if record.status == records[0].status)
+    scope, seen = _gate_scope(view, gate), _observed(gate)
+    figure = f"{seen.text} ({seen.detail})" if seen.detail else seen.text
+    found = joined("the difference is" if gate.versus else "it is", figure, scope)
+    if gate.value is None:
+        found = joined("there is no figure to judge", scope)
+    same = "failed" if gate.status == "fail" else "unsettled"
+    rest = f" (one of {len(others) + 1:,} {same} checks)" if others else ""
+    return f"{capitalised(_requirement(view, gate))} is required; {found}{rest}."
+
+
+def _met(view: View, records: Sequence[GateResult]) -> str:
+    """A gate that passed, and for whom: it may not be the model named above it."""
+    first = records[0]
+    several = len({record.class_ for record in records}) > 1
+    whole = first.model_copy(update={"level": None, "class_": None if several else first.class_})
+    who = listed(list(dict.fromkeys(map(view.label, records))), 3)
+    return joined(
+        _requirement(view, first), "by class" if several else "", _gate_scope(view, whole, who)
     )
 
 
 def _verdict_reason(view: View) -> str:
-    document = view.document
-    total = len({gate.gate for gate in document.gates})
-    if not total:
-        return "No gates are set, so there is no verdict."
-    if document.verdict == "pass":
-        return {1: "The gate is met.", 2: "Both gates are met."}.get(
-            total, f"All {total} gates are met."
-        )
-    deciding = [gate for gate in document.gates if gate.status == document.verdict]
-    amount = len({gate.gate for gate in deciding})
-    lead = "The gate" if total == 1 else f"{amount} of {total} gates"
-    state = "not met" if document.verdict == "fail" else "not settled by this data"
-    scopes: dict[str, list[str]] = {}
-    for gate in deciding:
-        scopes.setdefault(_requirement(view, gate), []).append(_gate_scope(view, gate))
-    named = []
-    for requirement, (first, *others) in scopes.items():
-        where = f"{first}; and {len(others):,} more" if others else first
-        named.append(f"{requirement} ({where})" if where else requirement)
-    return f"{lead} {'is' if amount == 1 else 'are'} {state}: {listed(named, 3)}."
+    gates, verdict = _by_gate(view), view.document.verdict
+    if not gates:
+        return "No gates were set for the model to pass."
+    if verdict != "pass":
+        deciding = [records for records in gates if records[0].status == verdict]
+        return joined(f"{_gate_tally(view)}.", *(_shortfall(view, each) for each in deciding[:2]))
+    met = [_met(view, records) for records in gates]
+    met[3:] = [f"and {len(met) - 3} more"] if met[3:] else []
+    skipped = sum(len(gate.skipped) for gate in view.document.gates)
+    note = f"{numbers.counted(skipped, 'check')} had too few rows to be made." if skipped else ""
+    return joined(f"{_gate_tally(view)}: {'; '.join(met)}.", note)
 
 
 def _tile(view: View, estimate: Estimate) -> Tile:
@@ -135,17 +202,6 @@ def summary(view: View) -> Section:
 
 
 def _gate_row(view: View, gate: GateResult) -> Row:
-    digits, signed = numbers.digits_for(gate.low, gate.high), gate.versus is not None
-    # A figure that rounds to the bound would hide which side of it the figure is on.
-    bounds = {gate.min, gate.max, gate.margin, gate.margin and -gate.margin}
-    ends = [end for end in (gate.value, gate.low, gate.high) if end is not None]
-    while digits < 6 and any(end not in bounds and round(end, digits) in bounds for end in ends):
-        digits += 1
-    observed = Cell(
-        numbers.number(gate.value, digits, signed=signed),
-        "figure",
-        numbers.interval(gate.low, gate.high, digits, signed=signed),
-    )
     skipped = f"Skipped as too small: {listed(gate.skipped, 50)}." if gate.skipped else None
     return [
         Cell(
@@ -155,27 +211,25 @@ def _gate_row(view: View, gate: GateResult) -> Row:
             note=skipped,
         ),
         Cell(capitalised(gate.status), status=gate.status),
-        observed,
+        _observed(gate),
         capitalised(gate.reason),
     ]
 
 
 def gates(view: View) -> Section | None:
-    results = sorted(view.document.gates, key=lambda gate: _STATUSES.index(gate.status))
+    results = worst_first(view.document.gates)
     if not results:
         return None
-    table = Table(
-        view.caption("Each requirement and what was observed"),
-        ["Requirement", "Result", "Observed", "Why"],
-        [_gate_row(view, gate) for gate in results],
-    )
-    rule = Text(
-        "A gate passes when its whole interval meets the bound and fails when its whole interval "
-        "misses it. Otherwise the data cannot settle it. Against another model or run, the "
-        "observed figure is the difference.",
-        aside=True,
-    )
-    return Section("Gates", _verdict_reason(view), [*folded_after(table, 12), rule])
+    relative = any(gate.versus for gate in results)
+    note = "Against another model or run, the figure is the difference." if relative else ""
+    # A gate on every class or level has many records. Of those that passed, a few are enough.
+    shown = max(6, min(sum(gate.status != "pass" for gate in results), 12))
+    rows = [_gate_row(view, gate) for gate in results]
+    caption = view.caption("Each requirement and what was observed", note)
+    table = Table(caption, ["Requirement", "Result", "Observed", "Why"], rows)
+    rest = "that passed" if all(gate.status == "pass" for gate in results[shown:]) else ""
+    parts = folded_after(table, shown, joined("checks", rest))
+    return Section("Gates", f"{_gate_tally(view)}.", parts)
 
 
 def findings(view: View) -> Section | None:

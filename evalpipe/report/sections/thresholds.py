@@ -4,22 +4,11 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.report import plots
-from evalpipe.report.parts import (
-    Cell,
-    Figure,
-    Figures,
-    Fold,
-    Key,
-    Part,
-    Row,
-    Section,
-    Table,
-    Text,
-)
+from evalpipe.report.parts import Cell, Figure, Figures, Fold, Key, Part, Row, Section, Table
 from evalpipe.report.plots import Axis, Line, LinePlot, Path, Point, Style
 from evalpipe.report.sections.curves import off_the_curve, spaced, threshold_keys, threshold_style
-from evalpipe.report.sentences import at_threshold, counts_note, cutoff_text
-from evalpipe.report.view import View, figure_cell, of
+from evalpipe.report.sentences import counts_note, cutoff_text, threshold_text
+from evalpipe.report.view import View, figure_cell, joined, of
 from evalpipe.results import Curve, Threshold
 
 _TRADED = ("recall", "precision", "specificity", "f1")
@@ -79,7 +68,7 @@ def _figure(
         ]
     xs = [x for line in lines for x, _ in line.path] + [point.x for point in points]
     first, metric = traces[0][2:]
-    candidate = next(c for c in view.candidates if c.model == first.model)
+    candidate = view.candidate(first)
     side = "below" if candidate.higher == "negative" else "at or above"
     x = Axis(f"Cutoff (scores {side} it are flagged)", plots.span(xs))
     if candidate.output == "probability":
@@ -107,7 +96,7 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
     legend = threshold_keys(view, [t for t in thresholds if t.cutoff is not None])
     if len(rivals) > 1:
         figures = [by_model(metric) for metric in ("recall", "precision", "f1")]
-        legend = [*map(view.key, rivals), *legend]
+        legend = [*view.legend(rivals), *legend]
     else:
         traces = [(view.name(m), plots.nth_style(at), first, m) for at, m in enumerate(_TRADED)]
         keys = [Key(label, style) for label, style, _, _ in traces]
@@ -118,13 +107,16 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
     elif len(rivals) > 1:
         figures.append(by_model("specificity"))
     shaded = view.label(first) if len(rivals) > 1 else "recall and precision"
-    note = f"{view.about} The shading is the {view.confidence} interval of {shaded}."
-    note += off_the_curve(thresholds)
+    notes = [
+        view.about,
+        f"The shading is the {view.confidence} interval of {shaded}.",
+        off_the_curve(view, thresholds),
+    ]
     if "expected_cost" in first.metrics and view.costs:
-        note += " A false alarm costs {:g} and a miss {:g}.".format(*view.costs)
+        notes.append("A false alarm costs {:g} and a miss {:g}.".format(*view.costs))
     if len({curve.model for curve in curves}) > len({curve.model for curve in rivals}):
-        note += " Models whose scores are on another scale are in the table only."
-    return [Figures(figures, legend), Text(note, aside=True)]
+        notes.append("Models whose scores are on another scale are in the table only.")
+    return [Figures(figures, legend, joined(*notes))]
 
 
 def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
@@ -136,12 +128,12 @@ def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
             rows.append([f"Threshold “{threshold.name}”"])
         cutoff = "–" if threshold.cutoff is None else numbers.cutoff(threshold.cutoff)
         head = view.model_cell(threshold) if several else threshold.name
-        note = " ".join(filter(None, [threshold.note, _own_costs(view, threshold)])) or None
+        note = joined(threshold.note, _own_costs(view, threshold)) or None
         rows.append([head, Cell(cutoff, "figure", note=note), *view.cells(metrics, threshold)])
     short = {"fn": "Missed", "fp": "False alarms"}
     heads = [Cell(short.get(metric) or view.name(metric), metric=metric) for metric in metrics]
     counts = [view.value(name, threshold) or 0 for name in short for threshold in thresholds]
-    caption = f"{view.caption('The configured thresholds')} {counts_note(view, counts)}".strip()
+    caption = view.caption("The configured thresholds", counts_note(view, counts))
     return Table(caption, ["Model" if several else "Threshold", "Cutoff", *heads], rows)
 
 
@@ -159,26 +151,20 @@ def _rules(view: View, thresholds: Sequence[Threshold]) -> Table:
     return Table("How each cutoff was chosen", ["Threshold", "Cutoff to deploy", "Rule"], rows)
 
 
-def _conclusion(view: View, own: Sequence[Threshold], first: Curve | None) -> str:
+def _conclusion(view: View, curve: Curve) -> str:
+    own = of(curve, view.document.thresholds)
     if not own:
         return (
-            f"No threshold is set for {view.label(first or view.headline)}; the chart shows what "
-            "each cutoff would give."
+            f"No threshold is set for {view.label(curve)}; the chart shows what each cutoff would "
+            "give."
         )
-    lead = f"For {view.label(own[0])}{at_threshold(own[0])},"
-    if len(own) == 1:
-        return (
-            f"{lead} recall is {view.written('recall', own[0])} and precision is "
-            f"{view.written('precision', own[0])}."
-        )
-    recall, precision = (
-        [figure_cell(view.get(metric, threshold)) for threshold in own[:2]]
-        for metric in ("recall", "precision")
-    )
-    return (
-        f"{lead} recall is {recall[0].text} and precision {precision[0].text};"
-        f"{at_threshold(own[1])} they are {recall[1].text} and {precision[1].text}."
-    )
+
+    def gives(threshold: Threshold) -> str:
+        metrics = view.defined(_TRADED, [threshold])[:2]
+        figures = (f"{view.phrase(m)} {figure_cell(view.get(m, threshold)).text}" for m in metrics)
+        return f"{threshold_text(threshold)} gives {' and '.join(figures)}"
+
+    return f"For {view.label(curve)}, {'; '.join(map(gives, own[:2]))}."
 
 
 def thresholds(view: View) -> Section | None:
@@ -194,5 +180,4 @@ def thresholds(view: View) -> Section | None:
         parts.append(table if len(table.rows) <= 30 else Fold("The configured thresholds", [table]))
     if chosen := [threshold for threshold in ordered if threshold.kind in ("fitted", "top")]:
         parts.append(Fold("Cutoffs to deploy, and how they were chosen", [_rules(view, chosen)]))
-    conclusion = _conclusion(view, of(curves[0], document.thresholds), curves[0])
-    return Section("Thresholds", conclusion, parts)
+    return Section("Thresholds", _conclusion(view, curves[0]), parts)

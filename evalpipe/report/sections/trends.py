@@ -20,7 +20,7 @@ from evalpipe.report.parts import (
 )
 from evalpipe.report.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.sentences import capitalised, listed
-from evalpipe.report.view import View, figure_cell, identity, interval_cell
+from evalpipe.report.view import View, figure_cell, identity, interval_cell, joined
 from evalpipe.results import Estimate, History, Keyed, PastRun
 
 Moment = tuple[float, str]  # a place on the axis, and its name
@@ -60,10 +60,9 @@ def _figure(
     return Figure(name, title, "", LinePlot(x, y, lines, points, areas, height=220))
 
 
-def _charts(view: View, figures: Sequence[Figure]) -> list[Part]:
-    legend = [view.key(model, marker=True) for model in view.leaders]
+def _charts(view: View, figures: Sequence[Figure]) -> Figures:
     note = f"The shading is the {view.confidence} interval of {view.label(view.headline)}."
-    return [Figures(figures, legend), Text(f"{view.about} {note}".strip(), aside=True)]
+    return Figures(figures, view.legend(view.leaders, marker=True), joined(view.about, note))
 
 
 def _axis(title: str, moments: Sequence[Moment], ticks: int) -> Axis:
@@ -85,7 +84,6 @@ def _over_time(
     view: View, name: str, x: Axis, moments: Sequence[Moment], results: Sequence[Sequence[Estimate]]
 ) -> tuple[list[Figure], list[str], list[list[Cell]]]:
     """Charts of the headline metrics, then those metrics and their columns for a table."""
-    leading = [estimate.metric for estimate in view.headline_estimates()]
 
     def along(metric: str, who: Keyed = view.headline) -> list[Estimate | None]:
         return [_pick(view, estimates, who, metric) for estimates in results]
@@ -93,7 +91,7 @@ def _over_time(
     def known(estimates: Sequence[Estimate | None]) -> int:
         return sum(e is not None and e.value is not None for e in estimates)
 
-    metrics = [metric for metric in leading if known(along(metric)) > 1]
+    metrics = [metric for metric in view.leading if known(along(metric)) > 1]
     ranking = [metric for metric in metrics if metric.startswith("roc_auc")]
     figures = []
     for metric in list(dict.fromkeys([*metrics[:2], *ranking, *metrics]))[:4]:
@@ -124,14 +122,16 @@ def periods(view: View) -> Section | None:
     table = Table(caption, [capitalised(unit), *map(view.metric_cell, metrics)], rows)
     first = [e for day in dates if (e := _pick(view, by_date[day], view.headline, metrics[0]))]
     ordered = sorted((e for e in first if e.value is not None), key=lambda e: e.value or 0)
+    lowest, highest = ordered[0], ordered[-1]
+    overlap = lowest.high is not None and highest.low is not None and lowest.high >= highest.low
     conclusion = (
-        f"Over {numbers.counted(len(dates), unit)}, {view.label(view.headline)}’s "
-        f"{view.phrase(metrics[0])} lies between "
-        f"{numbers.estimate(ordered[0])} and {numbers.estimate(ordered[-1])}, and was lowest "
-        f"{'on' if unit == 'day' else f'in the {unit} from'} {ordered[0].level}."
+        f"Over {numbers.counted(len(dates), unit)}, the {view.phrase(metrics[0])} of "
+        f"{view.label(view.headline)} ranged from {numbers.estimate(lowest)}, "
+        f"{'on' if unit == 'day' else f'in the {unit} from'} {lowest.level}, to "
+        f"{numbers.estimate(highest)}{'; even these two intervals overlap' if overlap else ''}."
     )
     return Section(
-        "Over time", conclusion, [*_charts(view, figures), Fold(f"Every {unit}", [table])]
+        "Over time", conclusion, [_charts(view, figures), Fold(f"Every {unit}", [table])]
     )
 
 
@@ -154,7 +154,7 @@ def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
     ]
     caption = view.caption(f"Every comparable run of {view.label(view.headline)}, latest first")
     table = Table(caption, ["Run", "Verdict", *map(view.metric_cell, metrics)], rows[::-1])
-    return [*_charts(view, figures), Fold("Every run", [table])]
+    return [_charts(view, figures), Fold("Every run", [table])]
 
 
 def _moves(view: View, history: History) -> list[Part]:
@@ -171,8 +171,10 @@ def _moves(view: View, history: History) -> list[Part]:
                 Cell("Beyond noise", status="warning") if move.beyond_noise else "Within noise",
             ]
         )
-    caption = f"Against the previous run. Intervals allow for the number of metrics. {view.about}"
-    table = Table(caption.strip(), ["Metric", "Before", "Now", "Change", "Reading"], rows)
+    caption = view.caption(
+        "Against the previous run", "The intervals allow for the number of metrics compared."
+    )
+    table = Table(caption, ["Metric", "Before", "Now", "Change", "Reading"], rows)
     return folded_after(table, 8) if rows else []
 
 
@@ -185,9 +187,10 @@ def _history_conclusion(view: View, history: History) -> str:
             direction = "rose" if move.difference > 0 else "fell"
             moved.setdefault((view.label(move), direction), []).append(view.phrase(move.metric))
     if moved:
-        clauses = [f"{who}’s {listed(names, 6)} {how}" for (who, how), names in moved.items()]
-        others = ", among other moves," if clauses[2:] else ""
-        return f"Since the previous run, {' and '.join(clauses[:2])}{others} beyond sampling noise."
+        clauses = [f"{listed(names, 6)} {how} for {who}" for (who, how), names in moved.items()]
+        others = ", among other moves" if clauses[2:] else ""
+        moves = ", and ".join(clauses[:2])
+        return f"Since the previous run, {moves}, by more than sampling noise{others}."
     if not history.moves:
         return "The previous run has no metric in common with this one."
     return "No headline metric has moved since the previous run by more than sampling noise."
@@ -198,19 +201,21 @@ def history(view: View) -> Section | None:
     if past is None or not (past.trend or past.previous or past.notes):
         return None
     parts: list[Part] = [Bullets(past.notes)] if past.notes else []
-    parts += [*_trend(view, past.trend), *_moves(view, past)] if past.trend else _moves(view, past)
+    parts += _trend(view, past.trend) if past.trend else []
+    parts += _moves(view, past)
     if past.drift:
         drifts = [f"{numbers.number(drift.psi, 2)} for {view.label(drift)}" for drift in past.drift]
         parts.append(
             Text(
-                f"Score drift, as the population stability index (PSI), is {listed(drifts, 8)}. "
+                "The population stability index (PSI), which measures how far the scores have "
+                f"shifted, is {listed(drifts, 8)}. "
                 "Under 0.1 is usually read as stable, and over 0.25 as a large shift."
             )
         )
     if past.changes:
         rows: list[Row] = [
             [
-                Cell(c.what, detail=c.kind),
+                f"{capitalised(c.kind)}: {c.what}",
                 Cell(c.before or "–", "code"),
                 Cell(c.after or "–", "code"),
             ]
