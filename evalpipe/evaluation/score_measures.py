@@ -113,13 +113,20 @@ def sweep_measure(
     if metric.interval == "delong":
         return _with_delong_interval(measure, scored)
     measure = with_bootstrap_interval(measure, bootstrap)
-    if metric.interval == "student":
-        # The error rests on the rows where the classes overlap, which may be few.
-        auc, rarer = scored[0].summary.values["roc_auc"], scored[0].evidence.min(axis=1)
-        degrees = 2 + 4 * rarer * np.minimum(auc, 1 - auc)
-        wider = t_over_z(degrees[:, None], bootstrap.design.confidence)
-        return replace(measure, stretch=measure.stretch * wider)
-    return measure
+    wider = t_over_z(_degrees(metric, scored), bootstrap.design.confidence)
+    return replace(measure, stretch=measure.stretch * wider)
+
+
+def _degrees(metric: Metric, scored: list[Scored]) -> Floats:
+    """Replicates vary only as the rarer class's rows do. Groups have their own allowance."""
+    rarer = np.stack([one.evidence.min(axis=1) for one in scored], axis=-1)
+    exempt = metric.interval == "percentile" or scored[0].bootstrap.design.grouped
+    degrees = np.full_like(rarer, np.inf) if exempt else rarer - 1
+    if metric.interval != "student":
+        return degrees
+    # A slope's error rests on the rows where the classes overlap, which may be fewer still.
+    auc = scored[0].summary.values["roc_auc"][:, None]
+    return np.fmin(degrees, 2 + 4 * rarer * np.minimum(auc, 1 - auc))
 
 
 def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:

@@ -103,3 +103,11 @@ def test_a_curve_agrees_with_the_estimate_at_a_configured_cutoff(assess, scored,
         assert (band.value[at], band.low[at], band.high[at]) == pytest.approx(
             (e.value, e.low, e.high)
         )
+
+
+def test_one_positive_row_does_not_pin_down_a_slope_or_a_ranking(assess, scored, pick):
+    scores = np.sort(scored(100, prevalence=0.02)["s"])
+    estimates = assess({"y": np.arange(100) == 60, "s": scores}).estimates
+    slope = pick(estimates, "calibration_slope")
+    assert slope.high - slope.value == pytest.approx(stats.t.ppf(0.975, 1) * slope.se)
+    assert pick(estimates, "ks").low == 0
