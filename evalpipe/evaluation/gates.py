@@ -175,10 +175,13 @@ class _Judge:
         return replace(figure, note=f"{figure.note} {estimate.note or ''}".strip())
 
     def _why_absent(self, cell: _Cell) -> str:
-        own = [each.name for each in self.document.thresholds if each.model == cell.model]
+        own = {t.name: t.kind for t in self.document.thresholds if t.model == cell.model}
         if self.metrics[cell.metric].needs_threshold and cell.threshold not in own:
             named = f" “{cell.threshold}”" if cell.threshold else ""
-            return f"“{cell.model}” has no threshold{named}. Set one under `thresholds`."
+            cure = "Set one under `thresholds`."
+            if "label" in own.values():
+                cure = "It has no cutoff to set, so remove `threshold` from its gate."
+            return f"“{cell.model}” has no threshold{named}. {cure}"
         if cell.metric == "expected_cost":
             return "The errors have no price. Set `costs`."
         return f"This metric is not computed for “{cell.model}” on these rows."

@@ -271,3 +271,11 @@ def test_the_rows_asked_for_in_each_run_do_not_depend_on_which_run_is_short(befo
     (gate,) = judged(found(now // 2, now), NO_WORSE, past=past).gates
     positives = 2 * 0.25 * (1.96 / 0.05) ** 2
     assert gate.rows_needed == pytest.approx(positives * (now + 20) / now, rel=0.04)
+
+
+def test_hard_labels_are_not_told_to_set_a_threshold():
+    frame = found(9, 10).with_columns(q=(pl.col("p") > 0.5).cast(int))
+    models = {"scored": {"scores": "p"}, "labels": {"predictions": "q"}}
+    gate = {**RECALL, "model": "labels", "threshold": "t"}
+    (result,) = judged(frame, gate, models=models, thresholds={"t": 0.3}).gates
+    assert "remove `threshold`" in result.reason
