@@ -8,11 +8,11 @@ from evalpipe.report.view import View, of
 from evalpipe.results import Keyed, Threshold
 
 
-def listed(items: Sequence[str], most: int = 4) -> str:
+def listed(items: Sequence[str], most: int = 4, conjunction: str = "and") -> str:
     """`a, b and c`, or `a, b, c and 5 more`."""
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def capitalised(text: str) -> str:

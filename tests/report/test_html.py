@@ -109,7 +109,7 @@ def test_a_section_with_nothing_to_say_is_absent():
 def test_a_failed_gate_leads_and_names_its_level():
     assert sections(page("three_models"))[:2] == ["summary", "gates"]
     assert re.search(
-        r"Fail Of 2 gates, 1 failed and 1 passed\. Recall ≥ 0\.4 is required; it is 0\.\d+ .* "
+        r"Fail Of 2 gates, 1 failed and 1 passed\. Required: recall ≥ 0\.4\. Observed: 0\.\d+ .* "
         "for champion where region = East",
         section("three_models", "summary"),
     )
@@ -165,6 +165,14 @@ def test_history_says_what_moved():
     assert re.search(
         "recall.* fell for live, by more than sampling noise", section("with_history", "history")
     )
+
+
+def test_a_repeated_run_draws_no_level_lines():
+    config = {"models": {"m": {"scores": "p0"}}, "report": {"sections": ["history"]}}
+    frame = scored(200, classes=(0, 1))
+    html = render(evaluated(frame, past=[evaluated(frame, **config)], **config))
+    assert "there is no change in" in text_of(html)
+    assert 'class="picture"' not in html
 
 
 def test_an_undefined_metric_gives_its_reason():

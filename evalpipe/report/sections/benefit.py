@@ -1,5 +1,6 @@
 """What acting on the model is worth: the decision curve, and gains and lift."""
 
+import math
 from collections.abc import Sequence
 
 from evalpipe import numbers
@@ -75,6 +76,7 @@ def _gains_table(view: View, gains: Gains) -> Table:
             ),
         ]
         for at, share in enumerate(gains.share)
+        if at == 0 or not math.isclose(share, 1)
     ]
     rates = map(view.metric_cell, ("recall", "precision"))
     columns: Row = ["Riskiest rows", "Cutoff", *rates, "Lift"]

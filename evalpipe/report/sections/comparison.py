@@ -62,7 +62,7 @@ def _conclusion(view: View, records: Sequence[Comparison], where: str) -> str:
     if alike:
         groups["not clearly better or worse"] = alike
     clauses = [
-        f"{listed(names) if len(names) < 4 else f'{len(names)} alternatives'} "
+        f"{listed(names) if len(names) < 4 else f'{len(names)} of the alternatives'} "
         f"{'are' if names[1:] else 'is'} {standing}"
         for standing, names in groups.items()
     ]

@@ -152,8 +152,11 @@ def slices(view: View) -> Section | None:
         )
         parts.append(Figures(figures, view.legend(view.leaders, line=False, marker=True), note))
     if clear := [gap for gap in gaps[0] if gap.low > 0]:
-        parts.append(_gaps(view, clear, "Clear gaps between levels"))
-    if tables := [_gaps(view, own, "The largest gaps") for own in gaps if own and own != clear]:
-        parts.append(Fold("The largest gaps, clear or not", tables))
+        parts.append(_gaps(view, clear, "Gaps whose interval is above zero,"))
+    tables = [_gaps(view, own, "The largest gaps") for own in gaps[1:] if own]
+    if unclear := [gap for gap in gaps[0] if gap not in clear]:
+        tables.insert(0, _gaps(view, unclear, "Gaps that could be noise,"))
+    if tables:
+        parts.append(Fold("The other gaps" if clear else "Gaps between levels", tables))
     parts += [_levels(view, summary, metrics) for summary in document.slices]
     return Section("Slices", _conclusion(view, gaps[0]), parts)

@@ -145,12 +145,12 @@ def _shortfall(view: View, records: Sequence[GateResult]) -> str:
     gate, *others = (record for record in records if record.status == records[0].status)
     scope, seen = _gate_scope(view, gate), _observed(gate)
     figure = f"{seen.text} ({seen.detail})" if seen.detail else seen.text
-    found = joined("the difference is" if gate.versus else "it is", figure, scope)
+    found = joined("Observed difference:" if gate.versus else "Observed:", figure, scope)
     if gate.value is None:
-        found = joined("there is no figure to judge", scope)
+        found = joined("There is no figure to judge", scope)
     same = "failed" if gate.status == "fail" else "unsettled"
     rest = f" (one of {len(others) + 1:,} {same} checks)" if others else ""
-    return f"{capitalised(_requirement(view, gate))} is required; {found}{rest}."
+    return f"Required: {_requirement(view, gate)}. {found}{rest}."
 
 
 def _met(view: View, records: Sequence[GateResult]) -> str:
@@ -160,7 +160,10 @@ def _met(view: View, records: Sequence[GateResult]) -> str:
     whole = first.model_copy(update={"level": None, "class_": None if several else first.class_})
     who = listed(list(dict.fromkeys(map(view.label, records))), 3)
     return joined(
-        _requirement(view, first), "by class" if several else "", _gate_scope(view, whole, who)
+        _requirement(view, first),
+        "by class" if several else "",
+        _gate_scope(view, whole, who),
+        "(on the estimate alone)" if first.judge == "estimate" else "",
     )
 
 

@@ -6,7 +6,6 @@ from datetime import date
 from evalpipe import numbers
 from evalpipe.report import plots
 from evalpipe.report.parts import (
-    Bullets,
     Cell,
     Figure,
     Figures,
@@ -26,6 +25,7 @@ from evalpipe.results import Estimate, History, Keyed, PastRun
 Moment = tuple[float, str]  # a place on the axis, and its name
 Series = tuple[str, Style, Sequence[Estimate | None]]
 _MOST_MARKERS = 40
+_ROUNDING = 1e-12
 
 
 def _figure(
@@ -154,7 +154,15 @@ def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
     ]
     caption = view.caption(f"Every comparable run of {view.label(view.headline)}, latest first")
     table = Table(caption, ["Run", "Verdict", *map(view.metric_cell, metrics)], rows[::-1])
-    return [_charts(view, figures), Fold("Every run", [table])]
+    listing = Fold("Every run", [table])
+    # Repeats of one run would draw nothing but level lines.
+    level = all(
+        len({y for _, y in line.path}) == 1
+        for figure in figures
+        if isinstance(figure.plot, LinePlot)
+        for line in figure.plot.lines
+    )
+    return [listing] if level else [_charts(view, figures), listing]
 
 
 def _moves(view: View, history: History) -> list[Part]:
@@ -168,14 +176,19 @@ def _moves(view: View, history: History) -> list[Part]:
                 Cell(numbers.number(move.before, digits), "figure"),
                 Cell(numbers.number(move.after, digits), "figure"),
                 interval_cell(move.difference, move.low, move.high, signed=True),
-                Cell("Beyond noise", status="warning") if move.beyond_noise else "Within noise",
+                Cell("Yes", status="warning") if move.beyond_noise else "No",
             ]
         )
     caption = view.caption(
         "Against the previous run", "The intervals allow for the number of metrics compared."
     )
-    table = Table(caption, ["Metric", "Before", "Now", "Change", "Reading"], rows)
+    table = Table(caption, ["Metric", "Before", "Now", "Change", "Beyond noise"], rows)
     return folded_after(table, 8) if rows else []
+
+
+def _is_repeat(history: History) -> bool:
+    shifts = [*(move.difference for move in history.moves), *(each.psi for each in history.drift)]
+    return all(abs(shift) < _ROUNDING for shift in shifts)
 
 
 def _history_conclusion(view: View, history: History) -> str:
@@ -193,17 +206,19 @@ def _history_conclusion(view: View, history: History) -> str:
         return f"Since the previous run, {moves}, by more than sampling noise{others}."
     if not history.moves:
         return "The previous run has no metric in common with this one."
-    return "No headline metric has moved since the previous run by more than sampling noise."
+    watched = listed(list(dict.fromkeys(view.phrase(m.metric) for m in history.moves)), 12, "or")
+    change = "no change" if _is_repeat(history) else "no change beyond sampling noise"
+    return f"Since the previous run there is {change} in {watched}."
 
 
 def history(view: View) -> Section | None:
     past = view.document.history
     if past is None or not (past.trend or past.previous or past.notes):
         return None
-    parts: list[Part] = [Bullets(past.notes)] if past.notes else []
+    parts: list[Part] = [Text(note) for note in past.notes]
     parts += _trend(view, past.trend) if past.trend else []
-    parts += _moves(view, past)
-    if past.drift:
+    parts += [] if _is_repeat(past) else _moves(view, past)
+    if past.drift and not _is_repeat(past):
         drifts = [f"{numbers.number(drift.psi, 2)} for {view.label(drift)}" for drift in past.drift]
         parts.append(
             Text(
