@@ -46,6 +46,7 @@ CELLS = [
     *(Cell("weighted", 500, *c) for c in product((0.05, 0.2), (0.75, 0.9))),
     *(Cell("grouped", 1000, 0.3, *c) for c in product((0.75, 0.9), (5, 25))),
     *(Cell("kfold", 250, 0.3, *c) for c in product((0.75, 0.9), (5, 30))),
+    Cell("kfold", 1000, 0.05, 0.75, 5),
 ]
 
 

@@ -187,6 +187,9 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
         if name in metrics and not metrics[name].needs_threshold:
             message = f"No cutoff changes {name}. Use a metric such as f1, recall or precision."
             yield Problem(message, where)
+        elif name == "net_benefit":
+            message = "Each cutoff prices errors anew, so this cannot choose one. Use `costs`."
+            yield Problem(message, where)
     if (goal := metrics.get(rule.maximize or "")) and goal.better == "lower":
         message = (
             f"Lower is better for {rule.maximize}, so this would choose the worst cutoff. "

@@ -75,7 +75,9 @@ class Confusion:
     @cached_property
     def replicates(self) -> Counts:
         bootstrap, classes = self.bootstrap, self.bootstrap.weight.shape[1]
-        unit = bootstrap.unit_weight * ((bootstrap.weight > 0) | (classes == 2))
+        present = bootstrap.weight > 0
+        # Where one class is alone, only rows of another could lower its precision.
+        unit = bootstrap.unit_weight * (present | (present.sum(axis=1, keepdims=True) < 2))
         right, wrong = np.moveaxis(
             bootstrap.pseudo_rows(self.candidate, 2, 1, classes) * unit, 1, 0
         )

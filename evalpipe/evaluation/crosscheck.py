@@ -25,7 +25,7 @@ Figures = dict[str, float]
 _TOLERANCE = 1e-8
 _MOST_CLASSES_IN_PAIRS = 12  # scikit-learn sorts the rows twice for each pair
 # Where these are undefined, scikit-learn gives a stand-in number and no NaN.
-_NEVER_NAN = ("mcc", "balanced_accuracy", "average_precision")
+_NEVER_NAN = ("mcc", "balanced_accuracy", "average_precision", "precision_weighted")
 
 
 def cross_check(config: Config, predictions: Predictions, assessment: Assessment) -> CrossCheck:
@@ -182,7 +182,7 @@ def _fold_mean(
     values = [
         scorer(label[rows], score[rows], sample_weight=weight[rows])
         for rows in (fold == each for each in np.unique(fold))
-        if label[rows].any()
+        if label[rows].any() and not label[rows].all()
     ]
     return float(np.nanmean(values))
 
@@ -194,8 +194,9 @@ def _of_scores(label: Integers, score: Floats, weight: Floats, fold: Any) -> Fig
         fpr, tpr, _ = roc_curve(*arguments, **options)
         return float(np.abs(tpr - fpr).max())
 
-    scorers = {"roc_auc": roc_auc_score, "average_precision": average_precision_score, "ks": ks}
+    scorers = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
     figures = {id: _fold_mean(scorer, label, score, weight, fold) for id, scorer in scorers.items()}
+    figures["ks"] = _fold_mean(ks, label, score, weight, np.zeros_like(fold))
     return figures | {"gini": 2 * figures["roc_auc"] - 1}
 
 

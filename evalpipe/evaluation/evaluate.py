@@ -26,8 +26,6 @@ KEY_METRICS = (
 )
 """Those kept for each period, and compared between models in each level of a slice."""
 
-_SMALL_FOLD = 50
-
 
 @dataclass(frozen=True)
 class Assessment:
@@ -69,7 +67,6 @@ def _add_overall(assessment: Assessment, catalogue: Catalogue, config: Config) -
     overall = []
     for index, candidate in enumerate(design.candidates):
         overall.append(overall_measures(reduced, catalogue, bootstrap, index))
-        _note_small_folds(overall[-1], bootstrap)
         evaluation.folds.extend(
             FoldValue(
                 model=candidate.model,
@@ -90,19 +87,6 @@ def _add_overall(assessment: Assessment, catalogue: Catalogue, config: Config) -
             compare(reduced, scope, bootstrap, (one, other), overall[one], overall[other], wanted)
         )
     return overall
-
-
-def _note_small_folds(measures: Measures, bootstrap: Bootstrap) -> None:
-    """A mean over folds keeps the bias of one fold, however many rows there are in all."""
-    design, rows = bootstrap.design, bootstrap.actual.rows[0]
-    if design.folds == 1 or rows[rows > 0].min() / design.folds >= _SMALL_FOLD:
-        return
-    said = f"It runs high: it is a mean over folds with under {_SMALL_FOLD} rows of a class."
-    for measure in measures.values():
-        id = measure.metric.averages[0] if measure.metric.averages else measure.metric.id
-        for place in range(len(measure.classes) if id in ("ks", "average_precision") else 0):
-            if measure.classes[place] is None or rows[place] / design.folds < _SMALL_FOLD:
-                measure.notes[0, place] = f"{measure.notes.get((0, place), '')} {said}".strip()
 
 
 def _add_levels(assessment: Assessment, catalogue: Catalogue, config: Config, scope: Scope) -> None:

@@ -41,6 +41,7 @@ class Measure:
     # The interval when the normal quantile is multiplied by the argument.
     bounds_at: Callable[[Floats], Bounds] | None = None
     stretch: Floats | float = 1.0
+    excess: Floats | float = 0.0  # how far the value may run high, beyond its noise
     replicates: Floats | None = None
     effective_rows: Floats | None = None  # of a proportion: independent rows that say as much
     denominator: Floats | None = None  # of a proportion, weighted
@@ -60,7 +61,7 @@ class Measure:
         with np.errstate(all="ignore"):
             low, high = self.bounds_at(np.ones_like(self.value) * self.stretch * wider)
         least, most = self.metric.range
-        return np.minimum(np.maximum(low, least), self.value), np.maximum(
+        return np.minimum(np.maximum(low - self.excess, least), self.value), np.maximum(
             np.minimum(high, most), self.value
         )
 
@@ -111,6 +112,7 @@ def averaged(metric: Metric, by_class: Measure, bootstrap: Bootstrap) -> Measure
         bootstrap.rows,
         by_class.threshold,
         replicates=defined_mean(replicates, replicate_weights, axis=-1)[..., None],
+        excess=defined_mean(by_class.excess + 0 * by_class.value, weights, axis=-1)[..., None],
         notes=notes,
     )
     return with_bootstrap_interval(measure, bootstrap)

@@ -82,7 +82,7 @@ def _why_undefined(measure: Measure, name: str | None, design: Design) -> str:
         name = design.classes[design.positive]
     others = [other for other in design.classes if other != name]
     metric, reason = measure.metric, measure.reason
-    if measure.fold_values is not None and metric.kind == "ranking" and not metric.averages:
+    if measure.fold_values is not None and metric.fold_mean:
         reason = "it is a mean over folds, and no fold has both {positive} and other rows"
     reason = (reason or metric.undefined).format(
         positive="each class" if name is None else f"“{name}”",

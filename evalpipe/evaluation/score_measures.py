@@ -14,6 +14,7 @@ from evalpipe.metrics import Metric
 from evalpipe.metrics.sweep import Floats, Sweep, divide
 
 _CHUNK_CELLS = 2**19
+_NOTED_EXCESS = 0.1  # as a share of the value
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def _replicated(metric: Metric, bootstrap: Bootstrap) -> bool:
 def sweep_measure(
     metric: Metric, scored: list[Scored], classes: Classes, fold_values: Floats | None
 ) -> Measure:
-    """A column for each ranking. Given the folds' values, a ranking metric is their mean."""
+    """A column for each ranking. Given the folds' values, some metrics are their mean."""
     bootstrap = scored[0].bootstrap
     value = np.stack([one.summary.values[metric.id] for one in scored], axis=-1)
     notes = {
@@ -97,19 +98,13 @@ def sweep_measure(
         if (error := one.summary.bin_errors.get(metric.id)) is not None
         for level in np.flatnonzero(error > 0)
     }
-    if fold_values is not None and metric.kind == "ranking":
-        # Scores of different fits are on different scales, so they are never ranked together.
-        value = defined_mean(fold_values)[None]
-        undefined = np.isnan(fold_values).sum(axis=0)
-        for column in np.flatnonzero(undefined):
-            notes[0, int(column)] = (
-                f"Leaves out {undefined[column]} of {len(fold_values)} folds that lack a class."
-            )
     rows = np.broadcast_to(bootstrap.rows, value.shape)
     measure = Measure(metric, value, rows, classes=classes, notes=notes)
+    if fold_values is not None and metric.fold_mean:
+        measure = _as_fold_mean(measure, fold_values)
     if _replicated(metric, bootstrap):
         deviations = np.stack([one.deviations[metric.id] for one in scored], axis=-1)
-        measure = replace(measure, replicates=value + deviations)
+        measure = replace(measure, replicates=measure.value + deviations)
     if metric.interval == "delong":
         return _with_delong_interval(measure, scored)
     measure = with_bootstrap_interval(measure, bootstrap)
@@ -117,16 +112,34 @@ def sweep_measure(
     return replace(measure, stretch=measure.stretch * wider)
 
 
+def _as_fold_mean(pooled: Measure, fold_values: Floats) -> Measure:
+    value, undefined = defined_mean(fold_values)[None], np.isnan(fold_values).sum(axis=0)
+    # The mean keeps the bias of one small fold, however many rows there are in all.
+    excess = np.fmax(value - pooled.value, 0) * (pooled.metric.interval == "debiased")
+    notes = {}
+    for column, left_out in enumerate(undefined):
+        said = []
+        if left_out:
+            said.append(f"Leaves out {left_out} of {len(fold_values)} folds that lack a class.")
+        if excess[0, column] > _NOTED_EXCESS * value[0, column]:
+            said.append(
+                f"A mean over small folds runs high: pooled, it is {pooled.value[0, column]:.2g}."
+            )
+        if said:
+            notes[0, column] = " ".join(said)
+    return replace(pooled, value=value, excess=excess, notes=notes)
+
+
 def _degrees(metric: Metric, scored: list[Scored]) -> Floats:
     """Replicates vary only as the rarer class's rows do. Groups have their own allowance."""
     rarer = np.stack([one.evidence.min(axis=1) for one in scored], axis=-1)
     exempt = metric.interval == "percentile" or scored[0].bootstrap.design.grouped
-    degrees = np.full_like(rarer, np.inf) if exempt else rarer - 1
-    if metric.interval != "student":
-        return degrees
-    # A slope's error rests on the rows where the classes overlap, which may be fewer still.
-    auc = scored[0].summary.values["roc_auc"][:, None]
-    return np.fmin(degrees, 2 + 4 * rarer * np.minimum(auc, 1 - auc))
+    degrees: Floats = np.full_like(rarer, np.inf) if exempt else rarer - 1
+    if metric.interval == "student":
+        # A slope's error rests on the rows where the classes overlap, which may be fewer still.
+        auc = scored[0].summary.values["roc_auc"][:, None]
+        degrees = np.fmin(degrees, 2 + 4 * rarer * np.minimum(auc, 1 - auc))
+    return degrees
 
 
 def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:

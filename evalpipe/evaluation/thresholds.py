@@ -77,6 +77,8 @@ class Decider:
         design, candidate = self._design, self._design.candidates[index]
         if candidate.output == "label" or design.positive is None:
             how = "The label given." if candidate.output == "label" else "The top-scoring class."
+            if self._config.thresholds and design.positive is None:
+                how += " The config's thresholds need two classes, and were not used."
             return {"default": Decision(self._record(index, "default", "label", None, how))}
         rules = self._config.thresholds_for(candidate.model)
         if self._config.thresholds is None and candidate.output == "probability":

@@ -37,6 +37,8 @@ class Metric:
     notation: str = ""  # LaTeX, where there is no `formula` to typeset
     # The most that binned scores can move it, given which cells (1, else 0) mix several scores.
     bin_error: Callable[[Sweep, Floats], Floats] | None = None
+    # Under cross-validation: the folds' mean, since their fits score on different scales.
+    fold_mean: bool = False
 
     # For three or more classes: a form of its own, an average over classes, or a value a class.
     of_classes: Callable[[Counts], Floats] | None = None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalpipe.metrics.confusion import NO_POSITIVES, ONE_CLASS
+from evalpipe.metrics.confusion import ONE_CLASS
 from evalpipe.metrics.metric import Metric
 from evalpipe.metrics.sweep import Floats, Sweep, divide
 
@@ -16,7 +16,9 @@ def roc_auc(sweep: Sweep) -> Floats:
 def average_precision(sweep: Sweep) -> Floats:
     """Precision at each positive's own score, averaged: a step sum, not a trapezoid."""
     flagged = np.maximum(sweep.tp + sweep.fp, np.finfo(float).tiny)
-    return divide(sweep.total(sweep.pos * (sweep.tp / flagged)), sweep.positives)
+    # With no negatives any order would score 1.
+    positives = sweep.positives * (sweep.negatives > 0)
+    return divide(sweep.total(sweep.pos * (sweep.tp / flagged)), positives)
 
 
 def ks(sweep: Sweep) -> Floats:
@@ -57,6 +59,7 @@ METRICS = (
         interval="delong",
         of_sweep=roc_auc,
         bin_error=_roc_auc_bin_error,
+        fold_mean=True,
         notation=r"P(s_{+} > s_{-}) + \frac{1}{2} P(s_{+} = s_{-})",
         per_class=True,
         undefined=ONE_CLASS,
@@ -74,6 +77,7 @@ METRICS = (
         interval="delong",
         of_sweep=lambda sweep: 2 * roc_auc(sweep) - 1,
         bin_error=lambda sweep, mixed: 2 * _roc_auc_bin_error(sweep, mixed),
+        fold_mean=True,
         notation=r"2 \cdot \mathrm{AUC} - 1",
         undefined=ONE_CLASS,
         use="Where credit scoring's scale is expected: 0 is chance and 1 is perfect.",
@@ -87,7 +91,7 @@ METRICS = (
         kind="ranking",
         interval="debiased",
         of_sweep=ks,
-        bin_error=_ks_bin_error,
+        bin_error=_ks_bin_error,  # pooled over folds: a maximum on each would run far too high
         notation=r"\max_t \left| \mathrm{TPR}(t) - \mathrm{FPR}(t) \right|",
         undefined=ONE_CLASS,
         use="To see how far apart the classes are at the cutoff that separates them best.",
@@ -103,9 +107,10 @@ METRICS = (
         interval="debiased",
         of_sweep=average_precision,
         bin_error=_average_precision_bin_error,
+        fold_mean=True,
         notation=r"\sum_i (\mathrm{recall}_i - \mathrm{recall}_{i-1}) \cdot \mathrm{precision}_i",
         per_class=True,
-        undefined=NO_POSITIVES,
+        undefined=ONE_CLASS,
         use="When positives are rare and the top of the ranking is what gets acted on.",
         misleads="Its chance level is the prevalence, so it does not compare across data sets.",
         example="0.3 is thirty times chance at 1% prevalence, and no better than chance at 30%.",

@@ -183,6 +183,7 @@ def test_one_fault_does_not_echo_through_the_keys_that_name_it(load):
         ("thresholds.a={top: 5, per: day}", "needs `dataset.time`"),
         ("thresholds.a={maximize: auc}", "No cutoff changes roc_auc"),
         ("thresholds.a={maximize: fpr}", "worst cutoff"),
+        ("thresholds.a={maximize: net_benefit}", "Use `costs`"),
         ("thresholds.a={per_model: {mm: 1}}", "Did you mean 'm'"),
         ("thresholds.a=.nan", "Expected a"),
         ("thresholds=[{maximize: f1}]", "Name a rule"),

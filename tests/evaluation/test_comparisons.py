@@ -3,7 +3,13 @@ import pytest
 from scipy import stats
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
+from sklearn.metrics import average_precision_score
+from sklearn.model_selection import (
+    RepeatedStratifiedKFold,
+    StratifiedKFold,
+    cross_val_predict,
+    cross_validate,
+)
 from sklearn.naive_bayes import GaussianNB
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
@@ -124,14 +130,21 @@ def test_folds_of_one_class_each_are_named_as_the_reason_for_no_roc_auc(assess, 
         split={"method": "kfold", "folds": 6, "stratify": False},
         models={"m": {"estimator": "sklearn.naive_bayes.GaussianNB"}},
     )
-    assert "no fold has both" in pick(document.estimates, "roc_auc").note
+    for metric in ("roc_auc", "average_precision"):
+        assert "no fold has both" in pick(document.estimates, metric).note
 
 
-@pytest.mark.parametrize(("rows", "noted"), [(200, {"ks", "average_precision"}), (1000, set())])
-def test_means_over_small_folds_are_said_to_run_high(assess, scored, rows, noted):
+def test_small_folds_do_not_flatter_ks_or_average_precision(assess, scored, pick):
+    data = scored(600, prevalence=0.05, d=0.5)
+    x, y = data["s"][:, None], data["y"]
     estimates = assess(
-        scored(rows),
-        split={"method": "kfold", "folds": 3},
+        data,
+        split={"method": "kfold", "folds": 10},
         models={"m": {"estimator": "sklearn.naive_bayes.GaussianNB"}},
     ).estimates
-    assert {e.metric for e in estimates if "runs high" in (e.note or "")} == noted
+    folds = StratifiedKFold(10, shuffle=True, random_state=0)
+    p = cross_val_predict(GaussianNB(), x, y, cv=folds, method="predict_proba")[:, 1]
+    assert pick(estimates, "ks").value == pytest.approx(stats.ks_2samp(p[y == 1], p[y == 0])[0])
+    precision, pooled = pick(estimates, "average_precision"), average_precision_score(y, p)
+    assert precision.low < pooled < precision.value
+    assert f"pooled, it is {pooled:.2g}" in precision.note

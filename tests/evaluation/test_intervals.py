@@ -111,3 +111,21 @@ def test_one_positive_row_does_not_pin_down_a_slope_or_a_ranking(assess, scored,
     slope = pick(estimates, "calibration_slope")
     assert slope.high - slope.value == pytest.approx(stats.t.ppf(0.975, 1) * slope.se)
     assert pick(estimates, "ks").low == 0
+
+
+def test_a_level_of_one_class_has_no_certain_precision(assess, pick):
+    labels = ["a", "b", "c"] * 4 + ["a"] * 6
+    document = assess(
+        {"y": labels, "p": labels, "site": ["mixed"] * 12 + ["pure"] * 6},
+        models={"m": {"predictions": "p"}},
+        slices=["site"],
+    )
+    precision = pick(document.estimates, "precision_macro", level="pure")
+    assert precision.low < 0.95 < precision.value == 1
+
+
+def test_weighted_precision_is_undefined_if_only_an_absent_class_is_predicted(assess, pick):
+    scores = {name: [0.7 if name == "d" else 0.1] * 6 for name in "abcd"}
+    model = {"scores": {name: name for name in scores}}
+    document = assess({"y": list("abcabc"), **scores}, models={"m": model})
+    assert pick(document.estimates, "precision_weighted").value is None

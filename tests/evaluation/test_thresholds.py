@@ -162,3 +162,12 @@ def test_a_constraint_met_on_all_rows_is_not_said_to_be_impossible(assess):
     rule = {"maximize": "precision", "subject_to": {"tp": {"min": 20}}}
     (threshold,) = assess({"y": [1] * 20, "s": np.arange(20)}, thresholds={"t": rule}).thresholds
     assert "in 5 of 5 folds" in threshold.note
+
+
+def test_three_classes_say_that_the_thresholds_were_not_used(assess):
+    document = assess(
+        {"y": list("abc") * 10, "x": np.arange(30.0)},
+        models={"m": {"estimator": "sklearn.naive_bayes.GaussianNB"}},
+        thresholds=[0.3],
+    )
+    assert "were not used" in document.thresholds[0].description
