@@ -10,6 +10,7 @@ models:
   logistic:
     estimator: sklearn.linear_model.LogisticRegression
     params: {max_iter: 500}
+    preprocess: {scale: standard}
   naive bayes:
     estimator: sklearn.naive_bayes.GaussianNB
 gates:

@@ -12,6 +12,8 @@ from evalpipe import numbers
         ((166 / 171, 0.9334, 0.9874), "0.97 (0.93–0.99)"),
         ((0.854321, 0.854011, 0.854633), "0.8543 (0.8540–0.8546)"),
         ((0.9996, 0.98, 1.0), "0.9996 (0.980–1.000)"),
+        ((0.98, 0.951, 0.9995), "0.98 (0.95–1.00)"),
+        ((0.02, 0.0004, 0.09), "0.02 (0.00–0.09)"),
         ((1234.56, 900.2, 1500.9), "1,235 (900–1,501)"),
         ((-0.021, -0.25, 0.13), "−0.02 (−0.25 to 0.13)"),
         ((0.5, None, None), "0.500"),
@@ -46,6 +48,7 @@ def test_no_share_is_rounded_to_none_or_all(share, digits):
 
 def test_a_difference_shows_its_sign():
     assert numbers.with_interval(0.02, -0.01, 0.05, signed=True) == "+0.02 (−0.01 to +0.05)"
+    assert numbers.interval(0.001, 0.05, signed=True) == "+0.001 to +0.05"
 
 
 @pytest.mark.parametrize(

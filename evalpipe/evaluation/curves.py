@@ -26,6 +26,16 @@ _TWO_CLASSES = (*_ONE_VS_REST, "specificity", "npv", "accuracy", "f1", "selectio
 _LIFT = {"formula": "tp / (tp + fp) / ((tp + fn) / n)"}
 _HISTOGRAM_BARS = 20
 _ROWS_PER_RELIABILITY_BIN = 30
+_SLIVER = 1 / 3  # of a full bin
+
+
+def _without_slivers(ends: Integers, weight: Floats, bins: int) -> Integers:
+    """Tied scores can leave a bin a few rows, whose share would draw a spike: it joins the next."""
+    share, kept = weight.cumsum() / weight.sum(), [ends[0]]
+    for end in ends[1:-1]:
+        if min(share[end] - share[kept[-1]], 1 - share[end]) >= _SLIVER / bins:
+            kept.append(end)
+    return np.array([*kept, ends[-1]])
 
 
 class Curves:
@@ -92,7 +102,7 @@ class Curves:
         """Bins of about equal size, from the lowest probabilities to the highest."""
         by_cell, design = self._weight.sum(axis=1), self._design
         count = int(np.clip(design.rows // _ROWS_PER_RELIABILITY_BIN, 3, 10))
-        ends = np.unique(np.r_[0, bins_at_shares(by_cell, count)])
+        ends = _without_slivers(np.unique(np.r_[0, bins_at_shares(by_cell, count)]), by_cell, count)
         buckets, squares = self._flagged
         inside = self._sums(
             np.diff(buckets[:, ends], axis=1)[:, ::-1], np.diff(squares[ends], axis=0)[::-1]

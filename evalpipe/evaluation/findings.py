@@ -18,6 +18,7 @@ OVERFIT_GAP = 0.1
 FAIR_INTERCEPT = 0.2
 FAIR_SLOPE = (0.8, 1.25)
 WEAK_LEVELS_NAMED = 4
+_COUNTED_OVER = {"recall": "positive row", "fpr": "negative row", "precision": "flagged row"}
 
 
 class _Figures:
@@ -179,11 +180,11 @@ def _overfit(figures: _Figures) -> Iterator[Finding]:
 
 def _miscalibrated(figures: _Figures) -> Iterator[Finding]:
     for who in (figures.unresampled(first) or first for first in figures.models):
-        faults = []
+        faults = {}
         intercept, slope = (figures.get(who, f"calibration_{x}") for x in ("intercept", "slope"))
         if intercept and max(intercept[1], -intercept[2]) > FAIR_INTERCEPT:
             side = "low" if intercept[1] > 0 else "high"
-            faults.append(f"too {side} (intercept {numbers.estimate(intercept[0])}; 0 is ideal)")
+            faults[side] = f"the intercept is {numbers.estimate(intercept[0])}, and 0 is ideal"
         auc = figures.get(who, "roc_auc")
         # Without skill the slope is about 0, which another finding has already said.
         if (
@@ -193,13 +194,14 @@ def _miscalibrated(figures: _Figures) -> Iterator[Finding]:
             and (slope[2] < FAIR_SLOPE[0] or slope[1] > FAIR_SLOPE[1])
         ):
             side = "extreme" if slope[2] < 1 else "timid"
-            faults.append(f"too {side} (slope {numbers.estimate(slope[0])}; 1 is ideal)")
+            faults[side] = f"the slope is {numbers.estimate(slope[0])}, and 1 is ideal"
         if faults:
             yield Finding(
                 code="miscalibrated",
                 severity="warning",
                 model=who.model,
-                message=f"The probabilities of {_name(who)} are {' and '.join(faults)}.",
+                message=f"The probabilities of {_name(who)} are too {' and too '.join(faults)}: "
+                f"{'; '.join(faults.values())}.",
                 advice="Do not read them as risks until they are recalibrated"
                 + (" (`calibrate`)." if who.kind == "trained" else " on other rows.")
                 + " Ranking metrics are not affected.",
@@ -239,7 +241,8 @@ def _weak_slice(figures: _Figures) -> Iterator[Finding]:
         worst = {(s.slice, s.level): s for s in sorted(weak, key=lambda s: -s.p)}
         named = [
             f"{s.slice} = {s.level} ({s.metric.name_in_text} {numbers.number(s.value, 2)} on "
-            f"{numbers.counted(s.rows, 'row')}, against {numbers.number(s.others, 2)} elsewhere)"
+            f"{numbers.counted(s.rows, _COUNTED_OVER.get(s.metric.id, 'row'))}, "
+            f"against {numbers.number(s.others, 2)} elsewhere)"
             for s in sorted(worst.values(), key=lambda s: s.p)
         ]
         if len(named) > WEAK_LEVELS_NAMED:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from statistics import NormalDist
 
+from evalpipe import numbers
 from evalpipe.evaluation.changes import changes_between, why_not_comparable
 from evalpipe.evaluation.drift import score_shift
 from evalpipe.metrics import Catalogue
@@ -305,11 +306,7 @@ def _metric_changed(moves: list[Move], current: Document) -> Iterator[Finding]:
     for model in dict.fromkeys(move.model for move in moves):
         own = [move for move in moves if move.model == model]
         own = [move for move in own if move.resampling == own[0].resampling]
-        listed = "; ".join(
-            f"{metrics[move.metric].name} {'fell' if move.difference < 0 else 'rose'} from "
-            f"{move.before:.{_digits(move)}f} to {move.after:.{_digits(move)}f}"
-            for move in own
-        )
+        listed = "; ".join(f"{metrics[move.metric].name_in_text} {_movement(move)}" for move in own)
         positive = current.dataset.positive
         about = f" (positive class: {positive})" if positive else ""
         yield Finding(
@@ -317,16 +314,16 @@ def _metric_changed(moves: list[Move], current: Document) -> Iterator[Finding]:
             severity="warning" if any(move.difference < 0 for move in own) else "info",
             model=model,
             message=f"Since the previous run, {_label(own[0])} has moved by more than sampling "
-            f"noise{about}. {listed}.",
+            f"noise{about}: {listed}.",
             advice="See what changed since that run. If the config and libraries did not, look "
             "at the data feed, the labelling and the mix of cases.",
         )
 
 
-def _digits(move: Move) -> int:
-    """Enough to show the move, and never to round a figure to a false 0 or 1."""
-    gaps = [abs(move.difference), move.before, move.after, 1 - move.before, 1 - move.after]
-    return max(3, -math.floor(math.log10(min(gap for gap in gaps if gap > 1e-12))))
+def _movement(move: Move) -> str:
+    digits = numbers.digits_for(move.low, move.high)
+    before, after = (numbers.number(value, digits) for value in (move.before, move.after))
+    return f"{'fell' if move.difference < 0 else 'rose'} from {before} to {after}"
 
 
 def _score_drift(drifted: list[Drift]) -> Iterator[Finding]:

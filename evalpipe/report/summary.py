@@ -25,7 +25,10 @@ def subject(view: View) -> str:
     """What was evaluated, and which class is positive."""
     rows = numbers.counted(sum(view.document.majority.class_counts), "row")
     classes = view.about or f"{len(view.classes):,} classes."
-    return f"{view.label(view.headline)}{at_threshold(view.threshold)}, on {rows}. {classes}"
+    others = len(view.leaders) - 1
+    beside = f" and {numbers.counted(others, 'other model')}" if others else ""
+    who = f"{view.label(view.headline)}{at_threshold(view.threshold)}{beside}"
+    return f"{who}, on {rows}. {classes}"
 
 
 def figures(view: View) -> list[list[str]]:

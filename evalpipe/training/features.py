@@ -13,6 +13,7 @@ from evalpipe.config.schema import Preprocess
 from evalpipe.data.identifiers import is_text, looks_like_identifier
 from evalpipe.data.memory import memory_size
 from evalpipe.errors import InputError, KeyPath, suggest
+from evalpipe.numbers import counted
 
 MISSING_CATEGORY = -1
 MAX_CATEGORIES = 50
@@ -122,8 +123,8 @@ def with_notes(features: Features, asked: Preprocess, needs_scaling: bool) -> Fe
         fill = {"auto": "median", "most_frequent": "commonest value"}.get(asked.impute)
         marked = ", and marked as missing" if asked.impute == "auto" else ""
         notes.append(
-            f"Missing numbers in {gaps:,} column(s) were filled in with the training rows' "
-            f"{fill or asked.impute}{marked}."
+            f"Missing numbers in {counted(gaps, 'column')} were filled in with the training "
+            f"rows' {fill or asked.impute}{marked}."
         )
     if codes.size:
         how = "Categories were " + ("numbered" if asked.encode == "ordinal" else "one-hot encoded")

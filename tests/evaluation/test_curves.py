@@ -57,3 +57,9 @@ def test_moving_the_threshold_matches_the_recall_that_resampling_bought(assess, 
     assert moved.value == pytest.approx(bought.value, abs=0.04)
     assert moved.cutoff < 0.3
     assert "resampling-hurts-calibration" in {finding.code for finding in document.findings}
+
+
+def test_ties_leave_no_reliability_bin_with_a_few_rows(assess):
+    scores = np.r_[np.full(66, 0.9), 0.8, np.full(31, 0.5), 0.1, 0.1]
+    (calibration,) = assess({"y": np.arange(100) % 2, "s": scores}).calibration
+    assert calibration.rows == [34, 66]

@@ -179,9 +179,8 @@ def _moves(view: View, history: History) -> list[Part]:
                 Cell("Yes", status="warning") if move.beyond_noise else "No",
             ]
         )
-    caption = view.caption(
-        "Against the previous run", "The intervals allow for the number of metrics compared."
-    )
+    strict = "“Beyond noise” is stricter than the interval: it allows for all the metrics compared."
+    caption = view.caption("Against the previous run", strict)
     table = Table(caption, ["Metric", "Before", "Now", "Change", "Beyond noise"], rows)
     return folded_after(table, 8) if rows else []
 
