@@ -9,6 +9,8 @@ from evalpipe.config.loading import load_config
 from evalpipe.data.loading import load_dataset
 from tests.data.reading import load, pairs, refusal, write
 
+pytest.importorskip("connectorx", reason="the sql extra is not installed")
+
 
 @pytest.fixture
 def database(tmp_path):
