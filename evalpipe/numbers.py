@@ -49,9 +49,9 @@ def interval(
     if low is None or high is None:
         return ""
     digits = digits_for(low, high) if digits is None else digits
-    if not signed:  # an end may round outward to 0 or 1: that claims less, not more
-        low = 0 if low > 0 and round(low, digits) == 0 else low
-        high = 1 if high < 1 and round(high, digits) == 1 else high
+    if not signed:  # an end may round outward to a whole number: that claims less, not more
+        low = math.floor(low) if round(low, digits) == math.floor(low) else low
+        high = math.ceil(high) if round(high, digits) == math.ceil(high) else high
     ends = [number(end, digits, signed=signed) for end in (low, high)]
     return ("–" if all(end[0].isdigit() for end in ends) else " to ").join(ends)
 
