@@ -1,0 +1,55 @@
+"""Each folder here holds configs and the history that a release wrote from them. Never edit one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import evalpipe
+from evalpipe.cli import main
+from evalpipe.results import FORMAT
+
+HERE = Path(__file__).parent
+CONFIGS = sorted(HERE.glob("format-*/*.yaml"))
+RUNS = sorted(HERE.glob("format-*/history/*/*/results.json"))
+
+
+def name(path):
+    return "-".join(path.relative_to(HERE).parts[:4])
+
+
+def leaves(value, at=()):
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {leaf for key, item in items for leaf in leaves(item, (*at, key))}
+    return {(at, value)}
+
+
+def test_every_format_has_a_stored_run():
+    assert {json.loads(run.read_bytes())["format"] for run in RUNS} == set(range(1, FORMAT + 1))
+
+
+@pytest.mark.parametrize("run", RUNS, ids=name)
+def test_a_stored_run_opens_whole_and_renders(run, tmp_path):
+    stored = json.loads(run.read_bytes())
+    del stored["format"]
+    evalpipe.load(run).save(tmp_path)
+    saved = json.loads((tmp_path / f"{stored['name']}.json").read_bytes())
+    assert leaves(stored) - leaves(saved) == set()
+    page = (tmp_path / f"{stored['name']}.html").read_text()
+    assert stored["title"] in page
+    assert "<svg" in page
+
+
+@pytest.mark.parametrize("config", CONFIGS, ids=name)
+def test_a_stored_config_runs_on_top_of_its_history(config, tmp_path):
+    history = shutil.copytree(config.parent / "history", tmp_path / "history") / config.stem
+    earlier = sorted(entry.name for entry in history.iterdir())
+    with pytest.raises(SystemExit) as stop:
+        main(["run", str(config), "--out", str(tmp_path)])
+    assert not stop.value.code
+    found = json.loads((tmp_path / f"{config.stem}.json").read_bytes())["history"]
+    assert [run["id"] for run in found["trend"]] == earlier
+    assert found["moves"]
+    assert found["notes"] == []
