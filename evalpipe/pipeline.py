@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TypeVar
 
@@ -12,6 +12,7 @@ from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.leakage import leakage_findings
 from evalpipe.data.loading import load_dataset
+from evalpipe.data.naming import with_class_names
 from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.errors import InputError, Problem
@@ -91,7 +92,7 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
             frame=options.frame,
             identify=options.identify,
         )
-        check_gates(config, loaded)
+        check_gates(config, with_class_names(config, loaded))
     if problems:
         raise InputError(problems)
     return loaded
@@ -114,7 +115,7 @@ def predictions(
     config: Config, options: Options, workers: Workers, dataset: Dataset, splits: Splits | None
 ) -> Predictions:
     """Resample, train and score."""
-    return predict(
+    scored = predict(
         config,
         dataset,
         splits,
@@ -123,6 +124,7 @@ def predictions(
         trust=options.trust,
         estimators=options.estimators,
     )
+    return replace(scored, dataset=with_class_names(config, scored.dataset))
 
 
 @GRAPH.stage
@@ -213,7 +215,7 @@ def validate(loaded: Loaded, options: Options) -> Dataset:
     with _inputs(loaded, options) as inputs:
         checked: Dataset = GRAPH.run("dataset", inputs, options.on_stage)[0]
         splits(loaded.config, checked)
-    return checked
+    return with_class_names(loaded.config, checked)
 
 
 @contextmanager

@@ -79,6 +79,7 @@ def evaluate(
     frame, described = score_table(y_true, scores, classes, weight, group, slices)
     if positive is not None:
         described["dataset"]["positive"] = getattr(positive, "item", lambda: positive)()
+    described["dataset"] |= config.pop("dataset", {})
     return run({"title": "Evaluation", **described, **config}, frame)
 
 

@@ -64,6 +64,9 @@ def _dataset(found: "Survey", path: str) -> Iterator[str]:
     yield f"  target: {_quoted(found.target)}  # {listing(found.classes)}"
     if found.positive is not None:
         yield f"  positive: {_quoted(found.positive)}  # what precision and recall are about"
+    if all(name.lstrip("-").isdigit() for name in found.classes):
+        names = {label: f"class {label}" for label in list(found.classes)[:2]}
+        yield f"  # names: {_quoted(names)}  # words for the report to use"
     if read := found.read.model_dump(exclude_defaults=True):
         yield "  read:"
         yield from (f"    {key}: {_quoted(value)}" for key, value in read.items())

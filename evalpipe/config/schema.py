@@ -78,6 +78,7 @@ class DatasetConfig(Section):
     connection: str | None = doc("A database URI. Write a password as ${NAME}.")
     target: Text | None = doc("The label column.")
     positive: Text | None = doc("The class that counts as positive, as the data spells it.")
+    names: dict[Text, Text] | None = doc("What to call each label, as in {1: ill, 0: well}.")
     features: Texts | None = doc("Columns to train on. Default: all that have no other role.")
     exclude: Texts = doc("Columns not to train on.", [])
     weight: Text | None = doc("The column of row weights.")

@@ -126,6 +126,10 @@ def _message(fault: ErrorDetails) -> str:
         return "This is empty. Give at least one entry."
     if kind == "model_type":
         return f"Expected a map with keys such as {', '.join(_keys(at)[:4])}, not {_given(fault)}."
+    if kind == "float_parsing" and (share := re.fullmatch(r"(\d+\.?\d*) ?%", fault["input"])):
+        budget = f" To flag that share of the rows, name a rule: `budget: {{top: {share[0]}}}`."
+        is_cutoff = at[0] == "thresholds" and len(at) <= 2
+        return f"Write {share[0]} as {float(share[1]) / 100:g}.{budget * is_cutoff}"
     if kind in _EXPECTED:
         return f"Expected {_EXPECTED[kind].format(**context)}, not {_given(fault)}."
     return fault["msg"].removeprefix("Value error, ")

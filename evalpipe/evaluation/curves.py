@@ -53,6 +53,8 @@ class Curves:
         self._flagged = buckets.cumsum(axis=1), squares.cumsum(axis=0)
         self._score_sum = gather(cells, tally.score_sum.sum(axis=2))[0].cumsum()
         candidate = self._design.candidates[ranking.candidate]
+        thresholds = (decision.record for decision in reduced.decisions[ranking.candidate])
+        self._fixed = [t.cutoff for t in thresholds if t.kind == "fixed" and t.cutoff is not None]
         self._keys: dict[str, Any] = {"model": candidate.model, "resampling": candidate.resampling}
 
     def curve(self, costs: Costs | None) -> Curve:
@@ -72,7 +74,8 @@ class Curves:
 
     def decision_curve(self) -> DecisionCurve:
         """Vickers and Elkin (2006), doi:10.1177/0272989X06295361."""
-        at = np.flatnonzero(np.isin(self._edges, PROBABILITY_STEPS))[::-1]
+        risks = [*PROBABILITY_STEPS, *(cutoff for cutoff in self._fixed if 0 < cutoff < 1)]
+        at = np.flatnonzero(np.isin(self._edges, risks))[::-1]
         probability = self._edges[at]
         confusion = self._at(at, {"cutoff": probability[:, None]})
         formula, (neg, pos) = self._catalogue["net_benefit"].formula, self._weight.sum(axis=0)

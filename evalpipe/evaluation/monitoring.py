@@ -34,6 +34,7 @@ _IN_TREND = {
     *_WATCHED_FOR_TWO,
     *_WATCHED_FOR_MANY,
     *("npv", "mcc", "kappa", "average_precision", "ks", "gini", "brier", "log_loss", "prevalence"),
+    "expected_cost",
 }
 
 
@@ -171,7 +172,7 @@ def _counterparts(earlier: Document, later: Document) -> Iterator[tuple[Candidat
 
 
 def _past_run(run: Document, estimates: Iterable[Estimate], current: Document) -> PastRun:
-    """An earlier run's figures under the current run's model name and confidence level."""
+    """Its figures that mean the same today, under the current model name and confidence level."""
     renamed = _new_names(run, current)
     stretch = _z(current.confidence) / _z(run.confidence)
     metrics = Catalogue()
@@ -188,20 +189,19 @@ def _past_run(run: Document, estimates: Iterable[Estimate], current: Document) -
         id=run.run.id,
         time=run.run.time,
         verdict=run.verdict,
-        estimates=[restated(estimate) for estimate in estimates],
+        estimates=[
+            restated(e)
+            for e in estimates
+            if _definition(run, e, e.model)
+            == _definition(current, e, renamed.get(e.model, e.model))
+        ],
     )
 
 
 def _as_baseline(run: Document, current: Document) -> PastRun:
     gates = [gate for gate in current.config["gates"] if gate["versus"] == "previous"]
     wanted = {(gate["metric"], gate["slice"]) for gate in gates}
-    renamed = _new_names(run, current)
-    estimates = [
-        e
-        for e in run.estimates
-        if (e.metric, e.slice) in wanted
-        and _definition(run, e, e.model) == _definition(current, e, renamed.get(e.model, e.model))
-    ]
+    estimates = [e for e in run.estimates if (e.metric, e.slice) in wanted]
     unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
     return _past_run(run, estimates, current).model_copy(update={"unchanged": unchanged})
 

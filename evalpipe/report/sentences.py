@@ -136,6 +136,17 @@ def ranking_sentence(view: View) -> str:
     )
 
 
+def cost_sentence(view: View) -> str:
+    """What the headline's expected cost is a mean of; empty where errors have no price."""
+    priced = view.threshold
+    if priced is None or priced.cost_fp is None or view.value("expected_cost") is None:
+        return ""
+    return (
+        f"Expected cost is per row, with a miss at {priced.cost_fn:g} "
+        f"and a false alarm at {priced.cost_fp:g}."
+    )
+
+
 def errors_sentence(view: View) -> str:
     """The headline model's mistakes."""
     if view.binary:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evalpipe import numbers
-from evalpipe.report.sentences import at_threshold
-from evalpipe.report.view import COUNTS, View, label
+from evalpipe.report.sentences import at_threshold, cost_sentence
+from evalpipe.report.view import COUNTS, View, joined, label
 from evalpipe.results import Document, GateResult, Status
 
 MOST_GATES = 20
@@ -28,12 +28,15 @@ def subject(view: View) -> str:
     others = len(view.leaders) - 1
     beside = f" and {numbers.counted(others, 'other model')}" if others else ""
     who = f"{view.label(view.headline)}{at_threshold(view.threshold)}{beside}"
-    return f"{who}, on {rows}. {classes}"
+    return joined(f"{who}, on {rows}.", classes, cost_sentence(view))
 
 
 def figures(view: View) -> list[list[str]]:
     """The headline metrics of each model, under a row of headings."""
     rows = [[f"Metric ({view.confidence} interval)", *map(label, view.leaders)]]
+    cutoffs = [t and t.cutoff for t in map(view.threshold_of, view.leaders)]
+    if len(set(cutoffs)) > 1:
+        rows.append(["Cutoff", *("–" if c is None else numbers.cutoff(c) for c in cutoffs)])
     for metric in view.leading:
         rows.append([view.name(metric), *(view.written(metric, who) for who in view.leaders)])
     return rows

@@ -181,14 +181,16 @@ class View:
     @cached_property
     def leading(self) -> list[str]:
         """The four to six metrics that lead the report, chosen to suit the class balance."""
+        # F1 and MCC guess at a balance of the two errors, which costs state outright.
+        f1, mcc = ("expected_cost",) * 2 if self.costs else ("f1", "mcc")
         if not self.binary:
             wanted = "accuracy balanced_accuracy f1_macro mcc roc_auc_macro log_loss kappa"
         elif not self.imbalanced:
-            wanted = "recall precision specificity f1 accuracy roc_auc"
+            wanted = f"recall precision specificity {f1} accuracy roc_auc"
         elif self.document.majority.class_ == self.positive:
-            wanted = "recall specificity npv balanced_accuracy mcc roc_auc"
+            wanted = f"recall specificity npv balanced_accuracy {mcc} roc_auc"
         else:
-            wanted = "recall precision specificity f1 average_precision roc_auc"
+            wanted = f"recall precision specificity {f1} average_precision roc_auc"
         spare = ["average_precision", "ks", "gini", "brier", "balanced_accuracy", "prevalence"]
         shown = self.defined(wanted.split())[:6]
         if len(shown) < 4:

@@ -254,3 +254,15 @@ def test_the_reference_names_every_key():
         for name, info in section.model_fields.items()
     }
     assert keys - words == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "cure"),
+    [
+        ("thresholds: [10%]", r"Write 10% as 0.1. To flag .* `budget: \{top: 10%\}`"),
+        ("gates: [{metric: recall, min: 82.5%}]", r"Write 82.5% as 0.825.$"),
+    ],
+)
+def test_a_percentage_gets_its_cure(text, cure):
+    with pytest.raises(InputError, match=cure):
+        load_config(yaml.safe_load(BASE + text))

@@ -155,3 +155,10 @@ def test_where_each_run_chooses_its_cutoff_only_the_ranking_is_watched(rule):
     assert {move.metric for move in later.history.moves} == {"roc_auc", "average_precision"}
     assert "chooses anew" in later.history.notes[0]
     assert raised(later)["metric-changed"] == "warning"
+
+
+def test_the_trend_of_cost_leaves_out_runs_with_other_prices():
+    past = [run(batch(1), costs={"fp": 1, "fn": fn}) for fn in (5, 9)]
+    trend = run(batch(2), *past, costs={"fp": 1, "fn": 5}).history.trend
+    priced = [any(e.metric == "expected_cost" for e in each.estimates) for each in trend]
+    assert priced == [False, True]

@@ -2,6 +2,7 @@ import re
 from html import unescape
 from html.parser import HTMLParser
 
+import polars as pl
 import pytest
 
 from evalpipe.report.html import render
@@ -231,3 +232,22 @@ def test_a_constraint_that_cannot_be_met_is_on_the_first_screen():
         report={"sections": ["summary"]},
     )
     assert results.thresholds[0].note in text_of(render(results))
+
+
+def test_where_errors_have_a_price_cost_leads_and_is_compared():
+    # Both cost 100: one model misses 20 cases at 5 each, the other raises 100 false alarms.
+    rows = pl.int_range(400, eager=True)
+    frame = pl.DataFrame({"y": rows < 100, "strict": rows < 80, "keen": rows < 200})
+    models = {name: {"predictions": name} for name in ("strict", "keen")}
+    text = text_of(render(evaluated(frame, models=models, costs={"fp": 1, "fn": 5})))
+    assert "with a miss at 5 and a false alarm at 1." in text
+    assert "Expected cost 0.25" in text.partition("were missed")[0]
+    assert "keen is better on recall but worse on precision" in text
+    assert "On expected cost, these rows cannot tell strict from keen." in text
+
+
+def test_the_decision_curve_is_read_out_at_a_cutoff_set_by_hand():
+    # At odds of 4 to 21: (40 - 63 * 4/21) / 200 for the model, (74 - 126 * 4/21) / 200 for all.
+    frame = pl.DataFrame({"y": [1] * 74 + [0] * 126, "p": [0.9] * 40 + [0.1] * 97 + [0.9] * 63})
+    text = text_of(render(evaluated(frame, models={"m": {"scores": "p"}}, thresholds=[0.16])))
+    assert re.search(r"At cutoff 0.16, m has 0.14 \(\S+\) and flagging all has 0.25\.", text)

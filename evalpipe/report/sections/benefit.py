@@ -8,7 +8,7 @@ from evalpipe.report import plots
 from evalpipe.report.parts import Cell, Figure, Figures, Fold, Key, Part, Row, Section, Table
 from evalpipe.report.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.sections.curves import spaced
-from evalpipe.report.sentences import capitalised, cases_of, counting
+from evalpipe.report.sentences import capitalised, cases_of, counting, cutoff_text
 from evalpipe.report.view import View, interval_cell, joined, of
 from evalpipe.results import Band, DecisionCurve, Gains
 
@@ -31,6 +31,21 @@ def _traced(
     return lines, points, [area]
 
 
+def _at_the_cutoff(view: View, curve: DecisionCurve) -> str:
+    """Only a cutoff set by hand says at what risk one would act."""
+    threshold, estimate = view.threshold_of(curve), view.get("net_benefit", curve)
+    if not (threshold and estimate and threshold.kind == "fixed"):
+        return ""
+    everyone = dict(zip(curve.probability, curve.treat_all, strict=True)).get(threshold.cutoff or 0)
+    if everyone is None:
+        return ""
+    digits = numbers.digits_for(estimate.low, estimate.high)
+    return (
+        f"At {cutoff_text(threshold)}, {view.label(curve)} has {numbers.estimate(estimate)} "
+        f"and flagging all has {numbers.number(everyone, digits)}."
+    )
+
+
 def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
     records = [(curve, curve.probability, curve.net_benefit) for curve in curves]
     lines, points, areas = _traced(view, records, "net benefit at {:.3g} is {}")
@@ -44,10 +59,11 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
     top = plots.span([0, *(y for line in [*lines, *areas] for _, y in line.path if y > 0)])[1]
     y = Axis("Net benefit", (-top / 5, top))
     points = [point for point in points if point.y >= y.domain[0]]
+    caption = "A model helps at the risks where its line is above both of these."
     return Figure(
         "decision_curve",
         "Decision curve",
-        "A model helps at the risks where its line is above both of these.",
+        joined(caption, _at_the_cutoff(view, first)),
         LinePlot(
             Axis("Risk at which one would act", (0, end)), y, lines + references, points, areas
         ),

@@ -7,7 +7,7 @@ from evalpipe import numbers
 from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table
 from evalpipe.report.plots import Axis, Dot, DotPlot, span
 from evalpipe.report.sentences import capitalised, listed
-from evalpipe.report.view import COUNTS, View, identity, interval_cell, of
+from evalpipe.report.view import COUNTS, View, identity, interval_cell, joined, of
 from evalpipe.results import Comparison
 
 _STATUS = {"better": "pass", "worse": "fail"}
@@ -24,7 +24,7 @@ def _difference(record: Comparison) -> str:
 
 def _deciding(view: View) -> list[str]:
     """Many metrics restate one another, so these speak for the rest."""
-    return ["expected_cost", *view.leading]
+    return sorted(view.leading, key=lambda metric: metric != "expected_cost")
 
 
 def _standing(view: View, records: Sequence[Comparison]) -> str:
@@ -69,6 +69,16 @@ def _conclusion(view: View, records: Sequence[Comparison], where: str) -> str:
     return f"Compared with {headline}, {'; '.join(clauses)}."
 
 
+def _on_cost(view: View, records: Sequence[Comparison]) -> str:
+    """Where errors have a price, cost decides. So no difference in it is worth saying too."""
+    priced = [record for record in records if record.metric == "expected_cost"]
+    alike = [view.label(record) for record in priced if record.outcome not in _STATUS]
+    if not alike or not any(record.outcome in _STATUS for record in records):
+        return ""
+    rivals = listed(alike, conjunction="or")
+    return f"On expected cost, these rows cannot tell {view.label(view.headline)} from {rivals}."
+
+
 def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) -> Figure:
     groups: dict[str, list[Dot]] = {}
     for record in records:
@@ -97,6 +107,7 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
     charted = [r for candidate in shown for r in of(candidate, records)]
     figures = []
     for name, title, wanted in (
+        ("cost_differences", "Differences in cost per row", ("expected_cost",)),
         ("decision_differences", "Differences in the decisions made", _DECISIONS),
         ("score_differences", "Differences in the quality of the scores", _SCORES),
     ):
@@ -164,4 +175,6 @@ def comparison(view: View) -> Section | None:
     where = ""
     if view.threshold and any(told.get((identity(r), r.metric)) != r.outcome for r in overall):
         where = f" at threshold “{view.threshold.name}”"
-    return Section("Comparison", _conclusion(view, main, where), parts)
+    return Section(
+        "Comparison", joined(_conclusion(view, main, where), _on_cost(view, main)), parts
+    )

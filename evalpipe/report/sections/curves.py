@@ -48,7 +48,8 @@ def threshold_keys(view: View, thresholds: Sequence[Threshold]) -> list[Key]:
     for name in dict.fromkeys(threshold.name for threshold in thresholds):
         same = [threshold for threshold in thresholds if threshold.name == name]
         cutoffs = {cutoff_text(threshold) for threshold in same}
-        label = f"{name} ({cutoffs.pop() if len(cutoffs) == 1 else 'each model’s own cutoff'})"
+        cutoff = cutoffs.pop() if len(cutoffs) == 1 else "each model’s own cutoff"
+        label = cutoff if cutoff == f"cutoff {name}" else f"{name} ({cutoff})"
         keys.append(Key(label, threshold_style(view, same[0], plots.INK), line=False, marker=True))
     return keys
 

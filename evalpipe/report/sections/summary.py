@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.report.parts import Cell, Part, Row, Section, Table, folded_after
-from evalpipe.report.sentences import at_threshold, capitalised, errors_sentence, listed
+from evalpipe.report.sentences import (
+    at_threshold,
+    capitalised,
+    cost_sentence,
+    errors_sentence,
+    listed,
+)
 from evalpipe.report.summary import worst_first
 from evalpipe.report.view import COUNTS, View, figure_cell, joined
 from evalpipe.results import Estimate, Finding, GateResult
@@ -29,6 +35,7 @@ class Overview(Part):
     verdict_reason: str
     tiles: Sequence[Tile]
     errors: str
+    prices: str
     findings: Sequence[Finding]
     other_findings: int
 
@@ -198,6 +205,7 @@ def summary(view: View) -> Section:
         verdict_reason=_verdict_reason(view),
         tiles=[_tile(view, e) for e in view.headline_estimates()],
         errors=errors_sentence(view),
+        prices=cost_sentence(view),
         findings=pressing,
         other_findings=len(findings) - len(pressing),
     )
