@@ -1,10 +1,14 @@
 """What differs between two runs, other than their figures."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
-from evalpipe.results import Change, Document
+from evalpipe.data.spelling import fold, meaning
+from evalpipe.results import Change, Curve, Document, Estimate
+
+_Named = TypeVar("_Named", Estimate, Curve)
 
 _LONGEST = 200
 _HASH_DIGITS = 12
@@ -13,14 +17,51 @@ _HASH_DIGITS = 12
 def subject(document: Document) -> tuple[str, str | None, tuple[str, ...]]:
     """What a run measures. Only runs with the same subject are compared."""
     data = document.dataset
-    return data.target, data.positive, () if data.positive else tuple(sorted(data.classes))
+    # Tonight's export may write TRUE where the last wrote true, unless case tells classes apart.
+    key = meaning if len({*map(meaning, data.classes)}) == len(data.classes) else str
+    classes = () if data.positive else tuple(sorted(map(key, data.classes)))
+    return fold(data.target), data.positive and key(data.positive), classes
+
+
+def spelled_like(earlier: Document, later: Document) -> Document:
+    """The earlier run, with its classes and slice levels as the later run spells them."""
+    classes = _respellings(earlier.dataset.classes, later.dataset.classes)
+    now = {each.name: each.levels for each in later.slices}
+    levels = {
+        each.name: _respellings(each.levels, now.get(each.name, [])) for each in earlier.slices
+    }
+    if not classes and not any(levels.values()):
+        return earlier
+
+    def respelled(record: _Named) -> _Named:
+        update = {"class_": classes.get(record.class_ or "", record.class_)}
+        if isinstance(record, Estimate) and record.slice and record.level:
+            update["level"] = levels.get(record.slice, {}).get(record.level, record.level)
+        return record.model_copy(update=update)
+
+    names = [classes.get(name, name) for name in earlier.dataset.classes]
+    return earlier.model_copy(
+        update={
+            "dataset": earlier.dataset.model_copy(update={"classes": names}),
+            "estimates": list(map(respelled, earlier.estimates)),
+            "curves": list(map(respelled, earlier.curves)),
+        }
+    )
+
+
+def _respellings(was: list[str], now: list[str]) -> dict[str, str]:
+    """Names that are gone, each with the one new name that means the same."""
+    gone, new = set(was) - set(now), set(now) - set(was)
+    sharing = Counter(map(meaning, [*gone, *new]))
+    successors = {meaning(name): name for name in new if sharing[meaning(name)] == 2}
+    return {name: successors[meaning(name)] for name in gone if meaning(name) in successors}
 
 
 def why_not_comparable(earlier: Document, later: Document) -> str | None:
     was, now = earlier.dataset, later.dataset
     if subject(earlier) == subject(later):
         return None
-    if was.target != now.target:
+    if fold(was.target) != fold(now.target):
         return f"the target was “{was.target}” and is now “{now.target}”"
     if was.positive and now.positive:
         return f"the positive class was “{was.positive}” and is now “{now.positive}”"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from evalpipe.config.schema import Config, Gate
 from evalpipe.data.tables import Dataset
+from evalpipe.data.vocabulary import find
 from evalpipe.errors import InputError, Problem, suggest
 from evalpipe.evaluation.monitoring import independent_difference, main_threshold
 from evalpipe.metrics import Catalogue, Metric
@@ -75,7 +76,8 @@ def judge_gates(config: Config, document: Document) -> tuple[list[GateResult], S
 def _named_classes(gate: Gate, classes: list[str]) -> list[str]:
     if gate.class_ == "each":
         return classes
-    return [gate.class_] if isinstance(gate.class_, str) else gate.class_ or []
+    written = [gate.class_] if isinstance(gate.class_, str) else gate.class_ or []
+    return [find(name, classes) or name for name in written]
 
 
 def _misfits(

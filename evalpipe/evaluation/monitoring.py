@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from statistics import NormalDist
 
 from evalpipe import numbers
-from evalpipe.evaluation.changes import changes_between, why_not_comparable
+from evalpipe.evaluation.changes import changes_between, spelled_like, why_not_comparable
 from evalpipe.evaluation.drift import score_shift
 from evalpipe.metrics import Catalogue
 from evalpipe.results import (
@@ -82,6 +82,7 @@ def compare_with_history(
 
 def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Finding]]:
     """Two comparable runs: what changed, and whether it is more than sampling noise."""
+    earlier = spelled_like(earlier, later)
     pairs = list(_counterparts(earlier, later))
     moves = _moves(earlier, later)
     shifts = [
@@ -201,7 +202,7 @@ def _past_run(run: Document, estimates: Iterable[Estimate], current: Document) -
 def _as_baseline(run: Document, current: Document) -> PastRun:
     gates = [gate for gate in current.config["gates"] if gate["versus"] == "previous"]
     wanted = {(gate["metric"], gate["slice"]) for gate in gates}
-    estimates = [e for e in run.estimates if (e.metric, e.slice) in wanted]
+    estimates = [e for e in spelled_like(run, current).estimates if (e.metric, e.slice) in wanted]
     unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
     return _past_run(run, estimates, current).model_copy(update={"unchanged": unchanged})
 

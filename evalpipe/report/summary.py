@@ -34,7 +34,7 @@ def subject(view: View) -> str:
 def figures(view: View) -> list[list[str]]:
     """The headline metrics of each model, under a row of headings."""
     rows = [[f"Metric ({view.confidence} interval)", *map(label, view.leaders)]]
-    cutoffs = [t and t.cutoff for t in map(view.threshold_of, view.leaders)]
+    cutoffs = [t.cutoff if t else None for t in map(view.threshold_of, view.leaders)]
     if len(set(cutoffs)) > 1:
         rows.append(["Cutoff", *("–" if c is None else numbers.cutoff(c) for c in cutoffs)])
     for metric in view.leading:

@@ -162,3 +162,31 @@ def test_the_trend_of_cost_leaves_out_runs_with_other_prices():
     trend = run(batch(2), *past, costs={"fp": 1, "fn": 5}).history.trend
     priced = [any(e.metric == "expected_cost" for e in each.estimates) for each in trend]
     assert priced == [False, True]
+
+
+def test_a_new_spelling_of_target_labels_or_levels_keeps_the_history():
+    def export(seed, target, labels, regions):
+        frame = batch(seed)
+        label = pl.Series(labels).gather(frame["y"].cast(int))
+        return pl.DataFrame({target: label, "p": frame["p"], "region": regions * 1000})
+
+    gate = {"metric": "recall", "versus": "previous", "margin": 0.5}
+    keys = {"slices": ["region"], "gates": [gate | {"slice": "region"}, gate | {"class": "false"}]}
+    before = run(export(0, "Y", ["FALSE", "TRUE"], ["North", "South"]), **keys)
+    after = run(export(1, "y", ["0", "1"], ["north", "south"]), before, **keys)
+    assert after.history.previous == before.run.id
+    assert [(g.level, g.class_, g.status) for g in after.gates] == [
+        ("north", None, "pass"),
+        ("south", None, "pass"),
+        (None, "0", "pass"),
+    ]
+
+
+def test_a_new_spelling_of_predicted_labels_is_no_drift():
+    def export(labels):
+        return pl.DataFrame({"y": list(labels) * 200, "guess": list(labels) * 200})
+
+    keys = {"models": {"m": {"predictions": "guess"}}}
+    before = run(export(["cat", "dog", "owl"]), **keys)
+    after = run(export(["Cat", "Dog", "Owl"]), before, **keys)
+    assert [each.psi for each in after.history.drift] == [0]

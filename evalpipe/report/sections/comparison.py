@@ -107,9 +107,9 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
     charted = [r for candidate in shown for r in of(candidate, records)]
     figures = []
     for name, title, wanted in (
-        ("cost_differences", "Differences in cost per row", ("expected_cost",)),
         ("decision_differences", "Differences in the decisions made", _DECISIONS),
         ("score_differences", "Differences in the quality of the scores", _SCORES),
+        ("cost_differences", "Differences in cost per row", ("expected_cost",)),
     ):
         metrics = [metric for metric in wanted if any(r.metric == metric for r in charted)]
         chosen = [
