@@ -47,6 +47,7 @@ CELLS = [
     *(Cell("grouped", 1000, 0.3, *c) for c in product((0.75, 0.9), (5, 25))),
     *(Cell("kfold", 250, 0.3, *c) for c in product((0.75, 0.9), (5, 30))),
     Cell("kfold", 1000, 0.05, 0.75, 5),
+    Cell("kfold", 2000, 0.03, 0.9, 3),
 ]
 
 
@@ -115,7 +116,8 @@ def as_predictions(
         weight="weight" if WEIGHT in columns else None,
         group="group" if GROUP in columns else None,
     )
+    kind = "trained" if split else "scores"
     candidate = Candidate(
-        model="model", resampling="none", kind="scores", description="", output="probability"
+        model="model", resampling="none", kind=kind, description="", output="probability"
     )
     return Predictions(Dataset(summary, "", [frame.clone]), [frame.clone], [candidate], split)

@@ -65,13 +65,15 @@ def evaluate(
     weight: Any = None,
     group: Any = None,
     slices: Any = None,
+    names: Mapping[Any, str] | None = None,
     **config: Any,
 ) -> Results:
     """Evaluate scores that you already have.
 
     `scores` is the positive class's score for each row, or a matrix with a column for each of
     `classes`, or a mapping from model names to either. `slices` is a frame, or a mapping of names
-    to columns. Any other keyword is a top-level config key, such as `thresholds` or `gates`.
+    to columns. `names` maps labels to what the report calls them. Any other keyword is a top-level
+    config key, such as `thresholds` or `gates`.
 
     >>> evaluate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).value("roc_auc")
     0.75
@@ -79,7 +81,7 @@ def evaluate(
     frame, described = score_table(y_true, scores, classes, weight, group, slices)
     if positive is not None:
         described["dataset"]["positive"] = getattr(positive, "item", lambda: positive)()
-    described["dataset"] |= config.pop("dataset", {})
+    described["dataset"]["names"] = names and {str(label): name for label, name in names.items()}
     return run({"title": "Evaluation", **described, **config}, frame)
 
 

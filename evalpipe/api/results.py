@@ -81,7 +81,9 @@ class Results:
     def __repr__(self) -> str:
         view = View(self._document)
         verdict = [f"Verdict: {self.verdict}"] if self.verdict else []
-        rows = ["  " + "  ".join(row) for row in summary.figures(view)[1:]]
+        table = summary.figures(view)
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
         return "\n".join([self._document.title, *verdict, summary.subject(view), *rows])
 
     def _repr_html_(self) -> str:

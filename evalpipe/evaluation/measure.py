@@ -42,6 +42,7 @@ class Measure:
     bounds_at: Callable[[Floats], Bounds] | None = None
     stretch: Floats | float = 1.0
     excess: Floats | float = 0.0  # how far the value may run high, beyond its noise
+    shared_error: Floats | float = 0.0  # under cross-validation, what all the fits have in common
     replicates: Floats | None = None
     effective_rows: Floats | None = None  # of a proportion: independent rows that say as much
     denominator: Floats | None = None  # of a proportion, weighted
@@ -123,18 +124,20 @@ def widened_for_folds(measure: Measure, design: Design, fold_values: Floats | No
 
     The corrected fold error is expected to be the pooled error times a known factor. A few folds
     measure it poorly, so the interval uses both, and is never narrower than the pooled one. A
-    slice has no fold values, and uses the expected error alone.
+    slice has no fold values, and uses the expected error alone. What the folds share is added.
     """
     if design.folds == 1 or measure.se is None:
         return measure
-    factor = stretch = np.full_like(measure.value, np.sqrt(design.fold_inflation))
+    shared = np.nan_to_num(divide(measure.shared_error, measure.se)) ** 2
+    factor = np.full_like(measure.value, np.sqrt(design.fold_inflation))
+    stretch = np.sqrt(factor**2 + shared)
     how = "widened for cross-validation"
     if fold_values is not None:
         error = corrected_fold_error(fold_values, design.folds, design.test_to_train)
         factor = np.where(np.isnan(error), factor, np.nan_to_num(divide(error, measure.se)))
         degrees = design.folds - 1 + _EXPECTED_DEGREES
         variance = (design.folds - 1) * factor**2 + _EXPECTED_DEGREES * design.fold_inflation
-        stretch = np.sqrt(variance / degrees) * t_over_z(degrees, design.confidence)
+        stretch = np.sqrt(variance / degrees + shared) * t_over_z(degrees, design.confidence)
         how = "corrected fold variance"
     return replace(
         measure,

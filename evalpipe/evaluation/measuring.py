@@ -1,10 +1,11 @@
 """Every measure of one candidate in one scope: which metrics apply, and to what."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from evalpipe.evaluation.balance import log_odds_error, with_balance_error
 from evalpipe.evaluation.bootstrap import Bootstrap, draw_multipliers
 from evalpipe.evaluation.cells import cell_scores
 from evalpipe.evaluation.count_measures import Confusion
@@ -93,7 +94,20 @@ class Measurer:
             if self._design.positive is None:
                 yield from self._many_classes(confusion, metrics)
             else:
-                yield from self._two_classes(confusion, metrics, self._design.positive)
+                measures = self._two_classes(confusion, metrics, self._design.positive)
+                yield from self._with_shared_error(measures, confusion, decision.record)
+
+    def _with_shared_error(
+        self, measures: Iterable[Measure], confusion: Confusion, threshold: Threshold
+    ) -> Iterable[Measure]:
+        """A rule's cutoff follows the fits' scores up or down; one set by hand does not."""
+        refitted = self._candidate.kind == "trained" and self._design.folds > 1
+        risk = self._candidate.output == "probability" and 0 < (threshold.cutoff or 0) < 1
+        if not (refitted and risk and threshold.kind == "fixed") or self._scope.role == "fold":
+            return measures
+        tally = self._reduced.tallies[self._design.rankings_of(self._index)[0], self._scope]
+        error = log_odds_error(self._reduced.actual[self._design.overall])
+        return (with_balance_error(measure, confusion, tally, error) for measure in measures)
 
     def _confusion(self, threshold: Threshold) -> Confusion:
         key, sums = (self._scope, self._index, threshold.name), self._reduced.sums

@@ -134,3 +134,12 @@ def test_the_published_breast_cancer_figures(positive, resampling, threshold, ex
     config |= {"resampling": [resampling], "thresholds": [config["thresholds"][threshold]]}
     results = evalpipe.run(config)
     assert {id: results.value(id) for id in expected} == pytest.approx(expected, abs=5e-5)
+
+
+def test_the_printed_results_say_which_column_is_which_model():
+    scores = {"old": [0.1, 0.9, 0.2, 0.8], "new": [0.1, 0.2, 0.9, 0.8]}
+    printed = repr(evalpipe.evaluate([0, 0, 1, 1], scores, names={1: "ill", 0: "well"}))
+    _, subject, heading, recall, *_ = printed.splitlines()
+    assert "Positive class: ill." in subject
+    assert recall[heading.index("old") :].startswith("0.50")
+    assert recall[heading.index("new") :].startswith("1.00")
