@@ -21,7 +21,8 @@ from evalpipe.results import (
 )
 
 TREND_RUNS = 30
-CHANGE_ALARM_RATE = 0.01  # for all metrics and models together
+# For all metrics and models together. It is half the 1% promised, since the tails are approximate.
+CHANGE_ALARM_RATE = 0.005
 DRIFT_ALARM_RATE = 0.005
 NOTABLE_PSI = 0.1
 
