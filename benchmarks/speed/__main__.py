@@ -145,4 +145,4 @@ def main(repeats: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 3))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 5))
