@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 from functools import partial
 
 import polars as pl
@@ -11,6 +12,8 @@ from distributed import LocalCluster
 from evalpipe import pipeline, workers
 from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
+from evalpipe.evaluation.rows import _summarise
+from evalpipe.training.fitting import fit_and_predict
 from evalpipe.workers import open_workers
 from tests.training.tables import LOGISTIC, numbers
 
@@ -31,32 +34,62 @@ def refuse(key):
     raise InputError("No good.", (key,))
 
 
-def square_but_die_once(marker, number):
-    if number == 3 and not marker.exists():
-        marker.touch()
+def die_once(marker):
+    with suppress(FileExistsError):
+        marker.touch(exist_ok=False)
         os.kill(os.getpid(), signal.SIGKILL)
+
+
+def square_but_die_once(marker, number):
+    if number == 3:
+        die_once(marker)
     return number**2
 
 
-@pytest.mark.parametrize("model", [{"scores": "a"}, LOGISTIC], ids=["scores", "trained"])
-def test_results_equal_a_local_streaming_run(scheduler, tmp_path, model):
+def work_but_die_once(marker, function, item):
+    output = function(item)
+    die_once(marker)
+    return output
+
+
+@pytest.fixture(params=[{"scores": "a"}, LOGISTIC], ids=["scores", "trained"])
+def loaded(request, tmp_path):
     for part in range(3):
         table = numbers(seed=part).with_columns(plan=pl.Series(["basic", "plus"] * 100))
         table.write_parquet(tmp_path / f"{part}.parquet")
-    loaded = load_config(
+    return load_config(
         {
             "dataset": {"path": str(tmp_path / "*.parquet"), "target": "y", "positive": "yes"},
-            "models": {"m": model},
+            "models": {"m": request.param},
             "thresholds": [0.5],
             "slices": ["plan"],
             "intervals": {"replicates": 100},
         }
     )
-    local, remote = (
-        pipeline.run(loaded, options).document.model_dump(exclude={"run"})
-        for options in (pipeline.Options(streaming=True), pipeline.Options(scheduler=scheduler))
-    )
-    assert remote == local
+
+
+def results(loaded, **options):
+    return pipeline.run(loaded, pipeline.Options(**options)).document.model_dump(exclude={"run"})
+
+
+def test_results_equal_a_local_streaming_run(scheduler, loaded):
+    assert results(loaded, scheduler=scheduler) == results(loaded, streaming=True)
+
+
+def test_a_worker_killed_in_a_tally_or_a_fit_changes_no_result(
+    scheduler, loaded, tmp_path, monkeypatch
+):
+    local = results(loaded, streaming=True)
+    send, marker = workers._Reporting.map, tmp_path / "died"
+
+    def send_and_kill(pool, function, *arguments, **options):
+        if getattr(function, "func", function) in (_summarise, fit_and_predict):
+            function = partial(work_but_die_once, marker, function)
+        return send(pool, function, *arguments, **options)
+
+    monkeypatch.setattr(workers._Reporting, "map", send_and_kill)
+    assert results(loaded, scheduler=scheduler) == local
+    assert marker.exists()
 
 
 def test_an_input_error_arrives_whole(scheduler):
