@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from evalpipe import pipeline
 from evalpipe.config.loading import load_config
-from evalpipe.results import Document
+from evalpipe.results.document import Document
 
 CASES = ((100, 0.5), (500, 0.1), (5000, 0.02), (5000, 0.3))  # rows, prevalence
 CODES = ("metric-changed", "score-drift")

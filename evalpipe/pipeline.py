@@ -8,27 +8,27 @@ from typing import TypeVar
 
 import polars as pl
 
+from evalpipe.analyses.leakage import leakage_findings
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
-from evalpipe.data.leakage import leakage_findings
 from evalpipe.data.loading import load_dataset
-from evalpipe.data.naming import with_class_names
+from evalpipe.data.prepare.naming import with_class_names
 from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.errors import InputError, Problem
 from evalpipe.evaluation import crosscheck
 from evalpipe.evaluation.evaluate import Assessment, evaluate
 from evalpipe.evaluation.findings import statistical_findings
-from evalpipe.evaluation.gates import check_gates, judge_gates
-from evalpipe.evaluation.monitoring import compare_with_history
 from evalpipe.graph import Graph
 from evalpipe.provenance import describe_run
-from evalpipe.report.html import check_report
-from evalpipe.results import CrossCheck, Document, Finding, PastRun, Record
+from evalpipe.report.formats.html import check_report
+from evalpipe.results.document import CrossCheck, Document, Finding, PastRun, Record
 from evalpipe.training.checks import check_models
 from evalpipe.training.predict import Cache, predict
 from evalpipe.training.trust import Trust
-from evalpipe.workers import Progress, Serial, Workers, open_workers
+from evalpipe.verdict.gates import check_gates, judge_gates
+from evalpipe.verdict.history import compare_with_history
+from evalpipe.workers import OnProgress, Serial, Workers, open_workers
 
 GRAPH = Graph()
 
@@ -54,7 +54,7 @@ class Options:
     frame: pl.DataFrame | None = None
     estimators: Mapping[str, object] = field(default_factory=dict)
     on_stage: Callable[[str], None] = lambda summary: None
-    on_progress: Progress | None = None
+    on_progress: OnProgress | None = None
 
     @property
     def trust(self) -> Trust:
@@ -62,7 +62,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Finished:
     document: Document
     predictions: Predictions
 
@@ -195,17 +195,17 @@ def history(options: Options, document: Document) -> Document:
 
 
 @GRAPH.stage
-def results(config: Config, predictions: Predictions, history: Document) -> Outcome:
+def results(config: Config, predictions: Predictions, history: Document) -> Finished:
     """Judge the gates."""
     gates, verdict = judge_gates(config, history)
-    return Outcome(history.model_copy(update={"gates": gates, "verdict": verdict}), predictions)
+    return Finished(history.model_copy(update={"gates": gates, "verdict": verdict}), predictions)
 
 
-def run(loaded: Loaded, options: Options) -> Outcome:
+def run(loaded: Loaded, options: Options) -> Finished:
     """Every stage. Nothing is written but the fit cache."""
     with _inputs(loaded, options) as inputs:
         outcome, seconds = GRAPH.run("results", inputs, options.on_stage)
-    assert isinstance(outcome, Outcome)
+    assert isinstance(outcome, Finished)
     outcome.document.run.durations.update({stage: round(s, 3) for stage, s in seconds.items()})
     return outcome
 

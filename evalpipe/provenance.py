@@ -9,7 +9,7 @@ from importlib import metadata
 
 from evalpipe.config.loading import Loaded
 from evalpipe.data.tables import Dataset
-from evalpipe.results import Run
+from evalpipe.results.document import Run
 
 _LIBRARIES = ("evalpipe", "polars", "numpy", "scipy", "scikit-learn", "imbalanced-learn", "altair")
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from evalpipe.errors import InputError
-from evalpipe.report.html import render
-from evalpipe.report.index import IndexEntry, index_entry, render_index
-from evalpipe.results import Document
+from evalpipe.report.formats.html import render
+from evalpipe.report.formats.index import IndexEntry, index_entry, render_index
+from evalpipe.results.document import Document
 from evalpipe.store.documents import read_document
 from evalpipe.store.folder import store_run
 

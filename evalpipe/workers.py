@@ -15,9 +15,9 @@ from typing import Any, Protocol, TypeVar
 from evalpipe.errors import InputError
 
 Item = TypeVar("Item")
-Output = TypeVar("Output")
+Result = TypeVar("Result")
 Handle = TypeVar("Handle")
-Progress = Callable[[str, int, int], None]
+OnProgress = Callable[[str, int, int], None]
 
 # Each thread holds a partition in memory, and polars has threads of its own.
 DEFAULT_THREADS = 4
@@ -30,12 +30,12 @@ NO_WORKER_SECONDS = 30.0
 class Workers(Protocol):
     def map(
         self,
-        function: Callable[[Item], Output],
+        function: Callable[[Item], Result],
         items: Sequence[Item],
         label: str,
         *,
         processes: bool = False,
-    ) -> Iterator[Output]:
+    ) -> Iterator[Result]:
         """Results in the order of `items`, a few at a time. `label` names the work in progress.
 
         The function and the items must pickle: they may run on another machine. `processes` marks
@@ -49,18 +49,18 @@ class Serial:
 
     def map(
         self,
-        function: Callable[[Item], Output],
+        function: Callable[[Item], Result],
         items: Sequence[Item],
         label: str,
         *,
         processes: bool = False,
-    ) -> Iterator[Output]:
+    ) -> Iterator[Result]:
         return map(function, items)
 
 
 @contextmanager
 def open_workers(
-    jobs: int | None = None, scheduler: str | None = None, on_progress: Progress | None = None
+    jobs: int | None = None, scheduler: str | None = None, on_progress: OnProgress | None = None
 ) -> Iterator[Workers]:
     """This machine's cores (`jobs` of them; None for all), or the Dask cluster at `scheduler`."""
     place = _Cluster(scheduler) if scheduler else _Local(jobs)
@@ -71,18 +71,18 @@ def open_workers(
 
 
 class _Reporting:
-    def __init__(self, place: "_Local | _Cluster", on_progress: Progress) -> None:
+    def __init__(self, place: "_Local | _Cluster", on_progress: OnProgress) -> None:
         self._place = place
         self._on_progress = on_progress
 
     def map(
         self,
-        function: Callable[[Item], Output],
+        function: Callable[[Item], Result],
         items: Sequence[Item],
         label: str,
         *,
         processes: bool = False,
-    ) -> Iterator[Output]:
+    ) -> Iterator[Result]:
         if not items:
             return
         self._on_progress(label, 0, len(items))
@@ -93,11 +93,11 @@ class _Reporting:
 
 
 def _in_order(
-    calls: Sequence[Callable[[], Output]],
-    submit: Callable[[Callable[[], Output]], Handle],
-    collect: Callable[[Handle], Output],
+    calls: Sequence[Callable[[], Result]],
+    submit: Callable[[Callable[[], Result]], Handle],
+    collect: Callable[[Handle], Result],
     ahead: int,
-) -> Iterator[Output]:
+) -> Iterator[Result]:
     """At most `ahead` calls are running or waiting to be read, which bounds the memory."""
     running: deque[Handle] = deque()
     for call in calls:
@@ -108,7 +108,7 @@ def _in_order(
         yield collect(running.popleft())
 
 
-def _result(future: Future[Output]) -> Output:
+def _result(future: Future[Result]) -> Result:
     """Waits in short spells: with polars' signal handler, Ctrl-C does not end an endless wait."""
     while not future.done():
         wait([future], timeout=0.1)
@@ -125,7 +125,7 @@ class _Local:
         self._threads = ThreadPoolExecutor(self._thread_count)
         self._processes: Any = None
 
-    def run(self, calls: Sequence[Callable[[], Output]], processes: bool) -> Iterator[Output]:
+    def run(self, calls: Sequence[Callable[[], Result]], processes: bool) -> Iterator[Result]:
         if self._jobs == 1 or len(calls) == 1:
             return (call() for call in calls)
         if processes:
@@ -137,10 +137,10 @@ class _Local:
         if self._processes is not None:
             self._processes.shutdown(kill_workers=True)
 
-    def _here_then_in_processes(self, calls: Sequence[Callable[[], Output]]) -> Iterator[Output]:
+    def _here_then_in_processes(self, calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """Start in this thread; hand over the rest once it looks long enough to repay a pool."""
         waiting = deque(calls)
-        handed_over: list[Future[Output]] = []
+        handed_over: list[Future[Result]] = []
         lock, finished = threading.Lock(), threading.Event()
         started = time.monotonic()
 
@@ -154,7 +154,7 @@ class _Local:
                         waiting.clear()
                         return
 
-        def take() -> Callable[[], Output] | None:
+        def take() -> Callable[[], Result] | None:
             with lock:
                 return waiting.popleft() if waiting else None
 
@@ -173,9 +173,9 @@ class _Local:
             finished.set()
             watcher.join()
 
-    def _submit(self, call: Callable[[], Output]) -> Future[Output]:
+    def _submit(self, call: Callable[[], Result]) -> Future[Result]:
         """A pool that refuses the call fails its future, so the error surfaces in its turn."""
-        future: Future[Output] = Future()
+        future: Future[Result] = Future()
         try:
             future = self._pool().submit(call)
         except Exception as error:
@@ -215,7 +215,7 @@ class _Cluster:
                 "`dask scheduler` prints, such as tcp://HOST:8786, or leave out --scheduler."
             ) from None
 
-    def run(self, calls: Sequence[Callable[[], Output]], processes: bool) -> Iterator[Output]:
+    def run(self, calls: Sequence[Callable[[], Result]], processes: bool) -> Iterator[Result]:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
         from distributed.comm.core import CommClosedError

@@ -9,7 +9,7 @@ from scipy.special import expit, logit, ndtri
 
 from benchmarks.coverage.truth import true_values
 from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, Dataset, Predictions, output_column
-from evalpipe.results import Candidate, DatasetSummary, SplitSummary
+from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 
 FOLDS = 5
 SCORE = output_column("model")

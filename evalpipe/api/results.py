@@ -13,10 +13,18 @@ import polars as pl
 from evalpipe.errors import InputError, suggest
 from evalpipe.metrics import Catalogue
 from evalpipe.publish import publish
-from evalpipe.report import summary
-from evalpipe.report.html import render
+from evalpipe.report.formats import summary
+from evalpipe.report.formats.html import render
 from evalpipe.report.view import View
-from evalpipe.results import Comparison, Document, Estimate, Finding, GateResult, Record, Status
+from evalpipe.results.document import (
+    Comparison,
+    Document,
+    Estimate,
+    Finding,
+    GateResult,
+    Record,
+    Status,
+)
 
 if TYPE_CHECKING:
     import altair as alt
@@ -52,7 +60,7 @@ class Results:
     @cached_property
     def charts(self) -> "dict[str, alt.LayerChart]":
         """The report's charts by name."""
-        from evalpipe.report.charts import named_charts
+        from evalpipe.report.formats.notebook import named_charts
 
         return named_charts(self._document)
 

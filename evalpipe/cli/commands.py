@@ -106,10 +106,10 @@ def run(
     quiet: Quiet = False,
 ) -> None:
     """Evaluate, judge the gates and write the report."""
-    from evalpipe.report.html import warm_up
+    from evalpipe.report.formats.html import warm_up
 
     warm_up()
-    from evalpipe.cli.run_command import Batch
+    from evalpipe.cli.run_command import RunCommand
     from evalpipe.pipeline import Options
 
     options = Options(
@@ -120,7 +120,7 @@ def run(
         trust_pickle=trust_pickle,
         trust_types=tuple(trust_type or ()),
     )
-    batch = Batch(
+    batch = RunCommand(
         out=out,
         overrides=overrides or [],
         options=options,
@@ -214,7 +214,7 @@ def render(
     ] = None,
 ) -> None:
     """Rebuild the HTML from stored results, without the data."""
-    from evalpipe.report.html import warm_up
+    from evalpipe.report.formats.html import warm_up
 
     warm_up()
     from evalpipe.cli.results_commands import render_again

@@ -11,7 +11,7 @@ import typer
 from evalpipe.errors import InputError, OutputError
 
 if TYPE_CHECKING:
-    from evalpipe.data.inspection import Survey
+    from evalpipe.data.inspection import Inspection
 
 _CROSS_VALIDATE_BELOW = 2_000  # rows; a quarter of fewer is too small a test set
 
@@ -56,8 +56,8 @@ def init(
     typer.echo(f"Wrote {out}. Read it through, then: evalpipe run {out}")
 
 
-def _dataset(found: "Survey", path: str) -> Iterator[str]:
-    from evalpipe.data.labels import listing
+def _dataset(found: "Inspection", path: str) -> Iterator[str]:
+    from evalpipe.data.prepare.labels import listing
 
     yield "dataset:"
     yield f"  path: {_quoted(path)}  # relative to this file"
@@ -81,7 +81,7 @@ def _dataset(found: "Survey", path: str) -> Iterator[str]:
         yield f"  # time: {_quoted(found.time)}  # adds metrics by period"
 
 
-def _models(found: "Survey") -> Iterator[str]:
+def _models(found: "Inspection") -> Iterator[str]:
     yield "models:  # the report leads with the first"
     for name, scores in found.scores.items():
         yield f"  {_quoted(name)}:"
@@ -111,7 +111,7 @@ def _models(found: "Survey") -> Iterator[str]:
     yield "# resampling: [none, class_weight, smote]"
 
 
-def _options(found: "Survey") -> Iterator[str]:
+def _options(found: "Inspection") -> Iterator[str]:
     yield ""
     if found.positive is not None and (found.scores or not found.predictions):
         yield "# Probabilities are cut at 0.5 unless you say otherwise; other scores need a cutoff."

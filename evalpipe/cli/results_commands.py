@@ -5,16 +5,16 @@ from pathlib import Path
 
 from evalpipe import numbers
 from evalpipe.cli import terminal
-from evalpipe.evaluation.changes import changes_between, why_not_comparable
-from evalpipe.evaluation.monitoring import compare_runs
 from evalpipe.report.view import View
-from evalpipe.results import Change, Move
+from evalpipe.results.document import Change, Move
 from evalpipe.store.atomic import write_atomic
 from evalpipe.store.documents import read_document
+from evalpipe.verdict.changes import changes_between, why_not_comparable
+from evalpipe.verdict.history import compare_runs
 
 
 def render_again(results: Path, out: Path | None, templates: Path | None) -> None:
-    from evalpipe.report.html import render
+    from evalpipe.report.formats.html import render
 
     document = read_document(results)
     page = results.with_suffix(".html")
@@ -67,7 +67,7 @@ def print_comparison(earlier_path: Path, later_path: Path) -> None:
         terminal.say((finding.code, terminal.STYLES[finding.severity]), f": {finding.message}")
 
 
-def _row(view: View, move: Move) -> list[terminal.Part]:
+def _row(view: View, move: Move) -> list[terminal.Phrase]:
     digits = numbers.digits_for(move.low, move.high)
     return [
         view.label(move),

@@ -12,13 +12,13 @@ from evalpipe.cli.exits import Exit, overall, report_failure
 from evalpipe.config.loading import Loaded
 from evalpipe.errors import EvalpipeError, InputError
 from evalpipe.publish import publish
-from evalpipe.report import summary
-from evalpipe.report.junit import render_junit
-from evalpipe.report.markdown import render_markdown
+from evalpipe.report.formats import summary
+from evalpipe.report.formats.junit import render_junit
+from evalpipe.report.formats.markdown import render_markdown
+from evalpipe.report.formats.summary import Unfinished
 from evalpipe.report.sentences import errors_sentence
-from evalpipe.report.summary import Unfinished
 from evalpipe.report.view import View
-from evalpipe.results import Document
+from evalpipe.results.document import Document
 from evalpipe.store.atomic import write_atomic
 from evalpipe.store.cache import FitCache
 from evalpipe.store.documents import read_document
@@ -31,7 +31,7 @@ _EXITS = {"fail": Exit.FAILED, "inconclusive": Exit.INCONCLUSIVE}
 
 
 @dataclass(frozen=True)
-class Batch:
+class RunCommand:
     out: Path
     overrides: Sequence[str]
     options: pipeline.Options

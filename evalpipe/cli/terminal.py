@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-Part = str | tuple[str, str]  # text, or text with its style
+Phrase = str | tuple[str, str]  # text, or text with its style
 
 STYLES = {
     "pass": "bold green",
@@ -35,16 +35,16 @@ def _inert(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _line(parts: Sequence[Part]) -> Text:
+def _line(parts: Sequence[Phrase]) -> Text:
     styled = [(part, "") if isinstance(part, str) else part for part in parts]
     return Text.assemble(*((_inert(text).replace("\n", " "), style) for text, style in styled))
 
 
-def say(*parts: Part) -> None:
+def say(*parts: Phrase) -> None:
     _console().print(_line(parts))
 
 
-def table(rows: Sequence[Sequence[Part]], indent: str = "  ") -> None:
+def table(rows: Sequence[Sequence[Phrase]], indent: str = "  ") -> None:
     """Aligned columns. Lines are never folded, so that logs can be searched."""
     cells = [[_line([part]) for part in row] for row in rows]
     widths = [max(cell_len(cell.plain) for cell in column) for column in zip(*cells, strict=True)]

@@ -12,9 +12,9 @@ from evalpipe.cli import terminal
 from evalpipe.cli.config_commands import opened
 from evalpipe.cli.exits import Exit
 from evalpipe.cli.results_commands import print_changes
-from evalpipe.evaluation.changes import changes_between
-from evalpipe.results import Document, Evaluation
+from evalpipe.results.document import Document, Evaluation
 from evalpipe.store.documents import read_document
+from evalpipe.verdict.changes import changes_between
 
 # Sums taken in another order, on other hardware, differ in their last digits.
 _TOLERANCE = 1e-9

@@ -10,7 +10,7 @@ from typing import Any
 from evalpipe.config.checks import cross_check, idle_keys
 from evalpipe.config.environment import Environment
 from evalpipe.config.schema import Config
-from evalpipe.config.source import Source
+from evalpipe.config.source import Written
 from evalpipe.config.validation import validate
 from evalpipe.errors import InputError, KeyPath, Problem
 
@@ -33,7 +33,7 @@ class Loaded:
     config: Config = field(repr=False)  # with the environment expanded, so it may hold secrets
     name: str
     stored: dict[str, Any]  # defaults filled in, `${NAME}` unexpanded, no password
-    _source: Source = field(repr=False)
+    _source: Written = field(repr=False)
     _environment: Environment = field(repr=False)
 
     @property
@@ -71,10 +71,10 @@ class ConfigError(InputError):
 def load_config(source: Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> Loaded:
     """Read, override, expand and check a config. Raises InputError with every problem found."""
     if isinstance(source, Mapping):
-        written, name, folder = Source.from_mapping(source), "report", Path()
+        written, name, folder = Written.from_mapping(source), "report", Path()
     else:
         path = Path(source)
-        written, name, folder = Source.from_file(path), path.stem, path.absolute().parent
+        written, name, folder = Written.from_file(path), path.stem, path.absolute().parent
     for assignment in overrides:
         written.override(assignment)
     environment = Environment()
@@ -117,7 +117,7 @@ def _follows_from(at: KeyPath, damaged: Sequence[KeyPath]) -> bool:
     return any(_DEFINED_IN.get(str(step)) in sections for step in at[2:])
 
 
-def _located(problems: Iterable[Problem], source: Source, hidden: Environment) -> list[Problem]:
+def _located(problems: Iterable[Problem], source: Written, hidden: Environment) -> list[Problem]:
     return [
         replace(
             problem,

@@ -30,7 +30,7 @@ def doc(description: str, default: Any = None, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
 
-class Section(BaseModel):
+class Block(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
 
     @model_validator(mode="before")
@@ -42,7 +42,7 @@ class Section(BaseModel):
         return {name: item for name, item in given.items() if item is not None or name not in known}
 
 
-class Read(Section):
+class Read(Block):
     separator: Annotated[str, BeforeValidator(shorthands.separator)] | None = doc(
         "The character between fields. Detected when not given."
     )
@@ -57,19 +57,19 @@ class Read(Section):
     date_format: str | None = doc("How dates are written, such as %d/%m/%Y.")
 
 
-class Join(Section):
+class Join(Block):
     path: str = doc("The second file.", ...)
     key: Texts = doc("The column, or columns, that both files share.", ..., min_length=1)
     read: Read = doc("Reader options for the second file.", Read())
     unmatched: Text | None = doc("The label of rows with no match, which are otherwise dropped.")
 
 
-class Window(Section):
+class Window(Block):
     last: Duration | None = doc("How far back rows are kept, such as 30d.")
     lag: Duration | None = doc("How long labels take to mature. Later rows are left out.")
 
 
-class DatasetConfig(Section):
+class DatasetConfig(Block):
     builtin: Literal["breast_cancer", "iris", "wine", "digits"] | None = doc(
         "A data set that ships with scikit-learn."
     )
@@ -91,7 +91,7 @@ class DatasetConfig(Section):
     read: Read = doc("Reader options.", Read())
 
 
-class SplitConfig(Section):
+class SplitConfig(Block):
     method: Literal["holdout", "kfold", "time", "column", "file"] = doc(
         "How rows are divided into training and test rows.", "holdout"
     )
@@ -104,7 +104,7 @@ class SplitConfig(Section):
     path: str | None = doc("file: the test rows, read like `dataset.path`.")
 
 
-class Preprocess(Section):
+class Preprocess(Block):
     impute: Literal["auto", "median", "mean", "most_frequent", "none"] = doc(
         "How missing numbers are filled in.", "auto"
     )
@@ -115,17 +115,17 @@ class Preprocess(Section):
     categorical: Texts = doc("Number columns to treat as categories.", [])
 
 
-Grid = dict[str, Annotated[list[Parameter], Field(min_length=1)]]
+Tried = dict[str, Annotated[list[Parameter], Field(min_length=1)]]
 
 
-class Search(Section):
-    params: Grid = doc("Parameter name to the values to try.", ..., min_length=1)
+class Search(Block):
+    params: Tried = doc("Parameter name to the values to try.", ..., min_length=1)
     metric: MetricId = doc("The metric that picks the winner.", "roc_auc")
     folds: int = doc("Inner folds, within the training rows.", 3, ge=2)
     iterations: int | None = doc("Try this many random combinations instead of all.", ge=1)
 
 
-class ModelConfig(Section):
+class ModelConfig(Block):
     """Exactly one of `estimator`, `file`, `scores` and `predictions`."""
 
     estimator: str | None = doc("Import path of a scikit-learn-compatible classifier to train.")
@@ -135,7 +135,7 @@ class ModelConfig(Section):
         | None
     ) = doc("Overrides the automatic preprocessing; `none` turns it off.")
     search: (
-        Annotated[Search, BeforeValidator(shorthands.search, json_schema_input_type=Search | Grid)]
+        Annotated[Search, BeforeValidator(shorthands.search, json_schema_input_type=Search | Tried)]
         | None
     ) = doc("Parameters to tune on inner folds.")
     calibrate: Annotated[
@@ -152,23 +152,23 @@ class ModelConfig(Section):
     predictions: Text | None = doc("A column of predicted labels.")
 
 
-class Resampling(Section):
+class Resampling(Block):
     method: Method = doc("How the training rows are rebalanced.", ...)
     params: dict[str, Parameter] = doc("The sampler's parameters; for class_weight, `weights`.", {})
     name: Text = doc("Its name in the report. Default: the method.", "")
 
 
-class Costs(Section):
+class Costs(Block):
     fp: Number = doc("The cost of a false positive.", ..., ge=0)
     fn: Number = doc("The cost of a false negative.", ..., ge=0)
 
 
-class Bounds(Section):
+class Bounds(Block):
     min: Number | None = doc("The lowest value allowed.")
     max: Number | None = doc("The highest value allowed.")
 
 
-class Rule(Section):
+class Rule(Block):
     """Exactly one of `maximize`, `costs`, `top` and `per_model`."""
 
     maximize: MetricId | None = doc("Choose the cutoff that gives the most of this metric.")
@@ -192,7 +192,7 @@ Bins = Annotated[
 ]
 
 
-class Slice(Section):
+class Slice(Block):
     columns: Texts = doc("The columns to slice by. Several are crossed.", ..., min_length=1)
     bins: Bins | None = doc("A number of quantiles, or left-closed edges.")
 
@@ -201,14 +201,14 @@ class Slice(Section):
         return " × ".join(self.columns)
 
 
-class BinnedSlice(Section):
+class BinnedSlice(Block):
     """A slice of one column, as it is usually written."""
 
     column: Texts = doc("The column to slice by.", ...)
     bins: Bins | None = doc("A number of quantiles, or left-closed edges.")
 
 
-class Gate(Section):
+class Gate(Block):
     """Either `min` and/or `max`, or `versus` with `margin`."""
 
     metric: MetricId = doc("The metric to judge.", ...)
@@ -238,19 +238,19 @@ class Gate(Section):
         return [model for model in named if model != self.versus]
 
 
-class CustomMetric(Section):
+class CustomMetric(Block):
     formula: str = doc("Arithmetic over tp, fp, fn and tn.", ...)
     name: Text | None = doc("Its name in the report.")
     better: Literal["higher", "lower"] = doc("Which way is good.", "higher")
     description: Text | None = doc("When to use it.")
 
 
-class Intervals(Section):
+class Intervals(Block):
     confidence: Share = doc("The confidence level of every interval.", 0.95)
     replicates: int = doc("Bootstrap replicates.", 1000, ge=100, le=100_000)
 
 
-class ReportConfig(Section):
+class ReportConfig(Block):
     interactive: bool = doc("False writes a page with no script.", True)
     templates: str | None = doc("A folder of templates that override the built-in ones.")
     sections: list[str] | None = doc("The sections to show, in order.")
@@ -282,7 +282,7 @@ AnyMetric = Annotated[
 ]
 
 
-class Config(Section):
+class Config(Block):
     """One evalpipe report: the data, the models and how they are judged."""
 
     title: Text | None = doc("The report's heading.")

@@ -43,7 +43,7 @@ _Composer.add_implicit_resolver(_UNQUOTED, re.compile(""), None)
 
 
 @dataclass
-class Source:
+class Written:
     label: str = ""  # the file, as the user named it
     values: Any = None
     places: dict[KeyPath, str] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Source:
     _count: int = 0
 
     @classmethod
-    def from_file(cls, path: Path) -> "Source":
+    def from_file(cls, path: Path) -> "Written":
         source = cls(str(path))
         try:
             with path.open("rb") as file:
@@ -72,7 +72,7 @@ class Source:
         return source
 
     @classmethod
-    def from_mapping(cls, mapping: Mapping[str, Any]) -> "Source":
+    def from_mapping(cls, mapping: Mapping[str, Any]) -> "Written":
         source = cls()
         source.values = source._copy(mapping, ())
         return source

@@ -8,16 +8,16 @@ from pathlib import Path
 import polars as pl
 
 from evalpipe.config.schema import Read
-from evalpipe.data.features import feature
-from evalpipe.data.files import open_files, read_piece
-from evalpipe.data.identifiers import looks_like_identifier
-from evalpipe.data.labels import choose_positive, label_vocabulary
-from evalpipe.data.numbers import try_numbers
-from evalpipe.data.pieces import UNNAMED, Table, is_unnamed, matching
-from evalpipe.data.profile import Values
-from evalpipe.data.rows import is_plain
-from evalpipe.data.spelling import BadValue, fold, in_order, text
-from evalpipe.data.vocabulary import find
+from evalpipe.data.parsing.identifiers import looks_like_identifier
+from evalpipe.data.parsing.numbers import try_numbers
+from evalpipe.data.parsing.spelling import BadValue, fold, in_order, text
+from evalpipe.data.parsing.vocabulary import find
+from evalpipe.data.prepare.features import feature
+from evalpipe.data.prepare.labels import choose_positive, label_vocabulary
+from evalpipe.data.prepare.profile import Values
+from evalpipe.data.prepare.rows import is_plain
+from evalpipe.data.readers.files import open_files, read_piece
+from evalpipe.data.readers.pieces import UNNAMED, SourceTable, is_unnamed, matching
 from evalpipe.errors import InputError, suggest
 
 _SAMPLE = 200_000
@@ -31,7 +31,7 @@ _WEIGHT = re.compile(r"(?i)(sample_?)?weights?")
 
 
 @dataclass(frozen=True)
-class Survey:
+class Inspection:
     read: Read
     rows: int
     target: str
@@ -47,7 +47,7 @@ class Survey:
     slices: list[str]
 
 
-def survey(path: str, read: Read, target: str | None, positive: str | None) -> Survey:
+def survey(path: str, read: Read, target: str | None, positive: str | None) -> Inspection:
     """Raises InputError where the target or the positive class is not plain."""
     table = open_files(path, Path(), read, [target] if target else [])
     if _has_no_header(table):
@@ -78,7 +78,7 @@ def survey(path: str, read: Read, target: str | None, positive: str | None) -> S
     columns = [column for column in columns if column.name not in predictions]
     unusable |= {c.name: "an identifier" for c in columns if looks_like_identifier(c)}
     groups = [c for c in columns if _GROUP.fullmatch(c.name) and 10 <= c.n_unique() < len(c)]
-    return Survey(
+    return Inspection(
         read=read,
         rows=counts.total(),
         target=target,
@@ -94,7 +94,7 @@ def survey(path: str, read: Read, target: str | None, positive: str | None) -> S
     )
 
 
-def _sample(table: Table) -> pl.DataFrame:
+def _sample(table: SourceTable) -> pl.DataFrame:
     piece = next((piece for piece in table.pieces if piece.rows), table.pieces[0])
     frame = read_piece(piece, dict.fromkeys(table.columns)).head(_SAMPLE)
     if frame.is_empty():
@@ -102,7 +102,7 @@ def _sample(table: Table) -> pl.DataFrame:
     return pl.DataFrame([column for column in frame if is_plain(column)])
 
 
-def _has_no_header(table: Table) -> bool:
+def _has_no_header(table: SourceTable) -> bool:
     """Whether each supposed name looks like the values below it."""
     sample, spelling = _sample(table), table.pieces[0].spelling
     counted = [str(position) for position in range(sample.width)]

@@ -13,24 +13,24 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data import memory
-from evalpipe.data.accounting import dropped_findings, exclusion_notes, no_rows
-from evalpipe.data.cleaning import Cleaner, Held, ordered_groups, streamed
-from evalpipe.data.dates import day_comes_first
-from evalpipe.data.features import with_features
-from evalpipe.data.fingerprint import combined, hashing
-from evalpipe.data.joining import read_lookup
-from evalpipe.data.labels import find_classes
-from evalpipe.data.outputs import find_outputs
-from evalpipe.data.profile import Passes, Profile, profile_rows
-from evalpipe.data.roles import Roles, assign_roles, mentions
-from evalpipe.data.rows import RowReader, UnsettledDates
-from evalpipe.data.selection import window_span
-from evalpipe.data.slicing import find_divisions, find_periods
-from evalpipe.data.sources import Sources, blaming, open_sources
-from evalpipe.data.spelling import meaning, text
+from evalpipe.data.parsing.dates import day_comes_first
+from evalpipe.data.parsing.spelling import meaning, text
+from evalpipe.data.prepare.accounting import dropped_findings, exclusion_notes, no_rows
+from evalpipe.data.prepare.cleaning import Cleaner, Held, ordered_groups, streamed
+from evalpipe.data.prepare.features import with_features
+from evalpipe.data.prepare.joining import read_lookup
+from evalpipe.data.prepare.labels import find_classes
+from evalpipe.data.prepare.outputs import find_outputs
+from evalpipe.data.prepare.profile import Passes, Profile, profile_rows
+from evalpipe.data.prepare.roles import Roles, assign_roles, mentions
+from evalpipe.data.prepare.rows import RowReader, UnsettledDates
+from evalpipe.data.prepare.selection import window_span
+from evalpipe.data.prepare.slicing import find_divisions, find_periods
+from evalpipe.data.readers.fingerprint import combined, hashing
+from evalpipe.data.readers.sources import Sources, blaming, open_sources
 from evalpipe.data.tables import IS_TEST, LABEL, Dataset, Partition
 from evalpipe.errors import InputError, suggest
-from evalpipe.results import DatasetSummary
+from evalpipe.results.document import DatasetSummary
 from evalpipe.workers import Serial, Workers
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from evalpipe.config.schema import Config, SplitConfig
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, Dataset
 from evalpipe.errors import InputError
-from evalpipe.results import SplitSummary
+from evalpipe.results.document import SplitSummary
 
 Index = NDArray[np.intp]
 
@@ -39,16 +39,16 @@ class Splits:
 
 
 @dataclass(frozen=True)
-class Rows:
+class SplitColumns:
     """What a split looks at. `time` is set only where the split follows it."""
 
     label: Index  # -1 for none
     group: NDArray[Any] | None = None
     time: NDArray[Any] | None = None
 
-    def take(self, rows: Index) -> "Rows":
+    def take(self, rows: Index) -> "SplitColumns":
         group, time = (None if part is None else part[rows] for part in (self.group, self.time))
-        return Rows(self.label[rows], group, time)
+        return SplitColumns(self.label[rows], group, time)
 
 
 def sklearn_order(config: Config, classes: Sequence[str]) -> list[str]:
@@ -61,10 +61,12 @@ def sklearn_order(config: Config, classes: Sequence[str]) -> list[str]:
         return sorted(classes)
 
 
-def rows_of(config: Config, table: pl.DataFrame, classes: list[str], order: list[str]) -> Rows:
+def rows_of(
+    config: Config, table: pl.DataFrame, classes: list[str], order: list[str]
+) -> SplitColumns:
     """The table's labels, numbered by their place in `order`, with its groups and times."""
     codes = np.array([order.index(name) for name in classes] + [-1], dtype=np.intp)
-    return Rows(
+    return SplitColumns(
         label=codes[table[LABEL].fill_null(len(classes)).to_numpy()],
         group=table[GROUP].to_numpy() if GROUP in table else None,
         time=table[TIME].to_physical().to_numpy() if config.split.method == "time" else None,
@@ -100,7 +102,7 @@ def make_splits(config: Config, dataset: Dataset) -> Splits | None:
     return Splits(table, folds, summary)
 
 
-def inner_folds(rows: Rows, count: int, seed: int) -> list[Fold]:
+def inner_folds(rows: SplitColumns, count: int, seed: int) -> list[Fold]:
     """Up to `count` folds within training rows: those that leave two classes to learn from."""
     if rows.time is not None:
         folds = _rolling(rows, _origins(rows.time, count))
@@ -118,11 +120,11 @@ def inner_folds(rows: Rows, count: int, seed: int) -> list[Fold]:
     return usable
 
 
-def _units(rows: Rows) -> int:
+def _units(rows: SplitColumns) -> int:
     return len(rows.label if rows.group is None else np.unique(rows.group))
 
 
-def _at_random(split: SplitConfig, rows: Rows, seed: int) -> tuple[list[Fold], str]:
+def _at_random(split: SplitConfig, rows: SplitColumns, seed: int) -> tuple[list[Fold], str]:
     labelled = np.flatnonzero(rows.label >= 0)
     known = rows.take(labelled)
     unit = "rows" if rows.group is None else "groups"
@@ -166,14 +168,14 @@ def _at_random(split: SplitConfig, rows: Rows, seed: int) -> tuple[list[Fold], s
     return placed, description + stratified
 
 
-def _by_group(rows: Rows) -> tuple[Rows, Index]:
+def _by_group(rows: SplitColumns) -> tuple[SplitColumns, Index]:
     """One row a group, labelled with the rarest class in it, and each row's place among them."""
     assert rows.group is not None
     groups, member = np.unique(rows.group, return_inverse=True)
     rarity = np.argsort(np.argsort(np.bincount(rows.label), kind="stable"))[rows.label]
     rarest = np.full(len(groups), rarity.max())
     np.minimum.at(rarest, member, rarity)
-    return Rows(rarest), member
+    return SplitColumns(rarest), member
 
 
 def _members(of_groups: Fold, member: Index) -> Fold:
@@ -181,7 +183,7 @@ def _members(of_groups: Fold, member: Index) -> Fold:
     return Fold(np.flatnonzero(~tested), np.flatnonzero(tested))
 
 
-def _holdout(rows: Rows, share: float, stratify: bool, seed: int) -> Fold:
+def _holdout(rows: SplitColumns, share: float, stratify: bool, seed: int) -> Fold:
     from sklearn.model_selection import train_test_split
 
     unit, member = "rows", None
@@ -208,7 +210,9 @@ def _holdout(rows: Rows, share: float, stratify: bool, seed: int) -> Fold:
     return fold if member is None else _members(fold, member)
 
 
-def _kfold(rows: Rows, count: int, stratify: bool, state: np.random.RandomState) -> list[Fold]:
+def _kfold(
+    rows: SplitColumns, count: int, stratify: bool, state: np.random.RandomState
+) -> list[Fold]:
     from sklearn import model_selection
 
     if rows.group is None:
@@ -237,7 +241,7 @@ def _origins(time: NDArray[Any], count: int, size: int | None = None) -> NDArray
     return np.unique(ordered[starts[starts < len(time)]])
 
 
-def _rolling(rows: Rows, origins: NDArray[Any]) -> list[Fold]:
+def _rolling(rows: SplitColumns, origins: NDArray[Any]) -> list[Fold]:
     assert rows.time is not None
     block = np.searchsorted(origins, rows.time, side="right")
     folds = []
@@ -250,7 +254,7 @@ def _rolling(rows: Rows, origins: NDArray[Any]) -> list[Fold]:
     return folds
 
 
-def _by_time(split: SplitConfig, rows: Rows, times: pl.Series) -> tuple[list[Fold], str]:
+def _by_time(split: SplitConfig, rows: SplitColumns, times: pl.Series) -> tuple[list[Fold], str]:
     assert rows.time is not None
     known = rows.time[rows.label >= 0]
     count = split.folds or 1
@@ -278,7 +282,9 @@ def _by_time(split: SplitConfig, rows: Rows, times: pl.Series) -> tuple[list[Fol
     return folds, description
 
 
-def _as_given(config: Config, rows: Rows, is_test: NDArray[np.bool_]) -> tuple[list[Fold], str]:
+def _as_given(
+    config: Config, rows: SplitColumns, is_test: NDArray[np.bool_]
+) -> tuple[list[Fold], str]:
     split = config.split
     fold = Fold(np.flatnonzero(~is_test & (rows.label >= 0)), np.flatnonzero(is_test))
     if rows.group is not None and (
@@ -295,7 +301,7 @@ def _as_given(config: Config, rows: Rows, is_test: NDArray[np.bool_]) -> tuple[l
     return [fold], f"Rows whose {split.column} is {split.test} were tested, and the others trained"
 
 
-def _check(folds: list[Fold], rows: Rows, order: list[str]) -> None:
+def _check(folds: list[Fold], rows: SplitColumns, order: list[str]) -> None:
     for number, fold in enumerate(folds, start=1):
         which = f"Fold {number}" if len(folds) > 1 else "The split"
         present = np.unique(rows.label[fold.train])

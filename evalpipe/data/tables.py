@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from evalpipe.results import Candidate, DatasetSummary, Finding, SplitSummary
+from evalpipe.results.document import Candidate, DatasetSummary, Finding, SplitSummary
 
 ROW = "__row"  # position among the rows read, from 0; absent when nothing is trained
 LABEL = "__label"  # UInt16 index into the classes; null in a scored row that has no label

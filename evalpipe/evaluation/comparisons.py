@@ -18,7 +18,7 @@ from evalpipe.evaluation.passes import Reduced
 from evalpipe.evaluation.records import column, places
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.sweep import Floats, divide
-from evalpipe.results import Comparison, Outcome
+from evalpipe.results.document import Comparison, Outcome
 
 _NO_ERROR = 1e-12
 

@@ -14,7 +14,7 @@ from evalpipe.metrics import Metric
 from evalpipe.metrics.formula import COUNTS, Formula
 from evalpipe.metrics.metric import Counts
 from evalpipe.metrics.sweep import Floats, divide
-from evalpipe.results import Threshold
+from evalpipe.results.document import Threshold
 
 # F1 is 2J / (1 + J), and J is a plain proportion.
 _JACCARD = Formula("tp / (tp + fp + fn)")

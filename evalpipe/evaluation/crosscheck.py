@@ -17,7 +17,7 @@ from evalpipe.evaluation.bucket_sums import CHECKED_ROWS, WRONG
 from evalpipe.evaluation.design import Design
 from evalpipe.evaluation.evaluate import Assessment, evaluate
 from evalpipe.metrics.sweep import Floats, Integers
-from evalpipe.results import CrossCheck, Threshold
+from evalpipe.results.document import CrossCheck, Threshold
 from evalpipe.workers import Serial
 
 Figures = dict[str, float]

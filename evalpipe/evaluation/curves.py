@@ -19,7 +19,7 @@ from evalpipe.evaluation.records import band, estimates
 from evalpipe.evaluation.tally import NEG, POS
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.sweep import Floats, Integers, divide
-from evalpipe.results import Calibration, Curve, DecisionCurve, Estimate, Gains, Threshold
+from evalpipe.results.document import Calibration, Curve, DecisionCurve, Estimate, Gains, Threshold
 
 _ONE_VS_REST = ("recall", "fpr", "precision")
 _TWO_CLASSES = (*_ONE_VS_REST, "specificity", "npv", "accuracy", "f1", "selection_rate")

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from evalpipe.config.schema import Config, Rule
 from evalpipe.data.tables import FOLD, Predictions, output_column
 from evalpipe.errors import InputError
-from evalpipe.results import Candidate
+from evalpipe.results.document import Candidate
 
 BUCKETS = 512
 CROSSFIT_FOLDS = 5

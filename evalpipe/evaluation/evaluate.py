@@ -16,7 +16,13 @@ from evalpipe.evaluation.passes import Reduced, reduce_rows
 from evalpipe.evaluation.records import column, estimates
 from evalpipe.evaluation.thresholds import report_costs
 from evalpipe.metrics import Catalogue
-from evalpipe.results import Confusion, Evaluation, FoldValue, MajorityBaseline, SliceSummary
+from evalpipe.results.document import (
+    Confusion,
+    Evaluation,
+    FoldValue,
+    MajorityBaseline,
+    SliceSummary,
+)
 from evalpipe.workers import Workers
 
 KEY_METRICS = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.evaluation.evaluate import Assessment
-from evalpipe.results import Candidate, Estimate, Finding
+from evalpipe.results.document import Candidate, Estimate, Finding
 
 FEW_ROWS = 50
 VERY_FEW_ROWS = 10

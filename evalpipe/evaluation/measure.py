@@ -18,7 +18,7 @@ from evalpipe.evaluation.intervals import (
 )
 from evalpipe.metrics import Metric
 from evalpipe.metrics.sweep import Floats, divide
-from evalpipe.results import Threshold
+from evalpipe.results.document import Threshold
 
 _EXPECTED_DEGREES = 4  # how many folds' worth of evidence the expected fold error counts for
 

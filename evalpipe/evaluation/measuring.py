@@ -21,7 +21,7 @@ from evalpipe.evaluation.passes import Reduced
 from evalpipe.evaluation.score_measures import Scored, loss_measure, sweep_measure
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.metrics.sweep import Floats, divide
-from evalpipe.results import Threshold
+from evalpipe.results.document import Threshold
 
 Measures = dict[MeasureKey, Measure]
 

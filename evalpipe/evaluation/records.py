@@ -9,7 +9,7 @@ import numpy as np
 from evalpipe.evaluation.design import Design, Scope
 from evalpipe.evaluation.measure import Measure
 from evalpipe.metrics.sweep import Floats
-from evalpipe.results import Band, Candidate, Column, Estimate
+from evalpipe.results.document import Band, Candidate, Column, Estimate
 
 
 def column(values: Floats | None, size: int = 0) -> Column:

@@ -11,7 +11,7 @@ from evalpipe.evaluation.measure import Measure
 from evalpipe.evaluation.measuring import Measures
 from evalpipe.metrics import Metric
 from evalpipe.metrics.sweep import Floats, divide
-from evalpipe.results import Candidate, Gap
+from evalpipe.results.document import Candidate, Gap
 
 _GAP_METRICS = ("recall", "fpr", "precision", "selection_rate")
 _TESTED = ("recall", "fpr", "precision")

@@ -17,7 +17,7 @@ from evalpipe.evaluation.rules import Choice, choose_cutoff, describe_failure, d
 from evalpipe.evaluation.tally import Tally, tally_rows
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.sweep import Floats, Integers
-from evalpipe.results import Threshold
+from evalpipe.results.document import Threshold
 from evalpipe.workers import Workers
 
 

@@ -1,0 +1,1 @@
+"""Views of the results document. Nothing here computes a statistic."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
-from evalpipe.report.plots import Plot, Style
+from evalpipe.report.charts.plots import Plot, Style
 
 
 class Part:
@@ -13,7 +13,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Key:
+class Swatch:
     """A legend's entry, or the sample of a model's style beside its name."""
 
     label: str
@@ -30,7 +30,7 @@ class Cell:
     note: str | None = None  # becomes a footnote
     metric: str | None = None  # links to the metric's formula and guidance
     status: str | None = None
-    key: Key | None = None
+    key: Swatch | None = None
     bar: float | None = None  # a share to draw beside a count
 
 
@@ -69,7 +69,7 @@ class Table(Part):
 
 
 @dataclass(frozen=True)
-class Text(Part):
+class Paragraph(Part):
     kind = "text"
     text: str
     aside: bool = False
@@ -105,19 +105,19 @@ class Figure:
     title: str
     caption: str
     plot: Plot
-    legend: Sequence[Key] = ()
+    legend: Sequence[Swatch] = ()
 
 
 @dataclass(frozen=True)
 class Figures(Part):
     kind = "figures"
     figures: Sequence[Figure]
-    legend: Sequence[Key]  # shared by all of them
+    legend: Sequence[Swatch]  # shared by all of them
     note: str
 
 
 @dataclass(frozen=True)
-class Fold(Part):
+class Folded(Part):
     kind = "fold"
     title: str
     parts: Sequence[Part]
@@ -143,5 +143,5 @@ def folded_after(table: Table, shown: int, noun: str = "rows") -> list[Part]:
     rest = replace(table, rows=table.rows[shown:], caption=f"Continued. {table.caption}")
     return [
         replace(table, rows=table.rows[:shown]),
-        Fold(f"{len(rest.rows):,} more {noun}", [rest]),
+        Folded(f"{len(rest.rows):,} more {noun}", [rest]),
     ]

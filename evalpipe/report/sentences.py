@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.report.view import View, of
-from evalpipe.results import Keyed, Threshold
+from evalpipe.results.document import Keyed, Threshold
 
 
 def listed(items: Sequence[str], most: int = 4, conjunction: str = "and") -> str:

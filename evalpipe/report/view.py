@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from evalpipe import numbers
 from evalpipe.metrics import Catalogue, Metric
-from evalpipe.report.parts import Cell, Key
-from evalpipe.report.plots import MODEL_COLOURS, Style, nth_style
-from evalpipe.results import Candidate, Document, Estimate, GateResult, Keyed, Threshold
+from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
+from evalpipe.report.parts import Cell, Swatch
+from evalpipe.results.document import Candidate, Document, Estimate, GateResult, Keyed, Threshold
 
 KeyedT = TypeVar("KeyedT", bound=Keyed)
 
@@ -237,10 +237,10 @@ class View:
 
     def legend(
         self, whom: Sequence[Keyed], *, line: bool = True, marker: bool = False
-    ) -> list[Key]:
+    ) -> list[Swatch]:
         """Empty where the report has one model, which needs no telling apart."""
         several = len(self.candidates) > 1
-        return [Key(label(who), self.style(who), line, marker) for who in whom if several]
+        return [Swatch(label(who), self.style(who), line, marker) for who in whom if several]
 
     def model_cell(self, who: Keyed, detail: str = "") -> Cell:
         key = next(iter(self.legend([who], line=False, marker=True)), None)

@@ -1,0 +1,1 @@
+"""The output folder: atomic writes, results files, history and the fit cache."""

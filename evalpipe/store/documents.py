@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from evalpipe.errors import InputError
-from evalpipe.results import FORMAT, Document
+from evalpipe.results.document import FORMAT, Document
 
 
 class _Versioned(BaseModel):

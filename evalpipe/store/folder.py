@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from evalpipe.errors import InputError
-from evalpipe.results import Document
+from evalpipe.results.document import Document
 from evalpipe.store import history
 from evalpipe.store.atomic import staged, writing
 from evalpipe.store.documents import document_bytes

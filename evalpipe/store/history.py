@@ -11,11 +11,11 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from evalpipe.errors import InputError
-from evalpipe.evaluation.changes import subject
-from evalpipe.evaluation.monitoring import trend_estimates
-from evalpipe.results import Document
+from evalpipe.results.document import Document
 from evalpipe.store.atomic import write_atomic, writing
 from evalpipe.store.documents import read_document
+from evalpipe.verdict.changes import subject
+from evalpipe.verdict.history import trend_estimates
 
 RESULTS = "results.json"
 SUMMARY = "summary.json"

@@ -1,0 +1,1 @@
+"""Trained and saved models, and their predictions. Start with `predict.py`."""

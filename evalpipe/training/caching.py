@@ -15,7 +15,7 @@ import polars as pl
 import scipy
 import sklearn
 
-from evalpipe.training.fitting import Fit, Table
+from evalpipe.training.fitting import Fit, TrainingSet
 
 _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 
@@ -32,11 +32,11 @@ def digest(*parts: Any) -> str | None:
         return None
 
 
-def table_digest(table: Table) -> str | None:
+def table_digest(table: TrainingSet) -> str | None:
     """The rows' contents, and the code that will turn them into a fit."""
     rows = table.rows
     ours = Path(__file__).parent
-    code = [*ours.glob("*.py"), *ours.parent.glob("metrics/*.py"), ours.parent / "data/splits.py"]
+    code = [*ours.rglob("*.py"), *ours.parent.glob("metrics/*.py"), ours.parent / "data/splits.py"]
     return digest(
         table.features.digest(),
         [rows.label, rows.group, rows.time, table.weight, table.classes, table.positive],

@@ -19,7 +19,7 @@ def check_models(config: Config, trust: Trust, estimators: Mapping[str, object] 
     ]
     if trained := [name for name, model in config.models.items() if model.estimator]:
         from evalpipe.training.plans import build_options
-        from evalpipe.training.resampling import check_resampling
+        from evalpipe.training.steps.resampling import check_resampling
 
         checks += [partial(build_options, config, name, estimators.get(name)) for name in trained]
         checks += [

@@ -10,28 +10,28 @@ import polars as pl
 from sklearn.base import clone
 
 from evalpipe.config.schema import Preprocess, Resampling
-from evalpipe.data.splits import Fold, Index, Rows, inner_folds
+from evalpipe.data.splits import Fold, Index, SplitColumns, inner_folds
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.sweep import Floats
 from evalpipe.training.estimators import weight_keyword
-from evalpipe.training.features import Features, as_frame
 from evalpipe.training.library import guarded, one_thread
-from evalpipe.training.outputs import ROWS_AT_ONCE, Kind, Output, kind_of, output_of
-from evalpipe.training.preprocessing import Preprocessor
-from evalpipe.training.resampling import Sample, class_weights, resample
+from evalpipe.training.outputs import ROWS_AT_ONCE, Output, OutputKind, kind_of, output_of
 from evalpipe.training.scoring import score
+from evalpipe.training.steps.features import Features, as_frame
+from evalpipe.training.steps.preprocessing import Preprocessor
+from evalpipe.training.steps.resampling import Sample, class_weights, resample
 
 INNER_FOLDS = 5
 TRAIN_SAMPLE_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TrainingSet:
     """All rows, as one model sees them. Labels are places in `classes`."""
 
     features: Features
-    rows: Rows
+    rows: SplitColumns
     weight: Floats | None
     classes: list[str]
     positive: int | None
@@ -48,7 +48,7 @@ class Job:
     calibrate: str | None
     resampling: Resampling
     resampling_at: KeyPath
-    table: Table
+    table: TrainingSet
     fold: Fold
     seed: int
 
@@ -57,7 +57,7 @@ class Job:
 class Fit:
     """What is kept of a fit: its predictions, not the model."""
 
-    kind: Kind
+    kind: OutputKind
     test: Floats
     counts_before: list[float]
     counts_after: list[float]
@@ -156,7 +156,7 @@ class _Model:
         codes = getattr(self._estimator, "classes_", np.unique(sample.label))
         self._places = [int(code) for code in codes]
 
-    def output(self, rows: Index, kind: Kind) -> Floats:
+    def output(self, rows: Index, kind: OutputKind) -> Floats:
         batches = []
         for start in range(0, len(rows), ROWS_AT_ONCE):
             values = self._table.features.values[rows[start : start + ROWS_AT_ONCE]]
@@ -195,7 +195,7 @@ def _guard(job: Job) -> Iterator[list[str]]:
         yield notes
 
 
-def _raw_kind(job: Job) -> Kind:
+def _raw_kind(job: Job) -> OutputKind:
     """Calibration starts from the margin where there is one, as scikit-learn's does."""
     if job.calibrate and hasattr(job.estimator, "decision_function"):
         return "score"
@@ -215,13 +215,13 @@ def _out_of_fold(job: Job) -> tuple[Index, Floats]:
 
 
 def _calibrator(job: Job, rows: Index, raw: Floats) -> Callable[[Floats], Floats]:
-    from evalpipe.training.calibration import fit_calibrator
+    from evalpipe.training.steps.calibration import fit_calibrator
 
     label, weight = job.table.rows.label[rows], job.table.weight_of(rows)
     return fit_calibrator(str(job.calibrate), raw, label, weight)
 
 
-def _train_roc_auc(job: Job, model: _Model, kind: Kind) -> float | None:
+def _train_roc_auc(job: Job, model: _Model, kind: OutputKind) -> float | None:
     if kind == "label":
         return None
     # Capping each class, not the whole, keeps a rare class in the sample and leaves ROC AUC as is.

@@ -10,9 +10,9 @@ import polars as pl
 from evalpipe.data.tables import output_column
 from evalpipe.metrics.sweep import Floats
 
-Kind = Literal["probability", "score", "label"]
+OutputKind = Literal["probability", "score", "label"]
 
-_METHODS: dict[Kind, str] = {
+_METHODS: dict[OutputKind, str] = {
     "probability": "predict_proba",
     "score": "decision_function",
     "label": "predict",
@@ -24,15 +24,17 @@ ROWS_AT_ONCE = 50_000
 class Output:
     """A column for each class. A hard label is a 1 in its class's column."""
 
-    kind: Kind
+    kind: OutputKind
     values: Floats
 
 
-def kind_of(estimator: Any) -> Kind:
+def kind_of(estimator: Any) -> OutputKind:
     return next((kind for kind, method in _METHODS.items() if hasattr(estimator, method)), "label")
 
 
-def output_of(estimator: Any, rows: Any, kind: Kind, places: Sequence[int], classes: int) -> Floats:
+def output_of(
+    estimator: Any, rows: Any, kind: OutputKind, places: Sequence[int], classes: int
+) -> Floats:
     """`places` has the column for each of the estimator's `classes_`. Other classes come last."""
     said = np.asarray(getattr(estimator, _METHODS[kind])(rows))
     if kind == "label":

@@ -11,17 +11,18 @@ from evalpipe.data.splits import Splits, rows_of, sklearn_order
 from evalpipe.data.tables import LABEL, WEIGHT
 from evalpipe.errors import InputError, Problem
 from evalpipe.metrics import Catalogue
-from evalpipe.results import DatasetSummary
-from evalpipe.training import estimators, features
+from evalpipe.results.document import DatasetSummary
+from evalpipe.training import estimators
 from evalpipe.training.classes import by_code
-from evalpipe.training.fitting import Table
+from evalpipe.training.fitting import TrainingSet
 from evalpipe.training.outputs import kind_of
 from evalpipe.training.scoring import check_metric
 from evalpipe.training.search import combinations
+from evalpipe.training.steps import features
 
 
 @dataclass(frozen=True)
-class Options:
+class Variants:
     """A model's estimator as configured, and one for each combination of its search."""
 
     base: Any
@@ -33,13 +34,13 @@ class Options:
 class Plan:
     name: str
     description: str
-    options: Options
+    options: Variants
     preprocess: Preprocess | None
-    table: Table
+    table: TrainingSet
     notes: list[str]
 
 
-def build_options(config: Config, name: str, given: object | None) -> Options:
+def build_options(config: Config, name: str, given: object | None) -> Variants:
     """Raises what is wrong with the model that can be told without data."""
     model, at = config.models[name], ("models", name)
     base = estimators.build(name, model, given, config.seed)
@@ -69,7 +70,7 @@ def build_options(config: Config, name: str, given: object | None) -> Options:
         problems.append(Problem(message, (*at, "estimator")))
     if problems:
         raise InputError(problems)
-    return Options(base, tried, built)
+    return Variants(base, tried, built)
 
 
 def make_plan(
@@ -91,7 +92,7 @@ def make_plan(
                 if key.endswith("class_weight") and isinstance(value, dict)
             }
         )
-    table = Table(
+    table = TrainingSet(
         encoded,
         rows_of(config, splits.table, data.classes, order),
         splits.table[WEIGHT].to_numpy() if WEIGHT in splits.table else None,
@@ -113,7 +114,7 @@ def make_plan(
 
 
 def _features(
-    config: Config, name: str, options: Options, table: pl.DataFrame, columns: list[str]
+    config: Config, name: str, options: Variants, table: pl.DataFrame, columns: list[str]
 ) -> tuple[features.Features, Preprocess | None]:
     asked, at = config.models[name].preprocess, ("models", name)
     by_name = estimators.prepares_itself(options.base)

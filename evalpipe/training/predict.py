@@ -11,7 +11,7 @@ import polars as pl
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import FOLD, IS_TEST, Dataset, Partition, Predictions
-from evalpipe.results import Candidate, DatasetSummary
+from evalpipe.results.document import Candidate, DatasetSummary
 from evalpipe.training.trust import Trust
 from evalpipe.workers import Workers
 

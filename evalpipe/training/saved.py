@@ -10,12 +10,12 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.errors import InputError, KeyPath, suggest
-from evalpipe.results import Candidate, DatasetSummary
+from evalpipe.results.document import Candidate, DatasetSummary
 from evalpipe.training.classes import find_class
 from evalpipe.training.estimators import describe
-from evalpipe.training.features import as_frame, as_matrix, is_number, listed
 from evalpipe.training.library import guarded, once
 from evalpipe.training.outputs import ROWS_AT_ONCE, Output, as_columns, kind_of, output_of
+from evalpipe.training.steps.features import as_frame, as_matrix, is_number, listed
 from evalpipe.training.trust import Trust, check_file
 
 

@@ -6,10 +6,10 @@ from evalpipe.data.splits import Index
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.metrics.sweep import Floats, Sweep
-from evalpipe.training.outputs import Kind, Output
+from evalpipe.training.outputs import Output, OutputKind
 
 
-def check_metric(metric: Metric, output: Kind, at: KeyPath) -> None:
+def check_metric(metric: Metric, output: OutputKind, at: KeyPath) -> None:
     if metric.better is None or (metric.formula and metric.formula.settings):
         raise InputError(
             f"{metric.id} cannot rank parameters. Choose a metric such as roc_auc, "

@@ -13,9 +13,8 @@ from evalpipe.config.schema import Config, Resampling, Rule
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import FOLD, LABEL, WEIGHT
 from evalpipe.metrics import Catalogue
-from evalpipe.results import Candidate, DatasetSummary
+from evalpipe.results.document import Candidate, DatasetSummary
 from evalpipe.training import caching
-from evalpipe.training.features import listed
 from evalpipe.training.fitting import (
     Fit,
     Job,
@@ -27,8 +26,9 @@ from evalpipe.training.fitting import (
 from evalpipe.training.library import once
 from evalpipe.training.outputs import Output, as_columns
 from evalpipe.training.plans import Plan, make_plan
-from evalpipe.training.resampling import with_class_codes
 from evalpipe.training.search import choose
+from evalpipe.training.steps.features import listed
+from evalpipe.training.steps.resampling import with_class_codes
 from evalpipe.workers import Workers
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from evalpipe.report.html import render
-from evalpipe.report.index import index_entry, render_index
+from evalpipe.report.formats.html import render
+from evalpipe.report.formats.index import index_entry, render_index
 from tests.report.cases import HOSTILE, configured, document, page
 
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalpipe.config.schema import Read
-from evalpipe.data.files import open_files, read_piece
+from evalpipe.data.readers.files import open_files, read_piece
 from tests.data.reading import levels, load, pairs, refusal, write
 
 CLEAN = "id,y,p\na,1,0.75\nb,0,0.25\nc,1,0.5\n"
@@ -111,7 +111,7 @@ def test_blocks_never_cut_a_record(tmp_path_factory, rows, block):
     folder = tmp_path_factory.mktemp("blocks")
     write(folder, text.getvalue())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("evalpipe.data.pieces.PIECE_ROWS", block)
+        patch.setattr("evalpipe.data.readers.pieces.PIECE_ROWS", block)
         pieces = open_files("t.csv", folder, Read(), ["a", "b"]).pieces
     read = [row for piece in pieces for row in read_piece(piece, dict.fromkeys("ab")).rows()]
     assert read == rows

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evalpipe.data.leakage import leakage_findings
+from evalpipe.analyses.leakage import leakage_findings
 from evalpipe.data.splits import make_splits
 from tests.training.tables import load, numbers
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalpipe.data.bins import quantile_edges
+from evalpipe.data.parsing.bins import quantile_edges
 from tests.data.reading import levels, load, refusal, write
 
 

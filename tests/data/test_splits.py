@@ -7,7 +7,7 @@ from sklearn import model_selection as oracle
 from sklearn.datasets import load_breast_cancer
 
 from evalpipe.data import splits as module
-from evalpipe.data.splits import Rows, inner_folds, make_splits
+from evalpipe.data.splits import SplitColumns, inner_folds, make_splits
 from evalpipe.errors import InputError
 from tests.training.tables import load, numbers
 
@@ -78,7 +78,7 @@ def test_no_group_is_on_both_sides_even_of_inner_folds(split, monkeypatch, setti
     for fold in split(dataset={"group": "patient", "time": "day"}, split=settings).folds:
         assert not set(PATIENTS[fold.train]) & set(PATIENTS[fold.test])
         groups = PATIENTS[fold.train]
-        inner = inner_folds(Rows((LABELS[fold.train] == "yes").astype(int), groups), 3, 0)
+        inner = inner_folds(SplitColumns((LABELS[fold.train] == "yes").astype(int), groups), 3, 0)
         assert len(inner) == 3
         assert not any(set(groups[each.train]) & set(groups[each.test]) for each in inner)
 
@@ -95,7 +95,7 @@ def test_time_tests_the_latest_rows_and_keeps_a_day_together(split):
 def test_a_rolling_origin_is_time_series_split(split):
     table = TABLE.with_columns(day=pl.date_range(date(2024, 1, 1), date(2024, 7, 18)))
     folds = split(table, dataset={"time": "day"}, split={"method": "time", "folds": 3}).folds
-    inner = inner_folds(Rows(np.arange(200) % 2, time=np.arange(200)), 3, 0)
+    inner = inner_folds(SplitColumns(np.arange(200) % 2, time=np.arange(200)), 3, 0)
     expected = [(a.tolist(), b.tolist()) for a, b in oracle.TimeSeriesSplit(3).split(LABELS)]
     for made in (folds, inner):
         assert [(fold.train.tolist(), fold.test.tolist()) for fold in made] == expected

@@ -65,7 +65,7 @@ def save(rows, path):
 def test_streamed_rows_equal_those_in_memory(rows, tmp_path, monkeypatch, name):
     path = save(rows, tmp_path / name)
     held = load(path, **EVERYTHING, options={"identify": True})
-    monkeypatch.setattr("evalpipe.data.pieces.PIECE_ROWS", 100)
+    monkeypatch.setattr("evalpipe.data.readers.pieces.PIECE_ROWS", 100)
     streamed = load(path, **EVERYTHING, options=STREAM | {"workers": Pickling()})
     frames = [pickle.loads(pickle.dumps(partition))() for partition in streamed.partitions]
     assert (held.streaming, streamed.streaming) == (False, True)
@@ -98,7 +98,7 @@ def test_training_is_not_streamed(rows):
 
 
 def test_a_bad_row_in_a_late_piece_is_found_first(tmp_path, monkeypatch):
-    monkeypatch.setattr("evalpipe.data.pieces.PIECE_ROWS", 10)
+    monkeypatch.setattr("evalpipe.data.readers.pieces.PIECE_ROWS", 10)
     rows = pl.DataFrame({"y": [0, 1] * 20, "p": [0.5] * 39 + [float("inf")]})
     assert "line 41" in refusal(save(rows, tmp_path / "t.csv"), options=STREAM)
     assert "row 40" in refusal(save(rows, tmp_path / "t.parquet"), options=STREAM)

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evalpipe.data.dates import AmbiguousOrder, dates
-from evalpipe.data.inference import typed
-from evalpipe.data.numbers import numbers
-from evalpipe.data.spelling import MISSING, BadValue, Spelling
+from evalpipe.data.parsing.dates import AmbiguousOrder, dates
+from evalpipe.data.parsing.inference import typed
+from evalpipe.data.parsing.numbers import numbers
+from evalpipe.data.parsing.spelling import MISSING, BadValue, Spelling
 
 USUAL = Spelling(missing=MISSING)
 

@@ -9,9 +9,9 @@ from statsmodels.stats.proportion import proportion_confint
 
 from evalpipe import pipeline
 from evalpipe.config.loading import load_config
-from evalpipe.evaluation.drift import shift_between
-from evalpipe.evaluation.monitoring import TREND_RUNS, beyond_noise, compare_with_history
-from evalpipe.results import Estimate
+from evalpipe.results.document import Estimate
+from evalpipe.verdict.drift import shift_between
+from evalpipe.verdict.history import TREND_RUNS, beyond_noise, compare_with_history
 
 HISTORY_CODES = {"metric-changed", "score-drift"}
 

@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 
 from evalpipe import pipeline
 from evalpipe.config.loading import load_config
-from evalpipe.report.html import render
+from evalpipe.report.formats.html import render
 
 HOSTILE = "</script><b id=x>{{ 7*7 }} \"q\" 'r' a.b[0] & <!--picture roc-->"
 LONG = "Invasive ductal carcinoma of no special type, poorly differentiated (grade III)"

@@ -1,8 +1,8 @@
 import pytest
 
-from evalpipe.report import drawing, plots
-from evalpipe.report.charts import named_charts
-from evalpipe.report.marks import wrapped
+from evalpipe.report.charts import drawing, plots
+from evalpipe.report.charts.marks import wrapped
+from evalpipe.report.formats.notebook import named_charts
 from evalpipe.report.outline import SECTIONS
 from evalpipe.report.view import View
 from tests.report.cases import CJK, document

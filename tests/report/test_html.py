@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import polars as pl
 import pytest
 
-from evalpipe.report.html import render
+from evalpipe.report.formats.html import render
 from tests.report.cases import CASES, HOSTILE, configured, document, evaluated, page, scored
 
 

@@ -1,6 +1,6 @@
 import re
 
-from evalpipe.report.index import index_entry, render_index, sparkline
+from evalpipe.report.formats.index import index_entry, render_index, sparkline
 from tests.report.cases import document
 
 

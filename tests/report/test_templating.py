@@ -2,7 +2,7 @@ import pytest
 
 from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
-from evalpipe.report.html import check_report, render
+from evalpipe.report.formats.html import check_report, render
 from tests.report.cases import configured
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import evalpipe
 from evalpipe.cli import main
-from evalpipe.results import FORMAT
+from evalpipe.results.document import FORMAT
 
 HERE = Path(__file__).parent
 CONFIGS = sorted(HERE.glob("format-*/*.yaml"))

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from evalpipe.errors import InputError
-from evalpipe.training import features
+from evalpipe.training.steps import features
 from tests.training.tables import LOGISTIC, arrays, numbers, run
 
 LAST_50 = {"method": "column", "column": "part", "test": "test"}

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.report import plots
-from evalpipe.report.parts import Cell, Figure, Figures, Fold, Key, Part, Row, Section, Table
-from evalpipe.report.plots import Axis, Line, LinePlot, Point, Style
+from evalpipe.report.charts import plots
+from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
+from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Swatch, Table
 from evalpipe.report.sections.curves import spaced
 from evalpipe.report.sentences import capitalised, cases_of, counting, cutoff_text
 from evalpipe.report.view import View, interval_cell, joined, of
-from evalpipe.results import Band, DecisionCurve, Gains
+from evalpipe.results.document import Band, DecisionCurve, Gains
 
 _NO_ONE = Style(plots.INK, width=1)
 
@@ -67,7 +67,7 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
         LinePlot(
             Axis("Risk at which one would act", (0, end)), y, lines + references, points, areas
         ),
-        [Key(line.label, line.style) for line in references],
+        [Swatch(line.label, line.style) for line in references],
     )
 
 
@@ -116,7 +116,7 @@ def benefit(view: View) -> Section | None:
     tables = [_gains_table(view, r) for r in gains if view.candidate(r) in view.leaders]
     parts: list[Part] = [
         Figures(figures, view.legend(gains), joined(view.about, shading)),
-        Fold("Gains and lift, with KS and Gini", tables),
+        Folded("Gains and lift, with KS and Gini", tables),
     ]
     lift = numbers.with_interval(first.lift.value[0], first.lift.low[0], first.lift.high[0])
     found = (

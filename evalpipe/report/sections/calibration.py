@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.report import plots
-from evalpipe.report.parts import Figure, Figures, Key, Part, Row, Section, Table
-from evalpipe.report.plots import Axis, Line, LinePlot, Point
+from evalpipe.report.charts import plots
+from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
+from evalpipe.report.parts import Figure, Figures, Part, Row, Section, Swatch, Table
 from evalpipe.report.view import View, of
-from evalpipe.results import Calibration, Keyed
+from evalpipe.results.document import Calibration, Keyed
 
 _METRICS = ("brier", "log_loss", "oe_ratio", "calibration_intercept", "calibration_slope")
 # An interval that reaches past half or double the ideal leaves a serious bias open.
@@ -73,7 +73,7 @@ def _distribution(view: View, record: Calibration) -> Figure:
         f"Scores of each class, for {view.label(record)}",
         "The less the classes overlap, the better.",
         LinePlot(Axis("Predicted probability"), y, lines, points, areas),
-        [Key(line.label, line.style) for line in lines],
+        [Swatch(line.label, line.style) for line in lines],
     )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalpipe import numbers
-from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table
-from evalpipe.report.plots import Axis, Dot, DotPlot, span
+from evalpipe.report.charts.plots import Axis, Dot, DotPlot, span
+from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Table
 from evalpipe.report.sentences import capitalised, listed
 from evalpipe.report.view import COUNTS, View, identity, interval_cell, joined, of
-from evalpipe.results import Comparison
+from evalpipe.results.document import Comparison
 
 _STATUS = {"better": "pass", "worse": "fail"}
 _DECISIONS = ("recall", "precision", "accuracy", "f1_macro")
@@ -169,7 +169,7 @@ def comparison(view: View) -> Section | None:
     for candidate in view.candidates[1:]:
         if own := of(candidate, tabled):
             standing = _standing(view, of(candidate, main)) or "no clear difference"
-            parts.append(Fold(f"{view.label(candidate)}: {standing}", [_table(view, own)]))
+            parts.append(Folded(f"{view.label(candidate)}: {standing}", [_table(view, own)]))
     # Another threshold may tell a different story, which the sentence must not deny.
     told = {(identity(r), r.metric): r.outcome for r in main}
     where = ""

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from evalpipe import numbers
-from evalpipe.report import plots
-from evalpipe.report.parts import Figure, Figures, Key, Part, Section
-from evalpipe.report.plots import Axis, Line, LinePlot, Path, Point, Style
+from evalpipe.report.charts import plots
+from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
+from evalpipe.report.parts import Figure, Figures, Part, Section, Swatch
 from evalpipe.report.sections.explorer import explorer
 from evalpipe.report.sentences import cutoff_text, not_on_curve
 from evalpipe.report.view import View, identity, joined, of
-from evalpipe.results import Curve, Threshold
+from evalpipe.results.document import Curve, Threshold
 
 _TIPS_A_LINE = 12
 _NAMED_CLASSES = 6
@@ -43,14 +43,16 @@ def threshold_style(view: View, threshold: Threshold, colour: str) -> Style:
     return replace(plots.nth_style(names.index(threshold.name), colour), hollow=True)
 
 
-def threshold_keys(view: View, thresholds: Sequence[Threshold]) -> list[Key]:
+def threshold_keys(view: View, thresholds: Sequence[Threshold]) -> list[Swatch]:
     keys = []
     for name in dict.fromkeys(threshold.name for threshold in thresholds):
         same = [threshold for threshold in thresholds if threshold.name == name]
         cutoffs = {cutoff_text(threshold) for threshold in same}
         cutoff = cutoffs.pop() if len(cutoffs) == 1 else "each model’s own cutoff"
         label = cutoff if cutoff == f"cutoff {name}" else f"{name} ({cutoff})"
-        keys.append(Key(label, threshold_style(view, same[0], plots.INK), line=False, marker=True))
+        keys.append(
+            Swatch(label, threshold_style(view, same[0], plots.INK), line=False, marker=True)
+        )
     return keys
 
 
@@ -65,7 +67,7 @@ def spaced(length: int) -> range:
     return range(0, length, max(1, length // _TIPS_A_LINE))
 
 
-def _path(plane: _Plane, xs: plots.Values, ys: plots.Values) -> Path:
+def _path(plane: _Plane, xs: plots.Coordinates, ys: plots.Coordinates) -> Polyline:
     path = plots.trace(xs, ys)
     if plane is _ROC or not path:
         return path
@@ -195,11 +197,11 @@ def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
             (_PR, "Chance is each class’s share of the rows."),
         )
     ]
-    legend = [Key(f"“{label}”", style) for label, style, _ in named[:_NAMED_CLASSES]]
+    legend = [Swatch(f"“{label}”", style) for label, style, _ in named[:_NAMED_CLASSES]]
     if others := len(named[_NAMED_CLASSES:]):
         which = "other" if len(named) == len(rated) else "next weakest"
         legend.append(
-            Key(numbers.counted(others, f"{which} class", f"{which} classes"), _OTHER_CLASSES)
+            Swatch(numbers.counted(others, f"{which} class", f"{which} classes"), _OTHER_CLASSES)
         )
     (lowest, weakest, _), (highest, _, _) = rated[0], rated[-1]
     note = (

@@ -5,7 +5,7 @@ from evalpipe.report.parts import (
     Bullets,
     Cell,
     Facts,
-    Fold,
+    Folded,
     Heading,
     Part,
     Row,
@@ -15,7 +15,7 @@ from evalpipe.report.parts import (
 )
 from evalpipe.report.sentences import capitalised, listed
 from evalpipe.report.view import View, count_cell
-from evalpipe.results import Candidate
+from evalpipe.results.document import Candidate
 
 _KINDS = {
     "trained": "Trained here",
@@ -128,5 +128,5 @@ def data(view: View) -> Section:
     if notes := _notes(view):
         parts += [Heading("Notes on reading and training"), Bullets(notes[:5])]
         if notes[5:]:
-            parts.append(Fold(numbers.counted(len(notes) - 5, "more note"), [Bullets(notes[5:])]))
+            parts.append(Folded(numbers.counted(len(notes) - 5, "more note"), [Bullets(notes[5:])]))
     return Section("What was evaluated", _conclusion(view), parts)

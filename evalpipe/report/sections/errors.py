@@ -5,7 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
-from evalpipe.report.parts import Bullets, Cell, Fold, Heading, Part, Row, Section, Table, Text
+from evalpipe.report.parts import (
+    Bullets,
+    Cell,
+    Folded,
+    Heading,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    Table,
+)
 from evalpipe.report.sentences import (
     at_threshold,
     capitalised,
@@ -20,7 +30,7 @@ from evalpipe.report.sentences import (
     share_of,
 )
 from evalpipe.report.view import View, count_cell, figure_cell, joined
-from evalpipe.results import Candidate
+from evalpipe.results.document import Candidate
 
 _MARGINS = ("recall", "fnr", "specificity", "fpr", "precision", "npv", "accuracy")
 _ROOMY_CLASSES = 10  # up to here a cell has room for its count and its share
@@ -112,7 +122,7 @@ def _heat(view: View, who: Candidate, counts: list[list[float]]) -> list[Part]:
     shares = heat("per cent of the actual class", "share")
     return [
         heat("counts, shaded by their share of the actual class", "count"),
-        Fold("The matrix as shares", [shares]),
+        Folded("The matrix as shares", [shares]),
     ]
 
 
@@ -137,10 +147,10 @@ def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
     if absent := [
         f"“{name}”" for name, row in zip(view.classes, counts, strict=True) if not any(row)
     ]:
-        parts.append(Text(f"No evaluated row belongs to {listed(absent, 12)}."))
+        parts.append(Paragraph(f"No evaluated row belongs to {listed(absent, 12)}."))
     for other in view.drawn[1:]:
         if theirs := confusion_counts(view, other):
-            parts.append(Fold(f"Matrix of {view.label(other)}", _heat(view, other, theirs)[:1]))
+            parts.append(Folded(f"Matrix of {view.label(other)}", _heat(view, other, theirs)[:1]))
     return parts
 
 
@@ -148,7 +158,9 @@ def errors(view: View) -> Section | None:
     if view.binary and (counts := view.counts()):
         parts: list[Part] = [_matrix(view, counts)]
         if (threshold := view.threshold) and threshold.kind in ("fitted", "top"):
-            parts.append(Text(f"Threshold “{threshold.name}”. {threshold.description}", aside=True))
+            parts.append(
+                Paragraph(f"Threshold “{threshold.name}”. {threshold.description}", aside=True)
+            )
         heading = Heading(", ".join(["In plain words", *counting(view)]))
         parts += [heading, Bullets(_plain_words(view, counts))]
     elif not view.binary and (matrix := confusion_counts(view, view.headline)):

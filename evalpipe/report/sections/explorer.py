@@ -9,7 +9,7 @@ from evalpipe import numbers
 from evalpipe.report.parts import Part
 from evalpipe.report.sentences import cases_of, counting, counts_note, not_on_curve
 from evalpipe.report.view import COUNTS, View, joined
-from evalpipe.results import Curve
+from evalpipe.results.document import Curve
 
 _SHOWN = ("recall", "precision", "specificity", "npv", "f1", "accuracy")
 _POSITIONS = ("fpr", "recall", "precision")

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from evalpipe import numbers
 from evalpipe.metrics import Metric
-from evalpipe.report.parts import Cell, Part, Section, Text
+from evalpipe.report.parts import Cell, Paragraph, Part, Section
 from evalpipe.report.sentences import at_threshold, listed
 from evalpipe.report.view import COUNTS, View, joined
 
@@ -131,7 +131,7 @@ def formulas(view: View) -> Section:
         [ours, "scikit-learn"][2 - len(sources) :],
         rows,
     )
-    return Section("Formulas", conclusion, [table, Text(joined(*notes), aside=True)])
+    return Section("Formulas", conclusion, [table, Paragraph(joined(*notes), aside=True)])
 
 
 def _advice(view: View) -> tuple[str, str, str]:

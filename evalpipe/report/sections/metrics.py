@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import product
 
 from evalpipe import numbers
-from evalpipe.report.parts import Cell, Fold, Part, Row, Section, Table, folded_after
+from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import counts_note, cutoff_text
 from evalpipe.report.view import COUNTS, View, count_cell, figure_cell, joined, priced_by_cutoff
-from evalpipe.results import Candidate
+from evalpipe.results.document import Candidate
 
 _GROUPS = {
     "count": "Counts",
@@ -112,7 +112,9 @@ def _per_class(view: View) -> list[Part]:
         return []
     parts = folded_after(_class_table(view, [view.headline], metrics), 12, "classes")
     if len(view.drawn) > 1:
-        parts.append(Fold("Each class, model by model", [_class_table(view, view.drawn, metrics)]))
+        parts.append(
+            Folded("Each class, model by model", [_class_table(view, view.drawn, metrics)])
+        )
     return parts
 
 
@@ -144,7 +146,7 @@ def _folds(view: View) -> list[Part]:
     columns = ["Metric", "Overall", "Lowest fold", "Highest fold", "Each fold"]
     table = Table(joined("The spread across folds.", view.about), columns, rows)
     if len(rows) > 14:
-        return [Fold("The spread across folds", [table])]
+        return [Folded("The spread across folds", [table])]
     return [table] if rows else []
 
 
@@ -154,6 +156,6 @@ def metrics(view: View) -> Section:
     width = len(ordered) if len(ordered) <= _MOST_COLUMNS else _USUAL_COLUMNS
     width = max(width, min(len(view.drawn), _MOST_COLUMNS))
     tables = [_overall(view, ordered[at : at + width]) for at in range(0, len(ordered), width)]
-    rest = [Fold(f"The other {len(ordered) - width} models", tables[1:])] if tables[1:] else []
+    rest = [Folded(f"The other {len(ordered) - width} models", tables[1:])] if tables[1:] else []
     parts = [tables[0], *rest, *_per_class(view), *_folds(view)]
     return Section("Metrics", _conclusion(view), parts)

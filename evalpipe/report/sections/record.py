@@ -6,10 +6,10 @@ from typing import Any
 import yaml
 
 from evalpipe import numbers
-from evalpipe.report.parts import Bullets, Cell, Facts, Fold, Listing, Part, Row, Section, Table
+from evalpipe.report.parts import Bullets, Cell, Facts, Folded, Listing, Part, Row, Section, Table
 from evalpipe.report.sentences import capitalised
 from evalpipe.report.view import View
-from evalpipe.results import Comparison, Estimate
+from evalpipe.results.document import Comparison, Estimate
 
 
 def _by_method(view: View, caption: str, records: Iterable[Estimate | Comparison]) -> list[Part]:
@@ -87,7 +87,7 @@ def provenance(view: View) -> Section:
     config = yaml.safe_dump(_without_blanks(document.config), sort_keys=False, allow_unicode=True)
     parts = [
         Facts([(name, Cell(text, "code")) for name, text in pairs.items() if text]),
-        Fold("The config, with its defaults filled in", [Listing(config)]),
+        Folded("The config, with its defaults filled in", [Listing(config)]),
     ]
     conclusion = (
         f"This run was made on {numbers.moment(run.time).replace(' ', ' at ', 1)}; "

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.report.parts import Cell, Fold, Part, Row, Section, Table, Text, folded_after
+from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import cutoff_text, listed
 from evalpipe.report.view import View, count_cell, figure_cell, identity, of
-from evalpipe.results import Candidate, Estimate
+from evalpipe.results.document import Candidate, Estimate
 
 _TWO_CLASSES = ("recall", "precision", "f1", "accuracy", "roc_auc", "brier", "oe_ratio")
 _MANY_CLASSES = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro", "brier", "log_loss")
@@ -62,13 +62,13 @@ def _moved(view: View, trained: Sequence[Candidate]) -> list[Part]:
         ["Model", *map(view.metric_cell, metrics)],
         rows,
     )
-    note = Text(
+    note = Paragraph(
         "Moving the threshold leaves the probabilities as they were, so where it does as well it "
         "is the safer choice. These cutoffs were matched on the test rows: they compare the two "
         "approaches and are not for deployment.",
         aside=True,
     )
-    return [Fold("Would moving the threshold do as well?", [table, note])] if rows else []
+    return [Folded("Would moving the threshold do as well?", [table, note])] if rows else []
 
 
 def _conclusion(view: View, trained: Sequence[Candidate]) -> str:

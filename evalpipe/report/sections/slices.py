@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import product
 
 from evalpipe import numbers
-from evalpipe.report.parts import Cell, Figure, Figures, Fold, Part, Row, Section, Table
-from evalpipe.report.plots import Axis, Dot, DotPlot, span
+from evalpipe.report.charts.plots import Axis, Dot, DotPlot, span
+from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Table
 from evalpipe.report.sentences import at_threshold, listed
 from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined, of
-from evalpipe.results import Gap, SliceSummary
+from evalpipe.results.document import Gap, SliceSummary
 
 _AT_THRESHOLD = ("recall", "fpr", "precision", "selection_rate", "accuracy", "f1_macro")
 _OF_SCORES = ("balanced_accuracy", "roc_auc", "roc_auc_macro", "average_precision", "brier")
@@ -87,7 +87,7 @@ def _gaps(view: View, gaps: Sequence[Gap], which: str) -> Table:
     return Table(caption, ["Metric", "Gap", "Lowest", "Highest"], rows)
 
 
-def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Fold:
+def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Folded:
     several = len(view.drawn) > 1
     rows: list[Row] = []
     for at, model in product(range(len(summary.levels)), view.drawn):
@@ -107,7 +107,7 @@ def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Fold:
         rows,
     )
     levels = numbers.counted(len(summary.levels), "level")
-    return Fold(f"Metrics by {summary.name} ({levels})", [table])
+    return Folded(f"Metrics by {summary.name} ({levels})", [table])
 
 
 def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
@@ -157,6 +157,6 @@ def slices(view: View) -> Section | None:
     if unclear := [gap for gap in gaps[0] if gap not in clear]:
         tables.insert(0, _gaps(view, unclear, "Gaps that could be noise,"))
     if tables:
-        parts.append(Fold("The other gaps" if clear else "Gaps between levels", tables))
+        parts.append(Folded("The other gaps" if clear else "Gaps between levels", tables))
     parts += [_levels(view, summary, metrics) for summary in document.slices]
     return Section("Slices", _conclusion(view, gaps[0]), parts)

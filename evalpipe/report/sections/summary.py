@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
+from evalpipe.report.formats.summary import worst_first
 from evalpipe.report.parts import Cell, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import (
     at_threshold,
@@ -13,9 +14,8 @@ from evalpipe.report.sentences import (
     errors_sentence,
     listed,
 )
-from evalpipe.report.summary import worst_first
 from evalpipe.report.view import COUNTS, View, figure_cell, joined
-from evalpipe.results import Estimate, Finding, GateResult
+from evalpipe.results.document import Estimate, Finding, GateResult
 
 _SEVERITIES = ("critical", "warning", "info")
 _FINDINGS_UP_FRONT = 3

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.report import plots
-from evalpipe.report.parts import Cell, Figure, Figures, Fold, Key, Part, Row, Section, Table
-from evalpipe.report.plots import Axis, Line, LinePlot, Path, Point, Style
+from evalpipe.report.charts import plots
+from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
+from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Swatch, Table
 from evalpipe.report.sections.curves import off_the_curve, spaced, threshold_keys, threshold_style
 from evalpipe.report.sentences import counts_note, cutoff_text, threshold_text
 from evalpipe.report.view import View, figure_cell, joined, of
-from evalpipe.results import Curve, Threshold
+from evalpipe.results.document import Curve, Threshold
 
 _TRADED = ("recall", "precision", "specificity", "f1")
 _TABLED = ("fn", "fp", "recall", "precision", "specificity", "f1", "expected_cost")
@@ -29,14 +29,14 @@ def _own_costs(view: View, threshold: Threshold) -> str | None:
 
 
 def _figure(
-    view: View, name: str, title: str, traces: Sequence[Trace], legend: list[Key]
+    view: View, name: str, title: str, traces: Sequence[Trace], legend: list[Swatch]
 ) -> Figure:
     lines, points = [], []
     areas: list[Line] = []
     for label, style, curve, metric in traces:
         band = curve.metrics[metric]
 
-        def path(values: plots.Values, curve: Curve = curve) -> Path:
+        def path(values: plots.Coordinates, curve: Curve = curve) -> Polyline:
             traced = plots.trace(curve.cutoff, values)
             return plots.stepped(traced) if len(traced) < _FEW_CUTOFFS else traced
 
@@ -99,7 +99,7 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
         legend = [*view.legend(rivals), *legend]
     else:
         traces = [(view.name(m), plots.nth_style(at), first, m) for at, m in enumerate(_TRADED)]
-        keys = [Key(label, style) for label, style, _, _ in traces]
+        keys = [Swatch(label, style) for label, style, _, _ in traces]
         title = f"Metrics by cutoff, for {view.label(first)}"
         figures = [_figure(view, "metrics_by_cutoff", title, traces, keys)]
     if "expected_cost" in first.metrics:
@@ -177,7 +177,9 @@ def thresholds(view: View) -> Section | None:
     parts = _figures(view, curves)
     if ordered:
         table = _table(view, ordered)
-        parts.append(table if len(table.rows) <= 30 else Fold("The configured thresholds", [table]))
+        parts.append(
+            table if len(table.rows) <= 30 else Folded("The configured thresholds", [table])
+        )
     if chosen := [threshold for threshold in ordered if threshold.kind in ("fitted", "top")]:
-        parts.append(Fold("Cutoffs to deploy, and how they were chosen", [_rules(view, chosen)]))
+        parts.append(Folded("Cutoffs to deploy, and how they were chosen", [_rules(view, chosen)]))
     return Section("Thresholds", _conclusion(view, curves[0]), parts)

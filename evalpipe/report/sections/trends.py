@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from datetime import date
 
 from evalpipe import numbers
-from evalpipe.report import plots
+from evalpipe.report.charts import plots
+from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.parts import (
     Cell,
     Figure,
     Figures,
-    Fold,
+    Folded,
+    Paragraph,
     Part,
     Row,
     Section,
     Table,
-    Text,
     folded_after,
 )
-from evalpipe.report.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.sentences import capitalised, listed
 from evalpipe.report.view import View, figure_cell, identity, interval_cell, joined
-from evalpipe.results import Estimate, History, Keyed, PastRun
+from evalpipe.results.document import Estimate, History, Keyed, PastRun
 
 Moment = tuple[float, str]  # a place on the axis, and its name
 Series = tuple[str, Style, Sequence[Estimate | None]]
@@ -131,7 +131,7 @@ def periods(view: View) -> Section | None:
         f"{numbers.estimate(highest)}{'; even these two intervals overlap' if overlap else ''}."
     )
     return Section(
-        "Over time", conclusion, [_charts(view, figures), Fold(f"Every {unit}", [table])]
+        "Over time", conclusion, [_charts(view, figures), Folded(f"Every {unit}", [table])]
     )
 
 
@@ -154,7 +154,7 @@ def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
     ]
     caption = view.caption(f"Every comparable run of {view.label(view.headline)}, latest first")
     table = Table(caption, ["Run", "Verdict", *map(view.metric_cell, metrics)], rows[::-1])
-    listing = Fold("Every run", [table])
+    listing = Folded("Every run", [table])
     # Repeats of one run would draw nothing but level lines.
     level = all(
         len({y for _, y in line.path}) == 1
@@ -214,13 +214,13 @@ def history(view: View) -> Section | None:
     past = view.document.history
     if past is None or not (past.trend or past.previous or past.notes):
         return None
-    parts: list[Part] = [Text(note) for note in past.notes]
+    parts: list[Part] = [Paragraph(note) for note in past.notes]
     parts += _trend(view, past.trend) if past.trend else []
     parts += [] if _is_repeat(past) else _moves(view, past)
     if past.drift and not _is_repeat(past):
         drifts = [f"{numbers.number(drift.psi, 2)} for {view.label(drift)}" for drift in past.drift]
         parts.append(
-            Text(
+            Paragraph(
                 "The population stability index (PSI), which measures how far the scores have "
                 f"shifted, is {listed(drifts, 8)}. "
                 "Under 0.1 is usually read as stable, and over 0.25 as a large shift."
@@ -239,5 +239,5 @@ def history(view: View) -> Section | None:
             Table("What changed since the previous run", ["What", "Before", "Now"], rows), 8
         )
     elif past.previous:
-        parts.append(Text("The config, the data and the library versions are unchanged."))
+        parts.append(Paragraph("The config, the data and the library versions are unchanged."))
     return Section("History", _history_conclusion(view, past), parts)

@@ -1,0 +1,1 @@
+"""One file for each analysis: what it needs, its records and its findings."""

@@ -1,0 +1,1 @@
+"""Single columns of text as numbers, dates and labels."""

@@ -1,0 +1,134 @@
+"""Dates in their usual spellings. Day and month order is read from the values, never guessed."""
+
+from datetime import datetime
+
+import polars as pl
+
+from evalpipe.data.parsing.spelling import BadValue, Spelling, text, without_gaps
+
+MOMENT = pl.Datetime("us")
+LOOKS_LIKE_A_DATE = (
+    r"^([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
+    r"|[0-9]{1,2}([-/.][0-9]{1,2}[-/.][0-9]{4}|/[0-9]{1,2}/[0-9]{2})"
+    r"|[0-9]{1,2}(st|nd|rd|th|\.)?[- ]MONTH,?[- ][0-9]{2,4}"
+    r"|MONTH [0-9]{1,2}(st|nd|rd|th)?,? [0-9]{4})([T, ]+[0-9]{1,2}:.*)?$"
+).replace("MONTH", "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*")
+
+_TWO_ORDERS = r"^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.][0-9]{2,4}\b"
+# Each shape's formats. The shape keeps a lenient parser from taking 01-02-03 for the year 1.
+_DAYS = {
+    r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}": ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"],
+    r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4}": ["{0}/{1}/%Y", "{0}-{1}-%Y", "{0}.{1}.%Y"],
+    r"[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{2}": ["{0}/{1}/%y", "{0}.{1}.%y"],
+    r"[0-9]{1,2}[- ][A-Za-z]+[- ][0-9]{4}": ["%d %B %Y", "%d-%B-%Y"],
+    r"[0-9]{1,2}[- ][A-Za-z]+[- ][0-9]{2}": ["%d %B %y", "%d-%B-%y"],
+    r"[A-Za-z]+ [0-9]{1,2} [0-9]{4}": ["%B %d %Y"],
+    r"(19|20)[0-9]{6}": ["%Y%m%d"],
+}
+_CLOCKS = [
+    "",
+    " %H:%M:%S%.f",
+    " %H:%M",
+    " %H:%M:%S%.f%#z",
+    " %H:%M%#z",
+    " %I:%M:%S %p",
+    " %I:%M %p",
+]
+_WITHOUT_CLOCK = {r"^[0-9]{4}-[0-9]{2}$": "%Y-%m", r"^(19|20)[0-9]{2}$": "%Y", r"^1[0-9]{9}$": "%s"}
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+
+
+class AmbiguousOrder(BadValue):
+    """Every date reads both day first and month first."""
+
+
+def dates(values: pl.Series, spelling: Spelling) -> pl.Series:
+    """Datetimes with no zone (in UTC if they had one). Raises BadValue on anything else."""
+    parsed, unread = try_dates(values, spelling)
+    if unread.any():
+        raise BadValue(
+            values,
+            unread,
+            "which is not a date in a known form. Correct it, or set read.date_format (such as "
+            "'%d/%m/%Y', or 'excel' for a spreadsheet's day numbers).",
+        )
+    return parsed
+
+
+def try_dates(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series]:
+    """The values as datetimes, and a mask of those that are neither a date nor missing."""
+    if values.dtype in (pl.Date, pl.Datetime) or not values.count():
+        return _in_utc(values), pl.repeat(False, len(values), eager=True)
+    distinct = values.unique(maintain_order=True)
+    written = without_gaps(text(distinct, spelling))
+    parsed = _as_told(written, spelling.date_format)
+    rest = written.set(parsed.is_not_null(), None)
+    day_first = spelling.day_first if spelling.day_first is not None else day_comes_first(rest)
+    two_ways = rest.str.contains(_TWO_ORDERS)
+    if spelling.date_format:
+        rest = rest.set(two_ways, None)  # these had their chance: the other order is not tried
+    elif day_first is None and two_ways.any():
+        raise AmbiguousOrder(
+            values,
+            text(values, spelling).str.contains(_TWO_ORDERS),
+            "which may be day first or month first. Set read.date_format, such as '%d/%m/%Y' or "
+            "'%m/%d/%Y'.",
+        )
+    parsed = parsed.fill_null(_usual(rest, ("%d", "%m") if day_first else ("%m", "%d")))
+    unread = parsed.is_null() & written.is_not_null()
+    index = pl.int_range(len(distinct), eager=True)
+    position = values.replace_strict(distinct, index, return_dtype=pl.UInt32)
+    return parsed.gather(position).alias(values.name), unread.gather(position)
+
+
+def day_comes_first(written: pl.Series) -> bool | None:
+    """Which field the day is, going by the first date with a field above 12."""
+    fields = written.str.extract_groups(_TWO_ORDERS).struct.unnest().cast(pl.Int8)
+    telling = fields.filter(pl.max_horizontal(pl.all()) > 12)
+    return bool(telling.item(0, 0) > 12) if telling.height else None
+
+
+def _in_utc(moments: pl.Series) -> pl.Series:
+    if isinstance(moments.dtype, pl.Datetime) and moments.dtype.time_zone:
+        moments = moments.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return moments.cast(MOMENT)
+
+
+def _parse(written: pl.Series, form: str) -> pl.Series:
+    return _in_utc(written.str.to_datetime(form, strict=False, time_unit="us"))
+
+
+def _as_told(written: pl.Series, form: str | None) -> pl.Series:
+    if form is None:
+        return written.clear(len(written)).cast(MOMENT)
+    if form == "excel":
+        seconds = (pl.lit(written).cast(pl.Float64, strict=False) * 86_400).round()
+        moments = pl.lit(_SPREADSHEET_EPOCH) + pl.duration(seconds=seconds.cast(int, strict=False))
+        return pl.select(moments).to_series()
+    try:
+        return _parse(written, form)
+    except pl.exceptions.PolarsError as error:
+        complaint = f"and read.date_format cannot be applied: {str(error).splitlines()[0]}."
+        raise BadValue(written, written.is_not_null(), complaint) from None
+
+
+def _usual(written: pl.Series, order: tuple[str, str]) -> pl.Series:
+    plain = (
+        written.str.replace(r"([0-9])T([0-9])", "${1} ${2}")
+        .str.replace(r"^([0-9]+)\.0$", "${1}")
+        .str.replace(r"([0-9])(st|nd|rd|th|\.),? ", "${1} ")
+        .str.replace_all(", ", " ", literal=True)
+        .str.replace(r" ?(UTC|GMT)$", "Z")
+    )
+    forms = {shape: [form] for shape, form in _WITHOUT_CLOCK.items()}
+    for shape, days in _DAYS.items():
+        forms[f"^{shape}( |$)"] = [day.format(*order) + clock for day in days for clock in _CLOCKS]
+    parsed = _as_told(plain, None)
+    for shape, candidates in forms.items():
+        pending = plain.set(~plain.str.contains(shape), None)
+        for form in candidates:
+            if pending.null_count() == len(pending):
+                break
+            parsed = parsed.fill_null(_parse(pending, form))
+            pending = pending.set(parsed.is_not_null(), None)
+    return parsed

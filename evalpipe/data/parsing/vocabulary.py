@@ -1,0 +1,62 @@
+"""The distinct values of a column of labels or levels, with spellings of one value merged."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from evalpipe.data.parsing.spelling import meaning, tidy
+
+# Pairs of labels in which either implies the other, by their `meaning`.
+OPPOSITES = [
+    ("0", "1"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("f", "t"),
+    ("negative", "positive"),
+    ("neg", "pos"),
+]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    counts: Counter[str]  # by name, which is the commonest spelling
+    names: dict[str, str]  # of each spelling
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, spellings: Mapping[str, int], column: str, apart: Collection[str] = ()
+    ) -> "Vocabulary":
+        """`apart` are names that the config tells apart, so they are never merged."""
+        groups: dict[str, Counter[str]] = defaultdict(Counter)
+        for spelled, count in sorted(spellings.items()):
+            groups[meaning(spelled)][tidy(spelled)] += count
+        name_of: dict[str, str] = {}
+        notes = []
+        for key, forms in groups.items():
+            if len(forms.keys() & set(apart)) > 1 or _case_is_the_point(key, len(groups)):
+                name_of |= {form: form for form in forms}
+                continue
+            name, *others = (form for form, _ in forms.most_common())
+            name_of |= dict.fromkeys(forms, name)
+            if others:
+                notes.append(f"In {column!r}, {', '.join(map(repr, others))} was read as {name!r}.")
+        names = {spelled: name_of[tidy(spelled)] for spelled in spellings}
+        counts: Counter[str] = Counter()
+        for spelled, count in spellings.items():
+            counts[names[spelled]] += count
+        return cls(counts, names, notes[:5])
+
+
+def find(written: str, names: Collection[str]) -> str | None:
+    """The one name that `written` is a spelling of."""
+    if tidy(written) in names:
+        return tidy(written)
+    matches = [name for name in names if meaning(name) == meaning(written)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _case_is_the_point(key: str, values: int) -> bool:
+    """Among short codes, such as letters or the genotypes AA, Aa and aa, case is no accident."""
+    answer = any(key in pair for pair in OPPOSITES)
+    return len(key) <= 2 and key.isalpha() and values != 2 and not (answer and values <= 3)

@@ -1,0 +1,65 @@
+"""Where the rows went, in words."""
+
+from collections import Counter
+
+from evalpipe.data.prepare.profile import Profile
+from evalpipe.data.prepare.selection import Span
+from evalpipe.errors import InputError
+from evalpipe.numbers import counted, percent
+from evalpipe.results.document import Finding, Severity
+
+_EXCLUSIONS = {
+    "where": "left out by the where condition",
+    "window": "outside the window",
+    "weight": "of weight 0, which count in no figure",
+}
+
+
+def exclusion_notes(profile: Profile, span: Span | None) -> list[str]:
+    notes = []
+    if span:
+        start, end = span
+        after = f"after {start:%Y-%m-%d %H:%M} and " if start else ""
+        notes.append(f"The window is {after}up to {end:%Y-%m-%d %H:%M}.")
+    if profile.excluded:
+        notes.append(f"Excluded: {_excluded(profile.excluded)}.")
+    return notes
+
+
+def dropped_findings(profile: Profile, usable: int) -> list[Finding]:
+    if not (dropped := profile.dropped.total()):
+        return []
+    share = dropped / (dropped + usable)
+    severity: Severity = "warning" if share >= 0.01 else "info"
+    return [
+        Finding(
+            code="rows-dropped",
+            severity=severity,
+            message=f"{dropped:,} of {dropped + usable:,} rows ({percent(share, 1)}) could not be "
+            f"evaluated: {_dropped(profile.dropped)}.",
+            advice="Find out why these values are missing. If the rows differ from the rest, as "
+            "when only flagged cases get a label, the figures do not describe all the data.",
+        )
+    ]
+
+
+def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:
+    if not (read := sum(profile.read)):
+        return InputError(f"There are no rows in {source}, only column names.", ("dataset",))
+    causes = exclusion_notes(profile, span)
+    if profile.dropped:
+        causes.append(f"Dropped: {_dropped(profile.dropped)}.")
+    return InputError(
+        f"None of the {read:,} rows in {source} can be evaluated. {' '.join(causes)}", ("dataset",)
+    )
+
+
+def _excluded(counts: Counter[str]) -> str:
+    return "; ".join(
+        f"{counted(counts[key], 'row')} {why}" for key, why in _EXCLUSIONS.items() if counts[key]
+    )
+
+
+def _dropped(counts: Counter[str]) -> str:
+    ordered = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return ", ".join(f"{count:,} with {cause}" for cause, count in ordered)

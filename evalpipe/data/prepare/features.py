@@ -1,0 +1,69 @@
+"""Features with clean types. They are typed on the whole table, which is always in memory."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import polars as pl
+
+from evalpipe.config.schema import Config, Preprocess
+from evalpipe.data.parsing.inference import stray_word, typed
+from evalpipe.data.parsing.numbers import refuse_infinite
+from evalpipe.data.parsing.spelling import BadValue, Spelling, text
+from evalpipe.data.parsing.vocabulary import Vocabulary
+from evalpipe.data.prepare.labels import MOST_CLASSES
+from evalpipe.data.prepare.profile import Values
+from evalpipe.data.prepare.rows import RowReader, is_plain, shared_spelling
+from evalpipe.data.tables import ROW
+from evalpipe.errors import InputError, Problem
+
+
+def with_features(
+    config: Config, frames: Sequence[pl.DataFrame], readers: Sequence[RowReader], starts: list[int]
+) -> tuple[pl.DataFrame, list[str], list[str]]:
+    """The pieces' frames as one, the features in it, and notes."""
+    features = readers[0].roles.features
+    nested = [name for name in features if not all(is_plain(each[name]) for each in frames)]
+    notes = [f"{name!r} holds lists, records or bytes, so it is not a feature." for name in nested]
+    features = [name for name in features if name not in nested]
+    frame = pl.concat([each.drop(nested) for each in frames], how="vertical_relaxed")
+    categorical = {
+        name
+        for model in config.models.values()
+        if isinstance(model.preprocess, Preprocess)
+        for name in model.preprocess.categorical
+    }
+    columns, problems = [], []
+    for name in features:
+        spelling = shared_spelling(readers, name)
+        try:
+            columns.append(feature(frame[name], spelling, notes, categorical=name in categorical))
+        except BadValue as bad:
+            row = frame[ROW][bad.index]
+            piece = bisect_right(starts, row) - 1
+            where = readers[piece].piece.locate(row - starts[piece])
+            cure = "To do without the column, add it to dataset.exclude."
+            problems.append(Problem(f"{where}: {bad} {cure}", ("dataset",)))
+    if problems:
+        raise InputError(problems[:10])
+    return frame.with_columns(columns), features, notes
+
+
+def feature(
+    values: pl.Series, spelling: Spelling, notes: list[str], *, categorical: bool = False
+) -> pl.Series:
+    try:
+        clean = typed(values, spelling)
+    except BadValue:
+        if not categorical:
+            raise
+        clean = text(values, spelling)
+    refuse_infinite(clean, values)
+    if clean.dtype != pl.String or clean.n_unique() > MOST_CLASSES:
+        return clean
+    if not categorical and (word := stray_word(clean)) is not None:
+        notes.append(f"{values.name!r} holds {word!r}, so its numbers were read as categories.")
+    vocabulary = Vocabulary.of(Values.of(clean).counts, values.name)
+    notes += vocabulary.notes
+    return (
+        clean.replace(vocabulary.names) if len(vocabulary.counts) < len(vocabulary.names) else clean
+    )

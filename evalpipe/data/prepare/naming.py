@@ -1,0 +1,39 @@
+"""`dataset.names`: words for labels such as 0 and 1, put on once no label remains to be read."""
+
+from dataclasses import replace
+
+from evalpipe.config.schema import Config
+from evalpipe.data.parsing.spelling import tidy
+from evalpipe.data.parsing.vocabulary import find
+from evalpipe.data.tables import Dataset
+from evalpipe.errors import InputError, suggest
+
+_NAMES = ("dataset", "names")
+
+
+def with_class_names(config: Config, dataset: Dataset) -> Dataset:
+    if not config.dataset.names:
+        return dataset
+    summary = dataset.summary
+    labels = {written: find(written, summary.classes) for written in config.dataset.names}
+    given: dict[str, str] = {}
+    for written, name in config.dataset.names.items():
+        label = labels[written]
+        if label is None:
+            if set(labels.values()) > set(summary.classes):
+                continue  # no slip, since every class has its name: this batch lacks one
+            cure = suggest(written, summary.classes)
+            raise InputError(f"No label is {written!r}. {cure}", (*_NAMES, written))
+        if label in given or not tidy(name):
+            raise InputError(f"Give the label {label!r} one name.", (*_NAMES, written))
+        given[label] = tidy(name)
+    classes = [given.get(label, label) for label in summary.classes]
+    if len(set(classes)) < len(classes):
+        raise InputError("Two classes would share a name. Give each its own.", _NAMES)
+    key = ", ".join(f"“{name}” is “{label}”" for label, name in given.items())
+    renamed = {
+        "classes": classes,
+        "positive": given.get(summary.positive or "", summary.positive),
+        "notes": [*summary.notes, f"In the data, {key}."],
+    }
+    return replace(dataset, summary=summary.model_copy(update=renamed))

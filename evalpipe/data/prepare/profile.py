@@ -1,0 +1,167 @@
+"""Passes over the rows, and what the first learns. Profiles of pieces add up to the table's."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import partial
+from itertools import accumulate
+from typing import TypeVar
+
+import polars as pl
+
+from evalpipe.config.schema import Config
+from evalpipe.data.parsing.distinct import value_counts
+from evalpipe.data.parsing.spelling import Spelling, as_key
+from evalpipe.data.prepare.rows import (
+    RowReader,
+    UsableRows,
+    predicted_column,
+    score_column,
+    slice_column,
+)
+from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME
+from evalpipe.workers import Workers
+
+# Well above the limit on classes and levels, since several spellings may be one value.
+MOST_VALUES = 5_000
+_GLANCE = 4 * MOST_VALUES
+
+Found = TypeVar("Found")
+Step = Callable[[RowReader, UsableRows], Found]
+
+
+class Passes:
+    """Passes over the pieces, whether their rows are held in memory or read again each time."""
+
+    def __init__(self, readers: Sequence[RowReader], workers: Workers, *, hold: bool) -> None:
+        self.readers = readers
+        self._workers = workers
+        self._held = [reader.rows() for reader in readers] if hold else None
+
+    def map(self, step: Step[Found], label: str) -> Iterator[Found]:
+        if self._held is None:
+            return self._workers.map(partial(_read_and_apply, step), self.readers, label)
+        return map(step, self.readers, self._held)
+
+    def drain(self) -> Iterator[tuple[RowReader, UsableRows]]:
+        """A last pass, in this process, that lets go of each piece as it moves on."""
+        for reader in self.readers:
+            yield reader, self._held.pop(0) if self._held else reader.rows()
+
+
+def _read_and_apply(step: Step[Found], reader: RowReader) -> Found:
+    return step(reader, reader.rows())
+
+
+@dataclass
+class Values:
+    """A column's values as text, with their counts. Past MOST_VALUES it holds only examples."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    missing: int = 0
+    overflowed: bool = False
+
+    @classmethod
+    def of(cls, values: pl.Series) -> "Values":
+        glance = values.head(_GLANCE)
+        # A glance settles it for a continuous column, which would be slow to count.
+        counted = glance if glance.n_unique() > MOST_VALUES + 1 else values
+        table = value_counts(counted)
+        shown = table.sort("value").head(MOST_VALUES)
+        return cls(Counter(dict(shown.rows())), values.null_count(), table.height > MOST_VALUES)
+
+    def add(self, other: "Values") -> None:
+        if not self.overflowed:
+            self.counts += other.counts
+        self.missing += other.missing
+        self.overflowed |= other.overflowed or len(self.counts) > MOST_VALUES
+
+
+@dataclass
+class Profile:
+    """Values, times and groups are those of the labelled rows, unless named otherwise."""
+
+    read: list[int] = field(default_factory=list)  # rows in each piece
+    kept: list[int] = field(default_factory=list)
+    matched: int = 0
+    excluded: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)
+    labels_read: set[str] = field(default_factory=set)
+    markers: set[tuple[str, str]] = field(default_factory=set)
+    values: dict[str, Values] = field(default_factory=dict)
+    # The lowest and highest score of each column, and of the row sums of each model's map.
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    moments: list[datetime] = field(default_factory=list)  # each piece's first and last
+    days: set[date] = field(default_factory=set)
+    groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    unlabelled_groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+
+    @property
+    def starts(self) -> list[int]:
+        """For each piece, the rows read before it."""
+        return [0, *accumulate(self.read[:-1])]
+
+    def add(self, other: "Profile") -> None:
+        self.read += other.read
+        self.kept += other.kept
+        self.matched += other.matched
+        self.excluded += other.excluded
+        self.dropped += other.dropped
+        self.labels_read |= other.labels_read
+        self.markers |= other.markers
+        for name, values in other.values.items():
+            self.values.setdefault(name, Values()).add(values)
+        for name, (low, high) in other.ranges.items():
+            lowest, highest = self.ranges.get(name, (low, high))
+            self.ranges[name] = min(low, lowest), max(high, highest)
+        self.moments += other.moments
+        self.days |= other.days
+        self.groups = _union(self.groups, other.groups)
+        self.unlabelled_groups = _union(self.unlabelled_groups, other.unlabelled_groups)
+
+
+def sum_column(model: str) -> str:
+    return f"__sum {model}"
+
+
+def labelled(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.drop_nulls(LABEL) if frame[LABEL].has_nulls() else frame
+
+
+def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile:
+    roles, frame, judged = reader.roles, rows.frame, labelled(rows.frame)
+    profile = Profile(
+        read=[rows.read],
+        kept=[frame.height],
+        matched=rows.matched,
+        excluded=rows.excluded,
+        dropped=rows.dropped,
+        labels_read=rows.labels_read,
+        markers=rows.markers,
+    )
+    for name in (LABEL, *map(slice_column, roles.slices), *([IS_TEST] if roles.split else [])):
+        profile.values[name] = Values.of(judged[name])
+    for name in map(predicted_column, roles.predictions):
+        profile.values[name] = Values.of(frame[name])
+    if frame.height:
+        scores = [frame[score_column(name)] for name in roles.scores]
+        for name, model in config.models.items():
+            if isinstance(model.scores, dict):
+                each = frame.select(
+                    frame[score_column(c)].alias(k) for k, c in model.scores.items()
+                )
+                scores.append(each.sum_horizontal().alias(sum_column(name)))
+        profile.ranges = {column.name: (column.min(), column.max()) for column in scores}  # type: ignore[misc]
+    if roles.time and judged.height:
+        profile.moments = [judged[TIME].min(), judged[TIME].max()]  # type: ignore[list-item]
+        profile.days = set(judged[TIME].dt.date().unique())
+    if roles.group:
+        profile.groups = as_key(judged[GROUP].unique(), Spelling())
+        unlabelled = frame[GROUP].filter(frame[LABEL].is_null())
+        profile.unlabelled_groups = as_key(unlabelled.unique(), Spelling())
+    return profile
+
+
+def _union(first: pl.Series, second: pl.Series) -> pl.Series:
+    return pl.concat([first, second]).unique() if len(second) else first

@@ -1,0 +1,180 @@
+"""Which column of the data plays which part."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from evalpipe.config.schema import Config, Rule
+from evalpipe.data.prepare.selection import condition_columns
+from evalpipe.data.readers.pieces import is_unnamed, matching
+from evalpipe.data.readers.sources import BUILTIN_TARGET, Sources, split_method
+from evalpipe.errors import InputError, KeyPath, Problem, suggest
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns by the names the config gives them. Each piece matches those to its own header."""
+
+    target: str
+    weight: str | None
+    group: str | None
+    time: str | None
+    split: str | None
+    scores: list[str]
+    predictions: list[str]
+    slices: list[str]
+    condition: list[str]
+    features: list[str]
+    listed_features: bool
+    joined: list[str]  # those that come from the join's file
+    ranks_unlabelled: bool
+
+    @property
+    def single(self) -> list[str]:
+        named = (self.target, self.weight, self.group, self.time, self.split)
+        return [name for name in named if name is not None]
+
+    @property
+    def columns(self) -> list[str]:
+        several = self.scores + self.predictions + self.slices + self.condition + self.features
+        return list(dict.fromkeys(self.single + several))
+
+
+def mentions(config: Config) -> Iterator[tuple[str, KeyPath]]:
+    """Every column that the config names, with the key that names it."""
+    dataset = config.dataset
+    yield _target(config), ("dataset", "target")
+    for key in ("weight", "group", "time"):
+        if name := getattr(dataset, key):
+            yield name, ("dataset", key)
+    if split_method(config) == "column":
+        yield config.split.column or "", ("split", "column")
+    for label, model in config.models.items():
+        if isinstance(model.scores, dict):
+            for class_name, name in model.scores.items():
+                yield name, ("models", label, "scores", class_name)
+        elif model.scores:
+            yield model.scores, ("models", label, "scores")
+        if model.predictions:
+            yield model.predictions, ("models", label, "predictions")
+    for position, division in enumerate(config.slices):
+        yield from ((name, ("slices", position)) for name in division.columns)
+    for key in ("features", "exclude"):
+        for position, name in enumerate(getattr(dataset, key) or []):
+            yield name, ("dataset", key, position)
+    yield from ((name, ("dataset", "where")) for name in condition_columns(dataset.where))
+    if dataset.join:
+        yield from ((name, ("dataset", "join", "key")) for name in dataset.join.key)
+
+
+def assign_roles(config: Config, sources: Sources) -> tuple[Roles, list[str]]:
+    """The roles, and notes on what was matched or left out. Raises for every column not found."""
+    dataset, main = config.dataset, sources.main.columns
+    second = sources.joined.columns if sources.joined else []
+    available = [*main, *(name for name in second if not matching(name, main))]
+    found, notes = _find_all(config, sources, available)
+    target, keys = _target(config), dataset.join.key if dataset.join else []
+    scores, predictions = _outputs(config)
+    _check_target_is_apart(config, found)
+
+    features: list[str] = []
+    if any(model.estimator or model.file for model in config.models.values()):
+        taken = [target, dataset.weight, dataset.group, dataset.time, *keys, *scores, *predictions]
+        used = {found[name] for name in taken if name}
+        used.update(matching(config.split.column or "", available))
+        excluded = {found[name] for name in dataset.exclude}
+        numbering = [name for name in available if is_unnamed(name)]
+        if dataset.features is None:
+            features = [name for name in available if name not in {*used, *excluded, *numbering}]
+            if numbering:
+                notes.append(f"Columns with no name are not features: {', '.join(numbering)}.")
+        else:
+            listed = {found[name]: name for name in dataset.features}
+            features = [name for column, name in listed.items() if column not in excluded]
+        if not features:
+            raise InputError("No column is left to be a feature.", ("dataset", "features"))
+
+    named = [name for name in dict.fromkeys([*found, *features]) if name not in keys]
+    joined = [n for n in named if matching(n, second) and (n == target or not matching(n, main))]
+    if sources.joined and target in joined and matching(target, main):
+        notes.append(f"Both files have {target!r}; it was read from {sources.joined.description}.")
+    roles = Roles(
+        target=target,
+        weight=dataset.weight,
+        group=dataset.group,
+        time=dataset.time,
+        split=config.split.column if split_method(config) == "column" else None,
+        scores=scores,
+        predictions=predictions,
+        slices=list(dict.fromkeys(name for each in config.slices for name in each.columns)),
+        condition=condition_columns(dataset.where),
+        features=features,
+        listed_features=dataset.features is not None,
+        joined=joined,
+        ranks_unlabelled=any(
+            isinstance(rule, Rule) and rule.top is not None
+            for model in config.models
+            for rule in config.thresholds_for(model).values()
+        ),
+    )
+    return roles, notes
+
+
+def _target(config: Config) -> str:
+    dataset = config.dataset
+    if dataset.target is None and dataset.builtin is None:
+        raise InputError("Name the column that holds the labels.", ("dataset", "target"))
+    return dataset.target or BUILTIN_TARGET
+
+
+def _outputs(config: Config) -> tuple[list[str], list[str]]:
+    named = [(name, at[2]) for name, at in mentions(config) if at[0] == "models"]
+    scores = dict.fromkeys(name for name, key in named if key == "scores")
+    return list(scores), list(dict.fromkeys(name for name, key in named if key == "predictions"))
+
+
+def _find_all(
+    config: Config, sources: Sources, available: Sequence[str]
+) -> tuple[dict[str, str], list[str]]:
+    found: dict[str, str] = {}
+    problems = []
+    for name, at in mentions(config):
+        matches = matching(name, available)
+        if not matches and f"{name} [2]" in available:
+            matches = [column for column in available if column.startswith(f"{name} [")]
+        if len(matches) == 1:
+            found[name] = matches[0]
+        elif matches:
+            choices = " or ".join(map(repr, matches))
+            problems.append(Problem(f"{name!r} could be {choices}. Write the one you mean.", at))
+        else:
+            problems.append(Problem(_not_found(name, at, sources, available), at))
+    if problems:
+        raise InputError(problems)
+    return found, [
+        f"The column {column!r} was taken for {name!r}."
+        for name, column in found.items()
+        if name != column
+    ]
+
+
+def _not_found(name: str, at: KeyPath, sources: Sources, available: Sequence[str]) -> str:
+    tables = [table for table in (sources.main, sources.joined) if table]
+    where = " or ".join(table.description for table in tables)
+    sentences = [f"There is no column {name!r} in {where}.", suggest(name, available)]
+    sentences += [table.hint for table in tables]
+    if any(re.fullmatch(r"-?[\d.,]+", column) for column in available):
+        sentences.append("If the file has no header, name its columns in read.columns.")
+    if at == ("dataset", "where"):
+        sentences.append("In SQL, text goes in single quotes and column names in double quotes.")
+    return " ".join(filter(None, sentences))
+
+
+def _check_target_is_apart(config: Config, found: dict[str, str]) -> None:
+    problems = [
+        Problem(f"{name!r} is the target, so the model would be handed the answer. Remove it.", at)
+        for name, at in mentions(config)
+        if found[name] == found[_target(config)] and (at[0] == "models" or at[1] == "features")
+    ]
+    if problems:
+        raise InputError(problems)

@@ -1,0 +1,268 @@
+"""From one piece to its usable rows: joined, selected, parsed, and counted where left out."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from evalpipe.data.parsing.dates import AmbiguousOrder, dates, try_dates
+from evalpipe.data.parsing.identifiers import is_text
+from evalpipe.data.parsing.inference import typed
+from evalpipe.data.parsing.numbers import numbers, refuse_infinite
+from evalpipe.data.parsing.spelling import BadValue, Spelling, text
+from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
+from evalpipe.data.prepare.roles import Roles
+from evalpipe.data.prepare.selection import Span, meets
+from evalpipe.data.readers.files import read_piece
+from evalpipe.data.readers.fingerprint import frame_digest
+from evalpipe.data.readers.pieces import Piece, Wanted
+from evalpipe.data.tables import GROUP, IS_TEST, LABEL, ROW, TIME, WEIGHT
+from evalpipe.errors import InputError
+
+KEY = "__key "  # before the name of a join key that is kept to identify the rows
+_LABELS_REMEMBERED = 10
+
+
+def score_column(name: str) -> str:
+    return f"__score {name}"
+
+
+def predicted_column(name: str) -> str:
+    return f"__predicted {name}"
+
+
+def slice_column(name: str) -> str:
+    return f"__slice {name}"
+
+
+class UnsettledDates(InputError):
+    """A piece's dates read both ways. Another piece may show which is meant."""
+
+
+@dataclass(frozen=True)
+class UsableRows:
+    """Numbers and times are parsed; labels, groups, slices and features are as the file has them.
+
+    ROW, the position in the piece, is there only beside features or to identify the rows.
+    """
+
+    frame: pl.DataFrame
+    read: int
+    excluded: Counter[str]
+    dropped: Counter[str]  # each row under the first cause that applies
+    matched: int
+    labels_read: set[str]  # a few, from before any row was left out
+    markers: set[tuple[str, str]]  # slice columns, and the text in them that was read as missing
+
+
+@dataclass(frozen=True)
+class RowReader:
+    piece: Piece
+    roles: Roles
+    where: str | None
+    lookup: JoinedColumns | None
+    unmatched: str | None
+    is_test: bool | None  # under the `file` split
+    identify: bool
+    span: Span | None = None
+    day_first: bool | None = None
+
+    def rows(self) -> UsableRows:
+        roles = self.roles
+        frame = self.read(self._wanted())
+        read, matched = frame.height, int(frame[MATCHED].sum()) if self.lookup else 0
+        labels = self._present(frame[roles.target])
+        if self.unmatched is not None:
+            labels = labels.cast(pl.String).set(~frame[MATCHED], self.unmatched)
+        frame = frame.with_columns(labels.alias(LABEL)).with_row_index(ROW)
+
+        excluded: Counter[str] = Counter()
+        frame = self._selected(frame, excluded)
+        parsed = self._parsed(frame)
+        if roles.weight:
+            parsed = _without(parsed, parsed[WEIGHT] == 0, excluded, "weight")
+        dropped: Counter[str] = Counter()
+        parsed = self._complete(parsed, dropped).drop(MATCHED, strict=False)
+
+        labels_read: set[str] = set()
+        if excluded or dropped:
+            labels_read.update(
+                labels.drop_nulls().unique().sort().head(_LABELS_REMEMBERED).cast(str)
+            )
+        markers = set()
+        for name in roles.slices:
+            values = parsed[slice_column(name)]
+            absent = self._absent(values)
+            markers |= {(name, marker) for marker in absent.cast(str) if marker.strip().isalpha()}
+            parsed = parsed.with_columns(_nulled(values, absent))
+        parsed = parsed if roles.features or self.identify else parsed.drop(ROW)
+        return UsableRows(parsed, read, excluded, dropped, matched, labels_read, markers)
+
+    def read(self, wanted: Wanted) -> pl.DataFrame:
+        """Columns as the files have them, the joined ones included."""
+        own = {name: kind for name, kind in wanted.items() if name not in self.roles.joined}
+        if self.lookup is None:
+            return read_piece(self.piece, own)
+        frame = read_piece(self.piece, own | dict.fromkeys(self.lookup.key))
+        return self.lookup.attach(frame, self.piece.spelling)
+
+    def digest(self) -> str:
+        frame = self.read(dict.fromkeys(self.roles.columns))
+        return frame_digest(frame.select(column for column in frame if is_plain(column)))
+
+    def times(self) -> pl.Series:
+        """Every readable value of the time column, before any row is left out."""
+        name = self.roles.time or ""
+        with self._located(None):
+            return try_dates(self.read({name: None})[name], self.spelling(name))[0]
+
+    def spelling(self, column: str) -> Spelling:
+        source = self.lookup if self.lookup and column in self.roles.joined else self.piece
+        return replace(source.spelling, day_first=self.day_first)
+
+    def _wanted(self) -> Wanted:
+        roles = self.roles
+        coded = [roles.target, *roles.predictions, *roles.slices]
+        numeric = [*roles.scores, *filter(None, [roles.weight])]
+        untouched = [roles.group, roles.time, *roles.condition, *roles.features]
+        wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(roles.columns)
+        wanted |= {name: pl.Categorical for name in coded if name not in untouched + numeric}
+        return wanted | {name: pl.Float64 for name in numeric if name not in coded}
+
+    def _selected(self, frame: pl.DataFrame, excluded: Counter[str]) -> pl.DataFrame:
+        roles = self.roles
+        for name in set(roles.columns) - set(() if roles.listed_features else roles.features):
+            if not is_plain(frame[name]):
+                raise InputError(
+                    f"{name!r} in {self.piece.origin} holds lists, records or bytes. "
+                    "Give each number or label a column of its own."
+                )
+        if self.where:
+            with self._located(frame):
+                columns = pl.DataFrame(typed(frame[n], self.spelling(n)) for n in roles.condition)
+            as_text = {
+                name: text(frame[name], self.spelling(name))
+                for name in roles.condition
+                if frame[name].dtype == pl.String and columns[name].dtype.is_numeric()
+            }
+            frame = _without(frame, ~meets(self.where, columns, as_text), excluded, "where")
+        if roles.time:
+            with self._located(frame):
+                times = dates(frame[roles.time], self.spelling(roles.time))
+            frame = frame.with_columns(times.alias(TIME))
+            if self.span:
+                start, end = self.span
+                outside = (times > end) | (times <= start) if start else times > end
+                frame = _without(frame, outside, excluded, "window")
+        return frame
+
+    def _parsed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        roles = self.roles
+        columns = [frame[name] for name in (ROW, LABEL, TIME, MATCHED) if name in frame.columns]
+        with self._located(frame):
+            columns += [
+                self._finite(frame[name]).alias(score_column(name)) for name in roles.scores
+            ]
+            if roles.weight:
+                weights = self._finite(frame[roles.weight])
+                if (negative := weights < 0).any():
+                    raise BadValue(
+                        weights, negative, "but a weight cannot be negative. Correct it."
+                    )
+                columns.append(weights.alias(WEIGHT))
+        columns += [self._present(frame[n]).alias(predicted_column(n)) for n in roles.predictions]
+        columns += [self._spelled(frame[name]).alias(slice_column(name)) for name in roles.slices]
+        if roles.group:
+            columns.append(self._present(frame[roles.group]).alias(GROUP))
+        if roles.split:
+            columns.append(frame[roles.split].alias(IS_TEST))
+        elif self.is_test is not None:
+            columns.append(pl.repeat(self.is_test, frame.height, eager=True).alias(IS_TEST))
+        if self.identify and self.lookup:
+            columns += [frame[name].alias(KEY + name) for name in self.lookup.key]
+        return pl.DataFrame(columns + [frame[name] for name in roles.features])
+
+    def _complete(self, frame: pl.DataFrame, dropped: Counter[str]) -> pl.DataFrame:
+        """Without the rows that lack something, except those that a `top` rule can still rank."""
+        roles = self.roles
+        needed = {f"no score in {name!r}": score_column(name) for name in roles.scores}
+        needed |= {
+            f"no prediction in {name!r}": predicted_column(name) for name in roles.predictions
+        }
+        for role, column in (("weight", WEIGHT), ("group", GROUP), ("time", TIME)):
+            if name := getattr(roles, role):
+                needed[f"no {role} in {name!r}"] = column
+        lacking = {cause: frame[column].is_null() for cause, column in needed.items()}
+        unlabelled = {f"no label in {roles.target!r}": frame[LABEL].is_null()}
+        if self.lookup and self.unmatched is None:
+            no_match = {f"no match in {self.lookup.description}": ~frame[MATCHED]}
+            unlabelled = no_match | unlabelled
+            lacking |= {} if roles.target in roles.joined else no_match
+
+        gone = unusable = pl.repeat(False, frame.height, eager=True)
+        for cause, mask in (unlabelled | lacking).items():
+            if count := int((mask & ~gone).sum()):
+                dropped[cause] = count
+            gone = gone | mask
+            if cause in lacking or not roles.ranks_unlabelled:
+                unusable = unusable | mask
+        return frame.filter(~unusable) if unusable.any() else frame
+
+    def _finite(self, values: pl.Series) -> pl.Series:
+        parsed = numbers(values, self.spelling(values.name))
+        refuse_infinite(parsed, values)
+        return parsed
+
+    def _spelled(self, values: pl.Series) -> pl.Series:
+        """Levels are found from text, where a stored 1.234 must not pass for thousands."""
+        spelling = self.spelling(values.name)
+        if spelling.decimal_comma and values.dtype.is_numeric():
+            return text(values, spelling).str.replace(".", ",", literal=True)
+        return values
+
+    def _absent(self, values: pl.Series) -> pl.Series:
+        """The distinct values that stand for a missing one."""
+        spelling = self.spelling(values.name.removeprefix(slice_column("")))
+        if values.dtype == pl.Null or not (spelling.missing or is_text(values)):
+            return values.clear()
+        distinct = values.drop_nulls().unique()
+        return distinct.filter(text(distinct, spelling).is_null())
+
+    def _present(self, values: pl.Series) -> pl.Series:
+        return _nulled(values, self._absent(values))
+
+    @contextmanager
+    def _located(self, frame: pl.DataFrame | None) -> Iterator[None]:
+        try:
+            yield
+        except BadValue as bad:
+            row = bad.index if frame is None else frame[ROW][bad.index]
+            error = UnsettledDates if isinstance(bad, AmbiguousOrder) else InputError
+            raise error(f"{self.piece.locate(row)}: {bad}") from None
+
+
+def shared_spelling(readers: Sequence[RowReader], column: str) -> Spelling:
+    """The spelling of a column that is read whole. Where files differ, the values decide."""
+    first, *rest = (reader.spelling(column) for reader in readers)
+    return replace(first, decimal_comma=None) if any(each != first for each in rest) else first
+
+
+def is_plain(values: pl.Series) -> bool:
+    return not (values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object))
+
+
+def _nulled(values: pl.Series, absent: pl.Series) -> pl.Series:
+    if values.dtype.is_float() and values.is_nan().any():
+        values = values.fill_nan(None)
+    if absent.is_empty():
+        return values.shrink_dtype() if values.dtype.is_integer() else values
+    return pl.select(pl.when(~values.is_in(absent.implode())).then(values)).to_series()
+
+
+def _without(frame: pl.DataFrame, mask: pl.Series, counts: Counter[str], why: str) -> pl.DataFrame:
+    if not (count := int(mask.sum())):
+        return frame
+    counts[why] = count
+    return frame.filter(~mask.fill_null(False))

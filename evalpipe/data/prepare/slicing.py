@@ -1,0 +1,230 @@
+"""The levels of each slice and the periods of `dataset.time`, and which one each row is in."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.schema import Period, Slice
+from evalpipe.data.parsing.bins import bin_names, number_name, quantile_edges
+from evalpipe.data.parsing.distinct import recode
+from evalpipe.data.parsing.inference import typed
+from evalpipe.data.parsing.numbers import numbers
+from evalpipe.data.parsing.spelling import BadValue, in_order
+from evalpipe.data.parsing.vocabulary import Vocabulary
+from evalpipe.data.prepare.profile import Passes, Profile, Values, labelled
+from evalpipe.data.prepare.rows import RowReader, UsableRows, shared_spelling, slice_column
+from evalpipe.data.tables import Slicing
+from evalpipe.errors import InputError, Problem
+
+MOST_LEVELS = 1_000
+MISSING_LEVEL = "(missing)"
+_UNBINNED = 20  # a numeric column with no more values than this keeps them as its levels
+_DEFAULT_BINS = 4
+_SAMPLE = 200_000
+# The longest spans that are shown by day and by week.
+_BY_DAY, _BY_WEEK = timedelta(days=31), timedelta(weeks=26)
+
+
+@dataclass(frozen=True)
+class SliceColumn:
+    """One column's levels, by `codes` of its spellings or else by `edges`. Missing comes last."""
+
+    column: str
+    levels: list[str]
+    codes: dict[str, int] | None = None
+    edges: Sequence[float] = ()
+
+    def code(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+        if self.codes is not None:
+            coded = recode(frame[slice_column(self.column)], self.codes.get)
+        else:
+            values = _numbers(self.column, frame, reader)
+            coded = pl.Series(self.edges, dtype=pl.Float64).search_sorted(values, side="right")
+            coded = coded.cast(pl.UInt16).set(values.is_null(), None)
+        return coded.fill_null(len(self.levels) - 1)
+
+
+@dataclass(frozen=True)
+class Division:
+    name: str
+    axes: list[SliceColumn]
+    cells: Sequence[int] = ()  # the combinations of levels that occur, ascending
+
+    @property
+    def column(self) -> str:
+        return f"__level {self.name}"
+
+    @property
+    def slicing(self) -> Slicing:
+        indices = np.unravel_index(list(self.cells), [len(axis.levels) for axis in self.axes])
+        names = [
+            [axis.levels[i] for i in each] for axis, each in zip(self.axes, indices, strict=True)
+        ]
+        levels = [" × ".join(parts) for parts in zip(*names, strict=True)]
+        return Slicing(self.name, self.column, levels)
+
+    def cell(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+        first, *rest = self.axes
+        cells = first.code(frame, reader)
+        for axis in rest:
+            cells = cells.cast(pl.Int64) * len(axis.levels) + axis.code(frame, reader)
+        return cells
+
+    def code(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+        cells = self.cell(frame, reader)
+        if len(self.axes) > 1 or self.cells[-1] >= len(self.cells):
+            cells = pl.Series(self.cells, dtype=cells.dtype).search_sorted(cells, side="left")
+        # Only an unlabelled row can be in no level, and no level's figures count it.
+        coded = cells.clip(upper_bound=len(self.cells) - 1).cast(pl.UInt16)
+        return coded.alias(self.column)
+
+
+def find_divisions(
+    slices: Sequence[Slice], profile: Profile, passes: Passes
+) -> tuple[list[Division], list[str]]:
+    """The divisions, and notes on how their values were read."""
+    notes = [
+        f"In {name!r}, {mark!r} was read as missing." for name, mark in sorted(profile.markers)
+    ]
+    divisions, problems = [], []
+    for position, spec in enumerate(slices):
+        try:
+            divisions.append(_division(spec, profile, passes, notes))
+        except InputError as error:
+            problems += [Problem(each.message, ("slices", position)) for each in error.problems]
+    if problems:
+        raise InputError(problems)
+    return divisions, list(dict.fromkeys(notes))
+
+
+def find_periods(days: Collection[date], chosen: Period | None) -> Slicing | None:
+    """None where there would be only one period, or where months would be too many to show."""
+    if not days:
+        return None
+    span = max(days) - min(days)
+    period = chosen or ("day" if span < _BY_DAY else "week" if span < _BY_WEEK else "month")
+    starts = sorted({_start(day, period) for day in days})
+    if chosen and len(starts) > MOST_LEVELS:
+        raise InputError(
+            f"The rows span {len(starts):,} {period}s; the limit is {MOST_LEVELS:,}. Choose a "
+            "longer period, or set a window.",
+            ("dataset", "period"),
+        )
+    if not 1 < len(starts) <= MOST_LEVELS:
+        return None
+    return Slicing(period, "__period", [start.isoformat() for start in starts])
+
+
+def period_codes(times: pl.Series, periods: Slicing) -> pl.Series:
+    later_starts = pl.Series(periods.levels[1:]).str.to_date().cast(times.dtype)
+    return later_starts.search_sorted(times, side="right").cast(pl.UInt16).alias(periods.column)
+
+
+def _start(day: date, period: Period) -> date:
+    if period == "month":
+        return day.replace(day=1)
+    return day - timedelta(days=day.weekday()) if period == "week" else day
+
+
+def _division(spec: Slice, profile: Profile, passes: Passes, notes: list[str]) -> Division:
+    axes = [_axis(column, spec, profile, passes, notes) for column in spec.columns]
+    division = Division(spec.name, axes)
+    if math.prod(len(axis.levels) for axis in axes) >= 2**63:
+        raise _too_many(spec.name)
+    if len(axes) == 1 and axes[0].codes is not None:
+        values = profile.values[slice_column(spec.columns[0])]
+        gaps = values.missing or len(axes[0].codes) < len(values.counts)
+        cells = set(range(len(axes[0].levels) - (not gaps)))
+    else:
+        cells = set().union(
+            *passes.map(partial(_cells, division), f"Finding levels of {spec.name}")
+        )
+    if len(cells) > MOST_LEVELS:
+        raise _too_many(spec.name)
+    return replace(division, cells=sorted(cells))
+
+
+def _axis(
+    column: str, spec: Slice, profile: Profile, passes: Passes, notes: list[str]
+) -> SliceColumn:
+    values = profile.values[slice_column(column)]
+    spellings = list(values.counts)
+    try:
+        read = typed(
+            pl.Series(column, spellings, pl.String), shared_spelling(passes.readers, column)
+        )
+    except BadValue as bad:
+        if spec.bins is not None or values.overflowed:
+            raise InputError(str(bad)) from None
+        read = pl.Series(spellings)
+    if read.dtype.is_numeric() and (spec.bins is not None or not _are_codes(values)):
+        few = spec.bins if isinstance(spec.bins, int) else _UNBINNED
+        if isinstance(spec.bins, list):
+            edges = sorted(set(spec.bins))
+        elif values.overflowed or read.drop_nulls().n_unique() > few:
+            edges = _quantiles(column, spec.bins or _DEFAULT_BINS, sum(profile.kept), passes)
+        else:
+            return _by_value(column, spellings, read)
+        return SliceColumn(column, [*bin_names(edges), MISSING_LEVEL], edges=edges)
+    if spec.bins is not None and len(spec.columns) == 1:
+        raise InputError(f"Only numbers can be binned, and {column!r} holds {spellings[0]!r}.")
+    if values.overflowed:
+        raise _too_many(column)
+    if read.dtype.is_temporal():
+        return _by_value(column, spellings, read)
+    vocabulary = Vocabulary.of(values.counts, column)
+    notes += vocabulary.notes
+    levels = in_order(vocabulary.counts.keys() - {MISSING_LEVEL})
+    position = {name: index for index, name in enumerate(levels)}
+    codes = {key: position[name] for key, name in vocabulary.names.items() if name in position}
+    return SliceColumn(column, [*levels, MISSING_LEVEL], codes)
+
+
+def _are_codes(values: Values) -> bool:
+    """Leading zeros, as in postcodes, mark digits that are not amounts."""
+    return any(spelled[0] == "0" and spelled.isdigit() for spelled in values.counts if spelled[1:])
+
+
+def _by_value(column: str, spellings: list[str], read: pl.Series) -> SliceColumn:
+    distinct = read.drop_nulls().unique().sort().to_list()
+    position = {value: index for index, value in enumerate(distinct)}
+    codes = {
+        s: position[value] for s, value in zip(spellings, read, strict=True) if value is not None
+    }
+    names = [number_name(value) if isinstance(value, float) else str(value) for value in distinct]
+    return SliceColumn(column, [*names, MISSING_LEVEL], codes)
+
+
+def _quantiles(column: str, bins: int, rows: int, passes: Passes) -> list[float]:
+    share = min(1, _SAMPLE / rows)
+    sample = pl.concat(passes.map(partial(_sample, column, share), f"Binning {column}"))
+    return quantile_edges(sample.to_numpy(), bins, len(sample) // (200 * bins) if share < 1 else 0)
+
+
+def _sample(column: str, share: float, reader: RowReader, rows: UsableRows) -> pl.Series:
+    values = _numbers(column, labelled(rows.frame), reader).drop_nulls()
+    chosen = np.random.default_rng(0).choice(len(values), math.ceil(share * len(values)), False)
+    return values.gather(chosen)
+
+
+def _cells(division: Division, reader: RowReader, rows: UsableRows) -> list[int]:
+    return division.cell(labelled(rows.frame), reader).unique().head(MOST_LEVELS + 1).to_list()
+
+
+def _numbers(column: str, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+    try:
+        return numbers(frame[slice_column(column)].alias(column), reader.spelling(column))
+    except BadValue as bad:
+        raise InputError(f"{reader.piece.origin}: {bad}") from None
+
+
+def _too_many(name: str) -> InputError:
+    return InputError(
+        f"{name!r} has more than {MOST_LEVELS:,} levels, the limit for a slice. Slice by a coarser "
+        "column, or set bins if it is a number."
+    )

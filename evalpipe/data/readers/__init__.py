@@ -1,0 +1,1 @@
+"""Each file format and database, as pieces of a table that can be read one at a time."""

@@ -1,0 +1,43 @@
+"""Which of the first rows of a text file or sheet is its header."""
+
+from collections.abc import Collection, Sequence
+
+from evalpipe.config.schema import Read
+from evalpipe.data.parsing.spelling import fold
+from evalpipe.data.readers.pieces import column_names
+from evalpipe.errors import InputError
+
+Row = Sequence[str]
+HEAD_ROWS = 100
+
+
+def find_header(
+    rows: Sequence[Row], expected: Collection[str], read: Read, origin: str
+) -> tuple[list[str], int]:
+    """The column names, and how many of the rows come before the data.
+
+    `rows` start after `read.skip_rows`. The header is the row with the most of the `expected`
+    names or, where none has any, the first that is about as full as the table below it.
+    """
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(filled):
+        below = " below the rows that read.skip_rows skips" if read.skip_rows else ""
+        raise InputError(f"{origin} is empty{below}. Check the export that wrote it.")
+    first = next(index for index, count in enumerate(filled) if count)
+    if read.columns is not None:
+        restated = list(map(fold, rows[first])) == list(map(fold, read.columns))
+        return column_names(read.columns), first + restated
+    if read.skip_rows is None:
+        full = next(index for index, count in enumerate(filled) if count > max(filled) / 2)
+        first = max([full, *range(len(rows))], key=lambda index: named(rows[index], expected))
+    return column_names(rows[first]), first + 1
+
+
+def named(row: Row, expected: Collection[str]) -> int:
+    return len(set(map(fold, row)) & set(map(fold, expected)))
+
+
+def title_notes(above: Sequence[Row], origin: str) -> list[str]:
+    count = sum(any(cell.strip() for cell in row) for row in above)
+    rows = "row" if count == 1 else f"{count} rows"
+    return [f"Skipped the {rows} above the header of {origin}."] if count else []

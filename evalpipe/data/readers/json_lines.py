@@ -1,0 +1,84 @@
+"""JSON Lines. Values are read as text, since a key may hold 1 in one line and true in the next."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from evalpipe.config.schema import Read
+from evalpipe.data.parsing.spelling import Spelling
+from evalpipe.data.readers.blocks import Block, TextFile, decode, split, text_start
+from evalpipe.data.readers.pieces import Piece, SourceTable, Wanted
+from evalpipe.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonPiece(Piece):
+    block: Block
+
+    def read(self, wanted: Wanted) -> pl.DataFrame:
+        schema = dict.fromkeys(wanted, pl.String)
+        # Once both are text, the number 1.234 cannot be told from the thousands in "1.234".
+        if not (decimal_comma := self.spelling.decimal_comma):
+            with suppress(pl.exceptions.ComputeError):
+                return pl.read_ndjson(self.block.read(), schema=schema)
+        rows = [
+            [_as_text(record.get(name), decimal_comma) for name in wanted]
+            for _, record in _records(self.block, self.origin)
+        ]
+        return pl.DataFrame(rows, schema=schema, orient="row")
+
+    def locate(self, index: int) -> str:
+        line, _ = next(islice(_records(self.block, self.origin), index, None))
+        return f"{self.origin}, line {line}"
+
+
+def open_json_lines(file: TextFile, origin: str, read: Read) -> SourceTable:
+    blocks = list(split(file, text_start(file), 1, quoted=False))
+    # A key that is left out while null, such as a label yet to mature, shows at one of the ends.
+    ends = dict.fromkeys([blocks[0], blocks[-1]])
+    columns = list(dict.fromkeys(key for block in ends for key in _keys(block, origin)))
+    if not columns:
+        raise InputError(f"{origin} is empty. Check the export that wrote it.")
+    spelling = Spelling.of(read, has_nulls=True)
+    pieces = [
+        JsonPiece(origin=origin, columns=columns, rows=block.lines, spelling=spelling, block=block)
+        for block in blocks
+    ]
+    return SourceTable(origin, pieces)
+
+
+def _keys(block: Block, origin: str) -> list[str]:
+    with suppress(pl.exceptions.PolarsError):
+        return pl.scan_ndjson(block.read(), infer_schema_length=None).collect_schema().names()
+    return list({key: None for _, record in _records(block, origin) for key in record})
+
+
+def _records(block: Block, origin: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The slow way, which accepts Python's NaN and can name a bad line."""
+    for line, data in enumerate(block.read().splitlines(), block.first_line):
+        if not data.strip():
+            continue
+        try:
+            record = json.loads(decode(data, origin, line))
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{origin}, line {line} is not a JSON object. JSON Lines has one whole object on "
+                "each line, with no array round them, commas between them or comments."
+            )
+        yield line, record
+
+
+def _as_text(value: object, decimal_comma: bool | None) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    written = json.dumps(value)
+    if decimal_comma and isinstance(value, float):
+        written = written.removesuffix(".0").replace(".", ",")
+    return None if written == "NaN" else written

@@ -1,0 +1,105 @@
+"""A table as pieces that can each be read alone, in any process. Every format ends here."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from evalpipe.data.parsing.spelling import Spelling, fold
+
+PIECE_ROWS = 2_000_000
+UNNAMED = "(unnamed)"
+
+Wanted = Mapping[str, type[pl.DataType] | None]
+"""Columns to read, each with the type that would be quickest to work on. A piece may ignore it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Piece(ABC):
+    origin: str  # the file's name, for messages
+    columns: Sequence[str]
+    rows: int  # at most: text files count lines
+    spelling: Spelling
+
+    @abstractmethod
+    def read(self, wanted: Wanted) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def locate(self, index: int) -> str:
+        """Where the user finds one of the rows that `read` returned."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FramePiece(Piece):
+    """Rows that are already in memory."""
+
+    frame: pl.DataFrame
+    row_numbers: Sequence[int]
+
+    def read(self, wanted: Wanted) -> pl.DataFrame:
+        return pl.DataFrame([self.frame[name] for name in wanted])
+
+    def locate(self, index: int) -> str:
+        return f"{self.origin}, row {self.row_numbers[index]}"
+
+
+@dataclass(frozen=True)
+class SourceTable:
+    description: str  # never holds a secret
+    pieces: Sequence[Piece]  # at least one
+    files: Sequence[Path] = ()  # the local files it came from
+    notes: list[str] = field(default_factory=list)
+    hint: str = ""  # where else to look when a column is not found
+    class_order: Sequence[str] = ()
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.pieces[0].columns
+
+
+def frame_pieces(frame: pl.DataFrame, origin: str, spelling: Spelling) -> list[Piece]:
+    frame = frame.rename(dict(zip(frame.columns, column_names(frame.columns), strict=True)))
+    return [
+        FramePiece(
+            origin=origin,
+            columns=frame.columns,
+            rows=len(span),
+            spelling=spelling,
+            frame=frame.slice(span.start, len(span)),
+            row_numbers=range(span.start + 1, span.stop + 1),
+        )
+        for span in spans(frame.height)
+    ]
+
+
+def spans(rows: int) -> list[range]:
+    """Even runs of at most PIECE_ROWS, and one empty run for no rows."""
+    count = max(1, -(-rows // PIECE_ROWS))
+    return [range(rows * part // count, rows * (part + 1) // count) for part in range(count)]
+
+
+def column_names(header: Iterable[str]) -> list[str]:
+    """Trimmed names, with repeats numbered so that neither is taken for the other."""
+    names = [name.strip() or UNNAMED for name in header]
+    totals = Counter(names)
+    seen: Counter[str] = Counter()
+    for position, name in enumerate(names):
+        if totals[name] > 1:
+            seen[name] += 1
+            names[position] = f"{name} [{seen[name]}]"
+    return names
+
+
+def is_unnamed(column: str) -> bool:
+    """Exports carry a row number under no name, or under one like pandas' __index_level_0__."""
+    return column.startswith((UNNAMED, "__", "Unnamed: "))
+
+
+def matching(name: str, columns: Sequence[str]) -> list[str]:
+    """The column so named or, failing that, those that differ from it only in case or spaces."""
+    if name in columns:
+        return [name]
+    return [column for column in columns if fold(column) == fold(name)]

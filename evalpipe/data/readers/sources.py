@@ -1,0 +1,83 @@
+"""The tables that a config names."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from evalpipe.config.schema import Config
+from evalpipe.data.parsing.spelling import Spelling
+from evalpipe.data.readers.database import run_query
+from evalpipe.data.readers.files import open_files
+from evalpipe.data.readers.pieces import SourceTable, frame_pieces
+from evalpipe.errors import InputError, KeyPath
+
+BUILTIN_TARGET = "target"
+
+
+@dataclass(frozen=True)
+class Sources:
+    main: SourceTable
+    joined: SourceTable | None
+    test: SourceTable | None  # the `file` split's
+
+    @property
+    def tables(self) -> list[SourceTable]:
+        return [table for table in (self.main, self.joined, self.test) if table]
+
+
+def open_sources(config: Config, frame: pl.DataFrame | None, expected: Collection[str]) -> Sources:
+    dataset, folder = config.dataset, config.path("")
+    joined = test = None
+    main = _open_main(config, frame, expected)
+    if dataset.join:
+        with blaming(("dataset", "join", "path")):
+            joined = open_files(dataset.join.path, folder, dataset.join.read, expected)
+    if split_method(config) == "file":
+        with blaming(("split", "path")):
+            test = open_files(config.split.path or "", folder, dataset.read, expected)
+    return Sources(main, joined, test)
+
+
+def split_method(config: Config) -> str | None:
+    """A split applies only when a model is trained."""
+    return config.split.method if any(m.estimator for m in config.models.values()) else None
+
+
+@contextmanager
+def blaming(at: KeyPath) -> Iterator[None]:
+    """Gives problems that name no config key this one."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(replace(found, at=found.at or at) for found in error.problems) from None
+
+
+def _open_main(
+    config: Config, frame: pl.DataFrame | None, expected: Collection[str]
+) -> SourceTable:
+    dataset = config.dataset
+    spelling = Spelling.of(dataset.read, has_nulls=True)
+    if frame is not None:
+        return SourceTable("a data frame", frame_pieces(frame, "the data frame", spelling))
+    if dataset.builtin:
+        return _open_builtin(dataset.builtin, spelling)
+    if dataset.query:
+        rows, description = run_query(dataset.query, dataset.connection or "", config.path(""))
+        return SourceTable(description, frame_pieces(rows, "the query's result", spelling))
+    if not dataset.path:
+        raise InputError("Give one of builtin, path and query.", ("dataset",))
+    with blaming(("dataset", "path")):
+        return open_files(dataset.path, config.path(""), dataset.read, expected)
+
+
+def _open_builtin(name: str, spelling: Spelling) -> SourceTable:
+    from sklearn import datasets
+
+    bunch = getattr(datasets, f"load_{name}")()
+    classes = [str(label) for label in bunch.target_names]
+    features = pl.DataFrame(bunch.data, [str(name) for name in bunch.feature_names], orient="row")
+    frame = features.with_columns(pl.Series(BUILTIN_TARGET, classes).gather(bunch.target))
+    description = f"scikit-learn's {name} data"
+    return SourceTable(description, frame_pieces(frame, description, spelling), class_order=classes)

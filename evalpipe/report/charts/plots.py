@@ -1,0 +1,138 @@
+"""What a chart shows, as plain data that can be sent to the process that draws it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+INK = "#1d2329"
+GREY = "#68717a"
+FAINT = "#c3c9cf"
+# Okabe and Ito's colours are for models. Paul Tol's are for classes and metrics, so that a
+# model's colour means nothing else. Both are safe for colour-blind readers.
+MODEL_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4f2a", INK)
+OTHER_COLOURS = ("#332288", "#aa4499", "#117733", "#999933", "#882255", "#44aa99", "#cc6677", GREY)
+DASHES = ((), (6, 3), (2, 2), (9, 3, 2, 3), (12, 4), (4, 4), (1, 4), (7, 2, 1, 2, 1, 2))
+# Outlines in a box from -1 to 1, shared by the charts and the page's legends.
+SHAPES = (
+    "M-1,0A1,1 0 1 0 1,0A1,1 0 1 0-1,0Z",
+    "M-.9,-.9H.9V.9H-.9Z",
+    "M0,-1.15L1.15,.9H-1.15Z",
+    "M0,-1.25L1.25,0L0,1.25L-1.25,0Z",
+    "M0,1.15L1.15,-.9H-1.15Z",
+    "M-.4,-1.1H.4V-.4H1.1V.4H.4V1.1H-.4V.4H-1.1V-.4H-.4Z",
+    "M1.15,0L-.9,1.15V-1.15Z",
+    "M-1.15,0L.9,1.15V-1.15Z",
+)
+
+# Narrow enough to stay legible on a phone; wider pages set several charts side by side.
+WIDTH = 360
+LEFT, RIGHT, TOP, BOTTOM = 50, 14, 8, 40
+INSET = 5  # between the ends of a scale and the edge of the plot, so that no mark is cut
+
+Coordinates = Sequence[float | None]
+Polyline = list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Style:
+    """Dash and shape repeat what the colour says, so meaning never rests on colour alone."""
+
+    colour: str
+    dash: tuple[int, ...] = ()
+    shape: str = SHAPES[0]
+    width: float = 1.8
+    hollow: bool = False
+
+
+REFERENCE = Style(GREY, (3, 3), width=1)
+
+
+def nth_style(position: int, colour: str | None = None) -> Style:
+    turn = position % len(DASHES)
+    return Style(colour or OTHER_COLOURS[turn], DASHES[turn], SHAPES[turn])
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    domain: tuple[float, float] = (0, 1)
+    ticks: dict[float, str] | None = None  # for dates and runs; numbers get their own
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    style: Style
+    path: Polyline
+
+
+@dataclass(frozen=True)
+class Point:
+    """A marker with a tooltip. Without a style it is unseen, and gives a line its tooltips."""
+
+    x: float
+    y: float
+    tip: str
+    style: Style | None = None
+    bar: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class LinePlot:
+    x: Axis
+    y: Axis
+    lines: list[Line]
+    points: list[Point] = field(default_factory=list)
+    areas: list[Line] = field(default_factory=list)  # closed outlines, shaded
+    height: int = 250
+
+    @property
+    def corners(self) -> tuple[int, int, int, int]:
+        """Where the ends of the x scale, then the y scale, fall in the finished picture."""
+        return LEFT + INSET, WIDTH - RIGHT - INSET, self.height - BOTTOM - INSET, TOP + INSET
+
+
+@dataclass(frozen=True)
+class Dot:
+    value: float
+    low: float | None
+    high: float | None
+    style: Style
+    text: str
+    tip: str
+    reference: float | None  # what the value should be read against
+
+
+@dataclass(frozen=True)
+class DotPlot:
+    """Values with their intervals, one a line, in labelled groups."""
+
+    x: Axis
+    groups: list[tuple[str, list[Dot]]]
+
+
+Plot = LinePlot | DotPlot
+
+
+def trace(xs: Coordinates, ys: Coordinates) -> Polyline:
+    """The points at which both values are defined."""
+    return [(x, y) for x, y in zip(xs, ys, strict=True) if x is not None and y is not None]
+
+
+def stepped(path: Polyline) -> Polyline:
+    """Each point's height held until the next point."""
+    corners = [(x, y) for (_, y), (x, _) in pairwise(path)]
+    return [point for pair in zip(path, corners, strict=False) for point in pair] + path[-1:]
+
+
+def band(style: Style, upper: Polyline, lower: Polyline) -> Line:
+    return Line("", style, upper + lower[::-1])
+
+
+def span(values: Coordinates, *, within: tuple[float, float] | None = None) -> tuple[float, float]:
+    """A domain that holds all the values with a little room, and is never a single point."""
+    known = [value for value in values if value is not None] or [0.0]
+    low, high = min(known), max(known)
+    room = (high - low) * 0.04 or abs(high) * 0.05 or 0.05
+    floor, ceiling = within or (low - room, high + room)
+    return max(low - room, floor), min(high + room, ceiling)

@@ -1,0 +1,1 @@
+"""Each output: the page, the index, Markdown, JUnit and charts for notebooks."""

@@ -1,0 +1,54 @@
+"""Gates as JUnit XML: a suite for each report, a test case for each gate."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from evalpipe.report.formats import summary
+from evalpipe.report.formats.summary import Unfinished
+from evalpipe.results.document import Document, GateResult
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_TAGS = {"fail": "failure", "inconclusive": "skipped", "pass": "system-out"}
+
+
+def render_junit(runs: Sequence[Document | Unfinished]) -> str:
+    root = Element("testsuites", name="evalpipe")
+    for run in runs:
+        suite = SubElement(root, "testsuite", name=run.name)
+        if isinstance(run, Unfinished):
+            case = SubElement(suite, "testcase", classname=run.name, name="run")
+            SubElement(case, "error", message=run.error)
+        else:
+            suite.set("time", f"{sum(run.run.durations.values()):.3f}")
+            for _, results in groupby(run.gates, key=lambda result: result.gate):
+                _add_case(suite, run, summary.worst_first(results))
+        _count(suite)
+    _count(root)
+    indent(root)
+    text = tostring(root, encoding="unicode")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("?", text)}\n'
+
+
+def _add_case(suite: Element, run: Document, results: list[GateResult]) -> None:
+    worst = results[0]
+    name = f"gate {worst.gate + 1}: {worst.requirement}"
+    case = SubElement(suite, "testcase", classname=run.name, name=name)
+    lines = [
+        f"{result.status}: {summary.gate_scope(result)}: {summary.gate_figure(result)}. "
+        f"{summary.gate_remark(result) or result.reason}"
+        for result in results
+    ]
+    outcome = SubElement(case, _TAGS[worst.status])
+    if worst.status != "pass":
+        outcome.set("message", lines[0])
+    if run.dataset.positive:
+        lines.append(f"Positive class: {run.dataset.positive}.")
+    outcome.text = "\n".join(lines)
+
+
+def _count(parent: Element) -> None:
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for attribute, tag in tags.items():
+        parent.set(attribute, str(len(parent.findall(f".//{tag}"))))

@@ -1,0 +1,59 @@
+"""A short summary for a pull request or a job page."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from evalpipe.report.formats import summary
+from evalpipe.report.formats.summary import Unfinished
+from evalpipe.report.sentences import errors_sentence
+from evalpipe.report.view import View
+from evalpipe.results.document import Document
+
+# An underscore between letters is inert, and ids such as roc_auc read better left alone.
+_MARKUP = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_AUTOLINK = re.compile(r"(@|:(?=//)|\bwww(?=\.))")
+
+
+def render_markdown(runs: Sequence[Document | Unfinished]) -> str:
+    return "\n\n".join(block for run in runs for block in _blocks(run)) + "\n"
+
+
+def _text(text: str) -> str:
+    """One line that shows as it was written, and links to or mentions nobody."""
+    line = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text).strip()
+    escaped = _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
+    return _AUTOLINK.sub("\\1\N{WORD JOINER}", escaped)
+
+
+def _table(rows: list[list[str]]) -> str:
+    heading, *body = ([_text(cell) for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *body])
+
+
+def _blocks(run: Document | Unfinished) -> Iterator[str]:
+    if isinstance(run, Unfinished):
+        yield f"## {_text(run.name)}"
+        yield f"**No report.** {_text(run.error)}"
+        return
+    view = View(run)
+    yield f"## {_text(run.title)}"
+    if run.verdict:
+        shown, rest = summary.leading_gates(run)
+        yield f"**Verdict: {run.verdict}** ({summary.gate_tally(run)})"
+        rows = [
+            [
+                result.status,
+                result.requirement,
+                summary.gate_scope(result),
+                summary.gate_figure(result),
+                summary.gate_remark(result),
+            ]
+            for result in shown
+        ]
+        yield _table([["Status", "Gate", "For", "Value", "Note"], *rows])
+        yield from filter(None, [rest])
+    yield f"Evaluated: {_text(summary.subject(view))} {_text(errors_sentence(view))}"
+    yield _table(summary.figures(view))
+    if run.findings:
+        yield "\n".join(f"- **{f.severity}** `{f.code}`: {_text(f.message)}" for f in run.findings)

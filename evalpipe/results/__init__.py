@@ -1,0 +1,1 @@
+"""The stored results document, and the look-up that finds a figure in it."""

@@ -1,0 +1,1 @@
+"""What happens around an estimator: encoding, imputing, resampling and calibration."""

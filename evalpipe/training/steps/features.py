@@ -1,0 +1,194 @@
+"""The feature table as an estimator's input. Nothing here is learnt from the rows' labels."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.schema import Preprocess
+from evalpipe.data.memory import memory_size
+from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
+from evalpipe.errors import InputError, KeyPath, suggest
+from evalpipe.numbers import counted
+
+MISSING_CATEGORY = -1
+MAX_CATEGORIES = 50
+UNEVEN_SPREAD = 10
+
+
+@dataclass(frozen=True)
+class Features:
+    """A matrix of numbers, then category codes; or the table itself, for a model that wants it."""
+
+    values: Any
+    numbers: int = 0
+    flags: list[int] = field(default_factory=list)  # the numbers that stand for true and false
+    plain: bool = True  # all are numbers and none is missing
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.values).any())
+
+    def digest(self) -> str:
+        if isinstance(self.values, pl.DataFrame):
+            content = f"{self.values.schema}{self.values.write_ndjson()}".encode()
+            return hashlib.sha256(content).hexdigest()
+        layout = (self.values.shape, self.numbers, self.flags, self.plain)
+        return f"{layout}{hashlib.sha256(self.values.data).hexdigest()}"
+
+
+def is_number(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or column.dtype == pl.Boolean
+
+
+def as_matrix(columns: Sequence[pl.Series]) -> Any:
+    return pl.DataFrame([column.cast(pl.Float64) for column in columns]).to_numpy(order="c")
+
+
+def as_frame(table: pl.DataFrame) -> Any:
+    """Named columns for an estimator: in pandas where it is installed, as most were written for."""
+    if find_spec("pandas") is None:
+        return table
+    import pandas as pd
+
+    # Column by column, because polars' own conversion needs pyarrow.
+    frame = pd.DataFrame({column.name: column.to_numpy() for column in table})
+    return frame.where(frame.notna(), np.nan)
+
+
+def untouched(table: pl.DataFrame, by_name: bool) -> Features:
+    """For `preprocess: none` and pipelines that prepare their own columns."""
+    if by_name or not all(map(is_number, table)):
+        return Features(table, notes=["The estimator was given the feature columns as they are."])
+    return Features(as_matrix(table.get_columns()), numbers=table.width)
+
+
+def encode(
+    table: pl.DataFrame, labelled: pl.Series, categorical: list[str], at: KeyPath
+) -> Features:
+    """Sort columns into numbers and categories, by what they hold in the labelled rows."""
+    for name in categorical:
+        if name not in table:
+            message = f"{name!r} is not a feature. {suggest(name, table.columns)}"
+            raise InputError(message, (*at, "preprocess", "categorical"))
+    numbers: list[pl.Series] = []
+    categories: list[pl.Series] = []
+    named: dict[str, list[str]] = {kind: [] for kind in _NOTES}
+    for column, known in zip(table, table.filter(labelled), strict=True):
+        kind = _kind(known, column.name in categorical)
+        if kind in named:
+            named[kind].append(column.name)
+        if kind == "category":
+            categories.append(column.cast(pl.String).rank("dense").cast(pl.Int64))
+        elif kind == "date":
+            numbers += _date_parts(column)
+        elif kind in ("number", "number id"):
+            numbers.append(column.to_physical() if column.dtype.is_temporal() else column)
+    if not numbers and not categories:
+        raise InputError(
+            "No feature is left to train on: every other column is excluded, empty or an "
+            "identifier. Name the features in dataset.features.",
+            at,
+        )
+    columns = numbers + [codes.fill_null(MISSING_CATEGORY) for codes in categories]
+    values = as_matrix([column.alias(str(place)) for place, column in enumerate(columns)])
+    complete = not np.isnan(values)[labelled.to_numpy()].any()
+    return Features(
+        np.ascontiguousarray(values),
+        numbers=len(numbers),
+        flags=[place for place, column in enumerate(numbers) if column.dtype == pl.Boolean],
+        plain=complete and not categories and not named["date"],
+        notes=[_NOTES[kind].format(listed(names)) for kind, names in named.items() if names],
+    )
+
+
+def settle(settings: Preprocess, features: Features, needs_scaling: bool) -> Preprocess:
+    """The settings with the automatic choice of scaling made."""
+    if settings.scale != "auto":
+        return settings
+    scale = "standard" if needs_scaling and not features.plain else "none"
+    return settings.model_copy(update={"scale": scale})
+
+
+def with_notes(features: Features, asked: Preprocess, needs_scaling: bool) -> Features:
+    """Add what preprocessing will do to these features, or would do well to."""
+    numbers, codes = np.hsplit(features.values, [features.numbers])
+    notes = []
+    if (gaps := int(np.isnan(numbers).any(axis=0).sum())) and asked.impute != "none":
+        fill = {"auto": "median", "most_frequent": "commonest value"}.get(asked.impute)
+        marked = ", and marked as missing" if asked.impute == "auto" else ""
+        notes.append(
+            f"Missing numbers in {counted(gaps, 'column')} were filled in with the training "
+            f"rows' {fill or asked.impute}{marked}."
+        )
+    if codes.size:
+        how = "Categories were " + ("numbered" if asked.encode == "ordinal" else "one-hot encoded")
+        if asked.encode == "auto" and codes.max() >= MAX_CATEGORIES:
+            how += f", with all but a column's {MAX_CATEGORIES - 1} commonest pooled"
+        notes.append(f"{how}; one that the training rows lack counts as none of them.")
+    scale = settle(asked, features, needs_scaling).scale
+    if scale != "none" and features.numbers:
+        notes.append(f"Numbers were scaled ({scale}) on the training rows.")
+    elif needs_scaling and asked.scale == "auto" and features.plain:
+        spread = np.nanstd(numbers, axis=0)
+        if spread.max() > UNEVEN_SPREAD * spread.min(where=spread > 0, initial=np.inf):
+            notes.append(
+                "The features reached the estimator unscaled, though their scales differ and it "
+                "is sensitive to that. Try preprocess: {scale: standard}."
+            )
+    return replace(features, notes=features.notes + notes)
+
+
+def check_one_hot_fits(features: Features, settings: Preprocess, at: KeyPath) -> None:
+    codes = features.values[:, features.numbers :]
+    levels = codes.max(axis=0).clip(0) + (codes == MISSING_CATEGORY).any(axis=0)
+    if settings.encode == "ordinal" or not levels.size:
+        return
+    width = int((levels.clip(max=MAX_CATEGORIES) if settings.encode == "auto" else levels).sum())
+    # As the encoder gives it, joined to the numbers, and in the estimator's own copy.
+    needed = 3 * 8 * width * len(features.values)
+    if needed > memory_size():
+        raise InputError(
+            f"One-hot encoding would give {width:,} columns and take about {needed / 2**30:,.1f} "
+            f"GiB, and the limit is this machine's {memory_size() / 2**30:,.1f} GiB. Set "
+            "preprocess: {encode: ordinal}, or exclude the columns with the most categories.",
+            at,
+        )
+
+
+def listed(names: Sequence[str], shown: int = 8) -> str:
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(map(repr, names[:shown])) + more
+
+
+_NOTES = {
+    "text id": "Left out, as text that hardly ever repeats, like an identifier: {}.",
+    "number id": "Used as a feature, though it looks like an identifier: {}. If it is one, add "
+    "it to dataset.exclude.",
+    "empty": "Left out, as empty: {}.",
+    "date": "Dates became a day count, month and weekday (and hour, with a time of day): {}.",
+}
+
+
+def _kind(column: pl.Series, categorical: bool) -> str:
+    if column.null_count() == len(column):
+        return "empty"
+    if categorical:
+        return "category"
+    if looks_like_identifier(column):
+        return "text id" if is_text(column) else "number id"
+    if is_text(column):
+        return "category"
+    if column.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    return "number"
+
+
+def _date_parts(column: pl.Series) -> list[pl.Series]:
+    parts = [column.dt.epoch("s") / 86_400, column.dt.month(), column.dt.weekday()]
+    return [*parts, column.dt.hour()] if column.dtype == pl.Datetime else parts

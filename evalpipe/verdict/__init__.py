@@ -1,0 +1,1 @@
+"""Gates and the comparison with earlier runs. They read the results document alone."""

@@ -1,0 +1,133 @@
+"""What differs between two runs, other than their figures."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from evalpipe.data.parsing.spelling import fold, meaning
+from evalpipe.results.document import Change, Curve, Document, Estimate
+
+_Named = TypeVar("_Named", Estimate, Curve)
+
+_LONGEST = 200
+_HASH_DIGITS = 12
+
+
+def subject(document: Document) -> tuple[str, str | None, tuple[str, ...]]:
+    """What a run measures. Only runs with the same subject are compared."""
+    data = document.dataset
+    # Tonight's export may write TRUE where the last wrote true, unless case tells classes apart.
+    key = meaning if len({*map(meaning, data.classes)}) == len(data.classes) else str
+    classes = () if data.positive else tuple(sorted(map(key, data.classes)))
+    return fold(data.target), data.positive and key(data.positive), classes
+
+
+def spelled_like(earlier: Document, later: Document) -> Document:
+    """The earlier run, with its classes and slice levels as the later run spells them."""
+    classes = _respellings(earlier.dataset.classes, later.dataset.classes)
+    now = {each.name: each.levels for each in later.slices}
+    levels = {
+        each.name: _respellings(each.levels, now.get(each.name, [])) for each in earlier.slices
+    }
+    if not classes and not any(levels.values()):
+        return earlier
+
+    def respelled(record: _Named) -> _Named:
+        update = {"class_": classes.get(record.class_ or "", record.class_)}
+        if isinstance(record, Estimate) and record.slice and record.level:
+            update["level"] = levels.get(record.slice, {}).get(record.level, record.level)
+        return record.model_copy(update=update)
+
+    names = [classes.get(name, name) for name in earlier.dataset.classes]
+    return earlier.model_copy(
+        update={
+            "dataset": earlier.dataset.model_copy(update={"classes": names}),
+            "estimates": list(map(respelled, earlier.estimates)),
+            "curves": list(map(respelled, earlier.curves)),
+        }
+    )
+
+
+def _respellings(was: list[str], now: list[str]) -> dict[str, str]:
+    """Names that are gone, each with the one new name that means the same."""
+    gone, new = set(was) - set(now), set(now) - set(was)
+    sharing = Counter(map(meaning, [*gone, *new]))
+    successors = {meaning(name): name for name in new if sharing[meaning(name)] == 2}
+    return {name: successors[meaning(name)] for name in gone if meaning(name) in successors}
+
+
+def why_not_comparable(earlier: Document, later: Document) -> str | None:
+    was, now = earlier.dataset, later.dataset
+    if subject(earlier) == subject(later):
+        return None
+    if fold(was.target) != fold(now.target):
+        return f"the target was “{was.target}” and is now “{now.target}”"
+    if was.positive and now.positive:
+        return f"the positive class was “{was.positive}” and is now “{now.positive}”"
+    before, after = (_shortened(", ".join(data.classes)) for data in (was, now))
+    return f"the classes were {before} and are now {after}"
+
+
+def changes_between(earlier: Document, later: Document) -> list[Change]:
+    sides = [
+        {"config": run.config, "data": _data(run), "version": _versions(run)}
+        for run in (earlier, later)
+    ]
+    return [
+        Change(kind=kind, what=what, before=_text(before), after=_text(after))
+        for kind in ("config", "data", "version")
+        for what, before, after in _differences(sides[0][kind], sides[1][kind], "")
+    ]
+
+
+def _data(run: Document) -> dict[str, Any]:
+    data = run.dataset
+    return {
+        "contents (hash)": run.run.data_hash[:_HASH_DIGITS],
+        "rows": data.rows,
+        "rows dropped": data.dropped,
+        "rows excluded": data.excluded,
+        "rows of each class": ", ".join(
+            f"{name} {count:,}" for name, count in zip(data.classes, data.class_counts, strict=True)
+        ),
+        "features": data.features or None,
+        "first time": data.first_time,
+        "last time": data.last_time,
+    }
+
+
+def _versions(run: Document) -> dict[str, Any]:
+    commit = run.run.git_commit
+    return {**run.run.versions, "git commit": commit and commit[:_HASH_DIGITS]}
+
+
+def _differences(before: Any, after: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        before, after = dict(enumerate(before)), dict(enumerate(after))
+    if isinstance(before, dict) and isinstance(after, dict):
+        # The first model and the first threshold are the headline, so order is a setting.
+        if path in ("models", "thresholds") and next(iter(before)) != next(iter(after)):
+            yield f"{path} (first)", next(iter(before)), next(iter(after))
+        for key in {**before, **after}:
+            below = f"{path}.{key}" if path else str(key)
+            yield from _differences(before.get(key), after.get(key), below)
+    elif before != after:
+        yield path, before, after
+
+
+def _without_unset(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_unset(item) for key, item in value.items() if item not in (None, {})}
+    return [_without_unset(item) for item in value] if isinstance(value, list) else value
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    plain = _without_unset(value)
+    return _shortened(plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False))
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"

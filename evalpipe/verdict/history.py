@@ -1,0 +1,342 @@
+"""A run beside the earlier ones: the trend, what moved, and the baseline for gates."""
+
+import math
+from collections.abc import Iterable, Iterator
+from statistics import NormalDist
+
+from evalpipe import numbers
+from evalpipe.metrics import Catalogue
+from evalpipe.results.document import (
+    Candidate,
+    Document,
+    Drift,
+    Estimate,
+    Finding,
+    History,
+    Keyed,
+    Move,
+    PastRun,
+)
+from evalpipe.verdict.changes import changes_between, spelled_like, why_not_comparable
+from evalpipe.verdict.drift import score_shift
+
+TREND_RUNS = 30
+# For all metrics and models together. It is half the 1% promised, since the tails are approximate.
+CHANGE_ALARM_RATE = 0.005
+DRIFT_ALARM_RATE = 0.005
+NOTABLE_PSI = 0.1
+
+# All lie between 0 and 1, and more is better.
+_WATCHED_FOR_TWO = ("recall", "precision", "specificity", "f1", "accuracy", "roc_auc")
+_WATCHED_FOR_MANY = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro")
+# The intervals take the cutoff as given, so they miss the noise of choosing it anew in each run.
+_WATCHED_WITHOUT_CUTOFF = ("roc_auc", "average_precision")
+_IN_TREND = {
+    *_WATCHED_FOR_TWO,
+    *_WATCHED_FOR_MANY,
+    *("npv", "mcc", "kappa", "average_precision", "ks", "gini", "brier", "log_loss", "prevalence"),
+    "expected_cost",
+}
+
+
+def compare_with_history(
+    current: Document,
+    past: Iterable[Document],
+    baseline: Document | PastRun | None,
+    notes: list[str],
+) -> tuple[History | None, list[Finding]]:
+    """`past` runs newest first and is read only as far as needed; reading it may add to `notes`."""
+    gated = any(gate["versus"] == "previous" for gate in current.config.get("gates", ()))
+    remarks: list[str] = []
+    recent: list[Document] = []
+    left_out: dict[str, int] = {}
+    for run in past:
+        if reason := why_not_comparable(run, current):
+            left_out[reason] = left_out.get(reason, 0) + 1
+            continue
+        if len(recent) < TREND_RUNS:
+            recent.append(run)
+        if gated and baseline is None and run.verdict != "fail":
+            baseline = run
+        if len(recent) == TREND_RUNS and (baseline or not gated):
+            break
+    for reason, count in left_out.items():
+        runs = "1 earlier run is" if count == 1 else f"{count:,} earlier runs are"
+        remarks.append(f"{runs} not compared: {reason}.")
+    if isinstance(baseline, Document):
+        if reason := why_not_comparable(baseline, current):
+            remarks.append(f"The baseline run is not compared: {reason}.")
+            baseline = None
+        else:
+            recent = recent or [baseline]
+            baseline = _as_baseline(baseline, current) if gated else None
+    if not (recent or baseline or remarks or notes):
+        return None, []
+    history, findings = compare_runs(recent[0], current) if recent else (History(), [])
+    whole = {
+        "trend": [_past_run(run, trend_estimates(run), current) for run in reversed(recent)],
+        "baseline": baseline,
+        "notes": [*history.notes, *remarks, *notes],
+    }
+    return history.model_copy(update=whole), findings
+
+
+def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Finding]]:
+    """Two comparable runs: what changed, and whether it is more than sampling noise."""
+    earlier = spelled_like(earlier, later)
+    pairs = list(_counterparts(earlier, later))
+    moves = _moves(earlier, later)
+    shifts = [
+        (now, shift) for was, now in pairs if (shift := score_shift(earlier, was, later, now))
+    ]
+    drifted = [
+        Drift(model=now.model, resampling=now.resampling, psi=shift.psi)
+        for now, shift in shifts
+        if shift.psi >= NOTABLE_PSI and shift.p * len(shifts) < DRIFT_ALARM_RATE
+    ]
+    notes = [
+        f"“{now}” is compared with the earlier run's only model, “{was}”."
+        for was, now in _new_names(earlier, later).items()
+    ]
+    if _cutoffs_chosen_anew(earlier, later):
+        notes.append(
+            "A cutoff that each run chooses anew moves by chance, and recall and precision move "
+            "with it. So ROC AUC and average precision are watched in their place."
+        )
+    if not pairs:
+        notes.append("The earlier run has none of these models, so no metric is compared.")
+    history = History(
+        previous=earlier.run.id,
+        changes=changes_between(earlier, later),
+        moves=moves,
+        drift=[Drift(model=c.model, resampling=c.resampling, psi=s.psi) for c, s in shifts],
+        notes=notes,
+    )
+    changed = [move for move in moves if move.beyond_noise]
+    return history, [*_metric_changed(changed, later), *_score_drift(drifted)]
+
+
+def main_threshold(document: Document, who: Keyed) -> str | None:
+    """The headline threshold if this candidate has it, or else its own first."""
+    names = [each.name for each in document.thresholds if _identity(each) == _identity(who)]
+    headline = document.thresholds[0].name if names else None
+    return headline if headline in names else next(iter(names), None)
+
+
+def trend_estimates(document: Document) -> list[Estimate]:
+    """The few figures that later runs need of this one."""
+    main = {_identity(each): main_threshold(document, each) for each in document.candidates}
+    return [
+        estimate
+        for estimate in document.estimates
+        if estimate.metric in _IN_TREND
+        and estimate.slice is estimate.class_ is None
+        and estimate.threshold in (None, main[_identity(estimate)])
+    ]
+
+
+def independent_difference(
+    after: Estimate, before: Estimate, stretch_before: float = 1.0
+) -> tuple[float | None, float | None, float | None]:
+    """After minus before with its interval, from the two samples' own intervals.
+
+    This is the method of variance estimates recovery (MOVER), which keeps their asymmetry: each
+    end lies as far away as the root of the summed squares of the two arms that point to it.
+    """
+    if after.value is None or before.value is None:
+        return None, None, None
+    difference = after.value - before.value
+    if after.low is None or after.high is None or before.low is None or before.high is None:
+        return difference, None, None
+    down = math.hypot(after.value - after.low, (before.high - before.value) * stretch_before)
+    up = math.hypot(after.high - after.value, (before.value - before.low) * stretch_before)
+    return difference, difference - down, difference + up
+
+
+def _identity(record: Keyed) -> tuple[str, str]:
+    return record.model, record.resampling
+
+
+def _z(confidence: float) -> float:
+    return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
+def _new_names(earlier: Document, later: Document) -> dict[str, str]:
+    """Where each run has one model, the later is the earlier's successor whatever its name."""
+    was, now = ({each.model for each in run.candidates} for run in (earlier, later))
+    return {was.pop(): now.pop()} if len(was) == len(now) == 1 and was != now else {}
+
+
+def _counterparts(earlier: Document, later: Document) -> Iterator[tuple[Candidate, Candidate]]:
+    renamed = _new_names(earlier, later)
+    before = {(renamed.get(c.model, c.model), c.resampling): c for c in earlier.candidates}
+    return ((before[_identity(c)], c) for c in later.candidates if _identity(c) in before)
+
+
+def _past_run(run: Document, estimates: Iterable[Estimate], current: Document) -> PastRun:
+    """Its figures that mean the same today, under the current model name and confidence level."""
+    renamed = _new_names(run, current)
+    stretch = _z(current.confidence) / _z(run.confidence)
+    metrics = Catalogue()
+
+    def restated(e: Estimate) -> Estimate:
+        update: dict[str, str | float] = {"model": renamed.get(e.model, e.model)}
+        if stretch != 1 and e.value is not None and e.low is not None and e.high is not None:
+            least, most = metrics[e.metric].range if e.metric in metrics else (-math.inf, math.inf)
+            update["low"] = max(e.value - stretch * (e.value - e.low), least)
+            update["high"] = min(e.value + stretch * (e.high - e.value), most)
+        return e.model_copy(update=update)
+
+    return PastRun(
+        id=run.run.id,
+        time=run.run.time,
+        verdict=run.verdict,
+        estimates=[
+            restated(e)
+            for e in estimates
+            if _definition(run, e, e.model)
+            == _definition(current, e, renamed.get(e.model, e.model))
+        ],
+    )
+
+
+def _as_baseline(run: Document, current: Document) -> PastRun:
+    gates = [gate for gate in current.config["gates"] if gate["versus"] == "previous"]
+    wanted = {(gate["metric"], gate["slice"]) for gate in gates}
+    estimates = [e for e in spelled_like(run, current).estimates if (e.metric, e.slice) in wanted]
+    unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
+    return _past_run(run, estimates, current).model_copy(update={"unchanged": unchanged})
+
+
+def _definition(run: Document, like: Estimate, model: str) -> object:
+    """What a run's config puts into this metric. Values under other definitions do not compare."""
+    key = model, like.resampling, like.threshold
+    thresholds = (t for t in run.thresholds if (*_identity(t), t.name) == key)
+    if like.metric == "expected_cost":
+        return [(t.cost_fp, t.cost_fn) for t in thresholds]
+    if like.metric == "net_benefit":
+        return [t.cutoff for t in thresholds]
+    own = run.config.get("metrics", {}).get(like.metric)
+    return own and "".join(own["formula"].lower().split())
+
+
+def _same_predictions(earlier: Document, later: Document, model: str) -> bool:
+    """The same rows through the same model, and every curve and count bears that out."""
+
+    def evidence(run: Document) -> list[object]:
+        return [
+            run.run.data_hash,
+            run.split and run.seed,
+            run.config["split"],
+            run.config["models"].get(model),
+            [(c.cutoff, c.tp, c.fp) for c in run.curves if c.model == model],
+            [c.counts for c in run.confusions if c.model == model],
+        ]
+
+    return evidence(earlier) == evidence(later)
+
+
+def _cutoffs_chosen_anew(earlier: Document, later: Document) -> set[tuple[str, str]]:
+    """The later run's candidates whose main cutoff came from a rule in either run."""
+    return {
+        _identity(now)
+        for was, now in _counterparts(earlier, later)
+        for run, who in ((earlier, was), (later, now))
+        for each in run.thresholds
+        if (_identity(each), each.name) == (_identity(who), main_threshold(later, now))
+        and each.kind in ("fitted", "top")
+    }
+
+
+def _moves(earlier: Document, later: Document) -> list[Move]:
+    anew = _cutoffs_chosen_anew(earlier, later)
+    watched = _WATCHED_FOR_TWO if later.dataset.positive else _WATCHED_FOR_MANY
+    overall = [e for e in earlier.estimates if e.slice is e.class_ is None]
+    before = {
+        (*_identity(e), e.threshold, e.metric): e
+        for e in _past_run(earlier, overall, later).estimates
+    }
+    pairs = [
+        (was, now)
+        for now in trend_estimates(later)
+        if now.metric in (_WATCHED_WITHOUT_CUTOFF if _identity(now) in anew else watched)
+        and (was := before.get((*_identity(now), now.threshold, now.metric)))
+    ]
+    # Bonferroni's correction, as a multiple of the intervals' own width.
+    stretch = _z(1 - CHANGE_ALARM_RATE / max(len(pairs), 1)) / _z(later.confidence)
+    moves = []
+    for was, now in pairs:
+        difference, low, high = independent_difference(now, was)
+        if difference is not None and low is not None and high is not None:
+            moves.append(
+                Move(
+                    **now.model_dump(include={"model", "resampling", "threshold", "metric"}),
+                    before=was.value or 0.0,
+                    after=now.value or 0.0,
+                    difference=difference,
+                    low=low,
+                    high=high,
+                    beyond_noise=beyond_noise(was, now, stretch),
+                )
+            )
+    return moves
+
+
+def beyond_noise(before: Estimate, after: Estimate, stretch: float) -> bool:
+    """Whether the stretched interval of the difference misses 0.
+
+    On the arcsine-root scale a share's noise does not depend on its value, so a 95% interval can be
+    stretched to the far tail even near 0 and 1, where on the plain scale it would be too short.
+    """
+
+    def angles(estimate: Estimate) -> list[float]:
+        shares = (estimate.low, estimate.value, estimate.high)
+        return [math.asin(math.sqrt(min(max(share or 0, 0), 1))) for share in shares]
+
+    (_, lower, lower_top), (upper_bottom, upper, _) = sorted(
+        map(angles, (before, after)), key=lambda ends: ends[1]
+    )
+    return upper - lower > stretch * math.hypot(lower_top - lower, upper - upper_bottom)
+
+
+def _label(who: Keyed) -> str:
+    return who.model if who.resampling == "none" else f"{who.model} + {who.resampling}"
+
+
+def _metric_changed(moves: list[Move], current: Document) -> Iterator[Finding]:
+    metrics = Catalogue()
+    for model in dict.fromkeys(move.model for move in moves):
+        own = [move for move in moves if move.model == model]
+        own = [move for move in own if move.resampling == own[0].resampling]
+        listed = "; ".join(f"{metrics[move.metric].name_in_text} {_movement(move)}" for move in own)
+        positive = current.dataset.positive
+        about = f" (positive class: {positive})" if positive else ""
+        yield Finding(
+            code="metric-changed",
+            severity="warning" if any(move.difference < 0 for move in own) else "info",
+            model=model,
+            message=f"Since the previous run, {_label(own[0])} has moved by more than sampling "
+            f"noise{about}: {listed}.",
+            advice="See what changed since that run. If the config and libraries did not, look "
+            "at the data feed, the labelling and the mix of cases.",
+        )
+
+
+def _movement(move: Move) -> str:
+    digits = numbers.digits_for(move.low, move.high)
+    before, after = (numbers.number(value, digits) for value in (move.before, move.after))
+    return f"{'fell' if move.difference < 0 else 'rose'} from {before} to {after}"
+
+
+def _score_drift(drifted: list[Drift]) -> Iterator[Finding]:
+    for model in dict.fromkeys(drift.model for drift in drifted):
+        drift = next(drift for drift in drifted if drift.model == model)
+        yield Finding(
+            code="score-drift",
+            severity="warning",
+            model=model,
+            message=f"The output of {_label(drift)} is distributed differently than in the "
+            f"previous run: PSI {drift.psi:.2f}, where {NOTABLE_PSI} is notable and 0.25 large.",
+            advice="Look for a change in the inputs or the population, and check that the cutoff "
+            "still flags the share of rows that you planned for.",
+        )
