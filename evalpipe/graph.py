@@ -16,7 +16,7 @@ class Graph:
         self._stages: dict[str, Stage] = {}
 
     def stage(self, function: Stage) -> Stage:
-        """Register a stage. Its docstring's first line is what progress and the plan show."""
+        """Register a stage. Its docstring's first line says what it does."""
         self._stages[function.__name__] = function
         return function
 
@@ -44,10 +44,8 @@ class Graph:
         """Run what the target needs. Returns its output and each stage's seconds."""
         values = dict(inputs)
         seconds: dict[str, float] = {}
-        remaining = self.order([target])
-        while remaining:
-            name = remaining.pop(0)
-            on_start(self.summary(name))
+        for name in self.order([target]):
+            on_start(name)
             started = time.perf_counter()
             values[name] = self._stages[name](*(values[key] for key in self._parameters(name)))
             seconds[name] = time.perf_counter() - started

@@ -128,3 +128,14 @@ def p_value(p: float | None) -> str:
 def moment(time: str) -> str:
     """An ISO 8601 time in UTC, to the minute."""
     return f"{time[:16].replace('T', ' ')} UTC"
+
+
+def bounded(subject: str, least: float | None, most: float | None) -> str:
+    """
+    >>> bounded("recall", 0.8, None), bounded("slope", -1, 1200)
+    ('recall ≥ 0.8', '−1 ≤ slope ≤ 1,200')
+    """
+    low, high = (f"{(end or 0):,.12g}".replace("-", "−") for end in (least, most))
+    if least is None:
+        return f"{subject} ≤ {high}"
+    return f"{subject} ≥ {low}" if most is None else f"{low} ≤ {subject} ≤ {high}"

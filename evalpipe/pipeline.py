@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
-from evalpipe.analyses.leakage import leakage_findings
+from evalpipe.analyses import leakage as leaks
+from evalpipe.analyses.analysis import Analysed, gather
+from evalpipe.analyses.catalogue import ANALYSES
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.loading import load_dataset
@@ -17,14 +19,15 @@ from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.errors import InputError, Problem
 from evalpipe.evaluation import crosscheck
-from evalpipe.evaluation.evaluate import Assessment, evaluate
-from evalpipe.evaluation.findings import statistical_findings
+from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.graph import Graph
+from evalpipe.metrics import Catalogue
 from evalpipe.provenance import describe_run
 from evalpipe.report.formats.html import check_report
-from evalpipe.results.document import CrossCheck, Document, Finding, PastRun, Record
+from evalpipe.results.document import SEVERITIES, CrossCheck, Document, Finding, PastRun, Record
+from evalpipe.training.cache import Cache
 from evalpipe.training.checks import check_models
-from evalpipe.training.predict import Cache, predict
+from evalpipe.training.predict import predict
 from evalpipe.training.trust import Trust
 from evalpipe.verdict.gates import check_gates, judge_gates
 from evalpipe.verdict.history import compare_with_history
@@ -32,7 +35,6 @@ from evalpipe.workers import OnProgress, Serial, Workers, open_workers
 
 GRAPH = Graph()
 
-_SEVERITIES = ("critical", "warning", "info")
 _Described = TypeVar("_Described", bound=Record)
 
 
@@ -92,7 +94,7 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
             frame=options.frame,
             identify=options.identify,
         )
-        check_gates(config, with_class_names(config, loaded))
+        check_gates(config.gates, Catalogue(config.metrics), with_class_names(config, loaded).task)
     if problems:
         raise InputError(problems)
     return loaded
@@ -105,16 +107,16 @@ def splits(config: Config, dataset: Dataset) -> Splits | None:
 
 
 @GRAPH.stage
-def leakage(config: Config, dataset: Dataset, splits: Splits | None) -> list[Finding]:
+def leakage(config: Config, dataset: Dataset, splits: Splits | None) -> Analysed:
     """Look for leaks."""
-    return leakage_findings(config, dataset, splits)
+    return leaks.ANALYSIS(leaks.BeforeTraining(dataset.summary, splits, config.seed))
 
 
 @GRAPH.stage
 def predictions(
     config: Config, options: Options, workers: Workers, dataset: Dataset, splits: Splits | None
 ) -> Predictions:
-    """Resample, train and score."""
+    """Take the models' outputs from the data."""
     scored = predict(
         config,
         dataset,
@@ -130,25 +132,31 @@ def predictions(
 @GRAPH.stage
 def statistics(
     config: Config, options: Options, workers: Workers, predictions: Predictions
-) -> Assessment:
-    """Compute metrics, intervals and comparisons."""
+) -> Evaluation:
+    """Compute metrics and their intervals."""
     held_here = options.scheduler and not predictions.dataset.streaming
-    return evaluate(config, predictions, Serial() if held_here else workers)
+    return Evaluation(config, predictions, Serial() if held_here else workers)
 
 
 @GRAPH.stage
-def cross_check(config: Config, predictions: Predictions, statistics: Assessment) -> CrossCheck:
+def analyses(statistics: Evaluation) -> Analysed:
+    """Run the analyses that apply."""
+    return Analysed(**gather(analysis(statistics) for analysis in ANALYSES))
+
+
+@GRAPH.stage
+def cross_check(statistics: Evaluation) -> CrossCheck:
     """Check the figures against scikit-learn."""
-    return crosscheck.cross_check(config, predictions, statistics)
+    return crosscheck.cross_check(statistics)
 
 
 @GRAPH.stage
 def findings(
-    predictions: Predictions, leakage: list[Finding], statistics: Assessment
+    loaded: Loaded, predictions: Predictions, leakage: Analysed, analyses: Analysed
 ) -> list[Finding]:
-    """Judge whether the evaluation is sound."""
-    found = [*leakage, *statistical_findings(statistics)]
-    return [*found, *predictions.dataset.findings, *predictions.findings]
+    """Gather the findings."""
+    found = [*leakage.findings, *analyses.findings, *predictions.dataset.findings]
+    return [_scrubbed(loaded, finding, "message", "advice") for finding in found]
 
 
 @GRAPH.stage
@@ -156,14 +164,16 @@ def document(
     loaded: Loaded,
     options: Options,
     predictions: Predictions,
-    statistics: Assessment,
+    statistics: Evaluation,
+    leakage: Analysed,
+    analyses: Analysed,
     cross_check: CrossCheck,
     findings: list[Finding],
 ) -> Document:
     """Gather the results."""
     config, stored = loaded.config, loaded.stored
     return Document(
-        **dict(statistics.evaluation),
+        **gather([statistics.statistics, leakage, analyses]) | {"findings": findings},
         name=loaded.name,
         # From the stored config, in which no environment variable is expanded.
         title=stored["title"] or loaded.name,
@@ -180,7 +190,6 @@ def document(
             for c in predictions.candidates
         ],
         cross_check=cross_check,
-        findings=[_scrubbed(loaded, finding, "message", "advice") for finding in findings],
     )
 
 
@@ -190,21 +199,37 @@ def history(options: Options, document: Document) -> Document:
     past, found = compare_with_history(
         document, options.past, options.baseline, options.history_notes
     )
-    ranked = sorted([*document.findings, *found], key=lambda f: _SEVERITIES.index(f.severity))
+    ranked = sorted([*document.findings, *found], key=lambda f: SEVERITIES.index(f.severity))
     return document.model_copy(update={"history": past, "findings": ranked})
 
 
 @GRAPH.stage
 def results(config: Config, predictions: Predictions, history: Document) -> Finished:
     """Judge the gates."""
-    gates, verdict = judge_gates(config, history)
-    return Finished(history.model_copy(update={"gates": gates, "verdict": verdict}), predictions)
+    return Finished(judge_gates(config.gates, history), predictions)
+
+
+def describe(stage: str, config: Config) -> str | None:
+    """What a stage does under this config; None if it has nothing to do."""
+    models = config.models.values()
+    trains = any(model.estimator for model in models)
+    if not {"splits": trains, "leakage": trains, "results": config.gates}.get(stage, True):
+        return None
+    steps = {
+        "search": any(model.search for model in models),
+        "resample": trains and any(each.method != "none" for each in config.resampling),
+        "train": trains,
+        "calibrate": any(model.calibrate for model in models),
+        "load saved models": any(model.file for model in models),
+    }
+    if stage == "predictions" and any(steps.values()):
+        return f"{', '.join(step for step in steps if steps[step])} and predict".capitalize()
+    return GRAPH.summary(stage)
 
 
 def run(loaded: Loaded, options: Options) -> Finished:
     """Every stage. Nothing is written but the fit cache."""
-    with _inputs(loaded, options) as inputs:
-        outcome, seconds = GRAPH.run("results", inputs, options.on_stage)
+    outcome, seconds = run_up_to("results", loaded, options)
     assert isinstance(outcome, Finished)
     outcome.document.run.durations.update({stage: round(s, 3) for stage, s in seconds.items()})
     return outcome
@@ -212,22 +237,25 @@ def run(loaded: Loaded, options: Options) -> Finished:
 
 def validate(loaded: Loaded, options: Options) -> Dataset:
     """The stages that come before any training."""
-    with _inputs(loaded, options) as inputs:
-        checked: Dataset = GRAPH.run("dataset", inputs, options.on_stage)[0]
+    checked: Dataset = run_up_to("dataset", loaded, options)[0]
+    try:
         splits(loaded.config, checked)
+    except InputError as error:
+        raise loaded.locate(error) from None
     return with_class_names(loaded.config, checked)
 
 
-@contextmanager
-def _inputs(loaded: Loaded, options: Options) -> Iterator[dict[str, object]]:
+def run_up_to(target: str, loaded: Loaded, options: Options) -> tuple[Any, dict[str, float]]:
+    """A stage's output, and the seconds of each stage that ran."""
+
+    def announce(stage: str) -> None:
+        if doing := describe(stage, loaded.config):
+            options.on_stage(doing)
+
+    inputs = {"loaded": loaded, "config": loaded.config, "options": options}
     try:
         with open_workers(options.jobs, options.scheduler, options.on_progress) as workers:
-            yield {
-                "loaded": loaded,
-                "config": loaded.config,
-                "options": options,
-                "workers": workers,
-            }
+            return GRAPH.run(target, inputs | {"workers": workers}, announce)
     except InputError as error:
         raise loaded.locate(error) from None
 

@@ -19,4 +19,5 @@ def test_only_needed_stages_run_each_after_what_it_reads():
         return 2 * seed
 
     value, seconds = graph.run("total", {"seed": 5}, started.append)
-    assert (value, list(seconds), started) == (15, ["double", "total"], ["Double it", "Add up"])
+    assert (value, list(seconds), started) == (15, ["double", "total"], ["double", "total"])
+    assert graph.summary("double") == "Double it"

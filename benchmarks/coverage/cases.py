@@ -8,7 +8,8 @@ import polars as pl
 from scipy.special import expit, logit, ndtri
 
 from benchmarks.coverage.truth import true_values
-from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, Dataset, Predictions, output_column
+from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, Dataset, Predictions
+from evalpipe.tasks.task import output_column
 from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 
 FOLDS = 5

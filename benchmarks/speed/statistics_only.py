@@ -5,9 +5,5 @@ from pathlib import Path
 
 from evalpipe import pipeline
 from evalpipe.config.loading import load_config
-from evalpipe.workers import open_workers
 
-config = load_config(Path(sys.argv[1])).config
-with open_workers() as workers:
-    inputs = {"config": config, "options": pipeline.Options(), "workers": workers}
-    pipeline.GRAPH.run("statistics", inputs, lambda stage: None)
+pipeline.run_up_to("analyses", load_config(Path(sys.argv[1])), pipeline.Options())

@@ -1,17 +1,17 @@
 """Two ways in which the answer reaches a model: through a feature, or through a repeated row."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from evalpipe.config.schema import Config
+from evalpipe.analyses.analysis import Analysed, Analysis, Need
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
 from evalpipe.data.splits import Fold, Index, Splits
-from evalpipe.data.tables import GROUP, LABEL, Dataset
-from evalpipe.results.document import Finding
+from evalpipe.data.tables import GROUP, LABEL
+from evalpipe.results.document import DatasetSummary, Finding
 
 SAMPLED_ROWS = 20_000
 MIN_CLASS_ROWS = 5
@@ -22,16 +22,19 @@ NAMED_FEATURES = 5
 MIN_REPEATS, MIN_REPEATED_SHARE = 3, 0.01
 
 
-def leakage_findings(config: Config, dataset: Dataset, splits: Splits | None) -> list[Finding]:
-    """`target-leak` and `duplicate-rows`, which concern models trained here."""
-    if splits is None:
-        return []
-    features = dataset.summary.features
-    found = (
-        _target_leak(splits.table, features, dataset.summary.target, config.seed),
-        _duplicate_rows(splits, features, config.seed),
+class BeforeTraining(NamedTuple):
+    data: DatasetSummary
+    splits: Splits | None
+    seed: int
+
+
+def _run(given: BeforeTraining) -> Analysed:
+    data, splits, seed = given
+    assert splits
+    leak = _target_leak(splits.table, data.features, data.target, seed)
+    return Analysed(
+        findings=list(filter(None, [leak, _duplicate_rows(splits, data.features, seed)]))
     )
-    return [finding for finding in found if finding]
 
 
 def _target_leak(
@@ -68,7 +71,7 @@ def _target_leak(
 
 
 def _sample(table: pl.DataFrame, seed: int) -> pl.Series:
-    """Rows of each class that has enough; one a group, since its rows are not new evidence."""
+    """Rows of the classes that have enough. A group gives one, since its rows are alike."""
     rows = table.select(pl.col(LABEL), *([GROUP] if GROUP in table else [])).with_row_index()
     rows = rows.drop_nulls(LABEL)
     rows = rows[np.random.default_rng(seed).permutation(len(rows))]
@@ -152,3 +155,9 @@ def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Finding |
 def _repeats(table: pl.DataFrame, folds: list[Fold]) -> int:
     hashes = table.hash_rows().to_numpy()
     return sum(int(np.isin(hashes[fold.test], hashes[fold.train]).sum()) for fold in folds)
+
+
+_TRAINED = Need[BeforeTraining](
+    "training", lambda given: given.splits, "No model was trained here."
+)
+ANALYSIS = Analysis("leakage", _run, [_TRAINED])

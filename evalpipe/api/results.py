@@ -25,6 +25,7 @@ from evalpipe.results.document import (
     Record,
     Status,
 )
+from evalpipe.results.lookup import look_in
 
 if TYPE_CHECKING:
     import altair as alt
@@ -66,17 +67,11 @@ class Results:
 
     def value(self, metric: str) -> float | None:
         """A metric of the headline on all rows; None if it is undefined."""
-        first = self._document.candidates[0]
-        found = {
-            e.metric: e.value
-            for e in reversed(self._document.estimates)
-            if (e.model, e.resampling, e.slice, e.class_)
-            == (first.model, first.resampling, None, None)
-        }
-        id = Catalogue(self._document.config.get("metrics")).resolve(metric)
-        if id not in found:
-            raise InputError(f"These results have no metric {metric!r}. {suggest(metric, found)}")
-        return found[id]
+        lookup, metrics = look_in(self._document), Catalogue(self._document.config.get("metrics"))
+        if found := lookup.get(metrics.resolve(metric) or metric):
+            return found.value
+        known = filter(lookup.get, metrics)
+        raise InputError(f"These results have no metric {metric!r}. {suggest(metric, known)}")
 
     def save(self, folder: str | PathLike[str] = "reports", name: str | None = None) -> Path:
         """Write the report, results, history and index, as `evalpipe run` does.

@@ -83,13 +83,17 @@ def _some(names: list[str], most: int = 12) -> str:
 
 
 def print_plan(path: Path, overrides: Sequence[str]) -> None:
-    from evalpipe.pipeline import GRAPH
+    from evalpipe.pipeline import GRAPH, describe
 
     loaded = load_config(path, overrides)
     config = loaded.config
     terminal.say((f"Stages of {loaded.name}", "bold"))
     stages = [
-        (stage, GRAPH.summary(stage), f"← {', '.join(GRAPH.needs(stage))}".rstrip("← "))
+        (
+            stage,
+            describe(stage, config) or "Nothing to do",
+            f"← {', '.join(GRAPH.needs(stage))}".rstrip("← "),
+        )
         for stage in GRAPH.order(["results"])
     ]
     terminal.table(stages)

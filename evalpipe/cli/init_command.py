@@ -62,8 +62,8 @@ def _dataset(found: "Inspection", path: str) -> Iterator[str]:
     yield "dataset:"
     yield f"  path: {_quoted(path)}  # relative to this file"
     yield f"  target: {_quoted(found.target)}  # {listing(found.classes)}"
-    if found.positive is not None:
-        yield f"  positive: {_quoted(found.positive)}  # what precision and recall are about"
+    if found.task.takes_cutoffs:
+        yield f"  positive: {_quoted(found.task.positive)}  # what precision and recall are about"
     if all(name.lstrip("-").isdigit() for name in found.classes):
         names = {label: f"class {label}" for label in list(found.classes)[:2]}
         yield f"  # names: {_quoted(names)}  # words for the report to use"
@@ -85,8 +85,8 @@ def _models(found: "Inspection") -> Iterator[str]:
     yield "models:  # the report leads with the first"
     for name, scores in found.scores.items():
         yield f"  {_quoted(name)}:"
-        higher = f"  # higher must mean {found.positive!r}; if not, add higher: negative"
-        yield f"    scores: {_quoted(scores)}{higher if found.positive is not None else ''}"
+        higher = f"  # higher must mean {found.task.positive!r}; if not, add higher: negative"
+        yield f"    scores: {_quoted(scores)}{higher if found.task.takes_cutoffs else ''}"
     for name in found.predictions:
         yield f"  {_quoted(name)}:"
         yield f"    predictions: {_quoted(name)}"
@@ -113,7 +113,7 @@ def _models(found: "Inspection") -> Iterator[str]:
 
 def _options(found: "Inspection") -> Iterator[str]:
     yield ""
-    if found.positive is not None and (found.scores or not found.predictions):
+    if found.task.takes_cutoffs and (found.scores or not found.predictions):
         yield "# Probabilities are cut at 0.5 unless you say otherwise; other scores need a cutoff."
         yield "# thresholds:"
         yield "#   default: 0.5"

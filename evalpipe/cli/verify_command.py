@@ -1,7 +1,7 @@
 """`evalpipe verify`: run again, and set every figure beside the stored one."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +12,7 @@ from evalpipe.cli import terminal
 from evalpipe.cli.config_commands import opened
 from evalpipe.cli.exits import Exit
 from evalpipe.cli.results_commands import print_changes
-from evalpipe.results.document import Document, Evaluation
+from evalpipe.results.document import Document, Statistics
 from evalpipe.store.documents import read_document
 from evalpipe.verdict.changes import changes_between
 
@@ -42,7 +42,7 @@ def verify_results(
     ):
         options = replace(options, on_stage=progress.stage, on_progress=progress.step)
         fresh = pipeline.run(loaded, options).document
-    before, after = dict(_figures(stored)), dict(_figures(fresh))
+    before, after = (dict(_figures(run, stored.model_extra or ())) for run in (stored, fresh))
     differing = [key for key in before | after if not _same(before.get(key), after.get(key))]
     if differing:
         count = f"{len(differing):,} of {len(before | after):,} figures differ"
@@ -59,14 +59,17 @@ def verify_results(
     return Exit.FAILED if differing else Exit.DONE
 
 
-def _figures(document: Document) -> Iterator[tuple[str, Any]]:
-    """Every figure under a name that says which it is, the most telling first."""
+def _figures(document: Document, added: Iterable[str]) -> Iterator[tuple[str, Any]]:
+    """Every figure under a name that says which it is, the most telling first.
+
+    `added` names the lists that analyses added to the stored run.
+    """
     dumped = document.model_dump()
     yield "verdict", document.verdict
     for key in ("rows", "dropped", "excluded", "classes", "positive", "class_counts"):
         yield f"dataset {key}", dumped["dataset"][key]
-    for section in dict.fromkeys(["estimates", "gates", *Evaluation.model_fields]):
-        yield from _leaves(dumped[section], section)
+    for section in dict.fromkeys(["estimates", "gates", *Statistics.model_fields, *added]):
+        yield from _leaves(dumped.get(section), section)
 
 
 def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:

@@ -187,7 +187,7 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
         if name in metrics and not metrics[name].needs_threshold:
             message = f"No cutoff changes {name}. Use a metric such as f1, recall or precision."
             yield Problem(message, where)
-        elif name == "net_benefit":
+        elif name in metrics and metrics[name].priced_by_cutoff:
             message = "Each cutoff prices errors anew, so this cannot choose one. Use `costs`."
             yield Problem(message, where)
     if (goal := metrics.get(rule.maximize or "")) and goal.better == "lower":
@@ -267,8 +267,8 @@ def _gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
     yield from _known(gate.model, [*models, "each"], "model", (*at, "model"))
     yield from _known(gate.versus, [*models, "previous"], "model", (*at, "versus"))
     yield from _known(gate.slice, [each.name for each in config.slices], "slice", (*at, "slice"))
-    judged = [model for model in gate.models(config) if model in config.models]
-    if gate.versus in models and gate.models(config) == []:
+    judged = [model for model in gate.models(config.models) if model in config.models]
+    if gate.versus in models and gate.models(config.models) == []:
         message = "This compares a model with itself. Name another model, or `previous`."
         yield Problem(message, (*at, "versus"))
     trained = [model for model in judged if config.models[model].estimator]

@@ -1,5 +1,6 @@
 """The config's keys, types, defaults and shorthands. Descriptions become the editor's help text."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -232,9 +233,9 @@ class Gate(Block):
     min_n: int | None = doc("Skip cells whose metric rests on fewer rows.", ge=0)
     judge: Literal["interval", "estimate"] = doc("`estimate` ignores the interval.", "interval")
 
-    def models(self, config: "Config") -> list[str]:
+    def models(self, known: Iterable[str]) -> list[str]:
         """The models it judges. A model is never judged against itself."""
-        named = list(config.models) if self.model in (None, "each") else [self.model or ""]
+        named = list(known) if self.model in (None, "each") else [self.model or ""]
         return [model for model in named if model != self.versus]
 
 

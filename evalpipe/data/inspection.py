@@ -13,12 +13,13 @@ from evalpipe.data.parsing.numbers import try_numbers
 from evalpipe.data.parsing.spelling import BadValue, fold, in_order, text
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.features import feature
-from evalpipe.data.prepare.labels import choose_positive, label_vocabulary
+from evalpipe.data.prepare.labels import find_task, label_vocabulary
 from evalpipe.data.prepare.profile import Values
 from evalpipe.data.prepare.rows import is_plain
 from evalpipe.data.readers.files import open_files, read_piece
 from evalpipe.data.readers.pieces import UNNAMED, SourceTable, is_unnamed, matching
 from evalpipe.errors import InputError, suggest
+from evalpipe.tasks import Task
 
 _SAMPLE = 200_000
 _FEW = 20
@@ -36,7 +37,7 @@ class Inspection:
     rows: int
     target: str
     classes: dict[str, int]
-    positive: str | None
+    task: Task
     scores: dict[str, str | dict[str, str]]  # by a name for the model
     predictions: list[str]
     unusable: dict[str, str]  # columns that should not be features, with the reason
@@ -63,7 +64,7 @@ def survey(path: str, read: Read, target: str | None, positive: str | None) -> I
     classes = {name: counts[name] for name in in_order(counts)}
     if len(classes) < 2:
         raise InputError(f"{target!r} has fewer than two classes. Name another with --target.")
-    positive = choose_positive(positive, classes)
+    task = find_task(positive, classes)
 
     columns, unusable = [], {}
     for column in sample.drop(target):
@@ -72,7 +73,7 @@ def survey(path: str, read: Read, target: str | None, positive: str | None) -> I
                 columns.append(feature(column, spelling, []))
         except BadValue as bad:
             unusable[column.name] = str(bad)
-    scores = _scores(columns, list(classes), positive)
+    scores = _scores(columns, task)
     predictions = [c.name for c in columns if _predicts(c, list(classes), alone=len(columns) == 1)]
     scores = {name: value for name, value in scores.items() if name not in predictions}
     columns = [column for column in columns if column.name not in predictions]
@@ -83,7 +84,7 @@ def survey(path: str, read: Read, target: str | None, positive: str | None) -> I
         rows=counts.total(),
         target=target,
         classes=classes,
-        positive=positive,
+        task=task,
         scores=scores,
         predictions=predictions,
         unusable=unusable,
@@ -143,10 +144,9 @@ def _target(given: str | None, sample: pl.DataFrame, *, headerless: bool) -> str
     raise InputError(f"Name the label column with --target. {numbered}It could be: {choices}.")
 
 
-def _scores(
-    columns: Sequence[pl.Series], classes: list[str], positive: str | None
-) -> dict[str, str | dict[str, str]]:
+def _scores(columns: Sequence[pl.Series], task: Task) -> dict[str, str | dict[str, str]]:
     """Columns named after the classes or, for two, named like scores or standing alone."""
+    classes, positive = task.classes, task.classes[task.scored[0]]
     numeric = [column for column in columns if column.dtype.is_numeric() and column.count()]
     shares = [c.name for c in numeric if c.dtype.is_float() and c.is_between(0, 1).all()]
     families: dict[str, dict[str, str]] = {}
@@ -155,7 +155,7 @@ def _scores(
             if parts := re.fullmatch(rf"(?i)(.*[\W_]|probs?|p|){re.escape(label)}", name):
                 families.setdefault(parts[1], {})[label] = name
     whole = {prefix: found for prefix, found in families.items() if len(found) == len(classes)}
-    if positive is None:
+    if len(task.scored) > 1:
         return {prefix.strip("._ ") or "model": found for prefix, found in whole.items()}
     # A column named after the other class is that class's probability, whatever else it is called.
     others = {name for found in families.values() for k, name in found.items() if k != positive}

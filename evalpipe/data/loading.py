@@ -16,7 +16,7 @@ from evalpipe.data import memory
 from evalpipe.data.parsing.dates import day_comes_first
 from evalpipe.data.parsing.spelling import meaning, text
 from evalpipe.data.prepare.accounting import dropped_findings, exclusion_notes, no_rows
-from evalpipe.data.prepare.cleaning import Cleaner, Held, ordered_groups, streamed
+from evalpipe.data.prepare.cleaning import Cleaner, ordered_groups, streamed
 from evalpipe.data.prepare.features import with_features
 from evalpipe.data.prepare.joining import read_lookup
 from evalpipe.data.prepare.labels import find_classes
@@ -28,7 +28,7 @@ from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.prepare.slicing import find_divisions, find_periods
 from evalpipe.data.readers.fingerprint import combined, hashing
 from evalpipe.data.readers.sources import Sources, blaming, open_sources
-from evalpipe.data.tables import IS_TEST, LABEL, Dataset, Partition
+from evalpipe.data.tables import IS_TEST, LABEL, Dataset, Held, Partition
 from evalpipe.errors import InputError, suggest
 from evalpipe.results.document import DatasetSummary
 from evalpipe.workers import Serial, Workers
@@ -191,7 +191,8 @@ def _assemble(
         dropped=profile.dropped.total(),
         excluded=profile.excluded.total(),
         classes=classes.names,
-        positive=classes.positive,
+        task=classes.task.name,
+        positive=classes.task.positive,
         class_counts=classes.counts,
         features=features,
         weight=roles.weight,

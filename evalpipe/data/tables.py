@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from evalpipe.results.document import Candidate, DatasetSummary, Finding, SplitSummary
+from evalpipe.tasks import Task, task_of
 
 ROW = "__row"  # position among the rows read, from 0; absent when nothing is trained
 LABEL = "__label"  # UInt16 index into the classes; null in a scored row that has no label
@@ -22,14 +23,18 @@ Partition = Callable[[], pl.DataFrame]
 """Loads part of the rows. It pickles, and gives the same rows on every call."""
 
 
-def output_column(model: str, resampling: str = "none", class_index: int | None = None) -> str:
-    """The column that holds a candidate's output, never null.
+@dataclass(frozen=True)
+class Held:
+    """A partition that is in memory."""
 
-    Two classes: one Float64 score for the positive class, as the model gave it (a scorecard is not
-    flipped). More classes: one Float64 column for each `class_index`. Hard labels: one UInt16 index
-    into the classes.
-    """
-    return f"__output{(model, resampling, class_index)!r}"
+    frame: pl.DataFrame
+
+    def __call__(self) -> pl.DataFrame:
+        return self.frame
+
+
+def labelled(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.drop_nulls(LABEL) if frame[LABEL].has_nulls() else frame
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,10 @@ class Dataset:
     periods: Slicing | None = None  # named day, week or month; levels are ISO dates, ascending
     findings: list[Finding] = field(default_factory=list)
 
+    @property
+    def task(self) -> Task:
+        return task_of(self.summary)
+
 
 @dataclass(frozen=True)
 class Predictions:
@@ -69,4 +78,3 @@ class Predictions:
     # For fitted threshold rules: each trained candidate's out-of-fold scores within the training
     # rows of each FOLD, beside LABEL and WEIGHT, keyed by the candidate's output column.
     inner: dict[str, pl.DataFrame] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)

@@ -1,1 +1,1 @@
-"""Statistics: predictions in, estimates, comparisons and findings out."""
+"""From predictions to estimates. Start with `evaluate.py`; docs/architecture.md has the terms."""

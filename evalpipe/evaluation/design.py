@@ -7,25 +7,24 @@ import numpy as np
 from scipy.special import ndtri
 
 from evalpipe.config.schema import Config, Rule
-from evalpipe.data.tables import FOLD, Predictions, output_column
+from evalpipe.data.tables import FOLD, Predictions
 from evalpipe.errors import InputError
+from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate
+from evalpipe.tasks import Task
 
 BUCKETS = 512
 CROSSFIT_FOLDS = 5
 MAX_LEVELS_TIMES_CLASSES = 10_000
 
-Role = Literal["all", "slice", "period", "fold", "crossfit"]
+Purpose = Literal["all", "slice", "period", "fold", "crossfit"]
 
 
 @dataclass(frozen=True)
 class Scope:
-    """A division of the rows into levels. Each statistic is computed for all its levels at once.
+    """To bound memory, it has fewer buckets, bins and cells as levels and classes multiply."""
 
-    The working sizes shrink as levels and classes multiply, which keeps memory bounded.
-    """
-
-    role: Role
+    role: Purpose
     name: str = ""
     column: str | None = None
     levels: tuple[str, ...] = ("",)
@@ -67,8 +66,7 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Design:
-    classes: list[str]
-    positive: int | None
+    task: Task
     candidates: list[Candidate]
     scopes: list[Scope]  # all rows first
     rankings: list[Ranking]
@@ -84,6 +82,14 @@ class Design:
     test_to_train: float
 
     @property
+    def classes(self) -> list[str]:
+        return self.task.classes
+
+    @property
+    def measured_scopes(self) -> list[Scope]:
+        return [scope for scope in self.scopes if scope.role != "crossfit"]
+
+    @property
     def overall(self) -> Scope:
         return self.scopes[0]
 
@@ -93,32 +99,31 @@ class Design:
 
     @property
     def fold_inflation(self) -> float:
-        """Nadeau and Bengio's variance over the naive one; 1 without cross-validation."""
+        """How many times the pooled variance a cross-validated one is, after Nadeau and Bengio."""
         return 1 + self.folds * self.test_to_train if self.folds > 1 else 1.0
 
-    def scope(self, role: Role) -> Scope | None:
+    def scope(self, role: Purpose) -> Scope | None:
         return next((scope for scope in self.scopes if scope.role == role), None)
 
     def times_tested(self, scope: Scope) -> int:
-        """Repeats add no rows, so sums over them are divided by this."""
+        """How often a row occurs in one level. Repeats add no rows, so sums are divided by this."""
         return 1 if scope.role == "fold" else self.repeats
 
     def rankings_of(self, candidate: int, balanced: bool = False) -> list[Ranking]:
         return [r for r in self.rankings if (r.candidate, r.balanced) == (candidate, balanced)]
 
-    def random(self, *purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, *purpose])
+    def random(self, *use: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, *use])
 
 
 def make_design(config: Config, predictions: Predictions, rows: int, units: int) -> Design:
     summary, split = predictions.dataset.summary, predictions.split
-    positive = None if summary.positive is None else summary.classes.index(summary.positive)
+    task = predictions.dataset.task
     return Design(
-        classes=summary.classes,
-        positive=positive,
+        task=task,
         candidates=predictions.candidates,
         scopes=_scopes(config, predictions),
-        rankings=_rankings(predictions.candidates, len(summary.classes), positive),
+        rankings=_rankings(predictions.candidates, task),
         seed=config.seed,
         confidence=config.intervals.confidence,
         replicates=config.intervals.replicates,
@@ -134,7 +139,7 @@ def make_design(config: Config, predictions: Predictions, rows: int, units: int)
 
 def _scopes(config: Config, predictions: Predictions) -> list[Scope]:
     dataset, split = predictions.dataset, predictions.split
-    width = 1 if dataset.summary.positive is not None else len(dataset.summary.classes)
+    width = len(dataset.task.scored)
     scopes = [Scope("all", rankings_per_model=width)]
     if split and split.folds > 1:
         folds = tuple(map(str, range(split.folds * split.repeats)))
@@ -152,25 +157,20 @@ def _scopes(config: Config, predictions: Predictions) -> list[Scope]:
     if any(
         isinstance(rule, Rule) and rule.fitted and candidate.kind != "trained"
         for candidate in predictions.candidates
-        for rule in config.thresholds_for(candidate.model).values()
+        for rule in dataset.task.rules(config, candidate.model, candidate.output).values()
     ):
         scopes.append(Scope("crossfit", levels=tuple(map(str, range(CROSSFIT_FOLDS)))))
     return scopes
 
 
-def _rankings(candidates: list[Candidate], classes: int, positive: int | None) -> list[Ranking]:
-    rankings = []
-    for index, candidate in enumerate(candidates):
-        if candidate.output == "label":
-            continue
-        key = candidate.model, candidate.resampling
-        flipped, probability = candidate.higher == "negative", candidate.output == "probability"
-        if positive is not None:
-            rankings.append(Ranking(index, output_column(*key), positive, flipped, probability))
-        else:
-            rankings += [
-                Ranking(index, output_column(*key, k), k, flipped, probability, balanced)
-                for balanced in (False, True)
-                for k in range(classes)
-            ]
-    return rankings
+def _rankings(candidates: list[Candidate], task: Task) -> list[Ranking]:
+    in_pairs = any(
+        form.metric.averaging == "one-vs-one" for form in task.forms(Catalogue().values())
+    )
+    return [
+        Ranking(index, column, k, each.higher == "negative", each.output == "probability", balanced)
+        for index, each in enumerate(candidates)
+        if each.output != "label"
+        for balanced in ((False, True) if in_pairs else (False,))
+        for k, column in task.score_columns(each.who).items()
+    ]

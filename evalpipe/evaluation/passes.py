@@ -1,175 +1,198 @@
 """The three passes over the rows. What they leave is small, however many rows there were."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Predictions
-from evalpipe.evaluation.bucket_sums import BucketPass, Cells, CellsKey, ClassSums, Pair, class_sums
-from evalpipe.evaluation.cells import curve_bins, curve_cells, even_cells
-from evalpipe.evaluation.design import Design, Ranking, Scope, make_design
-from evalpipe.evaluation.grid import PROBABILITY_STEPS, Grid, make_grid, to_internal
-from evalpipe.evaluation.intervals import placements
-from evalpipe.evaluation.pairs import compared_pairs, paired_threshold
-from evalpipe.evaluation.rows import Rows, Source, Sums, open_source, sum_batches
-from evalpipe.evaluation.scores import ROW_BY_ROW, ScoreSummary, summarise_scores
-from evalpipe.evaluation.tally import NEG, POS, Tally, tally_rows
-from evalpipe.evaluation.thresholds import Decider, Decision
-from evalpipe.metrics.sweep import Floats, Integers, Sweep
+from evalpipe.evaluation.decisions.decision import Decision, Errors, ErrorSums
+from evalpipe.evaluation.decisions.pairs import (
+    Disagreements,
+    Pair,
+    PlacementGaps,
+    compared_pairs,
+    paired_threshold,
+)
+from evalpipe.evaluation.decisions.rules import CrossFit, start_rules
+from evalpipe.evaluation.design import Design, Ranking, Scope
+from evalpipe.evaluation.reduce.accumulator import Accumulator
+from evalpipe.evaluation.reduce.batches import Batch
+from evalpipe.evaluation.reduce.cells import Cells, CellWeights, curve_bins, curve_cells, even_cells
+from evalpipe.evaluation.reduce.classes import ActualClasses, ClassSums
+from evalpipe.evaluation.reduce.grid import (
+    EVERY_SCORE_ROWS,
+    PROBABILITY_STEPS,
+    Grid,
+    ScoreSample,
+    make_grid,
+    to_internal,
+)
+from evalpipe.evaluation.reduce.losses import Losses, LossSums
+from evalpipe.evaluation.reduce.source import Source, open_source
+from evalpipe.evaluation.reduce.sweeps import SweepValues, sweep_values
+from evalpipe.evaluation.reduce.tally import Tallies, Tally
+from evalpipe.metrics import Catalogue
+from evalpipe.metrics.arrays import Floats, Integers
 from evalpipe.workers import Workers
 
-_SAMPLE_ROWS = 2**18
+CHECKED_ROWS = 100_000
+WRONG = "__wrong"
 
 
 @dataclass(frozen=True)
 class Reduced:
     """The rows, reduced to sums."""
 
-    design: Design
     source: Source
-    decisions: list[list[Decision]]
-    pairs: list[Pair]
     actual: Mapping[Scope, ClassSums]
-    tallies: Mapping[tuple[Ranking, Scope], Tally]
-    scores: Mapping[Ranking, Mapping[Scope, ScoreSummary]]
-    cells: Mapping[CellsKey, Cells]
+    decisions: list[Decision]
+    errors: Mapping[Decision, Mapping[Scope, ErrorSums]]
+    losses: Mapping[tuple[int, str], Mapping[Scope, LossSums]]  # by candidate and metric id
+    tallies: Mapping[Ranking, Mapping[Scope, Tally]]
+    swept: Mapping[Ranking, Mapping[Scope, SweepValues]]
+    cells: Mapping[Ranking, Mapping[Scope, Cells]]
+    cell_weights: Mapping[Ranking, Mapping[Scope, Floats]]
     curve_bins: Mapping[Ranking, Integers]
-    placements: Mapping[int, Floats]
-    sums: Sums
+    curve_weights: Mapping[Ranking, Mapping[Scope, Floats]]
+    pairs: list[Pair]
+    placement_gaps: Mapping[Pair, Floats]
+    disagreements: Mapping[tuple[Pair, str], Integers]  # the second key is the threshold
+    checked: list[pl.DataFrame]
+
+    @property
+    def design(self) -> Design:
+        return self.source.design
+
+    def decisions_of(self, candidate: int) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.candidate == candidate]
 
 
 def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> Reduced:
-    source = open_source(predictions)
-    design = make_design(config, predictions, source.rows, source.units)
-    decider = Decider(config, predictions, design, workers)
+    source = open_source(config, predictions, workers)
+    design, overall = source.design, source.design.overall
+    started = start_rules(config, predictions, source)
 
-    survey = _per_repeat(sum_batches(_survey, source, design, workers, "Counting classes"), design)
-    actual = {scope: survey["actual", scope] for scope in design.scopes}
-    class_weights = {scope: sums.weight for scope, sums in actual.items()}
-    grids = {
-        ranking: make_grid(
-            [np.concatenate(survey["sample", ranking.column, side]) for side in (NEG, POS)],
-            _sampled_whole(design),
-            to_internal(decider.known_cutoffs(ranking.candidate), ranking.flipped),
-            ranking.flipped,
-            ranking.probability,
-        )
-        for ranking in design.rankings
-    }
+    # First pass: the classes, and bin edges for the scores.
+    actual, grids = _survey(source, [each for each in started if isinstance(each, Decision)])
+    weights = {scope: sums.weight for scope, sums in actual.items()}
 
-    tallied = sum_batches(
-        partial(_tally, grids, class_weights), source, design, workers, "Tallying"
+    # Second pass: the tallies, which settle the remaining cutoffs and the cells.
+    tallying = {r: Tallies(r, grids[r.column], weights) for r in design.rankings}
+    tallies = source.accumulate([*tallying.values()], "Tallying").each(tallying)
+    decisions = [each.decide(tallies) if isinstance(each, CrossFit) else each for each in started]
+    sweeping = workers.map(
+        partial(sweep_values, design, source.whole, weights), [*tallies.items()], "Ranking"
     )
-    tallies = {(key[2], key[1]): tally for key, tally in _per_repeat(tallied, design).items()}
-    decisions = decider.decisions(tallies)
-    measured = [scope for scope in design.scopes if scope.role != "crossfit"]
-    jobs = [(r, {scope: tallies[r, scope] for scope in measured}) for r in design.rankings]
-    summarise = partial(summarise_scores, design, source.whole, class_weights)
-    scores = dict(zip(design.rankings, workers.map(summarise, jobs, "Ranking"), strict=True))
-
-    curves = {
-        ranking: _curve_bins(design, ranking, tallies[ranking, design.overall], decisions)
-        for ranking in design.rankings
-        if not ranking.balanced
-    }
+    swept = dict(zip(tallies, sweeping, strict=True))
     cells = {
-        ("cells", scope, ranking): even_cells(tallies[ranking, scope], scope.cells)
-        for ranking in design.rankings
-        for scope in measured
-    } | {
-        ("curve", design.overall, ranking): curve_cells(tallies[ranking, design.overall], bins)
-        for ranking, bins in curves.items()
+        r: {scope: even_cells(tallies[r][scope], scope.cells) for scope in design.measured_scopes}
+        for r in design.rankings
+    }
+    on_curve = {
+        r: _curve_bins(design, tallies[r][overall], decisions) for r in tallies if not r.balanced
+    }
+
+    # Third pass: sums by bucket, for the intervals.
+    in_cells = {r: CellWeights(r, grids[r.column], cells[r], weights) for r in cells}
+    along = {
+        r: CellWeights(
+            r, grids[r.column], {overall: curve_cells(tallies[r][overall], bins)}, weights
+        )
+        for r, bins in on_curve.items()
+    }
+    errors = {decision: Errors(decision) for decision in decisions}
+    losses = {
+        (index, form.metric.id): Losses(index, form)
+        for index, candidate in enumerate(design.candidates)
+        for form in design.task.forms(Catalogue().values())
+        if form.metric.row_loss and candidate.output == "probability"
     }
     pairs = compared_pairs(config, design)
     # DeLong's and McNemar's tests hold only for independent, unweighted rows.
-    classical = pairs if not (design.weighted or design.grouped or design.folds > 1) else []
-    placed = {
-        ranking.candidate: _placements(tallies[ranking, design.overall])
-        for ranking in design.rankings
-        if classical and design.positive is not None
+    plain = [] if design.weighted or design.grouped or design.folds > 1 else pairs
+    gaps = {
+        pair: PlacementGaps(*((grids[r.column], tallies[r][overall]) for r in rankings))
+        for pair in plain
+        if all(len(design.rankings_of(index)) == 1 for index in pair)
+        for rankings in [[design.rankings_of(index)[0] for index in pair]]
     }
-    discordant = [
-        ((one, other), mine, theirs)
-        for one, other in classical
-        for mine in decisions[one]
-        if (theirs := paired_threshold(mine, decisions[other]))
-        if not mine.budget and not theirs.budget
-    ]
-    last = BucketPass(design, decisions, grids, cells, class_weights, placed, discordant, classical)
-    sums = _per_repeat(sum_batches(last, source, design, workers, "Summing errors"), design)
+    disagreements = {
+        (pair, mine.record.name): Disagreements(mine, theirs)
+        for pair in plain
+        for mine in decisions
+        if mine.candidate == pair[0]
+        if (theirs := paired_threshold(mine, [d for d in decisions if d.candidate == pair[1]]))
+        if "top" not in (mine.record.kind, theirs.record.kind)
+    }
+    checked = _RowsToCheck(next((d for d in decisions if d.candidate == 0), None))
+    groups = in_cells, along, errors, losses, gaps, disagreements
+    totals = source.accumulate(
+        [checked, *(a for g in groups for a in g.values())], "Summing errors"
+    )
     return Reduced(
-        design, source, decisions, pairs, actual, tallies, scores, cells, curves, placed, sums
+        source=source,
+        actual=actual,
+        decisions=decisions,
+        errors=totals.each(errors),
+        losses=totals.each(losses),
+        tallies=tallies,
+        swept=swept,
+        cells=cells,
+        cell_weights=totals.each(in_cells),
+        curve_bins=on_curve,
+        curve_weights=totals.each(along),
+        pairs=pairs,
+        placement_gaps=totals.each(gaps),
+        disagreements=totals.each(disagreements),
+        checked=totals[checked],
     )
 
 
-def _sampled_whole(design: Design) -> bool:
-    return design.rows * design.repeats <= ROW_BY_ROW
-
-
-def _survey(rows: Rows) -> Sums:
-    """Each level's classes, and a sample of each score column with its extremes."""
-    design = rows.design
-    sums: Sums = {
-        ("actual", scope): class_sums(
-            scope, len(design.classes), rows.slot(scope), rows.label, rows.weight
+def _survey(
+    source: Source, decided: Sequence[Decision]
+) -> tuple[dict[Scope, ClassSums], dict[str, Grid]]:
+    """Each level's classes, and for each score column a grid with the cutoffs among its edges."""
+    design, classes = source.design, ActualClasses()
+    complete = design.rows * design.repeats <= EVERY_SCORE_ROWS
+    samples = {r: ScoreSample(r, complete) for r in design.rankings if not r.balanced}
+    totals = source.accumulate([classes, *samples.values()], "Counting classes")
+    return totals[classes], {
+        r.column: make_grid(
+            r, map(np.concatenate, zip(*parts, strict=True)), complete, _cutoffs(r, decided)
         )
-        for scope in design.scopes
-    }
-    share = len(rows) / (design.rows * design.repeats) / design.overall.rankings_per_model
-    quota = len(rows) if _sampled_whole(design) else max(256, int(_SAMPLE_ROWS * share))
-    for ranking in design.rankings:
-        if ranking.balanced:
-            continue
-        score, is_class = rows.score(ranking), rows.label == ranking.class_index
-        for side, scores in ((NEG, score[~is_class]), (POS, score[is_class])):
-            sample = scores[:: max(1, len(scores) // quota)].copy()
-            sums["sample", ranking.column, side] = [sample, np.array([score.min(), score.max()])]
-    return sums
-
-
-def _tally(
-    grids: Mapping[Ranking, Grid], class_weights: Mapping[Scope, Floats], rows: Rows
-) -> Sums:
-    sums: Sums = {}
-    for ranking, grid in grids.items():
-        score, is_class = rows.score(ranking), rows.label == ranking.class_index
-        bins = grid.bins(score)
-        for scope in rows.design.scopes:
-            weight = rows.weight_for(ranking, scope, class_weights[scope])
-            sums["tally", scope, ranking] = tally_rows(
-                grid, bins, score, is_class, weight, rows.level(scope), scope.size, scope.bins
-            )
-    return sums
-
-
-def _per_repeat(sums: Sums, design: Design) -> Sums:
-    if design.repeats == 1:
-        return sums
-    return {
-        key: value / design.times_tested(key[1]) if isinstance(key[1], Scope) else value
-        for key, value in sums.items()
+        for r, parts in totals.each(samples).items()
     }
 
 
-def _curve_bins(
-    design: Design, ranking: Ranking, tally: Tally, decisions: list[list[Decision]]
-) -> Integers:
-    records = [decision.record for decision in decisions[ranking.candidate]]
-    marked = to_internal([r.cutoff for r in records if r.cutoff is not None], ranking.flipped)
-    if design.positive is None:
-        return curve_bins(tally, max(40, min(100, 400 // len(design.classes))), marked)
-    return curve_bins(
-        tally, 200, np.r_[marked, PROBABILITY_STEPS] if ranking.probability else marked
-    )
+def _cutoffs(ranking: Ranking, decisions: Sequence[Decision]) -> Floats:
+    cutoffs = [d.record.cutoff for d in decisions if d.candidate == ranking.candidate]
+    return to_internal([cutoff for cutoff in cutoffs if cutoff is not None], ranking.flipped)
 
 
-def _placements(tally: Tally) -> Floats:
-    """By [bin, NEG or POS], less their class's mean."""
-    weight = tally.weight[0]
-    sweep = Sweep(tally.grid.edges, weight[:, POS], weight[:, NEG], np.zeros(1, dtype=int))
-    placed = np.stack(placements(sweep)[::-1], axis=1)
-    with np.errstate(all="ignore"):
-        return np.asarray(placed - (placed * weight).sum(axis=0) / weight.sum(axis=0))
+def _curve_bins(design: Design, tally: Tally, decisions: Sequence[Decision]) -> Integers:
+    marked = _cutoffs(tally.grid.ranking, decisions)
+    if design.task.takes_cutoffs and tally.grid.ranking.probability:
+        marked = np.r_[marked, PROBABILITY_STEPS]
+    return curve_bins(tally, design.task.curve_points, marked)
+
+
+@dataclass(frozen=True, eq=False)
+class _RowsToCheck(Accumulator[list[pl.DataFrame]]):
+    """The cross-check's seeded sample, with the errors of the headline's first decision."""
+
+    decision: Decision | None
+
+    def add(self, batch: Batch) -> list[pl.DataFrame]:
+        design, frame = batch.design, batch.frame
+        if self.decision:
+            frame = frame.with_columns(pl.Series(WRONG, batch.once(self.decision.errors)[0]))
+        quota = -(-len(batch) * CHECKED_ROWS // (design.rows * design.repeats))
+        if quota < len(batch):
+            frame = frame[
+                np.sort(design.random(3, batch.offset).choice(len(batch), quota, replace=False))
+            ]
+        return [frame]

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from evalpipe.metrics import confusion, probability, ranking
-from evalpipe.metrics.averages import averages_of
+from evalpipe.metrics.averages import ONE_VS_ONE, averages_of
 from evalpipe.metrics.formula import Formula
 from evalpipe.metrics.metric import UNBOUNDED, Metric
 
 _BASIC = (*confusion.METRICS, *ranking.METRICS, *probability.METRICS)
-_BUILT_IN = (*_BASIC, *averages_of(_BASIC))
+_BUILT_IN = (*_BASIC, *averages_of(_BASIC), ONE_VS_ONE)
 
 
 class Catalogue(Mapping[str, Metric]):
@@ -52,7 +52,7 @@ def _custom(id: str, spec: dict[str, Any]) -> Metric:
         better=spec.get("better", "higher"),
         range=UNBOUNDED,
         formula=formula,
-        per_class=True,
+        for_many="per class",
         use=spec.get("description") or "This report's config defines it for the decision at hand.",
         misleads="It is only as sound as its formula. If that is a total, it grows with the rows.",
         example=f"It is computed as {formula.text}.",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evalpipe.errors import InputError, suggest
-from evalpipe.metrics.sweep import Floats, divide
+from evalpipe.metrics.arrays import Floats, divide
 
 COUNTS = ("tp", "fp", "fn", "tn")
 MAX_LENGTH = 300

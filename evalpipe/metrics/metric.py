@@ -2,49 +2,58 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from math import inf
+from math import inf, isnan
 from typing import Literal
 
-from evalpipe.metrics.formula import Formula
-from evalpipe.metrics.sweep import Floats, Integers, Sweep
+from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.formula import COUNTS, Formula
+from evalpipe.metrics.sweep import Sweep
 
 Counts = Mapping[str, Floats]
-"""`tp`, `fp`, `fn` and `tn`; for three or more classes, one-vs-rest along the last axis."""
+"""`tp`, `fp`, `fn` and `tn` of each class against the rest. The class is the last axis."""
 
-Kind = Literal["count", "confusion", "ranking", "probability"]
+MetricKind = Literal["count", "confusion", "ranking", "probability"]
 IntervalMethod = Literal[
     "none", "wilson", "wilson_f1", "delong", "percentile", "debiased", "normal", "student"
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Metric:
     """All that is known of one metric. Tables, guidance, gates, rules and docs read this."""
 
     id: str
     name: str
+    short_name: str | None = None  # for where there is little room
+    is_surname: bool = False  # the name starts with one, so it keeps its capital in a sentence
     synonyms: tuple[str, ...] = ()
-    kind: Kind
+    kind: MetricKind
     better: Literal["higher", "lower"] | None = "higher"
     range: tuple[float, float] = (0, 1)
     ideal: float | None = None  # for a metric that is best at a point inside its range
     interval: IntervalMethod = "percentile"
 
-    # How it is computed for two classes: exactly one of these, unless it is an average.
+    counted_over: str = "row"  # of a proportion: what its denominator counts
+    paired_test: Literal["bootstrap", "mcnemar"] = "bootstrap"
+
+    # How it is computed for one class against the rest: exactly one of these, or else `base`.
     formula: Formula | None = None
     of_sweep: Callable[[Sweep], Floats] | None = None
     row_loss: Callable[[Floats, Integers], Floats] | None = None  # the metric is its mean
     notation: str = ""  # LaTeX, where there is no `formula` to typeset
-    # The most that binned scores can move it, given which cells (1, else 0) mix several scores.
+    of_labels_alone: bool = False  # the model's output plays no part in it
+    # The most that binning can move it. The array is 1 for a bin that mixes several scores.
     bin_error: Callable[[Sweep, Floats], Floats] | None = None
-    # Under cross-validation: the folds' mean, since their fits score on different scales.
+    # Under cross-validation, report the folds' mean, because their fits score on different scales.
     fold_mean: bool = False
 
-    # For three or more classes: a form of its own, an average over classes, or a value a class.
+    # For three or more classes, `of_classes` or `row_loss` gives one figure for all of them.
+    # Any other metric has a figure for each class and its averages, unless `for_many` says less.
     of_classes: Callable[[Counts], Floats] | None = None
     multiclass_latex: str | None = None
-    averages: tuple[str, Literal["macro", "weighted", "pairs"]] | None = None
-    per_class: bool = False
+    for_many: Literal["averaged", "per class", "not given"] = "averaged"
+    base: "Metric | None" = None  # for an average over classes: the metric that is averaged
+    averaging: Literal["macro", "weighted", "one-vs-one"] | None = None
 
     undefined: str = "its formula divides by zero"  # why; may name {positive} and {negative}
     use: str
@@ -54,9 +63,13 @@ class Metric:
     @property
     def name_in_text(self) -> str:
         """The name for the middle of a sentence: abbreviations and surnames keep their capitals."""
-        first = self.name.split()[0]
-        keep = not first[1:].islower() or first in ("Brier", "Cohen's", "Gini", "Matthews")
+        keep = self.is_surname or not self.name.split()[0][1:].islower()
         return self.name if keep else self.name[0].lower() + self.name[1:]
+
+    @property
+    def name_in_list(self) -> str:
+        """Without the comma of "F1 score, macro", which would read as two items."""
+        return f"{self.averaging} {self.base.name_in_text}" if self.base else self.name_in_text
 
     @property
     def latex(self) -> str:
@@ -64,7 +77,22 @@ class Metric:
 
     @property
     def needs_threshold(self) -> bool:
-        return self.kind in ("count", "confusion") and self.id != "prevalence"
+        return self.kind in ("count", "confusion") and not self.of_labels_alone
+
+    @property
+    def priced_by_cutoff(self) -> bool:
+        """Whether it reads the cutoff as the price of a false alarm, as net benefit does."""
+        return self.formula is not None and "cutoff" in self.formula.settings
+
+    @property
+    def needs_a_prediction(self) -> bool:
+        """Whether it is undefined for a class that occurs and is never predicted."""
+        never = dict(zip(COUNTS, (0, 0, 1, 1), strict=True))
+        return self.formula is not None and isnan(self.formula(never))
+
+    @property
+    def covers_all_classes(self) -> bool:
+        return bool(self.of_classes or self.row_loss or self.base)
 
     @property
     def proportion(self) -> bool:

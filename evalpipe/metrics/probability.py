@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from evalpipe.metrics.arrays import EPSILON, Floats, Integers, divide
 from evalpipe.metrics.confusion import NO_ROWS, ONE_CLASS
 from evalpipe.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric
-from evalpipe.metrics.sweep import EPSILON, Floats, Integers, Sweep, divide
+from evalpipe.metrics.sweep import Sweep
 
 _MAX_STEPS = 100
 _TOLERANCE = 1e-9
@@ -62,7 +63,7 @@ def _recalibrate(sweep: Sweep, fit_slope: bool) -> tuple[Floats, Floats]:
 
     both = (sweep.positives > 0) & (sweep.negatives > 0)
     intercept = np.where(_classes_overlap(sweep) if fit_slope else both, 0.0, np.nan)
-    # A flat start keeps every row informative, however wrong the probabilities are.
+    # Starting from slope 0 keeps the fitted values off 0 and 1, however wrong the scores are.
     slope = np.full_like(intercept, 0.0 if fit_slope else 1.0)
     for _ in range(_MAX_STEPS):
         before = intercept, slope
@@ -85,7 +86,7 @@ def _newton_step(
     expected = weight * fitted
     residual, information = sweep.pos - expected, expected * (1 - fitted)
     excess, certainty = sweep.total(residual), sweep.total(information)
-    # tanh leaves small steps alone and stops a large one from overshooting for ever.
+    # tanh leaves a small step as it is and limits a large one, which could otherwise diverge.
     shift = 2 * np.tanh(divide(excess, certainty) / 2)
     if not fit_slope:
         return intercept + shift, slope
@@ -99,6 +100,7 @@ METRICS = (
     Metric(
         id="brier",
         name="Brier score",
+        is_surname=True,
         synonyms=("mean squared error",),
         kind="probability",
         better="lower",
@@ -136,6 +138,7 @@ METRICS = (
         interval="normal",
         of_sweep=calibration_intercept,
         notation=r"a \text{ in } \operatorname{logit} P(y = 1) = a + \operatorname{logit} p",
+        for_many="not given",
         undefined=ONE_CLASS + ", or the probabilities are too extreme to fit it",
         use="To see whether risks run low (above 0) or high (below 0) on the whole.",
         misleads="Errors in opposite directions cancel, so 0 does not prove good calibration.",
@@ -151,6 +154,7 @@ METRICS = (
         interval="student",
         of_sweep=calibration_slope,
         notation=r"b \text{ in } \operatorname{logit} P(y = 1) = a + b \operatorname{logit} p",
+        for_many="not given",
         undefined="the scores are all equal, or the classes do not overlap, or one is absent",
         use="To see whether risks are too extreme (below 1) or too timid (above 1).",
         misleads="A slope of 1 can hide risks that are all too high. Read it with the intercept.",
@@ -166,6 +170,7 @@ METRICS = (
         ideal=1,
         of_sweep=oe_ratio,
         notation=r"\frac{\sum_i y_i}{\sum_i p_i}",
+        for_many="not given",
         undefined="every predicted probability is 0",
         use="To check the total: positives seen, for each one that the model expected.",
         misleads="The total can be right while every single risk is wrong.",

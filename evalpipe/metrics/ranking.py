@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.confusion import ONE_CLASS
 from evalpipe.metrics.metric import Metric
-from evalpipe.metrics.sweep import Floats, Sweep, divide
+from evalpipe.metrics.sweep import Sweep
 
 
 def roc_auc(sweep: Sweep) -> Floats:
@@ -34,7 +35,7 @@ def _roc_auc_bin_error(sweep: Sweep, mixed: Floats) -> Floats:
 
 
 def _average_precision_bin_error(sweep: Sweep, mixed: Floats) -> Floats:
-    """A positive's precision lies between that of coming before and after its bin's negatives."""
+    """A positive's precision is best ahead of its bin's negatives, and worst behind them."""
     best = divide(sweep.tp, sweep.tp + sweep.fp - sweep.neg)
     worst = divide(sweep.tp - sweep.pos, sweep.tp - sweep.pos + sweep.fp)
     room = np.where(sweep.fp > 0, np.nan_to_num(best - worst), 0)
@@ -61,7 +62,6 @@ METRICS = (
         bin_error=_roc_auc_bin_error,
         fold_mean=True,
         notation=r"P(s_{+} > s_{-}) + \frac{1}{2} P(s_{+} = s_{-})",
-        per_class=True,
         undefined=ONE_CLASS,
         use="To compare how well models rank before any cutoff is chosen; 0.5 is chance.",
         misleads="It averages over cutoffs nobody would use, and is blind to prevalence and "
@@ -71,6 +71,7 @@ METRICS = (
     Metric(
         id="gini",
         name="Gini coefficient",
+        is_surname=True,
         synonyms=("accuracy ratio", "Somers' D"),
         kind="ranking",
         range=(-1, 1),
@@ -79,6 +80,7 @@ METRICS = (
         bin_error=lambda sweep, mixed: 2 * _roc_auc_bin_error(sweep, mixed),
         fold_mean=True,
         notation=r"2 \cdot \mathrm{AUC} - 1",
+        for_many="not given",
         undefined=ONE_CLASS,
         use="Where credit scoring's scale is expected: 0 is chance and 1 is perfect.",
         misleads="It is ROC AUC on another scale, not a second piece of evidence.",
@@ -91,8 +93,10 @@ METRICS = (
         kind="ranking",
         interval="debiased",
         of_sweep=ks,
-        bin_error=_ks_bin_error,  # pooled over folds: a maximum on each would run far too high
+        bin_error=_ks_bin_error,
+        fold_mean=False,  # the maximum of a small fold runs far too high, so the folds are pooled
         notation=r"\max_t \left| \mathrm{TPR}(t) - \mathrm{FPR}(t) \right|",
+        for_many="not given",
         undefined=ONE_CLASS,
         use="To see how far apart the classes are at the cutoff that separates them best.",
         misleads="That cutoff is picked on the same rows, so it runs high on small samples. It is "
@@ -109,7 +113,6 @@ METRICS = (
         bin_error=_average_precision_bin_error,
         fold_mean=True,
         notation=r"\sum_i (\mathrm{recall}_i - \mathrm{recall}_{i-1}) \cdot \mathrm{precision}_i",
-        per_class=True,
         undefined=ONE_CLASS,
         use="When positives are rare and the top of the ranking is what gets acted on.",
         misleads="Its chance level is the prevalence, so it does not compare across data sets.",

@@ -2,62 +2,44 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.integer[Any]]
-
-EPSILON = float(np.finfo(float).eps)
-
-
-def divide(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
-    """The quotient, or NaN where the denominator is zero: undefined is never 0."""
-    with np.errstate(all="ignore"):
-        return np.asarray(
-            np.divide(numerator, np.where(np.equal(denominator, 0), np.nan, denominator))
-        )
-
-
-def logit(probability: Floats) -> Floats:
-    """Log odds, with 0 and 1 moved in by the same margin that log loss uses."""
-    clipped = np.clip(probability, EPSILON, 1 - EPSILON)
-    return np.asarray(np.log(clipped / (1 - clipped)))
+from evalpipe.metrics.arrays import Floats, Integers, logit
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """Positive and negative weight in cells of falling score, for several levels end to end.
+    """Positive and negative weight at each step of falling score, for several levels end to end.
 
-    `pos` and `neg` may have a leading axis of bootstrap replicates. So one function gives a metric
-    for every level and replicate, as an array [..., level].
+    A step is one score, one bin or one cell. `pos` and `neg` may have a leading axis of bootstrap
+    replicates, so one call gives a metric for every level and replicate, as an array [..., level].
     """
 
     score: Floats
     pos: Floats
     neg: Floats
-    starts: Integers  # each level's first cell; every level has one
-    cell_log_odds: Floats | None = None  # for cells too wide for the logit of their mean score
+    starts: Integers  # each level's first step; every level has one
+    mean_log_odds: Floats | None = None  # for steps too wide for the logit of their mean score
+    squares: tuple[Floats, Floats] | None = None  # of the rows' weights, like `pos` and `neg`
 
-    def total(self, cells: Floats) -> Floats:
-        return np.add.reduceat(cells, self.starts, axis=-1)
+    def total(self, steps: Floats) -> Floats:
+        return np.add.reduceat(steps, self.starts, axis=-1)
 
-    def largest(self, cells: Floats) -> Floats:
-        return np.maximum.reduceat(cells, self.starts, axis=-1)
+    def largest(self, steps: Floats) -> Floats:
+        return np.maximum.reduceat(steps, self.starts, axis=-1)
 
     def spread(self, levels: Floats) -> Floats:
-        """Each level's value, for each of its cells."""
+        """Each level's value, for each of its steps."""
         if len(self.starts) == 1:
             return levels
         return np.repeat(levels, np.diff(self.starts, append=len(self.score)), axis=-1)
 
-    def running(self, cells: Floats) -> Floats:
+    def running(self, steps: Floats) -> Floats:
         """The cumulative sum within each level."""
-        sums = np.cumsum(cells, axis=-1)
+        sums = np.cumsum(steps, axis=-1)
         if len(self.starts) > 1:
-            sums -= self.spread(sums[..., self.starts] - cells[..., self.starts])
+            sums -= self.spread(sums[..., self.starts] - steps[..., self.starts])
         return sums
 
     @cached_property
@@ -78,4 +60,38 @@ class Sweep:
 
     @cached_property
     def log_odds(self) -> Floats:
-        return logit(self.score) if self.cell_log_odds is None else self.cell_log_odds
+        return logit(self.score) if self.mean_log_odds is None else self.mean_log_odds
+
+
+def sweep_of_sorted(
+    score: Floats, is_class: Integers, weight: Floats | None, level: Integers, merge: bool = False
+) -> tuple[Sweep, Integers]:
+    """The sweep of rows that are sorted by level and falling score, and the levels that it holds.
+
+    `merge` makes one step of a run of negatives. That saves memory and changes no ranking metric.
+    """
+    opens = np.r_[True, score[1:] != score[:-1]]
+    if merge:
+        untied = opens & np.r_[opens[1:], True] & ~is_class
+        opens[1:] &= ~(untied[1:] & untied[:-1])
+    opens[1:] |= level[1:] != level[:-1]
+    first = np.flatnonzero(opens)
+    if weight is None:
+        pos = pos_squares = np.add.reduceat(is_class, first, dtype=np.uint32).astype(float)
+        neg = neg_squares = np.diff(first, append=len(score)) - pos
+    else:
+        pos, neg, pos_squares, neg_squares = (
+            np.add.reduceat(weight**power * side, first)
+            for power in (1, 2)
+            for side in (is_class, ~is_class)
+        )
+    starts = np.flatnonzero(np.r_[True, np.diff(level[first]) != 0])
+    return Sweep(score[first], pos, neg, starts, None, (pos_squares, neg_squares)), level[
+        first[starts]
+    ]
+
+
+def sweep_of_rows(score: Floats, is_class: Integers, weight: Floats | None) -> Sweep:
+    at = np.argsort(-score, kind="stable")
+    weight = None if weight is None else weight[at]
+    return sweep_of_sorted(score[at], is_class[at], weight, np.zeros(len(at), np.uint8))[0]

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.report.view import View, of
+from evalpipe.report.view import View
 from evalpipe.results.document import Keyed, Threshold
+from evalpipe.results.lookup import of
 
 
 def listed(items: Sequence[str], most: int = 4, conjunction: str = "and") -> str:
@@ -55,7 +56,7 @@ def not_on_curve(view: View, thresholds: Sequence[Threshold]) -> str:
             for curve in of(threshold, view.document.curves)
         )
 
-    names = (f"“{t.name}”" for t in thresholds if t.kind in ("fitted", "top") and strays(t))
+    names = (f"“{t.name}”" for t in thresholds if t.is_chosen and strays(t))
     return listed(list(dict.fromkeys(names)))
 
 
@@ -149,7 +150,7 @@ def cost_sentence(view: View) -> str:
 
 def errors_sentence(view: View) -> str:
     """The headline model's mistakes."""
-    if view.binary:
+    if view.task.takes_cutoffs:
         return _binary_errors(view)
     counts = confusion_counts(view, view.headline) or []
     mistakes = commonest_confusions(counts)

@@ -1,4 +1,4 @@
-"""The results document, indexed for look-up, with the names and styles that every view shares."""
+"""The results document as the page sees it: its look-up, with shared names, cells and styles."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -6,28 +6,18 @@ from functools import cached_property
 from typing import TypeVar
 
 from evalpipe import numbers
-from evalpipe.metrics import Catalogue, Metric
+from evalpipe.metrics import Catalogue
+from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
 from evalpipe.report.parts import Cell, Swatch
-from evalpipe.results.document import Candidate, Document, Estimate, GateResult, Keyed, Threshold
+from evalpipe.results.document import Candidate, Document, Estimate, GateResult, Keyed, Record
+from evalpipe.results.keys import CandidateId
+from evalpipe.results.lookup import KeyedT, Lookup, of
+from evalpipe.tasks import task_of
 
-KeyedT = TypeVar("KeyedT", bound=Keyed)
+RecordT = TypeVar("RecordT", bound=Record)
 
-COUNTS = ("tp", "fp", "fn", "tn")
 _MOST_DRAWN = 6
-_UNEVEN = 4  # the commonest class against the rarest, from where accuracy flatters
-
-
-def identity(record: Keyed) -> tuple[str, str]:
-    return record.model, record.resampling
-
-
-def of(who: Keyed, records: Iterable[KeyedT]) -> list[KeyedT]:
-    return [record for record in records if identity(record) == identity(who)]
-
-
-def label(who: Keyed | GateResult) -> str:
-    return str(who.model) if who.resampling == "none" else f"{who.model} + {who.resampling}"
 
 
 def joined(*sentences: str | None) -> str:
@@ -54,73 +44,25 @@ def count_cell(value: float, bar: float | None = None) -> Cell:
     return Cell(numbers.count(value), "count", bar=bar)
 
 
-def priced_by_cutoff(metric: Metric) -> bool:
-    """Like net benefit, it reads the cutoff as the price of a false alarm."""
-    return metric.formula is not None and "cutoff" in metric.formula.settings
-
-
-def _needs_probabilities(metric: Metric) -> bool:
-    return metric.kind == "probability" or metric.id == "net_benefit"
-
-
-class View:
+class View(Lookup):
     def __init__(self, document: Document) -> None:
-        self.document = document
+        super().__init__(document.candidates, document.thresholds, document.estimates)
+        self.document, self.task = document, task_of(document.dataset)
         self.catalogue = Catalogue(document.config.get("metrics"))
-        self.candidates = document.candidates
-        self.headline = document.candidates[0]
-        self.models = list(dict.fromkeys(candidate.model for candidate in self.candidates))
-        # Each model once, with its first resampling.
-        self.leaders = [next(c for c in self.candidates if c.model == m) for m in self.models]
-        self.classes = document.dataset.classes
-        self.binary = document.dataset.positive is not None
-        self.positive = document.dataset.positive or ""
+        self.classes, self.about = self.task.classes, self.task.about
+        self.binary = self.task.takes_cutoffs  # the name that users' templates know it by
+        self.positive = self.task.positive or ""
         self.negative = next((name for name in self.classes if name != self.positive), "other")
         self.confidence = numbers.confidence(document.confidence)
         self.cross_validated = document.split is not None and document.split.folds > 1
-        self.threshold = next(iter(of(self.headline, document.thresholds)), None)
+        self.threshold = self.threshold_of(self.headline)
 
-    @cached_property
-    def _estimates(self) -> dict[tuple[str | None, ...], Estimate]:
-        return {
-            (e.model, e.resampling, e.threshold, e.slice, e.level, e.class_, e.metric): e
-            for e in self.document.estimates
-        }
+    def records(self, name: str, kind: type[RecordT]) -> list[RecordT]:
+        """A list that an analysis added to the document. Older results have none."""
+        return [kind.model_validate(each) for each in getattr(self.document, name, [])]
 
-    @cached_property
-    def _main_thresholds(self) -> dict[tuple[str, str], Threshold]:
-        main: dict[tuple[str, str], Threshold] = {}
-        for threshold in self.document.thresholds:
-            shared = self.threshold is not None and threshold.name == self.threshold.name
-            if shared or identity(threshold) not in main:
-                main[identity(threshold)] = threshold
-        return main
-
-    def candidate(self, who: Keyed) -> Candidate:
-        return of(who, self.candidates)[0]
-
-    def threshold_of(self, who: Keyed) -> Threshold | None:
-        """The headline threshold if this model has it, or else its own first."""
-        return self._main_thresholds.get(identity(who))
-
-    def get(
-        self,
-        metric: str,
-        who: Keyed | None = None,
-        *,
-        class_: str | None = None,
-        within: tuple[str, str] | None = None,
-    ) -> Estimate | None:
-        """An estimate: at `who` if that is a threshold, or else at the model's main threshold."""
-        who = who or self.headline
-        threshold = who if isinstance(who, Threshold) else self.threshold_of(who)
-        rest = (*(within or (None, None)), class_, metric)
-        found = threshold and self._estimates.get((*identity(who), threshold.name, *rest))
-        return found or self._estimates.get((*identity(who), None, *rest))
-
-    def value(self, metric: str, who: Keyed | None = None) -> float | None:
-        found = self.get(metric, who)
-        return found.value if found else None
+    def of_drawn(self, records: Sequence[KeyedT]) -> list[KeyedT]:
+        return [record for candidate in self.drawn for record in of(candidate, records)]
 
     def defined(self, metrics: Iterable[str], among: Sequence[Keyed] = ()) -> list[str]:
         """The metrics that have a value for the headline, or for any of `among`."""
@@ -162,7 +104,10 @@ class View:
             for metric in self.catalogue.values()
             if metric.id in present
             and (metric.kind != "ranking" or outputs != {"label"})
-            and ("probability" in outputs or not _needs_probabilities(metric))
+            and (
+                "probability" in outputs
+                or not (metric.kind == "probability" or metric.priced_by_cutoff)
+            )
         ]
 
     @property
@@ -173,28 +118,12 @@ class View:
         priced = ((t.cost_fp, t.cost_fn) for t in self.document.thresholds)
         return next(((fp, fn) for fp, fn in priced if fp is not None and fn is not None), None)
 
-    @property
-    def imbalanced(self) -> bool:
-        counts = self.document.majority.class_counts
-        return max(counts) >= _UNEVEN * min(counts)
-
     @cached_property
     def leading(self) -> list[str]:
         """The four to six metrics that lead the report, chosen to suit the class balance."""
-        # F1 and MCC guess at a balance of the two errors, which costs state outright.
-        f1, mcc = ("expected_cost",) * 2 if self.costs else ("f1", "mcc")
-        if not self.binary:
-            wanted = "accuracy balanced_accuracy f1_macro mcc roc_auc_macro log_loss kappa"
-        elif not self.imbalanced:
-            wanted = f"recall precision specificity {f1} accuracy roc_auc"
-        elif self.document.majority.class_ == self.positive:
-            wanted = f"recall specificity npv balanced_accuracy {mcc} roc_auc"
-        else:
-            wanted = f"recall precision specificity {f1} average_precision roc_auc"
-        spare = ["average_precision", "ks", "gini", "brier", "balanced_accuracy", "prevalence"]
-        shown = self.defined(wanted.split())[:6]
+        shown = self.defined(self.task.leading(self.document.majority, bool(self.costs)))[:6]
         if len(shown) < 4:
-            shown = self.defined(dict.fromkeys([*shown, *spare]))[:5]
+            shown = self.defined(dict.fromkeys([*shown, *self.task.roles.spare]))[:5]
         return shown
 
     def headline_estimates(self) -> list[Estimate]:
@@ -205,51 +134,48 @@ class View:
 
     def phrase(self, metric: str) -> str:
         """A metric's name as it is written inside a sentence."""
-        # "F1 score, macro" would read as two items in a list.
-        entry = self.catalogue[metric]
-        name, _, average = entry.name_in_text.rpartition(", ")
-        return f"{average} {name}" if entry.averages and name else entry.name_in_text
+        return self.catalogue[metric].name_in_list
+
+    def short_name(self, metric: str) -> str:
+        return self.catalogue[metric].short_name or self.name(metric)
 
     def metric_cell(self, metric: str, detail: str = "") -> Cell:
         return Cell(self.name(metric), detail=detail, metric=metric)
 
-    label = staticmethod(label)
+    @staticmethod
+    def label(who: Keyed | GateResult) -> str:
+        return who.who.label
 
     @cached_property
-    def drawn(self) -> list[Candidate]:
+    def drawn(self) -> Sequence[Candidate]:
         """What charts show: everything or, where that would be a tangle, each model once."""
         if len(self.candidates) <= _MOST_DRAWN or len(self.models) == 1:
             return self.candidates
         return self.leaders
 
     @cached_property
-    def _styles(self) -> dict[tuple[str, str], Style]:
-        ordered = dict.fromkeys(map(identity, [*self.drawn, *self.candidates]))
+    def _styles(self) -> dict[CandidateId, Style]:
+        ordered = dict.fromkeys(each.who for each in [*self.drawn, *self.candidates])
         styles = {}
-        for position, (model, resampling) in enumerate(ordered):
-            hue = self.models.index(model) if len(self.models) > 1 else position
+        for position, who in enumerate(ordered):
+            hue = self.models.index(who.model) if len(self.models) > 1 else position
             laps, turn = divmod(hue, len(MODEL_COLOURS))
-            styles[model, resampling] = nth_style(position + laps, MODEL_COLOURS[turn])
+            styles[who] = nth_style(position + laps, MODEL_COLOURS[turn])
         return styles
 
     def style(self, who: Keyed) -> Style:
-        return self._styles[identity(who)]
+        return self._styles[who.who]
 
     def legend(
         self, whom: Sequence[Keyed], *, line: bool = True, marker: bool = False
     ) -> list[Swatch]:
         """Empty where the report has one model, which needs no telling apart."""
         several = len(self.candidates) > 1
-        return [Swatch(label(who), self.style(who), line, marker) for who in whom if several]
+        return [Swatch(who.who.label, self.style(who), line, marker) for who in whom if several]
 
     def model_cell(self, who: Keyed, detail: str = "") -> Cell:
         key = next(iter(self.legend([who], line=False, marker=True)), None)
         return Cell(self.label(who), detail=detail, key=key)
-
-    @property
-    def about(self) -> str:
-        """Goes with every table and chart of metrics, so that the positive class is plain."""
-        return f"Positive class: {self.positive}." if self.binary else ""
 
     def caption(self, subject: str, *notes: str) -> str:
         return joined(f"{subject}, with {self.confidence} intervals.", self.about, *notes)

@@ -4,11 +4,17 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from evalpipe.results.keys import CandidateId, Key
+
 FORMAT = 1
 
 Status = Literal["pass", "fail", "inconclusive"]
 Severity = Literal["critical", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")
+WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
 Outcome = Literal["better", "worse", "cannot tell apart"]
+OutputKind = Literal["probability", "score", "label"]
+WhyUndefined = Literal["these-rows", "needs-scores", "needs-probabilities", "no-fold-has-both"]
 Column = list[float | None]
 
 
@@ -23,6 +29,10 @@ class Keyed(Record):
 
     model: str
     resampling: str
+
+    @property
+    def who(self) -> CandidateId:
+        return CandidateId(self.model, self.resampling)
 
 
 class Run(Record):
@@ -42,6 +52,7 @@ class Run(Record):
 class DatasetSummary(Record):
     source: str  # for a reader; never holds a secret
     target: str
+    task: str
     rows: int
     dropped: int
     excluded: int
@@ -72,7 +83,8 @@ class Candidate(Keyed):
 
     kind: Literal["trained", "file", "scores", "predictions"]
     description: str  # the estimator with its parameters, or the column
-    output: Literal["probability", "score", "label"]
+    estimator: str | None = None  # the name of a trained model's class
+    output: OutputKind
     higher: Literal["positive", "negative"] = "positive"
     resampling_method: str = "none"
     # Training rows of each class (mean over folds); for class_weight, "after" is total weight.
@@ -82,6 +94,12 @@ class Candidate(Keyed):
     # ROC AUC (macro for several classes) on the rows it was fitted on; mean over folds.
     train_roc_auc: float | None = None
     notes: list[str] = []  # preprocessing applied, library warnings
+
+    @property
+    def in_words(self) -> str:
+        """Its name inside a finding's sentence. Everywhere else it is `who.label`."""
+        plain = self.resampling_method == "none"
+        return self.model if plain else f"{self.model} with {self.resampling}"
 
 
 class Threshold(Keyed):
@@ -93,6 +111,11 @@ class Threshold(Keyed):
     cost_fp: float | None = None
     cost_fn: float | None = None
     note: str | None = None  # a constraint that could not be met
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the rows chose the cutoff, so that another run would have another."""
+        return self.kind in ("fitted", "top")
 
 
 class Estimate(Keyed):
@@ -109,6 +132,11 @@ class Estimate(Keyed):
     method: str | None = None
     n: int | None = None
     note: str | None = None
+    undefined: WhyUndefined | None = None  # set exactly when `value` is null
+
+    @property
+    def key(self) -> Key:
+        return Key(*self.who, self.metric, self.threshold, self.slice, self.level, self.class_)
 
 
 class Comparison(Keyed):
@@ -127,6 +155,14 @@ class Comparison(Keyed):
     p_adjusted: float | None = None
     method: str | None = None
     outcome: Outcome | None = None  # by the adjusted p; null for a metric with no better side
+
+    @property
+    def key(self) -> Key:
+        return Key(*self.who, self.metric, self.threshold, self.slice, self.level, self.class_)
+
+    @property
+    def baseline(self) -> CandidateId:
+        return CandidateId(self.baseline_model, self.baseline_resampling)
 
 
 class Confusion(Keyed):
@@ -231,15 +267,16 @@ class MajorityBaseline(Record):
     accuracy: float
 
 
-class Evaluation(Record):
-    """What the statistics make of the predictions."""
+class Records(Record):
+    """The lists that the estimates and the analyses fill. An analysis may add a list of its own."""
+
+    model_config = ConfigDict(extra="allow")
 
     thresholds: list[Threshold] = []
     # For two classes, `class` null is the positive class; precision, recall and f1 also come for
     # each class by name.
-    estimates: list[Estimate]
+    estimates: list[Estimate] = []
     comparisons: list[Comparison] = []
-    majority: MajorityBaseline
     confusions: list[Confusion] = []
     curves: list[Curve] = []
     calibration: list[Calibration] = []
@@ -253,6 +290,10 @@ class Evaluation(Record):
     # For each resampled candidate: its model without resampling, with the cutoff moved until it
     # has the resampled one's recall at the headline threshold. `resampling` names the one matched.
     moved_thresholds: list[Estimate] = []
+
+
+class Statistics(Records):
+    majority: MajorityBaseline
     # Set when ranking metrics come from bins: the most that any overall ROC AUC can be off.
     roc_auc_error_bound: float | None = None
 
@@ -265,14 +306,22 @@ class Finding(Record):
     model: str | None = None
 
 
+class Skipped(Record):
+    """An analysis that did not run."""
+
+    analysis: str
+    lacks: str  # the code of what it needs
+    reason: str
+
+
 class GateResult(Record):
     metric: str
     min: float | None = None
     max: float | None = None
     versus: str | None = None
     margin: float | None = None
-    model: str | None = None
-    resampling: str | None = None
+    model: str
+    resampling: str
     threshold: str | None = None
     class_: str | None = Field(None, alias="class")
     slice: str | None = None
@@ -288,6 +337,10 @@ class GateResult(Record):
     reason: str
     rows_needed: int | None = None
     skipped: list[str] = []
+
+    @property
+    def who(self) -> CandidateId:
+        return CandidateId(self.model, self.resampling)
 
 
 class PastRun(Record):
@@ -330,10 +383,12 @@ class History(Record):
     moves: list[Move] = []
     drift: list[Drift] = []
     notes: list[str] = []  # why a run was not compared; damaged entries that were skipped
+    not_compared: list[str] = []  # those of the notes that say why a run was not compared
 
 
-class Document(Evaluation):
+class Document(Statistics):
     format: int = FORMAT
+    estimates: list[Estimate]
     name: str
     title: str
     description: str | None = None
@@ -349,4 +404,5 @@ class Document(Evaluation):
     verdict: Status | None = None
     gates: list[GateResult] = []
     findings: list[Finding] = []
+    skipped: list[Skipped] = []
     history: History | None = None

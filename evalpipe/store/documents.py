@@ -1,11 +1,15 @@
 """Results files: the one place where a document becomes bytes, and bytes a document."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from evalpipe.errors import InputError
 from evalpipe.results.document import FORMAT, Document
+from evalpipe.store.upgrade import upgraded
 
 
 class _Versioned(BaseModel):
@@ -16,21 +20,30 @@ def document_bytes(document: Document) -> bytes:
     return document.model_dump_json().encode() + b"\n"
 
 
-def read_document(path: Path) -> Document:
+def parse_document(fields: dict[str, Any]) -> Document:
+    """A damaged file is left as it is, so that validation names its fault."""
+    with suppress(KeyError, TypeError, AttributeError):
+        fields = fields if "task" in fields["dataset"] else upgraded(fields)
+    return Document.model_validate(fields)
+
+
+def read_document(
+    path: Path, called: str = "", cure: str = " Use the .json file that `evalpipe run` writes."
+) -> Document:
+    called = called or str(path)
     try:
         text = path.read_bytes()
         if (found := _Versioned.model_validate_json(text).format) > FORMAT:
             raise InputError(
-                f"{path} has results format {found}, and this evalpipe reads up to format "
+                f"{called} has results format {found}, and this evalpipe reads up to format "
                 f"{FORMAT}. Upgrade evalpipe to open it."
             )
-        return Document.model_validate_json(text)
+        return parse_document(from_json(text))
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise InputError(f"Cannot read {called}: {error.strerror}.") from None
     except ValidationError as error:
         fault = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
         raise InputError(
-            f"{path} is not a whole evalpipe results file ({cause}). "
-            "Use the .json file that `evalpipe run` writes."
+            f"{called} is not a whole evalpipe results file ({cause}).{cure}"
         ) from None

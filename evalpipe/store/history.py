@@ -7,13 +7,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from evalpipe.errors import InputError
 from evalpipe.results.document import Document
 from evalpipe.store.atomic import write_atomic, writing
-from evalpipe.store.documents import read_document
+from evalpipe.store.documents import parse_document, read_document
 from evalpipe.verdict.changes import subject
 from evalpipe.verdict.history import trend_estimates
 
@@ -27,7 +28,7 @@ _OUTLINE_KEYS = (
 
 class _Summary(BaseModel):
     results_bytes: int  # shows a truncated results file without reading it
-    outline: Document
+    outline: dict[str, Any]
 
 
 def past_runs(folder: Path, name: str, notes: list[str]) -> Iterator[Document]:
@@ -42,11 +43,10 @@ def past_runs(folder: Path, name: str, notes: list[str]) -> Iterator[Document]:
             run = _outline(entry)
             about, usable = subject(run), run.verdict != "fail"
             if about not in have_previous or (usable and about not in have_baseline):
-                run = read_document(entry / RESULTS)
+                run = _whole(entry)
         except InputError as error:
             if entry.exists():  # or else another run has just pruned it
-                cause = str(error).replace(str(entry / RESULTS), RESULTS).split(". Use the")[0]
-                notes.append(f"History entry {entry.name} was skipped: {cause.rstrip('.')}.")
+                notes.append(f"History entry {entry.name} was skipped: {error}")
             continue
         have_previous.add(about)
         if usable:
@@ -64,11 +64,12 @@ def record(document: Document, results: bytes, folder: Path, drafts: Path) -> No
         config={},
         estimates=trend_estimates(document),
     )
-    summary = _Summary(results_bytes=len(results), outline=outline)
-    summary_bytes = summary.model_dump_json(exclude_defaults=True).encode()
+    summary = _Summary(
+        results_bytes=len(results), outline=outline.model_dump(exclude_defaults=True)
+    )
     draft = drafts / document.run.id
     write_atomic(draft / RESULTS, results)
-    write_atomic(draft / SUMMARY, summary_bytes)
+    write_atomic(draft / SUMMARY, summary.model_dump_json().encode())
     with writing(entry):
         entry.parent.mkdir(parents=True, exist_ok=True)
         draft.rename(entry)
@@ -84,7 +85,7 @@ def prune(document: Document, folder: Path, keep: int, drafts: Path) -> None:
             _outline(entry)
             kept += 1
             if kept > keep and entry.name not in (in_use, document.run.id):
-                read_document(entry / RESULTS)
+                _whole(entry)
                 with writing(entry):  # moved first, so that a kill leaves no half of it
                     shutil.rmtree(entry.rename(drafts / entry.name))
 
@@ -97,9 +98,13 @@ def _entries(folder: Path, name: str) -> list[Path]:
     return sorted((entry for entry in found if entry.is_dir()), reverse=True)
 
 
+def _whole(entry: Path) -> Document:
+    return read_document(entry / RESULTS, called=RESULTS, cure="")
+
+
 def _outline(entry: Path) -> Document:
     with suppress(OSError, ValidationError):
         summary = _Summary.model_validate_json((entry / SUMMARY).read_bytes())
         if summary.results_bytes == (entry / RESULTS).stat().st_size:
-            return summary.outline
-    return read_document(entry / RESULTS)
+            return parse_document(summary.outline)
+    return _whole(entry)

@@ -6,9 +6,10 @@ from pathlib import Path
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from evalpipe.data.tables import FOLD, LABEL, ROW, TIME, WEIGHT, Predictions, output_column
+from evalpipe.data.tables import FOLD, LABEL, ROW, TIME, WEIGHT, Predictions
 from evalpipe.errors import OutputError
 from evalpipe.store.atomic import replacing
+from evalpipe.tasks.task import output_column
 
 _KEY = "__key "
 
@@ -40,16 +41,13 @@ def _readable(predictions: Predictions, present: list[str]) -> list[pl.Expr]:
     columns += [(s.name, named(s.column, s.levels)) for s in predictions.dataset.slicings]
     columns.append(("label", named(LABEL, data.classes)))
     for each in predictions.candidates:
-        name = each.model if each.resampling == "none" else f"{each.model} + {each.resampling}"
-        output = output_column(each.model, each.resampling)
+        name, scores = each.who.label, predictions.dataset.task.score_columns(each.who)
         if each.output == "label":
-            columns.append((name, named(output, data.classes)))
-        elif data.positive is not None:
-            columns.append((name, pl.col(output)))
+            columns.append((name, named(output_column(*each.who), data.classes)))
         else:
             columns += [
-                (f"{name}: {class_}", pl.col(output_column(each.model, each.resampling, index)))
-                for index, class_ in enumerate(data.classes)
+                (f"{name}: {data.classes[k]}" if len(scores) > 1 else name, pl.col(column))
+                for k, column in scores.items()
             ]
     unique: dict[str, pl.Expr] = {}
     for name, column in columns:

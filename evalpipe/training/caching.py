@@ -37,9 +37,10 @@ def table_digest(table: TrainingSet) -> str | None:
     rows = table.rows
     ours = Path(__file__).parent
     code = [*ours.rglob("*.py"), *ours.parent.glob("metrics/*.py"), ours.parent / "data/splits.py"]
+    code += ours.parent.glob("tasks/*.py")
     return digest(
         table.features.digest(),
-        [rows.label, rows.group, rows.time, table.weight, table.classes, table.positive],
+        [rows.label, rows.group, rows.time, table.weight, vars(table.task)],
         [library.__version__ for library in (np, pl, scipy, sklearn)],
         version("imbalanced-learn"),  # slow to import, and not every run needs it
         [path.read_bytes() for path in sorted(code)],

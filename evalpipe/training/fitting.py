@@ -13,11 +13,13 @@ from evalpipe.config.schema import Preprocess, Resampling
 from evalpipe.data.splits import Fold, Index, SplitColumns, inner_folds
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.sweep import Floats
+from evalpipe.metrics.arrays import Floats
+from evalpipe.results.document import OutputKind
+from evalpipe.tasks import Task
 from evalpipe.training.estimators import weight_keyword
 from evalpipe.training.library import guarded, one_thread
-from evalpipe.training.outputs import ROWS_AT_ONCE, Output, OutputKind, kind_of, output_of
-from evalpipe.training.scoring import score
+from evalpipe.training.outputs import ROWS_AT_ONCE, kind_of, output_of
+from evalpipe.training.search import score
 from evalpipe.training.steps.features import Features, as_frame
 from evalpipe.training.steps.preprocessing import Preprocessor
 from evalpipe.training.steps.resampling import Sample, class_weights, resample
@@ -28,16 +30,18 @@ TRAIN_SAMPLE_ROWS = 5000
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """All rows, as one model sees them. Labels are places in `classes`."""
+    """All rows, as one model sees them. Labels are places in `task.classes`."""
 
     features: Features
     rows: SplitColumns
     weight: Floats | None
-    classes: list[str]
-    positive: int | None
+    task: Task
 
     def weight_of(self, rows: Index) -> Floats | None:
         return None if self.weight is None else self.weight[rows]
+
+    def weight_or_ones(self, rows: Index) -> Floats:
+        return np.ones(len(rows)) if self.weight is None else self.weight[rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +94,7 @@ def fit_and_predict(job: Job) -> Fit:
             inner_rows, raw = _out_of_fold(job)
             calibrate = _calibrator(job, inner_rows, raw)
             kind, test, inner = "probability", calibrate(test), calibrate(raw)
-    before = np.bincount(table.rows.label[train], minlength=len(table.classes))
+    before = np.bincount(table.rows.label[train], minlength=len(table.task.classes))
     return Fit(
         kind,
         test,
@@ -117,9 +121,9 @@ def run_trial(trial: Trial) -> list[float] | InputError:
     try:
         with _guard(job):
             for fold in _inner_folds(job, trial.folds):
-                output = Output(kind, _Model(job, fold.train).output(fold.test, kind))
-                label, weight = table.rows.label[fold.test], table.weight_of(fold.test)
-                scores.append(score(metric, output, label, weight, table.positive))
+                output = _Model(job, fold.train).output(fold.test, kind)
+                label, weight = table.rows.label[fold.test], table.weight_or_ones(fold.test)
+                scores.append(score(metric, table.task, output, label, weight))
     except InputError as error:
         return error
     return scores
@@ -141,12 +145,12 @@ class _Model:
                 job.resampling,
                 Sample(values, table.rows.label[train], table.weight_of(train)),
                 job.seed,
-                classes=table.classes,
+                classes=table.task.classes,
                 discrete=self._preprocessor.discrete if self._preprocessor else [],
                 standardise=unscaled and not features.plain,
                 at=job.resampling_at,
             )
-        self.counts: Any = np.bincount(sample.label, minlength=len(table.classes))
+        self.counts: Any = np.bincount(sample.label, minlength=len(table.task.classes))
         self._estimator = clone(job.estimator)
         keyword = weight_keyword(self._estimator)
         if job.resampling.method == "class_weight":
@@ -227,11 +231,12 @@ def _train_roc_auc(job: Job, model: _Model, kind: OutputKind) -> float | None:
     # Capping each class, not the whole, keeps a rare class in the sample and leaves ROC AUC as is.
     table, random = job.table, np.random.default_rng(job.seed)
     train, label = job.fold.train, table.rows.label[job.fold.train]
-    each = max(TRAIN_SAMPLE_ROWS // len(table.classes), 1)
+    each = max(TRAIN_SAMPLE_ROWS // len(table.task.classes), 1)
     of_class = [train[label == code] for code in np.unique(label)]
     rows = np.concatenate([random.permutation(members)[:each] for members in of_class])
-    weight = np.ones(len(rows)) if table.weight is None else table.weight[rows]
     sampled = table.rows.label[rows]
-    weight = weight * np.bincount(label)[sampled] / np.bincount(sampled)[sampled]
-    output = Output(kind, model.output(rows, kind))
-    return score(Catalogue()["roc_auc"], output, sampled, weight, table.positive)
+    weight = (
+        table.weight_or_ones(rows) * np.bincount(label)[sampled] / np.bincount(sampled)[sampled]
+    )
+    metric = Catalogue()[table.task.roles.ranking]
+    return score(metric, table.task, model.output(rows, kind), sampled, weight)

@@ -1,16 +1,16 @@
 """What a fitted classifier says about rows, in one shape whichever method it has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from evalpipe.data.tables import output_column
-from evalpipe.metrics.sweep import Floats
-
-OutputKind = Literal["probability", "score", "label"]
+from evalpipe.metrics.arrays import Floats
+from evalpipe.results.document import OutputKind
+from evalpipe.results.keys import CandidateId
+from evalpipe.tasks import Task
+from evalpipe.tasks.task import output_column
 
 _METHODS: dict[OutputKind, str] = {
     "probability": "predict_proba",
@@ -20,14 +20,6 @@ _METHODS: dict[OutputKind, str] = {
 ROWS_AT_ONCE = 50_000
 
 
-@dataclass(frozen=True)
-class Output:
-    """A column for each class. A hard label is a 1 in its class's column."""
-
-    kind: OutputKind
-    values: Floats
-
-
 def kind_of(estimator: Any) -> OutputKind:
     return next((kind for kind, method in _METHODS.items() if hasattr(estimator, method)), "label")
 
@@ -35,7 +27,10 @@ def kind_of(estimator: Any) -> OutputKind:
 def output_of(
     estimator: Any, rows: Any, kind: OutputKind, places: Sequence[int], classes: int
 ) -> Floats:
-    """`places` has the column for each of the estimator's `classes_`. Other classes come last."""
+    """Values by [row, class], where a hard label is a 1 in its class's column.
+
+    `places` has the column of each of the estimator's `classes_`. Other classes score lowest.
+    """
     said = np.asarray(getattr(estimator, _METHODS[kind])(rows))
     if kind == "label":
         known = getattr(estimator, "classes_", places)
@@ -57,17 +52,8 @@ def output_of(
     return values
 
 
-def as_columns(
-    output: Output,
-    order: Sequence[str],
-    classes: Sequence[str],
-    positive: str | None,
-    candidate: tuple[str, str],
-) -> list[pl.Series]:
-    """The columns of the predictions table, from an output whose classes are in `order`."""
-    values = output.values[:, [order.index(name) for name in classes]]
-    if output.kind == "label":
-        return [pl.Series(output_column(*candidate), values.argmax(axis=1), pl.UInt16)]
-    if positive is not None:
-        return [pl.Series(output_column(*candidate), values[:, classes.index(positive)])]
-    return [pl.Series(output_column(*candidate, k), values[:, k]) for k in range(len(classes))]
+def as_columns(values: Floats, kind: OutputKind, task: Task, who: CandidateId) -> list[pl.Series]:
+    """The columns of the predictions table, from values by [row, class]."""
+    if kind == "label":
+        return [pl.Series(output_column(*who), values.argmax(axis=1), pl.UInt16)]
+    return [pl.Series(name, values[:, k]) for k, name in task.score_columns(who).items()]

@@ -1,7 +1,7 @@
 """A model's config, made ready to fit: its estimators built and its rows encoded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -12,12 +12,12 @@ from evalpipe.data.tables import LABEL, WEIGHT
 from evalpipe.errors import InputError, Problem
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import DatasetSummary
+from evalpipe.tasks import task_of
 from evalpipe.training import estimators
 from evalpipe.training.classes import by_code
 from evalpipe.training.fitting import TrainingSet
 from evalpipe.training.outputs import kind_of
-from evalpipe.training.scoring import check_metric
-from evalpipe.training.search import combinations
+from evalpipe.training.search import check_metric, combinations
 from evalpipe.training.steps import features
 
 
@@ -82,7 +82,7 @@ def make_plan(
 
     order = sklearn_order(config, data.classes)
     # Boosters apply this weight to whichever class is numbered 1.
-    if data.positive and any(e.get_params().get("scale_pos_weight") for e in options.estimators):
+    if any(e.get_params().get("scale_pos_weight") for e in options.estimators):
         order.sort(key=lambda label: label == data.positive)
     for estimator in options.estimators:
         estimator.set_params(
@@ -96,8 +96,7 @@ def make_plan(
         encoded,
         rows_of(config, splits.table, data.classes, order),
         splits.table[WEIGHT].to_numpy() if WEIGHT in splits.table else None,
-        classes=order,
-        positive=None if data.positive is None else order.index(data.positive),
+        replace(task_of(data), classes=order),
     )
 
     description, notes = estimators.describe(options.base), list(encoded.notes)

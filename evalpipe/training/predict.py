@@ -1,17 +1,17 @@
 """Trained models, saved models and score columns, brought together on the same rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits
-from evalpipe.data.tables import FOLD, IS_TEST, Dataset, Partition, Predictions
+from evalpipe.data.tables import FOLD, IS_TEST, Dataset, Held, Partition, Predictions
 from evalpipe.results.document import Candidate, DatasetSummary
+from evalpipe.training.cache import Cache
 from evalpipe.training.trust import Trust
 from evalpipe.workers import Workers
 
@@ -19,14 +19,6 @@ if TYPE_CHECKING:
     from evalpipe.training.saved import SavedModel
 
 _Scored = list[tuple[list[pl.Series], list[str]]]  # each saved model's columns and warnings
-
-
-class Cache(Protocol):
-    """Where fits are kept between runs. Neither method fails, and `get` gives only what was put."""
-
-    def get(self, key: str) -> bytes | None: ...
-
-    def put(self, key: str, data: bytes) -> None: ...
 
 
 def predict(
@@ -52,7 +44,7 @@ def predict(
         folds = pl.Series(FOLD, np.repeat(np.arange(len(sizes)), sizes), pl.UInt16)
         table = splits.table if saved else _without_features(splits.table, dataset.summary)
         tested = table[np.concatenate([fold.test for fold in splits.folds])]
-        partitions = [_Held(tested.with_columns(folds))]
+        partitions = [Held(tested.with_columns(folds))]
     if saved:
         partitions, of_saved = _with_saved(saved, partitions, dataset.summary, workers)
         candidates += of_saved
@@ -69,15 +61,7 @@ def predict(
         if each.inner is not None:
             inner[each.columns[0].name] = each.inner
     ordered = _in_config_order(config, candidates)
-    return Predictions(dataset, [_Held(table)], ordered, splits.summary, inner)
-
-
-@dataclass(frozen=True)
-class _Held:
-    table: pl.DataFrame
-
-    def __call__(self) -> pl.DataFrame:
-        return self.table
+    return Predictions(dataset, [Held(table)], ordered, splits.summary, inner)
 
 
 def _without_features(table: pl.DataFrame, data: DatasetSummary) -> pl.DataFrame:

@@ -11,10 +11,12 @@ import polars as pl
 from evalpipe.config.schema import Config
 from evalpipe.errors import InputError, KeyPath, suggest
 from evalpipe.results.document import Candidate, DatasetSummary
+from evalpipe.results.keys import CandidateId
+from evalpipe.tasks import task_of
 from evalpipe.training.classes import find_class
 from evalpipe.training.estimators import describe
 from evalpipe.training.library import guarded, once
-from evalpipe.training.outputs import ROWS_AT_ONCE, Output, as_columns, kind_of, output_of
+from evalpipe.training.outputs import ROWS_AT_ONCE, as_columns, kind_of, output_of
 from evalpipe.training.steps.features import as_frame, as_matrix, is_number, listed
 from evalpipe.training.trust import Trust, check_file
 
@@ -39,8 +41,8 @@ class SavedModel:
             for batch in table[self.columns].iter_slices(ROWS_AT_ONCE):
                 rows = self._input(batch)
                 batches.append(output_of(self.estimator, rows, kind, self.places, len(classes)))
-        output = Output(kind, np.concatenate(batches))
-        return as_columns(output, classes, classes, self.data.positive, (self.name, "none")), notes
+        who = CandidateId(self.name, "none")
+        return as_columns(np.concatenate(batches), kind, task_of(self.data), who), notes
 
     def candidate(self, warnings: list[str]) -> Candidate:
         return Candidate(

@@ -10,6 +10,9 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 from evalpipe.config.schema import Search
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.metrics import Metric
+from evalpipe.metrics.arrays import Floats, Integers, total_by
+from evalpipe.results.document import OutputKind
+from evalpipe.tasks import Task
 
 MAX_COMBINATIONS = 1000
 
@@ -29,6 +32,39 @@ def combinations(search: Search | None, seed: int, at: KeyPath) -> list[dict[str
     if tried == size:
         return list(ParameterGrid(search.params))
     return list(ParameterSampler(search.params, tried, random_state=seed))
+
+
+def check_metric(metric: Metric, output: OutputKind, at: KeyPath) -> None:
+    if metric.better is None or (metric.formula and metric.formula.settings):
+        raise InputError(
+            f"{metric.id} cannot rank parameters. Choose a metric such as roc_auc, "
+            "average_precision, log_loss or f1, or define one under `metrics`.",
+            at,
+        )
+    if (metric.kind == "probability" and output != "probability") or (
+        metric.kind == "ranking" and output == "label"
+    ):
+        raise InputError(
+            f"This estimator gives only {output}s, from which {metric.id} cannot be computed. "
+            "Choose a metric such as balanced_accuracy or f1.",
+            at,
+        )
+
+
+def score(metric: Metric, task: Task, scores: Floats, label: Integers, weight: Floats) -> float:
+    """One figure, or NaN. Values for each class are averaged over the classes that occur."""
+    form, totals = task.form(metric), total_by(label, weight, len(task.classes))
+    if form and not form.named and not metric.base:
+        return float(form.of_rows(scores, label, weight).item())
+    base = metric.base or metric
+    weight = weight / totals[label] if metric.averaging == "one-vs-one" else weight
+    by_class = task.each_class(base).of_rows(scores, label, weight)[totals > 0]
+    # A class that is never predicted must count against a setting, not drop out of its mean.
+    # Where 0 is not the worst value, the mean stays undefined, which ranks last.
+    if base.formula and base.better == "higher" and base.range[0] == 0:
+        by_class = np.nan_to_num(by_class)
+    shares = totals[totals > 0] if metric.averaging == "weighted" else None
+    return float(np.average(by_class, weights=shares))
 
 
 def choose(

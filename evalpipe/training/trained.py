@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,10 @@ from evalpipe.data.splits import Splits
 from evalpipe.data.tables import FOLD, LABEL, WEIGHT
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate, DatasetSummary
+from evalpipe.results.keys import CandidateId
+from evalpipe.tasks import task_of
 from evalpipe.training import caching
+from evalpipe.training.cache import Cache
 from evalpipe.training.fitting import (
     Fit,
     Job,
@@ -24,15 +27,12 @@ from evalpipe.training.fitting import (
     run_trial,
 )
 from evalpipe.training.library import once
-from evalpipe.training.outputs import Output, as_columns
+from evalpipe.training.outputs import as_columns
 from evalpipe.training.plans import Plan, make_plan
 from evalpipe.training.search import choose
 from evalpipe.training.steps.features import listed
 from evalpipe.training.steps.resampling import with_class_codes
 from evalpipe.workers import Workers
-
-if TYPE_CHECKING:
-    from evalpipe.training.predict import Cache
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Trained:
 
 
 @dataclass
-class _Task:
+class _Pending:
     """A job on its way to a fit."""
 
     plan: Plan
@@ -62,36 +62,42 @@ def train(
     data: DatasetSummary,
     splits: Splits,
     workers: Workers,
-    cache: "Cache | None",
+    cache: Cache | None,
     estimators: Mapping[str, object],
 ) -> list[Trained]:
     names = [name for name, model in config.models.items() if model.estimator]
     plans = [make_plan(config, name, estimators, data, splits) for name in names]
-    tasks = [task for plan in plans for task in _tasks(config, plan, splits, cache)]
+    queue = [pending for plan in plans for pending in _look_up(config, plan, splits, cache)]
 
-    def keep(task: _Task, fit: Fit) -> None:
-        task.fit = fit
-        if cache and task.key:
-            cache.put(task.key, caching.to_bytes(fit))
+    def keep(pending: _Pending, fit: Fit) -> None:
+        pending.fit = fit
+        if cache and pending.key:
+            cache.put(pending.key, caching.to_bytes(fit))
 
-    unfitted = [task for task in tasks if task.fit is None]
-    _search(config, [task for task in unfitted if len(task.plan.options.estimators) > 1], workers)
-    jobs = [task.with_option(task.choice) for task in unfitted]
+    unfitted = [pending for pending in queue if pending.fit is None]
+    _search(
+        config,
+        [pending for pending in unfitted if len(pending.plan.options.estimators) > 1],
+        workers,
+    )
+    jobs = [pending.with_option(pending.choice) for pending in unfitted]
     fits = workers.map(fit_and_predict, jobs, "Fitting", processes=True)
-    for task, fit in zip(unfitted, fits, strict=True):
-        keep(task, replace(fit, choice=task.choice, notes=task.search_notes + fit.notes))
+    for pending, fit in zip(unfitted, fits, strict=True):
+        keep(pending, replace(fit, choice=pending.choice, notes=pending.search_notes + fit.notes))
 
     lacking = [
-        (task, task.fit)
-        for task in tasks
-        if task.fit and task.fit.inner is None and _needs_inner(config, task.plan, task.fit)
+        (pending, pending.fit)
+        for pending in queue
+        if pending.fit
+        and pending.fit.inner is None
+        and _needs_inner(config, pending.plan, pending.fit)
     ]
-    jobs = [task.with_option(fit.choice) for task, fit in lacking]
+    jobs = [pending.with_option(fit.choice) for pending, fit in lacking]
     scored = workers.map(predict_out_of_fold, jobs, "Fitting inner folds", processes=True)
-    for (task, fit), (rows, inner) in zip(lacking, scored, strict=True):
-        keep(task, replace(fit, inner_rows=rows, inner=inner))
+    for (pending, fit), (rows, inner) in zip(lacking, scored, strict=True):
+        keep(pending, replace(fit, inner_rows=rows, inner=inner))
 
-    done = (task.fit for task in tasks if task.fit)
+    done = (pending.fit for pending in queue if pending.fit)
     results = []
     for plan in plans:
         said: list[str] = []
@@ -104,7 +110,7 @@ def train(
     return results
 
 
-def _tasks(config: Config, plan: Plan, splits: Splits, cache: "Cache | None") -> list[_Task]:
+def _look_up(config: Config, plan: Plan, splits: Splits, cache: Cache | None) -> list[_Pending]:
     model, table = config.models[plan.name], plan.table
     model_key = cache and caching.digest(
         caching.table_digest(table),
@@ -113,10 +119,10 @@ def _tasks(config: Config, plan: Plan, splits: Splits, cache: "Cache | None") ->
         model.search and [model.search.folds, _search_metric(config, model.search.metric)],
         [model.calibrate, config.seed],
     )
-    tasks = []
+    queue = []
     for place, written in enumerate(config.resampling):
         at = ("resampling", place)
-        resampling = with_class_codes(written, table.classes, at)
+        resampling = with_class_codes(written, table.task.classes, at)
         for fold in splits.folds:
             job = Job(
                 plan.name,
@@ -129,14 +135,14 @@ def _tasks(config: Config, plan: Plan, splits: Splits, cache: "Cache | None") ->
                 fold,
                 config.seed,
             )
-            task = _Task(plan, job, key=None)
+            pending = _Pending(plan, job, key=None)
             if cache and model_key:
                 rebalancing = [resampling.method, resampling.params]
-                task.key = caching.digest(model_key, rebalancing, fold.train, fold.test)
-                if task.key and (stored := cache.get(task.key)):
-                    task.fit = caching.from_bytes(stored)
-            tasks.append(task)
-    return tasks
+                pending.key = caching.digest(model_key, rebalancing, fold.train, fold.test)
+                if pending.key and (stored := cache.get(pending.key)):
+                    pending.fit = caching.from_bytes(stored)
+            queue.append(pending)
+    return queue
 
 
 def _search_metric(config: Config, id: str) -> list[str | None]:
@@ -144,25 +150,25 @@ def _search_metric(config: Config, id: str) -> list[str | None]:
     return [id, metric.better, metric.formula.text if metric.formula else None]
 
 
-def _search(config: Config, tasks: list[_Task], workers: Workers) -> None:
-    searches = [(task, s) for task in tasks if (s := config.models[task.plan.name].search)]
+def _search(config: Config, queue: list[_Pending], workers: Workers) -> None:
+    searches = [(pending, s) for pending in queue if (s := config.models[pending.plan.name].search)]
     trials = [
-        Trial(task.with_option(choice), search.metric, search.folds, dict(config.metrics))
-        for task, search in searches
-        for choice in range(len(task.plan.options.estimators))
+        Trial(pending.with_option(choice), search.metric, search.folds, dict(config.metrics))
+        for pending, search in searches
+        for choice in range(len(pending.plan.options.estimators))
     ]
     outcomes = iter(list(workers.map(run_trial, trials, "Searching parameters", processes=True)))
-    for task, search in searches:
-        task.choice, task.search_notes = choose(
-            list(islice(outcomes, len(task.plan.options.estimators))),
+    for pending, search in searches:
+        pending.choice, pending.search_notes = choose(
+            list(islice(outcomes, len(pending.plan.options.estimators))),
             Catalogue(config.metrics)[search.metric],
-            ("models", task.plan.name, "search"),
+            ("models", pending.plan.name, "search"),
         )
 
 
 def _needs_inner(config: Config, plan: Plan, fit: Fit) -> bool:
     rules = config.thresholds_for(plan.name).values()
-    has_cutoff = plan.table.positive is not None and fit.kind != "label"
+    has_cutoff = plan.table.task.takes_cutoffs and fit.kind != "label"
     return has_cutoff and any(isinstance(rule, Rule) and rule.fitted for rule in rules)
 
 
@@ -170,7 +176,7 @@ def _notes(plan: Plan, fits: list[Fit]) -> list[str]:
     notes = plan.notes + [note for fit in fits for note in fit.notes]
     absent = np.array([fit.counts_before for fit in fits]) == 0
     if absent.any():
-        names = [plan.table.classes[code] for code in np.flatnonzero(absent.any(axis=0))]
+        names = [plan.table.task.classes[code] for code in np.flatnonzero(absent.any(axis=0))]
         where = f" in {absent.any(axis=1).sum()} of {len(fits)} folds" if len(fits) > 1 else ""
         effect = "has probability 0" if fits[0].kind == "probability" else "is never predicted"
         notes.append(f"No training row was of class {listed(names)}{where}, so there it {effect}.")
@@ -191,12 +197,12 @@ def _gather(
     fits: list[Fit],
     notes: list[str],
 ) -> Trained:
-    kind, order = fits[0].kind, plan.table.classes
+    kind, order = fits[0].kind, plan.table.task.classes
     places = [order.index(name) for name in data.classes]
 
     def columns(outputs: list[np.ndarray]) -> list[pl.Series]:
-        output = Output(kind, np.concatenate(outputs))
-        return as_columns(output, order, data.classes, data.positive, (plan.name, resampling.name))
+        who = CandidateId(plan.name, resampling.name)
+        return as_columns(np.concatenate(outputs)[:, places], kind, task_of(data), who)
 
     inner = None
     if _needs_inner(config, plan, fits[0]):
@@ -215,6 +221,7 @@ def _gather(
         resampling=resampling.name,
         kind="trained",
         description=plan.description,
+        estimator=type(plan.options.base).__name__,
         output=kind,
         resampling_method=resampling.method,
         counts_before=np.mean([fit.counts_before for fit in fits], axis=0)[places].tolist(),

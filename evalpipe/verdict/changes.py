@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from evalpipe.data.parsing.spelling import fold, meaning
 from evalpipe.results.document import Change, Curve, Document, Estimate
+from evalpipe.tasks import task_of
 
 _Named = TypeVar("_Named", Estimate, Curve)
 
@@ -14,13 +15,12 @@ _LONGEST = 200
 _HASH_DIGITS = 12
 
 
-def subject(document: Document) -> tuple[str, str | None, tuple[str, ...]]:
+def subject(document: Document) -> tuple[str, ...]:
     """What a run measures. Only runs with the same subject are compared."""
     data = document.dataset
     # Tonight's export may write TRUE where the last wrote true, unless case tells classes apart.
-    key = meaning if len({*map(meaning, data.classes)}) == len(data.classes) else str
-    classes = () if data.positive else tuple(sorted(map(key, data.classes)))
-    return fold(data.target), data.positive and key(data.positive), classes
+    spelling = meaning if len({*map(meaning, data.classes)}) == len(data.classes) else str
+    return fold(data.target), data.task, *task_of(data).identity(spelling)
 
 
 def spelled_like(earlier: Document, later: Document) -> Document:
@@ -63,10 +63,7 @@ def why_not_comparable(earlier: Document, later: Document) -> str | None:
         return None
     if fold(was.target) != fold(now.target):
         return f"the target was “{was.target}” and is now “{now.target}”"
-    if was.positive and now.positive:
-        return f"the positive class was “{was.positive}” and is now “{now.positive}”"
-    before, after = (_shortened(", ".join(data.classes)) for data in (was, now))
-    return f"the classes were {before} and are now {after}"
+    return task_of(now).change_from(task_of(was), _shortened)
 
 
 def changes_between(earlier: Document, later: Document) -> list[Change]:

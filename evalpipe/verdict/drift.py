@@ -8,24 +8,26 @@ include every percentile, so the later run's share at a bin edge is known to wit
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from evalpipe.results.document import Candidate, Curve, Document, Keyed
-
-Floats = NDArray[np.float64]
+from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.groups import OF_EVERY_ROW
+from evalpipe.results.document import Candidate, Curve, Document
+from evalpipe.results.lookup import of
 
 _DECILES = np.arange(1, 10) / 10
 _THINNED_STEP = 0.015
 
 
 @dataclass(frozen=True)
-class Shift:
+class ScoreShift:
     psi: float
     p: float  # of a shift this large between two samples of one distribution
 
 
-def score_shift(earlier: Document, was: Candidate, later: Document, now: Candidate) -> Shift | None:
+def score_shift(
+    earlier: Document, was: Candidate, later: Document, now: Candidate
+) -> ScoreShift | None:
     """For several classes, the shift of the class that moved most; for labels, of their shares."""
     if (was.output, was.higher) != (now.output, now.higher):
         return None
@@ -33,21 +35,23 @@ def score_shift(earlier: Document, was: Candidate, later: Document, now: Candida
         classes = sorted({*earlier.dataset.classes, *later.dataset.classes})
         binned = [(_label_shares(earlier, was, classes), _label_shares(later, now, classes))]
     else:
-        before = {curve.class_: curve for curve in earlier.curves if _is_of(curve, was)}
+        before = {curve.class_: curve for curve in of(was, earlier.curves)}
         binned = [
             _decile_shares(before[curve.class_], curve, now.higher == "positive")
-            for curve in later.curves
-            if _is_of(curve, now) and curve.class_ in before
+            for curve in of(now, later.curves)
+            if curve.class_ in before
         ]
     rows = _independent_rows(earlier), _independent_rows(later)
     shifts = [shift_between(*shares, *rows) for shares in binned]
     if not shifts:
         return None
     most = max(shifts, key=lambda shift: shift.psi)
-    return Shift(most.psi, min(1.0, most.p * len(shifts)))
+    return ScoreShift(most.psi, min(1.0, most.p * len(shifts)))
 
 
-def shift_between(before: Floats, after: Floats, rows_before: float, rows_after: float) -> Shift:
+def shift_between(
+    before: Floats, after: Floats, rows_before: float, rows_after: float
+) -> ScoreShift:
     """PSI of two sets of bin shares, with Pearson's test that they have one source."""
     used = before + after > 0
     before, after = before[used], after[used]
@@ -56,14 +60,10 @@ def shift_between(before: Floats, after: Floats, rows_before: float, rows_after:
     # An empty bin counts as half a row of the larger run, which keeps the logarithm finite.
     floor = 0.5 / max(rows_before, rows_after)
     ratio = np.maximum(after, floor) / np.maximum(before, floor)
-    return Shift(
+    return ScoreShift(
         psi=float(np.sum((after - before) * np.log(ratio))),
         p=float(chdtrc(len(pooled) - 1, statistic)) if len(pooled) > 1 else 1.0,
     )
-
-
-def _is_of(record: Keyed, candidate: Candidate) -> bool:
-    return (record.model, record.resampling) == (candidate.model, candidate.resampling)
 
 
 def _flagged(curve: Curve) -> Floats:
@@ -96,7 +96,7 @@ def _between(cumulative: Floats) -> Floats:
 
 
 def _label_shares(document: Document, candidate: Candidate, classes: list[str]) -> Floats:
-    counts = next(matrix.counts for matrix in document.confusions if _is_of(matrix, candidate))
+    counts = of(candidate, document.confusions)[0].counts
     predicted = dict(zip(document.dataset.classes, np.sum(counts, axis=0), strict=True))
     shares: Floats = np.array([predicted.get(name, 0.0) for name in classes]) / np.sum(counts)
     return shares
@@ -113,7 +113,7 @@ def _independent_rows(document: Document) -> float:
     implied = [
         estimate.value * (1 - estimate.value) / estimate.se**2
         for estimate in document.estimates
-        if estimate.metric in ("prevalence", "accuracy") and estimate.slice is None
+        if estimate.metric in OF_EVERY_ROW and estimate.slice is None
         if estimate.value and estimate.value < 1 and estimate.se
     ]
     return max(min([rows, *implied]), 1)

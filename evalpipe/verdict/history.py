@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 from evalpipe import numbers
 from evalpipe.metrics import Catalogue
+from evalpipe.metrics.metric import UNBOUNDED
 from evalpipe.results.document import (
     Candidate,
     Document,
@@ -13,10 +14,12 @@ from evalpipe.results.document import (
     Estimate,
     Finding,
     History,
-    Keyed,
     Move,
     PastRun,
 )
+from evalpipe.results.keys import CandidateId
+from evalpipe.results.lookup import look_in
+from evalpipe.tasks import task_of
 from evalpipe.verdict.changes import changes_between, spelled_like, why_not_comparable
 from evalpipe.verdict.drift import score_shift
 
@@ -26,17 +29,7 @@ CHANGE_ALARM_RATE = 0.005
 DRIFT_ALARM_RATE = 0.005
 NOTABLE_PSI = 0.1
 
-# All lie between 0 and 1, and more is better.
-_WATCHED_FOR_TWO = ("recall", "precision", "specificity", "f1", "accuracy", "roc_auc")
-_WATCHED_FOR_MANY = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro")
-# The intervals take the cutoff as given, so they miss the noise of choosing it anew in each run.
-_WATCHED_WITHOUT_CUTOFF = ("roc_auc", "average_precision")
-_IN_TREND = {
-    *_WATCHED_FOR_TWO,
-    *_WATCHED_FOR_MANY,
-    *("npv", "mcc", "kappa", "average_precision", "ks", "gini", "brier", "log_loss", "prevalence"),
-    "expected_cost",
-}
+_METRICS = Catalogue()
 
 
 def compare_with_history(
@@ -77,6 +70,7 @@ def compare_with_history(
         "trend": [_past_run(run, trend_estimates(run), current) for run in reversed(recent)],
         "baseline": baseline,
         "notes": [*history.notes, *remarks, *notes],
+        "not_compared": remarks,
     }
     return history.model_copy(update=whole), findings
 
@@ -90,7 +84,7 @@ def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Find
         (now, shift) for was, now in pairs if (shift := score_shift(earlier, was, later, now))
     ]
     drifted = [
-        Drift(model=now.model, resampling=now.resampling, psi=shift.psi)
+        Drift(**now.who._asdict(), psi=shift.psi)
         for now, shift in shifts
         if shift.psi >= NOTABLE_PSI and shift.p * len(shifts) < DRIFT_ALARM_RATE
     ]
@@ -109,29 +103,20 @@ def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Find
         previous=earlier.run.id,
         changes=changes_between(earlier, later),
         moves=moves,
-        drift=[Drift(model=c.model, resampling=c.resampling, psi=s.psi) for c, s in shifts],
+        drift=[Drift(**c.who._asdict(), psi=s.psi) for c, s in shifts],
         notes=notes,
     )
     changed = [move for move in moves if move.beyond_noise]
     return history, [*_metric_changed(changed, later), *_score_drift(drifted)]
 
 
-def main_threshold(document: Document, who: Keyed) -> str | None:
-    """The headline threshold if this candidate has it, or else its own first."""
-    names = [each.name for each in document.thresholds if _identity(each) == _identity(who)]
-    headline = document.thresholds[0].name if names else None
-    return headline if headline in names else next(iter(names), None)
-
-
 def trend_estimates(document: Document) -> list[Estimate]:
     """The few figures that later runs need of this one."""
-    main = {_identity(each): main_threshold(document, each) for each in document.candidates}
+    lookup, kept = look_in(document, []), task_of(document.dataset).roles.trend
     return [
-        estimate
-        for estimate in document.estimates
-        if estimate.metric in _IN_TREND
-        and estimate.slice is estimate.class_ is None
-        and estimate.threshold in (None, main[_identity(estimate)])
+        e
+        for e in document.estimates
+        if e.metric in kept and e.slice is e.class_ is None and lookup.is_main(e, e.threshold)
     ]
 
 
@@ -153,10 +138,6 @@ def independent_difference(
     return difference, difference - down, difference + up
 
 
-def _identity(record: Keyed) -> tuple[str, str]:
-    return record.model, record.resampling
-
-
 def _z(confidence: float) -> float:
     return NormalDist().inv_cdf((1 + confidence) / 2)
 
@@ -170,19 +151,18 @@ def _new_names(earlier: Document, later: Document) -> dict[str, str]:
 def _counterparts(earlier: Document, later: Document) -> Iterator[tuple[Candidate, Candidate]]:
     renamed = _new_names(earlier, later)
     before = {(renamed.get(c.model, c.model), c.resampling): c for c in earlier.candidates}
-    return ((before[_identity(c)], c) for c in later.candidates if _identity(c) in before)
+    return ((before[c.who], c) for c in later.candidates if c.who in before)
 
 
 def _past_run(run: Document, estimates: Iterable[Estimate], current: Document) -> PastRun:
     """Its figures that mean the same today, under the current model name and confidence level."""
     renamed = _new_names(run, current)
     stretch = _z(current.confidence) / _z(run.confidence)
-    metrics = Catalogue()
 
     def restated(e: Estimate) -> Estimate:
         update: dict[str, str | float] = {"model": renamed.get(e.model, e.model)}
         if stretch != 1 and e.value is not None and e.low is not None and e.high is not None:
-            least, most = metrics[e.metric].range if e.metric in metrics else (-math.inf, math.inf)
+            least, most = _METRICS[e.metric].range if e.metric in _METRICS else UNBOUNDED
             update["low"] = max(e.value - stretch * (e.value - e.low), least)
             update["high"] = min(e.value + stretch * (e.high - e.value), most)
         return e.model_copy(update=update)
@@ -210,14 +190,13 @@ def _as_baseline(run: Document, current: Document) -> PastRun:
 
 def _definition(run: Document, like: Estimate, model: str) -> object:
     """What a run's config puts into this metric. Values under other definitions do not compare."""
-    key = model, like.resampling, like.threshold
-    thresholds = (t for t in run.thresholds if (*_identity(t), t.name) == key)
-    if like.metric == "expected_cost":
-        return [(t.cost_fp, t.cost_fn) for t in thresholds]
-    if like.metric == "net_benefit":
-        return [t.cutoff for t in thresholds]
-    own = run.config.get("metrics", {}).get(like.metric)
-    return own and "".join(own["formula"].lower().split())
+    if own := run.config.get("metrics", {}).get(like.metric):
+        return "".join(own["formula"].lower().split())
+    metric, key = _METRICS.get(like.metric), (model, like.resampling, like.threshold)
+    settings = sorted(metric.formula.settings) if metric and metric.formula else []
+    return [
+        getattr(t, name) for name in settings for t in run.thresholds if (*t.who, t.name) == key
+    ]
 
 
 def _same_predictions(earlier: Document, later: Document, model: str) -> bool:
@@ -236,31 +215,27 @@ def _same_predictions(earlier: Document, later: Document, model: str) -> bool:
     return evidence(earlier) == evidence(later)
 
 
-def _cutoffs_chosen_anew(earlier: Document, later: Document) -> set[tuple[str, str]]:
+def _cutoffs_chosen_anew(earlier: Document, later: Document) -> set[CandidateId]:
     """The later run's candidates whose main cutoff came from a rule in either run."""
+    then, lookup = look_in(earlier, []), look_in(later, [])
     return {
-        _identity(now)
+        now.who
         for was, now in _counterparts(earlier, later)
-        for run, who in ((earlier, was), (later, now))
-        for each in run.thresholds
-        if (_identity(each), each.name) == (_identity(who), main_threshold(later, now))
-        and each.kind in ("fitted", "top")
+        if (main := lookup.threshold_of(now))
+        if main.is_chosen or then.cutoff_is_chosen(was, main.name)
     }
 
 
 def _moves(earlier: Document, later: Document) -> list[Move]:
-    anew = _cutoffs_chosen_anew(earlier, later)
-    watched = _WATCHED_FOR_TWO if later.dataset.positive else _WATCHED_FOR_MANY
+    anew, roles = _cutoffs_chosen_anew(earlier, later), task_of(later.dataset).roles
     overall = [e for e in earlier.estimates if e.slice is e.class_ is None]
-    before = {
-        (*_identity(e), e.threshold, e.metric): e
-        for e in _past_run(earlier, overall, later).estimates
-    }
+    before = look_in(later, _past_run(earlier, overall, later).estimates)
     pairs = [
         (was, now)
         for now in trend_estimates(later)
-        if now.metric in (_WATCHED_WITHOUT_CUTOFF if _identity(now) in anew else watched)
-        and (was := before.get((*_identity(now), now.threshold, now.metric)))
+        # The intervals take the cutoff as given, so they miss the noise of choosing it anew.
+        if now.metric in (roles.watched_if_cutoff_moves if now.who in anew else roles.watched)
+        and (was := before.estimates.get(now.key))
     ]
     # Bonferroni's correction, as a multiple of the intervals' own width.
     stretch = _z(1 - CHANGE_ALARM_RATE / max(len(pairs), 1)) / _z(later.confidence)
@@ -299,24 +274,19 @@ def beyond_noise(before: Estimate, after: Estimate, stretch: float) -> bool:
     return upper - lower > stretch * math.hypot(lower_top - lower, upper - upper_bottom)
 
 
-def _label(who: Keyed) -> str:
-    return who.model if who.resampling == "none" else f"{who.model} + {who.resampling}"
-
-
 def _metric_changed(moves: list[Move], current: Document) -> Iterator[Finding]:
-    metrics = Catalogue()
     for model in dict.fromkeys(move.model for move in moves):
         own = [move for move in moves if move.model == model]
         own = [move for move in own if move.resampling == own[0].resampling]
-        listed = "; ".join(f"{metrics[move.metric].name_in_text} {_movement(move)}" for move in own)
-        positive = current.dataset.positive
-        about = f" (positive class: {positive})" if positive else ""
+        listed = "; ".join(
+            f"{_METRICS[move.metric].name_in_text} {_movement(move)}" for move in own
+        )
         yield Finding(
             code="metric-changed",
             severity="warning" if any(move.difference < 0 for move in own) else "info",
             model=model,
-            message=f"Since the previous run, {_label(own[0])} has moved by more than sampling "
-            f"noise{about}: {listed}.",
+            message=f"Since the previous run, {own[0].who.label} has moved by more than sampling "
+            f"noise{task_of(current.dataset).aside}: {listed}.",
             advice="See what changed since that run. If the config and libraries did not, look "
             "at the data feed, the labelling and the mix of cases.",
         )
@@ -335,7 +305,7 @@ def _score_drift(drifted: list[Drift]) -> Iterator[Finding]:
             code="score-drift",
             severity="warning",
             model=model,
-            message=f"The output of {_label(drift)} is distributed differently than in the "
+            message=f"The output of {drift.who.label} is distributed differently than in the "
             f"previous run: PSI {drift.psi:.2f}, where {NOTABLE_PSI} is notable and 0.25 large.",
             advice="Look for a change in the inputs or the population, and check that the cutoff "
             "still flags the share of rows that you planned for.",

@@ -5,7 +5,8 @@ import pytest
 
 from evalpipe.config.loading import load_config
 from evalpipe.data.loading import load_dataset
-from evalpipe.data.tables import LABEL, output_column
+from evalpipe.data.tables import LABEL
+from evalpipe.tasks.task import output_column
 from evalpipe.errors import InputError
 
 SCORED = {"m": {"scores": "p"}}

@@ -2,7 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evalpipe.data.tables import LABEL, output_column
+from evalpipe.data.tables import LABEL
+from evalpipe.tasks.task import output_column
 from tests.data.reading import SCORE, TRAINED, load, refusal, table, write
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from evalpipe.config.loading import load_config
 from evalpipe.data.loading import load_dataset
 from evalpipe.data.splits import make_splits
-from evalpipe.data.tables import output_column
+from evalpipe.tasks.task import output_column
 from evalpipe.training.checks import Trust, check_models
 from evalpipe.training.predict import predict
 from evalpipe.workers import Serial

@@ -12,7 +12,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.svm import LinearSVC
 
 from evalpipe import workers
-from evalpipe.data.tables import FOLD, LABEL, ROW, output_column
+from evalpipe.data.tables import FOLD, LABEL, ROW
+from evalpipe.tasks.task import output_column
 from evalpipe.errors import InputError
 from tests.training.tables import LOGISTIC, TREE, arrays, numbers, run
 

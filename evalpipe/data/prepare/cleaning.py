@@ -75,16 +75,6 @@ class Streamed:
         return frame
 
 
-@dataclass(frozen=True)
-class Held:
-    """A partition that is in memory."""
-
-    frame: pl.DataFrame
-
-    def __call__(self) -> pl.DataFrame:
-        return self.frame
-
-
 def streamed(cleaner: Cleaner, readers: Sequence[RowReader], profile: Profile) -> list[Streamed]:
     """Runs of neighbouring pieces, so that many small files do not make as many partitions."""
     partitions: list[Streamed] = []

@@ -13,6 +13,7 @@ from evalpipe.data.prepare.profile import Profile, Values
 from evalpipe.data.prepare.rows import predicted_column
 from evalpipe.data.tables import LABEL
 from evalpipe.errors import InputError, suggest
+from evalpipe.tasks import Task, choose_task
 
 MOST_CLASSES = 1_000
 _TARGET, _POSITIVE = ("dataset", "target"), ("dataset", "positive")
@@ -21,11 +22,14 @@ _FEW = 20
 
 @dataclass(frozen=True)
 class Classes:
-    names: list[str]
+    task: Task
     counts: list[int]
-    positive: str | None
     codes: dict[str, int]  # of each spelling in the target
     notes: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return self.task.classes
 
     def listed(self) -> str:
         return listing(dict(zip(self.names, self.counts, strict=True)))
@@ -61,8 +65,8 @@ def find_classes(config: Config, profile: Profile, target: str, order: Sequence[
     ]
     position = {name: index for index, name in enumerate(names)}
     codes = {spelled: position[name] for spelled, name in vocabulary.names.items()}
-    positive = choose_positive(config.dataset.positive, dict(zip(names, counts, strict=True)))
-    return Classes(names, counts, positive, codes, notes)
+    task = find_task(config.dataset.positive, dict(zip(names, counts, strict=True)))
+    return Classes(task, counts, codes, notes)
 
 
 def label_vocabulary(values: Values, target: str, apart: Sequence[str] = ()) -> Vocabulary:
@@ -88,7 +92,12 @@ def label_vocabulary(values: Values, target: str, apart: Sequence[str] = ()) -> 
     return vocabulary
 
 
-def choose_positive(written: str | None, counts: dict[str, int]) -> str | None:
+def find_task(written: str | None, counts: dict[str, int]) -> Task:
+    """`written` is the positive class as the user spelt it, if they named one."""
+    return choose_task(list(counts), _positive(written, counts))
+
+
+def _positive(written: str | None, counts: dict[str, int]) -> str | None:
     names = list(counts)
     if len(names) > 2:
         if written is None:
@@ -154,23 +163,23 @@ def _unknown(spellings: Iterable[str], names: list[str]) -> list[str]:
 
 def _other_class(config: Config, only: str, target: str, elsewhere: list[str]) -> str:
     """The second class of a batch in which only one occurs."""
-    positive = config.dataset.positive
+    written = config.dataset.positive
     if len(seen := _unknown(elsewhere, [only])) == 1:
         return seen[0]
     pair = next((pair for pair in OPPOSITES if meaning(only) in pair), None)
-    if positive is not None and find(positive, [only]) is None:
-        fits = meaning(positive) in pair if pair else not _resembles(positive, only)
-        if not fits and find(positive, seen) is None:
+    if written is not None and find(written, [only]) is None:
+        fits = meaning(written) in pair if pair else not _resembles(written, only)
+        if not fits and find(written, seen) is None:
             raise InputError(
-                f"Every label is {only!r}, and none is {positive!r}. Did you mean {only!r}?",
+                f"Every label is {only!r}, and none is {written!r}. Did you mean {only!r}?",
                 _POSITIVE,
             )
-        return tidy(positive)
+        return tidy(written)
     if pair:
         pair = ("false", "true") if fold(only) in ("false", "true") else pair
         other = pair[0] if meaning(pair[1]) == meaning(only) else pair[1]
         return other.upper() if only.isupper() else other.title() if only.istitle() else other
-    if positive is None:
+    if written is None:
         raise InputError(
             f"Every label in {target!r} is {only!r}. Name the positive class, or check the column.",
             _POSITIVE,

@@ -16,7 +16,7 @@ def with_class_names(config: Config, dataset: Dataset) -> Dataset:
         return dataset
     summary = dataset.summary
     labels = {written: find(written, summary.classes) for written in config.dataset.names}
-    given: dict[str, str] = {}
+    given: dict[str | None, str] = {}
     for written, name in config.dataset.names.items():
         label = labels[written]
         if label is None:
@@ -33,7 +33,7 @@ def with_class_names(config: Config, dataset: Dataset) -> Dataset:
     key = ", ".join(f"“{name}” is “{label}”" for label, name in given.items())
     renamed = {
         "classes": classes,
-        "positive": given.get(summary.positive or "", summary.positive),
+        "positive": given.get(summary.positive, summary.positive),
         "notes": [*summary.notes, f"In the data, {key}."],
     }
     return replace(dataset, summary=summary.model_copy(update=renamed))

@@ -8,9 +8,10 @@ from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.labels import Classes
 from evalpipe.data.prepare.profile import Profile, sum_column
 from evalpipe.data.prepare.rows import predicted_column, score_column
-from evalpipe.data.tables import output_column
 from evalpipe.errors import InputError, Problem, suggest
 from evalpipe.results.document import Candidate
+from evalpipe.results.keys import CandidateId
+from evalpipe.tasks.task import output_column
 
 # Probabilities rounded to two decimals still count as summing to 1.
 _SUM_TOLERANCE = 0.025
@@ -44,14 +45,13 @@ def _add_scores(
     outputs: Outputs, name: str, model: ModelConfig, profile: Profile, classes: Classes
 ) -> None:
     columns = _score_columns(name, model.scores or {}, classes)
-    for index, column in enumerate(columns):
-        class_index = None if classes.positive is not None else index
-        outputs.scores[output_column(name, "none", class_index)] = score_column(column)
+    ours = classes.task.score_columns(CandidateId(name, "none")).values()
+    outputs.scores |= zip(ours, map(score_column, columns), strict=True)
     lows, highs = zip(*(profile.ranges[score_column(column)] for column in columns), strict=True)
     why_not = None
     if min(lows) < 0 or max(highs) > 1:
         why_not = f"they run from {min(lows):.10g} to {max(highs):.10g}"
-    elif classes.positive is None:
+    elif len(columns) > 1:
         least, most = profile.ranges[sum_column(name)]
         if max(1 - least, most - 1) > _SUM_TOLERANCE:
             why_not = f"a row's scores sum to between {least:.4g} and {most:.4g}, not to 1"
@@ -77,10 +77,10 @@ def _add_scores(
 
 
 def _score_columns(model: str, scores: str | dict[str, str], classes: Classes) -> list[str]:
-    """The positive class's column, or one for each of three or more classes."""
-    at = ("models", model, "scores")
+    """The user's column for each class that needs a score."""
+    at, needed = ("models", model, "scores"), [classes.names[k] for k in classes.task.scored]
     if isinstance(scores, str):
-        if classes.positive is not None:
+        if len(needed) == 1:
             return [scores]
         raise InputError(
             f"One column of scores needs two classes, but there are {len(classes.names):,}: "
@@ -95,7 +95,6 @@ def _score_columns(model: str, scores: str | dict[str, str], classes: Classes) -
         if name is None
     ]
     columns = {name: scores[written] for written, name in found.items()}
-    needed = classes.names if classes.positive is None else [classes.positive]
     if not problems and (lacking := [name for name in needed if name not in columns]):
         problems.append(Problem(f"Add a column for {', '.join(map(repr, lacking[:12]))}.", at))
     if not problems and len(columns) < len(scores):

@@ -20,7 +20,7 @@ from evalpipe.data.prepare.rows import (
     score_column,
     slice_column,
 )
-from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME
+from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, labelled
 from evalpipe.workers import Workers
 
 # Well above the limit on classes and levels, since several spellings may be one value.
@@ -123,10 +123,6 @@ class Profile:
 
 def sum_column(model: str) -> str:
     return f"__sum {model}"
-
-
-def labelled(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.drop_nulls(LABEL) if frame[LABEL].has_nulls() else frame
 
 
 def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile:

@@ -16,9 +16,9 @@ from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.numbers import numbers
 from evalpipe.data.parsing.spelling import BadValue, in_order
 from evalpipe.data.parsing.vocabulary import Vocabulary
-from evalpipe.data.prepare.profile import Passes, Profile, Values, labelled
+from evalpipe.data.prepare.profile import Passes, Profile, Values
 from evalpipe.data.prepare.rows import RowReader, UsableRows, shared_spelling, slice_column
-from evalpipe.data.tables import Slicing
+from evalpipe.data.tables import Slicing, labelled
 from evalpipe.errors import InputError, Problem
 
 MOST_LEVELS = 1_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.report.charts import plots
-from evalpipe.report.view import View, identity
+from evalpipe.report.view import View
 from evalpipe.results.document import Document, Record, Status
 
 TREND_LENGTH = 30
@@ -37,10 +37,10 @@ def index_entry(document: Document) -> IndexEntry:
     judged = {
         gate.metric
         for gate in document.gates
-        if gate.slice is gate.class_ is None and view.label(gate) == view.label(view.headline)
+        if gate.slice is gate.class_ is None and gate.who == view.headline.who
     }
     gated = [e for e in leading if e.metric in judged]
-    ranking = [e for e in leading if e.metric.startswith("roc_auc")]
+    ranking = [e for e in leading if e.metric == view.task.roles.ranking]
     latest = next(iter(gated + ranking + leading), None)
     trend = []
     if latest:
@@ -50,9 +50,7 @@ def index_entry(document: Document) -> IndexEntry:
             TrendPoint(time=time, verdict=verdict, value=e.value, low=e.low, high=e.high)
             for time, verdict, estimates in [*runs, (document.run.time, document.verdict, [latest])]
             for e in estimates
-            if identity(e) == identity(latest)
-            and (e.metric, e.threshold) == (latest.metric, latest.threshold)
-            and e.slice is e.class_ is None
+            if e.key == latest.key
         ]
     return IndexEntry(
         name=document.name,

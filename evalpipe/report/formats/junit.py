@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
 from evalpipe.results.document import Document, GateResult
+from evalpipe.tasks import task_of
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _TAGS = {"fail": "failure", "inconclusive": "skipped", "pass": "system-out"}
@@ -43,9 +44,7 @@ def _add_case(suite: Element, run: Document, results: list[GateResult]) -> None:
     outcome = SubElement(case, _TAGS[worst.status])
     if worst.status != "pass":
         outcome.set("message", lines[0])
-    if run.dataset.positive:
-        lines.append(f"Positive class: {run.dataset.positive}.")
-    outcome.text = "\n".join(lines)
+    outcome.text = "\n".join([*lines, task_of(run.dataset).about]).rstrip("\n")
 
 
 def _count(parent: Element) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evalpipe import numbers
+from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.sentences import at_threshold, cost_sentence
-from evalpipe.report.view import COUNTS, View, joined, label
-from evalpipe.results.document import Document, GateResult, Status
+from evalpipe.report.view import View, joined
+from evalpipe.results.document import WORST_FIRST, Document, GateResult
 
 MOST_GATES = 20
-WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def subject(view: View) -> str:
 
 def figures(view: View) -> list[list[str]]:
     """The headline metrics of each model, under a row of headings."""
-    rows = [[f"Metric ({view.confidence} interval)", *map(label, view.leaders)]]
+    rows = [[f"Metric ({view.confidence} interval)", *map(view.label, view.leaders)]]
     cutoffs = [t.cutoff if t else None for t in map(view.threshold_of, view.leaders)]
     if len(set(cutoffs)) > 1:
         rows.append(["Cutoff", *("–" if c is None else numbers.cutoff(c) for c in cutoffs)])
@@ -51,7 +51,7 @@ def gate_tally(document: Document) -> str:
 def gate_scope(result: GateResult) -> str:
     """Whom and which rows a gate's record is about."""
     parts = [
-        label(result),
+        result.who.label,
         result.threshold not in (None, "default") and f"threshold {result.threshold}",
         result.class_ and f"class {result.class_}",
         result.slice and f"{result.slice} = {'any' if result.level is None else result.level}",

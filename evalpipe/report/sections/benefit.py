@@ -4,13 +4,15 @@ import math
 from collections.abc import Sequence
 
 from evalpipe import numbers
+from evalpipe.metrics import groups
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Swatch, Table
 from evalpipe.report.sections.curves import spaced
 from evalpipe.report.sentences import capitalised, cases_of, counting, cutoff_text
-from evalpipe.report.view import View, interval_cell, joined, of
+from evalpipe.report.view import View, interval_cell, joined
 from evalpipe.results.document import Band, DecisionCurve, Gains
+from evalpipe.results.lookup import of
 
 _NO_ONE = Style(plots.INK, width=1)
 
@@ -94,7 +96,7 @@ def _gains_table(view: View, gains: Gains) -> Table:
         for at, share in enumerate(gains.share)
         if at == 0 or not math.isclose(share, 1)
     ]
-    rates = map(view.metric_cell, ("recall", "precision"))
+    rates = map(view.metric_cell, groups.GAINS)
     columns: Row = ["Riskiest rows", "Cutoff", *rates, "Lift"]
     caption = view.caption(
         f"Gains and lift of {view.label(gains)}",
@@ -105,9 +107,8 @@ def _gains_table(view: View, gains: Gains) -> Table:
 
 def benefit(view: View) -> Section | None:
     document = view.document
-    ranked = [c for c in view.drawn if view.value("roc_auc", c) is not None]
-    gains = [record for candidate in ranked for record in of(candidate, document.gains)]
-    curves = [record for candidate in ranked for record in of(candidate, document.decision_curves)]
+    gains = [r for r in view.of_drawn(document.gains) if view.value("roc_auc", r) is not None]
+    curves = [curve for record in gains for curve in of(record, document.decision_curves)]
     if not gains:
         return None
     figures = [_gains_curve(view, gains), *([_decision_curve(view, curves)] if curves else [])]

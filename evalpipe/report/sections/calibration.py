@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
+from evalpipe.metrics import groups
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
 from evalpipe.report.parts import Figure, Figures, Part, Row, Section, Swatch, Table
-from evalpipe.report.view import View, of
+from evalpipe.report.view import View
 from evalpipe.results.document import Calibration, Keyed
 
-_METRICS = ("brier", "log_loss", "oe_ratio", "calibration_intercept", "calibration_slope")
 # An interval that reaches past half or double the ideal leaves a serious bias open.
 _SERIOUS = 2
 
@@ -79,16 +79,12 @@ def _distribution(view: View, record: Calibration) -> Figure:
 
 def _conclusion(view: View, who: Keyed) -> str:
     def fault(metric: str, under: str, over: str) -> str:
-        found = view.get(metric, who)
-        if found is None or found.low is None or found.high is None:
-            return ""
-        return under if found.high < 1 else over if found.low > 1 else ""
+        found = view.interval(metric, who)
+        return "" if not found else under if found.high < 1 else over if found.low > 1 else ""
 
     def pinned_down(metric: str) -> bool:
-        found = view.get(metric, who)
-        if found is None or found.low is None or found.high is None:
-            return False
-        return found.low > 1 / _SERIOUS and found.high < _SERIOUS
+        found = view.interval(metric, who)
+        return bool(found and found.low > 1 / _SERIOUS and found.high < _SERIOUS)
 
     faults = [
         fault("oe_ratio", "too high on average", "too low on average"),
@@ -108,20 +104,22 @@ def _conclusion(view: View, who: Keyed) -> str:
         return f"The probabilities of {view.label(who)} {verb} {state}: {figures}."
     if raised:
         return f"For {view.label(who)}, {figures}; see the findings on calibration."
-    if not all(map(pinned_down, ("oe_ratio", "calibration_slope"))):
+    if not all(map(pinned_down, groups.BIASES)):
         return f"These rows cannot tell whether {view.label(who)} is well calibrated: {figures}."
     return f"These rows show no clear bias in the probabilities of {view.label(who)}: {figures}."
 
 
 def calibration(view: View) -> Section | None:
-    records = [r for candidate in view.drawn for r in of(candidate, view.document.calibration)]
+    records = view.of_drawn(view.document.calibration)
     if not records:
         return None
-    rows: list[Row] = [[view.model_cell(r), *view.cells(_METRICS, r)] for r in records]
+    rows: list[Row] = [[view.model_cell(r), *view.cells(groups.CALIBRATION, r)] for r in records]
     figures = [_reliability(view, records), _distribution(view, records[0])]
     note = f"{view.about} Bars are the {view.confidence} intervals of {view.label(records[0])}."
     parts: list[Part] = [
         Figures(figures, [], note),
-        Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, _METRICS)], rows),
+        Table(
+            view.caption("Calibration"), ["Model", *map(view.metric_cell, groups.CALIBRATION)], rows
+        ),
     ]
     return Section("Calibration", _conclusion(view, records[0]), parts)

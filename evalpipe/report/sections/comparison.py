@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalpipe import numbers
+from evalpipe.metrics.groups import NOT_COMPARED
 from evalpipe.report.charts.plots import Axis, Dot, DotPlot, span
 from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Table
 from evalpipe.report.sentences import capitalised, listed
-from evalpipe.report.view import COUNTS, View, identity, interval_cell, joined, of
+from evalpipe.report.view import View, interval_cell, joined
 from evalpipe.results.document import Comparison
+from evalpipe.results.lookup import of
 
 _STATUS = {"better": "pass", "worse": "fail"}
-_DECISIONS = ("recall", "precision", "accuracy", "f1_macro")
-_SCORES = ("roc_auc", "average_precision", "roc_auc_macro", "average_precision_macro", "brier")
-# These restate another metric, are the same for every model, or are no measure of merit.
-_LEFT_OUT = (*COUNTS, "prevalence", "selection_rate", "error_rate", "fpr", "fnr", "gini")
 _MOST_DRAWN = 8
 
 
@@ -107,8 +105,16 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
     charted = [r for candidate in shown for r in of(candidate, records)]
     figures = []
     for name, title, wanted in (
-        ("decision_differences", "Differences in the decisions made", _DECISIONS),
-        ("score_differences", "Differences in the quality of the scores", _SCORES),
+        (
+            "decision_differences",
+            "Differences in the decisions made",
+            view.task.roles.decision_differences,
+        ),
+        (
+            "score_differences",
+            "Differences in the quality of the scores",
+            view.task.roles.score_differences,
+        ),
         ("cost_differences", "Differences in cost per row", ("expected_cost",)),
     ):
         metrics = [metric for metric in wanted if any(r.metric == metric for r in charted)]
@@ -157,9 +163,9 @@ def comparison(view: View) -> Section | None:
         record
         for record in view.document.comparisons
         if record.slice is record.class_ is None
-        and (record.baseline_model, record.baseline_resampling) == identity(view.headline)
+        and record.baseline == view.headline.who
         and record.difference is not None
-        and record.metric not in _LEFT_OUT
+        and record.metric not in NOT_COMPARED
     ]
     main = [r for r in overall if r.threshold in (None, view.threshold and view.threshold.name)]
     if not main:
@@ -171,9 +177,9 @@ def comparison(view: View) -> Section | None:
             standing = _standing(view, of(candidate, main)) or "no clear difference"
             parts.append(Folded(f"{view.label(candidate)}: {standing}", [_table(view, own)]))
     # Another threshold may tell a different story, which the sentence must not deny.
-    told = {(identity(r), r.metric): r.outcome for r in main}
+    told = {(r.who, r.metric): r.outcome for r in main}
     where = ""
-    if view.threshold and any(told.get((identity(r), r.metric)) != r.outcome for r in overall):
+    if view.threshold and any(told.get((r.who, r.metric)) != r.outcome for r in overall):
         where = f" at threshold “{view.threshold.name}”"
     return Section(
         "Comparison", joined(_conclusion(view, main, where), _on_cost(view, main)), parts

@@ -9,8 +9,9 @@ from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, 
 from evalpipe.report.parts import Figure, Figures, Part, Section, Swatch
 from evalpipe.report.sections.explorer import explorer
 from evalpipe.report.sentences import cutoff_text, not_on_curve
-from evalpipe.report.view import View, identity, joined, of
+from evalpipe.report.view import View, joined
 from evalpipe.results.document import Curve, Threshold
+from evalpipe.results.lookup import of
 
 _TIPS_A_LINE = 12
 _NAMED_CLASSES = 6
@@ -107,7 +108,7 @@ def _plot(
             points = points + _tips(view, plane, curve, label)
     if plane is _ROC:
         lines.append(Line("Chance", plots.REFERENCE, [(0, 0), (1, 1)]))
-    elif view.binary and (base := view.value("prevalence")) is not None:
+    elif view.task.takes_cutoffs and (base := view.value("prevalence")) is not None:
         lines.append(Line("Chance: the prevalence", plots.REFERENCE, [(0, base), (1, base)]))
     _, first_style, first = named[0]
     areas = [_band(plane, first, first_style)]
@@ -138,7 +139,7 @@ def _pooled(view: View) -> str:
 
 
 def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
-    thresholds = [t for candidate in view.drawn for t in of(candidate, view.document.thresholds)]
+    thresholds = view.of_drawn(view.document.thresholds)
     named = [(view.label(curve), view.style(curve), curve) for curve in curves]
     prevalence = numbers.number(view.value("prevalence"), view.digits("prevalence"))
     figures = [
@@ -172,7 +173,7 @@ def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
 
 
 def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
-    own = [curve for curve in curves if identity(curve) == identity(curves[0])]
+    own = of(curves[0], curves)
     rated = [
         (found.value, found, curve)
         for curve in own
@@ -218,8 +219,8 @@ def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
 
 
 def curves(view: View) -> Section | None:
-    drawn = [curve for candidate in view.drawn for curve in of(candidate, view.document.curves)]
-    if not view.binary:
+    drawn = view.of_drawn(view.document.curves)
+    if not view.task.takes_cutoffs:
         return _one_against_rest(view, drawn) if drawn else None
     drawn = [curve for curve in drawn if view.value("roc_auc", curve) is not None]
     return _two_classes(view, drawn) if drawn else None

@@ -30,16 +30,7 @@ def _conclusion(view: View) -> str:
     counts = view.document.majority.class_counts
     total = sum(counts)
     rows = f"{numbers.counted(total, 'row')} {'was' if total == 1 else 'were'} evaluated"
-    if not view.binary:
-        sizes = f"of {min(counts):,} to {max(counts):,} rows"
-        if min(counts) == max(counts):
-            sizes = f"of {numbers.counted(counts[0], 'row')}"
-        return f"{rows}, in {len(counts):,} classes {sizes} each."
-    positives = dict(zip(view.classes, counts, strict=True)).get(view.positive, 0)
-    return (
-        f"{rows}, of which {positives:,} ({numbers.percent(positives / total)}) "
-        f"{'belongs' if positives == 1 else 'belong'} to the positive class, “{view.positive}”."
-    )
+    return f"{rows}, {view.task.class_sizes(counts)}"
 
 
 def _facts(view: View) -> Facts:
@@ -70,7 +61,7 @@ def _classes(view: View) -> Table:
     total, all_evaluated = sum(evaluated), usable == evaluated
     rows: list[Row] = [
         [
-            Cell(name, detail="positive class" if view.binary and name == view.positive else ""),
+            Cell(name, detail="positive class" if name == view.task.positive else ""),
             *([] if all_evaluated else [count_cell(read)]),
             count_cell(used),
             Cell(numbers.percent(used / total, 1), "count", bar=used / total),

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalpipe import numbers
+from evalpipe.metrics import groups
+from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.parts import (
     Bullets,
     Cell,
@@ -32,7 +34,6 @@ from evalpipe.report.sentences import (
 from evalpipe.report.view import View, count_cell, figure_cell, joined
 from evalpipe.results.document import Candidate
 
-_MARGINS = ("recall", "fnr", "specificity", "fpr", "precision", "npv", "accuracy")
 _ROOMY_CLASSES = 10  # up to here a cell has room for its count and its share
 _MOST_CLASSES = 30
 _MOST_CONFUSIONS = 8
@@ -66,17 +67,25 @@ class Heat(Part):
     numbered: bool  # columns are headed by number, where names would not fit
 
 
+def _margin(view: View, metric: str) -> Cell:
+    found = view.get(metric)
+    if found and found.undefined:
+        cause = view.task.why_undefined(view.catalogue[metric], found.undefined, None)
+        return replace(figure_cell(found), note=f"{cause}.")
+    return figure_cell(found)
+
+
 def _matrix(view: View, counts: Mapping[str, float]) -> Matrix:
     subject = f"Confusion matrix of {view.label(view.headline)}{at_threshold(view.threshold)}"
     return Matrix(
         view.caption(subject, counts_note(view, list(counts.values()))),
         {name: numbers.count(value) for name, value in counts.items()},
-        {metric: figure_cell(view.get(metric)) for metric in _MARGINS},
+        {metric: _margin(view, metric) for metric in groups.MATRIX_MARGINS},
     )
 
 
 def _plain_words(view: View, counts: Mapping[str, float]) -> list[str]:
-    tp, fp, fn, tn = (counts[name] for name in ("tp", "fp", "fn", "tn"))
+    tp, fp, fn, tn = (counts[name] for name in COUNTS)
     positive, negative = f"“{view.positive}”", f"“{view.negative}”"
     shares = [
         (tp, tp + fn, cases_of(view, view.positive), "found", "recall"),
@@ -155,15 +164,15 @@ def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
 
 
 def errors(view: View) -> Section | None:
-    if view.binary and (counts := view.counts()):
+    if view.task.takes_cutoffs and (counts := view.counts()):
         parts: list[Part] = [_matrix(view, counts)]
-        if (threshold := view.threshold) and threshold.kind in ("fitted", "top"):
+        if (threshold := view.threshold) and threshold.is_chosen:
             parts.append(
                 Paragraph(f"Threshold “{threshold.name}”. {threshold.description}", aside=True)
             )
         heading = Heading(", ".join(["In plain words", *counting(view)]))
         parts += [heading, Bullets(_plain_words(view, counts))]
-    elif not view.binary and (matrix := confusion_counts(view, view.headline)):
+    elif not view.task.takes_cutoffs and (matrix := confusion_counts(view, view.headline)):
         parts = _multiclass_parts(view, matrix)
     else:
         return None

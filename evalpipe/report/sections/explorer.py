@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalpipe import numbers
+from evalpipe.metrics import groups
+from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.parts import Part
 from evalpipe.report.sentences import cases_of, counting, counts_note, not_on_curve
-from evalpipe.report.view import COUNTS, View, joined
+from evalpipe.report.view import View, joined
 from evalpipe.results.document import Curve
-
-_SHOWN = ("recall", "precision", "specificity", "npv", "f1", "accuracy")
-_POSITIONS = ("fpr", "recall", "precision")
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def _entry(view: View, curve: Curve) -> dict[str, Any]:
 
     threshold = view.threshold_of(curve)
     candidate = view.candidate(curve)
-    bands = {metric: curve.metrics[metric] for metric in _SHOWN}
+    bands = {metric: curve.metrics[metric] for metric in groups.EXPLORED}
     return {
         "label": view.label(curve),
         "colour": view.style(curve).colour,
@@ -58,7 +57,7 @@ def _entry(view: View, curve: Curve) -> dict[str, Any]:
         "rule": "<" if candidate.higher == "negative" else "≥",
         "start": threshold.cutoff if threshold else None,
         "cutoff": rising(curve.cutoff),
-        "position": {metric: rising(curve.metrics[metric].value) for metric in _POSITIONS},
+        "position": {metric: rising(curve.metrics[metric].value) for metric in groups.CURVE_AXES},
         "text": {"cutoff": _distinct_cutoffs(rising(curve.cutoff))}
         | {
             name: [numbers.count(count) for count in rising(getattr(curve, name))]
@@ -88,4 +87,4 @@ def explorer(view: View) -> Explorer:
         and "Here one cutoff applies to every row, so the figures can differ from those reported "
         f"for {names}.",
     )
-    return Explorer(_SHOWN, view.costs or (1, 1), note, data)
+    return Explorer(groups.EXPLORED, view.costs or (1, 1), note, data)

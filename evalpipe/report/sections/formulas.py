@@ -8,9 +8,10 @@ from markupsafe import Markup
 
 from evalpipe import numbers
 from evalpipe.metrics import Metric
+from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.parts import Cell, Paragraph, Part, Section
 from evalpipe.report.sentences import at_threshold, listed
-from evalpipe.report.view import COUNTS, View, joined
+from evalpipe.report.view import View, joined
 
 _CHECK_DIGITS = 4  # more than the intervals support, since here arithmetic is being checked
 
@@ -59,7 +60,13 @@ def _mathml(latex: str) -> Markup:
 
 def _filled(view: View, metric: Metric, value: float | None) -> Markup | None:
     counts, threshold = view.counts(), view.threshold
-    if not view.binary or not counts or not threshold or not metric.formula or metric.id in COUNTS:
+    if (
+        not view.task.takes_cutoffs
+        or not counts
+        or not threshold
+        or not metric.formula
+        or metric.id in COUNTS
+    ):
         return None
     settings = {
         "cutoff": threshold.cutoff,
@@ -95,14 +102,13 @@ def formulas(view: View) -> Section:
     # Those with a value for each class come last.
     for metric in sorted(explained(view), key=lambda metric: view.get(metric.id) is None):
         found = view.get(metric.id)
-        whole = not view.binary and found is not None and metric.multiclass_latex
-        value = Cell("–" if view.binary else "per class")
+        value = Cell("–" if view.task.takes_cutoffs else "per class")
         if found:
             value = Cell(_written(metric.id, found.value), detail=found.note or "")
         rows.append(
             Worked(
                 metric,
-                _mathml(whole or metric.latex),
+                _mathml(view.task.notation(metric) if found else metric.latex),
                 _filled(view, metric, found.value) if found else None,
                 value,
                 [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources],
@@ -117,14 +123,7 @@ def formulas(view: View) -> Section:
             f"{numbers.counted(len(checked), 'figure')} checked."
         )
         notes += [check.note or "", "A dash marks a figure that was not checked."]
-    notes.append(
-        "n is the number of rows, y a row’s label (1 if positive), p its predicted probability, "
-        "s its score, t the cutoff and c the cost of an error."
-        if view.binary
-        else "K is the number of classes, k one of them and n the number of rows; y is 1 for a "
-        "row’s class, p is its predicted probability and s its score. Per-class metrics take "
-        "each class in turn as the positive one."
-    )
+    notes.append(view.task.symbols)
     ours = "evalpipe, sample" if check and check.sampled else "evalpipe, as checked"
     table = Formulas(
         f"Formulas for {view.label(view.headline)}{at_threshold(view.threshold)}. {view.about}",
@@ -134,33 +133,13 @@ def formulas(view: View) -> Section:
     return Section("Formulas", conclusion, [table, Paragraph(joined(*notes), aside=True)])
 
 
-def _advice(view: View) -> tuple[str, str, str]:
-    """How the classes are balanced, the metrics that suit that, and those that flatter."""
-    if not view.binary:
-        if view.imbalanced:
-            suited = "balanced_accuracy f1_macro mcc log_loss"
-            return "Class sizes differ widely", suited, "accuracy f1_weighted roc_auc_weighted"
-        return "Classes are of comparable size", "accuracy f1_macro log_loss", ""
-    if not all(view.document.majority.class_counts):
-        return "Only one class occurs", "recall specificity", "accuracy"
-    if not view.imbalanced:
-        return "Neither class is rare", "recall precision specificity mcc roc_auc", ""
-    if view.document.majority.class_ == view.positive:
-        suited = "specificity npv balanced_accuracy mcc roc_auc"
-        return "Most rows are positive", suited, "accuracy precision f1 average_precision"
-    suited = "recall precision average_precision mcc"
-    return "Positives are rare", suited, "accuracy specificity npv roc_auc"
-
-
 def guidance(view: View) -> Section:
     majority = view.document.majority
-    balance, suited, flattering = _advice(view)
-    advice = Guidance(
-        view.defined(suited.split()), view.defined(flattering.split()), explained(view)
-    )
+    given = view.task.advice(majority)
+    advice = Guidance(view.defined(given.suited), view.defined(given.flattering), explained(view))
     baseline = (
         f"always answering “{majority.class_}” is {numbers.percent(majority.accuracy)} accurate"
     )
     lead = listed([view.phrase(metric) for metric in advice.suited], 5)
-    conclusion = f"{balance} ({baseline})" + (f", so judge by {lead}." if lead else ".")
+    conclusion = f"{given.balance} ({baseline})" + (f", so judge by {lead}." if lead else ".")
     return Section("Guidance", conclusion, [advice])

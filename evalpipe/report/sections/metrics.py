@@ -5,10 +5,13 @@ from dataclasses import replace
 from itertools import product
 
 from evalpipe import numbers
+from evalpipe.metrics import groups
+from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import counts_note, cutoff_text
-from evalpipe.report.view import COUNTS, View, count_cell, figure_cell, joined, priced_by_cutoff
+from evalpipe.report.view import View, count_cell, figure_cell, joined
 from evalpipe.results.document import Candidate
+from evalpipe.tasks.task import is_imbalanced
 
 _GROUPS = {
     "count": "Counts",
@@ -16,7 +19,6 @@ _GROUPS = {
     "ranking": "Ranking, over all cutoffs",
     "probability": "Probabilities",
 }
-_PER_CLASS = ("precision", "recall", "f1", "specificity", "roc_auc", "average_precision")
 _MOST_COLUMNS = 8
 _USUAL_COLUMNS = 6
 
@@ -25,7 +27,7 @@ def _conclusion(view: View) -> str:
     clauses = []
     majority = view.document.majority
     # Where one class dominates, accuracy is not the figure to lead with.
-    if view.imbalanced and view.value("balanced_accuracy") is not None:
+    if is_imbalanced(majority) and view.value("balanced_accuracy") is not None:
         chance = 1 / sum(count > 0 for count in majority.class_counts)
         clauses.append(
             f"balanced accuracy is {view.written('balanced_accuracy')}, against {chance:.2g} for "
@@ -37,7 +39,7 @@ def _conclusion(view: View) -> str:
             f"{numbers.number(majority.accuracy, view.digits('accuracy'))} for always answering "
             f"“{majority.class_}”"
         )
-    for metric in view.defined(["roc_auc", "roc_auc_macro"]):
+    for metric in view.defined([view.task.roles.ranking]):
         clauses.append(f"{view.phrase(metric)} is {view.written(metric)}, against 0.5 for chance")
     if not clauses:
         return "Most metrics are undefined on these rows; the table says why."
@@ -52,7 +54,7 @@ def _best(view: View, metric: str) -> str:
 def _name(view: View, metric: str, shown: Sequence[Candidate]) -> Cell:
     cell = view.metric_cell(metric)
     cutoffs = {cutoff_text(view.threshold_of(candidate)) for candidate in shown}
-    if priced_by_cutoff(view.catalogue[metric]) and len(cutoffs) > 1:
+    if view.catalogue[metric].priced_by_cutoff and len(cutoffs) > 1:
         note = "Each cutoff prices errors differently, so these figures do not compare."
         return replace(cell, note=note)
     return cell
@@ -78,10 +80,11 @@ def _overall(view: View, shown: Sequence[Candidate]) -> Table:
                 for metric in metrics
             ]
     heads = [
-        view.model_cell(c, cutoff_text(view.threshold_of(c)) if view.binary else "") for c in shown
+        view.model_cell(c, cutoff_text(view.threshold_of(c)) if view.task.takes_cutoffs else "")
+        for c in shown
     ]
     counts = [view.value(count, candidate) or 0 for count in COUNTS for candidate in shown]
-    note = counts_note(view, counts) if view.binary and len(view.candidates) > 1 else ""
+    note = counts_note(view, counts) if view.task.takes_cutoffs and len(view.candidates) > 1 else ""
     return Table(view.caption("All metrics", note), ["Metric", "Better", *heads], rows)
 
 
@@ -107,7 +110,7 @@ def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str])
 
 
 def _per_class(view: View) -> list[Part]:
-    metrics = [metric for metric in _PER_CLASS if view.get(metric, class_=view.classes[0])]
+    metrics = [metric for metric in groups.PER_CLASS if view.get(metric, class_=view.classes[0])]
     if not metrics:
         return []
     parts = folded_after(_class_table(view, [view.headline], metrics), 12, "classes")
@@ -125,7 +128,7 @@ def _folds(view: View) -> list[Part]:
             (fold, known)
             for fold in view.document.folds
             if fold.metric == metric
-            and fold.threshold in (None, (main := view.threshold_of(fold)) and main.name)
+            and view.is_main(fold, fold.threshold)
             and (known := [value for value in fold.values if value is not None])
         ]
         if spreads and len(view.candidates) > 1:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
+from evalpipe.metrics import groups
 from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import cutoff_text, listed
-from evalpipe.report.view import View, count_cell, figure_cell, identity, of
+from evalpipe.report.view import View, count_cell, figure_cell
 from evalpipe.results.document import Candidate, Estimate
-
-_TWO_CLASSES = ("recall", "precision", "f1", "accuracy", "roc_auc", "brier", "oe_ratio")
-_MANY_CLASSES = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro", "brier", "log_loss")
+from evalpipe.results.lookup import of
 
 
 def _counts(view: View, trained: Sequence[Candidate]) -> list[Part]:
@@ -34,17 +33,17 @@ def _counts(view: View, trained: Sequence[Candidate]) -> list[Part]:
 
 
 def _effects(view: View, trained: Sequence[Candidate]) -> Table:
-    metrics = view.defined(_TWO_CLASSES if view.binary else _MANY_CLASSES, trained)
+    metrics = view.defined(view.task.roles.resampling_table, trained)
     rows: list[Row] = [[view.model_cell(c), *view.cells(metrics, c)] for c in trained]
     threshold = view.threshold_of(trained[0])
-    where = f", at threshold “{threshold.name}”" if view.binary and threshold else ""
+    where = f", at threshold “{threshold.name}”" if view.task.takes_cutoffs and threshold else ""
     caption = view.caption(f"What resampling did to decisions and to probabilities{where}")
     return Table(caption, ["Model", *map(view.metric_cell, metrics)], rows)
 
 
 def _moved(view: View, trained: Sequence[Candidate]) -> list[Part]:
     rows: list[Row] = []
-    metrics = ("recall", "precision", "specificity")
+    metrics = groups.AT_MATCHED_RECALL
     for candidate in trained:
         moved: dict[str, Estimate] = {
             record.metric: record for record in of(candidate, view.document.moved_thresholds)
@@ -73,10 +72,10 @@ def _moved(view: View, trained: Sequence[Candidate]) -> list[Part]:
 
 def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
     own = [candidate for candidate in trained if candidate.model == trained[0].model]
-    plain = next((c for c in own if c.resampling_method == "none"), None)
+    plain = view.unresampled(own[0].model)
     resampled = [candidate for candidate in own if candidate is not plain]
-    wanted = ("recall", "precision") if view.binary else ("balanced_accuracy", "accuracy")
-    metrics = view.defined(wanted, resampled) or view.defined(["roc_auc"], resampled)
+    wanted = view.task.roles.resampling_lead
+    metrics = view.defined(wanted, resampled) or view.defined([view.task.roles.ranking], resampled)
     clauses = []
     for metric in metrics:
         known = [e for c in resampled if (e := view.get(metric, c)) and e.value is not None]
@@ -91,10 +90,10 @@ def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
         for candidate in resampled
         for record in of(candidate, view.document.comparisons)
         if plain
-        and (record.baseline_model, record.baseline_resampling) == identity(plain)
+        and record.baseline == plain.who
         and record.metric in metrics
         and record.slice is record.class_ is None
-        and record.threshold in (None, (main := view.threshold_of(record)) and main.name)
+        and view.is_main(record, record.threshold)
     }
     if outcomes == {"cannot tell apart"}:
         text += "; the differences could be noise"

@@ -7,30 +7,26 @@ from evalpipe import numbers
 from evalpipe.report.charts.plots import Axis, Dot, DotPlot, span
 from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Table
 from evalpipe.report.sentences import at_threshold, listed
-from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined, of
+from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined
 from evalpipe.results.document import Gap, SliceSummary
+from evalpipe.results.lookup import of
 
-_AT_THRESHOLD = ("recall", "fpr", "precision", "selection_rate", "accuracy", "f1_macro")
-_OF_SCORES = ("balanced_accuracy", "roc_auc", "roc_auc_macro", "average_precision", "brier")
 _MOST_DOTS = 18
 
 
 def _metrics(view: View) -> list[str]:
     sliced = {e.metric for e in view.document.estimates if e.slice and e.class_ is None}
-    wanted = (*_AT_THRESHOLD, *_OF_SCORES[1 if view.binary else 0 :])
-    return [metric for metric in view.defined(wanted) if metric in sliced][:6]
+    return [metric for metric in view.defined(view.task.roles.slice_table) if metric in sliced][:6]
 
 
 def _figure(view: View, metric: str) -> Figure | None:
     """The levels that are most surely weak. A small level's wide interval does not make it so."""
     lower_is_better = view.catalogue[metric].better == "lower"
     best_cases = {
-        (summary.name, level): -found.low if lower_is_better else found.high
+        (summary.name, level): -at.low if lower_is_better else at.high
         for summary in view.document.slices
         for level in summary.levels
-        if (found := view.get(metric, within=(summary.name, level)))
-        and found.low is not None
-        and found.high is not None
+        if (at := view.interval(metric, within=(summary.name, level)))
     }
     shown = sorted(best_cases, key=best_cases.__getitem__)[
         : min(8, max(3, _MOST_DOTS // len(view.leaders)))
@@ -139,9 +135,7 @@ def slices(view: View) -> Section | None:
         return None
 
     gaps = [
-        [gap for gap in of(who, document.gaps) if main and gap.threshold == main.name]
-        for who in view.drawn
-        for main in [view.threshold_of(who)]
+        [g for g in of(who, document.gaps) if view.is_main(g, g.threshold)] for who in view.drawn
     ]
     parts: list[Part] = []
     if figures := [figure for metric in metrics[:2] if (figure := _figure(view, metric))]:

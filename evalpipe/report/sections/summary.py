@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
+from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.formats.summary import worst_first
 from evalpipe.report.parts import Cell, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import (
@@ -14,10 +15,9 @@ from evalpipe.report.sentences import (
     errors_sentence,
     listed,
 )
-from evalpipe.report.view import COUNTS, View, figure_cell, joined
-from evalpipe.results.document import Estimate, Finding, GateResult
+from evalpipe.report.view import View, figure_cell, joined
+from evalpipe.results.document import SEVERITIES, Estimate, Finding, GateResult
 
-_SEVERITIES = ("critical", "warning", "info")
 _FINDINGS_UP_FRONT = 3
 
 
@@ -51,7 +51,7 @@ def _by_severity(view: View) -> list[Finding]:
     ours = (None, view.headline.model)
     return sorted(
         view.document.findings,
-        key=lambda finding: (_SEVERITIES.index(finding.severity), finding.model not in ours),
+        key=lambda finding: (SEVERITIES.index(finding.severity), finding.model not in ours),
     )
 
 
@@ -76,8 +76,8 @@ def _subject(view: View) -> str:
     document, kind, estimator = view.document, "row", ""
     if view.headline.kind == "trained":
         kind = "cross-validated row" if view.cross_validated else "held-out row"
-        name = view.headline.description.partition("(")[0]
-        estimator = f" ({name})" if name.isidentifier() and name != view.headline.model else ""
+        name = view.headline.estimator
+        estimator = f" ({name})" if name != view.headline.model else ""
     rows = numbers.counted(sum(document.majority.class_counts), kind)
     text = f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
     return joined(text, _alternatives(view))
@@ -100,7 +100,7 @@ def _gate_scope(view: View, gate: GateResult, who: str = "") -> str:
 def _requirement(view: View, gate: GateResult) -> str:
     name = view.phrase(gate.metric)
     if gate.versus is None or gate.margin is None:
-        return gate.requirement.replace(gate.metric, name, 1)
+        return numbers.bounded(name, gate.min, gate.max)
     other = "the previous run" if gate.versus == "previous" else gate.versus
     if gate.margin < 0:
         return f"{name} at least {-gate.margin:g} better than {other}"

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
+from evalpipe.metrics import groups
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
 from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Swatch, Table
 from evalpipe.report.sections.curves import off_the_curve, spaced, threshold_keys, threshold_style
 from evalpipe.report.sentences import counts_note, cutoff_text, threshold_text
-from evalpipe.report.view import View, figure_cell, joined, of
+from evalpipe.report.view import View, figure_cell, joined
 from evalpipe.results.document import Curve, Threshold
+from evalpipe.results.lookup import of
 
-_TRADED = ("recall", "precision", "specificity", "f1")
-_TABLED = ("fn", "fp", "recall", "precision", "specificity", "f1", "expected_cost")
 _FEW_CUTOFFS = 100  # a curve this short has every distinct score, and is flat between them
 
 Trace = tuple[str, Style, Curve, str]  # label, style, curve, metric
@@ -95,10 +95,13 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
     thresholds = [t for curve in rivals for t in of(curve, view.document.thresholds)]
     legend = threshold_keys(view, [t for t in thresholds if t.cutoff is not None])
     if len(rivals) > 1:
-        figures = [by_model(metric) for metric in ("recall", "precision", "f1")]
+        figures = [by_model(metric) for metric in groups.COMPARED_BY_CUTOFF]
         legend = [*view.legend(rivals), *legend]
     else:
-        traces = [(view.name(m), plots.nth_style(at), first, m) for at, m in enumerate(_TRADED)]
+        traces = [
+            (view.name(m), plots.nth_style(at), first, m)
+            for at, m in enumerate(groups.TRADED_BY_CUTOFF)
+        ]
         keys = [Swatch(label, style) for label, style, _, _ in traces]
         title = f"Metrics by cutoff, for {view.label(first)}"
         figures = [_figure(view, "metrics_by_cutoff", title, traces, keys)]
@@ -120,7 +123,7 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
 
 
 def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
-    metrics = view.defined(_TABLED, thresholds)
+    metrics = view.defined(groups.AT_EACH_THRESHOLD, thresholds)
     several = len(view.candidates) > 1
     rows: list[Row] = []
     for at, threshold in enumerate(thresholds):
@@ -130,9 +133,10 @@ def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
         head = view.model_cell(threshold) if several else threshold.name
         note = joined(threshold.note, _own_costs(view, threshold)) or None
         rows.append([head, Cell(cutoff, "figure", note=note), *view.cells(metrics, threshold)])
-    short = {"fn": "Missed", "fp": "False alarms"}
-    heads = [Cell(short.get(metric) or view.name(metric), metric=metric) for metric in metrics]
-    counts = [view.value(name, threshold) or 0 for name in short for threshold in thresholds]
+    heads = [Cell(view.short_name(metric), metric=metric) for metric in metrics]
+    counts = [
+        view.value(name, threshold) or 0 for name in groups.ERRORS for threshold in thresholds
+    ]
     caption = view.caption("The configured thresholds", counts_note(view, counts))
     return Table(caption, ["Model" if several else "Threshold", "Cutoff", *heads], rows)
 
@@ -160,7 +164,7 @@ def _conclusion(view: View, curve: Curve) -> str:
         )
 
     def gives(threshold: Threshold) -> str:
-        metrics = view.defined(_TRADED, [threshold])[:2]
+        metrics = view.defined(groups.TRADED_BY_CUTOFF, [threshold])[:2]
         figures = (f"{view.phrase(m)} {figure_cell(view.get(m, threshold)).text}" for m in metrics)
         return f"{threshold_text(threshold)} gives {' and '.join(figures)}"
 
@@ -169,8 +173,8 @@ def _conclusion(view: View, curve: Curve) -> str:
 
 def thresholds(view: View) -> Section | None:
     document = view.document
-    curves = [curve for candidate in view.drawn for curve in of(candidate, document.curves)]
-    if not view.binary or not curves:
+    curves = view.of_drawn(document.curves)
+    if not view.task.takes_cutoffs or not curves:
         return None
     names = list(dict.fromkeys(threshold.name for threshold in document.thresholds))
     ordered = sorted(document.thresholds, key=lambda threshold: names.index(threshold.name))
@@ -180,6 +184,6 @@ def thresholds(view: View) -> Section | None:
         parts.append(
             table if len(table.rows) <= 30 else Folded("The configured thresholds", [table])
         )
-    if chosen := [threshold for threshold in ordered if threshold.kind in ("fitted", "top")]:
+    if chosen := [threshold for threshold in ordered if threshold.is_chosen]:
         parts.append(Folded("Cutoffs to deploy, and how they were chosen", [_rules(view, chosen)]))
     return Section("Thresholds", _conclusion(view, curves[0]), parts)

@@ -1,7 +1,8 @@
 """Metrics over time: by period within this run, and from run to run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
 
 from evalpipe import numbers
 from evalpipe.report.charts import plots
@@ -19,11 +20,13 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sentences import capitalised, listed
-from evalpipe.report.view import View, figure_cell, identity, interval_cell, joined
+from evalpipe.report.view import View, figure_cell, interval_cell, joined
 from evalpipe.results.document import Estimate, History, Keyed, PastRun
+from evalpipe.results.lookup import look_in
 
 Moment = tuple[float, str]  # a place on the axis, and its name
 Series = tuple[str, Style, Sequence[Estimate | None]]
+Finder = Callable[[str, Keyed], Estimate | None]  # a metric's estimate at one moment
 _MOST_MARKERS = 40
 _ROUNDING = 1e-12
 
@@ -71,28 +74,19 @@ def _axis(title: str, moments: Sequence[Moment], ticks: int) -> Axis:
     return Axis(title, (moments[0][0] - room, moments[-1][0] + room), dict(chosen))
 
 
-def _pick(view: View, estimates: Sequence[Estimate], who: Keyed, metric: str) -> Estimate | None:
-    main = view.threshold_of(who)
-    for e in estimates:
-        same = identity(e) == identity(who) and e.metric == metric and e.class_ is None
-        if same and e.threshold in (None, main and main.name):
-            return e
-    return None
-
-
 def _over_time(
-    view: View, name: str, x: Axis, moments: Sequence[Moment], results: Sequence[Sequence[Estimate]]
+    view: View, name: str, x: Axis, moments: Sequence[Moment], results: Sequence[Finder]
 ) -> tuple[list[Figure], list[str], list[list[Cell]]]:
     """Charts of the headline metrics, then those metrics and their columns for a table."""
 
     def along(metric: str, who: Keyed = view.headline) -> list[Estimate | None]:
-        return [_pick(view, estimates, who, metric) for estimates in results]
+        return [find(metric, who) for find in results]
 
     def known(estimates: Sequence[Estimate | None]) -> int:
         return sum(e is not None and e.value is not None for e in estimates)
 
     metrics = [metric for metric in view.leading if known(along(metric)) > 1]
-    ranking = [metric for metric in metrics if metric.startswith("roc_auc")]
+    ranking = [metric for metric in metrics if metric == view.task.roles.ranking]
     figures = []
     for metric in list(dict.fromkeys([*metrics[:2], *ranking, *metrics]))[:4]:
         series = [
@@ -105,22 +99,21 @@ def _over_time(
 
 
 def periods(view: View) -> Section | None:
-    by_date: dict[str, list[Estimate]] = {}
-    for estimate in view.document.periods:
-        by_date.setdefault(estimate.level or "", []).append(estimate)
-    dates = sorted(day for day in by_date if day[:1].isdigit())
+    dates = sorted({e.level for e in view.document.periods if e.level and e.level[0].isdigit()})
     if len(dates) < 2:
         return None
     unit = view.document.periods[0].slice or "period"
     moments = [(float(date.fromisoformat(day[:10]).toordinal()), day[:10]) for day in dates]
     x = _axis(f"First day of the {unit}" if unit != "day" else "Day", moments, 3)
-    figures, metrics, columns = _over_time(view, "period", x, moments, [by_date[d] for d in dates])
+    lookup = look_in(view.document, view.document.periods)
+    by_date = [partial(lookup.get, within=(unit, day)) for day in dates]
+    figures, metrics, columns = _over_time(view, "period", x, moments, by_date)
     if not figures:
         return None
     rows: list[Row] = list(zip(dates, *columns, strict=True))
     caption = view.caption(f"Metrics of {view.label(view.headline)} by {unit}")
     table = Table(caption, [capitalised(unit), *map(view.metric_cell, metrics)], rows)
-    first = [e for day in dates if (e := _pick(view, by_date[day], view.headline, metrics[0]))]
+    first = [e for find in by_date if (e := find(metrics[0]))]
     ordered = sorted((e for e in first if e.value is not None), key=lambda e: e.value or 0)
     lowest, highest = ordered[0], ordered[-1]
     overlap = lowest.high is not None and highest.low is not None and lowest.high >= highest.low
@@ -137,15 +130,15 @@ def periods(view: View) -> Section | None:
 
 def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
     document = view.document
-    overall = [estimate for estimate in document.estimates if estimate.slice is None]
     now = PastRun(
-        id=document.run.id, time=document.run.time, verdict=document.verdict, estimates=overall
+        id=document.run.id, time=document.run.time, verdict=document.verdict, estimates=[]
     )
     runs = [*past, now]
     moments = [(float(at - len(past)), numbers.moment(run.time)) for at, run in enumerate(runs)]
     ticks = {-float(ago): str(ago or "this run") for ago in range(0, len(runs), len(runs) // 6 + 1)}
     x = Axis("Runs ago", (-len(past) * 1.03, len(past) * 0.05), ticks)
-    figures, metrics, columns = _over_time(view, "run", x, moments, [run.estimates for run in runs])
+    by_run = [*(look_in(document, run.estimates).get for run in past), view.get]
+    figures, metrics, columns = _over_time(view, "run", x, moments, by_run)
     if not figures:
         return []
     rows: list[Row] = [
@@ -167,7 +160,7 @@ def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
 
 def _moves(view: View, history: History) -> list[Part]:
     rows: list[Row] = []
-    several = len({identity(move) for move in history.moves}) > 1
+    several = len({move.who for move in history.moves}) > 1
     for move in sorted(history.moves, key=lambda move: not move.beyond_noise):
         digits = numbers.digits_for(move.low, move.high)
         rows.append(

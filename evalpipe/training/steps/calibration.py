@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 
 from evalpipe.data.splits import Index
-from evalpipe.metrics.sweep import Floats
+from evalpipe.metrics.arrays import Floats
 
 
 class _AsGiven(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -7,7 +7,7 @@ from sklearn import preprocessing
 from sklearn.impute import SimpleImputer
 
 from evalpipe.config.schema import Preprocess
-from evalpipe.metrics.sweep import Floats
+from evalpipe.metrics.arrays import Floats
 from evalpipe.training.steps.features import MAX_CATEGORIES, MISSING_CATEGORY, Features
 
 _SCALERS = {

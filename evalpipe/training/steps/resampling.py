@@ -9,7 +9,7 @@ import numpy as np
 from evalpipe.config.schema import Resampling
 from evalpipe.data.splits import Index
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
-from evalpipe.metrics.sweep import Floats
+from evalpipe.metrics.arrays import Floats
 from evalpipe.training.classes import by_code
 from evalpipe.training.estimators import check_values
 

@@ -1,0 +1,60 @@
+"""What acting on the scores is worth: gains and lift, and net benefit."""
+
+import numpy as np
+
+from evalpipe.analyses.analysis import CUTOFFS, SCORES, Analysed, Analysis
+from evalpipe.evaluation.estimate.cutoffs import AlongCutoffs
+from evalpipe.evaluation.estimate.records import band
+from evalpipe.evaluation.evaluate import Evaluation
+from evalpipe.evaluation.reduce.cells import bins_at_shares
+from evalpipe.evaluation.reduce.grid import PROBABILITY_STEPS
+from evalpipe.metrics import Catalogue
+from evalpipe.metrics.formula import COUNTS
+from evalpipe.metrics.groups import GAINS
+from evalpipe.results.document import DecisionCurve, Gains
+from evalpipe.results.lookup import Lookup, of
+
+_METRICS = Catalogue({"lift": {"formula": "tp / (tp + fp) / ((tp + fn) / n)"}})
+
+
+def _gains(along: AlongCutoffs) -> Gains:
+    weight = along.weight.sum(axis=1)
+    at = np.unique(bins_at_shares(weight, 10))
+    counted = along.at(at)
+    return Gains(
+        **along.candidate.who._asdict(),
+        share=(weight.cumsum()[at] / weight.sum()).tolist(),
+        cutoff=along.cutoffs[at].tolist(),
+        **{id: band(along.measure(counted, _METRICS[id])) for id in (*GAINS, "lift")},
+    )
+
+
+def _decision_curve(along: AlongCutoffs, lookup: Lookup) -> DecisionCurve:
+    """Vickers and Elkin (2006), doi:10.1177/0272989X06295361."""
+    fixed = [
+        each.cutoff or 0 for each in of(along.candidate, lookup.thresholds) if each.kind == "fixed"
+    ]
+    risks = [*PROBABILITY_STEPS, *(cutoff for cutoff in fixed if 0 < cutoff < 1)]
+    at = np.flatnonzero(np.isin(along.edges, risks))[::-1]
+    risk, metric, (neg, pos) = along.edges[at], _METRICS["net_benefit"], along.weight.sum(axis=0)
+    assert metric.formula
+    everyone = dict(zip(COUNTS, (pos, neg, 0, 0), strict=True))
+    return DecisionCurve(
+        **along.candidate.who._asdict(),
+        probability=risk.tolist(),
+        net_benefit=band(along.measure(along.at(at, {"cutoff": risk[:, None]}), metric)),
+        treat_all=metric.formula(everyone | {"cutoff": risk}).tolist(),
+    )
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    ranked, lookup = evaluation.along_cutoffs, evaluation.lookup
+    return Analysed(
+        gains=[_gains(along) for along in ranked],
+        decision_curves=[
+            _decision_curve(each, lookup) for each in ranked if each.ranking.probability
+        ],
+    )
+
+
+ANALYSIS = Analysis("benefit", _run, [CUTOFFS, SCORES])

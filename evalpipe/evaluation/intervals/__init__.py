@@ -1,0 +1,1 @@
+"""Formulas for intervals: arrays in, arrays out. docs/methods.md says when each is used."""

@@ -1,0 +1,42 @@
+"""Intervals of a share of rows, with or without weights and groups."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaincinv, ndtr
+
+from evalpipe.evaluation.intervals.spread import Ends
+from evalpipe.metrics.arrays import Floats, divide
+
+
+def wilson(share: ArrayLike, n: ArrayLike, z: float) -> Ends:
+    """Wilson's score interval, with a Poisson bound within three events of 0 or n.
+
+    The correction is that of Brown, Cai and DasGupta (2001), doi:10.1214/ss/1009213286.
+
+    >>> [round(float(bound), 4) for bound in wilson(0.5, 100, 1.959964)]
+    [0.4038, 0.5962]
+    """
+    n = np.asarray(n, dtype=float)
+
+    def lower(p: Floats) -> Floats:
+        events = p * n
+        plain = (events + z * z / 2 - z * np.sqrt(events * (1 - p) + z * z / 4)) / (n + z * z)
+        near = events < np.where(n > 50, 3.5, 2.5)
+        poisson = divide(gammaincinv(np.where(near, events, np.nan), 2 * ndtr(-z)), n)
+        return np.where(p == 0, 0.0, np.fmin(plain, poisson))
+
+    share = np.clip(share, 0, 1)
+    return lower(share), 1 - lower(1 - share)
+
+
+def effective_rows(weights: Floats, squares: Floats, typical: Floats) -> Floats:
+    """How many unweighted rows would give a proportion this variance.
+
+    The first axis is for and against. Half a typical row is added to each, since one may be empty.
+    """
+    kish = divide(weights.sum(axis=0) ** 2, squares.sum(axis=0))
+    weights, squares = weights + typical / 2, squares + typical**2 / 2
+    total = weights.sum(axis=0)
+    share = divide(weights[0], total)
+    variance = divide(squares[0] * (1 - share) ** 2 + squares[1] * share**2, total**2)
+    return divide(share * (1 - share), variance) * kish / (kish + 1)

@@ -1,0 +1,1 @@
+"""Batches of rows, and the accumulators that add them up."""

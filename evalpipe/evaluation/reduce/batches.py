@@ -1,0 +1,84 @@
+"""One batch of labelled predictions, as arrays."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from evalpipe.data.tables import GROUP, LABEL, WEIGHT, labelled
+from evalpipe.evaluation.design import BUCKETS, Design, Ranking, Scope
+from evalpipe.metrics.arrays import Floats, Integers, divide
+
+UNIT = "__unit"  # numbers the rows or groups that are resampled, from 0
+
+ClassWeights = Mapping[Scope, Floats]
+"""The weight of all the rows, by [level, class]."""
+
+_Kept = TypeVar("_Kept")
+
+
+@lru_cache(maxsize=2)
+def _bucket_table(seed: int, units: int) -> Integers:
+    return np.random.default_rng([seed, 0]).permutation(min(units, 2**20)) % BUCKETS
+
+
+class Batch:
+    def __init__(self, frame: pl.DataFrame, design: Design, offset: int = 0) -> None:
+        """`offset` numbers the first row, so that batches do not repeat each other's buckets."""
+        self.frame, self.design, self.offset = labelled(frame), design, offset
+        self.label: Integers = self.frame[LABEL].to_numpy()
+        self.weight: Floats | None = self.frame[WEIGHT].to_numpy() if design.weighted else None
+        self._kept: dict[object, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def once(self, compute: Callable[["Batch"], _Kept]) -> _Kept:
+        """For work that several accumulators need."""
+        if compute not in self._kept:
+            self._kept[compute] = compute(self)
+        kept: _Kept = self._kept[compute]
+        return kept
+
+    @cached_property
+    def bucket(self) -> Integers:
+        column = next((name for name in (UNIT, GROUP) if name in self.frame.columns), None)
+        unit = self.frame[column].to_numpy() if column else np.arange(len(self)) + self.offset
+        table = _bucket_table(self.design.seed, self.design.units)
+        return table[unit % len(table)]
+
+    def level(self, scope: Scope) -> Integers:
+        if scope.role == "crossfit":
+            return self.bucket % scope.size
+        if scope.column is None:
+            return np.zeros(len(self), dtype=np.uint16)
+        return self.frame[scope.column].to_numpy()
+
+    @cached_property
+    def slots(self) -> dict[Scope, Integers]:
+        """For each scope, each row's place in an array [bucket, level]."""
+        return {
+            scope: self.bucket
+            if scope.size == 1 and scope.buckets == BUCKETS
+            else (self.bucket & (scope.buckets - 1)) * scope.size + self.level(scope)
+            for scope in self.design.measured_scopes
+        }
+
+    def score(self, ranking: Ranking) -> Floats:
+        score = self.frame[ranking.column].to_numpy()
+        return -score if ranking.flipped else score
+
+    def scores(self, candidate: int) -> dict[int, Floats]:
+        """By class."""
+        return {r.class_index: self.score(r) for r in self.design.rankings_of(candidate)}
+
+    def is_class(self, ranking: Ranking) -> Integers:
+        return np.asarray(self.label == ranking.class_index)
+
+    def weight_for(self, ranking: Ranking, scope: Scope, actual: ClassWeights) -> Floats | None:
+        if not ranking.balanced:
+            return self.weight
+        weight = 1.0 if self.weight is None else self.weight
+        return divide(weight, actual[scope][self.level(scope), self.label])

@@ -1,0 +1,35 @@
+"""Row losses, such as the squared error, by bucket and level."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalpipe.evaluation.design import Scope
+from evalpipe.evaluation.reduce.accumulator import Additive, ByScope
+from evalpipe.evaluation.reduce.batches import Batch
+from evalpipe.metrics.arrays import Floats, total_by
+from evalpipe.metrics.engine import Form
+
+
+@dataclass(frozen=True)
+class LossSums(Additive):
+    buckets: Floats  # by [bucket, level]
+    mislabelled: Floats  # the total loss of a few rows if their labels were wrong, and their number
+
+
+@dataclass(frozen=True, eq=False)
+class Losses(ByScope[LossSums]):
+    candidate: int
+    form: Form
+
+    def add(self, batch: Batch) -> dict[Scope, LossSums]:
+        scores, few = batch.scores(self.candidate), slice(None, None, max(1, len(batch) // 4096))
+        loss = self.form.row_losses(scores, batch.label)
+        loss = loss if batch.weight is None else loss * batch.weight
+        wrong = (batch.label[few] + 1) % len(batch.design.classes)
+        if_wrong = self.form.row_losses({k: score[few] for k, score in scores.items()}, wrong)
+        mislabelled = np.array([if_wrong.sum(), len(wrong)])
+        return {
+            scope: LossSums(total_by(slot, loss, scope.buckets, scope.size), mislabelled)
+            for scope, slot in batch.slots.items()
+        }

@@ -1,0 +1,78 @@
+"""From counts, sweeps and losses to a metric's value. The report, rules and search all use it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalpipe.metrics.arrays import Floats, Integers, defined_mean, total_by
+from evalpipe.metrics.formula import COUNTS
+from evalpipe.metrics.metric import Counts, Metric
+from evalpipe.metrics.sweep import sweep_of_rows
+
+Settings = Mapping[str, Floats | float]
+"""The cutoff and the costs, for formulas that name them."""
+
+
+def one_vs_rest(actual: Floats, missed: Floats, mistaken: Floats) -> Counts:
+    """The four counts of each class, from its weight, its misses, and others taken for it."""
+    total = actual.sum(axis=-1, keepdims=True)
+    counts = actual - missed, mistaken, missed, total - actual - mistaken
+    # A difference that is only rounding must be 0, or an undefined metric would get a value.
+    return {
+        name: np.where(count > 1e-12 * total, count, 0.0)
+        for name, count in zip(COUNTS, counts, strict=True)
+    }
+
+
+@dataclass(frozen=True)
+class Form:
+    """A metric as a task computes it. Values have a last axis, with a column for each of `classes`.
+
+    Each of those classes is set against the rest. With none, one column covers all the classes.
+    """
+
+    metric: Metric
+    classes: range = range(0)
+    named: bool = False  # whether its records say which class they are about
+
+    def own_counts(self, counts: Counts) -> Counts:
+        if self.classes:
+            return {
+                name: x[..., self.classes.start : self.classes.stop] for name, x in counts.items()
+            }
+        # Over all the classes, a row is just right or wrong.
+        tp, fn = (counts[name].sum(axis=-1, keepdims=True) for name in ("tp", "fn"))
+        return {"tp": tp, "fn": fn, "fp": tp * 0, "tn": tp * 0}
+
+    def of_counts(self, counts: Counts, settings: Settings | None = None) -> Floats:
+        if not self.classes:
+            assert self.metric.of_classes
+            return self.metric.of_classes(counts)[..., None]
+        assert self.metric.formula
+        return self.metric.formula({**self.own_counts(counts), **(settings or {})})
+
+    def row_losses(self, scores: Mapping[int, Floats], label: Integers) -> Floats:
+        """`scores` has the probabilities of each class that the form needs."""
+        assert self.metric.row_loss
+        if self.classes:
+            return self.metric.row_loss(scores[self.classes[0]], label == self.classes[0])
+        return self.metric.row_loss(np.column_stack(list(scores.values())), label)
+
+    def average(self, by_class: Floats, class_weight: Floats) -> Floats:
+        """The mean over the classes for which the value is defined."""
+        weights = class_weight if self.metric.averaging == "weighted" else 1.0
+        return defined_mean(by_class, weights, axis=-1)[..., None]
+
+    def of_rows(self, scores: Floats, label: Integers, weight: Floats) -> Floats:
+        """From scores by [row, class] that are all at hand. The top-scoring class is predicted."""
+        if self.metric.row_loss:
+            losses = self.row_losses(dict(enumerate(scores.T)), label)
+            return np.array([np.average(losses, weights=weight)])
+        if of_sweep := self.metric.of_sweep:
+            sweeps = (sweep_of_rows(scores[:, k], label == k, weight) for k in self.classes)
+            return np.concatenate([of_sweep(sweep) for sweep in sweeps])
+        predicted, classes = scores.argmax(axis=1), scores.shape[1]
+        wrong = weight * (predicted != label)
+        sums = (label, weight), (label, wrong), (predicted, wrong)
+        return self.of_counts(one_vs_rest(*(total_by(*each, classes) for each in sums)))

@@ -1,0 +1,26 @@
+"""Metrics that are shown together, whatever the task. A task's own lists are its `Roles`."""
+
+from evalpipe.metrics.formula import COUNTS
+
+# Around the confusion matrix, and in the sentences below it.
+MATRIX_MARGINS = ("recall", "fnr", "specificity", "fpr", "precision", "npv", "accuracy")
+
+# Along the cutoffs.
+TRADED_BY_CUTOFF = ("recall", "precision", "specificity", "f1")
+COMPARED_BY_CUTOFF = ("recall", "precision", "f1")
+ERRORS = ("fn", "fp")
+AT_EACH_THRESHOLD = (*ERRORS, *TRADED_BY_CUTOFF, "expected_cost")
+AT_MATCHED_RECALL = ("recall", "precision", "specificity")
+EXPLORED = ("recall", "precision", "specificity", "npv", "f1", "accuracy")
+CURVE_AXES = ("fpr", "recall", "precision")
+GAINS = ("recall", "precision")
+
+CALIBRATION = ("brier", "log_loss", "oe_ratio", "calibration_intercept", "calibration_slope")
+BIASES = ("oe_ratio", "calibration_slope")
+PER_CLASS = ("precision", "recall", "f1", "specificity", "roc_auc", "average_precision")
+
+# These repeat another metric or do not measure merit, so the page leaves out their differences.
+NOT_COMPARED = (*COUNTS, "prevalence", "selection_rate", "error_rate", "fpr", "fnr", "gini")
+
+# Proportions whose standard error shows how many independent rows a weighted run is worth.
+OF_EVERY_ROW = ("prevalence", "accuracy")

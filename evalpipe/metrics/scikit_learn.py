@@ -1,0 +1,134 @@
+"""scikit-learn's values of our metrics, for the cross-check. No code of ours computes them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evalpipe.metrics.arrays import Floats, Integers
+
+Reference = dict[str, float]
+
+# Where these are undefined, scikit-learn gives a stand-in number and no NaN.
+NEVER_NAN = ("mcc", "balanced_accuracy", "average_precision", "precision_weighted")
+_MOST_CLASSES_IN_PAIRS = 12  # scikit-learn sorts the rows twice for each pair
+
+
+@dataclass(frozen=True)
+class CheckedRows:
+    label: Integers
+    weight: Floats
+    weighted: bool
+    fold: Any
+    scores: Floats | None = None  # [row, scored class]; a higher score means the class
+    are_probabilities: bool = False
+    predicted: Integers | None = None  # for a model that gives labels
+    flagged: Any = None  # at a cutoff: whether, or in what share, each row is flagged
+
+
+def of_probabilities(label: Integers, score: Floats, weight: Floats, classes: int) -> Reference:
+    from sklearn.metrics import brier_score_loss, log_loss
+
+    known = {"sample_weight": weight, "labels": range(classes)}
+    return {
+        "brier": brier_score_loss(label, score, **known),
+        "log_loss": log_loss(label, score, **known),
+    }
+
+
+def _of_labels(actual: Integers, predicted: Integers, weight: Floats) -> Reference:
+    from sklearn import metrics
+
+    scorers = {
+        "accuracy": metrics.accuracy_score,
+        "error_rate": metrics.zero_one_loss,
+        "balanced_accuracy": metrics.balanced_accuracy_score,
+        "kappa": metrics.cohen_kappa_score,
+        "mcc": metrics.matthews_corrcoef,
+    }
+    return {id: scorer(actual, predicted, sample_weight=weight) for id, scorer in scorers.items()}
+
+
+def of_flags(label: Integers, flagged: Any, weight: Floats) -> Reference:
+    from sklearn import metrics
+
+    # A row that is flagged in part, in a tie for the last places, becomes two rows.
+    parts = np.r_[weight * flagged, weight * (1 - flagged)]
+    actual, predicted = np.tile(label, 2)[parts > 0], np.repeat([1, 0], len(label))[parts > 0]
+    weight = parts[parts > 0]
+    known = {"labels": [0, 1], "sample_weight": weight}
+    counts = metrics.confusion_matrix(actual, predicted, **known).ravel()
+    (npv, precision), (specificity, recall), (_, f1), _ = metrics.precision_recall_fscore_support(
+        actual, predicted, zero_division=np.nan, **known
+    )
+    return {
+        **dict(zip(("tn", "fp", "fn", "tp"), counts, strict=True)),
+        **_of_labels(actual, predicted, weight),
+        "precision": precision,
+        "recall": recall,
+        "specificity": specificity,
+        "npv": npv,
+        "fpr": 1 - specificity,
+        "fnr": 1 - recall,
+        "f1": f1,
+    }
+
+
+def of_top_class(label: Integers, predicted: Integers, weight: Floats) -> Reference:
+    from sklearn.metrics import precision_recall_fscore_support
+
+    figures = _of_labels(label, predicted.astype(int), weight)
+    for how in ("macro", "weighted"):
+        values = precision_recall_fscore_support(
+            label, predicted, average=how, sample_weight=weight, zero_division=np.nan
+        )
+        figures |= {f"{id}_{how}": values[i] for i, id in enumerate(("precision", "recall", "f1"))}
+    return figures
+
+
+def _fold_mean(
+    scorer: Callable[..., float], label: Integers, score: Floats, weight: Floats, fold: Any
+) -> float:
+    values = [
+        scorer(label[rows], score[rows], sample_weight=weight[rows])
+        for rows in (fold == each for each in np.unique(fold))
+        if label[rows].any() and not label[rows].all()
+    ]
+    return float(np.nanmean(values))
+
+
+def of_scores(label: Integers, score: Floats, weight: Floats, fold: Any) -> Reference:
+    from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
+
+    def ks(*arguments: Any, **options: Any) -> float:
+        fpr, tpr, _ = roc_curve(*arguments, **options)
+        return float(np.abs(tpr - fpr).max())
+
+    scorers = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
+    figures = {id: _fold_mean(scorer, label, score, weight, fold) for id, scorer in scorers.items()}
+    figures["ks"] = _fold_mean(ks, label, score, weight, np.zeros_like(fold))
+    return figures | {"gini": 2 * figures["roc_auc"] - 1}
+
+
+def of_class_scores(rows: CheckedRows, score: Floats) -> Reference:
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    label, weight, fold = rows.label, rows.weight, rows.fold
+    figures, classes = {}, score.shape[1]
+    sizes = np.bincount(label, weight, classes)
+    for id, scorer in (("roc_auc", roc_auc_score), ("average_precision", average_precision_score)):
+        values = np.array(
+            [_fold_mean(scorer, label == k, score[:, k], weight, fold) for k in range(classes)]
+        )
+        figures[f"{id}_macro"] = np.nanmean(values)
+        figures[f"{id}_weighted"] = np.nansum(values * sizes) / sizes[np.isfinite(values)].sum()
+    complete = all(len(np.unique(label[fold == each])) == classes for each in np.unique(fold))
+    normalised = np.allclose(score.sum(axis=1), 1)
+    if complete and normalised and not rows.weighted and classes <= _MOST_CLASSES_IN_PAIRS:
+        pairs = partial(roc_auc_score, multi_class="ovo")
+        figures["roc_auc_ovo"] = _fold_mean(
+            lambda y, s, **_: pairs(y, s), label, score, weight, fold
+        )
+    return figures

@@ -1,0 +1,109 @@
+"""The one way to find a figure. Analyses, gates, history, the page and the API all use it."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from evalpipe.results.document import Candidate, Comparison, Document, Estimate, Keyed, Threshold
+from evalpipe.results.keys import CandidateId, Key
+
+KeyedT = TypeVar("KeyedT", bound=Keyed)
+
+
+def of(who: Keyed, records: Iterable[KeyedT]) -> list[KeyedT]:
+    """The records that are about the same candidate."""
+    return [record for record in records if record.who == who.who]
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Lookup:
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        thresholds: Sequence[Threshold],
+        estimates: Iterable[Estimate],
+        comparisons: Sequence[Comparison] = (),
+    ) -> None:
+        self.candidates, self.headline, self.thresholds = candidates, candidates[0], thresholds
+        self.estimates: dict[Key, Estimate] = {estimate.key: estimate for estimate in estimates}
+        self._comparisons = comparisons
+        self.models = list(dict.fromkeys(candidate.model for candidate in candidates))
+        # Each model once, with its first resampling.
+        self.leaders = [self.candidate_of(model) for model in self.models]
+
+    @cached_property
+    def comparisons(self) -> dict[tuple[Key, CandidateId], Comparison]:
+        return {(each.key, each.baseline): each for each in self._comparisons}
+
+    @cached_property
+    def _main_thresholds(self) -> dict[CandidateId, Threshold]:
+        main: dict[CandidateId, Threshold] = {}
+        for threshold in self.thresholds:
+            if threshold.name == self.thresholds[0].name or threshold.who not in main:
+                main[threshold.who] = threshold
+        return main
+
+    def threshold_of(self, who: Keyed) -> Threshold | None:
+        """The report's first threshold if this candidate has it, or else its own first."""
+        return self._main_thresholds.get(who.who)
+
+    def is_main(self, who: Keyed, threshold: str | None) -> bool:
+        """Whether a record needs no threshold, or is at this candidate's main one."""
+        return threshold in (None, (main := self.threshold_of(who)) and main.name)
+
+    def cutoff_is_chosen(self, who: Keyed, threshold: str | None) -> bool:
+        return any(each.name == threshold and each.is_chosen for each in of(who, self.thresholds))
+
+    def candidate(self, who: Keyed) -> Candidate:
+        return of(who, self.candidates)[0]
+
+    def candidate_of(self, model: str, resampling: str | None = None) -> Candidate:
+        """The model with this resampling if it has it, or else with its first."""
+        own = [candidate for candidate in self.candidates if candidate.model == model]
+        return next((each for each in own if each.resampling == resampling), own[0])
+
+    def unresampled(self, model: str) -> Candidate | None:
+        own = (each for each in self.candidates if each.model == model)
+        return next((each for each in own if each.resampling_method == "none"), None)
+
+    def get(
+        self,
+        metric: str,
+        who: Keyed | None = None,
+        *,
+        class_: str | None = None,
+        within: tuple[str, str] | None = None,
+    ) -> Estimate | None:
+        """An estimate of the headline, or of `who`, for all rows or `within` a slice's level.
+
+        It is at `who` if that is a threshold, and otherwise at the candidate's main threshold.
+        """
+        who = who or self.headline
+        threshold = who if isinstance(who, Threshold) else self.threshold_of(who)
+        slice, level = within or (None, None)
+        key = Key(*who.who, metric, None, slice, level, class_)
+        found = threshold and self.estimates.get(key._replace(threshold=threshold.name))
+        return found or self.estimates.get(key)
+
+    def value(self, metric: str, who: Keyed | None = None) -> float | None:
+        found = self.get(metric, who)
+        return found.value if found else None
+
+    def interval(
+        self, metric: str, who: Keyed | None = None, within: tuple[str, str] | None = None
+    ) -> Interval | None:
+        found = self.get(metric, who, within=within)
+        if found is None or found.value is None or found.low is None or found.high is None:
+            return None
+        return Interval(found.value, found.low, found.high)
+
+
+def look_in(document: Document, estimates: Iterable[Estimate] | None = None) -> Lookup:
+    """`estimates` may be one period's or an earlier run's, in place of the document's own."""
+    found = document.estimates if estimates is None else estimates
+    return Lookup(document.candidates, document.thresholds, found, document.comparisons)

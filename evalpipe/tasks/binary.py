@@ -1,0 +1,153 @@
+"""Two classes. One is positive, has the score, and is flagged from a cutoff on."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from evalpipe import numbers
+from evalpipe.config.schema import Config, Costs, Rule
+from evalpipe.metrics import Metric, scikit_learn
+from evalpipe.metrics.engine import Form
+from evalpipe.metrics.scikit_learn import CheckedRows, Reference
+from evalpipe.results.document import MajorityBaseline, OutputKind
+from evalpipe.results.keys import CandidateId
+from evalpipe.tasks.task import Advice, Ids, Roles, Task, TopClass, is_imbalanced, output_column
+
+_FOR_EITHER_CLASS = ("precision", "recall", "f1")
+_WATCHED = ("recall", "precision", "specificity", "f1", "accuracy", "roc_auc")
+
+
+class Binary(Task):
+    name = "binary"
+    takes_cutoffs = True
+    curve_points = 200
+    roles = Roles(
+        ranking="roc_auc",
+        spare=("average_precision", "ks", "gini", "brier", "balanced_accuracy", "prevalence"),
+        along_curves=(
+            *("recall", "fpr", "precision", "specificity", "npv", "accuracy", "f1"),
+            "selection_rate",
+        ),
+        decision_differences=("recall", "precision", "accuracy"),
+        score_differences=("roc_auc", "average_precision", "brier"),
+        by_level=(
+            *_WATCHED,
+            *(
+                "prevalence",
+                "selection_rate",
+                "balanced_accuracy",
+                "fpr",
+                "average_precision",
+                "brier",
+            ),
+        ),
+        slice_table=(
+            *("recall", "fpr", "precision", "selection_rate", "accuracy"),
+            *("roc_auc", "average_precision", "brier"),
+        ),
+        slice_gaps=("recall", "fpr", "precision", "selection_rate"),
+        weak_slice=("recall", "fpr", "precision"),
+        resampling_table=("recall", "precision", "f1", "accuracy", "roc_auc", "brier", "oe_ratio"),
+        resampling_lead=("recall", "precision"),
+        trend=(
+            *_WATCHED,
+            *("balanced_accuracy", "npv", "mcc", "kappa", "average_precision", "ks", "gini"),
+            *("brier", "log_loss", "prevalence", "expected_cost"),
+        ),
+        watched=_WATCHED,
+        watched_if_cutoff_moves=("roc_auc", "average_precision"),
+    )
+    symbols = (
+        "n is the number of rows, y a row’s label (1 if positive), p its predicted probability, "
+        "s its score, t the cutoff and c the cost of an error."
+    )
+    instead_of_accuracy = "recall, precision and average precision"
+    when_deciding = "At its threshold"
+    to_decide_better = "choose another cutoff"
+
+    @property
+    def _code(self) -> int:
+        return self.classes.index(str(self.positive))
+
+    def score_columns(self, who: CandidateId) -> dict[int, str]:
+        return {self._code: output_column(*who)}
+
+    def form(self, metric: Metric) -> Form | None:
+        return None if metric.base else Form(metric, range(self._code, self._code + 1))
+
+    def forms(self, metrics: Iterable[Metric]) -> list[Form]:
+        usual = super().forms(metrics)
+        return usual + [
+            self.each_class(f.metric) for f in usual if f.metric.id in _FOR_EITHER_CLASS
+        ]
+
+    def rules(
+        self, config: Config, model: str, output: OutputKind
+    ) -> dict[str, float | Rule | TopClass]:
+        if output == "label":
+            return {"default": TopClass("The label given.")}
+        if config.thresholds is None and output == "probability":
+            return {"default": 0.5}
+        return dict(config.thresholds_for(model))
+
+    def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
+        rules = (each for model in config.models for each in config.thresholds_for(model).values())
+        first = next((each.costs for each in rules if isinstance(each, Rule) and each.costs), None)
+        return (rule and rule.costs) or config.costs or first
+
+    def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
+        others = set(named) & set(self.classes) - {self.positive}
+        if metric.base:
+            yield "metric", f"This is for three or more classes. Use {metric.base.id}."
+        elif others and metric.id not in _FOR_EITHER_CLASS:
+            message = f"With two classes, {metric.id} is given for {self.positive!r} only."
+            yield "class", f"{message} Remove `class`, or use precision, recall or f1."
+
+    def reference(self, rows: CheckedRows) -> Reference:
+        label, found = (rows.label == self._code).astype(int), Reference()
+        flagged = rows.flagged if rows.predicted is None else rows.predicted == self._code
+        if flagged is not None:
+            found |= scikit_learn.of_flags(label, flagged, rows.weight)
+        if rows.scores is not None:
+            found |= scikit_learn.of_scores(label, rows.scores[:, 0], rows.weight, rows.fold)
+            if rows.are_probabilities:
+                found |= scikit_learn.of_probabilities(label, rows.scores[:, 0], rows.weight, 2)
+        return found
+
+    def leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
+        # F1 and MCC guess at a balance of the two errors, which costs state outright.
+        f1, mcc = ("expected_cost",) * 2 if priced else ("f1", "mcc")
+        if not is_imbalanced(majority):
+            return "recall", "precision", "specificity", f1, "accuracy", "roc_auc"
+        if majority.class_ == self.positive:
+            return "recall", "specificity", "npv", "balanced_accuracy", mcc, "roc_auc"
+        return "recall", "precision", "specificity", f1, "average_precision", "roc_auc"
+
+    def advice(self, majority: MajorityBaseline) -> Advice:
+        if not all(majority.class_counts):
+            return Advice("Only one class occurs", ["recall", "specificity"], ["accuracy"])
+        if not is_imbalanced(majority):
+            suited = ["recall", "precision", "specificity", "mcc", "roc_auc"]
+            return Advice("Neither class is rare", suited)
+        if majority.class_ == self.positive:
+            suited = ["specificity", "npv", "balanced_accuracy", "mcc", "roc_auc"]
+            flattering = ["accuracy", "precision", "f1", "average_precision"]
+            return Advice("Most rows are positive", suited, flattering)
+        suited = ["recall", "precision", "average_precision", "mcc"]
+        return Advice("Positives are rare", suited, ["accuracy", "specificity", "npv", "roc_auc"])
+
+    def class_sizes(self, counts: Sequence[int]) -> str:
+        positives = counts[self._code]
+        return (
+            f"of which {positives:,} ({numbers.percent(positives / sum(counts))}) "
+            f"{'belongs' if positives == 1 else 'belong'} to the positive class, “{self.positive}”."
+        )
+
+    def positives(self, rows: Sequence[Sequence[int]]) -> list[int]:
+        return [level[self._code] for level in rows]
+
+    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
+        return (spelling(self.classes[self._code]),)
+
+    def change_from(self, earlier: Task, shorten: Callable[[str], str]) -> str:
+        if not isinstance(earlier, Binary):
+            return super().change_from(earlier, shorten)
+        return f"the positive class was “{earlier.positive}” and is now “{self.positive}”"

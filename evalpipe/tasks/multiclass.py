@@ -1,0 +1,115 @@
+"""Three or more classes. Each has a score, and the top-scoring one is predicted."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from evalpipe import numbers
+from evalpipe.config.schema import Config, Rule
+from evalpipe.metrics import Catalogue, Metric, scikit_learn
+from evalpipe.metrics.engine import Form
+from evalpipe.metrics.scikit_learn import CheckedRows, Reference
+from evalpipe.results.document import MajorityBaseline, OutputKind
+from evalpipe.results.keys import CandidateId
+from evalpipe.tasks.task import Advice, Ids, Roles, Task, TopClass, is_imbalanced, output_column
+
+_MAIN = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro")
+
+
+class Multiclass(Task):
+    name = "multiclass"
+    takes_cutoffs = False
+    roles = Roles(
+        ranking="roc_auc_macro",
+        spare=("brier", "balanced_accuracy"),
+        along_curves=("recall", "fpr", "precision"),
+        compared_by_class=("precision", "recall", "f1", "roc_auc"),
+        decision_differences=("accuracy", "f1_macro"),
+        score_differences=("roc_auc_macro", "average_precision_macro", "brier"),
+        by_level=(*_MAIN, "brier"),
+        slice_table=("accuracy", "f1_macro", "balanced_accuracy", "roc_auc_macro", "brier"),
+        slice_gaps=("accuracy",),
+        weak_slice=("accuracy",),
+        resampling_table=(*_MAIN, "brier", "log_loss"),
+        resampling_lead=("balanced_accuracy", "accuracy"),
+        trend=(*_MAIN, "mcc", "kappa", "brier", "log_loss"),
+        watched=_MAIN,
+    )
+    symbols = (
+        "K is the number of classes, k one of them and n the number of rows; y is 1 for a "
+        "row’s class, p is its predicted probability and s its score. Per-class metrics take "
+        "each class in turn as the positive one."
+    )
+    instead_of_accuracy = "macro averages"
+    when_deciding = "By its top-scoring class"
+    to_decide_better = "calibrate them or rebalance the classes"
+
+    @property
+    def curve_points(self) -> int:
+        return max(40, min(100, 400 // len(self.classes)))
+
+    def score_columns(self, who: CandidateId) -> dict[int, str]:
+        return {k: output_column(*who, k) for k in range(len(self.classes))}
+
+    def form(self, metric: Metric) -> Form | None:
+        if metric.covers_all_classes:
+            return Form(metric)
+        return None if metric.for_many == "not given" else self.each_class(metric)
+
+    def rules(
+        self, config: Config, model: str, output: OutputKind
+    ) -> dict[str, float | Rule | TopClass]:
+        how = "The label given." if output == "label" else "The top-scoring class."
+        if config.thresholds:
+            how += " The config's thresholds need two classes, and were not used."
+        return {"default": TopClass(how)}
+
+    def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
+        form, id = self.form(metric), metric.id
+        if form is None:
+            message = f"{id} is for two classes, and this data has {len(self.classes)}."
+            yield "metric", f"{message} Use a metric such as accuracy, f1_macro or log_loss."
+        elif form.named and not named:
+            average = f", or use {id}_macro" if f"{id}_macro" in Catalogue() else ""
+            yield "class", f"{id} has a value for each class. Name one, or `each`{average}."
+        elif named and not form.named:
+            yield "class", f"{id} covers all the classes at once. Remove `class`."
+
+    def reference(self, rows: CheckedRows) -> Reference:
+        if rows.scores is None:
+            assert rows.predicted is not None
+            return scikit_learn.of_top_class(rows.label, rows.predicted, rows.weight)
+        found = scikit_learn.of_top_class(rows.label, rows.scores.argmax(axis=1), rows.weight)
+        found |= scikit_learn.of_class_scores(rows, rows.scores)
+        if rows.are_probabilities:
+            classes = len(self.classes)
+            found |= scikit_learn.of_probabilities(rows.label, rows.scores, rows.weight, classes)
+        return found
+
+    def leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
+        return (
+            "accuracy",
+            "balanced_accuracy",
+            "f1_macro",
+            "mcc",
+            "roc_auc_macro",
+            "log_loss",
+            "kappa",
+        )
+
+    def advice(self, majority: MajorityBaseline) -> Advice:
+        if not is_imbalanced(majority):
+            return Advice("Classes are of comparable size", ["accuracy", "f1_macro", "log_loss"])
+        suited = ["balanced_accuracy", "f1_macro", "mcc", "log_loss"]
+        flattering = ["accuracy", "f1_weighted", "roc_auc_weighted"]
+        return Advice("Class sizes differ widely", suited, flattering)
+
+    def class_sizes(self, counts: Sequence[int]) -> str:
+        sizes = f"{min(counts):,} to {max(counts):,} rows"
+        if min(counts) == max(counts):
+            sizes = numbers.counted(counts[0], "row")
+        return f"in {len(counts):,} classes of {sizes} each."
+
+    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
+        return tuple(sorted(map(spelling, self.classes)))
+
+    def notation(self, metric: Metric) -> str:
+        return metric.multiclass_latex or metric.latex

@@ -1,0 +1,175 @@
+"""What the rest of evalpipe may ask of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from evalpipe.config.schema import Config, Costs, Rule
+from evalpipe.metrics import Metric
+from evalpipe.metrics.engine import Form
+from evalpipe.metrics.scikit_learn import CheckedRows, Reference
+from evalpipe.results.document import MajorityBaseline, OutputKind, WhyUndefined
+from evalpipe.results.keys import CandidateId
+
+Ids = Sequence[str]
+
+_UNEVEN = 4  # accuracy flatters once the commonest class is this many times the rarest
+_CAUSES: dict[WhyUndefined, str] = {
+    "needs-scores": "the model gives labels, not scores",
+    "needs-probabilities": "the model's scores are not probabilities of {positive}",
+    "no-fold-has-both": "it is a mean over folds, and no fold has both {positive} and other rows",
+}
+
+
+def output_column(model: str, resampling: str = "none", class_index: int | None = None) -> str:
+    """The column of a candidate's scores (Float64) or labels (UInt16 class codes). Never null."""
+    return f"__output{(model, resampling, class_index)!r}"
+
+
+def is_imbalanced(majority: MajorityBaseline) -> bool:
+    return max(majority.class_counts) >= _UNEVEN * min(majority.class_counts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """The metrics that each part of a report uses, by id, in the order that they are shown."""
+
+    ranking: str  # the one figure for how well the scores rank
+    spare: Ids  # lead the report when too few of the usual ones are defined
+    along_curves: Ids
+    compared_by_class: Ids = ()
+    decision_differences: Ids
+    score_differences: Ids
+    by_level: Ids  # kept for each period, and compared between models in each level of a slice
+    slice_table: Ids
+    slice_gaps: Ids
+    weak_slice: Ids
+    resampling_table: Ids
+    resampling_lead: Ids
+    trend: Ids  # kept for later runs
+    watched: Ids  # tested against the previous run; all run from 0 to 1, and higher is better
+    watched_if_cutoff_moves: Ids = ()  # in their place, when each run chooses its own cutoff
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Which metrics suit the class balance, and which flatter."""
+
+    balance: str
+    suited: Ids
+    flattering: Ids = ()
+
+
+@dataclass(frozen=True)
+class TopClass:
+    """The decision that needs no cutoff: the model's label, or its top-scoring class."""
+
+    description: str
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    classes: list[str]
+    positive: str | None
+
+    name: ClassVar[str]  # stored as `dataset.task`
+    roles: ClassVar[Roles]
+    takes_cutoffs: ClassVar[bool]  # whether a row is decided by a cutoff on one score
+    # Parts of sentences.
+    symbols: ClassVar[str]
+    instead_of_accuracy: ClassVar[str]
+    when_deciding: ClassVar[str]
+    to_decide_better: ClassVar[str]
+
+    @abstractmethod
+    def score_columns(self, who: CandidateId) -> dict[int, str]:
+        """A candidate's output column for each class that needs a score."""
+
+    @abstractmethod
+    def form(self, metric: Metric) -> Form | None:
+        """How the metric is computed; None if it does not apply."""
+
+    @abstractmethod
+    def rules(
+        self, config: Config, model: str, output: OutputKind
+    ) -> dict[str, float | Rule | TopClass]:
+        """How a model's output becomes a decision, for each threshold by name."""
+
+    @abstractmethod
+    def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Why a gate on this metric and these classes cannot be judged: a key and a message."""
+
+    @abstractmethod
+    def reference(self, rows: CheckedRows) -> Reference:
+        """scikit-learn's values of the metrics that it has."""
+
+    @abstractmethod
+    def leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
+        """The metrics that lead the report. `priced` says whether errors have costs."""
+
+    @abstractmethod
+    def advice(self, majority: MajorityBaseline) -> Advice: ...
+
+    @abstractmethod
+    def class_sizes(self, counts: Sequence[int]) -> str:
+        """Ends the sentence "So many rows were evaluated, …"."""
+
+    @abstractmethod
+    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
+        """Two runs of one task measure the same thing only if this is equal."""
+
+    @property
+    @abstractmethod
+    def curve_points(self) -> int: ...
+
+    @property
+    def scored(self) -> list[int]:
+        """The classes that need a score."""
+        return list(self.score_columns(CandidateId("", "")))
+
+    @property
+    def about(self) -> str:
+        """Goes with every table and chart, so that nobody has to guess the positive class."""
+        return f"Positive class: {self.positive}." if self.positive else ""
+
+    @property
+    def aside(self) -> str:
+        """The same, for the middle of a sentence."""
+        return f" (positive class: {self.positive})" if self.positive else ""
+
+    def forms(self, metrics: Iterable[Metric]) -> list[Form]:
+        """Everything that is estimated, in the order of the records."""
+        return [form for metric in metrics if (form := self.form(metric))]
+
+    def each_class(self, metric: Metric) -> Form:
+        return Form(metric, range(len(self.classes)), named=True)
+
+    def class_key(self, name: str | None) -> str | None:
+        """The `class` of a record about this class. The positive class goes without saying."""
+        return None if name == self.positive else name
+
+    def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
+        """The prices of errors under this rule, or else throughout the report."""
+        return None
+
+    def positives(self, rows: Sequence[Sequence[int]]) -> list[int] | None:
+        """The positive class's rows in each level, from rows by level and class."""
+        return None
+
+    def notation(self, metric: Metric) -> str:
+        """LaTeX for the metric's figure on all the rows."""
+        return metric.latex
+
+    def change_from(self, earlier: "Task", shorten: Callable[[str], str]) -> str:
+        """Says how two runs' identities differ."""
+        before, after = (shorten(", ".join(task.classes)) for task in (earlier, self))
+        return f"the classes were {before} and are now {after}"
+
+    def why_undefined(self, metric: Metric, why: WhyUndefined, class_: str | None) -> str:
+        name = class_ or self.positive
+        others = [other for other in self.classes if other != name]
+        return _CAUSES.get(why, metric.undefined).format(
+            positive="each class" if name is None else f"“{name}”",
+            negative=f"“{others[0]}”" if len(others) == 1 else "of another class",
+        )
