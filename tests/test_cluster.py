@@ -12,7 +12,7 @@ from distributed import LocalCluster
 from evalpipe import pipeline, workers
 from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
-from evalpipe.evaluation.rows import _summarise
+from evalpipe.evaluation.reduce.source import _add_part
 from evalpipe.training.fitting import fit_and_predict
 from evalpipe.workers import open_workers
 from tests.training.tables import LOGISTIC, numbers
@@ -83,7 +83,7 @@ def test_a_worker_killed_in_a_tally_or_a_fit_changes_no_result(
     send, marker = workers._Reporting.map, tmp_path / "died"
 
     def send_and_kill(pool, function, *arguments, **options):
-        if getattr(function, "func", function) in (_summarise, fit_and_predict):
+        if getattr(function, "func", function) in (_add_part, fit_and_predict):
             function = partial(work_but_die_once, marker, function)
         return send(pool, function, *arguments, **options)
 

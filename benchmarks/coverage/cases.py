@@ -9,8 +9,8 @@ from scipy.special import expit, logit, ndtri
 
 from benchmarks.coverage.truth import true_values
 from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, Dataset, Predictions
-from evalpipe.tasks.task import output_column
 from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
+from evalpipe.tasks.task import output_column
 
 FOLDS = 5
 SCORE = output_column("model")
@@ -106,6 +106,7 @@ def as_predictions(
 ) -> Predictions:
     frame = pl.DataFrame({LABEL: label.astype(np.uint16), **columns})
     summary = DatasetSummary(
+        task="binary",
         source="simulated",
         target="label",
         rows=len(label),

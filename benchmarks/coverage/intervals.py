@@ -10,7 +10,8 @@ from benchmarks.coverage.cases import Cell, simulate
 from benchmarks.coverage.truth import COSTS
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Predictions, Slicing
-from evalpipe.evaluation.measuring import Measurer, Measures, overall_measures, scope_bootstrap
+from evalpipe.evaluation.estimate.candidate import Measurer
+from evalpipe.evaluation.estimate.measure import Measures
 from evalpipe.evaluation.passes import reduce_rows
 from evalpipe.metrics import Catalogue
 from evalpipe.workers import Serial
@@ -32,9 +33,9 @@ def cover(cell: Cell, simulations: int) -> list[dict[str, object]]:
         random = np.random.default_rng([seed, zlib.crc32(repr(cell).encode())])
         samples = [simulate(cell, random) for _ in range(together)]
         measures = _measure(config.model_copy(update={"seed": seed}), [s[0] for s in samples])
-        found = {id: m for (id, _, by_class), m in measures.items() if not by_class}
+        found = {form.metric.id: m for (form, _), m in measures.items() if not form.named}
         ids = list(samples[0][1])
-        bounds += list(np.stack([np.hstack(found[id].bounds()) for id in ids], axis=1))
+        bounds += list(np.stack([np.hstack(found[id].ends()) for id in ids], axis=1))
         truths += [list(truth.values()) for _, truth in samples]
     # Only under cross-validation does the truth vary, and there the target is its expectation.
     expected = np.mean(truths, axis=0)
@@ -66,7 +67,6 @@ def _measure(config: Config, samples: list[Predictions]) -> Measures:
         dataset = replace(predictions.dataset, slicings=[slicing])
         predictions = replace(predictions, dataset=dataset, partitions=[rows.clone])
     reduced = reduce_rows(config, predictions, Serial())
-    if scope := reduced.design.scope("slice"):
-        return Measurer(reduced, Catalogue(), scope, scope_bootstrap(reduced, scope), 0).measures()
-    bootstrap = scope_bootstrap(reduced, reduced.design.overall)
-    return overall_measures(reduced, Catalogue(), bootstrap, 0)
+    design = reduced.design
+    forms = design.task.forms(Catalogue().values())
+    return Measurer(reduced, forms, design.scope("slice") or design.overall).measures(0)

@@ -6,8 +6,8 @@ import pytest
 from evalpipe.config.loading import load_config
 from evalpipe.data.loading import load_dataset
 from evalpipe.data.tables import LABEL
-from evalpipe.tasks.task import output_column
 from evalpipe.errors import InputError
+from evalpipe.tasks.task import output_column
 
 SCORED = {"m": {"scores": "p"}}
 TRAINED = {"m": {"estimator": "sklearn.linear_model.LogisticRegression"}}

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evalpipe.analyses.leakage import leakage_findings
+from evalpipe.analyses.leakage import ANALYSIS, BeforeTraining
 from evalpipe.data.splits import make_splits
 from tests.training.tables import load, numbers
 
@@ -14,8 +14,8 @@ YES, ROW = pl.col("y") == "yes", pl.int_range(400)
 def findings(tmp_path):
     def by_code(table, **settings):
         config, dataset = load(tmp_path, table, **settings)
-        found = leakage_findings(config, dataset, make_splits(config, dataset))
-        return {finding.code: finding for finding in found}
+        given = BeforeTraining(dataset.summary, make_splits(config, dataset), config.seed)
+        return {finding.code: finding for finding in ANALYSIS(given).findings}
 
     return by_code
 

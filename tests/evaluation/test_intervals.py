@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from evalpipe.evaluation.intervals import corrected_fold_error, wilson
+from evalpipe.evaluation.intervals.proportion import wilson
+from evalpipe.evaluation.intervals.spread import corrected_fold_error
 from evalpipe.metrics import Catalogue
 
 Z = stats.norm.ppf(0.975)

@@ -7,7 +7,8 @@ from scipy.special import expit, logit
 from sklearn import metrics as sk
 
 from evalpipe.errors import CrossCheckError
-from evalpipe.evaluation import rows, thresholds
+from evalpipe.evaluation.decisions import decision
+from evalpipe.evaluation.reduce import source
 
 ROWS = 210_000
 FEW = {"intervals": {"replicates": 100}}
@@ -15,7 +16,7 @@ FEW = {"intervals": {"replicates": 100}}
 
 @pytest.fixture(autouse=True)
 def several_batches(monkeypatch):
-    monkeypatch.setattr(rows, "BATCH_ROWS", 80_000)
+    monkeypatch.setattr(source, "BATCH_ROWS", 80_000)
 
 
 def test_many_rows_in_memory_are_exact(assess, scored, pick):
@@ -78,6 +79,6 @@ def test_a_small_streamed_run_equals_the_run_in_memory(assess, scored):
 
 
 def test_a_disagreement_with_scikit_learn_stops_the_run(assess, scored, monkeypatch):
-    monkeypatch.setattr(thresholds, "to_internal", lambda cutoff, flipped: np.add(cutoff, 0.05))
+    monkeypatch.setattr(decision, "to_internal", lambda cutoff, flipped: np.add(cutoff, 0.05))
     with pytest.raises(CrossCheckError, match="recall"):
         assess(scored(300))

@@ -13,8 +13,8 @@ from sklearn.svm import LinearSVC
 
 from evalpipe import workers
 from evalpipe.data.tables import FOLD, LABEL, ROW
-from evalpipe.tasks.task import output_column
 from evalpipe.errors import InputError
+from evalpipe.tasks.task import output_column
 from tests.training.tables import LOGISTIC, TREE, arrays, numbers, run
 
 FITTED = {"best": {"maximize": "f1"}}

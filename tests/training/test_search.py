@@ -8,9 +8,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from evalpipe.errors import InputError
 from evalpipe.metrics import Catalogue
-from evalpipe.training.outputs import Output
-from evalpipe.training.scoring import score
+from evalpipe.tasks import choose_task
+from evalpipe.training.search import score
 from tests.training.tables import LOGISTIC, TREE, arrays, numbers, run
+
+THREE = choose_task(list("abc"), None)
 
 
 @pytest.mark.parametrize(
@@ -69,12 +71,12 @@ def test_a_combination_that_fails_is_passed_over_unless_all_do(tmp_path):
 def test_scores_of_three_classes_match_scikit_learn(id, oracle):
     random = np.random.default_rng(0)
     label, weight = random.choice(3, 90, p=[0.6, 0.3, 0.1]), random.uniform(1, 3, 90)
-    output = Output("probability", random.dirichlet([1, 1, 1], 90))
-    ours = score(Catalogue()[id], output, label, weight, None)
-    assert ours == pytest.approx(oracle(label, output.values, sample_weight=weight))
+    scores = random.dirichlet([1, 1, 1], 90)
+    ours = score(Catalogue()[id], THREE, scores, label, weight)
+    assert ours == pytest.approx(oracle(label, scores, sample_weight=weight))
 
 
 def test_never_predicting_a_class_earns_no_credit_where_lower_is_better():
     metric = Catalogue({"fdr": {"formula": "fp / (tp + fp)", "better": "lower"}})["fdr"]
-    always_first = Output("label", np.eye(3)[[0, 0, 0]])
-    assert np.isnan(score(metric, always_first, np.arange(3), None, None))
+    always_first = np.eye(3)[[0, 0, 0]]
+    assert np.isnan(score(metric, THREE, always_first, np.arange(3), np.ones(3)))
