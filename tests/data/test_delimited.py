@@ -50,7 +50,7 @@ def test_a_file_as_saved_gives_the_clean_rows(tmp_path, content):
 @pytest.mark.parametrize(
     ("name", "content", "read"),
     [
-        ("t.tsv.gz", gzip.compress(AS_SAVED["tabs"].encode()), {}),
+        ("t.tsv.gz", gzip.compress(AS_SAVED["tabs"].encode(), mtime=0), {}),
         ("t.CSV", CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
         ("t.data", CLEAN.partition("\n")[2], {"columns": ["id", "y", "p"]}),
         ("t.csv", CLEAN, {"columns": ["id", "y", "p"]}),

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn import metrics as sk
 
 from evalpipe.errors import CrossCheckError
-from evalpipe.evaluation.decisions import decision
+from evalpipe.evaluation.decisions import rules
 from evalpipe.evaluation.reduce import source
 
 ROWS = 210_000
@@ -79,6 +79,6 @@ def test_a_small_streamed_run_equals_the_run_in_memory(assess, scored):
 
 
 def test_a_disagreement_with_scikit_learn_stops_the_run(assess, scored, monkeypatch):
-    monkeypatch.setattr(decision, "to_internal", lambda cutoff, flipped: np.add(cutoff, 0.05))
+    monkeypatch.setattr(rules, "to_internal", lambda cutoff, flipped: np.add(cutoff, 0.05))
     with pytest.raises(CrossCheckError, match="recall"):
         assess(scored(300))
