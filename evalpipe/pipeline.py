@@ -31,7 +31,7 @@ from evalpipe.training.predict import predict
 from evalpipe.training.trust import Trust
 from evalpipe.verdict.gates import check_gates, judge_gates
 from evalpipe.verdict.history import compare_with_history
-from evalpipe.workers import OnProgress, Serial, Workers, open_workers
+from evalpipe.workers import OnProgress, Workers, open_workers
 
 GRAPH = Graph()
 
@@ -135,7 +135,7 @@ def statistics(
 ) -> Evaluation:
     """Compute metrics and their intervals."""
     held_here = options.scheduler and not predictions.dataset.streaming
-    return Evaluation(config, predictions, Serial() if held_here else workers)
+    return Evaluation(config, predictions, Workers() if held_here else workers)
 
 
 @GRAPH.stage

@@ -1,33 +1,38 @@
 """Where work runs: here or on a cluster, behind one ordered `map`."""
 
 import logging
+import math
 import signal
-import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from evalpipe.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Handle = TypeVar("Handle")
+Calls = Sequence[Callable[[], Result]]
 OnProgress = Callable[[str, int, int], None]
 
 # Each thread holds a partition in memory, and polars has threads of its own.
 DEFAULT_THREADS = 4
-# What a pool must save: a little more than a new process takes to import scikit-learn.
+# Processes are started only to save more than this, since each must import scikit-learn.
 WORTH_PROCESSES_SECONDS = 4.0
 CONNECT_SECONDS = 5.0
 NO_WORKER_SECONDS = 30.0
 
 
-class Workers(Protocol):
+class Workers:
+    """Maps a function over items, in the calling thread. Subclasses run the calls elsewhere."""
+
+    on_progress: OnProgress | None = None
+
     def map(
         self,
         function: Callable[[Item], Result],
@@ -41,21 +46,17 @@ class Workers(Protocol):
         The function and the items must pickle: they may run on another machine. `processes` marks
         work that threads would not speed up.
         """
-        ...
+        if not items:
+            return
+        report = self.on_progress or (lambda label, done, total: None)
+        report(label, 0, len(items))
+        calls = [partial(function, item) for item in items]
+        for done, output in enumerate(self._run(calls, processes), start=1):
+            report(label, done, len(items))
+            yield output
 
-
-class Serial:
-    """Runs everything in the calling thread."""
-
-    def map(
-        self,
-        function: Callable[[Item], Result],
-        items: Sequence[Item],
-        label: str,
-        *,
-        processes: bool = False,
-    ) -> Iterator[Result]:
-        return map(function, items)
+    def _run(self, calls: Calls[Result], processes: bool) -> Iterator[Result]:
+        return (call() for call in calls)
 
 
 @contextmanager
@@ -63,37 +64,13 @@ def open_workers(
     jobs: int | None = None, scheduler: str | None = None, on_progress: OnProgress | None = None
 ) -> Iterator[Workers]:
     """This machine's cores (`jobs` of them; None for all), or the Dask cluster at `scheduler`."""
-    place = _Cluster(scheduler) if scheduler else _Local(jobs)
-    try:
-        yield _Reporting(place, on_progress or (lambda label, done, total: None))
-    finally:
-        place.close()
-
-
-class _Reporting:
-    def __init__(self, place: "_Local | _Cluster", on_progress: OnProgress) -> None:
-        self._place = place
-        self._on_progress = on_progress
-
-    def map(
-        self,
-        function: Callable[[Item], Result],
-        items: Sequence[Item],
-        label: str,
-        *,
-        processes: bool = False,
-    ) -> Iterator[Result]:
-        if not items:
-            return
-        self._on_progress(label, 0, len(items))
-        calls = [partial(function, item) for item in items]
-        for done, output in enumerate(self._place.run(calls, processes), start=1):
-            self._on_progress(label, done, len(items))
-            yield output
+    with closing(_Cluster(scheduler) if scheduler else _Local(jobs)) as workers:
+        workers.on_progress = on_progress
+        yield workers
 
 
 def _in_order(
-    calls: Sequence[Callable[[], Result]],
+    calls: Calls[Result],
     submit: Callable[[Callable[[], Result]], Handle],
     collect: Callable[[Handle], Result],
     ahead: int,
@@ -108,14 +85,14 @@ def _in_order(
         yield collect(running.popleft())
 
 
-def _result(future: Future[Result]) -> Result:
-    """Waits in short spells: with polars' signal handler, Ctrl-C does not end an endless wait."""
+def _wait_for(future: Future[Result]) -> Result:
+    """Polls for the result: under polars' signal handler, Ctrl-C does not end an untimed wait."""
     while not future.done():
         wait([future], timeout=0.1)
     return future.result()
 
 
-class _Local:
+class _Local(Workers):
     def __init__(self, jobs: int | None) -> None:
         import polars as pl
 
@@ -125,68 +102,42 @@ class _Local:
         self._threads = ThreadPoolExecutor(self._thread_count)
         self._processes: Any = None
 
-    def run(self, calls: Sequence[Callable[[], Result]], processes: bool) -> Iterator[Result]:
+    def _run(self, calls: Calls[Result], processes: bool) -> Iterator[Result]:
         if self._jobs == 1 or len(calls) == 1:
-            return (call() for call in calls)
+            return super()._run(calls, processes)
         if processes:
             return self._here_then_in_processes(calls)
-        return _in_order(calls, self._threads.submit, _result, self._thread_count)
+        return _in_order(calls, self._threads.submit, _wait_for, self._thread_count)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         if self._processes is not None:
             self._processes.shutdown(kill_workers=True)
 
-    def _here_then_in_processes(self, calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
-        """Start in this thread; hand over the rest once it looks long enough to repay a pool."""
-        waiting = deque(calls)
-        handed_over: list[Future[Result]] = []
-        lock, finished = threading.Lock(), threading.Event()
+    def _here_then_in_processes(self, calls: Calls[Result]) -> Iterator[Result]:
+        """Run calls in this thread until their pace shows that processes would save time."""
         started = time.monotonic()
+        for done, call in enumerate(calls):
+            pace = (time.monotonic() - started) / max(done, 1)
+            rounds_saved = len(calls) - done - math.ceil((len(calls) - done) / self._jobs)
+            if rounds_saved and (self._processes or pace * rounds_saved > WORTH_PROCESSES_SECONDS):
+                yield from self._in_processes(calls[done:])
+                return
+            yield call()
 
-        def watch() -> None:
-            while not finished.wait(WORTH_PROCESSES_SECONDS / 8):
-                with lock:
-                    each = (time.monotonic() - started) / max(len(calls) - len(waiting), 1)
-                    saving = each * len(waiting) * (1 - 1 / self._jobs)
-                    if self._processes or saving > WORTH_PROCESSES_SECONDS:
-                        handed_over.extend(map(self._submit, waiting))
-                        waiting.clear()
-                        return
-
-        def take() -> Callable[[], Result] | None:
-            with lock:
-                return waiting.popleft() if waiting else None
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
+    def _in_processes(self, calls: Calls[Result]) -> Iterator[Result]:
         try:
-            while call := take():
-                yield call()
-            for future in handed_over:
-                yield _result(future)
+            yield from _in_order(calls, self._pool().submit, _wait_for, len(calls))
         except BrokenExecutor:
             raise InputError(
                 "A worker process died, most often for lack of memory. Run again with --jobs 1."
             ) from None
-        finally:
-            finished.set()
-            watcher.join()
-
-    def _submit(self, call: Callable[[], Result]) -> Future[Result]:
-        """A pool that refuses the call fails its future, so the error surfaces in its turn."""
-        future: Future[Result] = Future()
-        try:
-            future = self._pool().submit(call)
-        except Exception as error:
-            future.set_exception(error)
-        return future
 
     def _pool(self) -> Any:
         if self._processes is None:
             from joblib.externals.loky import ProcessPoolExecutor
 
-            # Ctrl-C is for this process to handle. The timeout ends workers that outlive it.
+            # Workers ignore Ctrl-C, as `close` kills them. If we are killed, they time out.
             self._processes = ProcessPoolExecutor(
                 self._jobs,
                 timeout=20,
@@ -196,7 +147,7 @@ class _Local:
         return self._processes
 
 
-class _Cluster:
+class _Cluster(Workers):
     """Calls carry their own inputs, so the scheduler can give a dead worker's calls to another."""
 
     def __init__(self, address: str) -> None:
@@ -215,7 +166,7 @@ class _Cluster:
                 "`dask scheduler` prints, such as tcp://HOST:8786, or leave out --scheduler."
             ) from None
 
-    def run(self, calls: Sequence[Callable[[], Result]], processes: bool) -> Iterator[Result]:
+    def _run(self, calls: Calls[Result], processes: bool) -> Iterator[Result]:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
         from distributed.comm.core import CommClosedError
@@ -251,7 +202,7 @@ class _Cluster:
     def _threads(self) -> int:
         try:
             return sum(self._client.nthreads().values())
-        except OSError as error:  # told apart from an OSError that a task raised
+        except OSError as error:  # so that it is not taken for a task's own OSError
             raise ConnectionError from error
 
     def _submit(self, call: Callable[[], Any]) -> Any:

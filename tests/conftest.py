@@ -62,3 +62,11 @@ def scored():
         return {"y": y, "s": 1 / (1 + np.exp(-odds))}
 
     return draw
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_drawing_helper():
+    """The test process has threads, so it must not fork. Subprocesses use the real helper."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("evalpipe.report.charts.svg.start_helper", lambda: None)
+        yield

@@ -80,14 +80,14 @@ def test_a_worker_killed_in_a_tally_or_a_fit_changes_no_result(
     scheduler, loaded, tmp_path, monkeypatch
 ):
     local = results(loaded, streaming=True)
-    send, marker = workers._Reporting.map, tmp_path / "died"
+    send, marker = workers.Workers.map, tmp_path / "died"
 
     def send_and_kill(pool, function, *arguments, **options):
         if getattr(function, "func", function) in (_add_part, fit_and_predict):
             function = partial(work_but_die_once, marker, function)
         return send(pool, function, *arguments, **options)
 
-    monkeypatch.setattr(workers._Reporting, "map", send_and_kill)
+    monkeypatch.setattr(workers.Workers, "map", send_and_kill)
     assert results(loaded, scheduler=scheduler) == local
     assert marker.exists()
 

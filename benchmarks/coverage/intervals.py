@@ -14,7 +14,7 @@ from evalpipe.evaluation.estimate.candidate import Measurer
 from evalpipe.evaluation.estimate.measure import Measures
 from evalpipe.evaluation.passes import reduce_rows
 from evalpipe.metrics import Catalogue
-from evalpipe.workers import Serial
+from evalpipe.workers import Workers
 
 TOGETHER = 10
 """Samples of independent rows are evaluated as the levels of one slice, which is much quicker.
@@ -66,7 +66,7 @@ def _measure(config: Config, samples: list[Predictions]) -> Measures:
         slicing = Slicing("sample", "sample", [str(number) for number in range(len(samples))])
         dataset = replace(predictions.dataset, slicings=[slicing])
         predictions = replace(predictions, dataset=dataset, partitions=[rows.clone])
-    reduced = reduce_rows(config, predictions, Serial())
+    reduced = reduce_rows(config, predictions, Workers())
     design = reduced.design
     forms = design.task.forms(Catalogue().values())
     return Measurer(reduced, forms, design.scope("slice") or design.overall).measures(0)

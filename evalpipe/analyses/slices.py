@@ -24,7 +24,7 @@ _SMALLEST_ERROR_RATIO = 1.5
 
 
 @dataclass(frozen=True)
-class _Test:
+class _LevelTest:
     """One level against the other rows, on one metric."""
 
     candidate: Candidate
@@ -45,7 +45,7 @@ class _Test:
 def _run(evaluation: Evaluation) -> Analysed:
     design, task, pairs = evaluation.design, evaluation.task, evaluation.reduced.pairs
     found, wanted = Analysed(), evaluation.compared(task.roles.by_level)
-    tests: list[_Test] = []
+    tests: list[_LevelTest] = []
     for scope in (scope for scope in design.scopes if scope.role == "slice"):
         measurer = evaluation.measurer(scope)
         rows = measurer.bootstrap.actual.rows.round().astype(int).tolist()
@@ -96,7 +96,9 @@ def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design
         )
 
 
-def _tests(measures: Measures, scope: Scope, who: Candidate, design: Design) -> Iterator[_Test]:
+def _tests(
+    measures: Measures, scope: Scope, who: Candidate, design: Design
+) -> Iterator[_LevelTest]:
     """At the candidate's first threshold or, if it has none, on how well it ranks."""
     roles = design.task.roles
     threshold = next((name for _, name in measures if name is not None), None)
@@ -107,10 +109,10 @@ def _tests(measures: Measures, scope: Scope, who: Candidate, design: Design) -> 
         others, p = _fisher(measure) if threshold else _auc_test(measure, design)
         for at in np.flatnonzero(np.isfinite(p)):
             figures = measure.value[at, 0], others[at], round(measure.n[at, 0]), p[at]
-            yield _Test(who, scope.name, scope.levels[at], measure.metric, *figures)
+            yield _LevelTest(who, scope.name, scope.levels[at], measure.metric, *figures)
 
 
-def _weak_slice(who: Candidate, tests: list[_Test], alpha: float) -> Iterator[Finding]:
+def _weak_slice(who: Candidate, tests: list[_LevelTest], alpha: float) -> Iterator[Finding]:
     weak = [t for t in tests if t.p * len(tests) < alpha and t.candidate is who and t.matters]
     worst = {(t.slice, t.level): t for t in sorted(weak, key=lambda t: -t.p)}
     named = [

@@ -79,8 +79,7 @@ def evaluate(
     0.75
     """
     frame, described = score_table(y_true, scores, classes, weight, group, slices)
-    if positive is not None:
-        described["dataset"]["positive"] = getattr(positive, "item", lambda: positive)()
+    described["dataset"]["positive"] = getattr(positive, "item", lambda: positive)()
     described["dataset"]["names"] = names and {str(label): name for label, name in names.items()}
     return run({"title": "Evaluation", **described, **config}, frame)
 

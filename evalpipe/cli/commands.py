@@ -106,9 +106,9 @@ def run(
     quiet: Quiet = False,
 ) -> None:
     """Evaluate, judge the gates and write the report."""
-    from evalpipe.report.formats.html import warm_up
+    from evalpipe.report.charts.svg import start_helper
 
-    warm_up()
+    start_helper()
     from evalpipe.cli.run_command import RunCommand
     from evalpipe.pipeline import Options
 
@@ -214,9 +214,9 @@ def render(
     ] = None,
 ) -> None:
     """Rebuild the HTML from stored results, without the data."""
-    from evalpipe.report.formats.html import warm_up
+    from evalpipe.report.charts.svg import start_helper
 
-    warm_up()
+    start_helper()
     from evalpipe.cli.results_commands import render_again
 
     render_again(results, out, templates)

@@ -132,19 +132,8 @@ def print_summary(document: Document, page: Path) -> None:
     if document.verdict:
         verdict = (document.verdict.upper(), terminal.STYLES[document.verdict])
         terminal.say("Verdict: ", verdict, f" ({summary.gate_tally(document)})")
-        shown, rest = summary.leading_gates(document)
-        terminal.table(
-            [
-                (
-                    (result.status, terminal.STYLES[result.status]),
-                    result.requirement,
-                    summary.gate_scope(result),
-                    summary.gate_figure(result),
-                    summary.gate_remark(result),
-                )
-                for result in shown
-            ]
-        )
+        gates, rest = summary.gate_table(document)
+        terminal.table([[(status, terminal.STYLES[status]), *cells] for status, *cells in gates])
         if rest:
             terminal.say(f"  {rest}")
     terminal.say()

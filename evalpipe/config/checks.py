@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from evalpipe.config.schema import (
-    Block,
     Bounds,
     Config,
     DatasetConfig,
     Gate,
+    KeyGroup,
     ModelConfig,
     Rule,
     SplitConfig,
@@ -65,7 +65,7 @@ def idle_keys(section: SplitConfig | ModelConfig) -> set[str]:
     return set(type(section).model_fields) - used
 
 
-def _given(section: Block, keys: Iterable[str]) -> list[str]:
+def _given(section: KeyGroup, keys: Iterable[str]) -> list[str]:
     return [key for key in keys if getattr(section, key) is not None]
 
 
@@ -74,7 +74,7 @@ def _listed(keys: Iterable[str], last_word: str) -> str:
     return f"{', '.join(most)} {last_word} {last}" if most else last
 
 
-def _one_kind(section: Block, kinds: dict[str, tuple[str, ...]], at: KeyPath) -> Problems:
+def _one_kind(section: KeyGroup, kinds: dict[str, tuple[str, ...]], at: KeyPath) -> Problems:
     given = _given(section, kinds)
     if len(given) != 1:
         has = f"This has {_listed(given, 'and')}. " if given else ""

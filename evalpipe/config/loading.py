@@ -78,13 +78,13 @@ def load_config(source: Path | Mapping[str, Any], overrides: Sequence[str] = ())
     for assignment in overrides:
         written.override(assignment)
     environment = Environment()
-    checked = validate(environment.expand(written.values))
+    config, faults, left_out = validate(environment.expand(written.values))
     unset = [problem.at for problem in environment.problems]
     problems = [*written.problems, *environment.problems]
-    problems += [problem for problem in checked.problems if problem.at not in unset]
-    damaged = [*unset, *checked.removed]
+    problems += [problem for problem in faults if problem.at not in unset]
+    damaged = [*unset, *left_out]
     loaded = None
-    if config := checked.config:
+    if config:
         conflicts = [p for p in cross_check(config) if not _follows_from(p.at, damaged)]
         problems += conflicts
         damaged += [problem.at for problem in conflicts]

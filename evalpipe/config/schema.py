@@ -31,7 +31,7 @@ def doc(description: str, default: Any = None, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
 
-class Block(BaseModel):
+class KeyGroup(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
 
     @model_validator(mode="before")
@@ -43,7 +43,7 @@ class Block(BaseModel):
         return {name: item for name, item in given.items() if item is not None or name not in known}
 
 
-class Read(Block):
+class Read(KeyGroup):
     separator: Annotated[str, BeforeValidator(shorthands.separator)] | None = doc(
         "The character between fields. Detected when not given."
     )
@@ -58,19 +58,19 @@ class Read(Block):
     date_format: str | None = doc("How dates are written, such as %d/%m/%Y.")
 
 
-class Join(Block):
+class Join(KeyGroup):
     path: str = doc("The second file.", ...)
     key: Texts = doc("The column, or columns, that both files share.", ..., min_length=1)
     read: Read = doc("Reader options for the second file.", Read())
     unmatched: Text | None = doc("The label of rows with no match, which are otherwise dropped.")
 
 
-class Window(Block):
+class Window(KeyGroup):
     last: Duration | None = doc("How far back rows are kept, such as 30d.")
     lag: Duration | None = doc("How long labels take to mature. Later rows are left out.")
 
 
-class DatasetConfig(Block):
+class DatasetConfig(KeyGroup):
     builtin: Literal["breast_cancer", "iris", "wine", "digits"] | None = doc(
         "A data set that ships with scikit-learn."
     )
@@ -92,7 +92,7 @@ class DatasetConfig(Block):
     read: Read = doc("Reader options.", Read())
 
 
-class SplitConfig(Block):
+class SplitConfig(KeyGroup):
     method: Literal["holdout", "kfold", "time", "column", "file"] = doc(
         "How rows are divided into training and test rows.", "holdout"
     )
@@ -105,7 +105,7 @@ class SplitConfig(Block):
     path: str | None = doc("file: the test rows, read like `dataset.path`.")
 
 
-class Preprocess(Block):
+class Preprocess(KeyGroup):
     impute: Literal["auto", "median", "mean", "most_frequent", "none"] = doc(
         "How missing numbers are filled in.", "auto"
     )
@@ -119,14 +119,14 @@ class Preprocess(Block):
 Tried = dict[str, Annotated[list[Parameter], Field(min_length=1)]]
 
 
-class Search(Block):
+class Search(KeyGroup):
     params: Tried = doc("Parameter name to the values to try.", ..., min_length=1)
     metric: MetricId = doc("The metric that picks the winner.", "roc_auc")
     folds: int = doc("Inner folds, within the training rows.", 3, ge=2)
     iterations: int | None = doc("Try this many random combinations instead of all.", ge=1)
 
 
-class ModelConfig(Block):
+class ModelConfig(KeyGroup):
     """Exactly one of `estimator`, `file`, `scores` and `predictions`."""
 
     estimator: str | None = doc("Import path of a scikit-learn-compatible classifier to train.")
@@ -153,23 +153,23 @@ class ModelConfig(Block):
     predictions: Text | None = doc("A column of predicted labels.")
 
 
-class Resampling(Block):
+class Resampling(KeyGroup):
     method: Method = doc("How the training rows are rebalanced.", ...)
     params: dict[str, Parameter] = doc("The sampler's parameters; for class_weight, `weights`.", {})
     name: Text = doc("Its name in the report. Default: the method.", "")
 
 
-class Costs(Block):
+class Costs(KeyGroup):
     fp: Number = doc("The cost of a false positive.", ..., ge=0)
     fn: Number = doc("The cost of a false negative.", ..., ge=0)
 
 
-class Bounds(Block):
+class Bounds(KeyGroup):
     min: Number | None = doc("The lowest value allowed.")
     max: Number | None = doc("The highest value allowed.")
 
 
-class Rule(Block):
+class Rule(KeyGroup):
     """Exactly one of `maximize`, `costs`, `top` and `per_model`."""
 
     maximize: MetricId | None = doc("Choose the cutoff that gives the most of this metric.")
@@ -193,7 +193,7 @@ Bins = Annotated[
 ]
 
 
-class Slice(Block):
+class Slice(KeyGroup):
     columns: Texts = doc("The columns to slice by. Several are crossed.", ..., min_length=1)
     bins: Bins | None = doc("A number of quantiles, or left-closed edges.")
 
@@ -202,14 +202,14 @@ class Slice(Block):
         return " × ".join(self.columns)
 
 
-class BinnedSlice(Block):
+class BinnedSlice(KeyGroup):
     """A slice of one column, as it is usually written."""
 
     column: Texts = doc("The column to slice by.", ...)
     bins: Bins | None = doc("A number of quantiles, or left-closed edges.")
 
 
-class Gate(Block):
+class Gate(KeyGroup):
     """Either `min` and/or `max`, or `versus` with `margin`."""
 
     metric: MetricId = doc("The metric to judge.", ...)
@@ -239,19 +239,19 @@ class Gate(Block):
         return [model for model in named if model != self.versus]
 
 
-class CustomMetric(Block):
+class CustomMetric(KeyGroup):
     formula: str = doc("Arithmetic over tp, fp, fn and tn.", ...)
     name: Text | None = doc("Its name in the report.")
     better: Literal["higher", "lower"] = doc("Which way is good.", "higher")
     description: Text | None = doc("When to use it.")
 
 
-class Intervals(Block):
+class Intervals(KeyGroup):
     confidence: Share = doc("The confidence level of every interval.", 0.95)
     replicates: int = doc("Bootstrap replicates.", 1000, ge=100, le=100_000)
 
 
-class ReportConfig(Block):
+class ReportConfig(KeyGroup):
     interactive: bool = doc("False writes a page with no script.", True)
     templates: str | None = doc("A folder of templates that override the built-in ones.")
     sections: list[str] | None = doc("The sections to show, in order.")
@@ -283,7 +283,7 @@ AnyMetric = Annotated[
 ]
 
 
-class Config(Block):
+class Config(KeyGroup):
     """One evalpipe report: the data, the models and how they are judged."""
 
     title: Text | None = doc("The report's heading.")

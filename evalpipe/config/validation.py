@@ -1,9 +1,11 @@
 """Checks values against the schema, in plain words, and keeps the parts that are sound."""
 
 import re
+from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -31,35 +33,72 @@ _EXPECTED = {
     "less_than": "a number below {lt}",
     "less_than_equal": "a number up to {le}",
 }
-_ROUNDS = 6  # removing a key can make the map above it faulty in turn
+# What takes the place of a faulty entry of each section, so that the others can still be checked.
+_STAND_INS = {
+    "models": {},
+    "resampling": "none",
+    "thresholds": 0.5,
+    "metrics": "tp",
+    "slices": "",
+    "gates": {"metric": ""},
+    "report": None,
+}
 
 
-@dataclass
-class Validation:
-    config: Config | None = None  # with problems: what is left without the faulty parts, if any
-    problems: list[Problem] = field(default_factory=list)
-    removed: list[KeyPath] = field(default_factory=list)
-
-
-def validate(values: dict[str, Any]) -> Validation:
-    result = Validation()
+def validate(values: dict[str, Any]) -> tuple[Config | None, list[Problem], list[KeyPath]]:
+    """The config, its problems, and the paths of the faulty parts that it was built without."""
+    config, faults = _attempt(values)
+    if config:
+        return config, [], []
+    misspelt = {(*_path(fault)[:-1], _meant(fault)) for fault in faults}
+    problems = [
+        Problem(_message(fault), _as_written(values, _path(fault)))
+        for fault in faults
+        if fault["type"] != "missing" or _path(fault) not in misspelt
+    ]
     values = deepcopy(values)
-    for _ in range(_ROUNDS):
-        try:
-            result.config = Config.model_validate(values)
-            break
-        except ValidationError as error:
-            faults = error.errors(include_url=False)
-        misspelt = {(*_path(fault)[:-1], _meant(fault)) for fault in faults}
-        faults = [f for f in faults if f["type"] != "missing" or _path(f) not in misspelt]
-        result.problems = result.problems or [
-            Problem(_message(fault), _as_written(values, _path(fault))) for fault in faults
-        ]
-        result.removed += [at for fault in reversed(faults) if (at := _mend(values, fault))]
-    return result
+    unknown = [fault for fault in faults if fault["type"] == "extra_forbidden"]
+    left_out = [at for fault in unknown if (at := _correct_key(values, fault))]
+    faulty = [_as_written(values, _path(fault)) for fault in _attempt(values)[1]]
+    left_out += [_leave_out(values, at) for at in faulty]
+    return _attempt(values)[0], problems, left_out
+
+
+def _attempt(values: dict[str, Any]) -> tuple[Config | None, list[ErrorDetails]]:
+    try:
+        return Config.model_validate(values), []
+    except ValidationError as error:
+        return None, error.errors(include_url=False)
+
+
+def _correct_key(values: Any, fault: ErrorDetails) -> KeyPath:
+    """Rename an unknown key to the one that was meant, or else remove it and return its path."""
+    at = _path(fault)
+    with suppress(LookupError, TypeError):  # a shorthand may have moved the key
+        holder = reduce(getitem, at[:-1], values)
+        value = holder.pop(at[-1])
+        if (meant := _meant(fault)) and meant not in holder:
+            holder[meant] = value
+            return ()
+    return at
+
+
+def _leave_out(values: dict[Any, Any], at: KeyPath) -> KeyPath:
+    """Take out a model's faulty key, a faulty entry, or else its section. Returns the path."""
+    section = at[0]
+    if section == "models" and len(at) > 2:
+        values[section][at[1]].pop(at[2], None)  # gates still need to know if it is trained
+        return at
+    if len(at) > 1 and section in _STAND_INS and section in values:
+        values[section][at[1]] = _STAND_INS[str(section)]
+        return at
+    values.pop(section, None)
+    values.setdefault("dataset", {})
+    return (section,)
 
 
 def _path(fault: ErrorDetails) -> KeyPath:
+    """The config key that a fault is about, without the steps that pydantic adds."""
     at = tuple(step for step in fault["loc"] if step not in (THEN.tag, ELSE.tag, "[key]"))
     return (*at[:2], "column", *at[3:]) if at[::2][:2] == ("slices", "columns") else at
 
@@ -159,25 +198,3 @@ def _given(fault: ErrorDetails) -> str:
     kinds = {dict: "a map", list: "a list", type(None): "nothing"}
     value = fault["input"]
     return _shown(value, kinds.get(type(value), f"a {type(value).__name__}"))
-
-
-def _mend(values: Any, fault: ErrorDetails) -> KeyPath:
-    """Correct a misspelt key, or else remove the faulty part and return its path."""
-    at = _as_written(values, _path(fault))
-    holder = values
-    for depth, step in enumerate(at):
-        if isinstance(holder, dict) and step not in holder:
-            return ()
-        below = holder[step]
-        is_last = depth == len(at) - 1
-        if is_last and (meant := _meant(fault)) and meant not in holder:
-            holder[meant] = holder.pop(step)
-            return ()
-        if is_last or (isinstance(below, dict) and at[depth + 1] not in below):
-            if isinstance(holder, list):
-                del holder[int(step) :]  # so that no later item changes position
-            else:
-                del holder[step]
-            return at[: depth + 1]
-        holder = below
-    return ()

@@ -22,7 +22,7 @@ from evalpipe.data.prepare.joining import read_lookup
 from evalpipe.data.prepare.labels import find_classes
 from evalpipe.data.prepare.outputs import find_outputs
 from evalpipe.data.prepare.profile import Passes, Profile, profile_rows
-from evalpipe.data.prepare.roles import Roles, assign_roles, mentions
+from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, mentions
 from evalpipe.data.prepare.rows import RowReader, UnsettledDates
 from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.prepare.slicing import find_divisions, find_periods
@@ -31,7 +31,7 @@ from evalpipe.data.readers.sources import Sources, blaming, open_sources
 from evalpipe.data.tables import IS_TEST, LABEL, Dataset, Held, Partition
 from evalpipe.errors import InputError, suggest
 from evalpipe.results.document import DatasetSummary
-from evalpipe.workers import Serial, Workers
+from evalpipe.workers import Workers
 
 
 def load_dataset(
@@ -39,7 +39,7 @@ def load_dataset(
     *,
     as_of: datetime | None = None,
     streaming: bool = False,
-    workers: Workers = Serial(),  # noqa: B008
+    workers: Workers = Workers(),  # noqa: B008
     frame: pl.DataFrame | None = None,
     identify: bool = False,
 ) -> Dataset:
@@ -66,12 +66,14 @@ def load_dataset(
         dataset = _assemble(config, sources, passes, profile, streaming, notes)
         digests = file_digests()
         if not all(table.files for table in sources.tables):
-            where = workers if dataset.streaming else Serial()
+            where = workers if dataset.streaming else Workers()
             digests += where.map(RowReader.digest, readers, "Hashing the data")
     return replace(dataset, fingerprint=combined(digests))
 
 
-def _readers(config: Config, sources: Sources, roles: Roles, identify: bool) -> list[RowReader]:
+def _readers(
+    config: Config, sources: Sources, roles: ColumnRoles, identify: bool
+) -> list[RowReader]:
     join, lookup = config.dataset.join, None
     if join and sources.joined:
         if join.unmatched is not None and roles.target not in roles.joined:
@@ -109,7 +111,7 @@ def _first_pass(
         if not roles.time:
             raise InputError("A window needs dataset.time.", ("dataset", "window"))
         if as_of is None:
-            latest = (Serial() if hold else workers).map(_latest, readers, "Finding the last date")
+            latest = (Workers() if hold else workers).map(_latest, readers, "Finding the last date")
             as_of = max(filter(None, latest), default=None)
         if as_of is not None:
             span = window_span(dataset.window, as_of)
@@ -125,7 +127,7 @@ def _first_pass(
     return passes, profile
 
 
-def _most_held(roles: Roles) -> float:
+def _most_held(roles: ColumnRoles) -> float:
     return memory.most_rows(len(roles.columns)) if roles.features else memory.MOST_HELD_ROWS
 
 

@@ -16,7 +16,7 @@ from evalpipe.evaluation.passes import CHECKED_ROWS, WRONG
 from evalpipe.metrics.scikit_learn import NEVER_NAN, CheckedRows
 from evalpipe.results.document import CrossCheck, Threshold
 from evalpipe.tasks.task import output_column
-from evalpipe.workers import Serial
+from evalpipe.workers import Workers
 
 _TOLERANCE = 1e-8
 
@@ -68,7 +68,7 @@ def _on_sample(whole: Evaluation, frame: pl.DataFrame, threshold: Threshold | No
     fixed = {threshold.name: threshold.cutoff} if threshold and threshold.cutoff is not None else {}
     plain = {"thresholds": fixed, "gates": [], "intervals": Intervals(replicates=100)}
     sample = Predictions(dataset, [Held(frame)], whole.design.candidates[:1])
-    return Evaluation(whole.config.model_copy(update=plain), sample, Serial())
+    return Evaluation(whole.config.model_copy(update=plain), sample, Workers())
 
 
 def _rows(frame: pl.DataFrame, design: Design, threshold: Threshold | None) -> CheckedRows:

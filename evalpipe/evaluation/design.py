@@ -22,7 +22,10 @@ Purpose = Literal["all", "slice", "period", "fold", "crossfit"]
 
 @dataclass(frozen=True)
 class Scope:
-    """To bound memory, it has fewer buckets, bins and cells as levels and classes multiply."""
+    """A division of the rows into levels: all rows as one, a slice, the periods or the folds.
+
+    To bound memory, it has fewer buckets, bins and cells as levels and classes multiply.
+    """
 
     role: Purpose
     name: str = ""

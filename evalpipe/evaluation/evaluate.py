@@ -21,11 +21,8 @@ from evalpipe.workers import Workers
 
 class Evaluation:
     def __init__(self, config: Config, predictions: Predictions, workers: Workers) -> None:
-        self.config, self.predictions, self.catalogue = (
-            config,
-            predictions,
-            Catalogue(config.metrics),
-        )
+        self.config, self.predictions = config, predictions
+        self.catalogue = Catalogue(config.metrics)
         self.reduced = reduce_rows(config, predictions, workers)
         self.design, self.task = self.reduced.design, self.reduced.design.task
         self.forms = self.task.forms(self.catalogue.values())
@@ -56,10 +53,8 @@ class Evaluation:
 
     def _statistics(self) -> Statistics:
         design, actual = self.design, self.overall.bootstrap.actual
-        weight, measured = (
-            actual.weight[0],
-            list(zip(design.candidates, self.measures, strict=True)),
-        )
+        weight = actual.weight[0]
+        measured = list(zip(design.candidates, self.measures, strict=True))
         return Statistics(
             thresholds=[decision.record for decision in self.reduced.decisions],
             estimates=[

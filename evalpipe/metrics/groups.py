@@ -1,4 +1,4 @@
-"""Metrics that are shown together, whatever the task. A task's own lists are its `Roles`."""
+"""Metrics that are shown together, whatever the task. A task's own lists are its `MetricRoles`."""
 
 from evalpipe.metrics.formula import COUNTS
 

@@ -86,9 +86,8 @@ def sweep_of_sorted(
             for side in (is_class, ~is_class)
         )
     starts = np.flatnonzero(np.r_[True, np.diff(level[first]) != 0])
-    return Sweep(score[first], pos, neg, starts, None, (pos_squares, neg_squares)), level[
-        first[starts]
-    ]
+    sweep = Sweep(score[first], pos, neg, starts, None, (pos_squares, neg_squares))
+    return sweep, level[first[starts]]
 
 
 def sweep_of_rows(score: Floats, is_class: Integers, weight: Floats | None) -> Sweep:

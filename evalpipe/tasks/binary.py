@@ -9,7 +9,15 @@ from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import MajorityBaseline, OutputKind
 from evalpipe.results.keys import CandidateId
-from evalpipe.tasks.task import Advice, Ids, Roles, Task, TopClass, is_imbalanced, output_column
+from evalpipe.tasks.task import (
+    Advice,
+    Ids,
+    MetricRoles,
+    Task,
+    TopClass,
+    is_imbalanced,
+    output_column,
+)
 
 _FOR_EITHER_CLASS = ("precision", "recall", "f1")
 _WATCHED = ("recall", "precision", "specificity", "f1", "accuracy", "roc_auc")
@@ -19,7 +27,7 @@ class Binary(Task):
     name = "binary"
     takes_cutoffs = True
     curve_points = 200
-    roles = Roles(
+    roles = MetricRoles(
         ranking="roc_auc",
         spare=("average_precision", "ks", "gini", "brier", "balanced_accuracy", "prevalence"),
         along_curves=(
@@ -29,15 +37,8 @@ class Binary(Task):
         decision_differences=("recall", "precision", "accuracy"),
         score_differences=("roc_auc", "average_precision", "brier"),
         by_level=(
-            *_WATCHED,
-            *(
-                "prevalence",
-                "selection_rate",
-                "balanced_accuracy",
-                "fpr",
-                "average_precision",
-                "brier",
-            ),
+            *(*_WATCHED, "prevalence", "selection_rate", "balanced_accuracy", "fpr"),
+            *("average_precision", "brier"),
         ),
         slice_table=(
             *("recall", "fpr", "precision", "selection_rate", "accuracy"),

@@ -9,7 +9,15 @@ from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import MajorityBaseline, OutputKind
 from evalpipe.results.keys import CandidateId
-from evalpipe.tasks.task import Advice, Ids, Roles, Task, TopClass, is_imbalanced, output_column
+from evalpipe.tasks.task import (
+    Advice,
+    Ids,
+    MetricRoles,
+    Task,
+    TopClass,
+    is_imbalanced,
+    output_column,
+)
 
 _MAIN = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro")
 
@@ -17,7 +25,7 @@ _MAIN = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro")
 class Multiclass(Task):
     name = "multiclass"
     takes_cutoffs = False
-    roles = Roles(
+    roles = MetricRoles(
         ranking="roc_auc_macro",
         spare=("brier", "balanced_accuracy"),
         along_curves=("recall", "fpr", "precision"),
@@ -85,15 +93,7 @@ class Multiclass(Task):
         return found
 
     def leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
-        return (
-            "accuracy",
-            "balanced_accuracy",
-            "f1_macro",
-            "mcc",
-            "roc_auc_macro",
-            "log_loss",
-            "kappa",
-        )
+        return *_MAIN[:3], "mcc", "roc_auc_macro", "log_loss", "kappa"
 
     def advice(self, majority: MajorityBaseline) -> Advice:
         if not is_imbalanced(majority):

@@ -32,7 +32,7 @@ def is_imbalanced(majority: MajorityBaseline) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Roles:
+class MetricRoles:
     """The metrics that each part of a report uses, by id, in the order that they are shown."""
 
     ranking: str  # the one figure for how well the scores rank
@@ -74,7 +74,7 @@ class Task(ABC):
     positive: str | None
 
     name: ClassVar[str]  # stored as `dataset.task`
-    roles: ClassVar[Roles]
+    roles: ClassVar[MetricRoles]
     takes_cutoffs: ClassVar[bool]  # whether a row is decided by a cutoff on one score
     # Parts of sentences.
     symbols: ClassVar[str]

@@ -7,8 +7,6 @@ from evalpipe.config.schema import Config
 from evalpipe.errors import InputError, Problem
 from evalpipe.training.trust import Trust, check_file
 
-__all__ = ["Trust", "check_models"]
-
 
 def check_models(config: Config, trust: Trust, estimators: Mapping[str, object] = {}) -> None:
     """Raise one error with the problems of every model and resampling."""

@@ -5,9 +5,9 @@ import inspect
 import sys
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeGuard
 
-from sklearn import base
+from sklearn import base, preprocessing
 from sklearn.pipeline import Pipeline
 
 from evalpipe.config.schema import ModelConfig
@@ -19,10 +19,26 @@ _SCALE_SENSITIVE = tuple(
     f"sklearn.{family}."
     for family in ("linear_model", "svm", "neighbors", "neural_network", "gaussian_process")
 )
+_SCALERS = (
+    preprocessing.StandardScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.MaxAbsScaler,
+    preprocessing.RobustScaler,
+)
+# These may have `predict_proba` or `decision_function` without being classifiers.
+_OTHER_ROLES = (
+    base.RegressorMixin,
+    base.DensityMixin,
+    base.OutlierMixin,
+    base.ClusterMixin,
+    base.TransformerMixin,
+    base.MetaEstimatorMixin,
+    Pipeline,
+)
 
 
 def build(name: str, model: ModelConfig, given: object | None, seed: int) -> Any:
-    """The estimator of a model: a copy of the object given for it, or else its import path's."""
+    """A model's estimator: a copy of the `given` object, or else built from its import path."""
     at = ("models", name)
     if given is None:
         estimator = _construct(str(model.estimator), model.params, at)
@@ -36,7 +52,7 @@ def build(name: str, model: ModelConfig, given: object | None, seed: int) -> Any
 
 
 def with_params(estimator: Any, params: Mapping[str, Any], at: KeyPath) -> Any:
-    """A copy with these parameters, as a config writes them, checked."""
+    """A copy with these parameters from the config, after checking their names and values."""
     _check_names(type(estimator), estimator.get_params(), params, at)
     values = {key: _value(key, value, (*at, key)) for key, value in params.items()}
     with guarded("Setting the parameters", "Check them against the estimator's manual.", at):
@@ -46,7 +62,7 @@ def with_params(estimator: Any, params: Mapping[str, Any], at: KeyPath) -> Any:
 
 
 def seeded(estimator: Any, seed: int) -> Any:
-    """Fill in what the user left open and a repeatable fit needs, nested estimators included."""
+    """Make fits repeatable: set each `random_state` left as None, and limit boosters' threads."""
     params = estimator.get_params()
     settings = {
         key: seed
@@ -67,20 +83,40 @@ def parts(estimator: Any) -> list[Any]:
 
 
 def needs_scaling(estimator: Any) -> bool:
+    """Whether it holds a model that is sensitive to the features' scales, and no scaler."""
     kinds = [kind for part in parts(estimator) for kind in type(part).__mro__]
-    if any(kind.__name__.endswith("Scaler") for kind in kinds):
+    if any(kind in _SCALERS or _foreign_and_named(kind, "Scaler") for kind in kinds):
         return False
-    # The mixins in these modules also serve models that do not mind the scale.
+    # Only estimators count: the mixins of these modules also serve models that ignore scale.
     return any(
-        kind.__module__.startswith(_SCALE_SENSITIVE) and not kind.__name__.endswith("Mixin")
+        issubclass(kind, base.BaseEstimator) and kind.__module__.startswith(_SCALE_SENSITIVE)
         for kind in kinds
     )
 
 
 def prepares_itself(estimator: Any) -> bool:
     """Whether it is a pipeline that expects the table's own columns."""
-    suffixes = ("ColumnTransformer", "Encoder", "Vectorizer")
-    return any(type(part).__name__.endswith(suffixes) for part in parts(estimator))
+    return any(map(_takes_raw_columns, parts(estimator)))
+
+
+def _takes_raw_columns(step: Any) -> bool:
+    from sklearn.compose import ColumnTransformer
+    from sklearn.feature_extraction import DictVectorizer, text
+
+    encoders = (
+        preprocessing.OneHotEncoder,
+        preprocessing.OrdinalEncoder,
+        preprocessing.TargetEncoder,
+    )
+    vectorizers = (DictVectorizer, text.CountVectorizer, text.HashingVectorizer)
+    return isinstance(step, (ColumnTransformer, *encoders, *vectorizers)) or _foreign_and_named(
+        type(step), "ColumnTransformer", "Encoder", "Vectorizer"
+    )
+
+
+def _foreign_and_named(kind: type, *endings: str) -> bool:
+    """Scalers and encoders from outside scikit-learn share no base class or tag, only a name."""
+    return not kind.__module__.startswith("sklearn.") and kind.__name__.endswith(endings)
 
 
 def weight_keyword(estimator: Any) -> str | None:
@@ -192,25 +228,17 @@ def _classifier_class(path: str, at: KeyPath) -> type:
         raise InputError(f"{module_name} has no {name!r}. {_nearest(path, cure)}", at)
     if not _is_classifier(kind):
         raise InputError(not_classifier, at)
-    assert isinstance(kind, type)
     return kind
 
 
-def _is_classifier(kind: object) -> bool:
-    if not isinstance(kind, type):
-        return False
-    if not all(hasattr(kind, method) for method in ("fit", "get_params", "set_params")):
+def _is_classifier(kind: object) -> TypeGuard[type]:
+    methods = ("fit", "get_params", "set_params")
+    if not isinstance(kind, type) or not all(hasattr(kind, method) for method in methods):
         return False
     if issubclass(kind, base.ClassifierMixin):
         return True
-    # Mixtures, outlier detectors and pipelines have these methods too.
-    borrowed = any(
-        parent.__module__.startswith("sklearn.")
-        and parent is not base.BaseEstimator
-        and not parent.__module__.startswith("sklearn.utils.")
-        for parent in kind.__mro__
-    )
-    return not borrowed and (hasattr(kind, "predict_proba") or hasattr(kind, "decision_function"))
+    gives_scores = hasattr(kind, "predict_proba") or hasattr(kind, "decision_function")
+    return gives_scores and not issubclass(kind, _OTHER_ROLES)
 
 
 def _nearest(path: str, otherwise: str = f"Write one such as {EXAMPLE}.") -> str:

@@ -20,7 +20,7 @@ _ONE_AT_A_TIME = threading.RLock()
 
 @contextmanager
 def guarded(doing: str, cure: str, at: KeyPath) -> Iterator[list[str]]:
-    """Run a block quietly. The list it yields gets its warnings when it ends."""
+    """Run a block with its output hidden. Yields a list, which then receives its warnings."""
     notes: list[str] = []
     with (
         _ONE_AT_A_TIME,
@@ -48,7 +48,7 @@ def once(notes: Iterable[str]) -> list[str]:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Sums come out differently on different numbers of threads, and results must not."""
+    """Limit native libraries to one thread, since rounding in sums varies with the number."""
     with _thread_pools(len(modules)).limit(limits=1):
         yield
 
@@ -62,7 +62,9 @@ def _thread_pools(modules_loaded: int) -> Any:
 
 
 def _in_words(warning: warnings.WarningMessage) -> str:
-    if warning.category.__name__ == "ConvergenceWarning":
+    from sklearn.exceptions import ConvergenceWarning
+
+    if issubclass(warning.category, ConvergenceWarning):
         return (
             "The fit did not converge, so the model may be weaker than it could be. "
             "Raise max_iter in params, or set preprocess: {scale: standard}."

@@ -35,7 +35,6 @@ def cli(capsys):
 @pytest.fixture
 def no_charts(monkeypatch):
     """Drawing is most of a small run's time, and the report has tests of its own."""
-    monkeypatch.setattr("evalpipe.report.formats.html.warm_up", lambda: None)
     monkeypatch.setattr("evalpipe.publish.render", lambda document, templates: document.run.id)
 
 

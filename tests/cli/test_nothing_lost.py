@@ -117,7 +117,7 @@ def test_ctrl_c_stops_a_long_fit_cleanly():
     # A job started in the background would otherwise inherit an ignored SIGINT.
     with start("slow.yaml", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as job:
         try:
-            next(line for line in job.stderr if "train" in line)
+            next(line for line in job.stderr if "Train" in line)
             job.send_signal(signal.SIGINT)
             assert job.wait(60) == 130
             assert "Traceback" not in job.stderr.read()

@@ -1,7 +1,8 @@
 import pytest
 
-from evalpipe.report.charts import drawing, plots
+from evalpipe.report.charts import plots
 from evalpipe.report.charts.marks import wrapped
+from evalpipe.report.charts.svg import to_svg
 from evalpipe.report.formats.notebook import named_charts
 from evalpipe.report.outline import SECTIONS
 from evalpipe.report.view import View
@@ -56,13 +57,8 @@ def test_steps():
     assert plots.stepped([(0, 1), (2, 3)]) == [(0, 1), (2, 1), (2, 3)]
 
 
-def test_the_helper_draws_the_same_and_its_death_loses_nothing():
+def test_a_picture_does_not_depend_on_what_was_drawn_before():
     plot = plotted("main")["roc"]
-    drawing.stop_helper()
-    here = drawing.draw("roc", plot)
-    drawing.start_helper()
-    assert drawing.draw("roc", plot) == here
-    assert drawing._helper.poll() is None
-    drawing._helper.kill()
-    assert drawing.draw("roc", plot) == here
-    assert drawing._helper is None
+    first = to_svg("roc", plot)
+    to_svg("other", plot)
+    assert to_svg("roc", plot) == first

@@ -9,6 +9,7 @@ import pytest
 import evalpipe
 from evalpipe.cli import main
 from evalpipe.results.document import FORMAT
+from evalpipe.store.documents import read_document
 
 HERE = Path(__file__).parent
 CONFIGS = sorted(HERE.glob("format-*/*.yaml"))
@@ -40,6 +41,13 @@ def test_a_stored_run_opens_whole_and_renders(run, tmp_path):
     page = (tmp_path / f"{stored['name']}.html").read_text()
     assert stored["title"] in page
     assert "<svg" in page
+
+
+@pytest.mark.parametrize("run", RUNS, ids=name)
+def test_a_stored_run_gets_the_fields_that_it_lacks(run):
+    document = read_document(run)
+    assert document.dataset.task == ("binary" if document.dataset.positive else "multiclass")
+    assert all((each.value is None) == bool(each.undefined) for each in document.estimates)
 
 
 @pytest.mark.parametrize("config", CONFIGS, ids=name)

@@ -12,7 +12,7 @@ from evalpipe.data.splits import make_splits
 from evalpipe.tasks.task import output_column
 from evalpipe.training.checks import Trust, check_models
 from evalpipe.training.predict import predict
-from evalpipe.workers import Serial
+from evalpipe.workers import Workers
 
 LOGISTIC = {"estimator": "sklearn.linear_model.LogisticRegression"}
 TREE = {"estimator": "sklearn.tree.DecisionTreeClassifier"}
@@ -75,7 +75,7 @@ class Run:
 
 
 def run(folder, table, model=LOGISTIC, *, cache=None, trust=None, given=None, **settings):
-    workers = settings.pop("workers", Serial())
+    workers = settings.pop("workers", Workers())
     estimators = {} if given is None else {"m": given}
     config, dataset = load(folder, table, model, **settings)
     trust = trust or Trust()

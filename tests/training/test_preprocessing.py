@@ -3,6 +3,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -90,6 +91,25 @@ def test_a_pipeline_with_its_own_encoder_gets_named_columns(tmp_path, monkeypatc
     assert done.output() == pytest.approx(
         pipeline.predict_proba(table[done.fold.test].drop("y"))[:, 1]
     )
+
+
+class Levels(OneHotEncoder):
+    pass
+
+
+class OwnEncoder(TransformerMixin, BaseEstimator):
+    def fit(self, table, label=None):
+        return self
+
+    def transform(self, table):
+        return (table[["plan"]] == "plus").to_numpy()
+
+
+@pytest.mark.parametrize("step", [Levels(handle_unknown="ignore"), OwnEncoder()])
+def test_subclasses_and_other_peoples_encoders_get_named_columns(tmp_path, step):
+    table = numbers().with_columns(plan=pl.Series(["basic", "plus"] * 100))
+    done = run(tmp_path, table, given=make_pipeline(step, LogisticRegression()))
+    assert "columns as they are" in done.notes
 
 
 def test_an_estimators_failure_names_the_cure(tmp_path):

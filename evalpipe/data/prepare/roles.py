@@ -12,7 +12,7 @@ from evalpipe.errors import InputError, KeyPath, Problem, suggest
 
 
 @dataclass(frozen=True)
-class Roles:
+class ColumnRoles:
     """Columns by the names the config gives them. Each piece matches those to its own header."""
 
     target: str
@@ -67,7 +67,7 @@ def mentions(config: Config) -> Iterator[tuple[str, KeyPath]]:
         yield from ((name, ("dataset", "join", "key")) for name in dataset.join.key)
 
 
-def assign_roles(config: Config, sources: Sources) -> tuple[Roles, list[str]]:
+def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[str]]:
     """The roles, and notes on what was matched or left out. Raises for every column not found."""
     dataset, main = config.dataset, sources.main.columns
     second = sources.joined.columns if sources.joined else []
@@ -98,7 +98,7 @@ def assign_roles(config: Config, sources: Sources) -> tuple[Roles, list[str]]:
     joined = [n for n in named if matching(n, second) and (n == target or not matching(n, main))]
     if sources.joined and target in joined and matching(target, main):
         notes.append(f"Both files have {target!r}; it was read from {sources.joined.description}.")
-    roles = Roles(
+    roles = ColumnRoles(
         target=target,
         weight=dataset.weight,
         group=dataset.group,

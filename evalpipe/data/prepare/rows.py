@@ -13,7 +13,7 @@ from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.numbers import numbers, refuse_infinite
 from evalpipe.data.parsing.spelling import BadValue, Spelling, text
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
-from evalpipe.data.prepare.roles import Roles
+from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.selection import Span, meets
 from evalpipe.data.readers.files import read_piece
 from evalpipe.data.readers.fingerprint import frame_digest
@@ -60,7 +60,7 @@ class UsableRows:
 @dataclass(frozen=True)
 class RowReader:
     piece: Piece
-    roles: Roles
+    roles: ColumnRoles
     where: str | None
     lookup: JoinedColumns | None
     unmatched: str | None

@@ -53,7 +53,7 @@ class SliceColumn:
 class Division:
     name: str
     axes: list[SliceColumn]
-    cells: Sequence[int] = ()  # the combinations of levels that occur, ascending
+    combinations: Sequence[int] = ()  # of levels, those that occur, ascending
 
     @property
     def column(self) -> str:
@@ -61,26 +61,30 @@ class Division:
 
     @property
     def slicing(self) -> Slicing:
-        indices = np.unravel_index(list(self.cells), [len(axis.levels) for axis in self.axes])
+        indices = np.unravel_index(
+            list(self.combinations), [len(axis.levels) for axis in self.axes]
+        )
         names = [
             [axis.levels[i] for i in each] for axis, each in zip(self.axes, indices, strict=True)
         ]
         levels = [" × ".join(parts) for parts in zip(*names, strict=True)]
         return Slicing(self.name, self.column, levels)
 
-    def cell(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+    def combination(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
         first, *rest = self.axes
-        cells = first.code(frame, reader)
+        combinations = first.code(frame, reader)
         for axis in rest:
-            cells = cells.cast(pl.Int64) * len(axis.levels) + axis.code(frame, reader)
-        return cells
+            combinations = combinations.cast(pl.Int64) * len(axis.levels) + axis.code(frame, reader)
+        return combinations
 
     def code(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
-        cells = self.cell(frame, reader)
-        if len(self.axes) > 1 or self.cells[-1] >= len(self.cells):
-            cells = pl.Series(self.cells, dtype=cells.dtype).search_sorted(cells, side="left")
+        combinations = self.combination(frame, reader)
+        if len(self.axes) > 1 or self.combinations[-1] >= len(self.combinations):
+            combinations = pl.Series(self.combinations, dtype=combinations.dtype).search_sorted(
+                combinations, side="left"
+            )
         # Only an unlabelled row can be in no level, and no level's figures count it.
-        coded = cells.clip(upper_bound=len(self.cells) - 1).cast(pl.UInt16)
+        coded = combinations.clip(upper_bound=len(self.combinations) - 1).cast(pl.UInt16)
         return coded.alias(self.column)
 
 
@@ -139,14 +143,14 @@ def _division(spec: Slice, profile: Profile, passes: Passes, notes: list[str]) -
     if len(axes) == 1 and axes[0].codes is not None:
         values = profile.values[slice_column(spec.columns[0])]
         gaps = values.missing or len(axes[0].codes) < len(values.counts)
-        cells = set(range(len(axes[0].levels) - (not gaps)))
+        combinations = set(range(len(axes[0].levels) - (not gaps)))
     else:
-        cells = set().union(
-            *passes.map(partial(_cells, division), f"Finding levels of {spec.name}")
+        combinations = set().union(
+            *passes.map(partial(_combinations, division), f"Finding levels of {spec.name}")
         )
-    if len(cells) > MOST_LEVELS:
+    if len(combinations) > MOST_LEVELS:
         raise _too_many(spec.name)
-    return replace(division, cells=sorted(cells))
+    return replace(division, combinations=sorted(combinations))
 
 
 def _axis(
@@ -212,8 +216,10 @@ def _sample(column: str, share: float, reader: RowReader, rows: UsableRows) -> p
     return values.gather(chosen)
 
 
-def _cells(division: Division, reader: RowReader, rows: UsableRows) -> list[int]:
-    return division.cell(labelled(rows.frame), reader).unique().head(MOST_LEVELS + 1).to_list()
+def _combinations(division: Division, reader: RowReader, rows: UsableRows) -> list[int]:
+    return (
+        division.combination(labelled(rows.frame), reader).unique().head(MOST_LEVELS + 1).to_list()
+    )
 
 
 def _numbers(column: str, frame: pl.DataFrame, reader: RowReader) -> pl.Series:

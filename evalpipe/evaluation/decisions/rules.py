@@ -128,10 +128,8 @@ def _start(setting: _Setting, rule: float | Rule | TopClass) -> Decision | Cross
             return _fitted_on_training_rows(setting, rule)
         case Rule():
             return CrossFit(setting, rule)
-    how, ranking = (
-        "Set in the config." if setting.config.thresholds else "The default.",
-        setting.ranking,
-    )
+    ranking = setting.ranking
+    how = "Set in the config." if setting.config.thresholds else "The default."
     record = setting.record(kind="fixed", cutoff=rule, description=how)
     return ByCutoff(setting.candidate, record, ranking, to_internal([rule], ranking.flipped))
 

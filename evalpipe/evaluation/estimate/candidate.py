@@ -82,11 +82,8 @@ class Measurer:
         return with_base_rate_error(measure, counted.settings, tally, actual)
 
     def _of_scores(self, candidate: int, by_fold: dict[Form, Floats]) -> Iterator[Measure]:
-        design, output, rows = (
-            self.design,
-            self.design.candidates[candidate].output,
-            self.bootstrap.rows,
-        )
+        design, rows = self.design, self.bootstrap.rows
+        output = design.candidates[candidate].output
         scored, balanced = (
             [self._scored(ranking) for ranking in design.rankings_of(candidate, balanced)]
             for balanced in (False, True)

@@ -21,7 +21,7 @@ _NO_ERROR = 1e-12
 
 
 @dataclass(frozen=True)
-class _Test:
+class _PairedTest:
     method: str
     se: Floats
     degrees: Floats | float = np.inf
@@ -82,14 +82,14 @@ def _comparable(one: Measure, other: Measure) -> bool:
     return not one.metric.priced_by_cutoff or len(cutoffs) == 1
 
 
-def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _Test:
+def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _PairedTest:
     design, reduced, bootstrap = measurer.design, measurer.reduced, measurer.bootstrap
     overall, metric = measurer.scope.role == "all", one.metric
     if overall and metric.interval == "delong" and pair in reduced.placement_gaps:
         rows = reduced.tallies[design.rankings_of(pair[0])[0]][design.overall].weight[0].sum(axis=0)
         variance = divide(reduced.placement_gaps[pair], rows * (rows - 1)).sum()
         if (se := np.sqrt(variance) * (metric.range[1] - metric.range[0])) > _NO_ERROR:
-            return _Test("DeLong, paired", np.full_like(one.value, se))
+            return _PairedTest("DeLong, paired", np.full_like(one.value, se))
     discordant = reduced.disagreements.get((pair, one.threshold_name or ""))
     if overall and metric.paired_test == "mcnemar" and discordant is not None:
         return _mcnemar(discordant[0], discordant[1], design.rows)
@@ -104,18 +104,18 @@ def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _Test
         measured = error > _NO_ERROR
         se = np.where(measured, error, se * np.sqrt(design.fold_inflation))
         degrees = np.where(measured, np.maximum(folds - 1, 1), design.folds - 1)
-        return _Test("Nadeau–Bengio corrected t-test", se, degrees)
+        return _PairedTest("Nadeau–Bengio corrected t-test", se, degrees)
     method = "paired Bayesian bootstrap" + (" over groups" if design.grouped else "")
     method += ", widened for cross-validation" if design.folds > 1 else ""
-    return _Test(method, se * np.sqrt(design.fold_inflation), bootstrap.degrees)
+    return _PairedTest(method, se * np.sqrt(design.fold_inflation), bootstrap.degrees)
 
 
-def _mcnemar(only_one_right: int, only_other_right: int, rows: int) -> _Test:
+def _mcnemar(only_one_right: int, only_other_right: int, rows: int) -> _PairedTest:
     """The exact test, and the error of Agresti and Min (2005), doi:10.1002/sim.1781."""
     fewer, more = sorted((only_one_right, only_other_right))
     p = min(1.0, 2 * betainc(more, fewer + 1, 0.5)) if more else 1.0
     se = np.sqrt(fewer + more + 1 - (more - fewer) ** 2 / (rows + 2)) / (rows + 2)
-    return _Test("McNemar, exact", np.array([[se]]), p=np.array([[p]]))
+    return _PairedTest("McNemar, exact", np.array([[se]]), p=np.array([[p]]))
 
 
 def holm(p: Floats) -> Floats:

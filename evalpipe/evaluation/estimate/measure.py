@@ -51,10 +51,8 @@ class Measure:
             return self.value * np.nan, self.value * np.nan
         with np.errstate(all="ignore"):
             low, high = self.ends_at(np.ones_like(self.value) * self.stretch * wider)
-        low, high = (
-            np.maximum(low - self.excess, self.metric.range[0]),
-            np.minimum(high, self.metric.range[1]),
-        )
+        least, most = self.metric.range
+        low, high = np.maximum(low - self.excess, least), np.minimum(high, most)
         return np.minimum(low, self.value), np.maximum(high, self.value)
 
 

@@ -66,11 +66,8 @@ class ScoreSample(Accumulator[list[tuple[Floats, Floats]]]):
     complete: bool
 
     def add(self, batch: Batch) -> list[tuple[Floats, Floats]]:
-        design, score, is_class = (
-            batch.design,
-            batch.score(self.ranking),
-            batch.is_class(self.ranking),
-        )
+        design = batch.design
+        score, is_class = batch.score(self.ranking), batch.is_class(self.ranking)
         share = len(batch) / (design.rows * design.repeats) / design.overall.rankings_per_model
         quota = len(batch) if self.complete else max(256, int(_SAMPLE_ROWS * share))
         others, own = (

@@ -1,18 +1,15 @@
-"""Plots as Altair charts, in the report's one theme.
-
-Field names are fixed, and users' text is only ever data. Rows stay out of Altair's schema objects,
-which would copy and walk each of them.
-"""
+"""Plots as Vega-Lite specifications. Field names are fixed: users' text is only ever data."""
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
-
-import altair as alt
 
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, DotPlot, Line, LinePlot, Plot
+
+if TYPE_CHECKING:
+    import altair as alt
 
 Points = list[dict[str, Any]]
 Layer = tuple[Points, dict[str, Any], dict[str, Any]]  # data, mark, encoding
@@ -44,7 +41,7 @@ _LABEL_COLUMNS = 46  # characters to a line of a dot plot's label; wide ones cou
 
 
 def _given(field: str) -> dict[str, Any]:
-    """A channel whose values are in the data as they are to be drawn."""
+    """A channel that uses a field's values directly, with no scale or legend."""
     return {"field": field, "type": "nominal", "scale": None, "legend": None}
 
 
@@ -65,7 +62,7 @@ def _position(field: str, axis: Axis) -> dict[str, Any]:
 
 
 def _corners(path: plots.Polyline) -> plots.Polyline:
-    """The same line, without the points inside its level and upright stretches."""
+    """The same line, without the inner points of its horizontal and vertical segments."""
     kept: plots.Polyline = []
     for point in path:
         if len(kept) > 1:
@@ -122,7 +119,7 @@ def _line_layers(plot: LinePlot) -> Iterator[Layer]:
         "description": "tip",
     }
     stroke = {name: {"expr": f"datum.{field}"} for name, field in fields.items()}
-    # Later marks cover earlier ones, and what is listed first matters most.
+    # Reversed, so that the first line is drawn on top.
     yield _vertices(bars + plot.lines[::-1]), line | stroke, path
 
     size = 64 if sum(point.style is not None for point in plot.points) <= 24 else 36
@@ -197,8 +194,8 @@ def _dot_layers(plot: DotPlot, width: int) -> tuple[list[Layer], int]:
     return layers, y + 8
 
 
-def chart_and_rows(plot: Plot) -> tuple[alt.LayerChart, dict[str, Points]]:
-    """A chart of named data sets, and those data sets."""
+def specification(plot: Plot) -> dict[str, Any]:
+    """The plot in Vega-Lite, with its data."""
     padding = {"left": plots.LEFT, "right": plots.RIGHT, "top": plots.TOP, "bottom": plots.BOTTOM}
     if isinstance(plot, DotPlot):
         padding |= {"left": _DOT_LEFT, "right": _DOT_RIGHT, "top": 0, "bottom": plots.BOTTOM + 6}
@@ -208,19 +205,32 @@ def chart_and_rows(plot: Plot) -> tuple[alt.LayerChart, dict[str, Points]]:
     else:
         layers, height = list(_line_layers(plot)), plot.height - plots.TOP - plots.BOTTOM
     datasets = {f"layer{place}": layer for place, layer in enumerate(layers) if layer[0]}
-    chart = alt.LayerChart(
-        layer=[
-            alt.Chart(
-                alt.NamedData(name),
-                mark=alt.MarkDef(**mark),
-                encoding=alt.FacetedEncoding(**encoding),
-            )
+    return {
+        "layer": [
+            {"data": {"name": name}, "mark": mark, "encoding": encoding}
             for name, (_, mark, encoding) in datasets.items()
         ],
-        width=width,
-        height=height,
-        padding=padding,
-        autosize="none",  # fixed margins: the page's script knows where a value falls
-        config=THEME,
-    )
-    return chart, {name: rows for name, (rows, _, _) in datasets.items()}
+        "datasets": {name: rows for name, (rows, _, _) in datasets.items()},
+        "width": width,
+        "height": height,
+        "padding": padding,
+        "autosize": "none",  # fixed margins, so that the page's script can locate a value
+        "config": THEME,
+    }
+
+
+def chart_and_rows(plot: Plot) -> tuple["alt.LayerChart", dict[str, Points]]:
+    """The plot as an Altair chart, and its data. Altair would be slow to copy the rows."""
+    import altair as alt
+
+    chart = specification(plot)
+    rows = chart.pop("datasets")
+    chart["layer"] = [
+        alt.Chart(
+            alt.NamedData(**layer["data"]),
+            mark=alt.MarkDef(**layer["mark"]),
+            encoding=alt.FacetedEncoding(**layer["encoding"]),
+        )
+        for layer in chart["layer"]
+    ]
+    return alt.LayerChart(**chart), rows

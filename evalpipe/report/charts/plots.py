@@ -68,7 +68,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Point:
-    """A marker with a tooltip. Without a style it is unseen, and gives a line its tooltips."""
+    """A marker with a tooltip. Without a style it is invisible, and only adds the tooltip."""
 
     x: float
     y: float
@@ -100,7 +100,7 @@ class Dot:
     style: Style
     text: str
     tip: str
-    reference: float | None  # what the value should be read against
+    reference: float | None  # a value to compare with, drawn as a tick
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def trace(xs: Coordinates, ys: Coordinates) -> Polyline:
 
 
 def stepped(path: Polyline) -> Polyline:
-    """Each point's height held until the next point."""
+    """A step line: each point's y holds until the next point's x."""
     corners = [(x, y) for (_, y), (x, _) in pairwise(path)]
     return [point for pair in zip(path, corners, strict=False) for point in pair] + path[-1:]
 

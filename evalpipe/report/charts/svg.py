@@ -1,20 +1,26 @@
-"""A plot as inline SVG. Run as a program, it draws the plots that arrive on standard input."""
+"""Plots as inline SVG, drawn here or in a helper process."""
 
-import pickle
+import multiprocessing
+import os
 import re
-import sys
+import signal
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from threading import Thread
 
 import vl_convert
 
-from evalpipe.report.charts.plots import Plot
+from evalpipe.report.charts.marks import specification
+from evalpipe.report.charts.plots import Axis, Line, LinePlot, Plot, Style
 
 # Vega escapes angle brackets in text and in attributes, so these match its own tags only.
 _TAG = re.compile(r"<(\w+)([^>]*?)(/?)>")
 _ATTRIBUTE = re.compile(r'([\w:-]+)="([^"]*)"')
 _LONG_DECIMAL = re.compile(r"(\.\d\d)\d+(?![\de])")
 _UNUSED = {"class", "role", "aria-roledescription", "aria-hidden", "font-family", "version"}
+
+_helper: ProcessPoolExecutor | None = None
 
 
 def _rewrite_tag(match: re.Match[str], prefix: str) -> str:
@@ -29,7 +35,7 @@ def _rewrite_tag(match: re.Match[str], prefix: str) -> str:
     for key, value in attributes.items():
         if key in ("d", "transform"):
             value = _LONG_DECIMAL.sub(r"\1", value)
-        elif key == "id":  # inline pictures share one space of ids
+        elif key == "id":  # ids must be unique in the whole page
             value = f"{prefix}-{value}"
         elif key == "clip-path":
             value = value.replace("#", f"#{prefix}-")
@@ -41,15 +47,8 @@ def _rewrite_tag(match: re.Match[str], prefix: str) -> str:
 
 
 def to_svg(name: str, plot: Plot) -> str:
-    from altair.utils.schemapi import debug_mode
-
-    from evalpipe.report.charts.marks import chart_and_rows
-
-    with debug_mode(False):  # the tests validate the specifications
-        chart, rows = chart_and_rows(plot)
-        specification = chart.to_dict(validate=False) | {"datasets": rows}
-    picture = vl_convert.vegalite_to_svg(specification, allowed_base_urls=[])
-    # Vega numbers clip paths through the life of the process; a report should not depend on that.
+    picture = vl_convert.vegalite_to_svg(specification(plot), allowed_base_urls=[])
+    # Vega's clip ids count up across charts. Renumber them, so that the output is repeatable.
     clips: dict[str, int] = {}
     picture = re.sub(
         r'(<[^>]* (?:id="|clip-path="url\(#)clip)(\d+)',
@@ -59,17 +58,32 @@ def to_svg(name: str, plot: Plot) -> str:
     return _TAG.sub(lambda match: _rewrite_tag(match, name), picture)
 
 
-def _serve() -> None:
-    # The engine starts outside the interpreter's lock, so Altair can be imported meanwhile.
-    sample = {"mark": "line", "data": {"values": [{"x": 0}]}, "encoding": {"x": {"field": "x"}}}
-    Thread(target=vl_convert.vegalite_to_svg, args=(sample,)).start()
-    import evalpipe.report.charts.marks  # noqa: F401
-
-    with suppress(EOFError):
-        while True:
-            pickle.dump(to_svg(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+def draw(plots: Mapping[str, Plot]) -> Iterator[str]:
+    """The plots' pictures, in order. A helper, if one was started, begins on them at once."""
+    return (_helper.map if _helper else map)(to_svg, plots, plots.values())
 
 
-if __name__ == "__main__":
-    _serve()
+def start_helper() -> None:
+    """Start the chart engine in another process. Call it before any thread starts: it may fork.
+
+    The engine takes half a second to start and holds the GIL meanwhile, so a thread would not do.
+    """
+    global _helper
+    os.environ["PYTHONSAFEPATH"] = "1"  # a new interpreter must not import from the current folder
+    with suppress(OSError, NotImplementedError):  # some sandboxes allow no process pool
+        helper = ProcessPoolExecutor(1, initializer=_follow_parent)
+        sample = LinePlot(Axis("x"), Axis("y"), [Line("", Style("black"), [(0, 0), (1, 1)])])
+        helper.submit(to_svg, "sample", sample)
+        _helper = helper
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and exit with it: a pool's worker outlives a killed parent."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    Thread(target=exit_with_parent, daemon=True).start()

@@ -1,23 +1,27 @@
-"""The report: one HTML file that needs no network. Importing this module costs next to nothing."""
+"""The report: one HTML file that needs no network."""
 
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from evalpipe.config.schema import Config, ReportConfig
-from evalpipe.errors import InputError, Problem, suggest
-from evalpipe.report.charts import drawing
+from evalpipe.errors import InputError, OutputError, Problem, suggest
+from evalpipe.report.charts.svg import draw
 from evalpipe.report.parts import Section
 from evalpipe.results.document import Document
 
 
-def warm_up() -> None:
-    """Starts the chart engine in the background. Call it as early as a report is certain."""
-    drawing.start_helper()
+def _chosen_sections(names: list[str] | None, own: list[str]) -> list[str]:
+    """The sections to show: `names` once checked, or else the built-in ones and a team's `own`."""
+    from evalpipe.report.outline import SECTIONS
 
-
-def _check_sections(names: Sequence[str], known: Sequence[str]) -> None:
+    known = list(dict.fromkeys([*SECTIONS, *own]))
+    if names is None:
+        return known
+    if not names:
+        raise InputError("List at least one section, or leave the key out.", ("report", "sections"))
     problems = [
         Problem(
             f"There is no section {name!r}. {suggest(name, known, len(known))} A section of your "
@@ -29,27 +33,20 @@ def _check_sections(names: Sequence[str], known: Sequence[str]) -> None:
         for place, name in enumerate(names)
         if name not in known or name in names[:place]
     ]
-    if not names:
-        problems = [
-            Problem("List at least one section, or leave the key out.", ("report", "sections"))
-        ]
     if problems:
         raise InputError(problems)
+    return names
 
 
 def check_report(config: Config) -> None:
     """Refuses unknown sections and templates that do not compile."""
     if config.report.templates is None and config.report.sections is None:
         return
-    from evalpipe.report.outline import SECTIONS
     from evalpipe.report.templating import Templates
 
     templates = Templates(config.path(config.report.templates) if config.report.templates else None)
     templates.check()
-    if config.report.sections is not None:
-        _check_sections(
-            config.report.sections, [*{**SECTIONS, **dict.fromkeys(templates.own_sections())}]
-        )
+    _chosen_sections(config.report.sections, templates.own_sections())
 
 
 def render(document: Document, templates: Path | None = None) -> str:
@@ -62,21 +59,18 @@ def render(document: Document, templates: Path | None = None) -> str:
 
     settings = ReportConfig(**document.config.get("report") or {})
     view, layout = View(document), Templates(templates)
-    known = list(dict.fromkeys([*SECTIONS, *layout.own_sections()]))
-    names = known if settings.sections is None else settings.sections
-    _check_sections(names, known)
+    names = _chosen_sections(settings.sections, layout.own_sections())
 
-    # Charts are drawn while the later sections are written and the templates are compiled.
-    easel = ThreadPoolExecutor(1)
     try:
+        # A helper draws the charts while later sections are written and templates are compiled.
         sections: list[Section] = []
-        pictures: dict[str, Future[str]] = {}
+        pictures: list[Iterator[tuple[str, str]]] = []
         for name in names:
             own = Section(capitalised(name.replace("_", " ").replace("-", " ")), "")
             if section := SECTIONS[name](view) if name in SECTIONS else own:
                 sections.append(replace(section, id=name))
-                for figure in section.figures():
-                    pictures[figure.name] = easel.submit(drawing.draw, figure.name, figure.plot)
+                plots = {figure.name: figure.plot for figure in section.figures()}
+                pictures.append(zip(plots, draw(plots), strict=True))
         page = layout.page(
             "report.html",
             scripted=settings.interactive,
@@ -84,13 +78,13 @@ def render(document: Document, templates: Path | None = None) -> str:
             view=view,
             sections=sections,
             shown=[section.id for section in sections],
-            # Users' text cannot pass for this comment, since its angle brackets are escaped.
+            # A placeholder for the SVG. Users' text is escaped, so it cannot imitate one.
             picture=lambda name: Markup("<!--picture {}-->").format(name),
         )
-        while wait(pictures.values(), timeout=0.1).not_done:
-            pass  # polars' signal handler would make an untimed wait deaf to Ctrl-C
-    finally:
-        easel.shutdown(wait=False, cancel_futures=True)
-    for name, picture in pictures.items():
-        page = page.replace(f"<!--picture {name}-->", picture.result())
+        for name, picture in chain(*pictures):
+            page = page.replace(f"<!--picture {name}-->", picture)
+    except BrokenExecutor:
+        raise OutputError(
+            "The process that draws the charts died, most often for lack of memory. Run again."
+        ) from None
     return page

@@ -39,18 +39,8 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
     view = View(run)
     yield f"## {_text(run.title)}"
     if run.verdict:
-        shown, rest = summary.leading_gates(run)
+        rows, rest = summary.gate_table(run)
         yield f"**Verdict: {run.verdict}** ({summary.gate_tally(run)})"
-        rows = [
-            [
-                result.status,
-                result.requirement,
-                summary.gate_scope(result),
-                summary.gate_figure(result),
-                summary.gate_remark(result),
-            ]
-            for result in shown
-        ]
         yield _table([["Status", "Gate", "For", "Value", "Note"], *rows])
         yield from filter(None, [rest])
     yield f"Evaluated: {_text(summary.subject(view))} {_text(errors_sentence(view))}"

@@ -80,8 +80,12 @@ def worst_first(results: Iterable[GateResult]) -> list[GateResult]:
     return sorted(results, key=lambda result: WORST_FIRST.index(result.status))
 
 
-def leading_gates(document: Document) -> tuple[list[GateResult], str]:
-    """The records to show, the worst first, and a line on the rest."""
+def gate_table(document: Document) -> tuple[list[list[str]], str]:
+    """Rows for the worst records, each opening with its status, and a line on the rest."""
     ordered = worst_first(document.gates)
     rest = len(ordered) - MOST_GATES
-    return ordered[:MOST_GATES], f"And {rest:,} more in the report." if rest > 0 else ""
+    rows = [
+        [each.status, each.requirement, gate_scope(each), gate_figure(each), gate_remark(each)]
+        for each in ordered[:MOST_GATES]
+    ]
+    return rows, f"And {rest:,} more in the report." if rest > 0 else ""

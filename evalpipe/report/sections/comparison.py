@@ -104,17 +104,10 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
     shown = view.candidates[1:] if len(view.candidates) <= _MOST_DRAWN else view.drawn[1:]
     charted = [r for candidate in shown for r in of(candidate, records)]
     figures = []
+    roles = view.task.roles
     for name, title, wanted in (
-        (
-            "decision_differences",
-            "Differences in the decisions made",
-            view.task.roles.decision_differences,
-        ),
-        (
-            "score_differences",
-            "Differences in the quality of the scores",
-            view.task.roles.score_differences,
-        ),
+        ("decision_differences", "Differences in the decisions made", roles.decision_differences),
+        ("score_differences", "Differences in the quality of the scores", roles.score_differences),
         ("cost_differences", "Differences in cost per row", ("expected_cost",)),
     ):
         metrics = [metric for metric in wanted if any(r.metric == metric for r in charted)]
