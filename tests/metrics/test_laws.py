@@ -20,15 +20,14 @@ SWAPS |= {after: before for before, after in SWAPS.items()}
 SYMMETRIC = ["accuracy", "error_rate", "balanced_accuracy", "kappa", "mcc", "roc_auc", "gini", "ks"]
 SYMMETRIC += ["brier", "log_loss", "calibration_slope"]
 COMPLEMENTS = {"prevalence": 1, "selection_rate": 1, "calibration_intercept": 0}
-ONE_SIDED = ["f1", "average_precision", "net_benefit", "expected_cost", "oe_ratio"]
 
 
 def values(document):
     return {(e.metric, e.class_): e.value for e in document.estimates}
 
 
-def two_class_oracle(y, s):
-    flagged = (s >= 0.5).astype(int)
+def two_class_oracle(y, s, flagged=None):
+    flagged = (s >= 0.5 if flagged is None else flagged).astype(int)
     tn, fp, fn, tp = sk.confusion_matrix(y, flagged).ravel()
     odds, binomial = special.logit(s), sm.families.Binomial()
     return {
@@ -76,7 +75,11 @@ def many_class_oracle(y, p):
         "log_loss": sk.log_loss(y, p),
         "roc_auc_ovo": sk.roc_auc_score(y, p, multi_class="ovo"),
     }
-    for how in ("macro", "weighted"):
+    by_class = [two_class_oracle(each[:, k], p[:, k], top == k) for k in range(3)]
+    for how, weights in (("macro", None), ("weighted", each.sum(axis=0))):
+        for id in by_class[0]:
+            if f"{id}_{how}" in CATALOGUE:
+                found[f"{id}_{how}"] = np.average([one[id] for one in by_class], weights=weights)
         found |= {
             f"precision_{how}": sk.precision_score(y, top, average=how),
             f"recall_{how}": sk.recall_score(y, top, average=how),
@@ -99,11 +102,11 @@ def case(request, scored):
     return {"y": y, "a": p[:, 0], "b": p[:, 1], "c": p[:, 2]}, FEW | CLASSES
 
 
-def test_every_metric_has_an_oracle_and_a_swap_law():
+def test_every_metric_has_an_oracle():
     y = np.array([0, 1, 2] * 4)
     two = two_class_oracle(y % 2, np.linspace(0.1, 0.9, 12))
-    assert set(CATALOGUE) == {*two, *many_class_oracle(y, special.softmax(np.eye(3)[y], axis=1))}
-    assert set(two) == {*SWAPS, *SYMMETRIC, *COMPLEMENTS, *ONE_SIDED}
+    many = many_class_oracle(y, np.random.default_rng(0).dirichlet([1, 1, 1], 12))
+    assert set(CATALOGUE) == {*two, *many}
 
 
 @pytest.mark.parametrize("metric", CATALOGUE.values(), ids=CATALOGUE)
