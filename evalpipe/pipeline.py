@@ -11,10 +11,11 @@ import polars as pl
 from evalpipe.analyses import leakage as leaks
 from evalpipe.analyses.analysis import Analysed, gather
 from evalpipe.analyses.catalogue import ANALYSES
+from evalpipe.analyses.slices import check_slice_metrics
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.loading import load_dataset
-from evalpipe.data.prepare.naming import with_class_names
+from evalpipe.data.prepare.classes.naming import with_class_names
 from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.errors import InputError, Problem
@@ -26,7 +27,7 @@ from evalpipe.provenance import describe_run
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import SEVERITIES, CrossCheck, Document, Finding, PastRun, Record
 from evalpipe.training.cache import Cache
-from evalpipe.training.checks import check_models
+from evalpipe.training.checks import check_against_data, check_models
 from evalpipe.training.predict import predict
 from evalpipe.training.trust import Trust
 from evalpipe.verdict.gates import check_gates, judge_gates
@@ -94,7 +95,9 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
             frame=options.frame,
             identify=options.identify,
         )
-        check_gates(config.gates, Catalogue(config.metrics), with_class_names(config, loaded).task)
+        task = with_class_names(config, loaded).task
+        check_gates(config.gates, Catalogue(config.metrics), task)
+        check_slice_metrics(config, task)
     if problems:
         raise InputError(problems)
     return loaded
@@ -236,10 +239,11 @@ def run(loaded: Loaded, options: Options) -> Finished:
 
 
 def validate(loaded: Loaded, options: Options) -> Dataset:
-    """The stages that come before any training."""
+    """Every check that needs no training."""
     checked: Dataset = run_up_to("dataset", loaded, options)[0]
     try:
-        splits(loaded.config, checked)
+        divided = splits(loaded.config, checked)
+        check_against_data(loaded.config, checked, divided, options.trust, options.estimators)
     except InputError as error:
         raise loaded.locate(error) from None
     return with_class_names(loaded.config, checked)

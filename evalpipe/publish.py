@@ -1,6 +1,7 @@
 """Render a run and put it in an output folder."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,11 @@ from evalpipe.store.folder import store_run
 
 
 def publish(
-    document: Document, folder: Path, templates: Path | None = None, keep: int | None = None
+    document: Document,
+    folder: Path,
+    templates: Path | None = None,
+    keep: int | None = None,
+    warn: Callable[[str], None] = warnings.warn,
 ) -> Path:
     """Write the page, the results, the history entry and the index. Returns the page's path."""
     return store_run(
@@ -25,6 +30,7 @@ def publish(
         listing=index_entry(document).model_dump_json(),
         render_index=lambda listings: render_index(_entries(listings, folder)),
         keep=keep,
+        warn=warn,
     )
 
 

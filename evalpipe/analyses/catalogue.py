@@ -9,6 +9,7 @@ _MODULES = (
     "comparisons",
     "curves",
     "benefit",
+    "confidence",
     "skill",
     "sample_size",
     "slices",

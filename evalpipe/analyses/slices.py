@@ -8,14 +8,17 @@ from scipy.special import ndtr, ndtri
 
 from evalpipe import numbers
 from evalpipe.analyses.analysis import Analysed, Analysis, Need
+from evalpipe.config.schema import Config
+from evalpipe.errors import InputError
 from evalpipe.evaluation.design import Design, Scope
 from evalpipe.evaluation.estimate.differences import adjusted, compare
 from evalpipe.evaluation.estimate.measure import Measure, Measures
 from evalpipe.evaluation.estimate.records import estimates
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.metrics import Metric
+from evalpipe.metrics import Catalogue, Metric
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.results.document import Candidate, Comparison, Finding, Gap, SliceSummary
+from evalpipe.tasks import Task
 
 _LEVELS_NAMED = 4
 _FEWEST_ROWS = 10
@@ -42,6 +45,19 @@ class _LevelTest:
         return bool(ours >= theirs + _SMALLEST_SHORTFALL or ours > theirs * _SMALLEST_ERROR_RATIO)
 
 
+def check_slice_metrics(config: Config, task: Task) -> None:
+    """A slice's table has room for one figure a metric."""
+    catalogue = Catalogue(config.metrics)
+    for index, spec in enumerate(config.slices):
+        for id in filter(catalogue.__contains__, spec.metrics or ()):
+            if not (form := task.form(catalogue[id])) or form.named:
+                raise InputError(
+                    f"With {len(task.classes)} classes, {id} has no single value for a level. Use "
+                    f"metrics such as {', '.join(task.roles.slice_table[:3])}.",
+                    ("slices", index, "metrics"),
+                )
+
+
 def _run(evaluation: Evaluation) -> Analysed:
     design, task, pairs = evaluation.design, evaluation.task, evaluation.reduced.pairs
     found, wanted = Analysed(), evaluation.compared(task.roles.by_level)
@@ -50,7 +66,10 @@ def _run(evaluation: Evaluation) -> Analysed:
         measurer = evaluation.measurer(scope)
         rows = measurer.bootstrap.actual.rows.round().astype(int).tolist()
         sizes = {"rows": list(map(sum, rows)), "positives": task.positives(rows)}
-        found.slices.append(SliceSummary(name=scope.name, levels=list(scope.levels), **sizes))
+        of = next(
+            each for each in evaluation.predictions.dataset.slicings if each.name == scope.name
+        )
+        found.slices.append(SliceSummary(name=of.name, levels=of.levels, caveat=of.caveat, **sizes))
         # Replicates by level are large, so only the baselines' are kept for later candidates.
         baselines = {other: measurer.measures(other) for other in {other for _, other in pairs}}
         compared: list[Comparison] = []

@@ -3,13 +3,15 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from evalpipe.cli.exits import Exit, report_failure
 from evalpipe.cli.init_command import init
@@ -78,7 +80,31 @@ def _options(
     pass
 
 
-@app.command()
+class _Reporting(TyperCommand):
+    """A mistake in the command line must not leave the last run's JUnit file standing."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:
+            if getattr(error, "exit_code", None) == Exit.BAD_INPUT:
+                ctx.ignore_unknown_options = ctx.resilient_parsing = True
+                _report_mistake(self.make_parser(ctx).parse_args(given)[0], str(error))
+            raise
+
+
+def _report_mistake(given: dict[str, Any], message: str) -> None:
+    paths = {key: Path(given[key]) for key in ("junit", "markdown", "baseline") if given.get(key)}
+    if paths:
+        from evalpipe.cli.destinations import Destinations
+        from evalpipe.report.formats.summary import Unfinished
+
+        to = Destinations([], [], Path(given.get("out") or "reports"), **paths)
+        to.summarise([Unfinished("evalpipe run", message)])
+
+
+@app.command(cls=_Reporting)
 def run(
     configs: Annotated[list[Path], Argument(metavar="CONFIG...", help="One report each.")],
     out: Annotated[Path, Option(metavar="DIR", help="The output folder.")] = Path("reports"),
@@ -109,6 +135,7 @@ def run(
     from evalpipe.report.charts.svg import start_helper
 
     start_helper()
+    from evalpipe.cli.destinations import Destinations
     from evalpipe.cli.run_command import RunCommand
     from evalpipe.pipeline import Options
 
@@ -120,19 +147,8 @@ def run(
         trust_pickle=trust_pickle,
         trust_types=tuple(trust_type or ()),
     )
-    batch = RunCommand(
-        out=out,
-        overrides=overrides or [],
-        options=options,
-        baseline=baseline,
-        keep=keep,
-        predictions=predictions,
-        junit=junit,
-        markdown=markdown,
-        use_cache=not no_cache,
-        quiet=quiet,
-    )
-    raise typer.Exit(batch.run(configs))
+    to = Destinations(configs, overrides or [], out, baseline, predictions, junit, markdown)
+    raise typer.Exit(RunCommand(to, options, keep, use_cache=not no_cache, quiet=quiet).run())
 
 
 app.command()(init)
@@ -254,9 +270,13 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a log need not be UTF-8
+    # As an exception, SIGTERM lets temporary copies and drafts be removed.
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(Exit.TERMINATED))
     try:
         app(arguments, prog_name="evalpipe")
     except KeyboardInterrupt:
         sys.exit(Exit.INTERRUPTED)
     except Exception as error:
         sys.exit(report_failure(error))
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -59,8 +59,10 @@ def validate_each(paths: Sequence[Path], overrides: Sequence[str], options: "Opt
 
 def _validate(path: Path, overrides: Sequence[str], options: "Options") -> None:
     from evalpipe import pipeline
+    from evalpipe.store.folder import check_name
 
     with opened(path, overrides, options) as loaded:
+        check_name(loaded.name)
         dataset = pipeline.validate(loaded, options)
     data = dataset.summary
     counts = [f"{name} {n:,}" for name, n in zip(data.classes, data.class_counts, strict=True)]

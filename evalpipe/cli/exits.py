@@ -14,6 +14,7 @@ class Exit(IntEnum):
     FAILED = 3
     INCONCLUSIVE = 4
     INTERRUPTED = 130
+    TERMINATED = 143
 
 
 def overall(codes: Iterable[Exit]) -> Exit:

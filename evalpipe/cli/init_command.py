@@ -20,6 +20,9 @@ def init(
     data: Annotated[str, typer.Argument(help="A table: a file, a glob or a URL.")],
     target: Annotated[str | None, typer.Option(help="The label column.")] = None,
     positive: Annotated[str | None, typer.Option(help="The class to detect, of two.")] = None,
+    classes: Annotated[
+        str | None, typer.Option(metavar="A,B,C", help="The order in which a model numbers them.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="The config to write. Default: DATA's name.")
     ] = None,
@@ -33,10 +36,11 @@ def init(
     name = re.sub(r"[^\w-]+", "_", Path(data).name.partition(".")[0]).strip("_") or "report"
     out = out or Path(f"{name}.yaml")
     taken = InputError(f"{out} already exists. Remove it, or name another file with --out.")
-    if out.exists():
+    if os.path.exists(out):  # noqa: PTH110
         raise taken
     try:
-        found = survey(data, Read(encoding=encoding, sheet=sheet), target, positive)
+        order = classes.split(",") if classes else ()
+        found = survey(data, Read(encoding=encoding, sheet=sheet), target, positive, order)
     except InputError as error:
         # There is no config yet, so the cure is an option.
         keys = r"\b(?:dataset\.(?=target|positive)|read\.(?=encoding|sheet))"
@@ -57,7 +61,7 @@ def init(
 
 
 def _dataset(found: "Inspection", path: str) -> Iterator[str]:
-    from evalpipe.data.prepare.labels import listing
+    from evalpipe.data.parsing.vocabulary import listing
 
     yield "dataset:"
     yield f"  path: {_quoted(path)}  # relative to this file"
@@ -72,7 +76,7 @@ def _dataset(found: "Inspection", path: str) -> Iterator[str]:
         yield from (f"    {key}: {_quoted(value)}" for key, value in read.items())
     if found.group:
         yield f"  group: {_quoted(found.group)}  # rows that share one are not independent"
-    if found.unusable and not (found.scores or found.predictions):
+    if found.unusable and not found.models:
         yield "  exclude:  # add any column that is known only after the outcome"
         yield from (f"    - {_quoted(name)}  # {why}" for name, why in found.unusable.items())
     if found.weight:
@@ -83,14 +87,14 @@ def _dataset(found: "Inspection", path: str) -> Iterator[str]:
 
 def _models(found: "Inspection") -> Iterator[str]:
     yield "models:  # the report leads with the first"
-    for name, scores in found.scores.items():
+    higher = f"  # higher must mean {found.task.positive!r}; if not, add higher: negative"
+    for name, keys in found.models.items():
         yield f"  {_quoted(name)}:"
-        higher = f"  # higher must mean {found.task.positive!r}; if not, add higher: negative"
-        yield f"    scores: {_quoted(scores)}{higher if found.task.takes_cutoffs else ''}"
-    for name in found.predictions:
-        yield f"  {_quoted(name)}:"
-        yield f"    predictions: {_quoted(name)}"
-    if found.scores or found.predictions:
+        for key, value in keys.items():
+            is_lone = list(keys) == ["scores"] and found.task.takes_cutoffs
+            remark = "  # check these against the model's own order" * (key == "classes")
+            yield f"    {key}: {_quoted(value)}{higher if is_lone else remark}"
+    if found.models:
         yield "  # If these columns are features and not a model's output, train one instead:"
         yield "  # forest: {estimator: sklearn.ensemble.RandomForestClassifier}"
         return
@@ -113,7 +117,8 @@ def _models(found: "Inspection") -> Iterator[str]:
 
 def _options(found: "Inspection") -> Iterator[str]:
     yield ""
-    if found.task.takes_cutoffs and (found.scores or not found.predictions):
+    only_labels = found.models and all("predictions" in keys for keys in found.models.values())
+    if found.task.takes_cutoffs and not only_labels:
         yield "# Probabilities are cut at 0.5 unless you say otherwise; other scores need a cutoff."
         yield "# thresholds:"
         yield "#   default: 0.5"
@@ -128,6 +133,8 @@ def _quoted(value: object) -> str:
     """YAML on one line that reads back as exactly this text, list or map."""
     import yaml
 
+    if value is True:
+        return "true"
     if isinstance(value, list):
         return f"[{', '.join(map(_quoted, value))}]"
     if isinstance(value, dict):

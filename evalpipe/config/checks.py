@@ -10,6 +10,7 @@ from evalpipe.config.schema import (
     Gate,
     KeyGroup,
     ModelConfig,
+    Read,
     Rule,
     SplitConfig,
 )
@@ -29,8 +30,8 @@ _SPLIT_KEYS = {
 _MODEL_KEYS = {
     "estimator": ("params", "preprocess", "search", "calibrate"),
     "file": ("classes",),
-    "scores": ("higher", "probability"),
-    "predictions": (),
+    "scores": ("higher", "probability", "classes", "logits"),
+    "predictions": ("classes", "confidence"),
 }
 _RULE_KEYS = {"maximize": ("subject_to",), "costs": (), "top": ("per",), "per_model": ()}
 
@@ -46,7 +47,7 @@ def cross_check(config: Config) -> list[Problem]:
     found += _resampling(config)
     for name, rule in (config.thresholds or {}).items():
         found += _rule(rule, ("thresholds", name), config, metrics)
-    found += _slices(config)
+    found += _slices(config, metrics)
     for index, gate in enumerate(config.gates):
         found += _gate_requirement(gate, ("gates", index), metrics)
         found += _gate_names(gate, ("gates", index), config)
@@ -80,14 +81,11 @@ def _one_kind(section: KeyGroup, kinds: dict[str, tuple[str, ...]], at: KeyPath)
         has = f"This has {_listed(given, 'and')}. " if given else ""
         yield Problem(f"{has}Give exactly one of {_listed(kinds, 'or')}.", at)
         return
-    for kind, keys in kinds.items():
-        for key in keys:
-            if (
-                kind not in given
-                and key in section.model_fields_set
-                and getattr(section, key) != {}
-            ):
-                yield Problem(f"This goes with `{kind}`, not `{given[0]}`. Remove it.", (*at, key))
+    for key in dict.fromkeys(key for keys in kinds.values() for key in keys):
+        is_set = key in section.model_fields_set and getattr(section, key) != {}
+        if is_set and key not in kinds[given[0]]:
+            owners = _listed((kind for kind in kinds if key in kinds[kind]), "or")
+            yield Problem(f"This goes with {owners}, not `{given[0]}`. Remove it.", (*at, key))
 
 
 def _known(name: str | None, choices: Sequence[str], what: str, at: KeyPath) -> Problems:
@@ -122,6 +120,16 @@ def _dataset(dataset: DatasetConfig) -> Problems:
     for key in _given(dataset, ("window", "period")):
         if dataset.time is None:
             yield problem(key, "This needs `dataset.time`, the column of dates.")
+    if dataset.join and bool(dataset.join.key) == dataset.join.by_position:
+        cure = "or `by_position: true` if they have the same rows in the same order"
+        yield problem("join", f"Give either `key`, the column that both files share, {cure}.")
+    if dataset.classes and len(set(dataset.classes)) < len(dataset.classes):
+        yield problem("classes", "A class is listed twice. Remove one.")
+    reads: dict[KeyPath, Read] = {("dataset", "read"): dataset.read}
+    reads |= {("dataset", "join", "read"): dataset.join.read} if dataset.join else {}
+    for at, read in reads.items():
+        if read.separator and read.separator in (read.quote or '"', read.escape):
+            yield Problem("The separator cannot also quote or escape. Change one.", at)
     if dataset.window and not _given(dataset.window, ("last", "lag")):
         yield problem("window", "Give `last`, `lag` or both, as in {last: 30d, lag: 45d}.")
 
@@ -140,6 +148,8 @@ def _split(config: Config) -> Problems:
         for key in _SPLIT_KEYS[split.method]:
             if getattr(split, key) is None:
                 yield Problem(f"The method `{split.method}` needs this key.", ("split", key))
+    if split.method == "file" and config.dataset.join and config.dataset.join.by_position:
+        yield Problem("Two files of rows cannot share one join by position. Use a key.", ("split",))
     if split.method == "time" and config.dataset.time is None:
         yield Problem("This needs `dataset.time`, the column of dates.", ("split", "method"))
 
@@ -159,6 +169,19 @@ def _model(model: ModelConfig, at: KeyPath, metrics: Catalogue) -> Problems:
     if at[-1] in ("each", "previous"):
         yield Problem("Gates give this word a meaning of its own. Choose another name.", at)
     yield from _one_kind(model, _MODEL_KEYS, at)
+    if model.classes and isinstance(model.classes, list) != isinstance(model.scores, str):
+        message = (
+            "With one column of lists in `scores`, list the class at each position. With "
+            "`predictions` or `file`, map the model's labels to the data's, as in {LABEL_0: no}."
+        )
+        yield Problem(message, (*at, "classes"))
+    elif model.classes and isinstance(model.scores, dict):
+        yield Problem("`scores` names the classes already. Remove this.", (*at, "classes"))
+    elif isinstance(model.classes, list) and len(set(model.classes)) < len(model.classes):
+        yield Problem("A class is listed twice. Remove one.", (*at, "classes"))
+    if model.logits and (model.higher == "negative" or model.probability is False):
+        message = "Logits give probabilities. Remove this, or `higher` and `probability`."
+        yield Problem(message, (*at, "logits"))
     if model.search:
         yield from _known_metric(model.search.metric, metrics, (*at, "search", "metric"))
 
@@ -227,11 +250,15 @@ def _bounds(bounds: Bounds | Gate, metric: Metric | None, at: KeyPath) -> Proble
             yield Problem(message, (*at, key))
 
 
-def _slices(config: Config) -> Problems:
+def _slices(config: Config, metrics: Catalogue) -> Problems:
     yield from _repeats([each.name for each in config.slices], "slices", "Keep one.")
     for index, each in enumerate(config.slices):
         if isinstance(each.bins, list) and any(a >= b for a, b in pairwise(each.bins)):
             yield Problem("List the edges in rising order, each once.", ("slices", index, "bins"))
+        if each.order and each.bins not in (None, "none") and len(each.columns) == 1:
+            yield Problem("Bins are in order already. Remove this.", ("slices", index, "order"))
+        for name in each.metrics or ():
+            yield from _known_metric(name, metrics, ("slices", index, "metrics"))
 
 
 def _gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:

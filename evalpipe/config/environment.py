@@ -45,6 +45,8 @@ class Environment:
                 shown = shown[:start] + HIDDEN + shown[end:]
         for start, end in _passwords(expanded, at):
             self._mask(expanded[start:end], HIDDEN)
+        if _is_only_shown(at):
+            return type(value)(shown)
         if shown != expanded:
             self._written[at] = (expanded, str(shown))
         return type(value)(expanded)
@@ -114,10 +116,21 @@ def _passwords(text: str, at: KeyPath) -> list[tuple[int, int]]:
 
 
 def _whole(secret: str) -> str:
-    """A pattern for the secret, but not inside a word: `postgres` leaves `postgresql` alone."""
+    """A pattern for the secret. A short one is masked only as a whole word, so text stays legible.
+
+    Masking `postgres` inside `postgresql` would give that password away.
+    """
+    if len(secret) >= _DISTINCTIVE_LENGTH:
+        return re.escape(secret) + "(?!ql)" * (secret == "postgres")
     before = r"(?<![^\W_])" if secret[0].isalnum() else ""
     after = r"(?![^\W_])" if secret[-1].isalnum() else ""
     return before + re.escape(secret) + after
+
+
+def _is_only_shown(at: KeyPath) -> bool:
+    """Names that go straight into the results. Nothing needs their value, so it is left out."""
+    of_metric = (("metrics", "name"), ("metrics", "description"))
+    return at[::2] in (("resampling", "name"), ("gates", "resampling"), *of_metric)
 
 
 def _is_read_back(at: KeyPath) -> bool:

@@ -1,5 +1,6 @@
 """The config's keys, types, defaults and shorthands. Descriptions become the editor's help text."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +12,7 @@ from evalpipe.config.values import (
     ELSE,
     THEN,
     Duration,
+    Mark,
     MetricId,
     Number,
     Parameter,
@@ -19,6 +21,7 @@ from evalpipe.config.values import (
     Texts,
     as_list,
     is_scalar,
+    matching,
     when,
 )
 
@@ -44,9 +47,13 @@ class KeyGroup(BaseModel):
 
 
 class Read(KeyGroup):
-    separator: Annotated[str, BeforeValidator(shorthands.separator)] | None = doc(
+    separator: Annotated[Mark, BeforeValidator(shorthands.separator)] | None = doc(
         "The character between fields. Detected when not given."
     )
+    quote: Annotated[str, matching(r"[^\r\n]|none", "one character, or none")] | None = doc(
+        'The character round a field, or none. Default: ".'
+    )
+    escape: Mark | None = doc("The character that escapes a quote, such as a backslash.")
     decimal_comma: bool | None = doc("Whether 0,5 means a half. Detected when not given.")
     encoding: str = doc("The text encoding, such as cp1252.", "utf-8")
     skip_rows: int | None = doc("Lines above the header. Detected when not given.", ge=0)
@@ -60,7 +67,8 @@ class Read(KeyGroup):
 
 class Join(KeyGroup):
     path: str = doc("The second file.", ...)
-    key: Texts = doc("The column, or columns, that both files share.", ..., min_length=1)
+    key: Texts = doc("The column, or columns, that both files share.", [])
+    by_position: bool = doc("In place of `key`: match the files row for row.", False)
     read: Read = doc("Reader options for the second file.", Read())
     unmatched: Text | None = doc("The label of rows with no match, which are otherwise dropped.")
 
@@ -74,11 +82,13 @@ class DatasetConfig(KeyGroup):
     builtin: Literal["breast_cancer", "iris", "wine", "digits"] | None = doc(
         "A data set that ships with scikit-learn."
     )
-    path: str | None = doc("A file, glob or URL: CSV, TSV, Parquet, Arrow, JSON Lines or Excel.")
+    path: str | None = doc("A file, glob, URL or Delta table.")
     query: str | None = doc("SQL to run on `connection`.")
     connection: str | None = doc("A database URI. Write a password as ${NAME}.")
     target: Text | None = doc("The label column.")
     positive: Text | None = doc("The class that counts as positive, as the data spells it.")
+    classes: list[Text] | None = doc("Every class, in the order to show them.", min_length=2)
+    recode: dict[Text, Text] | None = doc("Label to label, for a class that has two spellings.")
     names: dict[Text, Text] | None = doc("What to call each label, as in {1: ill, 0: well}.")
     features: Texts | None = doc("Columns to train on. Default: all that have no other role.")
     exclude: Texts = doc("Columns not to train on.", [])
@@ -144,13 +154,34 @@ class ModelConfig(KeyGroup):
         BeforeValidator(shorthands.calibrate, json_schema_input_type=Calibrator | bool | None),
     ] = doc("Calibrate probabilities on inner folds; true means sigmoid.")
     file: str | None = doc("A fitted model: .skops, or a pickle with --trust-pickle.")
-    classes: dict[Text, Text] | None = doc("The saved model's class labels, mapped to the data's.")
+    classes: (
+        Annotated[
+            Annotated[list[Text], Field(min_length=1), THEN] | Annotated[dict[Text, Text], ELSE],
+            when(lambda value: isinstance(value, list)),
+        ]
+        | None
+    ) = doc("With `scores`, the class at each position of a list; else its labels, as the data's.")
     scores: (
         Annotated[Annotated[Text, THEN] | Annotated[dict[Text, Text], ELSE], when(is_scalar)] | None
     ) = doc("A column of scores, or a map of class to column.")
     higher: Literal["positive", "negative"] = doc("The class a high score points to.", "positive")
     probability: bool | None = doc("False marks scores between 0 and 1 that are only ranks.")
+    logits: bool = doc(
+        "Whether softmax, or the sigmoid, turns the scores into probabilities.", False
+    )
     predictions: Text | None = doc("A column of predicted labels.")
+    confidence: Text | None = doc("A column: how sure the model is of the label that it gave.")
+
+    @property
+    def label_map(self) -> dict[str, str]:
+        return self.classes if isinstance(self.classes, dict) else {}
+
+    @property
+    def class_columns(self) -> dict[str, str]:
+        """The column of each class's score; empty for a lone column."""
+        if isinstance(self.scores, str) and isinstance(self.classes, list):
+            return {name: f"{self.scores}[{at}]" for at, name in enumerate(self.classes)}
+        return self.scores if isinstance(self.scores, dict) else {}
 
 
 class Resampling(KeyGroup):
@@ -191,22 +222,29 @@ Bins = Annotated[
     Annotated[int, Field(ge=2, le=1000), THEN] | Annotated[list[Number], Field(min_length=1), ELSE],
     when(is_scalar),
 ]
+BinsOrNone = Annotated[
+    Annotated[Literal["none"], THEN] | Annotated[Bins, ELSE], when(lambda value: value == "none")
+]
 
 
-class Slice(KeyGroup):
+class Levels(KeyGroup):
+    bins: BinsOrNone | None = doc("A number of quantiles, left-closed edges, or none.")
+    order: list[Text] | None = doc("The levels, in the order to show them.", min_length=1)
+    metrics: list[MetricId] | None = doc("The metrics that its table shows.", min_length=1)
+
+
+class Slice(Levels):
     columns: Texts = doc("The columns to slice by. Several are crossed.", ..., min_length=1)
-    bins: Bins | None = doc("A number of quantiles, or left-closed edges.")
 
     @property
     def name(self) -> str:
         return " × ".join(self.columns)
 
 
-class BinnedSlice(KeyGroup):
+class BinnedSlice(Levels):
     """A slice of one column, as it is usually written."""
 
     column: Texts = doc("The column to slice by.", ...)
-    bins: Bins | None = doc("A number of quantiles, or left-closed edges.")
 
 
 class Gate(KeyGroup):
@@ -310,7 +348,7 @@ class Config(KeyGroup):
 
     def path(self, written: str) -> Path:
         """A path from the config, which is relative to the config's own folder."""
-        return self._folder / Path(written).expanduser()
+        return self._folder / os.path.expanduser(written)  # noqa: PTH111
 
     def thresholds_for(self, model: str) -> dict[str, float | Rule]:
         """The configured thresholds that apply to a model, with `per_model` looked up."""

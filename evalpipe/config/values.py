@@ -86,6 +86,7 @@ def is_scalar(value: Any) -> bool:
 
 THEN, ELSE = Tag("<then>"), Tag("<else>")
 
+Mark = Annotated[str, matching(r"[^\r\n]", "one character")]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float | bool)]

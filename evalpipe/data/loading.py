@@ -13,25 +13,29 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data import memory
-from evalpipe.data.parsing.dates import day_comes_first
-from evalpipe.data.parsing.spelling import meaning, text
+from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.prepare.accounting import dropped_findings, exclusion_notes, no_rows
+from evalpipe.data.prepare.classes.labels import find_classes
+from evalpipe.data.prepare.classes.outputs import find_outputs
 from evalpipe.data.prepare.cleaning import Cleaner, ordered_groups, streamed
+from evalpipe.data.prepare.conventions import find_conventions
 from evalpipe.data.prepare.features import with_features
-from evalpipe.data.prepare.joining import read_lookup
-from evalpipe.data.prepare.labels import find_classes
-from evalpipe.data.prepare.outputs import find_outputs
-from evalpipe.data.prepare.profile import Passes, Profile, profile_rows
-from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, mentions
-from evalpipe.data.prepare.rows import RowReader, UnsettledDates
+from evalpipe.data.prepare.joining import read_lookup, row_starts
+from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile, profile_rows
+from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, expected_columns
+from evalpipe.data.prepare.rows import Conventions, RowReader, Unsettled
 from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.prepare.slicing import find_divisions, find_periods
+from evalpipe.data.readers.columns import stacked
 from evalpipe.data.readers.fingerprint import combined, hashing
+from evalpipe.data.readers.pieces import matching
 from evalpipe.data.readers.sources import Sources, blaming, open_sources
-from evalpipe.data.tables import IS_TEST, LABEL, Dataset, Held, Partition
+from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, Partition
 from evalpipe.errors import InputError, suggest
 from evalpipe.results.document import DatasetSummary
 from evalpipe.workers import Workers
+
+MOST_WEIGHT_RATIO = 1e8
 
 
 def load_dataset(
@@ -47,7 +51,7 @@ def load_dataset(
 
     With `identify`, every partition has ROW and the join's keys.
     """
-    sources = open_sources(config, frame, {name for name, _ in mentions(config)})
+    sources = open_sources(config, frame, expected_columns(config))
     roles, notes = assign_roles(config, sources)
     notes = [note for table in sources.tables for note in table.notes] + notes
     if streaming and roles.features:
@@ -56,14 +60,16 @@ def load_dataset(
     files = [file for table in sources.tables for file in table.files]
     with blaming(("dataset",)), hashing(files) as file_digests:
         readers = _readers(config, sources, roles, identify)
+
+        def read(readers: Sequence[RowReader]) -> Dataset:
+            passes, profile = _first_pass(config, readers, as_of, streaming, workers)
+            return _assemble(config, sources, passes, profile, streaming, notes)
+
         try:
-            passes, profile = _first_pass(config, readers, as_of, streaming, workers)
-        except UnsettledDates:
-            if (day_first := _date_order(readers)) is None:
-                raise
-            readers = [replace(reader, day_first=day_first) for reader in readers]
-            passes, profile = _first_pass(config, readers, as_of, streaming, workers)
-        dataset = _assemble(config, sources, passes, profile, streaming, notes)
+            dataset = read(readers)
+        except Unsettled:
+            conventions = find_conventions(readers)
+            dataset = read([replace(reader, conventions=conventions) for reader in readers])
         digests = file_digests()
         if not all(table.files for table in sources.tables):
             where = workers if dataset.streaming else Workers()
@@ -84,14 +90,15 @@ def _readers(
         with blaming(("dataset", "join")):
             columns = [name for name in roles.columns if name in roles.joined]
             lookup = read_lookup(join, sources.joined, columns)
-    sides = (
-        [(sources.main, False), (sources.test, True)] if sources.test else [(sources.main, None)]
-    )
-    unmatched = join.unmatched if join else None
+    pieces = [(piece, False if sources.test else None) for piece in sources.main.pieces]
+    pieces += [(piece, True) for piece in sources.test.pieces] if sources.test else []
+    starts = row_starts(sources.main, lookup) if lookup and not lookup.key else [0] * len(pieces)
+    # Until the other pieces have been looked at, any of them may have a decimal comma.
+    conventions = Conventions(seen_comma=len(pieces) > 1 or lookup is not None)
+    unmatched, where = join.unmatched if join else None, config.dataset.where
     return [
-        RowReader(piece, roles, config.dataset.where, lookup, unmatched, is_test, identify)
-        for table, is_test in sides
-        for piece in table.pieces
+        RowReader(piece, roles, where, lookup, unmatched, is_test, identify, conventions, start)
+        for (piece, is_test), start in zip(pieces, starts, strict=True)
     ]
 
 
@@ -136,18 +143,6 @@ def _latest(reader: RowReader) -> datetime | None:
     return latest if isinstance(latest, datetime) else None
 
 
-def _date_order(readers: Sequence[RowReader]) -> bool | None:
-    """Whether the day comes first, if the pieces whose dates show it agree."""
-    roles = readers[0].roles
-    names = [*filter(None, [roles.time]), *roles.condition]
-    orders = {
-        day_comes_first(text(column.unique(maintain_order=True), reader.spelling(column.name)))
-        for reader in readers
-        for column in reader.read(dict.fromkeys(names))
-    } - {None}
-    return orders.pop() if len(orders) == 1 else None
-
-
 def _assemble(
     config: Config,
     sources: Sources,
@@ -162,17 +157,22 @@ def _assemble(
     if sources.test:
         source += f", tested on {sources.test.description}"
     if sources.joined:
-        notes += _join_notes(config, profile, sources.joined.description)
+        notes = notes + _join_notes(config, profile, sources.joined.description)
         source += f", joined with {sources.joined.description}"
     if not profile.values[LABEL].counts:
         raise no_rows(profile, sources.main.description, span)
-    classes = find_classes(config, profile, roles.target, sources.main.class_order)
+    if roles.weight:
+        _check_weights(profile)
+    labelled = (sources.joined if roles.target in roles.joined else None) or sources.main
+    codes = [labelled.value_labels[name] for name in matching(roles.target, labelled.value_labels)]
+    classes = find_classes(config, profile, roles.target, labelled.class_order, dict(*codes[:1]))
+    scored = len(classes.task.scored)
     outputs = find_outputs(config, profile, classes)
-    divisions, slice_notes = find_divisions(config.slices, profile, passes)
-    periods = find_periods(profile.days, config.dataset.period)
+    divisions, slice_notes = find_divisions(config.slices, profile, passes, scored)
+    periods = find_periods(profile.days, config.dataset.period, scored)
     marks = _test_marks(config, profile) if roles.split else frozenset()
     cleaner = Cleaner(classes.codes, outputs, divisions, periods, ordered_groups(profile), marks)
-    notes += exclusion_notes(profile, span) + classes.notes + slice_notes
+    notes = notes + exclusion_notes(profile, span) + classes.notes + slice_notes
 
     features: list[str] = []
     partitions: Sequence[Partition]
@@ -184,7 +184,7 @@ def _assemble(
         if roles.features:
             whole, features, more = with_features(config, frames, passes.readers, profile.starts)
             frames, notes = [whole], notes + more
-        partitions = [Held(pl.concat(frames, how="vertical_relaxed"))]
+        partitions = [Held(stacked(frames))]
 
     summary = DatasetSummary(
         source=source,
@@ -213,8 +213,20 @@ def _assemble(
         candidates=outputs.candidates,
         slicings=[division.slicing for division in divisions],
         periods=periods,
-        findings=dropped_findings(profile, summary.rows),
+        findings=dropped_findings(profile, summary.rows, [roles.target, *roles.predictions]),
     )
+
+
+def _check_weights(profile: Profile) -> None:
+    """Beside a far heavier row, the others would be lost in rounding."""
+    heaviest, typical = (profile.ranges[name][1] for name in (WEIGHT, TYPICAL_WEIGHT))
+    if heaviest > MOST_WEIGHT_RATIO * typical or not 1e-50 <= heaviest <= 1e50:
+        raise InputError(
+            f"The largest weight is {heaviest:g} and the median is {typical:g}. It may be at most "
+            f"{MOST_WEIGHT_RATIO:g} times the median, and from 1e-50 to 1e50. Correct, cap or "
+            "rescale the weights.",
+            ("dataset", "weight"),
+        )
 
 
 def _join_notes(config: Config, profile: Profile, joined: str) -> list[str]:

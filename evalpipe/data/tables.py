@@ -33,6 +33,11 @@ class Held:
         return self.frame
 
 
+def confidence_column(model: str) -> str:
+    """Float64 from 0 to 1, or null: how sure the model is of the label that it gave."""
+    return f"__confidence {model}"
+
+
 def labelled(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.drop_nulls(LABEL) if frame[LABEL].has_nulls() else frame
 
@@ -44,6 +49,7 @@ class Slicing:
     name: str
     column: str
     levels: list[str]
+    caveat: str | None = None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import polars as pl
 
 from evalpipe.config.schema import Intervals
 from evalpipe.data.tables import FOLD, GROUP, LABEL, ROW, WEIGHT, Held, Predictions
-from evalpipe.errors import CrossCheckError
+from evalpipe.errors import CrossCheckError, InputError
 from evalpipe.evaluation.design import Design
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.evaluation.passes import CHECKED_ROWS, WRONG
@@ -46,6 +46,12 @@ def cross_check(evaluation: Evaluation) -> CrossCheck:
     }
     if differing := [id for id in ours if not _agree(ours[id], shown[id])]:
         pairs = "; ".join(f"{id}: {ours[id]} against {shown[id]}" for id in differing)
+        if design.weighted and (spread := np.ptp(np.log10(frame[WEIGHT].to_numpy()))) > 6:
+            raise InputError(
+                f"The weights span {spread:.0f} powers of ten, so rounding changes the figures "
+                f"({pairs}). Cap the largest weights, or leave out the smallest.",
+                ("dataset", "weight"),
+            )
         raise CrossCheckError(
             f"evalpipe and scikit-learn disagree ({pairs}). No report was written. This is a fault "
             "in evalpipe: please report it with the config."

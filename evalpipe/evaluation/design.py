@@ -8,14 +8,12 @@ from scipy.special import ndtri
 
 from evalpipe.config.schema import Config, Rule
 from evalpipe.data.tables import FOLD, Predictions
-from evalpipe.errors import InputError
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate
 from evalpipe.tasks import Task
 
 BUCKETS = 512
 CROSSFIT_FOLDS = 5
-MAX_LEVELS_TIMES_CLASSES = 10_000
 
 Purpose = Literal["all", "slice", "period", "fold", "crossfit"]
 
@@ -147,14 +145,8 @@ def _scopes(config: Config, predictions: Predictions) -> list[Scope]:
     if split and split.folds > 1:
         folds = tuple(map(str, range(split.folds * split.repeats)))
         scopes.append(Scope("fold", column=FOLD, levels=folds, rankings_per_model=width))
-    for position, slicing in enumerate(dataset.slicings):
+    for slicing in dataset.slicings:
         scopes.append(Scope("slice", slicing.name, slicing.column, tuple(slicing.levels), width))
-        if scopes[-1].breadth > MAX_LEVELS_TIMES_CLASSES:
-            raise InputError(
-                f"{len(slicing.levels):,} levels of {width:,} classes pass the limit of "
-                f"{MAX_LEVELS_TIMES_CLASSES:,} combinations. Slice by a coarser column.",
-                at=("slices", position),
-            )
     if periods := dataset.periods:
         scopes.append(Scope("period", periods.name, periods.column, tuple(periods.levels), width))
     if any(

@@ -232,6 +232,7 @@ class SliceSummary(Record):
     levels: list[str]
     rows: list[int]
     positives: list[int] | None = None
+    caveat: str | None = None  # says that numbers were put in ranges unasked
 
 
 class Gap(Keyed):
@@ -337,6 +338,7 @@ class GateResult(Record):
     reason: str
     rows_needed: int | None = None
     skipped: list[str] = []
+    caveat: str | None = None  # what to know even of a pass; `reason` ends with it
 
     @property
     def who(self) -> CandidateId:

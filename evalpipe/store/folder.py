@@ -1,5 +1,6 @@
 """The output folder. Whenever a run stops, every file in it is whole."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -16,9 +17,17 @@ from evalpipe.store.documents import document_bytes
 
 INDEX = "index.html"
 _OWN = ".evalpipe"  # the lock, drafts, and each report's line in the index
+OWN_FOLDERS = (_OWN, "history", ".cache")
+_MOST_NAME_BYTES = 240
+_INDEX_MARK = b'<p class="kicker">evalpipe</p>'  # in the index of every release
 
 
 def check_name(name: str) -> None:
+    if re.search("[\ud800-\udfff]", name) or len(name.encode()) > _MOST_NAME_BYTES:
+        raise InputError(
+            f"A report's name must be UTF-8 text of at most {_MOST_NAME_BYTES} bytes, and "
+            f"{name[:60]!r} is not. Rename the config."
+        )
     if name.casefold() == "index" or name in ("", ".", "..") or Path(name).name != name:
         raise InputError(
             f"A report cannot be named {name!r}: it needs a file name of its own beside {INDEX}. "
@@ -28,8 +37,8 @@ def check_name(name: str) -> None:
 
 def check_writable(folder: Path) -> None:
     """Fail before a long run rather than after it, and leave nothing behind."""
-    existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     with writing(folder):
+        existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
         tempfile.TemporaryFile(dir=existing).close()
 
 
@@ -40,7 +49,8 @@ def store_run(
     page: str,
     listing: str,
     render_index: Callable[[dict[str, bytes]], str],
-    keep: int | None = None,
+    keep: int | None,
+    warn: Callable[[str], None],
 ) -> Path:
     """Write a run's page, results and history entry, and the index. Returns the page's path.
 
@@ -56,12 +66,16 @@ def store_run(
             folder / f"{document.name}.json": results,
             page_path: page.encode(),
             folder / _OWN / "index" / f"{document.name}.json": listing.encode(),
-            folder / INDEX: render_index(listings).encode(),
         }
+        index = folder / INDEX
+        if not index.exists() or (index.is_file() and _INDEX_MARK in index.read_bytes()):
+            files[index] = render_index(listings).encode()
+        else:
+            warn(f"{index} is not evalpipe's, so it was left alone. Move it to get our index.")
         with staged(files, drafts):
-            history.record(document, results, folder, drafts)
+            history.record(document, results, folder)
         if keep is not None:
-            history.prune(document, folder, keep, drafts)
+            history.prune(document, folder, keep)
     return page_path
 
 

@@ -5,7 +5,7 @@ Beside each run's results lies a summary, so that a long history is read without
 
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from evalpipe.errors import InputError
 from evalpipe.results.document import Document
-from evalpipe.store.atomic import write_atomic, writing
+from evalpipe.store.atomic import DRAFT_SUFFIX, write_atomic, writing
 from evalpipe.store.documents import parse_document, read_document
 from evalpipe.verdict.changes import subject
 from evalpipe.verdict.history import trend_estimates
@@ -54,7 +54,7 @@ def past_runs(folder: Path, name: str, notes: list[str]) -> Iterator[Document]:
         yield run
 
 
-def record(document: Document, results: bytes, folder: Path, drafts: Path) -> None:
+def record(document: Document, results: bytes, folder: Path) -> None:
     """Add a run. Its entry appears whole, by one rename."""
     entry = folder / "history" / document.name / document.run.id
     if entry.exists():
@@ -67,15 +67,13 @@ def record(document: Document, results: bytes, folder: Path, drafts: Path) -> No
     summary = _Summary(
         results_bytes=len(results), outline=outline.model_dump(exclude_defaults=True)
     )
-    draft = drafts / document.run.id
-    write_atomic(draft / RESULTS, results)
-    write_atomic(draft / SUMMARY, summary.model_dump_json().encode())
-    with writing(entry):
-        entry.parent.mkdir(parents=True, exist_ok=True)
+    with _aside(entry) as draft:
+        write_atomic(draft / RESULTS, results)
+        write_atomic(draft / SUMMARY, summary.model_dump_json().encode())
         draft.rename(entry)
 
 
-def prune(document: Document, folder: Path, keep: int, drafts: Path) -> None:
+def prune(document: Document, folder: Path, keep: int) -> None:
     """Remove all but the latest runs, sparing damaged entries and a baseline still in use."""
     baseline = document.history.baseline if document.history else None
     in_use = baseline.id if baseline and document.verdict == "fail" else None
@@ -86,8 +84,20 @@ def prune(document: Document, folder: Path, keep: int, drafts: Path) -> None:
             kept += 1
             if kept > keep and entry.name not in (in_use, document.run.id):
                 _whole(entry)
-                with writing(entry):  # moved first, so that a kill leaves no half of it
-                    shutil.rmtree(entry.rename(drafts / entry.name))
+                with _aside(entry) as bin:  # moved first, so that a kill leaves no half of it
+                    entry.rename(bin)
+
+
+@contextmanager
+def _aside(entry: Path) -> Iterator[Path]:
+    """A name beside the entry, and so on its file system. A killed run may have left it."""
+    place = entry.with_name(DRAFT_SUFFIX)
+    shutil.rmtree(place, ignore_errors=True)
+    try:
+        with writing(entry):
+            yield place
+    finally:
+        shutil.rmtree(place, ignore_errors=True)
 
 
 def _entries(folder: Path, name: str) -> list[Path]:
@@ -95,7 +105,9 @@ def _entries(folder: Path, name: str) -> list[Path]:
     history = folder / "history" / name
     with writing(history):
         found = list(history.iterdir()) if history.is_dir() else []
-    return sorted((entry for entry in found if entry.is_dir()), reverse=True)
+    return sorted(
+        (entry for entry in found if entry.is_dir() and entry.name != DRAFT_SUFFIX), reverse=True
+    )
 
 
 def _whole(entry: Path) -> Document:

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from evalpipe.data.tables import FOLD, LABEL, ROW, TIME, WEIGHT, Predictions
+from evalpipe.data.tables import FOLD, LABEL, ROW, TIME, WEIGHT, Predictions, confidence_column
 from evalpipe.errors import OutputError
 from evalpipe.store.atomic import replacing
 from evalpipe.tasks.task import output_column
@@ -44,6 +44,8 @@ def _readable(predictions: Predictions, present: list[str]) -> list[pl.Expr]:
         name, scores = each.who.label, predictions.dataset.task.score_columns(each.who)
         if each.output == "label":
             columns.append((name, named(output_column(*each.who), data.classes)))
+            if (confidence := confidence_column(each.model)) in present:
+                columns.append((f"{name} confidence", pl.col(confidence)))
         else:
             columns += [
                 (f"{name}: {data.classes[k]}" if len(scores) > 1 else name, pl.col(column))

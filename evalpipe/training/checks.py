@@ -1,11 +1,15 @@
-"""What can be found wrong with the models before any data is read."""
+"""What can be found wrong with the models without training them."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
 
 from evalpipe.config.schema import Config
+from evalpipe.data.splits import Splits
+from evalpipe.data.tables import Dataset
 from evalpipe.errors import InputError, Problem
 from evalpipe.training.trust import Trust, check_file
+
+_TRIED_ROWS = 10_000
 
 
 def check_models(config: Config, trust: Trust, estimators: Mapping[str, object] = {}) -> None:
@@ -24,6 +28,38 @@ def check_models(config: Config, trust: Trust, estimators: Mapping[str, object] 
             partial(check_resampling, resampling, ("resampling", place))
             for place, resampling in enumerate(config.resampling)
         ]
+    _run_all(checks)
+
+
+def check_against_data(
+    config: Config,
+    dataset: Dataset,
+    splits: Splits | None,
+    trust: Trust,
+    estimators: Mapping[str, object],
+) -> None:
+    """What a run does with each model before it trains: match it to the classes and features."""
+
+    def check(name: str) -> None:
+        if config.models[name].file:
+            from evalpipe.training.saved import load_saved
+
+            saved = load_saved(config, name, dataset.summary, trust)
+            saved.predict(dataset.partitions[0]().head(_TRIED_ROWS))
+        elif splits and config.models[name].estimator:
+            from evalpipe.training.plans import make_plan
+            from evalpipe.training.steps.resampling import with_class_codes
+
+            classes = make_plan(
+                config, name, estimators, dataset.summary, splits
+            ).table.task.classes
+            for place, resampling in enumerate(config.resampling):
+                with_class_codes(resampling, classes, ("resampling", place))
+
+    _run_all([partial(check, name) for name in config.models])
+
+
+def _run_all(checks: list[Callable[[], object]]) -> None:
     problems: list[Problem] = []
     for check in checks:
         try:

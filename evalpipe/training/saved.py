@@ -104,7 +104,7 @@ def _read(path: Path, trust: Trust) -> Any:
 def _match_classes(
     config: Config, name: str, labels: list[Any], classes: list[str], notes: list[str]
 ) -> list[int]:
-    renamed = config.models[name].classes or {}
+    renamed = config.models[name].label_map
     by_number = all(isinstance(label, int | np.integer) for label in labels)
     if config.dataset.builtin and by_number and not renamed:
         renamed = {str(number): label for number, label in enumerate(classes)}

@@ -1,5 +1,6 @@
 """Which model files may be opened. Only the person at the command line can widen this."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,7 @@ class Trust:
 
 def check_file(path: Path, trust: Trust, at: KeyPath) -> None:
     """Refuse a file that is missing or not trusted, without running anything in it."""
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113
         raise InputError(f"There is no file {path}. Paths are relative to the config.", at)
     if path.suffix.lower() == ".skops":
         from skops.io import get_untrusted_types

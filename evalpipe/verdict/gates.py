@@ -170,6 +170,7 @@ class _Judge:
     def _result(self, index: int, gate: Gate, key: Key, figure: _Figure) -> GateResult:
         metric = self.metrics[gate.metric]
         status, reason, rows_needed = self._decide(gate, metric, figure)
+        caveat = next((s.caveat for s in self.document.slices if s.name == gate.slice), None)
         return GateResult(
             **gate.model_dump(include={"min", "max", "versus", "margin", "min_n", "judge"}),
             **key._asdict(),
@@ -179,7 +180,8 @@ class _Judge:
             status=status,
             gate=index,
             requirement=_requirement(gate, metric),
-            reason=f"{reason} {figure.note}".strip(),
+            reason=" ".join(filter(None, [reason, figure.note, caveat])),
+            caveat=caveat,
             rows_needed=rows_needed,
         )
 

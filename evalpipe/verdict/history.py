@@ -207,7 +207,7 @@ def _same_predictions(earlier: Document, later: Document, model: str) -> bool:
             run.run.data_hash,
             run.split and run.seed,
             run.config["split"],
-            run.config["models"].get(model),
+            {key: value for key, value in run.config["models"].get(model, {}).items() if value},
             [(c.cutoff, c.tp, c.fp) for c in run.curves if c.model == model],
             [c.counts for c in run.confusions if c.model == model],
         ]

@@ -29,6 +29,7 @@ from evalpipe.store.folder import store_run
 
 old = read_document(Path("reports/job.json"))
 new = old.model_copy(update={"run": old.run.model_copy(update={"id": "9999"})})
+index = lambda _: Path("reports/index.html").read_text()
 for step in itertools.count():
     folder = Path(shutil.copytree("reports", f"killed/{step}"))
     if os.fork() == 0:
@@ -38,7 +39,7 @@ for step in itertools.count():
             if changes and next(steps) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(kill)
-        store_run(new, folder, page="9999", listing="", render_index=lambda _: "</html>", keep=1)
+        store_run(new, folder, page="9999", listing="", render_index=index, keep=1, warn=print)
         os._exit(0)
     if not os.WIFSIGNALED(os.wait()[1]):
         break

@@ -250,7 +250,7 @@ def test_the_reference_names_every_key():
     words = set(re.findall(r"\w+", (ROOT / "docs" / "config.md").read_text()))
     keys = {
         info.alias or name
-        for section in schema.Block.__subclasses__()
+        for section in schema.KeyGroup.__subclasses__()
         for name, info in section.model_fields.items()
     }
     assert keys - words == set()

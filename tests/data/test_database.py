@@ -9,8 +9,6 @@ from evalpipe.config.loading import load_config
 from evalpipe.data.loading import load_dataset
 from tests.data.reading import load, pairs, refusal, write
 
-pytest.importorskip("connectorx", reason="the sql extra is not installed")
-
 
 @pytest.fixture
 def database(tmp_path):
@@ -47,9 +45,37 @@ def test_a_bad_uri_keeps_its_password(uri, capfd):
     assert "hunter2" not in refusal(None, query="SELECT 1", connection=uri) + capfd.readouterr().err
 
 
-def test_postgresql(capfd):
-    if not (uri := os.environ.get("EVALPIPE_TEST_POSTGRES")):
-        pytest.skip("EVALPIPE_TEST_POSTGRES is not set; `.ci/postgres start` prints its value")
+def test_sqlite_columns_take_the_type_that_fits_every_value(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as connection, connection:
+        connection.execute("CREATE TABLE t (y INTEGER, p NUMERIC, day DATETIME)")
+        rows = [(1, 1, "2024-01-01"), (0, 0.25, "2024-01-02"), (1, 0.5, "2024-01-03")]
+        connection.executemany("INSERT INTO t VALUES (?, ?, ?)", rows)
+    keys = {"connection": f"sqlite://{tmp_path}/t.db", "time": "day"}
+    assert pairs(load(None, query="SELECT * FROM t", **keys))[:2] == [("1", 1), ("0", 0.25)]
+    query = "SELECT y, nullif(p, 1) AS p, day FROM t"
+    assert pairs(load(None, query=query, **keys)) == [("0", 0.25), ("1", 0.5)]
+
+
+@pytest.fixture
+def uri():
+    return os.environ.get("EVALPIPE_TEST_POSTGRES") or pytest.skip(
+        "EVALPIPE_TEST_POSTGRES is not set; `.ci/postgres start` prints its value"
+    )
+
+
+def test_postgresql_keeps_every_decimal_and_minds_no_unused_column_or_comment(uri):
+    query = """
+        SELECT n % 2 AS y, n * 1e-13::numeric AS p, interval '1 day' AS wait
+        FROM generate_series(1, 2) AS n;  -- two rows"""
+    assert pairs(load(None, query=query, connection=uri)) == [("1", 1e-13), ("0", 2e-13)]
+
+
+def test_postgresql_is_asked_for_the_tls_that_the_uri_names(uri):
+    message = refusal(None, query="SELECT 1", connection=f"{uri}?sslmode=verify-full")
+    assert "server does not support SSL" in message
+
+
+def test_postgresql(uri, capfd):
     query = """
         SELECT n % 2 = 0 AS y, n / 4.0 AS p, timestamptz '2024-01-01 23:00-02' AS day
         FROM generate_series(1, 3) AS n

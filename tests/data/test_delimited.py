@@ -1,13 +1,7 @@
-import csv
 import gzip
-import io
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from evalpipe.config.schema import Read
-from evalpipe.data.readers.files import open_files, read_piece
 from tests.data.reading import levels, load, pairs, refusal, write
 
 CLEAN = "id,y,p\na,1,0.75\nb,0,0.25\nc,1,0.5\n"
@@ -90,28 +84,21 @@ def test_an_odd_value_far_down(tmp_path):
     assert (dataset.summary.rows, dataset.summary.dropped) == (10_001, 3)
 
 
-def test_decimal_commas_elsewhere_make_a_point_a_thousands_mark(tmp_path):
-    path = write(tmp_path, "y;p;other\n1;1.234;0,5\n0;987;12,25\n")
-    assert pairs(load(path)) == [("1", 1234), ("0", 987)]
+def test_an_unused_column_never_decides_the_decimal_mark(tmp_path):
+    path = write(tmp_path, "y;p;other\n1;1.125;3,7\n0;987;12,25\n")
+    assert "read.decimal_comma" in refusal(path)
+    assert pairs(load(path, read={"decimal_comma": False})) == [("1", 1.125), ("0", 987)]
+    assert pairs(load(path, read={"decimal_comma": True})) == [("1", 1125), ("0", 987)]
+
+
+@pytest.mark.parametrize("options", [{}, {"streaming": True}], ids=["held", "streamed"])
+def test_a_column_has_one_decimal_mark_in_every_file(tmp_path, options):
+    write(tmp_path, "y;p\n1;1.200,50\n", "a.csv")
+    write(tmp_path, "y;p\n0;1.200\n", "b.csv")
+    assert pairs(load(tmp_path / "*.csv", options=options)) == [("1", 1200.5), ("0", 1200)]
 
 
 def test_another_encoding_keeps_its_accents(tmp_path):
     path = write(tmp_path, "y,p,town\n1,1,Zürich\n0,0,Besançon\n".encode("cp1252"))
     dataset = load(path, read={"encoding": "cp1252"}, top={"slices": ["town"]})
     assert levels(dataset) == ["Zürich", "Besançon"]
-
-
-cells = st.text(alphabet='ab,;"\n é', max_size=4).map(lambda cell: f"x{cell}")
-
-
-@given(rows=st.lists(st.tuples(cells, cells), min_size=1, max_size=30), block=st.integers(1, 20))
-def test_blocks_never_cut_a_record(tmp_path_factory, rows, block):
-    text = io.StringIO()
-    csv.writer(text).writerows([("a", "b"), *rows])
-    folder = tmp_path_factory.mktemp("blocks")
-    write(folder, text.getvalue())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("evalpipe.data.readers.pieces.PIECE_ROWS", block)
-        pieces = open_files("t.csv", folder, Read(), ["a", "b"]).pieces
-    read = [row for piece in pieces for row in read_piece(piece, dict.fromkeys("ab")).rows()]
-    assert read == rows

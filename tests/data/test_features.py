@@ -91,7 +91,7 @@ def test_training_on_more_than_fits_is_refused_before_reading(tmp_path, monkeypa
     pl.DataFrame({"y": [0, 1] * 500, "x": range(1000)}).write_parquet(path)
     monkeypatch.setattr("evalpipe.data.memory.memory_size", lambda: 8_000)
     assert load(path, models=TRAINED, where="x < 100").summary.rows == 100
-    monkeypatch.setattr("evalpipe.data.readers.columnar.ColumnarPiece.read", None)
+    monkeypatch.setattr("evalpipe.data.readers.formats.columnar.ColumnarPiece.read", None)
     assert "or 100 rows" in refusal(path, models=TRAINED)
 
 

@@ -32,9 +32,14 @@ def test_every_format_gives_the_same_rows(tmp_path, name, writer):
     assert dataset.fingerprint == hashlib.blake2b(path.read_bytes(), digest_size=32).hexdigest()
 
 
-@pytest.mark.parametrize("name", ["t.parquet", "t.arrow", "t.xlsx", "t.csv.gz", "t.zip", "t.jsonl"])
+@pytest.mark.parametrize("name", ["t.parquet", "t.arrow", "t.xlsx", "t.sav", "t.zip", "t.jsonl"])
 def test_a_damaged_file_is_named(tmp_path, name):
     assert name in refusal(write(tmp_path, "y,p\n1,0.5\n", name))
+
+
+def test_a_gzip_file_that_was_cut_short_is_refused(tmp_path):
+    whole = gzip.compress(b"y,p\n" + b"1,0.5\n0,0.25\n" * 50)
+    assert "not a whole gzip file" in refusal(write(tmp_path, whole[:-9], "t.csv.gz"))
 
 
 def test_a_glob_of_files_that_differ_in_order_case_and_type(tmp_path):

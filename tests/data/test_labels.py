@@ -29,7 +29,7 @@ def test_spellings_of_one_label_are_merged_and_said():
     dataset = labelled(["1", "1.0", "True", '"1"', " 1", "0", "FALSE", "0.000e+00"])
     summary = dataset.summary
     assert (summary.classes, summary.class_counts, summary.positive) == (["0", "1"], [3, 5], "1")
-    assert "In 'y', 'FALSE' was read as '0'." in summary.notes
+    assert "'0.000e+00', 'FALSE' was read as '0'" in " ".join(summary.notes)
 
 
 @pytest.mark.parametrize(
@@ -145,9 +145,7 @@ def test_a_map_of_two_classes_gives_the_positives_column():
 
 
 def test_a_map_must_fit_the_classes():
-    assert "Add a column for 'c'" in refusal(
-        THREE, models={"m": {"scores": {"a": "pa", "b": "pb"}}}
-    )
+    assert "no column for 'b', 'c'" in refusal(THREE, models={"m": {"scores": {"a": "pa"}}})
     assert "No label is 'A'" in refusal(THREE | {"y": ["c", "aa", "b"]}, models=MAP)
 
 

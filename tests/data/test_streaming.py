@@ -4,6 +4,7 @@ import pickle
 import re
 import tempfile
 from datetime import date, timedelta
+from pathlib import Path
 
 import boto3
 import numpy as np
@@ -163,6 +164,41 @@ def test_an_object_store_gives_the_local_rows(bucket, rows, tmp_path, kind):
     remote = load(f"s3://scores/daily/*.{kind}", positive="yes", options=STREAM)
     assert pairs(remote) == pairs(local)
     assert remote.summary.source == f"s3://scores/daily/*.{kind} (2 files)"
+
+
+def test_all_that_spark_leaves_in_a_store_gives_each_row_once(bucket, rows, tmp_path):
+    path = save(rows, tmp_path / "t.parquet")
+    for key in ("out/site=z/part-0", "out/_temporary/0/part-0"):
+        bucket.upload_file(str(path), "scores", key)
+    bucket.put_object(Bucket="scores", Key="out/_SUCCESS", Body=b"")
+    top = {"slices": ["site"]}
+    remote = load("s3://scores/out/**/*", positive="yes", top=top)
+    assert pairs(remote) == pairs(load(path, positive="yes"))
+    assert remote.slicings[0].levels == ["a", "b", "c"]
+
+
+def test_a_delta_table_in_a_store_gives_its_current_rows(bucket, rows, tmp_path):
+    rows.write_delta(tmp_path)
+    rows.head(50).write_delta(tmp_path, mode="overwrite")
+    for file in filter(Path.is_file, tmp_path.rglob("*")):
+        bucket.upload_file(str(file), "scores", f"table/{file.relative_to(tmp_path)}")
+    current = pairs(load(rows.head(50), positive="yes"))
+    assert pairs(load("s3://scores/table", positive="yes")) == current
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.json", "t.csv"])
+def test_a_worker_needs_no_temporary_file_of_ours(rows, tmp_path, monkeypatch, name):
+    encoding = "utf-16" if name == "t.csv" else "utf-8"
+    text = (rows.write_json() if name == "t.json" else rows.write_csv()).encode(encoding)
+    (tmp_path / name).write_bytes(gzip.compress(text) if name.endswith(".gz") else text)
+    (tmp_path / "ours").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "ours"))
+    dataset = load(tmp_path / name, positive="yes", read={"encoding": encoding}, options=STREAM)
+    here, sent = table(dataset), pickle.dumps(dataset.partitions)
+    del dataset
+    gc.collect()
+    assert not list((tmp_path / "ours").iterdir())
+    assert_frame_equal(pl.concat(part() for part in pickle.loads(sent)), here)
 
 
 @pytest.mark.parametrize("name", ["absent.parquet", "absent/*.parquet", "absent.csv"])

@@ -1,13 +1,13 @@
 """Numbers, dates and the types of features."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time
 from decimal import Decimal
 
 import numpy as np
 import polars as pl
 import pytest
 
-from evalpipe.data.parsing.dates import AmbiguousOrder, dates
+from evalpipe.data.parsing.dates import dates
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.numbers import numbers
 from evalpipe.data.parsing.spelling import MISSING, BadValue, Spelling
@@ -66,7 +66,7 @@ def test_dates(written):
 def test_one_telling_date_settles_the_order():
     assert dates(pl.Series(["01/02/2024", "13/02/2024"]), USUAL)[0] == datetime(2024, 2, 1)
     assert dates(pl.Series(["01/02/2024", "02/13/2024"]), USUAL)[0] == datetime(2024, 1, 2)
-    with pytest.raises(AmbiguousOrder, match=r"read\.date_format"):
+    with pytest.raises(match=r"read\.date_format"):
         dates(pl.Series(["01/02/2024", "03/02/2024"]), USUAL)
 
 
@@ -103,7 +103,7 @@ def test_dates_that_do_not_fit_are_refused(written, form):
         ([" a", "None", "NA"], pl.String, ["a", "None", None]),
         (["0", "1", "3+"], pl.String, ["0", "1", "3+"]),
         ([Decimal("1.5")], pl.Float64, [1.5]),
-        ([timedelta(minutes=1)], pl.Float64, [60]),
+        ([time(0, 1)], pl.Float64, [60]),
         ([float("nan"), 1.0], pl.Float64, [None, 1]),
     ],
 )

@@ -19,7 +19,7 @@ def folder(tmp_path, document):
     for id, verdict in enumerate(["pass", "pass", "fail", "fail"]):
         run = document.run.model_copy(update={"id": str(id)})
         stored = document.model_copy(update={"run": run, "verdict": verdict})
-        store_run(stored, tmp_path, page="", listing="", render_index=lambda listings: "")
+        store_run(stored, tmp_path, page="", listing="", render_index=str, keep=None, warn=print)
     return tmp_path
 
 

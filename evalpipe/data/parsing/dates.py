@@ -1,10 +1,11 @@
 """Dates in their usual spellings. Day and month order is read from the values, never guessed."""
 
+import json
 from datetime import datetime
 
 import polars as pl
 
-from evalpipe.data.parsing.spelling import BadValue, Spelling, text, without_gaps
+from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, text, without_gaps
 
 MOMENT = pl.Datetime("us")
 LOOKS_LIKE_A_DATE = (
@@ -34,12 +35,12 @@ _CLOCKS = [
     " %I:%M:%S %p",
     " %I:%M %p",
 ]
-_WITHOUT_CLOCK = {r"^[0-9]{4}-[0-9]{2}$": "%Y-%m", r"^(19|20)[0-9]{2}$": "%Y", r"^1[0-9]{9}$": "%s"}
+_WITHOUT_CLOCK = {r"^[0-9]{4}-[0-9]{2}$": "%Y-%m", r"^(19|20)[0-9]{2}$": "%Y"}
+# Unix time from 2001 to 2033, in seconds, milliseconds, microseconds or nanoseconds.
+_UNIX = r"^1[0-9]{9}([0-9]{3}){0,3}(\.[0-9]+)?$"
+_FIRST, _LAST = datetime(1, 1, 1), datetime(9999, 12, 31, 23, 59, 59, 999_999)
+_PERIODS = {"A": "y", "Y": "y", "Q": "q", "M": "mo", "D": "d", "H": "h", "h": "h", "min": "m"}
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-
-
-class AmbiguousOrder(BadValue):
-    """Every date reads both day first and month first."""
 
 
 def dates(values: pl.Series, spelling: Spelling) -> pl.Series:
@@ -58,23 +59,25 @@ def dates(values: pl.Series, spelling: Spelling) -> pl.Series:
 def try_dates(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series]:
     """The values as datetimes, and a mask of those that are neither a date nor missing."""
     if values.dtype in (pl.Date, pl.Datetime) or not values.count():
-        return _in_utc(values), pl.repeat(False, len(values), eager=True)
+        parsed = _in_range(in_utc(values))
+        return parsed, parsed.is_null() & values.is_not_null()
     distinct = values.unique(maintain_order=True)
     written = without_gaps(text(distinct, spelling))
-    parsed = _as_told(written, spelling.date_format)
+    parsed = _in_range(_as_told(written, spelling.date_format))
     rest = written.set(parsed.is_not_null(), None)
     day_first = spelling.day_first if spelling.day_first is not None else day_comes_first(rest)
     two_ways = rest.str.contains(_TWO_ORDERS)
     if spelling.date_format:
         rest = rest.set(two_ways, None)  # these had their chance: the other order is not tried
     elif day_first is None and two_ways.any():
-        raise AmbiguousOrder(
+        raise Ambiguous(
             values,
             text(values, spelling).str.contains(_TWO_ORDERS),
             "which may be day first or month first. Set read.date_format, such as '%d/%m/%Y' or "
             "'%m/%d/%Y'.",
         )
     parsed = parsed.fill_null(_usual(rest, ("%d", "%m") if day_first else ("%m", "%d")))
+    parsed = _in_range(parsed)
     unread = parsed.is_null() & written.is_not_null()
     index = pl.int_range(len(distinct), eager=True)
     position = values.replace_strict(distinct, index, return_dtype=pl.UInt32)
@@ -88,14 +91,32 @@ def day_comes_first(written: pl.Series) -> bool | None:
     return bool(telling.item(0, 0) > 12) if telling.height else None
 
 
-def _in_utc(moments: pl.Series) -> pl.Series:
-    if isinstance(moments.dtype, pl.Datetime) and moments.dtype.time_zone:
-        moments = moments.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return moments.cast(MOMENT)
+def in_utc(moments: pl.Series) -> pl.Series:
+    if isinstance(moments.dtype, pl.Datetime):  # it is stored in UTC, whatever its zone
+        moments = moments.to_physical().cast(pl.Datetime(moments.dtype.time_unit))
+    return moments.cast(MOMENT, strict=False)
+
+
+def periods_as_dates(values: pl.Series, kind: pl.Extension) -> pl.Series:
+    """The start of each of pandas' periods, which it stores as a count of them since 1970."""
+    counts, frequency = values.ext.storage(), json.loads(kind.ext_metadata() or "{}").get("freq")
+    start, unit = datetime(1970, 1, 1), _PERIODS.get(str(frequency).removesuffix("-DEC"))
+    if frequency == "W-SUN":
+        start, unit = datetime(1969, 12, 22), "w"
+    if unit is None:
+        return f"{frequency} " + counts.cast(pl.String)  # still a level, but no date
+    starts = pl.lit(start).dt.offset_by(pl.lit(counts).cast(pl.String) + unit)
+    return pl.select((starts if unit in "hm" else starts.dt.date()).alias(values.name)).to_series()
+
+
+def _in_range(moments: pl.Series) -> pl.Series:
+    """Null outside the years 1 to 9999, which Python cannot hold."""
+    inside = moments.is_between(_FIRST, _LAST)
+    return moments if inside.all() else moments.zip_with(inside, moments.clear(len(moments)))
 
 
 def _parse(written: pl.Series, form: str) -> pl.Series:
-    return _in_utc(written.str.to_datetime(form, strict=False, time_unit="us"))
+    return in_utc(written.str.to_datetime(form, strict=False, time_unit="us"))
 
 
 def _as_told(written: pl.Series, form: str | None) -> pl.Series:
@@ -103,7 +124,8 @@ def _as_told(written: pl.Series, form: str | None) -> pl.Series:
         return written.clear(len(written)).cast(MOMENT)
     if form == "excel":
         seconds = (pl.lit(written).cast(pl.Float64, strict=False) * 86_400).round()
-        moments = pl.lit(_SPREADSHEET_EPOCH) + pl.duration(seconds=seconds.cast(int, strict=False))
+        seconds = seconds.clip(-1e12, 1e12).cast(int, strict=False)
+        moments = pl.lit(_SPREADSHEET_EPOCH) + pl.duration(seconds=seconds)
         return pl.select(moments).to_series()
     try:
         return _parse(written, form)
@@ -123,7 +145,8 @@ def _usual(written: pl.Series, order: tuple[str, str]) -> pl.Series:
     forms = {shape: [form] for shape, form in _WITHOUT_CLOCK.items()}
     for shape, days in _DAYS.items():
         forms[f"^{shape}( |$)"] = [day.format(*order) + clock for day in days for clock in _CLOCKS]
-    parsed = _as_told(plain, None)
+    digits = plain.set(~plain.str.contains(_UNIX), None).str.replace(".", "", literal=True)
+    parsed = digits.str.pad_end(16, "0").str.head(16).cast(pl.Int64).cast(MOMENT)
     for shape, candidates in forms.items():
         pending = plain.set(~plain.str.contains(shape), None)
         for form in candidates:

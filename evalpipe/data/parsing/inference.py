@@ -22,7 +22,7 @@ def typed(values: pl.Series, spelling: Spelling) -> pl.Series:
         return values.set(try_numbers(values, spelling)[0].is_null(), None)
     if kind.is_numeric() or kind == pl.Null:
         return values.cast(pl.Float64)
-    if kind in (pl.Duration, pl.Time):
+    if kind == pl.Time:
         return values.cast(pl.Duration("us")).dt.total_microseconds() / 1e6
     if kind in (pl.Categorical, pl.Enum):
         return text(values, spelling)

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from evalpipe.data.parsing.spelling import BadValue, Spelling, text, without_gaps
+from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, text, without_gaps
 
 _END = r"([eE][+-]?[0-9]+)?$"
 _WITH_POINT = r"^[+-]?([0-9]*|[1-9][0-9]{0,2}([, '][0-9]{3})+)(\.[0-9]*)?" + _END
 _WITH_COMMA = r"^[+-]?([0-9]*|[1-9][0-9]{0,2}([. '][0-9]{3})+)(,[0-9]*)?" + _END
+_POINT_OR_THOUSANDS = r"^\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*$"
 
 
 def numbers(values: pl.Series, spelling: Spelling) -> pl.Series:
@@ -39,9 +40,11 @@ def try_numbers(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Se
         values = values.cast(pl.String)
         parsed = values.cast(pl.Float64, strict=False)
         failed = values.filter(parsed.is_null()).unique()
-        if spelling.decimal_comma or without_gaps(text(failed, spelling)).count():
+        doubted = (spelling.seen_comma or spelling.likely_comma) and may_be_thousands(parsed)
+        doubted = doubted and values.str.contains(_POINT_OR_THOUSANDS).any()
+        if spelling.decimal_comma or doubted or without_gaps(text(failed, spelling)).count():
             written = without_gaps(text(values, spelling))
-            parsed = _parse(written, spelling.decimal_comma)
+            parsed = _parse(written, spelling)
             unread = parsed.is_null() & written.is_not_null()
     sentinels = pl.Series(spelling.missing, dtype=pl.String).cast(pl.Float64, strict=False)
     if sentinels.is_finite().any():
@@ -55,6 +58,13 @@ def uses_decimal_comma(cells: Iterable[str] | pl.Series) -> bool | None:
     point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
     only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
     return None if only_point == only_comma else only_comma
+
+
+def may_be_thousands(parsed: pl.Series) -> bool:
+    """Whether numbers that were parsed with a decimal point could all have been written 1.234."""
+    if not parsed.dtype.is_float():
+        return False
+    return not ((parsed != 0) & (parsed.abs() < 1)).any() and (parsed.round(3) == parsed).all()
 
 
 def _widened(values: pl.Series) -> pl.Series:
@@ -73,18 +83,28 @@ def _bare(written: pl.Series) -> pl.Series:
     return plain.str.replace(r"^(-?)[$€£¥] ?| ?[$€£¥%]$", "${1}").str.strip_chars()
 
 
-def _parse(written: pl.Series, decimal_comma: bool | None) -> pl.Series:
-    bare = _bare(written)
-    point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
-    if decimal_comma is None:
-        decimal_comma = uses_decimal_comma(written)
-    if decimal_comma is None and (unsure := point & comma & bare.str.contains(",")).any():
-        raise BadValue(
+def _decimal_comma(written: pl.Series, either: pl.Series, spelling: Spelling) -> bool | None:
+    """As told, or as the column's own values show, or else as the rest of the table does."""
+    if spelling.decimal_comma is not None:
+        return spelling.decimal_comma
+    if (own := uses_decimal_comma(written)) is not None:
+        return own
+    unsure = either & written.str.contains("[.,]" if spelling.seen_comma else ",")
+    if spelling.likely_comma is None and unsure.any():
+        mark = "comma" if "," in written.filter(unsure)[0] else "point"
+        raise Ambiguous(
             written,
             unsure,
-            "where the comma may mark decimals or thousands. Set read.decimal_comma to true or "
+            f"where the {mark} may mark decimals or thousands. Set read.decimal_comma to true or "
             "false.",
         )
+    return spelling.likely_comma
+
+
+def _parse(written: pl.Series, spelling: Spelling) -> pl.Series:
+    bare = _bare(written)
+    point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
+    decimal_comma = _decimal_comma(written, point & comma, spelling)
     if decimal_comma:
         fits, digits = comma, bare.str.replace_all(r"[. ']", "").str.replace(",", ".")
     else:

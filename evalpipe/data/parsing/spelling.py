@@ -29,15 +29,23 @@ class Spelling:
     decimal_comma: bool | None = None
     date_format: str | None = None
     day_first: bool | None = None
+    # For a column whose numbers all read both ways, as 1.234 and 1,234 do.
+    likely_comma: bool | None = None  # what the rest of the table shows
+    seen_comma: bool = False  # a decimal comma may occur elsewhere, so 1.234 cannot be assumed
+    stored: frozenset[str] = frozenset()  # columns that a program wrote, so a point is decimal
 
     @classmethod
-    def of(cls, read: Read, *, has_nulls: bool, decimal_comma: bool | None = None) -> "Spelling":
+    def of(
+        cls, read: Read, *, has_nulls: bool, seen_comma: bool = False, stored: Iterable[str] = ()
+    ) -> "Spelling":
         """A format with a null of its own has no need of markers: there, NA may be a region."""
         usual = () if has_nulls else MISSING
         return cls(
             missing=usual if read.null_values is None else tuple(map(str.strip, read.null_values)),
-            decimal_comma=decimal_comma if read.decimal_comma is None else read.decimal_comma,
+            decimal_comma=read.decimal_comma,
             date_format=read.date_format,
+            seen_comma=seen_comma,
+            stored=frozenset(map(fold, stored)),
         )
 
 
@@ -46,10 +54,15 @@ class BadValue(Exception):
 
     def __init__(self, values: pl.Series, wrong: pl.Series, complaint: str) -> None:
         self.index = int(wrong.arg_true()[0])
-        shown = repr(values[self.index])[:80]
+        one = values.slice(self.index, 1)
+        shown = repr((one.to_physical() if one.dtype.is_temporal() else one).to_list()[0])[:80]
         others = int(wrong.sum()) - 1
         more = f" (and {others:,} more like it)" if others else ""
         super().__init__(f"{values.name!r} holds {shown}{more}, {complaint}")
+
+
+class Ambiguous(BadValue):
+    """A value that reads two ways. The rest of the table may show which is meant."""
 
 
 def text(values: pl.Series, spelling: Spelling) -> pl.Series:

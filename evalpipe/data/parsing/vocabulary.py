@@ -15,6 +15,7 @@ OPPOSITES = [
     ("negative", "positive"),
     ("neg", "pos"),
 ]
+_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,30 @@ class Vocabulary:
         for spelled, count in sorted(spellings.items()):
             groups[meaning(spelled)][tidy(spelled)] += count
         name_of: dict[str, str] = {}
-        notes = []
         for key, forms in groups.items():
             if len(forms.keys() & set(apart)) > 1 or _case_is_the_point(key, len(groups)):
                 name_of |= {form: form for form in forms}
-                continue
-            name, *others = (form for form, _ in forms.most_common())
-            name_of |= dict.fromkeys(forms, name)
-            if others:
-                notes.append(f"In {column!r}, {', '.join(map(repr, others))} was read as {name!r}.")
+            else:
+                name_of |= dict.fromkeys(forms, forms.most_common(1)[0][0])
         names = {spelled: name_of[tidy(spelled)] for spelled in spellings}
         counts: Counter[str] = Counter()
         for spelled, count in spellings.items():
             counts[names[spelled]] += count
-        return cls(counts, names, notes[:5])
+        return cls(counts, names, merging_notes(names, column))
+
+
+def merging_notes(names: Mapping[str, str], column: str) -> list[str]:
+    """A sentence for each name that several spellings became. `names` is by spelling."""
+    spellings: dict[str, set[str]] = defaultdict(set)
+    for spelled, name in names.items():
+        spellings[name].add(spelled.strip())
+    merged = [
+        f"{', '.join(map(repr, sorted(forms - {name})))} was read as {name!r}"
+        for name, forms in sorted(spellings.items())
+        if len(forms) > 1
+    ]
+    more = f"; and so on for {len(merged) - _LISTED:,} more" * (len(merged) > _LISTED)
+    return [f"In {column!r}, {'; '.join(merged[:_LISTED])}{more}."] if merged else []
 
 
 def find(written: str, names: Collection[str]) -> str | None:
@@ -54,6 +65,14 @@ def find(written: str, names: Collection[str]) -> str | None:
         return tidy(written)
     matches = [name for name in names if meaning(name) == meaning(written)]
     return matches[0] if len(matches) == 1 else None
+
+
+def listing(counts: Mapping[str, int], shown: int = 8) -> str:
+    """Classes with their rows. The rarest are kept in view, since strays are among them."""
+    ordered = [f"{name!r} ({count:,})" for name, count in Counter(counts).most_common()]
+    if len(ordered) > shown:
+        ordered = [*ordered[: shown // 2], "…", *ordered[-(shown // 2) :]]
+    return ", ".join(ordered)
 
 
 def _case_is_the_point(key: str, values: int) -> bool:

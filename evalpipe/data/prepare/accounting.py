@@ -1,6 +1,7 @@
 """Where the rows went, in words."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.selection import Span
@@ -26,9 +27,15 @@ def exclusion_notes(profile: Profile, span: Span | None) -> list[str]:
     return notes
 
 
-def dropped_findings(profile: Profile, usable: int) -> list[Finding]:
+def dropped_findings(profile: Profile, usable: int, labels: Collection[str]) -> list[Finding]:
     if not (dropped := profile.dropped.total()):
         return []
+    marked = "".join(
+        f" In {column!r}, {marker!r} was read as missing: if it is a class, list it in "
+        "dataset.classes."
+        for column, marker in sorted(profile.markers)
+        if column in labels
+    )
     share = dropped / (dropped + usable)
     severity: Severity = "warning" if share >= 0.01 else "info"
     return [
@@ -36,7 +43,7 @@ def dropped_findings(profile: Profile, usable: int) -> list[Finding]:
             code="rows-dropped",
             severity=severity,
             message=f"{dropped:,} of {dropped + usable:,} rows ({percent(share, 1)}) could not be "
-            f"evaluated: {_dropped(profile.dropped)}.",
+            f"evaluated: {_dropped(profile.dropped)}.{marked}",
             advice="Find out why these values are missing. If the rows differ from the rest, as "
             "when only flagged cases get a label, the figures do not describe all the data.",
         )

@@ -7,11 +7,12 @@ import polars as pl
 
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.spelling import Spelling, as_key
-from evalpipe.data.prepare.outputs import Outputs
+from evalpipe.data.prepare.classes.outputs import Outputs
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.rows import KEY, RowReader, UsableRows
 from evalpipe.data.prepare.slicing import Division, period_codes
 from evalpipe.data.readers import pieces
+from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, ROW, TIME, WEIGHT, Slicing
 from evalpipe.errors import InputError
 
@@ -41,9 +42,7 @@ class Cleaner:
             columns.append(marked.cast(pl.Boolean).fill_null(False))
         elif reader.is_test is not None:
             columns.append(frame[IS_TEST])
-        columns += [frame[source].alias(name) for name, source in self.outputs.scores.items()]
-        for name, (source, codes) in self.outputs.labels.items():
-            columns.append(recode(frame[source], codes.get).alias(name))
+        columns += self.outputs.columns(frame)
         columns += [division.code(frame, reader) for division in self.divisions]
         if self.periods:
             columns.append(period_codes(frame[TIME], self.periods))
@@ -66,7 +65,7 @@ class Streamed:
 
     def __call__(self) -> pl.DataFrame:
         frames = [self.cleaner.clean(each, each.rows(), start) for each, start in self.readers]
-        frame = pl.concat(frames, how="vertical_relaxed")
+        frame = stacked(frames)
         if frame.height != self.rows:
             raise InputError(
                 f"{self.readers[0][0].piece.origin} changed while it was being evaluated. "

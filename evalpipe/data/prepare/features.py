@@ -8,11 +8,12 @@ import polars as pl
 from evalpipe.config.schema import Config, Preprocess
 from evalpipe.data.parsing.inference import stray_word, typed
 from evalpipe.data.parsing.numbers import refuse_infinite
-from evalpipe.data.parsing.spelling import BadValue, Spelling, text
+from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, text
 from evalpipe.data.parsing.vocabulary import Vocabulary
-from evalpipe.data.prepare.labels import MOST_CLASSES
+from evalpipe.data.prepare.classes.labels import MOST_CLASSES
 from evalpipe.data.prepare.profile import Values
-from evalpipe.data.prepare.rows import RowReader, is_plain, shared_spelling
+from evalpipe.data.prepare.rows import RowReader, Unsettled, is_plain, shared_spelling
+from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import ROW
 from evalpipe.errors import InputError, Problem
 
@@ -25,14 +26,14 @@ def with_features(
     nested = [name for name in features if not all(is_plain(each[name]) for each in frames)]
     notes = [f"{name!r} holds lists, records or bytes, so it is not a feature." for name in nested]
     features = [name for name in features if name not in nested]
-    frame = pl.concat([each.drop(nested) for each in frames], how="vertical_relaxed")
+    frame = stacked([each.drop(nested) for each in frames])
     categorical = {
         name
         for model in config.models.values()
         if isinstance(model.preprocess, Preprocess)
         for name in model.preprocess.categorical
     }
-    columns, problems = [], []
+    columns, problems, error = [], [], InputError
     for name in features:
         spelling = shared_spelling(readers, name)
         try:
@@ -42,9 +43,10 @@ def with_features(
             piece = bisect_right(starts, row) - 1
             where = readers[piece].piece.locate(row - starts[piece])
             cure = "To do without the column, add it to dataset.exclude."
+            error = Unsettled if isinstance(bad, Ambiguous) else error
             problems.append(Problem(f"{where}: {bad} {cure}", ("dataset",)))
     if problems:
-        raise InputError(problems[:10])
+        raise error(problems[:10])
     return frame.with_columns(columns), features, notes
 
 

@@ -20,12 +20,13 @@ from evalpipe.data.prepare.rows import (
     score_column,
     slice_column,
 )
-from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, labelled
+from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, WEIGHT, labelled
 from evalpipe.workers import Workers
 
 # Well above the limit on classes and levels, since several spellings may be one value.
 MOST_VALUES = 5_000
 _GLANCE = 4 * MOST_VALUES
+TYPICAL_WEIGHT = "__median weight"
 
 Found = TypeVar("Found")
 Step = Callable[[RowReader, UsableRows], Found]
@@ -90,7 +91,7 @@ class Profile:
     labels_read: set[str] = field(default_factory=set)
     markers: set[tuple[str, str]] = field(default_factory=set)
     values: dict[str, Values] = field(default_factory=dict)
-    # The lowest and highest score of each column, and of the row sums of each model's map.
+    # The lowest and highest score of each column, of each model's row sums, and of the weights.
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     moments: list[datetime] = field(default_factory=list)  # each piece's first and last
     days: set[date] = field(default_factory=set)
@@ -143,11 +144,11 @@ def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile
     if frame.height:
         scores = [frame[score_column(name)] for name in roles.scores]
         for name, model in config.models.items():
-            if isinstance(model.scores, dict):
-                each = frame.select(
-                    frame[score_column(c)].alias(k) for k, c in model.scores.items()
-                )
+            if by_class := model.class_columns:
+                each = pl.DataFrame({k: frame[score_column(c)] for k, c in by_class.items()})
                 scores.append(each.sum_horizontal().alias(sum_column(name)))
+        if roles.weight:
+            scores += [frame[WEIGHT], pl.Series(TYPICAL_WEIGHT, [frame[WEIGHT].median()])]
         profile.ranges = {column.name: (column.min(), column.max()) for column in scores}  # type: ignore[misc]
     if roles.time and judged.height:
         profile.moments = [judged[TIME].min(), judged[TIME].max()]  # type: ignore[list-item]

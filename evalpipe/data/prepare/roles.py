@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from evalpipe.config.schema import Config, Rule
+from evalpipe.data.parsing.nested import length_of, parse_path
 from evalpipe.data.prepare.selection import condition_columns
+from evalpipe.data.readers.columns import resolve
 from evalpipe.data.readers.pieces import is_unnamed, matching
 from evalpipe.data.readers.sources import BUILTIN_TARGET, Sources, split_method
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
+
+_OUTPUT_KEYS = ("scores", "predictions", "confidence")
 
 
 @dataclass(frozen=True)
@@ -22,12 +27,15 @@ class ColumnRoles:
     split: str | None
     scores: list[str]
     predictions: list[str]
+    confidences: list[str]
+    lists: dict[str, int]  # columns of score lists, and how long each list must be
     slices: list[str]
     condition: list[str]
     features: list[str]
     listed_features: bool
     joined: list[str]  # those that come from the join's file
     ranks_unlabelled: bool
+    declared: dict[str, list[str]]  # by column: values that the config names, so never missing
 
     @property
     def single(self) -> list[str]:
@@ -35,8 +43,13 @@ class ColumnRoles:
         return [name for name in named if name is not None]
 
     @property
+    def numeric(self) -> list[str]:
+        return [*self.scores, *self.confidences, *filter(None, [self.weight])]
+
+    @cached_property
     def columns(self) -> list[str]:
-        several = self.scores + self.predictions + self.slices + self.condition + self.features
+        several = self.numeric + self.predictions + self.slices + self.condition + self.features
+        several += map(length_of, self.lists)
         return list(dict.fromkeys(self.single + several))
 
 
@@ -50,13 +63,11 @@ def mentions(config: Config) -> Iterator[tuple[str, KeyPath]]:
     if split_method(config) == "column":
         yield config.split.column or "", ("split", "column")
     for label, model in config.models.items():
-        if isinstance(model.scores, dict):
-            for class_name, name in model.scores.items():
-                yield name, ("models", label, "scores", class_name)
-        elif model.scores:
-            yield model.scores, ("models", label, "scores")
-        if model.predictions:
-            yield model.predictions, ("models", label, "predictions")
+        for class_name, name in model.class_columns.items():
+            yield name, ("models", label, "scores", *[class_name] * (not model.classes))
+        for key in ("predictions", "confidence") if model.class_columns else _OUTPUT_KEYS:
+            if name := getattr(model, key):
+                yield name, ("models", label, key)
     for position, division in enumerate(config.slices):
         yield from ((name, ("slices", position)) for name in division.columns)
     for key in ("features", "exclude"):
@@ -67,6 +78,11 @@ def mentions(config: Config) -> Iterator[tuple[str, KeyPath]]:
         yield from ((name, ("dataset", "join", "key")) for name in dataset.join.key)
 
 
+def expected_columns(config: Config) -> set[str]:
+    """The names that a header may hold: each that is mentioned, and the roots of paths."""
+    return {root for name, _ in mentions(config) for root, _ in parse_path(name)}
+
+
 def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[str]]:
     """The roles, and notes on what was matched or left out. Raises for every column not found."""
     dataset, main = config.dataset, sources.main.columns
@@ -74,18 +90,24 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
     available = [*main, *(name for name in second if not matching(name, main))]
     found, notes = _find_all(config, sources, available)
     target, keys = _target(config), dataset.join.key if dataset.join else []
-    scores, predictions = _outputs(config)
+    scores, predictions, confidences = (_outputs(config, key) for key in _OUTPUT_KEYS)
+    lists = {
+        model.scores: len(model.classes)
+        for model in config.models.values()
+        if isinstance(model.scores, str) and model.classes
+    }
     _check_target_is_apart(config, found)
 
     features: list[str] = []
     if any(model.estimator or model.file for model in config.models.values()):
         taken = [target, dataset.weight, dataset.group, dataset.time, *keys, *scores, *predictions]
-        used = {found[name] for name in taken if name}
+        used = {found[name] for name in [*taken, *confidences] if name}
         used.update(matching(config.split.column or "", available))
         excluded = {found[name] for name in dataset.exclude}
         numbering = [name for name in available if is_unnamed(name)]
         if dataset.features is None:
-            features = [name for name in available if name not in {*used, *excluded, *numbering}]
+            unwanted = {*used, *excluded, *numbering}
+            features = [name for name in available if name not in unwanted]
             if numbering:
                 notes.append(f"Columns with no name are not features: {', '.join(numbering)}.")
         else:
@@ -94,9 +116,11 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
         if not features:
             raise InputError("No column is left to be a feature.", ("dataset", "features"))
 
-    named = [name for name in dict.fromkeys([*found, *features]) if name not in keys]
-    joined = [n for n in named if matching(n, second) and (n == target or not matching(n, main))]
-    if sources.joined and target in joined and matching(target, main):
+    named = [n for n in dict.fromkeys([*found, *features, *map(length_of, lists)]) if n not in keys]
+    joined = [
+        n for n in named if resolve(n, second)[0] and (n == target or not resolve(n, main)[0])
+    ]
+    if sources.joined and target in joined and resolve(target, main)[0]:
         notes.append(f"Both files have {target!r}; it was read from {sources.joined.description}.")
     roles = ColumnRoles(
         target=target,
@@ -106,6 +130,9 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
         split=config.split.column if split_method(config) == "column" else None,
         scores=scores,
         predictions=predictions,
+        confidences=confidences,
+        lists=lists,
+        declared=_declared(config, target),
         slices=list(dict.fromkeys(name for each in config.slices for name in each.columns)),
         condition=condition_columns(dataset.where),
         features=features,
@@ -127,10 +154,19 @@ def _target(config: Config) -> str:
     return dataset.target or BUILTIN_TARGET
 
 
-def _outputs(config: Config) -> tuple[list[str], list[str]]:
-    named = [(name, at[2]) for name, at in mentions(config) if at[0] == "models"]
-    scores = dict.fromkeys(name for name, key in named if key == "scores")
-    return list(scores), list(dict.fromkeys(name for name, key in named if key == "predictions"))
+def _outputs(config: Config, key: str) -> list[str]:
+    return list({name: None for name, at in mentions(config) if at[::2] == ("models", key)})
+
+
+def _declared(config: Config, target: str) -> dict[str, list[str]]:
+    dataset, models = config.dataset, config.models.values()
+    labels = [*(dataset.classes or ()), *(dataset.recode or ()), *filter(None, [dataset.positive])]
+    labels += [name for model in models for name in model.class_columns]
+    declared = {
+        column: each.order for each in config.slices for column in each.columns if each.order
+    }
+    declared |= {m.predictions: [*labels, *m.label_map] for m in models if m.predictions}
+    return declared | {target: labels}
 
 
 def _find_all(
@@ -139,23 +175,28 @@ def _find_all(
     found: dict[str, str] = {}
     problems = []
     for name, at in mentions(config):
-        matches = matching(name, available)
+        matches, steps = resolve(name, available)
         if not matches and f"{name} [2]" in available:
             matches = [column for column in available if column.startswith(f"{name} [")]
         if len(matches) == 1:
-            found[name] = matches[0]
+            found[name] = name if steps else matches[0]
         elif matches:
             choices = " or ".join(map(repr, matches))
             problems.append(Problem(f"{name!r} could be {choices}. Write the one you mean.", at))
         else:
+            name = name.rpartition("[")[0] if _is_listed(config, at) else name
             problems.append(Problem(_not_found(name, at, sources, available), at))
     if problems:
-        raise InputError(problems)
+        raise InputError(dict.fromkeys(problems))
     return found, [
         f"The column {column!r} was taken for {name!r}."
         for name, column in found.items()
         if name != column
     ]
+
+
+def _is_listed(config: Config, at: KeyPath) -> bool:
+    return at[::2] == ("models", "scores") and bool(config.models[str(at[1])].classes)
 
 
 def _not_found(name: str, at: KeyPath, sources: Sources, available: Sequence[str]) -> str:

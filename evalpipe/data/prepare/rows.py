@@ -1,28 +1,31 @@
 """From one piece to its usable rows: joined, selected, parsed, and counted where left out."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from evalpipe.data.parsing.dates import AmbiguousOrder, dates, try_dates
+from evalpipe.data.parsing.dates import dates, try_dates
 from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.inference import typed
+from evalpipe.data.parsing.nested import LIST_CURE, as_list, length_of
 from evalpipe.data.parsing.numbers import numbers, refuse_infinite
-from evalpipe.data.parsing.spelling import BadValue, Spelling, text
+from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, fold, text
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
 from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.selection import Span, meets
-from evalpipe.data.readers.files import read_piece
+from evalpipe.data.readers.columns import read_piece
 from evalpipe.data.readers.fingerprint import frame_digest
 from evalpipe.data.readers.pieces import Piece, Wanted
-from evalpipe.data.tables import GROUP, IS_TEST, LABEL, ROW, TIME, WEIGHT
+from evalpipe.data.tables import GROUP, IS_TEST, LABEL, ROW, TIME, WEIGHT, confidence_column
 from evalpipe.errors import InputError
 
 KEY = "__key "  # before the name of a join key that is kept to identify the rows
+ROUNDING = 1e-3  # how far outside 0 to 1 a probability may lie
 _LABELS_REMEMBERED = 10
+SEVERAL_TAGS = "Several `tags` to a row cannot be evaluated: each row needs one class."
 
 
 def score_column(name: str) -> str:
@@ -37,8 +40,21 @@ def slice_column(name: str) -> str:
     return f"__slice {name}"
 
 
-class UnsettledDates(InputError):
-    """A piece's dates read both ways. Another piece may show which is meant."""
+class Unsettled(InputError):
+    """A piece's dates or numbers read two ways. The whole table may show which is meant."""
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the whole table shows of how it writes dates and numbers."""
+
+    day_first: bool | None = None
+    likely_comma: Mapping[str, bool | None] = field(default_factory=dict)  # by column
+    seen_comma: bool = False
+
+
+def refusal(where: str, bad: BadValue, cure: str = "") -> InputError:
+    return (Unsettled if isinstance(bad, Ambiguous) else InputError)(f"{where}: {bad}{cure}")
 
 
 @dataclass(frozen=True)
@@ -54,7 +70,7 @@ class UsableRows:
     dropped: Counter[str]  # each row under the first cause that applies
     matched: int
     labels_read: set[str]  # a few, from before any row was left out
-    markers: set[tuple[str, str]]  # slice columns, and the text in them that was read as missing
+    markers: set[tuple[str, str]]  # label and slice columns, and text in them read as missing
 
 
 @dataclass(frozen=True)
@@ -66,13 +82,21 @@ class RowReader:
     unmatched: str | None
     is_test: bool | None  # under the `file` split
     identify: bool
+    conventions: Conventions
+    start: int = 0  # for a join by position: the rows before this piece
     span: Span | None = None
-    day_first: bool | None = None
 
     def rows(self) -> UsableRows:
         roles = self.roles
         frame = self.read(self._wanted())
         read, matched = frame.height, int(frame[MATCHED].sum()) if self.lookup else 0
+        self._check_plain(frame)
+        markers = {
+            (name, marker)
+            for name in (roles.target, *roles.predictions, *roles.slices)
+            for marker in self._absent(frame[name]).cast(str)
+            if marker.strip().replace("/", "").isalpha() and marker.lower() != "nan"
+        }
         labels = self._present(frame[roles.target])
         if self.unmatched is not None:
             labels = labels.cast(pl.String).set(~frame[MATCHED], self.unmatched)
@@ -91,12 +115,6 @@ class RowReader:
             labels_read.update(
                 labels.drop_nulls().unique().sort().head(_LABELS_REMEMBERED).cast(str)
             )
-        markers = set()
-        for name in roles.slices:
-            values = parsed[slice_column(name)]
-            absent = self._absent(values)
-            markers |= {(name, marker) for marker in absent.cast(str) if marker.strip().isalpha()}
-            parsed = parsed.with_columns(_nulled(values, absent))
         parsed = parsed if roles.features or self.identify else parsed.drop(ROW)
         return UsableRows(parsed, read, excluded, dropped, matched, labels_read, markers)
 
@@ -105,8 +123,9 @@ class RowReader:
         own = {name: kind for name, kind in wanted.items() if name not in self.roles.joined}
         if self.lookup is None:
             return read_piece(self.piece, own)
-        frame = read_piece(self.piece, own | dict.fromkeys(self.lookup.key))
-        return self.lookup.attach(frame, self.piece.spelling)
+        own |= dict.fromkeys(self.lookup.key)
+        frame = read_piece(self.piece, own or {self.piece.columns[0]: None})
+        return self.lookup.attach(frame, self.piece.spelling, self.start)
 
     def digest(self) -> str:
         frame = self.read(dict.fromkeys(self.roles.columns))
@@ -120,32 +139,57 @@ class RowReader:
 
     def spelling(self, column: str) -> Spelling:
         source = self.lookup if self.lookup and column in self.roles.joined else self.piece
-        return replace(source.spelling, day_first=self.day_first)
+        spelling, shown = source.spelling, self.conventions
+        declared = self.roles.declared.get(column, ())
+        missing = tuple(marker for marker in spelling.missing if marker not in declared)
+        spelling = replace(spelling, missing=missing, day_first=shown.day_first)
+        if "[" in column or spelling.stored & {fold(column), fold(column.partition(".")[0])}:
+            return replace(spelling, seen_comma=False)
+        seen_comma = spelling.seen_comma or shown.seen_comma
+        return replace(spelling, likely_comma=shown.likely_comma.get(column), seen_comma=seen_comma)
 
     def _wanted(self) -> Wanted:
         roles = self.roles
         coded = [roles.target, *roles.predictions, *roles.slices]
-        numeric = [*roles.scores, *filter(None, [roles.weight])]
+        numeric = roles.numeric
         untouched = [roles.group, roles.time, *roles.condition, *roles.features]
         wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(roles.columns)
         wanted |= {name: pl.Categorical for name in coded if name not in untouched + numeric}
         return wanted | {name: pl.Float64 for name in numeric if name not in coded}
 
-    def _selected(self, frame: pl.DataFrame, excluded: Counter[str]) -> pl.DataFrame:
+    def _check_plain(self, frame: pl.DataFrame) -> None:
         roles = self.roles
         for name in set(roles.columns) - set(() if roles.listed_features else roles.features):
             if not is_plain(frame[name]):
+                raise InputError(f"{name!r} in {self.piece.origin} {self._inside(frame[name])}")
+        for name, length in roles.lists.items():
+            if (wrong := (lengths := frame[length_of(name)]).cast(int) != length).any():
+                at = wrong.arg_true()[0]
                 raise InputError(
-                    f"{name!r} in {self.piece.origin} holds lists, records or bytes. "
-                    "Give each number or label a column of its own."
+                    f"{self.piece.locate(at)}: {name!r} holds {lengths[at]} scores, but the model "
+                    f"has {length} classes. List the class at every position."
                 )
+
+    def _inside(self, values: pl.Series) -> str:
+        kind, name = as_list(values).dtype, values.name
+        if isinstance(kind, pl.Struct):
+            paths = ", ".join(f"{name}.{field.name}" for field in kind.fields[:8])
+            return f"holds records. Name what to read in them: {paths}."
+        if kind != pl.List:
+            return "holds bytes or objects. Export it as numbers or text."
+        if name == self.roles.target:
+            return f"holds lists. {SEVERAL_TAGS} To take the first of each, write {name}[0]."
+        return f"holds lists. {LIST_CURE.format(name)}"
+
+    def _selected(self, frame: pl.DataFrame, excluded: Counter[str]) -> pl.DataFrame:
+        roles = self.roles
         if self.where:
             with self._located(frame):
                 columns = pl.DataFrame(typed(frame[n], self.spelling(n)) for n in roles.condition)
             as_text = {
                 name: text(frame[name], self.spelling(name))
                 for name in roles.condition
-                if frame[name].dtype == pl.String and columns[name].dtype.is_numeric()
+                if frame[name].dtype == pl.String and columns[name].dtype != pl.String
             }
             frame = _without(frame, ~meets(self.where, columns, as_text), excluded, "where")
         if roles.time:
@@ -165,6 +209,7 @@ class RowReader:
             columns += [
                 self._finite(frame[name]).alias(score_column(name)) for name in roles.scores
             ]
+            columns += [self._confidence(frame[name]) for name in roles.confidences]
             if roles.weight:
                 weights = self._finite(frame[roles.weight])
                 if (negative := weights < 0).any():
@@ -173,7 +218,9 @@ class RowReader:
                     )
                 columns.append(weights.alias(WEIGHT))
         columns += [self._present(frame[n]).alias(predicted_column(n)) for n in roles.predictions]
-        columns += [self._spelled(frame[name]).alias(slice_column(name)) for name in roles.slices]
+        columns += [
+            self._spelled(self._present(frame[n])).alias(slice_column(n)) for n in roles.slices
+        ]
         if roles.group:
             columns.append(self._present(frame[roles.group]).alias(GROUP))
         if roles.split:
@@ -211,20 +258,33 @@ class RowReader:
         return frame.filter(~unusable) if unusable.any() else frame
 
     def _finite(self, values: pl.Series) -> pl.Series:
-        parsed = numbers(values, self.spelling(values.name))
+        try:
+            parsed = numbers(values, self.spelling(values.name))
+        except BadValue as bad:
+            if not str(values[bad.index]).lstrip().startswith(("[", "{")):
+                raise
+            wrong = pl.int_range(len(values), eager=True) == bad.index
+            cure = f"{LIST_CURE.format(values.name)} For a record, write {values.name}.FIELD."
+            raise BadValue(values, wrong, f"which is not one number. {cure}") from None
         refuse_infinite(parsed, values)
         return parsed
+
+    def _confidence(self, values: pl.Series) -> pl.Series:
+        parsed = self._finite(values)
+        if (outside := ~parsed.is_between(-ROUNDING, 1 + ROUNDING)).any():
+            raise BadValue(values, outside, "but a confidence is from 0 to 1. Scale it to that.")
+        return parsed.clip(0, 1).alias(confidence_column(values.name))
 
     def _spelled(self, values: pl.Series) -> pl.Series:
         """Levels are found from text, where a stored 1.234 must not pass for thousands."""
         spelling = self.spelling(values.name)
-        if spelling.decimal_comma and values.dtype.is_numeric():
+        if (spelling.decimal_comma or spelling.likely_comma) and values.dtype.is_numeric():
             return text(values, spelling).str.replace(".", ",", literal=True)
         return values
 
     def _absent(self, values: pl.Series) -> pl.Series:
         """The distinct values that stand for a missing one."""
-        spelling = self.spelling(values.name.removeprefix(slice_column("")))
+        spelling = self.spelling(values.name)
         if values.dtype == pl.Null or not (spelling.missing or is_text(values)):
             return values.clear()
         distinct = values.drop_nulls().unique()
@@ -239,14 +299,17 @@ class RowReader:
             yield
         except BadValue as bad:
             row = bad.index if frame is None else frame[ROW][bad.index]
-            error = UnsettledDates if isinstance(bad, AmbiguousOrder) else InputError
-            raise error(f"{self.piece.locate(row)}: {bad}") from None
+            raise refusal(self.piece.locate(row), bad) from None
 
 
 def shared_spelling(readers: Sequence[RowReader], column: str) -> Spelling:
     """The spelling of a column that is read whole. Where files differ, the values decide."""
     first, *rest = (reader.spelling(column) for reader in readers)
-    return replace(first, decimal_comma=None) if any(each != first for each in rest) else first
+    seen_comma = any(each.seen_comma for each in (first, *rest))
+    agreed = all(each.decimal_comma == first.decimal_comma for each in rest)
+    return replace(
+        first, seen_comma=seen_comma, decimal_comma=first.decimal_comma if agreed else None
+    )
 
 
 def is_plain(values: pl.Series) -> bool:

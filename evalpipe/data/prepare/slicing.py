@@ -14,14 +14,22 @@ from evalpipe.data.parsing.bins import bin_names, number_name, quantile_edges
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.numbers import numbers
-from evalpipe.data.parsing.spelling import BadValue, in_order
-from evalpipe.data.parsing.vocabulary import Vocabulary
+from evalpipe.data.parsing.spelling import Ambiguous, BadValue, in_order, meaning
+from evalpipe.data.parsing.vocabulary import Vocabulary, find, merging_notes
 from evalpipe.data.prepare.profile import Passes, Profile, Values
-from evalpipe.data.prepare.rows import RowReader, UsableRows, shared_spelling, slice_column
+from evalpipe.data.prepare.rows import (
+    RowReader,
+    Unsettled,
+    UsableRows,
+    refusal,
+    shared_spelling,
+    slice_column,
+)
 from evalpipe.data.tables import Slicing, labelled
-from evalpipe.errors import InputError, Problem
+from evalpipe.errors import InputError, KeyPath, Problem
 
 MOST_LEVELS = 1_000
+MOST_LEVELS_TIMES_CLASSES = 10_000
 MISSING_LEVEL = "(missing)"
 _UNBINNED = 20  # a numeric column with no more values than this keeps them as its levels
 _DEFAULT_BINS = 4
@@ -38,6 +46,7 @@ class SliceColumn:
     levels: list[str]
     codes: dict[str, int] | None = None
     edges: Sequence[float] = ()
+    caveat: str | None = None  # set where ranges were made that the config did not ask for
 
     def code(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
         if self.codes is not None:
@@ -68,7 +77,8 @@ class Division:
             [axis.levels[i] for i in each] for axis, each in zip(self.axes, indices, strict=True)
         ]
         levels = [" × ".join(parts) for parts in zip(*names, strict=True)]
-        return Slicing(self.name, self.column, levels)
+        caveat = " ".join(axis.caveat for axis in self.axes if axis.caveat)
+        return Slicing(self.name, self.column, levels, caveat or None)
 
     def combination(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
         first, *rest = self.axes
@@ -89,16 +99,22 @@ class Division:
 
 
 def find_divisions(
-    slices: Sequence[Slice], profile: Profile, passes: Passes
+    slices: Sequence[Slice], profile: Profile, passes: Passes, scored: int
 ) -> tuple[list[Division], list[str]]:
-    """The divisions, and notes on how their values were read."""
+    """The divisions, and notes on how their values were read. `scored` classes have a score."""
+    sliced = {column for spec in slices for column in spec.columns}
     notes = [
-        f"In {name!r}, {mark!r} was read as missing." for name, mark in sorted(profile.markers)
+        f"In {name!r}, {mark!r} was read as missing."
+        for name, mark in sorted(profile.markers)
+        if name in sliced
     ]
     divisions, problems = [], []
     for position, spec in enumerate(slices):
         try:
             divisions.append(_division(spec, profile, passes, notes))
+            _check_size(len(divisions[-1].combinations), scored, "Slice by a coarser column.")
+        except Unsettled:
+            raise
         except InputError as error:
             problems += [Problem(each.message, ("slices", position)) for each in error.problems]
     if problems:
@@ -106,7 +122,16 @@ def find_divisions(
     return divisions, list(dict.fromkeys(notes))
 
 
-def find_periods(days: Collection[date], chosen: Period | None) -> Slicing | None:
+def _check_size(levels: int, classes: int, cure: str, at: KeyPath = ()) -> None:
+    if levels * classes > MOST_LEVELS_TIMES_CLASSES:
+        raise InputError(
+            f"{levels:,} levels of {classes:,} classes pass the limit of "
+            f"{MOST_LEVELS_TIMES_CLASSES:,} combinations. {cure}",
+            at,
+        )
+
+
+def find_periods(days: Collection[date], chosen: Period | None, scored: int) -> Slicing | None:
     """None where there would be only one period, or where months would be too many to show."""
     if not days:
         return None
@@ -119,7 +144,9 @@ def find_periods(days: Collection[date], chosen: Period | None) -> Slicing | Non
             "longer period, or set a window.",
             ("dataset", "period"),
         )
-    if not 1 < len(starts) <= MOST_LEVELS:
+    if chosen:
+        _check_size(len(starts), scored, "Choose a longer period.", ("dataset", "period"))
+    if not 1 < len(starts) <= min(MOST_LEVELS, MOST_LEVELS_TIMES_CLASSES // scored):
         return None
     return Slicing(period, "__period", [start.isoformat() for start in starts])
 
@@ -137,6 +164,10 @@ def _start(day: date, period: Period) -> date:
 
 def _division(spec: Slice, profile: Profile, passes: Passes, notes: list[str]) -> Division:
     axes = [_axis(column, spec, profile, passes, notes) for column in spec.columns]
+    levels = {level for axis in axes for level in axis.levels}
+    if absent := [repr(name) for name in spec.order or () if not find(name, levels)]:
+        notes.append(f"No row of {spec.name!r} has the level {', '.join(absent[:12])}.")
+    axes = [_ordered(axis, spec.order) if spec.order else axis for axis in axes]
     division = Division(spec.name, axes)
     if math.prod(len(axis.levels) for axis in axes) >= 2**63:
         raise _too_many(spec.name)
@@ -157,51 +188,63 @@ def _axis(
     column: str, spec: Slice, profile: Profile, passes: Passes, notes: list[str]
 ) -> SliceColumn:
     values = profile.values[slice_column(column)]
-    spellings = list(values.counts)
+    spellings, is_binned = list(values.counts), spec.bins not in (None, "none")
     try:
         read = typed(
             pl.Series(column, spellings, pl.String), shared_spelling(passes.readers, column)
         )
     except BadValue as bad:
-        if spec.bins is not None or values.overflowed:
-            raise InputError(str(bad)) from None
+        if is_binned or values.overflowed:
+            raise (Unsettled if isinstance(bad, Ambiguous) else InputError)(str(bad)) from None
         read = pl.Series(spellings)
-    if read.dtype.is_numeric() and (spec.bins is not None or not _are_codes(values)):
-        few = spec.bins if isinstance(spec.bins, int) else _UNBINNED
+    are_amounts = read.dtype.is_numeric() and (is_binned or not _are_codes(values))
+    if are_amounts and (is_binned or not (spec.bins or spec.order)):
+        distinct = read.drop_nulls().n_unique()
         if isinstance(spec.bins, list):
-            edges = sorted(set(spec.bins))
-        elif values.overflowed or read.drop_nulls().n_unique() > few:
-            edges = _quantiles(column, spec.bins or _DEFAULT_BINS, sum(profile.kept), passes)
-        else:
-            return _by_value(column, spellings, read)
-        return SliceColumn(column, [*bin_names(edges), MISSING_LEVEL], edges=edges)
-    if spec.bins is not None and len(spec.columns) == 1:
+            return SliceColumn(column, [*bin_names(spec.bins), MISSING_LEVEL], edges=spec.bins)
+        bins = spec.bins if isinstance(spec.bins, int) else None
+        if values.overflowed or distinct > (bins or _UNBINNED):
+            edges = _quantiles(column, bins or _DEFAULT_BINS, sum(profile.kept), passes)
+            caveat = None if bins else _ranges_caveat(column, len(edges) + 1, distinct)
+            return SliceColumn(column, [*bin_names(edges), MISSING_LEVEL], None, edges, caveat)
+    elif is_binned and len(spec.columns) == 1:
         raise InputError(f"Only numbers can be binned, and {column!r} holds {spellings[0]!r}.")
     if values.overflowed:
         raise _too_many(column)
-    if read.dtype.is_temporal():
-        return _by_value(column, spellings, read)
-    vocabulary = Vocabulary.of(values.counts, column)
-    notes += vocabulary.notes
-    levels = in_order(vocabulary.counts.keys() - {MISSING_LEVEL})
+    known = {s: value for s, value in zip(spellings, read, strict=True) if value is not None}
+    # 1.1 and 1.10 are one amount, but as levels they may be two versions or two codes.
+    is_one_to_one = len(set(map(meaning, known))) == len(set(known.values()))
+    if read.dtype.is_temporal() or (are_amounts and (is_binned or is_one_to_one)):
+        names = {s: number_name(v) if isinstance(v, float) else str(v) for s, v in known.items()}
+        levels = list(dict.fromkeys(names[s] for s in sorted(known, key=known.__getitem__)))
+    else:
+        names = Vocabulary.of(values.counts, column, spec.order or ()).names
+        levels = in_order({*names.values()} - {MISSING_LEVEL})
+    notes += merging_notes(names, column)
     position = {name: index for index, name in enumerate(levels)}
-    codes = {key: position[name] for key, name in vocabulary.names.items() if name in position}
+    codes = {spelled: position[name] for spelled, name in names.items() if name in position}
     return SliceColumn(column, [*levels, MISSING_LEVEL], codes)
+
+
+def _ranges_caveat(column: str, ranges: int, distinct: int) -> str:
+    cure = "`bins: none` gives each value a level" if distinct <= MOST_LEVELS else "set its `bins`"
+    return f"“{column}” was judged in {ranges} ranges, which can hide one bad value; {cure}."
+
+
+def _ordered(axis: SliceColumn, order: Sequence[str]) -> SliceColumn:
+    """The listed levels first. The others follow as they were."""
+    if axis.codes is None:
+        return axis
+    first = filter(None, (find(name, axis.levels[:-1]) for name in order))
+    levels = list(dict.fromkeys([*first, *axis.levels]))
+    position = {level: index for index, level in enumerate(levels)}
+    codes = {spelled: position[axis.levels[code]] for spelled, code in axis.codes.items()}
+    return replace(axis, levels=levels, codes=codes)
 
 
 def _are_codes(values: Values) -> bool:
     """Leading zeros, as in postcodes, mark digits that are not amounts."""
     return any(spelled[0] == "0" and spelled.isdigit() for spelled in values.counts if spelled[1:])
-
-
-def _by_value(column: str, spellings: list[str], read: pl.Series) -> SliceColumn:
-    distinct = read.drop_nulls().unique().sort().to_list()
-    position = {value: index for index, value in enumerate(distinct)}
-    codes = {
-        s: position[value] for s, value in zip(spellings, read, strict=True) if value is not None
-    }
-    names = [number_name(value) if isinstance(value, float) else str(value) for value in distinct]
-    return SliceColumn(column, [*names, MISSING_LEVEL], codes)
 
 
 def _quantiles(column: str, bins: int, rows: int, passes: Passes) -> list[float]:
@@ -226,7 +269,7 @@ def _numbers(column: str, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
     try:
         return numbers(frame[slice_column(column)].alias(column), reader.spelling(column))
     except BadValue as bad:
-        raise InputError(f"{reader.piece.origin}: {bad}") from None
+        raise refusal(reader.piece.origin, bad) from None
 
 
 def _too_many(name: str) -> InputError:

@@ -2,72 +2,66 @@
 
 import codecs
 import gzip
-import os
 import shutil
-import tempfile
-import weakref
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from evalpipe.data.readers import pieces
+from evalpipe.data.readers.pieces import MOST_CELL_BYTES, too_long
+from evalpipe.data.readers.spool import LocalFile, Spool
 from evalpipe.errors import InputError
 
-BLOCK_BYTES = 32 * 2**20
-_LONGEST_RECORD = 10_000  # lines; a quote still open after that many was a stray one
-
-
-class Spool:
-    """A temporary file that lasts as long as its owner. Other processes get only its path."""
-
-    def __init__(self) -> None:
-        handle, self._path = tempfile.mkstemp(prefix="evalpipe-")
-        os.close(handle)
-        weakref.finalize(self, Path(self._path).unlink, missing_ok=True)
-
-    def __fspath__(self) -> str:
-        return self._path
-
-    def __reduce__(self) -> tuple[type[Path], tuple[str]]:
-        return Path, (self._path,)
-
-
-TextFile = Path | Spool
+BLOCK_BYTES = MOST_CELL_BYTES
 
 
 @dataclass(frozen=True)
 class Block:
-    file: TextFile
+    file: LocalFile | bytes
     start: int
     size: int
     first_line: int
     lines: int
 
     def read(self) -> bytes:
+        if isinstance(self.file, bytes):
+            return self.file
         with Path(self.file).open("rb") as file:
             file.seek(self.start)
             return file.read(self.size)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker cannot open our temporary copy, so it is sent the bytes."""
+        return vars(replace(self, file=self.read()) if isinstance(self.file, Spool) else self)
 
-def as_utf8(path: Path, encoding: str) -> TextFile:
-    """The file itself, or an unpacked UTF-8 copy if it is gzipped or in another encoding."""
-    zipped = path.suffix.lower() == ".gz"
+
+def unzipped(file: LocalFile, origin: str) -> Spool:
+    spool = Spool()
     try:
-        if not zipped and codecs.lookup(encoding).name == "utf-8":
-            return path
+        with gzip.open(file) as source, Path(spool).open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{origin} is not a whole gzip file: {error}.") from None
+    return spool
+
+
+def as_utf8(file: LocalFile, origin: str, encoding: str) -> LocalFile:
+    """The file itself, or a UTF-8 copy if it is in another encoding."""
+    try:
+        if codecs.lookup(encoding).name == "utf-8":
+            return file
         spool = Spool()
         with (
-            (gzip.open if zipped else open)(path, "rt", encoding=encoding, newline="") as source,
+            Path(file).open(encoding=encoding, newline="") as source,
             Path(spool).open("w", encoding="utf-8", newline="") as copy,
         ):
             shutil.copyfileobj(source, copy)
     except LookupError:
         raise InputError(f"read.encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from None
     except UnicodeError:
-        raise _wrong_encoding(path.name, encoding) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path.name} is not a whole gzip file: {error}.") from None
+        raise _wrong_encoding(origin, encoding) from None
     return spool
 
 
@@ -75,37 +69,54 @@ def decode(data: bytes, origin: str, first_line: int) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError as error:
-        line = first_line + data.count(b"\n", 0, error.start)
+        line = first_line + _line_ends(data[: error.start])
         raise _wrong_encoding(f"{origin}, line {line}", "UTF-8") from None
 
 
-def text_start(file: TextFile) -> int:
+def text_start(file: LocalFile) -> int:
     """The first byte after a byte-order mark."""
     with Path(file).open("rb") as opened:
         return len(codecs.BOM_UTF8) if opened.read(3) == codecs.BOM_UTF8 else 0
 
 
-def split(file: TextFile, start: int, line: int, *, quoted: bool) -> Iterator[Block]:
-    """At least one block, from byte `start` on `line`. `quoted` fields may span lines."""
+def whole_lines(data: bytes) -> bytes:
+    """Up to the last line end. A final carriage return may be half of one, so it does not count."""
+    return data[: max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1]
+
+
+def split(
+    file: LocalFile, origin: str, start: int, line: int, records: Callable[[bytes], int] = len
+) -> Iterator[Block]:
+    """At least one block, from byte `start`, which is on `line`.
+
+    `records` is given whole lines, and says how many of their bytes make whole records.
+    """
+    end, size = Path(file).stat().st_size, BLOCK_BYTES
     with Path(file).open("rb") as opened:
-        opened.seek(start)
         while True:
-            size = lines = quotes = 0
-            # Small steps keep a block of short lines near the limit on rows.
-            step = min(2**20, pieces.PIECE_ROWS)
-            while size < BLOCK_BYTES and lines < pieces.PIECE_ROWS:
-                if not (data := opened.read(step) + opened.readline()):
+            opened.seek(start)
+            data = opened.read(min(size, max(end - start, 0)))
+            if (lines := _line_ends(data)) > pieces.PIECE_ROWS:
+                data = data[: len(data) * pieces.PIECE_ROWS // lines]
+            while start + len(data) < end:
+                if kept := records(whole_lines(data)):
+                    data = data[:kept]
                     break
-                size, lines = size + len(data), lines + data.count(b"\n")
-                quotes += data.count(b'"') if quoted and b'"' in data else 0
-            for _ in range(_LONGEST_RECORD):
-                if quotes % 2 == 0 or not (data := opened.readline()):
-                    break
-                size, lines, quotes = size + len(data), lines + 1, quotes + data.count(b'"')
-            yield Block(file, start, size, line, lines)
-            if not opened.peek(1):
+                if len(data) >= MOST_CELL_BYTES:
+                    raise too_long(f"{origin}, line {line}: the row")
+                opened.seek(start)
+                data = opened.read(min(2 * len(data) + 1, MOST_CELL_BYTES))
+                end = min(end, start + len(data)) if not opened.peek(1) else end
+            lines = _line_ends(data)
+            yield Block(file, start, len(data), line, lines + (not data.endswith(b"\n")))
+            start, line, size = start + len(data), line + lines, min(2 * len(data), BLOCK_BYTES)
+            if start >= end:
                 return
-            start, line = start + size, line + lines
+
+
+def _line_ends(data: bytes) -> int:
+    lone_returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
+    return data.count(b"\n") + lone_returns
 
 
 def _wrong_encoding(where: str, encoding: str) -> InputError:

@@ -1,73 +1,82 @@
 """From a path, glob or URL to a table: which files there are, and which reader each needs."""
 
-import glob
+import os
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import polars as pl
 
 from evalpipe.config.schema import Read
-from evalpipe.data.readers.blocks import Spool, TextFile, as_utf8
-from evalpipe.data.readers.columnar import open_columnar
-from evalpipe.data.readers.delimited import open_delimited
-from evalpipe.data.readers.json_lines import open_json_lines
-from evalpipe.data.readers.pieces import Piece, SourceTable, Wanted, matching
-from evalpipe.errors import InputError, Problem, suggest
+from evalpipe.data.parsing.spelling import Spelling
+from evalpipe.data.readers import remote
+from evalpipe.data.readers.blocks import as_utf8, unzipped
+from evalpipe.data.readers.formats import delta, statistical
+from evalpipe.data.readers.formats.columnar import ColumnarPiece, open_columnar
+from evalpipe.data.readers.formats.delimited import open_delimited
+from evalpipe.data.readers.formats.json_lines import open_json
+from evalpipe.data.readers.globs import Pattern, find_files, with_folders
+from evalpipe.data.readers.pieces import EmptyFile, SourceTable, check_width, frame_pieces
+from evalpipe.data.readers.spool import LocalFile, Spool
+from evalpipe.errors import InputError
+from evalpipe.numbers import counted
 
 _PARQUET = {".parquet", ".pq", ".parq"}
 _COLUMNAR = _PARQUET | {".arrow", ".ipc", ".feather"}
 _JSON = {".jsonl", ".ndjson", ".json"}
 _EXCEL = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_TEXT = _JSON | {".csv", ".tsv", ".txt"}
 _ARCHIVES = {".zip", ".bz2", ".xz", ".zst", ".7z", ".tar"}
 _NOT_READ = _ARCHIVES | {".pkl", ".db", ".sqlite", ".orc", ".avro"}
+
+
+class _Found(NamedTuple):
+    origin: str
+    open: Callable[[Read, Collection[str]], SourceTable]
+    below: Sequence[str] = ()  # its path below the pattern's fixed part
+    path: Path | None = None
 
 
 def open_files(
     written: str, folder: Path, read: Read, expected: Collection[str] = ()
 ) -> SourceTable:
     """The files that `written` names, in order of name. `expected` columns help find a header."""
-    paths: list[Path] = []
-    if re.match(r"\w{2,}://", written):
-        description = _without_secrets(written)
-        with reading(description):
-            tables = list(_open_remote(written, read, expected))
-    else:
-        pattern = Path(written).expanduser()
-        # An absolute path may come from the environment, and says nothing to a reader elsewhere.
-        description = pattern.name if pattern.is_absolute() else written
-        paths = _find(pattern, folder)
-        hive = paths != [folder / pattern]
-        namesakes = len({path.name for path in paths}) < len(paths)
-        tables = []
-        for path in paths:
-            origin = f"{path.parent.name}/{path.name}" if namesakes else path.name
-            with reading(origin):
-                tables.append(_open_local(path, origin, read, expected, hive))
+    is_url, pattern = remote.is_url(written), Path(os.path.expanduser(written))  # noqa: PTH111
+    # An absolute path may come from the environment, and says nothing to a reader elsewhere.
+    name = pattern.name if pattern.is_absolute() else written
+    name = remote.without_secrets(written) if is_url else name
+    with reading(name):
+        found = _remote(written, name) if is_url else _local(pattern, folder, name)
+    tables, empty = [], []
+    for each in found:
+        try:
+            with reading(name if is_url and len(found) == 1 else each.origin):
+                table = each.open(read, expected)
+        except EmptyFile:
+            empty.append(each.origin)
+            if len(empty) == len(found):
+                raise
+            continue
+        check_width(len(table.columns), each.origin)
+        # Folders beside text files are columns only on request, so they never become features.
+        only = None if isinstance(table.pieces[0], ColumnarPiece) else expected
+        tables.append(with_folders(table, each.below, only))
+    notes = [note for table in tables for note in table.notes][:3]
+    if empty:
+        notes.append(f"Passed over {counted(len(empty), 'empty file')}: {', '.join(empty[:5])}.")
+    sheet = "".join(tables[0].description.partition(", sheet ")[1:])
     return SourceTable(
-        description if len(tables) == 1 else f"{description} ({len(tables):,} files)",
+        name + sheet if len(tables) == 1 else f"{name} ({len(tables):,} files)",
         [piece for table in tables for piece in table.pieces],
-        files=paths,
-        notes=[note for table in tables for note in table.notes][:3],
+        files=[each.path for each in found if each.path],
+        notes=notes,
         hint=tables[0].hint,
+        value_labels=tables[0].value_labels,
     )
-
-
-def read_piece(piece: Piece, wanted: Wanted) -> pl.DataFrame:
-    """The wanted columns under the wanted names, however this piece's header spells them."""
-    own = {name: matching(name, piece.columns) for name in wanted}
-    if missing := [name for name, matches in own.items() if len(matches) != 1]:
-        raise InputError(
-            Problem(f"{piece.origin} has no column {name!r}. {suggest(name, piece.columns)}")
-            for name in missing
-        )
-    kinds = {own[name][0]: kind for name, kind in wanted.items()}
-    kinds |= {own[name][0]: None for name, kind in wanted.items() if kinds[own[name][0]] != kind}
-    with reading(piece.origin):
-        frame = piece.read(kinds)
-    return pl.DataFrame([frame[own[name][0]].alias(name) for name in wanted])
 
 
 @contextmanager
@@ -78,85 +87,118 @@ def reading(origin: str) -> Iterator[None]:
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         # A server's reply may quote the request, with its signature.
-        cause = _without_secrets(re.split(r":? *<[?!a-zA-Z]", cause)[0])[:400]
+        cause = remote.without_secrets(re.split(r":? +<[?!a-zA-Z]", cause)[0])[:400]
         raise InputError(
             f"{origin} cannot be read: {cause.rstrip('.')}. Check that it is whole, that you may "
             "read it, and that its format is the one its name ends in."
         ) from None
 
 
-def _without_secrets(text: str) -> str:
-    """Without the user and query of any URL in it, even one that has lost its scheme and host."""
-    return re.sub(r"(?i)(?<=://)[^/\s]*@|(\?|%3F)\S+", "", text)
+def _local(written: Path, folder: Path, name: str) -> list[_Found]:
+    pattern = Pattern.of(written.parts)
+    root = folder / written if (folder / written).exists() else folder.joinpath(*pattern.fixed)
+    if (root / delta.LOG).is_dir() and (root == folder / written or pattern.takes_everything):
+        return [_Found(name, lambda read, _: delta.open_delta(str(root.absolute()), name, read))]
+    paths = find_files(written, folder)
+    parts = [path for path, below in paths.items() if below and _suffix(path.name) in _PARQUET]
+    folders = {parent for path in parts for parent in path.parents}
+    if inside := next((each for each in folders if (each / delta.LOG).is_dir()), None):
+        raise _part_of_delta(inside.name)
+    namesakes = len({path.name for path in paths}) < len(paths)
+    return [
+        _Found(origin, partial(_open_local, path.absolute(), origin), below, path)
+        for path, below in paths.items()
+        for origin in [f"{path.parent.name}/{path.name}" if namesakes else path.name]
+    ]
 
 
-def _format(name: str) -> str:
-    return PurePosixPath(name.lower().removesuffix(".gz")).suffix
+def _remote(url: str, name: str) -> list[_Found]:
+    pattern, urls = Pattern.of(url.rstrip("/").split("/")), [url]
+    root = "/".join(pattern.fixed)
+    if not remote.is_web(url) and (pattern.below or not _suffix(url)):
+        # A pattern may start inside one of a table's partitions.
+        table = re.sub(r"(/[^/]+=[^/]*)+$", "", root)
+        if remote.list_objects(f"{table}/{delta.LOG}/*.json"):
+            if table != root or not pattern.takes_everything:
+                raise _part_of_delta(remote.without_secrets(table))
+            return [_Found(name, lambda read, _: delta.open_delta(root, name, read))]
+        urls = remote.list_objects(url) if pattern.below else urls
+    found = [
+        _Found(origin, partial(_open_remote, each, origin), below)
+        for each in urls
+        for below in [each.split("/")[len(pattern.fixed) :] if each != url else ()]
+        for origin in [PurePosixPath(urlsplit(each).path).name]
+        if pattern.is_data(below)
+    ]
+    if not found:
+        raise InputError(f"No file with any rows matches {name}.")
+    return found
 
 
-def _find(pattern: Path, folder: Path) -> list[Path]:
-    path = folder / pattern
-    if path.is_dir():
-        raise InputError(f"{pattern} is a folder. Name its files, as in {pattern}/*.parquet.")
-    if path.exists():
-        return [path]
-    found = [folder / name for name in glob.glob(str(pattern), root_dir=folder, recursive=True)]  # noqa: PTH207
-    # Spark's markers and Excel's lock files sit among the data.
-    found = [file for file in found if file.is_file() and not file.name.startswith(("_", "~$"))]
-    if found:
-        return sorted(found)
-    beside = [file.name for file in path.parent.glob("*") if file.is_file()]
-    cure = suggest(path.name, sorted(beside)) if beside else "Paths are relative to the config."
-    raise InputError(f"No file matches {path}. {cure}")
+def _part_of_delta(table: str) -> InputError:
+    return InputError(
+        f"These files are part of the Delta table {table}, and may hold rows that were deleted. "
+        "Give the table's folder as the path, and choose rows with dataset.where."
+    )
 
 
-def _open_local(
-    path: Path, origin: str, read: Read, expected: Collection[str], hive: bool
-) -> SourceTable:
-    kind = _format(path.name)
+def _suffix(name: str) -> str:
+    return PurePosixPath(re.sub(r"\.gz(ip)?$", "", name.lower())).suffix
+
+
+def _kind(file: LocalFile, name: str) -> str:
+    """The format's usual suffix: by the file's own signature if it has one, or else by its name."""
+    with Path(file).open("rb") as opened:
+        first, last = opened.read(8), b""
+        with suppress(OSError):
+            opened.seek(-4, os.SEEK_END)
+            last = opened.read()
+    if not first:
+        raise EmptyFile(f"{name} is empty. Check the export that wrote it.")
+    signed = {
+        ".parquet": first[:4] == last == b"PAR1",
+        ".arrow": first == b"ARROW1\0\0",
+        ".arrows": first[:4] == b"\xff" * 4,
+        ".gz": first[:2] == b"\x1f\x8b",
+    }
+    return next((kind for kind in signed if signed[kind]), _suffix(name))
+
+
+def _open_local(file: LocalFile, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
+    if (kind := _kind(file, origin)) == ".gz":
+        file = unzipped(file, origin)
+        kind = _kind(file, origin)
     if kind in _NOT_READ:
         raise InputError(
-            f"{origin}: {kind} files are not read. Use CSV or TSV (gzipped or not), Parquet, "
-            "Arrow, JSON Lines or Excel, or dataset.query for a database."
+            f"{origin}: {kind} files are not read. Use CSV or JSON (gzipped or not), Parquet, "
+            "Arrow, Delta, Excel, SAS, SPSS or Stata, or dataset.query for a database."
         )
     if kind in _COLUMNAR:
-        location = str(path.absolute())
-        return open_columnar(location, origin, read, parquet=kind in _PARQUET, hive=hive)
+        location = file if isinstance(file, Spool) else str(file)
+        return open_columnar(location, origin, read, parquet=kind in _PARQUET)
+    if kind == ".arrows":
+        rows = pl.read_ipc_stream(Path(file))
+        return SourceTable(origin, frame_pieces(rows, origin, Spelling.of(read, has_nulls=True)))
+    if kind in statistical.READERS:
+        return statistical.open_statistical(Path(file), kind, origin, read)
     if kind in _EXCEL:
-        from evalpipe.data.readers.excel import open_excel
+        from evalpipe.data.readers.formats.excel import open_excel
 
-        return open_excel(path, read, expected)
-    return _open_text(as_utf8(path.absolute(), read.encoding), origin, read, expected)
-
-
-def _open_text(file: TextFile, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
-    if _format(origin) in _JSON:
-        return open_json_lines(file, origin, read)
-    return open_delimited(file, origin, read, expected)
+        return open_excel(Path(file), origin, read, expected)
+    open_text = open_json if kind in _JSON else open_delimited
+    return open_text(as_utf8(file, origin, read.encoding), origin, read, expected)
 
 
-def _open_remote(url: str, read: Read, expected: Collection[str]) -> Iterator[SourceTable]:
-    kind = _format(urlsplit(url).path)
-    if kind in _EXCEL | _NOT_READ or read.encoding.lower() not in ("utf-8", "utf8"):
+def _open_remote(url: str, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
+    kind = _suffix(origin)
+    if remote.is_web(url) and kind not in _COLUMNAR:
+        return _open_local(remote.download(url), origin, read, expected)
+    if kind in _COLUMNAR or (kind not in _TEXT and remote.is_parquet(url)):
+        return open_columnar(url, origin, read, parquet=kind not in _COLUMNAR - _PARQUET)
+    is_utf8 = read.encoding.lower() in ("utf-8", "utf8")
+    if kind in {*_EXCEL, *_NOT_READ, *statistical.READERS} or not is_utf8:
         raise InputError(
-            "From a URL, only Parquet, Arrow and UTF-8 CSV or JSON Lines are read. Download the "
-            "file and give its path."
+            "From an object store, only Parquet, Arrow, Delta and UTF-8 CSV or JSON are read. "
+            "Download the file and give its path."
         )
-    scan = (
-        pl.scan_parquet if kind in _PARQUET else pl.scan_ipc if kind in _COLUMNAR else pl.scan_lines
-    )
-    urls = [url]
-    if is_glob := not url.startswith("http") and any(mark in url for mark in "*?["):
-        listed = scan(url, include_file_paths="__file").select("__file").unique()
-        urls = sorted(listed.collect(engine="streaming")["__file"])
-    if not urls:
-        raise InputError(f"No file with any rows matches {_without_secrets(url)}.")
-    for each in urls:
-        origin = PurePosixPath(urlsplit(each).path).name
-        if kind in _COLUMNAR:
-            yield open_columnar(each, origin, read, parquet=kind in _PARQUET, hive=is_glob)
-        else:
-            spool = Spool()
-            lines = pl.scan_lines(each, glob=False)
-            lines.sink_csv(Path(spool), include_header=False, quote_style="never")
-            yield _open_text(spool, origin, read, expected)
+    return _open_local(remote.download(url), origin, read, expected)

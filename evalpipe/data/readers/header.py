@@ -4,8 +4,7 @@ from collections.abc import Collection, Sequence
 
 from evalpipe.config.schema import Read
 from evalpipe.data.parsing.spelling import fold
-from evalpipe.data.readers.pieces import column_names
-from evalpipe.errors import InputError
+from evalpipe.data.readers.pieces import EmptyFile, column_names
 
 Row = Sequence[str]
 HEAD_ROWS = 100
@@ -22,7 +21,7 @@ def find_header(
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         below = " below the rows that read.skip_rows skips" if read.skip_rows else ""
-        raise InputError(f"{origin} is empty{below}. Check the export that wrote it.")
+        raise EmptyFile(f"{origin} is empty{below}. Check the export that wrote it.")
     first = next(index for index, count in enumerate(filled) if count)
     if read.columns is not None:
         restated = list(map(fold, rows[first])) == list(map(fold, read.columns))

@@ -2,19 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 
 from evalpipe.data.parsing.spelling import Spelling, fold
+from evalpipe.errors import InputError
 
 PIECE_ROWS = 2_000_000
+MOST_CELL_BYTES = 32 * 2**20
+MOST_COLUMNS = 100_000
 UNNAMED = "(unnamed)"
 
 Wanted = Mapping[str, type[pl.DataType] | None]
 """Columns to read, each with the type that would be quickest to work on. A piece may ignore it."""
+
+
+class EmptyFile(InputError):
+    """A file without even a header. A glob passes over it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +31,10 @@ class Piece(ABC):
     columns: Sequence[str]
     rows: int  # at most: text files count lines
     spelling: Spelling
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.columns)}
 
     @abstractmethod
     def read(self, wanted: Wanted) -> pl.DataFrame: ...
@@ -54,6 +66,7 @@ class SourceTable:
     notes: list[str] = field(default_factory=list)
     hint: str = ""  # where else to look when a column is not found
     class_order: Sequence[str] = ()
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, code
 
     @property
     def columns(self) -> Sequence[str]:
@@ -61,6 +74,7 @@ class SourceTable:
 
 
 def frame_pieces(frame: pl.DataFrame, origin: str, spelling: Spelling) -> list[Piece]:
+    check_width(frame.width, origin)
     frame = frame.rename(dict(zip(frame.columns, column_names(frame.columns), strict=True)))
     return [
         FramePiece(
@@ -93,12 +107,31 @@ def column_names(header: Iterable[str]) -> list[str]:
     return names
 
 
+def check_width(columns: int, origin: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"{origin} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Export only "
+            "those that the evaluation needs."
+        )
+
+
+def too_long(what: str) -> InputError:
+    return InputError(
+        f"{what} is longer than the limit of {MOST_CELL_BYTES // 2**20} MiB. Export the table "
+        "without that value, or look for a quote that is never closed (read.quote)."
+    )
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    return InputError(f"{what} needs an extra. Install it with: pip install 'evalpipe[{extra}]'")
+
+
 def is_unnamed(column: str) -> bool:
     """Exports carry a row number under no name, or under one like pandas' __index_level_0__."""
     return column.startswith((UNNAMED, "__", "Unnamed: "))
 
 
-def matching(name: str, columns: Sequence[str]) -> list[str]:
+def matching(name: str, columns: Collection[str]) -> list[str]:
     """The column so named or, failing that, those that differ from it only in case or spaces."""
     if name in columns:
         return [name]

@@ -8,8 +8,8 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.spelling import Spelling
-from evalpipe.data.readers.database import run_query
 from evalpipe.data.readers.files import open_files
+from evalpipe.data.readers.formats.database import run_query
 from evalpipe.data.readers.pieces import SourceTable, frame_pieces
 from evalpipe.errors import InputError, KeyPath
 
@@ -51,7 +51,7 @@ def blaming(at: KeyPath) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(replace(found, at=found.at or at) for found in error.problems) from None
+        raise type(error)(replace(found, at=found.at or at) for found in error.problems) from None
 
 
 def _open_main(
@@ -64,7 +64,9 @@ def _open_main(
     if dataset.builtin:
         return _open_builtin(dataset.builtin, spelling)
     if dataset.query:
-        rows, description = run_query(dataset.query, dataset.connection or "", config.path(""))
+        with blaming(("dataset", "query")):
+            rows, description = run_query(dataset.query, dataset.connection or "", config.path(""))
+        spelling = Spelling.of(dataset.read, has_nulls=True, stored=rows.columns)
         return SourceTable(description, frame_pieces(rows, "the query's result", spelling))
     if not dataset.path:
         raise InputError("Give one of builtin, path and query.", ("dataset",))

@@ -11,6 +11,7 @@ from threading import Thread
 
 import vl_convert
 
+from evalpipe.config.values import map_scalars
 from evalpipe.report.charts.marks import specification
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Plot, Style
 
@@ -18,6 +19,7 @@ from evalpipe.report.charts.plots import Axis, Line, LinePlot, Plot, Style
 _TAG = re.compile(r"<(\w+)([^>]*?)(/?)>")
 _ATTRIBUTE = re.compile(r'([\w:-]+)="([^"]*)"')
 _LONG_DECIMAL = re.compile(r"(\.\d\d)\d+(?![\de])")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _UNUSED = {"class", "role", "aria-roledescription", "aria-hidden", "font-family", "version"}
 
 _helper: ProcessPoolExecutor | None = None
@@ -46,8 +48,14 @@ def _rewrite_tag(match: re.Match[str], prefix: str) -> str:
     return f"<{name}{written}{empty}>"
 
 
+def _printable(value: object) -> object:
+    """SVG has no way to write a control character."""
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", value) if isinstance(value, str) else value
+
+
 def to_svg(name: str, plot: Plot) -> str:
-    picture = vl_convert.vegalite_to_svg(specification(plot), allowed_base_urls=[])
+    spec = map_scalars(specification(plot), _printable)
+    picture = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     # Vega's clip ids count up across charts. Renumber them, so that the output is repeatable.
     clips: dict[str, int] = {}
     picture = re.sub(
@@ -80,6 +88,7 @@ def start_helper() -> None:
 def _follow_parent() -> None:
     """Leave Ctrl-C to the parent, and exit with it: a pool's worker outlives a killed parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():

@@ -20,7 +20,7 @@ def render_junit(runs: Sequence[Document | Unfinished]) -> str:
         suite = SubElement(root, "testsuite", name=run.name)
         if isinstance(run, Unfinished):
             case = SubElement(suite, "testcase", classname=run.name, name="run")
-            SubElement(case, "error", message=run.error)
+            SubElement(case, "error", message=f"The run did not happen: {run.error}")
         else:
             suite.set("time", f"{sum(run.run.durations.values()):.3f}")
             for _, results in groupby(run.gates, key=lambda result: result.gate):

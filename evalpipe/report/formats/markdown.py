@@ -34,7 +34,7 @@ def _table(rows: list[list[str]]) -> str:
 def _blocks(run: Document | Unfinished) -> Iterator[str]:
     if isinstance(run, Unfinished):
         yield f"## {_text(run.name)}"
-        yield f"**No report.** {_text(run.error)}"
+        yield f"**No report.** The run did not happen: {_text(run.error)}"
         return
     view = View(run)
     yield f"## {_text(run.title)}"

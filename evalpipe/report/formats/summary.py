@@ -69,7 +69,7 @@ def gate_figure(result: GateResult) -> str:
 
 def gate_remark(result: GateResult) -> str:
     """What the status and the figure do not already say."""
-    reason = result.reason if result.status == "inconclusive" else ""
+    reason = result.reason if result.status == "inconclusive" else result.caveat or ""
     if not result.skipped:
         return reason
     shown = ", ".join(result.skipped[:5]) + (", …" if len(result.skipped) > 5 else "")

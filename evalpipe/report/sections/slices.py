@@ -5,7 +5,17 @@ from itertools import product
 
 from evalpipe import numbers
 from evalpipe.report.charts.plots import Axis, Dot, DotPlot, span
-from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Table
+from evalpipe.report.parts import (
+    Cell,
+    Figure,
+    Figures,
+    Folded,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    Table,
+)
 from evalpipe.report.sentences import at_threshold, listed
 from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined
 from evalpipe.results.document import Gap, SliceSummary
@@ -84,7 +94,9 @@ def _gaps(view: View, gaps: Sequence[Gap], which: str) -> Table:
 
 
 def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Folded:
-    several = len(view.drawn) > 1
+    configured = (each for each in view.document.config["slices"] if each.get("metrics"))
+    own = (each["metrics"] for each in configured if " × ".join(each["columns"]) == summary.name)
+    several, metrics = len(view.drawn) > 1, next(own, metrics)
     rows: list[Row] = []
     for at, model in product(range(len(summary.levels)), view.drawn):
         cells = view.cells(metrics, model, within=(summary.name, summary.levels[at]))
@@ -152,5 +164,6 @@ def slices(view: View) -> Section | None:
         tables.insert(0, _gaps(view, unclear, "Gaps that could be noise,"))
     if tables:
         parts.append(Folded("The other gaps" if clear else "Gaps between levels", tables))
+    parts += [Paragraph(each.caveat, aside=True) for each in document.slices if each.caveat]
     parts += [_levels(view, summary, metrics) for summary in document.slices]
     return Section("Slices", _conclusion(view, gaps[0]), parts)

@@ -202,7 +202,9 @@ def summary(view: View) -> Section:
     del pressing[_FINDINGS_UP_FRONT:]
     overview = Overview(
         subject=_subject(view),
-        verdict_reason=_verdict_reason(view),
+        verdict_reason=joined(
+            _verdict_reason(view), *{gate.caveat: None for gate in view.document.gates}
+        ),
         tiles=[_tile(view, e) for e in view.headline_estimates()],
         errors=errors_sentence(view),
         prices=cost_sentence(view),

@@ -1,27 +1,32 @@
 """Parquet and Arrow files, on disk or in an object store, as slices."""
 
+import os
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from evalpipe.config.schema import Read
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.pieces import Piece, SourceTable, Wanted, column_names, spans
+from evalpipe.data.readers.spool import Spool
+
+# Without this, polars panics on a file with a column in a zone such as +05:30, even an unused one.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnarPiece(Piece):
-    location: str
+    location: str | Spool | pl.DataFrame
     parquet: bool
-    hive: bool
     start: int
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
-        rows = _scan(self.location, self.parquet, self.hive).slice(self.start, self.rows)
+        rows = self._rows()
         kinds = rows.collect_schema().dtypes()
         selected = []
         for name, quickest in wanted.items():
-            position = self.columns.index(name)
+            position = self.positions[name]
             column = pl.nth(position).alias(name)
             coded = quickest == pl.Categorical and kinds[position] == pl.String
             selected.append(column.cast(pl.Categorical) if coded else column)
@@ -30,12 +35,19 @@ class ColumnarPiece(Piece):
     def locate(self, index: int) -> str:
         return f"{self.origin}, row {self.start + index + 1}"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker cannot open our temporary copy, so it is sent the rows."""
+        is_copy = isinstance(self.location, Spool)
+        return vars(self) | ({"location": self._rows().collect()} if is_copy else {})
 
-def open_columnar(
-    location: str, origin: str, read: Read, *, parquet: bool, hive: bool
-) -> SourceTable:
-    """With `hive`, folders such as day=2024-01-31 are columns too."""
-    scan = _scan(location, parquet, hive)
+    def _rows(self) -> pl.LazyFrame:
+        if isinstance(self.location, pl.DataFrame):
+            return self.location.lazy()
+        return _scan(self.location, self.parquet).slice(self.start, self.rows)
+
+
+def open_columnar(location: str | Spool, origin: str, read: Read, *, parquet: bool) -> SourceTable:
+    scan = _scan(location, parquet)
     columns = column_names(scan.collect_schema().names())
     pieces = [
         ColumnarPiece(
@@ -45,7 +57,6 @@ def open_columnar(
             spelling=Spelling.of(read, has_nulls=True),
             location=location,
             parquet=parquet,
-            hive=hive,
             start=span.start,
         )
         for span in spans(scan.select(pl.len()).collect().item())
@@ -53,6 +64,6 @@ def open_columnar(
     return SourceTable(origin, pieces)
 
 
-def _scan(location: str, parquet: bool, hive: bool) -> pl.LazyFrame:
+def _scan(location: str | Spool, parquet: bool) -> pl.LazyFrame:
     scan = pl.scan_parquet if parquet else pl.scan_ipc
-    return scan(location, glob=False, hive_partitioning=hive)
+    return scan(os.fspath(location), glob=False, hive_partitioning=False)

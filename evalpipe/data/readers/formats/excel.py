@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from decimal import Decimal
+from itertools import compress
 from pathlib import Path
 
 import fastexcel
@@ -10,40 +11,51 @@ import polars as pl
 from evalpipe.config.schema import Read
 from evalpipe.data.parsing.numbers import uses_decimal_comma
 from evalpipe.data.parsing.spelling import Spelling
+from evalpipe.data.readers.formats.sheet_extent import check_extent
 from evalpipe.data.readers.header import HEAD_ROWS, Row, find_header, named, title_notes
 from evalpipe.data.readers.pieces import FramePiece, SourceTable
 from evalpipe.errors import InputError, suggest
 
+_MARKED = r"^\W*[0-9][0-9.,' ]*[.,][0-9]+\W*$"
 
-def open_excel(path: Path, read: Read, expected: Collection[str]) -> SourceTable:
+
+def open_excel(path: Path, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
     try:
-        return _open(fastexcel.read_excel(path), path.name, read, expected)
+        book = fastexcel.read_excel(path if path.suffix else path.read_bytes())
+        return _open(
+            book, _choose_sheet(book, path, origin, read, expected), origin, read, expected
+        )
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(
-            f"{path.name} cannot be read as an Excel workbook: {cause}. Save it again, with no "
+            f"{origin} cannot be read as an Excel workbook: {cause}. Save it again, with no "
             "password."
         ) from None
 
 
 def _open(
-    book: fastexcel.ExcelReader, file: str, read: Read, expected: Collection[str]
+    book: fastexcel.ExcelReader, sheet: str, file: str, read: Read, expected: Collection[str]
 ) -> SourceTable:
-    sheet, skipped = _choose_sheet(book, file, read, expected), read.skip_rows or 0
     others = ", ".join(repr(name) for name in book.sheet_names if name != sheet)
-    origin = f"{file}, sheet {sheet!r}" if others else file
+    origin, skipped = f"{file}, sheet {sheet!r}" if others else file, read.skip_rows or 0
     head = _head(book, sheet, skipped)
     columns, above = find_header(head, expected, read, origin)
-    body, decimal_comma = _body(book, sheet, skipped + above, read.decimal_comma)
+    body, stored = _body(book, sheet, skipped + above, read.decimal_comma)
     if len(columns) != body.width:
         raise InputError(f"{origin} has {body.width} columns, but read.columns has {len(columns)}.")
     filled = body.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
     body = body.filter(filled).rename(dict(zip(body.columns, columns, strict=True)))
+    commas = pl.concat(cells.filter(cells.str.contains(",")) for cells in body)
     piece = FramePiece(
         origin=origin,
         columns=columns,
         rows=body.height,
-        spelling=Spelling.of(read, has_nulls=False, decimal_comma=decimal_comma),
+        spelling=Spelling.of(
+            read,
+            has_nulls=False,
+            seen_comma=bool(uses_decimal_comma(commas)),
+            stored=compress(columns, stored),
+        ),
         frame=body,
         row_numbers=(filled.arg_true() + skipped + above + 1).to_list(),
     )
@@ -54,24 +66,30 @@ def _open(
 
 
 def _choose_sheet(
-    book: fastexcel.ExcelReader, file: str, read: Read, expected: Collection[str]
+    book: fastexcel.ExcelReader, path: Path, file: str, read: Read, expected: Collection[str]
 ) -> str:
-    """The configured sheet, or else the first that has the most of the expected columns."""
-    names = book.sheet_names
+    """The configured sheet, or else the first visible one with the most of the expected columns."""
+    names, wanted = book.sheet_names, str(read.sheet)
     if read.sheet is None:
-
-        def fit(name: str) -> int:
-            return max((named(row, expected) for row in _head(book, name, 0)), default=-1)
-
-        return max(names, key=fit) if len(names) > 1 else names[0]
-    if str(read.sheet) in names:
-        return str(read.sheet)
-    if str(read.sheet).isdecimal() and 1 <= int(read.sheet) <= len(names):
-        return names[int(read.sheet) - 1]
-    raise InputError(
-        f"{file} has no sheet {read.sheet!r} (read.sheet takes a name, or a position from 1). "
-        + suggest(str(read.sheet), names)
-    )
+        check_extent(path, file, names)
+        if len(names) == 1:
+            return names[0]
+        visible = [name for name in names if book.load_sheet(name, n_rows=0).visible == "visible"]
+        return max(
+            visible or names,
+            key=lambda name: max(
+                (named(row, expected) for row in _head(book, name, 0)), default=-1
+            ),
+        )
+    if wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        wanted = names[int(wanted) - 1]
+    if wanted not in names:
+        raise InputError(
+            f"{file} has no sheet {read.sheet!r} (read.sheet takes a name, or a position from 1). "
+            + suggest(wanted, names)
+        )
+    check_extent(path, file, [wanted])
+    return wanted
 
 
 def _head(book: fastexcel.ExcelReader, sheet: str, skipped: int) -> list[Row]:
@@ -83,8 +101,8 @@ def _head(book: fastexcel.ExcelReader, sheet: str, skipped: int) -> list[Row]:
 
 def _body(
     book: fastexcel.ExcelReader, sheet: str, above: int, decimal_comma: bool | None
-) -> tuple[pl.DataFrame, bool | None]:
-    """The cells, and their decimal mark, which only numbers that were typed as text can show."""
+) -> tuple[pl.DataFrame, list[bool]]:
+    """The cells, and for each column whether all its fractions were stored as numbers."""
     shown, exact, truth = (
         book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars().slice(above)
         for kind in ("string", "float", "boolean")
@@ -94,10 +112,8 @@ def _body(
         # Text such as 1.234 has a float too, but only a stored number or boolean has a truth value.
         stored = truth[cells.name].is_not_null() & ~cells.is_in(["true", "false"])
         columns.append((cells.set(stored, None), exact[cells.name].set(~stored, None)))
-    if decimal_comma is None and columns:
-        decimal_comma = uses_decimal_comma(pl.concat(text.unique() for text, _ in columns))
     body = [text.fill_null(_written(numbers, text, decimal_comma)) for text, numbers in columns]
-    return pl.DataFrame(body), decimal_comma
+    return pl.DataFrame(body), [not text.str.contains(_MARKED).any() for text, _ in columns]
 
 
 def _written(numbers: pl.Series, beside: pl.Series, decimal_comma: bool | None) -> pl.Series:
@@ -105,7 +121,7 @@ def _written(numbers: pl.Series, beside: pl.Series, decimal_comma: bool | None) 
     written = numbers.cast(pl.String).str.strip_suffix(".0")
     if decimal_comma:
         return written.str.replace(".", ",", literal=True)
-    if decimal_comma is None and beside.str.contains("[0-9],[0-9]").any():
+    if decimal_comma is None and beside.str.contains(_MARKED).any():
         # 0.5 would pass for proof that the 1,234 beside it is in thousands; 5e-1 proves nothing.
         return written.map_elements(_without_a_mark, pl.String)
     return written

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from evalpipe.config.schema import Config
-from evalpipe.data.parsing.spelling import GAPS, fold, in_order, meaning, tidy
-from evalpipe.data.parsing.vocabulary import OPPOSITES, Vocabulary, find
+from evalpipe.config.schema import Config, ModelConfig
+from evalpipe.data.parsing.spelling import fold, in_order, meaning, tidy
+from evalpipe.data.parsing.vocabulary import OPPOSITES, Vocabulary, find, listing, merging_notes
+from evalpipe.data.prepare.classes.strays import STRAY_CURE, refuse_gaps, refuse_respellings
 from evalpipe.data.prepare.profile import Profile, Values
 from evalpipe.data.prepare.rows import predicted_column
 from evalpipe.data.tables import LABEL
@@ -26,50 +27,112 @@ class Classes:
     counts: list[int]
     codes: dict[str, int]  # of each spelling in the target
     notes: list[str]
+    declared: bool
+    aliases: Mapping[str, str]  # other names for classes: from `recode`, and a file's value codes
 
     @property
     def names(self) -> list[str]:
         return self.task.classes
 
+    def find(self, written: str) -> str | None:
+        return find(_unaliased(written, self.names, self.aliases), self.names)
+
     def listed(self) -> str:
         return listing(dict(zip(self.names, self.counts, strict=True)))
 
 
-def find_classes(config: Config, profile: Profile, target: str, order: Sequence[str]) -> Classes:
-    maps = [list(m.scores) for m in config.models.values() if isinstance(m.scores, dict)]
-    mapped = [tidy(name) for keys in maps for name in keys]
-    vocabulary = label_vocabulary(profile.values[LABEL], target, mapped)
-    if config.dataset.read.null_values is None:
-        _refuse_gaps(vocabulary.counts, target)
-    present = list(vocabulary.counts)
-    predicted = [
-        list(profile.values[predicted_column(model.predictions)].counts)
-        for model in config.models.values()
-        if model.predictions
-    ]
-    absent = _absent(present, maps, predicted)
-    if len(present + absent) == 1:
-        elsewhere = [*sorted(profile.labels_read), *(name for each in predicted for name in each)]
-        absent = [_other_class(config, present[0], target, [*mapped, *elsewhere])]
+def find_classes(
+    config: Config, profile: Profile, target: str, order: Sequence[str], codes: Mapping[str, str]
+) -> Classes:
+    """`order` is the source's own order of classes, and `codes` its value labels."""
+    dataset, spellings = config.dataset, profile.values[LABEL]
+    recode = {tidy(old): new for old, new in (dataset.recode or {}).items()}
+    recoded = {spelled: _unaliased(spelled, (), recode) for spelled in spellings.counts}
+    values = Values(overflowed=spellings.overflowed)
+    for spelled, count in spellings.counts.items():
+        values.counts[recoded[spelled]] += count
+    declared = [tidy(name) for name in dataset.classes or ()]
+    mapped = [tidy(name) for model in config.models.values() for name in model.class_columns]
+    vocabulary = label_vocabulary(values, target, declared + mapped, numbers_too=bool(declared))
+    present, aliases = list(vocabulary.counts), {**codes, **recode}
+    if declared:
+        names = [_unaliased(name, present, codes) for name in declared]
+        class_of = _among_declared(vocabulary.counts, names, target)
+    else:
+        names = _found_in_data(config, profile, target, vocabulary.counts, aliases)
+        names = [name for name in order if name in names] or in_order(names)
+        class_of = {name: name for name in present}
+    counts = dict.fromkeys(names, 0)
+    for name, count in vocabulary.counts.items():
+        counts[class_of[name]] += count
+    absent = [name for name in names if not counts[name]]
     if absent and any(model.estimator for model in config.models.values()):
         raise InputError(
             f"No usable row is of class {absent[0]!r}, and a model cannot be trained without it. "
             "Check the labels, and where and window if set.",
             _TARGET,
         )
-    names = [name for name in order if name in present + absent] or in_order(present + absent)
-    counts = [vocabulary.counts[name] for name in names]
-    notes = vocabulary.notes + [
-        f"No row is of class {name!r}, so the metrics that need it are undefined."
-        for name in absent
-    ]
+    read_as = {spelled: class_of[vocabulary.names[new]] for spelled, new in recoded.items()}
+    notes = merging_notes(read_as, target)
+    if absent:
+        unseen = ", ".join(map(repr, absent[:12])) + ", …" * (len(absent) > 12)
+        notes.append(f"No row is of class {unseen}, so the metrics that need it are undefined.")
     position = {name: index for index, name in enumerate(names)}
-    codes = {spelled: position[name] for spelled, name in vocabulary.names.items()}
-    task = find_task(config.dataset.positive, dict(zip(names, counts, strict=True)))
-    return Classes(task, counts, codes, notes)
+    positive = dataset.positive and _unaliased(dataset.positive, names, aliases)
+    coded = {spelled: position[name] for spelled, name in read_as.items()}
+    task = find_task(positive, counts)
+    return Classes(task, list(counts.values()), coded, notes, bool(declared), aliases)
 
 
-def label_vocabulary(values: Values, target: str, apart: Sequence[str] = ()) -> Vocabulary:
+def _unaliased(written: str, names: Collection[str], aliases: Mapping[str, str]) -> str:
+    key = None if not aliases or find(written, names) else find(written, aliases)
+    return written if key is None else aliases[key]
+
+
+def _among_declared(counts: Counter[str], declared: list[str], target: str) -> dict[str, str]:
+    at = ("dataset", "classes")
+    if len(declared) > MOST_CLASSES or len(set(declared)) < len(declared):
+        raise InputError(f"List each class once, and at most {MOST_CLASSES:,}.", at)
+    class_of = {name: find(name, declared) for name in counts}
+    if others := {name: counts[name] for name in counts if class_of[name] is None}:
+        raise InputError(f"{target!r} also holds {listing(others)}. {STRAY_CURE}", at)
+    return {name: str(found) for name, found in class_of.items()}
+
+
+def _found_in_data(
+    config: Config, profile: Profile, target: str, counts: Counter[str], aliases: Mapping[str, str]
+) -> list[str]:
+    """The labels that occur, and those that only a model knows."""
+    present, models = list(counts), config.models.values()
+    maps = [[_unaliased(k, present, aliases) for k in m.class_columns] for m in models]
+    maps = list(filter(None, maps))
+    predicted = [
+        [
+            _unaliased(predicted_label(model, spelled), present, aliases)
+            for spelled in profile.values[predicted_column(model.predictions)].counts
+        ]
+        for model in models
+        if model.predictions
+    ]
+    named = [name for each in maps for name in each]
+    guessed = [name for each in predicted for name in each]
+    if config.dataset.read.null_values is None:
+        refuse_gaps({name: n for name, n in counts.items() if name not in named}, present, target)
+    refuse_respellings(present, guessed, target)
+    absent = _absent(present, maps, predicted)
+    if len(present + absent) == 1:
+        seen = [_unaliased(name, (), aliases) for name in sorted(profile.labels_read)]
+        absent = [_other_class(config, present[0], target, [*named, *seen, *guessed])]
+    return present + absent
+
+
+def predicted_label(model: ModelConfig, spelled: str) -> str:
+    return _unaliased(spelled, (), {tidy(old): new for old, new in model.label_map.items()})
+
+
+def label_vocabulary(
+    values: Values, target: str, apart: Sequence[str] = (), *, numbers_too: bool = False
+) -> Vocabulary:
     """The target's classes, or a refusal if there are too many for it to be a label."""
     vocabulary = Vocabulary.of(values.counts, target, apart)
     count = len(vocabulary.counts)
@@ -78,7 +141,11 @@ def label_vocabulary(values: Values, target: str, apart: Sequence[str] = ()) -> 
     fractions = numeric and any(re.search("[.,]", name) for name in vocabulary.counts)
     mostly_single = count > vocabulary.counts.total() / 2
     found = f"{target!r} has {'over ' * values.overflowed}{count:,} distinct values"
-    if numeric and (too_many or (count > _FEW and (fractions or mostly_single))):
+    if (
+        numeric
+        and not numbers_too
+        and (too_many or (count > _FEW and (fractions or mostly_single)))
+    ):
         raise InputError(
             f"{found}, all numbers, which looks like regression. evalpipe evaluates classifiers, "
             f"of at most {MOST_CLASSES:,} classes: name the label column, or bin this one.",
@@ -104,8 +171,7 @@ def _positive(written: str | None, counts: dict[str, int]) -> str | None:
             return None
         raise InputError(
             f"A positive class needs two classes, but there are {len(names):,}: {listing(counts)}. "
-            "Correct any stray label or add it to read.null_values; for a report on every class, "
-            "remove positive.",
+            f"{STRAY_CURE} For a report on every class, remove positive.",
             _POSITIVE,
         )
     if written is None:
@@ -118,25 +184,6 @@ def _positive(written: str | None, counts: dict[str, int]) -> str | None:
     if positive := find(written, names):
         return positive
     raise InputError(f"No label is {written!r}. {suggest(written, names)}", _POSITIVE)
-
-
-def listing(counts: dict[str, int], shown: int = 8) -> str:
-    """Classes with their rows. The rarest are kept in view, since strays are among them."""
-    ordered = [f"{name!r} ({count:,})" for name, count in Counter(counts).most_common()]
-    if len(ordered) > shown:
-        ordered = [*ordered[: shown // 2], "…", *ordered[-(shown // 2) :]]
-    return ", ".join(ordered)
-
-
-def _refuse_gaps(counts: Counter[str], target: str) -> None:
-    gaps = [name for name in counts if name.lower() in GAPS]
-    others = {meaning(name) for name in counts if name not in gaps}
-    if gaps and others in map(set, OPPOSITES):
-        raise InputError(
-            f"{target!r} holds {listing(counts)}. If {gaps[0]!r} means that there is no label, add "
-            "it to read.null_values; if it is a class, set read.null_values to [].",
-            _TARGET,
-        )
 
 
 def _absent(present: list[str], maps: list[list[str]], predicted: list[list[str]]) -> list[str]:

@@ -1,7 +1,7 @@
 """JSON Lines. Values are read as text, since a key may hold 1 in one line and true in the next."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -11,14 +11,17 @@ import polars as pl
 
 from evalpipe.config.schema import Read
 from evalpipe.data.parsing.spelling import Spelling
-from evalpipe.data.readers.blocks import Block, TextFile, decode, split, text_start
-from evalpipe.data.readers.pieces import Piece, SourceTable, Wanted
+from evalpipe.data.readers.blocks import Block, decode, split, text_start
+from evalpipe.data.readers.formats.json_documents import as_lines, is_document
+from evalpipe.data.readers.pieces import EmptyFile, Piece, SourceTable, Wanted
+from evalpipe.data.readers.spool import LocalFile
 from evalpipe.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
 class JsonPiece(Piece):
     block: Block
+    unit: str  # what a line of the block is in the user's file
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
         schema = dict.fromkeys(wanted, pl.String)
@@ -28,49 +31,54 @@ class JsonPiece(Piece):
                 return pl.read_ndjson(self.block.read(), schema=schema)
         rows = [
             [_as_text(record.get(name), decimal_comma) for name in wanted]
-            for _, record in _records(self.block, self.origin)
+            for _, record in _records(self.block, self.origin, self.unit)
         ]
         return pl.DataFrame(rows, schema=schema, orient="row")
 
     def locate(self, index: int) -> str:
-        line, _ = next(islice(_records(self.block, self.origin), index, None))
-        return f"{self.origin}, line {line}"
+        line, _ = next(islice(_records(self.block, self.origin, self.unit), index, None))
+        return f"{self.origin}, {self.unit} {line}"
 
 
-def open_json_lines(file: TextFile, origin: str, read: Read) -> SourceTable:
-    blocks = list(split(file, text_start(file), 1, quoted=False))
+def open_json(file: LocalFile, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
+    unit = "line"
+    if is_document(file):
+        file, unit = as_lines(file, origin, read, expected), "record"
+    blocks = list(split(file, origin, text_start(file), 1))
     # A key that is left out while null, such as a label yet to mature, shows at one of the ends.
     ends = dict.fromkeys([blocks[0], blocks[-1]])
-    columns = list(dict.fromkeys(key for block in ends for key in _keys(block, origin)))
+    columns = list(dict.fromkeys(key for block in ends for key in _keys(block, origin, unit)))
     if not columns:
-        raise InputError(f"{origin} is empty. Check the export that wrote it.")
-    spelling = Spelling.of(read, has_nulls=True)
+        raise EmptyFile(f"{origin} is empty. Check the export that wrote it.")
+    spelling = Spelling.of(read, has_nulls=True, stored=columns)
     pieces = [
-        JsonPiece(origin=origin, columns=columns, rows=block.lines, spelling=spelling, block=block)
-        for block in blocks
+        JsonPiece(
+            origin=origin, columns=columns, rows=b.lines, spelling=spelling, block=b, unit=unit
+        )
+        for b in blocks
     ]
     return SourceTable(origin, pieces)
 
 
-def _keys(block: Block, origin: str) -> list[str]:
+def _keys(block: Block, origin: str, unit: str) -> list[str]:
     with suppress(pl.exceptions.PolarsError):
         return pl.scan_ndjson(block.read(), infer_schema_length=None).collect_schema().names()
-    return list({key: None for _, record in _records(block, origin) for key in record})
+    return list({key: None for _, record in _records(block, origin, unit) for key in record})
 
 
-def _records(block: Block, origin: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(block: Block, origin: str, unit: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """The slow way, which accepts Python's NaN and can name a bad line."""
     for line, data in enumerate(block.read().splitlines(), block.first_line):
         if not data.strip():
             continue
         try:
-            record = json.loads(decode(data, origin, line))
+            record = json.loads(decode(data, origin, line), parse_constant=_constant)
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
             raise InputError(
-                f"{origin}, line {line} is not a JSON object. JSON Lines has one whole object on "
-                "each line, with no array round them, commas between them or comments."
+                f"{origin}, {unit} {line} is not a JSON object. Write an array of objects, or one "
+                "whole object on each line with no commas between them or comments."
             )
         yield line, record
 
@@ -81,4 +89,8 @@ def _as_text(value: object, decimal_comma: bool | None) -> str | None:
     written = json.dumps(value)
     if decimal_comma and isinstance(value, float):
         written = written.removesuffix(".0").replace(".", ",")
-    return None if written == "NaN" else written
+    return written
+
+
+def _constant(name: str) -> float | None:
+    return None if name == "NaN" else float(name)

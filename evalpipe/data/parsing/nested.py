@@ -1,0 +1,107 @@
+"""Paths into records and lists, such as `output.score` and `probability[1]`."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from evalpipe.data.parsing.spelling import BadValue
+from evalpipe.errors import suggest
+
+Step = str | int
+_LENGTH = "(length)"  # a step of our own: how many items a list has
+
+LIST_CURE = (
+    "Name a position, as in {}[1], or for a model's scores list the class at each position in its "
+    "`classes`."
+)
+_LAST_STEP = re.compile(r"(.+?)(?:\.([^.[\]]+)|\[(-?\d{1,9})\])", re.DOTALL)
+# Numbers between brackets, as JSON, Python, NumPy or PostgreSQL write them.
+_FLAT_LIST = r"(?i)^[\[({](?:[-+\d\s.,e]|nan|null|none)*[\])}]$"
+_NUMPY_NAMES = r"np\.float\d+\(([^)]*)\)"
+
+
+def parse_path(name: str) -> Iterator[tuple[str, list[Step]]]:
+    """Each way to read a name as a column and steps, the longest column first.
+
+    >>> list(parse_path("a.b[1]"))
+    [('a.b[1]', []), ('a.b', [1]), ('a', ['b', 1])]
+    """
+    steps: list[Step] = []
+    yield name, steps
+    while parts := _LAST_STEP.fullmatch(name):
+        name, steps = parts[1], [parts[2] or int(parts[3]), *steps]
+        yield name, steps
+
+
+def length_of(column: str) -> str:
+    return f"{column}.{_LENGTH}"
+
+
+def follow(values: pl.Series, steps: Sequence[Step], decoded: dict[str, pl.Series]) -> pl.Series:
+    """What lies at the end of the steps; null where a row lacks it. `decoded` is a cache."""
+    for step in steps:
+        if not values.count():
+            return pl.Series(values.name, dtype=pl.String).clear(len(values))
+        if values.dtype in (pl.String, pl.Categorical):
+            if values.name not in decoded:
+                decoded[values.name] = from_text(values.cast(pl.String))
+            values = decoded[values.name]
+        name = f"{values.name}[{step}]" if isinstance(step, int) else f"{values.name}.{step}"
+        values = _step(as_list(values), step).alias(name)
+    return values
+
+
+def from_text(written: pl.Series) -> pl.Series:
+    """Records and lists that a text format holds as text."""
+    written = written.str.strip_chars().str.replace_all(_NUMPY_NAMES, "${1}")
+    written = written.set(written.str.contains(r"(?i)^(|na|n/a|nan|null|none)$"), None)
+    if written.str.contains(_FLAT_LIST).all():
+        return written.str.extract_all(r"[^\[\](){},\s]+")
+    if (plain := ~written.str.contains(r"^[\[{]")).any():
+        raise BadValue(written, plain, "which is not a list or a record. Name the column alone.")
+    try:
+        return written.str.json_decode(infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        invalid = written.str.json_path_match("$").is_null() & written.is_not_null()
+        raise BadValue(
+            written,
+            invalid if invalid.any() else written.is_not_null(),
+            "which is not JSON of the same shape as the other rows. Write it with json.dumps.",
+        ) from None
+
+
+def as_list(values: pl.Series) -> pl.Series:
+    """Fixed-size arrays and Spark's vectors as lists. Anything else is left as it is."""
+    if values.dtype == pl.Array:
+        return values.arr.to_list()
+    fields = values.struct.fields if values.dtype == pl.Struct else []
+    if not {"type", "values"} <= set(fields) <= {"type", "size", "indices", "values"}:
+        return values
+    if not (values.struct["type"].cast(pl.String) == "0").any():
+        return values.struct["values"].alias(values.name)
+    return pl.Series(values.name, list(map(_dense, values)), pl.List(pl.Float64))
+
+
+def _dense(vector: dict[str, list[float]] | None) -> list[float] | None:
+    """A sparse vector holds only the values that are not 0."""
+    if not vector or not isinstance(size := vector.get("size"), int):
+        return vector and vector["values"]  # type: ignore[return-value]
+    held = dict(zip(vector["indices"], vector["values"], strict=False))
+    return [held.get(place, 0.0) for place in range(size)]
+
+
+def _step(values: pl.Series, step: Step) -> pl.Series:
+    present = values.is_not_null()
+    if values.dtype == pl.List:
+        if isinstance(step, int):
+            return values.list.get(step, null_on_oob=True)
+        if step in (_LENGTH, "values"):  # a Spark vector's values, now that it is a list
+            return values.list.len() if step == _LENGTH else values
+        raise BadValue(values, present, f"which is a list. Name a position, as in [0].{step}.")
+    if values.dtype != pl.Struct:
+        raise BadValue(values, present, "which is not a list or a record. Name the column alone.")
+    if str(step) not in (fields := values.struct.fields):
+        lacking = "is not a list" if step == _LENGTH else f"has no field {step!r}"
+        raise BadValue(values, present, f"which {lacking}. {suggest(str(step), fields)}")
+    return values.struct[str(step)]

@@ -1,0 +1,1 @@
+"""The classes of the target, and the outputs that models have left in the table."""

@@ -1,0 +1,129 @@
+"""What a model's score columns are: probabilities, logits, or scores that only rank."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.schema import ModelConfig
+from evalpipe.data.prepare.classes.labels import Classes
+from evalpipe.data.prepare.classes.strays import STRAY_CURE
+from evalpipe.data.prepare.profile import Profile, sum_column
+from evalpipe.data.prepare.rows import ROUNDING, score_column
+from evalpipe.errors import InputError, KeyPath, Problem, suggest
+from evalpipe.results.document import Candidate
+
+# Probabilities rounded to two decimals still count as summing to 1.
+_SUM_TOLERANCE = 0.025
+
+
+def read_scores(
+    name: str, model: ModelConfig, profile: Profile, classes: Classes
+) -> tuple[Candidate, list[pl.Expr]]:
+    """The candidate, and its score for each class that needs one."""
+    at, needed = ("models", name, "scores"), [classes.names[k] for k in classes.task.scored]
+    columns = _by_class(model, classes, needed, at)
+    scores = {label: pl.col(score_column(column)) for label, column in columns.items()}
+    lows, highs = zip(*(profile.ranges[score_column(c)] for c in columns.values()), strict=True)
+    low, high, notes, why_not = min(lows), max(highs), [], None
+    least, most = profile.ranges.get(sum_column(name), (low, high))
+    in_range = low >= -ROUNDING * high and high <= 1 + ROUNDING
+    lacking = [label for label in classes.names if label not in scores]
+    if not set(needed) <= set(scores):
+        # A stray label has no column either, but then the others leave it no probability.
+        has_room = least < 1 - _SUM_TOLERANCE and len(lacking) == 1
+        is_declared = most - least <= 2 * _SUM_TOLERANCE and classes.declared and most > 0.9
+        is_share = in_range and most <= 1 + _SUM_TOLERANCE and _may_be_probabilities(model)
+        if not (is_share and (has_room or is_declared)):
+            raise _no_column(lacking, classes, at)
+        rest = (1 - pl.sum_horizontal(scores.values())).clip(0, 1) * has_room
+        scores |= dict.fromkeys(lacking, rest)
+        how = "what the others leave of 1" if has_room else "0"
+        notes.append(f"The probability of {', '.join(map(repr, lacking[:12]))} was taken as {how}.")
+    elif model.logits:
+        total = pl.col(sum_column(name))
+        scores = {label: (logit - total).exp().clip(0, 1) for label, logit in scores.items()}
+        notes.append("The logits were turned into probabilities.")
+    elif not in_range:
+        why_not = f"they run from {low:.10g} to {high:.10g}"
+    elif len(scores) > 1 and max(1 - least, most - 1) > _SUM_TOLERANCE:
+        why_not = f"a row's scores sum to between {least:.4g} and {most:.4g}, not to 1"
+    # With a constant sum, such as 100, either column says all that the two do.
+    is_constant = low >= 0 and most - least <= 2 * _SUM_TOLERANCE * most
+    if why_not and len(needed) == 1 and len(scores) == 2 and not is_constant:
+        own, other = needed[0], next(label for label in scores if label not in needed)
+        scores[own] -= scores[other]
+        notes.append(f"The score is {columns[own]} − {columns[other]}.")
+    if why_not and model.probability is None and model.higher == "positive":
+        cure = " If they are logits, set logits: true." * (low < 0)
+        notes.insert(0, f"The scores are not probabilities: {why_not}.{cure}")
+    why_not = "higher is negative" if model.higher == "negative" else why_not
+    if model.probability and why_not:
+        raise InputError(
+            f"These scores are not probabilities: {why_not}. Remove probability, or correct them.",
+            ("models", name, "probability"),
+        )
+    are_probabilities = not why_not and model.probability is not False
+    if are_probabilities and not model.logits and (low < 0 or high > 1):
+        scores = {label: score.clip(0, 1) for label, score in scores.items()}
+        notes.append(f"Scores up to {max(-low, high - 1):.1g} outside 0 to 1 were rounded into it.")
+    shown = list(columns.values()) if isinstance(model.scores, dict) else [str(model.scores)]
+    candidate = Candidate(
+        model=name,
+        resampling="none",
+        kind="scores",
+        description=f"scores in column{'s' * (len(shown) > 1)} {', '.join(shown)}",
+        output="probability" if are_probabilities else "score",
+        higher=model.higher,
+        notes=notes,
+    )
+    return candidate, [scores[label] for label in needed]
+
+
+def _may_be_probabilities(model: ModelConfig) -> bool:
+    return not model.logits and model.probability is not False and model.higher == "positive"
+
+
+def log_total(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
+    """The log of softmax's divisor. A lone logit is set against 0, which gives the sigmoid."""
+    total = np.full(frame.height, 0.0 if len(columns) == 1 else -np.inf)
+    for column in columns:
+        np.logaddexp(total, frame[score_column(column)].to_numpy(), out=total)
+    return pl.Series(total)
+
+
+def _by_class(
+    model: ModelConfig, classes: Classes, needed: Sequence[str], at: KeyPath
+) -> dict[str, str]:
+    """The user's column for each class that has one, in the order of the classes."""
+    if not (given := model.class_columns):
+        if len(needed) == 1:
+            return {needed[0]: str(model.scores)}
+        raise InputError(
+            f"One column of scores needs two classes, but there are {len(classes.names):,}: "
+            f"{classes.listed()}. Map each class to its column or, if it says how sure a predicted "
+            f"label is, use predictions and confidence. {STRAY_CURE}",
+            at,
+        )
+    found = {written: classes.find(written) for written in given}
+    if unknown := [written for written, name in found.items() if name is None]:
+        raise InputError(
+            Problem(
+                f"No label is {written!r}. {suggest(written, classes.names)}",
+                (*at[:2], "classes") if model.classes else (*at, written),
+            )
+            for written in unknown[:10]
+        )
+    columns = {name: given[written] for written, name in found.items()}
+    if len(columns) < len(given):
+        raise InputError("Two of these names are the same class. Remove one.", at)
+    return {name: columns[name] for name in classes.names if name in columns}
+
+
+def _no_column(lacking: Sequence[str], classes: Classes, at: KeyPath) -> InputError:
+    unknown = " If the model does not know the class, list them all in dataset.classes."
+    return InputError(
+        f"There is no column for {', '.join(map(repr, lacking[:12]))}. Add one. {STRAY_CURE}"
+        + unknown * (not classes.declared),
+        at,
+    )

@@ -1,0 +1,50 @@
+"""Labels that are probably not classes of their own. `dataset.classes` overrules these doubts."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from evalpipe.data.parsing.spelling import GAPS, meaning
+from evalpipe.data.parsing.vocabulary import OPPOSITES, listing
+from evalpipe.data.prepare.rows import SEVERAL_TAGS
+from evalpipe.errors import InputError
+
+STRAY_CURE = (
+    "If a label means that there is none, add it to read.null_values; if it is another spelling "
+    "of a class, map it in dataset.recode."
+)
+_TARGET = ("dataset", "target")
+_MAY_BE_CLASSES = {"na", "none", "missing"}
+
+
+def refuse_gaps(counts: Mapping[str, int], labels: Sequence[str], target: str) -> None:
+    gaps = [name for name in counts if name.lower() in GAPS]
+    others = {meaning(name) for name in labels if name not in gaps}
+    if others not in map(set, OPPOSITES):
+        signs = {"-", "--", "–"} if "+" in labels else set()
+        gaps = [name for name in gaps if name.lower() not in _MAY_BE_CLASSES | signs]
+    if gaps:
+        raise InputError(
+            f"{target!r} holds {listing(counts)}. If {gaps[0]!r} means that there is no label, add "
+            "it to read.null_values; if it is a class, list the classes in dataset.classes.",
+            _TARGET,
+        )
+
+
+def refuse_respellings(labels: Sequence[str], predicted: Sequence[str], target: str) -> None:
+    """One class under two names would split its rows, and turn hits into misses."""
+    for name in labels:
+        if name.endswith(".") and name[:-1] in labels:
+            raise InputError(
+                f"{target!r} holds both {name[:-1]!r} and {name!r}. If they are one class, set "
+                f'dataset.recode: {{"{name}": "{name[:-1]}"}}; if not, list dataset.classes.',
+                _TARGET,
+            )
+    seen: dict[frozenset[str], str] = {}
+    for name in (name for name in [*labels, *predicted] if re.search("[|;,]", name)):
+        tags = frozenset(meaning(tag.strip(" []")) for tag in re.split("[|;,]", name))
+        if meaning(other := seen.setdefault(tags, name)) != meaning(name):
+            raise InputError(
+                f"{other!r} and {name!r} look like the same tags in another order. {SEVERAL_TAGS} "
+                "To judge each whole set as a class, sort its tags or use dataset.recode.",
+                _TARGET,
+            )

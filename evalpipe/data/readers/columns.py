@@ -1,0 +1,74 @@
+"""The columns that a config names, read from one piece: found by name or path, in plain types."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from evalpipe.data.parsing.dates import in_utc, periods_as_dates
+from evalpipe.data.parsing.nested import Step, follow, parse_path
+from evalpipe.data.parsing.spelling import BadValue
+from evalpipe.data.readers.files import reading
+from evalpipe.data.readers.pieces import MOST_CELL_BYTES, Piece, Wanted, matching, too_long
+from evalpipe.errors import InputError, Problem, suggest
+
+
+def resolve(name: str, columns: Sequence[str] | dict[str, int]) -> tuple[list[str], list[Step]]:
+    """The columns that could be meant, and the steps to take inside. A whole name wins."""
+    for root, steps in parse_path(name):
+        if found := matching(root, columns):
+            return found, steps
+    return [], []
+
+
+def read_piece(piece: Piece, wanted: Wanted) -> pl.DataFrame:
+    """The wanted columns under the wanted names, however this piece's header spells them."""
+    own = {name: resolve(name, piece.positions) for name in wanted}
+    if missing := [name for name, (matches, _) in own.items() if len(matches) != 1]:
+        raise InputError(
+            Problem(f"{piece.origin} has no column {name!r}. {suggest(name, piece.columns)}")
+            for name in missing[:10]
+        )
+    kinds: dict[str, type[pl.DataType] | None] = {}
+    for name, ([root], steps) in own.items():
+        kind = None if steps else wanted[name]
+        kinds[root] = kind if kinds.get(root, kind) == kind else None
+    with reading(piece.origin):
+        frame = piece.read(kinds)
+        decoded: dict[str, pl.Series] = {}
+        try:
+            columns = [
+                _plain(follow(frame[root], steps, decoded).alias(name), piece)
+                for name, ([root], steps) in own.items()
+            ]
+        except BadValue as bad:
+            raise InputError(f"{piece.locate(bad.index)}: {bad}") from None
+    return pl.DataFrame(columns)
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Pieces end to end. A column that has dates or lists in only some of them becomes text."""
+    schemas = [frame.schema for frame in frames]
+    mixed = [
+        name
+        for name in schemas[0]
+        if len({schema[name].is_temporal() for schema in schemas if schema[name] != pl.Null}) > 1
+    ]
+    as_text = dict.fromkeys(mixed, pl.String)
+    return pl.concat([frame.cast(as_text) for frame in frames], how="vertical_relaxed")  # type: ignore[arg-type]
+
+
+def _plain(values: pl.Series, piece: Piece) -> pl.Series:
+    """Times in UTC and lengths of time in seconds, so that files agree."""
+    kind = values.dtype
+    if isinstance(kind, pl.Extension):
+        is_period = kind.ext_name() == "pandas.period"
+        return periods_as_dates(values, kind) if is_period else values.ext.storage()
+    if kind == pl.Datetime:
+        return in_utc(values)
+    if kind == pl.Duration:
+        return values.dt.total_microseconds() / 1e6
+    if kind in (pl.String, pl.Categorical):
+        lengths = (values.str if kind == pl.String else values.cat).len_bytes()
+        if (long := lengths > MOST_CELL_BYTES).any():
+            raise too_long(f"{piece.locate(long.arg_true()[0])}: the value of {values.name!r}")
+    return values

@@ -1,0 +1,88 @@
+"""How delimited text marks its fields. Python's `csv` module decides what a record is."""
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalpipe.data.readers.pieces import MOST_CELL_BYTES
+
+csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_BYTES))
+
+
+class OpenQuote(Exception):
+    """The text ends inside a quoted field."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str | None
+    escape: str | None
+
+    def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[list[str], list[str]]]:
+        """Each record's fields, with the lines that it was read from."""
+        taken: list[str] = []
+
+        def feed() -> Iterator[str]:
+            for line in io.StringIO(text, newline=""):
+                taken.append(line)
+                yield line
+            if taken:
+                raise OpenQuote
+
+        for fields in csv.reader(
+            feed(),
+            delimiter=self.separator,
+            quotechar=self.quote,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar=self.escape,
+            skipinitialspace=True,
+            strict=strict,
+        ):
+            lines, taken = taken, []
+            yield fields, lines
+
+    def closes_cleanly(self, lines: list[str]) -> bool:
+        """Whether each quoted field of a record ends at a separator or the end of the line."""
+        try:
+            return bool(list(self.records("".join(lines), strict=True)))
+        except csv.Error:
+            return False
+
+    def is_plain(self, data: bytes) -> bool:
+        """Whether nothing is escaped and quotes only ever enclose whole fields.
+
+        Only then do quotes alternate between opening and closing, as polars assumes.
+        """
+        if self.escape and self.escape.encode() in data:
+            return False
+        if not self.quote or self.quote.encode() not in data:
+            return True
+        if not (self.separator + self.quote).isascii():
+            return False
+        bounds = np.zeros(256, dtype=bool)
+        bounds[list(f"{self.separator}{self.quote}\r\n".encode())] = True
+        chars = np.frombuffer(b"\n" + data + b"\n", dtype=np.uint8)
+        at = np.flatnonzero(chars == ord(self.quote))
+        return bool(bounds[chars[at[::2] - 1]].all() and bounds[chars[at[1::2] + 1]].all())
+
+    def whole_records(self, lines: bytes) -> int:
+        """How many of these bytes make whole records."""
+        quote, end = (self.quote or "").encode(), len(lines)
+        if self.is_plain(lines):
+            quotes = lines.count(quote) if quote and quote in lines else 0
+            while quotes % 2:
+                opening = lines.rfind(quote, 0, end)
+                start = lines.rfind(b"\n", 0, opening) + 1
+                start = max(start, lines.rfind(b"\r", start, opening) + 1)
+                quotes, end = quotes - lines.count(quote, start, end), start
+            return end
+        end = 0
+        with suppress(OpenQuote, csv.Error):
+            for _, taken in self.records(lines.decode(errors="surrogateescape")):
+                end += len("".join(taken).encode(errors="surrogateescape"))
+        return end

@@ -1,0 +1,56 @@
+"""Objects in a store or on a web server."""
+
+import re
+import shutil
+from contextlib import suppress
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+import polars as pl
+from polars.io._expand_paths import _expand_paths
+
+from evalpipe.data.readers.spool import Spool
+
+_TIMEOUT_SECONDS = 60
+
+
+def is_url(written: str) -> bool:
+    return bool(re.match(r"\w{2,}://", written))
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def without_secrets(text: str) -> str:
+    """Without the user and query of any URL in it, even one that has lost its scheme and host."""
+    return re.sub(r"(?i)(?<=://)[^/\s]*@|(\?|%3F)\S+", "", text)
+
+
+def list_objects(pattern: str) -> list[str]:
+    """The URLs that a glob matches. polars has no public way to list them without reading them."""
+    return sorted(_expand_paths(pattern).collect().to_series())
+
+
+def is_parquet(url: str) -> bool:
+    with suppress(OSError, pl.exceptions.PolarsError):
+        return bool(pl.scan_parquet(url, glob=False, hive_partitioning=False).collect_schema())
+    return False
+
+
+def download(url: str) -> Spool:
+    """From a web server, any file as it is. From a store, text, which polars unzips."""
+    spool = Spool()
+    if not is_web(url):
+        lines = pl.scan_lines(url, glob=False)
+        lines.sink_csv(Path(spool), include_header=False, quote_style="never")
+        return spool
+    try:
+        with urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, Path(spool).open("wb") as copy:
+            shutil.copyfileobj(reply, copy)
+            if reply.length:
+                raise OSError("the server sent only part of it")
+    except (HTTPException, ValueError) as error:
+        raise OSError(f"the address or the reply is not valid ({type(error).__name__})") from None
+    return spool

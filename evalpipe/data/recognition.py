@@ -1,0 +1,176 @@
+"""Which columns of a table are a model's output, for `init`. It goes by names and values."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from evalpipe.data.parsing.vocabulary import find
+from evalpipe.data.prepare.rows import ROUNDING
+from evalpipe.errors import InputError
+from evalpipe.tasks import Task
+
+ModelKeys = dict[str, Any]
+
+_SCORE = re.compile(r"(?i)score|prob|pred|risk|propensity|conf(idence)?\b|^p$|^p[_.]|_p$|hat$")
+_ANY_SCALE = re.compile(r"(?i)(.*\.|y_|model_)?(score|logit)s?(_?v?\d+)?")
+_LOGIT = re.compile(r"(?i)logit|log_?prob|^l_?$")
+_LIST = re.compile(r"(?i)score|prob|pred|logit|softmax|output|^p$")
+_PREDICTION = re.compile(r"(?i)pred|hat$|guess|answer|\.label$")
+_CONFIDENCE = re.compile(r"(?i)conf(idence)?(\b|_)|certainty")
+_NUMBERED = re.compile(r"(?i)(?:label_|class_?)?(\d+)")
+
+
+def recognise(
+    columns: Sequence[pl.Series], truth: pl.Series, task: Task, order: Sequence[str]
+) -> dict[str, ModelKeys]:
+    """Each model's keys, by a name for it. `order` is that in which the models number classes."""
+    numbering = _Numbering(truth, task.classes, order)
+    plain = [column for column in columns if column.dtype != pl.List and column.count()]
+    labelling: dict[str, ModelKeys] = {}
+    for column in plain:
+        if _PREDICTION.search(column.name) or len(columns) == 1:
+            labelling |= _predictions(column, numbering)
+    numeric = [c for c in plain if c.dtype.is_numeric() and c.name not in labelling]
+    shares = [
+        c for c in numeric if c.dtype.is_float() and c.is_between(-ROUNDING, 1 + ROUNDING).all()
+    ]
+    models, in_families = _families(numeric, shares, task, numbering)
+    for column in (c for c in columns if c.dtype == pl.List and _LIST.search(c.name)):
+        models |= _listed(column, numbering)
+    named = [c for c in shares if _SCORE.search(c.name) and c.name not in in_families]
+    for column in named:
+        if _is_confidence(column, task, bool(labelling)):
+            _pair(column, labelling)
+            in_families.add(column.name)
+    if len(task.scored) == 1:
+        lone = [*named, *(c for c in numeric if _ANY_SCALE.fullmatch(c.name) or len(columns) == 1)]
+        for name in (column.name for column in lone if column.name not in in_families):
+            models[name] = {"scores": name} | ({"logits": True} if _LOGIT.search(name) else {})
+    return models | labelling
+
+
+class _Numbering:
+    """Which class each of a model's numbers or positions stands for."""
+
+    def __init__(self, truth: pl.Series, classes: list[str], order: Sequence[str]) -> None:
+        self.truth, self.classes = truth, classes
+        self.given = [find(name, classes) or name.strip() for name in order]
+        if order and not set(classes) <= set(self.given):
+            raise InputError(f"--classes must name every class: {', '.join(classes[:12])}.")
+
+    def order(self, column: str, chosen: pl.Series) -> list[str]:
+        """Sorted order, as most libraries have it, but only if it fits the labels best."""
+        from scipy.optimize import linear_sum_assignment
+
+        if self.given:
+            return self.given
+        count = len(self.classes)
+        codes = self.truth.replace_strict(self.classes, range(count), default=None)
+        pairs = pl.DataFrame({"chosen": chosen, "true": codes}).drop_nulls().to_numpy()
+        agreed = np.zeros((count, count))
+        np.add.at(agreed, tuple(pairs.astype(int).T), 1)
+        agreed /= np.maximum(agreed.sum(axis=0), 1)  # so that a rare class counts as much
+        best = linear_sum_assignment(agreed, maximize=True)
+        if agreed.trace() < agreed[best].sum() or agreed.trace() <= 1:
+            raise self.question(column)
+        return self.classes
+
+    def question(self, column: str) -> InputError:
+        return InputError(
+            f"{column!r} numbers the classes, and the rows do not show in which order. Give the "
+            f"model's own with --classes, as in --classes {','.join(self.classes[:6])}."
+        )
+
+
+def _predictions(column: pl.Series, numbering: _Numbering) -> dict[str, ModelKeys]:
+    classes, keys = numbering.classes, {"predictions": column.name}
+    written = column.cast(pl.String).str.strip_suffix(".0")
+    values = sorted(written.drop_nulls().unique())
+    if len(values) > 2 * len(classes):
+        return {}
+    if all(find(value, classes) for value in values):
+        return {column.name: keys}
+    numbers = {value: int(found[1]) for value in values if (found := _NUMBERED.fullmatch(value))}
+    if len(numbers) < len(values) or max(numbers.values()) >= len(numbering.given or classes):
+        return {}
+    order = numbering.order(column.name, written.replace_strict(numbers, default=None))
+    prefix = values[0].rstrip("0123456789")
+    return {column.name: keys | {"classes": {f"{prefix}{k}": c for k, c in enumerate(order)}}}
+
+
+def _listed(column: pl.Series, numbering: _Numbering) -> dict[str, ModelKeys]:
+    lengths, count = column.list.len().drop_nulls().unique(), len(numbering.classes)
+    is_margin = column.name == "rawPrediction"  # Spark's, beside `probability`
+    if len(lengths) != 1 or lengths[0] < count or is_margin:
+        return {}
+    if lengths[0] != len(numbering.given or numbering.classes):
+        raise numbering.question(column.name)
+    keys = {"scores": column.name, "classes": numbering.order(column.name, column.list.arg_max())}
+    is_logit = _LOGIT.search(column.name) or (column.list.min() < -ROUNDING).any()
+    return {column.name: keys | ({"logits": True} if is_logit else {})}
+
+
+def _families(
+    numeric: Sequence[pl.Series], shares: Sequence[pl.Series], task: Task, numbering: _Numbering
+) -> tuple[dict[str, ModelKeys], set[str]]:
+    """Models with a column for each class, by name or number, and the columns to pass over."""
+    by_name: dict[str, dict[str, pl.Series]] = defaultdict(dict)
+    by_number: dict[str, dict[int, pl.Series]] = defaultdict(dict)
+    classes, are_shares = task.classes, {column.name for column in shares}
+    for column in numeric:
+        for label in classes:
+            parts = re.fullmatch(
+                rf"(?i)(.*[\W_]|probs?|logits?|p|l|){re.escape(label)}", column.name
+            )
+            if parts and (column.name in are_shares or _LOGIT.search(parts[1])):
+                by_name[parts[1]][label] = column
+        parts = re.fullmatch(r"(?i)((?:prob\w*?|logits?|p|l)_?)(\d+)", column.name)
+        if parts and (column.name in are_shares or _LOGIT.search(parts[1])):
+            by_number[parts[1]][int(parts[2])] = column
+    for prefix, numbered in by_number.items():
+        if sorted(numbered) == list(range(len(classes))) and prefix not in by_name:
+            own = [numbered[k] for k in range(len(classes))]
+            chosen = pl.DataFrame(own).select(pl.concat_list(pl.all()).list.arg_max()).to_series()
+            by_name[prefix] = dict(zip(numbering.order(own[0].name, chosen), own, strict=False))
+    models, positive = {}, classes[task.scored[0]]
+    for prefix, found in by_name.items():
+        if len(found) < len(classes):
+            continue
+        names = {label: found[label].name for label in classes}
+        if _LOGIT.search(prefix):
+            models[prefix.strip("._ ")] = {"scores": names, "logits": True}
+        elif len(task.scored) > 1:
+            models[prefix.strip("._ ") or "model"] = {"scores": names}
+        else:
+            models[names[positive]] = {"scores": names[positive]}
+    # A column named after another class is that class's probability, whatever else it is called.
+    return models, {
+        column.name
+        for found in by_name.values()
+        for label, column in found.items()
+        if label != positive or len(found) == len(classes)
+    }
+
+
+def _is_confidence(column: pl.Series, task: Task, beside_labels: bool) -> bool:
+    """The top class's probability is never under 1 / K."""
+    if len(task.classes) > 2:
+        return beside_labels
+    return bool((column >= 0.5).all() or (beside_labels and _CONFIDENCE.search(column.name)))
+
+
+def _pair(confidence: pl.Series, labelling: dict[str, ModelKeys]) -> None:
+    """Gives the confidence to the predicted labels whose name is most like its own."""
+    if not labelling:
+        raise InputError(
+            f"No value of {confidence.name!r} is under 0.5, so it looks like a model's confidence "
+            "in its predicted label, but no column of those was found. Name that column "
+            "`predicted`, or write the config yourself with `predictions` and `confidence`."
+        )
+    nearest = max(labelling, key=lambda name: SequenceMatcher(None, name, confidence.name).ratio())
+    labelling[nearest].setdefault("confidence", confidence.name)
