@@ -8,10 +8,13 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from evalpipe.analyses import leakage as leaks
 from evalpipe.analyses.analysis import Analysed, gather
 from evalpipe.analyses.catalogue import ANALYSES
-from evalpipe.analyses.slices import check_slice_metrics
+from evalpipe.analyses.comparisons import check_primary
+from evalpipe.analyses.levels.slices import check_slice_metrics
+from evalpipe.analyses.rows import leakage as leaks
+from evalpipe.analyses.unused_keys import unused_keys
+from evalpipe.config.codes import SEVERITIES
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.loading import load_dataset
@@ -25,13 +28,17 @@ from evalpipe.graph import Graph
 from evalpipe.metrics import Catalogue
 from evalpipe.provenance import describe_run
 from evalpipe.report.formats.html import check_report
-from evalpipe.results.document import SEVERITIES, CrossCheck, Document, Finding, PastRun, Record
+from evalpipe.results.document import Document
+from evalpipe.results.figures import CrossCheck
+from evalpipe.results.judgement import Finding, PastRun
+from evalpipe.results.record import Record
 from evalpipe.training.cache import Cache
 from evalpipe.training.checks import check_against_data, check_models
 from evalpipe.training.predict import predict
 from evalpipe.training.trust import Trust
+from evalpipe.verdict.checks import with_checks
 from evalpipe.verdict.gates import check_gates, judge_gates
-from evalpipe.verdict.history import compare_with_history
+from evalpipe.verdict.history import ReadWhole, compare_with_history
 from evalpipe.workers import OnProgress, Workers, open_workers
 
 GRAPH = Graph()
@@ -51,6 +58,7 @@ class Options:
     trust_types: tuple[str, ...] = ()
     cache: Cache | None = None
     past: Iterable[Document] = ()  # newest first
+    read_whole: ReadWhole = lambda run: run  # if they are outlines
     history_notes: list[str] = field(default_factory=list)
     baseline: Document | PastRun | None = None
     identify: bool = False  # keep each row's position and join key, for an export
@@ -98,9 +106,10 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
         task = with_class_names(config, loaded).task
         check_gates(config.gates, Catalogue(config.metrics), task)
         check_slice_metrics(config, task)
+        check_primary(config, task)
     if problems:
         raise InputError(problems)
-    return loaded
+    return replace(loaded, findings=[*loaded.findings, *unused_keys(config, loaded)])
 
 
 @GRAPH.stage
@@ -193,6 +202,8 @@ def document(
             for c in predictions.candidates
         ],
         cross_check=cross_check,
+        primary=statistics.primary,
+        champion=config.champion or predictions.candidates[0].model,
     )
 
 
@@ -200,7 +211,7 @@ def document(
 def history(options: Options, document: Document) -> Document:
     """Compare with earlier runs."""
     past, found = compare_with_history(
-        document, options.past, options.baseline, options.history_notes
+        document, options.past, options.baseline, options.history_notes, options.read_whole
     )
     ranked = sorted([*document.findings, *found], key=lambda f: SEVERITIES.index(f.severity))
     return document.model_copy(update={"history": past, "findings": ranked})
@@ -209,7 +220,7 @@ def history(options: Options, document: Document) -> Document:
 @GRAPH.stage
 def results(config: Config, predictions: Predictions, history: Document) -> Finished:
     """Judge the gates."""
-    return Finished(judge_gates(config.gates, history), predictions)
+    return Finished(with_checks(config.fail_on, judge_gates(config.gates, history)), predictions)
 
 
 def describe(stage: str, config: Config) -> str | None:

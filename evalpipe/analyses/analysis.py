@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.results.document import Finding, Records, Skipped
+from evalpipe.results.figures import Records
+from evalpipe.results.judgement import Finding, Skipped
 
 Given = TypeVar("Given")
 
@@ -29,13 +30,17 @@ class Analysis(Generic[Given]):
     name: str
     run: Callable[[Given], Analysed]
     needs: Sequence[Need[Given]] = ()
+    codes: Sequence[str] = ()  # of the findings that it looks for
 
     def __call__(self, given: Given) -> Analysed:
         for need in self.needs:
             if not need.met(given):
-                skip = Skipped(analysis=self.name, lacks=need.code, reason=need.otherwise)
-                return Analysed(skipped=[skip])
+                return self.skip(need.code, need.otherwise)
         return self.run(given)
+
+    def skip(self, lacks: str, reason: str) -> Analysed:
+        skipped = Skipped(analysis=self.name, lacks=lacks, reason=reason, codes=list(self.codes))
+        return Analysed(skipped=[skipped])
 
 
 def gather(parts: Iterable[Records]) -> dict[str, Any]:

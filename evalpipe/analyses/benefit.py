@@ -11,7 +11,7 @@ from evalpipe.evaluation.reduce.grid import PROBABILITY_STEPS
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import GAINS
-from evalpipe.results.document import DecisionCurve, Gains
+from evalpipe.results.figures import DecisionCurve, Gains
 from evalpipe.results.lookup import Lookup, of
 
 _METRICS = Catalogue({"lift": {"formula": "tp / (tp + fp) / ((tp + fn) / n)"}})

@@ -5,21 +5,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.analyses.analysis import CUTOFFS, PROBABILITIES, Analysed, Analysis
+from evalpipe.analyses.analysis import PROBABILITIES, Analysed, Analysis
+from evalpipe.analyses.miscalibration import calibration_tests
 from evalpipe.evaluation.estimate.cutoffs import AlongCutoffs
-from evalpipe.evaluation.estimate.records import band
+from evalpipe.evaluation.estimate.records import band, column
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.evaluation.reduce.cells import bins_at_shares
+from evalpipe.intervals.proportion import wilson
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, Integers, divide
-from evalpipe.results.document import Calibration, Finding
-from evalpipe.results.lookup import Lookup
+from evalpipe.metrics.reliability import in_tenths
+from evalpipe.results.document import Candidate
+from evalpipe.results.figures import Band, Calibration, CalibrationTest
+from evalpipe.results.judgement import Finding
+from evalpipe.results.lookup import Lookup, of
 
-FAIR_INTERCEPT = 0.2
-FAIR_SLOPE = (0.8, 1.25)
 _HISTOGRAM_BARS = 20
 _ROWS_PER_BIN = 30
 _SLIVER = 1 / 3  # of a full bin
+_FAIR_INTERCEPT, _FAIR_SLOPE = 0.2, 1.25
 
 
 def _without_slivers(ends: Integers, weight: Floats, bins: int) -> Integers:
@@ -53,38 +57,71 @@ def _reliability(along: AlongCutoffs, catalogue: Catalogue) -> Calibration:
     )
 
 
-def _miscalibrated(lookup: Lookup) -> Iterator[Finding]:
+def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
+    """In tenths, and with no histograms, since no class is the positive one."""
+    design = evaluation.design
+    sums = evaluation.reduced.risks[candidate][design.overall]
+    weight = in_tenths(sums.weight)[:, 0]
+    held = weight.sum(axis=0) > 0
+    weight, gap = weight[:, held], in_tenths(sums.gap)[:, 0, held]
+    total, squares = weight.sum(axis=0), in_tenths(sums.squares)[0, held]
+    predicted = in_tenths(sums.predicted)[0, held] / total
+    observed, rows = (predicted + gap.sum(axis=0) / total).clip(0, 1), total**2 / squares
+    if design.grouped:
+        noise = ((gap - (observed - predicted) * weight) ** 2).sum(axis=0) / total**2
+        rows = np.fmin(rows, divide(observed * (1 - observed), noise))
+    ends = wilson(observed, rows / evaluation.overall.bootstrap.stretch[0] ** 2, design.z)
+    return Calibration(
+        **design.candidates[candidate].who._asdict(),
+        predicted=predicted.tolist(),
+        observed=Band(value=column(observed), low=column(ends[0]), high=column(ends[1])),
+        rows=(total / total.sum() * design.rows).round().astype(int).tolist(),
+        positive_histogram=[],
+        negative_histogram=[],
+    )
+
+
+def _lean(lookup: Lookup, who: Candidate) -> str:
+    """What the intercept and the slope add, since they say which repair would do."""
+    leans = []
+    intercept = lookup.interval("calibration_intercept", who)
+    if intercept and max(intercept.low, -intercept.high) > _FAIR_INTERCEPT:
+        side = "low" if intercept.low > 0 else "high"
+        leans.append(f"too {side} (intercept {numbers.number(intercept.value, 2)}; 0 is ideal)")
+    slope, auc = lookup.interval("calibration_slope", who), lookup.interval("roc_auc", who)
+    # A model with no skill has a slope of about 0, and another finding already covers it.
+    if slope and auc and auc.low > 0.5 and max(slope.low, 1 / max(slope.high, 0.01)) > _FAIR_SLOPE:
+        side = "extreme" if slope.high < 1 else "timid"
+        leans.append(f"too {side} (slope {numbers.number(slope.value, 2)}; 1 is ideal)")
+    return f" On the whole they are {' and '.join(leans)}." if leans else ""
+
+
+def _miscalibrated(evaluation: Evaluation, tests: list[CalibrationTest]) -> Iterator[Finding]:
+    lookup = evaluation.lookup
     for who in (lookup.unresampled(first.model) or first for first in lookup.leaders):
-        faults = {}
-        intercept = lookup.interval("calibration_intercept", who)
-        if intercept and max(intercept.low, -intercept.high) > FAIR_INTERCEPT:
-            side = "low" if intercept.low > 0 else "high"
-            faults[side] = f"the intercept is {numbers.estimate(intercept)}, and 0 is ideal"
-        slope, auc = lookup.interval("calibration_slope", who), lookup.interval("roc_auc", who)
-        # A model with no skill has a slope of about 0, and another finding already covers it.
-        ranks = auc and auc.low > 0.5
-        if slope and ranks and (slope.high < FAIR_SLOPE[0] or slope.low > FAIR_SLOPE[1]):
-            side = "extreme" if slope.high < 1 else "timid"
-            faults[side] = f"the slope is {numbers.estimate(slope)}, and 1 is ideal"
-        if faults:
+        if off := [test for test in of(who, tests) if test.off]:
             yield Finding(
                 code="miscalibrated",
                 severity="warning",
                 model=who.model,
-                message=f"The probabilities of {who.in_words} are too {' and too '.join(faults)}: "
-                f"{'; '.join(faults.values())}.",
+                message=evaluation.task.miscalibration(who.in_words, off)
+                + _lean(lookup, who) * (off[0].slice is None),
                 advice="Do not read them as risks until they are recalibrated"
                 + (" (`calibrate`)." if who.kind == "trained" else " on other rows.")
-                + " Ranking metrics are not affected.",
+                + " Ranking metrics are not affected." * (off[0].slice is None),
             )
 
 
 def _run(evaluation: Evaluation) -> Analysed:
-    risks = [along for along in evaluation.along_cutoffs if along.ranking.probability]
-    return Analysed(
-        calibration=[_reliability(along, evaluation.catalogue) for along in risks],
-        findings=list(_miscalibrated(evaluation.lookup)),
-    )
+    given = evaluation.reduced.risks
+    if evaluation.task.takes_cutoffs:
+        risks = [along for along in evaluation.along_cutoffs if along.ranking.probability]
+        curves = [_reliability(along, evaluation.catalogue) for along in risks]
+    else:
+        curves = [_of_top_class(evaluation, candidate) for candidate in given]
+    tests = [test for candidate in given for test in calibration_tests(evaluation, candidate)]
+    findings = list(_miscalibrated(evaluation, tests))
+    return Analysed(calibration=curves, calibration_tests=tests, findings=findings)
 
 
-ANALYSIS = Analysis("calibration", _run, [CUTOFFS, PROBABILITIES])
+ANALYSIS = Analysis("calibration", _run, [PROBABILITIES], ["miscalibrated"])

@@ -6,18 +6,21 @@ from evalpipe.analyses.analysis import Analysis
 from evalpipe.evaluation.evaluate import Evaluation
 
 _MODULES = (
+    "rows.selective_labels",
+    "rows.unpredicted",
     "comparisons",
     "curves",
     "benefit",
     "confidence",
     "skill",
-    "sample_size",
-    "slices",
-    "periods",
+    "best_of_many",
+    "rows.sample_size",
+    "levels.slices",
+    "levels.periods",
     "calibration",
     "resampling",
     "overfit",
-    "balance",
+    "rows.balance",
 )
 
 ANALYSES: list[Analysis[Evaluation]] = [

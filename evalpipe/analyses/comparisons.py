@@ -1,8 +1,21 @@
-"""Each candidate against the headline, and against any model that a gate names, on all rows."""
+"""Each candidate against the champion, and against any model that a gate names, on all rows."""
 
 from evalpipe.analyses.analysis import Analysed, Analysis, Need
+from evalpipe.config.schema import Config
+from evalpipe.errors import InputError
 from evalpipe.evaluation.estimate.differences import adjusted, compare
 from evalpipe.evaluation.evaluate import Evaluation
+from evalpipe.metrics import Catalogue
+from evalpipe.tasks import Task
+
+
+def check_primary(config: Config, task: Task) -> None:
+    if not (metric := Catalogue(config.metrics).get(config.primary or "")):
+        return
+    if fault := task.lone_figure_fault(metric):
+        raise InputError(fault, ("primary",))
+    if metric.priced_by_costs and not (task.prices or task.costs(config)):
+        raise InputError("The errors have no price. Set `costs`.", ("primary",))
 
 
 def _run(evaluation: Evaluation) -> Analysed:
@@ -15,7 +28,8 @@ def _run(evaluation: Evaluation) -> Analysed:
             evaluation.overall, (one, other), measures[one], measures[other], wanted
         )
     ]
-    return Analysed(comparisons=adjusted(found, catalogue, evaluation.design.confidence))
+    confidence = evaluation.design.confidence
+    return Analysed(comparisons=adjusted(found, evaluation.lookup, catalogue, confidence))
 
 
 _RIVAL = Need[Evaluation]("candidates", lambda e: e.reduced.pairs, "There is only one candidate.")

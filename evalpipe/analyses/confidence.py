@@ -3,7 +3,7 @@
 from evalpipe import numbers
 from evalpipe.analyses.analysis import CUTOFFS, PROBABILITIES, Analysed, Analysis
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.results.document import Finding
+from evalpipe.results.judgement import Finding
 
 _TOO_HIGH = 0.1  # how far the mean score must lie above the share of positives
 _RANKS_WELL = 0.7
@@ -37,4 +37,4 @@ def _run(evaluation: Evaluation) -> Analysed:
     return Analysed(findings=findings)
 
 
-ANALYSIS = Analysis("confidence", _run, [CUTOFFS, PROBABILITIES])
+ANALYSIS = Analysis("confidence", _run, [CUTOFFS, PROBABILITIES], ["looks-like-confidence"])

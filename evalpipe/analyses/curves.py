@@ -7,7 +7,7 @@ from evalpipe.evaluation.estimate.cutoffs import AlongCutoffs
 from evalpipe.evaluation.estimate.records import band
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.evaluation.reduce.tally import POS
-from evalpipe.results.document import Curve
+from evalpipe.results.figures import Curve
 
 
 def _curve(evaluation: Evaluation, along: AlongCutoffs) -> Curve:

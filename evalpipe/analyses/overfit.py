@@ -3,7 +3,7 @@
 from evalpipe import numbers
 from evalpipe.analyses.analysis import SCORES, Analysed, Analysis, Need
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.results.document import Finding
+from evalpipe.results.judgement import Finding
 
 OVERFIT_GAP = 0.1
 
@@ -27,4 +27,4 @@ def _run(evaluation: Evaluation) -> Analysed:
 
 
 _TRAINED = Need[Evaluation]("training", lambda e: e.predictions.split, "No model was trained here.")
-ANALYSIS = Analysis("overfit", _run, [_TRAINED, SCORES])
+ANALYSIS = Analysis("overfit", _run, [_TRAINED, SCORES], ["overfit"])

@@ -7,13 +7,15 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.analyses.analysis import CUTOFFS, SCORES, Analysed, Analysis, Need
-from evalpipe.analyses.calibration import FAIR_INTERCEPT
 from evalpipe.evaluation.estimate.cutoffs import AlongCutoffs
 from evalpipe.evaluation.estimate.records import estimates
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.evaluation.reduce.tally import POS
-from evalpipe.results.document import Estimate, Finding
+from evalpipe.results.figures import Estimate
+from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import Lookup, of
+
+FAIR_INTERCEPT = 0.2
 
 
 def _at_matched_recall(evaluation: Evaluation, along: AlongCutoffs) -> Iterator[Estimate]:
@@ -70,4 +72,6 @@ _RESAMPLED = Need[Evaluation](
     lambda e: any(each.resampling_method != "none" for each in e.design.candidates),
     "No model was trained with resampling.",
 )
-ANALYSIS = Analysis("resampling", _run, [_RESAMPLED, CUTOFFS, SCORES])
+ANALYSIS = Analysis(
+    "resampling", _run, [_RESAMPLED, CUTOFFS, SCORES], ["resampling-hurts-calibration"]
+)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.analyses.analysis import Analysed, Analysis
+from evalpipe.analyses.analysis import Analysed, Analysis, Need
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.results.document import Candidate, Finding
+from evalpipe.results.document import Candidate
+from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import of
 
 
@@ -69,4 +70,9 @@ def _run(evaluation: Evaluation) -> Analysed:
     return Analysed(findings=[finding for who in leaders for finding in _check(evaluation, who)])
 
 
-ANALYSIS = Analysis("skill", _run)
+_RIVAL_CLASS = Need[Evaluation](
+    "two-classes",
+    lambda e: np.count_nonzero(e.overall.bootstrap.weight) > 1,
+    "The rows are all of one class.",
+)
+ANALYSIS = Analysis("skill", _run, [_RIVAL_CLASS], ["inverted-scores", "no-better-than-baseline"])

@@ -10,7 +10,7 @@ from evalpipe import pipeline
 from evalpipe.api.inputs import as_frame, score_table, with_estimators
 from evalpipe.api.results import Results
 from evalpipe.store.documents import read_document
-from evalpipe.store.history import past_runs
+from evalpipe.store.history import PastRuns
 
 __all__ = ["Results", "evaluate", "load", "run"]
 
@@ -39,10 +39,12 @@ def run(
     notes: list[str] = []
     if as_of and as_of.tzinfo:
         as_of = as_of.astimezone(UTC).replace(tzinfo=None)
+    past = PastRuns(Path(history or ""), loaded.name, notes)
     options = pipeline.Options(
         frame=None if data is None else as_frame(data),
         estimators=objects,
-        past=past_runs(Path(history), loaded.name, notes) if history else (),
+        past=past if history else (),
+        read_whole=past.whole,
         history_notes=notes,
         baseline=read_document(Path(baseline)) if baseline else None,
         as_of=as_of,

@@ -16,16 +16,11 @@ from evalpipe.publish import publish
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.html import render
 from evalpipe.report.view import View
-from evalpipe.results.document import (
-    Comparison,
-    Document,
-    Estimate,
-    Finding,
-    GateResult,
-    Record,
-    Status,
-)
+from evalpipe.results.document import Document
+from evalpipe.results.figures import Comparison, Estimate
+from evalpipe.results.judgement import Check, Finding, GateResult, Status
 from evalpipe.results.lookup import look_in
+from evalpipe.results.record import Record
 
 if TYPE_CHECKING:
     import altair as alt
@@ -39,7 +34,7 @@ class Results:
 
     @property
     def verdict(self) -> Status | None:
-        """`pass`, `fail` or `inconclusive`; None without gates."""
+        """`pass`, `fail` or `inconclusive`; None without gates, unless `fail_on` fails it."""
         return self._document.verdict
 
     @cached_property
@@ -57,6 +52,11 @@ class Results:
     @cached_property
     def findings(self) -> pl.DataFrame:
         return _frame(Finding, self._document.findings)
+
+    @cached_property
+    def checks(self) -> pl.DataFrame:
+        """Each finding's code, and whether it was raised, found clear or skipped."""
+        return _frame(Check, self._document.checks)
 
     @cached_property
     def charts(self) -> "dict[str, alt.LayerChart]":

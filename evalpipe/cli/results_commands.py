@@ -6,7 +6,7 @@ from pathlib import Path
 from evalpipe import numbers
 from evalpipe.cli import terminal
 from evalpipe.report.view import View
-from evalpipe.results.document import Change, Move
+from evalpipe.results.judgement import Change, Move
 from evalpipe.store.atomic import write_atomic
 from evalpipe.store.documents import read_document
 from evalpipe.verdict.changes import changes_between, why_not_comparable

@@ -21,7 +21,7 @@ from evalpipe.results.document import Document
 from evalpipe.store.cache import FitCache
 from evalpipe.store.documents import read_document
 from evalpipe.store.folder import check_name, check_writable
-from evalpipe.store.history import past_runs
+from evalpipe.store.history import PastRuns
 from evalpipe.store.predictions import export_predictions
 
 _EXITS = {"fail": Exit.FAILED, "inconclusive": Exit.INCONCLUSIVE}
@@ -71,10 +71,12 @@ class RunCommand:
             baseline = named(self.to.baseline, loaded.name)
             check_name(loaded.name)
             check_writable(out)
+            past = PastRuns(out, loaded.name, notes)
             options = replace(
                 self.options,
                 cache=FitCache(out / ".cache") if self.use_cache else None,
-                past=past_runs(out, loaded.name, notes),
+                past=past,
+                read_whole=past.whole,
                 history_notes=notes,
                 baseline=read_document(baseline) if baseline else None,
                 identify=export is not None,
@@ -94,6 +96,9 @@ class RunCommand:
             warn(f"{out / 'history' / loaded.name}: {note}")
         if not self.quiet:
             print_summary(outcome.document, page)
+        for finding in outcome.document.findings if self.quiet else ():
+            if finding.severity != "info":
+                terminal.complain(finding.severity, f"{path}: {finding.code}: {finding.message}")
         return outcome.document
 
 
@@ -110,7 +115,7 @@ def print_summary(document: Document, page: Path) -> None:
     terminal.say((document.title, "bold"))
     if document.verdict:
         verdict = (document.verdict.upper(), terminal.STYLES[document.verdict])
-        terminal.say("Verdict: ", verdict, f" ({summary.gate_tally(document)})")
+        terminal.say("Verdict: ", verdict, f". {summary.verdict_grounds(document)}")
         gates, rest = summary.gate_table(document)
         terminal.table([[(status, terminal.STYLES[status]), *cells] for status, *cells in gates])
         if rest:
@@ -119,7 +124,8 @@ def print_summary(document: Document, page: Path) -> None:
     terminal.say(summary.subject(view))
     heading, *rows = summary.figures(view)
     terminal.table([[(cell, "dim") for cell in heading], *rows])
-    terminal.say(errors_sentence(view))
+    for line in filter(None, [errors_sentence(view), summary.comparison_line(view)]):
+        terminal.say(line)
     terminal.say()
     for finding in document.findings:
         label = (f"{finding.severity} {finding.code}", terminal.STYLES[finding.severity])

@@ -12,7 +12,8 @@ from evalpipe.cli import terminal
 from evalpipe.cli.config_commands import opened
 from evalpipe.cli.exits import Exit
 from evalpipe.cli.results_commands import print_changes
-from evalpipe.results.document import Document, Statistics
+from evalpipe.results.document import Document
+from evalpipe.results.figures import Statistics
 from evalpipe.store.documents import read_document
 from evalpipe.verdict.changes import changes_between
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+from evalpipe.config.codes import CODES, SEVERITIES
 from evalpipe.config.schema import (
     Bounds,
     Config,
@@ -15,7 +16,7 @@ from evalpipe.config.schema import (
     SplitConfig,
 )
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
-from evalpipe.metrics import Catalogue, Metric
+from evalpipe.metrics import Catalogue, Metric, groups
 from evalpipe.metrics.formula import Formula
 
 Problems = Iterator[Problem]
@@ -33,7 +34,12 @@ _MODEL_KEYS = {
     "scores": ("higher", "probability", "classes", "logits"),
     "predictions": ("classes", "confidence"),
 }
-_RULE_KEYS = {"maximize": ("subject_to",), "costs": (), "top": ("per",), "per_model": ()}
+_RULE_KEYS = {
+    "maximize": ("subject_to", "guarantee"),
+    "costs": (),
+    "top": ("per",),
+    "per_model": (),
+}
 
 
 def cross_check(config: Config) -> list[Problem]:
@@ -48,6 +54,7 @@ def cross_check(config: Config) -> list[Problem]:
     for name, rule in (config.thresholds or {}).items():
         found += _rule(rule, ("thresholds", name), config, metrics)
     found += _slices(config, metrics)
+    found += _judging(config, metrics)
     for index, gate in enumerate(config.gates):
         found += _gate_requirement(gate, ("gates", index), metrics)
         found += _gate_names(gate, ("gates", index), config)
@@ -157,7 +164,7 @@ def _split(config: Config) -> Problems:
 def _custom_metrics(config: Config) -> Problems:
     built_in = Catalogue()
     for name, metric in config.metrics.items():
-        if taken := built_in.resolve(name):
+        if taken := built_in.reserved(name):
             yield Problem(f"This already means {taken!r}. Choose another id.", ("metrics", name))
         try:
             Formula(metric.formula)
@@ -221,6 +228,8 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
         yield Problem(message, (*at, "maximize"))
     for name, bounds in rule.subject_to.items():
         yield from _bounds(bounds, metrics.get(name), (*at, "subject_to", name))
+    if rule.guarantee and rule.maximize:
+        yield from _guarantee(rule, at)
     if rule.costs and rule.costs.fp == rule.costs.fn == 0:
         yield Problem("Both costs are 0. Give at least one error a cost.", (*at, "costs"))
     if rule.per and config.dataset.time is None:
@@ -232,6 +241,32 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
             yield Problem("Give this model a number or a rule, not another `per_model`.", where)
         else:
             yield from _rule(own, where, config, metrics)
+
+
+def _guarantee(rule: Rule, at: KeyPath) -> Problems:
+    if not rule.subject_to:
+        yield Problem("This needs `subject_to`, the bounds to guarantee.", (*at, "guarantee"))
+    if rule.guarantee and rule.guarantee < 0.5:
+        yield Problem("This is the chance that the bounds hold, such as 0.95.", (*at, "guarantee"))
+    for name, bounds in rule.subject_to.items():
+        if name not in groups.GUARANTEED:
+            message = f"A guarantee is for {_listed(groups.GUARANTEED, 'or')}. Bound one of those."
+            yield Problem(message, (*at, "subject_to", name))
+        elif bounds.min == 1 or bounds.max == 0:
+            message = "No number of rows can guarantee no error at all. Loosen the bound."
+            yield Problem(message, (*at, "subject_to", name))
+
+
+def _judging(config: Config, metrics: Catalogue) -> Problems:
+    yield from _known(config.champion, list(config.models), "model", ("champion",))
+    for index, code in enumerate(config.fail_on):
+        yield from _known(code, [*SEVERITIES, *CODES], "finding or severity", ("fail_on", index))
+    if config.primary:
+        yield from _known_metric(config.primary, metrics, ("primary",))
+    metric = metrics.get(config.primary or "")
+    if metric and (metric.better is None or metric.kind == "count"):
+        message = f"{metric.id} cannot say which model is better. Use one such as roc_auc or f1."
+        yield Problem(message, ("primary",))
 
 
 def _bounds(bounds: Bounds | Gate, metric: Metric | None, at: KeyPath) -> Problems:

@@ -99,6 +99,7 @@ class DatasetConfig(KeyGroup):
     join: Join | None = doc("Columns, usually the labels, from a second file.")
     where: str | None = doc("A SQL condition that rows must meet.")
     window: Window | None = doc("The span of `time` to evaluate, counted back from --as-of.")
+    dropped: Literal["ignore"] | None = doc("Gates may take dropped rows as missing at random.")
     read: Read = doc("Reader options.", Read())
 
 
@@ -195,6 +196,18 @@ class Costs(KeyGroup):
     fn: Number = doc("The cost of a false negative.", ..., ge=0)
 
 
+class CostMatrix(KeyGroup):
+    matrix: dict[Text, dict[Text, Annotated[Number, Field(ge=0)]]] = doc(
+        "By actual class, then predicted class. Any other error costs 1.", ...
+    )
+
+
+AnyCosts = Annotated[
+    Annotated[CostMatrix, THEN] | Annotated[Costs, ELSE],
+    when(lambda value: isinstance(value, dict | KeyGroup) and "matrix" in dict(value)),
+]
+
+
 class Bounds(KeyGroup):
     min: Number | None = doc("The lowest value allowed.")
     max: Number | None = doc("The highest value allowed.")
@@ -205,6 +218,7 @@ class Rule(KeyGroup):
 
     maximize: MetricId | None = doc("Choose the cutoff that gives the most of this metric.")
     subject_to: dict[MetricId, Bounds] = doc("Bounds that the cutoff must meet, by metric.", {})
+    guarantee: Share | None = doc("The chance with which those bounds must hold on new rows.")
     costs: Costs | None = doc("Choose the cutoff with the lowest expected cost.")
     top: Annotated[int | str, BeforeValidator(shorthands.top)] | None = doc(
         "Flag this many of the highest-ranked rows, or a share such as 1%."
@@ -337,10 +351,13 @@ class Config(KeyGroup):
         "Ways to rebalance the training rows.", [Resampling(method="none", name="none")]
     )
     thresholds: Thresholds | None = doc("Cutoffs or rules. Default: 0.5, for probabilities only.")
-    costs: Costs | None = doc("The cost of each error, for `expected_cost`.")
+    costs: AnyCosts | None = doc("The cost of each error, for `expected_cost`.")
+    primary: MetricId | None = doc("The one metric by which a model is called better or worse.")
+    champion: Text | None = doc("The model that the others are compared with. Default: the first.")
     metrics: dict[str, AnyMetric] = doc("Your own metrics, by id.", {})
     slices: Slices = doc("Columns whose levels each get their own metrics.", [])
     gates: list[Gate] = doc("Requirements that decide the verdict and the exit code.", [])
+    fail_on: Texts = doc("Finding codes, or a severity with those above it, that fail the run.", [])
     intervals: Intervals = doc("How uncertainty is measured.", Intervals())
     report: ReportConfig = doc("The page's layout.", ReportConfig())
 

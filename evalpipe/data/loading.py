@@ -17,10 +17,12 @@ from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.prepare.accounting import dropped_findings, exclusion_notes, no_rows
 from evalpipe.data.prepare.classes.labels import find_classes
 from evalpipe.data.prepare.classes.outputs import find_outputs
+from evalpipe.data.prepare.classes.prices import find_prices
 from evalpipe.data.prepare.cleaning import Cleaner, ordered_groups, streamed
 from evalpipe.data.prepare.conventions import find_conventions
 from evalpipe.data.prepare.features import with_features
 from evalpipe.data.prepare.joining import read_lookup, row_starts
+from evalpipe.data.prepare.left_out import find_left_out, with_typed_features
 from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile, profile_rows
 from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, expected_columns
 from evalpipe.data.prepare.rows import Conventions, RowReader, Unsettled
@@ -174,6 +176,7 @@ def _assemble(
     cleaner = Cleaner(classes.codes, outputs, divisions, periods, ordered_groups(profile), marks)
     notes = notes + exclusion_notes(profile, span) + classes.notes + slice_notes
 
+    left_out = find_left_out(config, passes, profile, cleaner, classes)
     features: list[str] = []
     partitions: Sequence[Partition]
     if streaming := streaming or sum(profile.kept) > _most_held(roles):
@@ -183,6 +186,7 @@ def _assemble(
         frames = [cleaner.clean(reader, rows, start) for (reader, rows), start in remaining]
         if roles.features:
             whole, features, more = with_features(config, frames, passes.readers, profile.starts)
+            left_out = with_typed_features(left_out, frames, whole.select(features), passes.readers)
             frames, notes = [whole], notes + more
         partitions = [Held(stacked(frames))]
 
@@ -203,6 +207,7 @@ def _assemble(
         time=roles.time,
         first_time=_moment(min(profile.moments)) if profile.moments else None,
         last_time=_moment(max(profile.moments)) if profile.moments else None,
+        prices=find_prices(config, classes),
         notes=list(dict.fromkeys(notes)),
     )
     return Dataset(
@@ -214,6 +219,8 @@ def _assemble(
         slicings=[division.slicing for division in divisions],
         periods=periods,
         findings=dropped_findings(profile, summary.rows, [roles.target, *roles.predictions]),
+        unused_keys=sources.unused_keys(config),
+        left_out=left_out,
     )
 
 

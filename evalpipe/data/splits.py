@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from evalpipe.config.schema import Config, SplitConfig
-from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, Dataset
+from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, Dataset, Held
 from evalpipe.errors import InputError
 from evalpipe.results.document import SplitSummary
 
@@ -100,6 +100,24 @@ def make_splits(config: Config, dataset: Dataset) -> Splits | None:
         test_rows=round(np.mean([np.sum(rows.label[fold.test] >= 0) for fold in folds])),
     )
     return Splits(table, folds, summary)
+
+
+def with_unlabelled(config: Config, dataset: Dataset, splits: Splits, more: pl.DataFrame) -> Splits:
+    """The same folds. Each also tests those of these rows that would have fallen to it."""
+    table, known = splits.table, splits.table.height
+    more = more.select(name for name in table.columns if name in more)
+    table = pl.concat([table, more], how="diagonal_relaxed")
+    # Only a random split keeps a group together. The others would let these rows bar theirs.
+    placed = (
+        table if config.split.method in ("holdout", "kfold") else table.drop(GROUP, strict=False)
+    )
+    again = make_splits(config, replace(dataset, partitions=[Held(placed)]))
+    assert again
+    folds = [
+        Fold(fold.train, np.r_[fold.test, other.test[other.test >= known]])
+        for fold, other in zip(splits.folds, again.folds, strict=True)
+    ]
+    return replace(splits, table=table, folds=folds)
 
 
 def inner_folds(rows: SplitColumns, count: int, seed: int) -> list[Fold]:

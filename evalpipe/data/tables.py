@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from evalpipe.results.document import Candidate, DatasetSummary, Finding, SplitSummary
+from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
+from evalpipe.results.figures import Unpredicted
+from evalpipe.results.judgement import Finding
 from evalpipe.tasks import Task, task_of
 
 ROW = "__row"  # position among the rows read, from 0; absent when nothing is trained
@@ -53,6 +55,17 @@ class Slicing:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """What is known of the rows that were dropped for want of a label or of a model's output."""
+
+    # A seeded sample of those with no label, with the dataset's columns less levels and periods.
+    unlabelled: pl.DataFrame | None = None
+    sampled: float = 1.0  # the share of them that it holds
+    why_unscored: str | None = None  # set where there are such rows, and no sample
+    unpredicted: Sequence[Unpredicted] = ()  # only if there are gates
+
+
+@dataclass(frozen=True)
 class Dataset:
     """The usable rows, cleaned. Rows with no label are kept only where a `top` rule ranks them."""
 
@@ -64,6 +77,8 @@ class Dataset:
     slicings: list[Slicing] = field(default_factory=list)
     periods: Slicing | None = None  # named day, week or month; levels are ISO dates, ascending
     findings: list[Finding] = field(default_factory=list)
+    unused_keys: list[str] = field(default_factory=list)  # reader options that did not apply
+    left_out: LeftOut = field(default_factory=LeftOut)
 
     @property
     def task(self) -> Task:
@@ -84,3 +99,5 @@ class Predictions:
     # For fitted threshold rules: each trained candidate's out-of-fold scores within the training
     # rows of each FOLD, beside LABEL and WEIGHT, keyed by the candidate's output column.
     inner: dict[str, pl.DataFrame] = field(default_factory=dict)
+    # Those of the dataset's sample of unlabelled rows that would have been tested, likewise.
+    unlabelled: pl.DataFrame | None = None

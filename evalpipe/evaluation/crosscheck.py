@@ -14,7 +14,7 @@ from evalpipe.evaluation.design import Design
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.evaluation.passes import CHECKED_ROWS, WRONG
 from evalpipe.metrics.scikit_learn import NEVER_NAN, CheckedRows
-from evalpipe.results.document import CrossCheck, Threshold
+from evalpipe.results.figures import CrossCheck, Threshold
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
 
@@ -37,7 +37,8 @@ def cross_check(evaluation: Evaluation) -> CrossCheck:
     with warnings.catch_warnings(action="ignore"):
         theirs = design.task.reference(_rows(frame, design, lookup.threshold_of(lookup.headline)))
     ids = [key.metric for key, each in lookup.estimates.items() if each is lookup.get(key.metric)]
-    ours = {id: lookup.value(id) for id in ids if id in theirs}
+    found = {id: each for id in ids if id in theirs and (each := lookup.get(id))}
+    ours = {id: e.value if e.as_counted is None else e.as_counted for id, e in found.items()}
     shown = {
         id: None
         if math.isnan(theirs[id]) or (value is None and id in NEVER_NAN)

@@ -100,8 +100,13 @@ class Design:
 
     @property
     def fold_inflation(self) -> float:
-        """How many times the pooled variance a cross-validated one is, after Nadeau and Bengio."""
+        """For comparing procedures: how many times the pooled variance, after Nadeau and Bengio."""
         return 1 + self.folds * self.test_to_train if self.folds > 1 else 1.0
+
+    @property
+    def shared_rows(self) -> float:
+        """How much wider an interval is because one fold's test rows train the others' models."""
+        return 1.1
 
     def scope(self, role: Purpose) -> Scope | None:
         return next((scope for scope in self.scopes if scope.role == role), None)

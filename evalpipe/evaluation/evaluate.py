@@ -14,7 +14,7 @@ from evalpipe.evaluation.estimate.records import column, estimates
 from evalpipe.evaluation.passes import reduce_rows
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.engine import Form
-from evalpipe.results.document import Confusion, FoldValue, MajorityBaseline, Statistics
+from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics
 from evalpipe.results.lookup import Lookup
 from evalpipe.workers import Workers
 
@@ -32,6 +32,10 @@ class Evaluation:
         self.lookup = Lookup(
             self.design.candidates, self.statistics.thresholds, self.statistics.estimates
         )
+
+    @cached_property
+    def primary(self) -> str | None:
+        return self.config.primary or self.lookup.shared_by_all(self.task.roles.primary)
 
     def measurer(self, scope: Scope) -> Measurer:
         return Measurer(self.reduced, self.forms, scope)

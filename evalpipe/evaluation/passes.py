@@ -9,7 +9,13 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Predictions
-from evalpipe.evaluation.decisions.decision import Decision, Errors, ErrorSums
+from evalpipe.evaluation.decisions.decision import (
+    ByBudget,
+    ByOwnCutoff,
+    Decision,
+    Errors,
+    ErrorSums,
+)
 from evalpipe.evaluation.decisions.pairs import (
     Disagreements,
     Pair,
@@ -32,6 +38,7 @@ from evalpipe.evaluation.reduce.grid import (
     to_internal,
 )
 from evalpipe.evaluation.reduce.losses import Losses, LossSums
+from evalpipe.evaluation.reduce.risks import Risks, RiskSums
 from evalpipe.evaluation.reduce.source import Source, open_source
 from evalpipe.evaluation.reduce.sweeps import SweepValues, sweep_values
 from evalpipe.evaluation.reduce.tally import Tallies, Tally
@@ -52,6 +59,7 @@ class Reduced:
     decisions: list[Decision]
     errors: Mapping[Decision, Mapping[Scope, ErrorSums]]
     losses: Mapping[tuple[int, str], Mapping[Scope, LossSums]]  # by candidate and metric id
+    risks: Mapping[int, Mapping[Scope, RiskSums]]  # by candidate
     tallies: Mapping[Ranking, Mapping[Scope, Tally]]
     swept: Mapping[Ranking, Mapping[Scope, SweepValues]]
     cells: Mapping[Ranking, Mapping[Scope, Cells]]
@@ -105,12 +113,14 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         for r, bins in on_curve.items()
     }
     errors = {decision: Errors(decision) for decision in decisions}
-    losses = {
-        (index, form.metric.id): Losses(index, form)
+    of_probabilities = [
+        (index, form)
         for index, candidate in enumerate(design.candidates)
         for form in design.task.forms(Catalogue().values())
-        if form.metric.row_loss and candidate.output == "probability"
-    }
+        if candidate.output == "probability"
+    ]
+    losses = {(at, f.metric.id): Losses(at, f) for at, f in of_probabilities if f.metric.row_loss}
+    risks = {at: Risks(at, form) for at, form in of_probabilities if form.metric.of_gaps}
     pairs = compared_pairs(config, design)
     # DeLong's and McNemar's tests hold only for independent, unweighted rows.
     plain = [] if design.weighted or design.grouped or design.folds > 1 else pairs
@@ -126,10 +136,10 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         for mine in decisions
         if mine.candidate == pair[0]
         if (theirs := paired_threshold(mine, [d for d in decisions if d.candidate == pair[1]]))
-        if "top" not in (mine.record.kind, theirs.record.kind)
+        if not any(isinstance(each, ByBudget | ByOwnCutoff) for each in (mine, theirs))
     }
     checked = _RowsToCheck(next((d for d in decisions if d.candidate == 0), None))
-    groups = in_cells, along, errors, losses, gaps, disagreements
+    groups = in_cells, along, errors, losses, risks, gaps, disagreements
     totals = source.accumulate(
         [checked, *(a for g in groups for a in g.values())], "Summing errors"
     )
@@ -139,6 +149,7 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         decisions=decisions,
         errors=totals.each(errors),
         losses=totals.each(losses),
+        risks=totals.each(risks),
         tallies=tallies,
         swept=swept,
         cells=cells,
@@ -189,7 +200,8 @@ class _RowsToCheck(Accumulator[list[pl.DataFrame]]):
     def add(self, batch: Batch) -> list[pl.DataFrame]:
         design, frame = batch.design, batch.frame
         if self.decision:
-            frame = frame.with_columns(pl.Series(WRONG, batch.once(self.decision.errors)[0]))
+            wrong = batch.once(self.decision.mistakes).by_row(len(batch))
+            frame = frame.with_columns(pl.Series(WRONG, wrong))
         quota = -(-len(batch) * CHECKED_ROWS // (design.rows * design.repeats))
         if quota < len(batch):
             frame = frame[

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -23,6 +24,26 @@ def logit(probability: Floats) -> Floats:
     """Log odds, with 0 and 1 moved in by the same margin that log loss uses."""
     clipped = np.clip(probability, EPSILON, 1 - EPSILON)
     return np.asarray(np.log(clipped / (1 - clipped)))
+
+
+def log_odds_of(probabilities: Floats) -> Floats:
+    """Log odds of a whole column, in which 0 and 1 are taken as rounded, not as certain.
+
+    They are put at a quarter of the distance of the next nearest value: the middle of what rounds
+    to them.
+
+    >>> log_odds_of(np.array([0, 0.01, 0.5])).round(2).tolist()
+    [-5.99, -4.6, 0.0]
+    """
+    distance = np.minimum(probabilities, 1 - probabilities)
+    margin = np.min(distance, where=distance > 64 * EPSILON, initial=0.1) / 4
+    return logit(np.clip(probabilities, margin, 1 - margin))
+
+
+def top_classes(scores: Floats) -> tuple[Integers, Integers, Floats]:
+    """From scores by [row, class]: each row and class that is on top, and its share of the row."""
+    rows, classes = np.nonzero(scores == scores.max(axis=1, keepdims=True))
+    return rows, classes, 1 / np.bincount(rows)[rows]
 
 
 def defined_mean(values: Floats, weights: ArrayLike = 1.0, axis: int = 0) -> Floats:

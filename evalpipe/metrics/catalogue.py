@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from evalpipe.metrics import confusion, probability, ranking
+from evalpipe.metrics import confusion, probability, ranking, reliability
 from evalpipe.metrics.averages import ONE_VS_ONE, averages_of
 from evalpipe.metrics.formula import Formula
 from evalpipe.metrics.metric import UNBOUNDED, Metric
 
-_BASIC = (*confusion.METRICS, *ranking.METRICS, *probability.METRICS)
+_BASIC = (*confusion.METRICS, *ranking.METRICS, *probability.METRICS, *reliability.METRICS)
 _BUILT_IN = (*_BASIC, *averages_of(_BASIC), ONE_VS_ONE)
 
 
@@ -37,6 +37,11 @@ class Catalogue(Mapping[str, Metric]):
             if _fold(name) in map(_fold, (metric.id, metric.name, *metric.synonyms)):
                 return metric.id
         return None
+
+    def reserved(self, name: str) -> str | None:
+        """The same, among the metrics whose names a config cannot give to its own."""
+        id = self.resolve(name)
+        return None if id is None or self[id].yields_its_name else id
 
 
 def _fold(name: str) -> str:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalpipe.metrics.arrays import Floats, Integers, defined_mean, total_by
+from evalpipe.metrics.arrays import Floats, Integers, defined_mean, top_classes, total_by
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.metric import Counts, Metric
+from evalpipe.metrics.reliability import RISK_BINS, in_tenths, risk_bins
 from evalpipe.metrics.sweep import sweep_of_rows
 
 Settings = Mapping[str, Floats | float]
@@ -59,9 +60,17 @@ class Form:
             return self.metric.row_loss(scores[self.classes[0]], label == self.classes[0])
         return self.metric.row_loss(np.column_stack(list(scores.values())), label)
 
+    def risks(self, scores: Mapping[int, Floats], label: Integers) -> tuple[Floats, Floats]:
+        """Each row's probability of the class, or of its top class, and whether that came true."""
+        if self.classes:
+            return scores[self.classes[0]], np.asarray(label == self.classes[0])
+        table = np.column_stack(list(scores.values()))
+        rows, chosen, share = top_classes(table)
+        return table.max(axis=1), total_by(rows, share * (chosen == label[rows]), len(label))
+
     def average(self, by_class: Floats, class_weight: Floats) -> Floats:
-        """The mean over the classes for which the value is defined."""
-        weights = class_weight if self.metric.averaging == "weighted" else 1.0
+        """The mean over the classes that occur, and for which the value is defined."""
+        weights = class_weight if self.metric.averaging == "weighted" else class_weight > 0
         return defined_mean(by_class, weights, axis=-1)[..., None]
 
     def of_rows(self, scores: Floats, label: Integers, weight: Floats) -> Floats:
@@ -69,10 +78,14 @@ class Form:
         if self.metric.row_loss:
             losses = self.row_losses(dict(enumerate(scores.T)), label)
             return np.array([np.average(losses, weights=weight)])
+        if self.metric.of_gaps:
+            risk, came_true = self.risks(dict(enumerate(scores.T)), label)
+            gaps = total_by(risk_bins(risk), weight * (came_true - risk), 1, RISK_BINS)
+            return self.metric.of_gaps(in_tenths(gaps) / weight.sum())
         if of_sweep := self.metric.of_sweep:
             sweeps = (sweep_of_rows(scores[:, k], label == k, weight) for k in self.classes)
             return np.concatenate([of_sweep(sweep) for sweep in sweeps])
-        predicted, classes = scores.argmax(axis=1), scores.shape[1]
-        wrong = weight * (predicted != label)
-        sums = (label, weight), (label, wrong), (predicted, wrong)
+        (rows, predicted, share), classes = top_classes(scores), scores.shape[1]
+        wrong = weight[rows] * share * (predicted != label[rows])
+        sums = (label, weight), (label[rows], wrong), (predicted, wrong)
         return self.of_counts(one_vs_rest(*(total_by(*each, classes) for each in sums)))

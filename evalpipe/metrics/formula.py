@@ -60,6 +60,12 @@ class Formula:
             result = self._evaluate(self._tree, values) + np.zeros(np.shape(values["tp"]))
         return np.where(np.isfinite(result), result, np.nan)
 
+    @property
+    def counts(self) -> set[str]:
+        """The counts that it reads."""
+        names = {node.id for node in ast.walk(self._tree) if isinstance(node, ast.Name)}
+        return set(COUNTS) if "n" in names else names & set(COUNTS)
+
     def fraction(self, values: Mapping[str, ArrayLike]) -> tuple[Floats, Floats]:
         """The numerator and denominator of a formula that is a plain fraction."""
         assert isinstance(self._tree, ast.BinOp) and isinstance(self._tree.op, ast.Div)

@@ -9,14 +9,15 @@ MATRIX_MARGINS = ("recall", "fnr", "specificity", "fpr", "precision", "npv", "ac
 TRADED_BY_CUTOFF = ("recall", "precision", "specificity", "f1")
 COMPARED_BY_CUTOFF = ("recall", "precision", "f1")
 ERRORS = ("fn", "fp")
+FLAGGED = ("tp", "fp")
 AT_EACH_THRESHOLD = (*ERRORS, *TRADED_BY_CUTOFF, "expected_cost")
 AT_MATCHED_RECALL = ("recall", "precision", "specificity")
 EXPLORED = ("recall", "precision", "specificity", "npv", "f1", "accuracy")
 CURVE_AXES = ("fpr", "recall", "precision")
+GUARANTEED = ("recall", "specificity", "precision", "npv", "fnr", "fpr")
 GAINS = ("recall", "precision")
 
-CALIBRATION = ("brier", "log_loss", "oe_ratio", "calibration_intercept", "calibration_slope")
-BIASES = ("oe_ratio", "calibration_slope")
+CALIBRATION = ("brier", "log_loss", "ece", "oe_ratio", "calibration_intercept", "calibration_slope")
 PER_CLASS = ("precision", "recall", "f1", "specificity", "roc_auc", "average_precision")
 
 # These repeat another metric or do not measure merit, so the page leaves out their differences.

@@ -14,8 +14,13 @@ Counts = Mapping[str, Floats]
 
 MetricKind = Literal["count", "confusion", "ranking", "probability"]
 IntervalMethod = Literal[
-    "none", "wilson", "wilson_f1", "delong", "percentile", "debiased", "normal", "student"
+    "none", "wilson", "wilson_f1", "delong", "percentile", "debiased", "normal", "student", "gaps"
 ]
+Extremes = Callable[[float, Floats, Floats], tuple[float, float]]
+"""From a value, its rows' weight and that of further rows: the least and most that all could give.
+
+Weights are by class. For one class against the rest, they are the rest's and then its own.
+"""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,11 +32,14 @@ class Metric:
     short_name: str | None = None  # for where there is little room
     is_surname: bool = False  # the name starts with one, so it keeps its capital in a sentence
     synonyms: tuple[str, ...] = ()
+    yields_its_name: bool = False  # it came after configs could name their own, which then win
     kind: MetricKind
     better: Literal["higher", "lower"] | None = "higher"
     range: tuple[float, float] = (0, 1)
     ideal: float | None = None  # for a metric that is best at a point inside its range
     interval: IntervalMethod = "percentile"
+
+    steps_high: float = 0  # how far it can run high unseen, in steps of 1 / the rarer class's rows
 
     counted_over: str = "row"  # of a proportion: what its denominator counts
     paired_test: Literal["bootstrap", "mcnemar"] = "bootstrap"
@@ -40,16 +48,20 @@ class Metric:
     formula: Formula | None = None
     of_sweep: Callable[[Sweep], Floats] | None = None
     row_loss: Callable[[Floats, Integers], Floats] | None = None  # the metric is its mean
+    of_gaps: Callable[[Floats], Floats] | None = None  # of observed less predicted, by risk bin
     notation: str = ""  # LaTeX, where there is no `formula` to typeset
     of_labels_alone: bool = False  # the model's output plays no part in it
     # The most that binning can move it. The array is 1 for a bin that mixes several scores.
     bin_error: Callable[[Sweep, Floats], Floats] | None = None
+    # For a metric of the scores that unknown rows can move only so far.
+    extremes: Extremes | None = None
     # Under cross-validation, report the folds' mean, because their fits score on different scales.
     fold_mean: bool = False
 
     # For three or more classes, `of_classes` or `row_loss` gives one figure for all of them.
     # Any other metric has a figure for each class and its averages, unless `for_many` says less.
     of_classes: Callable[[Counts], Floats] | None = None
+    mean_of: str | None = None  # the id of a metric whose macro average `of_classes` equals
     multiclass_latex: str | None = None
     for_many: Literal["averaged", "per class", "not given"] = "averaged"
     base: "Metric | None" = None  # for an average over classes: the metric that is averaged
@@ -85,6 +97,10 @@ class Metric:
         return self.formula is not None and "cutoff" in self.formula.settings
 
     @property
+    def priced_by_costs(self) -> bool:
+        return self.formula is not None and "cost_fp" in self.formula.settings
+
+    @property
     def needs_a_prediction(self) -> bool:
         """Whether it is undefined for a class that occurs and is never predicted."""
         never = dict(zip(COUNTS, (0, 0, 1, 1), strict=True))
@@ -92,7 +108,7 @@ class Metric:
 
     @property
     def covers_all_classes(self) -> bool:
-        return bool(self.of_classes or self.row_loss or self.base)
+        return bool(self.of_classes or self.row_loss or self.of_gaps or self.base)
 
     @property
     def proportion(self) -> bool:

@@ -76,14 +76,20 @@ def of_flags(label: Integers, flagged: Any, weight: Floats) -> Reference:
     }
 
 
+def of_top_scores(label: Integers, scores: Floats, weight: Floats) -> Reference:
+    """A row with a tie for the top becomes a row for each of those classes."""
+    on_top = scores >= scores.max(axis=1)[:, None]
+    rows, predicted = np.where(on_top)
+    return of_top_class(label[rows], predicted, (weight / on_top.sum(axis=1))[rows])
+
+
 def of_top_class(label: Integers, predicted: Integers, weight: Floats) -> Reference:
     from sklearn.metrics import precision_recall_fscore_support
 
     figures = _of_labels(label, predicted.astype(int), weight)
+    known = {"labels": np.unique(label), "sample_weight": weight, "zero_division": np.nan}
     for how in ("macro", "weighted"):
-        values = precision_recall_fscore_support(
-            label, predicted, average=how, sample_weight=weight, zero_division=np.nan
-        )
+        values = precision_recall_fscore_support(label, predicted, average=how, **known)
         figures |= {f"{id}_{how}": values[i] for i, id in enumerate(("precision", "recall", "f1"))}
     return figures
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpipe.metrics.arrays import Floats, Integers, logit
+from evalpipe.metrics.arrays import Floats, Integers, log_odds_of
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Sweep:
 
     @cached_property
     def log_odds(self) -> Floats:
-        return logit(self.score) if self.mean_log_odds is None else self.mean_log_odds
+        return log_odds_of(self.score) if self.mean_log_odds is None else self.mean_log_odds
 
 
 def sweep_of_sorted(

@@ -5,8 +5,14 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.report.view import View
-from evalpipe.results.document import Keyed, Threshold
+from evalpipe.results.figures import Threshold
 from evalpipe.results.lookup import of
+from evalpipe.results.record import Keyed
+
+ESTIMATED_BY_FOLDS = (
+    "The figures estimate how the models fitted in the folds do, on average, on new rows. A model "
+    "refitted on all the rows, or on other rows, may differ."
+)
 
 
 def listed(items: Sequence[str], most: int = 4, conjunction: str = "and") -> str:
@@ -140,12 +146,29 @@ def ranking_sentence(view: View) -> str:
 def cost_sentence(view: View) -> str:
     """What the headline's expected cost is a mean of; empty where errors have no price."""
     priced = view.threshold
-    if priced is None or priced.cost_fp is None or view.value("expected_cost") is None:
+    if priced is None or view.value("expected_cost") is None:
         return ""
+    if priced.cost_fp is None:
+        return _matrix_sentence(view)
     return (
         f"Expected cost is per row, with a miss at {priced.cost_fn:g} "
         f"and a false alarm at {priced.cost_fp:g}."
     )
+
+
+def _matrix_sentence(view: View) -> str:
+    errors = [
+        (price, f"{price:g} for taking “{actual}” for “{predicted}”")
+        for actual, prices in zip(view.classes, view.task.prices or (), strict=True)
+        for predicted, price in zip(view.classes, prices, strict=True)
+        if actual != predicted
+    ]
+    named = [text for price, text in sorted(errors, key=lambda each: -each[0]) if price != 1]
+    if len(named) > 3:
+        named[2:] = ["the config’s price for each other error"]
+    elif len(named) < len(errors):
+        named.append("1 for any other error" if named else "1 for any error")
+    return f"Expected cost is per row, with {listed(named)}."
 
 
 def errors_sentence(view: View) -> str:

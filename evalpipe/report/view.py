@@ -10,9 +10,12 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
 from evalpipe.report.parts import Cell, Swatch
-from evalpipe.results.document import Candidate, Document, Estimate, GateResult, Keyed, Record
+from evalpipe.results.document import Candidate, Document
+from evalpipe.results.figures import Estimate
+from evalpipe.results.judgement import GateResult
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import KeyedT, Lookup, of
+from evalpipe.results.record import Keyed, Record
 from evalpipe.tasks import task_of
 
 RecordT = TypeVar("RecordT", bound=Record)
@@ -56,6 +59,9 @@ class View(Lookup):
         self.confidence = numbers.confidence(document.confidence)
         self.cross_validated = document.split is not None and document.split.folds > 1
         self.threshold = self.threshold_of(self.headline)
+        # Results stored by earlier versions name neither.
+        self.champion = self.candidate_of(document.champion or self.headline.model)
+        self.primary = document.primary or self.shared_by_all(self.task.roles.primary)
 
     def records(self, name: str, kind: type[RecordT]) -> list[RecordT]:
         """A list that an analysis added to the document. Older results have none."""
@@ -113,8 +119,13 @@ class View(Lookup):
     @property
     def costs(self) -> tuple[float, float] | None:
         """Of a false alarm and of a miss: the config's own, or else its first threshold rule's."""
-        if own := self.document.config.get("costs"):
+        if not self.task.takes_cutoffs:
+            return None
+        if "fp" in (own := self.document.config.get("costs") or {}):
             return own["fp"], own["fn"]
+        if prices := self.task.prices:
+            positive = self.classes.index(self.positive)
+            return prices[1 - positive][positive], prices[positive][1 - positive]
         priced = ((t.cost_fp, t.cost_fn) for t in self.document.thresholds)
         return next(((fp, fn) for fp, fn in priced if fp is not None and fn is not None), None)
 

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from evalpipe.results.document import Candidate, Comparison, Document, Estimate, Keyed, Threshold
+from evalpipe.results.document import Candidate, Document
+from evalpipe.results.figures import Comparison, Estimate, Threshold
 from evalpipe.results.keys import CandidateId, Key
+from evalpipe.results.record import Keyed
 
 KeyedT = TypeVar("KeyedT", bound=Keyed)
 
@@ -93,6 +95,13 @@ class Lookup:
     def value(self, metric: str, who: Keyed | None = None) -> float | None:
         found = self.get(metric, who)
         return found.value if found else None
+
+    def shared_by_all(self, metrics: Iterable[str]) -> str | None:
+        """The first of these that every model has."""
+        return next(
+            (id for id in metrics if all(self.value(id, who) is not None for who in self.leaders)),
+            None,
+        )
 
     def interval(
         self, metric: str, who: Keyed | None = None, within: tuple[str, str] | None = None

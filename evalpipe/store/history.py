@@ -4,8 +4,9 @@ Beside each run's results lies a summary, so that a long history is read without
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,14 @@ from evalpipe.errors import InputError
 from evalpipe.results.document import Document
 from evalpipe.store.atomic import DRAFT_SUFFIX, write_atomic, writing
 from evalpipe.store.documents import parse_document, read_document
-from evalpipe.verdict.changes import subject
+from evalpipe.verdict.baseline import can_serve, has_window
 from evalpipe.verdict.history import trend_estimates
 
 RESULTS = "results.json"
 SUMMARY = "summary.json"
 _OUTLINE_KEYS = (
     *("name", "title", "run", "seed", "confidence", "dataset"),
-    *("candidates", "thresholds", "majority", "verdict"),
+    *("candidates", "thresholds", "majority", "verdict", "doubt"),
 )
 
 
@@ -31,27 +32,30 @@ class _Summary(BaseModel):
     outline: dict[str, Any]
 
 
-def past_runs(folder: Path, name: str, notes: list[str]) -> Iterator[Document]:
-    """Newest first. Damaged entries are skipped, each with a line in `notes`.
+class PastRuns:
+    """Outlines, newest first. Damaged entries are skipped, each with a line in `notes`."""
 
-    A run comes whole if it can be the previous run or the baseline, that is, if it is the latest
-    on its subject or the latest there that did not fail. The others come in outline.
-    """
-    have_previous, have_baseline = set(), set()
-    for entry in _entries(folder, name):
+    def __init__(self, folder: Path, name: str, notes: list[str]) -> None:
+        self._folder, self._name, self._notes = folder, name, notes
+        self._entries: dict[str, Path] = {}
+        self._read_whole = cache(partial(self._read, _whole))
+
+    def __iter__(self) -> Iterator[Document]:
+        for entry in _entries(self._folder, self._name):
+            if run := self._read(_outline, entry):
+                self._entries[run.run.id] = entry
+                yield run
+
+    def whole(self, outline: Document) -> Document | None:
+        return self._read_whole(self._entries[outline.run.id])
+
+    def _read(self, read: Callable[[Path], Document], entry: Path) -> Document | None:
         try:
-            run = _outline(entry)
-            about, usable = subject(run), run.verdict != "fail"
-            if about not in have_previous or (usable and about not in have_baseline):
-                run = _whole(entry)
+            return read(entry)
         except InputError as error:
             if entry.exists():  # or else another run has just pruned it
-                notes.append(f"History entry {entry.name} was skipped: {error}")
-            continue
-        have_previous.add(about)
-        if usable:
-            have_baseline.add(about)
-        yield run
+                self._notes.append(f"History entry {entry.name} was skipped: {error}")
+            return None
 
 
 def record(document: Document, results: bytes, folder: Path) -> None:
@@ -76,7 +80,8 @@ def record(document: Document, results: bytes, folder: Path) -> None:
 def prune(document: Document, folder: Path, keep: int) -> None:
     """Remove all but the latest runs, sparing damaged entries and a baseline still in use."""
     baseline = document.history.baseline if document.history else None
-    in_use = baseline.id if baseline and document.verdict == "fail" else None
+    is_replaced = can_serve(document) and not has_window(document)
+    in_use = baseline.id if baseline and not is_replaced else None
     kept = 0
     for entry in _entries(folder, document.name):
         with suppress(InputError):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalpipe.results.document import WhyUndefined
+from evalpipe.results.figures import WhyUndefined
 from evalpipe.tasks import choose_task
 
 # Such files give their reasons only in words, which no later version can change.

@@ -15,4 +15,4 @@ def choose_task(classes: list[str], positive: str | None) -> Task:
 
 
 def task_of(data: DatasetSummary) -> Task:
-    return _TASKS[data.task](data.classes, data.positive)
+    return _TASKS[data.task](data.classes, data.positive, data.prices)

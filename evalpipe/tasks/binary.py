@@ -7,7 +7,8 @@ from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.metrics import Metric, scikit_learn
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import MajorityBaseline, OutputKind
+from evalpipe.results.document import OutputKind
+from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.task import (
     Advice,
@@ -29,6 +30,7 @@ class Binary(Task):
     curve_points = 200
     roles = MetricRoles(
         ranking="roc_auc",
+        primary=("expected_cost", "roc_auc", "balanced_accuracy"),
         spare=("average_precision", "ks", "gini", "brier", "balanced_accuracy", "prevalence"),
         along_curves=(
             *("recall", "fpr", "precision", "specificity", "npv", "accuracy", "f1"),
@@ -45,7 +47,7 @@ class Binary(Task):
             *("roc_auc", "average_precision", "brier"),
         ),
         slice_gaps=("recall", "fpr", "precision", "selection_rate"),
-        weak_slice=("recall", "fpr", "precision"),
+        weak_slice={"recall": "misses", "fpr": "false alarms", "roc_auc": "ranking"},
         resampling_table=("recall", "precision", "f1", "accuracy", "roc_auc", "brier", "oe_ratio"),
         resampling_lead=("recall", "precision"),
         trend=(
@@ -62,6 +64,7 @@ class Binary(Task):
     )
     instead_of_accuracy = "recall, precision and average precision"
     when_deciding = "At its threshold"
+    came_true = "“{positive}”"
     to_decide_better = "choose another cutoff"
 
     @property
@@ -92,7 +95,10 @@ class Binary(Task):
     def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
         rules = (each for model in config.models for each in config.thresholds_for(model).values())
         first = next((each.costs for each in rules if isinstance(each, Rule) and each.costs), None)
-        return (rule and rule.costs) or config.costs or first
+        own, code = config.costs if isinstance(config.costs, Costs) else None, self._code
+        if self.prices:
+            own = Costs(fp=self.prices[1 - code][code], fn=self.prices[code][1 - code])
+        return (rule and rule.costs) or own or first
 
     def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
         others = set(named) & set(self.classes) - {self.positive}

@@ -7,7 +7,8 @@ from evalpipe.config.schema import Config, Rule
 from evalpipe.metrics import Catalogue, Metric, scikit_learn
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import MajorityBaseline, OutputKind
+from evalpipe.results.document import OutputKind
+from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.task import (
     Advice,
@@ -27,6 +28,7 @@ class Multiclass(Task):
     takes_cutoffs = False
     roles = MetricRoles(
         ranking="roc_auc_macro",
+        primary=("expected_cost", "roc_auc_macro", "balanced_accuracy"),
         spare=("brier", "balanced_accuracy"),
         along_curves=("recall", "fpr", "precision"),
         compared_by_class=("precision", "recall", "f1", "roc_auc"),
@@ -35,10 +37,10 @@ class Multiclass(Task):
         by_level=(*_MAIN, "brier"),
         slice_table=("accuracy", "f1_macro", "balanced_accuracy", "roc_auc_macro", "brier"),
         slice_gaps=("accuracy",),
-        weak_slice=("accuracy",),
+        weak_slice={"accuracy": "errors", "roc_auc_macro": "ranking"},
         resampling_table=(*_MAIN, "brier", "log_loss"),
         resampling_lead=("balanced_accuracy", "accuracy"),
-        trend=(*_MAIN, "mcc", "kappa", "brier", "log_loss"),
+        trend=(*_MAIN, "mcc", "kappa", "brier", "log_loss", "expected_cost"),
         watched=_MAIN,
     )
     symbols = (
@@ -48,6 +50,7 @@ class Multiclass(Task):
     )
     instead_of_accuracy = "macro averages"
     when_deciding = "By its top-scoring class"
+    came_true = "of their top class"
     to_decide_better = "calibrate them or rebalance the classes"
 
     @property
@@ -58,21 +61,23 @@ class Multiclass(Task):
         return {k: output_column(*who, k) for k in range(len(self.classes))}
 
     def form(self, metric: Metric) -> Form | None:
-        if metric.covers_all_classes:
+        if metric.covers_all_classes or (metric.priced_by_costs and self.prices):
             return Form(metric)
         return None if metric.for_many == "not given" else self.each_class(metric)
 
     def rules(
         self, config: Config, model: str, output: OutputKind
     ) -> dict[str, float | Rule | TopClass]:
-        how = "The label given." if output == "label" else "The top-scoring class."
+        how = "The label given." if output == "label" else "The top-scoring class; a tie is shared."
         if config.thresholds:
             how += " The config's thresholds need two classes, and were not used."
         return {"default": TopClass(how)}
 
     def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
         form, id = self.form(metric), metric.id
-        if form is None:
+        if form is None and metric.priced_by_costs:
+            yield "metric", "With three or more classes, price the errors in `costs.matrix`."
+        elif form is None:
             message = f"{id} is for two classes, and this data has {len(self.classes)}."
             yield "metric", f"{message} Use a metric such as accuracy, f1_macro or log_loss."
         elif form.named and not named:
@@ -85,7 +90,7 @@ class Multiclass(Task):
         if rows.scores is None:
             assert rows.predicted is not None
             return scikit_learn.of_top_class(rows.label, rows.predicted, rows.weight)
-        found = scikit_learn.of_top_class(rows.label, rows.scores.argmax(axis=1), rows.weight)
+        found = scikit_learn.of_top_scores(rows.label, rows.scores, rows.weight)
         found |= scikit_learn.of_class_scores(rows, rows.scores)
         if rows.are_probabilities:
             classes = len(self.classes)
@@ -93,7 +98,13 @@ class Multiclass(Task):
         return found
 
     def leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
-        return *_MAIN[:3], "mcc", "roc_auc_macro", "log_loss", "kappa"
+        return (
+            *_MAIN[:3],
+            "expected_cost" if self.prices else "mcc",
+            "roc_auc_macro",
+            "log_loss",
+            "kappa",
+        )
 
     def advice(self, majority: MajorityBaseline) -> Advice:
         if not is_imbalanced(majority):

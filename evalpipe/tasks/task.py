@@ -1,19 +1,23 @@
 """What the rest of evalpipe may ask of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
+from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.metrics import Metric
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import MajorityBaseline, OutputKind, WhyUndefined
+from evalpipe.results.document import OutputKind
+from evalpipe.results.figures import CalibrationTest, MajorityBaseline, WhyUndefined
 from evalpipe.results.keys import CandidateId
 
 Ids = Sequence[str]
+Weakness = Literal["misses", "false alarms", "ranking", "errors"]
 
+_LEVELS_NAMED = 3
 _UNEVEN = 4  # accuracy flatters once the commonest class is this many times the rarest
 _CAUSES: dict[WhyUndefined, str] = {
     "needs-scores": "the model gives labels, not scores",
@@ -36,6 +40,7 @@ class MetricRoles:
     """The metrics that each part of a report uses, by id, in the order that they are shown."""
 
     ranking: str  # the one figure for how well the scores rank
+    primary: Ids  # the first of these that every model has says which is better
     spare: Ids  # lead the report when too few of the usual ones are defined
     along_curves: Ids
     compared_by_class: Ids = ()
@@ -44,7 +49,7 @@ class MetricRoles:
     by_level: Ids  # kept for each period, and compared between models in each level of a slice
     slice_table: Ids
     slice_gaps: Ids
-    weak_slice: Ids
+    weak_slice: Mapping[str, Weakness]  # with what a worse value is a sign of
     resampling_table: Ids
     resampling_lead: Ids
     trend: Ids  # kept for later runs
@@ -72,6 +77,7 @@ class TopClass:
 class Task(ABC):
     classes: list[str]
     positive: str | None
+    prices: list[list[float]] | None = None  # `costs.matrix`, by [actual, predicted]
 
     name: ClassVar[str]  # stored as `dataset.task`
     roles: ClassVar[MetricRoles]
@@ -80,6 +86,7 @@ class Task(ABC):
     symbols: ClassVar[str]
     instead_of_accuracy: ClassVar[str]
     when_deciding: ClassVar[str]
+    came_true: ClassVar[str]  # what a probability promises of a row; may name {positive}
     to_decide_better: ClassVar[str]
 
     @abstractmethod
@@ -152,6 +159,39 @@ class Task(ABC):
     def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
         """The prices of errors under this rule, or else throughout the report."""
         return None
+
+    def lone_figure_fault(self, metric: Metric) -> str | None:
+        """Why the metric has no single value for all the rows, if it has none."""
+        if (form := self.form(metric)) and not form.named:
+            return None
+        return (
+            f"With {len(self.classes)} classes, {metric.id} has no single value"
+            f"{' without `costs.matrix`' * metric.priced_by_costs}. Use a metric such as "
+            f"{', '.join(self.roles.slice_table[:3])}."
+        )
+
+    def miscalibration(self, who: str, off: Sequence[CalibrationTest]) -> str:
+        """Says where the probabilities are off: on all the rows, and in which levels."""
+
+        def evidence(test: CalibrationTest) -> str:
+            digits = int(min(test.observed, test.predicted) < 0.1)
+            given = f"given {test.lowest:g} to {test.highest:g}"
+            return (
+                f"of the rows{'' if test.share > 0.999 else f' {given}'}, "
+                f"{numbers.percent(test.observed, digits)} were "
+                f"{self.came_true.format(positive=self.positive)}, against a predicted "
+                f"{numbers.percent(test.predicted, digits)}"
+            )
+
+        levels = sorted((test for test in off if test.slice), key=lambda test: test.p_adjusted)
+        names = [f"{test.slice} = {test.level}" for test in levels[:_LEVELS_NAMED]]
+        more = f"; and {len(levels) - len(names):,} more" * (len(levels) > len(names))
+        lead = f"The probabilities of {who} are off"
+        if off[0].slice is None:
+            also = f" They are off for {'; '.join(names)}{more}." * bool(levels)
+            return f"{lead}: {evidence(off[0])}.{also}"
+        each = (f"{name} ({evidence(test)})" for name, test in zip(names, levels, strict=False))
+        return f"{lead} for {'; '.join(each)}{more}."
 
     def positives(self, rows: Sequence[Sequence[int]]) -> list[int] | None:
         """The positive class's rows in each level, from rows by level and class."""

@@ -1,6 +1,7 @@
 """Trained models, saved models and score columns, brought together on the same rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import Config
-from evalpipe.data.splits import Splits
+from evalpipe.data.splits import Splits, with_unlabelled
 from evalpipe.data.tables import FOLD, IS_TEST, Dataset, Held, Partition, Predictions
+from evalpipe.errors import InputError
 from evalpipe.results.document import Candidate, DatasetSummary
 from evalpipe.training.cache import Cache
 from evalpipe.training.trust import Trust
@@ -32,6 +34,48 @@ def predict(
     estimators: Mapping[str, object] = {},
 ) -> Predictions:
     """Every candidate's output: on the test rows if anything is trained, or else on all rows."""
+    scored = partial(_predict, config, workers, cache, trust, estimators)
+    sample = dataset.left_out.unlabelled
+    if sample is None or not any(m.estimator or m.file for m in config.models.values()):
+        return replace(scored(dataset, splits), unlabelled=sample)
+    try:
+        return _with_sample(config, scored, dataset, splits, sample)
+    except InputError:
+        # These rows are in no figure, so a model that refuses them must not stop the run.
+        why = "A model could not score the rows that have no label."
+        left_out = replace(dataset.left_out, unlabelled=None, why_unscored=why)
+        return scored(replace(dataset, left_out=left_out), splits)
+
+
+def _with_sample(
+    config: Config,
+    scored: Callable[[Dataset, Splits | None], Predictions],
+    dataset: Dataset,
+    splits: Splits | None,
+    sample: pl.DataFrame,
+) -> Predictions:
+    """The unlabelled sample goes through the models beside the other rows, and is taken off."""
+    if splits is None:
+        found = scored(replace(dataset, partitions=[*dataset.partitions, Held(sample)]), None)
+        *usable, last = found.partitions
+        return replace(found, dataset=dataset, partitions=usable, unlabelled=last())
+    wider = with_unlabelled(config, dataset, splits, sample)
+    found = scored(dataset, wider)
+    table = found.partitions[0]()
+    is_sample = np.concatenate([fold.test for fold in wider.folds]) >= splits.table.height
+    usable = [Held(table.filter(~is_sample))]
+    return replace(found, partitions=usable, unlabelled=table.filter(is_sample))
+
+
+def _predict(
+    config: Config,
+    workers: Workers,
+    cache: Cache | None,
+    trust: Trust,
+    estimators: Mapping[str, object],
+    dataset: Dataset,
+    splits: Splits | None,
+) -> Predictions:
     saved: list[SavedModel] = []
     if files := [name for name, model in config.models.items() if model.file]:
         from evalpipe.training.saved import load_saved

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from evalpipe.data.parsing.spelling import fold, meaning
-from evalpipe.results.document import Change, Curve, Document, Estimate
+from evalpipe.results.document import Document
+from evalpipe.results.figures import Curve, Estimate
+from evalpipe.results.judgement import Change
 from evalpipe.tasks import task_of
 
 _Named = TypeVar("_Named", Estimate, Curve)

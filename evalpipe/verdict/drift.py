@@ -12,7 +12,8 @@ from scipy.special import chdtrc
 
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.groups import OF_EVERY_ROW
-from evalpipe.results.document import Candidate, Curve, Document
+from evalpipe.results.document import Candidate, Document
+from evalpipe.results.figures import Curve
 from evalpipe.results.lookup import of
 
 _DECILES = np.arange(1, 10) / 10

@@ -1,25 +1,19 @@
 """A run beside the earlier ones: the trend, what moved, and the baseline for gates."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from statistics import NormalDist
 
 from evalpipe import numbers
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.metric import UNBOUNDED
-from evalpipe.results.document import (
-    Candidate,
-    Document,
-    Drift,
-    Estimate,
-    Finding,
-    History,
-    Move,
-    PastRun,
-)
+from evalpipe.results.document import Candidate, Document
+from evalpipe.results.figures import Estimate
+from evalpipe.results.judgement import Drift, Finding, History, Move, PastRun
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import look_in
 from evalpipe.tasks import task_of
+from evalpipe.verdict.baseline import can_serve, shares_rows
 from evalpipe.verdict.changes import changes_between, spelled_like, why_not_comparable
 from evalpipe.verdict.drift import score_shift
 
@@ -31,28 +25,43 @@ NOTABLE_PSI = 0.1
 
 _METRICS = Catalogue()
 
+ReadWhole = Callable[[Document], Document | None]
+
 
 def compare_with_history(
     current: Document,
     past: Iterable[Document],
     baseline: Document | PastRun | None,
     notes: list[str],
+    read_whole: ReadWhole = lambda run: run,
 ) -> tuple[History | None, list[Finding]]:
-    """`past` runs newest first and is read only as far as needed; reading it may add to `notes`."""
+    """`past` runs newest first and is read only as far as needed; reading it may add to `notes`.
+
+    Its runs may be outlines, which `read_whole` completes or finds damaged.
+    """
     gated = any(gate["versus"] == "previous" for gate in current.config.get("gates", ()))
     remarks: list[str] = []
     recent: list[Document] = []
+    overlapping: list[Document] = []
     left_out: dict[str, int] = {}
+
+    def serving(runs: Iterable[Document]) -> Document | None:
+        return next((x for x in map(read_whole, runs) if x and can_serve(x)), None)
+
     for run in past:
         if reason := why_not_comparable(run, current):
             left_out[reason] = left_out.get(reason, 0) + 1
             continue
         if len(recent) < TREND_RUNS:
-            recent.append(run)
-        if gated and baseline is None and run.verdict != "fail":
-            baseline = run
+            recent += filter(None, [run if recent else read_whole(run)])
+        if gated and baseline is None and can_serve(run):
+            if shares_rows(run, current):
+                overlapping.append(run)
+            else:
+                baseline = serving([run])
         if len(recent) == TREND_RUNS and (baseline or not gated):
             break
+    baseline = baseline or serving(reversed(overlapping))
     for reason, count in left_out.items():
         runs = "1 earlier run is" if count == 1 else f"{count:,} earlier runs are"
         remarks.append(f"{runs} not compared: {reason}.")
@@ -69,6 +78,7 @@ def compare_with_history(
     whole = {
         "trend": [_past_run(run, trend_estimates(run), current) for run in reversed(recent)],
         "baseline": baseline,
+        "previous_doubt": (recent[0].doubt or 0) if recent else 0,
         "notes": [*history.notes, *remarks, *notes],
         "not_compared": remarks,
     }

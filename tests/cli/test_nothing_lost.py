@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from evalpipe.store.documents import read_document
-from evalpipe.store.history import past_runs
+from evalpipe.store.history import PastRuns
 
 pytestmark = pytest.mark.usefixtures("write_scores", "no_charts")
 
@@ -53,7 +53,7 @@ def start(*arguments, **options):
 
 def history(folder):
     notes = []
-    ids = [run.run.id for run in past_runs(folder, "job", notes)]
+    ids = [run.run.id for run in PastRuns(folder, "job", notes)]
     assert notes == []
     return ids
 

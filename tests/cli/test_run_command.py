@@ -53,9 +53,11 @@ def test_the_exit_code_is_the_verdict_and_the_report_is_always_written(cli, each
     assert "\x1b" not in result.out + result.err
 
 
-def test_quiet_says_nothing(cli):
+def test_quiet_prints_only_warnings(cli):
     result = cli("run", "job.yaml", "--quiet")
-    assert (result.code, result.out, result.err) == (0, "", "")
+    assert (result.code, result.out) == (0, "")
+    (line,) = result.err.splitlines()
+    assert line.startswith("warning: job.yaml: miscalibrated: ")
 
 
 def test_bad_input_is_told_all_at_once_and_touches_nothing(cli, snapshot):

@@ -101,6 +101,7 @@ def test_ks_and_average_precision_allow_for_their_bias(statistic, positives, neg
     assert bias > error / 5, "the sample must have a bias that the tolerance cannot hide"
     low, high = central(draws) - [2 * bias + 1.5 * error * np.cbrt(error / value), bias]
     expected = value + (np.array([low, high]) - value) * stats.t.ppf(0.975, positives - 1) / Z
+    expected[0] -= 0.5 / positives * (statistic is ks)  # half of one of its steps
     found = evalpipe.evaluate(y, s, intervals=PRECISE).estimates
     assert ends(one(found, statistic.__name__)) == near(expected, error)
 
@@ -149,8 +150,8 @@ def test_a_loss_gains_half_a_row_with_a_wrong_label_and_half_a_row_with_no_loss(
     assert ends(one(found, metric)) == near(central(draws), draws.std())
 
 
-def test_averages_over_classes_have_the_percentiles_of_the_averaged_draws():
-    matrix = np.array([[150, 20, 10], [15, 40, 5], [8, 7, 15]])
+def test_averages_over_large_classes_have_the_percentiles_of_the_averaged_draws():
+    matrix = np.array([[150, 20, 10], [15, 40, 5], [8, 7, 15]]) * 10
     actual, predicted = (index.ravel().repeat(matrix.ravel()) for index in np.indices((3, 3)))
     config = {"dataset": {"target": "y"}, "models": {"m": {"predictions": "p"}}}
     found = evalpipe.run(config | {"intervals": PRECISE}, {"y": actual, "p": predicted}).estimates

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit, logit
 
 import evalpipe
 from tests.evaluation.by_definition import QUICK, from_counts
@@ -36,23 +35,21 @@ def test_imbalance_is_more_than_nine_to_one(negatives, expected):
 
 
 @pytest.mark.parametrize(
-    ("shift", "slope", "expected"),
+    ("low", "high", "expected"),
     [
-        (0.2, 1, None),
-        (0.25, 1, "warning"),
-        (-0.2, 1, None),
-        (-0.25, 1, "warning"),
-        (0, 0.8, None),
-        (0, 0.75, "warning"),
-        (0, 1.25, None),
-        (0, 1.32, "warning"),
+        (0.22, 0.82, None),
+        (0.18, 0.78, None),
+        (0.18, 0.82, None),
+        (0.23, 0.83, "warning"),
+        (0.17, 0.77, "warning"),
+        (0.17, 0.83, "warning"),
+        (0.2, 0.76, "warning"),
     ],
 )
-def test_miscalibration_needs_a_whole_interval_past_the_limit(shift, slope, expected):
-    # Both risks are exactly right, and the intervals reach about 0.03 each way.
+def test_miscalibration_is_a_gap_of_clearly_more_than_two_points(low, high, expected):
+    # The risks are exactly 0.2 and 0.8, and each has a standard error of 0.003.
     y = np.repeat([1, 0, 1, 0], [12_000, 3000, 3000, 12_000])
-    risk = np.repeat([0.8, 0.2], 15_000)
-    assert severity(evaluate(y, expit(logit(risk) / slope - shift)), "miscalibrated") == expected
+    assert severity(evaluate(y, np.repeat([high, low], 15_000)), "miscalibrated") == expected
 
 
 @pytest.mark.parametrize(

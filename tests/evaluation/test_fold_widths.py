@@ -19,7 +19,7 @@ from tests.evaluation.by_definition import (
     wilson,
 )
 
-FOLDS = 5
+FOLDS, WIDER = 5, 1.1
 INFLATION = 1 + FOLDS / (FOLDS - 1)  # Nadeau and Bengio's variance over the naive one
 Y, S = sample(60, 240)
 RIVAL = (S + np.random.default_rng(1).normal(0, 0.15, 300)).clip(0.05, 0.95).round(1)
@@ -50,43 +50,34 @@ def fold_variance(values):
     return stats.sem(values) ** 2 * INFLATION
 
 
-def errors_reached(values, pooled_variance):
-    """The measured and the expected variance have 4 degrees of freedom each."""
-    variance = (fold_variance(values) + INFLATION * pooled_variance) / 2
-    return stats.t.ppf(0.975, 8) * np.sqrt(variance / pooled_variance)
-
-
-def test_a_proportion_averages_the_measured_and_the_expected_fold_variance(folded):
+def test_a_proportion_has_the_pooled_interval_a_little_widened(folded):
     right = (S >= 0.3) == Y
-    values, variance = [right[test].mean() for test in TESTED], right.var() / 300
-    accuracy = one(folded.estimates, "accuracy", model="given")
-    assert accuracy["se"] ** 2 == pytest.approx(max(fold_variance(values), variance))
-    assert ends(accuracy) == pytest.approx(
-        wilson(right.mean(), 300, errors_reached(values, variance))
+    for level, rows in ((None, right), ("1", right[PART == 1])):
+        accuracy = one(folded.estimates, "accuracy", model="given", level=level)
+        assert ends(accuracy) == pytest.approx(wilson(rows.mean(), len(rows), Z * WIDER))
+
+
+def test_the_prevalence_owes_nothing_to_the_folds(folded):
+    assert ends(one(folded.estimates, "prevalence", model="given")) == pytest.approx(
+        wilson(0.2, 300)
     )
 
 
 def test_roc_auc_has_the_widened_interval_about_the_mean_of_the_folds(folded):
     values = [roc_auc_score(Y[test], S[test]) for test in TESTED]
     variance = delong_variance(ordered_pairs(Y, S))
-    expected = auc_interval(np.mean(values), variance, 60, 240, errors_reached(values, variance))
+    expected = auc_interval(np.mean(values), variance, 60, 240, Z * WIDER)
     assert ends(one(folded.estimates, "roc_auc", model="given")) == pytest.approx(expected)
 
 
 def test_average_precision_also_reaches_down_by_its_excess_over_the_pooled_value(pooled, folded):
     values = [average_precision_score(Y[test], S[test]) for test in TESTED]
     plain = one(pooled.estimates, "average_precision", model="given")
-    arms = (np.array(ends(plain)) - plain["value"]) * errors_reached(values, plain["se"] ** 2) / Z
+    arms = (np.array(ends(plain)) - plain["value"]) * WIDER
     found = one(folded.estimates, "average_precision", model="given")
     assert np.mean(values) - plain["value"] > plain["se"] / 4
     expected = plain["value"] + arms[0], np.mean(values) + arms[1]
     assert ends(found) == near(expected, plain["se"])
-
-
-def test_a_level_is_widened_by_the_expected_variance_alone(folded):
-    right = ((S >= 0.3) == Y)[PART == 1]
-    accuracy = one(folded.estimates, "accuracy", model="given", level="1")
-    assert ends(accuracy) == pytest.approx(wilson(right.mean(), 150 / INFLATION))
 
 
 def test_a_difference_has_nadeau_and_bengios_t_interval(folded):

@@ -4,6 +4,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import binom, norm
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from evalpipe import pipeline
@@ -48,16 +49,13 @@ def test_the_verdict_is_the_worst_status_or_none():
 
 
 @pytest.mark.parametrize("hits", [85, 75])
-def test_the_rows_asked_for_just_settle_it(hits):
+def test_the_rows_asked_for_settle_it_four_times_in_five(hits):
     (gate,) = judged(found(hits, 100), RECALL).gates
-
-    def settled(rows):
-        positives = rows * 100 / 120
-        low, high = proportion_confint(positives * hits / 100, positives, method="wilson")
-        return not low < 0.8 < high
-
-    assert settled(gate.rows_needed)
-    assert not settled(gate.rows_needed * 0.9)
+    positives = round(gate.rows_needed * 100 / 120)
+    outcomes = np.arange(positives + 1)
+    low, high = proportion_confint(outcomes, positives, method="wilson")
+    assert 0.78 < binom.pmf(outcomes, positives, hits / 100) @ ((low > 0.8) | (high < 0.8)) < 0.86
+    assert "If the true value equals this estimate" in gate.reason
 
 
 def test_no_number_of_rows_settles_an_estimate_on_the_bound():
@@ -269,8 +267,8 @@ def test_a_metric_defined_anew_is_not_judged_against_its_old_self(metric, was, n
 def test_the_rows_asked_for_in_each_run_do_not_depend_on_which_run_is_short(before, now):
     past = [judged(found(before // 2, before), NO_WORSE)]
     (gate,) = judged(found(now // 2, now), NO_WORSE, past=past).gates
-    positives = 2 * 0.25 * (1.96 / 0.05) ** 2
-    assert gate.rows_needed == pytest.approx(positives * (now + 20) / now, rel=0.04)
+    positives = 2 * 0.25 * ((1.96 + norm.ppf(0.81)) / 0.05) ** 2
+    assert gate.rows_needed == pytest.approx(positives * (now + 20) / now, rel=0.07)
 
 
 def test_hard_labels_are_not_told_to_set_a_threshold():

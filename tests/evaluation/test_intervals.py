@@ -3,8 +3,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from evalpipe.evaluation.intervals.proportion import wilson
-from evalpipe.evaluation.intervals.spread import corrected_fold_error
+from evalpipe.intervals.proportion import wilson
 from evalpipe.metrics import Catalogue
 
 Z = stats.norm.ppf(0.975)
@@ -28,12 +27,6 @@ def test_wilson_covers_near_the_boundary():
     hits = np.arange(26)
     low, high = wilson(hits / 25, 25, Z)
     assert stats.binom.pmf(hits, 25, 0.995) @ ((low <= 0.995) & (high >= 0.995)) > 0.95
-
-
-def test_the_corrected_fold_error_gives_the_worked_t():
-    error = corrected_fold_error(np.array([0.02, 0.01, 0.03, 0, 0.04]), 5, 1 / 4)
-    assert 0.02 / error == pytest.approx(1.886, abs=5e-4)
-    assert 2 * stats.t.sf(0.02 / error, 4) == pytest.approx(0.132, abs=5e-4)
 
 
 def test_delong_matches_the_pairwise_definition(assess, scored, pick):

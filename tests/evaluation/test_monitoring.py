@@ -9,7 +9,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from evalpipe import pipeline
 from evalpipe.config.loading import load_config
-from evalpipe.results.document import Estimate
+from evalpipe.results.figures import Estimate
 from evalpipe.verdict.drift import shift_between
 from evalpipe.verdict.history import TREND_RUNS, beyond_noise, compare_with_history
 

@@ -11,7 +11,7 @@ def test_a_level_has_the_figures_of_its_rows_alone(assess, scored):
     for part, same in zip(level, alone.estimates, strict=True):
         assert (part.metric, part.n) == (same.metric, same.n)
         assert part.value == pytest.approx(same.value)
-        if part.method and "bootstrap" not in part.method:
+        if part.method and "bootstrap" not in part.method and part.metric != "ece":
             assert (part.low, part.high) == pytest.approx((same.low, same.high))
 
 

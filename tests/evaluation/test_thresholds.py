@@ -161,7 +161,7 @@ def test_a_constraint_met_on_all_rows_is_not_said_to_be_impossible(assess):
     """Only all the rows together hold 20 true positives."""
     rule = {"maximize": "precision", "subject_to": {"tp": {"min": 20}}}
     (threshold,) = assess({"y": [1] * 20, "s": np.arange(20)}, thresholds={"t": rule}).thresholds
-    assert "in 5 of 5 folds" in threshold.note
+    assert (threshold.cutoff, threshold.note) == (0, None)
 
 
 def test_three_classes_say_that_the_thresholds_were_not_used(assess):

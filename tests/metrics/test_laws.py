@@ -26,6 +26,11 @@ def values(document):
     return {(e.metric, e.class_): e.value for e in document.estimates}
 
 
+def ece(came_true, p):
+    tenth = np.digitize(p, np.arange(1, 10) / 10)
+    return np.abs(np.bincount(tenth, came_true - p)).sum() / len(p)
+
+
 def two_class_oracle(y, s, flagged=None):
     flagged = (s >= 0.5 if flagged is None else flagged).astype(int)
     tn, fp, fn, tp = sk.confusion_matrix(y, flagged).ravel()
@@ -60,6 +65,7 @@ def two_class_oracle(y, s, flagged=None):
         "calibration_intercept": sm.GLM(y, np.ones(len(y)), binomial, offset=odds).fit().params[0],
         "calibration_slope": sm.GLM(y, sm.add_constant(odds), binomial).fit().params[1],
         "oe_ratio": y.sum() / s.sum(),
+        "ece": ece(y, s),
     }
 
 
@@ -73,6 +79,7 @@ def many_class_oracle(y, p):
         "mcc": sk.matthews_corrcoef(y, top),
         "brier": sk.brier_score_loss(y, p),
         "log_loss": sk.log_loss(y, p),
+        "ece": ece(y == top, p.max(axis=1)),
         "roc_auc_ovo": sk.roc_auc_score(y, p, multi_class="ovo"),
     }
     by_class = [two_class_oracle(each[:, k], p[:, k], top == k) for k in range(3)]
@@ -127,6 +134,9 @@ def test_two_classes_agree_with_the_oracles(assess, scored, seed, decimals):
 @pytest.mark.parametrize("case", ["three classes"], indirect=True)
 def test_three_classes_agree_with_the_oracles(assess, case):
     data, config = case
+    # scikit-learn gives a tie for the top to the first class.
+    ranked = np.sort([data[k] for k in "abc"], axis=0)
+    data = {name: column[ranked[2] > ranked[1]] for name, column in data.items()}
     y, p = data["y"], np.column_stack([data[k] for k in "abc"])
     ours, expected = values(assess(data, **config)), many_class_oracle(y, p)
     assert {id: ours[id, None] for id in expected} == pytest.approx(expected, abs=1e-10)

@@ -135,7 +135,7 @@ def test_a_failure_does_not_hide_an_unsettled_gate():
 
 def test_wide_intervals_are_not_read_as_good_calibration():
     assert "cannot tell whether forest is well calibrated" in section("main", "calibration")
-    assert "no clear bias" in section("with_history", "calibration")
+    assert "clearly off by more than 0.02" in section("with_history", "calibration")
 
 
 def test_net_benefit_at_different_cutoffs_is_not_offered_for_comparison():
@@ -153,7 +153,7 @@ def test_the_explorer_says_why_it_can_differ_from_a_fitted_threshold():
 
 
 def test_comparisons_slices_and_the_card_are_reported():
-    assert "boosted is better on" in section("three_models", "comparison")
+    assert "compared with champion, boosted is better" in section("three_models", "comparison")
     assert re.search(
         r"differ by region: recall runs from \S+ for “East”", section("three_models", "slices")
     )
@@ -242,8 +242,8 @@ def test_where_errors_have_a_price_cost_leads_and_is_compared():
     text = text_of(render(evaluated(frame, models=models, costs={"fp": 1, "fn": 5})))
     assert "with a miss at 5 and a false alarm at 1." in text
     assert "Expected cost 0.25" in text.partition("were missed")[0]
-    assert "keen is better on recall but worse on precision" in text
-    assert "On expected cost, these rows cannot tell strict from keen." in text
+    assert "On expected cost, these rows cannot tell whether keen is better or worse" in text
+    assert "keen is better on" not in text
 
 
 def test_the_decision_curve_is_read_out_at_a_cutoff_set_by_hand():

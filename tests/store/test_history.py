@@ -5,6 +5,7 @@ from evalpipe import pipeline
 from evalpipe.config.loading import load_config
 from evalpipe.store import history
 from evalpipe.store.folder import store_run
+from evalpipe.verdict.history import compare_with_history
 
 
 @pytest.fixture(scope="module")
@@ -24,29 +25,37 @@ def folder(tmp_path, document):
 
 
 def read(folder):
-    notes = []
-    runs = history.past_runs(folder, "report", notes)
-    return [(run.run.id, "whole" if run.curves else "outline") for run in runs], notes
+    """The runs that a gate on the previous run reads whole, the trend, and the notes."""
+    notes, whole = [], []
+    runs = history.PastRuns(folder, "report", notes)
+
+    def read_whole(outline):
+        found = runs.whole(outline)
+        whole.extend([found.run.id] if found else [])
+        return found
+
+    current = runs.whole(next(iter(runs)))
+    gate = {"versus": "previous", "metric": "recall", "slice": None}
+    gated = current.model_copy(update={"config": current.config | {"gates": [gate]}})
+    found, _ = compare_with_history(gated, runs, None, notes, read_whole)
+    return whole, [run.id for run in found.trend], notes
 
 
 def test_only_the_previous_run_and_the_baseline_are_read_whole(folder):
-    assert read(folder) == (
-        [("3", "whole"), ("2", "outline"), ("1", "whole"), ("0", "outline")],
-        [],
-    )
+    assert read(folder) == (["3", "1"], ["0", "1", "2", "3"], [])
 
 
 def test_a_lost_summary_loses_nothing(folder):
     (folder / "history/report/0/summary.json").write_text("{")
-    runs, notes = read(folder)
-    assert (len(runs), notes) == (4, [])
+    _, trend, notes = read(folder)
+    assert (len(trend), notes) == (4, [])
 
 
 @pytest.mark.parametrize("damage", [lambda text: text[:100], lambda text: b"\0" * len(text)])
 def test_the_next_run_stands_in_for_a_damaged_one(folder, damage):
     path = folder / "history/report/1/results.json"
     path.write_bytes(damage(path.read_bytes()))
-    runs, (note,) = read(folder)
-    assert runs == [("3", "whole"), ("2", "outline"), ("0", "whole")]
+    whole, _, (note,) = read(folder)
+    assert whole == ["3", "0"]
     assert note.startswith("History entry 1 was skipped")
     assert str(folder) not in note

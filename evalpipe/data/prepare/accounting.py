@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Collection
 
+from evalpipe.config.codes import Severity
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.selection import Span
 from evalpipe.errors import InputError
 from evalpipe.numbers import counted, percent
-from evalpipe.results.document import Finding, Severity
+from evalpipe.results.judgement import Finding
 
 _EXCLUSIONS = {
     "where": "left out by the where condition",

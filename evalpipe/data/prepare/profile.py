@@ -86,6 +86,8 @@ class Profile:
     read: list[int] = field(default_factory=list)  # rows in each piece
     kept: list[int] = field(default_factory=list)
     matched: int = 0
+    unlabelled: int = 0
+    unpredicted: int = 0
     excluded: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)
     labels_read: set[str] = field(default_factory=set)
@@ -107,6 +109,8 @@ class Profile:
         self.read += other.read
         self.kept += other.kept
         self.matched += other.matched
+        self.unlabelled += other.unlabelled
+        self.unpredicted += other.unpredicted
         self.excluded += other.excluded
         self.dropped += other.dropped
         self.labels_read |= other.labels_read
@@ -132,6 +136,8 @@ def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile
         read=[rows.read],
         kept=[frame.height],
         matched=rows.matched,
+        unlabelled=rows.unlabelled.height,
+        unpredicted=rows.unpredicted.height,
         excluded=rows.excluded,
         dropped=rows.dropped,
         labels_read=rows.labels_read,

@@ -71,6 +71,8 @@ class UsableRows:
     matched: int
     labels_read: set[str]  # a few, from before any row was left out
     markers: set[tuple[str, str]]  # label and slice columns, and text in them read as missing
+    unlabelled: pl.DataFrame  # those of the dropped rows that lack only a label, or a weight too
+    unpredicted: pl.DataFrame  # those that have a label, and lack a score or prediction
 
 
 @dataclass(frozen=True)
@@ -108,15 +110,16 @@ class RowReader:
         if roles.weight:
             parsed = _without(parsed, parsed[WEIGHT] == 0, excluded, "weight")
         dropped: Counter[str] = Counter()
-        parsed = self._complete(parsed, dropped).drop(MATCHED, strict=False)
+        parts = self._divided(parsed, dropped)
 
         labels_read: set[str] = set()
         if excluded or dropped:
             labels_read.update(
                 labels.drop_nulls().unique().sort().head(_LABELS_REMEMBERED).cast(str)
             )
-        parsed = parsed if roles.features or self.identify else parsed.drop(ROW)
-        return UsableRows(parsed, read, excluded, dropped, matched, labels_read, markers)
+        spent = [MATCHED] if roles.features or self.identify else [MATCHED, ROW]
+        usable, *rest = (part.drop(spent, strict=False) for part in parts)
+        return UsableRows(usable, read, excluded, dropped, matched, labels_read, markers, *rest)
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
         """Columns as the files have them, the joined ones included."""
@@ -231,13 +234,14 @@ class RowReader:
             columns += [frame[name].alias(KEY + name) for name in self.lookup.key]
         return pl.DataFrame(columns + [frame[name] for name in roles.features])
 
-    def _complete(self, frame: pl.DataFrame, dropped: Counter[str]) -> pl.DataFrame:
-        """Without the rows that lack something, except those that a `top` rule can still rank."""
+    def _divided(self, frame: pl.DataFrame, dropped: Counter[str]) -> list[pl.DataFrame]:
+        """The usable, unlabelled and unpredicted rows. A `top` rule can use unlabelled ones too."""
         roles = self.roles
         needed = {f"no score in {name!r}": score_column(name) for name in roles.scores}
         needed |= {
             f"no prediction in {name!r}": predicted_column(name) for name in roles.predictions
         }
+        outputs = list(needed.values())
         for role, column in (("weight", WEIGHT), ("group", GROUP), ("time", TIME)):
             if name := getattr(roles, role):
                 needed[f"no {role} in {name!r}"] = column
@@ -255,7 +259,17 @@ class RowReader:
             gone = gone | mask
             if cause in lacking or not roles.ranks_unlabelled:
                 unusable = unusable | mask
-        return frame.filter(~unusable) if unusable.any() else frame
+        if not dropped:
+            return [frame, frame.clear(), frame.clear()]
+        has_label = pl.col(LABEL).is_not_null()
+        is_placed = [pl.col(name).is_not_null() for name in needed.values() if name != WEIGHT]
+        if self.lookup and self.unmatched is None and roles.target not in roles.joined:
+            is_placed.append(pl.col(MATCHED))
+        return [
+            frame.filter(~unusable),
+            frame.filter(~has_label, *is_placed),
+            frame.filter(has_label, pl.any_horizontal(False, pl.col(outputs).is_null())),
+        ]
 
     def _finite(self, values: pl.Series) -> pl.Series:
         try:

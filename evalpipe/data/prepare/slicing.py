@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
@@ -57,6 +58,16 @@ class SliceColumn:
             coded = coded.cast(pl.UInt16).set(values.is_null(), None)
         return coded.fill_null(len(self.levels) - 1)
 
+    def code_if_any(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+        values, codes = frame[slice_column(self.column)], self.codes
+        if codes is None:
+            with suppress(InputError):
+                return self.code(frame, reader)
+            return pl.repeat(None, len(values), dtype=pl.UInt16, eager=True)
+        places = {level: place for place, level in enumerate(self.levels)}
+        coded = recode(values, lambda s: codes.get(s, places.get(find(s, places) or "")))
+        return coded.set(values.is_null(), len(self.levels) - 1)
+
 
 @dataclass(frozen=True)
 class Division:
@@ -96,6 +107,14 @@ class Division:
         # Only an unlabelled row can be in no level, and no level's figures count it.
         coded = combinations.clip(upper_bound=len(self.combinations) - 1).cast(pl.UInt16)
         return coded.alias(self.column)
+
+    def level_if_any(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+        """For rows that had no say in the levels: null where a row is in none of them."""
+        combinations = pl.zeros(frame.height, pl.Int64, eager=True)
+        for axis in self.axes:
+            combinations = combinations * len(axis.levels) + axis.code_if_any(frame, reader)
+        levels = range(len(self.combinations))
+        return combinations.replace_strict(self.combinations, levels, default=None)
 
 
 def find_divisions(

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from evalpipe.data.readers.formats.columnar import ColumnarPiece, open_columnar
 from evalpipe.data.readers.formats.delimited import open_delimited
 from evalpipe.data.readers.formats.json_lines import open_json
 from evalpipe.data.readers.globs import Pattern, find_files, with_folders
-from evalpipe.data.readers.pieces import EmptyFile, SourceTable, check_width, frame_pieces
+from evalpipe.data.readers.pieces import LAYOUT, EmptyFile, SourceTable, check_width, frame_pieces
 from evalpipe.data.readers.spool import LocalFile, Spool
 from evalpipe.errors import InputError
 from evalpipe.numbers import counted
@@ -30,6 +31,7 @@ _COLUMNAR = _PARQUET | {".arrow", ".ipc", ".feather"}
 _JSON = {".jsonl", ".ndjson", ".json"}
 _EXCEL = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _TEXT = _JSON | {".csv", ".tsv", ".txt"}
+_DELIMITED = LAYOUT - {"sheet"}
 _ARCHIVES = {".zip", ".bz2", ".xz", ".zst", ".7z", ".tar"}
 _NOT_READ = _ARCHIVES | {".pkl", ".db", ".sqlite", ".orc", ".avro"}
 
@@ -76,6 +78,7 @@ def open_files(
         notes=notes,
         hint=tables[0].hint,
         value_labels=tables[0].value_labels,
+        layout=frozenset().union(*(table.layout for table in tables)),
     )
 
 
@@ -180,13 +183,16 @@ def _open_local(file: LocalFile, origin: str, read: Read, expected: Collection[s
         rows = pl.read_ipc_stream(Path(file))
         return SourceTable(origin, frame_pieces(rows, origin, Spelling.of(read, has_nulls=True)))
     if kind in statistical.READERS:
-        return statistical.open_statistical(Path(file), kind, origin, read)
+        table = statistical.open_statistical(Path(file), kind, origin, read)
+        return replace(table, layout=frozenset({"encoding"}))
     if kind in _EXCEL:
         from evalpipe.data.readers.formats.excel import open_excel
 
-        return open_excel(Path(file), origin, read, expected)
+        table = open_excel(Path(file), origin, read, expected)
+        return replace(table, layout=frozenset({"sheet", "skip_rows", "columns"}))
     open_text = open_json if kind in _JSON else open_delimited
-    return open_text(as_utf8(file, origin, read.encoding), origin, read, expected)
+    table = open_text(as_utf8(file, origin, read.encoding), origin, read, expected)
+    return replace(table, layout=LAYOUT & {"encoding", "columns"} if kind in _JSON else _DELIMITED)
 
 
 def _open_remote(url: str, origin: str, read: Read, expected: Collection[str]) -> SourceTable:

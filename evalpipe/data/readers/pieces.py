@@ -58,6 +58,9 @@ class FramePiece(Piece):
         return f"{self.origin}, row {self.row_numbers[index]}"
 
 
+LAYOUT = frozenset({"separator", "quote", "escape", "encoding", "skip_rows", "columns", "sheet"})
+
+
 @dataclass(frozen=True)
 class SourceTable:
     description: str  # never holds a secret
@@ -67,6 +70,7 @@ class SourceTable:
     hint: str = ""  # where else to look when a column is not found
     class_order: Sequence[str] = ()
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, code
+    layout: frozenset[str] = frozenset()  # those of LAYOUT that its format reads
 
     @property
     def columns(self) -> Sequence[str]:

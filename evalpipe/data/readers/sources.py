@@ -10,7 +10,7 @@ from evalpipe.config.schema import Config
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.files import open_files
 from evalpipe.data.readers.formats.database import run_query
-from evalpipe.data.readers.pieces import SourceTable, frame_pieces
+from evalpipe.data.readers.pieces import LAYOUT, SourceTable, frame_pieces
 from evalpipe.errors import InputError, KeyPath
 
 BUILTIN_TARGET = "target"
@@ -25,6 +25,18 @@ class Sources:
     @property
     def tables(self) -> list[SourceTable]:
         return [table for table in (self.main, self.joined, self.test) if table]
+
+    def unused_keys(self, config: Config) -> list[str]:
+        dataset, own = config.dataset, self.main.layout | (self.test or self.main).layout
+        given = {"dataset.read": (dataset.read, own)}
+        if dataset.join and self.joined:
+            given["dataset.join.read"] = dataset.join.read, self.joined.layout
+        return [
+            f"{at}.{key}"
+            for at, (read, used) in given.items()
+            for key in read.model_dump(exclude_defaults=True)
+            if key in LAYOUT - used
+        ]
 
 
 def open_sources(config: Config, frame: pl.DataFrame | None, expected: Collection[str]) -> Sources:

@@ -1,15 +1,18 @@
 """Choosing a cutoff by a rule: the best value of a metric within constraints, or the least cost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from evalpipe import numbers
 from evalpipe.config.schema import Costs, Rule
+from evalpipe.evaluation.decisions.guarantee import Promise
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.formula import COUNTS
+from evalpipe.metrics.metric import Counts
 from evalpipe.metrics.sweep import Sweep
 
 
@@ -18,15 +21,40 @@ class Choice:
     cutoff: float
     met: bool  # whether the constraints hold there
     defined: bool  # whether the goal has a value at any cutoff
+    shortage: str = ""  # for a guarantee that cannot be given: the rows that it takes
 
 
-def choose_cutoff(rule: Rule, sweep: Sweep, catalogue: Catalogue, costs: Costs | None) -> Choice:
+def _counts(pos: Floats, neg: Floats) -> Counts:
+    tp, fp = pos.cumsum()[:, None], neg.cumsum()[:, None]
+    return dict(zip(COUNTS, (tp, fp, tp[-1] - tp, fp[-1] - fp), strict=True))
+
+
+def _promises(rule: Rule, sweep: Sweep, catalogue: Catalogue, worth: float) -> Iterator[Promise]:
+    assert rule.guarantee and sweep.squares
+    bounds = [
+        (catalogue[id], is_min, bound)
+        for id, each in rule.subject_to.items()
+        for is_min, bound in ((True, each.min), (False, each.max))
+        if bound is not None and 0 < bound < 1
+    ]
+    for metric, is_min, bound in bounds:
+        assert metric.formula
+        part, whole = (x[:, 0] for x in metric.formula.fraction(_counts(sweep.pos, sweep.neg)))
+        squares = metric.formula.fraction(_counts(*sweep.squares))[1][:, 0]
+        rows = np.nan_to_num(divide(whole**2, squares)) * worth
+        good, target = (part, bound) if is_min else (whole - part, 1 - bound)
+        yield Promise(metric, target, (1 - rule.guarantee) / len(bounds), good, whole, rows)
+
+
+def choose_cutoff(
+    rule: Rule, sweep: Sweep, catalogue: Catalogue, costs: Costs | None, worth: float = 1
+) -> Choice:
     """The best of a sweep's cutoffs; of equals, the one that flags fewest rows.
 
     The sweep's first step must flag no row. If no cutoff meets the constraints, the nearest wins.
+    A guarantee counts a row as `worth` independent ones.
     """
-    tp, fp = sweep.tp[:, None], sweep.fp[:, None]
-    counts = dict(zip(COUNTS, (tp, fp, tp[-1] - tp, fp[-1] - fp), strict=True))
+    counts = _counts(sweep.pos, sweep.neg)
     prices = {f"cost_{error}": getattr(costs, error, np.nan) for error in Costs.model_fields}
 
     def metric_at_cutoffs(id: str) -> Floats:
@@ -40,21 +68,27 @@ def choose_cutoff(rule: Rule, sweep: Sweep, catalogue: Catalogue, costs: Costs |
         low = -np.inf if bounds.min is None else bounds.min
         high = np.inf if bounds.max is None else bounds.max
         shortfall += np.nan_to_num(np.abs(value - np.clip(value, low, high)), nan=np.inf)
+    promises = _promises(rule, sweep, catalogue, worth) if rule.guarantee else ()
+    doubts = [(promise, promise.doubt()) for promise in promises]
+    shortfall += sum(doubt for _, doubt in doubts)
     # Rounding keeps the last bits of a sum from breaking a tie or failing a constraint.
     shortfall = np.round(shortfall, 12)
     best = np.lexsort((-np.round(merit, 12), shortfall))[0]
-    return Choice(float(sweep.score[best]), bool(shortfall[best] == 0), not np.isnan(merit).all())
+    shortage = " ".join(promise.shortage() for promise, doubt in doubts if doubt.all())
+    met, defined = bool(shortfall[best] == 0), not np.isnan(merit).all()
+    return Choice(float(sweep.score[best]), met, defined, shortage)
 
 
-def describe_failure(of_folds: list[Choice], of_all_rows: Choice | None) -> str | None:
+def describe_failure(rule: Rule, of_folds: list[Choice]) -> str | None:
     """What the rule could not do, and on which of the sets of rows that it was fitted on."""
 
     def sentence(failed: Callable[[Choice], bool], text: str) -> str | None:
         count = sum(map(failed, of_folds))
-        if failed(of_all_rows) if of_all_rows else count == len(of_folds):
+        if count == len(of_folds):
             return text.format("")
         return text.format(f" in {count} of {len(of_folds)} folds") if count else None
 
+    verb = "guaranteed" if rule.guarantee else "met"
     sentences = (
         sentence(
             lambda choice: not choice.defined,
@@ -62,8 +96,9 @@ def describe_failure(of_folds: list[Choice], of_all_rows: Choice | None) -> str 
         ),
         sentence(
             lambda choice: choice.defined and not choice.met,
-            "The constraint cannot be met at any cutoff{}; the nearest one is used.",
+            f"The constraint cannot be {verb} at any cutoff{{}}; the nearest one is used.",
         ),
+        next(filter(None, (choice.shortage for choice in of_folds)), None),
     )
     return " ".join(filter(None, sentences)) or None
 
@@ -82,4 +117,5 @@ def describe_rule(rule: Rule, catalogue: Catalogue) -> str:
         for sign, bound in (("≥", bounds.min), ("≤", bounds.max))
         if bound is not None
     ]
-    return f"{goal} with {' and '.join(limits)}" if limits else goal
+    sure = f" on new rows, {numbers.confidence(rule.guarantee)} sure" if rule.guarantee else ""
+    return f"{goal} with {' and '.join(limits)}{sure}" if limits else goal

@@ -26,7 +26,7 @@ class Budget:
 
     def flagged(self, frame: pl.DataFrame, score: Floats) -> Floats:
         pools = frame.with_columns(self.pool)["pool"]
-        limit = self.limits[self.limits["pool"].search_sorted(pools)]
+        limit = self.limits[self.limits["pool"].search_sorted(pools).clip(0, len(self.limits) - 1)]
         last = limit["score"].to_numpy()
         return np.where(score == last, limit["share"].to_numpy(), score > last)
 

@@ -8,11 +8,11 @@ import numpy as np
 from evalpipe.config.schema import Config
 from evalpipe.evaluation.decisions.decision import Decision
 from evalpipe.evaluation.design import Design
-from evalpipe.evaluation.intervals.auc import placements
 from evalpipe.evaluation.reduce.accumulator import Accumulator
 from evalpipe.evaluation.reduce.batches import Batch
 from evalpipe.evaluation.reduce.grid import Grid
 from evalpipe.evaluation.reduce.tally import NEG, POS, Tally
+from evalpipe.intervals.auc import placements
 from evalpipe.metrics.arrays import Floats, Integers, total_by
 from evalpipe.metrics.sweep import Sweep
 
@@ -21,9 +21,10 @@ Pair = tuple[int, int]
 
 
 def compared_pairs(config: Config, design: Design) -> list[Pair]:
-    """Every candidate against the headline, and against any model that a gate names."""
+    """Every candidate against the champion, and against any model that a gate names."""
     candidates = design.candidates
-    pairs = [(index, 0) for index in range(1, len(candidates))]
+    champion = [each.model for each in candidates].index(config.champion or candidates[0].model)
+    pairs = [(index, champion) for index in range(len(candidates)) if index != champion]
     for gate in config.gates:
         named = {c.resampling: i for i, c in enumerate(candidates) if c.model == gate.versus}
         pairs += [
@@ -44,14 +45,19 @@ def paired_threshold(mine: Decision, theirs: Sequence[Decision]) -> Decision | N
 
 @dataclass(frozen=True, eq=False)
 class Disagreements(Accumulator[Integers]):
-    """For McNemar's test: the rows that only the first gets right, and only the second."""
+    """For McNemar's test: the rows that only the first gets right, and only the second.
+
+    A third count is of the rows that are wrong in part, for which the test does not hold.
+    """
 
     mine: Decision
     theirs: Decision
 
     def add(self, batch: Batch) -> Integers:
-        mine, theirs = (batch.once(each.errors)[0] for each in (self.mine, self.theirs))
-        return np.array([np.count_nonzero(mine < theirs), np.count_nonzero(mine > theirs)])
+        both = [batch.once(each.mistakes) for each in (self.mine, self.theirs)]
+        mine, theirs = (each.by_row(len(batch)) for each in both)
+        tied = sum(np.count_nonzero(each.share < 1) for each in both if each.share is not None)
+        return np.array([np.count_nonzero(mine < theirs), np.count_nonzero(mine > theirs), tied])
 
 
 class PlacementGaps(Accumulator[Floats]):

@@ -1,4 +1,4 @@
-"""Each kind of threshold, as a rule that gives a decision. No cutoff judges rows that chose it."""
+"""Each kind of threshold, as a rule that gives a decision."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,16 +16,22 @@ from evalpipe.evaluation.decisions.best_cutoff import (
     describe_rule,
 )
 from evalpipe.evaluation.decisions.budget import budget_cutoff, describe_budget, fit_budget
-from evalpipe.evaluation.decisions.decision import ByBudget, ByCutoff, ByTopClass, Decision
+from evalpipe.evaluation.decisions.decision import (
+    ByBudget,
+    ByCutoff,
+    ByOwnCutoff,
+    ByTopClass,
+    Decision,
+)
 from evalpipe.evaluation.design import CROSSFIT_FOLDS, Ranking, Scope
 from evalpipe.evaluation.reduce.batches import Batch
 from evalpipe.evaluation.reduce.grid import just_above, to_internal, to_own_units
 from evalpipe.evaluation.reduce.source import Source
 from evalpipe.evaluation.reduce.tally import NEG, POS, Tally
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.sweep import Sweep, sweep_of_rows
-from evalpipe.results.document import Threshold
+from evalpipe.results.figures import Threshold
 from evalpipe.tasks.task import TopClass
 
 
@@ -51,57 +57,73 @@ class _Setting:
             **design.candidates[self.candidate].who._asdict(), name=self.name, **fields
         )
 
-    def choose(self, rule: Rule, edges: Floats, pos: Floats, neg: Floats) -> Choice:
-        costs = self.source.design.task.costs(self.config, rule)
-        sweep = Sweep(edges, pos, neg, np.zeros(1, dtype=int))
-        return choose_cutoff(rule, sweep, Catalogue(self.config.metrics), costs)
+    def choose(self, rule: Rule, edges: Floats, weight: Floats, squares: Floats) -> Choice:
+        """Sums are by [step, NEG or POS]."""
+        design, start = self.source.design, np.zeros(1, dtype=int)
+        sweep = Sweep(
+            edges, weight[:, POS], weight[:, NEG], start, squares=(squares[:, POS], squares[:, NEG])
+        )
+        costs, catalogue = design.task.costs(self.config, rule), Catalogue(self.config.metrics)
+        # A guarantee must hold however alike a group's rows are, so each group counts as one.
+        return choose_cutoff(rule, sweep, catalogue, costs, design.units / design.rows)
 
-    def fitted(
-        self,
-        rule: Rule,
-        deployed: Choice | None,
-        choices: list[Choice],
-        where: str,
-        by: Scope | None,
-    ) -> Decision:
-        cutoffs, flipped = np.array([choice.cutoff for choice in choices]), self.ranking.flipped
-        record = self.record(
+    def fitted(self, rule: Rule, choices: list[Choice], of_folds: Floats, where: str) -> Threshold:
+        flipped = self.ranking.flipped
+        return self.record(
             rule,
             kind="fitted",
-            cutoff=float(
-                to_own_units(deployed.cutoff if deployed else np.median(cutoffs), flipped)
-            ),
+            cutoff=float(to_own_units(np.median([each.cutoff for each in choices]), flipped)),
             description=f"{describe_rule(rule, Catalogue(self.config.metrics))}: {where}.",
-            fold_cutoffs=to_own_units(cutoffs, flipped).tolist() if by else [],
-            note=describe_failure(choices, deployed),
+            fold_cutoffs=to_own_units(of_folds, flipped).tolist() if len(of_folds) > 1 else [],
+            note=describe_failure(rule, choices),
         )
-        return ByCutoff(self.candidate, record, self.ranking, cutoffs, by)
 
 
 @dataclass(frozen=True)
 class CrossFit:
-    """A rule for scores made elsewhere. It can decide only once the rows are tallied."""
+    """A rule for scores made elsewhere. It can decide only once the rows are tallied.
+
+    All the rows choose the cutoff. How much that flatters it is measured by letting four fifths
+    choose one, and seeing how much worse it does on the other fifth than on them.
+    """
 
     setting: _Setting
     rule: Rule
 
     def decide(self, tallies: Mapping[Ranking, Mapping[Scope, Tally]]) -> Decision:
-        scope = self.setting.source.design.scope("crossfit")
+        setting, ranking = self.setting, self.setting.ranking
+        scope = setting.source.design.scope("crossfit")
         assert scope
-        tally = tallies[self.setting.ranking][scope]
+        tally = tallies[ranking][scope]
 
-        def choose(by_fold: Floats) -> Choice:
-            weight = by_fold.sum(axis=0)
+        def choose(without: list[int]) -> Choice:
+            weight, squares = (
+                np.delete(x, without, 0).sum(0) for x in (tally.weight, tally.squares)
+            )
             tried = np.r_[True, weight[1:].any(axis=1)]
-            sides = weight[tried, POS], weight[tried, NEG]
-            return self.setting.choose(self.rule, tally.grid.edges[tried], *sides)
+            return setting.choose(self.rule, tally.grid.edges[tried], weight[tried], squares[tried])
 
-        choices = [choose(np.delete(tally.weight, fold, axis=0)) for fold in range(CROSSFIT_FOLDS)]
-        where = (
-            "the cutoff to deploy is chosen on all rows, and performance is measured with each "
-            "fifth of the rows judged at a cutoff chosen on the rest"
+        deployed = choose([])
+        of_folds = np.array([choose([fold]).cutoff for fold in range(CROSSFIT_FOLDS)])
+        where = "chosen on these rows, and the figures allow for that by cross-fitting"
+        return ByOwnCutoff(
+            setting.candidate,
+            setting.fitted(self.rule, [deployed], of_folds, where),
+            ranking,
+            np.array([deployed.cutoff]),
+            goal=self.rule.maximize or "expected_cost",
+            optimism=_optimism(tally, of_folds)[:: 1 if ranking.class_index == POS else -1],
         )
-        return self.setting.fitted(self.rule, choose(tally.weight), choices, where, scope)
+
+
+def _optimism(tally: Tally, cutoffs: Floats) -> Floats:
+    """By NEG or POS: the share wrong in each fold at its own cutoff, less that in the others."""
+    flagged = tally.grid.edges >= cutoffs[:, None]
+    wrong = np.stack([flagged, ~flagged], axis=-1)
+    by_cutoff_and_fold = np.einsum("cbs,fbs->cfs", wrong, tally.weight)
+    sizes, left_out = tally.weight.sum(axis=1), np.einsum("ffs->fs", by_cutoff_and_fold)
+    chose = np.nan_to_num(divide(by_cutoff_and_fold.sum(axis=1) - left_out, sizes.sum(0) - sizes))
+    return np.nan_to_num(divide((left_out - chose * sizes).sum(axis=0), sizes.sum(axis=0)))
 
 
 def start_rules(
@@ -152,8 +174,13 @@ def _fitted_on_training_rows(setting: _Setting, rule: Rule) -> Decision:
         rows = Batch(setting.predictions.inner[ranking.column].filter(pl.col(FOLD) == fold), design)
         sweep = sweep_of_rows(rows.score(ranking), rows.is_class(ranking), rows.weight)
         edges = np.r_[just_above(sweep.score[0]), sweep.score]
-        choices.append(setting.choose(rule, edges, np.r_[0, sweep.pos], np.r_[0, sweep.neg]))
+        assert sweep.squares
+        sums = (sweep.neg, sweep.pos), sweep.squares[::-1]
+        weight, squares = (np.insert(np.column_stack(each), 0, 0, axis=0) for each in sums)
+        choices.append(setting.choose(rule, edges, weight, squares))
     where = "chosen on out-of-fold predictions inside the training rows"
     if len(choices) > 1:
         where += " of each fold; the cutoff shown is their median"
-    return setting.fitted(rule, None, choices, where, design.scope("fold"))
+    cutoffs = np.array([choice.cutoff for choice in choices])
+    record = setting.fitted(rule, choices, cutoffs, where)
+    return ByCutoff(setting.candidate, record, ranking, cutoffs, design.scope("fold"))

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from evalpipe.evaluation.design import Design, Scope
-from evalpipe.evaluation.intervals.spread import effective_count, t_over_z
 from evalpipe.evaluation.reduce.classes import ClassSums
+from evalpipe.intervals.spread import effective_count, t_over_z
 from evalpipe.metrics.arrays import Floats, divide
 
 _MOST_VALUES = 4_000_000  # replicates × levels × classes

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from evalpipe.evaluation.decisions.decision import Decision
+from evalpipe.evaluation.decisions.decision import ByOwnCutoff, Decision
 from evalpipe.evaluation.design import Ranking, Scope
 from evalpipe.evaluation.estimate.bootstrap import Bootstrap, draw_multipliers
 from evalpipe.evaluation.estimate.counts import Counted
-from evalpipe.evaluation.estimate.folds import widened_for_folds, with_base_rate_error
+from evalpipe.evaluation.estimate.folds import widened_for_folds
+from evalpipe.evaluation.estimate.gaps import gap_measure
 from evalpipe.evaluation.estimate.measure import Measure, Measures, averaged
 from evalpipe.evaluation.estimate.scores import Scored, loss_measure, sweep_measure
 from evalpipe.evaluation.passes import Reduced
 from evalpipe.evaluation.reduce.cells import cell_scores
+from evalpipe.evaluation.reduce.losses import LossSums
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.engine import Form
-from evalpipe.results.document import WhyUndefined
+from evalpipe.results.figures import WhyUndefined
 
 
 class Measurer:
@@ -45,16 +48,35 @@ class Measurer:
 
     def _at_threshold(self, decision: Decision) -> Iterator[Measure]:
         counted, averages = self._counted(decision), {form.metric.base for form in self.forms}
-        done: dict[Form, Measure] = {}
-        for form in self.forms:
+        each_class = {form.metric.id: form for form in self.forms if form.named}
+
+        @cache
+        def measured(form: Form) -> Measure:
+            return counted.measure(form, bool(self.reduced.pairs) or form.metric in averages)
+
+        for form in (form for form in self.forms if form.metric.needs_threshold):
             metric = form.metric
-            if not metric.needs_threshold:
-                continue
             if metric.base:
-                yield averaged(form, done[self.design.task.each_class(metric.base)], self.bootstrap)
-            elif not metric.formula or set(metric.formula.settings) <= set(counted.settings):
-                done[form] = counted.measure(form, bool(self.reduced.pairs) or metric in averages)
-                yield self._with_shared_error(done[form], counted, decision)
+                by_class = measured(self.design.task.each_class(metric.base))
+                yield averaged(form, by_class, self.bootstrap)
+            elif metric.mean_of and not form.classes:
+                mean = averaged(form, measured(each_class[metric.mean_of]), self.bootstrap)
+                yield replace(mean, value=form.of_counts(counted.weights), notes={})
+            elif metric.priced_by_costs and not form.classes:
+                yield self._priced(form, decision)
+            elif metric.formula and not set(metric.formula.settings) <= set(counted.settings):
+                continue
+            elif isinstance(decision, ByOwnCutoff):
+                is_goal = metric.id == decision.goal and self.scope.role == "all" and not form.named
+                yield counted.on_new_rows(measured(form), decision.optimism, is_goal)
+            else:
+                yield measured(form)
+
+    def _priced(self, form: Form, decision: Decision) -> Measure:
+        """By a matrix of prices. The error that a small sample may have missed is the dearest."""
+        dearest = np.array([np.max(self.design.task.prices or 0), 1])
+        costs = LossSums(self.reduced.errors[decision][self.scope].cost, dearest)
+        return replace(loss_measure(form, self.bootstrap, costs), threshold=decision.record)
 
     def _counted(self, decision: Decision) -> Counted:
         threshold, errors = decision.record, self.reduced.errors[decision][self.scope]
@@ -68,18 +90,6 @@ class Measurer:
             scale = divide(total.sum() / self.design.repeats, total)
         sums = errors.missed, errors.mistaken
         return Counted(self.bootstrap, *sums, decision.candidate, threshold, settings, scale)
-
-    def _with_shared_error(self, measure: Measure, counted: Counted, decision: Decision) -> Measure:
-        """Only for a fixed cutoff. One that a rule chose moves with the fits' base rate."""
-        design, threshold = self.design, decision.record
-        candidate = design.candidates[decision.candidate]
-        refitted = candidate.kind == "trained" and design.folds > 1 and self.scope.role != "fold"
-        is_risk = candidate.output == "probability" and 0 < (threshold.cutoff or 0) < 1
-        if not (refitted and is_risk and threshold.kind == "fixed"):
-            return measure
-        tally = self.reduced.tallies[design.rankings_of(decision.candidate)[0]][self.scope]
-        actual = self.reduced.actual[design.overall]
-        return with_base_rate_error(measure, counted.settings, tally, actual)
 
     def _of_scores(self, candidate: int, by_fold: dict[Form, Floats]) -> Iterator[Measure]:
         design, rows = self.design, self.bootstrap.rows
@@ -100,6 +110,8 @@ class Measurer:
             elif metric.row_loss:
                 losses = self.reduced.losses[candidate, metric.id][self.scope]
                 yield loss_measure(form, self.bootstrap, losses)
+            elif metric.of_gaps:
+                yield gap_measure(form, self.bootstrap, self.reduced.risks[candidate][self.scope])
             elif not metric.base:
                 done[form] = sweep_measure(form, scored, by_fold.get(form))
                 yield done[form]

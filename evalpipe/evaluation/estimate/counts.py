@@ -6,16 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
+from evalpipe import numbers
 from evalpipe.evaluation.estimate.bootstrap import Bootstrap
 from evalpipe.evaluation.estimate.measure import Measure, with_bootstrap_interval
-from evalpipe.evaluation.intervals.proportion import effective_rows, wilson
-from evalpipe.evaluation.intervals.spread import Ends, effective_count, t_over_z
 from evalpipe.evaluation.reduce.classes import ClassSums
-from evalpipe.metrics.arrays import Floats, divide
+from evalpipe.intervals.proportion import effective_rows, wilson
+from evalpipe.intervals.spread import Ends, effective_count, t_over_z
+from evalpipe.metrics.arrays import Floats, defined_mean, divide
 from evalpipe.metrics.engine import Form, Settings, one_vs_rest
 from evalpipe.metrics.formula import Formula
 from evalpipe.metrics.metric import Counts
-from evalpipe.results.document import Threshold
+from evalpipe.results.figures import Threshold
 
 # F1 is 2J / (1 + J), and J is a plain proportion.
 _JACCARD = Formula("tp / (tp + fp + fn)")
@@ -95,10 +96,36 @@ class Counted:
             return measure
         is_wilson = interval in ("wilson", "wilson_f1")
         if replicate or not is_wilson:
-            measure = replace(measure, replicates=form.of_counts(self.replicates, self.settings))
+            replicates = form.of_counts(self.replicates, self.settings)
+            centre = {name: count.mean(axis=0) for name, count in self.replicates.items()}
+            curvature = defined_mean(replicates) - form.of_counts(centre, self.settings)
+            measure = replace(measure, replicates=replicates, curvature=np.nan_to_num(curvature))
         if is_wilson:
             return self._with_wilson_interval(measure)
         return with_bootstrap_interval(measure, self.bootstrap)
+
+    def on_new_rows(self, measure: Measure, optimism: Floats, is_goal: bool) -> Measure:
+        """For a cutoff that these rows chose, so that `optimism` more of each class will be wrong.
+
+        Every interval moves by that. So does the value of the rule's goal, which gains the most.
+        """
+        actual = self.bootstrap.weight
+        missed = np.clip(self.missed.weight + optimism * actual, 0, actual)
+        fair = measure.form.of_counts(one_vs_rest(actual, missed, missed[:, ::-1]), self.settings)
+        shift = np.nan_to_num(fair - measure.value)
+        if not (is_goal and shift.any() and measure.ends_at):
+            return replace(measure, shift=shift)
+        counted = numbers.number(measure.value.item(), 4)
+        return replace(
+            measure,
+            value=measure.value + shift,
+            shift=shift,
+            as_counted=measure.value,
+            replicates=None if measure.replicates is None else measure.replicates + shift,
+            notes={
+                (0, 0): f"Less the luck of choosing the cutoff here: the counts give {counted}."
+            },
+        )
 
     def _with_wilson_interval(self, measure: Measure) -> Measure:
         design, is_f1 = self.bootstrap.design, measure.metric.interval == "wilson_f1"

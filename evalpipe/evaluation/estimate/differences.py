@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betainc, stdtr
@@ -11,11 +11,13 @@ from evalpipe.evaluation.decisions.pairs import Pair, paired_threshold
 from evalpipe.evaluation.estimate.candidate import Measurer
 from evalpipe.evaluation.estimate.measure import Measure, Measures
 from evalpipe.evaluation.estimate.records import column, keys
-from evalpipe.evaluation.intervals.spread import deviation, t_over_z
+from evalpipe.intervals.multiplicity import holm
+from evalpipe.intervals.spread import deviation, t_over_z
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.engine import Form
-from evalpipe.results.document import Comparison, Outcome
+from evalpipe.results.figures import Comparison, Outcome
+from evalpipe.results.lookup import Lookup
 
 _NO_ERROR = 1e-12
 
@@ -44,6 +46,8 @@ def compare(
         if not other or form not in wanted or not _comparable(one, other):
             continue
         difference, test = _difference(one, other), _test(measurer, pair, one, other)
+        doubt = np.maximum(one.possible_bias, other.possible_bias) / design.z
+        test = replace(test, se=test.se + doubt)
         reach = design.z * t_over_z(test.degrees, design.confidence) * test.se
         p = test.p
         if p is None:
@@ -91,7 +95,7 @@ def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _Pair
         if (se := np.sqrt(variance) * (metric.range[1] - metric.range[0])) > _NO_ERROR:
             return _PairedTest("DeLong, paired", np.full_like(one.value, se))
     discordant = reduced.disagreements.get((pair, one.threshold_name or ""))
-    if overall and metric.paired_test == "mcnemar" and discordant is not None:
+    if overall and metric.paired_test == "mcnemar" and discordant is not None and not discordant[2]:
         return _mcnemar(discordant[0], discordant[1], design.rows)
     assert one.replicates is not None and other.replicates is not None
     se = deviation(one.replicates - other.replicates) * bootstrap.inflation
@@ -118,26 +122,15 @@ def _mcnemar(only_one_right: int, only_other_right: int, rows: int) -> _PairedTe
     return _PairedTest("McNemar, exact", np.array([[se]]), p=np.array([[p]]))
 
 
-def holm(p: Floats) -> Floats:
-    """Holm's step-down adjustment (1979), Scandinavian Journal of Statistics 6.
-
-    >>> holm(np.array([0.01, 0.04, 0.03])).tolist()
-    [0.03, 0.06, 0.06]
-    """
-    order = np.argsort(p)
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1)
-
-
 def adjusted(
-    comparisons: list[Comparison], catalogue: Catalogue, confidence: float
+    comparisons: list[Comparison], lookup: Lookup, catalogue: Catalogue, confidence: float
 ) -> list[Comparison]:
     """With adjusted p and outcome. A family is one metric, threshold, baseline and slice."""
     families: dict[tuple[object, ...], list[int]] = defaultdict(list)
     for position, c in enumerate(comparisons):
         if c.p is not None:
-            families[c.metric, c.threshold, c.baseline, c.slice, c.class_ is None].append(position)
+            threshold = None if lookup.is_main(c, c.threshold) else c.threshold
+            families[c.metric, threshold, c.baseline, c.slice, c.class_ is None].append(position)
     result = list(comparisons)
     for members in families.values():
         family = holm(np.array([comparisons[position].p for position in members]))

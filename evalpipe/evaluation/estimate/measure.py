@@ -7,11 +7,15 @@ from itertools import compress
 import numpy as np
 
 from evalpipe.evaluation.estimate.bootstrap import Bootstrap
-from evalpipe.evaluation.intervals.spread import Ends, deviation, percentiles
+from evalpipe.intervals.spread import Ends, deviation, percentiles
 from evalpipe.metrics import Metric
-from evalpipe.metrics.arrays import Floats, defined_mean, divide
+from evalpipe.metrics.arrays import Floats, Mask, defined_mean, divide
 from evalpipe.metrics.engine import Form
-from evalpipe.results.document import Threshold, WhyUndefined
+from evalpipe.results.figures import Threshold, WhyUndefined
+
+# For averages over classes. Both were set by simulation.
+_LOST_DEGREES = 2
+_LONE_ROW = 1.0  # a class of one row has a variance of an eighth of this
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,15 @@ class Measure:
     ends_at: Callable[[Floats], Ends] | None = None
     stretch: Floats | float = 1.0  # that argument, at the report's confidence level
     excess: Floats | float = 0.0  # a known upward bias, which is taken off the low end
-    shared_error: Floats | float = 0.0  # under cross-validation, the error common to all the fits
+    shift: Floats | float = 0.0  # moves the whole interval, for a bias of known size
+    possible_bias: Floats | float = 0.0  # one that may be there, which a comparison allows for
+    curvature: Floats | float = 0.0  # the replicates' mean, less the value at their mean counts
+    as_counted: Floats | None = None  # where `value` has had `shift` added: what it was
     replicates: Floats | None = None
     effective_rows: Floats | None = None  # of a proportion: as many independent rows as it is worth
     denominator: Floats | None = None  # of a proportion, weighted
     fold_values: Floats | None = None  # [fold, column]
-    averaged_over: Floats | None = None  # of an average: whether each [level, class] is in it
+    averaged_over: Mask | None = None  # of an average: whether each [level, class] is in it
     undefined: WhyUndefined = "these-rows"  # the reason wherever the value is NaN
     notes: dict[tuple[int, int], str] = field(default_factory=dict)
 
@@ -52,7 +59,10 @@ class Measure:
         with np.errstate(all="ignore"):
             low, high = self.ends_at(np.ones_like(self.value) * self.stretch * wider)
         least, most = self.metric.range
-        low, high = np.maximum(low - self.excess, least), np.minimum(high, most)
+        low, high = (
+            np.maximum(low + self.shift - self.excess, least),
+            np.minimum(high + self.shift, most),
+        )
         return np.minimum(low, self.value), np.maximum(high, self.value)
 
 
@@ -60,7 +70,10 @@ Measures = dict[tuple[Form, str | None], Measure]
 """One candidate's in one scope, by form and threshold."""
 
 
-def with_bootstrap_interval(measure: Measure, bootstrap: Bootstrap) -> Measure:
+def with_bootstrap_interval(
+    measure: Measure, bootstrap: Bootstrap, unseen_error: Floats | float = 0.0
+) -> Measure:
+    """`unseen_error` is a further one, that the replicates cannot show."""
     assert measure.replicates is not None
     value, replicates, design = measure.value, measure.replicates, bootstrap.design
     error = deviation(replicates)
@@ -78,33 +91,57 @@ def with_bootstrap_interval(measure: Measure, bootstrap: Bootstrap) -> Measure:
             method = "Bayesian bootstrap (bias allowed for)"
         # Near a perfect score every replicate can be worse than the value. Keep both arms open.
         below, above = np.maximum(below, error / 2), np.maximum(above, error / 2)
+    below, above = (np.hypot(arm, design.z * unseen_error) for arm in (below, above))
     return replace(
         measure,
         method=method + (" over groups" if design.grouped else ""),
-        se=error * bootstrap.inflation,
+        se=np.hypot(error, unseen_error) * bootstrap.inflation,
         ends_at=lambda stretch: (value - stretch * below, value + stretch * above),
         stretch=bootstrap.stretch,
     )
 
 
 def averaged(form: Form, by_class: Measure, bootstrap: Bootstrap) -> Measure:
-    """The mean over the classes for which the measure is defined. A note names the others."""
+    """The mean over the classes that occur and have a value. A note names the others.
+
+    A class of few rows has a biased value, and replicates that vary too little. Averaging many such
+    classes shrinks the noise and keeps both faults, so both are allowed for.
+    """
     assert by_class.replicates is not None
-    defined, classes = np.isfinite(by_class.value), bootstrap.design.classes
-    notes = {
-        (int(level), 0): "Leaves out the classes for which it is undefined: "
-        f"{', '.join(compress(classes, ~defined[level]))}."
-        for level in np.flatnonzero(~defined.all(axis=1))
-    }
-    replicates = np.where(defined, by_class.replicates, np.nan)
+    defined, weight = np.isfinite(by_class.value), bootstrap.weight
+    counted, rows = defined & (weight > 0), bootstrap.independent_rows
+    centre = by_class.value + by_class.curvature
+    wider = np.sqrt(1 + _LOST_DEGREES / np.maximum(rows - 1, 1))
+    replicates = np.where(counted, centre + (by_class.replicates - centre) * wider, np.nan)
+
+    def mean(of_classes: Floats | float) -> Floats:
+        return form.average(of_classes + 0 * by_class.value, weight)
+
+    shares = counted * (weight if form.metric.averaging == "weighted" else 1.0)
+    shares = np.nan_to_num(divide(shares, shares.sum(axis=1, keepdims=True)))
+    lone_rows = (shares**2 * _LONE_ROW / (rows + 1) ** 3).sum(axis=1, keepdims=True)
+    # The replicates have the bias once more, on top of the value's own.
+    bias = mean(by_class.curvature * (1 + wider**2))
     measure = Measure(
         form,
-        form.average(by_class.value, bootstrap.weight),
+        mean(by_class.value),
         bootstrap.rows,
         by_class.threshold,
-        replicates=form.average(replicates, bootstrap.class_replicates),
-        excess=form.average(by_class.excess + 0 * by_class.value, bootstrap.weight),
-        averaged_over=defined,
-        notes=notes,
+        replicates=form.average(replicates, bootstrap.class_replicates) - bias,
+        excess=mean(by_class.excess),
+        averaged_over=counted,
+        notes=_left_out(bootstrap.design.classes, ~defined, defined & ~counted),
     )
-    return with_bootstrap_interval(measure, bootstrap)
+    return with_bootstrap_interval(measure, bootstrap, np.sqrt(lone_rows))
+
+
+def _left_out(classes: list[str], undefined: Mask, absent: Mask) -> dict[tuple[int, int], str]:
+    whys = {"for which it is undefined": undefined, "that no row has": absent}
+    return {
+        (int(level), 0): " ".join(
+            f"Leaves out the classes {why}: {', '.join(compress(classes, which[level]))}."
+            for why, which in whys.items()
+            if which[level].any()
+        )
+        for level in np.flatnonzero((undefined + absent).any(axis=1))
+    }

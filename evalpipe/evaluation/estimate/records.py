@@ -8,7 +8,7 @@ import numpy as np
 from evalpipe.evaluation.design import Design, Scope
 from evalpipe.evaluation.estimate.measure import Measure
 from evalpipe.metrics.arrays import Floats
-from evalpipe.results.document import Band, Column, Estimate
+from evalpipe.results.figures import Band, Column, Estimate
 from evalpipe.results.keys import CandidateId, Key
 
 
@@ -66,5 +66,6 @@ def _estimates(measure: Measure, places: list[Key], design: Design) -> Iterator[
             method=None if low is None else measure.method,
             n=n,
             note=note,
+            as_counted=None if measure.as_counted is None else measure.as_counted.item(),
             undefined=measure.undefined if value is None else None,
         )

@@ -8,10 +8,10 @@ import numpy as np
 from evalpipe.evaluation.design import Ranking
 from evalpipe.evaluation.estimate.bootstrap import Bootstrap
 from evalpipe.evaluation.estimate.measure import Measure, with_bootstrap_interval
-from evalpipe.evaluation.intervals.auc import auc_ends
-from evalpipe.evaluation.intervals.spread import Ends, deviation, t_over_z
 from evalpipe.evaluation.reduce.losses import LossSums
 from evalpipe.evaluation.reduce.sweeps import SweepValues, sweep_metrics
+from evalpipe.intervals.auc import auc_ends
+from evalpipe.intervals.spread import Ends, deviation, t_over_z
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, defined_mean, divide
 from evalpipe.metrics.engine import Form
@@ -40,8 +40,11 @@ class Scored:
         return np.stack([rows.sum(axis=1) - own, own], axis=1)
 
     @cached_property
-    def deviations(self) -> dict[str, Floats]:
-        """Each metric's replicates minus its value, both from the cells: [replicate, level]."""
+    def deviations(self) -> dict[str, tuple[Floats, Floats]]:
+        """Each metric's replicates by [replicate, level], and its value at their mean weights.
+
+        Both are less its value, and all three are from the cells.
+        """
         bootstrap, ranking = self.bootstrap, self.ranking
         metrics = [m for m in sweep_metrics(bootstrap.design, ranking) if _replicated(m, bootstrap)]
         neg, pos = (np.ascontiguousarray(self.buckets[..., side]) for side in (0, 1))
@@ -69,11 +72,14 @@ class Scored:
                 parts[metric.id].append(
                     metric.of_sweep(plain if metric.interval == "student" else padded)
                 )
-        centre = self._sweep(*totals)
+        centre, weights = self._sweep(*totals), bootstrap.multipliers.mean(axis=0)
+        means = (np.tensordot(weights, side[: len(weights)], axes=1) for side in (neg, pos))
+        mean = self._sweep(*(x + amounts[:, s].mean() * shapes[s] for s, x in enumerate(means)))
         return {
-            metric.id: np.concatenate(parts[metric.id]) - metric.of_sweep(centre)
+            metric.id: (np.concatenate(parts[metric.id]) - value, metric.of_sweep(mean) - value)
             for metric in metrics
             if metric.of_sweep
+            for value in [metric.of_sweep(centre)]
         }
 
     def _sweep(self, neg: Floats, pos: Floats) -> Sweep:
@@ -105,13 +111,17 @@ def sweep_measure(form: Form, scored: list[Scored], fold_values: Floats | None) 
     if fold_values is not None and metric.fold_mean:
         measure = _as_fold_mean(measure, fold_values)
     if _replicated(metric, bootstrap):
-        deviations = np.stack([one.deviations[metric.id] for one in scored], axis=-1)
-        measure = replace(measure, replicates=measure.value + deviations)
+        parts = zip(*(one.deviations[metric.id] for one in scored), strict=True)
+        deviations, at_mean = (np.stack(part, axis=-1) for part in parts)
+        curvature = np.nan_to_num(defined_mean(deviations) - at_mean)
+        measure = replace(measure, replicates=measure.value + deviations, curvature=curvature)
     if metric.interval == "delong":
         return _with_delong_interval(measure, scored)
     measure = with_bootstrap_interval(measure, bootstrap)
     wider = t_over_z(_degrees(metric, scored), bootstrap.design.confidence)
-    return replace(measure, stretch=measure.stretch * wider)
+    rarer = np.stack([one.evidence.min(axis=1) for one in scored], axis=-1)
+    excess = measure.excess + np.nan_to_num(divide(metric.steps_high, rarer))
+    return replace(measure, stretch=measure.stretch * wider, excess=excess)
 
 
 def _as_fold_mean(pooled: Measure, fold_values: Floats) -> Measure:

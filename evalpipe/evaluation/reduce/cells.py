@@ -11,7 +11,7 @@ from evalpipe.evaluation.reduce.accumulator import ByScope
 from evalpipe.evaluation.reduce.batches import Batch, ClassWeights
 from evalpipe.evaluation.reduce.grid import Grid
 from evalpipe.evaluation.reduce.tally import NEG, POS, Tally, merge_bins
-from evalpipe.metrics.arrays import Floats, Integers, divide, logit, total_by
+from evalpipe.metrics.arrays import Floats, Integers, divide, log_odds_of, total_by
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def curve_cells(tally: Tally, last_bins: Integers) -> Cells:
 def cell_scores(cells: Cells, tally: Tally) -> tuple[Floats, Floats]:
     """Each cell's mean score and mean log odds, level after level."""
     weight, score_sum = (x[..., NEG] + x[..., POS] for x in (tally.weight, tally.score_sum))
-    log_odds = logit(np.nan_to_num(divide(score_sum, weight)))
+    log_odds = log_odds_of(np.nan_to_num(divide(score_sum, weight)))
     total = cells.gather(weight)
     score, log_odds = (
         np.nan_to_num(divide(cells.gather(part), total)).ravel()

@@ -7,10 +7,10 @@ import numpy as np
 
 from evalpipe.data.tables import Partition
 from evalpipe.evaluation.design import Design, Ranking, Scope
-from evalpipe.evaluation.intervals.auc import delong_variance
 from evalpipe.evaluation.reduce.batches import Batch, ClassWeights
 from evalpipe.evaluation.reduce.grid import EVERY_SCORE_ROWS
 from evalpipe.evaluation.reduce.tally import Tally
+from evalpipe.intervals.auc import delong_variance
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.metrics.arrays import Floats, Integers
 from evalpipe.metrics.sweep import sweep_of_sorted

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from evalpipe import numbers
 from evalpipe.report.charts import plots
 from evalpipe.report.view import View
-from evalpipe.results.document import Document, Record, Status
+from evalpipe.results.document import Document
+from evalpipe.results.judgement import Status
+from evalpipe.results.record import Record
 
 TREND_LENGTH = 30
 _WIDTH, _HEIGHT, _MARGIN = 160, 40, 5

@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
-from evalpipe.results.document import Document, GateResult
+from evalpipe.results.document import Document
+from evalpipe.results.judgement import GateResult
 from evalpipe.tasks import task_of
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -25,6 +26,11 @@ def render_junit(runs: Sequence[Document | Unfinished]) -> str:
             suite.set("time", f"{sum(run.run.durations.values()):.3f}")
             for _, results in groupby(run.gates, key=lambda result: result.gate):
                 _add_case(suite, run, summary.worst_first(results))
+            if run.failed_on:
+                case = SubElement(suite, "testcase", classname=run.name, name="fail_on")
+                failure = SubElement(case, "failure", message=summary.failed_findings(run))
+                raised = (each for each in run.findings if each.code in run.failed_on)
+                failure.text = "\n".join(f"{each.code}: {each.message}" for each in raised)
         _count(suite)
     _count(root)
     indent(root)
@@ -44,7 +50,8 @@ def _add_case(suite: Element, run: Document, results: list[GateResult]) -> None:
     outcome = SubElement(case, _TAGS[worst.status])
     if worst.status != "pass":
         outcome.set("message", lines[0])
-    outcome.text = "\n".join([*lines, task_of(run.dataset).about]).rstrip("\n")
+    notes = filter(None, [summary.assumption(run), task_of(run.dataset).about])
+    outcome.text = "\n".join([*lines, *notes])
 
 
 def _count(parent: Element) -> None:

@@ -40,10 +40,12 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
     yield f"## {_text(run.title)}"
     if run.verdict:
         rows, rest = summary.gate_table(run)
-        yield f"**Verdict: {run.verdict}** ({summary.gate_tally(run)})"
-        yield _table([["Status", "Gate", "For", "Value", "Note"], *rows])
+        yield f"**Verdict: {run.verdict}**. {_text(summary.verdict_grounds(run))}"
+        if rows:
+            yield _table([["Status", "Gate", "For", "Value", "Note"], *rows])
         yield from filter(None, [rest])
     yield f"Evaluated: {_text(summary.subject(view))} {_text(errors_sentence(view))}"
     yield _table(summary.figures(view))
+    yield from filter(None, [_text(summary.comparison_line(view))])
     if run.findings:
         yield "\n".join(f"- **{f.severity}** `{f.code}`: {_text(f.message)}" for f in run.findings)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.sentences import at_threshold, cost_sentence
+from evalpipe.report.sentences import at_threshold, cost_sentence, listed
+from evalpipe.report.standing import standing
 from evalpipe.report.view import View, joined
-from evalpipe.results.document import WORST_FIRST, Document, GateResult
+from evalpipe.results.document import Document
+from evalpipe.results.judgement import WORST_FIRST, GateResult
 
 MOST_GATES = 20
 
@@ -42,10 +44,51 @@ def figures(view: View) -> list[list[str]]:
     return rows
 
 
+def by_gate(document: Document) -> list[list[GateResult]]:
+    """Each gate's records, the worst first; and so too the gates. The worst one counts."""
+    records: dict[int, list[GateResult]] = {}
+    for record in worst_first(document.gates):
+        records.setdefault(record.gate, []).append(record)
+    return list(records.values())
+
+
 def gate_tally(document: Document) -> str:
-    counts = Counter(result.status for result in document.gates)
-    words = {"fail": "failed", "inconclusive": "inconclusive", "pass": "passed"}
-    return ", ".join(f"{counts[s]:,} {words[s]}" for s in WORST_FIRST if s in counts)
+    """`Of 3 gates, 1 failed, 1 is inconclusive and 1 passed`; empty with no gates."""
+    tally = Counter(records[0].status for records in by_gate(document))
+    total = tally.total()
+
+    def verb(status: str, amount: int) -> str:
+        undecided = f"{'is' if amount == 1 else 'are'} inconclusive"
+        return {"pass": "passed", "fail": "failed"}.get(status, undecided)
+
+    if len(tally) > 1:
+        clauses = [f"{amount} {verb(status, amount)}" for status, amount in tally.items()]
+        return f"Of {total} gates, {listed(clauses)}."
+    subject = {1: "The gate", 2: "Both gates"}.get(total, f"All {total} gates")
+    return f"{subject} {verb(next(iter(tally)), total)}." if tally else ""
+
+
+def failed_findings(document: Document) -> str:
+    if not (codes := document.failed_on):
+        return ""
+    return f"The config fails the run on the finding{'s' * len(codes[1:2])} {listed(codes)}."
+
+
+def assumption(document: Document) -> str:
+    """What `dataset.dropped: ignore` asks the reader to believe."""
+    dropped = document.dataset.dropped
+    if not (dropped and document.gates and document.config["dataset"].get("dropped")):
+        return ""
+    rows = numbers.counted(dropped, "dropped row")
+    return f"The gates ignore {rows}, which the config declares missing at random."
+
+
+def verdict_grounds(document: Document) -> str:
+    return joined(failed_findings(document), gate_tally(document), assumption(document))
+
+
+def comparison_line(view: View) -> str:
+    return standing(view) if len(view.models) > 1 else ""
 
 
 def gate_scope(result: GateResult) -> str:

@@ -11,7 +11,7 @@ from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Sect
 from evalpipe.report.sections.curves import spaced
 from evalpipe.report.sentences import capitalised, cases_of, counting, cutoff_text
 from evalpipe.report.view import View, interval_cell, joined
-from evalpipe.results.document import Band, DecisionCurve, Gains
+from evalpipe.results.figures import Band, DecisionCurve, Gains
 from evalpipe.results.lookup import of
 
 _NO_ONE = Style(plots.INK, width=1)

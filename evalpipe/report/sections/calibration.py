@@ -4,14 +4,19 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.metrics import groups
+from evalpipe.metrics.reliability import TOLERANCE
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
 from evalpipe.report.parts import Figure, Figures, Part, Row, Section, Swatch, Table
-from evalpipe.report.view import View
-from evalpipe.results.document import Calibration, Keyed
+from evalpipe.report.view import View, joined
+from evalpipe.results.figures import Calibration
+from evalpipe.results.lookup import of
+from evalpipe.results.record import Keyed
 
 # An interval that reaches past half or double the ideal leaves a serious bias open.
 _SERIOUS = 2
+_NOTABLE = 1.25  # likewise, a ratio that is worth a word
+_SMALL_ERROR = 0.05
 
 
 def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
@@ -40,10 +45,13 @@ def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
     top = plots.span(ends, within=(0, 1))[1]
     top = 1 if top > 0.6 else top
     lines.append(Line("Perfect calibration", plots.REFERENCE, [(0, 0), (top, top)]))
-    axes = Axis("Predicted probability", (0, top)), Axis("Observed share of positives", (0, top))
+    titles = "Predicted probability", "Observed share of positives"
+    if not view.task.takes_cutoffs:
+        titles = "Probability of the top class", "Share of rows that are of it"
+    x, y = (Axis(title, (0, top)) for title in titles)
     caption = "On the diagonal, probabilities mean what they say."
     legend = view.legend(records, marker=True)
-    return Figure("reliability", "Reliability", caption, LinePlot(*axes, lines, points), legend)
+    return Figure("reliability", "Reliability", caption, LinePlot(x, y, lines, points), legend)
 
 
 def _distribution(view: View, record: Calibration) -> Figure:
@@ -78,48 +86,44 @@ def _distribution(view: View, record: Calibration) -> Figure:
 
 
 def _conclusion(view: View, who: Keyed) -> str:
-    def fault(metric: str, under: str, over: str) -> str:
-        found = view.interval(metric, who)
-        return "" if not found else under if found.high < 1 else over if found.low > 1 else ""
-
-    def pinned_down(metric: str) -> bool:
-        found = view.interval(metric, who)
-        return bool(found and found.low > 1 / _SERIOUS and found.high < _SERIOUS)
-
-    faults = [
-        fault("oe_ratio", "too high on average", "too low on average"),
-        fault("calibration_slope", "too extreme", "not extreme enough"),
-    ]
-    figures = (
-        f"the ratio of observed to expected positives is {view.written('oe_ratio', who)} and the "
-        f"slope is {view.written('calibration_slope', who)}, where 1 is ideal"
+    name, tests = view.label(who), of(who, view.document.calibration_tests)
+    ece, ratio = view.interval("ece", who), view.interval("oe_ratio", who)
+    of_ratio = f"the ratio of observed to expected positives is {view.written('oe_ratio', who)}"
+    if not tests:  # results stored by earlier versions
+        slope = view.written("calibration_slope", who)
+        return f"For {name}, {of_ratio} and the slope is {slope}, where 1 is ideal."
+    if off := [test for test in tests if test.off]:
+        return view.task.miscalibration(name, off)
+    if ratio and not (ratio.high >= 1 / _NOTABLE and ratio.low <= _NOTABLE):
+        side = "high" if ratio.value < 1 else "low"
+        return f"The probabilities of {name} run too {side} on average: {of_ratio}."
+    figure = ""
+    if view.catalogue["ece"].of_gaps and ece:  # or else the id is that of a user's own metric
+        figure = f": the expected calibration error is {view.written('ece', who)}"
+    is_pinned = not view.task.takes_cutoffs or (
+        ratio and ratio.low > 1 / _SERIOUS and ratio.high < _SERIOUS
     )
-    # The finding weighs the size of a bias too, so it decides how firmly this is put.
-    raised = any(
-        f.code == "miscalibrated" and f.model in (None, who.model) for f in view.document.findings
-    )
-    if any(faults):
-        state = " and ".join(filter(None, faults))
-        verb = "are" if raised else "show signs of being"
-        return f"The probabilities of {view.label(who)} {verb} {state}: {figures}."
-    if raised:
-        return f"For {view.label(who)}, {figures}; see the findings on calibration."
-    if not all(map(pinned_down, groups.BIASES)):
-        return f"These rows cannot tell whether {view.label(who)} is well calibrated: {figures}."
-    return f"These rows show no clear bias in the probabilities of {view.label(who)}: {figures}."
+    if not is_pinned or not figure or (ece and ece.high > _SMALL_ERROR):
+        return f"These rows cannot tell whether {name} is well calibrated{figure}."
+    return f"No probability of {name} is clearly off by more than {TOLERANCE:g}{figure}."
 
 
 def calibration(view: View) -> Section | None:
     records = view.of_drawn(view.document.calibration)
     if not records:
         return None
-    rows: list[Row] = [[view.model_cell(r), *view.cells(groups.CALIBRATION, r)] for r in records]
-    figures = [_reliability(view, records), _distribution(view, records[0])]
-    note = f"{view.about} Bars are the {view.confidence} intervals of {view.label(records[0])}."
+    metrics = [
+        id
+        for id in groups.CALIBRATION
+        if view.get(id, records[0]) and id not in view.document.config["metrics"]
+    ]
+    rows: list[Row] = [[view.model_cell(r), *view.cells(metrics, r)] for r in records]
+    figures = [_reliability(view, records)]
+    if records[0].positive_histogram:
+        figures.append(_distribution(view, records[0]))
+    bars = f"Bars are the {view.confidence} intervals of {view.label(records[0])}."
     parts: list[Part] = [
-        Figures(figures, [], note),
-        Table(
-            view.caption("Calibration"), ["Model", *map(view.metric_cell, groups.CALIBRATION)], rows
-        ),
+        Figures(figures, [], joined(view.about, bars)),
+        Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, metrics)], rows),
     ]
     return Section("Calibration", _conclusion(view, records[0]), parts)

@@ -1,4 +1,4 @@
-"""Each model and resampling against the headline, on the same rows."""
+"""Each model and resampling against the champion, on the same rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,9 +7,10 @@ from evalpipe import numbers
 from evalpipe.metrics.groups import NOT_COMPARED
 from evalpipe.report.charts.plots import Axis, Dot, DotPlot, span
 from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Table
-from evalpipe.report.sentences import capitalised, listed
+from evalpipe.report.sentences import capitalised
+from evalpipe.report.standing import against_champion, on_primary, standing
 from evalpipe.report.view import View, interval_cell, joined
-from evalpipe.results.document import Comparison
+from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import of
 
 _STATUS = {"better": "pass", "worse": "fail"}
@@ -20,61 +21,17 @@ def _difference(record: Comparison) -> str:
     return numbers.with_interval(record.difference, record.low, record.high, signed=True)
 
 
-def _deciding(view: View) -> list[str]:
-    """Many metrics restate one another, so these speak for the rest."""
-    return sorted(view.leading, key=lambda metric: metric != "expected_cost")
+def _decides(view: View, record: Comparison) -> bool:
+    return record.metric == view.primary and view.is_main(record, record.threshold)
 
 
-def _standing(view: View, records: Sequence[Comparison]) -> str:
-    """`better on recall but worse on precision`; empty if nothing differs."""
-    clauses = []
-    for side in _STATUS:
-        metrics = [record.metric for record in records if record.outcome == side]
-        named = [metric for metric in _deciding(view) if metric in metrics] or metrics
-        if len(view.leading) > 3 and set(view.leading) <= set(metrics):
-            clauses.append(f"{side} on every metric in the summary")
-        elif named:
-            clauses.append(f"{side} on {listed([view.phrase(metric) for metric in named], 6)}")
-    return " but ".join(clauses)
-
-
-def _conclusion(view: View, records: Sequence[Comparison], where: str) -> str:
-    headline = view.label(view.headline) + where
-    compared = [other for other in view.candidates[1:] if of(other, records)]
-    standings = {view.label(other): _standing(view, of(other, records)) for other in compared}
-    alike = [name for name, standing in standings.items() if not standing]
-    if len(alike) == len(compared):
-        who = alike[0] if len(alike) == 1 else "any alternative"
-        return f"These rows cannot tell whether {who} is better or worse than {headline}."
-    groups: dict[str, list[str]] = {}
-    for name, standing in standings.items():
-        if standing:
-            groups.setdefault(standing, []).append(name)
-    if len(groups) > 2:
-        groups = {}
-        for other in compared:
-            sides = [s for s in _STATUS if any(r.outcome == s for r in of(other, records))]
-            if sides:
-                standing = f"{sides[0]} on some metrics" + " but worse on others" * len(sides[1:])
-                groups.setdefault(standing, []).append(view.label(other))
-    if alike:
-        groups["not clearly better or worse"] = alike
-    clauses = [
-        f"{listed(names) if len(names) < 4 else f'{len(names)} of the alternatives'} "
-        f"{'are' if names[1:] else 'is'} {standing}"
-        for standing, names in groups.items()
-    ]
-    return f"Compared with {headline}, {'; '.join(clauses)}."
-
-
-def _on_cost(view: View, records: Sequence[Comparison]) -> str:
-    """Where errors have a price, cost decides. So no difference in it is worth saying too."""
-    priced = [record for record in records if record.metric == "expected_cost"]
-    alike = [view.label(record) for record in priced if record.outcome not in _STATUS]
-    if not alike or not any(record.outcome in _STATUS for record in records):
-        return ""
-    rivals = listed(alike, conjunction="or")
-    return f"On expected cost, these rows cannot tell {view.label(view.headline)} from {rivals}."
+def _word(view: View, record: Comparison) -> str:
+    """A verdict on the primary metric, and on any other a description."""
+    if _decides(view, record) or not record.outcome:
+        return record.outcome or "–"
+    if record.outcome not in _STATUS:
+        return "within noise"
+    return "higher" if (record.difference or 0) > 0 else "lower"
 
 
 def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) -> Figure:
@@ -90,8 +47,8 @@ def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) ->
                 record.low,
                 record.high,
                 replace(view.style(record), hollow=not decided),
-                f"{text} {record.outcome}" if decided else text,
-                f"{view.label(record)}: {_difference(record)}, {record.outcome}",
+                f"{text} {_word(view, record)}" if decided and _decides(view, record) else text,
+                f"{view.label(record)}: {_difference(record)}, {_word(view, record)}",
                 reference=0,
             )
         )
@@ -101,16 +58,21 @@ def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) ->
 
 
 def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
-    shown = view.candidates[1:] if len(view.candidates) <= _MOST_DRAWN else view.drawn[1:]
+    shown = view.candidates if len(view.candidates) <= _MOST_DRAWN else view.drawn
+    shown = [candidate for candidate in shown if candidate is not view.champion]
     charted = [r for candidate in shown for r in of(candidate, records)]
-    figures = []
-    roles = view.task.roles
-    for name, title, wanted in (
-        ("decision_differences", "Differences in the decisions made", roles.decision_differences),
-        ("score_differences", "Differences in the quality of the scores", roles.score_differences),
-        ("cost_differences", "Differences in cost per row", ("expected_cost",)),
-    ):
+    roles, figures = view.task.roles, []
+    kinds = {
+        "decision_differences": ("Differences in the decisions made", roles.decision_differences),
+        "score_differences": ("Differences in the quality of the scores", roles.score_differences),
+        "cost_differences": ("Differences in cost per row", ("expected_cost",)),
+    }
+    if view.primary and not any(view.primary in wanted for _, wanted in kinds.values()):
+        kinds["primary_differences"] = "Differences in the deciding metric", (view.primary,)
+    for name in sorted(kinds, key=lambda name: view.primary not in kinds[name][1]):
+        title, wanted = kinds[name]
         metrics = [metric for metric in wanted if any(r.metric == metric for r in charted)]
+        metrics.sort(key=lambda metric: metric != view.primary)
         chosen = [
             r for m in metrics[: 3 if len(shown) < 4 else 2] for r in charted if r.metric == m
         ]
@@ -118,9 +80,12 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
             figures.append(_figure(view, name, title, chosen))
     allowance = ", allowing for the number tried (Holm’s method)" if view.candidates[2:] else ""
     note = view.caption(
-        f"Each model minus {view.label(view.headline)}, on the same rows",
+        f"Each model minus {view.label(view.champion)}, on the same rows",
         f"A hollow marker means that these rows cannot tell the two apart{allowance}. That does "
         "not show them to be equal.",
+        f"Only {view.phrase(view.primary)} decides: of many metrics, one may differ by chance."
+        if view.primary
+        else "",
     )
     return [Figures(figures, view.legend(shown, line=False, marker=True), note)] if figures else []
 
@@ -139,41 +104,38 @@ def _table(view: View, records: Sequence[Comparison]) -> Table:
                     Cell(numbers.p_value(record.p), "count"),
                     Cell(numbers.p_value(record.p_adjusted), "count"),
                     Cell(
-                        capitalised(record.outcome or "–"),
-                        status=_STATUS.get(record.outcome or ""),
+                        capitalised(_word(view, record)),
+                        status=_STATUS.get(record.outcome or "")
+                        if _decides(view, record)
+                        else None,
                         note=None
                         if record.outcome or record.p is None
                         else "Neither direction is better as such.",
                     ),
                 ]
             )
-    subject = f"{view.label(records[0])} minus {view.label(view.headline)}"
+    subject = f"{view.label(records[0])} minus {view.label(view.champion)}"
     return Table(view.caption(subject), ["Metric", "Difference", "p", "Adjusted p", "Result"], rows)
 
 
 def comparison(view: View) -> Section | None:
     overall = [
         record
-        for record in view.document.comparisons
-        if record.slice is record.class_ is None
-        and record.baseline == view.headline.who
-        and record.difference is not None
-        and record.metric not in NOT_COMPARED
+        for record in against_champion(view)
+        if record.metric not in NOT_COMPARED or record.metric == view.primary
     ]
-    main = [r for r in overall if r.threshold in (None, view.threshold and view.threshold.name)]
+    main = [record for record in overall if view.is_main(record, record.threshold)]
     if not main:
         return None
     parts = _figures(view, main)
-    tabled = [r for r in overall if r in main or r.metric in _deciding(view)]
-    for candidate in view.candidates[1:]:
+    tabled = [r for r in overall if r in main or r.metric in (*view.leading, view.primary)]
+    for candidate in view.candidates:
         if own := of(candidate, tabled):
-            standing = _standing(view, of(candidate, main)) or "no clear difference"
-            parts.append(Folded(f"{view.label(candidate)}: {standing}", [_table(view, own)]))
+            parts.append(
+                Folded(f"Every difference for {view.label(candidate)}", [_table(view, own)])
+            )
     # Another threshold may tell a different story, which the sentence must not deny.
-    told = {(r.who, r.metric): r.outcome for r in main}
-    where = ""
-    if view.threshold and any(told.get((r.who, r.metric)) != r.outcome for r in overall):
-        where = f" at threshold “{view.threshold.name}”"
-    return Section(
-        "Comparison", joined(_conclusion(view, main, where), _on_cost(view, main)), parts
-    )
+    told = {record.who: record.outcome for record in on_primary(view)}
+    differs = any(r.outcome != told.get(r.who) for r in overall if r.metric == view.primary)
+    where = f"That is at threshold “{view.threshold.name}”." if differs and view.threshold else ""
+    return Section("Comparison", joined(standing(view), where), parts)

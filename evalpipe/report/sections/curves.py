@@ -10,7 +10,7 @@ from evalpipe.report.parts import Figure, Figures, Part, Section, Swatch
 from evalpipe.report.sections.explorer import explorer
 from evalpipe.report.sentences import cutoff_text, not_on_curve
 from evalpipe.report.view import View, joined
-from evalpipe.results.document import Curve, Threshold
+from evalpipe.results.figures import Curve, Threshold
 from evalpipe.results.lookup import of
 
 _TIPS_A_LINE = 12

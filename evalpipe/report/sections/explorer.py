@@ -11,7 +11,7 @@ from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.parts import Part
 from evalpipe.report.sentences import cases_of, counting, counts_note, not_on_curve
 from evalpipe.report.view import View, joined
-from evalpipe.results.document import Curve
+from evalpipe.results.figures import Curve
 
 
 @dataclass(frozen=True)

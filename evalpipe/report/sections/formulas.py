@@ -12,6 +12,7 @@ from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.parts import Cell, Paragraph, Part, Section
 from evalpipe.report.sentences import at_threshold, listed
 from evalpipe.report.view import View, joined
+from evalpipe.results.figures import Estimate
 
 _CHECK_DIGITS = 4  # more than the intervals support, since here arithmetic is being checked
 
@@ -83,6 +84,12 @@ def _filled(view: View, metric: Metric, value: float | None) -> Markup | None:
     return _mathml(metric.filled(known) or "")
 
 
+def _as_counted(found: Estimate | None) -> float | None:
+    if found is None:
+        return None
+    return found.value if found.as_counted is None else found.as_counted
+
+
 def _written(metric: str, value: float | None) -> str:
     if metric in COUNTS and value is not None:
         return numbers.count(value)
@@ -94,7 +101,7 @@ def formulas(view: View) -> Section:
     checked = [metric for metric in (check.sklearn if check else ()) if metric in view.catalogue]
     # On a sample, or pooled over folds, the figure that was checked is not the one reported.
     apart = check is not None and any(
-        _written(metric, check.ours.get(metric)) != _written(metric, view.value(metric))
+        _written(metric, check.ours.get(metric)) != _written(metric, _as_counted(view.get(metric)))
         for metric in checked
     )
     sources = [] if check is None else [check.ours, check.sklearn] if apart else [check.sklearn]
@@ -109,7 +116,7 @@ def formulas(view: View) -> Section:
             Worked(
                 metric,
                 _mathml(view.task.notation(metric) if found else metric.latex),
-                _filled(view, metric, found.value) if found else None,
+                _filled(view, metric, _as_counted(found)) if found else None,
                 value,
                 [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources],
             )

@@ -7,9 +7,9 @@ import yaml
 
 from evalpipe import numbers
 from evalpipe.report.parts import Bullets, Cell, Facts, Folded, Listing, Part, Row, Section, Table
-from evalpipe.report.sentences import capitalised
+from evalpipe.report.sentences import ESTIMATED_BY_FOLDS, capitalised
 from evalpipe.report.view import View
-from evalpipe.results.document import Comparison, Estimate
+from evalpipe.results.figures import Comparison, Estimate
 
 
 def _by_method(view: View, caption: str, records: Iterable[Estimate | Comparison]) -> list[Part]:
@@ -41,7 +41,7 @@ def methods(view: View) -> Section:
         if dataset.group
         else "",
         "Under cross-validation, counts are pooled and ROC AUC and average precision are means "
-        "over folds. Intervals allow for the fits varying too."
+        "over folds. A difference between models allows for their being fitted on other rows."
         if view.cross_validated
         else "",
         f"Ranking metrics come from fine bins of the scores, so ROC AUC may be off by {bound:.1e} "
@@ -55,6 +55,8 @@ def methods(view: View) -> Section:
         *_by_method(view, "Comparisons", document.comparisons),
     ]
     conclusion = f"Ranges beside the figures are {view.confidence} confidence intervals."
+    if view.cross_validated:
+        conclusion += f" {ESTIMATED_BY_FOLDS}"
     return Section("Methods", conclusion, parts)
 
 

@@ -7,7 +7,8 @@ from evalpipe.metrics import groups
 from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import cutoff_text, listed
 from evalpipe.report.view import View, count_cell, figure_cell
-from evalpipe.results.document import Candidate, Estimate
+from evalpipe.results.document import Candidate
+from evalpipe.results.figures import Estimate
 from evalpipe.results.lookup import of
 
 

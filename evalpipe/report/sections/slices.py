@@ -18,7 +18,7 @@ from evalpipe.report.parts import (
 )
 from evalpipe.report.sentences import at_threshold, listed
 from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined
-from evalpipe.results.document import Gap, SliceSummary
+from evalpipe.results.figures import Gap, SliceSummary
 from evalpipe.results.lookup import of
 
 _MOST_DOTS = 18
@@ -123,9 +123,14 @@ def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
     levels = sum(len(summary.levels) for summary in document.slices)
     weak = {finding.model for finding in document.findings if finding.code == "weak-slice"}
     if not weak:
+        if any(each.analysis == "slices" for each in document.skipped):
+            return "No two levels can be compared."
+        differ = (
+            " Some figures differ by level, as they do when levels differ in score or class mix."
+        )
         return (
-            f"None of the {levels:,} levels does clearly worse than the other rows, allowing for "
-            "the number of comparisons."
+            f"None of the {levels:,} levels does clearly worse than other rows with like scores, "
+            f"allowing for the number of comparisons.{differ * any(gap.low > 0 for gap in gaps)}"
         )
     sure = [gap for gap in gaps if gap.low > 0 and view.catalogue[gap.metric].better]
     if not sure or not weak & {None, view.headline.model}:

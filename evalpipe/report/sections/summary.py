@@ -5,9 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
+from evalpipe.config.codes import SEVERITIES
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.formats.summary import worst_first
-from evalpipe.report.parts import Cell, Part, Row, Section, Table, folded_after
+from evalpipe.report.formats.summary import (
+    assumption,
+    by_gate,
+    failed_findings,
+    gate_tally,
+    worst_first,
+)
+from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import (
     at_threshold,
     capitalised,
@@ -16,7 +23,8 @@ from evalpipe.report.sentences import (
     listed,
 )
 from evalpipe.report.view import View, figure_cell, joined
-from evalpipe.results.document import SEVERITIES, Estimate, Finding, GateResult
+from evalpipe.results.figures import Estimate
+from evalpipe.results.judgement import Finding, GateResult
 
 _FINDINGS_UP_FRONT = 3
 
@@ -47,11 +55,15 @@ class FindingList(Part):
 
 
 def _by_severity(view: View) -> list[Finding]:
-    """Within a severity, what concerns the headline model comes first."""
+    """What fails the run leads. Within a severity, what concerns the headline model comes first."""
     ours = (None, view.headline.model)
     return sorted(
         view.document.findings,
-        key=lambda finding: (SEVERITIES.index(finding.severity), finding.model not in ours),
+        key=lambda finding: (
+            finding.code not in view.document.failed_on,
+            SEVERITIES.index(finding.severity),
+            finding.model not in ours,
+        ),
     )
 
 
@@ -123,30 +135,6 @@ def _observed(gate: GateResult) -> Cell:
     )
 
 
-def _by_gate(view: View) -> list[list[GateResult]]:
-    """Each gate's records, the worst first; and so too the gates."""
-    records: dict[int, list[GateResult]] = {}
-    for record in worst_first(view.document.gates):
-        records.setdefault(record.gate, []).append(record)
-    return list(records.values())
-
-
-def _gate_tally(view: View) -> str:
-    """`Of 3 gates, 1 failed, 1 is inconclusive and 1 passed`, counting each gate once."""
-    tally = Counter(records[0].status for records in _by_gate(view))
-    total = tally.total()
-
-    def verb(status: str, amount: int) -> str:
-        undecided = f"{'is' if amount == 1 else 'are'} inconclusive"
-        return {"pass": "passed", "fail": "failed"}.get(status, undecided)
-
-    if len(tally) > 1:
-        clauses = [f"{amount} {verb(status, amount)}" for status, amount in tally.items()]
-        return f"Of {total} gates, {listed(clauses)}"
-    subject = {1: "The gate", 2: "Both gates"}.get(total, f"All {total} gates")
-    return f"{subject} {verb(next(iter(tally)), total)}"
-
-
 def _shortfall(view: View, records: Sequence[GateResult]) -> str:
     """Why one gate did not pass, with the figure that its worst record rests on."""
     gate, *others = (record for record in records if record.status == records[0].status)
@@ -157,7 +145,13 @@ def _shortfall(view: View, records: Sequence[GateResult]) -> str:
         found = joined("There is no figure to judge", scope)
     same = "failed" if gate.status == "fail" else "unsettled"
     rest = f" (one of {len(others) + 1:,} {same} checks)" if others else ""
-    return f"Required: {_requirement(view, gate)}. {found}{rest}."
+    # The figure alone would seem to settle it.
+    but = (
+        f", but it hangs on {numbers.counted(gate.hangs_on, 'dropped row')}"
+        if gate.hangs_on
+        else ""
+    )
+    return f"Required: {_requirement(view, gate)}. {found}{but}{rest}."
 
 
 def _met(view: View, records: Sequence[GateResult]) -> str:
@@ -174,18 +168,31 @@ def _met(view: View, records: Sequence[GateResult]) -> str:
     )
 
 
-def _verdict_reason(view: View) -> str:
-    gates, verdict = _by_gate(view), view.document.verdict
+def _gates_reason(view: View) -> str:
+    gates, tally = by_gate(view.document), gate_tally(view.document)
     if not gates:
-        return "No gates were set for the model to pass."
-    if verdict != "pass":
-        deciding = [records for records in gates if records[0].status == verdict]
-        return joined(f"{_gate_tally(view)}.", *(_shortfall(view, each) for each in deciding[:2]))
+        return "" if view.document.failed_on else "No gates were set for the model to pass."
+    if (worst := gates[0][0].status) != "pass":
+        deciding = [records for records in gates if records[0].status == worst]
+        return joined(tally, *(_shortfall(view, each) for each in deciding[:2]))
     met = [_met(view, records) for records in gates]
     met[3:] = [f"and {len(met) - 3} more"] if met[3:] else []
     skipped = sum(len(gate.skipped) for gate in view.document.gates)
     note = f"{numbers.counted(skipped, 'check')} had too few rows to be made." if skipped else ""
-    return joined(f"{_gate_tally(view)}: {'; '.join(met)}.", note)
+    return joined(f"{tally.removesuffix('.')}: {'; '.join(met)}.", note)
+
+
+def _verdict_reason(view: View) -> str:
+    document = view.document
+    asked = document.config.get("fail_on", ())
+    unchecked = [c.code for c in document.checks if c.status == "skipped" and c.code in asked]
+    return joined(
+        failed_findings(document),
+        _gates_reason(view),
+        assumption(document),
+        f"Not checked, though it would fail the run: {listed(unchecked)}." if unchecked else "",
+        *{gate.caveat: None for gate in document.gates},
+    )
 
 
 def _tile(view: View, estimate: Estimate) -> Tile:
@@ -202,9 +209,7 @@ def summary(view: View) -> Section:
     del pressing[_FINDINGS_UP_FRONT:]
     overview = Overview(
         subject=_subject(view),
-        verdict_reason=joined(
-            _verdict_reason(view), *{gate.caveat: None for gate in view.document.gates}
-        ),
+        verdict_reason=_verdict_reason(view),
         tiles=[_tile(view, e) for e in view.headline_estimates()],
         errors=errors_sentence(view),
         prices=cost_sentence(view),
@@ -242,16 +247,30 @@ def gates(view: View) -> Section | None:
     table = Table(caption, ["Requirement", "Result", "Observed", "Why"], rows)
     rest = "that passed" if all(gate.status == "pass" for gate in results[shown:]) else ""
     parts = folded_after(table, shown, joined("checks", rest))
-    return Section("Gates", f"{_gate_tally(view)}.", parts)
+    return Section("Gates", gate_tally(view.document), parts)
+
+
+def _checks(view: View) -> list[Part]:
+    quiet = [check for check in view.document.checks if check.status != "raised"]
+    rows: list[Row] = [
+        [Cell(check.code, "code"), capitalised(check.status), check.reason]
+        for check in sorted(quiet, key=lambda check: check.status)
+    ]
+    tally = Counter(check.status for check in quiet)
+    title = f"{numbers.counted(tally['clear'], 'check')} found nothing"
+    title += f", and {tally['skipped']:,} could not be made" if tally["skipped"] else ""
+    caption = "A clear check found no evidence of a fault, which few rows can also cause."
+    return [Folded(title, [Table(caption, ["Check", "Result", "Why"], rows)])] if rows else []
 
 
 def findings(view: View) -> Section | None:
-    found = _by_severity(view)
+    found, checks = _by_severity(view), _checks(view)
     if not found:
-        return None
+        return (
+            Section("Findings", "The automatic checks raised nothing.", checks) if checks else None
+        )
     nouns = {"critical": "critical finding", "warning": "warning", "info": "note"}
     tally = Counter(finding.severity for finding in found)
     raised = listed([numbers.counted(times, nouns[severity]) for severity, times in tally.items()])
-    return Section(
-        "Findings", f"The automatic checks raised {raised}.", [FindingList(_grouped(found))]
-    )
+    parts = [FindingList(_grouped(found)), *checks]
+    return Section("Findings", f"The automatic checks raised {raised}.", parts)

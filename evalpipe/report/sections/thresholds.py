@@ -10,7 +10,7 @@ from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Sect
 from evalpipe.report.sections.curves import off_the_curve, spaced, threshold_keys, threshold_style
 from evalpipe.report.sentences import counts_note, cutoff_text, threshold_text
 from evalpipe.report.view import View, figure_cell, joined
-from evalpipe.results.document import Curve, Threshold
+from evalpipe.results.figures import Curve, Threshold
 from evalpipe.results.lookup import of
 
 _FEW_CUTOFFS = 100  # a curve this short has every distinct score, and is flat between them

@@ -21,8 +21,10 @@ from evalpipe.report.parts import (
 )
 from evalpipe.report.sentences import capitalised, listed
 from evalpipe.report.view import View, figure_cell, interval_cell, joined
-from evalpipe.results.document import Estimate, History, Keyed, PastRun
+from evalpipe.results.figures import Estimate
+from evalpipe.results.judgement import History, PastRun
 from evalpipe.results.lookup import look_in
+from evalpipe.results.record import Keyed
 
 Moment = tuple[float, str]  # a place on the axis, and its name
 Series = tuple[str, Style, Sequence[Estimate | None]]

@@ -5,7 +5,7 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.analyses.analysis import Analysed, Analysis
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.results.document import Finding
+from evalpipe.results.judgement import Finding
 
 RARE_CLASS_RATIO = 9
 
@@ -27,4 +27,4 @@ def _run(evaluation: Evaluation) -> Analysed:
     return Analysed(findings=[finding])
 
 
-ANALYSIS = Analysis("class balance", _run)
+ANALYSIS = Analysis("class balance", _run, codes=["class-imbalance"])

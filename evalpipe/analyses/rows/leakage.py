@@ -11,15 +11,18 @@ from evalpipe.analyses.analysis import Analysed, Analysis, Need
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
 from evalpipe.data.splits import Fold, Index, Splits
 from evalpipe.data.tables import GROUP, LABEL
-from evalpipe.results.document import DatasetSummary, Finding
+from evalpipe.results.document import DatasetSummary
+from evalpipe.results.judgement import Finding
 
 SAMPLED_ROWS = 20_000
 MIN_CLASS_ROWS = 5
 MAX_LEVELS = 1000
 # Balanced accuracy of one feature. With more classes, a few that stand apart lift the mean.
-SUSPECT_OF_TWO, SUSPECT_OF_MANY, CERTAIN = 0.95, 0.97, 0.99
+SUSPECT_OF_TWO, SUSPECT_OF_MANY = 0.95, 0.97
+SURE_ROWS = 200  # a rule with no error on fewer may have been lucky
 NAMED_FEATURES = 5
 MIN_REPEATS, MIN_REPEATED_SHARE = 3, 0.01
+MOST_DISAGREEING = 0.15  # copies share their label; rows that are merely alike often do not
 
 
 class BeforeTraining(NamedTuple):
@@ -54,19 +57,23 @@ def _target_leak(
         return None
     # Rounded down, so that only a perfect feature shows 100%.
     shown = {name: f"{math.floor(accuracy[name] * 1000 + 1e-6) / 10:g}%" for name in leaks}
+    is_flawless = accuracy[leaks[0]] > 1 - 1e-9
+    is_copy = sample[leaks[0]].n_unique() == len(sizes)
     message = (
-        f"{leaks[0]!r} alone all but predicts {target!r}: a rule on that one feature has a "
-        f"balanced accuracy of {shown[leaks[0]]} on {len(label):,} rows."
+        f"{leaks[0]!r} alone {'decides' if is_flawless else 'nearly decides'} {target!r}: a "
+        f"rule on that one feature has a balanced accuracy of {shown[leaks[0]]} on "
+        f"{len(label):,} rows."
     )
     if others := [f"{name!r} ({shown[name]})" for name in leaks[1:NAMED_FEATURES]]:
         more = f" and {len(leaks) - NAMED_FEATURES:,} more" if len(leaks) > NAMED_FEATURES else ""
         message += f" The same goes for {', '.join(others)}{more}."
     return Finding(
         code="target-leak",
-        severity="critical" if accuracy[leaks[0]] >= CERTAIN else "warning",
+        severity="critical" if is_flawless and (is_copy or len(label) >= SURE_ROWS) else "warning",
         message=message,
-        advice="Check that it is known before the outcome is. If not, add it to dataset.exclude "
-        "and run again: the figures here would not hold in use.",
+        advice="The data cannot show whether it is a leak or just a strong feature. If it is not "
+        "known before the outcome is, add it to dataset.exclude and run again: the figures here "
+        "would not hold in use. A weaker leak would not be seen by this check.",
     )
 
 
@@ -131,33 +138,40 @@ def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Finding |
     folds = splits.folds[: splits.summary.folds]
     labelled = table[LABEL].is_not_null().to_numpy()
     tested = sum(int(labelled[fold.test].sum()) for fold in folds)
-    repeats = _repeats(table, folds)
+    repeats = _repeats(table, folds, labelled)
     if repeats < max(MIN_REPEATS, MIN_REPEATED_SHARE * tested):
+        return None
+    if repeats < (1 - MOST_DISAGREEING) * _repeats(table.drop(LABEL), folds, labelled):
         return None
     # Shuffling each feature within a class shows how many repeats mere coincidence gives.
     shuffled = table.with_columns(
         *(pl.nth(place).shuffle(seed + place).over(LABEL) for place in range(1, len(compared) + 1)),
     )
-    by_chance = _repeats(shuffled, folds)
+    by_chance = _repeats(shuffled, folds, labelled)
     if repeats <= 2 * by_chance + 3 * math.sqrt(by_chance):
         return None
+    ignored = ", ".join(repr(name) for name in features if name not in compared)
+    apart = f" (apart from {ignored}, taken for an identifier)" if ignored else ""
     return Finding(
         code="duplicate-rows",
         severity="warning",
         message=f"{repeats:,} of {tested:,} test rows ({repeats / tested:.1%}) also occur in the "
-        f"training rows, with the same features and label; coincidence explains about "
+        f"training rows, with the same label and features{apart}; coincidence explains about "
         f"{by_chance:,}.",
         advice="A model can recall such rows instead of predicting them. If they are copies, "
         "remove them; if they share a source, such as a patient, name it in dataset.group.",
     )
 
 
-def _repeats(table: pl.DataFrame, folds: list[Fold]) -> int:
+def _repeats(table: pl.DataFrame, folds: list[Fold], labelled: NDArray[np.bool_]) -> int:
     hashes = table.hash_rows().to_numpy()
-    return sum(int(np.isin(hashes[fold.test], hashes[fold.train]).sum()) for fold in folds)
+    return sum(
+        int((np.isin(hashes[fold.test], hashes[fold.train]) & labelled[fold.test]).sum())
+        for fold in folds
+    )
 
 
 _TRAINED = Need[BeforeTraining](
     "training", lambda given: given.splits, "No model was trained here."
 )
-ANALYSIS = Analysis("leakage", _run, [_TRAINED])
+ANALYSIS = Analysis("leakage", _run, [_TRAINED], ["target-leak", "duplicate-rows"])

@@ -1,8 +1,9 @@
 """The variance and interval of ROC AUC."""
 
 import numpy as np
+from scipy.special import ndtr
 
-from evalpipe.evaluation.intervals.spread import Ends
+from evalpipe.intervals.spread import Ends
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.ranking import roc_auc
 from evalpipe.metrics.sweep import Sweep
@@ -49,4 +50,6 @@ def auc_ends(auc: Floats, variance: Floats, pos: Floats, neg: Floats, z: Floats)
         middle = (inside + outside) / 2
         fits = (middle - auc) ** 2 <= z**2 * scale * modelled(middle)
         inside, outside = np.where(fits, middle, inside), np.where(fits, outside, middle)
-    return outside[0], outside[1]
+    # However tidy the sample, it may have missed a small share of rows that rank at random.
+    unseen = (auc - 0.5) * (1 - ndtr(-z) ** divide(1, np.minimum(pos, neg)))
+    return np.minimum(outside[0], auc - unseen), np.maximum(outside[1], auc - unseen)

@@ -7,7 +7,7 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.analyses.analysis import Analysed, Analysis
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.results.document import Finding
+from evalpipe.results.judgement import Finding
 
 FEW_ROWS = 50
 VERY_FEW_ROWS = 10
@@ -54,4 +54,4 @@ def _run(evaluation: Evaluation) -> Analysed:
     return Analysed(findings=[finding])
 
 
-ANALYSIS = Analysis("sample size", _run)
+ANALYSIS = Analysis("sample size", _run, codes=["few-positives"])

@@ -30,14 +30,6 @@ def deviation(values: Floats) -> Floats:
     return np.sqrt(divide((apart**2).sum(axis=0), np.maximum(count - 1, 0)))
 
 
-def corrected_fold_error(fold_values: Floats, folds: int, test_to_train: float) -> Floats:
-    """The standard error of a cross-validated mean, allowing for overlapping training sets.
-
-    Nadeau and Bengio (2003), doi:10.1023/A:1024068626366. `folds` is that of one repeat.
-    """
-    return np.asarray(deviation(fold_values) * np.sqrt(1 / folds + test_to_train))
-
-
 def t_over_z(degrees: ArrayLike, confidence: float) -> Floats:
     """How much wider an interval gets when its error rests on so few degrees of freedom."""
     upper = (1 + confidence) / 2

@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaincinv, ndtr
+from scipy.special import betainc, gammaincinv, ndtr
 
-from evalpipe.evaluation.intervals.spread import Ends
+from evalpipe.intervals.spread import Ends
 from evalpipe.metrics.arrays import Floats, divide
 
 
@@ -29,6 +29,16 @@ def wilson(share: ArrayLike, n: ArrayLike, z: float) -> Ends:
     return lower(share), 1 - lower(1 - share)
 
 
+def chance_of_at_least(share: ArrayLike, n: ArrayLike, truth: ArrayLike) -> Floats:
+    """The binomial chance of this share of n rows or a higher one. The counts need not be whole.
+
+    >>> round(float(chance_of_at_least(1, 29, 0.9)), 4)
+    0.0471
+    """
+    events = np.clip(share, 0, 1) * np.asarray(n)
+    return np.where(events == 0, 1.0, betainc(events, n - events + 1, np.clip(truth, 0, 1)))
+
+
 def effective_rows(weights: Floats, squares: Floats, typical: Floats) -> Floats:
     """How many unweighted rows would give a proportion this variance.
 
@@ -40,3 +50,16 @@ def effective_rows(weights: Floats, squares: Floats, typical: Floats) -> Floats:
     share = divide(weights[0], total)
     variance = divide(squares[0] * (1 - share) ** 2 + squares[1] * share**2, total**2)
     return divide(share * (1 - share), variance) * kish / (kish + 1)
+
+
+def fisher(share: Floats, rows: Floats, other_share: Floats, other_rows: Floats) -> Floats:
+    """Fisher's exact test that the first share is the higher, on effective counts.
+
+    Rounding never favours a finding. It is NaN where a side has no row.
+    """
+    from scipy.stats import hypergeom
+
+    rows, other_rows = (np.floor(np.nan_to_num(n) + 1e-6) for n in (rows, other_rows))
+    events, others = np.floor(share * rows + 1e-9), np.ceil(other_share * other_rows - 1e-9)
+    p = hypergeom.sf(events - 1, rows + other_rows, events + others, rows)
+    return np.where((rows > 0) & (other_rows > 0), p, np.nan)

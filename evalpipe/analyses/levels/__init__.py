@@ -1,0 +1,1 @@
+"""Analyses of the levels of slices, and of periods."""

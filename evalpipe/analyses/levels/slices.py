@@ -1,0 +1,96 @@
+"""Every metric for each level of each slice: the widest gaps, and levels that do worse."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri
+
+from evalpipe.analyses.analysis import Analysed, Analysis, Need
+from evalpipe.analyses.levels.weak import LevelTest, level_tests, weak_slice
+from evalpipe.config.schema import Config
+from evalpipe.errors import InputError
+from evalpipe.evaluation.design import Design, Scope
+from evalpipe.evaluation.estimate.differences import adjusted, compare
+from evalpipe.evaluation.estimate.measure import Measures
+from evalpipe.evaluation.estimate.records import estimates
+from evalpipe.evaluation.evaluate import Evaluation
+from evalpipe.metrics import Catalogue
+from evalpipe.results.document import Candidate
+from evalpipe.results.figures import Comparison, Gap, SliceSummary
+from evalpipe.tasks import Task
+
+_FEWEST_ROWS = 10
+
+
+def check_slice_metrics(config: Config, task: Task) -> None:
+    """A slice's table has room for one figure a metric."""
+    catalogue = Catalogue(config.metrics)
+    for index, spec in enumerate(config.slices):
+        for id in filter(catalogue.__contains__, spec.metrics or ()):
+            if fault := task.lone_figure_fault(catalogue[id]):
+                raise InputError(fault, ("slices", index, "metrics"))
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    design, task, pairs = evaluation.design, evaluation.task, evaluation.reduced.pairs
+    found, wanted = Analysed(), evaluation.compared(task.roles.by_level)
+    tests: list[LevelTest] = []
+    for scope in (scope for scope in design.scopes if scope.role == "slice"):
+        measurer = evaluation.measurer(scope)
+        rows = measurer.bootstrap.actual.rows.round().astype(int).tolist()
+        sizes = {"rows": list(map(sum, rows)), "positives": task.positives(rows)}
+        of = next(
+            each for each in evaluation.predictions.dataset.slicings if each.name == scope.name
+        )
+        found.slices.append(SliceSummary(name=of.name, levels=of.levels, caveat=of.caveat, **sizes))
+        # Replicates by level are large, so only the baselines' are kept for later candidates.
+        baselines = {other: measurer.measures(other) for other in {other for _, other in pairs}}
+        compared: list[Comparison] = []
+        for index, candidate in enumerate(design.candidates):
+            measures = baselines.get(index) or measurer.measures(index)
+            found.estimates.extend(estimates(measures.values(), candidate.who, scope, design))
+            found.gaps.extend(_gaps(measures, scope, candidate, design))
+            for pair in (pair for pair in pairs if pair[0] == index):
+                compared += compare(measurer, pair, measures, baselines[pair[1]], wanted)
+            if candidate in evaluation.lookup.leaders:
+                tests += level_tests(measurer, measures, index)
+        found.comparisons.extend(
+            adjusted(compared, evaluation.lookup, evaluation.catalogue, design.confidence)
+        )
+    for who in evaluation.lookup.leaders:
+        found.findings.extend(weak_slice(who, tests, 1 - design.confidence))
+    if not tests:
+        found.skipped.extend(ANALYSIS.skip("levels", "No two levels can be compared.").skipped)
+    return found
+
+
+def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design) -> Iterator[Gap]:
+    """The interval holds for all pairs of levels at once, since the extremes were picked."""
+    for (form, threshold), measure in measures.items():
+        id, usable = form.metric.id, np.flatnonzero(measure.n[:, 0] >= _FEWEST_ROWS)
+        if id not in design.task.roles.slice_gaps or form.named or not threshold or len(usable) < 2:
+            continue
+        value, pairs = measure.value[:, 0], len(usable) * (len(usable) - 1) / 2
+        order = usable[np.argsort(value[usable], kind="stable")]
+        least, most = order[0], order[-1]
+        wider = -ndtri((1 - design.confidence) / 2 / pairs) / design.z
+        low, high = (bound[:, 0] - value for bound in measure.ends(wider))
+        difference = value[most] - value[least]
+        yield Gap(
+            **candidate.who._asdict(),
+            threshold=threshold,
+            slice=scope.name,
+            metric=id,
+            lowest_level=scope.levels[least],
+            highest_level=scope.levels[most],
+            lowest=value[least],
+            highest=value[most],
+            difference=difference,
+            # Newcombe's method for a difference: Statistics in Medicine 17 (1998).
+            low=difference - np.hypot(low[most], high[least]),
+            high=difference + np.hypot(high[most], low[least]),
+        )
+
+
+_SLICES = Need[Evaluation]("slices", lambda e: e.config.slices, "The config names no `slices`.")
+ANALYSIS: Analysis[Evaluation] = Analysis("slices", _run, [_SLICES], ["weak-slice"])

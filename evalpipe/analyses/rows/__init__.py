@@ -1,0 +1,1 @@
+"""Analyses of the rows themselves: how many there are, which are missing, and what leaks."""

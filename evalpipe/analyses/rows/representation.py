@@ -1,0 +1,84 @@
+"""Whether the labelled rows, after their weights, stand for all the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalpipe.intervals.proportion import effective_rows, fisher
+from evalpipe.intervals.spread import effective_count, t_over_z
+from evalpipe.metrics.arrays import Floats, Integers, Mask, divide, total_by
+
+# A gap matters from this ratio, and from this share of the rarest class.
+_SMALLEST_RATIO, _SMALLEST_GAP = 1.1, 0.05
+_FAR_TAIL = 0.999
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """For each of some sets of rows: its share of the labelled rows and of all, and a p-value."""
+
+    labelled: Floats
+    of_all: Floats
+    p: Floats
+
+    def clear(self, alpha: float, rarest: float) -> Mask:
+        """Which are both large and significant."""
+        gap = np.abs(self.labelled - self.of_all)
+        smaller = np.min([self.labelled, self.of_all, 1 - self.labelled, 1 - self.of_all], axis=0)
+        is_large = (gap >= (_SMALLEST_RATIO - 1) * smaller) & (gap >= _SMALLEST_GAP * rarest)
+        return np.asarray(is_large & (self.p < alpha))
+
+
+@dataclass(frozen=True)
+class Population:
+    """Samples of the labelled and of the unlabelled rows, as one table."""
+
+    has_label: Mask
+    stands_for: Floats  # how many rows each sampled row is
+    weight: Floats | None
+    group: Integers | None
+
+    def take(self, rows: Mask) -> "Population":
+        return Population(*(None if x is None else x[rows] for x in vars(self).values()))  # type: ignore[arg-type]
+
+    def gaps(self, sets: Mask) -> list[Gaps]:
+        """`sets` is by [set, row]. There is a result for each way that the labels may be fair.
+
+        They may be missing at random, or the weights may make up for those that are missing.
+        """
+        known, others = self.has_label.astype(float), (~self.has_label).astype(float)
+        found = [self._compared(sets, known, others)]
+        if self.weight is not None:
+            found.append(self._compared(sets, known * self.weight, self.stands_for))
+        return found
+
+    def _compared(self, sets: Mask, ours: Floats, theirs: Floats) -> Gaps:
+        (share, rows), (other, other_rows) = (_share(sets, each) for each in (ours, theirs))
+        if self.group is not None:
+            clustering = self._clustering(sets, ours / ours.sum(), theirs / theirs.sum())
+            rows, other_rows = rows / clustering, other_rows / clustering
+        higher = fisher(share, rows, other, other_rows)
+        lower = fisher(1 - share, rows, 1 - other, other_rows)
+        p = np.nan_to_num(2 * np.minimum(higher, lower), nan=1)
+        return Gaps(share, _share(sets, self.stands_for)[0], p)
+
+    def _clustering(self, sets: Mask, ours: Floats, theirs: Floats) -> Floats:
+        assert self.group is not None
+        groups, group = np.unique(self.group, return_inverse=True)
+        ratios = []
+        for inside in sets:
+            apart = [weight * (inside - weight @ inside) for weight in (ours, theirs)]
+            together = (total_by(group, apart[0] - apart[1], len(groups)) ** 2).sum()
+            ratios.append(divide(together, np.square(apart).sum()))
+        fewest = min(effective_count(total_by(group, x, len(groups))) for x in (ours, theirs))
+        return np.asarray(np.fmax(ratios, 1) * t_over_z(fewest - 1, _FAR_TAIL) ** 2)
+
+
+def _share(sets: Mask, weight: Floats) -> tuple[Floats, Floats]:
+    """Each set's share of the weight, and how many independent rows that rests on."""
+    weights, squares = (
+        np.array([[x[inside].sum(), x[~inside].sum()] for inside in sets]).T
+        for x in (weight, weight**2)
+    )
+    typical = np.fmax(divide(squares, weights), squares.sum(axis=0) / weights.sum(axis=0))
+    return weights[0] / weights.sum(axis=0), effective_rows(weights, squares, typical)

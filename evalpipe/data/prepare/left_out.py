@@ -1,0 +1,124 @@
+"""What the verdict needs of the dropped rows: a sample of the unlabelled, sums of the unscored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.schema import Config
+from evalpipe.data.parsing.distinct import recode
+from evalpipe.data.parsing.spelling import BadValue, Spelling, as_key
+from evalpipe.data.prepare.classes.labels import Classes
+from evalpipe.data.prepare.cleaning import Cleaner
+from evalpipe.data.prepare.features import feature
+from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
+from evalpipe.data.prepare.rows import RowReader, UsableRows, shared_spelling
+from evalpipe.data.prepare.slicing import Division
+from evalpipe.data.readers.columns import stacked
+from evalpipe.data.tables import GROUP, LABEL, WEIGHT, LeftOut
+from evalpipe.results.figures import Unpredicted
+
+SAMPLED_ROWS, SAMPLED_WITH_FEATURES = 200_000, 50_000
+_GROUP_KEY = "__group key"
+
+
+@dataclass(frozen=True)
+class _Gatherer:
+    cleaner: Cleaner
+    classes: Classes
+    share: float  # of the unlabelled rows to keep
+    typical_weight: float
+    divisions: Sequence[Division]
+    seed: int
+
+    def __call__(self, reader: RowReader, rows: UsableRows) -> tuple[pl.DataFrame, pl.DataFrame]:
+        return self._sample(reader, rows), self._sums(reader, rows.unpredicted)
+
+    def _sample(self, reader: RowReader, rows: UsableRows) -> pl.DataFrame:
+        frame = rows.unlabelled
+        random = np.random.default_rng([self.seed, rows.read, frame.height])
+        frame = frame.filter(random.random(frame.height) < self.share)
+        cleaner = replace(self.cleaner, divisions=(), periods=None)
+        sample = cleaner.clean(reader, replace(rows, frame=frame), 0)
+        if reader.roles.group:
+            sample = sample.with_columns(as_key(frame[GROUP], Spelling()).alias(_GROUP_KEY))
+        # A predicted label that no labelled row has cannot be placed.
+        return sample.drop_nulls(list(cleaner.outputs.labels))
+
+    def _sums(self, reader: RowReader, frame: pl.DataFrame) -> pl.DataFrame:
+        """Rows and weight for each class and combination of levels."""
+        weight = pl.col(WEIGHT).fill_null(self.typical_weight) if WEIGHT in frame else pl.lit(1.0)
+        keys = [recode(frame[LABEL], self._code)]
+        keys += [each.level_if_any(frame, reader).alias(each.column) for each in self.divisions]
+        placed = frame.with_columns(*keys, weight.alias(WEIGHT))
+        return placed.group_by(key.name for key in keys).agg(pl.len(), pl.sum(WEIGHT))
+
+    def _code(self, spelled: str) -> int:
+        names = self.classes.names
+        label = self.classes.find(spelled)
+        return self.classes.codes.get(spelled, names.index(label) if label else len(names))
+
+
+def find_left_out(
+    config: Config, passes: Passes, profile: Profile, cleaner: Cleaner, classes: Classes
+) -> LeftOut:
+    """It takes one more pass, and only if there are such rows."""
+    sums_wanted = profile.unpredicted and config.gates
+    if not (profile.unlabelled or sums_wanted):
+        return LeftOut()
+    most = SAMPLED_WITH_FEATURES if passes.readers[0].roles.features else SAMPLED_ROWS
+    share = min(most / max(profile.unlabelled, 1), 1)
+    gated = [d for d in cleaner.divisions if any(gate.slice == d.name for gate in config.gates)]
+    typical = profile.ranges.get(TYPICAL_WEIGHT, (1, 1))[1]
+    gather = _Gatherer(cleaner, classes, share, typical, gated, config.seed)
+    samples, sums = zip(*passes.map(gather, "Looking at the dropped rows"), strict=True)
+    sample = stacked(list(samples))
+    if _GROUP_KEY in sample:
+        unknown = pl.col(_GROUP_KEY).rank("dense") + len(cleaner.groups) - 1
+        sample = sample.with_columns(pl.col(GROUP).fill_null(unknown)).drop(_GROUP_KEY)
+    records = _unpredicted(pl.concat(sums), gated, len(classes.names)) if sums_wanted else ()
+    return LeftOut(sample if sample.height else None, share, unpredicted=list(records))
+
+
+def _unpredicted(
+    sums: pl.DataFrame, divisions: Sequence[Division], classes: int
+) -> Iterator[Unpredicted]:
+    def record(part: pl.DataFrame, slice: str | None, level: str | None) -> Unpredicted:
+        rows, weight = (np.bincount(part[LABEL], part[x], classes + 1) for x in ("len", WEIGHT))
+        return Unpredicted(slice=slice, level=level, rows=rows.tolist(), weight=weight.tolist())
+
+    sums = sums.sort(sums.columns)
+    yield record(sums, None, None)
+    for division in divisions:
+        levels = division.slicing.levels
+        for (code,), part in sums.partition_by(division.column, as_dict=True).items():
+            yield record(part, division.name, None if code is None else levels[code])
+
+
+def with_typed_features(
+    left_out: LeftOut,
+    frames: Sequence[pl.DataFrame],
+    typed: pl.DataFrame,
+    readers: Sequence[RowReader],
+) -> LeftOut:
+    """The sample's features, read as the usable rows' were. Its values never change those."""
+    if (sample := left_out.unlabelled) is None:
+        return left_out
+    columns = []
+    for like in typed:
+        written = stacked([each.select(like.name) for each in (*frames, sample)]).to_series()
+        try:
+            values = feature(
+                written,
+                shared_spelling(readers, like.name),
+                [],
+                categorical=like.dtype == pl.String,
+            )
+        except BadValue:
+            values = written
+        if values.dtype != like.dtype and not all(x.dtype.is_numeric() for x in (values, like)):
+            why = f"In the rows with no label, {like.name!r} holds values of another kind."
+            return replace(left_out, unlabelled=None, why_unscored=why)
+        columns.append(values.tail(sample.height))
+    return replace(left_out, unlabelled=sample.with_columns(columns))

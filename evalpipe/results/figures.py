@@ -1,0 +1,264 @@
+"""The records that the estimates and the analyses fill."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from evalpipe.results.keys import CandidateId, Key
+from evalpipe.results.record import Keyed, Record
+
+Outcome = Literal["better", "worse", "cannot tell apart"]
+WhyUndefined = Literal["these-rows", "needs-scores", "needs-probabilities", "no-fold-has-both"]
+Column = list[float | None]
+
+
+class Threshold(Keyed):
+    name: str
+    kind: Literal["fixed", "fitted", "top", "label"]
+    cutoff: float | None  # the one to deploy, in the model's own units
+    description: str  # the rule, and which rows chose the cutoff
+    fold_cutoffs: list[float] = []
+    cost_fp: float | None = None
+    cost_fn: float | None = None
+    note: str | None = None  # a constraint that could not be met
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the rows chose the cutoff, so that another run would have another."""
+        return self.kind in ("fitted", "top")
+
+
+class Estimate(Keyed):
+    threshold: str | None = None
+    cutoff: float | None = None
+    slice: str | None = None
+    level: str | None = None
+    class_: str | None = Field(None, alias="class")
+    metric: str
+    value: float | None
+    se: float | None = None
+    low: float | None = None
+    high: float | None = None
+    method: str | None = None
+    n: int | None = None
+    note: str | None = None
+    undefined: WhyUndefined | None = None  # set exactly when `value` is null
+    as_counted: float | None = None  # for a rule's goal: before the luck of its choice is taken off
+
+    @property
+    def key(self) -> Key:
+        return Key(*self.who, self.metric, self.threshold, self.slice, self.level, self.class_)
+
+
+class Comparison(Keyed):
+    threshold: str | None = None
+    slice: str | None = None
+    level: str | None = None
+    class_: str | None = Field(None, alias="class")
+    baseline_model: str
+    baseline_resampling: str
+    metric: str
+    difference: float | None
+    se: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+    p_adjusted: float | None = None
+    method: str | None = None
+    outcome: Outcome | None = None  # by the adjusted p; null for a metric with no better side
+
+    @property
+    def key(self) -> Key:
+        return Key(*self.who, self.metric, self.threshold, self.slice, self.level, self.class_)
+
+    @property
+    def baseline(self) -> CandidateId:
+        return CandidateId(self.baseline_model, self.baseline_resampling)
+
+
+class Confusion(Keyed):
+    threshold: str
+    counts: list[list[float]]  # [actual][predicted], in the order of `dataset.classes`
+
+
+class Band(Record):
+    value: Column
+    low: Column
+    high: Column
+
+
+class Curve(Keyed):
+    """About 200 cutoffs plus the configured ones, from flagging no row to flagging every row.
+
+    Cutoffs are in the model's own units. `class` is set for one-vs-rest curves, which are thinner.
+    `metrics` has recall, fpr and precision; for two classes also specificity, npv, accuracy, f1 and
+    selection_rate, and expected_cost where costs are set.
+    """
+
+    class_: str | None = Field(None, alias="class")
+    cutoff: list[float]
+    tp: list[float]
+    fp: list[float]
+    fn: list[float]
+    tn: list[float]
+    metrics: dict[str, Band]
+
+
+class Calibration(Keyed):
+    """Reliability bins, and a histogram of each class's probabilities over equal steps of 0–1."""
+
+    predicted: list[float]
+    observed: Band
+    rows: list[int]
+    positive_histogram: list[float]  # shares of the class
+    negative_histogram: list[float]
+
+
+class DecisionCurve(Keyed):
+    """Net benefit by threshold probability. Treating no one has net benefit 0."""
+
+    probability: list[float]
+    net_benefit: Band
+    treat_all: list[float]
+
+
+class Gains(Keyed):
+    """Cumulative figures for the riskiest tenth of rows, the riskiest two tenths, and so on."""
+
+    share: list[float]
+    cutoff: list[float]
+    recall: Band
+    precision: Band
+    lift: Band
+
+
+class FoldValue(Keyed):
+    threshold: str | None = None
+    metric: str
+    values: Column  # one a fold, repeat after repeat
+
+
+class SliceSummary(Record):
+    name: str
+    levels: list[str]
+    rows: list[int]
+    positives: list[int] | None = None
+    caveat: str | None = None  # says that numbers were put in ranges unasked
+
+
+class Gap(Keyed):
+    """The distance between a slice's highest and lowest level on one metric."""
+
+    threshold: str
+    slice: str
+    metric: str
+    lowest_level: str
+    highest_level: str
+    lowest: float
+    highest: float
+    difference: float
+    low: float  # allows for having picked the two extremes out of all the levels
+    high: float
+
+
+class CalibrationTest(Keyed):
+    """The test of the whole curve, with the range of probabilities that is most surely off.
+
+    Of a slice, only the levels that are off have a record.
+    """
+
+    slice: str | None = None
+    level: str | None = None
+    p_adjusted: float
+    off: bool
+    lowest: float
+    highest: float
+    share: float  # of the rows, by weight, that lie in the range
+    predicted: float
+    observed: float
+
+
+class Luck(Keyed):
+    """The best candidate's figure, less what picking the best is expected to have added."""
+
+    metric: str
+    luck: float
+    value: float
+    low: float
+    high: float
+
+
+class Unpredicted(Record):
+    """Labelled rows that were dropped for want of a score or prediction.
+
+    Lists are by class, then for labels that no evaluated row has. With a `slice` and no `level`,
+    they are the rows that fall in none of its levels.
+    """
+
+    slice: str | None = None
+    level: str | None = None
+    rows: list[float]
+    weight: list[float]
+    known: list[float] = []  # the weight of each class among the evaluated rows beside them
+
+
+class Labelling(Keyed):
+    """Where labels are selective: how the rows that were predicted to be a class are labelled."""
+
+    threshold: str
+    class_: str = Field(alias="class")
+    unlabelled: int
+    even: bool  # whether, among these rows, having a label is unrelated to every model's score
+
+
+class CrossCheck(Record):
+    """The headline's figures, ours beside scikit-learn's, both from the same rows."""
+
+    rows: int
+    sampled: bool
+    note: str | None = None
+    ours: dict[str, float | None]
+    sklearn: dict[str, float | None]
+
+
+class MajorityBaseline(Record):
+    """The rows that were evaluated, and what always answering their commonest class scores."""
+
+    class_counts: list[int]
+    class_: str = Field(alias="class")
+    accuracy: float
+
+
+class Records(Record):
+    """The lists that the estimates and the analyses fill. An analysis may add a list of its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    thresholds: list[Threshold] = []
+    # For two classes, `class` null is the positive class; precision, recall and f1 also come for
+    # each class by name.
+    estimates: list[Estimate] = []
+    comparisons: list[Comparison] = []
+    confusions: list[Confusion] = []
+    curves: list[Curve] = []
+    calibration: list[Calibration] = []
+    decision_curves: list[DecisionCurve] = []
+    gains: list[Gains] = []
+    folds: list[FoldValue] = []
+    slices: list[SliceSummary] = []
+    gaps: list[Gap] = []
+    # With `dataset.time`: `slice` is day, week or month and `level` the period's first date.
+    periods: list[Estimate] = []
+    # For each resampled candidate: its model without resampling, with the cutoff moved until it
+    # has the resampled one's recall at the headline threshold. `resampling` names the one matched.
+    moved_thresholds: list[Estimate] = []
+    calibration_tests: list[CalibrationTest] = []
+    luck: list[Luck] = []
+    unpredicted: list[Unpredicted] = []
+    labelling: list[Labelling] = []
+
+
+class Statistics(Records):
+    majority: MajorityBaseline
+    # Set when ranking metrics come from bins: the most that any overall ROC AUC can be off.
+    roc_auc_error_bound: float | None = None

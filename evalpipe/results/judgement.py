@@ -1,0 +1,111 @@
+"""The records of what is made of the figures: findings, gates, and earlier runs."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from evalpipe.config.codes import Severity
+from evalpipe.results.figures import Estimate
+from evalpipe.results.keys import CandidateId
+from evalpipe.results.record import Keyed, Record
+
+Status = Literal["pass", "fail", "inconclusive"]
+WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
+
+
+class Finding(Record):
+    code: str
+    severity: Severity
+    message: str  # the evidence, in numbers
+    advice: str  # what to do next
+    model: str | None = None
+
+
+class Skipped(Record):
+    """An analysis that did not run."""
+
+    analysis: str
+    lacks: str  # the code of what it needs
+    reason: str
+    codes: list[str] = []  # the findings that it would have looked for
+
+
+class Check(Record):
+    code: str
+    status: Literal["raised", "clear", "skipped"]
+    reason: str
+
+
+class GateResult(Record):
+    metric: str
+    min: float | None = None
+    max: float | None = None
+    versus: str | None = None
+    margin: float | None = None
+    model: str
+    resampling: str
+    threshold: str | None = None
+    class_: str | None = Field(None, alias="class")
+    slice: str | None = None
+    level: str | None = None
+    min_n: int | None = None
+    judge: str = "interval"
+    value: float | None  # with `versus`, the difference
+    low: float | None
+    high: float | None
+    status: Status
+    gate: int  # position in the config's list
+    requirement: str  # such as "recall ≥ 0.8"
+    reason: str
+    rows_needed: int | None = None
+    hangs_on: int | None = None  # the dropped rows that keep it from being settled
+    skipped: list[str] = []
+    caveat: str | None = None  # what to know even of a pass; `reason` ends with it
+
+    @property
+    def who(self) -> CandidateId:
+        return CandidateId(self.model, self.resampling)
+
+
+class PastRun(Record):
+    id: str
+    time: str
+    verdict: Status | None
+    estimates: list[Estimate]
+    unchanged: list[str] = []  # models with the same rows and predictions in the run judged
+
+
+class Change(Record):
+    kind: Literal["config", "data", "version"]
+    what: str
+    before: str | None
+    after: str | None
+
+
+class Move(Keyed):
+    """A metric against the previous run."""
+
+    threshold: str | None = None
+    metric: str
+    before: float
+    after: float
+    difference: float
+    low: float
+    high: float
+    beyond_noise: bool
+
+
+class Drift(Keyed):
+    psi: float
+
+
+class History(Record):
+    trend: list[PastRun] = []  # earlier comparable runs, oldest first, headline metrics only
+    previous: str | None = None  # id of the run that `changes`, `moves` and `drift` refer to
+    previous_doubt: int = 0  # the `doubt` of that run
+    baseline: PastRun | None = None  # what `versus: previous` was judged against
+    changes: list[Change] = []
+    moves: list[Move] = []
+    drift: list[Drift] = []
+    notes: list[str] = []  # why a run was not compared; damaged entries that were skipped
+    not_compared: list[str] = []  # those of the notes that say why a run was not compared

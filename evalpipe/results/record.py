@@ -1,0 +1,22 @@
+"""What every stored record is built on."""
+
+from pydantic import BaseModel, ConfigDict
+
+from evalpipe.results.keys import CandidateId
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, populate_by_name=True, serialize_by_alias=True, allow_inf_nan=False
+    )
+
+
+class Keyed(Record):
+    """A record about one model trained with one resampling."""
+
+    model: str
+    resampling: str
+
+    @property
+    def who(self) -> CandidateId:
+        return CandidateId(self.model, self.resampling)

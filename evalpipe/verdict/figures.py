@@ -1,0 +1,95 @@
+"""The figure that a gate judges: an estimate, or its difference from another model's or run's."""
+
+import math
+from dataclasses import dataclass, replace
+
+from evalpipe.config.schema import Gate
+from evalpipe.metrics import Catalogue
+from evalpipe.results.document import Document
+from evalpipe.results.figures import Estimate
+from evalpipe.results.judgement import History
+from evalpipe.results.keys import CandidateId, Key
+from evalpipe.results.lookup import look_in
+from evalpipe.tasks import task_of
+from evalpipe.verdict.history import independent_difference
+
+
+@dataclass(frozen=True)
+class Observed:
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    se: float | None = None
+    is_share: bool = False  # so many out of so many
+    note: str = ""  # why there is no value, or what to know about it
+    other: Key | None = None  # of a difference from another model: that one's estimate
+    at_equal_size: "Observed | None" = None  # against another run: had that been of this size
+
+
+class Observer:
+    def __init__(self, document: Document) -> None:
+        self.document, self.lookup = document, look_in(document)
+        self.task, self.history = task_of(document.dataset), document.history or History()
+        self.metrics = Catalogue(document.config["metrics"])
+        baseline = self.history.baseline
+        self.earlier = look_in(document, baseline.estimates if baseline else [])
+
+    def figure(self, gate: Gate, key: Key) -> Observed:
+        estimate, metric = self.lookup.estimates.get(key), self.metrics[key.metric]
+        if estimate is None:
+            return Observed(note=self._why_absent(key))
+        if why := estimate.undefined:
+            cause = self.task.why_undefined(metric, why, key.class_)
+            return Observed(note=f"The metric is undefined: {cause}.")
+        if gate.versus is None:
+            ends = estimate.low, estimate.high
+            figure = Observed(estimate.value, *ends, estimate.se, metric.proportion)
+        elif gate.versus == "previous":
+            figure = self._against_previous(estimate)
+        else:
+            figure = self._against(key, self.lookup.candidate_of(gate.versus, key.resampling).who)
+        return replace(figure, note=f"{figure.note} {estimate.note or ''}".strip())
+
+    def _why_absent(self, key: Key) -> str:
+        own = {t.name: t.kind for t in self.document.thresholds if t.model == key.model}
+        if self.metrics[key.metric].needs_threshold and key.threshold not in own:
+            named = f" “{key.threshold}”" if key.threshold else ""
+            cure = "Set one under `thresholds`."
+            if "label" in own.values():
+                cure = "It has no cutoff to set, so remove `threshold` from its gate."
+            return f"“{key.model}” has no threshold{named}. {cure}"
+        if self.metrics[key.metric].priced_by_costs:
+            return "The errors have no price. Set `costs`."
+        return f"This metric is not computed for “{key.model}” on these rows."
+
+    def _against(self, key: Key, other: CandidateId) -> Observed:
+        found, theirs = self.lookup.comparisons.get((key, other)), key._replace(**other._asdict())
+        if found is not None and found.difference is not None:
+            if theirs not in self.lookup.estimates:  # hard labels meet any threshold
+                main = self.lookup.threshold_of(self.lookup.candidate_of(*other))
+                theirs = theirs._replace(threshold=main.name if main else None)
+            return Observed(found.difference, found.low, found.high, found.se, other=theirs)
+        if (estimate := self.lookup.estimates.get(theirs)) is None or estimate.value is None:
+            shared = f" at a threshold named “{key.threshold}”" if key.threshold else ""
+            return Observed(note=f"“{other.model}” has no value of this metric{shared}.")
+        if self.metrics[key.metric].base:
+            return Observed(note="The two models' averages cover different classes.")
+        return Observed(note="The two models' cutoffs differ, and so price the errors differently.")
+
+    def _against_previous(self, now: Estimate) -> Observed:
+        baseline, before = self.history.baseline, self.earlier.estimates.get(now.key)
+        if baseline is None:
+            lead = "There is no earlier comparable run that did not fail."
+            return Observed(note=" ".join([lead, *self.history.not_compared]))
+        run = baseline.id
+        if before is None or before.value is None:
+            return Observed(note=f"The baseline, run {run}, has no figure defined like this one.")
+        if now.model in baseline.unchanged and before.value == now.value:
+            return Observed(0.0, 0.0, 0.0, note=f"Run {run} had the same rows and predictions.")
+        size = before.n / now.n if before.n and now.n else 1
+        note = f"The baseline is run {run}{', which had fewer rows' if size < 0.5 else ''}."
+        if self.lookup.cutoff_is_chosen(now, now.threshold):
+            note += " This run chose its own cutoff, which moves the figure too."
+        se = math.hypot(now.se or 0, (before.se or 0) * math.sqrt(size))
+        even = Observed(*independent_difference(now, before, math.sqrt(size)), se)
+        return Observed(*independent_difference(now, before), note=note, at_equal_size=even)
