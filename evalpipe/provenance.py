@@ -5,6 +5,7 @@ import secrets
 import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 
 from evalpipe.config.loading import Loaded
@@ -12,6 +13,7 @@ from evalpipe.data.tables import Dataset
 from evalpipe.results.document import Run
 
 _LIBRARIES = ("evalpipe", "polars", "numpy", "scipy", "scikit-learn", "imbalanced-learn", "altair")
+_version_of = cache(metadata.version)  # what is imported stays, whatever is installed later
 
 
 def describe_run(loaded: Loaded, dataset: Dataset, as_of: datetime | None) -> Run:
@@ -36,7 +38,7 @@ def _versions(loaded: Loaded) -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in (*_LIBRARIES, *others):
         with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
+            versions[name] = _version_of(name)
     return versions
 
 

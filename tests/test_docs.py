@@ -69,7 +69,10 @@ def test_the_metrics_page_is_current():
 
 def test_the_coverage_page_shows_the_published_cells_which_meet_the_targets():
     folder = ROOT / "benchmarks" / "coverage"
-    tables = [pl.read_csv(folder / f"{name}.csv") for name in ("intervals", "false_alarms")]
+    tables = [
+        pl.read_csv(folder / f"{name}.csv", infer_schema_length=None)
+        for name in ("intervals", "claims")
+    ]
     page = (ROOT / "docs" / "coverage.md").read_text()
     assert [table for table in summary(*tables).split("\n\n") if table not in page] == []
     assert misses(*tables) == []

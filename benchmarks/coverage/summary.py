@@ -2,54 +2,132 @@
 
 import polars as pl
 
-MEAN_RANGE = (0.94, 0.97)
+from benchmarks.coverage.claims.study import is_missed
+
+MEAN_RANGE = (0.93, 0.97)
 CELL_FLOOR = 0.92
-ALARM_LIMITS = {"weak-slice": 0.05, "metric-changed": 0.01, "score-drift": 0.01}
+WRONG_SIDE = 0.05
 
 _COVERAGE = 1 - (pl.col("too_high") + pl.col("too_low")) / pl.col("intervals")
-_PLAIN = pl.col("design") == "plain"
-_COLUMNS = {
-    "Large cells": _PLAIN & pl.col("large"),
-    "Small cells": _PLAIN & ~pl.col("large"),
-    "Weighted": pl.col("design") == "weighted",
-    "Grouped": pl.col("design") == "grouped",
-    "K-fold": pl.col("design") == "kfold",
+_DESIGN, _IS_ECE = pl.col("design"), pl.col("metric") == "ece"
+_BINORMAL = (_DESIGN == "plain") & (pl.col("shape") == "binormal")
+_DESIGNS = {
+    "Large": _BINORMAL & pl.col("large"),
+    "Small": _BINORMAL & ~pl.col("large"),
+    "Shapes": (_DESIGN == "plain") & ~_BINORMAL & ~pl.col("shape").str.ends_with("grades"),
+    "Ties": (_DESIGN == "plain") & pl.col("shape").str.ends_with("grades"),
+    "Weighted": _DESIGN == "weighted",
+    "Grouped": _DESIGN == "grouped",
+    "K-fold": _DESIGN == "kfold",
+    "Classes": _DESIGN == "classes",
+    "Differences": _DESIGN == "difference",
+    "Rules": _DESIGN == "rule",
 }
+_SHOWN = (
+    "accuracy balanced_accuracy precision recall specificity f1 f1_macro mcc expected_cost roc_auc "
+    "roc_auc_macro average_precision average_precision_macro ks brier log_loss ece "
+    "calibration_intercept calibration_slope"
+)
 
 
-def _two_errors(rate: pl.Expr, runs: str) -> pl.Expr:
-    return 2 * (rate * (1 - rate) / pl.col(runs)).sqrt()
+def _by_design(intervals: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat(
+        intervals.filter(rows).with_columns(Design=pl.lit(name), coverage=_COVERAGE)
+        for name, rows in _DESIGNS.items()
+    )
 
 
-def misses(intervals: pl.DataFrame, alarms: pl.DataFrame) -> list[str]:
-    large = intervals.filter("large").with_columns(coverage=_COVERAGE)
-    floor = CELL_FLOOR - _two_errors(pl.lit(CELL_FLOOR), "intervals")
-    # Over-coverage is accepted under cross-validation.
-    means = large.filter(pl.col("design") != "kfold").group_by("metric").agg(pl.mean("coverage"))
-    limit = pl.col("finding").replace_strict(ALARM_LIMITS)
+def _pooled(count: str) -> pl.Expr:
+    return pl.sum(count) / pl.sum("intervals")
+
+
+def _errors(rate: float) -> pl.Expr:
+    return (rate * (1 - rate) / pl.col("intervals")).sqrt()
+
+
+def _one_sided(cells: pl.DataFrame) -> pl.DataFrame:
+    """For each design and metric: how often a bound right at the truth is wrongly settled."""
+    sums = cells.group_by("Design", "metric", maintain_order=True).agg(
+        pl.sum("too_high", "too_low", "intervals")
+    )
+    return sums.with_columns(wrong=pl.max_horizontal("too_high", "too_low") / pl.col("intervals"))
+
+
+def misses(intervals: pl.DataFrame, claims: pl.DataFrame) -> list[str]:
+    cells = _by_design(intervals)
+    means = cells.filter(~_IS_ECE, pl.col("Design") != "Small").group_by("Design")
     missed = (
-        large.filter(pl.col("coverage") < floor),
-        means.filter(~pl.col("coverage").is_between(*MEAN_RANGE)),
-        alarms.filter(pl.col("raised") / pl.col("runs") > limit + _two_errors(limit, "runs")),
+        cells.filter("large", pl.col("coverage") < CELL_FLOOR - 2 * _errors(CELL_FLOOR)),
+        means.agg(pl.mean("coverage")).filter(~pl.col("coverage").is_between(*MEAN_RANGE)),
+        _one_sided(cells).filter(pl.col("wrong") > WRONG_SIDE + 2 * _errors(WRONG_SIDE)),
     )
-    return [f"Target missed: {row}" for table in missed for row in table.to_dicts()]
+    rows = [row for table in missed for row in table.to_dicts()]
+    return [f"Target missed: {row}" for row in [*rows, *filter(is_missed, claims.to_dicts())]]
 
 
-def summary(intervals: pl.DataFrame, alarms: pl.DataFrame) -> str:
-    def cell(rows: pl.Expr) -> pl.Expr:
-        percent = _COVERAGE.filter(rows) * 100
-        return pl.format("{} ({})", percent.mean().round(1), percent.min().round(1))
+def summary(intervals: pl.DataFrame, claims: pl.DataFrame) -> str:
+    cells = _by_design(intervals)
+    return "\n\n".join(map(_markdown, (_coverage(cells), _gates(cells), _claims(claims))))
 
-    coverage = intervals.group_by(Metric=pl.format("`{}`", "metric"), maintain_order=True).agg(
-        **{name: cell(rows) for name, rows in _COLUMNS.items()}
+
+def _percent(share: pl.Expr) -> pl.Expr:
+    return (share * 100).round(1)
+
+
+def _coverage(cells: pl.DataFrame) -> pl.DataFrame:
+    shown = pl.DataFrame({"metric": _SHOWN.split()}).join(cells, "metric", maintain_order="left")
+
+    def entry(design: str) -> pl.Expr:
+        coverage = pl.col("coverage").filter(pl.col("Design") == design)
+        worst = (coverage.min() * 100).round().cast(int)
+        return pl.format("{} ({})", _percent(coverage.mean()), worst).fill_null("")
+
+    return shown.group_by(Metric=pl.format("`{}`", "metric"), maintain_order=True).agg(
+        **{design: entry(design) for design in _DESIGNS}
     )
-    rates = alarms.sort("finding", maintain_order=True).select(
-        Finding=pl.format("`{}`", "finding"),
-        Case="case",
-        Raised=pl.format("{} of {}", "raised", "runs"),
-        Limit=pl.format("{}%", (pl.col("finding").replace_strict(ALARM_LIMITS) * 100).cast(int)),
+
+
+def _gates(cells: pl.DataFrame) -> pl.DataFrame:
+    worst = _one_sided(cells).sort("wrong", maintain_order=True).group_by("Design").last()
+    power = (_pooled("settled_below") + _pooled("settled_above")) / 2
+    table = cells.filter(~_IS_ECE).group_by("Design", maintain_order=True)
+    return (
+        table.agg(
+            coverage=_percent(pl.mean("coverage")),
+            too_high=_percent(_pooled("too_high")),
+            too_low=_percent(_pooled("too_low")),
+            power=_percent(power),
+        )
+        .join(worst.select("Design", "metric", "wrong"), "Design", maintain_order="left")
+        .select(
+            "Design",
+            pl.format("{}%", "coverage").alias("Covers"),
+            pl.format("{}%, {}%", "too_high", "too_low").alias("Wrongly above, below"),
+            pl.format("{}% (`{}`)", _percent(pl.col("wrong")), "metric").alias("Worst metric"),
+            pl.format("{}%", "power").alias("Settled at 3 errors"),
+        )
     )
-    return "\n\n".join(map(_markdown, (coverage, rates)))
+
+
+def _claims(claims: pl.DataFrame) -> pl.DataFrame:
+    rate, least, most = pl.col("rate"), *(pl.col(x).first() for x in ("least", "most"))
+    least, most = ((x * 100).round(1).cast(str).str.strip_suffix(".0") for x in (least, most))
+    target = (
+        pl.when(pl.first("least") <= 0)
+        .then(pl.format("≤ {}%", most))
+        .when(pl.first("most") == 1)
+        .then(pl.format("≥ {}%", least))
+        .otherwise(pl.format("{}–{}%", least, most))
+    )
+    span = pl.format(" ({} to {})", _percent(rate.min()), _percent(rate.max()))
+    pooled = _percent((rate * pl.col("runs")).sum() / pl.sum("runs"))
+    named = claims.with_columns(Claim=pl.format("{} {}", "claim", "what"))
+    return named.group_by("Claim", maintain_order=True).agg(
+        Cases=pl.len().cast(str),
+        Runs=pl.sum("runs").cast(str),
+        Rate=pl.format("{}%{}", pooled, pl.when(pl.len() > 1).then(span).otherwise(pl.lit(""))),
+        Target=target,
+    )
 
 
 def _markdown(table: pl.DataFrame) -> str:

@@ -39,7 +39,7 @@ class Metric:
     ideal: float | None = None  # for a metric that is best at a point inside its range
     interval: IntervalMethod = "percentile"
 
-    steps_high: float = 0  # how far it can run high unseen, in steps of 1 / the rarer class's rows
+    is_maximum: bool = False  # over all cutoffs, so that it runs high
 
     counted_over: str = "row"  # of a proportion: what its denominator counts
     paired_test: Literal["bootstrap", "mcnemar"] = "bootstrap"

@@ -99,7 +99,8 @@ def test_ks_and_average_precision_allow_for_their_bias(statistic, positives, neg
     value, draws = statistic(pos, neg), statistic(*redrawn(pos, neg))
     bias, error = draws.mean() - value, draws.std()
     assert bias > error / 5, "the sample must have a bias that the tolerance cannot hide"
-    low, high = central(draws) - [2 * bias + 1.5 * error * np.cbrt(error / value), bias]
+    power, times = (1 / 3, 2) if statistic is ks else (2 / 3, 1)
+    low, high = central(draws) - [2 * bias + 1.5 * error * (error / value) ** power, times * bias]
     expected = value + (np.array([low, high]) - value) * stats.t.ppf(0.975, positives - 1) / Z
     expected[0] -= 0.5 / positives * (statistic is ks)  # half of one of its steps
     found = evalpipe.evaluate(y, s, intervals=PRECISE).estimates

@@ -32,7 +32,8 @@ class Measure:
     ends_at: Callable[[Floats], Ends] | None = None
     stretch: Floats | float = 1.0  # that argument, at the report's confidence level
     excess: Floats | float = 0.0  # a known upward bias, which is taken off the low end
-    shift: Floats | float = 0.0  # moves the whole interval, for a bias of known size
+    # A bias that is itself estimated: the end on its side moves by all of it, the other by half.
+    shift: Floats | float = 0.0
     possible_bias: Floats | float = 0.0  # one that may be there, which a comparison allows for
     curvature: Floats | float = 0.0  # the replicates' mean, less the value at their mean counts
     as_counted: Floats | None = None  # where `value` has had `shift` added: what it was
@@ -59,10 +60,8 @@ class Measure:
         with np.errstate(all="ignore"):
             low, high = self.ends_at(np.ones_like(self.value) * self.stretch * wider)
         least, most = self.metric.range
-        low, high = (
-            np.maximum(low + self.shift - self.excess, least),
-            np.minimum(high + self.shift, most),
-        )
+        low = np.maximum(low + np.minimum(self.shift, self.shift / 2) - self.excess, least)
+        high = np.minimum(high + np.maximum(self.shift, self.shift / 2), most)
         return np.minimum(low, self.value), np.maximum(high, self.value)
 
 
@@ -84,10 +83,11 @@ def with_bootstrap_interval(
         method, below, above = "Bayesian bootstrap", value - low, high - value
         if measure.metric.interval == "debiased":
             # These metrics run high on small samples, and the replicates show only part of that.
-            # The rest shrinks like the bias of a maximum. Its factor was set by simulation.
+            # The rest shrinks with the rows, slowly for a maximum. Set by simulation.
             bias = np.maximum(defined_mean(replicates) - value, 0)
-            unseen = 1.5 * error * np.cbrt(np.nan_to_num(divide(error, np.maximum(value, error))))
-            below, above = below + 2 * bias + unseen, above - bias
+            power, times = (1 / 3, 2) if measure.metric.is_maximum else (2 / 3, 1)
+            unseen = 1.5 * error * np.nan_to_num(divide(error, np.maximum(value, error))) ** power
+            below, above = below + 2 * bias + unseen, above - times * bias
             method = "Bayesian bootstrap (bias allowed for)"
         # Near a perfect score every replicate can be worse than the value. Keep both arms open.
         below, above = np.maximum(below, error / 2), np.maximum(above, error / 2)
@@ -122,12 +122,16 @@ def averaged(form: Form, by_class: Measure, bootstrap: Bootstrap) -> Measure:
     lone_rows = (shares**2 * _LONE_ROW / (rows + 1) ** 3).sum(axis=1, keepdims=True)
     # The replicates have the bias once more, on top of the value's own.
     bias = mean(by_class.curvature * (1 + wider**2))
+    drawn = form.average(replicates, bootstrap.class_replicates)
+    if form.metric.averaging == "weighted":
+        # A class that happens to have more rows gets both more weight and a better precision.
+        bias = bias + 2 * np.nan_to_num(defined_mean(drawn - form.average(replicates, weight)))
     measure = Measure(
         form,
         mean(by_class.value),
         bootstrap.rows,
         by_class.threshold,
-        replicates=form.average(replicates, bootstrap.class_replicates) - bias,
+        replicates=drawn - bias,
         excess=mean(by_class.excess),
         averaged_over=counted,
         notes=_left_out(bootstrap.design.classes, ~defined, defined & ~counted),

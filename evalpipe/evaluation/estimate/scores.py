@@ -120,7 +120,8 @@ def sweep_measure(form: Form, scored: list[Scored], fold_values: Floats | None) 
     measure = with_bootstrap_interval(measure, bootstrap)
     wider = t_over_z(_degrees(metric, scored), bootstrap.design.confidence)
     rarer = np.stack([one.evidence.min(axis=1) for one in scored], axis=-1)
-    excess = measure.excess + np.nan_to_num(divide(metric.steps_high, rarer))
+    # A maximum is taken at the top of a step, which is half a row too high on average.
+    excess = measure.excess + np.nan_to_num(divide(metric.is_maximum / 2, rarer))
     return replace(measure, stretch=measure.stretch * wider, excess=excess)
 
 

@@ -1,0 +1,9 @@
+"""Every verdict and finding that the study tries."""
+
+from benchmarks.coverage.claims import calibration, gates, history, left_out, models, rules, slices
+
+STUDIES = [
+    study
+    for module in (gates, history, left_out, models, calibration, slices, rules)
+    for study in module.STUDIES
+]

@@ -1,0 +1,62 @@
+"""evalpipe's own stages, without those that a simulation has no use for."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+import polars as pl
+
+from evalpipe import pipeline
+from evalpipe.analyses.analysis import Analysed, gather
+from evalpipe.analyses.catalogue import ANALYSES
+from evalpipe.config.loading import Loaded, load_config
+from evalpipe.results.document import Document
+from evalpipe.workers import Workers
+
+Columns = Mapping[str, Any]
+# For claims that rest on no bootstrap.
+FEW_REPLICATES = {"intervals": {"replicates": 100}}
+
+
+@lru_cache
+def _loaded(config: str) -> Loaded:
+    return load_config(json.loads(config))
+
+
+def measured(
+    columns: Columns, analyses: Sequence[str] = (), as_of: datetime | None = None, **keys: Any
+) -> Document:
+    """Labels are in `y`, and by default scores in `s`. `analyses` are named as in the results."""
+    keys = {"models": {"m": {"scores": "s"}}, **keys}
+    keys["dataset"] = {"target": "y", **keys.get("dataset", {})}
+    loaded, workers = _loaded(json.dumps(keys)), Workers()
+    config, options = (
+        loaded.config,
+        pipeline.Options(jobs=1, as_of=as_of, frame=pl.DataFrame(columns)),
+    )
+    dataset = pipeline.dataset(config, options, workers)
+    splits = pipeline.splits(config, dataset)
+    predictions = pipeline.predictions(config, options, workers, dataset, splits)
+    evaluation = pipeline.statistics(config, options, workers, predictions)
+    chosen = [each for each in ANALYSES if each.name in analyses]
+    assert len(chosen) == len(analyses), analyses
+    analysed = Analysed(**gather(each(evaluation) for each in chosen))
+    findings = pipeline.findings(loaded, predictions, Analysed(), analysed)
+    return pipeline.document(
+        loaded, options, predictions, evaluation, Analysed(), analysed, None, findings
+    )
+
+
+def judged(
+    document: Document, past: Sequence[Document] = (), baseline: Document | None = None, **keys: Any
+) -> Document:
+    """`past` runs newest first. `keys` replace those of the run's config."""
+    config = _loaded(json.dumps(document.config | keys)).config
+    compared = pipeline.history(pipeline.Options(past=past, baseline=baseline), document)
+    return pipeline.results(config, None, compared).document
+
+
+def raises(document: Document, code: str) -> bool:
+    return any(finding.code == code for finding in document.findings)
