@@ -94,7 +94,9 @@ def _readers(
             lookup = read_lookup(join, sources.joined, columns)
     pieces = [(piece, False if sources.test else None) for piece in sources.main.pieces]
     pieces += [(piece, True) for piece in sources.test.pieces] if sources.test else []
-    starts = row_starts(sources.main, lookup) if lookup and not lookup.key else [0] * len(pieces)
+    starts = [0] * len(pieces)
+    if lookup and sources.joined and not lookup.key:
+        starts = row_starts(sources.main, sources.joined, lookup)
     # Until the other pieces have been looked at, any of them may have a decimal comma.
     conventions = Conventions(seen_comma=len(pieces) > 1 or lookup is not None)
     unmatched, where = join.unmatched if join else None, config.dataset.where

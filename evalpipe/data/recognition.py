@@ -50,7 +50,8 @@ def recognise(
     if len(task.scored) == 1:
         lone = [*named, *(c for c in numeric if _ANY_SCALE.fullmatch(c.name) or len(columns) == 1)]
         for name in (column.name for column in lone if column.name not in in_families):
-            models[name] = {"scores": name} | ({"logits": True} if _LOGIT.search(name) else {})
+            # A lone log probability ranks, but its sigmoid is not the probability.
+            models[name] = {"scores": name} | ({"logits": True} if "logit" in name.lower() else {})
     return models | labelling
 
 

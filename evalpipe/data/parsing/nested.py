@@ -1,7 +1,9 @@
 """Paths into records and lists, such as `output.score` and `probability[1]`."""
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
 
 import polars as pl
 
@@ -9,6 +11,7 @@ from evalpipe.data.parsing.spelling import BadValue
 from evalpipe.errors import suggest
 
 Step = str | int
+_VECTOR_FIELDS = {"type", "size", "indices", "values"}  # Spark's
 _LENGTH = "(length)"  # a step of our own: how many items a list has
 
 LIST_CURE = (
@@ -38,30 +41,37 @@ def length_of(column: str) -> str:
     return f"{column}.{_LENGTH}"
 
 
-def follow(values: pl.Series, steps: Sequence[Step], decoded: dict[str, pl.Series]) -> pl.Series:
-    """What lies at the end of the steps; null where a row lacks it. `decoded` is a cache."""
+def follow(
+    values: pl.Series, steps: Sequence[Step], keys: Set[str], decoded: dict[str, pl.Series]
+) -> pl.Series:
+    """What lies at the end of the steps; null where a row lacks it.
+
+    `keys` are those that any path names, and `decoded` is a cache.
+    """
     for step in steps:
         if not values.count():
             return pl.Series(values.name, dtype=pl.String).clear(len(values))
         if values.dtype in (pl.String, pl.Categorical):
             if values.name not in decoded:
-                decoded[values.name] = from_text(values.cast(pl.String))
+                decoded[values.name] = from_text(values.cast(pl.String), keys)
             values = decoded[values.name]
         name = f"{values.name}[{step}]" if isinstance(step, int) else f"{values.name}.{step}"
         values = _step(as_list(values), step).alias(name)
     return values
 
 
-def from_text(written: pl.Series) -> pl.Series:
-    """Records and lists that a text format holds as text."""
+def from_text(written: pl.Series, keys: Set[str] | None = None) -> pl.Series:
+    """Records and lists that a text format holds as text. Of a record, only `keys` are needed."""
     written = written.str.strip_chars().str.replace_all(_NUMPY_NAMES, "${1}")
     written = written.set(written.str.contains(r"(?i)^(|na|n/a|nan|null|none)$"), None)
     if written.str.contains(_FLAT_LIST).all():
+        if (mixed := written.str.contains(r"\d,\d+\s+[-+\d]")).any():
+            raise BadValue(written, mixed, "which has decimal commas. In a list, write points.")
         return written.str.extract_all(r"[^\[\](){},\s]+")
     if (plain := ~written.str.contains(r"^[\[{]")).any():
         raise BadValue(written, plain, "which is not a list or a record. Name the column alone.")
     try:
-        return written.str.json_decode(infer_schema_length=None)
+        return _pruned(written, keys).str.json_decode(infer_schema_length=None)
     except pl.exceptions.PolarsError:
         invalid = written.str.json_path_match("$").is_null() & written.is_not_null()
         raise BadValue(
@@ -71,12 +81,36 @@ def from_text(written: pl.Series) -> pl.Series:
         ) from None
 
 
+def _pruned(written: pl.Series, keys: Set[str] | None) -> pl.Series:
+    """Other fields may differ in type or name from row to row, as in a map of tokens."""
+    if keys is None or not written.str.contains("{", literal=True).any():
+        return written
+    first, kept = written.is_not_null().arg_max(), {*keys, *_VECTOR_FIELDS}
+
+    def prune(at: int, text: str) -> str:
+        def fields(record: dict[str, object]) -> dict[str, object]:
+            # The first row keeps the other names, for a message that suggests one.
+            return {
+                k: v if k in kept else None for k, v in record.items() if k in kept or at == first
+            }
+
+        with suppress(ValueError, RecursionError):
+            return json.dumps(json.loads(text, object_hook=fields, parse_constant=json_constant))
+        return text
+
+    return pl.Series(written.name, [t and prune(at, t) for at, t in enumerate(written)], pl.String)
+
+
+def json_constant(name: str) -> float | None:
+    return None if name == "NaN" else float(name)
+
+
 def as_list(values: pl.Series) -> pl.Series:
     """Fixed-size arrays and Spark's vectors as lists. Anything else is left as it is."""
     if values.dtype == pl.Array:
         return values.arr.to_list()
     fields = values.struct.fields if values.dtype == pl.Struct else []
-    if not {"type", "values"} <= set(fields) <= {"type", "size", "indices", "values"}:
+    if not {"type", "values"} <= set(fields) <= _VECTOR_FIELDS:
         return values
     if not (values.struct["type"].cast(pl.String) == "0").any():
         return values.struct["values"].alias(values.name)

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 import polars as pl
@@ -33,6 +33,8 @@ class Spelling:
     likely_comma: bool | None = None  # what the rest of the table shows
     seen_comma: bool = False  # a decimal comma may occur elsewhere, so 1.234 cannot be assumed
     stored: frozenset[str] = frozenset()  # columns that a program wrote, so a point is decimal
+    # By column and value label: the number that the file stores.
+    codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict, hash=False)
 
     @classmethod
     def of(
@@ -82,6 +84,14 @@ def as_key(values: pl.Series, spelling: Spelling) -> pl.Series:
     if values.dtype.is_integer():
         return written
     return written.str.replace(r"^(-?[0-9]+)\.0+$|^(\S+)[T ]00:00:00(\.0+)?$", "${1}${2}")
+
+
+def as_codes(values: pl.Series, spelling: Spelling) -> pl.Series:
+    """Value labels as the numbers behind them. Any other column is left as it is."""
+    codes = spelling.codes.get(fold(values.name))
+    if not codes or values.dtype != pl.String:
+        return values
+    return values.replace_strict(codes, default=None).cast(pl.Float64)
 
 
 def without_gaps(trimmed: pl.Series) -> pl.Series:

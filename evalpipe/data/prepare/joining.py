@@ -1,19 +1,22 @@
 """Columns, usually the labels, looked up in a second file."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import polars as pl
 
 from evalpipe.config.schema import Join
-from evalpipe.data.parsing.spelling import Spelling, as_key
+from evalpipe.data.parsing.spelling import Spelling, as_codes, as_key
 from evalpipe.data.readers.columns import read_piece, stacked
-from evalpipe.data.readers.pieces import SourceTable
+from evalpipe.data.readers.pieces import SourceTable, matching
 from evalpipe.errors import InputError
 
 MATCHED = "__matched"
 MOST_ROWS = 20_000_000
+_BY_POSITION = ("dataset", "join", "by_position")
+_IDENTIFIER = re.compile(r"(?i:(^|[_ ])id)$|[a-z]Id$")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,9 @@ class JoinedColumns:
             found = self.values.slice(start, frame.height)
             return frame.with_columns(*found, pl.lit(True).alias(MATCHED))
         own = pl.DataFrame(
-            (_whole if self.keys[name].dtype == pl.Int64 else as_key)(frame[name], spelling)
+            (_whole if self.keys[name].dtype == pl.Int64 else as_key)(
+                as_codes(frame[name], spelling), spelling
+            )
             for name in self.key
         )
         indexed = self.keys.with_row_index(MATCHED)
@@ -50,7 +55,7 @@ def read_lookup(join: Join, table: SourceTable, columns: Sequence[str]) -> Joine
     frame = stacked(frames)
     if join.by_position:
         return JoinedColumns(table.description, (), pl.DataFrame(), frame, spelling)
-    keys = pl.DataFrame(_comparable(frame[name], spelling) for name in join.key)
+    keys = pl.DataFrame(_comparable(_keys_of(table, frames, name), spelling) for name in join.key)
     complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
     if keys.filter(complete).n_unique() < complete.sum():
         first = index = (keys.is_duplicated() & complete).arg_true()[0]
@@ -68,8 +73,15 @@ def read_lookup(join: Join, table: SourceTable, columns: Sequence[str]) -> Joine
     return JoinedColumns(table.description, join.key, keys.filter(complete), values, spelling)
 
 
-def row_starts(main: SourceTable, lookup: JoinedColumns) -> list[int]:
+def _keys_of(table: SourceTable, frames: Sequence[pl.DataFrame], name: str) -> pl.Series:
+    pairs = zip(table.pieces, frames, strict=True)
+    return stacked([as_codes(f[name], piece.spelling).to_frame() for piece, f in pairs])[name]
+
+
+def row_starts(main: SourceTable, second: SourceTable, lookup: JoinedColumns) -> list[int]:
     """For a join by position: the rows before each piece."""
+    for table in (main, second):
+        _check_order(table)
     sizes = (read_piece(piece, {piece.columns[0]: None}).height for piece in main.pieces)
     *starts, rows = accumulate(sizes, initial=0)
     if rows != lookup.values.height:
@@ -77,9 +89,38 @@ def row_starts(main: SourceTable, lookup: JoinedColumns) -> list[int]:
             f"{main.description} has {rows:,} rows and {lookup.description} has "
             f"{lookup.values.height:,}, so they cannot be matched row for row. Empty lines do not "
             "count: write NA for a missing value. For a file with no header, set read.columns.",
-            ("dataset", "join", "by_position"),
+            _BY_POSITION,
         )
+    for name in filter(_IDENTIFIER.search, second.columns):
+        if matching(name, main.columns):
+            _check_same_rows(name, main, second)
     return starts
+
+
+def _check_order(table: SourceTable) -> None:
+    for first, then in pairwise(piece.origin for piece in table.pieces):
+        padded = [re.sub(r"\d+", lambda at: at[0].zfill(20), name) for name in (first, then)]
+        if first < then and padded[0] > padded[1]:
+            raise InputError(
+                f"Files are read in order of name, which puts {first} before {then}. Pad their "
+                "numbers with zeros, or join on a key.",
+                _BY_POSITION,
+            )
+
+
+def _check_same_rows(name: str, *tables: SourceTable) -> None:
+    ours, theirs = (
+        pl.concat(as_key(read_piece(p, {name: None})[name], p.spelling) for p in table.pieces)
+        for table in tables
+    )
+    if (differs := ours.str.strip_chars_start("0") != theirs.str.strip_chars_start("0")).any():
+        at = differs.arg_true()[0]
+        raise InputError(
+            f"In row {at + 1:,}, {name!r} is {ours[at]!r} in {tables[0].description} and "
+            f"{theirs[at]!r} in {tables[1].description}. Join with `key: {name}` or, if they are "
+            "different things, rename one.",
+            _BY_POSITION,
+        )
 
 
 def _comparable(values: pl.Series, spelling: Spelling) -> pl.Series:

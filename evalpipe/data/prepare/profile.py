@@ -27,6 +27,7 @@ from evalpipe.workers import Workers
 MOST_VALUES = 5_000
 _GLANCE = 4 * MOST_VALUES
 TYPICAL_WEIGHT = "__median weight"
+SUM_TOLERANCE = 0.025  # probabilities rounded to two decimals still count as summing to 1
 
 Found = TypeVar("Found")
 Step = Callable[[RowReader, UsableRows], Found]
@@ -95,6 +96,7 @@ class Profile:
     values: dict[str, Values] = field(default_factory=dict)
     # The lowest and highest score of each column, of each model's row sums, and of the weights.
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    short_of_one: Counter[str] = field(default_factory=Counter)  # by model: rows that sum to less
     moments: list[datetime] = field(default_factory=list)  # each piece's first and last
     days: set[date] = field(default_factory=set)
     groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
@@ -120,6 +122,7 @@ class Profile:
         for name, (low, high) in other.ranges.items():
             lowest, highest = self.ranges.get(name, (low, high))
             self.ranges[name] = min(low, lowest), max(high, highest)
+        self.short_of_one += other.short_of_one
         self.moments += other.moments
         self.days |= other.days
         self.groups = _union(self.groups, other.groups)
@@ -153,6 +156,7 @@ def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile
             if by_class := model.class_columns:
                 each = pl.DataFrame({k: frame[score_column(c)] for k, c in by_class.items()})
                 scores.append(each.sum_horizontal().alias(sum_column(name)))
+                profile.short_of_one[name] = int((scores[-1] < 1 - SUM_TOLERANCE).sum())
         if roles.weight:
             scores += [frame[WEIGHT], pl.Series(TYPICAL_WEIGHT, [frame[WEIGHT].median()])]
         profile.ranges = {column.name: (column.min(), column.max()) for column in scores}  # type: ignore[misc]

@@ -12,7 +12,7 @@ from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.nested import LIST_CURE, as_list, length_of
 from evalpipe.data.parsing.numbers import numbers, refuse_infinite
-from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, fold, text
+from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, as_codes, fold, text
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
 from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.selection import Span, meets
@@ -188,7 +188,10 @@ class RowReader:
         roles = self.roles
         if self.where:
             with self._located(frame):
-                columns = pl.DataFrame(typed(frame[n], self.spelling(n)) for n in roles.condition)
+                columns = pl.DataFrame(
+                    typed(as_codes(frame[name], self.spelling(name)), self.spelling(name))
+                    for name in roles.condition
+                )
             as_text = {
                 name: text(frame[name], self.spelling(name))
                 for name in roles.condition

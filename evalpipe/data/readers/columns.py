@@ -35,9 +35,10 @@ def read_piece(piece: Piece, wanted: Wanted) -> pl.DataFrame:
     with reading(piece.origin):
         frame = piece.read(kinds)
         decoded: dict[str, pl.Series] = {}
+        keys = {str(step) for _, steps in own.values() for step in steps}
         try:
             columns = [
-                _plain(follow(frame[root], steps, decoded).alias(name), piece)
+                _plain(follow(frame[root], steps, keys, decoded).alias(name), piece)
                 for name, ([root], steps) in own.items()
             ]
         except BadValue as bad:

@@ -21,7 +21,14 @@ from evalpipe.data.readers.formats.columnar import ColumnarPiece, open_columnar
 from evalpipe.data.readers.formats.delimited import open_delimited
 from evalpipe.data.readers.formats.json_lines import open_json
 from evalpipe.data.readers.globs import Pattern, find_files, with_folders
-from evalpipe.data.readers.pieces import LAYOUT, EmptyFile, SourceTable, check_width, frame_pieces
+from evalpipe.data.readers.pieces import (
+    LAYOUT,
+    EmptyFile,
+    SourceTable,
+    check_width,
+    frame_pieces,
+    matching,
+)
 from evalpipe.data.readers.spool import LocalFile, Spool
 from evalpipe.errors import InputError
 from evalpipe.numbers import counted
@@ -67,6 +74,7 @@ def open_files(
         # Folders beside text files are columns only on request, so they never become features.
         only = None if isinstance(table.pieces[0], ColumnarPiece) else expected
         tables.append(with_folders(table, each.below, only))
+    _check_labelled_alike(tables, expected)
     notes = [note for table in tables for note in table.notes][:3]
     if empty:
         notes.append(f"Passed over {counted(len(empty), 'empty file')}: {', '.join(empty[:5])}.")
@@ -80,6 +88,16 @@ def open_files(
         value_labels=tables[0].value_labels,
         layout=frozenset().union(*(table.layout for table in tables)),
     )
+
+
+def _check_labelled_alike(tables: Sequence[SourceTable], expected: Collection[str]) -> None:
+    for name in expected if any(table.value_labels for table in tables) else ():
+        by_kind = {bool(matching(name, t.value_labels)): t.description for t in tables}
+        if len(by_kind) > 1:
+            raise InputError(
+                f"Every value of {name!r} has a value label in {by_kind[True]}, but not in "
+                f"{by_kind[False]}, so one value would be read in two ways. Label them alike."
+            )
 
 
 @contextmanager

@@ -7,12 +7,13 @@ import polars as pl
 from evalpipe.config.schema import Config, ModelConfig
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.spelling import tidy
+from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import Classes, predicted_label
 from evalpipe.data.prepare.classes.scores import log_total, read_scores
 from evalpipe.data.prepare.profile import Profile, sum_column
 from evalpipe.data.prepare.rows import predicted_column
 from evalpipe.data.tables import confidence_column
-from evalpipe.errors import InputError, Problem, suggest
+from evalpipe.errors import InputError, KeyPath, Problem, suggest
 from evalpipe.results.document import Candidate
 from evalpipe.tasks.task import output_column
 
@@ -39,7 +40,9 @@ def find_outputs(config: Config, profile: Profile, classes: Classes) -> Outputs:
     for name, model in config.models.items():
         try:
             if model.scores:
-                candidate, scores = read_scores(name, model, profile, classes)
+                rules = classes.task.rules(config, name, "score").values()
+                has_cutoff = any(isinstance(rule, int | float) for rule in rules)
+                candidate, scores = read_scores(name, model, profile, classes, has_cutoff)
                 outputs.candidates.append(candidate)
                 ours = classes.task.score_columns(candidate.who).values()
                 outputs.numbers |= zip(ours, scores, strict=True)
@@ -54,13 +57,32 @@ def find_outputs(config: Config, profile: Profile, classes: Classes) -> Outputs:
     return outputs
 
 
+def _recoded(said: dict[str, str], classes: Classes, column: str, at: KeyPath) -> dict[str, str]:
+    """Under a `recode` such as {1: 0, 2: 1}, a prediction of 1 may be in either coding."""
+    old = {spelled: key for spelled in said if (key := find(spelled, classes.aliases))}
+    if not all(find(spelled, classes.names) for spelled in old):
+        return said | {spelled: classes.aliases[key] for spelled, key in old.items()}
+    for spelled, key in old.items():
+        if (now := classes.find(classes.aliases[key])) != (was := classes.find(spelled)):
+            raise InputError(
+                f"{column!r} predicts {spelled!r}, which is a class, and which dataset.recode "
+                f"turns into {now!r}. Say which is meant in the model's `classes`, as in "
+                f"{{{spelled}: {was}}} or {{{spelled}: {now}}}.",
+                at,
+            )
+    return said
+
+
 def _add_labels(
     outputs: Outputs, name: str, model: ModelConfig, profile: Profile, classes: Classes
 ) -> None:
     column, codes, notes = str(model.predictions), {}, []
     values = profile.values[predicted_column(column)]
-    for spelled in values.counts:
-        if (label := classes.find(meant := predicted_label(model, spelled))) is None:
+    said = {spelled: predicted_label(model, spelled) for spelled in values.counts}
+    if not model.label_map:
+        said = _recoded(said, classes, column, ("models", name, "predictions"))
+    for spelled, meant in said.items():
+        if (label := classes.find(meant)) is None:
             cure = f"Say which is which in `classes`, as in {{{spelled}: {classes.names[0]}}}."
             if len(values.counts) > 2 * len(classes.names):
                 cure = "If the column holds scores, use scores instead of predictions."

@@ -8,17 +8,17 @@ import polars as pl
 from evalpipe.config.schema import ModelConfig
 from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.classes.strays import STRAY_CURE
-from evalpipe.data.prepare.profile import Profile, sum_column
+from evalpipe.data.prepare.profile import SUM_TOLERANCE, Profile, sum_column
 from evalpipe.data.prepare.rows import ROUNDING, score_column
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
 from evalpipe.results.document import Candidate
 
-# Probabilities rounded to two decimals still count as summing to 1.
-_SUM_TOLERANCE = 0.025
+_SATURATING = 36
+_LARGEST = 1e300
 
 
 def read_scores(
-    name: str, model: ModelConfig, profile: Profile, classes: Classes
+    name: str, model: ModelConfig, profile: Profile, classes: Classes, has_cutoff: bool
 ) -> tuple[Candidate, list[pl.Expr]]:
     """The candidate, and its score for each class that needs one."""
     at, needed = ("models", name, "scores"), [classes.names[k] for k in classes.task.scored]
@@ -31,9 +31,11 @@ def read_scores(
     lacking = [label for label in classes.names if label not in scores]
     if not set(needed) <= set(scores):
         # A stray label has no column either, but then the others leave it no probability.
-        has_room = least < 1 - _SUM_TOLERANCE and len(lacking) == 1
-        is_declared = most - least <= 2 * _SUM_TOLERANCE and classes.declared and most > 0.9
-        is_share = in_range and most <= 1 + _SUM_TOLERANCE and _may_be_probabilities(model)
+        rows = classes.counts[classes.names.index(lacking[0])]
+        enough = 0 if classes.declared else max(rows / 2, 1)
+        has_room = profile.short_of_one[name] > enough and len(lacking) == 1
+        is_declared = most - least <= 2 * SUM_TOLERANCE and classes.declared and most > 0.9
+        is_share = in_range and most <= 1 + SUM_TOLERANCE and _may_be_probabilities(model)
         if not (is_share and (has_room or is_declared)):
             raise _no_column(lacking, classes, at)
         rest = (1 - pl.sum_horizontal(scores.values())).clip(0, 1) * has_room
@@ -44,16 +46,25 @@ def read_scores(
         total = pl.col(sum_column(name))
         scores = {label: (logit - total).exp().clip(0, 1) for label, logit in scores.items()}
         notes.append("The logits were turned into probabilities.")
+        if high - (low if len(scores) > 1 else 0) > _SATURATING:
+            notes.append(
+                f"A lead of over {_SATURATING} gives a probability of exactly 1, so such rows tie. "
+                "To rank them, remove `logits`."
+            )
     elif not in_range:
         why_not = f"they run from {low:.10g} to {high:.10g}"
-    elif len(scores) > 1 and max(1 - least, most - 1) > _SUM_TOLERANCE:
+    elif len(scores) > 1 and max(1 - least, most - 1) > SUM_TOLERANCE:
         why_not = f"a row's scores sum to between {least:.4g} and {most:.4g}, not to 1"
     # With a constant sum, such as 100, either column says all that the two do.
-    is_constant = low >= 0 and most - least <= 2 * _SUM_TOLERANCE * most
+    is_constant = low >= 0 and most - least <= 2 * SUM_TOLERANCE * most
     if why_not and len(needed) == 1 and len(scores) == 2 and not is_constant:
         own, other = needed[0], next(label for label in scores if label not in needed)
-        scores[own] -= scores[other]
-        notes.append(f"The score is {columns[own]} − {columns[other]}.")
+        if in_range and has_cutoff:
+            # A cutoff such as 0.5 was meant for the class's own column.
+            notes.append(f"The score is {columns[own]} alone, since a cutoff is set for it.")
+        else:
+            scores[own] = (scores[own] - scores[other]).clip(-_LARGEST, _LARGEST)
+            notes.append(f"The score is {columns[own]} − {columns[other]}.")
     if why_not and model.probability is None and model.higher == "positive":
         cure = " If they are logits, set logits: true." * (low < 0)
         notes.insert(0, f"The scores are not probabilities: {why_not}.{cure}")

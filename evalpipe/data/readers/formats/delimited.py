@@ -85,6 +85,9 @@ class DelimitedPiece(Piece):
             marks = b"".join(marks.replace(quote * 2, b"").split(quote)[::2])
         marks += b"\n" * (not data.endswith(b"\n"))
         rows = marks.count(b"\n")
+        spans_lines = quote in data and rows <= data.count(b"\n", 0, -1)
+        if spans_lines and self.dialect.may_be_ditto(data.decode("latin-1")):
+            return 0
         return rows if marks == (separator * (len(self.columns) - 1) + b"\n") * rows else 0
 
     def _has_empty_rows(self, data: bytes, frame: pl.DataFrame) -> bool:
@@ -120,6 +123,12 @@ class DelimitedPiece(Piece):
                 # `csv` lets a stray quote run on to the next one, over the rows between them.
                 if len(lines) > 1 and not self.dialect.closes_cleanly(lines):
                     raise OpenQuote
+                if len(lines) > 1 and self._are_rows(lines):
+                    raise InputError(
+                        f"{self.origin}, line {line}: a lone quote opens a field that takes in the "
+                        f"next {counted(len(lines) - 1, 'line')}, and they look like rows. If it "
+                        "is a ditto mark, set read.quote to none; if not, to '\"'."
+                    )
                 if "".join(row).strip():
                     if len(row) < width or "".join(row[width:]).strip():
                         raise self._ragged(line, len(row), "".join(lines))
@@ -130,6 +139,10 @@ class DelimitedPiece(Piece):
                 f"{self.origin}, line {line}: a quote is opened, and not closed at the end of a "
                 f"field. Close it, and double a quote that is inside one. {_QUOTE_CURES}"
             ) from None
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        marks = {line.count(self.dialect.separator) for line in lines}
+        return marks == {len(self.columns) - 1} != {0} and self.dialect.may_be_ditto(lines[0])
 
     def _ragged(self, line: int, fields: int, written: str) -> InputError:
         cure = (
@@ -157,7 +170,7 @@ def open_delimited(
     quote = None if read.quote == "none" else read.quote or '"'
     escape = None if read.escape == quote else read.escape  # a doubled quote is always understood
     dialect = max(
-        (Dialect(mark, quote, escape) for mark in read.separator or _SEPARATORS),
+        (Dialect(mark, quote, escape, bool(read.quote)) for mark in read.separator or _SEPARATORS),
         key=lambda dialect: _fit(_parse_head(head, dialect)[0], origin, expected),
     )
     rows, lengths = _parse_head(head, dialect)

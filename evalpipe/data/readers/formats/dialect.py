@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ class Dialect:
     separator: str
     quote: str | None
     escape: str | None
+    quote_is_given: bool = False
 
     def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[list[str], list[str]]]:
         """Each record's fields, with the lines that it was read from."""
@@ -30,7 +32,7 @@ class Dialect:
         def feed() -> Iterator[str]:
             for line in io.StringIO(text, newline=""):
                 taken.append(line)
-                yield line
+                yield self._keeping_nulls(line) if self.escape == "\\" else line
             if taken:
                 raise OpenQuote
 
@@ -46,12 +48,26 @@ class Dialect:
             lines, taken = taken, []
             yield fields, lines
 
+    def _keeping_nulls(self, line: str) -> str:
+        r"""MySQL writes a null as \N, which is no escaped N."""
+        return re.sub(self._alone(r"\N"), r"\\\\N", line) if r"\N" in line else line
+
+    def _alone(self, mark: str) -> str:
+        """A pattern for a field that holds only this."""
+        inside = rf"[^{re.escape(self.separator)}\r\n]"
+        return rf"{re.escape(mark)}(?<!{inside}{re.escape(mark)})(?!{inside})"
+
     def closes_cleanly(self, lines: list[str]) -> bool:
         """Whether each quoted field of a record ends at a separator or the end of the line."""
+        spaces = rf"(?<={re.escape(self.quote or '')}) +(?=[{re.escape(self.separator)}\r\n]|$)"
         try:
-            return bool(list(self.records("".join(lines), strict=True)))
+            return bool(list(self.records(re.sub(spaces, "", "".join(lines)), strict=True)))
         except csv.Error:
             return False
+
+    def may_be_ditto(self, text: str) -> bool:
+        """Whether a quote stands alone in a field, and the config leaves its meaning open."""
+        return bool(not self.quote_is_given and re.search(self._alone('"'), text))
 
     def is_plain(self, data: bytes) -> bool:
         """Whether nothing is escaped and quotes only ever enclose whole fields.

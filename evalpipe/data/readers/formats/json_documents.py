@@ -12,7 +12,7 @@ from evalpipe.data.readers.pieces import MOST_CELL_BYTES, column_names
 from evalpipe.data.readers.spool import LocalFile, Spool
 from evalpipe.errors import InputError
 
-MOST_BYTES = 128 * 2**20  # parsing takes about ten times as much memory
+MOST_BYTES = 64 * 2**20  # parsing takes about fifteen times as much memory
 
 
 def is_document(file: LocalFile) -> bool:

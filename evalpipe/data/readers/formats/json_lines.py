@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from evalpipe.config.schema import Read
+from evalpipe.data.parsing.nested import json_constant
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.blocks import Block, decode, split, text_start
 from evalpipe.data.readers.formats.json_documents import as_lines, is_document
@@ -28,7 +29,10 @@ class JsonPiece(Piece):
         # Once both are text, the number 1.234 cannot be told from the thousands in "1.234".
         if not (decimal_comma := self.spelling.decimal_comma):
             with suppress(pl.exceptions.ComputeError):
-                return pl.read_ndjson(self.block.read(), schema=schema)
+                frame = pl.read_ndjson(data := self.block.read(), schema=schema)
+                # polars turns a record back into text without the escapes that it had.
+                if b"\\" not in data or not any(c.str.contains(r"^[\[{]").any() for c in frame):
+                    return frame
         rows = [
             [_as_text(record.get(name), decimal_comma) for name in wanted]
             for _, record in _records(self.block, self.origin, self.unit)
@@ -72,7 +76,7 @@ def _records(block: Block, origin: str, unit: str) -> Iterator[tuple[int, dict[s
         if not data.strip():
             continue
         try:
-            record = json.loads(decode(data, origin, line), parse_constant=_constant)
+            record = json.loads(decode(data, origin, line), parse_constant=json_constant)
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
@@ -85,12 +89,8 @@ def _records(block: Block, origin: str, unit: str) -> Iterator[tuple[int, dict[s
 
 def _as_text(value: object, decimal_comma: bool | None) -> str | None:
     if value is None or isinstance(value, str):
-        return value
+        return value and value.encode(errors="replace").decode()  # half a surrogate pair
     written = json.dumps(value)
     if decimal_comma and isinstance(value, float):
         written = written.removesuffix(".0").replace(".", ",")
     return written
-
-
-def _constant(name: str) -> float | None:
-    return None if name == "NaN" else float(name)

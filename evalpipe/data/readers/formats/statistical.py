@@ -1,14 +1,14 @@
 """SAS, SPSS and Stata files, with their value labels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from evalpipe.config.schema import Read
-from evalpipe.data.parsing.spelling import Spelling, tidy
+from evalpipe.data.parsing.spelling import Spelling, fold, text, tidy
 from evalpipe.data.readers.pieces import FramePiece, SourceTable, Wanted, missing_extra
 from evalpipe.errors import InputError
 
@@ -36,21 +36,24 @@ class LabelledPiece(FramePiece):
 def open_statistical(path: Path, kind: str, origin: str, read: Read) -> SourceTable:
     frame, of_columns = _read(path, kind, origin, read)
     value_labels: dict[str, dict[str, str]] = {}
-    labels, partly = {}, []
+    labels, partly, spelling = {}, [], Spelling.of(read, has_nulls=True)
+    numbered: dict[str, dict[str, str]] = {}
     for name in (name for name in frame.columns if name in of_columns):
-        by_code = {tidy(str(code)): label for code, label in of_columns[name].items()}
-        codes = frame[name].cast(pl.String)
+        by_code = {tidy(str(code)): label.strip() for code, label in of_columns[name].items()}
+        codes = text(frame[name], spelling)
         words = {code: by_code.get(tidy(code)) for code in codes.drop_nulls().unique()}
         # Labels on a few values, such as 99 for "refused", leave a column of numbers as it is.
         if all(words.values()) and len(set(words.values())) == len(words):
             labels[name], value_labels[name] = codes.replace(words), by_code
+            if frame[name].dtype.is_numeric():
+                numbered[fold(name)] = {str(word): code for code, word in words.items()}
         elif any(words.values()):
             partly.append(repr(name))
     piece = LabelledPiece(
         origin=origin,
         columns=frame.columns,
         rows=frame.height,
-        spelling=Spelling.of(read, has_nulls=True),
+        spelling=replace(spelling, codes=numbered),
         frame=frame,
         row_numbers=range(1, frame.height + 1),
         labels=labels,
