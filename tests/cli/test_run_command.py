@@ -222,3 +222,21 @@ def test_predictions_of_trained_models_and_the_fit_cache(cli):
     assert exported["label"].to_list() == list(iris.target_names[iris.target])
     cli("run", "job.yaml")
     assert any(Path("reports/.cache").iterdir())
+
+
+def test_every_output_counts_gates_and_not_their_checks(cli, write_scores):
+    write_scores().with_columns(site=pl.col("id") % 4).write_csv("scores.csv")
+    gates = "[{metric: recall, slice: site, min: 0.5}, {metric: accuracy, min: 0.999}]"
+    overrides = ["--set", "slices=[site]", "--set", f"gates={gates}"]
+    result = cli("run", "job.yaml", *overrides, "--markdown", "job.md", "--junit", "job.xml")
+    for text in (result.out, Path("job.md").read_text()):
+        assert "of 2 gates" in text.lower()
+    assert Path("job.xml").read_text().count("<testcase") == 2
+
+
+def test_a_finding_can_fail_the_run(cli, write_scores):
+    write_scores(separation=-3)
+    result = cli("run", "job.yaml", "--set", "fail_on=[critical]", "--junit", "job.xml")
+    assert result.code == 3
+    assert "inverted-scores" in result.out
+    assert "<failure" in Path("job.xml").read_text()
