@@ -33,7 +33,7 @@ from evalpipe.results.figures import CrossCheck
 from evalpipe.results.judgement import Finding, PastRun
 from evalpipe.results.record import Record
 from evalpipe.training.cache import Cache
-from evalpipe.training.checks import check_against_data, check_models
+from evalpipe.training.checks import any_needs_tidy_features, check_against_data, check_models
 from evalpipe.training.predict import predict
 from evalpipe.training.trust import Trust
 from evalpipe.verdict.checks import with_checks
@@ -63,7 +63,8 @@ class Options:
     baseline: Document | PastRun | None = None
     identify: bool = False  # keep each row's position and join key, for an export
     frame: pl.DataFrame | None = None
-    estimators: Mapping[str, object] = field(default_factory=dict)
+    given: Any = None  # the frame as the caller had it
+    estimators: Mapping[str, object] = field(default_factory=dict)  # fitted or not, by model
     on_stage: Callable[[str], None] = lambda summary: None
     on_progress: OnProgress | None = None
 
@@ -90,8 +91,10 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
         except InputError as error:
             problems.extend(error.problems)
 
+    tidies = True
     with collecting():
         check_models(config, options.trust, options.estimators)
+        tidies = any_needs_tidy_features(config, options.estimators)
     with collecting():
         check_report(config)
     with collecting():
@@ -101,7 +104,9 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
             streaming=options.streaming or options.scheduler is not None,
             workers=workers,
             frame=options.frame,
+            given=options.given,
             identify=options.identify,
+            tidies=tidies,
         )
         task = with_class_names(config, loaded).task
         check_gates(config.gates, Catalogue(config.metrics), task)
@@ -191,14 +196,14 @@ def document(
         title=stored["title"] or loaded.name,
         description=stored["description"],
         card=stored["card"],
-        run=describe_run(loaded, predictions.dataset, options.as_of),
+        run=describe_run(loaded, predictions, options.as_of),
         config=stored,
         seed=config.seed,
         confidence=config.intervals.confidence,
         dataset=_scrubbed(loaded, predictions.dataset.summary, "source", "notes"),
         split=predictions.split and _scrubbed(loaded, predictions.split, "description"),
         candidates=[
-            _scrubbed(loaded, c, "description", "notes", "chosen_params")
+            _scrubbed(loaded, c, "description", "steps", "notes", "chosen_params")
             for c in predictions.candidates
         ],
         cross_check=cross_check,
@@ -281,6 +286,8 @@ def _scrubbed(loaded: Loaded, record: _Described, *fields: str) -> _Described:
     def clean(value: object) -> object:
         if isinstance(value, list):
             return [clean(item) for item in value]
+        if isinstance(value, Record):
+            return _scrubbed(loaded, value, *type(value).model_fields)
         if isinstance(value, dict):
             return {key: clean(item) for key, item in value.items()}
         return loaded.scrub(value) if isinstance(value, str) else value

@@ -3,27 +3,28 @@
 import platform
 import secrets
 import subprocess
-from contextlib import suppress
+import sys
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
 
 from evalpipe.config.loading import Loaded
-from evalpipe.data.tables import Dataset
+from evalpipe.data.tables import Predictions
 from evalpipe.results.document import Run
 
 _LIBRARIES = ("evalpipe", "polars", "numpy", "scipy", "scikit-learn", "imbalanced-learn", "altair")
 _version_of = cache(metadata.version)  # what is imported stays, whatever is installed later
 
 
-def describe_run(loaded: Loaded, dataset: Dataset, as_of: datetime | None) -> Run:
-    now = datetime.now(UTC)
+def describe_run(loaded: Loaded, predictions: Predictions, as_of: datetime | None) -> Run:
+    now, dataset = datetime.now(UTC), predictions.dataset
     return Run(
         # Ids sort by time; the random end keeps simultaneous runs apart.
         id=f"{now:%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(3)}",
         time=now.isoformat(timespec="seconds"),
         durations={},
-        versions=_versions(loaded),
+        versions=_versions(predictions.libraries),
         config_hash=loaded.hash,
         data_hash=dataset.fingerprint,
         git_commit=_git_commit(loaded),
@@ -32,13 +33,15 @@ def describe_run(loaded: Loaded, dataset: Dataset, as_of: datetime | None) -> Ru
     )
 
 
-def _versions(loaded: Loaded) -> dict[str, str]:
-    estimators = (model.estimator or "" for model in loaded.config.models.values())
-    others = sorted({path.partition(".")[0] for path in estimators} - {"", "sklearn", "imblearn"})
+def _versions(packages: Sequence[str]) -> dict[str, str]:
     versions = {"python": platform.python_version()}
-    for name in (*_LIBRARIES, *others):
-        with suppress(metadata.PackageNotFoundError):
+    for name in (*_LIBRARIES, *(name for name in packages if name not in ("sklearn", "imblearn"))):
+        try:
             versions[name] = _version_of(name)
+        except metadata.PackageNotFoundError:
+            # It may be installed under another name, as xgboost is by xgboost-cpu.
+            if version := getattr(sys.modules.get(name), "__version__", None):
+                versions[name] = str(version)
     return versions
 
 

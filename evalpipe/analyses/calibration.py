@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.analyses.analysis import PROBABILITIES, Analysed, Analysis
+from evalpipe.analyses.analysis import PROBABILITIES, Analysed, Analysis, Need
 from evalpipe.analyses.miscalibration import calibration_tests
 from evalpipe.evaluation.estimate.cutoffs import AlongCutoffs
 from evalpipe.evaluation.estimate.records import band, column
@@ -113,9 +113,10 @@ def _miscalibrated(evaluation: Evaluation, tests: list[CalibrationTest]) -> Iter
 
 
 def _run(evaluation: Evaluation) -> Analysed:
-    given = evaluation.reduced.risks
+    candidates = evaluation.design.candidates
+    given = [at for at in evaluation.reduced.risks if not candidates[at].looks_like_labels]
     if evaluation.task.takes_cutoffs:
-        risks = [along for along in evaluation.along_cutoffs if along.ranking.probability]
+        risks = [along for along in evaluation.along_cutoffs if along.ranking.candidate in given]
         curves = [_reliability(along, evaluation.catalogue) for along in risks]
     else:
         curves = [_of_top_class(evaluation, candidate) for candidate in given]
@@ -124,4 +125,11 @@ def _run(evaluation: Evaluation) -> Analysed:
     return Analysed(calibration=curves, calibration_tests=tests, findings=findings)
 
 
-ANALYSIS = Analysis("calibration", _run, [PROBABILITIES], ["miscalibrated"])
+_GRADED = Need[Evaluation](
+    "graded scores",
+    lambda e: any(
+        c.output == "probability" and not c.looks_like_labels for c in e.design.candidates
+    ),
+    "The scores are all 0 or 1, so they look like labels.",
+)
+ANALYSIS = Analysis("calibration", _run, [PROBABILITIES, _GRADED], ["miscalibrated"])

@@ -8,7 +8,9 @@ from evalpipe.evaluation.evaluate import Evaluation
 _MODULES = (
     "rows.selective_labels",
     "rows.unpredicted",
+    "rows.unknown_levels",
     "comparisons",
+    "swaps",
     "curves",
     "benefit",
     "confidence",

@@ -2,13 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from evalpipe import pipeline
-from evalpipe.api.inputs import as_frame, score_table, with_estimators
+from evalpipe.api.inputs import Arrays, as_frame
+from evalpipe.api.models import with_objects
 from evalpipe.api.results import Results
+from evalpipe.api.wording import for_evaluate, for_run, reworded
+from evalpipe.errors import InputError
 from evalpipe.store.documents import read_document
 from evalpipe.store.history import PastRuns
 
@@ -20,6 +26,7 @@ def run(
     data: Any = None,
     estimators: Mapping[str, Any] | None = None,
     *,
+    fitted: Mapping[str, Any] | None = None,
     history: str | PathLike[str] | None = None,
     baseline: str | PathLike[str] | None = None,
     as_of: datetime | None = None,
@@ -31,17 +38,25 @@ def run(
     """Evaluate a config, given as a path or a mapping. Nothing is written until `save`.
 
     `data`, a polars or pandas frame, takes the place of the config's source. `estimators` maps
-    model names to scikit-learn-compatible objects, which are cloned and trained. `history` is an
-    output folder whose earlier runs this one is compared with. The other arguments are those of
-    `evalpipe run`. Bad config or data raises `InputError`.
+    model names to scikit-learn-compatible objects, which are cloned and trained. Those in `fitted`
+    are judged as they are. `history` is an output folder whose earlier runs this one is compared
+    with. The other arguments are those of `evalpipe run`. Bad config or data raises `InputError`.
     """
-    loaded, objects = with_estimators(config, estimators or {})
+    with reworded(partial(for_run, {})):
+        loaded, objects = with_objects(
+            config, *({} if each is None else each for each in (estimators, fitted))
+        )
+    arguments = dict.fromkeys(estimators or (), "estimators") | dict.fromkeys(
+        fitted or (), "fitted"
+    )
     notes: list[str] = []
     if as_of and as_of.tzinfo:
         as_of = as_of.astimezone(UTC).replace(tzinfo=None)
     past = PastRuns(Path(history or ""), loaded.name, notes)
     options = pipeline.Options(
         frame=None if data is None else as_frame(data),
+        given=data if hasattr(data, "iloc") or isinstance(data, pl.DataFrame) else None,
+        identify=True,
         estimators=objects,
         past=past if history else (),
         read_whole=past.whole,
@@ -54,36 +69,57 @@ def run(
         trust_types=tuple(trust_types),
     )
     templates = loaded.config.report.templates
-    document = pipeline.run(loaded, options).document
-    return Results(document, loaded.config.path(templates) if templates else None)
+    with reworded(partial(for_run, arguments)):
+        finished = pipeline.run(loaded, options)
+    folder = loaded.config.path(templates) if templates else None
+    return Results(finished.document, folder, finished.predictions)
 
 
 def evaluate(
     y_true: Any,
-    scores: Any,
+    scores: Any = None,
     *,
+    predictions: Any = None,
     positive: object = None,
     classes: Sequence[object] | None = None,
     weight: Any = None,
     group: Any = None,
+    time: Any = None,
     slices: Any = None,
     names: Mapping[Any, str] | None = None,
     **config: Any,
 ) -> Results:
-    """Evaluate scores that you already have.
+    """Evaluate scores, or predicted labels, that you already have.
 
     `scores` is the positive class's score for each row, or a matrix with a column for each of
-    `classes`, or a mapping from model names to either. `slices` is a frame, or a mapping of names
-    to columns. `names` maps labels to what the report calls them. Any other keyword is a top-level
-    config key, such as `thresholds` or `gates`.
+    `classes`, or a mapping from model names to either. `predictions` holds labels, likewise.
+    `slices` is a frame, or a mapping of names to columns. `names` maps labels to what the report
+    calls them. Any other keyword is a top-level config key, such as `thresholds` or `gates`.
 
     >>> evaluate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).value("roc_auc")
     0.75
     """
-    frame, described = score_table(y_true, scores, classes, weight, group, slices)
-    described["dataset"]["positive"] = getattr(positive, "item", lambda: positive)()
-    described["dataset"]["names"] = names and {str(label): name for label, name in names.items()}
-    return run({"title": "Evaluation", **described, **config}, frame)
+    if scores is None and predictions is None:
+        raise InputError("Pass `scores`, or predicted labels as `predictions`.")
+    arrays = Arrays()
+    arrays.dataset = {
+        "target": arrays.add("label", y_true, "y_true"),
+        "positive": getattr(positive, "item", lambda: positive)(),
+        "names": names and {str(label): name for label, name in names.items()},
+    }
+    for role, values in (("weight", weight), ("group", group), ("time", time)):
+        if values is not None:
+            arrays.dataset[role] = arrays.add(role, values, role)
+    if scores is not None:
+        arrays.add_scores(scores, classes)
+    if predictions is not None:
+        arrays.add_predictions(predictions)
+    if slices is not None:
+        arrays.add_slices(slices)
+    keys = {"title": "Evaluation", "models": arrays.models, "slices": arrays.slices, **config}
+    keys["dataset"] = arrays.dataset | dict(config.get("dataset", {}))
+    with reworded(partial(for_evaluate, arrays.arguments)):
+        return run(keys, arrays.frame())
 
 
 def load(path: str | PathLike[str]) -> Results:

@@ -1,41 +1,13 @@
 """Python objects as the frame and config that the pipeline takes."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from evalpipe.config.loading import Loaded, load_config
 from evalpipe.errors import InputError
-
-
-def with_estimators(
-    config: str | PathLike[str] | Mapping[str, Any], estimators: Mapping[str, Any]
-) -> tuple[Loaded, dict[str, Any]]:
-    """The config with each estimator object's class named in it, and the objects by model."""
-    objects = dict(estimators)
-    if not isinstance(config, Mapping):
-        overrides = [f"models.{name}.estimator={_class_path(o)}" for name, o in objects.items()]
-        return load_config(Path(config), overrides), objects
-    models = config.get("models", {})
-    if not isinstance(models, Mapping):
-        return load_config(config), objects
-    models = dict(models)
-    for name, model in models.items():
-        given = model.get("estimator") if isinstance(model, Mapping) else model
-        if hasattr(given, "fit"):
-            objects.setdefault(name, given)
-    for name, estimator in objects.items():
-        keys = models[name] if isinstance(models.get(name), Mapping) else {}
-        models[name] = {**keys, "estimator": _class_path(estimator)}
-    return load_config({**config, "models": models}), objects
-
-
-def _class_path(estimator: object) -> str:
-    return f"{type(estimator).__module__}.{type(estimator).__name__}"
 
 
 def as_frame(data: Any) -> pl.DataFrame:
@@ -69,31 +41,59 @@ def _series(name: str, values: Any) -> pl.Series:
     return pl.Series(name, array.tolist() if array.dtype == object else array, strict=False)
 
 
-def score_table(
-    y_true: Any, scores: Any, classes: Sequence[object] | None, weight: Any, group: Any, slices: Any
-) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """One frame of all the arrays, and the config keys that describe it."""
-    roles = {"target": ("label", y_true), "weight": ("weight", weight), "group": ("group", group)}
-    given = {role: _series(name, x) for role, (name, x) in roles.items() if x is not None}
-    dataset = {role: column.name for role, column in given.items()}
-    columns = list(given.values())
-    models: dict[str, Any] = {}
-    for name, output in (scores if isinstance(scores, Mapping) else {"model": scores}).items():
-        if np.ndim(output) < 2:
-            columns.append(_series(f"{name} score", output))
-            models[str(name)] = {"scores": columns[-1].name}
-            continue
-        matrix = np.asarray(output)
-        # A frame's column names say which class is which. Nothing else does, so we never guess.
-        names = getattr(output, "columns", None) if classes is None else classes
-        if names is None or len(names) != matrix.shape[1]:
-            raise InputError(
-                f"The scores of {name!r} have {matrix.shape[1]} columns. Name the class of each, "
-                "as in classes=model.classes_."
-            )
-        by_class = {str(k): _series(f"{name} {k}", matrix[:, i]) for i, k in enumerate(names)}
-        columns += by_class.values()
-        models[str(name)] = {"scores": {k: column.name for k, column in by_class.items()}}
-    by = [] if slices is None else as_frame(slices).get_columns()
-    described = {"dataset": dataset, "models": models, "slices": [column.name for column in by]}
-    return _table([*columns, *by]), described
+@dataclass
+class Arrays:
+    """The arguments of `evaluate`, gathered as one frame and the config keys that describe it."""
+
+    columns: list[pl.Series] = field(default_factory=list)
+    arguments: dict[str, str] = field(default_factory=dict)  # by column
+    dataset: dict[str, Any] = field(default_factory=dict)
+    models: dict[str, Any] = field(default_factory=dict)
+    slices: list[str] = field(default_factory=list)
+
+    def frame(self) -> pl.DataFrame:
+        return _table(self.columns)
+
+    def add(self, name: str, values: Any, argument: str) -> str:
+        self.arguments[name] = argument
+        self.columns.append(_series(name, values))
+        return name
+
+    def add_slices(self, slices: Any) -> None:
+        by = as_frame(slices).get_columns()
+        self.columns += by
+        self.slices = [column.name for column in by]
+
+    def add_scores(self, scores: Any, classes: Sequence[object] | None) -> None:
+        for name, output, argument in _by_model(scores, "model", "scores"):
+            if np.ndim(output) < 2:
+                self.models[name] = {"scores": self.add(f"{name} score", output, argument)}
+                continue
+            matrix = np.asarray(output)
+            # A frame's column names say which class is which. Nothing else does.
+            names = getattr(output, "columns", None) if classes is None else classes
+            if names is None or len(names) != matrix.shape[1]:
+                raise InputError(
+                    f"The scores of {name!r} have {matrix.shape[1]} columns. Name the class of "
+                    "each, as in classes=model.classes_."
+                )
+            by_class = {
+                str(k): self.add(f"{name} {k}", matrix[:, at], f"{argument}[:, {at}]")
+                for at, k in enumerate(names)
+            }
+            self.models[name] = {"scores": by_class}
+
+    def add_predictions(self, predictions: Any) -> None:
+        alone = "predictions" if self.models else "model"
+        for name, labels, argument in _by_model(predictions, alone, "predictions"):
+            if name in self.models:
+                raise InputError(f"{name!r} is in both `scores` and `predictions`. Rename one.")
+            # CatBoost gives its labels as a matrix of one column.
+            labels = np.ravel(labels) if np.shape(labels)[1:] == (1,) else labels
+            self.models[name] = {"predictions": self.add(f"{name} prediction", labels, argument)}
+
+
+def _by_model(given: Any, alone: str, argument: str) -> list[tuple[str, Any, str]]:
+    if isinstance(given, Mapping):
+        return [(str(name), each, f"{argument}[{name!r}]") for name, each in given.items()]
+    return [(alone, given, argument)]

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -10,27 +11,52 @@ from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 import polars as pl
 
-from evalpipe.errors import InputError, suggest
-from evalpipe.metrics import Catalogue
+from evalpipe.api.figures import find_estimate
+from evalpipe.data.tables import Predictions
+from evalpipe.errors import InputError
 from evalpipe.publish import publish
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.html import render
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Comparison, Estimate
-from evalpipe.results.judgement import Check, Finding, GateResult, Status
-from evalpipe.results.lookup import look_in
+from evalpipe.results.judgement import Status
 from evalpipe.results.record import Record
+from evalpipe.store.predictions import as_table
 
 if TYPE_CHECKING:
     import altair as alt
 
 
+class _Frame:
+    """One of the document's lists of records, as a frame."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, results: "Results", owner: type | None = None) -> pl.DataFrame:
+        if results is None:
+            return self
+        (kind,) = get_args(Document.model_fields[self._name].annotation)
+        frame = vars(results)[self._name] = _frame(kind, getattr(results._document, self._name))
+        return frame
+
+
 class Results:
     """One run's results. Get one from `run`, `evaluate` or `load`."""
 
-    def __init__(self, document: Document, templates: Path | None = None) -> None:
+    estimates, comparisons, swaps = _Frame(), _Frame(), _Frame()
+    gates, findings, checks = _Frame(), _Frame(), _Frame()
+    sample_estimates, drift, expected, shifts = _Frame(), _Frame(), _Frame(), _Frame()
+    segments, importance, disparities, grades = _Frame(), _Frame(), _Frame(), _Frame()
+
+    def __init__(
+        self, document: Document, templates: Path | None = None, rows: Predictions | None = None
+    ) -> None:
         self._document, self._templates = document, templates
+        # Only the outputs are kept, so that the caller's data can be let go.
+        self._rows = rows and replace(
+            rows, dataset=replace(rows.dataset, partitions=(), written=None), inner={}
+        )
 
     @property
     def verdict(self) -> Status | None:
@@ -38,25 +64,11 @@ class Results:
         return self._document.verdict
 
     @cached_property
-    def estimates(self) -> pl.DataFrame:
-        return _frame(Estimate, self._document.estimates)
-
-    @cached_property
-    def comparisons(self) -> pl.DataFrame:
-        return _frame(Comparison, self._document.comparisons)
-
-    @cached_property
-    def gates(self) -> pl.DataFrame:
-        return _frame(GateResult, self._document.gates)
-
-    @cached_property
-    def findings(self) -> pl.DataFrame:
-        return _frame(Finding, self._document.findings)
-
-    @cached_property
-    def checks(self) -> pl.DataFrame:
-        """Each finding's code, and whether it was raised, found clear or skipped."""
-        return _frame(Check, self._document.checks)
+    def predictions(self) -> pl.DataFrame:
+        """Each evaluated row's position in the data, its label, and every model's output."""
+        if self._rows is None:
+            raise InputError("Stored results hold no rows. Get them from `run` or `evaluate`.")
+        return as_table(self._rows)
 
     @cached_property
     def charts(self) -> "dict[str, alt.LayerChart]":
@@ -65,13 +77,18 @@ class Results:
 
         return named_charts(self._document)
 
-    def value(self, metric: str) -> float | None:
-        """A metric of the headline on all rows; None if it is undefined."""
-        lookup, metrics = look_in(self._document), Catalogue(self._document.config.get("metrics"))
-        if found := lookup.get(metrics.resolve(metric) or metric):
-            return found.value
-        known = filter(lookup.get, metrics)
-        raise InputError(f"These results have no metric {metric!r}. {suggest(metric, known)}")
+    def value(
+        self,
+        metric: str,
+        *,
+        model: str | None = None,
+        threshold: object = None,
+        slice: str | None = None,
+        level: object = None,
+        class_: object = None,
+    ) -> float | None:
+        """One figure; None if it is undefined. By default the headline's, on all rows."""
+        return find_estimate(self._document, metric, model, threshold, slice, level, class_).value
 
     def save(self, folder: str | PathLike[str] = "reports", name: str | None = None) -> Path:
         """Write the report, results, history and index, as `evalpipe run` does.
@@ -108,4 +125,4 @@ def _dtype(annotation: Any) -> Any:
     if get_origin(annotation) is list:
         return pl.List(pl.String)
     inner = get_args(annotation)[0] if isinstance(annotation, UnionType) else annotation
-    return {float: pl.Float64, int: pl.Int64}.get(inner, pl.String)
+    return {float: pl.Float64, int: pl.Int64, bool: pl.Boolean}.get(inner, pl.String)

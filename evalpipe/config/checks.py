@@ -31,6 +31,7 @@ _SPLIT_KEYS = {
 _MODEL_KEYS = {
     "estimator": ("params", "preprocess", "search", "calibrate"),
     "file": ("classes",),
+    "fitted": ("classes",),
     "scores": ("higher", "probability", "classes", "logits"),
     "predictions": ("classes", "confidence"),
 }
@@ -84,14 +85,15 @@ def _listed(keys: Iterable[str], last_word: str) -> str:
 
 def _one_kind(section: KeyGroup, kinds: dict[str, tuple[str, ...]], at: KeyPath) -> Problems:
     given = _given(section, kinds)
+    offered = [kind for kind in kinds if kind != "fitted"]  # only Python writes that one
     if len(given) != 1:
         has = f"This has {_listed(given, 'and')}. " if given else ""
-        yield Problem(f"{has}Give exactly one of {_listed(kinds, 'or')}.", at)
+        yield Problem(f"{has}Give exactly one of {_listed(offered, 'or')}.", at)
         return
     for key in dict.fromkeys(key for keys in kinds.values() for key in keys):
         is_set = key in section.model_fields_set and getattr(section, key) != {}
         if is_set and key not in kinds[given[0]]:
-            owners = _listed((kind for kind in kinds if key in kinds[kind]), "or")
+            owners = _listed((kind for kind in offered if key in kinds[kind]), "or")
             yield Problem(f"This goes with {owners}, not `{given[0]}`. Remove it.", (*at, key))
 
 

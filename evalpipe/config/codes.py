@@ -10,6 +10,7 @@ CODES = {
     "duplicate-rows": "test rows that are copies of training rows",
     "selective-labels": "labelled rows that differ in score from all rows",
     "looks-like-confidence": "a score that is really a confidence",
+    "unknown-levels": "many values that a fitted model's encoder has never seen",
     "inverted-scores": "a model that does worse than guessing",
     "no-better-than-baseline": "a model that cannot be told from guessing",
     "best-of-many": "a winner whose lead is partly luck",

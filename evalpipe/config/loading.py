@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,11 @@ class ConfigError(InputError):
         return InputError([*self.problems, *fresh])
 
 
-def load_config(source: Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> Loaded:
+def load_config(
+    source: Path | Mapping[str, Any],
+    overrides: Sequence[str] = (),
+    amend: Callable[[dict[str, Any]], None] = lambda keys: None,
+) -> Loaded:
     """Read, override, expand and check a config. Raises InputError with every problem found."""
     if isinstance(source, Mapping):
         written, name, folder = Written.from_mapping(source), "report", Path()
@@ -77,6 +81,7 @@ def load_config(source: Path | Mapping[str, Any], overrides: Sequence[str] = ())
         written, name, folder = Written.from_file(path), path.stem, path.absolute().parent
     for assignment in overrides:
         written.override(assignment)
+    amend(written.values)
     environment = Environment()
     config, faults, left_out = validate(environment.expand(written.values))
     unset = [problem.at for problem in environment.problems]

@@ -123,7 +123,9 @@ class Preprocess(KeyGroup):
     scale: Literal["auto", "standard", "minmax", "robust", "none"] = doc(
         "How numbers are scaled.", "auto"
     )
-    encode: Literal["auto", "onehot", "ordinal"] = doc("How categories become numbers.", "auto")
+    encode: Literal["auto", "onehot", "ordinal", "native"] = doc(
+        "How categories become numbers; `native` leaves that to a booster.", "auto"
+    )
     categorical: Texts = doc("Number columns to treat as categories.", [])
 
 
@@ -138,7 +140,7 @@ class Search(KeyGroup):
 
 
 class ModelConfig(KeyGroup):
-    """Exactly one of `estimator`, `file`, `scores` and `predictions`."""
+    """Exactly one of `estimator`, `file`, `fitted`, `scores` and `predictions`."""
 
     estimator: str | None = doc("Import path of a scikit-learn-compatible classifier to train.")
     params: dict[str, Parameter] = doc("The estimator's parameters.", {})
@@ -154,7 +156,8 @@ class ModelConfig(KeyGroup):
         Calibrator | None,
         BeforeValidator(shorthands.calibrate, json_schema_input_type=Calibrator | bool | None),
     ] = doc("Calibrate probabilities on inner folds; true means sigmoid.")
-    file: str | None = doc("A fitted model: .skops, or a pickle with --trust-pickle.")
+    file: str | None = doc("A fitted model: .skops, a booster's own file, or a trusted pickle.")
+    fitted: str | None = doc("The class of an object passed to Python's `run(fitted=...)`.")
     classes: (
         Annotated[
             Annotated[list[Text], Field(min_length=1), THEN] | Annotated[dict[Text, Text], ELSE],
@@ -172,6 +175,14 @@ class ModelConfig(KeyGroup):
     )
     predictions: Text | None = doc("A column of predicted labels.")
     confidence: Text | None = doc("A column: how sure the model is of the label that it gave.")
+
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.file or self.fitted)
+
+    @property
+    def runs_here(self) -> bool:
+        return bool(self.estimator) or self.is_fitted
 
     @property
     def label_map(self) -> dict[str, str]:

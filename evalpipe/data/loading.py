@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -33,6 +34,7 @@ from evalpipe.data.readers.fingerprint import combined, hashing
 from evalpipe.data.readers.pieces import matching
 from evalpipe.data.readers.sources import Sources, blaming, open_sources
 from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, Partition
+from evalpipe.data.written import WrittenTable
 from evalpipe.errors import InputError, suggest
 from evalpipe.results.document import DatasetSummary
 from evalpipe.workers import Workers
@@ -47,11 +49,14 @@ def load_dataset(
     streaming: bool = False,
     workers: Workers = Workers(),  # noqa: B008
     frame: pl.DataFrame | None = None,
+    given: Any = None,
     identify: bool = False,
+    tidies: bool = True,
 ) -> Dataset:
     """Read, check and clean the rows. `frame` stands in for the config's source.
 
-    With `identify`, every partition has ROW and the join's keys.
+    With `identify`, every partition has ROW and the join's keys. `given` is `frame` as the
+    caller had it. `tidies` says whether any model is trained with evalpipe's preprocessing.
     """
     sources = open_sources(config, frame, expected_columns(config))
     roles, notes = assign_roles(config, sources)
@@ -65,7 +70,8 @@ def load_dataset(
 
         def read(readers: Sequence[RowReader]) -> Dataset:
             passes, profile = _first_pass(config, readers, as_of, streaming, workers)
-            return _assemble(config, sources, passes, profile, streaming, notes)
+            found = _assemble(config, sources, passes, profile, streaming, notes, tidies)
+            return replace(found, written=WrittenTable(readers, profile.read, given))
 
         try:
             dataset = read(readers)
@@ -154,6 +160,7 @@ def _assemble(
     profile: Profile,
     streaming: bool,
     notes: list[str],
+    tidies: bool,
 ) -> Dataset:
     """All of the Dataset but its fingerprint."""
     roles, span = passes.readers[0].roles, passes.readers[0].span
@@ -179,15 +186,17 @@ def _assemble(
     notes = notes + exclusion_notes(profile, span) + classes.notes + slice_notes
 
     left_out = find_left_out(config, passes, profile, cleaner, classes)
-    features: list[str] = []
+    features = roles.features
     partitions: Sequence[Partition]
     if streaming := streaming or sum(profile.kept) > _most_held(roles):
         partitions = streamed(cleaner, passes.readers, profile)
     else:
         remaining = zip(passes.drain(), profile.starts, strict=True)
         frames = [cleaner.clean(reader, rows, start) for (reader, rows), start in remaining]
-        if roles.features:
-            whole, features, more = with_features(config, frames, passes.readers, profile.starts)
+        if roles.carried:
+            whole, features, more = with_features(
+                config, frames, passes.readers, profile.starts, tidies
+            )
             left_out = with_typed_features(left_out, frames, whole.select(features), passes.readers)
             frames, notes = [whole], notes + more
         partitions = [Held(stacked(frames))]

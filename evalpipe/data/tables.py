@@ -3,17 +3,19 @@
 Features keep the user's names; every other column is one of ours, so the two cannot collide.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import polars as pl
 
+from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 from evalpipe.results.figures import Unpredicted
 from evalpipe.results.judgement import Finding
 from evalpipe.tasks import Task, task_of
 
-ROW = "__row"  # position among the rows read, from 0; absent when nothing is trained
+ROW = "__row"  # position among the rows read, from 0; only where a model runs, or for an export
 LABEL = "__label"  # UInt16 index into the classes; null in a scored row that has no label
 WEIGHT = "__weight"  # Float64, above 0; only with `dataset.weight`
 GROUP = "__group"  # UInt32 code, dense from 0, the same in every partition; only with a group
@@ -38,6 +40,11 @@ class Held:
 def confidence_column(model: str) -> str:
     """Float64 from 0 to 1, or null: how sure the model is of the label that it gave."""
     return f"__confidence {model}"
+
+
+def is_all_or_nothing(scores: pl.Series) -> bool:
+    # A glance settles it for nearly every column.
+    return all(((part == 0) | (part == 1)).all() for part in (scores.head(100), scores))
 
 
 def labelled(frame: pl.DataFrame) -> pl.DataFrame:
@@ -66,6 +73,32 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
+class WrittenColumn:
+    values: pl.Series  # in the rows that were asked for
+    distinct: pl.Series  # in all the rows, if it is text and was surveyed; else `values` again
+    spelling: Spelling
+    rows: pl.Series
+
+
+class Uncleaned(Protocol):
+    """The table as it was written; see `written.py`."""
+
+    @property
+    def names(self) -> list[str]: ...
+
+    @property
+    def header(self) -> Sequence[str]: ...
+
+    def read(
+        self, names: Sequence[str], rows: pl.Series, surveyed: Collection[str]
+    ) -> dict[str, WrittenColumn]: ...
+
+    def parsed(self, column: WrittenColumn) -> pl.Series: ...
+
+    def native(self, names: Sequence[str]) -> Any: ...
+
+
+@dataclass(frozen=True)
 class Dataset:
     """The usable rows, cleaned. Rows with no label are kept only where a `top` rule ranks them."""
 
@@ -79,6 +112,7 @@ class Dataset:
     findings: list[Finding] = field(default_factory=list)
     unused_keys: list[str] = field(default_factory=list)  # reader options that did not apply
     left_out: LeftOut = field(default_factory=LeftOut)
+    written: Uncleaned | None = None
 
     @property
     def task(self) -> Task:
@@ -101,3 +135,4 @@ class Predictions:
     inner: dict[str, pl.DataFrame] = field(default_factory=dict)
     # Those of the dataset's sample of unlabelled rows that would have been tested, likewise.
     unlabelled: pl.DataFrame | None = None
+    libraries: Sequence[str] = ()  # the packages behind the models that ran

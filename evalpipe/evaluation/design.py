@@ -157,7 +157,7 @@ def _scopes(config: Config, predictions: Predictions) -> list[Scope]:
     if any(
         isinstance(rule, Rule) and rule.fitted and candidate.kind != "trained"
         for candidate in predictions.candidates
-        for rule in dataset.task.rules(config, candidate.model, candidate.output).values()
+        for rule in dataset.task.rules(config, candidate).values()
     ):
         scopes.append(Scope("crossfit", levels=tuple(map(str, range(CROSSFIT_FOLDS)))))
     return scopes

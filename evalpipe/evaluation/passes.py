@@ -20,6 +20,7 @@ from evalpipe.evaluation.decisions.pairs import (
     Disagreements,
     Pair,
     PlacementGaps,
+    Swaps,
     compared_pairs,
     paired_threshold,
 )
@@ -69,6 +70,7 @@ class Reduced:
     pairs: list[Pair]
     placement_gaps: Mapping[Pair, Floats]
     disagreements: Mapping[tuple[Pair, str], Integers]  # the second key is the threshold
+    swaps: Mapping[tuple[Decision, Decision], Mapping[Scope, Floats]]
     checked: list[pl.DataFrame]
 
     @property
@@ -130,16 +132,26 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         if all(len(design.rankings_of(index)) == 1 for index in pair)
         for rankings in [[design.rankings_of(index)[0] for index in pair]]
     }
-    disagreements = {
-        (pair, mine.record.name): Disagreements(mine, theirs)
-        for pair in plain
+    rivals = [
+        (pair, mine, theirs)
+        for pair in pairs
         for mine in decisions
         if mine.candidate == pair[0]
         if (theirs := paired_threshold(mine, [d for d in decisions if d.candidate == pair[1]]))
+    ]
+    swaps = {
+        (mine, theirs): Swaps(mine, theirs)
+        for _, mine, theirs in rivals
+        if mine.record.model != theirs.record.model
+    }
+    disagreements = {
+        (pair, mine.record.name): Disagreements(mine, theirs)
+        for pair, mine, theirs in rivals
+        if pair in plain
         if not any(isinstance(each, ByBudget | ByOwnCutoff) for each in (mine, theirs))
     }
     checked = _RowsToCheck(next((d for d in decisions if d.candidate == 0), None))
-    groups = in_cells, along, errors, losses, risks, gaps, disagreements
+    groups = in_cells, along, errors, losses, risks, gaps, disagreements, swaps
     totals = source.accumulate(
         [checked, *(a for g in groups for a in g.values())], "Summing errors"
     )
@@ -159,6 +171,7 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         pairs=pairs,
         placement_gaps=totals.each(gaps),
         disagreements=totals.each(disagreements),
+        swaps=totals.each(swaps),
         checked=totals[checked],
     )
 

@@ -48,6 +48,7 @@ class Metric:
     formula: Formula | None = None
     of_sweep: Callable[[Sweep], Floats] | None = None
     row_loss: Callable[[Floats, Integers], Floats] | None = None  # the metric is its mean
+    of_log_odds: bool = False  # so probabilities that are all 0 or 1 leave it undefined
     of_gaps: Callable[[Floats], Floats] | None = None  # of observed less predicted, by risk bin
     notation: str = ""  # LaTeX, where there is no `formula` to typeset
     of_labels_alone: bool = False  # the model's output plays no part in it

@@ -55,13 +55,35 @@ class SplitSummary(Record):
     test_rows: int  # mean over folds
 
 
+class ModelStep(Record):
+    """A part of a pipeline or an ensemble, in the order that it is written."""
+
+    depth: int
+    name: str  # what its parent calls it
+    description: str  # its class, with the parameters that differ from the defaults
+    columns: list[str] = []  # those that its parent routes to it
+
+
+class UnknownLevels(Record):
+    """A column many of whose values a fitted model's encoder has never seen."""
+
+    column: str
+    share: float  # of the values that are not missing
+    examples: list[str]  # only values that several rows share
+
+
 class Candidate(Keyed):
     """Something that was evaluated. The first is the headline."""
 
-    kind: Literal["trained", "file", "scores", "predictions"]
+    kind: Literal["trained", "file", "fitted", "scores", "predictions"]
     description: str  # the estimator with its parameters, or the column
     estimator: str | None = None  # the name of a trained model's class
+    steps: list[ModelStep] = []  # empty for an estimator that holds no other
+    features: list[str] = []  # the columns that it reads, if it runs here
+    unknown_levels: list[UnknownLevels] = []
     output: OutputKind
+    own_cutoffs: list[float] = []  # where its `predict` draws the line; one a fold if it is trained
+    looks_like_labels: bool = False  # its probabilities are all 0 or 1
     higher: Literal["positive", "negative"] = "positive"
     resampling_method: str = "none"
     # Training rows of each class (mean over folds); for class_weight, "after" is total weight.

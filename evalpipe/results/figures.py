@@ -4,11 +4,14 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from evalpipe.results import reviews
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.record import Keyed, Record
 
 Outcome = Literal["better", "worse", "cannot tell apart"]
-WhyUndefined = Literal["these-rows", "needs-scores", "needs-probabilities", "no-fold-has-both"]
+WhyUndefined = Literal[
+    "these-rows", "needs-scores", "needs-probabilities", "no-fold-has-both", "like-labels"
+]
 Column = list[float | None]
 
 
@@ -48,6 +51,10 @@ class Estimate(Keyed):
     @property
     def key(self) -> Key:
         return Key(*self.who, self.metric, self.threshold, self.slice, self.level, self.class_)
+
+
+class SampleEstimate(Estimate):
+    sample: str
 
 
 class Comparison(Keyed):
@@ -256,6 +263,16 @@ class Records(Record):
     luck: list[Luck] = []
     unpredicted: list[Unpredicted] = []
     labelling: list[Labelling] = []
+    swaps: list[reviews.Swap] = []
+    # No analysis fills these yet.
+    sample_estimates: list[SampleEstimate] = []
+    drift: list[reviews.ColumnDrift] = []
+    expected: list[reviews.Expected] = []
+    shifts: list[reviews.LastingShift] = []
+    segments: list[reviews.Segment] = []
+    importance: list[reviews.Importance] = []
+    disparities: list[reviews.Disparity] = []
+    grades: list[reviews.Grade] = []
 
 
 class Statistics(Records):

@@ -29,6 +29,12 @@ def export_predictions(predictions: Predictions, path: Path) -> None:
             raise OutputError(f"Could not write {path}: {error}") from error
 
 
+def as_table(predictions: Predictions) -> pl.DataFrame:
+    """The same rows, in memory."""
+    frames = (load() for load in predictions.partitions)
+    return pl.concat(frame.select(_readable(predictions, frame.columns)) for frame in frames)
+
+
 def _readable(predictions: Predictions, present: list[str]) -> list[pl.Expr]:
     data = predictions.dataset.summary
 

@@ -7,11 +7,13 @@ from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.metrics import Metric, scikit_learn
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import OutputKind
+from evalpipe.results.document import Candidate
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.task import (
     Advice,
+    AnyRule,
+    BuiltInCutoff,
     Ids,
     MetricRoles,
     Task,
@@ -83,14 +85,14 @@ class Binary(Task):
             self.each_class(f.metric) for f in usual if f.metric.id in _FOR_EITHER_CLASS
         ]
 
-    def rules(
-        self, config: Config, model: str, output: OutputKind
-    ) -> dict[str, float | Rule | TopClass]:
-        if output == "label":
+    def rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
+        if who.output == "label":
             return {"default": TopClass("The label given.")}
-        if config.thresholds is None and output == "probability":
+        if config.thresholds is None and who.own_cutoffs:
+            return {"default": BuiltInCutoff(who.own_cutoffs)}
+        if config.thresholds is None and who.output == "probability":
             return {"default": 0.5}
-        return dict(config.thresholds_for(model))
+        return dict(config.thresholds_for(who.model))
 
     def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
         rules = (each for model in config.models for each in config.thresholds_for(model).values())

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from evalpipe import numbers
-from evalpipe.config.schema import Config, Rule
+from evalpipe.config.schema import Config
 from evalpipe.metrics import Catalogue, Metric, scikit_learn
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import OutputKind
+from evalpipe.results.document import Candidate
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.task import (
     Advice,
+    AnyRule,
     Ids,
     MetricRoles,
     Task,
@@ -65,10 +66,9 @@ class Multiclass(Task):
             return Form(metric)
         return None if metric.for_many == "not given" else self.each_class(metric)
 
-    def rules(
-        self, config: Config, model: str, output: OutputKind
-    ) -> dict[str, float | Rule | TopClass]:
-        how = "The label given." if output == "label" else "The top-scoring class; a tie is shared."
+    def rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
+        how = "The top-scoring class; a tie is shared."
+        how = "The label given." if who.output == "label" else how
         if config.thresholds:
             how += " The config's thresholds need two classes, and were not used."
         return {"default": TopClass(how)}

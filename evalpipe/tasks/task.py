@@ -10,7 +10,7 @@ from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.metrics import Metric
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import OutputKind
+from evalpipe.results.document import Candidate
 from evalpipe.results.figures import CalibrationTest, MajorityBaseline, WhyUndefined
 from evalpipe.results.keys import CandidateId
 
@@ -22,6 +22,7 @@ _UNEVEN = 4  # accuracy flatters once the commonest class is this many times the
 _CAUSES: dict[WhyUndefined, str] = {
     "needs-scores": "the model gives labels, not scores",
     "needs-probabilities": "the model's scores are not probabilities of {positive}",
+    "like-labels": "the scores are all 0 or 1, so they look like labels, and have no log odds",
     "no-fold-has-both": "it is a mean over folds, and no fold has both {positive} and other rows",
 }
 
@@ -74,6 +75,16 @@ class TopClass:
 
 
 @dataclass(frozen=True)
+class BuiltInCutoff:
+    """The model's own: one for each fold in which it was trained, or just one."""
+
+    cutoffs: Sequence[float]
+
+
+AnyRule = float | Rule | TopClass | BuiltInCutoff
+
+
+@dataclass(frozen=True)
 class Task(ABC):
     classes: list[str]
     positive: str | None
@@ -98,9 +109,7 @@ class Task(ABC):
         """How the metric is computed; None if it does not apply."""
 
     @abstractmethod
-    def rules(
-        self, config: Config, model: str, output: OutputKind
-    ) -> dict[str, float | Rule | TopClass]:
+    def rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
         """How a model's output becomes a decision, for each threshold by name."""
 
     @abstractmethod

@@ -15,6 +15,7 @@ import polars as pl
 import scipy
 import sklearn
 
+from evalpipe.training.anatomy.parts import is_fitted
 from evalpipe.training.fitting import Fit, TrainingSet
 
 _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
@@ -41,6 +42,8 @@ def table_digest(table: TrainingSet) -> str | None:
     return digest(
         table.features.digest(),
         [rows.label, rows.group, rows.time, table.weight, vars(table.task)],
+        table.features.is_prose,
+        None if table.labels is None else table.labels.tolist(),
         [library.__version__ for library in (np, pl, scipy, sklearn)],
         version("imbalanced-learn"),  # slow to import, and not every run needs it
         [path.read_bytes() for path in sorted(code)],
@@ -75,7 +78,8 @@ def _described(value: Any) -> Any:
     if isinstance(value, type):
         return ["class", value.__module__, value.__qualname__, _code_of(value)]
     # An estimator that survives cloning fitted, as FrozenEstimator does, is more than its params.
-    if hasattr(value, "get_params") and not any(_is_learnt(name) for name in vars(value)):
+    is_unfitted = hasattr(value, "get_params") and not is_fitted(value)
+    if is_unfitted and not any(_is_learnt(name) for name in vars(value)):
         return [_described(type(value)), _described(value.get_params(deep=False))]
     raise _Unkeyable
 

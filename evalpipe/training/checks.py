@@ -5,7 +5,7 @@ from functools import partial
 
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits
-from evalpipe.data.tables import Dataset
+from evalpipe.data.tables import ROW, Dataset
 from evalpipe.errors import InputError, Problem
 from evalpipe.training.trust import Trust, check_file
 
@@ -28,7 +28,29 @@ def check_models(config: Config, trust: Trust, estimators: Mapping[str, object] 
             partial(check_resampling, resampling, ("resampling", place))
             for place, resampling in enumerate(config.resampling)
         ]
+    checks += [
+        partial(_check_given, name, estimators) for name, m in config.models.items() if m.fitted
+    ]
     _run_all(checks)
+
+
+def _check_given(name: str, estimators: Mapping[str, object]) -> None:
+    if name not in estimators:
+        raise InputError(
+            "This model was an object in Python. Pass it to evalpipe.run as `fitted`, or save it "
+            "and name it under `file`.",
+            ("models", name, "fitted"),
+        )
+
+
+def any_needs_tidy_features(config: Config, estimators: Mapping[str, object]) -> bool:
+    if not (trained := [name for name, model in config.models.items() if model.estimator]):
+        return False
+    from evalpipe.training.estimators import build
+    from evalpipe.training.plans import tidies_features
+
+    built = (build(name, config.models[name], estimators.get(name), 0) for name in trained)
+    return any(map(partial(tidies_features, config), trained, built))
 
 
 def check_against_data(
@@ -41,18 +63,16 @@ def check_against_data(
     """What a run does with each model before it trains: match it to the classes and features."""
 
     def check(name: str) -> None:
-        if config.models[name].file:
-            from evalpipe.training.saved import load_saved
+        if config.models[name].is_fitted:
+            from evalpipe.training.fitted.model import FittedModel
 
-            saved = load_saved(config, name, dataset.summary, trust)
-            saved.predict(dataset.partitions[0]().head(_TRIED_ROWS))
+            rows = dataset.partitions[0]()[ROW].head(_TRIED_ROWS)
+            FittedModel(config, name, dataset, trust, estimators).call(rows)
         elif splits and config.models[name].estimator:
             from evalpipe.training.plans import make_plan
             from evalpipe.training.steps.resampling import with_class_codes
 
-            classes = make_plan(
-                config, name, estimators, dataset.summary, splits
-            ).table.task.classes
+            classes = make_plan(config, name, estimators, dataset, splits).table.task.classes
             for place, resampling in enumerate(config.resampling):
                 with_class_codes(resampling, classes, ("resampling", place))
 

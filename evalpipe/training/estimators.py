@@ -12,6 +12,14 @@ from sklearn.pipeline import Pipeline
 
 from evalpipe.config.schema import ModelConfig
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
+from evalpipe.training.anatomy.parts import (
+    booster_of,
+    own_params,
+    parameters,
+    parts,
+    trainable_parts,
+)
+from evalpipe.training.conventions import made_repeatable, unfitted_copy
 from evalpipe.training.library import guarded
 
 EXAMPLE = "sklearn.ensemble.RandomForestClassifier"
@@ -44,42 +52,29 @@ def build(name: str, model: ModelConfig, given: object | None, seed: int) -> Any
         estimator = _construct(str(model.estimator), model.params, at)
     else:
         with guarded("Copying the estimator", "Pass a scikit-learn-compatible object.", at):
-            estimator = base.clone(given)
+            estimator = unfitted_copy(given)
             if not base.is_classifier(estimator):
                 raise InputError(f"{type(given).__name__} is not a classifier; pass one.", at)
         estimator = with_params(estimator, model.params, (*at, "params"))
-    return seeded(estimator, seed)
+    return made_repeatable(estimator, seed)
 
 
 def with_params(estimator: Any, params: Mapping[str, Any], at: KeyPath) -> Any:
     """A copy with these parameters from the config, after checking their names and values."""
-    _check_names(type(estimator), estimator.get_params(), params, at)
+    _check_names(type(estimator), _settable(estimator), params, at)
     values = {key: _value(key, value, (*at, key)) for key, value in params.items()}
     with guarded("Setting the parameters", "Check them against the estimator's manual.", at):
-        changed = base.clone(estimator).set_params(**values)
+        changed = unfitted_copy(unfitted_copy(estimator).set_params(**values))
     check_values(changed, params, at)
     return changed
 
 
-def seeded(estimator: Any, seed: int) -> Any:
-    """Make fits repeatable: set each `random_state` left as None, and limit boosters' threads."""
-    params = estimator.get_params()
-    settings = {
-        key: seed
-        for key, value in params.items()
-        if key.rpartition("__")[2] == "random_state" and value is None
-    }
-    # To scikit-learn None means one thread; to LightGBM and XGBoost, every core.
-    if params.get("n_jobs", 1) is None and _package(estimator) in ("lightgbm", "xgboost"):
-        settings["n_jobs"] = 1
-    estimator.set_params(**settings)
-    return estimator
-
-
-def parts(estimator: Any) -> list[Any]:
-    """The estimator and all that are nested in it."""
-    nested = estimator.get_params().values()
-    return [estimator, *(v for v in nested if hasattr(v, "fit") and not isinstance(v, type))]
+def _settable(estimator: Any) -> list[str]:
+    """CatBoost's `get_params` lists only those that are set."""
+    known = estimator.get_params()
+    holders = {"": estimator} | {f"{key}__": value for key, value in known.items()}
+    boosters = {at: part for at, part in holders.items() if booster_of(part)}
+    return [*known, *(at + key for at, part in boosters.items() for key in parameters(type(part)))]
 
 
 def needs_scaling(estimator: Any) -> bool:
@@ -109,6 +104,8 @@ def _takes_raw_columns(step: Any) -> bool:
         preprocessing.TargetEncoder,
     )
     vectorizers = (DictVectorizer, text.CountVectorizer, text.HashingVectorizer)
+    if booster_of(step) == "catboost":
+        return bool(own_params(step).get("text_features"))
     return isinstance(step, (ColumnTransformer, *encoders, *vectorizers)) or _foreign_and_named(
         type(step), "ColumnTransformer", "Encoder", "Vectorizer"
     )
@@ -119,28 +116,9 @@ def _foreign_and_named(kind: type, *endings: str) -> bool:
     return not kind.__module__.startswith("sklearn.") and kind.__name__.endswith(endings)
 
 
-def weight_keyword(estimator: Any) -> str | None:
-    """The keyword of `fit` that takes row weights, if there is one."""
-    if isinstance(estimator, Pipeline):
-        step, last = estimator.steps[-1]
-        keyword = weight_keyword(last)
-        # A sampler in the pipeline would change the rows but not their weights.
-        resamples = any(hasattr(part, "fit_resample") for _, part in estimator.steps)
-        return f"{step}__{keyword}" if keyword and not resamples else None
-    accepted = "sample_weight" in inspect.signature(estimator.fit).parameters
-    return "sample_weight" if accepted else None
-
-
-def describe(estimator: Any) -> str:
-    """The class with the parameters that differ from its defaults, on one line."""
-    text = " ".join(repr(estimator).split())
-    # An address in memory would make two runs of one config differ.
-    return type(estimator).__name__ if " at 0x" in text else text
-
-
 def check_values(estimator: Any, written: Iterable[str], at: KeyPath) -> None:
     """Have scikit-learn check parameter values now, as it would at the start of `fit`."""
-    for part in parts(estimator):
+    for part in trainable_parts(estimator):
         if hasattr(part, "_parameter_constraints"):
             try:
                 part._validate_params()
@@ -149,16 +127,11 @@ def check_values(estimator: Any, written: Iterable[str], at: KeyPath) -> None:
                 raise InputError(str(error), (*at, *named[:1])) from None
 
 
-def _package(estimator: Any) -> str:
-    return type(estimator).__module__.partition(".")[0]
-
-
 def _construct(path: str, params: Mapping[str, Any], at: KeyPath) -> Any:
     kind = _classifier_class(path, (*at, "estimator"))
     at = (*at, "params")
     own = {key: value for key, value in params.items() if "__" not in key}
-    declared = [p.name for p in _signature(kind) if p.kind is not p.VAR_KEYWORD]
-    _check_names(kind, declared, own, at)
+    _check_names(kind, parameters(kind), own, at)
     values = {key: _value(key, value, (*at, key)) for key, value in own.items()}
     with guarded(f"Creating {kind.__name__}", "Check its params.", at):
         estimator = kind(**values)
@@ -167,14 +140,10 @@ def _construct(path: str, params: Mapping[str, Any], at: KeyPath) -> Any:
     return with_params(estimator, {k: v for k, v in params.items() if k not in own}, at)
 
 
-def _signature(kind: type) -> Iterable[inspect.Parameter]:
-    return inspect.signature(kind).parameters.values()
-
-
 def _check_names(kind: type, known: Iterable[str], given: Iterable[str], at: KeyPath) -> None:
     valid = list(known)
     # A class that takes any keyword would ignore a misspelt one, so near misses are refused.
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in _signature(kind))
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(kind).parameters.values())
     problems = [
         Problem(f"{kind.__name__} has no parameter {key!r}. {suggest(key, valid)}", (*at, key))
         for key in given

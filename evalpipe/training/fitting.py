@@ -16,13 +16,16 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats
 from evalpipe.results.document import OutputKind
 from evalpipe.tasks import Task
-from evalpipe.training.estimators import weight_keyword
+from evalpipe.training.anatomy.cutoff import own_line, stated_cutoff
+from evalpipe.training.anatomy.parts import booster_of, parts
 from evalpipe.training.library import guarded, one_thread
 from evalpipe.training.outputs import ROWS_AT_ONCE, kind_of, output_of
 from evalpipe.training.search import score
-from evalpipe.training.steps.features import Features, as_frame
+from evalpipe.training.steps.features import Features
+from evalpipe.training.steps.frames import as_frame
 from evalpipe.training.steps.preprocessing import Preprocessor
 from evalpipe.training.steps.resampling import Sample, class_weights, resample
+from evalpipe.training.steps.weights import fit_weighted, takes_weights
 
 INNER_FOLDS = 5
 TRAIN_SAMPLE_ROWS = 5000
@@ -36,6 +39,7 @@ class TrainingSet:
     rows: SplitColumns
     weight: Floats | None
     task: Task
+    labels: Any = None  # what to call each class, where a frozen part already has names for them
 
     def weight_of(self, rows: Index) -> Floats | None:
         return None if self.weight is None else self.weight[rows]
@@ -67,6 +71,7 @@ class Fit:
     counts_after: list[float]
     train_roc_auc: float | None
     notes: list[str]
+    cutoff: float | None = None  # the estimator's own
     choice: int = 0  # which of the search's combinations was fitted
     inner_rows: Index | None = None
     inner: Floats | None = None  # out-of-fold outputs of those training rows
@@ -90,6 +95,7 @@ def fit_and_predict(job: Job) -> Fit:
         kind = _raw_kind(job)
         test = model.output(job.fold.test, kind)
         train_roc_auc = _train_roc_auc(job, model, kind)
+        cutoff = None if job.calibrate else model.own_cutoff(job.fold.test, test, kind)
         if job.calibrate:
             inner_rows, raw = _out_of_fold(job)
             calibrate = _calibrator(job, inner_rows, raw)
@@ -102,6 +108,7 @@ def fit_and_predict(job: Job) -> Fit:
         counts_after=model.counts.astype(float).tolist(),
         train_roc_auc=train_roc_auc,
         notes=notes,
+        cutoff=cutoff,
         inner_rows=inner_rows,
         inner=inner,
     )
@@ -152,29 +159,52 @@ class _Model:
             )
         self.counts: Any = np.bincount(sample.label, minlength=len(table.task.classes))
         self._estimator = clone(job.estimator)
-        keyword = weight_keyword(self._estimator)
         if job.resampling.method == "class_weight":
-            sample = self._weigh_classes(job.resampling, sample, keyword)
-        weights = {keyword: sample.weight} if keyword and sample.weight is not None else {}
-        self._estimator.fit(self._input(sample.values), sample.label, **weights)
-        codes = getattr(self._estimator, "classes_", np.unique(sample.label))
-        self._places = [int(code) for code in codes]
+            sample = self._weigh_classes(job.resampling, sample)
+        present = np.unique(sample.label)
+        self._labels = np.arange(len(self.counts)) if table.labels is None else table.labels
+        if table.labels is None and "xgboost" in map(booster_of, parts(self._estimator)):
+            # It refuses labels with a gap, which a class that these rows lack would leave.
+            self._labels = np.full(len(self.counts), -1)
+            self._labels[present] = np.arange(len(present))
+        rows, label = self._input(sample.values), self._labels[sample.label]
+        fit_weighted(self._estimator, rows, label, sample.weight)
+        known = getattr(self._estimator, "classes_", self._labels[present])
+        self._places = [self._labels.tolist().index(each) for each in known]
 
     def output(self, rows: Index, kind: OutputKind) -> Floats:
         batches = []
         for start in range(0, len(rows), ROWS_AT_ONCE):
-            values = self._table.features.values[rows[start : start + ROWS_AT_ONCE]]
-            given = self._input(self._preprocessor.clean(values) if self._preprocessor else values)
+            given = self._new_input(rows[start : start + ROWS_AT_ONCE])
             batches.append(output_of(self._estimator, given, kind, self._places, len(self.counts)))
         return np.concatenate(batches)
 
+    def own_cutoff(self, rows: Index, output: Floats, kind: OutputKind) -> float | None:
+        task = self._table.task
+        if not task.takes_cutoffs or kind == "label":
+            return None
+        positive = self._labels[task.scored[0]]
+        if stated_cutoff(self._estimator, kind, positive) is None:
+            return None
+
+        def flags(places: Index) -> Any:
+            return self._estimator.predict(self._new_input(rows[places])) == positive
+
+        return own_line(self._estimator, kind, positive, output[:, task.scored[0]], flags).cutoff
+
+    def _new_input(self, rows: Index) -> Any:
+        values = self._table.features.values[rows]
+        return self._input(self._preprocessor.clean(values) if self._preprocessor else values)
+
     def _input(self, values: Any) -> Any:
+        if self._table.features.is_prose:
+            return values.to_series().to_list()
         if self._preprocessor:
             return self._preprocessor.expand(values)
         return as_frame(values) if isinstance(values, pl.DataFrame) else values
 
-    def _weigh_classes(self, resampling: Resampling, sample: Sample, keyword: str | None) -> Sample:
-        sample = sample if keyword else replace(sample, weight=None)
+    def _weigh_classes(self, resampling: Resampling, sample: Sample) -> Sample:
+        sample = sample if takes_weights(self._estimator) else replace(sample, weight=None)
         weights = class_weights(resampling, sample)
         of_rows = np.array([weights.get(code, 0) for code in range(len(self.counts))])[sample.label]
         row_weight = np.ones(len(of_rows)) if sample.weight is None else sample.weight

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from evalpipe.data.tables import is_all_or_nothing
 from evalpipe.metrics.arrays import Floats
 from evalpipe.results.document import OutputKind
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks import Task
 from evalpipe.tasks.task import output_column
+from evalpipe.training.anatomy.cutoff import thresholds_margins
 
 _METHODS: dict[OutputKind, str] = {
     "probability": "predict_proba",
@@ -21,6 +23,8 @@ ROWS_AT_ONCE = 50_000
 
 
 def kind_of(estimator: Any) -> OutputKind:
+    if thresholds_margins(estimator):
+        return "score"
     return next((kind for kind, method in _METHODS.items() if hasattr(estimator, method)), "label")
 
 
@@ -57,3 +61,7 @@ def as_columns(values: Floats, kind: OutputKind, task: Task, who: CandidateId) -
     if kind == "label":
         return [pl.Series(output_column(*who), values.argmax(axis=1), pl.UInt16)]
     return [pl.Series(name, values[:, k]) for k, name in task.score_columns(who).items()]
+
+
+def looks_like_labels(kind: OutputKind, columns: Sequence[pl.Series]) -> bool:
+    return kind == "probability" and all(map(is_all_or_nothing, columns))

@@ -4,21 +4,32 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import Config, Preprocess
 from evalpipe.data.splits import Splits, rows_of, sklearn_order
-from evalpipe.data.tables import LABEL, WEIGHT
-from evalpipe.errors import InputError, Problem
+from evalpipe.data.tables import LABEL, ROW, WEIGHT, Dataset
+from evalpipe.errors import InputError, KeyPath, Problem
 from evalpipe.metrics import Catalogue
-from evalpipe.results.document import DatasetSummary
-from evalpipe.tasks import task_of
+from evalpipe.results.document import ModelStep
 from evalpipe.training import estimators
-from evalpipe.training.classes import by_code
+from evalpipe.training.anatomy.inputs import own_names, takes_prose
+from evalpipe.training.anatomy.outline import describe, steps_of
+from evalpipe.training.anatomy.parts import decider, is_a, is_fitted, parts, would_be_forgotten
+from evalpipe.training.conventions import code_classes, made_repeatable, sided_parameters
+from evalpipe.training.fitted.columns import for_training
+from evalpipe.training.fitted.matching import match_classes
 from evalpipe.training.fitting import TrainingSet
 from evalpipe.training.outputs import kind_of
 from evalpipe.training.search import check_metric, combinations
-from evalpipe.training.steps import features
+from evalpipe.training.steps import features, native
+from evalpipe.training.steps.weights import takes_weights
+
+RETRAINED = (
+    "It was already fitted, but a fresh copy was trained here on part of these rows. To judge the "
+    "fitted model itself, pass it as fitted={...}."
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,8 @@ class Variants:
 class Plan:
     name: str
     description: str
+    steps: list[ModelStep]
+    columns: list[str]  # the features that it reads
     options: Variants
     preprocess: Preprocess | None
     table: TrainingSet
@@ -46,7 +59,7 @@ def build_options(config: Config, name: str, given: object | None) -> Variants:
     base = estimators.build(name, model, given, config.seed)
     tried = combinations(model.search, config.seed, (*at, "search"))
     built = [
-        estimators.seeded(estimators.with_params(base, c, (*at, "search", "params")), config.seed)
+        made_repeatable(estimators.with_params(base, c, (*at, "search", "params")), config.seed)
         for c in tried
     ]
     title, kinds = type(base).__name__, {kind_of(estimator) for estimator in built}
@@ -64,7 +77,7 @@ def build_options(config: Config, name: str, given: object | None) -> Variants:
     if model.calibrate and kind == "label":
         message = f"{title} gives only labels, which cannot be calibrated. Remove `calibrate`."
         problems.append(Problem(message, (*at, "calibrate")))
-    weighable = estimators.weight_keyword(base) or "class_weight" in base.get_params()
+    weighable = takes_weights(base) or "class_weight" in base.get_params()
     if not weighable and any(each.method == "class_weight" for each in config.resampling):
         message = f"{title} takes no weights, so class_weight cannot apply. Use oversample instead."
         problems.append(Problem(message, (*at, "estimator")))
@@ -73,66 +86,126 @@ def build_options(config: Config, name: str, given: object | None) -> Variants:
     return Variants(base, tried, built)
 
 
+def tidies_features(config: Config, name: str, estimator: Any) -> bool:
+    """Whether evalpipe prepares this model's columns."""
+    asked = config.models[name].preprocess
+    is_raw = estimators.prepares_itself(estimator) or _frozen_in(estimator) is not None
+    return asked != "none" and (asked is not None or not is_raw)
+
+
 def make_plan(
-    config: Config, name: str, given: Mapping[str, object], data: DatasetSummary, splits: Splits
+    config: Config, name: str, given: Mapping[str, object], dataset: Dataset, splits: Splits
 ) -> Plan:
-    model, at = config.models[name], ("models", name)
+    model, at, data = config.models[name], ("models", name), dataset.summary
     options = build_options(config, name, given.get(name))
-    encoded, preprocess = _features(config, name, options, splits.table, data.features)
-
-    order = sklearn_order(config, data.classes)
-    # Boosters apply this weight to whichever class is numbered 1.
-    if any(e.get_params().get("scale_pos_weight") for e in options.estimators):
-        order.sort(key=lambda label: label == data.positive)
-    for estimator in options.estimators:
-        estimator.set_params(
-            **{
-                key: by_code(value, order, (*at, "params", key))
-                for key, value in estimator.get_params().items()
-                if key.endswith("class_weight") and isinstance(value, dict)
-            }
-        )
-    table = TrainingSet(
-        encoded,
-        rows_of(config, splits.table, data.classes, order),
-        splits.table[WEIGHT].to_numpy() if WEIGHT in splits.table else None,
-        replace(task_of(data), classes=order),
-    )
-
-    description, notes = estimators.describe(options.base), list(encoded.notes)
-    if model.search:
-        description += f", tuned by {model.search.metric} over {len(options.estimators)} settings"
-    if model.calibrate:
-        description += f", with {model.calibrate} calibration"
-    if table.weight is not None and not estimators.weight_keyword(options.base):
-        notes.append(
-            f"{type(options.base).__name__} takes no row weights, so it was trained without them. "
-            "The metrics use them."
-        )
-    return Plan(name, description, options, preprocess, table, notes)
-
-
-def _features(
-    config: Config, name: str, options: Variants, table: pl.DataFrame, columns: list[str]
-) -> tuple[features.Features, Preprocess | None]:
-    asked, at = config.models[name].preprocess, ("models", name)
-    by_name = estimators.prepares_itself(options.base)
-    if columns and (asked == "none" or (asked is None and by_name)):
-        raw, preprocess = features.untouched(table[columns], by_name), None
+    description, steps = describe(options.base), steps_of(options.base)
+    if data.features and not tidies_features(config, name, options.base):
+        encoded, columns = _as_written(name, options, dataset, splits.table)
+        preprocess = None
     else:
-        settings = asked if isinstance(asked, Preprocess) else Preprocess()
-        sensitive = any(map(estimators.needs_scaling, options.estimators))
-        raw = features.encode(table[columns], table[LABEL].is_not_null(), settings.categorical, at)
-        features.check_one_hot_fits(raw, settings, at)
-        raw = features.with_notes(raw, settings, sensitive)
-        preprocess = features.settle(settings, raw, sensitive)
+        encoded, preprocess = _tidied(config, name, options, splits.table, data.features)
+        columns = data.features
     if any(each.method == "smote" for each in config.resampling) and (
-        isinstance(raw.values, pl.DataFrame)
-        or ((preprocess is None or preprocess.impute == "none") and raw.has_gaps)
+        isinstance(encoded.values, pl.DataFrame)
+        or ((preprocess is None or preprocess.impute == "none") and encoded.has_gaps)
     ):
         raise InputError(
             "SMOTE needs features that are encoded and have no missing values, and this model's "
             "are passed on as they are. Use oversample, or let evalpipe preprocess them.",
             (*at, "preprocess"),
         )
-    return raw, preprocess
+
+    notes, order, labels = list(encoded.notes), sklearn_order(config, data.classes), None
+    sided = sorted({key for each in options.estimators for key in sided_parameters(each)})
+    if (frozen := _frozen_in(options.base)) is not None:
+        places = match_classes(config, name, list(frozen.classes_), data.classes, notes)
+        if len(places) < len(order):
+            raise InputError("The frozen model must know every class. Keep only its rows.", at)
+        order, labels = [data.classes[place] for place in places], np.asarray(frozen.classes_)
+        notes.append("Its frozen part was not trained again. If on any of these rows, it flatters.")
+    else:
+        if sided and dataset.task.takes_cutoffs:
+            order.sort(key=lambda label: label == data.positive)
+            if not any(getattr(part, "pos_label", None) for part in parts(options.base)):
+                notes.append(f"{', '.join(sided)}: taken to be about the class {data.positive!r}.")
+        for estimator in options.estimators:
+            code_classes(estimator, order, at)
+    table = TrainingSet(
+        encoded,
+        rows_of(config, splits.table, data.classes, order),
+        splits.table[WEIGHT].to_numpy() if WEIGHT in splits.table else None,
+        replace(dataset.task, classes=order),
+        labels,
+    )
+
+    if model.search:
+        description += f", tuned by {model.search.metric} over {len(options.estimators)} settings"
+    if model.calibrate:
+        description += f", with {model.calibrate} calibration"
+        if is_a(decider(options.base), "BaseThresholdClassifier"):
+            notes.append("Calibration changes the scale, so its own cutoff no longer applies.")
+    if name in given and would_be_forgotten(given[name]):
+        notes.append(RETRAINED)
+    if table.weight is not None and not takes_weights(options.base):
+        notes.append(
+            f"{type(options.base).__name__} takes no row weights, so it was trained without them. "
+            "The metrics use them."
+        )
+    return Plan(name, description, steps, columns, options, preprocess, table, notes)
+
+
+def _frozen_in(estimator: Any) -> Any:
+    frozen = (part for part in parts(estimator) if is_a(part, "FrozenEstimator"))
+    return next(filter(is_fitted, frozen), None)
+
+
+def _as_written(
+    name: str, options: Variants, dataset: Dataset, table: pl.DataFrame
+) -> tuple[features.Features, list[str]]:
+    base, at = options.base, ("models", name)
+    by_name = estimators.prepares_itself(base)
+    # A booster that no step precedes takes text as categories.
+    is_native = not by_name and native.takes_categories(base) and _frozen_in(base) is None
+    columns, read, notes = for_training(base, dataset, table[ROW], is_native, at)
+    if is_native and (places := [k for k, kind in enumerate(columns.dtypes) if kind == pl.Enum]):
+        for estimator in options.estimators:
+            native.announce(estimator, places, at)
+    by_name |= own_names(base) is not None or (is_native and native.refers_to_columns(base))
+    raw = features.untouched(columns, by_name, takes_prose(base))
+    return replace(raw, notes=raw.notes + notes), read
+
+
+def _tidied(
+    config: Config, name: str, options: Variants, table: pl.DataFrame, columns: list[str]
+) -> tuple[features.Features, Preprocess]:
+    asked, at = config.models[name].preprocess, ("models", name)
+    settings = asked if isinstance(asked, Preprocess) else Preprocess()
+    if settings.encode == "auto" and any(map(native.refers_to_columns, options.estimators)):
+        settings = settings.model_copy(update={"encode": "native"})
+    if settings.encode == "native":
+        settings = _for_native(config, settings, options, columns, at)
+    sensitive = any(map(estimators.needs_scaling, options.estimators))
+    raw = features.encode(table[columns], table[LABEL].is_not_null(), settings, at)
+    for estimator in options.estimators if raw.places else ():
+        categories = [k for k, place in enumerate(raw.places.values()) if place >= raw.numbers]
+        native.announce(estimator, categories, at)
+    features.check_one_hot_fits(raw, settings, at)
+    raw = features.with_notes(raw, settings, sensitive)
+    return raw, features.settle(settings, raw, sensitive)
+
+
+def _for_native(
+    config: Config, asked: Preprocess, options: Variants, columns: list[str], at: KeyPath
+) -> Preprocess:
+    if not native.takes_categories(options.base):
+        raise InputError(
+            "Only XGBoost, LightGBM, CatBoost and HistGradientBoostingClassifier take categories "
+            "as they are. Use onehot or ordinal.",
+            (*at, "preprocess", "encode"),
+        )
+    listed = [name for e in options.estimators for name in native.listed_categories(e, columns, at)]
+    # These libraries take missing numbers too, which SMOTE and an ensemble's other members do not.
+    fills = any(each.method == "smote" for each in config.resampling)
+    fills |= any(map(estimators.needs_scaling, options.estimators))
+    impute = asked.impute if asked.impute != "auto" else "median" if fills else "none"
+    return asked.model_copy(update={"categorical": asked.categorical + listed, "impute": impute})

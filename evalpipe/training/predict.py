@@ -1,26 +1,20 @@
 """Trained models, saved models and score columns, brought together on the same rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits, with_unlabelled
-from evalpipe.data.tables import FOLD, IS_TEST, Dataset, Held, Partition, Predictions
+from evalpipe.data.tables import FOLD, IS_TEST, ROW, Dataset, Held, Predictions
 from evalpipe.errors import InputError
 from evalpipe.results.document import Candidate, DatasetSummary
 from evalpipe.training.cache import Cache
 from evalpipe.training.trust import Trust
 from evalpipe.workers import Workers
-
-if TYPE_CHECKING:
-    from evalpipe.training.saved import SavedModel
-
-_Scored = list[tuple[list[pl.Series], list[str]]]  # each saved model's columns and warnings
 
 
 def predict(
@@ -36,7 +30,7 @@ def predict(
     """Every candidate's output: on the test rows if anything is trained, or else on all rows."""
     scored = partial(_predict, config, workers, cache, trust, estimators)
     sample = dataset.left_out.unlabelled
-    if sample is None or not any(m.estimator or m.file for m in config.models.values()):
+    if sample is None or not any(m.runs_here for m in config.models.values()):
         return replace(scored(dataset, splits), unlabelled=sample)
     try:
         return _with_sample(config, scored, dataset, splits, sample)
@@ -58,6 +52,7 @@ def _with_sample(
     if splits is None:
         found = scored(replace(dataset, partitions=[*dataset.partitions, Held(sample)]), None)
         *usable, last = found.partitions
+        dataset = replace(dataset, summary=found.dataset.summary)
         return replace(found, dataset=dataset, partitions=usable, unlabelled=last())
     wider = with_unlabelled(config, dataset, splits, sample)
     found = scored(dataset, wider)
@@ -76,36 +71,47 @@ def _predict(
     dataset: Dataset,
     splits: Splits | None,
 ) -> Predictions:
-    saved: list[SavedModel] = []
-    if files := [name for name, model in config.models.items() if model.file]:
-        from evalpipe.training.saved import load_saved
-
-        saved = [load_saved(config, name, dataset.summary, trust) for name in files]
-    candidates = list(dataset.candidates)
-    partitions = dataset.partitions
-    if splits is not None:
+    names = [name for name, model in config.models.items() if model.is_fitted]
+    candidates, libraries = list(dataset.candidates), set[str]()
+    if splits is None and not names:
+        return Predictions(dataset, dataset.partitions, candidates)
+    if splits is None:
+        tables = [load() for load in dataset.partitions]
+    else:
         sizes = [len(fold.test) for fold in splits.folds]
         folds = pl.Series(FOLD, np.repeat(np.arange(len(sizes)), sizes), pl.UInt16)
-        table = splits.table if saved else _without_features(splits.table, dataset.summary)
-        tested = table[np.concatenate([fold.test for fold in splits.folds])]
-        partitions = [Held(tested.with_columns(folds))]
-    if saved:
-        partitions, of_saved = _with_saved(saved, partitions, dataset.summary, workers)
-        candidates += of_saved
-    if splits is None:
-        return Predictions(dataset, partitions, _in_config_order(config, candidates))
+        tested = np.concatenate([fold.test for fold in splits.folds])
+        tables = [_without_features(splits.table, dataset.summary)[tested].with_columns(folds)]
+    for name in names:
+        from evalpipe.training.fitted.model import FittedModel
 
-    from evalpipe.training.trained import train
-
-    table = partitions[0]()
+        model = FittedModel(config, name, dataset, trust, estimators)
+        called = model.call(pl.concat([table[ROW] for table in tables]))
+        candidates.append(called.candidate)
+        libraries |= called.libraries
+        starts = np.cumsum([0, *map(len, tables)])
+        tables = [
+            table.with_columns(column.slice(start, len(table)) for column in called.columns)
+            for table, start in zip(tables, starts, strict=False)
+        ]
     inner = {}
-    for each in train(config, dataset.summary, splits, workers, cache, estimators):
-        candidates.append(each.candidate)
-        table = table.with_columns(each.columns)
-        if each.inner is not None:
-            inner[each.columns[0].name] = each.inner
-    ordered = _in_config_order(config, candidates)
-    return Predictions(dataset, [Held(table)], ordered, splits.summary, inner)
+    if splits is not None:
+        from evalpipe.training.trained import train
+
+        for each in train(config, dataset, splits, workers, cache, estimators):
+            candidates.append(each.candidate)
+            libraries |= each.libraries
+            tables = [tables[0].with_columns(each.columns)]
+            if each.inner is not None:
+                inner[each.columns[0].name] = each.inner
+    return Predictions(
+        _with_own_features(dataset, candidates),
+        list(map(Held, tables)),
+        _in_config_order(config, candidates),
+        splits.summary if splits else None,
+        inner,
+        libraries=sorted(libraries),
+    )
 
 
 def _without_features(table: pl.DataFrame, data: DatasetSummary) -> pl.DataFrame:
@@ -117,28 +123,8 @@ def _in_config_order(config: Config, candidates: list[Candidate]) -> list[Candid
     return sorted(candidates, key=lambda candidate: list(config.models).index(candidate.model))
 
 
-def _with_saved(
-    saved: "list[SavedModel]",
-    partitions: Sequence[Partition],
-    data: DatasetSummary,
-    workers: Workers,
-) -> tuple[list[Partition], list[Candidate]]:
-    """Each partition is predicted once; only the outputs stay in memory."""
-    scored = list(workers.map(partial(_score, saved), partitions, "Predicting"))
-    joined: list[Partition] = [
-        partial(_join, load, data, [column for columns, _ in outputs for column in columns])
-        for load, outputs in zip(partitions, scored, strict=True)
-    ]
-    return joined, [
-        model.candidate([note for outputs in scored for note in outputs[place][1]])
-        for place, model in enumerate(saved)
-    ]
-
-
-def _score(saved: "list[SavedModel]", load: Partition) -> _Scored:
-    table = load()
-    return [model.predict(table) for model in saved]
-
-
-def _join(load: Partition, data: DatasetSummary, outputs: list[pl.Series]) -> pl.DataFrame:
-    return _without_features(load(), data).with_columns(outputs)
+def _with_own_features(dataset: Dataset, candidates: list[Candidate]) -> Dataset:
+    """The summary lists only what some model reads, in the order that they were offered."""
+    read = dict.fromkeys(name for candidate in candidates for name in candidate.features)
+    features = [name for name in dict.fromkeys([*dataset.summary.features, *read]) if name in read]
+    return replace(dataset, summary=dataset.summary.model_copy(update={"features": features}))

@@ -11,12 +11,13 @@ import polars as pl
 
 from evalpipe.config.schema import Config, Resampling, Rule
 from evalpipe.data.splits import Splits
-from evalpipe.data.tables import FOLD, LABEL, WEIGHT
+from evalpipe.data.tables import FOLD, LABEL, WEIGHT, Dataset
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate, DatasetSummary
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks import task_of
 from evalpipe.training import caching
+from evalpipe.training.anatomy.parts import packages_in
 from evalpipe.training.cache import Cache
 from evalpipe.training.fitting import (
     Fit,
@@ -27,7 +28,7 @@ from evalpipe.training.fitting import (
     run_trial,
 )
 from evalpipe.training.library import once
-from evalpipe.training.outputs import as_columns
+from evalpipe.training.outputs import as_columns, looks_like_labels
 from evalpipe.training.plans import Plan, make_plan
 from evalpipe.training.search import choose
 from evalpipe.training.steps.features import listed
@@ -40,6 +41,7 @@ class Trained:
     candidate: Candidate
     columns: list[pl.Series]  # outputs for the test rows of every fold, end to end
     inner: pl.DataFrame | None
+    libraries: set[str]
 
 
 @dataclass
@@ -59,14 +61,14 @@ class _Pending:
 
 def train(
     config: Config,
-    data: DatasetSummary,
+    dataset: Dataset,
     splits: Splits,
     workers: Workers,
     cache: Cache | None,
     estimators: Mapping[str, object],
 ) -> list[Trained]:
     names = [name for name, model in config.models.items() if model.estimator]
-    plans = [make_plan(config, name, estimators, data, splits) for name in names]
+    plans = [make_plan(config, name, estimators, dataset, splits) for name in names]
     queue = [pending for plan in plans for pending in _look_up(config, plan, splits, cache)]
 
     def keep(pending: _Pending, fit: Fit) -> None:
@@ -106,7 +108,9 @@ def train(
             # What holds for a model under several resamplings is said once, for the first.
             notes = once([*said, *_notes(plan, of_folds)])[len(said) :]
             said += notes
-            results.append(_gather(config, data, splits, plan, resampling, of_folds, notes))
+            results.append(
+                _gather(config, dataset.summary, splits, plan, resampling, of_folds, notes)
+            )
     return results
 
 
@@ -215,6 +219,7 @@ def _gather(
             if fit.inner_rows is not None and fit.inner is not None
         )
     aucs = [fit.train_roc_auc for fit in fits if fit.train_roc_auc is not None]
+    tested = columns([fit.test for fit in fits])
     searched = config.models[plan.name].search is not None
     candidate = Candidate(
         model=plan.name,
@@ -222,7 +227,11 @@ def _gather(
         kind="trained",
         description=plan.description,
         estimator=type(plan.options.base).__name__,
+        steps=plan.steps,
+        features=plan.columns,
         output=kind,
+        own_cutoffs=[fit.cutoff for fit in fits if fit.cutoff is not None],
+        looks_like_labels=looks_like_labels(kind, tested),
         resampling_method=resampling.method,
         counts_before=np.mean([fit.counts_before for fit in fits], axis=0)[places].tolist(),
         counts_after=np.mean([fit.counts_after for fit in fits], axis=0)[places].tolist(),
@@ -230,4 +239,4 @@ def _gather(
         train_roc_auc=float(np.mean(aucs)) if aucs else None,
         notes=notes,
     )
-    return Trained(candidate, columns([fit.test for fit in fits]), inner)
+    return Trained(candidate, tested, inner, packages_in(plan.options.base))

@@ -1,6 +1,7 @@
 """Which model files may be opened. Only the person at the command line can widen this."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,13 @@ from evalpipe.errors import InputError, KeyPath
 from evalpipe.training.library import guarded
 
 PICKLES = (".pkl", ".pickle", ".joblib")
+# These hold numbers and names only, so they need no trust. Each is known by how it starts.
+_BOOSTER_FILES = {
+    "catboost": rb'CBM1|\s*\{\s*"(ctr_data|features_info|model_info)"',
+    "lightgbm": rb"tree\r?\nversion=",
+    "xgboost": rb'\s*\{\s*"(learner|Config)"|\{[LlIiU].{1,8}(learner|Config)',
+}
+_NEVER_PICKLES = (".json", ".ubj", ".txt", ".cbm")
 
 
 @dataclass(frozen=True)
@@ -16,10 +24,28 @@ class Trust:
     types: tuple[str, ...] = ()
 
 
+def booster_library(path: Path) -> str | None:
+    """The library whose own format this file is in."""
+    with path.open("rb") as file:
+        start = file.read(256)
+    return next(
+        (name for name, sign in _BOOSTER_FILES.items() if re.match(sign, start, re.S)), None
+    )
+
+
 def check_file(path: Path, trust: Trust, at: KeyPath) -> None:
     """Refuse a file that is missing or not trusted, without running anything in it."""
     if not os.path.isfile(path):  # noqa: PTH113
         raise InputError(f"There is no file {path}. Paths are relative to the config.", at)
+    with guarded(f"Reading {path.name}", "Check that you may read it.", at):
+        if booster_library(path):
+            return
+    if path.suffix.lower() in _NEVER_PICKLES and not trust.pickle:
+        raise InputError(
+            f"{path.name} is not a model file of XGBoost, LightGBM or CatBoost. Write it with the "
+            "model's save_model; what dump_model writes cannot be loaded again.",
+            at,
+        )
     if path.suffix.lower() == ".skops":
         from skops.io import get_untrusted_types
 

@@ -1,10 +1,12 @@
 """Small generated tables, and the stages from a config to predictions."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+import pytest
 
 from evalpipe.config.loading import load_config
 from evalpipe.data.loading import load_dataset
@@ -16,6 +18,9 @@ from evalpipe.workers import Workers
 
 LOGISTIC = {"estimator": "sklearn.linear_model.LogisticRegression"}
 TREE = {"estimator": "sklearn.tree.DecisionTreeClassifier"}
+catboost, lightgbm, xgboost = (
+    partial(pytest.importorskip, name) for name in ("catboost", "lightgbm", "xgboost")
+)
 
 
 def numbers(rows=200, share=0.3, seed=0):
@@ -85,3 +90,11 @@ def run(folder, table, model=LOGISTIC, *, cache=None, trust=None, given=None, **
         config, dataset, splits, workers=workers, cache=cache, trust=trust, estimators=estimators
     )
     return Run(splits, predictions)
+
+
+def called(model, dataset, **keys):
+    """A fitted object on a file whose labels are in `y`."""
+    models = {"m": {"fitted": "a.Model", **keys}}
+    config = load_config({"dataset": {"target": "y", **dataset}, "models": models}).config
+    given = {"workers": Workers(), "cache": None, "trust": Trust(), "estimators": {"m": model}}
+    return Run(None, predict(config, load_dataset(config), None, **given))

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import Literal
 
 import polars as pl
 
@@ -26,6 +27,10 @@ class Spelling:
     """A table's conventions. None leaves the choice to the values themselves."""
 
     missing: tuple[str, ...] = ()
+    null_values: tuple[str, ...] | None = None  # as the config lists them
+    # Of text and of JSON we read only the characters, so the types are a matter of inference.
+    medium: Literal["typed", "json", "text"] = "typed"
+    padded: bool = False  # a space follows every separator
     decimal_comma: bool | None = None
     date_format: str | None = None
     day_first: bool | None = None
@@ -44,6 +49,8 @@ class Spelling:
         usual = () if has_nulls else MISSING
         return cls(
             missing=usual if read.null_values is None else tuple(map(str.strip, read.null_values)),
+            null_values=None if read.null_values is None else tuple(read.null_values),
+            medium="typed" if has_nulls else "text",
             decimal_comma=read.decimal_comma,
             date_format=read.date_format,
             seen_comma=seen_comma,

@@ -46,7 +46,7 @@ class Cleaner:
         columns += [division.code(frame, reader) for division in self.divisions]
         if self.periods:
             columns.append(period_codes(frame[TIME], self.periods))
-        return pl.DataFrame(columns + [frame[name] for name in roles.features])
+        return pl.DataFrame(columns + [frame[name] for name in roles.carried])
 
     def _group_codes(self, values: pl.Series) -> pl.Series:
         distinct = values.unique()

@@ -19,9 +19,17 @@ from evalpipe.errors import InputError, Problem
 
 
 def with_features(
-    config: Config, frames: Sequence[pl.DataFrame], readers: Sequence[RowReader], starts: list[int]
+    config: Config,
+    frames: Sequence[pl.DataFrame],
+    readers: Sequence[RowReader],
+    starts: list[int],
+    tidies: bool,
 ) -> tuple[pl.DataFrame, list[str], list[str]]:
-    """The pieces' frames as one, the features in it, and notes."""
+    """The pieces' frames as one, the features in it, and notes.
+
+    Unless a model is given these columns (`tidies`), they serve only the search for leaks, so
+    nothing in them is refused or remarked on.
+    """
     features = readers[0].roles.features
     nested = [name for name in features if not all(is_plain(each[name]) for each in frames)]
     notes = [f"{name!r} holds lists, records or bytes, so it is not a feature." for name in nested]
@@ -39,6 +47,8 @@ def with_features(
         try:
             columns.append(feature(frame[name], spelling, notes, categorical=name in categorical))
         except BadValue as bad:
+            if not tidies:
+                continue
             row = frame[ROW][bad.index]
             piece = bisect_right(starts, row) - 1
             where = readers[piece].piece.locate(row - starts[piece])
@@ -47,7 +57,7 @@ def with_features(
             problems.append(Problem(f"{where}: {bad} {cure}", ("dataset",)))
     if problems:
         raise error(problems[:10])
-    return frame.with_columns(columns), features, notes
+    return frame.with_columns(columns), features, notes if tidies else []
 
 
 def feature(

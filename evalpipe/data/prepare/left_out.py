@@ -16,7 +16,7 @@ from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
 from evalpipe.data.prepare.rows import RowReader, UsableRows, shared_spelling
 from evalpipe.data.prepare.slicing import Division
 from evalpipe.data.readers.columns import stacked
-from evalpipe.data.tables import GROUP, LABEL, WEIGHT, LeftOut
+from evalpipe.data.tables import GROUP, LABEL, ROW, WEIGHT, LeftOut
 from evalpipe.results.figures import Unpredicted
 
 SAMPLED_ROWS, SAMPLED_WITH_FEATURES = 200_000, 50_000
@@ -73,6 +73,9 @@ def find_left_out(
     typical = profile.ranges.get(TYPICAL_WEIGHT, (1, 1))[1]
     gather = _Gatherer(cleaner, classes, share, typical, gated, config.seed)
     samples, sums = zip(*passes.map(gather, "Looking at the dropped rows"), strict=True)
+    if ROW in samples[0]:
+        pairs = zip(samples, profile.starts, strict=True)
+        samples = tuple(each.with_columns(pl.col(ROW) + start) for each, start in pairs)
     sample = stacked(list(samples))
     if _GROUP_KEY in sample:
         unknown = pl.col(_GROUP_KEY).rank("dense") + len(cleaner.groups) - 1

@@ -20,7 +20,7 @@ from evalpipe.data.prepare.rows import (
     score_column,
     slice_column,
 )
-from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, WEIGHT, labelled
+from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, WEIGHT, is_all_or_nothing, labelled
 from evalpipe.workers import Workers
 
 # Well above the limit on classes and levels, since several spellings may be one value.
@@ -97,6 +97,7 @@ class Profile:
     # The lowest and highest score of each column, of each model's row sums, and of the weights.
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     short_of_one: Counter[str] = field(default_factory=Counter)  # by model: rows that sum to less
+    graded: set[str] = field(default_factory=set)  # score columns that are not all 0 or 1
     moments: list[datetime] = field(default_factory=list)  # each piece's first and last
     days: set[date] = field(default_factory=set)
     groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
@@ -123,6 +124,7 @@ class Profile:
             lowest, highest = self.ranges.get(name, (low, high))
             self.ranges[name] = min(low, lowest), max(high, highest)
         self.short_of_one += other.short_of_one
+        self.graded |= other.graded
         self.moments += other.moments
         self.days |= other.days
         self.groups = _union(self.groups, other.groups)
@@ -152,6 +154,7 @@ def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile
         profile.values[name] = Values.of(frame[name])
     if frame.height:
         scores = [frame[score_column(name)] for name in roles.scores]
+        profile.graded = {column.name for column in scores if not is_all_or_nothing(column)}
         for name, model in config.models.items():
             if by_class := model.class_columns:
                 each = pl.DataFrame({k: frame[score_column(c)] for k, c in by_class.items()})

@@ -33,6 +33,8 @@ class ColumnRoles:
     condition: list[str]
     features: list[str]
     listed_features: bool
+    trains: bool
+    spare: list[str]  # other columns that a fitted model may ask for by name
     joined: list[str]  # those that come from the join's file
     ranks_unlabelled: bool
     declared: dict[str, list[str]]  # by column: values that the config names, so never missing
@@ -46,9 +48,17 @@ class ColumnRoles:
     def numeric(self) -> list[str]:
         return [*self.scores, *self.confidences, *filter(None, [self.weight])]
 
+    @property
+    def carried(self) -> list[str]:
+        """The features that travel with the rows. A fitted model reads its own afterwards."""
+        return self.features if self.trains else []
+
     @cached_property
     def columns(self) -> list[str]:
-        several = self.numeric + self.predictions + self.slices + self.condition + self.features
+        return self.columns_with(self.features)
+
+    def columns_with(self, features: list[str]) -> list[str]:
+        several = self.numeric + self.predictions + self.slices + self.condition + features
         several += map(length_of, self.lists)
         return list(dict.fromkeys(self.single + several))
 
@@ -99,7 +109,9 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
     _check_target_is_apart(config, found)
 
     features: list[str] = []
-    if any(model.estimator or model.file for model in config.models.values()):
+    spare: list[str] = []
+    trains = any(model.estimator for model in config.models.values())
+    if any(model.runs_here for model in config.models.values()):
         taken = [target, dataset.weight, dataset.group, dataset.time, *keys, *scores, *predictions]
         used = {found[name] for name in [*taken, *confidences] if name}
         used.update(matching(config.split.column or "", available))
@@ -115,6 +127,10 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
             features = [name for column, name in listed.items() if column not in excluded]
         if not features:
             raise InputError("No column is left to be a feature.", ("dataset", "features"))
+        # Beside a model that is trained, `features` and `exclude` are about that one.
+        if trains or dataset.features is None:
+            barred = {found[target], *features, *(() if trains else excluded)}
+            spare = [name for name in main if name not in barred]
 
     named = [n for n in dict.fromkeys([*found, *features, *map(length_of, lists)]) if n not in keys]
     joined = [
@@ -137,6 +153,8 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
         condition=condition_columns(dataset.where),
         features=features,
         listed_features=dataset.features is not None,
+        trains=trains,
+        spare=spare,
         joined=joined,
         ranks_unlabelled=any(
             isinstance(rule, Rule) and rule.top is not None

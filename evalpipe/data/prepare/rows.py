@@ -155,14 +155,16 @@ class RowReader:
         roles = self.roles
         coded = [roles.target, *roles.predictions, *roles.slices]
         numeric = roles.numeric
-        untouched = [roles.group, roles.time, *roles.condition, *roles.features]
-        wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(roles.columns)
+        untouched = [roles.group, roles.time, *roles.condition, *roles.carried]
+        wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(
+            roles.columns_with(roles.carried)
+        )
         wanted |= {name: pl.Categorical for name in coded if name not in untouched + numeric}
         return wanted | {name: pl.Float64 for name in numeric if name not in coded}
 
     def _check_plain(self, frame: pl.DataFrame) -> None:
         roles = self.roles
-        for name in set(roles.columns) - set(() if roles.listed_features else roles.features):
+        for name in roles.columns_with(roles.carried if roles.listed_features else []):
             if not is_plain(frame[name]):
                 raise InputError(f"{name!r} in {self.piece.origin} {self._inside(frame[name])}")
         for name, length in roles.lists.items():
@@ -235,7 +237,7 @@ class RowReader:
             columns.append(pl.repeat(self.is_test, frame.height, eager=True).alias(IS_TEST))
         if self.identify and self.lookup:
             columns += [frame[name].alias(KEY + name) for name in self.lookup.key]
-        return pl.DataFrame(columns + [frame[name] for name in roles.features])
+        return pl.DataFrame(columns + [frame[name] for name in roles.carried])
 
     def _divided(self, frame: pl.DataFrame, dropped: Counter[str]) -> list[pl.DataFrame]:
         """The usable, unlabelled and unpredicted rows. A `top` rule can use unlabelled ones too."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from evalpipe.config.schema import Config
 from evalpipe.evaluation.decisions.decision import Decision
-from evalpipe.evaluation.design import Design
-from evalpipe.evaluation.reduce.accumulator import Accumulator
+from evalpipe.evaluation.design import Design, Scope
+from evalpipe.evaluation.reduce.accumulator import Accumulator, ByScope
 from evalpipe.evaluation.reduce.batches import Batch
 from evalpipe.evaluation.reduce.grid import Grid
 from evalpipe.evaluation.reduce.tally import NEG, POS, Tally
@@ -58,6 +58,26 @@ class Disagreements(Accumulator[Integers]):
         mine, theirs = (each.by_row(len(batch)) for each in both)
         tied = sum(np.count_nonzero(each.share < 1) for each in both if each.share is not None)
         return np.array([np.count_nonzero(mine < theirs), np.count_nonzero(mine > theirs), tied])
+
+
+@dataclass(frozen=True, eq=False)
+class Swaps(ByScope[Floats]):
+    """By [fixed or broken, level]: the rows that only the first gets right, and only the second."""
+
+    mine: Decision
+    theirs: Decision
+
+    def add(self, batch: Batch) -> dict[Scope, Floats]:
+        mine, theirs = (batch.once(d.mistakes).by_row(len(batch)) for d in (self.mine, self.theirs))
+        rows = np.flatnonzero(mine != theirs)
+        gain = (theirs - mine)[rows] * (1 if batch.weight is None else batch.weight[rows])
+        return {
+            scope: total_by(
+                (gain < 0) * scope.size + batch.level(scope)[rows], abs(gain), 2, scope.size
+            )
+            for scope in batch.design.scopes
+            if scope.role in ("all", "slice")
+        }
 
 
 class PlacementGaps(Accumulator[Floats]):

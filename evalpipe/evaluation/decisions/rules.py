@@ -32,7 +32,7 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.sweep import Sweep, sweep_of_rows
 from evalpipe.results.figures import Threshold
-from evalpipe.tasks.task import TopClass
+from evalpipe.tasks.task import AnyRule, BuiltInCutoff, TopClass
 
 
 @dataclass(frozen=True)
@@ -133,17 +133,17 @@ def start_rules(
     return [
         _start(_Setting(config, predictions, source, index, name), rule)
         for index, candidate in enumerate(source.design.candidates)
-        for name, rule in source.design.task.rules(
-            config, candidate.model, candidate.output
-        ).items()
+        for name, rule in source.design.task.rules(config, candidate).items()
     ]
 
 
-def _start(setting: _Setting, rule: float | Rule | TopClass) -> Decision | CrossFit:
+def _start(setting: _Setting, rule: AnyRule) -> Decision | CrossFit:
     match rule:
         case TopClass(description):
             record = setting.record(kind="label", cutoff=None, description=description)
             return ByTopClass(setting.candidate, record)
+        case BuiltInCutoff(cutoffs):
+            return _built_in(setting, np.array(cutoffs))
         case Rule(fitted=False):
             return _within_budget(setting, rule)
         case Rule() if setting.source.design.candidates[setting.candidate].kind == "trained":
@@ -154,6 +154,18 @@ def _start(setting: _Setting, rule: float | Rule | TopClass) -> Decision | Cross
     how = "Set in the config." if setting.config.thresholds else "The default."
     record = setting.record(kind="fixed", cutoff=rule, description=how)
     return ByCutoff(setting.candidate, record, ranking, to_internal([rule], ranking.flipped))
+
+
+def _built_in(setting: _Setting, cutoffs: Floats) -> Decision:
+    design, middle = setting.source.design, float(np.median(cutoffs))
+    if np.ptp(cutoffs) == 0:
+        record = setting.record(kind="fixed", cutoff=middle, description="The model's own cutoff.")
+        return ByCutoff(setting.candidate, record, setting.ranking, cutoffs[:1])
+    how = "The model's own cutoff in each fold; the one shown is their median."
+    record = setting.record(
+        kind="fitted", cutoff=middle, description=how, fold_cutoffs=cutoffs.tolist()
+    )
+    return ByCutoff(setting.candidate, record, setting.ranking, cutoffs, design.scope("fold"))
 
 
 def _within_budget(setting: _Setting, rule: Rule) -> Decision:

@@ -107,6 +107,8 @@ class Measurer:
                 why: WhyUndefined = "needs-scores" if output == "label" else "needs-probabilities"
                 if not form.named:
                     yield Measure(form, rows * np.nan, rows, undefined=why)
+            elif metric.of_log_odds and design.candidates[candidate].looks_like_labels:
+                yield Measure(form, rows * np.nan, rows, undefined="like-labels")
             elif metric.row_loss:
                 losses = self.reduced.losses[candidate, metric.id][self.scope]
                 yield loss_measure(form, self.bootstrap, losses)

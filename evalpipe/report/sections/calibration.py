@@ -8,6 +8,7 @@ from evalpipe.metrics.reliability import TOLERANCE
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
 from evalpipe.report.parts import Figure, Figures, Part, Row, Section, Swatch, Table
+from evalpipe.report.sentences import listed
 from evalpipe.report.view import View, joined
 from evalpipe.results.figures import Calibration
 from evalpipe.results.lookup import of
@@ -110,8 +111,13 @@ def _conclusion(view: View, who: Keyed) -> str:
 
 def calibration(view: View) -> Section | None:
     records = view.of_drawn(view.document.calibration)
+    like_labels = [view.label(each) for each in view.leaders if each.looks_like_labels]
+    undefined = like_labels and (
+        f"The scores of {listed(like_labels)} are all 0 or 1, so they look like labels: the "
+        "calibration intercept, slope and plot are undefined."
+    )
     if not records:
-        return None
+        return Section("Calibration", undefined) if undefined else None
     metrics = [
         id
         for id in groups.CALIBRATION
@@ -126,4 +132,4 @@ def calibration(view: View) -> Section | None:
         Figures(figures, [], joined(view.about, bars)),
         Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, metrics)], rows),
     ]
-    return Section("Calibration", _conclusion(view, records[0]), parts)
+    return Section("Calibration", joined(_conclusion(view, records[0]), undefined or ""), parts)

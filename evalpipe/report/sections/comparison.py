@@ -6,13 +6,24 @@ from dataclasses import replace
 from evalpipe import numbers
 from evalpipe.metrics.groups import NOT_COMPARED
 from evalpipe.report.charts.plots import Axis, Dot, DotPlot, span
-from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Table
+from evalpipe.report.parts import (
+    Cell,
+    Figure,
+    Figures,
+    Folded,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    Table,
+)
 from evalpipe.report.sentences import capitalised
 from evalpipe.report.standing import against_champion, on_primary, standing
 from evalpipe.report.view import View, interval_cell, joined
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import of
 
+_MOST_SWAPS = 5
 _STATUS = {"better": "pass", "worse": "fail"}
 _MOST_DRAWN = 8
 
@@ -118,6 +129,30 @@ def _table(view: View, records: Sequence[Comparison]) -> Table:
     return Table(view.caption(subject), ["Metric", "Difference", "p", "Adjusted p", "Result"], rows)
 
 
+def _swaps(view: View) -> list[Part]:
+    """A sentence for each rival, with the level in which switching loses most."""
+    sentences, unit = [], "a weight of {}" if view.document.dataset.weight else "{} rows"
+    for rival in view.leaders[:_MOST_SWAPS]:
+        own = [
+            swap
+            for swap in of(rival, view.document.swaps)
+            if swap.baseline_model == view.champion.model and view.is_main(swap, swap.threshold)
+        ]
+        for swap in (swap for swap in own if swap.slice is None):
+            text = (
+                f"Switching from {swap.baseline_model} to {view.label(rival)} fixes "
+                f"{unit.format(f'{swap.fixed:,.0f}')} and breaks {swap.broken:,.0f}"
+            )
+            worst = min(own, key=lambda each: (each.slice is None, each.fixed - each.broken))
+            if worst.slice and worst.broken > worst.fixed:
+                text += (
+                    f" ({worst.fixed:,.0f} and {worst.broken:,.0f} where {worst.slice} = "
+                    f"{worst.level})"
+                )
+            sentences.append(f"{text.replace(' 1 rows', ' 1 row')}.")
+    return [Paragraph(" ".join(sentences), aside=True)] if sentences else []
+
+
 def comparison(view: View) -> Section | None:
     overall = [
         record
@@ -127,7 +162,7 @@ def comparison(view: View) -> Section | None:
     main = [record for record in overall if view.is_main(record, record.threshold)]
     if not main:
         return None
-    parts = _figures(view, main)
+    parts = [*_figures(view, main), *_swaps(view)]
     tabled = [r for r in overall if r in main or r.metric in (*view.leading, view.primary)]
     for candidate in view.candidates:
         if own := of(candidate, tabled):

@@ -20,6 +20,7 @@ from evalpipe.results.document import Candidate
 _KINDS = {
     "trained": "Trained here",
     "file": "Saved model",
+    "fitted": "Fitted elsewhere",
     "scores": "Scores made elsewhere",
     "predictions": "Labels made elsewhere",
 }
@@ -76,16 +77,33 @@ def _model_row(view: View, model: Candidate) -> Row:
     output = _OUTPUTS[model.output]
     if model.higher == "negative":
         output += "; a higher score is safer"
+    has_own = model.features and set(model.features) != set(view.document.dataset.features)
+    reads = f"; reads {listed(model.features, 6)}" if has_own else ""
     return [
         view.model_cell(
             model, "headline" if model is view.headline and len(view.models) > 1 else ""
         ),
         Cell(
             model.description,
-            "code" if model.kind == "trained" else "text",
-            f"{_KINDS[model.kind]}; gives {output}",
+            "code" if model.kind in ("trained", "fitted") else "text",
+            f"{_KINDS[model.kind]}; gives {output}{reads}",
         ),
     ]
+
+
+def _steps(view: View, model: Candidate) -> list[Part]:
+    rows: list[Row] = [
+        [
+            Cell(
+                "\N{EM SPACE}" * step.depth + step.name,
+                detail=f"on {listed(step.columns, 6)}" * bool(step.columns),
+            ),
+            Cell(step.description, "code"),
+        ]
+        for step in model.steps
+    ]
+    caption = f"Steps of {model.model}, with the parameters that differ from their defaults"
+    return folded_after(Table(caption, ["Step", "Definition"], rows), 12, "steps") if rows else []
 
 
 def _notes(view: View) -> list[str]:
@@ -115,6 +133,7 @@ def data(view: View) -> Section:
         _facts(view),
         *folded_after(_classes(view), 10, "classes"),
         Table("Models", ["Model", "Definition"], [_model_row(view, c) for c in view.leaders]),
+        *(part for model in view.leaders for part in _steps(view, model)),
     ]
     if notes := _notes(view):
         parts += [Heading("Notes on reading and training"), Bullets(notes[:5])]

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from evalpipe.data.memory import memory_size
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
 from evalpipe.errors import InputError, KeyPath, suggest
 from evalpipe.numbers import counted
+from evalpipe.training.steps.frames import as_matrix, is_number
 
 MISSING_CATEGORY = -1
 MAX_CATEGORIES = 50
@@ -28,6 +28,9 @@ class Features:
     numbers: int = 0
     flags: list[int] = field(default_factory=list)  # the numbers that stand for true and false
     plain: bool = True  # all are numbers and none is missing
+    # With native categories: the matrix's place of each feature, in the order of the features.
+    places: dict[str, int] = field(default_factory=dict)
+    is_prose: bool = False  # the table's one column is passed as a list of texts
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -38,40 +41,24 @@ class Features:
         if isinstance(self.values, pl.DataFrame):
             content = f"{self.values.schema}{self.values.write_ndjson()}".encode()
             return hashlib.sha256(content).hexdigest()
-        layout = (self.values.shape, self.numbers, self.flags, self.plain)
+        layout = (self.values.shape, self.numbers, self.flags, self.plain, self.places)
         return f"{layout}{hashlib.sha256(self.values.data).hexdigest()}"
 
 
-def is_number(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() or column.dtype == pl.Boolean
-
-
-def as_matrix(columns: Sequence[pl.Series]) -> Any:
-    return pl.DataFrame([column.cast(pl.Float64) for column in columns]).to_numpy(order="c")
-
-
-def as_frame(table: pl.DataFrame) -> Any:
-    """Named columns for an estimator: in pandas where it is installed, as most were written for."""
-    if find_spec("pandas") is None:
-        return table
-    import pandas as pd
-
-    # Column by column, because polars' own conversion needs pyarrow.
-    frame = pd.DataFrame({column.name: column.to_numpy() for column in table})
-    return frame.where(frame.notna(), np.nan)
-
-
-def untouched(table: pl.DataFrame, by_name: bool) -> Features:
+def untouched(table: pl.DataFrame, by_name: bool, is_prose: bool) -> Features:
     """For `preprocess: none` and pipelines that prepare their own columns."""
     if by_name or not all(map(is_number, table)):
-        return Features(table, notes=["The estimator was given the feature columns as they are."])
+        note = "The estimator was given the feature columns as they are."
+        return Features(table, is_prose=is_prose, notes=[note])
     return Features(as_matrix(table.get_columns()), numbers=table.width)
 
 
-def encode(
-    table: pl.DataFrame, labelled: pl.Series, categorical: list[str], at: KeyPath
-) -> Features:
-    """Sort columns into numbers and categories, by what they hold in the labelled rows."""
+def encode(table: pl.DataFrame, labelled: pl.Series, settings: Preprocess, at: KeyPath) -> Features:
+    """Sort columns into numbers and categories, by what they hold in the labelled rows.
+
+    For native categories each feature stays one column, since parameters may refer to its place.
+    """
+    categorical, is_native = settings.categorical, settings.encode == "native"
     for name in categorical:
         if name not in table:
             message = f"{name!r} is not a feature. {suggest(name, table.columns)}"
@@ -81,15 +68,19 @@ def encode(
     named: dict[str, list[str]] = {kind: [] for kind in _NOTES}
     for column, known in zip(table, table.filter(labelled), strict=True):
         kind = _kind(known, column.name in categorical)
+        if kind == "date" and is_native:
+            kind, column = "day count", _date_parts(column)[0]
         if kind in named:
             named[kind].append(column.name)
         if kind == "category":
             categories.append(column.cast(pl.String).rank("dense").cast(pl.Int64))
         elif kind == "date":
             numbers += _date_parts(column)
-        elif kind in ("number", "number id"):
+        elif kind in ("number", "number id", "day count"):
             numbers.append(column.to_physical() if column.dtype.is_temporal() else column)
-    if not numbers and not categories:
+        elif is_native:
+            numbers.append(pl.zeros(len(column), eager=True).alias(column.name))
+    if len(named["empty"] + named["text id"]) == table.width:
         raise InputError(
             "No feature is left to train on: every other column is excluded, empty or an "
             "identifier. Name the features in dataset.features.",
@@ -98,11 +89,13 @@ def encode(
     columns = numbers + [codes.fill_null(MISSING_CATEGORY) for codes in categories]
     values = as_matrix([column.alias(str(place)) for place, column in enumerate(columns)])
     complete = not np.isnan(values)[labelled.to_numpy()].any()
+    place_of = {column.name: place for place, column in enumerate(columns)}
     return Features(
         np.ascontiguousarray(values),
         numbers=len(numbers),
         flags=[place for place, column in enumerate(numbers) if column.dtype == pl.Boolean],
         plain=complete and not categories and not named["date"],
+        places={name: place_of[name] for name in table.columns if is_native},
         notes=[_NOTES[kind].format(listed(names)) for kind, names in named.items() if names],
     )
 
@@ -126,7 +119,9 @@ def with_notes(features: Features, asked: Preprocess, needs_scaling: bool) -> Fe
             f"Missing numbers in {counted(gaps, 'column')} were filled in with the training "
             f"rows' {fill or asked.impute}{marked}."
         )
-    if codes.size:
+    if codes.size and asked.encode == "native":
+        notes.append("Categories were passed as such, for the estimator to encode.")
+    elif codes.size:
         how = "Categories were " + ("numbered" if asked.encode == "ordinal" else "one-hot encoded")
         if asked.encode == "auto" and codes.max() >= MAX_CATEGORIES:
             how += f", with all but a column's {MAX_CATEGORIES - 1} commonest pooled"
@@ -147,7 +142,7 @@ def with_notes(features: Features, asked: Preprocess, needs_scaling: bool) -> Fe
 def check_one_hot_fits(features: Features, settings: Preprocess, at: KeyPath) -> None:
     codes = features.values[:, features.numbers :]
     levels = codes.max(axis=0).clip(0) + (codes == MISSING_CATEGORY).any(axis=0)
-    if settings.encode == "ordinal" or not levels.size:
+    if settings.encode in ("ordinal", "native") or not levels.size:
         return
     width = int((levels.clip(max=MAX_CATEGORIES) if settings.encode == "auto" else levels).sum())
     # As the encoder gives it, joined to the numbers, and in the estimator's own copy.
@@ -171,6 +166,7 @@ _NOTES = {
     "number id": "Used as a feature, though it looks like an identifier: {}. If it is one, add "
     "it to dataset.exclude.",
     "empty": "Left out, as empty: {}.",
+    "day count": "Dates became a day count: {}.",
     "date": "Dates became a day count, month and weekday (and hour, with a time of day): {}.",
 }
 

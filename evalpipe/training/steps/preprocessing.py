@@ -9,6 +9,7 @@ from sklearn.impute import SimpleImputer
 from evalpipe.config.schema import Preprocess
 from evalpipe.metrics.arrays import Floats
 from evalpipe.training.steps.features import MAX_CATEGORIES, MISSING_CATEGORY, Features
+from evalpipe.training.steps.native import as_named
 
 _SCALERS = {
     "standard": preprocessing.StandardScaler,
@@ -21,7 +22,7 @@ class Preprocessor:
     """Two steps with room for resampling between, while a category is still one column."""
 
     def __init__(self, settings: Preprocess, features: Features, training: Floats) -> None:
-        self._numbers = features.numbers
+        self._numbers, self._places = features.numbers, features.places
         numbers, codes = np.hsplit(training, [features.numbers])
         self._number_steps: list[Any] = []
         self._code_steps: list[Any] = []
@@ -56,8 +57,9 @@ class Preprocessor:
         for step in self._code_steps:
             codes = step.fit_transform(codes)
         self._width = numbers.shape[1]
+        self._levels = codes.max(axis=0).astype(int) + 1
         self._one_hot = None
-        if codes.size and settings.encode != "ordinal":
+        if codes.size and settings.encode not in ("ordinal", "native"):
             encoder = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
             self._one_hot = encoder.fit(codes)
         # In the output of `clean`: true-or-false columns, marks of missing values, categories.
@@ -71,7 +73,9 @@ class Preprocessor:
             codes = step.transform(codes)
         return np.hstack([numbers, codes])
 
-    def expand(self, cleaned: Floats) -> Floats:
+    def expand(self, cleaned: Floats) -> Any:
+        if self._places:
+            return as_named(cleaned, self._places, self._levels)
         if self._one_hot is None:
             return cleaned
         numbers, codes = np.hsplit(cleaned, [self._width])

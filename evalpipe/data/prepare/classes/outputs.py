@@ -40,7 +40,7 @@ def find_outputs(config: Config, profile: Profile, classes: Classes) -> Outputs:
     for name, model in config.models.items():
         try:
             if model.scores:
-                rules = classes.task.rules(config, name, "score").values()
+                rules = config.thresholds_for(name).values()
                 has_cutoff = any(isinstance(rule, int | float) for rule in rules)
                 candidate, scores = read_scores(name, model, profile, classes, has_cutoff)
                 outputs.candidates.append(candidate)

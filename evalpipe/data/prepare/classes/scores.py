@@ -78,6 +78,13 @@ def read_scores(
     if are_probabilities and not model.logits and (low < 0 or high > 1):
         scores = {label: score.clip(0, 1) for label, score in scores.items()}
         notes.append(f"Scores up to {max(-low, high - 1):.1g} outside 0 to 1 were rounded into it.")
+    like_labels = are_probabilities and not model.logits
+    like_labels &= not profile.graded.intersection(map(score_column, columns.values()))
+    if like_labels:
+        notes.append(
+            "The scores are all 0 or 1, so they look like labels. If they are, give them as "
+            "`predictions`, or give the model's probabilities: ranking and calibration need those."
+        )
     shown = list(columns.values()) if isinstance(model.scores, dict) else [str(model.scores)]
     candidate = Candidate(
         model=name,
@@ -85,6 +92,7 @@ def read_scores(
         kind="scores",
         description=f"scores in column{'s' * (len(shown) > 1)} {', '.join(shown)}",
         output="probability" if are_probabilities else "score",
+        looks_like_labels=like_labels,
         higher=model.higher,
         notes=notes,
     )

@@ -32,6 +32,11 @@ class ColumnarPiece(Piece):
             selected.append(column.cast(pl.Categorical) if coded else column)
         return rows.select(selected).collect()
 
+    @property
+    def local_path(self) -> str | None:
+        is_local = isinstance(self.location, str) and "://" not in self.location
+        return str(self.location) if is_local else None
+
     def locate(self, index: int) -> str:
         return f"{self.origin}, row {self.start + index + 1}"
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -181,7 +181,8 @@ def open_delimited(
     cells = [cell for row in rows[above:] for cell in row if "," in cell]
     # Between commas, a quoted "1,2" is more likely a list than a number.
     seen_comma = dialect.separator != "," and bool(cells and uses_decimal_comma(cells))
-    spelling = Spelling.of(read, has_nulls=False, seen_comma=seen_comma)
+    padded = all(cell.startswith(" ") for row in rows[above:] for cell in row[1:])
+    spelling = replace(Spelling.of(read, has_nulls=False, seen_comma=seen_comma), padded=padded)
     start += sum(map(len, lines[:before]))
     pieces = [
         DelimitedPiece(

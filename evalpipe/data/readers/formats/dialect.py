@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -32,25 +32,40 @@ class Dialect:
         def feed() -> Iterator[str]:
             for line in io.StringIO(text, newline=""):
                 taken.append(line)
-                yield self._keeping_nulls(line) if self.escape == "\\" else line
+                yield self._keeping_nulls(line)
             if taken:
                 raise OpenQuote
 
-        for fields in csv.reader(
-            feed(),
+        # Spaces before a field are kept, for a model that was fitted on them, except in a record
+        # where they come before an opening quote.
+        spaced = self.quote and re.compile(
+            rf"(?:^|{re.escape(self.separator)}) +{re.escape(self.quote)}", re.M
+        )
+        skips = self.separator == " " or bool(spaced and f" {self.quote}" in text)
+        for fields in self._reader(feed(), skips, strict):
+            lines, taken = taken, []
+            if skips and spaced and self.separator != " ":
+                record = "".join(lines)
+                has_spaces = f"{self.separator} " in record or record.startswith(" ")
+                if has_spaces and not spaced.search(record):
+                    fields = next(self._reader(map(self._keeping_nulls, lines), False, strict))
+            yield fields, lines
+
+    def _reader(self, lines: Iterable[str], skips: bool, strict: bool) -> Iterator[list[str]]:
+        return csv.reader(
+            lines,
             delimiter=self.separator,
             quotechar=self.quote,
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
             escapechar=self.escape,
-            skipinitialspace=True,
+            skipinitialspace=skips,
             strict=strict,
-        ):
-            lines, taken = taken, []
-            yield fields, lines
+        )
 
     def _keeping_nulls(self, line: str) -> str:
         r"""MySQL writes a null as \N, which is no escaped N."""
-        return re.sub(self._alone(r"\N"), r"\\\\N", line) if r"\N" in line else line
+        has_null = self.escape == "\\" and r"\N" in line
+        return re.sub(self._alone(r"\N"), r"\\\\N", line) if has_null else line
 
     def _alone(self, mark: str) -> str:
         """A pattern for a field that holds only this."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -54,7 +54,7 @@ def open_json(file: LocalFile, origin: str, read: Read, expected: Collection[str
     columns = list(dict.fromkeys(key for block in ends for key in _keys(block, origin, unit)))
     if not columns:
         raise EmptyFile(f"{origin} is empty. Check the export that wrote it.")
-    spelling = Spelling.of(read, has_nulls=True, stored=columns)
+    spelling = replace(Spelling.of(read, has_nulls=True, stored=columns), medium="json")
     pieces = [
         JsonPiece(
             origin=origin, columns=columns, rows=b.lines, spelling=spelling, block=b, unit=unit

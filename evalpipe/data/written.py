@@ -1,0 +1,130 @@
+"""The table before any cleaning, for models that prepare their own columns."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any
+
+import polars as pl
+
+from evalpipe.data import memory
+from evalpipe.data.parsing.inference import typed
+from evalpipe.data.parsing.spelling import Ambiguous, BadValue
+from evalpipe.data.prepare.conventions import find_conventions
+from evalpipe.data.prepare.rows import RowReader, shared_spelling
+from evalpipe.data.readers.columns import stacked
+from evalpipe.data.readers.files import reading
+from evalpipe.data.readers.formats.columnar import ColumnarPiece
+from evalpipe.data.tables import WrittenColumn
+from evalpipe.errors import InputError
+
+
+@dataclass(frozen=True)
+class WrittenTable:
+    """Nothing is read until a model asks, and then only its own columns. Rows are ROW values."""
+
+    readers: Sequence[RowReader]
+    sizes: Sequence[int]  # the rows of each piece
+    given: Any = None  # the caller's own frame, in pandas or polars
+
+    @property
+    def names(self) -> list[str]:
+        """What a model may ask for by name."""
+        roles = self.readers[0].roles
+        return roles.features + roles.spare
+
+    @property
+    def header(self) -> Sequence[str]:
+        return self.readers[0].piece.columns
+
+    def read(
+        self, names: Sequence[str], rows: pl.Series, surveyed: Collection[str]
+    ) -> dict[str, WrittenColumn]:
+        wanted = rows.unique().sort()
+        frames, seen = [], []
+        for reader, start, size in zip(self.readers, self._starts, self.sizes, strict=False):
+            frame = _untouched(reader, names)
+            if frame.height != size:
+                raise InputError(
+                    f"{reader.piece.origin} changed while it was being evaluated. Run again once "
+                    "it is complete."
+                )
+            frames.append(frame[wanted.filter(wanted.is_between(start, start + size - 1)) - start])
+            seen.append({name: frame[name].unique() for name in surveyed if _is_text(frame[name])})
+        picked = stacked(frames)[wanted.search_sorted(rows)]
+        return {
+            name: WrittenColumn(
+                values,
+                pl.concat(parts).unique() if parts and _is_text(values) else values,
+                shared_spelling(self.readers, name),
+                rows,
+            )
+            for name, values in picked.to_dict().items()
+            for parts in [[part[name].cast(pl.String) for part in seen if name in part]]
+        }
+
+    def parsed(self, column: WrittenColumn) -> pl.Series:
+        """Numbers, booleans or dates by evalpipe's own rules, or else trimmed text."""
+        values = column.values
+        try:
+            try:
+                return typed(values, column.spelling)
+            except Ambiguous:
+                return typed(values, shared_spelling(self._settled, values.name))
+        except BadValue as bad:
+            row = column.rows[bad.index]
+            at = bisect_right(self._starts, row) - 1
+            where = self.readers[at].piece.locate(row - self._starts[at])
+            raise InputError(f"{where}: {bad}", ("dataset",)) from None
+
+    def native(self, names: Sequence[str]) -> Any:
+        """All rows of these columns in the frame that an author would hold, where one is at hand.
+
+        It keeps what polars cannot carry, such as the order of a pandas category's levels.
+        """
+        reader, last = self.readers[0], self.readers[-1].piece
+        piece, roles = reader.piece, reader.roles
+        is_whole = all(each.is_test == reader.is_test for each in self.readers)
+        is_own = all(name in piece.positions and name not in roles.joined for name in names)
+        if not (is_whole and is_own) or piece.spelling.null_values:
+            return None
+        if self.given is not None:
+            return self.given[[self.given.columns[piece.positions[name]] for name in names]]
+        if not (isinstance(piece, ColumnarPiece) and isinstance(last, ColumnarPiece)):
+            return None
+        if (path := piece.local_path) is None or path != last.local_path:
+            return None
+        fits = sum(self.sizes) <= memory.most_rows(len(names))
+        if not (fits and find_spec("pandas") and find_spec("pyarrow")):
+            return None
+        import pandas as pd
+
+        return (pd.read_parquet if piece.parquet else pd.read_feather)(path, columns=list(names))
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *pl.Series(self.sizes).cum_sum()]
+
+    @cached_property
+    def _settled(self) -> list[RowReader]:
+        conventions = find_conventions(self.readers)
+        return [replace(reader, conventions=conventions) for reader in self.readers]
+
+
+def _is_text(values: pl.Series) -> bool:
+    return values.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def _untouched(reader: RowReader, names: Sequence[str]) -> pl.DataFrame:
+    """`RowReader.read` would turn time zones into UTC, and lengths of time into seconds."""
+    piece = reader.piece
+    own = [name for name in names if name in piece.positions and name not in reader.roles.joined]
+    columns: dict[str, pl.Series] = {}
+    if others := [name for name in names if name not in own]:
+        columns |= reader.read(dict.fromkeys(others)).to_dict()
+    if own:
+        with reading(piece.origin):
+            columns |= piece.read(dict.fromkeys(own)).to_dict()
+    return pl.DataFrame([columns[name] for name in names])
