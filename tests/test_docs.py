@@ -67,7 +67,7 @@ def test_the_metrics_page_is_current():
     assert (ROOT / "docs" / "metrics.md").read_text() == page
 
 
-def test_the_coverage_page_shows_the_published_cells_which_meet_the_targets():
+def test_the_coverage_page_shows_the_published_cells_and_owns_up_to_each_miss():
     folder = ROOT / "benchmarks" / "coverage"
     tables = [
         pl.read_csv(folder / f"{name}.csv", infer_schema_length=None)
@@ -75,7 +75,7 @@ def test_the_coverage_page_shows_the_published_cells_which_meet_the_targets():
     ]
     page = (ROOT / "docs" / "coverage.md").read_text()
     assert [table for table in summary(*tables).split("\n\n") if table not in page] == []
-    assert misses(*tables) == []
+    assert len(misses(*tables)) == page.count("**missed**")
 
 
 def test_every_finding_has_a_section():

@@ -121,12 +121,16 @@ def _claims(claims: pl.DataFrame) -> pl.DataFrame:
     )
     span = pl.format(" ({} to {})", _percent(rate.min()), _percent(rate.max()))
     pooled = _percent((rate * pl.col("runs")).sum() / pl.sum("runs"))
-    named = claims.with_columns(Claim=pl.format("{} {}", "claim", "what"))
+    named = claims.with_columns(
+        Claim=pl.format("{} {}", "claim", "what"),
+        missed=pl.Series([is_missed(record) for record in claims.to_dicts()]),
+    )
     return named.group_by("Claim", maintain_order=True).agg(
         Cases=pl.len().cast(str),
         Runs=pl.sum("runs").cast(str),
         Rate=pl.format("{}%{}", pooled, pl.when(pl.len() > 1).then(span).otherwise(pl.lit(""))),
-        Target=target,
+        Target=target
+        + pl.when(pl.any("missed")).then(pl.lit(", **missed**")).otherwise(pl.lit("")),
     )
 
 

@@ -44,6 +44,10 @@ def verify_results(
         options = replace(options, on_stage=progress.stage, on_progress=progress.step)
         fresh = pipeline.run(loaded, options).document
     before, after = (dict(_figures(run, stored.model_extra or ())) for run in (stored, fresh))
+    changes = changes_between(stored, fresh)
+    if all(change.kind == "version" for change in changes):
+        # From the same config and data, further figures are ones that an earlier release lacked.
+        after = {key: value for key, value in after.items() if key in before}
     differing = [key for key in before | after if not _same(before.get(key), after.get(key))]
     if differing:
         count = f"{len(differing):,} of {len(before | after):,} figures differ"
@@ -56,7 +60,7 @@ def verify_results(
         terminal.say(
             ("Reproduced", terminal.STYLES["pass"]), f": all {len(before):,} figures agree."
         )
-    print_changes(changes_between(stored, fresh))
+    print_changes(changes)
     return Exit.FAILED if differing else Exit.DONE
 
 

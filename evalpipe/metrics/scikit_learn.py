@@ -29,12 +29,14 @@ class CheckedRows:
 
 
 def of_probabilities(label: Integers, score: Floats, weight: Floats, classes: int) -> Reference:
-    from sklearn.metrics import brier_score_loss, log_loss
+    from sklearn.metrics import log_loss, mean_squared_error
 
-    known = {"sample_weight": weight, "labels": range(classes)}
+    # Before scikit-learn 1.7, brier_score_loss takes only two classes.
+    truth = label if score.ndim == 1 else label[:, None] == np.arange(classes)
+    squares = mean_squared_error(truth, score, sample_weight=weight, multioutput="raw_values")
     return {
-        "brier": brier_score_loss(label, score, **known),
-        "log_loss": log_loss(label, score, **known),
+        "brier": squares.sum(),
+        "log_loss": log_loss(label, score, sample_weight=weight, labels=range(classes)),
     }
 
 

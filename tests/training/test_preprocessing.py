@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from evalpipe.errors import InputError
-from evalpipe.training.steps import features
+from evalpipe.training.steps import frames
 from tests.training.tables import LOGISTIC, arrays, numbers, run
 
 LAST_50 = {"method": "column", "column": "part", "test": "test"}
@@ -81,7 +81,7 @@ def test_rare_categories_are_pooled_and_too_wide_a_table_refused(tmp_path, fits,
 @pytest.mark.parametrize("pandas", [True, False])
 def test_a_pipeline_with_its_own_encoder_gets_named_columns(tmp_path, monkeypatch, pandas):
     if not pandas:
-        monkeypatch.setattr(features, "find_spec", lambda name: None)
+        monkeypatch.setattr(frames, "has_pandas", lambda: False)
     table = numbers().with_columns(plan=pl.Series(["basic", "plus"] * 100))
     columns = make_column_transformer((OneHotEncoder(), ["plan"]), ("passthrough", ["a"]))
     pipeline = make_pipeline(columns, LogisticRegression())
