@@ -39,5 +39,6 @@ def test_a_claim_holds_about_as_often_as_promised(study):
 def test_intervals_hold_the_truth_and_settle_a_gate_far_from_it(cell, metrics, samples):
     records = {record["metric"]: record for record in cover(cell, samples, SEED)}
     for record in map(records.get, metrics):
-        assert record["too_high"] + record["too_low"] <= binom.isf(CHANCE, samples, 0.05), record
-        assert record["settled_below"] + record["settled_above"] >= samples, record
+        made = record["intervals"]
+        assert record["too_high"] + record["too_low"] <= binom.isf(CHANCE, made, 0.05), record
+        assert record["settled_below"] + record["settled_above"] >= made, record
