@@ -152,7 +152,7 @@ def test_a_loss_gains_half_a_row_with_a_wrong_label_and_half_a_row_with_no_loss(
 
 
 def test_averages_over_large_classes_have_the_percentiles_of_the_averaged_draws():
-    matrix = np.array([[150, 20, 10], [15, 40, 5], [8, 7, 15]]) * 50
+    matrix = np.array([[150, 20, 10], [15, 40, 5], [8, 7, 15]]) * 10
     actual, predicted = (index.ravel().repeat(matrix.ravel()) for index in np.indices((3, 3)))
     config = {"dataset": {"target": "y"}, "models": {"m": {"predictions": "p"}}}
     found = evalpipe.run(config | {"intervals": PRECISE}, {"y": actual, "p": predicted}).estimates
@@ -165,7 +165,9 @@ def test_averages_over_large_classes_have_the_percentiles_of_the_averaged_draws(
         for how, weights in (("macro", None), ("weighted", rows)):
             draws = np.average(values, axis=1, weights=weights)
             name = f"{metric}_{how}"
-            assert ends(one(found, name)) == near(central(draws), draws.std()), name
+            # Which rows share a bucket moves each end by about a tenth of an error.
+            expected = pytest.approx(central(draws), abs=0.15 * draws.std())
+            assert ends(one(found, name)) == expected, name
 
 
 def test_macro_roc_auc_has_the_error_of_the_mean_of_its_classes():

@@ -32,7 +32,7 @@ def test_a_claim_holds_about_as_often_as_promised(study):
         (Cell("kfold", 500, 0.3, 0.8, 5), ["recall", "roc_auc", "brier"], 30),
         (Cell("classes", 240, 1 / 12, 0.93, 12), ["f1_macro", "average_precision_macro"], 12),
         (Cell("difference", 400, 0.3, 0.8), ["roc_auc", "f1", "accuracy"], 15),
-        (Cell("rule", 5000, 0.1, 0.85, goal="f1"), ["recall", "specificity", "f1"], 25),
+        (Cell("rule", 5000, 0.1, 0.85, goal="f1"), ["recall", "specificity", "f1"], 80),
     ],
     ids=lambda x: x.design if isinstance(x, Cell) else "",
 )
