@@ -1,6 +1,8 @@
 """How figures are written, in every output: to the digits their interval supports."""
 
+import json
 import math
+from collections.abc import Mapping
 from typing import Protocol
 
 UNDEFINED = "undefined"
@@ -128,6 +130,11 @@ def p_value(p: float | None) -> str:
 def moment(time: str) -> str:
     """An ISO 8601 time in UTC, to the minute."""
     return f"{time[:16].replace('T', ' ')} UTC"
+
+
+def as_map(pairs: Mapping[str, str]) -> str:
+    """YAML on one line, to paste into a config."""
+    return json.dumps(pairs, ensure_ascii=False)
 
 
 def bounded(subject: str, least: float | None, most: float | None) -> str:

@@ -58,7 +58,55 @@ def payments(rows: int = 2000) -> pl.DataFrame:
     )
 
 
+TOPICS = {
+    "refund": "money back refund charged twice return order paid",
+    "login": "password locked account reset code sign email",
+    "delivery": "parcel late courier tracking address arrived order",
+    "billing": "invoice charged card price plan paid receipt",
+    "cancel": "cancel subscription close account stop plan leave",
+}
+PRIORITIES = np.array(["low", "normal", "high", "urgent"])
+TAGS = {"angry": -1.2, "repeat": -1.6, "legal": -3.0, "vip": -2.0}
+
+
+def tickets(rows: int = 1200) -> pl.DataFrame:
+    """Support tickets, with the made-up output of three models: answers, priorities and tags."""
+    random = np.random.default_rng(3)
+    topics = np.array(list(TOPICS))
+    topic = random.choice(topics, rows, p=[0.3, 0.25, 0.2, 0.15, 0.1])
+    filler = f"hello please help my the is was not why can you today {' '.join(TOPICS.values())}"
+    text = [
+        " ".join(random.permutation([*random.choice(TOPICS[name].split(), 2), *words]))
+        for name, words in zip(topic, random.choice(filler.split(), (rows, 5)), strict=True)
+    ]
+    confidence = random.beta(5, 1, rows)
+    answer = np.where(random.random(rows) < confidence, topic, random.choice(topics, rows))
+    chance = random.random(rows) / (1.05 - confidence)
+    answer = np.select([chance < 0.2, chance < 0.25], ["I cannot tell", answer + "."], answer)
+    need = random.normal(1.3, 0.9, rows)
+    priority, guess = (
+        PRIORITIES[np.clip(need + random.normal(bias, 0.4, rows), 0, 3).round().astype(int)]
+        for bias in (0, 0.15)
+    )
+    risk = expit(random.normal(list(TAGS.values()), 2, (rows, 4)) + random.normal(0, 1, (rows, 1)))
+    has = random.random(risk.shape) < risk
+    return pl.DataFrame(
+        {
+            "channel": random.choice(["email", "chat"], rows),
+            "text": text,
+            "topic": topic,
+            "llm_answer": np.char.capitalize(answer),
+            "llm_confidence": confidence.round(3),
+            "priority": priority,
+            "predicted_priority": guess,
+            "tags": ["|".join(np.array(list(TAGS))[row]) for row in has],
+            **{f"p_{tag}": risk[:, k].round(3) for k, tag in enumerate(TAGS)},
+        }
+    )
+
+
 if __name__ == "__main__":
     folder = Path(__file__).parent
     churn_scores().write_csv(folder / "simulated_churn_scores.csv")
     payments().write_csv(folder / "simulated_payments.csv")
+    tickets().write_csv(folder / "simulated_tickets.csv")

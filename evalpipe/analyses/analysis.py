@@ -58,3 +58,5 @@ PROBABILITIES = Need[Evaluation](
     "No model gives probabilities.",
 )
 CUTOFFS = Need[Evaluation]("cutoffs", lambda e: e.task.takes_cutoffs, "It needs two classes.")
+TRAINED = Need[Evaluation]("training", lambda e: e.predictions.split, "No model was trained here.")
+ONE_CLASS_A_ROW = Need[Evaluation]("classes", lambda e: e.task.exclusive, "A row has several tags.")

@@ -1,6 +1,7 @@
 """Whether the probabilities can be taken at face value."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
     total, squares = weight.sum(axis=0), in_tenths(sums.squares)[0, held]
     predicted = in_tenths(sums.predicted)[0, held] / total
     observed, rows = (predicted + gap.sum(axis=0) / total).clip(0, 1), total**2 / squares
-    if design.grouped:
+    if design.grouped or not design.task.exclusive:
         noise = ((gap - (observed - predicted) * weight) ** 2).sum(axis=0) / total**2
         rows = np.fmin(rows, divide(observed * (1 - observed), noise))
     ends = wilson(observed, rows / evaluation.overall.bootstrap.stretch[0] ** 2, design.z)
@@ -75,7 +76,10 @@ def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
         **design.candidates[candidate].who._asdict(),
         predicted=predicted.tolist(),
         observed=Band(value=column(observed), low=column(ends[0]), high=column(ends[1])),
-        rows=(total / total.sum() * design.rows).round().astype(int).tolist(),
+        rows=(total / evaluation.overall.bootstrap.total.item() * design.rows)
+        .round()
+        .astype(int)
+        .tolist(),
         positive_histogram=[],
         negative_histogram=[],
     )
@@ -104,7 +108,7 @@ def _miscalibrated(evaluation: Evaluation, tests: list[CalibrationTest]) -> Iter
                 code="miscalibrated",
                 severity="warning",
                 model=who.model,
-                message=evaluation.task.miscalibration(who.in_words, off)
+                message=evaluation.task.miscalibration(who.in_words, off, who.has_confidence)
                 + _lean(lookup, who) * (off[0].slice is None),
                 advice="Do not read them as risks until they are recalibrated"
                 + (" (`calibrate`)." if who.kind == "trained" else " on other rows.")
@@ -114,12 +118,19 @@ def _miscalibrated(evaluation: Evaluation, tests: list[CalibrationTest]) -> Iter
 
 def _run(evaluation: Evaluation) -> Analysed:
     candidates = evaluation.design.candidates
-    given = [at for at in evaluation.reduced.risks if not candidates[at].looks_like_labels]
-    if evaluation.task.takes_cutoffs:
-        risks = [along for along in evaluation.along_cutoffs if along.ranking.candidate in given]
-        curves = [_reliability(along, evaluation.catalogue) for along in risks]
-    else:
-        curves = [_of_top_class(evaluation, candidate) for candidate in given]
+    given = [
+        at
+        for at, sums in evaluation.reduced.risks.items()
+        if not candidates[at].looks_like_labels and sums[evaluation.design.overall].weight.any()
+    ]
+    lone = evaluation.along_cutoffs if evaluation.task.takes_cutoffs else []
+    along = {each.ranking.candidate: each for each in lone}
+    curves = [
+        _reliability(along[at], evaluation.catalogue)
+        if at in along
+        else _of_top_class(evaluation, at)
+        for at in given
+    ]
     tests = [test for candidate in given for test in calibration_tests(evaluation, candidate)]
     findings = list(_miscalibrated(evaluation, tests))
     return Analysed(calibration=curves, calibration_tests=tests, findings=findings)
@@ -127,9 +138,8 @@ def _run(evaluation: Evaluation) -> Analysed:
 
 _GRADED = Need[Evaluation](
     "graded scores",
-    lambda e: any(
-        c.output == "probability" and not c.looks_like_labels for c in e.design.candidates
-    ),
+    lambda e: any(c.says_how_sure and not c.looks_like_labels for c in e.design.candidates),
     "The scores are all 0 or 1, so they look like labels.",
 )
-ANALYSIS = Analysis("calibration", _run, [PROBABILITIES, _GRADED], ["miscalibrated"])
+_RISKS = replace(PROBABILITIES, met=lambda e: e.reduced.risks)
+ANALYSIS = Analysis("calibration", _run, [_RISKS, _GRADED], ["miscalibrated"])

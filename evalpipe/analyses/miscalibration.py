@@ -70,8 +70,9 @@ def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats,
 
 
 def _seen_variance(evaluation: Evaluation, sums: RiskSums, contrasts: Floats) -> Floats | float:
-    """Groups, and weights that go by class, add noise that the probabilities do not show."""
-    if not (evaluation.design.grouped or evaluation.design.weighted):
+    """Groups, tags of one row, and weights by class add noise that no probability shows."""
+    design = evaluation.design
+    if design.task.exclusive and not (design.grouped or design.weighted):
         return 0.0
     mean = np.nan_to_num(divide(sums.gap.sum(axis=0), sums.weight.sum(axis=0)))
     apart = np.moveaxis(sums.gap - mean * sums.weight, 0, 2)

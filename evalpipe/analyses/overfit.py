@@ -1,7 +1,7 @@
 """Whether a model does much better on its training rows than on the test rows."""
 
 from evalpipe import numbers
-from evalpipe.analyses.analysis import SCORES, Analysed, Analysis, Need
+from evalpipe.analyses.analysis import SCORES, TRAINED, Analysed, Analysis
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.results.judgement import Finding
 
@@ -26,5 +26,4 @@ def _run(evaluation: Evaluation) -> Analysed:
     return Analysed(findings=findings)
 
 
-_TRAINED = Need[Evaluation]("training", lambda e: e.predictions.split, "No model was trained here.")
-ANALYSIS = Analysis("overfit", _run, [_TRAINED, SCORES], ["overfit"])
+ANALYSIS = Analysis("overfit", _run, [TRAINED, SCORES], ["overfit"])

@@ -8,6 +8,7 @@ from evalpipe import numbers
 from evalpipe.analyses.analysis import Analysed, Analysis, Need
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.results.document import Candidate
+from evalpipe.results.figures import Threshold
 from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import of
 
@@ -16,7 +17,12 @@ def _check(evaluation: Evaluation, who: Candidate) -> Iterator[Finding]:
     lookup, task, name = evaluation.lookup, evaluation.task, who.in_words
     chance = 1 / np.count_nonzero(evaluation.overall.bootstrap.weight)
     auc = lookup.interval(task.roles.ranking, who)
-    balanced = lookup.interval("balanced_accuracy", next(iter(of(who, lookup.thresholds)), who))
+    deciding = [each for each in of(who, lookup.thresholds) if not each.on_confidence]
+    balanced = lookup.interval("balanced_accuracy", deciding[0]) if deciding else None
+    # Declining to answer lowers it too, so guessing is done on as many rows.
+    answered = _answered(evaluation, deciding[0]) if deciding else 1
+    chance *= answered
+    one_answer = "always giving one answer" if answered == 1 else "guessing as many rows"
     worse = balanced is not None and balanced.high < chance
     ranks = auc is not None and auc.low > 0.5
     if auc and auc.high < 0.5:
@@ -44,13 +50,22 @@ def _check(evaluation: Evaluation, who: Candidate) -> Iterator[Finding]:
     elif balanced and balanced.low <= chance:
         message = (
             f"{name} {'does worse than' if worse else 'cannot be told from'} guessing: its "
-            f"balanced accuracy is {numbers.estimate(balanced)}, and always giving one answer "
+            f"balanced accuracy is {numbers.estimate(balanced)}, and {one_answer} "
             f"scores {chance:.2g}."
         )
         if ranks:
             yield _no_better(who, f"{task.when_deciding}, {message}", task.to_decide_better)
         else:
             yield _no_better(who, message)
+
+
+def _answered(evaluation: Evaluation, threshold: Threshold) -> float:
+    """The share of each class that is given a class at all, on average."""
+    weight = evaluation.overall.bootstrap.weight[0]
+    for each in of(threshold, evaluation.statistics.confusions):
+        if each.threshold == threshold.name:
+            return float(1 - np.mean(np.array(each.unanswered)[weight > 0] / weight[weight > 0]))
+    return 1.0
 
 
 def _no_better(who: Candidate, message: str, cure: str | None = None) -> Finding:

@@ -6,13 +6,15 @@ from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.data.tables import Dataset
 from evalpipe.metrics import Catalogue
 from evalpipe.results.judgement import Finding
+from evalpipe.tasks.task import confidence_rules
 
 _Unused = Iterator[tuple[str, str, str]]  # the key, why it does nothing, and the cure
 _REMOVE = "Remove it."
 
 
 def unused_keys(config: Config, dataset: Dataset) -> list[Finding]:
-    found = [*_of_decisions(config, dataset), *_of_training(config), *_of_gates(config)]
+    found = [*_of_the_task(config, dataset), *_of_decisions(config, dataset)]
+    found += [*_of_training(config), *_of_gates(config)]
     found += [(key, "this source has no use for it", _REMOVE) for key in dataset.unused_keys]
     return [
         Finding(
@@ -25,22 +27,50 @@ def unused_keys(config: Config, dataset: Dataset) -> list[Finding]:
     ]
 
 
+def _of_the_task(config: Config, dataset: Dataset) -> _Unused:
+    task, count = dataset.task, len(dataset.task.classes)
+    if config.dataset.ordered and not task.is_ordered:
+        yield "dataset.ordered", "two classes have no near misses", _REMOVE
+    if idle := [k for k in config.top_k if k not in task.top_k]:
+        why = f"{idle[0]} needs more classes than that, and than two, with one to a row"
+        yield "top_k", why, _REMOVE
+    elif config.top_k and all(model.predictions for model in config.models.values()):
+        yield "top_k", "every model gives labels, not scores", _REMOVE
+    if config.costs and not task.exclusive:
+        yield "costs", "a row has several tags", "Use a `costs` rule under `thresholds`."
+    elif isinstance(config.costs, Costs) and not task.takes_cutoffs:
+        cure = "Price the errors as `costs: {matrix: {ACTUAL: {PREDICTED: 5}}}`."
+        yield "costs", f"it is for two classes, and there are {count:,}", cure
+    elif config.costs and config.costs.abstain is not None and not task.abstains:
+        yield "costs.abstain", "no model abstains", "Give a model `abstain`, or remove it."
+
+
 def _of_decisions(config: Config, dataset: Dataset) -> _Unused:
-    if not dataset.task.takes_cutoffs:
-        many = f"it is for two classes, and there are {len(dataset.task.classes):,}"
-        if isinstance(config.costs, Costs):
-            yield "costs", many, "Price the errors as `costs: {matrix: {ACTUAL: {PREDICTED: 5}}}`."
-        if config.thresholds:
-            yield "thresholds", many, _REMOVE
+    task, written = dataset.task, config.thresholds or {}
+    unsure = {each.model for each in dataset.candidates if not each.says_how_sure}
+    sure = {m: confidence_rules(config, m) for m in config.models if m not in unsure}
+    on_confidence = {name for own in sure.values() for name in own}
+    for name in (n for n, rule in written.items() if config.is_on_confidence(rule)):
+        if name not in on_confidence:
+            yield f"thresholds.{name}", "no model says how sure it is", "Name its `confidence`."
+    rest = [
+        n for n in written if n not in on_confidence and not config.is_on_confidence(written[n])
+    ]
+    key = "thresholds" if len(rest) == len(written) else f"thresholds.{', '.join(rest)}"
+    if task.exclusive and not task.takes_cutoffs:
+        if rest:
+            cure = "Remove it or, to answer only when sure, write it as {confidence: 0.9}."
+            yield key, f"it is for two classes, and there are {len(task.classes):,}", cure
         return
     labels = {name for name, model in config.models.items() if model.predictions}
-    if config.thresholds and labels == set(config.models):
-        yield "thresholds", "every model gives labels, not scores", _REMOVE
+    if rest and labels == set(config.models):
+        yield key, "every model gives labels, not scores", _REMOVE
         return
-    for name, rule in (config.thresholds or {}).items():
+    for name, rule in written.items():
         named = rule.per_model if isinstance(rule, Rule) else None
         for model in sorted(labels.intersection(named or ())):
-            yield f"thresholds.{name}.per_model.{model}", "that model gives labels", _REMOVE
+            if name not in sure.get(model, ()):
+                yield f"thresholds.{name}.per_model.{model}", "that model gives labels", _REMOVE
     ranks = {each.model for each in dataset.candidates if each.output == "score"}
     if config.costs and not config.thresholds and ranks == set(config.models):
         yield "costs", "with no threshold, no error is counted", "Set one under `thresholds`."

@@ -87,12 +87,16 @@ def evaluate(
     time: Any = None,
     slices: Any = None,
     names: Mapping[Any, str] | None = None,
+    confidence: Any = None,
+    abstain: Sequence[object] | str | None = None,
+    ordered: bool = False,
     **config: Any,
 ) -> Results:
     """Evaluate scores, or predicted labels, that you already have.
 
     `scores` is the positive class's score for each row, or a matrix with a column for each of
     `classes`, or a mapping from model names to either. `predictions` holds labels, likewise.
+    For several tags to a row, `y_true` is a matrix of 0 and 1, or a list of tags for each row.
     `slices` is a frame, or a mapping of names to columns. `names` maps labels to what the report
     calls them. Any other keyword is a top-level config key, such as `thresholds` or `gates`.
 
@@ -103,7 +107,7 @@ def evaluate(
         raise InputError("Pass `scores`, or predicted labels as `predictions`.")
     arrays = Arrays()
     arrays.dataset = {
-        "target": arrays.add("label", y_true, "y_true"),
+        **arrays.add_labels(y_true, classes, ordered),
         "positive": getattr(positive, "item", lambda: positive)(),
         "names": names and {str(label): name for label, name in names.items()},
     }
@@ -113,7 +117,9 @@ def evaluate(
     if scores is not None:
         arrays.add_scores(scores, classes)
     if predictions is not None:
-        arrays.add_predictions(predictions)
+        arrays.add_predictions(predictions, confidence, abstain)
+    elif confidence is not None or abstain is not None:
+        raise InputError("`confidence` and `abstain` are about `predictions`. Pass those too.")
     if slices is not None:
         arrays.add_slices(slices)
     keys = {"title": "Evaluation", "models": arrays.models, "slices": arrays.slices, **config}

@@ -1,6 +1,6 @@
 """Python objects as the frame and config that the pipeline takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from evalpipe.errors import InputError
+
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def as_frame(data: Any) -> pl.DataFrame:
@@ -29,12 +31,35 @@ def _table(columns: list[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
+def _holds_lists(values: Any) -> bool:
+    if getattr(values, "ndim", 1) != 1 or not isinstance(values, Iterable):
+        return False
+    first = next((each for each in values if each is not None), None)
+    return isinstance(first, _LISTS)
+
+
+def _as_marks(values: Any) -> Any:
+    """A matrix of 0 and 1 with a column for each tag; None if it is anything else."""
+    values = values.toarray() if hasattr(values, "toarray") else values
+    if _holds_lists(values) and len({len(each or ()) for each in map(_listed, values)}) > 1:
+        return None
+    matrix = np.asarray(values)
+    is_marks = matrix.ndim == 2 and matrix.shape[1] > 1 and matrix.dtype.kind in "biuf"
+    return matrix if is_marks and np.isin(matrix, (0, 1)).all() else None
+
+
+def _listed(value: Any) -> list[Any] | None:
+    return list(value) if isinstance(value, _LISTS) else None
+
+
 def _series(name: str, values: Any) -> pl.Series:
     """Column by column, since polars' own conversion from pandas needs pyarrow for text."""
     if isinstance(values, pl.Series):
         return values.alias(name)
     if hasattr(values, "isna") and not (isinstance(values.dtype, np.dtype) and values.dtype != "O"):
         values = values.astype(object).where(~values.isna(), None)
+    if _holds_lists(values):
+        return pl.Series(name, list(map(_listed, values)), strict=False)
     array = np.asarray(values)
     if array.ndim != 1:
         raise InputError(f"{name} must have one value for each row, but has shape {array.shape}.")
@@ -50,6 +75,7 @@ class Arrays:
     dataset: dict[str, Any] = field(default_factory=dict)
     models: dict[str, Any] = field(default_factory=dict)
     slices: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
 
     def frame(self) -> pl.DataFrame:
         return _table(self.columns)
@@ -58,6 +84,27 @@ class Arrays:
         self.arguments[name] = argument
         self.columns.append(_series(name, values))
         return name
+
+    def add_labels(
+        self, labels: Any, classes: Sequence[object] | None, ordered: bool
+    ) -> dict[str, Any]:
+        """The keys of `dataset` that describe them."""
+        names = None if classes is None else list(map(str, classes))
+        if (marks := _as_marks(labels)) is not None:
+            self.tags = names or list(map(str, getattr(labels, "columns", range(marks.shape[1]))))
+            target = self.add("label", self._tag_lists(marks, "y_true"), "y_true")
+            return {"target": target, "tags": True, "classes": self.tags}
+        target = self.add("label", labels, "y_true")
+        if self.columns[-1].dtype == pl.List:
+            self.tags = names or []
+            return {"target": target, "tags": True, "classes": names}
+        return {"target": target, **({"ordered": True, "classes": names} if ordered else {})}
+
+    def _tag_lists(self, marks: Any, argument: str) -> pl.Series:
+        if marks.shape[1] != len(self.tags):
+            raise InputError(f"{argument} has {marks.shape[1]} columns. Name each in `classes`.")
+        names = np.array(self.tags, dtype=object)
+        return pl.Series([names[row].tolist() for row in marks == 1], dtype=pl.List(pl.String))
 
     def add_slices(self, slices: Any) -> None:
         by = as_frame(slices).get_columns()
@@ -72,6 +119,7 @@ class Arrays:
             matrix = np.asarray(output)
             # A frame's column names say which class is which. Nothing else does.
             names = getattr(output, "columns", None) if classes is None else classes
+            names = (self.tags or None) if names is None else names
             if names is None or len(names) != matrix.shape[1]:
                 raise InputError(
                     f"The scores of {name!r} have {matrix.shape[1]} columns. Name the class of "
@@ -83,14 +131,20 @@ class Arrays:
             }
             self.models[name] = {"scores": by_class}
 
-    def add_predictions(self, predictions: Any) -> None:
+    def add_predictions(self, predictions: Any, confidence: Any, abstain: Any) -> None:
         alone = "predictions" if self.models else "model"
         for name, labels, argument in _by_model(predictions, alone, "predictions"):
             if name in self.models:
                 raise InputError(f"{name!r} is in both `scores` and `predictions`. Rename one.")
             # CatBoost gives its labels as a matrix of one column.
-            labels = np.ravel(labels) if np.shape(labels)[1:] == (1,) else labels
-            self.models[name] = {"predictions": self.add(f"{name} prediction", labels, argument)}
+            labels = np.ravel(labels) if getattr(labels, "shape", ())[1:] == (1,) else labels
+            if self.tags and (marks := _as_marks(labels)) is not None:
+                labels = self._tag_lists(marks, argument)
+            keys = {"predictions": self.add(f"{name} prediction", labels, argument)}
+            sure = confidence.get(name) if isinstance(confidence, Mapping) else confidence
+            if sure is not None:
+                keys["confidence"] = self.add(f"{name} confidence", sure, "confidence")
+            self.models[name] = keys | ({} if abstain is None else {"abstain": abstain})
 
 
 def _by_model(given: Any, alone: str, argument: str) -> list[tuple[str, Any, str]]:

@@ -68,7 +68,7 @@ def _validate(path: Path, overrides: Sequence[str], options: "Options") -> None:
     counts = [f"{name} {n:,}" for name, n in zip(data.classes, data.class_counts, strict=True)]
     rows = [
         ("Rows", f"{data.rows:,} usable, {data.dropped:,} dropped, {data.excluded:,} excluded"),
-        ("Classes", _some(counts)),
+        (dataset.task.nouns.capitalize(), _some(counts)),
         ("Positive class", data.positive),
         ("Features", _some(data.features)),
         ("Models", _some(list(loaded.config.models))),

@@ -13,12 +13,15 @@ from evalpipe.errors import InputError, OutputError
 if TYPE_CHECKING:
     from evalpipe.data.inspection import Inspection
 
+_MOST_GRADES = 12
 _CROSS_VALIDATE_BELOW = 2_000  # rows; a quarter of fewer is too small a test set
 
 
 def init(
     data: Annotated[str, typer.Argument(help="A table: a file, a glob or a URL.")],
-    target: Annotated[str | None, typer.Option(help="The label column.")] = None,
+    target: Annotated[
+        str | None, typer.Option(help="The label column; for tags, it may be A,B,C.")
+    ] = None,
     positive: Annotated[str | None, typer.Option(help="The class to detect, of two.")] = None,
     classes: Annotated[
         str | None, typer.Option(metavar="A,B,C", help="The order in which a model numbers them.")
@@ -30,7 +33,7 @@ def init(
     sheet: Annotated[str | None, typer.Option(help="A sheet's name or position.")] = None,
 ) -> None:
     """Look at a table and write a commented config for it."""
-    from evalpipe.config.schema import Read
+    from evalpipe.config.dataset import Read
     from evalpipe.data.inspection import survey
 
     name = re.sub(r"[^\w-]+", "_", Path(data).name.partition(".")[0]).strip("_") or "report"
@@ -66,6 +69,12 @@ def _dataset(found: "Inspection", path: str) -> Iterator[str]:
     yield "dataset:"
     yield f"  path: {_quoted(path)}  # relative to this file"
     yield f"  target: {_quoted(found.target)}  # {listing(found.classes)}"
+    if found.tags:
+        yield f"  tags: {_quoted(found.tags)}  # a row may have several"
+    if found.task.exclusive and 2 < len(found.classes) <= _MOST_GRADES:
+        yield "  # For grades, list the classes from lowest to highest:"
+        yield f"  # classes: {_quoted(list(found.classes))}"
+        yield "  # ordered: true"
     if found.task.takes_cutoffs:
         yield f"  positive: {_quoted(found.task.positive)}  # what precision and recall are about"
     if all(name.lstrip("-").isdigit() for name in found.classes):
@@ -94,6 +103,8 @@ def _models(found: "Inspection") -> Iterator[str]:
             is_lone = list(keys) == ["scores"] and found.task.takes_cutoffs
             remark = "  # check these against the model's own order" * (key == "classes")
             yield f"    {key}: {_quoted(value)}{higher if is_lone else remark}"
+        if "predictions" in keys:
+            yield "    # abstain: other  # if an answer that is no class means that it cannot tell"
     if found.models:
         yield "  # If these columns are features and not a model's output, train one instead:"
         yield "  # forest: {estimator: sklearn.ensemble.RandomForestClassifier}"
@@ -101,9 +112,12 @@ def _models(found: "Inspection") -> Iterator[str]:
     yield "  logistic:"
     yield "    estimator: sklearn.linear_model.LogisticRegression"
     yield "    params: {max_iter: 1000}"
-    yield "    preprocess: {scale: standard}"
+    prose = {"text": found.prose} if found.prose else {}
+    yield f"    preprocess: {_quoted({'scale': 'standard'} | prose)}"
     yield "  forest:"
     yield "    estimator: sklearn.ensemble.RandomForestClassifier"
+    if prose:
+        yield f"    preprocess: {_quoted(prose)}"
     yield "  # To judge a column of scores made elsewhere instead:"
     yield "  # existing: {scores: COLUMN}"
     yield ""
@@ -126,7 +140,8 @@ def _options(found: "Inspection") -> Iterator[str]:
     if found.slices:
         yield f"# slices: {_quoted(found.slices)}"
     yield "# gates:  # these set the exit code"
-    yield "#   - {metric: balanced_accuracy, model: each, min: 0.7}"
+    metric = "balanced_accuracy" if found.task.exclusive else "f1_micro"
+    yield f"#   - {{metric: {metric}, model: each, min: 0.7}}"
 
 
 def _quoted(value: object) -> str:

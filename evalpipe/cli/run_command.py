@@ -15,7 +15,7 @@ from evalpipe.errors import EvalpipeError, InputError
 from evalpipe.publish import publish
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
-from evalpipe.report.sentences import errors_sentence
+from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from evalpipe.store.cache import FitCache

@@ -4,17 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from evalpipe.config.codes import CODES, SEVERITIES
-from evalpipe.config.schema import (
-    Bounds,
-    Config,
-    DatasetConfig,
-    Gate,
-    KeyGroup,
-    ModelConfig,
-    Read,
-    Rule,
-    SplitConfig,
-)
+from evalpipe.config.dataset import DatasetConfig, Read
+from evalpipe.config.keys import KeyGroup
+from evalpipe.config.schema import Bounds, Config, Gate, ModelConfig, Rule, SplitConfig
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
 from evalpipe.metrics import Catalogue, Metric, groups
 from evalpipe.metrics.formula import Formula
@@ -33,12 +25,13 @@ _MODEL_KEYS = {
     "file": ("classes",),
     "fitted": ("classes",),
     "scores": ("higher", "probability", "classes", "logits"),
-    "predictions": ("classes", "confidence"),
+    "predictions": ("classes", "confidence", "abstain"),
 }
 _RULE_KEYS = {
     "maximize": ("subject_to", "guarantee"),
     "costs": (),
     "top": ("per",),
+    "confidence": (),
     "per_model": (),
 }
 
@@ -51,6 +44,8 @@ def cross_check(config: Config) -> list[Problem]:
     found = [*_dataset(config.dataset), *_split(config), *formula_problems]
     for name, model in config.models.items():
         found += _model(model, ("models", name), metrics)
+        for key in _given(model, ("confidence", "abstain")) if config.dataset.has_tags else ():
+            found.append(Problem("This is for one class to a row.", ("models", name, key)))
     found += _resampling(config)
     for name, rule in (config.thresholds or {}).items():
         found += _rule(rule, ("thresholds", name), config, metrics)
@@ -104,7 +99,7 @@ def _known(name: str | None, choices: Sequence[str], what: str, at: KeyPath) -> 
 
 
 def _known_metric(name: str, metrics: Catalogue, at: KeyPath) -> Problems:
-    return _known(name, list(metrics), "metric", at)
+    return _known(None if name in metrics else name, list(metrics), "metric", at)
 
 
 def _repeats(names: Sequence[str], section: str, cure: str) -> Problems:
@@ -134,6 +129,11 @@ def _dataset(dataset: DatasetConfig) -> Problems:
         yield problem("join", f"Give either `key`, the column that both files share, {cure}.")
     if dataset.classes and len(set(dataset.classes)) < len(dataset.classes):
         yield problem("classes", "A class is listed twice. Remove one.")
+    if isinstance(dataset.target, list) and len(set(dataset.target)) < len(dataset.target):
+        yield problem("target", "A column is listed twice. Remove one.")
+    for key in ("positive", "ordered"):
+        if dataset.has_tags and getattr(dataset, key):
+            yield problem(key, "This is for one class to a row. With tags, remove it.")
     reads: dict[KeyPath, Read] = {("dataset", "read"): dataset.read}
     reads |= {("dataset", "join", "read"): dataset.join.read} if dataset.join else {}
     for at, read in reads.items():
@@ -214,9 +214,17 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
     named: dict[KeyPath, str] = {(*at, "subject_to", name): name for name in rule.subject_to}
     if rule.maximize:
         named[(*at, "maximize")] = rule.maximize
+    on_confidence = config.is_on_confidence(rule)
     for where, name in named.items():
         yield from _known_metric(name, metrics, where)
-        if name in metrics and not metrics[name].needs_threshold:
+        if name in metrics and (metrics[name].only_for == "abstaining") != on_confidence:
+            both = _listed(groups.ANSWERING, "and")
+            message = f"A cutoff on confidence trades {both}, and no other metric. Use those two."
+            yield Problem(message, where)
+        elif name in metrics and metrics[name].only_for and not on_confidence:
+            message = f"A cutoff is chosen for one class, which {name} is not about. Use f1."
+            yield Problem(message, where)
+        elif name in metrics and not metrics[name].needs_threshold:
             message = f"No cutoff changes {name}. Use a metric such as f1, recall or precision."
             yield Problem(message, where)
         elif name in metrics and metrics[name].priced_by_cutoff:
@@ -232,6 +240,11 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
         yield from _bounds(bounds, metrics.get(name), (*at, "subject_to", name))
     if rule.guarantee and rule.maximize:
         yield from _guarantee(rule, at)
+    if rule.costs and rule.costs.abstain is not None:
+        yield Problem("This belongs in the top-level `costs`.", (*at, "costs", "abstain"))
+    if config.dataset.has_tags and (rule.top or on_confidence):
+        message = "With tags, give one cutoff, or a `maximize` or `costs` rule to fit for each."
+        yield Problem(message, at)
     if rule.costs and rule.costs.fp == rule.costs.fn == 0:
         yield Problem("Both costs are 0. Give at least one error a cost.", (*at, "costs"))
     if rule.per and config.dataset.time is None:

@@ -11,6 +11,8 @@ CODES = {
     "selective-labels": "labelled rows that differ in score from all rows",
     "looks-like-confidence": "a score that is really a confidence",
     "unknown-levels": "many values that a fitted model's encoder has never seen",
+    "unknown-labels": "answers that are not a class",
+    "undeclared-text": "prose that is not treated as text",
     "inverted-scores": "a model that does worse than guessing",
     "no-better-than-baseline": "a model that cannot be told from guessing",
     "best-of-many": "a winner whose lead is partly luck",

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr
 
 from evalpipe.config import shorthands
+from evalpipe.config.dataset import DatasetConfig, Period
+from evalpipe.config.keys import KeyGroup, doc
 from evalpipe.config.values import (
     ELSE,
     THEN,
-    Duration,
-    Mark,
     MetricId,
     Number,
     Parameter,
@@ -21,86 +21,12 @@ from evalpipe.config.values import (
     Texts,
     as_list,
     is_scalar,
-    matching,
     when,
 )
+from evalpipe.metrics.groups import ANSWERING
 
-Period = Literal["day", "week", "month"]
 Method = Literal["none", "oversample", "undersample", "smote", "class_weight"]
 Calibrator = Literal["sigmoid", "isotonic"]
-
-
-def doc(description: str, default: Any = None, **limits: Any) -> Any:
-    return Field(default, description=description, **limits)
-
-
-class KeyGroup(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_keys_take_their_default(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        known = cls.model_fields
-        return {name: item for name, item in given.items() if item is not None or name not in known}
-
-
-class Read(KeyGroup):
-    separator: Annotated[Mark, BeforeValidator(shorthands.separator)] | None = doc(
-        "The character between fields. Detected when not given."
-    )
-    quote: Annotated[str, matching(r"[^\r\n]|none", "one character, or none")] | None = doc(
-        'The character round a field, or none. Default: ".'
-    )
-    escape: Mark | None = doc("The character that escapes a quote, such as a backslash.")
-    decimal_comma: bool | None = doc("Whether 0,5 means a half. Detected when not given.")
-    encoding: str = doc("The text encoding, such as cp1252.", "utf-8")
-    skip_rows: int | None = doc("Lines above the header. Detected when not given.", ge=0)
-    columns: list[Text] | None = doc("Column names, for a file with no header.")
-    null_values: Texts | None = doc("The texts that mean a missing value.")
-    sheet: Annotated[str | int, BeforeValidator(shorthands.sheet)] | None = doc(
-        "An Excel sheet, by name or by position."
-    )
-    date_format: str | None = doc("How dates are written, such as %d/%m/%Y.")
-
-
-class Join(KeyGroup):
-    path: str = doc("The second file.", ...)
-    key: Texts = doc("The column, or columns, that both files share.", [])
-    by_position: bool = doc("In place of `key`: match the files row for row.", False)
-    read: Read = doc("Reader options for the second file.", Read())
-    unmatched: Text | None = doc("The label of rows with no match, which are otherwise dropped.")
-
-
-class Window(KeyGroup):
-    last: Duration | None = doc("How far back rows are kept, such as 30d.")
-    lag: Duration | None = doc("How long labels take to mature. Later rows are left out.")
-
-
-class DatasetConfig(KeyGroup):
-    builtin: Literal["breast_cancer", "iris", "wine", "digits"] | None = doc(
-        "A data set that ships with scikit-learn."
-    )
-    path: str | None = doc("A file, glob, URL or Delta table.")
-    query: str | None = doc("SQL to run on `connection`.")
-    connection: str | None = doc("A database URI. Write a password as ${NAME}.")
-    target: Text | None = doc("The label column.")
-    positive: Text | None = doc("The class that counts as positive, as the data spells it.")
-    classes: list[Text] | None = doc("Every class, in the order to show them.", min_length=2)
-    recode: dict[Text, Text] | None = doc("Label to label, for a class that has two spellings.")
-    names: dict[Text, Text] | None = doc("What to call each label, as in {1: ill, 0: well}.")
-    features: Texts | None = doc("Columns to train on. Default: all that have no other role.")
-    exclude: Texts = doc("Columns not to train on.", [])
-    weight: Text | None = doc("The column of row weights.")
-    group: Text | None = doc("The column naming the unit that rows share, such as a patient.")
-    time: Text | None = doc("The column that holds each row's date.")
-    period: Period | None = doc("The step of the metrics over `time`. Default: by the span.")
-    join: Join | None = doc("Columns, usually the labels, from a second file.")
-    where: str | None = doc("A SQL condition that rows must meet.")
-    window: Window | None = doc("The span of `time` to evaluate, counted back from --as-of.")
-    dropped: Literal["ignore"] | None = doc("Gates may take dropped rows as missing at random.")
-    read: Read = doc("Reader options.", Read())
 
 
 class SplitConfig(KeyGroup):
@@ -127,6 +53,7 @@ class Preprocess(KeyGroup):
         "How categories become numbers; `native` leaves that to a booster.", "auto"
     )
     categorical: Texts = doc("Number columns to treat as categories.", [])
+    text: Texts = doc("Columns of prose, whose words become features.", [])
 
 
 Tried = dict[str, Annotated[list[Parameter], Field(min_length=1)]]
@@ -175,6 +102,15 @@ class ModelConfig(KeyGroup):
     )
     predictions: Text | None = doc("A column of predicted labels.")
     confidence: Text | None = doc("A column: how sure the model is of the label that it gave.")
+    abstain: Texts | None = doc("The answers that mean no answer, or `other` for all but a class.")
+
+    @property
+    def abstains_on_others(self) -> bool:
+        return self.abstain == ["other"]
+
+    @property
+    def abstains_on_blanks(self) -> bool:
+        return self.abstains_on_others or "" in (self.abstain or ())
 
     @property
     def is_fitted(self) -> bool:
@@ -205,17 +141,24 @@ class Resampling(KeyGroup):
 class Costs(KeyGroup):
     fp: Number = doc("The cost of a false positive.", ..., ge=0)
     fn: Number = doc("The cost of a false negative.", ..., ge=0)
+    abstain: Number | None = doc("The cost of an abstention. Default: that of the error.", ge=0)
 
 
 class CostMatrix(KeyGroup):
     matrix: dict[Text, dict[Text, Annotated[Number, Field(ge=0)]]] = doc(
-        "By actual class, then predicted class. Any other error costs 1.", ...
+        "By actual class, then predicted class. Any other error costs 1.", {}
     )
+    abstain: Number | None = doc("The cost of an abstention. Default: that of an error.", ge=0)
 
 
 AnyCosts = Annotated[
     Annotated[CostMatrix, THEN] | Annotated[Costs, ELSE],
-    when(lambda value: isinstance(value, dict | KeyGroup) and "matrix" in dict(value)),
+    when(
+        lambda value: (
+            isinstance(value, dict | KeyGroup)
+            and ("matrix" in dict(value) or set(dict(value)) == {"abstain"})
+        )
+    ),
 ]
 
 
@@ -225,7 +168,7 @@ class Bounds(KeyGroup):
 
 
 class Rule(KeyGroup):
-    """Exactly one of `maximize`, `costs`, `top` and `per_model`."""
+    """Exactly one of `maximize`, `costs`, `top`, `confidence` and `per_model`."""
 
     maximize: MetricId | None = doc("Choose the cutoff that gives the most of this metric.")
     subject_to: dict[MetricId, Bounds] = doc("Bounds that the cutoff must meet, by metric.", {})
@@ -234,6 +177,7 @@ class Rule(KeyGroup):
     top: Annotated[int | str, BeforeValidator(shorthands.top)] | None = doc(
         "Flag this many of the highest-ranked rows, or a share such as 1%."
     )
+    confidence: Number | None = doc("Abstain where the model is less sure than this.", ge=0, le=1)
     per: Period | None = doc("Apply `top` within each period of `dataset.time`.")
     per_model: dict[Text, "Cutoff"] | None = doc("A cutoff or rule for each model.")
 
@@ -365,6 +309,10 @@ class Config(KeyGroup):
     costs: AnyCosts | None = doc("The cost of each error, for `expected_cost`.")
     primary: MetricId | None = doc("The one metric by which a model is called better or worse.")
     champion: Text | None = doc("The model that the others are compared with. Default: the first.")
+    top_k: Annotated[
+        list[Annotated[int, Field(ge=1, le=1000)]],
+        BeforeValidator(as_list, json_schema_input_type=int | list[int]),
+    ] = doc("For each k, how often the true class is among the k highest scores.", [])
     metrics: dict[str, AnyMetric] = doc("Your own metrics, by id.", {})
     slices: Slices = doc("Columns whose levels each get their own metrics.", [])
     gates: list[Gate] = doc("Requirements that decide the verdict and the exit code.", [])
@@ -387,3 +335,18 @@ class Config(KeyGroup):
             elif model in rule.per_model:
                 found[name] = rule.per_model[model]
         return found
+
+    def is_on_confidence(self, rule: float | Rule) -> bool:
+        """Whether it decides when to answer, and not which class."""
+        if not isinstance(rule, Rule):
+            return False
+        goal = rule.maximize in ANSWERING and rule.maximize not in self.metrics
+        return goal or rule.confidence is not None
+
+    @property
+    def named_metrics(self) -> set[str]:
+        """The built-in metrics that gates, slices, searches and `primary` ask for."""
+        named = {self.primary, *(gate.metric for gate in self.gates)}
+        named |= {id for each in self.slices for id in each.metrics or ()}
+        named |= {model.search.metric for model in self.models.values() if model.search}
+        return {id for id in named if id and id not in self.metrics}

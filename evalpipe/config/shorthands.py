@@ -16,6 +16,11 @@ def sheet(given: Any) -> Any:
     return int(given) if isinstance(given, Unquoted) and given.isdecimal() else given
 
 
+def tags(given: Any) -> Any:
+    value = by_looks(given)
+    return separator(given) if not isinstance(value, bool) else value or None
+
+
 def split(given: Any) -> Any:
     if isinstance(given, dict) and given.get("method") == "kfold" and given.get("folds") is None:
         return {**given, "folds": 5}

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evalpipe.config import schema
+from evalpipe.config.dataset import DatasetConfig, Read
 from evalpipe.config.schema import Config
 from evalpipe.config.values import ELSE, THEN
 from evalpipe.errors import KeyPath, Problem, suggest
@@ -178,8 +179,8 @@ def _home_of(at: KeyPath) -> str | None:
     """Where a key belongs that is spelt right but indented wrong."""
     homes: dict[str, type[BaseModel]] = {
         "at the top level": Config,
-        "under `dataset`": schema.DatasetConfig,
-        "under `dataset.read`": schema.Read,
+        "under `dataset`": DatasetConfig,
+        "under `dataset.read`": Read,
         "under `split`": schema.SplitConfig,
         "under a model's name, in `models`": schema.ModelConfig,
     }

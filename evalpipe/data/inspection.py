@@ -8,22 +8,24 @@ from pathlib import Path
 
 import polars as pl
 
-from evalpipe.config.schema import Read
-from evalpipe.data.parsing.identifiers import looks_like_identifier
+from evalpipe.config.dataset import Read
+from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
 from evalpipe.data.parsing.nested import as_list, from_text
 from evalpipe.data.parsing.numbers import try_numbers
-from evalpipe.data.parsing.spelling import BadValue, fold, in_order, text
+from evalpipe.data.parsing.spelling import BadValue, Spelling, fold, in_order, text
+from evalpipe.data.parsing.tags import from_marks, tag_lists
+from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import find_task, label_vocabulary
 from evalpipe.data.prepare.classes.strays import refuse_gaps, refuse_respellings
 from evalpipe.data.prepare.features import feature
-from evalpipe.data.prepare.profile import Values
+from evalpipe.data.prepare.profile import Answers, Values
 from evalpipe.data.prepare.rows import is_plain
-from evalpipe.data.readers.columns import read_piece
+from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.files import open_files
 from evalpipe.data.readers.pieces import UNNAMED, SourceTable, is_unnamed, matching
 from evalpipe.data.recognition import ModelKeys, recognise
 from evalpipe.errors import InputError, suggest
-from evalpipe.tasks import Task
+from evalpipe.tasks import Multilabel, Task
 
 _SAMPLE = 200_000
 _FEW = 20
@@ -36,7 +38,9 @@ _WEIGHT = re.compile(r"(?i)(sample_?)?weights?")
 class Inspection:
     read: Read
     rows: int
-    target: str
+    target: str | list[str]
+    tags: bool | str | None
+    prose: list[str]
     classes: dict[str, int]
     task: Task
     models: dict[str, ModelKeys]  # by a name for the model
@@ -52,28 +56,26 @@ def survey(
     path: str, read: Read, target: str | None, positive: str | None, order: Sequence[str] = ()
 ) -> Inspection:
     """Raises InputError where the target, the positive class or a model's `order` is not plain."""
-    table = open_files(path, Path(), read, [target] if target else [])
+    table = open_files(path, Path(), read, target.split(",") if target else [])
     if _has_no_header(table):
         names = [f"column_{position + 1}" for position in range(len(table.columns))]
         read = read.model_copy(update={"columns": names})
         table = open_files(path, Path(), read)
     sample, spelling = _sample(table), table.pieces[0].spelling
-    target = _target(target, sample, headerless=read.columns is not None)
-    labels = Values()
-    for piece in table.pieces:
-        labels.add(Values.of(text(read_piece(piece, {target: None})[target], piece.spelling)))
-    vocabulary = label_vocabulary(labels, target)
-    counts = vocabulary.counts
-    refuse_gaps(counts, list(counts), target)
-    refuse_respellings(list(counts), (), target)
-    classes = {name: counts[name] for name in in_order(counts)}
-    if len(classes) < 2:
-        raise InputError(f"{target!r} has fewer than two classes. Name another with --target.")
-    task = find_task(positive, classes)
+    marks = _marks(target, table)
+    target = marks[0] if marks else _target(target, sample, table, read.columns is not None)
+    tags = None if marks else _how_tagged(_whole_column(table, target, 1), spelling)
+    if marks or tags:
+        classes, truth = _tags(table, target, marks, tags), pl.Series(dtype=pl.List(pl.String))
+        task: Task = Multilabel(list(classes), None)
+    else:
+        vocabulary = _labels(table, target)
+        classes = {name: vocabulary.counts[name] for name in in_order(vocabulary.counts)}
+        task = find_task(positive, classes)
+        truth = text(sample[target], spelling).replace(vocabulary.names)
 
     columns, unusable = [], {}
-    truth = text(sample[target], spelling).replace(vocabulary.names)
-    for column in sample.drop(target):
+    for column in sample.drop(marks or target, strict=False):
         try:
             if column.dtype == pl.List:
                 columns.append(column)
@@ -84,12 +86,16 @@ def survey(
     models = recognise(columns, truth, task, order)
     outputs = {keys.get("predictions") for keys in models.values()}
     columns = [column for column in columns if is_plain(column) and column.name not in outputs]
+    prose = [column.name for column in columns if looks_like_prose(column)]
+    columns = [column for column in columns if column.name not in prose]
     unusable |= {c.name: "an identifier" for c in columns if looks_like_identifier(c)}
     groups = [c for c in columns if _GROUP.fullmatch(c.name) and 10 <= c.n_unique() < len(c)]
     return Inspection(
         read=read,
-        rows=counts.total(),
-        target=target,
+        rows=sum(piece.rows for piece in table.pieces),
+        target=marks or target,
+        tags=tags,
+        prose=prose,
         classes=classes,
         task=task,
         models=models,
@@ -99,6 +105,64 @@ def survey(
         time=next((c.name for c in columns if c.dtype.is_temporal()), None),
         slices=[c.name for c in columns if c.dtype == pl.String and 1 < c.n_unique() <= _FEW][:3],
     )
+
+
+def _whole_column(table: SourceTable, name: str, pieces: int | None = None) -> pl.Series:
+    with_rows = [piece for piece in table.pieces if piece.rows][:pieces]
+    return stacked([read_piece(piece, {name: None}) for piece in with_rows]).to_series()
+
+
+def _labels(table: SourceTable, target: str) -> Vocabulary:
+    labels = Values()
+    for piece in table.pieces:
+        labels.add(Values.of(text(read_piece(piece, {target: None})[target], piece.spelling)))
+    vocabulary = label_vocabulary(labels, target)
+    refuse_gaps(vocabulary.counts, list(vocabulary.counts), target)
+    refuse_respellings(list(vocabulary.counts), (), target)
+    if len(vocabulary.counts) < 2:
+        raise InputError(f"{target!r} has fewer than two classes. Name another with --target.")
+    return vocabulary
+
+
+def _marks(given: str | None, table: SourceTable) -> list[str]:
+    """Several columns, each of which marks a tag."""
+    if not given or matching(given, table.columns):
+        return []
+    found = [matching(name, table.columns) for name in given.split(",")]
+    return [name for (name,) in found] if all(len(each) == 1 for each in found) else []
+
+
+def _how_tagged(labels: pl.Series, spelling: Spelling) -> bool | str | None:
+    """A mark separates tags if what it separates also occurs alone."""
+    if not is_plain(labels):
+        return True
+    values = text(labels, spelling).drop_nulls().unique()
+    if (
+        values.str.contains(r"^[\[{].*[\]}]$").all()
+        and not values.str.contains(r"^\[[\d.]+, *[\d.]+\]$").all()
+    ):
+        return True
+    for mark in "|;,":
+        parts = values.filter(values.str.contains(mark, literal=True)).str.split(mark).explode()
+        if len(parts) and parts.str.strip_chars().is_in(values.implode()).sum() > len(parts) / 2:
+            return mark
+    return None
+
+
+def _tags(
+    table: SourceTable, target: str, marks: list[str], how: bool | str | None
+) -> dict[str, int]:
+    spelling = table.pieces[0].spelling
+    try:
+        if marks:
+            lists = from_marks([_whole_column(table, x) for x in marks], [spelling] * len(marks))
+        else:
+            separator = how if isinstance(how, str) else None
+            lists = tag_lists(_whole_column(table, target), spelling, separator)
+    except BadValue as bad:
+        raise InputError(str(bad)) from None
+    counts = label_vocabulary(Answers.of(lists), target, marks, numbers_too=True).counts
+    return {name: counts[name] for name in marks or in_order(counts)}
 
 
 def _sample(table: SourceTable) -> pl.DataFrame:
@@ -150,12 +214,14 @@ def _has_no_header(table: SourceTable) -> bool:
     return bool(alike) and all(alike)
 
 
-def _target(given: str | None, sample: pl.DataFrame, *, headerless: bool) -> str:
+def _target(given: str | None, sample: pl.DataFrame, table: SourceTable, headerless: bool) -> str:
+    names = list(dict.fromkeys([*sample.columns, *table.columns]))
     if given is None:
-        found = [name for name in sample.columns if _TARGET.fullmatch(fold(name))]
+        found = [name for name in names if _TARGET.fullmatch(fold(name))]
+        found = found or [name for name in names if fold(name) in ("labels", "tags")]
     else:
-        found = matching(given, sample.columns)
-    if len(found) == 1 and sample[found[0]].dtype != pl.List:
+        found = matching(given, names)
+    if len(found) == 1:
         return found[0]
     numbered = f"The file has no header, so its columns are column_1 to column_{sample.width}. "
     numbered *= headerless

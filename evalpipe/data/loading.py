@@ -19,6 +19,7 @@ from evalpipe.data.prepare.accounting import dropped_findings, exclusion_notes, 
 from evalpipe.data.prepare.classes.labels import find_classes
 from evalpipe.data.prepare.classes.outputs import find_outputs
 from evalpipe.data.prepare.classes.prices import find_prices
+from evalpipe.data.prepare.classes.tags import find_tags
 from evalpipe.data.prepare.cleaning import Cleaner, ordered_groups, streamed
 from evalpipe.data.prepare.conventions import find_conventions
 from evalpipe.data.prepare.features import with_features
@@ -36,7 +37,11 @@ from evalpipe.data.readers.sources import Sources, blaming, open_sources
 from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, Partition
 from evalpipe.data.written import WrittenTable
 from evalpipe.errors import InputError, suggest
+from evalpipe.metrics.answers import k_of
+from evalpipe.metrics.groups import ANSWERING
 from evalpipe.results.document import DatasetSummary
+from evalpipe.tasks import Task
+from evalpipe.tasks.task import confidence_rules
 from evalpipe.workers import Workers
 
 MOST_WEIGHT_RATIO = 1e8
@@ -176,13 +181,19 @@ def _assemble(
         _check_weights(profile)
     labelled = (sources.joined if roles.target in roles.joined else None) or sources.main
     codes = [labelled.value_labels[name] for name in matching(roles.target, labelled.value_labels)]
-    classes = find_classes(config, profile, roles.target, labelled.class_order, dict(*codes[:1]))
+    target = ", ".join(roles.marks) or roles.target
+    if roles.tags:
+        classes = find_tags(config, profile, target)
+    else:
+        classes = find_classes(config, profile, target, labelled.class_order, dict(*codes[:1]))
     scored = len(classes.task.scored)
     outputs = find_outputs(config, profile, classes)
     divisions, slice_notes = find_divisions(config.slices, profile, passes, scored)
     periods = find_periods(profile.days, config.dataset.period, scored)
     marks = _test_marks(config, profile) if roles.split else frozenset()
-    cleaner = Cleaner(classes.codes, outputs, divisions, periods, ordered_groups(profile), marks)
+    groups, tags = ordered_groups(profile), scored * bool(roles.tags)
+    cleaner = Cleaner(classes.codes, outputs, divisions, periods, groups, marks, tags)
+    abstains = _may_abstain(config, classes.task)
     notes = notes + exclusion_notes(profile, span) + classes.notes + slice_notes
 
     left_out = find_left_out(config, passes, profile, cleaner, classes)
@@ -203,8 +214,8 @@ def _assemble(
 
     summary = DatasetSummary(
         source=source,
-        target=roles.target,
-        rows=sum(classes.counts),
+        target=target,
+        rows=profile.values[LABEL].counts.total(),
         dropped=profile.dropped.total(),
         excluded=profile.excluded.total(),
         classes=classes.names,
@@ -219,6 +230,10 @@ def _assemble(
         first_time=_moment(min(profile.moments)) if profile.moments else None,
         last_time=_moment(max(profile.moments)) if profile.moments else None,
         prices=find_prices(config, classes),
+        abstention_cost=config.costs and config.costs.abstain if classes.task.exclusive else None,
+        abstains=abstains,
+        unanswered=abstains or outputs.unanswered,
+        top_k=_top_k(config, classes.task),
         notes=list(dict.fromkeys(notes)),
     )
     return Dataset(
@@ -233,6 +248,18 @@ def _assemble(
         unused_keys=sources.unused_keys(config),
         left_out=left_out,
     )
+
+
+def _may_abstain(config: Config, task: Task) -> bool:
+    by_rule = any(confidence_rules(config, name) for name in config.models)
+    by_word = any(model.abstain for model in config.models.values())
+    return task.exclusive and (by_rule or by_word or bool(config.named_metrics & {*ANSWERING}))
+
+
+def _top_k(config: Config, task: Task) -> list[int]:
+    asked = {*config.top_k, *filter(None, map(k_of, config.named_metrics))}
+    applies = task.exclusive and not task.takes_cutoffs
+    return sorted(k for k in asked if applies and k < len(task.classes))
 
 
 def _check_weights(profile: Profile) -> None:

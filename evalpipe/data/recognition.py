@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.rows import ROUNDING
 from evalpipe.errors import InputError
@@ -20,7 +21,7 @@ _SCORE = re.compile(r"(?i)score|prob|pred|risk|propensity|conf(idence)?\b|^p$|^p
 _ANY_SCALE = re.compile(r"(?i)(.*\.|y_|model_)?(score|logit)s?(_?v?\d+)?")
 _LOGIT = re.compile(r"(?i)logit|log_?prob|^l_?$")
 _LIST = re.compile(r"(?i)score|prob|pred|logit|softmax|output|^p$")
-_PREDICTION = re.compile(r"(?i)pred|hat$|guess|answer|\.label$")
+_PREDICTION = re.compile(r"(?i)pred|hat$|guess|answer|llm|gpt|\.label$")
 _CONFIDENCE = re.compile(r"(?i)conf(idence)?(\b|_)|certainty")
 _NUMBERED = re.compile(r"(?i)(?:label_|class_?)?(\d+)")
 
@@ -33,7 +34,8 @@ def recognise(
     plain = [column for column in columns if column.dtype != pl.List and column.count()]
     labelling: dict[str, ModelKeys] = {}
     for column in plain:
-        if _PREDICTION.search(column.name) or len(columns) == 1:
+        has_partner = any(_is_about(other.name, column.name) for other in plain)
+        if task.exclusive and (_PREDICTION.search(column.name) or has_partner or not columns[1:]):
             labelling |= _predictions(column, numbering)
     numeric = [c for c in plain if c.dtype.is_numeric() and c.name not in labelling]
     shares = [
@@ -44,7 +46,7 @@ def recognise(
         models |= _listed(column, numbering)
     named = [c for c in shares if _SCORE.search(c.name) and c.name not in in_families]
     for column in named:
-        if _is_confidence(column, task, bool(labelling)):
+        if task.exclusive and _is_confidence(column, task, bool(labelling)):
             _pair(column, labelling)
             in_families.add(column.name)
     if len(task.scored) == 1:
@@ -53,6 +55,14 @@ def recognise(
             # A lone log probability ranks, but its sigmoid is not the probability.
             models[name] = {"scores": name} | ({"logits": True} if "logit" in name.lower() else {})
     return models | labelling
+
+
+def _is_about(confidence: str, answers: str) -> bool:
+    return (
+        confidence != answers
+        and confidence.startswith(answers)
+        and bool(_CONFIDENCE.search(confidence))
+    )
 
 
 class _Numbering:
@@ -70,6 +80,8 @@ class _Numbering:
 
         if self.given:
             return self.given
+        if self.truth.dtype == pl.List:
+            raise self.question(column)
         count = len(self.classes)
         codes = self.truth.replace_strict(self.classes, range(count), default=None)
         pairs = pl.DataFrame({"chosen": chosen, "true": codes}).drop_nulls().to_numpy()
@@ -92,10 +104,13 @@ def _predictions(column: pl.Series, numbering: _Numbering) -> dict[str, ModelKey
     classes, keys = numbering.classes, {"predictions": column.name}
     written = column.cast(pl.String).str.strip_suffix(".0")
     values = sorted(written.drop_nulls().unique())
+    known = set(map(meaning, classes))
+    is_class = [value for value in values if meaning(value) in known]
+    is_free_text = column.dtype == pl.String and written.is_in(is_class).sum() > len(written) / 10
+    if is_class == values or is_free_text:
+        return {column.name: keys}
     if len(values) > 2 * len(classes):
         return {}
-    if all(find(value, classes) for value in values):
-        return {column.name: keys}
     numbers = {value: int(found[1]) for value in values if (found := _NUMBERED.fullmatch(value))}
     if len(numbers) < len(values) or max(numbers.values()) >= len(numbering.given or classes):
         return {}

@@ -79,6 +79,8 @@ def make_splits(config: Config, dataset: Dataset) -> Splits | None:
         return None
     table = pl.concat([load() for load in dataset.partitions])
     split, classes = config.split, dataset.summary.classes
+    if not dataset.task.exclusive:  # rows are then only labelled or not
+        split, classes = split.model_copy(update={"stratify": False}), classes[:1]
     order = sklearn_order(config, classes)
     rows = rows_of(config, table, classes, order)
     if split.method == "time":
@@ -89,7 +91,7 @@ def make_splits(config: Config, dataset: Dataset) -> Splits | None:
         folds, description = _at_random(split, rows, config.seed)
     if rows.group is not None:
         description += f"; no {config.dataset.group} is on both sides"
-    _check(folds, rows, order)
+    _check(folds, rows, order, fewest=1 + dataset.task.exclusive)
     repeats = split.repeats if split.method == "kfold" else 1
     summary = SplitSummary(
         method=split.method,
@@ -319,13 +321,13 @@ def _as_given(
     return [fold], f"Rows whose {split.column} is {split.test} were tested, and the others trained"
 
 
-def _check(folds: list[Fold], rows: SplitColumns, order: list[str]) -> None:
+def _check(folds: list[Fold], rows: SplitColumns, order: list[str], fewest: int) -> None:
     for number, fold in enumerate(folds, start=1):
         which = f"Fold {number}" if len(folds) > 1 else "The split"
         present = np.unique(rows.label[fold.train])
         if not np.any(rows.label[fold.test] >= 0):
             fault = "no labelled test rows"
-        elif len(present) < 2:
+        elif len(present) < fewest:
             fault = f"only {order[present[0]]!r} rows" if len(present) else "no rows"
             fault += " to train on"
         else:

@@ -42,6 +42,11 @@ def confidence_column(model: str) -> str:
     return f"__confidence {model}"
 
 
+def tag_column(tag: int) -> str:
+    """Boolean: whether the row has the tag. LABEL is then 0, or null if its tags are unknown."""
+    return f"__tag {tag}"
+
+
 def is_all_or_nothing(scores: pl.Series) -> bool:
     # A glance settles it for nearly every column.
     return all(((part == 0) | (part == 1)).all() for part in (scores.head(100), scores))

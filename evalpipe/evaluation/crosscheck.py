@@ -7,12 +7,22 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import Intervals
-from evalpipe.data.tables import FOLD, GROUP, LABEL, ROW, WEIGHT, Held, Predictions
+from evalpipe.config.schema import Intervals, Rule
+from evalpipe.data.tables import (
+    FOLD,
+    GROUP,
+    ROW,
+    WEIGHT,
+    Held,
+    Predictions,
+    confidence_column,
+)
 from evalpipe.errors import CrossCheckError, InputError
+from evalpipe.evaluation.decisions.decision import ByTags, Decision, WhenSure
 from evalpipe.evaluation.design import Design
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.evaluation.passes import CHECKED_ROWS, WRONG
+from evalpipe.evaluation.passes import CHECKED_ROWS, CUTOFF_LEVEL, WRONG
+from evalpipe.evaluation.reduce.batches import labels_of
 from evalpipe.metrics.scikit_learn import NEVER_NAN, CheckedRows
 from evalpipe.results.figures import CrossCheck, Threshold
 from evalpipe.tasks.task import output_column
@@ -26,7 +36,7 @@ def cross_check(evaluation: Evaluation) -> CrossCheck:
     sampled, note = design.rows * design.repeats > CHECKED_ROWS, None
     if sampled:
         kept = design.random(4).permutation(frame.height)[:CHECKED_ROWS]
-        frame = frame[np.sort(kept)].drop(FOLD, GROUP, ROW, WRONG, strict=False)
+        frame = frame[np.sort(kept)].drop(FOLD, GROUP, ROW, WRONG, CUTOFF_LEVEL, strict=False)
         note = f"Both columns come from the same seeded sample of {frame.height:,} rows."
         first = evaluation.lookup.threshold_of(design.candidates[0])
         if first and first.is_chosen:
@@ -34,8 +44,9 @@ def cross_check(evaluation: Evaluation) -> CrossCheck:
         evaluation = _on_sample(evaluation, frame, first)
 
     design, lookup = evaluation.design, evaluation.lookup
+    decision = next(iter(evaluation.reduced.decisions_of(0)), None)
     with warnings.catch_warnings(action="ignore"):
-        theirs = design.task.reference(_rows(frame, design, lookup.threshold_of(lookup.headline)))
+        theirs = design.task.reference(_rows(frame, design, decision))
     ids = [key.metric for key, each in lookup.estimates.items() if each is lookup.get(key.metric)]
     found = {id: each for id in ids if id in theirs and (each := lookup.get(id))}
     ours = {id: e.value if e.as_counted is None else e.as_counted for id, e in found.items()}
@@ -67,30 +78,55 @@ def _agree(ours: float | None, theirs: float | None) -> bool:
     return math.isclose(ours, theirs, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
 
 
+def _one_cutoff(threshold: Threshold) -> float | None:
+    each = list(threshold.class_cutoffs.values())
+    return float(np.median(each)) if each else threshold.cutoff
+
+
 def _on_sample(whole: Evaluation, frame: pl.DataFrame, threshold: Threshold | None) -> Evaluation:
     """Our own figures for the sample alone, through the same code as for all the rows."""
     dataset = whole.predictions.dataset
     summary = dataset.summary.model_copy(update={"group": None})
     dataset = replace(dataset, summary=summary, streaming=False, slicings=[], periods=None)
-    fixed = {threshold.name: threshold.cutoff} if threshold and threshold.cutoff is not None else {}
+    fixed: dict[str, float | Rule] = {}
+    if threshold and (cutoff := _one_cutoff(threshold)) is not None:
+        fixed[threshold.name] = (
+            Rule(confidence=min(cutoff, 1)) if threshold.on_confidence else cutoff
+        )
     plain = {"thresholds": fixed, "gates": [], "intervals": Intervals(replicates=100)}
     sample = Predictions(dataset, [Held(frame)], whole.design.candidates[:1])
     return Evaluation(whole.config.model_copy(update=plain), sample, Workers())
 
 
-def _rows(frame: pl.DataFrame, design: Design, threshold: Threshold | None) -> CheckedRows:
+def _rows(frame: pl.DataFrame, design: Design, decision: Decision | None) -> CheckedRows:
     """Read from the table again, so that a fault in our batches cannot reach both sides."""
-    candidate, label = design.candidates[0], frame[LABEL].to_numpy().astype(int)
+    who, label = design.candidates[0], labels_of(frame, design).astype(int)
     weight = frame[WEIGHT].to_numpy() if design.weighted else np.ones(frame.height)
     fold = frame[FOLD].to_numpy() if design.folds > 1 else np.zeros(frame.height)
     rows = CheckedRows(label, weight / design.repeats, design.weighted, fold)
-    if candidate.output == "label":
-        return replace(rows, predicted=frame[output_column(*candidate.who)].to_numpy())
-    columns, flipped = design.task.score_columns(candidate.who), candidate.higher == "negative"
-    output, flagged = frame[list(columns.values())].to_numpy(), None
-    if threshold and threshold.kind == "fixed":
-        flagged = (output < threshold.cutoff if flipped else output >= threshold.cutoff)[:, 0]
-    elif threshold and threshold.is_chosen:
-        flagged = np.abs(np.isin(label, list(columns)) - frame[WRONG].to_numpy().astype(float))
-    scores, are_probabilities = -output if flipped else output, candidate.output == "probability"
-    return replace(rows, scores=scores, are_probabilities=are_probabilities, flagged=flagged)
+    columns, flipped = design.task.score_columns(who.who), who.higher == "negative"
+    levels = frame[CUTOFF_LEVEL].to_numpy() if CUTOFF_LEVEL in frame else 0
+    if who.output == "label" and design.task.exclusive:
+        rows = replace(rows, predicted=frame[output_column(*who.who)].to_numpy())
+        if isinstance(decision, WhenSure):
+            sure = frame[confidence_column(who.model)].to_numpy() >= decision.cutoffs[levels]
+            rows = replace(rows, answered=sure)
+        return rows
+    output = frame[list(columns.values())].to_numpy()
+    if who.output == "label":
+        return replace(rows, flagged=output.astype(int))
+    scores, are_probabilities = -output if flipped else output, who.output == "probability"
+    rows = replace(rows, scores=scores, are_probabilities=are_probabilities)
+    if isinstance(decision, ByTags) and decision.cutoffs is not None:
+        return replace(rows, flagged=(scores >= decision.cutoffs[levels]).astype(int))
+    if isinstance(decision, WhenSure):
+        top = np.c_[scores, 1 - scores.sum(axis=1)] if len(columns) == 1 else scores
+        sure = top.max(axis=1) >= decision.cutoffs[levels]
+        return replace(rows, flagged=scores[:, 0] >= 0.5, answered=sure)
+    if decision and (threshold := decision.record).kind == "fixed":
+        flagged = output < threshold.cutoff if flipped else output >= threshold.cutoff
+        return replace(rows, flagged=flagged[:, 0])
+    if decision and decision.record.is_chosen:
+        wrong = frame[WRONG].to_numpy().astype(float)
+        return replace(rows, flagged=np.abs(np.isin(label, list(columns)) - wrong))
+    return rows

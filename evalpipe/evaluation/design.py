@@ -1,6 +1,7 @@
 """What an evaluation covers: which divisions of the rows, which scores, and how rows were drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,8 +10,10 @@ from scipy.special import ndtri
 from evalpipe.config.schema import Config, Rule
 from evalpipe.data.tables import FOLD, Predictions
 from evalpipe.metrics import Catalogue
+from evalpipe.metrics.engine import Form
 from evalpipe.results.document import Candidate
 from evalpipe.tasks import Task
+from evalpipe.tasks.task import ForEachTag, output_column
 
 BUCKETS = 512
 CROSSFIT_FOLDS = 5
@@ -53,6 +56,9 @@ class Scope:
         return max(16, min(64, 640 // self.breadth))
 
 
+CROSSFIT = Scope("crossfit", levels=tuple(map(str, range(CROSSFIT_FOLDS))))
+
+
 @dataclass(frozen=True)
 class Ranking:
     """One score column set against one class."""
@@ -63,6 +69,11 @@ class Ranking:
     flipped: bool  # a scorecard, negated so that higher always means the class
     probability: bool
     balanced: bool = False  # every class reweighted to the same total, for one-vs-one ROC AUC
+    pooled: bool = False  # every pair of a row and a tag, for micro averages
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.balanced or self.pooled)
 
 
 @dataclass(frozen=True)
@@ -116,7 +127,19 @@ class Design:
         return 1 if scope.role == "fold" else self.repeats
 
     def rankings_of(self, candidate: int, balanced: bool = False) -> list[Ranking]:
-        return [r for r in self.rankings if (r.candidate, r.balanced) == (candidate, balanced)]
+        return self._by_class.get((candidate, balanced), [])
+
+    @cached_property
+    def _by_class(self) -> dict[tuple[int, bool], list[Ranking]]:
+        found: dict[tuple[int, bool], list[Ranking]] = {}
+        for ranking in (each for each in self.rankings if not each.pooled):
+            found.setdefault((ranking.candidate, ranking.balanced), []).append(ranking)
+        return found
+
+    @property
+    def forms(self) -> list[Form]:
+        """Of the built-in metrics."""
+        return self.task.forms(self.task.catalogue().values())
 
     def random(self, *use: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *use])
@@ -157,20 +180,24 @@ def _scopes(config: Config, predictions: Predictions) -> list[Scope]:
     if any(
         isinstance(rule, Rule) and rule.fitted and candidate.kind != "trained"
         for candidate in predictions.candidates
-        for rule in dataset.task.rules(config, candidate).values()
+        for given in dataset.task.rules(config, candidate).values()
+        for rule in [given.rule if isinstance(given, ForEachTag) else given]
     ):
-        scopes.append(Scope("crossfit", levels=tuple(map(str, range(CROSSFIT_FOLDS)))))
+        scopes.append(replace(CROSSFIT, rankings_per_model=width))
     return scopes
 
 
 def _rankings(candidates: list[Candidate], task: Task) -> list[Ranking]:
-    in_pairs = any(
-        form.metric.averaging == "one-vs-one" for form in task.forms(Catalogue().values())
-    )
-    return [
-        Ranking(index, column, k, each.higher == "negative", each.output == "probability", balanced)
-        for index, each in enumerate(candidates)
-        if each.output != "label"
-        for balanced in ((False, True) if in_pairs else (False,))
-        for k, column in task.score_columns(each.who).items()
-    ]
+    averages = {form.metric.averaging for form in task.forms(Catalogue().values())}
+    found = []
+    for index, each in enumerate(candidates):
+        if each.output == "label":
+            continue
+        how = each.higher == "negative", each.output == "probability"
+        own = [Ranking(index, name, k, *how) for k, name in task.score_columns(each.who).items()]
+        found += own
+        if "one-vs-one" in averages:
+            found += [replace(ranking, balanced=True) for ranking in own]
+        if "micro" in averages:
+            found.append(Ranking(index, output_column(*each.who), 0, *how, pooled=True))
+    return found

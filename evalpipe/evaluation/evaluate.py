@@ -12,7 +12,6 @@ from evalpipe.evaluation.estimate.candidate import Measurer
 from evalpipe.evaluation.estimate.cutoffs import AlongCutoffs
 from evalpipe.evaluation.estimate.records import column, estimates
 from evalpipe.evaluation.passes import reduce_rows
-from evalpipe.metrics import Catalogue
 from evalpipe.metrics.engine import Form
 from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics
 from evalpipe.results.lookup import Lookup
@@ -22,7 +21,7 @@ from evalpipe.workers import Workers
 class Evaluation:
     def __init__(self, config: Config, predictions: Predictions, workers: Workers) -> None:
         self.config, self.predictions = config, predictions
-        self.catalogue = Catalogue(config.metrics)
+        self.catalogue = predictions.dataset.task.catalogue(config.metrics)
         self.reduced = reduce_rows(config, predictions, workers)
         self.design, self.task = self.reduced.design, self.reduced.design.task
         self.forms = self.task.forms(self.catalogue.values())
@@ -57,7 +56,8 @@ class Evaluation:
 
     def _statistics(self) -> Statistics:
         design, actual = self.design, self.overall.bootstrap.actual
-        weight = actual.weight[0]
+        weight, total, classes = actual.weight[0], actual.whole.weight.item(), len(design.classes)
+        exclusive = self.task.exclusive
         measured = list(zip(design.candidates, self.measures, strict=True))
         return Statistics(
             thresholds=[decision.record for decision in self.reduced.decisions],
@@ -69,15 +69,18 @@ class Evaluation:
             majority=MajorityBaseline(
                 class_counts=actual.rows[0].round().astype(int).tolist(),
                 class_=design.classes[weight.argmax()],
-                accuracy=weight.max() / weight.sum(),
+                accuracy=weight.max() / total if exclusive else 1 - weight.mean() / total,
+                rows=None if exclusive else design.rows,
             ),
             confusions=[
                 Confusion(
                     **decision.record.who._asdict(),
                     threshold=decision.record.name,
-                    counts=(errors.confused + np.diag(right)).tolist(),
+                    counts=(errors.confused[:, :classes] + np.diag(right)).tolist(),
+                    unanswered=errors.confused[:, classes:].sum(axis=1).tolist(),
                 )
                 for decision in self.reduced.decisions
+                if exclusive
                 for errors in [self.reduced.errors[decision][design.overall]]
                 for right in [np.maximum(weight - errors.missed.weight[0], 0)]
             ],
@@ -97,5 +100,5 @@ class Evaluation:
 
     def _bin_error(self) -> float:
         overall = [by_scope[self.design.overall] for by_scope in self.reduced.swept.values()]
-        errors = [np.nan_to_num(each.bin_errors["roc_auc"]).item() for each in overall]
+        errors = [np.nan_to_num(each.bin_errors.get("roc_auc", 0)).item() for each in overall]
         return float(max(errors, default=0))

@@ -13,9 +13,8 @@ from evalpipe.evaluation.decisions.decision import (
     ByBudget,
     ByOwnCutoff,
     Decision,
-    Errors,
-    ErrorSums,
 )
+from evalpipe.evaluation.decisions.errors import Errors, ErrorSums, Penalties
 from evalpipe.evaluation.decisions.pairs import (
     Disagreements,
     Pair,
@@ -24,12 +23,14 @@ from evalpipe.evaluation.decisions.pairs import (
     compared_pairs,
     paired_threshold,
 )
-from evalpipe.evaluation.decisions.rules import CrossFit, start_rules
+from evalpipe.evaluation.decisions.rules import start_rules
+from evalpipe.evaluation.decisions.setting import Tallied, Undecided
 from evalpipe.evaluation.design import Design, Ranking, Scope
 from evalpipe.evaluation.reduce.accumulator import Accumulator
 from evalpipe.evaluation.reduce.batches import Batch
 from evalpipe.evaluation.reduce.cells import Cells, CellWeights, curve_bins, curve_cells, even_cells
 from evalpipe.evaluation.reduce.classes import ActualClasses, ClassSums
+from evalpipe.evaluation.reduce.confidence import ByConfidence, ConfidenceTally
 from evalpipe.evaluation.reduce.grid import (
     EVERY_SCORE_ROWS,
     PROBABILITY_STEPS,
@@ -38,17 +39,17 @@ from evalpipe.evaluation.reduce.grid import (
     make_grid,
     to_internal,
 )
-from evalpipe.evaluation.reduce.losses import Losses, LossSums
+from evalpipe.evaluation.reduce.losses import Losses, LossSums, Misses
 from evalpipe.evaluation.reduce.risks import Risks, RiskSums
 from evalpipe.evaluation.reduce.source import Source, open_source
 from evalpipe.evaluation.reduce.sweeps import SweepValues, sweep_values
 from evalpipe.evaluation.reduce.tally import Tallies, Tally
-from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.tasks.task import confidence_rules
 from evalpipe.workers import Workers
 
 CHECKED_ROWS = 100_000
-WRONG = "__wrong"
+WRONG, CUTOFF_LEVEL = "__wrong", "__cutoff level"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,9 @@ class Reduced:
     actual: Mapping[Scope, ClassSums]
     decisions: list[Decision]
     errors: Mapping[Decision, Mapping[Scope, ErrorSums]]
+    penalties: Mapping[tuple[Decision, str], Mapping[Scope, ClassSums]]  # and by metric id
+    misses: Mapping[tuple[int, str], Mapping[Scope, ClassSums]]
+    confidence: Mapping[int, ByConfidence]  # by candidate
     losses: Mapping[tuple[int, str], Mapping[Scope, LossSums]]  # by candidate and metric id
     risks: Mapping[int, Mapping[Scope, RiskSums]]  # by candidate
     tallies: Mapping[Ranking, Mapping[Scope, Tally]]
@@ -92,8 +96,10 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
 
     # Second pass: the tallies, which settle the remaining cutoffs and the cells.
     tallying = {r: Tallies(r, grids[r.column], weights) for r in design.rankings}
-    tallies = source.accumulate([*tallying.values()], "Tallying").each(tallying)
-    decisions = [each.decide(tallies) if isinstance(each, CrossFit) else each for each in started]
+    sureness = {at: ConfidenceTally(at) for at in _with_confidence(config, design)}
+    totals = source.accumulate([*tallying.values(), *sureness.values()], "Tallying")
+    tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
+    decisions = [each.decide(tallied) if isinstance(each, Undecided) else each for each in started]
     sweeping = workers.map(
         partial(sweep_values, design, source.whole, weights), [*tallies.items()], "Ranking"
     )
@@ -103,7 +109,7 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         for r in design.rankings
     }
     on_curve = {
-        r: _curve_bins(design, tallies[r][overall], decisions) for r in tallies if not r.balanced
+        r: _curve_bins(design, tallies[r][overall], decisions) for r in tallies if r.is_plain
     }
 
     # Third pass: sums by bucket, for the intervals.
@@ -115,14 +121,21 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         for r, bins in on_curve.items()
     }
     errors = {decision: Errors(decision) for decision in decisions}
-    of_probabilities = [
-        (index, form)
-        for index, candidate in enumerate(design.candidates)
-        for form in design.task.forms(Catalogue().values())
-        if candidate.output == "probability"
-    ]
-    losses = {(at, f.metric.id): Losses(at, f) for at, f in of_probabilities if f.metric.row_loss}
-    risks = {at: Risks(at, form) for at, form in of_probabilities if form.metric.of_gaps}
+    forms = design.forms
+    penalised = [form.metric.id for form in forms if form.metric.penalty]
+    penalties = {(each, id): Penalties(each, id) for each in decisions for id in penalised}
+    each_form = [(at, who, f) for at, who in enumerate(design.candidates) for f in forms]
+    misses = {
+        (at, f.metric.id): Misses(at, f.metric.id)
+        for at, who, f in each_form
+        if f.metric.row_miss and who.output != "label"
+    }
+    losses = {
+        (at, f.metric.id): Losses(at, f)
+        for at, who, f in each_form
+        if f.metric.row_loss and who.output == "probability"
+    }
+    risks = {at: Risks(at, f) for at, who, f in each_form if f.metric.of_gaps and who.says_how_sure}
     pairs = compared_pairs(config, design)
     # DeLong's and McNemar's tests hold only for independent, unweighted rows.
     plain = [] if design.weighted or design.grouped or design.folds > 1 else pairs
@@ -151,7 +164,7 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         if not any(isinstance(each, ByBudget | ByOwnCutoff) for each in (mine, theirs))
     }
     checked = _RowsToCheck(next((d for d in decisions if d.candidate == 0), None))
-    groups = in_cells, along, errors, losses, risks, gaps, disagreements, swaps
+    groups = in_cells, along, errors, penalties, misses, losses, risks, gaps, disagreements, swaps
     totals = source.accumulate(
         [checked, *(a for g in groups for a in g.values())], "Summing errors"
     )
@@ -160,6 +173,9 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         actual=actual,
         decisions=decisions,
         errors=totals.each(errors),
+        penalties=totals.each(penalties),
+        misses=totals.each(misses),
+        confidence=confidence,
         losses=totals.each(losses),
         risks=totals.each(risks),
         tallies=tallies,
@@ -176,24 +192,43 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
     )
 
 
+def _with_confidence(config: Config, design: Design) -> list[int]:
+    """A probability of one of two classes is read as a confidence only where a rule asks."""
+    task = design.task
+    return [
+        at
+        for at, who in enumerate(design.candidates)
+        if who.says_how_sure and task.exclusive
+        if who.has_confidence or not task.takes_cutoffs or confidence_rules(config, who.model)
+    ]
+
+
 def _survey(
     source: Source, decided: Sequence[Decision]
 ) -> tuple[dict[Scope, ClassSums], dict[str, Grid]]:
     """Each level's classes, and for each score column a grid with the cutoffs among its edges."""
     design, classes = source.design, ActualClasses()
-    complete = design.rows * design.repeats <= EVERY_SCORE_ROWS
-    samples = {r: ScoreSample(r, complete) for r in design.rankings if not r.balanced}
+    rows = design.rows * design.repeats
+    samples = {
+        r: ScoreSample(r, rows * (len(design.classes) if r.pooled else 1) <= EVERY_SCORE_ROWS)
+        for r in design.rankings
+        if not r.balanced
+    }
     totals = source.accumulate([classes, *samples.values()], "Counting classes")
     return totals[classes], {
         r.column: make_grid(
-            r, map(np.concatenate, zip(*parts, strict=True)), complete, _cutoffs(r, decided)
+            r,
+            map(np.concatenate, zip(*parts, strict=True)),
+            samples[r].complete,
+            _cutoffs(r, decided),
         )
         for r, parts in totals.each(samples).items()
     }
 
 
 def _cutoffs(ranking: Ranking, decisions: Sequence[Decision]) -> Floats:
-    cutoffs = [d.record.cutoff for d in decisions if d.candidate == ranking.candidate]
+    own = [d.record for d in decisions if d.candidate == ranking.candidate]
+    cutoffs = [each.cutoff for each in own if not each.on_confidence]
     return to_internal([cutoff for cutoff in cutoffs if cutoff is not None], ranking.flipped)
 
 
@@ -214,7 +249,8 @@ class _RowsToCheck(Accumulator[list[pl.DataFrame]]):
         design, frame = batch.design, batch.frame
         if self.decision:
             wrong = batch.once(self.decision.mistakes).by_row(len(batch))
-            frame = frame.with_columns(pl.Series(WRONG, wrong))
+            levels = np.broadcast_to(self.decision.levels(batch), len(batch))
+            frame = frame.with_columns(pl.Series(WRONG, wrong), pl.Series(CUTOFF_LEVEL, levels))
         quota = -(-len(batch) * CHECKED_ROWS // (design.rows * design.repeats))
         if quota < len(batch):
             frame = frame[

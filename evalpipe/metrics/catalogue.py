@@ -1,26 +1,36 @@
 """Every metric by id: the built-in ones, and a config's own."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from evalpipe.metrics import confusion, probability, ranking, reliability
-from evalpipe.metrics.averages import ONE_VS_ONE, averages_of
+from evalpipe.metrics import answers, confusion, ordered, probability, ranking, reliability
+from evalpipe.metrics.averages import OF_TAGS, ONE_VS_ONE, averages_of
 from evalpipe.metrics.formula import Formula
 from evalpipe.metrics.metric import UNBOUNDED, Metric
 
 _BASIC = (*confusion.METRICS, *ranking.METRICS, *probability.METRICS, *reliability.METRICS)
 _BUILT_IN = (*_BASIC, *averages_of(_BASIC), ONE_VS_ONE)
+_BUILT_IN += (*OF_TAGS, *ordered.METRICS, *answers.METRICS)
 
 
 class Catalogue(Mapping[str, Metric]):
-    """`custom` is a config's `metrics` block, checked or as the results store it."""
+    """`custom` is a config's `metrics` block, checked or as the results store it.
 
-    def __init__(self, custom: Mapping[str, Any] | None = None) -> None:
+    It has top-k accuracy for any k, and lists those of `top_k`.
+    """
+
+    def __init__(
+        self, custom: Mapping[str, Any] | None = None, top_k: Iterable[int] = (3,)
+    ) -> None:
         own = [_custom(id, dict(spec)) for id, spec in (custom or {}).items()]
-        self._metrics = {metric.id: metric for metric in (*_BUILT_IN, *own)}
+        self._metrics = {
+            metric.id: metric for metric in (*_BUILT_IN, *map(answers.top_k, top_k), *own)
+        }
 
     def __getitem__(self, id: str) -> Metric:
+        if id not in self._metrics and (k := answers.k_of(id)):
+            return answers.top_k(k)
         return self._metrics[id]
 
     def __iter__(self) -> Iterator[str]:
@@ -31,7 +41,7 @@ class Catalogue(Mapping[str, Metric]):
 
     def resolve(self, name: str) -> str | None:
         """The id that a name or synonym stands for, whatever its case and punctuation."""
-        if name in self._metrics:
+        if name in self:
             return name
         for metric in self.values():
             if _fold(name) in map(_fold, (metric.id, metric.name, *metric.synonyms)):

@@ -15,9 +15,17 @@ ONE_CLASS = "all rows are of one class"
 
 
 def _margins(counts: Counts) -> tuple[Floats, Floats, Floats, Floats]:
-    """Correct rows, all rows, and the actual and predicted rows of each class."""
+    """Correct rows, all rows, and the actual and predicted rows of each class.
+
+    Answers that are no class count as one more, which no row has.
+    """
     actual, predicted = counts["tp"] + counts["fn"], counts["tp"] + counts["fp"]
-    return counts["tp"].sum(-1), actual.sum(-1), actual, predicted
+    total = actual.sum(-1, keepdims=True)
+    rest = total - predicted.sum(-1, keepdims=True)
+    if (is_left := rest > 1e-9 * total).any():
+        actual = np.concatenate([actual, rest * 0], -1)
+        predicted = np.concatenate([predicted, rest * is_left], -1)
+    return counts["tp"].sum(-1), total[..., 0], actual, predicted
 
 
 def _accuracy(counts: Counts) -> Floats:
@@ -98,6 +106,7 @@ METRICS = (
         better=None,
         interval="wilson",
         formula=Formula("(tp + fp) / n"),
+        if_unanswered="unflagged",
         for_many="per class",
         undefined=NO_ROWS,
         use="To size the workload, or to see whether one group is flagged more often than another.",
@@ -155,6 +164,7 @@ METRICS = (
         interval="wilson",
         counted_over="flagged row",
         formula=Formula("tp / (tp + fp)"),
+        if_unanswered="unflagged",
         undefined="no row was predicted {positive}",
         use="When acting on a flag is costly: it is the share of flags that are right.",
         misleads="It ignores misses, and falls if positives are rarer in use than here.",
@@ -196,6 +206,7 @@ METRICS = (
         interval="wilson",
         counted_over="unflagged row",
         formula=Formula("tn / (tn + fn)"),
+        if_unanswered="flagged",
         for_many="per class",
         undefined="no row was predicted {negative}",
         use="When a negative result ends the inquiry: it is the share of those that are right.",
@@ -241,6 +252,7 @@ METRICS = (
         kind="confusion",
         interval="wilson_f1",
         formula=Formula("2 * tp / (2 * tp + fp + fn)"),
+        if_unanswered="unflagged",
         undefined="no row is {positive} or was predicted so",
         use="For one figure that needs good precision and good recall, when positives are few.",
         misleads="It ignores true negatives, so it changes with the choice of positive class.",

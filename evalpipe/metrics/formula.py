@@ -76,7 +76,7 @@ class Formula:
         known = dict(values or {})
         if known:
             known["n"] = sum(known[name] for name in COUNTS)
-        return _typeset(self._tree, _SYMBOLS | {k: _number(v) for k, v in known.items()})
+        return _typeset(self._tree, _SYMBOLS | {k: written(v) for k, v in known.items()})
 
     def _check(self, node: ast.expr) -> None:
         names = [*COUNTS, "n", *self.settings]
@@ -126,7 +126,7 @@ class Formula:
         )
 
 
-def _number(value: float) -> str:
+def written(value: float) -> str:
     digits = 2 if abs(value) >= 100 else 4
     return np.format_float_positional(value, digits, fractional=abs(value) >= 1, trim="-")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import inf, isnan
-from typing import Literal
+from typing import Any, Literal
 
 from evalpipe.metrics.arrays import Floats, Integers
 from evalpipe.metrics.formula import COUNTS, Formula
@@ -16,6 +16,9 @@ MetricKind = Literal["count", "confusion", "ranking", "probability"]
 IntervalMethod = Literal[
     "none", "wilson", "wilson_f1", "delong", "percentile", "debiased", "normal", "student", "gaps"
 ]
+Occasion = Literal["ordered", "abstaining", "top-k", "tags"]
+Penalty = Callable[[Integers, Integers, int], Any]
+"""What each mistake adds, from its true class, what it was taken for and the number of classes."""
 Extremes = Callable[[float, Floats, Floats], tuple[float, float]]
 """From a value, its rows' weight and that of further rows: the least and most that all could give.
 
@@ -51,6 +54,8 @@ class Metric:
     of_log_odds: bool = False  # so probabilities that are all 0 or 1 leave it undefined
     of_gaps: Callable[[Floats], Floats] | None = None  # of observed less predicted, by risk bin
     notation: str = ""  # LaTeX, where there is no `formula` to typeset
+    # With two classes: what `formula` takes a row with no answer for.
+    if_unanswered: Literal["wrong", "unflagged", "flagged"] = "wrong"
     of_labels_alone: bool = False  # the model's output plays no part in it
     # The most that binning can move it. The array is 1 for a bin that mixes several scores.
     bin_error: Callable[[Sweep, Floats], Floats] | None = None
@@ -66,7 +71,15 @@ class Metric:
     multiclass_latex: str | None = None
     for_many: Literal["averaged", "per class", "not given"] = "averaged"
     base: "Metric | None" = None  # for an average over classes: the metric that is averaged
-    averaging: Literal["macro", "weighted", "one-vs-one"] | None = None
+    pooled: "Metric | None" = None  # likewise, for one over all pairs of a row and a tag
+    averaging: Literal["macro", "weighted", "one-vs-one", "micro"] | None = None
+
+    # A metric that a run has only on some occasion is one figure for all the classes.
+    only_for: Occasion | None = None
+    penalty: Penalty | None = None  # its mean; for a proportion, the share of rows with none
+    against_chance: bool = False  # in place of that mean: 1 less its ratio to that of guessing
+    of_answered: bool = False  # abstentions are left out of it
+    row_miss: Callable[[Floats, Integers], Floats] | None = None  # of scores: it is 1 less the mean
 
     undefined: str = "its formula divides by zero"  # why; may name {positive} and {negative}
     use: str
@@ -82,7 +95,8 @@ class Metric:
     @property
     def name_in_list(self) -> str:
         """Without the comma of "F1 score, macro", which would read as two items."""
-        return f"{self.averaging} {self.base.name_in_text}" if self.base else self.name_in_text
+        averaged = self.base or self.pooled
+        return f"{self.averaging} {averaged.name_in_text}" if averaged else self.name_in_text
 
     @property
     def latex(self) -> str:
@@ -109,7 +123,7 @@ class Metric:
 
     @property
     def covers_all_classes(self) -> bool:
-        return bool(self.of_classes or self.row_loss or self.of_gaps or self.base)
+        return bool(self.of_classes or self.row_loss or self.of_gaps or self.base or self.only_for)
 
     @property
     def proportion(self) -> bool:

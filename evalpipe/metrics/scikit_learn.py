@@ -1,6 +1,6 @@
 """scikit-learn's values of our metrics, for the cross-check. No code of ours computes them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,13 +12,17 @@ from evalpipe.metrics.arrays import Floats, Integers
 Reference = dict[str, float]
 
 # Where these are undefined, scikit-learn gives a stand-in number and no NaN.
-NEVER_NAN = ("mcc", "balanced_accuracy", "average_precision", "precision_weighted")
+NEVER_NAN = (
+    *("mcc", "balanced_accuracy", "average_precision", "precision_weighted"),
+    "average_precision_micro",
+)
+_AVERAGED = ("precision", "recall", "f1")
 _MOST_CLASSES_IN_PAIRS = 12  # scikit-learn sorts the rows twice for each pair
 
 
 @dataclass(frozen=True)
 class CheckedRows:
-    label: Integers
+    label: Integers  # with several tags to a row, this and the decisions are by [row, tag]
     weight: Floats
     weighted: bool
     fold: Any
@@ -26,6 +30,23 @@ class CheckedRows:
     are_probabilities: bool = False
     predicted: Integers | None = None  # for a model that gives labels
     flagged: Any = None  # at a cutoff: whether, or in what share, each row is flagged
+    answered: Any = None  # whether each row is, where a model may abstain
+
+    def answers(self, classes: int) -> tuple[Integers, Integers, Floats]:
+        """Labels, answers and weights, with one more class for all that is none.
+
+        A row with a tie for the top becomes a row for each of those classes.
+        """
+        rows, answer, share = np.arange(len(self.label)), self.predicted, 1.0
+        if answer is None:
+            assert self.scores is not None
+            on_top = self.scores >= self.scores.max(axis=1)[:, None]
+            rows, answer = np.where(on_top)
+            share = 1 / on_top.sum(axis=1)[rows]
+        answer = np.minimum(answer, classes).astype(int)
+        if self.answered is not None:
+            answer[~self.answered[rows]] = classes
+        return self.label[rows], answer, self.weight[rows] * share
 
 
 def of_probabilities(label: Integers, score: Floats, weight: Floats, classes: int) -> Reference:
@@ -78,11 +99,71 @@ def of_flags(label: Integers, flagged: Any, weight: Floats) -> Reference:
     }
 
 
-def of_top_scores(label: Integers, scores: Floats, weight: Floats) -> Reference:
-    """A row with a tie for the top becomes a row for each of those classes."""
-    on_top = scores >= scores.max(axis=1)[:, None]
-    rows, predicted = np.where(on_top)
-    return of_top_class(label[rows], predicted, (weight / on_top.sum(axis=1))[rows])
+def of_two_answers(label: Integers, answer: Integers, weight: Floats, positive: int) -> Reference:
+    """Two classes, where some answers are neither."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    known = {"labels": [1 - positive, positive], "sample_weight": weight, "zero_division": np.nan}
+    (npv, precision), (specificity, recall), (_, f1), _ = precision_recall_fscore_support(
+        label, answer, **known
+    )
+    shares = {"precision": precision, "recall": recall, "specificity": specificity, "npv": npv}
+    return _of_labels(label, answer, weight) | shares | {"f1": f1}
+
+
+def of_grades(label: Integers, answer: Integers, weight: Floats, classes: int) -> Reference:
+    from sklearn.metrics import cohen_kappa_score, mean_absolute_error
+
+    if (answer >= classes).any():
+        return {}
+    known = {"labels": range(classes), "sample_weight": weight}
+    return {
+        **{
+            f"kappa_{how}": cohen_kappa_score(label, answer, weights=how, **known)
+            for how in ("linear", "quadratic")
+        },
+        "mean_distance": mean_absolute_error(label, answer, sample_weight=weight),
+    }
+
+
+def of_top_k(label: Integers, scores: Floats, weight: Floats, ks: Sequence[int]) -> Reference:
+    """scikit-learn settles a tie by the classes' order, so with any there is nothing to check."""
+    from sklearn.metrics import top_k_accuracy_score
+
+    own = np.take_along_axis(scores, label[:, None], axis=1)
+    ahead, level = (scores > own).sum(axis=1), (scores >= own).sum(axis=1)
+    known = {"labels": range(scores.shape[1]), "sample_weight": weight}
+    return {
+        f"top_{k}_accuracy": top_k_accuracy_score(label, scores, k=k, **known)
+        for k in ks
+        if not ((ahead < k) & (k < level)).any()
+    }
+
+
+def of_tags(rows: CheckedRows) -> Reference:
+    from sklearn import metrics
+
+    label, given, weight, found = rows.label, rows.flagged, rows.weight, Reference()
+    if given is not None:
+        found["hamming_loss"] = metrics.hamming_loss(label, given, sample_weight=weight)
+        found["subset_accuracy"] = metrics.accuracy_score(label, given, sample_weight=weight)
+        for how in ("micro", "macro", "weighted")[: 3 if label.any() else 1]:
+            values = metrics.precision_recall_fscore_support(
+                label,
+                given,
+                labels=None if how == "micro" else np.flatnonzero(label.any(axis=0)),
+                average=how,
+                sample_weight=weight,
+                zero_division=np.nan,
+            )
+            found |= dict(zip((f"{id}_{how}" for id in _AVERAGED), values, strict=False))
+    if rows.scores is not None:
+        found |= _of_each_class(label, rows.scores, weight, rows.fold)
+        pairs = label.ravel().astype(int), rows.scores.ravel(), weight.repeat(label.shape[1])
+        pooled = of_scores(*pairs, rows.fold.repeat(label.shape[1]))
+        found |= {f"{id}_micro": pooled[id] for id in ("roc_auc", "average_precision")}
+        found |= of_probabilities(*pairs, 2) if rows.are_probabilities else {}
+    return found
 
 
 def of_top_class(label: Integers, predicted: Integers, weight: Floats) -> Reference:
@@ -92,7 +173,7 @@ def of_top_class(label: Integers, predicted: Integers, weight: Floats) -> Refere
     known = {"labels": np.unique(label), "sample_weight": weight, "zero_division": np.nan}
     for how in ("macro", "weighted"):
         values = precision_recall_fscore_support(label, predicted, average=how, **known)
-        figures |= {f"{id}_{how}": values[i] for i, id in enumerate(("precision", "recall", "f1"))}
+        figures |= {f"{id}_{how}": values[i] for i, id in enumerate(_AVERAGED)}
     return figures
 
 
@@ -120,18 +201,23 @@ def of_scores(label: Integers, score: Floats, weight: Floats, fold: Any) -> Refe
     return figures | {"gini": 2 * figures["roc_auc"] - 1}
 
 
-def of_class_scores(rows: CheckedRows, score: Floats) -> Reference:
+def _of_each_class(is_class: Any, score: Floats, weight: Floats, fold: Any) -> Reference:
     from sklearn.metrics import average_precision_score, roc_auc_score
 
-    label, weight, fold = rows.label, rows.weight, rows.fold
-    figures, classes = {}, score.shape[1]
-    sizes = np.bincount(label, weight, classes)
+    figures, sizes = {}, weight @ is_class
     for id, scorer in (("roc_auc", roc_auc_score), ("average_precision", average_precision_score)):
-        values = np.array(
-            [_fold_mean(scorer, label == k, score[:, k], weight, fold) for k in range(classes)]
-        )
+        columns = zip(is_class.T, score.T, strict=True)
+        values = np.array([_fold_mean(scorer, *column, weight, fold) for column in columns])
         figures[f"{id}_macro"] = np.nanmean(values)
         figures[f"{id}_weighted"] = np.nansum(values * sizes) / sizes[np.isfinite(values)].sum()
+    return figures
+
+
+def of_class_scores(rows: CheckedRows, score: Floats) -> Reference:
+    from sklearn.metrics import roc_auc_score
+
+    label, weight, fold, classes = rows.label, rows.weight, rows.fold, score.shape[1]
+    figures = _of_each_class(label[:, None] == np.arange(classes), score, weight, fold)
     complete = all(len(np.unique(label[fold == each])) == classes for each in np.unique(fold))
     normalised = np.allclose(score.sum(axis=1), 1)
     if complete and normalised and not rows.weighted and classes <= _MOST_CLASSES_IN_PAIRS:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from evalpipe.report.parts import Section
 from evalpipe.report.sections import (
+    answering,
     benefit,
     calibration,
     comparison,
@@ -32,6 +33,7 @@ SECTIONS: dict[str, Callable[[View], Section | None]] = {
     "comparison": comparison.comparison,
     "curves": curves.curves,
     "thresholds": thresholds.thresholds,
+    "answering": answering.answering,
     "calibration": calibration.calibration,
     "resampling": resampling.resampling,
     "benefit": benefit.benefit,

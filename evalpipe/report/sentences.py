@@ -7,7 +7,6 @@ from evalpipe import numbers
 from evalpipe.report.view import View
 from evalpipe.results.figures import Threshold
 from evalpipe.results.lookup import of
-from evalpipe.results.record import Keyed
 
 ESTIMATED_BY_FOLDS = (
     "The figures estimate how the models fitted in the folds do, on average, on new rows. A model "
@@ -30,8 +29,13 @@ def cutoff_text(threshold: Threshold | None) -> str:
     """`cutoff 0.5`, or what stands in for one."""
     if threshold is None:
         return "no threshold"
+    if threshold.class_cutoffs:
+        return "a cutoff for each tag"
     if threshold.cutoff is None:
         return "predicted labels" if threshold.kind == "label" else "no single cutoff"
+    if threshold.on_confidence:
+        is_never = threshold.cutoff > 1
+        return "no answers" if is_never else f"confidence ≥ {numbers.cutoff(threshold.cutoff, 12)}"
     return f"cutoff {numbers.cutoff(threshold.cutoff)}"
 
 
@@ -106,16 +110,8 @@ def counting(view: View) -> list[str]:
     return ["by weight", *repeats] if view.document.dataset.weight else repeats
 
 
-def _sentence(view: View, clauses: Sequence[str]) -> str:
+def as_sentence(view: View, clauses: Sequence[str]) -> str:
     return capitalised(", ".join([*counting(view), ", and ".join(clauses)])) + "."
-
-
-def confusion_counts(view: View, who: Keyed) -> list[list[float]] | None:
-    threshold = view.threshold_of(who)
-    found = [
-        c for c in of(who, view.document.confusions) if threshold and c.threshold == threshold.name
-    ]
-    return found[0].counts if found else None
 
 
 def commonest_confusions(counts: list[list[float]]) -> list[tuple[float, int, int]]:
@@ -148,7 +144,7 @@ def cost_sentence(view: View) -> str:
     priced = view.threshold
     if priced is None or view.value("expected_cost") is None:
         return ""
-    if priced.cost_fp is None:
+    if priced.cost_fp is None or (view.task.abstention_cost is not None and view.task.abstains):
         return _matrix_sentence(view)
     return (
         f"Expected cost is per row, with a miss at {priced.cost_fn:g} "
@@ -168,42 +164,6 @@ def _matrix_sentence(view: View) -> str:
         named[2:] = ["the config’s price for each other error"]
     elif len(named) < len(errors):
         named.append("1 for any other error" if named else "1 for any error")
-    return f"Expected cost is per row, with {listed(named)}."
-
-
-def errors_sentence(view: View) -> str:
-    """The headline model's mistakes."""
-    if view.task.takes_cutoffs:
-        return _binary_errors(view)
-    counts = confusion_counts(view, view.headline) or []
-    mistakes = commonest_confusions(counts)
-    wrong, total = sum(count for count, _, _ in mistakes), sum(map(sum, counts))
-    text = _sentence(view, [share_of(view, wrong, total, "{}", "misclassified")])
-    if not mistakes:
-        return text
-    most, actual, predicted = mistakes[0]
-    tied = len(mistakes) > 1 and mistakes[1][0] == most
-    which = "one of the commonest mistakes" if tied else "the commonest mistake"
-    columns = zip(view.classes, zip(*counts, strict=True), strict=True)
-    never = [f"“{name}”" for name, column in columns if not any(column)]
-    return (
-        f"{text[:-1]}; {which} was to take “{view.classes[actual]}” "
-        f"for “{view.classes[predicted]}”."
-    ) + (f" Never predicted: {listed(never)}." if never else "")
-
-
-def _binary_errors(view: View) -> str:
-    counts = view.counts()
-    if counts is None:
-        return f"No threshold is set, so no errors are counted. {ranking_sentence(view)}".strip()
-    sides = [
-        (counts["fn"], counts["tp"], view.positive, "missed"),
-        (counts["fp"], counts["tn"], view.negative, "wrongly flagged"),
-    ]
-    clauses = [
-        share_of(view, wrong, wrong + right, cases_of(view, name), verb)
-        if wrong + right
-        else f"there were no {cases_of(view, name).format('cases')}"
-        for wrong, right, name, verb in sides
-    ]
-    return _sentence(view, clauses)
+    if view.task.abstention_cost is not None and view.task.abstains:
+        named.append(f"{view.task.abstention_cost:g} for abstaining")
+    return f"Expected cost is per row, with {listed(named, 5)}."

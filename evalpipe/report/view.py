@@ -6,12 +6,11 @@ from functools import cached_property
 from typing import TypeVar
 
 from evalpipe import numbers
-from evalpipe.metrics import Catalogue
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
 from evalpipe.report.parts import Cell, Swatch
 from evalpipe.results.document import Candidate, Document
-from evalpipe.results.figures import Estimate
+from evalpipe.results.figures import Confusion, Estimate
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import KeyedT, Lookup, of
@@ -51,7 +50,7 @@ class View(Lookup):
     def __init__(self, document: Document) -> None:
         super().__init__(document.candidates, document.thresholds, document.estimates)
         self.document, self.task = document, task_of(document.dataset)
-        self.catalogue = Catalogue(document.config.get("metrics"))
+        self.catalogue = self.task.catalogue(document.config.get("metrics"))
         self.classes, self.about = self.task.classes, self.task.about
         self.binary = self.task.takes_cutoffs  # the name that users' templates know it by
         self.positive = self.task.positive or ""
@@ -59,6 +58,7 @@ class View(Lookup):
         self.confidence = numbers.confidence(document.confidence)
         self.cross_validated = document.split is not None and document.split.folds > 1
         self.threshold = self.threshold_of(self.headline)
+        self.score_thresholds = [each for each in self.thresholds if not each.on_confidence]
         # Results stored by earlier versions name neither.
         self.champion = self.candidate_of(document.champion or self.headline.model)
         self.primary = document.primary or self.shared_by_all(self.task.roles.primary)
@@ -100,6 +100,18 @@ class View(Lookup):
         found = {name: value for name in COUNTS if (value := self.value(name, who)) is not None}
         return found if len(found) == len(COUNTS) else None
 
+    def confusion(self, who: Keyed) -> Confusion | None:
+        """At its main threshold."""
+        return next(
+            (c for c in of(who, self.document.confusions) if self.is_main(c, c.threshold)), None
+        )
+
+    @property
+    def has_two_by_two(self) -> bool:
+        """Whether each of the headline's rows is given one of two classes."""
+        matrix = self.confusion(self.headline)
+        return self.task.takes_cutoffs and not (matrix and any(matrix.unanswered))
+
     @cached_property
     def metrics(self) -> list[str]:
         """The metrics of all the rows, less those that no model's kind of output could have."""
@@ -113,6 +125,7 @@ class View(Lookup):
             and (
                 "probability" in outputs
                 or not (metric.kind == "probability" or metric.priced_by_cutoff)
+                or (metric.of_gaps and any(each.has_confidence for each in self.candidates))
             )
         ]
 

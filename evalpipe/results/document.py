@@ -43,6 +43,10 @@ class DatasetSummary(Record):
     first_time: str | None = None
     last_time: str | None = None
     prices: list[list[float]] | None = None  # `costs.matrix`, by [actual][predicted]
+    abstention_cost: float | None = None
+    abstains: bool = False  # some model may decline to answer
+    unanswered: bool = False  # that, or some answers are no class
+    top_k: list[int] = []
     notes: list[str] = []  # what reading decided, such as labels merged across letter case
 
 
@@ -72,6 +76,14 @@ class UnknownLevels(Record):
     examples: list[str]  # only values that several rows share
 
 
+class UnknownAnswer(Record):
+    """An answer that is no class, and that several rows share."""
+
+    answer: str
+    rows: int
+    near: str | None  # the class that it may be meant for
+
+
 class Candidate(Keyed):
     """Something that was evaluated. The first is the headline."""
 
@@ -81,7 +93,13 @@ class Candidate(Keyed):
     steps: list[ModelStep] = []  # empty for an estimator that holds no other
     features: list[str] = []  # the columns that it reads, if it runs here
     unknown_levels: list[UnknownLevels] = []
+    unknown_answers: list[UnknownAnswer] = []  # the commonest
+    unknown_rows: int = (
+        0  # of all the usable rows: those with an answer, or a tag, that is no class
+    )
+    undeclared_text: list[str] = []  # features that read as prose, and were not treated as such
     output: OutputKind
+    has_confidence: bool = False  # beside its labels
     own_cutoffs: list[float] = []  # where its `predict` draws the line; one a fold if it is trained
     looks_like_labels: bool = False  # its probabilities are all 0 or 1
     higher: Literal["positive", "negative"] = "positive"
@@ -93,6 +111,10 @@ class Candidate(Keyed):
     # ROC AUC (macro for several classes) on the rows it was fitted on; mean over folds.
     train_roc_auc: float | None = None
     notes: list[str] = []  # preprocessing applied, library warnings
+
+    @property
+    def says_how_sure(self) -> bool:
+        return self.has_confidence or self.output == "probability"
 
     @property
     def in_words(self) -> str:

@@ -18,9 +18,11 @@ Column = list[float | None]
 class Threshold(Keyed):
     name: str
     kind: Literal["fixed", "fitted", "top", "label"]
+    on_confidence: bool = False  # under the cutoff, the model abstains
     cutoff: float | None  # the one to deploy, in the model's own units
     description: str  # the rule, and which rows chose the cutoff
     fold_cutoffs: list[float] = []
+    class_cutoffs: dict[str, float] = {}  # in place of `cutoff`, where each tag has its own
     cost_fp: float | None = None
     cost_fn: float | None = None
     note: str | None = None  # a constraint that could not be met
@@ -86,6 +88,7 @@ class Comparison(Keyed):
 class Confusion(Keyed):
     threshold: str
     counts: list[list[float]]  # [actual][predicted], in the order of `dataset.classes`
+    unanswered: list[float] = []  # by actual class: abstentions, and answers that are no class
 
 
 class Band(Record):
@@ -119,6 +122,14 @@ class Calibration(Keyed):
     rows: list[int]
     positive_histogram: list[float]  # shares of the class
     negative_histogram: list[float]
+
+
+class ConfidenceCurve(Keyed):
+    """What answering only from each cutoff of confidence on would give, from the highest down."""
+
+    cutoff: list[float]
+    answer_rate: Band
+    accuracy_answered: Band
 
 
 class DecisionCurve(Keyed):
@@ -233,7 +244,12 @@ class MajorityBaseline(Record):
 
     class_counts: list[int]
     class_: str = Field(alias="class")
-    accuracy: float
+    accuracy: float  # with several tags to a row: of giving none, over all pairs of row and tag
+    rows: int | None = None  # only where that is not the sum of the counts
+
+    @property
+    def evaluated(self) -> int:
+        return sum(self.class_counts) if self.rows is None else self.rows
 
 
 class Records(Record):
@@ -249,6 +265,7 @@ class Records(Record):
     confusions: list[Confusion] = []
     curves: list[Curve] = []
     calibration: list[Calibration] = []
+    confidence_curves: list[ConfidenceCurve] = []
     decision_curves: list[DecisionCurve] = []
     gains: list[Gains] = []
     folds: list[FoldValue] = []

@@ -6,7 +6,16 @@ from pathlib import Path
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from evalpipe.data.tables import FOLD, LABEL, ROW, TIME, WEIGHT, Predictions, confidence_column
+from evalpipe.data.tables import (
+    FOLD,
+    LABEL,
+    ROW,
+    TIME,
+    WEIGHT,
+    Predictions,
+    confidence_column,
+    tag_column,
+)
 from evalpipe.errors import OutputError
 from evalpipe.store.atomic import replacing
 from evalpipe.tasks.task import output_column
@@ -45,11 +54,17 @@ def _readable(predictions: Predictions, present: list[str]) -> list[pl.Expr]:
     plain = {ROW: "row", FOLD: "fold", TIME: "time", WEIGHT: "weight"}
     columns += [(name, pl.col(column)) for column, name in plain.items() if column in present]
     columns += [(s.name, named(s.column, s.levels)) for s in predictions.dataset.slicings]
-    columns.append(("label", named(LABEL, data.classes)))
+    task = predictions.dataset.task
+    if task.exclusive:
+        columns.append(("label", named(LABEL, data.classes)))
+    else:
+        known = pl.when(pl.col(LABEL).is_not_null())
+        columns += [(f"label: {x}", known.then(tag_column(k))) for k, x in enumerate(data.classes)]
     for each in predictions.candidates:
-        name, scores = each.who.label, predictions.dataset.task.score_columns(each.who)
-        if each.output == "label":
-            columns.append((name, named(output_column(*each.who), data.classes)))
+        name, scores = each.who.label, task.score_columns(each.who)
+        if each.output == "label" and task.exclusive:
+            answers = [*data.classes, "(abstained)", "(no class)"]
+            columns.append((name, named(output_column(*each.who), answers)))
             if (confidence := confidence_column(each.model)) in present:
                 columns.append((f"{name} confidence", pl.col(confidence)))
         else:

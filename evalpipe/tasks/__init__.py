@@ -3,16 +3,21 @@
 from evalpipe.results.document import DatasetSummary
 from evalpipe.tasks.binary import Binary
 from evalpipe.tasks.multiclass import Multiclass
+from evalpipe.tasks.multilabel import Multilabel
+from evalpipe.tasks.ordered import Ordered
 from evalpipe.tasks.task import Task
 
-__all__ = ["Task", "choose_task", "task_of"]
+__all__ = ["Multilabel", "Task", "choose_task", "task_of"]
 
-_TASKS: dict[str, type[Task]] = {task.name: task for task in (Binary, Multiclass)}
+_TASKS: dict[str, type[Task]] = {t.name: t for t in (Binary, Multiclass, Ordered, Multilabel)}
 
 
-def choose_task(classes: list[str], positive: str | None) -> Task:
-    return (Multiclass if positive is None else Binary)(classes, positive)
+def choose_task(classes: list[str], positive: str | None, ordered: bool = False) -> Task:
+    """For one class to a row."""
+    many = Ordered if ordered else Multiclass
+    return (many if positive is None else Binary)(classes, positive)
 
 
 def task_of(data: DatasetSummary) -> Task:
-    return _TASKS[data.task](data.classes, data.positive, data.prices)
+    asked = data.abstention_cost, data.abstains, data.unanswered, data.top_k
+    return _TASKS[data.task](data.classes, data.positive, data.prices, *asked)

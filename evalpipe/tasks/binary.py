@@ -1,6 +1,9 @@
 """Two classes. One is positive, has the score, and is flagged from a cutoff on."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs, Rule
@@ -30,7 +33,7 @@ class Binary(Task):
     name = "binary"
     takes_cutoffs = True
     curve_points = 200
-    roles = MetricRoles(
+    usual_roles = MetricRoles(
         ranking="roc_auc",
         primary=("expected_cost", "roc_auc", "balanced_accuracy"),
         spare=("average_precision", "ks", "gini", "brier", "balanced_accuracy", "prevalence"),
@@ -76,8 +79,12 @@ class Binary(Task):
     def score_columns(self, who: CandidateId) -> dict[int, str]:
         return {self._code: output_column(*who)}
 
-    def form(self, metric: Metric) -> Form | None:
-        return None if metric.base else Form(metric, range(self._code, self._code + 1))
+    def _form(self, metric: Metric) -> Form | None:
+        if metric.base:
+            return None
+        if self.unanswered and metric.of_classes:
+            return Form(metric)
+        return Form(metric, range(self._code, self._code + 1), unanswered=self.unanswered)
 
     def forms(self, metrics: Iterable[Metric]) -> list[Form]:
         usual = super().forms(metrics)
@@ -85,14 +92,15 @@ class Binary(Task):
             self.each_class(f.metric) for f in usual if f.metric.id in _FOR_EITHER_CLASS
         ]
 
-    def rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
+    def _rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
         if who.output == "label":
             return {"default": TopClass("The label given.")}
-        if config.thresholds is None and who.own_cutoffs:
+        written = config.thresholds_for(who.model).items()
+        cutoffs: dict[str, AnyRule] = {k: x for k, x in written if not config.is_on_confidence(x)}
+        is_unset = all(map(config.is_on_confidence, (config.thresholds or {}).values()))
+        if is_unset and who.own_cutoffs:
             return {"default": BuiltInCutoff(who.own_cutoffs)}
-        if config.thresholds is None and who.output == "probability":
-            return {"default": 0.5}
-        return dict(config.thresholds_for(who.model))
+        return {"default": 0.5} if is_unset and who.output == "probability" else cutoffs
 
     def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
         rules = (each for model in config.models for each in config.thresholds_for(model).values())
@@ -102,7 +110,7 @@ class Binary(Task):
             own = Costs(fp=self.prices[1 - code][code], fn=self.prices[code][1 - code])
         return (rule and rule.costs) or own or first
 
-    def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
+    def _gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
         others = set(named) & set(self.classes) - {self.positive}
         if metric.base:
             yield "metric", f"This is for three or more classes. Use {metric.base.id}."
@@ -113,7 +121,14 @@ class Binary(Task):
     def reference(self, rows: CheckedRows) -> Reference:
         label, found = (rows.label == self._code).astype(int), Reference()
         flagged = rows.flagged if rows.predicted is None else rows.predicted == self._code
-        if flagged is not None:
+        if flagged is not None and self.unanswered:
+            answer = rows.predicted
+            if answer is None and np.isin(flagged, (0, 1)).all():
+                answer = np.where(flagged, self._code, 1 - self._code)
+            if answer is not None:
+                given = replace(rows, predicted=answer).answers(2)
+                found |= scikit_learn.of_two_answers(*given, self._code)
+        elif flagged is not None:
             found |= scikit_learn.of_flags(label, flagged, rows.weight)
         if rows.scores is not None:
             found |= scikit_learn.of_scores(label, rows.scores[:, 0], rows.weight, rows.fold)
@@ -121,7 +136,7 @@ class Binary(Task):
                 found |= scikit_learn.of_probabilities(label, rows.scores[:, 0], rows.weight, 2)
         return found
 
-    def leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
+    def _leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
         # F1 and MCC guess at a balance of the two errors, which costs state outright.
         f1, mcc = ("expected_cost",) * 2 if priced else ("f1", "mcc")
         if not is_imbalanced(majority):

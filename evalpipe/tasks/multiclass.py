@@ -17,6 +17,7 @@ from evalpipe.tasks.task import (
     MetricRoles,
     Task,
     TopClass,
+    confidence_rules,
     is_imbalanced,
     output_column,
 )
@@ -27,7 +28,7 @@ _MAIN = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro")
 class Multiclass(Task):
     name = "multiclass"
     takes_cutoffs = False
-    roles = MetricRoles(
+    usual_roles = MetricRoles(
         ranking="roc_auc_macro",
         primary=("expected_cost", "roc_auc_macro", "balanced_accuracy"),
         spare=("brier", "balanced_accuracy"),
@@ -43,6 +44,7 @@ class Multiclass(Task):
         resampling_lead=("balanced_accuracy", "accuracy"),
         trend=(*_MAIN, "mcc", "kappa", "brier", "log_loss", "expected_cost"),
         watched=_MAIN,
+        watched_if_cutoff_moves=("roc_auc_macro",),
     )
     symbols = (
         "K is the number of classes, k one of them and n the number of rows; y is 1 for a "
@@ -61,19 +63,19 @@ class Multiclass(Task):
     def score_columns(self, who: CandidateId) -> dict[int, str]:
         return {k: output_column(*who, k) for k in range(len(self.classes))}
 
-    def form(self, metric: Metric) -> Form | None:
+    def _form(self, metric: Metric) -> Form | None:
         if metric.covers_all_classes or (metric.priced_by_costs and self.prices):
             return Form(metric)
         return None if metric.for_many == "not given" else self.each_class(metric)
 
-    def rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
+    def _rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
         how = "The top-scoring class; a tie is shared."
         how = "The label given." if who.output == "label" else how
-        if config.thresholds:
+        if config.thresholds and not confidence_rules(config, who.model):
             how += " The config's thresholds need two classes, and were not used."
         return {"default": TopClass(how)}
 
-    def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
+    def _gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
         form, id = self.form(metric), metric.id
         if form is None and metric.priced_by_costs:
             yield "metric", "With three or more classes, price the errors in `costs.matrix`."
@@ -87,17 +89,17 @@ class Multiclass(Task):
             yield "class", f"{id} covers all the classes at once. Remove `class`."
 
     def reference(self, rows: CheckedRows) -> Reference:
+        found = scikit_learn.of_top_class(*rows.answers(len(self.classes)))
         if rows.scores is None:
-            assert rows.predicted is not None
-            return scikit_learn.of_top_class(rows.label, rows.predicted, rows.weight)
-        found = scikit_learn.of_top_scores(rows.label, rows.scores, rows.weight)
+            return found
         found |= scikit_learn.of_class_scores(rows, rows.scores)
+        found |= scikit_learn.of_top_k(rows.label, rows.scores, rows.weight, self.top_k)
         if rows.are_probabilities:
             classes = len(self.classes)
             found |= scikit_learn.of_probabilities(rows.label, rows.scores, rows.weight, classes)
         return found
 
-    def leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
+    def _leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
         return (
             *_MAIN[:3],
             "expected_cost" if self.prices else "mcc",

@@ -2,23 +2,31 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Literal
 
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs, Rule
-from evalpipe.metrics import Metric
+from evalpipe.metrics import Catalogue, Metric, answers, groups
 from evalpipe.metrics.engine import Form
+from evalpipe.metrics.metric import Occasion
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import CalibrationTest, MajorityBaseline, WhyUndefined
 from evalpipe.results.keys import CandidateId
 
 Ids = Sequence[str]
-Weakness = Literal["misses", "false alarms", "ranking", "errors"]
+Weakness = Literal["misses", "false alarms", "ranking", "errors", "tags"]
 
 _LEVELS_NAMED = 3
 _UNEVEN = 4  # accuracy flatters once the commonest class is this many times the rarest
+_OCCASIONS: dict[Occasion, str] = {
+    "ordered": "three or more classes that are `dataset.ordered`",
+    "abstaining": "one class to a row",
+    "top-k": "one class to a row, of more classes than its k",
+    "tags": "several tags to a row (`dataset.tags`)",
+}
 _CAUSES: dict[WhyUndefined, str] = {
     "needs-scores": "the model gives labels, not scores",
     "needs-probabilities": "the model's scores are not probabilities of {positive}",
@@ -81,7 +89,34 @@ class BuiltInCutoff:
     cutoffs: Sequence[float]
 
 
-AnyRule = float | Rule | TopClass | BuiltInCutoff
+@dataclass(frozen=True)
+class OnConfidence:
+    """Answer only from a confidence on: this one, or one that a rule chooses."""
+
+    rule: float | Rule
+
+
+@dataclass(frozen=True)
+class ForEachTag:
+    rule: float | Rule | None  # None where the model gives the tags themselves
+
+
+AnyRule = float | Rule | TopClass | BuiltInCutoff | OnConfidence | ForEachTag
+
+
+def confidence_rules(config: Config, model: str) -> dict[str, OnConfidence]:
+    """A bare number is a cutoff on confidence only where it could mean nothing else."""
+    only_labels = all(each.predictions for each in config.models.values())
+    found = {}
+    for name, rule in config.thresholds_for(model).items():
+        if isinstance(rule, Rule):
+            if config.is_on_confidence(rule):
+                found[name] = OnConfidence(rule if rule.confidence is None else rule.confidence)
+        elif config.models[model].confidence and (
+            only_labels or isinstance((config.thresholds or {})[name], Rule)
+        ):
+            found[name] = OnConfidence(rule)
+    return found
 
 
 @dataclass(frozen=True)
@@ -89,9 +124,17 @@ class Task(ABC):
     classes: list[str]
     positive: str | None
     prices: list[list[float]] | None = None  # `costs.matrix`, by [actual, predicted]
+    abstention_cost: float | None = None
+    abstains: bool = False
+    unanswered: bool = False  # some rows may be given no class
+    top_k: Sequence[int] = ()
 
     name: ClassVar[str]  # stored as `dataset.task`
-    roles: ClassVar[MetricRoles]
+    usual_roles: ClassVar[MetricRoles]
+    exclusive: ClassVar[bool] = True  # whether each row is of exactly one class
+    is_ordered: ClassVar[bool] = False
+    noun: ClassVar[str] = "class"
+    nouns: ClassVar[str] = "classes"
     takes_cutoffs: ClassVar[bool]  # whether a row is decided by a cutoff on one score
     # Parts of sentences.
     symbols: ClassVar[str]
@@ -105,24 +148,20 @@ class Task(ABC):
         """A candidate's output column for each class that needs a score."""
 
     @abstractmethod
-    def form(self, metric: Metric) -> Form | None:
-        """How the metric is computed; None if it does not apply."""
+    def _form(self, metric: Metric) -> Form | None: ...
 
     @abstractmethod
-    def rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
-        """How a model's output becomes a decision, for each threshold by name."""
+    def _rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]: ...
 
     @abstractmethod
-    def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Why a gate on this metric and these classes cannot be judged: a key and a message."""
+    def _gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]: ...
 
     @abstractmethod
     def reference(self, rows: CheckedRows) -> Reference:
         """scikit-learn's values of the metrics that it has."""
 
     @abstractmethod
-    def leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
-        """The metrics that lead the report. `priced` says whether errors have costs."""
+    def _leading(self, majority: MajorityBaseline, priced: bool) -> Ids: ...
 
     @abstractmethod
     def advice(self, majority: MajorityBaseline) -> Advice: ...
@@ -138,6 +177,75 @@ class Task(ABC):
     @property
     @abstractmethod
     def curve_points(self) -> int: ...
+
+    @cached_property
+    def roles(self) -> MetricRoles:
+        """The usual ones, and the metrics that only this run has."""
+        usual, answering = self.usual_roles, groups.ANSWERING * self.abstains
+        top = [answers.top_k(k).id for k in self.top_k]
+        return replace(
+            usual,
+            decision_differences=(*answering, *usual.decision_differences),
+            score_differences=(*top[:1], *usual.score_differences),
+            by_level=(*usual.by_level, *answering, *top),
+            slice_table=(*usual.slice_table[:2], *answering, *top[:1], *usual.slice_table[2:]),
+            trend=(*usual.trend, *answering, *top),
+            watched=(*usual.watched, *answering),
+        )
+
+    def catalogue(self, custom: Mapping[str, object] | None = None) -> Catalogue:
+        return Catalogue(custom, self.top_k)
+
+    def form(self, metric: Metric) -> Form | None:
+        """How the metric is computed; None if it does not apply."""
+        if metric.only_for is None:
+            return self._form(metric)
+        offered: dict[Occasion, bool] = {
+            "ordered": self.is_ordered,
+            "abstaining": self.abstains,
+            "top-k": answers.k_of(metric.id) in self.top_k,
+            "tags": not self.exclusive,
+        }
+        return Form(metric) if offered[metric.only_for] else None
+
+    def rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
+        """How a model's output becomes a decision, for each threshold by name, the main first."""
+        sure = confidence_rules(config, who.model) if who.says_how_sure else {}
+        found = self._rules(config, who) | sure
+        written = [*(config.thresholds or ())] if self.takes_cutoffs or sure else []
+        return {name: found[name] for name in [*written, *found] if name in found}
+
+    def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Why a gate on this metric and these classes cannot be judged: a key and a message."""
+        if metric.only_for is None:
+            yield from self._gate_faults(metric, named)
+        elif self.form(metric) is None:
+            yield "metric", f"{metric.id} is for {_OCCASIONS[metric.only_for]}."
+        elif named:
+            yield "class", f"{metric.id} covers all the {self.nouns} at once. Remove `class`."
+
+    def leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
+        """The metrics that lead the report. `priced` says whether errors have costs."""
+        first, *rest = self._leading(majority, priced)
+        top = [answers.top_k(k).id for k in self.top_k[:2]]
+        return *groups.ANSWERING * self.abstains, first, *top, *rest
+
+    def baseline(self, majority: MajorityBaseline) -> str:
+        """What doing without a model would give."""
+        return (
+            f"always answering “{majority.class_}” is {numbers.percent(majority.accuracy)} accurate"
+        )
+
+    def price_table(self) -> list[list[float]] | None:
+        """By [actual, answer], with the answers that are no class last."""
+        if self.prices is None:
+            return None
+        errors = [max(row) if self.takes_cutoffs else 1.0 for row in self.prices]
+        own = self.abstention_cost
+        return [
+            [*row, error if own is None else own, error]
+            for row, error in zip(self.prices, errors, strict=True)
+        ]
 
     @property
     def scored(self) -> list[int]:
@@ -173,22 +281,26 @@ class Task(ABC):
         """Why the metric has no single value for all the rows, if it has none."""
         if (form := self.form(metric)) and not form.named:
             return None
+        if metric.only_for:
+            return f"{metric.id} is for {_OCCASIONS[metric.only_for]}."
         return (
-            f"With {len(self.classes)} classes, {metric.id} has no single value"
+            f"With {len(self.classes)} {self.nouns}, {metric.id} has no single value"
             f"{' without `costs.matrix`' * metric.priced_by_costs}. Use a metric such as "
             f"{', '.join(self.roles.slice_table[:3])}."
         )
 
-    def miscalibration(self, who: str, off: Sequence[CalibrationTest]) -> str:
-        """Says where the probabilities are off: on all the rows, and in which levels."""
+    def miscalibration(self, who: str, off: Sequence[CalibrationTest], of_labels: bool) -> str:
+        """Says where the probabilities, or a confidence in labels, are off, and in which levels."""
+        came_true = "right" if of_labels else self.came_true.format(positive=self.positive)
+        rows = "answers" if of_labels else "rows" if self.exclusive else "possible tags"
 
         def evidence(test: CalibrationTest) -> str:
             digits = int(min(test.observed, test.predicted) < 0.1)
             given = f"given {test.lowest:g} to {test.highest:g}"
             return (
-                f"of the rows{'' if test.share > 0.999 else f' {given}'}, "
+                f"of the {rows}{'' if test.share > 0.999 else f' {given}'}, "
                 f"{numbers.percent(test.observed, digits)} were "
-                f"{self.came_true.format(positive=self.positive)}, against a predicted "
+                f"{came_true}, against a predicted "
                 f"{numbers.percent(test.predicted, digits)}"
             )
 
@@ -219,6 +331,10 @@ class Task(ABC):
         name = class_ or self.positive
         others = [other for other in self.classes if other != name]
         return _CAUSES.get(why, metric.undefined).format(
-            positive="each class" if name is None else f"“{name}”",
-            negative=f"“{others[0]}”" if len(others) == 1 else "of another class",
+            positive=f"each {self.noun}" if name is None else f"“{name}”",
+            negative="without it"
+            if not self.exclusive
+            else f"“{others[0]}”"
+            if len(others) == 1
+            else "of another class",
         )

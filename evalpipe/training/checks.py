@@ -69,10 +69,14 @@ def check_against_data(
             rows = dataset.partitions[0]()[ROW].head(_TRIED_ROWS)
             FittedModel(config, name, dataset, trust, estimators).call(rows)
         elif splits and config.models[name].estimator:
+            from evalpipe.training.each_tag import as_two_classes
             from evalpipe.training.plans import make_plan
             from evalpipe.training.steps.resampling import with_class_codes
 
-            classes = make_plan(config, name, estimators, dataset, splits).table.task.classes
+            given = (
+                (dataset, splits) if dataset.task.exclusive else as_two_classes(dataset, splits, 0)
+            )
+            classes = make_plan(config, name, estimators, *given).table.task.classes
             for place, resampling in enumerate(config.resampling):
                 with_class_codes(resampling, classes, ("resampling", place))
 

@@ -25,9 +25,11 @@ from evalpipe.training.steps.features import Features
 from evalpipe.training.steps.frames import as_frame
 from evalpipe.training.steps.preprocessing import Preprocessor
 from evalpipe.training.steps.resampling import Sample, class_weights, resample
+from evalpipe.training.steps.text import Words, takes_sparse
 from evalpipe.training.steps.weights import fit_weighted, takes_weights
 
 INNER_FOLDS = 5
+_FEWEST_OF_A_TAG = 2
 TRAIN_SAMPLE_ROWS = 5000
 
 
@@ -40,6 +42,7 @@ class TrainingSet:
     weight: Floats | None
     task: Task
     labels: Any = None  # what to call each class, where a frozen part already has names for them
+    is_tag: bool = False  # one of several to a row, so it may be too rare to learn
 
     def weight_of(self, rows: Index) -> Floats | None:
         return None if self.weight is None else self.weight[rows]
@@ -90,6 +93,9 @@ class Trial:
 def fit_and_predict(job: Job) -> Fit:
     table, train = job.table, job.fold.train
     inner_rows = inner = None
+    before = np.bincount(table.rows.label[train], minlength=len(table.task.classes))
+    if too_rare(job):
+        return _constant(job, before.astype(float).tolist())
     with _guard(job) as notes:
         model = _Model(job, train)
         kind = _raw_kind(job)
@@ -100,7 +106,6 @@ def fit_and_predict(job: Job) -> Fit:
             inner_rows, raw = _out_of_fold(job)
             calibrate = _calibrator(job, inner_rows, raw)
             kind, test, inner = "probability", calibrate(test), calibrate(raw)
-    before = np.bincount(table.rows.label[train], minlength=len(table.task.classes))
     return Fit(
         kind,
         test,
@@ -112,6 +117,24 @@ def fit_and_predict(job: Job) -> Fit:
         inner_rows=inner_rows,
         inner=inner,
     )
+
+
+def too_rare(job: Job) -> bool:
+    label = job.table.rows.label[job.fold.train]
+    return job.table.is_tag and np.bincount(label, minlength=2).min() < _FEWEST_OF_A_TAG
+
+
+def _constant(job: Job, counts: list[float]) -> Fit:
+    """For a tag that the training rows can teach nothing of: its share, whatever the row."""
+    kind: OutputKind = "probability" if job.calibrate else kind_of(job.estimator)
+    share = counts[1] / sum(counts)
+    row = {"probability": [1 - share, share], "score": [0.5 - share, share - 0.5]}
+    said = row.get(kind, [share <= 0.5, share > 0.5])
+    test, inner = (
+        np.tile(np.array(said, float), (len(x), 1)) for x in (job.fold.test, job.fold.train)
+    )
+    note = "A tag of under two training rows was not learnt, and is never given."
+    return Fit(kind, test, counts, counts, None, [note], inner_rows=job.fold.train, inner=inner)
 
 
 def predict_out_of_fold(job: Job) -> tuple[Index, Floats]:
@@ -146,6 +169,10 @@ class _Model:
         if job.preprocess:
             self._preprocessor = Preprocessor(job.preprocess, features, values)
             values = self._preprocessor.clean(values)
+        self._words = None
+        if features.texts is not None:
+            self._words = Words(features.texts[train], takes_sparse(job.estimator), job.seed)
+            values = np.c_[values, train]  # so that a row's text follows it through resampling
         unscaled = job.preprocess is not None and job.preprocess.scale == "none"
         with guarded(job.resampling.method, "Check its params.", job.resampling_at):
             sample = resample(
@@ -167,7 +194,10 @@ class _Model:
             # It refuses labels with a gap, which a class that these rows lack would leave.
             self._labels = np.full(len(self.counts), -1)
             self._labels[present] = np.arange(len(present))
-        rows, label = self._input(sample.values), self._labels[sample.label]
+        values, places = sample.values, train
+        if self._words:
+            values, places = values[:, :-1], values[:, -1].astype(np.intp)
+        rows, label = self._input(values, places), self._labels[sample.label]
         fit_weighted(self._estimator, rows, label, sample.weight)
         known = getattr(self._estimator, "classes_", self._labels[present])
         self._places = [self._labels.tolist().index(each) for each in known]
@@ -194,13 +224,16 @@ class _Model:
 
     def _new_input(self, rows: Index) -> Any:
         values = self._table.features.values[rows]
-        return self._input(self._preprocessor.clean(values) if self._preprocessor else values)
+        return self._input(self._preprocessor.clean(values) if self._preprocessor else values, rows)
 
-    def _input(self, values: Any) -> Any:
-        if self._table.features.is_prose:
+    def _input(self, values: Any, rows: Index) -> Any:
+        features = self._table.features
+        if features.is_prose:
             return values.to_series().to_list()
         if self._preprocessor:
-            return self._preprocessor.expand(values)
+            values = self._preprocessor.expand(values)
+        if self._words and features.texts is not None:
+            return self._words.beside(values, features.texts[rows])
         return as_frame(values) if isinstance(values, pl.DataFrame) else values
 
     def _weigh_classes(self, resampling: Resampling, sample: Sample) -> Sample:

@@ -35,15 +35,15 @@ def output_of(
 
     `places` has the column of each of the estimator's `classes_`. Other classes score lowest.
     """
-    said = np.asarray(getattr(estimator, _METHODS[kind])(rows))
+    said, count = np.asarray(getattr(estimator, _METHODS[kind])(rows)), _count(rows)
     if kind == "label":
         known = getattr(estimator, "classes_", places)
         said = said.reshape(-1, 1) == np.asarray(known)
         if not said.any(axis=1).all():
             raise ValueError("predict gave a label that it was not trained on")
-    elif kind == "score" and len(places) == 2 and said.size == len(rows):
+    elif kind == "score" and len(places) == 2 and said.size == count:
         said = np.column_stack([-said, said])
-    if said.shape != (len(rows), len(places)):
+    if said.shape != (count, len(places)):
         raise ValueError(f"{_METHODS[kind]} did not give one value for each row and class")
     if not np.isfinite(said).all():
         raise ValueError(f"{_METHODS[kind]} gave values that are missing or infinite")
@@ -56,11 +56,28 @@ def output_of(
     return values
 
 
+def _count(rows: Any) -> int:
+    return int(rows.shape[0]) if hasattr(rows, "shape") else len(rows)
+
+
+def tags_of(estimator: Any, rows: Any, kind: OutputKind, places: Sequence[int]) -> Floats:
+    """Values by [row, tag], from a model with an output for each."""
+    said = getattr(estimator, _METHODS[kind])(rows)
+    if isinstance(said, list):  # a matrix for each tag
+        known = zip(said, estimator.classes_, strict=True)
+        said = np.column_stack([each @ (np.asarray(labels) == 1) for each, labels in known])
+    said = np.asarray(said.toarray() if hasattr(said, "toarray") else said, dtype=float)
+    if said.shape != (len(rows), len(places)) or not np.isfinite(said).all():
+        raise ValueError(f"{_METHODS[kind]} did not give a number for each row and tag")
+    return said[:, np.argsort(places)]
+
+
 def as_columns(values: Floats, kind: OutputKind, task: Task, who: CandidateId) -> list[pl.Series]:
     """The columns of the predictions table, from values by [row, class]."""
-    if kind == "label":
+    if kind == "label" and task.exclusive:
         return [pl.Series(output_column(*who), values.argmax(axis=1), pl.UInt16)]
-    return [pl.Series(name, values[:, k]) for k, name in task.score_columns(who).items()]
+    given = values > 0 if kind == "label" else values
+    return [pl.Series(name, given[:, k]) for k, name in task.score_columns(who).items()]
 
 
 def looks_like_labels(kind: OutputKind, columns: Sequence[pl.Series]) -> bool:

@@ -24,6 +24,7 @@ from evalpipe.training.fitting import TrainingSet
 from evalpipe.training.outputs import kind_of
 from evalpipe.training.search import check_metric, combinations
 from evalpipe.training.steps import features, native
+from evalpipe.training.steps.text import DENSE_COLUMNS, takes_sparse
 from evalpipe.training.steps.weights import takes_weights
 
 RETRAINED = (
@@ -105,7 +106,7 @@ def make_plan(
     else:
         encoded, preprocess = _tidied(config, name, options, splits.table, data.features)
         columns = data.features
-    if any(each.method == "smote" for each in config.resampling) and (
+    if _uses_smote(config) and (
         isinstance(encoded.values, pl.DataFrame)
         or ((preprocess is None or preprocess.impute == "none") and encoded.has_gaps)
     ):
@@ -136,6 +137,7 @@ def make_plan(
         splits.table[WEIGHT].to_numpy() if WEIGHT in splits.table else None,
         replace(dataset.task, classes=order),
         labels,
+        config.dataset.has_tags,
     )
 
     if model.search:
@@ -152,6 +154,10 @@ def make_plan(
             "The metrics use them."
         )
     return Plan(name, description, steps, columns, options, preprocess, table, notes)
+
+
+def _uses_smote(config: Config) -> bool:
+    return any(each.method == "smote" for each in config.resampling)
 
 
 def _frozen_in(estimator: Any) -> Any:
@@ -180,7 +186,16 @@ def _tidied(
 ) -> tuple[features.Features, Preprocess]:
     asked, at = config.models[name].preprocess, ("models", name)
     settings = asked if isinstance(asked, Preprocess) else Preprocess()
-    if settings.encode == "auto" and any(map(native.refers_to_columns, options.estimators)):
+    if settings.text and (settings.encode == "native" or _uses_smote(config)):
+        raise InputError(
+            "Prose cannot be combined with SMOTE or native categories. Use oversample, and onehot.",
+            (*at, "preprocess", "text"),
+        )
+    if (
+        settings.encode == "auto"
+        and not settings.text
+        and any(map(native.refers_to_columns, options.estimators))
+    ):
         settings = settings.model_copy(update={"encode": "native"})
     if settings.encode == "native":
         settings = _for_native(config, settings, options, columns, at)
@@ -191,6 +206,11 @@ def _tidied(
         native.announce(estimator, categories, at)
     features.check_one_hot_fits(raw, settings, at)
     raw = features.with_notes(raw, settings, sensitive)
+    if settings.text and not all(map(takes_sparse, options.estimators)):
+        note = (
+            f"It needs dense input, so each text's words became {DENSE_COLUMNS} components (SVD)."
+        )
+        raw = replace(raw, notes=[*raw.notes, note])
     return raw, features.settle(settings, raw, sensitive)
 
 
@@ -205,7 +225,7 @@ def _for_native(
         )
     listed = [name for e in options.estimators for name in native.listed_categories(e, columns, at)]
     # These libraries take missing numbers too, which SMOTE and an ensemble's other members do not.
-    fills = any(each.method == "smote" for each in config.resampling)
+    fills = _uses_smote(config)
     fills |= any(map(estimators.needs_scaling, options.estimators))
     impute = asked.impute if asked.impute != "auto" else "median" if fills else "none"
     return asked.model_copy(update={"categorical": asked.categorical + listed, "impute": impute})

@@ -94,16 +94,18 @@ def _predict(
             table.with_columns(column.slice(start, len(table)) for column in called.columns)
             for table, start in zip(tables, starts, strict=False)
         ]
-    inner = {}
+    inner: dict[str, pl.DataFrame] = {}
     if splits is not None:
+        from evalpipe.training.each_tag import train_each
         from evalpipe.training.trained import train
 
-        for each in train(config, dataset, splits, workers, cache, estimators):
+        fit = partial(train, config, workers=workers, cache=cache, estimators=estimators)
+        exclusive = dataset.task.exclusive
+        for each in fit(dataset, splits) if exclusive else train_each(fit, dataset, splits):
             candidates.append(each.candidate)
             libraries |= each.libraries
             tables = [tables[0].with_columns(each.columns)]
-            if each.inner is not None:
-                inner[each.columns[0].name] = each.inner
+            inner |= each.inner
     return Predictions(
         _with_own_features(dataset, candidates),
         list(map(Held, tables)),

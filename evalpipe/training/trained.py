@@ -26,6 +26,7 @@ from evalpipe.training.fitting import (
     fit_and_predict,
     predict_out_of_fold,
     run_trial,
+    too_rare,
 )
 from evalpipe.training.library import once
 from evalpipe.training.outputs import as_columns, looks_like_labels
@@ -40,7 +41,7 @@ from evalpipe.workers import Workers
 class Trained:
     candidate: Candidate
     columns: list[pl.Series]  # outputs for the test rows of every fold, end to end
-    inner: pl.DataFrame | None
+    inner: dict[str, pl.DataFrame]  # by output column
     libraries: set[str]
 
 
@@ -77,11 +78,8 @@ def train(
             cache.put(pending.key, caching.to_bytes(fit))
 
     unfitted = [pending for pending in queue if pending.fit is None]
-    _search(
-        config,
-        [pending for pending in unfitted if len(pending.plan.options.estimators) > 1],
-        workers,
-    )
+    searched = [each for each in unfitted if each.plan.options.estimators[1:]]
+    _search(config, [each for each in searched if not too_rare(each.job)], workers)
     jobs = [pending.with_option(pending.choice) for pending in unfitted]
     fits = workers.map(fit_and_predict, jobs, "Fitting", processes=True)
     for pending, fit in zip(unfitted, fits, strict=True):
@@ -173,13 +171,17 @@ def _search(config: Config, queue: list[_Pending], workers: Workers) -> None:
 def _needs_inner(config: Config, plan: Plan, fit: Fit) -> bool:
     rules = config.thresholds_for(plan.name).values()
     has_cutoff = plan.table.task.takes_cutoffs and fit.kind != "label"
-    return has_cutoff and any(isinstance(rule, Rule) and rule.fitted for rule in rules)
+    return any(
+        fit.kind == "probability" if config.is_on_confidence(rule) else has_cutoff
+        for rule in rules
+        if isinstance(rule, Rule) and rule.fitted
+    )
 
 
 def _notes(plan: Plan, fits: list[Fit]) -> list[str]:
     notes = plan.notes + [note for fit in fits for note in fit.notes]
     absent = np.array([fit.counts_before for fit in fits]) == 0
-    if absent.any():
+    if absent.any() and not plan.table.is_tag:
         names = [plan.table.task.classes[code] for code in np.flatnonzero(absent.any(axis=0))]
         where = f" in {absent.any(axis=1).sum()} of {len(fits)} folds" if len(fits) > 1 else ""
         effect = "has probability 0" if fits[0].kind == "probability" else "is never predicted"
@@ -229,6 +231,7 @@ def _gather(
         estimator=type(plan.options.base).__name__,
         steps=plan.steps,
         features=plan.columns,
+        undeclared_text=plan.table.features.undeclared_text,
         output=kind,
         own_cutoffs=[fit.cutoff for fit in fits if fit.cutoff is not None],
         looks_like_labels=looks_like_labels(kind, tested),
@@ -239,4 +242,9 @@ def _gather(
         train_roc_auc=float(np.mean(aucs)) if aucs else None,
         notes=notes,
     )
-    return Trained(candidate, tested, inner, packages_in(plan.options.base))
+    return Trained(
+        candidate,
+        tested,
+        {} if inner is None else {tested[0].name: inner},
+        packages_in(plan.options.base),
+    )

@@ -32,7 +32,10 @@ def score_shift(
     """For several classes, the shift of the class that moved most; for labels, of their shares."""
     if (was.output, was.higher) != (now.output, now.higher):
         return None
-    if now.output == "label":
+    if now.output == "label" and not later.confusions:
+        before_rates, after_rates = _tag_rates(earlier, was), _tag_rates(later, now)
+        binned = [(before_rates[tag], x) for tag, x in after_rates.items() if tag in before_rates]
+    elif now.output == "label":
         classes = sorted({*earlier.dataset.classes, *later.dataset.classes})
         binned = [(_label_shares(earlier, was, classes), _label_shares(later, now, classes))]
     else:
@@ -97,16 +100,24 @@ def _between(cumulative: Floats) -> Floats:
 
 
 def _label_shares(document: Document, candidate: Candidate, classes: list[str]) -> Floats:
-    counts = of(candidate, document.confusions)[0].counts
-    predicted = dict(zip(document.dataset.classes, np.sum(counts, axis=0), strict=True))
-    shares: Floats = np.array([predicted.get(name, 0.0) for name in classes]) / np.sum(counts)
-    return shares
+    matrix = of(candidate, document.confusions)[0]
+    predicted = dict(zip(document.dataset.classes, np.sum(matrix.counts, axis=0), strict=True))
+    answers = np.array([*(predicted.get(name, 0.0) for name in classes), sum(matrix.unanswered)])
+    return np.asarray(answers / answers.sum())
+
+
+def _tag_rates(document: Document, candidate: Candidate) -> dict[str | None, Floats]:
+    return {
+        each.class_: np.array([each.value, 1 - each.value])
+        for each in of(candidate, document.estimates)
+        if each.metric == "selection_rate" and each.slice is None and each.value is not None
+    }
 
 
 def _independent_rows(document: Document) -> float:
     """The evaluated rows, discounted where weights or groups make them worth fewer."""
     data = document.dataset
-    rows = float(sum(document.majority.class_counts))
+    rows = float(document.majority.evaluated)
     if data.groups:
         rows *= data.groups / data.rows  # as if the rows of a group all scored alike
     if not data.weight:

@@ -72,7 +72,7 @@ class _Judge:
     def __init__(self, document: Document) -> None:
         self.document, self.observer = document, Observer(document)
         self.lookup, self.task = self.observer.lookup, self.observer.task
-        self.metrics, self.rows = self.observer.metrics, sum(document.majority.class_counts)
+        self.metrics, self.rows = self.observer.metrics, document.majority.evaluated
         self.alpha = 1 - document.confidence
         self.z = z_of(self.alpha / 2)
         self.dropped = DroppedRows(self.observer, self.z)

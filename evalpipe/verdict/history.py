@@ -105,7 +105,7 @@ def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Find
     if _cutoffs_chosen_anew(earlier, later):
         notes.append(
             "A cutoff that each run chooses anew moves by chance, and recall and precision move "
-            "with it. So ROC AUC and average precision are watched in their place."
+            "with it. So only metrics that need no cutoff are watched."
         )
     if not pairs:
         notes.append("The earlier run has none of these models, so no metric is compared.")

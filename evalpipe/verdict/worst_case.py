@@ -29,6 +29,11 @@ class WorstCase:
         """The most that it could fall (as a negative) and rise; None if there is no limit."""
         value, form = self._value(self._key), self._task.form(metric)
         assert form
+        if metric.only_for and metric.proportion:
+            return self._of_a_share(metric, value)
+        is_recounted = self._task.unanswered and metric.if_unanswered != "wrong"
+        if metric.only_for or not self._task.exclusive or (is_recounted and form.unanswered):
+            return None
         with np.errstate(all="ignore"):
             if metric.kind in ("count", "confusion"):
                 outcomes = self._of_one_class(metric) if form.classes else self._of_all(form, value)
@@ -40,6 +45,13 @@ class WorstCase:
         if np.isnan(outcomes[0]) or not np.isfinite(moved).all():
             return None
         return float(moved.min()), float(moved.max())
+
+    def _of_a_share(self, metric: Metric, value: float) -> tuple[float, float]:
+        known = self._known.sum()
+        if metric.of_answered:
+            known *= self._value(self._key._replace(metric="answer_rate"))
+        unknown = self._more.sum() / (known + self._more.sum())
+        return -value * unknown, (1 - value) * unknown
 
     def _value(self, key: Key) -> float:
         found = self._lookup.estimates.get(key)
@@ -78,7 +90,8 @@ class WorstCase:
         """As it is, with all the further rows right, and with them wrong where that hurts most."""
         known, more, metric = self._known, self._more, form.metric
         if metric.priced_by_costs:
-            dearest = np.r_[np.max(self._task.prices or 0, axis=1), np.max(self._task.prices or 0)]
+            prices = self._task.price_table() or 0
+            dearest = np.r_[np.max(prices, axis=1), np.max(prices)]
             total = value * known.sum() + np.array([0, more @ dearest])
             return np.append(value, total / (known + more).sum())
         _, mistaken, missed, _ = np.array([*map(self._counts, self._task.classes), [0] * 4]).T

@@ -61,3 +61,25 @@ def test_a_score_that_is_a_confidence_is_not_taken_for_a_probability(cli, pick, 
     (model,) = load_config(Path("t.yaml")).config.models.values()
     assert (model.predictions, model.confidence) == ("pred", "score")
     assert accuracy(pick) == pytest.approx(np.mean(guess == rows["y"]))
+
+
+@pytest.mark.parametrize(
+    ("columns", "target", "task", "model"),
+    [
+        (["text", "topic"], "topic", "multiclass", "logistic"),
+        (["topic", "llm_answer", "llm_confidence"], "topic", "multiclass", "llm_answer"),
+        (["tags", "p_angry", "p_repeat", "p_legal", "p_vip"], "tags", "multilabel", "p"),
+        (["text", "a", "b"], "a,b", "multilabel", "logistic"),
+    ],
+)
+def test_prose_answers_and_tags(cli, columns, target, task, model):
+    tickets = pl.read_csv(Path(__file__).parents[2] / "configs/data/simulated_tickets.csv").head(
+        300
+    )
+    tickets = tickets.with_columns(a=pl.col("topic") == "login", b=pl.col("topic") == "refund")
+    tickets[columns].write_csv("rows.csv")
+    assert cli("init", "rows.csv", "--target", target).code == 0
+    config = load_config(Path("rows.yaml"))
+    document = pipeline.run(config, pipeline.Options(jobs=1)).document
+    assert (document.dataset.task, document.candidates[0].model) == (task, model)
+    assert not {"no-better-than-baseline", "undeclared-text"} & {f.code for f in document.findings}

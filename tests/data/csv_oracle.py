@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 from evalpipe.data.readers.columns import read_piece
 from evalpipe.data.readers.files import open_files
 from evalpipe.errors import InputError

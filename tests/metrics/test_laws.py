@@ -97,9 +97,35 @@ def many_class_oracle(y, p):
     return found
 
 
-@pytest.fixture(params=["two classes", "three classes"])
+OTHER_TASKS = ["grades", "tags", "abstentions"]
+
+
+def of_another_task(name):
+    random = np.random.default_rng(2)
+    y = random.choice(4, 150)
+    p = special.softmax(random.normal(np.eye(4)[y]).round(), axis=1)
+    columns = {"y": y, **dict(zip("abcd", p.T, strict=True))}
+    keys = {
+        "intervals": FEW["intervals"],
+        "models": {"m": {"scores": dict(zip("0123", "abcd", strict=True))}},
+    }
+    if name == "grades":
+        return columns, keys | {"dataset": {"ordered": True}, "top_k": [3]}
+    if name == "tags":
+        tags = np.array([f"{k}|{(k * 2) % 4}" if at % 5 else "" for at, k in enumerate(y)])
+        return columns | {"y": tags}, keys | {"dataset": {"tags": "|"}, "thresholds": [0.3]}
+    return columns, keys | {"thresholds": {"sure": {"confidence": 0.5}}}
+
+
+def with_weight(config):
+    return config | {"dataset": config.get("dataset", {}) | {"weight": "w"}}
+
+
+@pytest.fixture(params=["two classes", "three classes", *OTHER_TASKS])
 def case(request, scored):
     """Columns with many tied scores, and the config that reads them."""
+    if request.param in OTHER_TASKS:
+        return of_another_task(request.param)
     if request.param == "two classes":
         data = scored(150)
         return {"y": data["y"], "s": data["s"].round(1).clip(0.05, 0.95)}, FEW
@@ -109,11 +135,14 @@ def case(request, scored):
     return {"y": y, "a": p[:, 0], "b": p[:, 1], "c": p[:, 2]}, FEW | CLASSES
 
 
-def test_every_metric_has_an_oracle():
+def test_every_metric_has_an_oracle(assess):
     y = np.array([0, 1, 2] * 4)
     two = two_class_oracle(y % 2, np.linspace(0.1, 0.9, 12))
     many = many_class_oracle(y, np.random.default_rng(0).dirichlet([1, 1, 1], 12))
-    assert set(CATALOGUE) == {*two, *many}
+    # The laws below reach the metrics of other tasks, whose oracles are in tests/tasks.
+    cases = map(of_another_task, OTHER_TASKS)
+    others = {e.metric for data, keys in cases for e in assess(data, **keys).estimates}
+    assert set(CATALOGUE) == {*two, *many, *(id for id in others if CATALOGUE[id].only_for)}
 
 
 @pytest.mark.parametrize("metric", CATALOGUE.values(), ids=CATALOGUE)
@@ -154,7 +183,7 @@ def test_row_order_does_not_matter(assess, case):
 def test_an_integer_weight_is_a_repeated_row(assess, case):
     data, config = case
     times = np.random.default_rng(0).integers(0, 4, 150)
-    weighted = assess(data | {"w": times}, dataset={"weight": "w"}, **config)
+    weighted = assess(data | {"w": times}, **with_weight(config))
     repeated = assess({name: column.repeat(times) for name, column in data.items()}, **config)
     assert values(weighted) == pytest.approx(values(repeated))
 
@@ -163,7 +192,7 @@ def test_scaling_the_weights_changes_no_interval(assess, case):
     data, config = case
     weight = np.random.default_rng(0).lognormal(size=150)
     small, large = (
-        assess(data | {"w": weight * scale}, dataset={"weight": "w"}, **config).estimates
+        assess(data | {"w": weight * scale}, **with_weight(config)).estimates
         for scale in (1e-3, 1e4)
     )
     for one, other in zip(small, large, strict=True):

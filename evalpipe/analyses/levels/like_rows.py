@@ -93,6 +93,8 @@ class LikeRows:
         """A p-value for each level; 0 where nothing could account for the weakness."""
         if weakness == "errors":
             return np.maximum(self._for_its_classes(), self._for_its_top_scores())
+        if weakness == "tags":
+            return self._for_its_tags()
         if not self._by_score:
             return 0.0
         if weakness == "ranking" and not any(each.follow_the_levels for each in self._by_score):
@@ -121,6 +123,19 @@ class LikeRows:
         decision, actual = self._reduced.decisions_of(self._candidate)[0], self._bootstrap.actual
         missed = self._reduced.errors[decision][self._scope].missed
         strata = _Strata.of_errors(actual.weight, missed.weight, actual.squares)
+        return strata.chance_of_excess(1.0, self._clustering)
+
+    def _for_its_tags(self) -> Floats:
+        """Against rows that have each tag, and rows that lack it."""
+        decision, has = self._reduced.decisions_of(self._candidate)[0], self._bootstrap.actual
+        errors, whole = self._reduced.errors[decision][self._scope], self._bootstrap.whole
+        weight, squares = (
+            np.c_[own, every - own]
+            for own, every in ((has.weight, whole.weight), (has.squares, whole.squares))
+        )
+        strata = _Strata.of_errors(
+            weight, np.c_[errors.missed.weight, errors.mistaken.weight], squares
+        )
         return strata.chance_of_excess(1.0, self._clustering)
 
     def _for_its_top_scores(self) -> Floats | float:

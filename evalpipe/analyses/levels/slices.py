@@ -38,7 +38,8 @@ def _run(evaluation: Evaluation) -> Analysed:
     for scope in (scope for scope in design.scopes if scope.role == "slice"):
         measurer = evaluation.measurer(scope)
         rows = measurer.bootstrap.actual.rows.round().astype(int).tolist()
-        sizes = {"rows": list(map(sum, rows)), "positives": task.positives(rows)}
+        total = measurer.bootstrap.rows[:, 0].round().astype(int).tolist()
+        sizes = {"rows": total, "positives": task.positives(rows)}
         of = next(
             each for each in evaluation.predictions.dataset.slicings if each.name == scope.name
         )

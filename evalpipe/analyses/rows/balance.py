@@ -3,7 +3,7 @@
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.analyses.analysis import Analysed, Analysis
+from evalpipe.analyses.analysis import ONE_CLASS_A_ROW, Analysed, Analysis
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.results.judgement import Finding
 
@@ -27,4 +27,4 @@ def _run(evaluation: Evaluation) -> Analysed:
     return Analysed(findings=[finding])
 
 
-ANALYSIS = Analysis("class balance", _run, codes=["class-imbalance"])
+ANALYSIS = Analysis("class balance", _run, [ONE_CLASS_A_ROW], ["class-imbalance"])

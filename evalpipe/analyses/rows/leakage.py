@@ -1,6 +1,7 @@
 """Two ways in which the answer reaches a model: through a feature, or through a repeated row."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 from evalpipe.analyses.analysis import Analysed, Analysis, Need
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
 from evalpipe.data.splits import Fold, Index, Splits
-from evalpipe.data.tables import GROUP, LABEL
+from evalpipe.data.tables import GROUP, LABEL, tag_column
 from evalpipe.results.document import DatasetSummary
 from evalpipe.results.judgement import Finding
+from evalpipe.tasks import task_of
 
 SAMPLED_ROWS = 20_000
 MIN_CLASS_ROWS = 5
@@ -34,10 +36,16 @@ class BeforeTraining(NamedTuple):
 def _run(given: BeforeTraining) -> Analysed:
     data, splits, seed = given
     assert splits
-    leak = _target_leak(splits.table, data.features, data.target, seed)
-    return Analysed(
-        findings=list(filter(None, [leak, _duplicate_rows(splits, data.features, seed)]))
-    )
+    tables = {data.target: splits.table}
+    if not task_of(data).exclusive:
+        known, tags = pl.when(pl.col(LABEL).is_not_null()), enumerate(data.classes)
+        marks = {name: known.then(tag_column(k)).cast(pl.UInt16).alias(LABEL) for k, name in tags}
+        tables = {name: splits.table.with_columns(mark) for name, mark in marks.items()}
+        sets = pl.struct(map(tag_column, range(len(marks)))).rank("dense")
+        splits = replace(splits, table=splits.table.with_columns(known.then(sets).alias(LABEL)))
+    leaks = (_target_leak(table, data.features, name, seed) for name, table in tables.items())
+    found = [next(filter(None, leaks), None), _duplicate_rows(splits, data.features, seed)]
+    return Analysed(findings=list(filter(None, found)))
 
 
 def _target_leak(

@@ -17,10 +17,14 @@ USEFUL_MARGIN = 0.1
 
 def _run(evaluation: Evaluation) -> Analysed:
     design, bootstrap = evaluation.design, evaluation.overall.bootstrap
+    task = design.task
     rows, worth = bootstrap.actual.rows[0], bootstrap.independent_rows[0]
     groups = bootstrap.groups(bootstrap.actual.buckets, bootstrap.actual.rows)[0]
     # For each class: what it has, as a share of what it needs.
     enough = np.minimum(worth / FEW_ROWS, groups / FEW_GROUPS if design.grouped else np.inf)
+    if not task.exclusive or task.is_ordered:
+        # A tag or a grade that no row has is in no average, and a note says so.
+        enough[rows == 0] = np.inf if rows.any() else 0
     k = int(enough.argmin())
     if enough[k] >= 1 - 1e-9:
         return Analysed()
@@ -32,9 +36,11 @@ def _run(evaluation: Evaluation) -> Analysed:
     if worth[k] < rows[k] - 1:
         have += f", and they count as about {worth[k]:.0f} independent rows"
     if others := int((enough < 1).sum()) - 1:
-        have += f"; {numbers.counted(others, 'other class', 'other classes')} also had few"
+        have += (
+            f"; {numbers.counted(others, f'other {task.noun}', f'other {task.nouns}')} also had few"
+        )
     needed = math.ceil((design.z / 2 / USEFUL_MARGIN) ** 2)
-    advice = f"About {needed} rows of that class would fix its recall to ±{USEFUL_MARGIN}"
+    advice = f"About {needed} rows of that {task.noun} would fix its recall to ±{USEFUL_MARGIN}"
     if worth[k] > 0:
         growth = max(needed / worth[k], 1 / enough[k])
         amount = float(f"{design.units * growth:.2g}")
@@ -47,7 +53,7 @@ def _run(evaluation: Evaluation) -> Analysed:
         advice += " Cross-validation (split method kfold) would test every row."
     finding = Finding(
         code="few-positives",
-        severity="critical" if worth[k] < VERY_FEW_ROWS - 1e-9 else "warning",
+        severity="critical" if worth[k] < VERY_FEW_ROWS - 1e-9 and task.exclusive else "warning",
         message=f"{have}. Figures that rest on them are {'imprecise' if count else 'undefined'}.",
         advice=advice,
     )

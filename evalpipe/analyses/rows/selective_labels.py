@@ -10,11 +10,12 @@ import polars as pl
 from evalpipe import numbers
 from evalpipe.analyses.analysis import Analysed, Analysis, Need
 from evalpipe.analyses.rows.representation import Population
-from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT
+from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, tag_column
 from evalpipe.evaluation.decisions.decision import Decision
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.evaluation.reduce.batches import Batch
-from evalpipe.metrics.arrays import Integers, Mask
+from evalpipe.metrics.answers import NON_ANSWERS
+from evalpipe.metrics.arrays import Mask
 from evalpipe.results.figures import Labelling
 from evalpipe.results.judgement import Finding
 
@@ -47,15 +48,20 @@ class _Rows:
             frame[WEIGHT].fill_null(0).to_numpy() if design.weighted else None,
             frame[GROUP].to_numpy() if design.grouped else None,
         )
-        # With every label set to the first class, a decision's mistakes are its other answers.
-        self.batch = Batch(frame.with_columns(pl.lit(0, pl.UInt16).alias(LABEL)), design)
+        # With every row of the first class, or with no tag, the mistakes are the other answers.
+        tags = {tag_column(k): False for k in design.task.scored if not design.task.exclusive}
+        self.batch = Batch(frame.with_columns(pl.lit(0, pl.UInt16).alias(LABEL), **tags), design)
         weight = evaluation.overall.bootstrap.weight[0]
-        self.rarest = float(weight[weight > 0].min() / weight.sum())
+        self.rarest = weight[weight > 0].min() / evaluation.overall.bootstrap.total.item()
 
-    def predicted(self, decision: Decision) -> Integers:
-        answers, others = np.zeros(len(self.batch), np.uint16), self.batch.once(decision.mistakes)
-        answers[others.rows] = others.taken_for
-        return answers
+    def predicted(self, decision: Decision) -> Mask:
+        """By [class, row]."""
+        classes, others = len(self.design.classes), self.batch.once(decision.mistakes)
+        given = np.zeros((classes + NON_ANSWERS, len(self.batch)), bool)
+        given[0] = self.design.task.exclusive
+        given[0, others.rows] = False
+        given[others.taken_for, others.rows] = True
+        return given[:classes]
 
     @cached_property
     def _leaders(self) -> list[int]:
@@ -67,9 +73,9 @@ class _Rows:
         for at in self._leaders:
             who = self.design.candidates[at]
             for decision in self.evaluation.reduced.decisions_of(at)[:1]:
-                answers = self.predicted(decision)[among]
+                answers = self.predicted(decision)[:, among]
                 for k in task.scored:
-                    yield f"{who.in_words} takes for “{task.classes[k]}”", answers == k
+                    yield f"{who.in_words} takes for “{task.classes[k]}”", answers[k]
             if columns := [ranking.column for ranking in self.design.rankings_of(at)]:
                 score = self.batch.frame[columns].max_horizontal().to_numpy()[among]
                 what = "a score" if task.takes_cutoffs else "a top score"
@@ -99,7 +105,7 @@ def _labelling(rows: _Rows) -> Iterator[Labelling]:
     for decision in rows.evaluation.reduced.decisions:
         answers = rows.predicted(decision)
         for k, name in enumerate(rows.design.classes):
-            given = answers == k
+            given = answers[k]
             yield Labelling(
                 **decision.record.who._asdict(),
                 threshold=decision.record.name,

@@ -4,7 +4,16 @@ import numpy as np
 
 from evalpipe.analyses.analysis import Analysed, Analysis
 from evalpipe.evaluation.evaluate import Evaluation
+from evalpipe.evaluation.reduce.classes import ClassSums, TagSums
+from evalpipe.metrics.arrays import Floats
 from evalpipe.results.figures import Unpredicted
+
+
+def _by_class(sums: ClassSums) -> Floats:
+    """They add up to all the rows. With tags, only that total is of use."""
+    if not isinstance(sums, TagSums):
+        return sums.weight
+    return np.broadcast_to(sums.whole.weight / sums.weight.shape[1], sums.weight.shape)
 
 
 def _beside_the_evaluated(evaluation: Evaluation, record: Unpredicted) -> Unpredicted:
@@ -14,9 +23,9 @@ def _beside_the_evaluated(evaluation: Evaluation, record: Unpredicted) -> Unpred
     known = np.zeros(len(design.classes))
     for scope, sums in evaluation.reduced.actual.items():
         if scope.role == "all" and record.slice is None:
-            known = sums.weight[0]
+            known = _by_class(sums)[0]
         elif scope.role == "slice" and scope.name == record.slice and record.level is not None:
-            known = sums.weight[scope.levels.index(record.level)]
+            known = _by_class(sums)[scope.levels.index(record.level)]
     scaled = {name: [x * tested for x in getattr(record, name)] for name in ("rows", "weight")}
     return record.model_copy(update=scaled | {"known": known.tolist()})
 

@@ -1,4 +1,4 @@
-"""Columns that name a row instead of describing it."""
+"""Columns that name a row instead of describing it, or that are prose."""
 
 import re
 
@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 MIN_ROWS = 20
+_GLANCE, _MANY_WORDINGS, _WORDS = 5000, 50, 4
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|number)$)|[a-z](Id|ID)$")
 
 
@@ -27,3 +28,15 @@ def looks_like_identifier(column: pl.Series) -> bool:
     if np.any(numbers % 1) or len(np.unique(numbers)) < present:
         return False
     return bool(np.ptp(numbers) < 1.25 * present or _ID_NAME.search(column.name))
+
+
+def looks_like_prose(column: pl.Series) -> bool:
+    """Text of several words, in more wordings than a set of categories would have."""
+    if not is_text(column):
+        return False
+    distinct = column.drop_nulls().head(_GLANCE).unique().cast(pl.String)
+    if len(distinct) < max(MIN_ROWS, min(column.count() / 4, _MANY_WORDINGS)):
+        return False
+    # In scripts with no spaces, a word is about two characters.
+    words = distinct.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Katakana}]{2}|\p{L}{2,}\S*")
+    return bool((words >= _WORDS).sum() > len(distinct) / 2)

@@ -9,7 +9,7 @@ from typing import Literal
 
 import polars as pl
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
 # Fair categories in a column of text ("None"), but only ever a gap among numbers or dates.

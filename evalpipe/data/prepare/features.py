@@ -39,7 +39,7 @@ def with_features(
         name
         for model in config.models.values()
         if isinstance(model.preprocess, Preprocess)
-        for name in model.preprocess.categorical
+        for name in model.preprocess.categorical + model.preprocess.text
     }
     columns, problems, error = [], [], InputError
     for name in features:

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 import polars as pl
 
-from evalpipe.config.schema import Join
+from evalpipe.config.dataset import Join
 from evalpipe.data.parsing.spelling import Spelling, as_codes, as_key
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.pieces import SourceTable, matching

@@ -43,8 +43,7 @@ class _Gatherer:
         sample = cleaner.clean(reader, replace(rows, frame=frame), 0)
         if reader.roles.group:
             sample = sample.with_columns(as_key(frame[GROUP], Spelling()).alias(_GROUP_KEY))
-        # A predicted label that no labelled row has cannot be placed.
-        return sample.drop_nulls(list(cleaner.outputs.labels))
+        return sample
 
     def _sums(self, reader: RowReader, frame: pl.DataFrame) -> pl.DataFrame:
         """Rows and weight for each class and combination of levels."""
@@ -56,7 +55,7 @@ class _Gatherer:
 
     def _code(self, spelled: str) -> int:
         names = self.classes.names
-        label = self.classes.find(spelled)
+        label = self.classes.find(spelled) if self.classes.task.exclusive else None
         return self.classes.codes.get(spelled, names.index(label) if label else len(names))
 
 

@@ -14,6 +14,7 @@ from evalpipe.config.schema import Config
 from evalpipe.data.parsing.distinct import value_counts
 from evalpipe.data.parsing.spelling import Spelling, as_key
 from evalpipe.data.prepare.rows import (
+    TAGS,
     RowReader,
     UsableRows,
     predicted_column,
@@ -81,6 +82,23 @@ class Values:
 
 
 @dataclass
+class Answers(Values):
+    """Free text may overflow. The commonest are kept, which the classes are among."""
+
+    @classmethod
+    def of(cls, values: pl.Series) -> "Answers":
+        table = value_counts(values.explode().drop_nulls() if values.dtype == pl.List else values)
+        kept = table.sort("len", "value", descending=[True, False]).head(MOST_VALUES)
+        return cls(Counter(dict(kept.rows())), values.null_count(), table.height > MOST_VALUES)
+
+    def add(self, other: Values) -> None:
+        counts = self.counts + other.counts
+        self.counts = Counter(dict(counts.most_common(MOST_VALUES)))
+        self.missing += other.missing
+        self.overflowed |= other.overflowed or len(counts) > MOST_VALUES
+
+
+@dataclass
 class Profile:
     """Values, times and groups are those of the labelled rows, unless named otherwise."""
 
@@ -119,7 +137,7 @@ class Profile:
         self.labels_read |= other.labels_read
         self.markers |= other.markers
         for name, values in other.values.items():
-            self.values.setdefault(name, Values()).add(values)
+            self.values.setdefault(name, type(values)()).add(values)
         for name, (low, high) in other.ranges.items():
             lowest, highest = self.ranges.get(name, (low, high))
             self.ranges[name] = min(low, lowest), max(high, highest)
@@ -151,7 +169,9 @@ def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile
     for name in (LABEL, *map(slice_column, roles.slices), *([IS_TEST] if roles.split else [])):
         profile.values[name] = Values.of(judged[name])
     for name in map(predicted_column, roles.predictions):
-        profile.values[name] = Values.of(frame[name])
+        profile.values[name] = Answers.of(frame[name])
+    if roles.tags:
+        profile.values[TAGS] = Answers.of(judged[TAGS])
     if frame.height:
         scores = [frame[score_column(name)] for name in roles.scores]
         profile.graded = {column.name for column in scores if not is_all_or_nothing(column)}

@@ -21,12 +21,15 @@ class ColumnRoles:
     """Columns by the names the config gives them. Each piece matches those to its own header."""
 
     target: str
+    marks: list[str]  # a 0/1 column for each tag; `target` is the first
+    tags: str | bool  # whether a row has several; as text, what separates them
     weight: str | None
     group: str | None
     time: str | None
     split: str | None
     scores: list[str]
     predictions: list[str]
+    may_be_blank: list[str]  # those of the predictions in which a blank is an abstention
     confidences: list[str]
     lists: dict[str, int]  # columns of score lists, and how long each list must be
     slices: list[str]
@@ -41,8 +44,13 @@ class ColumnRoles:
 
     @property
     def single(self) -> list[str]:
-        named = (self.target, self.weight, self.group, self.time, self.split)
+        named = (self.target, *self.marks, self.weight, self.group, self.time, self.split)
         return [name for name in named if name is not None]
+
+    @property
+    def tagged(self) -> list[str]:
+        """The columns that are read as tags."""
+        return [self.target, *self.marks, *self.predictions] if self.tags else []
 
     @property
     def numeric(self) -> list[str]:
@@ -66,7 +74,7 @@ class ColumnRoles:
 def mentions(config: Config) -> Iterator[tuple[str, KeyPath]]:
     """Every column that the config names, with the key that names it."""
     dataset = config.dataset
-    yield _target(config), ("dataset", "target")
+    yield from ((name, ("dataset", "target")) for name in _targets(config))
     for key in ("weight", "group", "time"):
         if name := getattr(dataset, key):
             yield name, ("dataset", key)
@@ -99,7 +107,8 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
     second = sources.joined.columns if sources.joined else []
     available = [*main, *(name for name in second if not matching(name, main))]
     found, notes = _find_all(config, sources, available)
-    target, keys = _target(config), dataset.join.key if dataset.join else []
+    targets = _targets(config)
+    target, keys = targets[0], dataset.join.key if dataset.join else []
     scores, predictions, confidences = (_outputs(config, key) for key in _OUTPUT_KEYS)
     lists = {
         model.scores: len(model.classes)
@@ -112,7 +121,15 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
     spare: list[str] = []
     trains = any(model.estimator for model in config.models.values())
     if any(model.runs_here for model in config.models.values()):
-        taken = [target, dataset.weight, dataset.group, dataset.time, *keys, *scores, *predictions]
+        taken = [
+            *targets,
+            dataset.weight,
+            dataset.group,
+            dataset.time,
+            *keys,
+            *scores,
+            *predictions,
+        ]
         used = {found[name] for name in [*taken, *confidences] if name}
         used.update(matching(config.split.column or "", available))
         excluded = {found[name] for name in dataset.exclude}
@@ -129,23 +146,30 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
             raise InputError("No column is left to be a feature.", ("dataset", "features"))
         # Beside a model that is trained, `features` and `exclude` are about that one.
         if trains or dataset.features is None:
-            barred = {found[target], *features, *(() if trains else excluded)}
+            barred = {*map(found.get, targets), *features, *(() if trains else excluded)}
             spare = [name for name in main if name not in barred]
 
     named = [n for n in dict.fromkeys([*found, *features, *map(length_of, lists)]) if n not in keys]
     joined = [
-        n for n in named if resolve(n, second)[0] and (n == target or not resolve(n, main)[0])
+        n for n in named if resolve(n, second)[0] and (n in targets or not resolve(n, main)[0])
     ]
     if sources.joined and target in joined and resolve(target, main)[0]:
         notes.append(f"Both files have {target!r}; it was read from {sources.joined.description}.")
     roles = ColumnRoles(
         target=target,
+        marks=targets if targets[1:] else [],
+        tags=dataset.tags or dataset.has_tags,
         weight=dataset.weight,
         group=dataset.group,
         time=dataset.time,
         split=config.split.column if split_method(config) == "column" else None,
         scores=scores,
         predictions=predictions,
+        may_be_blank=[
+            name
+            for name in predictions
+            if all(m.abstains_on_blanks for m in config.models.values() if m.predictions == name)
+        ],
         confidences=confidences,
         lists=lists,
         declared=_declared(config, target),
@@ -165,11 +189,13 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
     return roles, notes
 
 
-def _target(config: Config) -> str:
+def _targets(config: Config) -> list[str]:
     dataset = config.dataset
     if dataset.target is None and dataset.builtin is None:
         raise InputError("Name the column that holds the labels.", ("dataset", "target"))
-    return dataset.target or BUILTIN_TARGET
+    return (
+        dataset.target if isinstance(dataset.target, list) else [dataset.target or BUILTIN_TARGET]
+    )
 
 
 def _outputs(config: Config, key: str) -> list[str]:
@@ -183,8 +209,10 @@ def _declared(config: Config, target: str) -> dict[str, list[str]]:
     declared = {
         column: each.order for each in config.slices for column in each.columns if each.order
     }
-    declared |= {m.predictions: [*labels, *m.label_map] for m in models if m.predictions}
-    return declared | {target: labels}
+    declared |= {
+        m.predictions: [*labels, *m.label_map, *(m.abstain or ())] for m in models if m.predictions
+    }
+    return declared | ({} if isinstance(dataset.target, list) else {target: labels})
 
 
 def _find_all(
@@ -233,7 +261,8 @@ def _check_target_is_apart(config: Config, found: dict[str, str]) -> None:
     problems = [
         Problem(f"{name!r} is the target, so the model would be handed the answer. Remove it.", at)
         for name, at in mentions(config)
-        if found[name] == found[_target(config)] and (at[0] == "models" or at[1] == "features")
+        if found[name] in map(found.get, _targets(config))
+        and (at[0] == "models" or at[1] == "features")
     ]
     if problems:
         raise InputError(problems)

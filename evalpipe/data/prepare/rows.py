@@ -13,6 +13,7 @@ from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.nested import LIST_CURE, as_list, length_of
 from evalpipe.data.parsing.numbers import numbers, refuse_infinite
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, as_codes, fold, text
+from evalpipe.data.parsing.tags import from_marks, tag_lists
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
 from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.selection import Span, meets
@@ -25,7 +26,8 @@ from evalpipe.errors import InputError
 KEY = "__key "  # before the name of a join key that is kept to identify the rows
 ROUNDING = 1e-3  # how far outside 0 to 1 a probability may lie
 _LABELS_REMEMBERED = 10
-SEVERAL_TAGS = "Several `tags` to a row cannot be evaluated: each row needs one class."
+SEVERAL_TAGS = "For several tags to a row, set dataset.tags."
+TAGS = "__tags"  # a row's tags as a list, beside a LABEL that only says whether they are known
 
 
 def score_column(name: str) -> str:
@@ -96,12 +98,17 @@ class RowReader:
         markers = {
             (name, marker)
             for name in (roles.target, *roles.predictions, *roles.slices)
+            if name not in roles.tagged
             for marker in self._absent(frame[name]).cast(str)
             if marker.strip().replace("/", "").isalpha() and marker.lower() != "nan"
         }
-        labels = self._present(frame[roles.target])
-        if self.unmatched is not None:
-            labels = labels.cast(pl.String).set(~frame[MATCHED], self.unmatched)
+        if roles.tags:
+            frame = frame.with_columns(self._true_tags(frame).alias(TAGS))
+            labels = frame.select(pl.when(pl.col(TAGS).is_not_null()).then(0)).to_series()
+        else:
+            labels = self._present(frame[roles.target])
+            if self.unmatched is not None:
+                labels = labels.cast(pl.String).set(~frame[MATCHED], self.unmatched)
         frame = frame.with_columns(labels.alias(LABEL)).with_row_index(ROW)
 
         excluded: Counter[str] = Counter()
@@ -151,11 +158,41 @@ class RowReader:
         seen_comma = spelling.seen_comma or shown.seen_comma
         return replace(spelling, likely_comma=shown.likely_comma.get(column), seen_comma=seen_comma)
 
+    def _tags(self, values: pl.Series) -> pl.Series:
+        separator = self.roles.tags if isinstance(self.roles.tags, str) else None
+        return tag_lists(values, self.spelling(values.name), separator)
+
+    def _true_tags(self, frame: pl.DataFrame) -> pl.Series:
+        roles = self.roles
+        with self._located(None):
+            if roles.marks:
+                tags = from_marks(
+                    frame[roles.marks].get_columns(), [*map(self.spelling, roles.marks)]
+                )
+            else:
+                tags = self._tags(frame[roles.target])
+        if roles.target not in roles.joined:
+            return tags
+        otherwise = None if self.unmatched is None else pl.lit(self._tags_of(self.unmatched))
+        return pl.select(pl.when(frame[MATCHED]).then(tags).otherwise(otherwise)).to_series()
+
+    def _tags_of(self, written: str) -> pl.Series:
+        separator = self.roles.tags if isinstance(self.roles.tags, str) else ","
+        return tag_lists(pl.Series([written]), Spelling(), separator)
+
+    def _answers(self, values: pl.Series) -> pl.Series:
+        if self.roles.tags:
+            return self._tags(values)
+        given = self._present(values)
+        return (
+            given.cast(pl.String).fill_null("") if values.name in self.roles.may_be_blank else given
+        )
+
     def _wanted(self) -> Wanted:
         roles = self.roles
         coded = [roles.target, *roles.predictions, *roles.slices]
         numeric = roles.numeric
-        untouched = [roles.group, roles.time, *roles.condition, *roles.carried]
+        untouched = [roles.group, roles.time, *roles.condition, *roles.carried, *roles.tagged]
         wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(
             roles.columns_with(roles.carried)
         )
@@ -165,7 +202,7 @@ class RowReader:
     def _check_plain(self, frame: pl.DataFrame) -> None:
         roles = self.roles
         for name in roles.columns_with(roles.carried if roles.listed_features else []):
-            if not is_plain(frame[name]):
+            if not is_plain(frame[name]) and (name in roles.slices or name not in roles.tagged):
                 raise InputError(f"{name!r} in {self.piece.origin} {self._inside(frame[name])}")
         for name, length in roles.lists.items():
             if (wrong := (lengths := frame[length_of(name)]).cast(int) != length).any():
@@ -212,7 +249,9 @@ class RowReader:
 
     def _parsed(self, frame: pl.DataFrame) -> pl.DataFrame:
         roles = self.roles
-        columns = [frame[name] for name in (ROW, LABEL, TIME, MATCHED) if name in frame.columns]
+        columns = [
+            frame[name] for name in (ROW, LABEL, TAGS, TIME, MATCHED) if name in frame.columns
+        ]
         with self._located(frame):
             columns += [
                 self._finite(frame[name]).alias(score_column(name)) for name in roles.scores
@@ -225,7 +264,9 @@ class RowReader:
                         weights, negative, "but a weight cannot be negative. Correct it."
                     )
                 columns.append(weights.alias(WEIGHT))
-        columns += [self._present(frame[n]).alias(predicted_column(n)) for n in roles.predictions]
+            columns += [
+                self._answers(frame[n]).alias(predicted_column(n)) for n in roles.predictions
+            ]
         columns += [
             self._spelled(self._present(frame[n])).alias(slice_column(n)) for n in roles.slices
         ]

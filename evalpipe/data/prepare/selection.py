@@ -8,7 +8,7 @@ from itertools import combinations
 
 import polars as pl
 
-from evalpipe.config.schema import Window
+from evalpipe.config.dataset import Window
 from evalpipe.data.parsing.inference import stray_word
 from evalpipe.errors import InputError
 

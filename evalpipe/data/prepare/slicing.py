@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import Period, Slice
+from evalpipe.config.dataset import Period
+from evalpipe.config.schema import Slice
 from evalpipe.data.parsing.bins import bin_names, number_name, quantile_edges
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.inference import typed

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers import remote
 from evalpipe.data.readers.blocks import as_utf8, unzipped

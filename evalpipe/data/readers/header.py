@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.spelling import fold
 from evalpipe.data.readers.pieces import EmptyFile, column_names
 

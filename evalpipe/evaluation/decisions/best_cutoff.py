@@ -1,6 +1,6 @@
 """Choosing a cutoff by a rule: the best value of a metric within constraints, or the least cost."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,8 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.metrics.metric import Counts
+from evalpipe.metrics.groups import ERRORS
+from evalpipe.metrics.metric import Counts, Metric
 from evalpipe.metrics.sweep import Sweep
 
 
@@ -29,7 +30,9 @@ def _counts(pos: Floats, neg: Floats) -> Counts:
     return dict(zip(COUNTS, (tp, fp, tp[-1] - tp, fp[-1] - fp), strict=True))
 
 
-def _promises(rule: Rule, sweep: Sweep, catalogue: Catalogue, worth: float) -> Iterator[Promise]:
+def _promises(
+    rule: Rule, sweep: Sweep, catalogue: Mapping[str, Metric], worth: float
+) -> Iterator[Promise]:
     assert rule.guarantee and sweep.squares
     bounds = [
         (catalogue[id], is_min, bound)
@@ -47,7 +50,7 @@ def _promises(rule: Rule, sweep: Sweep, catalogue: Catalogue, worth: float) -> I
 
 
 def choose_cutoff(
-    rule: Rule, sweep: Sweep, catalogue: Catalogue, costs: Costs | None, worth: float = 1
+    rule: Rule, sweep: Sweep, catalogue: Mapping[str, Metric], costs: Costs | None, worth: float = 1
 ) -> Choice:
     """The best of a sweep's cutoffs; of equals, the one that flags fewest rows.
 
@@ -55,7 +58,7 @@ def choose_cutoff(
     A guarantee counts a row as `worth` independent ones.
     """
     counts = _counts(sweep.pos, sweep.neg)
-    prices = {f"cost_{error}": getattr(costs, error, np.nan) for error in Costs.model_fields}
+    prices = {f"cost_{error}": getattr(costs, error, np.nan) for error in ERRORS}
 
     def metric_at_cutoffs(id: str) -> Floats:
         return Form(catalogue[id], range(1)).of_counts(counts, prices)[:, 0]

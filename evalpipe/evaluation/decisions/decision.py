@@ -1,66 +1,102 @@
-"""A decision about every row, and the sums of its errors."""
+"""A decision about every row: which are wrong, and what they are taken for."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from evalpipe.evaluation.decisions.budget import Budget
 from evalpipe.evaluation.design import Ranking, Scope
-from evalpipe.evaluation.reduce.accumulator import Additive, ByScope
 from evalpipe.evaluation.reduce.batches import Batch
-from evalpipe.evaluation.reduce.classes import ClassSums, class_sums
-from evalpipe.metrics.arrays import Floats, Integers, top_classes, total_by
+from evalpipe.evaluation.reduce.confidence import confidence_of, first_choices
+from evalpipe.metrics.answers import ABSTAINED, NO_CLASS
+from evalpipe.metrics.arrays import Floats, Integers, total_by
 from evalpipe.results.figures import Threshold
-from evalpipe.tasks.task import output_column
 
 
 @dataclass(frozen=True)
 class Mistakes:
-    """The rows of a batch that are wrong. A tie makes a row wrong in part, or in several ways."""
+    """The rows of a batch that are wrong. A tie makes a row wrong in part, or in several ways.
+
+    So do tags: one that is missed is taken for no class, and one wrongly given is truly of none.
+    """
 
     rows: Integers
+    actual: Integers
     taken_for: Integers
     share: Floats | None = None
 
     @staticmethod
     def of_two_classes(wrong: Floats, label: Integers) -> "Mistakes":
         rows = np.flatnonzero(wrong)
-        return Mistakes(rows, 1 - label[rows], None if wrong.dtype == bool else wrong[rows])
+        share = None if wrong.dtype == bool else wrong[rows]
+        return Mistakes(rows, label[rows], 1 - label[rows], share)
 
-    def by_row(self, rows: int) -> Floats:
-        return total_by(self.rows, self.share, rows)
+    def by_row(self, rows: int, size: Floats | None = None) -> Floats:
+        """How much of each row is wrong, with each mistake counting for its `size`."""
+        parts = size if self.share is None else self.share * (1 if size is None else size)
+        return np.minimum(total_by(self.rows, parts, rows), 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Decision(ABC):
     candidate: int
     record: Threshold
+    by: Scope | None = field(default=None, kw_only=True)  # if its levels have cutoffs of their own
 
     @abstractmethod
     def mistakes(self, batch: Batch) -> Mistakes: ...
 
+    def levels(self, batch: Batch) -> Integers | int:
+        return batch.level(self.by) if self.by else 0
+
 
 class ByTopClass(Decision):
     def mistakes(self, batch: Batch) -> Mistakes:
-        if scores := batch.scores(self.candidate):
-            rows, predicted, share = top_classes(np.column_stack(list(scores.values())))
-            wrong, has_ties = predicted != batch.label[rows], len(rows) > len(batch)
-            return Mistakes(rows[wrong], predicted[wrong], share[wrong] if has_ties else None)
-        predicted = batch.frame[output_column(*self.record.who)].to_numpy()
-        rows = np.flatnonzero(predicted != batch.label)
-        return Mistakes(rows, predicted[rows])
+        rows, answers, share = first_choices(batch, self.candidate)
+        wrong = answers != batch.label[rows]
+        at, share = rows[wrong], None if share is None else share[wrong]
+        return Mistakes(at, batch.label[at], answers[wrong], share)
+
+
+@dataclass(frozen=True, eq=False)
+class WhenSure(Decision):
+    """The first choice from a confidence on, and otherwise an abstention."""
+
+    cutoffs: Floats  # one for each level of `by`
+
+    def mistakes(self, batch: Batch) -> Mistakes:
+        unsure = confidence_of(batch, self.candidate) < self.cutoffs[self.levels(batch)]
+        rows, answers, share = first_choices(batch, self.candidate)
+        wrong, declined = (answers != batch.label[rows]) & ~unsure[rows], np.flatnonzero(unsure)
+        at, none = np.r_[rows[wrong], declined], len(batch.design.classes) + ABSTAINED
+        share = None if share is None else np.r_[share[wrong], np.ones(len(declined))]
+        return Mistakes(at, batch.label[at], np.r_[answers[wrong], declined * 0 + none], share)
+
+
+@dataclass(frozen=True, eq=False)
+class ByTags(Decision):
+    cutoffs: Floats | None = None  # by [level of `by`, tag]; None if the model gives the tags
+
+    def mistakes(self, batch: Batch) -> Mistakes:
+        if self.cutoffs is None:
+            given = batch.frame.select(batch.design.task.score_columns(self.record.who).values())
+            flagged = given.to_numpy()
+        else:
+            scores = np.column_stack(list(batch.scores(self.candidate).values()))
+            flagged = scores >= self.cutoffs[self.levels(batch)]
+        rows, tags = np.nonzero(flagged != batch.label)
+        has, none = batch.label[rows, tags], len(batch.design.classes) + NO_CLASS
+        return Mistakes(rows, np.where(has, tags, none), np.where(has, none, tags))
 
 
 @dataclass(frozen=True, eq=False)
 class ByCutoff(Decision):
     ranking: Ranking
     cutoffs: Floats  # for `score >= cutoff`; one for each level of `by`
-    by: Scope | None = None
 
     def mistakes(self, batch: Batch) -> Mistakes:
-        cutoff = self.cutoffs[batch.level(self.by)] if self.by else self.cutoffs[0]
-        flagged = batch.score(self.ranking) >= cutoff
+        flagged = batch.score(self.ranking) >= self.cutoffs[self.levels(batch)]
         return Mistakes.of_two_classes(flagged != batch.is_class(self.ranking), batch.label)
 
 
@@ -80,36 +116,3 @@ class ByBudget(Decision):
     def mistakes(self, batch: Batch) -> Mistakes:
         flagged = self.budget.flagged(batch.frame, batch.score(self.ranking))
         return Mistakes.of_two_classes(np.abs(flagged - batch.is_class(self.ranking)), batch.label)
-
-
-@dataclass(frozen=True)
-class ErrorSums(Additive):
-    missed: ClassSums  # by actual class
-    mistaken: ClassSums  # by the class that the rows were taken for
-    confused: Floats  # all levels' weight by [actual class, class taken for]
-    cost: Floats  # by [bucket, level]; empty without a matrix of prices
-
-
-@dataclass(frozen=True, eq=False)
-class Errors(ByScope[ErrorSums]):
-    decision: Decision
-
-    def add(self, batch: Batch) -> dict[Scope, ErrorSums]:
-        wrong, task = batch.once(self.decision.mistakes), batch.design.task
-        classes, at, share = len(task.classes), wrong.rows, wrong.share
-        sides = batch.label[at], wrong.taken_for
-        weight = None if batch.weight is None else batch.weight[at]
-        part = (
-            np.ones(len(at)) * (1 if share is None else share) * (1 if weight is None else weight)
-        )
-        confused = total_by(sides[0].astype(np.intp) * classes + sides[1], part, classes, classes)
-        sums, cost = {}, np.zeros(0)
-        for scope, slot in batch.slots.items():
-            missed, mistaken = (
-                class_sums(scope, classes, slot[at], k, weight, share) for k in sides
-            )
-            if task.prices:
-                priced = part * np.array(task.prices)[sides]
-                cost = total_by(slot[at], priced, scope.buckets, scope.size)
-            sums[scope] = ErrorSums(missed, mistaken, confused, cost)
-        return sums

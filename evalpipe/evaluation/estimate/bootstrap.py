@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from evalpipe.evaluation.design import Design, Scope
-from evalpipe.evaluation.reduce.classes import ClassSums
+from evalpipe.evaluation.reduce.classes import ClassSums, TagSums
 from evalpipe.intervals.spread import effective_count, t_over_z
-from evalpipe.metrics.arrays import Floats, divide
+from evalpipe.metrics.arrays import Floats, defined_mean, divide
 
 _MOST_VALUES = 4_000_000  # replicates × levels × classes
 
@@ -33,9 +33,10 @@ class Bootstrap:
 
     def __init__(self, design: Design, actual: ClassSums, multipliers: Floats) -> None:
         self.design, self.actual, self.multipliers = design, actual, multipliers
-        self.weight = actual.weight
-        self.total: Floats = self.weight.sum(axis=1, keepdims=True)
-        self.rows = actual.rows.sum(axis=1, keepdims=True)
+        self.weight, self.whole = actual.weight, actual.whole
+        self.total, self.rows = self.whole.weight, self.whole.rows
+        self.overlaps = isinstance(actual, TagSums)  # a row may be in any number of classes
+        self._for_rankings: dict[int, Floats] = {}
 
     def reweight(self, buckets: Floats, replicates: slice = slice(None)) -> Floats:
         """Sums by [bucket, ...] as totals by [replicate, ...]."""
@@ -46,6 +47,10 @@ class Bootstrap:
     def class_replicates(self) -> Floats:
         return self.reweight(self.actual.buckets)
 
+    @cached_property
+    def total_replicates(self) -> Floats:
+        return self.reweight(self.whole.buckets)
+
     def pseudo_rows(self, candidate: int, *shape: int) -> Floats:
         """Random amounts that average 1/K of a row: for two classes, Jeffreys' prior.
 
@@ -54,12 +59,19 @@ class Bootstrap:
         """
         who = self.design.candidates[candidate]
         random = self.design.random(2, zlib.crc32(repr((who.model, who.resampling)).encode()))
-        return random.gamma(1 / len(self.design.classes), size=(len(self.multipliers), *shape))
+        return random.gamma(1 / self.weight.shape[1], size=(len(self.multipliers), *shape))
+
+    def rows_for_rankings(self, candidate: int) -> Floats:
+        """Pseudo-rows by [replicate, class, NEG or POS, 1, 1]. All its rankings share one draw."""
+        if candidate not in self._for_rankings:
+            drawn = self.pseudo_rows(candidate, self.weight.shape[1], 2, 1, 1)
+            self._for_rankings = {candidate: drawn}
+        return self._for_rankings[candidate]
 
     @cached_property
     def row_weight(self) -> Floats:
         """The weight of a typical row by [level, class]."""
-        overall = divide(self.actual.squares.sum(axis=1, keepdims=True), self.total)
+        overall = divide(self.whole.squares, self.total)
         return np.where(self.weight > 0, divide(self.actual.squares, self.weight), overall)
 
     @cached_property
@@ -68,9 +80,8 @@ class Bootstrap:
         if not self.design.grouped:
             return self.row_weight
         share = divide(self.weight, self.total)
-        by_bucket = self.actual.buckets.sum(axis=2, keepdims=True)
-        clustered = ((self.actual.buckets - share * by_bucket) ** 2).sum(axis=0)
-        others = self.actual.squares.sum(axis=1, keepdims=True) - self.actual.squares
+        clustered = ((self.actual.buckets - share * self.whole.buckets) ** 2).sum(axis=0)
+        others = self.whole.squares - self.actual.squares
         independent = self.actual.squares * (1 - share) ** 2 + others * share**2
         return self.row_weight * np.fmax(divide(clustered, independent), 1)
 
@@ -78,6 +89,19 @@ class Bootstrap:
     def independent_rows(self) -> Floats:
         """How many independent rows each [level, class] is worth."""
         return np.nan_to_num(divide(self.weight, self.unit_weight))
+
+    @cached_property
+    def independent_others(self) -> Floats:
+        """The same, of the rows that are not of the class."""
+        if self.overlaps:
+            return np.nan_to_num(divide(self.total - self.weight, self.unit_weight))
+        return np.asarray(self.independent_rows.sum(axis=1, keepdims=True) - self.independent_rows)
+
+    @cached_property
+    def typical_unit(self) -> Floats:
+        """`unit_weight` over all the classes, by [level, 1]."""
+        typical = defined_mean(self.unit_weight, self.weight, axis=1)[:, None]
+        return np.where(np.isfinite(typical), typical, divide(self.whole.squares, self.total))
 
     def groups(self, buckets: Floats, rows: Floats) -> Floats:
         """About how many groups these rows come from; exact when each has its own bucket."""
@@ -92,8 +116,8 @@ class Bootstrap:
         if not self.design.grouped:
             return np.full_like(self.total, np.inf)
         buckets = self.actual.buckets
-        if buckets.shape[2] > 2:
-            buckets = buckets.sum(axis=2, keepdims=True)
+        if buckets.shape[2] > 2 or self.overlaps:
+            buckets = self.whole.buckets
         fewest: Floats = np.fmin.reduce(effective_count(buckets), axis=1, keepdims=True)
         return np.fmax(fewest - 1, 1)
 

@@ -13,9 +13,11 @@ from evalpipe.evaluation.estimate.counts import Counted
 from evalpipe.evaluation.estimate.folds import widened_for_folds
 from evalpipe.evaluation.estimate.gaps import gap_measure
 from evalpipe.evaluation.estimate.measure import Measure, Measures, averaged
+from evalpipe.evaluation.estimate.penalties import penalty_measure, share_measure
 from evalpipe.evaluation.estimate.scores import Scored, loss_measure, sweep_measure
 from evalpipe.evaluation.passes import Reduced
 from evalpipe.evaluation.reduce.cells import cell_scores
+from evalpipe.evaluation.reduce.classes import ClassSums
 from evalpipe.evaluation.reduce.losses import LossSums
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.engine import Form
@@ -49,6 +51,8 @@ class Measurer:
     def _at_threshold(self, decision: Decision) -> Iterator[Measure]:
         counted, averages = self._counted(decision), {form.metric.base for form in self.forms}
         each_class = {form.metric.id: form for form in self.forms if form.named}
+        means = [form.metric.mean_of for form in self.forms if not form.classes]
+        averages |= {each_class[id].metric for id in means if id}
 
         @cache
         def measured(form: Form) -> Measure:
@@ -56,13 +60,15 @@ class Measurer:
 
         for form in (form for form in self.forms if form.metric.needs_threshold):
             metric = form.metric
-            if metric.base:
+            if metric.penalty:
+                yield replace(self._penalised(form, decision, counted), threshold=decision.record)
+            elif metric.base:
                 by_class = measured(self.design.task.each_class(metric.base))
                 yield averaged(form, by_class, self.bootstrap)
             elif metric.mean_of and not form.classes:
                 mean = averaged(form, measured(each_class[metric.mean_of]), self.bootstrap)
                 yield replace(mean, value=form.of_counts(counted.weights), notes={})
-            elif metric.priced_by_costs and not form.classes:
+            elif metric.priced_by_costs and (not form.classes or self._prices_abstaining(decision)):
                 yield self._priced(form, decision)
             elif metric.formula and not set(metric.formula.settings) <= set(counted.settings):
                 continue
@@ -71,6 +77,21 @@ class Measurer:
                 yield counted.on_new_rows(measured(form), decision.optimism, is_goal)
             else:
                 yield measured(form)
+
+    def _penalised(self, form: Form, decision: Decision, counted: Counted) -> Measure:
+        def sums(id: str) -> ClassSums:
+            return self.reduced.penalties[decision, id][self.scope]
+
+        if not form.metric.proportion:
+            return penalty_measure(form, counted, sums(form.metric.id))
+        left_out = sums("answer_rate") if form.metric.of_answered else None
+        return share_measure(
+            form, self.bootstrap, decision.candidate, sums(form.metric.id), left_out
+        )
+
+    def _prices_abstaining(self, decision: Decision) -> bool:
+        may_abstain = decision.record.kind == "label" or decision.record.on_confidence
+        return may_abstain and self.design.task.abstention_cost is not None
 
     def _priced(self, form: Form, decision: Decision) -> Measure:
         """By a matrix of prices. The error that a small sample may have missed is the dearest."""
@@ -81,7 +102,7 @@ class Measurer:
     def _counted(self, decision: Decision) -> Counted:
         threshold, errors = decision.record, self.reduced.errors[decision][self.scope]
         is_risk = self.design.candidates[decision.candidate].output == "probability"
-        cutoff = threshold.cutoff if is_risk else None
+        cutoff = threshold.cutoff if is_risk and not threshold.on_confidence else None
         settings = {"cutoff": cutoff if cutoff is not None and 0 <= cutoff < 1 else np.nan}
         if threshold.cost_fp is not None and threshold.cost_fn is not None:
             settings |= {"cost_fp": threshold.cost_fp, "cost_fn": threshold.cost_fn}
@@ -98,12 +119,15 @@ class Measurer:
             [self._scored(ranking) for ranking in design.rankings_of(candidate, balanced)]
             for balanced in (False, True)
         )
+        pooled = [self._scored(r) for r in design.rankings if r.pooled and r.candidate == candidate]
         done: dict[Form, Measure] = {}
         for form in self.forms:
             metric = form.metric
             if metric.kind not in ("ranking", "probability"):
                 continue
-            if output == "label" or (metric.kind == "probability" and output == "score"):
+            if metric.of_gaps and candidate in self.reduced.risks:
+                yield gap_measure(form, self.bootstrap, self.reduced.risks[candidate][self.scope])
+            elif output == "label" or (metric.kind == "probability" and output == "score"):
                 why: WhyUndefined = "needs-scores" if output == "label" else "needs-probabilities"
                 if not form.named:
                     yield Measure(form, rows * np.nan, rows, undefined=why)
@@ -112,8 +136,11 @@ class Measurer:
             elif metric.row_loss:
                 losses = self.reduced.losses[candidate, metric.id][self.scope]
                 yield loss_measure(form, self.bootstrap, losses)
-            elif metric.of_gaps:
-                yield gap_measure(form, self.bootstrap, self.reduced.risks[candidate][self.scope])
+            elif metric.row_miss:
+                missed = self.reduced.misses[candidate, metric.id][self.scope]
+                yield share_measure(form, self.bootstrap, candidate, missed, None)
+            elif metric.pooled:
+                yield sweep_measure(form, pooled, by_fold.get(form))
             elif not metric.base:
                 done[form] = sweep_measure(form, scored, by_fold.get(form))
                 yield done[form]

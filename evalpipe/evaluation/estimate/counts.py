@@ -41,7 +41,8 @@ class Counted:
         return Counted(bootstrap, nothing, nothing, 0)
 
     def _counts(self, part: Callable[[ClassSums], Floats]) -> Counts:
-        return one_vs_rest(*map(part, (self.bootstrap.actual, self.missed, self.mistaken)))
+        sums = self.bootstrap.actual, self.missed, self.mistaken, self.bootstrap.whole
+        return one_vs_rest(*map(part, sums))
 
     @cached_property
     def weights(self) -> Counts:
@@ -63,7 +64,7 @@ class Counted:
     def typical_row(self) -> Counts:
         own, squares = self.bootstrap.row_weight, self.bootstrap.actual.squares
         rest = divide(
-            squares.sum(axis=1, keepdims=True) - squares,
+            self.bootstrap.whole.squares - squares,
             self.bootstrap.total - self.bootstrap.weight,
         )
         rest = np.where(rest > 0, rest, own)
@@ -73,6 +74,8 @@ class Counted:
     def replicates(self) -> Counts:
         bootstrap, classes = self.bootstrap, self.bootstrap.weight.shape[1]
         present = bootstrap.weight > 0
+        if bootstrap.overlaps:
+            return self._replicates_of_tags()
         # Absent classes get no pseudo-rows, unless one class is alone: its precision needs them.
         unit = bootstrap.unit_weight * (present | (present.sum(axis=1, keepdims=True) < 2))
         right, wrong = np.moveaxis(
@@ -85,6 +88,16 @@ class Counted:
         # Scale each replicate to the sample's size, or a total such as a profit varies too much.
         size = divide(bootstrap.total, actual.sum(axis=-1, keepdims=True))
         return one_vs_rest(actual * size, missed * size, mistaken * size)
+
+    def _replicates_of_tags(self) -> Counts:
+        """A row's tags move together, since its bucket has one weight for all of them."""
+        bootstrap = self.bootstrap
+        drawn = self._counts(lambda sums: bootstrap.reweight(sums.buckets))
+        extra = bootstrap.pseudo_rows(self.candidate, len(drawn), 1, bootstrap.weight.shape[1])
+        extra = extra * bootstrap.unit_weight * (bootstrap.weight > 0)
+        padded = {name: count + extra[:, at] for at, (name, count) in enumerate(drawn.items())}
+        size = divide(bootstrap.total, sum(padded.values()))
+        return {name: count * size for name, count in padded.items()}
 
     def measure(self, form: Form, replicate: bool = False) -> Measure:
         """Wilson's interval needs no replicates. `replicate` asks for them all the same."""

@@ -18,15 +18,17 @@ _HALF_NORMAL_MEAN = np.sqrt(2 / np.pi)
 def gap_measure(form: Form, bootstrap: Bootstrap, sums: RiskSums) -> Measure:
     """Each end of the interval is for the true gaps that are least favourable to it."""
     assert form.metric.of_gaps
-    design, total = bootstrap.design, bootstrap.total
-    weight, gap = in_tenths(sums.weight), in_tenths(sums.gap)
+    design, weight, gap = bootstrap.design, in_tenths(sums.weight), in_tenths(sums.gap)
+    by_bucket = weight.sum(axis=2, keepdims=True)
+    total = by_bucket.sum(axis=0)
+    rows = bootstrap.rows * np.minimum(divide(total, bootstrap.total), 1)
     gaps = divide(gap.sum(axis=0), total)
     value, errors = form.metric.of_gaps(gaps)[:, None], divide(_noise(sums), total)
     shares = np.nan_to_num(divide(gap.sum(axis=0), weight.sum(axis=0)))
     # Rows of one group share their errors across bins, which adding variances would miss.
     together = ((gap - shares * weight) * np.sign(gaps)).sum(axis=2)
     error = np.linalg.norm(errors, axis=1, keepdims=True)
-    if design.grouped:
+    if design.grouped or bootstrap.overlaps:
         error = np.fmax(error, divide(np.linalg.norm(together, axis=0)[:, None], total))
     unsure = errors * (np.abs(gaps) < _SURE * errors)
     bias = _HALF_NORMAL_MEAN * unsure.sum(axis=1, keepdims=True)
@@ -43,14 +45,14 @@ def gap_measure(form: Form, bootstrap: Bootstrap, sums: RiskSums) -> Measure:
             fits = mean * noise - z * deviation * error <= value
             inside, outside = np.where(fits, middle, inside), np.where(fits, outside, middle)
         # Answers that are all certain and right leave room for the errors that chance hid.
-        unseen = -np.log(ndtr(-z)) / np.maximum(bootstrap.rows, 1)
+        unseen = -np.log(ndtr(-z)) / np.maximum(rows, 1)
         return low, np.maximum(np.maximum(outside, value + error / 2), unseen)
 
-    drawn = divide(bootstrap.reweight(gap), bootstrap.class_replicates.sum(-1, keepdims=True))
+    drawn = divide(bootstrap.reweight(gap), bootstrap.reweight(by_bucket))
     return Measure(
         form,
         value,
-        bootstrap.rows,
+        rows,
         method="test inversion" + " over groups" * design.grouped,
         se=error * bootstrap.inflation,
         ends_at=ends_at,

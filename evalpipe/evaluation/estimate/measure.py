@@ -12,6 +12,7 @@ from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, Mask, defined_mean, divide
 from evalpipe.metrics.engine import Form
 from evalpipe.results.figures import Threshold, WhyUndefined
+from evalpipe.tasks import Task
 
 # For averages over classes. Both were set by simulation.
 _LOST_DEGREES = 2
@@ -134,16 +135,16 @@ def averaged(form: Form, by_class: Measure, bootstrap: Bootstrap) -> Measure:
         replicates=drawn - bias,
         excess=mean(by_class.excess),
         averaged_over=counted,
-        notes=_left_out(bootstrap.design.classes, ~defined, defined & ~counted),
+        notes=_left_out(bootstrap.design.task, ~defined, defined & ~counted),
     )
     return with_bootstrap_interval(measure, bootstrap, np.sqrt(lone_rows))
 
 
-def _left_out(classes: list[str], undefined: Mask, absent: Mask) -> dict[tuple[int, int], str]:
+def _left_out(task: Task, undefined: Mask, absent: Mask) -> dict[tuple[int, int], str]:
     whys = {"for which it is undefined": undefined, "that no row has": absent}
     return {
         (int(level), 0): " ".join(
-            f"Leaves out the classes {why}: {', '.join(compress(classes, which[level]))}."
+            f"Leaves out the {task.nouns} {why}: {', '.join(compress(task.classes, which[level]))}."
             for why, which in whys.items()
             if which[level].any()
         )

@@ -35,9 +35,9 @@ class Scored:
     @cached_property
     def evidence(self) -> Floats:
         """How many independent rows each side is worth, by [level, NEG or POS]."""
-        rows = self.bootstrap.independent_rows
-        own = rows[:, self.ranking.class_index]
-        return np.stack([rows.sum(axis=1) - own, own], axis=1)
+        sides = self.bootstrap.independent_others, self.bootstrap.independent_rows
+        own = slice(None) if self.ranking.pooled else [self.ranking.class_index]
+        return np.stack([side[:, own].sum(axis=1) for side in sides], axis=1)
 
     @cached_property
     def deviations(self) -> dict[str, tuple[Floats, Floats]]:
@@ -57,8 +57,8 @@ class Scored:
             np.nan_to_num(divide(totals[1 - side], sizes[:, [1 - side]])) * unit[:, [side]]
             for side in (0, 1)
         ]
-        classes = len(bootstrap.design.classes)
-        amounts = bootstrap.pseudo_rows(ranking.candidate, classes, 2, 1, 1)[:, ranking.class_index]
+        amounts = bootstrap.rows_for_rankings(ranking.candidate)
+        amounts = amounts.sum(axis=1) / 2 if ranking.pooled else amounts[:, ranking.class_index]
         parts: dict[str, list[Floats]] = {metric.id: [] for metric in metrics}
         step = max(1, _CHUNK_CELLS // len(self.score))
         for start in range(0, len(amounts), step):
@@ -187,11 +187,11 @@ def loss_measure(form: Form, bootstrap: Bootstrap, losses: LossSums) -> Measure:
     """A mean loss. A pseudo-row has the loss of a wrong label; candidates share its draws."""
     buckets, mislabelled = losses.buckets, losses.mislabelled[0] / losses.mislabelled[1]
     classes = len(bootstrap.design.classes)
-    typical = divide((bootstrap.unit_weight * bootstrap.weight).sum(axis=1), bootstrap.total[:, 0])
+    typical = bootstrap.typical_unit[:, 0]
     wrong, right = (bootstrap.pseudo_rows(0, 2, 1) * typical * classes / 2).swapaxes(0, 1)
     replicates = divide(
         bootstrap.reweight(buckets) + wrong * mislabelled,
-        bootstrap.class_replicates.sum(axis=-1) + wrong + right,
+        bootstrap.total_replicates[..., 0] + wrong + right,
     )
     value = divide(buckets.sum(axis=0)[:, None], bootstrap.total)
     measure = Measure(form, value, bootstrap.rows, replicates=replicates[..., None])

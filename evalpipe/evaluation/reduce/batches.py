@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from evalpipe.data.tables import GROUP, LABEL, WEIGHT, labelled
+from evalpipe.data.tables import GROUP, LABEL, WEIGHT, labelled, tag_column
 from evalpipe.evaluation.design import BUCKETS, Design, Ranking, Scope
 from evalpipe.metrics.arrays import Floats, Integers, divide
 
@@ -24,11 +24,18 @@ def _bucket_table(seed: int, units: int) -> Integers:
     return np.random.default_rng([seed, 0]).permutation(min(units, 2**20)) % BUCKETS
 
 
+def labels_of(frame: pl.DataFrame, design: Design) -> Integers:
+    """Each row's class or, with several tags to a row, whether it has each, by [row, tag]."""
+    if design.task.exclusive:
+        return frame[LABEL].to_numpy()
+    return frame.select(map(tag_column, range(len(design.classes)))).to_numpy()
+
+
 class Batch:
     def __init__(self, frame: pl.DataFrame, design: Design, offset: int = 0) -> None:
         """`offset` numbers the first row, so that batches do not repeat each other's buckets."""
         self.frame, self.design, self.offset = labelled(frame), design, offset
-        self.label: Integers = self.frame[LABEL].to_numpy()
+        self.label = labels_of(self.frame, design)
         self.weight: Floats | None = self.frame[WEIGHT].to_numpy() if design.weighted else None
         self._kept: dict[object, Any] = {}
 
@@ -75,10 +82,38 @@ class Batch:
         return {r.class_index: self.score(r) for r in self.design.rankings_of(candidate)}
 
     def is_class(self, ranking: Ranking) -> Integers:
+        if self.label.ndim == 2:
+            return self.label[:, ranking.class_index]
         return np.asarray(self.label == ranking.class_index)
+
+    def seen_by(self, ranking: Ranking) -> "Batch":
+        return self.once(Pairs) if ranking.pooled else self
 
     def weight_for(self, ranking: Ranking, scope: Scope, actual: ClassWeights) -> Floats | None:
         if not ranking.balanced:
             return self.weight
         weight = 1.0 if self.weight is None else self.weight
         return divide(weight, actual[scope][self.level(scope), self.label])
+
+
+class Pairs(Batch):
+    """Each row once for each tag, tag after tag. A row's pairs share its bucket."""
+
+    def __init__(self, rows: Batch) -> None:
+        # No reference to `rows` is kept, which holds this one and could not be let go.
+        self.frame, self.design, self.offset = rows.frame, rows.design, rows.offset
+        self._tags, self._kept = rows.label.shape[1], {}
+        self.label = rows.label.T.ravel()
+        self.weight = None if rows.weight is None else np.tile(rows.weight, self._tags)
+        self.bucket = np.tile(rows.bucket, self._tags)
+
+    def level(self, scope: Scope) -> Integers:
+        level = super().level(scope)
+        return level if len(level) == len(self) else np.tile(level, self._tags)
+
+    def score(self, ranking: Ranking) -> Floats:
+        own = self.design.rankings_of(ranking.candidate)
+        return np.concatenate([Batch.score(self, each) for each in own])
+
+    def is_class(self, ranking: Ranking) -> Integers:
+        return self.label

@@ -36,6 +36,7 @@ class CellWeights(ByScope[Floats]):
     actual: ClassWeights
 
     def add(self, batch: Batch) -> dict[Scope, Floats]:
+        batch = batch.seen_by(self.ranking)
         bins, is_class, sums = batch.once(self.grid.bins), batch.is_class(self.ranking), {}
         for scope, cells in self.cells.items():
             place = merge_bins(bins, cells.stride)

@@ -66,9 +66,10 @@ class ScoreSample(Accumulator[list[tuple[Floats, Floats]]]):
     complete: bool
 
     def add(self, batch: Batch) -> list[tuple[Floats, Floats]]:
-        design = batch.design
+        design, rows, batch = batch.design, len(batch), batch.seen_by(self.ranking)
         score, is_class = batch.score(self.ranking), batch.is_class(self.ranking)
-        share = len(batch) / (design.rows * design.repeats) / design.overall.rankings_per_model
+        share = rows / (design.rows * design.repeats)
+        share /= 1 if self.ranking.pooled else design.overall.rankings_per_model
         quota = len(batch) if self.complete else max(256, int(_SAMPLE_ROWS * share))
         others, own = (
             np.r_[side[:: max(1, len(side) // quota)], score.min(), score.max()]

@@ -7,7 +7,8 @@ import numpy as np
 from evalpipe.evaluation.design import Scope
 from evalpipe.evaluation.reduce.accumulator import Additive, ByScope
 from evalpipe.evaluation.reduce.batches import Batch
-from evalpipe.metrics.arrays import Floats, total_by
+from evalpipe.evaluation.reduce.classes import ClassSums, row_sums
+from evalpipe.metrics.arrays import Floats, Integers, total_by
 from evalpipe.metrics.engine import Form
 
 
@@ -26,10 +27,34 @@ class Losses(ByScope[LossSums]):
         scores, few = batch.scores(self.candidate), slice(None, None, max(1, len(batch) // 4096))
         loss = self.form.row_losses(scores, batch.label)
         loss = loss if batch.weight is None else loss * batch.weight
-        wrong = (batch.label[few] + 1) % len(batch.design.classes)
+        label = batch.label[few]
+        wrong = (label + 1) % len(batch.design.classes) if label.ndim == 1 else _one_flipped(label)
         if_wrong = self.form.row_losses({k: score[few] for k, score in scores.items()}, wrong)
         mislabelled = np.array([if_wrong.sum(), len(wrong)])
         return {
             scope: LossSums(total_by(slot, loss, scope.buckets, scope.size), mislabelled)
+            for scope, slot in batch.slots.items()
+        }
+
+
+def _one_flipped(tags: Integers) -> Integers:
+    rows, count = tags.shape
+    return np.asarray(tags ^ (np.arange(rows)[:, None] % count == np.arange(count)))
+
+
+@dataclass(frozen=True, eq=False)
+class Misses(ByScope[ClassSums]):
+    """The rows that count against a share which the scores alone decide."""
+
+    candidate: int
+    metric_id: str
+
+    def add(self, batch: Batch) -> dict[Scope, ClassSums]:
+        row_miss = batch.design.task.catalogue()[self.metric_id].row_miss
+        assert row_miss
+        scores = np.column_stack(list(batch.scores(self.candidate).values()))
+        missed = row_miss(scores, batch.label)
+        return {
+            scope: row_sums(scope, slot, batch.weight, missed)
             for scope, slot in batch.slots.items()
         }

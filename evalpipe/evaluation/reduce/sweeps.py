@@ -11,7 +11,7 @@ from evalpipe.evaluation.reduce.batches import Batch, ClassWeights
 from evalpipe.evaluation.reduce.grid import EVERY_SCORE_ROWS
 from evalpipe.evaluation.reduce.tally import Tally
 from evalpipe.intervals.auc import delong_variance
-from evalpipe.metrics import Catalogue, Metric
+from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, Integers
 from evalpipe.metrics.sweep import sweep_of_sorted
 
@@ -29,7 +29,7 @@ class SweepValues:
 
 def sweep_metrics(design: Design, ranking: Ranking) -> list[Metric]:
     """The metrics to compute from this ranking's sweep."""
-    metrics = [form.metric for form in design.task.forms(Catalogue().values())]
+    metrics = [form.metric for form in design.forms if bool(form.metric.pooled) == ranking.pooled]
     if ranking.balanced:
         return [m.base for m in metrics if m.base and m.averaging == "one-vs-one"]
     return [m for m in metrics if m.of_sweep and (m.kind == "ranking" or ranking.probability)]
@@ -46,7 +46,7 @@ def sweep_values(
     metrics = sweep_metrics(design, ranking)
     found = {scope: SweepValues() for scope in design.measured_scopes}
     if whole:
-        _add_exact(found, Batch(whole(), design), ranking, metrics, actual)
+        _add_exact(found, Batch(whole(), design).seen_by(ranking), ranking, metrics, actual)
     for scope, own in found.items():
         if pending := [metric for metric in metrics if metric.id not in own.values]:
             (sweep, mixed), by_class = tallies[scope].sweep(), tallies[scope].sweep_by_class()

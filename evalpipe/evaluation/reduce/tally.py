@@ -68,6 +68,7 @@ class Tallies(ByScope[Tally]):
     actual: ClassWeights
 
     def add(self, batch: Batch) -> dict[Scope, Tally]:
+        batch = batch.seen_by(self.ranking)
         score, is_class = batch.score(self.ranking), batch.is_class(self.ranking)
         bins, tallies = self.grid.bins(batch), {}
         for scope in batch.design.scopes:

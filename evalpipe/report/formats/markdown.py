@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
-from evalpipe.report.sentences import errors_sentence
+from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 

@@ -25,8 +25,8 @@ class Unfinished:
 
 def subject(view: View) -> str:
     """What was evaluated, and which class is positive."""
-    rows = numbers.counted(sum(view.document.majority.class_counts), "row")
-    classes = view.about or f"{len(view.classes):,} classes."
+    rows = numbers.counted(view.document.majority.evaluated, "row")
+    classes = view.about or f"{len(view.classes):,} {view.task.nouns}."
     others = len(view.leaders) - 1
     beside = f" and {numbers.counted(others, 'other model')}" if others else ""
     who = f"{view.label(view.headline)}{at_threshold(view.threshold)}{beside}"

@@ -7,7 +7,8 @@ from evalpipe.metrics import groups
 from evalpipe.metrics.reliability import TOLERANCE
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
-from evalpipe.report.parts import Figure, Figures, Part, Row, Section, Swatch, Table
+from evalpipe.report.parts import Figure, Figures, Folded, Part, Row, Section, Swatch, Table
+from evalpipe.report.sections.answering import answering_figure, at_round_cutoffs
 from evalpipe.report.sentences import listed
 from evalpipe.report.view import View, joined
 from evalpipe.results.figures import Calibration
@@ -47,7 +48,11 @@ def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
     top = 1 if top > 0.6 else top
     lines.append(Line("Perfect calibration", plots.REFERENCE, [(0, 0), (top, top)]))
     titles = "Predicted probability", "Observed share of positives"
-    if not view.task.takes_cutoffs:
+    if all(view.candidate(record).has_confidence for record in records):
+        titles = "Confidence in the answer", "Share of answers that are right"
+    elif not view.task.exclusive:
+        titles = "Probability of a tag", "Share of such tags that are true"
+    elif not view.task.takes_cutoffs:
         titles = "Probability of the top class", "Share of rows that are of it"
     x, y = (Axis(title, (0, top)) for title in titles)
     caption = "On the diagonal, probabilities mean what they say."
@@ -94,15 +99,17 @@ def _conclusion(view: View, who: Keyed) -> str:
         slope = view.written("calibration_slope", who)
         return f"For {name}, {of_ratio} and the slope is {slope}, where 1 is ideal."
     if off := [test for test in tests if test.off]:
-        return view.task.miscalibration(name, off)
+        return view.task.miscalibration(name, off, view.candidate(who).has_confidence)
     if ratio and not (ratio.high >= 1 / _NOTABLE and ratio.low <= _NOTABLE):
         side = "high" if ratio.value < 1 else "low"
         return f"The probabilities of {name} run too {side} on average: {of_ratio}."
     figure = ""
     if view.catalogue["ece"].of_gaps and ece:  # or else the id is that of a user's own metric
         figure = f": the expected calibration error is {view.written('ece', who)}"
-    is_pinned = not view.task.takes_cutoffs or (
-        ratio and ratio.low > 1 / _SERIOUS and ratio.high < _SERIOUS
+    is_pinned = (
+        not view.task.takes_cutoffs
+        or view.candidate(who).has_confidence
+        or (ratio and ratio.low > 1 / _SERIOUS and ratio.high < _SERIOUS)
     )
     if not is_pinned or not figure or (ece and ece.high > _SMALL_ERROR):
         return f"These rows cannot tell whether {name} is well calibrated{figure}."
@@ -121,15 +128,21 @@ def calibration(view: View) -> Section | None:
     metrics = [
         id
         for id in groups.CALIBRATION
-        if view.get(id, records[0]) and id not in view.document.config["metrics"]
+        if id in view.metrics and view.get(id, records[0])
+        if id not in view.document.config["metrics"]
     ]
     rows: list[Row] = [[view.model_cell(r), *view.cells(metrics, r)] for r in records]
     figures = [_reliability(view, records)]
     if records[0].positive_histogram:
         figures.append(_distribution(view, records[0]))
+    sure = view.of_drawn(view.document.confidence_curves)
+    is_asked = any(each.on_confidence for each in view.thresholds)
+    figures += [answering_figure(view, sure)] if sure and not is_asked else []
     bars = f"Bars are the {view.confidence} intervals of {view.label(records[0])}."
     parts: list[Part] = [
         Figures(figures, [], joined(view.about, bars)),
         Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, metrics)], rows),
     ]
+    if sure and not is_asked:
+        parts.append(Folded("Answering only when sure", [at_round_cutoffs(view, sure)]))
     return Section("Calibration", joined(_conclusion(view, records[0]), undefined or ""), parts)

@@ -139,7 +139,7 @@ def _pooled(view: View) -> str:
 
 
 def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
-    thresholds = view.of_drawn(view.document.thresholds)
+    thresholds = view.of_drawn(view.score_thresholds)
     named = [(view.label(curve), view.style(curve), curve) for curve in curves]
     prevalence = numbers.number(view.value("prevalence"), view.digits("prevalence"))
     figures = [
@@ -206,12 +206,12 @@ def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
         )
     (lowest, weakest, _), (highest, _, _) = rated[0], rated[-1]
     note = (
-        f"Each class against the rest, for {view.label(own[0])}, weakest first. The shading joins "
-        f"the {view.confidence} intervals of “{weakest.class_}” at each cutoff."
+        f"Each {view.task.noun} against the rest, for {view.label(own[0])}, weakest first. "
+        f"The shading joins the {view.confidence} intervals of “{weakest.class_}” at each cutoff."
     )
     conclusion = (
-        f"Taking each class against the rest, ROC AUC is lowest for “{weakest.class_}”, at "
-        f"{numbers.estimate(weakest)}."
+        f"Taking each {view.task.noun} against the rest, ROC AUC is lowest for "
+        f"“{weakest.class_}”, at {numbers.estimate(weakest)}."
     )
     if lowest == highest:
         conclusion = f"Every class has ROC AUC {numbers.number(lowest, 2)} against the rest."

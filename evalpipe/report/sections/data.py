@@ -28,8 +28,7 @@ _OUTPUTS = {"probability": "probabilities", "score": "scores that only rank", "l
 
 
 def _conclusion(view: View) -> str:
-    counts = view.document.majority.class_counts
-    total = sum(counts)
+    counts, total = view.document.majority.class_counts, view.document.majority.evaluated
     rows = f"{numbers.counted(total, 'row')} {'was' if total == 1 else 'were'} evaluated"
     return f"{rows}, {view.task.class_sizes(counts)}"
 
@@ -59,7 +58,7 @@ def _facts(view: View) -> Facts:
 
 def _classes(view: View) -> Table:
     usable, evaluated = view.document.dataset.class_counts, view.document.majority.class_counts
-    total, all_evaluated = sum(evaluated), usable == evaluated
+    total, all_evaluated = view.document.majority.evaluated, usable == evaluated
     rows: list[Row] = [
         [
             Cell(name, detail="positive class" if name == view.task.positive else ""),
@@ -69,8 +68,13 @@ def _classes(view: View) -> Table:
         ]
         for name, read, used in zip(view.classes, usable, evaluated, strict=True)
     ]
-    columns = ["Class", *([] if all_evaluated else ["Usable rows"]), "Evaluated rows", "Share"]
-    return Table("Rows of each class", columns, rows)
+    columns = [
+        capitalised(view.task.noun),
+        *([] if all_evaluated else ["Usable rows"]),
+        "Evaluated rows",
+        "Share",
+    ]
+    return Table(f"Rows of each {view.task.noun}", columns, rows)
 
 
 def _model_row(view: View, model: Candidate) -> Row:
@@ -131,7 +135,7 @@ def data(view: View) -> Section:
         parts += [Heading("Model card"), Facts(entries), Heading("Data and models")]
     parts += [
         _facts(view),
-        *folded_after(_classes(view), 10, "classes"),
+        *folded_after(_classes(view), 10, view.task.nouns),
         Table("Models", ["Model", "Definition"], [_model_row(view, c) for c in view.leaders]),
         *(part for model in view.leaders for part in _steps(view, model)),
     ]

@@ -4,9 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
+from evalpipe.report.mistakes import MANY_CLASSES, errors_sentence, weakest_first
 from evalpipe.report.parts import (
     Bullets,
     Cell,
@@ -17,25 +20,26 @@ from evalpipe.report.parts import (
     Row,
     Section,
     Table,
+    folded_after,
 )
 from evalpipe.report.sentences import (
     at_threshold,
     capitalised,
     cases_of,
     commonest_confusions,
-    confusion_counts,
     counting,
     counts_note,
-    errors_sentence,
     listed,
     ranking_sentence,
     share_of,
 )
 from evalpipe.report.view import View, count_cell, figure_cell, joined
 from evalpipe.results.document import Candidate
+from evalpipe.results.figures import Confusion
 
 _ROOMY_CLASSES = 10  # up to here a cell has room for its count and its share
-_MOST_CLASSES = 30
+_MOST_CLASSES, _MOST_DRAWN = 30, 20
+_WEAKEST = 5
 _MOST_CONFUSIONS = 8
 _SHADES = 5
 
@@ -65,6 +69,7 @@ class Heat(Part):
     squares: Sequence[Sequence[Square]]
     shows: Sequence[str]  # "count", "share" or both
     numbered: bool  # columns are headed by number, where names would not fit
+    unanswered: bool = False  # each row of squares ends with one for answers that are no class
 
 
 def _margin(view: View, metric: str) -> Cell:
@@ -103,13 +108,15 @@ def _plain_words(view: View, counts: Mapping[str, float]) -> list[str]:
     return [*said, *filter(None, [ranking_sentence(view)])]
 
 
-def _heat(view: View, who: Candidate, counts: list[list[float]]) -> list[Part]:
+def _heat(view: View, who: Candidate, matrix: Confusion) -> list[Part]:
+    counts, extra = _with_unanswered(matrix), any(matrix.unanswered)
     shown = list(range(len(counts)))
     subject = f"Confusion matrix of {view.label(who)}"
     if len(shown) > _MOST_CLASSES:
-        involved = (place for _, *pair in commonest_confusions(counts) for place in pair)
-        shown = sorted(list(dict.fromkeys([*involved, *shown]))[:_MOST_CLASSES])
-        subject += f", for the {_MOST_CLASSES} most confused of {len(counts):,} classes"
+        weakest = [view.classes.index(str(e.class_)) for e in weakest_first(view, "recall")[:5]]
+        involved = (place for _, *pair in commonest_confusions(matrix.counts) for place in pair)
+        shown = sorted(list(dict.fromkeys([*weakest, *involved, *shown]))[:_MOST_DRAWN])
+        subject += f", for the {_MOST_DRAWN} weakest or most confused of {len(counts):,} classes"
 
     def square(count: float, total: float) -> Square:
         share = count / total if total else 0
@@ -117,14 +124,15 @@ def _heat(view: View, who: Candidate, counts: list[list[float]]) -> list[Part]:
         shade = math.ceil(math.sqrt(share) * _SHADES)
         return Square(numbers.count(count), numbers.percent(share), shade)
 
-    squares = [[square(counts[row][column], sum(counts[row])) for column in shown] for row in shown]
+    columns = [*shown, *[len(counts)] * extra]
+    squares = [[square(counts[row][at], sum(counts[row])) for at in columns] for row in shown]
     names = [view.classes[place] for place in shown]
     note = counts_note(view)
 
     def heat(contents: str, *shows: str) -> Heat:
         room = 100 // len(names) if len(names) <= _ROOMY_CLASSES else 3
         numbered = max(map(len, names)) > room
-        return Heat(joined(f"{subject}: {contents}.", note), names, squares, shows, numbered)
+        return Heat(joined(f"{subject}: {contents}.", note), names, squares, shows, numbered, extra)
 
     if len(shown) <= _ROOMY_CLASSES:
         return [heat("counts, and their share of the actual class", "count", "share")]
@@ -135,9 +143,53 @@ def _heat(view: View, who: Candidate, counts: list[list[float]]) -> list[Part]:
     ]
 
 
-def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
-    parts = _heat(view, view.headline, counts)
-    mistakes = commonest_confusions(counts)
+def _with_unanswered(matrix: Confusion) -> list[list[float]]:
+    rest = matrix.unanswered or [0] * len(matrix.counts)
+    return [[*row, more] for row, more in zip(matrix.counts, rest, strict=True)]
+
+
+def _weakest(view: View, metric: str, metrics: Sequence[str], most: int) -> list[Part]:
+    sizes = dict(zip(view.classes, view.document.majority.class_counts, strict=True))
+    rows: list[Row] = [
+        [name, count_cell(sizes[name]), *view.cells(metrics, view.headline, class_=name)]
+        for name in (str(each.class_) for each in weakest_first(view, metric)[:most])
+    ]
+    subject = f"The {view.task.nouns} whose {view.phrase(metric)} is most surely low"
+    heads = [Cell(view.short_name(each), metric=each) for each in metrics]
+    columns: Row = [capitalised(view.task.noun), "Rows", *heads]
+    return [Table(view.caption(subject), columns, rows)] if rows else []
+
+
+def _by_distance(view: View, matrix: Confusion) -> list[Part]:
+    counts = np.array(matrix.counts)
+    total, rows = counts.sum() + sum(matrix.unanswered), list[Row]()
+    for steps in range(1, len(counts)):
+        low, high = counts.trace(-steps), counts.trace(steps)
+        if low + high:
+            share = Cell(
+                numbers.percent((low + high) / total, 1), "count", bar=(low + high) / total
+            )
+            rows.append([numbers.counted(steps, "grade"), count_cell(low), count_cell(high), share])
+    columns = ["Off by", "Graded too low", "Graded too high", "Share of all rows"]
+    return folded_after(Table("Near and far misses", columns, rows), 6) if rows else []
+
+
+def _tag_parts(view: View) -> list[Part]:
+    parts = _weakest(view, "f1", (*groups.ERRORS, *groups.COMPARED_BY_CUTOFF), MANY_CLASSES)
+    if (threshold := view.threshold) and threshold.class_cutoffs:
+        rows: list[Row] = [
+            [tag, Cell(repr(x), "figure")] for tag, x in threshold.class_cutoffs.items()
+        ]
+        cutoffs = Table(threshold.description, ["Tag", "Cutoff to deploy"], rows)
+        parts.append(Folded("Each tag’s cutoff", [cutoffs]))
+    return parts
+
+
+def _multiclass_parts(view: View, matrix: Confusion) -> list[Part]:
+    counts, mistakes = _with_unanswered(matrix), commonest_confusions(matrix.counts)
+    parts: list[Part] = []
+    if len(counts) > MANY_CLASSES:
+        parts += _weakest(view, "recall", groups.COMPARED_BY_CUTOFF, _WEAKEST)
     # The list stops short of a tie that it has no room for.
     floor = mistakes[_MOST_CONFUSIONS][0] if mistakes[_MOST_CONFUSIONS:] else 0
     rows: list[Row] = [
@@ -150,21 +202,26 @@ def _multiclass_parts(view: View, counts: list[list[float]]) -> list[Part]:
         for count, actual, predicted in mistakes
         if count > floor
     ]
-    if rows:
+    if view.task.is_ordered:
+        parts += _by_distance(view, matrix)
+    elif rows and len(counts) > 2:
         columns = ["Actual class", "Taken for", "Count", "Share of the actual class"]
         parts.append(Table("The most frequent confusions", columns, rows))
+    # With many classes the tables say more than the matrix, and so come first.
+    at = len(parts) if len(counts) > MANY_CLASSES else 0
+    parts[at:at] = _heat(view, view.headline, matrix)
     if absent := [
         f"“{name}”" for name, row in zip(view.classes, counts, strict=True) if not any(row)
     ]:
         parts.append(Paragraph(f"No evaluated row belongs to {listed(absent, 12)}."))
     for other in view.drawn[1:]:
-        if theirs := confusion_counts(view, other):
+        if theirs := view.confusion(other):
             parts.append(Folded(f"Matrix of {view.label(other)}", _heat(view, other, theirs)[:1]))
     return parts
 
 
 def errors(view: View) -> Section | None:
-    if view.task.takes_cutoffs and (counts := view.counts()):
+    if view.has_two_by_two and (counts := view.counts()):
         parts: list[Part] = [_matrix(view, counts)]
         if (threshold := view.threshold) and threshold.is_chosen:
             parts.append(
@@ -172,8 +229,10 @@ def errors(view: View) -> Section | None:
             )
         heading = Heading(", ".join(["In plain words", *counting(view)]))
         parts += [heading, Bullets(_plain_words(view, counts))]
-    elif not view.task.takes_cutoffs and (matrix := confusion_counts(view, view.headline)):
+    elif matrix := view.confusion(view.headline):
         parts = _multiclass_parts(view, matrix)
+    elif not view.task.exclusive and view.threshold:
+        parts = _tag_parts(view)
     else:
         return None
     return Section("Errors", errors_sentence(view), parts)

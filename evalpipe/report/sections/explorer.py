@@ -80,7 +80,7 @@ def explorer(view: View) -> Explorer:
         "lead": "".join(f"{clause}, " for clause in counting(view)),
         "curves": [_entry(view, curve) for curve in document.curves],
     }
-    names = not_on_curve(view, document.thresholds)
+    names = not_on_curve(view, view.score_thresholds)
     note = joined(
         counts_note(view),
         names

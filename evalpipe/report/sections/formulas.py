@@ -1,6 +1,5 @@
 """Each metric's formula with this run's counts in it, and when to rely on the metric."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.parts import Cell, Paragraph, Part, Section
 from evalpipe.report.sentences import at_threshold, listed
 from evalpipe.report.view import View, joined
+from evalpipe.report.worked import filled
 from evalpipe.results.figures import Estimate
 
 _CHECK_DIGITS = 4  # more than the intervals support, since here arithmetic is being checked
@@ -59,31 +59,6 @@ def _mathml(latex: str) -> Markup:
     )
 
 
-def _filled(view: View, metric: Metric, value: float | None) -> Markup | None:
-    counts, threshold = view.counts(), view.threshold
-    if (
-        not view.task.takes_cutoffs
-        or not counts
-        or not threshold
-        or not metric.formula
-        or metric.id in COUNTS
-    ):
-        return None
-    settings = {
-        "cutoff": threshold.cutoff,
-        "cost_fp": threshold.cost_fp,
-        "cost_fn": threshold.cost_fn,
-    }
-    known = counts | {name: setting for name, setting in settings.items() if setting is not None}
-    if not set(metric.formula.settings) <= set(known):
-        return None
-    # Where each fold had its own cutoff, pooled counts do not give the value: show no false sum.
-    result = float(metric.formula(known))
-    if not (math.isnan(result) if value is None else math.isclose(result, value, abs_tol=5e-5)):
-        return None
-    return _mathml(metric.filled(known) or "")
-
-
 def _as_counted(found: Estimate | None) -> float | None:
     if found is None:
         return None
@@ -109,14 +84,16 @@ def formulas(view: View) -> Section:
     # Those with a value for each class come last.
     for metric in sorted(explained(view), key=lambda metric: view.get(metric.id) is None):
         found = view.get(metric.id)
-        value = Cell("–" if view.task.takes_cutoffs else "per class")
+        value = Cell("–" if view.task.takes_cutoffs else f"per {view.task.noun}")
         if found:
             value = Cell(_written(metric.id, found.value), detail=found.note or "")
         rows.append(
             Worked(
                 metric,
                 _mathml(view.task.notation(metric) if found else metric.latex),
-                _filled(view, metric, _as_counted(found)) if found else None,
+                _mathml(latex)
+                if found and (latex := filled(view, metric, _as_counted(found)))
+                else None,
                 value,
                 [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources],
             )
@@ -144,9 +121,7 @@ def guidance(view: View) -> Section:
     majority = view.document.majority
     given = view.task.advice(majority)
     advice = Guidance(view.defined(given.suited), view.defined(given.flattering), explained(view))
-    baseline = (
-        f"always answering “{majority.class_}” is {numbers.percent(majority.accuracy)} accurate"
-    )
+    baseline = view.task.baseline(majority)
     lead = listed([view.phrase(metric) for metric in advice.suited], 5)
     conclusion = f"{given.balance} ({baseline})" + (f", so judge by {lead}." if lead else ".")
     return Section("Guidance", conclusion, [advice])

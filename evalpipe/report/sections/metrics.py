@@ -7,6 +7,7 @@ from itertools import product
 from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
+from evalpipe.report.mistakes import weakest_first
 from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import counts_note, cutoff_text
 from evalpipe.report.view import View, count_cell, figure_cell, joined
@@ -19,6 +20,7 @@ _GROUPS = {
     "ranking": "Ranking, over all cutoffs",
     "probability": "Probabilities",
 }
+_IN_ORDER = 14  # of more classes, the weakest come first
 _MOST_COLUMNS = 8
 _USUAL_COLUMNS = 6
 
@@ -27,7 +29,10 @@ def _conclusion(view: View) -> str:
     clauses = []
     majority = view.document.majority
     # Where one class dominates, accuracy is not the figure to lead with.
-    if is_imbalanced(majority) and view.value("balanced_accuracy") is not None:
+    if not view.task.exclusive:
+        decided = [m for m in view.leading[:1] if view.catalogue[m].needs_threshold]
+        clauses += [f"{view.phrase(metric)} is {view.written(metric)}" for metric in decided]
+    elif is_imbalanced(majority) and view.value("balanced_accuracy") is not None:
         chance = 1 / sum(count > 0 for count in majority.class_counts)
         clauses.append(
             f"balanced accuracy is {view.written('balanced_accuracy')}, against {chance:.2g} for "
@@ -60,6 +65,11 @@ def _name(view: View, metric: str, shown: Sequence[Candidate]) -> Cell:
     return cell
 
 
+def _has_cutoff(view: View, who: Candidate) -> bool:
+    threshold = view.threshold_of(who)
+    return view.task.takes_cutoffs or bool(threshold and threshold.kind != "label")
+
+
 def _overall(view: View, shown: Sequence[Candidate]) -> Table:
     rows: list[Row] = []
     for kind, title in _GROUPS.items():
@@ -80,7 +90,7 @@ def _overall(view: View, shown: Sequence[Candidate]) -> Table:
                 for metric in metrics
             ]
     heads = [
-        view.model_cell(c, cutoff_text(view.threshold_of(c)) if view.task.takes_cutoffs else "")
+        view.model_cell(c, cutoff_text(view.threshold_of(c)) if _has_cutoff(view, c) else "")
         for c in shown
     ]
     counts = [view.value(count, candidate) or 0 for count in COUNTS for candidate in shown]
@@ -91,7 +101,10 @@ def _overall(view: View, shown: Sequence[Candidate]) -> Table:
 def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str]) -> Table:
     sizes = dict(zip(view.classes, view.document.majority.class_counts, strict=True))
     rows: list[Row] = []
-    for name, candidate in product(view.classes, shown):
+    names = view.classes
+    if len(names) > _IN_ORDER and not view.task.is_ordered:
+        names = [*dict.fromkeys([*(str(e.class_) for e in weakest_first(view, "f1")), *names])]
+    for name, candidate in product(names, shown):
         cells = view.cells(metrics, candidate, class_=name)
         if len(shown) == 1:
             rows.append([name, count_cell(sizes[name]), *cells])
@@ -99,12 +112,13 @@ def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str])
         if candidate is shown[0]:
             rows.append([f"{name}: {numbers.counted(sizes[name], 'row')}"])
         rows.append([view.model_cell(candidate), *cells])
-    heads, whose = ["Class and model"], ""
+    noun = view.task.noun
+    heads, whose = [f"{noun.capitalize()} and model"], ""
     if len(shown) == 1:
-        heads, whose = ["Class", "Rows"], f" of {view.label(shown[0])}"
+        heads, whose = [noun.capitalize(), "Rows"], f" of {view.label(shown[0])}"
     caption = (
-        f"Metrics{whose} for each class, with {view.confidence} intervals. "
-        "Each class in turn is the positive one."
+        f"Metrics{whose} for each {noun}, with {view.confidence} intervals. "
+        f"Each {noun} in turn is the positive one."
     )
     return Table(caption, [*heads, *map(view.metric_cell, metrics)], rows)
 
@@ -113,10 +127,12 @@ def _per_class(view: View) -> list[Part]:
     metrics = [metric for metric in groups.PER_CLASS if view.get(metric, class_=view.classes[0])]
     if not metrics:
         return []
-    parts = folded_after(_class_table(view, [view.headline], metrics), 12, "classes")
+    parts = folded_after(_class_table(view, [view.headline], metrics), 12, view.task.nouns)
     if len(view.drawn) > 1:
         parts.append(
-            Folded("Each class, model by model", [_class_table(view, view.drawn, metrics)])
+            Folded(
+                f"Each {view.task.noun}, model by model", [_class_table(view, view.drawn, metrics)]
+            )
         )
     return parts
 

@@ -14,12 +14,12 @@ from evalpipe.report.formats.summary import (
     gate_tally,
     worst_first,
 )
+from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import (
     at_threshold,
     capitalised,
     cost_sentence,
-    errors_sentence,
     listed,
 )
 from evalpipe.report.view import View, figure_cell, joined
@@ -90,7 +90,7 @@ def _subject(view: View) -> str:
         kind = "cross-validated row" if view.cross_validated else "held-out row"
         name = view.headline.estimator
         estimator = f" ({name})" if name != view.headline.model else ""
-    rows = numbers.counted(sum(document.majority.class_counts), kind)
+    rows = numbers.counted(document.majority.evaluated, kind)
     text = f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
     return joined(text, _alternatives(view))
 

@@ -61,7 +61,7 @@ def _figure(
                 + view.written(metric, threshold),
                 threshold_style(view, threshold, style.colour),
             )
-            for threshold in of(curve, view.document.thresholds)
+            for threshold in of(curve, view.score_thresholds)
             if threshold.cutoff is not None
             and (value := view.value(metric, threshold)) is not None
             and (metric != "expected_cost" or not _own_costs(view, threshold))
@@ -92,7 +92,7 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
         traces = [(view.label(c), view.style(c), c, metric) for c in rivals if metric in c.metrics]
         return _figure(view, f"{metric}_by_cutoff", f"{view.name(metric)} by cutoff", traces, [])
 
-    thresholds = [t for curve in rivals for t in of(curve, view.document.thresholds)]
+    thresholds = [t for curve in rivals for t in of(curve, view.score_thresholds)]
     legend = threshold_keys(view, [t for t in thresholds if t.cutoff is not None])
     if len(rivals) > 1:
         figures = [by_model(metric) for metric in groups.COMPARED_BY_CUTOFF]
@@ -156,7 +156,7 @@ def _rules(view: View, thresholds: Sequence[Threshold]) -> Table:
 
 
 def _conclusion(view: View, curve: Curve) -> str:
-    own = of(curve, view.document.thresholds)
+    own = of(curve, view.score_thresholds)
     if not own:
         return (
             f"No threshold is set for {view.label(curve)}; the chart shows what each cutoff would "
@@ -177,7 +177,7 @@ def thresholds(view: View) -> Section | None:
     if not view.task.takes_cutoffs or not curves:
         return None
     names = list(dict.fromkeys(threshold.name for threshold in document.thresholds))
-    ordered = sorted(document.thresholds, key=lambda threshold: names.index(threshold.name))
+    ordered = sorted(view.score_thresholds, key=lambda threshold: names.index(threshold.name))
     parts = _figures(view, curves)
     if ordered:
         table = _table(view, ordered)

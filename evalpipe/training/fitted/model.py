@@ -24,7 +24,7 @@ from evalpipe.training.fitted.boosters import as_classifier
 from evalpipe.training.fitted.columns import ModelColumns, read_columns
 from evalpipe.training.fitted.containers import Offer, authors_frame, offers
 from evalpipe.training.fitted.files import Opened, open_model
-from evalpipe.training.fitted.matching import match_classes
+from evalpipe.training.fitted.matching import match_classes, match_tags
 from evalpipe.training.library import guarded, once
 from evalpipe.training.outputs import (
     ROWS_AT_ONCE,
@@ -32,6 +32,7 @@ from evalpipe.training.outputs import (
     kind_of,
     looks_like_labels,
     output_of,
+    tags_of,
 )
 from evalpipe.training.steps.features import listed
 from evalpipe.training.steps.frames import take
@@ -76,9 +77,8 @@ class FittedModel:
             "It was fitted elsewhere. If on any of these rows, its figures are too good."
         ]
         self._labels = list(self._estimator.classes_)
-        self._places = match_classes(
-            config, name, self._labels, dataset.summary.classes, self._notes
-        )
+        match = match_classes if dataset.task.exclusive else match_tags
+        self._places = match(config, name, self._labels, dataset.summary.classes, self._notes)
         self._notes += opened.notes
 
     def call(self, rows: pl.Series) -> Called:
@@ -148,6 +148,8 @@ class FittedModel:
             take(given, slice(at, at + ROWS_AT_ONCE)) for at in range(0, len(given), ROWS_AT_ONCE)
         )
         kind = kind_of(estimator)
+        if not self._dataset.task.exclusive:
+            return np.concatenate([tags_of(estimator, x, kind, self._places) for x in batches])
         return np.concatenate(
             [output_of(estimator, x, kind, self._places, classes) for x in batches]
         )

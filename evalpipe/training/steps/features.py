@@ -10,7 +10,7 @@ import polars as pl
 
 from evalpipe.config.schema import Preprocess
 from evalpipe.data.memory import memory_size
-from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
+from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
 from evalpipe.errors import InputError, KeyPath, suggest
 from evalpipe.numbers import counted
 from evalpipe.training.steps.frames import as_matrix, is_number
@@ -31,6 +31,8 @@ class Features:
     # With native categories: the matrix's place of each feature, in the order of the features.
     places: dict[str, int] = field(default_factory=dict)
     is_prose: bool = False  # the table's one column is passed as a list of texts
+    texts: pl.DataFrame | None = None  # prose, beside the matrix
+    undeclared_text: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -42,7 +44,8 @@ class Features:
             content = f"{self.values.schema}{self.values.write_ndjson()}".encode()
             return hashlib.sha256(content).hexdigest()
         layout = (self.values.shape, self.numbers, self.flags, self.plain, self.places)
-        return f"{layout}{hashlib.sha256(self.values.data).hexdigest()}"
+        texts = b"" if self.texts is None else self.texts.write_ndjson().encode()
+        return f"{layout}{hashlib.sha256(self.values.tobytes() + texts).hexdigest()}"
 
 
 def untouched(table: pl.DataFrame, by_name: bool, is_prose: bool) -> Features:
@@ -59,15 +62,19 @@ def encode(table: pl.DataFrame, labelled: pl.Series, settings: Preprocess, at: K
     For native categories each feature stays one column, since parameters may refer to its place.
     """
     categorical, is_native = settings.categorical, settings.encode == "native"
-    for name in categorical:
-        if name not in table:
+    for key in ("categorical", "text"):
+        for name in (name for name in getattr(settings, key) if name not in table):
             message = f"{name!r} is not a feature. {suggest(name, table.columns)}"
-            raise InputError(message, (*at, "preprocess", "categorical"))
+            raise InputError(message, (*at, "preprocess", key))
+    texts = [table[name].cast(str).fill_null("") for name in dict.fromkeys(settings.text)]
+    others = [column for column in table if column.name not in settings.text]
+    prose = [c.name for c in others if c.name not in categorical and looks_like_prose(c)]
     numbers: list[pl.Series] = []
     categories: list[pl.Series] = []
     named: dict[str, list[str]] = {kind: [] for kind in _NOTES}
-    for column, known in zip(table, table.filter(labelled), strict=True):
-        kind = _kind(known, column.name in categorical)
+    named["text"] = [column.name for column in texts]
+    for column in others:
+        kind = _kind(column.filter(labelled), column.name in categorical)
         if kind == "date" and is_native:
             kind, column = "day count", _date_parts(column)[0]
         if kind in named:
@@ -81,20 +88,26 @@ def encode(table: pl.DataFrame, labelled: pl.Series, settings: Preprocess, at: K
         elif is_native:
             numbers.append(pl.zeros(len(column), eager=True).alias(column.name))
     if len(named["empty"] + named["text id"]) == table.width:
+        cure = "Name the features in dataset.features."
+        if prose:
+            cure = f"To learn from prose, set preprocess: {{text: [{', '.join(prose)}]}}."
         raise InputError(
             "No feature is left to train on: every other column is excluded, empty or an "
-            "identifier. Name the features in dataset.features.",
+            f"identifier. {cure}",
             at,
         )
     columns = numbers + [codes.fill_null(MISSING_CATEGORY) for codes in categories]
     values = as_matrix([column.alias(str(place)) for place, column in enumerate(columns)])
+    values = values if columns else np.empty((table.height, 0))
     complete = not np.isnan(values)[labelled.to_numpy()].any()
     place_of = {column.name: place for place, column in enumerate(columns)}
     return Features(
         np.ascontiguousarray(values),
         numbers=len(numbers),
         flags=[place for place, column in enumerate(numbers) if column.dtype == pl.Boolean],
-        plain=complete and not categories and not named["date"],
+        plain=complete and not (categories or named["date"] or texts),
+        texts=pl.DataFrame(texts) if texts else None,
+        undeclared_text=prose,
         places={name: place_of[name] for name in table.columns if is_native},
         notes=[_NOTES[kind].format(listed(names)) for kind, names in named.items() if names],
     )
@@ -162,6 +175,7 @@ def listed(names: Sequence[str], shown: int = 8) -> str:
 
 
 _NOTES = {
+    "text": "Prose became the TF-IDF of its words, learnt from the training rows: {}.",
     "text id": "Left out, as text that hardly ever repeats, like an identifier: {}.",
     "number id": "Used as a feature, though it looks like an identifier: {}. If it is one, add "
     "it to dataset.exclude.",

@@ -9,7 +9,12 @@ from difflib import SequenceMatcher
 from evalpipe.config.schema import Config, ModelConfig
 from evalpipe.data.parsing.spelling import fold, in_order, meaning, tidy
 from evalpipe.data.parsing.vocabulary import OPPOSITES, Vocabulary, find, listing, merging_notes
-from evalpipe.data.prepare.classes.strays import STRAY_CURE, refuse_gaps, refuse_respellings
+from evalpipe.data.prepare.classes.strays import (
+    STRAY_CURE,
+    may_be_classes,
+    refuse_gaps,
+    refuse_respellings,
+)
 from evalpipe.data.prepare.profile import Profile, Values
 from evalpipe.data.prepare.rows import predicted_column
 from evalpipe.data.tables import LABEL
@@ -29,6 +34,10 @@ class Classes:
     notes: list[str]
     declared: bool
     aliases: Mapping[str, str]  # other names for classes: from `recode`, and a file's value codes
+    named: frozenset[str] = frozenset()  # those that the config or the labels speak of
+
+    def is_named(self, code: int) -> bool:
+        return self.names[code] in self.named
 
     @property
     def names(self) -> list[str]:
@@ -47,17 +56,16 @@ def find_classes(
     """`order` is the source's own order of classes, and `codes` its value labels."""
     dataset, spellings = config.dataset, profile.values[LABEL]
     recode = {tidy(old): new for old, new in (dataset.recode or {}).items()}
-    recoded = {spelled: _unaliased(spelled, (), recode) for spelled in spellings.counts}
-    values = Values(overflowed=spellings.overflowed)
-    for spelled, count in spellings.counts.items():
-        values.counts[recoded[spelled]] += count
+    recoded, values = recoded_values(spellings, recode)
     declared = [tidy(name) for name in dataset.classes or ()]
     mapped = [tidy(name) for model in config.models.values() for name in model.class_columns]
     vocabulary = label_vocabulary(values, target, declared + mapped, numbers_too=bool(declared))
     present, aliases = list(vocabulary.counts), {**codes, **recode}
+    if dataset.ordered and not declared:
+        declared = _grades(present, order)
     if declared:
         names = [_unaliased(name, present, codes) for name in declared]
-        class_of = _among_declared(vocabulary.counts, names, target)
+        class_of = among_declared(vocabulary.counts, names, target)
     else:
         names = _found_in_data(config, profile, target, vocabulary.counts, aliases)
         names = [name for name in order if name in names] or in_order(names)
@@ -66,7 +74,7 @@ def find_classes(
     for name, count in vocabulary.counts.items():
         counts[class_of[name]] += count
     absent = [name for name in names if not counts[name]]
-    if absent and any(model.estimator for model in config.models.values()):
+    if absent and not dataset.ordered and any(model.estimator for model in config.models.values()):
         raise InputError(
             f"No usable row is of class {absent[0]!r}, and a model cannot be trained without it. "
             "Check the labels, and where and window if set.",
@@ -80,8 +88,31 @@ def find_classes(
     position = {name: index for index, name in enumerate(names)}
     positive = dataset.positive and _unaliased(dataset.positive, names, aliases)
     coded = {spelled: position[name] for spelled, name in read_as.items()}
-    task = find_task(positive, counts)
-    return Classes(task, list(counts.values()), coded, notes, bool(declared), aliases)
+    task = choose_task(names, _positive(positive, counts), dataset.ordered)
+    named = names if declared or len(names) == 2 else mapped
+    return Classes(
+        task, [*counts.values()], coded, notes, bool(declared), aliases, frozenset(named)
+    )
+
+
+def recoded_values(spellings: Values, recode: Mapping[str, str]) -> tuple[dict[str, str], Values]:
+    """What each spelling becomes, and the counts of those."""
+    recoded = {spelled: _unaliased(spelled, (), recode) for spelled in spellings.counts}
+    values = Values(overflowed=spellings.overflowed)
+    for spelled, count in spellings.counts.items():
+        values.counts[recoded[spelled]] += count
+    return recoded, values
+
+
+def _grades(present: list[str], order: Sequence[str]) -> list[str]:
+    """Whole numbers have an order of their own, and a step for each one between."""
+    if len(present) > 1 and all(re.fullmatch(r"-?[1-9]\d{0,2}|0", name) for name in present):
+        return list(map(str, range(min(map(int, present)), max(map(int, present)) + 1)))
+    listed = ", ".join([name for name in order if name in present] or in_order(present)[:8])
+    raise InputError(
+        f"List the grades in dataset.classes, from lowest to highest. They include {listed}.",
+        ("dataset", "ordered"),
+    )
 
 
 def _unaliased(written: str, names: Collection[str], aliases: Mapping[str, str]) -> str:
@@ -89,7 +120,7 @@ def _unaliased(written: str, names: Collection[str], aliases: Mapping[str, str])
     return written if key is None else aliases[key]
 
 
-def _among_declared(counts: Counter[str], declared: list[str], target: str) -> dict[str, str]:
+def among_declared(counts: Counter[str], declared: list[str], target: str) -> dict[str, str]:
     at = ("dataset", "classes")
     if len(declared) > MOST_CLASSES or len(set(declared)) < len(declared):
         raise InputError(f"List each class once, and at most {MOST_CLASSES:,}.", at)
@@ -107,12 +138,7 @@ def _found_in_data(
     maps = [[_unaliased(k, present, aliases) for k in m.class_columns] for m in models]
     maps = list(filter(None, maps))
     predicted = [
-        [
-            _unaliased(predicted_label(model, spelled), present, aliases)
-            for spelled in profile.values[predicted_column(model.predictions)].counts
-        ]
-        for model in models
-        if model.predictions
+        _answers(model, profile, present, aliases) for model in models if model.predictions
     ]
     named = [name for each in maps for name in each]
     guessed = [name for each in predicted for name in each]
@@ -124,6 +150,20 @@ def _found_in_data(
         seen = [_unaliased(name, (), aliases) for name in sorted(profile.labels_read)]
         absent = [_other_class(config, present[0], target, [*named, *seen, *guessed])]
     return present + absent
+
+
+def _answers(
+    model: ModelConfig, profile: Profile, present: list[str], aliases: Mapping[str, str]
+) -> list[str]:
+    """Those that are a class, and any that may be one which this batch lacks."""
+    counts, declined = Counter[str](), {meaning(each) for each in model.abstain or ()}
+    for spelled, rows in profile.values[predicted_column(str(model.predictions))].counts.items():
+        if spelled and meaning(spelled) not in declined:
+            counts[_unaliased(predicted_label(model, spelled), present, aliases)] += rows
+    known = set(map(meaning, present))
+    others = {each: rows for each, rows in counts.items() if meaning(each) not in known}
+    kept = [] if model.abstains_on_others and present[1:] else may_be_classes(others, present)
+    return [each for each in counts if each not in others] + kept
 
 
 def predicted_label(model: ModelConfig, spelled: str) -> str:
@@ -194,13 +234,13 @@ def _absent(present: list[str], maps: list[list[str]], predicted: list[list[str]
     """
     for known in maps or (predicted if len(present) > 2 else []):
         if all(find(name, {*map(tidy, known)}) for name in present):
-            extra = _unknown(known, present)
+            extra = unknown_among(known, present)
             if extra and len(present + extra) <= MOST_CLASSES:
                 return extra
     return []
 
 
-def _unknown(spellings: Iterable[str], names: list[str]) -> list[str]:
+def unknown_among(spellings: Iterable[str], names: list[str]) -> list[str]:
     extra: list[str] = []
     for spelled in spellings:
         if find(spelled, names + extra) is None:
@@ -211,7 +251,7 @@ def _unknown(spellings: Iterable[str], names: list[str]) -> list[str]:
 def _other_class(config: Config, only: str, target: str, elsewhere: list[str]) -> str:
     """The second class of a batch in which only one occurs."""
     written = config.dataset.positive
-    if len(seen := _unknown(elsewhere, [only])) == 1:
+    if len(seen := unknown_among(elsewhere, [only])) == 1:
         return seen[0]
     pair = next((pair for pair in OPPOSITES if meaning(only) in pair), None)
     if written is not None and find(written, [only]) is None:

@@ -1,6 +1,6 @@
 """`costs.matrix`, laid out by the data's classes."""
 
-from evalpipe.config.schema import Config, CostMatrix
+from evalpipe.config.schema import Config, CostMatrix, Costs
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.errors import InputError, suggest
@@ -8,7 +8,12 @@ from evalpipe.errors import InputError, suggest
 
 def find_prices(config: Config, classes: Classes) -> list[list[float]] | None:
     """By [actual][predicted]. A class goes by its label, or by its name in `dataset.names`."""
-    if not isinstance(config.costs, CostMatrix):
+    costs, task = config.costs, classes.task
+    if isinstance(costs, Costs) and costs.abstain is not None and task.takes_cutoffs:
+        misses_first = task.scored[0] == 0
+        first, second = (costs.fn, costs.fp) if misses_first else (costs.fp, costs.fn)
+        return [[0, first], [second, 0]]
+    if not isinstance(costs, CostMatrix) or not task.exclusive:
         return None
     labels = {name: label for label, name in (config.dataset.names or {}).items()}
 
@@ -24,7 +29,7 @@ def find_prices(config: Config, classes: Classes) -> list[list[float]] | None:
 
     every = range(len(classes.names))
     prices, given = [[float(row != column) for column in every] for row in every], set()
-    for actual, by_predicted in config.costs.matrix.items():
+    for actual, by_predicted in costs.matrix.items():
         for predicted, price in by_predicted.items():
             row, column = place(actual), place(actual, predicted)
             at = ("costs", "matrix", actual, predicted)

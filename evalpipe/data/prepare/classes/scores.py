@@ -29,7 +29,14 @@ def read_scores(
     least, most = profile.ranges.get(sum_column(name), (low, high))
     in_range = low >= -ROUNDING * high and high <= 1 + ROUNDING
     lacking = [label for label in classes.names if label not in scores]
-    if not set(needed) <= set(scores):
+    exclusive = classes.task.exclusive
+    if lacking and not exclusive:
+        listed = ", ".join(map(repr, lacking[:12]))
+        raise InputError(f"There is no column for the tag {listed}. Add one.", at)
+    if model.logits and not exclusive:
+        scores = {tag: 1 / (1 + (-logit).exp()) for tag, logit in scores.items()}
+        notes.append("Each tag's logit was turned into a probability.")
+    elif not set(needed) <= set(scores):
         # A stray label has no column either, but then the others leave it no probability.
         rows = classes.counts[classes.names.index(lacking[0])]
         enough = 0 if classes.declared else max(rows / 2, 1)
@@ -53,7 +60,7 @@ def read_scores(
             )
     elif not in_range:
         why_not = f"they run from {low:.10g} to {high:.10g}"
-    elif len(scores) > 1 and max(1 - least, most - 1) > SUM_TOLERANCE:
+    elif exclusive and len(scores) > 1 and max(1 - least, most - 1) > SUM_TOLERANCE:
         why_not = f"a row's scores sum to between {least:.4g} and {most:.4g}, not to 1"
     # With a constant sum, such as 100, either column says all that the two do.
     is_constant = low >= 0 and most - least <= 2 * SUM_TOLERANCE * most
@@ -80,7 +87,7 @@ def read_scores(
         notes.append(f"Scores up to {max(-low, high - 1):.1g} outside 0 to 1 were rounded into it.")
     like_labels = are_probabilities and not model.logits
     like_labels &= not profile.graded.intersection(map(score_column, columns.values()))
-    if like_labels:
+    if like_labels and exclusive:
         notes.append(
             "The scores are all 0 or 1, so they look like labels. If they are, give them as "
             "`predictions`, or give the model's probabilities: ranking and calibration need those."
@@ -118,6 +125,8 @@ def _by_class(
     if not (given := model.class_columns):
         if len(needed) == 1:
             return {needed[0]: str(model.scores)}
+        if not classes.task.exclusive:
+            raise InputError("Map each tag to its column or, for a list, name `classes`.", at)
         raise InputError(
             f"One column of scores needs two classes, but there are {len(classes.names):,}: "
             f"{classes.listed()}. Map each class to its column or, if it says how sure a predicted "

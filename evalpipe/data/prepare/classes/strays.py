@@ -12,6 +12,8 @@ STRAY_CURE = (
     "If a label means that there is none, add it to read.null_values; if it is another spelling "
     "of a class, map it in dataset.recode."
 )
+SHARED_BY = 3  # an answer can echo a customer's words, so one of fewer rows is never quoted
+_FEW = 4
 _TARGET = ("dataset", "target")
 _MAY_BE_CLASSES = {"na", "none", "missing"}
 
@@ -42,9 +44,27 @@ def refuse_respellings(labels: Sequence[str], predicted: Sequence[str], target: 
     seen: dict[frozenset[str], str] = {}
     for name in (name for name in [*labels, *predicted] if re.search("[|;,]", name)):
         tags = frozenset(meaning(tag.strip(" []")) for tag in re.split("[|;,]", name))
-        if meaning(other := seen.setdefault(tags, name)) != meaning(name):
+        other = seen.setdefault(tags, name)
+        if meaning(other) != meaning(name) and other in labels:
             raise InputError(
                 f"{other!r} and {name!r} look like the same tags in another order. {SEVERAL_TAGS} "
                 "To judge each whole set as a class, sort its tags or use dataset.recode.",
                 _TARGET,
             )
+
+
+def may_be_classes(answers: Mapping[str, int], labels: Sequence[str]) -> list[str]:
+    """Of answers that no row has as its label. Many are free text, and none is then a class."""
+    if len({*map(meaning, answers)}) > max(_FEW, len(labels) // 2):
+        return []
+
+    def shape(text: str) -> tuple[int, int, int]:
+        return len(text), len(text.split()), len(re.findall(r"[\d@]", text))
+
+    length, words, digits = map(max, zip(*map(shape, labels), strict=True))
+    limits = max(length + 4, 12), words, digits + bool(digits)
+    return [
+        answer
+        for answer, rows in answers.items()
+        if rows >= SHARED_BY or all(a <= b for a, b in zip(shape(answer), limits, strict=True))
+    ]

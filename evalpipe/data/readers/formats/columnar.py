@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.pieces import Piece, SourceTable, Wanted, column_names, spans
 from evalpipe.data.readers.spool import Spool

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 from evalpipe.data.readers.formats.columnar import open_columnar
 from evalpipe.data.readers.pieces import SourceTable, missing_extra
 from evalpipe.data.readers.spool import Spool

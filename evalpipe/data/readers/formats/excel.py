@@ -8,7 +8,7 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.numbers import uses_decimal_comma
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.formats.sheet_extent import check_extent

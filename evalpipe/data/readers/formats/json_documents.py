@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 from evalpipe.data.readers.blocks import decode, text_start
 from evalpipe.data.readers.header import named
 from evalpipe.data.readers.pieces import MOST_CELL_BYTES, column_names

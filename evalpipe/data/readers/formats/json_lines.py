@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.nested import json_constant
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.blocks import Block, decode, split, text_start

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe.config.schema import Read
+from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.spelling import Spelling, fold, text, tidy
 from evalpipe.data.readers.pieces import FramePiece, SourceTable, Wanted, missing_extra
 from evalpipe.errors import InputError

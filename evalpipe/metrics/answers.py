@@ -1,0 +1,81 @@
+"""Metrics of a model that may decline to answer, or that offers several classes in order."""
+
+import re
+from functools import cache
+
+import numpy as np
+
+from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.confusion import NO_ROWS
+from evalpipe.metrics.metric import Metric
+
+# An answer is a class's number or, counting on from the last class, one of these.
+ABSTAINED, NO_CLASS = 0, 1
+NON_ANSWERS = 2
+
+# Where a row is flagged if it is answered, and positive if that answer is right.
+ALONG_CONFIDENCE = {"answer_rate": "(tp + fp) / {rows}", "accuracy_answered": "tp / (tp + fp)"}
+ROUND_CUTOFFS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)  # of confidence, which a report always shows
+_TOP_K = re.compile(r"top_([1-9]\d{0,3})_accuracy")
+
+METRICS = (
+    Metric(
+        id="answer_rate",
+        name="Answer rate",
+        yields_its_name=True,
+        kind="confusion",
+        interval="wilson",
+        only_for="abstaining",
+        penalty=lambda actual, taken_for, classes: (taken_for == classes + ABSTAINED) * 1.0,
+        notation=r"\frac{\text{answered}}{n}",
+        undefined=NO_ROWS,
+        use="To see how much work the model takes on. The rest goes to people.",
+        misleads="Answering everything gives 1, however wrong the answers are.",
+        example="A rate of 0.77 on 10,000 tickets leaves 2,300 to read.",
+    ),
+    Metric(
+        id="accuracy_answered",
+        name="Accuracy when answering",
+        yields_its_name=True,
+        kind="confusion",
+        interval="wilson",
+        counted_over="answered row",
+        only_for="abstaining",
+        penalty=lambda actual, taken_for, classes: (taken_for != classes + ABSTAINED) * 1.0,
+        of_answered=True,
+        notation=r"\frac{\text{right}}{\text{answered}}",
+        undefined="no row was answered",
+        use="To see how far the answers that the model does give can be trusted.",
+        misleads="Declining every hard row raises it. Read it beside the answer rate.",
+        example="One right answer and 999 abstentions give 1.",
+    ),
+)
+
+
+def k_of(id: str) -> int | None:
+    """The k of an id such as `top_3_accuracy`."""
+    return int(found[1]) if (found := _TOP_K.fullmatch(id)) else None
+
+
+@cache
+def top_k(k: int) -> Metric:
+    def row_miss(scores: Floats, label: Integers) -> Floats:
+        """Classes that tie across the k-th place share what is left of the places."""
+        own = scores[np.arange(len(label)), label][:, None]
+        ahead, tied = (scores > own).sum(axis=1), (scores == own).sum(axis=1)
+        return np.asarray(1 - np.clip((k - ahead) / tied, 0, 1))
+
+    return Metric(
+        id=f"top_{k}_accuracy",
+        name=f"Top-{k} accuracy",
+        yields_its_name=True,
+        kind="ranking",
+        interval="wilson",
+        only_for="top-k",
+        row_miss=row_miss,
+        notation=rf"\frac{{\text{{rows whose class is in the top {k}}}}}{{n}}",
+        undefined=NO_ROWS,
+        use=f"When a person picks from the {k} likeliest classes. Any k can be set in `top_k`.",
+        misleads="With few classes, even guessing scores well.",
+        example=f"Guessing among {2 * k} classes gives 0.5.",
+    )

@@ -1,0 +1,119 @@
+"""Answering only when sure: how much a model can take on, and how well."""
+
+from collections.abc import Sequence
+
+from evalpipe import numbers
+from evalpipe.metrics.answers import ROUND_CUTOFFS
+from evalpipe.metrics.groups import ANSWERING
+from evalpipe.report.charts import plots
+from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
+from evalpipe.report.parts import (
+    Cell,
+    Figure,
+    Figures,
+    Folded,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    Table,
+)
+from evalpipe.report.sections.curves import spaced, threshold_keys, threshold_style
+from evalpipe.report.sentences import cutoff_text
+from evalpipe.report.view import View, interval_cell, joined
+from evalpipe.results.figures import ConfidenceCurve, Threshold
+from evalpipe.results.lookup import of
+
+_RATE, _ACCURACY = ANSWERING
+
+
+def answering_figure(view: View, curves: Sequence[ConfidenceCurve]) -> Figure:
+    lines, points = [], []
+    for curve in curves:
+        rate, accuracy, label = curve.answer_rate.value, curve.accuracy_answered, view.label(curve)
+        lines.append(Line(label, view.style(curve), plots.trace(rate, accuracy.value)))
+        points += [
+            Point(
+                x,
+                y,
+                f"{label}, from a confidence of {curve.cutoff[at]:.12g}: {numbers.percent(x)} "
+                "answered, accuracy "
+                + numbers.with_interval(y, accuracy.low[at], accuracy.high[at]),
+            )
+            for at in spaced(len(rate))
+            if (x := rate[at]) is not None and (y := accuracy.value[at]) is not None
+        ]
+        points += [
+            Point(x, y, _says(view, each), threshold_style(view, each, view.style(curve).colour))
+            for each in of(curve, view.thresholds)
+            if each.on_confidence
+            if (x := view.value(_RATE, each)) and (y := view.value(_ACCURACY, each)) is not None
+        ]
+    rate, accuracy = curves[0].answer_rate.value, curves[0].accuracy_answered
+    lowest = min((y for line in lines for _, y in line.path), default=0)
+    floor = max(lowest - max(1 - lowest, 0.05) / 2, 0)
+    low = [None if y is None else max(y, floor) for y in accuracy.low]
+    area = plots.band(lines[0].style, plots.trace(rate, accuracy.high), plots.trace(rate, low))
+    plot = LinePlot(
+        Axis("Share answered"), Axis(view.name(_ACCURACY), (floor, 1)), lines, points, [area]
+    )
+    caption = "The surest rows are answered first, and the rest go to people."
+    return Figure(
+        "accuracy_by_share", "Accuracy by the share answered", caption, plot, view.legend(curves)
+    )
+
+
+def at_round_cutoffs(view: View, curves: Sequence[ConfidenceCurve]) -> Table:
+    rows: list[Row] = []
+    for curve in curves:
+        rows += [[view.model_cell(curve)]] if curves[1:] else []
+        rows += [
+            [
+                f"{curve.cutoff[at]:g}",
+                *(
+                    interval_cell(band.value[at], band.low[at], band.high[at])
+                    for band in (curve.answer_rate, curve.accuracy_answered)
+                ),
+            ]
+            for at in reversed(range(len(curve.cutoff)))
+            if curve.cutoff[at] in ROUND_CUTOFFS
+        ]
+    note = "A cutoff picked from this table would flatter; a rule picks one fairly."
+    columns: Row = ["From a confidence of", *map(view.metric_cell, ANSWERING)]
+    return Table(view.caption("Answering from each cutoff on", note), columns, rows)
+
+
+def _says(view: View, threshold: Threshold) -> str:
+    rate = view.interval(_RATE, threshold)
+    if not rate or not rate.value:
+        return f"At threshold “{threshold.name}”, {view.label(threshold)} answers no row."
+    return (
+        f"Answering at {cutoff_text(threshold)}, {view.label(threshold)} has an accuracy of "
+        f"{view.written(_ACCURACY, threshold)} and sends {numbers.percent(1 - rate.value)} "
+        f"({numbers.percent(1 - rate.high)} to {numbers.percent(1 - rate.low)}) of the rows to "
+        "people."
+    )
+
+
+def answering(view: View) -> Section | None:
+    asked = [each for each in view.of_drawn(view.thresholds) if each.on_confidence]
+    if not asked:
+        return None
+    rows: list[Row] = [
+        [
+            view.model_cell(each, each.name),
+            Cell(cutoff_text(each).removeprefix("confidence "), "figure", note=each.note),
+            *view.cells(ANSWERING, each),
+        ]
+        for each in asked
+    ]
+    columns: Row = ["Model and threshold", "Confidence", *map(view.metric_cell, ANSWERING)]
+    parts: list[Part] = [Table(view.caption("The configured cutoffs"), columns, rows)]
+    parts += [Paragraph(x, aside=True) for x in {t.description: 0 for t in asked if t.is_chosen}]
+    if curves := view.of_drawn(view.document.confidence_curves):
+        note = f"The shading is the {view.confidence} interval of {view.label(curves[0])}."
+        parts.insert(
+            0, Figures([answering_figure(view, curves)], threshold_keys(view, asked), note)
+        )
+        parts.append(Folded("At round cutoffs", [at_round_cutoffs(view, curves)]))
+    return Section("When to answer", joined(_says(view, asked[0]), asked[0].note), parts)

@@ -1,0 +1,112 @@
+"""Any number of tags to a row. Each tag has a score, and is given from a cutoff on."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from evalpipe import numbers
+from evalpipe.config.schema import Config, Costs, Rule
+from evalpipe.metrics import Catalogue, Metric, scikit_learn
+from evalpipe.metrics.engine import Form
+from evalpipe.metrics.scikit_learn import CheckedRows, Reference
+from evalpipe.results.document import Candidate
+from evalpipe.results.figures import MajorityBaseline
+from evalpipe.results.keys import CandidateId
+from evalpipe.tasks.task import (
+    Advice,
+    AnyRule,
+    ForEachTag,
+    Ids,
+    MetricRoles,
+    Task,
+    output_column,
+)
+
+_MAIN = ("f1_micro", "f1_macro", "subset_accuracy", "hamming_loss", "roc_auc_macro")
+
+
+class Multilabel(Task):
+    name = "multilabel"
+    takes_cutoffs = False
+    exclusive = False
+    noun, nouns = "tag", "tags"
+    usual_roles = MetricRoles(
+        ranking="roc_auc_macro",
+        primary=("roc_auc_macro", "f1_micro"),
+        spare=("average_precision_macro", "roc_auc_micro", "brier"),
+        along_curves=("recall", "fpr", "precision"),
+        compared_by_class=("precision", "recall", "f1", "roc_auc"),
+        decision_differences=("f1_micro", "f1_macro", "subset_accuracy"),
+        score_differences=("roc_auc_macro", "average_precision_macro", "brier"),
+        by_level=(*_MAIN, "precision_micro", "recall_micro"),
+        slice_table=_MAIN,
+        slice_gaps=("subset_accuracy", "f1_micro"),
+        weak_slice={"subset_accuracy": "tags"},
+        resampling_table=(*_MAIN, "brier"),
+        resampling_lead=("recall_micro", "precision_micro"),
+        trend=(*_MAIN, "precision_micro", "recall_micro", "average_precision_macro", "brier"),
+        watched=("f1_micro", "f1_macro", "subset_accuracy", "roc_auc_macro"),
+        watched_if_cutoff_moves=("roc_auc_macro", "average_precision_macro"),
+    )
+    symbols = (
+        "K is the number of tags, k one of them, n the number of rows and Σ a sum over the tags; y "
+        "is 1 if a row has a tag, p is its predicted probability and s its score. Losses and "
+        "calibration are over all pairs of a row and a tag."
+    )
+    instead_of_accuracy = "micro and macro F1"
+    when_deciding = "At its threshold"
+    came_true = "true"
+    to_decide_better = "choose another cutoff"
+
+    @property
+    def curve_points(self) -> int:
+        return max(40, min(100, 400 // len(self.classes)))
+
+    def score_columns(self, who: CandidateId) -> dict[int, str]:
+        return {k: output_column(*who, k) for k in range(len(self.classes))}
+
+    def _form(self, metric: Metric) -> Form | None:
+        if metric.of_classes or metric.for_many == "not given" or metric.averaging == "one-vs-one":
+            return None
+        return Form(metric) if metric.covers_all_classes else self.each_class(metric)
+
+    def _rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
+        if who.output == "label":
+            return {"default": ForEachTag(None)}
+        if config.thresholds is None and (who.output == "probability" or who.kind != "scores"):
+            return {"default": ForEachTag(0.5 if who.output == "probability" else 0.0)}
+        return {name: ForEachTag(rule) for name, rule in config.thresholds_for(who.model).items()}
+
+    def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
+        return rule.costs if rule else None
+
+    def _gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
+        form, id = self.form(metric), metric.id
+        if form is None:
+            cure = "Use a metric such as f1_micro, subset_accuracy or hamming_loss."
+            yield "metric", f"{id} is for one class to a row. {cure}"
+        elif form.named and not named:
+            average = f", or use {id}_micro" if f"{id}_micro" in Catalogue() else ""
+            yield "class", f"{id} has a value for each tag. Name one, or `each`{average}."
+        elif named and not form.named:
+            yield "class", f"{id} covers all the tags at once. Remove `class`."
+
+    def reference(self, rows: CheckedRows) -> Reference:
+        return scikit_learn.of_tags(rows)
+
+    def _leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
+        return *_MAIN, "average_precision_macro", "precision_micro", "recall_micro"
+
+    def advice(self, majority: MajorityBaseline) -> Advice:
+        suited = ["f1_micro", "f1_macro", "average_precision_macro"]
+        return Advice("A row may have several tags", suited, ["hamming_loss"])
+
+    def baseline(self, majority: MajorityBaseline) -> str:
+        return (
+            f"giving no tag at all has a Hamming loss of {numbers.number(1 - majority.accuracy, 2)}"
+        )
+
+    def class_sizes(self, counts: Sequence[int]) -> str:
+        return f"with {len(counts):,} tags that {min(counts):,} to {max(counts):,} rows each have."
+
+    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
+        """A rare tag that one batch lacks does not make it another task."""
+        return ()

@@ -1,0 +1,48 @@
+"""Three or more grades, from lowest to highest. A near miss is better than a far one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from evalpipe.metrics import scikit_learn
+from evalpipe.metrics.scikit_learn import CheckedRows, Reference
+from evalpipe.results.figures import MajorityBaseline
+from evalpipe.tasks.multiclass import Multiclass
+from evalpipe.tasks.task import Advice, Ids
+
+_MAIN = ("kappa_quadratic", "mean_distance", "within_one", "accuracy")
+_UNORDERED = Multiclass.usual_roles
+
+
+class Ordered(Multiclass):
+    name = "ordered"
+    is_ordered = True
+    noun, nouns = "grade", "grades"
+    usual_roles = replace(
+        _UNORDERED,
+        primary=("expected_cost", "kappa_quadratic", "roc_auc_macro", "balanced_accuracy"),
+        decision_differences=("kappa_quadratic", "within_one", "accuracy"),
+        by_level=(*_MAIN, *_UNORDERED.by_level[1:]),
+        slice_table=(*_MAIN, "balanced_accuracy", "roc_auc_macro"),
+        slice_gaps=("accuracy", "within_one"),
+        resampling_table=(*_MAIN, "balanced_accuracy", "log_loss"),
+        trend=(*_MAIN[:3], "kappa_linear", *_UNORDERED.trend),
+        watched=("kappa_quadratic", "within_one", *_UNORDERED.watched),
+    )
+    symbols = (
+        f"{Multiclass.symbols} Grades are numbered in order: n with two indices counts the rows of "
+        "grade j that were given k, a the rows of each grade, and b those given it."
+    )
+
+    def reference(self, rows: CheckedRows) -> Reference:
+        grades = len(self.classes)
+        return super().reference(rows) | scikit_learn.of_grades(*rows.answers(grades), grades)
+
+    def _leading(self, majority: MajorityBaseline, priced: bool) -> Ids:
+        return *_MAIN, "expected_cost" if self.prices else "balanced_accuracy", "roc_auc_macro"
+
+    def advice(self, majority: MajorityBaseline) -> Advice:
+        suited = ["kappa_quadratic", "kappa_linear", "mean_distance", "balanced_accuracy"]
+        return Advice("The grades have an order", suited, ["within_one"])
+
+    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
+        return tuple(map(spelling, self.classes))
