@@ -6,7 +6,7 @@ from itertools import product
 
 @dataclass(frozen=True)
 class Cell:
-    design: str  # plain, weighted, grouped, kfold, classes, difference or rule
+    design: str  # plain, weighted, grouped, kfold, classes, difference, rule, or another task
     rows: int
     prevalence: float  # in the population; also the cutoff. With many classes, the rarest one's
     auc: float  # under kfold, of the best possible model
@@ -52,4 +52,11 @@ CELLS = [
     Cell("rule", 20_000, 0.1, 0.85, goal="f1"),
     Cell("rule", 1000, 0.2, 0.8, goal="balanced_accuracy"),
     Cell("rule", 600, 0.3, 0.9, shape="lopsided", goal="mcc"),
+    Cell("grades", 300, 0.2, 0.9, 4),
+    Cell("grades", 1000, 0.1, 0.95, 7),
+    Cell("answers", 400, 0.25, 0.8, 4),
+    Cell("answers", 2000, 0.25, 0.8, 4, goal="answer_rate"),
+    Cell("tags", 500, 0.1, 0.9, 4),
+    Cell("tags", 1000, 0.02, 0.85, 12, effort=0.3),
+    Cell("tags", 1500, 0.1, 0.9, 5, goal="f1", effort=0.3),
 ]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit, ndtr, ndtri
 
-from benchmarks.coverage import many_classes
+from benchmarks.coverage import many_classes, other_tasks
 from benchmarks.coverage.cases import Cell
 from benchmarks.coverage.running import Columns, measured
 from benchmarks.coverage.shapes import of_fits, population, separation
@@ -130,6 +130,9 @@ _DESIGNS = {
     "classes": _of_many_classes,
     "difference": _difference,
     "rule": _of_a_rule,
+    **dict.fromkeys(
+        other_tasks.POPULATIONS, lambda *given: _beside(*other_tasks.evaluated(*given))
+    ),
 }
 
 
@@ -138,6 +141,7 @@ def _beside(document: Document, truth: dict[str, float]) -> Figures:
         e.metric: Figure(e.value, e.low, e.high, truth[e.metric])
         for e in document.estimates
         if e.metric in truth and e.class_ is None
+        if e.threshold in (None, document.thresholds[0].name)
     }
 
 

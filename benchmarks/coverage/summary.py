@@ -23,6 +23,7 @@ _DESIGNS = {
     "Differences": _DESIGN == "difference",
     "Rules": _DESIGN == "rule",
 }
+_TASKS = {name.title(): name == _DESIGN for name in ("grades", "answers", "tags")}
 _SHOWN = (
     "accuracy balanced_accuracy precision recall specificity f1 f1_macro mcc expected_cost roc_auc "
     "roc_auc_macro average_precision average_precision_macro ks brier log_loss ece "
@@ -33,7 +34,7 @@ _SHOWN = (
 def _by_design(intervals: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(
         intervals.filter(rows).with_columns(Design=pl.lit(name), coverage=_COVERAGE)
-        for name, rows in _DESIGNS.items()
+        for name, rows in (_DESIGNS | _TASKS).items()
     )
 
 
@@ -67,7 +68,9 @@ def misses(intervals: pl.DataFrame, claims: pl.DataFrame) -> list[str]:
 
 def summary(intervals: pl.DataFrame, claims: pl.DataFrame) -> str:
     cells = _by_design(intervals)
-    return "\n\n".join(map(_markdown, (_coverage(cells), _gates(cells), _claims(claims))))
+    return "\n\n".join(
+        map(_markdown, (_coverage(cells), _of_tasks(cells), _gates(cells), _claims(claims)))
+    )
 
 
 def _percent(share: pl.Expr) -> pl.Expr:
@@ -75,6 +78,7 @@ def _percent(share: pl.Expr) -> pl.Expr:
 
 
 def _coverage(cells: pl.DataFrame) -> pl.DataFrame:
+    cells = cells.filter(pl.col("Design").is_in(list(_DESIGNS)))
     shown = pl.DataFrame({"metric": _SHOWN.split()}).join(cells, "metric", maintain_order="left")
 
     def entry(design: str) -> pl.Expr:
@@ -85,6 +89,13 @@ def _coverage(cells: pl.DataFrame) -> pl.DataFrame:
     return shown.group_by(Metric=pl.format("`{}`", "metric"), maintain_order=True).agg(
         **{design: entry(design) for design in _DESIGNS}
     )
+
+
+def _of_tasks(cells: pl.DataFrame) -> pl.DataFrame:
+    own = cells.filter(pl.col("Design").is_in(list(_TASKS)))
+    each = pl.format("`{}` {}", "metric", _percent(pl.col("coverage")))
+    means = own.group_by("Design", "metric", maintain_order=True).agg(pl.mean("coverage"))
+    return means.group_by(Task="Design", maintain_order=True).agg(Coverage=each.str.join(", "))
 
 
 def _gates(cells: pl.DataFrame) -> pl.DataFrame:

@@ -145,7 +145,7 @@ def from_a_file(tmp_path):
         (lambda _: evalpipe.evaluate([0, 1], [0.1, np.inf]), "^Row 2: `scores` holds inf"),
         (lambda _: evalpipe.evaluate([0, 1], [0.1, 0.9], weight=[1, -1]), "`weight` holds -1"),
         (lambda _: evalpipe.evaluate([0, 1, 2], [0.1, 0.9, 0.5]), "^scores: One column"),
-        (lambda _: evalpipe.evaluate([0, 1], predictions=[0, 5]), "^predictions: "),
+        (lambda _: evalpipe.evaluate([0, 1], predictions=[4, 5]), "^predictions: "),
         (lambda _: evalpipe.evaluate([0, 1]), "Pass `scores`"),
     ],
 )

@@ -163,6 +163,8 @@ def test_a_class_that_is_only_predicted():
     assert (summary.classes, summary.class_counts) == (list("abcd"), [1, 1, 2, 0])
 
 
-def test_predictions_coded_another_way_are_refused():
-    assert "predicts '0'" in refusal({"y": [1, 2, 3], "p": [0, 1, 2]}, models=HARD)
+def test_predictions_coded_another_way_are_refused_or_critical(assess):
+    assert "predicts '4'" in refusal({"y": [1, 2, 3], "p": [4, 5, 6]}, models=HARD)
+    findings = assess({"y": [1, 2, 3] * 5, "p": [0, 1, 2] * 5}, models=HARD).findings
+    assert ("unknown-labels", "critical") in [(each.code, each.severity) for each in findings]
     assert "use scores" in refusal({"y": [0, 1] * 3, "p": np.linspace(0, 1, 6)}, models=HARD)

@@ -1,7 +1,8 @@
 import polars as pl
 import pytest
 
-from evalpipe.report.sentences import errors_sentence, listed
+from evalpipe.report.mistakes import errors_sentence
+from evalpipe.report.sentences import listed
 from evalpipe.report.view import View
 from tests.report.cases import document, evaluated
 

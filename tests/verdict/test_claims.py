@@ -33,6 +33,9 @@ def test_a_claim_holds_about_as_often_as_promised(study):
         (Cell("classes", 240, 1 / 12, 0.93, 12), ["f1_macro", "average_precision_macro"], 12),
         (Cell("difference", 400, 0.3, 0.8), ["roc_auc", "f1", "accuracy"], 15),
         (Cell("rule", 5000, 0.1, 0.85, goal="f1"), ["recall", "specificity", "f1"], 80),
+        (Cell("grades", 300, 0.2, 0.9, 5), ["kappa_quadratic", "within_one", "top_2_accuracy"], 40),
+        (Cell("answers", 1000, 0.3, 0.8, 3, goal="answer_rate"), ["accuracy_answered"], 60),
+        (Cell("tags", 300, 0.1, 0.9, 3), ["f1_micro", "hamming_loss", "roc_auc_micro"], 40),
     ],
     ids=lambda x: x.design if isinstance(x, Cell) else "",
 )

@@ -1,12 +1,24 @@
 """Answers that are no class."""
 
+import numpy as np
+
 from evalpipe import numbers
 from evalpipe.analyses.analysis import Analysed, Analysis, Need
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.results.document import Candidate
 from evalpipe.results.judgement import Finding
+from evalpipe.results.lookup import of
 
 _NAMED = 5
+
+
+def _is_in_another_coding(evaluation: Evaluation, who: Candidate) -> bool:
+    """As when it answers 1 and 2 for 0 and 1, so that a class is never given."""
+    if not (who.unknown_answers and who.unknown_answers[0].answer.lstrip("-").isdigit()):
+        return False
+    matrices = (np.array(each.counts) for each in of(who, evaluation.statistics.confusions))
+    has_rows = evaluation.overall.bootstrap.weight[0] > 0
+    return any((has_rows & ~counts.any(axis=0)).any() for counts in matrices)
 
 
 def _finding(evaluation: Evaluation, who: Candidate) -> Finding:
@@ -24,10 +36,12 @@ def _finding(evaluation: Evaluation, who: Candidate) -> Finding:
         message = f"{who.model} gave {numbers.counted(who.unknown_rows, 'tag')} that no row has."
         advice = "Those that are not among the report's tags are in no figure. To count one as "
         advice += "wrongly given, list it in `dataset.classes`."
+    if _is_in_another_coding(evaluation, who):
+        advice = "If it numbers the classes otherwise, say which is which in its `classes`."
     paste = f"If these are near misses, give the model `classes: {numbers.as_map(near)}`. "
     return Finding(
         code="unknown-labels",
-        severity="warning",
+        severity="critical" if _is_in_another_coding(evaluation, who) else "warning",
         model=who.model,
         message=message + f" The commonest: {', '.join(named)}." * bool(named),
         advice=paste * bool(near) + advice,

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from evalpipe import numbers
 from evalpipe.metrics import Metric
 from evalpipe.metrics.formula import COUNTS
+from evalpipe.metrics.groups import ANSWERING
 from evalpipe.report.parts import Cell, Paragraph, Part, Section
 from evalpipe.report.sentences import at_threshold, listed
 from evalpipe.report.view import View, joined
@@ -47,6 +48,7 @@ def explained(view: View) -> list[Metric]:
     named = {e.metric for e in view.document.estimates if e.value is not None}
     named |= {*view.metrics, *(gate.metric for gate in view.document.gates)}
     named |= {metric for curve in view.document.curves for metric in curve.metrics}
+    named |= set(ANSWERING if view.document.confidence_curves else ())
     return [metric for metric in view.catalogue.values() if metric.id in named]
 
 
@@ -84,7 +86,7 @@ def formulas(view: View) -> Section:
     # Those with a value for each class come last.
     for metric in sorted(explained(view), key=lambda metric: view.get(metric.id) is None):
         found = view.get(metric.id)
-        value = Cell("–" if view.task.takes_cutoffs else f"per {view.task.noun}")
+        value = Cell("–" if view.task.takes_cutoffs or metric.only_for else f"per {view.task.noun}")
         if found:
             value = Cell(_written(metric.id, found.value), detail=found.note or "")
         rows.append(
