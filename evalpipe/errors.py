@@ -52,3 +52,7 @@ def suggest(given: str, choices: Iterable[str], shown: int = 12) -> str:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     more = f" and {len(valid) - shown:,} more" if len(valid) > shown else ""
     return f"Choose from {', '.join(map(repr, valid[:shown]))}{more}."
+
+
+class NoLabels(InputError):
+    """The rows have no labels. Some configs can do without them."""

@@ -128,8 +128,8 @@ def p_value(p: float | None) -> str:
 
 
 def moment(time: str) -> str:
-    """An ISO 8601 time in UTC, to the minute."""
-    return f"{time[:16].replace('T', ' ')} UTC"
+    """An ISO 8601 time in UTC, to the minute. A bare date stays one."""
+    return f"{time[:16].replace('T', ' ')} UTC" if "T" in time else time
 
 
 def as_map(pairs: Mapping[str, str]) -> str:

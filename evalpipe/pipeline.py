@@ -1,12 +1,9 @@
 """The stages, wired. A stage's parameters name the stages, or the run's inputs, that it needs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from datetime import datetime
-from typing import Any, TypeVar
-
-import polars as pl
+from dataclasses import dataclass, replace
+from typing import Any
 
 from evalpipe.analyses.analysis import Analysed, gather
 from evalpipe.analyses.catalogue import ANALYSES
@@ -14,63 +11,34 @@ from evalpipe.analyses.comparisons import check_primary
 from evalpipe.analyses.levels.slices import check_slice_metrics
 from evalpipe.analyses.rows import leakage as leaks
 from evalpipe.analyses.unused_keys import unused_keys
-from evalpipe.config.codes import SEVERITIES
+from evalpipe.config.codes import CODES, WITHOUT_LABELS
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
-from evalpipe.data.loading import load_dataset
+from evalpipe.data.passes import find_levels
 from evalpipe.data.prepare.classes.naming import with_class_names
 from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import Dataset, Predictions
-from evalpipe.errors import InputError, Problem
+from evalpipe.errors import InputError, NoLabels, Problem
 from evalpipe.evaluation import crosscheck
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.graph import Graph
 from evalpipe.metrics import Catalogue
-from evalpipe.provenance import describe_run
+from evalpipe.monitoring.samples import is_watching
+from evalpipe.monitoring.watch import UNWATCHED, Watched
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import Document
-from evalpipe.results.figures import CrossCheck
-from evalpipe.results.judgement import Finding, PastRun
-from evalpipe.results.record import Record
-from evalpipe.training.cache import Cache
+from evalpipe.results.figures import CrossCheck, MajorityBaseline
+from evalpipe.results.judgement import Finding, Skipped
+from evalpipe.running import Options as Options
+from evalpipe.running import as_document, load_rows, scrubbed, watch_rows
 from evalpipe.training.checks import any_needs_tidy_features, check_against_data, check_models
 from evalpipe.training.predict import predict
-from evalpipe.training.trust import Trust
 from evalpipe.verdict.checks import with_checks
 from evalpipe.verdict.gates import check_gates, judge_gates
-from evalpipe.verdict.history import ReadWhole, compare_with_history
-from evalpipe.workers import OnProgress, Workers, open_workers
+from evalpipe.verdict.history import with_history
+from evalpipe.workers import Workers, open_workers
 
 GRAPH = Graph()
-
-_Described = TypeVar("_Described", bound=Record)
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to run: all that is not in the config."""
-
-    jobs: int | None = None
-    scheduler: str | None = None
-    streaming: bool = False
-    as_of: datetime | None = None
-    trust_pickle: bool = False
-    trust_types: tuple[str, ...] = ()
-    cache: Cache | None = None
-    past: Iterable[Document] = ()  # newest first
-    read_whole: ReadWhole = lambda run: run  # if they are outlines
-    history_notes: list[str] = field(default_factory=list)
-    baseline: Document | PastRun | None = None
-    identify: bool = False  # keep each row's position and join key, for an export
-    frame: pl.DataFrame | None = None
-    given: Any = None  # the frame as the caller had it
-    estimators: Mapping[str, object] = field(default_factory=dict)  # fitted or not, by model
-    on_stage: Callable[[str], None] = lambda summary: None
-    on_progress: OnProgress | None = None
-
-    @property
-    def trust(self) -> Trust:
-        return Trust(self.trust_pickle, self.trust_types)
 
 
 @dataclass(frozen=True)
@@ -89,6 +57,8 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
         try:
             yield
         except InputError as error:
+            if isinstance(error, NoLabels) and not problems:
+                raise
             problems.extend(error.problems)
 
     tidies = True
@@ -98,16 +68,7 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
     with collecting():
         check_report(config)
     with collecting():
-        loaded = load_dataset(
-            config,
-            as_of=options.as_of,
-            streaming=options.streaming or options.scheduler is not None,
-            workers=workers,
-            frame=options.frame,
-            given=options.given,
-            identify=options.identify,
-            tidies=tidies,
-        )
+        loaded = load_rows(config, options, workers, identify=options.identify, tidies=tidies)
         task = with_class_names(config, loaded).task
         check_gates(config.gates, Catalogue(config.metrics), task)
         check_slice_metrics(config, task)
@@ -168,12 +129,28 @@ def cross_check(statistics: Evaluation) -> CrossCheck:
 
 
 @GRAPH.stage
+def watching(
+    config: Config, options: Options, workers: Workers, dataset: Dataset, statistics: Evaluation
+) -> Watched:
+    """Compare the latest rows with the reference."""
+    if not is_watching(config):
+        return UNWATCHED
+    judged = replace(statistics.predictions, dataset=dataset)
+    return watch_rows(config, options, workers, judged, statistics.statistics.thresholds)
+
+
+@GRAPH.stage
 def findings(
-    loaded: Loaded, predictions: Predictions, leakage: Analysed, analyses: Analysed
+    loaded: Loaded,
+    predictions: Predictions,
+    leakage: Analysed,
+    analyses: Analysed,
+    watching: Watched = UNWATCHED,
 ) -> list[Finding]:
     """Gather the findings."""
-    found = [*leakage.findings, *analyses.findings, *predictions.dataset.findings]
-    return [_scrubbed(loaded, finding, "message", "advice") for finding in found]
+    found = [*leakage.findings, *analyses.findings, *watching.lists.findings]
+    found += predictions.dataset.findings
+    return [scrubbed(loaded, finding, "message", "advice") for finding in found]
 
 
 @GRAPH.stage
@@ -186,40 +163,21 @@ def document(
     analyses: Analysed,
     cross_check: CrossCheck,
     findings: list[Finding],
+    watching: Watched = UNWATCHED,
 ) -> Document:
     """Gather the results."""
-    config, stored = loaded.config, loaded.stored
-    return Document(
-        **gather([statistics.statistics, leakage, analyses]) | {"findings": findings},
-        name=loaded.name,
-        # From the stored config, in which no environment variable is expanded.
-        title=stored["title"] or loaded.name,
-        description=stored["description"],
-        card=stored["card"],
-        run=describe_run(loaded, predictions, options.as_of),
-        config=stored,
-        seed=config.seed,
-        confidence=config.intervals.confidence,
-        dataset=_scrubbed(loaded, predictions.dataset.summary, "source", "notes"),
-        split=predictions.split and _scrubbed(loaded, predictions.split, "description"),
-        candidates=[
-            _scrubbed(loaded, c, "description", "steps", "notes", "chosen_params")
-            for c in predictions.candidates
-        ],
-        cross_check=cross_check,
-        primary=statistics.primary,
-        champion=config.champion or predictions.candidates[0].model,
-    )
+    fields = gather([statistics.statistics, leakage, analyses, watching.lists])
+    fields |= {"findings": findings, "cross_check": cross_check, "primary": statistics.primary}
+    return as_document(loaded, options, predictions, watching, fields)
 
 
 @GRAPH.stage
 def history(options: Options, document: Document) -> Document:
     """Compare with earlier runs."""
-    past, found = compare_with_history(
-        document, options.past, options.baseline, options.history_notes, options.read_whole
+    earlier = options.past(document) if callable(options.past) else options.past
+    return with_history(
+        document, earlier, options.baseline, options.history_notes, options.read_whole
     )
-    ranked = sorted([*document.findings, *found], key=lambda f: SEVERITIES.index(f.severity))
-    return document.model_copy(update={"history": past, "findings": ranked})
 
 
 @GRAPH.stage
@@ -232,7 +190,13 @@ def describe(stage: str, config: Config) -> str | None:
     """What a stage does under this config; None if it has nothing to do."""
     models = config.models.values()
     trains = any(model.estimator for model in models)
-    if not {"splits": trains, "leakage": trains, "results": config.gates}.get(stage, True):
+    needed = {
+        "splits": trains,
+        "leakage": trains,
+        "watching": is_watching(config),
+        "results": config.gates,
+    }
+    if not needed.get(stage, True):
         return None
     steps = {
         "search": any(model.search for model in models),
@@ -262,7 +226,7 @@ def validate(loaded: Loaded, options: Options) -> Dataset:
         check_against_data(loaded.config, checked, divided, options.trust, options.estimators)
     except InputError as error:
         raise loaded.locate(error) from None
-    return with_class_names(loaded.config, checked)
+    return with_class_names(loaded.config, checked) if checked.summary.rows else checked
 
 
 def run_up_to(target: str, loaded: Loaded, options: Options) -> tuple[Any, dict[str, float]]:
@@ -275,21 +239,59 @@ def run_up_to(target: str, loaded: Loaded, options: Options) -> tuple[Any, dict[
     inputs = {"loaded": loaded, "config": loaded.config, "options": options}
     try:
         with open_workers(options.jobs, options.scheduler, options.on_progress) as workers:
-            return GRAPH.run(target, inputs | {"workers": workers}, announce)
+            try:
+                return GRAPH.run(target, inputs | {"workers": workers}, announce)
+            except NoLabels as error:
+                finished = _without_labels(loaded, options, workers, error)
+                return finished if target == "results" else finished.predictions.dataset, {}
     except InputError as error:
         raise loaded.locate(error) from None
 
 
-def _scrubbed(loaded: Loaded, record: _Described, *fields: str) -> _Described:
-    """The record with no secret in any text that these fields hold."""
+def levels(loaded: Loaded, options: Options) -> list[tuple[Loaded, Options]]:
+    """Each report that a config asks for: one, or one for each level of `for_each`."""
+    if not loaded.config.for_each:
+        return [(loaded, options)]
+    try:
+        found = find_levels(loaded.config, options.frame)
+        reports = [(loaded.for_level(each.name), replace(options, only=each)) for each in found]
+        taken: dict[str, str] = {}
+        for each, (own, _) in zip(found, reports, strict=True):
+            if (other := taken.setdefault(own.name.casefold(), each.name)) != each.name:
+                message = f"{other!r} and {each.name!r} would both be named {own.name}. Rename one."
+                raise InputError(message, ("for_each",))
+    except InputError as error:
+        raise loaded.locate(error) from None
+    return reports
 
-    def clean(value: object) -> object:
-        if isinstance(value, list):
-            return [clean(item) for item in value]
-        if isinstance(value, Record):
-            return _scrubbed(loaded, value, *type(value).model_fields)
-        if isinstance(value, dict):
-            return {key: clean(item) for key, item in value.items()}
-        return loaded.scrub(value) if isinstance(value, str) else value
 
-    return record.model_copy(update={name: clean(getattr(record, name)) for name in fields})
+def _without_labels(
+    loaded: Loaded, options: Options, workers: Workers, error: NoLabels
+) -> Finished:
+    """A run that can only watch. `error` stands if the config does not allow for that."""
+    config = loaded.config
+    if config.trains or not (config.samples or not config.dataset.target):
+        raise error
+    try:
+        watched = watch_rows(config, options, workers, None, [])
+    except NoLabels:
+        raise error from None
+    assert watched.rows
+    data = with_class_names(config, watched.rows.dataset)
+    check_gates(config.gates, Catalogue(config.metrics), data.task)
+    target = config.dataset.target or ""
+    blank = {"target": target if isinstance(target, str) else ", ".join(target), "dropped": 0}
+    notes = [note for note in data.summary.notes if not note.startswith("No row ")]
+    data = replace(
+        data, summary=data.summary.model_copy(update=blank | {"notes": notes}), findings=[]
+    )
+    rows, counts = replace(watched.rows, dataset=data), [0] * len(data.summary.classes)
+    unchecked = [code for code in CODES if code not in WITHOUT_LABELS]
+    skipped = Skipped(
+        analysis="measuring", lacks="labels", reason="No row has a label.", codes=unchecked
+    )
+    fields = gather([watched.lists, Analysed(skipped=[skipped], thresholds=watched.thresholds)])
+    fields["majority"] = MajorityBaseline(class_counts=counts, class_="", accuracy=0)
+    compared = history(options, as_document(loaded, options, rows, watched, fields))
+    finished: Finished = results(config, rows, compared)
+    return finished

@@ -17,7 +17,9 @@ _LIBRARIES = ("evalpipe", "polars", "numpy", "scipy", "scikit-learn", "imbalance
 _version_of = cache(metadata.version)  # what is imported stays, whatever is installed later
 
 
-def describe_run(loaded: Loaded, predictions: Predictions, as_of: datetime | None) -> Run:
+def describe_run(
+    loaded: Loaded, predictions: Predictions, as_of: datetime | None, latest_row: str | None
+) -> Run:
     now, dataset = datetime.now(UTC), predictions.dataset
     return Run(
         # Ids sort by time; the random end keeps simultaneous runs apart.
@@ -29,6 +31,7 @@ def describe_run(loaded: Loaded, predictions: Predictions, as_of: datetime | Non
         data_hash=dataset.fingerprint,
         git_commit=_git_commit(loaded),
         as_of=as_of.isoformat() if as_of else None,
+        latest_row=latest_row,
         streaming=dataset.streaming,
     )
 

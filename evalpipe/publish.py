@@ -3,16 +3,23 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from evalpipe.errors import InputError
 from evalpipe.report.formats.html import render
-from evalpipe.report.formats.index import IndexEntry, index_entry, render_index
+from evalpipe.report.formats.index import (
+    IndexEntry,
+    backfilled,
+    failed_entry,
+    index_entry,
+    render_index,
+)
 from evalpipe.results.document import Document
 from evalpipe.store.documents import read_document
-from evalpipe.store.folder import store_run
+from evalpipe.store.folder import store_failure, store_run
 
 
 def publish(
@@ -26,12 +33,33 @@ def publish(
     return store_run(
         document,
         folder,
-        page=render(document, templates),
-        listing=index_entry(document).model_dump_json(),
+        page=render(document, templates, in_folder=True),
+        listing=partial(_listing, document),
         render_index=lambda listings: render_index(_entries(listings, folder)),
         keep=keep,
         warn=warn,
     )
+
+
+def publish_failure(name: str, folder: Path, error: str) -> None:
+    def listing(earlier: bytes) -> str:
+        return failed_entry(name, error, _parsed(earlier)).model_dump_json()
+
+    store_failure(name, folder, listing, lambda listings: render_index(_entries(listings, folder)))
+
+
+def _listing(document: Document, earlier: bytes) -> tuple[str, str | None]:
+    entry, standing = index_entry(document), _parsed(earlier)
+    if not (standing and standing.date and entry.date and entry.date < standing.date):
+        return entry.model_dump_json(), None
+    aside = f".evalpipe/latest/{document.name}.html"
+    return backfilled(standing, entry, aside).model_dump_json(), None if standing.page else aside
+
+
+def _parsed(listing: bytes) -> IndexEntry | None:
+    with suppress(ValidationError):
+        return IndexEntry.model_validate_json(listing)
+    return None
 
 
 def _entries(listings: dict[str, bytes], folder: Path) -> Iterator[IndexEntry]:

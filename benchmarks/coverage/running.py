@@ -60,3 +60,18 @@ def judged(
 
 def raises(document: Document, code: str) -> bool:
     return any(finding.code == code for finding in document.findings)
+
+
+def watched(reference: Columns, latest: Columns) -> Document:
+    """The latest rows have no labels. Those of the reference, if it has any, are in `y`."""
+    parts = (
+        pl.DataFrame(rows).with_columns(part=pl.lit(at))
+        for at, rows in enumerate((reference, latest))
+    )
+    keys = {
+        "dataset": {"where": "part = 1", **({"target": "y"} if "y" in reference else {})},
+        "samples": {"reference": {"where": "part = 0"}},
+        "models": {"m": {"scores": "s"}},
+    }
+    options = pipeline.Options(jobs=1, frame=pl.concat(parts, how="diagonal_relaxed"))
+    return pipeline.run(_loaded(json.dumps(keys | FEW_REPLICATES)), options).document

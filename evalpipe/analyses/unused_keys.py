@@ -83,7 +83,7 @@ def _of_training(config: Config) -> _Unused:
             if getattr(config, key) != Config.model_fields[key].default:
                 cure = "Remove it. To evaluate only some of the rows, use `dataset.where`."
                 yield key, "no model is trained here", cure if key == "split" else _REMOVE
-    if not any(model.runs_here for model in models):
+    if not (any(model.runs_here for model in models) or config.reads_features):
         for key in ("features", "exclude"):
             if getattr(config.dataset, key):
                 yield f"dataset.{key}", "no model reads features here", _REMOVE

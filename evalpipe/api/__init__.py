@@ -1,6 +1,7 @@
 """The public Python functions. They run the same stages as the command line."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from os import PathLike
@@ -34,13 +35,15 @@ def run(
     streaming: bool = False,
     trust_pickle: bool = False,
     trust_types: Sequence[str] = (),
-) -> Results:
+) -> Any:
     """Evaluate a config, given as a path or a mapping. Nothing is written until `save`.
 
     `data`, a polars or pandas frame, takes the place of the config's source. `estimators` maps
     model names to scikit-learn-compatible objects, which are cloned and trained. Those in `fitted`
     are judged as they are. `history` is an output folder whose earlier runs this one is compared
     with. The other arguments are those of `evalpipe run`. Bad config or data raises `InputError`.
+
+    It returns `Results` or, with `for_each`, a dict of them by level.
     """
     with reworded(partial(for_run, {})):
         loaded, objects = with_objects(
@@ -49,18 +52,13 @@ def run(
     arguments = dict.fromkeys(estimators or (), "estimators") | dict.fromkeys(
         fitted or (), "fitted"
     )
-    notes: list[str] = []
     if as_of and as_of.tzinfo:
         as_of = as_of.astimezone(UTC).replace(tzinfo=None)
-    past = PastRuns(Path(history or ""), loaded.name, notes)
     options = pipeline.Options(
         frame=None if data is None else as_frame(data),
         given=data if hasattr(data, "iloc") or isinstance(data, pl.DataFrame) else None,
         identify=True,
         estimators=objects,
-        past=past if history else (),
-        read_whole=past.whole,
-        history_notes=notes,
         baseline=read_document(Path(baseline)) if baseline else None,
         as_of=as_of,
         jobs=jobs,
@@ -69,10 +67,16 @@ def run(
         trust_types=tuple(trust_types),
     )
     templates = loaded.config.report.templates
+    folder, found = loaded.config.path(templates) if templates else None, {}
     with reworded(partial(for_run, arguments)):
-        finished = pipeline.run(loaded, options)
-    folder = loaded.config.path(templates) if templates else None
-    return Results(finished.document, folder, finished.predictions)
+        for own, asked in pipeline.levels(loaded, options):
+            if history:
+                past = PastRuns(Path(history), own.name, notes := list[str]())
+                asked = replace(asked, past=past, read_whole=past.whole, history_notes=notes)
+            finished = pipeline.run(own, asked)
+            level = asked.only.name if asked.only else None
+            found[level] = Results(finished.document, folder, finished.predictions)
+    return found.get(None, found)
 
 
 def evaluate(
@@ -125,7 +129,8 @@ def evaluate(
     keys = {"title": "Evaluation", "models": arrays.models, "slices": arrays.slices, **config}
     keys["dataset"] = arrays.dataset | dict(config.get("dataset", {}))
     with reworded(partial(for_evaluate, arrays.arguments)):
-        return run(keys, arrays.frame())
+        results: Results = run(keys, arrays.frame())
+    return results
 
 
 def load(path: str | PathLike[str]) -> Results:

@@ -1,13 +1,11 @@
 """The object that the Python API returns: a view of one results document."""
 
 import html
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from types import UnionType
-from typing import TYPE_CHECKING, Any, get_args, get_origin
+from typing import TYPE_CHECKING, get_args
 
 import polars as pl
 
@@ -20,8 +18,8 @@ from evalpipe.report.formats.html import render
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Status
-from evalpipe.results.record import Record
 from evalpipe.store.predictions import as_table
+from evalpipe.store.tables import as_frame
 
 if TYPE_CHECKING:
     import altair as alt
@@ -37,7 +35,7 @@ class _Frame:
         if results is None:
             return self
         (kind,) = get_args(Document.model_fields[self._name].annotation)
-        frame = vars(results)[self._name] = _frame(kind, getattr(results._document, self._name))
+        frame = vars(results)[self._name] = as_frame(kind, getattr(results._document, self._name))
         return frame
 
 
@@ -54,6 +52,7 @@ class Results:
     ) -> None:
         self._document, self._templates = document, templates
         # Only the outputs are kept, so that the caller's data can be let go.
+        rows = rows if document.has_labels else None
         self._rows = rows and replace(
             rows, dataset=replace(rows.dataset, partitions=(), written=None), inner={}
         )
@@ -111,18 +110,3 @@ class Results:
         page = html.escape(render(self._document, self._templates))
         look = 'title="Report" style="width:100%;height:720px;border:0"'
         return f'<iframe {look} sandbox="allow-scripts" srcdoc="{page}"></iframe>'
-
-
-def _frame(kind: type[Record], records: Sequence[Record]) -> pl.DataFrame:
-    """Column types come from the record's fields, so they hold with no rows or only nulls."""
-    schema = {
-        field.alias or name: _dtype(field.annotation) for name, field in kind.model_fields.items()
-    }
-    return pl.DataFrame([record.model_dump() for record in records], schema=schema)
-
-
-def _dtype(annotation: Any) -> Any:
-    if get_origin(annotation) is list:
-        return pl.List(pl.String)
-    inner = get_args(annotation)[0] if isinstance(annotation, UnionType) else annotation
-    return {float: pl.Float64, int: pl.Int64, bool: pl.Boolean}.get(inner, pl.String)

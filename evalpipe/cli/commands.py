@@ -51,7 +51,7 @@ Overrides = Annotated[
 ]
 AsOf = Annotated[
     datetime | None,
-    Option(parser=_moment, metavar="DATE", help="The date that `window` counts back from."),
+    Option(parser=_moment, metavar="DATE", help="The run's date, from which `window` counts back."),
 ]
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Cores to use. Default: all.", show_default=False)
@@ -100,7 +100,7 @@ def _report_mistake(given: dict[str, Any], message: str) -> None:
         from evalpipe.cli.destinations import Destinations
         from evalpipe.report.formats.summary import Unfinished
 
-        to = Destinations([], [], Path(given.get("out") or "reports"), **paths)
+        to = Destinations([], [], Path(given.get("out") or "reports"), levels=(), **paths)
         to.summarise([Unfinished("evalpipe run", message)])
 
 
@@ -117,7 +117,7 @@ def run(
         int | None, Option(min=1, metavar="N", help="Prune history to the latest N runs.")
     ] = None,
     predictions: Annotated[
-        Path | None, Option(metavar="FILE", help="Export row-level predictions as Parquet.")
+        Path | None, Option(metavar="FILE", help="Export row-level predictions as Parquet or CSV.")
     ] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Write gates as JUnit XML.")] = None,
     markdown: Annotated[
@@ -216,6 +216,17 @@ def compare(
     from evalpipe.cli.results_commands import print_comparison
 
     print_comparison(earlier, later)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR", help="An output folder.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A .parquet or .csv file to write.")],
+) -> None:
+    """Write every stored run's estimates as one table."""
+    from evalpipe.cli.results_commands import export_runs
+
+    export_runs(folder, file)
 
 
 @app.command()

@@ -23,8 +23,14 @@ def opened(path: Path, overrides: Sequence[str], options: "Options") -> Iterator
         loaded = load_config(path, overrides)
     except ConfigError as error:
         raise _with_data_problems(error, options) from None
-    try:
+    with guarding(path, loaded):
         yield loaded
+
+
+@contextmanager
+def guarding(path: Path, loaded: Loaded) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise loaded.locate(error) from None
     except EvalpipeError as error:

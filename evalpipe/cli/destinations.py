@@ -36,10 +36,17 @@ class Destinations:
     predictions: Path | None = None
     junit: Path | None = None
     markdown: Path | None = None
+    levels: Sequence[str] = ()  # the reports of a `for_each`, once they are known
+
+    @property
+    def _names(self) -> list[str]:
+        return [*self.levels] or [path.stem for path in self.configs]
 
     def check(self) -> None:
-        if self.predictions and len(self.configs) > 1 and NAME not in str(self.predictions):
-            raise InputError(f"With several configs, put {NAME} in the path of --predictions.")
+        if self.predictions and len(self._names) > 1 and NAME not in str(self.predictions):
+            raise InputError(
+                f"With several configs or levels, put {NAME} in the path of --predictions."
+            )
         inputs = self._inputs()[0]
         for path in self._reports():
             if _is_among(path, inputs):
@@ -66,18 +73,18 @@ class Destinations:
                 write_atomic(path, text)
 
     def _reports(self) -> list[Path]:
-        pages = (f"{path.stem}.{kind}" for path in self.configs for kind in ("json", "html"))
+        pages = (f"{name}.{kind}" for name in self._names for kind in ("json", "html"))
         return [self.out / name for name in (INDEX, *pages)]
 
     def _flagged(self) -> list[tuple[str, Path]]:
         flags = [("--junit", self.junit), ("--markdown", self.markdown)]
-        flags += [("--predictions", named(self.predictions, path.stem)) for path in self.configs]
+        flags += [("--predictions", named(self.predictions, name)) for name in self._names]
         return [(flag, path) for flag, path in flags if path]
 
     def _clash(self, flag: str, path: Path, inputs: set[object]) -> str | None:
         if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113
             return None  # such as /dev/stdout
-        baselines = filter(None, (named(self.baseline, config.stem) for config in self.configs))
+        baselines = filter(None, (named(self.baseline, name) for name in self._names))
         if _is_among(path, inputs | set(map(_identity, baselines))):
             return "an input"
         others = [*self._reports(), *(self.out / name for name in OWN_FOLDERS)]
@@ -102,7 +109,8 @@ class Destinations:
 def _read_by(config: Config) -> Iterable[Path]:
     data = config.dataset
     written = [data.path, data.join.path if data.join else None, config.split.path]
-    written += [model.file for model in config.models.values()]
+    written += [x.path for each in config.samples.values() for x in (each, each.join) if x]
+    written += [*config.extends, *(model.file for model in config.models.values())]
     if (connection := data.connection or "").startswith("sqlite"):
         written += [address := connection.partition("://")[2], address.lstrip("/")]
     for each in filter(None, written):

@@ -5,12 +5,14 @@ from pathlib import Path
 
 from evalpipe import numbers
 from evalpipe.cli import terminal
+from evalpipe.errors import InputError
 from evalpipe.report.view import View
 from evalpipe.results.judgement import Change, Move
 from evalpipe.store.atomic import write_atomic
 from evalpipe.store.documents import read_document
+from evalpipe.store.export import export_history
 from evalpipe.verdict.changes import changes_between, why_not_comparable
-from evalpipe.verdict.history import compare_runs
+from evalpipe.verdict.two_runs import compare_runs
 
 
 def render_again(results: Path, out: Path | None, templates: Path | None) -> None:
@@ -22,8 +24,18 @@ def render_again(results: Path, out: Path | None, templates: Path | None) -> Non
         page = out if out.suffix.lower() in (".html", ".htm") else out / page.name
     if templates is None and (used := document.config["report"]["templates"]):
         terminal.complain("warning", f"The run used templates from {used}; pass --templates too.")
-    write_atomic(page, render(document, templates).encode())
+    write_atomic(page, render(document, templates, (page.parent / "index.html").exists()).encode())
     terminal.say("Report: ", (str(page), "bold"))
+
+
+def export_runs(folder: Path, file: Path) -> None:
+    if file.suffix.lower() not in (".parquet", ".csv"):
+        raise InputError(f"Give {file} a name that ends in .parquet or .csv.")
+    notes: list[str] = []
+    runs = export_history(folder, file, notes)
+    for note in notes:
+        terminal.complain("warning", note)
+    terminal.say(f"Wrote {numbers.counted(runs, 'run')} to {file}.")
 
 
 def print_changes(changes: Sequence[Change]) -> None:

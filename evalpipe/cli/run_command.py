@@ -1,26 +1,29 @@
 """`evalpipe run`: each config through the pipeline and into the output folder."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from evalpipe import pipeline
 from evalpipe.cli import terminal
-from evalpipe.cli.config_commands import opened
+from evalpipe.cli.config_commands import guarding, opened
 from evalpipe.cli.destinations import Destinations, named
 from evalpipe.cli.exits import Exit, overall, report_failure
+from evalpipe.config.loading import Loaded
 from evalpipe.errors import EvalpipeError, InputError
-from evalpipe.publish import publish
+from evalpipe.publish import publish, publish_failure
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
+from evalpipe.report.latest import fresh_sentence
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from evalpipe.store.cache import FitCache
 from evalpipe.store.documents import read_document
-from evalpipe.store.folder import check_name, check_writable
+from evalpipe.store.folder import check_name, check_writable, forget_failure
 from evalpipe.store.history import PastRuns
 from evalpipe.store.predictions import export_predictions
 
@@ -45,35 +48,53 @@ class RunCommand:
             raise
         runs: list[Document | Unfinished] = []
         codes = []
+
+        @contextmanager
+        def attempt(name: str) -> Iterator[None]:
+            try:
+                yield
+            except EvalpipeError as error:
+                codes.append(report_failure(error))
+                runs.append(Unfinished(name, str(error)))
+                with suppress(EvalpipeError):
+                    publish_failure(name, self.to.out, str(error))
+
         try:
             for path in self.to.configs:
-                try:
-                    document = self._run_one(path)
-                except EvalpipeError as error:
-                    codes.append(report_failure(error))
-                    runs.append(Unfinished(path.stem, str(error)))
-                else:
-                    codes.append(_EXITS.get(document.verdict or "", Exit.DONE))
-                    runs.append(document)
+                reports = []
+                with attempt(path.stem), opened(path, self.to.overrides, self.options) as loaded:
+                    reports = self._reports(loaded, {run.name.casefold() for run in runs})
+                for own, options in reports:
+                    with attempt(own.name), guarding(path, own):
+                        runs.append(document := self._run_one(path, own, options))
+                        codes.append(_EXITS.get(document.verdict or "", Exit.DONE))
         except KeyboardInterrupt:
             terminal.complain("warning", f"Interrupted. Every file in {self.to.out} is whole.")
             return Exit.INTERRUPTED
         self.to.summarise(runs)
         return overall(codes)
 
-    def _run_one(self, path: Path) -> Document:
+    def _reports(self, loaded: Loaded, done: set[str]) -> list[tuple[Loaded, pipeline.Options]]:
+        reports = pipeline.levels(loaded, self.options)
+        if loaded.config.for_each:
+            names = [own.name for own, _ in reports]
+            taken = done | {path.stem.casefold() for path in self.to.configs}
+            if clash := next((name for name in names if name.casefold() in taken), None):
+                raise InputError(f"Another config also writes the report {clash}. Rename one.")
+            replace(self.to, levels=names).check()
+            forget_failure(loaded.name, self.to.out)
+        return reports
+
+    def _run_one(self, path: Path, loaded: Loaded, asked: pipeline.Options) -> Document:
         out, notes = self.to.out, list[str]()
-        with (
-            opened(path, self.to.overrides, self.options) as loaded,
-            terminal.progress(loaded.name, self.quiet) as progress,
-        ):
+        with terminal.progress(loaded.name, self.quiet) as progress:
             export = named(self.to.predictions, loaded.name)
             baseline = named(self.to.baseline, loaded.name)
             check_name(loaded.name)
             check_writable(out)
             past = PastRuns(out, loaded.name, notes)
             options = replace(
-                self.options,
+                asked,
                 cache=FitCache(out / ".cache") if self.use_cache else None,
                 past=past,
                 read_whole=past.whole,
@@ -123,8 +144,11 @@ def print_summary(document: Document, page: Path) -> None:
     terminal.say()
     terminal.say(summary.subject(view))
     heading, *rows = summary.figures(view)
-    terminal.table([[(cell, "dim") for cell in heading], *rows])
-    for line in filter(None, [errors_sentence(view), summary.comparison_line(view)]):
+    if rows:
+        terminal.table([[(cell, "dim") for cell in heading], *rows])
+    for line in filter(
+        None, [errors_sentence(view), summary.comparison_line(view), fresh_sentence(view)]
+    ):
         terminal.say(line)
     terminal.say()
     for finding in document.findings:

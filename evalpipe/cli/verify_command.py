@@ -23,7 +23,7 @@ _SHOWN = 15
 _PROSE = ("note", "reason", "description", "requirement")
 _NAMING = (
     *("gate", "model", "resampling", "threshold", "name", "slice", "level", "class", "metric"),
-    *("baseline_model", "baseline_resampling"),
+    *("baseline_model", "baseline_resampling", "sample", "period", "column", "kind"),
 )
 
 
@@ -42,7 +42,9 @@ def verify_results(
         terminal.progress(loaded.name, quiet) as progress,
     ):
         options = replace(options, on_stage=progress.stage, on_progress=progress.step)
-        fresh = pipeline.run(loaded, options).document
+        reports = pipeline.levels(loaded, options)
+        own = next((each for each in reports if each[0].name == stored.name), reports[0])
+        fresh = pipeline.run(*own).document
     before, after = (dict(_figures(run, stored.model_extra or ())) for run in (stored, fresh))
     changes = changes_between(stored, fresh)
     if all(change.kind == "version" for change in changes):
@@ -74,6 +76,8 @@ def _figures(document: Document, added: Iterable[str]) -> Iterator[tuple[str, An
     for key in ("rows", "dropped", "excluded", "classes", "positive", "class_counts"):
         yield f"dataset {key}", dumped["dataset"][key]
     for section in dict.fromkeys(["estimates", "gates", *Statistics.model_fields, *added]):
+        if section == "shifts":  # these rest on the history too
+            continue
         yield from _leaves(dumped.get(section), section)
 
 

@@ -1,17 +1,25 @@
 """What the schema cannot say: which keys go together, and which names must exist elsewhere."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from evalpipe.config.codes import CODES, SEVERITIES
 from evalpipe.config.dataset import DatasetConfig, Read
+from evalpipe.config.gate_checks import gate_names, gate_requirement
 from evalpipe.config.keys import KeyGroup
-from evalpipe.config.schema import Bounds, Config, Gate, ModelConfig, Rule, SplitConfig
-from evalpipe.errors import InputError, KeyPath, Problem, suggest
-from evalpipe.metrics import Catalogue, Metric, groups
+from evalpipe.config.problems import (
+    Problems,
+    bad_bounds,
+    given_keys,
+    in_backticks,
+    unknown_metric,
+    unknown_name,
+)
+from evalpipe.config.schema import Config, ModelConfig, Rule, SplitConfig
+from evalpipe.errors import InputError, KeyPath, Problem
+from evalpipe.metrics import Catalogue, groups
 from evalpipe.metrics.formula import Formula
-
-Problems = Iterator[Problem]
 
 _SPLIT_KEYS = {
     "holdout": ("test_size", "stratify"),
@@ -44,23 +52,24 @@ def cross_check(config: Config) -> list[Problem]:
     found = [*_dataset(config.dataset), *_split(config), *formula_problems]
     for name, model in config.models.items():
         found += _model(model, ("models", name), metrics)
-        for key in _given(model, ("confidence", "abstain")) if config.dataset.has_tags else ():
+        for key in given_keys(model, ("confidence", "abstain")) if config.dataset.has_tags else ():
             found.append(Problem("This is for one class to a row.", ("models", name, key)))
+    found += _samples(config)
     found += _resampling(config)
     for name, rule in (config.thresholds or {}).items():
         found += _rule(rule, ("thresholds", name), config, metrics)
     found += _slices(config, metrics)
     found += _judging(config, metrics)
     for index, gate in enumerate(config.gates):
-        found += _gate_requirement(gate, ("gates", index), metrics)
-        found += _gate_names(gate, ("gates", index), config)
+        found += gate_requirement(gate, ("gates", index), metrics)
+        found += gate_names(gate, ("gates", index), config)
     return found
 
 
 def idle_keys(section: SplitConfig | ModelConfig) -> set[str]:
     """The keys that mean nothing for this split's method, or this kind of model."""
     if isinstance(section, ModelConfig):
-        kinds = _given(section, _MODEL_KEYS)
+        kinds = given_keys(section, _MODEL_KEYS)
         used = {key for kind in kinds for key in (kind, *_MODEL_KEYS[kind])}
     else:
         used = {"method", *_SPLIT_KEYS[section.method]}
@@ -69,37 +78,18 @@ def idle_keys(section: SplitConfig | ModelConfig) -> set[str]:
     return set(type(section).model_fields) - used
 
 
-def _given(section: KeyGroup, keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if getattr(section, key) is not None]
-
-
-def _listed(keys: Iterable[str], last_word: str) -> str:
-    *most, last = (f"`{key}`" for key in keys)
-    return f"{', '.join(most)} {last_word} {last}" if most else last
-
-
 def _one_kind(section: KeyGroup, kinds: dict[str, tuple[str, ...]], at: KeyPath) -> Problems:
-    given = _given(section, kinds)
+    given = given_keys(section, kinds)
     offered = [kind for kind in kinds if kind != "fitted"]  # only Python writes that one
     if len(given) != 1:
-        has = f"This has {_listed(given, 'and')}. " if given else ""
-        yield Problem(f"{has}Give exactly one of {_listed(offered, 'or')}.", at)
+        has = f"This has {in_backticks(given, 'and')}. " if given else ""
+        yield Problem(f"{has}Give exactly one of {in_backticks(offered, 'or')}.", at)
         return
     for key in dict.fromkeys(key for keys in kinds.values() for key in keys):
         is_set = key in section.model_fields_set and getattr(section, key) != {}
         if is_set and key not in kinds[given[0]]:
-            owners = _listed((kind for kind in offered if key in kinds[kind]), "or")
+            owners = in_backticks((kind for kind in offered if key in kinds[kind]), "or")
             yield Problem(f"This goes with {owners}, not `{given[0]}`. Remove it.", (*at, key))
-
-
-def _known(name: str | None, choices: Sequence[str], what: str, at: KeyPath) -> Problems:
-    if name is not None and name not in choices:
-        cure = suggest(name, choices) if choices else f"Add it under `{what}s`."
-        yield Problem(f"There is no {what} {name!r}. {cure}", at)
-
-
-def _known_metric(name: str, metrics: Catalogue, at: KeyPath) -> Problems:
-    return _known(None if name in metrics else name, list(metrics), "metric", at)
 
 
 def _repeats(names: Sequence[str], section: str, cure: str) -> Problems:
@@ -115,13 +105,13 @@ def _dataset(dataset: DatasetConfig) -> Problems:
         return Problem(message, ("dataset", key))
 
     # With no source at all, the Python API may still be given a frame.
-    if len(sources := _given(dataset, ("builtin", "path", "query"))) > 1:
-        yield problem(sources[1], f"This has {_listed(sources, 'and')}. Keep one source.")
+    if len(sources := given_keys(dataset, ("builtin", "path", "query"))) > 1:
+        yield problem(sources[1], f"This has {in_backticks(sources, 'and')}. Keep one source.")
     if dataset.query and not dataset.connection:
         yield problem("query", "A query needs `connection`, the database's URI.")
     if dataset.connection and not dataset.query:
         yield problem("connection", "A connection needs `query`, the SQL to run.")
-    for key in _given(dataset, ("window", "period")):
+    for key in given_keys(dataset, ("window", "period")):
         if dataset.time is None:
             yield problem(key, "This needs `dataset.time`, the column of dates.")
     if dataset.join and bool(dataset.join.key) == dataset.join.by_position:
@@ -139,8 +129,27 @@ def _dataset(dataset: DatasetConfig) -> Problems:
     for at, read in reads.items():
         if read.separator and read.separator in (read.quote or '"', read.escape):
             yield Problem("The separator cannot also quote or escape. Change one.", at)
-    if dataset.window and not _given(dataset.window, ("last", "lag")):
+    if dataset.window and not given_keys(dataset.window, ("last", "lag")):
         yield problem("window", "Give `last`, `lag` or both, as in {last: 30d, lag: 45d}.")
+
+
+def _samples(config: Config) -> Problems:
+    for name in config.samples:
+        at = ("samples", name)
+        if name in (*config.models, "previous"):
+            yield Problem("A gate could take this for a model. Choose another name.", at)
+        own = config.dataset.for_sample(config.samples[name])
+        yield from (
+            replace(each, at=(*at, *each.at[1:]))
+            for each in _dataset(own)
+            if each.at[1] in config.samples[name].model_fields_set
+        )
+    if config.samples and config.trains:
+        message = (
+            "Samples are scored by a model that is already fitted. Save the model and name it "
+            "under `file`, or write its scores to a column."
+        )
+        yield Problem(message, ("samples",))
 
 
 def _split(config: Config) -> Problems:
@@ -150,7 +159,7 @@ def _split(config: Config) -> Problems:
         message = (
             "A split by time takes `test_size` or `folds`. Keep one."
             if split.method in methods
-            else f"This goes with the method {_listed(methods, 'or')}, not `{split.method}`."
+            else f"This goes with the method {in_backticks(methods, 'or')}, not `{split.method}`."
         )
         yield Problem(message, ("split", key))
     if split.method in ("column", "file"):
@@ -192,7 +201,7 @@ def _model(model: ModelConfig, at: KeyPath, metrics: Catalogue) -> Problems:
         message = "Logits give probabilities. Remove this, or `higher` and `probability`."
         yield Problem(message, (*at, "logits"))
     if model.search:
-        yield from _known_metric(model.search.metric, metrics, (*at, "search", "metric"))
+        yield from unknown_metric(model.search.metric, metrics, (*at, "search", "metric"))
 
 
 def _resampling(config: Config) -> Problems:
@@ -216,9 +225,9 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
         named[(*at, "maximize")] = rule.maximize
     on_confidence = config.is_on_confidence(rule)
     for where, name in named.items():
-        yield from _known_metric(name, metrics, where)
+        yield from unknown_metric(name, metrics, where)
         if name in metrics and (metrics[name].only_for == "abstaining") != on_confidence:
-            both = _listed(groups.ANSWERING, "and")
+            both = in_backticks(groups.ANSWERING, "and")
             message = f"A cutoff on confidence trades {both}, and no other metric. Use those two."
             yield Problem(message, where)
         elif name in metrics and metrics[name].only_for and not on_confidence:
@@ -237,7 +246,7 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
         )
         yield Problem(message, (*at, "maximize"))
     for name, bounds in rule.subject_to.items():
-        yield from _bounds(bounds, metrics.get(name), (*at, "subject_to", name))
+        yield from bad_bounds(bounds, metrics.get(name), (*at, "subject_to", name))
     if rule.guarantee and rule.maximize:
         yield from _guarantee(rule, at)
     if rule.costs and rule.costs.abstain is not None:
@@ -251,7 +260,7 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
         yield Problem("This needs `dataset.time`, the column of dates.", (*at, "per"))
     for model, own in (rule.per_model or {}).items():
         where = (*at, "per_model", model)
-        yield from _known(model, list(config.models), "model", where)
+        yield from unknown_name(model, list(config.models), "model", where)
         if isinstance(own, Rule) and own.per_model is not None:
             yield Problem("Give this model a number or a rule, not another `per_model`.", where)
         else:
@@ -265,7 +274,9 @@ def _guarantee(rule: Rule, at: KeyPath) -> Problems:
         yield Problem("This is the chance that the bounds hold, such as 0.95.", (*at, "guarantee"))
     for name, bounds in rule.subject_to.items():
         if name not in groups.GUARANTEED:
-            message = f"A guarantee is for {_listed(groups.GUARANTEED, 'or')}. Bound one of those."
+            message = (
+                f"A guarantee is for {in_backticks(groups.GUARANTEED, 'or')}. Bound one of those."
+            )
             yield Problem(message, (*at, "subject_to", name))
         elif bounds.min == 1 or bounds.max == 0:
             message = "No number of rows can guarantee no error at all. Loosen the bound."
@@ -273,31 +284,17 @@ def _guarantee(rule: Rule, at: KeyPath) -> Problems:
 
 
 def _judging(config: Config, metrics: Catalogue) -> Problems:
-    yield from _known(config.champion, list(config.models), "model", ("champion",))
+    yield from unknown_name(config.champion, list(config.models), "model", ("champion",))
     for index, code in enumerate(config.fail_on):
-        yield from _known(code, [*SEVERITIES, *CODES], "finding or severity", ("fail_on", index))
+        yield from unknown_name(
+            code, [*SEVERITIES, *CODES], "finding or severity", ("fail_on", index)
+        )
     if config.primary:
-        yield from _known_metric(config.primary, metrics, ("primary",))
+        yield from unknown_metric(config.primary, metrics, ("primary",))
     metric = metrics.get(config.primary or "")
     if metric and (metric.better is None or metric.kind == "count"):
         message = f"{metric.id} cannot say which model is better. Use one such as roc_auc or f1."
         yield Problem(message, ("primary",))
-
-
-def _bounds(bounds: Bounds | Gate, metric: Metric | None, at: KeyPath) -> Problems:
-    if bounds.min is None and bounds.max is None:
-        versus = ", or `versus` with `margin`" if isinstance(bounds, Gate) else ""
-        yield Problem(f"Give `min`, `max` or both{versus}.", at)
-    if bounds.min is not None and bounds.max is not None and bounds.min > bounds.max:
-        yield Problem("`min` is above `max`, so nothing can meet both. Swap them.", (*at, "min"))
-    for key, bound in (("min", bounds.min), ("max", bounds.max)):
-        if metric and bound is not None and not metric.range[0] <= bound <= metric.range[1]:
-            low, high = metric.range
-            cure = (
-                f"Write {bound:g}% as {bound / 100:g}." if 1 < bound <= 100 else "Stay within it."
-            )
-            message = f"The range of {metric.id} is {low:g} to {high:g}. {cure}"
-            yield Problem(message, (*at, key))
 
 
 def _slices(config: Config, metrics: Catalogue) -> Problems:
@@ -308,50 +305,4 @@ def _slices(config: Config, metrics: Catalogue) -> Problems:
         if each.order and each.bins not in (None, "none") and len(each.columns) == 1:
             yield Problem("Bins are in order already. Remove this.", ("slices", index, "order"))
         for name in each.metrics or ():
-            yield from _known_metric(name, metrics, ("slices", index, "metrics"))
-
-
-def _gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
-    yield from _known_metric(gate.metric, metrics, (*at, "metric"))
-    metric = metrics.get(gate.metric)
-    if gate.versus is None:
-        if gate.margin is not None:
-            yield Problem("This goes with `versus`: a model, or `previous`.", (*at, "margin"))
-        else:
-            yield from _bounds(gate, metric, at)
-        return
-    for key in _given(gate, ("min", "max")):
-        yield Problem("A gate has bounds or `versus`, not both. Make it two gates.", (*at, key))
-    if gate.margin is None:
-        message = "`versus` needs `margin`: how much worse is tolerated, as in `margin: 0.01`."
-        yield Problem(message, (*at, "margin"))
-    elif metric and abs(gate.margin) > metric.range[1] - metric.range[0]:
-        message = f"A margin is in the metric's units: {gate.margin:g}% is {gate.margin / 100:g}."
-        yield Problem(message, (*at, "margin"))
-    if metric and metric.better is None:
-        message = f"Neither more nor less {metric.id} is better. Give it `min` and `max` instead."
-        yield Problem(message, (*at, "versus"))
-    elif metric and metric.kind == "count":
-        message = "A count has no interval to compare. Use a rate, such as recall or fpr."
-        yield Problem(message, (*at, "metric"))
-
-
-def _gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
-    models = list(config.models)
-    if gate.model is None and len(models) > 1:
-        message = f"With several models a gate must say which: {_listed([*models, 'each'], 'or')}."
-        yield Problem(message, (*at, "model"))
-    yield from _known(gate.model, [*models, "each"], "model", (*at, "model"))
-    yield from _known(gate.versus, [*models, "previous"], "model", (*at, "versus"))
-    yield from _known(gate.slice, [each.name for each in config.slices], "slice", (*at, "slice"))
-    judged = [model for model in gate.models(config.models) if model in config.models]
-    if gate.versus in models and gate.models(config.models) == []:
-        message = "This compares a model with itself. Name another model, or `previous`."
-        yield Problem(message, (*at, "versus"))
-    trained = [model for model in judged if config.models[model].estimator]
-    if judged:
-        resamplings = [each.name for each in config.resampling] if trained else ["none"]
-        yield from _known(gate.resampling, resamplings, "resampling", (*at, "resampling"))
-    # Hard labels and three or more classes have the one threshold `default`.
-    thresholds = list({*(config.thresholds or ()), "default"})
-    yield from _known(gate.threshold, sorted(thresholds), "threshold", (*at, "threshold"))
+            yield from unknown_metric(name, metrics, ("slices", index, "metrics"))

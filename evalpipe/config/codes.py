@@ -25,5 +25,9 @@ CODES = {
     "rows-dropped": "rows that could not be evaluated",
     "ignored-key": "a config key that has no effect",
     "metric-changed": "a metric that has moved since the previous run",
-    "score-drift": "scores that have shifted since the previous run",
+    "metric-shifted": "a lasting fall in a metric",
+    "score-drift": "scores that have shifted",
+    "feature-drift": "features that have shifted from the reference",
+    "expected-drop": "a fall that the latest rows' inputs and scores lead one to expect",
 }
+WITHOUT_LABELS = ("score-drift", "feature-drift", "expected-drop")

@@ -91,3 +91,16 @@ class DatasetConfig(KeyGroup):
     @property
     def has_tags(self) -> bool:
         return bool(self.tags) or isinstance(self.target, list)
+
+    def for_sample(self, sample: "DatasetConfig") -> "DatasetConfig":
+        """A sample's own keys over these. It takes neither `where` nor `window` from them."""
+        own = {key: getattr(sample, key) for key in sample.model_fields_set}
+        unset = dict.fromkeys(["where", "window"])
+        if own.keys() & {"builtin", "path", "query"}:
+            unset |= dict.fromkeys(
+                ["builtin", "path", "query", *["connection"] * ("query" not in own)]
+            )
+        if "read" in own:
+            changed = {key: getattr(sample.read, key) for key in sample.read.model_fields_set}
+            own["read"] = self.read.model_copy(update=changed)
+        return self.model_copy(update=unset | own)

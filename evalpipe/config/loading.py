@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from evalpipe.config.checks import cross_check, idle_keys
 from evalpipe.config.environment import Environment
+from evalpipe.config.extending import extend
 from evalpipe.config.schema import Config
 from evalpipe.config.source import Written
 from evalpipe.config.validation import validate
@@ -39,6 +41,12 @@ class Loaded:
     @property
     def hash(self) -> str:
         return hashlib.sha256(json.dumps(self.stored).encode()).hexdigest()
+
+    def for_level(self, level: str) -> "Loaded":
+        """Under `for_each`: the config of one level's report."""
+        title = f"{self.stored['title'] or self.name}: {level}"
+        name = self.name + "-" + re.sub(r"[^\w.-]", "_", level)
+        return replace(self, name=name, stored=self.stored | {"title": title})
 
     def scrub(self, text: str) -> str:
         """The text with `${NAME}` back in place of its value, and without any password."""
@@ -79,6 +87,7 @@ def load_config(
     else:
         path = Path(source)
         written, name, folder = Written.from_file(path), path.stem, path.absolute().parent
+    extend(written, Path() if isinstance(source, Mapping) else Path(source).parent)
     for assignment in overrides:
         written.override(assignment)
     amend(written.values)
@@ -108,7 +117,9 @@ def _dump(config: Config) -> dict[str, Any]:
         "split": idle_keys(config.split),
         "models": {name: idle_keys(model) for name, model in config.models.items()},
     }
-    return config.model_dump(mode="json", by_alias=True, exclude=idle)
+    stored = config.model_dump(mode="json", by_alias=True, exclude=idle)
+    own = config.model_dump(mode="json", by_alias=True, include={"samples"}, exclude_unset=True)
+    return stored | own
 
 
 def _follows_from(at: KeyPath, damaged: Sequence[KeyPath]) -> bool:

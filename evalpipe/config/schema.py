@@ -23,7 +23,7 @@ from evalpipe.config.values import (
     is_scalar,
     when,
 )
-from evalpipe.metrics.groups import ANSWERING
+from evalpipe.metrics.groups import ANSWERING, WATCHING
 
 Method = Literal["none", "oversample", "undersample", "smote", "class_weight"]
 Calibrator = Literal["sigmoid", "isotonic"]
@@ -222,7 +222,7 @@ class Gate(KeyGroup):
     metric: MetricId = doc("The metric to judge.", ...)
     min: Number | None = doc("The lowest value allowed.")
     max: Number | None = doc("The highest value allowed.")
-    versus: Text | None = doc("A model to be no worse than, or `previous`.")
+    versus: Text | None = doc("A model or a sample to be no worse than, or `previous`.")
     margin: Number | None = doc("How much worse is tolerated, in the metric's units.")
     model: Text | None = doc("The model to judge, or `each`. Needed with several models.")
     resampling: Text | None = doc("The resampling to judge. Default: the first.")
@@ -238,6 +238,10 @@ class Gate(KeyGroup):
         Annotated[Text, BeforeValidator(shorthands.slice_name, json_schema_input_type=Texts)] | None
     ) = doc("One of `slices`. Every level must hold.")
     min_n: int | None = doc("Skip cells whose metric rests on fewer rows.", ge=0)
+    column: Text | None = doc(
+        "For psi and missing_rate: a feature, or `each`. Default: the scores."
+    )
+    rows: Literal["fresh"] | None = doc("Judge the latest rows, labelled or not.")
     judge: Literal["interval", "estimate"] = doc("`estimate` ignores the interval.", "interval")
 
     def models(self, known: Iterable[str]) -> list[str]:
@@ -293,11 +297,18 @@ AnyMetric = Annotated[
 class Config(KeyGroup):
     """One evalpipe report: the data, the models and how they are judged."""
 
+    extends: Texts = doc("Configs to start from. Maps merge; lists and values replace.", [])
+    for_each: Text | None = doc("A column. Each of its levels gets a report and a history.")
     title: Text | None = doc("The report's heading.")
     description: Text | None = doc("A paragraph under the heading.")
     card: dict[Text, Text] = doc("Facts to show as text: intended use, owner, limits.", {})
     seed: int = doc("The random state of split, sampler and estimator.", 0, ge=0, lt=2**32)
     dataset: DatasetConfig = doc("The rows, and the roles of their columns.", ...)
+    samples: dict[Text, DatasetConfig] = doc(
+        "Other rows to set beside it, each by the keys of `dataset` that differ. The first is the "
+        "reference.",
+        {},
+    )
     split: Annotated[SplitConfig, BeforeValidator(shorthands.split)] = doc(
         "Training and test rows, when a model is trained.", SplitConfig()
     )
@@ -350,3 +361,16 @@ class Config(KeyGroup):
         named |= {id for each in self.slices for id in each.metrics or ()}
         named |= {model.search.metric for model in self.models.values() if model.search}
         return {id for id in named if id and id not in self.metrics}
+
+    def is_about_fresh_rows(self, gate: Gate) -> bool:
+        return bool(gate.rows) or (gate.metric in WATCHING and gate.metric not in self.metrics)
+
+    @property
+    def trains(self) -> bool:
+        return any(model.estimator for model in self.models.values())
+
+    @property
+    def reads_features(self) -> bool:
+        """Other than through a model."""
+        window = self.dataset.window
+        return bool(self.samples or (window and window.lag) or any(g.column for g in self.gates))

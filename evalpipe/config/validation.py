@@ -37,6 +37,7 @@ _EXPECTED = {
 # What takes the place of a faulty entry of each section, so that the others can still be checked.
 _STAND_INS = {
     "models": {},
+    "samples": {},
     "resampling": "none",
     "thresholds": 0.5,
     "metrics": "tp",
@@ -134,7 +135,7 @@ def _section_at(at: KeyPath) -> type[BaseModel]:
         info = _fields(section).get(str(step))
         if info and (below := _sections(info.annotation)):
             section = below[0]
-            if step in ("models", "thresholds", "metrics", "subject_to", "per_model"):
+            if step in ("models", "samples", "thresholds", "metrics", "subject_to", "per_model"):
                 next(steps, None)  # a name of the user's, which may look like a key
     return schema.BinnedSlice if section is schema.Slice else section
 

@@ -13,8 +13,15 @@ from typing import Any
 import polars as pl
 
 from evalpipe.config.schema import Config
-from evalpipe.data import memory
 from evalpipe.data.parsing.spelling import meaning
+from evalpipe.data.passes import (
+    first_pass,
+    is_held,
+    make_readers,
+    most_held,
+    opened_once,
+    within_window,
+)
 from evalpipe.data.prepare.accounting import dropped_findings, exclusion_notes, no_rows
 from evalpipe.data.prepare.classes.labels import find_classes
 from evalpipe.data.prepare.classes.outputs import find_outputs
@@ -23,17 +30,16 @@ from evalpipe.data.prepare.classes.tags import find_tags
 from evalpipe.data.prepare.cleaning import Cleaner, ordered_groups, streamed
 from evalpipe.data.prepare.conventions import find_conventions
 from evalpipe.data.prepare.features import with_features
-from evalpipe.data.prepare.joining import read_lookup, row_starts
 from evalpipe.data.prepare.left_out import find_left_out, with_typed_features
-from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile, profile_rows
-from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, expected_columns
-from evalpipe.data.prepare.rows import Conventions, RowReader, Unsettled
-from evalpipe.data.prepare.selection import window_span
+from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
+from evalpipe.data.prepare.roles import assign_roles
+from evalpipe.data.prepare.rows import RowReader, Unsettled
+from evalpipe.data.prepare.scope import OneLevel, Shared, Watch
 from evalpipe.data.prepare.slicing import find_divisions, find_periods
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.readers.fingerprint import combined, hashing
 from evalpipe.data.readers.pieces import matching
-from evalpipe.data.readers.sources import Sources, blaming, open_sources
+from evalpipe.data.readers.sources import Sources, blaming
 from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, Partition
 from evalpipe.data.written import WrittenTable
 from evalpipe.errors import InputError, suggest
@@ -57,105 +63,52 @@ def load_dataset(
     given: Any = None,
     identify: bool = False,
     tidies: bool = True,
+    watch: Watch | None = None,
+    only: OneLevel | None = None,
 ) -> Dataset:
     """Read, check and clean the rows. `frame` stands in for the config's source.
 
     With `identify`, every partition has ROW and the join's keys. `given` is `frame` as the
     caller had it. `tidies` says whether any model is trained with evalpipe's preprocessing.
     """
-    sources = open_sources(config, frame, expected_columns(config))
-    roles, notes = assign_roles(config, sources)
+    shared = only.shared if only else Shared()
+    sources = opened_once(config, frame, shared)
+    roles, notes = assign_roles(config, sources, watch)
     notes = [note for table in sources.tables for note in table.notes] + notes
     if streaming and roles.features:
         streaming = False
         notes.append("The rows were not streamed: a model that runs here needs them in memory.")
     files = [file for table in sources.tables for file in table.files]
-    with blaming(("dataset",)), hashing(files) as file_digests:
-        readers = _readers(config, sources, roles, identify)
+    is_only_watched = watch is not None and not watch.to_now
+    hashed: list[str] = shared.once(("digests", id(sources)), list)
+    with blaming(("dataset",)), hashing(() if hashed or is_only_watched else files) as file_digests:
+        plain = shared.once(
+            (id(sources), repr(roles), config.dataset.where),
+            partial(make_readers, config, sources, roles, identify),
+        )
+        if only and not is_held(plain, streaming):
+            only = replace(only, shared=Shared(keeps=False))
+        readers = [replace(reader, only=only) for reader in plain]
 
         def read(readers: Sequence[RowReader]) -> Dataset:
-            passes, profile = _first_pass(config, readers, as_of, streaming, workers)
+            readers, now = within_window(config, readers, as_of, streaming, workers, watch)
+            passes, profile = first_pass(config, readers, streaming, workers)
             found = _assemble(config, sources, passes, profile, streaming, notes, tidies)
-            return replace(found, written=WrittenTable(readers, profile.read, given))
+            return replace(found, written=WrittenTable(readers, profile.read, given), as_of=now)
 
         try:
             dataset = read(readers)
         except Unsettled:
             conventions = find_conventions(readers)
             dataset = read([replace(reader, conventions=conventions) for reader in readers])
-        digests = file_digests()
-        if not all(table.files for table in sources.tables):
-            where = workers if dataset.streaming else Workers()
-            digests += where.map(RowReader.digest, readers, "Hashing the data")
-    return replace(dataset, fingerprint=combined(digests))
-
-
-def _readers(
-    config: Config, sources: Sources, roles: ColumnRoles, identify: bool
-) -> list[RowReader]:
-    join, lookup = config.dataset.join, None
-    if join and sources.joined:
-        if join.unmatched is not None and roles.target not in roles.joined:
-            raise InputError(
-                f"This is a label, but {roles.target!r} is not in {sources.joined.description}.",
-                ("dataset", "join", "unmatched"),
-            )
-        with blaming(("dataset", "join")):
-            columns = [name for name in roles.columns if name in roles.joined]
-            lookup = read_lookup(join, sources.joined, columns)
-    pieces = [(piece, False if sources.test else None) for piece in sources.main.pieces]
-    pieces += [(piece, True) for piece in sources.test.pieces] if sources.test else []
-    starts = [0] * len(pieces)
-    if lookup and sources.joined and not lookup.key:
-        starts = row_starts(sources.main, sources.joined, lookup)
-    # Until the other pieces have been looked at, any of them may have a decimal comma.
-    conventions = Conventions(seen_comma=len(pieces) > 1 or lookup is not None)
-    unmatched, where = join.unmatched if join else None, config.dataset.where
-    return [
-        RowReader(piece, roles, where, lookup, unmatched, is_test, identify, conventions, start)
-        for (piece, is_test), start in zip(pieces, starts, strict=True)
-    ]
-
-
-def _first_pass(
-    config: Config,
-    readers: Sequence[RowReader],
-    as_of: datetime | None,
-    streaming: bool,
-    workers: Workers,
-) -> tuple[Passes, Profile]:
-    dataset, roles = config.dataset, readers[0].roles
-    rows = sum(reader.piece.rows for reader in readers)
-    if roles.features and not (dataset.where or dataset.window):
-        memory.check_fits(rows, len(roles.columns))
-    hold = not streaming and rows <= _most_held(roles)
-    if dataset.window:
-        if not roles.time:
-            raise InputError("A window needs dataset.time.", ("dataset", "window"))
-        if as_of is None:
-            latest = (Workers() if hold else workers).map(_latest, readers, "Finding the last date")
-            as_of = max(filter(None, latest), default=None)
-        if as_of is not None:
-            span = window_span(dataset.window, as_of)
-            readers = [replace(reader, span=span) for reader in readers]
-    passes = Passes(readers, workers, hold=hold)
-    profile = Profile()
-    for part in passes.map(partial(profile_rows, config), "Reading the data"):
-        profile.add(part)
-        if streaming or sum(profile.kept) > memory.MOST_HELD_ROWS:
-            memory.check_streamed_groups(len(profile.groups))
-        if roles.features:
-            memory.check_fits(sum(profile.kept), len(roles.columns))
-    return passes, profile
-
-
-def _most_held(roles: ColumnRoles) -> float:
-    return memory.most_rows(len(roles.columns)) if roles.features else memory.MOST_HELD_ROWS
-
-
-def _latest(reader: RowReader) -> datetime | None:
-    latest = reader.times().max()
-    return latest if isinstance(latest, datetime) else None
+        if is_only_watched:
+            return dataset
+        if not hashed:
+            hashed += file_digests()
+            if not all(table.files for table in sources.tables):
+                where = workers if dataset.streaming else Workers()
+                hashed += where.map(RowReader.digest, readers, "Hashing the data")
+    return replace(dataset, fingerprint=combined(hashed))
 
 
 def _assemble(
@@ -172,10 +125,10 @@ def _assemble(
     source = sources.main.description
     if sources.test:
         source += f", tested on {sources.test.description}"
-    if sources.joined:
+    if sources.joined and roles.watched is None:
         notes = notes + _join_notes(config, profile, sources.joined.description)
         source += f", joined with {sources.joined.description}"
-    if not profile.values[LABEL].counts:
+    if not (profile.values[LABEL].counts if roles.watched is None else sum(profile.kept)):
         raise no_rows(profile, sources.main.description, span)
     if roles.weight:
         _check_weights(profile)
@@ -199,7 +152,7 @@ def _assemble(
     left_out = find_left_out(config, passes, profile, cleaner, classes)
     features = roles.features
     partitions: Sequence[Partition]
-    if streaming := streaming or sum(profile.kept) > _most_held(roles):
+    if streaming := streaming or sum(profile.kept) > most_held(roles):
         partitions = streamed(cleaner, passes.readers, profile)
     else:
         remaining = zip(passes.drain(), profile.starts, strict=True)
@@ -247,6 +200,7 @@ def _assemble(
         findings=dropped_findings(profile, summary.rows, [roles.target, *roles.predictions]),
         unused_keys=sources.unused_keys(config),
         left_out=left_out,
+        watched=roles.watched or [],
     )
 
 

@@ -5,6 +5,7 @@ Features keep the user's names; every other column is one of ours, so the two ca
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Protocol
 
 import polars as pl
@@ -40,6 +41,11 @@ class Held:
 def confidence_column(model: str) -> str:
     """Float64 from 0 to 1, or null: how sure the model is of the label that it gave."""
     return f"__confidence {model}"
+
+
+def watched_column(feature: str) -> str:
+    """A feature that is only looked at, with the type that its own piece suggests."""
+    return f"__watched {feature}"
 
 
 def tag_column(tag: int) -> str:
@@ -118,6 +124,8 @@ class Dataset:
     unused_keys: list[str] = field(default_factory=list)  # reader options that did not apply
     left_out: LeftOut = field(default_factory=LeftOut)
     written: Uncleaned | None = None
+    watched: list[str] = field(default_factory=list)  # each has a `watched_column`
+    as_of: datetime | None = None  # what a window was counted back from
 
     @property
     def task(self) -> Task:

@@ -4,14 +4,22 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from evalpipe.metrics import answers, confusion, ordered, probability, ranking, reliability
+from evalpipe.metrics import (
+    answers,
+    confusion,
+    ordered,
+    probability,
+    ranking,
+    reliability,
+    watching,
+)
 from evalpipe.metrics.averages import OF_TAGS, ONE_VS_ONE, averages_of
 from evalpipe.metrics.formula import Formula
 from evalpipe.metrics.metric import UNBOUNDED, Metric
 
 _BASIC = (*confusion.METRICS, *ranking.METRICS, *probability.METRICS, *reliability.METRICS)
 _BUILT_IN = (*_BASIC, *averages_of(_BASIC), ONE_VS_ONE)
-_BUILT_IN += (*OF_TAGS, *ordered.METRICS, *answers.METRICS)
+_BUILT_IN += (*OF_TAGS, *ordered.METRICS, *answers.METRICS, *watching.METRICS)
 
 
 class Catalogue(Mapping[str, Metric]):

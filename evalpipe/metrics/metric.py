@@ -16,7 +16,7 @@ MetricKind = Literal["count", "confusion", "ranking", "probability"]
 IntervalMethod = Literal[
     "none", "wilson", "wilson_f1", "delong", "percentile", "debiased", "normal", "student", "gaps"
 ]
-Occasion = Literal["ordered", "abstaining", "top-k", "tags"]
+Occasion = Literal["ordered", "abstaining", "top-k", "tags", "fresh rows"]
 Penalty = Callable[[Integers, Integers, int], Any]
 """What each mistake adds, from its true class, what it was taken for and the number of classes."""
 Extremes = Callable[[float, Floats, Floats], tuple[float, float]]

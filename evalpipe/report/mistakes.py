@@ -19,6 +19,8 @@ MANY_CLASSES = 10
 
 
 def errors_sentence(view: View) -> str:
+    if not view.document.has_labels:
+        return "No row has a label, so nothing here is measured."
     if view.has_two_by_two:
         return _of_two_classes(view)
     if not view.task.exclusive:

@@ -13,6 +13,7 @@ from evalpipe.report.sections import (
     errors,
     formulas,
     metrics,
+    monitoring,
     record,
     resampling,
     slices,
@@ -27,6 +28,9 @@ SECTIONS: dict[str, Callable[[View], Section | None]] = {
     "summary": summary.summary,
     "gates": summary.gates,
     "findings": summary.findings,
+    "samples": monitoring.samples,
+    "drift": monitoring.drift,
+    "expected": monitoring.expected,
     "data": data.data,
     "errors": errors.errors,
     "metrics": metrics.metrics,
@@ -45,3 +49,4 @@ SECTIONS: dict[str, Callable[[View], Section | None]] = {
     "methods": record.methods,
     "provenance": record.provenance,
 }
+WITHOUT_LABELS = ("summary", "gates", "findings", "samples", "drift", "expected", "provenance")

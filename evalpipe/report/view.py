@@ -58,6 +58,7 @@ class View(Lookup):
         self.confidence = numbers.confidence(document.confidence)
         self.cross_validated = document.split is not None and document.split.folds > 1
         self.threshold = self.threshold_of(self.headline)
+        self.date = document.data_date
         self.score_thresholds = [each for each in self.thresholds if not each.on_confidence]
         # Results stored by earlier versions name neither.
         self.champion = self.candidate_of(document.champion or self.headline.model)
@@ -149,6 +150,12 @@ class View(Lookup):
         if len(shown) < 4:
             shown = self.defined(dict.fromkeys([*shown, *self.task.roles.spare]))[:5]
         return shown
+
+    @property
+    def rows(self) -> int:
+        """Those that were evaluated or, with no labels, watched."""
+        fresh = self.document.fresh
+        return self.document.majority.evaluated or (fresh.rows if fresh else 0)
 
     def headline_estimates(self) -> list[Estimate]:
         return [found for metric in self.leading if (found := self.get(metric))]

@@ -11,6 +11,11 @@ FORMAT = 1
 OutputKind = Literal["probability", "score", "label"]
 
 
+def data_date(*moments: str | None) -> str | None:
+    """The first that is known of `--as-of` and the latest times in the data."""
+    return next((moment.removesuffix("T00:00:00") for moment in moments if moment), None)
+
+
 class Run(Record):
     """All that may differ between two runs of one config on the same data."""
 
@@ -23,6 +28,7 @@ class Run(Record):
     git_commit: str | None = None
     as_of: str | None = None
     streaming: bool = False
+    latest_row: str | None = None  # where rows that have no label yet are later than the rest
 
 
 class DatasetSummary(Record):
@@ -149,3 +155,15 @@ class Document(Statistics):
     checks: list[Check] = []
     skipped: list[Skipped] = []
     history: History | None = None
+
+    @property
+    def data_date(self) -> str | None:
+        return data_date(self.run.as_of, self.run.latest_row, self.dataset.last_time)
+
+    @property
+    def date(self) -> str:
+        return self.data_date or self.run.time.removesuffix("+00:00")
+
+    @property
+    def has_labels(self) -> bool:
+        return self.majority.evaluated > 0

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from evalpipe.results import reviews
+from evalpipe.results import monitoring, reviews
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.record import Keyed, Record
 
@@ -281,11 +281,12 @@ class Records(Record):
     unpredicted: list[Unpredicted] = []
     labelling: list[Labelling] = []
     swaps: list[reviews.Swap] = []
-    # No analysis fills these yet.
+    samples: list[monitoring.SampleSummary] = []
     sample_estimates: list[SampleEstimate] = []
-    drift: list[reviews.ColumnDrift] = []
-    expected: list[reviews.Expected] = []
-    shifts: list[reviews.LastingShift] = []
+    drift: list[monitoring.ColumnDrift] = []
+    distributions: list[monitoring.Distribution] = []
+    expected: list[monitoring.Expected] = []
+    shifts: list[monitoring.LastingShift] = []
     segments: list[reviews.Segment] = []
     importance: list[reviews.Importance] = []
     disparities: list[reviews.Disparity] = []
@@ -294,5 +295,6 @@ class Records(Record):
 
 class Statistics(Records):
     majority: MajorityBaseline
+    fresh: monitoring.Fresh | None = None
     # Set when ranking metrics come from bins: the most that any overall ROC AUC can be off.
     roc_auc_error_bound: float | None = None

@@ -7,6 +7,7 @@ from pydantic import Field
 from evalpipe.config.codes import Severity
 from evalpipe.results.figures import Estimate
 from evalpipe.results.keys import CandidateId
+from evalpipe.results.monitoring import MixSplit
 from evalpipe.results.record import Keyed, Record
 
 Status = Literal["pass", "fail", "inconclusive"]
@@ -48,6 +49,8 @@ class GateResult(Record):
     class_: str | None = Field(None, alias="class")
     slice: str | None = None
     level: str | None = None
+    column: str | None = None
+    rows: str | None = None  # "fresh" where it is about the latest rows, labelled or not
     min_n: int | None = None
     judge: str = "interval"
     value: float | None  # with `versus`, the difference
@@ -70,6 +73,7 @@ class GateResult(Record):
 class PastRun(Record):
     id: str
     time: str
+    date: str | None = None  # the data's; null where only the clock is known
     verdict: Status | None
     estimates: list[Estimate]
     unchanged: list[str] = []  # models with the same rows and predictions in the run judged
@@ -93,6 +97,7 @@ class Move(Keyed):
     low: float
     high: float
     beyond_noise: bool
+    by_prevalence: bool = False  # the classes' shares moved, and that accounts for it
 
 
 class Drift(Keyed):
@@ -106,6 +111,8 @@ class History(Record):
     baseline: PastRun | None = None  # what `versus: previous` was judged against
     changes: list[Change] = []
     moves: list[Move] = []
+    splits: list[MixSplit] = []
+    prevalence: tuple[float, float] | None = None  # before and now
     drift: list[Drift] = []
     notes: list[str] = []  # why a run was not compared; damaged entries that were skipped
     not_compared: list[str] = []  # those of the notes that say why a run was not compared

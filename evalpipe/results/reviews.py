@@ -1,4 +1,4 @@
-"""The records of a review's further questions, and of monitoring. Scripts rely on these fields."""
+"""The records of a review's further questions. Scripts rely on these fields."""
 
 from evalpipe.results.record import Keyed, Record
 
@@ -13,31 +13,6 @@ class Swap(Keyed):
     level: str | None = None
     fixed: float
     broken: float
-
-
-class ColumnDrift(Record):
-    sample: str | None
-    period: str | None
-    column: str
-    psi: float | None
-    drifted: bool
-
-
-class Expected(Record):
-    model: str
-    period: str | None
-    metric: str
-    value: float | None
-    low: float | None
-    high: float | None
-
-
-class LastingShift(Record):
-    model: str
-    metric: str
-    since: str
-    before: float
-    after: float
 
 
 class Segment(Record):

@@ -19,6 +19,7 @@ INDEX = "index.html"
 _OWN = ".evalpipe"  # the lock, drafts, and each report's line in the index
 OWN_FOLDERS = (_OWN, "history", ".cache")
 _MOST_NAME_BYTES = 240
+_NEVER_RAN = b'"page":""'  # in the listing of a report that has only ever failed to run
 _INDEX_MARK = b'<p class="kicker">evalpipe</p>'  # in the index of every release
 
 
@@ -47,36 +48,75 @@ def store_run(
     folder: Path,
     *,
     page: str,
-    listing: str,
+    listing: Callable[[bytes], tuple[str, str | None]],
     render_index: Callable[[dict[str, bytes]], str],
     keep: int | None,
     warn: Callable[[str], None],
 ) -> Path:
     """Write a run's page, results and history entry, and the index. Returns the page's path.
 
-    `listing` is this report's line in the index, and `render_index` gets every report's by name.
+    `listing` turns this report's line in the index into its new one. If that is still about a later
+    run, it also names where to keep that run's page. `render_index` gets every line by name.
     Nothing is replaced until all of it is on disk, and the history entry comes first.
     """
     check_name(document.name)
     page_path = folder / f"{document.name}.html"
     results = document_bytes(document)
     with _locked(folder) as drafts:
-        listings = {**_listings(folder), document.name: listing.encode()}
-        files = {
-            folder / f"{document.name}.json": results,
-            page_path: page.encode(),
-            folder / _OWN / "index" / f"{document.name}.json": listing.encode(),
-        }
-        index = folder / INDEX
-        if not index.exists() or (index.is_file() and _INDEX_MARK in index.read_bytes()):
-            files[index] = render_index(listings).encode()
-        else:
-            warn(f"{index} is not evalpipe's, so it was left alone. Move it to get our index.")
+        listings = _listings(folder)
+        line, aside = listing(listings.get(document.name, b""))
+        files = {folder / f"{document.name}.json": results, page_path: page.encode()}
+        if aside and page_path.is_file():
+            files[folder / aside] = page_path.read_bytes().replace(
+                b'"./index.html"', b'"../../index.html"'
+            )
+        files |= _index_files(
+            folder, document.name, listings | {document.name: line.encode()}, render_index, warn
+        )
         with staged(files, drafts):
             history.record(document, results, folder)
         if keep is not None:
             history.prune(document, folder, keep)
     return page_path
+
+
+def store_failure(
+    name: str,
+    folder: Path,
+    listing: Callable[[bytes], str],
+    render_index: Callable[[dict[str, bytes]], str],
+) -> None:
+    """Mark in the index, if there is one, that a report could not run. Its last page stays."""
+    if not (folder / _OWN / "index").is_dir():
+        return
+    check_name(name)
+    with _locked(folder) as drafts:
+        listings = _listings(folder)
+        listings[name] = listing(listings.get(name, b"")).encode()
+        with staged(_index_files(folder, name, listings, render_index, lambda _: None), drafts):
+            pass
+
+
+def forget_failure(name: str, folder: Path) -> None:
+    """For a config whose reports go by other names, once it has got as far as those."""
+    listing = folder / _OWN / "index" / f"{name}.json"
+    with suppress(OSError):
+        if _NEVER_RAN in listing.read_bytes():
+            listing.unlink()
+
+
+def _index_files(
+    folder: Path,
+    name: str,
+    listings: dict[str, bytes],
+    render_index: Callable[[dict[str, bytes]], str],
+    warn: Callable[[str], None],
+) -> dict[Path, bytes]:
+    files, index = {folder / _OWN / "index" / f"{name}.json": listings[name]}, folder / INDEX
+    if not index.exists() or (index.is_file() and _INDEX_MARK in index.read_bytes()):
+        return files | {index: render_index(listings).encode()}
+    warn(f"{index} is not evalpipe's, so it was left alone. Move it to get our index.")
+    return files
 
 
 @contextmanager
@@ -99,4 +139,7 @@ def _listings(folder: Path) -> dict[str, bytes]:
             found[results.stem] = b""
             with suppress(OSError):
                 found[results.stem] = (folder / _OWN / "index" / results.name).read_bytes()
+    for listing in (folder / _OWN / "index").glob("*.json"):
+        if listing.stem not in found and _NEVER_RAN in (line := listing.read_bytes()):
+            found[listing.stem] = line
     return found

@@ -11,19 +11,21 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from evalpipe.errors import InputError
 from evalpipe.results.document import Document
 from evalpipe.store.atomic import DRAFT_SUFFIX, write_atomic, writing
 from evalpipe.store.documents import parse_document, read_document
 from evalpipe.verdict.baseline import can_serve, has_window
-from evalpipe.verdict.history import trend_estimates
+from evalpipe.verdict.timeline import Stamp, earlier_than, latest_first, stamp, without_retried
+from evalpipe.verdict.two_runs import trend_estimates
 
 RESULTS = "results.json"
 SUMMARY = "summary.json"
 _OUTLINE_KEYS = (
     *("name", "title", "run", "seed", "confidence", "dataset"),
-    *("candidates", "thresholds", "majority", "verdict", "doubt"),
+    *("candidates", "thresholds", "majority", "verdict", "doubt", "shifts"),
 )
 
 
@@ -40,8 +42,10 @@ class PastRuns:
         self._entries: dict[str, Path] = {}
         self._read_whole = cache(partial(self._read, _whole))
 
-    def __iter__(self) -> Iterator[Document]:
-        for entry in _entries(self._folder, self._name):
+    def __call__(self, current: Document) -> Iterator[Document]:
+        """Those that come before this run, by the data's dates."""
+        entries = _stamped(self._folder, self._name)
+        for entry in map(entries.__getitem__, earlier_than(stamp(current), entries)):
             if run := self._read(_outline, entry):
                 self._entries[run.run.id] = entry
                 yield run
@@ -83,7 +87,8 @@ def prune(document: Document, folder: Path, keep: int) -> None:
     is_replaced = can_serve(document) and not has_window(document)
     in_use = baseline.id if baseline and not is_replaced else None
     kept = 0
-    for entry in _entries(folder, document.name):
+    entries = _stamped(folder, document.name)
+    for entry in map(entries.__getitem__, latest_first(entries)):
         with suppress(InputError):
             _outline(entry)
             kept += 1
@@ -113,6 +118,32 @@ def _entries(folder: Path, name: str) -> list[Path]:
     return sorted(
         (entry for entry in found if entry.is_dir() and entry.name != DRAFT_SUFFIX), reverse=True
     )
+
+
+def _stamped(folder: Path, name: str) -> dict[Stamp, Path]:
+    """A damaged entry has only its id to go by."""
+
+    def read(entry: Path) -> Stamp:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return Stamp.of(from_json((entry / SUMMARY).read_bytes())["outline"])._replace(
+                id=entry.name
+            )
+        with suppress(InputError):
+            return stamp(_whole(entry))._replace(id=entry.name)
+        return Stamp(entry.name, None, ())
+
+    return {read(entry): entry for entry in _entries(folder, name)}
+
+
+def stored_runs(folder: Path, notes: list[str]) -> Iterator[Document]:
+    """Every report's runs, oldest first, without those that were retried."""
+    for name in sorted(each.name for each in (folder / "history").glob("*/")):
+        entries = _stamped(folder, name)
+        for entry in map(entries.__getitem__, without_retried(latest_first(entries))[::-1]):
+            try:
+                yield _whole(entry)
+            except InputError as error:
+                notes.append(f"{entry} was skipped: {error}")
 
 
 def _whole(entry: Path) -> Document:

@@ -1,4 +1,4 @@
-"""Row-level predictions as Parquet, for those who ask for them."""
+"""Row-level predictions as Parquet or CSV, for those who ask for them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,8 +16,7 @@ from evalpipe.data.tables import (
     confidence_column,
     tag_column,
 )
-from evalpipe.errors import OutputError
-from evalpipe.store.atomic import replacing
+from evalpipe.store.tables import write_table
 from evalpipe.tasks.task import output_column
 
 _KEY = "__key "
@@ -31,11 +30,7 @@ def export_predictions(predictions: Predictions, path: Path) -> None:
     def batches(*_: object) -> Iterator[pl.DataFrame]:
         return (load().select(columns) for load in predictions.partitions)
 
-    with replacing(path) as draft:
-        try:
-            register_io_source(batches, schema=sample.select(columns).schema).sink_parquet(draft)
-        except pl.exceptions.ComputeError as error:  # how polars tells of a failed write
-            raise OutputError(f"Could not write {path}: {error}") from error
+    write_table(register_io_source(batches, schema=sample.select(columns).schema), path)
 
 
 def as_table(predictions: Predictions) -> pl.DataFrame:

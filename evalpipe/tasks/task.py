@@ -25,6 +25,7 @@ _OCCASIONS: dict[Occasion, str] = {
     "ordered": "three or more classes that are `dataset.ordered`",
     "abstaining": "one class to a row",
     "top-k": "one class to a row, of more classes than its k",
+    "fresh rows": "gates on the latest rows",
     "tags": "several tags to a row (`dataset.tags`)",
 }
 _CAUSES: dict[WhyUndefined, str] = {
@@ -205,6 +206,7 @@ class Task(ABC):
             "abstaining": self.abstains,
             "top-k": answers.k_of(metric.id) in self.top_k,
             "tags": not self.exclusive,
+            "fresh rows": False,
         }
         return Form(metric) if offered[metric.only_for] else None
 
@@ -219,7 +221,7 @@ class Task(ABC):
         """Why a gate on this metric and these classes cannot be judged: a key and a message."""
         if metric.only_for is None:
             yield from self._gate_faults(metric, named)
-        elif self.form(metric) is None:
+        elif self.form(metric) is None and metric.only_for != "fresh rows":
             yield "metric", f"{metric.id} is for {_OCCASIONS[metric.only_for]}."
         elif named:
             yield "class", f"{metric.id} covers all the {self.nouns} at once. Remove `class`."

@@ -112,7 +112,7 @@ def _differences(before: Any, after: Any, path: str) -> Iterator[tuple[str, Any,
             below = f"{path}.{key}" if path else str(key)
             yield from _differences(before.get(key), after.get(key), below)
     # A key that the earlier release lacked has not changed, as long as it is not in use.
-    elif before != after and not (before is None and (after is False or after == [])):
+    elif before != after and not (before is None and after in (False, [], {})):
         yield path, before, after
 
 

@@ -36,6 +36,6 @@ def _skipped(document: Document) -> dict[str, str]:
         lacks = "The previous run has nothing of this kind to compare with."
     if not (history and history.moves):
         reasons["metric-changed"] = lacks
-    if not (history and history.drift):
+    if not ((history and history.drift) or document.drift):
         reasons["score-drift"] = lacks
     return reasons

@@ -30,7 +30,9 @@ def score_shift(
     earlier: Document, was: Candidate, later: Document, now: Candidate
 ) -> ScoreShift | None:
     """For several classes, the shift of the class that moved most; for labels, of their shares."""
-    if (was.output, was.higher) != (now.output, now.higher):
+    if (was.output, was.higher) != (now.output, now.higher) or not (
+        earlier.has_labels and later.has_labels
+    ):
         return None
     if now.output == "label" and not later.confusions:
         before_rates, after_rates = _tag_rates(earlier, was), _tag_rates(later, now)
@@ -78,6 +80,9 @@ def _flagged(curve: Curve) -> Floats:
 def _decile_shares(before: Curve, after: Curve, higher_is_positive: bool) -> tuple[Floats, Floats]:
     flagged = _flagged(before)
     edges = np.unique(np.abs(flagged[:, None] - _DECILES).argmin(axis=0))
+    # A heavy tie needs an edge on both sides, or a move in one direction would go unseen.
+    ties = np.flatnonzero(np.diff(flagged) >= _DECILES[0])
+    edges = np.unique(np.r_[edges, ties, ties + 1])
     sign = -1 if higher_is_positive else 1  # so that cutoffs rise, from strict to lenient
     wanted, cutoffs = sign * np.array(before.cutoff)[edges], sign * np.array(after.cutoff)
     # Between two cutoffs a small step is rows that were thinned out, and a large one is a tie.

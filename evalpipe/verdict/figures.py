@@ -11,7 +11,7 @@ from evalpipe.results.judgement import History
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.lookup import look_in
 from evalpipe.tasks import task_of
-from evalpipe.verdict.history import independent_difference
+from evalpipe.verdict.two_runs import independent_difference
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Observer:
         self.task, self.history = task_of(document.dataset), document.history or History()
         self.metrics = Catalogue(document.config["metrics"])
         baseline = self.history.baseline
+        self.samples = {
+            name: look_in(document, (e for e in document.sample_estimates if e.sample == name))
+            for name in document.config.get("samples", ())
+        }
         self.earlier = look_in(document, baseline.estimates if baseline else [])
 
     def figure(self, gate: Gate, key: Key) -> Observed:
@@ -46,11 +50,15 @@ class Observer:
             figure = Observed(estimate.value, *ends, estimate.se, metric.proportion)
         elif gate.versus == "previous":
             figure = self._against_previous(estimate)
+        elif gate.versus in self.samples:
+            figure = self._against_sample(estimate, gate.versus)
         else:
             figure = self._against(key, self.lookup.candidate_of(gate.versus, key.resampling).who)
         return replace(figure, note=f"{figure.note} {estimate.note or ''}".strip())
 
     def _why_absent(self, key: Key) -> str:
+        if not self.document.has_labels:
+            return "It needs labels, and no row has one."
         own = {t.name: t.kind for t in self.document.thresholds if t.model == key.model}
         if self.metrics[key.metric].needs_threshold and key.threshold not in own:
             named = f" “{key.threshold}”" if key.threshold else ""
@@ -76,6 +84,12 @@ class Observer:
             return Observed(note="The two models' averages cover different classes.")
         return Observed(note="The two models' cutoffs differ, and so price the errors differently.")
 
+    def _against_sample(self, now: Estimate, name: str) -> Observed:
+        before = self.samples[name].estimates.get(now.key)
+        if before is None or before.value is None:
+            return Observed(note=f"The sample “{name}” has no value of this metric.")
+        return _apart(now, before, "")
+
     def _against_previous(self, now: Estimate) -> Observed:
         baseline, before = self.history.baseline, self.earlier.estimates.get(now.key)
         if baseline is None:
@@ -90,6 +104,12 @@ class Observer:
         note = f"The baseline is run {run}{', which had fewer rows' if size < 0.5 else ''}."
         if self.lookup.cutoff_is_chosen(now, now.threshold):
             note += " This run chose its own cutoff, which moves the figure too."
-        se = math.hypot(now.se or 0, (before.se or 0) * math.sqrt(size))
-        even = Observed(*independent_difference(now, before, math.sqrt(size)), se)
-        return Observed(*independent_difference(now, before), note=note, at_equal_size=even)
+        return _apart(now, before, note)
+
+
+def _apart(now: Estimate, before: Estimate, note: str) -> Observed:
+    """The difference of two independent estimates."""
+    size = before.n / now.n if before.n and now.n else 1
+    se = math.hypot(now.se or 0, (before.se or 0) * math.sqrt(size))
+    even = Observed(*independent_difference(now, before, math.sqrt(size)), se)
+    return Observed(*independent_difference(now, before), note=note, at_equal_size=even)

@@ -17,8 +17,10 @@ from evalpipe.results.judgement import WORST_FIRST, GateResult, Status
 from evalpipe.results.keys import Key
 from evalpipe.tasks import Task
 from evalpipe.verdict.baseline import doubt_after
+from evalpipe.verdict.causes import in_words
 from evalpipe.verdict.dropped_rows import DroppedRows
 from evalpipe.verdict.figures import Observed, Observer
+from evalpipe.verdict.fresh_rows import fresh_figures, is_about_fresh_rows, stale_caveat
 from evalpipe.verdict.limits import Limits, chance_if_met, growth_to_settle, z_of
 
 
@@ -79,6 +81,8 @@ class _Judge:
 
     def gate(self, index: int, gate: Gate) -> list[GateResult]:
         """One result for each model, class and level that is large enough."""
+        if is_about_fresh_rows(gate, self.document):
+            return list(self._of_fresh_rows(index, gate))
         figures: dict[Key, Observed] = {}
         skipped: dict[Key, list[str]] = {}
         for model in gate.models(self.lookup.models):
@@ -100,6 +104,14 @@ class _Judge:
             self._result(index, gate, key, figures[key], ruling, skipped.get(key, []))
             for key, ruling in rulings.items()
         ]
+
+    def _of_fresh_rows(self, index: int, gate: Gate) -> Iterator[GateResult]:
+        figures = dict(fresh_figures(gate, self.document))
+        for (key, figure), ruling in zip(
+            figures.items(), self._rulings(gate, figures), strict=True
+        ):
+            result = self._result(index, gate, key._replace(level=None), figure, ruling, [])
+            yield result.model_copy(update={"column": key.level, "rows": "fresh"})
 
     def _keys(self, gate: Gate, model: str) -> Iterator[Key]:
         candidate, threshold = self.lookup.candidate_of(model, gate.resampling), None
@@ -131,9 +143,32 @@ class _Judge:
         for key, figure in figures.items():
             ruling = self._decide(gate, limits, figure, by_estimate, len(made), key in by_luck)
             stored, status = self._stored(key), ruling.status
-            if objection := self.dropped.objection(stored, figure, status, limits, by_estimate):
-                ruling = _Ruling(reason=objection.reason, hangs_on=objection.rows)
-            yield ruling
+            if is_about_fresh_rows(gate, self.document):
+                yield ruling
+            elif objection := self.dropped.objection(stored, figure, status, limits, by_estimate):
+                yield _Ruling(reason=objection.reason, hangs_on=objection.rows)
+            else:
+                yield (status == "pass" and self._undone(gate, key, limits)) or ruling
+
+    def _undone(self, gate: Gate, key: Key, limits: Limits) -> _Ruling | None:
+        """A pass that the latest rows, or the mix of rows, give the lie to."""
+        history, fresh = self.observer.history, self.document.fresh
+        is_on_previous = history.baseline and history.baseline.id == history.previous
+        for split in history.splits if gate.versus == "previous" and is_on_previous else ():
+            is_own = (*split.who, split.metric, None, None) == (*key[:3], key.slice, key.class_)
+            if is_own and split.rate_moved and not limits.hold(split.rate, split.rate):
+                return _Ruling(reason=f"It passes only by the mix of rows. {in_words(split)}")
+        for share in fresh.shares if fresh and not (gate.versus or key.slice) else ():
+            is_own = (share.metric, share.column, share.threshold) == (
+                key.metric,
+                key.model,
+                key.threshold,
+            )
+            if is_own and share.low is not None and limits.exclude(share.low, share.high or 0):
+                return _Ruling(
+                    reason="The labelled rows meet the bound, and the latest rows miss it."
+                )
+        return None
 
     def _decide(
         self,
@@ -165,11 +200,18 @@ class _Judge:
         if growth is None:
             return _Ruling(reason=f"{lead}, and the estimate lies right on it.")
         each = " in each run" if gate.versus == "previous" else ""
+        each = (
+            " in each sample"
+            if gate.versus in self.observer.samples or gate.metric == "psi"
+            else each
+        )
+        fresh = self.document.fresh
+        now = fresh.rows if fresh and is_about_fresh_rows(gate, self.document) else self.rows
         # It may be the baseline alone that lacks rows.
-        rows = _rounded_up(max(self.rows * growth, 1 if each else self.rows + 1))
+        rows = _rounded_up(max(now * growth, 1 if each else now + 1))
         reason = (
             f"{lead}. If the true value equals this estimate, about {rows:,} rows like "
-            f"these{each} (now {self.rows:,}) would settle it as a {'pass' if meets else 'fail'}, "
+            f"these{each} (now {now:,}) would settle it as a {'pass' if meets else 'fail'}, "
             "four times in five."
         )
         return _Ruling(reason=reason, rows_needed=rows)
@@ -184,6 +226,7 @@ class _Judge:
         skipped: list[str],
     ) -> GateResult:
         caveat = next((s.caveat for s in self.document.slices if s.name == gate.slice), None)
+        caveat = caveat or (None if gate.rows or gate.slice else stale_caveat(key, self.document))
         reason = " ".join(filter(None, [ruling.reason, figure.note, caveat]))
         return GateResult(
             **gate.model_dump(include={"min", "max", "versus", "margin", "min_n", "judge"}),

@@ -1,44 +1,64 @@
-"""A run beside the earlier ones: the trend, what moved, and the baseline for gates."""
+"""A run beside the earlier ones: the trend, lasting falls, and the baseline for gates."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
-from statistics import NormalDist
+from collections.abc import Iterable
+from functools import partial
 
-from evalpipe import numbers
-from evalpipe.metrics import Catalogue
-from evalpipe.metrics.metric import UNBOUNDED
-from evalpipe.results.document import Candidate, Document
-from evalpipe.results.figures import Estimate
-from evalpipe.results.judgement import Drift, Finding, History, Move, PastRun
-from evalpipe.results.keys import CandidateId
-from evalpipe.results.lookup import look_in
-from evalpipe.tasks import task_of
+from evalpipe.config.codes import SEVERITIES
+from evalpipe.results.document import Document
+from evalpipe.results.judgement import Finding, History, PastRun, Skipped
 from evalpipe.verdict.baseline import can_serve, shares_rows
-from evalpipe.verdict.changes import changes_between, spelled_like, why_not_comparable
-from evalpipe.verdict.drift import score_shift
+from evalpipe.verdict.changes import why_not_comparable
+from evalpipe.verdict.shifts import MOST_POINTS, ReadWhole, find_shifts, series, shift_findings
+from evalpipe.verdict.two_runs import as_baseline, compare_runs, restated_run, trend_estimates
 
 TREND_RUNS = 30
-# For all metrics and models together. It is half the 1% promised, since the tails are approximate.
-CHANGE_ALARM_RATE = 0.005
-DRIFT_ALARM_RATE = 0.005
-NOTABLE_PSI = 0.1
-
-_METRICS = Catalogue()
-
-ReadWhole = Callable[[Document], Document | None]
+_FEWEST_POINTS = 3
 
 
-def compare_with_history(
+def with_history(
     current: Document,
     past: Iterable[Document],
     baseline: Document | PastRun | None,
     notes: list[str],
     read_whole: ReadWhole = lambda run: run,
-) -> tuple[History | None, list[Finding]]:
+) -> Document:
     """`past` runs newest first and is read only as far as needed; reading it may add to `notes`.
 
     Its runs may be outlines, which `read_whole` completes or finds damaged.
     """
+    history, found, runs = _compared(current, past, baseline, notes, read_whole)
+    moments = series(current, runs, read_whole, partial(restated_run, current=current))
+    shifts, skipped = [], []
+    if len(moments) >= _FEWEST_POINTS and current.has_labels:
+        shifts = list(find_shifts(current, moments, runs[0].shifts if runs else [], read_whole))
+    else:
+        reason = "It takes three periods of `dataset.time`, or three runs on other rows."
+        skipped = [
+            Skipped(analysis="shifts", lacks="history", reason=reason, codes=["metric-shifted"])
+        ]
+    raised = {(each.code, each.model) for each in current.findings}
+    found = [
+        *shift_findings(shifts),
+        *current.findings,
+        *(f for f in found if (f.code, f.model) not in raised),
+    ]
+    return current.model_copy(
+        update={
+            "history": history,
+            "shifts": shifts,
+            "findings": sorted(found, key=lambda finding: SEVERITIES.index(finding.severity)),
+            "skipped": current.skipped + skipped,
+        }
+    )
+
+
+def _compared(
+    current: Document,
+    past: Iterable[Document],
+    baseline: Document | PastRun | None,
+    notes: list[str],
+    read_whole: ReadWhole,
+) -> tuple[History | None, list[Finding], list[Document]]:
     gated = any(gate["versus"] == "previous" for gate in current.config.get("gates", ()))
     remarks: list[str] = []
     recent: list[Document] = []
@@ -52,14 +72,14 @@ def compare_with_history(
         if reason := why_not_comparable(run, current):
             left_out[reason] = left_out.get(reason, 0) + 1
             continue
-        if len(recent) < TREND_RUNS:
+        if len(recent) < MOST_POINTS:
             recent += filter(None, [run if recent else read_whole(run)])
         if gated and baseline is None and can_serve(run):
             if shares_rows(run, current):
                 overlapping.append(run)
             else:
                 baseline = serving([run])
-        if len(recent) == TREND_RUNS and (baseline or not gated):
+        if len(recent) == MOST_POINTS and (baseline or not gated):
             break
     baseline = baseline or serving(reversed(overlapping))
     for reason, count in left_out.items():
@@ -71,252 +91,18 @@ def compare_with_history(
             baseline = None
         else:
             recent = recent or [baseline]
-            baseline = _as_baseline(baseline, current) if gated else None
+            baseline = as_baseline(baseline, current) if gated else None
     if not (recent or baseline or remarks or notes):
-        return None, []
+        return None, [], []
     history, findings = compare_runs(recent[0], current) if recent else (History(), [])
     whole = {
-        "trend": [_past_run(run, trend_estimates(run), current) for run in reversed(recent)],
+        "trend": [
+            restated_run(run, trend_estimates(run), current)
+            for run in reversed(recent[:TREND_RUNS])
+        ],
         "baseline": baseline,
         "previous_doubt": (recent[0].doubt or 0) if recent else 0,
         "notes": [*history.notes, *remarks, *notes],
         "not_compared": remarks,
     }
-    return history.model_copy(update=whole), findings
-
-
-def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Finding]]:
-    """Two comparable runs: what changed, and whether it is more than sampling noise."""
-    earlier = spelled_like(earlier, later)
-    pairs = list(_counterparts(earlier, later))
-    moves = _moves(earlier, later)
-    shifts = [
-        (now, shift) for was, now in pairs if (shift := score_shift(earlier, was, later, now))
-    ]
-    drifted = [
-        Drift(**now.who._asdict(), psi=shift.psi)
-        for now, shift in shifts
-        if shift.psi >= NOTABLE_PSI and shift.p * len(shifts) < DRIFT_ALARM_RATE
-    ]
-    notes = [
-        f"“{now}” is compared with the earlier run's only model, “{was}”."
-        for was, now in _new_names(earlier, later).items()
-    ]
-    if _cutoffs_chosen_anew(earlier, later):
-        notes.append(
-            "A cutoff that each run chooses anew moves by chance, and recall and precision move "
-            "with it. So only metrics that need no cutoff are watched."
-        )
-    if not pairs:
-        notes.append("The earlier run has none of these models, so no metric is compared.")
-    history = History(
-        previous=earlier.run.id,
-        changes=changes_between(earlier, later),
-        moves=moves,
-        drift=[Drift(**c.who._asdict(), psi=s.psi) for c, s in shifts],
-        notes=notes,
-    )
-    changed = [move for move in moves if move.beyond_noise]
-    return history, [*_metric_changed(changed, later), *_score_drift(drifted)]
-
-
-def trend_estimates(document: Document) -> list[Estimate]:
-    """The few figures that later runs need of this one."""
-    lookup, kept = look_in(document, []), task_of(document.dataset).roles.trend
-    return [
-        e
-        for e in document.estimates
-        if e.metric in kept and e.slice is e.class_ is None and lookup.is_main(e, e.threshold)
-    ]
-
-
-def independent_difference(
-    after: Estimate, before: Estimate, stretch_before: float = 1.0
-) -> tuple[float | None, float | None, float | None]:
-    """After minus before with its interval, from the two samples' own intervals.
-
-    This is the method of variance estimates recovery (MOVER), which keeps their asymmetry: each
-    end lies as far away as the root of the summed squares of the two arms that point to it.
-    """
-    if after.value is None or before.value is None:
-        return None, None, None
-    difference = after.value - before.value
-    if after.low is None or after.high is None or before.low is None or before.high is None:
-        return difference, None, None
-    down = math.hypot(after.value - after.low, (before.high - before.value) * stretch_before)
-    up = math.hypot(after.high - after.value, (before.value - before.low) * stretch_before)
-    return difference, difference - down, difference + up
-
-
-def _z(confidence: float) -> float:
-    return NormalDist().inv_cdf((1 + confidence) / 2)
-
-
-def _new_names(earlier: Document, later: Document) -> dict[str, str]:
-    """Where each run has one model, the later is the earlier's successor whatever its name."""
-    was, now = ({each.model for each in run.candidates} for run in (earlier, later))
-    return {was.pop(): now.pop()} if len(was) == len(now) == 1 and was != now else {}
-
-
-def _counterparts(earlier: Document, later: Document) -> Iterator[tuple[Candidate, Candidate]]:
-    renamed = _new_names(earlier, later)
-    before = {(renamed.get(c.model, c.model), c.resampling): c for c in earlier.candidates}
-    return ((before[c.who], c) for c in later.candidates if c.who in before)
-
-
-def _past_run(run: Document, estimates: Iterable[Estimate], current: Document) -> PastRun:
-    """Its figures that mean the same today, under the current model name and confidence level."""
-    renamed = _new_names(run, current)
-    stretch = _z(current.confidence) / _z(run.confidence)
-
-    def restated(e: Estimate) -> Estimate:
-        update: dict[str, str | float] = {"model": renamed.get(e.model, e.model)}
-        if stretch != 1 and e.value is not None and e.low is not None and e.high is not None:
-            least, most = _METRICS[e.metric].range if e.metric in _METRICS else UNBOUNDED
-            update["low"] = max(e.value - stretch * (e.value - e.low), least)
-            update["high"] = min(e.value + stretch * (e.high - e.value), most)
-        return e.model_copy(update=update)
-
-    return PastRun(
-        id=run.run.id,
-        time=run.run.time,
-        verdict=run.verdict,
-        estimates=[
-            restated(e)
-            for e in estimates
-            if _definition(run, e, e.model)
-            == _definition(current, e, renamed.get(e.model, e.model))
-        ],
-    )
-
-
-def _as_baseline(run: Document, current: Document) -> PastRun:
-    gates = [gate for gate in current.config["gates"] if gate["versus"] == "previous"]
-    wanted = {(gate["metric"], gate["slice"]) for gate in gates}
-    estimates = [e for e in spelled_like(run, current).estimates if (e.metric, e.slice) in wanted]
-    unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
-    return _past_run(run, estimates, current).model_copy(update={"unchanged": unchanged})
-
-
-def _definition(run: Document, like: Estimate, model: str) -> object:
-    """What a run's config puts into this metric. Values under other definitions do not compare."""
-    if own := run.config.get("metrics", {}).get(like.metric):
-        return "".join(own["formula"].lower().split())
-    metric, key = _METRICS.get(like.metric), (model, like.resampling, like.threshold)
-    settings = sorted(metric.formula.settings) if metric and metric.formula else []
-    return [
-        getattr(t, name) for name in settings for t in run.thresholds if (*t.who, t.name) == key
-    ]
-
-
-def _same_predictions(earlier: Document, later: Document, model: str) -> bool:
-    """The same rows through the same model, and every curve and count bears that out."""
-
-    def evidence(run: Document) -> list[object]:
-        return [
-            run.run.data_hash,
-            run.split and run.seed,
-            run.config["split"],
-            {key: value for key, value in run.config["models"].get(model, {}).items() if value},
-            [(c.cutoff, c.tp, c.fp) for c in run.curves if c.model == model],
-            [c.counts for c in run.confusions if c.model == model],
-        ]
-
-    return evidence(earlier) == evidence(later)
-
-
-def _cutoffs_chosen_anew(earlier: Document, later: Document) -> set[CandidateId]:
-    """The later run's candidates whose main cutoff came from a rule in either run."""
-    then, lookup = look_in(earlier, []), look_in(later, [])
-    return {
-        now.who
-        for was, now in _counterparts(earlier, later)
-        if (main := lookup.threshold_of(now))
-        if main.is_chosen or then.cutoff_is_chosen(was, main.name)
-    }
-
-
-def _moves(earlier: Document, later: Document) -> list[Move]:
-    anew, roles = _cutoffs_chosen_anew(earlier, later), task_of(later.dataset).roles
-    overall = [e for e in earlier.estimates if e.slice is e.class_ is None]
-    before = look_in(later, _past_run(earlier, overall, later).estimates)
-    pairs = [
-        (was, now)
-        for now in trend_estimates(later)
-        # The intervals take the cutoff as given, so they miss the noise of choosing it anew.
-        if now.metric in (roles.watched_if_cutoff_moves if now.who in anew else roles.watched)
-        and (was := before.estimates.get(now.key))
-    ]
-    # Bonferroni's correction, as a multiple of the intervals' own width.
-    stretch = _z(1 - CHANGE_ALARM_RATE / max(len(pairs), 1)) / _z(later.confidence)
-    moves = []
-    for was, now in pairs:
-        difference, low, high = independent_difference(now, was)
-        if difference is not None and low is not None and high is not None:
-            moves.append(
-                Move(
-                    **now.model_dump(include={"model", "resampling", "threshold", "metric"}),
-                    before=was.value or 0.0,
-                    after=now.value or 0.0,
-                    difference=difference,
-                    low=low,
-                    high=high,
-                    beyond_noise=beyond_noise(was, now, stretch),
-                )
-            )
-    return moves
-
-
-def beyond_noise(before: Estimate, after: Estimate, stretch: float) -> bool:
-    """Whether the stretched interval of the difference misses 0.
-
-    On the arcsine-root scale a share's noise does not depend on its value, so a 95% interval can be
-    stretched to the far tail even near 0 and 1, where on the plain scale it would be too short.
-    """
-
-    def angles(estimate: Estimate) -> list[float]:
-        shares = (estimate.low, estimate.value, estimate.high)
-        return [math.asin(math.sqrt(min(max(share or 0, 0), 1))) for share in shares]
-
-    (_, lower, lower_top), (upper_bottom, upper, _) = sorted(
-        map(angles, (before, after)), key=lambda ends: ends[1]
-    )
-    return upper - lower > stretch * math.hypot(lower_top - lower, upper - upper_bottom)
-
-
-def _metric_changed(moves: list[Move], current: Document) -> Iterator[Finding]:
-    for model in dict.fromkeys(move.model for move in moves):
-        own = [move for move in moves if move.model == model]
-        own = [move for move in own if move.resampling == own[0].resampling]
-        listed = "; ".join(
-            f"{_METRICS[move.metric].name_in_text} {_movement(move)}" for move in own
-        )
-        yield Finding(
-            code="metric-changed",
-            severity="warning" if any(move.difference < 0 for move in own) else "info",
-            model=model,
-            message=f"Since the previous run, {own[0].who.label} has moved by more than sampling "
-            f"noise{task_of(current.dataset).aside}: {listed}.",
-            advice="See what changed since that run. If the config and libraries did not, look "
-            "at the data feed, the labelling and the mix of cases.",
-        )
-
-
-def _movement(move: Move) -> str:
-    digits = numbers.digits_for(move.low, move.high)
-    before, after = (numbers.number(value, digits) for value in (move.before, move.after))
-    return f"{'fell' if move.difference < 0 else 'rose'} from {before} to {after}"
-
-
-def _score_drift(drifted: list[Drift]) -> Iterator[Finding]:
-    for model in dict.fromkeys(drift.model for drift in drifted):
-        drift = next(drift for drift in drifted if drift.model == model)
-        yield Finding(
-            code="score-drift",
-            severity="warning",
-            model=model,
-            message=f"The output of {drift.who.label} is distributed differently than in the "
-            f"previous run: PSI {drift.psi:.2f}, where {NOTABLE_PSI} is notable and 0.25 large.",
-            advice="Look for a change in the inputs or the population, and check that the cutoff "
-            "still flags the share of rows that you planned for.",
-        )
+    return history.model_copy(update=whole), findings, recent

@@ -11,7 +11,8 @@ from evalpipe import pipeline
 from evalpipe.config.loading import load_config
 from evalpipe.results.figures import Estimate
 from evalpipe.verdict.drift import shift_between
-from evalpipe.verdict.history import TREND_RUNS, beyond_noise, compare_with_history
+from evalpipe.verdict.history import TREND_RUNS, compare_with_history
+from evalpipe.verdict.two_runs import beyond_noise
 
 HISTORY_CODES = {"metric-changed", "score-drift"}
 

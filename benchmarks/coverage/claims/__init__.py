@@ -1,9 +1,18 @@
 """Every verdict and finding that the study tries."""
 
-from benchmarks.coverage.claims import calibration, gates, history, left_out, models, rules, slices
+from benchmarks.coverage.claims import (
+    calibration,
+    gates,
+    history,
+    left_out,
+    models,
+    monitoring,
+    rules,
+    slices,
+)
 
 STUDIES = [
     study
-    for module in (gates, history, left_out, models, calibration, slices, rules)
+    for module in (gates, history, left_out, models, calibration, slices, rules, monitoring)
     for study in module.STUDIES
 ]

@@ -6,12 +6,13 @@ from collections.abc import Collection
 from evalpipe.config.codes import Severity
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.selection import Span
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, NoLabels
 from evalpipe.numbers import counted, percent
 from evalpipe.results.judgement import Finding
 
 _EXCLUSIONS = {
     "where": "left out by the where condition",
+    "for_each": "of other levels of for_each",
     "window": "outside the window",
     "weight": "of weight 0, which count in no figure",
 }
@@ -57,7 +58,8 @@ def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:
     causes = exclusion_notes(profile, span)
     if profile.dropped:
         causes.append(f"Dropped: {_dropped(profile.dropped)}.")
-    return InputError(
+    lacks_labels = profile.unlabelled or not profile.dropped
+    return (NoLabels if lacks_labels else InputError)(
         f"None of the {read:,} rows in {source} can be evaluated. {' '.join(causes)}", ("dataset",)
     )
 

@@ -14,7 +14,17 @@ from evalpipe.data.prepare.rows import KEY, TAGS, RowReader, UsableRows
 from evalpipe.data.prepare.slicing import Division, period_codes
 from evalpipe.data.readers import pieces
 from evalpipe.data.readers.columns import stacked
-from evalpipe.data.tables import GROUP, IS_TEST, LABEL, ROW, TIME, WEIGHT, Slicing, tag_column
+from evalpipe.data.tables import (
+    GROUP,
+    IS_TEST,
+    LABEL,
+    ROW,
+    TIME,
+    WEIGHT,
+    Slicing,
+    tag_column,
+    watched_column,
+)
 from evalpipe.errors import InputError
 
 
@@ -50,6 +60,7 @@ class Cleaner:
             columns.append(frame[IS_TEST])
         columns += self.outputs.columns(frame)
         columns += [division.code(frame, reader) for division in self.divisions]
+        columns += [frame[watched_column(name)] for name in roles.watched or ()]
         if self.periods:
             columns.append(period_codes(frame[TIME], self.periods))
         return pl.DataFrame(columns + [frame[name] for name in roles.carried])

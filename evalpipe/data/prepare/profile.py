@@ -182,7 +182,9 @@ def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile
                 profile.short_of_one[name] = int((scores[-1] < 1 - SUM_TOLERANCE).sum())
         if roles.weight:
             scores += [frame[WEIGHT], pl.Series(TYPICAL_WEIGHT, [frame[WEIGHT].median()])]
-        profile.ranges = {column.name: (column.min(), column.max()) for column in scores}  # type: ignore[misc]
+        known = (column for column in scores if column.count())
+        profile.ranges = {each.name: (each.min(), each.max()) for each in known}  # type: ignore[misc]
+    judged = judged if roles.watched is None else frame
     if roles.time and judged.height:
         profile.moments = [judged[TIME].min(), judged[TIME].max()]  # type: ignore[list-item]
         profile.days = set(judged[TIME].dt.date().unique())

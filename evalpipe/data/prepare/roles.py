@@ -7,11 +7,12 @@ from functools import cached_property
 
 from evalpipe.config.schema import Config, Rule
 from evalpipe.data.parsing.nested import length_of, parse_path
+from evalpipe.data.prepare.scope import Watch
 from evalpipe.data.prepare.selection import condition_columns
 from evalpipe.data.readers.columns import resolve
 from evalpipe.data.readers.pieces import is_unnamed, matching
 from evalpipe.data.readers.sources import BUILTIN_TARGET, Sources, split_method
-from evalpipe.errors import InputError, KeyPath, Problem, suggest
+from evalpipe.errors import InputError, KeyPath, NoLabels, Problem, suggest
 
 _OUTPUT_KEYS = ("scores", "predictions", "confidence")
 
@@ -20,7 +21,7 @@ _OUTPUT_KEYS = ("scores", "predictions", "confidence")
 class ColumnRoles:
     """Columns by the names the config gives them. Each piece matches those to its own header."""
 
-    target: str
+    target: str  # empty where labels are not read
     marks: list[str]  # a 0/1 column for each tag; `target` is the first
     tags: str | bool  # whether a row has several; as text, what separates them
     weight: str | None
@@ -40,12 +41,14 @@ class ColumnRoles:
     spare: list[str]  # other columns that a fitted model may ask for by name
     joined: list[str]  # those that come from the join's file
     ranks_unlabelled: bool
+    watched: list[str] | None  # set where rows are kept whatever they lack
+    level: str | None  # the column of `for_each`
     declared: dict[str, list[str]]  # by column: values that the config names, so never missing
 
     @property
     def single(self) -> list[str]:
         named = (self.target, *self.marks, self.weight, self.group, self.time, self.split)
-        return [name for name in named if name is not None]
+        return [name for name in (*named, self.level) if name]
 
     @property
     def tagged(self) -> list[str]:
@@ -67,7 +70,7 @@ class ColumnRoles:
 
     def columns_with(self, features: list[str]) -> list[str]:
         several = self.numeric + self.predictions + self.slices + self.condition + features
-        several += map(length_of, self.lists)
+        several += [*map(length_of, self.lists), *(self.watched or ())]
         return list(dict.fromkeys(self.single + several))
 
 
@@ -101,14 +104,19 @@ def expected_columns(config: Config) -> set[str]:
     return {root for name, _ in mentions(config) for root, _ in parse_path(name)}
 
 
-def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[str]]:
+def assign_roles(
+    config: Config, sources: Sources, watch: Watch | None = None
+) -> tuple[ColumnRoles, list[str]]:
     """The roles, and notes on what was matched or left out. Raises for every column not found."""
     dataset, main = config.dataset, sources.main.columns
     second = sources.joined.columns if sources.joined else []
     available = [*main, *(name for name in second if not matching(name, main))]
     found, notes = _find_all(config, sources, available)
     targets = _targets(config)
-    target, keys = targets[0], dataset.join.key if dataset.join else []
+    if not targets and watch is None:
+        raise NoLabels("Name the column that holds the labels.", ("dataset", "target"))
+    target, keys = next(iter(targets), ""), dataset.join.key if dataset.join else []
+    level = config.for_each if config.for_each and resolve(config.for_each, main)[0] else None
     scores, predictions, confidences = (_outputs(config, key) for key in _OUTPUT_KEYS)
     lists = {
         model.scores: len(model.classes)
@@ -131,7 +139,9 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
             *predictions,
         ]
         used = {found[name] for name in [*taken, *confidences] if name}
-        used.update(matching(config.split.column or "", available))
+        used.update(
+            matching(config.split.column or "", available), matching(level or "", available)
+        )
         excluded = {found[name] for name in dataset.exclude}
         numbering = [name for name in available if is_unnamed(name)]
         if dataset.features is None:
@@ -149,7 +159,12 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
             barred = {*map(found.get, targets), *features, *(() if trains else excluded)}
             spare = [name for name in main if name not in barred]
 
-    named = [n for n in dict.fromkeys([*found, *features, *map(length_of, lists)]) if n not in keys]
+    watched = _watched(config, watch, available) if watch else None
+    named = [
+        n
+        for n in dict.fromkeys([*found, *features, *(watched or ()), *map(length_of, lists)])
+        if n not in keys
+    ]
     joined = [
         n for n in named if resolve(n, second)[0] and (n in targets or not resolve(n, main)[0])
     ]
@@ -180,6 +195,8 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
         trains=trains,
         spare=spare,
         joined=joined,
+        watched=watched,
+        level=level,
         ranks_unlabelled=any(
             isinstance(rule, Rule) and rule.top is not None
             for model in config.models
@@ -192,10 +209,20 @@ def assign_roles(config: Config, sources: Sources) -> tuple[ColumnRoles, list[st
 def _targets(config: Config) -> list[str]:
     dataset = config.dataset
     if dataset.target is None and dataset.builtin is None:
-        raise InputError("Name the column that holds the labels.", ("dataset", "target"))
+        return []
     return (
         dataset.target if isinstance(dataset.target, list) else [dataset.target or BUILTIN_TARGET]
     )
+
+
+def _watched(config: Config, watch: Watch, available: list[str]) -> list[str]:
+    if watch.features is not None:
+        return [name for name in watch.features if len(resolve(name, available)[0]) == 1]
+    with_roles = [name for name, at in mentions(config) if at[0] != "slices"]
+    taken = {
+        column for name in (*with_roles, *watch.besides) for column in resolve(name, available)[0]
+    }
+    return [name for name in available if name not in taken and not is_unnamed(name)]
 
 
 def _outputs(config: Config, key: str) -> list[str]:
@@ -233,7 +260,8 @@ def _find_all(
             name = name.rpartition("[")[0] if _is_listed(config, at) else name
             problems.append(Problem(_not_found(name, at, sources, available), at))
     if problems:
-        raise InputError(dict.fromkeys(problems))
+        only_labels = all(problem.at == ("dataset", "target") for problem in problems)
+        raise (NoLabels if only_labels else InputError)(dict.fromkeys(problems))
     return found, [
         f"The column {column!r} was taken for {name!r}."
         for name, column in found.items()

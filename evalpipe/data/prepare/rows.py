@@ -16,11 +16,21 @@ from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, as_cod
 from evalpipe.data.parsing.tags import from_marks, tag_lists
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
 from evalpipe.data.prepare.roles import ColumnRoles
+from evalpipe.data.prepare.scope import OneLevel
 from evalpipe.data.prepare.selection import Span, meets
 from evalpipe.data.readers.columns import read_piece
 from evalpipe.data.readers.fingerprint import frame_digest
 from evalpipe.data.readers.pieces import Piece, Wanted
-from evalpipe.data.tables import GROUP, IS_TEST, LABEL, ROW, TIME, WEIGHT, confidence_column
+from evalpipe.data.tables import (
+    GROUP,
+    IS_TEST,
+    LABEL,
+    ROW,
+    TIME,
+    WEIGHT,
+    confidence_column,
+    watched_column,
+)
 from evalpipe.errors import InputError
 
 KEY = "__key "  # before the name of a join key that is kept to identify the rows
@@ -89,29 +99,33 @@ class RowReader:
     conventions: Conventions
     start: int = 0  # for a join by position: the rows before this piece
     span: Span | None = None
+    only: OneLevel | None = None
 
     def rows(self) -> UsableRows:
         roles = self.roles
-        frame = self.read(self._wanted())
-        read, matched = frame.height, int(frame[MATCHED].sum()) if self.lookup else 0
-        self._check_plain(frame)
+        frame, read, matched = self._own_rows()
+        excluded: Counter[str] = Counter({"for_each": read - frame.height}) + Counter()
         markers = {
             (name, marker)
             for name in (roles.target, *roles.predictions, *roles.slices)
-            if name not in roles.tagged
+            if name and name not in roles.tagged
             for marker in self._absent(frame[name]).cast(str)
             if marker.strip().replace("/", "").isalpha() and marker.lower() != "nan"
         }
-        if roles.tags:
+        if not roles.target:
+            labels = pl.Series(dtype=pl.String).clear(frame.height)
+            frame = frame.with_columns(
+                pl.Series(TAGS, dtype=pl.List(pl.String)).clear(frame.height)
+            )
+        elif roles.tags:
             frame = frame.with_columns(self._true_tags(frame).alias(TAGS))
             labels = frame.select(pl.when(pl.col(TAGS).is_not_null()).then(0)).to_series()
         else:
             labels = self._present(frame[roles.target])
             if self.unmatched is not None:
                 labels = labels.cast(pl.String).set(~frame[MATCHED], self.unmatched)
-        frame = frame.with_columns(labels.alias(LABEL)).with_row_index(ROW)
+        frame = frame.with_columns(labels.alias(LABEL))
 
-        excluded: Counter[str] = Counter()
         frame = self._selected(frame, excluded)
         parsed = self._parsed(frame)
         if roles.weight:
@@ -127,6 +141,36 @@ class RowReader:
         spent = [MATCHED] if roles.features or self.identify else [MATCHED, ROW]
         usable, *rest = (part.drop(spent, strict=False) for part in parts)
         return UsableRows(usable, read, excluded, dropped, matched, labels_read, markers, *rest)
+
+    def _own_rows(self) -> tuple[pl.DataFrame, int, int]:
+        """The level's rows, if there is one; and how many the piece read and matched in all."""
+        wanted, column = self._wanted(), self.roles.level
+
+        def whole() -> tuple[pl.DataFrame, int]:
+            self._check_plain(frame := self.read(wanted))
+            return frame.with_row_index(ROW), int(frame[MATCHED].sum()) if self.lookup else 0
+
+        if not (self.only and column):
+            frame, matched = whole()
+            return frame, frame.height, matched
+
+        def divided() -> tuple[pl.DataFrame, int, dict[str | None, pl.Series]]:
+            frame, matched = whole()
+            levels = frame.select(ROW, level=self.levels(frame)).group_by("level").agg(ROW)
+            return frame, matched, dict(zip(levels["level"], levels[ROW], strict=True))
+
+        frame, matched, rows = self.only.shared.once((id(self.piece), *wanted.items()), divided)
+        own = [rows[each] for each in self.only.spellings if each in rows]
+        return frame[pl.concat(own).sort()] if own else frame.clear(), frame.height, matched
+
+    def levels(self, frame: pl.DataFrame) -> pl.Series:
+        return text(frame[str(self.roles.level)], self.spelling(str(self.roles.level)))
+
+    def selected_levels(self) -> pl.Series:
+        """The `for_each` column, in the rows that meet `where`."""
+        wanted = dict.fromkeys([str(self.roles.level), *self.roles.condition])
+        untimed = replace(self, roles=replace(self.roles, time=None))
+        return self.levels(untimed._selected(self.read(wanted).with_row_index(ROW), Counter()))
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
         """Columns as the files have them, the joined ones included."""
@@ -164,7 +208,7 @@ class RowReader:
 
     def _true_tags(self, frame: pl.DataFrame) -> pl.Series:
         roles = self.roles
-        with self._located(None):
+        with self._located(frame):
             if roles.marks:
                 tags = from_marks(
                     frame[roles.marks].get_columns(), [*map(self.spelling, roles.marks)]
@@ -190,9 +234,10 @@ class RowReader:
 
     def _wanted(self) -> Wanted:
         roles = self.roles
-        coded = [roles.target, *roles.predictions, *roles.slices]
+        coded = [*filter(None, [roles.target]), *roles.predictions, *roles.slices]
         numeric = roles.numeric
         untouched = [roles.group, roles.time, *roles.condition, *roles.carried, *roles.tagged]
+        untouched += roles.watched or ()
         wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(
             roles.columns_with(roles.carried)
         )
@@ -201,7 +246,9 @@ class RowReader:
 
     def _check_plain(self, frame: pl.DataFrame) -> None:
         roles = self.roles
-        for name in roles.columns_with(roles.carried if roles.listed_features else []):
+        for name in replace(roles, watched=None).columns_with(
+            roles.carried if roles.listed_features else []
+        ):
             if not is_plain(frame[name]) and (name in roles.slices or name not in roles.tagged):
                 raise InputError(f"{name!r} in {self.piece.origin} {self._inside(frame[name])}")
         for name, length in roles.lists.items():
@@ -278,7 +325,18 @@ class RowReader:
             columns.append(pl.repeat(self.is_test, frame.height, eager=True).alias(IS_TEST))
         if self.identify and self.lookup:
             columns += [frame[name].alias(KEY + name) for name in self.lookup.key]
+        columns += [self._watched(frame[name]) for name in roles.watched or ()]
         return pl.DataFrame(columns + [frame[name] for name in roles.carried])
+
+    def _watched(self, values: pl.Series) -> pl.Series:
+        """A value that cannot be read is what watching is for, so nothing is refused."""
+        name, spelling = watched_column(values.name), self.spelling(values.name)
+        if not is_plain(values):
+            return pl.Series(name, dtype=pl.String).clear(len(values))
+        try:
+            return typed(values, spelling).alias(name)
+        except BadValue:
+            return text(values, spelling).alias(name)
 
     def _divided(self, frame: pl.DataFrame, dropped: Counter[str]) -> list[pl.DataFrame]:
         """The usable, unlabelled and unpredicted rows. A `top` rule can use unlabelled ones too."""
@@ -303,8 +361,12 @@ class RowReader:
             if count := int((mask & ~gone).sum()):
                 dropped[cause] = count
             gone = gone | mask
+            if roles.watched is not None and needed.get(cause) not in (WEIGHT, GROUP, TIME):
+                continue
             if cause in lacking or not roles.ranks_unlabelled:
                 unusable = unusable | mask
+        if roles.watched is not None:
+            return [frame.filter(~unusable), frame.clear(), frame.clear()]
         if not dropped:
             return [frame, frame.clear(), frame.clear()]
         has_label = pl.col(LABEL).is_not_null()

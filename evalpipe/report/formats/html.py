@@ -49,10 +49,11 @@ def check_report(config: Config) -> None:
     _chosen_sections(config.report.sections, templates.own_sections())
 
 
-def render(document: Document, templates: Path | None = None) -> str:
+def render(document: Document, templates: Path | None = None, in_folder: bool = False) -> str:
+    """`in_folder` says that an index will lie beside the page."""
     from markupsafe import Markup
 
-    from evalpipe.report.outline import SECTIONS
+    from evalpipe.report.outline import SECTIONS, WITHOUT_LABELS
     from evalpipe.report.sentences import capitalised
     from evalpipe.report.templating import Templates
     from evalpipe.report.view import View
@@ -60,6 +61,8 @@ def render(document: Document, templates: Path | None = None) -> str:
     settings = ReportConfig(**document.config.get("report") or {})
     view, layout = View(document), Templates(templates)
     names = _chosen_sections(settings.sections, layout.own_sections())
+    if not document.has_labels:
+        names = [name for name in names if name in WITHOUT_LABELS or name not in SECTIONS]
 
     try:
         # A helper draws the charts while later sections are written and templates are compiled.
@@ -74,6 +77,7 @@ def render(document: Document, templates: Path | None = None) -> str:
         page = layout.page(
             "report.html",
             scripted=settings.interactive,
+            in_folder=in_folder,
             document=document,
             view=view,
             sections=sections,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
+from evalpipe.report.latest import fresh_sentence
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
@@ -45,7 +46,8 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
             yield _table([["Status", "Gate", "For", "Value", "Note"], *rows])
         yield from filter(None, [rest])
     yield f"Evaluated: {_text(summary.subject(view))} {_text(errors_sentence(view))}"
-    yield _table(summary.figures(view))
-    yield from filter(None, [_text(summary.comparison_line(view))])
+    if view.leading:
+        yield _table(summary.figures(view))
+    yield from filter(None, map(_text, [summary.comparison_line(view), fresh_sentence(view)]))
     if run.findings:
         yield "\n".join(f"- **{f.severity}** `{f.code}`: {_text(f.message)}" for f in run.findings)

@@ -25,7 +25,7 @@ class Unfinished:
 
 def subject(view: View) -> str:
     """What was evaluated, and which class is positive."""
-    rows = numbers.counted(view.document.majority.evaluated, "row")
+    rows = numbers.counted(view.rows, "row")
     classes = view.about or f"{len(view.classes):,} {view.task.nouns}."
     others = len(view.leaders) - 1
     beside = f" and {numbers.counted(others, 'other model')}" if others else ""
@@ -88,13 +88,14 @@ def verdict_grounds(document: Document) -> str:
 
 
 def comparison_line(view: View) -> str:
-    return standing(view) if len(view.models) > 1 else ""
+    return standing(view) if view.models[1:] and view.document.has_labels else ""
 
 
 def gate_scope(result: GateResult) -> str:
     """Whom and which rows a gate's record is about."""
     parts = [
-        result.who.label,
+        result.column or ("the rows" if result.metric == "volume" else result.who.label),
+        result.rows and "fresh rows",
         result.threshold not in (None, "default") and f"threshold {result.threshold}",
         result.class_ and f"class {result.class_}",
         result.slice and f"{result.slice} = {'any' if result.level is None else result.level}",
@@ -105,7 +106,7 @@ def gate_scope(result: GateResult) -> str:
 def gate_figure(result: GateResult) -> str:
     if result.value is None:
         return "–"
-    if result.metric in COUNTS:
+    if result.metric in (*COUNTS, "volume"):
         return numbers.count(result.value)
     return numbers.with_interval(result.value, result.low, result.high, signed=bool(result.versus))
 

@@ -48,6 +48,8 @@ def explained(view: View) -> list[Metric]:
     named = {e.metric for e in view.document.estimates if e.value is not None}
     named |= {*view.metrics, *(gate.metric for gate in view.document.gates)}
     named |= {metric for curve in view.document.curves for metric in curve.metrics}
+    named |= {"psi"} if view.document.drift else set()
+    named |= {each.metric for each in view.document.expected}
     named |= set(ANSWERING if view.document.confidence_curves else ())
     return [metric for metric in view.catalogue.values() if metric.id in named]
 

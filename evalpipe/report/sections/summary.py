@@ -14,6 +14,7 @@ from evalpipe.report.formats.summary import (
     gate_tally,
     worst_first,
 )
+from evalpipe.report.latest import fresh_sentence
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded_after
 from evalpipe.report.sentences import (
@@ -90,7 +91,7 @@ def _subject(view: View) -> str:
         kind = "cross-validated row" if view.cross_validated else "held-out row"
         name = view.headline.estimator
         estimator = f" ({name})" if name != view.headline.model else ""
-    rows = numbers.counted(document.majority.evaluated, kind)
+    rows = numbers.counted(view.rows, kind)
     text = f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
     return joined(text, _alternatives(view))
 
@@ -101,7 +102,11 @@ def _gate_scope(view: View, gate: GateResult, who: str = "") -> str:
     named = len(view.models) > 1 or gate.resampling != view.headline.resampling
     scope = [
         f"by {gate.slice}" if gate.slice and not gate.level else None,
-        f"for {who or view.label(gate)}" if named else None,
+        f"for {who or view.label(gate)}"
+        if named and not (gate.column or gate.metric == "volume")
+        else None,
+        f"of {gate.column}" if gate.column else None,
+        "on the latest rows" if gate.rows else None,
         f"at threshold “{gate.threshold}”" if gate.threshold not in usual else None,
         f"on class “{gate.class_}”" if gate.class_ else None,
         f"where {gate.slice} = {gate.level}" if gate.level else None,
@@ -120,7 +125,7 @@ def _requirement(view: View, gate: GateResult) -> str:
 
 
 def _observed(gate: GateResult) -> Cell:
-    if gate.metric in COUNTS and gate.value is not None and gate.versus is None:
+    if gate.metric in (*COUNTS, "volume") and gate.value is not None and gate.versus is None:
         return Cell(numbers.count(gate.value), "figure")
     digits, signed = numbers.digits_for(gate.low, gate.high), gate.versus is not None
     # A figure that rounds to the bound would hide which side of it the figure is on.
@@ -159,6 +164,8 @@ def _met(view: View, records: Sequence[GateResult]) -> str:
     first = records[0]
     several = len({record.class_ for record in records}) > 1
     whole = first.model_copy(update={"level": None, "class_": None if several else first.class_})
+    if len({record.column for record in records}) > 1:
+        whole = whole.model_copy(update={"column": "each feature"})
     who = listed(list(dict.fromkeys(map(view.label, records))), 3)
     return joined(
         _requirement(view, first),
@@ -211,7 +218,7 @@ def summary(view: View) -> Section:
         subject=_subject(view),
         verdict_reason=_verdict_reason(view),
         tiles=[_tile(view, e) for e in view.headline_estimates()],
-        errors=errors_sentence(view),
+        errors=joined(errors_sentence(view), fresh_sentence(view)),
         prices=cost_sentence(view),
         findings=pressing,
         other_findings=len(findings) - len(pressing),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
+from itertools import pairwise
 
 from evalpipe import numbers
 from evalpipe.report.charts import plots
@@ -25,6 +26,7 @@ from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import History, PastRun
 from evalpipe.results.lookup import look_in
 from evalpipe.results.record import Keyed
+from evalpipe.verdict.causes import in_words
 
 Moment = tuple[float, str]  # a place on the axis, and its name
 Series = tuple[str, Style, Sequence[Estimate | None]]
@@ -70,7 +72,7 @@ def _charts(view: View, figures: Sequence[Figure]) -> Figures:
     return Figures(figures, view.legend(view.leaders, marker=True), joined(view.about, note))
 
 
-def _axis(title: str, moments: Sequence[Moment], ticks: int) -> Axis:
+def date_axis(title: str, moments: Sequence[Moment], ticks: int) -> Axis:
     chosen = moments[len(moments) // (2 * ticks) :: -(-len(moments) // ticks)]
     room = (moments[-1][0] - moments[0][0]) * (0.12 if len(moments) < 2 * ticks else 0.01)
     return Axis(title, (moments[0][0] - room, moments[-1][0] + room), dict(chosen))
@@ -106,7 +108,7 @@ def periods(view: View) -> Section | None:
         return None
     unit = view.document.periods[0].slice or "period"
     moments = [(float(date.fromisoformat(day[:10]).toordinal()), day[:10]) for day in dates]
-    x = _axis(f"First day of the {unit}" if unit != "day" else "Day", moments, 3)
+    x = date_axis(f"First day of the {unit}" if unit != "day" else "Day", moments, 3)
     lookup = look_in(view.document, view.document.periods)
     by_date = [partial(lookup.get, within=(unit, day)) for day in dates]
     figures, metrics, columns = _over_time(view, "period", x, moments, by_date)
@@ -115,30 +117,57 @@ def periods(view: View) -> Section | None:
     rows: list[Row] = list(zip(dates, *columns, strict=True))
     caption = view.caption(f"Metrics of {view.label(view.headline)} by {unit}")
     table = Table(caption, [capitalised(unit), *map(view.metric_cell, metrics)], rows)
-    first = [e for find in by_date if (e := find(metrics[0]))]
-    ordered = sorted((e for e in first if e.value is not None), key=lambda e: e.value or 0)
-    lowest, highest = ordered[0], ordered[-1]
-    overlap = lowest.high is not None and highest.low is not None and lowest.high >= highest.low
-    conclusion = (
-        f"Over {numbers.counted(len(dates), unit)}, the {view.phrase(metrics[0])} of "
-        f"{view.label(view.headline)} ranged from {numbers.estimate(lowest)}, "
-        f"{'on' if unit == 'day' else f'in the {unit} from'} {lowest.level}, to "
-        f"{numbers.estimate(highest)}{'; even these two intervals overlap' if overlap else ''}."
+    conclusion = _period_conclusion(
+        view, unit, metrics[0], [e for find in by_date if (e := find(metrics[0]))]
     )
     return Section(
         "Over time", conclusion, [_charts(view, figures), Folded(f"Every {unit}", [table])]
     )
 
 
+def _lasting(view: View) -> str:
+    shifts = view.document.shifts
+    return (
+        next((f.message for f in view.document.findings if f.code == "metric-shifted"), "")
+        if shifts
+        else ""
+    )
+
+
+def _period_conclusion(view: View, unit: str, metric: str, found: Sequence[Estimate]) -> str:
+    """The extremes are those that are surely so. A period of a few rows can have any value."""
+    if lasting := _lasting(view):
+        return lasting
+    known = [e for e in found if e.value is not None]
+    lowest, highest = min(known, key=lambda e: e.high or 1), max(known, key=lambda e: e.low or 0)
+    figure = f"the {view.phrase(metric)} of {view.label(view.headline)}"
+    subject = f"Over {numbers.counted(len(found), unit)}, {figure}"
+    if (lowest.high or 1) >= (highest.low or 0):
+        return f"{subject} has no {unit} that is clearly below another."
+    return (
+        f"{subject} ranged from {numbers.estimate(lowest)}, "
+        f"{'on' if unit == 'day' else f'in the {unit} from'} {lowest.level}, to "
+        f"{numbers.estimate(highest)}. No lasting fall stands."
+    )
+
+
 def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
     document = view.document
     now = PastRun(
-        id=document.run.id, time=document.run.time, verdict=document.verdict, estimates=[]
+        id=document.run.id,
+        time=document.run.time,
+        date=document.data_date,
+        verdict=document.verdict,
+        estimates=[],
     )
     runs = [*past, now]
-    moments = [(float(at - len(past)), numbers.moment(run.time)) for at, run in enumerate(runs)]
+    moments = [
+        (float(at - len(past)), numbers.moment(run.date or run.time)) for at, run in enumerate(runs)
+    ]
     ticks = {-float(ago): str(ago or "this run") for ago in range(0, len(runs), len(runs) // 6 + 1)}
     x = Axis("Runs ago", (-len(past) * 1.03, len(past) * 0.05), ticks)
+    if all(run.date for run in runs):
+        x = date_axis("Date of the data", [(place, when[:10]) for place, when in moments], 3)
     by_run = [*(look_in(document, run.estimates).get for run in past), view.get]
     figures, metrics, columns = _over_time(view, "run", x, moments, by_run)
     if not figures:
@@ -157,7 +186,21 @@ def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
         if isinstance(figure.plot, LinePlot)
         for line in figure.plot.lines
     )
-    return [listing] if level else [_charts(view, figures), listing]
+    cutoffs = [
+        (when, e.cutoff)
+        for (_, when), find in zip(moments, by_run, strict=True)
+        if (e := find("recall", view.headline))
+    ]
+    edits = [
+        f"from {numbers.cutoff(was)} to {numbers.cutoff(now)} on {when}"
+        for (_, was), (when, now) in pairwise(cutoffs)
+        if was is not None and now is not None and was != now
+    ]
+    is_fixed = view.threshold and view.threshold.kind == "fixed"
+    marks = [Paragraph(f"The cutoff was changed {listed(edits[-3:])}.", aside=True)] * bool(
+        edits and is_fixed
+    )
+    return [listing] if level else [_charts(view, figures), *marks, listing]
 
 
 def _moves(view: View, history: History) -> list[Part]:
@@ -171,7 +214,11 @@ def _moves(view: View, history: History) -> list[Part]:
                 Cell(numbers.number(move.before, digits), "figure"),
                 Cell(numbers.number(move.after, digits), "figure"),
                 interval_cell(move.difference, move.low, move.high, signed=True),
-                Cell("Yes", status="warning") if move.beyond_noise else "No",
+                "No"
+                if not move.beyond_noise
+                else "By prevalence"
+                if move.by_prevalence
+                else Cell("Yes", status="warning"),
             ]
         )
     strict = "“Beyond noise” is stricter than the interval: it allows for all the metrics compared."
@@ -188,9 +235,21 @@ def _is_repeat(history: History) -> bool:
 def _history_conclusion(view: View, history: History) -> str:
     if history.previous is None:
         return "No earlier run could be compared with this one."
+    shifted = [view.phrase(m.metric) for m in history.moves if m.beyond_noise and m.by_prevalence]
+    causes = list(map(in_words, sorted(history.splits, key=lambda each: not each.rate_moved)[:1]))
+    if shifted:
+        shares = " to ".join(numbers.percent(share, 1) for share in history.prevalence or ())
+        why = f"Prevalence went from {shares}" if shares else "The mix of classes changed"
+        causes.append(
+            f"{why}, which accounts for a move in {listed(list(dict.fromkeys(shifted)))}."
+        )
+    return joined(_lasting(view), _since_previous(view, history), *causes)
+
+
+def _since_previous(view: View, history: History) -> str:
     moved: dict[tuple[str, str], list[str]] = {}
     for move in history.moves:
-        if move.beyond_noise:
+        if move.beyond_noise and not move.by_prevalence:
             direction = "rose" if move.difference > 0 else "fell"
             moved.setdefault((view.label(move), direction), []).append(view.phrase(move.metric))
     if moved:
@@ -200,7 +259,11 @@ def _history_conclusion(view: View, history: History) -> str:
         return f"Since the previous run, {moves}, by more than sampling noise{others}."
     if not history.moves:
         return "The previous run has no metric in common with this one."
-    watched = listed(list(dict.fromkeys(view.phrase(m.metric) for m in history.moves)), 12, "or")
+    watched = listed(
+        list(dict.fromkeys(view.phrase(m.metric) for m in history.moves if not m.beyond_noise)),
+        12,
+        "or",
+    )
     change = "no change" if _is_repeat(history) else "no change beyond sampling noise"
     return f"Since the previous run there is {change} in {watched}."
 

@@ -10,6 +10,7 @@ from evalpipe.config.schema import Config, ModelConfig
 from evalpipe.data.parsing.spelling import fold, in_order, meaning, tidy
 from evalpipe.data.parsing.vocabulary import OPPOSITES, Vocabulary, find, listing, merging_notes
 from evalpipe.data.prepare.classes.strays import (
+    SHARED_BY,
     STRAY_CURE,
     may_be_classes,
     refuse_gaps,
@@ -61,6 +62,8 @@ def find_classes(
     mapped = [tidy(name) for model in config.models.values() for name in model.class_columns]
     vocabulary = label_vocabulary(values, target, declared + mapped, numbers_too=bool(declared))
     present, aliases = list(vocabulary.counts), {**codes, **recode}
+    if not (present or declared):
+        declared = _without_labels(config, profile, mapped)
     if dataset.ordered and not declared:
         declared = _grades(present, order)
     if declared:
@@ -102,6 +105,22 @@ def recoded_values(spellings: Values, recode: Mapping[str, str]) -> tuple[dict[s
     for spelled, count in spellings.counts.items():
         values.counts[recoded[spelled]] += count
     return recoded, values
+
+
+def _without_labels(config: Config, profile: Profile, mapped: list[str]) -> list[str]:
+    """The classes that the models speak of, where no row has one."""
+    given = [
+        predicted_label(model, answer)
+        for model in config.models.values()
+        if model.predictions
+        for answer, rows in profile.values[predicted_column(model.predictions)].counts.items()
+        if answer and rows >= SHARED_BY and answer not in (model.abstain or ())
+    ]
+    names = unknown_among([*mapped, *in_order(given), *filter(None, [config.dataset.positive])], [])
+    if len(names) == 1:
+        pair = next((pair for pair in OPPOSITES if meaning(names[0]) in pair), ())
+        names += [word for word in pair if word != meaning(names[0])] or [f"not {names[0]}"]
+    return names or ["0", "1"]
 
 
 def _grades(present: list[str], order: Sequence[str]) -> list[str]:

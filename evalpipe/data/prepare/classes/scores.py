@@ -24,7 +24,9 @@ def read_scores(
     at, needed = ("models", name, "scores"), [classes.names[k] for k in classes.task.scored]
     columns = _by_class(model, classes, needed, at)
     scores = {label: pl.col(score_column(column)) for label, column in columns.items()}
-    lows, highs = zip(*(profile.ranges[score_column(c)] for c in columns.values()), strict=True)
+    lows, highs = zip(
+        *(profile.ranges.get(score_column(c), (0, 1)) for c in columns.values()), strict=True
+    )
     low, high, notes, why_not = min(lows), max(highs), [], None
     least, most = profile.ranges.get(sum_column(name), (low, high))
     in_range = low >= -ROUNDING * high and high <= 1 + ROUNDING

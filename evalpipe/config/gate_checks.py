@@ -1,0 +1,83 @@
+"""What a gate's keys must be, together and beside the rest of the config."""
+
+from evalpipe.config.problems import (
+    Problems,
+    bad_bounds,
+    given_keys,
+    in_backticks,
+    unknown_metric,
+    unknown_name,
+)
+from evalpipe.config.schema import Config, Gate
+from evalpipe.errors import KeyPath, Problem
+from evalpipe.metrics import Catalogue, groups
+
+
+def gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
+    yield from unknown_metric(gate.metric, metrics, (*at, "metric"))
+    metric = metrics.get(gate.metric)
+    if gate.versus is None:
+        if gate.margin is not None:
+            yield Problem("This goes with `versus`: a model, or `previous`.", (*at, "margin"))
+        else:
+            yield from bad_bounds(gate, metric, at)
+        return
+    for key in given_keys(gate, ("min", "max")):
+        yield Problem("A gate has bounds or `versus`, not both. Make it two gates.", (*at, key))
+    if gate.margin is None:
+        message = "`versus` needs `margin`: how much worse is tolerated, as in `margin: 0.01`."
+        yield Problem(message, (*at, "margin"))
+    elif metric and abs(gate.margin) > metric.range[1] - metric.range[0]:
+        message = f"A margin is in the metric's units: {gate.margin:g}% is {gate.margin / 100:g}."
+        yield Problem(message, (*at, "margin"))
+    if metric and metric.better is None:
+        message = f"Neither more nor less {metric.id} is better. Give it `min` and `max` instead."
+        yield Problem(message, (*at, "versus"))
+    elif metric and metric.kind == "count":
+        message = "A count has no interval to compare. Use a rate, such as recall or fpr."
+        yield Problem(message, (*at, "metric"))
+
+
+def gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
+    models, is_fresh = list(config.models), config.is_about_fresh_rows(gate)
+    yield from _of_fresh_rows(gate, at, config) if is_fresh else ()
+    if gate.column and not (is_fresh and gate.metric in groups.WATCHING[:2]):
+        yield Problem("This goes with psi and missing_rate. Remove it.", (*at, "column"))
+    is_of_a_model = not (is_fresh and (gate.column or gate.metric == "volume"))
+    if gate.model is None and len(models) > 1 and is_of_a_model:
+        message = (
+            f"With several models a gate must say which: {in_backticks([*models, 'each'], 'or')}."
+        )
+        yield Problem(message, (*at, "model"))
+    yield from unknown_name(gate.model, [*models, "each"], "model", (*at, "model"))
+    yield from unknown_name(
+        gate.versus, [*models, *config.samples, "previous"], "model", (*at, "versus")
+    )
+    yield from unknown_name(
+        gate.slice, [each.name for each in config.slices], "slice", (*at, "slice")
+    )
+    judged = [model for model in gate.models(config.models) if model in config.models]
+    if gate.versus in models and gate.models(config.models) == []:
+        message = "This compares a model with itself. Name another model, or `previous`."
+        yield Problem(message, (*at, "versus"))
+    trained = [model for model in judged if config.models[model].estimator]
+    if judged:
+        resamplings = [each.name for each in config.resampling] if trained else ["none"]
+        yield from unknown_name(gate.resampling, resamplings, "resampling", (*at, "resampling"))
+    # Hard labels and three or more classes have the one threshold `default`.
+    thresholds = list({*(config.thresholds or ()), "default"})
+    yield from unknown_name(gate.threshold, sorted(thresholds), "threshold", (*at, "threshold"))
+
+
+def _of_fresh_rows(gate: Gate, at: KeyPath, config: Config) -> Problems:
+    if gate.metric not in (*groups.WATCHING, *groups.OF_FRESH_ROWS):
+        message = f"{gate.metric} needs labels, which the latest rows may lack. Remove this."
+        yield Problem(message, (*at, "rows"))
+    for key in given_keys(gate, ("versus", "slice", "class_")):
+        yield Problem(
+            "The latest rows are judged whole, by a bound. Remove this.", (*at, key.strip("_"))
+        )
+    if gate.metric == "psi" and not config.samples:
+        yield Problem("This needs a reference to compare with. Add one under `samples`.", at)
+    if config.trains and not gate.column and gate.metric != "volume":
+        yield Problem("A model that is trained here scores only its test rows.", at)

@@ -1,0 +1,45 @@
+"""The problems that several groups of keys can have."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from evalpipe.config.keys import KeyGroup
+from evalpipe.config.schema import Bounds, Gate
+from evalpipe.errors import KeyPath, Problem, suggest
+from evalpipe.metrics import Catalogue, Metric
+
+Problems = Iterator[Problem]
+
+
+def given_keys(section: KeyGroup, keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if getattr(section, key) is not None]
+
+
+def in_backticks(keys: Iterable[str], last_word: str) -> str:
+    *most, last = (f"`{key}`" for key in keys)
+    return f"{', '.join(most)} {last_word} {last}" if most else last
+
+
+def unknown_name(name: str | None, choices: Sequence[str], what: str, at: KeyPath) -> Problems:
+    if name is not None and name not in choices:
+        cure = suggest(name, choices) if choices else f"Add it under `{what}s`."
+        yield Problem(f"There is no {what} {name!r}. {cure}", at)
+
+
+def unknown_metric(name: str, metrics: Catalogue, at: KeyPath) -> Problems:
+    return unknown_name(None if name in metrics else name, list(metrics), "metric", at)
+
+
+def bad_bounds(bounds: Bounds | Gate, metric: Metric | None, at: KeyPath) -> Problems:
+    if bounds.min is None and bounds.max is None:
+        versus = ", or `versus` with `margin`" if isinstance(bounds, Gate) else ""
+        yield Problem(f"Give `min`, `max` or both{versus}.", at)
+    if bounds.min is not None and bounds.max is not None and bounds.min > bounds.max:
+        yield Problem("`min` is above `max`, so nothing can meet both. Swap them.", (*at, "min"))
+    for key, bound in (("min", bounds.min), ("max", bounds.max)):
+        if metric and bound is not None and not metric.range[0] <= bound <= metric.range[1]:
+            low, high = metric.range
+            cure = (
+                f"Write {bound:g}% as {bound / 100:g}." if 1 < bound <= 100 else "Stay within it."
+            )
+            message = f"The range of {metric.id} is {low:g} to {high:g}. {cure}"
+            yield Problem(message, (*at, key))

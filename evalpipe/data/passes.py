@@ -1,0 +1,143 @@
+"""From sources to readers of their pieces, and the first pass over them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+import polars as pl
+
+from evalpipe.config.schema import Config
+from evalpipe.data import memory
+from evalpipe.data.parsing.spelling import in_order
+from evalpipe.data.parsing.vocabulary import Vocabulary
+from evalpipe.data.prepare.joining import read_lookup, row_starts
+from evalpipe.data.prepare.profile import Passes, Profile, Values, profile_rows
+from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, expected_columns
+from evalpipe.data.prepare.rows import Conventions, RowReader
+from evalpipe.data.prepare.scope import OneLevel, Shared, Watch
+from evalpipe.data.prepare.selection import window_span
+from evalpipe.data.prepare.slicing import MISSING_LEVEL, MOST_LEVELS
+from evalpipe.data.readers.sources import Sources, blaming, open_sources
+from evalpipe.errors import InputError, suggest
+from evalpipe.workers import Workers
+
+
+def find_levels(config: Config, frame: pl.DataFrame | None) -> list[OneLevel]:
+    """The levels of `for_each` among the rows that meet `where`."""
+    column, shared, at = str(config.for_each), Shared(), ("for_each",)
+    sources = opened_once(config, frame, shared)
+    unlabelled = config.dataset.model_copy(
+        update={"target": None, "join": None, "features": None, "exclude": []}
+    )
+    bare = config.model_copy(update={"dataset": unlabelled, "models": {}, "slices": []})
+    roles = assign_roles(bare, sources, Watch(features=()))[0]
+    if not roles.level:
+        cure = suggest(column, sources.main.columns)
+        raise InputError(f"There is no column {column!r} in {sources.main.description}. {cure}", at)
+    values = Values()
+    with blaming(("dataset",)):
+        for reader in make_readers(bare, sources, roles, False):
+            values.add(Values.of(reader.selected_levels()))
+    names = Vocabulary.of(values.counts, column).names
+    spellings: dict[str, set[str | None]] = {name: set() for name in in_order({*names.values()})}
+    for spelled, name in names.items():
+        spellings[name].add(spelled)
+    spellings |= {MISSING_LEVEL: {None}} if values.missing else {}
+    if not 0 < len(spellings) <= MOST_LEVELS:
+        raise InputError(
+            f"{column!r} must have from 1 to {MOST_LEVELS:,} levels. Name another.", at
+        )
+    return [OneLevel(column, name, frozenset(own), shared) for name, own in spellings.items()]
+
+
+def opened_once(config: Config, frame: pl.DataFrame | None, shared: Shared) -> Sources:
+    keys = config.dataset.model_dump_json(include={"builtin", "path", "query", "join", "read"})
+    return shared.once(
+        (keys, id(frame)), partial(open_sources, config, frame, expected_columns(config))
+    )
+
+
+def make_readers(
+    config: Config, sources: Sources, roles: ColumnRoles, identify: bool
+) -> list[RowReader]:
+    join, lookup = config.dataset.join, None
+    if join and sources.joined and (roles.target or roles.joined):
+        if join.unmatched is not None and roles.target and roles.target not in roles.joined:
+            raise InputError(
+                f"This is a label, but {roles.target!r} is not in {sources.joined.description}.",
+                ("dataset", "join", "unmatched"),
+            )
+        with blaming(("dataset", "join")):
+            columns = [name for name in roles.columns if name in roles.joined]
+            lookup = read_lookup(join, sources.joined, columns)
+    pieces = [(piece, False if sources.test else None) for piece in sources.main.pieces]
+    pieces += [(piece, True) for piece in sources.test.pieces] if sources.test else []
+    starts = [0] * len(pieces)
+    if lookup and sources.joined and not lookup.key:
+        starts = row_starts(sources.main, sources.joined, lookup)
+    # Until the other pieces have been looked at, any of them may have a decimal comma.
+    conventions = Conventions(seen_comma=len(pieces) > 1 or lookup is not None)
+    unmatched, where = join.unmatched if join else None, config.dataset.where
+    return [
+        RowReader(piece, roles, where, lookup, unmatched, is_test, identify, conventions, start)
+        for (piece, is_test), start in zip(pieces, starts, strict=True)
+    ]
+
+
+def within_window(
+    config: Config,
+    readers: Sequence[RowReader],
+    as_of: datetime | None,
+    streaming: bool,
+    workers: Workers,
+    watch: Watch | None,
+) -> tuple[Sequence[RowReader], datetime | None]:
+    """The readers with their span, and the moment that it was counted back from."""
+    if not (window := config.dataset.window):
+        return readers, None
+    if not readers[0].roles.time:
+        raise InputError("A window needs dataset.time.", ("dataset", "window"))
+    if as_of is None:
+        where = Workers() if is_held(readers, streaming) else workers
+        shared = readers[0].only.shared if readers[0].only else Shared()
+        found = partial(where.map, _latest, readers, "Finding the last date")
+        as_of = shared.once(id(readers[0].piece), lambda: max(filter(None, found()), default=None))
+    if as_of is None:
+        return readers, None
+    start, end = window_span(window, as_of)
+    span = start, as_of if watch and watch.to_now else end
+    return [replace(reader, span=span) for reader in readers], as_of
+
+
+def is_held(readers: Sequence[RowReader], streaming: bool) -> bool:
+    return not streaming and sum(each.piece.rows for each in readers) <= most_held(readers[0].roles)
+
+
+def first_pass(
+    config: Config, readers: Sequence[RowReader], streaming: bool, workers: Workers
+) -> tuple[Passes, Profile]:
+    dataset, roles = config.dataset, readers[0].roles
+    if roles.features and not (dataset.where or dataset.window or roles.level):
+        memory.check_fits(sum(reader.piece.rows for reader in readers), len(roles.columns))
+    hold = is_held(readers, streaming)
+    passes = Passes(readers, workers, hold=hold)
+    profile = Profile()
+    for part in passes.map(partial(profile_rows, config), "Reading the data"):
+        profile.add(part)
+        if streaming or sum(profile.kept) > memory.MOST_HELD_ROWS:
+            memory.check_streamed_groups(len(profile.groups))
+        if roles.features:
+            memory.check_fits(sum(profile.kept), len(roles.columns))
+    return passes, profile
+
+
+def most_held(roles: ColumnRoles) -> float:
+    if roles.features:
+        return memory.most_rows(len(roles.columns))
+    return memory.MOST_HELD_ROWS / (1 + len(roles.watched or ()) / 3)
+
+
+def _latest(reader: RowReader) -> datetime | None:
+    latest = reader.times().max()
+    return latest if isinstance(latest, datetime) else None

@@ -1,0 +1,98 @@
+"""A column's bins, set by the reference. The last two are for what is new, and what is missing."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from evalpipe import numbers
+from evalpipe.data.parsing.distinct import recode, value_counts
+from evalpipe.data.parsing.spelling import meaning, tidy
+from evalpipe.data.prepare.classes.strays import SHARED_BY
+from evalpipe.metrics.arrays import Floats, Integers
+
+MOST_CATEGORIES = 1000
+_HEAVY = 0.05  # the share of the rows from which a number has a bin of its own
+_FEW_VALUES = 25  # a column of no more holds codes or counts, and each has a bin
+_ROUNDING = 2e-7  # as far as single precision moves a number
+_DECILES = np.arange(1, 10) / 10
+
+
+@dataclass(frozen=True)
+class NumberBins:
+    edges: Floats  # a bin runs up to and including its edge
+
+    @staticmethod
+    def of(values: pl.Series) -> "NumberBins":
+        known = np.sort(as_numbers(values).drop_nulls().to_numpy())
+        starts = np.flatnonzero(np.r_[True, np.diff(known) > 2 * _slack(known[1:])])
+        times = np.diff(starts, append=len(known))
+        heavy = 0 if len(starts) <= _FEW_VALUES else _HEAVY * len(known)
+        tied = known[starts[times >= max(heavy, SHARED_BY)]]
+        deciles = known[np.ceil(_DECILES * len(known)).astype(int) - 1]
+        tops = np.unique(np.r_[deciles, tied])
+        tops = tops[np.r_[np.diff(tops) > 2 * _slack(tops[1:]), True]]
+        return NumberBins(np.unique(np.r_[tops + 2 * _slack(tops), tied - _slack(tied)]))
+
+    @property
+    def names(self) -> list[str]:
+        ends = [
+            numbers.cutoff(float(f"{edge:.5g}") if abs(edge) > 1e-11 else 0) for edge in self.edges
+        ]
+        between = [a if a == b else f"{a} to {b}" for a, b in pairwise(ends)]
+        return [f"under {ends[0]}", *between, f"over {ends[-1]}", "(not a number)", "(missing)"]
+
+    def place(self, values: pl.Series) -> Integers:
+        read = as_numbers(values)
+        bins = np.searchsorted(self.edges, read.to_numpy())
+        if read.has_nulls():
+            bins[read.is_null().to_numpy()] = len(self.edges) + 1
+            bins[is_missing(values)] = len(self.edges) + 2
+        return bins
+
+
+@dataclass(frozen=True)
+class CategoryBins:
+    levels: list[str]  # the commonest first
+    codes: dict[str, int]  # by meaning; those past the limit, or too rare to name, share a last one
+
+    @staticmethod
+    def of(values: pl.Series) -> "CategoryBins":
+        counts = value_counts(values).sort("len", "value", descending=[True, False])
+        levels: list[str] = []
+        codes: dict[str, int] = {}
+        for value, rows in counts.rows():
+            if codes.setdefault(meaning(value), len(levels)) == len(levels) < MOST_CATEGORIES:
+                levels += [tidy(value)] * (rows >= SHARED_BY)
+        return CategoryBins(levels, {key: min(code, len(levels)) for key, code in codes.items()})
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.levels, "(rare)", "(new)", "(missing)"]
+
+    def place(self, values: pl.Series) -> Integers:
+        new = len(self.levels) + 1
+        codes = recode(values, lambda value: self.codes.get(meaning(value), new))
+        return codes.fill_null(new + 1).to_numpy()
+
+
+ColumnBins = NumberBins | CategoryBins
+
+
+def bins_of(values: pl.Series) -> ColumnBins:
+    is_number = values.dtype.is_numeric() and as_numbers(values).count()
+    return NumberBins.of(values) if is_number else CategoryBins.of(values)
+
+
+def as_numbers(values: pl.Series) -> pl.Series:
+    values = values.cast(pl.String) if values.dtype.is_temporal() else values
+    return values.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def is_missing(values: pl.Series) -> Integers:
+    return (values.fill_nan(None) if values.dtype.is_float() else values).is_null().to_numpy()
+
+
+def _slack(values: Floats) -> Floats:
+    return np.asarray(np.nan_to_num(np.abs(values), posinf=0) * _ROUNDING + 1e-12)

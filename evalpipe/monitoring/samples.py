@@ -1,0 +1,123 @@
+"""Loading a config's samples and its latest rows, with every model's output on them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from evalpipe.analyses.levels import slices
+from evalpipe.config.dataset import DatasetConfig
+from evalpipe.config.schema import Config, Rule
+from evalpipe.data.prepare.roles import mentions
+from evalpipe.data.prepare.scope import Watch
+from evalpipe.data.prepare.selection import condition_columns
+from evalpipe.data.tables import Predictions
+from evalpipe.errors import InputError, NoLabels
+from evalpipe.evaluation.evaluate import Evaluation
+from evalpipe.results.figures import SampleEstimate, Threshold
+from evalpipe.workers import Workers
+
+Score = Callable[[Config, Watch | None], Predictions]
+"""Loads a config's rows, and gives the models' outputs with the classes as the data names them."""
+
+
+@dataclass(frozen=True)
+class LoadedSample:
+    name: str
+    config: Config
+    labelled: Predictions | None
+
+
+def is_watching(config: Config) -> bool:
+    asked = config.samples or any(map(config.is_about_fresh_rows, config.gates))
+    return bool(asked or has_unlabelled_tail(config))
+
+
+def has_unlabelled_tail(config: Config) -> bool:
+    """With a lag, the rows that are judged are old, and can serve as the reference for the new."""
+    window = config.dataset.window
+    return bool(window and window.last and window.lag and not config.trains)
+
+
+@contextmanager
+def in_sample(name: str | None) -> Iterator[None]:
+    """A problem with a sample's rows points at the sample."""
+    try:
+        yield
+    except InputError as error:
+        if name is None:
+            raise
+        raise type(error)(
+            replace(each, at=("samples", name, *each.at[1:]))
+            if each.at[:1] == ("dataset",)
+            else replace(each, message=f"In the sample {name!r}: {each.message}")
+            for each in error.problems
+        ) from None
+
+
+def with_rows(config: Config, dataset: DatasetConfig) -> Config:
+    """The config for other rows. Their table need not have every feature."""
+    models = {name: model for name, model in config.models.items() if not model.estimator}
+    if not any(model.runs_here for model in models.values()):
+        dataset = dataset.model_copy(update={"features": None, "exclude": []})
+    return config.model_copy(update={"dataset": dataset, "models": models, "samples": {}})
+
+
+def load_samples(config: Config, score: Score) -> Iterator[LoadedSample]:
+    for name, keys in config.samples.items():
+        gates = [gate for gate in config.gates if gate.versus == name]
+        sliced = [each for each in config.slices if any(gate.slice == each.name for gate in gates)]
+        own = with_rows(config, config.dataset.for_sample(keys))
+        own = own.model_copy(update={"gates": [], "slices": sliced})
+        with in_sample(name):
+            try:
+                labelled = score(own, None)
+            except NoLabels:
+                if keys.target:
+                    raise
+                labelled = None
+        yield LoadedSample(name, own, labelled)
+
+
+def at_cutoffs(config: Config, thresholds: list[Threshold]) -> Config:
+    """Other rows are judged at the cutoffs that a rule chose, not at cutoffs of their own."""
+    written = dict(config.thresholds or {})
+    for name in written:
+        each = {m: own[name] for m in config.models if name in (own := config.thresholds_for(m))}
+        for chosen in (t for t in thresholds if t.name == name and t.kind == "fitted"):
+            if (cutoff := chosen.cutoff) is not None:
+                each[chosen.model] = (
+                    Rule(confidence=min(cutoff, 1)) if chosen.on_confidence else cutoff
+                )
+                written[name] = Rule(per_model=each)
+    return config.model_copy(update={"thresholds": written or None})
+
+
+def measure(
+    name: str, config: Config, rows: Predictions, workers: Workers
+) -> tuple[list[SampleEstimate], list[Threshold]]:
+    evaluation = Evaluation(config, rows, workers)
+    found = evaluation.statistics.estimates + slices.ANALYSIS(evaluation).estimates
+    return [SampleEstimate(sample=name, **dict(e)) for e in found], evaluation.statistics.thresholds
+
+
+def watched(
+    config: Config, own: Config, like: Predictions | None, score: Score, watch: Watch
+) -> Predictions:
+    """All of `own`'s rows, with the classes of `like`. `config` says which columns are features."""
+    changes: dict[str, object] = {}
+    if not watch.labelled:
+        changes = {"target": None, "tags": own.dataset.tags or own.dataset.has_tags or None}
+    if like:
+        data = like.dataset.summary
+        changes |= {"classes": data.classes, "positive": data.positive}
+        changes |= {"period": like.dataset.periods.name} if like.dataset.periods else {}
+    rows = [config.dataset, *config.samples.values()]
+    besides = [name for name, at in mentions(config) if at[:2] in _ROLES]
+    besides += [name for each in rows for name in condition_columns(each.where)]
+    besides += filter(None, [config.for_each])
+    dataset = own.dataset.model_copy(update=changes)
+    bare = own.model_copy(update={"dataset": dataset, "slices": [], "gates": [], "costs": None})
+    return score(bare, replace(watch, besides=besides))
+
+
+_ROLES = [("dataset", "target"), ("dataset", "exclude")]

@@ -1,0 +1,332 @@
+"""Samples side by side, and the latest rows against the reference."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+import polars as pl
+from scipy.special import ndtri
+
+from evalpipe.analyses.analysis import Analysed
+from evalpipe.config.dataset import Window
+from evalpipe.config.schema import Config
+from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
+from evalpipe.data.prepare.classes.naming import with_class_names
+from evalpipe.data.prepare.scope import Watch
+from evalpipe.data.prepare.selection import window_span
+from evalpipe.data.tables import LABEL, Predictions, watched_column
+from evalpipe.errors import InputError, NoLabels, suggest
+from evalpipe.monitoring import records, samples
+from evalpipe.monitoring.bins import bins_of
+from evalpipe.monitoring.counting import Counting, Watcher, WatchSums, count, sample_of, views_of
+from evalpipe.monitoring.expectation import FEWEST_OF_EACH, Expectation, signal_of
+from evalpipe.monitoring.samples import LoadedSample, Score
+from evalpipe.results.figures import Threshold
+from evalpipe.results.judgement import Skipped
+from evalpipe.results.monitoring import ColumnDrift, Fresh, FreshShare, SampleSummary
+from evalpipe.tasks.task import output_column
+from evalpipe.workers import Workers
+
+
+@dataclass(frozen=True)
+class Watched:
+    lists: Analysed = field(default_factory=Analysed)
+    fresh: Fresh | None = None
+    rows: Predictions | None = None
+    thresholds: list[Threshold] = field(default_factory=list)
+
+
+def _skipped(reason: str, *codes: str) -> Skipped:
+    return Skipped(analysis="watching", lacks="reference", reason=reason, codes=list(codes))
+
+
+_NO_REFERENCE = _skipped("The config names no `samples`.", "feature-drift", "expected-drop")
+UNWATCHED = Watched(Analysed(skipped=[_NO_REFERENCE]))
+
+
+class Watching:
+    """`judged` are the dataset's labelled rows, if it has any, with their `thresholds`."""
+
+    def __init__(
+        self,
+        config: Config,
+        judged: Predictions | None,
+        thresholds: list[Threshold],
+        score: Score,
+        workers: Workers,
+    ) -> None:
+        self._config, self._score, self._workers, self._thresholds = (
+            config,
+            score,
+            workers,
+            thresholds,
+        )
+        self._z, self._found = float(ndtri((1 + config.intervals.confidence) / 2)), Analysed()
+        self._samples = list(samples.load_samples(config, score))
+        self._own = samples.with_rows(config, config.dataset)
+        self._like = judged or next(
+            (each.labelled for each in self._samples if each.labelled), None
+        )
+        if config.dataset.target and not self._like:
+            raise NoLabels("No rows have labels.")
+        self._reference = next(iter(self._samples), None)
+        if judged and not self._reference and samples.has_unlabelled_tail(config):
+            self._reference = LoadedSample("", self._own, judged)
+
+    def run(self) -> Watched:
+        config, found = self._config, self._found
+        self._measure_samples()
+        now = samples.watched(
+            config, self._own, self._like, self._score, Watch(self._wanted(), to_now=True)
+        )
+        reference = self._load(self._reference) if self._reference else None
+        table = sample_of(reference or now, self._workers, config.seed)
+        watchers, unwatched = self._watchers(now, reference or now, table)
+        flags = dict(self._flags(now))
+        plain = Counting(watchers, list(flags.values()))
+        expectations = list(self._expectations(now, table, watchers)) if reference else []
+        periods = now.dataset.periods
+        counting = replace(plain, expectations=expectations, fresh_after=self._fresh_after(now))
+        if periods:
+            counting = replace(counting, period=periods.column, periods=len(periods.levels))
+        after, levels = count(counting, now, self._workers), periods.levels if periods else []
+        before = count(plain, reference, self._workers) if reference else None
+        if before and reference:
+            self._compare(plain, reference, before, after, levels, unwatched)
+        for at, each in enumerate(expectations):
+            found.expected.extend(
+                records.expected_of(each, after, at, levels, self._z, config.seed)
+            )
+        name = self._reference.name if self._reference else ""
+        found.findings.extend(
+            records.findings_of(
+                found.drift, found.expected, f"“{name}”" if name else "the labelled rows"
+            )
+        )
+        found.skipped.extend(self._skips(watchers) if before else [_NO_REFERENCE])
+        first, last = (
+            each(after.moments).isoformat(timespec="seconds").removesuffix("T00:00:00")
+            if after.moments
+            else None
+            for each in (min, max)
+        )
+        fresh = Fresh(
+            rows=after.rows[0],
+            first_time=first,
+            last_time=last,
+            reference=name or None,
+            reference_rows=before.rows[0] if before else 0,
+            volume=dict(zip(levels, after.rows[1:].tolist(), strict=False)),
+            unit=periods.name if periods else None,
+            shares=list(self._shares(watchers, list(flags), before, after)),
+        )
+        return Watched(found, fresh, now, self._thresholds)
+
+    def _measure_samples(self) -> None:
+        for each in self._samples:
+            if each.labelled:
+                rows = replace(
+                    each.labelled, dataset=with_class_names(each.config, each.labelled.dataset)
+                )
+                config = samples.at_cutoffs(each.config, self._thresholds)
+                estimates, own = samples.measure(each.name, config, rows, self._workers)
+                self._found.sample_estimates.extend(estimates)
+                self._thresholds = self._thresholds or own
+
+    def _wanted(self) -> list[str] | None:
+        """Unless there are samples, only the features that the config asks for."""
+        config, dataset = self._config, self._config.dataset
+        gated = [gate.column for gate in config.gates if gate.column]
+        listed = dataset.features or [
+            x for each in (self._like.candidates if self._like else ()) for x in each.features
+        ]
+        if not listed and (config.samples or not dataset.target or "each" in gated):
+            return None
+        return [
+            name
+            for name in dict.fromkeys([*listed, *gated])
+            if name not in (*dataset.exclude, "each")
+        ]
+
+    def _load(self, sample: LoadedSample) -> Predictions:
+        watch = Watch(self._wanted(), labelled=sample.labelled is not None)
+        with samples.in_sample(sample.name or None):
+            return samples.watched(
+                self._config, sample.config, sample.labelled or self._like, self._score, watch
+            )
+
+    def _watchers(
+        self, now: Predictions, reference: Predictions, table: pl.DataFrame
+    ) -> tuple[list[Watcher], dict[str, str]]:
+        """Those that can be compared, and for each other feature why not."""
+        watchers = [
+            Watcher(who.model, "scores", view, bins_of(table.select(view).to_series()))
+            for who in now.candidates
+            for view in views_of(who, now.dataset.task)
+        ]
+        names, unwatched = [*dict.fromkeys([*reference.dataset.watched, *now.dataset.watched])], {}
+        for at, gate in enumerate(self._config.gates):
+            if gate.column not in (None, "each", *names):
+                message = f"There is no feature {gate.column!r}. {suggest(str(gate.column), names)}"
+                raise InputError(message, ("gates", at, "column"))
+        for name in names:
+            values = table.get_column(watched_column(name), default=pl.Series(dtype=pl.String))
+            if name not in reference.dataset.watched:
+                unwatched[name] = "The reference has no such column."
+            elif values.dtype.is_temporal():
+                unwatched[name] = "It holds dates, which always move."
+            elif looks_like_prose(values) or (
+                looks_like_identifier(values.alias(name))
+                and (is_text(values) or self._wanted() is None)
+            ):
+                unwatched[name] = "Its values hardly ever repeat, like identifiers or prose."
+            kept = values.clear() if name in unwatched else values
+            watchers.append(Watcher(name, "feature", pl.col(watched_column(name)), bins_of(kept)))
+        return watchers, unwatched
+
+    def _cutoffs(self, model: str, own: list[float], is_risk: bool) -> dict[str, float]:
+        known = {
+            t.name: t.cutoff for t in self._thresholds if t.model == model and not t.on_confidence
+        }
+        if self._thresholds:
+            return {name: cutoff for name, cutoff in known.items() if cutoff is not None}
+        if self._config.thresholds:
+            return {
+                k: x for k, x in self._config.thresholds_for(model).items() if isinstance(x, float)
+            }
+        return {"default": own[0] if own else 0.5} if own or is_risk else {}
+
+    def _flags(self, now: Predictions) -> Iterator[tuple[tuple[str, str], pl.Expr]]:
+        task = now.dataset.task
+        for who in now.candidates if task.takes_cutoffs else ():
+            output = (
+                pl.col(output_column(*who.who)).fill_nan(None)
+                if who.output != "label"
+                else pl.col(output_column(*who.who))
+            )
+            if who.output == "label":
+                yield (who.model, "default"), output == task.scored[0]
+            for name, cutoff in self._cutoffs(
+                who.model, who.own_cutoffs, who.output == "probability"
+            ).items():
+                yield (
+                    (who.model, name),
+                    output < cutoff if who.higher == "negative" else output >= cutoff,
+                )
+
+    def _expectations(
+        self, now: Predictions, table: pl.DataFrame, watchers: list[Watcher]
+    ) -> Iterator[Expectation]:
+        features = {
+            each.name: each.bins
+            for each in watchers
+            if each.kind == "feature" and each.bins.names[3:]
+        }
+        for who in now.candidates if table[LABEL].count() else ():
+            cutoffs = self._cutoffs(who.model, who.own_cutoffs, who.output == "probability")
+            if signal := signal_of(who, now.dataset.task, next(iter(cutoffs.values()), None)):
+                yield from filter(
+                    None, [Expectation.learn(who.model, signal, table, features, self._config.seed)]
+                )
+
+    def _fresh_after(self, now: Predictions) -> datetime | None:
+        window, as_of = self._config.dataset.window, now.dataset.as_of
+        return (
+            window_span(Window(last=window.last), as_of)[0]
+            if window and window.last and as_of
+            else None
+        )
+
+    def _compare(
+        self,
+        counting: Counting,
+        reference: Predictions,
+        before: WatchSums,
+        after: WatchSums,
+        periods: list[str],
+        unwatched: dict[str, str],
+    ) -> None:
+        found = self._found
+        kept = [
+            at
+            for at, each in enumerate(counting.watchers)
+            if each.kind == "scores" or each.name not in unwatched
+        ]
+        watchers = [counting.watchers[at] for at in kept]
+
+        def of_kept(sums: WatchSums) -> WatchSums:
+            return replace(
+                sums,
+                bins=[sums.bins[k] for k in kept],
+                new_levels=[sums.new_levels[k] for k in kept],
+            )
+
+        def drift(
+            sums: WatchSums, at: int = 0, sample: str | None = None, period: str | None = None
+        ) -> list[ColumnDrift]:
+            return records.drift_of(
+                watchers, of_kept(before), of_kept(sums), at, self._z, sample=sample, period=period
+            )
+
+        found.drift.extend(drift(after))
+        found.distributions.extend(
+            records.distributions(watchers, of_kept(before), of_kept(after), found.drift)
+        )
+        found.drift.extend(
+            ColumnDrift(sample=None, period=None, column=name, psi=None, drifted=False, reason=why)
+            for name, why in unwatched.items()
+        )
+        for at, period in enumerate(periods, start=1):
+            found.drift.extend(drift(after, at, period=period))
+        for each in self._samples:
+            rows = reference if each is self._reference else self._load(each)
+            sums = before if rows is reference else count(counting, rows, self._workers)
+            found.drift.extend([] if rows is reference else drift(sums, sample=each.name))
+            data = with_class_names(each.config, (each.labelled or rows).dataset).summary
+            found.samples.append(
+                SampleSummary(
+                    name=each.name,
+                    rows=sums.rows[0],
+                    class_counts=dict(zip(data.classes, data.class_counts, strict=True)),
+                    **data.model_dump(include={"source", "first_time", "last_time"}),
+                )
+            )
+
+    def _skips(self, watchers: list[Watcher]) -> Iterator[Skipped]:
+        if not any(each.kind == "feature" for each in watchers):
+            yield _skipped(
+                "No feature is watched: list some in `dataset.features`.", "feature-drift"
+            )
+        if not self._found.expected:
+            needs = (
+                f"one class to a row, and {FEWEST_OF_EACH} labelled reference rows of each outcome"
+            )
+            yield _skipped(f"An expectation needs {needs}.", "expected-drop")
+
+    def _shares(
+        self,
+        watchers: list[Watcher],
+        flags: list[tuple[str, str]],
+        before: WatchSums | None,
+        after: WatchSums,
+    ) -> Iterator[FreshShare]:
+        for at in {(each.kind, each.name): at for at, each in enumerate(watchers)}.values():
+            was = before.bins[at][0, -1] / before.weight[0] if before else None
+            keys = {
+                "metric": "missing_rate",
+                "column": watchers[at].name,
+                "kind": watchers[at].kind,
+            }
+            yield records.fresh_share(
+                after.bins[at][0, -1], after.weight[0], after, self._z, was, **keys
+            )
+        for at, (model, threshold) in enumerate(flags):
+            now, then = after.flags[at][0, :2], before.flags[at][0, :2] if before else None
+            was = then[1] / then.sum() if then is not None and then.any() else None
+            keys = {
+                "metric": "selection_rate",
+                "column": model,
+                "kind": "scores",
+                "threshold": threshold,
+            }
+            yield records.fresh_share(now[1], now.sum(), after, self._z, was, **keys)

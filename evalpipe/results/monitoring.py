@@ -1,0 +1,103 @@
+"""The records of samples, of the latest rows, and of changes that last."""
+
+from typing import Literal
+
+from evalpipe.results.record import Keyed, Record
+
+
+class SampleSummary(Record):
+    name: str
+    source: str
+    rows: int  # labelled or not
+    class_counts: dict[str, int]
+    first_time: str | None = None
+    last_time: str | None = None
+
+
+class FreshShare(Record):
+    """A share of the fresh rows: those that lack a column's value, or that a model flags."""
+
+    metric: str
+    column: str  # a feature, or a model's name
+    kind: Literal["scores", "feature"]
+    threshold: str | None = None
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    reference: float | None = None
+
+
+class Fresh(Record):
+    """The latest rows, labelled or not."""
+
+    rows: int
+    first_time: str | None
+    last_time: str | None
+    reference: str | None  # a sample's name; null where it is the run's own labelled rows, or none
+    reference_rows: int
+    volume: dict[str, int] = {}  # by period
+    unit: str | None = None  # of the periods
+    shares: list[FreshShare] = []
+
+
+class ColumnDrift(Record):
+    sample: str | None
+    period: str | None
+    column: str
+    kind: Literal["scores", "feature"] = "feature"
+    psi: float | None
+    low: float | None = None
+    high: float | None = None
+    p_adjusted: float | None = None
+    drifted: bool
+    new_share: float = 0  # of rows with a category that the reference lacks, or with no number
+    new_levels: list[str] = []  # only those that several rows share
+    reason: str | None = None  # why there is no figure
+
+
+class Distribution(Record):
+    """A column's share of the rows in each bin."""
+
+    column: str
+    kind: Literal["scores", "feature"]
+    bins: list[str]
+    reference: list[float]
+    fresh: list[float]
+
+
+class Expected(Record):
+    """What the labels are expected to show. It is never a measurement."""
+
+    model: str
+    period: str | None
+    metric: str
+    value: float | None
+    low: float | None
+    high: float | None
+    reference: float | None = None  # what was measured there
+    dropped: bool = False
+
+
+class MixSplit(Keyed):
+    """A change in a share, as the part from a slice's levels growing, and that within them."""
+
+    metric: str
+    slice: str
+    mix: float
+    rate: float
+    rate_low: float
+    rate_high: float
+    rate_moved: bool
+
+
+class LastingShift(Record):
+    model: str
+    metric: str
+    since: str
+    before: float
+    after: float
+    before_until: str | None = None  # the last date before it
+    prevalence: tuple[float, float] | None = None  # before and after, where that explains it
+    changes: list[str] = []  # in config and libraries, on that date
+    splits: list[MixSplit] = []

@@ -1,0 +1,53 @@
+"""Records as frames, and frames as files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+import polars as pl
+
+from evalpipe.errors import OutputError
+from evalpipe.results.record import Record
+from evalpipe.store.atomic import replacing
+
+# What a spreadsheet would run as a formula. A number, such as -1, is left alone.
+_FORMULA = r"^\s*(?:[=@]|[-+][^\d.]|[-+][\d.]+[^\d.\s])|^[\t\r]"
+
+
+def write_table(table: pl.LazyFrame, path: Path) -> None:
+    """CSV if the name ends in .csv, and otherwise Parquet."""
+    with replacing(path) as draft:
+        try:
+            if path.suffix.lower() == ".csv":
+                _as_text(table).sink_csv(draft)
+            else:
+                table.sink_parquet(draft)
+        except pl.exceptions.ComputeError as error:  # how polars tells of a failed write
+            raise OutputError(f"Could not write {path}: {error}") from error
+
+
+def _as_text(table: pl.LazyFrame) -> pl.LazyFrame:
+    table = table.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+    names = pl.Series(table.collect_schema().names())
+    quoted = dict(zip(names, names.str.replace(f"({_FORMULA})", "'${1}"), strict=True))
+    return table.with_columns(pl.col(pl.String).str.replace(f"({_FORMULA})", "'${1}")).rename(
+        quoted
+    )
+
+
+def as_frame(kind: type[Record], records: Sequence[Record]) -> pl.DataFrame:
+    """Column types come from the record's fields, so they hold with no rows or only nulls."""
+    schema = {
+        field.alias or name: _dtype(field.annotation) for name, field in kind.model_fields.items()
+    }
+    return pl.DataFrame([record.model_dump(mode="json") for record in records], schema=schema)
+
+
+def _dtype(annotation: Any) -> Any:
+    inner = get_args(annotation)[0] if isinstance(annotation, UnionType) else annotation
+    if get_origin(inner) in (list, tuple):
+        return pl.List(_dtype(get_args(inner)[0]))
+    if isinstance(inner, type) and issubclass(inner, Record):
+        return pl.Struct({name: _dtype(f.annotation) for name, f in inner.model_fields.items()})
+    return {float: pl.Float64, int: pl.Int64, bool: pl.Boolean}.get(inner, pl.String)

@@ -1,0 +1,103 @@
+"""Whether a figure moved because the model did, or because the mix of rows did."""
+
+import math
+from collections.abc import Callable, Iterator
+from statistics import NormalDist
+
+from evalpipe.metrics import Catalogue, groups
+from evalpipe.metrics.formula import COUNTS
+from evalpipe.results.document import Document
+from evalpipe.results.figures import Estimate
+from evalpipe.results.lookup import look_in
+from evalpipe.results.monitoring import MixSplit
+from evalpipe.results.record import Keyed
+
+_METRICS = Catalogue()
+_FALSE_ALARMS = 0.002
+
+Value = Callable[[str], float | None]
+
+
+def is_by_prevalence(metric: str, before: Value, after: Value) -> bool:
+    """Whether most of the change is what the classes' new shares alone would give."""
+    was, now = before(metric), after(metric)
+    if metric not in groups.MOVED_BY_PREVALENCE or was is None or now is None:
+        return False
+    (recall, specificity), share = map(before, groups.OF_ONE_CLASS_EACH), after("prevalence")
+    formula = _METRICS[metric].formula
+    if formula and recall is not None and specificity is not None and share is not None:
+        counts = (
+            share * recall,
+            (1 - share) * (1 - specificity),
+            share * (1 - recall),
+            (1 - share) * specificity,
+        )
+        return bool(abs(now - formula(dict(zip(COUNTS, counts, strict=True)))) < abs(now - was) / 2)
+    steady = before("balanced_accuracy"), after("balanced_accuracy")
+    return (
+        steady[0] is not None
+        and steady[1] is not None
+        and abs(steady[1] - steady[0]) < abs(now - was) / 4
+    )
+
+
+def mix_splits(
+    earlier: Document, later: Document, who: Keyed, metrics: list[str]
+) -> Iterator[MixSplit]:
+    """Kitagawa (1955), doi:10.1080/01621459.1955.10501299, by each share's own denominator."""
+    if earlier.dataset.weight or later.dataset.weight:
+        return
+    then, now = look_in(earlier), look_in(later)
+    shares = [id for id in metrics if _METRICS[id].proportion]
+    strict = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / max(len(shares) * len(later.slices), 1))
+    z = NormalDist().inv_cdf((1 + later.confidence) / 2)
+    for each in later.slices:
+        for id in shares:
+            found = (
+                (x.get(id, who, within=(each.name, level)) for x in (then, now))
+                for level in each.levels
+            )
+            pairs = [
+                (a, b)
+                for a, b in found
+                if a and b and a.n and b.n and None not in (a.value, b.value)
+            ]
+            if len(pairs) < 2:
+                continue
+            sizes = [sum(side.n or 0 for side in sides) for sides in zip(*pairs, strict=True)]
+            mix = rate = variance = 0.0
+            for a, b in pairs:
+                was, share = (a.n or 0) / sizes[0], (b.n or 0) / sizes[1]
+                mix += (share - was) * ((a.value or 0) + (b.value or 0)) / 2
+                rate += ((b.value or 0) - (a.value or 0)) * (was + share) / 2
+                variance += (_error(a, z) ** 2 + _error(b, z) ** 2) * ((was + share) / 2) ** 2
+            error = math.sqrt(variance)
+            yield MixSplit(
+                **who.who._asdict(),
+                metric=id,
+                slice=each.name,
+                mix=mix,
+                rate=rate,
+                rate_low=rate - z * error,
+                rate_high=rate + z * error,
+                rate_moved=abs(rate) > strict * error,
+            )
+
+
+def _error(estimate: Estimate, z: float) -> float:
+    """From the interval, which unlike `se` is not 0 for a share of 0 or 1."""
+    return ((estimate.high or 0) - (estimate.low or 0)) / 2 / z
+
+
+def is_telling(split: MixSplit) -> bool:
+    """Whether the whole figure alone would mislead."""
+    return abs(split.mix) > max(abs(split.rate) / 2, split.rate_high - split.rate)
+
+
+def in_words(split: MixSplit) -> str:
+    name, way = _METRICS[split.metric].name_in_text, "fell" if split.rate < 0 else "rose"
+    within = f"{way} by {abs(split.rate):.2g}" if split.rate_moved else "did not clearly move"
+    return (
+        f"Within the levels of {split.slice}, {name} {within}; the mix of levels "
+        f"{'took off' if split.mix < 0 else 'added'} {abs(split.mix):.2g}."
+    )

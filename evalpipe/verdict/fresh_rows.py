@@ -1,0 +1,71 @@
+"""What a gate sees of the latest rows, which need no labels."""
+
+from collections.abc import Iterator
+
+from evalpipe import numbers
+from evalpipe.config.schema import Gate
+from evalpipe.metrics import groups
+from evalpipe.results.document import Document
+from evalpipe.results.keys import Key
+from evalpipe.results.monitoring import ColumnDrift, FreshShare
+from evalpipe.verdict.figures import Observed
+
+_NO_ROWS = "There are no fresh rows."
+
+
+def is_about_fresh_rows(gate: Gate, document: Document) -> bool:
+    return bool(gate.rows) or (
+        gate.metric in groups.WATCHING and gate.metric not in document.config["metrics"]
+    )
+
+
+def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observed]]:
+    """A key's `level` is the feature that it is about."""
+    fresh, models = document.fresh, {each.model: each for each in document.candidates}
+    assert fresh
+    whole = Key(*document.candidates[0].who, gate.metric)
+    if gate.metric == "volume":
+        yield whole, Observed(fresh.rows)
+        return
+    records: list[ColumnDrift | FreshShare] = [x for x in fresh.shares if x.metric == gate.metric]
+    if gate.metric == "psi":
+        records = [x for x in document.drift if x.sample is x.period is None]
+    if gate.column:
+        own = [x for x in records if x.kind == "feature" and gate.column in ("each", x.column)]
+        is_each = gate.column == "each"
+        found = [(whole._replace(level=x.column), _observed(x)) for x in own]
+        found = [each for each in found if each[1].value is not None or not is_each]
+        yield from found or [
+            (whole, Observed(note="No feature is watched." if fresh.rows else _NO_ROWS))
+        ]
+        return
+    for model in gate.models(models):
+        key = Key(*models[model].who, gate.metric, gate.threshold)
+        own = [x for x in records if (x.kind, x.column) == ("scores", model)]
+        own = [x for x in own if gate.threshold in (None, getattr(x, "threshold", None))]
+        lacking = (
+            "It takes two classes and one cutoff for all the rows." if fresh.rows else _NO_ROWS
+        )
+        yield key, _observed(own[0]) if own else Observed(note=lacking)
+
+
+def _observed(record: ColumnDrift | FreshShare) -> Observed:
+    if isinstance(record, ColumnDrift):
+        error = (
+            None if record.psi is None or record.high is None else (record.high - record.psi) / 2
+        )
+        return Observed(record.psi, record.low, record.high, error, note=record.reason or "")
+    note = "No fresh row has a value." if record.value is None else ""
+    return Observed(record.value, record.low, record.high, is_share=True, note=note)
+
+
+def stale_caveat(key: Key, document: Document) -> str | None:
+    """For a figure that needs no labels, and yet was judged on the old rows that have them."""
+    fresh, until = document.fresh, document.dataset.last_time
+    for share in fresh.shares if fresh and until and (fresh.last_time or "") > until else ():
+        if (share.metric, share.column, share.threshold) == (key.metric, key.model, key.threshold):
+            return (
+                f"That is on labelled rows, up to {str(until)[:10]}. On the latest it is "
+                f"{numbers.estimate(share)}; `rows: fresh` judges those."
+            )
+    return None
