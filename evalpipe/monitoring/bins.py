@@ -43,6 +43,9 @@ class NumberBins:
         between = [a if a == b else f"{a} to {b}" for a, b in pairwise(ends)]
         return [f"under {ends[0]}", *between, f"over {ends[-1]}", "(not a number)", "(missing)"]
 
+    def comparable(self, shares: Floats) -> Floats:
+        return shares
+
     def place(self, values: pl.Series) -> Integers:
         read = as_numbers(values)
         bins = np.searchsorted(self.edges, read.to_numpy())
@@ -70,6 +73,10 @@ class CategoryBins:
     @property
     def names(self) -> list[str]:
         return [*self.levels, "(rare)", "(new)", "(missing)"]
+
+    def comparable(self, shares: Floats) -> Floats:
+        """With the rare and the new in one bin: what is rare in one sample is new in the next."""
+        return np.r_[shares[:-3], shares[-3:-1].sum(), shares[-1]]
 
     def place(self, values: pl.Series) -> Integers:
         new = len(self.levels) + 1

@@ -13,6 +13,7 @@ import polars as pl
 from scipy.optimize import isotonic_regression
 
 from evalpipe.data.tables import LABEL, WEIGHT, confidence_column, watched_column
+from evalpipe.intervals.spread import deviation
 from evalpipe.metrics import Catalogue, groups
 from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
 from evalpipe.metrics.formula import COUNTS
@@ -119,7 +120,8 @@ class Expectation:
             read.fill_null(0).to_numpy(),
             read.is_not_null().to_numpy() * (1.0 if weight is None else weight),
         )
-        chance = plain = np.interp(score, *self.by_score)
+        least = 0.5 / self.reference_rows  # no reference can show that a thing never happens
+        chance = plain = np.interp(score, *self.by_score).clip(least, 1 - least)
         if self.trees:
             said = self.trees.predict_proba(_matrix(score, frame, self.features))[:, 1]
             chance = _TREES_SHARE * said + (1 - _TREES_SHARE) * plain
@@ -143,18 +145,21 @@ class Expectation:
 
     def expect(
         self, sums: Floats, rows: float, worth: float, seed: int
-    ) -> dict[str, tuple[float, float]]:
-        """Each metric's value, and its error from these labels, the reference and the method."""
+    ) -> dict[str, tuple[float, float, float]]:
+        """Each metric's value; its error from these labels and the reference; and the method's."""
         total, events, variance, plain = sums.T
         noise = np.random.default_rng(seed).standard_normal((_DRAWS, self.bins)) * np.sqrt(
             variance / worth
         )
-        value, other, drawn = (self.values(total, x) for x in (events, plain, events + noise))
+        value, other, drawn = (
+            self.values(total, x) for x in (events, plain, np.clip(events + noise, 0, total))
+        )
         wider = np.sqrt(1 + rows / self.reference_rows)
         return {
             id: (
                 float(value[id]),
-                float(np.hypot(np.std(drawn[id]) * wider, (value[id] - other[id]) / 2)),
+                float(deviation(drawn[id]) * wider),
+                float(abs(value[id] - other[id]) / 2),
             )
             for id in value
         }

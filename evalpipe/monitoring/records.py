@@ -39,7 +39,10 @@ def drift_of(
         (a[0] / before.weight[0], b[at] / after.weight[at])
         for a, b in zip(before.bins, after.bins, strict=True)
     ]
-    tests = [stability(*each, sizes, worth) for each in shares]
+    tests = [
+        stability(*map(watcher.bins.comparable, each), sizes, worth)
+        for watcher, each in zip(watchers, shares, strict=True)
+    ]
     records: dict[tuple[str, str], ColumnDrift] = {}
     adjusted = holm(np.array([each.p for each in tests]))
     for watcher, test, p, (_, now), new in zip(
@@ -120,7 +123,8 @@ def expected_of(
         if not sums.expected[place][at, :, 0].any():
             continue
         found = expectation.expect(sums.expected[place][at], sums.rows[at], sums.worth, seed)
-        for id, (value, error) in found.items():
+        for id, (value, noise, doubt) in found.items():
+            error, at_best = math.hypot(noise, doubt), value + _ERRORS * noise + doubt
             was, (least, most) = float(measured[id]), catalogue[id].range
             if math.isnan(value + error + was):
                 yield Expected(
@@ -140,7 +144,7 @@ def expected_of(
                 low=max(value - z * error, least),
                 high=min(value + z * error, most),
                 reference=was,
-                dropped=value < was - _NOTABLE_DROP and value + _ERRORS * error < was - _SURE_DROP,
+                dropped=value < was - _NOTABLE_DROP and at_best < was - _SURE_DROP,
             )
 
 

@@ -67,7 +67,8 @@ def test_a_backfill_takes_its_own_place(nightly, cli):
     nightly(batch(3, 0.4), *gate)
     results = nightly(batch(2), *gate)
     assert (results["verdict"], len(results["history"]["trend"])) == ("pass", 1)
-    assert "recall ≥ 0.7, for m: 0.4" in index()
+    found = batch(3, 0.4).filter("y")["s"].ge(0.5).mean()
+    assert f"recall ≥ 0.7, for m: {found:.2f}" in index()
     assert "data to 2025-03-03" in Path("reports/.evalpipe/latest/n.html").read_text()
     assert cli("export", "reports", "all.csv").code == 0
     exported = pl.read_csv("all.csv", infer_schema_length=None).filter(
@@ -101,17 +102,21 @@ def test_a_fall_within_the_levels_is_not_hidden_by_their_mix(nightly):
         "--set",
         "gates=[{metric: recall, versus: previous, margin: 0.02}]",
     )
+    counted = []
     for day, (easy, hard), sizes in (
         (1, (0.95, 0.5), (4000, 16_000)),
         (2, (0.88, 0.42), (16_000, 4000)),
     ):
         parts = zip(("easy", "hard"), (easy, hard), sizes, strict=True)
-        results = nightly(
-            pl.concat(batch(day, r, n).with_columns(kind=pl.lit(k)) for k, r, n in parts), *keys
-        )
+        rows = pl.concat(batch(day, r, n).with_columns(kind=pl.lit(k)) for k, r, n in parts)
+        results = nightly(rows, *keys)
+        kinds = rows.filter("y").group_by("kind").agg(pl.len(), pl.col("s").ge(0.5).mean())
+        counted.append(kinds.sort("kind").select(pl.col("len") / pl.sum("len"), "s").to_numpy().T)
     assert results["verdict"] == "inconclusive"
     (split,) = (each for each in results["history"]["splits"] if each["metric"] == "recall")
-    assert split["rate_low"] < -0.075 < split["rate_high"]
+    (mix, rate), (mix_now, rate_now) = counted
+    assert split["rate"] == pytest.approx((mix + mix_now) / 2 @ (rate_now - rate))
+    assert split["rate_high"] < 0
 
 
 def test_scores_that_all_move_up_together(nightly):
@@ -122,7 +127,7 @@ def test_scores_that_all_move_up_together(nightly):
 def test_a_fall_within_one_run_and_a_last_day_of_five_rows(nightly):
     days = [batch(day, 0.9 if day < 21 else 0.5, 400 if day < 30 else 5) for day in range(1, 31)]
     results = nightly(pl.concat(days))
-    assert {each["since"] for each in results["shifts"]} == {"2025-03-21"}
+    assert {each["metric"]: each["since"] for each in results["shifts"]}["recall"] == "2025-03-21"
 
 
 def test_a_batch_with_only_a_header_is_marked_until_it_runs(nightly, cli):

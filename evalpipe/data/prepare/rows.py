@@ -333,6 +333,8 @@ class RowReader:
         name, spelling = watched_column(values.name), self.spelling(values.name)
         if not is_plain(values):
             return pl.Series(name, dtype=pl.String).clear(len(values))
+        if values.dtype.is_numeric() and not values.dtype.is_decimal() and not spelling.missing:
+            return values.alias(name)
         try:
             return typed(values, spelling).alias(name)
         except BadValue:

@@ -192,4 +192,10 @@ def render_index(entries: Iterable[IndexEntry]) -> str:
 
     latest_first = sorted(entries, key=lambda entry: (entry.time, entry.name), reverse=True)
     ordered = sorted(latest_first, key=urgency)
-    return Templates().page("index.html", entries=ordered, sparkline=sparkline, now=now)
+    return Templates().page(
+        "index.html",
+        entries=ordered,
+        sparkline=sparkline,
+        now=now,
+        marks_of=lambda entry: entry.marks(now),
+    )
