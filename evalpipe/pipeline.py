@@ -8,7 +8,8 @@ from typing import Any
 from evalpipe.analyses.analysis import Analysed, gather
 from evalpipe.analyses.catalogue import ANALYSES
 from evalpipe.analyses.comparisons import check_primary
-from evalpipe.analyses.levels.slices import check_slice_metrics
+from evalpipe.analyses.diagnosis.outcomes import outcomes_of
+from evalpipe.analyses.levels.slices import check_slice_metrics, references
 from evalpipe.analyses.rows import leakage as leaks
 from evalpipe.analyses.unused_keys import unused_keys
 from evalpipe.config.codes import CODES, WITHOUT_LABELS
@@ -68,7 +69,9 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
     with collecting():
         check_report(config)
     with collecting():
-        loaded = load_rows(config, options, workers, identify=options.identify, tidies=tidies)
+        identify = bool(options.identify or config.diagnose or config.report.examples)
+        loaded = load_rows(config, options, workers, identify=identify, tidies=tidies)
+        references(config, loaded.slicings)
         task = with_class_names(config, loaded).task
         check_gates(config.gates, Catalogue(config.metrics), task)
         check_slice_metrics(config, task)
@@ -181,8 +184,15 @@ def history(options: Options, document: Document) -> Document:
 
 
 @GRAPH.stage
-def results(config: Config, predictions: Predictions, history: Document) -> Finished:
+def results(
+    config: Config,
+    predictions: Predictions,
+    history: Document,
+    statistics: Evaluation | None = None,
+) -> Finished:
     """Judge the gates."""
+    if statistics:
+        predictions = replace(predictions, outcomes=outcomes_of(statistics), shuffled={})
     return Finished(with_checks(config.fail_on, judge_gates(config.gates, history)), predictions)
 
 

@@ -105,8 +105,37 @@ def tickets(rows: int = 1200) -> pl.DataFrame:
     )
 
 
+def loans(rows: int = 12_000) -> pl.DataFrame:
+    """A scorecard that is sound, but for large loans through brokers. Incomes fall in 2025."""
+    random = np.random.default_rng(4)
+    days = np.sort(random.integers(0, 540, rows))
+    age = random.integers(19, 75, rows)
+    income = random.lognormal(3.6 + 0.004 * (age - 45) - 0.2 * (days > 365), 0.4).round()
+    amount, arrears = random.lognormal(2.3, 0.6, rows).round(1), random.poisson(0.4, rows)
+    channel = random.choice(["branch", "online", "broker"], rows, p=[0.4, 0.35, 0.25])
+    logit = -1.3 + 1.2 * np.log(amount / income) + 1.1 * arrears - 0.025 * (age - 45)
+    unseen = 1.6 * ((channel == "broker") & (amount > 14))
+    grade = np.searchsorted([0.02, 0.04, 0.08, 0.15, 0.3], expit(logit))
+    return pl.DataFrame(
+        {
+            "loan": [f"L{number:05}" for number in range(rows)],
+            "granted": [date(2024, 1, 1) + timedelta(days=int(day)) for day in days],
+            "age": age,
+            "sex": random.choice(["female", "male"], rows, p=[0.45, 0.55]),
+            "income": income.astype(int),
+            "amount": amount,
+            "arrears": arrears,
+            "channel": channel,
+            "pd": expit(logit).round(4),
+            "rating": np.array(list("ABCDEF"))[grade],
+            "defaulted": (random.random(rows) < expit(logit + unseen)) * 1,
+        }
+    )
+
+
 if __name__ == "__main__":
     folder = Path(__file__).parent
     churn_scores().write_csv(folder / "simulated_churn_scores.csv")
     payments().write_csv(folder / "simulated_payments.csv")
     tickets().write_csv(folder / "simulated_tickets.csv")
+    loans().write_parquet(folder / "simulated_loans.parquet")

@@ -36,6 +36,8 @@ def _of_the_task(config: Config, dataset: Dataset) -> _Unused:
         yield "top_k", why, _REMOVE
     elif config.top_k and all(model.predictions for model in config.models.values()):
         yield "top_k", "every model gives labels, not scores", _REMOVE
+    if config.grades and not task.takes_cutoffs:
+        yield "grades", "it is for two classes", "For classes in order, set `dataset.ordered`."
     if config.costs and not task.exclusive:
         yield "costs", "a row has several tags", "Use a `costs` rule under `thresholds`."
     elif isinstance(config.costs, Costs) and not task.takes_cutoffs:

@@ -129,6 +129,8 @@ def _dataset(dataset: DatasetConfig) -> Problems:
     for at, read in reads.items():
         if read.separator and read.separator in (read.quote or '"', read.escape):
             yield Problem("The separator cannot also quote or escape. Change one.", at)
+    if dataset.id in (dataset.features or ()):
+        yield problem("id", "An identifier is never a feature. Remove it from `features`.")
     if dataset.window and not given_keys(dataset.window, ("last", "lag")):
         yield problem("window", "Give `last`, `lag` or both, as in {last: 30d, lag: 45d}.")
 
@@ -299,10 +301,24 @@ def _judging(config: Config, metrics: Catalogue) -> Problems:
 
 def _slices(config: Config, metrics: Catalogue) -> Problems:
     yield from _repeats([each.name for each in config.slices], "slices", "Keep one.")
-    for index, each in enumerate(config.slices):
-        if isinstance(each.bins, list) and any(a >= b for a, b in pairwise(each.bins)):
-            yield Problem("List the edges in rising order, each once.", ("slices", index, "bins"))
+    yield from _repeats([each.name for each in config.fairness], "fairness", "Keep one.")
+    for at, each in config.sliced.items():
+        yield from _rising(each.bins if isinstance(each.bins, list) else [], (*at, "bins"))
         if each.order and each.bins not in (None, "none") and len(each.columns) == 1:
-            yield Problem("Bins are in order already. Remove this.", ("slices", index, "order"))
+            yield Problem("Bins are in order already. Remove this.", (*at, "order"))
         for name in each.metrics or ():
-            yield from unknown_metric(name, metrics, ("slices", index, "metrics"))
+            yield from unknown_metric(name, metrics, (*at, "metrics"))
+    for index, group in enumerate(config.fairness):
+        for same in (each for each in config.slices if each.name == group.name):
+            for key in given_keys(group, ("bins", "order", "metrics")):
+                if getattr(group, key) != getattr(same, key):
+                    message = "This column is in `slices` too. Give this key there, or remove that."
+                    yield Problem(message, ("fairness", index, key))
+    if grades := config.grades:
+        yield from _one_kind(grades, {"column": ("order",), "edges": ()}, ("grades",))
+        yield from _rising(grades.edges or [], ("grades", "edges"))
+
+
+def _rising(edges: Sequence[float], at: KeyPath) -> Problems:
+    if any(a >= b for a, b in pairwise(edges)):
+        yield Problem("List the edges in rising order, each once.", at)

@@ -78,6 +78,8 @@ class DatasetConfig(KeyGroup):
     names: dict[Text, Text] | None = doc("What to call each label, as in {1: ill, 0: well}.")
     features: Texts | None = doc("Columns to train on. Default: all that have no other role.")
     exclude: Texts = doc("Columns not to train on.", [])
+    id: Text | None = doc("The column that identifies a row in exports. It is never a feature.")
+    keep: Texts = doc("Other columns to carry into exports.", [])
     weight: Text | None = doc("The column of row weights.")
     group: Text | None = doc("The column naming the unit that rows share, such as a patient.")
     time: Text | None = doc("The column that holds each row's date.")
@@ -89,13 +91,17 @@ class DatasetConfig(KeyGroup):
     read: Read = doc("Reader options.", Read())
 
     @property
+    def exported(self) -> list[str]:
+        return list(dict.fromkeys([*filter(None, [self.id]), *self.keep]))
+
+    @property
     def has_tags(self) -> bool:
         return bool(self.tags) or isinstance(self.target, list)
 
     def for_sample(self, sample: "DatasetConfig") -> "DatasetConfig":
         """A sample's own keys over these. It takes neither `where` nor `window` from them."""
         own = {key: getattr(sample, key) for key in sample.model_fields_set}
-        unset = dict.fromkeys(["where", "window"])
+        unset: dict[str, object] = {"where": None, "window": None}
         if own.keys() & {"builtin", "path", "query"}:
             unset |= dict.fromkeys(
                 ["builtin", "path", "query", *["connection"] * ("query" not in own)]

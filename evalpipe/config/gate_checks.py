@@ -16,6 +16,15 @@ from evalpipe.metrics import Catalogue, groups
 def gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
     yield from unknown_metric(gate.metric, metrics, (*at, "metric"))
     metric = metrics.get(gate.metric)
+    if gate.compares_levels:
+        for key in given_keys(gate, ("min_ratio", "max_gap", "min", "max", "versus", "margin"))[1:]:
+            yield Problem("A gate makes one kind of demand. Make it two gates.", (*at, key))
+        if gate.slice is None:
+            yield Problem("This compares the levels of a `slice`. Name one.", at)
+        if metric and (metric.kind == "count" or (gate.min_ratio and metric.range[0] < 0)):
+            message = f"Levels cannot be compared in this way on {metric.id}. Use a rate."
+            yield Problem(message, (*at, "metric"))
+        return
     if gate.versus is None:
         if gate.margin is not None:
             yield Problem("This goes with `versus`: a model, or `previous`.", (*at, "margin"))
@@ -54,7 +63,7 @@ def gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
         gate.versus, [*models, *config.samples, "previous"], "model", (*at, "versus")
     )
     yield from unknown_name(
-        gate.slice, [each.name for each in config.slices], "slice", (*at, "slice")
+        gate.slice, [each.name for each in config.sliced.values()], "slice", (*at, "slice")
     )
     judged = [model for model in gate.models(config.models) if model in config.models]
     if gate.versus in models and gate.models(config.models) == []:

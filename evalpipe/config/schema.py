@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr
 
 from evalpipe.config import shorthands
 from evalpipe.config.dataset import DatasetConfig, Period
+from evalpipe.config.divisions import Fairness, Grades, Slice, Slices
 from evalpipe.config.keys import KeyGroup, doc
 from evalpipe.config.values import (
     ELSE,
@@ -23,9 +24,11 @@ from evalpipe.config.values import (
     is_scalar,
     when,
 )
+from evalpipe.errors import KeyPath
 from evalpipe.metrics.groups import ANSWERING, WATCHING
 
 Method = Literal["none", "oversample", "undersample", "smote", "class_weight"]
+Diagnosis = Literal["segments", "importance", "labels"]
 Calibrator = Literal["sigmoid", "isotonic"]
 
 
@@ -187,43 +190,20 @@ class Rule(KeyGroup):
 
 
 Cutoff = Annotated[Annotated[Number, THEN] | Annotated[Rule, ELSE], when(is_scalar)]
-Bins = Annotated[
-    Annotated[int, Field(ge=2, le=1000), THEN] | Annotated[list[Number], Field(min_length=1), ELSE],
-    when(is_scalar),
-]
-BinsOrNone = Annotated[
-    Annotated[Literal["none"], THEN] | Annotated[Bins, ELSE], when(lambda value: value == "none")
-]
-
-
-class Levels(KeyGroup):
-    bins: BinsOrNone | None = doc("A number of quantiles, left-closed edges, or none.")
-    order: list[Text] | None = doc("The levels, in the order to show them.", min_length=1)
-    metrics: list[MetricId] | None = doc("The metrics that its table shows.", min_length=1)
-
-
-class Slice(Levels):
-    columns: Texts = doc("The columns to slice by. Several are crossed.", ..., min_length=1)
-
-    @property
-    def name(self) -> str:
-        return " × ".join(self.columns)
-
-
-class BinnedSlice(Levels):
-    """A slice of one column, as it is usually written."""
-
-    column: Texts = doc("The column to slice by.", ...)
 
 
 class Gate(KeyGroup):
-    """Either `min` and/or `max`, or `versus` with `margin`."""
+    """One of: `min` and/or `max`; `versus` with `margin`; `min_ratio`; `max_gap`."""
 
     metric: MetricId = doc("The metric to judge.", ...)
     min: Number | None = doc("The lowest value allowed.")
     max: Number | None = doc("The highest value allowed.")
     versus: Text | None = doc("A model or a sample to be no worse than, or `previous`.")
     margin: Number | None = doc("How much worse is tolerated, in the metric's units.")
+    min_ratio: Number | None = doc(
+        "Of each level and the reference: the smaller figure over the larger.", gt=0, le=1
+    )
+    max_gap: Number | None = doc("How far a level may be from the reference, either way.", ge=0)
     model: Text | None = doc("The model to judge, or `each`. Needed with several models.")
     resampling: Text | None = doc("The resampling to judge. Default: the first.")
     threshold: Text | None = doc("The threshold to judge at. Default: the first.")
@@ -243,6 +223,10 @@ class Gate(KeyGroup):
     )
     rows: Literal["fresh"] | None = doc("Judge the latest rows, labelled or not.")
     judge: Literal["interval", "estimate"] = doc("`estimate` ignores the interval.", "interval")
+
+    @property
+    def compares_levels(self) -> bool:
+        return self.min_ratio is not None or self.max_gap is not None
 
     def models(self, known: Iterable[str]) -> list[str]:
         """The models it judges. A model is never judged against itself."""
@@ -266,6 +250,7 @@ class ReportConfig(KeyGroup):
     interactive: bool = doc("False writes a page with no script.", True)
     templates: str | None = doc("A folder of templates that override the built-in ones.")
     sections: list[str] | None = doc("The sections to show, in order.")
+    examples: int = doc("Show this many of the most confident errors, as rows.", 0, ge=0, le=1000)
 
 
 AnyResampling = Annotated[
@@ -282,12 +267,6 @@ Thresholds = Annotated[
     BeforeValidator(
         shorthands.thresholds, json_schema_input_type=dict[str, Cutoff] | list[float] | float
     ),
-]
-AnySlice = Annotated[
-    Slice, BeforeValidator(shorthands.slice_, json_schema_input_type=Texts | BinnedSlice | Slice)
-]
-Slices = Annotated[
-    list[AnySlice], BeforeValidator(as_list, json_schema_input_type=str | list[AnySlice])
 ]
 AnyMetric = Annotated[
     CustomMetric, BeforeValidator(shorthands.metric, json_schema_input_type=str | CustomMetric)
@@ -326,6 +305,12 @@ class Config(KeyGroup):
     ] = doc("For each k, how often the true class is among the k highest scores.", [])
     metrics: dict[str, AnyMetric] = doc("Your own metrics, by id.", {})
     slices: Slices = doc("Columns whose levels each get their own metrics.", [])
+    fairness: Fairness = doc("Columns whose levels are each compared with a reference.", [])
+    grades: Grades | None = doc("Rating grades, each tested against its predicted rate.")
+    diagnose: Annotated[
+        list[Diagnosis],
+        BeforeValidator(as_list, json_schema_input_type=Diagnosis | list[Diagnosis]),
+    ] = doc("Where the model fails, what it leans on, and which labels are in doubt.", [])
     gates: list[Gate] = doc("Requirements that decide the verdict and the exit code.", [])
     fail_on: Texts = doc("Finding codes, or a severity with those above it, that fail the run.", [])
     intervals: Intervals = doc("How uncertainty is measured.", Intervals())
@@ -336,6 +321,23 @@ class Config(KeyGroup):
     def path(self, written: str) -> Path:
         """A path from the config, which is relative to the config's own folder."""
         return self._folder / os.path.expanduser(written)  # noqa: PTH111
+
+    @property
+    def sliced(self) -> dict[KeyPath, Slice]:
+        """Every slice, by the key that asks for it. A protected column is one too."""
+        found: dict[KeyPath, Slice] = {("slices", at): x for at, x in enumerate(self.slices)}
+        names = {each.name for each in self.slices}
+        return found | {
+            ("fairness", at): x for at, x in enumerate(self.fairness) if x.name not in names
+        }
+
+    @property
+    def divisions(self) -> dict[KeyPath, Slice]:
+        """The slices, and last a column of rating grades."""
+        if not (self.grades and self.grades.column):
+            return self.sliced
+        grades = Slice(columns=[self.grades.column], bins="none", order=self.grades.order)
+        return self.sliced | {("grades",): grades}
 
     def thresholds_for(self, model: str) -> dict[str, float | Rule]:
         """The configured thresholds that apply to a model, with `per_model` looked up."""
@@ -358,7 +360,7 @@ class Config(KeyGroup):
     def named_metrics(self) -> set[str]:
         """The built-in metrics that gates, slices, searches and `primary` ask for."""
         named = {self.primary, *(gate.metric for gate in self.gates)}
-        named |= {id for each in self.slices for id in each.metrics or ()}
+        named |= {id for each in self.sliced.values() for id in each.metrics or ()}
         named |= {model.search.metric for model in self.models.values() if model.search}
         return {id for id in named if id and id not in self.metrics}
 
@@ -373,4 +375,5 @@ class Config(KeyGroup):
     def reads_features(self) -> bool:
         """Other than through a model."""
         window = self.dataset.window
-        return bool(self.samples or (window and window.lag) or any(g.column for g in self.gates))
+        watches = self.samples or (window and window.lag) or any(g.column for g in self.gates)
+        return bool(watches or self.fairness or "segments" in self.diagnose)

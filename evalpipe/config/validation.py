@@ -11,7 +11,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evalpipe.config import schema
+from evalpipe.config import divisions, schema
 from evalpipe.config.dataset import DatasetConfig, Read
 from evalpipe.config.schema import Config
 from evalpipe.config.values import ELSE, THEN
@@ -137,7 +137,7 @@ def _section_at(at: KeyPath) -> type[BaseModel]:
             section = below[0]
             if step in ("models", "samples", "thresholds", "metrics", "subject_to", "per_model"):
                 next(steps, None)  # a name of the user's, which may look like a key
-    return schema.BinnedSlice if section is schema.Slice else section
+    return divisions.AS_WRITTEN.get(section, section)
 
 
 def _keys(at: KeyPath) -> list[str]:

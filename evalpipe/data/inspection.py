@@ -19,7 +19,7 @@ from evalpipe.data.prepare.classes.labels import find_task, label_vocabulary
 from evalpipe.data.prepare.classes.strays import refuse_gaps, refuse_respellings
 from evalpipe.data.prepare.features import feature
 from evalpipe.data.prepare.profile import Answers, Values
-from evalpipe.data.prepare.rows import is_plain
+from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.files import open_files
 from evalpipe.data.readers.pieces import UNNAMED, SourceTable, is_unnamed, matching

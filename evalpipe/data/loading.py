@@ -68,7 +68,7 @@ def load_dataset(
 ) -> Dataset:
     """Read, check and clean the rows. `frame` stands in for the config's source.
 
-    With `identify`, every partition has ROW and the join's keys. `given` is `frame` as the
+    With `identify`, every partition has ROW and the columns to export. `given` is `frame` as the
     caller had it. `tidies` says whether any model is trained with evalpipe's preprocessing.
     """
     shared = only.shared if only else Shared()
@@ -141,7 +141,9 @@ def _assemble(
         classes = find_classes(config, profile, target, labelled.class_order, dict(*codes[:1]))
     scored = len(classes.task.scored)
     outputs = find_outputs(config, profile, classes)
-    divisions, slice_notes = find_divisions(config.slices, profile, passes, scored)
+    divisions, slice_notes = find_divisions(config.divisions, profile, passes, scored)
+    sliced = len(config.sliced)
+    divisions[sliced:] = [replace(each, name="__grade") for each in divisions[sliced:]]
     periods = find_periods(profile.days, config.dataset.period, scored)
     marks = _test_marks(config, profile) if roles.split else frozenset()
     groups, tags = ordered_groups(profile), scored * bool(roles.tags)
@@ -195,7 +197,9 @@ def _assemble(
         partitions,
         streaming=streaming,
         candidates=outputs.candidates,
-        slicings=[division.slicing for division in divisions],
+        slicings=[division.slicing for division in divisions[:sliced]],
+        grades=divisions[-1].slicing if divisions[sliced:] else None,
+        examined=roles.examined,
         periods=periods,
         findings=dropped_findings(profile, summary.rows, [roles.target, *roles.predictions]),
         unused_keys=sources.unused_keys(config),

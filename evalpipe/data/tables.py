@@ -3,7 +3,7 @@
 Features keep the user's names; every other column is one of ours, so the two cannot collide.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol
@@ -14,13 +14,15 @@ from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 from evalpipe.results.figures import Unpredicted
 from evalpipe.results.judgement import Finding
+from evalpipe.results.keys import CandidateId
 from evalpipe.tasks import Task, task_of
 
-ROW = "__row"  # position among the rows read, from 0; only where a model runs, or for an export
+ROW = "__row"  # position among the rows read, from 0; only where a model runs, or rows are named
 LABEL = "__label"  # UInt16 index into the classes; null in a scored row that has no label
 WEIGHT = "__weight"  # Float64, above 0; only with `dataset.weight`
 GROUP = "__group"  # UInt32 code, dense from 0, the same in every partition; only with a group
 TIME = "__time"  # Datetime; only with `dataset.time`
+KEY = "__key "  # before the name of a column that is kept for exports
 IS_TEST = "__is_test"  # Boolean; only for the `column` and `file` splits
 FOLD = "__fold"  # UInt16, counted across repeats; only when something is trained
 
@@ -124,12 +126,23 @@ class Dataset:
     unused_keys: list[str] = field(default_factory=list)  # reader options that did not apply
     left_out: LeftOut = field(default_factory=LeftOut)
     written: Uncleaned | None = None
+    grades: Slicing | None = None
+    examined: list[str] = field(default_factory=list)  # `written` has them
     watched: list[str] = field(default_factory=list)  # each has a `watched_column`
     as_of: datetime | None = None  # what a window was counted back from
 
     @property
     def task(self) -> Task:
         return task_of(self.summary)
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """A candidate's outputs on some rows, with each group of features shuffled in turn."""
+
+    groups: list[list[str]]
+    rows: pl.Series  # values of ROW; the same ones once for each repeat of the shuffle
+    outputs: list[list[pl.Series]]  # by group, under the names of its own output columns
 
 
 @dataclass(frozen=True)
@@ -148,4 +161,7 @@ class Predictions:
     inner: dict[str, pl.DataFrame] = field(default_factory=dict)
     # Those of the dataset's sample of unlabelled rows that would have been tested, likewise.
     unlabelled: pl.DataFrame | None = None
+    shuffled: Mapping[CandidateId, Shuffled] = field(default_factory=dict)
+    # A partition's further columns for an export, once the rows have been judged.
+    outcomes: Callable[[pl.DataFrame], list[pl.Series]] | None = None
     libraries: Sequence[str] = ()  # the packages behind the models that ran

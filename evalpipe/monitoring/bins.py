@@ -76,7 +76,7 @@ class CategoryBins:
 
     def comparable(self, shares: Floats) -> Floats:
         """With the rare and the new in one bin: what is rare in one sample is new in the next."""
-        return np.r_[shares[:-3], shares[-3:-1].sum(), shares[-1]]
+        return np.append(shares[:-3], [shares[-3:-1].sum(), shares[-1]])
 
     def place(self, values: pl.Series) -> Integers:
         new = len(self.levels) + 1

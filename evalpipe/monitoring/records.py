@@ -40,8 +40,8 @@ def drift_of(
         for a, b in zip(before.bins, after.bins, strict=True)
     ]
     tests = [
-        stability(*map(watcher.bins.comparable, each), sizes, worth)
-        for watcher, each in zip(watchers, shares, strict=True)
+        stability(watcher.bins.comparable(was), watcher.bins.comparable(now), sizes, worth)
+        for watcher, (was, now) in zip(watchers, shares, strict=True)
     ]
     records: dict[tuple[str, str], ColumnDrift] = {}
     adjusted = holm(np.array([each.p for each in tests]))

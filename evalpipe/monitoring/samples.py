@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from evalpipe.analyses.levels import slices
 from evalpipe.config.dataset import DatasetConfig
-from evalpipe.config.schema import Config, Rule
+from evalpipe.config.schema import Config
 from evalpipe.data.prepare.roles import mentions
 from evalpipe.data.prepare.scope import Watch
 from evalpipe.data.prepare.selection import condition_columns
@@ -65,7 +65,11 @@ def with_rows(config: Config, dataset: DatasetConfig) -> Config:
 def load_samples(config: Config, score: Score) -> Iterator[LoadedSample]:
     for name, keys in config.samples.items():
         gates = [gate for gate in config.gates if gate.versus == name]
-        sliced = [each for each in config.slices if any(gate.slice == each.name for gate in gates)]
+        sliced = [
+            each
+            for each in config.sliced.values()
+            if any(gate.slice == each.name for gate in gates)
+        ]
         own = with_rows(config, config.dataset.for_sample(keys))
         own = own.model_copy(update={"gates": [], "slices": sliced})
         with in_sample(name):
@@ -76,20 +80,6 @@ def load_samples(config: Config, score: Score) -> Iterator[LoadedSample]:
                     raise
                 labelled = None
         yield LoadedSample(name, own, labelled)
-
-
-def at_cutoffs(config: Config, thresholds: list[Threshold]) -> Config:
-    """Other rows are judged at the cutoffs that a rule chose, not at cutoffs of their own."""
-    written = dict(config.thresholds or {})
-    for name in written:
-        each = {m: own[name] for m in config.models if name in (own := config.thresholds_for(m))}
-        for chosen in (t for t in thresholds if t.name == name and t.kind == "fitted"):
-            if (cutoff := chosen.cutoff) is not None:
-                each[chosen.model] = (
-                    Rule(confidence=min(cutoff, 1)) if chosen.on_confidence else cutoff
-                )
-                written[name] = Rule(per_model=each)
-    return config.model_copy(update={"thresholds": written or None})
 
 
 def measure(

@@ -16,6 +16,7 @@ from evalpipe.data.prepare.scope import Watch
 from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.tables import LABEL, Predictions, watched_column
 from evalpipe.errors import InputError, NoLabels, suggest
+from evalpipe.evaluation.decisions.setting import at_cutoffs
 from evalpipe.monitoring import records, samples
 from evalpipe.monitoring.bins import bins_of
 from evalpipe.monitoring.counting import Counting, Watcher, WatchSums, count, sample_of, views_of
@@ -128,7 +129,7 @@ class Watching:
                 rows = replace(
                     each.labelled, dataset=with_class_names(each.config, each.labelled.dataset)
                 )
-                config = samples.at_cutoffs(each.config, self._thresholds)
+                config = at_cutoffs(each.config, self._thresholds)
                 estimates, own = samples.measure(each.name, config, rows, self._workers)
                 self._found.sample_estimates.extend(estimates)
                 self._thresholds = self._thresholds or own

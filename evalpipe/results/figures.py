@@ -161,6 +161,7 @@ class SliceSummary(Record):
     levels: list[str]
     rows: list[int]
     positives: list[int] | None = None
+    reference: str | None = None  # the level that the others are compared with
     caveat: str | None = None  # says that numbers were put in ranges unasked
 
 
@@ -291,6 +292,9 @@ class Records(Record):
     importance: list[reviews.Importance] = []
     disparities: list[reviews.Disparity] = []
     grades: list[reviews.Grade] = []
+    label_doubts: list[reviews.LabelDoubt] = []
+    examined: list[reviews.Examined] = []
+    examples: list[reviews.Example] = []
 
 
 class Statistics(Records):

@@ -43,6 +43,8 @@ class GateResult(Record):
     max: float | None = None
     versus: str | None = None
     margin: float | None = None
+    min_ratio: float | None = None
+    max_gap: float | None = None
     model: str
     resampling: str
     threshold: str | None = None
@@ -53,7 +55,7 @@ class GateResult(Record):
     rows: str | None = None  # "fresh" where it is about the latest rows, labelled or not
     min_n: int | None = None
     judge: str = "interval"
-    value: float | None  # with `versus`, the difference
+    value: float | None  # with `versus`, the difference; or else the ratio or the gap asked for
     low: float | None
     high: float | None
     status: Status

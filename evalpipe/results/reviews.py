@@ -1,6 +1,11 @@
 """The records of a review's further questions. Scripts rely on these fields."""
 
+from typing import Literal
+
 from evalpipe.results.record import Keyed, Record
+
+# Two groups are close when the whole intervals of their gap and their ratio are within these.
+CLOSE_GAP, CLOSE_RATIO = 0.1, 0.8
 
 
 class Swap(Keyed):
@@ -16,11 +21,18 @@ class Swap(Keyed):
 
 
 class Segment(Record):
+    """Rows with more errors than their scores admit. Figures are from rows that did not find it."""
+
     model: str
     where: str
-    rows: int
+    words: str
+    rows: int  # of all the evaluated rows; an estimate if they were sampled
+    n: int  # those that it was measured on
     metric: str
     value: float
+    low: float
+    high: float
+    expected: float  # of other rows with the same scores
     elsewhere: float
     p_adjusted: float
 
@@ -29,23 +41,43 @@ class Importance(Record):
     model: str
     features: list[str]
     metric: str
-    value: float | None
+    value: float | None  # how much worse it is when they are shuffled
     low: float | None
     high: float | None
 
 
-class Disparity(Record):
+class LabelDoubt(Record):
     model: str
+    n: int  # the rows that it is surest of, within each answer
+    contradicted: float  # the share of those whose label says otherwise
+    low: float
+    high: float
+    claimed: float | None  # the share that its scores allow
+    less_sure: float  # the share contradicted among as many rows that come next
+
+
+class Examined(Record):
+    """The rows that a diagnosis looked at: all, or a seeded sample."""
+
+    analysis: str
+    model: str
+    rows: int
+    features: int = 0
+
+
+class Disparity(Keyed):
     slice: str
     level: str
     reference: str
     metric: str
+    threshold: str | None
     difference: float | None
     difference_low: float | None
     difference_high: float | None
     ratio: float | None
     ratio_low: float | None
     ratio_high: float | None
+    outcome: Literal["differs", "close", "inconclusive", "undefined"]
 
 
 class Grade(Record):
@@ -53,6 +85,22 @@ class Grade(Record):
     grade: str
     rows: int
     events: float
-    predicted: float | None
-    observed: float | None
-    p: float | None
+    predicted: float | None = None
+    observed: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None  # Jeffreys, one-sided: small if the risk is understated
+    p_adjusted: float | None = None
+    understated: bool = False  # after allowing for the number of grades
+    out_of_order: bool = False  # clearly less risky than a grade that should be safer
+
+
+class Example(Record):
+    """One row that the model got wrong."""
+
+    model: str
+    row: int
+    columns: dict[str, str | None]  # `dataset.id` and `dataset.keep`
+    label: str
+    answer: str
+    score: float | None  # of two classes, the model's own; otherwise how sure it was

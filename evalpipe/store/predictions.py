@@ -8,6 +8,7 @@ from polars.io.plugins import register_io_source
 
 from evalpipe.data.tables import (
     FOLD,
+    KEY,
     LABEL,
     ROW,
     TIME,
@@ -19,36 +20,49 @@ from evalpipe.data.tables import (
 from evalpipe.store.tables import write_table
 from evalpipe.tasks.task import output_column
 
-_KEY = "__key "
-
 
 def export_predictions(predictions: Predictions, path: Path) -> None:
     """One row for each evaluated row (and repeat), written a partition at a time."""
-    sample = predictions.partitions[0]().clear()
-    columns = _readable(predictions, sample.columns)
+    schema = _exported(predictions, predictions.partitions[0]().head(1)).schema
 
     def batches(*_: object) -> Iterator[pl.DataFrame]:
-        return (load().select(columns) for load in predictions.partitions)
+        return (_exported(predictions, load()).cast(schema) for load in predictions.partitions)
 
-    write_table(register_io_source(batches, schema=sample.select(columns).schema), path)
+    write_table(register_io_source(batches, schema=schema), path)
 
 
 def as_table(predictions: Predictions) -> pl.DataFrame:
     """The same rows, in memory."""
-    frames = (load() for load in predictions.partitions)
-    return pl.concat(frame.select(_readable(predictions, frame.columns)) for frame in frames)
+    frames = (_exported(predictions, load()) for load in predictions.partitions)
+    return pl.concat(frames, how="vertical_relaxed")
 
 
-def _readable(predictions: Predictions, present: list[str]) -> list[pl.Expr]:
+def _exported(predictions: Predictions, frame: pl.DataFrame) -> pl.DataFrame:
+    columns = _readable(predictions, frame.columns)
+    if predictions.outcomes:
+        columns += [(each.name, pl.lit(each)) for each in predictions.outcomes(frame)]
+    unique: dict[str, pl.Expr] = {}
+    for name, column in columns:
+        while name in unique:  # a model may be called `label`
+            name += "_"
+        unique[name] = column.alias(name)
+    return frame.select(unique.values())
+
+
+def _readable(predictions: Predictions, present: list[str]) -> list[tuple[str, pl.Expr]]:
     data = predictions.dataset.summary
 
     def named(column: str, names: list[str]) -> pl.Expr:
         return pl.lit(pl.Series(names)).gather(pl.col(column))
 
-    columns = [(name.removeprefix(_KEY), pl.col(name)) for name in present if name.startswith(_KEY)]
+    columns = [(name.removeprefix(KEY), pl.col(name)) for name in present if name.startswith(KEY)]
     plain = {ROW: "row", FOLD: "fold", TIME: "time", WEIGHT: "weight"}
     columns += [(name, pl.col(column)) for column, name in plain.items() if column in present]
-    columns += [(s.name, named(s.column, s.levels)) for s in predictions.dataset.slicings]
+    columns += [
+        (s.name, named(s.column, s.levels))
+        for s in predictions.dataset.slicings
+        if KEY + s.name not in present
+    ]
     task = predictions.dataset.task
     if task.exclusive:
         columns.append(("label", named(LABEL, data.classes)))
@@ -67,9 +81,4 @@ def _readable(predictions: Predictions, present: list[str]) -> list[pl.Expr]:
                 (f"{name}: {data.classes[k]}" if len(scores) > 1 else name, pl.col(column))
                 for k, column in scores.items()
             ]
-    unique: dict[str, pl.Expr] = {}
-    for name, column in columns:
-        while name in unique:  # a model may be called `label`
-            name += "_"
-        unique[name] = column.alias(name)
-    return list(unique.values())
+    return columns

@@ -52,6 +52,7 @@ class Binary(Task):
             *("roc_auc", "average_precision", "brier"),
         ),
         slice_gaps=("recall", "fpr", "precision", "selection_rate"),
+        fairness=("selection_rate", "recall", "fpr", "precision", "oe_ratio"),
         weak_slice={"recall": "misses", "fpr": "false alarms", "roc_auc": "ranking"},
         resampling_table=("recall", "precision", "f1", "accuracy", "roc_auc", "brier", "oe_ratio"),
         resampling_lead=("recall", "precision"),

@@ -59,6 +59,7 @@ class MetricRoles:
     by_level: Ids  # kept for each period, and compared between models in each level of a slice
     slice_table: Ids
     slice_gaps: Ids
+    fairness: Ids = ()  # compared between protected groups; by default `slice_gaps`
     weak_slice: Mapping[str, Weakness]  # with what a worse value is a sign of
     resampling_table: Ids
     resampling_lead: Ids

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from evalpipe.data.splits import Splits
-from evalpipe.data.tables import LABEL, Dataset, tag_column
+from evalpipe.data.tables import LABEL, Dataset, Shuffled, tag_column
+from evalpipe.results.document import Candidate
 from evalpipe.tasks.binary import Binary
 from evalpipe.tasks.task import output_column
 from evalpipe.training.library import once
@@ -53,4 +54,18 @@ def train_each(
                 for column, rows in each.inner.items()
             },
             fits[0].libraries,
+            _of_all_tags([each.shuffled for each in fits if each.shuffled], columns, own[0]),
         )
+
+
+def _of_all_tags(by_tag: list[Shuffled], like: list[pl.Series], who: Candidate) -> Shuffled | None:
+    if not by_tag:
+        return None
+    outputs = [
+        [
+            (own == 1 if who.output == "label" else own).alias(column.name)
+            for (own,), column in zip(of_group, like, strict=True)
+        ]
+        for of_group in zip(*(each.outputs for each in by_tag), strict=True)
+    ]
+    return replace(by_tag[0], outputs=outputs)

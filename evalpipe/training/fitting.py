@@ -21,6 +21,7 @@ from evalpipe.training.anatomy.parts import booster_of, parts
 from evalpipe.training.library import guarded, one_thread
 from evalpipe.training.outputs import ROWS_AT_ONCE, kind_of, output_of
 from evalpipe.training.search import score
+from evalpipe.training.shuffling import Shuffle, mixed
 from evalpipe.training.steps.features import Features
 from evalpipe.training.steps.frames import as_frame
 from evalpipe.training.steps.preprocessing import Preprocessor
@@ -62,6 +63,7 @@ class Job:
     table: TrainingSet
     fold: Fold
     seed: int
+    shuffle: Shuffle | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class Fit:
     choice: int = 0  # which of the search's combinations was fitted
     inner_rows: Index | None = None
     inner: Floats | None = None  # out-of-fold outputs of those training rows
+    shuffled: Floats | None = None  # outputs by [group of features, row, class]
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ class Trial:
 def fit_and_predict(job: Job) -> Fit:
     table, train = job.table, job.fold.train
     inner_rows = inner = None
+    shuffle, shuffled = job.shuffle, []
     before = np.bincount(table.rows.label[train], minlength=len(table.task.classes))
     if too_rare(job):
         return _constant(job, before.astype(float).tolist())
@@ -102,10 +106,13 @@ def fit_and_predict(job: Job) -> Fit:
         test = model.output(job.fold.test, kind)
         train_roc_auc = _train_roc_auc(job, model, kind)
         cutoff = None if job.calibrate else model.own_cutoff(job.fold.test, test, kind)
+        if shuffle:
+            shuffled = [model.shuffled(shuffle, group, kind) for group in shuffle.groups]
         if job.calibrate:
             inner_rows, raw = _out_of_fold(job)
             calibrate = _calibrator(job, inner_rows, raw)
             kind, test, inner = "probability", calibrate(test), calibrate(raw)
+            shuffled = list(map(calibrate, shuffled))
     return Fit(
         kind,
         test,
@@ -116,6 +123,7 @@ def fit_and_predict(job: Job) -> Fit:
         cutoff=cutoff,
         inner_rows=inner_rows,
         inner=inner,
+        shuffled=np.array(shuffled) if shuffled else None,
     )
 
 
@@ -134,7 +142,11 @@ def _constant(job: Job, counts: list[float]) -> Fit:
         np.tile(np.array(said, float), (len(x), 1)) for x in (job.fold.test, job.fold.train)
     )
     note = "A tag of under two training rows was not learnt, and is never given."
-    return Fit(kind, test, counts, counts, None, [note], inner_rows=job.fold.train, inner=inner)
+    fit = Fit(kind, test, counts, counts, None, [note], inner_rows=job.fold.train, inner=inner)
+    if job.shuffle:
+        shape = len(job.shuffle.groups), len(job.shuffle.rows), 1
+        return replace(fit, shuffled=np.tile(test[0], shape))
+    return fit
 
 
 def predict_out_of_fold(job: Job) -> tuple[Index, Floats]:
@@ -197,7 +209,7 @@ class _Model:
         values, places = sample.values, train
         if self._words:
             values, places = values[:, :-1], values[:, -1].astype(np.intp)
-        rows, label = self._input(values, places), self._labels[sample.label]
+        rows, label = self._input(values, self._texts(places)), self._labels[sample.label]
         fit_weighted(self._estimator, rows, label, sample.weight)
         known = getattr(self._estimator, "classes_", self._labels[present])
         self._places = [self._labels.tolist().index(each) for each in known]
@@ -208,6 +220,17 @@ class _Model:
             given = self._new_input(rows[start : start + ROWS_AT_ONCE])
             batches.append(output_of(self._estimator, given, kind, self._places, len(self.counts)))
         return np.concatenate(batches)
+
+    def shuffled(self, shuffle: Shuffle, group: list[str], kind: OutputKind) -> Floats:
+        features, rows = self._table.features, (shuffle.rows, shuffle.donors)
+
+        def mix(table: Any, names: list[str]) -> Any:
+            return mixed(table, [at for at, name in enumerate(names) if name in group], *rows)
+
+        values, texts = mix(features.values, features.sources), features.texts
+        values = self._preprocessor.clean(values) if self._preprocessor else values
+        given = self._input(values, None if texts is None else mix(texts, texts.columns))
+        return output_of(self._estimator, given, kind, self._places, len(self.counts))
 
     def own_cutoff(self, rows: Index, output: Floats, kind: OutputKind) -> float | None:
         task = self._table.task
@@ -224,16 +247,20 @@ class _Model:
 
     def _new_input(self, rows: Index) -> Any:
         values = self._table.features.values[rows]
-        return self._input(self._preprocessor.clean(values) if self._preprocessor else values, rows)
+        values = self._preprocessor.clean(values) if self._preprocessor else values
+        return self._input(values, self._texts(rows))
 
-    def _input(self, values: Any, rows: Index) -> Any:
-        features = self._table.features
-        if features.is_prose:
+    def _texts(self, rows: Index) -> pl.DataFrame | None:
+        texts = self._table.features.texts
+        return None if texts is None else texts[rows]
+
+    def _input(self, values: Any, texts: pl.DataFrame | None) -> Any:
+        if self._table.features.is_prose:
             return values.to_series().to_list()
         if self._preprocessor:
             values = self._preprocessor.expand(values)
-        if self._words and features.texts is not None:
-            return self._words.beside(values, features.texts[rows])
+        if self._words and texts is not None:
+            return self._words.beside(values, texts)
         return as_frame(values) if isinstance(values, pl.DataFrame) else values
 
     def _weigh_classes(self, resampling: Resampling, sample: Sample) -> Sample:

@@ -9,9 +9,10 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits, with_unlabelled
-from evalpipe.data.tables import FOLD, IS_TEST, ROW, Dataset, Held, Predictions
+from evalpipe.data.tables import FOLD, IS_TEST, ROW, WEIGHT, Dataset, Held, Predictions, Shuffled
 from evalpipe.errors import InputError
 from evalpipe.results.document import Candidate, DatasetSummary
+from evalpipe.results.keys import CandidateId
 from evalpipe.training.cache import Cache
 from evalpipe.training.trust import Trust
 from evalpipe.workers import Workers
@@ -73,6 +74,7 @@ def _predict(
 ) -> Predictions:
     names = [name for name, model in config.models.items() if model.is_fitted]
     candidates, libraries = list(dataset.candidates), set[str]()
+    shuffled: dict[CandidateId, Shuffled | None] = {}
     if splits is None and not names:
         return Predictions(dataset, dataset.partitions, candidates)
     if splits is None:
@@ -86,7 +88,9 @@ def _predict(
         from evalpipe.training.fitted.model import FittedModel
 
         model = FittedModel(config, name, dataset, trust, estimators)
-        called = model.call(pl.concat([table[ROW] for table in tables]))
+        known = pl.concat(table.select(ROW, f"^{WEIGHT}$") for table in tables)
+        called = model.call(known[ROW], known[WEIGHT].to_numpy() if WEIGHT in known else None)
+        shuffled[called.candidate.who] = called.shuffled
         candidates.append(called.candidate)
         libraries |= called.libraries
         starts = np.cumsum([0, *map(len, tables)])
@@ -106,12 +110,14 @@ def _predict(
             libraries |= each.libraries
             tables = [tables[0].with_columns(each.columns)]
             inner |= each.inner
+            shuffled[each.candidate.who] = each.shuffled
     return Predictions(
         _with_own_features(dataset, candidates),
         list(map(Held, tables)),
         _in_config_order(config, candidates),
         splits.summary if splits else None,
         inner,
+        shuffled={who: each for who, each in shuffled.items() if each},
         libraries=sorted(libraries),
     )
 

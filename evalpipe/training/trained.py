@@ -11,7 +11,7 @@ import polars as pl
 
 from evalpipe.config.schema import Config, Resampling, Rule
 from evalpipe.data.splits import Splits
-from evalpipe.data.tables import FOLD, LABEL, WEIGHT, Dataset
+from evalpipe.data.tables import FOLD, LABEL, ROW, WEIGHT, Dataset, Shuffled
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate, DatasetSummary
 from evalpipe.results.keys import CandidateId
@@ -32,6 +32,7 @@ from evalpipe.training.library import once
 from evalpipe.training.outputs import as_columns, looks_like_labels
 from evalpipe.training.plans import Plan, make_plan
 from evalpipe.training.search import choose
+from evalpipe.training.shuffling import Shuffle, plan_shuffles, related_groups
 from evalpipe.training.steps.features import listed
 from evalpipe.training.steps.resampling import with_class_codes
 from evalpipe.workers import Workers
@@ -43,6 +44,7 @@ class Trained:
     columns: list[pl.Series]  # outputs for the test rows of every fold, end to end
     inner: dict[str, pl.DataFrame]  # by output column
     libraries: set[str]
+    shuffled: Shuffled | None = None
 
 
 @dataclass
@@ -97,19 +99,49 @@ def train(
     for (pending, fit), (rows, inner) in zip(lacking, scored, strict=True):
         keep(pending, replace(fit, inner_rows=rows, inner=inner))
 
-    done = (pending.fit for pending in queue if pending.fit)
+    done = iter(queue)
     results = []
     for plan in plans:
         said: list[str] = []
         for resampling in config.resampling:
-            of_folds = list(islice(done, len(splits.folds)))
+            own = list(islice(done, len(splits.folds)))
+            of_folds = [pending.fit for pending in own if pending.fit]
             # What holds for a model under several resamplings is said once, for the first.
             notes = once([*said, *_notes(plan, of_folds)])[len(said) :]
             said += notes
-            results.append(
-                _gather(config, dataset.summary, splits, plan, resampling, of_folds, notes)
-            )
+            trained = _gather(config, dataset.summary, splits, plan, resampling, of_folds, notes)
+            shuffled = _shuffled(trained.candidate, own, dataset, splits)
+            results.append(replace(trained, shuffled=shuffled))
     return results
+
+
+def _shuffles(config: Config, plan: Plan, splits: Splits) -> dict[int, Shuffle]:
+    """By fold, for the first repeat."""
+    if "importance" not in config.diagnose:
+        return {}
+    features = plan.table.features
+    read = {*features.sources, *([] if features.texts is None else features.texts.columns)}
+    groups = related_groups(splits.table[[name for name in plan.columns if name in read]])
+    tested = [fold.test for fold in splits.folds[: splits.summary.folds]]
+    classes = len(plan.table.task.classes)
+    return dict(enumerate(plan_shuffles(groups, tested, plan.table.weight, classes, config.seed)))
+
+
+def _shuffled(
+    who: Candidate, folds: list[_Pending], dataset: Dataset, splits: Splits
+) -> Shuffled | None:
+    if not (shuffles := [each.job.shuffle for each in folds if each.job.shuffle]):
+        return None
+    outputs = [x.fit.shuffled for x in folds if x.fit and x.fit.shuffled is not None]
+    places = list(map(folds[0].plan.table.task.classes.index, dataset.summary.classes))
+    return Shuffled(
+        shuffles[0].groups,
+        splits.table[ROW][np.concatenate([each.rows for each in shuffles])],
+        [
+            as_columns(values[:, places], who.output, dataset.task, who.who)
+            for values in np.concatenate(outputs, axis=1)
+        ],
+    )
 
 
 def _look_up(config: Config, plan: Plan, splits: Splits, cache: Cache | None) -> list[_Pending]:
@@ -121,11 +153,11 @@ def _look_up(config: Config, plan: Plan, splits: Splits, cache: Cache | None) ->
         model.search and [model.search.folds, _search_metric(config, model.search.metric)],
         [model.calibrate, config.seed],
     )
-    queue = []
+    queue, shuffles = [], _shuffles(config, plan, splits)
     for place, written in enumerate(config.resampling):
         at = ("resampling", place)
         resampling = with_class_codes(written, table.task.classes, at)
-        for fold in splits.folds:
+        for number, fold in enumerate(splits.folds):
             job = Job(
                 plan.name,
                 None,
@@ -136,11 +168,14 @@ def _look_up(config: Config, plan: Plan, splits: Splits, cache: Cache | None) ->
                 table,
                 fold,
                 config.seed,
+                None if place else shuffles.get(number),
             )
             pending = _Pending(plan, job, key=None)
             if cache and model_key:
                 rebalancing = [resampling.method, resampling.params]
-                pending.key = caching.digest(model_key, rebalancing, fold.train, fold.test)
+                pending.key = caching.digest(
+                    model_key, rebalancing, fold.train, fold.test, job.shuffle and vars(job.shuffle)
+                )
                 if pending.key and (stored := cache.get(pending.key)):
                     pending.fit = caching.from_bytes(stored)
             queue.append(pending)

@@ -41,8 +41,11 @@ class DroppedRows:
                 "way. See the finding `selective-labels`.",
                 self._observer.document.dataset.dropped,
             )
-        rows = self._unpredicted.get((key.slice, key.level))
-        if status != "pass" or rows is None:
+        levels = [key.level, *filter(None, [figure.reference])]
+        rows = [
+            self._unpredicted[key.slice, x] for x in levels if (key.slice, x) in self._unpredicted
+        ]
+        if status != "pass" or not rows:
             return None
         return self._worst_case(key, figure, rows, limits, by_estimate)
 
@@ -72,13 +75,13 @@ class DroppedRows:
         )
 
     def _worst_case(
-        self, key: Key, figure: Observed, rows: Unpredicted, limits: Limits, by_estimate: bool
+        self, key: Key, figure: Observed, rows: list[Unpredicted], limits: Limits, by_estimate: bool
     ) -> Objection | None:
-        metric, count = self._observer.metrics[key.metric], _count(rows)
+        metric, count = self._observer.metrics[key.metric], sum(map(_count, rows))
         lead = f"It hangs on {numbers.counted(count, 'row')} dropped for want of a prediction"
         shifts = self._shifts(metric, key, figure, rows)
         if shifts is None:
-            share = sum(rows.weight) / (sum(rows.weight) + sum(rows.known))
+            share = max(sum(x.weight) / (sum(x.weight) + sum(x.known)) for x in rows)
             reason = f"{lead} ({numbers.percent(share, 1)}), which could move it without limit."
             return Objection(f"{reason} {_CURE}", count) if share >= _NEGLIGIBLE else None
         value, (fall, rise) = figure.value, shifts
@@ -97,14 +100,24 @@ class DroppedRows:
         return Objection(f"{lead}: at their worst it is {written}{too_near}. {_CURE}", count)
 
     def _shifts(
-        self, metric: Metric, key: Key, figure: Observed, rows: Unpredicted
+        self, metric: Metric, key: Key, figure: Observed, rows: list[Unpredicted]
     ) -> tuple[float, float] | None:
         lookup, task = self._observer.lookup, self._observer.task
+        other = key._replace(level=figure.reference) if figure.reference else figure.other
+        by_level = {each.level: each for each in rows}
         own, theirs = (
-            WorstCase(lookup, task, each, rows).shifts(metric) if each else (0.0, 0.0)
-            for each in (key, figure.other)
+            WorstCase(lookup, task, each, by_level[each.level]).shifts(metric)
+            if each and each.level in by_level
+            else (0.0, 0.0)
+            for each in (key, other)
         )
-        return (own[0] - theirs[1], own[1] - theirs[0]) if own and theirs else None
+        if not (own and theirs):
+            return None
+        fall, rise = own[0] - theirs[1], own[1] - theirs[0]
+        if not figure.reference:
+            return fall, rise
+        apart = max(rise, -fall) * figure.slope
+        return min(apart, 0), max(apart, 0)
 
 
 def _count(rows: Unpredicted) -> int:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from evalpipe.config.schema import Gate
+from evalpipe.intervals.contrast import Ranged, difference, ratio
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Estimate
@@ -23,6 +24,9 @@ class Observed:
     is_share: bool = False  # so many out of so many
     note: str = ""  # why there is no value, or what to know about it
     other: Key | None = None  # of a difference from another model: that one's estimate
+    # Against a reference level: which, and how the figure moves as the two draw apart by 1.
+    reference: str | None = None
+    slope: float = 1.0
     at_equal_size: "Observed | None" = None  # against another run: had that been of this size
 
 
@@ -45,7 +49,9 @@ class Observer:
         if why := estimate.undefined:
             cause = self.task.why_undefined(metric, why, key.class_)
             return Observed(note=f"The metric is undefined: {cause}.")
-        if gate.versus is None:
+        if gate.compares_levels:
+            figure = self._against_reference(gate, estimate)
+        elif gate.versus is None:
             ends = estimate.low, estimate.high
             figure = Observed(estimate.value, *ends, estimate.se, metric.proportion)
         elif gate.versus == "previous":
@@ -83,6 +89,34 @@ class Observer:
         if self.metrics[key.metric].base:
             return Observed(note="The two models' averages cover different classes.")
         return Observed(note="The two models' cutoffs differ, and so price the errors differently.")
+
+    def reference(self, slice: str | None) -> str | None:
+        return next((each.reference for each in self.document.slices if each.name == slice), None)
+
+    def _against_reference(self, gate: Gate, own: Estimate) -> Observed:
+        name = self.reference(own.slice)
+        if own.level == name:
+            return Observed(note="There is no other level to compare it with.")
+        other = self.lookup.estimates[own.key._replace(level=name)]
+        pair = [
+            Ranged(each.value, each.low, each.high)
+            for each in (own, other)
+            if each.value is not None and each.low is not None and each.high is not None
+        ]
+        if len(pair) < 2:
+            return Observed(note=f"The metric is undefined for the reference, “{name}”.")
+        smaller, larger = sorted(pair)
+        known = Observed(note=f"The reference is “{name}”.", reference=name)
+        if gate.max_gap is not None:
+            gap, low, high = difference(larger, smaller)
+            se = math.hypot(own.se or 0, other.se or 0)
+            return replace(known, value=gap, low=max(low, 0), high=max(high, -low), se=se)
+        if (found := ratio(smaller, larger)) is None:
+            return Observed(note=f"The ratio is undefined: this level and “{name}” are both at 0.")
+        errors = [each.se or 0 for each in sorted((own, other), key=lambda each: each.value or 0)]
+        se = math.hypot(errors[0], found.value * errors[1]) / larger.value
+        low, high = min(found.low, 1 / found.high), min(found.high, 1)
+        return replace(known, value=found.value, low=low, high=high, se=se, slope=-1 / larger.value)
 
     def _against_sample(self, now: Estimate, name: str) -> Observed:
         before = self.samples[name].estimates.get(now.key)

@@ -121,6 +121,8 @@ class _Judge:
         levels = [
             x for each in self.document.slices if each.name == gate.slice for x in each.levels
         ]
+        if gate.compares_levels and levels[1:]:
+            levels.remove(str(self.observer.reference(gate.slice)))
         for class_ in _or_none(_named_classes(gate, self.task.classes)):
             for level in _or_none(levels):
                 yield Key(*candidate.who, gate.metric, threshold, gate.slice, level, class_)
@@ -229,7 +231,9 @@ class _Judge:
         caveat = caveat or (None if gate.rows or gate.slice else stale_caveat(key, self.document))
         reason = " ".join(filter(None, [ruling.reason, figure.note, caveat]))
         return GateResult(
-            **gate.model_dump(include={"min", "max", "versus", "margin", "min_n", "judge"}),
+            **gate.model_dump(
+                include={"min", "max", "versus", "margin", "min_ratio", "max_gap", "min_n", "judge"}
+            ),
             **key._asdict(),
             **ruling._replace(reason=reason)._asdict(),
             value=figure.value,
@@ -253,6 +257,8 @@ def _subject(key: Key) -> str:
 def _requirement(gate: Gate, metric: Metric) -> str:
     other = "the previous run" if gate.versus == "previous" else gate.versus
     subject = f"{metric.id} − {other}'s" if other else metric.id
+    if gate.compares_levels:
+        subject += f" {'ratio to' if gate.min_ratio else 'gap from'} the reference"
     return numbers.bounded(
         subject, *(x if math.isfinite(x) else None for x in Limits.of(gate, metric))
     )

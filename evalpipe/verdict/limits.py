@@ -23,9 +23,9 @@ class Limits(NamedTuple):
         if gate.margin is not None:
             is_loss = metric.better == "lower"
             return Limits(-math.inf, gate.margin) if is_loss else Limits(-gate.margin, math.inf)
-        return Limits(
-            -math.inf if gate.min is None else gate.min, math.inf if gate.max is None else gate.max
-        )
+        least = gate.min_ratio if gate.min is None else gate.min
+        most = gate.max_gap if gate.max is None else gate.max
+        return Limits(-math.inf if least is None else least, math.inf if most is None else most)
 
     def hold(self, low: float, high: float) -> bool:
         return self.least - ROUNDING <= low and high <= self.most + ROUNDING

@@ -6,6 +6,8 @@ from functools import partial
 from statistics import NormalDist
 
 from evalpipe import numbers
+from evalpipe.intervals import contrast
+from evalpipe.intervals.contrast import Ranged
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.metric import UNBOUNDED
 from evalpipe.results.document import Candidate, Document
@@ -86,19 +88,17 @@ def trend_estimates(document: Document) -> list[Estimate]:
 def independent_difference(
     after: Estimate, before: Estimate, stretch_before: float = 1.0
 ) -> tuple[float | None, float | None, float | None]:
-    """After minus before with its interval, from the two samples' own intervals.
-
-    This is the method of variance estimates recovery (MOVER), which keeps their asymmetry: each
-    end lies as far away as the root of the summed squares of the two arms that point to it.
-    """
+    """After minus before with its interval, from the two samples' own intervals."""
     if after.value is None or before.value is None:
         return None, None, None
-    difference = after.value - before.value
     if after.low is None or after.high is None or before.low is None or before.high is None:
-        return difference, None, None
-    down = math.hypot(after.value - after.low, (before.high - before.value) * stretch_before)
-    up = math.hypot(after.high - after.value, (before.value - before.low) * stretch_before)
-    return difference, difference - down, difference + up
+        return after.value - before.value, None, None
+    ends = (
+        before.value + (end - before.value) * stretch_before for end in (before.low, before.high)
+    )
+    return contrast.difference(
+        Ranged(after.value, after.low, after.high), Ranged(before.value, *ends)
+    )
 
 
 def _z(confidence: float) -> float:

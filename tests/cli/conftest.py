@@ -35,7 +35,7 @@ def cli(capsys):
 @pytest.fixture
 def no_charts(monkeypatch):
     """Drawing is most of a small run's time, and the report has tests of its own."""
-    monkeypatch.setattr("evalpipe.publish.render", lambda document, templates: document.run.id)
+    monkeypatch.setattr("evalpipe.publish.render", lambda document, *_, **__: document.run.id)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ svg.start_helper()
 svg.start_helper = lambda: None
 print(flush=True)
 input()
-main(["render", "reports/job.json", "--out", "again.html"])
+main(["render", "reports/job.json", "--out", "reports/again.html"])
 """
 
 
@@ -28,7 +28,9 @@ def job():
 def test_the_helper_draws_the_same_page(write_scores, cli, job, tmp_path):
     assert cli("run", "job.yaml").code == 0
     assert job.communicate("\n", timeout=60)[1] == ""
-    assert (tmp_path / "again.html").read_text() == (tmp_path / "reports/job.html").read_text()
+    assert (tmp_path / "reports/again.html").read_text() == (
+        tmp_path / "reports/job.html"
+    ).read_text()
 
 
 def test_the_helpers_death_is_a_clear_error(write_scores, no_charts, cli, job):

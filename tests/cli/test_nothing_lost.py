@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from evalpipe.store.documents import read_document
-from evalpipe.store.history import PastRuns
+from evalpipe.store.history import stored_runs
 
 pytestmark = pytest.mark.usefixtures("write_scores", "no_charts")
 
@@ -39,7 +39,8 @@ for step in itertools.count():
             if changes and next(steps) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(kill)
-        store_run(new, folder, page="9999", listing="", render_index=index, keep=1, warn=print)
+        store_run(new, folder, page="9999", listing=lambda _: ("", None), render_index=index,
+                  keep=1, warn=print)
         os._exit(0)
     if not os.WIFSIGNALED(os.wait()[1]):
         break
@@ -53,7 +54,7 @@ def start(*arguments, **options):
 
 def history(folder):
     notes = []
-    ids = [run.run.id for run in PastRuns(folder, "job", notes)]
+    ids = [run.run.id for run in stored_runs(folder, notes)][::-1]
     assert notes == []
     return ids
 

@@ -14,7 +14,9 @@ def test_render_rebuilds_the_same_page_without_the_data(cli):
     cli("run", "job.yaml")
     Path("scores.csv").unlink()
     assert cli("render", RESULTS, "--out", "again").code == 0
-    assert Path("again/job.html").read_text() == Path("reports/job.html").read_text()
+    assert "index.html" not in Path("again/job.html").read_text()
+    assert cli("render", RESULTS, "--out", "reports/again.html").code == 0
+    assert Path("reports/again.html").read_text() == Path("reports/job.html").read_text()
 
 
 @pytest.mark.parametrize(

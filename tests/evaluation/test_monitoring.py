@@ -11,7 +11,7 @@ from evalpipe import pipeline
 from evalpipe.config.loading import load_config
 from evalpipe.results.figures import Estimate
 from evalpipe.verdict.drift import shift_between
-from evalpipe.verdict.history import TREND_RUNS, compare_with_history
+from evalpipe.verdict.history import TREND_RUNS, with_history
 from evalpipe.verdict.two_runs import beyond_noise
 
 HISTORY_CODES = {"metric-changed", "score-drift"}
@@ -75,7 +75,7 @@ def test_an_only_model_succeeds_the_earlier_one_whatever_its_name(first):
 
 
 def test_an_endless_history_is_read_only_as_far_as_the_trend(first):
-    history, _ = compare_with_history(first, repeat(first), None, [])
+    history = with_history(first, repeat(first), None, []).history
     assert len(history.trend) == TREND_RUNS
 
 

@@ -4,8 +4,9 @@ import pytest
 from evalpipe import pipeline
 from evalpipe.config.loading import load_config
 from evalpipe.store import history
+from evalpipe.store.documents import read_document
 from evalpipe.store.folder import store_run
-from evalpipe.verdict.history import compare_with_history
+from evalpipe.verdict.history import with_history
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +21,15 @@ def folder(tmp_path, document):
     for id, verdict in enumerate(["pass", "pass", "fail", "fail"]):
         run = document.run.model_copy(update={"id": str(id)})
         stored = document.model_copy(update={"run": run, "verdict": verdict})
-        store_run(stored, tmp_path, page="", listing="", render_index=str, keep=None, warn=print)
+        store_run(
+            stored,
+            tmp_path,
+            page="",
+            listing=lambda _: ("", None),
+            render_index=str,
+            keep=None,
+            warn=print,
+        )
     return tmp_path
 
 
@@ -34,10 +43,11 @@ def read(folder):
         whole.extend([found.run.id] if found else [])
         return found
 
-    current = runs.whole(next(iter(runs)))
+    current = read_document(folder / "report.json")
+    current = current.model_copy(update={"run": current.run.model_copy(update={"id": "4"})})
     gate = {"versus": "previous", "metric": "recall", "slice": None}
     gated = current.model_copy(update={"config": current.config | {"gates": [gate]}})
-    found, _ = compare_with_history(gated, runs, None, notes, read_whole)
+    found = with_history(gated, runs(current), None, notes, read_whole).history
     return whole, [run.id for run in found.trend], notes
 
 

@@ -7,12 +7,13 @@ from benchmarks.coverage.claims import (
     left_out,
     models,
     monitoring,
+    review,
     rules,
     slices,
 )
 
 STUDIES = [
     study
-    for module in (gates, history, left_out, models, calibration, slices, rules, monitoring)
+    for module in (gates, history, left_out, models, calibration, slices, rules, monitoring, review)
     for study in module.STUDIES
 ]

@@ -1,14 +1,17 @@
 """Every metric for each level of each slice: the widest gaps, and levels that do worse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import ndtri
 
-from evalpipe.analyses.analysis import Analysed, Analysis, Need
+from evalpipe.analyses.analysis import Analysed, Analysis, Need, gather
+from evalpipe.analyses.levels.fairness import Contrast, against_reference, fairness
 from evalpipe.analyses.levels.weak import LevelTest, level_tests, weak_slice
 from evalpipe.config.schema import Config
-from evalpipe.errors import InputError
+from evalpipe.data.parsing.vocabulary import find
+from evalpipe.data.tables import Slicing
+from evalpipe.errors import InputError, suggest
 from evalpipe.evaluation.design import Design, Scope
 from evalpipe.evaluation.estimate.differences import adjusted, compare
 from evalpipe.evaluation.estimate.measure import Measures
@@ -17,6 +20,7 @@ from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Comparison, Gap, SliceSummary
+from evalpipe.results.judgement import Skipped
 from evalpipe.tasks import Task
 
 _FEWEST_ROWS = 10
@@ -25,16 +29,32 @@ _FEWEST_ROWS = 10
 def check_slice_metrics(config: Config, task: Task) -> None:
     """A slice's table has room for one figure a metric."""
     catalogue = Catalogue(config.metrics)
-    for index, spec in enumerate(config.slices):
+    for at, spec in config.sliced.items():
         for id in filter(catalogue.__contains__, spec.metrics or ()):
             if fault := task.lone_figure_fault(catalogue[id]):
-                raise InputError(fault, ("slices", index, "metrics"))
+                raise InputError(fault, (*at, "metrics"))
+
+
+def references(config: Config, slicings: Sequence[Slicing]) -> dict[str, str]:
+    """The level that the config names as a slice's reference, as the data spells it."""
+    found, levels = {}, {each.name: each.levels for each in slicings}
+    for index, group in enumerate(config.fairness):
+        if group.reference is None:
+            continue
+        if (level := find(group.reference, own := levels[group.name])) is None:
+            message = f"There is no level {group.reference!r}. {suggest(group.reference, own)}"
+            raise InputError(message, ("fairness", index, "reference"))
+        found[group.name] = level
+    return found
 
 
 def _run(evaluation: Evaluation) -> Analysed:
     design, task, pairs = evaluation.design, evaluation.task, evaluation.reduced.pairs
     found, wanted = Analysed(), evaluation.compared(task.roles.by_level)
     tests: list[LevelTest] = []
+    contrasts: list[Contrast] = []
+    named = references(evaluation.config, evaluation.predictions.dataset.slicings)
+    protected = {each.name for each in evaluation.config.fairness}
     for scope in (scope for scope in design.scopes if scope.role == "slice"):
         measurer = evaluation.measurer(scope)
         rows = measurer.bootstrap.actual.rows.round().astype(int).tolist()
@@ -43,7 +63,12 @@ def _run(evaluation: Evaluation) -> Analysed:
         of = next(
             each for each in evaluation.predictions.dataset.slicings if each.name == scope.name
         )
-        found.slices.append(SliceSummary(name=of.name, levels=of.levels, caveat=of.caveat, **sizes))
+        reference = named.get(of.name, of.levels[int(np.argmax(total))])
+        found.slices.append(
+            SliceSummary(
+                name=of.name, levels=of.levels, caveat=of.caveat, reference=reference, **sizes
+            )
+        )
         # Replicates by level are large, so only the baselines' are kept for later candidates.
         baselines = {other: measurer.measures(other) for other in {other for _, other in pairs}}
         compared: list[Comparison] = []
@@ -55,13 +80,21 @@ def _run(evaluation: Evaluation) -> Analysed:
                 compared += compare(measurer, pair, measures, baselines[pair[1]], wanted)
             if candidate in evaluation.lookup.leaders:
                 tests += level_tests(measurer, measures, index)
+                if scope.name in protected:
+                    contrasts += against_reference(
+                        evaluation, scope, reference, candidate, measures
+                    )
         found.comparisons.extend(
             adjusted(compared, evaluation.lookup, evaluation.catalogue, design.confidence)
         )
     for who in evaluation.lookup.leaders:
         found.findings.extend(weak_slice(who, tests, 1 - design.confidence))
+    found = Analysed(**gather([found, fairness(contrasts, 1 - design.confidence)]))
     if not tests:
-        found.skipped.extend(ANALYSIS.skip("levels", "No two levels can be compared.").skipped)
+        reason = "No two levels can be compared."
+        found.skipped.append(
+            Skipped(analysis="slices", lacks="levels", reason=reason, codes=["weak-slice"])
+        )
     return found
 
 
@@ -93,5 +126,5 @@ def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design
         )
 
 
-_SLICES = Need[Evaluation]("slices", lambda e: e.config.slices, "The config names no `slices`.")
-ANALYSIS: Analysis[Evaluation] = Analysis("slices", _run, [_SLICES], ["weak-slice"])
+_SLICES = Need[Evaluation]("slices", lambda e: e.config.sliced, "The config names no `slices`.")
+ANALYSIS: Analysis[Evaluation] = Analysis("slices", _run, [_SLICES], ["weak-slice", "disparity"])

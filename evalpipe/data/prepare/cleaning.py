@@ -10,13 +10,14 @@ from evalpipe.data.parsing.spelling import Spelling, as_key
 from evalpipe.data.prepare.classes.outputs import Outputs
 from evalpipe.data.prepare.classes.tags import as_marks
 from evalpipe.data.prepare.profile import Profile
-from evalpipe.data.prepare.rows import KEY, TAGS, RowReader, UsableRows
+from evalpipe.data.prepare.rows import TAGS, RowReader, UsableRows
 from evalpipe.data.prepare.slicing import Division, period_codes
 from evalpipe.data.readers import pieces
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import (
     GROUP,
     IS_TEST,
+    KEY,
     LABEL,
     ROW,
     TIME,

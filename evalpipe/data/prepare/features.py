@@ -12,7 +12,8 @@ from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, text
 from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import MOST_CLASSES
 from evalpipe.data.prepare.profile import Values
-from evalpipe.data.prepare.rows import RowReader, Unsettled, is_plain, shared_spelling
+from evalpipe.data.prepare.rows import RowReader, Unsettled, shared_spelling
+from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import ROW
 from evalpipe.errors import InputError, Problem

@@ -13,14 +13,8 @@ import polars as pl
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.distinct import value_counts
 from evalpipe.data.parsing.spelling import Spelling, as_key
-from evalpipe.data.prepare.rows import (
-    TAGS,
-    RowReader,
-    UsableRows,
-    predicted_column,
-    score_column,
-    slice_column,
-)
+from evalpipe.data.prepare.rows import TAGS, RowReader, UsableRows, slice_column
+from evalpipe.data.prepare.usable import predicted_column, score_column
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, WEIGHT, is_all_or_nothing, labelled
 from evalpipe.workers import Workers
 

@@ -39,6 +39,8 @@ class ColumnRoles:
     listed_features: bool
     trains: bool
     spare: list[str]  # other columns that a fitted model may ask for by name
+    examined: list[str]  # those in which segments are sought
+    exported: list[str]
     joined: list[str]  # those that come from the join's file
     ranks_unlabelled: bool
     watched: list[str] | None  # set where rows are kept whatever they lack
@@ -66,11 +68,11 @@ class ColumnRoles:
 
     @cached_property
     def columns(self) -> list[str]:
-        return self.columns_with(self.features)
+        return self.columns_with(self.features + self.examined)
 
     def columns_with(self, features: list[str]) -> list[str]:
         several = self.numeric + self.predictions + self.slices + self.condition + features
-        several += [*map(length_of, self.lists), *(self.watched or ())]
+        several += [*map(length_of, self.lists), *(self.watched or ()), *self.exported]
         return list(dict.fromkeys(self.single + several))
 
 
@@ -78,7 +80,7 @@ def mentions(config: Config) -> Iterator[tuple[str, KeyPath]]:
     """Every column that the config names, with the key that names it."""
     dataset = config.dataset
     yield from ((name, ("dataset", "target")) for name in _targets(config))
-    for key in ("weight", "group", "time"):
+    for key in ("weight", "group", "time", "id"):
         if name := getattr(dataset, key):
             yield name, ("dataset", key)
     if split_method(config) == "column":
@@ -89,9 +91,9 @@ def mentions(config: Config) -> Iterator[tuple[str, KeyPath]]:
         for key in ("predictions", "confidence") if model.class_columns else _OUTPUT_KEYS:
             if name := getattr(model, key):
                 yield name, ("models", label, key)
-    for position, division in enumerate(config.slices):
-        yield from ((name, ("slices", position)) for name in division.columns)
-    for key in ("features", "exclude"):
+    for at, division in config.divisions.items():
+        yield from ((name, at) for name in division.columns)
+    for key in ("features", "exclude", "keep"):
         for position, name in enumerate(getattr(dataset, key) or []):
             yield name, ("dataset", key, position)
     yield from ((name, ("dataset", "where")) for name in condition_columns(dataset.where))
@@ -134,6 +136,7 @@ def assign_roles(
             dataset.weight,
             dataset.group,
             dataset.time,
+            dataset.id,
             *keys,
             *scores,
             *predictions,
@@ -160,6 +163,10 @@ def assign_roles(
             spare = [name for name in main if name not in barred]
 
     watched = _watched(config, watch, available) if watch else None
+    examined: list[str] = []
+    if "segments" in config.diagnose and not watch:
+        offered = features or dataset.features or _watched(config, Watch(None), main)
+        examined = [name for name in offered if name not in dataset.exclude]
     named = [
         n
         for n in dict.fromkeys([*found, *features, *(watched or ()), *map(length_of, lists)])
@@ -188,12 +195,16 @@ def assign_roles(
         confidences=confidences,
         lists=lists,
         declared=_declared(config, target),
-        slices=list(dict.fromkeys(name for each in config.slices for name in each.columns)),
+        slices=list(
+            dict.fromkeys(name for each in config.divisions.values() for name in each.columns)
+        ),
         condition=condition_columns(dataset.where),
         features=features,
         listed_features=dataset.features is not None,
         trains=trains,
         spare=spare,
+        examined=examined,
+        exported=[] if watch else dataset.exported,
         joined=joined,
         watched=watched,
         level=level,
@@ -215,10 +226,11 @@ def _targets(config: Config) -> list[str]:
     )
 
 
-def _watched(config: Config, watch: Watch, available: list[str]) -> list[str]:
+def _watched(config: Config, watch: Watch, available: Sequence[str]) -> list[str]:
     if watch.features is not None:
         return [name for name in watch.features if len(resolve(name, available)[0]) == 1]
-    with_roles = [name for name, at in mentions(config) if at[0] != "slices"]
+    describing = {"slices", "fairness", "keep"}
+    with_roles = [name for name, at in mentions(config) if describing.isdisjoint(at[:2])]
     taken = {
         column for name in (*with_roles, *watch.besides) for column in resolve(name, available)[0]
     }
@@ -234,7 +246,10 @@ def _declared(config: Config, target: str) -> dict[str, list[str]]:
     labels = [*(dataset.classes or ()), *(dataset.recode or ()), *filter(None, [dataset.positive])]
     labels += [name for model in models for name in model.class_columns]
     declared = {
-        column: each.order for each in config.slices for column in each.columns if each.order
+        column: each.order
+        for each in config.divisions.values()
+        for column in each.columns
+        if each.order
     }
     declared |= {
         m.predictions: [*labels, *m.label_map, *(m.abstain or ())] for m in models if m.predictions

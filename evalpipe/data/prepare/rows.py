@@ -10,7 +10,7 @@ import polars as pl
 from evalpipe.data.parsing.dates import dates, try_dates
 from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.inference import typed
-from evalpipe.data.parsing.nested import LIST_CURE, as_list, length_of
+from evalpipe.data.parsing.nested import LIST_CURE
 from evalpipe.data.parsing.numbers import numbers, refuse_infinite
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, as_codes, fold, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
@@ -18,12 +18,20 @@ from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
 from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.scope import OneLevel
 from evalpipe.data.prepare.selection import Span, meets
+from evalpipe.data.prepare.usable import (
+    check_plain,
+    divided,
+    is_plain,
+    predicted_column,
+    score_column,
+)
 from evalpipe.data.readers.columns import read_piece
 from evalpipe.data.readers.fingerprint import frame_digest
 from evalpipe.data.readers.pieces import Piece, Wanted
 from evalpipe.data.tables import (
     GROUP,
     IS_TEST,
+    KEY,
     LABEL,
     ROW,
     TIME,
@@ -33,19 +41,9 @@ from evalpipe.data.tables import (
 )
 from evalpipe.errors import InputError
 
-KEY = "__key "  # before the name of a join key that is kept to identify the rows
 ROUNDING = 1e-3  # how far outside 0 to 1 a probability may lie
 _LABELS_REMEMBERED = 10
-SEVERAL_TAGS = "For several tags to a row, set dataset.tags."
 TAGS = "__tags"  # a row's tags as a list, beside a LABEL that only says whether they are known
-
-
-def score_column(name: str) -> str:
-    return f"__score {name}"
-
-
-def predicted_column(name: str) -> str:
-    return f"__predicted {name}"
 
 
 def slice_column(name: str) -> str:
@@ -131,7 +129,7 @@ class RowReader:
         if roles.weight:
             parsed = _without(parsed, parsed[WEIGHT] == 0, excluded, "weight")
         dropped: Counter[str] = Counter()
-        parts = self._divided(parsed, dropped)
+        parts = divided(parsed, dropped, roles, self.lookup if self.unmatched is None else None)
 
         labels_read: set[str] = set()
         if excluded or dropped:
@@ -147,19 +145,19 @@ class RowReader:
         wanted, column = self._wanted(), self.roles.level
 
         def whole() -> tuple[pl.DataFrame, int]:
-            self._check_plain(frame := self.read(wanted))
+            check_plain(frame := self.read(wanted), self.roles, self.piece)
             return frame.with_row_index(ROW), int(frame[MATCHED].sum()) if self.lookup else 0
 
         if not (self.only and column):
             frame, matched = whole()
             return frame, frame.height, matched
 
-        def divided() -> tuple[pl.DataFrame, int, dict[str | None, pl.Series]]:
+        def by_level() -> tuple[pl.DataFrame, int, dict[str | None, pl.Series]]:
             frame, matched = whole()
             levels = frame.select(ROW, level=self.levels(frame)).group_by("level").agg(ROW)
             return frame, matched, dict(zip(levels["level"], levels[ROW], strict=True))
 
-        frame, matched, rows = self.only.shared.once((id(self.piece), *wanted.items()), divided)
+        frame, matched, rows = self.only.shared.once((id(self.piece), *wanted.items()), by_level)
         own = [rows[each] for each in self.only.spellings if each in rows]
         return frame[pl.concat(own).sort()] if own else frame.clear(), frame.height, matched
 
@@ -237,38 +235,12 @@ class RowReader:
         coded = [*filter(None, [roles.target]), *roles.predictions, *roles.slices]
         numeric = roles.numeric
         untouched = [roles.group, roles.time, *roles.condition, *roles.carried, *roles.tagged]
-        untouched += roles.watched or ()
+        untouched += [*(roles.watched or ()), *roles.exported]
         wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(
             roles.columns_with(roles.carried)
         )
         wanted |= {name: pl.Categorical for name in coded if name not in untouched + numeric}
         return wanted | {name: pl.Float64 for name in numeric if name not in coded}
-
-    def _check_plain(self, frame: pl.DataFrame) -> None:
-        roles = self.roles
-        for name in replace(roles, watched=None).columns_with(
-            roles.carried if roles.listed_features else []
-        ):
-            if not is_plain(frame[name]) and (name in roles.slices or name not in roles.tagged):
-                raise InputError(f"{name!r} in {self.piece.origin} {self._inside(frame[name])}")
-        for name, length in roles.lists.items():
-            if (wrong := (lengths := frame[length_of(name)]).cast(int) != length).any():
-                at = wrong.arg_true()[0]
-                raise InputError(
-                    f"{self.piece.locate(at)}: {name!r} holds {lengths[at]} scores, but the model "
-                    f"has {length} classes. List the class at every position."
-                )
-
-    def _inside(self, values: pl.Series) -> str:
-        kind, name = as_list(values).dtype, values.name
-        if isinstance(kind, pl.Struct):
-            paths = ", ".join(f"{name}.{field.name}" for field in kind.fields[:8])
-            return f"holds records. Name what to read in them: {paths}."
-        if kind != pl.List:
-            return "holds bytes or objects. Export it as numbers or text."
-        if name == self.roles.target:
-            return f"holds lists. {SEVERAL_TAGS} To take the first of each, write {name}[0]."
-        return f"holds lists. {LIST_CURE.format(name)}"
 
     def _selected(self, frame: pl.DataFrame, excluded: Counter[str]) -> pl.DataFrame:
         roles = self.roles
@@ -323,8 +295,9 @@ class RowReader:
             columns.append(frame[roles.split].alias(IS_TEST))
         elif self.is_test is not None:
             columns.append(pl.repeat(self.is_test, frame.height, eager=True).alias(IS_TEST))
-        if self.identify and self.lookup:
-            columns += [frame[name].alias(KEY + name) for name in self.lookup.key]
+        if self.identify:
+            kept = dict.fromkeys([*roles.exported, *(self.lookup.key if self.lookup else ())])
+            columns += [frame[name].alias(KEY + name) for name in kept]
         columns += [self._watched(frame[name]) for name in roles.watched or ()]
         return pl.DataFrame(columns + [frame[name] for name in roles.carried])
 
@@ -339,47 +312,6 @@ class RowReader:
             return typed(values, spelling).alias(name)
         except BadValue:
             return text(values, spelling).alias(name)
-
-    def _divided(self, frame: pl.DataFrame, dropped: Counter[str]) -> list[pl.DataFrame]:
-        """The usable, unlabelled and unpredicted rows. A `top` rule can use unlabelled ones too."""
-        roles = self.roles
-        needed = {f"no score in {name!r}": score_column(name) for name in roles.scores}
-        needed |= {
-            f"no prediction in {name!r}": predicted_column(name) for name in roles.predictions
-        }
-        outputs = list(needed.values())
-        for role, column in (("weight", WEIGHT), ("group", GROUP), ("time", TIME)):
-            if name := getattr(roles, role):
-                needed[f"no {role} in {name!r}"] = column
-        lacking = {cause: frame[column].is_null() for cause, column in needed.items()}
-        unlabelled = {f"no label in {roles.target!r}": frame[LABEL].is_null()}
-        if self.lookup and self.unmatched is None:
-            no_match = {f"no match in {self.lookup.description}": ~frame[MATCHED]}
-            unlabelled = no_match | unlabelled
-            lacking |= {} if roles.target in roles.joined else no_match
-
-        gone = unusable = pl.repeat(False, frame.height, eager=True)
-        for cause, mask in (unlabelled | lacking).items():
-            if count := int((mask & ~gone).sum()):
-                dropped[cause] = count
-            gone = gone | mask
-            if roles.watched is not None and needed.get(cause) not in (WEIGHT, GROUP, TIME):
-                continue
-            if cause in lacking or not roles.ranks_unlabelled:
-                unusable = unusable | mask
-        if roles.watched is not None:
-            return [frame.filter(~unusable), frame.clear(), frame.clear()]
-        if not dropped:
-            return [frame, frame.clear(), frame.clear()]
-        has_label = pl.col(LABEL).is_not_null()
-        is_placed = [pl.col(name).is_not_null() for name in needed.values() if name != WEIGHT]
-        if self.lookup and self.unmatched is None and roles.target not in roles.joined:
-            is_placed.append(pl.col(MATCHED))
-        return [
-            frame.filter(~unusable),
-            frame.filter(~has_label, *is_placed),
-            frame.filter(has_label, pl.any_horizontal(False, pl.col(outputs).is_null())),
-        ]
 
     def _finite(self, values: pl.Series) -> pl.Series:
         try:
@@ -434,10 +366,6 @@ def shared_spelling(readers: Sequence[RowReader], column: str) -> Spelling:
     return replace(
         first, seen_comma=seen_comma, decimal_comma=first.decimal_comma if agreed else None
     )
-
-
-def is_plain(values: pl.Series) -> bool:
-    return not (values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object))
 
 
 def _nulled(values: pl.Series, absent: pl.Series) -> pl.Series:

@@ -1,7 +1,7 @@
 """The levels of each slice and the periods of `dataset.time`, and which one each row is in."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.dataset import Period
-from evalpipe.config.schema import Slice
+from evalpipe.config.divisions import Slice
 from evalpipe.data.parsing.bins import bin_names, number_name, quantile_edges
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.inference import typed
@@ -119,24 +119,24 @@ class Division:
 
 
 def find_divisions(
-    slices: Sequence[Slice], profile: Profile, passes: Passes, scored: int
+    slices: Mapping[KeyPath, Slice], profile: Profile, passes: Passes, scored: int
 ) -> tuple[list[Division], list[str]]:
     """The divisions, and notes on how their values were read. `scored` classes have a score."""
-    sliced = {column for spec in slices for column in spec.columns}
+    sliced = {column for spec in slices.values() for column in spec.columns}
     notes = [
         f"In {name!r}, {mark!r} was read as missing."
         for name, mark in sorted(profile.markers)
         if name in sliced
     ]
     divisions, problems = [], []
-    for position, spec in enumerate(slices):
+    for at, spec in slices.items():
         try:
             divisions.append(_division(spec, profile, passes, notes))
             _check_size(len(divisions[-1].combinations), scored, "Slice by a coarser column.")
         except Unsettled:
             raise
         except InputError as error:
-            problems += [Problem(each.message, ("slices", position)) for each in error.problems]
+            problems += [Problem(each.message, at) for each in error.problems]
     if problems:
         raise InputError(problems)
     return divisions, list(dict.fromkeys(notes))

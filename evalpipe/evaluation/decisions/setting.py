@@ -134,3 +134,17 @@ class Setting:
             fold_cutoffs=to_own_units(of_folds, flipped).tolist() if len(of_folds) > 1 else [],
             note=describe_failure(rule, choices),
         )
+
+
+def at_cutoffs(config: Config, thresholds: list[Threshold]) -> Config:
+    """Other rows are judged at the cutoffs that a rule chose, not at cutoffs of their own."""
+    written = dict(config.thresholds or {})
+    for name in written:
+        each = {m: own[name] for m in config.models if name in (own := config.thresholds_for(m))}
+        for chosen in (t for t in thresholds if t.name == name and t.kind == "fitted"):
+            if (cutoff := chosen.cutoff) is not None:
+                each[chosen.model] = (
+                    Rule(confidence=min(cutoff, 1)) if chosen.on_confidence else cutoff
+                )
+                written[name] = Rule(per_model=each)
+    return config.model_copy(update={"thresholds": written or None})

@@ -94,7 +94,12 @@ def _gaps(view: View, gaps: Sequence[Gap], which: str) -> Table:
 
 
 def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Folded:
-    configured = (each for each in view.document.config["slices"] if each.get("metrics"))
+    configured = (
+        each
+        for key in ("slices", "fairness")
+        for each in view.document.config.get(key, ())
+        if each.get("metrics")
+    )
     own = (each["metrics"] for each in configured if " × ".join(each["columns"]) == summary.name)
     several, metrics = len(view.drawn) > 1, next(own, metrics)
     rows: list[Row] = []

@@ -116,6 +116,10 @@ def _gate_scope(view: View, gate: GateResult, who: str = "") -> str:
 
 def _requirement(view: View, gate: GateResult) -> str:
     name = view.phrase(gate.metric)
+    if gate.min_ratio is not None:
+        return f"{name} ratio with the reference ≥ {gate.min_ratio:g}"
+    if gate.max_gap is not None:
+        return f"{name} within {gate.max_gap:g} of the reference"
     if gate.versus is None or gate.margin is None:
         return numbers.bounded(name, gate.min, gate.max)
     other = "the previous run" if gate.versus == "previous" else gate.versus
@@ -129,7 +133,14 @@ def _observed(gate: GateResult) -> Cell:
         return Cell(numbers.count(gate.value), "figure")
     digits, signed = numbers.digits_for(gate.low, gate.high), gate.versus is not None
     # A figure that rounds to the bound would hide which side of it the figure is on.
-    bounds = {gate.min, gate.max, gate.margin, gate.margin and -gate.margin}
+    bounds = {
+        gate.min,
+        gate.max,
+        gate.min_ratio,
+        gate.max_gap,
+        gate.margin,
+        gate.margin and -gate.margin,
+    }
     ends = [end for end in (gate.value, gate.low, gate.high) if end is not None]
     while digits < 6 and any(end not in bounds and round(end, digits) in bounds for end in ends):
         digits += 1

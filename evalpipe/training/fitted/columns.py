@@ -15,7 +15,7 @@ import polars as pl
 from evalpipe import numbers
 from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.like_pandas import inferred, with_gaps
-from evalpipe.data.prepare.rows import is_plain
+from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.tables import Dataset, Uncleaned, WrittenColumn
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.results.document import UnknownLevels

@@ -11,7 +11,7 @@ import polars as pl
 from evalpipe import numbers
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Index
-from evalpipe.data.tables import Dataset
+from evalpipe.data.tables import Dataset, Shuffled
 from evalpipe.errors import InputError
 from evalpipe.metrics.arrays import Floats
 from evalpipe.results.document import Candidate
@@ -34,6 +34,7 @@ from evalpipe.training.outputs import (
     output_of,
     tags_of,
 )
+from evalpipe.training.shuffling import mixed, plan_shuffles, related_groups
 from evalpipe.training.steps.features import listed
 from evalpipe.training.steps.frames import take
 from evalpipe.training.trust import Trust
@@ -46,6 +47,7 @@ class Called:
     candidate: Candidate
     columns: list[pl.Series]
     libraries: set[str]
+    shuffled: Shuffled | None
 
 
 class FittedModel:
@@ -81,7 +83,7 @@ class FittedModel:
         self._places = match(config, name, self._labels, dataset.summary.classes, self._notes)
         self._notes += opened.notes
 
-    def call(self, rows: pl.Series) -> Called:
+    def call(self, rows: pl.Series, weight: Floats | None = None) -> Called:
         """Its output for these values of ROW."""
         estimator, task = self._estimator, self._dataset.task
         with self._guard("Reading the inputs of"):
@@ -115,7 +117,31 @@ class FittedModel:
             looks_like_labels=looks_like_labels(kind, outputs),
             notes=[*notes, *once(warned)],
         )
-        return Called(candidate, outputs, packages_in(estimator))
+        shuffled = None
+        if "importance" in self._config.diagnose:
+            with self._guard("Predicting on shuffled features with"):
+                shuffled = self._shuffled(columns, table, given, rows, weight)
+        return Called(candidate, outputs, packages_in(estimator), shuffled)
+
+    def _shuffled(
+        self,
+        columns: ModelColumns,
+        table: pl.DataFrame,
+        given: Any,
+        rows: pl.Series,
+        weight: Floats | None,
+    ) -> Shuffled:
+        task, kind = self._dataset.task, kind_of(self._estimator)
+        places = dict(zip(columns.data_names, columns.raw, strict=True))
+        own = pl.DataFrame(table.to_series(at).alias(name) for name, at in places.items())
+        groups, once_each = related_groups(own), rows.arg_unique().to_numpy()
+        (plan,) = plan_shuffles(groups, [once_each], weight, len(task.classes), self._config.seed)
+        inputs = (
+            mixed(given, [places[x] for x in each], plan.rows, plan.donors) for each in groups
+        )
+        who = CandidateId(self._name, "none")
+        outputs = [as_columns(self._output(each), kind, task, who) for each in inputs]
+        return Shuffled(groups, rows[plan.rows], outputs)
 
     def _guard(self, doing: str) -> Any:
         return guarded(f"{doing} {self._file or 'the model'}", self._cure, self._at)

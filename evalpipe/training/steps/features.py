@@ -32,6 +32,7 @@ class Features:
     places: dict[str, int] = field(default_factory=dict)
     is_prose: bool = False  # the table's one column is passed as a list of texts
     texts: pl.DataFrame | None = None  # prose, beside the matrix
+    sources: list[str] = field(default_factory=list)  # the feature behind each column
     undeclared_text: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -52,8 +53,8 @@ def untouched(table: pl.DataFrame, by_name: bool, is_prose: bool) -> Features:
     """For `preprocess: none` and pipelines that prepare their own columns."""
     if by_name or not all(map(is_number, table)):
         note = "The estimator was given the feature columns as they are."
-        return Features(table, is_prose=is_prose, notes=[note])
-    return Features(as_matrix(table.get_columns()), numbers=table.width)
+        return Features(table, is_prose=is_prose, sources=table.columns, notes=[note])
+    return Features(as_matrix(table.get_columns()), numbers=table.width, sources=table.columns)
 
 
 def encode(table: pl.DataFrame, labelled: pl.Series, settings: Preprocess, at: KeyPath) -> Features:
@@ -107,6 +108,7 @@ def encode(table: pl.DataFrame, labelled: pl.Series, settings: Preprocess, at: K
         flags=[place for place, column in enumerate(numbers) if column.dtype == pl.Boolean],
         plain=complete and not (categories or named["date"] or texts),
         texts=pl.DataFrame(texts) if texts else None,
+        sources=[column.name for column in columns],
         undeclared_text=prose,
         places={name: place_of[name] for name in table.columns if is_native},
         notes=[_NOTES[kind].format(listed(names)) for kind, names in named.items() if names],

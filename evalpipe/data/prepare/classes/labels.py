@@ -17,7 +17,7 @@ from evalpipe.data.prepare.classes.strays import (
     refuse_respellings,
 )
 from evalpipe.data.prepare.profile import Profile, Values
-from evalpipe.data.prepare.rows import predicted_column
+from evalpipe.data.prepare.usable import predicted_column
 from evalpipe.data.tables import LABEL
 from evalpipe.errors import InputError, suggest
 from evalpipe.tasks import Task, choose_task

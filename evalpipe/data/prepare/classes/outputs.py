@@ -11,7 +11,7 @@ from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.classes.scores import log_total, read_scores
 from evalpipe.data.prepare.classes.tags import as_marks
 from evalpipe.data.prepare.profile import Profile, sum_column
-from evalpipe.data.prepare.rows import predicted_column
+from evalpipe.data.prepare.usable import predicted_column
 from evalpipe.data.tables import confidence_column
 from evalpipe.errors import InputError, Problem
 from evalpipe.results.document import Candidate

@@ -9,7 +9,8 @@ from evalpipe.config.schema import ModelConfig
 from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.classes.strays import STRAY_CURE
 from evalpipe.data.prepare.profile import SUM_TOLERANCE, Profile, sum_column
-from evalpipe.data.prepare.rows import ROUNDING, score_column
+from evalpipe.data.prepare.rows import ROUNDING
+from evalpipe.data.prepare.usable import score_column
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
 from evalpipe.results.document import Candidate
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from evalpipe.data.parsing.spelling import GAPS, meaning
 from evalpipe.data.parsing.vocabulary import OPPOSITES, listing
-from evalpipe.data.prepare.rows import SEVERAL_TAGS
+from evalpipe.data.prepare.usable import SEVERAL_TAGS
 from evalpipe.errors import InputError
 
 STRAY_CURE = (

@@ -20,7 +20,8 @@ from evalpipe.data.prepare.classes.labels import (
 )
 from evalpipe.data.prepare.classes.strays import SHARED_BY
 from evalpipe.data.prepare.profile import Profile
-from evalpipe.data.prepare.rows import TAGS, predicted_column
+from evalpipe.data.prepare.rows import TAGS
+from evalpipe.data.prepare.usable import predicted_column
 from evalpipe.errors import InputError
 from evalpipe.tasks import Multilabel
 

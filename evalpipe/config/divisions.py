@@ -1,0 +1,81 @@
+"""The keys that divide the rows: slices, protected groups and rating grades."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from evalpipe.config import shorthands
+from evalpipe.config.keys import KeyGroup, doc
+from evalpipe.config.values import (
+    ELSE,
+    THEN,
+    MetricId,
+    Number,
+    Text,
+    Texts,
+    as_list,
+    is_scalar,
+    when,
+)
+
+Bins = Annotated[
+    Annotated[int, Field(ge=2, le=1000), THEN] | Annotated[list[Number], Field(min_length=1), ELSE],
+    when(is_scalar),
+]
+BinsOrNone = Annotated[
+    Annotated[Literal["none"], THEN] | Annotated[Bins, ELSE], when(lambda value: value == "none")
+]
+
+
+class Levels(KeyGroup):
+    bins: BinsOrNone | None = doc("A number of quantiles, left-closed edges, or none.")
+    order: list[Text] | None = doc("The levels, in the order to show them.", min_length=1)
+    metrics: list[MetricId] | None = doc("The metrics that its table shows.", min_length=1)
+
+
+class Slice(Levels):
+    columns: Texts = doc("The columns to slice by. Several are crossed.", ..., min_length=1)
+
+    @property
+    def name(self) -> str:
+        return " × ".join(self.columns)
+
+
+class BinnedSlice(Levels):
+    """A slice of one column, as it is usually written."""
+
+    column: Texts = doc("The column to slice by.", ...)
+
+
+class Protected(Slice):
+    reference: Text | None = doc("The level that others are compared with. Default: the largest.")
+
+
+class ProtectedColumn(BinnedSlice):
+    reference: Text | None = doc("The level that others are compared with. Default: the largest.")
+
+
+AS_WRITTEN: dict[type, type[KeyGroup]] = {Slice: BinnedSlice, Protected: ProtectedColumn}
+
+
+class Grades(KeyGroup):
+    """Either `column`, or `edges`."""
+
+    column: Text | None = doc("The column that holds each row's rating grade.")
+    order: list[Text] | None = doc("Its grades, from the safest to the riskiest.", min_length=1)
+    edges: list[Number] | None = doc("Left-closed edges on the score.", min_length=1, max_length=99)
+
+
+AnySlice = Annotated[
+    Slice, BeforeValidator(shorthands.slice_, json_schema_input_type=Texts | BinnedSlice | Slice)
+]
+Slices = Annotated[
+    list[AnySlice], BeforeValidator(as_list, json_schema_input_type=str | list[AnySlice])
+]
+AnyProtected = Annotated[
+    Protected,
+    BeforeValidator(shorthands.slice_, json_schema_input_type=Texts | ProtectedColumn | Protected),
+]
+Fairness = Annotated[
+    list[AnyProtected], BeforeValidator(as_list, json_schema_input_type=str | list[AnyProtected])
+]

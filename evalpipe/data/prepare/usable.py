@@ -1,0 +1,98 @@
+"""Which of a piece's columns and rows can be used."""
+
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from evalpipe.data.parsing.nested import LIST_CURE, as_list, length_of
+from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
+from evalpipe.data.prepare.roles import ColumnRoles
+from evalpipe.data.readers.pieces import Piece
+from evalpipe.data.tables import GROUP, LABEL, TIME, WEIGHT
+from evalpipe.errors import InputError
+
+SEVERAL_TAGS = "For several tags to a row, set dataset.tags."
+
+
+def score_column(name: str) -> str:
+    return f"__score {name}"
+
+
+def predicted_column(name: str) -> str:
+    return f"__predicted {name}"
+
+
+def is_plain(values: pl.Series) -> bool:
+    return not (values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object))
+
+
+def check_plain(frame: pl.DataFrame, roles: ColumnRoles, piece: Piece) -> None:
+    for name in replace(roles, watched=None).columns_with(
+        roles.carried if roles.listed_features else []
+    ):
+        if not is_plain(frame[name]) and (name in roles.slices or name not in roles.tagged):
+            raise InputError(f"{name!r} in {piece.origin} {_inside(frame[name], roles.target)}")
+    for name, length in roles.lists.items():
+        if (wrong := (lengths := frame[length_of(name)]).cast(int) != length).any():
+            at = wrong.arg_true()[0]
+            raise InputError(
+                f"{piece.locate(at)}: {name!r} holds {lengths[at]} scores, but the model "
+                f"has {length} classes. List the class at every position."
+            )
+
+
+def _inside(values: pl.Series, target: str) -> str:
+    kind, name = as_list(values).dtype, values.name
+    if isinstance(kind, pl.Struct):
+        paths = ", ".join(f"{name}.{field.name}" for field in kind.fields[:8])
+        return f"holds records. Name what to read in them: {paths}."
+    if kind != pl.List:
+        return "holds bytes or objects. Export it as numbers or text."
+    if name == target:
+        return f"holds lists. {SEVERAL_TAGS} To take the first of each, write {name}[0]."
+    return f"holds lists. {LIST_CURE.format(name)}"
+
+
+def divided(
+    frame: pl.DataFrame, dropped: Counter[str], roles: ColumnRoles, required: JoinedColumns | None
+) -> list[pl.DataFrame]:
+    """The usable, unlabelled and unpredicted rows. A `top` rule can use unlabelled ones too.
+
+    `required` is a join in which a row must have a match.
+    """
+    needed = {f"no score in {name!r}": score_column(name) for name in roles.scores}
+    needed |= {f"no prediction in {name!r}": predicted_column(name) for name in roles.predictions}
+    outputs = list(needed.values())
+    for role, column in (("weight", WEIGHT), ("group", GROUP), ("time", TIME)):
+        if name := getattr(roles, role):
+            needed[f"no {role} in {name!r}"] = column
+    lacking = {cause: frame[column].is_null() for cause, column in needed.items()}
+    unlabelled = {f"no label in {roles.target!r}": frame[LABEL].is_null()}
+    if required:
+        no_match = {f"no match in {required.description}": ~frame[MATCHED]}
+        unlabelled = no_match | unlabelled
+        lacking |= {} if roles.target in roles.joined else no_match
+
+    gone = unusable = pl.repeat(False, frame.height, eager=True)
+    for cause, mask in (unlabelled | lacking).items():
+        if count := int((mask & ~gone).sum()):
+            dropped[cause] = count
+        gone = gone | mask
+        if roles.watched is not None and needed.get(cause) not in (WEIGHT, GROUP, TIME):
+            continue
+        if cause in lacking or not roles.ranks_unlabelled:
+            unusable = unusable | mask
+    if roles.watched is not None:
+        return [frame.filter(~unusable), frame.clear(), frame.clear()]
+    if not dropped:
+        return [frame, frame.clear(), frame.clear()]
+    has_label = pl.col(LABEL).is_not_null()
+    is_placed = [pl.col(name).is_not_null() for name in needed.values() if name != WEIGHT]
+    if required and roles.target not in roles.joined:
+        is_placed.append(pl.col(MATCHED))
+    return [
+        frame.filter(~unusable),
+        frame.filter(~has_label, *is_placed),
+        frame.filter(has_label, pl.any_horizontal(False, pl.col(outputs).is_null())),
+    ]
