@@ -28,9 +28,25 @@ def find_levels(config: Config, frame: pl.DataFrame | None) -> list[OneLevel]:
     column, shared, at = str(config.for_each), Shared(), ("for_each",)
     sources = opened_once(config, frame, shared)
     unlabelled = config.dataset.model_copy(
-        update={"target": None, "join": None, "features": None, "exclude": []}
+        update={
+            "target": None,
+            "join": None,
+            "features": None,
+            "exclude": [],
+            "id": None,
+            "keep": [],
+        }
     )
-    bare = config.model_copy(update={"dataset": unlabelled, "models": {}, "slices": []})
+    bare = config.model_copy(
+        update={
+            "dataset": unlabelled,
+            "models": {},
+            "slices": [],
+            "fairness": [],
+            "grades": None,
+            "diagnose": [],
+        }
+    )
     roles = assign_roles(bare, sources, Watch(features=()))[0]
     if not roles.level:
         cure = suggest(column, sources.main.columns)

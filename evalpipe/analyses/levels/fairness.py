@@ -19,6 +19,7 @@ from evalpipe.results.document import Candidate
 from evalpipe.results.judgement import Finding, Skipped
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity
 
+_FALSE_ALARMS = 0.035  # for all the comparisons together
 _FAR_TAIL = 3  # a corrected test depends on the interval's ends this many errors out
 
 
@@ -93,7 +94,7 @@ def _matters(record: Disparity) -> bool:
     return not is_near or abs(record.difference or 0) >= CLOSE_GAP / 2
 
 
-def fairness(contrasts: Sequence[Contrast], alpha: float) -> Analysed:
+def fairness(contrasts: Sequence[Contrast]) -> Analysed:
     if not (tested := [each for each in contrasts if each.record.outcome != "undefined"]):
         reason = "No two groups can be compared." if contrasts else "The config has no `fairness`."
         skipped = Skipped(analysis="fairness", lacks="groups", reason=reason, codes=["disparity"])
@@ -102,7 +103,7 @@ def fairness(contrasts: Sequence[Contrast], alpha: float) -> Analysed:
     clear = [
         each
         for each, p in zip(tested, adjusted, strict=True)
-        if p < alpha and each.record.outcome != "close" and _matters(each.record)
+        if p < _FALSE_ALARMS and each.record.outcome != "close" and _matters(each.record)
     ]
     findings = []
     for model in dict.fromkeys(each.record.model for each in clear):

@@ -18,6 +18,8 @@ from evalpipe.intervals.proportion import fisher
 from evalpipe.metrics.arrays import Floats, divide, total_by
 from evalpipe.results.reviews import Grade
 
+_FALSE_ALARMS = 0.03  # for all the grades together
+
 
 @dataclass(frozen=True, eq=False)
 class _GradeSums(Accumulator[Floats]):
@@ -91,7 +93,10 @@ def _table(
     adjusted[held] = holm(p[held])
     placed = np.flatnonzero(held[:ranked] & (np.array(names) != "(missing)")[:ranked])
     safer, riskier = (placed[each] for each in np.triu_indices(len(placed), 1))
-    falls = fisher(observed[safer], n[safer], observed[riskier], n[riskier]) * len(safer) < alpha
+    falls = (
+        fisher(observed[safer], n[safer], observed[riskier], n[riskier]) * len(safer)
+        < _FALSE_ALARMS / 2
+    )
     for at, name in enumerate(names):
         figures = {"observed": observed, "low": low, "high": high}
         if ranking.probability:
@@ -102,7 +107,7 @@ def _table(
             rows=round(rows[at]),
             events=events[at],
             **{key: column[at] for key, column in figures.items() if held[at]},
-            understated=ranking.probability and adjusted[at] < alpha,
+            understated=ranking.probability and adjusted[at] < _FALSE_ALARMS,
             out_of_order=at in riskier[falls],
         )
 

@@ -89,7 +89,7 @@ def _run(evaluation: Evaluation) -> Analysed:
         )
     for who in evaluation.lookup.leaders:
         found.findings.extend(weak_slice(who, tests, 1 - design.confidence))
-    found = Analysed(**gather([found, fairness(contrasts, 1 - design.confidence)]))
+    found = Analysed(**gather([found, fairness(contrasts)]))
     if not tests:
         reason = "No two levels can be compared."
         found.skipped.append(
