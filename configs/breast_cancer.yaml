@@ -13,3 +13,6 @@ resampling: [none, oversample, undersample, smote]
 thresholds:
   default: 0.5
   sensitive: 0.4
+gates:
+  # A missed cancer is the error that matters.
+  - {metric: recall, min: 0.8}

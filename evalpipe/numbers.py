@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import Protocol
 
 UNDEFINED = "undefined"
@@ -116,6 +117,49 @@ def cutoff(value: float, significant: int = 4) -> str:
     else:
         text = f"{value:.{max(places, 1)}f}".rstrip("0").rstrip(".")
     return text.replace("-", "−")
+
+
+def exact(value: float) -> str:
+    """With every digit that it has, and no exponent unless it is tiny.
+
+    >>> exact(2 / 3), exact(1234567.0), exact(0.00002)
+    ('0.6666666666666666', '1234567', '0.00002')
+    """
+    text = repr(value) if 0 < abs(value) < 1e-9 else f"{Decimal(repr(float(value))).normalize():f}"
+    return text.replace("-", "−")
+
+
+def shortest_within(value: float, above: float, up_to: float) -> float:
+    """A number near `value` with few digits, that is over one end and at most the other.
+
+    >>> shortest_within(2 / 3, 0.5, 2 / 3), shortest_within(0.5, 0.1, 0.9)
+    (0.6666, 0.5)
+    """
+    if float(f"{value:.6g}") == value:
+        return value
+    for digits in range(4, 17):
+        for rounding in (ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING):
+            short = float(Context(digits, rounding).create_decimal(value))
+            if above < short <= up_to:
+                return short if abs(short) > 1e-300 else min(up_to, 0.0001)
+    return value
+
+
+def amount(value: float) -> str:
+    """A price, as it was typed."""
+    return f"{value:,.12g}"
+
+
+def condition(slice: str, level: str) -> str:
+    """
+    >>> condition("plan", "basic"), condition("tenure", "< 9")
+    ('plan = basic', 'tenure < 9')
+    """
+    return (
+        f"{slice} {level}"
+        if level[:2] in ("< ", "≥ ") and " × " not in slice
+        else f"{slice} = {level}"
+    )
 
 
 def p_value(p: float | None) -> str:

@@ -75,7 +75,6 @@ def watch_rows(
             config.dataset.path,
             config.dataset.query,
         )
-        own = own.model_copy(update={"diagnose": []})
         rows = load_rows(
             own, options, workers, watch=watch, **dict.fromkeys(["frame", "given"] * is_elsewhere)
         )

@@ -35,7 +35,10 @@ function unfoldWhenNeeded() {
   addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)));
   const reveal = () => {
     const details = document.querySelector(":target")?.closest("details");
-    if (details) details.open = true;
+    if (details && !details.open) {
+      details.open = true;
+      document.querySelector(":target").scrollIntoView();
+    }
   };
   addEventListener("hashchange", reveal);
   reveal();
@@ -45,12 +48,16 @@ function markCurrentSection() {
   const links = all("nav a[href^='#']");
   const mark = () => {
     const reached = (link) => byId(link.getAttribute("href").slice(1))?.getBoundingClientRect().top < 120;
-    const current = links.findLast(reached) ?? links[0];
+    // The last sections are too short ever to reach the top.
+    const atEnd = scrollY > 0 && innerHeight + scrollY >= document.documentElement.scrollHeight - 2;
+    const asked = links.find((link) => link.hash === location.hash && !reached(link));
+    const current = atEnd ? (asked ?? links.at(-1)) : (links.findLast(reached) ?? links[0]);
     for (const link of links) link.ariaCurrent = link === current ? "true" : null;
     // On a phone the list is a strip, which scrolls sideways.
     if (current) current.closest("nav").scrollLeft = current.offsetLeft - 100;
   };
   addEventListener("scroll", mark, { passive: true });
+  addEventListener("hashchange", mark);
   mark();
 }
 
@@ -91,22 +98,55 @@ function chartMarker(name, xMetric, yMetric) {
   };
 }
 
+// A comma is a decimal one. NaN for what is no number, or may mean thousands, as 1,000 may.
+function readNumber(text) {
+  const tidy = text.trim().replace("−", "-");
+  if (tidy === "" || /^-?[1-9]\d{0,2},\d{3}$/.test(tidy)) return NaN;
+  const number = Number(tidy.replace(",", "."));
+  return Number.isFinite(number) ? number : NaN;
+}
+
 function startExplorer(explorer) {
   const data = JSON.parse(byId("explorer-data").textContent);
-  const [model, slider, costFp, costFn, prevalence] = [
-    "model", "cutoff", "cost-fp", "cost-fn", "prevalence",
+  const [model, slider, typed, reset, costFp, costFn, prevalence] = [
+    "model", "cutoff", "typed", "reset", "cost-fp", "cost-fn", "prevalence",
   ].map((name) => byId(`explorer-${name}`));
   const markers = [chartMarker("roc", "fpr", "recall"), chartMarker("precision_recall", "recall", "precision")];
   let curve;
 
+  // Scores between two stops are on the same side of every cutoff up to the higher stop.
+  function stopFor(wanted) {
+    const printed = curve.text.cutoff.findIndex((text) => readNumber(text) === wanted);
+    const at = printed < 0 ? curve.cutoff.findIndex((cutoff) => cutoff >= wanted) : printed;
+    return at < 0 ? curve.cutoff.length - 1 : at;
+  }
+
+  // Each model keeps its own place, which starts at its own cutoff.
+  function moveTo(at) {
+    const own = curve.start === null ? curve.cutoff.length >> 1 : stopFor(curve.start);
+    slider.value = curve.at = at ?? own;
+    typed.value = curve.text.cutoff[curve.at];
+  }
+
   function chooseModel() {
-    const next = data.curves[model.selectedIndex];
-    const wanted = curve?.units === next.units ? curve.cutoff[slider.value] : next.start;
-    curve = next;
+    curve = data.curves[model.selectedIndex];
     slider.max = curve.cutoff.length - 1;
-    // Scores between two stops are on the same side of every cutoff up to the higher stop.
-    const at = wanted === null ? slider.max / 2 : curve.cutoff.findIndex((cutoff) => cutoff >= wanted);
-    slider.value = at < 0 ? slider.max : at;
+    reset.hidden = curve.start === null;
+    moveTo(curve.at);
+  }
+
+  function followTyping() {
+    const wanted = readNumber(typed.value);
+    if (!Number.isNaN(wanted)) slider.value = curve.at = stopFor(wanted);
+  }
+
+  function remark() {
+    const [wanted, stop] = [readNumber(typed.value), curve.text.cutoff[curve.at]];
+    if (Number.isNaN(wanted)) return `That is not a plain number. The figures are still for ${stop}.`;
+    if (wanted === readNumber(stop)) return "";
+    return curve.complete
+      ? `${typed.value} flags the same rows as ${stop}.`
+      : `The report has no figures for ${typed.value}. These are for the next cutoff that it has, ${stop}.`;
   }
 
   function sentence({ cutoff, fn, fp }) {
@@ -119,12 +159,11 @@ function startExplorer(explorer) {
   }
 
   function expected(at) {
-    const inputs = [prevalence, costFp, costFn];
-    if (inputs.some((input) => input.value === "" || !input.validity.valid)) {
-      const whatIfProblem = "Enter costs of 0 or more, and a prevalence from 0 to 100.";
+    const [percent, ...costs] = [prevalence, costFp, costFn].map((input) => readNumber(input.value));
+    if (!(percent >= 0 && percent <= 100 && costs.every((cost) => cost >= 0))) {
+      const whatIfProblem = "Enter costs of 0 or more, and a prevalence from 0 to 100, with no thousands separator.";
       return { whatIfCost: "–", whatIfPpv: "–", whatIfNpv: "–", whatIfProblem };
     }
-    const [percent, ...costs] = inputs.map((input) => input.valueAsNumber);
     const { cost, ppv, npv } = whatIf(curve.position.recall[at], curve.position.fpr[at], percent / 100, ...costs);
     return {
       whatIfCost: cost.toLocaleString("en", { maximumSignificantDigits: 3 }),
@@ -135,9 +174,9 @@ function startExplorer(explorer) {
   }
 
   function show() {
-    const at = slider.valueAsNumber;
+    const at = curve.at;
     const figures = Object.fromEntries(Object.entries(curve.text).map(([name, texts]) => [name, texts[at]]));
-    Object.assign(figures, expected(at), { rule: curve.rule, sentence: sentence(figures) });
+    Object.assign(figures, expected(at), { rule: curve.rule, remark: remark(), sentence: sentence(figures) });
     for (const element of all("[data-show]", explorer)) element.textContent = figures[element.dataset.show];
     slider.setAttribute("aria-valuetext", figures.cutoff);
     for (const mark of markers) mark(curve, at);
@@ -146,7 +185,11 @@ function startExplorer(explorer) {
   chooseModel();
   prevalence.value = Number((curve.prevalence * 100).toPrecision(4));
   model.addEventListener("input", chooseModel);
+  slider.addEventListener("input", () => moveTo(slider.valueAsNumber));
+  typed.addEventListener("input", followTyping);
+  reset.addEventListener("click", () => (moveTo(), show()));
   explorer.addEventListener("input", show);
+  addEventListener("pageshow", () => (chooseModel(), show()));
   show();
   explorer.hidden = false;
 }

@@ -1,30 +1,40 @@
 """What acting on the scores is worth: gains and lift, and net benefit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evalpipe.analyses.analysis import CUTOFFS, SCORES, Analysed, Analysis
 from evalpipe.evaluation.estimate.cutoffs import AlongCutoffs
 from evalpipe.evaluation.estimate.records import band
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.evaluation.reduce.cells import bins_at_shares
+from evalpipe.evaluation.reduce.cells import bins_at, is_rare
 from evalpipe.evaluation.reduce.grid import PROBABILITY_STEPS
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.formula import COUNTS
+from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.formula import COUNTS, Formula
 from evalpipe.metrics.groups import GAINS
 from evalpipe.results.figures import DecisionCurve, Gains
 from evalpipe.results.lookup import Lookup, of
 
 _METRICS = Catalogue({"lift": {"formula": "tp / (tp + fp) / ((tp + fn) / n)"}})
+_OVER_ALL = replace(
+    _METRICS["net_benefit"],
+    range=(-1, np.inf),
+    formula=Formula("(tn * cutoff / (1 - cutoff) - fn) / n", ("cutoff",)),
+)
+_TENTHS, _TOP_SHARES = np.arange(1, 11) / 10, np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05])
 
 
-def _gains(along: AlongCutoffs) -> Gains:
+def _gains(along: AlongCutoffs, shares: Floats) -> Gains:
     weight = along.weight.sum(axis=1)
-    at = np.unique(bins_at_shares(weight, 10))
+    at = np.unique(bins_at(weight, shares))
     counted = along.at(at)
     return Gains(
         **along.candidate.who._asdict(),
         share=(weight.cumsum()[at] / weight.sum()).tolist(),
         cutoff=along.cutoffs[at].tolist(),
+        printed=along.printed[at].tolist(),
         **{id: band(along.measure(counted, _METRICS[id])) for id in (*GAINS, "lift")},
     )
 
@@ -39,10 +49,12 @@ def _decision_curve(along: AlongCutoffs, lookup: Lookup) -> DecisionCurve:
     risk, metric, (neg, pos) = along.edges[at], _METRICS["net_benefit"], along.weight.sum(axis=0)
     assert metric.formula
     everyone = dict(zip(COUNTS, (pos, neg, 0, 0), strict=True))
+    counted = along.at(at, {"cutoff": risk[:, None]})
     return DecisionCurve(
         **along.candidate.who._asdict(),
         probability=risk.tolist(),
-        net_benefit=band(along.measure(along.at(at, {"cutoff": risk[:, None]}), metric)),
+        net_benefit=band(along.measure(counted, metric)),
+        over_all=band(along.measure(counted, _OVER_ALL)),
         treat_all=metric.formula(everyone | {"cutoff": risk}).tolist(),
     )
 
@@ -50,7 +62,8 @@ def _decision_curve(along: AlongCutoffs, lookup: Lookup) -> DecisionCurve:
 def _run(evaluation: Evaluation) -> Analysed:
     ranked, lookup = evaluation.along_cutoffs, evaluation.lookup
     return Analysed(
-        gains=[_gains(along) for along in ranked],
+        gains=[_gains(along, _TENTHS) for along in ranked],
+        top_gains=[_gains(along, _TOP_SHARES) for along in ranked if is_rare(along.weight)],
         decision_curves=[
             _decision_curve(each, lookup) for each in ranked if each.ranking.probability
         ],

@@ -11,7 +11,7 @@ from evalpipe.analyses.miscalibration import calibration_tests
 from evalpipe.evaluation.estimate.cutoffs import AlongCutoffs
 from evalpipe.evaluation.estimate.records import band, column
 from evalpipe.evaluation.evaluate import Evaluation
-from evalpipe.evaluation.reduce.cells import bins_at_shares
+from evalpipe.evaluation.reduce.cells import bins_at, bins_at_shares, is_rare
 from evalpipe.intervals.proportion import wilson
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, Integers, divide
@@ -22,7 +22,7 @@ from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import Lookup, of
 
 _HISTOGRAM_BARS = 20
-_ROWS_PER_BIN = 30
+_ROWS_PER_BIN, _EVENTS_PER_BIN = 30, 5
 _SLIVER = 1 / 3  # of a full bin
 _FAIR_INTERCEPT, _FAIR_SLOPE = 0.2, 1.25
 
@@ -36,11 +36,25 @@ def _without_slivers(ends: Integers, weight: Floats, bins: int) -> Integers:
     return np.array([*kept, ends[-1]])
 
 
+def _with_a_finer_top(ends: Integers, along: AlongCutoffs) -> Integers:
+    """With rare events, the rows that a cutoff flags are a sliver of the riskiest tenth."""
+    weight, kept = along.weight.sum(axis=1), [0]
+    rows = weight.cumsum() / weight.sum() * along.design.rows
+    expected = along.score_sum / weight.sum() * along.design.rows
+    for end in bins_at(weight, np.array([0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03])):
+        has_room = min(rows[end] - rows[kept[-1]], rows[ends[1]] - rows[end]) >= _ROWS_PER_BIN
+        if has_room and expected[end] - expected[kept[-1]] >= _EVENTS_PER_BIN:
+            kept.append(end)
+    return np.array([*kept, *ends[1:]])
+
+
 def _reliability(along: AlongCutoffs, catalogue: Catalogue) -> Calibration:
     """Bins of about equal size, from the lowest probabilities to the highest."""
     added, rows = along.weight.sum(axis=1), along.design.rows
     count = int(np.clip(rows // _ROWS_PER_BIN, 3, 10))
     ends = _without_slivers(np.unique(np.r_[0, bins_at_shares(added, count)]), added, count)
+    if is_rare(along.weight):
+        ends = _with_a_finer_top(ends, along)
     inside = along.between(ends)
     weight = inside.bootstrap.total[:, 0]
     bar = np.minimum(along.edges * _HISTOGRAM_BARS + 1e-9, _HISTOGRAM_BARS - 1).astype(int)

@@ -22,6 +22,8 @@ def _curve(evaluation: Evaluation, along: AlongCutoffs) -> Curve:
         **{name: count[:, POS].tolist() for name, count in counted.weights.items()},
         class_=task.class_key(task.classes[along.ranking.class_index]),
         cutoff=along.cutoffs.tolist(),
+        printed=along.printed.tolist(),
+        has_every_score=along.has_every_score,
         metrics={id: band(along.measure(counted, evaluation.catalogue[id])) for id in ids},
     )
 

@@ -40,7 +40,7 @@ def _entries(metric: Metric) -> dict[str, str]:
         best = f"; best at {metric.ideal:g}"
     return {
         "Also called": ", ".join(metric.synonyms),
-        "Formula": metric.formula.text if metric.formula else f"{metric.latex}  (LaTeX)",
+        "Formula": metric.formula.text if metric.formula else metric.in_words,
         "Range": f"{low} to {high}{best}",
         "Use it": metric.use,
         "It misleads": metric.misleads,

@@ -1,5 +1,6 @@
 """Lines for a person or a log. Users' text passes through as text: no markup, no control codes."""
 
+import math
 import os
 import re
 import time
@@ -64,22 +65,22 @@ def complain(kind: str, message: str) -> None:
 
 
 class Progress:
-    """A spinner on a terminal; elsewhere a line for each stage, and now and then within one."""
+    """A spinner on a terminal; elsewhere a line at the start, and now and then in a long run."""
 
     def __init__(self, name: str, status: Status | None, quiet: bool) -> None:
         self._name, self._status, self._quiet = name, status, quiet
-        self._last_line = time.monotonic()
+        self._last_line = -math.inf
 
     def stage(self, text: str) -> None:
-        line = _line([f"{self._name}: {text}"])
+        line = f"{self._name}: {text}"
         if self._status:
-            self._status.update(line)
-        elif not self._quiet:
-            _console(stderr=True).print(line)
-        self._last_line = time.monotonic()
+            self._status.update(_line([line]))
+        elif not self._quiet and time.monotonic() - self._last_line > _LOG_EVERY_SECONDS:
+            _console(stderr=True).print(_line([line]))
+            self._last_line = time.monotonic()
 
     def step(self, label: str, done: int, total: int) -> None:
-        if total > 1 and (self._status or time.monotonic() - self._last_line > _LOG_EVERY_SECONDS):
+        if total > 1:
             self.stage(f"{label}: {done:,} of {total:,}")
 
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Predictions
+from evalpipe.evaluation.decisions.decision import Decision
 from evalpipe.evaluation.design import Scope
 from evalpipe.evaluation.estimate.candidate import Measurer
 from evalpipe.evaluation.estimate.cutoffs import AlongCutoffs
 from evalpipe.evaluation.estimate.records import column, estimates
 from evalpipe.evaluation.passes import reduce_rows
 from evalpipe.metrics.engine import Form
-from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics
+from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics, Threshold
 from evalpipe.results.lookup import Lookup
 from evalpipe.workers import Workers
 
@@ -60,7 +61,7 @@ class Evaluation:
         exclusive = self.task.exclusive
         measured = list(zip(design.candidates, self.measures, strict=True))
         return Statistics(
-            thresholds=[decision.record for decision in self.reduced.decisions],
+            thresholds=list(map(self._with_printed, self.reduced.decisions)),
             estimates=[
                 record
                 for candidate, measures in measured
@@ -97,6 +98,13 @@ class Evaluation:
             ],
             roc_auc_error_bound=self._bin_error() if self.predictions.dataset.streaming else None,
         )
+
+    def _with_printed(self, decision: Decision) -> Threshold:
+        record, rankings = decision.record, self.design.rankings_of(decision.candidate)
+        if record.cutoff is None or record.on_confidence or len(rankings) != 1:
+            return record
+        (short,) = self.reduced.tallies[rankings[0]][self.design.overall].printed([record.cutoff])
+        return record.model_copy(update={"printed": short})
 
     def _bin_error(self) -> float:
         overall = [by_scope[self.design.overall] for by_scope in self.reduced.swept.values()]

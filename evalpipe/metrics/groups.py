@@ -34,3 +34,5 @@ EXPECTED = ("roc_auc", "recall", "precision", "f1", "accuracy")
 # A model that does not change keeps these, whatever the prevalence.
 OF_ONE_CLASS_EACH = ("recall", "specificity")
 MOVED_BY_PREVALENCE = ("precision", "f1", "accuracy", "f1_macro", "average_precision")
+
+RARE = 0.03  # under this prevalence, curves and their axes give the riskiest rows more room

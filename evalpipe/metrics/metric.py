@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import inf, isnan
 from typing import Any, Literal
 
+from evalpipe.metrics import words
 from evalpipe.metrics.arrays import Floats, Integers
 from evalpipe.metrics.formula import COUNTS, Formula
 from evalpipe.metrics.sweep import Sweep
@@ -101,6 +102,12 @@ class Metric:
     @property
     def latex(self) -> str:
         return self.formula.latex() if self.formula else self.notation
+
+    @property
+    def in_words(self) -> str:
+        """Empty where its formula says it all."""
+        inner = self.base or self.pooled or self
+        return "" if self.formula else words.in_words(self.id, self.averaging, inner.name_in_text)
 
     @property
     def needs_threshold(self) -> bool:

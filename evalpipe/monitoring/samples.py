@@ -59,7 +59,9 @@ def with_rows(config: Config, dataset: DatasetConfig) -> Config:
     models = {name: model for name, model in config.models.items() if not model.estimator}
     if not any(model.runs_here for model in models.values()):
         dataset = dataset.model_copy(update={"features": None, "exclude": []})
-    return config.model_copy(update={"dataset": dataset, "models": models, "samples": {}})
+    dataset = dataset.model_copy(update={"id": None, "keep": []})
+    unasked = {"samples": {}, "fairness": [], "grades": None, "diagnose": []}
+    return config.model_copy(update={"dataset": dataset, "models": models, **unasked})
 
 
 def load_samples(config: Config, score: Score) -> Iterator[LoadedSample]:
@@ -106,7 +108,8 @@ def watched(
     besides += [name for each in rows for name in condition_columns(each.where)]
     besides += filter(None, [config.for_each])
     dataset = own.dataset.model_copy(update=changes)
-    bare = own.model_copy(update={"dataset": dataset, "slices": [], "gates": [], "costs": None})
+    unasked: dict[str, object] = {"slices": [], "fairness": [], "gates": [], "diagnose": []}
+    bare = own.model_copy(update={"dataset": dataset, "costs": None, "grades": None, **unasked})
     return score(bare, replace(watch, besides=besides))
 
 

@@ -1,5 +1,7 @@
 """What is known of the latest rows, in a sentence or two."""
 
+from itertools import takewhile
+
 from evalpipe import numbers
 from evalpipe.report.sentences import listed
 from evalpipe.report.view import View, joined
@@ -53,3 +55,31 @@ def expected_sentence(view: View) -> str:
 
 def fresh_sentence(view: View) -> str:
     return joined(drift_sentence(view), expected_sentence(view))
+
+
+def todays_news(view: View) -> str:
+    """What is wrong today and since when; empty if nothing has changed for the worse."""
+    for code in (
+        "metric-shifted",
+        "expected-drop",
+        "metric-changed",
+        "score-drift",
+        "feature-drift",
+    ):
+        for each in view.document.findings:
+            if each.code == code and each.severity != "info":
+                return joined(each.message, _drifting_since(view) if code.endswith("drift") else "")
+    return ""
+
+
+def _drifting_since(view: View) -> str:
+    worst = next((each for each in fresh_drift(view) if each.drifted), None)
+    own = [
+        x
+        for x in view.document.drift
+        if worst and x.period and (x.kind, x.column) == (worst.kind, worst.column)
+    ]
+    unbroken = list(takewhile(lambda each: each.drifted, reversed(own)))
+    if not (worst and unbroken):
+        return ""
+    return f"It shows for {drift_name(worst)} in every period since {unbroken[-1].period}."

@@ -1,60 +1,55 @@
-"""The report's sections, in the order in which a reviewer asks for them."""
+"""The report's sections, under the questions that a reviewer asks, in the order of asking."""
 
 from collections.abc import Callable
 
 from evalpipe.report.parts import Section
-from evalpipe.report.sections import (
-    answering,
-    benefit,
-    calibration,
-    comparison,
-    curves,
-    data,
-    diagnosis,
-    errors,
-    formulas,
-    groups,
-    metrics,
-    monitoring,
-    record,
-    resampling,
-    slices,
-    summary,
-    thresholds,
-    trends,
-)
+from evalpipe.report.sections.change import monitoring, trends
+from evalpipe.report.sections.cutoffs import answering, benefit, resampling, thresholds
+from evalpipe.report.sections.decision import comparison, findings, gates, summary
+from evalpipe.report.sections.failures import diagnosis, groups, slices
+from evalpipe.report.sections.quality import calibration, curves, errors, metrics
+from evalpipe.report.sections.record import data, formulas, record
 from evalpipe.report.view import View
 
-# A section that has nothing to say returns None, and is left out.
-SECTIONS: dict[str, Callable[[View], Section | None]] = {
-    "summary": summary.summary,
-    "gates": summary.gates,
-    "findings": summary.findings,
-    "samples": monitoring.samples,
-    "drift": monitoring.drift,
-    "expected": monitoring.expected,
-    "data": data.data,
-    "errors": errors.errors,
-    "metrics": metrics.metrics,
-    "comparison": comparison.comparison,
-    "curves": curves.curves,
-    "thresholds": thresholds.thresholds,
-    "answering": answering.answering,
-    "calibration": calibration.calibration,
-    "resampling": resampling.resampling,
-    "benefit": benefit.benefit,
-    "slices": slices.slices,
-    "fairness": groups.fairness,
-    "grades": groups.grades,
-    "segments": diagnosis.segments,
-    "importance": diagnosis.importance,
-    "labels": diagnosis.labels,
-    "examples": diagnosis.examples,
-    "periods": trends.periods,
-    "history": trends.history,
-    "formulas": formulas.formulas,
-    "guidance": formulas.guidance,
-    "methods": record.methods,
-    "provenance": record.provenance,
+# A function's name is its section's id. One that has nothing to say returns None.
+_OUTLINE: dict[str, list[Callable[[View], Section | None]]] = {
+    "Do we ship it?": [summary.summary, gates.gates, findings.findings, comparison.comparison],
+    "What has changed?": [
+        trends.history,
+        monitoring.samples,
+        monitoring.drift,
+        monitoring.expected,
+        trends.periods,
+    ],
+    "How good is it?": [
+        errors.errors,
+        metrics.metrics,
+        curves.curves,
+        calibration.calibration,
+        groups.grades,
+    ],
+    "At which cutoff?": [
+        thresholds.thresholds,
+        answering.answering,
+        benefit.benefit,
+        resampling.resampling,
+    ],
+    "Where does it fail?": [
+        slices.slices,
+        groups.fairness,
+        diagnosis.segments,
+        diagnosis.importance,
+        diagnosis.labels,
+        diagnosis.examples,
+    ],
+    "How was it made?": [
+        data.data,
+        formulas.formulas,
+        formulas.guidance,
+        record.methods,
+        record.provenance,
+    ],
 }
+SECTIONS = {each.__name__: each for own in _OUTLINE.values() for each in own}
+QUESTIONS = {each.__name__: question for question, own in _OUTLINE.items() for each in own}
 WITHOUT_LABELS = ("summary", "gates", "findings", "samples", "drift", "expected", "provenance")

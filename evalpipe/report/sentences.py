@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.report.view import View
-from evalpipe.results.figures import Threshold
+from evalpipe.results.figures import Curve, Gains, Threshold
 from evalpipe.results.lookup import of
 
 ESTIMATED_BY_FOLDS = (
@@ -36,7 +36,18 @@ def cutoff_text(threshold: Threshold | None) -> str:
     if threshold.on_confidence:
         is_never = threshold.cutoff > 1
         return "no answers" if is_never else f"confidence ≥ {numbers.cutoff(threshold.cutoff, 12)}"
-    return f"cutoff {numbers.cutoff(threshold.cutoff)}"
+    return f"cutoff {printed(threshold)}"
+
+
+def printed(threshold: Threshold | None) -> str:
+    """Applied as it is printed, a cutoff gives the printed counts."""
+    if threshold is None or threshold.cutoff is None:
+        return "–"
+    return numbers.exact(threshold.cutoff if threshold.printed is None else threshold.printed)
+
+
+def printed_at(curve: Curve | Gains, at: int) -> str:
+    return numbers.exact((curve.printed or curve.cutoff)[at])
 
 
 def threshold_text(threshold: Threshold) -> str:
@@ -147,14 +158,14 @@ def cost_sentence(view: View) -> str:
     if priced.cost_fp is None or (view.task.abstention_cost is not None and view.task.abstains):
         return _matrix_sentence(view)
     return (
-        f"Expected cost is per row, with a miss at {priced.cost_fn:g} "
-        f"and a false alarm at {priced.cost_fp:g}."
+        f"Expected cost is per row, with a miss at {numbers.amount(priced.cost_fn or 0)} "
+        f"and a false alarm at {numbers.amount(priced.cost_fp)}."
     )
 
 
 def _matrix_sentence(view: View) -> str:
     errors = [
-        (price, f"{price:g} for taking “{actual}” for “{predicted}”")
+        (price, f"{numbers.amount(price)} for taking “{actual}” for “{predicted}”")
         for actual, prices in zip(view.classes, view.task.prices or (), strict=True)
         for predicted, price in zip(view.classes, prices, strict=True)
         if actual != predicted
@@ -165,5 +176,5 @@ def _matrix_sentence(view: View) -> str:
     elif len(named) < len(errors):
         named.append("1 for any other error" if named else "1 for any error")
     if view.task.abstention_cost is not None and view.task.abstains:
-        named.append(f"{view.task.abstention_cost:g} for abstaining")
+        named.append(f"{numbers.amount(view.task.abstention_cost)} for abstaining")
     return f"Expected cost is per row, with {listed(named, 5)}."

@@ -73,6 +73,11 @@ class Templates:
             "estimate": numbers.estimate,
             "moment": numbers.moment,
             "unbroken": lambda text: _wrapped(text, _INTERVAL, r'<span class="range">\g<0></span>'),
+            "breakable": lambda text: (
+                Markup('<span class="long">{}</span>').format(text)
+                if re.search(r"\S{19}", text)
+                else text
+            ),
             "with_code": lambda text: _wrapped(text, "`([^`]+)`", r"<code>\1</code>"),
         }
 

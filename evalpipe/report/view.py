@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
+from evalpipe.metrics.groups import RARE
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
 from evalpipe.report.parts import Cell, Swatch
 from evalpipe.results.document import Candidate, Document
@@ -58,6 +59,11 @@ class View(Lookup):
         self.confidence = numbers.confidence(document.confidence)
         self.cross_validated = document.split is not None and document.split.folds > 1
         self.threshold = self.threshold_of(self.headline)
+        self.is_rare = self.binary and 0 < (self.value("prevalence") or 0) < RARE
+        self.stretched = "Positives are rare, so the scale is stretched near 0."
+        self.own_metrics = [
+            id for id in document.config.get("metrics") or () if id in self.catalogue
+        ]
         self.date = document.data_date
         self.score_thresholds = [each for each in self.thresholds if not each.on_confidence]
         # Results stored by earlier versions name neither.

@@ -20,6 +20,7 @@ class Threshold(Keyed):
     kind: Literal["fixed", "fitted", "top", "label"]
     on_confidence: bool = False  # under the cutoff, the model abstains
     cutoff: float | None  # the one to deploy, in the model's own units
+    printed: float | None = None  # a shorter one that flags the same rows
     description: str  # the rule, and which rows chose the cutoff
     fold_cutoffs: list[float] = []
     class_cutoffs: dict[str, float] = {}  # in place of `cutoff`, where each tag has its own
@@ -107,6 +108,8 @@ class Curve(Keyed):
 
     class_: str | None = Field(None, alias="class")
     cutoff: list[float]
+    printed: list[float] = []  # shorter ones that flag the same rows
+    has_every_score: bool = False
     tp: list[float]
     fp: list[float]
     fn: list[float]
@@ -138,6 +141,7 @@ class DecisionCurve(Keyed):
     probability: list[float]
     net_benefit: Band
     treat_all: list[float]
+    over_all: Band | None = None  # how much more it is than flagging every row
 
 
 class Gains(Keyed):
@@ -145,6 +149,7 @@ class Gains(Keyed):
 
     share: list[float]
     cutoff: list[float]
+    printed: list[float] = []
     recall: Band
     precision: Band
     lift: Band
@@ -269,6 +274,8 @@ class Records(Record):
     confidence_curves: list[ConfidenceCurve] = []
     decision_curves: list[DecisionCurve] = []
     gains: list[Gains] = []
+    top_gains: list[Gains] = []  # within the first tenth, where positives are rare
+    weak_levels: list[reviews.WeakLevel] = []
     folds: list[FoldValue] = []
     slices: list[SliceSummary] = []
     gaps: list[Gap] = []

@@ -20,6 +20,15 @@ class Swap(Keyed):
     broken: float
 
 
+class WeakLevel(Keyed):
+    slice: str
+    level: str
+    metric: str
+    value: float
+    elsewhere: float
+    n: int
+
+
 class Segment(Record):
     """Rows with more errors than their scores admit. Figures are from rows that did not find it."""
 

@@ -308,7 +308,9 @@ class Task(ABC):
             )
 
         levels = sorted((test for test in off if test.slice), key=lambda test: test.p_adjusted)
-        names = [f"{test.slice} = {test.level}" for test in levels[:_LEVELS_NAMED]]
+        names = [
+            numbers.condition(str(test.slice), str(test.level)) for test in levels[:_LEVELS_NAMED]
+        ]
         more = f"; and {len(levels) - len(names):,} more" * (len(levels) > len(names))
         lead = f"The probabilities of {who} are off"
         if off[0].slice is None:

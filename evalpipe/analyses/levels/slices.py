@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from evalpipe.analyses.analysis import Analysed, Analysis, Need, gather
 from evalpipe.analyses.levels.fairness import Contrast, against_reference, fairness
-from evalpipe.analyses.levels.weak import LevelTest, level_tests, weak_slice
+from evalpipe.analyses.levels.weak import LevelTest, level_tests, weak_levels, weak_slice
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.tables import Slicing
@@ -87,9 +87,9 @@ def _run(evaluation: Evaluation) -> Analysed:
         found.comparisons.extend(
             adjusted(compared, evaluation.lookup, evaluation.catalogue, design.confidence)
         )
-    for who in evaluation.lookup.leaders:
-        found.findings.extend(weak_slice(who, tests, 1 - design.confidence))
-    found = Analysed(**gather([found, fairness(contrasts)]))
+    weak = (weak_levels(who, tests, 1 - design.confidence) for who in evaluation.lookup.leaders)
+    reported = (weak_slice(each, len(tests)) for each in weak)
+    found = Analysed(**gather([found, *reported, fairness(contrasts)]))
     if not tests:
         reason = "No two levels can be compared."
         found.skipped.append(

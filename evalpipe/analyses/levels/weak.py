@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from evalpipe import numbers
+from evalpipe.analyses.analysis import Analysed
 from evalpipe.analyses.levels.like_rows import LikeRows
 from evalpipe.evaluation.estimate.candidate import Measurer
 from evalpipe.evaluation.estimate.measure import Measure, Measures
@@ -19,8 +20,9 @@ from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.results.document import Candidate
 from evalpipe.results.judgement import Finding
+from evalpipe.results.reviews import WeakLevel
 
-_LEVELS_NAMED = 4
+_LEVELS_NAMED = 3
 _SMALLEST_SHORTFALL = 0.02
 _SMALLEST_ERROR_RATIO = 1.5
 _SMALLEST_AUC_SHORTFALL = 0.05
@@ -66,27 +68,49 @@ def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Itera
             yield LevelTest(who, scope.name, scope.levels[at], measure.metric, *figures)
 
 
-def weak_slice(who: Candidate, tests: list[LevelTest], alpha: float) -> Iterator[Finding]:
+def weak_levels(who: Candidate, tests: list[LevelTest], alpha: float) -> list[LevelTest]:
+    """Each once, with the metric on which it loses most rows; the costliest first."""
+
+    def cost(test: LevelTest) -> tuple[bool, float]:
+        return test.metric.needs_threshold, abs(test.value - test.others) * test.rows
+
     weak = [t for t in tests if t.p * len(tests) < alpha and t.candidate is who and t.matters]
-    worst = {(t.slice, t.level): t for t in sorted(weak, key=lambda t: -t.p)}
-    named = [
-        f"{t.slice} = {t.level} ({t.metric.name_in_list} {numbers.number(t.value, 2)} on "
-        f"{numbers.counted(t.rows, t.metric.counted_over)}, "
-        f"against {numbers.number(t.others, 2)} elsewhere)"
-        for t in sorted(worst.values(), key=lambda t: t.p)
-    ]
-    if len(named) > _LEVELS_NAMED:
-        named[_LEVELS_NAMED - 1 :] = [f"and {len(named) - _LEVELS_NAMED + 1:,} more"]
-    if named:
-        yield Finding(
-            code="weak-slice",
-            severity="warning",
-            model=who.model,
-            message=f"{who.in_words} does worse for {'; '.join(named)}. This allows for the "
-            f"{len(tests):,} comparisons made.",
-            advice="Decide whether the model may be used for these rows. Look at their data, "
-            "and at whether they need a cutoff of their own.",
+    worst = {(t.slice, t.level): t for t in sorted(weak, key=cost)}
+    return sorted(worst.values(), key=cost, reverse=True)
+
+
+def weak_slice(weak: list[LevelTest], comparisons: int) -> Analysed:
+    if not weak:
+        return Analysed()
+    first, who = weak[0], weak[0].candidate
+    names = [numbers.condition(each.slice, each.level) for each in weak[:_LEVELS_NAMED]]
+    also = f" It also does worse where {', and where '.join(names[1:])}." * bool(names[1:])
+    if weak[_LEVELS_NAMED:]:
+        also += f" Of {len(weak):,} weak levels, these cost the most rows."
+    finding = Finding(
+        code="weak-slice",
+        severity="warning",
+        model=who.model,
+        message=f"{who.in_words} does worse where {names[0]}: {first.metric.name_in_list} is "
+        f"{numbers.number(first.value, 2)} on "
+        f"{numbers.counted(first.rows, first.metric.counted_over)}, "
+        f"against {numbers.number(first.others, 2)} elsewhere.{also}",
+        advice=f"This allows for the {comparisons:,} comparisons made. Decide whether the model "
+        "may be used for these rows, and whether they need a cutoff of their own.",
+    )
+    records = [
+        WeakLevel(
+            **who.who._asdict(),
+            slice=t.slice,
+            level=t.level,
+            metric=t.metric.id,
+            value=t.value,
+            elsewhere=t.others,
+            n=t.rows,
         )
+        for t in weak
+    ]
+    return Analysed(findings=[finding], weak_levels=records)
 
 
 def _errors(metric: Metric, share: Floats) -> Floats:

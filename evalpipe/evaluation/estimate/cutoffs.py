@@ -27,6 +27,12 @@ class AlongCutoffs:
         cells = curve_cells(tally, reduced.curve_bins[ranking])
         self.edges = tally.grid.edges[reduced.curve_bins[ranking]]
         self.cutoffs = to_own_units(self.edges, ranking.flipped)
+        is_shown = self.design.task.takes_cutoffs
+        self.printed = np.array(tally.printed(self.cutoffs.tolist()) if is_shown else [])
+        held = np.flatnonzero(tally.weight[0].any(axis=1))
+        self.has_every_score = (
+            tally.grid.single.all() and len(held) <= self.design.task.curve_points
+        )
         buckets = reduced.curve_weights[ranking][self.design.overall][: multipliers.shape[1], 0]
         squares = np.stack([cells.gather(tally.squares[..., side])[0] for side in (NEG, POS)], 1)
         self.weight = buckets.sum(axis=0)  # that each cutoff adds, by NEG or POS

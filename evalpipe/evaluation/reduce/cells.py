@@ -12,6 +12,7 @@ from evalpipe.evaluation.reduce.batches import Batch, ClassWeights
 from evalpipe.evaluation.reduce.grid import Grid
 from evalpipe.evaluation.reduce.tally import NEG, POS, Tally, merge_bins
 from evalpipe.metrics.arrays import Floats, Integers, divide, log_odds_of, total_by
+from evalpipe.metrics.groups import RARE
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,9 @@ def even_cells(tally: Tally, most: int) -> Cells:
     return Cells(of_bin.astype(np.uint8), tally.stride, count)
 
 
+_TOP_STEPS = np.ravel(np.array([1, 1.5, 2, 3, 4, 5, 7]) / 10.0 ** np.arange(2, 5)[:, None])
+
+
 def curve_bins(tally: Tally, most: int, marked: ArrayLike) -> Integers:
     """The bins whose edges a curve keeps: quantiles of the rows and positives, and the marked."""
     weight = tally.weight[0]
@@ -70,14 +74,25 @@ def curve_bins(tally: Tally, most: int, marked: ArrayLike) -> Integers:
         quantiles = bins_at_shares(weight.sum(axis=1), most // 2)
         of_positives = bins_at_shares(weight[:, POS], most // 4)
         kept = np.r_[kept[0], quantiles, of_positives, kept[-1]]
+        if is_rare(weight) and most >= 100:
+            kept = np.r_[kept, bins_at(weight.sum(axis=1), _TOP_STEPS)]
     return np.unique(np.r_[0, kept, np.flatnonzero(np.isin(tally.grid.edges, marked))])
 
 
 def bins_at_shares(weight: Floats, steps: int) -> Integers:
     """Where the running weight first reaches 1/steps of the total, 2/steps, and so on."""
+    return bins_at(weight, np.arange(1, steps + 1) / steps)
+
+
+def bins_at(weight: Floats, shares: Floats) -> Integers:
     running = weight.cumsum()
-    targets: Floats = running[-1] * (np.arange(1, steps + 1) / steps - 1e-12)
+    targets: Floats = running[-1] * (shares - 1e-12)
     return np.searchsorted(running, targets)
+
+
+def is_rare(weight: Floats) -> bool:
+    """Of weights by [bin, NEG or POS]: whether all that matters lies within the first tenth."""
+    return bool(0 < weight[:, POS].sum() < RARE * weight.sum())
 
 
 def curve_cells(tally: Tally, last_bins: Integers) -> Cells:

@@ -1,10 +1,12 @@
 """The tally: each class's weight in each score bin. Two tallies on one grid add."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evalpipe import numbers
 from evalpipe.evaluation.design import Ranking, Scope
 from evalpipe.evaluation.reduce.accumulator import ByScope
 from evalpipe.evaluation.reduce.batches import Batch, ClassWeights
@@ -31,6 +33,20 @@ class Tally:
     def __truediv__(self, times: int) -> "Tally":
         parts = (part / times for part in (self.weight, self.squares, self.score_sum))
         return Tally(self.grid, self.stride, *parts)
+
+    def printed(self, cutoffs: Iterable[float]) -> list[float]:
+        """Short cutoffs that flag the same rows as these. All are in the model's own units."""
+        grid, flipped = self.grid, self.grid.ranking.flipped
+        held = np.flatnonzero(self.weight[0].any(axis=1))
+        if not grid.single.all():
+            return list(cutoffs)
+        scores = -np.nextafter(grid.edges[held - 1], -np.inf) if flipped else grid.edges[held][::-1]
+        scores = np.r_[-np.inf, scores, np.inf]
+        return [
+            numbers.shortest_within(cutoff, scores[at - 1], scores[at])
+            for cutoff in cutoffs
+            for at in [np.searchsorted(scores, cutoff)]
+        ]
 
     def sweep(self) -> tuple[Sweep, Floats]:
         """The occupied bins as a sweep, and a 1 for each of them that may mix several scores."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
+from evalpipe import numbers
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, DotPlot, Line, LinePlot, Plot
 
@@ -45,19 +46,30 @@ def _given(field: str) -> dict[str, Any]:
     return {"field": field, "type": "nominal", "scale": None, "legend": None}
 
 
+def _root_ticks(top: float) -> dict[float, str]:
+    """Round numbers, from the top down, that are far enough apart to be read."""
+    ticks: list[float] = []
+    for tick in (float(f"{digit}e{power}") for power in range(0, -9, -1) for digit in (5, 2, 1)):
+        place = (tick / top) ** (1 / 3)
+        if 0.14 < place <= (1.001 if not ticks else (ticks[-1] / top) ** (1 / 3) - 0.17):
+            ticks.append(tick)
+    return {tick: numbers.exact(tick) for tick in [0, *ticks[::-1]]}
+
+
 def _position(field: str, axis: Axis) -> dict[str, Any]:
     guide: dict[str, Any] = {"title": axis.title, "tickCount": 5}
     size = max(map(abs, axis.domain))
-    if axis.ticks:
-        names = json.dumps(list(axis.ticks.values()))
-        places = list(axis.ticks)
+    if ticks := _root_ticks(size) if axis.rooted else axis.ticks:
+        names = json.dumps(list(ticks.values()))
+        places = list(ticks)
         guide |= {"values": places, "labelExpr": f"{names}[indexof({places}, datum.value)]"}
         guide |= {"tickCount": len(places), "labelBound": plots.RIGHT}
     elif size >= 10_000:
         guide["format"] = "~s"
     elif size < 0.001:
-        guide["format"] = "~e"
+        guide["format"] = "~r"
     scale = {"domain": list(axis.domain), "nice": False, "zero": False, "padding": plots.INSET}
+    scale |= {"type": "pow", "exponent": 1 / 3} if axis.rooted else {}
     return {"field": field, "type": "quantitative", "scale": scale, "axis": guide}
 
 

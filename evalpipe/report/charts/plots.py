@@ -57,6 +57,7 @@ class Axis:
     title: str
     domain: tuple[float, float] = (0, 1)
     ticks: dict[float, str] | None = None  # for dates and runs; numbers get their own
+    rooted: bool = False  # placed by its cube root, which makes room near 0 and still has a 0
 
 
 @dataclass(frozen=True)
@@ -119,10 +120,23 @@ def trace(xs: Coordinates, ys: Coordinates) -> Polyline:
     return [(x, y) for x, y in zip(xs, ys, strict=True) if x is not None and y is not None]
 
 
-def stepped(path: Polyline) -> Polyline:
-    """A step line: each point's y holds until the next point's x."""
-    corners = [(x, y) for (_, y), (x, _) in pairwise(path)]
-    return [point for pair in zip(path, corners, strict=False) for point in pair] + path[-1:]
+def stepped(path: Polyline, beyond: float = -1) -> Polyline:
+    """A step line: each point's y holds until the next point's x, if that is `beyond` so far."""
+    steps = (
+        [(x, y), (to, y)] if abs(to - x) > beyond else [(x, y)]
+        for (x, y), (to, _) in pairwise(path)
+    )
+    return [point for step in steps for point in step] + path[-1:]
+
+
+def bent(path: Polyline) -> Polyline:
+    """With points along its long stretches, which a rooted axis must not draw straight."""
+    finer = path[:1]
+    for (x, y), (to_x, to_y) in pairwise(path):
+        pieces = 1 + int(30 * abs(to_x ** (1 / 3) - x ** (1 / 3)))
+        shares = ((k / pieces) ** 3 for k in range(1, pieces + 1))
+        finer += [(x + share * (to_x - x), y + share * (to_y - y)) for share in shares]
+    return finer
 
 
 def band(style: Style, upper: Polyline, lower: Polyline) -> Line:

@@ -53,7 +53,7 @@ def render(document: Document, templates: Path | None = None, in_folder: bool = 
     """`in_folder` says that an index will lie beside the page."""
     from markupsafe import Markup
 
-    from evalpipe.report.outline import SECTIONS, WITHOUT_LABELS
+    from evalpipe.report.outline import QUESTIONS, SECTIONS, WITHOUT_LABELS
     from evalpipe.report.sentences import capitalised
     from evalpipe.report.templating import Templates
     from evalpipe.report.view import View
@@ -81,6 +81,7 @@ def render(document: Document, templates: Path | None = None, in_folder: bool = 
             document=document,
             view=view,
             sections=sections,
+            questions={} if settings.sections else QUESTIONS,
             shown=[section.id for section in sections],
             # A placeholder for the SVG. Users' text is escaped, so it cannot imitate one.
             picture=lambda name: Markup("<!--picture {}-->").format(name),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.sentences import at_threshold, cost_sentence, listed
-from evalpipe.report.standing import standing
+from evalpipe.report.sentences import at_threshold, cost_sentence, listed, printed
+from evalpipe.report.standing import recommendation
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import WORST_FIRST, GateResult
@@ -36,9 +36,9 @@ def subject(view: View) -> str:
 def figures(view: View) -> list[list[str]]:
     """The headline metrics of each model, under a row of headings."""
     rows = [[f"Metric ({view.confidence} interval)", *map(view.label, view.leaders)]]
-    cutoffs = [t.cutoff if t else None for t in map(view.threshold_of, view.leaders)]
+    cutoffs = [printed(each) for each in map(view.threshold_of, view.leaders)]
     if len(set(cutoffs)) > 1:
-        rows.append(["Cutoff", *("–" if c is None else numbers.cutoff(c) for c in cutoffs)])
+        rows.append(["Cutoff", *cutoffs])
     for metric in view.leading:
         rows.append([view.name(metric), *(view.written(metric, who) for who in view.leaders)])
     return rows
@@ -88,7 +88,7 @@ def verdict_grounds(document: Document) -> str:
 
 
 def comparison_line(view: View) -> str:
-    return standing(view) if view.models[1:] and view.document.has_labels else ""
+    return recommendation(view) if view.models[1:] and view.document.has_labels else ""
 
 
 def gate_scope(result: GateResult) -> str:
@@ -98,7 +98,8 @@ def gate_scope(result: GateResult) -> str:
         result.rows and "fresh rows",
         result.threshold not in (None, "default") and f"threshold {result.threshold}",
         result.class_ and f"class {result.class_}",
-        result.slice and f"{result.slice} = {'any' if result.level is None else result.level}",
+        result.slice
+        and numbers.condition(result.slice, "any" if result.level is None else result.level),
     ]
     return ", ".join(part for part in parts if part)
 

@@ -70,12 +70,12 @@ def _has_cutoff(view: View, who: Candidate) -> bool:
     return view.task.takes_cutoffs or bool(threshold and threshold.kind != "label")
 
 
-def _overall(view: View, shown: Sequence[Candidate]) -> Table:
+def _overall(view: View, shown: Sequence[Candidate], ids: Sequence[str], subject: str) -> Table:
     rows: list[Row] = []
     for kind, title in _GROUPS.items():
         metrics = [
             metric
-            for metric in view.metrics
+            for metric in ids
             if view.catalogue[metric].kind == kind and any(view.get(metric, c) for c in shown)
         ]
         # One model's counts are in its confusion matrix.
@@ -95,7 +95,7 @@ def _overall(view: View, shown: Sequence[Candidate]) -> Table:
     ]
     counts = [view.value(count, candidate) or 0 for count in COUNTS for candidate in shown]
     note = counts_note(view, counts) if view.task.takes_cutoffs and len(view.candidates) > 1 else ""
-    return Table(view.caption("All metrics", note), ["Metric", "Better", *heads], rows)
+    return Table(view.caption(subject, note), ["Metric", "Better", *heads], rows)
 
 
 def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str]) -> Table:
@@ -124,10 +124,14 @@ def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str])
 
 
 def _per_class(view: View) -> list[Part]:
-    metrics = [metric for metric in groups.PER_CLASS if view.get(metric, class_=view.classes[0])]
+    metrics = [
+        id for id in (*groups.PER_CLASS, *view.own_metrics) if view.get(id, class_=view.classes[0])
+    ]
     if not metrics:
         return []
     parts = folded_after(_class_table(view, [view.headline], metrics), 12, view.task.nouns)
+    if view.binary:
+        parts = [Folded("With each class as the positive one", parts)]
     if len(view.drawn) > 1:
         parts.append(
             Folded(
@@ -164,9 +168,7 @@ def _folds(view: View) -> list[Part]:
             )
     columns = ["Metric", "Overall", "Lowest fold", "Highest fold", "Each fold"]
     table = Table(joined("The spread across folds.", view.about), columns, rows)
-    if len(rows) > 14:
-        return [Folded("The spread across folds", [table])]
-    return [table] if rows else []
+    return [Folded("The spread across folds", [table])] if rows else []
 
 
 def metrics(view: View) -> Section:
@@ -174,7 +176,22 @@ def metrics(view: View) -> Section:
     ordered = [*view.drawn, *(c for c in view.candidates if c not in view.drawn)]
     width = len(ordered) if len(ordered) <= _MOST_COLUMNS else _USUAL_COLUMNS
     width = max(width, min(len(view.drawn), _MOST_COLUMNS))
-    tables = [_overall(view, ordered[at : at + width]) for at in range(0, len(ordered), width)]
-    rest = [Folded(f"The other {len(ordered) - width} models", tables[1:])] if tables[1:] else []
-    parts = [tables[0], *rest, *_per_class(view), *_folds(view)]
+    asked = {view.primary, *view.own_metrics, *(gate.metric for gate in view.document.gates)}
+    first = {*view.leading, *view.task.advice(view.document.majority).suited, *asked}
+    main, more = ([id for id in view.metrics if (id in first) is side] for side in (True, False))
+    tables = [
+        _overall(view, ordered[:width], *each)
+        for each in ((main, "The main metrics"), (more, "The other metrics"))
+    ]
+    parts: list[Part] = [table for table in tables if table.rows]
+    if parts[1:]:
+        parts[1] = Folded(
+            numbers.counted(sum(len(row) > 1 for row in tables[1].rows), "more metric"), parts[1:]
+        )
+    others = [
+        _overall(view, ordered[at : at + width], view.metrics, "All metrics")
+        for at in range(width, len(ordered), width)
+    ]
+    parts += [Folded(f"The other {len(ordered) - width} models", others)] if others else []
+    parts += [*_per_class(view), *_folds(view)]
     return Section("Metrics", _conclusion(view), parts)

@@ -18,7 +18,7 @@ from evalpipe.report.parts import (
     Section,
     Table,
 )
-from evalpipe.report.sections.curves import spaced, threshold_keys, threshold_style
+from evalpipe.report.sections.quality.curves import spaced, threshold_keys, threshold_style
 from evalpipe.report.sentences import cutoff_text
 from evalpipe.report.view import View, interval_cell, joined
 from evalpipe.results.figures import ConfidenceCurve, Threshold

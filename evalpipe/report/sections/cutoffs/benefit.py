@@ -8,17 +8,17 @@ from evalpipe.metrics import groups
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Swatch, Table
-from evalpipe.report.sections.curves import spaced
-from evalpipe.report.sentences import capitalised, cases_of, counting, cutoff_text
+from evalpipe.report.sections.quality.curves import spaced
+from evalpipe.report.sentences import capitalised, cases_of, counting, cutoff_text, printed_at
 from evalpipe.report.view import View, interval_cell, joined
-from evalpipe.results.figures import Band, DecisionCurve, Gains
+from evalpipe.results.figures import Band, Curve, DecisionCurve, Gains
 from evalpipe.results.lookup import of
 
 _NO_ONE = Style(plots.INK, width=1)
 
 
 def _traced(
-    view: View, records: Sequence[tuple[DecisionCurve | Gains, list[float], Band]], tip: str
+    view: View, records: Sequence[tuple[DecisionCurve | Curve, list[float], Band]], tip: str
 ) -> tuple[list[Line], list[Point], list[Line]]:
     """A line and tooltips for each model, and a band for the first."""
     lines, points = [], []
@@ -35,17 +35,26 @@ def _traced(
 
 def _at_the_cutoff(view: View, curve: DecisionCurve) -> str:
     """Only a cutoff set by hand says at what risk one would act."""
-    threshold, estimate = view.threshold_of(curve), view.get("net_benefit", curve)
-    if not (threshold and estimate and threshold.kind == "fixed"):
+    threshold, gain = view.threshold_of(curve), curve.over_all
+    if not (
+        threshold and gain and threshold.kind == "fixed" and threshold.cutoff in curve.probability
+    ):
         return ""
-    everyone = dict(zip(curve.probability, curve.treat_all, strict=True)).get(threshold.cutoff or 0)
-    if everyone is None:
-        return ""
-    digits = numbers.digits_for(estimate.low, estimate.high)
-    return (
-        f"At {cutoff_text(threshold)}, {view.label(curve)} has {numbers.estimate(estimate)} "
-        f"and flagging all has {numbers.number(everyone, digits)}."
-    )
+    at = curve.probability.index(threshold.cutoff or 0)
+    claims = []
+    for rival, band in (("every row", gain), ("none", curve.net_benefit)):
+        value, low, high = band.value[at], band.low[at], band.high[at]
+        verb = (
+            "beats"
+            if (low or 0) > 0
+            else "does worse than"
+            if (high or 0) < 0
+            else "cannot be told from"
+        )
+        claims.append(
+            f"{verb} flagging {rival}, at {numbers.with_interval(value, low, high, signed=True)}"
+        )
+    return f"At {cutoff_text(threshold)}, its net benefit {claims[0]}, and {claims[1]}."
 
 
 def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
@@ -65,36 +74,66 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
     return Figure(
         "decision_curve",
         "Decision curve",
-        joined(caption, _at_the_cutoff(view, first)),
+        joined(caption, view.stretched * view.is_rare),
         LinePlot(
-            Axis("Risk at which one would act", (0, end)), y, lines + references, points, areas
+            Axis("Risk at which one would act", (0, end), rooted=view.is_rare),
+            y,
+            lines + references,
+            points,
+            areas,
         ),
         [Swatch(line.label, line.style) for line in references],
     )
 
 
 def _gains_curve(view: View, gains: Sequence[Gains]) -> Figure:
-    records = [(record, record.share, record.recall) for record in gains]
-    lines, points, areas = _traced(view, records, "recall in the riskiest {:.0%} is {}")
-    lines = [Line(line.label, line.style, [(0, 0), *line.path]) for line in lines]
+    """From the curve's own points: a line between tenths would cut off the steep start."""
+    records = [
+        (curve, [x or 0 for x in curve.metrics["selection_rate"].value], curve.metrics["recall"])
+        for record in gains
+        for curve in of(record, view.document.curves)
+    ]
+    lines, points, areas = _traced(view, records, "recall in the riskiest {:.2%} is {}")
     lines.append(Line("Chance", plots.REFERENCE, [(0, 0), (1, 1)]))
-    axes = Axis("Share of rows, riskiest first"), Axis("Share of positives found")
-    caption = "What checking only the riskiest rows would find. The diagonal is chance."
+    caption = "What checking only the riskiest rows would find. The dashed line is chance."
+    if view.is_rare:
+        lines = [Line(line.label, line.style, plots.bent(line.path)) for line in lines]
+        caption += f" {view.stretched}"
+    axes = (
+        Axis("Share of rows, riskiest first", rooted=view.is_rare),
+        Axis("Share of positives found"),
+    )
     return Figure("gains", "Gains", caption, LinePlot(*axes, lines, points, areas))
+
+
+def _steps(view: View, gains: Gains) -> list[tuple[Gains, int]]:
+    """The rows of its table: any within the first tenth, then the tenths but for the last."""
+    top = [
+        (x, at)
+        for x in of(gains, view.document.top_gains)
+        for at, share in enumerate(x.share)
+        if share < gains.share[0]
+    ]
+    return top + [
+        (gains, at) for at, share in enumerate(gains.share) if at == 0 or not math.isclose(share, 1)
+    ]
+
+
+def _share(gains: Gains, at: int) -> str:
+    return numbers.percent(gains.share[at], int(gains.share[at] < 0.095))
 
 
 def _gains_table(view: View, gains: Gains) -> Table:
     rows: list[Row] = [
         [
-            numbers.percent(share),
-            Cell(numbers.cutoff(gains.cutoff[at]), "figure"),
+            _share(own, at),
+            Cell(printed_at(own, at), "figure"),
             *(
                 interval_cell(b.value[at], b.low[at], b.high[at])
-                for b in (gains.recall, gains.precision, gains.lift)
+                for b in (own.recall, own.precision, own.lift)
             ),
         ]
-        for at, share in enumerate(gains.share)
-        if at == 0 or not math.isclose(share, 1)
+        for own, at in _steps(view, gains)
     ]
     rates = map(view.metric_cell, groups.GAINS)
     columns: Row = ["Riskiest rows", "Cutoff", *rates, "Lift"]
@@ -119,10 +158,13 @@ def benefit(view: View) -> Section | None:
         Figures(figures, view.legend(gains), joined(view.about, shading)),
         Folded("Gains and lift, with KS and Gini", tables),
     ]
-    lift = numbers.with_interval(first.lift.value[0], first.lift.low[0], first.lift.high[0])
+    first, at = next((x, at) for x, at in _steps(view, first) if x.share[at] > 0.0099)
+    lift = numbers.with_interval(first.lift.value[at], first.lift.low[at], first.lift.high[at])
     found = (
-        f"the {numbers.percent(first.share[0])} of rows that {view.label(first)} ranks riskiest "
-        f"hold {numbers.percent(first.recall.value[0] or 0)} of the "
+        f"the {_share(first, at)} of rows that {view.label(first)} ranks riskiest "
+        f"hold {numbers.percent(first.recall.value[at] or 0)} of the "
         f"{cases_of(view, view.positive).format('cases')}: a lift over chance of {lift}."
     )
-    return Section("Gains and net benefit", capitalised(", ".join([*counting(view), found])), parts)
+    worth = (_at_the_cutoff(view, curve) for curve in of(first, curves))
+    lead = joined(capitalised(", ".join([*counting(view), found])), *worth)
+    return Section("Gains and net benefit", lead, parts)

@@ -7,12 +7,16 @@ from evalpipe import numbers
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
 from evalpipe.report.parts import Figure, Figures, Part, Section, Swatch
-from evalpipe.report.sections.explorer import explorer
-from evalpipe.report.sentences import cutoff_text, not_on_curve
+from evalpipe.report.sections.quality.explorer import explorer
+from evalpipe.report.sentences import cutoff_text, not_on_curve, printed_at
 from evalpipe.report.view import View, joined
 from evalpipe.results.figures import Curve, Threshold
 from evalpipe.results.lookup import of
 
+_AUC = "ROC AUC, the area below, is how often a positive row outranks a negative one."
+_AVERAGE_PRECISION = (
+    "Average precision, the area below, is the precision on reaching each positive row, averaged."
+)
 _TIPS_A_LINE = 12
 _NAMED_CLASSES = 6
 _MOST_CLASSES = 50
@@ -88,7 +92,7 @@ def _tips(view: View, plane: _Plane, curve: Curve, label: str) -> list[Point]:
         Point(
             x,
             y,
-            f"{label} at cutoff {numbers.cutoff(curve.cutoff[at])}: "
+            f"{label} at cutoff {printed_at(curve, at)}: "
             f"{view.phrase(plane.y)} {numbers.number(y, 2)}, "
             f"{view.phrase(plane.x)} {numbers.number(x, 2)}",
         )
@@ -150,8 +154,8 @@ def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
             _plot(view, plane, named, _marks(view, plane, thresholds)),
         )
         for plane, chance in (
-            (_ROC, "The diagonal is chance."),
-            (_PR, f"Chance is the prevalence, {prevalence}."),
+            (_ROC, f"The diagonal is chance. {_AUC}"),
+            (_PR, f"Chance is the prevalence, {prevalence}. {_AVERAGE_PRECISION}"),
         )
     ]
     first = curves[0]
@@ -195,7 +199,7 @@ def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
         )
         for plane, chance in (
             (_ROC, "The diagonal is chance."),
-            (_PR, "Chance is each class’s share of the rows."),
+            (_PR, f"Chance is each class’s share of the rows. {_AVERAGE_PRECISION}"),
         )
     ]
     legend = [Swatch(f"“{label}”", style) for label, style, _ in named[:_NAMED_CLASSES]]

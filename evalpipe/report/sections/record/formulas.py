@@ -1,7 +1,7 @@
 """Each metric's formula with this run's counts in it, and when to rely on the metric."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
@@ -9,7 +9,7 @@ from evalpipe import numbers
 from evalpipe.metrics import Metric
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import ANSWERING
-from evalpipe.report.parts import Cell, Paragraph, Part, Section
+from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Section
 from evalpipe.report.sentences import at_threshold, listed
 from evalpipe.report.view import View, joined
 from evalpipe.report.worked import filled
@@ -118,7 +118,21 @@ def formulas(view: View) -> Section:
         [ours, "scikit-learn"][2 - len(sources) :],
         rows,
     )
-    return Section("Formulas", conclusion, [table, Paragraph(joined(*notes), aside=True)])
+    asked = {
+        *view.leading,
+        *view.own_metrics,
+        view.primary,
+        *(g.metric for g in view.document.gates),
+    }
+    main, more = (
+        [row for row in rows if (row.metric.id in asked) is side] for side in (True, False)
+    )
+    parts: list[Part] = [replace(table, rows=each) for each in (main, more) if each]
+    if parts[1:]:
+        parts[1] = Folded(
+            f"The formulas of the other {numbers.counted(len(more), 'metric')}", parts[1:]
+        )
+    return Section("Formulas", conclusion, [*parts, Paragraph(joined(*notes), aside=True)])
 
 
 def guidance(view: View) -> Section:

@@ -89,9 +89,9 @@ def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
     outcomes = {
         record.outcome
         for candidate in resampled
-        for record in of(candidate, view.document.comparisons)
+        for record in view.document.comparisons
         if plain
-        and record.baseline == plain.who
+        and {record.who, record.baseline} == {candidate.who, plain.who}
         and record.metric in metrics
         and record.slice is record.class_ is None
         and view.is_main(record, record.threshold)
@@ -111,5 +111,10 @@ def resampling(view: View) -> Section | None:
     trained = [candidate for candidate in view.candidates if candidate.model in models]
     if not trained:
         return None
-    parts = [*_counts(view, trained), _effects(view, trained), *_moved(view, trained)]
+    counts = (
+        [Folded("Training rows, before and after", tables)]
+        if (tables := _counts(view, trained))
+        else []
+    )
+    parts = [_effects(view, trained), *counts, *_moved(view, trained)]
     return Section("Class imbalance", _conclusion(view, trained), parts)

@@ -1,6 +1,5 @@
 """What the threshold explorer looks up. Figures are written here, so the page rounds nothing."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.parts import Part
-from evalpipe.report.sentences import cases_of, counting, counts_note, not_on_curve
+from evalpipe.report.sentences import cases_of, counting, counts_note, not_on_curve, printed_at
 from evalpipe.report.view import View, joined
 from evalpipe.results.figures import Curve
 
@@ -18,26 +17,9 @@ from evalpipe.results.figures import Curve
 class Explorer(Part):
     kind = "explorer"
     metrics: Sequence[str]
-    costs: tuple[float, float]  # of a false alarm and of a miss
+    costs: Sequence[str]  # of a false alarm and of a miss
     note: str
     data: dict[str, Any]
-
-
-def _distinct_cutoffs(cutoffs: Sequence[float]) -> list[str]:
-    """Rising cutoffs, each with as many digits as it takes to differ from its neighbours."""
-    written: list[str] = []
-    for at, value in enumerate(cutoffs):
-        if at and math.isclose(value, cutoffs[at - 1], rel_tol=1e-13, abs_tol=1e-300):
-            written.append(f"just above {written[-1].removeprefix('just above ')}")
-            continue
-        near = cutoffs[max(at - 1, 0) : at + 2]
-        others = [other for other in near if not math.isclose(value, other, rel_tol=1e-13)]
-        for digits in range(4, 15):
-            text = numbers.cutoff(value, digits)
-            if all(numbers.cutoff(other, digits) != text for other in others):
-                break
-        written.append(text)
-    return written
 
 
 def _entry(view: View, curve: Curve) -> dict[str, Any]:
@@ -53,12 +35,12 @@ def _entry(view: View, curve: Curve) -> dict[str, Any]:
         "label": view.label(curve),
         "colour": view.style(curve).colour,
         "drawn": candidate in view.drawn,
-        "units": "probability" if candidate.output == "probability" else curve.model,
+        "complete": curve.has_every_score,
         "rule": "<" if candidate.higher == "negative" else "≥",
         "start": threshold.cutoff if threshold else None,
         "cutoff": rising(curve.cutoff),
         "position": {metric: rising(curve.metrics[metric].value) for metric in groups.CURVE_AXES},
-        "text": {"cutoff": _distinct_cutoffs(rising(curve.cutoff))}
+        "text": {"cutoff": [printed_at(curve, at) for at in order]}
         | {
             name: [numbers.count(count) for count in rising(getattr(curve, name))]
             for name in COUNTS
@@ -87,4 +69,4 @@ def explorer(view: View) -> Explorer:
         and "Here one cutoff applies to every row, so the figures can differ from those reported "
         f"for {names}.",
     )
-    return Explorer(groups.EXPLORED, view.costs or (1, 1), note, data)
+    return Explorer(groups.EXPLORED, [*map(numbers.exact, view.costs or (1, 1))], note, data)

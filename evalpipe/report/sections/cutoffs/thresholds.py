@@ -7,13 +7,16 @@ from evalpipe.metrics import groups
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
 from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Swatch, Table
-from evalpipe.report.sections.curves import off_the_curve, spaced, threshold_keys, threshold_style
-from evalpipe.report.sentences import counts_note, cutoff_text, threshold_text
+from evalpipe.report.sections.quality.curves import (
+    off_the_curve,
+    spaced,
+    threshold_keys,
+    threshold_style,
+)
+from evalpipe.report.sentences import counts_note, cutoff_text, printed, printed_at, threshold_text
 from evalpipe.report.view import View, figure_cell, joined
 from evalpipe.results.figures import Curve, Threshold
 from evalpipe.results.lookup import of
-
-_FEW_CUTOFFS = 100  # a curve this short has every distinct score, and is flat between them
 
 Trace = tuple[str, Style, Curve, str]  # label, style, curve, metric
 
@@ -23,8 +26,9 @@ def _own_costs(view: View, threshold: Threshold) -> str | None:
     if threshold.cost_fp is None or (threshold.cost_fp, threshold.cost_fn) == view.costs:
         return None
     return (
-        f"Its expected cost prices a false alarm at {threshold.cost_fp:g} and a miss at "
-        f"{threshold.cost_fn:g}, so it does not compare with the others."
+        f"Its expected cost prices a false alarm at {numbers.amount(threshold.cost_fp)} and a "
+        "miss at "
+        f"{numbers.amount(threshold.cost_fn or 0)}, so it does not compare with the others."
     )
 
 
@@ -37,8 +41,11 @@ def _figure(
         band = curve.metrics[metric]
 
         def path(values: plots.Coordinates, curve: Curve = curve) -> Polyline:
-            traced = plots.trace(curve.cutoff, values)
-            return plots.stepped(traced) if len(traced) < _FEW_CUTOFFS else traced
+            # Whichever side is flagged, a cutoff's figures hold down to the next cutoff.
+            traced = sorted(plots.trace(curve.cutoff, values), reverse=True)
+            if curve.has_every_score or not traced:
+                return plots.stepped(traced)
+            return plots.stepped(traced, beyond=(traced[0][0] - traced[-1][0]) / 50)
 
         lines.append(Line(label, style, path(band.value)))
         if curve is traces[0][2] and len(areas) < 2:
@@ -47,7 +54,7 @@ def _figure(
             Point(
                 curve.cutoff[at],
                 value,
-                f"{label} at cutoff {numbers.cutoff(curve.cutoff[at])}: "
+                f"{label} at cutoff {printed_at(curve, at)}: "
                 + numbers.with_interval(value, band.low[at], band.high[at]),
             )
             for at in spaced(len(curve.cutoff))
@@ -72,7 +79,7 @@ def _figure(
     side = "below" if candidate.higher == "negative" else "at or above"
     x = Axis(f"Cutoff (scores {side} it are flagged)", plots.span(xs))
     if candidate.output == "probability":
-        x = Axis(x.title, (0, 1 if max(xs) > 0.5 else x.domain[1]))
+        x = Axis(x.title, (0, 1 if max(xs) > 0.5 else x.domain[1]), rooted=view.is_rare)
     y = Axis(view.name(metric) if len({trace[3] for trace in traces}) == 1 else "Value")
     if metric == "expected_cost":
         heights = [y for line in lines for _, y in line.path] + [point.y for point in points]
@@ -81,16 +88,26 @@ def _figure(
 
 
 def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
-    first = curves[0]
+    """Cutoffs share an axis only if they share their units."""
     scales = {c.model: c.output == "probability" or c.model for c in view.candidates}
-    # Cutoffs share an axis only if they share their units.
-    rivals = [c for c in curves if scales[c.model] == scales[first.model]]
+    return [
+        _on_one_scale(
+            view, [c for c in curves if scales[c.model] == scale], f"_{at + 1}" * bool(at)
+        )
+        for at, scale in enumerate(dict.fromkeys(scales[curve.model] for curve in curves))
+    ]
+
+
+def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
+    first = rivals[0]
     if len({curve.model for curve in rivals}) == 1:
         rivals = [first]
 
     def by_model(metric: str) -> Figure:
         traces = [(view.label(c), view.style(c), c, metric) for c in rivals if metric in c.metrics]
-        return _figure(view, f"{metric}_by_cutoff", f"{view.name(metric)} by cutoff", traces, [])
+        return _figure(
+            view, f"{metric}_by_cutoff{suffix}", f"{view.name(metric)} by cutoff", traces, []
+        )
 
     thresholds = [t for curve in rivals for t in of(curve, view.score_thresholds)]
     legend = threshold_keys(view, [t for t in thresholds if t.cutoff is not None])
@@ -104,7 +121,7 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
         ]
         keys = [Swatch(label, style) for label, style, _, _ in traces]
         title = f"Metrics by cutoff, for {view.label(first)}"
-        figures = [_figure(view, "metrics_by_cutoff", title, traces, keys)]
+        figures = [_figure(view, f"metrics_by_cutoff{suffix}", title, traces, keys)]
     if "expected_cost" in first.metrics:
         figures.append(by_model("expected_cost"))
     elif len(rivals) > 1:
@@ -116,10 +133,10 @@ def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
         off_the_curve(view, thresholds),
     ]
     if "expected_cost" in first.metrics and view.costs:
-        notes.append("A false alarm costs {:g} and a miss {:g}.".format(*view.costs))
-    if len({curve.model for curve in curves}) > len({curve.model for curve in rivals}):
-        notes.append("Models whose scores are on another scale are in the table only.")
-    return [Figures(figures, legend, joined(*notes))]
+        notes.append(
+            "A false alarm costs {} and a miss {}.".format(*map(numbers.amount, view.costs))
+        )
+    return Figures(figures, legend, joined(*notes, view.stretched * figures[0].plot.x.rooted))
 
 
 def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
@@ -129,10 +146,11 @@ def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
     for at, threshold in enumerate(thresholds):
         if several and (at == 0 or thresholds[at - 1].name != threshold.name):
             rows.append([f"Threshold “{threshold.name}”"])
-        cutoff = "–" if threshold.cutoff is None else numbers.cutoff(threshold.cutoff)
         head = view.model_cell(threshold) if several else threshold.name
         note = joined(threshold.note, _own_costs(view, threshold)) or None
-        rows.append([head, Cell(cutoff, "figure", note=note), *view.cells(metrics, threshold)])
+        rows.append(
+            [head, Cell(printed(threshold), "figure", note=note), *view.cells(metrics, threshold)]
+        )
     heads = [Cell(view.short_name(metric), metric=metric) for metric in metrics]
     counts = [
         view.value(name, threshold) or 0 for name in groups.ERRORS for threshold in thresholds
@@ -159,7 +177,7 @@ def _conclusion(view: View, curve: Curve) -> str:
     own = of(curve, view.score_thresholds)
     if not own:
         return (
-            f"No threshold is set for {view.label(curve)}; the chart shows what each cutoff would "
+            f"No threshold is set for {view.label(curve)}; its chart shows what each cutoff would "
             "give."
         )
 
@@ -182,7 +200,7 @@ def thresholds(view: View) -> Section | None:
     if ordered:
         table = _table(view, ordered)
         parts.append(
-            table if len(table.rows) <= 30 else Folded("The configured thresholds", [table])
+            table if len(table.rows) <= 6 else Folded("The configured thresholds", [table])
         )
     if chosen := [threshold for threshold in ordered if threshold.is_chosen]:
         parts.append(Folded("Cutoffs to deploy, and how they were chosen", [_rules(view, chosen)]))

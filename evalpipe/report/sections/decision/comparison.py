@@ -146,8 +146,8 @@ def _swaps(view: View) -> list[Part]:
             worst = min(own, key=lambda each: (each.slice is None, each.fixed - each.broken))
             if worst.slice and worst.broken > worst.fixed:
                 text += (
-                    f" ({worst.fixed:,.0f} and {worst.broken:,.0f} where {worst.slice} = "
-                    f"{worst.level})"
+                    f" ({worst.fixed:,.0f} and {worst.broken:,.0f} where "
+                    f"{numbers.condition(worst.slice, str(worst.level))})"
                 )
             sentences.append(f"{text.replace(' 1 rows', ' 1 row')}.")
     return [Paragraph(" ".join(sentences), aside=True)] if sentences else []

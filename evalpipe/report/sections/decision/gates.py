@@ -1,11 +1,8 @@
-"""What a reviewer decides on: the first screen, the gates and the findings."""
+"""Each requirement, what was observed, and the grounds of the verdict."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from evalpipe import numbers
-from evalpipe.config.codes import SEVERITIES
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.formats.summary import (
     assumption,
@@ -14,86 +11,13 @@ from evalpipe.report.formats.summary import (
     gate_tally,
     worst_first,
 )
-from evalpipe.report.latest import fresh_sentence
-from evalpipe.report.mistakes import errors_sentence
-from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded_after
+from evalpipe.report.parts import Cell, Row, Section, Table, folded_after
 from evalpipe.report.sentences import (
-    at_threshold,
     capitalised,
-    cost_sentence,
     listed,
 )
-from evalpipe.report.view import View, figure_cell, joined
-from evalpipe.results.figures import Estimate
-from evalpipe.results.judgement import Finding, GateResult
-
-_FINDINGS_UP_FRONT = 3
-
-
-@dataclass(frozen=True)
-class Tile:
-    metric: str
-    figure: Cell
-    gauge: Sequence[float]  # the interval and the value as percentages, if the scale is 0 to 1
-
-
-@dataclass(frozen=True)
-class Overview(Part):
-    kind = "overview"
-    subject: str
-    verdict_reason: str
-    tiles: Sequence[Tile]
-    errors: str
-    prices: str
-    findings: Sequence[Finding]
-    other_findings: int
-
-
-@dataclass(frozen=True)
-class FindingList(Part):
-    kind = "findings"
-    groups: Sequence[Sequence[Finding]]  # of one code and severity
-
-
-def _by_severity(view: View) -> list[Finding]:
-    """What fails the run leads. Within a severity, what concerns the headline model comes first."""
-    ours = (None, view.headline.model)
-    return sorted(
-        view.document.findings,
-        key=lambda finding: (
-            finding.code not in view.document.failed_on,
-            SEVERITIES.index(finding.severity),
-            finding.model not in ours,
-        ),
-    )
-
-
-def _grouped(findings: Sequence[Finding]) -> list[list[Finding]]:
-    groups: dict[tuple[str, str], list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault((finding.code, finding.severity), []).append(finding)
-    return list(groups.values())
-
-
-def _alternatives(view: View) -> str:
-    others = view.candidates[1:]
-    if len(others) > 3:
-        return f"{len(others)} alternatives were evaluated too."
-    if others and len(view.models) == 1 and view.headline.resampling == "none":
-        return f"Also trained with resampling: {listed([other.resampling for other in others])}."
-    return f"Also evaluated: {listed([view.label(other) for other in others])}." if others else ""
-
-
-def _subject(view: View) -> str:
-    """What follows the headline model's name."""
-    document, kind, estimator = view.document, "row", ""
-    if view.headline.kind == "trained":
-        kind = "cross-validated row" if view.cross_validated else "held-out row"
-        name = view.headline.estimator
-        estimator = f" ({name})" if name != view.headline.model else ""
-    rows = numbers.counted(view.rows, kind)
-    text = f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
-    return joined(text, _alternatives(view))
+from evalpipe.report.view import View, joined
+from evalpipe.results.judgement import GateResult
 
 
 def _gate_scope(view: View, gate: GateResult, who: str = "") -> str:
@@ -109,7 +33,7 @@ def _gate_scope(view: View, gate: GateResult, who: str = "") -> str:
         "on the latest rows" if gate.rows else None,
         f"at threshold “{gate.threshold}”" if gate.threshold not in usual else None,
         f"on class “{gate.class_}”" if gate.class_ else None,
-        f"where {gate.slice} = {gate.level}" if gate.level else None,
+        f"where {numbers.condition(str(gate.slice), gate.level)}" if gate.level else None,
     ]
     return joined(*scope)
 
@@ -189,7 +113,7 @@ def _met(view: View, records: Sequence[GateResult]) -> str:
 def _gates_reason(view: View) -> str:
     gates, tally = by_gate(view.document), gate_tally(view.document)
     if not gates:
-        return "" if view.document.failed_on else "No gates were set for the model to pass."
+        return "" if view.document.failed_on else "No gates were set, so there is no verdict."
     if (worst := gates[0][0].status) != "pass":
         deciding = [records for records in gates if records[0].status == worst]
         return joined(tally, *(_shortfall(view, each) for each in deciding[:2]))
@@ -200,7 +124,7 @@ def _gates_reason(view: View) -> str:
     return joined(f"{tally.removesuffix('.')}: {'; '.join(met)}.", note)
 
 
-def _verdict_reason(view: View) -> str:
+def verdict_reason(view: View) -> str:
     document = view.document
     asked = document.config.get("fail_on", ())
     unchecked = [c.code for c in document.checks if c.status == "skipped" and c.code in asked]
@@ -211,30 +135,6 @@ def _verdict_reason(view: View) -> str:
         f"Not checked, though it would fail the run: {listed(unchecked)}." if unchecked else "",
         *{gate.caveat: None for gate in document.gates},
     )
-
-
-def _tile(view: View, estimate: Estimate) -> Tile:
-    places = (estimate.low, estimate.value, estimate.high)
-    gauge = [round(place * 100, 1) for place in places if place is not None]
-    fits = view.catalogue[estimate.metric].range == (0, 1) and len(gauge) == len(places)
-    return Tile(estimate.metric, figure_cell(estimate), gauge if fits else [])
-
-
-def summary(view: View) -> Section:
-    findings = _by_severity(view)
-    # One of each kind, so that a fault shared by several models does not crowd out the others.
-    pressing = [same[0] for same in _grouped(findings) if same[0].severity != "info"]
-    del pressing[_FINDINGS_UP_FRONT:]
-    overview = Overview(
-        subject=_subject(view),
-        verdict_reason=_verdict_reason(view),
-        tiles=[_tile(view, e) for e in view.headline_estimates()],
-        errors=joined(errors_sentence(view), fresh_sentence(view)),
-        prices=cost_sentence(view),
-        findings=pressing,
-        other_findings=len(findings) - len(pressing),
-    )
-    return Section("Summary", "", [overview])
 
 
 def _gate_row(view: View, gate: GateResult) -> Row:
@@ -266,29 +166,3 @@ def gates(view: View) -> Section | None:
     rest = "that passed" if all(gate.status == "pass" for gate in results[shown:]) else ""
     parts = folded_after(table, shown, joined("checks", rest))
     return Section("Gates", gate_tally(view.document), parts)
-
-
-def _checks(view: View) -> list[Part]:
-    quiet = [check for check in view.document.checks if check.status != "raised"]
-    rows: list[Row] = [
-        [Cell(check.code, "code"), capitalised(check.status), check.reason]
-        for check in sorted(quiet, key=lambda check: check.status)
-    ]
-    tally = Counter(check.status for check in quiet)
-    title = f"{numbers.counted(tally['clear'], 'check')} found nothing"
-    title += f", and {tally['skipped']:,} could not be made" if tally["skipped"] else ""
-    caption = "A clear check found no evidence of a fault, which few rows can also cause."
-    return [Folded(title, [Table(caption, ["Check", "Result", "Why"], rows)])] if rows else []
-
-
-def findings(view: View) -> Section | None:
-    found, checks = _by_severity(view), _checks(view)
-    if not found:
-        return (
-            Section("Findings", "The automatic checks raised nothing.", checks) if checks else None
-        )
-    nouns = {"critical": "critical finding", "warning": "warning", "info": "note"}
-    tally = Counter(finding.severity for finding in found)
-    raised = listed([numbers.counted(times, nouns[severity]) for severity, times in tally.items()])
-    parts = [FindingList(_grouped(found)), *checks]
-    return Section("Findings", f"The automatic checks raised {raised}.", parts)

@@ -8,7 +8,7 @@ from evalpipe.metrics.reliability import TOLERANCE
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
 from evalpipe.report.parts import Figure, Figures, Folded, Part, Row, Section, Swatch, Table
-from evalpipe.report.sections.answering import answering_figure, at_round_cutoffs
+from evalpipe.report.sections.cutoffs.answering import answering_figure, at_round_cutoffs
 from evalpipe.report.sentences import listed
 from evalpipe.report.view import View, joined
 from evalpipe.results.figures import Calibration
@@ -54,8 +54,10 @@ def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
         titles = "Probability of a tag", "Share of such tags that are true"
     elif not view.task.takes_cutoffs:
         titles = "Probability of the top class", "Share of rows that are of it"
-    x, y = (Axis(title, (0, top)) for title in titles)
-    caption = "On the diagonal, probabilities mean what they say."
+    x, y = (Axis(title, (0, top), rooted=view.is_rare) for title in titles)
+    caption = joined(
+        "On the diagonal, probabilities mean what they say.", view.stretched * view.is_rare
+    )
     legend = view.legend(records, marker=True)
     return Figure("reliability", "Reliability", caption, LinePlot(x, y, lines, points), legend)
 
@@ -143,6 +145,8 @@ def calibration(view: View) -> Section | None:
         Figures(figures, [], joined(view.about, bars)),
         Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, metrics)], rows),
     ]
+    if len(view.models) == 1 and len(rows) > 1:
+        parts[1:] = [Folded("Calibration figures for each resampling", parts[1:])]
     if sure and not is_asked:
         parts.append(Folded("Answering only when sure", [at_round_cutoffs(view, sure)]))
     return Section("Calibration", joined(_conclusion(view, records[0]), undefined or ""), parts)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from evalpipe import numbers
 from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Row, Section, Table, folded_after
-from evalpipe.report.sections.diagnosis import not_made
+from evalpipe.report.sections.failures.diagnosis import not_made
 from evalpipe.report.sentences import at_threshold, counts_note, listed
 from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity, Grade

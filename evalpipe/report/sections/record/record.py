@@ -51,8 +51,13 @@ def methods(view: View) -> Section:
     ]
     parts = [
         Bullets(list(filter(None, notes))),
-        *_by_method(view, "Intervals", document.estimates),
-        *_by_method(view, "Comparisons", document.comparisons),
+        Folded(
+            "The method for each metric",
+            [
+                *_by_method(view, "Intervals", document.estimates),
+                *_by_method(view, "Comparisons", document.comparisons),
+            ],
+        ),
     ]
     conclusion = f"Ranges beside the figures are {view.confidence} confidence intervals."
     if view.cross_validated:

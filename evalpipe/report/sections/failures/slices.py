@@ -15,6 +15,7 @@ from evalpipe.report.parts import (
     Row,
     Section,
     Table,
+    folded_after,
 )
 from evalpipe.report.sentences import at_threshold, listed
 from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined
@@ -26,7 +27,9 @@ _MOST_DOTS = 18
 
 def _metrics(view: View) -> list[str]:
     sliced = {e.metric for e in view.document.estimates if e.slice and e.class_ is None}
-    return [metric for metric in view.defined(view.task.roles.slice_table) if metric in sliced][:6]
+    return [metric for metric in view.defined(view.task.roles.slice_table) if metric in sliced][
+        :6
+    ] + view.defined(view.own_metrics)
 
 
 def _figure(view: View, metric: str) -> Figure | None:
@@ -123,6 +126,24 @@ def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Folded
     return Folded(f"Metrics by {summary.name} ({levels})", [table])
 
 
+def _weak(view: View) -> list[Part]:
+    several = len(view.models) > 1
+    rows: list[Row] = [
+        [
+            Cell(numbers.condition(each.slice, each.level), detail=each.model * several),
+            view.metric_cell(each.metric),
+            *view.cells([each.metric], each, within=(each.slice, each.level)),
+            Cell(numbers.number(each.elsewhere, 2), "figure"),
+            count_cell(each.n),
+        ]
+        for each in view.document.weak_levels
+    ]
+    caption = view.caption("The levels that do clearly worse, the costliest first")
+    return folded_after(
+        Table(caption, ["Level", "Metric", "Here", "Elsewhere", "Out of"], rows), 8, "levels"
+    )
+
+
 def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
     document = view.document
     levels = sum(len(summary.levels) for summary in document.slices)
@@ -137,18 +158,19 @@ def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
             f"None of the {levels:,} levels does clearly worse than other rows with like scores, "
             f"allowing for the number of comparisons.{differ * any(gap.low > 0 for gap in gaps)}"
         )
-    sure = [gap for gap in gaps if gap.low > 0 and view.catalogue[gap.metric].better]
-    if not sure or not weak & {None, view.headline.model}:
-        who = listed([model for model in view.models if weak & {None, model}])
-        return f"For {who}, at least one of the {levels:,} levels does clearly worse than the rest."
-    gap = max(sure, key=lambda gap: gap.low)
-    digits = numbers.digits_for(gap.low, gap.high)
-    return (
-        f"For {view.label(gap)}, results differ by {gap.slice}: "
-        f"{view.phrase(gap.metric)} runs from "
-        f"{numbers.number(gap.lowest, digits)} for “{gap.lowest_level}” to "
-        f"{numbers.number(gap.highest, digits)} for “{gap.highest_level}”."
-    )
+    if document.weak_levels:
+        first = document.weak_levels[0]
+        here = view.get(first.metric, first, within=(first.slice, first.level))
+        others = [model for model in view.models if model in weak - {first.model}]
+        return (
+            f"{view.label(first)} is weakest where {numbers.condition(first.slice, first.level)}: "
+            f"{view.phrase(first.metric)} is "
+            f"{numbers.estimate(here) if here else numbers.UNDEFINED}, against "
+            f"{numbers.number(first.elsewhere, 2)} elsewhere."
+        ) + f" There are weak levels under {listed(others)} too." * bool(others)
+    # Results stored by earlier versions have only the finding.
+    who = listed([model for model in view.models if weak & {None, model}])
+    return f"For {who}, at least one of the {levels:,} levels does clearly worse than the rest."
 
 
 def slices(view: View) -> Section | None:
@@ -167,13 +189,15 @@ def slices(view: View) -> Section | None:
             "The upright line is the model’s value on all rows.",
         )
         parts.append(Figures(figures, view.legend(view.leaders, line=False, marker=True), note))
-    if clear := [gap for gap in gaps[0] if gap.low > 0]:
-        parts.append(_gaps(view, clear, "Gaps whose interval is above zero,"))
+    parts += _weak(view) if document.weak_levels else []
+    clear = [gap for gap in gaps[0] if gap.low > 0]
     tables = [_gaps(view, own, "The largest gaps") for own in gaps[1:] if own]
     if unclear := [gap for gap in gaps[0] if gap not in clear]:
         tables.insert(0, _gaps(view, unclear, "Gaps that could be noise,"))
+    if clear:
+        tables.insert(0, _gaps(view, clear, "Gaps whose interval is above zero,"))
     if tables:
-        parts.append(Folded("The other gaps" if clear else "Gaps between levels", tables))
+        parts.append(Folded("Gaps between levels", tables))
     parts += [Paragraph(each.caveat, aside=True) for each in document.slices if each.caveat]
     parts += [_levels(view, summary, metrics) for summary in document.slices]
     return Section("Slices", _conclusion(view, gaps[0]), parts)

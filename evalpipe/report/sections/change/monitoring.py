@@ -27,7 +27,7 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.sections.trends import date_axis
+from evalpipe.report.sections.change.trends import date_axis
 from evalpipe.report.sentences import capitalised
 from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined
 from evalpipe.results.figures import Estimate

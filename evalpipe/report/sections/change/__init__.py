@@ -1,0 +1,1 @@
+"""The sections that answer: what has changed?"""

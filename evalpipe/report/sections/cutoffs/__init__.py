@@ -1,0 +1,1 @@
+"""The sections that answer: at which cutoff?"""

@@ -1,0 +1,67 @@
+"""Every finding with its advice, and the checks that found nothing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalpipe import numbers
+from evalpipe.config.codes import SEVERITIES
+from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table
+from evalpipe.report.sentences import (
+    capitalised,
+    listed,
+)
+from evalpipe.report.view import View
+from evalpipe.results.judgement import Finding
+
+
+@dataclass(frozen=True)
+class FindingList(Part):
+    kind = "findings"
+    groups: Sequence[Sequence[Finding]]  # of one code and severity
+
+
+def by_severity(view: View) -> list[Finding]:
+    """What fails the run leads. Within a severity, what concerns the headline model comes first."""
+    ours = (None, view.headline.model)
+    return sorted(
+        view.document.findings,
+        key=lambda finding: (
+            finding.code not in view.document.failed_on,
+            SEVERITIES.index(finding.severity),
+            finding.model not in ours,
+        ),
+    )
+
+
+def grouped(findings: Sequence[Finding]) -> list[list[Finding]]:
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.code, finding.severity), []).append(finding)
+    return list(groups.values())
+
+
+def _checks(view: View) -> list[Part]:
+    quiet = [check for check in view.document.checks if check.status != "raised"]
+    rows: list[Row] = [
+        [Cell(check.code, "code"), capitalised(check.status), check.reason]
+        for check in sorted(quiet, key=lambda check: check.status)
+    ]
+    tally = Counter(check.status for check in quiet)
+    title = f"{numbers.counted(tally['clear'], 'check')} found nothing"
+    title += f", and {tally['skipped']:,} could not be made" if tally["skipped"] else ""
+    caption = "A clear check found no evidence of a fault, which few rows can also cause."
+    return [Folded(title, [Table(caption, ["Check", "Result", "Why"], rows)])] if rows else []
+
+
+def findings(view: View) -> Section | None:
+    found, checks = by_severity(view), _checks(view)
+    if not found:
+        return (
+            Section("Findings", "The automatic checks raised nothing.", checks) if checks else None
+        )
+    nouns = {"critical": "critical finding", "warning": "warning", "info": "note"}
+    tally = Counter(finding.severity for finding in found)
+    raised = listed([numbers.counted(times, nouns[severity]) for severity, times in tally.items()])
+    parts = [FindingList(grouped(found)), *checks]
+    return Section("Findings", f"The automatic checks raised {raised}.", parts)

@@ -1,0 +1,148 @@
+"""The first screen, and the first printed page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalpipe import numbers
+from evalpipe.report.latest import fresh_sentence, todays_news
+from evalpipe.report.mistakes import errors_sentence
+from evalpipe.report.parts import Cell, Part, Row, Section, Table
+from evalpipe.report.sections.decision.findings import by_severity, grouped
+from evalpipe.report.sections.decision.gates import verdict_reason
+from evalpipe.report.sentences import (
+    at_threshold,
+    capitalised,
+    cost_sentence,
+    cutoff_text,
+    listed,
+)
+from evalpipe.report.standing import on_primary, recommendation, standing, status_of
+from evalpipe.report.view import View, figure_cell, interval_cell, joined
+from evalpipe.results.figures import Estimate
+from evalpipe.results.judgement import Finding
+
+_FINDINGS_UP_FRONT = 3
+
+
+@dataclass(frozen=True)
+class Tile:
+    metric: str
+    figure: Cell
+    gauge: Sequence[float]  # the interval and the value as percentages, if the scale is 0 to 1
+
+
+@dataclass(frozen=True)
+class Overview(Part):
+    kind = "overview"
+    subject: str
+    verdict_reason: str
+    tiles: Sequence[Tile]
+    errors: str
+    prices: str
+    findings: Sequence[Finding]
+    other_findings: int
+    lead: str = ""
+    models: Table | None = None  # in place of the tiles, where there is a choice to make
+    caveats: str = ""  # for the page that is signed
+
+
+def _alternatives(view: View) -> str:
+    others = view.candidates[1:]
+    if len(others) > 3:
+        return f"{len(others)} alternatives were evaluated too."
+    if others and len(view.models) == 1 and view.headline.resampling == "none":
+        return f"Also trained with resampling: {listed([other.resampling for other in others])}."
+    return f"Also evaluated: {listed([view.label(other) for other in others])}." if others else ""
+
+
+def _has_a_choice(view: View) -> bool:
+    """Whether a verdict could be about another than the headline, whose figures are then hidden."""
+    judged = {view.headline.who, *(gate.who for gate in view.document.gates)}
+    return view.document.has_labels and len(view.models) + len(judged) > 2
+
+
+def _models(view: View) -> Table:
+    compared = {each.who: each for each in on_primary(view)}
+    metric, rows = view.primary or next(iter(view.leading), view.task.roles.ranking), list[Row]()
+    for who in view.candidates:
+        status, record = status_of(view, who), compared.get(who.who)
+        stands_out = status or (record and record.outcome == "better")
+        if who not in view.leaders and not stands_out:
+            continue
+        against: Row = ["", "Champion" if who is view.champion else "Not comparable"]
+        if record:
+            gap = interval_cell(record.difference, record.low, record.high, signed=True)
+            against = [gap, capitalised(str(record.outcome))]
+        threshold = view.threshold_of(who)
+        cutoff = cutoff_text(threshold) if threshold and threshold.kind != "label" else ""
+        judged = [Cell(capitalised(status or "no gate"), status=status or "none")]
+        figure = figure_cell(view.get(metric, who))
+        rows.append(
+            [
+                view.model_cell(who, cutoff),
+                *judged * bool(view.document.verdict),
+                figure,
+                *(x or Cell("", "figure") for x in against),
+            ]
+        )
+    heads = [view.metric_cell(metric), f"Less {view.label(view.champion)}", "Comparison"]
+    return Table(
+        f"Ranges are {view.confidence} intervals.",
+        ["Model", *["Its gates"] * bool(view.document.verdict), *heads],
+        rows,
+    )
+
+
+def _caveats(view: View) -> str:
+    dataset, split = view.document.dataset, view.document.split
+    span = f"from {dataset.first_time} to {dataset.last_time}" * bool(dataset.first_time)
+    return joined(
+        f"Data: {joined(dataset.source, span)}, hash {(view.document.run.data_hash or '')[:12]}.",
+        split.description if split else "",
+        f"{numbers.counted(dataset.dropped, 'row')} could not be used." * bool(dataset.dropped),
+        "Intervals cover the luck of this sample. They do not cover wrong labels, or rows that "
+        "differ from those that the model will meet in use.",
+    )
+
+
+def _subject(view: View) -> str:
+    """What follows the headline model's name."""
+    document, kind, estimator = view.document, "row", ""
+    if document.split:
+        kind = "cross-validated row" if view.cross_validated else "held-out row"
+    if name := view.headline.estimator:
+        estimator = f" ({name})" if name != view.headline.model else ""
+    rows = numbers.counted(view.rows, kind)
+    if _has_a_choice(view):
+        return f"On {rows} of {document.dataset.source}."
+    text = f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
+    is_compared = view.candidates[1:] and document.has_labels
+    return joined(text, _alternatives(view), standing(view) if is_compared else "")
+
+
+def _tile(view: View, estimate: Estimate) -> Tile:
+    places = (estimate.low, estimate.value, estimate.high)
+    gauge = [round(place * 100, 1) for place in places if place is not None]
+    fits = view.catalogue[estimate.metric].range == (0, 1) and len(gauge) == len(places)
+    return Tile(estimate.metric, figure_cell(estimate), gauge if fits else [])
+
+
+def summary(view: View) -> Section:
+    findings = by_severity(view)
+    # One of each kind, so that a fault shared by several models does not crowd out the others.
+    pressing = [same[0] for same in grouped(findings) if same[0].severity != "info"]
+    news, is_choice = todays_news(view), _has_a_choice(view)
+    pressing = [each for each in pressing if not news.startswith(each.message)][:_FINDINGS_UP_FRONT]
+    overview = Overview(
+        subject=_subject(view),
+        verdict_reason=verdict_reason(view),
+        tiles=[_tile(view, e) for e in view.headline_estimates() if not is_choice],
+        errors=joined("" if is_choice else errors_sentence(view), fresh_sentence(view)),
+        lead=joined(news, recommendation(view) if is_choice else ""),
+        models=_models(view) if is_choice else None,
+        caveats=_caveats(view),
+        prices=cost_sentence(view),
+        findings=pressing,
+        other_findings=len(findings) - len(pressing) - bool(news),
+    )
+    return Section("Summary", "", [overview])
