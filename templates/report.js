@@ -34,11 +34,9 @@ function unfoldWhenNeeded() {
   });
   addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)));
   const reveal = () => {
-    const details = document.querySelector(":target")?.closest("details");
-    if (details && !details.open) {
-      details.open = true;
-      document.querySelector(":target").scrollIntoView();
-    }
+    const closed = all("details:not([open]):has(:target)");
+    for (const details of closed) details.open = true;
+    if (closed.length) document.querySelector(":target").scrollIntoView();
   };
   addEventListener("hashchange", reveal);
   reveal();

@@ -124,7 +124,7 @@ def expected_of(
             continue
         found = expectation.expect(sums.expected[place][at], sums.rows[at], sums.worth, seed)
         for id, (value, noise, doubt) in found.items():
-            error, at_best = math.hypot(noise, doubt), value + _ERRORS * noise + doubt
+            error, at_best = math.hypot(noise, doubt), value + math.hypot(_ERRORS * noise, doubt)
             was, (least, most) = float(measured[id]), catalogue[id].range
             if math.isnan(value + error + was):
                 yield Expected(
@@ -165,12 +165,13 @@ def findings_of(
             model=model,
             message=f"{when}, the {catalogue[first.metric].name_in_text} of {model} is expected "
             "to be "
-            f"{numbers.estimate(first)}, where it was {numbers.number(first.reference, 2)} on "
+            f"{numbers.estimate(first)}, where it was "
+            f"{numbers.number(first.reference, numbers.digits_for(first.low, first.high))} on "
             f"{reference}."
             + f" A drop is expected in {numbers.counted(len(periods), 'period')} in all."
             * bool(periods[1:]),
-            advice="No label confirms this yet. Look at what has drifted, and label some of these "
-            "rows first.",
+            advice="This uses no label of these rows. Look at what has drifted and, if they have "
+            "no labels yet, get some first.",
         )
     latest = [each for each in drift if each.drifted and each.sample is each.period is None]
     for each in (each for each in latest if each.kind == "scores"):

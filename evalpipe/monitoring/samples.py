@@ -60,7 +60,7 @@ def with_rows(config: Config, dataset: DatasetConfig) -> Config:
     if not any(model.runs_here for model in models.values()):
         dataset = dataset.model_copy(update={"features": None, "exclude": []})
     dataset = dataset.model_copy(update={"id": None, "keep": []})
-    unasked = {"samples": {}, "fairness": [], "grades": None, "diagnose": []}
+    unasked: dict[str, object] = {"samples": {}, "fairness": [], "grades": None, "diagnose": []}
     return config.model_copy(update={"dataset": dataset, "models": models, **unasked})
 
 

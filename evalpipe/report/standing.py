@@ -1,11 +1,9 @@
-"""Which candidates beat the champion on the primary metric, and which to recommend."""
+"""Which candidates beat the champion on the primary metric."""
 
 from evalpipe import numbers
 from evalpipe.report.sentences import listed
-from evalpipe.report.view import View, joined
-from evalpipe.results.document import Candidate
+from evalpipe.report.view import View
 from evalpipe.results.figures import Comparison
-from evalpipe.results.judgement import WORST_FIRST, GateResult, Status
 
 
 def against_champion(view: View) -> list[Comparison]:
@@ -59,97 +57,3 @@ def standing(view: View) -> str:
         if names
     ]
     return f"On {metric}, compared with {champion}, {'; '.join(clauses)}.{rest}"
-
-
-def status_of(view: View, who: Candidate) -> Status | None:
-    """From its own gates and findings alone. None if nothing was asked of it."""
-    document = view.document
-    if any(
-        each.code in document.failed_on and each.model == who.model for each in document.findings
-    ):
-        return "fail"
-    own = [gate.status for gate in document.gates if gate.who == who.who and is_of_a_model(gate)]
-    return min(own, key=WORST_FIRST.index, default=None)
-
-
-def is_of_a_model(gate: GateResult) -> bool:
-    return not (gate.rows and (gate.metric == "volume" or gate.column not in (None, gate.model)))
-
-
-def recommendation(view: View) -> str:
-    """Which model to take, or why these rows do not say."""
-    document, champion = view.document, view.champion
-    doubts = {each.model: each.code for each in document.findings if each.severity == "critical"}
-    if any(gate.status == "fail" and not is_of_a_model(gate) for gate in document.gates) or any(
-        each.code in document.failed_on and each.model is None for each in document.findings
-    ):
-        return joined(
-            "No model is recommended, since the data fails a requirement.", standing(view)
-        )
-    if None in doubts:
-        return joined(
-            f"No model is recommended, because of the critical finding {doubts[None]}.",
-            standing(view),
-        )
-    status = {each.who: status_of(view, each) for each in view.candidates}
-    barred = {who for who in status if status[who] == "fail" or who.model in doubts}
-    records = on_primary(view)
-    records.sort(key=lambda each: abs(each.difference or 0) * (-1 if _is_ahead(view, each) else 1))
-    better = [each for each in records if each.outcome == "better"]
-    sound = [each for each in better if each.who not in barred]
-    sound.sort(key=lambda each: status[each.who] == "inconclusive")
-    if sound:
-        return _switch(view, sound, status[sound[0].who])
-    name, fault = view.label(champion), "fails a requirement or has a critical finding"
-    if champion.who in barred:
-        own = "fails a requirement" if status[champion.who] == "fail" else "has a critical finding"
-        passing = [
-            each for each in records if status[each.who] == "pass" and each.who not in barred
-        ]
-        if not passing:
-            return (
-                f"No model is recommended: {name} {own}, and no other is shown to meet one."
-                if status[champion.who] == "fail"
-                else f"No model is recommended: {name} {own}, and no other is shown to be better."
-            )
-        if passing[1:]:
-            return f"{listed([view.label(each) for each in passing])} pass their gates, and {name} {own}."
-        price = f", though it is worse on {view.phrase(passing[0].metric)}" * (
-            passing[0].outcome == "worse"
-        )
-        return f"Choose {view.label(passing[0])}{price}: it passes its gates, and {name} {own}."
-    all_judged = len(records) == len(view.candidates) - 1
-    if not all_judged or any(
-        x.outcome == "cannot tell apart" and x.who not in barred for x in records
-    ):
-        return standing(view)
-    metric = view.phrase(str(view.primary))
-    why = f"{'every alternative' if records[1:] else view.label(records[0])} is worse on {metric}"
-    if rivals := [view.label(each) for each in records if each.outcome != "worse"]:
-        why = (
-            f"each that may be better on {metric} {fault}"
-            if rivals[1:]
-            else f"{rivals[0]} {'is' if better else 'may be'} better on {metric}, but {fault}"
-        )
-    if status[champion.who] == "inconclusive":
-        return f"{name} is the best choice, but its gates are not settled: {why}."
-    return f"Keep {name}: {why}."
-
-
-def _is_ahead(view: View, record: Comparison) -> bool:
-    return ((record.difference or 0) > 0) == (view.catalogue[record.metric].better == "higher")
-
-
-def _switch(view: View, better: list[Comparison], status: Status | None) -> str:
-    best, name = better[0], view.label(better[0])
-    gap = numbers.with_interval(best.difference, best.low, best.high, signed=True)
-    claim = f"better than {view.label(view.champion)} on {view.phrase(best.metric)}, at {gap}"
-    if status == "inconclusive":
-        return f"{name} is {claim}, but these rows do not settle its gates."
-    # Rivals are tested against the champion, and not against each other.
-    others = [view.label(each) for each in better[1:]]
-    also = f" So {'are' if others[1:] else 'is'} {listed(others)}, which may be as good." * bool(
-        others
-    )
-    unasked = " No gate is about it." * (status is None and bool(view.document.gates))
-    return f"Choose {name}: it is {claim}{', and passes its gates' * (status == 'pass')}.{also}{unasked}"

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from evalpipe import numbers
 from evalpipe.results.record import Keyed, Record
 
 # Two groups are close when the whole intervals of their gap and their ratio are within these.
@@ -30,7 +31,7 @@ class WeakLevel(Keyed):
 
 
 class Segment(Record):
-    """Rows with more errors than their scores admit. Figures are from rows that did not find it."""
+    """Rows that do worse than their scores admit, measured on rows that did not find them."""
 
     model: str
     where: str
@@ -44,6 +45,15 @@ class Segment(Record):
     expected: float  # of other rows with the same scores
     elsewhere: float
     p_adjusted: float
+
+    def in_a_sentence(self, positive: str | None) -> str:
+        digits = int(min(self.value, self.expected) < 0.05)
+        seen, usual = (numbers.percent(x, digits) for x in (self.value, self.expected))
+        what = "wrong" if self.metric == "error_rate" else f"“{positive}”"
+        return (
+            f"{self.model} fails where {self.words}: {seen} of those rows are {what}, against "
+            f"{usual} of all rows with like scores."
+        )
 
 
 class Importance(Record):

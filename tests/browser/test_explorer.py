@@ -36,8 +36,8 @@ def test_the_sliders_figures_are_the_results(visit, case):
     for key, place in (("End", -1), ("ArrowLeft", -2), ("Home", 0), ("ArrowRight", 1)):
         tab.press("#explorer-cutoff", key)
         at, figures = rising[place], shown(tab)
-        cutoff = float(figures["cutoff"].removeprefix("just above "))
-        assert cutoff == pytest.approx(curve.cutoff[at], rel=1e-3, abs=1e-12)
+        cutoff = float(figures["cutoff"].replace("−", "-"))
+        assert cutoff == pytest.approx(curve.cutoff[at], rel=1e-3, abs=1e-4)
         for count in ("tp", "fp", "fn", "tn"):
             assert float(figures[count]) == pytest.approx(getattr(curve, count)[at], rel=0.05)
         for metric in ("recall", "precision", "specificity", "npv", "f1", "accuracy"):
@@ -60,3 +60,57 @@ def test_what_if_follows_bayes_rule(visit):
     tab.fill("#explorer-prevalence", "150")
     assert shown(tab)["whatIfPpv"] == "–"
     assert "from 0 to 100" in shown(tab)["whatIfProblem"]
+
+
+def test_a_decimal_comma_is_read_and_a_doubtful_one_is_not(visit):
+    tab = visit(page("main"))
+    figures = []
+    for typed in ("0.5", "0,5", "1,000"):
+        tab.fill("#explorer-prevalence", typed)
+        figures.append(shown(tab)["whatIfPpv"])
+    assert figures[0] == figures[1] != figures[2] == "–"
+
+
+def test_a_typed_cutoff_by_keyboard_alone_on_a_phone(visit):
+    tab = visit(page("main"), width=375)
+    tab.focus("#explorer-model")
+    for key in ("Tab", "Control+a", *"0,4"):
+        tab.keyboard.press(key)
+    assert shown(tab)["fn"] == str(round(document_value("fn", "sensitive")))
+    for key in ("Tab", "Tab", "Enter"):
+        tab.keyboard.press(key)
+    assert (tab.input_value("#explorer-typed"), shown(tab)["fn"]) == ("0.5", "4")
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def document_value(metric, threshold):
+    found = (each for each in document("main").estimates if each.metric == metric)
+    return next(each.value for each in found if each.threshold == threshold)
+
+
+def test_each_model_keeps_its_own_cutoff(visit):
+    tab = visit(page("three_models"))
+    start = shown(tab)
+    for index in (1, 0, 2, 0):
+        tab.select_option("#explorer-model", index=index)
+    assert shown(tab) == start
+    tab.press("#explorer-cutoff", "End")
+    moved = shown(tab)
+    for index in (1, 0):
+        tab.select_option("#explorer-model", index=index)
+    assert shown(tab) == moved != start
+
+
+@pytest.mark.parametrize("way", ["history.back()", "location.reload()"])
+def test_controls_and_figures_agree_on_coming_back(visit, way):
+    tab = visit(page("three_models"))
+    tab.select_option("#explorer-model", index=1)
+    tab.fill("#explorer-cost-fn", "70")
+    if "back" in way:
+        tab.goto("about:blank")
+    tab.evaluate(f"window.left = true; setTimeout(() => {way})")
+    tab.wait_for_timeout(1000)
+    figures = shown(tab)
+    assert tab.input_value("#explorer-typed") == figures["cutoff"]
+    tab.dispatch_event("#explorer-model", "input")
+    assert shown(tab) == figures

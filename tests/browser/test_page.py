@@ -85,7 +85,25 @@ def test_a_tooltip_shows_users_text_as_text(visit):
 
 def test_a_metrics_name_leads_to_its_formula_and_on_to_its_guidance(visit):
     tab = visit(page("main"))
-    tab.click("#summary >> text=Recall")
+    tab.click("#summary .tiles >> text=Recall")
     tab.click(":target a")
     tab.wait_for_selector("#guide-recall", state="visible")
     assert "share of positives that are found" in tab.inner_text(":target")
+
+
+def test_the_first_printed_page_stands_alone(visit, tmp_path):
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs poppler-utils")
+    visit(page("three_models")).pdf(path=tmp_path / "all.pdf", prefer_css_page_size=True)
+    command = ["pdftotext", "-l", "1", tmp_path / "all.pdf", "-"]
+    first = " ".join(subprocess.check_output(command, text=True).split())
+    run = document("three_models").run
+    assert all(x in first for x in (run.time[:10], run.data_hash[:12], "Its gates", "signature"))
+    assert "Each requirement" not in first
+
+
+def test_the_contents_mark_the_last_section_too(visit):
+    tab = visit(page("main"))
+    tab.click("nav >> text=Provenance")
+    tab.wait_for_selector("nav [aria-current][href='#provenance']", timeout=2000)
+    assert tab.locator("nav [aria-current]").count() == 1

@@ -59,7 +59,7 @@ def test_no_placeholder_or_python_value_shows(case):
 def test_the_first_screen_of_the_main_example():
     summary = section("main", "summary")
     assert "forest (RandomForestClassifier) at cutoff 0.5, on 171 held-out rows" in summary
-    assert "No verdict" in summary
+    assert "Pass The gate passed: recall ≥ 0.8" in summary
     assert "Positive class: malignant" in summary
     assert "4 of 63 malignant cases were missed, and 1 of 108 benign cases was wrongly" in summary
     assert "Recall 0.94 0.85–0.98" in summary
@@ -154,9 +154,7 @@ def test_the_explorer_says_why_it_can_differ_from_a_fitted_threshold():
 
 def test_comparisons_slices_and_the_card_are_reported():
     assert "compared with champion, boosted is better" in section("three_models", "comparison")
-    assert re.search(
-        r"differ by region: recall runs from \S+ for “East”", section("three_models", "slices")
-    )
+    assert re.search(r"weakest where region = East: recall is", section("three_models", "slices"))
     assert "Intended use Choosing whom to call." in section("three_models", "data")
     assert "Profit per customer" in section("three_models", "formulas")
     assert "Over 12 weeks" in section("three_models", "periods")
@@ -241,7 +239,7 @@ def test_where_errors_have_a_price_cost_leads_and_is_compared():
     models = {name: {"predictions": name} for name in ("strict", "keen")}
     text = text_of(render(evaluated(frame, models=models, costs={"fp": 1, "fn": 5})))
     assert "with a miss at 5 and a false alarm at 1." in text
-    assert "Expected cost 0.25" in text.partition("were missed")[0]
+    assert re.search(r"Model Expected cost Difference from strict Comparison strict 0\.25", text)
     assert "On expected cost, these rows cannot tell whether keen is better or worse" in text
     assert "keen is better on" not in text
 
@@ -250,4 +248,6 @@ def test_the_decision_curve_is_read_out_at_a_cutoff_set_by_hand():
     # At odds of 4 to 21: (40 - 63 * 4/21) / 200 for the model, (74 - 126 * 4/21) / 200 for all.
     frame = pl.DataFrame({"y": [1] * 74 + [0] * 126, "p": [0.9] * 40 + [0.1] * 97 + [0.9] * 63})
     text = text_of(render(evaluated(frame, models={"m": {"scores": "p"}}, thresholds=[0.16])))
-    assert re.search(r"At cutoff 0.16, m has 0.14 \(\S+\) and flagging all has 0.25\.", text)
+    assert re.search(
+        r"worse than flagging every row, at −0.11 .* beats flagging none, at \+0.14", text
+    )

@@ -9,13 +9,13 @@ from evalpipe.metrics.arrays import Floats, Mask
 
 Term = tuple[int, bool]  # a condition, and whether it is negated
 
-_MOST_CONDITIONS, _MOST_FOUND = 800, 6
+_MOST_CONDITIONS, _MOST_FOUND = 800, 4
 _PROMISING = 3.0
 _SECOND_TERM = 8.0  # what it must add to the squared z, so that luck does not narrow a segment
 
 
-def promising(holds: Mask, excess: Floats, variance: Floats) -> Iterator[list[Term]]:
-    """The best first, and each among the rows that the earlier ones left.
+def promising(holds: Mask, excess: Floats, variance: Floats) -> Iterator[tuple[float, list[Term]]]:
+    """With their z. The best first, and each among the rows that the earlier ones left.
 
     `holds` is by [condition, row]. One matrix product sums a term over every pair of conditions.
     """
@@ -36,7 +36,7 @@ def promising(holds: Mask, excess: Floats, variance: Floats) -> Iterator[list[Te
         inside = left & np.all([table[k + 1] ^ negated for k, negated in terms], axis=0)
         if z[pair] < _PROMISING or inside.sum() < FEWEST_ROWS / 2:
             return
-        yield [(int(kept[k]), negated) for k, negated in terms]
+        yield z[pair], [(int(kept[k]), negated) for k, negated in terms]
         sums -= _pair_sums(table[:, inside], excess[inside], variance[inside])
         left &= ~inside
 

@@ -1,11 +1,12 @@
 """Where a model is wrong more often than it is on other rows with the same scores."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from evalpipe import numbers
 from evalpipe.analyses.analysis import Analysed, Analysis, Need
 from evalpipe.analyses.diagnosis.beliefs import Believer
 from evalpipe.analyses.diagnosis.conditions import FEWEST_ROWS, Condition, comparable, conditions_on
@@ -21,12 +22,23 @@ from evalpipe.results.judgement import Finding
 from evalpipe.results.reviews import Examined, Segment
 
 _FALSE_ALARMS = 0.04  # for all the models together
-_SMALLEST_RATIO, _SMALLEST_EXCESS = 1.2, 0.01
+_SMALLEST_RATIO, _SMALLEST_EXCESS = 1.3, 0.01
 _ENOUGH_ROWS = 200
+_ERRORS_FIRST = 1.25  # where two signs point to the same rows, errors are the plainer
+
+
+class _Sign(NamedTuple):
+    """What happened in each row, beside its chance among all the rows with like scores."""
+
+    metric: str
+    seen: Floats
+    expected: Floats
+    side: int = 1  # −1 where the fault is that it happens too seldom
 
 
 @dataclass(frozen=True)
 class _Found:
+    sign: _Sign
     inside: Mask
     alternatives: list[list[Term]]
     p: float
@@ -40,13 +52,13 @@ def _run(evaluation: Evaluation) -> Analysed:
     if not conditions or min(finding.sum(), (~finding).sum()) < FEWEST_ROWS:
         return ANALYSIS.skip("features", "No feature divides the rows. Set `dataset.features`.")
     leaders, found = evaluation.lookup.leaders, Analysed()
+    features = len({each.feature for each in conditions})
     for who in leaders:
-        wrong, expected = _errors(evaluation, batch, design.candidates.index(who), units)
-        segments = _confirmed(holds, wrong, expected, units, finding, len(leaders))
+        signs = list(_signs(evaluation, batch, design.candidates.index(who), units))
         records = []
-        for each in segments:
-            measured = each.inside & ~finding
-            share = units.share(wrong, measured, expected)
+        for each in _confirmed(holds, signs, units, finding, len(leaders)):
+            (metric, seen, expected, _), measured = each.sign, each.inside & ~finding
+            share = units.share(seen, measured, expected)
             low, high = wilson(*share, design.z)
             records.append(
                 Segment(
@@ -54,21 +66,19 @@ def _run(evaluation: Evaluation) -> Analysed:
                     **_written(each.alternatives, conditions),
                     rows=round(each.inside.mean() * design.rows),
                     n=measured.sum(),
-                    metric="error_rate",
+                    metric=metric,
                     value=share.value,
                     low=low,
                     high=high,
                     expected=units.mean(expected, measured),
-                    elsewhere=units.mean(wrong, ~each.inside & ~finding),
+                    elsewhere=units.mean(seen, ~each.inside & ~finding),
                     p_adjusted=each.p,
                 )
             )
-        features = len({each.feature for each in conditions})
-        found.examined.append(
-            Examined(analysis="segments", model=who.model, rows=len(batch), features=features)
-        )
+        size = {"rows": len(batch), "features": features}
+        found.examined.append(Examined(analysis="segments", model=who.model, **size))
         found.segments.extend(records)
-        found.findings.extend(_finding(first, len(records)) for first in records[:1])
+        found.findings.extend(_finding(evaluation, first, len(records)) for first in records[:1])
     return found
 
 
@@ -92,10 +102,8 @@ def _conditions(
     return conditions, np.array(holds)
 
 
-def _errors(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> tuple[Floats, Floats]:
-    """Whether each row is wrong, and how often others with its answer and confidence are."""
-    from scipy.optimize import isotonic_regression
-
+def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Iterator[_Sign]:
+    """Errors, and the rate of positives: too many of those add misses, and hide false alarms."""
     answer, sure, doubt = Believer.fitted(at, batch).of(batch)
     wrong, side = (doubt > 0.5).astype(float), answer
     for decision in evaluation.reduced.decisions_of(at)[:1]:
@@ -114,45 +122,71 @@ def _errors(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> tupl
         pl.DataFrame({"side": side}).with_row_index().group_by("side").agg("index")["index"]
     ):
         own = rows.to_numpy()
-        distinct, place = np.unique(sure[own], return_inverse=True)
-        total, errors = (
-            total_by(place, x[own], len(distinct)) for x in (units.weight, units.weight * wrong)
-        )
-        expected[own] = isotonic_regression(errors / total, weights=total, increasing=False).x[
-            place
-        ]
-    return wrong, expected
+        expected[own] = _rising(-sure[own], wrong[own], units.weight[own])
+    yield _Sign("error_rate", wrong, expected)
+    for ranking in evaluation.design.rankings_of(at) if evaluation.task.takes_cutoffs else ():
+        positive = batch.is_class(ranking).astype(float)
+        risk = _rising(batch.score(ranking), positive, units.weight)
+        yield from (_Sign("prevalence", positive, risk, side) for side in (1, -1))
+
+
+def _rising(score: Floats, seen: Floats, weight: Floats) -> Floats:
+    from scipy.optimize import isotonic_regression
+
+    distinct, place = np.unique(score, return_inverse=True)
+    total, events = (total_by(place, x, len(distinct)) for x in (weight, weight * seen))
+    return np.asarray(isotonic_regression(events / total, weights=total).x[place])
 
 
 def _confirmed(
-    holds: Mask, wrong: Floats, expected: Floats, units: Units, finding: Mask, models: int
+    holds: Mask, signs: list[_Sign], units: Units, finding: Mask, models: int
 ) -> list[_Found]:
     """Candidates from one half of the rows that stand in the other. Overlapping ones are merged."""
-    weight = (units.weight / units.weight.mean())[finding]
-    excess, variance = (wrong - expected)[finding], (expected * (1 - expected))[finding]
-    candidates = list(promising(holds[:, finding], weight * excess, weight**2 * variance))
+    weight, table = (units.weight / units.weight.mean())[finding], holds[:, finding]
+    candidates = [
+        (z * (_ERRORS_FIRST if sign is signs[0] else 1), terms, sign)
+        for sign in signs
+        for z, terms in promising(
+            table,
+            weight * (sign.seen - sign.expected)[finding] * sign.side,
+            weight**2 * (sign.expected * (1 - sign.expected))[finding],
+        )
+    ]
     found: list[_Found] = []
-    taken = finding.copy()
-    for place, terms in enumerate(candidates, start=1):
+    taken, tried = finding.copy(), 0
+    for _, terms, sign in sorted(candidates, key=lambda each: -each[0]):
         inside = np.all([holds[k] ^ negated for k, negated in terms], axis=0)
-        if (new := inside & ~taken).sum() < FEWEST_ROWS / 2 or (inside | finding).all():
+        # Where one part has too many positives, calibration leaves all the rest with too few.
+        is_the_rest = inside.mean() > (0.9 if sign is signs[0] else 0.5)
+        if (new := inside & ~taken).sum() < FEWEST_ROWS / 2 or is_the_rest:
             continue
-        share, usual = units.share(wrong, new, expected), units.mean(expected, new)
         # The first candidate has half of the allowance for luck, the second a quarter, and so on.
-        p = float(chance_of_at_least(*share, usual)) * models * 2**place
-        if p >= _FALSE_ALARMS or share.value < max(
-            usual * _SMALLEST_RATIO, usual + _SMALLEST_EXCESS
-        ):
+        tried += 1
+        if (p := _chance(sign, new, units) * models * 2**tried) >= _FALSE_ALARMS:
             continue
         taken |= inside
         for at, other in enumerate(found):
             if (inside & other.inside).sum() > min(inside.sum(), other.inside.sum()) / 2:
                 kept = other.alternatives if (other.inside & ~inside).any() else []
-                found[at] = _Found(inside | other.inside, [*kept, terms], other.p)
+                if other.sign is sign:
+                    found[at] = _Found(sign, inside | other.inside, [*kept, terms], other.p)
                 break
         else:
-            found.append(_Found(inside, [terms], p))
+            found.append(_Found(sign, inside, [terms], p))
     return found
+
+
+def _chance(sign: _Sign, among: Mask, units: Units) -> float:
+    """Of so wide a gap by luck; 1 if it is too small to matter."""
+    (value, rows), usual = (
+        units.share(sign.seen, among, sign.expected),
+        units.mean(sign.expected, among),
+    )
+    more, less = (value, usual)[:: sign.side]
+    if more < max(less * _SMALLEST_RATIO, less + _SMALLEST_EXCESS):
+        return 1.0
+    seen, truth = (value, usual) if sign.side > 0 else (1 - value, 1 - usual)
+    return float(chance_of_at_least(seen, rows, truth))
 
 
 def _written(alternatives: list[list[Term]], conditions: list[Condition]) -> dict[str, str]:
@@ -162,15 +196,13 @@ def _written(alternatives: list[list[Term]], conditions: list[Condition]) -> dic
     return {"where": either, "words": ", or ".join(words)}
 
 
-def _finding(first: Segment, count: int) -> Finding:
+def _finding(evaluation: Evaluation, first: Segment, count: int) -> Finding:
     return Finding(
         code="weak-segment",
         severity="warning",
         model=first.model,
-        message=f"Where {first.words}, {first.model} is wrong on {numbers.percent(first.value)} of "
-        f"rows, against {numbers.percent(first.expected)} of all rows with like scores."
-        + f" There are {count} such segments."
-        * (count > 1),
+        message=first.in_a_sentence(evaluation.task.positive)
+        + f" There are {count} such segments." * (count > 1),
         advice="Look at these rows for a broken feed, wrong labels or a pattern that the model "
         "lacks. Consider keeping them from it.",
     )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
+from evalpipe.report.recommendation import recommendation
 from evalpipe.report.sentences import at_threshold, cost_sentence, listed, printed
-from evalpipe.report.standing import recommendation
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import WORST_FIRST, GateResult

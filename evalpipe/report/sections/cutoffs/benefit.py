@@ -69,6 +69,10 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
     # Treating everyone falls without limit, and only what is near or above zero matters.
     top = plots.span([0, *(y for line in [*lines, *areas] for _, y in line.path if y > 0)])[1]
     y = Axis("Net benefit", (-top / 5, top))
+    if top < 0.01:  # such small figures would run into the title
+        step = 10 ** math.floor(math.log10(top / 1.5))
+        marks = [k * step for k in range(0, int(top / step) + 1, 1 + int(top / step / 5))]
+        y = Axis("Net benefit per 1,000 rows", y.domain, {x: f"{x * 1000:g}" for x in marks})
     points = [point for point in points if point.y >= y.domain[0]]
     caption = "A model helps at the risks where its line is above both of these."
     return Figure(

@@ -49,7 +49,11 @@ def _checks(view: View) -> list[Part]:
     ]
     tally = Counter(check.status for check in quiet)
     title = f"{numbers.counted(tally['clear'], 'check')} found nothing"
-    title += f", and {tally['skipped']:,} could not be made" if tally["skipped"] else ""
+    title += (
+        f", and {numbers.counted(tally['skipped'], 'was', 'were')} skipped"
+        if tally["skipped"]
+        else ""
+    )
     caption = "A clear check found no evidence of a fault, which few rows can also cause."
     return [Folded(title, [Table(caption, ["Check", "Result", "Why"], rows)])] if rows else []
 

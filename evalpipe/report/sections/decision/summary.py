@@ -7,6 +7,7 @@ from evalpipe import numbers
 from evalpipe.report.latest import fresh_sentence, todays_news
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import Cell, Part, Row, Section, Table
+from evalpipe.report.recommendation import recommendation, status_of
 from evalpipe.report.sections.decision.findings import by_severity, grouped
 from evalpipe.report.sections.decision.gates import verdict_reason
 from evalpipe.report.sentences import (
@@ -16,7 +17,7 @@ from evalpipe.report.sentences import (
     cutoff_text,
     listed,
 )
-from evalpipe.report.standing import on_primary, recommendation, standing, status_of
+from evalpipe.report.standing import on_primary, standing
 from evalpipe.report.view import View, figure_cell, interval_cell, joined
 from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import Finding
@@ -85,7 +86,11 @@ def _models(view: View) -> Table:
                 *(x or Cell("", "figure") for x in against),
             ]
         )
-    heads = [view.metric_cell(metric), f"Less {view.label(view.champion)}", "Comparison"]
+    heads: Row = [
+        view.metric_cell(metric),
+        f"Difference from {view.label(view.champion)}",
+        "Comparison",
+    ]
     return Table(
         f"Ranges are {view.confidence} intervals.",
         ["Model", *["Its gates"] * bool(view.document.verdict), *heads],
@@ -137,7 +142,9 @@ def summary(view: View) -> Section:
         subject=_subject(view),
         verdict_reason=verdict_reason(view),
         tiles=[_tile(view, e) for e in view.headline_estimates() if not is_choice],
-        errors=joined("" if is_choice else errors_sentence(view), fresh_sentence(view)),
+        errors=joined(
+            "" if is_choice else errors_sentence(view), "" if news else fresh_sentence(view)
+        ),
         lead=joined(news, recommendation(view) if is_choice else ""),
         models=_models(view) if is_choice else None,
         caveats=_caveats(view),

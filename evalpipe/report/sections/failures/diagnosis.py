@@ -49,14 +49,14 @@ def segments(view: View) -> Section | None:
         "on the other half."
     )
     if not found:
-        lead = "No segment is clearly wrong more often than its scores admit."
+        lead = "No segment clearly turns out worse than its scores admit."
         return Section(title, lead, [Paragraph(f"{method} A small one can be missed.", aside=True)])
     rows: list[Row] = []
     for model in dict.fromkeys(each.model for each in found):
         rows += [[model]] * (len(searched) > 1)
         rows += [
             [
-                Cell(each.words),
+                Cell(each.words, detail=view.name(each.metric)),
                 count_cell(each.rows),
                 interval_cell(each.value, each.low, each.high),
                 *(Cell(numbers.number(x, 2), "figure") for x in (each.expected, each.elsewhere)),
@@ -65,17 +65,13 @@ def segments(view: View) -> Section | None:
             for each in found
             if each.model == model
         ]
-    heads = ["Segment", "Rows", "Error rate", "Like scores", "Elsewhere", "For dataset.where"]
-    like = "“Like scores” is the error rate of all rows with the same answer and score."
+    heads = ["Segment", "Rows", "Here", "Like scores", "Elsewhere", "For dataset.where"]
+    like = "“Like scores” is the figure for all rows with the same scores."
     first, spared = found[0], [x.model for x in searched if all(x.model != s.model for s in found)]
-    lead = (
-        f"{first.model} fails where {first.words}: {numbers.percent(first.value)} of those rows "
-        "are "
-        f"wrong, where their scores admit {numbers.percent(first.expected)}."
-        + f" No segment was found for {listed(spared)}."
-        * bool(spared)
-    )
-    return Section(title, lead, [Table(view.caption("Error rates", like, method), heads, rows)])
+    lead = first.in_a_sentence(
+        view.positive
+    ) + f" No segment was found for {listed(spared)}." * bool(spared)
+    return Section(title, lead, [Table(view.caption("The segments", like, method), heads, rows)])
 
 
 def _leaning(view: View, own: Sequence[Importance]) -> Figure:

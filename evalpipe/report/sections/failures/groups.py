@@ -117,7 +117,7 @@ def fairness(view: View) -> Section | None:
     )
     others = [own[0].model for own in by_model[1:] if any(x.outcome == "differs" for x in own)]
     lead = joined(
-        _standing(view, by_model[0]), f"Groups differ under {listed(others)}." * bool(others)
+        _standing(view, by_model[0]), f"Under {listed(others)}, some group differs." * bool(others)
     )
     return Section("Fairness", lead, [*parts, Paragraph(caveat, aside=True)])
 

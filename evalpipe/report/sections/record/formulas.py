@@ -41,6 +41,7 @@ class Guidance(Part):
     suited: Sequence[str]
     flattering: Sequence[str]
     metrics: Sequence[Metric]
+    main: Sequence[str]  # the others are folded
 
 
 def explained(view: View) -> list[Metric]:
@@ -138,7 +139,12 @@ def formulas(view: View) -> Section:
 def guidance(view: View) -> Section:
     majority = view.document.majority
     given = view.task.advice(majority)
-    advice = Guidance(view.defined(given.suited), view.defined(given.flattering), explained(view))
+    advice = Guidance(
+        view.defined(given.suited),
+        view.defined(given.flattering),
+        explained(view),
+        [*view.leading, *given.suited, *given.flattering, *view.own_metrics],
+    )
     baseline = view.task.baseline(majority)
     lead = listed([view.phrase(metric) for metric in advice.suited], 5)
     conclusion = f"{given.balance} ({baseline})" + (f", so judge by {lead}." if lead else ".")

@@ -1,0 +1,62 @@
+"""The recommendation, on models whose true order is known."""
+
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+from evalpipe.report.formats.html import render
+from evalpipe.report.recommendation import recommendation
+from evalpipe.report.view import View
+from tests.report.cases import evaluated
+
+
+def review(skills, least=None, judged="each", seed=0, **keys):
+    """A skill of 1, 2 or 3 deviations gives a ROC AUC of 0.76, 0.92 or 0.98."""
+    random = np.random.default_rng(seed)
+    y = random.random(1500) < 0.4
+    scores = {name: random.normal(skill * y) for name, skill in zip("abc", skills, strict=False)}
+    gates = [{"metric": "roc_auc", "model": judged, "min": least}] if least else []
+    models = {name: {"scores": name} for name in scores}
+    keys = {"dataset": {"target": "y"}, "models": models, "gates": gates, **keys}
+    return evaluated(pl.DataFrame({"y": y, **scores}), **keys)
+
+
+@pytest.mark.parametrize(
+    ("skills", "least", "said"),
+    [
+        ((1, 2), None, "Choose b: it is better than a on ROC AUC"),
+        ((1, 2, 3), 0.85, "Choose c: .* passes its gates. b is better too"),
+        ((2, 1), None, "Keep a: b is worse on ROC AUC"),
+        ((2, 2), None, "On ROC AUC, these rows cannot tell"),
+        ((1, 2), 0.92, "b is better .* do not settle its gates"),
+        ((1, 2), 0.98, "No model is recommended: a fails a requirement"),
+        ((2, 1), 0.92, "These rows do not settle the gates of a"),
+    ],
+)
+def test_the_sentence(skills, least, said):
+    assert re.match(said, recommendation(View(review(skills, least))))
+
+
+def test_a_better_model_that_fails_its_gate_is_not_chosen():
+    said = recommendation(View(review((1, 2), 0.98, "b")))
+    assert said == "Keep a: b is better on ROC AUC, but fails a requirement."
+
+
+def test_equal_models_are_seldom_told_apart():
+    said = [recommendation(View(review((2, 2, 2), seed=seed))) for seed in range(20)]
+    assert sum("cannot tell" in each or "not clearly" in each for each in said) >= 18
+
+
+def test_a_verdict_is_in_the_row_of_its_own_model():
+    page = render(review((1, 3), 0.9, "b", report={"sections": ["summary"]}))
+    first, second = re.findall(r'<tr><th scope="row">.*?</tr>', page, re.DOTALL)
+    assert ("No gate" in first, "Pass" in first, "Pass" in second) == (True, False, True)
+    assert 'class="tiles"' not in page
+
+
+def test_with_no_gates_there_is_no_banner():
+    page = render(review((2,), report={"sections": ["summary"]}))
+    assert 'class="verdict' not in page
+    assert "No gates were set" in page
