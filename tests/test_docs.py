@@ -11,6 +11,7 @@ import yaml
 
 import evalpipe
 from benchmarks.coverage.summary import misses, summary
+from evalpipe.cli import main
 from evalpipe.config.schema import Config
 
 ROOT = Path(__file__).parent.parent
@@ -24,7 +25,7 @@ def blocks(language):
         for number, text in enumerate(
             re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
         )
-        if not text.startswith("# .github/")
+        if not text.startswith("# .github/") and page.name != "tutorial.md"
     ]
 
 
@@ -60,6 +61,20 @@ def test_python_examples_run(text, checkout, capsys):
     (checkout / "example.py").write_text(text)
     runpy.run_path("example.py")
     assert capsys.readouterr().out
+
+
+def test_the_tutorial_from_start_to_end(checkout):
+    text = (ROOT / "docs" / "tutorial.md").read_text()
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
+        if language == "yaml":
+            (checkout / block.split()[1]).write_text(block)
+        for line in block.splitlines() if language == "sh" else ():
+            with pytest.raises(SystemExit) as stop:
+                main(line.split()[1:])
+            assert not stop.value.code, line
+    assert "Choose new" in (checkout / "reports/churn.html").read_text()
+    assert "new outcome" in pl.read_csv("rows.csv").columns
+    assert len(list(checkout.glob("reports/history/nightly/*"))) == 2
 
 
 def test_the_metrics_page_is_current():

@@ -1,5 +1,6 @@
 """The explorer in a stock Firefox, which Playwright cannot drive."""
 
+import os
 import shutil
 import socket
 
@@ -15,13 +16,13 @@ SPILLS = "return document.documentElement.scrollWidth > document.documentElement
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory):
     marionette = pytest.importorskip("marionette_driver.marionette")
-    if not (program := shutil.which("firefox")):
-        pytest.skip("firefox is not on PATH (on Debian: apt-get install firefox-esr)")
+    if not (program := shutil.which("firefox-esr")):
+        pytest.skip("firefox-esr is not on PATH (on Debian: apt-get install firefox-esr)")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     folder = str(tmp_path_factory.mktemp("firefox"))
     browser = marionette.Marionette(
-        bin=program, port=port, headless=True, workspace=folder, gecko_log=f"{folder}/log"
+        bin=os.path.realpath(program), port=port, headless=True, workspace=folder, gecko_log=f"{folder}/log"
     )
     browser.start_session()
     yield browser

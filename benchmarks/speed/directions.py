@@ -1,0 +1,78 @@
+"""Jobs that grow in other ways than rows: classes, files, markets, features and history."""
+
+import shutil
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import yaml
+from scipy.special import expit, softmax
+
+M = 1_000_000
+FEATURES = [f"x{k}" for k in range(30)]
+
+
+def _scored(rows: int, seed: int = 0, features: int = 0) -> pl.DataFrame:
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(max(features, 2), rows))
+    score = expit(x[0] + x[1] - 2)
+    columns = {f"x{k}": own + 0.4 * seed * (k == 5) for k, own in enumerate(x[:features])}
+    return pl.DataFrame({"y": (random.random(rows) < score) * 1, "s": score, **columns})
+
+
+def _write(folder: Path, table: pl.DataFrame, files: int = 1, suffix: str = "parquet") -> str:
+    folder.mkdir()
+    for at, part in enumerate(table.iter_slices(-(-len(table) // files))):
+        getattr(part, f"write_{suffix}")(folder / f"{at:04}.{suffix}")
+    return f"{folder.name}/*.{suffix}"
+
+
+def make_jobs(work: Path, census: Path | None) -> Path:
+    """A folder of configs with their data. It is made once."""
+    if (folder := work / "jobs").exists():
+        return folder
+    shutil.rmtree(draft := work / "draft", ignore_errors=True)
+    draft.mkdir()
+
+    def job(name: str, path: str, dataset: dict[str, Any] | None = None, **keys: Any) -> None:
+        config = {"dataset": {"path": path, "target": "y", **(dataset or {})}, "models": {"m": {"scores": "s"}}, **keys}
+        (draft / f"{name}.yaml").write_text(yaml.safe_dump(config))
+
+    random = np.random.default_rng(0)
+    job("small", _write(draft / "small", _scored(10_000)))
+    for count in (100, 1000):
+        label = random.integers(count, size=20_000)
+        logits = random.normal(size=(len(label), count)) + 4 * (np.arange(count) == label[:, None])
+        table = pl.DataFrame({"y": label, "p": softmax(logits, axis=1)}).cast({"p": pl.List(float)})
+        models = {"m": {"scores": "p", "classes": list(range(count))}}
+        job(f"classes{count}", _write(draft / f"classes{count}", table), models=models)
+
+    keyed = _scored(M).with_columns(
+        key=pl.format("order-{}", pl.int_range(M)),
+        customer=pl.format("customer-{}", pl.Series(random.integers(M // 5, size=M))),
+    )
+    join = {"path": _write(draft / "labels", keyed.select("key", "y")), "key": "key"}
+    for files in (1, 300):
+        path = _write(draft / f"keyed{files}", keyed.drop("y"), files)
+        job(f"keyed{files}", path, {"group": "customer", "join": join})
+    for files in (1, 2000):
+        job(f"csv{files}", _write(draft / f"csv{files}", _scored(200_000), files, "csv"))
+
+    markets = _scored(M).with_columns(market=pl.format("m{}", pl.int_range(M) % 40))
+    job("markets", path := _write(draft / "markets", markets), for_each="market")
+    job("market", path, {"where": "market = 'm0'"})
+
+    before, after = (_write(draft / f"wide{seed}", _scored(M, seed, 30)) for seed in (0, 1))
+    job("wide", before)
+    job("segments", before, diagnose=["segments"])
+    job("drift", after, {"target": None, "features": FEATURES}, samples={"before": {"path": before}})
+    if census:
+        table = pl.read_parquet(census).rename({"employed": "y", "predicted_probability": "s"})
+        table = table.with_columns(day=date(2020, 1, 1) + pl.col("batch") * timedelta(1))
+        dataset = {"time": "day", "period": "day", "where": "batch > 0"}
+        dataset_features = {"features": [name for name in table.columns if name.isupper()]}
+        path = _write(draft / "census", table)
+        job("census", path, dataset | dataset_features, samples={"reference": {"where": "batch = 0"}})
+    return draft.rename(folder)
