@@ -1,7 +1,9 @@
 """Where work runs: here or on a cluster, behind one ordered `map`."""
 
+import io
 import logging
 import math
+import pickle
 import signal
 import time
 import warnings
@@ -9,8 +11,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from evalpipe.errors import InputError
 
@@ -40,20 +43,25 @@ class Workers:
         label: str,
         *,
         processes: bool = False,
+        shared: Sequence[object] = (),
     ) -> Iterator[Result]:
         """Results in the order of `items`, a few at a time. `label` names the work in progress.
 
         The function and the items must pickle: they may run on another machine. `processes` marks
-        work that threads would not speed up.
+        work that threads would not speed up. `shared` are large objects inside several items, to be
+        sent to a cluster only once.
         """
         if not items:
             return
         report = self.on_progress or (lambda label, done, total: None)
         report(label, 0, len(items))
         calls = [partial(function, item) for item in items]
-        for done, output in enumerate(self._run(calls, processes), start=1):
+        for done, output in enumerate(self._run(self._sharing(calls, shared), processes), start=1):
             report(label, done, len(items))
             yield output
+
+    def _sharing(self, calls: Calls[Result], shared: Sequence[object]) -> Calls[Result]:
+        return calls
 
     def _run(self, calls: Calls[Result], processes: bool) -> Iterator[Result]:
         return (call() for call in calls)
@@ -147,6 +155,39 @@ class _Local(Workers):
         return self._processes
 
 
+@dataclass(frozen=True)
+class _WithShared(Generic[Result]):
+    call: Callable[[], Result]
+    shared: Sequence[object]
+
+    def __call__(self) -> Result:
+        return self.call()
+
+    def without_shared(self) -> bytes:
+        import cloudpickle  # type: ignore[import-untyped]
+
+        places = {id(each): at for at, each in enumerate(self.shared)}
+
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+            def persistent_id(self, value: object) -> int | None:
+                return places.get(id(value))
+
+        Pickler(written := io.BytesIO()).dump(self.call)
+        return written.getvalue()
+
+
+def _itself(value: object) -> object:
+    return value
+
+
+def _call_with(call: bytes, *shared: object) -> Any:
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, at: int) -> object:
+            return shared[at]
+
+    return Unpickler(io.BytesIO(call)).load()()
+
+
 class _Cluster(Workers):
     """Calls carry their own inputs, so the scheduler can give a dead worker's calls to another."""
 
@@ -158,6 +199,7 @@ class _Cluster(Workers):
                 "--scheduler needs Dask. Install it with: pip install 'evalpipe[dask]'"
             ) from None
         self._address = address
+        self._sent: dict[int, tuple[object, Any]] = {}  # by id, which keeping the object reserves
         try:
             self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
@@ -190,6 +232,9 @@ class _Cluster(Workers):
                 "packages on its scheduler and workers as here."
             ) from None
 
+    def _sharing(self, calls: Calls[Result], shared: Sequence[object]) -> Calls[Result]:
+        return [_WithShared(call, shared) for call in calls] if shared else calls
+
     def close(self) -> None:
         # A client that has lost its scheduler logs a traceback as it closes.
         log = logging.getLogger("distributed.client")
@@ -208,7 +253,13 @@ class _Cluster(Workers):
     def _submit(self, call: Callable[[], Any]) -> Any:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(call, pure=False)
+            if not isinstance(call, _WithShared):
+                return self._client.submit(call, pure=False)
+            for each in (each for each in call.shared if id(each) not in self._sent):
+                # As a task, and not scattered, so that it outlives the worker that holds it.
+                self._sent[id(each)] = each, self._client.submit(partial(_itself, each), pure=False)
+            sent = [self._sent[id(each)][1] for each in call.shared]
+            return self._client.submit(_call_with, call.without_shared(), *sent, pure=False)
 
     def _wait(self, future: Any) -> Any:
         last_seen = time.monotonic()

@@ -113,3 +113,31 @@ def test_a_cluster_without_workers_is_an_error(monkeypatch):
         pytest.raises(InputError, match="has had no worker"),
     ):
         list(pool.map(abs, [1], ""))
+
+
+class Counted:
+    """Counts how often this process sends it."""
+
+    sent = 0
+
+    def __getstate__(self):
+        Counted.sent += 1
+        return {}
+
+
+def test_a_shared_table_is_sent_once(scheduler):
+    def sendings(items):
+        Counted.sent, table = 0, Counted()
+        with open_workers(scheduler=scheduler) as cluster:
+            kinds = list(
+                cluster.map(
+                    lambda item: type(item[1]),
+                    [(k, table) for k in range(items)],
+                    "",
+                    shared=[table],
+                )
+            )
+        assert kinds == [Counted] * items
+        return Counted.sent
+
+    assert sendings(12) == sendings(1)

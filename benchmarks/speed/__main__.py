@@ -4,23 +4,27 @@ Prints the tables of docs/performance.md, and exits with 1 if a target is missed
 peers each get an environment of their own, kept with the data in benchmarks/.work. Linux only.
 """
 
+import argparse
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from multiprocessing import Pool
 from pathlib import Path
+from statistics import median
 
 import psutil
 
+from benchmarks.speed.directions import make_jobs
+from benchmarks.speed.expectations import error_table
 from benchmarks.speed.inputs import scored_config
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 WORK = HERE.parent / ".work"
+_NO_TELEMETRY = "DO_NOT_TRACK", "NML_DISABLE_USAGE_LOGGING", "NML_DISABLE_USER_ANALYTICS"
 M, GIB = 1_000_000, 2**30
 
 
@@ -28,16 +32,19 @@ M, GIB = 1_000_000, 2**30
 class Cost:
     seconds: float
     memory: int
-    page: int  # the size of the report, if there is one
 
 
 def measure(command: list[object]) -> Cost:
     """Memory is the peak of the sum over the process and its children."""
     shutil.rmtree(WORK / "reports", ignore_errors=True)  # no history, and a cold fit cache
-    environment = os.environ | {"DO_NOT_TRACK": "1"}
+    environment = os.environ | dict.fromkeys(_NO_TELEMETRY, "1")
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(
-        [*map(str, command)], cwd=WORK, env=environment, stdout=subprocess.DEVNULL
+        [*map(str, command)],
+        cwd=WORK,
+        env=environment,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     )
     family, polls = [process], 0
     while process.poll() is None:
@@ -51,9 +58,7 @@ def measure(command: list[object]) -> Cost:
         time.sleep(0.02)
     if process.returncode:
         sys.exit(f"{command} exited with {process.returncode}")
-    seconds = time.perf_counter() - started
-    pages = [page.stat().st_size for page in (WORK / "reports").glob("*.html")]
-    return Cost(seconds, peak, max(pages, default=0))
+    return Cost(time.perf_counter() - started, peak)
 
 
 def install(name: str, *requirements: object) -> Path:
@@ -66,83 +71,123 @@ def install(name: str, *requirements: object) -> Path:
     return folder / "bin"
 
 
-def commands() -> dict[str, list[object]]:
+def commands(census: Path | None) -> dict[str, list[object]]:
     own, peers = install("own", ROOT), install("peers", "-r", HERE / "peers" / "requirements.txt")
-    sizes = [(M, False), (10 * M, False), (10 * M, True), (30 * M, False), (100 * M, False)]
     with Pool(1) as pool:  # so that making the data leaves this process small
-        one, ten, wide, thirty, hundred = pool.starmap(scored_config, [(WORK, *s) for s in sizes])
+        ten, hundred = pool.starmap(scored_config, [(WORK, 10 * M), (WORK, 100 * M)])
+        jobs = pool.apply(make_jobs, (WORK, census))
+    if not (WORK / "histories").exists():
+        script = [own / "python", HERE / "histories.py", jobs / "small.yaml", WORK / "histories"]
+        subprocess.run(script, check=True)
 
-    def ours(config: Path) -> list[object]:
-        return [own / "evalpipe", "run", config, "--quiet"]
+    def ours(config: Path | str, *options: object) -> list[object]:
+        path = jobs / f"{config}.yaml" if isinstance(config, str) else config
+        return [own / "evalpipe", "run", path, "--quiet", *options]
 
-    def peer(script: str, rows: int = 0) -> list[object]:
-        data = [WORK / f"scores-{rows}-0.parquet"] if rows else []
-        return [peers / "python", HERE / "peers" / f"{script}.py", *data]
+    def peer(script: str, *data: Path, python: Path = peers) -> list[object]:
+        return [python / "python", HERE / "peers" / f"{script}.py", *data]
 
-    return {
-        "breast cancer": ours(ROOT / "configs" / "breast_cancer.yaml"),
-        # Beside the peers, scikit-learn would import pandas, which would flatter the ratio.
-        "its floor": [own / "python", HERE / "forest_floor.py"],
-        "Evidently, one forest": peer("evidently_report"),
-        "--help": [own / "evalpipe", "--help"],
-        "1M rows": ours(one),
-        "Evidently, 1M": peer("evidently_report", M),
+    def after(runs: int) -> list[object]:  # a retry each time, so that the history stays as it is
+        return ours("small", "--out", WORK / f"histories/{runs}", "--as-of", "2025-01-01")
+
+    scores = WORK / f"scores-{10 * M}-0.parquet"
+    work = {
         "10M rows": ours(ten),
-        "scikit-learn, 10M": peer("sklearn_metrics", 10 * M),
-        "10M, reading and statistics": [own / "python", HERE / "statistics_only.py", ten],
-        "rapidstats, 10M": peer("rapidstats_metrics", 10 * M),
-        "10M, two models, three slices": ours(wide),
-        "30M rows": ours(thirty),
+        "scikit-learn's bare metrics": peer("sklearn_metrics", scores),
+        "rapidstats, with curves": peer("rapidstats_metrics", scores),
         "100M rows": ours(hundred),
+        "10,000 rows": ours("small"),
+        # Beside the peers, scikit-learn would import pandas, which would flatter these ratios.
+        "`import sklearn.metrics`": [own / "python", "-c", "import sklearn.metrics"],
+        "breast cancer": ours(ROOT / "configs" / "breast_cancer.yaml"),
+        "its floor": [own / "python", HERE / "forest_floor.py"],
+        "1,000 classes": ours("classes1000"),
+        "100 classes": ours("classes100"),
+        "1M keyed rows in 300 files": ours("keyed300"),
+        "one keyed file": ours("keyed1"),
+        "200,000 rows in 2,000 CSV files": ours("csv2000"),
+        "one CSV file": ours("csv1"),
+        "40 markets": ours("markets"),
+        "one market": ours("market"),
+        "drift of 30 features": ours("drift"),
+        "Evidently's drift preset": peer("evidently_drift", *sorted(jobs.glob("wide?/*"))),
+        "segments in 1M rows": ours("segments"),
+        "the plain report": ours("wide"),
+        "1,000 earlier runs": after(1000),
+        "30 earlier runs": after(30),
     }
+    if (jobs / "census.yaml").exists():
+        nannyml = install("nannyml", "nannyml>=0.13,<0.14", "statsmodels")
+        work["census batches"] = ours("census", "--out", WORK / "census")
+        work["NannyML"] = peer("nannyml_census", *jobs.glob("census/*"), python=nannyml)
+    return work
 
 
 # What is measured, what it is set against, the largest ratio allowed, and the most memory.
 TARGETS = [
-    ("breast cancer", "its floor", 1.6, None),
-    ("breast cancer", "Evidently, one forest", 0.75, None),
-    ("1M rows", "Evidently, 1M", 0.25, None),
-    ("10M rows", "scikit-learn, 10M", 0.25, GIB),
-    ("10M, reading and statistics", "rapidstats, 10M", 1, None),
-    ("10M, two models, three slices", "10M rows", 3, None),
+    ("10M rows", "scikit-learn's bare metrics", 0.18, GIB),
+    ("10M rows", "rapidstats, with curves", 1, GIB),
     ("100M rows", "10M rows", 12, 2 * GIB),
-    ("--help", "its floor", 0.15, None),
+    ("10,000 rows", "`import sklearn.metrics`", 1.5, None),
+    ("breast cancer", "its floor", 1.4, None),
+    ("1,000 classes", "100 classes", 12, 2 * GIB),
+    ("1M keyed rows in 300 files", "one keyed file", 2, None),
+    ("200,000 rows in 2,000 CSV files", "one CSV file", 3, None),
+    ("40 markets", "one market", 15, None),
+    ("drift of 30 features", "Evidently's drift preset", 0.25, None),
+    ("census batches", "NannyML", 0.5, None),
+    ("segments in 1M rows", "the plain report", 3, None),
+    ("1,000 earlier runs", "30 earlier runs", 1.2, None),
+    ("two Dask workers", "one worker", 1, None),
 ]
 
 
-def main(repeats: int) -> int:
-    WORK.mkdir(exist_ok=True)
-    work = commands()
-    rounds = [{name: measure(command) for name, command in work.items()} for _ in range(repeats)]
-    costs = {
-        name: Cost(
-            statistics.median(each[name].seconds for each in rounds),
-            max(each[name].memory for each in rounds),
-            rounds[0][name].page,
-        )
-        for name in work
+def on_cluster(workers: int) -> Cost:
+    """In this environment, since a cluster needs the same versions everywhere."""
+    from distributed import LocalCluster
+
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     }
-    print(
-        "| Work | Time | Against | Its time | Ratio | Target | Met |", "| --- " * 7 + "|", sep="\n"
-    )
+    with LocalCluster(n_workers=workers, threads_per_worker=1, **local) as cluster:
+        program, config = Path(sys.executable).with_name("evalpipe"), WORK / "jobs/forests.yaml"
+        return measure(
+            [program, "run", config, "--quiet", "--scheduler", cluster.scheduler_address]
+        )
+
+
+def main(repeats: int, census: Path | None) -> int:
+    WORK.mkdir(exist_ok=True)
+    work, rounds = commands(census), []
+    for _ in range(repeats):
+        shutil.rmtree(WORK / "census", ignore_errors=True)
+        rounds.append({name: measure(command) for name, command in work.items()})
+        rounds[-1] |= {"two Dask workers": on_cluster(2), "one worker": on_cluster(1)}
+    heads = "| Work | Time | Memory | Against | Its time | Ratio (range) | Target | Met |"
+    print(heads, "| --- " * 8 + "|", sep="\n")
     missed = 0
-    for name, other, most, memory in TARGETS:
-        ours, theirs = costs[name], costs[other]
-        ratio = ours.seconds / theirs.seconds
-        met = ratio <= most and ours.memory <= (memory or ours.memory)
+    for name, other, most, memory in (each for each in TARGETS if each[0] in rounds[0]):
+        ours, theirs = ([each[key].seconds for each in rounds] for key in (name, other))
+        ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+        peak = max(each[name].memory for each in rounds)
+        met = median(ratios) <= most and peak <= (memory or peak)
         missed += not met
         target = f"{most}×" + (f", in {memory // GIB} GiB" if memory else "")
         print(
-            f"| {name} | {ours.seconds:.2f} s | {other} | {theirs.seconds:.2f} s | {ratio:.2f}× "
-            f"| {target} | {'yes' if met else 'no'} |"
+            f"| {name} | {median(ours):.1f} s | {peak / 2**20:,.0f} MiB | {other} "
+            f"| {median(theirs):.1f} s | {median(ratios):.2f}× "
+            f"({min(ratios):.2f}–{max(ratios):.2f}) "
+            f"| {target} | {'yes' if met else '**no**'} |"
         )
-    print("", "| Work | Time | Peak memory | Page |", "| --- " * 4 + "|", sep="\n")
-    for name, cost in costs.items():
-        if cost.page:
-            memory, page = f"{cost.memory / 2**20:,.0f} MiB", f"{cost.page / 1000:,.0f} KB"
-            print(f"| {name} | {cost.seconds:.1f} s | {memory} | {page} |")
+    if "NannyML" in work:
+        print("", error_table(WORK / "census/census.json", WORK / "cbpe.csv"), sep="\n")
     return int(bool(missed))
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 5))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repeats", type=int, nargs="?", default=3)
+    parser.add_argument("--census", type=Path, help="NannyML's US Census employment table")
+    sys.exit(main(**vars(parser.parse_args())))

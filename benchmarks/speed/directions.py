@@ -37,7 +37,11 @@ def make_jobs(work: Path, census: Path | None) -> Path:
     draft.mkdir()
 
     def job(name: str, path: str, dataset: dict[str, Any] | None = None, **keys: Any) -> None:
-        config = {"dataset": {"path": path, "target": "y", **(dataset or {})}, "models": {"m": {"scores": "s"}}, **keys}
+        config = {
+            "dataset": {"path": path, "target": "y", **(dataset or {})},
+            "models": {"m": {"scores": "s"}},
+            **keys,
+        }
         (draft / f"{name}.yaml").write_text(yaml.safe_dump(config))
 
     random = np.random.default_rng(0)
@@ -67,12 +71,22 @@ def make_jobs(work: Path, census: Path | None) -> Path:
     before, after = (_write(draft / f"wide{seed}", _scored(M, seed, 30)) for seed in (0, 1))
     job("wide", before)
     job("segments", before, diagnose=["segments"])
-    job("drift", after, {"target": None, "features": FEATURES}, samples={"before": {"path": before}})
+    job(
+        "drift", after, {"target": None, "features": FEATURES}, samples={"before": {"path": before}}
+    )
+    forest = {"m": {"estimator": "sklearn.ensemble.RandomForestClassifier"}}
+    path = _write(draft / "forests", _scored(10_000, 0, 10).drop("s"))
+    job("forests", path, models=forest, split={"method": "kfold", "folds": 6})
     if census:
         table = pl.read_parquet(census).rename({"employed": "y", "predicted_probability": "s"})
         table = table.with_columns(day=date(2020, 1, 1) + pl.col("batch") * timedelta(1))
         dataset = {"time": "day", "period": "day", "where": "batch > 0"}
         dataset_features = {"features": [name for name in table.columns if name.isupper()]}
         path = _write(draft / "census", table)
-        job("census", path, dataset | dataset_features, samples={"reference": {"where": "batch = 0"}})
+        job(
+            "census",
+            path,
+            dataset | dataset_features,
+            samples={"reference": {"where": "batch = 0"}},
+        )
     return draft.rename(folder)

@@ -12,6 +12,10 @@ document = evalpipe.run(config)._document
 for runs in (30, 1000):
     for days_ago in range(1, runs + 1):
         day = date(2025, 1, 1) - timedelta(days_ago)
-        own = {"id": f"{day:%Y%m%d}T000000000000Z-000000", "as_of": f"{day}T00:00:00", "data_hash": f"{day}"}
+        own = {
+            "id": f"{day:%Y%m%d}T000000000000Z-000000",
+            "as_of": f"{day}T00:00:00",
+            "data_hash": f"{day}",
+        }
         earlier = document.model_copy(update={"run": document.run.model_copy(update=own)})
         record(earlier, earlier.model_dump_json(by_alias=True).encode(), folder / str(runs))

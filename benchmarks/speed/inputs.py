@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 import yaml
 
-SLICES = ["region", "plan", "channel"]
 FILE_ROWS = 10_000_000
 
 
@@ -16,31 +15,23 @@ def scored_files(folder: Path, rows: int) -> list[Path]:
     files = [folder / f"scores-{size}-{part}.parquet" for part in range(rows // size)]
     for part, path in enumerate(files):
         if not path.exists():
-            _table(size, np.random.default_rng(part), full=part == 0).write_parquet(path)
+            _table(size, np.random.default_rng(part)).write_parquet(path)
     return files
 
 
-def _table(rows: int, random: np.random.Generator, full: bool) -> pl.DataFrame:
+def _table(rows: int, random: np.random.Generator) -> pl.DataFrame:
     label = random.random(rows) < 0.1
     odds = np.log(1 / 9) + 1.5 * random.normal(1.5 * (label - 0.5))
-    table = pl.DataFrame({"label": label.astype(np.int64), "a": 1 / (1 + np.exp(-odds))})
-    if not full:
-        return table
-    names = pl.Series([f"level {level}" for level in range(10)])
-    return table.with_columns(
-        b=1 / (1 + np.exp(-odds - random.normal(0, 0.5, rows))),
-        **{name: names.gather(random.integers(10, size=rows)) for name in SLICES},
-    )
+    return pl.DataFrame({"label": label.astype(np.int64), "a": 1 / (1 + np.exp(-odds))})
 
 
-def scored_config(folder: Path, rows: int, wide: bool = False) -> Path:
+def scored_config(folder: Path, rows: int) -> Path:
     files = scored_files(folder, rows)
     pattern = f"{files[0].stem[:-1]}[0-{len(files) - 1}].parquet"
     config = {
         "dataset": {"path": pattern, "target": "label"},
-        "models": {name: {"scores": name} for name in ("ab" if wide else "a")},
-        "slices": SLICES if wide else [],
+        "models": {"a": {"scores": "a"}},
     }
-    path = folder / f"{rows}{'-wide' * wide}.yaml"
+    path = folder / f"{rows}.yaml"
     path.write_text(yaml.safe_dump(config))
     return path

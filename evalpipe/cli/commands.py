@@ -5,6 +5,7 @@ import gc
 import io
 import signal
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +16,7 @@ from typer.core import TyperCommand
 
 from evalpipe.cli.exits import Exit, report_failure
 from evalpipe.cli.init_command import init
+from evalpipe.errors import EvalpipeError
 
 app = typer.Typer(
     help="One YAML file in, one classification report out: every number with its uncertainty.",
@@ -135,6 +137,7 @@ def run(
     from evalpipe.report.charts.svg import start_helper
 
     start_helper()
+    _start_cross_check_early(configs, overrides or [])
     from evalpipe.cli.destinations import Destinations
     from evalpipe.cli.run_command import RunCommand
     from evalpipe.pipeline import Options
@@ -271,6 +274,21 @@ def verify(
         trust_types=tuple(trust_type or ()),
     )
     raise typer.Exit(verify_results(results, config, overrides or [], options, quiet))
+
+
+def _start_cross_check_early(configs: list[Path], overrides: list[str]) -> None:
+    from evalpipe.config.loading import load_config
+    from evalpipe.metrics import scikit_learn
+
+    # A pipe can be read only once. A faulty config is reported when its turn comes.
+    with suppress(EvalpipeError):
+        models = load_config(configs[0], overrides).config.models if configs[0].is_file() else {}
+        if models and not any(each.runs_here for each in models.values()):
+            import scipy.special  # noqa: F401
+
+            import evalpipe.tasks  # noqa: F401  # both processes need these, so they come first
+
+            scikit_learn.start_helper()
 
 
 def main(arguments: list[str] | None = None) -> None:

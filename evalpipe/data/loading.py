@@ -36,13 +36,14 @@ from evalpipe.data.prepare.roles import assign_roles
 from evalpipe.data.prepare.rows import RowReader, Unsettled
 from evalpipe.data.prepare.scope import OneLevel, Shared, Watch
 from evalpipe.data.prepare.slicing import find_divisions, find_periods
+from evalpipe.data.readers.bundles import MANY_PIECES
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.readers.fingerprint import combined, hashing
 from evalpipe.data.readers.pieces import matching
 from evalpipe.data.readers.sources import Sources, blaming
 from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, Partition
 from evalpipe.data.written import WrittenTable
-from evalpipe.errors import InputError, suggest
+from evalpipe.errors import InputError, NoLabels, suggest
 from evalpipe.metrics.answers import k_of
 from evalpipe.metrics.groups import ANSWERING
 from evalpipe.results.document import DatasetSummary
@@ -82,13 +83,6 @@ def load_dataset(
     is_only_watched = watch is not None and not watch.to_now
     hashed: list[str] = shared.once(("digests", id(sources)), list)
     with blaming(("dataset",)), hashing(() if hashed or is_only_watched else files) as file_digests:
-        plain = shared.once(
-            (id(sources), repr(roles), config.dataset.where),
-            partial(make_readers, config, sources, roles, identify),
-        )
-        if only and not is_held(plain, streaming):
-            only = replace(only, shared=Shared(keeps=False))
-        readers = [replace(reader, only=only) for reader in plain]
 
         def read(readers: Sequence[RowReader]) -> Dataset:
             readers, now = within_window(config, readers, as_of, streaming, workers, watch)
@@ -96,11 +90,30 @@ def load_dataset(
             found = _assemble(config, sources, passes, profile, streaming, notes, tidies)
             return replace(found, written=WrittenTable(readers, profile.read, given), as_of=now)
 
+        def settled(bundle: bool) -> tuple[Dataset, list[RowReader]]:
+            plain = shared.once(
+                (id(sources), repr(roles), config.dataset.where, bundle),
+                partial(make_readers, config, sources, roles, identify, bundle),
+            )
+            own = only
+            if only and not is_held(plain, streaming):
+                own = replace(only, shared=Shared(keeps=False))
+            readers = [replace(reader, only=own) for reader in plain]
+            try:
+                return read(readers), readers
+            except Unsettled:
+                conventions = find_conventions(readers)
+                return read([replace(x, conventions=conventions) for x in readers]), readers
+
+        # Rows that are not in local files are hashed piece by piece.
+        bundles = len(sources.main.pieces) >= MANY_PIECES and all(x.files for x in sources.tables)
         try:
-            dataset = read(readers)
-        except Unsettled:
-            conventions = find_conventions(readers)
-            dataset = read([replace(reader, conventions=conventions) for reader in readers])
+            dataset, readers = settled(bundles)
+        except InputError as error:
+            if not bundles or isinstance(error, NoLabels):
+                raise
+            # Each file may spell dates or numbers in its own way, and an error must name the file.
+            dataset, readers = settled(False)
         if is_only_watched:
             return dataset
         if not hashed:

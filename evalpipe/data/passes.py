@@ -18,6 +18,7 @@ from evalpipe.data.prepare.rows import Conventions, RowReader
 from evalpipe.data.prepare.scope import OneLevel, Shared, Watch
 from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.prepare.slicing import MISSING_LEVEL, MOST_LEVELS
+from evalpipe.data.readers.bundles import bundled
 from evalpipe.data.readers.sources import Sources, blaming, open_sources
 from evalpipe.errors import InputError, suggest
 from evalpipe.workers import Workers
@@ -75,7 +76,7 @@ def opened_once(config: Config, frame: pl.DataFrame | None, shared: Shared) -> S
 
 
 def make_readers(
-    config: Config, sources: Sources, roles: ColumnRoles, identify: bool
+    config: Config, sources: Sources, roles: ColumnRoles, identify: bool, bundle: bool = False
 ) -> list[RowReader]:
     join, lookup = config.dataset.join, None
     if join and sources.joined and (roles.target or roles.joined):
@@ -87,13 +88,19 @@ def make_readers(
         with blaming(("dataset", "join")):
             columns = [name for name in roles.columns if name in roles.joined]
             lookup = read_lookup(join, sources.joined, columns)
-    pieces = [(piece, False if sources.test else None) for piece in sources.main.pieces]
+    # A join by position counts the rows of each file.
+    main = (
+        bundled(sources.main.pieces)
+        if bundle and not (join and join.by_position)
+        else sources.main.pieces
+    )
+    pieces = [(piece, False if sources.test else None) for piece in main]
     pieces += [(piece, True) for piece in sources.test.pieces] if sources.test else []
     starts = [0] * len(pieces)
     if lookup and sources.joined and not lookup.key:
         starts = row_starts(sources.main, sources.joined, lookup)
     # Until the other pieces have been looked at, any of them may have a decimal comma.
-    conventions = Conventions(seen_comma=len(pieces) > 1 or lookup is not None)
+    conventions = Conventions(seen_comma=bool(sources.main.pieces[1:] or sources.test or lookup))
     unmatched, where = join.unmatched if join else None, config.dataset.where
     return [
         RowReader(piece, roles, where, lookup, unmatched, is_test, identify, conventions, start)

@@ -1,7 +1,7 @@
 """The headline's figures computed again by scikit-learn, from the rows. A disagreement is fatal."""
 
 import math
-import warnings
+from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +23,7 @@ from evalpipe.evaluation.design import Design
 from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.evaluation.passes import CHECKED_ROWS, CUTOFF_LEVEL, WRONG
 from evalpipe.evaluation.reduce.batches import labels_of
-from evalpipe.metrics.scikit_learn import NEVER_NAN, CheckedRows
+from evalpipe.metrics.scikit_learn import HELPER, NEVER_NAN, CheckedRows, quietly
 from evalpipe.results.figures import CrossCheck, Threshold
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
@@ -45,8 +45,11 @@ def cross_check(evaluation: Evaluation) -> CrossCheck:
 
     design, lookup = evaluation.design, evaluation.lookup
     decision = next(iter(evaluation.reduced.decisions_of(0)), None)
-    with warnings.catch_warnings(action="ignore"):
-        theirs = design.task.reference(_rows(frame, design, decision))
+    job = [design.task.reference], [_rows(frame, design, decision)]
+    try:
+        (theirs,) = HELPER.map(quietly, *job)
+    except BrokenExecutor:
+        (theirs,) = map(quietly, *job)
     ids = [key.metric for key, each in lookup.estimates.items() if each is lookup.get(key.metric)]
     found = {id: each for id in ids if id in theirs and (each := lookup.get(id))}
     ours = {id: e.value if e.as_counted is None else e.as_counted for id, e in found.items()}

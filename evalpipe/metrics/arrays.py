@@ -1,5 +1,6 @@
 """Array arithmetic in which NaN means undefined."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,11 @@ def log_odds_of(probabilities: Floats) -> Floats:
     distance = np.minimum(probabilities, 1 - probabilities)
     margin = np.min(distance, where=distance > 64 * EPSILON, initial=0.1) / 4
     return logit(np.clip(probabilities, margin, 1 - margin))
+
+
+def side_by_side(columns: Iterable[Floats]) -> Floats:
+    """By [row, column]. Each column stays in one piece, which is far quicker to copy."""
+    return np.array(list(columns)).T
 
 
 def top_classes(scores: Floats) -> tuple[Integers, Integers, Floats]:

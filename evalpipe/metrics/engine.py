@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalpipe.metrics.arrays import Floats, Integers, defined_mean, divide, top_classes, total_by
+from evalpipe.metrics.arrays import (
+    Floats,
+    Integers,
+    defined_mean,
+    divide,
+    side_by_side,
+    top_classes,
+    total_by,
+)
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.metric import Counts, Metric
 from evalpipe.metrics.reliability import RISK_BINS, in_tenths, risk_bins
@@ -76,13 +84,13 @@ class Form:
             return np.asarray(sum(each) / len(scores))
         if self.classes:
             return self.metric.row_loss(scores[self.classes[0]], label == self.classes[0])
-        return self.metric.row_loss(np.column_stack(list(scores.values())), label)
+        return self.metric.row_loss(side_by_side(scores.values()), label)
 
     def risks(self, scores: Mapping[int, Floats], label: Integers) -> tuple[Floats, Floats]:
         """Each row's probability of the class, or of its top class, and whether that came true."""
         if self.classes:
             return scores[self.classes[0]], np.asarray(label == self.classes[0])
-        table = np.column_stack(list(scores.values()))
+        table = side_by_side(scores.values())
         rows, chosen, share = top_classes(table)
         return table.max(axis=1), total_by(rows, share * (chosen == label[rows]), len(label))
 

@@ -1,5 +1,7 @@
 """scikit-learn's values of our metrics, for the cross-check. No code of ours computes them."""
 
+import sys
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from evalpipe.helper import Helper
 from evalpipe.metrics.arrays import Floats, Integers
 
 Reference = dict[str, float]
@@ -18,6 +21,23 @@ NEVER_NAN = (
 )
 _AVERAGED = ("precision", "recall", "f1")
 _MOST_CLASSES_IN_PAIRS = 12  # scikit-learn sorts the rows twice for each pair
+
+HELPER = Helper()
+
+
+def start_helper() -> None:
+    """For a run with no other use for scikit-learn, which takes most of a second to import."""
+    if "sklearn" not in sys.modules:
+        HELPER.start(_import)
+
+
+def _import() -> None:
+    import sklearn.metrics  # noqa: F401
+
+
+def quietly(reference: Callable[["CheckedRows"], Reference], rows: "CheckedRows") -> Reference:
+    with warnings.catch_warnings(action="ignore"):
+        return reference(rows)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpipe.metrics.arrays import Floats, Integers, log_odds_of
+from evalpipe.metrics.arrays import Floats, Integers, Mask, log_odds_of
 
 
 @dataclass(frozen=True)
@@ -94,3 +94,28 @@ def sweep_of_rows(score: Floats, is_class: Integers, weight: Floats | None) -> S
     at = np.argsort(-score, kind="stable")
     weight = None if weight is None else weight[at]
     return sweep_of_sorted(score[at], is_class[at], weight, np.zeros(len(at), np.uint8))[0]
+
+
+def sweep_of_unweighted(score: Floats, is_class: Mask, level: Integers) -> tuple[Sweep, Integers]:
+    """For ranking metrics, as `sweep_of_sorted` gives with `merge`, from rows in any order.
+
+    Sorting each class's scores is several times as fast as finding the order of the rows.
+    """
+    sizes, steps = np.bincount(level) if level.any() else np.array([len(level)]), []
+    if len(sizes) > 1:
+        order = np.argsort(level, kind="stable")
+        score, is_class = score[order], is_class[order]
+    present, ends = np.flatnonzero(sizes), sizes.cumsum()
+    for rows in (slice(ends[at] - sizes[at], ends[at]) for at in present):
+        own, others = score[rows][is_class[rows]], score[rows][~is_class[rows]]
+        others.sort()
+        distinct, times = np.unique(own, return_counts=True)
+        # Rising: the negatives under each positive score, then those tied with it, then the rest.
+        edges = np.stack([np.searchsorted(others, distinct, side) for side in ("left", "right")], 1)
+        neg = np.diff(np.r_[0, edges.ravel(), len(others)]).astype(float)
+        pos = np.zeros(len(neg))
+        pos[1::2] = times
+        steps.append(np.stack([pos, neg])[:, ::-1][:, (pos + neg)[::-1] > 0])
+    pos, neg = np.concatenate(steps, axis=1)
+    starts = np.cumsum([0, *(each.shape[1] for each in steps[:-1])])
+    return Sweep(np.zeros(len(pos)), pos, neg, starts, None, (pos, neg)), present

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.optimize import isotonic_regression
 
 from evalpipe.data.tables import LABEL, WEIGHT, confidence_column, watched_column
 from evalpipe.intervals.spread import deviation
@@ -80,6 +79,8 @@ class Expectation:
         seed: int,
     ) -> "Expectation | None":
         """None if the reference has too few rows on either side."""
+        from scipy.optimize import isotonic_regression
+
         rows = rows.filter(signal.score.is_not_null(), signal.event.is_not_null())
         score, event = (rows.select(x).to_series().to_numpy() for x in (signal.score, signal.event))
         if min(event.sum(), (~event).sum()) < FEWEST_OF_EACH:

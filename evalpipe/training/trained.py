@@ -79,11 +79,12 @@ def train(
         if cache and pending.key:
             cache.put(pending.key, caching.to_bytes(fit))
 
+    tables = [plan.table for plan in plans]
     unfitted = [pending for pending in queue if pending.fit is None]
     searched = [each for each in unfitted if each.plan.options.estimators[1:]]
     _search(config, [each for each in searched if not too_rare(each.job)], workers)
     jobs = [pending.with_option(pending.choice) for pending in unfitted]
-    fits = workers.map(fit_and_predict, jobs, "Fitting", processes=True)
+    fits = workers.map(fit_and_predict, jobs, "Fitting", processes=True, shared=tables)
     for pending, fit in zip(unfitted, fits, strict=True):
         keep(pending, replace(fit, choice=pending.choice, notes=pending.search_notes + fit.notes))
 
@@ -95,7 +96,9 @@ def train(
         and _needs_inner(config, pending.plan, pending.fit)
     ]
     jobs = [pending.with_option(fit.choice) for pending, fit in lacking]
-    scored = workers.map(predict_out_of_fold, jobs, "Fitting inner folds", processes=True)
+    scored = workers.map(
+        predict_out_of_fold, jobs, "Fitting inner folds", processes=True, shared=tables
+    )
     for (pending, fit), (rows, inner) in zip(lacking, scored, strict=True):
         keep(pending, replace(fit, inner_rows=rows, inner=inner))
 
@@ -194,7 +197,9 @@ def _search(config: Config, queue: list[_Pending], workers: Workers) -> None:
         for pending, search in searches
         for choice in range(len(pending.plan.options.estimators))
     ]
-    outcomes = iter(list(workers.map(run_trial, trials, "Searching parameters", processes=True)))
+    tables = list({trial.job.table: None for trial in trials})
+    tried = workers.map(run_trial, trials, "Searching parameters", processes=True, shared=tables)
+    outcomes = iter(list(tried))
     for pending, search in searches:
         pending.choice, pending.search_notes = choose(
             list(islice(outcomes, len(pending.plan.options.estimators))),

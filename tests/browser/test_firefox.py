@@ -22,7 +22,11 @@ def firefox(tmp_path_factory):
         port = free.getsockname()[1]
     folder = str(tmp_path_factory.mktemp("firefox"))
     browser = marionette.Marionette(
-        bin=os.path.realpath(program), port=port, headless=True, workspace=folder, gecko_log=f"{folder}/log"
+        bin=os.path.realpath(program),
+        port=port,
+        headless=True,
+        workspace=folder,
+        gecko_log=f"{folder}/log",
     )
     browser.start_session()
     yield browser

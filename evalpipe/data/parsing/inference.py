@@ -1,5 +1,7 @@
 """The type of a column that has no role to give it one: a feature, or a column in `where`."""
 
+from contextlib import suppress
+
 import polars as pl
 
 from evalpipe.data.parsing.dates import LOOKS_LIKE_A_DATE, dates
@@ -49,6 +51,8 @@ def _from_text(values: pl.Series, spelling: Spelling) -> pl.Series:
         return _dates(values, spelling)
     if len(distinct) and filled.str.contains(LOOKS_LIKE_A_DATE).sum() > filled.count() / 2:
         return _dates(values, spelling)
+    if len(distinct) * 10 < len(filled) and _are_all_words(distinct, spelling):
+        return written
     parsed, unread = try_numbers(filled, spelling)
     if not unread.any():
         whole = filled.cast(pl.Int64, strict=False).set(parsed.is_null(), None)
@@ -62,6 +66,14 @@ def _from_text(values: pl.Series, spelling: Spelling) -> pl.Series:
             "means that the value is missing, add it to read.null_values.",
         )
     return written
+
+
+def _are_all_words(distinct: pl.Series, spelling: Spelling) -> bool:
+    """It spares parsing every row of a column of codes such as m12."""
+    with suppress(BadValue):
+        unread = try_numbers(distinct, spelling)[1]
+        return unread.any() and unread.all() and not distinct.str.contains(_WITH_UNIT).any()
+    return False
 
 
 def _fits(filled: pl.Series, form: str) -> bool:

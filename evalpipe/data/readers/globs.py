@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -71,6 +71,10 @@ class PieceInFolders(Piece):
         return frame.with_columns(
             pl.lit(value, pl.String).alias(name) for name, value in self.values.items()
         )
+
+    @property
+    def likeness(self) -> Hashable:
+        return self.inner.likeness
 
     def locate(self, index: int) -> str:
         return self.inner.locate(index)

@@ -1,6 +1,7 @@
 """Which of the first rows of a text file or sheet is its header."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.spelling import fold
@@ -33,7 +34,12 @@ def find_header(
 
 
 def named(row: Row, expected: Collection[str]) -> int:
-    return len(set(map(fold, row)) & set(map(fold, expected)))
+    return len(_folded(*expected).intersection(map(fold, row)))
+
+
+@lru_cache(maxsize=4)
+def _folded(*names: str) -> frozenset[str]:
+    return frozenset(map(fold, names))
 
 
 def title_notes(above: Sequence[Row], origin: str) -> list[str]:

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
@@ -42,6 +43,14 @@ class Piece(ABC):
     @abstractmethod
     def locate(self, index: int) -> str:
         """Where the user finds one of the rows that `read` returned."""
+
+    @property
+    def likeness(self) -> Hashable:
+        """Equal for pieces of the same columns and spelling that can be read as one; or None."""
+        return None
+
+    def read_with(self, others: Sequence[Self], wanted: Wanted) -> pl.DataFrame:
+        return pl.concat([each.read(wanted) for each in (self, *others)], rechunk=True)
 
 
 @dataclass(frozen=True, kw_only=True)

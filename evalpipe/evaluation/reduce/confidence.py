@@ -9,7 +9,7 @@ from evalpipe.evaluation.design import CROSSFIT
 from evalpipe.evaluation.reduce.accumulator import Accumulator, Additive
 from evalpipe.evaluation.reduce.batches import Batch
 from evalpipe.metrics.answers import ABSTAINED
-from evalpipe.metrics.arrays import Floats, Integers, top_classes, total_by
+from evalpipe.metrics.arrays import Floats, Integers, side_by_side, top_classes, total_by
 from evalpipe.tasks.task import output_column
 
 _SMALL = np.ravel(np.arange(10, 100) / 10.0 ** np.arange(4, 11)[:, None])
@@ -29,7 +29,7 @@ def first_choices(batch: Batch, candidate: int) -> tuple[Integers, Integers, Flo
     if len(scores) == 1:
         ((k, score),) = scores.items()
         return every, np.where(score >= 0.5, k, 1 - k), None
-    rows, answers, share = top_classes(np.column_stack(list(scores.values())))
+    rows, answers, share = top_classes(side_by_side(scores.values()))
     return rows, answers, share if len(rows) > len(batch) else None
 
 

@@ -8,7 +8,7 @@ from evalpipe.evaluation.design import Scope
 from evalpipe.evaluation.reduce.accumulator import Additive, ByScope
 from evalpipe.evaluation.reduce.batches import Batch
 from evalpipe.evaluation.reduce.classes import ClassSums, row_sums
-from evalpipe.metrics.arrays import Floats, Integers, total_by
+from evalpipe.metrics.arrays import Floats, Integers, side_by_side, total_by
 from evalpipe.metrics.engine import Form
 
 
@@ -52,7 +52,7 @@ class Misses(ByScope[ClassSums]):
     def add(self, batch: Batch) -> dict[Scope, ClassSums]:
         row_miss = batch.design.task.catalogue()[self.metric_id].row_miss
         assert row_miss
-        scores = np.column_stack(list(batch.scores(self.candidate).values()))
+        scores = side_by_side(batch.scores(self.candidate).values())
         missed = row_miss(scores, batch.label)
         return {
             scope: row_sums(scope, slot, batch.weight, missed)

@@ -1,6 +1,6 @@
 """The values of the metrics that read a sweep: exact from sorted rows, or else from a tally."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,7 +13,7 @@ from evalpipe.evaluation.reduce.tally import Tally
 from evalpipe.intervals.auc import delong_variance
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, Integers
-from evalpipe.metrics.sweep import sweep_of_sorted
+from evalpipe.metrics.sweep import Sweep, sweep_of_sorted, sweep_of_unweighted
 
 _ROUND_UP = 1.05  # keeps a bound true when it is written to two digits
 
@@ -69,24 +69,34 @@ def _add_exact(
     actual: ClassWeights,
 ) -> None:
     merge = len(rows) > EVERY_SCORE_ROWS
-    score = rows.score(ranking)
-    order = np.argsort(score)[::-1].astype(np.uint32)
-    score, is_class = score[order], rows.is_class(ranking)[order]
-    for scope, own in found.items():
-        weight = rows.weight_for(ranking, scope, actual)
-        level = rows.level(scope)[order] if scope.size > 1 else rows.level(scope)
-        # A stable sort of small integers takes linear time and keeps the scores in order.
-        within = np.argsort(level, kind="stable") if scope.size > 1 else slice(None)
-        weight = None if weight is None else weight[order][within]
-        sweep, present = sweep_of_sorted(
-            score[within], is_class[within], weight, level[within], merge
-        )
-        del within, weight, level
+    for scope, (sweep, present) in zip(
+        found, _sweeps(rows, ranking, found, actual, merge), strict=True
+    ):
+        own = found[scope]
         for metric in metrics:
             if metric.of_sweep and (metric.kind == "ranking" or not merge):
                 own.values[metric.id] = _fill(metric.of_sweep(sweep), present, scope.size)
         variance = delong_variance(sweep) * rows.design.times_tested(scope)
         own.delong_variance = _fill(variance, present, scope.size)
+
+
+def _sweeps(
+    rows: Batch, ranking: Ranking, scopes: Iterable[Scope], actual: ClassWeights, merge: bool
+) -> Iterator[tuple[Sweep, Integers]]:
+    score, is_class = rows.score(ranking), rows.is_class(ranking)
+    if merge and rows.weight is None and not ranking.balanced:
+        flags = is_class.astype(bool, copy=False)
+        yield from (sweep_of_unweighted(score, flags, rows.level(scope)) for scope in scopes)
+        return
+    order = np.argsort(score)[::-1].astype(np.uint32)
+    score, is_class = score[order], is_class[order]
+    for scope in scopes:
+        weight = rows.weight_for(ranking, scope, actual)
+        level = rows.level(scope)[order] if scope.size > 1 else rows.level(scope)
+        # A stable sort of small integers takes linear time and keeps the scores in order.
+        within = np.argsort(level, kind="stable") if scope.size > 1 else slice(None)
+        weight = None if weight is None else weight[order][within]
+        yield sweep_of_sorted(score[within], is_class[within], weight, level[within], merge)
 
 
 def _fill(values: Floats, present: Integers, levels: int) -> Floats:

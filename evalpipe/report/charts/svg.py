@@ -1,17 +1,12 @@
 """Plots as inline SVG, drawn here or in a helper process."""
 
-import multiprocessing
-import os
 import re
-import signal
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
-from threading import Thread
 
 import vl_convert
 
 from evalpipe.config.values import map_scalars
+from evalpipe.helper import Helper
 from evalpipe.report.charts.marks import specification
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Plot, Style
 
@@ -22,7 +17,7 @@ _LONG_DECIMAL = re.compile(r"(\.\d\d)\d+(?![\de])")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _UNUSED = {"class", "role", "aria-roledescription", "aria-hidden", "font-family", "version"}
 
-_helper: ProcessPoolExecutor | None = None
+_helper = Helper()
 
 
 def _rewrite_tag(match: re.Match[str], prefix: str) -> str:
@@ -68,31 +63,10 @@ def to_svg(name: str, plot: Plot) -> str:
 
 def draw(plots: Mapping[str, Plot]) -> Iterator[str]:
     """The plots' pictures, in order. A helper, if one was started, begins on them at once."""
-    return (_helper.map if _helper else map)(to_svg, plots, plots.values())
+    return _helper.map(to_svg, plots, plots.values())
 
 
 def start_helper() -> None:
-    """Start the chart engine in another process. Call it before any thread starts: it may fork.
-
-    The engine takes half a second to start and holds the GIL meanwhile, so a thread would not do.
-    """
-    global _helper
-    os.environ["PYTHONSAFEPATH"] = "1"  # a new interpreter must not import from the current folder
-    with suppress(OSError, NotImplementedError):  # some sandboxes allow no process pool
-        helper = ProcessPoolExecutor(1, initializer=_follow_parent)
-        sample = LinePlot(Axis("x"), Axis("y"), [Line("", Style("black"), [(0, 0), (1, 1)])])
-        helper.submit(to_svg, "sample", sample)
-        _helper = helper
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and exit with it: a pool's worker outlives a killed parent."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-    def exit_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
-
-    Thread(target=exit_with_parent, daemon=True).start()
+    """The chart engine takes half a second to start."""
+    sample = LinePlot(Axis("x"), Axis("y"), [Line("", Style("black"), [(0, 0), (1, 1)])])
+    _helper.start(to_svg, "sample", sample)

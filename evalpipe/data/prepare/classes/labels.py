@@ -252,7 +252,8 @@ def _absent(present: list[str], maps: list[list[str]], predicted: list[list[str]
     or codes them in another way, and is told so later.
     """
     for known in maps or (predicted if len(present) > 2 else []):
-        if all(find(name, {*map(tidy, known)}) for name in present):
+        names = {*map(tidy, known)}
+        if all(find(name, names) for name in present):
             extra = unknown_among(known, present)
             if extra and len(present + extra) <= MOST_CLASSES:
                 return extra

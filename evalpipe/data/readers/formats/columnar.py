@@ -1,6 +1,7 @@
 """Parquet and Arrow files, on disk or in an object store, as slices."""
 
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ class ColumnarPiece(Piece):
     location: str | Spool | pl.DataFrame
     parquet: bool
     start: int
+    types: str
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
         rows = self._rows()
@@ -31,6 +33,10 @@ class ColumnarPiece(Piece):
             coded = quickest == pl.Categorical and kinds[position] == pl.String
             selected.append(column.cast(pl.Categorical) if coded else column)
         return rows.select(selected).collect()
+
+    @property
+    def likeness(self) -> Hashable:
+        return self.types
 
     @property
     def local_path(self) -> str | None:
@@ -53,7 +59,8 @@ class ColumnarPiece(Piece):
 
 def open_columnar(location: str | Spool, origin: str, read: Read, *, parquet: bool) -> SourceTable:
     scan = _scan(location, parquet)
-    columns = column_names(scan.collect_schema().names())
+    schema = scan.collect_schema()
+    columns = column_names(schema.names())
     pieces = [
         ColumnarPiece(
             origin=origin,
@@ -63,6 +70,7 @@ def open_columnar(location: str | Spool, origin: str, read: Read, *, parquet: bo
             location=location,
             parquet=parquet,
             start=span.start,
+            types=str(schema),
         )
         for span in spans(scan.select(pl.len()).collect().item())
     ]

@@ -3,11 +3,12 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
@@ -45,7 +46,9 @@ class DelimitedPiece(Piece):
     dialect: Dialect
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
-        data = self.block.read()
+        return self._parse(self.block.read(), wanted)
+
+    def _parse(self, data: bytes, wanted: Wanted) -> pl.DataFrame:
         if rows := self._regular_rows(data):
             # An NA among numbers fails the typed read; reading them as text is next best.
             for kinds in (wanted, dict.fromkeys(wanted)):
@@ -62,6 +65,17 @@ class DelimitedPiece(Piece):
         while batch := list(islice(picked, _BATCH_CELLS // len(positions) + 1)):
             batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
         return pl.concat(batches)
+
+    @property
+    def likeness(self) -> Hashable:
+        return self.dialect
+
+    def read_with(self, others: Sequence[Self], wanted: Wanted) -> pl.DataFrame:
+        """Plain blocks are parsed as one, which spares polars' cost for each call."""
+        blocks = [each.block.read() for each in (self, *others)]
+        if not all(self.dialect.whole_records(each) == len(each) for each in blocks):
+            raise InputError(f"A quote is not closed in a file after {self.origin}.")
+        return self._parse(b"".join(x + b"\n" * (x[-1:] not in b"\r\n") for x in blocks), wanted)
 
     def locate(self, index: int) -> str:
         line, _ = next(islice(self._records(self.block.read()), index, None))
@@ -169,11 +183,13 @@ def open_delimited(
     head = "".join(decode(data, origin, n) for n, data in enumerate(lines[skipped:], skipped + 1))
     quote = None if read.quote == "none" else read.quote or '"'
     escape = None if read.escape == quote else read.escape  # a doubled quote is always understood
-    dialect = max(
-        (Dialect(mark, quote, escape, bool(read.quote)) for mark in read.separator or _SEPARATORS),
-        key=lambda dialect: _fit(_parse_head(head, dialect)[0], origin, expected),
-    )
-    rows, lengths = _parse_head(head, dialect)
+    marks = read.separator or _SEPARATORS
+    # Separators that do not occur all read it alike, so one stands for them.
+    tried = head + "".join(mark for mark in marks if mark not in head)[:1]
+    dialects = (Dialect(x, quote, escape, bool(read.quote)) for x in marks if x in tried)
+    heads = {each: _parse_head(head, each) for each in dialects}
+    dialect = max(heads, key=lambda each: _fit(heads[each][0], origin, expected))
+    rows, lengths = heads[dialect]
     if not rows and head.strip():
         raise InputError(f"{origin}, line {skipped + 1}: a quote is not closed. {_QUOTE_CURES}")
     columns, above = find_header(rows, expected, read, origin)

@@ -1,0 +1,48 @@
+"""A second process, for a library that is slow to start and holds the GIL meanwhile."""
+
+import multiprocessing
+import os
+import signal
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from threading import Thread
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+class Helper:
+    """Until it is started, its work is done in the calling process."""
+
+    def __init__(self) -> None:
+        self._pool: ProcessPoolExecutor | None = None
+
+    def start(self, warm_up: Callable[..., object], *arguments: object) -> None:
+        """Call it before any work starts in a thread: it may fork."""
+        os.environ["PYTHONSAFEPATH"] = (
+            "1"  # a new interpreter must not import from the current folder
+        )
+        # Some sandboxes allow no process pool. The only other thread is another helper's idle one.
+        with suppress(OSError, NotImplementedError), warnings.catch_warnings(action="ignore"):
+            pool = ProcessPoolExecutor(1, initializer=_follow_parent)
+            pool.submit(warm_up, *arguments)
+            self._pool = pool
+
+    def map(self, function: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
+        """A helper that was started begins at once."""
+        return (self._pool.map if self._pool else map)(function, *arguments)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and exit with it: a pool's worker outlives a killed parent."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    Thread(target=exit_with_parent, daemon=True).start()
