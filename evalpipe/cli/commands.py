@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -296,6 +297,8 @@ def main(arguments: list[str] | None = None) -> None:
     # again at exit, would take a fifth of a small run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Idle BLAS threads would spin for long, on the core that a helper needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a log need not be UTF-8
