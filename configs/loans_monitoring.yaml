@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 title: Loan scorecard, on a later sample
 description: Simulated loans from 2025, against the sample that the scorecard was built on.
 dataset:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 title: Loan defaults, a whole review
 description: Simulated loans. The scorecard in use, and a boosted model that might replace it.
 dataset:

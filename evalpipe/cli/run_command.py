@@ -13,7 +13,7 @@ from evalpipe.cli.config_commands import guarding, opened
 from evalpipe.cli.destinations import Destinations, named
 from evalpipe.cli.exits import Exit, overall, report_failure
 from evalpipe.config.loading import Loaded
-from evalpipe.errors import EvalpipeError, InputError
+from evalpipe.errors import EvalpipeError, InputError, OutputError
 from evalpipe.publish import publish, publish_failure
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
@@ -56,8 +56,9 @@ class RunCommand:
             except EvalpipeError as error:
                 codes.append(report_failure(error))
                 runs.append(Unfinished(name, str(error)))
-                with suppress(EvalpipeError):
-                    publish_failure(name, self.to.out, str(error))
+                if not isinstance(error, OutputError):  # then the folder is best left alone
+                    with suppress(EvalpipeError):
+                        publish_failure(name, self.to.out, str(error))
 
         try:
             for path in self.to.configs:
@@ -93,6 +94,7 @@ class RunCommand:
             check_name(loaded.name)
             check_writable(out)
             past = PastRuns(out, loaded.name, notes)
+            training = loaded.config.trains and pipeline.describe("predictions", loaded.config)
             options = replace(
                 asked,
                 cache=FitCache(out / ".cache") if self.use_cache else None,
@@ -101,7 +103,7 @@ class RunCommand:
                 history_notes=notes,
                 baseline=read_document(baseline) if baseline else None,
                 identify=export is not None,
-                on_stage=progress.stage,
+                on_stage=lambda text: progress.stage(text, is_long=text == training),
                 on_progress=progress.step,
             )
             outcome = pipeline.run(loaded, options)

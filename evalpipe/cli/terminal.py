@@ -65,17 +65,18 @@ def complain(kind: str, message: str) -> None:
 
 
 class Progress:
-    """A spinner on a terminal; elsewhere a line at the start, and now and then in a long run."""
+    """A spinner on a terminal; elsewhere a line at the start, for training, and now and then."""
 
     def __init__(self, name: str, status: Status | None, quiet: bool) -> None:
         self._name, self._status, self._quiet = name, status, quiet
         self._last_line = -math.inf
 
-    def stage(self, text: str) -> None:
+    def stage(self, text: str, *, is_long: bool = False) -> None:
+        is_due = is_long or time.monotonic() - self._last_line > _LOG_EVERY_SECONDS
         line = f"{self._name}: {text}"
         if self._status:
             self._status.update(_line([line]))
-        elif not self._quiet and time.monotonic() - self._last_line > _LOG_EVERY_SECONDS:
+        elif is_due and not self._quiet:
             _console(stderr=True).print(_line([line]))
             self._last_line = time.monotonic()
 

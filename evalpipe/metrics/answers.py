@@ -21,6 +21,7 @@ _TOP_K = re.compile(r"top_([1-9]\d{0,3})_accuracy")
 METRICS = (
     Metric(
         id="answer_rate",
+        definition="The share of rows that are given an answer.",
         name="Answer rate",
         yields_its_name=True,
         kind="confusion",
@@ -35,6 +36,7 @@ METRICS = (
     ),
     Metric(
         id="accuracy_answered",
+        definition="The share of the answers given that are right.",
         name="Accuracy when answering",
         yields_its_name=True,
         kind="confusion",
@@ -67,6 +69,7 @@ def top_k(k: int) -> Metric:
 
     return Metric(
         id=f"top_{k}_accuracy",
+        definition=f"The share of rows whose class is among the {k} highest scores.",
         name=f"Top-{k} accuracy",
         yields_its_name=True,
         kind="ranking",

@@ -90,6 +90,7 @@ ONE_VS_ONE = Metric(
 OF_TAGS = (
     Metric(
         id="hamming_loss",
+        definition="The share of all pairs of a row and a tag that are wrong.",
         name="Hamming loss",
         is_surname=True,
         yields_its_name=True,
@@ -107,6 +108,7 @@ OF_TAGS = (
     ),
     Metric(
         id="subset_accuracy",
+        definition="The share of rows with exactly the right tags.",
         name="Subset accuracy",
         yields_its_name=True,
         kind="confusion",

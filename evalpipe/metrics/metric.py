@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from math import inf, isnan
 from typing import Any, Literal
 
-from evalpipe.metrics import words
 from evalpipe.metrics.arrays import Floats, Integers
 from evalpipe.metrics.formula import COUNTS, Formula
 from evalpipe.metrics.sweep import Sweep
@@ -25,6 +24,12 @@ Extremes = Callable[[float, Floats, Floats], tuple[float, float]]
 
 Weights are by class. For one class against the rest, they are the rest's and then its own.
 """
+_AVERAGES = {
+    "macro": "The plain mean of each class's {}.",
+    "weighted": "The mean of each class's {}, weighted by its rows.",
+    "one-vs-one": "The mean {} over all pairs of classes.",
+    "micro": "The {} of all pairs of a row and a tag.",
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,6 +59,7 @@ class Metric:
     row_loss: Callable[[Floats, Integers], Floats] | None = None  # the metric is its mean
     of_log_odds: bool = False  # so probabilities that are all 0 or 1 leave it undefined
     of_gaps: Callable[[Floats], Floats] | None = None  # of observed less predicted, by risk bin
+    definition: str = ""  # in words, where there is no `formula`
     notation: str = ""  # LaTeX, where there is no `formula` to typeset
     # With two classes: what `formula` takes a row with no answer for.
     if_unanswered: Literal["wrong", "unflagged", "flagged"] = "wrong"
@@ -106,8 +112,12 @@ class Metric:
     @property
     def in_words(self) -> str:
         """Empty where its formula says it all."""
-        inner = self.base or self.pooled or self
-        return "" if self.formula else words.in_words(self.id, self.averaging, inner.name_in_text)
+        inner = self.base or self.pooled
+        return (
+            _AVERAGES[self.averaging].format(inner.name_in_text)
+            if inner and self.averaging
+            else self.definition
+        )
 
     @property
     def needs_threshold(self) -> bool:

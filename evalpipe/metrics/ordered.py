@@ -21,6 +21,7 @@ def _kappa(how: str, penalty: Penalty, term: str, use: str, misleads: str) -> Me
     return Metric(
         id=f"kappa_{how}",
         name=f"{how.capitalize()} kappa",
+        definition=f"1, less the errors' mean {how} distance over that of guessing.",
         yields_its_name=True,
         kind="confusion",
         range=(-1, 1),
@@ -53,6 +54,7 @@ METRICS = (
     ),
     Metric(
         id="mean_distance",
+        definition="How many grades an answer is off, on average.",
         name="Mean distance",
         yields_its_name=True,
         kind="confusion",
@@ -68,6 +70,7 @@ METRICS = (
     ),
     Metric(
         id="within_one",
+        definition="The share of rows that are at most one grade off.",
         name="Within one grade",
         yields_its_name=True,
         kind="confusion",

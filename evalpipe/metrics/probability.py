@@ -105,6 +105,7 @@ def _newton_step(
 METRICS = (
     Metric(
         id="brier",
+        definition="The mean squared gap between the probability and what happened.",
         name="Brier score",
         is_surname=True,
         synonyms=("mean squared error",),
@@ -122,6 +123,7 @@ METRICS = (
     ),
     Metric(
         id="log_loss",
+        definition="Minus the mean logarithm of the probability given to the true class.",
         name="Log loss",
         synonyms=("cross-entropy",),
         kind="probability",
@@ -136,6 +138,7 @@ METRICS = (
     ),
     Metric(
         id="calibration_intercept",
+        definition="What to add to all log odds for the mean risk to be right.",
         name="Calibration intercept",
         synonyms=("calibration-in-the-large",),
         kind="probability",
@@ -154,6 +157,7 @@ METRICS = (
     ),
     Metric(
         id="calibration_slope",
+        definition="What the log odds must be multiplied by to fit the outcomes best.",
         name="Calibration slope",
         kind="probability",
         better=None,
@@ -171,6 +175,7 @@ METRICS = (
     ),
     Metric(
         id="oe_ratio",
+        definition="The positives that occurred, over the sum of the probabilities.",
         name="Observed / expected",
         synonyms=("O/E ratio",),
         kind="probability",

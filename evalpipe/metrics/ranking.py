@@ -81,6 +81,7 @@ def _average_precision_extremes(value: float, known: Floats, more: Floats) -> tu
 METRICS = (
     Metric(
         id="roc_auc",
+        definition="How often a positive row scores above a negative one, with ties counting half.",
         name="ROC AUC",
         synonyms=("AUC", "AUROC", "c-statistic"),
         kind="ranking",
@@ -98,6 +99,7 @@ METRICS = (
     ),
     Metric(
         id="gini",
+        definition="Twice the ROC AUC, less 1.",
         name="Gini coefficient",
         is_surname=True,
         synonyms=("accuracy ratio", "Somers' D"),
@@ -117,6 +119,7 @@ METRICS = (
     ),
     Metric(
         id="ks",
+        definition="The widest gap between recall and the false positive rate at any cutoff.",
         name="KS statistic",
         synonyms=("Kolmogorov–Smirnov distance",),
         kind="ranking",
@@ -136,6 +139,7 @@ METRICS = (
     ),
     Metric(
         id="average_precision",
+        definition="The mean of the precision on reaching each positive row, by score.",
         name="Average precision",
         synonyms=("AP", "PR AUC"),
         kind="ranking",

@@ -31,6 +31,7 @@ def _extremes(value: float, known: Floats, more: Floats) -> tuple[float, float]:
 METRICS = (
     Metric(
         id="ece",
+        definition="The mean gap between observed and predicted rate, in ten bands of probability.",
         name="Expected calibration error",
         short_name="ECE",
         yields_its_name=True,

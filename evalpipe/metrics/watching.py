@@ -6,6 +6,8 @@ from evalpipe.metrics.metric import NON_NEGATIVE, Metric
 METRICS = (
     Metric(
         id="psi",
+        definition="Over all bins, the sum of the change in share times the logarithm of its "
+        "ratio.",
         name="Population stability index",
         short_name="PSI",
         yields_its_name=True,
@@ -22,6 +24,7 @@ METRICS = (
     ),
     Metric(
         id="missing_rate",
+        definition="The share of rows with no value.",
         name="Missing rate",
         yields_its_name=True,
         kind="confusion",
@@ -37,6 +40,7 @@ METRICS = (
     ),
     Metric(
         id="volume",
+        definition="The number of rows.",
         name="Volume",
         yields_its_name=True,
         kind="count",

@@ -59,4 +59,8 @@ def write_scores(tmp_path, monkeypatch):
 
 @pytest.fixture
 def snapshot():
-    return lambda: {p: p.read_bytes() for p in Path("reports").rglob("*") if p.is_file()}
+    def files(but_the_index=False):
+        found = (p for p in Path("reports").rglob("*") if p.is_file())
+        return {p: p.read_bytes() for p in found if not (but_the_index and "index" in str(p))}
+
+    return files

@@ -54,7 +54,7 @@ def start(*arguments, **options):
 
 def history(folder):
     notes = []
-    ids = [run.run.id for run in stored_runs(folder, notes)][::-1]
+    ids = [run.run.id for run in stored_runs(folder, notes) if run.name == "job"][::-1]
     assert notes == []
     return ids
 

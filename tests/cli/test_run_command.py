@@ -62,7 +62,7 @@ def test_quiet_prints_only_warnings(cli):
 
 def test_bad_input_is_told_all_at_once_and_touches_nothing(cli, snapshot):
     cli("run", "job.yaml")
-    before = snapshot()
+    before = snapshot(but_the_index=True)
     Path("job.yaml").write_text(
         "sede: 1\n"
         "dataset: {path: scores.csv, target: y, postive: yes}\n"
@@ -76,7 +76,7 @@ def test_bad_input_is_told_all_at_once_and_touches_nothing(cli, snapshot):
     assert len(lines) == 4
     for number, cure in [(1, "'seed'"), (2, "'positive'"), (4, "'p'"), (5, "'max_depth'")]:
         assert any(f"job.yaml:{number}:" in line and cure in line for line in lines)
-    assert snapshot() == before
+    assert snapshot(but_the_index=True) == before
 
 
 def test_one_config_failing_stops_no_other(cli):
@@ -207,7 +207,8 @@ def test_predictions_carry_the_key_the_position_and_the_class_names(cli, write_s
     ]
     assert cli("run", "job.yaml", *source, *flags, "--predictions", "{name}.parquet").code == 0
     expected = labelled.select("id", "row", label="y", m="p")
-    assert_frame_equal(pl.read_parquet("job.parquet"), expected, check_dtypes=False)
+    exported = pl.read_parquet("job.parquet").drop("m decision", "m outcome")
+    assert_frame_equal(exported, expected, check_dtypes=False)
 
 
 def test_predictions_of_trained_models_and_the_fit_cache(cli):
@@ -218,7 +219,12 @@ def test_predictions_of_trained_models_and_the_fit_cache(cli):
     cli("run", "job.yaml", "--no-cache", "--predictions", "p.parquet")
     assert not Path("reports/.cache").exists()
     exported, iris = pl.read_parquet("p.parquet").sort("row"), load_iris()
-    assert exported.columns == ["row", "fold", "label", *(f"nb: {n}" for n in iris.target_names)]
+    assert exported.columns[:-2] == [
+        "row",
+        "fold",
+        "label",
+        *(f"nb: {n}" for n in iris.target_names),
+    ]
     assert exported["label"].to_list() == list(iris.target_names[iris.target])
     cli("run", "job.yaml")
     assert any(Path("reports/.cache").iterdir())

@@ -242,3 +242,7 @@ def test_a_value_is_in_range_inside_a_real_interval_or_undefined_with_a_reason(a
             assert e.method, e
             assert least - 1e-12 <= e.low <= e.value <= e.high <= most + 1e-12, e
             assert e.high - e.low > 1e-6, e
+
+
+def test_every_metric_is_a_formula_or_is_put_in_words():
+    assert [m.id for m in Catalogue(None, [3]).values() if not (m.formula or m.in_words)] == []

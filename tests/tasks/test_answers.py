@@ -169,7 +169,7 @@ def test_a_trained_model_chooses_its_cutoff_in_training(builtin):
     }
     results = evalpipe.run(config)
     (cutoff,) = results.estimates.filter(metric="answer_rate", threshold="automatic")["cutoff"]
-    scores = results.predictions.select(pl.col("^m.*$")).to_numpy()
+    scores = results.predictions.select(pl.col("^m(: .*)?$")).to_numpy()
     top = np.maximum(scores, 1 - scores)[:, 0] if scores.shape[1] == 1 else scores.max(axis=1)
     assert results.value("answer_rate") == pytest.approx((top >= cutoff).mean())
     assert 0.5 < results.value("answer_rate") < 1

@@ -37,7 +37,7 @@ class _Sign(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Found:
+class _Confirmed:
     sign: _Sign
     inside: Mask
     alternatives: list[list[Term]]
@@ -140,7 +140,7 @@ def _rising(score: Floats, seen: Floats, weight: Floats) -> Floats:
 
 def _confirmed(
     holds: Mask, signs: list[_Sign], units: Units, finding: Mask, models: int
-) -> list[_Found]:
+) -> list[_Confirmed]:
     """Candidates from one half of the rows that stand in the other. Overlapping ones are merged."""
     weight, table = (units.weight / units.weight.mean())[finding], holds[:, finding]
     candidates = [
@@ -152,7 +152,7 @@ def _confirmed(
             weight**2 * (sign.expected * (1 - sign.expected))[finding],
         )
     ]
-    found: list[_Found] = []
+    found: list[_Confirmed] = []
     taken, tried = finding.copy(), 0
     for _, terms, sign in sorted(candidates, key=lambda each: -each[0]):
         inside = np.all([holds[k] ^ negated for k, negated in terms], axis=0)
@@ -169,10 +169,10 @@ def _confirmed(
             if (inside & other.inside).sum() > min(inside.sum(), other.inside.sum()) / 2:
                 kept = other.alternatives if (other.inside & ~inside).any() else []
                 if other.sign is sign:
-                    found[at] = _Found(sign, inside | other.inside, [*kept, terms], other.p)
+                    found[at] = _Confirmed(sign, inside | other.inside, [*kept, terms], other.p)
                 break
         else:
-            found.append(_Found(sign, inside, [terms], p))
+            found.append(_Confirmed(sign, inside, [terms], p))
     return found
 
 
