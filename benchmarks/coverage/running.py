@@ -62,14 +62,18 @@ def raises(document: Document, code: str) -> bool:
     return any(finding.code == code for finding in document.findings)
 
 
-def watched(reference: Columns, latest: Columns) -> Document:
+def watched(reference: Columns, latest: Columns, **dataset: str) -> Document:
     """The latest rows have no labels. Those of the reference, if it has any, are in `y`."""
     parts = (
         pl.DataFrame(rows).with_columns(part=pl.lit(at))
         for at, rows in enumerate((reference, latest))
     )
     keys = {
-        "dataset": {"where": "part = 1", **({"target": "y"} if "y" in reference else {})},
+        "dataset": {
+            "where": "part = 1",
+            **dataset,
+            **({"target": "y"} if "y" in reference else {}),
+        },
         "samples": {"reference": {"where": "part = 0"}},
         "models": {"m": {"scores": "s"}},
     }

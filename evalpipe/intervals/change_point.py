@@ -7,7 +7,7 @@ import numpy as np
 from evalpipe.metrics.arrays import Floats
 
 # All were set by simulation, for half a dozen metrics looked at every day for months.
-_BAR = 3.95
+_BAR = 4.1
 _USUAL_WOBBLE, _ITS_WEIGHT = 0.01, 6  # what is assumed until the series shows its own, in points
 _RUNS_OF = 3  # wobble drifts, so a mean of more points is taken to be no steadier than of these
 _SMALLEST, _BACK = 0.02, 2.5

@@ -144,6 +144,17 @@ class Expectation:
                 found[metric.id] = metric.of_sweep(sweep)[..., 0]
         return found
 
+    def luck_of_arrival(self, sums: Floats, rows: float, seed: int) -> dict[str, float]:
+        """How far each figure moves with which rows happen to come, of so many independent ones."""
+        total, events = sums.T[:2]
+        held = total / total.sum() * rows
+        drawn = np.nan_to_num(
+            divide(np.random.default_rng(seed).gamma(held, size=(_DRAWS, self.bins)), held)
+        )
+        return {
+            id: float(deviation(x)) for id, x in self.values(total * drawn, events * drawn).items()
+        }
+
     def expect(
         self, sums: Floats, rows: float, worth: float, seed: int
     ) -> dict[str, tuple[float, float, float]]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from evalpipe import numbers
 from evalpipe.data.prepare.classes.strays import SHARED_BY
@@ -19,7 +20,7 @@ from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected, Fre
 NOTABLE_PSI, LARGE_PSI = 0.1, 0.25
 FALSE_ALARMS = 0.025  # for all the columns together
 _NOTABLE_DROP, _SURE_DROP = 0.03, 0.01
-_ERRORS = 3  # by which a drop must be clear, since several metrics and periods are tried
+_FEWEST_ROWS, _FEWEST_EVENTS = 100, 10  # under these, errors are too skewed to judge a drop by
 _NAMED, _DRAWN = 4, 6
 
 
@@ -119,12 +120,17 @@ def expected_of(
     seed: int,
 ) -> Iterator[Expected]:
     measured, catalogue = expectation.values(*expectation.reference.T), Catalogue()
+    errors = -ndtri(FALSE_ALARMS / len(measured) / (1 + len(periods)))
     for at, period in enumerate([None, *periods]):
         if not sums.expected[place][at, :, 0].any():
             continue
         found = expectation.expect(sums.expected[place][at], sums.rows[at], sums.worth, seed)
+        rows, (total, events) = sums.independent(at), sums.expected[place][at].sum(axis=0)[:2]
+        luck = expectation.luck_of_arrival(sums.expected[place][at], rows, seed)
+        is_enough = rows >= _FEWEST_ROWS and events / total * rows >= _FEWEST_EVENTS
         for id, (value, noise, doubt) in found.items():
-            error, at_best = math.hypot(noise, doubt), value + math.hypot(_ERRORS * noise, doubt)
+            error = math.hypot(noise, doubt)
+            at_best = value + math.hypot(errors * noise, errors * luck[id], doubt)
             was, (least, most) = float(measured[id]), catalogue[id].range
             if math.isnan(value + error + was):
                 yield Expected(
@@ -144,7 +150,7 @@ def expected_of(
                 low=max(value - z * error, least),
                 high=min(value + z * error, most),
                 reference=was,
-                dropped=value < was - _NOTABLE_DROP and at_best < was - _SURE_DROP,
+                dropped=is_enough and value < was - _NOTABLE_DROP and at_best < was - _SURE_DROP,
             )
 
 

@@ -31,13 +31,23 @@ def recommendation(view: View) -> str:
     records = sorted(on_primary(view), key=lambda each: -_lead(view, each))
     sound = [each for each in records if each.who not in faults]
     if better := [each for each in sound if each.outcome == "better"]:
-        better.sort(key=lambda each: status[each.who] == "inconclusive")
+        better.sort(key=lambda each: status[each.who] != "pass")
         return _switch(view, better, status[better[0].who])
     if fault := faults.get(view.champion.who):
         return _in_place_of(view, fault, [each for each in sound if status[each.who] == "pass"])
     if len(records) < len(view.candidates) - 1 or any(x.outcome != "worse" for x in sound):
         return standing(view)
     return _keep(view, records, faults, status[view.champion.who])
+
+
+def front_runner(view: View) -> str:
+    """The model whose faults a reader most needs to know."""
+    better = [
+        x
+        for x in on_primary(view)
+        if x.outcome == "better" and status_of(view, view.candidate(x)) != "fail"
+    ]
+    return max(better, key=lambda each: _lead(view, each)).model if better else view.champion.model
 
 
 def _is_of_a_model(gate: GateResult) -> bool:
@@ -64,13 +74,14 @@ def _switch(view: View, better: list[Comparison], status: Status | None) -> str:
     claim = f"better than {view.label(view.champion)} on {view.phrase(best.metric)}, at {gap}"
     if status == "inconclusive":
         return f"{name} is {claim}, but these rows do not settle its gates."
+    if status is None and any(map(_is_of_a_model, view.document.gates)):
+        return f"{name} is {claim}, but no gate has judged it."
     # Rivals are tested against the champion, and not against each other.
     others = [view.label(each) for each in better[1:]]
     return joined(
         f"Choose {name}: it is {claim}{', and passes its gates' * (status == 'pass')}.",
         f"{listed(others)} {'are' if others[1:] else 'is'} better too, and may be as good."
         * bool(others),
-        f"No gate is about {name}." * (status is None and bool(view.document.gates)),
     )
 
 

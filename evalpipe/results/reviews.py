@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from evalpipe import numbers
 from evalpipe.results.record import Keyed, Record
 
@@ -45,11 +47,18 @@ class Segment(Record):
     expected: float  # of other rows with the same scores
     elsewhere: float
     p_adjusted: float
+    has_scores: bool = True  # without any, rows that are merely hard cannot be told apart
 
     def in_a_sentence(self, positive: str | None) -> str:
         digits = int(min(self.value, self.expected) < 0.05)
         seen, usual = (numbers.percent(x, digits) for x in (self.value, self.expected))
         what = "wrong" if self.metric == "error_rate" else f"“{positive}”"
+        if not self.has_scores:
+            return (
+                f"Where {self.words}, {self.model} is wrong on {seen} of rows, against {usual} of "
+                "all "
+                "rows given the same answers. It gives no scores, so these may just be hard rows."
+            )
         return (
             f"{self.model} fails where {self.words}: {seen} of those rows are {what}, against "
             f"{usual} of all rows with like scores."
@@ -89,6 +98,7 @@ class Disparity(Keyed):
     level: str
     reference: str
     metric: str
+    class_: str | None = Field(None, alias="class")
     threshold: str | None
     difference: float | None
     difference_low: float | None

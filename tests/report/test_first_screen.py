@@ -60,3 +60,7 @@ def test_with_no_gates_there_is_no_banner():
     page = render(review((2,), report={"sections": ["summary"]}))
     assert 'class="verdict' not in page
     assert "No gates were set" in page
+
+
+def test_a_model_is_not_chosen_for_having_no_gate():
+    assert recommendation(View(review((1, 2), 0.6, "a"))).endswith("but no gate has judged it.")

@@ -235,3 +235,18 @@ def test_every_task_can_be_diagnosed(name, tmp_path):
     right = results.value("subset_accuracy" if "tags" in name else "accuracy")
     assert (outcomes == "correct").mean() == pytest.approx(right, abs=0.01)
     assert results.save(tmp_path).read_text().count("<section") == 4
+
+
+def test_equal_accuracy_does_not_hide_unequal_answers():
+    random = np.random.default_rng(0)
+    truth, sex = random.choice(["hire", "hold", "reject"], 4000), random.choice(["f", "m"], 4000)
+    given = np.where(random.random(4000) < 0.25, np.where(sex == "f", "reject", "hire"), truth)
+    results = run(
+        pl.DataFrame({"y": truth, "p": given, "sex": sex}),
+        models={"m": {"predictions": "p"}},
+        fairness=[{"column": "sex", "reference": "m"}],
+    )
+    own = results.disparities.filter(pl.col("class") == "hire", metric="selection_rate")
+    gap = (given[sex == "f"] == "hire").mean() - (given[sex == "m"] == "hire").mean()
+    assert own.select("difference", "outcome").row(0) == (pytest.approx(gap), "differs")
+    assert "groups differ by sex" in results._repr_html_()

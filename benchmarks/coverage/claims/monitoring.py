@@ -66,6 +66,14 @@ def _expectation(random: np.random.Generator, blind: float, idle: float) -> Outc
     yield HOLDS, auc.low <= roc_auc_score(now["y"], now["s"]) <= auc.high
 
 
+def _small_days(random: np.random.Generator, rows: int) -> Outcomes:
+    now = {k: x for k, x in _population(random, 60 * rows, 0.1, 0).items() if k != "y"}
+    days = pl.date_range(date(2024, 1, 1), date(2024, 2, 29), eager=True)
+    reference = _population(random, 1500, 0.1, 0) | {"day": days.gather([0] * 1500)}
+    now["day"] = days.gather(np.arange(60).repeat(rows))
+    yield FALSE_DROP, raises(watched(reference, now, time="day", period="day"), "expected-drop")
+
+
 def _days(random: np.random.Generator, recalls: np.ndarray, shares: np.ndarray) -> Document:
     """About 1,000 positives a day."""
     day = np.arange(len(recalls)).repeat(5000)
@@ -120,8 +128,9 @@ STUDIES = [
     Study("200 rows against 5,000, one moved", _drift, (5000, 200, 0.7), 0.05, quick=2),
     Study("a feature that does not matter moves", _expectation, (0.1, 1), 0.06, quick=1),
     Study("blind rows go from 10% to 40%", _expectation, (0.4, 0), 0.06, quick=1),
-    Study("independent days", _steady, (0,), 0.1, quick=1),
+    Study("days that vary independently", _steady, (0,), 0.1, quick=1),
     Study("each day keeps 0.9 of the last one's wobble", _steady, (0.9,), 0.05),
-    Study("from 0.8", _falling, (0.8,), 0.06, quick=1),
-    Study("from 0.6", _falling, (0.6,), 0.06),
+    Study("recall falls from 0.8", _falling, (0.8,), 0.06, quick=1),
+    Study("recall falls from 0.6", _falling, (0.6,), 0.06),
+    Study("60 unchanged days of 150 rows", _small_days, (150,), 0.03, quick=1),
 ]

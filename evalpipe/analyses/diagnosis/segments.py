@@ -73,6 +73,7 @@ def _run(evaluation: Evaluation) -> Analysed:
                     expected=units.mean(expected, measured),
                     elsewhere=units.mean(seen, ~each.inside & ~finding),
                     p_adjusted=each.p,
+                    has_scores=who.output != "label" or who.has_confidence,
                 )
             )
         size = {"rows": len(batch), "features": features}
@@ -190,6 +191,11 @@ def _chance(sign: _Sign, among: Mask, units: Units) -> float:
 
 
 def _written(alternatives: list[list[Term]], conditions: list[Condition]) -> dict[str, str]:
+    # A range reads from its lower end.
+    alternatives = [
+        sorted(terms, key=lambda term: (conditions[term[0]].feature, not term[1]))
+        for terms in alternatives
+    ]
     where = [" AND ".join(conditions[k].sql(no) for k, no in terms) for terms in alternatives]
     words = [" and ".join(conditions[k].words(no) for k, no in terms) for terms in alternatives]
     either = " OR ".join(f"({each})" for each in where) if where[1:] else where[0]
@@ -199,7 +205,7 @@ def _written(alternatives: list[list[Term]], conditions: list[Condition]) -> dic
 def _finding(evaluation: Evaluation, first: Segment, count: int) -> Finding:
     return Finding(
         code="weak-segment",
-        severity="warning",
+        severity="warning" if first.has_scores else "info",
         model=first.model,
         message=first.in_a_sentence(evaluation.task.positive)
         + f" There are {count} such segments." * (count > 1),

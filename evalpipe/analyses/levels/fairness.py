@@ -15,6 +15,7 @@ from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.intervals.contrast import Ranged, difference, ratio
 from evalpipe.intervals.multiplicity import holm
 from evalpipe.intervals.proportion import fisher
+from evalpipe.metrics.groups import FAIRNESS_BY_CLASS
 from evalpipe.results.document import Candidate
 from evalpipe.results.judgement import Finding, Skipped
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity
@@ -32,50 +33,55 @@ class Contrast(NamedTuple):
 def against_reference(
     evaluation: Evaluation, scope: Scope, reference: str, who: Candidate, measures: Measures
 ) -> Iterator[Contrast]:
-    roles, base = evaluation.task.roles, scope.levels.index(reference)
-    for id in roles.fairness or roles.slice_gaps:
+    task = evaluation.task
+    wanted = [(id, False) for id in task.roles.fairness or task.roles.slice_gaps]
+    # Equal accuracy can hide that one group is given the worse answers.
+    wanted += [(id, True) for id in FAIRNESS_BY_CLASS if not task.takes_cutoffs]
+    for key in wanted:
         for (form, threshold), measure in measures.items():
-            if form.metric.id != id or form.named or not evaluation.lookup.is_main(who, threshold):
+            if (form.metric.id, form.named) != key or measure.undefined != "these-rows":
                 continue
-            if measure.undefined != "these-rows":
-                continue
-            levels, chances = _ranges(measure), _chances(measure, base, evaluation.design.z)
-            for at in (at for at in range(scope.size) if at != base):
-                gap, times = difference(levels[at], levels[base]), ratio(levels[at], levels[base])
-                figures = {
-                    name + end: x if math.isfinite(x) and not math.isnan(gap.value) else None
-                    for name, found in (("difference", gap), ("ratio", times or [math.nan] * 3))
-                    for end, x in zip(("", "_low", "_high"), found, strict=True)
-                }
-                place = {"slice": scope.name, "level": scope.levels[at], "reference": reference}
-                outcome = "close" if _is_close(gap, times) else "inconclusive"
-                record = Disparity(
-                    **who.who._asdict() | place | figures,
-                    metric=id,
-                    threshold=threshold,
-                    outcome="undefined" if math.isnan(gap.value) else outcome,
-                )
-                own, theirs = (
-                    numbers.number(np.nan_to_num(levels[k].value), 2) for k in (at, base)
-                )
-                words = (
-                    f"{form.metric.name_in_list} is {own} for {scope.name} “{record.level}” and "
-                    f"{theirs} for “{reference}”"
-                )
-                yield Contrast(record, float(np.nan_to_num(chances[at], nan=1)), words)
+            for column in range(measure.value.shape[1] * evaluation.lookup.is_main(who, threshold)):
+                about = {"slice": scope.name, "reference": reference, "metric": form.metric.id}
+                about |= {"class": task.classes[column]} if form.named else {}
+                known = {**who.who._asdict(), **about, "threshold": threshold}
+                yield from _of_levels(measure, column, scope, known, evaluation.design.z)
 
 
-def _ranges(measure: Measure, wider: float = 1.0) -> list[Ranged]:
-    return [Ranged(*each) for each in np.hstack([measure.value, *measure.ends(wider)]).tolist()]
+def _of_levels(
+    measure: Measure, column: int, scope: Scope, known: dict[str, str | None], z: float
+) -> Iterator[Contrast]:
+    base, name = scope.levels.index(str(known["reference"])), measure.metric.name_in_list
+    name += f" of “{known['class']}”" if "class" in known else ""
+    levels, chances = _ranges(measure, column), _chances(measure, column, base, z)
+    for at in (at for at in range(scope.size) if at != base):
+        gap, times = difference(levels[at], levels[base]), ratio(levels[at], levels[base])
+        figures = {
+            key + end: x if math.isfinite(x) and not math.isnan(gap.value) else None
+            for key, found in (("difference", gap), ("ratio", times or [math.nan] * 3))
+            for end, x in zip(("", "_low", "_high"), found, strict=True)
+        }
+        outcome = "close" if _is_close(gap, times) else "inconclusive"
+        outcome = "undefined" if math.isnan(gap.value) else outcome
+        record = Disparity(**known, **figures, level=scope.levels[at], outcome=outcome)
+        own, theirs = (numbers.number(np.nan_to_num(levels[k].value), 2) for k in (at, base))
+        words = f"{name} is {own} for {scope.name} “{record.level}”"
+        words += f" and {theirs} for “{record.reference}”"
+        yield Contrast(record, float(np.nan_to_num(chances[at], nan=1)), words)
 
 
-def _chances(measure: Measure, base: int, z: float) -> list[float]:
+def _ranges(measure: Measure, column: int, wider: float = 1.0) -> list[Ranged]:
+    table = np.stack([measure.value, *measure.ends(wider)], axis=-1)[:, column]
+    return [Ranged(*each) for each in table.tolist()]
+
+
+def _chances(measure: Measure, column: int, base: int, z: float) -> list[float]:
     """Two-sided, that a level and the reference are the same."""
     if measure.effective_rows is not None:
-        value, rows = measure.value[:, 0], measure.effective_rows[:, 0]
+        value, rows = measure.value[:, column], measure.effective_rows[:, column]
         other = np.full_like(value, value[base]), np.full_like(rows, rows[base])
         return list(2 * np.minimum(fisher(value, rows, *other), fisher(*other, value, rows)))
-    levels = _ranges(measure, _FAR_TAIL / z)
+    levels = _ranges(measure, column, _FAR_TAIL / z)
     gaps = np.array([difference(each, levels[base]) for each in levels])
     arm = np.where(gaps[:, 0] > 0, gaps[:, 0] - gaps[:, 1], gaps[:, 2] - gaps[:, 0])
     return list(2 * ndtr(-_FAR_TAIL * np.abs(gaps[:, 0]) / np.maximum(arm, 1e-12)))
@@ -94,9 +100,13 @@ def _matters(record: Disparity) -> bool:
     return not is_near or abs(record.difference or 0) >= CLOSE_GAP / 2
 
 
-def fairness(contrasts: Sequence[Contrast]) -> Analysed:
+def fairness(contrasts: Sequence[Contrast], is_asked: bool) -> Analysed:
     if not (tested := [each for each in contrasts if each.record.outcome != "undefined"]):
-        reason = "No two groups can be compared." if contrasts else "The config has no `fairness`."
+        reason = (
+            "It takes two groups, and a cutoff under `thresholds`."
+            if is_asked
+            else "The config has no `fairness`."
+        )
         skipped = Skipped(analysis="fairness", lacks="groups", reason=reason, codes=["disparity"])
         return Analysed(disparities=[each.record for each in contrasts], skipped=[skipped])
     adjusted = holm(np.array([each.p for each in tested]))

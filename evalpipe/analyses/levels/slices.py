@@ -89,7 +89,7 @@ def _run(evaluation: Evaluation) -> Analysed:
         )
     weak = (weak_levels(who, tests, 1 - design.confidence) for who in evaluation.lookup.leaders)
     reported = (weak_slice(each, len(tests)) for each in weak)
-    found = Analysed(**gather([found, *reported, fairness(contrasts)]))
+    found = Analysed(**gather([found, *reported, fairness(contrasts, bool(protected))]))
     if not tests:
         reason = "No two levels can be compared."
         found.skipped.append(

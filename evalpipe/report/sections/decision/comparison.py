@@ -131,7 +131,7 @@ def _table(view: View, records: Sequence[Comparison]) -> Table:
 
 def _swaps(view: View) -> list[Part]:
     """A sentence for each rival, with the level in which switching loses most."""
-    sentences, unit = [], "a weight of {}" if view.document.dataset.weight else "{} rows"
+    sentences, unit = [], "rows that weigh {}" if view.document.dataset.weight else "{} rows"
     for rival in view.leaders[:_MOST_SWAPS]:
         own = [
             swap

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evalpipe import numbers
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table
+from evalpipe.report.recommendation import front_runner
 from evalpipe.report.sentences import (
     capitalised,
     listed,
@@ -22,8 +23,8 @@ class FindingList(Part):
 
 
 def by_severity(view: View) -> list[Finding]:
-    """What fails the run leads. Within a severity, what concerns the headline model comes first."""
-    ours = (None, view.headline.model)
+    """What fails the run leads. Within a severity, what concerns the front runner comes first."""
+    ours = (None, front_runner(view))
     return sorted(
         view.document.findings,
         key=lambda finding: (

@@ -144,21 +144,24 @@ def labels(view: View) -> Section | None:
         return not_made(view, "labels", title) if _asked(view, "labels") else None
     (found,) = view.document.label_doubts
     raised = any(each.code == "doubtful-labels" for each in view.document.findings)
-    share = numbers.with_interval(found.contradicted, found.low, found.high)
+    share, low, high = (numbers.percent(x, 1) for x in (found.contradicted, found.low, found.high))
     lead = (
         "Some labels look wrong"
         if raised
         else "There is no clear sign of labels that are wrong at random"
     )
-    lead += (
-        f": of the {found.n:,} rows that {found.model} is surest of, the label contradicts {share}."
-    )
+    lead += f": of the {found.n:,} rows that {found.model} is surest of, "
+    lead += f"the label contradicts {share} ({low} to {high})."
     claimed = (
-        "" if found.claimed is None else f"Its scores allow {numbers.number(found.claimed, 3)}."
+        ""
+        if found.claimed is None
+        else f"By its own confidence, that would be {numbers.percent(found.claimed, 1)}."
     )
     text = joined(
         claimed,
-        f"Among the next surest it is {numbers.number(found.less_sure, 3)}. On a task that is just "
+        "Rows with an answer that is no class are left out." * view.task.unanswered,
+        f"Among the next surest it is {numbers.percent(found.less_sure, 1)}. On a task that is "
+        "just "
         "hard, errors thin out as confidence rises; wrong labels leave them level.",
         f"This looked at {_on_rows(view, 'labels')}, and corrects no figure. To check single rows, "
         "export the predictions and sort them by “doubt”.",

@@ -11,6 +11,7 @@ from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, j
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity, Grade
 
 _TONES = {"differs": "warning", "close": "pass", "inconclusive": "inconclusive"}
+_MOST_ROWS = 12
 _URGENCY = ("differs", "inconclusive", "undefined", "close")
 
 
@@ -38,18 +39,30 @@ def _disparities(view: View, levels: Sequence[list[Disparity]]) -> Table:
             rows.append(["Base rate", *rates, "", "", ""])
         rows += [
             [
-                view.metric_cell(each.metric),
-                *(figure_cell(view.get(each.metric, each, within=side)) for side in sides),
+                view.metric_cell(each.metric, f"of “{each.class_}”" * bool(each.class_)),
+                *(
+                    figure_cell(view.get(each.metric, each, class_=each.class_, within=side))
+                    for side in sides
+                ),
                 interval_cell(
                     each.difference, each.difference_low, each.difference_high, signed=True
                 ),
                 _ratio(each),
                 Cell(each.outcome.capitalize(), status=_TONES.get(each.outcome)),
             ]
-            for each in own
+            for each in (
+                own
+                if len(own) <= _MOST_ROWS
+                else sorted(own, key=lambda x: _URGENCY.index(x.outcome))[:_MOST_ROWS]
+            )
         ]
     who = levels[0][0]
-    caption = view.caption(f"Each group under {who.model}{at_threshold(view.threshold_of(who))}")
+    cut = f"Only the {_MOST_ROWS} most pressing figures of each are shown." * (
+        len(levels[0]) > _MOST_ROWS
+    )
+    caption = view.caption(
+        f"Each group under {who.model}{at_threshold(view.threshold_of(who))}", cut
+    )
     return Table(caption, ["Metric", "Group", "Reference", "Difference", "Ratio", "Result"], rows)
 
 
@@ -63,11 +76,14 @@ def _standing(view: View, records: Sequence[Disparity]) -> str:
             ),
         )
         own, theirs = (
-            figure_cell(view.get(worst.metric, worst, within=(worst.slice, level))).text
+            figure_cell(
+                view.get(worst.metric, worst, class_=worst.class_, within=(worst.slice, level))
+            ).text
             for level in (worst.level, worst.reference)
         )
+        name = view.phrase(worst.metric) + f" of “{worst.class_}”" * bool(worst.class_)
         return (
-            f"Under {model}, groups differ by {worst.slice}: {view.phrase(worst.metric)} is {own} "
+            f"Under {model}, groups differ by {worst.slice}: {name} is {own} "
             f"for “{worst.level}” and {theirs} for “{worst.reference}”."
         )
     unsure = [
@@ -148,8 +164,9 @@ def _grade_table(view: View, own: Sequence[Grade]) -> Table:
     caption = view.caption(
         f"The grades under {own[0].model}, safest first",
         "p is from Jeffreys’ one-sided test that the risk is understated. One grade in twenty is "
-        "under 0.05 by chance, so a grade is marked only after allowing for their number.",
-        counts_note(view),
+        "under 0.05 by chance, so a grade is marked only after allowing for their number."
+        * any(each.p is not None for each in own),
+        counts_note(view).replace("Counts", "Events"),
     )
     return Table(caption, ["Grade", "Rows", "Events", "Predicted", "Observed", "p", "Result"], rows)
 

@@ -155,7 +155,7 @@ def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
             " Some figures differ by level, as they do when levels differ in score or class mix."
         )
         return (
-            f"None of the {levels:,} levels does clearly worse than other rows with like scores, "
+            f"None of the {levels:,} levels does clearly worse than other rows like its own, "
             f"allowing for the number of comparisons.{differ * any(gap.low > 0 for gap in gaps)}"
         )
     if document.weak_levels:
