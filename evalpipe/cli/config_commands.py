@@ -34,7 +34,7 @@ def guarding(path: Path, loaded: Loaded) -> Iterator[None]:
     except InputError as error:
         raise loaded.locate(error) from None
     except EvalpipeError as error:
-        raise EvalpipeError(f"{path}: {loaded.scrub(str(error))}") from None
+        raise type(error)(f"{path}: {loaded.scrub(str(error))}") from None
     except Exception as error:
         raise EvalpipeError(f"{path}: {fault(error, loaded.scrub)}") from None
 
