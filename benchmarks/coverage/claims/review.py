@@ -140,7 +140,9 @@ STUDIES = [
     Study("ROC AUC 0.87, 5,000 rows", _calibrated, (5000, 0, 2), 0.14),
     Study("ROC AUC 0.74, 10% positive, 5,000 rows", _calibrated, (5000, -2.5, 1), 0.14),
     Study("the model learnt from clean labels, 500 rows", _flipped, (500, False), 0.14, quick=2),
-    Study("the model learnt from flipped labels, 1,000 rows", _flipped, (1000, True), 0.14, quick=2),
+    Study(
+        "the model learnt from flipped labels, 1,000 rows", _flipped, (1000, True), 0.14, quick=2
+    ),
     Study("two groups of 1,000", _groups, ((1001, 1000), 0), 0.21, quick=3),
     Study(
         "eight groups, from 15 to 2,000 rows",
