@@ -125,7 +125,8 @@ def expected_of(
         if not sums.expected[place][at, :, 0].any():
             continue
         found = expectation.expect(sums.expected[place][at], sums.rows[at], sums.worth, seed)
-        rows, (total, events) = sums.independent(at), sums.expected[place][at].sum(axis=0)[:2]
+        # The reference's share of events, since scores that have collapsed promise none.
+        rows, (total, events) = sums.independent(at), expectation.reference.sum(axis=0)
         luck = expectation.luck_of_arrival(sums.expected[place][at], rows, seed)
         is_enough = rows >= _FEWEST_ROWS and events / total * rows >= _FEWEST_EVENTS
         for id, (value, noise, doubt) in found.items():
