@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evalpipe.analyses.analysis import Analysed, gather
-from evalpipe.analyses.catalogue import ANALYSES
-from evalpipe.analyses.comparisons import check_primary
-from evalpipe.analyses.diagnosis.outcomes import outcomes_of
-from evalpipe.analyses.levels.slices import check_slice_metrics, references
-from evalpipe.analyses.rows import leakage as leaks
-from evalpipe.analyses.unused_keys import unused_keys
+from evalpipe.checks.analysis import Analysed, gather
+from evalpipe.checks.catalogue import ANALYSES
+from evalpipe.checks.comparisons import check_primary
+from evalpipe.checks.diagnosis.outcomes import outcomes_of
+from evalpipe.checks.levels.slices import check_slice_metrics, references
+from evalpipe.checks.rows import leakage as leaks
+from evalpipe.checks.unused_keys import unused_keys
 from evalpipe.config.codes import CODES, WITHOUT_LABELS
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
@@ -20,10 +20,12 @@ from evalpipe.data.prepare.classes.naming import with_class_names
 from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.errors import InputError, NoLabels, Problem
-from evalpipe.evaluation import crosscheck
-from evalpipe.evaluation.evaluate import Evaluation
 from evalpipe.graph import Graph
+from evalpipe.measure import crosscheck
+from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics import Catalogue
+from evalpipe.models.checks import any_needs_tidy_features, check_against_data, check_models
+from evalpipe.models.predict import predict
 from evalpipe.monitoring.samples import is_watching
 from evalpipe.monitoring.watch import UNWATCHED, Watched
 from evalpipe.report.formats.html import check_report
@@ -32,8 +34,6 @@ from evalpipe.results.figures import CrossCheck, MajorityBaseline
 from evalpipe.results.judgement import Finding, Skipped
 from evalpipe.running import Options as Options
 from evalpipe.running import as_document, load_rows, scrubbed, watch_rows
-from evalpipe.training.checks import any_needs_tidy_features, check_against_data, check_models
-from evalpipe.training.predict import predict
 from evalpipe.verdict.checks import with_checks
 from evalpipe.verdict.gates import check_gates, judge_gates
 from evalpipe.verdict.history import with_history

@@ -12,15 +12,15 @@ from evalpipe.config.schema import Config
 from evalpipe.data.loading import load_dataset
 from evalpipe.data.prepare.scope import OneLevel, Watch
 from evalpipe.data.tables import Dataset, LeftOut, Predictions
+from evalpipe.models.cache import Cache
+from evalpipe.models.predict import predict
+from evalpipe.models.trust import Trust
 from evalpipe.monitoring.watch import Watched, Watching
 from evalpipe.provenance import describe_run
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Threshold
 from evalpipe.results.judgement import PastRun
 from evalpipe.results.record import Record
-from evalpipe.training.cache import Cache
-from evalpipe.training.predict import predict
-from evalpipe.training.trust import Trust
 from evalpipe.verdict.shifts import ReadWhole
 from evalpipe.workers import OnProgress, Workers
 

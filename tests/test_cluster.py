@@ -12,8 +12,8 @@ from distributed import LocalCluster
 from evalpipe import pipeline, workers
 from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
-from evalpipe.evaluation.reduce.source import _add_part
-from evalpipe.training.fitting import fit_and_predict
+from evalpipe.measure.reduce.source import _add_part
+from evalpipe.models.fitting import fit_and_predict
 from evalpipe.workers import open_workers
 from tests.training.tables import LOGISTIC, numbers
 

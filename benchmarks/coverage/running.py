@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from evalpipe import pipeline
-from evalpipe.analyses.analysis import Analysed, gather
-from evalpipe.analyses.catalogue import ANALYSES
+from evalpipe.checks.analysis import Analysed, gather
+from evalpipe.checks.catalogue import ANALYSES
 from evalpipe.config.loading import Loaded, load_config
 from evalpipe.results.document import Document
 from evalpipe.workers import Workers

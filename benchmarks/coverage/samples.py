@@ -14,8 +14,8 @@ from benchmarks.coverage.shapes import of_fits, population, separation
 from benchmarks.coverage.truth import COSTS
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, Dataset, Predictions, Slicing
-from evalpipe.evaluation.estimate.candidate import Measurer
-from evalpipe.evaluation.passes import reduce_rows
+from evalpipe.measure.estimate.candidate import Measurer
+from evalpipe.measure.passes import reduce_rows
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate, DatasetSummary, Document, SplitSummary
 from evalpipe.tasks.task import output_column

@@ -49,7 +49,7 @@ def with_objects(
 
 def _stays_as_it_is(name: str, estimator: Any) -> bool:
     """Whether it is frozen. One that is fitted and is not gets a warning."""
-    from evalpipe.training.anatomy.parts import has_nothing_to_learn, would_be_forgotten
+    from evalpipe.models.anatomy.parts import has_nothing_to_learn, would_be_forgotten
 
     if would_be_forgotten(estimator):
         warnings.warn(

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from evalpipe import numbers
+from evalpipe.compare.multiplicity import holm
+from evalpipe.compare.stability import stability
 from evalpipe.data.prepare.classes.strays import SHARED_BY
-from evalpipe.intervals.multiplicity import holm
 from evalpipe.intervals.proportion import wilson
-from evalpipe.intervals.stability import stability
 from evalpipe.metrics import Catalogue
 from evalpipe.monitoring.counting import Watcher, WatchSums
 from evalpipe.monitoring.expectation import Expectation

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from evalpipe.analyses.levels import slices
+from evalpipe.checks.levels import slices
 from evalpipe.config.dataset import DatasetConfig
 from evalpipe.config.schema import Config
 from evalpipe.data.prepare.roles import mentions
@@ -12,7 +12,7 @@ from evalpipe.data.prepare.scope import Watch
 from evalpipe.data.prepare.selection import condition_columns
 from evalpipe.data.tables import Predictions
 from evalpipe.errors import InputError, NoLabels
-from evalpipe.evaluation.evaluate import Evaluation
+from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.figures import SampleEstimate, Threshold
 from evalpipe.workers import Workers
 

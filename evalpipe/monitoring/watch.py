@@ -7,7 +7,7 @@ from datetime import datetime
 import polars as pl
 from scipy.special import ndtri
 
-from evalpipe.analyses.analysis import Analysed
+from evalpipe.checks.analysis import Analysed
 from evalpipe.config.dataset import Window
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
@@ -16,7 +16,7 @@ from evalpipe.data.prepare.scope import Watch
 from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.tables import LABEL, Predictions, watched_column
 from evalpipe.errors import InputError, NoLabels, suggest
-from evalpipe.evaluation.decisions.setting import at_cutoffs
+from evalpipe.measure.decisions.setting import at_cutoffs
 from evalpipe.monitoring import records, samples
 from evalpipe.monitoring.bins import bins_of
 from evalpipe.monitoring.counting import Counting, Watcher, WatchSums, count, sample_of, views_of

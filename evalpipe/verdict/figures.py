@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+from evalpipe.compare.contrast import Ranged, difference, ratio
 from evalpipe.config.schema import Gate
-from evalpipe.intervals.contrast import Ranged, difference, ratio
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Estimate

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpipe import numbers
+from evalpipe.compare.multiplicity import holm
 from evalpipe.config.schema import Gate
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.errors import InputError, Problem, suggest
-from evalpipe.intervals.multiplicity import holm
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import WORST_FIRST, GateResult, Status

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.intervals.change_point import Fall, has_ended, lasting_fall
+from evalpipe.compare.change_point import Fall, has_ended, lasting_fall
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Estimate

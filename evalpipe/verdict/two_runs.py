@@ -6,8 +6,8 @@ from functools import partial
 from statistics import NormalDist
 
 from evalpipe import numbers
-from evalpipe.intervals import contrast
-from evalpipe.intervals.contrast import Ranged
+from evalpipe.compare import contrast
+from evalpipe.compare.contrast import Ranged
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.metric import UNBOUNDED
 from evalpipe.results.document import Candidate, Document

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evalpipe.analyses.rows.leakage import ANALYSIS, BeforeTraining
+from evalpipe.checks.rows.leakage import ANALYSIS, BeforeTraining
 from evalpipe.data.splits import make_splits
 from tests.training.tables import load, numbers
 

@@ -7,8 +7,8 @@ from scipy.special import expit, logit
 from sklearn import metrics as sk
 
 from evalpipe.errors import CrossCheckError
-from evalpipe.evaluation.decisions import rules
-from evalpipe.evaluation.reduce import source
+from evalpipe.measure.decisions import rules
+from evalpipe.measure.reduce import source
 
 ROWS = 210_000
 FEW = {"intervals": {"replicates": 100}}

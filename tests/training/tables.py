@@ -11,9 +11,9 @@ import pytest
 from evalpipe.config.loading import load_config
 from evalpipe.data.loading import load_dataset
 from evalpipe.data.splits import make_splits
+from evalpipe.models.checks import Trust, check_models
+from evalpipe.models.predict import predict
 from evalpipe.tasks.task import output_column
-from evalpipe.training.checks import Trust, check_models
-from evalpipe.training.predict import predict
 from evalpipe.workers import Workers
 
 LOGISTIC = {"estimator": "sklearn.linear_model.LogisticRegression"}

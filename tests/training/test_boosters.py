@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from evalpipe.errors import InputError
-from evalpipe.training.checks import Trust
+from evalpipe.models.checks import Trust
 from tests.training.tables import called, catboost, lightgbm, numbers, run, xgboost
 
 LIBRARIES = {"xgboost": xgboost, "lightgbm": lightgbm, "catboost": catboost}

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from evalpipe.models import caching
 from evalpipe.store.cache import FitCache
-from evalpipe.training import caching
 from tests.training.tables import LOGISTIC, numbers, run
 
 TABLE = numbers().with_columns(plan=pl.Series(["basic", "plus"] * 100), w=pl.int_range(200) % 3 + 1)

@@ -71,7 +71,7 @@ import sys
 from pathlib import Path
 import polars as pl
 from tests.training.tables import run
-import evalpipe.analyses.rows.leakage
+import evalpipe.checks.rows.leakage
 folder = Path({str(tmp_path)!r})
 done = run(folder, pl.read_parquet(folder / "scored.parquet"), {{"scores": "a"}})
 assert done.splits is None

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from evalpipe.errors import InputError
-from evalpipe.training.steps import features, frames
+from evalpipe.models.steps import features, frames
 from tests.training.tables import LOGISTIC, arrays, numbers, run
 
 LAST_50 = {"method": "column", "column": "part", "test": "test"}

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from evalpipe.errors import InputError
-from evalpipe.training.checks import Trust
+from evalpipe.models.checks import Trust
 from tests.training.tables import LOGISTIC, numbers, run
 
 TABLE = numbers()

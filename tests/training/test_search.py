@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from evalpipe.errors import InputError
 from evalpipe.metrics import Catalogue
+from evalpipe.models.search import score
 from evalpipe.tasks import choose_task
-from evalpipe.training.search import score
 from tests.training.tables import LOGISTIC, TREE, arrays, numbers, run
 
 THREE = choose_task(list("abc"), None)

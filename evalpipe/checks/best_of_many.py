@@ -1,0 +1,77 @@
+"""How much of the best candidate's figure comes from its having been picked as the best."""
+
+import numpy as np
+
+from evalpipe import numbers
+from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.measure.estimate.measure import Measure
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.metrics.arrays import Floats
+from evalpipe.results.figures import Luck
+from evalpipe.results.judgement import Finding
+
+_FEWEST = 3
+# In standard errors: how far behind a contender may be, and luck that is worth a note or a warning.
+_CONTENDS, _NOTED, _WARNED = 3.5, 0.25, 1.0
+
+
+def _on_primary(evaluation: Evaluation) -> dict[int, Measure]:
+    return {
+        at: measure
+        for at, who in enumerate(evaluation.design.candidates)
+        for (form, threshold), measure in evaluation.measures[at].items()
+        if form.metric.id == evaluation.primary and not form.named
+        if evaluation.lookup.is_main(who, threshold) and measure.replicates is not None
+        if np.isfinite([measure.value, *measure.ends()]).all()
+    }
+
+
+def _luck(merit: Floats, noise: Floats) -> float:
+    """The mean error of whichever candidate wins a replicate. `noise` is by [replicate, candidate].
+
+    The values' spread overstates that of the truths, so it is first shrunk by what noise explains.
+    """
+    best = merit.argmax()
+    contends = merit[best] - merit <= _CONTENDS * (noise - noise[:, [best]]).std(axis=0)
+    merit, noise = merit[contends], noise[:, contends]
+    spread, by_chance = merit.var(), noise.var(axis=1).mean()
+    kept = np.sqrt(max(1 - by_chance / spread, 0)) if spread > 0 else 0.0
+    winners = (merit * kept + noise).argmax(axis=1)
+    return float(noise[np.arange(len(noise)), winners].mean())
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    places, measures = zip(*_on_primary(evaluation).items(), strict=True)
+    metric = measures[0].metric
+    sign = 1 if metric.better == "higher" else -1
+    merit = sign * np.array([each.value.item() for each in measures])
+    drawn = sign * np.column_stack([each.replicates.ravel() for each in measures])
+    noise, best = np.nan_to_num(drawn - np.nanmean(drawn, axis=0)), merit.argmax()
+    luck, error = _luck(merit, noise), noise[:, best].std()
+    if luck <= _NOTED * error:
+        return Analysed()
+    who, winner = evaluation.design.candidates[places[best]], measures[best]
+    figures = np.ravel([winner.value, *winner.ends()])
+    value, low, high = np.clip(figures - sign * luck, *metric.range)
+    fair = Luck(**who.who._asdict(), metric=metric.id, luck=luck, value=value, low=low, high=high)
+    digits = max(numbers.digits_for(low, high), numbers.digits_for(0, luck) - 1)
+    finding = Finding(
+        code="best-of-many",
+        severity="warning" if luck >= _WARNED * error else "info",
+        model=who.model,
+        message=f"{who.in_words} has the best {metric.name_in_list} of {len(measures):,} "
+        f"candidates, {numbers.number(figures[0], digits)}, and about "
+        f"{numbers.number(luck, digits)} of that is the luck of being picked. On new rows, "
+        f"expect {numbers.with_interval(value, low, high)}.",
+        advice="If you choose it for this result, quote the second figure, or test it again on "
+        "rows that played no part in the choice.",
+    )
+    return Analysed(luck=[fair], findings=[finding])
+
+
+_MANY = Need[Evaluation](
+    "many-candidates",
+    lambda e: len(e.measures) >= _FEWEST and len(_on_primary(e)) >= _FEWEST,
+    "Fewer than three candidates were compared.",
+)
+ANALYSIS = Analysis("best of many", _run, [_MANY], ["best-of-many"])

@@ -1,0 +1,159 @@
+"""Whether the probabilities can be taken at face value."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from evalpipe import numbers
+from evalpipe.checks.analysis import PROBABILITIES, Analysed, Analysis, Need
+from evalpipe.checks.miscalibration import calibration_tests
+from evalpipe.intervals.proportion import wilson
+from evalpipe.measure.estimate.cutoffs import AlongCutoffs
+from evalpipe.measure.estimate.records import band, column
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.measure.reduce.cells import bins_at, bins_at_shares, is_rare
+from evalpipe.metrics import Catalogue
+from evalpipe.metrics.arrays import Floats, Integers, divide
+from evalpipe.metrics.reliability import in_tenths
+from evalpipe.results.document import Candidate
+from evalpipe.results.figures import Band, Calibration, CalibrationTest
+from evalpipe.results.judgement import Finding
+from evalpipe.results.lookup import Lookup, of
+
+_HISTOGRAM_BARS = 20
+_ROWS_PER_BIN, _EVENTS_PER_BIN = 30, 5
+_SLIVER = 1 / 3  # of a full bin
+_FAIR_INTERCEPT, _FAIR_SLOPE = 0.2, 1.25
+
+
+def _without_slivers(ends: Integers, weight: Floats, bins: int) -> Integers:
+    """Tied scores can leave a bin very few rows, which would draw a spike. It joins the next."""
+    share, kept = weight.cumsum() / weight.sum(), [ends[0]]
+    for end in ends[1:-1]:
+        if min(share[end] - share[kept[-1]], 1 - share[end]) >= _SLIVER / bins:
+            kept.append(end)
+    return np.array([*kept, ends[-1]])
+
+
+def _with_a_finer_top(ends: Integers, along: AlongCutoffs) -> Integers:
+    """With rare events, the rows that a cutoff flags are a sliver of the riskiest tenth."""
+    weight, kept = along.weight.sum(axis=1), [0]
+    rows = weight.cumsum() / weight.sum() * along.design.rows
+    expected = along.score_sum / weight.sum() * along.design.rows
+    for end in bins_at(weight, np.array([0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03])):
+        has_room = min(rows[end] - rows[kept[-1]], rows[ends[1]] - rows[end]) >= _ROWS_PER_BIN
+        if has_room and expected[end] - expected[kept[-1]] >= _EVENTS_PER_BIN:
+            kept.append(end)
+    return np.array([*kept, *ends[1:]])
+
+
+def _reliability(along: AlongCutoffs, catalogue: Catalogue) -> Calibration:
+    """Bins of about equal size, from the lowest probabilities to the highest."""
+    added, rows = along.weight.sum(axis=1), along.design.rows
+    count = int(np.clip(rows // _ROWS_PER_BIN, 3, 10))
+    ends = _without_slivers(np.unique(np.r_[0, bins_at_shares(added, count)]), added, count)
+    if is_rare(along.weight):
+        ends = _with_a_finer_top(ends, along)
+    inside = along.between(ends)
+    weight = inside.bootstrap.total[:, 0]
+    bar = np.minimum(along.edges * _HISTOGRAM_BARS + 1e-9, _HISTOGRAM_BARS - 1).astype(int)
+    neg, pos = (
+        np.nan_to_num(divide(np.bincount(bar.clip(0), side, _HISTOGRAM_BARS), side.sum()))
+        for side in along.weight.T
+    )
+    return Calibration(
+        **along.candidate.who._asdict(),
+        predicted=(np.diff(along.score_sum[ends])[::-1] / weight).tolist(),
+        observed=band(along.measure(inside, catalogue["prevalence"])),
+        rows=(weight / weight.sum() * rows).round().astype(int).tolist(),
+        positive_histogram=pos.tolist(),
+        negative_histogram=neg.tolist(),
+    )
+
+
+def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
+    """In tenths, and with no histograms, since no class is the positive one."""
+    design = evaluation.design
+    sums = evaluation.reduced.risks[candidate][design.overall]
+    weight = in_tenths(sums.weight)[:, 0]
+    held = weight.sum(axis=0) > 0
+    weight, gap = weight[:, held], in_tenths(sums.gap)[:, 0, held]
+    total, squares = weight.sum(axis=0), in_tenths(sums.squares)[0, held]
+    predicted = in_tenths(sums.predicted)[0, held] / total
+    observed, rows = (predicted + gap.sum(axis=0) / total).clip(0, 1), total**2 / squares
+    if design.grouped or not design.task.exclusive:
+        noise = ((gap - (observed - predicted) * weight) ** 2).sum(axis=0) / total**2
+        rows = np.fmin(rows, divide(observed * (1 - observed), noise))
+    ends = wilson(observed, rows / evaluation.overall.bootstrap.stretch[0] ** 2, design.z)
+    return Calibration(
+        **design.candidates[candidate].who._asdict(),
+        predicted=predicted.tolist(),
+        observed=Band(value=column(observed), low=column(ends[0]), high=column(ends[1])),
+        rows=(total / evaluation.overall.bootstrap.total.item() * design.rows)
+        .round()
+        .astype(int)
+        .tolist(),
+        positive_histogram=[],
+        negative_histogram=[],
+    )
+
+
+def _lean(lookup: Lookup, who: Candidate) -> str:
+    """What the intercept and the slope add, since they say which repair would do."""
+    leans = []
+    intercept = lookup.interval("calibration_intercept", who)
+    if intercept and max(intercept.low, -intercept.high) > _FAIR_INTERCEPT:
+        side = "low" if intercept.low > 0 else "high"
+        leans.append(f"too {side} (intercept {numbers.number(intercept.value, 2)}; 0 is ideal)")
+    slope, auc = lookup.interval("calibration_slope", who), lookup.interval("roc_auc", who)
+    # A model with no skill has a slope of about 0, and another finding already covers it.
+    if slope and auc and auc.low > 0.5 and max(slope.low, 1 / max(slope.high, 0.01)) > _FAIR_SLOPE:
+        side = "extreme" if slope.high < 1 else "timid"
+        leans.append(f"too {side} (slope {numbers.number(slope.value, 2)}; 1 is ideal)")
+    return f" On the whole they are {' and '.join(leans)}." if leans else ""
+
+
+def _miscalibrated(evaluation: Evaluation, tests: list[CalibrationTest]) -> Iterator[Finding]:
+    lookup = evaluation.lookup
+    for who in (lookup.unresampled(first.model) or first for first in lookup.leaders):
+        if off := [test for test in of(who, tests) if test.off]:
+            yield Finding(
+                code="miscalibrated",
+                severity="warning",
+                model=who.model,
+                message=evaluation.task.miscalibration(who.in_words, off, who.has_confidence)
+                + _lean(lookup, who) * (off[0].slice is None),
+                advice="Do not read them as risks until they are recalibrated"
+                + (" (`calibrate`)." if who.kind == "trained" else " on other rows.")
+                + " Ranking metrics are not affected." * (off[0].slice is None),
+            )
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    candidates = evaluation.design.candidates
+    given = [
+        at
+        for at, sums in evaluation.reduced.risks.items()
+        if not candidates[at].looks_like_labels and sums[evaluation.design.overall].weight.any()
+    ]
+    lone = evaluation.along_cutoffs if evaluation.task.takes_cutoffs else []
+    along = {each.ranking.candidate: each for each in lone}
+    curves = [
+        _reliability(along[at], evaluation.catalogue)
+        if at in along
+        else _of_top_class(evaluation, at)
+        for at in given
+    ]
+    tests = [test for candidate in given for test in calibration_tests(evaluation, candidate)]
+    findings = list(_miscalibrated(evaluation, tests))
+    return Analysed(calibration=curves, calibration_tests=tests, findings=findings)
+
+
+_GRADED = Need[Evaluation](
+    "graded scores",
+    lambda e: any(c.says_how_sure and not c.looks_like_labels for c in e.design.candidates),
+    "The scores are all 0 or 1, so they look like labels.",
+)
+_RISKS = replace(PROBABILITIES, met=lambda e: e.reduced.risks)
+ANALYSIS = Analysis("calibration", _run, [_RISKS, _GRADED], ["miscalibrated"])

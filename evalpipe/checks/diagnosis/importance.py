@@ -1,0 +1,130 @@
+"""How much worse the primary metric is when a feature is shuffled."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from evalpipe import numbers
+from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.diagnosis.sample import asked_for
+from evalpipe.data.tables import FOLD, LABEL, ROW, Held, Shuffled
+from evalpipe.intervals.spread import deviation
+from evalpipe.measure.decisions.setting import at_cutoffs
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.results.document import Candidate, SplitSummary
+from evalpipe.results.judgement import Finding
+from evalpipe.results.reviews import Examined, Importance
+from evalpipe.tasks.task import output_column
+from evalpipe.workers import Workers
+
+_AT_ONCE, _REPLICATES = 16, 200
+_TIMES_THE_NEXT, _SHARE_OF_ALL = 2, 0.4
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    found, predictions = Analysed(), evaluation.predictions
+    table = pl.concat(load() for load in predictions.partitions).unique(ROW, keep="first")
+    for who in (each for each in predictions.candidates if each.who in predictions.shuffled):
+        shuffled = predictions.shuffled[who.who]
+        rows = shuffled.rows.to_frame(ROW).join(table, ROW, "left", maintain_order="left")
+        records = [
+            record
+            for start in range(0, len(shuffled.groups), _AT_ONCE)
+            for record in _losses(evaluation, who, shuffled, rows, start)
+        ]
+        records.sort(key=lambda each: -(each.value or 0))
+        size, features = rows.drop_nulls(LABEL)[ROW].n_unique(), sum(map(len, shuffled.groups))
+        found.importance.extend(records)
+        found.examined.append(
+            Examined(analysis="importance", model=who.model, rows=size, features=features)
+        )
+        found.findings.extend(_dominant(evaluation, records))
+    return found
+
+
+def _losses(
+    evaluation: Evaluation, who: Candidate, shuffled: Shuffled, rows: pl.DataFrame, start: int
+) -> Iterator[Importance]:
+    """Each shuffle is evaluated as a rival on the same rows, so that its loss is a paired one."""
+    task, metric = evaluation.task, evaluation.catalogue[str(evaluation.primary)]
+    groups, frozen = (
+        shuffled.groups[start : start + _AT_ONCE],
+        who.model_copy(
+            update={
+                "kind": "fitted",
+                "own_cutoffs": [float(np.mean(who.own_cutoffs))] if who.own_cutoffs else [],
+            }
+        ),
+    )
+    rivals = [frozen.model_copy(update={"resampling": f"shuffle {k}"}) for k in range(len(groups))]
+    for rival, outputs in zip(rivals, shuffled.outputs[start:], strict=False):
+        names = (
+            task.score_columns(rival.who).values() if outputs[1:] else [output_column(*rival.who)]
+        )
+        rows = rows.with_columns(map(pl.Series.alias, outputs, names))
+    config = at_cutoffs(
+        evaluation.config, [x for x in evaluation.statistics.thresholds if x.who == who.who]
+    )
+    fewer = config.intervals.model_copy(update={"replicates": _REPLICATES})
+    config = config.model_copy(update={"champion": None, "gates": [], "intervals": fewer})
+    repeats, given = len(rows) // shuffled.rows.n_unique(), evaluation.predictions
+    predictions = replace(
+        given,
+        dataset=replace(given.dataset, slicings=[], periods=None),
+        partitions=[Held(rows.drop(FOLD, strict=False))],
+        candidates=[frozen, *rivals],
+        split=SplitSummary(method="", description="", repeats=repeats, train_rows=1, test_rows=1),
+    )
+    again = Evaluation(config, predictions, Workers())
+    plain, *each = (
+        next(
+            (x for (form, _), x in own.items() if form.metric.id == metric.id and not form.named),
+            None,
+        )
+        for own in again.measures
+    )
+    sign, bootstrap = 1 if metric.better == "higher" else -1, again.overall.bootstrap
+    for group, measure in zip(groups, each, strict=True):
+        value = low = high = None
+        if plain and measure and np.isfinite(loss := sign * (plain.value - measure.value).item()):
+            assert plain.replicates is not None and measure.replicates is not None
+            error = deviation(plain.replicates - measure.replicates) * bootstrap.stretch
+            arm = again.design.z * error.item()
+            value, low, high = loss, loss - arm, loss + arm
+        yield Importance(
+            model=who.model, features=group, metric=metric.id, value=value, low=low, high=high
+        )
+
+
+def _dominant(evaluation: Evaluation, ranked: list[Importance]) -> Iterator[Finding]:
+    if len(ranked) < 3 or (top := ranked[0]).value is None:
+        return
+    losses = [max(each.value or 0, 0) for each in ranked]
+    leads = losses[0] >= max(_TIMES_THE_NEXT * losses[1], _SHARE_OF_ALL * sum(losses))
+    if leads and (top.low or 0) > max(ranked[1].high or 0, 0):
+        several = len(top.features) > 1
+        yield Finding(
+            code="dominant-feature",
+            severity="warning",
+            model=top.model,
+            message=f"{top.model} rests mostly on {', '.join(top.features)}: shuffled, "
+            f"{'they cost' if several else 'it costs'} {numbers.estimate(top)} in "
+            f"{evaluation.catalogue[top.metric].name_in_text}, and no other feature more than "
+            f"{numbers.number(losses[1], 2)}.",
+            advice=f"{'Are they' if several else 'Is it'} known at the time of the prediction? If "
+            "not, use `dataset.exclude` and train again.",
+        )
+
+
+_RUNS = Need[Evaluation](
+    "model",
+    lambda e: e.predictions.shuffled,
+    "Shuffling a feature means calling the model again, and only its scores are here. Name the "
+    "model itself, under `file` or `estimator`.",
+)
+_PRIMARY = Need[Evaluation]("primary", lambda e: e.primary, "No metric suits. Set `primary`.")
+ANALYSIS = Analysis(
+    "importance", _run, [asked_for("importance"), _RUNS, _PRIMARY], ["dominant-feature"]
+)

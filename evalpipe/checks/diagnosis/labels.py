@@ -1,0 +1,96 @@
+"""Whether labels look wrong at random: errors that do not thin out as the model grows surer.
+
+On a hard task, errors fall steadily with confidence. Wrong labels leave a floor that is as high
+among the surest rows as among the next, even under a model that has learnt to expect them.
+"""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from evalpipe import numbers
+from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.diagnosis.beliefs import Believer, best_informed
+from evalpipe.checks.diagnosis.sample import Share, Units, asked_for, sample_of
+from evalpipe.intervals.proportion import chance_of_at_least, wilson
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.results.judgement import Finding
+from evalpipe.results.reviews import Examined, LabelDoubt
+
+# All were set by simulation.
+_BAND = 0.35  # of the rows with each answer
+_LOWEST_FLOOR, _HIGHEST_FLOOR = 0.025, 0.25
+_LEVEL = 0.08  # the most that errors may rise from the surest band to the next
+_SURELY = 0.01
+_FEWEST = 10
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    design, at = evaluation.design, best_informed(evaluation.design)
+    assert at is not None
+    who, batch = design.candidates[at], sample_of(evaluation)
+    answer, sure, _ = Believer.fitted(at, batch).of(batch)
+    place = pl.col("sure").rank("ordinal", descending=True) - 0.5
+    ranked = pl.DataFrame({"answer": answer, "sure": sure}).select(
+        (place / pl.len()).over("answer")
+    )
+    band = np.where(answer < len(design.classes), ranked.to_series().to_numpy() // _BAND, 2)
+    examined = [Examined(analysis="labels", model=who.model, rows=len(batch))]
+    if min((band == 0).sum(), (band == 1).sum()) < _FEWEST or not design.task.exclusive:
+        why = "There are too few rows." if design.task.exclusive else "A row has several tags."
+        return Analysed(examined=examined, skipped=ANALYSIS.skip("rows", why).skipped)
+    units, wrong = Units(batch), (answer != batch.label) * 1.0
+    surest, next_ = (units.share(wrong, band == k) for k in (0, 1))
+    claims = [units.mean(1 - sure, band == k) for k in (0, 1)] if who.says_how_sure else None
+    low, high = wilson(*surest, design.z)
+    record = LabelDoubt(
+        model=who.model,
+        n=(band == 0).sum(),
+        contradicted=surest.value,
+        low=low,
+        high=high,
+        claimed=claims[0] if claims else None,
+        less_sure=next_.value,
+    )
+    # Always giving the commonest answer leaves a floor too, so the other answers must be good.
+    rarer = (band < 2) & (answer != np.bincount(answer).argmax())
+    is_easy = rarer.sum() >= _FEWEST and units.mean(wrong, rarer) < _HIGHEST_FLOOR
+    found = Analysed(label_doubts=[record], examined=examined)
+    if is_easy and _is_a_floor(surest, next_, claims):
+        found.findings.append(
+            Finding(
+                code="doubtful-labels",
+                severity="warning",
+                model=who.model,
+                message=f"The label contradicts {who.in_words} in {numbers.percent(surest.value)} "
+                f"of the rows that it is surest of, and in {numbers.percent(next_.value)} of the "
+                "next surest. Errors that ignore confidence often are wrong labels.",
+                advice="Export the rows with `--predictions`, sort them by `doubt`, and have the "
+                "first checked. No figure here has been corrected.",
+            )
+        )
+    return found
+
+
+def _is_a_floor(surest: Share, next_: Share, claims: list[float] | None) -> bool:
+    rise = next_.value - surest.value
+    if surest.value >= _HIGHEST_FLOOR or rise >= _LEVEL:
+        return False
+    if chance_of_at_least(*surest, _LOWEST_FLOOR) > _SURELY:
+        return False
+    noise = math.sqrt(sum(each.value * (1 - each.value) / each.rows for each in (surest, next_)))
+    # Few rows cannot show that errors are level. What the scores claim can then settle it.
+    is_unexpected = claims and chance_of_at_least(*surest, claims[0]) < _SURELY
+    is_learnt = claims and claims[1] - claims[0] < _LEVEL * 0.75
+    return bool(rise + 1.5 * noise < _LEVEL or is_unexpected or is_learnt)
+
+
+_GRADED = Need[Evaluation](
+    "scores",
+    lambda e: best_informed(e.design) is not None,
+    "No model gives scores or a confidence.",
+)
+ANALYSIS: Analysis[Evaluation] = Analysis(
+    "labels", _run, [asked_for("labels"), _GRADED], ["doubtful-labels"]
+)

@@ -1,0 +1,61 @@
+"""A seeded sample of the evaluated rows, and shares of it with their uncertainty."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from evalpipe.checks.analysis import Need
+from evalpipe.data.tables import GROUP, ROW, labelled
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.measure.reduce.batches import Batch
+from evalpipe.metrics.arrays import Floats, Integers, Mask, total_by
+
+MOST_ROWS = 100_000
+
+
+def asked_for(name: str) -> Need[Evaluation]:
+    return Need("diagnose", lambda e: name in e.config.diagnose, f"`diagnose` has no `{name}`.")
+
+
+def lottery(numbers: pl.Series, seed: int) -> Floats:
+    """A draw from 0 to 1 for each number, the same however the rows are cut up (SplitMix64)."""
+    mixed = (numbers.to_numpy().astype(np.uint64) + np.uint64(seed)) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, times in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(times)
+    return np.asarray(mixed / 2.0**64)
+
+
+def sample_of(evaluation: Evaluation) -> Batch:
+    """Each row at most once, in random order."""
+    design, parts = evaluation.design, []
+    for load in evaluation.predictions.partitions:
+        frame = labelled(load())
+        parts.append(frame.filter(lottery(frame[ROW], design.seed) <= MOST_ROWS / design.rows))
+    frame = pl.concat(parts, how="vertical_relaxed").unique(ROW, keep="first", maintain_order=True)
+    return Batch(frame[np.argsort(lottery(frame[ROW], design.seed))], design)
+
+
+class Share(NamedTuple):
+    value: float
+    rows: float  # how many independent rows it is worth
+
+
+class Units:
+    """The weights and groups of a sample's rows."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.weight = np.ones(len(batch)) if batch.weight is None else batch.weight
+        self.numbers = batch.frame[GROUP if batch.design.grouped else ROW]
+        self._codes: Integers = self.numbers.rank("dense").to_numpy()
+
+    def mean(self, values: Floats, among: Mask) -> float:
+        return float(np.average(values[among], weights=self.weight[among]))
+
+    def share(self, values: Floats, among: Mask, expected: Floats | float = 0.0) -> Share:
+        """Rows of one group count for less where they stray together from what is `expected`."""
+        weight, strayed = self.weight[among], (values - expected)[among]
+        strayed = weight * (strayed - np.average(strayed, weights=weight))
+        together = (total_by(self._codes[among], strayed, len(self._codes) + 1) ** 2).sum()
+        crowding = max(together / max((strayed**2).sum(), 1e-300), 1)
+        return Share(self.mean(values, among), weight.sum() ** 2 / (weight**2).sum() / crowding)

@@ -1,0 +1,225 @@
+"""Where a model is wrong more often than it is on other rows with the same scores."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.diagnosis.beliefs import Believer
+from evalpipe.checks.diagnosis.conditions import FEWEST_ROWS, Condition, comparable, conditions_on
+from evalpipe.checks.diagnosis.sample import Units, asked_for, lottery, sample_of
+from evalpipe.checks.diagnosis.search import Term, promising
+from evalpipe.data.tables import ROW
+from evalpipe.errors import InputError
+from evalpipe.intervals.proportion import chance_of_at_least, wilson
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.measure.reduce.batches import Batch
+from evalpipe.metrics.arrays import Floats, Mask, total_by
+from evalpipe.results.judgement import Finding
+from evalpipe.results.reviews import Examined, Segment
+
+_FALSE_ALARMS = 0.04  # for all the models together
+_SMALLEST_RATIO, _SMALLEST_EXCESS = 1.3, 0.01
+_ENOUGH_ROWS = 200
+_ERRORS_FIRST = 1.25  # where two signs point to the same rows, errors are the plainer
+
+
+class _Sign(NamedTuple):
+    """What happened in each row, beside its chance among all the rows with like scores."""
+
+    metric: str
+    seen: Floats
+    expected: Floats
+    side: int = 1  # −1 where the fault is that it happens too seldom
+
+
+@dataclass(frozen=True)
+class _Confirmed:
+    sign: _Sign
+    inside: Mask
+    alternatives: list[list[Term]]
+    p: float
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    batch, design = sample_of(evaluation), evaluation.design
+    units = Units(batch)
+    finding = lottery(units.numbers, design.seed + 2**40) < 0.5
+    conditions, holds = _conditions(evaluation, batch, finding)
+    if not conditions or min(finding.sum(), (~finding).sum()) < FEWEST_ROWS:
+        return ANALYSIS.skip("features", "No feature divides the rows. Set `dataset.features`.")
+    leaders, found = evaluation.lookup.leaders, Analysed()
+    features = len({each.feature for each in conditions})
+    for who in leaders:
+        signs = list(_signs(evaluation, batch, design.candidates.index(who), units))
+        records = []
+        for each in _confirmed(holds, signs, units, finding, len(leaders)):
+            (metric, seen, expected, _), measured = each.sign, each.inside & ~finding
+            share = units.share(seen, measured, expected)
+            low, high = wilson(*share, design.z)
+            records.append(
+                Segment(
+                    model=who.model,
+                    **_written(each.alternatives, conditions),
+                    rows=round(each.inside.mean() * design.rows),
+                    n=measured.sum(),
+                    metric=metric,
+                    value=share.value,
+                    low=low,
+                    high=high,
+                    expected=units.mean(expected, measured),
+                    elsewhere=units.mean(seen, ~each.inside & ~finding),
+                    p_adjusted=each.p,
+                    has_scores=who.output != "label" or who.has_confidence,
+                )
+            )
+        size = {"rows": len(batch), "features": features}
+        found.examined.append(Examined(analysis="segments", model=who.model, **size))
+        found.segments.extend(records)
+        found.findings.extend(_finding(evaluation, first, len(records)) for first in records[:1])
+    return found
+
+
+def _conditions(
+    evaluation: Evaluation, batch: Batch, finding: Mask
+) -> tuple[list[Condition], Mask]:
+    dataset = evaluation.predictions.dataset
+    assert dataset.written
+    conditions, holds = [], []
+    for column in dataset.written.read(dataset.examined, batch.frame[ROW], ()).values():
+        try:
+            values = comparable(dataset.written.parsed(column))
+        except InputError:
+            continue  # `dataset.where` could not read it either
+        for each in () if values is None else conditions_on(values):
+            assert values is not None
+            met = each.holds(values).to_numpy()
+            if 0 < met[finding].sum() < finding.sum():
+                conditions.append(each)
+                holds.append(met)
+    return conditions, np.array(holds)
+
+
+def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Iterator[_Sign]:
+    """Errors, and the rate of positives: too many of those add misses, and hide false alarms."""
+    answer, sure, doubt = Believer.fitted(at, batch).of(batch)
+    wrong, side = (doubt > 0.5).astype(float), answer
+    for decision in evaluation.reduced.decisions_of(at)[:1]:
+        mistakes = decision.mistakes(batch)
+        wrong = mistakes.by_row(len(batch))
+        if evaluation.task.exclusive:
+            given = batch.label.astype(int)
+            given[mistakes.rows] = mistakes.taken_for
+            # Where a cutoff overrules the likelier answer, surer rows are wrong more often.
+            overruled = (given != answer) & (
+                evaluation.task.takes_cutoffs | (given >= len(evaluation.task.classes))
+            )
+            side, sure = answer * 2 + overruled, np.where(overruled, -sure, sure)
+    expected = np.empty(len(batch))
+    for rows in (
+        pl.DataFrame({"side": side}).with_row_index().group_by("side").agg("index")["index"]
+    ):
+        own = rows.to_numpy()
+        expected[own] = _rising(-sure[own], wrong[own], units.weight[own])
+    yield _Sign("error_rate", wrong, expected)
+    for ranking in evaluation.design.rankings_of(at) if evaluation.task.takes_cutoffs else ():
+        positive = batch.is_class(ranking).astype(float)
+        risk = _rising(batch.score(ranking), positive, units.weight)
+        yield from (_Sign("prevalence", positive, risk, side) for side in (1, -1))
+
+
+def _rising(score: Floats, seen: Floats, weight: Floats) -> Floats:
+    from scipy.optimize import isotonic_regression
+
+    distinct, place = np.unique(score, return_inverse=True)
+    total, events = (total_by(place, x, len(distinct)) for x in (weight, weight * seen))
+    return np.asarray(isotonic_regression(events / total, weights=total).x[place])
+
+
+def _confirmed(
+    holds: Mask, signs: list[_Sign], units: Units, finding: Mask, models: int
+) -> list[_Confirmed]:
+    """Candidates from one half of the rows that stand in the other. Overlapping ones are merged."""
+    weight, table = (units.weight / units.weight.mean())[finding], holds[:, finding]
+    candidates = [
+        (z * (_ERRORS_FIRST if sign is signs[0] else 1), terms, sign)
+        for sign in signs
+        for z, terms in promising(
+            table,
+            weight * (sign.seen - sign.expected)[finding] * sign.side,
+            weight**2 * (sign.expected * (1 - sign.expected))[finding],
+        )
+    ]
+    found: list[_Confirmed] = []
+    taken, tried = finding.copy(), 0
+    for _, terms, sign in sorted(candidates, key=lambda each: -each[0]):
+        inside = np.all([holds[k] ^ negated for k, negated in terms], axis=0)
+        # Where one part has too many positives, calibration leaves all the rest with too few.
+        is_the_rest = inside.mean() > (0.9 if sign is signs[0] else 0.5)
+        if (new := inside & ~taken).sum() < FEWEST_ROWS / 2 or is_the_rest:
+            continue
+        # The first candidate has half of the allowance for luck, the second a quarter, and so on.
+        tried += 1
+        if (p := _chance(sign, new, units) * models * 2**tried) >= _FALSE_ALARMS:
+            continue
+        taken |= inside
+        for at, other in enumerate(found):
+            if (inside & other.inside).sum() > min(inside.sum(), other.inside.sum()) / 2:
+                kept = other.alternatives if (other.inside & ~inside).any() else []
+                if other.sign is sign:
+                    found[at] = _Confirmed(sign, inside | other.inside, [*kept, terms], other.p)
+                break
+        else:
+            found.append(_Confirmed(sign, inside, [terms], p))
+    return found
+
+
+def _chance(sign: _Sign, among: Mask, units: Units) -> float:
+    """Of so wide a gap by luck; 1 if it is too small to matter."""
+    (value, rows), usual = (
+        units.share(sign.seen, among, sign.expected),
+        units.mean(sign.expected, among),
+    )
+    more, less = (value, usual)[:: sign.side]
+    if more < max(less * _SMALLEST_RATIO, less + _SMALLEST_EXCESS):
+        return 1.0
+    seen, truth = (value, usual) if sign.side > 0 else (1 - value, 1 - usual)
+    return float(chance_of_at_least(seen, rows, truth))
+
+
+def _written(alternatives: list[list[Term]], conditions: list[Condition]) -> dict[str, str]:
+    # A range reads from its lower end.
+    alternatives = [
+        sorted(terms, key=lambda term: (conditions[term[0]].feature, not term[1]))
+        for terms in alternatives
+    ]
+    where = [" AND ".join(conditions[k].sql(no) for k, no in terms) for terms in alternatives]
+    words = [" and ".join(conditions[k].words(no) for k, no in terms) for terms in alternatives]
+    either = " OR ".join(f"({each})" for each in where) if where[1:] else where[0]
+    return {"where": either, "words": ", or ".join(words)}
+
+
+def _finding(evaluation: Evaluation, first: Segment, count: int) -> Finding:
+    return Finding(
+        code="weak-segment",
+        severity="warning" if first.has_scores else "info",
+        model=first.model,
+        message=first.in_a_sentence(evaluation.task.positive)
+        + f" There are {count} such segments." * (count > 1),
+        advice="Look at these rows for a broken feed, wrong labels or a pattern that the model "
+        "lacks. Consider keeping them from it.",
+    )
+
+
+_ROWS = Need[Evaluation](
+    "rows", lambda e: e.design.rows >= _ENOUGH_ROWS, f"A search needs {_ENOUGH_ROWS} rows."
+)
+_FEATURES = Need[Evaluation](
+    "features", lambda e: e.predictions.dataset.examined, "The data has no other column to search."
+)
+ANALYSIS: Analysis[Evaluation] = Analysis(
+    "segments", _run, [asked_for("segments"), _ROWS, _FEATURES], ["weak-segment"]
+)

@@ -1,0 +1,137 @@
+"""Each protected group against a reference, as differences and ratios."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from evalpipe import numbers
+from evalpipe.checks.analysis import Analysed
+from evalpipe.compare.contrast import Ranged, difference, ratio
+from evalpipe.compare.multiplicity import holm
+from evalpipe.intervals.proportion import fisher
+from evalpipe.measure.design import Scope
+from evalpipe.measure.estimate.measure import Measure, Measures
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.metrics.groups import FAIRNESS_BY_CLASS
+from evalpipe.results.document import Candidate
+from evalpipe.results.judgement import Finding, Skipped
+from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity
+
+_FALSE_ALARMS = 0.035  # for all the comparisons together
+_FAR_TAIL = 3  # a corrected test depends on the interval's ends this many errors out
+
+
+class Contrast(NamedTuple):
+    record: Disparity
+    p: float
+    words: str
+
+
+def against_reference(
+    evaluation: Evaluation, scope: Scope, reference: str, who: Candidate, measures: Measures
+) -> Iterator[Contrast]:
+    task = evaluation.task
+    wanted = [(id, False) for id in task.roles.fairness or task.roles.slice_gaps]
+    # Equal accuracy can hide that one group is given the worse answers.
+    wanted += [(id, True) for id in FAIRNESS_BY_CLASS if not task.takes_cutoffs]
+    for key in wanted:
+        for (form, threshold), measure in measures.items():
+            if (form.metric.id, form.named) != key or measure.undefined != "these-rows":
+                continue
+            for column in range(measure.value.shape[1] * evaluation.lookup.is_main(who, threshold)):
+                about = {"slice": scope.name, "reference": reference, "metric": form.metric.id}
+                about |= {"class": task.classes[column]} if form.named else {}
+                known = {**who.who._asdict(), **about, "threshold": threshold}
+                yield from _of_levels(measure, column, scope, known, evaluation.design.z)
+
+
+def _of_levels(
+    measure: Measure, column: int, scope: Scope, known: dict[str, str | None], z: float
+) -> Iterator[Contrast]:
+    base, name = scope.levels.index(str(known["reference"])), measure.metric.name_in_list
+    name += f" of “{known['class']}”" if "class" in known else ""
+    levels, chances = _ranges(measure, column), _chances(measure, column, base, z)
+    for at in (at for at in range(scope.size) if at != base):
+        gap, times = difference(levels[at], levels[base]), ratio(levels[at], levels[base])
+        figures = {
+            key + end: x if math.isfinite(x) and not math.isnan(gap.value) else None
+            for key, found in (("difference", gap), ("ratio", times or [math.nan] * 3))
+            for end, x in zip(("", "_low", "_high"), found, strict=True)
+        }
+        outcome = "close" if _is_close(gap, times) else "inconclusive"
+        outcome = "undefined" if math.isnan(gap.value) else outcome
+        record = Disparity(**known, **figures, level=scope.levels[at], outcome=outcome)
+        own, theirs = (numbers.number(np.nan_to_num(levels[k].value), 2) for k in (at, base))
+        words = f"{name} is {own} for {scope.name} “{record.level}”"
+        words += f" and {theirs} for “{record.reference}”"
+        yield Contrast(record, float(np.nan_to_num(chances[at], nan=1)), words)
+
+
+def _ranges(measure: Measure, column: int, wider: float = 1.0) -> list[Ranged]:
+    table = np.stack([measure.value, *measure.ends(wider)], axis=-1)[:, column]
+    return [Ranged(*each) for each in table.tolist()]
+
+
+def _chances(measure: Measure, column: int, base: int, z: float) -> list[float]:
+    """Two-sided, that a level and the reference are the same."""
+    if measure.effective_rows is not None:
+        value, rows = measure.value[:, column], measure.effective_rows[:, column]
+        other = np.full_like(value, value[base]), np.full_like(rows, rows[base])
+        return list(2 * np.minimum(fisher(value, rows, *other), fisher(*other, value, rows)))
+    levels = _ranges(measure, column, _FAR_TAIL / z)
+    gaps = np.array([difference(each, levels[base]) for each in levels])
+    arm = np.where(gaps[:, 0] > 0, gaps[:, 0] - gaps[:, 1], gaps[:, 2] - gaps[:, 0])
+    return list(2 * ndtr(-_FAR_TAIL * np.abs(gaps[:, 0]) / np.maximum(arm, 1e-12)))
+
+
+def _is_close(gap: Ranged, times: Ranged | None) -> bool:
+    """Both ways: a rare outcome has small gaps, and a common one ratios near 1, however unfair."""
+    is_near = max(-gap.low, gap.high) <= CLOSE_GAP
+    return (
+        is_near and times is not None and CLOSE_RATIO <= times.low <= times.high <= 1 / CLOSE_RATIO
+    )
+
+
+def _matters(record: Disparity) -> bool:
+    is_near = CLOSE_RATIO < (record.ratio or 0) < 1 / CLOSE_RATIO
+    return not is_near or abs(record.difference or 0) >= CLOSE_GAP / 2
+
+
+def fairness(contrasts: Sequence[Contrast], is_asked: bool) -> Analysed:
+    if not (tested := [each for each in contrasts if each.record.outcome != "undefined"]):
+        reason = (
+            "It takes two groups, and a cutoff under `thresholds`."
+            if is_asked
+            else "The config has no `fairness`."
+        )
+        skipped = Skipped(analysis="fairness", lacks="groups", reason=reason, codes=["disparity"])
+        return Analysed(disparities=[each.record for each in contrasts], skipped=[skipped])
+    adjusted = holm(np.array([each.p for each in tested]))
+    clear = [
+        each
+        for each, p in zip(tested, adjusted, strict=True)
+        if p < _FALSE_ALARMS and each.record.outcome != "close" and _matters(each.record)
+    ]
+    findings = []
+    for model in dict.fromkeys(each.record.model for each in clear):
+        first, *rest = sorted((x for x in clear if x.record.model == model), key=lambda x: x.p)
+        more = numbers.counted(len(rest), "more difference is", "more differences are")
+        findings.append(
+            Finding(
+                code="disparity",
+                severity="warning",
+                model=model,
+                message=f"Under {model}, {first.words}." + f" {more} clear." * bool(rest),
+                advice="Decide which kind of equality this use calls for, and gate on it. Where "
+                "base rates differ, no model can have every kind.",
+            )
+        )
+    differing = {id(each) for each in clear}
+    records = [
+        each.record.model_copy(update={"outcome": "differs"} if id(each) in differing else {})
+        for each in contrasts
+    ]
+    return Analysed(disparities=records, findings=findings)

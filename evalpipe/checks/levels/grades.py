@@ -1,0 +1,116 @@
+"""Rating grades: whether each has the risk that was predicted, and whether risk rises with them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import betainc, betaincinv
+
+from evalpipe import numbers
+from evalpipe.checks.analysis import CUTOFFS, SCORES, Analysed, Analysis, Need
+from evalpipe.compare.multiplicity import holm
+from evalpipe.intervals.proportion import fisher
+from evalpipe.measure.design import BUCKETS, Ranking
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.measure.reduce.accumulator import Accumulator
+from evalpipe.measure.reduce.batches import Batch
+from evalpipe.metrics.arrays import Floats, divide, total_by
+from evalpipe.results.reviews import Grade
+
+_FALSE_ALARMS = 0.03  # for all the grades together
+
+
+@dataclass(frozen=True, eq=False)
+class _GradeSums(Accumulator[Floats]):
+    """Rows, weight, events, predicted events and squared weight, by [term, bucket, grade]."""
+
+    ranking: Ranking
+    column: str | None
+    edges: list[float]
+    grades: int
+
+    def add(self, batch: Batch) -> Floats:
+        score = batch.frame[self.ranking.column].to_numpy()
+        grade = (
+            batch.frame[self.column].to_numpy()
+            if self.column
+            else np.searchsorted(self.edges, score, side="right")
+        )
+        weight = np.ones(len(batch)) if batch.weight is None else batch.weight
+        terms = None, weight, weight * batch.is_class(self.ranking), weight * score, weight**2
+        place = batch.bucket * self.grades + grade
+        return np.array([total_by(place, each, BUCKETS, self.grades) for each in terms])
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    asked, design = evaluation.config.grades, evaluation.design
+    assert asked
+    given, edges = evaluation.predictions.dataset.grades, asked.edges or []
+    names = given.levels if given else _bands(edges)
+    sums = {
+        each: _GradeSums(each, given.column if given else None, edges, len(names))
+        for each in design.rankings
+        if design.candidates[each.candidate] in evaluation.lookup.leaders
+    }
+    totals, found = evaluation.reduced.source.accumulate([*sums.values()], "Grading"), Analysed()
+    for ranking, own in totals.each(sums).items():
+        order, sign = np.arange(len(names)), -1 if ranking.flipped else 1
+        if not given:
+            order = order[::sign]
+        elif not asked.order:
+            order = np.argsort(sign * divide(own[3].sum(0), own[1].sum(0)), kind="stable")
+        ranked = len(asked.order or names)
+        own = own[..., order] / design.repeats
+        found.grades.extend(_table(evaluation, ranking, [names[k] for k in order], own, ranked))
+    return found
+
+
+def _bands(edges: list[float]) -> list[str]:
+    ends = [numbers.cutoff(edge, 6) for edge in edges]
+    return [f"under {ends[0]}", *(f"{a} to {b}" for a, b in pairwise(ends)), f"{ends[-1]} and over"]
+
+
+def _table(
+    evaluation: Evaluation, ranking: Ranking, names: list[str], sums: Floats, ranked: int
+) -> Iterator[Grade]:
+    """Only the first `ranked` grades have a place in the order."""
+    design, alpha = evaluation.design, 1 - evaluation.design.confidence
+    rows, weight, events, predicted, squares = sums.sum(axis=1)
+    observed, predicted, n = (
+        divide(events, weight),
+        divide(predicted, weight),
+        divide(weight**2, squares),
+    )
+    if design.grouped or design.weighted:
+        noise = divide(((sums[2] - observed * sums[1]) ** 2).sum(axis=0), weight**2)
+        n = np.fmin(n, divide(observed * (1 - observed), noise))
+    shape = observed * n + 0.5, (1 - observed) * n + 0.5
+    low = np.where(events > 0, betaincinv(*shape, alpha / 2), 0)
+    high = np.where(observed < 1, betaincinv(*shape, 1 - alpha / 2), 1)
+    p, held = betainc(*shape, predicted.clip(0, 1)), rows > 0
+    adjusted = np.ones(len(names))
+    adjusted[held] = holm(p[held])
+    placed = np.flatnonzero(held[:ranked] & (np.array(names) != "(missing)")[:ranked])
+    safer, riskier = (placed[each] for each in np.triu_indices(len(placed), 1))
+    falls = (
+        fisher(observed[safer], n[safer], observed[riskier], n[riskier]) * len(safer)
+        < _FALSE_ALARMS / 2
+    )
+    for at, name in enumerate(names):
+        figures = {"observed": observed, "low": low, "high": high}
+        if ranking.probability:
+            figures |= {"predicted": predicted, "p": p, "p_adjusted": adjusted}
+        yield Grade(
+            model=design.candidates[ranking.candidate].model,
+            grade=name,
+            rows=round(rows[at]),
+            events=events[at],
+            **{key: column[at] for key, column in figures.items() if held[at]},
+            understated=ranking.probability and adjusted[at] < _FALSE_ALARMS,
+            out_of_order=at in riskier[falls],
+        )
+
+
+_ASKED = Need[Evaluation]("grades", lambda e: e.config.grades, "The config has no `grades`.")
+ANALYSIS = Analysis("grades", _run, [_ASKED, CUTOFFS, SCORES])

@@ -1,0 +1,148 @@
+"""Each level against the other rows that have the same score, or are of the same class."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr
+
+from evalpipe.measure.estimate.candidate import Measurer
+from evalpipe.measure.reduce.tally import NEG, POS, Tally
+from evalpipe.metrics.arrays import Floats, Integers, divide
+from evalpipe.tasks.task import Weakness
+
+_STRATA = 40
+# A slice follows the score if ranges of the score tell its levels apart this well,
+# or if its levels hold this share of the variance of the ranks.
+_PURITY, _RANK_VARIANCE = 0.6, 0.4
+
+
+@dataclass(frozen=True)
+class _Strata:
+    """Weights and their squares by [level, stratum, NEG or POS]. POS is the event."""
+
+    weight: Floats
+    squares: Floats
+
+    @staticmethod
+    def of_scores(tally: Tally) -> "_Strata":
+        """From the highest scores down, with about as much of each class in every stratum."""
+        pooled = tally.weight.sum(axis=0)
+        share = np.nan_to_num(divide(pooled, pooled.sum(axis=0))).sum(axis=1)
+        stratum = (share.cumsum() - share / 2) * _STRATA // share.sum()
+        held = np.flatnonzero(share)
+        starts = held[np.unique(stratum[held], return_index=True)[1]]
+        return _Strata(tally.weight, tally.squares).merged(starts)
+
+    @staticmethod
+    def of_errors(weight: Floats, wrong: Floats, squares: Floats) -> "_Strata":
+        sides = np.stack([weight - wrong, wrong], axis=-1).clip(0)
+        return _Strata(sides, sides * np.nan_to_num(divide(squares, weight))[..., None])
+
+    def merged(self, starts: Integers) -> "_Strata":
+        return _Strata(*(np.add.reduceat(x, starts, axis=1) for x in (self.weight, self.squares)))
+
+    @cached_property
+    def rate(self) -> Floats:
+        return np.nan_to_num(divide(self.weight[..., POS].sum(0), self.weight.sum(axis=(0, 2))))
+
+    def in_order(self) -> "_Strata":
+        """Strata are merged until the event is rarer in each than in the one before.
+
+        Otherwise a level whose scores overlap with nobody's would have no like rows.
+        """
+        from scipy.optimize import isotonic_regression
+
+        total = self.weight.sum(axis=(0, 2))
+        held = np.flatnonzero(total > 0)
+        fit = isotonic_regression(self.rate[held], weights=total[held], increasing=False)
+        return self.merged(held[fit.blocks[:-1]])
+
+    def chance_of_excess(self, sign: Floats | float, clustering: Floats) -> Floats:
+        """Mantel and Haenszel's test of too many events, or where `sign` is −1 of too few."""
+        weight, squares = self.weight.sum(axis=2), self.squares.sum(axis=2)
+        own, heavy = (np.nan_to_num(divide(x, x.sum(axis=0))) for x in (weight, squares))
+        pooled = self.squares.sum(axis=0)
+        noise = pooled[:, POS] * (1 - self.rate) ** 2 + pooled[:, NEG] * self.rate**2
+        variance = noise * ((1 - own) ** 2 * heavy + own**2 * (1 - heavy)) * np.square(sign)
+        excess = ((self.weight[..., POS] - weight * self.rate) * sign).sum(axis=1)
+        half_a_row = divide(squares.sum(axis=1), weight.sum(axis=1)) / 2
+        z = divide(excess - half_a_row, np.sqrt(variance.sum(axis=1) * clustering))
+        return np.asarray(np.nan_to_num(ndtr(-z), nan=1))
+
+    @property
+    def follow_the_levels(self) -> bool:
+        weight = self.weight.sum(axis=2) / self.weight.sum()
+        by_level, by_stratum = weight.sum(axis=1), weight.sum(axis=0)
+        purity = divide(weight.max(axis=0).sum() - by_level.max(), 1 - by_level.max())
+        rank = by_stratum.cumsum() - by_stratum / 2 - 0.5
+        between = np.nansum(divide((weight @ rank) ** 2, by_level))
+        return bool(purity > _PURITY or between > _RANK_VARIANCE * (by_stratum @ rank**2))
+
+
+class LikeRows:
+    """How likely a level's weakness would be, were it only a matter of which rows it holds."""
+
+    def __init__(self, measurer: Measurer, candidate: int) -> None:
+        self._reduced, self._scope, self._candidate = measurer.reduced, measurer.scope, candidate
+        self._bootstrap = bootstrap = measurer.bootstrap
+        clustering = divide(bootstrap.unit_weight, bootstrap.row_weight)
+        self._clustering = np.fmax.reduce(clustering, axis=1) * bootstrap.stretch[:, 0] ** 2
+
+    def chance_of(self, weakness: Weakness) -> Floats | float:
+        """A p-value for each level; 0 where nothing could account for the weakness."""
+        if weakness == "errors":
+            return np.maximum(self._for_its_classes(), self._for_its_top_scores())
+        if weakness == "tags":
+            return self._for_its_tags()
+        if not self._by_score:
+            return 0.0
+        if weakness == "ranking" and not any(each.follow_the_levels for each in self._by_score):
+            return 0.0
+        if len(self._by_score) > 1:
+            return self._for_its_top_scores() if self._candidate in self._reduced.risks else 1.0
+        if not self._by_score[0].weight.sum(axis=(0, 1)).all():
+            # With one class, only the way in which the levels were drawn could account for it.
+            return float(self._by_score[0].follow_the_levels)
+        strata = self._by_score[0].in_order()
+        is_low = strata.rate < strata.weight[..., POS].sum() / strata.weight.sum()
+        signs: dict[Weakness, list[Floats | float]] = {
+            "misses": [1.0, is_low * 1.0],
+            "false alarms": [-1.0, is_low - 1.0],
+            "ranking": [is_low * 2.0 - 1],
+        }
+        chances = [strata.chance_of_excess(sign, self._clustering) for sign in signs[weakness]]
+        return np.asarray(np.min(chances, axis=0) * len(chances))
+
+    @cached_property
+    def _by_score(self) -> list[_Strata]:
+        rankings = self._reduced.design.rankings_of(self._candidate)
+        return [_Strata.of_scores(self._reduced.tallies[r][self._scope]) for r in rankings]
+
+    def _for_its_classes(self) -> Floats:
+        decision, actual = self._reduced.decisions_of(self._candidate)[0], self._bootstrap.actual
+        missed = self._reduced.errors[decision][self._scope].missed
+        strata = _Strata.of_errors(actual.weight, missed.weight, actual.squares)
+        return strata.chance_of_excess(1.0, self._clustering)
+
+    def _for_its_tags(self) -> Floats:
+        """Against rows that have each tag, and rows that lack it."""
+        decision, has = self._reduced.decisions_of(self._candidate)[0], self._bootstrap.actual
+        errors, whole = self._reduced.errors[decision][self._scope], self._bootstrap.whole
+        weight, squares = (
+            np.c_[own, every - own]
+            for own, every in ((has.weight, whole.weight), (has.squares, whole.squares))
+        )
+        strata = _Strata.of_errors(
+            weight, np.c_[errors.missed.weight, errors.mistaken.weight], squares
+        )
+        return strata.chance_of_excess(1.0, self._clustering)
+
+    def _for_its_top_scores(self) -> Floats | float:
+        if self._candidate not in self._reduced.risks:
+            return 0.0
+        sums = self._reduced.risks[self._candidate][self._scope]
+        weight = sums.weight.sum(axis=0)
+        wrong = weight - sums.predicted - sums.gap.sum(axis=0)
+        strata = _Strata.of_errors(weight, wrong, sums.squares).in_order()
+        return strata.chance_of_excess(1.0, self._clustering)

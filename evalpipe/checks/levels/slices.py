@@ -1,0 +1,130 @@
+"""Every metric for each level of each slice: the widest gaps, and levels that do worse."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import ndtri
+
+from evalpipe.checks.analysis import Analysed, Analysis, Need, gather
+from evalpipe.checks.levels.fairness import Contrast, against_reference, fairness
+from evalpipe.checks.levels.weak import LevelTest, level_tests, weak_levels, weak_slice
+from evalpipe.config.schema import Config
+from evalpipe.data.parsing.vocabulary import find
+from evalpipe.data.tables import Slicing
+from evalpipe.errors import InputError, suggest
+from evalpipe.measure.design import Design, Scope
+from evalpipe.measure.estimate.differences import adjusted, compare
+from evalpipe.measure.estimate.measure import Measures
+from evalpipe.measure.estimate.records import estimates
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.metrics import Catalogue
+from evalpipe.results.document import Candidate
+from evalpipe.results.figures import Comparison, Gap, SliceSummary
+from evalpipe.results.judgement import Skipped
+from evalpipe.tasks import Task
+
+_FEWEST_ROWS = 10
+
+
+def check_slice_metrics(config: Config, task: Task) -> None:
+    """A slice's table has room for one figure a metric."""
+    catalogue = Catalogue(config.metrics)
+    for at, spec in config.sliced.items():
+        for id in filter(catalogue.__contains__, spec.metrics or ()):
+            if fault := task.lone_figure_fault(catalogue[id]):
+                raise InputError(fault, (*at, "metrics"))
+
+
+def references(config: Config, slicings: Sequence[Slicing]) -> dict[str, str]:
+    """The level that the config names as a slice's reference, as the data spells it."""
+    found, levels = {}, {each.name: each.levels for each in slicings}
+    for index, group in enumerate(config.fairness):
+        if group.reference is None:
+            continue
+        if (level := find(group.reference, own := levels[group.name])) is None:
+            message = f"There is no level {group.reference!r}. {suggest(group.reference, own)}"
+            raise InputError(message, ("fairness", index, "reference"))
+        found[group.name] = level
+    return found
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    design, task, pairs = evaluation.design, evaluation.task, evaluation.reduced.pairs
+    found, wanted = Analysed(), evaluation.compared(task.roles.by_level)
+    tests: list[LevelTest] = []
+    contrasts: list[Contrast] = []
+    named = references(evaluation.config, evaluation.predictions.dataset.slicings)
+    protected = {each.name for each in evaluation.config.fairness}
+    for scope in (scope for scope in design.scopes if scope.role == "slice"):
+        measurer = evaluation.measurer(scope)
+        rows = measurer.bootstrap.actual.rows.round().astype(int).tolist()
+        total = measurer.bootstrap.rows[:, 0].round().astype(int).tolist()
+        sizes = {"rows": total, "positives": task.positives(rows)}
+        of = next(
+            each for each in evaluation.predictions.dataset.slicings if each.name == scope.name
+        )
+        reference = named.get(of.name, of.levels[int(np.argmax(total))])
+        found.slices.append(
+            SliceSummary(
+                name=of.name, levels=of.levels, caveat=of.caveat, reference=reference, **sizes
+            )
+        )
+        # Replicates by level are large, so only the baselines' are kept for later candidates.
+        baselines = {other: measurer.measures(other) for other in {other for _, other in pairs}}
+        compared: list[Comparison] = []
+        for index, candidate in enumerate(design.candidates):
+            measures = baselines.get(index) or measurer.measures(index)
+            found.estimates.extend(estimates(measures.values(), candidate.who, scope, design))
+            found.gaps.extend(_gaps(measures, scope, candidate, design))
+            for pair in (pair for pair in pairs if pair[0] == index):
+                compared += compare(measurer, pair, measures, baselines[pair[1]], wanted)
+            if candidate in evaluation.lookup.leaders:
+                tests += level_tests(measurer, measures, index)
+                if scope.name in protected:
+                    contrasts += against_reference(
+                        evaluation, scope, reference, candidate, measures
+                    )
+        found.comparisons.extend(
+            adjusted(compared, evaluation.lookup, evaluation.catalogue, design.confidence)
+        )
+    weak = (weak_levels(who, tests, 1 - design.confidence) for who in evaluation.lookup.leaders)
+    reported = (weak_slice(each, len(tests)) for each in weak)
+    found = Analysed(**gather([found, *reported, fairness(contrasts, bool(protected))]))
+    if not tests:
+        reason = "No two levels can be compared."
+        found.skipped.append(
+            Skipped(analysis="slices", lacks="levels", reason=reason, codes=["weak-slice"])
+        )
+    return found
+
+
+def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design) -> Iterator[Gap]:
+    """The interval holds for all pairs of levels at once, since the extremes were picked."""
+    for (form, threshold), measure in measures.items():
+        id, usable = form.metric.id, np.flatnonzero(measure.n[:, 0] >= _FEWEST_ROWS)
+        if id not in design.task.roles.slice_gaps or form.named or not threshold or len(usable) < 2:
+            continue
+        value, pairs = measure.value[:, 0], len(usable) * (len(usable) - 1) / 2
+        order = usable[np.argsort(value[usable], kind="stable")]
+        least, most = order[0], order[-1]
+        wider = -ndtri((1 - design.confidence) / 2 / pairs) / design.z
+        low, high = (bound[:, 0] - value for bound in measure.ends(wider))
+        difference = value[most] - value[least]
+        yield Gap(
+            **candidate.who._asdict(),
+            threshold=threshold,
+            slice=scope.name,
+            metric=id,
+            lowest_level=scope.levels[least],
+            highest_level=scope.levels[most],
+            lowest=value[least],
+            highest=value[most],
+            difference=difference,
+            # Newcombe's method for a difference: Statistics in Medicine 17 (1998).
+            low=difference - np.hypot(low[most], high[least]),
+            high=difference + np.hypot(high[most], low[least]),
+        )
+
+
+_SLICES = Need[Evaluation]("slices", lambda e: e.config.sliced, "The config names no `slices`.")
+ANALYSIS: Analysis[Evaluation] = Analysis("slices", _run, [_SLICES], ["weak-slice", "disparity"])

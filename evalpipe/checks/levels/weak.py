@@ -1,0 +1,147 @@
+"""Levels on which a model does worse, and not merely because of the rows that they hold.
+
+A band of low scores has a low recall, and so does a level with few positives under a calibrated
+model. Neither is a fault. So a level must do worse, and its scores must not account for it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from evalpipe import numbers
+from evalpipe.checks.analysis import Analysed
+from evalpipe.checks.levels.like_rows import LikeRows
+from evalpipe.intervals.proportion import fisher
+from evalpipe.measure.estimate.candidate import Measurer
+from evalpipe.measure.estimate.measure import Measure, Measures
+from evalpipe.metrics import Metric
+from evalpipe.metrics.arrays import Floats, divide
+from evalpipe.results.document import Candidate
+from evalpipe.results.judgement import Finding
+from evalpipe.results.reviews import WeakLevel
+
+_LEVELS_NAMED = 3
+_SMALLEST_SHORTFALL = 0.02
+_SMALLEST_ERROR_RATIO = 1.5
+_SMALLEST_AUC_SHORTFALL = 0.05
+
+
+@dataclass(frozen=True)
+class LevelTest:
+    """One level against the other rows, on one metric."""
+
+    candidate: Candidate
+    slice: str
+    level: str
+    metric: Metric
+    value: float
+    others: float
+    rows: int
+    p: float
+
+    @property
+    def matters(self) -> bool:
+        ours, theirs = _errors(self.metric, np.array([self.value, self.others]))
+        if not self.metric.needs_threshold:
+            return bool(ours >= theirs + _SMALLEST_AUC_SHORTFALL)
+        return bool(ours >= theirs + _SMALLEST_SHORTFALL or ours > theirs * _SMALLEST_ERROR_RATIO)
+
+
+def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Iterator[LevelTest]:
+    """At the candidate's first threshold, and on how well it ranks."""
+    design, scope, like = measurer.design, measurer.scope, LikeRows(measurer, candidate)
+    first = next((name for _, name in measures if name is not None), None)
+    for (form, threshold), measure in measures.items():
+        weakness = design.task.roles.weak_slice.get(form.metric.id)
+        if not weakness or form.named or threshold not in (None, first):
+            continue
+        others, p = _share_test(measure) if threshold else _auc_test(measure, design.z)
+        if not np.isfinite(p).any():
+            continue
+        # Both must hold, so the larger p counts.
+        p = np.maximum(p, like.chance_of(weakness))
+        for at in np.flatnonzero(np.isfinite(p)):
+            figures = measure.value[at, 0], others[at], round(measure.n[at, 0]), p[at]
+            who = design.candidates[candidate]
+            yield LevelTest(who, scope.name, scope.levels[at], measure.metric, *figures)
+
+
+def weak_levels(who: Candidate, tests: list[LevelTest], alpha: float) -> list[LevelTest]:
+    """Each once, with the metric on which it loses most rows; the costliest first."""
+
+    def cost(test: LevelTest) -> tuple[bool, float]:
+        return test.metric.needs_threshold, abs(test.value - test.others) * test.rows
+
+    weak = [t for t in tests if t.p * len(tests) < alpha and t.candidate is who and t.matters]
+    worst = {(t.slice, t.level): t for t in sorted(weak, key=cost)}
+    return sorted(worst.values(), key=cost, reverse=True)
+
+
+def weak_slice(weak: list[LevelTest], comparisons: int) -> Analysed:
+    if not weak:
+        return Analysed()
+    first, who = weak[0], weak[0].candidate
+    names = [numbers.condition(each.slice, each.level) for each in weak[:_LEVELS_NAMED]]
+    also = f" It also does worse where {', and where '.join(names[1:])}." * bool(names[1:])
+    if weak[_LEVELS_NAMED:]:
+        also += f" Of {len(weak):,} weak levels, these cost the most rows."
+    finding = Finding(
+        code="weak-slice",
+        severity="warning",
+        model=who.model,
+        message=f"{who.in_words} does worse where {names[0]}: {first.metric.name_in_list} is "
+        f"{numbers.number(first.value, 2)} on "
+        f"{numbers.counted(first.rows, first.metric.counted_over)}, "
+        f"against {numbers.number(first.others, 2)} elsewhere.{also}",
+        advice=f"This allows for the {comparisons:,} comparisons made. Decide whether the model "
+        "may be used for these rows, and whether they need a cutoff of their own.",
+    )
+    records = [
+        WeakLevel(
+            **who.who._asdict(),
+            slice=t.slice,
+            level=t.level,
+            metric=t.metric.id,
+            value=t.value,
+            elsewhere=t.others,
+            n=t.rows,
+        )
+        for t in weak
+    ]
+    return Analysed(findings=[finding], weak_levels=records)
+
+
+def _errors(metric: Metric, share: Floats) -> Floats:
+    return 1 - share if metric.better == "higher" else share
+
+
+def _mean_of_others(value: Floats, weight: Floats) -> Floats:
+    weight = np.where(np.isfinite(value), weight, 0)
+    sums = np.nan_to_num(value) * weight
+    return divide(sums.sum() - sums, weight.sum() - weight)
+
+
+def _share_test(measure: Measure) -> tuple[Floats, Floats]:
+    assert measure.effective_rows is not None and measure.denominator is not None
+    value, weight = measure.value[:, 0], measure.denominator[:, 0]
+    others = _mean_of_others(value, weight)
+    rows = np.nan_to_num(measure.effective_rows / np.square(measure.stretch))[:, 0]
+    # Effective rows do not add: a few heavy rows make the others' mean as noisy as they are.
+    noise = np.nan_to_num(divide(weight**2, rows))
+    rest = divide((weight.sum() - weight) ** 2, noise.sum() - noise)
+    rest = np.minimum(np.nan_to_num(rest), rows.sum() - rows)
+    errors, other_errors = _errors(measure.metric, value), _errors(measure.metric, others)
+    return others, fisher(errors, rows, other_errors, rest)
+
+
+def _auc_test(measure: Measure, z: float) -> tuple[Floats, Floats]:
+    """A level's ROC AUC against the mean of the others', with errors read off the intervals."""
+    value, rows = measure.value[:, 0], np.where(np.isfinite(measure.value), measure.n, 0)[:, 0]
+    # Use the ends three errors out, because a corrected test depends on the far tail.
+    low, high = (bound[:, 0] for bound in measure.ends(3 / z))
+    others = _mean_of_others(value, rows)
+    spread = np.nan_to_num(rows * (value - low) / 3) ** 2
+    theirs = divide(np.sqrt(spread.sum() - spread), rows.sum() - rows)
+    return others, ndtr(divide(value - others, np.hypot((high - value) / 3, theirs)))

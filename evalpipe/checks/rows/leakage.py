@@ -1,0 +1,185 @@
+"""Two ways in which the answer reaches a model: through a feature, or through a repeated row."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
+from evalpipe.data.splits import Fold, Index, Splits
+from evalpipe.data.tables import GROUP, LABEL, tag_column
+from evalpipe.results.document import DatasetSummary
+from evalpipe.results.judgement import Finding
+from evalpipe.tasks import task_of
+
+SAMPLED_ROWS = 20_000
+MIN_CLASS_ROWS = 5
+MAX_LEVELS = 1000
+# Balanced accuracy of one feature. With more classes, a few that stand apart lift the mean.
+SUSPECT_OF_TWO, SUSPECT_OF_MANY = 0.95, 0.97
+SURE_ROWS = 200  # a rule with no error on fewer may have been lucky
+NAMED_FEATURES = 5
+MIN_REPEATS, MIN_REPEATED_SHARE = 3, 0.01
+MOST_DISAGREEING = 0.15  # copies share their label; rows that are merely alike often do not
+
+
+class BeforeTraining(NamedTuple):
+    data: DatasetSummary
+    splits: Splits | None
+    seed: int
+
+
+def _run(given: BeforeTraining) -> Analysed:
+    data, splits, seed = given
+    assert splits
+    tables = {data.target: splits.table}
+    if not task_of(data).exclusive:
+        known, tags = pl.when(pl.col(LABEL).is_not_null()), enumerate(data.classes)
+        marks = {name: known.then(tag_column(k)).cast(pl.UInt16).alias(LABEL) for k, name in tags}
+        tables = {name: splits.table.with_columns(mark) for name, mark in marks.items()}
+        sets = pl.struct(map(tag_column, range(len(marks)))).rank("dense")
+        splits = replace(splits, table=splits.table.with_columns(known.then(sets).alias(LABEL)))
+    leaks = (_target_leak(table, data.features, name, seed) for name, table in tables.items())
+    found = [next(filter(None, leaks), None), _duplicate_rows(splits, data.features, seed)]
+    return Analysed(findings=list(filter(None, found)))
+
+
+def _target_leak(
+    table: pl.DataFrame, features: list[str], target: str, seed: int
+) -> Finding | None:
+    sample = table[_sample(table, seed)]
+    _, label, sizes = np.unique(sample[LABEL].to_numpy(), return_inverse=True, return_counts=True)
+    if len(sizes) < 2 or not features:
+        return None
+    # What the best of this many features reaches once in 100 tries (Kolmogorov–Smirnov bound).
+    effective_rows = 1 / np.sum(1 / np.sort(sizes)[:2])
+    by_luck = (1 + math.sqrt(math.log(200 * len(features)) / (2 * effective_rows))) / 2
+    bar = max(SUSPECT_OF_TWO if len(sizes) == 2 else SUSPECT_OF_MANY, by_luck)
+    accuracy = {name: _accuracy_alone(sample[name], label) for name in features}
+    leaks = sorted((n for n in features if accuracy[n] >= bar), key=lambda name: -accuracy[name])
+    if not leaks:
+        return None
+    # Rounded down, so that only a perfect feature shows 100%.
+    shown = {name: f"{math.floor(accuracy[name] * 1000 + 1e-6) / 10:g}%" for name in leaks}
+    is_flawless = accuracy[leaks[0]] > 1 - 1e-9
+    is_copy = sample[leaks[0]].n_unique() == len(sizes)
+    message = (
+        f"{leaks[0]!r} alone {'decides' if is_flawless else 'nearly decides'} {target!r}: a "
+        f"rule on that one feature has a balanced accuracy of {shown[leaks[0]]} on "
+        f"{len(label):,} rows."
+    )
+    if others := [f"{name!r} ({shown[name]})" for name in leaks[1:NAMED_FEATURES]]:
+        more = f" and {len(leaks) - NAMED_FEATURES:,} more" if len(leaks) > NAMED_FEATURES else ""
+        message += f" The same goes for {', '.join(others)}{more}."
+    return Finding(
+        code="target-leak",
+        severity="critical" if is_flawless and (is_copy or len(label) >= SURE_ROWS) else "warning",
+        message=message,
+        advice="The data cannot show whether it is a leak or just a strong feature. If it is not "
+        "known before the outcome is, add it to dataset.exclude and run again: the figures here "
+        "would not hold in use. A weaker leak would not be seen by this check.",
+    )
+
+
+def _sample(table: pl.DataFrame, seed: int) -> pl.Series:
+    """Rows of the classes that have enough. A group gives one, since its rows are alike."""
+    rows = table.select(pl.col(LABEL), *([GROUP] if GROUP in table else [])).with_row_index()
+    rows = rows.drop_nulls(LABEL)
+    rows = rows[np.random.default_rng(seed).permutation(len(rows))]
+    if GROUP in table:
+        rows = rows.unique([GROUP, LABEL], keep="first", maintain_order=True)
+    each = SAMPLED_ROWS // rows[LABEL].n_unique()
+    return rows.filter(
+        pl.len().over(LABEL) >= MIN_CLASS_ROWS, pl.int_range(pl.len()).over(LABEL) < each
+    )["index"]
+
+
+def _accuracy_alone(column: pl.Series, label: Index) -> float:
+    """The balanced accuracy of the better of two rules: a lookup of values, or cutoffs."""
+    if is_text(column):
+        values = column.cast(pl.String).rank("dense").cast(pl.Float64).to_numpy()
+        return _by_lookup(values, label)
+    if column.dtype.is_temporal():
+        column = column.to_physical()
+    values = column.cast(pl.Float64).to_numpy()
+    return max(_by_lookup(values, label), _by_cutoffs(values, label))
+
+
+def _by_lookup(values: NDArray[Any], label: Index) -> float:
+    """Each row is predicted by the other rows with its value, so unique values predict nothing."""
+    levels, level = np.unique(values, return_inverse=True)
+    if len(levels) > MAX_LEVELS:
+        return 0.0
+    sizes = np.bincount(label)
+    counts = np.zeros((len(levels), len(sizes)))
+    np.add.at(counts, (level, label), 1)
+    shares = counts / sizes
+    runner_up = np.sort(shares, axis=1)[:, -2:-1]
+    right = (counts - 1) / sizes > runner_up
+    return float(shares[right].sum() / len(sizes))
+
+
+def _by_cutoffs(values: NDArray[Any], label: Index) -> float:
+    """Classes take consecutive ranges in the order of their medians; one takes missing values."""
+    sizes = np.bincount(label)
+    known = ~np.isnan(values)
+    right = float((np.bincount(label[~known], minlength=len(sizes)) / sizes).max())
+    levels, level = np.unique(values[known], return_inverse=True)
+    of_class = {code: level[label[known] == code] for code in np.unique(label[known])}
+    # best[i]: the most recall that the classes so far can collect from the lowest i levels.
+    best = np.zeros(len(levels) + 1)
+    for code in sorted(of_class, key=lambda code: float(np.median(of_class[code]))):
+        below = np.cumsum(np.bincount(of_class[code] + 1, minlength=len(best))) / sizes[code]
+        best = below + np.maximum.accumulate(best - below)
+    return float(right + best[-1]) / len(sizes)
+
+
+def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Finding | None:
+    compared = [name for name in features if not looks_like_identifier(splits.table[name])]
+    if not compared:
+        return None
+    table = splits.table[[LABEL, *compared]]
+    folds = splits.folds[: splits.summary.folds]
+    labelled = table[LABEL].is_not_null().to_numpy()
+    tested = sum(int(labelled[fold.test].sum()) for fold in folds)
+    repeats = _repeats(table, folds, labelled)
+    if repeats < max(MIN_REPEATS, MIN_REPEATED_SHARE * tested):
+        return None
+    if repeats < (1 - MOST_DISAGREEING) * _repeats(table.drop(LABEL), folds, labelled):
+        return None
+    # Shuffling each feature within a class shows how many repeats mere coincidence gives.
+    shuffled = table.with_columns(
+        *(pl.nth(place).shuffle(seed + place).over(LABEL) for place in range(1, len(compared) + 1)),
+    )
+    by_chance = _repeats(shuffled, folds, labelled)
+    if repeats <= 2 * by_chance + 3 * math.sqrt(by_chance):
+        return None
+    ignored = ", ".join(repr(name) for name in features if name not in compared)
+    apart = f" (apart from {ignored}, taken for an identifier)" if ignored else ""
+    return Finding(
+        code="duplicate-rows",
+        severity="warning",
+        message=f"{repeats:,} of {tested:,} test rows ({repeats / tested:.1%}) also occur in the "
+        f"training rows, with the same label and features{apart}; coincidence explains about "
+        f"{by_chance:,}.",
+        advice="A model can recall such rows instead of predicting them. If they are copies, "
+        "remove them; if they share a source, such as a patient, name it in dataset.group.",
+    )
+
+
+def _repeats(table: pl.DataFrame, folds: list[Fold], labelled: NDArray[np.bool_]) -> int:
+    hashes = table.hash_rows().to_numpy()
+    return sum(
+        int((np.isin(hashes[fold.test], hashes[fold.train]) & labelled[fold.test]).sum())
+        for fold in folds
+    )
+
+
+_TRAINED = Need[BeforeTraining](
+    "training", lambda given: given.splits, "No model was trained here."
+)
+ANALYSIS = Analysis("leakage", _run, [_TRAINED], ["target-leak", "duplicate-rows"])

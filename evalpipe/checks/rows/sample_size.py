@@ -1,0 +1,63 @@
+"""Whether each class has enough rows. docs/findings.md gives the reason for each limit."""
+
+import math
+
+import numpy as np
+
+from evalpipe import numbers
+from evalpipe.checks.analysis import Analysed, Analysis
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.results.judgement import Finding
+
+FEW_ROWS = 50
+VERY_FEW_ROWS = 10
+FEW_GROUPS = 20
+USEFUL_MARGIN = 0.1
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    design, bootstrap = evaluation.design, evaluation.overall.bootstrap
+    task = design.task
+    rows, worth = bootstrap.actual.rows[0], bootstrap.independent_rows[0]
+    groups = bootstrap.groups(bootstrap.actual.buckets, bootstrap.actual.rows)[0]
+    # For each class: what it has, as a share of what it needs.
+    enough = np.minimum(worth / FEW_ROWS, groups / FEW_GROUPS if design.grouped else np.inf)
+    if not task.exclusive or task.is_ordered:
+        # A tag or a grade that no row has is in no average, and a note says so.
+        enough[rows == 0] = np.inf if rows.any() else 0
+    k = int(enough.argmin())
+    if enough[k] >= 1 - 1e-9:
+        return Analysed()
+    count = round(rows[k])
+    have = f"{f'Only {count:,}' if count else 'None'} of the {design.rows:,} rows evaluated"
+    have += f" {'is' if count <= 1 else 'are'} “{design.classes[k]}”"
+    if design.grouped and count:
+        have += f", from {numbers.counted(round(groups[k]), 'group')}"
+    if worth[k] < rows[k] - 1:
+        have += f", and they count as about {worth[k]:.0f} independent rows"
+    if others := int((enough < 1).sum()) - 1:
+        have += (
+            f"; {numbers.counted(others, f'other {task.noun}', f'other {task.nouns}')} also had few"
+        )
+    needed = math.ceil((design.z / 2 / USEFUL_MARGIN) ** 2)
+    advice = f"About {needed} rows of that {task.noun} would fix its recall to ±{USEFUL_MARGIN}"
+    if worth[k] > 0:
+        growth = max(needed / worth[k], 1 / enough[k])
+        amount = float(f"{design.units * growth:.2g}")
+        advice += (
+            f": about {amount:,.0f} {'groups' if design.grouped else 'rows'} like these in all"
+        )
+    advice += "."
+    # A split by time, column or file was chosen on purpose, so folds are no substitute.
+    if (split := evaluation.predictions.split) and split.method == "holdout":
+        advice += " Cross-validation (split method kfold) would test every row."
+    finding = Finding(
+        code="few-positives",
+        severity="critical" if worth[k] < VERY_FEW_ROWS - 1e-9 and task.exclusive else "warning",
+        message=f"{have}. Figures that rest on them are {'imprecise' if count else 'undefined'}.",
+        advice=advice,
+    )
+    return Analysed(findings=[finding])
+
+
+ANALYSIS = Analysis("sample size", _run, codes=["few-positives"])

@@ -1,0 +1,150 @@
+"""Whether having a label goes with the score, as when only flagged rows are looked into."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from evalpipe import numbers
+from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.rows.representation import Population
+from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, tag_column
+from evalpipe.measure.decisions.decision import Decision
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.measure.reduce.batches import Batch
+from evalpipe.metrics.answers import NON_ANSWERS
+from evalpipe.metrics.arrays import Mask
+from evalpipe.results.figures import Labelling
+from evalpipe.results.judgement import Finding
+
+FALSE_ALARMS = 0.01
+_TAILS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35])
+_CUTS = np.r_[_TAILS, 0.5, 1 - _TAILS[::-1]]
+
+
+@dataclass(frozen=True)
+class _Gap:
+    rows: str  # what the rows of a set have in common
+    labelled: float
+    of_all: float
+
+
+class _Rows:
+    """The labelled and the unlabelled rows that were tested, with every model's output."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.evaluation, self.design = evaluation, evaluation.design
+        design, sample = self.design, evaluation.predictions.unlabelled
+        assert sample is not None
+        frame = pl.concat([*evaluation.reduced.checked, sample], how="diagonal_relaxed")
+        frame = frame.filter(pl.col(FOLD) < design.folds) if FOLD in frame else frame
+        has_label = frame[LABEL].is_not_null().to_numpy()
+        rate = evaluation.predictions.dataset.left_out.sampled
+        self.population = Population(
+            has_label,
+            np.where(has_label, design.rows / has_label.sum(), 1 / rate),
+            frame[WEIGHT].fill_null(0).to_numpy() if design.weighted else None,
+            frame[GROUP].to_numpy() if design.grouped else None,
+        )
+        # With every row of the first class, or with no tag, the mistakes are the other answers.
+        tags = {tag_column(k): False for k in design.task.scored if not design.task.exclusive}
+        self.batch = Batch(frame.with_columns(pl.lit(0, pl.UInt16).alias(LABEL), **tags), design)
+        weight = evaluation.overall.bootstrap.weight[0]
+        self.rarest = weight[weight > 0].min() / evaluation.overall.bootstrap.total.item()
+
+    def predicted(self, decision: Decision) -> Mask:
+        """By [class, row]."""
+        classes, others = len(self.design.classes), self.batch.once(decision.mistakes)
+        given = np.zeros((classes + NON_ANSWERS, len(self.batch)), bool)
+        given[0] = self.design.task.exclusive
+        given[0, others.rows] = False
+        given[others.taken_for, others.rows] = True
+        return given[:classes]
+
+    @cached_property
+    def _leaders(self) -> list[int]:
+        return [self.design.candidates.index(who) for who in self.evaluation.lookup.leaders]
+
+    def _sets(self, among: Mask) -> Iterator[tuple[str, Mask]]:
+        """Each model's answers at its first threshold, and its scores above some quantiles."""
+        task, weight = self.design.task, self.population.stands_for[among]
+        for at in self._leaders:
+            who = self.design.candidates[at]
+            for decision in self.evaluation.reduced.decisions_of(at)[:1]:
+                answers = self.predicted(decision)[:, among]
+                for k in task.scored:
+                    yield f"{who.in_words} takes for “{task.classes[k]}”", answers[k]
+            if columns := [ranking.column for ranking in self.design.rankings_of(at)]:
+                score = self.batch.frame[columns].max_horizontal().to_numpy()[among]
+                what = "a score" if task.takes_cutoffs else "a top score"
+                for cut in np.unique(
+                    np.quantile(score, _CUTS, weights=weight, method="inverted_cdf")
+                ):
+                    yield f"{who.in_words} gives {what} above {numbers.cutoff(cut)}", score > cut
+
+    def widest_gap(self, among: Mask) -> _Gap | None:
+        """None if, among these rows, the labelled ones can pass for all."""
+        population = self.population.take(among)
+        if population.has_label.all() or not population.has_label.any():
+            return None
+        names, sets = zip(*self._sets(among), strict=True)
+        readings = population.gaps(np.array(sets))
+        clear = [each.clear(FALSE_ALARMS / len(sets), self.rarest) for each in readings]
+        if not all(each.any() for each in clear):
+            return None
+        gaps = readings[-1]
+        at = (np.abs(gaps.labelled - gaps.of_all) * clear[-1]).round(6).argmax()
+        return _Gap(names[at], gaps.labelled[at], gaps.of_all[at])
+
+
+def _labelling(rows: _Rows) -> Iterator[Labelling]:
+    """For the gates: a figure such as precision rests only on the rows given one answer."""
+    population = rows.population
+    for decision in rows.evaluation.reduced.decisions:
+        answers = rows.predicted(decision)
+        for k, name in enumerate(rows.design.classes):
+            given = answers[k]
+            yield Labelling(
+                **decision.record.who._asdict(),
+                threshold=decision.record.name,
+                class_=name,
+                unlabelled=round(population.stands_for[given & ~population.has_label].sum()),
+                even=rows.widest_gap(given) is None,
+            )
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    if why := evaluation.predictions.dataset.left_out.why_unscored:
+        return ANALYSIS.skip("unlabelled-scores", why)
+    rows, config = _Rows(evaluation), evaluation.config
+    population = rows.population
+    if population.has_label.all():
+        return ANALYSIS.skip("unlabelled", "Every test row has a label.")
+    if not (gap := rows.widest_gap(np.ones(len(rows.batch), bool))):
+        return Analysed()
+    share = population.stands_for[population.has_label].sum() / population.stands_for.sum()
+    weighted = ", after weights," * evaluation.design.weighted
+    finding = Finding(
+        code="selective-labels",
+        severity="warning" if config.dataset.dropped else "critical",
+        message=f"Only {numbers.percent(share, 1)} of the rows have a label, and they are not "
+        f"typical: rows that {gap.rows} are {numbers.percent(gap.labelled, 1)} of them{weighted} "
+        f"and {numbers.percent(gap.of_all, 1)} of all rows. The figures describe the labelled "
+        "rows alone.",
+        advice="Label a random sample of the rest, and give each row 1 over its chance of being "
+        "labelled in `dataset.weight`: 1 where all rows are labelled, and 20 where one in 20 is. "
+        "If no label means negative, say so in the data or with `join.unmatched`.",
+    )
+    return Analysed(findings=[finding], labelling=list(_labelling(rows)) if config.gates else [])
+
+
+_UNLABELLED = Need[Evaluation](
+    "unlabelled",
+    lambda e: e.predictions.unlabelled is not None or e.predictions.dataset.left_out.why_unscored,
+    "Every row has a label, so there are no others to compare them with.",
+)
+ANALYSIS: Analysis[Evaluation] = Analysis(
+    "selective labels", _run, [_UNLABELLED], ["selective-labels"]
+)

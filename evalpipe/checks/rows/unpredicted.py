@@ -1,0 +1,38 @@
+"""The labelled rows that have no score or prediction, set beside the rows that were evaluated."""
+
+import numpy as np
+
+from evalpipe.checks.analysis import Analysed, Analysis
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.measure.reduce.classes import ClassSums, TagSums
+from evalpipe.metrics.arrays import Floats
+from evalpipe.results.figures import Unpredicted
+
+
+def _by_class(sums: ClassSums) -> Floats:
+    """They add up to all the rows. With tags, only that total is of use."""
+    if not isinstance(sums, TagSums):
+        return sums.weight
+    return np.broadcast_to(sums.whole.weight / sums.weight.shape[1], sums.weight.shape)
+
+
+def _beside_the_evaluated(evaluation: Evaluation, record: Unpredicted) -> Unpredicted:
+    design, split = evaluation.design, evaluation.predictions.split
+    # Where the split is not random, any of them may have been a test row.
+    tested = evaluation.config.split.test_size if split and split.method == "holdout" else 1.0
+    known = np.zeros(len(design.classes))
+    for scope, sums in evaluation.reduced.actual.items():
+        if scope.role == "all" and record.slice is None:
+            known = _by_class(sums)[0]
+        elif scope.role == "slice" and scope.name == record.slice and record.level is not None:
+            known = _by_class(sums)[scope.levels.index(record.level)]
+    scaled = {name: [x * tested for x in getattr(record, name)] for name in ("rows", "weight")}
+    return record.model_copy(update=scaled | {"known": known.tolist()})
+
+
+def _run(evaluation: Evaluation) -> Analysed:
+    records = evaluation.predictions.dataset.left_out.unpredicted
+    return Analysed(unpredicted=[_beside_the_evaluated(evaluation, each) for each in records])
+
+
+ANALYSIS = Analysis("unpredicted rows", _run)

@@ -1,0 +1,1 @@
+"""Tests of whether two sets of figures differ, on plain arrays."""

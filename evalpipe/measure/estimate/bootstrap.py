@@ -1,0 +1,132 @@
+"""The Bayesian bootstrap over buckets: Rubin (1981), doi:10.1214/aos/1176345338.
+
+Each replicate gives every bucket an exponential weight. All models see the same weights, so their
+replicates are paired, and no replicate ever loses a class.
+"""
+
+import zlib
+from functools import cached_property
+
+import numpy as np
+
+from evalpipe.intervals.spread import effective_count, t_over_z
+from evalpipe.measure.design import Design, Scope
+from evalpipe.measure.reduce.classes import ClassSums, TagSums
+from evalpipe.metrics.arrays import Floats, defined_mean, divide
+
+_MOST_VALUES = 4_000_000  # replicates × levels × classes
+
+
+def draw_multipliers(design: Design, scope: Scope) -> Floats:
+    """Weights by [replicate, bucket], for the buckets that can hold a unit."""
+    count = min(design.replicates, max(200, _MOST_VALUES // (scope.size * len(design.classes))))
+    # A fold's own interval is never used, so two replicates are enough to keep the shapes.
+    count = 2 if scope.role == "fold" else count
+    return design.random(1).standard_exponential((count, min(scope.buckets, design.units)))
+
+
+class Bootstrap:
+    """Replicates for the levels of one scope, and how much evidence each level holds.
+
+    Arrays by level have the shape [level, 1], so that they broadcast over classes.
+    """
+
+    def __init__(self, design: Design, actual: ClassSums, multipliers: Floats) -> None:
+        self.design, self.actual, self.multipliers = design, actual, multipliers
+        self.weight, self.whole = actual.weight, actual.whole
+        self.total, self.rows = self.whole.weight, self.whole.rows
+        self.overlaps = isinstance(actual, TagSums)  # a row may be in any number of classes
+        self._for_rankings: dict[int, Floats] = {}
+
+    def reweight(self, buckets: Floats, replicates: slice = slice(None)) -> Floats:
+        """Sums by [bucket, ...] as totals by [replicate, ...]."""
+        multipliers = self.multipliers[replicates]
+        return np.tensordot(multipliers, buckets[: multipliers.shape[1]], axes=1)
+
+    @cached_property
+    def class_replicates(self) -> Floats:
+        return self.reweight(self.actual.buckets)
+
+    @cached_property
+    def total_replicates(self) -> Floats:
+        return self.reweight(self.whole.buckets)
+
+    def pseudo_rows(self, candidate: int, *shape: int) -> Floats:
+        """Random amounts that average 1/K of a row: for two classes, Jeffreys' prior.
+
+        They stand for the errors that a small sample happened not to contain. Each candidate has
+        its own, so two perfect models are not found to be exactly equal.
+        """
+        who = self.design.candidates[candidate]
+        random = self.design.random(2, zlib.crc32(repr((who.model, who.resampling)).encode()))
+        return random.gamma(1 / self.weight.shape[1], size=(len(self.multipliers), *shape))
+
+    def rows_for_rankings(self, candidate: int) -> Floats:
+        """Pseudo-rows by [replicate, class, NEG or POS, 1, 1]. All its rankings share one draw."""
+        if candidate not in self._for_rankings:
+            drawn = self.pseudo_rows(candidate, self.weight.shape[1], 2, 1, 1)
+            self._for_rankings = {candidate: drawn}
+        return self._for_rankings[candidate]
+
+    @cached_property
+    def row_weight(self) -> Floats:
+        """The weight of a typical row by [level, class]."""
+        overall = divide(self.whole.squares, self.total)
+        return np.where(self.weight > 0, divide(self.actual.squares, self.weight), overall)
+
+    @cached_property
+    def unit_weight(self) -> Floats:
+        """The weight that counts as one independent row. It is larger where labels cluster."""
+        if not self.design.grouped:
+            return self.row_weight
+        share = divide(self.weight, self.total)
+        clustered = ((self.actual.buckets - share * self.whole.buckets) ** 2).sum(axis=0)
+        others = self.whole.squares - self.actual.squares
+        independent = self.actual.squares * (1 - share) ** 2 + others * share**2
+        return self.row_weight * np.fmax(divide(clustered, independent), 1)
+
+    @cached_property
+    def independent_rows(self) -> Floats:
+        """How many independent rows each [level, class] is worth."""
+        return np.nan_to_num(divide(self.weight, self.unit_weight))
+
+    @cached_property
+    def independent_others(self) -> Floats:
+        """The same, of the rows that are not of the class."""
+        if self.overlaps:
+            return np.nan_to_num(divide(self.total - self.weight, self.unit_weight))
+        return np.asarray(self.independent_rows.sum(axis=1, keepdims=True) - self.independent_rows)
+
+    @cached_property
+    def typical_unit(self) -> Floats:
+        """`unit_weight` over all the classes, by [level, 1]."""
+        typical = defined_mean(self.unit_weight, self.weight, axis=1)[:, None]
+        return np.where(np.isfinite(typical), typical, divide(self.whole.squares, self.total))
+
+    def groups(self, buckets: Floats, rows: Floats) -> Floats:
+        """About how many groups these rows come from; exact when each has its own bucket."""
+        occupied: Floats = np.count_nonzero(buckets > 1e-12 * self.total, axis=0).astype(float)
+        if self.design.units <= len(buckets):
+            return occupied
+        return np.asarray(np.maximum(occupied, rows * self.design.units / self.design.rows))
+
+    @cached_property
+    def degrees(self) -> Floats:
+        """Degrees of freedom: with groups, those of the rarer class; else unlimited."""
+        if not self.design.grouped:
+            return np.full_like(self.total, np.inf)
+        buckets = self.actual.buckets
+        if buckets.shape[2] > 2 or self.overlaps:
+            buckets = self.whole.buckets
+        fewest: Floats = np.fmin.reduce(effective_count(buckets), axis=1, keepdims=True)
+        return np.fmax(fewest - 1, 1)
+
+    @cached_property
+    def inflation(self) -> Floats:
+        """With few groups, replicates vary less than the estimate does, by this factor."""
+        return np.asarray(np.sqrt(1 + 2 / self.degrees))
+
+    @cached_property
+    def stretch(self) -> Floats:
+        """How much wider few groups make an interval."""
+        return self.inflation * t_over_z(self.degrees, self.design.confidence)

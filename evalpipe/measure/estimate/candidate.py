@@ -1,0 +1,166 @@
+"""Every measure of one candidate in one scope."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from evalpipe.measure.decisions.decision import ByOwnCutoff, Decision
+from evalpipe.measure.design import Ranking, Scope
+from evalpipe.measure.estimate.bootstrap import Bootstrap, draw_multipliers
+from evalpipe.measure.estimate.counts import Counted
+from evalpipe.measure.estimate.folds import widened_for_folds
+from evalpipe.measure.estimate.gaps import gap_measure
+from evalpipe.measure.estimate.measure import Measure, Measures, averaged
+from evalpipe.measure.estimate.penalties import penalty_measure, share_measure
+from evalpipe.measure.estimate.scores import Scored, loss_measure, sweep_measure
+from evalpipe.measure.passes import Reduced
+from evalpipe.measure.reduce.cells import cell_scores
+from evalpipe.measure.reduce.classes import ClassSums
+from evalpipe.measure.reduce.losses import LossSums
+from evalpipe.metrics.arrays import Floats, divide
+from evalpipe.metrics.engine import Form
+from evalpipe.results.figures import WhyUndefined
+
+
+class Measurer:
+    """Measures any candidate in one scope."""
+
+    def __init__(self, reduced: Reduced, forms: Sequence[Form], scope: Scope) -> None:
+        self.reduced, self.forms, self.scope, self.design = reduced, forms, scope, reduced.design
+        multipliers = draw_multipliers(self.design, scope)
+        self.bootstrap = Bootstrap(self.design, reduced.actual[scope], multipliers)
+
+    def measures(self, candidate: int) -> Measures:
+        folds, by_fold = self.design.scope("fold"), {}
+        if folds and self.scope.role == "all":
+            of_folds = Measurer(self.reduced, self.forms, folds).measures(candidate)
+            by_fold = {key: measure.value for key, measure in of_folds.items()}
+        labels = Counted.of_labels(self.bootstrap)
+        found = [labels.measure(form) for form in self.forms if form.metric.of_labels_alone]
+        for decision in self.reduced.decisions_of(candidate):
+            found += self._at_threshold(decision)
+        found += self._of_scores(candidate, {form: x for (form, _), x in by_fold.items()})
+        keys = [(measure.form, measure.threshold_name) for measure in found]
+        return {
+            key: widened_for_folds(measure, self.design, by_fold.get(key))
+            for key, measure in zip(keys, found, strict=True)
+        }
+
+    def _at_threshold(self, decision: Decision) -> Iterator[Measure]:
+        counted, averages = self._counted(decision), {form.metric.base for form in self.forms}
+        each_class = {form.metric.id: form for form in self.forms if form.named}
+        means = [form.metric.mean_of for form in self.forms if not form.classes]
+        averages |= {each_class[id].metric for id in means if id}
+
+        @cache
+        def measured(form: Form) -> Measure:
+            return counted.measure(form, bool(self.reduced.pairs) or form.metric in averages)
+
+        for form in (form for form in self.forms if form.metric.needs_threshold):
+            metric = form.metric
+            if metric.penalty:
+                yield replace(self._penalised(form, decision, counted), threshold=decision.record)
+            elif metric.base:
+                by_class = measured(self.design.task.each_class(metric.base))
+                yield averaged(form, by_class, self.bootstrap)
+            elif metric.mean_of and not form.classes:
+                mean = averaged(form, measured(each_class[metric.mean_of]), self.bootstrap)
+                yield replace(mean, value=form.of_counts(counted.weights), notes={})
+            elif metric.priced_by_costs and (not form.classes or self._prices_abstaining(decision)):
+                yield self._priced(form, decision)
+            elif metric.formula and not set(metric.formula.settings) <= set(counted.settings):
+                continue
+            elif isinstance(decision, ByOwnCutoff):
+                is_goal = metric.id == decision.goal and self.scope.role == "all" and not form.named
+                yield counted.on_new_rows(measured(form), decision.optimism, is_goal)
+            else:
+                yield measured(form)
+
+    def _penalised(self, form: Form, decision: Decision, counted: Counted) -> Measure:
+        def sums(id: str) -> ClassSums:
+            return self.reduced.penalties[decision, id][self.scope]
+
+        if not form.metric.proportion:
+            return penalty_measure(form, counted, sums(form.metric.id))
+        left_out = sums("answer_rate") if form.metric.of_answered else None
+        return share_measure(
+            form, self.bootstrap, decision.candidate, sums(form.metric.id), left_out
+        )
+
+    def _prices_abstaining(self, decision: Decision) -> bool:
+        may_abstain = decision.record.kind == "label" or decision.record.on_confidence
+        return may_abstain and self.design.task.abstention_cost is not None
+
+    def _priced(self, form: Form, decision: Decision) -> Measure:
+        """By a matrix of prices. The error that a small sample may have missed is the dearest."""
+        dearest = np.array([np.max(self.design.task.prices or 0), 1])
+        costs = LossSums(self.reduced.errors[decision][self.scope].cost, dearest)
+        return replace(loss_measure(form, self.bootstrap, costs), threshold=decision.record)
+
+    def _counted(self, decision: Decision) -> Counted:
+        threshold, errors = decision.record, self.reduced.errors[decision][self.scope]
+        is_risk = self.design.candidates[decision.candidate].output == "probability"
+        cutoff = threshold.cutoff if is_risk and not threshold.on_confidence else None
+        settings = {"cutoff": cutoff if cutoff is not None and 0 <= cutoff < 1 else np.nan}
+        if threshold.cost_fp is not None and threshold.cost_fn is not None:
+            settings |= {"cost_fp": threshold.cost_fp, "cost_fn": threshold.cost_fn}
+        total, scale = self.bootstrap.total, np.ones(1)
+        if self.scope.role == "fold":
+            scale = divide(total.sum() / self.design.repeats, total)
+        sums = errors.missed, errors.mistaken
+        return Counted(self.bootstrap, *sums, decision.candidate, threshold, settings, scale)
+
+    def _of_scores(self, candidate: int, by_fold: dict[Form, Floats]) -> Iterator[Measure]:
+        design, rows = self.design, self.bootstrap.rows
+        output = design.candidates[candidate].output
+        scored, balanced = (
+            [self._scored(ranking) for ranking in design.rankings_of(candidate, balanced)]
+            for balanced in (False, True)
+        )
+        pooled = [self._scored(r) for r in design.rankings if r.pooled and r.candidate == candidate]
+        done: dict[Form, Measure] = {}
+        for form in self.forms:
+            metric = form.metric
+            if metric.kind not in ("ranking", "probability"):
+                continue
+            if metric.of_gaps and candidate in self.reduced.risks:
+                yield gap_measure(form, self.bootstrap, self.reduced.risks[candidate][self.scope])
+            elif output == "label" or (metric.kind == "probability" and output == "score"):
+                why: WhyUndefined = "needs-scores" if output == "label" else "needs-probabilities"
+                if not form.named:
+                    yield Measure(form, rows * np.nan, rows, undefined=why)
+            elif metric.of_log_odds and design.candidates[candidate].looks_like_labels:
+                yield Measure(form, rows * np.nan, rows, undefined="like-labels")
+            elif metric.row_loss:
+                losses = self.reduced.losses[candidate, metric.id][self.scope]
+                yield loss_measure(form, self.bootstrap, losses)
+            elif metric.row_miss:
+                missed = self.reduced.misses[candidate, metric.id][self.scope]
+                yield share_measure(form, self.bootstrap, candidate, missed, None)
+            elif metric.pooled:
+                yield sweep_measure(form, pooled, by_fold.get(form))
+            elif not metric.base:
+                done[form] = sweep_measure(form, scored, by_fold.get(form))
+                yield done[form]
+            elif metric.averaging == "one-vs-one":
+                by_class = sweep_measure(design.task.each_class(metric.base), balanced, None)
+                yield averaged(
+                    form, _moved_to_fold_mean(by_class, by_fold.get(form)), self.bootstrap
+                )
+            else:
+                yield averaged(form, done[design.task.each_class(metric.base)], self.bootstrap)
+
+    def _scored(self, ranking: Ranking) -> Scored:
+        reduced, scope = self.reduced, self.scope
+        buckets = reduced.cell_weights[ranking][scope][: self.design.units]
+        scores = cell_scores(reduced.cells[ranking][scope], reduced.tallies[ranking][scope])
+        return Scored(self.bootstrap, ranking, reduced.swept[ranking][scope], buckets, *scores)
+
+
+def _moved_to_fold_mean(by_class: Measure, folds: Floats | None) -> Measure:
+    if folds is None or by_class.replicates is None or not np.isfinite(folds).any():
+        return by_class
+    shift = np.nanmean(folds) - np.nanmean(by_class.value)
+    return replace(by_class, value=by_class.value + shift, replicates=by_class.replicates + shift)

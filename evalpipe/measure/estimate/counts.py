@@ -1,0 +1,201 @@
+"""Measures of the confusion matrix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from evalpipe import numbers
+from evalpipe.intervals.proportion import effective_rows, wilson
+from evalpipe.intervals.spread import Ends, effective_count, t_over_z
+from evalpipe.measure.estimate.bootstrap import Bootstrap
+from evalpipe.measure.estimate.measure import Measure, with_bootstrap_interval
+from evalpipe.measure.reduce.classes import ClassSums
+from evalpipe.metrics.arrays import Floats, defined_mean, divide
+from evalpipe.metrics.engine import Form, Settings, one_vs_rest
+from evalpipe.metrics.formula import Formula
+from evalpipe.metrics.metric import Counts
+from evalpipe.results.figures import Threshold
+
+# F1 is 2J / (1 + J), and J is a plain proportion.
+_JACCARD = Formula("tp / (tp + fp + fn)")
+
+
+@dataclass(frozen=True)
+class Counted:
+    """One candidate's errors at one threshold, for every level."""
+
+    bootstrap: Bootstrap
+    missed: ClassSums
+    mistaken: ClassSums
+    candidate: int
+    threshold: Threshold | None = None
+    settings: Settings = field(default_factory=dict)
+    scale: Floats | float = 1.0  # puts a fold's totals on the scale of all the rows
+
+    @staticmethod
+    def of_labels(bootstrap: Bootstrap) -> "Counted":
+        """With no errors, for a metric of the labels alone."""
+        nothing = bootstrap.actual / np.inf
+        return Counted(bootstrap, nothing, nothing, 0)
+
+    def _counts(self, part: Callable[[ClassSums], Floats]) -> Counts:
+        sums = self.bootstrap.actual, self.missed, self.mistaken, self.bootstrap.whole
+        return one_vs_rest(*map(part, sums))
+
+    @cached_property
+    def weights(self) -> Counts:
+        return self._counts(lambda sums: sums.weight * self.scale)
+
+    @cached_property
+    def rows(self) -> Counts:
+        return self._counts(lambda sums: sums.rows)
+
+    @cached_property
+    def squares(self) -> Counts:
+        return self._counts(lambda sums: sums.squares)
+
+    @cached_property
+    def buckets(self) -> Counts:
+        return self._counts(lambda sums: sums.buckets)
+
+    @cached_property
+    def typical_row(self) -> Counts:
+        own, squares = self.bootstrap.row_weight, self.bootstrap.actual.squares
+        rest = divide(
+            self.bootstrap.whole.squares - squares,
+            self.bootstrap.total - self.bootstrap.weight,
+        )
+        rest = np.where(rest > 0, rest, own)
+        return {"tp": own, "fn": own, "fp": rest, "tn": rest}
+
+    @cached_property
+    def replicates(self) -> Counts:
+        bootstrap, classes = self.bootstrap, self.bootstrap.weight.shape[1]
+        present = bootstrap.weight > 0
+        if bootstrap.overlaps:
+            return self._replicates_of_tags()
+        # Absent classes get no pseudo-rows, unless one class is alone: its precision needs them.
+        unit = bootstrap.unit_weight * (present | (present.sum(axis=1, keepdims=True) < 2))
+        right, wrong = np.moveaxis(
+            bootstrap.pseudo_rows(self.candidate, 2, 1, classes) * unit, 1, 0
+        )
+        actual = bootstrap.class_replicates + right + wrong
+        missed = bootstrap.reweight(self.missed.buckets) + wrong
+        shared_out = (wrong.sum(axis=-1, keepdims=True) - wrong) / (classes - 1)
+        mistaken = bootstrap.reweight(self.mistaken.buckets) + shared_out
+        # Scale each replicate to the sample's size, or a total such as a profit varies too much.
+        size = divide(bootstrap.total, actual.sum(axis=-1, keepdims=True))
+        return one_vs_rest(actual * size, missed * size, mistaken * size)
+
+    def _replicates_of_tags(self) -> Counts:
+        """A row's tags move together, since its bucket has one weight for all of them."""
+        bootstrap = self.bootstrap
+        drawn = self._counts(lambda sums: bootstrap.reweight(sums.buckets))
+        extra = bootstrap.pseudo_rows(self.candidate, len(drawn), 1, bootstrap.weight.shape[1])
+        extra = extra * bootstrap.unit_weight * (bootstrap.weight > 0)
+        padded = {name: count + extra[:, at] for at, (name, count) in enumerate(drawn.items())}
+        size = divide(bootstrap.total, sum(padded.values()))
+        return {name: count * size for name, count in padded.items()}
+
+    def measure(self, form: Form, replicate: bool = False) -> Measure:
+        """Wilson's interval needs no replicates. `replicate` asks for them all the same."""
+        value, interval = form.of_counts(self.weights, self.settings), form.metric.interval
+        measure = Measure(
+            form, value, np.broadcast_to(self.bootstrap.rows, value.shape), self.threshold
+        )
+        if interval == "none":
+            return measure
+        is_wilson = interval in ("wilson", "wilson_f1")
+        if replicate or not is_wilson:
+            replicates = form.of_counts(self.replicates, self.settings)
+            centre = {name: count.mean(axis=0) for name, count in self.replicates.items()}
+            curvature = defined_mean(replicates) - form.of_counts(centre, self.settings)
+            measure = replace(measure, replicates=replicates, curvature=np.nan_to_num(curvature))
+        if is_wilson:
+            return self._with_wilson_interval(measure)
+        return with_bootstrap_interval(measure, self.bootstrap)
+
+    def on_new_rows(self, measure: Measure, optimism: Floats, is_goal: bool) -> Measure:
+        """For a cutoff that these rows chose, so that `optimism` more of each class will be wrong.
+
+        Every interval moves by that. So does the value of the rule's goal, which gains the most.
+        """
+        actual = self.bootstrap.weight
+        missed = np.clip(self.missed.weight + optimism * actual, 0, actual)
+        fair = measure.form.of_counts(one_vs_rest(actual, missed, missed[:, ::-1]), self.settings)
+        shift = np.nan_to_num(fair - measure.value)
+        if not (is_goal and shift.any() and measure.ends_at):
+            return replace(measure, shift=shift)
+        counted = numbers.number(measure.value.item(), 4)
+        return replace(
+            measure,
+            value=measure.value + shift,
+            shift=shift,
+            as_counted=measure.value,
+            replicates=None if measure.replicates is None else measure.replicates + shift,
+            notes={
+                (0, 0): f"Less the luck of choosing the cutoff here: the counts give {counted}."
+            },
+        )
+
+    def _with_wilson_interval(self, measure: Measure) -> Measure:
+        design, is_f1 = self.bootstrap.design, measure.metric.interval == "wilson_f1"
+        formula = _JACCARD if is_f1 else measure.metric.formula
+        assert formula
+
+        def sides(counts: Counts) -> Floats:
+            """What counts for the proportion and what against it, stacked."""
+            yes, both = formula.fraction(measure.form.own_counts(counts))
+            return np.stack([yes, np.maximum(both - yes, 0)])
+
+        weights, rows = sides(self.weights), sides(self.rows).sum(axis=0)
+        share, effective, method = divide(weights[0], weights.sum(axis=0)), rows, "Wilson"
+        stretch: Floats | float = 1.0
+        if design.weighted:
+            ones = {name: np.ones_like(count) for name, count in self.weights.items()}
+            typical = divide(sides(self.typical_row), sides(ones))
+            effective = effective_rows(weights, sides(self.squares), typical)
+            method = "Wilson, effective sample size"
+        if design.grouped:
+            buckets = sides(self.buckets)
+            groups = effective_count(buckets.sum(axis=0))
+            effective = effective / self._clustering(buckets, share, effective, rows, groups)
+            # The degrees of freedom are those of the groups that hold the rarer outcome.
+            holding = np.minimum(*map(effective_count, buckets))
+            stretch = t_over_z(np.fmin(groups - 1, holding + 3), design.confidence)
+            method = "Wilson, effective sample size over groups"
+
+        def ends_at(stretch: Floats) -> Ends:
+            low, high = wilson(share, effective / stretch**2, design.z)
+            return (2 * low / (1 + low), 2 * high / (1 + high)) if is_f1 else (low, high)
+
+        error = np.sqrt(divide(share * (1 - share), effective))
+        return replace(
+            measure,
+            n=rows,
+            method=method + (" (on the Jaccard index)" if is_f1 else ""),
+            se=error * 2 / (1 + share) ** 2 if is_f1 else error,
+            ends_at=ends_at,
+            stretch=stretch,
+            effective_rows=effective,
+            denominator=weights.sum(axis=0),
+        )
+
+    def _clustering(
+        self, buckets: Floats, share: Floats, effective: Floats, rows: Floats, groups: Floats
+    ) -> Floats:
+        """The design effect of the groups: Korn and Graubard (1998), Survey Methodology 24.
+
+        When hardly any group has the rarer outcome, the data cannot show how it clusters, and each
+        group counts as one observation.
+        """
+        both = buckets.sum(axis=0)
+        variance = divide(((buckets[0] - share * both) ** 2).sum(axis=0), both.sum(axis=0) ** 2)
+        variance = variance * divide(groups, groups - 1)
+        measured = np.fmax(divide(variance * effective, share * (1 - share)), 1)
+        complete = np.fmax(divide(effective, self.bootstrap.groups(both, rows)), 1)
+        evidence = np.count_nonzero(buckets > 1e-12 * self.bootstrap.total, axis=1).min(axis=0)
+        doubt = 1 / (1 + evidence) ** 2
+        return np.asarray(measured ** (1 - doubt) * complete**doubt)

@@ -1,0 +1,72 @@
+"""Confusion metrics along one ranking's cutoffs, which take the place of a slice's levels."""
+
+import numpy as np
+
+from evalpipe.measure.design import Ranking
+from evalpipe.measure.estimate.bootstrap import Bootstrap
+from evalpipe.measure.estimate.counts import Counted
+from evalpipe.measure.estimate.folds import widened_for_folds
+from evalpipe.measure.estimate.measure import Measure
+from evalpipe.measure.passes import Reduced
+from evalpipe.measure.reduce.cells import curve_cells
+from evalpipe.measure.reduce.classes import ClassSums
+from evalpipe.measure.reduce.grid import to_own_units
+from evalpipe.measure.reduce.tally import NEG, POS
+from evalpipe.metrics import Metric
+from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.engine import Form, Settings
+
+
+class AlongCutoffs:
+    """Arrays have an entry for each cutoff, from flagging no row to flagging every row."""
+
+    def __init__(self, reduced: Reduced, ranking: Ranking, multipliers: Floats) -> None:
+        self.design, self.ranking, self._multipliers = reduced.design, ranking, multipliers
+        self.candidate = self.design.candidates[ranking.candidate]
+        tally = reduced.tallies[ranking][self.design.overall]
+        cells = curve_cells(tally, reduced.curve_bins[ranking])
+        self.edges = tally.grid.edges[reduced.curve_bins[ranking]]
+        self.cutoffs = to_own_units(self.edges, ranking.flipped)
+        is_shown = self.design.task.takes_cutoffs
+        self.printed = np.array(tally.printed(self.cutoffs.tolist()) if is_shown else [])
+        held = np.flatnonzero(tally.weight[0].any(axis=1))
+        self.has_every_score = (
+            tally.grid.single.all() and len(held) <= self.design.task.curve_points
+        )
+        buckets = reduced.curve_weights[ranking][self.design.overall][: multipliers.shape[1], 0]
+        squares = np.stack([cells.gather(tally.squares[..., side])[0] for side in (NEG, POS)], 1)
+        self.weight = buckets.sum(axis=0)  # that each cutoff adds, by NEG or POS
+        self.score_sum = cells.gather(tally.score_sum.sum(axis=2))[0].cumsum()  # of flagged rows
+        self._flagged = buckets.cumsum(axis=1), squares.cumsum(axis=0)
+
+    def at(self, cutoffs: Integers, settings: Settings | None = None) -> Counted:
+        buckets, squares = self._flagged
+        everything = np.full_like(cutoffs, -1)
+        actual = self._sums(buckets[:, everything], squares[everything])
+        # The errors are the negatives that are flagged and the positives that are not.
+        wrong = buckets[:, cutoffs], squares[cutoffs]
+        for part, whole in zip(wrong, (actual.buckets, actual.squares), strict=True):
+            part[..., POS] = whole[..., POS] - part[..., POS]
+        missed, bootstrap = self._sums(*wrong), Bootstrap(self.design, actual, self._multipliers)
+        return Counted(
+            bootstrap, missed, missed.reversed(), self.ranking.candidate, None, settings or {}
+        )
+
+    def between(self, cutoffs: Integers) -> Counted:
+        """The labels of the rows between each two of these cutoffs, lowest scores first."""
+        buckets, squares = self._flagged
+        inside = (
+            np.diff(buckets[:, cutoffs], axis=1)[:, ::-1],
+            np.diff(squares[cutoffs], axis=0)[::-1],
+        )
+        return Counted.of_labels(Bootstrap(self.design, self._sums(*inside), self._multipliers))
+
+    def measure(self, counted: Counted, metric: Metric) -> Measure:
+        return widened_for_folds(
+            counted.measure(Form(metric, range(POS, POS + 1))), self.design, None
+        )
+
+    def _sums(self, buckets: Floats, squares: Floats) -> ClassSums:
+        """Cells keep no row counts, so these are estimated from the mean weight of a row."""
+        per_row = self.weight.sum() / self.design.rows if self.design.weighted else 1
+        return ClassSums(buckets, squares, buckets.sum(axis=0) / per_row)

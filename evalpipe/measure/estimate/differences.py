@@ -1,0 +1,145 @@
+"""Paired differences between candidates, with Holm's adjustment."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import betainc, stdtr
+
+from evalpipe.compare.multiplicity import holm
+from evalpipe.intervals.spread import deviation, t_over_z
+from evalpipe.measure.decisions.pairs import Pair, paired_threshold
+from evalpipe.measure.estimate.candidate import Measurer
+from evalpipe.measure.estimate.measure import Measure, Measures
+from evalpipe.measure.estimate.records import column, keys
+from evalpipe.metrics import Catalogue
+from evalpipe.metrics.arrays import Floats, divide
+from evalpipe.metrics.engine import Form
+from evalpipe.results.figures import Comparison, Outcome
+from evalpipe.results.lookup import Lookup
+
+_NO_ERROR = 1e-12
+
+
+@dataclass(frozen=True)
+class _PairedTest:
+    method: str
+    se: Floats
+    degrees: Floats | float = np.inf
+    p: Floats | None = None  # where it does not follow from the error
+
+
+def compare(
+    measurer: Measurer, pair: Pair, mine: Measures, theirs: Measures, wanted: Collection[Form]
+) -> Iterator[Comparison]:
+    """The first of the pair minus the second, for the wanted forms."""
+    design, decisions = measurer.design, measurer.reduced.decisions_of
+    candidate, baseline = (design.candidates[index] for index in pair)
+    counterparts: dict[str | None, str] = {
+        decision.record.name: counterpart.record.name
+        for decision in decisions(pair[0])
+        if (counterpart := paired_threshold(decision, decisions(pair[1])))
+    }
+    for (form, threshold), one in mine.items():
+        other = theirs.get((form, counterparts.get(threshold, threshold)))
+        if not other or form not in wanted or not _comparable(one, other):
+            continue
+        difference, test = _difference(one, other), _test(measurer, pair, one, other)
+        doubt = np.maximum(one.possible_bias, other.possible_bias) / design.z
+        test = replace(test, se=test.se + doubt)
+        reach = design.z * t_over_z(test.degrees, design.confidence) * test.se
+        p = test.p
+        if p is None:
+            p = 2 * stdtr(test.degrees, -np.abs(difference) / np.maximum(test.se, _NO_ERROR))
+        span = one.metric.range[1] - one.metric.range[0]
+        ends = np.maximum(difference - reach, -span), np.minimum(difference + reach, span)
+        figures = difference, test.se + 0 * difference, *ends, p
+        places = keys(one, candidate.who, measurer.scope, design)
+        for key, value, se, low, high, chance in zip(places, *map(column, figures), strict=True):
+            yield Comparison(
+                **key._asdict(),
+                baseline_model=baseline.model,
+                baseline_resampling=baseline.resampling,
+                difference=value,
+                se=se,
+                low=low,
+                high=high,
+                p=chance,
+                method=None if chance is None else test.method,
+            )
+
+
+def _difference(one: Measure, other: Measure) -> Floats:
+    difference, base = one.value - other.value, one.metric.base
+    if base and base.needs_a_prediction:
+        # A model would gain by never predicting a hard class, which its average then leaves out.
+        difference[np.any(one.averaged_over != other.averaged_over, axis=1)] = np.nan
+    return difference
+
+
+def _comparable(one: Measure, other: Measure) -> bool:
+    if one.replicates is None or other.replicates is None:
+        return False
+    # Net benefit at two cutoffs prices errors in two ways, so the difference would mean nothing.
+    cutoffs = {each.threshold and each.threshold.cutoff for each in (one, other)}
+    return not one.metric.priced_by_cutoff or len(cutoffs) == 1
+
+
+def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _PairedTest:
+    design, reduced, bootstrap = measurer.design, measurer.reduced, measurer.bootstrap
+    overall, metric = measurer.scope.role == "all", one.metric
+    if overall and metric.interval == "delong" and pair in reduced.placement_gaps:
+        rows = reduced.tallies[design.rankings_of(pair[0])[0]][design.overall].weight[0].sum(axis=0)
+        variance = divide(reduced.placement_gaps[pair], rows * (rows - 1)).sum()
+        if (se := np.sqrt(variance) * (metric.range[1] - metric.range[0])) > _NO_ERROR:
+            return _PairedTest("DeLong, paired", np.full_like(one.value, se))
+    discordant = reduced.disagreements.get((pair, one.threshold_name or ""))
+    if overall and metric.paired_test == "mcnemar" and discordant is not None and not discordant[2]:
+        return _mcnemar(discordant[0], discordant[1], design.rows)
+    assert one.replicates is not None and other.replicates is not None
+    se = deviation(one.replicates - other.replicates) * bootstrap.inflation
+    if one.fold_values is not None and other.fold_values is not None:
+        differences = one.fold_values - other.fold_values
+        # A fold in which the metric is undefined is no evidence.
+        folds = np.isfinite(differences).sum(axis=0) / design.repeats
+        error = deviation(differences) * np.sqrt(divide(1, folds) + design.test_to_train)
+        # Folds that all agree give an error of 0, so the bootstrap's error stands in.
+        measured = error > _NO_ERROR
+        se = np.where(measured, error, se * np.sqrt(design.fold_inflation))
+        degrees = np.where(measured, np.maximum(folds - 1, 1), design.folds - 1)
+        return _PairedTest("Nadeau–Bengio corrected t-test", se, degrees)
+    method = "paired Bayesian bootstrap" + (" over groups" if design.grouped else "")
+    method += ", widened for cross-validation" if design.folds > 1 else ""
+    return _PairedTest(method, se * np.sqrt(design.fold_inflation), bootstrap.degrees)
+
+
+def _mcnemar(only_one_right: int, only_other_right: int, rows: int) -> _PairedTest:
+    """The exact test, and the error of Agresti and Min (2005), doi:10.1002/sim.1781."""
+    fewer, more = sorted((only_one_right, only_other_right))
+    p = min(1.0, 2 * betainc(more, fewer + 1, 0.5)) if more else 1.0
+    se = np.sqrt(fewer + more + 1 - (more - fewer) ** 2 / (rows + 2)) / (rows + 2)
+    return _PairedTest("McNemar, exact", np.array([[se]]), p=np.array([[p]]))
+
+
+def adjusted(
+    comparisons: list[Comparison], lookup: Lookup, catalogue: Catalogue, confidence: float
+) -> list[Comparison]:
+    """With adjusted p and outcome. A family is one metric, threshold, baseline and slice."""
+    families: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for position, c in enumerate(comparisons):
+        if c.p is not None:
+            threshold = None if lookup.is_main(c, c.threshold) else c.threshold
+            families[c.metric, threshold, c.baseline, c.slice, c.class_ is None].append(position)
+    result = list(comparisons)
+    for members in families.values():
+        family = holm(np.array([comparisons[position].p for position in members]))
+        for position, p in zip(members, family.tolist(), strict=True):
+            comparison = comparisons[position]
+            better = catalogue[comparison.metric].better
+            outcome: Outcome | None = "cannot tell apart" if better else None
+            if better and p < 1 - confidence:
+                higher = (comparison.difference or 0) > 0
+                outcome = "better" if higher == (better == "higher") else "worse"
+            result[position] = comparison.model_copy(update={"p_adjusted": p, "outcome": outcome})
+    return result

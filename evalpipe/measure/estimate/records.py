@@ -1,0 +1,71 @@
+"""Measures as the records of the results document."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from evalpipe.measure.design import Design, Scope
+from evalpipe.measure.estimate.measure import Measure
+from evalpipe.metrics.arrays import Floats
+from evalpipe.results.figures import Band, Column, Estimate
+from evalpipe.results.keys import CandidateId, Key
+
+
+def column(values: Floats | None, size: int = 0) -> Column:
+    """Flat, with null for what is undefined."""
+    if values is None:
+        return [None] * size
+    return [value if math.isfinite(value) else None for value in np.ravel(values).tolist()]
+
+
+def band(measure: Measure) -> Band:
+    value, low, high = (column(part) for part in (measure.value, *measure.ends()))
+    return Band(value=value, low=low, high=high)
+
+
+def keys(measure: Measure, who: CandidateId, scope: Scope, design: Design) -> list[Key]:
+    """The key of each of a measure's values, in the order of its flattened arrays."""
+    places = [(None, None)] if scope.role == "all" else [(scope.name, x) for x in scope.levels]
+    return [
+        Key(*who, measure.metric.id, measure.threshold_name, slice, level, name)
+        for slice, level in places
+        for name in (design.classes if measure.form.named else [None])
+    ]
+
+
+def estimates(
+    measures: Iterable[Measure], who: CandidateId, scope: Scope, design: Design
+) -> list[Estimate]:
+    return [
+        record for m in measures for record in _estimates(m, keys(m, who, scope, design), design)
+    ]
+
+
+def _estimates(measure: Measure, places: list[Key], design: Design) -> Iterator[Estimate]:
+    width, size = measure.value.shape[1], measure.value.size
+    figures = (column(part, size) for part in (measure.value, measure.se, *measure.ends()))
+    rows = np.nan_to_num(measure.n).round().astype(int).ravel().tolist()
+    for at, (key, n, value, se, low, high) in enumerate(zip(places, rows, *figures, strict=True)):
+        note = measure.notes.get(divmod(at, width))
+        if value is None:
+            se = low = high = None
+            cause = design.task.why_undefined(measure.metric, measure.undefined, key.class_)
+            note = f"Undefined: {cause}."
+        elif measure.method and (low is None or high is None):
+            low = high = None
+            where = " lie where the classes overlap" * (measure.metric.interval == "student")
+            note = f"Too few rows{where} to give an interval."
+        yield Estimate(
+            **key._asdict(),
+            cutoff=measure.threshold.cutoff if measure.threshold else None,
+            value=value,
+            se=se,
+            low=low,
+            high=high,
+            method=None if low is None else measure.method,
+            n=n,
+            note=note,
+            as_counted=None if measure.as_counted is None else measure.as_counted.item(),
+            undefined=measure.undefined if value is None else None,
+        )

@@ -1,0 +1,112 @@
+"""Every candidate's estimates on all the rows, and what the analyses start from."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from evalpipe.config.schema import Config
+from evalpipe.data.tables import Predictions
+from evalpipe.measure.decisions.decision import Decision
+from evalpipe.measure.design import Scope
+from evalpipe.measure.estimate.candidate import Measurer
+from evalpipe.measure.estimate.cutoffs import AlongCutoffs
+from evalpipe.measure.estimate.records import column, estimates
+from evalpipe.measure.passes import reduce_rows
+from evalpipe.metrics.engine import Form
+from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics, Threshold
+from evalpipe.results.lookup import Lookup
+from evalpipe.workers import Workers
+
+
+class Evaluation:
+    def __init__(self, config: Config, predictions: Predictions, workers: Workers) -> None:
+        self.config, self.predictions = config, predictions
+        self.catalogue = predictions.dataset.task.catalogue(config.metrics)
+        self.reduced = reduce_rows(config, predictions, workers)
+        self.design, self.task = self.reduced.design, self.reduced.design.task
+        self.forms = self.task.forms(self.catalogue.values())
+        self.overall = self.measurer(self.design.overall)
+        self.measures = [self.overall.measures(at) for at in range(len(self.design.candidates))]
+        self.statistics = self._statistics()
+        self.lookup = Lookup(
+            self.design.candidates, self.statistics.thresholds, self.statistics.estimates
+        )
+
+    @cached_property
+    def primary(self) -> str | None:
+        return self.config.primary or self.lookup.shared_by_all(self.task.roles.primary)
+
+    def measurer(self, scope: Scope) -> Measurer:
+        return Measurer(self.reduced, self.forms, scope)
+
+    @cached_property
+    def along_cutoffs(self) -> list[AlongCutoffs]:
+        """One for each score column."""
+        multipliers = self.overall.bootstrap.multipliers
+        return [AlongCutoffs(self.reduced, each, multipliers) for each in self.reduced.curve_bins]
+
+    def compared(self, overall: Iterable[str], by_class: Iterable[str] = ()) -> set[Form]:
+        """The forms of these metrics, and of those that a gate needs."""
+        gates = self.config.gates
+        wanted = {
+            False: {*overall, *(gate.metric for gate in gates)},
+            True: {*by_class, *(gate.metric for gate in gates if gate.class_)},
+        }
+        return {form for form in self.forms if form.metric.id in wanted[form.named]}
+
+    def _statistics(self) -> Statistics:
+        design, actual = self.design, self.overall.bootstrap.actual
+        weight, total, classes = actual.weight[0], actual.whole.weight.item(), len(design.classes)
+        exclusive = self.task.exclusive
+        measured = list(zip(design.candidates, self.measures, strict=True))
+        return Statistics(
+            thresholds=list(map(self._with_printed, self.reduced.decisions)),
+            estimates=[
+                record
+                for candidate, measures in measured
+                for record in estimates(measures.values(), candidate.who, design.overall, design)
+            ],
+            majority=MajorityBaseline(
+                class_counts=actual.rows[0].round().astype(int).tolist(),
+                class_=design.classes[weight.argmax()],
+                accuracy=weight.max() / total if exclusive else 1 - weight.mean() / total,
+                rows=None if exclusive else design.rows,
+            ),
+            confusions=[
+                Confusion(
+                    **decision.record.who._asdict(),
+                    threshold=decision.record.name,
+                    counts=(errors.confused[:, :classes] + np.diag(right)).tolist(),
+                    unanswered=errors.confused[:, classes:].sum(axis=1).tolist(),
+                )
+                for decision in self.reduced.decisions
+                if exclusive
+                for errors in [self.reduced.errors[decision][design.overall]]
+                for right in [np.maximum(weight - errors.missed.weight[0], 0)]
+            ],
+            folds=[
+                FoldValue(
+                    **candidate.who._asdict(),
+                    threshold=threshold,
+                    metric=form.metric.id,
+                    values=column(measure.fold_values),
+                )
+                for candidate, measures in measured
+                for (form, threshold), measure in measures.items()
+                if measure.fold_values is not None and not form.named
+            ],
+            roc_auc_error_bound=self._bin_error() if self.predictions.dataset.streaming else None,
+        )
+
+    def _with_printed(self, decision: Decision) -> Threshold:
+        record, rankings = decision.record, self.design.rankings_of(decision.candidate)
+        if record.cutoff is None or record.on_confidence or len(rankings) != 1:
+            return record
+        (short,) = self.reduced.tallies[rankings[0]][self.design.overall].printed([record.cutoff])
+        return record.model_copy(update={"printed": short})
+
+    def _bin_error(self) -> float:
+        overall = [by_scope[self.design.overall] for by_scope in self.reduced.swept.values()]
+        errors = [np.nan_to_num(each.bin_errors.get("roc_auc", 0)).item() for each in overall]
+        return float(max(errors, default=0))

@@ -1,0 +1,259 @@
+"""The three passes over the rows. What they leave is small, however many rows there were."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.schema import Config
+from evalpipe.data.tables import Predictions
+from evalpipe.measure.decisions.decision import (
+    ByBudget,
+    ByOwnCutoff,
+    Decision,
+)
+from evalpipe.measure.decisions.errors import Errors, ErrorSums, Penalties
+from evalpipe.measure.decisions.pairs import (
+    Disagreements,
+    Pair,
+    PlacementGaps,
+    Swaps,
+    compared_pairs,
+    paired_threshold,
+)
+from evalpipe.measure.decisions.rules import start_rules
+from evalpipe.measure.decisions.setting import Tallied, Undecided
+from evalpipe.measure.design import Design, Ranking, Scope
+from evalpipe.measure.reduce.accumulator import Accumulator
+from evalpipe.measure.reduce.batches import Batch
+from evalpipe.measure.reduce.cells import Cells, CellWeights, curve_bins, curve_cells, even_cells
+from evalpipe.measure.reduce.classes import ActualClasses, ClassSums
+from evalpipe.measure.reduce.confidence import ByConfidence, ConfidenceTally
+from evalpipe.measure.reduce.grid import (
+    EVERY_SCORE_ROWS,
+    PROBABILITY_STEPS,
+    Grid,
+    ScoreSample,
+    make_grid,
+    to_internal,
+)
+from evalpipe.measure.reduce.losses import Losses, LossSums, Misses
+from evalpipe.measure.reduce.risks import Risks, RiskSums
+from evalpipe.measure.reduce.source import Source, open_source
+from evalpipe.measure.reduce.sweeps import SweepValues, sweep_values
+from evalpipe.measure.reduce.tally import Tallies, Tally
+from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.tasks.task import confidence_rules
+from evalpipe.workers import Workers
+
+CHECKED_ROWS = 100_000
+WRONG, CUTOFF_LEVEL = "__wrong", "__cutoff level"
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """The rows, reduced to sums."""
+
+    source: Source
+    actual: Mapping[Scope, ClassSums]
+    decisions: list[Decision]
+    errors: Mapping[Decision, Mapping[Scope, ErrorSums]]
+    penalties: Mapping[tuple[Decision, str], Mapping[Scope, ClassSums]]  # and by metric id
+    misses: Mapping[tuple[int, str], Mapping[Scope, ClassSums]]
+    confidence: Mapping[int, ByConfidence]  # by candidate
+    losses: Mapping[tuple[int, str], Mapping[Scope, LossSums]]  # by candidate and metric id
+    risks: Mapping[int, Mapping[Scope, RiskSums]]  # by candidate
+    tallies: Mapping[Ranking, Mapping[Scope, Tally]]
+    swept: Mapping[Ranking, Mapping[Scope, SweepValues]]
+    cells: Mapping[Ranking, Mapping[Scope, Cells]]
+    cell_weights: Mapping[Ranking, Mapping[Scope, Floats]]
+    curve_bins: Mapping[Ranking, Integers]
+    curve_weights: Mapping[Ranking, Mapping[Scope, Floats]]
+    pairs: list[Pair]
+    placement_gaps: Mapping[Pair, Floats]
+    disagreements: Mapping[tuple[Pair, str], Integers]  # the second key is the threshold
+    swaps: Mapping[tuple[Decision, Decision], Mapping[Scope, Floats]]
+    checked: list[pl.DataFrame]
+
+    @property
+    def design(self) -> Design:
+        return self.source.design
+
+    def decisions_of(self, candidate: int) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.candidate == candidate]
+
+
+def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> Reduced:
+    source = open_source(config, predictions, workers)
+    design, overall = source.design, source.design.overall
+    started = start_rules(config, predictions, source)
+
+    # First pass: the classes, and bin edges for the scores.
+    actual, grids = _survey(source, [each for each in started if isinstance(each, Decision)])
+    weights = {scope: sums.weight for scope, sums in actual.items()}
+
+    # Second pass: the tallies, which settle the remaining cutoffs and the cells.
+    tallying = {r: Tallies(r, grids[r.column], weights) for r in design.rankings}
+    sureness = {at: ConfidenceTally(at) for at in _with_confidence(config, design)}
+    totals = source.accumulate([*tallying.values(), *sureness.values()], "Tallying")
+    tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
+    decisions = [each.decide(tallied) if isinstance(each, Undecided) else each for each in started]
+    sweeping = workers.map(
+        partial(sweep_values, design, source.whole, weights), [*tallies.items()], "Ranking"
+    )
+    swept = dict(zip(tallies, sweeping, strict=True))
+    cells = {
+        r: {scope: even_cells(tallies[r][scope], scope.cells) for scope in design.measured_scopes}
+        for r in design.rankings
+    }
+    on_curve = {
+        r: _curve_bins(design, tallies[r][overall], decisions) for r in tallies if r.is_plain
+    }
+
+    # Third pass: sums by bucket, for the intervals.
+    in_cells = {r: CellWeights(r, grids[r.column], cells[r], weights) for r in cells}
+    along = {
+        r: CellWeights(
+            r, grids[r.column], {overall: curve_cells(tallies[r][overall], bins)}, weights
+        )
+        for r, bins in on_curve.items()
+    }
+    errors = {decision: Errors(decision) for decision in decisions}
+    forms = design.forms
+    penalised = [form.metric.id for form in forms if form.metric.penalty]
+    penalties = {(each, id): Penalties(each, id) for each in decisions for id in penalised}
+    each_form = [(at, who, f) for at, who in enumerate(design.candidates) for f in forms]
+    misses = {
+        (at, f.metric.id): Misses(at, f.metric.id)
+        for at, who, f in each_form
+        if f.metric.row_miss and who.output != "label"
+    }
+    losses = {
+        (at, f.metric.id): Losses(at, f)
+        for at, who, f in each_form
+        if f.metric.row_loss and who.output == "probability"
+    }
+    risks = {at: Risks(at, f) for at, who, f in each_form if f.metric.of_gaps and who.says_how_sure}
+    pairs = compared_pairs(config, design)
+    # DeLong's and McNemar's tests hold only for independent, unweighted rows.
+    plain = [] if design.weighted or design.grouped or design.folds > 1 else pairs
+    gaps = {
+        pair: PlacementGaps(*((grids[r.column], tallies[r][overall]) for r in rankings))
+        for pair in plain
+        if all(len(design.rankings_of(index)) == 1 for index in pair)
+        for rankings in [[design.rankings_of(index)[0] for index in pair]]
+    }
+    rivals = [
+        (pair, mine, theirs)
+        for pair in pairs
+        for mine in decisions
+        if mine.candidate == pair[0]
+        if (theirs := paired_threshold(mine, [d for d in decisions if d.candidate == pair[1]]))
+    ]
+    swaps = {
+        (mine, theirs): Swaps(mine, theirs)
+        for _, mine, theirs in rivals
+        if mine.record.model != theirs.record.model
+    }
+    disagreements = {
+        (pair, mine.record.name): Disagreements(mine, theirs)
+        for pair, mine, theirs in rivals
+        if pair in plain
+        if not any(isinstance(each, ByBudget | ByOwnCutoff) for each in (mine, theirs))
+    }
+    checked = _RowsToCheck(next((d for d in decisions if d.candidate == 0), None))
+    groups = in_cells, along, errors, penalties, misses, losses, risks, gaps, disagreements, swaps
+    totals = source.accumulate(
+        [checked, *(a for g in groups for a in g.values())], "Summing errors"
+    )
+    return Reduced(
+        source=source,
+        actual=actual,
+        decisions=decisions,
+        errors=totals.each(errors),
+        penalties=totals.each(penalties),
+        misses=totals.each(misses),
+        confidence=confidence,
+        losses=totals.each(losses),
+        risks=totals.each(risks),
+        tallies=tallies,
+        swept=swept,
+        cells=cells,
+        cell_weights=totals.each(in_cells),
+        curve_bins=on_curve,
+        curve_weights=totals.each(along),
+        pairs=pairs,
+        placement_gaps=totals.each(gaps),
+        disagreements=totals.each(disagreements),
+        swaps=totals.each(swaps),
+        checked=totals[checked],
+    )
+
+
+def _with_confidence(config: Config, design: Design) -> list[int]:
+    """A probability of one of two classes is read as a confidence only where a rule asks."""
+    task = design.task
+    return [
+        at
+        for at, who in enumerate(design.candidates)
+        if who.says_how_sure and task.exclusive
+        if who.has_confidence or not task.takes_cutoffs or confidence_rules(config, who.model)
+    ]
+
+
+def _survey(
+    source: Source, decided: Sequence[Decision]
+) -> tuple[dict[Scope, ClassSums], dict[str, Grid]]:
+    """Each level's classes, and for each score column a grid with the cutoffs among its edges."""
+    design, classes = source.design, ActualClasses()
+    rows = design.rows * design.repeats
+    samples = {
+        r: ScoreSample(r, rows * (len(design.classes) if r.pooled else 1) <= EVERY_SCORE_ROWS)
+        for r in design.rankings
+        if not r.balanced
+    }
+    totals = source.accumulate([classes, *samples.values()], "Counting classes")
+    return totals[classes], {
+        r.column: make_grid(
+            r,
+            map(np.concatenate, zip(*parts, strict=True)),
+            samples[r].complete,
+            _cutoffs(r, decided),
+        )
+        for r, parts in totals.each(samples).items()
+    }
+
+
+def _cutoffs(ranking: Ranking, decisions: Sequence[Decision]) -> Floats:
+    own = [d.record for d in decisions if d.candidate == ranking.candidate]
+    cutoffs = [each.cutoff for each in own if not each.on_confidence]
+    return to_internal([cutoff for cutoff in cutoffs if cutoff is not None], ranking.flipped)
+
+
+def _curve_bins(design: Design, tally: Tally, decisions: Sequence[Decision]) -> Integers:
+    marked = _cutoffs(tally.grid.ranking, decisions)
+    if design.task.takes_cutoffs and tally.grid.ranking.probability:
+        marked = np.r_[marked, PROBABILITY_STEPS]
+    return curve_bins(tally, design.task.curve_points, marked)
+
+
+@dataclass(frozen=True, eq=False)
+class _RowsToCheck(Accumulator[list[pl.DataFrame]]):
+    """The cross-check's seeded sample, with the errors of the headline's first decision."""
+
+    decision: Decision | None
+
+    def add(self, batch: Batch) -> list[pl.DataFrame]:
+        design, frame = batch.design, batch.frame
+        if self.decision:
+            wrong = batch.once(self.decision.mistakes).by_row(len(batch))
+            levels = np.broadcast_to(self.decision.levels(batch), len(batch))
+            frame = frame.with_columns(pl.Series(WRONG, wrong), pl.Series(CUTOFF_LEVEL, levels))
+        quota = -(-len(batch) * CHECKED_ROWS // (design.rows * design.repeats))
+        if quota < len(batch):
+            frame = frame[
+                np.sort(design.random(3, batch.offset).choice(len(batch), quota, replace=False))
+            ]
+        return [frame]

@@ -1,0 +1,119 @@
+"""One batch of labelled predictions, as arrays."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from evalpipe.data.tables import GROUP, LABEL, WEIGHT, labelled, tag_column
+from evalpipe.measure.design import BUCKETS, Design, Ranking, Scope
+from evalpipe.metrics.arrays import Floats, Integers, divide
+
+UNIT = "__unit"  # numbers the rows or groups that are resampled, from 0
+
+ClassWeights = Mapping[Scope, Floats]
+"""The weight of all the rows, by [level, class]."""
+
+_Kept = TypeVar("_Kept")
+
+
+@lru_cache(maxsize=2)
+def _bucket_table(seed: int, units: int) -> Integers:
+    return np.random.default_rng([seed, 0]).permutation(min(units, 2**20)) % BUCKETS
+
+
+def labels_of(frame: pl.DataFrame, design: Design) -> Integers:
+    """Each row's class or, with several tags to a row, whether it has each, by [row, tag]."""
+    if design.task.exclusive:
+        return frame[LABEL].to_numpy()
+    return frame.select(map(tag_column, range(len(design.classes)))).to_numpy()
+
+
+class Batch:
+    def __init__(self, frame: pl.DataFrame, design: Design, offset: int = 0) -> None:
+        """`offset` numbers the first row, so that batches do not repeat each other's buckets."""
+        self.frame, self.design, self.offset = labelled(frame), design, offset
+        self.label = labels_of(self.frame, design)
+        self.weight: Floats | None = self.frame[WEIGHT].to_numpy() if design.weighted else None
+        self._kept: dict[object, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def once(self, compute: Callable[["Batch"], _Kept]) -> _Kept:
+        """For work that several accumulators need."""
+        if compute not in self._kept:
+            self._kept[compute] = compute(self)
+        kept: _Kept = self._kept[compute]
+        return kept
+
+    @cached_property
+    def bucket(self) -> Integers:
+        column = next((name for name in (UNIT, GROUP) if name in self.frame.columns), None)
+        unit = self.frame[column].to_numpy() if column else np.arange(len(self)) + self.offset
+        table = _bucket_table(self.design.seed, self.design.units)
+        return table[unit % len(table)]
+
+    def level(self, scope: Scope) -> Integers:
+        if scope.role == "crossfit":
+            return self.bucket % scope.size
+        if scope.column is None:
+            return np.zeros(len(self), dtype=np.uint16)
+        return self.frame[scope.column].to_numpy()
+
+    @cached_property
+    def slots(self) -> dict[Scope, Integers]:
+        """For each scope, each row's place in an array [bucket, level]."""
+        return {
+            scope: self.bucket
+            if scope.size == 1 and scope.buckets == BUCKETS
+            else (self.bucket & (scope.buckets - 1)) * scope.size + self.level(scope)
+            for scope in self.design.measured_scopes
+        }
+
+    def score(self, ranking: Ranking) -> Floats:
+        score = self.frame[ranking.column].to_numpy()
+        return -score if ranking.flipped else score
+
+    def scores(self, candidate: int) -> dict[int, Floats]:
+        """By class."""
+        return {r.class_index: self.score(r) for r in self.design.rankings_of(candidate)}
+
+    def is_class(self, ranking: Ranking) -> Integers:
+        if self.label.ndim == 2:
+            return self.label[:, ranking.class_index]
+        return np.asarray(self.label == ranking.class_index)
+
+    def seen_by(self, ranking: Ranking) -> "Batch":
+        return self.once(Pairs) if ranking.pooled else self
+
+    def weight_for(self, ranking: Ranking, scope: Scope, actual: ClassWeights) -> Floats | None:
+        if not ranking.balanced:
+            return self.weight
+        weight = 1.0 if self.weight is None else self.weight
+        return divide(weight, actual[scope][self.level(scope), self.label])
+
+
+class Pairs(Batch):
+    """Each row once for each tag, tag after tag. A row's pairs share its bucket."""
+
+    def __init__(self, rows: Batch) -> None:
+        # No reference to `rows` is kept, which holds this one and could not be let go.
+        self.frame, self.design, self.offset = rows.frame, rows.design, rows.offset
+        self._tags, self._kept = rows.label.shape[1], {}
+        self.label = rows.label.T.ravel()
+        self.weight = None if rows.weight is None else np.tile(rows.weight, self._tags)
+        self.bucket = np.tile(rows.bucket, self._tags)
+
+    def level(self, scope: Scope) -> Integers:
+        level = super().level(scope)
+        return level if len(level) == len(self) else np.tile(level, self._tags)
+
+    def score(self, ranking: Ranking) -> Floats:
+        own = self.design.rankings_of(ranking.candidate)
+        return np.concatenate([Batch.score(self, each) for each in own])
+
+    def is_class(self, ranking: Ranking) -> Integers:
+        return self.label

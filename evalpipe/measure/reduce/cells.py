@@ -1,0 +1,112 @@
+"""Gathering a tally's fine bins into the cells that curves show and the bootstrap reweights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evalpipe.measure.design import Ranking, Scope
+from evalpipe.measure.reduce.accumulator import ByScope
+from evalpipe.measure.reduce.batches import Batch, ClassWeights
+from evalpipe.measure.reduce.grid import Grid
+from evalpipe.measure.reduce.tally import NEG, POS, Tally, merge_bins
+from evalpipe.metrics.arrays import Floats, Integers, divide, log_odds_of, total_by
+from evalpipe.metrics.groups import RARE
+
+
+@dataclass(frozen=True)
+class Cells:
+    of_bin: Integers  # the cell of each [level, bin] of a tally
+    stride: int  # that tally's
+    count: int
+
+    def gather(self, by_bin: Floats) -> Floats:
+        """Sums by [level, bin] as sums by [level, cell]."""
+        place = self.of_bin + np.arange(len(by_bin))[:, None] * self.count
+        return total_by(place.ravel(), by_bin.ravel(), len(by_bin), self.count)
+
+
+@dataclass(frozen=True, eq=False)
+class CellWeights(ByScope[Floats]):
+    """Weight by [bucket, level, cell, NEG or POS]."""
+
+    ranking: Ranking
+    grid: Grid
+    cells: Mapping[Scope, Cells]
+    actual: ClassWeights
+
+    def add(self, batch: Batch) -> dict[Scope, Floats]:
+        batch = batch.seen_by(self.ranking)
+        bins, is_class, sums = batch.once(self.grid.bins), batch.is_class(self.ranking), {}
+        for scope, cells in self.cells.items():
+            place = merge_bins(bins, cells.stride)
+            if scope.size > 1:
+                place = place + batch.level(scope).astype(np.uint32) * cells.of_bin.shape[1]
+            place = (batch.slots[scope] * cells.count + cells.of_bin.take(place)) * 2 + is_class
+            weight = batch.weight_for(self.ranking, scope, self.actual)
+            sums[scope] = total_by(place, weight, scope.buckets, scope.size, cells.count, 2)
+        return sums
+
+
+def even_cells(tally: Tally, most: int) -> Cells:
+    """Each score gets a cell if there are few. Otherwise cells hold equal shares of the classes."""
+    occupied = tally.weight.any(axis=2)
+    count = max(1, min(most, int(occupied.sum(axis=1).max())))
+    of_bin = np.maximum(occupied.cumsum(axis=1) - 1, 0)
+    crowded = of_bin[:, -1] >= most
+    if crowded.any():
+        weight = tally.weight[crowded]
+        share = np.nan_to_num(divide(weight, weight.sum(axis=1, keepdims=True))).sum(axis=2)
+        middle = (share.cumsum(axis=1) - share / 2) / share.sum(axis=1, keepdims=True)
+        of_bin[crowded] = np.minimum(np.round(middle * most, 9), most - 1)
+    return Cells(of_bin.astype(np.uint8), tally.stride, count)
+
+
+_TOP_STEPS = np.ravel(np.array([1, 1.5, 2, 3, 4, 5, 7]) / 10.0 ** np.arange(2, 5)[:, None])
+
+
+def curve_bins(tally: Tally, most: int, marked: ArrayLike) -> Integers:
+    """The bins whose edges a curve keeps: quantiles of the rows and positives, and the marked."""
+    weight = tally.weight[0]
+    kept = np.flatnonzero(weight.any(axis=1))
+    if len(kept) > most:
+        quantiles = bins_at_shares(weight.sum(axis=1), most // 2)
+        of_positives = bins_at_shares(weight[:, POS], most // 4)
+        kept = np.r_[kept[0], quantiles, of_positives, kept[-1]]
+        if is_rare(weight) and most >= 100:
+            kept = np.r_[kept, bins_at(weight.sum(axis=1), _TOP_STEPS)]
+    return np.unique(np.r_[0, kept, np.flatnonzero(np.isin(tally.grid.edges, marked))])
+
+
+def bins_at_shares(weight: Floats, steps: int) -> Integers:
+    """Where the running weight first reaches 1/steps of the total, 2/steps, and so on."""
+    return bins_at(weight, np.arange(1, steps + 1) / steps)
+
+
+def bins_at(weight: Floats, shares: Floats) -> Integers:
+    running = weight.cumsum()
+    targets: Floats = running[-1] * (shares - 1e-12)
+    return np.searchsorted(running, targets)
+
+
+def is_rare(weight: Floats) -> bool:
+    """Of weights by [bin, NEG or POS]: whether all that matters lies within the first tenth."""
+    return bool(0 < weight[:, POS].sum() < RARE * weight.sum())
+
+
+def curve_cells(tally: Tally, last_bins: Integers) -> Cells:
+    of_bin = np.searchsorted(last_bins[:-1], np.arange(len(tally.grid.edges)))
+    return Cells(of_bin[None].astype(np.uint16), tally.stride, len(last_bins))
+
+
+def cell_scores(cells: Cells, tally: Tally) -> tuple[Floats, Floats]:
+    """Each cell's mean score and mean log odds, level after level."""
+    weight, score_sum = (x[..., NEG] + x[..., POS] for x in (tally.weight, tally.score_sum))
+    log_odds = log_odds_of(np.nan_to_num(divide(score_sum, weight)))
+    total = cells.gather(weight)
+    score, log_odds = (
+        np.nan_to_num(divide(cells.gather(part), total)).ravel()
+        for part in (score_sum, log_odds * weight)
+    )
+    return score, log_odds

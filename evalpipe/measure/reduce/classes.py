@@ -1,0 +1,99 @@
+"""The weight of each class, by bucket and level."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalpipe.measure.design import Scope
+from evalpipe.measure.reduce.accumulator import Additive, ByScope
+from evalpipe.measure.reduce.batches import Batch
+from evalpipe.metrics.arrays import Floats, Integers, total_by
+
+
+@dataclass(frozen=True)
+class ClassSums(Additive):
+    buckets: Floats  # weight by [bucket, level, class]
+    squares: Floats  # squared weight by [level, class]
+    rows: Floats  # by [level, class]
+
+    @property
+    def weight(self) -> Floats:
+        return np.asarray(self.buckets.sum(axis=0))
+
+    @property
+    def whole(self) -> "ClassSums":
+        """All the rows, as one class."""
+        parts = self.buckets, self.squares, self.rows
+        return ClassSums(*(part.sum(axis=-1, keepdims=True) for part in parts))
+
+    def first(self, classes: int) -> "ClassSums":
+        parts = self.buckets, self.squares, self.rows
+        return ClassSums(*(part[..., :classes] for part in parts))
+
+    def beside(self, other: "ClassSums") -> "ClassSums":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return ClassSums(*(np.concatenate(pair, axis=-1) for pair in pairs))
+
+    def less(self, part: "ClassSums") -> "ClassSums":
+        """What is only rounding becomes 0, or an undefined metric would get a value."""
+        pairs = zip(vars(self).values(), vars(part).values(), strict=True)
+        return ClassSums(*(np.where(a - b > 1e-12 * a, a - b, 0) for a, b in pairs))
+
+    def reversed(self) -> "ClassSums":
+        """The two classes swapped."""
+        return ClassSums(self.buckets[..., ::-1], self.squares[:, ::-1], self.rows[:, ::-1])
+
+
+@dataclass(frozen=True)
+class TagSums(ClassSums):
+    """A row may be in any number of these classes, so all the rows are summed apart."""
+
+    everyone: ClassSums
+
+    @property
+    def whole(self) -> ClassSums:
+        return self.everyone
+
+
+def row_sums(
+    scope: Scope, slot: Integers, weight: Floats | None, share: Floats | None
+) -> ClassSums:
+    """As one class."""
+    return class_sums(scope, 1, slot, np.zeros(1, np.uint8), weight, share)
+
+
+def class_sums(
+    scope: Scope,
+    classes: int,
+    slot: Integers,
+    label: Integers,
+    weight: Floats | None,
+    share: Floats | None = None,
+) -> ClassSums:
+    """`share` is the part of each row that counts, where ties are split pro rata."""
+    place, shape = slot * classes + label, (scope.buckets, scope.size, classes)
+    counted = total_by(place, share, *shape)
+    if weight is None:
+        return ClassSums(counted, counted.sum(0), counted.sum(0))
+    part = weight if share is None else weight * share
+    squares = total_by(place, part * weight, *shape).sum(0)
+    return ClassSums(total_by(place, part, *shape), squares, counted.sum(0))
+
+
+class ActualClasses(ByScope[ClassSums]):
+    def add(self, batch: Batch) -> dict[Scope, ClassSums]:
+        classes = len(batch.design.classes)
+        if not batch.design.task.exclusive:
+            rows, tags = np.nonzero(batch.label)
+            weight = None if batch.weight is None else batch.weight[rows]
+            return {
+                scope: TagSums(
+                    **vars(class_sums(scope, classes, slot[rows], tags, weight)),
+                    everyone=row_sums(scope, slot, batch.weight, None),
+                )
+                for scope, slot in batch.slots.items()
+            }
+        return {
+            scope: class_sums(scope, classes, slot, batch.label, batch.weight)
+            for scope, slot in batch.slots.items()
+        }

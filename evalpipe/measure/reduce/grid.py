@@ -1,0 +1,107 @@
+"""Shared bin edges for one score column, so that tallies of different batches add."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from evalpipe.measure.design import Ranking
+from evalpipe.measure.reduce.accumulator import Accumulator
+from evalpipe.measure.reduce.batches import Batch
+from evalpipe.metrics.arrays import Floats, Integers, logit
+
+EVERY_SCORE_ROWS = 200_000
+"""Up to this many rows, each distinct score has a bin of its own."""
+_SAMPLE_ROWS = 2**18
+QUANTILES = 16_384
+"""Edges for each class. No bin then holds much over 1/16,384 of a class, unless it is one score."""
+
+PROBABILITY_STEPS = np.r_[0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, np.arange(2, 40) / 40, 0.99]
+"""Where decision curves and histograms are read."""
+
+
+def just_above(score: ArrayLike) -> Floats:
+    return np.asarray(np.nextafter(score, np.inf))
+
+
+def to_internal(cutoff: ArrayLike, flipped: bool) -> Floats:
+    """The cutoff for `score >= cutoff`. A scorecard flags `score < cutoff`, so it is negated."""
+    return just_above(np.negative(cutoff)) if flipped else np.asarray(cutoff, dtype=float)
+
+
+def to_own_units(cutoff: ArrayLike, flipped: bool) -> Floats:
+    return just_above(np.negative(cutoff)) + 0.0 if flipped else np.asarray(cutoff, dtype=float)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Bins of falling score. Bin i holds scores from `edges[i]` up to the edge before it.
+
+    The first bin is empty, so that its edge is a cutoff that flags no row.
+    """
+
+    ranking: Ranking
+    edges: Floats
+    single: NDArray[np.bool_]  # whether the bin can hold only one distinct score
+
+    def bins(self, batch: Batch) -> Integers:
+        falling = pl.Series(-batch.score(self.ranking))
+        return pl.Series(-self.edges).search_sorted(falling, side="left").to_numpy()
+
+    def merged(self, stride: int) -> "Grid":
+        """The grid whose bin is this one's `ceil(bin / stride)`."""
+        if stride == 1:
+            return self
+        edges = np.r_[self.edges[:-1:stride], self.edges[-1]]
+        return Grid(self.ranking, edges, np.zeros(len(edges), dtype=bool))
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreSample(Accumulator[list[tuple[Floats, Floats]]]):
+    """From each batch: some scores of the other classes and of the class, with the extremes."""
+
+    ranking: Ranking
+    complete: bool
+
+    def add(self, batch: Batch) -> list[tuple[Floats, Floats]]:
+        design, rows, batch = batch.design, len(batch), batch.seen_by(self.ranking)
+        score, is_class = batch.score(self.ranking), batch.is_class(self.ranking)
+        share = rows / (design.rows * design.repeats)
+        share /= 1 if self.ranking.pooled else design.overall.rankings_per_model
+        quota = len(batch) if self.complete else max(256, int(_SAMPLE_ROWS * share))
+        others, own = (
+            np.r_[side[:: max(1, len(side) // quota)], score.min(), score.max()]
+            for side in (score[~is_class], score[is_class])
+        )
+        return [(others, own)]
+
+
+def make_grid(
+    ranking: Ranking, samples: Iterable[Floats], complete: bool, cutoffs: ArrayLike
+) -> Grid:
+    """Edges from each class's sample of scores, which must hold the lowest and the highest.
+
+    A `complete` sample has every score, and each gets a bin of its own. Otherwise edges are
+    quantiles, since bins of equal width fail on scores crowded near 0 or 1.
+    """
+    ordered = [np.sort(sample) for sample in samples if len(sample)]
+    lowest, highest = min(s[0] for s in ordered), max(s[-1] for s in ordered)
+    seen = np.concatenate([s if complete else s[:: max(1, len(s) // QUANTILES)] for s in ordered])
+    # A scorecard flags scores strictly under the cutoff, so its edges sit just past each score.
+    parts = [
+        just_above(seen) if ranking.flipped else seen,
+        np.r_[lowest, just_above(highest), cutoffs],
+    ]
+    if not complete:
+        tied = np.intersect1d(seen, np.concatenate([s[1:][s[1:] == s[:-1]] for s in ordered]))
+        parts += [tied, just_above(tied)]
+    if ranking.probability:
+        parts.append(PROBABILITY_STEPS)
+    if ranking.probability and not complete:
+        # Calibration is fitted on log odds. There the outer quantile bins are wide, so split them.
+        least, most = logit(np.array([lowest, highest]))
+        parts.append(1 / (1 + np.exp(-np.arange(least, most, 1 / 64))))
+    edges = np.unique(np.concatenate(parts))[::-1]
+    return Grid(ranking, edges, np.r_[True, complete | (edges[:-1] == just_above(edges[1:]))])

@@ -1,0 +1,69 @@
+"""The predictions as batches, and one pass over them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from evalpipe.config.schema import Config
+from evalpipe.data.tables import GROUP, ROW, Held, Partition, Predictions, labelled
+from evalpipe.measure.design import Design, make_design
+from evalpipe.measure.reduce.accumulator import Accumulator, Totals
+from evalpipe.measure.reduce.batches import UNIT, Batch
+from evalpipe.workers import Workers
+
+BATCH_ROWS = 2**19
+
+_Accumulators = Sequence[Accumulator[Any]]
+
+
+@dataclass(frozen=True)
+class Source:
+    design: Design
+    workers: Workers
+    parts: list[tuple[Partition, int]]  # each with its offset
+    whole: Partition | None  # every labelled row, unless they stream
+
+    def accumulate(self, accumulators: _Accumulators, label: str) -> Totals:
+        """Parts are merged in order, so the totals are the same wherever the work ran."""
+        added = self.workers.map(partial(_add_part, accumulators, self.design), self.parts, label)
+        totals = zip(accumulators, _merged(accumulators, added), strict=True)
+        return Totals({each: each.result(total, self.design) for each, total in totals})
+
+
+def open_source(config: Config, predictions: Predictions, workers: Workers) -> Source:
+    summary = predictions.dataset.summary
+    if predictions.dataset.streaming:
+        design = make_design(config, predictions, summary.rows, summary.groups or summary.rows)
+        # Partition sizes are not known yet. Any large odd step gives each another bucket order.
+        parts = [(load, i * 611_953) for i, load in enumerate(predictions.partitions)]
+        return Source(design, workers, parts, None)
+    frame = labelled(predictions.partitions[0]())
+    rows = units = frame.height // (predictions.split.repeats if predictions.split else 1)
+    if shared := next((name for name in (GROUP, ROW) if name in frame.columns), None):
+        frame = frame.with_columns((pl.col(shared).rank("dense") - 1).alias(UNIT))
+        units = frame[UNIT].n_unique()
+    parts = [(Held(frame.slice(at, BATCH_ROWS)), at) for at in range(0, frame.height, BATCH_ROWS)]
+    return Source(make_design(config, predictions, rows, units), workers, parts, Held(frame))
+
+
+def _add_part(
+    accumulators: _Accumulators, design: Design, part: tuple[Partition, int]
+) -> list[Any]:
+    frame, offset = part[0](), part[1]
+    starts = range(0, frame.height, BATCH_ROWS)
+    batches = (Batch(frame.slice(at, BATCH_ROWS), design, offset + at) for at in starts)
+    return _merged(accumulators, ([each.add(b) for each in accumulators] for b in batches if b))
+
+
+def _merged(accumulators: _Accumulators, parts: Iterable[list[Any]]) -> list[Any]:
+    """A part with no labelled row is an empty list."""
+    totals: list[Any] = []
+    for part in filter(None, parts):
+        for at, total in enumerate(totals):
+            part[at] = accumulators[at].merge(total, part[at])
+            totals[at] = None  # let go of it before the next is merged
+        totals = part
+    return totals

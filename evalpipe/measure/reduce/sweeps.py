@@ -1,0 +1,105 @@
+"""The values of the metrics that read a sweep: exact from sorted rows, or else from a tally."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evalpipe.data.tables import Partition
+from evalpipe.intervals.auc import delong_variance
+from evalpipe.measure.design import Design, Ranking, Scope
+from evalpipe.measure.reduce.batches import Batch, ClassWeights
+from evalpipe.measure.reduce.grid import EVERY_SCORE_ROWS
+from evalpipe.measure.reduce.tally import Tally
+from evalpipe.metrics import Metric
+from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.sweep import Sweep, sweep_of_sorted, sweep_of_unweighted
+
+_ROUND_UP = 1.05  # keeps a bound true when it is written to two digits
+
+
+@dataclass
+class SweepValues:
+    """One ranking's figures for each level of one scope, by metric id."""
+
+    values: dict[str, Floats] = field(default_factory=dict)
+    bin_errors: dict[str, Floats] = field(default_factory=dict)
+    delong_variance: Floats | None = None
+
+
+def sweep_metrics(design: Design, ranking: Ranking) -> list[Metric]:
+    """The metrics to compute from this ranking's sweep."""
+    metrics = [form.metric for form in design.forms if bool(form.metric.pooled) == ranking.pooled]
+    if ranking.balanced:
+        return [m.base for m in metrics if m.base and m.averaging == "one-vs-one"]
+    return [m for m in metrics if m.of_sweep and (m.kind == "ranking" or ranking.probability)]
+
+
+def sweep_values(
+    design: Design,
+    whole: Partition | None,
+    actual: ClassWeights,
+    job: tuple[Ranking, Mapping[Scope, Tally]],
+) -> dict[Scope, SweepValues]:
+    """Rows that are in memory are sorted once. The tallies give the metrics that remain."""
+    ranking, tallies = job
+    metrics = sweep_metrics(design, ranking)
+    found = {scope: SweepValues() for scope in design.measured_scopes}
+    if whole:
+        _add_exact(found, Batch(whole(), design).seen_by(ranking), ranking, metrics, actual)
+    for scope, own in found.items():
+        if pending := [metric for metric in metrics if metric.id not in own.values]:
+            (sweep, mixed), by_class = tallies[scope].sweep(), tallies[scope].sweep_by_class()
+            for metric in pending:
+                assert metric.of_sweep
+                ranks = metric.kind == "ranking"
+                own.values[metric.id] = metric.of_sweep(sweep if ranks else by_class)
+                if metric.bin_error:
+                    own.bin_errors[metric.id] = metric.bin_error(sweep, mixed) * _ROUND_UP
+            if own.delong_variance is None:
+                own.delong_variance = delong_variance(sweep)
+    return found
+
+
+def _add_exact(
+    found: Mapping[Scope, SweepValues],
+    rows: Batch,
+    ranking: Ranking,
+    metrics: list[Metric],
+    actual: ClassWeights,
+) -> None:
+    merge = len(rows) > EVERY_SCORE_ROWS
+    for scope, (sweep, present) in zip(
+        found, _sweeps(rows, ranking, found, actual, merge), strict=True
+    ):
+        own = found[scope]
+        for metric in metrics:
+            if metric.of_sweep and (metric.kind == "ranking" or not merge):
+                own.values[metric.id] = _fill(metric.of_sweep(sweep), present, scope.size)
+        variance = delong_variance(sweep) * rows.design.times_tested(scope)
+        own.delong_variance = _fill(variance, present, scope.size)
+
+
+def _sweeps(
+    rows: Batch, ranking: Ranking, scopes: Iterable[Scope], actual: ClassWeights, merge: bool
+) -> Iterator[tuple[Sweep, Integers]]:
+    score, is_class = rows.score(ranking), rows.is_class(ranking)
+    if merge and rows.weight is None and not ranking.balanced:
+        flags = is_class.astype(bool, copy=False)
+        yield from (sweep_of_unweighted(score, flags, rows.level(scope)) for scope in scopes)
+        return
+    order = np.argsort(score)[::-1].astype(np.uint32)
+    score, is_class = score[order], is_class[order]
+    for scope in scopes:
+        weight = rows.weight_for(ranking, scope, actual)
+        level = rows.level(scope)[order] if scope.size > 1 else rows.level(scope)
+        # A stable sort of small integers takes linear time and keeps the scores in order.
+        within = np.argsort(level, kind="stable") if scope.size > 1 else slice(None)
+        weight = None if weight is None else weight[order][within]
+        yield sweep_of_sorted(score[within], is_class[within], weight, level[within], merge)
+
+
+def _fill(values: Floats, present: Integers, levels: int) -> Floats:
+    filled = np.full(levels, np.nan)
+    filled[present] = values
+    return filled

@@ -1,0 +1,101 @@
+"""The tally: each class's weight in each score bin. Two tallies on one grid add."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalpipe import numbers
+from evalpipe.measure.design import Ranking, Scope
+from evalpipe.measure.reduce.accumulator import ByScope
+from evalpipe.measure.reduce.batches import Batch, ClassWeights
+from evalpipe.measure.reduce.grid import Grid
+from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
+from evalpipe.metrics.sweep import Sweep
+
+NEG, POS = 0, 1
+
+
+@dataclass(frozen=True)
+class Tally:
+    grid: Grid
+    stride: int  # bins of the ranking's full grid in each bin here
+    weight: Floats  # [level, bin, NEG or POS]
+    squares: Floats  # of the weights, likewise
+    score_sum: Floats  # weighted, likewise
+
+    def __add__(self, other: "Tally") -> "Tally":
+        weight = self.weight + other.weight
+        squares = weight if self.squares is self.weight else self.squares + other.squares
+        return Tally(self.grid, self.stride, weight, squares, self.score_sum + other.score_sum)
+
+    def __truediv__(self, times: int) -> "Tally":
+        parts = (part / times for part in (self.weight, self.squares, self.score_sum))
+        return Tally(self.grid, self.stride, *parts)
+
+    def printed(self, cutoffs: Iterable[float]) -> list[float]:
+        """Short cutoffs that flag the same rows as these. All are in the model's own units."""
+        grid, flipped = self.grid, self.grid.ranking.flipped
+        held = np.flatnonzero(self.weight[0].any(axis=1))
+        if not grid.single.all():
+            return list(cutoffs)
+        scores = -np.nextafter(grid.edges[held - 1], -np.inf) if flipped else grid.edges[held][::-1]
+        scores = np.r_[-np.inf, scores, np.inf]
+        return [
+            numbers.shortest_within(cutoff, scores[at - 1], scores[at])
+            for cutoff in cutoffs
+            for at in [np.searchsorted(scores, cutoff)]
+        ]
+
+    def sweep(self) -> tuple[Sweep, Floats]:
+        """The occupied bins as a sweep, and a 1 for each of them that may mix several scores."""
+        kept, bin, starts = _occupied(self.weight[..., NEG] + self.weight[..., POS])
+        neg, pos = self.weight[kept].T.copy()
+        squares = self.squares[kept][:, POS], self.squares[kept][:, NEG]
+        sweep = Sweep(self.grid.edges[bin], pos, neg, starts, squares=squares)
+        return sweep, np.where(self.grid.single[bin], 0.0, 1.0)
+
+    def sweep_by_class(self) -> Sweep:
+        """A step for each class in each bin, at its mean score. Calibration needs those means."""
+        levels = len(self.weight)
+        kept, place, starts = _occupied(self.weight.reshape(levels, -1))
+        weight, total = (x.reshape(levels, -1)[kept] for x in (self.weight, self.score_sum))
+        pos = weight * (place % 2 == POS)
+        return Sweep(np.nan_to_num(divide(total, weight)), pos, weight - pos, starts)
+
+
+def _occupied(weight: Floats) -> tuple[NDArray[np.bool_], Integers, Integers]:
+    """Of weights by [level, place]: which to keep, their places, and where each level starts."""
+    kept = weight > 0
+    kept[:, 0] = True  # so that an empty level still has a step
+    level, place = np.nonzero(kept)
+    return kept, place, np.searchsorted(level, np.arange(len(weight)))
+
+
+def merge_bins(bins: Integers, stride: int) -> Integers:
+    return bins if stride == 1 else (bins + (stride - 1)) // stride
+
+
+@dataclass(frozen=True, eq=False)
+class Tallies(ByScope[Tally]):
+    ranking: Ranking
+    grid: Grid
+    actual: ClassWeights
+
+    def add(self, batch: Batch) -> dict[Scope, Tally]:
+        batch = batch.seen_by(self.ranking)
+        score, is_class = batch.score(self.ranking), batch.is_class(self.ranking)
+        bins, tallies = self.grid.bins(batch), {}
+        for scope in batch.design.scopes:
+            weight = batch.weight_for(self.ranking, scope, self.actual)
+            stride = -(-len(self.grid.edges) // scope.bins)
+            grid = self.grid.merged(stride)
+            shape = scope.size, len(grid.edges), 2
+            level = batch.level(scope).astype(np.intp)
+            place = (level * shape[1] + merge_bins(bins, stride)) * 2 + is_class
+            weights = total_by(place, weight, *shape)
+            squares = weights if weight is None else total_by(place, weight**2, *shape)
+            score_sum = total_by(place, score if weight is None else score * weight, *shape)
+            tallies[scope] = Tally(grid, stride, weights, squares, score_sum)
+        return tallies

@@ -1,0 +1,94 @@
+"""What can be found wrong with the models without training them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from evalpipe.config.schema import Config
+from evalpipe.data.splits import Splits
+from evalpipe.data.tables import ROW, Dataset
+from evalpipe.errors import InputError, Problem
+from evalpipe.models.trust import Trust, check_file
+
+_TRIED_ROWS = 10_000
+
+
+def check_models(config: Config, trust: Trust, estimators: Mapping[str, object] = {}) -> None:
+    """Raise one error with the problems of every model and resampling."""
+    checks: list[Callable[[], object]] = [
+        partial(check_file, config.path(model.file), trust, ("models", name, "file"))
+        for name, model in config.models.items()
+        if model.file
+    ]
+    if trained := [name for name, model in config.models.items() if model.estimator]:
+        from evalpipe.models.plans import build_options
+        from evalpipe.models.steps.resampling import check_resampling
+
+        checks += [partial(build_options, config, name, estimators.get(name)) for name in trained]
+        checks += [
+            partial(check_resampling, resampling, ("resampling", place))
+            for place, resampling in enumerate(config.resampling)
+        ]
+    checks += [
+        partial(_check_given, name, estimators) for name, m in config.models.items() if m.fitted
+    ]
+    _run_all(checks)
+
+
+def _check_given(name: str, estimators: Mapping[str, object]) -> None:
+    if name not in estimators:
+        raise InputError(
+            "This model was an object in Python. Pass it to evalpipe.run as `fitted`, or save it "
+            "and name it under `file`.",
+            ("models", name, "fitted"),
+        )
+
+
+def any_needs_tidy_features(config: Config, estimators: Mapping[str, object]) -> bool:
+    if not (trained := [name for name, model in config.models.items() if model.estimator]):
+        return False
+    from evalpipe.models.estimators import build
+    from evalpipe.models.plans import tidies_features
+
+    built = (build(name, config.models[name], estimators.get(name), 0) for name in trained)
+    return any(map(partial(tidies_features, config), trained, built))
+
+
+def check_against_data(
+    config: Config,
+    dataset: Dataset,
+    splits: Splits | None,
+    trust: Trust,
+    estimators: Mapping[str, object],
+) -> None:
+    """What a run does with each model before it trains: match it to the classes and features."""
+
+    def check(name: str) -> None:
+        if config.models[name].is_fitted:
+            from evalpipe.models.fitted.model import FittedModel
+
+            rows = dataset.partitions[0]()[ROW].head(_TRIED_ROWS)
+            FittedModel(config, name, dataset, trust, estimators).call(rows)
+        elif splits and config.models[name].estimator:
+            from evalpipe.models.each_tag import as_two_classes
+            from evalpipe.models.plans import make_plan
+            from evalpipe.models.steps.resampling import with_class_codes
+
+            given = (
+                (dataset, splits) if dataset.task.exclusive else as_two_classes(dataset, splits, 0)
+            )
+            classes = make_plan(config, name, estimators, *given).table.task.classes
+            for place, resampling in enumerate(config.resampling):
+                with_class_codes(resampling, classes, ("resampling", place))
+
+    _run_all([partial(check, name) for name in config.models])
+
+
+def _run_all(checks: list[Callable[[], object]]) -> None:
+    problems: list[Problem] = []
+    for check in checks:
+        try:
+            check()
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(problems)

@@ -1,0 +1,106 @@
+"""The boosting libraries' own model files, and their bare Booster objects, as classifiers."""
+
+import importlib
+import json
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evalpipe.errors import InputError, KeyPath
+from evalpipe.models.anatomy.parts import booster_of
+
+
+class _Bare(ABC):
+    """A Booster knows its classes only by number, and with two gives the second's probability."""
+
+    def __init__(self, classes: int, names: list[str] | None, width: int) -> None:
+        self.classes_, self.n_features_in_ = np.arange(max(classes, 2)), width
+        self.feature_names_in_ = names
+
+    @abstractmethod
+    def _output(self, rows: Any) -> Any: ...
+
+    def predict_proba(self, rows: Any) -> Any:
+        said = self._output(rows)
+        return np.column_stack([1 - said, said]) if said.ndim == 1 else said
+
+    def predict(self, rows: Any) -> Any:
+        return self.predict_proba(rows).argmax(axis=1)
+
+
+class LightGBMBooster(_Bare):
+    library = "lightgbm"
+    objectives = ("binary", "multiclass", "multiclassova", "cross_entropy")
+
+    def __init__(self, booster: Any) -> None:
+        self.booster_ = booster
+        header = booster.dump_model(num_iteration=1)
+        self.objective = str(header.get("objective", "custom")).partition(" ")[0]
+        super().__init__(header["num_class"], booster.feature_name(), booster.num_feature())
+
+    def _output(self, rows: Any) -> Any:
+        said = self.booster_.predict(rows)
+        return said if said.ndim == 1 else said / said.sum(axis=1, keepdims=True)
+
+
+class XGBoostBooster(_Bare):
+    library = "xgboost"
+    objectives = (
+        *("binary:logistic", "binary:logitraw", "reg:logistic"),
+        *("multi:softprob", "multi:softmax"),
+    )
+
+    def __init__(self, booster: Any) -> None:
+        self._booster = booster
+        learner = json.loads(booster.save_config())["learner"]
+        self.objective = learner["objective"]["name"]
+        classes = int(learner["learner_model_param"]["num_class"])
+        super().__init__(classes, booster.feature_names, booster.num_features())
+
+    def get_booster(self) -> Any:
+        return self._booster
+
+    def _output(self, rows: Any) -> Any:
+        from scipy.special import expit, softmax
+
+        # XGBClassifier predicts with the trees up to the best round, and a bare Booster with all.
+        best = self._booster.attr("scikit_learn") and self._booster.attr("best_iteration")
+        to_margin = self.objective in ("binary:logitraw", "multi:softmax")
+        said = self._booster.inplace_predict(
+            rows,
+            iteration_range=(0, int(best) + 1 if best else 0),
+            predict_type="margin" if to_margin else "value",
+        )
+        return said if not to_margin else expit(said) if said.ndim == 1 else softmax(said, axis=1)
+
+
+def as_classifier(model: Any, at: KeyPath) -> Any:
+    """A bare Booster in a classifier's clothes. Anything else is returned as it is."""
+    if type(model).__name__ != "Booster" or not (library := booster_of(model)):
+        return model
+    wrapped = LightGBMBooster(model) if library == "lightgbm" else XGBoostBooster(model)
+    if wrapped.objective not in wrapped.objectives:
+        raise InputError(
+            f"This model's objective is {wrapped.objective}, which gives no class probabilities. "
+            "Write its output to a column, and name that under `scores`.",
+            at,
+        )
+    return wrapped
+
+
+def read_booster(path: Path, library: str, at: KeyPath) -> Any:
+    try:
+        module = importlib.import_module(library)
+    except ModuleNotFoundError:
+        message = f"{path.name} is a model of {library}. Install that with: pip install {library}"
+        raise InputError(message, at) from None
+    if library == "lightgbm":
+        return module.Booster(model_str=path.read_text(encoding="utf-8"))
+    if library == "xgboost":
+        # As bytes, since it would tell JSON from UBJSON by the file's name.
+        return module.Booster(model_file=bytearray(path.read_bytes()))
+    with path.open("rb") as file:
+        is_binary = file.read(4) == b"CBM1"
+    return module.CatBoostClassifier().load_model(str(path), "cbm" if is_binary else "json")

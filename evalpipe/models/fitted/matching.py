@@ -1,0 +1,81 @@
+"""A model's classes and features among the data's, by name."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from evalpipe.config.schema import Config
+from evalpipe.data.readers.pieces import is_unnamed
+from evalpipe.data.tables import Uncleaned
+from evalpipe.errors import InputError, KeyPath, suggest
+from evalpipe.models.classes import find_class
+from evalpipe.models.steps.features import listed
+
+
+def match_classes(
+    config: Config, name: str, labels: list[Any], classes: list[str], notes: list[str]
+) -> list[int]:
+    renamed = config.models[name].label_map
+    by_number = all(isinstance(label, int | np.integer) for label in labels)
+    if config.dataset.builtin and by_number and not renamed:
+        renamed = {str(number): label for number, label in enumerate(classes)}
+        notes.append(f"Its classes were read as scikit-learn numbers them: {listed(classes)}.")
+    places = []
+    for label in labels:
+        key = find_class(label, list(renamed))
+        meant = label if key is None else list(renamed.values())[key]
+        place = find_class(meant, classes)
+        if place is None or place in places:
+            pairs = zip(labels, sorted(classes), strict=False)
+            example = ", ".join(f"{theirs}: {ours}" for theirs, ours in list(pairs)[:4])
+            raise InputError(
+                f"The model's class {str(label)!r} has no class of its own among the data's "
+                f"({listed(classes)}). Say which is which, as in "
+                f"classes: {{{example}}}.",
+                ("models", name, *["classes"] * bool(config.models[name].classes)),
+            )
+        places.append(place)
+    if unknown := [label for place, label in enumerate(classes) if place not in places]:
+        notes.append(f"It does not know the class {listed(unknown)}, so it never predicts it.")
+    return places
+
+
+def match_tags(
+    config: Config, name: str, outputs: list[Any], tags: list[str], notes: list[str]
+) -> list[int]:
+    """A model knows its tags only by position."""
+    named, at = config.models[name].label_map, ("models", name)
+    if len(outputs) != len(tags):
+        cure = "List its own in dataset.classes, in its order."
+        raise InputError(f"It has {len(outputs):,} outputs, for {len(tags):,} tags. {cure}", at)
+    if named:
+        return match_classes(config, name, list(range(len(tags))), tags, notes)
+    if isinstance(config.dataset.target, list) and config.dataset.classes:
+        tags_in_order = [find_class(column, tags) for column in config.dataset.target]
+        if tags_in_order != list(range(len(tags))):
+            raise InputError("Say which tag each output is, as in classes: {0: TAG}.", at)
+    notes.append(f"Its outputs were taken to be in this order: {listed(tags)}.")
+    return list(range(len(tags)))
+
+
+def match_features(names: Sequence[str], written: Uncleaned, at: KeyPath) -> list[str]:
+    def plain(name: str) -> str:  # LightGBM stores spaces as underscores
+        return re.sub(r"[\s_]+", "", name.casefold())
+
+    alike: dict[str, list[str]] = {}
+    for column in written.names:
+        alike.setdefault(plain(column), []).append(column)
+    for place, column in enumerate(written.header):
+        if is_unnamed(column) and column in written.names:
+            alike.setdefault(plain(f"Unnamed: {place}"), [column])  # as pandas calls it
+    exact = set(written.names)
+    matches = [[name] if name in exact else alike.get(plain(name), []) for name in names]
+    if missing := [name for name, found in zip(names, matches, strict=True) if len(found) != 1]:
+        raise InputError(
+            f"The model needs {listed(missing)}, not among the data's features. Check "
+            f"dataset.features and dataset.exclude. {suggest(missing[0], written.names)}",
+            at,
+        )
+    return [found[0] for found in matches]

@@ -1,0 +1,138 @@
+"""Trained models, saved models and score columns, brought together on the same rows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalpipe.config.schema import Config
+from evalpipe.data.splits import Splits, with_unlabelled
+from evalpipe.data.tables import FOLD, IS_TEST, ROW, WEIGHT, Dataset, Held, Predictions, Shuffled
+from evalpipe.errors import InputError
+from evalpipe.models.cache import Cache
+from evalpipe.models.trust import Trust
+from evalpipe.results.document import Candidate, DatasetSummary
+from evalpipe.results.keys import CandidateId
+from evalpipe.workers import Workers
+
+
+def predict(
+    config: Config,
+    dataset: Dataset,
+    splits: Splits | None,
+    *,
+    workers: Workers,
+    cache: Cache | None,
+    trust: Trust,
+    estimators: Mapping[str, object] = {},
+) -> Predictions:
+    """Every candidate's output: on the test rows if anything is trained, or else on all rows."""
+    scored = partial(_predict, config, workers, cache, trust, estimators)
+    sample = dataset.left_out.unlabelled
+    if sample is None or not any(m.runs_here for m in config.models.values()):
+        return replace(scored(dataset, splits), unlabelled=sample)
+    try:
+        return _with_sample(config, scored, dataset, splits, sample)
+    except InputError:
+        # These rows are in no figure, so a model that refuses them must not stop the run.
+        why = "A model could not score the rows that have no label."
+        left_out = replace(dataset.left_out, unlabelled=None, why_unscored=why)
+        return scored(replace(dataset, left_out=left_out), splits)
+
+
+def _with_sample(
+    config: Config,
+    scored: Callable[[Dataset, Splits | None], Predictions],
+    dataset: Dataset,
+    splits: Splits | None,
+    sample: pl.DataFrame,
+) -> Predictions:
+    """The unlabelled sample goes through the models beside the other rows, and is taken off."""
+    if splits is None:
+        found = scored(replace(dataset, partitions=[*dataset.partitions, Held(sample)]), None)
+        *usable, last = found.partitions
+        dataset = replace(dataset, summary=found.dataset.summary)
+        return replace(found, dataset=dataset, partitions=usable, unlabelled=last())
+    wider = with_unlabelled(config, dataset, splits, sample)
+    found = scored(dataset, wider)
+    table = found.partitions[0]()
+    is_sample = np.concatenate([fold.test for fold in wider.folds]) >= splits.table.height
+    usable = [Held(table.filter(~is_sample))]
+    return replace(found, partitions=usable, unlabelled=table.filter(is_sample))
+
+
+def _predict(
+    config: Config,
+    workers: Workers,
+    cache: Cache | None,
+    trust: Trust,
+    estimators: Mapping[str, object],
+    dataset: Dataset,
+    splits: Splits | None,
+) -> Predictions:
+    names = [name for name, model in config.models.items() if model.is_fitted]
+    candidates, libraries = list(dataset.candidates), set[str]()
+    shuffled: dict[CandidateId, Shuffled | None] = {}
+    if splits is None and not names:
+        return Predictions(dataset, dataset.partitions, candidates)
+    if splits is None:
+        tables = [load() for load in dataset.partitions]
+    else:
+        sizes = [len(fold.test) for fold in splits.folds]
+        folds = pl.Series(FOLD, np.repeat(np.arange(len(sizes)), sizes), pl.UInt16)
+        tested = np.concatenate([fold.test for fold in splits.folds])
+        tables = [_without_features(splits.table, dataset.summary)[tested].with_columns(folds)]
+    for name in names:
+        from evalpipe.models.fitted.model import FittedModel
+
+        model = FittedModel(config, name, dataset, trust, estimators)
+        known = pl.concat(table.select(ROW, f"^{WEIGHT}$") for table in tables)
+        called = model.call(known[ROW], known[WEIGHT].to_numpy() if WEIGHT in known else None)
+        shuffled[called.candidate.who] = called.shuffled
+        candidates.append(called.candidate)
+        libraries |= called.libraries
+        starts = np.cumsum([0, *map(len, tables)])
+        tables = [
+            table.with_columns(column.slice(start, len(table)) for column in called.columns)
+            for table, start in zip(tables, starts, strict=False)
+        ]
+    inner: dict[str, pl.DataFrame] = {}
+    if splits is not None:
+        from evalpipe.models.each_tag import train_each
+        from evalpipe.models.trained import train
+
+        fit = partial(train, config, workers=workers, cache=cache, estimators=estimators)
+        exclusive = dataset.task.exclusive
+        for each in fit(dataset, splits) if exclusive else train_each(fit, dataset, splits):
+            candidates.append(each.candidate)
+            libraries |= each.libraries
+            tables = [tables[0].with_columns(each.columns)]
+            inner |= each.inner
+            shuffled[each.candidate.who] = each.shuffled
+    return Predictions(
+        _with_own_features(dataset, candidates),
+        list(map(Held, tables)),
+        _in_config_order(config, candidates),
+        splits.summary if splits else None,
+        inner,
+        shuffled={who: each for who, each in shuffled.items() if each},
+        libraries=sorted(libraries),
+    )
+
+
+def _without_features(table: pl.DataFrame, data: DatasetSummary) -> pl.DataFrame:
+    unwanted = {*data.features, IS_TEST}
+    return table[[name for name in table.columns if name not in unwanted]]
+
+
+def _in_config_order(config: Config, candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: list(config.models).index(candidate.model))
+
+
+def _with_own_features(dataset: Dataset, candidates: list[Candidate]) -> Dataset:
+    """The summary lists only what some model reads, in the order that they were offered."""
+    read = dict.fromkeys(name for candidate in candidates for name in candidate.features)
+    features = [name for name in dict.fromkeys([*dataset.summary.features, *read]) if name in read]
+    return replace(dataset, summary=dataset.summary.model_copy(update={"features": features}))
