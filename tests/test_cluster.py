@@ -15,7 +15,7 @@ from evalpipe.errors import InputError
 from evalpipe.measure.reduce.source import _add_part
 from evalpipe.models.fitting import fit_and_predict
 from evalpipe.workers import open_workers
-from tests.training.tables import LOGISTIC, numbers
+from tests.models.tables import LOGISTIC, numbers
 
 ON_LOOPBACK = {
     "host": "127.0.0.1",

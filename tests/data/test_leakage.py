@@ -4,7 +4,7 @@ import pytest
 
 from evalpipe.checks.rows.leakage import ANALYSIS, BeforeTraining
 from evalpipe.data.splits import make_splits
-from tests.training.tables import load, numbers
+from tests.models.tables import load, numbers
 
 TABLE = numbers(400)
 YES, ROW = pl.col("y") == "yes", pl.int_range(400)

@@ -9,7 +9,7 @@ from sklearn.datasets import load_breast_cancer
 from evalpipe.data import splits as module
 from evalpipe.data.splits import SplitColumns, inner_folds, make_splits
 from evalpipe.errors import InputError
-from tests.training.tables import load, numbers
+from tests.models.tables import load, numbers
 
 TABLE = numbers().with_columns(
     patient=pl.int_range(200) // 4,

@@ -8,7 +8,7 @@ from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 import evalpipe
-from tests.evaluation.by_definition import (
+from tests.measure.by_definition import (
     PRECISE,
     QUICK,
     delong_variance,

@@ -32,7 +32,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import evalpipe
 from evalpipe.errors import InputError
-from tests.training.tables import called, catboost, lightgbm, xgboost
+from tests.models.tables import called, catboost, lightgbm, xgboost
 
 ROWS = 240
 # The first level of each raises the risk, so a level that is misread changes the predictions.

@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.class_weight import compute_sample_weight
 
 from evalpipe.errors import InputError
-from tests.training.tables import LOGISTIC, arrays, numbers, run
+from tests.models.tables import LOGISTIC, arrays, numbers, run
 
 UNSCALED = LOGISTIC | {"preprocess": {"scale": "none"}}
 

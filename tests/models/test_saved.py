@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from evalpipe.errors import InputError
 from evalpipe.models.checks import Trust
-from tests.training.tables import LOGISTIC, numbers, run
+from tests.models.tables import LOGISTIC, numbers, run
 
 TABLE = numbers()
 FEATURES, LABELS = TABLE["b", "a"], TABLE["y"].to_numpy()

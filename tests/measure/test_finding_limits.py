@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evalpipe
-from tests.evaluation.by_definition import QUICK, from_counts
+from tests.measure.by_definition import QUICK, from_counts
 
 
 def severity(results, code):

@@ -7,7 +7,7 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 import evalpipe
-from tests.evaluation.by_definition import QUICK, ends, from_counts, one, sample, wilson
+from tests.measure.by_definition import QUICK, ends, from_counts, one, sample, wilson
 
 
 def estimates(y, s, confidence=0.95, **options):

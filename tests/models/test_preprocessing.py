@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from evalpipe.errors import InputError
 from evalpipe.models.steps import features, frames
-from tests.training.tables import LOGISTIC, arrays, numbers, run
+from tests.models.tables import LOGISTIC, arrays, numbers, run
 
 LAST_50 = {"method": "column", "column": "part", "test": "test"}
 PART = pl.Series("part", ["fit"] * 150 + ["test"] * 50)

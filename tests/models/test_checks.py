@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
 from evalpipe.models.checks import Trust, check_models
-from tests.training.tables import LOGISTIC, TREE, arrays, numbers, run
+from tests.models.tables import LOGISTIC, TREE, arrays, numbers, run
 
 BAGGING = "sklearn.ensemble.BaggingClassifier"
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import evalpipe
-from tests.evaluation.by_definition import PRECISE, auc_interval, ends, one, ordered_pairs
+from tests.measure.by_definition import PRECISE, auc_interval, ends, one, ordered_pairs
 
 GROUPS, EACH = 10, 40
 T = stats.t.ppf(0.975, GROUPS - 1)

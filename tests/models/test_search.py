@@ -10,7 +10,7 @@ from evalpipe.errors import InputError
 from evalpipe.metrics import Catalogue
 from evalpipe.models.search import score
 from evalpipe.tasks import choose_task
-from tests.training.tables import LOGISTIC, TREE, arrays, numbers, run
+from tests.models.tables import LOGISTIC, TREE, arrays, numbers, run
 
 THREE = choose_task(list("abc"), None)
 

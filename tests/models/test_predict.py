@@ -15,7 +15,7 @@ from evalpipe import workers
 from evalpipe.data.tables import FOLD, LABEL, ROW
 from evalpipe.errors import InputError
 from evalpipe.tasks.task import output_column
-from tests.training.tables import LOGISTIC, TREE, arrays, numbers, run
+from tests.models.tables import LOGISTIC, TREE, arrays, numbers, run
 
 FITTED = {"best": {"maximize": "f1"}}
 INNER = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -70,7 +70,7 @@ def test_scores_alone_pass_through_without_scikit_learn(tmp_path):
 import sys
 from pathlib import Path
 import polars as pl
-from tests.training.tables import run
+from tests.models.tables import run
 import evalpipe.checks.rows.leakage
 folder = Path({str(tmp_path)!r})
 done = run(folder, pl.read_parquet(folder / "scored.parquet"), {{"scores": "a"}})

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from scipy import special, stats
 
 import evalpipe
-from tests.evaluation.by_definition import (
+from tests.measure.by_definition import (
     DRAWS,
     PRECISE,
     Z,

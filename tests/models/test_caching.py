@@ -9,7 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from evalpipe.models import caching
 from evalpipe.store.cache import FitCache
-from tests.training.tables import LOGISTIC, numbers, run
+from tests.models.tables import LOGISTIC, numbers, run
 
 TABLE = numbers().with_columns(plan=pl.Series(["basic", "plus"] * 100), w=pl.int_range(200) % 3 + 1)
 FITTED = {"best": {"maximize": "f1"}}

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import evalpipe
-from tests.evaluation.by_definition import QUICK, from_counts
+from tests.measure.by_definition import QUICK, from_counts
 
 SCORES = {"m": {"scores": "s"}}
 

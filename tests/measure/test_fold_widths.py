@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 import evalpipe
-from tests.evaluation.by_definition import (
+from tests.measure.by_definition import (
     Z,
     auc_interval,
     delong_variance,

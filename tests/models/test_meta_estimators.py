@@ -24,7 +24,7 @@ from sklearn.svm import LinearSVC
 
 import evalpipe
 from evalpipe.errors import InputError
-from tests.training.tables import LOGISTIC, catboost, numbers, run
+from tests.models.tables import LOGISTIC, catboost, numbers, run
 
 TABLE = numbers(300).with_columns(pl.col("y").replace({"yes": "fraud", "no": "ok"}))
 FEATURES, LABELS = TABLE["a", "b"].to_pandas(), TABLE["y"].to_numpy().astype(str)

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from evalpipe.errors import InputError
 from evalpipe.models.checks import Trust
-from tests.training.tables import called, catboost, lightgbm, numbers, run, xgboost
+from tests.models.tables import called, catboost, lightgbm, numbers, run, xgboost
 
 LIBRARIES = {"xgboost": xgboost, "lightgbm": lightgbm, "catboost": catboost}
 PATHS = {
