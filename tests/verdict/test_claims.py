@@ -21,6 +21,7 @@ def test_a_claim_holds_about_as_often_as_promised(study):
                 binom.ppf(CHANCE, runs, least) / runs,
                 binom.isf(CHANCE, runs, most) / runs,
             )
+            assert least > 0 or most < 1, f"Any rate would pass in so few trials: {record}"
         assert min(least, record["least"]) - 1e-4 <= record["rate"] <= most + 1e-4, record
 
 

@@ -103,7 +103,7 @@ def _alarms(random: np.random.Generator, rows: int, prevalence: float) -> Outcom
 STUDIES = [
     Study("recall from 0.90 to 0.83, margin 0.05", _lasting_fall, (0.9, 0.83), 0.06, quick=3),
     Study("recall from 0.75 to 0.67, margin 0.05", _lasting_fall, (0.75, 0.67), 0.06),
-    Study("30-day window, margin 0.03", _turning_random, (3, 35), 0.02, quick=1),
+    Study("30-day window, margin 0.03", _turning_random, (3, 35), 0.02, quick=2),
     Study("a margin of 2 errors", _unchanged, (2,), 0.03, quick=1),
     Study("a margin of 3 errors", _unchanged, (3,), 0.03),
     Study("a margin of 4 errors", _unchanged, (4,), 0.03),

@@ -122,15 +122,15 @@ def _falling(random: np.random.Generator, recall: float) -> Outcomes:
 
 
 STUDIES = [
-    Study("200 rows against 200", _drift, (200, 200, 0), 0.15, quick=3),
+    Study("200 rows against 200", _drift, (200, 200, 0), 0.15, quick=4),
     Study("200 rows against 5,000", _drift, (5000, 200, 0), 0.15),
     Study("100,000 rows against 100,000", _drift, (100_000, 100_000, 0), 0.005),
-    Study("200 rows against 5,000, one moved", _drift, (5000, 200, 0.7), 0.05, quick=2),
-    Study("a feature that does not matter moves", _expectation, (0.1, 1), 0.06, quick=1),
-    Study("blind rows go from 10% to 40%", _expectation, (0.4, 0), 0.06, quick=1),
-    Study("days that vary independently", _steady, (0,), 0.1, quick=1),
+    Study("200 rows against 5,000, one moved", _drift, (5000, 200, 0.7), 0.05, quick=4),
+    Study("a feature that does not matter moves", _expectation, (0.1, 1), 0.06, quick=4),
+    Study("blind rows go from 10% to 40%", _expectation, (0.4, 0), 0.06, quick=4),
+    Study("days that vary independently", _steady, (0,), 0.1, quick=4),
     Study("each day keeps 0.9 of the last one's wobble", _steady, (0.9,), 0.05),
-    Study("recall falls from 0.8", _falling, (0.8,), 0.06, quick=1),
+    Study("recall falls from 0.8", _falling, (0.8,), 0.06, quick=4),
     Study("recall falls from 0.6", _falling, (0.6,), 0.06),
-    Study("60 unchanged days of 150 rows", _small_days, (150,), 0.03, quick=1),
+    Study("60 unchanged days of 150 rows", _small_days, (150,), 0.03, quick=4),
 ]

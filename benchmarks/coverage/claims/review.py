@@ -130,29 +130,29 @@ def _leaning(random: np.random.Generator, first: float) -> Outcomes:
 
 
 STUDIES = [
-    Study("20,000 rows, 30 features", _segments, (20_000, False, 1), 0.07, quick=1),
+    Study("20,000 rows, 30 features", _segments, (20_000, False, 1), 0.07, quick=4),
     Study("2,000 rows, 30 features", _segments, (2000, False, 1), 0.14),
     Study("5,000 rows in groups of 10", _segments, (5000, False, 10), 0.07),
-    Study("20,000 rows, 30 features", _segments, (20_000, True, 1), 0.035, quick=1),
+    Study("20,000 rows, 30 features", _segments, (20_000, True, 1), 0.035, quick=4),
     Study("5,000 rows, 30 features", _segments, (5000, True, 1), 0.035),
-    Study("ROC AUC 0.74, 500 rows", _calibrated, (500, 0, 1), 0.21, quick=3),
+    Study("ROC AUC 0.74, 500 rows", _calibrated, (500, 0, 1), 0.21, quick=4),
     Study("ROC AUC 0.82, 500 rows", _calibrated, (500, 0, 1.5), 0.21),
     Study("ROC AUC 0.87, 5,000 rows", _calibrated, (5000, 0, 2), 0.14),
     Study("ROC AUC 0.74, 10% positive, 5,000 rows", _calibrated, (5000, -2.5, 1), 0.14),
-    Study("the model learnt from clean labels, 500 rows", _flipped, (500, False), 0.14, quick=2),
+    Study("the model learnt from clean labels, 500 rows", _flipped, (500, False), 0.14, quick=4),
     Study(
-        "the model learnt from flipped labels, 1,000 rows", _flipped, (1000, True), 0.14, quick=2
+        "the model learnt from flipped labels, 1,000 rows", _flipped, (1000, True), 0.14, quick=4
     ),
-    Study("two groups of 1,000", _groups, ((1001, 1000), 0), 0.21, quick=3),
+    Study("two groups of 1,000", _groups, ((1001, 1000), 0), 0.21, quick=4),
     Study(
         "eight groups, from 15 to 2,000 rows",
         _groups,
         ((2000, 60, 500, 200, 100, 30, 20, 15), 0),
         0.21,
     ),
-    Study("300 rows against 2,000", _groups, ((2000, 300), 0.5), 0.21, quick=2),
-    Study("500 rows in each", _grades, (1,), 0.28, quick=3),
-    Study("500 rows in each, at 8%", _grades, (2,), 0.07, quick=2),
-    Study("500 test rows, equal weights", _leaning, (1,), 0.07, quick=1),
-    Study("500 test rows, one strong feature", _leaning, (3,), 0.07, quick=1),
+    Study("300 rows against 2,000", _groups, ((2000, 300), 0.5), 0.21, quick=4),
+    Study("500 rows in each", _grades, (1,), 0.28, quick=4),
+    Study("500 rows in each, at 8%", _grades, (2,), 0.07, quick=4),
+    Study("500 test rows, equal weights", _leaning, (1,), 0.07, quick=4),
+    Study("500 test rows, one strong feature", _leaning, (3,), 0.07, quick=4),
 ]
