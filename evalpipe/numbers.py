@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import Protocol
 
@@ -190,3 +190,10 @@ def bounded(subject: str, least: float | None, most: float | None) -> str:
     if least is None:
         return f"{subject} ≤ {high}"
     return f"{subject} ≥ {low}" if most is None else f"{low} ≤ {subject} ≤ {high}"
+
+
+def listed(items: Sequence[str], most: int = 4, conjunction: str = "and") -> str:
+    """`a, b and c`, or `a, b, c and 5 more`."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -37,6 +37,7 @@ from evalpipe.running import as_document, load_rows, scrubbed, watch_rows
 from evalpipe.verdict.checks import with_checks
 from evalpipe.verdict.gates import check_gates, judge_gates
 from evalpipe.verdict.history import with_history
+from evalpipe.verdict.status import with_verdict
 from evalpipe.workers import Workers, open_workers
 
 GRAPH = Graph()
@@ -193,7 +194,8 @@ def results(
     """Judge the gates."""
     if statistics:
         predictions = replace(predictions, outcomes=outcomes_of(statistics), shuffled={})
-    return Finished(with_checks(config.fail_on, judge_gates(config.gates, history)), predictions)
+    judged = with_checks(judge_gates(config.gates, history))
+    return Finished(with_verdict(config.fail_on, judged), predictions)
 
 
 def describe(stage: str, config: Config) -> str | None:

@@ -17,7 +17,7 @@ from evalpipe.report.formats import summary
 from evalpipe.report.formats.html import render
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
-from evalpipe.results.judgement import Status
+from evalpipe.results.judgement import Recommendation, Status
 from evalpipe.store.predictions import as_table
 from evalpipe.store.tables import as_frame
 
@@ -61,6 +61,11 @@ class Results:
     def verdict(self) -> Status | None:
         """`pass`, `fail` or `inconclusive`; None without gates, unless `fail_on` fails it."""
         return self._document.verdict
+
+    @property
+    def recommendation(self) -> Recommendation | None:
+        """Which model to use, at which cutoff, and why; None with one candidate."""
+        return self._document.recommendation
 
     @cached_property
     def predictions(self) -> pl.DataFrame:

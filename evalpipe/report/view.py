@@ -14,7 +14,7 @@ from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Confusion, Estimate
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.keys import CandidateId
-from evalpipe.results.lookup import KeyedT, Lookup, of
+from evalpipe.results.lookup import KeyedT, Lookup, champion_of, of
 from evalpipe.results.record import Keyed, Record
 from evalpipe.tasks import task_of
 
@@ -66,9 +66,7 @@ class View(Lookup):
         ]
         self.date = document.data_date
         self.score_thresholds = [each for each in self.thresholds if not each.on_confidence]
-        # Results stored by earlier versions name neither.
-        self.champion = self.candidate_of(document.champion or self.headline.model)
-        self.primary = document.primary or self.shared_by_all(self.task.roles.primary)
+        self.champion, self.primary = champion_of(document), document.primary
 
     def records(self, name: str, kind: type[RecordT]) -> list[RecordT]:
         """A list that an analysis added to the document. Older results have none."""

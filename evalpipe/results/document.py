@@ -3,7 +3,15 @@
 from typing import Any, Literal
 
 from evalpipe.results.figures import CrossCheck, Estimate, Statistics
-from evalpipe.results.judgement import Check, Finding, GateResult, History, Skipped, Status
+from evalpipe.results.judgement import (
+    Check,
+    Finding,
+    GateResult,
+    History,
+    Recommendation,
+    Skipped,
+    Status,
+)
 from evalpipe.results.record import Keyed, Record
 
 FORMAT = 1
@@ -117,6 +125,7 @@ class Candidate(Keyed):
     # ROC AUC (macro for several classes) on the rows it was fitted on; mean over folds.
     train_roc_auc: float | None = None
     notes: list[str] = []  # preprocessing applied, library warnings
+    status: Status | None = None  # from its own gates and findings; null if nothing judged it
 
     @property
     def says_how_sure(self) -> bool:
@@ -147,6 +156,7 @@ class Document(Statistics):
     primary: str | None = None  # null where the models have no default in common
     champion: str | None = None
     verdict: Status | None = None
+    recommendation: Recommendation | None = None  # null with one candidate
     gates: list[GateResult] = []
     failed_on: list[str] = []  # the codes that were raised, of those that `fail_on` covers
     # Above 0 while a fall against the baseline stands, so that this run does not take its place.

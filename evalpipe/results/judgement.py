@@ -12,6 +12,7 @@ from evalpipe.results.record import Keyed, Record
 
 Status = Literal["pass", "fail", "inconclusive"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
+Action = Literal["switch", "keep", "undecided", "none"]
 
 
 class Finding(Record):
@@ -70,6 +71,25 @@ class GateResult(Record):
     @property
     def who(self) -> CandidateId:
         return CandidateId(self.model, self.resampling)
+
+    @property
+    def is_of_a_model(self) -> bool:
+        """False where it judges the data alone: its volume, or a column that is no model's."""
+        is_of_the_data = self.metric == "volume" or self.column not in (None, self.model)
+        return not (self.rows and is_of_the_data)
+
+
+class Recommendation(Record):
+    """Which candidate to use. One is named only when the action is `switch` or `keep`."""
+
+    action: Action
+    model: str | None = None
+    resampling: str | None = None
+    threshold: str | None = None  # the name of its main threshold
+    cutoff: float | None = None  # the one to deploy
+    reason: str
+    losses: list[str] = []  # metrics on which it is significantly worse than the champion there
+    front_runner: str  # the model that is recommended or, failing that, comes nearest
 
 
 class PastRun(Record):

@@ -116,3 +116,31 @@ def look_in(document: Document, estimates: Iterable[Estimate] | None = None) -> 
     """`estimates` may be one period's or an earlier run's, in place of the document's own."""
     found = document.estimates if estimates is None else estimates
     return Lookup(document.candidates, document.thresholds, found, document.comparisons)
+
+
+def champion_of(document: Document) -> Candidate:
+    """The candidate that the others are compared with: the champion, with its first resampling."""
+    return next(each for each in document.candidates if each.model == document.champion)
+
+
+def against_champion(document: Document) -> list[Comparison]:
+    """The defined differences from the champion on all the rows, for no class by name."""
+    champion = champion_of(document).who
+    return [
+        record
+        for record in document.comparisons
+        if record.slice is record.class_ is None
+        and record.baseline == champion
+        and record.difference is not None
+    ]
+
+
+def on_primary(document: Document) -> list[Comparison]:
+    """Each challenger's tested difference on the primary metric, at its main threshold."""
+    lookup = look_in(document, estimates=())
+    return [
+        record
+        for record in against_champion(document)
+        if record.metric == document.primary and record.outcome
+        if lookup.is_main(record, record.threshold)
+    ]

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from evalpipe.errors import InputError
 from evalpipe.results.document import FORMAT, Document
-from evalpipe.store.upgrade import upgraded
+from evalpipe.store.upgrade import with_missing_fields, with_missing_judgement
 
 
 class _Versioned(BaseModel):
@@ -23,7 +23,7 @@ def document_bytes(document: Document) -> bytes:
 def parse_document(fields: dict[str, Any]) -> Document:
     """A damaged file is left as it is, so that validation names its fault."""
     with suppress(KeyError, TypeError, AttributeError):
-        fields = fields if "task" in fields["dataset"] else upgraded(fields)
+        fields = with_missing_fields(fields)
     return Document.model_validate(fields)
 
 
@@ -38,7 +38,7 @@ def read_document(
                 f"{called} has results format {found}, and this evalpipe reads up to format "
                 f"{FORMAT}. Upgrade evalpipe to open it."
             )
-        return parse_document(from_json(text))
+        return with_missing_judgement(parse_document(from_json(text)))
     except OSError as error:
         raise InputError(f"Cannot read {called}: {error.strerror}.") from None
     except ValidationError as error:

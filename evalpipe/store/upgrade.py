@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from evalpipe.results.document import Document
 from evalpipe.results.figures import WhyUndefined
-from evalpipe.tasks import choose_task
+from evalpipe.results.lookup import look_in
+from evalpipe.tasks import choose_task, task_of
+from evalpipe.verdict.status import with_recommendation
 
 # Such files give their reasons only in words, which no later version can change.
 _UNDEFINED: dict[str, WhyUndefined] = {
@@ -13,7 +16,10 @@ _UNDEFINED: dict[str, WhyUndefined] = {
 }
 
 
-def upgraded(document: dict[str, Any]) -> dict[str, Any]:
+def with_missing_fields(document: dict[str, Any]) -> dict[str, Any]:
+    """Parsed JSON with the fields that it needs before it can be validated."""
+    if "task" in document["dataset"]:
+        return document
     data, history = document["dataset"], document.get("history") or {}
     data["task"] = choose_task(data["classes"], data["positive"]).name
     for candidate in document["candidates"]:
@@ -30,3 +36,18 @@ def upgraded(document: dict[str, Any]) -> dict[str, Any]:
         reasons = (why for start, why in _UNDEFINED.items() if note.startswith(start))
         estimate["undefined"] = next(reasons, "these-rows")
     return document
+
+
+def with_missing_judgement(document: Document) -> Document:
+    """A whole document with its champion, statuses and recommendation. Its verdict is kept."""
+    if "recommendation" in document.model_fields_set:
+        return document
+    shared = look_in(document).shared_by_all(task_of(document.dataset).roles.primary)
+    named = {
+        "champion": document.champion or document.candidates[0].model,
+        "primary": document.primary or shared,
+    }
+    fail_on = document.config.get("fail_on", [])
+    if any("${" in name for name in fail_on):  # the variable's value was not stored
+        fail_on = document.failed_on
+    return with_recommendation(fail_on, document.model_copy(update=named))

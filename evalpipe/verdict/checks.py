@@ -1,13 +1,11 @@
-"""What was looked for and with what result, and the findings that fail the run."""
+"""What was looked for and with what result."""
 
-from collections.abc import Sequence
-
-from evalpipe.config.codes import CODES, SEVERITIES
+from evalpipe.config.codes import CODES
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Check
 
 
-def with_checks(fail_on: Sequence[str], document: Document) -> Document:
+def with_checks(document: Document) -> Document:
     raised, skipped = {finding.code for finding in document.findings}, _skipped(document)
     checks = []
     for code, sought in CODES.items():
@@ -17,16 +15,7 @@ def with_checks(fail_on: Sequence[str], document: Document) -> Document:
             checks.append(Check(code=code, status="skipped", reason=skipped[code]))
         else:
             checks.append(Check(code=code, status="clear", reason=f"No sign of {sought}."))
-    mildest = max((at for at, name in enumerate(SEVERITIES) if name in fail_on), default=-1)
-    failed_on = dict.fromkeys(
-        finding.code
-        for finding in document.findings
-        if finding.code in fail_on or SEVERITIES.index(finding.severity) <= mildest
-    )
-    verdict = "fail" if failed_on else document.verdict
-    return document.model_copy(
-        update={"checks": checks, "failed_on": list(failed_on), "verdict": verdict}
-    )
+    return document.model_copy(update={"checks": checks})
 
 
 def _skipped(document: Document) -> dict[str, str]:

@@ -7,8 +7,6 @@ import polars as pl
 import pytest
 
 from evalpipe.report.formats.html import render
-from evalpipe.report.recommendation import recommendation
-from evalpipe.report.view import View
 from tests.report.cases import evaluated
 
 
@@ -36,16 +34,16 @@ def review(skills, least=None, judged="each", seed=0, **keys):
     ],
 )
 def test_the_sentence(skills, least, said):
-    assert re.match(said, recommendation(View(review(skills, least))))
+    assert re.match(said, review(skills, least).recommendation.reason)
 
 
 def test_a_better_model_that_fails_its_gate_is_not_chosen():
-    said = recommendation(View(review((1, 2), 0.98, "b")))
+    said = review((1, 2), 0.98, "b").recommendation.reason
     assert said == "Keep a: b is better on ROC AUC, but fails a requirement."
 
 
 def test_equal_models_are_seldom_told_apart():
-    said = [recommendation(View(review((2, 2, 2), seed=seed))) for seed in range(20)]
+    said = [review((2, 2, 2), seed=seed).recommendation.reason for seed in range(20)]
     assert sum("cannot tell" in each or "not clearly" in each for each in said) >= 18
 
 
@@ -63,4 +61,4 @@ def test_with_no_gates_there_is_no_banner():
 
 
 def test_a_model_is_not_chosen_for_having_no_gate():
-    assert recommendation(View(review((1, 2), 0.6, "a"))).endswith("but no gate has judged it.")
+    assert review((1, 2), 0.6, "a").recommendation.reason.endswith("but no gate has judged it.")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.recommendation import recommendation
 from evalpipe.report.sentences import at_threshold, cost_sentence, listed, printed
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Document
@@ -88,7 +87,8 @@ def verdict_grounds(document: Document) -> str:
 
 
 def comparison_line(view: View) -> str:
-    return recommendation(view) if view.models[1:] and view.document.has_labels else ""
+    advice = view.document.recommendation
+    return advice.reason if advice and view.models[1:] and view.document.has_labels else ""
 
 
 def gate_scope(result: GateResult) -> str:

@@ -18,10 +18,10 @@ from evalpipe.report.parts import (
     Table,
 )
 from evalpipe.report.sentences import capitalised
-from evalpipe.report.standing import against_champion, on_primary, standing
 from evalpipe.report.view import View, interval_cell, joined
 from evalpipe.results.figures import Comparison
-from evalpipe.results.lookup import of
+from evalpipe.results.lookup import against_champion, of, on_primary
+from evalpipe.verdict.standing import standing
 
 _MOST_SWAPS = 5
 _STATUS = {"better": "pass", "worse": "fail"}
@@ -156,7 +156,7 @@ def _swaps(view: View) -> list[Part]:
 def comparison(view: View) -> Section | None:
     overall = [
         record
-        for record in against_champion(view)
+        for record in against_champion(view.document)
         if record.metric not in NOT_COMPARED or record.metric == view.primary
     ]
     main = [record for record in overall if view.is_main(record, record.threshold)]
@@ -170,7 +170,7 @@ def comparison(view: View) -> Section | None:
                 Folded(f"Every difference for {view.label(candidate)}", [_table(view, own)])
             )
     # Another threshold may tell a different story, which the sentence must not deny.
-    told = {record.who: record.outcome for record in on_primary(view)}
+    told = {record.who: record.outcome for record in on_primary(view.document)}
     differs = any(r.outcome != told.get(r.who) for r in overall if r.metric == view.primary)
     where = f"That is at threshold “{view.threshold.name}”." if differs and view.threshold else ""
-    return Section("Comparison", joined(standing(view), where), parts)
+    return Section("Comparison", joined(standing(view.document), where), parts)

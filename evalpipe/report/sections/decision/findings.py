@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from evalpipe import numbers
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table
-from evalpipe.report.recommendation import front_runner
 from evalpipe.report.sentences import (
     capitalised,
     listed,
@@ -24,7 +23,8 @@ class FindingList(Part):
 
 def by_severity(view: View) -> list[Finding]:
     """What fails the run leads. Within a severity, what concerns the front runner comes first."""
-    ours = (None, front_runner(view))
+    advice = view.document.recommendation
+    ours = (None, advice.front_runner if advice else view.champion.model)
     return sorted(
         view.document.findings,
         key=lambda finding: (

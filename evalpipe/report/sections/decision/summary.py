@@ -7,7 +7,6 @@ from evalpipe import numbers
 from evalpipe.report.latest import fresh_sentence, todays_news
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import Cell, Part, Row, Section, Table
-from evalpipe.report.recommendation import recommendation, status_of
 from evalpipe.report.sections.decision.findings import by_severity, grouped
 from evalpipe.report.sections.decision.gates import verdict_reason
 from evalpipe.report.sentences import (
@@ -17,10 +16,11 @@ from evalpipe.report.sentences import (
     cutoff_text,
     listed,
 )
-from evalpipe.report.standing import on_primary, standing
 from evalpipe.report.view import View, figure_cell, interval_cell, joined
 from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import Finding
+from evalpipe.results.lookup import on_primary
+from evalpipe.verdict.standing import standing
 
 _FINDINGS_UP_FRONT = 3
 
@@ -63,10 +63,10 @@ def _has_a_choice(view: View) -> bool:
 
 
 def _models(view: View) -> Table:
-    compared = {each.who: each for each in on_primary(view)}
+    compared = {each.who: each for each in on_primary(view.document)}
     metric, rows = view.primary or next(iter(view.leading), view.task.roles.ranking), list[Row]()
     for who in view.candidates:
-        status, record = status_of(view, who), compared.get(who.who)
+        status, record = who.status, compared.get(who.who)
         stands_out = status or (record and record.outcome == "better")
         if who not in view.leaders and not stands_out:
             continue
@@ -122,7 +122,7 @@ def _subject(view: View) -> str:
         return f"On {rows} of {document.dataset.source}."
     text = f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
     is_compared = view.candidates[1:] and document.has_labels
-    return joined(text, _alternatives(view), standing(view) if is_compared else "")
+    return joined(text, _alternatives(view), standing(view.document) if is_compared else "")
 
 
 def _tile(view: View, estimate: Estimate) -> Tile:
@@ -138,6 +138,7 @@ def summary(view: View) -> Section:
     pressing = [same[0] for same in grouped(findings) if same[0].severity != "info"]
     news, is_choice = todays_news(view), _has_a_choice(view)
     pressing = [each for each in pressing if not news.startswith(each.message)][:_FINDINGS_UP_FRONT]
+    advice = view.document.recommendation
     overview = Overview(
         subject=_subject(view),
         verdict_reason=verdict_reason(view),
@@ -145,7 +146,7 @@ def summary(view: View) -> Section:
         errors=joined(
             "" if is_choice else errors_sentence(view), "" if news else fresh_sentence(view)
         ),
-        lead=joined(news, recommendation(view) if is_choice else ""),
+        lead=joined(news, advice.reason if advice and is_choice else ""),
         models=_models(view) if is_choice else None,
         caveats=_caveats(view),
         prices=cost_sentence(view),

@@ -1,0 +1,57 @@
+"""Which candidates beat the champion on the primary metric, in a sentence."""
+
+from evalpipe import numbers
+from evalpipe.metrics import Catalogue
+from evalpipe.results.document import Document
+from evalpipe.results.figures import Comparison
+from evalpipe.results.lookup import champion_of, on_primary
+
+_OUTCOMES = {"better": "better", "worse": "worse", "cannot tell apart": "not clearly different"}
+_MOST_NAMED = 3
+
+
+def primary_in_words(document: Document) -> str:
+    """The primary metric's name as it is written inside a sentence."""
+    if document.primary is None:
+        return "one metric to decide by"
+    return Catalogue(document.config.get("metrics"))[document.primary].name_in_list
+
+
+def difference_in_words(record: Comparison) -> str:
+    """A signed difference with its interval."""
+    return numbers.with_interval(record.difference, record.low, record.high, signed=True)
+
+
+def standing(document: Document) -> str:
+    """How the challengers compare with the champion, whatever their gates say."""
+    champion, records = champion_of(document).who, on_primary(document)
+    metric = primary_in_words(document)
+    if not records:
+        lack = f"they do not share {metric}"
+        return f"No model is called better or worse than {champion.label}: {lack}."
+    compared = {champion, *(record.who for record in records)}
+    left = [each.who.label for each in document.candidates if each.who not in compared]
+    rest = f" {numbers.listed(left)} cannot be compared on it." if left else ""
+    claim = _of_several(records, champion.label) if records[1:] else _of_one(records[0])
+    return f"On {metric}, {claim}.{rest}"
+
+
+def _of_one(record: Comparison) -> str:
+    name, champion = record.who.label, record.baseline.label
+    claim = f"{name} is {record.outcome} than {champion}"
+    if record.outcome == "cannot tell apart":
+        claim = f"these rows cannot tell whether {name} is better or worse than {champion}"
+    return f"{claim}: the difference is {difference_in_words(record)}"
+
+
+def _of_several(records: list[Comparison], champion: str) -> str:
+    if all(record.outcome == "cannot tell apart" for record in records):
+        return f"these rows cannot tell whether any alternative is better or worse than {champion}"
+    clauses = []
+    for outcome, words in _OUTCOMES.items():
+        names = [record.who.label for record in records if record.outcome == outcome]
+        if len(names) > _MOST_NAMED:
+            clauses.append(f"{len(names)} of the alternatives are {words}")
+        elif names:
+            clauses.append(f"{numbers.listed(names)} {'are' if names[1:] else 'is'} {words}")
+    return f"compared with {champion}, {'; '.join(clauses)}"
