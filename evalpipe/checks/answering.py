@@ -3,6 +3,10 @@
 import numpy as np
 
 from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.intervals.effective_size import (
+    effective_sample_ratio,
+    kish,
+)
 from evalpipe.intervals.proportion import wilson
 from evalpipe.measure.estimate.records import column
 from evalpipe.measure.evaluate import Evaluation
@@ -22,12 +26,12 @@ def _curve(evaluation: Evaluation, candidate: int, sums: ByConfidence) -> Confid
     kept = np.unique(np.r_[kept, np.flatnonzero(by_bin[:-1])[-1:]])
     answered, right = by_bin.cumsum()[kept], weight[:, 1].cumsum()[kept]
     # Each group counts as one row, and a row once, however often it was tested.
-    worth = design.units / design.rows / design.repeats
-    worth /= design.shared_rows**2 if design.folds > 1 else 1
+    ratio = effective_sample_ratio(design.units, design.rows) / design.repeats
+    ratio /= design.shared_rows**2 if design.folds > 1 else 1
 
     def band(part: Floats, whole: Floats, squares: Floats) -> Band:
         share = divide(part, whole).clip(0, 1)
-        low, high = wilson(share, divide(whole**2, squares) * worth, design.z)
+        low, high = wilson(share, kish(whole, squares) * ratio, design.z)
         return Band(value=column(share), low=column(low), high=column(high))
 
     return ConfidenceCurve(

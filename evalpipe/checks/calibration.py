@@ -8,6 +8,10 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.checks.analysis import PROBABILITIES, Analysed, Analysis, Need
 from evalpipe.checks.miscalibration import calibration_tests
+from evalpipe.intervals.effective_size import (
+    kish,
+    size_for_variance,
+)
 from evalpipe.intervals.proportion import wilson
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import band, column
@@ -81,10 +85,10 @@ def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
     weight, gap = weight[:, held], in_tenths(sums.gap)[:, 0, held]
     total, squares = weight.sum(axis=0), in_tenths(sums.squares)[0, held]
     predicted = in_tenths(sums.predicted)[0, held] / total
-    observed, rows = (predicted + gap.sum(axis=0) / total).clip(0, 1), total**2 / squares
+    observed, rows = (predicted + gap.sum(axis=0) / total).clip(0, 1), kish(total, squares)
     if design.grouped or not design.task.exclusive:
         noise = ((gap - (observed - predicted) * weight) ** 2).sum(axis=0) / total**2
-        rows = np.fmin(rows, divide(observed * (1 - observed), noise))
+        rows = np.fmin(rows, size_for_variance(observed, noise))
     ends = wilson(observed, rows / evaluation.overall.bootstrap.stretch[0] ** 2, design.z)
     return Calibration(
         **design.candidates[candidate].who._asdict(),

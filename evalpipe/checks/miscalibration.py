@@ -4,6 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from evalpipe.compare.multiplicity import bonferroni
+from evalpipe.intervals.effective_size import (
+    size_for_variance,
+)
 from evalpipe.intervals.proportion import chance_of_at_least
 from evalpipe.measure.design import Scope
 from evalpipe.measure.evaluate import Evaluation
@@ -30,7 +34,7 @@ def calibration_tests(evaluation: Evaluation, candidate: int) -> Iterator[Calibr
     for scope in scopes:
         is_all = scope.role == "all"
         p, worst = _test(evaluation, scope, risks[candidate][scope])
-        p = np.minimum(p * models * (1 / _OF_ALL_ROWS if is_all else levels / _OF_LEVELS), 1)
+        p = bonferroni(p, models * (1 / _OF_ALL_ROWS if is_all else levels / _OF_LEVELS))
         off, sums = p < 1 - design.confidence, risks[candidate][scope]
         for level in np.flatnonzero(off | is_all):
             inside, weight = _RANGES[worst[level]], sums.weight[:, level].sum(axis=0)
@@ -96,5 +100,5 @@ def _one_side(
     observed = divide(came_true @ up + (weight - came_true) @ down, total)
     noise = [sums.squares * x * (1 - x) for x in (most, most_not)]
     variance = divide(np.maximum(noise[0] @ up + noise[1] @ down, seen) * stretch**2, total**2)
-    p = chance_of_at_least(observed, divide(allowed * (1 - allowed), variance), allowed)
+    p = chance_of_at_least(observed, size_for_variance(allowed, variance), allowed)
     return np.nan_to_num(p, nan=1), divide(observed - allowed, np.sqrt(variance))

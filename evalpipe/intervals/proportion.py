@@ -39,19 +39,6 @@ def chance_of_at_least(share: ArrayLike, n: ArrayLike, truth: ArrayLike) -> Floa
     return np.where(events == 0, 1.0, betainc(events, n - events + 1, np.clip(truth, 0, 1)))
 
 
-def effective_rows(weights: Floats, squares: Floats, typical: Floats) -> Floats:
-    """How many unweighted rows would give a proportion this variance.
-
-    The first axis is for and against. Half a typical row is added to each, since one may be empty.
-    """
-    kish = divide(weights.sum(axis=0) ** 2, squares.sum(axis=0))
-    weights, squares = weights + typical / 2, squares + typical**2 / 2
-    total = weights.sum(axis=0)
-    share = divide(weights[0], total)
-    variance = divide(squares[0] * (1 - share) ** 2 + squares[1] * share**2, total**2)
-    return divide(share * (1 - share), variance) * kish / (kish + 1)
-
-
 def fisher(share: Floats, rows: Floats, other_share: Floats, other_rows: Floats) -> Floats:
     """Fisher's exact test that the first share is the higher, on effective counts.
 

@@ -32,10 +32,10 @@ def deviation(values: Floats) -> Floats:
 
 def t_over_z(degrees: ArrayLike, confidence: float) -> Floats:
     """How much wider an interval gets when its error rests on so few degrees of freedom."""
-    upper = (1 + confidence) / 2
-    return np.asarray(stdtrit(np.maximum(degrees, 1), upper) / ndtri(upper))
+    t = stdtrit(np.maximum(degrees, 1), (1 + confidence) / 2)
+    return np.asarray(t / critical_z(confidence))
 
 
-def effective_count(buckets: Floats) -> Floats:
-    """Kish's effective number of buckets: fewer than there are if their weights differ."""
-    return divide(buckets.sum(axis=0) ** 2, (buckets**2).sum(axis=0))
+def critical_z(confidence: float) -> float:
+    """How many standard errors a two-sided normal interval reaches: Φ⁻¹((1 + confidence) / 2)."""
+    return float(ndtri((1 + confidence) / 2))

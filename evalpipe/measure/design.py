@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
 
 from evalpipe.config.schema import Config, Rule
 from evalpipe.data.tables import FOLD, Predictions
+from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.engine import Form
 from evalpipe.results.document import Candidate
@@ -107,7 +107,7 @@ class Design:
 
     @property
     def z(self) -> float:
-        return float(ndtri((1 + self.confidence) / 2))
+        return critical_z(self.confidence)
 
     @property
     def fold_inflation(self) -> float:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
 from evalpipe import numbers
-from evalpipe.compare.multiplicity import holm
-from evalpipe.compare.stability import stability
+from evalpipe.compare import false_alarms
+from evalpipe.compare.multiplicity import bonferroni_z
+from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI, Histogram, drift_tests, psi
 from evalpipe.data.prepare.classes.strays import SHARED_BY
 from evalpipe.intervals.proportion import wilson
 from evalpipe.metrics import Catalogue
@@ -17,8 +17,6 @@ from evalpipe.monitoring.expectation import Expectation
 from evalpipe.results.judgement import Finding
 from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected, FreshShare
 
-NOTABLE_PSI, LARGE_PSI = 0.1, 0.25
-FALSE_ALARMS = 0.025  # for all the columns together
 _NOTABLE_DROP, _SURE_DROP = 0.03, 0.01
 _FEWEST_ROWS, _FEWEST_EVENTS = 100, 10  # under these, errors are too skewed to judge a drop by
 _NAMED, _DRAWN = 4, 6
@@ -41,11 +39,14 @@ def drift_of(
         for a, b in zip(before.bins, after.bins, strict=True)
     ]
     tests = [
-        stability(watcher.bins.comparable(was), watcher.bins.comparable(now), sizes, worth)
+        psi(
+            Histogram(watcher.bins.comparable(was), sizes[0], worth[0]),
+            Histogram(watcher.bins.comparable(now), sizes[1], worth[1]),
+        )
         for watcher, (was, now) in zip(watchers, shares, strict=True)
     ]
     records: dict[tuple[str, str], ColumnDrift] = {}
-    adjusted = holm(np.array([each.p for each in tests]))
+    adjusted = drift_tests(tests, false_alarms.DRIFT_FROM_REFERENCE)
     for watcher, test, p, (_, now), new in zip(
         watchers, tests, adjusted, shares, after.new_levels, strict=True
     ):
@@ -53,11 +54,11 @@ def drift_of(
             **where,
             column=watcher.name,
             kind=watcher.kind,
-            psi=test.psi,
-            low=max(test.psi - test.by_chance - z * test.se, 0),
-            high=test.psi + z * test.se,
-            p_adjusted=p,
-            drifted=p < FALSE_ALARMS and test.psi - test.by_chance >= NOTABLE_PSI,
+            psi=test.value,
+            low=test.ends(z)[0],
+            high=test.ends(z)[1],
+            p_adjusted=p.p_adjusted,
+            drifted=p.drifted,
             new_share=now[-2],
             new_levels=[
                 x[:60] for x, rows in new.most_common(_NAMED) if rows >= SHARED_BY and not at
@@ -120,7 +121,7 @@ def expected_of(
     seed: int,
 ) -> Iterator[Expected]:
     measured, catalogue = expectation.values(*expectation.reference.T), Catalogue()
-    errors = -ndtri(FALSE_ALARMS / len(measured) / (1 + len(periods)))
+    errors = bonferroni_z(false_alarms.EXPECTED_DROP, len(measured) * (1 + len(periods)))
     for at, period in enumerate([None, *periods]):
         if not sums.expected[place][at, :, 0].any():
             continue

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator
-from statistics import NormalDist
 
+from evalpipe.compare import false_alarms
+from evalpipe.compare.multiplicity import bonferroni_z
+from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue, groups
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.results.document import Document
@@ -13,7 +15,6 @@ from evalpipe.results.monitoring import MixSplit
 from evalpipe.results.record import Keyed
 
 _METRICS = Catalogue()
-_FALSE_ALARMS = 0.002
 
 Value = Callable[[str], float | None]
 
@@ -49,8 +50,8 @@ def mix_splits(
         return
     then, now = look_in(earlier), look_in(later)
     shares = [id for id in metrics if _METRICS[id].proportion]
-    strict = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / max(len(shares) * len(later.slices), 1))
-    z = NormalDist().inv_cdf((1 + later.confidence) / 2)
+    strict = bonferroni_z(false_alarms.CHANGE_WITHIN_LEVELS / 2, len(shares) * len(later.slices))
+    z = critical_z(later.confidence)
     for each in later.slices:
         for id in shares:
             found = (

@@ -1,75 +1,71 @@
 """How far the distribution of scores has moved between two runs, from their stored curves.
 
-The population stability index is Σ (a − b) ln(a / b) over the shares a and b of each bin, here the
-earlier run's deciles. A curve holds the exact share of rows flagged at each of its cutoffs, which
-include every percentile, so the later run's share at a bin edge is known to within 1% of its rows.
+The bins are the earlier run's deciles. A curve holds the exact share of rows flagged at each of its
+cutoffs, which include every percentile, so the later run's share at a bin edge is known to within
+1% of its rows.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import chdtrc
 
+from evalpipe.compare import false_alarms
+from evalpipe.compare.psi import DriftTest, Histogram, drift_tests, psi
+from evalpipe.intervals.effective_size import (
+    effective_sample_ratio,
+    size_for_variance,
+)
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.groups import OF_EVERY_ROW
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Curve
+from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import of
 
 _DECILES = np.arange(1, 10) / 10
 _THINNED_STEP = 0.015
 
 
-@dataclass(frozen=True)
-class ScoreShift:
-    psi: float
-    p: float  # of a shift this large between two samples of one distribution
+def output_drift(
+    earlier: Document, later: Document, pairs: Iterable[tuple[Candidate, Candidate]]
+) -> dict[CandidateId, DriftTest]:
+    """The test of each pair of an earlier and a later candidate whose outputs can be compared.
+
+    With a score for each class or tag, it is that of the one that drifted most.
+    """
+    if not (earlier.has_labels and later.has_labels):
+        return {}
+    sizes = _sizes(earlier), _sizes(later)
+    indices = [
+        (now.who, psi(Histogram(before, *sizes[0]), Histogram(after, *sizes[1])))
+        for was, now in pairs
+        for before, after in _binned_outputs(earlier, was, later, now)
+    ]
+    tests = drift_tests([each for _, each in indices], false_alarms.DRIFT_FROM_PREVIOUS_RUN)
+    worst: dict[CandidateId, DriftTest] = {}
+    for (who, _), test in zip(indices, tests, strict=True):
+        worst[who] = max(worst.get(who, test), test, key=lambda x: (x.drifted, x.psi.value))
+    return worst
 
 
-def score_shift(
+def _binned_outputs(
     earlier: Document, was: Candidate, later: Document, now: Candidate
-) -> ScoreShift | None:
-    """For several classes, the shift of the class that moved most; for labels, of their shares."""
-    if (was.output, was.higher) != (now.output, now.higher) or not (
-        earlier.has_labels and later.has_labels
-    ):
-        return None
+) -> list[tuple[Floats, Floats]]:
+    """Both runs' shares by bin: of the labels given, or of each score."""
+    if (was.output, was.higher) != (now.output, now.higher):
+        return []
     if now.output == "label" and not later.confusions:
         before_rates, after_rates = _tag_rates(earlier, was), _tag_rates(later, now)
-        binned = [(before_rates[tag], x) for tag, x in after_rates.items() if tag in before_rates]
-    elif now.output == "label":
+        return [(before_rates[tag], x) for tag, x in after_rates.items() if tag in before_rates]
+    if now.output == "label":
         classes = sorted({*earlier.dataset.classes, *later.dataset.classes})
-        binned = [(_label_shares(earlier, was, classes), _label_shares(later, now, classes))]
-    else:
-        before = {curve.class_: curve for curve in of(was, earlier.curves)}
-        binned = [
-            _decile_shares(before[curve.class_], curve, now.higher == "positive")
-            for curve in of(now, later.curves)
-            if curve.class_ in before
-        ]
-    rows = _independent_rows(earlier), _independent_rows(later)
-    shifts = [shift_between(*shares, *rows) for shares in binned]
-    if not shifts:
-        return None
-    most = max(shifts, key=lambda shift: shift.psi)
-    return ScoreShift(most.psi, min(1.0, most.p * len(shifts)))
-
-
-def shift_between(
-    before: Floats, after: Floats, rows_before: float, rows_after: float
-) -> ScoreShift:
-    """PSI of two sets of bin shares, with Pearson's test that they have one source."""
-    used = before + after > 0
-    before, after = before[used], after[used]
-    pooled = (before * rows_before + after * rows_after) / (rows_before + rows_after)
-    statistic = np.sum((after - before) ** 2 / pooled) / (1 / rows_before + 1 / rows_after)
-    # An empty bin counts as half a row of the larger run, which keeps the logarithm finite.
-    floor = 0.5 / max(rows_before, rows_after)
-    ratio = np.maximum(after, floor) / np.maximum(before, floor)
-    return ScoreShift(
-        psi=float(np.sum((after - before) * np.log(ratio))),
-        p=float(chdtrc(len(pooled) - 1, statistic)) if len(pooled) > 1 else 1.0,
-    )
+        return [(_label_shares(earlier, was, classes), _label_shares(later, now, classes))]
+    before = {curve.class_: curve for curve in of(was, earlier.curves)}
+    return [
+        _decile_shares(before[curve.class_], curve, now.higher == "positive")
+        for curve in of(now, later.curves)
+        if curve.class_ in before
+    ]
 
 
 def _flagged(curve: Curve) -> Floats:
@@ -119,18 +115,16 @@ def _tag_rates(document: Document, candidate: Candidate) -> dict[str | None, Flo
     }
 
 
-def _independent_rows(document: Document) -> float:
-    """The evaluated rows, discounted where weights or groups make them worth fewer."""
-    data = document.dataset
-    rows = float(document.majority.evaluated)
-    if data.groups:
-        rows *= data.groups / data.rows  # as if the rows of a group all scored alike
-    if not data.weight:
-        return max(rows, 1)
-    implied = [
-        estimate.value * (1 - estimate.value) / estimate.se**2
-        for estimate in document.estimates
-        if estimate.metric in OF_EVERY_ROW and estimate.slice is None
-        if estimate.value and estimate.value < 1 and estimate.se
-    ]
-    return max(min([rows, *implied]), 1)
+def _sizes(document: Document) -> tuple[float, float]:
+    """The evaluated rows, and their effective sample size."""
+    data, rows = document.dataset, document.majority.evaluated
+    sizes = [rows * effective_sample_ratio(data.groups, data.rows)]
+    if data.weight:
+        # The weights are not stored, but a proportion's standard error shows their effect.
+        sizes += [
+            float(size_for_variance(estimate.value, estimate.se**2))
+            for estimate in document.estimates
+            if estimate.metric in OF_EVERY_ROW and estimate.slice is None
+            if estimate.value and estimate.value < 1 and estimate.se
+        ]
+    return rows, max(min(sizes), 1)

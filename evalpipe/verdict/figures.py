@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from evalpipe.compare.contrast import Ranged, difference, ratio
+from evalpipe.compare.differences import Interval, difference, ratio
 from evalpipe.config.schema import Gate
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
@@ -12,7 +12,6 @@ from evalpipe.results.judgement import History
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.lookup import look_in
 from evalpipe.tasks import task_of
-from evalpipe.verdict.two_runs import independent_difference
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class Observer:
             return Observed(note="There is no other level to compare it with.")
         other = self.lookup.estimates[own.key._replace(level=name)]
         pair = [
-            Ranged(each.value, each.low, each.high)
+            Interval(each.value, each.low, each.high)
             for each in (own, other)
             if each.value is not None and each.low is not None and each.high is not None
         ]
@@ -143,7 +142,16 @@ class Observer:
 
 def _apart(now: Estimate, before: Estimate, note: str) -> Observed:
     """The difference of two independent estimates."""
-    size = before.n / now.n if before.n and now.n else 1
-    se = math.hypot(now.se or 0, (before.se or 0) * math.sqrt(size))
-    even = Observed(*independent_difference(now, before, math.sqrt(size)), se)
-    return Observed(*independent_difference(now, before), note=note, at_equal_size=even)
+    if now.value is None or before.value is None:
+        return Observed(note=note, at_equal_size=Observed())
+    scale = math.sqrt(before.n / now.n if before.n and now.n else 1)
+    se = math.hypot(now.se or 0, (before.se or 0) * scale)
+    if now.low is None or now.high is None or before.low is None or before.high is None:
+        value = now.value - before.value
+        return Observed(value, note=note, at_equal_size=Observed(value, se=se))
+    new, old = (
+        Interval(now.value, now.low, now.high),
+        Interval(before.value, before.low, before.high),
+    )
+    even = Observed(*difference(new, old.widened(scale)), se)
+    return Observed(*difference(new, old), note=note, at_equal_size=even)

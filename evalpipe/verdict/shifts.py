@@ -1,13 +1,14 @@
 """Falls that last, over a run's periods or from run to run. One stays until it ends."""
 
 from collections.abc import Callable, Iterator, Sequence
-from statistics import NormalDist, fmean
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from evalpipe import numbers
 from evalpipe.compare.change_point import Fall, has_ended, lasting_fall
+from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Estimate
@@ -75,7 +76,7 @@ def find_shifts(
 ) -> Iterator[LastingShift]:
     """`standing` are those of the previous run, which may have begun before the series does."""
     lookup, roles = look_in(current), task_of(current.dataset).roles
-    z = NormalDist().inv_cdf((1 + current.confidence) / 2)
+    z = critical_z(current.confidence)
     for who in lookup.leaders:
         main = lookup.threshold_of(who)
         is_chosen_anew = main and main.is_chosen and moments[0].run

@@ -1,13 +1,14 @@
 """A run beside one earlier run: what changed, and whether it is more than sampling noise."""
 
-import math
 from collections.abc import Iterable, Iterator
 from functools import partial
-from statistics import NormalDist
 
 from evalpipe import numbers
-from evalpipe.compare import contrast
-from evalpipe.compare.contrast import Ranged
+from evalpipe.compare import false_alarms
+from evalpipe.compare.differences import Interval, difference, p_value_of_difference
+from evalpipe.compare.multiplicity import bonferroni
+from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI
+from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.metric import UNBOUNDED
 from evalpipe.results.document import Candidate, Document
@@ -19,12 +20,7 @@ from evalpipe.results.monitoring import MixSplit
 from evalpipe.tasks import task_of
 from evalpipe.verdict.causes import in_words, is_by_prevalence, is_telling, mix_splits
 from evalpipe.verdict.changes import changes_between, spelled_like
-from evalpipe.verdict.drift import score_shift
-
-# For all metrics and models together. It is half the 1% promised, since the tails are approximate.
-CHANGE_ALARM_RATE = 0.005
-DRIFT_ALARM_RATE = 0.005
-NOTABLE_PSI = 0.1
+from evalpipe.verdict.drift import output_drift
 
 _METRICS = Catalogue()
 
@@ -34,14 +30,8 @@ def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Find
     earlier = spelled_like(earlier, later)
     pairs = list(_counterparts(earlier, later))
     moves = _moves(earlier, later)
-    shifts = [
-        (now, shift) for was, now in pairs if (shift := score_shift(earlier, was, later, now))
-    ]
-    drifted = [
-        Drift(**now.who._asdict(), psi=shift.psi)
-        for now, shift in shifts
-        if shift.psi >= NOTABLE_PSI and shift.p * len(shifts) < DRIFT_ALARM_RATE
-    ]
+    tests = output_drift(earlier, later, pairs)
+    drifted = [Drift(**who._asdict(), psi=x.psi.value) for who, x in tests.items() if x.drifted]
     notes = [
         f"“{now}” is compared with the earlier run's only model, “{was}”."
         for was, now in _new_names(earlier, later).items()
@@ -66,7 +56,7 @@ def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Find
         previous=earlier.run.id,
         changes=changes_between(earlier, later),
         moves=moves,
-        drift=[Drift(**c.who._asdict(), psi=s.psi) for c, s in shifts],
+        drift=[Drift(**who._asdict(), psi=test.psi.value) for who, test in tests.items()],
         splits=splits,
         prevalence=None if None in shares else shares,
         notes=notes,
@@ -83,26 +73,6 @@ def trend_estimates(document: Document) -> list[Estimate]:
         for e in document.estimates
         if e.metric in kept and e.slice is e.class_ is None and lookup.is_main(e, e.threshold)
     ]
-
-
-def independent_difference(
-    after: Estimate, before: Estimate, stretch_before: float = 1.0
-) -> tuple[float | None, float | None, float | None]:
-    """After minus before with its interval, from the two samples' own intervals."""
-    if after.value is None or before.value is None:
-        return None, None, None
-    if after.low is None or after.high is None or before.low is None or before.high is None:
-        return after.value - before.value, None, None
-    ends = (
-        before.value + (end - before.value) * stretch_before for end in (before.low, before.high)
-    )
-    return contrast.difference(
-        Ranged(after.value, after.low, after.high), Ranged(before.value, *ends)
-    )
-
-
-def _z(confidence: float) -> float:
-    return NormalDist().inv_cdf((1 + confidence) / 2)
 
 
 def _new_names(earlier: Document, later: Document) -> dict[str, str]:
@@ -143,7 +113,10 @@ def _counterparts(earlier: Document, later: Document) -> Iterator[tuple[Candidat
 def restated_run(run: Document, estimates: Iterable[Estimate], current: Document) -> PastRun:
     """Its figures that mean the same today, under the current model name and confidence level."""
     renamed = _new_names(run, current)
-    stretch, successors = _z(current.confidence) / _z(run.confidence), _new_thresholds(run, current)
+    stretch, successors = (
+        critical_z(current.confidence) / critical_z(run.confidence),
+        _new_thresholds(run, current),
+    )
 
     def restated(e: Estimate) -> Estimate:
         update: dict[str, str | float] = {"model": renamed.get(e.model, e.model)}
@@ -151,8 +124,8 @@ def restated_run(run: Document, estimates: Iterable[Estimate], current: Document
             update["threshold"] = name
         if stretch != 1 and e.value is not None and e.low is not None and e.high is not None:
             least, most = _METRICS[e.metric].range if e.metric in _METRICS else UNBOUNDED
-            update["low"] = max(e.value - stretch * (e.value - e.low), least)
-            update["high"] = min(e.value + stretch * (e.high - e.value), most)
+            _, low, high = Interval(e.value, e.low, e.high).widened(stretch)
+            update |= {"low": max(low, least), "high": min(high, most)}
         return e.model_copy(update=update)
 
     return PastRun(
@@ -226,44 +199,39 @@ def _moves(earlier: Document, later: Document) -> list[Move]:
         if now.metric in (roles.watched_if_cutoff_moves if now.who in anew else roles.watched)
         and (was := before.estimates.get(now.key))
     ]
-    # Bonferroni's correction, as a multiple of the intervals' own width.
-    stretch = _z(1 - CHANGE_ALARM_RATE / max(len(pairs), 1)) / _z(later.confidence)
     moves, after = [], look_in(later, trend_estimates(later))
     for was, now in pairs:
-        difference, low, high = independent_difference(now, was)
-        if difference is not None and low is not None and high is not None:
-            moves.append(
-                Move(
-                    **now.model_dump(include={"model", "resampling", "threshold", "metric"}),
-                    before=was.value or 0.0,
-                    after=now.value or 0.0,
-                    difference=difference,
-                    low=low,
-                    high=high,
-                    beyond_noise=beyond_noise(was, now, stretch),
-                    by_prevalence=is_by_prevalence(
-                        now.metric, partial(before.value, who=now), partial(after.value, who=now)
-                    ),
-                )
+        old, new = _interval(was), _interval(now)
+        if old is None or new is None:
+            continue
+        change = difference(new, old)
+        moves.append(
+            Move(
+                **now.model_dump(include={"model", "resampling", "threshold", "metric"}),
+                before=old.value,
+                after=new.value,
+                difference=change.value,
+                low=change.low,
+                high=change.high,
+                beyond_noise=is_significant(old, new, later.confidence, len(pairs)),
+                by_prevalence=is_by_prevalence(
+                    now.metric, partial(before.value, who=now), partial(after.value, who=now)
+                ),
             )
+        )
     return moves
 
 
-def beyond_noise(before: Estimate, after: Estimate, stretch: float) -> bool:
-    """Whether the stretched interval of the difference misses 0.
+def _interval(estimate: Estimate) -> Interval | None:
+    value, low, high = estimate.value, estimate.low, estimate.high
+    return None if value is None or low is None or high is None else Interval(value, low, high)
 
-    On the arcsine-root scale a share's noise does not depend on its value, so a 95% interval can be
-    stretched to the far tail even near 0 and 1, where on the plain scale it would be too short.
-    """
 
-    def angles(estimate: Estimate) -> list[float]:
-        shares = (estimate.low, estimate.value, estimate.high)
-        return [math.asin(math.sqrt(min(max(share or 0, 0), 1))) for share in shares]
-
-    (_, lower, lower_top), (upper_bottom, upper, _) = sorted(
-        map(angles, (before, after)), key=lambda ends: ends[1]
-    )
-    return upper - lower > stretch * math.hypot(lower_top - lower, upper - upper_bottom)
+def is_significant(before: Interval, after: Interval, confidence: float, tests: int) -> bool:
+    """Whether two figures from 0 to 1 differ, after Bonferroni's correction for so many tests."""
+    z = critical_z(confidence)
+    p = p_value_of_difference(before.on_arcsine_scale(), after.on_arcsine_scale(), z)
+    return bool(bonferroni(p, tests) < false_alarms.METRIC_CHANGED)
 
 
 def _metric_changed(
@@ -310,7 +278,8 @@ def _score_drift(drifted: list[Drift]) -> Iterator[Finding]:
             severity="warning",
             model=model,
             message=f"The output of {drift.who.label} is distributed differently than in the "
-            f"previous run: PSI {drift.psi:.2f}, where {NOTABLE_PSI} is notable and 0.25 large.",
+            f"previous run: PSI {drift.psi:.2f}, where {NOTABLE_PSI} is notable and "
+            f"{LARGE_PSI} large.",
             advice="Look for a change in the inputs or the population, and check that the cutoff "
             "still flags the share of rows that you planned for.",
         )

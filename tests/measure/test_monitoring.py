@@ -4,15 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
-from scipy.stats import binom, chi2_contingency
+from scipy.stats import binom
 from statsmodels.stats.proportion import proportion_confint
 
 from evalpipe import pipeline
+from evalpipe.compare.differences import Interval
 from evalpipe.config.loading import load_config
-from evalpipe.results.figures import Estimate
-from evalpipe.verdict.drift import shift_between
 from evalpipe.verdict.history import TREND_RUNS, with_history
-from evalpipe.verdict.two_runs import beyond_noise
+from evalpipe.verdict.two_runs import is_significant
 
 HISTORY_CODES = {"metric-changed", "score-drift"}
 
@@ -81,17 +80,14 @@ def test_an_endless_history_is_read_only_as_far_as_the_trend(first):
 
 @pytest.mark.parametrize(("n", "m"), [(10, 10), (30, 30), (15, 200), (120, 120)])
 def test_false_alarms_of_a_share_stay_near_their_budget_up_to_the_boundary(n, m):
-    """Exactly, over all pairs of outcomes, at the budget that each of six metrics gets."""
+    """Exactly, over all pairs of outcomes, at a sixth of the promised 1%."""
 
     def outcomes(size):
         ends = (proportion_confint(k, size, method="wilson") for k in range(size + 1))
-        return [
-            Estimate(model="m", resampling="", metric="", value=k / size, low=low, high=high)
-            for k, (low, high) in enumerate(ends)
-        ]
+        return [Interval(k / size, low, high) for k, (low, high) in enumerate(ends)]
 
     before, after = outcomes(n), outcomes(m)
-    alarm = np.array([[beyond_noise(a, b, 3.144 / 1.96) for b in after] for a in before])
+    alarm = np.array([[is_significant(a, b, 0.95, tests=3) for b in after] for a in before])
     rates = [
         binom.pmf(range(n + 1), n, p) @ alarm @ binom.pmf(range(m + 1), m, p)
         for p in np.linspace(0.5, 0.995, 34)
@@ -131,12 +127,6 @@ def test_a_large_psi_between_small_batches_is_noise():
     later = run(batch(2, rows=60), run(batch(3, rows=60)))
     assert later.history.drift[0].psi > 0.1
     assert "score-drift" not in raised(later)
-
-
-def test_the_drift_test_is_pearsons():
-    counts = np.array([[30, 50, 20], [90, 80, 80]])
-    shift = shift_between(counts[0] / 100, counts[1] / 250, 100, 250)
-    assert shift.p == pytest.approx(chi2_contingency(counts).pvalue)
 
 
 def test_a_scorecards_lump_of_tied_scores_is_no_drift():

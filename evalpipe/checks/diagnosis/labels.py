@@ -13,6 +13,7 @@ from evalpipe import numbers
 from evalpipe.checks.analysis import Analysed, Analysis, Need
 from evalpipe.checks.diagnosis.beliefs import Believer, best_informed
 from evalpipe.checks.diagnosis.sample import Share, Units, asked_for, sample_of
+from evalpipe.compare import false_alarms
 from evalpipe.intervals.proportion import chance_of_at_least, wilson
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.judgement import Finding
@@ -22,7 +23,6 @@ from evalpipe.results.reviews import Examined, LabelDoubt
 _BAND = 0.35  # of the rows with each answer
 _LOWEST_FLOOR, _HIGHEST_FLOOR = 0.025, 0.25
 _LEVEL = 0.08  # the most that errors may rise from the surest band to the next
-_SURELY = 0.01
 _FEWEST = 10
 
 
@@ -77,11 +77,11 @@ def _is_a_floor(surest: Share, next_: Share, claims: list[float] | None) -> bool
     rise = next_.value - surest.value
     if surest.value >= _HIGHEST_FLOOR or rise >= _LEVEL:
         return False
-    if chance_of_at_least(*surest, _LOWEST_FLOOR) > _SURELY:
+    if chance_of_at_least(*surest, _LOWEST_FLOOR) > false_alarms.DOUBTFUL_LABELS:
         return False
     noise = math.sqrt(sum(each.value * (1 - each.value) / each.rows for each in (surest, next_)))
     # Few rows cannot show that errors are level. What the scores claim can then settle it.
-    is_unexpected = claims and chance_of_at_least(*surest, claims[0]) < _SURELY
+    is_unexpected = claims and chance_of_at_least(*surest, claims[0]) < false_alarms.DOUBTFUL_LABELS
     is_learnt = claims and claims[1] - claims[0] < _LEVEL * 0.75
     return bool(rise + 1.5 * noise < _LEVEL or is_unexpected or is_learnt)
 

@@ -7,6 +7,9 @@ import polars as pl
 
 from evalpipe.checks.analysis import Need
 from evalpipe.data.tables import GROUP, ROW, labelled
+from evalpipe.intervals.effective_size import (
+    effective_count,
+)
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, Integers, Mask, total_by
@@ -58,4 +61,4 @@ class Units:
         strayed = weight * (strayed - np.average(strayed, weights=weight))
         together = (total_by(self._codes[among], strayed, len(self._codes) + 1) ** 2).sum()
         crowding = max(together / max((strayed**2).sum(), 1e-300), 1)
-        return Share(self.mean(values, among), weight.sum() ** 2 / (weight**2).sum() / crowding)
+        return Share(self.mean(values, among), float(effective_count(weight)) / crowding)

@@ -12,6 +12,8 @@ from evalpipe.checks.diagnosis.beliefs import Believer
 from evalpipe.checks.diagnosis.conditions import FEWEST_ROWS, Condition, comparable, conditions_on
 from evalpipe.checks.diagnosis.sample import Units, asked_for, lottery, sample_of
 from evalpipe.checks.diagnosis.search import Term, promising
+from evalpipe.compare import false_alarms
+from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.data.tables import ROW
 from evalpipe.errors import InputError
 from evalpipe.intervals.proportion import chance_of_at_least, wilson
@@ -21,7 +23,6 @@ from evalpipe.metrics.arrays import Floats, Mask, total_by
 from evalpipe.results.judgement import Finding
 from evalpipe.results.reviews import Examined, Segment
 
-_FALSE_ALARMS = 0.04  # for all the models together
 _SMALLEST_RATIO, _SMALLEST_EXCESS = 1.3, 0.01
 _ENOUGH_ROWS = 200
 _ERRORS_FIRST = 1.25  # where two signs point to the same rows, errors are the plainer
@@ -163,7 +164,8 @@ def _confirmed(
             continue
         # The first candidate has half of the allowance for luck, the second a quarter, and so on.
         tried += 1
-        if (p := _chance(sign, new, units) * models * 2**tried) >= _FALSE_ALARMS:
+        p = float(bonferroni(_chance(sign, new, units), models * 2**tried))
+        if p >= false_alarms.WEAK_SEGMENT:
             continue
         taken |= inside
         for at, other in enumerate(found):

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from evalpipe import numbers
 from evalpipe.checks.analysis import Analysed
-from evalpipe.compare.contrast import Ranged, difference, ratio
+from evalpipe.compare import false_alarms
+from evalpipe.compare.differences import Interval, difference, p_value_of_difference, ratio
 from evalpipe.compare.multiplicity import holm
 from evalpipe.intervals.proportion import fisher
 from evalpipe.measure.design import Scope
@@ -20,7 +20,6 @@ from evalpipe.results.document import Candidate
 from evalpipe.results.judgement import Finding, Skipped
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity
 
-_FALSE_ALARMS = 0.035  # for all the comparisons together
 _FAR_TAIL = 3  # a corrected test depends on the interval's ends this many errors out
 
 
@@ -70,9 +69,9 @@ def _of_levels(
         yield Contrast(record, float(np.nan_to_num(chances[at], nan=1)), words)
 
 
-def _ranges(measure: Measure, column: int, wider: float = 1.0) -> list[Ranged]:
+def _ranges(measure: Measure, column: int, wider: float = 1.0) -> list[Interval]:
     table = np.stack([measure.value, *measure.ends(wider)], axis=-1)[:, column]
-    return [Ranged(*each) for each in table.tolist()]
+    return [Interval(*each) for each in table.tolist()]
 
 
 def _chances(measure: Measure, column: int, base: int, z: float) -> list[float]:
@@ -82,12 +81,10 @@ def _chances(measure: Measure, column: int, base: int, z: float) -> list[float]:
         other = np.full_like(value, value[base]), np.full_like(rows, rows[base])
         return list(2 * np.minimum(fisher(value, rows, *other), fisher(*other, value, rows)))
     levels = _ranges(measure, column, _FAR_TAIL / z)
-    gaps = np.array([difference(each, levels[base]) for each in levels])
-    arm = np.where(gaps[:, 0] > 0, gaps[:, 0] - gaps[:, 1], gaps[:, 2] - gaps[:, 0])
-    return list(2 * ndtr(-_FAR_TAIL * np.abs(gaps[:, 0]) / np.maximum(arm, 1e-12)))
+    return [p_value_of_difference(each, levels[base], _FAR_TAIL) for each in levels]
 
 
-def _is_close(gap: Ranged, times: Ranged | None) -> bool:
+def _is_close(gap: Interval, times: Interval | None) -> bool:
     """Both ways: a rare outcome has small gaps, and a common one ratios near 1, however unfair."""
     is_near = max(-gap.low, gap.high) <= CLOSE_GAP
     return (
@@ -113,7 +110,7 @@ def fairness(contrasts: Sequence[Contrast], is_asked: bool) -> Analysed:
     clear = [
         each
         for each, p in zip(tested, adjusted, strict=True)
-        if p < _FALSE_ALARMS and each.record.outcome != "close" and _matters(each.record)
+        if p < false_alarms.DISPARITY and each.record.outcome != "close" and _matters(each.record)
     ]
     findings = []
     for model in dict.fromkeys(each.record.model for each in clear):

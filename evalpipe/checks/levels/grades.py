@@ -9,7 +9,12 @@ from scipy.special import betainc, betaincinv
 
 from evalpipe import numbers
 from evalpipe.checks.analysis import CUTOFFS, SCORES, Analysed, Analysis, Need
-from evalpipe.compare.multiplicity import holm
+from evalpipe.compare import false_alarms
+from evalpipe.compare.multiplicity import bonferroni, holm
+from evalpipe.intervals.effective_size import (
+    kish,
+    size_for_variance,
+)
 from evalpipe.intervals.proportion import fisher
 from evalpipe.measure.design import BUCKETS, Ranking
 from evalpipe.measure.evaluate import Evaluation
@@ -17,8 +22,6 @@ from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, divide, total_by
 from evalpipe.results.reviews import Grade
-
-_FALSE_ALARMS = 0.03  # for all the grades together
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +83,11 @@ def _table(
     observed, predicted, n = (
         divide(events, weight),
         divide(predicted, weight),
-        divide(weight**2, squares),
+        kish(weight, squares),
     )
     if design.grouped or design.weighted:
         noise = divide(((sums[2] - observed * sums[1]) ** 2).sum(axis=0), weight**2)
-        n = np.fmin(n, divide(observed * (1 - observed), noise))
+        n = np.fmin(n, size_for_variance(observed, noise))
     shape = observed * n + 0.5, (1 - observed) * n + 0.5
     low = np.where(events > 0, betaincinv(*shape, alpha / 2), 0)
     high = np.where(observed < 1, betaincinv(*shape, 1 - alpha / 2), 1)
@@ -93,10 +96,8 @@ def _table(
     adjusted[held] = holm(p[held])
     placed = np.flatnonzero(held[:ranked] & (np.array(names) != "(missing)")[:ranked])
     safer, riskier = (placed[each] for each in np.triu_indices(len(placed), 1))
-    falls = (
-        fisher(observed[safer], n[safer], observed[riskier], n[riskier]) * len(safer)
-        < _FALSE_ALARMS / 2
-    )
+    reversed_p = fisher(observed[safer], n[safer], observed[riskier], n[riskier])
+    falls = bonferroni(reversed_p, len(safer)) < false_alarms.GRADES_OUT_OF_ORDER
     for at, name in enumerate(names):
         figures = {"observed": observed, "low": low, "high": high}
         if ranking.probability:
@@ -107,7 +108,7 @@ def _table(
             rows=round(rows[at]),
             events=events[at],
             **{key: column[at] for key, column in figures.items() if held[at]},
-            understated=ranking.probability and adjusted[at] < _FALSE_ALARMS,
+            understated=ranking.probability and adjusted[at] < false_alarms.UNDERSTATED_GRADE,
             out_of_order=at in riskier[falls],
         )
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
 from evalpipe.checks.analysis import Analysed, Analysis, Need, gather
 from evalpipe.checks.levels.fairness import Contrast, against_reference, fairness
 from evalpipe.checks.levels.weak import LevelTest, level_tests, weak_levels, weak_slice
+from evalpipe.compare.differences import Interval, difference
+from evalpipe.compare.multiplicity import bonferroni_z
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.tables import Slicing
@@ -107,9 +108,8 @@ def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design
         value, pairs = measure.value[:, 0], len(usable) * (len(usable) - 1) / 2
         order = usable[np.argsort(value[usable], kind="stable")]
         least, most = order[0], order[-1]
-        wider = -ndtri((1 - design.confidence) / 2 / pairs) / design.z
-        low, high = (bound[:, 0] - value for bound in measure.ends(wider))
-        difference = value[most] - value[least]
+        low, high = measure.ends(bonferroni_z((1 - design.confidence) / 2, pairs) / design.z)
+        gap = difference(*(Interval(value[at], low[at, 0], high[at, 0]) for at in (most, least)))
         yield Gap(
             **candidate.who._asdict(),
             threshold=threshold,
@@ -119,10 +119,9 @@ def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design
             highest_level=scope.levels[most],
             lowest=value[least],
             highest=value[most],
-            difference=difference,
-            # Newcombe's method for a difference: Statistics in Medicine 17 (1998).
-            low=difference - np.hypot(low[most], high[least]),
-            high=difference + np.hypot(high[most], low[least]),
+            difference=gap.value,
+            low=gap.low,
+            high=gap.high,
         )
 
 

@@ -8,11 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
 
 from evalpipe import numbers
 from evalpipe.checks.analysis import Analysed
 from evalpipe.checks.levels.like_rows import LikeRows
+from evalpipe.compare.differences import Interval, p_value_of_lower
+from evalpipe.compare.multiplicity import bonferroni
+from evalpipe.intervals.effective_size import (
+    kish,
+)
 from evalpipe.intervals.proportion import fisher
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.estimate.measure import Measure, Measures
@@ -74,7 +78,8 @@ def weak_levels(who: Candidate, tests: list[LevelTest], alpha: float) -> list[Le
     def cost(test: LevelTest) -> tuple[bool, float]:
         return test.metric.needs_threshold, abs(test.value - test.others) * test.rows
 
-    weak = [t for t in tests if t.p * len(tests) < alpha and t.candidate is who and t.matters]
+    weak = [t for t in tests if t.candidate is who and t.matters]
+    weak = [t for t in weak if bonferroni(t.p, len(tests)) < alpha]
     worst = {(t.slice, t.level): t for t in sorted(weak, key=cost)}
     return sorted(worst.values(), key=cost, reverse=True)
 
@@ -130,7 +135,7 @@ def _share_test(measure: Measure) -> tuple[Floats, Floats]:
     rows = np.nan_to_num(measure.effective_rows / np.square(measure.stretch))[:, 0]
     # Effective rows do not add: a few heavy rows make the others' mean as noisy as they are.
     noise = np.nan_to_num(divide(weight**2, rows))
-    rest = divide((weight.sum() - weight) ** 2, noise.sum() - noise)
+    rest = kish(weight.sum() - weight, noise.sum() - noise)
     rest = np.minimum(np.nan_to_num(rest), rows.sum() - rows)
     errors, other_errors = _errors(measure.metric, value), _errors(measure.metric, others)
     return others, fisher(errors, rows, other_errors, rest)
@@ -142,6 +147,10 @@ def _auc_test(measure: Measure, z: float) -> tuple[Floats, Floats]:
     # Use the ends three errors out, because a corrected test depends on the far tail.
     low, high = (bound[:, 0] for bound in measure.ends(3 / z))
     others = _mean_of_others(value, rows)
-    spread = np.nan_to_num(rows * (value - low) / 3) ** 2
-    theirs = divide(np.sqrt(spread.sum() - spread), rows.sum() - rows)
-    return others, ndtr(divide(value - others, np.hypot((high - value) / 3, theirs)))
+    spread = np.nan_to_num(rows * (value - low)) ** 2
+    reach = divide(np.sqrt(spread.sum() - spread), rows.sum() - rows)
+    own, rest = (
+        map(Interval, value, low, high),
+        map(Interval, others, others - reach, others + reach),
+    )
+    return others, np.array([p_value_of_lower(a, b, 3) for a, b in zip(own, rest, strict=True)])

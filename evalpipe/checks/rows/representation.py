@@ -4,8 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalpipe.intervals.proportion import effective_rows, fisher
-from evalpipe.intervals.spread import effective_count, t_over_z
+from evalpipe.compare.multiplicity import bonferroni
+from evalpipe.intervals.effective_size import (
+    effective_count,
+    effective_rows,
+)
+from evalpipe.intervals.proportion import fisher
+from evalpipe.intervals.spread import t_over_z
 from evalpipe.metrics.arrays import Floats, Integers, Mask, divide, total_by
 
 # A gap matters from this ratio, and from this share of the rarest class.
@@ -22,11 +27,11 @@ class Gaps:
     p: Floats
 
     def clear(self, alpha: float, rarest: float) -> Mask:
-        """Which are both large and significant."""
+        """Which are both large, and significant after Bonferroni's correction."""
         gap = np.abs(self.labelled - self.of_all)
         smaller = np.min([self.labelled, self.of_all, 1 - self.labelled, 1 - self.of_all], axis=0)
         is_large = (gap >= (_SMALLEST_RATIO - 1) * smaller) & (gap >= _SMALLEST_GAP * rarest)
-        return np.asarray(is_large & (self.p < alpha))
+        return np.asarray(is_large & (bonferroni(self.p, len(self.p)) < alpha))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import polars as pl
 from evalpipe import numbers
 from evalpipe.checks.analysis import Analysed, Analysis, Need
 from evalpipe.checks.rows.representation import Population
+from evalpipe.compare import false_alarms
 from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, tag_column
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
@@ -19,7 +20,6 @@ from evalpipe.metrics.arrays import Mask
 from evalpipe.results.figures import Labelling
 from evalpipe.results.judgement import Finding
 
-FALSE_ALARMS = 0.01
 _TAILS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35])
 _CUTS = np.r_[_TAILS, 0.5, 1 - _TAILS[::-1]]
 
@@ -91,7 +91,7 @@ class _Rows:
             return None
         names, sets = zip(*self._sets(among), strict=True)
         readings = population.gaps(np.array(sets))
-        clear = [each.clear(FALSE_ALARMS / len(sets), self.rarest) for each in readings]
+        clear = [each.clear(false_alarms.SELECTIVE_LABELS, self.rarest) for each in readings]
         if not all(each.any() for each in clear):
             return None
         gaps = readings[-1]

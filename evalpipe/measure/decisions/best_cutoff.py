@@ -7,9 +7,12 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.config.schema import Costs, Rule
+from evalpipe.intervals.effective_size import (
+    kish,
+)
 from evalpipe.measure.decisions.guarantee import Promise
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.arrays import Floats, divide
+from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import ERRORS
@@ -44,7 +47,7 @@ def _promises(
         assert metric.formula
         part, whole = (x[:, 0] for x in metric.formula.fraction(_counts(sweep.pos, sweep.neg)))
         squares = metric.formula.fraction(_counts(*sweep.squares))[1][:, 0]
-        rows = np.nan_to_num(divide(whole**2, squares)) * worth
+        rows = np.nan_to_num(kish(whole, squares)) * worth
         good, target = (part, bound) if is_min else (whole - part, 1 - bound)
         yield Promise(metric, target, (1 - rule.guarantee) / len(bounds), good, whole, rows)
 

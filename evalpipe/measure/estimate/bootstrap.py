@@ -9,7 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpipe.intervals.spread import effective_count, t_over_z
+from evalpipe.intervals.effective_size import (
+    effective_count,
+)
+from evalpipe.intervals.spread import t_over_z
 from evalpipe.measure.design import Design, Scope
 from evalpipe.measure.reduce.classes import ClassSums, TagSums
 from evalpipe.metrics.arrays import Floats, defined_mean, divide

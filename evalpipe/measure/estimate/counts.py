@@ -7,8 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.intervals.proportion import effective_rows, wilson
-from evalpipe.intervals.spread import Ends, effective_count, t_over_z
+from evalpipe.intervals.effective_size import (
+    effective_count,
+    effective_rows,
+)
+from evalpipe.intervals.proportion import wilson
+from evalpipe.intervals.spread import Ends, t_over_z
 from evalpipe.measure.estimate.bootstrap import Bootstrap
 from evalpipe.measure.estimate.measure import Measure, with_bootstrap_interval
 from evalpipe.measure.reduce.classes import ClassSums
