@@ -21,7 +21,7 @@ from evalpipe.results.document import Document
 from evalpipe.results.figures import Threshold
 from evalpipe.results.judgement import PastRun
 from evalpipe.results.record import Record
-from evalpipe.verdict.shifts import ReadWhole
+from evalpipe.verdict.history.shifts import ReadWhole
 from evalpipe.workers import OnProgress, Workers
 
 _Described = TypeVar("_Described", bound=Record)

@@ -11,8 +11,8 @@ from evalpipe.results.judgement import Change, Move
 from evalpipe.store.atomic import write_atomic
 from evalpipe.store.documents import read_document
 from evalpipe.store.export import export_history
-from evalpipe.verdict.changes import changes_between, why_not_comparable
-from evalpipe.verdict.two_runs import compare_runs
+from evalpipe.verdict.history.changes import changes_between, why_not_comparable
+from evalpipe.verdict.history.two_runs import compare_runs
 
 
 def render_again(results: Path, out: Path | None, templates: Path | None) -> None:

@@ -15,7 +15,7 @@ from evalpipe.cli.results_commands import print_changes
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Statistics
 from evalpipe.store.documents import read_document
-from evalpipe.verdict.changes import changes_between
+from evalpipe.verdict.history.changes import changes_between
 
 # Sums taken in another order, on other hardware, differ in their last digits.
 _TOLERANCE = 1e-9

@@ -1,4 +1,10 @@
-"""A lasting fall in a series of estimates, beyond both their noise and their usual wobble."""
+"""A lasting fall in a series of estimates, beyond sampling error and period-to-period variation.
+
+Each point is modelled as a level, plus a period effect of variance τ², plus its own sampling
+error. Every split of the series is tried with a z-test of the two inverse-variance weighted means.
+The constants were set by simulation, for six metrics looked at every day for months, and
+docs/coverage.md has the error rates that they give.
+"""
 
 from typing import NamedTuple
 
@@ -6,69 +12,73 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Floats
 
-# All were set by simulation, for half a dozen metrics looked at every day for months.
-_BAR = 4.1
-_USUAL_WOBBLE, _ITS_WEIGHT = 0.01, 6  # what is assumed until the series shows its own, in points
-_RUNS_OF = 3  # wobble drifts, so a mean of more points is taken to be no steadier than of these
-_SMALLEST, _BACK = 0.02, 2.5
+PRIOR_PERIOD_SD = 0.01  # τ, until the series shows its own
+_PRIOR_POINTS = 6  # how many points that prior counts for
+# Period effects are autocorrelated, so a mean of more points is taken to be no steadier than this.
+_INDEPENDENT_PERIODS = 3
+_CRITICAL_Z, _RECOVERY_Z = 4.1, 2.5
+_SMALLEST_FALL = 0.02
 _FEWEST_BEFORE = 2
 
 
 class Fall(NamedTuple):
-    at: int  # the first point of it
+    """The index of a fall's first point, and the mean levels on either side."""
+
+    at: int
     before: float
     after: float
 
 
 def lasting_fall(values: Floats, errors: Floats) -> Fall | None:
-    """The clearest one that has not ended."""
-    starts = np.arange(_FEWEST_BEFORE, len(values))
-    # Only a point after which the plain mean is lower by enough can be the start of one.
-    sums = (
-        np.cumsum(values / (errors**2 + _USUAL_WOBBLE**2)),
-        np.cumsum(1 / (errors**2 + _USUAL_WOBBLE**2)),
-    )
-    total, weight = (each[starts - 1] for each in sums)
-    gap = total / weight - (sums[0][-1] - total) / (sums[1][-1] - weight)
-    least = np.maximum(_SMALLEST / 2, 2 / np.sqrt(sums[1][-1] - weight))
-    falls = [_clarity(values, errors, at) for at in starts[gap > least]]
-    for z, fall in sorted(falls, key=lambda each: -each[0]):
-        if z >= 1 and not has_ended(fall, values[fall.at :], errors[fall.at :]):
+    """The most significant fall that has not ended, from estimates and their standard errors."""
+    falls = [_test_fall(values, errors, at) for at in _possible_starts(values, errors)]
+    for strength, fall in sorted(falls, key=lambda each: -each[0]):
+        if strength >= 1 and not has_ended(fall, values[fall.at :], errors[fall.at :]):
             return fall
     return None
 
 
-def _mean(values: Floats, variances: Floats) -> tuple[float, float]:
+def has_ended(fall: Fall, values: Floats, errors: Floats) -> bool:
+    """Whether the last few points since a fall are two thirds back, and significantly above it."""
+    variances = errors**2 + PRIOR_PERIOD_SD**2
+    for count in range(1, len(values) + 1):
+        level, variance = _weighted_mean(values[-count:], variances[-count:])
+        is_back = level > fall.before - (fall.before - fall.after) / 3
+        if is_back and level - fall.after > _RECOVERY_Z * np.sqrt(variance):
+            return True
+    return False
+
+
+def _possible_starts(values: Floats, errors: Floats) -> list[int]:
+    """A cheap screen: the splits after which the mean is lower by two standard errors."""
+    starts, weights = np.arange(_FEWEST_BEFORE, len(values)), 1 / (errors**2 + PRIOR_PERIOD_SD**2)
+    total, weight = (np.cumsum(each)[starts - 1] for each in (values * weights, weights))
+    later_weight = weights.sum() - weight
+    gap = total / weight - (values @ weights - total) / later_weight
+    return list(starts[gap > np.maximum(_SMALLEST_FALL / 2, 2 / np.sqrt(later_weight))])
+
+
+def _weighted_mean(values: Floats, variances: Floats) -> tuple[float, float]:
+    """The inverse-variance weighted mean, and its variance."""
     return float(np.average(values, weights=1 / variances)), float(1 / (1 / variances).sum())
 
 
-def _clarity(values: Floats, errors: Floats, at: int) -> tuple[float, Fall]:
-    """How far past the bar a fall at this point is."""
-    was, noise = values[:at], errors[:at] ** 2
-    # An earlier fall that ended must not pass for wobble.
-    apart = np.abs(was - np.median(was))
-    usual = apart <= 4 * np.sqrt(
-        np.maximum(noise + _USUAL_WOBBLE**2, (1.5 * np.median(apart)) ** 2)
-    )
-    was, noise = was[usual], noise[usual]
-    weight = 1 / (noise + _USUAL_WOBBLE**2)
-    excess = np.average((was - np.average(was, weights=weight)) ** 2 - noise, weights=weight**2)
-    seen = len(was) - 1
-    wobble = (max(excess, 0) * seen + _USUAL_WOBBLE**2 * _ITS_WEIGHT) / (seen + _ITS_WEIGHT)
-    before, of_before = _mean(was, noise + wobble)
-    after, of_after = _mean(values[at:], errors[at:] ** 2 + wobble)
-    drifting = wobble * max(1 / _RUNS_OF - 1 / (len(values) - at), 0)
-    bar = _BAR * (1 + 2 / (seen + _ITS_WEIGHT))
-    z = (before - after) / np.sqrt(of_before + of_after + drifting) / bar
-    return z if before - after >= _SMALLEST else 0.0, Fall(at, before, after)
-
-
-def has_ended(fall: Fall, values: Floats, errors: Floats) -> bool:
-    """Whether the latest of the points since are clearly back, nearer to the old level."""
-    variances = errors**2 + _USUAL_WOBBLE**2
-    for count in range(1, len(values) + 1):
-        level, variance = _mean(values[-count:], variances[-count:])
-        is_nearer = level > fall.before - (fall.before - fall.after) / 3
-        if is_nearer and level - fall.after > _BACK * np.sqrt(variance):
-            return True
-    return False
+def _test_fall(values: Floats, errors: Floats, at: int) -> tuple[float, Fall]:
+    """The fall that starts at this point, with its z as a multiple of the critical value."""
+    earlier, sampling = values[:at], errors[:at] ** 2
+    # Outliers are left out, or an earlier fall that has ended would inflate τ.
+    deviation = np.abs(earlier - np.median(earlier))
+    typical = np.maximum(sampling + PRIOR_PERIOD_SD**2, (1.5 * np.median(deviation)) ** 2)
+    kept = deviation <= 4 * np.sqrt(typical)
+    earlier, sampling = earlier[kept], sampling[kept]
+    # A moment estimate of τ², shrunk towards the prior.
+    weight, degrees = 1 / (sampling + PRIOR_PERIOD_SD**2), len(earlier) - 1 + _PRIOR_POINTS
+    residuals = earlier - np.average(earlier, weights=weight)
+    excess = max(np.average(residuals**2 - sampling, weights=weight**2), 0)
+    tau_squared = (excess * (len(earlier) - 1) + PRIOR_PERIOD_SD**2 * _PRIOR_POINTS) / degrees
+    before, before_variance = _weighted_mean(earlier, sampling + tau_squared)
+    after, after_variance = _weighted_mean(values[at:], errors[at:] ** 2 + tau_squared)
+    correlated = tau_squared * max(1 / _INDEPENDENT_PERIODS - 1 / (len(values) - at), 0)
+    z = (before - after) / np.sqrt(before_variance + after_variance + correlated)
+    critical = _CRITICAL_Z * (1 + 2 / degrees)  # as Student's t is wider than the normal
+    return z / critical if before - after >= _SMALLEST_FALL else 0.0, Fall(at, before, after)

@@ -8,8 +8,6 @@ is Newcombe's hybrid score interval.
 import math
 from typing import NamedTuple
 
-from scipy.special import ndtr
-
 
 class Interval(NamedTuple):
     """An estimate with the two ends of its confidence interval."""
@@ -49,7 +47,8 @@ def p_value_of_lower(a: Interval, b: Interval, z: float) -> float:
     Both intervals must reach `z` standard errors out.
     """
     gap = difference(a, b)
-    return float(ndtr(z * gap.value / max(gap.high - gap.value, 1e-12)))
+    statistic = z * gap.value / max(gap.high - gap.value, 1e-12)
+    return math.erfc(-statistic / math.sqrt(2)) / 2
 
 
 def p_value_of_difference(a: Interval, b: Interval, z: float) -> float:

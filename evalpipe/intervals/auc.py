@@ -16,8 +16,9 @@ def placements(sweep: Sweep) -> tuple[Floats, Floats]:
 
 
 def delong_variance(sweep: Sweep) -> Floats:
-    """DeLong, DeLong and Clarke-Pearson (1988), doi:10.2307/2531595.
+    """The variance of ROC AUC: over both classes, the variance of placements divided by rows.
 
+    It is that of DeLong, DeLong and Clarke-Pearson (1988), doi:10.2307/2531595.
     Squared weights extend it to sampling weights. It is NaN when a class has one row.
     """
     assert sweep.squares

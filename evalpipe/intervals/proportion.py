@@ -11,6 +11,7 @@ from evalpipe.metrics.arrays import Floats, divide
 def wilson(share: ArrayLike, n: ArrayLike, z: float) -> Ends:
     """Wilson's score interval, with a Poisson bound within three events of 0 or n.
 
+    The ends are (x + z²/2 ± z √(x(1 − p) + z²/4)) / (n + z²), for x = np events.
     The correction is that of Brown, Cai and DasGupta (2001), doi:10.1214/ss/1009213286.
 
     >>> [round(float(bound), 4) for bound in wilson(0.5, 100, 1.959964)]

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from evalpipe.compare.differences import Interval
 from evalpipe.results import monitoring, reviews
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.record import Keyed, Record
@@ -54,6 +55,12 @@ class Estimate(Keyed):
     @property
     def key(self) -> Key:
         return Key(*self.who, self.metric, self.threshold, self.slice, self.level, self.class_)
+
+    @property
+    def interval(self) -> Interval | None:
+        """The value with its interval; None if it lacks either."""
+        value, low, high = self.value, self.low, self.high
+        return None if value is None or low is None or high is None else Interval(value, low, high)
 
 
 class SampleEstimate(Estimate):

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from evalpipe.compare.differences import Interval
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Comparison, Estimate, Threshold
 from evalpipe.results.keys import CandidateId, Key
@@ -15,12 +16,6 @@ KeyedT = TypeVar("KeyedT", bound=Keyed)
 def of(who: Keyed, records: Iterable[KeyedT]) -> list[KeyedT]:
     """The records that are about the same candidate."""
     return [record for record in records if record.who == who.who]
-
-
-class Interval(NamedTuple):
-    value: float
-    low: float
-    high: float
 
 
 class Lookup:
@@ -107,9 +102,7 @@ class Lookup:
         self, metric: str, who: Keyed | None = None, within: tuple[str, str] | None = None
     ) -> Interval | None:
         found = self.get(metric, who, within=within)
-        if found is None or found.value is None or found.low is None or found.high is None:
-            return None
-        return Interval(found.value, found.low, found.high)
+        return found.interval if found else None
 
 
 def look_in(document: Document, estimates: Iterable[Estimate] | None = None) -> Lookup:

@@ -6,6 +6,8 @@ from evalpipe.results.record import Keyed, Record
 
 
 class SampleSummary(Record):
+    """A sample's source, size and span."""
+
     name: str
     source: str
     rows: int  # labelled or not
@@ -42,6 +44,8 @@ class Fresh(Record):
 
 
 class ColumnDrift(Record):
+    """A column against the reference: in a sample, in a period, or else in the fresh rows."""
+
     sample: str | None
     period: str | None
     column: str
@@ -92,6 +96,8 @@ class MixSplit(Keyed):
 
 
 class LastingShift(Record):
+    """A fall in a metric that has not ended."""
+
     model: str
     metric: str
     since: str

@@ -17,9 +17,15 @@ from evalpipe.errors import InputError
 from evalpipe.results.document import Document
 from evalpipe.store.atomic import DRAFT_SUFFIX, write_atomic, writing
 from evalpipe.store.documents import parse_document, read_document
-from evalpipe.verdict.baseline import can_serve, has_window
-from evalpipe.verdict.timeline import Stamp, earlier_than, latest_first, stamp, without_retried
-from evalpipe.verdict.two_runs import trend_estimates
+from evalpipe.verdict.history.baseline import can_serve, has_window
+from evalpipe.verdict.history.restating import trend_estimates
+from evalpipe.verdict.history.timeline import (
+    Stamp,
+    earlier_than,
+    latest_first,
+    stamp,
+    without_retried,
+)
 
 RESULTS = "results.json"
 SUMMARY = "summary.json"

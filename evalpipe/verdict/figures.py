@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from evalpipe.compare.differences import Interval, difference, ratio
+from evalpipe.compare.differences import difference, ratio
 from evalpipe.config.schema import Gate
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
@@ -97,11 +97,7 @@ class Observer:
         if own.level == name:
             return Observed(note="There is no other level to compare it with.")
         other = self.lookup.estimates[own.key._replace(level=name)]
-        pair = [
-            Interval(each.value, each.low, each.high)
-            for each in (own, other)
-            if each.value is not None and each.low is not None and each.high is not None
-        ]
+        pair = [each.interval for each in (own, other) if each.interval]
         if len(pair) < 2:
             return Observed(note=f"The metric is undefined for the reference, “{name}”.")
         smaller, larger = sorted(pair)
@@ -146,12 +142,9 @@ def _apart(now: Estimate, before: Estimate, note: str) -> Observed:
         return Observed(note=note, at_equal_size=Observed())
     scale = math.sqrt(before.n / now.n if before.n and now.n else 1)
     se = math.hypot(now.se or 0, (before.se or 0) * scale)
-    if now.low is None or now.high is None or before.low is None or before.high is None:
+    new, old = now.interval, before.interval
+    if new is None or old is None:
         value = now.value - before.value
         return Observed(value, note=note, at_equal_size=Observed(value, se=se))
-    new, old = (
-        Interval(now.value, now.low, now.high),
-        Interval(before.value, before.low, before.high),
-    )
     even = Observed(*difference(new, old.widened(scale)), se)
     return Observed(*difference(new, old), note=note, at_equal_size=even)

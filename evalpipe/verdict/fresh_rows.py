@@ -14,13 +14,14 @@ _NO_ROWS = "There are no fresh rows."
 
 
 def is_about_fresh_rows(gate: Gate, document: Document) -> bool:
+    """Whether the gate is judged on the latest rows, and not on the labelled ones."""
     return bool(gate.rows) or (
         gate.metric in groups.WATCHING and gate.metric not in document.config["metrics"]
     )
 
 
 def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observed]]:
-    """A key's `level` is the feature that it is about."""
+    """The figures that the gate judges. A key's `level` is the feature that it is about."""
     fresh, models = document.fresh, {each.model: each for each in document.candidates}
     assert fresh
     whole = Key(*document.candidates[0].who, gate.metric)

@@ -16,11 +16,11 @@ from evalpipe.results.document import Document
 from evalpipe.results.judgement import WORST_FIRST, GateResult, Status
 from evalpipe.results.keys import Key
 from evalpipe.tasks import Task
-from evalpipe.verdict.baseline import doubt_after
-from evalpipe.verdict.causes import in_words
 from evalpipe.verdict.dropped_rows import DroppedRows
 from evalpipe.verdict.figures import Observed, Observer
 from evalpipe.verdict.fresh_rows import fresh_figures, is_about_fresh_rows, stale_caveat
+from evalpipe.verdict.history.baseline import doubt_after
+from evalpipe.verdict.history.causes import in_words
 from evalpipe.verdict.limits import Limits, chance_if_met, growth_to_settle, z_of
 
 

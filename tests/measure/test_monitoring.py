@@ -10,8 +10,8 @@ from statsmodels.stats.proportion import proportion_confint
 from evalpipe import pipeline
 from evalpipe.compare.differences import Interval
 from evalpipe.config.loading import load_config
-from evalpipe.verdict.history import TREND_RUNS, with_history
-from evalpipe.verdict.two_runs import is_significant
+from evalpipe.verdict.history.past_runs import TREND_RUNS, with_history
+from evalpipe.verdict.history.two_runs import is_significant
 
 HISTORY_CODES = {"metric-changed", "score-drift"}
 

@@ -6,7 +6,7 @@ from evalpipe.config.loading import load_config
 from evalpipe.store import history
 from evalpipe.store.documents import read_document
 from evalpipe.store.folder import store_run
-from evalpipe.verdict.history import with_history
+from evalpipe.verdict.history.past_runs import with_history
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ import evalpipe
 from evalpipe.cli import main
 from evalpipe.results.document import FORMAT
 from evalpipe.store.documents import read_document
+from evalpipe.verdict.history.baseline import can_serve
 
 HERE = Path(__file__).parent
 CONFIGS = sorted(HERE.glob("format-*/*.yaml"))
@@ -61,3 +62,12 @@ def test_a_stored_config_runs_on_top_of_its_history(config, tmp_path):
     assert [run["id"] for run in found["trend"]] == earlier
     assert found["moves"]
     assert found["notes"] == []
+
+
+def test_a_run_stored_without_doubt_is_no_baseline_if_it_fell(tmp_path):
+    stored = json.loads(next(run for run in RUNS if "nightly" in run.parts).read_bytes())
+    assert "doubt" not in stored
+    fall = {"versus": "previous", "status": "inconclusive", "value": -0.1, "margin": 0.02}
+    stored["gates"][0] |= fall | {"metric": "recall"}
+    (tmp_path / "fell.json").write_text(json.dumps(stored | {"verdict": "inconclusive"}))
+    assert not can_serve(read_document(tmp_path / "fell.json"))

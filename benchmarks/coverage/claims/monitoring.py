@@ -11,7 +11,7 @@ from benchmarks.coverage.claims.study import Event, Outcomes, Study
 from benchmarks.coverage.running import FEW_REPLICATES, measured, raises, watched
 from evalpipe.results.document import Document
 from evalpipe.results.lookup import look_in
-from evalpipe.verdict.shifts import Moment, find_shifts
+from evalpipe.verdict.history.shifts import Moment, find_shifts
 
 FALSE_DRIFT = Event("`feature-drift`", "is raised when none of 100 features moved", most=0.05)
 DRIFT = Event("`feature-drift`", "names one of 100 features that moved by 0.7 deviations", 0.8)

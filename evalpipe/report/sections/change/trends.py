@@ -26,7 +26,7 @@ from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import History, PastRun
 from evalpipe.results.lookup import look_in
 from evalpipe.results.record import Keyed
-from evalpipe.verdict.causes import in_words
+from evalpipe.verdict.history.causes import in_words
 
 Moment = tuple[float, str]  # a place on the axis, and its name
 Series = tuple[str, Style, Sequence[Estimate | None]]

@@ -60,6 +60,7 @@ def _respellings(was: list[str], now: list[str]) -> dict[str, str]:
 
 
 def why_not_comparable(earlier: Document, later: Document) -> str | None:
+    """How two runs differ in what they measure; None if they do not."""
     was, now = earlier.dataset, later.dataset
     if subject(earlier) == subject(later):
         return None
@@ -69,6 +70,7 @@ def why_not_comparable(earlier: Document, later: Document) -> str | None:
 
 
 def changes_between(earlier: Document, later: Document) -> list[Change]:
+    """Every difference in config, data and library versions."""
     sides = [
         {"config": run.config, "data": _data(run), "version": _versions(run)}
         for run in (earlier, later)

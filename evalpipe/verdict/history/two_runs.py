@@ -1,6 +1,6 @@
 """A run beside one earlier run: what changed, and whether it is more than sampling noise."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from evalpipe import numbers
@@ -10,17 +10,26 @@ from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI
 from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.metric import UNBOUNDED
-from evalpipe.results.document import Candidate, Document
-from evalpipe.results.figures import Estimate
-from evalpipe.results.judgement import Drift, Finding, History, Move, PastRun
+from evalpipe.results.document import Document
+from evalpipe.results.judgement import Drift, Finding, History, Move
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import look_in, of
 from evalpipe.results.monitoring import MixSplit
 from evalpipe.tasks import task_of
-from evalpipe.verdict.causes import in_words, is_by_prevalence, is_telling, mix_splits
-from evalpipe.verdict.changes import changes_between, spelled_like
-from evalpipe.verdict.drift import output_drift
+from evalpipe.verdict.history.causes import (
+    hides_a_change_of_mix,
+    in_words,
+    is_by_prevalence,
+    mix_splits,
+)
+from evalpipe.verdict.history.changes import changes_between, spelled_like
+from evalpipe.verdict.history.drift import output_drift
+from evalpipe.verdict.history.restating import (
+    counterparts,
+    new_names,
+    overall_figures,
+    trend_estimates,
+)
 
 _METRICS = Catalogue()
 
@@ -28,13 +37,13 @@ _METRICS = Catalogue()
 def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Finding]]:
     """Two comparable runs: what changed, and whether it is more than sampling noise."""
     earlier = spelled_like(earlier, later)
-    pairs = list(_counterparts(earlier, later))
+    pairs = list(counterparts(earlier, later))
     moves = _moves(earlier, later)
     tests = output_drift(earlier, later, pairs)
     drifted = [Drift(**who._asdict(), psi=x.psi.value) for who, x in tests.items() if x.drifted]
     notes = [
         f"“{now}” is compared with the earlier run's only model, “{was}”."
-        for was, now in _new_names(earlier, later).items()
+        for was, now in new_names(earlier, later).items()
     ]
     if _cutoffs_chosen_anew(earlier, later):
         notes.append(
@@ -47,7 +56,7 @@ def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Find
         for was, now in pairs
         if was.who == now.who
         for split in mix_splits(earlier, later, now, [m.metric for m in of(now, moves)])
-        if is_telling(split)
+        if hides_a_change_of_mix(split)
     ]
     shares = tuple(look_in(run).value("prevalence") for run in (earlier, later))
     if not pairs:
@@ -65,116 +74,13 @@ def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Find
     return history, [*_metric_changed(changed, splits, cutoffs, later), *_score_drift(drifted)]
 
 
-def trend_estimates(document: Document) -> list[Estimate]:
-    """The few figures that later runs need of this one."""
-    lookup, kept = look_in(document, []), task_of(document.dataset).roles.trend
-    return [
-        e
-        for e in document.estimates
-        if e.metric in kept and e.slice is e.class_ is None and lookup.is_main(e, e.threshold)
-    ]
-
-
-def _new_names(earlier: Document, later: Document) -> dict[str, str]:
-    """Where each run has one model, the later is the earlier's successor whatever its name."""
-    was, now = ({each.model for each in run.candidates} for run in (earlier, later))
-    return {was.pop(): now.pop()} if len(was) == len(now) == 1 and was != now else {}
-
-
-def _new_thresholds(
-    earlier: Document, later: Document
-) -> dict[tuple[CandidateId, str | None], str]:
-    """A main threshold that is gone is succeeded by the new one: an edit must not hide a fall."""
-    then, now = look_in(earlier, []), look_in(later, [])
-    return {
-        (was.who, old.name): new.name
-        for was, who in _counterparts(earlier, later)
-        if (old := then.threshold_of(was)) and (new := now.threshold_of(who))
-        if old.name not in {each.name for each in of(who, later.thresholds)}
-        if new.name not in {each.name for each in of(was, earlier.thresholds)}
-    }
-
-
 def _moved_cutoffs(earlier: Document, later: Document) -> Iterator[str]:
     then, now = look_in(earlier, []), look_in(later, [])
-    for was, who in _counterparts(earlier, later):
+    for was, who in counterparts(earlier, later):
         old, new = then.threshold_of(was), now.threshold_of(who)
         if old and new and old.kind == new.kind == "fixed" and old.cutoff != new.cutoff:
             ends = (numbers.cutoff(each.cutoff or 0) for each in (old, new))
             yield f"The cutoff of {who.who.label} was changed from {' to '.join(ends)}."
-
-
-def _counterparts(earlier: Document, later: Document) -> Iterator[tuple[Candidate, Candidate]]:
-    renamed = _new_names(earlier, later)
-    before = {(renamed.get(c.model, c.model), c.resampling): c for c in earlier.candidates}
-    return ((before[c.who], c) for c in later.candidates if c.who in before)
-
-
-def restated_run(run: Document, estimates: Iterable[Estimate], current: Document) -> PastRun:
-    """Its figures that mean the same today, under the current model name and confidence level."""
-    renamed = _new_names(run, current)
-    stretch, successors = (
-        critical_z(current.confidence) / critical_z(run.confidence),
-        _new_thresholds(run, current),
-    )
-
-    def restated(e: Estimate) -> Estimate:
-        update: dict[str, str | float] = {"model": renamed.get(e.model, e.model)}
-        if name := successors.get((e.who, e.threshold)):
-            update["threshold"] = name
-        if stretch != 1 and e.value is not None and e.low is not None and e.high is not None:
-            least, most = _METRICS[e.metric].range if e.metric in _METRICS else UNBOUNDED
-            _, low, high = Interval(e.value, e.low, e.high).widened(stretch)
-            update |= {"low": max(low, least), "high": min(high, most)}
-        return e.model_copy(update=update)
-
-    return PastRun(
-        id=run.run.id,
-        time=run.run.time,
-        date=run.data_date,
-        verdict=run.verdict,
-        estimates=[
-            restated(e)
-            for e in estimates
-            if _definition(run, e, e.model)
-            == _definition(current, e, renamed.get(e.model, e.model))
-        ],
-    )
-
-
-def as_baseline(run: Document, current: Document) -> PastRun:
-    gates = [gate for gate in current.config["gates"] if gate["versus"] == "previous"]
-    wanted = {(gate["metric"], gate["slice"]) for gate in gates}
-    estimates = [e for e in spelled_like(run, current).estimates if (e.metric, e.slice) in wanted]
-    unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
-    return restated_run(run, estimates, current).model_copy(update={"unchanged": unchanged})
-
-
-def _definition(run: Document, like: Estimate, model: str) -> object:
-    """What a run's config puts into this metric. Values under other definitions do not compare."""
-    if own := run.config.get("metrics", {}).get(like.metric):
-        return "".join(own["formula"].lower().split())
-    metric, key = _METRICS.get(like.metric), (model, like.resampling, like.threshold)
-    settings = sorted(metric.formula.settings) if metric and metric.formula else []
-    return [
-        getattr(t, name) for name in settings for t in run.thresholds if (*t.who, t.name) == key
-    ]
-
-
-def _same_predictions(earlier: Document, later: Document, model: str) -> bool:
-    """The same rows through the same model, and every curve and count bears that out."""
-
-    def evidence(run: Document) -> list[object]:
-        return [
-            run.run.data_hash,
-            run.split and run.seed,
-            run.config["split"],
-            {key: value for key, value in run.config["models"].get(model, {}).items() if value},
-            [(c.cutoff, c.tp, c.fp) for c in run.curves if c.model == model],
-            [c.counts for c in run.confusions if c.model == model],
-        ]
-
-    return evidence(earlier) == evidence(later)
 
 
 def _cutoffs_chosen_anew(earlier: Document, later: Document) -> set[CandidateId]:
@@ -182,7 +88,7 @@ def _cutoffs_chosen_anew(earlier: Document, later: Document) -> set[CandidateId]
     then, lookup = look_in(earlier, []), look_in(later, [])
     return {
         now.who
-        for was, now in _counterparts(earlier, later)
+        for was, now in counterparts(earlier, later)
         if (main := lookup.threshold_of(now))
         if main.is_chosen or then.cutoff_is_chosen(was, main.name)
     }
@@ -190,8 +96,7 @@ def _cutoffs_chosen_anew(earlier: Document, later: Document) -> set[CandidateId]
 
 def _moves(earlier: Document, later: Document) -> list[Move]:
     anew, roles = _cutoffs_chosen_anew(earlier, later), task_of(later.dataset).roles
-    overall = [e for e in earlier.estimates if e.slice is e.class_ is None]
-    before = look_in(later, restated_run(earlier, overall, later).estimates)
+    before = overall_figures(earlier, later)
     pairs = [
         (was, now)
         for now in trend_estimates(later)
@@ -201,7 +106,7 @@ def _moves(earlier: Document, later: Document) -> list[Move]:
     ]
     moves, after = [], look_in(later, trend_estimates(later))
     for was, now in pairs:
-        old, new = _interval(was), _interval(now)
+        old, new = was.interval, now.interval
         if old is None or new is None:
             continue
         change = difference(new, old)
@@ -220,11 +125,6 @@ def _moves(earlier: Document, later: Document) -> list[Move]:
             )
         )
     return moves
-
-
-def _interval(estimate: Estimate) -> Interval | None:
-    value, low, high = estimate.value, estimate.low, estimate.high
-    return None if value is None or low is None or high is None else Interval(value, low, high)
 
 
 def is_significant(before: Interval, after: Interval, confidence: float, tests: int) -> bool:

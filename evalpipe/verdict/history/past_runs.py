@@ -1,15 +1,21 @@
 """A run beside the earlier ones: the trend, lasting falls, and the baseline for gates."""
 
 from collections.abc import Iterable
-from functools import partial
 
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Finding, History, PastRun, Skipped
-from evalpipe.verdict.baseline import can_serve, shares_rows
-from evalpipe.verdict.changes import why_not_comparable
-from evalpipe.verdict.shifts import MOST_POINTS, ReadWhole, find_shifts, series, shift_findings
-from evalpipe.verdict.two_runs import as_baseline, compare_runs, restated_run, trend_estimates
+from evalpipe.verdict.history.baseline import can_serve, shares_rows
+from evalpipe.verdict.history.changes import why_not_comparable
+from evalpipe.verdict.history.restating import as_baseline, restated_run, trend_estimates
+from evalpipe.verdict.history.shifts import (
+    MOST_POINTS,
+    ReadWhole,
+    find_shifts,
+    series,
+    shift_findings,
+)
+from evalpipe.verdict.history.two_runs import compare_runs
 
 TREND_RUNS = 30
 _FEWEST_POINTS = 3
@@ -22,12 +28,13 @@ def with_history(
     notes: list[str],
     read_whole: ReadWhole = lambda run: run,
 ) -> Document:
-    """`past` runs newest first and is read only as far as needed; reading it may add to `notes`.
+    """The run with its history, its lasting falls and their findings.
 
+    `past` runs newest first and is read only as far as needed; reading it may add to `notes`.
     Its runs may be outlines, which `read_whole` completes or finds damaged.
     """
     history, found, runs = _compared(current, past, baseline, notes, read_whole)
-    moments = series(current, runs, read_whole, partial(restated_run, current=current))
+    moments = series(current, runs, read_whole)
     shifts, skipped = [], []
     if len(moments) >= _FEWEST_POINTS and current.has_labels:
         shifts = list(find_shifts(current, moments, runs[0].shifts if runs else [], read_whole))

@@ -1,6 +1,8 @@
 """Falls that last, over a run's periods or from run to run. One stays until it ends."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,60 +14,55 @@ from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Estimate
-from evalpipe.results.judgement import Finding, PastRun
+from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import Lookup, look_in
 from evalpipe.results.monitoring import LastingShift
 from evalpipe.tasks import task_of
-from evalpipe.verdict.causes import in_words, is_by_prevalence, is_telling, mix_splits
-from evalpipe.verdict.changes import changes_between
+from evalpipe.verdict.history.causes import (
+    hides_a_change_of_mix,
+    in_words,
+    is_by_prevalence,
+    mix_splits,
+)
+from evalpipe.verdict.history.changes import changes_between
+from evalpipe.verdict.history.restating import overall_figures, restated_run
 
 MOST_POINTS = 120
 _METRICS = Catalogue()
 _CHANGES_NAMED = 4
 
 ReadWhole = Callable[[Document], Document | None]
-Restate = Callable[[Document, Sequence[Estimate]], PastRun]
 
 
 class Moment(NamedTuple):
+    """One point of a series: a run, or a period of one."""
+
     date: str
     figures: Lookup
     run: Document | None = None  # if it is a whole run, and not a period
 
 
-def series(
-    current: Document, earlier: Sequence[Document], read_whole: ReadWhole, restate: Restate
-) -> list[Moment]:
+def series(current: Document, earlier: Sequence[Document], read_whole: ReadWhole) -> list[Moment]:
     """Oldest first, and no row twice: runs if they lie apart, and else their periods."""
     runs = [current]
     for run in earlier:
         start, end = runs[-1].dataset.first_time, run.dataset.last_time
-        is_apart = end < start if start and end else run.run.data_hash != runs[-1].run.data_hash
-        runs += [run] * is_apart
-    periods: dict[str, list[Estimate]] = {}
+        is_disjoint = end < start if start and end else run.run.data_hash != runs[-1].run.data_hash
+        if is_disjoint:
+            runs.append(run)
     has_few_runs = len(runs) <= len({each.level for each in current.periods})
-    if current.periods and (has_few_runs or len(runs) <= len(earlier) / 2):
-        for whole in (run if run is current else read_whole(run) for run in runs):
-            same = (
-                [e for e in whole.periods if e.slice == current.periods[0].slice] if whole else []
-            )
-            own: dict[str, list[Estimate]] = {}
-            for e in restate(whole, same).estimates if whole else ():
-                own.setdefault(str(e.level), []).append(
-                    e.model_copy(update={"slice": None, "level": None})
-                )
-            periods = own | periods
-            if len(periods) >= MOST_POINTS:
-                break
-        return [Moment(day, look_in(current, periods[day])) for day in sorted(periods)]
-    return [
-        Moment(run.date, look_in(current, restate(run, _overall(run)).estimates), run)
-        for run in runs[::-1]
-    ]
-
-
-def _overall(run: Document) -> list[Estimate]:
-    return [each for each in run.estimates if each.slice is each.class_ is None]
+    if not current.periods or not (has_few_runs or len(runs) <= len(earlier) / 2):
+        return [Moment(run.date, overall_figures(run, current), run) for run in reversed(runs)]
+    periods: dict[str, list[Estimate]] = {}
+    for run in filter(None, chain([current], map(read_whole, runs[1:]))):
+        same_unit = [e for e in run.periods if e.slice == current.periods[0].slice]
+        own = defaultdict(list)
+        for e in restated_run(run, same_unit, current).estimates:
+            own[str(e.level)].append(e.model_copy(update={"slice": None, "level": None}))
+        periods = own | periods
+        if len(periods) >= MOST_POINTS:
+            break
+    return [Moment(day, look_in(current, periods[day])) for day in sorted(periods)]
 
 
 def find_shifts(
@@ -74,7 +71,10 @@ def find_shifts(
     standing: Sequence[LastingShift],
     read_whole: ReadWhole,
 ) -> Iterator[LastingShift]:
-    """`standing` are those of the previous run, which may have begun before the series does."""
+    """Each model's lasting falls in its main metrics.
+
+    `standing` are those of the previous run, which may have begun before the series does.
+    """
     lookup, roles = look_in(current), task_of(current.dataset).roles
     z = critical_z(current.confidence)
     for who in lookup.leaders:
@@ -136,7 +136,7 @@ def _explained(
         if None not in shares and is_by_prevalence(metric, before, after)
         else None,
         changes=[f"{c.what}: {c.before or 'not set'} → {c.after or 'not set'}" for c in changes],
-        splits=list(filter(is_telling, mix_splits(was, then, who, [metric])))
+        splits=list(filter(hides_a_change_of_mix, mix_splits(was, then, who, [metric])))
         if was and then
         else [],
     )
@@ -156,7 +156,7 @@ def describe(shifts: Sequence[LastingShift]) -> str:
         said.append(f"Prevalence went from {was} to {now}, which explains it.")
     said += map(in_words, first.splits[:1])
     if first.changes:
-        more = "; and more" * (len(first.changes) > _CHANGES_NAMED)
+        more = "; and more" if len(first.changes) > _CHANGES_NAMED else ""
         said.append(f"Changed that day: {'; '.join(first.changes[:_CHANGES_NAMED])}{more}.")
     return " ".join(said)
 

@@ -7,6 +7,8 @@ from evalpipe.results.document import Document, data_date
 
 
 class Stamp(NamedTuple):
+    """What gives a run its place among the others."""
+
     id: str  # these sort by the clock
     date: str | None  # the data's
     setup: tuple[str, ...]  # the config and the models
@@ -20,6 +22,7 @@ class Stamp(NamedTuple):
 
 
 def stamp(document: Document) -> Stamp:
+    """The stamp of a loaded run."""
     return Stamp.of(document.model_dump(include={"run", "dataset", "candidates"}))
 
 

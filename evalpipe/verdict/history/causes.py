@@ -1,9 +1,11 @@
 """Whether a figure moved because the model did, or because the mix of rows did."""
 
-import math
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from evalpipe.compare import false_alarms
+from evalpipe.compare.decomposition import kitagawa
 from evalpipe.compare.multiplicity import bonferroni_z
 from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue, groups
@@ -45,12 +47,12 @@ def is_by_prevalence(metric: str, before: Value, after: Value) -> bool:
 def mix_splits(
     earlier: Document, later: Document, who: Keyed, metrics: list[str]
 ) -> Iterator[MixSplit]:
-    """Kitagawa (1955), doi:10.1080/01621459.1955.10501299, by each share's own denominator."""
+    """Each proportion's change, split by each slice. Weighted denominators are not stored."""
     if earlier.dataset.weight or later.dataset.weight:
         return
     then, now = look_in(earlier), look_in(later)
     shares = [id for id in metrics if _METRICS[id].proportion]
-    strict = bonferroni_z(false_alarms.CHANGE_WITHIN_LEVELS / 2, len(shares) * len(later.slices))
+    critical = bonferroni_z(false_alarms.CHANGE_WITHIN_LEVELS / 2, len(shares) * len(later.slices))
     z = critical_z(later.confidence)
     for each in later.slices:
         for id in shares:
@@ -58,21 +60,14 @@ def mix_splits(
                 (x.get(id, who, within=(each.name, level)) for x in (then, now))
                 for level in each.levels
             )
-            pairs = [
-                (a, b)
-                for a, b in found
-                if a and b and a.n and b.n and None not in (a.value, b.value)
+            levels = [
+                [(each.n, each.value, _standard_error(each, z)) for each in (was, own)]
+                for was, own in found
+                if was and own and was.n and own.n and None not in (was.value, own.value)
             ]
-            if len(pairs) < 2:
+            if len(levels) < 2:
                 continue
-            sizes = [sum(side.n or 0 for side in sides) for sides in zip(*pairs, strict=True)]
-            mix = rate = variance = 0.0
-            for a, b in pairs:
-                was, share = (a.n or 0) / sizes[0], (b.n or 0) / sizes[1]
-                mix += (share - was) * ((a.value or 0) + (b.value or 0)) / 2
-                rate += ((b.value or 0) - (a.value or 0)) * (was + share) / 2
-                variance += (_error(a, z) ** 2 + _error(b, z) ** 2) * ((was + share) / 2) ** 2
-            error = math.sqrt(variance)
+            mix, rate, error = kitagawa(*np.moveaxis(np.array(levels, dtype=float), 2, 0))
             yield MixSplit(
                 **who.who._asdict(),
                 metric=id,
@@ -81,23 +76,24 @@ def mix_splits(
                 rate=rate,
                 rate_low=rate - z * error,
                 rate_high=rate + z * error,
-                rate_moved=abs(rate) > strict * error,
+                rate_moved=abs(rate) > critical * error,
             )
 
 
-def _error(estimate: Estimate, z: float) -> float:
+def _standard_error(estimate: Estimate, z: float) -> float:
     """From the interval, which unlike `se` is not 0 for a share of 0 or 1."""
     return ((estimate.high or 0) - (estimate.low or 0)) / 2 / z
 
 
-def is_telling(split: MixSplit) -> bool:
-    """Whether the whole figure alone would mislead."""
+def hides_a_change_of_mix(split: MixSplit) -> bool:
+    """Whether the mix of levels moved the figure enough for the total alone to mislead."""
     return abs(split.mix) > max(abs(split.rate) / 2, split.rate_high - split.rate)
 
 
 def in_words(split: MixSplit) -> str:
+    """One sentence that gives both parts of a change."""
     name, way = _METRICS[split.metric].name_in_text, "fell" if split.rate < 0 else "rose"
-    within = f"{way} by {abs(split.rate):.2g}" if split.rate_moved else "did not clearly move"
+    within = f"{way} by {abs(split.rate):.2g}" if split.rate_moved else "did not move significantly"
     return (
         f"Within the levels of {split.slice}, {name} {within}; the mix of levels "
         f"{'took off' if split.mix < 0 else 'added'} {abs(split.mix):.2g}."

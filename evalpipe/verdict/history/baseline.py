@@ -8,7 +8,10 @@ _MOST_DOUBT = 2  # after repeated falls, it takes this many runs with no sign of
 
 
 def doubt_after(run: Document, earlier: int) -> int | None:
-    """A judged run's doubt, given that of the run before it. None with no gate on `previous`."""
+    """How many more runs must show no fall before one of them can be the baseline.
+
+    `earlier` is that count for the run before. It is None with no gate on `previous`.
+    """
     results = [result for result in run.gates if result.versus == "previous"]
     if not results:
         return None
@@ -19,21 +22,21 @@ def doubt_after(run: Document, earlier: int) -> int | None:
 
 
 def _fell(result: GateResult, lower_is_better: bool) -> bool:
-    """Beyond the margin, or not shown to be within it and clearly worse than the baseline."""
+    """Beyond the margin, or not shown to be within it and significantly worse than the baseline."""
     if result.value is None or result.status == "pass":
         return False
     loss, least = (result.value, result.low) if lower_is_better else (-result.value, result.high)
-    is_clear = least is not None and (least > 0 if lower_is_better else least < 0)
-    return loss > (result.margin or 0) or (is_clear and (result.margin or 0) >= 0)
+    is_significant = least is not None and (least > 0 if lower_is_better else least < 0)
+    return loss > (result.margin or 0) or (is_significant and (result.margin or 0) >= 0)
 
 
 def can_serve(run: Document) -> bool:
-    """Runs stored before `doubt` was have only their gates to go by, which an outline lacks."""
-    doubt = doubt_after(run, 0) if run.doubt is None else run.doubt
-    return run.verdict != "fail" and not doubt
+    """Whether a run may be a baseline: it did not fail, and no fall stands against it."""
+    return run.verdict != "fail" and not run.doubt
 
 
 def has_window(run: Document) -> bool:
+    """Whether the run judged a rolling window of its rows."""
     return bool(run.config.get("dataset", {}).get("window"))
 
 
