@@ -164,7 +164,10 @@ def _message(fault: ErrorDetails) -> str:
             str(fault["input"]), choices
         )
     if kind == "too_short":
-        return "This is empty. Give at least one entry."
+        if fault["input"] and at[-1] == "target":
+            return "A list names two or more tags. For one label column, leave out the brackets."
+        has = "has only one entry" if fault["input"] else "is empty"
+        return f"This {has}. Give at least {'two' if context['min_length'] > 1 else 'one entry'}."
     if kind == "model_type":
         return f"Expected a map with keys such as {', '.join(_keys(at)[:4])}, not {_given(fault)}."
     if kind == "float_parsing" and (share := re.fullmatch(r"(\d+\.?\d*) ?%", fault["input"])):

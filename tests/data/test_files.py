@@ -143,3 +143,48 @@ def test_a_stored_number_does_not_settle_the_text_beside_it(tmp_path):
     sheet = sheet_of(tmp_path, y=[1, 0], p=[-0.025, "1,234"])
     assert "read.decimal_comma" in refusal(sheet)
     assert pairs(load(sheet, read={"decimal_comma": False})) == [("1", -0.025), ("0", 1234)]
+
+
+def test_the_source_names_a_sheet_only_for_a_workbook(workbook, tmp_path):
+    assert load(workbook).summary.source == f"{workbook.name}, sheet 'Data'"
+    path = write(tmp_path, "y,p\n1,0.9\n0,0.1\n", "March, sheet 2.csv")
+    assert load(path).summary.source == "March, sheet 2.csv"
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize("start", ["", "\ufeff"], ids=["plain", "marked"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])
+@pytest.mark.parametrize(
+    "layout", ["{0}{3}{1}{3}{2}{3}", "{0}{3}{3}{1}\n{2}", "[{0},{3}{1},{3}{2}]"]
+)
+def test_json_with_any_line_end(tmp_path, layout, end, start, streaming):
+    written = start + layout.format(*FRAME.write_ndjson().splitlines(), end)
+    assert (
+        pairs(load(write(tmp_path, written, "t.jsonl"), options={"streaming": streaming})) == ROWS
+    )
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['{"y": 1, "p": 0.9}', '{"y": 0, "p": 0.1}', '{"y": 1, "p": "high"}'],
+        ['{"y": 1, "p": 0.9}', '{"y": 0, "p": 0.1}', '{"y": 1, "p": }'],
+        ["[", '{"y": 1, "p": 0.9},', '{"y": 1, "p": }', "]"],
+    ],
+)
+def test_a_fault_in_json_names_its_line_whatever_ends_it(tmp_path, lines, end):
+    assert "line 3" in refusal(write(tmp_path, end.join(lines), "t.json"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"target": ["y"]}, "For one label column, leave out the brackets"),
+        ({"target": []}, "This is empty. Give at least two."),
+        ({"classes": ["1"]}, "This has only one entry. Give at least two."),
+        ({"models": {}}, "This is empty. Give at least one entry."),
+    ],
+)
+def test_a_list_that_is_too_short_is_told_how_long_it_must_be(keys, said):
+    assert said in refusal(FRAME, **keys)

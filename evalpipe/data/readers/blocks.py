@@ -79,6 +79,11 @@ def text_start(file: LocalFile) -> int:
         return len(codecs.BOM_UTF8) if opened.read(3) == codecs.BOM_UTF8 else 0
 
 
+def with_line_feeds(data: bytes) -> bytes:
+    """The text without a byte-order mark, and with a line feed for every kind of line end."""
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
 def whole_lines(data: bytes) -> bytes:
     """Up to the last line end. A final carriage return may be half of one, so it does not count."""
     return data[: max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1]

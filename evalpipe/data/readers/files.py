@@ -78,9 +78,12 @@ def open_files(
     notes = [note for table in tables for note in table.notes][:3]
     if empty:
         notes.append(f"Passed over {counted(len(empty), 'empty file')}: {', '.join(empty[:5])}.")
-    sheet = "".join(tables[0].description.partition(", sheet ")[1:])
+    if len(tables) > 1:
+        name += f" ({len(tables):,} files)"
+    elif tables[0].sheet:
+        name += f", sheet {tables[0].sheet!r}"
     return SourceTable(
-        name + sheet if len(tables) == 1 else f"{name} ({len(tables):,} files)",
+        name,
         [piece for table in tables for piece in table.pieces],
         files=[each.path for each in found if each.path],
         notes=notes,

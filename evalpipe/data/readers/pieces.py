@@ -77,6 +77,7 @@ class SourceTable:
     files: Sequence[Path] = ()  # the local files it came from
     notes: list[str] = field(default_factory=list)
     hint: str = ""  # where else to look when a column is not found
+    sheet: str | None = None  # the one that was read, of a workbook that has several
     class_order: Sequence[str] = ()
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, code
     layout: frozenset[str] = frozenset()  # those of LAYOUT that its format reads

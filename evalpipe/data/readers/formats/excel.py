@@ -60,9 +60,8 @@ def _open(
         row_numbers=(filled.arg_true() + skipped + above + 1).to_list(),
     )
     hint = f"read.sheet can choose another sheet: {others}." if others else ""
-    return SourceTable(
-        origin, [piece], notes=title_notes(head[: max(above - 1, 0)], origin), hint=hint
-    )
+    notes = title_notes(head[: max(above - 1, 0)], origin)
+    return SourceTable(origin, [piece], notes=notes, hint=hint, sheet=sheet if others else None)
 
 
 def _choose_sheet(

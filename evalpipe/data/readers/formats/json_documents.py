@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalpipe.config.dataset import Read
-from evalpipe.data.readers.blocks import decode, text_start
+from evalpipe.data.readers.blocks import decode, with_line_feeds
 from evalpipe.data.readers.header import named
 from evalpipe.data.readers.pieces import MOST_CELL_BYTES, column_names
 from evalpipe.data.readers.spool import LocalFile, Spool
@@ -17,12 +17,11 @@ MOST_BYTES = 64 * 2**20  # parsing takes about fifteen times as much memory
 
 def is_document(file: LocalFile) -> bool:
     """Whether it is one array or object. In JSON Lines, the first line is whole and more follow."""
-    with Path(file).open("rb") as opened:
-        opened.seek(text_start(file))
-        lines = filter(bytes.strip, iter(lambda: opened.readline(MOST_CELL_BYTES), b""))
-        first, second = next(lines, b"").strip(), next(lines, b"").strip()
-    is_record = first.startswith(b"{") and first.endswith(b"}") and second.startswith(b"{")
-    return first.startswith((b"[", b"{")) and not is_record
+    with Path(file).open(encoding="utf-8-sig", errors="replace") as opened:
+        lines = filter(str.strip, iter(lambda: opened.readline(MOST_CELL_BYTES), ""))
+        first, second = next(lines, "").strip(), next(lines, "").strip()
+    is_record = first.startswith("{") and first.endswith("}") and second.startswith("{")
+    return first.startswith(("[", "{")) and not is_record
 
 
 def as_lines(file: LocalFile, origin: str, read: Read, expected: Collection[str]) -> Spool:
@@ -34,7 +33,7 @@ def as_lines(file: LocalFile, origin: str, read: Read, expected: Collection[str]
         )
     spool = Spool()
     try:
-        document = json.loads(decode(Path(file).read_bytes()[text_start(file) :], origin, 1))
+        document = json.loads(decode(with_line_feeds(Path(file).read_bytes()), origin, 1))
         with Path(spool).open("w", encoding="utf-8") as copy:
             copy.writelines(f"{json.dumps(row)}\n" for row in _records(document, read, expected))
     except json.JSONDecodeError as error:

@@ -12,7 +12,7 @@ import polars as pl
 from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.nested import json_constant
 from evalpipe.data.parsing.spelling import Spelling
-from evalpipe.data.readers.blocks import Block, decode, split, text_start
+from evalpipe.data.readers.blocks import Block, decode, split, with_line_feeds
 from evalpipe.data.readers.formats.json_documents import as_lines, is_document
 from evalpipe.data.readers.pieces import EmptyFile, Piece, SourceTable, Wanted
 from evalpipe.data.readers.spool import LocalFile
@@ -29,7 +29,7 @@ class JsonPiece(Piece):
         # Once both are text, the number 1.234 cannot be told from the thousands in "1.234".
         if not (decimal_comma := self.spelling.decimal_comma):
             with suppress(pl.exceptions.ComputeError):
-                frame = pl.read_ndjson(data := self.block.read(), schema=schema)
+                frame = pl.read_ndjson(data := with_line_feeds(self.block.read()), schema=schema)
                 # polars turns a record back into text without the escapes that it had.
                 if b"\\" not in data or not any(c.str.contains(r"^[\[{]").any() for c in frame):
                     return frame
@@ -48,7 +48,7 @@ def open_json(file: LocalFile, origin: str, read: Read, expected: Collection[str
     unit = "line"
     if is_document(file):
         file, unit = as_lines(file, origin, read, expected), "record"
-    blocks = list(split(file, origin, text_start(file), 1))
+    blocks = list(split(file, origin, 0, 1))
     # A key that is left out while null, such as a label yet to mature, shows at one of the ends.
     ends = dict.fromkeys([blocks[0], blocks[-1]])
     columns = list(dict.fromkeys(key for block in ends for key in _keys(block, origin, unit)))
@@ -66,13 +66,14 @@ def open_json(file: LocalFile, origin: str, read: Read, expected: Collection[str
 
 def _keys(block: Block, origin: str, unit: str) -> list[str]:
     with suppress(pl.exceptions.PolarsError):
-        return pl.scan_ndjson(block.read(), infer_schema_length=None).collect_schema().names()
+        lines = pl.scan_ndjson(with_line_feeds(block.read()), infer_schema_length=None)
+        return lines.collect_schema().names()
     return list({key: None for _, record in _records(block, origin, unit) for key in record})
 
 
 def _records(block: Block, origin: str, unit: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """The slow way, which accepts Python's NaN and can name a bad line."""
-    for line, data in enumerate(block.read().splitlines(), block.first_line):
+    for line, data in enumerate(with_line_feeds(block.read()).splitlines(), block.first_line):
         if not data.strip():
             continue
         try:
