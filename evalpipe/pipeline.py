@@ -35,7 +35,7 @@ from evalpipe.results.judgement import Finding, Skipped
 from evalpipe.running import Options as Options
 from evalpipe.running import as_document, load_rows, scrubbed, watch_rows
 from evalpipe.verdict.checks import with_checks
-from evalpipe.verdict.gates import check_gates, judge_gates
+from evalpipe.verdict.gates.judging import check_gates, judge_gates
 from evalpipe.verdict.history.past_runs import with_history
 from evalpipe.verdict.status import with_verdict
 from evalpipe.workers import Workers, open_workers

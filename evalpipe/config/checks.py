@@ -177,8 +177,9 @@ def _split(config: Config) -> Problems:
 def _custom_metrics(config: Config) -> Problems:
     built_in = Catalogue()
     for name, metric in config.metrics.items():
-        if taken := built_in.reserved(name):
-            yield Problem(f"This already means {taken!r}. Choose another id.", ("metrics", name))
+        if taken := built_in.resolve(name):
+            cure = "Give yours another id, here and wherever the config names it."
+            yield Problem(f"This already means the built-in {taken!r}. {cure}", ("metrics", name))
         try:
             Formula(metric.formula)
         except InputError as error:

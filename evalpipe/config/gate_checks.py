@@ -48,7 +48,7 @@ def gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
 
 
 def gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
-    models, is_fresh = list(config.models), config.is_about_fresh_rows(gate)
+    models, is_fresh = list(config.models), gate.is_about_fresh_rows
     yield from _of_fresh_rows(gate, at, config) if is_fresh else ()
     if gate.column and not (is_fresh and gate.metric in groups.WATCHING[:2]):
         yield Problem("This goes with psi and missing_rate. Remove it.", (*at, "column"))

@@ -225,6 +225,11 @@ class Gate(KeyGroup):
     judge: Literal["interval", "estimate"] = doc("`estimate` ignores the interval.", "interval")
 
     @property
+    def is_about_fresh_rows(self) -> bool:
+        """Whether it judges the latest rows, labelled or not."""
+        return bool(self.rows) or self.metric in WATCHING
+
+    @property
     def compares_levels(self) -> bool:
         return self.min_ratio is not None or self.max_gap is not None
 
@@ -353,8 +358,7 @@ class Config(KeyGroup):
         """Whether it decides when to answer, and not which class."""
         if not isinstance(rule, Rule):
             return False
-        goal = rule.maximize in ANSWERING and rule.maximize not in self.metrics
-        return goal or rule.confidence is not None
+        return rule.maximize in ANSWERING or rule.confidence is not None
 
     @property
     def named_metrics(self) -> set[str]:
@@ -363,9 +367,6 @@ class Config(KeyGroup):
         named |= {id for each in self.sliced.values() for id in each.metrics or ()}
         named |= {model.search.metric for model in self.models.values() if model.search}
         return {id for id in named if id and id not in self.metrics}
-
-    def is_about_fresh_rows(self, gate: Gate) -> bool:
-        return bool(gate.rows) or (gate.metric in WATCHING and gate.metric not in self.metrics)
 
     @property
     def trains(self) -> bool:

@@ -100,4 +100,4 @@ Duration = Annotated[
     Text,
     matching(r"(\d+(h|d|w|mo|q|y))+", "a length of time such as 12h, 30d, 2w, 3mo or 1y"),
 ]
-MetricId = Annotated[str, AfterValidator(lambda name: Catalogue().reserved(name) or name)]
+MetricId = Annotated[str, AfterValidator(lambda name: Catalogue().resolve(name) or name)]

@@ -45,7 +45,6 @@ def _micro(base: Metric) -> Metric:
     return Metric(
         id=f"{base.id}_micro",
         name=f"{base.name}, micro",
-        yields_its_name=True,
         kind=base.kind,
         interval="debiased" if base.interval == "debiased" else "percentile",
         only_for="tags",
@@ -93,7 +92,6 @@ OF_TAGS = (
         definition="The share of all pairs of a row and a tag that are wrong.",
         name="Hamming loss",
         is_surname=True,
-        yields_its_name=True,
         kind="confusion",
         better="lower",
         only_for="tags",
@@ -110,7 +108,6 @@ OF_TAGS = (
         id="subset_accuracy",
         definition="The share of rows with exactly the right tags.",
         name="Subset accuracy",
-        yields_its_name=True,
         kind="confusion",
         interval="wilson",
         paired_test="mcnemar",

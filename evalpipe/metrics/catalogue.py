@@ -56,11 +56,6 @@ class Catalogue(Mapping[str, Metric]):
                 return metric.id
         return None
 
-    def reserved(self, name: str) -> str | None:
-        """The same, among the metrics whose names a config cannot give to its own."""
-        id = self.resolve(name)
-        return None if id is None or self[id].yields_its_name else id
-
 
 def _fold(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())

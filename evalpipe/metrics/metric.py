@@ -19,11 +19,6 @@ IntervalMethod = Literal[
 Occasion = Literal["ordered", "abstaining", "top-k", "tags", "fresh rows"]
 Penalty = Callable[[Integers, Integers, int], Any]
 """What each mistake adds, from its true class, what it was taken for and the number of classes."""
-Extremes = Callable[[float, Floats, Floats], tuple[float, float]]
-"""From a value, its rows' weight and that of further rows: the least and most that all could give.
-
-Weights are by class. For one class against the rest, they are the rest's and then its own.
-"""
 _AVERAGES = {
     "macro": "The plain mean of each class's {}.",
     "weighted": "The mean of each class's {}, weighted by its rows.",
@@ -41,7 +36,6 @@ class Metric:
     short_name: str | None = None  # for where there is little room
     is_surname: bool = False  # the name starts with one, so it keeps its capital in a sentence
     synonyms: tuple[str, ...] = ()
-    yields_its_name: bool = False  # it came after configs could name their own, which then win
     kind: MetricKind
     better: Literal["higher", "lower"] | None = "higher"
     range: tuple[float, float] = (0, 1)
@@ -66,8 +60,6 @@ class Metric:
     of_labels_alone: bool = False  # the model's output plays no part in it
     # The most that binning can move it. The array is 1 for a bin that mixes several scores.
     bin_error: Callable[[Sweep, Floats], Floats] | None = None
-    # For a metric of the scores that unknown rows can move only so far.
-    extremes: Extremes | None = None
     # Under cross-validation, report the folds' mean, because their fits score on different scales.
     fold_mean: bool = False
 

@@ -29,12 +29,6 @@ def _of_true_class(probability: Floats, label: Integers) -> Floats:
     return probability[np.arange(len(label)), label]
 
 
-def _brier_extremes(value: float, known: Floats, more: Floats) -> tuple[float, float]:
-    """A row's squared error is at most 1, or 2 where it is summed over three classes or more."""
-    kept = known.sum() / (known.sum() + more.sum())
-    return value * kept, value * kept + (1 - kept) * (1 if len(known) == 2 else 2)
-
-
 def oe_ratio(sweep: Sweep) -> Floats:
     return divide(sweep.positives, sweep.total((sweep.pos + sweep.neg) * sweep.score))
 
@@ -113,7 +107,6 @@ METRICS = (
         better="lower",
         range=(0, 2),
         row_loss=squared_error,
-        extremes=_brier_extremes,
         notation=r"\frac{1}{n} \sum_i (p_i - y_i)^2",
         multiclass_latex=r"\frac{1}{n} \sum_i \sum_k (p_{ik} - y_{ik})^2",
         undefined=NO_ROWS,

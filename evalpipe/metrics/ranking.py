@@ -51,33 +51,6 @@ def _ks_bin_error(sweep: Sweep, mixed: Floats) -> Floats:
     return sweep.largest(mixed * shares)
 
 
-def _roc_auc_extremes(value: float, known: Floats, more: Floats) -> tuple[float, float]:
-    """Every pair with a further row in it is in the wrong order, or in the right one."""
-    pairs = np.prod(divide(known, known + more)).item()
-    return value * pairs, 1 - (1 - value) * pairs
-
-
-def _gini_extremes(value: float, known: Floats, more: Floats) -> tuple[float, float]:
-    least, most = _roc_auc_extremes((value + 1) / 2, known, more)
-    return 2 * least - 1, 2 * most - 1
-
-
-def _ks_extremes(value: float, known: Floats, more: Floats) -> tuple[float, float]:
-    neg, pos = divide(known, known + more).tolist()
-    least = min(pos * value - (1 - neg), neg * value - (1 - pos))
-    return max(least, 0), 1 - (1 - value) * min(neg, pos)
-
-
-def _average_precision_extremes(value: float, known: Floats, more: Floats) -> tuple[float, float]:
-    """Put on top, m negatives cost the i-th positive at most m / (i + m) of its precision.
-
-    Further positives on top add no more than that, and at the bottom have a precision near 0.
-    """
-    kept, rows = known[1] / (known[1] + more[1]), more / known[1]
-    loss, gain = (x * np.log1p(1 / x) if x else 0.0 for x in rows)
-    return max(kept * (value - loss), 0), min(kept * (value + gain) + 1 - kept, 1)
-
-
 METRICS = (
     Metric(
         id="roc_auc",
@@ -88,7 +61,6 @@ METRICS = (
         interval="delong",
         of_sweep=roc_auc,
         bin_error=_roc_auc_bin_error,
-        extremes=_roc_auc_extremes,
         fold_mean=True,
         notation=r"P(s_{+} > s_{-}) + \frac{1}{2} P(s_{+} = s_{-})",
         undefined=ONE_CLASS,
@@ -108,7 +80,6 @@ METRICS = (
         interval="delong",
         of_sweep=lambda sweep: 2 * roc_auc(sweep) - 1,
         bin_error=lambda sweep, mixed: 2 * _roc_auc_bin_error(sweep, mixed),
-        extremes=_gini_extremes,
         fold_mean=True,
         notation=r"2 \cdot \mathrm{AUC} - 1",
         for_many="not given",
@@ -127,7 +98,6 @@ METRICS = (
         is_maximum=True,
         of_sweep=ks,
         bin_error=_ks_bin_error,
-        extremes=_ks_extremes,
         fold_mean=False,  # the maximum of a small fold runs far too high, so the folds are pooled
         notation=r"\max_t \left| \mathrm{TPR}(t) - \mathrm{FPR}(t) \right|",
         for_many="not given",
@@ -146,7 +116,6 @@ METRICS = (
         interval="debiased",
         of_sweep=average_precision,
         bin_error=_average_precision_bin_error,
-        extremes=_average_precision_extremes,
         fold_mean=True,
         notation=r"\sum_i (\mathrm{recall}_i - \mathrm{recall}_{i-1}) \cdot \mathrm{precision}_i",
         undefined=ONE_CLASS,

@@ -23,23 +23,16 @@ def in_tenths(by_bin: Floats) -> Floats:
     return np.add.reduceat(by_bin, np.flatnonzero(_EDGES % 100 == 0), axis=-1)
 
 
-def _extremes(value: float, known: Floats, more: Floats) -> tuple[float, float]:
-    kept = known.sum() / (known.sum() + more.sum())
-    return max(value * kept - (1 - kept), 0), value * kept + 1 - kept
-
-
 METRICS = (
     Metric(
         id="ece",
         definition="The mean gap between observed and predicted rate, in ten bands of probability.",
         name="Expected calibration error",
         short_name="ECE",
-        yields_its_name=True,
         kind="probability",
         better="lower",
         interval="gaps",
         of_gaps=lambda gaps: np.abs(gaps).sum(axis=-1),
-        extremes=_extremes,
         notation=r"\sum_{b=1}^{10} \frac{n_b}{n} \left| \bar{y}_b - \bar{p}_b \right|",
         undefined=NO_ROWS,
         use="To see how far a probability is, on average, from the share that it promises. With "

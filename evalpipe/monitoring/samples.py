@@ -28,7 +28,7 @@ class LoadedSample:
 
 
 def is_watching(config: Config) -> bool:
-    asked = config.samples or any(map(config.is_about_fresh_rows, config.gates))
+    asked = config.samples or any(gate.is_about_fresh_rows for gate in config.gates)
     return bool(asked or has_unlabelled_tail(config))
 
 

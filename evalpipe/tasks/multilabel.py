@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.metrics import Catalogue, Metric, scikit_learn
+from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate
@@ -74,6 +77,10 @@ class Multilabel(Task):
         if config.thresholds is None and (who.output == "probability" or who.kind != "scores"):
             return {"default": ForEachTag(0.5 if who.output == "probability" else 0.0)}
         return {name: ForEachTag(rule) for name, rule in config.thresholds_for(who.model).items()}
+
+    def sums_by_class(self, sums: Sequence[float]) -> Floats:
+        """A row has no one tag, so only the total is known."""
+        return np.array([sum(sums)], dtype=float)
 
     def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
         return rule.costs if rule else None

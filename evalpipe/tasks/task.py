@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
+import numpy as np
+
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.metrics import Catalogue, Metric, answers, groups
+from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.metric import Occasion
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
@@ -271,6 +274,10 @@ class Task(ABC):
 
     def each_class(self, metric: Metric) -> Form:
         return Form(metric, range(len(self.classes)), named=True)
+
+    def sums_by_class(self, sums: Sequence[float]) -> Floats:
+        """Sums over rows that were kept by each row's label, as far as they tell of the classes."""
+        return np.array(sums, dtype=float)
 
     def class_key(self, name: str | None) -> str | None:
         """The `class` of a record about this class. The positive class goes without saying."""

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn import metrics
 
 LABELS = {"m": {"predictions": "s"}}
 
@@ -52,3 +53,66 @@ def test_selective_labels_spare_precision_and_weights_mend_recall(assess, scored
     assert [result.status for result in mended.gates] == ["fail", "pass"]
     recall = pick(mended.estimates, "recall")
     assert recall.low < flagged[y == 1].mean() < recall.high
+
+
+def unscored(columns, lost):
+    return columns | {"s": np.where(lost, None, columns["s"]).tolist()}
+
+
+@pytest.mark.parametrize(
+    ("gate", "oracle"),
+    [
+        ({"metric": "recall"}, lambda y, s: metrics.recall_score(y, s >= 0.5)),
+        ({"metric": "precision"}, lambda y, s: metrics.precision_score(y, s >= 0.5)),
+        ({"metric": "f1"}, lambda y, s: metrics.f1_score(y, s >= 0.5)),
+        ({"metric": "precision", "class": "0"}, lambda y, s: metrics.precision_score(~y, s < 0.5)),
+        ({"metric": "roc_auc"}, metrics.roc_auc_score),
+        ({"metric": "gini"}, lambda y, s: 2 * metrics.roc_auc_score(y, s) - 1),
+    ],
+)
+def test_the_worst_case_is_that_of_filling_in_wrong_scores(assess, scored, gate, oracle):
+    columns = scored(2000)
+    y = columns["y"] == 1
+    lost = np.arange(2000) < np.where(y, 300, 100)
+    worst = oracle(y, np.where(lost, np.where(y, -1, 2), columns["s"]))
+    gates = [gate | {"min": worst + step, "judge": "estimate"} for step in (-1e-6, 1e-6)]
+    judged = assess(unscored(columns, lost), gates=gates).gates
+    assert [result.status for result in judged] == ["pass", "inconclusive"]
+
+
+@pytest.mark.parametrize(
+    ("gate", "worst"),
+    [({"metric": "accuracy"}, 270 / 330), ({"metric": "recall", "class": "a"}, 90 / 130)],
+)
+def test_the_worst_case_with_three_classes(assess, gate, worst):
+    y = [*"abc" * 100, *"a" * 30]
+    said = [*"abc" * 90, *"bca" * 10, *[None] * 30]
+    gates = [gate | {"min": worst + step, "judge": "estimate"} for step in (-1e-6, 1e-6)]
+    judged = assess({"y": y, "s": said}, models=LABELS, gates=gates).gates
+    assert [result.status for result in judged] == ["pass", "inconclusive"]
+
+
+@pytest.mark.parametrize(("of_class", "status"), [(0, "pass"), (1, "inconclusive")])
+def test_a_few_rows_that_are_much_of_a_rare_class_are_not_negligible(
+    assess, scored, of_class, status
+):
+    columns = scored(4000, prevalence=0.02, d=3)
+    lost = np.isin(np.arange(4000), np.flatnonzero(columns["y"] == of_class)[:20])
+    gates = [{"metric": "average_precision", "min": 0.2}]
+    assert assess(unscored(columns, lost), gates=gates).verdict == status
+
+
+def test_a_difference_allows_for_the_other_model_being_right_on_them(assess):
+    columns = answers(750, 40, 210) | {"t": answers(750, 250, 0)["s"]}
+    models = LABELS | {"other": {"predictions": "t"}}
+    gate = {"metric": "accuracy", "model": "m", "versus": "other", "judge": "estimate"}
+    gates = [gate | {"margin": margin} for margin in (0.211, 0.209)]
+    judged = assess(columns, models=models, gates=gates).gates
+    assert [(x.status, x.hangs_on) for x in judged] == [("pass", None), ("inconclusive", 210)]
+
+
+@pytest.mark.parametrize(("min_n", "status"), [(None, "inconclusive"), (50, "pass")])
+def test_a_level_with_no_prediction_at_all_is_not_passed_over(assess, min_n, status):
+    columns = answers(750, 40, 30) | {"g": ["here"] * 790 + ["there"] * 30}
+    gates = [{"metric": "accuracy", "slice": "g", "min": 0.7, "min_n": min_n}]
+    assert assess(columns, models=LABELS, slices=["g"], gates=gates).verdict == status

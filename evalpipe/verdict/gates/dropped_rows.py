@@ -4,25 +4,29 @@ import math
 from dataclasses import dataclass
 
 from evalpipe import numbers
-from evalpipe.metrics import Metric, groups
+from evalpipe.metrics import groups
 from evalpipe.results.figures import Unpredicted
 from evalpipe.results.judgement import Status
 from evalpipe.results.keys import Key
-from evalpipe.verdict.figures import Observed, Observer
-from evalpipe.verdict.limits import Limits
-from evalpipe.verdict.worst_case import WorstCase
+from evalpipe.verdict.gates.figures import Observed, Observer
+from evalpipe.verdict.gates.limits import Limits
+from evalpipe.verdict.gates.worst_case import WorstCase
 
-_NEGLIGIBLE = 0.01  # of the rows, for a metric that one row could move without limit
+_NEGLIGIBLE = 0.01  # of the rows, for a metric whose worst case is not known
 _CURE = "Score them, or set `dataset.dropped: ignore` if they are missing at random."
 
 
 @dataclass(frozen=True)
 class Objection:
+    """Why a result is inconclusive, and how many dropped rows that hangs on."""
+
     reason: str
     rows: int
 
 
 class DroppedRows:
+    """A run's dropped rows; none if the config declares them missing at random."""
+
     def __init__(self, observer: Observer, z: float) -> None:
         self._observer, self._z, document = observer, z, observer.document
         heeded = not document.config["dataset"].get("dropped")
@@ -41,15 +45,10 @@ class DroppedRows:
                 "way. See the finding `selective-labels`.",
                 self._observer.document.dataset.dropped,
             )
-        levels = [key.level, *filter(None, [figure.reference])]
-        rows = [
-            self._unpredicted[key.slice, x] for x in levels if (key.slice, x) in self._unpredicted
-        ]
-        if status != "pass" or not rows:
-            return None
-        return self._worst_case(key, figure, rows, limits, by_estimate)
+        return self._worst_case(key, figure, limits, by_estimate) if status == "pass" else None
 
     def in_no_level(self, slice: str | None, min_n: int | None) -> Objection | None:
+        """An objection if the slice has a level in which no row has a prediction."""
         rows = self._unpredicted.get((slice, None)) if slice else None
         if rows is None or (count := _count(rows)) < (min_n or 0):
             return None
@@ -75,20 +74,33 @@ class DroppedRows:
         )
 
     def _worst_case(
-        self, key: Key, figure: Observed, rows: list[Unpredicted], limits: Limits, by_estimate: bool
+        self, key: Key, figure: Observed, limits: Limits, by_estimate: bool
     ) -> Objection | None:
-        metric, count = self._observer.metrics[key.metric], sum(map(_count, rows))
+        """An objection if a pass could be overturned by the rows that have no prediction."""
+        observer, metric = self._observer, self._observer.metrics[key.metric]
+        other = key._replace(level=figure.reference) if figure.reference else figure.other
+        sides = filter(None, [key, other])
+        rows = {x: own for x in sides if (own := self._unpredicted.get((x.slice, x.level)))}
+        if not rows:
+            return None
+        # Two models lack the same rows, and two levels lack different ones.
+        count = sum({x.level: _count(own) for x, own in rows.items()}.values())
         lead = f"It hangs on {numbers.counted(count, 'row')} dropped for want of a prediction"
-        shifts = self._shifts(metric, key, figure, rows)
-        if shifts is None:
-            share = max(sum(x.weight) / (sum(x.weight) + sum(x.known)) for x in rows)
-            reason = f"{lead} ({numbers.percent(share, 1)}), which could move it without limit."
-            return Objection(f"{reason} {_CURE}", count) if share >= _NEGLIGIBLE else None
-        value, (fall, rise) = figure.value, shifts
+        cases = {x: WorstCase(observer.lookup, observer.task, x, own) for x, own in rows.items()}
+        own, theirs = (cases[x].shifts(metric) if x in cases else (0, 0) for x in (key, other))
+        if own is None or theirs is None:
+            if max(case.dropped_share(metric) for case in cases.values()) < _NEGLIGIBLE:
+                return None
+            many = f"{numbers.percent(_NEGLIGIBLE)} or more of the rows, or of a class"
+            return Objection(f"{lead}, which are {many}. {_CURE}", count)
+        fall, rise = own[0] - theirs[1], own[1] - theirs[0]
+        if figure.reference:
+            fall, rise = sorted([0, max(rise, -fall) * figure.slope])
+        value = figure.value
         assert value is not None
         low, high = value + fall, value + rise
         if not by_estimate and figure.low is not None and figure.high is not None:
-            # How many rows lack a prediction is a matter of chance too.
+            # The number of rows that lack a prediction has a sampling error too.
             noise = self._z / math.sqrt(count)
             low -= math.hypot(value - figure.low, noise * fall)
             high += math.hypot(figure.high - value, noise * rise)
@@ -96,28 +108,8 @@ class DroppedRows:
             return None
         worst = value + (fall if low < limits.least else rise)
         written = numbers.number(worst, numbers.digits_for(figure.low, figure.high))
-        too_near = ", too near the bound to be sure of" * limits.hold(worst, worst)
+        too_near = ", too near the bound to be sure of" if limits.hold(worst, worst) else ""
         return Objection(f"{lead}: at their worst it is {written}{too_near}. {_CURE}", count)
-
-    def _shifts(
-        self, metric: Metric, key: Key, figure: Observed, rows: list[Unpredicted]
-    ) -> tuple[float, float] | None:
-        lookup, task = self._observer.lookup, self._observer.task
-        other = key._replace(level=figure.reference) if figure.reference else figure.other
-        by_level = {each.level: each for each in rows}
-        own, theirs = (
-            WorstCase(lookup, task, each, by_level[each.level]).shifts(metric)
-            if each and each.level in by_level
-            else (0.0, 0.0)
-            for each in (key, other)
-        )
-        if not (own and theirs):
-            return None
-        fall, rise = own[0] - theirs[1], own[1] - theirs[0]
-        if not figure.reference:
-            return fall, rise
-        apart = max(rise, -fall) * figure.slope
-        return min(apart, 0), max(apart, 0)
 
 
 def _count(rows: Unpredicted) -> int:

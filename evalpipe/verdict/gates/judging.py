@@ -7,21 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.compare.multiplicity import holm
+from evalpipe.compare.multiplicity import bonferroni_z, holm
 from evalpipe.config.schema import Gate
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.errors import InputError, Problem, suggest
+from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.results.document import Document
-from evalpipe.results.judgement import WORST_FIRST, GateResult, Status
+from evalpipe.results.judgement import GateResult, Status
 from evalpipe.results.keys import Key
 from evalpipe.tasks import Task
-from evalpipe.verdict.dropped_rows import DroppedRows
-from evalpipe.verdict.figures import Observed, Observer
-from evalpipe.verdict.fresh_rows import fresh_figures, is_about_fresh_rows, stale_caveat
+from evalpipe.verdict.gates.dropped_rows import DroppedRows
+from evalpipe.verdict.gates.figures import Observed, Observer
+from evalpipe.verdict.gates.fresh_rows import fresh_figures, stale_caveat
+from evalpipe.verdict.gates.limits import Limits, growth_to_settle, p_value_of_miss
 from evalpipe.verdict.history.baseline import doubt_after
 from evalpipe.verdict.history.causes import in_words
-from evalpipe.verdict.limits import Limits, chance_if_met, growth_to_settle, z_of
+from evalpipe.verdict.status import worst
 
 
 class _Ruling(NamedTuple):
@@ -49,7 +51,7 @@ def judge_gates(gates: Sequence[Gate], document: Document) -> Document:
         return document
     judge = _Judge(document)
     results = [result for index, gate in enumerate(gates) for result in judge.gate(index, gate)]
-    verdict = min((result.status for result in results), key=WORST_FIRST.index)
+    verdict = worst(result.status for result in results)
     judged = document.model_copy(update={"gates": results, "verdict": verdict})
     earlier = document.history.previous_doubt if document.history else 0
     return judged.model_copy(update={"doubt": doubt_after(judged, earlier)})
@@ -76,12 +78,12 @@ class _Judge:
         self.lookup, self.task = self.observer.lookup, self.observer.task
         self.metrics, self.rows = self.observer.metrics, document.majority.evaluated
         self.alpha = 1 - document.confidence
-        self.z = z_of(self.alpha / 2)
+        self.z = critical_z(document.confidence)
         self.dropped = DroppedRows(self.observer, self.z)
 
     def gate(self, index: int, gate: Gate) -> list[GateResult]:
         """One result for each model, class and level that is large enough."""
-        if is_about_fresh_rows(gate, self.document):
+        if gate.is_about_fresh_rows:
             return list(self._of_fresh_rows(index, gate))
         figures: dict[Key, Observed] = {}
         skipped: dict[Key, list[str]] = {}
@@ -140,20 +142,23 @@ class _Judge:
         limits = Limits.of(gate, metric)
         by_estimate = gate.judge == "estimate" or metric.interval == "none"
         made = [key for key, figure in figures.items() if figure.value is not None]
-        chances = holm(np.array([chance_if_met(figures[key], limits, self.z) for key in made]))
-        by_luck = {key for key, p in zip(made, chances, strict=True) if made[1:] and p > self.alpha}
+        p_values = holm(np.array([p_value_of_miss(figures[key], limits, self.z) for key in made]))
+        significant = {key for key, p in zip(made, p_values, strict=True) if p <= self.alpha}
         for key, figure in figures.items():
-            ruling = self._decide(gate, limits, figure, by_estimate, len(made), key in by_luck)
+            can_fail = len(made) == 1 or key in significant
+            ruling = self._decide(gate, limits, figure, by_estimate, len(made), can_fail)
             stored, status = self._stored(key), ruling.status
-            if is_about_fresh_rows(gate, self.document):
+            if gate.is_about_fresh_rows:
                 yield ruling
             elif objection := self.dropped.objection(stored, figure, status, limits, by_estimate):
                 yield _Ruling(reason=objection.reason, hangs_on=objection.rows)
+            elif status == "pass":
+                yield self._downgrade_pass(gate, key, limits) or ruling
             else:
-                yield (status == "pass" and self._undone(gate, key, limits)) or ruling
+                yield ruling
 
-    def _undone(self, gate: Gate, key: Key, limits: Limits) -> _Ruling | None:
-        """A pass that the latest rows, or the mix of rows, give the lie to."""
+    def _downgrade_pass(self, gate: Gate, key: Key, limits: Limits) -> _Ruling | None:
+        """Inconclusive if recent rows or a shift in mix contradict a pass."""
         history, fresh = self.observer.history, self.document.fresh
         is_on_previous = history.baseline and history.baseline.id == history.previous
         for split in history.splits if gate.versus == "previous" and is_on_previous else ():
@@ -179,7 +184,7 @@ class _Judge:
         figure: Observed,
         by_estimate: bool,
         checks: int,
-        may_be_luck: bool,
+        can_fail: bool,
     ) -> _Ruling:
         if (value := figure.value) is None:
             return _Ruling()
@@ -193,22 +198,19 @@ class _Judge:
             return _Ruling("pass", f"{what} meets the {bound}.")
         lead = f"The interval spans the {bound}"
         if limits.exclude(low, high):
-            if by_estimate or not may_be_luck:
+            if by_estimate or can_fail:
                 return _Ruling("fail", f"{what} misses the {bound}.")
             lead = f"The interval misses the {bound}, but one of {checks:,} checks may by chance"
         meets = limits.hold(value, value)
-        needed_z = self.z if meets else max(self.z, z_of(self.alpha / checks))
+        needed_z = self.z if meets else max(self.z, bonferroni_z(self.alpha, checks))
         growth = growth_to_settle(figure.at_equal_size or figure, limits, self.z, needed_z)
         if growth is None:
             return _Ruling(reason=f"{lead}, and the estimate lies right on it.")
         each = " in each run" if gate.versus == "previous" else ""
-        each = (
-            " in each sample"
-            if gate.versus in self.observer.samples or gate.metric == "psi"
-            else each
-        )
+        if gate.versus in self.observer.samples or gate.metric == "psi":
+            each = " in each sample"
         fresh = self.document.fresh
-        now = fresh.rows if fresh and is_about_fresh_rows(gate, self.document) else self.rows
+        now = fresh.rows if fresh and gate.is_about_fresh_rows else self.rows
         # It may be the baseline alone that lacks rows.
         rows = _rounded_up(max(now * growth, 1 if each else now + 1))
         reason = (

@@ -16,6 +16,8 @@ from evalpipe.tasks import task_of
 
 @dataclass(frozen=True)
 class Observed:
+    """A figure with its interval, as far as it has them."""
+
     value: float | None = None
     low: float | None = None
     high: float | None = None
@@ -30,6 +32,8 @@ class Observed:
 
 
 class Observer:
+    """Finds, in one document, the figures that gates ask for."""
+
     def __init__(self, document: Document) -> None:
         self.document, self.lookup = document, look_in(document)
         self.task, self.history = task_of(document.dataset), document.history or History()
@@ -42,6 +46,7 @@ class Observer:
         self.earlier = look_in(document, baseline.estimates if baseline else [])
 
     def figure(self, gate: Gate, key: Key) -> Observed:
+        """What the gate judges at this key, or a note that says why there is nothing."""
         estimate, metric = self.lookup.estimates.get(key), self.metrics[key.metric]
         if estimate is None:
             return Observed(note=self._why_absent(key))
@@ -90,6 +95,7 @@ class Observer:
         return Observed(note="The two models' cutoffs differ, and so price the errors differently.")
 
     def reference(self, slice: str | None) -> str | None:
+        """The level of this slice that the others are compared with."""
         return next((each.reference for each in self.document.slices if each.name == slice), None)
 
     def _against_reference(self, gate: Gate, own: Estimate) -> Observed:

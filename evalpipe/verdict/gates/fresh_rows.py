@@ -4,20 +4,12 @@ from collections.abc import Iterator
 
 from evalpipe import numbers
 from evalpipe.config.schema import Gate
-from evalpipe.metrics import groups
 from evalpipe.results.document import Document
 from evalpipe.results.keys import Key
 from evalpipe.results.monitoring import ColumnDrift, FreshShare
-from evalpipe.verdict.figures import Observed
+from evalpipe.verdict.gates.figures import Observed
 
 _NO_ROWS = "There are no fresh rows."
-
-
-def is_about_fresh_rows(gate: Gate, document: Document) -> bool:
-    """Whether the gate is judged on the latest rows, and not on the labelled ones."""
-    return bool(gate.rows) or (
-        gate.metric in groups.WATCHING and gate.metric not in document.config["metrics"]
-    )
 
 
 def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observed]]:

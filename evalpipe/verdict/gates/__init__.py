@@ -1,0 +1,1 @@
+"""Gates: the figure that each judges, its limits, and what can keep it from passing."""
