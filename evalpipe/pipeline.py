@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evalpipe.checks.analysis import Analysed, gather
-from evalpipe.checks.catalogue import ANALYSES
+from evalpipe.checks.catalogue import check_data, check_fail_on, check_predictions
+from evalpipe.checks.check import Checked, combine, gather
 from evalpipe.checks.comparisons import check_primary
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.levels.slices import check_slice_metrics, references
 from evalpipe.checks.rows import leakage as leaks
-from evalpipe.checks.unused_keys import unused_keys
-from evalpipe.config.codes import CODES, WITHOUT_LABELS
+from evalpipe.checks.summary import with_checks
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.passes import find_levels
@@ -31,10 +30,8 @@ from evalpipe.monitoring.watch import UNWATCHED, Watched
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import Document
 from evalpipe.results.figures import CrossCheck, MajorityBaseline
-from evalpipe.results.judgement import Finding, Skipped
 from evalpipe.running import Options as Options
 from evalpipe.running import as_document, load_rows, scrubbed, watch_rows
-from evalpipe.verdict.checks import with_checks
 from evalpipe.verdict.gates.judging import check_gates, judge_gates
 from evalpipe.verdict.history.past_runs import with_history
 from evalpipe.verdict.status import with_verdict
@@ -70,6 +67,8 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
     with collecting():
         check_report(config)
     with collecting():
+        check_fail_on(config)
+    with collecting():
         identify = bool(options.identify or config.diagnose or config.report.examples)
         loaded = load_rows(config, options, workers, identify=identify, tidies=tidies)
         references(config, loaded.slicings)
@@ -79,7 +78,7 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
         check_primary(config, task)
     if problems:
         raise InputError(problems)
-    return replace(loaded, findings=[*loaded.findings, *unused_keys(config, loaded)])
+    return loaded
 
 
 @GRAPH.stage
@@ -89,9 +88,9 @@ def splits(config: Config, dataset: Dataset) -> Splits | None:
 
 
 @GRAPH.stage
-def leakage(config: Config, dataset: Dataset, splits: Splits | None) -> Analysed:
+def leakage(config: Config, dataset: Dataset, splits: Splits | None) -> Checked:
     """Look for leaks."""
-    return leaks.ANALYSIS(leaks.BeforeTraining(dataset.summary, splits, config.seed))
+    return leaks.CHECK(leaks.BeforeTraining(dataset.summary, splits, config.seed))
 
 
 @GRAPH.stage
@@ -121,9 +120,9 @@ def statistics(
 
 
 @GRAPH.stage
-def analyses(statistics: Evaluation) -> Analysed:
+def analyses(statistics: Evaluation) -> Checked:
     """Run the analyses that apply."""
-    return Analysed(**gather(analysis(statistics) for analysis in ANALYSES))
+    return check_predictions(statistics)
 
 
 @GRAPH.stage
@@ -146,15 +145,15 @@ def watching(
 @GRAPH.stage
 def findings(
     loaded: Loaded,
-    predictions: Predictions,
-    leakage: Analysed,
-    analyses: Analysed,
+    dataset: Dataset,
+    leakage: Checked,
+    analyses: Checked,
     watching: Watched = UNWATCHED,
-) -> list[Finding]:
+) -> Checked:
     """Gather the findings."""
-    found = [*leakage.findings, *analyses.findings, *watching.lists.findings]
-    found += predictions.dataset.findings
-    return [scrubbed(loaded, finding, "message", "advice") for finding in found]
+    checked = combine([leakage, analyses, watching.lists, check_data(loaded.config, dataset)])
+    found = [scrubbed(loaded, finding, "message", "advice") for finding in checked.findings]
+    return checked.model_copy(update={"findings": found})
 
 
 @GRAPH.stage
@@ -163,15 +162,13 @@ def document(
     options: Options,
     predictions: Predictions,
     statistics: Evaluation,
-    leakage: Analysed,
-    analyses: Analysed,
     cross_check: CrossCheck,
-    findings: list[Finding],
+    findings: Checked,
     watching: Watched = UNWATCHED,
 ) -> Document:
     """Gather the results."""
-    fields = gather([statistics.statistics, leakage, analyses, watching.lists])
-    fields |= {"findings": findings, "cross_check": cross_check, "primary": statistics.primary}
+    fields = gather([statistics.statistics, findings])
+    fields |= {"cross_check": cross_check, "primary": statistics.primary}
     return as_document(loaded, options, predictions, watching, fields)
 
 
@@ -294,15 +291,10 @@ def _without_labels(
     target = config.dataset.target or ""
     blank = {"target": target if isinstance(target, str) else ", ".join(target), "dropped": 0}
     notes = [note for note in data.summary.notes if not note.startswith("No row ")]
-    data = replace(
-        data, summary=data.summary.model_copy(update=blank | {"notes": notes}), findings=[]
-    )
+    data = replace(data, summary=data.summary.model_copy(update=blank | {"notes": notes}))
     rows, counts = replace(watched.rows, dataset=data), [0] * len(data.summary.classes)
-    unchecked = [code for code in CODES if code not in WITHOUT_LABELS]
-    skipped = Skipped(
-        analysis="measuring", lacks="labels", reason="No row has a label.", codes=unchecked
-    )
-    fields = gather([watched.lists, Analysed(skipped=[skipped], thresholds=watched.thresholds)])
+    checked = findings(loaded, data, leakage(config, data, None), check_predictions(None), watched)
+    fields = gather([checked, Checked(thresholds=watched.thresholds)])
     fields["majority"] = MajorityBaseline(class_counts=counts, class_="", accuracy=0)
     compared = history(options, as_document(loaded, options, rows, watched, fields))
     finished: Finished = results(config, rows, compared)

@@ -9,8 +9,9 @@ from typing import Any
 import polars as pl
 
 from evalpipe import pipeline
-from evalpipe.checks.analysis import Analysed, gather
-from evalpipe.checks.catalogue import ANALYSES
+from evalpipe.checks.catalogue import OF_PREDICTIONS
+from evalpipe.checks.check import Unmet, combine
+from evalpipe.checks.rows import leakage
 from evalpipe.config.loading import Loaded, load_config
 from evalpipe.results.document import Document
 from evalpipe.workers import Workers
@@ -18,6 +19,7 @@ from evalpipe.workers import Workers
 Columns = Mapping[str, Any]
 # For claims that rest on no bootstrap.
 FEW_REPLICATES = {"intervals": {"replicates": 100}}
+_LEFT_OUT = Unmet("study", "This study has no use for it.")
 
 
 @lru_cache
@@ -40,13 +42,13 @@ def measured(
     splits = pipeline.splits(config, dataset)
     predictions = pipeline.predictions(config, options, workers, dataset, splits)
     evaluation = pipeline.statistics(config, options, workers, predictions)
-    chosen = [each for each in ANALYSES if each.name in analyses]
-    assert len(chosen) == len(analyses), analyses
-    analysed = Analysed(**gather(each(evaluation) for each in chosen))
-    findings = pipeline.findings(loaded, predictions, Analysed(), analysed)
-    return pipeline.document(
-        loaded, options, predictions, evaluation, Analysed(), analysed, None, findings
+    assert {*analyses} <= {each.name for each in OF_PREDICTIONS}, analyses
+    checked = combine(
+        each(evaluation) if each.name in analyses else each.skip(_LEFT_OUT)
+        for each in OF_PREDICTIONS
     )
+    findings = pipeline.findings(loaded, dataset, leakage.CHECK.skip(_LEFT_OUT), checked)
+    return pipeline.document(loaded, options, predictions, evaluation, None, findings)
 
 
 def judged(

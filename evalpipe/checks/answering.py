@@ -1,8 +1,10 @@
 """Accuracy against the share answered, as the cutoff on confidence falls."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Need, Result
 from evalpipe.intervals.effective_size import (
     effective_sample_ratio,
     kish,
@@ -14,7 +16,7 @@ from evalpipe.measure.reduce.cells import bins_at_shares
 from evalpipe.measure.reduce.confidence import EDGES, ByConfidence
 from evalpipe.metrics.answers import ROUND_CUTOFFS
 from evalpipe.metrics.arrays import Floats, divide
-from evalpipe.results.figures import Band, ConfidenceCurve
+from evalpipe.results.figures import Band, ConfidenceCurve, Records
 
 _STEPS = 50
 
@@ -42,13 +44,13 @@ def _curve(evaluation: Evaluation, candidate: int, sums: ByConfidence) -> Confid
     )
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     candidates, tallies = evaluation.design.candidates, evaluation.reduced.confidence
     graded = [at for at in tallies if not candidates[at].looks_like_labels]
-    return Analysed(confidence_curves=[_curve(evaluation, at, tallies[at]) for at in graded])
+    yield Records(confidence_curves=[_curve(evaluation, at, tallies[at]) for at in graded])
 
 
 _SURE = Need[Evaluation](
     "confidence", lambda e: e.reduced.confidence, "No model says how sure it is."
 )
-ANALYSIS = Analysis("answering", _run, [_SURE])
+CHECK = Check("answering", _run, [_SURE], records=["confidence_curves"])

@@ -1,10 +1,15 @@
 """What acting on the scores is worth: gains and lift, and net benefit."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from evalpipe.checks.analysis import CUTOFFS, SCORES, Analysed, Analysis
+from evalpipe.checks.check import Check, Result
+from evalpipe.checks.needs import (
+    CUTOFFS,
+    SCORES,
+)
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import band
 from evalpipe.measure.evaluate import Evaluation
@@ -14,7 +19,7 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.formula import COUNTS, Formula
 from evalpipe.metrics.groups import GAINS
-from evalpipe.results.figures import DecisionCurve, Gains
+from evalpipe.results.figures import DecisionCurve, Gains, Records
 from evalpipe.results.lookup import Lookup, of
 
 _METRICS = Catalogue({"lift": {"formula": "tp / (tp + fp) / ((tp + fn) / n)"}})
@@ -59,9 +64,9 @@ def _decision_curve(along: AlongCutoffs, lookup: Lookup) -> DecisionCurve:
     )
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     ranked, lookup = evaluation.along_cutoffs, evaluation.lookup
-    return Analysed(
+    yield Records(
         gains=[_gains(along, _TENTHS) for along in ranked],
         top_gains=[_gains(along, _TOP_SHARES) for along in ranked if is_rare(along.weight)],
         decision_curves=[
@@ -70,4 +75,4 @@ def _run(evaluation: Evaluation) -> Analysed:
     )
 
 
-ANALYSIS = Analysis("benefit", _run, [CUTOFFS, SCORES])
+CHECK = Check("benefit", _run, [CUTOFFS, SCORES], records=["gains", "top_gains", "decision_curves"])

@@ -1,15 +1,17 @@
 """How much of the best candidate's figure comes from its having been picked as the best."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.measure.estimate.measure import Measure
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.arrays import Floats
-from evalpipe.results.figures import Luck
-from evalpipe.results.judgement import Finding
+from evalpipe.results.figures import Luck, Records
 
+BEST_OF_MANY = Code("best-of-many", "a winner whose lead is partly selection bias")
 _FEWEST = 3
 # In standard errors: how far behind a contender may be, and luck that is worth a note or a warning.
 _CONTENDS, _NOTED, _WARNED = 3.5, 0.25, 1.0
@@ -40,7 +42,7 @@ def _luck(merit: Floats, noise: Floats) -> float:
     return float(noise[np.arange(len(noise)), winners].mean())
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     places, measures = zip(*_on_primary(evaluation).items(), strict=True)
     metric = measures[0].metric
     sign = 1 if metric.better == "higher" else -1
@@ -49,16 +51,16 @@ def _run(evaluation: Evaluation) -> Analysed:
     noise, best = np.nan_to_num(drawn - np.nanmean(drawn, axis=0)), merit.argmax()
     luck, error = _luck(merit, noise), noise[:, best].std()
     if luck <= _NOTED * error:
-        return Analysed()
+        yield BEST_OF_MANY.clear()
+        return
     who, winner = evaluation.design.candidates[places[best]], measures[best]
     figures = np.ravel([winner.value, *winner.ends()])
     value, low, high = np.clip(figures - sign * luck, *metric.range)
     fair = Luck(**who.who._asdict(), metric=metric.id, luck=luck, value=value, low=low, high=high)
     digits = max(numbers.digits_for(low, high), numbers.digits_for(0, luck) - 1)
-    finding = Finding(
-        code="best-of-many",
+    yield BEST_OF_MANY.raised(
+        who,
         severity="warning" if luck >= _WARNED * error else "info",
-        model=who.model,
         message=f"{who.in_words} has the best {metric.name_in_list} of {len(measures):,} "
         f"candidates, {numbers.number(figures[0], digits)}, and about "
         f"{numbers.number(luck, digits)} of that is the luck of being picked. On new rows, "
@@ -66,7 +68,7 @@ def _run(evaluation: Evaluation) -> Analysed:
         advice="If you choose it for this result, quote the second figure, or test it again on "
         "rows that played no part in the choice.",
     )
-    return Analysed(luck=[fair], findings=[finding])
+    yield Records(luck=[fair])
 
 
 _MANY = Need[Evaluation](
@@ -74,4 +76,4 @@ _MANY = Need[Evaluation](
     lambda e: len(e.measures) >= _FEWEST and len(_on_primary(e)) >= _FEWEST,
     "Fewer than three candidates were compared.",
 )
-ANALYSIS = Analysis("best of many", _run, [_MANY], ["best-of-many"])
+CHECK = Check("best of many", _run, [_MANY], [BEST_OF_MANY], ["luck"])

@@ -6,8 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import PROBABILITIES, Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.checks.miscalibration import calibration_tests
+from evalpipe.checks.needs import (
+    PROBABILITIES,
+)
 from evalpipe.intervals.effective_size import (
     kish,
     size_for_variance,
@@ -21,10 +24,10 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, Integers, divide
 from evalpipe.metrics.reliability import in_tenths
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Band, Calibration, CalibrationTest
-from evalpipe.results.judgement import Finding
+from evalpipe.results.figures import Band, Calibration, CalibrationTest, Records
 from evalpipe.results.lookup import Lookup, of
 
+MISCALIBRATED = Code("miscalibrated", "probabilities that are significantly off")
 _HISTOGRAM_BARS = 20
 _ROWS_PER_BIN, _EVENTS_PER_BIN = 30, 5
 _SLIVER = 1 / 3  # of a full bin
@@ -118,23 +121,21 @@ def _lean(lookup: Lookup, who: Candidate) -> str:
     return f" On the whole they are {' and '.join(leans)}." if leans else ""
 
 
-def _miscalibrated(evaluation: Evaluation, tests: list[CalibrationTest]) -> Iterator[Finding]:
-    lookup = evaluation.lookup
-    for who in (lookup.unresampled(first.model) or first for first in lookup.leaders):
-        if off := [test for test in of(who, tests) if test.off]:
-            yield Finding(
-                code="miscalibrated",
-                severity="warning",
-                model=who.model,
-                message=evaluation.task.miscalibration(who.in_words, off, who.has_confidence)
-                + _lean(lookup, who) * (off[0].slice is None),
-                advice="Do not read them as risks until they are recalibrated"
-                + (" (`calibrate`)." if who.kind == "trained" else " on other rows.")
-                + " Ranking metrics are not affected." * (off[0].slice is None),
-            )
+def _miscalibrated(evaluation: Evaluation, who: Candidate, tests: list[CalibrationTest]) -> Result:
+    if not tests:
+        return MISCALIBRATED.skipped("The model gives no probabilities.", who)
+    if not (off := [test for test in tests if test.off]):
+        return MISCALIBRATED.clear(who)
+    message = evaluation.task.miscalibration(who.in_words, off, who.has_confidence)
+    how = "(`calibrate`)" if who.kind == "trained" else "on other rows"
+    advice = f"Do not read them as risks until they are recalibrated {how}."
+    if off[0].slice is None:
+        message += _lean(evaluation.lookup, who)
+        advice += " Ranking metrics are not affected."
+    return MISCALIBRATED.raised(who, severity="warning", message=message, advice=advice)
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     candidates = evaluation.design.candidates
     given = [
         at
@@ -150,8 +151,10 @@ def _run(evaluation: Evaluation) -> Analysed:
         for at in given
     ]
     tests = [test for candidate in given for test in calibration_tests(evaluation, candidate)]
-    findings = list(_miscalibrated(evaluation, tests))
-    return Analysed(calibration=curves, calibration_tests=tests, findings=findings)
+    yield Records(calibration=curves, calibration_tests=tests)
+    for first in evaluation.lookup.leaders:
+        who = evaluation.lookup.unresampled(first.model) or first
+        yield _miscalibrated(evaluation, who, of(who, tests))
 
 
 _GRADED = Need[Evaluation](
@@ -160,4 +163,6 @@ _GRADED = Need[Evaluation](
     "The scores are all 0 or 1, so they look like labels.",
 )
 _RISKS = replace(PROBABILITIES, met=lambda e: e.reduced.risks)
-ANALYSIS = Analysis("calibration", _run, [_RISKS, _GRADED], ["miscalibrated"])
+CHECK = Check(
+    "calibration", _run, [_RISKS, _GRADED], [MISCALIBRATED], ["calibration", "calibration_tests"]
+)

@@ -1,38 +1,98 @@
-"""Every analysis of the predictions. Within a severity, findings keep this order."""
+"""Every check, by what it is given. Within a severity, findings keep this order."""
 
-from importlib import import_module
-
-from evalpipe.checks.analysis import Analysis
+from evalpipe.checks import (
+    answering,
+    benefit,
+    best_of_many,
+    calibration,
+    change,
+    comparisons,
+    confidence,
+    curves,
+    overfit,
+    resampling,
+    skill,
+    swaps,
+    unused_keys,
+)
+from evalpipe.checks.check import Check, Checked, Code, Unmet, combine
+from evalpipe.checks.diagnosis import examples, importance, labels, segments
+from evalpipe.checks.levels import grades, periods, slices
+from evalpipe.checks.rows import (
+    balance,
+    dropped,
+    leakage,
+    sample_size,
+    selective_labels,
+    undeclared_text,
+    unknown_labels,
+    unknown_levels,
+    unpredicted,
+)
+from evalpipe.config.codes import SEVERITIES
+from evalpipe.config.problems import unknown_name
+from evalpipe.config.schema import Config
+from evalpipe.data.tables import Dataset
+from evalpipe.errors import InputError
 from evalpipe.measure.evaluate import Evaluation
 
-_MODULES = (
-    "rows.selective_labels",
-    "rows.unpredicted",
-    "rows.unknown_levels",
-    "rows.unknown_labels",
-    "rows.undeclared_text",
-    "comparisons",
-    "swaps",
-    "curves",
-    "benefit",
-    "confidence",
-    "skill",
-    "best_of_many",
-    "rows.sample_size",
-    "levels.slices",
-    "levels.periods",
-    "levels.grades",
-    "diagnosis.segments",
-    "diagnosis.importance",
-    "diagnosis.labels",
-    "diagnosis.examples",
-    "calibration",
-    "answering",
-    "resampling",
-    "overfit",
-    "rows.balance",
-)
-
-ANALYSES: list[Analysis[Evaluation]] = [
-    import_module(f"evalpipe.checks.{name}").ANALYSIS for name in _MODULES
+OF_PREDICTIONS: list[Check[Evaluation]] = [
+    selective_labels.CHECK,
+    unpredicted.CHECK,
+    unknown_levels.CHECK,
+    unknown_labels.CHECK,
+    undeclared_text.CHECK,
+    comparisons.CHECK,
+    swaps.CHECK,
+    curves.CHECK,
+    benefit.CHECK,
+    confidence.CHECK,
+    skill.CHECK,
+    best_of_many.CHECK,
+    sample_size.CHECK,
+    slices.CHECK,
+    periods.CHECK,
+    grades.CHECK,
+    segments.CHECK,
+    importance.CHECK,
+    labels.CHECK,
+    examples.CHECK,
+    calibration.CHECK,
+    answering.CHECK,
+    resampling.CHECK,
+    overfit.CHECK,
+    balance.CHECK,
 ]
+OF_DATA: list[Check[tuple[Config, Dataset]]] = [dropped.CHECK, unused_keys.CHECK]
+
+CODES: list[Code] = [
+    *leakage.CHECK.codes,
+    *(code for check in OF_PREDICTIONS for code in check.codes),
+    *(code for check in OF_DATA for code in check.codes),
+    *change.CODES,
+]
+
+
+def check_data(config: Config, dataset: Dataset) -> Checked:
+    """Run the checks that need no model's output."""
+    return combine(check((config, dataset)) for check in OF_DATA)
+
+
+def check_predictions(evaluation: Evaluation | None) -> Checked:
+    """Run the checks of the labelled rows. With no such row, each reports that it was skipped."""
+    if evaluation is None:
+        unlabelled = Unmet("labels", "No row has a label.")
+        return combine(check.skip(unlabelled) for check in OF_PREDICTIONS)
+    return combine(check(evaluation) for check in OF_PREDICTIONS)
+
+
+def check_fail_on(config: Config) -> None:
+    """Refuse an entry of `fail_on` that is neither a severity nor a finding's code."""
+    known = [*SEVERITIES, *(code.name for code in CODES)]
+    problems = [
+        problem
+        for index, name in enumerate(config.fail_on)
+        for problem in unknown_name(name, known, "finding or severity", ("fail_on", index))
+    ]
+    if problems:
+        raise InputError(problems)

@@ -1,11 +1,14 @@
 """Each candidate against the champion, and against any model that a gate names, on all rows."""
 
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from collections.abc import Iterator
+
+from evalpipe.checks.check import Check, Need, Result
 from evalpipe.config.schema import Config
 from evalpipe.errors import InputError
 from evalpipe.measure.estimate.differences import adjusted, compare
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics import Catalogue
+from evalpipe.results.figures import Records
 from evalpipe.tasks import Task
 
 
@@ -18,7 +21,7 @@ def check_primary(config: Config, task: Task) -> None:
         raise InputError("The errors have no price. Set `costs`.", ("primary",))
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     measures, catalogue = evaluation.measures, evaluation.catalogue
     wanted = evaluation.compared(catalogue, evaluation.task.roles.compared_by_class)
     found = [
@@ -29,8 +32,8 @@ def _run(evaluation: Evaluation) -> Analysed:
         )
     ]
     confidence = evaluation.design.confidence
-    return Analysed(comparisons=adjusted(found, evaluation.lookup, catalogue, confidence))
+    yield Records(comparisons=adjusted(found, evaluation.lookup, catalogue, confidence))
 
 
 _RIVAL = Need[Evaluation]("candidates", lambda e: e.reduced.pairs, "There is only one candidate.")
-ANALYSIS = Analysis("comparisons", _run, [_RIVAL])
+CHECK = Check("comparisons", _run, [_RIVAL], records=["comparisons"])

@@ -1,13 +1,18 @@
 """Counts and metrics at a few hundred cutoffs, for the curves and the explorer."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from evalpipe.checks.analysis import SCORES, Analysed, Analysis
+from evalpipe.checks.check import Check, Result
+from evalpipe.checks.needs import (
+    SCORES,
+)
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import band
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.tally import POS
-from evalpipe.results.figures import Curve
+from evalpipe.results.figures import Curve, Records
 
 
 def _curve(evaluation: Evaluation, along: AlongCutoffs) -> Curve:
@@ -28,8 +33,8 @@ def _curve(evaluation: Evaluation, along: AlongCutoffs) -> Curve:
     )
 
 
-def _run(evaluation: Evaluation) -> Analysed:
-    return Analysed(curves=[_curve(evaluation, along) for along in evaluation.along_cutoffs])
+def _run(evaluation: Evaluation) -> Iterator[Result]:
+    yield Records(curves=[_curve(evaluation, along) for along in evaluation.along_cutoffs])
 
 
-ANALYSIS = Analysis("curves", _run, [SCORES])
+CHECK = Check("curves", _run, [SCORES], records=["curves"])

@@ -6,15 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import CUTOFFS, SCORES, Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Need, Result
+from evalpipe.checks.needs import (
+    CUTOFFS,
+    SCORES,
+)
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.tally import POS
-from evalpipe.results.figures import Estimate
-from evalpipe.results.judgement import Finding
+from evalpipe.results.figures import Estimate, Records
 from evalpipe.results.lookup import Lookup, of
 
+HURTS = Code("resampling-hurts-calibration", "resampling that distorts the probabilities")
 FAIR_INTERCEPT = 0.2
 
 
@@ -34,37 +38,39 @@ def _at_matched_recall(evaluation: Evaluation, along: AlongCutoffs) -> Iterator[
             yield from estimates(measures, other.who, design.overall, design)
 
 
-def _hurts_calibration(lookup: Lookup) -> Iterator[Finding]:
-    for model in lookup.models:
-        plain = lookup.unresampled(model)
-        if not plain or not (before := lookup.interval("calibration_intercept", plain)):
-            continue
-        shifted = [
-            f"{numbers.estimate(after)} with {who.resampling}"
-            for who in lookup.candidates
-            if who.model == model and (after := lookup.interval("calibration_intercept", who))
-            if max(after.low, -after.high) > max(FAIR_INTERCEPT, abs(before.value))
-        ]
-        if shifted:
-            yield Finding(
-                code="resampling-hurts-calibration",
-                severity="warning",
-                model=model,
-                message=f"Resampling distorts the probabilities of {model}: the calibration "
-                f"intercept goes from {numbers.estimate(before)} to {', '.join(shifted)}. "
-                "0 is ideal.",
-                advice="Train without resampling and move the threshold, or add `calibrate`.",
-            )
-
-
-def _run(evaluation: Evaluation) -> Analysed:
-    plain = [
-        each for each in evaluation.along_cutoffs if each.candidate.resampling_method == "none"
+def _hurts_calibration(lookup: Lookup, model: str) -> Result:
+    plain = lookup.unresampled(model)
+    before = lookup.interval("calibration_intercept", plain) if plain else None
+    resampled = {
+        who.resampling: after
+        for who in lookup.candidates
+        if who.model == model and who is not plain
+        if (after := lookup.interval("calibration_intercept", who))
+    }
+    if not (before and resampled):
+        return HURTS.skipped("It needs probabilities both with resampling and without.", model)
+    shifted = [
+        f"{numbers.estimate(after)} with {name}"
+        for name, after in resampled.items()
+        if max(after.low, -after.high) > max(FAIR_INTERCEPT, abs(before.value))
     ]
-    return Analysed(
-        moved_thresholds=[x for along in plain for x in _at_matched_recall(evaluation, along)],
-        findings=list(_hurts_calibration(evaluation.lookup)),
+    if not shifted:
+        return HURTS.clear(model)
+    return HURTS.raised(
+        model,
+        severity="warning",
+        message=f"Resampling distorts the probabilities of {model}: the calibration intercept goes "
+        f"from {numbers.estimate(before)} to {', '.join(shifted)}. 0 is ideal.",
+        advice="Train without resampling and move the threshold, or add `calibrate`.",
     )
+
+
+def _run(evaluation: Evaluation) -> Iterator[Result]:
+    for along in evaluation.along_cutoffs:
+        if along.candidate.resampling_method == "none":
+            yield Records(moved_thresholds=list(_at_matched_recall(evaluation, along)))
+    for model in evaluation.lookup.models:
+        yield _hurts_calibration(evaluation.lookup, model)
 
 
 _RESAMPLED = Need[Evaluation](
@@ -72,6 +78,4 @@ _RESAMPLED = Need[Evaluation](
     lambda e: any(each.resampling_method != "none" for each in e.design.candidates),
     "No model was trained with resampling.",
 )
-ANALYSIS = Analysis(
-    "resampling", _run, [_RESAMPLED, CUTOFFS, SCORES], ["resampling-hurts-calibration"]
-)
+CHECK = Check("resampling", _run, [_RESAMPLED, CUTOFFS, SCORES], [HURTS], ["moved_thresholds"])

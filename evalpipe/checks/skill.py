@@ -5,58 +5,87 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Result
+from evalpipe.checks.needs import (
+    SEVERAL_CLASSES,
+)
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Threshold
 from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import of
 
+INVERTED = Code("inverted-scores", "a model that does worse than guessing")
+NO_BETTER = Code("no-better-than-baseline", "a model that cannot be told from guessing")
 
-def _check(evaluation: Evaluation, who: Candidate) -> Iterator[Finding]:
-    lookup, task, name = evaluation.lookup, evaluation.task, who.in_words
-    chance = 1 / np.count_nonzero(evaluation.overall.bootstrap.weight)
-    auc = lookup.interval(task.roles.ranking, who)
-    deciding = [each for each in of(who, lookup.thresholds) if not each.on_confidence]
-    balanced = lookup.interval("balanced_accuracy", deciding[0]) if deciding else None
-    # Declining to answer lowers it too, so guessing is done on as many rows.
-    answered = _answered(evaluation, deciding[0]) if deciding else 1
-    chance *= answered
-    one_answer = "always giving one answer" if answered == 1 else "guessing as many rows"
-    worse = balanced is not None and balanced.high < chance
-    ranks = auc is not None and auc.low > 0.5
-    if auc and auc.high < 0.5:
-        yield Finding(
-            code="inverted-scores",
-            severity="critical",
-            model=who.model,
-            message=f"{name} ranks the classes the wrong way round: its ROC AUC is "
-            f"{numbers.estimate(auc)}, and chance is 0.5.",
-            advice="Check `dataset.positive` and which class the scores are for. If a higher "
-            "score means safer, set `higher: negative`.",
-        )
-    elif balanced and worse and who.output == "label":
-        yield Finding(
-            code="inverted-scores",
-            severity="critical",
-            model=who.model,
-            message=f"{name} does worse than guessing: its balanced accuracy is "
-            f"{numbers.estimate(balanced)}, and chance is {chance:.2g}.",
-            advice="Check that its labels name the classes as the target does.",
-        )
-    elif auc and not ranks:
-        evidence = f"its ROC AUC is {numbers.estimate(auc)}, and chance is 0.5"
-        yield _no_better(who, f"{name} cannot be told from guessing: {evidence}.")
-    elif balanced and balanced.low <= chance:
-        message = (
-            f"{name} {'does worse than' if worse else 'cannot be told from'} guessing: its "
-            f"balanced accuracy is {numbers.estimate(balanced)}, and {one_answer} "
-            f"scores {chance:.2g}."
-        )
-        if ranks:
-            yield _no_better(who, f"{task.when_deciding}, {message}", task.to_decide_better)
+
+def _run(evaluation: Evaluation) -> Iterator[Result]:
+    for who in evaluation.lookup.leaders:
+        skill = _Skill(evaluation, who)
+        if not (skill.auc or skill.balanced):
+            reason = "The model has neither a ROC AUC nor a balanced accuracy."
+            yield from (INVERTED.skipped(reason, who), NO_BETTER.skipped(reason, who))
+        elif finding := skill.inverted():
+            yield from (finding, NO_BETTER.skipped("The model does worse than guessing.", who))
         else:
-            yield _no_better(who, message)
+            yield from (INVERTED.clear(who), skill.no_better() or NO_BETTER.clear(who))
+
+
+class _Skill:
+    """A candidate's ROC AUC and balanced accuracy, beside what guessing would score."""
+
+    def __init__(self, evaluation: Evaluation, who: Candidate) -> None:
+        lookup, self.task, self.who = evaluation.lookup, evaluation.task, who
+        threshold = next((x for x in of(who, lookup.thresholds) if not x.on_confidence), None)
+        self.auc = lookup.interval(self.task.roles.ranking, who)
+        self.balanced = lookup.interval("balanced_accuracy", threshold) if threshold else None
+        # Declining to answer lowers balanced accuracy too, so guessing is done on as many rows.
+        self.answered = _answered(evaluation, threshold) if threshold else 1
+        self.chance = self.answered / np.count_nonzero(evaluation.overall.bootstrap.weight)
+
+    def inverted(self) -> Finding | None:
+        """The finding, if the whole interval lies below chance."""
+        who, auc, balanced = self.who, self.auc, self.balanced
+        if auc and auc.high < 0.5:
+            return INVERTED.raised(
+                who,
+                severity="critical",
+                message=f"{who.in_words} ranks the classes the wrong way round: its ROC AUC is "
+                f"{numbers.estimate(auc)}, and chance is 0.5.",
+                advice="Check `dataset.positive` and which class the scores are for. If a higher "
+                "score means safer, set `higher: negative`.",
+            )
+        if balanced and balanced.high < self.chance and who.output == "label":
+            return INVERTED.raised(
+                who,
+                severity="critical",
+                message=f"{who.in_words} does worse than guessing: its balanced accuracy is "
+                f"{numbers.estimate(balanced)}, and chance is {self.chance:.2g}.",
+                advice="Check that its labels name the classes as the target does.",
+            )
+        return None
+
+    def no_better(self) -> Finding | None:
+        """The finding, unless both intervals lie wholly above chance."""
+        who, auc, balanced = self.who, self.auc, self.balanced
+        if auc and auc.low <= 0.5:
+            evidence = f"its ROC AUC is {numbers.estimate(auc)}, and chance is 0.5"
+            message = f"{who.in_words} cannot be told from guessing: {evidence}."
+        elif balanced and balanced.low <= self.chance:
+            does = "does worse than" if balanced.high < self.chance else "cannot be told from"
+            guess = "always giving one answer" if self.answered == 1 else "guessing as many rows"
+            message = (
+                f"{who.in_words} {does} guessing: its balanced accuracy is "
+                f"{numbers.estimate(balanced)}, and {guess} scores {self.chance:.2g}."
+            )
+        else:
+            return None
+        if auc and auc.low > 0.5:
+            message = f"{self.task.when_deciding}, {message}"
+            advice = f"Its scores do rank the rows, so {self.task.to_decide_better}."
+            return NO_BETTER.raised(who, severity="warning", message=message, advice=advice)
+        advice = "Do not ship it on this evidence. Try better features, or test on more rows."
+        return NO_BETTER.raised(who, severity="critical", message=message, advice=advice)
 
 
 def _answered(evaluation: Evaluation, threshold: Threshold) -> float:
@@ -68,26 +97,4 @@ def _answered(evaluation: Evaluation, threshold: Threshold) -> float:
     return 1.0
 
 
-def _no_better(who: Candidate, message: str, cure: str | None = None) -> Finding:
-    return Finding(
-        code="no-better-than-baseline",
-        severity="warning" if cure else "critical",
-        model=who.model,
-        message=message,
-        advice=f"Its scores do rank the rows, so {cure}."
-        if cure
-        else "Do not ship it on this evidence. Try better features, or test on more rows.",
-    )
-
-
-def _run(evaluation: Evaluation) -> Analysed:
-    leaders = evaluation.lookup.leaders
-    return Analysed(findings=[finding for who in leaders for finding in _check(evaluation, who)])
-
-
-_RIVAL_CLASS = Need[Evaluation](
-    "two-classes",
-    lambda e: np.count_nonzero(e.overall.bootstrap.weight) > 1,
-    "The rows are all of one class.",
-)
-ANALYSIS = Analysis("skill", _run, [_RIVAL_CLASS], ["inverted-scores", "no-better-than-baseline"])
+CHECK = Check("skill", _run, [SEVERAL_CLASSES], [INVERTED, NO_BETTER])

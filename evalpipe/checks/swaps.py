@@ -1,11 +1,14 @@
 """Who changes if we switch: the rows that one model fixes and breaks, against another."""
 
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from collections.abc import Iterator
+
+from evalpipe.checks.check import Check, Need, Result
 from evalpipe.measure.evaluate import Evaluation
+from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Swap
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     swaps = [
         Swap(
             **mine.record.who._asdict(),
@@ -21,8 +24,8 @@ def _run(evaluation: Evaluation) -> Analysed:
         for scope, sums in by_scope.items()
         for level, fixed, broken in zip(scope.levels, *sums.tolist(), strict=True)
     ]
-    return Analysed(swaps=swaps)
+    yield Records(swaps=swaps)
 
 
 _RIVAL = Need[Evaluation]("models", lambda e: e.reduced.swaps, "No two models share a threshold.")
-ANALYSIS = Analysis("swaps", _run, [_RIVAL])
+CHECK = Check("swaps", _run, [_RIVAL], records=["swaps"])

@@ -2,29 +2,27 @@
 
 from collections.abc import Iterator
 
+from evalpipe.checks.check import Check, Code, Result
 from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.data.tables import Dataset
 from evalpipe.metrics import Catalogue
-from evalpipe.results.judgement import Finding
 from evalpipe.tasks.task import confidence_rules
 
+IGNORED_KEY = Code("ignored-key", "a config key that has no effect")
 _Unused = Iterator[tuple[str, str, str]]  # the key, why it does nothing, and the cure
 _REMOVE = "Remove it."
 
 
-def unused_keys(config: Config, dataset: Dataset) -> list[Finding]:
+def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
+    config, dataset = given
     found = [*_of_the_task(config, dataset), *_of_decisions(config, dataset)]
     found += [*_of_training(config), *_of_gates(config)]
     found += [(key, "this source has no use for it", _REMOVE) for key in dataset.unused_keys]
-    return [
-        Finding(
-            code="ignored-key",
-            severity="warning",
-            message=f"The config's {key} has no effect: {why}.",
-            advice=cure,
-        )
-        for key, why, cure in found
-    ]
+    for key, why, cure in found:
+        message = f"The config's {key} has no effect: {why}."
+        yield IGNORED_KEY.raised(severity="warning", message=message, advice=cure)
+    if not found:
+        yield IGNORED_KEY.clear()
 
 
 def _of_the_task(config: Config, dataset: Dataset) -> _Unused:
@@ -96,3 +94,6 @@ def _of_gates(config: Config) -> _Unused:
     for index, gate in enumerate(config.gates):
         if gate.threshold and not catalogue[gate.metric].needs_threshold:
             yield f"gates[{index}].threshold", f"{gate.metric} needs no threshold", _REMOVE
+
+
+CHECK = Check("unused keys", _run, codes=[IGNORED_KEY])

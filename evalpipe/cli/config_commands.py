@@ -65,6 +65,7 @@ def validate_each(paths: Sequence[Path], overrides: Sequence[str], options: "Opt
 
 def _validate(path: Path, overrides: Sequence[str], options: "Options") -> None:
     from evalpipe import pipeline
+    from evalpipe.checks.catalogue import check_data
     from evalpipe.store.folder import check_name
 
     with opened(path, overrides, options) as loaded:
@@ -79,7 +80,7 @@ def _validate(path: Path, overrides: Sequence[str], options: "Options") -> None:
         ("Features", _some(data.features)),
         ("Models", _some(list(loaded.config.models))),
         *(("Note", note) for note in data.notes),
-        *((finding.code, finding.message) for finding in dataset.findings),
+        *((each.code, each.message) for each in check_data(loaded.config, dataset).findings),
     ]
     terminal.say((f"{path} is valid.", "bold"))
     terminal.table([(label, loaded.scrub(text)) for label, text in rows if text])

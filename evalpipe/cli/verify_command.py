@@ -1,7 +1,7 @@
 """`evalpipe verify`: run again, and set every figure beside the stored one."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -45,7 +45,7 @@ def verify_results(
         reports = pipeline.levels(loaded, options)
         own = next((each for each in reports if each[0].name == stored.name), reports[0])
         fresh = pipeline.run(*own).document
-    before, after = (dict(_figures(run, stored.model_extra or ())) for run in (stored, fresh))
+    before, after = (dict(_figures(run)) for run in (stored, fresh))
     changes = changes_between(stored, fresh)
     if all(change.kind == "version" for change in changes):
         # From the same config and data, further figures are ones that an earlier release lacked.
@@ -66,16 +66,13 @@ def verify_results(
     return Exit.FAILED if differing else Exit.DONE
 
 
-def _figures(document: Document, added: Iterable[str]) -> Iterator[tuple[str, Any]]:
-    """Every figure under a name that says which it is, the most telling first.
-
-    `added` names the lists that analyses added to the stored run.
-    """
+def _figures(document: Document) -> Iterator[tuple[str, Any]]:
+    """Every figure under a name that says which it is, the most telling first."""
     dumped = document.model_dump()
     yield "verdict", document.verdict
     for key in ("rows", "dropped", "excluded", "classes", "positive", "class_counts"):
         yield f"dataset {key}", dumped["dataset"][key]
-    for section in dict.fromkeys(["estimates", "gates", *Statistics.model_fields, *added]):
+    for section in dict.fromkeys(["estimates", "gates", *Statistics.model_fields]):
         if section == "shifts":  # these rest on the history too
             continue
         yield from _leaves(dumped.get(section), section)

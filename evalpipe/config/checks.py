@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from evalpipe.config.codes import CODES, SEVERITIES
 from evalpipe.config.dataset import DatasetConfig, Read
 from evalpipe.config.gate_checks import gate_names, gate_requirement
 from evalpipe.config.keys import KeyGroup
@@ -288,10 +287,6 @@ def _guarantee(rule: Rule, at: KeyPath) -> Problems:
 
 def _judging(config: Config, metrics: Catalogue) -> Problems:
     yield from unknown_name(config.champion, list(config.models), "model", ("champion",))
-    for index, code in enumerate(config.fail_on):
-        yield from unknown_name(
-            code, [*SEVERITIES, *CODES], "finding or severity", ("fail_on", index)
-        )
     if config.primary:
         yield from unknown_metric(config.primary, metrics, ("primary",))
     metric = metrics.get(config.primary or "")

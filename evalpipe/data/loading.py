@@ -22,7 +22,7 @@ from evalpipe.data.passes import (
     opened_once,
     within_window,
 )
-from evalpipe.data.prepare.accounting import dropped_findings, exclusion_notes, no_rows
+from evalpipe.data.prepare.accounting import exclusion_notes, no_rows, why_dropped
 from evalpipe.data.prepare.classes.labels import find_classes
 from evalpipe.data.prepare.classes.outputs import find_outputs
 from evalpipe.data.prepare.classes.prices import find_prices
@@ -214,7 +214,7 @@ def _assemble(
         grades=divisions[-1].slicing if divisions[sliced:] else None,
         examined=roles.examined,
         periods=periods,
-        findings=dropped_findings(profile, summary.rows, [roles.target, *roles.predictions]),
+        why_dropped=why_dropped(profile, [roles.target, *roles.predictions]),
         unused_keys=sources.unused_keys(config),
         left_out=left_out,
         watched=roles.watched or [],

@@ -13,7 +13,6 @@ import polars as pl
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 from evalpipe.results.figures import Unpredicted
-from evalpipe.results.judgement import Finding
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks import Task, task_of
 
@@ -122,7 +121,7 @@ class Dataset:
     candidates: list[Candidate] = field(default_factory=list)  # `scores` and `predictions` models
     slicings: list[Slicing] = field(default_factory=list)
     periods: Slicing | None = None  # named day, week or month; levels are ISO dates, ascending
-    findings: list[Finding] = field(default_factory=list)
+    why_dropped: str = ""  # the causes of `summary.dropped`, in words
     unused_keys: list[str] = field(default_factory=list)  # reader options that did not apply
     left_out: LeftOut = field(default_factory=LeftOut)
     written: Uncleaned | None = None

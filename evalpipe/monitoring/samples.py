@@ -88,7 +88,7 @@ def measure(
     name: str, config: Config, rows: Predictions, workers: Workers
 ) -> tuple[list[SampleEstimate], list[Threshold]]:
     evaluation = Evaluation(config, rows, workers)
-    found = evaluation.statistics.estimates + slices.ANALYSIS(evaluation).estimates
+    found = evaluation.statistics.estimates + slices.CHECK(evaluation).estimates
     return [SampleEstimate(sample=name, **dict(e)) for e in found], evaluation.statistics.thresholds
 
 

@@ -7,7 +7,8 @@ from datetime import datetime
 import polars as pl
 from scipy.special import ndtri
 
-from evalpipe.checks.analysis import Analysed
+from evalpipe.checks.change import EXPECTED_DROP, FEATURE_DRIFT, SCORE_DRIFT
+from evalpipe.checks.check import Check, Checked, Code, Result, Unmet, combine
 from evalpipe.config.dataset import Window
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
@@ -23,7 +24,6 @@ from evalpipe.monitoring.counting import Counting, Watcher, WatchSums, count, sa
 from evalpipe.monitoring.expectation import FEWEST_OF_EACH, Expectation, signal_of
 from evalpipe.monitoring.samples import LoadedSample, Score
 from evalpipe.results.figures import Threshold
-from evalpipe.results.judgement import Skipped
 from evalpipe.results.monitoring import ColumnDrift, Fresh, FreshShare, SampleSummary
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
@@ -31,18 +31,37 @@ from evalpipe.workers import Workers
 
 @dataclass(frozen=True)
 class Watched:
-    lists: Analysed = field(default_factory=Analysed)
+    lists: Checked = field(default_factory=Checked)
     fresh: Fresh | None = None
     rows: Predictions | None = None
     thresholds: list[Threshold] = field(default_factory=list)
 
 
-def _skipped(reason: str, *codes: str) -> Skipped:
-    return Skipped(analysis="watching", lacks="reference", reason=reason, codes=list(codes))
+def _results(found: Checked) -> Iterator[Result]:
+    yield from found.findings
+    raised = {(each.code, each.model) for each in found.findings}
+    tested = [x for x in found.drift if x.sample is x.period is None and x.psi is not None]
+    examined: dict[Code, list[str | None]] = {
+        SCORE_DRIFT: [x.column for x in tested if x.kind == "scores"],
+        FEATURE_DRIFT: [None for x in tested if x.kind == "feature"],
+        EXPECTED_DROP: [x.model for x in found.expected if x.value is not None],
+    }
+    for code, models in examined.items():
+        yield from (code.clear(x) for x in dict.fromkeys(models) if (code.name, x) not in raised)
+        if not models:
+            yield code.skipped(_NOTHING_EXAMINED[code])
 
 
-_NO_REFERENCE = _skipped("The config names no `samples`.", "feature-drift", "expected-drop")
-UNWATCHED = Watched(Analysed(skipped=[_NO_REFERENCE]))
+_NOTHING_EXAMINED = {
+    SCORE_DRIFT: "No model's output could be compared with the reference.",
+    FEATURE_DRIFT: "No feature could be compared: list numbers or categories in "
+    "`dataset.features`.",
+    EXPECTED_DROP: f"An expectation needs one class to a row, and {FEWEST_OF_EACH} labelled "
+    "reference rows of each outcome.",
+}
+_NO_REFERENCE = Unmet("reference", "The config names no `samples`.")
+_CHECK = Check("watching", _results, codes=[SCORE_DRIFT, FEATURE_DRIFT, EXPECTED_DROP])
+UNWATCHED = Watched(_CHECK.skip(_NO_REFERENCE))
 
 
 class Watching:
@@ -62,7 +81,7 @@ class Watching:
             workers,
             thresholds,
         )
-        self._z, self._found = float(ndtri((1 + config.intervals.confidence) / 2)), Analysed()
+        self._z, self._found = float(ndtri((1 + config.intervals.confidence) / 2)), Checked()
         self._samples = list(samples.load_samples(config, score))
         self._own = samples.with_rows(config, config.dataset)
         self._like = judged or next(
@@ -104,7 +123,8 @@ class Watching:
                 found.drift, found.expected, f"“{name}”" if name else "the labelled rows"
             )
         )
-        found.skipped.extend(self._skips(watchers) if before else [_NO_REFERENCE])
+        reported = _CHECK(found) if before else _CHECK.skip(_NO_REFERENCE)
+        found = combine([found.model_copy(update={"findings": []}), reported])
         first, last = (
             each(after.moments).isoformat(timespec="seconds").removesuffix("T00:00:00")
             if after.moments
@@ -292,17 +312,6 @@ class Watching:
                     **data.model_dump(include={"source", "first_time", "last_time"}),
                 )
             )
-
-    def _skips(self, watchers: list[Watcher]) -> Iterator[Skipped]:
-        if not any(each.kind == "feature" for each in watchers):
-            yield _skipped(
-                "No feature is watched: list some in `dataset.features`.", "feature-drift"
-            )
-        if not self._found.expected:
-            needs = (
-                f"one class to a row, and {FEWEST_OF_EACH} labelled reference rows of each outcome"
-            )
-            yield _skipped(f"An expectation needs {needs}.", "expected-drop")
 
     def _shares(
         self,

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
@@ -15,10 +14,8 @@ from evalpipe.results.figures import Confusion, Estimate
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import KeyedT, Lookup, champion_of, of
-from evalpipe.results.record import Keyed, Record
+from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
-
-RecordT = TypeVar("RecordT", bound=Record)
 
 _MOST_DRAWN = 6
 
@@ -67,10 +64,6 @@ class View(Lookup):
         self.date = document.data_date
         self.score_thresholds = [each for each in self.thresholds if not each.on_confidence]
         self.champion, self.primary = champion_of(document), document.primary
-
-    def records(self, name: str, kind: type[RecordT]) -> list[RecordT]:
-        """A list that an analysis added to the document. Older results have none."""
-        return [kind.model_validate(each) for each in getattr(self.document, name, [])]
 
     def of_drawn(self, records: Sequence[KeyedT]) -> list[KeyedT]:
         return [record for candidate in self.drawn for record in of(candidate, records)]

@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from evalpipe.results.figures import CrossCheck, Estimate, Statistics
 from evalpipe.results.judgement import (
-    Check,
+    CheckResult,
+    CheckSummary,
     Finding,
     GateResult,
     History,
@@ -162,7 +163,8 @@ class Document(Statistics):
     # Above 0 while a fall against the baseline stands, so that this run does not take its place.
     doubt: int | None = None
     findings: list[Finding] = []
-    checks: list[Check] = []
+    checks: list[CheckSummary] = []
+    check_results: list[CheckResult] = []
     skipped: list[Skipped] = []
     history: History | None = None
 

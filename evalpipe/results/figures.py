@@ -266,9 +266,9 @@ class MajorityBaseline(Record):
 
 
 class Records(Record):
-    """The lists that the estimates and the analyses fill. An analysis may add a list of its own."""
+    """The lists that the estimates and the checks fill. A check declares those that it adds to."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="forbid")
 
     thresholds: list[Threshold] = []
     # For two classes, `class` null is the positive class; precision, recall and f1 also come for
@@ -312,6 +312,10 @@ class Records(Record):
 
 
 class Statistics(Records):
+    """Every figure of a run."""
+
+    model_config = ConfigDict(extra="ignore")  # a later release may have added fields
+
     majority: MajorityBaseline
     fresh: monitoring.Fresh | None = None
     # Set when ranking metrics come from bins: the most that any overall ROC AUC can be off.

@@ -11,16 +11,20 @@ from evalpipe.results.monitoring import MixSplit
 from evalpipe.results.record import Keyed, Record
 
 Status = Literal["pass", "fail", "inconclusive"]
+CheckStatus = Literal["raised", "clear", "skipped"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
 Action = Literal["switch", "keep", "undecided", "none"]
 
 
 class Finding(Record):
+    """A doubt about the evaluation or a model, which a check has raised."""
+
     code: str
     severity: Severity
     message: str  # the evidence, in numbers
     advice: str  # what to do next
-    model: str | None = None
+    model: str | None = None  # null where it is about the whole run
+    resampling: str | None = None  # null where it is about each of the model's candidates
 
 
 class Skipped(Record):
@@ -32,9 +36,25 @@ class Skipped(Record):
     codes: list[str] = []  # the findings that it would have looked for
 
 
-class Check(Record):
+class CheckResult(Record):
+    """What a check reported for one code, about one candidate, one model or the whole run."""
+
     code: str
-    status: Literal["raised", "clear", "skipped"]
+    status: CheckStatus
+    model: str | None = None  # null where it is about the whole run
+    resampling: str | None = None  # null where it is about each of the model's candidates
+    reason: str | None = None  # why it was skipped
+
+    def covers(self, who: Keyed) -> bool:
+        """Whether this result applies to a candidate. One that no result covers is unchecked."""
+        return self.model in (None, who.model) and self.resampling in (None, who.resampling)
+
+
+class CheckSummary(Record):
+    """A code's status in a run: raised if any result is, else clear if any is, else skipped."""
+
+    code: str
+    status: CheckStatus
     reason: str
 
 

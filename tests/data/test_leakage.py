@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evalpipe.checks.rows.leakage import ANALYSIS, BeforeTraining
+from evalpipe.checks.rows.leakage import CHECK, BeforeTraining
 from evalpipe.data.splits import make_splits
 from tests.models.tables import load, numbers
 
@@ -15,7 +15,7 @@ def findings(tmp_path):
     def by_code(table, **settings):
         config, dataset = load(tmp_path, table, **settings)
         given = BeforeTraining(dataset.summary, make_splits(config, dataset), config.seed)
-        return {finding.code: finding for finding in ANALYSIS(given).findings}
+        return {finding.code: finding for finding in CHECK(given).findings}
 
     return by_code
 

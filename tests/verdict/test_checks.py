@@ -1,6 +1,6 @@
 import pytest
 
-from evalpipe.config.codes import CODES
+from evalpipe.checks.catalogue import CODES
 from evalpipe.errors import InputError
 
 
@@ -32,7 +32,7 @@ def test_a_misspelt_code_is_refused(assess, inverted):
 
 def test_every_check_is_raised_clear_or_skipped(assess, inverted):
     status = {check.code: check.status for check in assess(inverted).checks}
-    assert list(status) == list(CODES)
+    assert list(status) == [code.name for code in CODES]
     assert (status["inverted-scores"], status["few-positives"]) == ("raised", "clear")
     unseen = "target-leak duplicate-rows weak-slice overfit metric-changed score-drift best-of-many"
     assert {status[code] for code in unseen.split()} == {"skipped"}

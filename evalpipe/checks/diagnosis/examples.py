@@ -1,9 +1,11 @@
 """The errors that the headline model was surest of. These are the only rows that a report holds."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Need, Result
 from evalpipe.checks.diagnosis.beliefs import Believer
 from evalpipe.checks.diagnosis.outcomes import decided, tags_in_words
 from evalpipe.checks.diagnosis.sample import sample_of
@@ -11,6 +13,7 @@ from evalpipe.data.tables import KEY, ROW
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
+from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Example
 
 _LONGEST = 300
@@ -39,7 +42,7 @@ def _errors(batch: Batch, decision: Decision, believer: Believer) -> pl.DataFram
     ).filter(outcome.is_in(["wrong", "FP", "FN"]))
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     config, design, decision = evaluation.config, evaluation.design, evaluation.reduced.decisions[0]
     believer, kept = (
         Believer.fitted(decision.candidate, sample_of(evaluation)),
@@ -52,7 +55,7 @@ def _run(evaluation: Evaluation) -> Analysed:
             kept = [
                 errors.unique("row", keep="first", maintain_order=True).head(config.report.examples)
             ]
-    return Analysed(
+    yield Records(
         examples=[
             Example(
                 model=decision.record.model,
@@ -68,4 +71,4 @@ _ASKED = Need[Evaluation]("examples", lambda e: e.config.report.examples, "None 
 _DECIDES = Need[Evaluation](
     "thresholds", lambda e: e.reduced.decisions, "With no threshold, no row is an error."
 )
-ANALYSIS = Analysis("examples", _run, [_ASKED, _DECIDES])
+CHECK = Check("examples", _run, [_ASKED, _DECIDES], records=["examples"])

@@ -7,24 +7,25 @@ import numpy as np
 import polars as pl
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.checks.diagnosis.sample import asked_for
 from evalpipe.data.tables import FOLD, LABEL, ROW, Held, Shuffled
 from evalpipe.intervals.spread import deviation
 from evalpipe.measure.decisions.setting import at_cutoffs
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.document import Candidate, SplitSummary
-from evalpipe.results.judgement import Finding
+from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Examined, Importance
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
 
+DOMINANT_FEATURE = Code("dominant-feature", "one feature on which a model mostly rests")
 _AT_ONCE, _REPLICATES = 16, 200
 _TIMES_THE_NEXT, _SHARE_OF_ALL = 2, 0.4
 
 
-def _run(evaluation: Evaluation) -> Analysed:
-    found, predictions = Analysed(), evaluation.predictions
+def _run(evaluation: Evaluation) -> Iterator[Result]:
+    predictions = evaluation.predictions
     table = pl.concat(load() for load in predictions.partitions).unique(ROW, keep="first")
     for who in (each for each in predictions.candidates if each.who in predictions.shuffled):
         shuffled = predictions.shuffled[who.who]
@@ -36,12 +37,9 @@ def _run(evaluation: Evaluation) -> Analysed:
         ]
         records.sort(key=lambda each: -(each.value or 0))
         size, features = rows.drop_nulls(LABEL)[ROW].n_unique(), sum(map(len, shuffled.groups))
-        found.importance.extend(records)
-        found.examined.append(
-            Examined(analysis="importance", model=who.model, rows=size, features=features)
-        )
-        found.findings.extend(_dominant(evaluation, records))
-    return found
+        examined = Examined(analysis="importance", model=who.model, rows=size, features=features)
+        yield Records(importance=records, examined=[examined])
+        yield _dominant(evaluation, who, records)
 
 
 def _losses(
@@ -98,24 +96,24 @@ def _losses(
         )
 
 
-def _dominant(evaluation: Evaluation, ranked: list[Importance]) -> Iterator[Finding]:
+def _dominant(evaluation: Evaluation, who: Candidate, ranked: list[Importance]) -> Result:
     if len(ranked) < 3 or (top := ranked[0]).value is None:
-        return
+        return DOMINANT_FEATURE.skipped("It needs the importance of three features or more.", who)
     losses = [max(each.value or 0, 0) for each in ranked]
     leads = losses[0] >= max(_TIMES_THE_NEXT * losses[1], _SHARE_OF_ALL * sum(losses))
-    if leads and (top.low or 0) > max(ranked[1].high or 0, 0):
-        several = len(top.features) > 1
-        yield Finding(
-            code="dominant-feature",
-            severity="warning",
-            model=top.model,
-            message=f"{top.model} rests mostly on {', '.join(top.features)}: shuffled, "
-            f"{'they cost' if several else 'it costs'} {numbers.estimate(top)} in "
-            f"{evaluation.catalogue[top.metric].name_in_text}, and no other feature more than "
-            f"{numbers.number(losses[1], 2)}.",
-            advice=f"{'Are they' if several else 'Is it'} known at the time of the prediction? If "
-            "not, use `dataset.exclude` and train again.",
-        )
+    if not (leads and (top.low or 0) > max(ranked[1].high or 0, 0)):
+        return DOMINANT_FEATURE.clear(who)
+    several = len(top.features) > 1
+    return DOMINANT_FEATURE.raised(
+        who,
+        severity="warning",
+        message=f"{top.model} rests mostly on {', '.join(top.features)}: shuffled, "
+        f"{'they cost' if several else 'it costs'} {numbers.estimate(top)} in "
+        f"{evaluation.catalogue[top.metric].name_in_text}, and no other feature more than "
+        f"{numbers.number(losses[1], 2)}.",
+        advice=f"{'Are they' if several else 'Is it'} known at the time of the prediction? If "
+        "not, use `dataset.exclude` and train again.",
+    )
 
 
 _RUNS = Need[Evaluation](
@@ -125,6 +123,10 @@ _RUNS = Need[Evaluation](
     "model itself, under `file` or `estimator`.",
 )
 _PRIMARY = Need[Evaluation]("primary", lambda e: e.primary, "No metric suits. Set `primary`.")
-ANALYSIS = Analysis(
-    "importance", _run, [asked_for("importance"), _RUNS, _PRIMARY], ["dominant-feature"]
+CHECK = Check(
+    "importance",
+    _run,
+    [asked_for("importance"), _RUNS, _PRIMARY],
+    [DOMINANT_FEATURE],
+    ["importance", "examined"],
 )

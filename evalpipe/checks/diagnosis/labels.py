@@ -5,19 +5,25 @@ among the surest rows as among the next, even under a model that has learnt to e
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.diagnosis.beliefs import Believer, best_informed
 from evalpipe.checks.diagnosis.sample import Share, Units, asked_for, sample_of
+from evalpipe.checks.needs import (
+    ONE_CLASS_A_ROW,
+)
 from evalpipe.compare import false_alarms
 from evalpipe.intervals.proportion import chance_of_at_least, wilson
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.judgement import Finding
+from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Examined, LabelDoubt
+
+DOUBTFUL_LABELS = Code("doubtful-labels", "labels that look wrong at random")
 
 # All were set by simulation.
 _BAND = 0.35  # of the rows with each answer
@@ -26,7 +32,7 @@ _LEVEL = 0.08  # the most that errors may rise from the surest band to the next
 _FEWEST = 10
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     design, at = evaluation.design, best_informed(evaluation.design)
     assert at is not None
     who, batch = design.candidates[at], sample_of(evaluation)
@@ -36,10 +42,10 @@ def _run(evaluation: Evaluation) -> Analysed:
         (place / pl.len()).over("answer")
     )
     band = np.where(answer < len(design.classes), ranked.to_series().to_numpy() // _BAND, 2)
-    examined = [Examined(analysis="labels", model=who.model, rows=len(batch))]
-    if min((band == 0).sum(), (band == 1).sum()) < _FEWEST or not design.task.exclusive:
-        why = "There are too few rows." if design.task.exclusive else "A row has several tags."
-        return Analysed(examined=examined, skipped=ANALYSIS.skip("rows", why).skipped)
+    yield Records(examined=[Examined(analysis="labels", model=who.model, rows=len(batch))])
+    if min((band == 0).sum(), (band == 1).sum()) < _FEWEST:
+        yield Unmet("rows", "There are too few rows.")
+        return
     units, wrong = Units(batch), (answer != batch.label) * 1.0
     surest, next_ = (units.share(wrong, band == k) for k in (0, 1))
     claims = [units.mean(1 - sure, band == k) for k in (0, 1)] if who.says_how_sure else None
@@ -56,28 +62,26 @@ def _run(evaluation: Evaluation) -> Analysed:
     # Always giving the commonest answer leaves a floor too, so the other answers must be good.
     rarer = (band < 2) & (answer != np.bincount(answer).argmax())
     is_easy = rarer.sum() >= _FEWEST and units.mean(wrong, rarer) < _HIGHEST_FLOOR
-    found = Analysed(label_doubts=[record], examined=examined)
-    if is_easy and _is_a_floor(surest, next_, claims):
-        found.findings.append(
-            Finding(
-                code="doubtful-labels",
-                severity="warning",
-                model=who.model,
-                message=f"The label contradicts {who.in_words} in {numbers.percent(surest.value)} "
-                f"of the rows that it is surest of, and in {numbers.percent(next_.value)} of the "
-                "next surest. Errors that ignore confidence often are wrong labels.",
-                advice="Export the rows with `--predictions`, sort them by `doubt`, and have the "
-                "first checked. No figure here has been corrected.",
-            )
+    yield Records(label_doubts=[record])
+    if not is_easy or surest.value >= _HIGHEST_FLOOR:
+        yield DOUBTFUL_LABELS.skipped("The model is wrong too often to show up wrong labels.")
+    elif _is_a_floor(surest, next_, claims):
+        yield DOUBTFUL_LABELS.raised(
+            who,
+            severity="warning",
+            message=f"The label contradicts {who.in_words} in {numbers.percent(surest.value)} "
+            f"of the rows that it is surest of, and in {numbers.percent(next_.value)} of the "
+            "next surest. Errors that ignore confidence often are wrong labels.",
+            advice="Export the rows with `--predictions`, sort them by `doubt`, and have the "
+            "first checked. No figure here has been corrected.",
         )
-    return found
+    else:
+        yield DOUBTFUL_LABELS.clear()
 
 
 def _is_a_floor(surest: Share, next_: Share, claims: list[float] | None) -> bool:
     rise = next_.value - surest.value
-    if surest.value >= _HIGHEST_FLOOR or rise >= _LEVEL:
-        return False
-    if chance_of_at_least(*surest, _LOWEST_FLOOR) > false_alarms.DOUBTFUL_LABELS:
+    if rise >= _LEVEL or chance_of_at_least(*surest, _LOWEST_FLOOR) > false_alarms.DOUBTFUL_LABELS:
         return False
     noise = math.sqrt(sum(each.value * (1 - each.value) / each.rows for each in (surest, next_)))
     # Few rows cannot show that errors are level. What the scores claim can then settle it.
@@ -91,6 +95,10 @@ _GRADED = Need[Evaluation](
     lambda e: best_informed(e.design) is not None,
     "No model gives scores or a confidence.",
 )
-ANALYSIS: Analysis[Evaluation] = Analysis(
-    "labels", _run, [asked_for("labels"), _GRADED], ["doubtful-labels"]
+CHECK = Check(
+    "labels",
+    _run,
+    [asked_for("labels"), _GRADED, ONE_CLASS_A_ROW],
+    [DOUBTFUL_LABELS],
+    ["label_doubts", "examined"],
 )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from evalpipe.checks.analysis import Need
+from evalpipe.checks.check import Need
 from evalpipe.data.tables import GROUP, ROW, labelled
 from evalpipe.intervals.effective_size import (
     effective_count,

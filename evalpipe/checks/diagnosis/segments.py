@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.diagnosis.beliefs import Believer
 from evalpipe.checks.diagnosis.conditions import FEWEST_ROWS, Condition, comparable, conditions_on
 from evalpipe.checks.diagnosis.sample import Units, asked_for, lottery, sample_of
@@ -20,9 +20,14 @@ from evalpipe.intervals.proportion import chance_of_at_least, wilson
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, Mask, total_by
+from evalpipe.results.document import Candidate
+from evalpipe.results.figures import Records
 from evalpipe.results.judgement import Finding
 from evalpipe.results.reviews import Examined, Segment
 
+WEAK_SEGMENT = Code(
+    "weak-segment", "rows on which a model is wrong more often than its scores admit"
+)
 _SMALLEST_RATIO, _SMALLEST_EXCESS = 1.3, 0.01
 _ENOUGH_ROWS = 200
 _ERRORS_FIRST = 1.25  # where two signs point to the same rows, errors are the plainer
@@ -45,14 +50,15 @@ class _Confirmed:
     p: float
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     batch, design = sample_of(evaluation), evaluation.design
     units = Units(batch)
     finding = lottery(units.numbers, design.seed + 2**40) < 0.5
     conditions, holds = _conditions(evaluation, batch, finding)
     if not conditions or min(finding.sum(), (~finding).sum()) < FEWEST_ROWS:
-        return ANALYSIS.skip("features", "No feature divides the rows. Set `dataset.features`.")
-    leaders, found = evaluation.lookup.leaders, Analysed()
+        yield Unmet("features", "No feature divides the rows. Set `dataset.features`.")
+        return
+    leaders = evaluation.lookup.leaders
     features = len({each.feature for each in conditions})
     for who in leaders:
         signs = list(_signs(evaluation, batch, design.candidates.index(who), units))
@@ -77,11 +83,11 @@ def _run(evaluation: Evaluation) -> Analysed:
                     has_scores=who.output != "label" or who.has_confidence,
                 )
             )
-        size = {"rows": len(batch), "features": features}
-        found.examined.append(Examined(analysis="segments", model=who.model, **size))
-        found.segments.extend(records)
-        found.findings.extend(_finding(evaluation, first, len(records)) for first in records[:1])
-    return found
+        examined = Examined(
+            analysis="segments", model=who.model, rows=len(batch), features=features
+        )
+        yield Records(segments=records, examined=[examined])
+        yield _finding(evaluation, who, records) if records else WEAK_SEGMENT.clear(who)
 
 
 def _conditions(
@@ -204,13 +210,12 @@ def _written(alternatives: list[list[Term]], conditions: list[Condition]) -> dic
     return {"where": either, "words": ", or ".join(words)}
 
 
-def _finding(evaluation: Evaluation, first: Segment, count: int) -> Finding:
-    return Finding(
-        code="weak-segment",
-        severity="warning" if first.has_scores else "info",
-        model=first.model,
-        message=first.in_a_sentence(evaluation.task.positive)
-        + f" There are {count} such segments." * (count > 1),
+def _finding(evaluation: Evaluation, who: Candidate, segments: list[Segment]) -> Finding:
+    count = f" There are {len(segments)} such segments." if segments[1:] else ""
+    return WEAK_SEGMENT.raised(
+        who,
+        severity="warning" if segments[0].has_scores else "info",
+        message=segments[0].in_a_sentence(evaluation.task.positive) + count,
         advice="Look at these rows for a broken feed, wrong labels or a pattern that the model "
         "lacks. Consider keeping them from it.",
     )
@@ -222,6 +227,10 @@ _ROWS = Need[Evaluation](
 _FEATURES = Need[Evaluation](
     "features", lambda e: e.predictions.dataset.examined, "The data has no other column to search."
 )
-ANALYSIS: Analysis[Evaluation] = Analysis(
-    "segments", _run, [asked_for("segments"), _ROWS, _FEATURES], ["weak-segment"]
+CHECK = Check(
+    "segments",
+    _run,
+    [asked_for("segments"), _ROWS, _FEATURES],
+    [WEAK_SEGMENT],
+    ["segments", "examined"],
 )

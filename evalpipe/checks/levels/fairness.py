@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed
+from evalpipe.checks.check import Code, Result
 from evalpipe.compare import false_alarms
 from evalpipe.compare.differences import Interval, difference, p_value_of_difference, ratio
 from evalpipe.compare.multiplicity import holm
@@ -17,9 +17,10 @@ from evalpipe.measure.estimate.measure import Measure, Measures
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.groups import FAIRNESS_BY_CLASS
 from evalpipe.results.document import Candidate
-from evalpipe.results.judgement import Finding, Skipped
+from evalpipe.results.figures import Records
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity
 
+DISPARITY = Code("disparity", "a protected group that is treated significantly differently")
 _FAR_TAIL = 3  # a corrected test depends on the interval's ends this many errors out
 
 
@@ -97,38 +98,37 @@ def _matters(record: Disparity) -> bool:
     return not is_near or abs(record.difference or 0) >= CLOSE_GAP / 2
 
 
-def fairness(contrasts: Sequence[Contrast], is_asked: bool) -> Analysed:
+def fairness(contrasts: Sequence[Contrast]) -> Iterator[Result]:
+    """The records, and each candidate's result, after Holm's correction over all the contrasts."""
     if not (tested := [each for each in contrasts if each.record.outcome != "undefined"]):
-        reason = (
-            "It takes two groups, and a cutoff under `thresholds`."
-            if is_asked
-            else "The config has no `fairness`."
-        )
-        skipped = Skipped(analysis="fairness", lacks="groups", reason=reason, codes=["disparity"])
-        return Analysed(disparities=[each.record for each in contrasts], skipped=[skipped])
+        yield Records(disparities=[each.record for each in contrasts])
+        yield DISPARITY.skipped("It takes two groups, and a cutoff under `thresholds`.")
+        return
     adjusted = holm(np.array([each.p for each in tested]))
     clear = [
         each
         for each, p in zip(tested, adjusted, strict=True)
         if p < false_alarms.DISPARITY and each.record.outcome != "close" and _matters(each.record)
     ]
-    findings = []
-    for model in dict.fromkeys(each.record.model for each in clear):
-        first, *rest = sorted((x for x in clear if x.record.model == model), key=lambda x: x.p)
-        more = numbers.counted(len(rest), "more difference is", "more differences are")
-        findings.append(
-            Finding(
-                code="disparity",
-                severity="warning",
-                model=model,
-                message=f"Under {model}, {first.words}." + f" {more} clear." * bool(rest),
-                advice="Decide which kind of equality this use calls for, and gate on it. Where "
-                "base rates differ, no model can have every kind.",
-            )
+    for who in {each.record.who: each.record for each in tested}.values():
+        own = sorted((each for each in clear if each.record.who == who.who), key=lambda x: x.p)
+        if not own:
+            yield DISPARITY.clear(who)
+            continue
+        message = f"Under {who.model}, {own[0].words}."
+        if rest := own[1:]:
+            more = numbers.counted(len(rest), "more difference is", "more differences are")
+            message += f" {more} significant."
+        yield DISPARITY.raised(
+            who,
+            severity="warning",
+            message=message,
+            advice="Decide which kind of equality this use calls for, and gate on it. Where "
+            "base rates differ, no model can have every kind.",
         )
     differing = {id(each) for each in clear}
     records = [
         each.record.model_copy(update={"outcome": "differs"} if id(each) in differing else {})
         for each in contrasts
     ]
-    return Analysed(disparities=records, findings=findings)
+    yield Records(disparities=records)

@@ -8,7 +8,11 @@ import numpy as np
 from scipy.special import betainc, betaincinv
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import CUTOFFS, SCORES, Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Need, Result
+from evalpipe.checks.needs import (
+    CUTOFFS,
+    SCORES,
+)
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni, holm
 from evalpipe.intervals.effective_size import (
@@ -21,6 +25,7 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, divide, total_by
+from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Grade
 
 
@@ -46,7 +51,7 @@ class _GradeSums(Accumulator[Floats]):
         return np.array([total_by(place, each, BUCKETS, self.grades) for each in terms])
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     asked, design = evaluation.config.grades, evaluation.design
     assert asked
     given, edges = evaluation.predictions.dataset.grades, asked.edges or []
@@ -56,7 +61,7 @@ def _run(evaluation: Evaluation) -> Analysed:
         for each in design.rankings
         if design.candidates[each.candidate] in evaluation.lookup.leaders
     }
-    totals, found = evaluation.reduced.source.accumulate([*sums.values()], "Grading"), Analysed()
+    totals = evaluation.reduced.source.accumulate([*sums.values()], "Grading")
     for ranking, own in totals.each(sums).items():
         order, sign = np.arange(len(names)), -1 if ranking.flipped else 1
         if not given:
@@ -65,8 +70,8 @@ def _run(evaluation: Evaluation) -> Analysed:
             order = np.argsort(sign * divide(own[3].sum(0), own[1].sum(0)), kind="stable")
         ranked = len(asked.order or names)
         own = own[..., order] / design.repeats
-        found.grades.extend(_table(evaluation, ranking, [names[k] for k in order], own, ranked))
-    return found
+        table = _table(evaluation, ranking, [names[k] for k in order], own, ranked)
+        yield Records(grades=list(table))
 
 
 def _bands(edges: list[float]) -> list[str]:
@@ -114,4 +119,4 @@ def _table(
 
 
 _ASKED = Need[Evaluation]("grades", lambda e: e.config.grades, "The config has no `grades`.")
-ANALYSIS = Analysis("grades", _run, [_ASKED, CUTOFFS, SCORES])
+CHECK = Check("grades", _run, [_ASKED, CUTOFFS, SCORES], records=["grades"])

@@ -1,11 +1,14 @@
 """The main metrics for each day, week or month of `dataset.time`."""
 
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from collections.abc import Iterator
+
+from evalpipe.checks.check import Check, Need, Result
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
+from evalpipe.results.figures import Records
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     design, scope, found = evaluation.design, evaluation.design.scope("period"), []
     assert scope
     measurer, wanted = evaluation.measurer(scope), evaluation.task.roles.by_level
@@ -13,10 +16,10 @@ def _run(evaluation: Evaluation) -> Analysed:
         measures = measurer.measures(index).values()
         kept = [each for each in measures if each.metric.id in wanted and not each.form.named]
         found += estimates(kept, candidate.who, scope, design)
-    return Analysed(periods=found)
+    yield Records(periods=found)
 
 
 _PERIODS = Need[Evaluation](
     "periods", lambda e: e.design.scope("period"), "The rows are not divided by `dataset.time`."
 )
-ANALYSIS = Analysis("periods", _run, [_PERIODS])
+CHECK = Check("periods", _run, [_PERIODS], records=["periods"])

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evalpipe.checks.analysis import Analysed, Analysis, Need, gather
-from evalpipe.checks.levels.fairness import Contrast, against_reference, fairness
-from evalpipe.checks.levels.weak import LevelTest, level_tests, weak_levels, weak_slice
+from evalpipe.checks.check import Check, Need, Result
+from evalpipe.checks.levels.fairness import DISPARITY, Contrast, against_reference, fairness
+from evalpipe.checks.levels.weak import WEAK_SLICE, LevelTest, level_tests, weak_slice
 from evalpipe.compare.differences import Interval, difference
 from evalpipe.compare.multiplicity import bonferroni_z
 from evalpipe.config.schema import Config
@@ -20,11 +20,11 @@ from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Comparison, Gap, SliceSummary
-from evalpipe.results.judgement import Skipped
+from evalpipe.results.figures import Comparison, Gap, Records, SliceSummary
 from evalpipe.tasks import Task
 
 _FEWEST_ROWS = 10
+_NO_FAIRNESS = DISPARITY.skipped("The config has no `fairness`.")
 
 
 def check_slice_metrics(config: Config, task: Task) -> None:
@@ -49,9 +49,9 @@ def references(config: Config, slicings: Sequence[Slicing]) -> dict[str, str]:
     return found
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     design, task, pairs = evaluation.design, evaluation.task, evaluation.reduced.pairs
-    found, wanted = Analysed(), evaluation.compared(task.roles.by_level)
+    wanted = evaluation.compared(task.roles.by_level)
     tests: list[LevelTest] = []
     contrasts: list[Contrast] = []
     named = references(evaluation.config, evaluation.predictions.dataset.slicings)
@@ -65,18 +65,18 @@ def _run(evaluation: Evaluation) -> Analysed:
             each for each in evaluation.predictions.dataset.slicings if each.name == scope.name
         )
         reference = named.get(of.name, of.levels[int(np.argmax(total))])
-        found.slices.append(
-            SliceSummary(
-                name=of.name, levels=of.levels, caveat=of.caveat, reference=reference, **sizes
-            )
+        summary = SliceSummary(
+            name=of.name, levels=of.levels, caveat=of.caveat, reference=reference, **sizes
         )
         # Replicates by level are large, so only the baselines' are kept for later candidates.
         baselines = {other: measurer.measures(other) for other in {other for _, other in pairs}}
         compared: list[Comparison] = []
         for index, candidate in enumerate(design.candidates):
             measures = baselines.get(index) or measurer.measures(index)
-            found.estimates.extend(estimates(measures.values(), candidate.who, scope, design))
-            found.gaps.extend(_gaps(measures, scope, candidate, design))
+            yield Records(
+                estimates=list(estimates(measures.values(), candidate.who, scope, design)),
+                gaps=list(_gaps(measures, scope, candidate, design)),
+            )
             for pair in (pair for pair in pairs if pair[0] == index):
                 compared += compare(measurer, pair, measures, baselines[pair[1]], wanted)
             if candidate in evaluation.lookup.leaders:
@@ -85,18 +85,11 @@ def _run(evaluation: Evaluation) -> Analysed:
                     contrasts += against_reference(
                         evaluation, scope, reference, candidate, measures
                     )
-        found.comparisons.extend(
-            adjusted(compared, evaluation.lookup, evaluation.catalogue, design.confidence)
-        )
-    weak = (weak_levels(who, tests, 1 - design.confidence) for who in evaluation.lookup.leaders)
-    reported = (weak_slice(each, len(tests)) for each in weak)
-    found = Analysed(**gather([found, *reported, fairness(contrasts, bool(protected))]))
-    if not tests:
-        reason = "No two levels can be compared."
-        found.skipped.append(
-            Skipped(analysis="slices", lacks="levels", reason=reason, codes=["weak-slice"])
-        )
-    return found
+        compared = adjusted(compared, evaluation.lookup, evaluation.catalogue, design.confidence)
+        yield Records(slices=[summary], comparisons=compared)
+    for who in evaluation.lookup.leaders:
+        yield from weak_slice(who, tests, 1 - design.confidence)
+    yield from fairness(contrasts) if protected else [_NO_FAIRNESS]
 
 
 def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design) -> Iterator[Gap]:
@@ -126,4 +119,10 @@ def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design
 
 
 _SLICES = Need[Evaluation]("slices", lambda e: e.config.sliced, "The config names no `slices`.")
-ANALYSIS: Analysis[Evaluation] = Analysis("slices", _run, [_SLICES], ["weak-slice", "disparity"])
+CHECK = Check(
+    "slices",
+    _run,
+    [_SLICES],
+    [WEAK_SLICE, DISPARITY],
+    ["slices", "estimates", "comparisons", "gaps", "weak_levels", "disparities"],
+)

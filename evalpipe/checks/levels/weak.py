@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed
+from evalpipe.checks.check import Code, Result
 from evalpipe.checks.levels.like_rows import LikeRows
 from evalpipe.compare.differences import Interval, p_value_of_lower
 from evalpipe.compare.multiplicity import bonferroni
@@ -23,9 +23,10 @@ from evalpipe.measure.estimate.measure import Measure, Measures
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.results.document import Candidate
-from evalpipe.results.judgement import Finding
+from evalpipe.results.figures import Records
 from evalpipe.results.reviews import WeakLevel
 
+WEAK_SLICE = Code("weak-slice", "a level on which a model does significantly worse")
 _LEVELS_NAMED = 3
 _SMALLEST_SHORTFALL = 0.02
 _SMALLEST_ERROR_RATIO = 1.5
@@ -72,7 +73,7 @@ def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Itera
             yield LevelTest(who, scope.name, scope.levels[at], measure.metric, *figures)
 
 
-def weak_levels(who: Candidate, tests: list[LevelTest], alpha: float) -> list[LevelTest]:
+def _weak_levels(who: Candidate, tests: list[LevelTest], alpha: float) -> list[LevelTest]:
     """Each once, with the metric on which it loses most rows; the costliest first."""
 
     def cost(test: LevelTest) -> tuple[bool, float]:
@@ -84,23 +85,26 @@ def weak_levels(who: Candidate, tests: list[LevelTest], alpha: float) -> list[Le
     return sorted(worst.values(), key=cost, reverse=True)
 
 
-def weak_slice(weak: list[LevelTest], comparisons: int) -> Analysed:
-    if not weak:
-        return Analysed()
-    first, who = weak[0], weak[0].candidate
-    names = [numbers.condition(each.slice, each.level) for each in weak[:_LEVELS_NAMED]]
-    also = f" It also does worse where {', and where '.join(names[1:])}." * bool(names[1:])
+def weak_slice(who: Candidate, tests: list[LevelTest], alpha: float) -> Iterator[Result]:
+    """A candidate's result and weak levels. `tests` are those of every candidate, as one family."""
+    if not any(test.candidate is who for test in tests):
+        yield WEAK_SLICE.skipped("No two levels can be compared.", who)
+        return
+    if not (weak := _weak_levels(who, tests, alpha)):
+        yield WEAK_SLICE.clear(who)
+        return
+    first, names = weak[0], [numbers.condition(x.slice, x.level) for x in weak[:_LEVELS_NAMED]]
+    also = f" It also does worse where {', and where '.join(names[1:])}." if names[1:] else ""
     if weak[_LEVELS_NAMED:]:
         also += f" Of {len(weak):,} weak levels, these cost the most rows."
-    finding = Finding(
-        code="weak-slice",
+    yield WEAK_SLICE.raised(
+        who,
         severity="warning",
-        model=who.model,
         message=f"{who.in_words} does worse where {names[0]}: {first.metric.name_in_list} is "
         f"{numbers.number(first.value, 2)} on "
         f"{numbers.counted(first.rows, first.metric.counted_over)}, "
         f"against {numbers.number(first.others, 2)} elsewhere.{also}",
-        advice=f"This allows for the {comparisons:,} comparisons made. Decide whether the model "
+        advice=f"This allows for the {len(tests):,} comparisons made. Decide whether the model "
         "may be used for these rows, and whether they need a cutoff of their own.",
     )
     records = [
@@ -115,7 +119,7 @@ def weak_slice(weak: list[LevelTest], comparisons: int) -> Analysed:
         )
         for t in weak
     ]
-    return Analysed(findings=[finding], weak_levels=records)
+    yield Records(weak_levels=records)
 
 
 def _errors(metric: Metric, share: Floats) -> Floats:

@@ -1,30 +1,36 @@
 """Whether one class is so common that accuracy says little."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import ONE_CLASS_A_ROW, Analysed, Analysis
+from evalpipe.checks.check import Check, Code, Result
+from evalpipe.checks.needs import (
+    ONE_CLASS_A_ROW,
+    SEVERAL_CLASSES,
+)
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.judgement import Finding
 
+CLASS_IMBALANCE = Code("class-imbalance", "a class so common that accuracy says little")
 RARE_CLASS_RATIO = 9
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     weight, majority = evaluation.overall.bootstrap.weight[0], evaluation.statistics.majority
     k = int(np.where(weight > 0, weight, np.inf).argmin())
     if weight.max() <= RARE_CLASS_RATIO * weight[k]:
-        return Analysed()
-    finding = Finding(
-        code="class-imbalance",
+        yield CLASS_IMBALANCE.clear()
+        return
+    by_weight = ", by weight," if evaluation.design.weighted else ""
+    yield CLASS_IMBALANCE.raised(
         severity="info",
         message=f"{numbers.percent(weight[k] / weight.sum(), 1)} of rows"
-        f"{', by weight,' * evaluation.design.weighted} are “{evaluation.task.classes[k]}”. "
+        f"{by_weight} are “{evaluation.task.classes[k]}”. "
         f"Always answering “{majority.class_}” is {numbers.percent(majority.accuracy, 1)} "
         "accurate.",
         advice=f"Judge the model by {evaluation.task.instead_of_accuracy}, not by accuracy.",
     )
-    return Analysed(findings=[finding])
 
 
-ANALYSIS = Analysis("class balance", _run, [ONE_CLASS_A_ROW], ["class-imbalance"])
+CHECK = Check("class balance", _run, [ONE_CLASS_A_ROW, SEVERAL_CLASSES], [CLASS_IMBALANCE])

@@ -1,6 +1,7 @@
 """Two ways in which the answer reaches a model: through a feature, or through a repeated row."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
 from evalpipe.data.splits import Fold, Index, Splits
 from evalpipe.data.tables import GROUP, LABEL, tag_column
@@ -16,6 +17,8 @@ from evalpipe.results.document import DatasetSummary
 from evalpipe.results.judgement import Finding
 from evalpipe.tasks import task_of
 
+TARGET_LEAK = Code("target-leak", "one feature that nearly decides the label")
+DUPLICATE_ROWS = Code("duplicate-rows", "test rows that are copies of training rows")
 SAMPLED_ROWS = 20_000
 MIN_CLASS_ROWS = 5
 MAX_LEVELS = 1000
@@ -33,7 +36,7 @@ class BeforeTraining(NamedTuple):
     seed: int
 
 
-def _run(given: BeforeTraining) -> Analysed:
+def _run(given: BeforeTraining) -> Iterator[Result]:
     data, splits, seed = given
     assert splits
     tables = {data.target: splits.table}
@@ -43,14 +46,18 @@ def _run(given: BeforeTraining) -> Analysed:
         tables = {name: splits.table.with_columns(mark) for name, mark in marks.items()}
         sets = pl.struct(map(tag_column, range(len(marks)))).rank("dense")
         splits = replace(splits, table=splits.table.with_columns(known.then(sets).alias(LABEL)))
-    leaks = (_target_leak(table, data.features, name, seed) for name, table in tables.items())
-    found = [next(filter(None, leaks), None), _duplicate_rows(splits, data.features, seed)]
-    return Analysed(findings=list(filter(None, found)))
+    examined = []
+    for name, table in tables.items():
+        examined.append(_target_leak(table, data.features, name, seed))
+        if isinstance(examined[-1], Finding):
+            break
+    too_few = TARGET_LEAK.skipped("It needs a feature, and more rows of at least two classes.")
+    yield next(filter(None, reversed(examined)), too_few)
+    yield _duplicate_rows(splits, data.features, seed)
 
 
-def _target_leak(
-    table: pl.DataFrame, features: list[str], target: str, seed: int
-) -> Finding | None:
+def _target_leak(table: pl.DataFrame, features: list[str], target: str, seed: int) -> Result | None:
+    """None if there are so few rows that even a perfect rule could be chance."""
     sample = table[_sample(table, seed)]
     _, label, sizes = np.unique(sample[LABEL].to_numpy(), return_inverse=True, return_counts=True)
     if len(sizes) < 2 or not features:
@@ -59,10 +66,12 @@ def _target_leak(
     effective_rows = 1 / np.sum(1 / np.sort(sizes)[:2])
     by_luck = (1 + math.sqrt(math.log(200 * len(features)) / (2 * effective_rows))) / 2
     bar = max(SUSPECT_OF_TWO if len(sizes) == 2 else SUSPECT_OF_MANY, by_luck)
+    if bar > 1:
+        return None
     accuracy = {name: _accuracy_alone(sample[name], label) for name in features}
     leaks = sorted((n for n in features if accuracy[n] >= bar), key=lambda name: -accuracy[name])
     if not leaks:
-        return None
+        return TARGET_LEAK.clear()
     # Rounded down, so that only a perfect feature shows 100%.
     shown = {name: f"{math.floor(accuracy[name] * 1000 + 1e-6) / 10:g}%" for name in leaks}
     is_flawless = accuracy[leaks[0]] > 1 - 1e-9
@@ -75,8 +84,7 @@ def _target_leak(
     if others := [f"{name!r} ({shown[name]})" for name in leaks[1:NAMED_FEATURES]]:
         more = f" and {len(leaks) - NAMED_FEATURES:,} more" if len(leaks) > NAMED_FEATURES else ""
         message += f" The same goes for {', '.join(others)}{more}."
-    return Finding(
-        code="target-leak",
+    return TARGET_LEAK.raised(
         severity="critical" if is_flawless and (is_copy or len(label) >= SURE_ROWS) else "warning",
         message=message,
         advice="The data cannot show whether it is a leak or just a strong feature. If it is not "
@@ -138,30 +146,29 @@ def _by_cutoffs(values: NDArray[Any], label: Index) -> float:
     return float(right + best[-1]) / len(sizes)
 
 
-def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Finding | None:
+def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Result:
     compared = [name for name in features if not looks_like_identifier(splits.table[name])]
     if not compared:
-        return None
+        return DUPLICATE_ROWS.skipped("Every feature looks like an identifier.")
     table = splits.table[[LABEL, *compared]]
     folds = splits.folds[: splits.summary.folds]
     labelled = table[LABEL].is_not_null().to_numpy()
     tested = sum(int(labelled[fold.test].sum()) for fold in folds)
     repeats = _repeats(table, folds, labelled)
     if repeats < max(MIN_REPEATS, MIN_REPEATED_SHARE * tested):
-        return None
+        return DUPLICATE_ROWS.clear()
     if repeats < (1 - MOST_DISAGREEING) * _repeats(table.drop(LABEL), folds, labelled):
-        return None
+        return DUPLICATE_ROWS.clear()
     # Shuffling each feature within a class shows how many repeats mere coincidence gives.
     shuffled = table.with_columns(
         *(pl.nth(place).shuffle(seed + place).over(LABEL) for place in range(1, len(compared) + 1)),
     )
     by_chance = _repeats(shuffled, folds, labelled)
     if repeats <= 2 * by_chance + 3 * math.sqrt(by_chance):
-        return None
+        return DUPLICATE_ROWS.clear()
     ignored = ", ".join(repr(name) for name in features if name not in compared)
     apart = f" (apart from {ignored}, taken for an identifier)" if ignored else ""
-    return Finding(
-        code="duplicate-rows",
+    return DUPLICATE_ROWS.raised(
         severity="warning",
         message=f"{repeats:,} of {tested:,} test rows ({repeats / tested:.1%}) also occur in the "
         f"training rows, with the same label and features{apart}; coincidence explains about "
@@ -182,4 +189,4 @@ def _repeats(table: pl.DataFrame, folds: list[Fold], labelled: NDArray[np.bool_]
 _TRAINED = Need[BeforeTraining](
     "training", lambda given: given.splits, "No model was trained here."
 )
-ANALYSIS = Analysis("leakage", _run, [_TRAINED], ["target-leak", "duplicate-rows"])
+CHECK = Check("leakage", _run, [_TRAINED], [TARGET_LEAK, DUPLICATE_ROWS])

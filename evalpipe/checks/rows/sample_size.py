@@ -1,21 +1,22 @@
 """Whether each class has enough rows. docs/findings.md gives the reason for each limit."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed, Analysis
+from evalpipe.checks.check import Check, Code, Result
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.judgement import Finding
 
+FEW_POSITIVES = Code("few-positives", "a class with too few rows")
 FEW_ROWS = 50
 VERY_FEW_ROWS = 10
 FEW_GROUPS = 20
 USEFUL_MARGIN = 0.1
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     design, bootstrap = evaluation.design, evaluation.overall.bootstrap
     task = design.task
     rows, worth = bootstrap.actual.rows[0], bootstrap.independent_rows[0]
@@ -27,7 +28,8 @@ def _run(evaluation: Evaluation) -> Analysed:
         enough[rows == 0] = np.inf if rows.any() else 0
     k = int(enough.argmin())
     if enough[k] >= 1 - 1e-9:
-        return Analysed()
+        yield FEW_POSITIVES.clear()
+        return
     count = round(rows[k])
     have = f"{f'Only {count:,}' if count else 'None'} of the {design.rows:,} rows evaluated"
     have += f" {'is' if count <= 1 else 'are'} “{design.classes[k]}”"
@@ -51,13 +53,11 @@ def _run(evaluation: Evaluation) -> Analysed:
     # A split by time, column or file was chosen on purpose, so folds are no substitute.
     if (split := evaluation.predictions.split) and split.method == "holdout":
         advice += " Cross-validation (split method kfold) would test every row."
-    finding = Finding(
-        code="few-positives",
+    yield FEW_POSITIVES.raised(
         severity="critical" if worth[k] < VERY_FEW_ROWS - 1e-9 and task.exclusive else "warning",
         message=f"{have}. Figures that rest on them are {'imprecise' if count else 'undefined'}.",
         advice=advice,
     )
-    return Analysed(findings=[finding])
 
 
-ANALYSIS = Analysis("sample size", _run, codes=["few-positives"])
+CHECK = Check("sample size", _run, codes=[FEW_POSITIVES])

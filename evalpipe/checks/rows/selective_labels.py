@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.rows.representation import Population
 from evalpipe.compare import false_alarms
 from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, tag_column
@@ -17,9 +17,9 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.answers import NON_ANSWERS
 from evalpipe.metrics.arrays import Mask
-from evalpipe.results.figures import Labelling
-from evalpipe.results.judgement import Finding
+from evalpipe.results.figures import Labelling, Records
 
+SELECTIVE_LABELS = Code("selective-labels", "labelled rows that differ in score from all rows")
 _TAILS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35])
 _CUTS = np.r_[_TAILS, 0.5, 1 - _TAILS[::-1]]
 
@@ -115,19 +115,21 @@ def _labelling(rows: _Rows) -> Iterator[Labelling]:
             )
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     if why := evaluation.predictions.dataset.left_out.why_unscored:
-        return ANALYSIS.skip("unlabelled-scores", why)
+        yield Unmet("unlabelled-scores", why)
+        return
     rows, config = _Rows(evaluation), evaluation.config
     population = rows.population
     if population.has_label.all():
-        return ANALYSIS.skip("unlabelled", "Every test row has a label.")
+        yield Unmet("unlabelled", "Every test row has a label.")
+        return
     if not (gap := rows.widest_gap(np.ones(len(rows.batch), bool))):
-        return Analysed()
+        yield SELECTIVE_LABELS.clear()
+        return
     share = population.stands_for[population.has_label].sum() / population.stands_for.sum()
-    weighted = ", after weights," * evaluation.design.weighted
-    finding = Finding(
-        code="selective-labels",
+    weighted = ", after weights," if evaluation.design.weighted else ""
+    yield SELECTIVE_LABELS.raised(
         severity="warning" if config.dataset.dropped else "critical",
         message=f"Only {numbers.percent(share, 1)} of the rows have a label, and they are not "
         f"typical: rows that {gap.rows} are {numbers.percent(gap.labelled, 1)} of them{weighted} "
@@ -137,7 +139,8 @@ def _run(evaluation: Evaluation) -> Analysed:
         "labelled in `dataset.weight`: 1 where all rows are labelled, and 20 where one in 20 is. "
         "If no label means negative, say so in the data or with `join.unmatched`.",
     )
-    return Analysed(findings=[finding], labelling=list(_labelling(rows)) if config.gates else [])
+    if config.gates:
+        yield Records(labelling=list(_labelling(rows)))
 
 
 _UNLABELLED = Need[Evaluation](
@@ -145,6 +148,4 @@ _UNLABELLED = Need[Evaluation](
     lambda e: e.predictions.unlabelled is not None or e.predictions.dataset.left_out.why_unscored,
     "Every row has a label, so there are no others to compare them with.",
 )
-ANALYSIS: Analysis[Evaluation] = Analysis(
-    "selective labels", _run, [_UNLABELLED], ["selective-labels"]
-)
+CHECK = Check("selective labels", _run, [_UNLABELLED], [SELECTIVE_LABELS], ["labelling"])

@@ -1,14 +1,17 @@
 """Answers that are no class."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed, Analysis, Need
+from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.document import Candidate
 from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import of
 
+UNKNOWN_LABELS = Code("unknown-labels", "answers that are not a class")
 _NAMED = 5
 
 
@@ -38,19 +41,25 @@ def _finding(evaluation: Evaluation, who: Candidate) -> Finding:
         advice += "wrongly given, list it in `dataset.classes`."
     if _is_in_another_coding(evaluation, who):
         advice = "If it numbers the classes otherwise, say which is which in its `classes`."
-    paste = f"If these are near misses, give the model `classes: {numbers.as_map(near)}`. "
-    return Finding(
-        code="unknown-labels",
+    if named:
+        message += f" The commonest: {', '.join(named)}."
+    if near:
+        paste = f"`classes: {numbers.as_map(near)}`"
+        advice = f"If these are near misses, give the model {paste}. {advice}"
+    return UNKNOWN_LABELS.raised(
+        who,
         severity="critical" if _is_in_another_coding(evaluation, who) else "warning",
-        model=who.model,
-        message=message + f" The commonest: {', '.join(named)}." * bool(named),
-        advice=paste * bool(near) + advice,
+        message=message,
+        advice=advice,
     )
 
 
-def _run(evaluation: Evaluation) -> Analysed:
-    candidates = evaluation.design.candidates
-    return Analysed(findings=[_finding(evaluation, who) for who in candidates if who.unknown_rows])
+def _run(evaluation: Evaluation) -> Iterator[Result]:
+    for who in evaluation.design.candidates:
+        if who.unknown_rows:
+            yield _finding(evaluation, who)
+        elif who.kind == "predictions":
+            yield UNKNOWN_LABELS.clear(who)
 
 
 _LABELS = Need[Evaluation](
@@ -58,4 +67,4 @@ _LABELS = Need[Evaluation](
     lambda e: any(who.kind == "predictions" for who in e.design.candidates),
     "No model's labels were read from the data.",
 )
-ANALYSIS = Analysis("unknown labels", _run, [_LABELS], ["unknown-labels"])
+CHECK = Check("unknown labels", _run, [_LABELS], [UNKNOWN_LABELS])

@@ -1,37 +1,41 @@
 """Whether a fitted model was given categories that it has never seen."""
 
-from evalpipe import numbers
-from evalpipe.checks.analysis import Analysed, Analysis, Need
-from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.document import UnknownLevels
-from evalpipe.results.judgement import Finding
+from collections.abc import Iterator
 
+from evalpipe import numbers
+from evalpipe.checks.check import Check, Code, Need, Result
+from evalpipe.measure.evaluate import Evaluation
+from evalpipe.results.document import Candidate, UnknownLevels
+
+UNKNOWN_LEVELS = Code("unknown-levels", "many values that a fitted model's encoder has never seen")
 _NAMED = 4
 
 
 def _in_words(unknown: UnknownLevels) -> str:
-    examples = f" (such as {', '.join(map(repr, unknown.examples))})" * bool(unknown.examples)
-    return f"{numbers.percent(unknown.share)} of the values of {unknown.column!r}{examples}"
+    share = f"{numbers.percent(unknown.share)} of the values of {unknown.column!r}"
+    examples = ", ".join(map(repr, unknown.examples))
+    return f"{share} (such as {examples})" if examples else share
 
 
-def _run(evaluation: Evaluation) -> Analysed:
-    findings = [
-        Finding(
-            code="unknown-levels",
-            severity="warning",
-            model=who.model,
-            message=f"Unknown to the encoder of {who.model}: "
-            + "; ".join(map(_in_words, worst[:_NAMED]))
-            + f"; and some of {numbers.counted(len(worst) - _NAMED, 'more column')}"
-            * (len(worst) > _NAMED)
-            + ".",
-            advice="The figures are what the model does with these rows. If training spelt the "
-            "values otherwise, as with other spaces or capitals, write them that way.",
-        )
-        for who in evaluation.design.candidates
-        if (worst := sorted(who.unknown_levels, key=lambda each: -each.share))
-    ]
-    return Analysed(findings=findings)
+def _result(evaluation: Evaluation, who: Candidate) -> Result:
+    if not evaluation.config.models[who.model].is_fitted:
+        return UNKNOWN_LEVELS.skipped("The model is not a saved or fitted one.", who)
+    if not (worst := sorted(who.unknown_levels, key=lambda each: -each.share)):
+        return UNKNOWN_LEVELS.clear(who)
+    named = [_in_words(each) for each in worst[:_NAMED]]
+    if rest := worst[_NAMED:]:
+        named.append(f"and some of {numbers.counted(len(rest), 'more column')}")
+    return UNKNOWN_LEVELS.raised(
+        who,
+        severity="warning",
+        message=f"Unknown to the encoder of {who.model}: {'; '.join(named)}.",
+        advice="The figures are what the model does with these rows. If training spelt the "
+        "values otherwise, as with other spaces or capitals, write them that way.",
+    )
+
+
+def _run(evaluation: Evaluation) -> Iterator[Result]:
+    return (_result(evaluation, who) for who in evaluation.design.candidates)
 
 
 _FITTED = Need[Evaluation](
@@ -39,4 +43,4 @@ _FITTED = Need[Evaluation](
     lambda e: any(model.is_fitted for model in e.config.models.values()),
     "No saved or fitted model was called here.",
 )
-ANALYSIS = Analysis("unknown_levels", _run, [_FITTED], ["unknown-levels"])
+CHECK = Check("unknown_levels", _run, [_FITTED], [UNKNOWN_LEVELS])

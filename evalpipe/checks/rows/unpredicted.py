@@ -1,12 +1,14 @@
 """The labelled rows that have no score or prediction, set beside the rows that were evaluated."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from evalpipe.checks.analysis import Analysed, Analysis
+from evalpipe.checks.check import Check, Result
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.classes import ClassSums, TagSums
 from evalpipe.metrics.arrays import Floats
-from evalpipe.results.figures import Unpredicted
+from evalpipe.results.figures import Records, Unpredicted
 
 
 def _by_class(sums: ClassSums) -> Floats:
@@ -30,9 +32,9 @@ def _beside_the_evaluated(evaluation: Evaluation, record: Unpredicted) -> Unpred
     return record.model_copy(update=scaled | {"known": known.tolist()})
 
 
-def _run(evaluation: Evaluation) -> Analysed:
+def _run(evaluation: Evaluation) -> Iterator[Result]:
     records = evaluation.predictions.dataset.left_out.unpredicted
-    return Analysed(unpredicted=[_beside_the_evaluated(evaluation, each) for each in records])
+    yield Records(unpredicted=[_beside_the_evaluated(evaluation, each) for each in records])
 
 
-ANALYSIS = Analysis("unpredicted rows", _run)
+CHECK = Check("unpredicted rows", _run, records=["unpredicted"])

@@ -3,12 +3,10 @@
 from collections import Counter
 from collections.abc import Collection
 
-from evalpipe.config.codes import Severity
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.selection import Span
 from evalpipe.errors import InputError, NoLabels
-from evalpipe.numbers import counted, percent
-from evalpipe.results.judgement import Finding
+from evalpipe.numbers import counted
 
 _EXCLUSIONS = {
     "where": "left out by the where condition",
@@ -29,27 +27,15 @@ def exclusion_notes(profile: Profile, span: Span | None) -> list[str]:
     return notes
 
 
-def dropped_findings(profile: Profile, usable: int, labels: Collection[str]) -> list[Finding]:
-    if not (dropped := profile.dropped.total()):
-        return []
+def why_dropped(profile: Profile, labels: Collection[str]) -> str:
+    """The dropped rows by cause, and any word in the `labels` columns that was read as missing."""
     marked = "".join(
         f" In {column!r}, {marker!r} was read as missing: if it is a class, list it in "
         "dataset.classes."
         for column, marker in sorted(profile.markers)
         if column in labels
     )
-    share = dropped / (dropped + usable)
-    severity: Severity = "warning" if share >= 0.01 else "info"
-    return [
-        Finding(
-            code="rows-dropped",
-            severity=severity,
-            message=f"{dropped:,} of {dropped + usable:,} rows ({percent(share, 1)}) could not be "
-            f"evaluated: {_dropped(profile.dropped)}.{marked}",
-            advice="Find out why these values are missing. If the rows differ from the rest, as "
-            "when only flagged cases get a label, the figures do not describe all the data.",
-        )
-    ]
+    return f"{_dropped(profile.dropped)}.{marked}"
 
 
 def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:

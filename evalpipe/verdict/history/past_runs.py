@@ -1,10 +1,15 @@
 """A run beside the earlier ones: the trend, lasting falls, and the baseline for gates."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from evalpipe.checks.change import METRIC_CHANGED, METRIC_SHIFTED, SCORE_DRIFT
+from evalpipe.checks.check import Check, Result, Unmet, combine
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.results.document import Document
-from evalpipe.results.judgement import Finding, History, PastRun, Skipped
+from evalpipe.results.figures import Records
+from evalpipe.results.judgement import Finding, History, PastRun
+from evalpipe.results.lookup import look_in
+from evalpipe.tasks import task_of
 from evalpipe.verdict.history.baseline import can_serve, shares_rows
 from evalpipe.verdict.history.changes import why_not_comparable
 from evalpipe.verdict.history.restating import as_baseline, restated_run, trend_estimates
@@ -35,28 +40,59 @@ def with_history(
     """
     history, found, runs = _compared(current, past, baseline, notes, read_whole)
     moments = series(current, runs, read_whole)
-    shifts, skipped = [], []
-    if len(moments) >= _FEWEST_POINTS and current.has_labels:
-        shifts = list(find_shifts(current, moments, runs[0].shifts if runs else [], read_whole))
-    else:
-        reason = "It takes three periods of `dataset.time`, or three runs on other rows."
-        skipped = [
-            Skipped(analysis="shifts", lacks="history", reason=reason, codes=["metric-shifted"])
+
+    def lasting_falls(document: Document) -> Iterator[Result]:
+        enough = [
+            who.model
+            for who in look_in(document).leaders
+            if any(
+                sum(bool(each.figures.interval(id, who)) for each in moments) >= _FEWEST_POINTS
+                for id in task_of(document.dataset).roles.watched
+            )
         ]
+        if not (enough and document.has_labels):
+            reason = "It takes three periods of `dataset.time`, or three runs on other rows."
+            yield Unmet("history", reason)
+            return
+        shifts = list(find_shifts(document, moments, runs[0].shifts if runs else [], read_whole))
+        yield Records(shifts=shifts)
+        yield from shift_findings(shifts)
+        yield from (METRIC_SHIFTED.clear(x) for x in enough if all(x != s.model for s in shifts))
+
+    shifted = Check("shifts", lasting_falls, codes=[METRIC_SHIFTED], records=["shifts"])(current)
+    checked = combine([shifted, _PREVIOUS_RUN((history, found))])
     raised = {(each.code, each.model) for each in current.findings}
     found = [
-        *shift_findings(shifts),
+        *shifted.findings,
         *current.findings,
         *(f for f in found if (f.code, f.model) not in raised),
     ]
     return current.model_copy(
         update={
             "history": history,
-            "shifts": shifts,
+            "shifts": checked.shifts,
             "findings": sorted(found, key=lambda finding: SEVERITIES.index(finding.severity)),
-            "skipped": current.skipped + skipped,
+            "check_results": current.check_results + checked.check_results,
+            "skipped": current.skipped + checked.skipped,
         }
     )
+
+
+def _against_previous(given: tuple[History | None, list[Finding]]) -> Iterator[Result]:
+    history, findings = given
+    if not (history and history.previous):
+        yield Unmet("history", "There is no earlier comparable run.")
+        return
+    yield from findings
+    raised = {(each.code, each.model) for each in findings}
+    for code, compared in ((METRIC_CHANGED, history.moves), (SCORE_DRIFT, history.drift)):
+        examined = {each.who: each for each in compared}.values()
+        yield from (code.clear(x) for x in examined if (code.name, x.model) not in raised)
+        if not examined:
+            yield code.skipped("The previous run has nothing of this kind to compare with.")
+
+
+_PREVIOUS_RUN = Check("previous run", _against_previous, codes=[METRIC_CHANGED, SCORE_DRIFT])
 
 
 def _compared(

@@ -149,7 +149,7 @@ def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
     levels = sum(len(summary.levels) for summary in document.slices)
     weak = {finding.model for finding in document.findings if finding.code == "weak-slice"}
     if not weak:
-        if any(each.analysis == "slices" for each in document.skipped):
+        if any(x.code == "weak-slice" and x.status == "skipped" for x in document.checks):
             return "No two levels can be compared."
         differ = (
             " Some figures differ by level, as they do when levels differ in score or class mix."

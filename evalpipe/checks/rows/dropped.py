@@ -1,0 +1,32 @@
+"""Whether rows were left out for want of a label, a model's output or another value."""
+
+from collections.abc import Iterator
+
+from evalpipe import numbers
+from evalpipe.checks.check import Check, Code, Need, Result
+from evalpipe.config.schema import Config
+from evalpipe.data.tables import Dataset
+
+ROWS_DROPPED = Code("rows-dropped", "rows that could not be evaluated")
+_WARNING_SHARE = 0.01
+
+
+def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
+    _, dataset = given
+    dropped, rows = dataset.summary.dropped, dataset.summary.dropped + dataset.summary.rows
+    if not dropped:
+        yield ROWS_DROPPED.clear()
+        return
+    yield ROWS_DROPPED.raised(
+        severity="warning" if dropped / rows >= _WARNING_SHARE else "info",
+        message=f"{dropped:,} of {rows:,} rows ({numbers.percent(dropped / rows, 1)}) could not be "
+        f"evaluated: {dataset.why_dropped}",
+        advice="Find out why these values are missing. If the rows differ from the rest, as "
+        "when only flagged cases get a label, the figures do not describe all the data.",
+    )
+
+
+_LABELS = Need[tuple[Config, Dataset]](
+    "labels", lambda given: any(given[1].summary.class_counts), "No row has a label."
+)
+CHECK = Check("dropped rows", _run, [_LABELS], [ROWS_DROPPED])
