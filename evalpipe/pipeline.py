@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evalpipe.checks.candidates.comparisons import check_primary
 from evalpipe.checks.catalogue import check_data, check_fail_on, check_predictions
 from evalpipe.checks.check import Checked, combine, gather
-from evalpipe.checks.comparisons import check_primary
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.levels.slices import check_slice_metrics, references
 from evalpipe.checks.rows import leakage as leaks

@@ -1,20 +1,7 @@
 """Every check, by what it is given. Within a severity, findings keep this order."""
 
-from evalpipe.checks import (
-    answering,
-    benefit,
-    best_of_many,
-    calibration,
-    change,
-    comparisons,
-    confidence,
-    curves,
-    overfit,
-    resampling,
-    skill,
-    swaps,
-    unused_keys,
-)
+from evalpipe.checks import change, unused_keys
+from evalpipe.checks.candidates import best_of_many, comparisons, overfit, skill, swaps
 from evalpipe.checks.check import Check, Checked, Code, Unmet, combine
 from evalpipe.checks.diagnosis import examples, importance, labels, segments
 from evalpipe.checks.levels import grades, periods, slices
@@ -29,6 +16,7 @@ from evalpipe.checks.rows import (
     unknown_levels,
     unpredicted,
 )
+from evalpipe.checks.scores import answering, benefit, calibration, confidence, curves, resampling
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.config.problems import unknown_name
 from evalpipe.config.schema import Config

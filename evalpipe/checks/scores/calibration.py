@@ -7,10 +7,10 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
-from evalpipe.checks.miscalibration import calibration_tests
 from evalpipe.checks.needs import (
     PROBABILITIES,
 )
+from evalpipe.checks.scores.miscalibration import calibration_tests
 from evalpipe.intervals.effective_size import (
     kish,
     size_for_variance,

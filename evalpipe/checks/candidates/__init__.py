@@ -1,0 +1,1 @@
+"""Candidates against each other, against guessing, and against their training rows."""

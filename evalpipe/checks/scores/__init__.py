@@ -1,0 +1,1 @@
+"""What the scores are worth along their range: curves, calibration and benefit."""
