@@ -3,11 +3,12 @@
 import math
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import Intervals, Rule
+from evalpipe.config.schema import Intervals
 from evalpipe.data.tables import (
     FOLD,
     GROUP,
@@ -18,30 +19,36 @@ from evalpipe.data.tables import (
     confidence_column,
 )
 from evalpipe.errors import CrossCheckError, InputError
-from evalpipe.measure.decisions.decision import ByTags, Decision, WhenSure
+from evalpipe.measure.decisions.decision import (
+    AtCutoffs,
+    ByConfidenceCutoff,
+    ByCutoff,
+    ByTagCutoffs,
+    Decision,
+)
 from evalpipe.measure.design import Design
-from evalpipe.measure.evaluate import Evaluation
-from evalpipe.measure.passes import CHECKED_ROWS, CUTOFF_LEVEL, WRONG
+from evalpipe.measure.evaluate import Measurement
+from evalpipe.measure.passes import CHECKED_ROWS
 from evalpipe.measure.reduce.batches import labels_of
 from evalpipe.metrics.scikit_learn import HELPER, NEVER_NAN, CheckedRows, quietly
-from evalpipe.results.figures import CrossCheck, Threshold
+from evalpipe.results.figures import CrossCheck
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
 
 _TOLERANCE = 1e-8
 
 
-def cross_check(evaluation: Evaluation) -> CrossCheck:
+def cross_check(evaluation: Measurement) -> CrossCheck:
     design, frame = evaluation.design, pl.concat(evaluation.reduced.checked)
     sampled, note = design.rows * design.repeats > CHECKED_ROWS, None
     if sampled:
         kept = design.random(4).permutation(frame.height)[:CHECKED_ROWS]
-        frame = frame[np.sort(kept)].drop(FOLD, GROUP, ROW, WRONG, CUTOFF_LEVEL, strict=False)
+        frame = frame[np.sort(kept)].drop(FOLD, GROUP, ROW, strict=False)
         note = f"Both columns come from the same seeded sample of {frame.height:,} rows."
         first = evaluation.lookup.threshold_of(design.candidates[0])
         if first and first.is_chosen:
             note += " They use one cutoff for all of them."
-        evaluation = _on_sample(evaluation, frame, first)
+        evaluation = _measure_sample(evaluation, frame)
 
     design, lookup = evaluation.design, evaluation.lookup
     decision = next(iter(evaluation.reduced.decisions_of(0)), None)
@@ -81,24 +88,19 @@ def _agree(ours: float | None, theirs: float | None) -> bool:
     return math.isclose(ours, theirs, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
 
 
-def _one_cutoff(threshold: Threshold) -> float | None:
-    each = list(threshold.class_cutoffs.values())
-    return float(np.median(each)) if each else threshold.cutoff
-
-
-def _on_sample(whole: Evaluation, frame: pl.DataFrame, threshold: Threshold | None) -> Evaluation:
-    """Our own figures for the sample alone, through the same code as for all the rows."""
-    dataset = whole.predictions.dataset
+def _measure_sample(whole: Measurement, frame: pl.DataFrame) -> Measurement:
+    """The headline's figures for the sample alone, at the cutoffs that all the rows chose."""
+    dataset, headline = whole.predictions.dataset, whole.design.candidates[0]
     summary = dataset.summary.model_copy(update={"group": None})
     dataset = replace(dataset, summary=summary, streaming=False, slicings=[], periods=None)
-    fixed: dict[str, float | Rule] = {}
-    if threshold and (cutoff := _one_cutoff(threshold)) is not None:
-        fixed[threshold.name] = (
-            Rule(confidence=min(cutoff, 1)) if threshold.on_confidence else cutoff
-        )
-    plain = {"thresholds": fixed, "gates": [], "intervals": Intervals(replicates=100)}
-    sample = Predictions(dataset, [Held(frame)], whole.design.candidates[:1])
-    return Evaluation(whole.config.model_copy(update=plain), sample, Workers())
+    plan = replace(
+        whole.plan,
+        rules={headline.who: dict(islice(whole.plan.rules[headline.who].items(), 1))},
+        fitted=whole.statistics.thresholds,
+        pairs=(),
+        intervals=Intervals(replicates=100),
+    )
+    return Measurement(plan, Predictions(dataset, [Held(frame)], [headline]), Workers())
 
 
 def _rows(frame: pl.DataFrame, design: Design, decision: Decision | None) -> CheckedRows:
@@ -108,11 +110,11 @@ def _rows(frame: pl.DataFrame, design: Design, decision: Decision | None) -> Che
     fold = frame[FOLD].to_numpy() if design.folds > 1 else np.zeros(frame.height)
     rows = CheckedRows(label, weight / design.repeats, design.weighted, fold)
     columns, flipped = design.task.score_columns(who.who), who.higher == "negative"
-    levels = frame[CUTOFF_LEVEL].to_numpy() if CUTOFF_LEVEL in frame else 0
-    if who.output == "label" and design.task.exclusive:
+    cutoffs = decision.cutoffs_of(frame) if isinstance(decision, AtCutoffs) else np.nan
+    if who.output == "label" and label.ndim == 1:
         rows = replace(rows, predicted=frame[output_column(*who.who)].to_numpy())
-        if isinstance(decision, WhenSure):
-            sure = frame[confidence_column(who.model)].to_numpy() >= decision.cutoffs[levels]
+        if isinstance(decision, ByConfidenceCutoff):
+            sure = frame[confidence_column(who.model)].to_numpy() >= cutoffs
             rows = replace(rows, answered=sure)
         return rows
     output = frame[list(columns.values())].to_numpy()
@@ -120,16 +122,15 @@ def _rows(frame: pl.DataFrame, design: Design, decision: Decision | None) -> Che
         return replace(rows, flagged=output.astype(int))
     scores, are_probabilities = -output if flipped else output, who.output == "probability"
     rows = replace(rows, scores=scores, are_probabilities=are_probabilities)
-    if isinstance(decision, ByTags) and decision.cutoffs is not None:
-        return replace(rows, flagged=(scores >= decision.cutoffs[levels]).astype(int))
-    if isinstance(decision, WhenSure):
+    if isinstance(decision, ByTagCutoffs):
+        return replace(rows, flagged=(scores >= cutoffs).astype(int))
+    if isinstance(decision, ByConfidenceCutoff):
         top = np.c_[scores, 1 - scores.sum(axis=1)] if len(columns) == 1 else scores
-        sure = top.max(axis=1) >= decision.cutoffs[levels]
+        sure = top.max(axis=1) >= cutoffs
         return replace(rows, flagged=scores[:, 0] >= 0.5, answered=sure)
-    if decision and (threshold := decision.record).kind == "fixed":
-        flagged = output < threshold.cutoff if flipped else output >= threshold.cutoff
-        return replace(rows, flagged=flagged[:, 0])
+    if isinstance(decision, ByCutoff) and len(decision.cutoffs) == 1:
+        printed = decision.record.cutoff
+        return replace(rows, flagged=(output < printed if flipped else output >= printed)[:, 0])
     if decision and decision.record.is_chosen:
-        wrong = frame[WRONG].to_numpy().astype(float)
-        return replace(rows, flagged=np.abs(np.isin(label, list(columns)) - wrong))
+        return replace(rows, flagged=decision.apply(frame).given(design.task.scored[0]))
     return rows

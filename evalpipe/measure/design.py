@@ -6,14 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from evalpipe.config.schema import Config, Rule
 from evalpipe.data.tables import FOLD, Predictions
 from evalpipe.intervals.spread import critical_z
+from evalpipe.measure.outputs import Outputs
+from evalpipe.measure.plan import Plan
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.engine import Form
 from evalpipe.results.document import Candidate
 from evalpipe.tasks import Task
-from evalpipe.tasks.task import ForEachTag, output_column
+from evalpipe.tasks.task import output_column
 
 BUCKETS = 512
 CROSSFIT_FOLDS = 5
@@ -122,6 +123,10 @@ class Design:
     def scope(self, role: Purpose) -> Scope | None:
         return next((scope for scope in self.scopes if scope.role == role), None)
 
+    def outputs(self, candidate: int) -> Outputs:
+        """How to read this candidate's outputs from a frame."""
+        return Outputs(self.candidates[candidate], self.task)
+
     def times_tested(self, scope: Scope) -> int:
         """How often a row occurs in one level. Repeats add no rows, so sums are divided by this."""
         return 1 if scope.role == "fold" else self.repeats
@@ -145,17 +150,17 @@ class Design:
         return np.random.default_rng([self.seed, *use])
 
 
-def make_design(config: Config, predictions: Predictions, rows: int, units: int) -> Design:
+def make_design(plan: Plan, predictions: Predictions, rows: int, units: int) -> Design:
     summary, split = predictions.dataset.summary, predictions.split
     task = predictions.dataset.task
     return Design(
         task=task,
         candidates=predictions.candidates,
-        scopes=_scopes(config, predictions),
+        scopes=_scopes(plan, predictions),
         rankings=_rankings(predictions.candidates, task),
-        seed=config.seed,
-        confidence=config.intervals.confidence,
-        replicates=config.intervals.replicates,
+        seed=plan.seed,
+        confidence=plan.intervals.confidence,
+        replicates=plan.intervals.replicates,
         weighted=summary.weight is not None,
         grouped=summary.group is not None,
         rows=rows,
@@ -166,7 +171,7 @@ def make_design(config: Config, predictions: Predictions, rows: int, units: int)
     )
 
 
-def _scopes(config: Config, predictions: Predictions) -> list[Scope]:
+def _scopes(plan: Plan, predictions: Predictions) -> list[Scope]:
     dataset, split = predictions.dataset, predictions.split
     width = len(dataset.task.scored)
     scopes = [Scope("all", rankings_per_model=width)]
@@ -177,12 +182,8 @@ def _scopes(config: Config, predictions: Predictions) -> list[Scope]:
         scopes.append(Scope("slice", slicing.name, slicing.column, tuple(slicing.levels), width))
     if periods := dataset.periods:
         scopes.append(Scope("period", periods.name, periods.column, tuple(periods.levels), width))
-    if any(
-        isinstance(rule, Rule) and rule.fitted and candidate.kind != "trained"
-        for candidate in predictions.candidates
-        for given in dataset.task.rules(config, candidate).values()
-        for rule in [given.rule if isinstance(given, ForEachTag) else given]
-    ):
+    # Cross-fitting keeps a group's rows together. Other rows are dealt out after the tally.
+    if dataset.summary.group and plan.chooses_cutoffs(predictions.candidates):
         scopes.append(replace(CROSSFIT, rankings_per_model=width))
     return scopes
 

@@ -13,17 +13,20 @@ from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import column, estimates
 from evalpipe.measure.passes import reduce_rows
+from evalpipe.measure.plan import Plan
 from evalpipe.metrics.engine import Form
 from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics, Threshold
 from evalpipe.results.lookup import Lookup
 from evalpipe.workers import Workers
 
 
-class Evaluation:
-    def __init__(self, config: Config, predictions: Predictions, workers: Workers) -> None:
-        self.config, self.predictions = config, predictions
-        self.catalogue = predictions.dataset.task.catalogue(config.metrics)
-        self.reduced = reduce_rows(config, predictions, workers)
+class Measurement:
+    """The estimates that a plan asks for, on any set of labelled rows."""
+
+    def __init__(self, plan: Plan, predictions: Predictions, workers: Workers) -> None:
+        self.plan, self.predictions = plan, predictions
+        self.catalogue = predictions.dataset.task.catalogue(plan.metrics)
+        self.reduced = reduce_rows(plan, predictions, workers)
         self.design, self.task = self.reduced.design, self.reduced.design.task
         self.forms = self.task.forms(self.catalogue.values())
         self.overall = self.measurer(self.design.overall)
@@ -33,32 +36,14 @@ class Evaluation:
             self.design.candidates, self.statistics.thresholds, self.statistics.estimates
         )
 
-    @cached_property
-    def primary(self) -> str | None:
-        return self.config.primary or self.lookup.shared_by_all(self.task.roles.primary)
-
     def measurer(self, scope: Scope) -> Measurer:
+        """Measures any candidate in each level of this scope."""
         return Measurer(self.reduced, self.forms, scope)
-
-    @cached_property
-    def along_cutoffs(self) -> list[AlongCutoffs]:
-        """One for each score column."""
-        multipliers = self.overall.bootstrap.multipliers
-        return [AlongCutoffs(self.reduced, each, multipliers) for each in self.reduced.curve_bins]
-
-    def compared(self, overall: Iterable[str], by_class: Iterable[str] = ()) -> set[Form]:
-        """The forms of these metrics, and of those that a gate needs."""
-        gates = self.config.gates
-        wanted = {
-            False: {*overall, *(gate.metric for gate in gates)},
-            True: {*by_class, *(gate.metric for gate in gates if gate.class_)},
-        }
-        return {form for form in self.forms if form.metric.id in wanted[form.named]}
 
     def _statistics(self) -> Statistics:
         design, actual = self.design, self.overall.bootstrap.actual
         weight, total, classes = actual.weight[0], actual.whole.weight.item(), len(design.classes)
-        exclusive = self.task.exclusive
+        overlaps = self.overall.bootstrap.overlaps
         measured = list(zip(design.candidates, self.measures, strict=True))
         return Statistics(
             thresholds=list(map(self._with_printed, self.reduced.decisions)),
@@ -70,20 +55,18 @@ class Evaluation:
             majority=MajorityBaseline(
                 class_counts=actual.rows[0].round().astype(int).tolist(),
                 class_=design.classes[weight.argmax()],
-                accuracy=weight.max() / total if exclusive else 1 - weight.mean() / total,
-                rows=None if exclusive else design.rows,
+                accuracy=1 - weight.mean() / total if overlaps else weight.max() / total,
+                rows=design.rows if overlaps else None,
             ),
             confusions=[
                 Confusion(
                     **decision.record.who._asdict(),
                     threshold=decision.record.name,
-                    counts=(errors.confused[:, :classes] + np.diag(right)).tolist(),
-                    unanswered=errors.confused[:, classes:].sum(axis=1).tolist(),
+                    counts=confusion[:, :classes].tolist(),
+                    unanswered=confusion[:, classes:].sum(axis=1).tolist(),
                 )
                 for decision in self.reduced.decisions
-                if exclusive
-                for errors in [self.reduced.errors[decision][design.overall]]
-                for right in [np.maximum(weight - errors.missed.weight[0], 0)]
+                if (confusion := self.reduced.confusion(decision)).size
             ],
             folds=[
                 FoldValue(
@@ -110,3 +93,40 @@ class Evaluation:
         overall = [by_scope[self.design.overall] for by_scope in self.reduced.swept.values()]
         errors = [np.nan_to_num(each.bin_errors.get("roc_auc", 0)).item() for each in overall]
         return float(max(errors, default=0))
+
+
+class Evaluation(Measurement):
+    """The measurement that a config asks for, with what the checks start from.
+
+    A rule whose threshold is among the `fitted` keeps the cutoff that other rows chose.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        predictions: Predictions,
+        workers: Workers,
+        fitted: Iterable[Threshold] = (),
+    ) -> None:
+        self.config = config
+        super().__init__(Plan.of(config, predictions, fitted), predictions, workers)
+
+    @cached_property
+    def primary(self) -> str | None:
+        """The id of the metric by which one model is called better than another."""
+        return self.config.primary or self.lookup.shared_by_all(self.task.roles.primary)
+
+    @cached_property
+    def along_cutoffs(self) -> list[AlongCutoffs]:
+        """The metrics as curves over the cutoff, for each score column."""
+        multipliers = self.overall.bootstrap.multipliers
+        return [AlongCutoffs(self.reduced, each, multipliers) for each in self.reduced.curve_bins]
+
+    def compared(self, overall: Iterable[str], by_class: Iterable[str] = ()) -> set[Form]:
+        """The forms of these metrics, and of those that a gate needs."""
+        gates = self.config.gates
+        wanted = {
+            False: {*overall, *(gate.metric for gate in gates)},
+            True: {*by_class, *(gate.metric for gate in gates if gate.class_)},
+        }
+        return {form for form in self.forms if form.metric.id in wanted[form.named]}

@@ -7,25 +7,22 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import Config
 from evalpipe.data.tables import Predictions
 from evalpipe.measure.decisions.decision import (
     ByBudget,
-    ByOwnCutoff,
     Decision,
 )
 from evalpipe.measure.decisions.errors import Errors, ErrorSums, Penalties
 from evalpipe.measure.decisions.pairs import (
     Disagreements,
-    Pair,
     PlacementGaps,
     Swaps,
-    compared_pairs,
     paired_threshold,
 )
 from evalpipe.measure.decisions.rules import start_rules
-from evalpipe.measure.decisions.setting import Tallied, Undecided
+from evalpipe.measure.decisions.setting import Tallied
 from evalpipe.measure.design import Design, Ranking, Scope
+from evalpipe.measure.plan import Pair, Plan
 from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.cells import Cells, CellWeights, curve_bins, curve_cells, even_cells
@@ -45,11 +42,10 @@ from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.measure.reduce.sweeps import SweepValues, sweep_values
 from evalpipe.measure.reduce.tally import Tallies, Tally
 from evalpipe.metrics.arrays import Floats, Integers
-from evalpipe.tasks.task import confidence_rules
+from evalpipe.tasks.task import OnConfidence
 from evalpipe.workers import Workers
 
 CHECKED_ROWS = 100_000
-WRONG, CUTOFF_LEVEL = "__wrong", "__cutoff level"
 
 
 @dataclass(frozen=True)
@@ -84,11 +80,19 @@ class Reduced:
     def decisions_of(self, candidate: int) -> list[Decision]:
         return [decision for decision in self.decisions if decision.candidate == candidate]
 
+    def confusion(self, decision: Decision) -> Floats:
+        """The weight of all the rows by [actual class, answer]. It is empty with tags."""
+        errors = self.errors[decision][self.design.overall]
+        if not errors.confused.size:
+            return errors.confused
+        right = np.maximum(self.actual[self.design.overall].weight - errors.missed.weight, 0)[0]
+        return np.asarray(errors.confused + right[:, None] * np.eye(*errors.confused.shape))
 
-def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> Reduced:
-    source = open_source(config, predictions, workers)
+
+def reduce_rows(plan: Plan, predictions: Predictions, workers: Workers) -> Reduced:
+    source = open_source(plan, predictions, workers)
     design, overall = source.design, source.design.overall
-    started = start_rules(config, predictions, source)
+    started = start_rules(plan, predictions, source)
 
     # First pass: the classes, and bin edges for the scores.
     actual, grids = _survey(source, [each for each in started if isinstance(each, Decision)])
@@ -96,10 +100,14 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
 
     # Second pass: the tallies, which settle the remaining cutoffs and the cells.
     tallying = {r: Tallies(r, grids[r.column], weights) for r in design.rankings}
-    sureness = {at: ConfidenceTally(at) for at in _with_confidence(config, design)}
+    sureness = {
+        at: ConfidenceTally(at)
+        for at in range(len(design.candidates))
+        if _is_sure(plan, design, at)
+    }
     totals = source.accumulate([*tallying.values(), *sureness.values()], "Tallying")
     tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
-    decisions = [each.decide(tallied) if isinstance(each, Undecided) else each for each in started]
+    decisions = [each if isinstance(each, Decision) else each(tallied) for each in started]
     sweeping = workers.map(
         partial(sweep_values, design, source.whole, weights), [*tallies.items()], "Ranking"
     )
@@ -136,7 +144,7 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         if f.metric.row_loss and who.output == "probability"
     }
     risks = {at: Risks(at, f) for at, who, f in each_form if f.metric.of_gaps and who.says_how_sure}
-    pairs = compared_pairs(config, design)
+    pairs = list(plan.pairs)
     # DeLong's and McNemar's tests hold only for independent, unweighted rows.
     plain = [] if design.weighted or design.grouped or design.folds > 1 else pairs
     gaps = {
@@ -161,9 +169,9 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
         (pair, mine.record.name): Disagreements(mine, theirs)
         for pair, mine, theirs in rivals
         if pair in plain
-        if not any(isinstance(each, ByBudget | ByOwnCutoff) for each in (mine, theirs))
+        if not any(isinstance(each, ByBudget) or each.selection_bias for each in (mine, theirs))
     }
-    checked = _RowsToCheck(next((d for d in decisions if d.candidate == 0), None))
+    checked = _RowsToCheck()
     groups = in_cells, along, errors, penalties, misses, losses, risks, gaps, disagreements, swaps
     totals = source.accumulate(
         [checked, *(a for g in groups for a in g.values())], "Summing errors"
@@ -192,15 +200,11 @@ def reduce_rows(config: Config, predictions: Predictions, workers: Workers) -> R
     )
 
 
-def _with_confidence(config: Config, design: Design) -> list[int]:
-    """A probability of one of two classes is read as a confidence only where a rule asks."""
-    task = design.task
-    return [
-        at
-        for at, who in enumerate(design.candidates)
-        if who.says_how_sure and task.exclusive
-        if who.has_confidence or not task.takes_cutoffs or confidence_rules(config, who.model)
-    ]
+def _is_sure(plan: Plan, design: Design, candidate: int) -> bool:
+    """Whether the candidate's confidence is tallied: if the task or a rule has a use for it."""
+    who = design.candidates[candidate]
+    asked = any(isinstance(rule, OnConfidence) for rule in plan.rules[who.who].values())
+    return who.says_how_sure and design.task.reads_confidence(who, asked)
 
 
 def _survey(
@@ -234,23 +238,16 @@ def _cutoffs(ranking: Ranking, decisions: Sequence[Decision]) -> Floats:
 
 def _curve_bins(design: Design, tally: Tally, decisions: Sequence[Decision]) -> Integers:
     marked = _cutoffs(tally.grid.ranking, decisions)
-    if design.task.takes_cutoffs and tally.grid.ranking.probability:
+    if len(design.task.scored) == 1 and tally.grid.ranking.probability:
         marked = np.r_[marked, PROBABILITY_STEPS]
     return curve_bins(tally, design.task.curve_points, marked)
 
 
-@dataclass(frozen=True, eq=False)
 class _RowsToCheck(Accumulator[list[pl.DataFrame]]):
-    """The cross-check's seeded sample, with the errors of the headline's first decision."""
-
-    decision: Decision | None
+    """The cross-check's seeded sample."""
 
     def add(self, batch: Batch) -> list[pl.DataFrame]:
         design, frame = batch.design, batch.frame
-        if self.decision:
-            wrong = batch.once(self.decision.mistakes).by_row(len(batch))
-            levels = np.broadcast_to(self.decision.levels(batch), len(batch))
-            frame = frame.with_columns(pl.Series(WRONG, wrong), pl.Series(CUTOFF_LEVEL, levels))
         quota = -(-len(batch) * CHECKED_ROWS // (design.rows * design.repeats))
         if quota < len(batch):
             frame = frame[

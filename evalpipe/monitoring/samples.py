@@ -85,9 +85,9 @@ def load_samples(config: Config, score: Score) -> Iterator[LoadedSample]:
 
 
 def measure(
-    name: str, config: Config, rows: Predictions, workers: Workers
+    name: str, config: Config, rows: Predictions, workers: Workers, fitted: list[Threshold]
 ) -> tuple[list[SampleEstimate], list[Threshold]]:
-    evaluation = Evaluation(config, rows, workers)
+    evaluation = Evaluation(config, rows, workers, fitted)
     found = evaluation.statistics.estimates + slices.CHECK(evaluation).estimates
     return [SampleEstimate(sample=name, **dict(e)) for e in found], evaluation.statistics.thresholds
 

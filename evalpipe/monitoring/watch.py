@@ -17,7 +17,6 @@ from evalpipe.data.prepare.scope import Watch
 from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.tables import LABEL, Predictions, watched_column
 from evalpipe.errors import InputError, NoLabels, suggest
-from evalpipe.measure.decisions.setting import at_cutoffs
 from evalpipe.monitoring import records, samples
 from evalpipe.monitoring.bins import bins_of
 from evalpipe.monitoring.counting import Counting, Watcher, WatchSums, count, sample_of, views_of
@@ -149,8 +148,9 @@ class Watching:
                 rows = replace(
                     each.labelled, dataset=with_class_names(each.config, each.labelled.dataset)
                 )
-                config = at_cutoffs(each.config, self._thresholds)
-                estimates, own = samples.measure(each.name, config, rows, self._workers)
+                estimates, own = samples.measure(
+                    each.name, each.config, rows, self._workers, self._thresholds
+                )
                 self._found.sample_estimates.extend(estimates)
                 self._thresholds = self._thresholds or own
 

@@ -103,6 +103,10 @@ class Binary(Task):
             return {"default": BuiltInCutoff(who.own_cutoffs)}
         return {"default": 0.5} if is_unset and who.output == "probability" else cutoffs
 
+    def reads_confidence(self, who: Candidate, asked: bool) -> bool:
+        """A probability of one of two classes is read as a confidence only where a rule asks."""
+        return who.has_confidence or asked
+
     def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
         rules = (each for model in config.models for each in config.thresholds_for(model).values())
         first = next((each.costs for each in rules if isinstance(each, Rule) and each.costs), None)

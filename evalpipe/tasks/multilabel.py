@@ -82,6 +82,9 @@ class Multilabel(Task):
         """A row has no one tag, so only the total is known."""
         return np.array([sum(sums)], dtype=float)
 
+    def reads_confidence(self, who: Candidate, asked: bool) -> bool:
+        return False
+
     def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
         return rule.costs if rule else None
 

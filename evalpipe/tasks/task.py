@@ -221,6 +221,10 @@ class Task(ABC):
         written = [*(config.thresholds or ())] if self.takes_cutoffs or sure else []
         return {name: found[name] for name in [*written, *found] if name in found}
 
+    def reads_confidence(self, who: Candidate, asked: bool) -> bool:
+        """Whether accuracy is measured along the model's confidence. `asked`: a rule uses it."""
+        return True
+
     def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Why a gate on this metric and these classes cannot be judged: a key and a message."""
         if metric.only_for is None:

@@ -148,15 +148,16 @@ def test_a_fixed_cutoff_and_the_curve_are_direct_counts(assess, pick, classes):
     assert "to people" in render(document)
 
 
-def test_a_chosen_cutoff_is_not_flattered_by_its_own_rows(assess, pick):
-    found = []
+def test_the_interval_is_not_flattered_by_the_rows_that_chose_the_cutoff(assess, pick):
+    """Where confidence says nothing, new rows are 0.8 right; those that chose it, 0.9 or more."""
+    covered = 0
     for seed in range(12):
         rows = sure(400, seed=seed)
-        rows["c"] = np.random.default_rng(seed).permutation(rows["c"])  # it now says nothing
+        rows["c"] = np.random.default_rng(seed).permutation(rows["c"])
         document = assess(rows, **said(confidence="c"), thresholds={"automatic": AUTOMATIC})
-        found.append(pick(document.estimates, "accuracy_answered", threshold="automatic"))
-    pooled = sum((e.value or 0) * e.n for e in found) / sum(e.n for e in found)
-    assert pooled < 0.86  # the truth is 0.8; on the rows that chose the cutoff it is 0.9 or more
+        found = pick(document.estimates, "accuracy_answered", threshold="automatic")
+        covered += found.low <= 0.8 <= found.high
+    assert covered >= 11
 
 
 @pytest.mark.parametrize("builtin", ["digits", "breast_cancer"])

@@ -8,7 +8,6 @@ from scipy.special import expit, softmax
 
 from evalpipe.measure.design import Design
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.measure.reduce.confidence import confidence_of, first_choices
 from evalpipe.metrics.arrays import Floats, Integers
 
 
@@ -42,9 +41,9 @@ class Believer:
             sure = np.maximum(table, 1 - table).prod(axis=1)
             return Belief(np.zeros(len(batch), int), sure, np.abs(table - label).max(axis=1))
         if who.output == "label":
-            answer = first_choices(batch, self.candidate)[1]
+            answer = batch.design.outputs(self.candidate).first_choices(batch.frame).answers
             sure = (
-                confidence_of(batch, self.candidate).clip(0)
+                batch.design.outputs(self.candidate).confidence(batch.frame).clip(0)
                 if who.has_confidence
                 else answer * 0.0 + 1
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,10 @@ import polars as pl
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.checks.diagnosis.sample import asked_for
-from evalpipe.data.tables import FOLD, LABEL, ROW, Held, Shuffled
+from evalpipe.config.schema import Intervals, Rule
+from evalpipe.data.tables import FOLD, LABEL, ROW, Held, Predictions, Shuffled
 from evalpipe.intervals.spread import deviation
-from evalpipe.measure.decisions.setting import at_cutoffs
-from evalpipe.measure.evaluate import Evaluation
+from evalpipe.measure.evaluate import Evaluation, Measurement
 from evalpipe.results.document import Candidate, SplitSummary
 from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Examined, Importance
@@ -47,35 +48,14 @@ def _losses(
 ) -> Iterator[Importance]:
     """Each shuffle is evaluated as a rival on the same rows, so that its loss is a paired one."""
     task, metric = evaluation.task, evaluation.catalogue[str(evaluation.primary)]
-    groups, frozen = (
-        shuffled.groups[start : start + _AT_ONCE],
-        who.model_copy(
-            update={
-                "kind": "fitted",
-                "own_cutoffs": [float(np.mean(who.own_cutoffs))] if who.own_cutoffs else [],
-            }
-        ),
-    )
-    rivals = [frozen.model_copy(update={"resampling": f"shuffle {k}"}) for k in range(len(groups))]
+    groups = shuffled.groups[start : start + _AT_ONCE]
+    rivals = [who.model_copy(update={"resampling": f"shuffle {k}"}) for k in range(len(groups))]
     for rival, outputs in zip(rivals, shuffled.outputs[start:], strict=False):
         names = (
             task.score_columns(rival.who).values() if outputs[1:] else [output_column(*rival.who)]
         )
         rows = rows.with_columns(map(pl.Series.alias, outputs, names))
-    config = at_cutoffs(
-        evaluation.config, [x for x in evaluation.statistics.thresholds if x.who == who.who]
-    )
-    fewer = config.intervals.model_copy(update={"replicates": _REPLICATES})
-    config = config.model_copy(update={"champion": None, "gates": [], "intervals": fewer})
-    repeats, given = len(rows) // shuffled.rows.n_unique(), evaluation.predictions
-    predictions = replace(
-        given,
-        dataset=replace(given.dataset, slicings=[], periods=None),
-        partitions=[Held(rows.drop(FOLD, strict=False))],
-        candidates=[frozen, *rivals],
-        split=SplitSummary(method="", description="", repeats=repeats, train_rows=1, test_rows=1),
-    )
-    again = Evaluation(config, predictions, Workers())
+    again = _measure(evaluation, [who, *rivals], rows)
     plain, *each = (
         next(
             (x for (form, _), x in own.items() if form.metric.id == metric.id and not form.named),
@@ -94,6 +74,35 @@ def _losses(
         yield Importance(
             model=who.model, features=group, metric=metric.id, value=value, low=low, high=high
         )
+
+
+def _measure(whole: Evaluation, candidates: list[Candidate], rows: pl.DataFrame) -> Measurement:
+    """A candidate, then its shuffles, all at the cutoff of its main threshold."""
+    who, distinct = candidates[0].who, rows[ROW].n_unique()
+    rules = dict(islice(whole.plan.rules[who].items(), 1))
+    for name, rule in rules.items():
+        if isinstance(rule, Rule) and isinstance(rule.top, int):
+            # A budget for each period is spent anew, and these may be only some of the rows.
+            share = rows.drop_nulls(LABEL)[ROW].n_unique() / whole.design.rows
+            rules[name] = Rule(top=max(round(rule.top * share), 1), per=rule.per)
+    plan = replace(
+        whole.plan,
+        rules={each.who: rules for each in candidates},
+        fitted=[
+            threshold.model_copy(update={"resampling": each.resampling})
+            for threshold in whole.statistics.thresholds
+            if threshold.who == who
+            for each in candidates
+        ],
+        pairs=[(at, 0) for at in range(1, len(candidates))],
+        intervals=Intervals(confidence=whole.design.confidence, replicates=_REPLICATES),
+    )
+    # Each repeat of the shuffle holds every row once, as a repeat of a cross-validation does.
+    repeats = len(rows) // distinct
+    split = SplitSummary(method="", description="", repeats=repeats, train_rows=1, test_rows=1)
+    rows = rows.with_columns(pl.int_range(pl.len()).over(ROW).alias(FOLD))
+    dataset = replace(whole.predictions.dataset, slicings=[], periods=None)
+    return Measurement(plan, Predictions(dataset, [Held(rows)], candidates, split), Workers())
 
 
 def _dominant(evaluation: Evaluation, who: Candidate, ranked: list[Importance]) -> Result:

@@ -44,7 +44,7 @@ class Errors(ByScope[ErrorSums]):
             if prices:
                 cost = total_by(slot[at], priced, scope.buckets, scope.size)
             confused = np.zeros(0)
-            if scope.role == "all" and task.exclusive:
+            if scope.role == "all" and not batch.has_tags:
                 place = sides[0].astype(np.intp) * answers + sides[1]
                 confused = total_by(place, part, classes, answers)
             sums[scope] = ErrorSums(missed, mistaken, confused, cost)

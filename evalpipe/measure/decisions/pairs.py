@@ -1,38 +1,19 @@
-"""Who is compared with whom, and the sums for the paired tests that look at single rows."""
+"""The sums for the paired tests that look at single rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from evalpipe.config.schema import Config
 from evalpipe.intervals.auc import placements
 from evalpipe.measure.decisions.decision import Decision
-from evalpipe.measure.design import Design, Scope
+from evalpipe.measure.design import Scope
 from evalpipe.measure.reduce.accumulator import Accumulator, ByScope
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.grid import Grid
 from evalpipe.measure.reduce.tally import NEG, POS, Tally
 from evalpipe.metrics.arrays import Floats, Integers, total_by
 from evalpipe.metrics.sweep import Sweep
-
-Pair = tuple[int, int]
-"""A candidate and the baseline that it is compared with."""
-
-
-def compared_pairs(config: Config, design: Design) -> list[Pair]:
-    """Every candidate against the champion, and against any model that a gate names."""
-    candidates = design.candidates
-    champion = [each.model for each in candidates].index(config.champion or candidates[0].model)
-    pairs = [(index, champion) for index in range(len(candidates)) if index != champion]
-    for gate in config.gates:
-        named = {c.resampling: i for i, c in enumerate(candidates) if c.model == gate.versus}
-        pairs += [
-            (index, named.get(candidate.resampling, min(named.values())))
-            for index, candidate in enumerate(candidates)
-            if named and candidate.model != gate.versus
-        ]
-    return list(dict.fromkeys(pairs))
 
 
 def paired_threshold(mine: Decision, theirs: Sequence[Decision]) -> Decision | None:

@@ -1,6 +1,7 @@
-"""Each kind of threshold, as a rule that gives a decision."""
+"""From each kind of threshold in a plan to its decision."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -9,120 +10,121 @@ from evalpipe.data.tables import Predictions
 from evalpipe.measure.decisions.budget import budget_cutoff, describe_budget, fit_budget
 from evalpipe.measure.decisions.decision import (
     ByBudget,
+    ByConfidenceCutoff,
     ByCutoff,
-    ByOwnCutoff,
+    ByGivenTags,
+    ByTagCutoffs,
     ByTopClass,
     Decision,
 )
-from evalpipe.measure.decisions.each_tag import for_each_tag
-from evalpipe.measure.decisions.on_confidence import on_confidence
-from evalpipe.measure.decisions.setting import (
-    IN_TRAINING,
-    OF_EACH_FOLD,
-    Setting,
-    Tallied,
-    Undecided,
-)
-from evalpipe.measure.design import CROSSFIT_FOLDS
+from evalpipe.measure.decisions.fitting import fit_confidence_cutoff, fit_cutoff, fit_tag_cutoffs
+from evalpipe.measure.decisions.setting import Fitting, Setting, Undecided
+from evalpipe.measure.plan import Plan
 from evalpipe.measure.reduce.grid import to_internal
 from evalpipe.measure.reduce.source import Source
-from evalpipe.measure.reduce.tally import POS, Tally
-from evalpipe.metrics.arrays import Floats, divide
+from evalpipe.results.figures import Threshold
 from evalpipe.tasks.task import AnyRule, BuiltInCutoff, ForEachTag, OnConfidence, TopClass
 
 
-@dataclass(frozen=True)
-class CrossFit(Undecided):
-    """A rule for scores of two classes.
+def decisions_for(
+    config: Config, rows: Predictions, fitted: Iterable[Threshold] = ()
+) -> list[Decision]:
+    """The decisions that need nothing from these rows, which may have no labels.
 
-    All the rows choose the cutoff. How much that flatters it is measured by letting four fifths
-    choose one, and seeing how much worse it does on the other fifth than on them.
+    They are the fixed thresholds, and the rules whose cutoffs are among the `fitted`.
     """
-
-    setting: Setting
-    rule: Rule
-
-    def decide(self, tallied: Tallied) -> Decision:
-        setting, ranking = self.setting, self.setting.ranking
-        scope = setting.source.design.scope("crossfit")
-        assert scope
-        tally = tallied.scores[ranking][scope]
-        deployed = setting.choose_without(self.rule, tally, [])
-        others = (setting.choose_without(self.rule, tally, [k]) for k in range(CROSSFIT_FOLDS))
-        of_folds = np.array([each.cutoff for each in others])
-        where = "chosen on these rows, and the figures allow for that by cross-fitting"
-        return ByOwnCutoff(
-            setting.candidate,
-            setting.fitted(self.rule, [deployed], of_folds, where),
-            ranking,
-            np.array([deployed.cutoff]),
-            goal=self.rule.maximize or "expected_cost",
-            optimism=_optimism(tally, of_folds)[:: 1 if ranking.class_index == POS else -1],
-        )
-
-
-def _optimism(tally: Tally, cutoffs: Floats) -> Floats:
-    """By NEG or POS: the share wrong in each fold at its own cutoff, less that in the others."""
-    flagged = tally.grid.edges >= cutoffs[:, None]
-    wrong = np.stack([flagged, ~flagged], axis=-1)
-    by_cutoff_and_fold = np.einsum("cbs,fbs->cfs", wrong, tally.weight)
-    sizes, left_out = tally.weight.sum(axis=1), np.einsum("ffs->fs", by_cutoff_and_fold)
-    chose = np.nan_to_num(divide(by_cutoff_and_fold.sum(axis=1) - left_out, sizes.sum(0) - sizes))
-    return np.nan_to_num(divide((left_out - chose * sizes).sum(axis=0), sizes.sum(axis=0)))
-
-
-def start_rules(
-    config: Config, predictions: Predictions, source: Source
-) -> list[Decision | Undecided]:
-    """Every candidate's thresholds, in order."""
     return [
-        _start(Setting(config, predictions, source, index, name), rule)
-        for index, candidate in enumerate(source.design.candidates)
-        for name, rule in source.design.task.rules(config, candidate).items()
+        _at_threshold(setting, rule, record)
+        for setting, rule in _settings(Plan.of(config, rows, fitted), rows)
+        if (record := _known_threshold(setting, rule))
     ]
 
 
-def _start(setting: Setting, rule: AnyRule) -> Decision | Undecided:
+def start_rules(plan: Plan, rows: Predictions, source: Source) -> list[Decision | Undecided]:
+    """Every candidate's thresholds, in order, fitted as far as they can be before any pass."""
+    return [
+        _at_threshold(setting, rule, record)
+        if (record := _known_threshold(setting, rule))
+        else _fit(setting, rule, source)
+        for setting, rule in _settings(plan, rows)
+    ]
+
+
+def _settings(plan: Plan, rows: Predictions) -> Iterator[tuple[Setting, AnyRule]]:
+    for at, candidate in enumerate(rows.candidates):
+        for name, rule in plan.rules[candidate.who].items():
+            yield Setting(plan, rows, at, name), rule
+
+
+def _known_threshold(setting: Setting, rule: AnyRule) -> Threshold | None:
+    """The record of a threshold that is fixed, or that other rows chose; else None."""
+    if fitted := setting.plan.fitted_threshold(setting.outputs.candidate.who, setting.name):
+        return fitted
+    how = "Set in the config" if setting.name in setting.plan.configured else "The default"
+    fixed = partial(setting.record, kind="fixed")
     match rule:
         case TopClass(description):
-            record = setting.record(kind="label", cutoff=None, description=description)
-            return ByTopClass(setting.candidate, record)
-        case OnConfidence(inner):
-            return on_confidence(setting, inner)
-        case ForEachTag(shared):
-            return for_each_tag(setting, shared)
+            return setting.record(kind="label", cutoff=None, description=description)
+        case ForEachTag(None):
+            return setting.record(kind="label", cutoff=None, description="The tags given.")
+        case ForEachTag(float() | int() as cutoff):
+            return fixed(cutoff=cutoff, description=f"{how}, for every tag.")
+        case OnConfidence(float() | int() as cutoff):
+            description = f"{how}. Under it, the model abstains."
+            return fixed(cutoff=cutoff, description=description, on_confidence=True)
+        case BuiltInCutoff(cutoffs) if len(set(cutoffs)) == 1:
+            return fixed(cutoff=cutoffs[0], description="The model's own cutoff.")
+        case float() | int():
+            return fixed(cutoff=rule, description=f"{how}.")
+    return None
+
+
+def _at_threshold(setting: Setting, rule: AnyRule, record: Threshold) -> Decision:
+    """The decision that a record describes, at the cutoffs that the report prints."""
+    outputs = setting.outputs
+    common = setting.candidate, outputs, record
+    match rule:
+        case TopClass():
+            return ByTopClass(*common)
+        case ForEachTag(None):
+            return ByGivenTags(*common)
+        case ForEachTag():
+            # A tag that the choosing rows lacked has no cutoff (NaN), and is never given.
+            own = [record.class_cutoffs.get(tag, record.cutoff) for tag in outputs.task.classes]
+            return ByTagCutoffs(*common, to_internal(np.array([own], float), outputs.flipped))
+        case OnConfidence():
+            return ByConfidenceCutoff(*common, np.array([record.cutoff]))
+    return ByCutoff(*common, to_internal(np.array([record.cutoff]), outputs.flipped))
+
+
+def _fit(setting: Setting, rule: AnyRule, source: Source) -> Decision | Undecided:
+    match rule:
         case BuiltInCutoff(cutoffs):
-            return _built_in(setting, np.array(cutoffs))
+            return _own_cutoff_in_each_fold(setting, list(cutoffs))
         case Rule(fitted=False):
-            return _within_budget(setting, rule)
-        case Rule() if setting.is_trained:
-            return _fitted_on_training_rows(setting, rule)
+            return _within_budget(setting, rule, source)
+        case OnConfidence(Rule() as inner):
+            fit = partial(fit_confidence_cutoff, Fitting(setting, inner, source.design))
+        case ForEachTag(Rule() as inner):
+            fit = partial(fit_tag_cutoffs, Fitting(setting, inner, source.design))
         case Rule():
-            return CrossFit(setting, rule)
-    ranking = setting.ranking
-    how = (
-        "Set in the config."
-        if setting.name in (setting.config.thresholds or ())
-        else "The default."
-    )
-    record = setting.record(kind="fixed", cutoff=rule, description=how)
-    return ByCutoff(setting.candidate, record, ranking, to_internal([rule], ranking.flipped))
+            fit = partial(fit_cutoff, Fitting(setting, rule, source.design))
+    return fit(None) if setting.outputs.candidate.kind == "trained" else fit
 
 
-def _built_in(setting: Setting, cutoffs: Floats) -> Decision:
-    design, middle = setting.source.design, float(np.median(cutoffs))
-    if np.ptp(cutoffs) == 0:
-        record = setting.record(kind="fixed", cutoff=middle, description="The model's own cutoff.")
-        return ByCutoff(setting.candidate, record, setting.ranking, cutoffs[:1])
-    how = "The model's own cutoff in each fold; the one shown is their median."
+def _own_cutoff_in_each_fold(setting: Setting, cutoffs: list[float]) -> Decision:
     record = setting.record(
-        kind="fitted", cutoff=middle, description=how, fold_cutoffs=cutoffs.tolist()
+        kind="fitted",
+        cutoff=float(np.median(cutoffs)),
+        description="The model's own cutoff in each fold; the one shown is their median.",
+        fold_cutoffs=cutoffs,
     )
-    return ByCutoff(setting.candidate, record, setting.ranking, cutoffs, by=design.scope("fold"))
+    return ByCutoff(setting.candidate, setting.outputs, record, np.array(cutoffs))
 
 
-def _within_budget(setting: Setting, rule: Rule) -> Decision:
-    ranking, design, workers = setting.ranking, setting.source.design, setting.source.workers
+def _within_budget(setting: Setting, rule: Rule, source: Source) -> Decision:
+    design, workers = source.design, source.workers
+    (ranking,) = design.rankings_of(setting.candidate)
     partitions, split = setting.predictions.partitions, setting.predictions.split
     budget = fit_budget(rule, ranking, design, partitions, workers)
     record = setting.record(
@@ -130,13 +132,4 @@ def _within_budget(setting: Setting, rule: Rule) -> Decision:
         cutoff=None if rule.per else budget_cutoff(budget, ranking, partitions, workers),
         description=describe_budget(rule, design.weighted, bool(split and split.method != "kfold")),
     )
-    return ByBudget(setting.candidate, record, ranking, budget)
-
-
-def _fitted_on_training_rows(setting: Setting, rule: Rule) -> Decision:
-    design, ranking = setting.source.design, setting.ranking
-    choices = setting.choose_in_training(rule, ranking, ranking.class_index)
-    where = IN_TRAINING + OF_EACH_FOLD * (len(choices) > 1)
-    cutoffs = np.array([choice.cutoff for choice in choices])
-    record = setting.fitted(rule, choices, cutoffs, where)
-    return ByCutoff(setting.candidate, record, ranking, cutoffs, by=design.scope("fold"))
+    return ByBudget(setting.candidate, setting.outputs, record, budget)

@@ -1,12 +1,12 @@
 """Every measure of one candidate in one scope."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from evalpipe.measure.decisions.decision import ByOwnCutoff, Decision
+from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.estimate.bootstrap import Bootstrap, draw_multipliers
 from evalpipe.measure.estimate.counts import Counted
@@ -15,6 +15,7 @@ from evalpipe.measure.estimate.gaps import gap_measure
 from evalpipe.measure.estimate.measure import Measure, Measures, averaged
 from evalpipe.measure.estimate.penalties import penalty_measure, share_measure
 from evalpipe.measure.estimate.scores import Scored, loss_measure, sweep_measure
+from evalpipe.measure.estimate.selection import OnNewRows
 from evalpipe.measure.passes import Reduced
 from evalpipe.measure.reduce.cells import cell_scores
 from evalpipe.measure.reduce.classes import ClassSums
@@ -48,8 +49,17 @@ class Measurer:
             for key, measure in zip(keys, found, strict=True)
         }
 
-    def _at_threshold(self, decision: Decision) -> Iterator[Measure]:
-        counted, averages = self._counted(decision), {form.metric.base for form in self.forms}
+    def _at_threshold(self, decision: Decision) -> Iterable[Measure]:
+        counted = self._counted(decision)
+        measures = self._as_counted(decision, counted)
+        if not decision.selection_bias:
+            return measures
+        confusion = self.reduced.confusion(decision)
+        expected = OnNewRows(counted, decision.selection_bias, confusion)
+        return [expected.corrected(each, self.scope.role == "all") for each in measures]
+
+    def _as_counted(self, decision: Decision, counted: Counted) -> Iterator[Measure]:
+        averages = {form.metric.base for form in self.forms}
         each_class = {form.metric.id: form for form in self.forms if form.named}
         means = [form.metric.mean_of for form in self.forms if not form.classes]
         averages |= {each_class[id].metric for id in means if id}
@@ -72,9 +82,6 @@ class Measurer:
                 yield self._priced(form, decision)
             elif metric.formula and not set(metric.formula.settings) <= set(counted.settings):
                 continue
-            elif isinstance(decision, ByOwnCutoff):
-                is_goal = metric.id == decision.goal and self.scope.role == "all" and not form.named
-                yield counted.on_new_rows(measured(form), decision.optimism, is_goal)
             else:
                 yield measured(form)
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpipe import numbers
 from evalpipe.intervals.effective_size import (
     effective_count,
     effective_rows,
@@ -120,29 +119,6 @@ class Counted:
         if is_wilson:
             return self._with_wilson_interval(measure)
         return with_bootstrap_interval(measure, self.bootstrap)
-
-    def on_new_rows(self, measure: Measure, optimism: Floats, is_goal: bool) -> Measure:
-        """For a cutoff that these rows chose, so that `optimism` more of each class will be wrong.
-
-        Every interval moves by that. So does the value of the rule's goal, which gains the most.
-        """
-        actual = self.bootstrap.weight
-        missed = np.clip(self.missed.weight + optimism * actual, 0, actual)
-        fair = measure.form.of_counts(one_vs_rest(actual, missed, missed[:, ::-1]), self.settings)
-        shift = np.nan_to_num(fair - measure.value)
-        if not (is_goal and shift.any() and measure.ends_at):
-            return replace(measure, shift=shift)
-        counted = numbers.number(measure.value.item(), 4)
-        return replace(
-            measure,
-            value=measure.value + shift,
-            shift=shift,
-            as_counted=measure.value,
-            replicates=None if measure.replicates is None else measure.replicates + shift,
-            notes={
-                (0, 0): f"Less the luck of choosing the cutoff here: the counts give {counted}."
-            },
-        )
 
     def _with_wilson_interval(self, measure: Measure) -> Measure:
         design, is_f1 = self.bootstrap.design, measure.metric.interval == "wilson_f1"

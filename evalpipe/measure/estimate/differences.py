@@ -9,10 +9,11 @@ from scipy.special import betainc, stdtr
 
 from evalpipe.compare.multiplicity import holm
 from evalpipe.intervals.spread import deviation, t_over_z
-from evalpipe.measure.decisions.pairs import Pair, paired_threshold
+from evalpipe.measure.decisions.pairs import paired_threshold
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.estimate.measure import Measure, Measures
 from evalpipe.measure.estimate.records import column, keys
+from evalpipe.measure.plan import Pair
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.engine import Form

@@ -26,7 +26,7 @@ def _bucket_table(seed: int, units: int) -> Integers:
 
 def labels_of(frame: pl.DataFrame, design: Design) -> Integers:
     """Each row's class or, with several tags to a row, whether it has each, by [row, tag]."""
-    if design.task.exclusive:
+    if tag_column(0) not in frame:
         return frame[LABEL].to_numpy()
     return frame.select(map(tag_column, range(len(design.classes)))).to_numpy()
 
@@ -38,6 +38,11 @@ class Batch:
         self.label = labels_of(self.frame, design)
         self.weight: Floats | None = self.frame[WEIGHT].to_numpy() if design.weighted else None
         self._kept: dict[object, Any] = {}
+
+    @property
+    def has_tags(self) -> bool:
+        """Whether the labels are by [row, tag], and not one class to a row."""
+        return self.label.ndim == 2
 
     def __len__(self) -> int:
         return len(self.label)
@@ -79,10 +84,10 @@ class Batch:
 
     def scores(self, candidate: int) -> dict[int, Floats]:
         """By class."""
-        return {r.class_index: self.score(r) for r in self.design.rankings_of(candidate)}
+        return self.design.outputs(candidate).scores(self.frame)
 
     def is_class(self, ranking: Ranking) -> Integers:
-        if self.label.ndim == 2:
+        if self.has_tags:
             return self.label[:, ranking.class_index]
         return np.asarray(self.label == ranking.class_index)
 

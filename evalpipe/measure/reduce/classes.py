@@ -83,7 +83,7 @@ def class_sums(
 class ActualClasses(ByScope[ClassSums]):
     def add(self, batch: Batch) -> dict[Scope, ClassSums]:
         classes = len(batch.design.classes)
-        if not batch.design.task.exclusive:
+        if batch.has_tags:
             rows, tags = np.nonzero(batch.label)
             weight = None if batch.weight is None else batch.weight[rows]
             return {

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from evalpipe.measure.design import Scope
 from evalpipe.measure.reduce.accumulator import Additive, ByScope
 from evalpipe.measure.reduce.batches import Batch, Pairs
-from evalpipe.measure.reduce.confidence import confidence_of, rightness
 from evalpipe.metrics.arrays import Floats, total_by
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.reliability import RISK_BINS, risk_bins
@@ -43,8 +42,10 @@ class Risks(ByScope[RiskSums]):
         """The rows, each one's probability (negative if it has none), and whether it came true."""
         design = batch.design
         if design.candidates[self.candidate].has_confidence:
-            return batch, confidence_of(batch, self.candidate), rightness(batch, self.candidate)
-        if design.task.exclusive:
+            outputs = design.outputs(self.candidate)
+            right = outputs.first_choices(batch.frame).right(batch.label)
+            return batch, outputs.confidence(batch.frame), right
+        if not batch.has_tags:
             return batch, *self.form.risks(batch.scores(self.candidate), batch.label)
         pairs = batch.once(Pairs)
         return pairs, pairs.score(design.rankings_of(self.candidate)[0]), pairs.label.astype(float)

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe.config.schema import Config
 from evalpipe.data.tables import GROUP, ROW, Held, Partition, Predictions, labelled
 from evalpipe.measure.design import Design, make_design
+from evalpipe.measure.plan import Plan
 from evalpipe.measure.reduce.accumulator import Accumulator, Totals
 from evalpipe.measure.reduce.batches import UNIT, Batch
 from evalpipe.workers import Workers
@@ -33,10 +33,10 @@ class Source:
         return Totals({each: each.result(total, self.design) for each, total in totals})
 
 
-def open_source(config: Config, predictions: Predictions, workers: Workers) -> Source:
+def open_source(plan: Plan, predictions: Predictions, workers: Workers) -> Source:
     summary = predictions.dataset.summary
     if predictions.dataset.streaming:
-        design = make_design(config, predictions, summary.rows, summary.groups or summary.rows)
+        design = make_design(plan, predictions, summary.rows, summary.groups or summary.rows)
         # Partition sizes are not known yet. Any large odd step gives each another bucket order.
         parts = [(load, i * 611_953) for i, load in enumerate(predictions.partitions)]
         return Source(design, workers, parts, None)
@@ -46,7 +46,7 @@ def open_source(config: Config, predictions: Predictions, workers: Workers) -> S
         frame = frame.with_columns((pl.col(shared).rank("dense") - 1).alias(UNIT))
         units = frame[UNIT].n_unique()
     parts = [(Held(frame.slice(at, BATCH_ROWS)), at) for at in range(0, frame.height, BATCH_ROWS)]
-    return Source(make_design(config, predictions, rows, units), workers, parts, Held(frame))
+    return Source(make_design(plan, predictions, rows, units), workers, parts, Held(frame))
 
 
 def _add_part(
