@@ -1,6 +1,7 @@
 """The config as it was written: its values, and the line that each came from."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +29,16 @@ class _Composer(yaml.BaseLoader):
     depth = 0
     count = 0
 
+    def peek(self, index: int = 0) -> str:
+        """The next character, for the scanner. Whatever looks like a space separates like one.
+
+        Text pasted from a web page holds non-breaking spaces. Inside a value they are kept.
+        """
+        character: str = super().peek(index)
+        return " " if unicodedata.category(character) == "Zs" else character
+
     def compose_node(self, parent: Any, index: Any) -> Any:
+        """The next node, unless it is beyond the limits."""
         self.depth += 1
         self.count += 1
         if self.depth > MAX_DEPTH or self.count > 2 * MAX_VALUES:  # keys are nodes too

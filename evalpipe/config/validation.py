@@ -154,6 +154,8 @@ def _meant(fault: ErrorDetails) -> str | None:
 
 def _message(fault: ErrorDetails) -> str:
     at, kind, context = _path(fault), fault["type"], fault.get("ctx", {})
+    if kind == "extra_forbidden" and not str(at[-1]).isprintable():
+        return f"Unknown key: {str(at[-1])!r} holds an invisible character. Type it again."
     if kind == "extra_forbidden":
         return f"Unknown key. {_home_of(at) or suggest(str(at[-1]), _keys(at[:-1]), shown=20)}"
     if kind == "missing":
@@ -173,7 +175,7 @@ def _message(fault: ErrorDetails) -> str:
     if kind == "float_parsing" and (share := re.fullmatch(r"(\d+\.?\d*) ?%", fault["input"])):
         budget = f" To flag that share of the rows, name a rule: `budget: {{top: {share[0]}}}`."
         is_cutoff = at[0] == "thresholds" and len(at) <= 2
-        return f"Write {share[0]} as {float(share[1]) / 100:g}.{budget * is_cutoff}"
+        return f"Write {share[0]} as {float(share[1]) / 100:g}.{budget if is_cutoff else ''}"
     if kind in _EXPECTED:
         return f"Expected {_EXPECTED[kind].format(**context)}, not {_given(fault)}."
     return fault["msg"].removeprefix("Value error, ")

@@ -268,3 +268,40 @@ def test_the_reference_names_every_key():
 def test_a_percentage_gets_its_cure(text, cure):
     with pytest.raises(InputError, match=cure):
         load_config(yaml.safe_load(BASE + text))
+
+
+CLEAN = """
+dataset:
+  path: d.csv
+  target: y
+models: {m: {scores: p}, n: {scores: q}}
+slices:
+  - a
+"""
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u2003", "\u3000"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (": ", ":_"),
+        (":", "_:"),
+        ("  ", "__"),
+        ("\n", "_\n"),
+        (", ", ",_"),
+        ("- ", "-_"),
+        (" ", "_"),
+    ],
+)
+def test_any_kind_of_space_separates(load, space, old, new):
+    assert load(CLEAN.replace(old, new.replace("_", space))).stored == load(CLEAN).stored
+
+
+@pytest.mark.parametrize("written", ["net\u00a0sales", "'net\u00a0sales'", '"net\u00a0sales"'])
+def test_a_non_breaking_space_inside_a_value_is_kept(load, written):
+    assert load(f"{BASE}slices: [{written}]").config.slices[0].name == "net\u00a0sales"
+
+
+def test_an_invisible_character_in_a_key_is_shown(load):
+    with pytest.raises(InputError, match=r"'seed\\u200b' holds an invisible character"):
+        load(f"{BASE}seed\u200b: 1")
