@@ -11,6 +11,7 @@ from evalpipe.results.judgement import Change, Move
 from evalpipe.store.atomic import write_atomic
 from evalpipe.store.documents import read_document
 from evalpipe.store.export import export_history
+from evalpipe.store.folder import check_folder
 from evalpipe.verdict.history.changes import changes_between, why_not_comparable
 from evalpipe.verdict.history.two_runs import compare_runs
 
@@ -20,8 +21,11 @@ def render_again(results: Path, out: Path | None, templates: Path | None) -> Non
 
     document = read_document(results)
     page = results.with_suffix(".html")
-    if out:
-        page = out if out.suffix.lower() in (".html", ".htm") else out / page.name
+    if out and out.suffix.lower() in (".html", ".htm"):
+        page = out
+    elif out:
+        check_folder(out, "Name an .html file or a folder. For a PDF, print the page.")
+        page = out / page.name
     if templates is None and (used := document.config["report"]["templates"]):
         terminal.complain("warning", f"The run used templates from {used}; pass --templates too.")
     write_atomic(page, render(document, templates, (page.parent / "index.html").exists()).encode())

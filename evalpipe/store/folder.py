@@ -1,5 +1,6 @@
 """The output folder. Whenever a run stops, every file in it is whole."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -19,6 +20,11 @@ INDEX = "index.html"
 _OWN = ".evalpipe"  # the lock, drafts, and each report's line in the index
 OWN_FOLDERS = (_OWN, "history", ".cache")
 _MOST_NAME_BYTES = 240
+_FILE_SUFFIX = re.compile(
+    r"\.(x?html?|pdf|docx?|odt|rtf|pptx?|xlsx?|md|txt|tex|ipynb|json|xml|ya?ml|[ct]sv|parquet|png"
+    r"|svg|jpe?g|zip)",
+    re.IGNORECASE,
+)
 _NEVER_RAN = b'"page":""'  # in the listing of a report that has only ever failed to run
 _INDEX_MARK = b'<p class="kicker">evalpipe</p>'  # in the index of every release
 
@@ -36,8 +42,15 @@ def check_name(name: str) -> None:
         )
 
 
+def check_folder(folder: Path, cure: str = "Name a folder, such as reports.") -> None:
+    """Refuse to make a folder whose name shows that a file was meant."""
+    if _FILE_SUFFIX.fullmatch(folder.suffix) and not os.path.isdir(folder):  # noqa: PTH112
+        raise InputError(f"{folder} would become a folder, not a {folder.suffix} file. {cure}")
+
+
 def check_writable(folder: Path) -> None:
     """Fail before a long run rather than after it, and leave nothing behind."""
+    check_folder(folder)
     with writing(folder):
         existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
         tempfile.TemporaryFile(dir=existing).close()
@@ -60,6 +73,7 @@ def store_run(
     Nothing is replaced until all of it is on disk, and the history entry comes first.
     """
     check_name(document.name)
+    check_folder(folder)
     page_path = folder / f"{document.name}.html"
     results = document_bytes(document)
     with _locked(folder) as drafts:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import evalpipe
+
 pytestmark = pytest.mark.usefixtures("write_scores")
 
 RESULTS = Path("reports/job.json")
@@ -72,3 +74,20 @@ def test_verify_names_an_altered_figure_and_altered_data(cli, no_charts, write_s
     result = cli("verify", RESULTS, "job.yaml")
     assert result.code == 3
     assert "contents (hash)" in result.out
+
+
+def test_a_files_name_never_becomes_a_folder(cli):
+    cli("run", "job.yaml")
+    for command in [
+        *(("render", RESULTS, "--out", name) for name in ("x.pdf", "x.DOCX", "x.md", "x.json")),
+        ("run", "job.yaml", "--out", "x.html"),
+    ]:
+        result = cli(*command)
+        assert (result.code, "would become a folder" in result.err) == (2, True)
+    with pytest.raises(evalpipe.InputError, match="would become a folder"):
+        evalpipe.load(RESULTS).save("x.html")
+    assert not list(Path().glob("x.*"))
+    Path("made.pdf").mkdir()
+    for folder in ("v1.2", "made.pdf"):
+        assert cli("render", RESULTS, "--out", folder).code == 0
+        assert Path(folder, "job.html").is_file()
