@@ -12,12 +12,23 @@ class EvalpipeError(Exception):
 
 
 @dataclass(frozen=True)
+class BadCell:
+    """A value of a frame in memory that cannot be read."""
+
+    row: int  # counted from 1
+    column: str
+    complaint: str  # what follows the column's name, such as "holds inf, which is infinite."
+
+
+@dataclass(frozen=True)
 class Problem:
     """One thing wrong with the input: its cause and cure, and the config key it concerns."""
 
     message: str
     at: KeyPath = ()
     location: str = ""  # "file:line", filled in by whoever holds the config's text
+    in_python: str = ""  # the message for a caller of the Python API, where that differs
+    cell: BadCell | None = None
 
     def __str__(self) -> str:
         key = ".".join(str(part) for part in self.at)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, Problem
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -137,9 +137,9 @@ class _Local(Workers):
         try:
             yield from _in_order(calls, self._pool().submit, _wait_for, len(calls))
         except BrokenExecutor:
-            raise InputError(
-                "A worker process died, most often for lack of memory. Run again with --jobs 1."
-            ) from None
+            lead = "A worker process died, most often for lack of memory. Run again with"
+            problem = Problem(f"{lead} --jobs 1.", in_python=f"{lead} jobs=1.")
+            raise InputError([problem]) from None
 
     def _pool(self) -> Any:
         if self._processes is None:

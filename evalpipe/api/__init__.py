@@ -14,7 +14,7 @@ from evalpipe import pipeline
 from evalpipe.api.inputs import Arrays, as_frame
 from evalpipe.api.models import with_objects
 from evalpipe.api.results import Results
-from evalpipe.api.wording import for_evaluate, for_run, reworded
+from evalpipe.api.wording import CONFIG_KEYS, for_evaluate, for_run, reworded
 from evalpipe.errors import InputError
 from evalpipe.store.documents import read_document
 from evalpipe.store.history import PastRuns
@@ -128,7 +128,7 @@ def evaluate(
         arrays.add_slices(slices)
     keys = {"title": "Evaluation", "models": arrays.models, "slices": arrays.slices, **config}
     keys["dataset"] = arrays.dataset | dict(config.get("dataset", {}))
-    with reworded(partial(for_evaluate, arrays.arguments)):
+    with reworded(partial(for_evaluate, arrays.arguments), note=CONFIG_KEYS):
         results: Results = run(keys, arrays.frame())
     return results
 

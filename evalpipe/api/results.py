@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, get_args, get_origin
 
 import polars as pl
 
@@ -18,6 +18,7 @@ from evalpipe.report.formats.html import render
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Recommendation, Status
+from evalpipe.results.record import Record
 from evalpipe.store.predictions import as_table
 from evalpipe.store.tables import as_frame
 
@@ -25,27 +26,19 @@ if TYPE_CHECKING:
     import altair as alt
 
 
-class _Frame:
-    """One of the document's lists of records, as a frame."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, results: "Results", owner: type | None = None) -> pl.DataFrame:
-        if results is None:
-            return self
-        (kind,) = get_args(Document.model_fields[self._name].annotation)
-        frame = vars(results)[self._name] = as_frame(kind, getattr(results._document, self._name))
-        return frame
+# The kind of record in each of the document's lists.
+_LISTS = {
+    name: get_args(field.annotation)[0]
+    for name, field in Document.model_fields.items()
+    if get_origin(field.annotation) is list and issubclass(get_args(field.annotation)[0], Record)
+}
 
 
 class Results:
-    """One run's results. Get one from `run`, `evaluate` or `load`."""
+    """One run's results. Get one from `run`, `evaluate` or `load`.
 
-    estimates, comparisons, swaps = _Frame(), _Frame(), _Frame()
-    gates, findings, checks = _Frame(), _Frame(), _Frame()
-    sample_estimates, drift, expected, shifts = _Frame(), _Frame(), _Frame(), _Frame()
-    segments, importance, disparities, grades = _Frame(), _Frame(), _Frame(), _Frame()
+    Each list of records in the results file, such as `estimates` or `gates`, is a polars frame.
+    """
 
     def __init__(
         self, document: Document, templates: Path | None = None, rows: Predictions | None = None
@@ -56,6 +49,15 @@ class Results:
         self._rows = rows and replace(
             rows, dataset=replace(rows.dataset, partitions=(), written=None), inner={}
         )
+
+    def __getattr__(self, name: str) -> pl.DataFrame:
+        if name not in _LISTS:
+            raise AttributeError(f"'Results' object has no attribute {name!r}")
+        frame = vars(self)[name] = as_frame(_LISTS[name], getattr(self._document, name))
+        return frame
+
+    def __dir__(self) -> set[str]:
+        return {*super().__dir__(), *_LISTS}
 
     @property
     def verdict(self) -> Status | None:

@@ -138,6 +138,9 @@ def _located(problems: Iterable[Problem], source: Written, hidden: Environment) 
         replace(
             problem,
             message=hidden.scrub(problem.message),
+            in_python=hidden.scrub(problem.in_python),
+            cell=problem.cell
+            and replace(problem.cell, complaint=hidden.scrub(problem.cell.complaint)),
             location=problem.location or source.place(problem.at),
         )
         for problem in problems

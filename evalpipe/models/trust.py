@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalpipe.errors import InputError, KeyPath
+from evalpipe.errors import InputError, KeyPath, Problem
 from evalpipe.models.library import guarded
 
 PICKLES = (".pkl", ".pickle", ".joblib")
@@ -52,16 +52,18 @@ def check_file(path: Path, trust: Trust, at: KeyPath) -> None:
         with guarded(f"Reading {path.name}", "Save the model with skops.io.dump.", at):
             untrusted = [name for name in get_untrusted_types(file=path) if name not in trust.types]
         if untrusted:
-            raise InputError(
+            lead = (
                 f"{path.name} holds types that skops does not vouch for, and loading them can run "
-                "code. If you know them and trust the file, add: "
-                + " ".join(f"--trust-type {name}" for name in untrusted),
-                at,
+                "code. If you know them and trust the file,"
             )
+            flags = " ".join(f"--trust-type {name}" for name in untrusted)
+            argument = f"{lead} pass trust_types={untrusted}"
+            raise InputError([Problem(f"{lead} add: {flags}", at, in_python=argument)])
     elif not trust.pickle:
         cause = "is a pickle" if path.suffix.lower() in PICKLES else "is not a .skops file"
-        raise InputError(
+        lead = (
             f"{path.name} {cause}, and opening a pickle can run any code. Save the model with "
-            "skops.io.dump as a .skops file or, if you trust this one, add --trust-pickle.",
-            at,
+            "skops.io.dump as a .skops file or, if you trust this one,"
         )
+        argument = f"{lead} pass trust_pickle=True."
+        raise InputError([Problem(f"{lead} add --trust-pickle.", at, in_python=argument)])

@@ -1,5 +1,6 @@
 """Records as frames, and frames as files."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from types import UnionType
@@ -37,15 +38,26 @@ def _as_text(table: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def as_frame(kind: type[Record], records: Sequence[Record]) -> pl.DataFrame:
-    """Column types come from the record's fields, so they hold with no rows or only nulls."""
-    schema = {
-        field.alias or name: _dtype(field.annotation) for name, field in kind.model_fields.items()
-    }
-    return pl.DataFrame([record.model_dump(mode="json") for record in records], schema=schema)
+    """Column types come from the record's fields, so they hold with no rows or only nulls.
+
+    A map becomes a struct with a field for each key. Parameters, which have no one type, are JSON.
+    """
+    rows, columns = [record.model_dump(mode="json") for record in records], []
+    for name, field in kind.model_fields.items():
+        key = field.alias or name
+        values = [row[key] for row in rows]
+        if field.annotation == list[dict[str, Any]]:
+            columns.append(pl.Series(key, list(map(json.dumps, values)), pl.String))
+        else:
+            columns.append(pl.Series(key, values, _dtype(field.annotation, values)))
+    return pl.DataFrame(columns)
 
 
-def _dtype(annotation: Any) -> Any:
+def _dtype(annotation: Any, maps: Sequence[Any] = ()) -> Any:
     inner = get_args(annotation)[0] if isinstance(annotation, UnionType) else annotation
+    if get_origin(inner) is dict:
+        keys = (key for each in maps for key in each or ())
+        return pl.Struct(dict.fromkeys(keys, _dtype(get_args(inner)[1])))
     if get_origin(inner) in (list, tuple):
         return pl.List(_dtype(get_args(inner)[0]))
     if isinstance(inner, type) and issubclass(inner, Record):

@@ -58,7 +58,7 @@ class _Contest:
         self.eligible = [each for each in self.challengers if each.who not in self.disqualified]
 
     def choice(self) -> _Choice:
-        """Apply the rules in order. docs/gates.md lists them."""
+        """Apply the rules in order. docs/results.md lists them."""
         if obstacle := _obstacle_to_all(self.document):
             return _Choice("none", f"{_NONE}, because of {obstacle}. {standing(self.document)}")
         if better := [each for each in self.eligible if each.outcome == "better"]:

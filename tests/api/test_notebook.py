@@ -152,5 +152,23 @@ def from_a_file(tmp_path):
 def test_errors_speak_of_arguments(tmp_path, call, said):
     with pytest.raises(evalpipe.InputError, match=said) as error:
         call(tmp_path)
-    print(error.value)
-    assert not any(sign in str(error.value) for sign in ("--", ".yaml:", "dataset."))
+    assert not any(sign in str(error.value) for sign in ("--", ".yaml:"))
+    assert not str(error.value).startswith("dataset.")
+
+
+def test_an_error_quotes_the_callers_text_as_it_is():
+    with pytest.raises(evalpipe.InputError, match=r"'dataset\.x --jobs 2'") as error:
+        evalpipe.evaluate(["dataset.x --jobs 2", "b"], [0.1, 0.9])
+    assert 'dataset={"recode": ...}' in error.value.__notes__[0]
+
+
+def test_every_list_is_a_frame(rivals):
+    stored = rivals._document.model_dump(mode="json")
+    for name, records in stored.items():
+        if isinstance(records, list) and name != "failed_on":
+            assert getattr(rivals, name).height == len(records), name
+    assert rivals.candidates["status"].to_list() == [x["status"] for x in stored["candidates"]]
+    assert rivals.curves["metrics"][0] == stored["curves"][0]["metrics"]
+    assert rivals.recommendation.model_dump() == stored["recommendation"]
+    assert "curves" in dir(rivals)
+    assert not hasattr(rivals, "config")

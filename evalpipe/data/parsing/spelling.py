@@ -67,7 +67,8 @@ class BadValue(Exception):
         shown = repr((one.to_physical() if one.dtype.is_temporal() else one).to_list()[0])[:80]
         others = int(wrong.sum()) - 1
         more = f" (and {others:,} more like it)" if others else ""
-        super().__init__(f"{values.name!r} holds {shown}{more}, {complaint}")
+        self.column, self.complaint = values.name, f"holds {shown}{more}, {complaint}"
+        super().__init__(f"{self.column!r} {self.complaint}")
 
 
 class Ambiguous(BadValue):

@@ -39,7 +39,7 @@ from evalpipe.data.tables import (
     confidence_column,
     watched_column,
 )
-from evalpipe.errors import InputError
+from evalpipe.errors import BadCell, InputError, Problem
 
 ROUNDING = 1e-3  # how far outside 0 to 1 a probability may lie
 _LABELS_REMEMBERED = 10
@@ -63,8 +63,11 @@ class Conventions:
     seen_comma: bool = False
 
 
-def refusal(where: str, bad: BadValue, cure: str = "") -> InputError:
-    return (Unsettled if isinstance(bad, Ambiguous) else InputError)(f"{where}: {bad}{cure}")
+def refusal(where: str, bad: BadValue, row: int | None = None) -> InputError:
+    """The error for a value that cannot be read. `row` is its number in a frame in memory."""
+    cell = BadCell(row, bad.column, bad.complaint) if row else None
+    kind = Unsettled if isinstance(bad, Ambiguous) else InputError
+    return kind([Problem(f"{where}: {bad}", cell=cell)])
 
 
 @dataclass(frozen=True)
@@ -355,7 +358,7 @@ class RowReader:
             yield
         except BadValue as bad:
             row = bad.index if frame is None else frame[ROW][bad.index]
-            raise refusal(self.piece.locate(row), bad) from None
+            raise refusal(self.piece.locate(row), bad, self.piece.row_number(row)) from None
 
 
 def shared_spelling(readers: Sequence[RowReader], column: str) -> Spelling:

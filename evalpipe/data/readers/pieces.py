@@ -44,6 +44,10 @@ class Piece(ABC):
     def locate(self, index: int) -> str:
         """Where the user finds one of the rows that `read` returned."""
 
+    def row_number(self, index: int) -> int | None:
+        """That row's number, from 1, in a frame in memory; None for a file."""
+        return None
+
     @property
     def likeness(self) -> Hashable:
         """Equal for pieces of the same columns and spelling that can be read as one; or None."""
@@ -64,7 +68,10 @@ class FramePiece(Piece):
         return pl.DataFrame([self.frame[name] for name in wanted])
 
     def locate(self, index: int) -> str:
-        return f"{self.origin}, row {self.row_numbers[index]}"
+        return f"{self.origin}, row {self.row_number(index)}"
+
+    def row_number(self, index: int) -> int:
+        return self.row_numbers[index]
 
 
 LAYOUT = frozenset({"separator", "quote", "escape", "encoding", "skip_rows", "columns", "sheet"})

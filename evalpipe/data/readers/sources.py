@@ -11,7 +11,7 @@ from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.files import open_files
 from evalpipe.data.readers.formats.database import run_query
 from evalpipe.data.readers.pieces import LAYOUT, SourceTable, frame_pieces
-from evalpipe.errors import InputError, KeyPath
+from evalpipe.errors import InputError, KeyPath, Problem
 
 BUILTIN_TARGET = "target"
 
@@ -81,7 +81,10 @@ def _open_main(
         spelling = Spelling.of(dataset.read, has_nulls=True, stored=rows.columns)
         return SourceTable(description, frame_pieces(rows, "the query's result", spelling))
     if not dataset.path:
-        raise InputError("Give one of builtin, path and query.", ("dataset",))
+        cure = "Pass a frame as `data`, or give the dataset a builtin, path or query."
+        raise InputError(
+            [Problem("Give one of builtin, path and query.", ("dataset",), in_python=cure)]
+        )
     with blaming(("dataset", "path")):
         return open_files(dataset.path, config.path(""), dataset.read, expected)
 
