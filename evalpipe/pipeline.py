@@ -8,6 +8,7 @@ from typing import Any
 from evalpipe.checks.candidates.comparisons import check_primary
 from evalpipe.checks.catalogue import check_data, check_fail_on, check_predictions
 from evalpipe.checks.check import Checked, combine, gather
+from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.levels.slices import check_slice_metrics, references
 from evalpipe.checks.rows import leakage as leaks
@@ -191,7 +192,7 @@ def results(
     """Judge the gates."""
     if statistics:
         predictions = replace(predictions, outcomes=outcomes_of(statistics), shuffled={})
-    judged = with_checks(judge_gates(config.gates, history))
+    judged = with_conclusions(with_checks(judge_gates(config.gates, history)))
     return Finished(with_verdict(config.fail_on, judged), predictions)
 
 

@@ -37,3 +37,4 @@ OF_ONE_CLASS_EACH = ("recall", "specificity")
 MOVED_BY_PREVALENCE = ("precision", "f1", "accuracy", "f1_macro", "average_precision")
 
 RARE = 0.03  # under this prevalence, curves and their axes give the riskiest rows more room
+MANY_CLASSES = 10  # above this, the weakest classes say more than the confusion matrix

@@ -1,57 +1,45 @@
 """The headline model's mistakes, in a sentence or two."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
+from evalpipe.numbers import listed
 from evalpipe.report.sentences import (
     as_sentence,
     cases_of,
     commonest_confusions,
-    listed,
     ranking_sentence,
     share_of,
 )
 from evalpipe.report.view import View, joined
-from evalpipe.results.figures import Confusion, Estimate
-
-MANY_CLASSES = 10
+from evalpipe.results.conclusions import GradeMisses
+from evalpipe.results.figures import Confusion
+from evalpipe.results.lookup import of
 
 
 def errors_sentence(view: View) -> str:
+    """Words the errors in whichever form the results hold them."""
     if not view.document.has_labels:
         return "No row has a label, so nothing here is measured."
-    if view.has_two_by_two:
-        return _of_two_classes(view)
-    if not view.task.exclusive:
-        return _of_tags(view)
-    matrix = view.confusion(view.headline)
-    assert matrix
-    if view.task.is_ordered:
-        return joined(_unanswered(view, matrix), _of_grades(view, matrix))
-    return joined(_unanswered(view, matrix), _of_classes(view, matrix), _weakest(view, "recall"))
+    if view.threshold is None:
+        return joined("No threshold is set, so no errors are counted.", ranking_sentence(view))
+    if counts := view.two_by_two:
+        return _of_two_classes(view, counts)
+    if not (matrix := view.confusion(view.headline)):
+        return joined(_of_tags(view), _weakest(view))
+    if misses := of(view.headline, view.conclusions.grade_misses):
+        return joined(_unanswered(view, matrix), _of_grades(view, matrix, misses))
+    return joined(_unanswered(view, matrix), _of_classes(view, matrix), _weakest(view))
 
 
-def weakest_first(view: View, metric: str) -> list[Estimate]:
-    """The classes that have rows. A small one's wide interval does not make it surely weak."""
-    sizes = zip(view.classes, view.document.majority.class_counts, strict=True)
-    found = [view.get(metric, class_=name) for name, rows in sizes if rows]
-    defined = [each for each in found if each and each.value is not None]
-    return sorted(defined, key=lambda each: (each.high or 0, each.value or 0))
-
-
-def _weakest(view: View, metric: str) -> str:
-    ranked = weakest_first(view, metric)
-    if len(ranked) < 3 or ranked[0].value == 1:
-        return ""
-    best = max(ranked, key=lambda each: each.low or 0)
-    # With few classes, one is singled out only if it is clearly behind another.
-    if len(ranked) <= MANY_CLASSES and (ranked[0].high or 1) >= (best.low or 0):
-        return ""
-    named = [
-        f"“{each.class_}”, {numbers.estimate(each)}" for each in ranked[: 1 + len(ranked) // 30][:3]
-    ]
-    return f"{view.name(metric)} is weakest for {'; '.join(named)}."
+def _weakest(view: View) -> str:
+    (ranking,) = of(view.headline, view.conclusions.class_rankings)
+    weakest = view.weakest_first()[: ranking.singled_out]
+    named = "; ".join(f"“{each.class_}”, {numbers.estimate(each)}" for each in weakest)
+    return f"{view.name(ranking.metric)} is weakest for {named}." if weakest else ""
 
 
 def _unanswered(view: View, matrix: Confusion) -> str:
@@ -70,10 +58,8 @@ def _of_classes(view: View, matrix: Confusion) -> str:
     mistakes, total = commonest_confusions(matrix.counts), np.sum(matrix.counts)
     if not total:
         return ""
-    wrong, cases = (
-        sum(count for count, _, _ in mistakes),
-        "other {}" if any(matrix.unanswered) else "{}",
-    )
+    wrong = sum(count for count, _, _ in mistakes)
+    cases = "other {}" if any(matrix.unanswered) else "{}"
     text = as_sentence(view, [share_of(view, wrong, total, cases, "misclassified")])
     if not mistakes:
         return text
@@ -88,16 +74,13 @@ def _of_classes(view: View, matrix: Confusion) -> str:
     ) + (f" Never predicted: {listed(never)}." if never else "")
 
 
-def _of_grades(view: View, matrix: Confusion) -> str:
-    counts = np.array(matrix.counts)
-    high, low, total = np.triu(counts, 1).sum(), np.tril(counts, -1).sum(), counts.sum()
-    far = np.triu(counts, 2).sum() + np.tril(counts, -2).sum()
+def _of_grades(view: View, matrix: Confusion, misses: Sequence[GradeMisses]) -> str:
+    if not (total := np.sum(matrix.counts)):
+        return ""
+    high, low = sum(x.too_high for x in misses), sum(x.too_low for x in misses)
+    far = sum(x.too_high + x.too_low for x in misses if x.steps > 1)
     if not high + low:
-        return (
-            as_sentence(view, [share_of(view, total, total, "{}", "graded rightly")])
-            if total
-            else ""
-        )
+        return as_sentence(view, [share_of(view, total, total, "{}", "graded rightly")])
     sides = [
         share_of(view, high, total, "{}", "graded too high"),
         share_of(view, low, total, "{}", "graded too low"),
@@ -111,8 +94,6 @@ def _of_tags(view: View) -> str:
         sum(each.value or 0 for name in view.classes if (each := view.get(count, class_=name)))
         for count in COUNTS[:3]
     )
-    if view.threshold is None:
-        return "No threshold is set, so no errors are counted."
     sides = [(fn, tp + fn, "true", "missed"), (fp, tp + fp, "given", "wrong")]
     clauses = [
         share_of(view, part, whole, f"{which} {{}}", verb).replace(" case", " tag")
@@ -120,13 +101,10 @@ def _of_tags(view: View) -> str:
         else f"no tag was {which}"
         for part, whole, which, verb in sides
     ]
-    return joined(as_sentence(view, clauses), _weakest(view, "f1"))
+    return as_sentence(view, clauses)
 
 
-def _of_two_classes(view: View) -> str:
-    counts = view.counts()
-    if counts is None:
-        return f"No threshold is set, so no errors are counted. {ranking_sentence(view)}".strip()
+def _of_two_classes(view: View, counts: Mapping[str, float]) -> str:
     sides = [
         (counts["fn"], counts["tp"], view.positive, "missed"),
         (counts["fp"], counts["tn"], view.negative, "wrongly flagged"),

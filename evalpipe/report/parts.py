@@ -9,6 +9,8 @@ from evalpipe.report.charts.plots import Plot, Style
 
 
 class Part:
+    """A piece of a section. `kind` names its template."""
+
     kind: ClassVar[str]
 
 
@@ -24,6 +26,8 @@ class Swatch:
 
 @dataclass(frozen=True)
 class Cell:
+    """A table's cell, with what may be drawn beside its text."""
+
     text: str
     kind: Literal["text", "figure", "count", "code"] = "text"
     detail: str = ""  # an interval, or other small print
@@ -48,12 +52,13 @@ class Table(Part):
 
     @property
     def footnotes(self) -> dict[str, int]:
+        """Each distinct note of the cells, with its number."""
         notes = (cell.note for row in self.rows for cell in row if isinstance(cell, Cell))
         return {note: mark for mark, note in enumerate(filter(None, dict.fromkeys(notes)), 1)}
 
     @cached_property
     def column_kinds(self) -> list[str]:
-        """So that a heading lines up with the figures below it."""
+        """The kind of each column's cells, so that a heading lines up with the figures below it."""
         full = next((row for row in self.rows if len(row) > 1), self.columns)
         return [cell.kind if isinstance(cell, Cell) else "text" for cell in full]
 
@@ -70,6 +75,8 @@ class Table(Part):
 
 @dataclass(frozen=True)
 class Paragraph(Part):
+    """Prose. An aside is set in small print."""
+
     kind = "text"
     text: str
     aside: bool = False
@@ -77,30 +84,40 @@ class Paragraph(Part):
 
 @dataclass(frozen=True)
 class Heading(Part):
+    """A heading within a section."""
+
     kind = "heading"
     text: str
 
 
 @dataclass(frozen=True)
 class Bullets(Part):
+    """A bulleted list."""
+
     kind = "bullets"
     items: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Facts(Part):
+    """Names with their values."""
+
     kind = "facts"
     pairs: Sequence[tuple[str, Cell | str]]
 
 
 @dataclass(frozen=True)
 class Listing(Part):
+    """Preformatted text."""
+
     kind = "listing"
     text: str
 
 
 @dataclass(frozen=True)
 class Figure:
+    """One chart. Its name is unique in the report."""
+
     name: str
     title: str
     caption: str
@@ -110,6 +127,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Figures(Part):
+    """Charts side by side, over one note."""
+
     kind = "figures"
     figures: Sequence[Figure]
     legend: Sequence[Swatch]  # shared by all of them
@@ -118,6 +137,8 @@ class Figures(Part):
 
 @dataclass(frozen=True)
 class Folded(Part):
+    """Parts that are hidden until their title is clicked."""
+
     kind = "fold"
     title: str
     parts: Sequence[Part]
@@ -125,21 +146,30 @@ class Folded(Part):
 
 @dataclass(frozen=True)
 class Section:
+    """A title, a lead sentence, and the parts that support it."""
+
     title: str
     conclusion: str
     parts: Sequence[Part] = field(default_factory=list)
     id: str = ""
 
     def figures(self) -> Iterator[Figure]:
+        """Its charts, in order."""
         for part in self.parts:
             if isinstance(part, Figures):
                 yield from part.figures
 
 
+def folded(title: str, *parts: Part) -> list[Part]:
+    """The parts folded away, without empty tables. If nothing is left, there is no fold."""
+    kept = [part for part in parts if not isinstance(part, Table) or part.rows]
+    return [Folded(title, kept)] if kept else []
+
+
 def folded_after(table: Table, shown: int, noun: str = "rows") -> list[Part]:
-    """A long table's first rows, with the rest folded away."""
+    """A long table's first rows, with the rest folded away. An empty table gives no part."""
     if len(table.rows) <= shown + 2:
-        return [table]
+        return [table] if table.rows else []
     rest = replace(table, rows=table.rows[shown:], caption=f"Continued. {table.caption}")
     return [
         replace(table, rows=table.rows[:shown]),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from evalpipe import numbers
+from evalpipe.numbers import listed
 from evalpipe.report.view import View
 from evalpipe.results.figures import Curve, Gains, Threshold
 from evalpipe.results.lookup import of
@@ -14,14 +15,8 @@ ESTIMATED_BY_FOLDS = (
 )
 
 
-def listed(items: Sequence[str], most: int = 4, conjunction: str = "and") -> str:
-    """`a, b and c`, or `a, b, c and 5 more`."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def capitalised(text: str) -> str:
+    """The text with a capital first letter, and the rest unchanged."""
     return text[:1].upper() + text[1:]
 
 
@@ -40,17 +35,19 @@ def cutoff_text(threshold: Threshold | None) -> str:
 
 
 def printed(threshold: Threshold | None) -> str:
-    """Applied as it is printed, a cutoff gives the printed counts."""
+    """A threshold's cutoff, in the fewest digits that still give the printed counts."""
     if threshold is None or threshold.cutoff is None:
         return "–"
     return numbers.exact(threshold.cutoff if threshold.printed is None else threshold.printed)
 
 
 def printed_at(curve: Curve | Gains, at: int) -> str:
+    """The same for one point of a curve."""
     return numbers.exact((curve.printed or curve.cutoff)[at])
 
 
 def threshold_text(threshold: Threshold) -> str:
+    """A fixed cutoff by its value, and any other by its name too."""
     if threshold.kind == "fixed":
         return cutoff_text(threshold)
     return f"threshold “{threshold.name}” ({cutoff_text(threshold)})"
@@ -122,6 +119,7 @@ def counting(view: View) -> list[str]:
 
 
 def as_sentence(view: View, clauses: Sequence[str]) -> str:
+    """The clauses as one sentence, led by how the rows were counted."""
     return capitalised(", ".join([*counting(view), ", and ".join(clauses)])) + "."
 
 
@@ -137,6 +135,7 @@ def commonest_confusions(counts: list[list[float]]) -> list[tuple[float, int, in
 
 
 def ranking_sentence(view: View) -> str:
+    """The headline's ROC AUC as the probability of ranking a pair rightly."""
     auc = view.value("roc_auc")
     if auc is None:
         return ""
@@ -155,15 +154,16 @@ def cost_sentence(view: View) -> str:
     priced = view.threshold
     if priced is None or view.value("expected_cost") is None:
         return ""
-    if priced.cost_fp is None or (view.task.abstention_cost is not None and view.task.abstains):
-        return _matrix_sentence(view)
+    abstaining = view.task.abstention_cost if view.task.abstains else None
+    if priced.cost_fp is None or abstaining is not None:
+        return _matrix_sentence(view, abstaining)
     return (
         f"Expected cost is per row, with a miss at {numbers.amount(priced.cost_fn or 0)} "
         f"and a false alarm at {numbers.amount(priced.cost_fp)}."
     )
 
 
-def _matrix_sentence(view: View) -> str:
+def _matrix_sentence(view: View, abstaining: float | None) -> str:
     errors = [
         (price, f"{numbers.amount(price)} for taking “{actual}” for “{predicted}”")
         for actual, prices in zip(view.classes, view.task.prices or (), strict=True)
@@ -175,6 +175,6 @@ def _matrix_sentence(view: View) -> str:
         named[2:] = ["the config’s price for each other error"]
     elif len(named) < len(errors):
         named.append("1 for any other error" if named else "1 for any error")
-    if view.task.abstention_cost is not None and view.task.abstains:
-        named.append(f"{numbers.amount(view.task.abstention_cost)} for abstaining")
+    if abstaining is not None:
+        named.append(f"{numbers.amount(abstaining)} for abstaining")
     return f"Expected cost is per row, with {listed(named, 5)}."

@@ -82,6 +82,7 @@ class Templates:
         }
 
     def own_sections(self) -> list[str]:
+        """The ids of the section templates in the team's folder."""
         files = self._folder.glob("sections/*.html") if self._folder else ()
         return sorted(file.stem for file in files)
 
@@ -93,6 +94,7 @@ class Templates:
                     self._jinja.get_template(within + file.name)
 
     def page(self, name: str, *, scripted: bool = False, **context: Any) -> str:
+        """Renders a page with its style, script and Content-Security-Policy inlined."""
         with self._blaming_the_team():
             style = self._source("style.css") + self._source("custom.css")
             script = self._source("report.js") if scripted else ""

@@ -10,23 +10,26 @@ from evalpipe.metrics.groups import RARE
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
 from evalpipe.report.parts import Cell, Swatch
 from evalpipe.results.document import Candidate, Document
-from evalpipe.results.figures import Confusion, Estimate
-from evalpipe.results.judgement import GateResult
+from evalpipe.results.figures import Comparison, Confusion, Estimate
+from evalpipe.results.judgement import GateResult, Move
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import KeyedT, Lookup, champion_of, of
 from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
 
 _MOST_DRAWN = 6
+_STRETCHED = "Positives are rare, so the scale is stretched near 0."
 
 
 def joined(*sentences: str | None) -> str:
+    """The sentences that are not empty, with a space between them."""
     return " ".join(filter(None, sentences))
 
 
 def interval_cell(
     value: float | None, low: float | None, high: float | None, *, signed: bool = False
 ) -> Cell:
+    """A value over its interval, to the digits that the interval supports."""
     text = numbers.number(value, numbers.digits_for(low, high), signed=signed)
     return Cell(text, "figure", numbers.interval(low, high, signed=signed))
 
@@ -40,24 +43,42 @@ def figure_cell(estimate: Estimate | None) -> Cell:
     return replace(interval_cell(estimate.value, estimate.low, estimate.high), note=estimate.note)
 
 
+def number_cell(value: float | None, digits: int = 2) -> Cell:
+    """A figure with no interval."""
+    return Cell(numbers.number(value, digits), "figure")
+
+
+def difference_cell(record: Comparison | Move) -> Cell:
+    """A signed difference with its interval."""
+    return interval_cell(record.difference, record.low, record.high, signed=True)
+
+
+def share_cell(share: float) -> Cell:
+    """A percentage, with a bar of that length."""
+    return Cell(numbers.percent(share, 1), "count", bar=share)
+
+
 def count_cell(value: float, bar: float | None = None) -> Cell:
+    """A count, with a bar of this share of the cell's width if one is given."""
     return Cell(numbers.count(value), "count", bar=bar)
 
 
 class View(Lookup):
+    """Finds and words the document's figures. Templates get it as `view`."""
+
     def __init__(self, document: Document) -> None:
         super().__init__(document.candidates, document.thresholds, document.estimates)
         self.document, self.task = document, task_of(document.dataset)
         self.catalogue = self.task.catalogue(document.config.get("metrics"))
         self.classes, self.about = self.task.classes, self.task.about
-        self.binary = self.task.takes_cutoffs  # the name that users' templates know it by
+        self.conclusions, self.costs = document.conclusions, self.task.error_costs(document)
         self.positive = self.task.positive or ""
         self.negative = next((name for name in self.classes if name != self.positive), "other")
         self.confidence = numbers.confidence(document.confidence)
         self.cross_validated = document.split is not None and document.split.folds > 1
         self.threshold = self.threshold_of(self.headline)
-        self.is_rare = self.binary and 0 < (self.value("prevalence") or 0) < RARE
-        self.stretched = "Positives are rare, so the scale is stretched near 0."
+        self.is_rare = 0 < (self.value("prevalence") or 0) < RARE
+        self.stretched = _STRETCHED if self.is_rare else ""
         self.own_metrics = [
             id for id in document.config.get("metrics") or () if id in self.catalogue
         ]
@@ -66,6 +87,7 @@ class View(Lookup):
         self.champion, self.primary = champion_of(document), document.primary
 
     def of_drawn(self, records: Sequence[KeyedT]) -> list[KeyedT]:
+        """The records of the candidates that charts show."""
         return [record for candidate in self.drawn for record in of(candidate, records)]
 
     def defined(self, metrics: Iterable[str], among: Sequence[Keyed] = ()) -> list[str]:
@@ -77,10 +99,12 @@ class View(Lookup):
         ]
 
     def written(self, metric: str, who: Keyed | None = None) -> str:
+        """An estimate with its interval, for a sentence."""
         found = self.get(metric, who)
         return numbers.estimate(found) if found else numbers.UNDEFINED
 
     def digits(self, metric: str) -> int:
+        """The decimals that the headline's interval supports."""
         found = self.get(metric)
         return numbers.digits_for(*((found.low, found.high) if found else (None, None)))
 
@@ -92,23 +116,30 @@ class View(Lookup):
         class_: str | None = None,
         within: tuple[str, str] | None = None,
     ) -> list[Cell]:
+        """A candidate's figure for each metric."""
         return [figure_cell(self.get(m, who, class_=class_, within=within)) for m in metrics]
 
     def counts(self, who: Keyed | None = None) -> dict[str, float] | None:
+        """TP, FP, FN and TN, where there is one positive class and a threshold."""
         found = {name: value for name in COUNTS if (value := self.value(name, who)) is not None}
         return found if len(found) == len(COUNTS) else None
 
     def confusion(self, who: Keyed) -> Confusion | None:
-        """At its main threshold."""
+        """A candidate's confusion matrix at its main threshold."""
         return next(
             (c for c in of(who, self.document.confusions) if self.is_main(c, c.threshold)), None
         )
 
     @property
-    def has_two_by_two(self) -> bool:
-        """Whether each of the headline's rows is given one of two classes."""
+    def two_by_two(self) -> dict[str, float] | None:
+        """The headline's four counts, if it has them and gives every row a class."""
         matrix = self.confusion(self.headline)
-        return self.task.takes_cutoffs and not (matrix and any(matrix.unanswered))
+        return None if matrix and any(matrix.unanswered) else self.counts()
+
+    def weakest_first(self) -> list[Estimate]:
+        """The headline's estimate for each class that has rows, in their stored ranking."""
+        (ranking,) = of(self.headline, self.conclusions.class_rankings)
+        return [found for x in ranking.classes if (found := self.get(ranking.metric, class_=x))]
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -127,19 +158,6 @@ class View(Lookup):
             )
         ]
 
-    @property
-    def costs(self) -> tuple[float, float] | None:
-        """Of a false alarm and of a miss: the config's own, or else its first threshold rule's."""
-        if not self.task.takes_cutoffs:
-            return None
-        if "fp" in (own := self.document.config.get("costs") or {}):
-            return own["fp"], own["fn"]
-        if prices := self.task.prices:
-            positive = self.classes.index(self.positive)
-            return prices[1 - positive][positive], prices[positive][1 - positive]
-        priced = ((t.cost_fp, t.cost_fn) for t in self.document.thresholds)
-        return next(((fp, fn) for fp, fn in priced if fp is not None and fn is not None), None)
-
     @cached_property
     def leading(self) -> list[str]:
         """The four to six metrics that lead the report, chosen to suit the class balance."""
@@ -150,14 +168,22 @@ class View(Lookup):
 
     @property
     def rows(self) -> int:
-        """Those that were evaluated or, with no labels, watched."""
+        """How many rows were evaluated or, with no labels, watched."""
         fresh = self.document.fresh
         return self.document.majority.evaluated or (fresh.rows if fresh else 0)
 
+    @cached_property
+    def asked_for(self) -> set[str | None]:
+        """The metrics that lead the report or that the config names, which are never folded."""
+        gated = (gate.metric for gate in self.document.gates)
+        return {*self.leading, *self.own_metrics, self.primary, *gated}
+
     def headline_estimates(self) -> list[Estimate]:
+        """The headline's estimates of the leading metrics."""
         return [found for metric in self.leading if (found := self.get(metric))]
 
     def name(self, metric: str) -> str:
+        """A metric's name as it is written in a heading."""
         return self.catalogue[metric].name
 
     def phrase(self, metric: str) -> str:
@@ -165,13 +191,20 @@ class View(Lookup):
         return self.catalogue[metric].name_in_list
 
     def short_name(self, metric: str) -> str:
+        """A metric's name for a narrow column."""
         return self.catalogue[metric].short_name or self.name(metric)
 
+    def short_cell(self, metric: str) -> Cell:
+        """A metric's short name, linked to its formula."""
+        return Cell(self.short_name(metric), metric=metric)
+
     def metric_cell(self, metric: str, detail: str = "") -> Cell:
+        """A metric's name, linked to its formula."""
         return Cell(self.name(metric), detail=detail, metric=metric)
 
     @staticmethod
     def label(who: Keyed | GateResult) -> str:
+        """A candidate's name: its model, and its resampling if it has one."""
         return who.who.label
 
     @cached_property
@@ -192,18 +225,25 @@ class View(Lookup):
         return styles
 
     def style(self, who: Keyed) -> Style:
+        """A candidate's colour, dash and marker, the same in every chart."""
         return self._styles[who.who]
 
     def legend(
         self, whom: Sequence[Keyed], *, line: bool = True, marker: bool = False
     ) -> list[Swatch]:
-        """Empty where the report has one model, which needs no telling apart."""
+        """A legend of these candidates; empty where the report has only one."""
         several = len(self.candidates) > 1
         return [Swatch(who.who.label, self.style(who), line, marker) for who in whom if several]
 
     def model_cell(self, who: Keyed, detail: str = "") -> Cell:
+        """A candidate's name beside its marker."""
         key = next(iter(self.legend([who], line=False, marker=True)), None)
         return Cell(self.label(who), detail=detail, key=key)
 
+    def shading(self, who: Keyed) -> str:
+        """Says whose interval a chart shades."""
+        return f"The shading is the {self.confidence} interval of {self.label(who)}."
+
     def caption(self, subject: str, *notes: str) -> str:
+        """A caption that states the confidence level and the positive class."""
         return joined(f"{subject}, with {self.confidence} intervals.", self.about, *notes)

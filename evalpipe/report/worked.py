@@ -12,6 +12,7 @@ from evalpipe.report.view import View
 
 
 def filled(view: View, metric: Metric, value: float | None) -> str | None:
+    """The formula with the counts in it; None where they would not give the reported value."""
     form, counts = view.task.form(metric), _by_class(view)
     if not form or form.named or counts is None or metric.id in COUNTS:
         return None
@@ -19,9 +20,8 @@ def filled(view: View, metric: Metric, value: float | None) -> str | None:
         own = {name: float(count.item()) for name, count in form.own_counts(counts).items()}
         return _of_formula(view, metric, own, value)
     if metric.pooled and metric.pooled.formula:
-        return _of_formula(
-            view, metric.pooled, {k: float(x.sum()) for k, x in counts.items()}, value
-        )
+        totals = {name: float(count.sum()) for name, count in counts.items()}
+        return _of_formula(view, metric.pooled, totals, value)
     return None if value is None else _as_a_ratio(view, form, counts, value)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from evalpipe.results.conclusions import Conclusions
 from evalpipe.results.figures import CrossCheck, Estimate, Statistics
 from evalpipe.results.judgement import (
     CheckResult,
@@ -167,6 +168,7 @@ class Document(Statistics):
     check_results: list[CheckResult] = []
     skipped: list[Skipped] = []
     history: History | None = None
+    conclusions: Conclusions = Conclusions()
 
     @property
     def data_date(self) -> str | None:

@@ -104,6 +104,10 @@ class Band(Record):
     low: Column
     high: Column
 
+    def at(self, place: int) -> tuple[float | None, float | None, float | None]:
+        """The value and its two bounds at one place."""
+        return self.value[place], self.low[place], self.high[place]
+
 
 class Curve(Keyed):
     """About 200 cutoffs plus the configured ones, from flagging no row to flagging every row.
@@ -190,6 +194,11 @@ class Gap(Keyed):
     difference: float
     low: float  # allows for having picked the two extremes out of all the levels
     high: float
+
+    @property
+    def is_significant(self) -> bool:
+        """Whether the whole interval is above zero."""
+        return self.low > 0
 
 
 class CalibrationTest(Keyed):

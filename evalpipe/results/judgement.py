@@ -158,3 +158,9 @@ class History(Record):
     drift: list[Drift] = []
     notes: list[str] = []  # why a run was not compared; damaged entries that were skipped
     not_compared: list[str] = []  # those of the notes that say why a run was not compared
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether no metric and no score distribution has moved, but for rounding error."""
+        shifts = [*(move.difference for move in self.moves), *(each.psi for each in self.drift)]
+        return all(abs(shift) < 1e-12 for shift in shifts)

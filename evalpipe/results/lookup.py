@@ -1,6 +1,6 @@
 """The one way to find a figure. Analyses, gates, history, the page and the API all use it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -11,11 +11,21 @@ from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.record import Keyed
 
 KeyedT = TypeVar("KeyedT", bound=Keyed)
+_Item = TypeVar("_Item")
+_Label = TypeVar("_Label")
 
 
 def of(who: Keyed, records: Iterable[KeyedT]) -> list[KeyedT]:
     """The records that are about the same candidate."""
     return [record for record in records if record.who == who.who]
+
+
+def grouped(records: Iterable[_Item], key: Callable[[_Item], _Label]) -> dict[_Label, list[_Item]]:
+    """The records under each value of `key`, in their order of first appearance."""
+    groups: dict[_Label, list[_Item]] = {}
+    for record in records:
+        groups.setdefault(key(record), []).append(record)
+    return groups
 
 
 class Lookup:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.results.document import Document
 from evalpipe.results.figures import WhyUndefined
 from evalpipe.results.lookup import look_in
@@ -40,7 +41,9 @@ def with_missing_fields(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_missing_judgement(document: Document) -> Document:
-    """A whole document with its champion, statuses and recommendation. Its verdict is kept."""
+    """A whole document with its conclusions, statuses and recommendation. Its verdict stays."""
+    if "conclusions" not in document.model_fields_set:
+        document = with_conclusions(document)
     if "recommendation" in document.model_fields_set:
         return document
     shared = look_in(document).shared_by_all(task_of(document.dataset).roles.primary)

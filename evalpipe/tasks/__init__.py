@@ -13,11 +13,12 @@ _TASKS: dict[str, type[Task]] = {t.name: t for t in (Binary, Multiclass, Ordered
 
 
 def choose_task(classes: list[str], positive: str | None, ordered: bool = False) -> Task:
-    """For one class to a row."""
+    """The task for one class to a row: binary if a class is positive."""
     many = Ordered if ordered else Multiclass
     return (many if positive is None else Binary)(classes, positive)
 
 
 def task_of(data: DatasetSummary) -> Task:
+    """The task that a dataset's summary records."""
     asked = data.abstention_cost, data.abstains, data.unanswered, data.top_k
     return _TASKS[data.task](data.classes, data.positive, data.prices, *asked)

@@ -10,7 +10,7 @@ from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.metrics import Metric, scikit_learn
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import Candidate
+from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.task import (
@@ -30,6 +30,8 @@ _WATCHED = ("recall", "precision", "specificity", "f1", "accuracy", "roc_auc")
 
 
 class Binary(Task):
+    """One of two classes to a row."""
+
     name = "binary"
     takes_cutoffs = True
     curve_points = 200
@@ -70,6 +72,8 @@ class Binary(Task):
     )
     instead_of_accuracy = "recall, precision and average precision"
     when_deciding = "At its threshold"
+    score_name = "Score"
+    reliability_axes = "Predicted probability", "Observed share of positives"
     came_true = "“{positive}”"
     to_decide_better = "choose another cutoff"
 
@@ -114,6 +118,18 @@ class Binary(Task):
         if self.prices:
             own = Costs(fp=self.prices[1 - code][code], fn=self.prices[code][1 - code])
         return (rule and rule.costs) or own or first
+
+    def error_costs(self, document: Document) -> tuple[float, float] | None:
+        """The config's own prices, or else those of its first threshold rule that has any."""
+        if "fp" in (own := document.config.get("costs") or {}):
+            return own["fp"], own["fn"]
+        if self.prices:
+            return self.prices[1 - self._code][self._code], self.prices[self._code][1 - self._code]
+        priced = ((each.cost_fp, each.cost_fn) for each in document.thresholds)
+        return next(((fp, fn) for fp, fn in priced if fp is not None and fn is not None), None)
+
+    def _price_of_no_class(self, prices: Sequence[float]) -> float:
+        return max(prices)
 
     def _gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
         others = set(named) & set(self.classes) - {self.positive}

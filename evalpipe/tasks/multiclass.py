@@ -9,7 +9,6 @@ from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import MajorityBaseline
-from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.task import (
     Advice,
     AnyRule,
@@ -19,13 +18,14 @@ from evalpipe.tasks.task import (
     TopClass,
     confidence_rules,
     is_imbalanced,
-    output_column,
 )
 
 _MAIN = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro")
 
 
 class Multiclass(Task):
+    """One of three or more unordered classes to a row."""
+
     name = "multiclass"
     takes_cutoffs = False
     usual_roles = MetricRoles(
@@ -53,15 +53,9 @@ class Multiclass(Task):
     )
     instead_of_accuracy = "macro averages"
     when_deciding = "By its top-scoring class"
+    reliability_axes = "Probability of the top class", "Share of rows that are of it"
     came_true = "of their top class"
     to_decide_better = "calibrate them or rebalance the classes"
-
-    @property
-    def curve_points(self) -> int:
-        return max(40, min(100, 400 // len(self.classes)))
-
-    def score_columns(self, who: CandidateId) -> dict[int, str]:
-        return {k: output_column(*who, k) for k in range(len(self.classes))}
 
     def _form(self, metric: Metric) -> Form | None:
         if metric.covers_all_classes or (metric.priced_by_costs and self.prices):

@@ -12,24 +12,19 @@ from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import MajorityBaseline
-from evalpipe.results.keys import CandidateId
-from evalpipe.tasks.task import (
-    Advice,
-    AnyRule,
-    ForEachTag,
-    Ids,
-    MetricRoles,
-    Task,
-    output_column,
-)
+from evalpipe.results.lookup import Lookup
+from evalpipe.tasks.task import Advice, AnyRule, ForEachTag, Ids, MetricRoles, Task
 
 _MAIN = ("f1_micro", "f1_macro", "subset_accuracy", "hamming_loss", "roc_auc_macro")
 
 
 class Multilabel(Task):
+    """Any number of tags to a row."""
+
     name = "multilabel"
     takes_cutoffs = False
     exclusive = False
+    own_occasion = "tags"
     noun, nouns = "tag", "tags"
     usual_roles = MetricRoles(
         ranking="roc_auc_macro",
@@ -37,6 +32,7 @@ class Multilabel(Task):
         spare=("average_precision_macro", "roc_auc_micro", "brier"),
         along_curves=("recall", "fpr", "precision"),
         compared_by_class=("precision", "recall", "f1", "roc_auc"),
+        weakest_class="f1",
         decision_differences=("f1_micro", "f1_macro", "subset_accuracy"),
         score_differences=("roc_auc_macro", "average_precision_macro", "brier"),
         by_level=(*_MAIN, "precision_micro", "recall_micro"),
@@ -56,15 +52,11 @@ class Multilabel(Task):
     )
     instead_of_accuracy = "micro and macro F1"
     when_deciding = "At its threshold"
+    class_layout = "any number to a row"
+    calibrated_units = "possible tags"
+    reliability_axes = "Probability of a tag", "Share of such tags that are true"
     came_true = "true"
     to_decide_better = "choose another cutoff"
-
-    @property
-    def curve_points(self) -> int:
-        return max(40, min(100, 400 // len(self.classes)))
-
-    def score_columns(self, who: CandidateId) -> dict[int, str]:
-        return {k: output_column(*who, k) for k in range(len(self.classes))}
 
     def _form(self, metric: Metric) -> Form | None:
         if metric.of_classes or metric.for_many == "not given" or metric.averaging == "one-vs-one":
@@ -113,6 +105,14 @@ class Multilabel(Task):
         return (
             f"giving no tag at all has a Hamming loss of {numbers.number(1 - majority.accuracy, 2)}"
         )
+
+    def against_baseline(self, lookup: Lookup, majority: MajorityBaseline) -> str:
+        """Micro F1 stands alone, since giving no tag at all scores 0."""
+        found, name = lookup.interval("f1_micro"), self.catalogue()["f1_micro"].name_in_list
+        return f"{name} is {numbers.estimate(found)}" if found else ""
+
+    def _other_than(self, name: str | None) -> str:
+        return "without it"
 
     def class_sizes(self, counts: Sequence[int]) -> str:
         return f"with {len(counts):,} tags that {min(counts):,} to {max(counts):,} rows each have."

@@ -1,11 +1,14 @@
 """Three or more grades, from lowest to highest. A near miss is better than a far one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from evalpipe.metrics import scikit_learn
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.figures import MajorityBaseline
+from evalpipe.results.conclusions import GradeMisses
+from evalpipe.results.figures import Confusion, MajorityBaseline
 from evalpipe.tasks.multiclass import Multiclass
 from evalpipe.tasks.task import Advice, Ids
 
@@ -14,8 +17,12 @@ _UNORDERED = Multiclass.usual_roles
 
 
 class Ordered(Multiclass):
+    """One of three or more ordered grades to a row."""
+
     name = "ordered"
     is_ordered = True
+    own_occasion = "ordered"
+    class_layout = "from “{first}” up to “{last}”"
     noun, nouns = "grade", "grades"
     usual_roles = replace(
         _UNORDERED,
@@ -43,6 +50,18 @@ class Ordered(Multiclass):
     def advice(self, majority: MajorityBaseline) -> Advice:
         suited = ["kappa_quadratic", "kappa_linear", "mean_distance", "balanced_accuracy"]
         return Advice("The grades have an order", suited, ["within_one"])
+
+    def misses_by_distance(self, matrix: Confusion) -> list[GradeMisses]:
+        """Sums each diagonal below and above the main one."""
+        counts, who = np.array(matrix.counts), matrix.who._asdict()
+        return [
+            GradeMisses(**who, steps=k, too_low=counts.trace(-k), too_high=counts.trace(k))
+            for k in range(1, len(counts))
+        ]
+
+    def table_order(self, weakest_first: Sequence[str]) -> list[str]:
+        """Grades keep their own order."""
+        return self.classes
 
     def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
         return tuple(map(spelling, self.classes))

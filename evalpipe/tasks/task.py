@@ -15,9 +15,11 @@ from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.metric import Occasion
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import Candidate
-from evalpipe.results.figures import CalibrationTest, MajorityBaseline, WhyUndefined
+from evalpipe.results.conclusions import GradeMisses
+from evalpipe.results.document import Candidate, Document
+from evalpipe.results.figures import CalibrationTest, Confusion, MajorityBaseline, WhyUndefined
 from evalpipe.results.keys import CandidateId
+from evalpipe.results.lookup import Lookup
 
 Ids = Sequence[str]
 Weakness = Literal["misses", "false alarms", "ranking", "errors", "tags"]
@@ -45,6 +47,7 @@ def output_column(model: str, resampling: str = "none", class_index: int | None 
 
 
 def is_imbalanced(majority: MajorityBaseline) -> bool:
+    """Whether the commonest class has at least four times the rows of the rarest."""
     return max(majority.class_counts) >= _UNEVEN * min(majority.class_counts)
 
 
@@ -57,6 +60,7 @@ class MetricRoles:
     spare: Ids  # lead the report when too few of the usual ones are defined
     along_curves: Ids
     compared_by_class: Ids = ()
+    weakest_class: str = "recall"  # ranks the classes
     decision_differences: Ids
     score_differences: Ids
     by_level: Ids  # kept for each period, and compared between models in each level of a slice
@@ -103,6 +107,8 @@ class OnConfidence:
 
 @dataclass(frozen=True)
 class ForEachTag:
+    """One rule, applied to each tag's score in turn."""
+
     rule: float | Rule | None  # None where the model gives the tags themselves
 
 
@@ -110,7 +116,7 @@ AnyRule = float | Rule | TopClass | BuiltInCutoff | OnConfidence | ForEachTag
 
 
 def confidence_rules(config: Config, model: str) -> dict[str, OnConfidence]:
-    """A bare number is a cutoff on confidence only where it could mean nothing else."""
+    """The thresholds on confidence. A bare number is one only where it could mean nothing else."""
     only_labels = all(each.predictions for each in config.models.values())
     found = {}
     for name, rule in config.thresholds_for(model).items():
@@ -126,6 +132,8 @@ def confidence_rules(config: Config, model: str) -> dict[str, OnConfidence]:
 
 @dataclass(frozen=True)
 class Task(ABC):
+    """A kind of classification with its classes. Callers ask it to act, and never which it is."""
+
     classes: list[str]
     positive: str | None
     prices: list[list[float]] | None = None  # `costs.matrix`, by [actual, predicted]
@@ -141,16 +149,21 @@ class Task(ABC):
     noun: ClassVar[str] = "class"
     nouns: ClassVar[str] = "classes"
     takes_cutoffs: ClassVar[bool]  # whether a row is decided by a cutoff on one score
-    # Parts of sentences.
+    own_occasion: ClassVar[Occasion | None] = None  # the `only_for` of metrics that it alone has
+    # Parts of sentences, headings and axis titles.
+    class_layout: ClassVar[str] = "none singled out as positive"  # may name {first} and {last}
+    score_name: ClassVar[str] = "Confidence"  # of the one figure that is shown for a row
+    calibrated_units: ClassVar[str] = "rows"
+    reliability_axes: ClassVar[tuple[str, str]]
     symbols: ClassVar[str]
     instead_of_accuracy: ClassVar[str]
     when_deciding: ClassVar[str]
     came_true: ClassVar[str]  # what a probability promises of a row; may name {positive}
     to_decide_better: ClassVar[str]
 
-    @abstractmethod
     def score_columns(self, who: CandidateId) -> dict[int, str]:
         """A candidate's output column for each class that needs a score."""
+        return {k: output_column(*who, k) for k in range(len(self.classes))}
 
     @abstractmethod
     def _form(self, metric: Metric) -> Form | None: ...
@@ -169,7 +182,8 @@ class Task(ABC):
     def _leading(self, majority: MajorityBaseline, priced: bool) -> Ids: ...
 
     @abstractmethod
-    def advice(self, majority: MajorityBaseline) -> Advice: ...
+    def advice(self, majority: MajorityBaseline) -> Advice:
+        """Which metrics suit this class balance, and which flatter."""
 
     @abstractmethod
     def class_sizes(self, counts: Sequence[int]) -> str:
@@ -180,13 +194,14 @@ class Task(ABC):
         """Two runs of one task measure the same thing only if this is equal."""
 
     @property
-    @abstractmethod
-    def curve_points(self) -> int: ...
+    def curve_points(self) -> int:
+        """About how many cutoffs a stored curve has. The more classes, the fewer for each."""
+        return max(40, min(100, 400 // len(self.classes)))
 
     @cached_property
     def roles(self) -> MetricRoles:
         """The usual ones, and the metrics that only this run has."""
-        usual, answering = self.usual_roles, groups.ANSWERING * self.abstains
+        usual, answering = self.usual_roles, groups.ANSWERING if self.abstains else ()
         top = [answers.top_k(k).id for k in self.top_k]
         return replace(
             usual,
@@ -199,27 +214,25 @@ class Task(ABC):
         )
 
     def catalogue(self, custom: Mapping[str, object] | None = None) -> Catalogue:
+        """Every metric that this run can name, the config's own included."""
         return Catalogue(custom, self.top_k)
 
     def form(self, metric: Metric) -> Form | None:
         """How the metric is computed; None if it does not apply."""
         if metric.only_for is None:
             return self._form(metric)
-        offered: dict[Occasion, bool] = {
-            "ordered": self.is_ordered,
-            "abstaining": self.abstains,
-            "top-k": answers.k_of(metric.id) in self.top_k,
-            "tags": not self.exclusive,
-            "fresh rows": False,
-        }
-        return Form(metric) if offered[metric.only_for] else None
+        is_offered = (
+            metric.only_for == self.own_occasion
+            or (metric.only_for == "abstaining" and self.abstains)
+            or (metric.only_for == "top-k" and answers.k_of(metric.id) in self.top_k)
+        )
+        return Form(metric) if is_offered else None
 
     def rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
         """How a model's output becomes a decision, for each threshold by name, the main first."""
         sure = confidence_rules(config, who.model) if who.says_how_sure else {}
         found = self._rules(config, who) | sure
-        written = [*(config.thresholds or ())] if self.takes_cutoffs or sure else []
-        return {name: found[name] for name in [*written, *found] if name in found}
+        return {name: found[name] for name in [*(config.thresholds or ()), *found] if name in found}
 
     def reads_confidence(self, who: Candidate, asked: bool) -> bool:
         """Whether accuracy is measured along the model's confidence. `asked`: a rule uses it."""
@@ -238,7 +251,7 @@ class Task(ABC):
         """The metrics that lead the report. `priced` says whether errors have costs."""
         first, *rest = self._leading(majority, priced)
         top = [answers.top_k(k).id for k in self.top_k[:2]]
-        return *groups.ANSWERING * self.abstains, first, *top, *rest
+        return *(groups.ANSWERING if self.abstains else ()), first, *top, *rest
 
     def baseline(self, majority: MajorityBaseline) -> str:
         """What doing without a model would give."""
@@ -250,12 +263,44 @@ class Task(ABC):
         """By [actual, answer], with the answers that are no class last."""
         if self.prices is None:
             return None
-        errors = [max(row) if self.takes_cutoffs else 1.0 for row in self.prices]
+        errors = map(self._price_of_no_class, self.prices)
         own = self.abstention_cost
         return [
             [*row, error if own is None else own, error]
             for row, error in zip(self.prices, errors, strict=True)
         ]
+
+    def _price_of_no_class(self, prices: Sequence[float]) -> float:
+        return 1.0
+
+    def error_costs(self, document: Document) -> tuple[float, float] | None:
+        """The report's prices of a false alarm and of a miss, where errors are of those kinds."""
+        return None
+
+    def against_baseline(self, lookup: Lookup, majority: MajorityBaseline) -> str:
+        """A clause that sets the headline's decisions against a constant answer; may be empty."""
+        # Where one class dominates, accuracy is not the figure to lead with.
+        if is_imbalanced(majority) and (found := lookup.interval("balanced_accuracy")):
+            chance = 1 / sum(count > 0 for count in majority.class_counts)
+            return (
+                f"balanced accuracy is {numbers.estimate(found)}, against {chance:.2g} for "
+                "always giving one answer"
+            )
+        if not (found := lookup.interval("accuracy")):
+            return ""
+        constant = numbers.number(majority.accuracy, numbers.digits_for(found.low, found.high))
+        return (
+            f"accuracy is {numbers.estimate(found)}, against {constant} for always answering "
+            f"“{majority.class_}”"
+        )
+
+    def misses_by_distance(self, matrix: Confusion) -> list[GradeMisses]:
+        """The errors at each distance from the label. Classes with no order have no distances."""
+        return []
+
+    def table_order(self, weakest_first: Sequence[str]) -> list[str]:
+        """The order of all the classes in a table that is too long to be read whole."""
+        return list(dict.fromkeys([*weakest_first, *self.classes]))
 
     @property
     def scored(self) -> list[int]:
@@ -277,6 +322,7 @@ class Task(ABC):
         return [form for metric in metrics if (form := self.form(metric))]
 
     def each_class(self, metric: Metric) -> Form:
+        """The form that gives the metric for each class against the rest."""
         return Form(metric, range(len(self.classes)), named=True)
 
     def sums_by_class(self, sums: Sequence[float]) -> Floats:
@@ -297,16 +343,16 @@ class Task(ABC):
             return None
         if metric.only_for:
             return f"{metric.id} is for {_OCCASIONS[metric.only_for]}."
+        unpriced = " without `costs.matrix`" if metric.priced_by_costs else ""
         return (
-            f"With {len(self.classes)} {self.nouns}, {metric.id} has no single value"
-            f"{' without `costs.matrix`' * metric.priced_by_costs}. Use a metric such as "
-            f"{', '.join(self.roles.slice_table[:3])}."
+            f"With {len(self.classes)} {self.nouns}, {metric.id} has no single value{unpriced}. "
+            f"Use a metric such as {', '.join(self.roles.slice_table[:3])}."
         )
 
     def miscalibration(self, who: str, off: Sequence[CalibrationTest], of_labels: bool) -> str:
         """Says where the probabilities, or a confidence in labels, are off, and in which levels."""
         came_true = "right" if of_labels else self.came_true.format(positive=self.positive)
-        rows = "answers" if of_labels else "rows" if self.exclusive else "possible tags"
+        rows = "answers" if of_labels else self.calibrated_units
 
         def evidence(test: CalibrationTest) -> str:
             digits = int(min(test.observed, test.predicted) < 0.1)
@@ -322,10 +368,10 @@ class Task(ABC):
         names = [
             numbers.condition(str(test.slice), str(test.level)) for test in levels[:_LEVELS_NAMED]
         ]
-        more = f"; and {len(levels) - len(names):,} more" * (len(levels) > len(names))
+        more = f"; and {len(levels) - len(names):,} more" if len(levels) > len(names) else ""
         lead = f"The probabilities of {who} are off"
         if off[0].slice is None:
-            also = f" They are off for {'; '.join(names)}{more}." * bool(levels)
+            also = f" They are off for {'; '.join(names)}{more}." if levels else ""
             return f"{lead}: {evidence(off[0])}.{also}"
         each = (f"{name} ({evidence(test)})" for name, test in zip(names, levels, strict=False))
         return f"{lead} for {'; '.join(each)}{more}."
@@ -344,13 +390,13 @@ class Task(ABC):
         return f"the classes were {before} and are now {after}"
 
     def why_undefined(self, metric: Metric, why: WhyUndefined, class_: str | None) -> str:
+        """Says why a metric has no value, naming the classes concerned."""
         name = class_ or self.positive
-        others = [other for other in self.classes if other != name]
         return _CAUSES.get(why, metric.undefined).format(
             positive=f"each {self.noun}" if name is None else f"“{name}”",
-            negative="without it"
-            if not self.exclusive
-            else f"“{others[0]}”"
-            if len(others) == 1
-            else "of another class",
+            negative=self._other_than(name),
         )
+
+    def _other_than(self, name: str | None) -> str:
+        others = [other for other in self.classes if other != name]
+        return f"“{others[0]}”" if len(others) == 1 else "of another class"

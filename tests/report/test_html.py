@@ -135,7 +135,7 @@ def test_a_failure_does_not_hide_an_unsettled_gate():
 
 def test_wide_intervals_are_not_read_as_good_calibration():
     assert "cannot tell whether forest is well calibrated" in section("main", "calibration")
-    assert "clearly off by more than 0.02" in section("with_history", "calibration")
+    assert "significantly off by more than 0.02" in section("with_history", "calibration")
 
 
 def test_net_benefit_at_different_cutoffs_is_not_offered_for_comparison():

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
+from evalpipe.numbers import listed
 from evalpipe.report.mistakes import errors_sentence
-from evalpipe.report.sentences import listed
 from evalpipe.report.view import View
 from tests.report.cases import document, evaluated
 

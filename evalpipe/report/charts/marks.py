@@ -2,15 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unicodedata import east_asian_width
 
 from evalpipe import numbers
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, DotPlot, Line, LinePlot, Plot
-
-if TYPE_CHECKING:
-    import altair as alt
 
 Points = list[dict[str, Any]]
 Layer = tuple[Points, dict[str, Any], dict[str, Any]]  # data, mark, encoding
@@ -229,20 +226,3 @@ def specification(plot: Plot) -> dict[str, Any]:
         "autosize": "none",  # fixed margins, so that the page's script can locate a value
         "config": THEME,
     }
-
-
-def chart_and_rows(plot: Plot) -> tuple["alt.LayerChart", dict[str, Points]]:
-    """The plot as an Altair chart, and its data. Altair would be slow to copy the rows."""
-    import altair as alt
-
-    chart = specification(plot)
-    rows = chart.pop("datasets")
-    chart["layer"] = [
-        alt.Chart(
-            alt.NamedData(**layer["data"]),
-            mark=alt.MarkDef(**layer["mark"]),
-            encoding=alt.FacetedEncoding(**layer["encoding"]),
-        )
-        for layer in chart["layer"]
-    ]
-    return alt.LayerChart(**chart), rows

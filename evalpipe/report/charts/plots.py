@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from evalpipe import numbers
+
 INK = "#1d2329"
 GREY = "#68717a"
 FAINT = "#c3c9cf"
@@ -48,12 +50,15 @@ REFERENCE = Style(GREY, (3, 3), width=1)
 
 
 def nth_style(position: int, colour: str | None = None) -> Style:
+    """The style at this place in the cycle of dashes and markers."""
     turn = position % len(DASHES)
     return Style(colour or OTHER_COLOURS[turn], DASHES[turn], SHAPES[turn])
 
 
 @dataclass(frozen=True)
 class Axis:
+    """A title, and the range of values that is drawn."""
+
     title: str
     domain: tuple[float, float] = (0, 1)
     ticks: dict[float, str] | None = None  # for dates and runs; numbers get their own
@@ -62,6 +67,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Line:
+    """A labelled path."""
+
     label: str
     style: Style
     path: Polyline
@@ -80,6 +87,8 @@ class Point:
 
 @dataclass(frozen=True)
 class LinePlot:
+    """Lines, markers and shaded areas on two axes."""
+
     x: Axis
     y: Axis
     lines: list[Line]
@@ -95,13 +104,22 @@ class LinePlot:
 
 @dataclass(frozen=True)
 class Dot:
+    """A value with its interval, the text beside it and its tooltip."""
+
     value: float
     low: float | None
     high: float | None
     style: Style
     text: str
     tip: str
-    reference: float | None  # a value to compare with, drawn as a tick
+    reference: float | None = None  # a value to compare with, drawn as a tick
+
+    @staticmethod
+    def of(found: numbers.Measured, name: str, style: Style, reference: float | None) -> "Dot":
+        """The dot of a defined estimate. `name` opens its tooltip."""
+        text = numbers.number(found.value, numbers.digits_for(found.low, found.high))
+        tip = f"{name}: {numbers.estimate(found)}"
+        return Dot(found.value or 0, found.low, found.high, style, text, tip, reference)
 
 
 @dataclass(frozen=True)
@@ -110,6 +128,15 @@ class DotPlot:
 
     x: Axis
     groups: list[tuple[str, list[Dot]]]
+
+    @staticmethod
+    def spanning(
+        title: str, groups: list[tuple[str, list[Dot]]], within: tuple[float, float] | None = None
+    ) -> "DotPlot":
+        """A plot whose axis holds every value, interval and reference."""
+        dots = (dot for _, own in groups for dot in own)
+        ends = [end for dot in dots for end in (dot.low, dot.value, dot.high, dot.reference)]
+        return DotPlot(Axis(title, span(ends, within=within)), groups)
 
 
 Plot = LinePlot | DotPlot
@@ -140,6 +167,7 @@ def bent(path: Polyline) -> Polyline:
 
 
 def band(style: Style, upper: Polyline, lower: Polyline) -> Line:
+    """The closed outline between two paths, for shading."""
     return Line("", style, upper + lower[::-1])
 
 

@@ -49,6 +49,7 @@ def _printable(value: object) -> object:
 
 
 def to_svg(name: str, plot: Plot) -> str:
+    """Draws a plot as compact SVG whose ids start with `name`."""
     spec = map_scalars(specification(plot), _printable)
     picture = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     # Vega's clip ids count up across charts. Renumber them, so that the output is repeatable.
@@ -67,6 +68,6 @@ def draw(plots: Mapping[str, Plot]) -> Iterator[str]:
 
 
 def start_helper() -> None:
-    """The chart engine takes half a second to start."""
+    """Starts the process that draws, early, since its engine takes half a second to load."""
     sample = LinePlot(Axis("x"), Axis("y"), [Line("", Style("black"), [(0, 0), (1, 1)])])
     _helper.start(to_svg, "sample", sample)

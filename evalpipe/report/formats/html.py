@@ -50,7 +50,7 @@ def check_report(config: Config) -> None:
 
 
 def render(document: Document, templates: Path | None = None, in_folder: bool = False) -> str:
-    """`in_folder` says that an index will lie beside the page."""
+    """The report's page. `in_folder` says that an index will lie beside it."""
     from markupsafe import Markup
 
     from evalpipe.report.outline import QUESTIONS, SECTIONS, WITHOUT_LABELS

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from datetime import UTC, datetime
 
 from evalpipe import numbers
 from evalpipe.report.charts import plots
@@ -12,13 +11,24 @@ from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Status
 from evalpipe.results.record import Record
+from evalpipe.verdict.history.timeline import next_run_due
 
 TREND_LENGTH = 30
 _FALLS = ("metric-shifted", "metric-changed", "expected-drop")
+_MARKS = {
+    "fail": "Fail",
+    "broken": "Could not run",
+    "critical": "Critical",
+    "fallen": "Fallen",
+    "inconclusive": "Inconclusive",
+    "overdue": "Overdue",
+}
 _WIDTH, _HEIGHT, _MARGIN = 160, 40, 5
 
 
 class TrendPoint(Record):
+    """One run's verdict, and its figure for the metric that the index shows."""
+
     time: str  # the data's date, if it has one
     verdict: Status | None
     value: float | None
@@ -27,6 +37,8 @@ class TrendPoint(Record):
 
 
 class IndexEntry(Record):
+    """What the index needs of one report, stored so that no results file is read again."""
+
     name: str
     title: str
     time: str
@@ -45,30 +57,19 @@ class IndexEntry(Record):
 
     def marks(self, now: str) -> list[tuple[str, str, str]]:
         """What needs a look, the worst first: a style, a word, and the detail."""
-        is_overdue = self.due is not None and self.due < now and not self.error
-        marks = [
-            ("fail", "Fail", self.verdict == "fail" and (self.shortfall or " ")),
-            ("broken", "Could not run", self.error),
-            ("critical", "Critical", self.critical),
-            ("fallen", "Fallen", self.fall),
-            (
-                "inconclusive",
-                "Inconclusive",
-                self.verdict == "inconclusive" and (self.shortfall or " "),
-            ),
-            (
-                "overdue",
-                "Overdue",
-                is_overdue and f"Its last run was on {numbers.moment(self.time)}.",
-            ),
-        ]
-        return [(style, word, detail) for style, word, detail in marks if detail]
-
-
-_URGENCY = ("fail", "broken", "critical", "fallen", "inconclusive", "overdue")
+        marks = {
+            "broken": self.error,
+            "critical": self.critical,
+            "fallen": self.fall,
+            str(self.verdict): self.shortfall or " ",
+        }
+        if self.due is not None and self.due < now and not self.error:
+            marks["overdue"] = f"Its last run was on {numbers.moment(self.time)}."
+        return [(style, word, text) for style, word in _MARKS.items() if (text := marks.get(style))]
 
 
 def index_entry(document: Document) -> IndexEntry:
+    """The entry for a run, with the trend of its first gated or leading metric."""
     view = View(document)
     leading = view.headline_estimates()
     # A gate on one level, class or rival would put its verdict beside a figure it did not judge.
@@ -93,6 +94,7 @@ def index_entry(document: Document) -> IndexEntry:
             for e in estimates
             if e.key == latest.key
         ]
+    falls = (f.message for f in document.findings if f.code in _FALLS and f.severity != "info")
     return IndexEntry(
         name=document.name,
         title=document.title,
@@ -105,11 +107,8 @@ def index_entry(document: Document) -> IndexEntry:
         whose=view.label(view.headline) if view.candidates[1:] else None,
         shortfall=_shortfall(document),
         critical=next((f.message for f in document.findings if f.severity == "critical"), None),
-        fall=next(
-            (f.message for f in document.findings if f.code in _FALLS and f.severity != "info"),
-            None,
-        ),
-        due=_due(document),
+        fall=next(falls, None),
+        due=next_run_due(document),
     )
 
 
@@ -122,17 +121,6 @@ def _shortfall(document: Document) -> str | None:
     return summary.failed_findings(document) or None
 
 
-def _due(document: Document) -> str | None:
-    """One and a half of its usual steps from now. Runs minutes apart are not a schedule."""
-    past = document.history.trend[-7:] if document.history else []
-    dates = [*(run.date or run.time for run in past), document.date]
-    moments = [datetime.fromisoformat(date).replace(tzinfo=None) for date in dates]
-    steps = sorted(later - earlier for earlier, later in pairwise(moments))
-    if len(steps) < 2 or (usual := steps[len(steps) // 2]) < timedelta(minutes=30):
-        return None
-    return (datetime.fromisoformat(document.run.time) + usual * 1.5).isoformat(timespec="seconds")
-
-
 def backfilled(latest: IndexEntry, earlier: IndexEntry, page: str) -> IndexEntry:
     """The latest run's entry, with an earlier date's point in its trend."""
     added = earlier.trend[-1:] if earlier.metric == latest.metric else []
@@ -142,6 +130,7 @@ def backfilled(latest: IndexEntry, earlier: IndexEntry, page: str) -> IndexEntry
 
 
 def failed_entry(name: str, error: str, last: IndexEntry | None) -> IndexEntry:
+    """The report's last entry, or a blank one, marked with why this run gave no report."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
     blank = dict.fromkeys(["verdict", "positive", "metric"])
     last = last or IndexEntry(name=name, title=name, time=now, trend=[], page="", **blank)
@@ -161,6 +150,7 @@ class Spark:
 
 
 def sparkline(trend: list[TrendPoint]) -> list[Spark]:
+    """The place of each run that has a value."""
     low, high = plots.span([end for run in trend for end in (run.low, run.value, run.high)])
 
     def height(value: float) -> float:
@@ -182,20 +172,15 @@ def sparkline(trend: list[TrendPoint]) -> list[Spark]:
 
 
 def render_index(entries: Iterable[IndexEntry]) -> str:
-    """The worst first; among equals, the latest run."""
+    """The index page: the worst report first and, among equals, the latest."""
     from evalpipe.report.templating import Templates
 
     now = datetime.now(UTC).isoformat(timespec="seconds")
 
     def urgency(entry: IndexEntry) -> int:
-        return min((_URGENCY.index(mark[0]) for mark in entry.marks(now)), default=len(_URGENCY))
+        return next((list(_MARKS).index(style) for style, _, _ in entry.marks(now)), len(_MARKS))
 
     latest_first = sorted(entries, key=lambda entry: (entry.time, entry.name), reverse=True)
     ordered = sorted(latest_first, key=urgency)
-    return Templates().page(
-        "index.html",
-        entries=ordered,
-        sparkline=sparkline,
-        now=now,
-        marks_of=lambda entry: entry.marks(now),
-    )
+    marked = [(entry, entry.marks(now), sparkline(entry.trend)) for entry in ordered]
+    return Templates().page("index.html", entries=marked, now=now)

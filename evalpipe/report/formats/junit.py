@@ -16,6 +16,7 @@ _TAGS = {"fail": "failure", "inconclusive": "skipped", "pass": "system-out"}
 
 
 def render_junit(runs: Sequence[Document | Unfinished]) -> str:
+    """The runs as JUnit XML. An inconclusive gate is a skipped test."""
     root = Element("testsuites", name="evalpipe")
     for run in runs:
         suite = SubElement(root, "testsuite", name=run.name)

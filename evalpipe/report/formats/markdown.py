@@ -17,6 +17,7 @@ _AUTOLINK = re.compile(r"(@|:(?=//)|\bwww(?=\.))")
 
 
 def render_markdown(runs: Sequence[Document | Unfinished]) -> str:
+    """Each run's verdict, gates, main figures and findings, under its title."""
     return "\n\n".join(block for run in runs for block in _blocks(run)) + "\n"
 
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.sentences import at_threshold, cost_sentence, listed, printed
+from evalpipe.numbers import listed
+from evalpipe.report.sentences import at_threshold, cost_sentence, printed
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import WORST_FIRST, GateResult
+from evalpipe.results.lookup import grouped
 
 MOST_GATES = 20
 
@@ -45,10 +47,7 @@ def figures(view: View) -> list[list[str]]:
 
 def by_gate(document: Document) -> list[list[GateResult]]:
     """Each gate's records, the worst first; and so too the gates. The worst one counts."""
-    records: dict[int, list[GateResult]] = {}
-    for record in worst_first(document.gates):
-        records.setdefault(record.gate, []).append(record)
-    return list(records.values())
+    return list(grouped(worst_first(document.gates), lambda each: each.gate).values())
 
 
 def gate_tally(document: Document) -> str:
@@ -68,9 +67,11 @@ def gate_tally(document: Document) -> str:
 
 
 def failed_findings(document: Document) -> str:
+    """Names the findings that fail the run; empty if none does."""
     if not (codes := document.failed_on):
         return ""
-    return f"The config fails the run on the finding{'s' * len(codes[1:2])} {listed(codes)}."
+    noun = "findings" if codes[1:] else "finding"
+    return f"The config fails the run on the {noun} {listed(codes)}."
 
 
 def assumption(document: Document) -> str:
@@ -83,10 +84,12 @@ def assumption(document: Document) -> str:
 
 
 def verdict_grounds(document: Document) -> str:
+    """What the verdict rests on, in brief."""
     return joined(failed_findings(document), gate_tally(document), assumption(document))
 
 
 def comparison_line(view: View) -> str:
+    """The recommendation, where several models were measured."""
     advice = view.document.recommendation
     return advice.reason if advice and view.models[1:] and view.document.has_labels else ""
 
@@ -105,6 +108,7 @@ def gate_scope(result: GateResult) -> str:
 
 
 def gate_figure(result: GateResult) -> str:
+    """What a gate observed, with its interval."""
     if result.value is None:
         return "–"
     if result.metric in (*COUNTS, "volume"):
@@ -122,6 +126,7 @@ def gate_remark(result: GateResult) -> str:
 
 
 def worst_first(results: Iterable[GateResult]) -> list[GateResult]:
+    """Failed records, then inconclusive ones, then those that passed."""
     return sorted(results, key=lambda result: WORST_FIRST.index(result.status))
 
 

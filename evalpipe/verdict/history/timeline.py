@@ -1,6 +1,8 @@
 """The order of runs. It follows the data's dates, so that a retry or a backfill finds its place."""
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from evalpipe.results.document import Document, data_date
@@ -48,3 +50,14 @@ def earlier_than(current: Stamp, stamps: Iterable[Stamp]) -> list[Stamp]:
         others = [each for each in others if (each.date or "") <= current.date]
     ordered = latest_first(others)
     return without_retried([current, *ordered])[1:]
+
+
+def next_run_due(document: Document) -> str | None:
+    """One and a half median steps after this run. Runs minutes apart are not a schedule."""
+    past = document.history.trend[-7:] if document.history else []
+    dates = [*(run.date or run.time for run in past), document.date]
+    moments = [datetime.fromisoformat(date).replace(tzinfo=None) for date in dates]
+    steps = sorted(later - earlier for earlier, later in pairwise(moments))
+    if len(steps) < 2 or (usual := steps[len(steps) // 2]) < timedelta(minutes=30):
+        return None
+    return (datetime.fromisoformat(document.run.time) + usual * 1.5).isoformat(timespec="seconds")

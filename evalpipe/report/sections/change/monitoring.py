@@ -1,13 +1,13 @@
 """Samples side by side, drift in the latest rows, and the performance to expect of them."""
 
 from collections.abc import Sequence
-from datetime import date
 
 from evalpipe import numbers
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Dot, DotPlot, Line, LinePlot, Point, span
 from evalpipe.report.latest import (
     drift_name,
+    drift_onset,
     drift_sentence,
     expected_sentence,
     fresh_drift,
@@ -18,23 +18,30 @@ from evalpipe.report.parts import (
     Cell,
     Figure,
     Figures,
-    Folded,
     Paragraph,
     Part,
     Row,
     Section,
     Swatch,
     Table,
+    folded,
     folded_after,
 )
-from evalpipe.report.sections.change.trends import date_axis
+from evalpipe.report.sections.change.trends import date_axis, day_moment
 from evalpipe.report.sentences import capitalised
-from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined
-from evalpipe.results.figures import Estimate
+from evalpipe.report.view import (
+    View,
+    count_cell,
+    figure_cell,
+    interval_cell,
+    joined,
+    number_cell,
+)
 from evalpipe.results.lookup import look_in
-from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected, Fresh
+from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected
 
 _MOST_DRAWN = 4
+_REFERENCE, _NOW = plots.nth_style(0, plots.GREY), plots.nth_style(1, plots.INK)
 _BLIND = (
     "These are not measurements, and pass no gate. They assume that labels follow from scores and "
     "features as they did in the reference, so they cannot see a change in that."
@@ -42,6 +49,7 @@ _BLIND = (
 
 
 def samples(view: View) -> Section | None:
+    """The main metrics on each named sample, beside those on the dataset."""
     document = view.document
     names = list(dict.fromkeys(each.sample for each in document.sample_estimates))
     if not names:
@@ -56,14 +64,8 @@ def samples(view: View) -> Section | None:
         heads.append(Cell("These rows", detail=numbers.counted(document.majority.evaluated, "row")))
         lookups.append(view)
     gated = [gate.metric for gate in document.gates if gate.versus in names and not gate.class_]
-    wanted = dict.fromkeys(
-        [
-            *gated,
-            view.task.roles.ranking,
-            *(view.leading or view.task.roles.by_level[:6]),
-            "prevalence",
-        ]
-    )
+    leading = view.leading or view.task.roles.by_level[:6]
+    wanted = dict.fromkeys([*gated, view.task.roles.ranking, *leading, "prevalence"])
     rows: list[Row] = []
     for who in view.leaders:
         rows += [[view.model_cell(who)]] if view.leaders[1:] else []
@@ -78,36 +80,22 @@ def samples(view: View) -> Section | None:
         for name, side in zip([*(f"“{x}”" for x in names), "these rows"], lookups, strict=False)
         if metric and (found := side.get(metric))
     ]
-    lead = (
-        f"The {view.phrase(metric)} of {view.label(view.headline)} is {'; '.join(said)}."
-        if metric
-        else ""
-    )
-    table = Table(
-        view.caption("Each sample", "Samples are never pooled."), ["Metric", *heads], rows
-    )
-    return Section("Samples", lead, [table])
+    lead = ""
+    if metric:
+        lead = f"The {view.phrase(metric)} of {view.label(view.headline)} is {'; '.join(said)}."
+    caption = view.caption("Each sample", "Samples are never pooled.")
+    return Section("Samples", lead, [Table(caption, ["Metric", *heads], rows)])
+
+
+def _share_dot(share: float, style: plots.Style, name: str) -> Dot:
+    text = numbers.percent(share, 1)
+    return Dot(share, None, None, style, text, f"{name}: {text}")
 
 
 def _distribution(at: int, shown: Distribution) -> Figure:
-    styles = [plots.nth_style(0, plots.GREY), plots.nth_style(1, plots.INK)]
     groups = [
-        (
-            name,
-            [
-                Dot(
-                    x,
-                    None,
-                    None,
-                    style,
-                    numbers.percent(x, 1),
-                    f"{who}, {name}: {numbers.percent(x, 1)}",
-                    None,
-                )
-                for x, style, who in zip(shares, styles, ("Reference", "Latest"), strict=True)
-            ],
-        )
-        for name, *shares in zip(shown.bins, shown.reference, shown.fresh, strict=True)
+        (x, [_share_dot(was, _REFERENCE, f"Reference, {x}"), _share_dot(now, _NOW, f"Latest, {x}")])
+        for x, was, now in zip(shown.bins, shown.reference, shown.fresh, strict=True)
     ]
     if len(groups) > 6:
         kept = sorted(groups, key=lambda group: -abs(group[1][0].value - group[1][1].value))[:6]
@@ -118,18 +106,11 @@ def _distribution(at: int, shown: Distribution) -> Figure:
     return Figure(f"drift_{at + 1}", title, caption, DotPlot(axis, groups))
 
 
-def _drift_row(
-    view: View, fresh: Fresh, drift: ColumnDrift, gaps: dict[tuple[str, str], Cell]
-) -> Row:
-    own = [
-        x
-        for x in view.document.drift
-        if (x.kind, x.column) == (drift.kind, drift.column) and x.period
-    ]
-    calm = max((str(x.period) for x in own if not x.drifted), default="")
-    since = min((str(x.period) for x in own if str(x.period) > calm), default=None)
-    verdict = Cell("Yes", status="warning", detail=f"since {since}" if since and calm else "")
-    named = f": {', '.join(drift.new_levels)}" * bool(drift.new_levels)
+def _drift_row(view: View, drift: ColumnDrift, gaps: dict[tuple[str, str], Cell]) -> Row:
+    onset = drift_onset(view, drift)
+    since = f"since {onset.since}" if onset and onset.was_stable else ""
+    verdict = Cell("Yes", status="warning", detail=since)
+    named = f": {', '.join(drift.new_levels)}" if drift.new_levels else ""
     return [
         capitalised(drift_name(drift)) if drift.kind == "scores" else drift.column,
         Cell("–", "figure", note=drift.reason)
@@ -142,6 +123,7 @@ def _drift_row(
 
 
 def drift(view: View) -> Section | None:
+    """How far each column of the latest rows has moved from the reference."""
     if (fresh := view.document.fresh) is None:
         return None
     gaps: dict[tuple[str, str], Cell] = {
@@ -155,161 +137,86 @@ def drift(view: View) -> Section | None:
     }
     parts: list[Part] = []
     if shown := view.document.distributions[:_MOST_DRAWN]:
-        keys = zip((reference_name(fresh), "the latest rows"), (plots.GREY, plots.INK), strict=True)
-        legend = [
-            Swatch(x, plots.nth_style(at, colour), False, True)
-            for at, (x, colour) in enumerate(keys)
-        ]
-        parts.append(
-            Figures([_distribution(at, each) for at, each in enumerate(shown)], legend, "")
-        )
+        keys = [(reference_name(fresh), _REFERENCE), ("the latest rows", _NOW)]
+        legend = [Swatch(name, style, line=False, marker=True) for name, style in keys]
+        parts.append(Figures([_distribution(at, x) for at, x in enumerate(shown)], legend, ""))
     if ranked := fresh_drift(view):
         note = "Drift takes a PSI of 0.1, and more than chance gives among so many columns."
         columns: Row = ["Column", view.metric_cell("psi"), "Drifted", "Missing", "New values"]
-        rows = [_drift_row(view, fresh, each, gaps) for each in ranked]
+        rows = [_drift_row(view, each, gaps) for each in ranked]
         shown_rows = min(max(sum(each.drifted for each in ranked), 4), 12)
-        parts += folded_after(
-            Table(view.caption("The most drifted first", note), columns, rows),
-            shown_rows,
-            "columns",
-        )
+        table = Table(view.caption("The most drifted first", note), columns, rows)
+        parts += folded_after(table, shown_rows, "columns")
     elif gaps:
-        parts.append(
-            Table(
-                "Missing values",
-                ["Column", "Missing"],
-                [[name, x] for (_, name), x in gaps.items()],
-            )
-        )
-    parts += [
-        Paragraph(
-            f"{x.column} flags {numbers.estimate(x)} of them at threshold “{x.threshold}”"
-            + (
-                "."
-                if x.reference is None
-                else f", and flagged {numbers.number(x.reference, 2)} of the reference."
-            ),
-            aside=True,
-        )
-        for x in {x.column: x for x in reversed(fresh.shares) if x.threshold and x.n}.values()
-    ]
-    if others := [each for each in view.document.drift if each.sample and each.drifted]:
-        rows = [[str(x.sample), drift_name(x), interval_cell(x.psi, x.low, x.high)] for x in others]
-        parts.append(
-            Folded(
-                "Drift in the other samples",
-                [Table("Against the reference", ["Sample", "Column", "PSI"], rows)],
-            )
-        )
-    if fresh.volume:
-        rows = [
-            [day, count_cell(n, n / max(fresh.volume.values()))] for day, n in fresh.volume.items()
-        ]
-        parts.append(
-            Folded(
-                f"Rows in each {fresh.unit}",
-                [Table("Volume", [capitalised(str(fresh.unit)), "Rows"], rows[::-1])],
-            )
-        )
+        rows = [[name, missing] for (_, name), missing in gaps.items()]
+        parts.append(Table("Missing values", ["Column", "Missing"], rows))
+    for x in {x.column: x for x in reversed(fresh.shares) if x.threshold and x.n}.values():
+        text = f"{x.column} flags {numbers.estimate(x)} of them at threshold “{x.threshold}”"
+        if x.reference is not None:
+            text += f", and flagged {numbers.number(x.reference, 2)} of the reference"
+        parts.append(Paragraph(f"{text}.", aside=True))
+    others = (each for each in view.document.drift if each.sample and each.drifted)
+    rows = [[str(x.sample), drift_name(x), interval_cell(x.psi, x.low, x.high)] for x in others]
+    table = Table("Against the reference", ["Sample", "Column", "PSI"], rows)
+    parts += folded("Drift in the other samples", table)
+    most = max(fresh.volume.values(), default=0)
+    rows = [[day, count_cell(n, n / most)] for day, n in reversed(fresh.volume.items())]
+    table = Table("Volume", [capitalised(str(fresh.unit)), "Rows"], rows)
+    parts += folded(f"Rows in each {fresh.unit}", table)
     return Section("Drift", drift_sentence(view), parts)
 
 
-def _by_period(
-    view: View, expected: Sequence[Expected], measured: dict[str | None, Estimate]
-) -> Figure:
-    moments = [
-        (float(date.fromisoformat(str(x.period)).toordinal()), str(x.period)) for x in expected
-    ]
+def _by_period(view: View, expected: Sequence[Expected]) -> Figure:
+    moments = [day_moment(str(each.period)) for each in expected]
     xs, style, metric = [x for x, _ in moments], plots.nth_style(1, plots.GREY), expected[0].metric
-    own = view.style(view.candidate_of(expected[0].model))
+    who, measured = (
+        view.candidate_of(expected[0].model),
+        look_in(view.document, view.document.periods),
+    )
+    unit = str(view.document.fresh and view.document.fresh.unit)
     points = [
-        Point(x, found.value, f"Measured, {day}: {numbers.estimate(found)}", own)
+        Point(x, found.value, f"Measured, {day}: {numbers.estimate(found)}", view.style(who))
         for x, day in moments
-        if (found := measured.get(day)) and found.value is not None
+        if (found := measured.get(metric, who, within=(unit, day))) and found.value is not None
     ]
-    lows, highs = (
-        plots.trace(xs, [x.low for x in expected]),
-        plots.trace(xs, [x.high for x in expected]),
-    )
-    y = Axis(
-        view.name(metric),
-        span([*(y for _, y in lows + highs), *(p.y for p in points)], within=(0, 1)),
-    )
-    line = Line("Expected", style, plots.trace(xs, [x.value for x in expected]))
-    plot = LinePlot(
-        date_axis("Period", moments, 3), y, [line], points, [plots.band(style, highs, lows)], 220
-    )
-    legend = [Swatch("Expected", style), *[Swatch("Measured", own, False, True)] * bool(points)]
-    return Figure(
-        "expected_by_period", f"{view.name(metric)} of {expected[0].model}", "", plot, legend
-    )
-
-
-def _track_record(view: View, pairs: Sequence[tuple[Expected, Estimate]], unit: str) -> str:
-    if not pairs:
-        return ""
-    gaps = [abs((x.value or 0) - (e.value or 0)) for x, e in pairs]
-    held = sum((x.low or 0) <= (e.value or 0) <= (x.high or 0) for x, e in pairs)
-    return (
-        f"Where labels have arrived, the expected {view.phrase(pairs[0][0].metric)} was off by "
-        f"{sum(gaps) / len(gaps):.2g} on average, and its interval held the measured figure in "
-        f"{held:,} of {numbers.counted(len(pairs), unit)}."
-    )
+    lows, highs = [each.low for each in expected], [each.high for each in expected]
+    area = plots.band(style, plots.trace(xs, highs), plots.trace(xs, lows))
+    y = Axis(view.name(metric), span([*lows, *highs, *(p.y for p in points)], within=(0, 1)))
+    line = Line("Expected", style, plots.trace(xs, [each.value for each in expected]))
+    plot = LinePlot(date_axis("Period", moments, 3), y, [line], points, [area], 220)
+    legend = [Swatch("Expected", style)]
+    if points:
+        legend.append(Swatch("Measured", view.style(who), line=False, marker=True))
+    return Figure("expected_by_period", f"{view.name(metric)} of {who.model}", "", plot, legend)
 
 
 def expected(view: View) -> Section | None:
+    """The performance to expect of the latest rows, and how such expectations have held."""
     document, fresh, latest = view.document, view.document.fresh, fresh_expected(view)
     if not (fresh and latest):
         return None
     rows: list[Row] = [
         [
-            view.metric_cell(x.metric, x.model * bool(view.models[1:])),
+            view.metric_cell(x.metric, x.model if view.models[1:] else ""),
             interval_cell(x.value, x.low, x.high),
-            Cell(numbers.number(x.reference, numbers.digits_for(x.low, x.high)), "figure"),
+            number_cell(x.reference, numbers.digits_for(x.low, x.high)),
             Cell("A fall", status="warning") if x.dropped else "",
         ]
         for x in latest
     ]
     columns = ["Metric", "Expected", f"Measured on {reference_name(fresh)}", "Change"]
-    parts: list[Part] = [
-        Table(view.caption("For the latest rows"), columns, rows),
-        Paragraph(_BLIND, aside=True),
-    ]
-    model, metric = latest[0].model, latest[0].metric
-    along = [
-        x
-        for x in document.expected
-        if x.period and x.value is not None and (x.model, x.metric) == (model, metric)
-    ]
-    measured = {
-        e.level: e
-        for e in document.periods
-        if (e.model, e.metric) == (model, metric) and view.is_main(e, e.threshold)
-    }
-    if along[1:]:
-        parts.insert(
-            0,
-            Figures(
-                [_by_period(view, along, measured)],
-                [],
-                f"The shading is the {view.confidence} interval.",
-            ),
-        )
-    # The reference's own periods taught it, and a period that is labelled in part is other rows.
-    pairs = [
-        (x, e)
-        for x in along
-        if fresh.reference and (e := measured.get(x.period)) and e.value is not None
-        if (e.n or 0) >= 0.9 * fresh.volume.get(str(x.period), 0)
-    ]
-    whole = view.get(metric, view.candidate_of(model))
-    if (
-        not pairs
-        and whole
-        and whole.value is not None
-        and fresh.reference
-        and fresh.rows == document.majority.evaluated
-    ):
-        pairs = [(latest[0], whole)]
-    record = _track_record(view, pairs, fresh.unit if along[1:] and fresh.unit else "batch")
-    return Section("Expected performance", joined(expected_sentence(view), record), parts)
+    table = Table(view.caption("For the latest rows"), columns, rows)
+    parts: list[Part] = [table, Paragraph(_BLIND, aside=True)]
+    shown = latest[0].model, latest[0].metric
+    own = (each for each in document.expected if (each.model, each.metric) == shown)
+    if len(along := [each for each in own if each.period and each.value is not None]) > 1:
+        note = f"The shading is the {view.confidence} interval."
+        parts.insert(0, Figures([_by_period(view, along)], [], note))
+    track_record = (
+        f"Where labels have arrived, the expected {view.phrase(each.metric)} was off by "
+        f"{each.mean_absolute_error:.2g} on average, and its interval held the measured figure in "
+        f"{each.covered:,} of {numbers.counted(each.compared, each.unit)}."
+        for each in view.conclusions.track_records
+        if (each.model, each.metric) == shown
+    )
+    return Section("Expected performance", joined(expected_sentence(view), *track_record), parts)

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import pairwise
 
 from evalpipe import numbers
+from evalpipe.numbers import listed
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.parts import (
@@ -20,11 +21,17 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.sentences import capitalised, listed
-from evalpipe.report.view import View, figure_cell, interval_cell, joined
+from evalpipe.report.sentences import capitalised
+from evalpipe.report.view import (
+    View,
+    difference_cell,
+    figure_cell,
+    joined,
+    number_cell,
+)
 from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import History, PastRun
-from evalpipe.results.lookup import look_in
+from evalpipe.results.lookup import look_in, of
 from evalpipe.results.record import Keyed
 from evalpipe.verdict.history.causes import in_words
 
@@ -32,7 +39,6 @@ Moment = tuple[float, str]  # a place on the axis, and its name
 Series = tuple[str, Style, Sequence[Estimate | None]]
 Finder = Callable[[str, Keyed], Estimate | None]  # a metric's estimate at one moment
 _MOST_MARKERS = 40
-_ROUNDING = 1e-12
 
 
 def _figure(
@@ -68,11 +74,17 @@ def _figure(
 
 
 def _charts(view: View, figures: Sequence[Figure]) -> Figures:
-    note = f"The shading is the {view.confidence} interval of {view.label(view.headline)}."
+    note = view.shading(view.headline)
     return Figures(figures, view.legend(view.leaders, marker=True), joined(view.about, note))
 
 
+def day_moment(day: str) -> Moment:
+    """An ISO date's place on an axis of days."""
+    return float(date.fromisoformat(day[:10]).toordinal()), day[:10]
+
+
 def date_axis(title: str, moments: Sequence[Moment], ticks: int) -> Axis:
+    """An axis over these moments, with about this many of them named."""
     chosen = moments[len(moments) // (2 * ticks) :: -(-len(moments) // ticks)]
     room = (moments[-1][0] - moments[0][0]) * (0.12 if len(moments) < 2 * ticks else 0.01)
     return Axis(title, (moments[0][0] - room, moments[-1][0] + room), dict(chosen))
@@ -103,11 +115,12 @@ def _over_time(
 
 
 def periods(view: View) -> Section | None:
+    """The leading metrics for each day, week or month of this run's rows."""
     dates = sorted({e.level for e in view.document.periods if e.level and e.level[0].isdigit()})
     if len(dates) < 2:
         return None
     unit = view.document.periods[0].slice or "period"
-    moments = [(float(date.fromisoformat(day[:10]).toordinal()), day[:10]) for day in dates]
+    moments = list(map(day_moment, dates))
     x = date_axis(f"First day of the {unit}" if unit != "day" else "Day", moments, 3)
     lookup = look_in(view.document, view.document.periods)
     by_date = [partial(lookup.get, within=(unit, day)) for day in dates]
@@ -117,49 +130,35 @@ def periods(view: View) -> Section | None:
     rows: list[Row] = list(zip(dates, *columns, strict=True))
     caption = view.caption(f"Metrics of {view.label(view.headline)} by {unit}")
     table = Table(caption, [capitalised(unit), *map(view.metric_cell, metrics)], rows)
-    conclusion = _period_conclusion(
-        view, unit, metrics[0], [e for find in by_date if (e := find(metrics[0]))]
-    )
-    return Section(
-        "Over time", conclusion, [_charts(view, figures), Folded(f"Every {unit}", [table])]
-    )
+    found = {each.level: each for find in by_date if (each := find(metrics[0]))}
+    conclusion = _lasting(view) or _period_conclusion(view, unit, metrics[0], found)
+    parts = [_charts(view, figures), Folded(f"Every {unit}", [table])]
+    return Section("Over time", conclusion, parts)
 
 
 def _lasting(view: View) -> str:
-    shifts = view.document.shifts
-    return (
-        next((f.message for f in view.document.findings if f.code == "metric-shifted"), "")
-        if shifts
-        else ""
-    )
+    return next((f.message for f in view.document.findings if f.code == "metric-shifted"), "")
 
 
-def _period_conclusion(view: View, unit: str, metric: str, found: Sequence[Estimate]) -> str:
-    """The extremes are those that are surely so. A period of a few rows can have any value."""
-    if lasting := _lasting(view):
-        return lasting
-    known = [e for e in found if e.value is not None]
-    lowest, highest = min(known, key=lambda e: e.high or 1), max(known, key=lambda e: e.low or 0)
+def _period_conclusion(
+    view: View, unit: str, metric: str, found: dict[str | None, Estimate]
+) -> str:
     figure = f"the {view.phrase(metric)} of {view.label(view.headline)}"
     subject = f"Over {numbers.counted(len(found), unit)}, {figure}"
-    if (lowest.high or 1) >= (highest.low or 0):
-        return f"{subject} has no {unit} that is clearly below another."
-    return (
-        f"{subject} ranged from {numbers.estimate(lowest)}, "
-        f"{'on' if unit == 'day' else f'in the {unit} from'} {lowest.level}, to "
-        f"{numbers.estimate(highest)}. No lasting fall stands."
-    )
+    for each in of(view.headline, view.conclusions.period_ranges):
+        if each.metric == metric:
+            return (
+                f"{subject} ranged from {numbers.estimate(found[each.lowest])}, "
+                f"{'on' if unit == 'day' else f'in the {unit} from'} {each.lowest}, to "
+                f"{numbers.estimate(found[each.highest])}. No lasting fall stands."
+            )
+    return f"{subject} has no {unit} that is significantly below another."
 
 
 def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
     document = view.document
-    now = PastRun(
-        id=document.run.id,
-        time=document.run.time,
-        date=document.data_date,
-        verdict=document.verdict,
-        estimates=[],
-    )
+    run, verdict = document.run, document.verdict
+    now = PastRun(id=run.id, time=run.time, date=document.data_date, verdict=verdict, estimates=[])
     runs = [*past, now]
     moments = [
         (float(at - len(past)), numbers.moment(run.date or run.time)) for at, run in enumerate(runs)
@@ -196,10 +195,9 @@ def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
         for (_, was), (when, now) in pairwise(cutoffs)
         if was is not None and now is not None and was != now
     ]
-    is_fixed = view.threshold and view.threshold.kind == "fixed"
-    marks = [Paragraph(f"The cutoff was changed {listed(edits[-3:])}.", aside=True)] * bool(
-        edits and is_fixed
-    )
+    marks = []
+    if edits and view.threshold and view.threshold.kind == "fixed":
+        marks.append(Paragraph(f"The cutoff was changed {listed(edits[-3:])}.", aside=True))
     return [listing] if level else [_charts(view, figures), *marks, listing]
 
 
@@ -208,28 +206,14 @@ def _moves(view: View, history: History) -> list[Part]:
     several = len({move.who for move in history.moves}) > 1
     for move in sorted(history.moves, key=lambda move: not move.beyond_noise):
         digits = numbers.digits_for(move.low, move.high)
-        rows.append(
-            [
-                view.metric_cell(move.metric, view.label(move) if several else ""),
-                Cell(numbers.number(move.before, digits), "figure"),
-                Cell(numbers.number(move.after, digits), "figure"),
-                interval_cell(move.difference, move.low, move.high, signed=True),
-                "No"
-                if not move.beyond_noise
-                else "By prevalence"
-                if move.by_prevalence
-                else Cell("Yes", status="warning"),
-            ]
-        )
+        sides = [number_cell(value, digits) for value in (move.before, move.after)]
+        beyond = "By prevalence" if move.by_prevalence else Cell("Yes", status="warning")
+        name = view.metric_cell(move.metric, view.label(move) if several else "")
+        rows.append([name, *sides, difference_cell(move), beyond if move.beyond_noise else "No"])
     strict = "“Beyond noise” is stricter than the interval: it allows for all the metrics compared."
     caption = view.caption("Against the previous run", strict)
     table = Table(caption, ["Metric", "Before", "Now", "Change", "Beyond noise"], rows)
-    return folded_after(table, 8) if rows else []
-
-
-def _is_repeat(history: History) -> bool:
-    shifts = [*(move.difference for move in history.moves), *(each.psi for each in history.drift)]
-    return all(abs(shift) < _ROUNDING for shift in shifts)
+    return folded_after(table, 8)
 
 
 def _history_conclusion(view: View, history: History) -> str:
@@ -259,43 +243,34 @@ def _since_previous(view: View, history: History) -> str:
         return f"Since the previous run, {moves}, by more than sampling noise{others}."
     if not history.moves:
         return "The previous run has no metric in common with this one."
-    watched = listed(
-        list(dict.fromkeys(view.phrase(m.metric) for m in history.moves if not m.beyond_noise)),
-        12,
-        "or",
-    )
-    change = "no change" if _is_repeat(history) else "no change beyond sampling noise"
-    return f"Since the previous run there is {change} in {watched}."
+    steady = dict.fromkeys(view.phrase(m.metric) for m in history.moves if not m.beyond_noise)
+    change = "no change" if history.is_repeat else "no change beyond sampling noise"
+    return f"Since the previous run there is {change} in {listed(list(steady), 12, 'or')}."
 
 
 def history(view: View) -> Section | None:
+    """The trend over earlier runs, and what has changed since the previous one."""
     past = view.document.history
     if past is None or not (past.trend or past.previous or past.notes):
         return None
     parts: list[Part] = [Paragraph(note) for note in past.notes]
     parts += _trend(view, past.trend) if past.trend else []
-    parts += [] if _is_repeat(past) else _moves(view, past)
-    if past.drift and not _is_repeat(past):
+    parts += [] if past.is_repeat else _moves(view, past)
+    if past.drift and not past.is_repeat:
         drifts = [f"{numbers.number(drift.psi, 2)} for {view.label(drift)}" for drift in past.drift]
-        parts.append(
-            Paragraph(
-                "The population stability index (PSI), which measures how far the scores have "
-                f"shifted, is {listed(drifts, 8)}. "
-                "Under 0.1 is usually read as stable, and over 0.25 as a large shift."
-            )
+        text = (
+            "The population stability index (PSI), which measures how far the scores have "
+            f"shifted, is {listed(drifts, 8)}. "
+            "Under 0.1 is usually read as stable, and over 0.25 as a large shift."
         )
-    if past.changes:
-        rows: list[Row] = [
-            [
-                f"{capitalised(c.kind)}: {c.what}",
-                Cell(c.before or "–", "code"),
-                Cell(c.after or "–", "code"),
-            ]
-            for c in past.changes
-        ]
-        parts += folded_after(
-            Table("What changed since the previous run", ["What", "Before", "Now"], rows), 8
-        )
+        parts.append(Paragraph(text))
+    rows: list[Row] = [
+        [f"{capitalised(c.kind)}: {c.what}", *(Cell(x or "–", "code") for x in (c.before, c.after))]
+        for c in past.changes
+    ]
+    if rows:
+        table = Table("What changed since the previous run", ["What", "Before", "Now"], rows)
+        parts += folded_after(table, 8)
     elif past.previous:
         parts.append(Paragraph("The config, the data and the library versions are unchanged."))
     return Section("History", _history_conclusion(view, past), parts)

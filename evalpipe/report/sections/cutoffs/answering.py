@@ -1,4 +1,4 @@
-"""Answering only when sure: how much a model can take on, and how well."""
+"""Answering only when confident: how much a model can take on, and how well."""
 
 from collections.abc import Sequence
 
@@ -18,9 +18,13 @@ from evalpipe.report.parts import (
     Section,
     Table,
 )
-from evalpipe.report.sections.quality.curves import spaced, threshold_keys, threshold_style
+from evalpipe.report.sections.quality.curves import band_tips, threshold_keys, threshold_style
 from evalpipe.report.sentences import cutoff_text
-from evalpipe.report.view import View, interval_cell, joined
+from evalpipe.report.view import (
+    View,
+    interval_cell,
+    joined,
+)
 from evalpipe.results.figures import ConfidenceCurve, Threshold
 from evalpipe.results.lookup import of
 
@@ -28,21 +32,16 @@ _RATE, _ACCURACY = ANSWERING
 
 
 def answering_figure(view: View, curves: Sequence[ConfidenceCurve]) -> Figure:
+    """The chart of accuracy against the share of rows that are answered."""
     lines, points = [], []
     for curve in curves:
         rate, accuracy, label = curve.answer_rate.value, curve.accuracy_answered, view.label(curve)
         lines.append(Line(label, view.style(curve), plots.trace(rate, accuracy.value)))
-        points += [
-            Point(
-                x,
-                y,
-                f"{label}, from a confidence of {curve.cutoff[at]:.12g}: {numbers.percent(x)} "
-                "answered, accuracy "
-                + numbers.with_interval(y, accuracy.low[at], accuracy.high[at]),
-            )
-            for at in spaced(len(rate))
-            if (x := rate[at]) is not None and (y := accuracy.value[at]) is not None
+        leads = [
+            f"{label}, from a confidence of {at:.12g}: {numbers.percent(x or 0)} answered, accuracy"
+            for at, x in zip(curve.cutoff, rate, strict=True)
         ]
+        points += band_tips(rate, accuracy, leads)
         points += [
             Point(x, y, _says(view, each), threshold_style(view, each, view.style(curve).colour))
             for each in of(curve, view.thresholds)
@@ -54,27 +53,20 @@ def answering_figure(view: View, curves: Sequence[ConfidenceCurve]) -> Figure:
     floor = max(lowest - max(1 - lowest, 0.05) / 2, 0)
     low = [None if y is None else max(y, floor) for y in accuracy.low]
     area = plots.band(lines[0].style, plots.trace(rate, accuracy.high), plots.trace(rate, low))
-    plot = LinePlot(
-        Axis("Share answered"), Axis(view.name(_ACCURACY), (floor, 1)), lines, points, [area]
-    )
-    caption = "The surest rows are answered first, and the rest go to people."
-    return Figure(
-        "accuracy_by_share", "Accuracy by the share answered", caption, plot, view.legend(curves)
-    )
+    axes = Axis("Share answered"), Axis(view.name(_ACCURACY), (floor, 1))
+    plot, title = LinePlot(*axes, lines, points, [area]), "Accuracy by the share answered"
+    caption = "The most confident rows are answered first, and the rest go to people."
+    return Figure("accuracy_by_share", title, caption, plot, view.legend(curves))
 
 
 def at_round_cutoffs(view: View, curves: Sequence[ConfidenceCurve]) -> Table:
+    """The table of the share answered, and its accuracy, at round levels of confidence."""
     rows: list[Row] = []
     for curve in curves:
         rows += [[view.model_cell(curve)]] if curves[1:] else []
+        bands = curve.answer_rate, curve.accuracy_answered
         rows += [
-            [
-                f"{curve.cutoff[at]:g}",
-                *(
-                    interval_cell(band.value[at], band.low[at], band.high[at])
-                    for band in (curve.answer_rate, curve.accuracy_answered)
-                ),
-            ]
+            [f"{curve.cutoff[at]:g}", *(interval_cell(*band.at(at)) for band in bands)]
             for at in reversed(range(len(curve.cutoff)))
             if curve.cutoff[at] in ROUND_CUTOFFS
         ]
@@ -96,6 +88,7 @@ def _says(view: View, threshold: Threshold) -> str:
 
 
 def answering(view: View) -> Section | None:
+    """What each threshold on confidence answers, and how accurately."""
     asked = [each for each in view.of_drawn(view.thresholds) if each.on_confidence]
     if not asked:
         return None
@@ -111,9 +104,7 @@ def answering(view: View) -> Section | None:
     parts: list[Part] = [Table(view.caption("The configured cutoffs"), columns, rows)]
     parts += [Paragraph(x, aside=True) for x in {t.description: 0 for t in asked if t.is_chosen}]
     if curves := view.of_drawn(view.document.confidence_curves):
-        note = f"The shading is the {view.confidence} interval of {view.label(curves[0])}."
-        parts.insert(
-            0, Figures([answering_figure(view, curves)], threshold_keys(view, asked), note)
-        )
+        figure = answering_figure(view, curves)
+        parts.insert(0, Figures([figure], threshold_keys(view, asked), view.shading(curves[0])))
         parts.append(Folded("At round cutoffs", [at_round_cutoffs(view, curves)]))
     return Section("When to answer", joined(_says(view, asked[0]), asked[0].note), parts)

@@ -7,14 +7,29 @@ from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
-from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Swatch, Table
-from evalpipe.report.sections.quality.curves import spaced
+from evalpipe.report.parts import (
+    Cell,
+    Figure,
+    Figures,
+    Folded,
+    Part,
+    Row,
+    Section,
+    Swatch,
+    Table,
+)
+from evalpipe.report.sections.quality.curves import band_tips
 from evalpipe.report.sentences import capitalised, cases_of, counting, cutoff_text, printed_at
-from evalpipe.report.view import View, interval_cell, joined
+from evalpipe.report.view import (
+    View,
+    interval_cell,
+    joined,
+)
 from evalpipe.results.figures import Band, Curve, DecisionCurve, Gains
 from evalpipe.results.lookup import of
 
 _NO_ONE = Style(plots.INK, width=1)
+_VERBS = {"better": "beats", "worse": "does worse than", "cannot tell apart": "cannot be told from"}
 
 
 def _traced(
@@ -24,42 +39,30 @@ def _traced(
     lines, points = [], []
     for who, xs, band in records:
         lines.append(Line(view.label(who), view.style(who), plots.trace(xs, band.value)))
-        for at in spaced(len(xs)):
-            if (y := band.value[at]) is not None:
-                figure = numbers.with_interval(y, band.low[at], band.high[at])
-                points.append(Point(xs[at], y, f"{view.label(who)}: {tip.format(xs[at], figure)}"))
+        points += band_tips(xs, band, [f"{view.label(who)}: {tip.format(x)}" for x in xs])
     who, xs, band = records[0]
     area = plots.band(view.style(who), plots.trace(xs, band.high), plots.trace(xs, band.low))
     return lines, points, [area]
 
 
 def _at_the_cutoff(view: View, curve: DecisionCurve) -> str:
-    """Only a cutoff set by hand says at what risk one would act."""
-    threshold, gain = view.threshold_of(curve), curve.over_all
-    if not (
-        threshold and gain and threshold.kind == "fixed" and threshold.cutoff in curve.probability
-    ):
+    concluded = next(iter(of(curve, view.conclusions.net_benefit)), None)
+    if not (concluded and curve.over_all):
         return ""
-    at = curve.probability.index(threshold.cutoff or 0)
-    claims = []
-    for rival, band in (("every row", gain), ("none", curve.net_benefit)):
-        value, low, high = band.value[at], band.low[at], band.high[at]
-        verb = (
-            "beats"
-            if (low or 0) > 0
-            else "does worse than"
-            if (high or 0) < 0
-            else "cannot be told from"
-        )
-        claims.append(
-            f"{verb} flagging {rival}, at {numbers.with_interval(value, low, high, signed=True)}"
-        )
-    return f"At {cutoff_text(threshold)}, its net benefit {claims[0]}, and {claims[1]}."
+    at = curve.probability.index(concluded.cutoff)
+    over_all, over_none = (
+        numbers.with_interval(*x.at(at), signed=True) for x in (curve.over_all, curve.net_benefit)
+    )
+    return (
+        f"At {cutoff_text(view.threshold_of(curve))}, its net benefit "
+        f"{_VERBS[concluded.against_all]} flagging every row, at {over_all}, and "
+        f"{_VERBS[concluded.against_none]} flagging none, at {over_none}."
+    )
 
 
 def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
     records = [(curve, curve.probability, curve.net_benefit) for curve in curves]
-    lines, points, areas = _traced(view, records, "net benefit at {:.3g} is {}")
+    lines, points, areas = _traced(view, records, "net benefit at {:.3g} is")
     first = curves[0]
     end = max(first.probability)
     references = [
@@ -75,19 +78,10 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
         y = Axis("Net benefit per 1,000 rows", y.domain, {x: f"{x * 1000:g}" for x in marks})
     points = [point for point in points if point.y >= y.domain[0]]
     caption = "A model helps at the risks where its line is above both of these."
-    return Figure(
-        "decision_curve",
-        "Decision curve",
-        joined(caption, view.stretched * view.is_rare),
-        LinePlot(
-            Axis("Risk at which one would act", (0, end), rooted=view.is_rare),
-            y,
-            lines + references,
-            points,
-            areas,
-        ),
-        [Swatch(line.label, line.style) for line in references],
-    )
+    x = Axis("Risk at which one would act", (0, end), rooted=view.is_rare)
+    plot = LinePlot(x, y, lines + references, points, areas)
+    legend = [Swatch(line.label, line.style) for line in references]
+    return Figure("decision_curve", "Decision curve", joined(caption, view.stretched), plot, legend)
 
 
 def _gains_curve(view: View, gains: Sequence[Gains]) -> Figure:
@@ -97,17 +91,14 @@ def _gains_curve(view: View, gains: Sequence[Gains]) -> Figure:
         for record in gains
         for curve in of(record, view.document.curves)
     ]
-    lines, points, areas = _traced(view, records, "recall in the riskiest {:.2%} is {}")
+    lines, points, areas = _traced(view, records, "recall in the riskiest {:.2%} is")
     lines.append(Line("Chance", plots.REFERENCE, [(0, 0), (1, 1)]))
     caption = "What checking only the riskiest rows would find. The dashed line is chance."
     if view.is_rare:
         lines = [Line(line.label, line.style, plots.bent(line.path)) for line in lines]
-        caption += f" {view.stretched}"
-    axes = (
-        Axis("Share of rows, riskiest first", rooted=view.is_rare),
-        Axis("Share of positives found"),
-    )
-    return Figure("gains", "Gains", caption, LinePlot(*axes, lines, points, areas))
+    x = Axis("Share of rows, riskiest first", rooted=view.is_rare)
+    plot = LinePlot(x, Axis("Share of positives found"), lines, points, areas)
+    return Figure("gains", "Gains", joined(caption, view.stretched), plot)
 
 
 def _steps(view: View, gains: Gains) -> list[tuple[Gains, int]]:
@@ -132,10 +123,7 @@ def _gains_table(view: View, gains: Gains) -> Table:
         [
             _share(own, at),
             Cell(printed_at(own, at), "figure"),
-            *(
-                interval_cell(b.value[at], b.low[at], b.high[at])
-                for b in (own.recall, own.precision, own.lift)
-            ),
+            *(interval_cell(*band.at(at)) for band in (own.recall, own.precision, own.lift)),
         ]
         for own, at in _steps(view, gains)
     ]
@@ -149,6 +137,7 @@ def _gains_table(view: View, gains: Gains) -> Table:
 
 
 def benefit(view: View) -> Section | None:
+    """The gains chart and the decision curve, with the table of gains and lift."""
     document = view.document
     gains = [r for r in view.of_drawn(document.gains) if view.value("roc_auc", r) is not None]
     curves = [curve for record in gains for curve in of(record, document.decision_curves)]
@@ -156,14 +145,13 @@ def benefit(view: View) -> Section | None:
         return None
     figures = [_gains_curve(view, gains), *([_decision_curve(view, curves)] if curves else [])]
     first = gains[0]
-    shading = f"The shading is the {view.confidence} interval of {view.label(first)}."
     tables = [_gains_table(view, r) for r in gains if view.candidate(r) in view.leaders]
     parts: list[Part] = [
-        Figures(figures, view.legend(gains), joined(view.about, shading)),
+        Figures(figures, view.legend(gains), joined(view.about, view.shading(first))),
         Folded("Gains and lift, with KS and Gini", tables),
     ]
     first, at = next((x, at) for x, at in _steps(view, first) if x.share[at] > 0.0099)
-    lift = numbers.with_interval(first.lift.value[at], first.lift.low[at], first.lift.high[at])
+    lift = numbers.with_interval(*first.lift.at(at))
     found = (
         f"the {_share(first, at)} of rows that {view.label(first)} ranks riskiest "
         f"hold {numbers.percent(first.recall.value[at] or 0)} of the "

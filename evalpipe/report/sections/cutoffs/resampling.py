@@ -4,11 +4,25 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.metrics import groups
-from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Row, Section, Table, folded_after
-from evalpipe.report.sentences import cutoff_text, listed
-from evalpipe.report.view import View, count_cell, figure_cell
+from evalpipe.numbers import listed
+from evalpipe.report.parts import (
+    Cell,
+    Folded,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    Table,
+    folded,
+    folded_after,
+)
+from evalpipe.report.sentences import cutoff_text
+from evalpipe.report.view import (
+    View,
+    count_cell,
+    figure_cell,
+)
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Estimate
 from evalpipe.results.lookup import of
 
 
@@ -37,7 +51,7 @@ def _effects(view: View, trained: Sequence[Candidate]) -> Table:
     metrics = view.defined(view.task.roles.resampling_table, trained)
     rows: list[Row] = [[view.model_cell(c), *view.cells(metrics, c)] for c in trained]
     threshold = view.threshold_of(trained[0])
-    where = f", at threshold “{threshold.name}”" if view.task.takes_cutoffs and threshold else ""
+    where = f", at threshold “{threshold.name}”" if threshold and threshold.kind != "label" else ""
     caption = view.caption(f"What resampling did to decisions and to probabilities{where}")
     return Table(caption, ["Model", *map(view.metric_cell, metrics)], rows)
 
@@ -46,9 +60,7 @@ def _moved(view: View, trained: Sequence[Candidate]) -> list[Part]:
     rows: list[Row] = []
     metrics = groups.AT_MATCHED_RECALL
     for candidate in trained:
-        moved: dict[str, Estimate] = {
-            record.metric: record for record in of(candidate, view.document.moved_thresholds)
-        }
+        moved = {each.metric: each for each in of(candidate, view.document.moved_thresholds)}
         if not moved:
             continue
         cutoff = next(iter(moved.values())).cutoff
@@ -107,14 +119,11 @@ def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
 
 
 def resampling(view: View) -> Section | None:
+    """Each resampling's effect on the training rows, the decisions and the probabilities."""
     models = {c.model for c in view.candidates if c.resampling_method != "none"}
     trained = [candidate for candidate in view.candidates if candidate.model in models]
     if not trained:
         return None
-    counts = (
-        [Folded("Training rows, before and after", tables)]
-        if (tables := _counts(view, trained))
-        else []
-    )
+    counts = folded("Training rows, before and after", *_counts(view, trained))
     parts = [_effects(view, trained), *counts, *_moved(view, trained)]
     return Section("Class imbalance", _conclusion(view, trained), parts)

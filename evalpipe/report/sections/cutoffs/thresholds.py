@@ -6,17 +6,32 @@ from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
-from evalpipe.report.parts import Cell, Figure, Figures, Folded, Part, Row, Section, Swatch, Table
+from evalpipe.report.parts import (
+    Cell,
+    Figure,
+    Figures,
+    Folded,
+    Part,
+    Row,
+    Section,
+    Swatch,
+    Table,
+    folded,
+)
 from evalpipe.report.sections.quality.curves import (
+    band_tips,
     off_the_curve,
-    spaced,
     threshold_keys,
     threshold_style,
 )
 from evalpipe.report.sentences import counts_note, cutoff_text, printed, printed_at, threshold_text
-from evalpipe.report.view import View, figure_cell, joined
+from evalpipe.report.view import (
+    View,
+    figure_cell,
+    joined,
+)
 from evalpipe.results.figures import Curve, Threshold
-from evalpipe.results.lookup import of
+from evalpipe.results.lookup import grouped, of
 
 Trace = tuple[str, Style, Curve, str]  # label, style, curve, metric
 
@@ -50,16 +65,8 @@ def _figure(
         lines.append(Line(label, style, path(band.value)))
         if curve is traces[0][2] and len(areas) < 2:
             areas.append(plots.band(style, path(band.high), path(band.low)))
-        points += [
-            Point(
-                curve.cutoff[at],
-                value,
-                f"{label} at cutoff {printed_at(curve, at)}: "
-                + numbers.with_interval(value, band.low[at], band.high[at]),
-            )
-            for at in spaced(len(curve.cutoff))
-            if (value := band.value[at]) is not None
-        ]
+        leads = [f"{label} at cutoff {printed_at(curve, at)}:" for at in range(len(curve.cutoff))]
+        points += band_tips(curve.cutoff, band, leads)
         points += [
             Point(
                 threshold.cutoff,
@@ -90,12 +97,8 @@ def _figure(
 def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
     """Cutoffs share an axis only if they share their units."""
     scales = {c.model: c.output == "probability" or c.model for c in view.candidates}
-    return [
-        _on_one_scale(
-            view, [c for c in curves if scales[c.model] == scale], f"_{at + 1}" * bool(at)
-        )
-        for at, scale in enumerate(dict.fromkeys(scales[curve.model] for curve in curves))
-    ]
+    shared = grouped(curves, lambda each: scales[each.model]).values()
+    return [_on_one_scale(view, own, f"_{at + 1}" if at else "") for at, own in enumerate(shared)]
 
 
 def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
@@ -105,9 +108,8 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
 
     def by_model(metric: str) -> Figure:
         traces = [(view.label(c), view.style(c), c, metric) for c in rivals if metric in c.metrics]
-        return _figure(
-            view, f"{metric}_by_cutoff{suffix}", f"{view.name(metric)} by cutoff", traces, []
-        )
+        title = f"{view.name(metric)} by cutoff"
+        return _figure(view, f"{metric}_by_cutoff{suffix}", title, traces, [])
 
     thresholds = [t for curve in rivals for t in of(curve, view.score_thresholds)]
     legend = threshold_keys(view, [t for t in thresholds if t.cutoff is not None])
@@ -133,10 +135,10 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
         off_the_curve(view, thresholds),
     ]
     if "expected_cost" in first.metrics and view.costs:
-        notes.append(
-            "A false alarm costs {} and a miss {}.".format(*map(numbers.amount, view.costs))
-        )
-    return Figures(figures, legend, joined(*notes, view.stretched * figures[0].plot.x.rooted))
+        false_alarm, miss = map(numbers.amount, view.costs)
+        notes.append(f"A false alarm costs {false_alarm} and a miss {miss}.")
+    stretched = view.stretched if figures[0].plot.x.rooted else ""
+    return Figures(figures, legend, joined(*notes, stretched))
 
 
 def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
@@ -151,7 +153,7 @@ def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
         rows.append(
             [head, Cell(printed(threshold), "figure", note=note), *view.cells(metrics, threshold)]
         )
-    heads = [Cell(view.short_name(metric), metric=metric) for metric in metrics]
+    heads = map(view.short_cell, metrics)
     counts = [
         view.value(name, threshold) or 0 for name in groups.ERRORS for threshold in thresholds
     ]
@@ -190,18 +192,17 @@ def _conclusion(view: View, curve: Curve) -> str:
 
 
 def thresholds(view: View) -> Section | None:
+    """The metrics along the cutoffs of one score, and at each configured threshold."""
     document = view.document
-    curves = view.of_drawn(document.curves)
-    if not view.task.takes_cutoffs or not curves:
+    curves = [curve for curve in view.of_drawn(document.curves) if curve.class_ is None]
+    if not curves:
         return None
     names = list(dict.fromkeys(threshold.name for threshold in document.thresholds))
     ordered = sorted(view.score_thresholds, key=lambda threshold: names.index(threshold.name))
     parts = _figures(view, curves)
     if ordered:
         table = _table(view, ordered)
-        parts.append(
-            table if len(table.rows) <= 6 else Folded("The configured thresholds", [table])
-        )
+        parts += [table] if len(table.rows) <= 6 else folded("The configured thresholds", table)
     if chosen := [threshold for threshold in ordered if threshold.is_chosen]:
         parts.append(Folded("Cutoffs to deploy, and how they were chosen", [_rules(view, chosen)]))
     return Section("Thresholds", _conclusion(view, curves[0]), parts)

@@ -5,31 +5,32 @@ from dataclasses import replace
 
 from evalpipe import numbers
 from evalpipe.metrics.groups import NOT_COMPARED
-from evalpipe.report.charts.plots import Axis, Dot, DotPlot, span
+from evalpipe.report.charts.plots import Dot, DotPlot
 from evalpipe.report.parts import (
     Cell,
     Figure,
     Figures,
-    Folded,
     Paragraph,
     Part,
     Row,
     Section,
     Table,
+    folded,
 )
 from evalpipe.report.sentences import capitalised
-from evalpipe.report.view import View, interval_cell, joined
+from evalpipe.report.view import (
+    View,
+    difference_cell,
+    joined,
+)
 from evalpipe.results.figures import Comparison
-from evalpipe.results.lookup import against_champion, of, on_primary
-from evalpipe.verdict.standing import standing
+from evalpipe.results.lookup import against_champion, grouped, of, on_primary
+from evalpipe.verdict.standing import difference_in_words, standing
 
 _MOST_SWAPS = 5
 _STATUS = {"better": "pass", "worse": "fail"}
 _MOST_DRAWN = 8
-
-
-def _difference(record: Comparison) -> str:
-    return numbers.with_interval(record.difference, record.low, record.high, signed=True)
+_NO_BETTER_SIDE = "Neither direction is better as such."
 
 
 def _decides(view: View, record: Comparison) -> bool:
@@ -59,12 +60,11 @@ def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) ->
                 record.high,
                 replace(view.style(record), hollow=not decided),
                 f"{text} {_word(view, record)}" if decided and _decides(view, record) else text,
-                f"{view.label(record)}: {_difference(record)}, {_word(view, record)}",
+                f"{view.label(record)}: {difference_in_words(record)}, {_word(view, record)}",
                 reference=0,
             )
         )
-    ends = [end for record in records for end in (record.low, record.difference, record.high)]
-    plot = DotPlot(Axis("Difference", span([0, *ends])), list(groups.items()))
+    plot = DotPlot.spanning("Difference", list(groups.items()))
     return Figure(name, title, "", plot)
 
 
@@ -104,27 +104,15 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
 def _table(view: View, records: Sequence[Comparison]) -> Table:
     rows: list[Row] = []
     order = {metric: place for place, metric in enumerate(view.catalogue)}
-    for threshold in dict.fromkeys(record.threshold for record in records):
+    for threshold, own in grouped(records, lambda each: each.threshold).items():
         rows.append([f"At threshold “{threshold}”" if threshold else "At any threshold"])
-        group = [record for record in records if record.threshold == threshold]
-        for record in sorted(group, key=lambda record: order.get(record.metric, 0)):
-            rows.append(
-                [
-                    view.metric_cell(record.metric),
-                    interval_cell(record.difference, record.low, record.high, signed=True),
-                    Cell(numbers.p_value(record.p), "count"),
-                    Cell(numbers.p_value(record.p_adjusted), "count"),
-                    Cell(
-                        capitalised(_word(view, record)),
-                        status=_STATUS.get(record.outcome or "")
-                        if _decides(view, record)
-                        else None,
-                        note=None
-                        if record.outcome or record.p is None
-                        else "Neither direction is better as such.",
-                    ),
-                ]
-            )
+        for record in sorted(own, key=lambda record: order.get(record.metric, 0)):
+            status = _STATUS.get(record.outcome or "") if _decides(view, record) else None
+            note = None if record.outcome or record.p is None else _NO_BETTER_SIDE
+            result = Cell(capitalised(_word(view, record)), status=status, note=note)
+            p_values = [Cell(numbers.p_value(p), "count") for p in (record.p, record.p_adjusted)]
+            name = view.metric_cell(record.metric)
+            rows.append([name, difference_cell(record), *p_values, result])
     subject = f"{view.label(records[0])} minus {view.label(view.champion)}"
     return Table(view.caption(subject), ["Metric", "Difference", "p", "Adjusted p", "Result"], rows)
 
@@ -154,6 +142,7 @@ def _swaps(view: View) -> list[Part]:
 
 
 def comparison(view: View) -> Section | None:
+    """The paired differences from the champion, and the rows that a switch fixes and breaks."""
     overall = [
         record
         for record in against_champion(view.document)
@@ -166,9 +155,7 @@ def comparison(view: View) -> Section | None:
     tabled = [r for r in overall if r in main or r.metric in (*view.leading, view.primary)]
     for candidate in view.candidates:
         if own := of(candidate, tabled):
-            parts.append(
-                Folded(f"Every difference for {view.label(candidate)}", [_table(view, own)])
-            )
+            parts += folded(f"Every difference for {view.label(candidate)}", _table(view, own))
     # Another threshold may tell a different story, which the sentence must not deny.
     told = {record.who: record.outcome for record in on_primary(view.document)}
     differs = any(r.outcome != told.get(r.who) for r in overall if r.metric == view.primary)

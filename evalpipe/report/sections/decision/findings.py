@@ -6,17 +6,27 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.config.codes import SEVERITIES
-from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table
-from evalpipe.report.sentences import (
-    capitalised,
-    listed,
+from evalpipe.numbers import listed
+from evalpipe.report.parts import (
+    Cell,
+    Part,
+    Row,
+    Section,
+    Table,
+    folded,
 )
-from evalpipe.report.view import View
+from evalpipe.report.sentences import capitalised
+from evalpipe.report.view import (
+    View,
+)
 from evalpipe.results.judgement import Finding
+from evalpipe.results.lookup import grouped
 
 
 @dataclass(frozen=True)
 class FindingList(Part):
+    """Findings with their advice."""
+
     kind = "findings"
     groups: Sequence[Sequence[Finding]]  # of one code and severity
 
@@ -35,11 +45,9 @@ def by_severity(view: View) -> list[Finding]:
     )
 
 
-def grouped(findings: Sequence[Finding]) -> list[list[Finding]]:
-    groups: dict[tuple[str, str], list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault((finding.code, finding.severity), []).append(finding)
-    return list(groups.values())
+def by_code(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """The findings in groups of one code and severity."""
+    return list(grouped(findings, lambda each: (each.code, each.severity)).values())
 
 
 def _checks(view: View) -> list[Part]:
@@ -50,23 +58,19 @@ def _checks(view: View) -> list[Part]:
     ]
     tally = Counter(check.status for check in quiet)
     title = f"{numbers.counted(tally['clear'], 'check')} found nothing"
-    title += (
-        f", and {numbers.counted(tally['skipped'], 'was', 'were')} skipped"
-        if tally["skipped"]
-        else ""
-    )
+    if tally["skipped"]:
+        title += f", and {numbers.counted(tally['skipped'], 'was', 'were')} skipped"
     caption = "A clear check found no evidence of a fault, which few rows can also cause."
-    return [Folded(title, [Table(caption, ["Check", "Result", "Why"], rows)])] if rows else []
+    return folded(title, Table(caption, ["Check", "Result", "Why"], rows))
 
 
 def findings(view: View) -> Section | None:
+    """The findings, the most severe first, and the checks that were clear or skipped."""
     found, checks = by_severity(view), _checks(view)
-    if not found:
-        return (
-            Section("Findings", "The automatic checks raised nothing.", checks) if checks else None
-        )
+    if not (found or checks):
+        return None
     nouns = {"critical": "critical finding", "warning": "warning", "info": "note"}
     tally = Counter(finding.severity for finding in found)
     raised = listed([numbers.counted(times, nouns[severity]) for severity, times in tally.items()])
-    parts = [FindingList(grouped(found)), *checks]
-    return Section("Findings", f"The automatic checks raised {raised}.", parts)
+    parts = [FindingList(by_code(found)), *checks] if found else checks
+    return Section("Findings", f"The automatic checks raised {raised or 'nothing'}.", parts)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
+from evalpipe.numbers import listed
 from evalpipe.report.formats.summary import (
     assumption,
     by_gate,
@@ -11,12 +12,18 @@ from evalpipe.report.formats.summary import (
     gate_tally,
     worst_first,
 )
-from evalpipe.report.parts import Cell, Row, Section, Table, folded_after
-from evalpipe.report.sentences import (
-    capitalised,
-    listed,
+from evalpipe.report.parts import (
+    Cell,
+    Row,
+    Section,
+    Table,
+    folded_after,
 )
-from evalpipe.report.view import View, joined
+from evalpipe.report.sentences import capitalised
+from evalpipe.report.view import (
+    View,
+    joined,
+)
 from evalpipe.results.judgement import GateResult
 
 
@@ -57,14 +64,8 @@ def _observed(gate: GateResult) -> Cell:
         return Cell(numbers.count(gate.value), "figure")
     digits, signed = numbers.digits_for(gate.low, gate.high), gate.versus is not None
     # A figure that rounds to the bound would hide which side of it the figure is on.
-    bounds = {
-        gate.min,
-        gate.max,
-        gate.min_ratio,
-        gate.max_gap,
-        gate.margin,
-        gate.margin and -gate.margin,
-    }
+    margins = (gate.margin, gate.margin and -gate.margin)
+    bounds = {gate.min, gate.max, gate.min_ratio, gate.max_gap, *margins}
     ends = [end for end in (gate.value, gate.low, gate.high) if end is not None]
     while digits < 6 and any(end not in bounds and round(end, digits) in bounds for end in ends):
         digits += 1
@@ -85,13 +86,9 @@ def _shortfall(view: View, records: Sequence[GateResult]) -> str:
         found = joined("There is no figure to judge", scope)
     same = "failed" if gate.status == "fail" else "unsettled"
     rest = f" (one of {len(others) + 1:,} {same} checks)" if others else ""
-    # The figure alone would seem to settle it.
-    but = (
-        f", but it hangs on {numbers.counted(gate.hangs_on, 'dropped row')}"
-        if gate.hangs_on
-        else ""
-    )
-    return f"Required: {_requirement(view, gate)}. {found}{but}{rest}."
+    if gate.hangs_on:  # the figure alone would seem to settle it
+        found += f", but it hangs on {numbers.counted(gate.hangs_on, 'dropped row')}"
+    return f"Required: {_requirement(view, gate)}. {found}{rest}."
 
 
 def _met(view: View, records: Sequence[GateResult]) -> str:
@@ -125,6 +122,7 @@ def _gates_reason(view: View) -> str:
 
 
 def verdict_reason(view: View) -> str:
+    """The grounds of the verdict, for the first screen."""
     document = view.document
     asked = document.config.get("fail_on", ())
     unchecked = [c.code for c in document.checks if c.status == "skipped" and c.code in asked]
@@ -139,20 +137,14 @@ def verdict_reason(view: View) -> str:
 
 def _gate_row(view: View, gate: GateResult) -> Row:
     skipped = f"Skipped as too small: {listed(gate.skipped, 50)}." if gate.skipped else None
-    return [
-        Cell(
-            capitalised(_requirement(view, gate)),
-            detail=_gate_scope(view, gate),
-            metric=gate.metric,
-            note=skipped,
-        ),
-        Cell(capitalised(gate.status), status=gate.status),
-        _observed(gate),
-        capitalised(gate.reason),
-    ]
+    required, scope = capitalised(_requirement(view, gate)), _gate_scope(view, gate)
+    head = Cell(required, detail=scope, metric=gate.metric, note=skipped)
+    status = Cell(capitalised(gate.status), status=gate.status)
+    return [head, status, _observed(gate), capitalised(gate.reason)]
 
 
 def gates(view: View) -> Section | None:
+    """Each gate's requirement, result and figure, the worst first."""
     results = worst_first(view.document.gates)
     if not results:
         return None

@@ -4,19 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
+from evalpipe.numbers import listed
 from evalpipe.report.latest import fresh_sentence, todays_news
 from evalpipe.report.mistakes import errors_sentence
-from evalpipe.report.parts import Cell, Part, Row, Section, Table
-from evalpipe.report.sections.decision.findings import by_severity, grouped
-from evalpipe.report.sections.decision.gates import verdict_reason
-from evalpipe.report.sentences import (
-    at_threshold,
-    capitalised,
-    cost_sentence,
-    cutoff_text,
-    listed,
+from evalpipe.report.parts import (
+    Cell,
+    Part,
+    Row,
+    Section,
+    Table,
 )
-from evalpipe.report.view import View, figure_cell, interval_cell, joined
+from evalpipe.report.sections.decision.findings import by_code, by_severity
+from evalpipe.report.sections.decision.gates import verdict_reason
+from evalpipe.report.sentences import at_threshold, capitalised, cost_sentence, cutoff_text
+from evalpipe.report.view import (
+    View,
+    difference_cell,
+    figure_cell,
+    joined,
+)
 from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import on_primary
@@ -27,6 +33,8 @@ _FINDINGS_UP_FRONT = 3
 
 @dataclass(frozen=True)
 class Tile:
+    """One leading metric on the first screen."""
+
     metric: str
     figure: Cell
     gauge: Sequence[float]  # the interval and the value as percentages, if the scale is 0 to 1
@@ -34,9 +42,12 @@ class Tile:
 
 @dataclass(frozen=True)
 class Overview(Part):
+    """Everything on the first screen."""
+
     kind = "overview"
     subject: str
     verdict_reason: str
+    class_layout: str
     tiles: Sequence[Tile]
     errors: str
     prices: str
@@ -70,42 +81,31 @@ def _models(view: View) -> Table:
         stands_out = status or (record and record.outcome == "better")
         if who not in view.leaders and not stands_out:
             continue
-        against: Row = ["", "Champion" if who is view.champion else "Not comparable"]
-        if record:
-            gap = interval_cell(record.difference, record.low, record.high, signed=True)
-            against = [gap, capitalised(str(record.outcome))]
         threshold = view.threshold_of(who)
         cutoff = cutoff_text(threshold) if threshold and threshold.kind != "label" else ""
-        judged = [Cell(capitalised(status or "no gate"), status=status or "none")]
-        figure = figure_cell(view.get(metric, who))
-        rows.append(
-            [
-                view.model_cell(who, cutoff),
-                *judged * bool(view.document.verdict),
-                figure,
-                *(x or Cell("", "figure") for x in against),
-            ]
-        )
-    heads: Row = [
-        view.metric_cell(metric),
-        f"Difference from {view.label(view.champion)}",
-        "Comparison",
-    ]
-    return Table(
-        f"Ranges are {view.confidence} intervals.",
-        ["Model", *["Its gates"] * bool(view.document.verdict), *heads],
-        rows,
-    )
+        row: list[Cell | str] = [view.model_cell(who, cutoff)]
+        if view.document.verdict:
+            row.append(Cell(capitalised(status or "no gate"), status=status or "none"))
+        row.append(figure_cell(view.get(metric, who)))
+        if record:
+            row += [difference_cell(record), capitalised(str(record.outcome))]
+        else:
+            row += [Cell("", "figure"), "Champion" if who is view.champion else "Not comparable"]
+        rows.append(row)
+    heads = ["Model", "Its gates"] if view.document.verdict else ["Model"]
+    difference = f"Difference from {view.label(view.champion)}"
+    columns: Row = [*heads, view.metric_cell(metric), difference, "Comparison"]
+    return Table(f"Ranges are {view.confidence} intervals.", columns, rows)
 
 
 def _caveats(view: View) -> str:
     dataset, split = view.document.dataset, view.document.split
-    span = f"from {dataset.first_time} to {dataset.last_time}" * bool(dataset.first_time)
+    span = f"from {dataset.first_time} to {dataset.last_time}" if dataset.first_time else ""
     return joined(
         f"Data: {joined(dataset.source, span)}, hash {(view.document.run.data_hash or '')[:12]}.",
         split.description if split else "",
-        f"{numbers.counted(dataset.dropped, 'row')} could not be used." * bool(dataset.dropped),
-        "Intervals cover the luck of this sample. They do not cover wrong labels, or rows that "
+        f"{numbers.counted(dataset.dropped, 'row')} could not be used." if dataset.dropped else "",
+        "Intervals cover sampling error. They do not cover wrong labels, or rows that "
         "differ from those that the model will meet in use.",
     )
 
@@ -133,15 +133,17 @@ def _tile(view: View, estimate: Estimate) -> Tile:
 
 
 def summary(view: View) -> Section:
+    """The verdict, the recommendation or the main figures, and the most pressing findings."""
     findings = by_severity(view)
     # One of each kind, so that a fault shared by several models does not crowd out the others.
-    pressing = [same[0] for same in grouped(findings) if same[0].severity != "info"]
+    pressing = [same[0] for same in by_code(findings) if same[0].severity != "info"]
     news, is_choice = todays_news(view), _has_a_choice(view)
     pressing = [each for each in pressing if not news.startswith(each.message)][:_FINDINGS_UP_FRONT]
     advice = view.document.recommendation
     overview = Overview(
         subject=_subject(view),
         verdict_reason=verdict_reason(view),
+        class_layout=view.task.class_layout.format(first=view.classes[0], last=view.classes[-1]),
         tiles=[_tile(view, e) for e in view.headline_estimates() if not is_choice],
         errors=joined(
             "" if is_choice else errors_sentence(view), "" if news else fresh_sentence(view)

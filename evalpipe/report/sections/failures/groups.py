@@ -1,13 +1,31 @@
 """Protected groups against their reference, and rating grades against their predictions."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from evalpipe import numbers
-from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Row, Section, Table, folded_after
+from evalpipe.numbers import listed
+from evalpipe.report.parts import (
+    Cell,
+    Folded,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    Table,
+    folded,
+    folded_after,
+)
 from evalpipe.report.sections.failures.diagnosis import not_made
-from evalpipe.report.sentences import at_threshold, counts_note, listed
-from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined
+from evalpipe.report.sentences import at_threshold, counts_note
+from evalpipe.report.view import (
+    View,
+    count_cell,
+    figure_cell,
+    interval_cell,
+    joined,
+    number_cell,
+)
+from evalpipe.results.lookup import grouped
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity, Grade
 
 _TONES = {"differs": "warning", "close": "pass", "inconclusive": "inconclusive"}
@@ -22,187 +40,137 @@ def _ratio(record: Disparity) -> Cell:
 
 
 def _by_level(records: Sequence[Disparity]) -> list[list[Disparity]]:
-    levels: dict[tuple[str, str], list[Disparity]] = {}
-    for each in records:
-        levels.setdefault((each.slice, each.level), []).append(each)
+    levels = grouped(records, lambda each: (each.slice, each.level))
     return sorted(levels.values(), key=lambda own: min(_URGENCY.index(x.outcome) for x in own))
+
+
+def _both_sides(view: View, metric: str, each: Disparity, class_: str | None) -> list[Cell]:
+    sides = ((each.slice, level) for level in (each.level, each.reference))
+    return [figure_cell(view.get(metric, each, class_=class_, within=side)) for side in sides]
+
+
+def _disparity_row(view: View, each: Disparity) -> Row:
+    return [
+        view.metric_cell(each.metric, f"of “{each.class_}”" if each.class_ else ""),
+        *_both_sides(view, each.metric, each, each.class_),
+        interval_cell(each.difference, each.difference_low, each.difference_high, signed=True),
+        _ratio(each),
+        Cell(each.outcome.capitalize(), status=_TONES.get(each.outcome)),
+    ]
 
 
 def _disparities(view: View, levels: Sequence[list[Disparity]]) -> Table:
     rows: list[Row] = []
     for own in levels:
         first = own[0]
-        sides = [(first.slice, level) for level in (first.level, first.reference)]
         rows.append([f"{first.slice}: “{first.level}” against “{first.reference}”"])
-        if view.binary:
-            rates = (figure_cell(view.get("prevalence", first, within=side)) for side in sides)
-            rows.append(["Base rate", *rates, "", "", ""])
-        rows += [
-            [
-                view.metric_cell(each.metric, f"of “{each.class_}”" * bool(each.class_)),
-                *(
-                    figure_cell(view.get(each.metric, each, class_=each.class_, within=side))
-                    for side in sides
-                ),
-                interval_cell(
-                    each.difference, each.difference_low, each.difference_high, signed=True
-                ),
-                _ratio(each),
-                Cell(each.outcome.capitalize(), status=_TONES.get(each.outcome)),
-            ]
-            for each in (
-                own
-                if len(own) <= _MOST_ROWS
-                else sorted(own, key=lambda x: _URGENCY.index(x.outcome))[:_MOST_ROWS]
-            )
-        ]
+        if view.get("prevalence"):
+            rows.append(["Base rate", *_both_sides(view, "prevalence", first, None), "", "", ""])
+        if len(own) > _MOST_ROWS:
+            own = sorted(own, key=lambda x: _URGENCY.index(x.outcome))[:_MOST_ROWS]
+        rows += [_disparity_row(view, each) for each in own]
     who = levels[0][0]
-    cut = f"Only the {_MOST_ROWS} most pressing figures of each are shown." * (
-        len(levels[0]) > _MOST_ROWS
-    )
-    caption = view.caption(
-        f"Each group under {who.model}{at_threshold(view.threshold_of(who))}", cut
-    )
+    caption = view.caption(f"Each group under {who.model}{at_threshold(view.threshold_of(who))}")
+    if len(levels[0]) > _MOST_ROWS:
+        caption += f" Only the {_MOST_ROWS} most pressing figures of each are shown."
     return Table(caption, ["Metric", "Group", "Reference", "Difference", "Ratio", "Result"], rows)
 
 
 def _standing(view: View, records: Sequence[Disparity]) -> str:
     model = records[0].model
-    if differing := [each for each in records if each.outcome == "differs"]:
-        worst = max(
-            differing,
-            key=lambda x: (
-                max(x.difference_low or 0, -(x.difference_high or 0)) * (x.threshold is not None)
-            ),
-        )
-        own, theirs = (
-            figure_cell(
-                view.get(worst.metric, worst, class_=worst.class_, within=(worst.slice, level))
-            ).text
-            for level in (worst.level, worst.reference)
-        )
-        name = view.phrase(worst.metric) + f" of “{worst.class_}”" * bool(worst.class_)
+    if worst := next((x for x in view.conclusions.largest_disparities if x.model == model), None):
+        own, theirs = (cell.text for cell in _both_sides(view, worst.metric, worst, worst.class_))
+        name = joined(view.phrase(worst.metric), worst.class_ and f"of “{worst.class_}”")
         return (
             f"Under {model}, groups differ by {worst.slice}: {name} is {own} "
             f"for “{worst.level}” and {theirs} for “{worst.reference}”."
         )
-    unsure = [
-        f"“{own[0].level}”"
-        for own in _by_level(records)
-        if own and any(x.outcome != "close" for x in own)
-    ]
+    unsure = [f"“{x[0].level}”" for x in _by_level(records) if {y.outcome for y in x} != {"close"}]
     if unsure:
         return (
-            f"Under {model}, no group clearly differs, but these rows cannot show that "
+            f"Under {model}, no group differs significantly, but these rows cannot show that "
             f"{listed(unsure)} {'are' if unsure[1:] else 'is'} treated like the reference."
         )
     return f"Under {model}, every group is close to its reference."
 
 
 def fairness(view: View) -> Section | None:
+    """Each protected group's figures beside its reference's, the most pressing first."""
     document = view.document
     if not document.disparities:
-        return not_made(view, "fairness", "Fairness") if document.config.get("fairness") else None
-    models = dict.fromkeys(each.model for each in document.disparities)
-    by_model = [[each for each in document.disparities if each.model == model] for model in models]
-    first = _by_level(by_model[0])
-    parts: list[Part] = [_disparities(view, first[:2])]
-    if first[2:]:
-        parts.append(
-            Folded(numbers.counted(len(first) - 2, "more group"), [_disparities(view, first[2:])])
-        )
-    parts += [
-        Folded(_standing(view, own), [_disparities(view, _by_level(own))]) for own in by_model[1:]
-    ]
-    features = {
-        name.casefold()
-        for name in (*document.dataset.features, *(document.config["dataset"]["features"] or ()))
-    }
-    protected = dict.fromkeys(x for each in document.config["fairness"] for x in each["columns"])
-    if used := [name for name in protected if name.casefold() in features]:
-        parts.append(
-            Paragraph(
-                f"{listed(used)} {'are' if used[1:] else 'is'} also among the model’s features."
-            )
-        )
+        return not_made(view, "fairness", "Fairness")
+    first, *others = grouped(document.disparities, lambda each: each.model).values()
+    levels = _by_level(first)
+    parts: list[Part] = [_disparities(view, levels[:2])]
+    if more := levels[2:]:
+        parts += folded(numbers.counted(len(more), "more group"), _disparities(view, more))
+    parts += [Folded(_standing(view, own), [_disparities(view, _by_level(own))]) for own in others]
+    if used := view.conclusions.protected_features:
+        verb = "are" if used[1:] else "is"
+        parts.append(Paragraph(f"{listed(used)} {verb} also among the model’s features."))
     caveat = (
         "Where base rates differ, no useful model can be equal on all of these at once: which "
         "matters depends on the use. Nothing here is a legal conclusion. “Differs” allows for the "
         f"number of comparisons. “Close” needs the whole difference within {CLOSE_GAP:g}, and the "
         f"whole ratio from {CLOSE_RATIO:g} to {1 / CLOSE_RATIO:g}."
     )
-    others = [own[0].model for own in by_model[1:] if any(x.outcome == "differs" for x in own)]
-    lead = joined(
-        _standing(view, by_model[0]), f"Under {listed(others)}, some group differs." * bool(others)
-    )
+    lead = _standing(view, first)
+    if also := [x.model for x in view.conclusions.largest_disparities if x.model != first[0].model]:
+        lead += f" Under {listed(also)}, at least one group differs from its reference."
     return Section("Fairness", lead, [*parts, Paragraph(caveat, aside=True)])
 
 
+def _grade_row(each: Grade) -> Row:
+    digits = max(numbers.digits_for(each.low, each.high), 3)
+    marks = {"Understated": each.understated, "Out of order": each.out_of_order}
+    faults = ", ".join(fault for fault, is_marked in marks.items() if is_marked)
+    interval = numbers.interval(each.low, each.high, digits)
+    return [
+        each.grade,
+        count_cell(each.rows),
+        count_cell(each.events),
+        Cell("–", "figure") if each.predicted is None else number_cell(each.predicted, digits),
+        Cell(numbers.number(each.observed, digits), "figure", interval),
+        Cell("–" if each.p is None else numbers.p_value(each.p), "count"),
+        Cell(faults, status="warning" if faults else None),
+    ]
+
+
 def _grade_table(view: View, own: Sequence[Grade]) -> Table:
-    rows: list[Row] = []
-    for each in own:
-        digits = max(numbers.digits_for(each.low, each.high), 3)
-        faults = ["Understated"] * each.understated + ["Out of order"] * each.out_of_order
-        rows.append(
-            [
-                each.grade,
-                count_cell(each.rows),
-                count_cell(each.events),
-                Cell(
-                    "–" if each.predicted is None else numbers.number(each.predicted, digits),
-                    "figure",
-                ),
-                Cell(
-                    numbers.number(each.observed, digits),
-                    "figure",
-                    numbers.interval(each.low, each.high, digits),
-                ),
-                Cell("–" if each.p is None else numbers.p_value(each.p), "count"),
-                Cell(", ".join(faults), status="warning" if faults else None),
-            ]
-        )
+    rows = list(map(_grade_row, own))
     caption = view.caption(
         f"The grades under {own[0].model}, safest first",
         "p is from Jeffreys’ one-sided test that the risk is understated. One grade in twenty is "
         "under 0.05 by chance, so a grade is marked only after allowing for their number."
-        * any(each.p is not None for each in own),
+        if any(each.p is not None for each in own)
+        else "",
         counts_note(view).replace("Counts", "Events"),
     )
     return Table(caption, ["Grade", "Rows", "Events", "Predicted", "Observed", "p", "Result"], rows)
 
 
-def _of_grades(own: Sequence[Grade]) -> str:
-    under, falling = (
-        [f"“{x.grade}”" for x in own if getattr(x, key)] for key in ("understated", "out_of_order")
-    )
-    level = (
-        f"the risk is understated in {listed(under)}"
-        if under
-        else "no grade’s risk is clearly understated"
-    )
+def _of_grades(view: View, own: Sequence[Grade]) -> str:
+    level = "no grade’s risk is significantly understated"
     if all(each.p is None for each in own):
         level = "the scores are not probabilities, so no grade’s level can be tested"
-    rates = [each.observed for each in own if each.observed is not None]
-    order = (
-        "Risk rises grade by grade."
-        if all(a < b for a, b in pairwise(rates))
-        else "Risk does not rise at every step, but chance could explain that."
-    )
-    if falling:
-        order = f"Risk clearly falls at {listed(falling)}."
-    return f"Under {own[0].model}, {level}. {order if rates[1:] else ''}".strip()
+    elif understated := [f"“{each.grade}”" for each in own if each.understated]:
+        level = f"the risk is understated in {listed(understated)}"
+    order = "Risk does not rise at every step, but chance could explain that."
+    if sum(each.observed is not None for each in own) < 2:
+        order = ""
+    elif falling := [f"“{each.grade}”" for each in own if each.out_of_order]:
+        order = f"Risk falls significantly at {listed(falling)}."
+    elif own[0].model in view.conclusions.rising_grades:
+        order = "Risk rises grade by grade."
+    return joined(f"Under {own[0].model}, {level}.", order)
 
 
 def grades(view: View) -> Section | None:
+    """Each rating grade's observed risk against its predicted risk."""
     title, found = "Rating grades", view.document.grades
     if not found:
-        return not_made(view, "grades", title) if view.document.config.get("grades") else None
-    first, *rest = (
-        [x for x in found if x.model == m] for m in dict.fromkeys(x.model for x in found)
-    )
+        return not_made(view, "grades", title)
+    first, *others = grouped(found, lambda each: each.model).values()
     parts = folded_after(_grade_table(view, first), 20, "grades")
-    return Section(
-        title,
-        _of_grades(first),
-        [*parts, *(Folded(_of_grades(x), [_grade_table(view, x)]) for x in rest)],
-    )
+    parts += [Folded(_of_grades(view, own), [_grade_table(view, own)]) for own in others]
+    return Section(title, _of_grades(view, first), parts)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import product
 
 from evalpipe import numbers
-from evalpipe.report.charts.plots import Axis, Dot, DotPlot, span
+from evalpipe.numbers import listed
+from evalpipe.report.charts.plots import Dot, DotPlot
 from evalpipe.report.parts import (
     Cell,
     Figure,
@@ -15,25 +16,31 @@ from evalpipe.report.parts import (
     Row,
     Section,
     Table,
+    folded,
     folded_after,
 )
-from evalpipe.report.sentences import at_threshold, listed
-from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined
+from evalpipe.report.sentences import at_threshold
+from evalpipe.report.view import (
+    View,
+    count_cell,
+    interval_cell,
+    joined,
+    number_cell,
+)
 from evalpipe.results.figures import Gap, SliceSummary
-from evalpipe.results.lookup import of
+from evalpipe.results.lookup import grouped, of
 
 _MOST_DOTS = 18
 
 
 def _metrics(view: View) -> list[str]:
     sliced = {e.metric for e in view.document.estimates if e.slice and e.class_ is None}
-    return [metric for metric in view.defined(view.task.roles.slice_table) if metric in sliced][
-        :6
-    ] + view.defined(view.own_metrics)
+    usual = [metric for metric in view.defined(view.task.roles.slice_table) if metric in sliced]
+    return usual[:6] + view.defined(view.own_metrics)
 
 
 def _figure(view: View, metric: str) -> Figure | None:
-    """The levels that are most surely weak. A small level's wide interval does not make it so."""
+    """The levels whose best case is worst, so that a small level is not weak by chance."""
     lower_is_better = view.catalogue[metric].better == "lower"
     best_cases = {
         (summary.name, level): -at.low if lower_is_better else at.high
@@ -41,49 +48,30 @@ def _figure(view: View, metric: str) -> Figure | None:
         for level in summary.levels
         if (at := view.interval(metric, within=(summary.name, level)))
     }
-    shown = sorted(best_cases, key=best_cases.__getitem__)[
-        : min(8, max(3, _MOST_DOTS // len(view.leaders)))
-    ]
-    if not shown:
+    room = min(8, max(3, _MOST_DOTS // len(view.leaders)))
+    groups = []
+    for within in sorted(best_cases, key=best_cases.__getitem__)[:room]:
+        level = ": ".join(within)
+        dots = [
+            Dot.of(found, f"{view.label(who)}, {level}", view.style(who), view.value(metric, who))
+            for who in view.leaders
+            if (found := view.get(metric, who, within=within)) and found.value is not None
+        ]
+        groups.append((level, dots))
+    if not groups:
         return None
-    groups = [
-        (
-            ": ".join(within),
-            [
-                Dot(
-                    found.value,
-                    found.low,
-                    found.high,
-                    view.style(model),
-                    figure_cell(found).text,
-                    f"{view.label(model)}, {': '.join(within)}: {numbers.estimate(found)}",
-                    reference=view.value(metric, model),
-                )
-                for model in view.leaders
-                if (found := view.get(metric, model, within=within)) and found.value is not None
-            ],
-        )
-        for within in shown
-    ]
-    ends = [
-        end for _, dots in groups for d in dots for end in (d.low, d.high, d.value, d.reference)
-    ]
-    axis = Axis(view.name(metric), span(ends, within=view.catalogue[metric].range))
-    caption = joined(
-        f"{'Lower' if lower_is_better else 'Higher'} is better.",
-        f"{len(shown)} of {len(best_cases):,} levels are shown."
-        if best_cases.keys() - shown
-        else "",
-    )
-    title = f"{view.name(metric)} by level"
-    return Figure(f"{metric}_by_slice", title, caption, DotPlot(axis, groups))
+    caption = f"{'Lower' if lower_is_better else 'Higher'} is better."
+    if len(best_cases) > room:
+        caption += f" {room} of {len(best_cases):,} levels are shown."
+    plot = DotPlot.spanning(view.name(metric), groups, view.catalogue[metric].range)
+    return Figure(f"{metric}_by_slice", f"{view.name(metric)} by level", caption, plot)
 
 
 def _gaps(view: View, gaps: Sequence[Gap], which: str) -> Table:
     rows: list[Row] = []
-    for name in dict.fromkeys(gap.slice for gap in gaps):
+    for name, own in grouped(gaps, lambda each: each.slice).items():
         rows.append([name])
-        for gap in (gap for gap in gaps if gap.slice == name):
+        for gap in own:
             digits = numbers.digits_for(gap.low, gap.high)
             lowest = Cell(numbers.number(gap.lowest, digits), detail=gap.lowest_level)
             highest = Cell(numbers.number(gap.highest, digits), detail=gap.highest_level)
@@ -97,12 +85,8 @@ def _gaps(view: View, gaps: Sequence[Gap], which: str) -> Table:
 
 
 def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Folded:
-    configured = (
-        each
-        for key in ("slices", "fairness")
-        for each in view.document.config.get(key, ())
-        if each.get("metrics")
-    )
+    config = view.document.config
+    configured = (x for x in (*config["slices"], *config.get("fairness", ())) if x.get("metrics"))
     own = (each["metrics"] for each in configured if " × ".join(each["columns"]) == summary.name)
     several, metrics = len(view.drawn) > 1, next(own, metrics)
     rows: list[Row] = []
@@ -130,50 +114,48 @@ def _weak(view: View) -> list[Part]:
     several = len(view.models) > 1
     rows: list[Row] = [
         [
-            Cell(numbers.condition(each.slice, each.level), detail=each.model * several),
+            Cell(numbers.condition(each.slice, each.level), detail=each.model if several else ""),
             view.metric_cell(each.metric),
             *view.cells([each.metric], each, within=(each.slice, each.level)),
-            Cell(numbers.number(each.elsewhere, 2), "figure"),
+            number_cell(each.elsewhere),
             count_cell(each.n),
         ]
         for each in view.document.weak_levels
     ]
-    caption = view.caption("The levels that do clearly worse, the costliest first")
-    return folded_after(
-        Table(caption, ["Level", "Metric", "Here", "Elsewhere", "Out of"], rows), 8, "levels"
-    )
+    caption = view.caption("The levels that do significantly worse, the costliest first")
+    columns = ["Level", "Metric", "Here", "Elsewhere", "Out of"]
+    return folded_after(Table(caption, columns, rows), 8, "levels")
 
 
 def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
-    document = view.document
-    levels = sum(len(summary.levels) for summary in document.slices)
+    document, said = view.document, []
     weak = {finding.model for finding in document.findings if finding.code == "weak-slice"}
-    if not weak:
-        if any(x.code == "weak-slice" and x.status == "skipped" for x in document.checks):
-            return "No two levels can be compared."
-        differ = (
-            " Some figures differ by level, as they do when levels differ in score or class mix."
-        )
-        return (
-            f"None of the {levels:,} levels does clearly worse than other rows like its own, "
-            f"allowing for the number of comparisons.{differ * any(gap.low > 0 for gap in gaps)}"
-        )
-    if document.weak_levels:
-        first = document.weak_levels[0]
+    for first in document.weak_levels[:1]:
         here = view.get(first.metric, first, within=(first.slice, first.level))
-        others = [model for model in view.models if model in weak - {first.model}]
-        return (
+        said.append(
             f"{view.label(first)} is weakest where {numbers.condition(first.slice, first.level)}: "
             f"{view.phrase(first.metric)} is "
             f"{numbers.estimate(here) if here else numbers.UNDEFINED}, against "
             f"{numbers.number(first.elsewhere, 2)} elsewhere."
-        ) + f" There are weak levels under {listed(others)} too." * bool(others)
-    # Results stored by earlier versions have only the finding.
-    who = listed([model for model in view.models if weak & {None, model}])
-    return f"For {who}, at least one of the {levels:,} levels does clearly worse than the rest."
+        )
+        weak.discard(first.model)
+    if others := [model for model in view.models if weak & {model, None}]:
+        said.append(f"There are weak levels under {listed(others)}{' too' if said else ''}.")
+    if said:
+        return joined(*said)
+    if any(each.analysis == "slices" for each in document.skipped):
+        return "No two levels can be compared."
+    levels = sum(len(summary.levels) for summary in document.slices)
+    differ = "Some figures differ by level, as they do when levels differ in score or class mix."
+    return joined(
+        f"None of the {levels:,} levels does significantly worse than other rows like its own, "
+        "allowing for the number of comparisons.",
+        differ if any(gap.is_significant for gap in gaps) else "",
+    )
 
 
 def slices(view: View) -> Section | None:
+    """The weakest levels, the gaps between levels, and every level's figures."""
     document, metrics = view.document, _metrics(view)
     if not document.slices or not metrics:
         return None
@@ -185,19 +167,17 @@ def slices(view: View) -> Section | None:
     if figures := [figure for metric in metrics[:2] if (figure := _figure(view, metric))]:
         note = view.caption(
             "Values by level",
-            f"Levels where {view.label(view.headline)} is most surely weak come first.",
+            f"The weakest levels for {view.label(view.headline)} come first, by their best case.",
             "The upright line is the model’s value on all rows.",
         )
         parts.append(Figures(figures, view.legend(view.leaders, line=False, marker=True), note))
-    parts += _weak(view) if document.weak_levels else []
-    clear = [gap for gap in gaps[0] if gap.low > 0]
-    tables = [_gaps(view, own, "The largest gaps") for own in gaps[1:] if own]
-    if unclear := [gap for gap in gaps[0] if gap not in clear]:
-        tables.insert(0, _gaps(view, unclear, "Gaps that could be noise,"))
-    if clear:
-        tables.insert(0, _gaps(view, clear, "Gaps whose interval is above zero,"))
-    if tables:
-        parts.append(Folded("Gaps between levels", tables))
+    kinds = [
+        ([gap for gap in gaps[0] if gap.is_significant], "Gaps whose interval is above zero,"),
+        ([gap for gap in gaps[0] if not gap.is_significant], "Gaps that could be noise,"),
+        *((own, "The largest gaps") for own in gaps[1:]),
+    ]
+    tables = [_gaps(view, own, which) for own, which in kinds if own]
+    parts += [*_weak(view), *folded("Gaps between levels", *tables)]
     parts += [Paragraph(each.caveat, aside=True) for each in document.slices if each.caveat]
     parts += [_levels(view, summary, metrics) for summary in document.slices]
     return Section("Slices", _conclusion(view, gaps[0]), parts)

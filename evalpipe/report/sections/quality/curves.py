@@ -6,12 +6,21 @@ from dataclasses import dataclass, replace
 from evalpipe import numbers
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
-from evalpipe.report.parts import Figure, Figures, Part, Section, Swatch
+from evalpipe.report.parts import (
+    Figure,
+    Figures,
+    Part,
+    Section,
+    Swatch,
+)
 from evalpipe.report.sections.quality.explorer import explorer
 from evalpipe.report.sentences import cutoff_text, not_on_curve, printed_at
-from evalpipe.report.view import View, joined
-from evalpipe.results.figures import Curve, Threshold
-from evalpipe.results.lookup import of
+from evalpipe.report.view import (
+    View,
+    joined,
+)
+from evalpipe.results.figures import Band, Curve, Threshold
+from evalpipe.results.lookup import grouped, of
 
 _AUC = "ROC AUC, the area below, is how often a positive row outranks a negative one."
 _AVERAGE_PRECISION = (
@@ -49,27 +58,36 @@ def threshold_style(view: View, threshold: Threshold, colour: str) -> Style:
 
 
 def threshold_keys(view: View, thresholds: Sequence[Threshold]) -> list[Swatch]:
+    """A legend's entry for each threshold, by name."""
     keys = []
-    for name in dict.fromkeys(threshold.name for threshold in thresholds):
-        same = [threshold for threshold in thresholds if threshold.name == name]
+    for name, same in grouped(thresholds, lambda each: each.name).items():
         cutoffs = {cutoff_text(threshold) for threshold in same}
         cutoff = cutoffs.pop() if len(cutoffs) == 1 else "each model’s own cutoff"
         label = cutoff if cutoff == f"cutoff {name}" else f"{name} ({cutoff})"
-        keys.append(
-            Swatch(label, threshold_style(view, same[0], plots.INK), line=False, marker=True)
-        )
+        style = threshold_style(view, same[0], plots.INK)
+        keys.append(Swatch(label, style, line=False, marker=True))
     return keys
 
 
 def off_the_curve(view: View, thresholds: Sequence[Threshold]) -> str:
+    """Explains the markers that do not lie on their curves; empty if all do."""
     names = not_on_curve(view, thresholds)
     why = "where the cutoff varies by fold or splits a tie"
     return names and f"Markers for {names} can lie off the lines, {why}."
 
 
-def spaced(length: int) -> range:
+def _spaced(length: int) -> range:
     """The places along a line that get a tooltip."""
     return range(0, length, max(1, length // _TIPS_A_LINE))
+
+
+def band_tips(xs: plots.Coordinates, band: Band, leads: Sequence[str]) -> list[Point]:
+    """Tooltips along a line. `leads` has the words before the figure at each place."""
+    return [
+        Point(x, y, f"{leads[at]} {numbers.with_interval(*band.at(at))}")
+        for at in _spaced(len(xs))
+        if (x := xs[at]) is not None and (y := band.value[at]) is not None
+    ]
 
 
 def _path(plane: _Plane, xs: plots.Coordinates, ys: plots.Coordinates) -> Polyline:
@@ -96,28 +114,34 @@ def _tips(view: View, plane: _Plane, curve: Curve, label: str) -> list[Point]:
             f"{view.phrase(plane.y)} {numbers.number(y, 2)}, "
             f"{view.phrase(plane.x)} {numbers.number(x, 2)}",
         )
-        for at in spaced(len(xs))
+        for at in _spaced(len(xs))
         if (x := xs[at]) is not None and (y := ys[at]) is not None
     ]
 
 
-def _plot(
-    view: View, plane: _Plane, named: Sequence[tuple[str, Style, Curve]], points: list[Point]
-) -> LinePlot:
-    lines = []
+def _figure(
+    view: View,
+    plane: _Plane,
+    remark: str,
+    named: Sequence[tuple[str, Style, Curve]],
+    thresholds: Sequence[Threshold] = (),
+) -> Figure:
+    lines, points = [], _marks(view, plane, thresholds)
     for label, style, curve in named:
         path = _path(plane, curve.metrics[plane.x].value, curve.metrics[plane.y].value)
         lines.append(Line(label, style, path))
         if style is not _OTHER_CLASSES:
-            points = points + _tips(view, plane, curve, label)
+            points += _tips(view, plane, curve, label)
     if plane is _ROC:
         lines.append(Line("Chance", plots.REFERENCE, [(0, 0), (1, 1)]))
-    elif view.task.takes_cutoffs and (base := view.value("prevalence")) is not None:
+    elif (base := view.value("prevalence")) is not None:
         lines.append(Line("Chance: the prevalence", plots.REFERENCE, [(0, base), (1, base)]))
     _, first_style, first = named[0]
     areas = [_band(plane, first, first_style)]
     y = "Recall (true positive rate)" if plane is _ROC else view.name(plane.y)
-    return LinePlot(Axis(view.name(plane.x)), Axis(y), lines, points, areas, 280)
+    plot = LinePlot(Axis(view.name(plane.x)), Axis(y), lines, points, areas, 280)
+    title = plane.title if first.class_ is None else f"{plane.title}s"
+    return Figure(plane.name, title, f"{plane.caption} {remark}", plot)
 
 
 def _marks(view: View, plane: _Plane, thresholds: Sequence[Threshold]) -> list[Point]:
@@ -146,17 +170,10 @@ def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
     thresholds = view.of_drawn(view.score_thresholds)
     named = [(view.label(curve), view.style(curve), curve) for curve in curves]
     prevalence = numbers.number(view.value("prevalence"), view.digits("prevalence"))
+    chance = f"Chance is the prevalence, {prevalence}."
     figures = [
-        Figure(
-            plane.name,
-            plane.title,
-            f"{plane.caption} {chance}",
-            _plot(view, plane, named, _marks(view, plane, thresholds)),
-        )
-        for plane, chance in (
-            (_ROC, f"The diagonal is chance. {_AUC}"),
-            (_PR, f"Chance is the prevalence, {prevalence}. {_AVERAGE_PRECISION}"),
-        )
+        _figure(view, _ROC, f"The diagonal is chance. {_AUC}", named, thresholds),
+        _figure(view, _PR, f"{chance} {_AVERAGE_PRECISION}", named, thresholds),
     ]
     first = curves[0]
     note = joined(
@@ -190,17 +207,10 @@ def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
         (curve.class_ or "", plots.nth_style(at) if at < _NAMED_CLASSES else _OTHER_CLASSES, curve)
         for at, (_, _, curve) in enumerate(rated[:_MOST_CLASSES])
     ]
+    chance = "Chance is each class’s share of the rows."
     figures = [
-        Figure(
-            plane.name,
-            f"{plane.title}s",
-            f"{plane.caption} {chance}",
-            _plot(view, plane, named, []),
-        )
-        for plane, chance in (
-            (_ROC, "The diagonal is chance."),
-            (_PR, f"Chance is each class’s share of the rows. {_AVERAGE_PRECISION}"),
-        )
+        _figure(view, _ROC, "The diagonal is chance.", named),
+        _figure(view, _PR, f"{chance} {_AVERAGE_PRECISION}", named),
     ]
     legend = [Swatch(f"“{label}”", style) for label, style, _ in named[:_NAMED_CLASSES]]
     if others := len(named[_NAMED_CLASSES:]):
@@ -223,8 +233,9 @@ def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
 
 
 def curves(view: View) -> Section | None:
+    """ROC and precision-recall curves: of each model, or of each class against the rest."""
     drawn = view.of_drawn(view.document.curves)
-    if not view.task.takes_cutoffs:
-        return _one_against_rest(view, drawn) if drawn else None
+    if any(curve.class_ is not None for curve in drawn):
+        return _one_against_rest(view, drawn)
     drawn = [curve for curve in drawn if view.value("roc_auc", curve) is not None]
     return _two_classes(view, drawn) if drawn else None

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.mistakes import MANY_CLASSES, errors_sentence, weakest_first
+from evalpipe.metrics.groups import MANY_CLASSES
+from evalpipe.numbers import listed
+from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import (
     Bullets,
     Cell,
@@ -29,13 +29,20 @@ from evalpipe.report.sentences import (
     commonest_confusions,
     counting,
     counts_note,
-    listed,
     ranking_sentence,
     share_of,
 )
-from evalpipe.report.view import View, count_cell, figure_cell, joined
+from evalpipe.report.view import (
+    View,
+    count_cell,
+    figure_cell,
+    joined,
+    share_cell,
+)
+from evalpipe.results.conclusions import GradeMisses
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Confusion
+from evalpipe.results.lookup import of
 
 _ROOMY_CLASSES = 10  # up to here a cell has room for its count and its share
 _MOST_CLASSES, _MOST_DRAWN = 30, 20
@@ -46,6 +53,8 @@ _SHADES = 5
 
 @dataclass(frozen=True)
 class Matrix(Part):
+    """The four counts of two classes, with the rates in their margins."""
+
     kind = "matrix"
     caption: str
     counts: Mapping[str, str]
@@ -54,6 +63,8 @@ class Matrix(Part):
 
 @dataclass(frozen=True)
 class Square:
+    """One cell of a confusion matrix of many classes."""
+
     count: str
     share: str
     shade: int  # 0 for an empty cell, up to 5
@@ -113,7 +124,7 @@ def _heat(view: View, who: Candidate, matrix: Confusion) -> list[Part]:
     shown = list(range(len(counts)))
     subject = f"Confusion matrix of {view.label(who)}"
     if len(shown) > _MOST_CLASSES:
-        weakest = [view.classes.index(str(e.class_)) for e in weakest_first(view, "recall")[:5]]
+        weakest = [view.classes.index(str(e.class_)) for e in view.weakest_first()[:_WEAKEST]]
         involved = (place for _, *pair in commonest_confusions(matrix.counts) for place in pair)
         shown = sorted(list(dict.fromkeys([*weakest, *involved, *shown]))[:_MOST_DRAWN])
         subject += f", for the {_MOST_DRAWN} weakest or most confused of {len(counts):,} classes"
@@ -124,7 +135,7 @@ def _heat(view: View, who: Candidate, matrix: Confusion) -> list[Part]:
         shade = math.ceil(math.sqrt(share) * _SHADES)
         return Square(numbers.count(count), numbers.percent(share), shade)
 
-    columns = [*shown, *[len(counts)] * extra]
+    columns = [*shown, len(counts)] if extra else shown
     squares = [[square(counts[row][at], sum(counts[row])) for at in columns] for row in shown]
     names = [view.classes[place] for place in shown]
     note = counts_note(view)
@@ -148,34 +159,30 @@ def _with_unanswered(matrix: Confusion) -> list[list[float]]:
     return [[*row, more] for row, more in zip(matrix.counts, rest, strict=True)]
 
 
-def _weakest(view: View, metric: str, metrics: Sequence[str], most: int) -> list[Part]:
+def _weakest(view: View, metrics: Sequence[str], most: int) -> list[Part]:
     sizes = dict(zip(view.classes, view.document.majority.class_counts, strict=True))
     rows: list[Row] = [
         [name, count_cell(sizes[name]), *view.cells(metrics, view.headline, class_=name)]
-        for name in (str(each.class_) for each in weakest_first(view, metric)[:most])
+        for name in (str(each.class_) for each in view.weakest_first()[:most])
     ]
-    subject = f"The {view.task.nouns} whose {view.phrase(metric)} is most surely low"
-    heads = [Cell(view.short_name(each), metric=each) for each in metrics]
-    columns: Row = [capitalised(view.task.noun), "Rows", *heads]
+    metric = view.phrase(view.task.roles.weakest_class)
+    subject = f"The {view.task.nouns} with the lowest upper bound on {metric}"
+    columns: Row = [capitalised(view.task.noun), "Rows", *map(view.short_cell, metrics)]
     return [Table(view.caption(subject), columns, rows)] if rows else []
 
 
-def _by_distance(view: View, matrix: Confusion) -> list[Part]:
-    counts = np.array(matrix.counts)
-    total, rows = counts.sum() + sum(matrix.unanswered), list[Row]()
-    for steps in range(1, len(counts)):
-        low, high = counts.trace(-steps), counts.trace(steps)
-        if low + high:
-            share = Cell(
-                numbers.percent((low + high) / total, 1), "count", bar=(low + high) / total
-            )
-            rows.append([numbers.counted(steps, "grade"), count_cell(low), count_cell(high), share])
+def _by_distance(misses: Sequence[GradeMisses], total: float) -> list[Part]:
+    rows: list[Row] = [
+        [numbers.counted(x.steps, "grade"), *map(count_cell, sides), share_cell(sum(sides) / total)]
+        for x in misses
+        if any(sides := (x.too_low, x.too_high))
+    ]
     columns = ["Off by", "Graded too low", "Graded too high", "Share of all rows"]
-    return folded_after(Table("Near and far misses", columns, rows), 6) if rows else []
+    return folded_after(Table("Near and far misses", columns, rows), 6)
 
 
 def _tag_parts(view: View) -> list[Part]:
-    parts = _weakest(view, "f1", (*groups.ERRORS, *groups.COMPARED_BY_CUTOFF), MANY_CLASSES)
+    parts = _weakest(view, (*groups.ERRORS, *groups.COMPARED_BY_CUTOFF), MANY_CLASSES)
     if (threshold := view.threshold) and threshold.class_cutoffs:
         rows: list[Row] = [
             [tag, Cell(repr(x), "figure")] for tag, x in threshold.class_cutoffs.items()
@@ -189,7 +196,7 @@ def _multiclass_parts(view: View, matrix: Confusion) -> list[Part]:
     counts, mistakes = _with_unanswered(matrix), commonest_confusions(matrix.counts)
     parts: list[Part] = []
     if len(counts) > MANY_CLASSES:
-        parts += _weakest(view, "recall", groups.COMPARED_BY_CUTOFF, _WEAKEST)
+        parts += _weakest(view, groups.COMPARED_BY_CUTOFF, _WEAKEST)
     # The list stops short of a tie that it has no room for.
     floor = mistakes[_MOST_CONFUSIONS][0] if mistakes[_MOST_CONFUSIONS:] else 0
     rows: list[Row] = [
@@ -197,22 +204,21 @@ def _multiclass_parts(view: View, matrix: Confusion) -> list[Part]:
             view.classes[actual],
             view.classes[predicted],
             count_cell(count),
-            Cell(numbers.percent(share := count / sum(counts[actual]), 1), "count", bar=share),
+            share_cell(count / sum(counts[actual])),
         ]
         for count, actual, predicted in mistakes
         if count > floor
     ]
-    if view.task.is_ordered:
-        parts += _by_distance(view, matrix)
+    if misses := of(view.headline, view.conclusions.grade_misses):
+        parts += _by_distance(misses, sum(map(sum, counts)))
     elif rows and len(counts) > 2:
         columns = ["Actual class", "Taken for", "Count", "Share of the actual class"]
         parts.append(Table("The most frequent confusions", columns, rows))
     # With many classes the tables say more than the matrix, and so come first.
     at = len(parts) if len(counts) > MANY_CLASSES else 0
     parts[at:at] = _heat(view, view.headline, matrix)
-    if absent := [
-        f"“{name}”" for name, row in zip(view.classes, counts, strict=True) if not any(row)
-    ]:
+    absent = [f"“{name}”" for name, row in zip(view.classes, counts, strict=True) if not any(row)]
+    if absent:
         parts.append(Paragraph(f"No evaluated row belongs to {listed(absent, 12)}."))
     for other in view.drawn[1:]:
         if theirs := view.confusion(other):
@@ -221,17 +227,17 @@ def _multiclass_parts(view: View, matrix: Confusion) -> list[Part]:
 
 
 def errors(view: View) -> Section | None:
-    if view.has_two_by_two and (counts := view.counts()):
+    """The headline's errors: as four counts, as a matrix of classes, or tag by tag."""
+    if counts := view.two_by_two:
         parts: list[Part] = [_matrix(view, counts)]
         if (threshold := view.threshold) and threshold.is_chosen:
-            parts.append(
-                Paragraph(f"Threshold “{threshold.name}”. {threshold.description}", aside=True)
-            )
+            rule = f"Threshold “{threshold.name}”. {threshold.description}"
+            parts.append(Paragraph(rule, aside=True))
         heading = Heading(", ".join(["In plain words", *counting(view)]))
         parts += [heading, Bullets(_plain_words(view, counts))]
     elif matrix := view.confusion(view.headline):
         parts = _multiclass_parts(view, matrix)
-    elif not view.task.exclusive and view.threshold:
+    elif view.threshold:
         parts = _tag_parts(view)
     else:
         return None

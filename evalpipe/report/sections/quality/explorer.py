@@ -7,14 +7,21 @@ from typing import Any
 from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.parts import Part
+from evalpipe.report.parts import (
+    Part,
+)
 from evalpipe.report.sentences import cases_of, counting, counts_note, not_on_curve, printed_at
-from evalpipe.report.view import View, joined
+from evalpipe.report.view import (
+    View,
+    joined,
+)
 from evalpipe.results.figures import Curve
 
 
 @dataclass(frozen=True)
 class Explorer(Part):
+    """The controls' starting values, and the data that the page's script reads."""
+
     kind = "explorer"
     metrics: Sequence[str]
     costs: Sequence[str]  # of a false alarm and of a miss
@@ -55,6 +62,7 @@ def _entry(view: View, curve: Curve) -> dict[str, Any]:
 
 
 def explorer(view: View) -> Explorer:
+    """Every curve's counts and figures at each of its cutoffs."""
     document = view.document
     data = {
         "positive": cases_of(view, view.positive).format("case"),

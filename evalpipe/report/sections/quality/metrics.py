@@ -7,12 +7,25 @@ from itertools import product
 from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.mistakes import weakest_first
-from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded_after
+from evalpipe.report.parts import (
+    Cell,
+    Folded,
+    Part,
+    Row,
+    Section,
+    Table,
+    folded,
+    folded_after,
+)
 from evalpipe.report.sentences import counts_note, cutoff_text
-from evalpipe.report.view import View, count_cell, figure_cell, joined
+from evalpipe.report.view import (
+    View,
+    count_cell,
+    figure_cell,
+    joined,
+    number_cell,
+)
 from evalpipe.results.document import Candidate
-from evalpipe.tasks.task import is_imbalanced
 
 _GROUPS = {
     "count": "Counts",
@@ -26,24 +39,8 @@ _USUAL_COLUMNS = 6
 
 
 def _conclusion(view: View) -> str:
-    clauses = []
-    majority = view.document.majority
-    # Where one class dominates, accuracy is not the figure to lead with.
-    if not view.task.exclusive:
-        decided = [m for m in view.leading[:1] if view.catalogue[m].needs_threshold]
-        clauses += [f"{view.phrase(metric)} is {view.written(metric)}" for metric in decided]
-    elif is_imbalanced(majority) and view.value("balanced_accuracy") is not None:
-        chance = 1 / sum(count > 0 for count in majority.class_counts)
-        clauses.append(
-            f"balanced accuracy is {view.written('balanced_accuracy')}, against {chance:.2g} for "
-            "always giving one answer"
-        )
-    elif view.value("accuracy") is not None:
-        clauses.append(
-            f"accuracy is {view.written('accuracy')}, against "
-            f"{numbers.number(majority.accuracy, view.digits('accuracy'))} for always answering "
-            f"“{majority.class_}”"
-        )
+    decisions = view.task.against_baseline(view, view.document.majority)
+    clauses = [decisions] if decisions else []
     for metric in view.defined([view.task.roles.ranking]):
         clauses.append(f"{view.phrase(metric)} is {view.written(metric)}, against 0.5 for chance")
     if not clauses:
@@ -65,9 +62,10 @@ def _name(view: View, metric: str, shown: Sequence[Candidate]) -> Cell:
     return cell
 
 
-def _has_cutoff(view: View, who: Candidate) -> bool:
+def _heading(view: View, who: Candidate) -> Cell:
     threshold = view.threshold_of(who)
-    return view.task.takes_cutoffs or bool(threshold and threshold.kind != "label")
+    takes_top_class = threshold and threshold.kind == "label" and who.output != "label"
+    return view.model_cell(who, "" if takes_top_class else cutoff_text(threshold))
 
 
 def _overall(view: View, shown: Sequence[Candidate], ids: Sequence[str], subject: str) -> Table:
@@ -89,12 +87,9 @@ def _overall(view: View, shown: Sequence[Candidate], ids: Sequence[str], subject
                 ]
                 for metric in metrics
             ]
-    heads = [
-        view.model_cell(c, cutoff_text(view.threshold_of(c)) if _has_cutoff(view, c) else "")
-        for c in shown
-    ]
+    heads = [_heading(view, candidate) for candidate in shown]
     counts = [view.value(count, candidate) or 0 for count in COUNTS for candidate in shown]
-    note = counts_note(view, counts) if view.task.takes_cutoffs and len(view.candidates) > 1 else ""
+    note = counts_note(view, counts) if any(counts) and len(view.candidates) > 1 else ""
     return Table(view.caption(subject, note), ["Metric", "Better", *heads], rows)
 
 
@@ -102,8 +97,8 @@ def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str])
     sizes = dict(zip(view.classes, view.document.majority.class_counts, strict=True))
     rows: list[Row] = []
     names = view.classes
-    if len(names) > _IN_ORDER and not view.task.is_ordered:
-        names = [*dict.fromkeys([*(str(e.class_) for e in weakest_first(view, "f1")), *names])]
+    if len(names) > _IN_ORDER:
+        names = view.task.table_order([str(each.class_) for each in view.weakest_first()])
     for name, candidate in product(names, shown):
         cells = view.cells(metrics, candidate, class_=name)
         if len(shown) == 1:
@@ -130,14 +125,11 @@ def _per_class(view: View) -> list[Part]:
     if not metrics:
         return []
     parts = folded_after(_class_table(view, [view.headline], metrics), 12, view.task.nouns)
-    if view.binary:
+    if view.get(metrics[0]):  # the tables above have given the positive class's
         parts = [Folded("With each class as the positive one", parts)]
     if len(view.drawn) > 1:
-        parts.append(
-            Folded(
-                f"Each {view.task.noun}, model by model", [_class_table(view, view.drawn, metrics)]
-            )
-        )
+        table = _class_table(view, view.drawn, metrics)
+        parts += folded(f"Each {view.task.noun}, model by model", table)
     return parts
 
 
@@ -161,23 +153,22 @@ def _folds(view: View) -> list[Part]:
                 [
                     view.model_cell(fold) if len(view.candidates) > 1 else view.metric_cell(metric),
                     figure_cell(view.get(metric, fold)),
-                    Cell(numbers.number(min(known), digits), "figure"),
-                    Cell(numbers.number(max(known), digits), "figure"),
+                    *(number_cell(extreme(known), digits) for extreme in (min, max)),
                     Cell("", detail=", ".join(numbers.number(v, digits) for v in known), note=note),
                 ]
             )
     columns = ["Metric", "Overall", "Lowest fold", "Highest fold", "Each fold"]
     table = Table(joined("The spread across folds.", view.about), columns, rows)
-    return [Folded("The spread across folds", [table])] if rows else []
+    return folded("The spread across folds", table)
 
 
 def metrics(view: View) -> Section:
+    """Every metric of every candidate, with the lesser ones folded away."""
     # Tables of a few columns each still fit a printed page.
     ordered = [*view.drawn, *(c for c in view.candidates if c not in view.drawn)]
     width = len(ordered) if len(ordered) <= _MOST_COLUMNS else _USUAL_COLUMNS
     width = max(width, min(len(view.drawn), _MOST_COLUMNS))
-    asked = {view.primary, *view.own_metrics, *(gate.metric for gate in view.document.gates)}
-    first = {*view.leading, *view.task.advice(view.document.majority).suited, *asked}
+    first = {*view.asked_for, *view.task.advice(view.document.majority).suited}
     main, more = ([id for id in view.metrics if (id in first) is side] for side in (True, False))
     tables = [
         _overall(view, ordered[:width], *each)
@@ -185,13 +176,12 @@ def metrics(view: View) -> Section:
     ]
     parts: list[Part] = [table for table in tables if table.rows]
     if parts[1:]:
-        parts[1] = Folded(
-            numbers.counted(sum(len(row) > 1 for row in tables[1].rows), "more metric"), parts[1:]
-        )
+        hidden = sum(len(row) > 1 for row in tables[1].rows)
+        parts[1] = Folded(numbers.counted(hidden, "more metric"), parts[1:])
     others = [
         _overall(view, ordered[at : at + width], view.metrics, "All metrics")
         for at in range(width, len(ordered), width)
     ]
-    parts += [Folded(f"The other {len(ordered) - width} models", others)] if others else []
+    parts += folded(f"The other {len(ordered) - width} models", *others)
     parts += [*_per_class(view), *_folds(view)]
     return Section("Metrics", _conclusion(view), parts)

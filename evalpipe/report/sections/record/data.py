@@ -1,6 +1,7 @@
 """What was evaluated: the data, the split, the classes and the models."""
 
 from evalpipe import numbers
+from evalpipe.numbers import listed
 from evalpipe.report.parts import (
     Bullets,
     Cell,
@@ -13,8 +14,8 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.sentences import capitalised, listed
-from evalpipe.report.view import View, count_cell
+from evalpipe.report.sentences import capitalised
+from evalpipe.report.view import View, count_cell, share_cell
 from evalpipe.results.document import Candidate
 
 _KINDS = {
@@ -64,16 +65,12 @@ def _classes(view: View) -> Table:
             Cell(name, detail="positive class" if name == view.task.positive else ""),
             *([] if all_evaluated else [count_cell(read)]),
             count_cell(used),
-            Cell(numbers.percent(used / total, 1), "count", bar=used / total),
+            share_cell(used / total),
         ]
         for name, read, used in zip(view.classes, usable, evaluated, strict=True)
     ]
-    columns = [
-        capitalised(view.task.noun),
-        *([] if all_evaluated else ["Usable rows"]),
-        "Evaluated rows",
-        "Share",
-    ]
+    sizes = ["Evaluated rows"] if all_evaluated else ["Usable rows", "Evaluated rows"]
+    columns = [capitalised(view.task.noun), *sizes, "Share"]
     return Table(f"Rows of each {view.task.noun}", columns, rows)
 
 
@@ -83,31 +80,20 @@ def _model_row(view: View, model: Candidate) -> Row:
         output += "; a higher score is safer"
     has_own = model.features and set(model.features) != set(view.document.dataset.features)
     reads = f"; reads {listed(model.features, 6)}" if has_own else ""
-    return [
-        view.model_cell(
-            model, "headline" if model is view.headline and len(view.models) > 1 else ""
-        ),
-        Cell(
-            model.description,
-            "code" if model.kind in ("trained", "fitted") else "text",
-            f"{_KINDS[model.kind]}; gives {output}{reads}",
-        ),
-    ]
+    role = "headline" if model is view.headline and len(view.models) > 1 else ""
+    is_code, source = model.kind in ("trained", "fitted"), f"{_KINDS[model.kind]}; gives {output}"
+    definition = Cell(model.description, "code" if is_code else "text", source + reads)
+    return [view.model_cell(model, role), definition]
 
 
-def _steps(view: View, model: Candidate) -> list[Part]:
-    rows: list[Row] = [
-        [
-            Cell(
-                "\N{EM SPACE}" * step.depth + step.name,
-                detail=f"on {listed(step.columns, 6)}" * bool(step.columns),
-            ),
-            Cell(step.description, "code"),
-        ]
-        for step in model.steps
-    ]
+def _steps(model: Candidate) -> list[Part]:
+    rows: list[Row] = []
+    for step in model.steps:
+        columns = f"on {listed(step.columns, 6)}" if step.columns else ""
+        name = Cell("\N{EM SPACE}" * step.depth + step.name, detail=columns)
+        rows.append([name, Cell(step.description, "code")])
     caption = f"Steps of {model.model}, with the parameters that differ from their defaults"
-    return folded_after(Table(caption, ["Step", "Definition"], rows), 12, "steps") if rows else []
+    return folded_after(Table(caption, ["Step", "Definition"], rows), 12, "steps")
 
 
 def _notes(view: View) -> list[str]:
@@ -129,6 +115,7 @@ def _notes(view: View) -> list[str]:
 
 
 def data(view: View) -> Section:
+    """The model card, the data, the split, the classes and the models."""
     parts: list[Part] = []
     if card := view.document.card:
         entries = [(capitalised(name.replace("_", " ")), text) for name, text in card.items()]
@@ -137,7 +124,7 @@ def data(view: View) -> Section:
         _facts(view),
         *folded_after(_classes(view), 10, view.task.nouns),
         Table("Models", ["Model", "Definition"], [_model_row(view, c) for c in view.leaders]),
-        *(part for model in view.leaders for part in _steps(view, model)),
+        *(part for model in view.leaders for part in _steps(model)),
     ]
     if notes := _notes(view):
         parts += [Heading("Notes on reading and training"), Bullets(notes[:5])]

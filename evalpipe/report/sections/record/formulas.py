@@ -9,9 +9,19 @@ from evalpipe import numbers
 from evalpipe.metrics import Metric
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import ANSWERING
-from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Section
-from evalpipe.report.sentences import at_threshold, listed
-from evalpipe.report.view import View, joined
+from evalpipe.numbers import listed
+from evalpipe.report.parts import (
+    Cell,
+    Folded,
+    Paragraph,
+    Part,
+    Section,
+)
+from evalpipe.report.sentences import at_threshold
+from evalpipe.report.view import (
+    View,
+    joined,
+)
 from evalpipe.report.worked import filled
 from evalpipe.results.figures import Estimate
 
@@ -20,6 +30,8 @@ _CHECK_DIGITS = 4  # more than the intervals support, since here arithmetic is b
 
 @dataclass(frozen=True)
 class Worked:
+    """One metric's formula, the same with counts in it, its value and the checks on that."""
+
     metric: Metric
     formula: Markup
     filled: Markup | None
@@ -29,6 +41,8 @@ class Worked:
 
 @dataclass(frozen=True)
 class Formulas(Part):
+    """A table of worked formulas."""
+
     kind = "formulas"
     caption: str
     check_columns: Sequence[str]
@@ -37,6 +51,8 @@ class Formulas(Part):
 
 @dataclass(frozen=True)
 class Guidance(Part):
+    """The metrics that suit or flatter this data, and when to use each metric."""
+
     kind = "guidance"
     suited: Sequence[str]
     flattering: Sequence[str]
@@ -77,6 +93,7 @@ def _written(metric: str, value: float | None) -> str:
 
 
 def formulas(view: View) -> Section:
+    """Each metric's formula and value, beside scikit-learn's."""
     check = view.document.cross_check
     checked = [metric for metric in (check.sklearn if check else ()) if metric in view.catalogue]
     # On a sample, or pooled over folds, the figure that was checked is not the one reported.
@@ -89,20 +106,13 @@ def formulas(view: View) -> Section:
     # Those with a value for each class come last.
     for metric in sorted(explained(view), key=lambda metric: view.get(metric.id) is None):
         found = view.get(metric.id)
-        value = Cell("–" if view.task.takes_cutoffs or metric.only_for else f"per {view.task.noun}")
+        form, latex = view.task.form(metric), found and filled(view, metric, _as_counted(found))
+        value = Cell(f"per {view.task.noun}" if form and form.named else "–")
         if found:
             value = Cell(_written(metric.id, found.value), detail=found.note or "")
-        rows.append(
-            Worked(
-                metric,
-                _mathml(view.task.notation(metric) if found else metric.latex),
-                _mathml(latex)
-                if found and (latex := filled(view, metric, _as_counted(found)))
-                else None,
-                value,
-                [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources],
-            )
-        )
+        formula = _mathml(view.task.notation(metric) if found else metric.latex)
+        checks = [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources]
+        rows.append(Worked(metric, formula, _mathml(latex) if latex else None, value, checks))
     conclusion = "Every figure comes from one of these formulas."
     notes = ["Values have four decimals here so that the arithmetic can be checked."]
     if check:
@@ -119,24 +129,17 @@ def formulas(view: View) -> Section:
         [ours, "scikit-learn"][2 - len(sources) :],
         rows,
     )
-    asked = {
-        *view.leading,
-        *view.own_metrics,
-        view.primary,
-        *(g.metric for g in view.document.gates),
-    }
-    main, more = (
-        [row for row in rows if (row.metric.id in asked) is side] for side in (True, False)
-    )
+    main = [row for row in rows if row.metric.id in view.asked_for]
+    more = [row for row in rows if row.metric.id not in view.asked_for]
     parts: list[Part] = [replace(table, rows=each) for each in (main, more) if each]
     if parts[1:]:
-        parts[1] = Folded(
-            f"The formulas of the other {numbers.counted(len(more), 'metric')}", parts[1:]
-        )
+        title = f"The formulas of the other {numbers.counted(len(more), 'metric')}"
+        parts[1] = Folded(title, parts[1:])
     return Section("Formulas", conclusion, [*parts, Paragraph(joined(*notes), aside=True)])
 
 
 def guidance(view: View) -> Section:
+    """Which metrics to judge by, given the class balance."""
     majority = view.document.majority
     given = view.task.advice(majority)
     advice = Guidance(

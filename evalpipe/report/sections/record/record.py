@@ -6,13 +6,25 @@ from typing import Any
 import yaml
 
 from evalpipe import numbers
-from evalpipe.report.parts import Bullets, Cell, Facts, Folded, Listing, Part, Row, Section, Table
+from evalpipe.report.parts import (
+    Bullets,
+    Cell,
+    Facts,
+    Folded,
+    Listing,
+    Row,
+    Section,
+    Table,
+    folded,
+)
 from evalpipe.report.sentences import ESTIMATED_BY_FOLDS, capitalised
-from evalpipe.report.view import View
+from evalpipe.report.view import (
+    View,
+)
 from evalpipe.results.figures import Comparison, Estimate
 
 
-def _by_method(view: View, caption: str, records: Iterable[Estimate | Comparison]) -> list[Part]:
+def _by_method(view: View, caption: str, records: Iterable[Estimate | Comparison]) -> Table:
     used: dict[str, set[str]] = {}
     for record in records:
         if record.method:
@@ -21,48 +33,43 @@ def _by_method(view: View, caption: str, records: Iterable[Estimate | Comparison
         [capitalised(method), "; ".join(m.name for m in view.catalogue.values() if m.id in metrics)]
         for method, metrics in used.items()
     ]
-    return [Table(caption, ["Method", "Metrics"], rows)] if rows else []
+    return Table(caption, ["Method", "Metrics"], rows)
 
 
 def methods(view: View) -> Section:
+    """What the intervals cover, and the method behind each."""
     document = view.document
-    dataset, bound = document.dataset, document.roc_auc_error_bound
+    weight, group = document.dataset.weight, document.dataset.group
+    bound = document.roc_auc_error_bound
     replicates = document.config.get("intervals", {}).get("replicates")
     notes = [
-        "They describe sampling noise only. They do not cover wrong labels, or rows that differ "
+        "They describe sampling error only. They do not cover wrong labels, or rows that differ "
         "from those the model will meet in use.",
-        f"Bootstrap intervals use {replicates:,} replicates and seed {document.seed}."
-        if replicates
-        else "",
-        f"Weights in “{dataset.weight}” are sampling weights: scaling them all changes no interval."
-        if dataset.weight
-        else "",
-        f"Rows that share a value of “{dataset.group}” count as one unit, not as independent rows."
-        if dataset.group
-        else "",
-        "Under cross-validation, counts are pooled and ROC AUC and average precision are means "
-        "over folds. A difference between models allows for their being fitted on other rows."
-        if view.cross_validated
-        else "",
-        f"Ranking metrics come from fine bins of the scores, so ROC AUC may be off by {bound:.1e} "
-        "at most. Counts at the configured cutoffs, the Brier score and log loss are exact."
-        if bound is not None
-        else "",
+        replicates
+        and f"Bootstrap intervals use {replicates:,} replicates and seed {document.seed}.",
+        weight
+        and f"Weights in “{weight}” are sampling weights: scaling them all changes no interval.",
+        group
+        and f"Rows that share a value of “{group}” count as one unit, not as independent rows.",
     ]
-    parts = [
-        Bullets(list(filter(None, notes))),
-        Folded(
-            "The method for each metric",
-            [
-                *_by_method(view, "Intervals", document.estimates),
-                *_by_method(view, "Comparisons", document.comparisons),
-            ],
-        ),
-    ]
+    if view.cross_validated:
+        notes.append(
+            "Under cross-validation, counts are pooled and ROC AUC and average precision are means "
+            "over folds. A difference between models allows for their being fitted on other rows."
+        )
+    if bound is not None:
+        notes.append(
+            f"Ranking metrics come from fine bins of the scores, so ROC AUC may be off by "
+            f"{bound:.1e} at most. Counts at the configured cutoffs, the Brier score and log loss "
+            "are exact."
+        )
+    intervals = _by_method(view, "Intervals", document.estimates)
+    comparisons = _by_method(view, "Comparisons", document.comparisons)
+    each_metric = folded("The method for each metric", intervals, comparisons)
     conclusion = f"Ranges beside the figures are {view.confidence} confidence intervals."
     if view.cross_validated:
         conclusion += f" {ESTIMATED_BY_FOLDS}"
-    return Section("Methods", conclusion, parts)
+    return Section("Methods", conclusion, [Bullets(list(filter(None, notes))), *each_metric])
 
 
 def _without_blanks(value: Any) -> Any:
@@ -79,6 +86,7 @@ def _without_blanks(value: Any) -> Any:
 
 
 def provenance(view: View) -> Section:
+    """The run's id, hashes, versions and config."""
     document, run = view.document, view.document.run
     baseline = document.history and document.history.baseline
     pairs = {
