@@ -57,7 +57,8 @@ def test_a_stored_config_runs_on_top_of_its_history(config, tmp_path):
     earlier = sorted(entry.name for entry in history.iterdir())
     with pytest.raises(SystemExit) as stop:
         main(["run", str(config), "--out", str(tmp_path)])
-    assert not stop.value.code
+    verdict = json.loads((history / earlier[-1] / "results.json").read_bytes())["verdict"]
+    assert (stop.value.code or 0) in (0, 4 if verdict == "inconclusive" else 0)
     found = json.loads((tmp_path / f"{config.stem}.json").read_bytes())["history"]
     assert [run["id"] for run in found["trend"]] == earlier
     assert found["moves"]
@@ -71,3 +72,47 @@ def test_a_run_stored_without_doubt_is_no_baseline_if_it_fell(tmp_path):
     stored["gates"][0] |= fall | {"metric": "recall"}
     (tmp_path / "fell.json").write_text(json.dumps(stored | {"verdict": "inconclusive"}))
     assert not can_serve(read_document(tmp_path / "fell.json"))
+
+
+def test_a_stored_run_gets_the_recommendation_that_its_page_gave(tmp_path):
+    (run,) = HERE.glob("format-1-late/history/choice/*/results.json")
+    stored, results = json.loads(run.read_bytes()), evalpipe.load(run)
+    assert "recommendation" not in stored
+    assert results.recommendation.model_dump() == {
+        "action": "switch",
+        "model": "new",
+        "resampling": "none",
+        "threshold": "launch",
+        "cutoff": 0.5,
+        "reason": "Choose new: it is better than old on ROC AUC, at +0.21 (+0.15 to +0.26), and "
+        "passes its gates.",
+        "losses": ["recall", "fnr"],
+        "front_runner": "new",
+    }
+    assert results.candidates["status"].to_list() == ["pass", "inconclusive", None]
+    assert results.verdict == stored["verdict"]
+
+
+@pytest.mark.parametrize("fail_on", ["critical", "${FAIL_ON}"])
+def test_a_stored_finding_that_failed_the_run_fails_its_model(fail_on, tmp_path):
+    (run,) = HERE.glob("format-1-late/history/choice/*/results.json")
+    stored = json.loads(run.read_bytes()) | {"verdict": "fail", "failed_on": ["inverted-scores"]}
+    stored["config"]["fail_on"] = [fail_on]
+    (tmp_path / "run.json").write_text(json.dumps(stored))
+    statuses = evalpipe.load(tmp_path / "run.json").candidates["status"]
+    assert statuses.to_list() == ["pass", "inconclusive", "fail"]
+
+
+def test_a_run_that_names_no_champion_gets_its_first_model():
+    (run,) = HERE.glob("format-1/history/nightly/*/results.json")
+    document = read_document(run)
+    assert (document.champion, document.primary) == ("tree", "expected_cost")
+    assert document.recommendation.reason
+
+
+def test_a_stored_recommendation_is_not_decided_again(tmp_path):
+    (run,) = HERE.glob("format-1-late/history/choice/*/results.json")
+    own = {"action": "none", "reason": "As it was decided then.", "front_runner": "old"}
+    stored = json.loads(run.read_bytes()) | {"recommendation": own}
+    (tmp_path / "run.json").write_text(json.dumps(stored))
+    assert evalpipe.load(tmp_path / "run.json").recommendation.reason == own["reason"]
