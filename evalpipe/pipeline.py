@@ -1,38 +1,50 @@
-"""The stages, wired. A stage's parameters name the stages, or the run's inputs, that it needs."""
+"""The stages, wired. A stage's parameters name the stages, or the run's inputs, that it needs.
+
+A run with no labels takes the same stages. Those that measure then give None.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from evalpipe.checks.candidates.comparisons import check_primary
-from evalpipe.checks.catalogue import check_data, check_fail_on, check_predictions
+from evalpipe.checks.catalogue import NO_LABELS, check_data, check_fail_on, check_predictions
 from evalpipe.checks.check import Checked, combine, gather
 from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.levels.slices import check_slice_metrics, references
 from evalpipe.checks.rows import leakage as leaks
 from evalpipe.checks.summary import with_checks
+from evalpipe.config.dataset import DatasetConfig
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.passes import find_levels
 from evalpipe.data.prepare.classes.naming import with_class_names
+from evalpipe.data.row_set import RowSet
+from evalpipe.data.samples import (
+    LabelledRows,
+    in_sample,
+    is_monitored,
+    load_labelled,
+    load_monitored,
+)
 from evalpipe.data.splits import Splits, make_splits
-from evalpipe.data.tables import Dataset, Predictions
-from evalpipe.errors import InputError, NoLabels, Problem
+from evalpipe.data.tables import Dataset, MonitoredRows, Predictions
+from evalpipe.errors import InputError, Problem
 from evalpipe.graph import Graph
 from evalpipe.measure import crosscheck
 from evalpipe.measure.evaluate import Evaluation
+from evalpipe.measure.samples import NO_SAMPLES, MeasuredSamples, measure_samples
 from evalpipe.metrics import Catalogue
 from evalpipe.models.checks import any_needs_tidy_features, check_against_data, check_models
-from evalpipe.models.predict import predict
-from evalpipe.monitoring.samples import is_watching
-from evalpipe.monitoring.watch import UNWATCHED, Watched
+from evalpipe.monitoring.watch import UNWATCHED, Watched, Watching
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import Document
-from evalpipe.results.figures import CrossCheck, MajorityBaseline
+from evalpipe.results.figures import CrossCheck, MajorityBaseline, Statistics
 from evalpipe.running import Options as Options
-from evalpipe.running import as_document, load_rows, scrubbed, watch_rows
+from evalpipe.running import as_document, scrubbed
 from evalpipe.verdict.gates.judging import check_gates, judge_gates
 from evalpipe.verdict.history.past_runs import with_history
 from evalpipe.verdict.status import with_verdict
@@ -43,12 +55,14 @@ GRAPH = Graph()
 
 @dataclass(frozen=True)
 class Finished:
+    """A run's results, and the rows behind them for an export."""
+
     document: Document
     predictions: Predictions
 
 
 @GRAPH.stage
-def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
+def dataset(config: Config, options: Options, workers: Workers) -> LabelledRows:
     """Check the config and load the data."""
     problems: list[Problem] = []
 
@@ -57,8 +71,6 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
         try:
             yield
         except InputError as error:
-            if isinstance(error, NoLabels) and not problems:
-                raise
             problems.extend(error.problems)
 
     tidies = True
@@ -70,89 +82,132 @@ def dataset(config: Config, options: Options, workers: Workers) -> Dataset:
     with collecting():
         check_fail_on(config)
     with collecting():
-        identify = bool(options.identify or config.diagnose or config.report.examples)
-        loaded = load_rows(config, options, workers, identify=identify, tidies=tidies)
-        references(config, loaded.slicings)
-        task = with_class_names(config, loaded).task
-        check_gates(config.gates, Catalogue(config.metrics), task)
-        check_slice_metrics(config, task)
-        check_primary(config, task)
+        rows = load_labelled(config, partial(options.load, workers=workers, tidies=tidies))
+        if rows.dataset:
+            references(config, rows.dataset.slicings)
+            task = with_class_names(config.dataset, rows.dataset).task
+            check_gates(config.gates, Catalogue(config.metrics), task)
+            check_slice_metrics(config, task)
+            check_primary(config, task)
     if problems:
         raise InputError(problems)
-    return loaded
+    return rows
 
 
 @GRAPH.stage
-def splits(config: Config, dataset: Dataset) -> Splits | None:
+def splits(config: Config, dataset: LabelledRows) -> Splits | None:
     """Split the rows."""
-    return make_splits(config, dataset)
+    return make_splits(config, dataset.dataset) if dataset.dataset else None
 
 
 @GRAPH.stage
-def leakage(config: Config, dataset: Dataset, splits: Splits | None) -> Checked:
+def leakage(config: Config, dataset: LabelledRows, splits: Splits | None) -> Checked:
     """Look for leaks."""
-    return leaks.CHECK(leaks.BeforeTraining(dataset.summary, splits, config.seed))
+    if dataset.dataset is None:
+        return leaks.CHECK.skip(NO_LABELS)
+    return leaks.CHECK(leaks.BeforeTraining(dataset.dataset.summary, splits, config.seed))
 
 
 @GRAPH.stage
 def predictions(
-    config: Config, options: Options, workers: Workers, dataset: Dataset, splits: Splits | None
-) -> Predictions:
+    config: Config, options: Options, workers: Workers, dataset: LabelledRows, splits: Splits | None
+) -> Predictions | None:
     """Take the models' outputs from the data."""
-    scored = predict(
-        config,
-        dataset,
-        splits,
-        workers=workers,
-        cache=options.cache,
-        trust=options.trust,
-        estimators=options.estimators,
-    )
-    return replace(scored, dataset=with_class_names(config, scored.dataset))
+    if dataset.dataset is None:
+        return None
+    return _named(config.dataset, options.predict(config, dataset.dataset, splits, workers))
 
 
 @GRAPH.stage
 def statistics(
-    config: Config, options: Options, workers: Workers, predictions: Predictions
-) -> Evaluation:
+    config: Config, options: Options, workers: Workers, predictions: Predictions | None
+) -> Evaluation | None:
     """Compute metrics and their intervals."""
+    if predictions is None:
+        return None
     held_here = options.scheduler and not predictions.dataset.streaming
     return Evaluation(config, predictions, Workers() if held_here else workers)
 
 
 @GRAPH.stage
-def analyses(statistics: Evaluation) -> Checked:
+def analyses(statistics: Evaluation | None) -> Checked:
     """Run the analyses that apply."""
     return check_predictions(statistics)
 
 
 @GRAPH.stage
-def cross_check(statistics: Evaluation) -> CrossCheck:
+def cross_check(statistics: Evaluation | None) -> CrossCheck | None:
     """Check the figures against scikit-learn."""
-    return crosscheck.cross_check(statistics)
+    return crosscheck.cross_check(statistics) if statistics else None
+
+
+@GRAPH.stage
+def samples(
+    config: Config,
+    options: Options,
+    workers: Workers,
+    dataset: LabelledRows,
+    statistics: Evaluation | None,
+) -> MeasuredSamples:
+    """Measure the samples at the dataset's cutoffs."""
+    scored = {}
+    for name, rows in dataset.samples.items():
+        with in_sample(name):
+            keys = config.dataset.for_sample(config.samples[name])
+            scored[name] = _named(keys, options.predict(config, rows, None, workers))
+    return measure_samples(config, statistics, scored, workers)
+
+
+@GRAPH.stage
+def latest(
+    config: Config,
+    options: Options,
+    workers: Workers,
+    dataset: LabelledRows,
+    samples: MeasuredSamples,
+) -> MonitoredRows | None:
+    """Load the latest rows and the reference, labelled or not."""
+
+    def score(rows: RowSet) -> Predictions:
+        return options.predict(config, options.load(rows, workers), None, workers)
+
+    if dataset.dataset and not is_monitored(config):
+        return None
+    return load_monitored(config, dataset, samples.features, score)
 
 
 @GRAPH.stage
 def watching(
-    config: Config, options: Options, workers: Workers, dataset: Dataset, statistics: Evaluation
+    config: Config, workers: Workers, samples: MeasuredSamples, latest: MonitoredRows | None
 ) -> Watched:
     """Compare the latest rows with the reference."""
-    if not is_watching(config):
-        return UNWATCHED
-    judged = replace(statistics.predictions, dataset=dataset)
-    return watch_rows(config, options, workers, judged, statistics.statistics.thresholds)
+    return Watching(config, latest, samples.thresholds, workers).run() if latest else UNWATCHED
+
+
+@GRAPH.stage
+def reported(
+    config: Config, predictions: Predictions | None, latest: MonitoredRows | None = None
+) -> Predictions:
+    """Take the labelled rows as the report's own or, with none, the latest."""
+    if predictions:
+        return predictions
+    assert latest
+    rows = _named(config.dataset, latest.latest)
+    check_gates(config.gates, Catalogue(config.metrics), rows.dataset.task)
+    return rows
 
 
 @GRAPH.stage
 def findings(
     loaded: Loaded,
-    dataset: Dataset,
+    reported: Predictions,
     leakage: Checked,
     analyses: Checked,
     watching: Watched = UNWATCHED,
 ) -> Checked:
     """Gather the findings."""
-    checked = combine([leakage, analyses, watching.lists, check_data(loaded.config, dataset)])
+    of_data = check_data(loaded.config, reported.dataset)
+    checked = combine([leakage, analyses, watching.lists, of_data])
     found = [scrubbed(loaded, finding, "message", "advice") for finding in checked.findings]
     return checked.model_copy(update={"findings": found})
 
@@ -161,16 +216,23 @@ def findings(
 def document(
     loaded: Loaded,
     options: Options,
-    predictions: Predictions,
-    statistics: Evaluation,
-    cross_check: CrossCheck,
+    reported: Predictions,
+    statistics: Evaluation | None,
+    cross_check: CrossCheck | None,
     findings: Checked,
+    samples: MeasuredSamples = NO_SAMPLES,
     watching: Watched = UNWATCHED,
 ) -> Document:
     """Gather the results."""
-    fields = gather([statistics.statistics, findings])
-    fields |= {"cross_check": cross_check, "primary": statistics.primary}
-    return as_document(loaded, options, predictions, watching, fields)
+    if statistics:
+        measured = statistics.statistics
+    else:
+        none = MajorityBaseline(class_counts=reported.dataset.summary.class_counts)
+        measured = Statistics(majority=none, thresholds=samples.thresholds)
+    fields = gather([measured, findings])
+    fields |= {"sample_estimates": samples.estimates, "fresh": watching.fresh}
+    fields |= {"cross_check": cross_check, "primary": statistics.primary if statistics else None}
+    return as_document(loaded, options, reported, fields)
 
 
 @GRAPH.stage
@@ -185,25 +247,28 @@ def history(options: Options, document: Document) -> Document:
 @GRAPH.stage
 def results(
     config: Config,
-    predictions: Predictions,
+    reported: Predictions,
     history: Document,
     statistics: Evaluation | None = None,
 ) -> Finished:
     """Judge the gates."""
     if statistics:
-        predictions = replace(predictions, outcomes=outcomes_of(statistics), shuffled={})
+        reported = replace(reported, outcomes=outcomes_of(statistics), shuffled={})
     judged = with_conclusions(with_checks(judge_gates(config.gates, history)))
-    return Finished(with_verdict(config.fail_on, judged), predictions)
+    return Finished(with_verdict(config.fail_on, judged), reported)
 
 
 def describe(stage: str, config: Config) -> str | None:
     """What a stage does under this config; None if it has nothing to do."""
     models = config.models.values()
-    trains = any(model.estimator for model in models)
+    trains = config.trains
     needed = {
         "splits": trains,
         "leakage": trains,
-        "watching": is_watching(config),
+        "samples": config.samples,
+        "latest": is_monitored(config),
+        "watching": is_monitored(config),
+        "reported": is_monitored(config),
         "results": config.gates,
     }
     if not needed.get(stage, True):
@@ -230,13 +295,16 @@ def run(loaded: Loaded, options: Options) -> Finished:
 
 def validate(loaded: Loaded, options: Options) -> Dataset:
     """Every check that needs no training."""
-    checked: Dataset = run_up_to("dataset", loaded, options)[0]
+    config, rows = loaded.config, run_up_to("dataset", loaded, options)[0]
+    if rows.dataset is None:
+        unlabelled: Predictions = run_up_to("reported", loaded, options)[0]
+        return unlabelled.dataset
     try:
-        divided = splits(loaded.config, checked)
-        check_against_data(loaded.config, checked, divided, options.trust, options.estimators)
+        divided = splits(config, rows)
+        check_against_data(config, rows.dataset, divided, options.trust, options.estimators)
     except InputError as error:
         raise loaded.locate(error) from None
-    return with_class_names(loaded.config, checked) if checked.summary.rows else checked
+    return with_class_names(config.dataset, rows.dataset)
 
 
 def run_up_to(target: str, loaded: Loaded, options: Options) -> tuple[Any, dict[str, float]]:
@@ -249,11 +317,7 @@ def run_up_to(target: str, loaded: Loaded, options: Options) -> tuple[Any, dict[
     inputs = {"loaded": loaded, "config": loaded.config, "options": options}
     try:
         with open_workers(options.jobs, options.scheduler, options.on_progress) as workers:
-            try:
-                return GRAPH.run(target, inputs | {"workers": workers}, announce)
-            except NoLabels as error:
-                finished = _without_labels(loaded, options, workers, error)
-                return finished if target == "results" else finished.predictions.dataset, {}
+            return GRAPH.run(target, inputs | {"workers": workers}, announce)
     except InputError as error:
         raise loaded.locate(error) from None
 
@@ -275,28 +339,5 @@ def levels(loaded: Loaded, options: Options) -> list[tuple[Loaded, Options]]:
     return reports
 
 
-def _without_labels(
-    loaded: Loaded, options: Options, workers: Workers, error: NoLabels
-) -> Finished:
-    """A run that can only watch. `error` stands if the config does not allow for that."""
-    config = loaded.config
-    if config.trains or not (config.samples or not config.dataset.target):
-        raise error
-    try:
-        watched = watch_rows(config, options, workers, None, [])
-    except NoLabels:
-        raise error from None
-    assert watched.rows
-    data = with_class_names(config, watched.rows.dataset)
-    check_gates(config.gates, Catalogue(config.metrics), data.task)
-    target = config.dataset.target or ""
-    blank = {"target": target if isinstance(target, str) else ", ".join(target), "dropped": 0}
-    notes = [note for note in data.summary.notes if not note.startswith("No row ")]
-    data = replace(data, summary=data.summary.model_copy(update=blank | {"notes": notes}))
-    rows, counts = replace(watched.rows, dataset=data), [0] * len(data.summary.classes)
-    checked = findings(loaded, data, leakage(config, data, None), check_predictions(None), watched)
-    fields = gather([checked, Checked(thresholds=watched.thresholds)])
-    fields["majority"] = MajorityBaseline(class_counts=counts, class_="", accuracy=0)
-    compared = history(options, as_document(loaded, options, rows, watched, fields))
-    finished: Finished = results(config, rows, compared)
-    return finished
+def _named(keys: DatasetConfig, rows: Predictions) -> Predictions:
+    return replace(rows, dataset=with_class_names(keys, rows.dataset))

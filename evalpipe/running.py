@@ -1,7 +1,7 @@
 """How a run is asked for, and the work that its stages share."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -9,16 +9,16 @@ import polars as pl
 
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
-from evalpipe.data.loading import load_dataset
-from evalpipe.data.prepare.scope import OneLevel, Watch
-from evalpipe.data.tables import Dataset, LeftOut, Predictions
+from evalpipe.data.loading import load_rows
+from evalpipe.data.prepare.scope import OneLevel
+from evalpipe.data.row_set import RowSet
+from evalpipe.data.splits import Splits
+from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.models.cache import Cache
 from evalpipe.models.predict import predict
 from evalpipe.models.trust import Trust
-from evalpipe.monitoring.watch import Watched, Watching
 from evalpipe.provenance import describe_run
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Threshold
 from evalpipe.results.judgement import PastRun
 from evalpipe.results.record import Record
 from evalpipe.verdict.history.shifts import ReadWhole
@@ -52,51 +52,47 @@ class Options:
 
     @property
     def trust(self) -> Trust:
+        """What a saved model's file may hold."""
         return Trust(self.trust_pickle, self.trust_types)
 
-
-def load_rows(config: Config, options: Options, workers: Workers, **how: Any) -> Dataset:
-    streaming = options.streaming or options.scheduler is not None
-    rows = {"frame": options.frame, "given": options.given, "only": options.only}
-    return load_dataset(
-        config, as_of=options.as_of, streaming=streaming, workers=workers, **rows | how
-    )
-
-
-def watch_rows(
-    config: Config,
-    options: Options,
-    workers: Workers,
-    judged: Predictions | None,
-    thresholds: list[Threshold],
-) -> Watched:
-    def score(own: Config, watch: Watch | None) -> Predictions:
-        is_elsewhere = (own.dataset.path, own.dataset.query) != (
-            config.dataset.path,
-            config.dataset.query,
+    def load(self, rows: RowSet, workers: Workers, *, tidies: bool = True) -> Dataset:
+        """Load a row set as this run asks. `tidies` is that of `load_rows`."""
+        is_named = self.identify or rows.config.diagnose or rows.config.report.examples
+        return load_rows(
+            rows,
+            as_of=self.as_of,
+            streaming=self.streaming or self.scheduler is not None,
+            workers=workers,
+            frame=self.frame,
+            given=self.given,
+            identify=bool(is_named and rows.is_reported),
+            tidies=tidies,
+            only=self.only,
         )
-        rows = load_rows(
-            own, options, workers, watch=watch, **dict.fromkeys(["frame", "given"] * is_elsewhere)
-        )
-        rows, models = replace(rows, left_out=LeftOut()), options.estimators
+
+    def predict(
+        self, config: Config, dataset: Dataset, splits: Splits | None, workers: Workers
+    ) -> Predictions:
+        """Every model's output on the rows. Without `splits`, none is trained."""
         return predict(
-            own, rows, None, workers=workers, cache=None, trust=options.trust, estimators=models
+            config,
+            dataset,
+            splits,
+            workers=workers,
+            cache=self.cache,
+            trust=self.trust,
+            estimators=self.estimators,
         )
-
-    return Watching(config, judged, thresholds, score, workers).run()
 
 
 def as_document(
-    loaded: Loaded,
-    options: Options,
-    predictions: Predictions,
-    watching: Watched,
-    fields: dict[str, Any],
+    loaded: Loaded, options: Options, predictions: Predictions, fields: dict[str, Any]
 ) -> Document:
-    config, stored, fresh = loaded.config, loaded.stored, watching.fresh
+    """The results document: these fields, with what describes the config, the rows and the run."""
+    config, stored, fresh = loaded.config, loaded.stored, fields["fresh"]
     samples = [scrubbed(loaded, each, "source") for each in fields["samples"]]
     return Document(
-        **fields | {"fresh": fresh, "samples": samples},
+        **fields | {"samples": samples},
         name=loaded.name,
         # From the stored config, in which no environment variable is expanded.
         title=stored["title"] or loaded.name,

@@ -47,7 +47,7 @@ def measured(
         each(evaluation) if each.name in analyses else each.skip(_LEFT_OUT)
         for each in OF_PREDICTIONS
     )
-    findings = pipeline.findings(loaded, dataset, leakage.CHECK.skip(_LEFT_OUT), checked)
+    findings = pipeline.findings(loaded, predictions, leakage.CHECK.skip(_LEFT_OUT), checked)
     return pipeline.document(loaded, options, predictions, evaluation, None, findings)
 
 

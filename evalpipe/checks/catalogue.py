@@ -52,6 +52,7 @@ OF_PREDICTIONS: list[Check[Evaluation]] = [
     balance.CHECK,
 ]
 OF_DATA: list[Check[tuple[Config, Dataset]]] = [dropped.CHECK, unused_keys.CHECK]
+NO_LABELS = Unmet("labels", "No row has a label.")
 
 CODES: list[Code] = [
     *leakage.CHECK.codes,
@@ -69,8 +70,7 @@ def check_data(config: Config, dataset: Dataset) -> Checked:
 def check_predictions(evaluation: Evaluation | None) -> Checked:
     """Run the checks of the labelled rows. With no such row, each reports that it was skipped."""
     if evaluation is None:
-        unlabelled = Unmet("labels", "No row has a label.")
-        return combine(check.skip(unlabelled) for check in OF_PREDICTIONS)
+        return combine(check.skip(NO_LABELS) for check in OF_PREDICTIONS)
     return combine(check(evaluation) for check in OF_PREDICTIONS)
 
 

@@ -19,6 +19,7 @@ from evalpipe.config.values import (
 )
 
 Period = Literal["day", "week", "month"]
+BUILTIN_TARGET = "target"
 
 
 class Read(KeyGroup):
@@ -98,15 +99,29 @@ class DatasetConfig(KeyGroup):
     def has_tags(self) -> bool:
         return bool(self.tags) or isinstance(self.target, list)
 
+    @property
+    def targets(self) -> list[str]:
+        """The label column, or the 0/1 column of each tag. Empty if none is named."""
+        if isinstance(self.target, list):
+            return self.target
+        return [self.target or BUILTIN_TARGET] if self.target or self.builtin else []
+
+    @property
+    def source(self) -> tuple[object, ...]:
+        """What tells one table from another."""
+        return self.builtin, self.path, self.query, self.connection, self.read.sheet
+
     def for_sample(self, sample: "DatasetConfig") -> "DatasetConfig":
-        """A sample's own keys over these. It takes neither `where` nor `window` from them."""
-        own = {key: getattr(sample, key) for key in sample.model_fields_set}
-        unset: dict[str, object] = {"where": None, "window": None}
+        """A sample's own keys over these.
+
+        It inherits neither `where` nor `window` and, if it is another table, no `join`.
+        """
+        own = sample.model_dump(exclude_unset=True)
+        kept = self.model_dump(exclude_unset=True, exclude={"where", "window"})
         if own.keys() & {"builtin", "path", "query"}:
-            unset |= dict.fromkeys(
-                ["builtin", "path", "query", *["connection"] * ("query" not in own)]
-            )
-        if "read" in own:
-            changed = {key: getattr(sample.read, key) for key in sample.read.model_fields_set}
-            own["read"] = self.read.model_copy(update=changed)
-        return self.model_copy(update=unset | own)
+            connection = self.connection if sample.query else None
+            kept |= {"builtin": None, "path": None, "query": None, "connection": connection}
+        own["read"] = kept.get("read", {}) | own.get("read", {})
+        if DatasetConfig.model_validate(kept | own).source != self.source:
+            kept["join"] = None
+        return DatasetConfig.model_validate(kept | own)

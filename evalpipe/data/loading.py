@@ -1,4 +1,4 @@
-"""From a config to a Dataset.
+"""From a row set to a Dataset.
 
 A source is cut into pieces. A first pass profiles them; the profile decides the classes, levels and
 groups; each piece is then cleaned by those decisions, now or, when streaming, on demand.
@@ -24,8 +24,8 @@ from evalpipe.data.passes import (
 )
 from evalpipe.data.prepare.accounting import exclusion_notes, no_rows, why_dropped
 from evalpipe.data.prepare.classes.labels import find_classes
-from evalpipe.data.prepare.classes.outputs import find_outputs
-from evalpipe.data.prepare.classes.prices import find_prices
+from evalpipe.data.prepare.classes.outputs import ClassOutputs, Outputs, TagOutputs
+from evalpipe.data.prepare.classes.prices import price_matrix
 from evalpipe.data.prepare.classes.tags import find_tags
 from evalpipe.data.prepare.cleaning import Cleaner, ordered_groups, streamed
 from evalpipe.data.prepare.conventions import find_conventions
@@ -34,28 +34,25 @@ from evalpipe.data.prepare.left_out import find_left_out, with_typed_features
 from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
 from evalpipe.data.prepare.roles import assign_roles
 from evalpipe.data.prepare.rows import RowReader, Unsettled
-from evalpipe.data.prepare.scope import OneLevel, Shared, Watch
+from evalpipe.data.prepare.scope import OneLevel, Shared
 from evalpipe.data.prepare.slicing import find_divisions, find_periods
 from evalpipe.data.readers.bundles import MANY_PIECES
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.readers.fingerprint import combined, hashing
 from evalpipe.data.readers.pieces import matching
 from evalpipe.data.readers.sources import Sources, blaming
-from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, Partition
+from evalpipe.data.row_set import RowSet
+from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, LeftOut, Partition
 from evalpipe.data.written import WrittenTable
 from evalpipe.errors import InputError, NoLabels, suggest
-from evalpipe.metrics.answers import k_of
-from evalpipe.metrics.groups import ANSWERING
 from evalpipe.results.document import DatasetSummary
-from evalpipe.tasks import Task
-from evalpipe.tasks.task import confidence_rules
 from evalpipe.workers import Workers
 
 MOST_WEIGHT_RATIO = 1e8
 
 
-def load_dataset(
-    config: Config,
+def load_rows(
+    rows: RowSet,
     *,
     as_of: datetime | None = None,
     streaming: bool = False,
@@ -64,36 +61,37 @@ def load_dataset(
     given: Any = None,
     identify: bool = False,
     tidies: bool = True,
-    watch: Watch | None = None,
     only: OneLevel | None = None,
 ) -> Dataset:
-    """Read, check and clean the rows. `frame` stands in for the config's source.
+    """Read, check and clean the rows. `frame` stands in for the dataset's source.
 
     With `identify`, every partition has ROW and the columns to export. `given` is `frame` as the
     caller had it. `tidies` says whether any model is trained with evalpipe's preprocessing.
     """
     shared = only.shared if only else Shared()
-    sources = opened_once(config, frame, shared)
-    roles, notes = assign_roles(config, sources, watch)
+    if rows.has_own_source:
+        frame = given = None
+    sources = opened_once(rows, frame, shared)
+    roles, notes = assign_roles(rows, sources)
     notes = [note for table in sources.tables for note in table.notes] + notes
     if streaming and roles.features:
         streaming = False
         notes.append("The rows were not streamed: a model that runs here needs them in memory.")
     files = [file for table in sources.tables for file in table.files]
-    is_only_watched = watch is not None and not watch.to_now
+    is_hashed = rows.is_reported or rows.runs_to_now
     hashed: list[str] = shared.once(("digests", id(sources)), list)
-    with blaming(("dataset",)), hashing(() if hashed or is_only_watched else files) as file_digests:
+    with blaming(("dataset",)), hashing(files if is_hashed and not hashed else ()) as file_digests:
 
         def read(readers: Sequence[RowReader]) -> Dataset:
-            readers, now = within_window(config, readers, as_of, streaming, workers, watch)
-            passes, profile = first_pass(config, readers, streaming, workers)
-            found = _assemble(config, sources, passes, profile, streaming, notes, tidies)
+            readers, now = within_window(rows, readers, as_of, streaming, workers)
+            passes, profile = first_pass(rows, readers, streaming, workers)
+            found = _assemble(rows, sources, passes, profile, streaming, notes, tidies)
             return replace(found, written=WrittenTable(readers, profile.read, given), as_of=now)
 
         def settled(bundle: bool) -> tuple[Dataset, list[RowReader]]:
             plain = shared.once(
-                (id(sources), repr(roles), config.dataset.where, bundle),
-                partial(make_readers, config, sources, roles, identify, bundle),
+                (id(sources), repr(roles), rows.keys.where, bundle),
+                partial(make_readers, rows, sources, roles, identify, bundle),
             )
             own = only
             if only and not is_held(plain, streaming):
@@ -114,7 +112,7 @@ def load_dataset(
                 raise
             # Each file may spell dates or numbers in its own way, and an error must name the file.
             dataset, readers = settled(False)
-        if is_only_watched:
+        if not is_hashed:
             return dataset
         if not hashed:
             hashed += file_digests()
@@ -125,7 +123,7 @@ def load_dataset(
 
 
 def _assemble(
-    config: Config,
+    rows: RowSet,
     sources: Sources,
     passes: Passes,
     profile: Profile,
@@ -134,44 +132,47 @@ def _assemble(
     tidies: bool,
 ) -> Dataset:
     """All of the Dataset but its fingerprint."""
-    roles, span = passes.readers[0].roles, passes.readers[0].span
+    config, roles, span = rows.config, passes.readers[0].roles, passes.readers[0].span
     source = sources.main.description
     if sources.test:
         source += f", tested on {sources.test.description}"
-    if sources.joined and roles.watched is None:
-        notes = notes + _join_notes(config, profile, sources.joined.description)
+    if sources.joined and not rows.is_monitored:
+        notes = notes + _join_notes(rows, profile, sources.joined.description)
         source += f", joined with {sources.joined.description}"
-    if not (profile.values[LABEL].counts if roles.watched is None else sum(profile.kept)):
+    if not (sum(profile.kept) if rows.is_monitored else profile.values[LABEL].counts):
         raise no_rows(profile, sources.main.description, span)
     if roles.weight:
         _check_weights(profile)
     labelled = (sources.joined if roles.target in roles.joined else None) or sources.main
     codes = [labelled.value_labels[name] for name in matching(roles.target, labelled.value_labels)]
-    target = ", ".join(roles.marks) or roles.target
+    target = ", ".join(rows.keys.targets)
     if roles.tags:
-        classes = find_tags(config, profile, target)
+        classes = find_tags(rows, profile, target)
+        outputs: Outputs = TagOutputs(rows, profile, classes)
     else:
-        classes = find_classes(config, profile, target, labelled.class_order, dict(*codes[:1]))
+        classes = find_classes(rows, profile, target, labelled.class_order, dict(*codes[:1]))
+        outputs = ClassOutputs(rows, profile, classes)
     scored = len(classes.task.scored)
-    outputs = find_outputs(config, profile, classes)
-    divisions, slice_notes = find_divisions(config.divisions, profile, passes, scored)
+    divisions, slice_notes = find_divisions(rows, profile, passes, scored)
     sliced = len(config.sliced)
     divisions[sliced:] = [replace(each, name="__grade") for each in divisions[sliced:]]
-    periods = find_periods(profile.days, config.dataset.period, scored)
+    period = rows.keys.period or (rows.coding.period if rows.runs_to_now else None)
+    periods = find_periods(profile.days, period, scored)
     marks = _test_marks(config, profile) if roles.split else frozenset()
-    groups, tags = ordered_groups(profile), scored * bool(roles.tags)
-    cleaner = Cleaner(classes.codes, outputs, divisions, periods, groups, marks, tags)
-    abstains = _may_abstain(config, classes.task)
+    cleaner = Cleaner(classes.codes, outputs, divisions, periods, ordered_groups(profile), marks)
+    task = classes.task.configured(config, partial(price_matrix, rows, classes))
     notes = notes + exclusion_notes(profile, span) + classes.notes + slice_notes
 
-    left_out = find_left_out(config, passes, profile, cleaner, classes)
+    left_out = LeftOut()
+    if rows.is_reported:
+        left_out = find_left_out(config, passes, profile, cleaner, classes)
     features = roles.features
     partitions: Sequence[Partition]
     if streaming := streaming or sum(profile.kept) > most_held(roles):
         partitions = streamed(cleaner, passes.readers, profile)
     else:
         remaining = zip(passes.drain(), profile.starts, strict=True)
-        frames = [cleaner.clean(reader, rows, start) for (reader, rows), start in remaining]
+        frames = [cleaner.clean(reader, usable, start) for (reader, usable), start in remaining]
         if roles.carried:
             whole, features, more = with_features(
                 config, frames, passes.readers, profile.starts, tidies
@@ -197,17 +198,18 @@ def _assemble(
         time=roles.time,
         first_time=_moment(min(profile.moments)) if profile.moments else None,
         last_time=_moment(max(profile.moments)) if profile.moments else None,
-        prices=find_prices(config, classes),
-        abstention_cost=config.costs and config.costs.abstain if classes.task.exclusive else None,
-        abstains=abstains,
-        unanswered=abstains or outputs.unanswered,
-        top_k=_top_k(config, classes.task),
+        prices=task.prices,
+        abstention_cost=task.abstention_cost,
+        abstains=task.abstains,
+        unanswered=task.abstains or outputs.unanswered,
+        top_k=list(task.top_k),
         notes=list(dict.fromkeys(notes)),
     )
     return Dataset(
         summary,
         "",
         partitions,
+        size=sum(profile.kept),
         streaming=streaming,
         candidates=outputs.candidates,
         slicings=[division.slicing for division in divisions[:sliced]],
@@ -215,22 +217,10 @@ def _assemble(
         examined=roles.examined,
         periods=periods,
         why_dropped=why_dropped(profile, [roles.target, *roles.predictions]),
-        unused_keys=sources.unused_keys(config),
+        unused_keys=sources.unused_keys(rows.keys),
         left_out=left_out,
         watched=roles.watched or [],
     )
-
-
-def _may_abstain(config: Config, task: Task) -> bool:
-    by_rule = any(confidence_rules(config, name) for name in config.models)
-    by_word = any(model.abstain for model in config.models.values())
-    return task.exclusive and (by_rule or by_word or bool(config.named_metrics & {*ANSWERING}))
-
-
-def _top_k(config: Config, task: Task) -> list[int]:
-    asked = {*config.top_k, *filter(None, map(k_of, config.named_metrics))}
-    applies = task.exclusive and not task.takes_cutoffs
-    return sorted(k for k in asked if applies and k < len(task.classes))
 
 
 def _check_weights(profile: Profile) -> None:
@@ -245,8 +235,8 @@ def _check_weights(profile: Profile) -> None:
         )
 
 
-def _join_notes(config: Config, profile: Profile, joined: str) -> list[str]:
-    label = config.dataset.join.unmatched if config.dataset.join else None
+def _join_notes(rows: RowSet, profile: Profile, joined: str) -> list[str]:
+    label = rows.keys.join.unmatched if rows.keys.join else None
     unmatched = sum(profile.read) - profile.matched
     if unmatched and not profile.matched and label is None:
         raise InputError(

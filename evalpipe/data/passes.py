@@ -15,11 +15,12 @@ from evalpipe.data.prepare.joining import read_lookup, row_starts
 from evalpipe.data.prepare.profile import Passes, Profile, Values, profile_rows
 from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, expected_columns
 from evalpipe.data.prepare.rows import Conventions, RowReader
-from evalpipe.data.prepare.scope import OneLevel, Shared, Watch
+from evalpipe.data.prepare.scope import OneLevel, Shared
 from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.prepare.slicing import MISSING_LEVEL, MOST_LEVELS
 from evalpipe.data.readers.bundles import bundled
 from evalpipe.data.readers.sources import Sources, blaming, open_sources
+from evalpipe.data.row_set import RowSet
 from evalpipe.errors import InputError, suggest
 from evalpipe.workers import Workers
 
@@ -27,34 +28,15 @@ from evalpipe.workers import Workers
 def find_levels(config: Config, frame: pl.DataFrame | None) -> list[OneLevel]:
     """The levels of `for_each` among the rows that meet `where`."""
     column, shared, at = str(config.for_each), Shared(), ("for_each",)
-    sources = opened_once(config, frame, shared)
-    unlabelled = config.dataset.model_copy(
-        update={
-            "target": None,
-            "join": None,
-            "features": None,
-            "exclude": [],
-            "id": None,
-            "keep": [],
-        }
-    )
-    bare = config.model_copy(
-        update={
-            "dataset": unlabelled,
-            "models": {},
-            "slices": [],
-            "fairness": [],
-            "grades": None,
-            "diagnose": [],
-        }
-    )
-    roles = assign_roles(bare, sources, Watch(features=()))[0]
+    sources = opened_once(RowSet.of_dataset(config), frame, shared)
+    rows = RowSet(config, config.dataset, models={}, reads_labels=False)
+    roles = assign_roles(rows, sources)[0]
     if not roles.level:
         cure = suggest(column, sources.main.columns)
         raise InputError(f"There is no column {column!r} in {sources.main.description}. {cure}", at)
     values = Values()
     with blaming(("dataset",)):
-        for reader in make_readers(bare, sources, roles, False):
+        for reader in make_readers(rows, sources, roles, False):
             values.add(Values.of(reader.selected_levels()))
     names = Vocabulary.of(values.counts, column).names
     spellings: dict[str, set[str | None]] = {name: set() for name in in_order({*names.values()})}
@@ -68,17 +50,19 @@ def find_levels(config: Config, frame: pl.DataFrame | None) -> list[OneLevel]:
     return [OneLevel(column, name, frozenset(own), shared) for name, own in spellings.items()]
 
 
-def opened_once(config: Config, frame: pl.DataFrame | None, shared: Shared) -> Sources:
-    keys = config.dataset.model_dump_json(include={"builtin", "path", "query", "join", "read"})
+def opened_once(rows: RowSet, frame: pl.DataFrame | None, shared: Shared) -> Sources:
+    """The row set's tables, which the reports of one `for_each` open only once."""
+    keys = rows.keys.model_dump_json(include={"builtin", "path", "query", "join", "read"})
     return shared.once(
-        (keys, id(frame)), partial(open_sources, config, frame, expected_columns(config))
+        (keys, id(frame)), partial(open_sources, rows, frame, expected_columns(rows))
     )
 
 
 def make_readers(
-    config: Config, sources: Sources, roles: ColumnRoles, identify: bool, bundle: bool = False
+    rows: RowSet, sources: Sources, roles: ColumnRoles, identify: bool, bundle: bool = False
 ) -> list[RowReader]:
-    join, lookup = config.dataset.join, None
+    """A reader for each piece. With `bundle`, neighbouring small files are read as one."""
+    join, lookup = rows.keys.join, None
     if join and sources.joined and (roles.target or roles.joined):
         if join.unmatched is not None and roles.target and roles.target not in roles.joined:
             raise InputError(
@@ -101,7 +85,7 @@ def make_readers(
         starts = row_starts(sources.main, sources.joined, lookup)
     # Until the other pieces have been looked at, any of them may have a decimal comma.
     conventions = Conventions(seen_comma=bool(sources.main.pieces[1:] or sources.test or lookup))
-    unmatched, where = join.unmatched if join else None, config.dataset.where
+    unmatched, where = join.unmatched if join else None, rows.keys.where
     return [
         RowReader(piece, roles, where, lookup, unmatched, is_test, identify, conventions, start)
         for (piece, is_test), start in zip(pieces, starts, strict=True)
@@ -109,15 +93,14 @@ def make_readers(
 
 
 def within_window(
-    config: Config,
+    rows: RowSet,
     readers: Sequence[RowReader],
     as_of: datetime | None,
     streaming: bool,
     workers: Workers,
-    watch: Watch | None,
 ) -> tuple[Sequence[RowReader], datetime | None]:
     """The readers with their span, and the moment that it was counted back from."""
-    if not (window := config.dataset.window):
+    if not (window := rows.keys.window):
         return readers, None
     if not readers[0].roles.time:
         raise InputError("A window needs dataset.time.", ("dataset", "window"))
@@ -129,24 +112,26 @@ def within_window(
     if as_of is None:
         return readers, None
     start, end = window_span(window, as_of)
-    span = start, as_of if watch and watch.to_now else end
+    span = start, as_of if rows.runs_to_now else end
     return [replace(reader, span=span) for reader in readers], as_of
 
 
 def is_held(readers: Sequence[RowReader], streaming: bool) -> bool:
+    """Whether the pieces stay in memory between passes."""
     return not streaming and sum(each.piece.rows for each in readers) <= most_held(readers[0].roles)
 
 
 def first_pass(
-    config: Config, readers: Sequence[RowReader], streaming: bool, workers: Workers
+    rows: RowSet, readers: Sequence[RowReader], streaming: bool, workers: Workers
 ) -> tuple[Passes, Profile]:
-    dataset, roles = config.dataset, readers[0].roles
+    """Profile every piece, and stop as soon as the rows outgrow memory."""
+    dataset, roles = rows.keys, readers[0].roles
     if roles.features and not (dataset.where or dataset.window or roles.level):
         memory.check_fits(sum(reader.piece.rows for reader in readers), len(roles.columns))
     hold = is_held(readers, streaming)
     passes = Passes(readers, workers, hold=hold)
     profile = Profile()
-    for part in passes.map(partial(profile_rows, config), "Reading the data"):
+    for part in passes.map(partial(profile_rows, rows.models), "Reading the data"):
         profile.add(part)
         if streaming or sum(profile.kept) > memory.MOST_HELD_ROWS:
             memory.check_streamed_groups(len(profile.groups))
@@ -156,6 +141,7 @@ def first_pass(
 
 
 def most_held(roles: ColumnRoles) -> float:
+    """The most rows with these columns that are held in memory."""
     if roles.features:
         return memory.most_rows(len(roles.columns))
     return memory.MOST_HELD_ROWS / (1 + len(roles.watched or ()) / 3)

@@ -32,10 +32,11 @@ def recognise(
     """Each model's keys, by a name for it. `order` is that in which the models number classes."""
     numbering = _Numbering(truth, task.classes, order)
     plain = [column for column in columns if column.dtype != pl.List and column.count()]
+    has_tags = truth.dtype == pl.List
     labelling: dict[str, ModelKeys] = {}
-    for column in plain:
+    for column in () if has_tags else plain:
         has_partner = any(_is_about(other.name, column.name) for other in plain)
-        if task.exclusive and (_PREDICTION.search(column.name) or has_partner or not columns[1:]):
+        if _PREDICTION.search(column.name) or has_partner or not columns[1:]:
             labelling |= _predictions(column, numbering)
     numeric = [c for c in plain if c.dtype.is_numeric() and c.name not in labelling]
     shares = [
@@ -46,7 +47,7 @@ def recognise(
         models |= _listed(column, numbering)
     named = [c for c in shares if _SCORE.search(c.name) and c.name not in in_families]
     for column in named:
-        if task.exclusive and _is_confidence(column, task, bool(labelling)):
+        if not has_tags and _is_confidence(column, task, bool(labelling)):
             _pair(column, labelling)
             in_families.add(column.name)
     if len(task.scored) == 1:

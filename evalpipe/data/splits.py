@@ -75,12 +75,10 @@ def rows_of(
 
 def make_splits(config: Config, dataset: Dataset) -> Splits | None:
     """The configured split, or None when no model is trained."""
-    if not any(model.estimator for model in config.models.values()):
+    if not config.trains:
         return None
     table = pl.concat([load() for load in dataset.partitions])
-    split, classes = config.split, dataset.summary.classes
-    if not dataset.task.exclusive:  # rows are then only labelled or not
-        split, classes = split.model_copy(update={"stratify": False}), classes[:1]
+    split, classes = config.split, dataset.task.strata
     order = sklearn_order(config, classes)
     rows = rows_of(config, table, classes, order)
     if split.method == "time":
@@ -88,10 +86,12 @@ def make_splits(config: Config, dataset: Dataset) -> Splits | None:
     elif split.method in ("column", "file"):
         folds, description = _as_given(config, rows, table[IS_TEST].to_numpy())
     else:
-        folds, description = _at_random(split, rows, config.seed)
+        folds, description = _at_random(
+            split, split.stratify and len(classes) > 1, rows, config.seed
+        )
     if rows.group is not None:
         description += f"; no {config.dataset.group} is on both sides"
-    _check(folds, rows, order, fewest=1 + dataset.task.exclusive)
+    _check(folds, rows, order, fewest=min(2, len(classes)))
     repeats = split.repeats if split.method == "kfold" else 1
     summary = SplitSummary(
         method=split.method,
@@ -144,20 +144,22 @@ def _units(rows: SplitColumns) -> int:
     return len(rows.label if rows.group is None else np.unique(rows.group))
 
 
-def _at_random(split: SplitConfig, rows: SplitColumns, seed: int) -> tuple[list[Fold], str]:
+def _at_random(
+    split: SplitConfig, stratify: bool, rows: SplitColumns, seed: int
+) -> tuple[list[Fold], str]:
     labelled = np.flatnonzero(rows.label >= 0)
     known = rows.take(labelled)
     unit = "rows" if rows.group is None else "groups"
-    stratified = ", stratified by class" if split.stratify else ""
+    stratified = ", stratified by class" if stratify else ""
     if split.method == "holdout":
         count, repeats, share = 1, 1, split.test_size
-        folds = [_holdout(known, share, split.stratify, seed)]
+        folds = [_holdout(known, share, stratify, seed)]
         description = f"A random {share * 100:.3g}% of the {unit} was held out for testing"
     else:
         count, repeats = split.folds or DEFAULT_FOLDS, split.repeats
         share = 1 / count
         most = min(_units(known), MAX_FOLDS // repeats)
-        if split.stratify:
+        if stratify:
             most = min(most, int(np.bincount(known.label).max()))
         if count > most:
             raise InputError(
@@ -166,7 +168,7 @@ def _at_random(split: SplitConfig, rows: SplitColumns, seed: int) -> tuple[list[
                 at=("split", "folds"),
             )
         state = np.random.RandomState(seed)
-        folds = [f for _ in range(repeats) for f in _kfold(known, count, split.stratify, state)]
+        folds = [f for _ in range(repeats) for f in _kfold(known, count, stratify, state)]
         repeated = f", repeated {repeats} times" if repeats > 1 else ""
         description = f"{count}-fold cross-validation{repeated}"
 

@@ -4,16 +4,18 @@ Features keep the user's names; every other column is one of ours, so the two ca
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import polars as pl
 
+from evalpipe.config.dataset import Period
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 from evalpipe.results.figures import Unpredicted
 from evalpipe.results.keys import CandidateId
+from evalpipe.results.monitoring import SampleSummary
 from evalpipe.tasks import Task, task_of
 
 ROW = "__row"  # position among the rows read, from 0; only where a model runs, or rows are named
@@ -64,6 +66,14 @@ def labelled(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
+class ColumnLevels:
+    """The levels of one column of a slice: its values, or else ranges between `edges`."""
+
+    names: list[str]
+    edges: Sequence[float] | None
+
+
+@dataclass(frozen=True)
 class Slicing:
     """A division of the rows. `column` is a UInt16 index into `levels`, never null."""
 
@@ -71,6 +81,17 @@ class Slicing:
     column: str
     levels: list[str]
     caveat: str | None = None
+    columns: Mapping[str, ColumnLevels] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How values become codes. A run's row sets share it, so that their figures line up."""
+
+    classes: Sequence[str] = ()  # as the data spells them
+    positive: str | None = None
+    period: Period | None = None
+    slices: Mapping[str, Mapping[str, ColumnLevels]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -117,6 +138,7 @@ class Dataset:
     summary: DatasetSummary
     fingerprint: str
     partitions: Sequence[Partition]  # exactly one unless streaming
+    size: int = 0  # the rows in them, labelled or not
     streaming: bool = False
     candidates: list[Candidate] = field(default_factory=list)  # `scores` and `predictions` models
     slicings: list[Slicing] = field(default_factory=list)
@@ -132,7 +154,18 @@ class Dataset:
 
     @property
     def task(self) -> Task:
+        """The kind of classification, with these rows' classes."""
         return task_of(self.summary)
+
+    def extending(self, earlier: Coding) -> Coding:
+        """The earlier coding, with the classes, period and slices that these rows add to it."""
+        if not earlier.classes:
+            period = cast(Period, self.periods.name) if self.periods else None
+            earlier = Coding(self.summary.classes, self.summary.positive, period)
+        # Two classes may have other words in each row set. The first's stand.
+        classes = earlier.classes if earlier.positive else self.summary.classes
+        slices = {each.name: each.columns for each in self.slicings}
+        return replace(earlier, classes=classes, slices={**slices, **earlier.slices})
 
 
 @dataclass(frozen=True)
@@ -164,3 +197,19 @@ class Predictions:
     # A partition's further columns for an export, once the rows have been judged.
     outcomes: Callable[[pl.DataFrame], list[pl.Series]] | None = None
     libraries: Sequence[str] = ()  # the packages behind the models that ran
+
+
+@dataclass(frozen=True)
+class MonitoredRows:
+    """Whole row sets, labelled or not, in one coding and with the features that are monitored."""
+
+    latest: Predictions  # the dataset's rows up to the run's date
+    reference: Predictions | None  # the first sample or, under a lag, the rows that were judged
+    samples: dict[str, Predictions]
+    summaries: list[SampleSummary]
+    features_listed: bool  # by the config or a model; else they are all columns with no role
+
+    @property
+    def reference_name(self) -> str | None:
+        """The sample that is the reference, if one is."""
+        return next(iter(self.samples), None)

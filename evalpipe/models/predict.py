@@ -9,7 +9,17 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits, with_unlabelled
-from evalpipe.data.tables import FOLD, IS_TEST, ROW, WEIGHT, Dataset, Held, Predictions, Shuffled
+from evalpipe.data.tables import (
+    FOLD,
+    IS_TEST,
+    ROW,
+    WEIGHT,
+    Dataset,
+    Held,
+    Predictions,
+    Shuffled,
+    tag_column,
+)
 from evalpipe.errors import InputError
 from evalpipe.models.cache import Cache
 from evalpipe.models.trust import Trust
@@ -104,8 +114,8 @@ def _predict(
         from evalpipe.models.trained import train
 
         fit = partial(train, config, workers=workers, cache=cache, estimators=estimators)
-        exclusive = dataset.task.exclusive
-        for each in fit(dataset, splits) if exclusive else train_each(fit, dataset, splits):
+        has_tags = tag_column(0) in splits.table
+        for each in train_each(fit, dataset, splits) if has_tags else fit(dataset, splits):
             candidates.append(each.candidate)
             libraries |= each.libraries
             tables = [tables[0].with_columns(each.columns)]

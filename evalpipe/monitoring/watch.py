@@ -12,18 +12,15 @@ from evalpipe.checks.check import Check, Checked, Code, Result, Unmet, combine
 from evalpipe.config.dataset import Window
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
-from evalpipe.data.prepare.classes.naming import with_class_names
-from evalpipe.data.prepare.scope import Watch
 from evalpipe.data.prepare.selection import window_span
-from evalpipe.data.tables import LABEL, Predictions, watched_column
-from evalpipe.errors import InputError, NoLabels, suggest
-from evalpipe.monitoring import records, samples
+from evalpipe.data.tables import LABEL, MonitoredRows, Predictions, watched_column
+from evalpipe.errors import InputError, suggest
+from evalpipe.monitoring import records
 from evalpipe.monitoring.bins import bins_of
 from evalpipe.monitoring.counting import Counting, Watcher, WatchSums, count, sample_of, views_of
 from evalpipe.monitoring.expectation import FEWEST_OF_EACH, Expectation, signal_of
-from evalpipe.monitoring.samples import LoadedSample, Score
 from evalpipe.results.figures import Threshold
-from evalpipe.results.monitoring import ColumnDrift, Fresh, FreshShare, SampleSummary
+from evalpipe.results.monitoring import ColumnDrift, Fresh, FreshShare
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
 
@@ -32,8 +29,6 @@ from evalpipe.workers import Workers
 class Watched:
     lists: Checked = field(default_factory=Checked)
     fresh: Fresh | None = None
-    rows: Predictions | None = None
-    thresholds: list[Threshold] = field(default_factory=list)
 
 
 def _results(found: Checked) -> Iterator[Result]:
@@ -64,41 +59,18 @@ UNWATCHED = Watched(_CHECK.skip(_NO_REFERENCE))
 
 
 class Watching:
-    """`judged` are the dataset's labelled rows, if it has any, with their `thresholds`."""
+    """`thresholds` are those that the run's labelled rows chose."""
 
     def __init__(
-        self,
-        config: Config,
-        judged: Predictions | None,
-        thresholds: list[Threshold],
-        score: Score,
-        workers: Workers,
+        self, config: Config, rows: MonitoredRows, thresholds: list[Threshold], workers: Workers
     ) -> None:
-        self._config, self._score, self._workers, self._thresholds = (
-            config,
-            score,
-            workers,
-            thresholds,
-        )
-        self._z, self._found = float(ndtri((1 + config.intervals.confidence) / 2)), Checked()
-        self._samples = list(samples.load_samples(config, score))
-        self._own = samples.with_rows(config, config.dataset)
-        self._like = judged or next(
-            (each.labelled for each in self._samples if each.labelled), None
-        )
-        if config.dataset.target and not self._like:
-            raise NoLabels("No rows have labels.")
-        self._reference = next(iter(self._samples), None)
-        if judged and not self._reference and samples.has_unlabelled_tail(config):
-            self._reference = LoadedSample("", self._own, judged)
+        self._config, self._rows, self._workers = config, rows, workers
+        self._thresholds, self._z = thresholds, float(ndtri((1 + config.intervals.confidence) / 2))
+        self._found = Checked(samples=rows.summaries)
 
     def run(self) -> Watched:
         config, found = self._config, self._found
-        self._measure_samples()
-        now = samples.watched(
-            config, self._own, self._like, self._score, Watch(self._wanted(), to_now=True)
-        )
-        reference = self._load(self._reference) if self._reference else None
+        now, reference = self._rows.latest, self._rows.reference
         table = sample_of(reference or now, self._workers, config.seed)
         watchers, unwatched = self._watchers(now, reference or now, table)
         flags = dict(self._flags(now))
@@ -116,7 +88,7 @@ class Watching:
             found.expected.extend(
                 records.expected_of(each, after, at, levels, self._z, config.seed)
             )
-        name = self._reference.name if self._reference else ""
+        name = self._rows.reference_name
         found.findings.extend(
             records.findings_of(
                 found.drift, found.expected, f"“{name}”" if name else "the labelled rows"
@@ -140,41 +112,7 @@ class Watching:
             unit=periods.name if periods else None,
             shares=list(self._shares(watchers, list(flags), before, after)),
         )
-        return Watched(found, fresh, now, self._thresholds)
-
-    def _measure_samples(self) -> None:
-        for each in self._samples:
-            if each.labelled:
-                rows = replace(
-                    each.labelled, dataset=with_class_names(each.config, each.labelled.dataset)
-                )
-                estimates, own = samples.measure(
-                    each.name, each.config, rows, self._workers, self._thresholds
-                )
-                self._found.sample_estimates.extend(estimates)
-                self._thresholds = self._thresholds or own
-
-    def _wanted(self) -> list[str] | None:
-        """Unless there are samples, only the features that the config asks for."""
-        config, dataset = self._config, self._config.dataset
-        gated = [gate.column for gate in config.gates if gate.column]
-        listed = dataset.features or [
-            x for each in (self._like.candidates if self._like else ()) for x in each.features
-        ]
-        if not listed and (config.samples or not dataset.target or "each" in gated):
-            return None
-        return [
-            name
-            for name in dict.fromkeys([*listed, *gated])
-            if name not in (*dataset.exclude, "each")
-        ]
-
-    def _load(self, sample: LoadedSample) -> Predictions:
-        watch = Watch(self._wanted(), labelled=sample.labelled is not None)
-        with samples.in_sample(sample.name or None):
-            return samples.watched(
-                self._config, sample.config, sample.labelled or self._like, self._score, watch
-            )
+        return Watched(found, fresh)
 
     def _watchers(
         self, now: Predictions, reference: Predictions, table: pl.DataFrame
@@ -198,7 +136,7 @@ class Watching:
                 unwatched[name] = "It holds dates, which always move."
             elif looks_like_prose(values) or (
                 looks_like_identifier(values.alias(name))
-                and (is_text(values) or self._wanted() is None)
+                and (is_text(values) or not self._rows.features_listed)
             ):
                 unwatched[name] = "Its values hardly ever repeat, like identifiers or prose."
             kept = values.clear() if name in unwatched else values
@@ -299,19 +237,8 @@ class Watching:
         )
         for at, period in enumerate(periods, start=1):
             found.drift.extend(drift(after, at, period=period))
-        for each in self._samples:
-            rows = reference if each is self._reference else self._load(each)
-            sums = before if rows is reference else count(counting, rows, self._workers)
-            found.drift.extend([] if rows is reference else drift(sums, sample=each.name))
-            data = with_class_names(each.config, (each.labelled or rows).dataset).summary
-            found.samples.append(
-                SampleSummary(
-                    name=each.name,
-                    rows=sums.rows[0],
-                    class_counts=dict(zip(data.classes, data.class_counts, strict=True)),
-                    **data.model_dump(include={"source", "first_time", "last_time"}),
-                )
-            )
+        for name, rows in list(self._rows.samples.items())[1:]:
+            found.drift.extend(drift(count(counting, rows, self._workers), sample=name))
 
     def _shares(
         self,

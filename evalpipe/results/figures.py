@@ -265,8 +265,9 @@ class MajorityBaseline(Record):
     """The rows that were evaluated, and what always answering their commonest class scores."""
 
     class_counts: list[int]
-    class_: str = Field(alias="class")
-    accuracy: float  # with several tags to a row: of giving none, over all pairs of row and tag
+    class_: str | None = Field(default=None, alias="class")  # null, like `accuracy`, with no labels
+    # With several tags to a row: of giving none, over all pairs of row and tag.
+    accuracy: float | None = None
     rows: int | None = None  # only where that is not the sum of the counts
 
     @property

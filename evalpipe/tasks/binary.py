@@ -18,6 +18,7 @@ from evalpipe.tasks.task import (
     AnyRule,
     BuiltInCutoff,
     Ids,
+    LayOut,
     MetricRoles,
     Task,
     TopClass,
@@ -83,6 +84,14 @@ class Binary(Task):
 
     def score_columns(self, who: CandidateId) -> dict[int, str]:
         return {self._code: output_column(*who)}
+
+    def configured(self, config: Config, lay_out: LayOut) -> Task:
+        """Beside a price for abstaining, `fp` and `fn` become a matrix."""
+        task, costs = super().configured(config, lay_out), config.costs
+        if not isinstance(costs, Costs) or costs.abstain is None:
+            return task
+        first, second = (costs.fn, costs.fp) if self._code == 0 else (costs.fp, costs.fn)
+        return replace(task, prices=[[0, first], [second, 0]])
 
     def _form(self, metric: Metric) -> Form | None:
         if metric.base:

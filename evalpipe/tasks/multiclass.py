@@ -1,10 +1,12 @@
 """Three or more classes. Each has a score, and the top-scoring one is predicted."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from evalpipe import numbers
 from evalpipe.config.schema import Config
 from evalpipe.metrics import Catalogue, Metric, scikit_learn
+from evalpipe.metrics.answers import k_of
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate
@@ -13,6 +15,7 @@ from evalpipe.tasks.task import (
     Advice,
     AnyRule,
     Ids,
+    LayOut,
     MetricRoles,
     Task,
     TopClass,
@@ -56,6 +59,12 @@ class Multiclass(Task):
     reliability_axes = "Probability of the top class", "Share of rows that are of it"
     came_true = "of their top class"
     to_decide_better = "calibrate them or rebalance the classes"
+
+    def configured(self, config: Config, lay_out: LayOut) -> Task:
+        """Adds top-k accuracy for each k that is asked for and is under the number of classes."""
+        asked = {*config.top_k, *filter(None, map(k_of, config.named_metrics))}
+        top_k = sorted(k for k in asked if k < len(self.classes))
+        return replace(super().configured(config, lay_out), top_k=top_k)
 
     def _form(self, metric: Metric) -> Form | None:
         if metric.covers_all_classes or (metric.priced_by_costs and self.prices):

@@ -13,7 +13,7 @@ from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.lookup import Lookup
-from evalpipe.tasks.task import Advice, AnyRule, ForEachTag, Ids, MetricRoles, Task
+from evalpipe.tasks.task import Advice, AnyRule, ForEachTag, Ids, LayOut, MetricRoles, Task
 
 _MAIN = ("f1_micro", "f1_macro", "subset_accuracy", "hamming_loss", "roc_auc_macro")
 
@@ -57,6 +57,15 @@ class Multilabel(Task):
     reliability_axes = "Probability of a tag", "Share of such tags that are true"
     came_true = "true"
     to_decide_better = "choose another cutoff"
+
+    def configured(self, config: Config, lay_out: LayOut) -> Task:
+        """Tags have no price matrix, and no model of them abstains."""
+        return self
+
+    @property
+    def strata(self) -> list[str]:
+        """One stratum: the label code says only that a row's tags are known."""
+        return self.classes[:1]
 
     def _form(self, metric: Metric) -> Form | None:
         if metric.of_classes or metric.for_many == "not given" or metric.averaging == "one-vs-one":
@@ -102,6 +111,7 @@ class Multilabel(Task):
         return Advice("A row may have several tags", suited, ["hamming_loss"])
 
     def baseline(self, majority: MajorityBaseline) -> str:
+        assert majority.accuracy is not None
         return (
             f"giving no tag at all has a Hamming loss of {numbers.number(1 - majority.accuracy, 2)}"
         )

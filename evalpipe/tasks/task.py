@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.config.schema import Config, Costs, Rule
+from evalpipe.config.schema import Config, CostMatrix, Costs, Rule
 from evalpipe.metrics import Catalogue, Metric, answers, groups
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
@@ -22,6 +22,7 @@ from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import Lookup
 
 Ids = Sequence[str]
+LayOut = Callable[[CostMatrix], list[list[float]] | None]  # as prices by [actual][predicted]
 Weakness = Literal["misses", "false alarms", "ranking", "errors", "tags"]
 
 _LEVELS_NAMED = 3
@@ -213,6 +214,23 @@ class Task(ABC):
             watched=(*usual.watched, *answering),
         )
 
+    def configured(self, config: Config, lay_out: LayOut) -> "Task":
+        """This task with the config's prices, and with abstentions if any model may abstain."""
+        costs = config.costs
+        by_rule = any(confidence_rules(config, name) for name in config.models)
+        by_word = any(model.abstain for model in config.models.values())
+        return replace(
+            self,
+            prices=lay_out(costs) if isinstance(costs, CostMatrix) else None,
+            abstention_cost=costs.abstain if costs else None,
+            abstains=by_rule or by_word or bool(config.named_metrics & {*groups.ANSWERING}),
+        )
+
+    @property
+    def strata(self) -> list[str]:
+        """What a row's label code can stand for, and so what a split can be stratified by."""
+        return self.classes
+
     def catalogue(self, custom: Mapping[str, object] | None = None) -> Catalogue:
         """Every metric that this run can name, the config's own included."""
         return Catalogue(custom, self.top_k)
@@ -255,6 +273,7 @@ class Task(ABC):
 
     def baseline(self, majority: MajorityBaseline) -> str:
         """What doing without a model would give."""
+        assert majority.accuracy is not None
         return (
             f"always answering “{majority.class_}” is {numbers.percent(majority.accuracy)} accurate"
         )

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from evalpipe.config.loading import load_config
-from evalpipe.data.loading import load_dataset
+from evalpipe.data.loading import load_rows
+from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import LABEL
 from evalpipe.errors import InputError
 from evalpipe.tasks.task import output_column
@@ -19,7 +20,7 @@ def load(source, *, models=SCORED, top=None, options=None, **dataset):
     frame = pl.DataFrame(source) if isinstance(source, dict | pl.DataFrame) else None
     where = {} if frame is not None or source is None else {"path": str(source)}
     written = {"dataset": {"target": "y", **where, **dataset}, "models": models, **(top or {})}
-    return load_dataset(load_config(written).config, frame=frame, **(options or {}))
+    return load_rows(RowSet.of_dataset(load_config(written).config), frame=frame, **(options or {}))
 
 
 def refusal(source, **keys):

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from evalpipe.config.loading import load_config
-from evalpipe.data.loading import load_dataset
+from evalpipe.data.loading import load_rows
+from evalpipe.data.row_set import RowSet
 from tests.data.reading import load, pairs, refusal, write
 
 
@@ -28,7 +29,7 @@ def test_sqlite_is_found_from_the_config(database, tmp_path, uri):
         "models: {m: {scores: p}}\n",
         "job.yaml",
     )
-    dataset = load_dataset(load_config(config).config)
+    dataset = load_rows(RowSet.of_dataset(load_config(config).config))
     assert pairs(dataset) == [("1", 0.9), ("0", 0.2)]
     assert dataset.summary.dropped == 1
 

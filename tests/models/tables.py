@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 from evalpipe.config.loading import load_config
-from evalpipe.data.loading import load_dataset
+from evalpipe.data.loading import load_rows
+from evalpipe.data.row_set import RowSet
 from evalpipe.data.splits import make_splits
 from evalpipe.models.checks import Trust, check_models
 from evalpipe.models.predict import predict
@@ -51,7 +52,7 @@ def load(folder, table, model=LOGISTIC, dataset=(), **settings):
     config = load_config(
         {"dataset": source | dict(dataset), "models": {"m": model}, **settings}
     ).config
-    return config, load_dataset(config)
+    return config, load_rows(RowSet.of_dataset(config))
 
 
 @dataclass
@@ -97,4 +98,4 @@ def called(model, dataset, **keys):
     models = {"m": {"fitted": "a.Model", **keys}}
     config = load_config({"dataset": {"target": "y", **dataset}, "models": models}).config
     given = {"workers": Workers(), "cache": None, "trust": Trust(), "estimators": {"m": model}}
-    return Run(None, predict(config, load_dataset(config), None, **given))
+    return Run(None, predict(config, load_rows(RowSet.of_dataset(config)), None, **given))

@@ -23,6 +23,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         yield CLASS_IMBALANCE.clear()
         return
     by_weight = ", by weight," if evaluation.design.weighted else ""
+    assert majority.accuracy is not None
     yield CLASS_IMBALANCE.raised(
         severity="info",
         message=f"{numbers.percent(weight[k] / weight.sum(), 1)} of rows"

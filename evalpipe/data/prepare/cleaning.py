@@ -8,9 +8,8 @@ import polars as pl
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.spelling import Spelling, as_key
 from evalpipe.data.prepare.classes.outputs import Outputs
-from evalpipe.data.prepare.classes.tags import as_marks
 from evalpipe.data.prepare.profile import Profile
-from evalpipe.data.prepare.rows import TAGS, RowReader, UsableRows
+from evalpipe.data.prepare.rows import RowReader, UsableRows
 from evalpipe.data.prepare.slicing import Division, period_codes
 from evalpipe.data.readers import pieces
 from evalpipe.data.readers.columns import stacked
@@ -18,12 +17,10 @@ from evalpipe.data.tables import (
     GROUP,
     IS_TEST,
     KEY,
-    LABEL,
     ROW,
     TIME,
     WEIGHT,
     Slicing,
-    tag_column,
     watched_column,
 )
 from evalpipe.errors import InputError
@@ -39,16 +36,11 @@ class Cleaner:
     periods: Slicing | None
     groups: pl.Series  # a group's code is its position
     test_marks: frozenset[str]
-    tags: int = 0  # how many there are, where a row may have several
 
     def clean(self, reader: RowReader, rows: UsableRows, start: int) -> pl.DataFrame:
         """`start` is the number of rows in the pieces before this one."""
         frame, roles = rows.frame, reader.roles
-        if self.tags:
-            names = [tag_column(k) for k in range(self.tags)]
-            columns = [frame[LABEL].cast(pl.UInt16), *as_marks(frame[TAGS], self.labels.get, names)]
-        else:
-            columns = [recode(frame[LABEL], self.labels.get)]
+        columns = self.outputs.truth(frame, self.labels)
         if ROW in frame.columns:
             columns.append(frame[ROW].cast(pl.Int64) + start)
         columns += [c for c in frame if c.name in (WEIGHT, TIME) or c.name.startswith(KEY)]

@@ -48,14 +48,15 @@ class _Gatherer:
     def _sums(self, reader: RowReader, frame: pl.DataFrame) -> pl.DataFrame:
         """Rows and weight for each class and combination of levels."""
         weight = pl.col(WEIGHT).fill_null(self.typical_weight) if WEIGHT in frame else pl.lit(1.0)
-        keys = [recode(frame[LABEL], self._code)]
+        unknown = len(self.classes.names)  # tags have no one class
+        keys = [recode(frame[LABEL], (lambda _: unknown) if reader.roles.tags else self._code)]
         keys += [each.level_if_any(frame, reader).alias(each.column) for each in self.divisions]
         placed = frame.with_columns(*keys, weight.alias(WEIGHT))
         return placed.group_by(key.name for key in keys).agg(pl.len(), pl.sum(WEIGHT))
 
     def _code(self, spelled: str) -> int:
         names = self.classes.names
-        label = self.classes.find(spelled) if self.classes.task.exclusive else None
+        label = self.classes.find(spelled)
         return self.classes.codes.get(spelled, names.index(label) if label else len(names))
 
 

@@ -1,7 +1,7 @@
 """Passes over the rows, and what the first learns. Profiles of pieces add up to the table's."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import partial
@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from evalpipe.config.schema import Config
+from evalpipe.config.schema import ModelConfig
 from evalpipe.data.parsing.distinct import value_counts
 from evalpipe.data.parsing.spelling import Spelling, as_key
 from evalpipe.data.prepare.rows import TAGS, RowReader, UsableRows, slice_column
@@ -147,7 +147,8 @@ def sum_column(model: str) -> str:
     return f"__sum {model}"
 
 
-def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile:
+def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: UsableRows) -> Profile:
+    """The profile of one piece."""
     roles, frame, judged = reader.roles, rows.frame, labelled(rows.frame)
     profile = Profile(
         read=[rows.read],
@@ -169,7 +170,7 @@ def profile_rows(config: Config, reader: RowReader, rows: UsableRows) -> Profile
     if frame.height:
         scores = [frame[score_column(name)] for name in roles.scores]
         profile.graded = {column.name for column in scores if not is_all_or_nothing(column)}
-        for name, model in config.models.items():
+        for name, model in models.items():
             if by_class := model.class_columns:
                 each = pl.DataFrame({k: frame[score_column(c)] for k, c in by_class.items()})
                 scores.append(each.sum_horizontal().alias(sum_column(name)))

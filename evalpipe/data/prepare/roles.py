@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from evalpipe.config.schema import Config, Rule
+from evalpipe.config.schema import Rule
 from evalpipe.data.parsing.nested import length_of, parse_path
-from evalpipe.data.prepare.scope import Watch
 from evalpipe.data.prepare.selection import condition_columns
 from evalpipe.data.readers.columns import resolve
 from evalpipe.data.readers.pieces import is_unnamed, matching
-from evalpipe.data.readers.sources import BUILTIN_TARGET, Sources, split_method
+from evalpipe.data.readers.sources import Sources
+from evalpipe.data.row_set import RowSet
 from evalpipe.errors import InputError, KeyPath, NoLabels, Problem, suggest
 
 _OUTPUT_KEYS = ("scores", "predictions", "confidence")
@@ -76,178 +76,176 @@ class ColumnRoles:
         return list(dict.fromkeys(self.single + several))
 
 
-def mentions(config: Config) -> Iterator[tuple[str, KeyPath]]:
-    """Every column that the config names, with the key that names it."""
-    dataset = config.dataset
-    yield from ((name, ("dataset", "target")) for name in _targets(config))
-    for key in ("weight", "group", "time", "id"):
-        if name := getattr(dataset, key):
+def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
+    """Every column that these rows must have, with the config key that names it."""
+    keys = rows.keys
+    yield from ((name, ("dataset", "target")) for name in rows.targets)
+    for key in ("weight", "group", "time"):
+        if name := getattr(keys, key):
             yield name, ("dataset", key)
-    if split_method(config) == "column":
-        yield config.split.column or "", ("split", "column")
-    for label, model in config.models.items():
+    if rows.is_reported and keys.id:
+        yield keys.id, ("dataset", "id")
+    if rows.split_method == "column":
+        yield rows.config.split.column or "", ("split", "column")
+    for label, model in rows.models.items():
         for class_name, name in model.class_columns.items():
-            yield name, ("models", label, "scores", *[class_name] * (not model.classes))
+            at = ("models", label, "scores")
+            yield name, at if model.classes else (*at, class_name)
         for key in ("predictions", "confidence") if model.class_columns else _OUTPUT_KEYS:
             if name := getattr(model, key):
                 yield name, ("models", label, key)
-    for at, division in config.divisions.items():
-        yield from ((name, at) for name in division.columns)
-    for key in ("features", "exclude", "keep"):
-        for position, name in enumerate(getattr(dataset, key) or []):
-            yield name, ("dataset", key, position)
-    yield from ((name, ("dataset", "where")) for name in condition_columns(dataset.where))
-    if dataset.join:
-        yield from ((name, ("dataset", "join", "key")) for name in dataset.join.key)
+    for place, division in rows.divisions.items():
+        yield from ((name, place) for name in division.columns)
+    if rows.is_reported or rows.runs_a_model:
+        for key in ("features", "exclude", "keep") if rows.is_reported else ("features", "exclude"):
+            for position, name in enumerate(getattr(keys, key) or []):
+                yield name, ("dataset", key, position)
+    yield from ((name, ("dataset", "where")) for name in condition_columns(keys.where))
+    if keys.join:
+        yield from ((name, ("dataset", "join", "key")) for name in keys.join.key)
 
 
-def expected_columns(config: Config) -> set[str]:
+def expected_columns(rows: RowSet) -> set[str]:
     """The names that a header may hold: each that is mentioned, and the roots of paths."""
-    return {root for name, _ in mentions(config) for root, _ in parse_path(name)}
+    return {root for name, _ in mentions(rows) for root, _ in parse_path(name)}
 
 
-def assign_roles(
-    config: Config, sources: Sources, watch: Watch | None = None
-) -> tuple[ColumnRoles, list[str]]:
+def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]]:
     """The roles, and notes on what was matched or left out. Raises for every column not found."""
-    dataset, main = config.dataset, sources.main.columns
+    config, keys, main = rows.config, rows.keys, sources.main.columns
     second = sources.joined.columns if sources.joined else []
     available = [*main, *(name for name in second if not matching(name, main))]
-    found, notes = _find_all(config, sources, available)
-    targets = _targets(config)
-    if not targets and watch is None:
+    found, notes = _find_all(rows, sources, available)
+    targets, models = rows.targets, rows.models.values()
+    if rows.reads_labels and not targets:
         raise NoLabels("Name the column that holds the labels.", ("dataset", "target"))
-    target, keys = next(iter(targets), ""), dataset.join.key if dataset.join else []
-    level = config.for_each if config.for_each and resolve(config.for_each, main)[0] else None
-    scores, predictions, confidences = (_outputs(config, key) for key in _OUTPUT_KEYS)
-    lists = {
-        model.scores: len(model.classes)
-        for model in config.models.values()
-        if isinstance(model.scores, str) and model.classes
-    }
-    _check_target_is_apart(config, found)
-
-    features: list[str] = []
-    spare: list[str] = []
-    trains = any(model.estimator for model in config.models.values())
-    if any(model.runs_here for model in config.models.values()):
-        taken = [
-            *targets,
-            dataset.weight,
-            dataset.group,
-            dataset.time,
-            dataset.id,
-            *keys,
-            *scores,
-            *predictions,
-        ]
-        used = {found[name] for name in [*taken, *confidences] if name}
-        used.update(
-            matching(config.split.column or "", available), matching(level or "", available)
-        )
-        excluded = {found[name] for name in dataset.exclude}
-        numbering = [name for name in available if is_unnamed(name)]
-        if dataset.features is None:
-            unwanted = {*used, *excluded, *numbering}
-            features = [name for name in available if name not in unwanted]
-            if numbering:
-                notes.append(f"Columns with no name are not features: {', '.join(numbering)}.")
-        else:
-            listed = {found[name]: name for name in dataset.features}
-            features = [name for column, name in listed.items() if column not in excluded]
-        if not features:
-            raise InputError("No column is left to be a feature.", ("dataset", "features"))
-        # Beside a model that is trained, `features` and `exclude` are about that one.
-        if trains or dataset.features is None:
-            barred = {*map(found.get, targets), *features, *(() if trains else excluded)}
-            spare = [name for name in main if name not in barred]
-
-    watched = _watched(config, watch, available) if watch else None
+    _check_target_is_apart(rows, found)
+    target = next(iter(targets), "")
+    scores, predictions, confidences = (_outputs(rows, key) for key in _OUTPUT_KEYS)
+    lists = {m.scores: len(m.classes) for m in models if isinstance(m.scores, str) and m.classes}
+    features, spare = _features(rows, sources, available, found, notes)
+    watched = _monitored(rows, available) if rows.is_monitored else None
     examined: list[str] = []
-    if "segments" in config.diagnose and not watch:
-        offered = features or dataset.features or _watched(config, Watch(None), main)
-        examined = [name for name in offered if name not in dataset.exclude]
-    named = [
-        n
-        for n in dict.fromkeys([*found, *features, *(watched or ()), *map(length_of, lists)])
-        if n not in keys
-    ]
+    if rows.is_reported and "segments" in config.diagnose:
+        offered = features or keys.features or _without_a_role(rows, main)
+        examined = [name for name in offered if name not in keys.exclude]
     joined = [
-        n for n in named if resolve(n, second)[0] and (n in targets or not resolve(n, main)[0])
+        name
+        for name in dict.fromkeys([*found, *features, *(watched or ()), *map(length_of, lists)])
+        if keys.join and name not in keys.join.key and resolve(name, second)[0]
+        if name in targets or not resolve(name, main)[0]
     ]
     if sources.joined and target in joined and resolve(target, main)[0]:
         notes.append(f"Both files have {target!r}; it was read from {sources.joined.description}.")
     roles = ColumnRoles(
         target=target,
         marks=targets if targets[1:] else [],
-        tags=dataset.tags or dataset.has_tags,
-        weight=dataset.weight,
-        group=dataset.group,
-        time=dataset.time,
-        split=config.split.column if split_method(config) == "column" else None,
+        tags=keys.tags or keys.has_tags,
+        weight=keys.weight,
+        group=keys.group,
+        time=keys.time,
+        split=config.split.column if rows.split_method == "column" else None,
         scores=scores,
         predictions=predictions,
         may_be_blank=[
             name
             for name in predictions
-            if all(m.abstains_on_blanks for m in config.models.values() if m.predictions == name)
+            if all(model.abstains_on_blanks for model in models if model.predictions == name)
         ],
         confidences=confidences,
         lists=lists,
-        declared=_declared(config, target),
-        slices=list(
-            dict.fromkeys(name for each in config.divisions.values() for name in each.columns)
-        ),
-        condition=condition_columns(dataset.where),
+        declared=_declared(rows, target),
+        slices=list(dict.fromkeys(x for each in rows.divisions.values() for x in each.columns)),
+        condition=condition_columns(keys.where),
         features=features,
-        listed_features=dataset.features is not None,
-        trains=trains,
+        listed_features=keys.features is not None,
+        trains=rows.trains,
         spare=spare,
         examined=examined,
-        exported=[] if watch else dataset.exported,
+        exported=keys.exported if rows.is_reported else [],
         joined=joined,
         watched=watched,
-        level=level,
+        level=config.for_each if config.for_each and resolve(config.for_each, main)[0] else None,
         ranks_unlabelled=any(
             isinstance(rule, Rule) and rule.top is not None
-            for model in config.models
+            for model in rows.models
             for rule in config.thresholds_for(model).values()
         ),
     )
     return roles, notes
 
 
-def _targets(config: Config) -> list[str]:
-    dataset = config.dataset
-    if dataset.target is None and dataset.builtin is None:
-        return []
-    return (
-        dataset.target if isinstance(dataset.target, list) else [dataset.target or BUILTIN_TARGET]
-    )
+def _features(
+    rows: RowSet,
+    sources: Sources,
+    available: Sequence[str],
+    found: dict[str, str],
+    notes: list[str],
+) -> tuple[list[str], list[str]]:
+    """The columns that a model is offered, and the others that a fitted one may ask for by name."""
+    if not rows.runs_a_model:
+        return [], []
+    keys = rows.keys
+    excluded = {found[name] for name in keys.exclude}
+    if keys.features is None:
+        taken = [name for name, at in mentions(rows) if at[0] == "models"]
+        taken += filter(None, [rows.config.split.column, *_reserved(rows)])
+        unwanted = excluded.union(*(matching(name, available) for name in taken))
+        features = [name for name in available if name not in unwanted and not is_unnamed(name)]
+        if numbering := [name for name in available if is_unnamed(name)]:
+            notes.append(f"Columns with no name are not features: {', '.join(numbering)}.")
+    else:
+        listed = {found[name]: name for name in keys.features}
+        features = [name for column, name in listed.items() if column not in excluded]
+    if not features:
+        raise InputError("No column is left to be a feature.", ("dataset", "features"))
+    # Beside a model that is trained, `features` and `exclude` are about that one.
+    if keys.features is not None and not rows.trains:
+        return features, []
+    barred = {*features, *(column for x in keys.targets for column in matching(x, available))}
+    barred |= set() if rows.trains else excluded
+    return features, [name for name in sources.main.columns if name not in barred]
 
 
-def _watched(config: Config, watch: Watch, available: Sequence[str]) -> list[str]:
-    if watch.features is not None:
-        return [name for name in watch.features if len(resolve(name, available)[0]) == 1]
+def _reserved(rows: RowSet) -> Iterator[str]:
+    """The columns that are never a feature, even in a row set that does not read them."""
+    yield from filter(None, [rows.config.for_each])
+    for keys in (rows.keys, rows.config.dataset):
+        yield from keys.targets
+        yield from filter(None, [keys.weight, keys.group, keys.time, keys.id])
+        yield from keys.join.key if keys.join else ()
+
+
+def _monitored(rows: RowSet, available: Sequence[str]) -> list[str]:
+    """The features whose drift is measured. One that the table lacks is skipped."""
+    if rows.features is not None:
+        return [name for name in rows.features if len(resolve(name, available)[0]) == 1]
+    # A column that tells the row sets apart differs between them by design.
+    every = [rows.config.dataset, *rows.config.samples.values()]
+    taken = [name for keys in every for name in (*condition_columns(keys.where), *keys.targets)]
+    return _without_a_role(rows, available, [*taken, *every[0].exclude, *_reserved(rows)])
+
+
+def _without_a_role(
+    rows: RowSet, available: Sequence[str], besides: Sequence[str] = ()
+) -> list[str]:
     describing = {"slices", "fairness", "keep"}
-    with_roles = [name for name, at in mentions(config) if describing.isdisjoint(at[:2])]
-    taken = {
-        column for name in (*with_roles, *watch.besides) for column in resolve(name, available)[0]
-    }
+    with_roles = [name for name, at in mentions(rows) if describing.isdisjoint(at[:2])]
+    taken = {column for name in (*with_roles, *besides) for column in resolve(name, available)[0]}
     return [name for name in available if name not in taken and not is_unnamed(name)]
 
 
-def _outputs(config: Config, key: str) -> list[str]:
-    return list({name: None for name, at in mentions(config) if at[::2] == ("models", key)})
+def _outputs(rows: RowSet, key: str) -> list[str]:
+    return list({name: None for name, at in mentions(rows) if at[::2] == ("models", key)})
 
 
-def _declared(config: Config, target: str) -> dict[str, list[str]]:
-    dataset, models = config.dataset, config.models.values()
+def _declared(rows: RowSet, target: str) -> dict[str, list[str]]:
+    dataset, models = rows.keys, rows.models.values()
     labels = [*(dataset.classes or ()), *(dataset.recode or ()), *filter(None, [dataset.positive])]
-    labels += [name for model in models for name in model.class_columns]
+    labels += [*rows.coding.classes, *(name for model in models for name in model.class_columns)]
     declared = {
         column: each.order
-        for each in config.divisions.values()
+        for each in rows.divisions.values()
         for column in each.columns
         if each.order
     }
@@ -258,11 +256,11 @@ def _declared(config: Config, target: str) -> dict[str, list[str]]:
 
 
 def _find_all(
-    config: Config, sources: Sources, available: Sequence[str]
+    rows: RowSet, sources: Sources, available: Sequence[str]
 ) -> tuple[dict[str, str], list[str]]:
     found: dict[str, str] = {}
     problems = []
-    for name, at in mentions(config):
+    for name, at in mentions(rows):
         matches, steps = resolve(name, available)
         if not matches and f"{name} [2]" in available:
             matches = [column for column in available if column.startswith(f"{name} [")]
@@ -272,7 +270,7 @@ def _find_all(
             choices = " or ".join(map(repr, matches))
             problems.append(Problem(f"{name!r} could be {choices}. Write the one you mean.", at))
         else:
-            name = name.rpartition("[")[0] if _is_listed(config, at) else name
+            name = name.rpartition("[")[0] if _is_listed(rows, at) else name
             problems.append(Problem(_not_found(name, at, sources, available), at))
     if problems:
         only_labels = all(problem.at == ("dataset", "target") for problem in problems)
@@ -284,8 +282,8 @@ def _find_all(
     ]
 
 
-def _is_listed(config: Config, at: KeyPath) -> bool:
-    return at[::2] == ("models", "scores") and bool(config.models[str(at[1])].classes)
+def _is_listed(rows: RowSet, at: KeyPath) -> bool:
+    return at[::2] == ("models", "scores") and bool(rows.models[str(at[1])].classes)
 
 
 def _not_found(name: str, at: KeyPath, sources: Sources, available: Sequence[str]) -> str:
@@ -300,11 +298,11 @@ def _not_found(name: str, at: KeyPath, sources: Sources, available: Sequence[str
     return " ".join(filter(None, sentences))
 
 
-def _check_target_is_apart(config: Config, found: dict[str, str]) -> None:
+def _check_target_is_apart(rows: RowSet, found: dict[str, str]) -> None:
     problems = [
         Problem(f"{name!r} is the target, so the model would be handed the answer. Remove it.", at)
-        for name, at in mentions(config)
-        if found[name] in map(found.get, _targets(config))
+        for name, at in mentions(rows)
+        if found[name] in map(found.get, rows.targets)
         and (at[0] == "models" or at[1] == "features")
     ]
     if problems:

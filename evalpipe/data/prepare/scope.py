@@ -1,20 +1,10 @@
-"""Ways to load other rows than the labelled ones that a config's `dataset` describes."""
+"""One level of `for_each`, and what its reports read only once."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 _Kept = TypeVar("_Kept")
-
-
-@dataclass(frozen=True)
-class Watch:
-    """Keep rows that lack a label or an output, and carry features as they come, even streamed."""
-
-    features: Sequence[str] | None  # None for all that have no role; any that is absent is skipped
-    besides: Sequence[str] = ()  # columns that have a role elsewhere in the config
-    labelled: bool = False
-    to_now: bool = False  # a window also takes in the rows after it, up to the run's date
 
 
 class Shared:

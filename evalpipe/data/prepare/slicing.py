@@ -1,7 +1,7 @@
 """The levels of each slice and the periods of `dataset.time`, and which one each row is in."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -27,7 +27,8 @@ from evalpipe.data.prepare.rows import (
     shared_spelling,
     slice_column,
 )
-from evalpipe.data.tables import Slicing, labelled
+from evalpipe.data.row_set import RowSet
+from evalpipe.data.tables import ColumnLevels, Slicing, labelled
 from evalpipe.errors import InputError, KeyPath, Problem
 
 MOST_LEVELS = 1_000
@@ -90,7 +91,11 @@ class Division:
         ]
         levels = [" × ".join(parts) for parts in zip(*names, strict=True)]
         caveat = " ".join(axis.caveat for axis in self.axes if axis.caveat)
-        return Slicing(self.name, self.column, levels, caveat or None)
+        columns = {
+            axis.column: ColumnLevels(axis.levels, axis.edges if axis.codes is None else None)
+            for axis in self.axes
+        }
+        return Slicing(self.name, self.column, levels, caveat or None, columns)
 
     def combination(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
         first, *rest = self.axes
@@ -119,19 +124,21 @@ class Division:
 
 
 def find_divisions(
-    slices: Mapping[KeyPath, Slice], profile: Profile, passes: Passes, scored: int
+    rows: RowSet, profile: Profile, passes: Passes, scored: int
 ) -> tuple[list[Division], list[str]]:
     """The divisions, and notes on how their values were read. `scored` classes have a score."""
-    sliced = {column for spec in slices.values() for column in spec.columns}
+    sliced = {column for spec in rows.divisions.values() for column in spec.columns}
     notes = [
         f"In {name!r}, {mark!r} was read as missing."
         for name, mark in sorted(profile.markers)
         if name in sliced
     ]
     divisions, problems = [], []
-    for at, spec in slices.items():
+    for at, spec in rows.divisions.items():
         try:
-            divisions.append(_division(spec, profile, passes, notes))
+            shared = rows.coding.slices.get(spec.name, {})
+            axes = [_axis(x, spec, shared.get(x), profile, passes, notes) for x in spec.columns]
+            divisions.append(_division(spec, axes, profile, passes, notes))
             _check_size(len(divisions[-1].combinations), scored, "Slice by a coarser column.")
         except Unsettled:
             raise
@@ -182,8 +189,9 @@ def _start(day: date, period: Period) -> date:
     return day - timedelta(days=day.weekday()) if period == "week" else day
 
 
-def _division(spec: Slice, profile: Profile, passes: Passes, notes: list[str]) -> Division:
-    axes = [_axis(column, spec, profile, passes, notes) for column in spec.columns]
+def _division(
+    spec: Slice, axes: list[SliceColumn], profile: Profile, passes: Passes, notes: list[str]
+) -> Division:
     levels = {level for axis in axes for level in axis.levels}
     if absent := [repr(name) for name in spec.order or () if not find(name, levels)]:
         notes.append(f"No row of {spec.name!r} has the level {', '.join(absent[:12])}.")
@@ -205,8 +213,16 @@ def _division(spec: Slice, profile: Profile, passes: Passes, notes: list[str]) -
 
 
 def _axis(
-    column: str, spec: Slice, profile: Profile, passes: Passes, notes: list[str]
+    column: str,
+    spec: Slice,
+    shared: ColumnLevels | None,
+    profile: Profile,
+    passes: Passes,
+    notes: list[str],
 ) -> SliceColumn:
+    """A column's levels. Those that an earlier row set has `shared` keep their edges and names."""
+    if shared and shared.edges is not None:
+        return SliceColumn(column, shared.names, edges=shared.edges)
     values = profile.values[slice_column(column)]
     spellings, is_binned = list(values.counts), spec.bins not in (None, "none")
     try:
@@ -223,7 +239,7 @@ def _axis(
         if isinstance(spec.bins, list):
             return SliceColumn(column, [*bin_names(spec.bins), MISSING_LEVEL], edges=spec.bins)
         bins = spec.bins if isinstance(spec.bins, int) else None
-        if values.overflowed or distinct > (bins or _UNBINNED):
+        if not shared and (values.overflowed or distinct > (bins or _UNBINNED)):
             edges = _quantiles(column, bins or _DEFAULT_BINS, sum(profile.kept), passes)
             caveat = None if bins else _ranges_caveat(column, len(edges) + 1, distinct)
             return SliceColumn(column, [*bin_names(edges), MISSING_LEVEL], None, edges, caveat)
@@ -243,6 +259,9 @@ def _axis(
     notes += merging_notes(names, column)
     position = {name: index for index, name in enumerate(levels)}
     codes = {spelled: position[name] for spelled, name in names.items() if name in position}
+    if shared:
+        own = {find(name, levels): name for name in shared.names if name not in levels}
+        levels = [x if x in shared.names else own.get(x, x) for x in levels]
     return SliceColumn(column, [*levels, MISSING_LEVEL], codes)
 
 

@@ -73,20 +73,21 @@ def divided(
         no_match = {f"no match in {required.description}": ~frame[MATCHED]}
         unlabelled = no_match | unlabelled
         lacking |= {} if roles.target in roles.joined else no_match
+    if roles.watched is not None:
+        unlabelled = {}
+        lacking = {why: lacking[why] for why, column in needed.items() if column not in outputs}
 
     gone = unusable = pl.repeat(False, frame.height, eager=True)
     for cause, mask in (unlabelled | lacking).items():
         if count := int((mask & ~gone).sum()):
             dropped[cause] = count
         gone = gone | mask
-        if roles.watched is not None and needed.get(cause) not in (WEIGHT, GROUP, TIME):
-            continue
         if cause in lacking or not roles.ranks_unlabelled:
             unusable = unusable | mask
-    if roles.watched is not None:
-        return [frame.filter(~unusable), frame.clear(), frame.clear()]
     if not dropped:
         return [frame, frame.clear(), frame.clear()]
+    if roles.watched is not None:
+        return [frame.filter(~unusable), frame.clear(), frame.clear()]
     has_label = pl.col(LABEL).is_not_null()
     is_placed = [pl.col(name).is_not_null() for name in needed.values() if name != WEIGHT]
     if required and roles.target not in roles.joined:

@@ -3,17 +3,17 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import polars as pl
 
-from evalpipe.config.schema import Config
+from evalpipe.config.dataset import BUILTIN_TARGET, DatasetConfig
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.files import open_files
 from evalpipe.data.readers.formats.database import run_query
 from evalpipe.data.readers.pieces import LAYOUT, SourceTable, frame_pieces
+from evalpipe.data.row_set import RowSet
 from evalpipe.errors import InputError, KeyPath, Problem
-
-BUILTIN_TARGET = "target"
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Sources:
     def tables(self) -> list[SourceTable]:
         return [table for table in (self.main, self.joined, self.test) if table]
 
-    def unused_keys(self, config: Config) -> list[str]:
-        dataset, own = config.dataset, self.main.layout | (self.test or self.main).layout
+    def unused_keys(self, dataset: DatasetConfig) -> list[str]:
+        own = self.main.layout | (self.test or self.main).layout
         given = {"dataset.read": (dataset.read, own)}
         if dataset.join and self.joined:
             given["dataset.join.read"] = dataset.join.read, self.joined.layout
@@ -39,22 +39,17 @@ class Sources:
         ]
 
 
-def open_sources(config: Config, frame: pl.DataFrame | None, expected: Collection[str]) -> Sources:
-    dataset, folder = config.dataset, config.path("")
+def open_sources(rows: RowSet, frame: pl.DataFrame | None, expected: Collection[str]) -> Sources:
+    dataset, folder = rows.keys, rows.config.path("")
     joined = test = None
-    main = _open_main(config, frame, expected)
+    main = _open_main(dataset, folder, frame, expected)
     if dataset.join:
         with blaming(("dataset", "join", "path")):
             joined = open_files(dataset.join.path, folder, dataset.join.read, expected)
-    if split_method(config) == "file":
+    if rows.split_method == "file":
         with blaming(("split", "path")):
-            test = open_files(config.split.path or "", folder, dataset.read, expected)
+            test = open_files(rows.config.split.path or "", folder, dataset.read, expected)
     return Sources(main, joined, test)
-
-
-def split_method(config: Config) -> str | None:
-    """A split applies only when a model is trained."""
-    return config.split.method if any(m.estimator for m in config.models.values()) else None
 
 
 @contextmanager
@@ -67,9 +62,8 @@ def blaming(at: KeyPath) -> Iterator[None]:
 
 
 def _open_main(
-    config: Config, frame: pl.DataFrame | None, expected: Collection[str]
+    dataset: DatasetConfig, folder: Path, frame: pl.DataFrame | None, expected: Collection[str]
 ) -> SourceTable:
-    dataset = config.dataset
     spelling = Spelling.of(dataset.read, has_nulls=True)
     if frame is not None:
         return SourceTable("a data frame", frame_pieces(frame, "the data frame", spelling))
@@ -77,7 +71,7 @@ def _open_main(
         return _open_builtin(dataset.builtin, spelling)
     if dataset.query:
         with blaming(("dataset", "query")):
-            rows, description = run_query(dataset.query, dataset.connection or "", config.path(""))
+            rows, description = run_query(dataset.query, dataset.connection or "", folder)
         spelling = Spelling.of(dataset.read, has_nulls=True, stored=rows.columns)
         return SourceTable(description, frame_pieces(rows, "the query's result", spelling))
     if not dataset.path:
@@ -86,7 +80,7 @@ def _open_main(
             [Problem("Give one of builtin, path and query.", ("dataset",), in_python=cure)]
         )
     with blaming(("dataset", "path")):
-        return open_files(dataset.path, config.path(""), dataset.read, expected)
+        return open_files(dataset.path, folder, dataset.read, expected)
 
 
 def _open_builtin(name: str, spelling: Spelling) -> SourceTable:

@@ -47,6 +47,7 @@ class ReadAnswers:
     notes: list[str]
     unknown: list[UnknownAnswer]
     unknown_rows: int
+    strays: Counter[str]  # every answer that is no class
 
 
 def read_answers(
@@ -76,23 +77,21 @@ def read_answers(
         elif classes.names[code] != tidy(spelled):
             notes.add(f"{tidy(spelled)!r} was read as {classes.names[code]!r}")
         codes[spelled] = code
-    if classes.task.exclusive:
-        _refuse_other_things(column, codes, strays, classes, at)
     ranked = sorted(strays.items(), key=lambda each: (-each[1], each[0]))
     unknown = [
         UnknownAnswer(answer=answer, rows=times, near=_near(answer, classes))
         for answer, times in ranked[:_LISTED]
         if times >= SHARED_BY and len(answer) <= _LONGEST
     ]
-    shown = sorted(notes)
-    said_once = [f"The prediction {'; '.join(shown[:_LISTED])}{'; …' * (len(shown) > _LISTED)}."]
+    shown = "; ".join(sorted(notes)[:_LISTED]) + ("; …" if len(notes) > _LISTED else "")
+    said_once = [f"The prediction {shown}."] if notes else []
     unknown_rows = strays.total() + (rows - counts.total() if rows else 0)
-    coder, said_once = Coder(codes, classes.names, otherwise), said_once * bool(notes)
+    coder = Coder(codes, classes.names, otherwise)
     if not model.abstains_on_others:
-        return ReadAnswers(coder, said_once, unknown, unknown_rows)
+        return ReadAnswers(coder, said_once, unknown, unknown_rows, strays)
     if near := {each.answer: each.near for each in unknown if each.near}:
         said_once.append(f"To count near misses as answers, set classes: {as_map(near)}.")
-    return ReadAnswers(coder, said_once, [], 0)
+    return ReadAnswers(coder, said_once, [], 0, strays)
 
 
 def _near(answer: str, classes: Classes) -> str | None:
@@ -113,10 +112,9 @@ def _near(answer: str, classes: Classes) -> str | None:
     return names[found[0]] if len(found) == 1 else None
 
 
-def _refuse_other_things(
-    column: str, codes: Mapping[str, int], strays: Counter[str], classes: Classes, at: KeyPath
-) -> None:
-    """Scores, or labels in another coding altogether."""
+def refuse_other_things(name: str, column: str, read: ReadAnswers, classes: Classes) -> None:
+    """Refuse a column of scores, or of labels in another coding altogether."""
+    codes, strays, at = read.coder.known, read.strays, ("models", name, "predictions")
     fractions = [each for each in strays if re.fullmatch(r"-?\d*[.,]\d+(e-?\d+)?", each)]
     if len(fractions) > max(len(codes) / 2, len(classes.names)):
         raise InputError(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from evalpipe.config.schema import Config, ModelConfig
+from evalpipe.config.schema import ModelConfig
 from evalpipe.data.parsing.spelling import fold, in_order, meaning, tidy
 from evalpipe.data.parsing.vocabulary import OPPOSITES, Vocabulary, find, listing, merging_notes
 from evalpipe.data.prepare.classes.strays import (
@@ -18,7 +18,8 @@ from evalpipe.data.prepare.classes.strays import (
 )
 from evalpipe.data.prepare.profile import Profile, Values
 from evalpipe.data.prepare.usable import predicted_column
-from evalpipe.data.tables import LABEL
+from evalpipe.data.row_set import RowSet
+from evalpipe.data.tables import LABEL, Coding
 from evalpipe.errors import InputError, suggest
 from evalpipe.tasks import Task, choose_task
 
@@ -52,32 +53,37 @@ class Classes:
 
 
 def find_classes(
-    config: Config, profile: Profile, target: str, order: Sequence[str], codes: Mapping[str, str]
+    rows: RowSet, profile: Profile, target: str, order: Sequence[str], codes: Mapping[str, str]
 ) -> Classes:
     """`order` is the source's own order of classes, and `codes` its value labels."""
-    dataset, spellings = config.dataset, profile.values[LABEL]
-    recode = {tidy(old): new for old, new in (dataset.recode or {}).items()}
-    recoded, values = recoded_values(spellings, recode)
-    declared = [tidy(name) for name in dataset.classes or ()]
-    mapped = [tidy(name) for model in config.models.values() for name in model.class_columns]
+    keys, shared = rows.keys, rows.coding
+    recode = {tidy(old): new for old, new in (keys.recode or {}).items()}
+    recoded, values = recoded_values(profile.values[LABEL], recode)
+    declared = [tidy(name) for name in keys.classes or ()]
+    mapped = [tidy(name) for model in rows.models.values() for name in model.class_columns]
     vocabulary = label_vocabulary(values, target, declared + mapped, numbers_too=bool(declared))
     present, aliases = list(vocabulary.counts), {**codes, **recode}
-    if not (present or declared):
-        declared = _without_labels(config, profile, mapped)
-    if dataset.ordered and not declared:
-        declared = _grades(present, order)
+    if not present:
+        declared = list(shared.classes) or declared or _without_labels(rows, profile, mapped)
+    if keys.ordered and not declared:
+        declared = _grades([*shared.classes, *present], order)
     if declared:
         names = [_unaliased(name, present, codes) for name in declared]
-        class_of = among_declared(vocabulary.counts, names, target)
+    elif all(find(name, shared.classes) for name in present):
+        names = list(shared.classes)
     else:
-        names = _found_in_data(config, profile, target, vocabulary.counts, aliases)
+        names = _found_in_data(rows, profile, target, vocabulary.counts, aliases)
         names = [name for name in order if name in names] or in_order(names)
-        class_of = {name: name for name in present}
+    positive = keys.positive and _unaliased(keys.positive, names, aliases)
+    positive = positive if present else shared.positive or positive
+    if shared.classes:
+        names = _coded_alike(shared, names, positive, keys.ordered)
+    class_of = among_declared(vocabulary.counts, names, target)
     counts = dict.fromkeys(names, 0)
     for name, count in vocabulary.counts.items():
         counts[class_of[name]] += count
     absent = [name for name in names if not counts[name]]
-    if absent and not dataset.ordered and any(model.estimator for model in config.models.values()):
+    if absent and not keys.ordered and rows.trains:
         raise InputError(
             f"No usable row is of class {absent[0]!r}, and a model cannot be trained without it. "
             "Check the labels, and where and window if set.",
@@ -85,17 +91,45 @@ def find_classes(
         )
     read_as = {spelled: class_of[vocabulary.names[new]] for spelled, new in recoded.items()}
     notes = merging_notes(read_as, target)
-    if absent:
-        unseen = ", ".join(map(repr, absent[:12])) + ", …" * (len(absent) > 12)
+    if absent and rows.reads_labels:
+        unseen = some_of(absent)
         notes.append(f"No row is of class {unseen}, so the metrics that need it are undefined.")
     position = {name: index for index, name in enumerate(names)}
-    positive = dataset.positive and _unaliased(dataset.positive, names, aliases)
     coded = {spelled: position[name] for spelled, name in read_as.items()}
-    task = choose_task(names, _positive(positive, counts), dataset.ordered)
+    task = choose_task(names, _positive(positive, counts), keys.ordered)
     named = names if declared or len(names) == 2 else mapped
     return Classes(
         task, [*counts.values()], coded, notes, bool(declared), aliases, frozenset(named)
     )
+
+
+def _coded_alike(
+    shared: Coding, names: list[str], positive: str | None, ordered: bool
+) -> list[str]:
+    """These classes in the places, and the spelling, that the earlier row sets gave them."""
+    if not shared.positive:
+        return [find(x, shared.classes) or x for x in names] if ordered else extended(shared, names)
+    if len(names) != 2:
+        raise InputError(
+            f"These rows have the classes {some_of(names)}, and the others have only "
+            f"{some_of(shared.classes)}. {STRAY_CURE}",
+            _TARGET,
+        )
+    # Two classes may have other words here. The positive one has the same place.
+    own = _positive(positive, dict.fromkeys(names, 0))
+    other = next(name for name in names if name != own)
+    aligned = [str(own) if name == shared.positive else other for name in shared.classes]
+    return [find(name, shared.classes) or name for name in aligned]
+
+
+def extended(shared: Coding, names: Iterable[str]) -> list[str]:
+    """The classes of the earlier row sets, and after them those of `names` that are new."""
+    return [*shared.classes, *(name for name in names if not find(name, shared.classes))]
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first twelve names, quoted, for a message."""
+    return ", ".join(map(repr, names[:12])) + (", …" if names[12:] else "")
 
 
 def recoded_values(spellings: Values, recode: Mapping[str, str]) -> tuple[dict[str, str], Values]:
@@ -107,16 +141,16 @@ def recoded_values(spellings: Values, recode: Mapping[str, str]) -> tuple[dict[s
     return recoded, values
 
 
-def _without_labels(config: Config, profile: Profile, mapped: list[str]) -> list[str]:
+def _without_labels(rows: RowSet, profile: Profile, mapped: list[str]) -> list[str]:
     """The classes that the models speak of, where no row has one."""
     given = [
         predicted_label(model, answer)
-        for model in config.models.values()
+        for model in rows.models.values()
         if model.predictions
-        for answer, rows in profile.values[predicted_column(model.predictions)].counts.items()
-        if answer and rows >= SHARED_BY and answer not in (model.abstain or ())
+        for answer, times in profile.values[predicted_column(model.predictions)].counts.items()
+        if answer and times >= SHARED_BY and answer not in (model.abstain or ())
     ]
-    names = unknown_among([*mapped, *in_order(given), *filter(None, [config.dataset.positive])], [])
+    names = unknown_among([*mapped, *in_order(given), *filter(None, [rows.keys.positive])], [])
     if len(names) == 1:
         pair = next((pair for pair in OPPOSITES if meaning(names[0]) in pair), ())
         names += [word for word in pair if word != meaning(names[0])] or [f"not {names[0]}"]
@@ -150,10 +184,10 @@ def among_declared(counts: Counter[str], declared: list[str], target: str) -> di
 
 
 def _found_in_data(
-    config: Config, profile: Profile, target: str, counts: Counter[str], aliases: Mapping[str, str]
+    rows: RowSet, profile: Profile, target: str, counts: Counter[str], aliases: Mapping[str, str]
 ) -> list[str]:
     """The labels that occur, and those that only a model knows."""
-    present, models = list(counts), config.models.values()
+    present, models = list(counts), rows.models.values()
     maps = [[_unaliased(k, present, aliases) for k in m.class_columns] for m in models]
     maps = list(filter(None, maps))
     predicted = [
@@ -161,13 +195,13 @@ def _found_in_data(
     ]
     named = [name for each in maps for name in each]
     guessed = [name for each in predicted for name in each]
-    if config.dataset.read.null_values is None:
+    if rows.keys.read.null_values is None:
         refuse_gaps({name: n for name, n in counts.items() if name not in named}, present, target)
     refuse_respellings(present, guessed, target)
     absent = _absent(present, maps, predicted)
     if len(present + absent) == 1:
         seen = [_unaliased(name, (), aliases) for name in sorted(profile.labels_read)]
-        absent = [_other_class(config, present[0], target, [*named, *seen, *guessed])]
+        absent = [_other_class(rows, present[0], target, [*named, *seen, *guessed])]
     return present + absent
 
 
@@ -268,9 +302,9 @@ def unknown_among(spellings: Iterable[str], names: list[str]) -> list[str]:
     return extra
 
 
-def _other_class(config: Config, only: str, target: str, elsewhere: list[str]) -> str:
+def _other_class(rows: RowSet, only: str, target: str, elsewhere: list[str]) -> str:
     """The second class of a batch in which only one occurs."""
-    written = config.dataset.positive
+    written = rows.keys.positive
     if len(seen := unknown_among(elsewhere, [only])) == 1:
         return seen[0]
     pair = next((pair for pair in OPPOSITES if meaning(only) in pair), None)

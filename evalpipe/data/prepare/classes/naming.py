@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from evalpipe.config.schema import Config
+from evalpipe.config.dataset import DatasetConfig
 from evalpipe.data.parsing.spelling import tidy
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.tables import Dataset
@@ -11,13 +11,14 @@ from evalpipe.errors import InputError, suggest
 _NAMES = ("dataset", "names")
 
 
-def with_class_names(config: Config, dataset: Dataset) -> Dataset:
-    if not config.dataset.names:
+def with_class_names(keys: DatasetConfig, dataset: Dataset) -> Dataset:
+    """The dataset with its classes under the names that `keys` give them."""
+    if not keys.names:
         return dataset
     summary = dataset.summary
-    labels = {written: find(written, summary.classes) for written in config.dataset.names}
+    labels = {written: find(written, summary.classes) for written in keys.names}
     given: dict[str | None, str] = {}
-    for written, name in config.dataset.names.items():
+    for written, name in keys.names.items():
         label = labels[written]
         if label is None:
             if set(labels.values()) > set(summary.classes):

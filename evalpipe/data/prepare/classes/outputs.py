@@ -1,91 +1,144 @@
 """Models whose output is already in the table: score columns and predicted labels."""
 
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 import polars as pl
 
-from evalpipe.config.schema import Config, ModelConfig
+from evalpipe.config.schema import ModelConfig
 from evalpipe.data.parsing.distinct import recode
-from evalpipe.data.prepare.classes.answers import Coder, read_answers
+from evalpipe.data.prepare.classes.answers import (
+    Coder,
+    ReadAnswers,
+    read_answers,
+    refuse_other_things,
+)
 from evalpipe.data.prepare.classes.labels import Classes
-from evalpipe.data.prepare.classes.scores import log_total, read_scores
+from evalpipe.data.prepare.classes.scores import Scored, class_scores, log_total, tag_scores
 from evalpipe.data.prepare.classes.tags import as_marks
 from evalpipe.data.prepare.profile import Profile, sum_column
+from evalpipe.data.prepare.rows import TAGS
 from evalpipe.data.prepare.usable import predicted_column
-from evalpipe.data.tables import confidence_column
+from evalpipe.data.row_set import RowSet
+from evalpipe.data.tables import LABEL, confidence_column, tag_column
 from evalpipe.errors import InputError, Problem
 from evalpipe.results.document import Candidate
 from evalpipe.tasks.task import output_column
 
 
-@dataclass
-class Outputs:
-    candidates: list[Candidate] = field(default_factory=list)
-    # By output column: how its numbers are computed, or its source and each spelling's class.
-    numbers: dict[str, pl.Expr] = field(default_factory=dict)
-    labels: dict[str, tuple[str, Coder]] = field(default_factory=dict)
-    tags: list[tuple[str, Coder, list[str]]] = field(default_factory=list)  # with their columns
-    unanswered: bool = False  # some answers are no class
-    logits: dict[str, list[str]] = field(default_factory=dict)  # each model's columns
+class Outputs(ABC):
+    """What the columns of each `scores` or `predictions` model mean, and how they are coded."""
+
+    def __init__(self, rows: RowSet, profile: Profile, classes: Classes) -> None:
+        self.candidates: list[Candidate] = []
+        self.unanswered = False  # some answers are no class
+        self._classes = classes
+        self._numbers: dict[str, pl.Expr] = {}  # by output column
+        self._logits: dict[str, list[str]] = {}  # by model: the columns that softmax spans
+        self._answers: list[tuple[Candidate, str, Coder]] = []  # each with its source column
+        problems: list[Problem] = []
+        for name, model in rows.models.items():
+            try:
+                if model.scores:
+                    who, scores = self._read_scores(rows, name, profile)
+                    self.candidates.append(who)
+                    ours = classes.task.score_columns(who.who).values()
+                    self._numbers |= zip(ours, scores, strict=True)
+                elif model.predictions:
+                    self._add_answers(name, model, profile)
+            except InputError as error:
+                problems += error.problems
+        if problems:
+            raise InputError(problems)
 
     def columns(self, frame: pl.DataFrame) -> list[pl.Series]:
-        totals = {sum_column(name): log_total(frame, own) for name, own in self.logits.items()}
-        found = frame.with_columns(**totals).select(**self.numbers).get_columns()
-        found += [recode(frame[of], coder).alias(name) for name, (of, coder) in self.labels.items()]
-        return found + [
-            x for of, coder, names in self.tags for x in as_marks(frame[of], coder, names)
-        ]
+        """Every candidate's output columns for a piece's usable rows."""
+        totals = {sum_column(name): log_total(frame, own) for name, own in self._logits.items()}
+        found = frame.with_columns(**totals).select(**self._numbers).get_columns()
+        for who, column, coder in self._answers:
+            found += self._coded(who, frame[column], coder)
+        return found
+
+    @abstractmethod
+    def truth(self, frame: pl.DataFrame, codes: Mapping[str, int]) -> list[pl.Series]:
+        """The true labels, coded like the answers. `codes` are by spelling."""
+
+    _gives: str
+
+    @abstractmethod
+    def _read_scores(self, rows: RowSet, name: str, profile: Profile) -> Scored: ...
+
+    @abstractmethod
+    def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers: ...
+
+    @abstractmethod
+    def _coded(self, who: Candidate, answers: pl.Series, coder: Coder) -> list[pl.Series]: ...
+
+    def _add_answers(self, name: str, model: ModelConfig, profile: Profile) -> None:
+        read = self._read_answers(name, model, profile)
+        confidence = f", with confidence in {model.confidence}" if model.confidence else ""
+        who = Candidate(
+            model=name,
+            resampling="none",
+            kind="predictions",
+            description=f"predicted {self._gives} in column {model.predictions}{confidence}",
+            output="label",
+            has_confidence=bool(model.confidence),
+            unknown_answers=read.unknown,
+            unknown_rows=read.unknown_rows,
+            notes=read.notes,
+        )
+        self.candidates.append(who)
+        self._answers.append((who, predicted_column(str(model.predictions)), read.coder))
+        if model.confidence:
+            self._numbers[confidence_column(name)] = pl.col(confidence_column(model.confidence))
 
 
-def find_outputs(config: Config, profile: Profile, classes: Classes) -> Outputs:
-    outputs = Outputs()
-    problems: list[Problem] = []
-    for name, model in config.models.items():
-        try:
-            if model.scores:
-                rules = config.thresholds_for(name).values()
-                has_cutoff = any(isinstance(rule, int | float) for rule in rules)
-                candidate, scores = read_scores(name, model, profile, classes, has_cutoff)
-                outputs.candidates.append(candidate)
-                ours = classes.task.score_columns(candidate.who).values()
-                outputs.numbers |= zip(ours, scores, strict=True)
-                if model.logits and classes.task.exclusive:
-                    outputs.logits[name] = [*model.class_columns.values()] or [str(model.scores)]
-            elif model.predictions:
-                _add_labels(outputs, name, model, profile, classes)
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(problems)
-    return outputs
+class ClassOutputs(Outputs):
+    """One class to a row: an answer is a code, and a row's probabilities sum to 1."""
+
+    _gives = "labels"
+
+    def truth(self, frame: pl.DataFrame, codes: Mapping[str, int]) -> list[pl.Series]:
+        """Each row's class code."""
+        return [recode(frame[LABEL], codes.get)]
+
+    def _read_scores(self, rows: RowSet, name: str, profile: Profile) -> Scored:
+        model, rules = rows.models[name], rows.config.thresholds_for(name).values()
+        if model.logits:
+            self._logits[name] = [*model.class_columns.values()] or [str(model.scores)]
+        has_cutoff = any(isinstance(rule, int | float) for rule in rules)
+        return class_scores(name, model, profile, self._classes, has_cutoff)
+
+    def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers:
+        classes, values = self._classes, profile.values[predicted_column(str(model.predictions))]
+        total = sum(profile.kept) if values.overflowed else None
+        read = read_answers(name, model, values.counts, classes, total)
+        refuse_other_things(name, str(model.predictions), read, classes)
+        highest = max(read.coder.known.values(), default=0)
+        self.unanswered |= values.overflowed or highest >= len(classes.names)
+        return read
+
+    def _coded(self, who: Candidate, answers: pl.Series, coder: Coder) -> list[pl.Series]:
+        return [recode(answers, coder).alias(output_column(*who.who))]
 
 
-def _add_labels(
-    outputs: Outputs, name: str, model: ModelConfig, profile: Profile, classes: Classes
-) -> None:
-    column, task = str(model.predictions), classes.task
-    values = profile.values[predicted_column(column)]
-    rows = sum(profile.kept) if values.overflowed and task.exclusive else None
-    read = read_answers(name, model, values.counts, classes, rows)
-    who = Candidate(
-        model=name,
-        resampling="none",
-        kind="predictions",
-        description=f"predicted {'labels' if task.exclusive else 'tags'} in column {column}"
-        + f", with confidence in {model.confidence}" * bool(model.confidence),
-        output="label",
-        has_confidence=bool(model.confidence),
-        unknown_answers=read.unknown,
-        unknown_rows=read.unknown_rows,
-        notes=read.notes,
-    )
-    outputs.candidates.append(who)
-    if task.exclusive:
-        outputs.labels[output_column(name)] = predicted_column(column), read.coder
-        is_none = (code >= len(classes.names) for code in read.coder.known.values())
-        outputs.unanswered |= values.overflowed or any(is_none)
-    else:
-        names = list(task.score_columns(who.who).values())
-        outputs.tags.append((predicted_column(column), read.coder, names))
-    if model.confidence:
-        outputs.numbers[confidence_column(name)] = pl.col(confidence_column(model.confidence))
+class TagOutputs(Outputs):
+    """Several tags to a row: each tag has its own yes or no, and its own probability."""
+
+    _gives = "tags"
+
+    def truth(self, frame: pl.DataFrame, codes: Mapping[str, int]) -> list[pl.Series]:
+        """Whether each row's tags are known, and a column for each tag."""
+        names = [tag_column(k) for k in range(len(self._classes.names))]
+        return [frame[LABEL].cast(pl.UInt16), *as_marks(frame[TAGS], codes.get, names)]
+
+    def _read_scores(self, rows: RowSet, name: str, profile: Profile) -> Scored:
+        return tag_scores(name, rows.models[name], profile, self._classes)
+
+    def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers:
+        counts = profile.values[predicted_column(str(model.predictions))].counts
+        return read_answers(name, model, counts, self._classes, None)
+
+    def _coded(self, who: Candidate, answers: pl.Series, coder: Coder) -> list[pl.Series]:
+        return as_marks(answers, coder, list(self._classes.task.score_columns(who.who).values()))

@@ -1,21 +1,17 @@
 """`costs.matrix`, laid out by the data's classes."""
 
-from evalpipe.config.schema import Config, CostMatrix, Costs
+from evalpipe.config.schema import CostMatrix
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import Classes
+from evalpipe.data.row_set import RowSet
 from evalpipe.errors import InputError, suggest
 
 
-def find_prices(config: Config, classes: Classes) -> list[list[float]] | None:
+def price_matrix(rows: RowSet, classes: Classes, costs: CostMatrix) -> list[list[float]] | None:
     """By [actual][predicted]. A class goes by its label, or by its name in `dataset.names`."""
-    costs, task = config.costs, classes.task
-    if isinstance(costs, Costs) and costs.abstain is not None and task.takes_cutoffs:
-        misses_first = task.scored[0] == 0
-        first, second = (costs.fn, costs.fp) if misses_first else (costs.fp, costs.fn)
-        return [[0, first], [second, 0]]
-    if not isinstance(costs, CostMatrix) or not task.exclusive:
-        return None
-    labels = {name: label for label, name in (config.dataset.names or {}).items()}
+    if rows.is_monitored:
+        return None  # no error is counted, and without labels some classes may be unknown
+    labels = {name: label for label, name in (rows.keys.names or {}).items()}
 
     def place(*keys: str) -> int:
         label = classes.find(labels.get(find(keys[-1], labels) or "", keys[-1]))

@@ -1,12 +1,12 @@
 """What a model's score columns are: probabilities, logits, or scores that only rank."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import ModelConfig
-from evalpipe.data.prepare.classes.labels import Classes
+from evalpipe.data.prepare.classes.labels import Classes, some_of
 from evalpipe.data.prepare.classes.strays import STRAY_CURE
 from evalpipe.data.prepare.profile import SUM_TOLERANCE, Profile, sum_column
 from evalpipe.data.prepare.rows import ROUNDING
@@ -17,29 +17,38 @@ from evalpipe.results.document import Candidate
 _SATURATING = 36
 _LARGEST = 1e300
 
+Scored = tuple[Candidate, list[pl.Expr]]
+"""A candidate, and its score for each class that needs one."""
 
-def read_scores(
+
+def tag_scores(name: str, model: ModelConfig, profile: Profile, tags: Classes) -> Scored:
+    """Read a score for each tag. A row's scores need not sum to 1."""
+    at, notes = ("models", name, "scores"), []
+    if not model.class_columns:
+        raise InputError("Map each tag to its column or, for a list, name `classes`.", at)
+    columns = _by_class(model, tags, tags.names, at)
+    if lacking := [tag for tag in tags.names if tag not in columns]:
+        raise InputError(f"There is no column for the tag {some_of(lacking)}. Add one.", at)
+    scores = [pl.col(score_column(column)) for column in columns.values()]
+    if model.logits:
+        scores = [1 / (1 + (-logit).exp()) for logit in scores]
+        notes.append("Each tag's logit was turned into a probability.")
+    why_not = None if model.logits else _out_of_range(*_range(profile, columns.values()))
+    return _described(name, model, profile, [*columns.values()], scores, why_not, notes)
+
+
+def class_scores(
     name: str, model: ModelConfig, profile: Profile, classes: Classes, has_cutoff: bool
-) -> tuple[Candidate, list[pl.Expr]]:
-    """The candidate, and its score for each class that needs one."""
+) -> Scored:
+    """Read the scores of classes that exclude each other, so that probabilities sum to 1."""
     at, needed = ("models", name, "scores"), [classes.names[k] for k in classes.task.scored]
     columns = _by_class(model, classes, needed, at)
     scores = {label: pl.col(score_column(column)) for label, column in columns.items()}
-    lows, highs = zip(
-        *(profile.ranges.get(score_column(c), (0, 1)) for c in columns.values()), strict=True
-    )
-    low, high, notes, why_not = min(lows), max(highs), [], None
+    (low, high), notes, why_not = _range(profile, columns.values()), [], None
     least, most = profile.ranges.get(sum_column(name), (low, high))
-    in_range = low >= -ROUNDING * high and high <= 1 + ROUNDING
+    in_range = not _out_of_range(low, high)
     lacking = [label for label in classes.names if label not in scores]
-    exclusive = classes.task.exclusive
-    if lacking and not exclusive:
-        listed = ", ".join(map(repr, lacking[:12]))
-        raise InputError(f"There is no column for the tag {listed}. Add one.", at)
-    if model.logits and not exclusive:
-        scores = {tag: 1 / (1 + (-logit).exp()) for tag, logit in scores.items()}
-        notes.append("Each tag's logit was turned into a probability.")
-    elif not set(needed) <= set(scores):
+    if not set(needed) <= set(scores):
         # A stray label has no column either, but then the others leave it no probability.
         rows = classes.counts[classes.names.index(lacking[0])]
         enough = 0 if classes.declared else max(rows / 2, 1)
@@ -51,7 +60,7 @@ def read_scores(
         rest = (1 - pl.sum_horizontal(scores.values())).clip(0, 1) * has_room
         scores |= dict.fromkeys(lacking, rest)
         how = "what the others leave of 1" if has_room else "0"
-        notes.append(f"The probability of {', '.join(map(repr, lacking[:12]))} was taken as {how}.")
+        notes.append(f"The probability of {some_of(lacking)} was taken as {how}.")
     elif model.logits:
         total = pl.col(sum_column(name))
         scores = {label: (logit - total).exp().clip(0, 1) for label, logit in scores.items()}
@@ -62,8 +71,8 @@ def read_scores(
                 "To rank them, remove `logits`."
             )
     elif not in_range:
-        why_not = f"they run from {low:.10g} to {high:.10g}"
-    elif exclusive and len(scores) > 1 and max(1 - least, most - 1) > SUM_TOLERANCE:
+        why_not = _out_of_range(low, high)
+    elif len(scores) > 1 and max(1 - least, most - 1) > SUM_TOLERANCE:
         why_not = f"a row's scores sum to between {least:.4g} and {most:.4g}, not to 1"
     # With a constant sum, such as 100, either column says all that the two do.
     is_constant = low >= 0 and most - least <= 2 * SUM_TOLERANCE * most
@@ -75,8 +84,39 @@ def read_scores(
         else:
             scores[own] = (scores[own] - scores[other]).clip(-_LARGEST, _LARGEST)
             notes.append(f"The score is {columns[own]} − {columns[other]}.")
+    kept = [scores[label] for label in needed]
+    who, kept = _described(name, model, profile, [*columns.values()], kept, why_not, notes)
+    if who.looks_like_labels:
+        who.notes.append(
+            "The scores are all 0 or 1, so they look like labels. If they are, give them as "
+            "`predictions`, or give the model's probabilities: ranking and calibration need those."
+        )
+    return who, kept
+
+
+def _range(profile: Profile, columns: Iterable[str]) -> tuple[float, float]:
+    lows, highs = zip(*(profile.ranges.get(score_column(c), (0, 1)) for c in columns), strict=True)
+    return min(lows), max(highs)
+
+
+def _out_of_range(low: float, high: float) -> str | None:
+    in_range = low >= -ROUNDING * high and high <= 1 + ROUNDING
+    return None if in_range else f"they run from {low:.10g} to {high:.10g}"
+
+
+def _described(
+    name: str,
+    model: ModelConfig,
+    profile: Profile,
+    columns: list[str],
+    scores: list[pl.Expr],
+    why_not: str | None,
+    notes: list[str],
+) -> Scored:
+    """The candidate, which gives probabilities unless there is a reason `why_not`."""
+    low, high = _range(profile, columns)
     if why_not and model.probability is None and model.higher == "positive":
-        cure = " If they are logits, set logits: true." * (low < 0)
+        cure = " If they are logits, set logits: true." if low < 0 else ""
         notes.insert(0, f"The scores are not probabilities: {why_not}.{cure}")
     why_not = "higher is negative" if model.higher == "negative" else why_not
     if model.probability and why_not:
@@ -86,27 +126,22 @@ def read_scores(
         )
     are_probabilities = not why_not and model.probability is not False
     if are_probabilities and not model.logits and (low < 0 or high > 1):
-        scores = {label: score.clip(0, 1) for label, score in scores.items()}
+        scores = [score.clip(0, 1) for score in scores]
         notes.append(f"Scores up to {max(-low, high - 1):.1g} outside 0 to 1 were rounded into it.")
     like_labels = are_probabilities and not model.logits
-    like_labels &= not profile.graded.intersection(map(score_column, columns.values()))
-    if like_labels and exclusive:
-        notes.append(
-            "The scores are all 0 or 1, so they look like labels. If they are, give them as "
-            "`predictions`, or give the model's probabilities: ranking and calibration need those."
-        )
-    shown = list(columns.values()) if isinstance(model.scores, dict) else [str(model.scores)]
+    like_labels &= not profile.graded.intersection(map(score_column, columns))
+    shown = columns if isinstance(model.scores, dict) else [str(model.scores)]
     candidate = Candidate(
         model=name,
         resampling="none",
         kind="scores",
-        description=f"scores in column{'s' * (len(shown) > 1)} {', '.join(shown)}",
+        description=f"scores in column{'s' if shown[1:] else ''} {', '.join(shown)}",
         output="probability" if are_probabilities else "score",
         looks_like_labels=like_labels,
         higher=model.higher,
         notes=notes,
     )
-    return candidate, [scores[label] for label in needed]
+    return candidate, scores
 
 
 def _may_be_probabilities(model: ModelConfig) -> bool:
@@ -128,8 +163,6 @@ def _by_class(
     if not (given := model.class_columns):
         if len(needed) == 1:
             return {needed[0]: str(model.scores)}
-        if not classes.task.exclusive:
-            raise InputError("Map each tag to its column or, for a list, name `classes`.", at)
         raise InputError(
             f"One column of scores needs two classes, but there are {len(classes.names):,}: "
             f"{classes.listed()}. Map each class to its column or, if it says how sure a predicted "
@@ -154,7 +187,7 @@ def _by_class(
 def _no_column(lacking: Sequence[str], classes: Classes, at: KeyPath) -> InputError:
     unknown = " If the model does not know the class, list them all in dataset.classes."
     return InputError(
-        f"There is no column for {', '.join(map(repr, lacking[:12]))}. Add one. {STRAY_CURE}"
-        + unknown * (not classes.declared),
+        f"There is no column for {some_of(lacking)}. Add one. {STRAY_CURE}"
+        + ("" if classes.declared else unknown),
         at,
     )

@@ -7,66 +7,63 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import Config
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.spelling import in_order, tidy
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import (
     Classes,
     among_declared,
+    extended,
     label_vocabulary,
     recoded_values,
+    some_of,
     unknown_among,
 )
 from evalpipe.data.prepare.classes.strays import SHARED_BY
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.rows import TAGS
 from evalpipe.data.prepare.usable import predicted_column
+from evalpipe.data.row_set import RowSet
 from evalpipe.errors import InputError
 from evalpipe.tasks import Multilabel
 
 _AT = ("dataset", "tags")
 
 
-def find_tags(config: Config, profile: Profile, target: str) -> Classes:
-    dataset, models = config.dataset, config.models.values()
+def find_tags(rows: RowSet, profile: Profile, target: str) -> Classes:
+    """The tags, with the rows that have each and the code of each spelling."""
+    dataset, models = rows.keys, rows.models.values()
     aliases = {tidy(old): new for old, new in (dataset.recode or {}).items()}
     recoded, values = recoded_values(profile.values[TAGS], aliases)
     declared = [tidy(name) for name in dataset.classes or ()]
     scored = [tidy(name) for model in models for name in model.class_columns]
-    if isinstance(dataset.target, list):
-        marks = [recoded.get(name, name) for name in dataset.target]
-        names, read_as = declared or marks, recoded
-        if declared:
-            read_as = among_declared(
-                Counter(dict.fromkeys(marks, 0)) | values.counts, names, target
-            )
-            read_as = {old: read_as[new] for old, new in recoded.items()}
-        notes = []
+    marks = dataset.target if isinstance(dataset.target, list) else []
+    if marks:
+        own = [recoded.get(name, name) for name in marks]
+        names, read_as, notes = declared or own, {name: name for name in own}, []
+        counted = Counter(dict.fromkeys(own, 0))
     else:
         vocabulary = label_vocabulary(values, target, declared + scored, numbers_too=True)
-        names = declared or _found(config, profile, vocabulary.counts, scored)
-        tag_of = among_declared(vocabulary.counts, names, target)
-        read_as = {old: tag_of[vocabulary.names[new]] for old, new in recoded.items()}
-        notes = vocabulary.notes
+        counted, read_as, notes = vocabulary.counts, vocabulary.names, vocabulary.notes
+        names = declared or _found(rows, profile, counted, scored)
+    names = extended(rows.coding, names if counted or not rows.coding.classes else [])
+    tag_of = among_declared(counted, names, target)
+    read_as = {old: tag_of[read_as[new]] for old, new in recoded.items()}
     if len(names) < 2:
         raise InputError(f"{target!r} has fewer than two tags. Check the separator.", _AT)
     counts = dict.fromkeys(names, 0)
     for spelled, name in read_as.items():
         counts[name] += profile.values[TAGS].counts[spelled]
-    if absent := [repr(name) for name in names if not counts[name]]:
-        listed = ", ".join(absent[:12]) + ", …" * (len(absent) > 12)
-        notes = [*notes, f"No row has the tag {listed}, so it is in no macro or weighted average."]
+    if rows.reads_labels and (absent := [name for name in names if not counts[name]]):
+        notes.append(
+            f"No row has the tag {some_of(absent)}, so it is in no macro or weighted average."
+        )
     codes = {spelled: names.index(name) for spelled, name in read_as.items()}
-    task, named = Multilabel(names, None), frozenset([*declared, *scored, *_marks(config)])
+    task, named = Multilabel(names, None), frozenset([*declared, *scored, *marks])
     return Classes(task, list(counts.values()), codes, notes, bool(declared), aliases, named)
 
 
-def _marks(config: Config) -> list[str]:
-    return config.dataset.target if isinstance(config.dataset.target, list) else []
-
-
-def _found(config: Config, profile: Profile, counts: Counter[str], scored: list[str]) -> list[str]:
+def _found(rows: RowSet, profile: Profile, counts: Counter[str], scored: list[str]) -> list[str]:
     """Those that rows have, that have a score, or that a model gives to several rows."""
     present = list(counts)
     for name in present:
@@ -79,10 +76,10 @@ def _found(config: Config, profile: Profile, counts: Counter[str], scored: list[
             )
     given = [
         tag
-        for model in config.models.values()
+        for model in rows.models.values()
         if model.predictions and not model.label_map
-        for tag, rows in profile.values[predicted_column(model.predictions)].counts.items()
-        if rows >= SHARED_BY
+        for tag, times in profile.values[predicted_column(model.predictions)].counts.items()
+        if times >= SHARED_BY
     ]
     return in_order(present + unknown_among([*scored, *given[: 2 * len(present)]], present))
 

@@ -1,0 +1,93 @@
+"""Row sets: the dataset, a sample, or the latest rows. `load_rows` loads any of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from evalpipe.config.dataset import DatasetConfig
+from evalpipe.config.divisions import Slice
+from evalpipe.config.schema import Config, ModelConfig
+from evalpipe.data.tables import Coding
+from evalpipe.errors import KeyPath
+
+
+@dataclass(frozen=True)
+class RowSet:
+    """Which rows to load, and what to read of them.
+
+    Loading takes the source, the labels and the sampling design (weight, group and time) from
+    `keys`, never from `config.dataset`, so it treats every row set alike.
+    """
+
+    config: Config
+    keys: DatasetConfig
+    models: Mapping[str, ModelConfig]
+    divisions: Mapping[KeyPath, Slice] = field(default_factory=dict)  # slices, then grades
+    coding: Coding = field(default_factory=Coding)  # shared with the row sets loaded before it
+    sample: str | None = None  # its name under `samples`
+    is_reported: bool = False  # the report's own rows, which alone are diagnosed and exported
+    reads_labels: bool = True
+    is_monitored: bool = False  # rows that lack a label or an output are kept
+    features: Sequence[str] | None = ()  # those to monitor; None for every column with no role
+    runs_to_now: bool = False  # its window takes in the rows after the lag too
+
+    @classmethod
+    def of_dataset(cls, config: Config) -> "RowSet":
+        """The labelled rows that the report is about."""
+        return cls(config, config.dataset, config.models, config.divisions, is_reported=True)
+
+    @classmethod
+    def of_sample(cls, config: Config, name: str, coding: Coding) -> "RowSet":
+        """A sample's labelled rows, divided by the slices on which a gate compares with it."""
+        gated = {gate.slice for gate in config.gates if gate.versus == name}
+        divisions = {at: each for at, each in config.sliced.items() if each.name in gated}
+        keys = config.dataset.for_sample(config.samples[name])
+        return cls(config, keys, config.models, divisions, coding, name)
+
+    @classmethod
+    def of_latest(cls, config: Config, coding: Coding, features: Sequence[str] | None) -> "RowSet":
+        """The dataset's rows up to the run's date, without their labels."""
+        rows = cls.of_dataset(config).monitored(coding, features, reads_labels=False)
+        return replace(rows, runs_to_now=True)
+
+    def monitored(
+        self, coding: Coding, features: Sequence[str] | None, *, reads_labels: bool
+    ) -> "RowSet":
+        """All of these rows, labelled or not, with the features whose drift is measured.
+
+        A model that the run trains has seen some of the rows, and so is left out.
+        """
+        return RowSet(
+            self.config,
+            self.keys,
+            {name: model for name, model in self.models.items() if not model.estimator},
+            coding=coding,
+            sample=self.sample,
+            reads_labels=reads_labels,
+            is_monitored=True,
+            features=features,
+        )
+
+    @property
+    def targets(self) -> list[str]:
+        """The label columns to read."""
+        return self.keys.targets if self.reads_labels else []
+
+    @property
+    def trains(self) -> bool:
+        """Whether a model is trained on these rows."""
+        return any(model.estimator for model in self.models.values())
+
+    @property
+    def runs_a_model(self) -> bool:
+        """Whether a trained or fitted model needs these rows' features."""
+        return any(model.runs_here for model in self.models.values())
+
+    @property
+    def split_method(self) -> str | None:
+        """The config's split, which applies only where a model is trained."""
+        return self.config.split.method if self.trains else None
+
+    @property
+    def has_own_source(self) -> bool:
+        """Whether the rows come from another table than the dataset's."""
+        return self.keys.source != self.config.dataset.source
