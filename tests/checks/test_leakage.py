@@ -96,3 +96,22 @@ def test_coincidences_among_discrete_features_are_quiet(findings, levels):
         a=random.integers(levels, size=400), b=random.integers(levels, size=400)
     )
     assert findings(table) == {}
+
+
+@pytest.mark.parametrize(("errors", "expected"), [(4, ["target-leak"]), (6, [])])
+def test_a_leak_starts_at_a_balanced_accuracy_of_95_percent(findings, errors, expected):
+    row = np.arange(400)
+    flag = (row % 2) ^ (row // 2 % 100 < errors)
+    table = pl.DataFrame({"y": np.where(row % 2, "yes", "no"), "flag": flag})
+    assert list(findings(table)) == expected
+
+
+@pytest.mark.parametrize(("features", "expected"), [(5, "raised"), (6, "skipped")])
+def test_on_few_rows_a_perfect_rule_could_be_chance(tmp_path, features, expected):
+    # With 7 rows of each class, the bound 200·features·exp(−7) is under 1 up to 5 features.
+    y = np.arange(14) % 2
+    noise = np.random.default_rng(0).random((features - 1, 14))
+    table = pl.DataFrame({"y": y, "x": y + 0.5, **{f"x{k}": each for k, each in enumerate(noise)}})
+    config, dataset = load(tmp_path, table)
+    checked = CHECK(BeforeTraining(dataset.summary, make_splits(config, dataset), config.seed))
+    assert [x.status for x in checked.check_results if x.code == "target-leak"] == [expected]
