@@ -25,6 +25,7 @@ class Graph:
         return [need for need in self._parameters(name) if need in self._stages]
 
     def summary(self, name: str) -> str:
+        """What a stage does: the first line of its docstring."""
         return (inspect.getdoc(self._stages[name]) or name).splitlines()[0].rstrip(".")
 
     def order(self, targets: Iterable[str]) -> list[str]:

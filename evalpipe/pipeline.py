@@ -83,9 +83,9 @@ def dataset(config: Config, options: Options, workers: Workers) -> LabelledRows:
         check_fail_on(config)
     with collecting():
         rows = load_labelled(config, partial(options.load, workers=workers, tidies=tidies))
-        if rows.dataset:
-            references(config, rows.dataset.slicings)
-            task = with_class_names(config.dataset, rows.dataset).task
+        if rows.own:
+            references(config, rows.own.slicings)
+            task = with_class_names(config.dataset, rows.own).task
             check_gates(config.gates, Catalogue(config.metrics), task)
             check_slice_metrics(config, task)
             check_primary(config, task)
@@ -97,15 +97,15 @@ def dataset(config: Config, options: Options, workers: Workers) -> LabelledRows:
 @GRAPH.stage
 def splits(config: Config, dataset: LabelledRows) -> Splits | None:
     """Split the rows."""
-    return make_splits(config, dataset.dataset) if dataset.dataset else None
+    return make_splits(config, dataset.own) if dataset.own else None
 
 
 @GRAPH.stage
 def leakage(config: Config, dataset: LabelledRows, splits: Splits | None) -> Checked:
     """Look for leaks."""
-    if dataset.dataset is None:
+    if dataset.own is None:
         return leaks.CHECK.skip(NO_LABELS)
-    return leaks.CHECK(leaks.BeforeTraining(dataset.dataset.summary, splits, config.seed))
+    return leaks.CHECK(leaks.BeforeTraining(dataset.own.summary, splits, config.seed))
 
 
 @GRAPH.stage
@@ -113,9 +113,9 @@ def predictions(
     config: Config, options: Options, workers: Workers, dataset: LabelledRows, splits: Splits | None
 ) -> Predictions | None:
     """Take the models' outputs from the data."""
-    if dataset.dataset is None:
+    if dataset.own is None:
         return None
-    return _named(config.dataset, options.predict(config, dataset.dataset, splits, workers))
+    return _named(config.dataset, options.predict(config, dataset.own, splits, workers))
 
 
 @GRAPH.stage
@@ -171,7 +171,7 @@ def latest(
     def score(rows: RowSet) -> Predictions:
         return options.predict(config, options.load(rows, workers), None, workers)
 
-    if dataset.dataset and not is_monitored(config):
+    if dataset.own and not is_monitored(config):
         return None
     return load_monitored(config, dataset, samples.features, score)
 
@@ -296,15 +296,15 @@ def run(loaded: Loaded, options: Options) -> Finished:
 def validate(loaded: Loaded, options: Options) -> Dataset:
     """Every check that needs no training."""
     config, rows = loaded.config, run_up_to("dataset", loaded, options)[0]
-    if rows.dataset is None:
+    if rows.own is None:
         unlabelled: Predictions = run_up_to("reported", loaded, options)[0]
         return unlabelled.dataset
     try:
         divided = splits(config, rows)
-        check_against_data(config, rows.dataset, divided, options.trust, options.estimators)
+        check_against_data(config, rows.own, divided, options.trust, options.estimators)
     except InputError as error:
         raise loaded.locate(error) from None
-    return with_class_names(config.dataset, rows.dataset)
+    return with_class_names(config.dataset, rows.own)
 
 
 def run_up_to(target: str, loaded: Loaded, options: Options) -> tuple[Any, dict[str, float]]:

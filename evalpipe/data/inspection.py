@@ -36,6 +36,8 @@ _WEIGHT = re.compile(r"(?i)(sample_?)?weights?")
 
 @dataclass(frozen=True)
 class Inspection:
+    """What `init` needs to know of a table to write a config for it."""
+
     read: Read
     rows: int
     target: str | list[str]
@@ -59,7 +61,7 @@ def survey(
     table = open_files(path, Path(), read, target.split(",") if target else [])
     if _has_no_header(table):
         names = [f"column_{position + 1}" for position in range(len(table.columns))]
-        read = read.model_copy(update={"columns": names})
+        read = Read(**read.model_dump(exclude_unset=True) | {"columns": names})
         table = open_files(path, Path(), read)
     sample, spelling = _sample(table), table.pieces[0].spelling
     marks = _marks(target, table)
@@ -224,7 +226,7 @@ def _target(given: str | None, sample: pl.DataFrame, table: SourceTable, headerl
     if len(found) == 1:
         return found[0]
     numbered = f"The file has no header, so its columns are column_1 to column_{sample.width}. "
-    numbered *= headerless
+    numbered = numbered if headerless else ""
     if given is not None:
         raise InputError(
             f"--target: there is no column {given!r}. {numbered}{suggest(given, sample.columns)}"

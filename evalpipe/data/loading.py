@@ -214,6 +214,7 @@ def _assemble(
         candidates=outputs.candidates,
         slicings=[division.slicing for division in divisions[:sliced]],
         grades=divisions[-1].slicing if divisions[sliced:] else None,
+        diagnoses=config.diagnose if rows.is_reported else (),
         examined=roles.examined,
         periods=periods,
         why_dropped=why_dropped(profile, [roles.target, *roles.predictions]),

@@ -30,6 +30,7 @@ def most_rows(columns: int) -> float:
 
 
 def check_fits(rows: int, columns: int) -> None:
+    """Refuse rows with features that would not fit in memory."""
     if rows > most_rows(columns):
         needed = rows * columns * _BYTES_PER_VALUE / 2**30
         raise InputError(
@@ -43,6 +44,7 @@ def check_fits(rows: int, columns: int) -> None:
 
 
 def check_streamed_groups(groups: int) -> None:
+    """Refuse more groups than a streamed run can keep codes for."""
     if groups > MOST_STREAMED_GROUPS:
         raise InputError(
             f"There are more than {MOST_STREAMED_GROUPS:,} groups, the limit for rows that are "

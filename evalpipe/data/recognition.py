@@ -95,6 +95,7 @@ class _Numbering:
         return self.classes
 
     def question(self, column: str) -> InputError:
+        """The error that asks for the order of the classes."""
         return InputError(
             f"{column!r} numbers the classes, and the rows do not show in which order. Give the "
             f"model's own with --classes, as in --classes {','.join(self.classes[:6])}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from evalpipe.config.schema import Config
 from evalpipe.data.prepare.classes.naming import with_class_names
@@ -16,9 +16,9 @@ from evalpipe.results.monitoring import SampleSummary
 class LabelledRows:
     """The row sets that have labels, and the coding that they share."""
 
-    dataset: Dataset | None
-    samples: dict[str, Dataset] = field(default_factory=dict)
-    coding: Coding = field(default_factory=Coding)
+    own: Dataset | None  # the dataset's
+    samples: dict[str, Dataset]
+    coding: Coding
 
 
 def load_labelled(config: Config, load: Callable[[RowSet], Dataset]) -> LabelledRows:
@@ -83,7 +83,7 @@ def load_monitored(
             )
         )
     reference = next(iter(samples.values()), None)
-    if not reference and labelled.dataset and _has_unlabelled_tail(config):
+    if not reference and labelled.own and _has_unlabelled_tail(config):
         reference = score(RowSet.of_dataset(config).monitored(coding, features, reads_labels=True))
     return MonitoredRows(latest, reference, samples, summaries, features is not None)
 

@@ -33,6 +33,8 @@ class Fold:
 
 @dataclass(frozen=True)
 class Splits:
+    """The rows, and which of them each fold trains and tests on."""
+
     table: pl.DataFrame  # every row, with its features; folds hold positions in it
     folds: list[Fold]  # repeat after repeat
     summary: SplitSummary
@@ -47,6 +49,7 @@ class SplitColumns:
     time: NDArray[Any] | None = None
 
     def take(self, rows: Index) -> "SplitColumns":
+        """The same columns at these positions."""
         group, time = (None if part is None else part[rows] for part in (self.group, self.time))
         return SplitColumns(self.label[rows], group, time)
 

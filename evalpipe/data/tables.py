@@ -57,11 +57,13 @@ def tag_column(tag: int) -> str:
 
 
 def is_all_or_nothing(scores: pl.Series) -> bool:
+    """Whether every score is 0 or 1."""
     # A glance settles it for nearly every column.
     return all(((part == 0) | (part == 1)).all() for part in (scores.head(100), scores))
 
 
 def labelled(frame: pl.DataFrame) -> pl.DataFrame:
+    """The rows that have a label."""
     return frame.drop_nulls(LABEL) if frame[LABEL].has_nulls() else frame
 
 
@@ -107,6 +109,8 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class WrittenColumn:
+    """A column before any cleaning."""
+
     values: pl.Series  # in the rows that were asked for
     distinct: pl.Series  # in all the rows, if it is text and was surveyed; else `values` again
     spelling: Spelling
@@ -117,18 +121,23 @@ class Uncleaned(Protocol):
     """The table as it was written; see `written.py`."""
 
     @property
-    def names(self) -> list[str]: ...
+    def names(self) -> list[str]:
+        """The columns that a model may ask for by name."""
 
     @property
-    def header(self) -> Sequence[str]: ...
+    def header(self) -> Sequence[str]:
+        """Every column of the table, in its order."""
 
     def read(
         self, names: Sequence[str], rows: pl.Series, surveyed: Collection[str]
-    ) -> dict[str, WrittenColumn]: ...
+    ) -> dict[str, WrittenColumn]:
+        """These columns at these values of ROW."""
 
-    def parsed(self, column: WrittenColumn) -> pl.Series: ...
+    def parsed(self, column: WrittenColumn) -> pl.Series:
+        """The column as numbers, booleans or dates, or else as trimmed text."""
 
-    def native(self, names: Sequence[str]) -> Any: ...
+    def native(self, names: Sequence[str]) -> Any:
+        """These columns in the frame that the model's author would hold, if one is at hand."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +157,7 @@ class Dataset:
     left_out: LeftOut = field(default_factory=LeftOut)
     written: Uncleaned | None = None
     grades: Slicing | None = None
+    diagnoses: Sequence[str] = ()  # those of the config, for the report's own rows only
     examined: list[str] = field(default_factory=list)  # `written` has them
     watched: list[str] = field(default_factory=list)  # each has a `watched_column`
     as_of: datetime | None = None  # what a window was counted back from

@@ -148,8 +148,8 @@ def guessed(tmp_path, labels, guesses=None):
 def test_declared_classes_keep_their_order_and_are_never_missing(tmp_path):
     classes = ["EU", "NA", "AS", "SA"]
     path, keys = guessed(tmp_path, classes * 2)
-    assert "'NA'" in load(path, **keys).findings[0].message
-    assert "dataset.classes" in load(path, **keys).findings[0].message
+    assert "'NA'" in load(path, **keys).why_dropped
+    assert "dataset.classes" in load(path, **keys).why_dropped
     summary = load(path, classes=classes, **keys).summary
     assert (summary.classes, summary.class_counts) == (classes, [2] * 4)
     assert "'SA'" in refusal(path, classes=classes[:3], **keys)

@@ -192,7 +192,7 @@ def test_join_keeps_order_and_counts_the_unmatched(tmp_path):
     dataset = load(SCORES, join=join, options={"identify": True})
     assert pairs(dataset) == [("0", 0.3), ("1", 0.7), ("1", 0.8)]
     assert table(dataset).select(ROW, "__key id").rows() == [(0, 3), (1, 7), (3, 7)]
-    assert "1 with no match in t.csv" in dataset.findings[0].message
+    assert "1 with no match in t.csv" in dataset.why_dropped
 
 
 def test_unmatched_rows_take_the_given_label(tmp_path):

@@ -17,6 +17,7 @@ _EXCLUSIONS = {
 
 
 def exclusion_notes(profile: Profile, span: Span | None) -> list[str]:
+    """Sentences on the window, and on the rows that the config leaves out."""
     notes = []
     if span:
         start, end = span
@@ -39,6 +40,7 @@ def why_dropped(profile: Profile, labels: Collection[str]) -> str:
 
 
 def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:
+    """The error for a table with no usable row: `NoLabels` if labels are what it lacks."""
     if not (read := sum(profile.read)):
         return InputError(f"There are no rows in {source}, only column names.", ("dataset",))
     causes = exclusion_notes(profile, span)

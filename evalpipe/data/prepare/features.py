@@ -64,6 +64,7 @@ def with_features(
 def feature(
     values: pl.Series, spelling: Spelling, notes: list[str], *, categorical: bool = False
 ) -> pl.Series:
+    """One column as numbers, booleans, dates or categories. What was decided joins `notes`."""
     try:
         clean = typed(values, spelling)
     except BadValue:

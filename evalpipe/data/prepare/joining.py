@@ -21,6 +21,8 @@ _IDENTIFIER = re.compile(r"(?i:(^|[_ ])id)$|[a-z]Id$")
 
 @dataclass(frozen=True)
 class JoinedColumns:
+    """The second file's columns, in memory and ready to be looked up."""
+
     description: str
     key: Sequence[str]
     keys: pl.DataFrame  # distinct and complete
@@ -44,6 +46,7 @@ class JoinedColumns:
 
 
 def read_lookup(join: Join, table: SourceTable, columns: Sequence[str]) -> JoinedColumns:
+    """Read these columns of the second file. Refuses a key that repeats."""
     if sum(piece.rows for piece in table.pieces) > MOST_ROWS:
         raise InputError(
             f"{table.description} has more than {MOST_ROWS:,} rows, the most that a join holds in "

@@ -37,6 +37,7 @@ class Passes:
         self._held = [reader.rows() for reader in readers] if hold else None
 
     def map(self, step: Step[Found], label: str) -> Iterator[Found]:
+        """The step's result for each piece, in order. `label` names the pass in a progress bar."""
         if self._held is None:
             return self._workers.map(partial(_read_and_apply, step), self.readers, label)
         return map(step, self.readers, self._held)
@@ -61,6 +62,7 @@ class Values:
 
     @classmethod
     def of(cls, values: pl.Series) -> "Values":
+        """Count one piece's values."""
         glance = values.head(_GLANCE)
         # A glance settles it for a continuous column, which would be slow to count.
         counted = glance if glance.n_unique() > MOST_VALUES + 1 else values
@@ -69,6 +71,7 @@ class Values:
         return cls(Counter(dict(shown.rows())), values.null_count(), table.height > MOST_VALUES)
 
     def add(self, other: "Values") -> None:
+        """Add another piece's counts to these."""
         if not self.overflowed:
             self.counts += other.counts
         self.missing += other.missing
@@ -121,6 +124,7 @@ class Profile:
         return [0, *accumulate(self.read[:-1])]
 
     def add(self, other: "Profile") -> None:
+        """Add the next piece's profile to this one."""
         self.read += other.read
         self.kept += other.kept
         self.matched += other.matched
@@ -144,6 +148,7 @@ class Profile:
 
 
 def sum_column(model: str) -> str:
+    """The name for the sum of a model's scores over the classes."""
     return f"__sum {model}"
 
 

@@ -48,17 +48,13 @@ class ColumnRoles:
     declared: dict[str, list[str]]  # by column: values that the config names, so never missing
 
     @property
-    def single(self) -> list[str]:
-        named = (self.target, *self.marks, self.weight, self.group, self.time, self.split)
-        return [name for name in (*named, self.level) if name]
-
-    @property
     def tagged(self) -> list[str]:
         """The columns that are read as tags."""
         return [self.target, *self.marks, *self.predictions] if self.tags else []
 
     @property
     def numeric(self) -> list[str]:
+        """The columns that must hold numbers."""
         return [*self.scores, *self.confidences, *filter(None, [self.weight])]
 
     @property
@@ -68,12 +64,15 @@ class ColumnRoles:
 
     @cached_property
     def columns(self) -> list[str]:
+        """Every column that has a role."""
         return self.columns_with(self.features + self.examined)
 
     def columns_with(self, features: list[str]) -> list[str]:
+        """The columns that have a role other than that of a feature, and these features."""
         several = self.numeric + self.predictions + self.slices + self.condition + features
         several += [*map(length_of, self.lists), *(self.watched or ()), *self.exported]
-        return list(dict.fromkeys(self.single + several))
+        single = self.target, *self.marks, self.weight, self.group, self.time, self.split
+        return list(dict.fromkeys([*filter(None, [*single, self.level]), *several]))
 
 
 def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:

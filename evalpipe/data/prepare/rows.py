@@ -47,6 +47,7 @@ TAGS = "__tags"  # a row's tags as a list, beside a LABEL that only says whether
 
 
 def slice_column(name: str) -> str:
+    """The name under which a slice's column travels, as the file has it."""
     return f"__slice {name}"
 
 
@@ -90,6 +91,8 @@ class UsableRows:
 
 @dataclass(frozen=True)
 class RowReader:
+    """Reads one piece of a row set. It pickles, so any worker can."""
+
     piece: Piece
     roles: ColumnRoles
     where: str | None
@@ -103,6 +106,7 @@ class RowReader:
     only: OneLevel | None = None
 
     def rows(self) -> UsableRows:
+        """The piece's usable rows, with counts of those that were excluded or dropped."""
         roles = self.roles
         frame, read, matched = self._own_rows()
         excluded: Counter[str] = Counter({"for_each": read - frame.height}) + Counter()
@@ -165,6 +169,7 @@ class RowReader:
         return frame[pl.concat(own).sort()] if own else frame.clear(), frame.height, matched
 
     def levels(self, frame: pl.DataFrame) -> pl.Series:
+        """Each row's value of the `for_each` column, as text."""
         return text(frame[str(self.roles.level)], self.spelling(str(self.roles.level)))
 
     def selected_levels(self) -> pl.Series:
@@ -183,6 +188,7 @@ class RowReader:
         return self.lookup.attach(frame, self.piece.spelling, self.start)
 
     def digest(self) -> str:
+        """A hash of the columns in use, for rows that are in no local file."""
         frame = self.read(dict.fromkeys(self.roles.columns))
         return frame_digest(frame.select(column for column in frame if is_plain(column)))
 
@@ -193,6 +199,7 @@ class RowReader:
             return try_dates(self.read({name: None})[name], self.spelling(name))[0]
 
     def spelling(self, column: str) -> Spelling:
+        """How this column writes numbers, dates and missing values."""
         source = self.lookup if self.lookup and column in self.roles.joined else self.piece
         spelling, shown = source.spelling, self.conventions
         declared = self.roles.declared.get(column, ())

@@ -18,6 +18,7 @@ class Shared:
         return Shared, (False,)
 
     def once(self, key: Hashable, make: Callable[[], _Kept]) -> _Kept:
+        """What `make` returns, made only the first time for this key."""
         if not self._keeps:
             return make()
         if key not in self._kept:

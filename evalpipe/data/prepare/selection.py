@@ -36,6 +36,7 @@ Span = tuple[datetime | None, datetime]
 
 
 def condition_columns(where: str | None) -> list[str]:
+    """The columns that a `where` reads. Refuses one that is not a test of each row alone."""
     if where is None:
         return []
     try:
@@ -123,6 +124,7 @@ def meets(where: str, typed: pl.DataFrame, as_text: Mapping[str, pl.Series]) -> 
 
 
 def window_span(window: Window, as_of: datetime) -> Span:
+    """The window's first and last moments, counted back from `as_of` in UTC."""
     if as_of.tzinfo:
         as_of = as_of.astimezone(UTC).replace(tzinfo=None)
     end = _before(as_of, window.lag) if window.lag else as_of

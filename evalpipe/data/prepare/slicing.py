@@ -52,6 +52,7 @@ class SliceColumn:
     caveat: str | None = None  # set where ranges were made that the config did not ask for
 
     def code(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+        """The index of each row's level."""
         if self.codes is not None:
             coded = recode(frame[slice_column(self.column)], self.codes.get)
         else:
@@ -61,6 +62,7 @@ class SliceColumn:
         return coded.fill_null(len(self.levels) - 1)
 
     def code_if_any(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+        """The same for rows that had no say in the levels: null where a row is in none."""
         values, codes = frame[slice_column(self.column)], self.codes
         if codes is None:
             with suppress(InputError):
@@ -73,16 +75,20 @@ class SliceColumn:
 
 @dataclass(frozen=True)
 class Division:
+    """A slice: the combinations of its columns' levels."""
+
     name: str
     axes: list[SliceColumn]
     combinations: Sequence[int] = ()  # of levels, those that occur, ascending
 
     @property
     def column(self) -> str:
+        """The name of the column that holds each row's level."""
         return f"__level {self.name}"
 
     @property
     def slicing(self) -> Slicing:
+        """What later stages need of it: the names of its levels."""
         indices = np.unravel_index(
             list(self.combinations), [len(axis.levels) for axis in self.axes]
         )
@@ -98,6 +104,7 @@ class Division:
         return Slicing(self.name, self.column, levels, caveat or None, columns)
 
     def combination(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+        """Each row's index among all combinations, whether they occur or not."""
         first, *rest = self.axes
         combinations = first.code(frame, reader)
         for axis in rest:
@@ -105,6 +112,7 @@ class Division:
         return combinations
 
     def code(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
+        """Each row's index among the combinations that occur."""
         combinations = self.combination(frame, reader)
         if len(self.axes) > 1 or self.combinations[-1] >= len(self.combinations):
             combinations = pl.Series(self.combinations, dtype=combinations.dtype).search_sorted(
@@ -179,6 +187,7 @@ def find_periods(days: Collection[date], chosen: Period | None, scored: int) -> 
 
 
 def period_codes(times: pl.Series, periods: Slicing) -> pl.Series:
+    """The index of the period that holds each time."""
     later_starts = pl.Series(periods.levels[1:]).str.to_date().cast(times.dtype)
     return later_starts.search_sorted(times, side="right").cast(pl.UInt16).alias(periods.column)
 

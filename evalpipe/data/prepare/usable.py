@@ -16,18 +16,22 @@ SEVERAL_TAGS = "For several tags to a row, set dataset.tags."
 
 
 def score_column(name: str) -> str:
+    """The name under which a column of scores travels, once it is parsed."""
     return f"__score {name}"
 
 
 def predicted_column(name: str) -> str:
+    """The name under which a column of predicted labels travels, before it is coded."""
     return f"__predicted {name}"
 
 
 def is_plain(values: pl.Series) -> bool:
+    """Whether it holds single values, and not lists, records or bytes."""
     return not (values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object))
 
 
 def check_plain(frame: pl.DataFrame, roles: ColumnRoles, piece: Piece) -> None:
+    """Refuse nested values where single ones are needed, and score lists of a wrong length."""
     for name in replace(roles, watched=None).columns_with(
         roles.carried if roles.listed_features else []
     ):

@@ -118,7 +118,7 @@ class FittedModel:
             notes=[*notes, *once(warned)],
         )
         shuffled = None
-        if "importance" in self._config.diagnose:
+        if "importance" in self._dataset.diagnoses:
             with self._guard("Predicting on shuffled features with"):
                 shuffled = self._shuffled(columns, table, given, rows, weight)
         return Called(candidate, outputs, packages_in(estimator), shuffled)

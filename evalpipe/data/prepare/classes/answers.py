@@ -43,6 +43,8 @@ class Coder:
 
 @dataclass(frozen=True)
 class ReadAnswers:
+    """How a column of predicted labels is coded, and what in it is no class."""
+
     coder: Coder
     notes: list[str]
     unknown: list[UnknownAnswer]

@@ -30,6 +30,8 @@ _FEW = 20
 
 @dataclass(frozen=True)
 class Classes:
+    """A row set's task, with its classes' sizes and spellings."""
+
     task: Task
     counts: list[int]
     codes: dict[str, int]  # of each spelling in the target
@@ -39,16 +41,20 @@ class Classes:
     named: frozenset[str] = frozenset()  # those that the config or the labels speak of
 
     def is_named(self, code: int) -> bool:
+        """Whether the config or the labels speak of this class, and not only a model's answers."""
         return self.names[code] in self.named
 
     @property
     def names(self) -> list[str]:
+        """The classes, in the order of their codes."""
         return self.task.classes
 
     def find(self, written: str) -> str | None:
+        """The class that this is a spelling or an alias of."""
         return find(_unaliased(written, self.names, self.aliases), self.names)
 
     def listed(self) -> str:
+        """The classes with their rows, for a message."""
         return listing(dict(zip(self.names, self.counts, strict=True)))
 
 
@@ -174,6 +180,7 @@ def _unaliased(written: str, names: Collection[str], aliases: Mapping[str, str])
 
 
 def among_declared(counts: Counter[str], declared: list[str], target: str) -> dict[str, str]:
+    """The declared class that each label spells. Refuses a label that spells none."""
     at = ("dataset", "classes")
     if len(declared) > MOST_CLASSES or len(set(declared)) < len(declared):
         raise InputError(f"List each class once, and at most {MOST_CLASSES:,}.", at)
@@ -220,6 +227,7 @@ def _answers(
 
 
 def predicted_label(model: ModelConfig, spelled: str) -> str:
+    """An answer as the data's label, after the model's own `classes` map."""
     return _unaliased(spelled, (), {tidy(old): new for old, new in model.label_map.items()})
 
 
@@ -233,7 +241,7 @@ def label_vocabulary(
     numeric = all(re.fullmatch(r"[-+\d.,e]*\d", name) for name in vocabulary.counts)
     fractions = numeric and any(re.search("[.,]", name) for name in vocabulary.counts)
     mostly_single = count > vocabulary.counts.total() / 2
-    found = f"{target!r} has {'over ' * values.overflowed}{count:,} distinct values"
+    found = f"{target!r} has {'over ' if values.overflowed else ''}{count:,} distinct values"
     if (
         numeric
         and not numbers_too
@@ -295,6 +303,7 @@ def _absent(present: list[str], maps: list[list[str]], predicted: list[list[str]
 
 
 def unknown_among(spellings: Iterable[str], names: list[str]) -> list[str]:
+    """The spellings that are of none of these names, one for each meaning."""
     extra: list[str] = []
     for spelled in spellings:
         if find(spelled, names + extra) is None:

@@ -19,6 +19,7 @@ _MAY_BE_CLASSES = {"na", "none", "missing"}
 
 
 def refuse_gaps(counts: Mapping[str, int], labels: Sequence[str], target: str) -> None:
+    """Refuse a label such as `?` or `unknown`, which more likely means that there is none."""
     gaps = [name for name in counts if name.lower() in GAPS]
     others = {meaning(name) for name in labels if name not in gaps}
     if others not in map(set, OPPOSITES):
