@@ -9,9 +9,13 @@ PROBABILITIES = Need[Evaluation](
     lambda e: any(ranking.probability for ranking in e.design.rankings),
     "No model gives probabilities.",
 )
-CUTOFFS = Need[Evaluation]("cutoffs", lambda e: e.task.takes_cutoffs, "It needs two classes.")
+POSITIVE_CLASS = Need[Evaluation](
+    "cutoffs", lambda e: e.task.positive is not None, "It needs two classes."
+)
 TRAINED = Need[Evaluation]("training", lambda e: e.predictions.split, "No model was trained here.")
-ONE_CLASS_A_ROW = Need[Evaluation]("classes", lambda e: e.task.exclusive, "A row has several tags.")
+ONE_CLASS_A_ROW = Need[Evaluation](
+    "classes", lambda e: not e.overall.bootstrap.overlaps, "A row has several tags."
+)
 SEVERAL_CLASSES = Need[Evaluation](
     "two-classes",
     lambda e: (e.overall.bootstrap.weight > 0).sum() > 1,

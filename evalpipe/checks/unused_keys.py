@@ -3,21 +3,23 @@
 from collections.abc import Iterator
 
 from evalpipe.checks.check import Check, Code, Result
-from evalpipe.config.schema import Config, Costs, Rule
+from evalpipe.config.schema import Config, Rule
 from evalpipe.data.tables import Dataset
 from evalpipe.metrics import Catalogue
-from evalpipe.tasks.task import confidence_rules
+from evalpipe.tasks.task import REMOVE_IT, UnusedKey, confidence_rules
 
 IGNORED_KEY = Code("ignored-key", "a config key that has no effect")
-_Unused = Iterator[tuple[str, str, str]]  # the key, why it does nothing, and the cure
-_REMOVE = "Remove it."
 
 
 def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
     config, dataset = given
-    found = [*_of_the_task(config, dataset), *_of_decisions(config, dataset)]
+    found = [
+        *dataset.task.unused_keys(config),
+        *_of_top_k(config, dataset),
+        *_of_decisions(config, dataset),
+    ]
     found += [*_of_training(config), *_of_gates(config)]
-    found += [(key, "this source has no use for it", _REMOVE) for key in dataset.unused_keys]
+    found += [(key, "this source has no use for it", REMOVE_IT) for key in dataset.unused_keys]
     for key, why, cure in found:
         message = f"The config's {key} has no effect: {why}."
         yield IGNORED_KEY.raised(severity="warning", message=message, advice=cure)
@@ -25,28 +27,16 @@ def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
         yield IGNORED_KEY.clear()
 
 
-def _of_the_task(config: Config, dataset: Dataset) -> _Unused:
-    task, count = dataset.task, len(dataset.task.classes)
-    if config.dataset.ordered and not task.is_ordered:
-        yield "dataset.ordered", "two classes have no near misses", _REMOVE
-    if idle := [k for k in config.top_k if k not in task.top_k]:
+def _of_top_k(config: Config, dataset: Dataset) -> Iterator[UnusedKey]:
+    if idle := [k for k in config.top_k if k not in dataset.task.top_k]:
         why = f"{idle[0]} needs more classes than that, and than two, with one to a row"
-        yield "top_k", why, _REMOVE
+        yield "top_k", why, REMOVE_IT
     elif config.top_k and all(model.predictions for model in config.models.values()):
-        yield "top_k", "every model gives labels, not scores", _REMOVE
-    if config.grades and not task.takes_cutoffs:
-        yield "grades", "it is for two classes", "For classes in order, set `dataset.ordered`."
-    if config.costs and not task.exclusive:
-        yield "costs", "a row has several tags", "Use a `costs` rule under `thresholds`."
-    elif isinstance(config.costs, Costs) and not task.takes_cutoffs:
-        cure = "Price the errors as `costs: {matrix: {ACTUAL: {PREDICTED: 5}}}`."
-        yield "costs", f"it is for two classes, and there are {count:,}", cure
-    elif config.costs and config.costs.abstain is not None and not task.abstains:
-        yield "costs.abstain", "no model abstains", "Give a model `abstain`, or remove it."
+        yield "top_k", "every model gives labels, not scores", REMOVE_IT
 
 
-def _of_decisions(config: Config, dataset: Dataset) -> _Unused:
-    task, written = dataset.task, config.thresholds or {}
+def _of_decisions(config: Config, dataset: Dataset) -> Iterator[UnusedKey]:
+    written = config.thresholds or {}
     unsure = {each.model for each in dataset.candidates if not each.says_how_sure}
     sure = {m: confidence_rules(config, m) for m in config.models if m not in unsure}
     on_confidence = {name for own in sure.values() for name in own}
@@ -57,43 +47,42 @@ def _of_decisions(config: Config, dataset: Dataset) -> _Unused:
         n for n in written if n not in on_confidence and not config.is_on_confidence(written[n])
     ]
     key = "thresholds" if len(rest) == len(written) else f"thresholds.{', '.join(rest)}"
-    if task.exclusive and not task.takes_cutoffs:
+    if unused := dataset.task.unused_cutoffs(key):
         if rest:
-            cure = "Remove it or, to answer only when sure, write it as {confidence: 0.9}."
-            yield key, f"it is for two classes, and there are {len(task.classes):,}", cure
+            yield unused
         return
     labels = {name for name, model in config.models.items() if model.predictions}
     if rest and labels == set(config.models):
-        yield key, "every model gives labels, not scores", _REMOVE
+        yield key, "every model gives labels, not scores", REMOVE_IT
         return
     for name, rule in written.items():
         named = rule.per_model if isinstance(rule, Rule) else None
         for model in sorted(labels.intersection(named or ())):
             if name not in sure.get(model, ()):
-                yield f"thresholds.{name}.per_model.{model}", "that model gives labels", _REMOVE
+                yield f"thresholds.{name}.per_model.{model}", "that model gives labels", REMOVE_IT
     ranks = {each.model for each in dataset.candidates if each.output == "score"}
     if config.costs and not config.thresholds and ranks == set(config.models):
         yield "costs", "with no threshold, no error is counted", "Set one under `thresholds`."
 
 
-def _of_training(config: Config) -> _Unused:
+def _of_training(config: Config) -> Iterator[UnusedKey]:
     models = config.models.values()
     if not any(model.estimator for model in models):
         for key in sorted({"split", "resampling"} & config.model_fields_set):
             if getattr(config, key) != Config.model_fields[key].default:
                 cure = "Remove it. To evaluate only some of the rows, use `dataset.where`."
-                yield key, "no model is trained here", cure if key == "split" else _REMOVE
+                yield key, "no model is trained here", cure if key == "split" else REMOVE_IT
     if not (any(model.runs_here for model in models) or config.reads_features):
         for key in ("features", "exclude"):
             if getattr(config.dataset, key):
-                yield f"dataset.{key}", "no model reads features here", _REMOVE
+                yield f"dataset.{key}", "no model reads features here", REMOVE_IT
 
 
-def _of_gates(config: Config) -> _Unused:
+def _of_gates(config: Config) -> Iterator[UnusedKey]:
     catalogue = Catalogue(config.metrics)
     for index, gate in enumerate(config.gates):
         if gate.threshold and not catalogue[gate.metric].needs_threshold:
-            yield f"gates[{index}].threshold", f"{gate.metric} needs no threshold", _REMOVE
+            yield f"gates[{index}].threshold", f"{gate.metric} needs no threshold", REMOVE_IT
 
 
 CHECK = Check("unused keys", _run, codes=[IGNORED_KEY])

@@ -20,7 +20,6 @@ GAINS = ("recall", "precision")
 
 CALIBRATION = ("brier", "log_loss", "ece", "oe_ratio", "calibration_intercept", "calibration_slope")
 PER_CLASS = ("precision", "recall", "f1", "specificity", "roc_auc", "average_precision")
-FAIRNESS_BY_CLASS = ("selection_rate", "recall")
 
 # These repeat another metric or do not measure merit, so the page leaves out their differences.
 NOT_COMPARED = (*COUNTS, "prevalence", "selection_rate", "error_rate", "fpr", "fnr", "gini")

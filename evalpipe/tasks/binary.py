@@ -14,6 +14,7 @@ from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.task import (
+    REMOVE_IT,
     Advice,
     AnyRule,
     BuiltInCutoff,
@@ -22,6 +23,7 @@ from evalpipe.tasks.task import (
     MetricRoles,
     Task,
     TopClass,
+    UnusedKey,
     is_imbalanced,
     output_column,
 )
@@ -56,6 +58,7 @@ class Binary(Task):
         ),
         slice_gaps=("recall", "fpr", "precision", "selection_rate"),
         fairness=("selection_rate", "recall", "fpr", "precision", "oe_ratio"),
+        fairness_by_class=(),
         weak_slice={"recall": "misses", "fpr": "false alarms", "roc_auc": "ranking"},
         resampling_table=("recall", "precision", "f1", "accuracy", "roc_auc", "brier", "oe_ratio"),
         resampling_lead=("recall", "precision"),
@@ -197,6 +200,11 @@ class Binary(Task):
 
     def positives(self, rows: Sequence[Sequence[int]]) -> list[int]:
         return [level[self._code] for level in rows]
+
+    def unused_keys(self, config: Config) -> Iterator[UnusedKey]:
+        if config.dataset.ordered:
+            yield "dataset.ordered", "two classes have no near misses", REMOVE_IT
+        yield from self._unused_abstention_cost(config)
 
     def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
         return (spelling(self.classes[self._code]),)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from evalpipe import numbers
-from evalpipe.config.schema import Config
+from evalpipe.config.schema import Config, Costs
 from evalpipe.metrics import Catalogue, Metric, scikit_learn
 from evalpipe.metrics.answers import k_of
 from evalpipe.metrics.engine import Form
@@ -19,6 +19,7 @@ from evalpipe.tasks.task import (
     MetricRoles,
     Task,
     TopClass,
+    UnusedKey,
     confidence_rules,
     is_imbalanced,
 )
@@ -123,6 +124,18 @@ class Multiclass(Task):
         if min(counts) == max(counts):
             sizes = numbers.counted(counts[0], "row")
         return f"in {len(counts):,} classes of {sizes} each."
+
+    def unused_keys(self, config: Config) -> Iterator[UnusedKey]:
+        yield from super().unused_keys(config)
+        if isinstance(config.costs, Costs):
+            cure = "Price the errors as `costs: {matrix: {ACTUAL: {PREDICTED: 5}}}`."
+            yield "costs", f"it is for two classes, and there are {len(self.classes):,}", cure
+        else:
+            yield from self._unused_abstention_cost(config)
+
+    def unused_cutoffs(self, key: str) -> UnusedKey:
+        cure = "Remove it or, to answer only when sure, write it as {confidence: 0.9}."
+        return key, f"it is for two classes, and there are {len(self.classes):,}", cure
 
     def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
         return tuple(sorted(map(spelling, self.classes)))

@@ -7,13 +7,22 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.metrics import Catalogue, Metric, scikit_learn
-from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.lookup import Lookup
-from evalpipe.tasks.task import Advice, AnyRule, ForEachTag, Ids, LayOut, MetricRoles, Task
+from evalpipe.tasks.task import (
+    Advice,
+    AnyRule,
+    ForEachTag,
+    Ids,
+    LayOut,
+    MetricRoles,
+    Task,
+    UnusedKey,
+)
 
 _MAIN = ("f1_micro", "f1_macro", "subset_accuracy", "hamming_loss", "roc_auc_macro")
 
@@ -55,6 +64,7 @@ class Multilabel(Task):
     class_layout = "any number to a row"
     calibrated_units = "possible tags"
     reliability_axes = "Probability of a tag", "Share of such tags that are true"
+    very_few_rows = "warning"
     came_true = "true"
     to_decide_better = "choose another cutoff"
 
@@ -126,6 +136,22 @@ class Multilabel(Task):
 
     def class_sizes(self, counts: Sequence[int]) -> str:
         return f"with {len(counts):,} tags that {min(counts):,} to {max(counts):,} rows each have."
+
+    def classes_needing_rows(self, rows: Floats) -> Mask:
+        """A tag that no row has is in no average, and a note says so."""
+        return np.asarray((rows > 0) | ~rows.any())
+
+    def unknown_answers(self, who: Candidate, rows: int) -> tuple[str, str]:
+        return (
+            f"{who.model} gave {numbers.counted(who.unknown_rows, 'tag')} that no row has.",
+            "Those that are not among the report's tags are in no figure. To count one as wrongly "
+            "given, list it in `dataset.classes`.",
+        )
+
+    def unused_keys(self, config: Config) -> Iterator[UnusedKey]:
+        yield from super().unused_keys(config)
+        if config.costs:
+            yield "costs", "a row has several tags", "Use a `costs` rule under `thresholds`."
 
     def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
         """A rare tag that one batch lacks does not make it another task."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalpipe.metrics import scikit_learn
+from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.conclusions import GradeMisses
 from evalpipe.results.figures import Confusion, MajorityBaseline
@@ -62,6 +63,10 @@ class Ordered(Multiclass):
     def table_order(self, weakest_first: Sequence[str]) -> list[str]:
         """Grades keep their own order."""
         return self.classes
+
+    def classes_needing_rows(self, rows: Floats) -> Mask:
+        """A grade that no row has is in no average, and a note says so."""
+        return rows > 0
 
     def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
         return tuple(map(spelling, self.classes))

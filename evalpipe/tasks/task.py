@@ -9,9 +9,10 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from evalpipe import numbers
+from evalpipe.config.codes import Severity
 from evalpipe.config.schema import Config, CostMatrix, Costs, Rule
 from evalpipe.metrics import Catalogue, Metric, answers, groups
-from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.metric import Occasion
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
@@ -24,7 +25,9 @@ from evalpipe.results.lookup import Lookup
 Ids = Sequence[str]
 LayOut = Callable[[CostMatrix], list[list[float]] | None]  # as prices by [actual][predicted]
 Weakness = Literal["misses", "false alarms", "ranking", "errors", "tags"]
+UnusedKey = tuple[str, str, str]  # a config key, why it has no effect, and what to do
 
+REMOVE_IT = "Remove it."
 _LEVELS_NAMED = 3
 _UNEVEN = 4  # accuracy flatters once the commonest class is this many times the rarest
 _OCCASIONS: dict[Occasion, str] = {
@@ -68,6 +71,8 @@ class MetricRoles:
     slice_table: Ids
     slice_gaps: Ids
     fairness: Ids = ()  # compared between protected groups; by default `slice_gaps`
+    # Also compared for each class: equal accuracy can hide that one group gets the worse answers.
+    fairness_by_class: Ids = ("selection_rate", "recall")
     weak_slice: Mapping[str, Weakness]  # with what a worse value is a sign of
     resampling_table: Ids
     resampling_lead: Ids
@@ -161,6 +166,7 @@ class Task(ABC):
     when_deciding: ClassVar[str]
     came_true: ClassVar[str]  # what a probability promises of a row; may name {positive}
     to_decide_better: ClassVar[str]
+    very_few_rows: ClassVar[Severity] = "critical"  # how grave it is if one class has under ten
 
     def score_columns(self, who: CandidateId) -> dict[int, str]:
         """A candidate's output column for each class that needs a score."""
@@ -398,6 +404,32 @@ class Task(ABC):
     def positives(self, rows: Sequence[Sequence[int]]) -> list[int] | None:
         """The positive class's rows in each level, from rows by level and class."""
         return None
+
+    def classes_needing_rows(self, rows: Floats) -> Mask:
+        """The classes that can have too few rows, given the rows of each."""
+        return np.ones(len(rows), bool)
+
+    def unknown_answers(self, who: Candidate, rows: int) -> tuple[str, str]:
+        """A message and advice about a candidate's answers that are no class."""
+        share = numbers.percent(min(who.unknown_rows / rows, 1), 1)
+        given = f"{numbers.counted(who.unknown_rows, 'answer')} of {who.model} ({share})"
+        return (
+            f"No row has the class given in {given}. They count as wrong.",
+            "If they mean that it cannot tell, list them in its `abstain`, or set that to other.",
+        )
+
+    def unused_keys(self, config: Config) -> Iterator[UnusedKey]:
+        """The config's keys that have no effect on this task."""
+        if config.grades:
+            yield "grades", "it is for two classes", "For classes in order, set `dataset.ordered`."
+
+    def unused_cutoffs(self, key: str) -> UnusedKey | None:
+        """Why thresholds on a score, written under this key, have no effect; None if they have."""
+        return None
+
+    def _unused_abstention_cost(self, config: Config) -> Iterator[UnusedKey]:
+        if config.costs and config.costs.abstain is not None and not self.abstains:
+            yield "costs.abstain", "no model abstains", "Give a model `abstain`, or remove it."
 
     def notation(self, metric: Metric) -> str:
         """LaTeX for the metric's figure on all the rows."""

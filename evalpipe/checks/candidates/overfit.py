@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Result
-from evalpipe.checks.needs import (
-    SCORES,
-    TRAINED,
-)
+from evalpipe.checks.needs import SCORES, TRAINED
 from evalpipe.measure.evaluate import Evaluation
 
 OVERFIT = Code("overfit", "a model that does far better on its training rows")

@@ -6,9 +6,7 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Result
-from evalpipe.checks.needs import (
-    SEVERAL_CLASSES,
-)
+from evalpipe.checks.needs import SEVERAL_CLASSES
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Threshold

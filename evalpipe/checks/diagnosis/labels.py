@@ -14,9 +14,7 @@ from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.diagnosis.beliefs import Believer, best_informed
 from evalpipe.checks.diagnosis.sample import Share, Units, asked_for, sample_of
-from evalpipe.checks.needs import (
-    ONE_CLASS_A_ROW,
-)
+from evalpipe.checks.needs import ONE_CLASS_A_ROW
 from evalpipe.compare import false_alarms
 from evalpipe.intervals.proportion import chance_of_at_least, wilson
 from evalpipe.measure.evaluate import Evaluation

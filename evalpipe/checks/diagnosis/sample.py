@@ -7,9 +7,7 @@ import polars as pl
 
 from evalpipe.checks.check import Need
 from evalpipe.data.tables import GROUP, ROW, labelled
-from evalpipe.intervals.effective_size import (
-    effective_count,
-)
+from evalpipe.intervals.effective_size import effective_count
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, Integers, Mask, total_by
@@ -21,7 +19,7 @@ def asked_for(name: str) -> Need[Evaluation]:
     return Need("diagnose", lambda e: name in e.config.diagnose, f"`diagnose` has no `{name}`.")
 
 
-def lottery(numbers: pl.Series, seed: int) -> Floats:
+def hash_uniform(numbers: pl.Series, seed: int) -> Floats:
     """A draw from 0 to 1 for each number, the same however the rows are cut up (SplitMix64)."""
     mixed = (numbers.to_numpy().astype(np.uint64) + np.uint64(seed)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, times in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
@@ -34,9 +32,9 @@ def sample_of(evaluation: Evaluation) -> Batch:
     design, parts = evaluation.design, []
     for load in evaluation.predictions.partitions:
         frame = labelled(load())
-        parts.append(frame.filter(lottery(frame[ROW], design.seed) <= MOST_ROWS / design.rows))
+        parts.append(frame.filter(hash_uniform(frame[ROW], design.seed) <= MOST_ROWS / design.rows))
     frame = pl.concat(parts, how="vertical_relaxed").unique(ROW, keep="first", maintain_order=True)
-    return Batch(frame[np.argsort(lottery(frame[ROW], design.seed))], design)
+    return Batch(frame[np.argsort(hash_uniform(frame[ROW], design.seed))], design)
 
 
 class Share(NamedTuple):

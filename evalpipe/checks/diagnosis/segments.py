@@ -10,7 +10,7 @@ import polars as pl
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.diagnosis.beliefs import Believer
 from evalpipe.checks.diagnosis.conditions import FEWEST_ROWS, Condition, comparable, conditions_on
-from evalpipe.checks.diagnosis.sample import Units, asked_for, lottery, sample_of
+from evalpipe.checks.diagnosis.sample import Units, asked_for, hash_uniform, sample_of
 from evalpipe.checks.diagnosis.search import Term, promising
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni
@@ -53,7 +53,7 @@ class _Confirmed:
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     batch, design = sample_of(evaluation), evaluation.design
     units = Units(batch)
-    finding = lottery(units.numbers, design.seed + 2**40) < 0.5
+    finding = hash_uniform(units.numbers, design.seed + 2**40) < 0.5
     conditions, holds = _conditions(evaluation, batch, finding)
     if not conditions or min(finding.sum(), (~finding).sum()) < FEWEST_ROWS:
         yield Unmet("features", "No feature divides the rows. Set `dataset.features`.")
@@ -115,15 +115,11 @@ def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Itera
     answer, sure, doubt = Believer.fitted(at, batch).of(batch)
     wrong, side = (doubt > 0.5).astype(float), answer
     for decision in evaluation.reduced.decisions_of(at)[:1]:
-        mistakes = decision.mistakes(batch)
-        wrong = mistakes.by_row(len(batch))
-        if evaluation.task.exclusive:
-            given = batch.label.astype(int)
-            given[mistakes.rows] = mistakes.taken_for
+        answers = decision.apply(batch.frame)
+        wrong = answers.mistakes(batch.label).by_row(len(batch))
+        if not batch.has_tags:
             # Where a cutoff overrules the likelier answer, surer rows are wrong more often.
-            overruled = (given != answer) & (
-                evaluation.task.takes_cutoffs | (given >= len(evaluation.task.classes))
-            )
+            overruled = answers.mistakes(answer).by_row(len(batch)) > 1 - 1e-9
             side, sure = answer * 2 + overruled, np.where(overruled, -sure, sure)
     expected = np.empty(len(batch))
     for rows in (
@@ -132,9 +128,9 @@ def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Itera
         own = rows.to_numpy()
         expected[own] = _rising(-sure[own], wrong[own], units.weight[own])
     yield _Sign("error_rate", wrong, expected)
-    for ranking in evaluation.design.rankings_of(at) if evaluation.task.takes_cutoffs else ():
-        positive = batch.is_class(ranking).astype(float)
-        risk = _rising(batch.score(ranking), positive, units.weight)
+    if len(rankings := evaluation.design.rankings_of(at)) == 1:
+        positive = batch.is_class(rankings[0]).astype(float)
+        risk = _rising(batch.score(rankings[0]), positive, units.weight)
         yield from (_Sign("prevalence", positive, risk, side) for side in (1, -1))
 
 

@@ -15,7 +15,6 @@ from evalpipe.intervals.proportion import fisher
 from evalpipe.measure.design import Scope
 from evalpipe.measure.estimate.measure import Measure, Measures
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.metrics.groups import FAIRNESS_BY_CLASS
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Records
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity
@@ -35,8 +34,7 @@ def against_reference(
 ) -> Iterator[Contrast]:
     task = evaluation.task
     wanted = [(id, False) for id in task.roles.fairness or task.roles.slice_gaps]
-    # Equal accuracy can hide that one group is given the worse answers.
-    wanted += [(id, True) for id in FAIRNESS_BY_CLASS if not task.takes_cutoffs]
+    wanted += [(id, True) for id in task.roles.fairness_by_class]
     for key in wanted:
         for (form, threshold), measure in measures.items():
             if (form.metric.id, form.named) != key or measure.undefined != "these-rows":

@@ -14,9 +14,7 @@ from evalpipe.checks.check import Code, Result
 from evalpipe.checks.levels.like_rows import LikeRows
 from evalpipe.compare.differences import Interval, p_value_of_lower
 from evalpipe.compare.multiplicity import bonferroni
-from evalpipe.intervals.effective_size import (
-    kish,
-)
+from evalpipe.intervals.effective_size import kish
 from evalpipe.intervals.proportion import fisher
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.estimate.measure import Measure, Measures

@@ -6,10 +6,7 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Result
-from evalpipe.checks.needs import (
-    ONE_CLASS_A_ROW,
-    SEVERAL_CLASSES,
-)
+from evalpipe.checks.needs import ONE_CLASS_A_ROW, SEVERAL_CLASSES
 from evalpipe.measure.evaluate import Evaluation
 
 CLASS_IMBALANCE = Code("class-imbalance", "a class so common that accuracy says little")

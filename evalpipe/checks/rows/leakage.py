@@ -15,7 +15,6 @@ from evalpipe.data.splits import Fold, Index, Splits
 from evalpipe.data.tables import GROUP, LABEL, tag_column
 from evalpipe.results.document import DatasetSummary
 from evalpipe.results.judgement import Finding
-from evalpipe.tasks import task_of
 
 TARGET_LEAK = Code("target-leak", "one feature that nearly decides the label")
 DUPLICATE_ROWS = Code("duplicate-rows", "test rows that are copies of training rows")
@@ -40,7 +39,7 @@ def _run(given: BeforeTraining) -> Iterator[Result]:
     data, splits, seed = given
     assert splits
     tables = {data.target: splits.table}
-    if not task_of(data).exclusive:
+    if tag_column(0) in splits.table:  # each tag is a target, and a row's set of tags its label
         known, tags = pl.when(pl.col(LABEL).is_not_null()), enumerate(data.classes)
         marks = {name: known.then(tag_column(k)).cast(pl.UInt16).alias(LABEL) for k, name in tags}
         tables = {name: splits.table.with_columns(mark) for name, mark in marks.items()}

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalpipe.compare.multiplicity import bonferroni
-from evalpipe.intervals.effective_size import (
-    effective_count,
-    effective_rows,
-)
+from evalpipe.intervals.effective_size import effective_count, effective_rows
 from evalpipe.intervals.proportion import fisher
 from evalpipe.intervals.spread import t_over_z
 from evalpipe.metrics.arrays import Floats, Integers, Mask, divide, total_by

@@ -23,9 +23,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     groups = bootstrap.groups(bootstrap.actual.buckets, bootstrap.actual.rows)[0]
     # For each class: what it has, as a share of what it needs.
     enough = np.minimum(worth / FEW_ROWS, groups / FEW_GROUPS if design.grouped else np.inf)
-    if not task.exclusive or task.is_ordered:
-        # A tag or a grade that no row has is in no average, and a note says so.
-        enough[rows == 0] = np.inf if rows.any() else 0
+    enough[~task.classes_needing_rows(rows)] = np.inf
     k = int(enough.argmin())
     if enough[k] >= 1 - 1e-9:
         yield FEW_POSITIVES.clear()
@@ -54,7 +52,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     if (split := evaluation.predictions.split) and split.method == "holdout":
         advice += " Cross-validation (split method kfold) would test every row."
     yield FEW_POSITIVES.raised(
-        severity="critical" if worth[k] < VERY_FEW_ROWS - 1e-9 and task.exclusive else "warning",
+        severity=task.very_few_rows if worth[k] < VERY_FEW_ROWS - 1e-9 else "warning",
         message=f"{have}. Figures that rest on them are {'imprecise' if count else 'undefined'}.",
         advice=advice,
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -11,11 +10,9 @@ from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.rows.representation import Population
 from evalpipe.compare import false_alarms
-from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, tag_column
+from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.measure.reduce.batches import Batch
-from evalpipe.metrics.answers import NON_ANSWERS
 from evalpipe.metrics.arrays import Mask
 from evalpipe.results.figures import Labelling, Records
 
@@ -48,41 +45,31 @@ class _Rows:
             frame[WEIGHT].fill_null(0).to_numpy() if design.weighted else None,
             frame[GROUP].to_numpy() if design.grouped else None,
         )
-        # With every row of the first class, or with no tag, the mistakes are the other answers.
-        tags = {tag_column(k): False for k in design.task.scored if not design.task.exclusive}
-        self.batch = Batch(frame.with_columns(pl.lit(0, pl.UInt16).alias(LABEL), **tags), design)
+        self.frame = frame
         weight = evaluation.overall.bootstrap.weight[0]
         self.rarest = weight[weight > 0].min() / evaluation.overall.bootstrap.total.item()
 
     def predicted(self, decision: Decision) -> Mask:
-        """By [class, row]."""
-        classes, others = len(self.design.classes), self.batch.once(decision.mistakes)
-        given = np.zeros((classes + NON_ANSWERS, len(self.batch)), bool)
-        given[0] = self.design.task.exclusive
-        given[0, others.rows] = False
-        given[others.taken_for, others.rows] = True
-        return given[:classes]
-
-    @cached_property
-    def _leaders(self) -> list[int]:
-        return [self.design.candidates.index(who) for who in self.evaluation.lookup.leaders]
+        """Whether each row is given each class, if only in part, by [class, row]."""
+        answers = decision.apply(self.frame)
+        return np.array([answers.given(k) > 0 for k in range(len(self.design.classes))])
 
     def _sets(self, among: Mask) -> Iterator[tuple[str, Mask]]:
-        """Each model's answers at its first threshold, and its scores above some quantiles."""
+        """Each model's answers at its first threshold, and its scores beyond some quantiles."""
         task, weight = self.design.task, self.population.stands_for[among]
-        for at in self._leaders:
-            who = self.design.candidates[at]
+        for who in self.evaluation.lookup.leaders:
+            at = self.design.candidates.index(who)
             for decision in self.evaluation.reduced.decisions_of(at)[:1]:
                 answers = self.predicted(decision)[:, among]
                 for k in task.scored:
                     yield f"{who.in_words} takes for “{task.classes[k]}”", answers[k]
-            if columns := [ranking.column for ranking in self.design.rankings_of(at)]:
-                score = self.batch.frame[columns].max_horizontal().to_numpy()[among]
-                what = "a score" if task.takes_cutoffs else "a top score"
-                for cut in np.unique(
-                    np.quantile(score, _CUTS, weights=weight, method="inverted_cdf")
-                ):
-                    yield f"{who.in_words} gives {what} above {numbers.cutoff(cut)}", score > cut
+            outputs = self.design.outputs(at)
+            if not (scores := list(outputs.scores(self.frame).values())):
+                continue
+            score, what = np.max(scores, axis=0)[among], "a top score" if scores[1:] else "a score"
+            for cut in np.unique(np.quantile(score, _CUTS, weights=weight, method="inverted_cdf")):
+                side, edge = ("below", -cut) if outputs.flipped else ("above", cut)
+                yield f"{who.in_words} gives {what} {side} {numbers.cutoff(edge)}", score > cut
 
     def widest_gap(self, among: Mask) -> _Gap | None:
         """None if, among these rows, the labelled ones can pass for all."""
@@ -124,7 +111,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     if population.has_label.all():
         yield Unmet("unlabelled", "Every test row has a label.")
         return
-    if not (gap := rows.widest_gap(np.ones(len(rows.batch), bool))):
+    if not (gap := rows.widest_gap(np.ones(len(rows.frame), bool))):
         yield SELECTIVE_LABELS.clear()
         return
     share = population.stands_for[population.has_label].sum() / population.stands_for.sum()

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from evalpipe.checks.check import Check, Code, Result
-from evalpipe.checks.needs import (
-    TRAINED,
-)
+from evalpipe.checks.needs import TRAINED
 from evalpipe.measure.evaluate import Evaluation
 
 UNDECLARED_TEXT = Code("undeclared-text", "prose that is not treated as text")

@@ -28,17 +28,7 @@ def _finding(evaluation: Evaluation, who: Candidate) -> Finding:
     task, rows = evaluation.task, evaluation.predictions.dataset.summary.rows
     named = [f"“{each.answer}” ({each.rows:,})" for each in who.unknown_answers[:_NAMED]]
     near = {each.answer: each.near for each in who.unknown_answers if each.near}
-    if task.exclusive:
-        share = numbers.percent(min(who.unknown_rows / rows, 1), 1)
-        answers = f"{numbers.counted(who.unknown_rows, 'answer')} of {who.model} ({share})"
-        message = f"No row has the class given in {answers}. They count as wrong."
-        advice = (
-            "If they mean that it cannot tell, list them in its `abstain`, or set that to other."
-        )
-    else:
-        message = f"{who.model} gave {numbers.counted(who.unknown_rows, 'tag')} that no row has."
-        advice = "Those that are not among the report's tags are in no figure. To count one as "
-        advice += "wrongly given, list it in `dataset.classes`."
+    message, advice = task.unknown_answers(who, rows)
     if _is_in_another_coding(evaluation, who):
         advice = "If it numbers the classes otherwise, say which is which in its `classes`."
     if named:

@@ -5,10 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalpipe.checks.check import Check, Need, Result
-from evalpipe.intervals.effective_size import (
-    effective_sample_ratio,
-    kish,
-)
+from evalpipe.intervals.effective_size import effective_sample_ratio, kish
 from evalpipe.intervals.proportion import wilson
 from evalpipe.measure.estimate.records import column
 from evalpipe.measure.evaluate import Evaluation

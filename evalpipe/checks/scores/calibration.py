@@ -7,14 +7,9 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
-from evalpipe.checks.needs import (
-    PROBABILITIES,
-)
+from evalpipe.checks.needs import PROBABILITIES
 from evalpipe.checks.scores.miscalibration import calibration_tests
-from evalpipe.intervals.effective_size import (
-    kish,
-    size_for_variance,
-)
+from evalpipe.intervals.effective_size import kish, size_for_variance
 from evalpipe.intervals.proportion import wilson
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import band, column
@@ -89,7 +84,7 @@ def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
     total, squares = weight.sum(axis=0), in_tenths(sums.squares)[0, held]
     predicted = in_tenths(sums.predicted)[0, held] / total
     observed, rows = (predicted + gap.sum(axis=0) / total).clip(0, 1), kish(total, squares)
-    if design.grouped or not design.task.exclusive:
+    if design.grouped or evaluation.overall.bootstrap.overlaps:
         noise = ((gap - (observed - predicted) * weight) ** 2).sum(axis=0) / total**2
         rows = np.fmin(rows, size_for_variance(observed, noise))
     ends = wilson(observed, rows / evaluation.overall.bootstrap.stretch[0] ** 2, design.z)
@@ -142,11 +137,10 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         for at, sums in evaluation.reduced.risks.items()
         if not candidates[at].looks_like_labels and sums[evaluation.design.overall].weight.any()
     ]
-    lone = evaluation.along_cutoffs if evaluation.task.takes_cutoffs else []
-    along = {each.ranking.candidate: each for each in lone}
+    along = {x.ranking.candidate: x for x in evaluation.along_cutoffs}
     curves = [
         _reliability(along[at], evaluation.catalogue)
-        if at in along
+        if len(evaluation.design.rankings_of(at)) == 1
         else _of_top_class(evaluation, at)
         for at in given
     ]

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalpipe.checks.check import Check, Result
-from evalpipe.checks.needs import (
-    SCORES,
-)
+from evalpipe.checks.needs import SCORES
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import band
 from evalpipe.measure.evaluate import Evaluation

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalpipe.compare.multiplicity import bonferroni
-from evalpipe.intervals.effective_size import (
-    size_for_variance,
-)
+from evalpipe.intervals.effective_size import size_for_variance
 from evalpipe.intervals.proportion import chance_of_at_least
 from evalpipe.measure.design import Scope
 from evalpipe.measure.evaluate import Evaluation
@@ -76,7 +74,7 @@ def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats,
 def _seen_variance(evaluation: Evaluation, sums: RiskSums, contrasts: Floats) -> Floats | float:
     """Groups, tags of one row, and weights by class add noise that no probability shows."""
     design = evaluation.design
-    if design.task.exclusive and not (design.grouped or design.weighted):
+    if not (design.grouped or design.weighted or evaluation.overall.bootstrap.overlaps):
         return 0.0
     mean = np.nan_to_num(divide(sums.gap.sum(axis=0), sums.weight.sum(axis=0)))
     apart = np.moveaxis(sums.gap - mean * sums.weight, 0, 2)
