@@ -14,6 +14,7 @@ from evalpipe.checks.catalogue import NO_LABELS, check_data, check_fail_on, chec
 from evalpipe.checks.check import Checked, combine, gather
 from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
+from evalpipe.checks.drift.monitor import UNMONITORED, Monitored, monitor
 from evalpipe.checks.levels.slices import check_slice_metrics, references
 from evalpipe.checks.rows import leakage as leaks
 from evalpipe.checks.summary import with_checks
@@ -39,7 +40,6 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.samples import NO_SAMPLES, MeasuredSamples, measure_samples
 from evalpipe.metrics import Catalogue
 from evalpipe.models.checks import any_needs_tidy_features, check_against_data, check_models
-from evalpipe.monitoring.watch import UNWATCHED, Watched, Watching
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import Document
 from evalpipe.results.figures import CrossCheck, MajorityBaseline, Statistics
@@ -179,9 +179,9 @@ def latest(
 @GRAPH.stage
 def watching(
     config: Config, workers: Workers, samples: MeasuredSamples, latest: MonitoredRows | None
-) -> Watched:
+) -> Monitored:
     """Compare the latest rows with the reference."""
-    return Watching(config, latest, samples.thresholds, workers).run() if latest else UNWATCHED
+    return monitor(config, latest, samples.thresholds, workers) if latest else UNMONITORED
 
 
 @GRAPH.stage
@@ -203,11 +203,11 @@ def findings(
     reported: Predictions,
     leakage: Checked,
     analyses: Checked,
-    watching: Watched = UNWATCHED,
+    watching: Monitored = UNMONITORED,
 ) -> Checked:
     """Gather the findings."""
     of_data = check_data(loaded.config, reported.dataset)
-    checked = combine([leakage, analyses, watching.lists, of_data])
+    checked = combine([leakage, analyses, watching.checked, of_data])
     found = [scrubbed(loaded, finding, "message", "advice") for finding in checked.findings]
     return checked.model_copy(update={"findings": found})
 
@@ -221,7 +221,7 @@ def document(
     cross_check: CrossCheck | None,
     findings: Checked,
     samples: MeasuredSamples = NO_SAMPLES,
-    watching: Watched = UNWATCHED,
+    watching: Monitored = UNMONITORED,
 ) -> Document:
     """Gather the results."""
     if statistics:

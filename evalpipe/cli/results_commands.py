@@ -13,6 +13,7 @@ from evalpipe.store.documents import read_document
 from evalpipe.store.export import export_history
 from evalpipe.store.folder import check_folder
 from evalpipe.verdict.history.changes import changes_between, why_not_comparable
+from evalpipe.verdict.history.findings import SINCE_PREVIOUS_RUN
 from evalpipe.verdict.history.two_runs import compare_runs
 
 
@@ -67,7 +68,8 @@ def print_comparison(earlier_path: Path, later_path: Path) -> None:
     if reason := why_not_comparable(earlier, later):
         terminal.say(f"The figures are not comparable: {reason}.")
         return
-    history, findings = compare_runs(earlier, later)
+    compared = compare_runs(earlier, later)
+    history, findings = compared.history, SINCE_PREVIOUS_RUN(compared).findings
     view = View(later)
     if history.moves:
         terminal.say(("Metrics", "bold"), f" {view.about}".rstrip())

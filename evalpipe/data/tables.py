@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Protocol, cast
 
+import numpy as np
 import polars as pl
 
 from evalpipe.config.dataset import Period
 from evalpipe.data.parsing.spelling import Spelling
+from evalpipe.metrics.arrays import Floats
 from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 from evalpipe.results.figures import Unpredicted
 from evalpipe.results.keys import CandidateId
@@ -60,6 +62,11 @@ def is_all_or_nothing(scores: pl.Series) -> bool:
     """Whether every score is 0 or 1."""
     # A glance settles it for nearly every column.
     return all(((part == 0) | (part == 1)).all() for part in (scores.head(100), scores))
+
+
+def weights_of(frame: pl.DataFrame) -> Floats:
+    """Each row's weight, which is 1 with no `dataset.weight`."""
+    return frame[WEIGHT].to_numpy() if WEIGHT in frame else np.ones(frame.height)
 
 
 def labelled(frame: pl.DataFrame) -> pl.DataFrame:

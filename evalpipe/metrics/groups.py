@@ -30,7 +30,6 @@ OF_EVERY_ROW = ("prevalence", "accuracy")
 # These need no labels. The first three are of the rows or of a column, and not of a decision.
 WATCHING = ("psi", "missing_rate", "volume")
 OF_FRESH_ROWS = ("selection_rate",)
-EXPECTED = ("roc_auc", "recall", "precision", "f1", "accuracy")
 # A model that does not change keeps these, whatever the prevalence.
 OF_ONE_CLASS_EACH = ("recall", "specificity")
 MOVED_BY_PREVALENCE = ("precision", "f1", "accuracy", "f1_macro", "average_precision")

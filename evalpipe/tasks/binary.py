@@ -18,6 +18,7 @@ from evalpipe.tasks.task import (
     Advice,
     AnyRule,
     BuiltInCutoff,
+    ExpectedEvent,
     Ids,
     LayOut,
     MetricRoles,
@@ -29,6 +30,7 @@ from evalpipe.tasks.task import (
 )
 
 _FOR_EITHER_CLASS = ("precision", "recall", "f1")
+_EXPECTED = ("recall", "precision", "f1", "accuracy")
 _WATCHED = ("recall", "precision", "specificity", "f1", "accuracy", "roc_auc")
 
 
@@ -197,6 +199,13 @@ class Binary(Task):
             f"of which {positives:,} ({numbers.percent(positives / sum(counts))}) "
             f"{'belongs' if positives == 1 else 'belong'} to the positive class, “{self.positive}”."
         )
+
+    def expected_event(self, who: Candidate) -> ExpectedEvent | None:
+        if who.output != "label":
+            return ExpectedEvent("positive", ("roc_auc", *_EXPECTED))
+        if self.unanswered:
+            return super().expected_event(who)
+        return ExpectedEvent("positive", _EXPECTED)
 
     def positives(self, rows: Sequence[Sequence[int]]) -> list[int]:
         return [level[self._code] for level in rows]

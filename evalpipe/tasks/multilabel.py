@@ -153,6 +153,13 @@ class Multilabel(Task):
         if config.costs:
             yield "costs", "a row has several tags", "Use a `costs` rule under `thresholds`."
 
+    def expected_event(self, who: Candidate) -> None:
+        return None
+
+    def summarise_scores(self, scores: Floats) -> Floats:
+        """Their sum, which for probabilities is the expected number of tags."""
+        return np.asarray(scores.sum(axis=1))
+
     def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
         """A rare tag that one batch lacks does not make it another task."""
         return ()

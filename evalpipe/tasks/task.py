@@ -91,6 +91,14 @@ class Advice:
 
 
 @dataclass(frozen=True)
+class ExpectedEvent:
+    """What is predicted of a row that has no label yet, and the metrics that follow from it."""
+
+    name: Literal["positive", "correct"]
+    metrics: Ids
+
+
+@dataclass(frozen=True)
 class TopClass:
     """The decision that needs no cutoff: the model's label, or its top-scoring class."""
 
@@ -400,6 +408,14 @@ class Task(ABC):
             return f"{lead}: {evidence(off[0])}.{also}"
         each = (f"{name} ({evidence(test)})" for name, test in zip(names, levels, strict=False))
         return f"{lead} for {'; '.join(each)}{more}."
+
+    def expected_event(self, who: Candidate) -> ExpectedEvent | None:
+        """What stands in for missing labels in this candidate's expected performance."""
+        return ExpectedEvent("correct", ("accuracy",))
+
+    def summarise_scores(self, scores: Floats) -> Floats:
+        """One number for each row, from scores by [row, class]: the highest."""
+        return np.asarray(scores.max(axis=1))
 
     def positives(self, rows: Sequence[Sequence[int]]) -> list[int] | None:
         """The positive class's rows in each level, from rows by level and class."""

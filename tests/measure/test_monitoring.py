@@ -181,3 +181,19 @@ def test_a_new_spelling_of_predicted_labels_is_no_drift():
     before = run(export(["cat", "dog", "owl"]), **keys)
     after = run(export(["Cat", "Dog", "Owl"]), before, **keys)
     assert [each.psi for each in after.history.drift] == [0]
+
+
+@pytest.mark.parametrize("design", [{"group": "g"}, {"weight": "w"}])
+def test_drift_between_runs_rests_on_the_effective_sample_size(design):
+    """Sixty rows carry the evidence, whether copied or among rows that weigh next to nothing."""
+
+    def copied(seed):
+        rows = batch(seed, rows=60).with_row_index("g")
+        return pl.concat(rows.with_columns(w=1e-3 if copy else 1.0) for copy in range(30))
+
+    def codes(**keys):
+        dataset = {"target": "y", **keys}
+        return raised(run(copied(2), run(copied(3), dataset=dataset), dataset=dataset))
+
+    assert "score-drift" in codes()
+    assert "score-drift" not in codes(**design)

@@ -99,7 +99,9 @@ def _alarms(document: Document) -> list[bool]:
         [],
     )
     for today in range(_REFERENCE_DAYS, len(moments)):
-        standing = list(find_shifts(document, moments[: today + 1], standing, lambda run: run))
+        (standing,) = find_shifts(
+            document, moments[: today + 1], standing, lambda run: run
+        ).values()
         found.append(bool(standing))
     return found
 

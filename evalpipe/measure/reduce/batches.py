@@ -32,9 +32,12 @@ def labels_of(frame: pl.DataFrame, design: Design) -> Integers:
 
 
 class Batch:
-    def __init__(self, frame: pl.DataFrame, design: Design, offset: int = 0) -> None:
+    def __init__(
+        self, frame: pl.DataFrame, design: Design, offset: int = 0, keeps_unlabelled: bool = False
+    ) -> None:
         """`offset` numbers the first row, so that batches do not repeat each other's buckets."""
-        self.frame, self.design, self.offset = labelled(frame), design, offset
+        self.frame = frame if keeps_unlabelled else labelled(frame)
+        self.design, self.offset = design, offset
         self.label = labels_of(self.frame, design)
         self.weight: Floats | None = self.frame[WEIGHT].to_numpy() if design.weighted else None
         self._kept: dict[object, Any] = {}

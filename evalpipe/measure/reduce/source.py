@@ -1,6 +1,6 @@
 """The predictions as batches, and one pass over them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -25,36 +25,44 @@ class Source:
     workers: Workers
     parts: list[tuple[Partition, int]]  # each with its offset
     whole: Partition | None  # every labelled row, unless they stream
+    keeps_unlabelled: bool = False  # for accumulators that read no label
 
     def accumulate(self, accumulators: _Accumulators, label: str) -> Totals:
         """Parts are merged in order, so the totals are the same wherever the work ran."""
-        added = self.workers.map(partial(_add_part, accumulators, self.design), self.parts, label)
+        batch = partial(Batch, design=self.design, keeps_unlabelled=self.keeps_unlabelled)
+        added = self.workers.map(partial(_add_part, accumulators, batch), self.parts, label)
         totals = zip(accumulators, _merged(accumulators, added), strict=True)
         return Totals({each: each.result(total, self.design) for each, total in totals})
 
 
-def open_source(plan: Plan, predictions: Predictions, workers: Workers) -> Source:
+def open_source(
+    plan: Plan, predictions: Predictions, workers: Workers, keeps_unlabelled: bool = False
+) -> Source:
     summary = predictions.dataset.summary
     if predictions.dataset.streaming:
-        design = make_design(plan, predictions, summary.rows, summary.groups or summary.rows)
+        rows = predictions.dataset.size if keeps_unlabelled else summary.rows
+        design = make_design(plan, predictions, rows, summary.groups or rows)
         # Partition sizes are not known yet. Any large odd step gives each another bucket order.
         parts = [(load, i * 611_953) for i, load in enumerate(predictions.partitions)]
-        return Source(design, workers, parts, None)
-    frame = labelled(predictions.partitions[0]())
+        return Source(design, workers, parts, None, keeps_unlabelled)
+    frame = predictions.partitions[0]()
+    frame = frame if keeps_unlabelled else labelled(frame)
     rows = units = frame.height // (predictions.split.repeats if predictions.split else 1)
     if shared := next((name for name in (GROUP, ROW) if name in frame.columns), None):
         frame = frame.with_columns((pl.col(shared).rank("dense") - 1).alias(UNIT))
         units = frame[UNIT].n_unique()
     parts = [(Held(frame.slice(at, BATCH_ROWS)), at) for at in range(0, frame.height, BATCH_ROWS)]
-    return Source(make_design(plan, predictions, rows, units), workers, parts, Held(frame))
+    return Source(
+        make_design(plan, predictions, rows, units), workers, parts, Held(frame), keeps_unlabelled
+    )
 
 
 def _add_part(
-    accumulators: _Accumulators, design: Design, part: tuple[Partition, int]
+    accumulators: _Accumulators, batch: Callable[..., Batch], part: tuple[Partition, int]
 ) -> list[Any]:
     frame, offset = part[0](), part[1]
     starts = range(0, frame.height, BATCH_ROWS)
-    batches = (Batch(frame.slice(at, BATCH_ROWS), design, offset + at) for at in starts)
+    batches = (batch(frame.slice(at, BATCH_ROWS), offset=offset + at) for at in starts)
     return _merged(accumulators, ([each.add(b) for each in accumulators] for b in batches if b))
 
 

@@ -1,29 +1,24 @@
 """A run beside the earlier ones: the trend, lasting falls, and the baseline for gates."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 
-from evalpipe.checks.change import METRIC_CHANGED, METRIC_SHIFTED, SCORE_DRIFT
-from evalpipe.checks.check import Check, Result, Unmet, combine
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Records
-from evalpipe.results.judgement import Finding, History, PastRun
-from evalpipe.results.lookup import look_in
-from evalpipe.tasks import task_of
+from evalpipe.results.judgement import History, PastRun
 from evalpipe.verdict.history.baseline import can_serve, shares_rows
 from evalpipe.verdict.history.changes import why_not_comparable
+from evalpipe.verdict.history.findings import LASTING_FALLS, SINCE_PREVIOUS_RUN
 from evalpipe.verdict.history.restating import as_baseline, restated_run, trend_estimates
 from evalpipe.verdict.history.shifts import (
     MOST_POINTS,
     ReadWhole,
     find_shifts,
     series,
-    shift_findings,
 )
 from evalpipe.verdict.history.two_runs import compare_runs
 
 TREND_RUNS = 30
-_FEWEST_POINTS = 3
 
 
 def with_history(
@@ -38,82 +33,57 @@ def with_history(
     `past` runs newest first and is read only as far as needed; reading it may add to `notes`.
     Its runs may be outlines, which `read_whole` completes or finds damaged.
     """
-    history, found, runs = _compared(current, past, baseline, notes, read_whole)
-    moments = series(current, runs, read_whole)
-
-    def lasting_falls(document: Document) -> Iterator[Result]:
-        enough = [
-            who.model
-            for who in look_in(document).leaders
-            if any(
-                sum(bool(each.figures.interval(id, who)) for each in moments) >= _FEWEST_POINTS
-                for id in task_of(document.dataset).roles.watched
-            )
-        ]
-        if not (enough and document.has_labels):
-            reason = "It takes three periods of `dataset.time`, or three runs on other rows."
-            yield Unmet("history", reason)
-            return
-        shifts = list(find_shifts(document, moments, runs[0].shifts if runs else [], read_whole))
-        yield Records(shifts=shifts)
-        yield from shift_findings(shifts)
-        yield from (METRIC_SHIFTED.clear(x) for x in enough if all(x != s.model for s in shifts))
-
-    shifted = Check("shifts", lasting_falls, codes=[METRIC_SHIFTED], records=["shifts"])(current)
-    checked = combine([shifted, _PREVIOUS_RUN((history, found))])
+    recent, baseline, remarks = _comparable_runs(current, past, baseline, read_whole)
+    compared = compare_runs(recent[0], current) if recent else None
+    history = None
+    if recent or baseline or remarks or notes:
+        history = compared.history if compared else History()
+        trend = [restated_run(run, trend_estimates(run), current) for run in recent[:TREND_RUNS]]
+        whole = {
+            "trend": trend[::-1],
+            "baseline": baseline,
+            "previous_doubt": (recent[0].doubt or 0) if recent else 0,
+            "notes": [*history.notes, *remarks, *notes],
+            "not_compared": remarks,
+        }
+        history = history.model_copy(update=whole)
+    moments, standing = series(current, recent, read_whole), recent[0].shifts if recent else []
+    falls = LASTING_FALLS(find_shifts(current, moments, standing, read_whole))
+    changes = SINCE_PREVIOUS_RUN(compared)
+    # Scores that have drifted from the reference need no second finding.
     raised = {(each.code, each.model) for each in current.findings}
-    found = [
-        *shifted.findings,
-        *current.findings,
-        *(f for f in found if (f.code, f.model) not in raised),
-    ]
+    new = [each for each in changes.findings if (each.code, each.model) not in raised]
+    findings = [*falls.findings, *current.findings, *new]
     return current.model_copy(
         update={
             "history": history,
-            "shifts": checked.shifts,
-            "findings": sorted(found, key=lambda finding: SEVERITIES.index(finding.severity)),
-            "check_results": current.check_results + checked.check_results,
-            "skipped": current.skipped + checked.skipped,
+            "shifts": falls.shifts,
+            "findings": sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)),
+            "check_results": current.check_results + falls.check_results + changes.check_results,
+            "skipped": current.skipped + falls.skipped + changes.skipped,
         }
     )
 
 
-def _against_previous(given: tuple[History | None, list[Finding]]) -> Iterator[Result]:
-    history, findings = given
-    if not (history and history.previous):
-        yield Unmet("history", "There is no earlier comparable run.")
-        return
-    yield from findings
-    raised = {(each.code, each.model) for each in findings}
-    for code, compared in ((METRIC_CHANGED, history.moves), (SCORE_DRIFT, history.drift)):
-        examined = {each.who: each for each in compared}.values()
-        yield from (code.clear(x) for x in examined if (code.name, x.model) not in raised)
-        if not examined:
-            yield code.skipped("The previous run has nothing of this kind to compare with.")
-
-
-_PREVIOUS_RUN = Check("previous run", _against_previous, codes=[METRIC_CHANGED, SCORE_DRIFT])
-
-
-def _compared(
+def _comparable_runs(
     current: Document,
     past: Iterable[Document],
     baseline: Document | PastRun | None,
-    notes: list[str],
     read_whole: ReadWhole,
-) -> tuple[History | None, list[Finding], list[Document]]:
+) -> tuple[list[Document], PastRun | None, list[str]]:
+    """The recent runs, newest first; the baseline; and why other runs were left out."""
     gated = any(gate["versus"] == "previous" for gate in current.config.get("gates", ()))
     remarks: list[str] = []
     recent: list[Document] = []
     overlapping: list[Document] = []
-    left_out: dict[str, int] = {}
+    left_out = Counter[str]()
 
     def serving(runs: Iterable[Document]) -> Document | None:
         return next((x for x in map(read_whole, runs) if x and can_serve(x)), None)
 
     for run in past:
         if reason := why_not_comparable(run, current):
-            left_out[reason] = left_out.get(reason, 0) + 1
+            left_out[reason] += 1
             continue
         if len(recent) < MOST_POINTS:
             recent += filter(None, [run if recent else read_whole(run)])
@@ -135,17 +105,4 @@ def _compared(
         else:
             recent = recent or [baseline]
             baseline = as_baseline(baseline, current) if gated else None
-    if not (recent or baseline or remarks or notes):
-        return None, [], []
-    history, findings = compare_runs(recent[0], current) if recent else (History(), [])
-    whole = {
-        "trend": [
-            restated_run(run, trend_estimates(run), current)
-            for run in reversed(recent[:TREND_RUNS])
-        ],
-        "baseline": baseline,
-        "previous_doubt": (recent[0].doubt or 0) if recent else 0,
-        "notes": [*history.notes, *remarks, *notes],
-        "not_compared": remarks,
-    }
-    return history.model_copy(update=whole), findings, recent
+    return recent, baseline, remarks

@@ -1,26 +1,23 @@
 """Falls that last, over a run's periods or from run to run. One stays until it ends."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from evalpipe import numbers
 from evalpipe.compare.change_point import Fall, has_ended, lasting_fall
 from evalpipe.intervals.spread import critical_z
-from evalpipe.metrics import Catalogue
+from evalpipe.metrics.arrays import Floats
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Estimate
-from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import Lookup, look_in
 from evalpipe.results.monitoring import LastingShift
 from evalpipe.tasks import task_of
 from evalpipe.verdict.history.causes import (
     hides_a_change_of_mix,
-    in_words,
     is_by_prevalence,
     mix_splits,
 )
@@ -28,8 +25,7 @@ from evalpipe.verdict.history.changes import changes_between
 from evalpipe.verdict.history.restating import overall_figures, restated_run
 
 MOST_POINTS = 120
-_METRICS = Catalogue()
-_CHANGES_NAMED = 4
+_FEWEST_POINTS, _RECENT_POINTS = 3, 7
 
 ReadWhole = Callable[[Document], Document | None]
 
@@ -70,37 +66,43 @@ def find_shifts(
     moments: Sequence[Moment],
     standing: Sequence[LastingShift],
     read_whole: ReadWhole,
-) -> Iterator[LastingShift]:
-    """Each model's lasting falls in its main metrics.
+) -> dict[str, list[LastingShift]]:
+    """The lasting falls in the main metrics, for each model that has enough points to be tested.
 
     `standing` are those of the previous run, which may have begun before the series does.
     """
     lookup, roles = look_in(current), task_of(current.dataset).roles
-    z = critical_z(current.confidence)
-    for who in lookup.leaders:
+    z, earlier = critical_z(current.confidence), {(x.model, x.metric): x for x in standing}
+    found: dict[str, list[LastingShift]] = {}
+    for who in lookup.leaders if current.has_labels else ():
         main = lookup.threshold_of(who)
         is_chosen_anew = main and main.is_chosen and moments[0].run
         for metric in roles.watched_if_cutoff_moves if is_chosen_anew else roles.watched:
             known = [(each, at) for each in moments if (at := each.figures.interval(metric, who))]
-            if not known:
+            if len(known) < _FEWEST_POINTS:
                 continue
-            values = np.array([at.value for _, at in known])
-            errors = np.array([max(at.high - at.value, at.value - at.low) / z for _, at in known])
-            old = [x for x in standing if (x.model, x.metric) == (who.model, metric)]
-            since = np.array([bool(old) and each.date >= old[0].since for each, _ in known])
-            if since.any() and not has_ended(
-                Fall(0, old[0].before, old[0].after), values[since], errors[since]
-            ):
-                recent = np.average(values[since][-7:], weights=errors[since][-7:] ** -2)
-                if recent < old[0].before:
-                    yield old[0].model_copy(
-                        update={"after": min(float(recent), (old[0].before + old[0].after) / 2)}
-                    )
-                    continue
-            if fall := lasting_fall(values, errors):
-                yield _explained(
-                    current, who, metric, [each for each, _ in known], fall, read_whole
-                )
+            points, own = [each for each, _ in known], found.setdefault(who.model, [])
+            values, low, high = np.array([at for _, at in known]).T
+            errors = np.maximum(high - values, values - low) / z
+            old = earlier.get((who.model, metric))
+            if old and (shift := _continued(old, points, values, errors)):
+                own.append(shift)
+            elif fall := lasting_fall(values, errors):
+                own.append(_explained(current, who, metric, points, fall, read_whole))
+    return found
+
+
+def _continued(
+    shift: LastingShift, moments: Sequence[Moment], values: Floats, errors: Floats
+) -> LastingShift | None:
+    """A fall that was found before, at its recent level; None if it has ended."""
+    since = np.array([each.date >= shift.since for each in moments])
+    values, errors = values[since], errors[since]
+    if not since.any() or has_ended(Fall(0, shift.before, shift.after), values, errors):
+        return None
+    recent = float(np.average(values[-_RECENT_POINTS:], weights=errors[-_RECENT_POINTS:] ** -2))
+    after = min(recent, (shift.before + shift.after) / 2)
+    return shift.model_copy(update={"after": after}) if recent < shift.before else None
 
 
 def _explained(
@@ -140,36 +142,3 @@ def _explained(
         if was and then
         else [],
     )
-
-
-def describe(shifts: Sequence[LastingShift]) -> str:
-    """One model's falls. What prevalence explains comes last."""
-    first = min(shifts, key=lambda each: (bool(each.prevalence), each.since))
-    moves = "; ".join(
-        f"{_METRICS[each.metric].name_in_list} from {numbers.number(each.before, 2)} to "
-        f"{numbers.number(each.after, 2)}"
-        for each in sorted(shifts, key=lambda each: each is not first)[:3]
-    )
-    said = [f"Since {first.since.replace('T', ' ')[:16]}, {first.model} has stayed lower: {moves}."]
-    if first.prevalence:
-        was, now = (numbers.percent(share, 1) for share in first.prevalence)
-        said.append(f"Prevalence went from {was} to {now}, which explains it.")
-    said += map(in_words, first.splits[:1])
-    if first.changes:
-        more = "; and more" if len(first.changes) > _CHANGES_NAMED else ""
-        said.append(f"Changed that day: {'; '.join(first.changes[:_CHANGES_NAMED])}{more}.")
-    return " ".join(said)
-
-
-def shift_findings(shifts: Sequence[LastingShift]) -> Iterator[Finding]:
-    for model in dict.fromkeys(each.model for each in shifts):
-        own = [each for each in shifts if each.model == model]
-        yield Finding(
-            code="metric-shifted",
-            severity="info" if all(each.prevalence for each in own) else "warning",
-            model=model,
-            message=describe(own),
-            advice="Look at what changed on that date in the model, the feed or the labelling. "
-            "This "
-            "stays until the figure is back.",
-        )

@@ -2,23 +2,20 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from evalpipe import numbers
 from evalpipe.compare import false_alarms
 from evalpipe.compare.differences import Interval, difference, p_value_of_difference
 from evalpipe.compare.multiplicity import bonferroni
-from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI
 from evalpipe.intervals.spread import critical_z
-from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
-from evalpipe.results.judgement import Drift, Finding, History, Move
+from evalpipe.results.judgement import Drift, History, Move
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import look_in, of
-from evalpipe.results.monitoring import MixSplit
 from evalpipe.tasks import task_of
 from evalpipe.verdict.history.causes import (
     hides_a_change_of_mix,
-    in_words,
     is_by_prevalence,
     mix_splits,
 )
@@ -31,16 +28,22 @@ from evalpipe.verdict.history.restating import (
     trend_estimates,
 )
 
-_METRICS = Catalogue()
+
+class TwoRuns(NamedTuple):
+    """A comparison's stored record, with what else its findings need."""
+
+    history: History
+    drifted: set[CandidateId]
+    moved_cutoffs: list[str]  # as sentences
+    aside: str  # names the positive class
 
 
-def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Finding]]:
+def compare_runs(earlier: Document, later: Document) -> TwoRuns:
     """Two comparable runs: what changed, and whether it is more than sampling noise."""
     earlier = spelled_like(earlier, later)
     pairs = list(counterparts(earlier, later))
     moves = _moves(earlier, later)
     tests = output_drift(earlier, later, pairs)
-    drifted = [Drift(**who._asdict(), psi=x.psi.value) for who, x in tests.items() if x.drifted]
     notes = [
         f"“{now}” is compared with the earlier run's only model, “{was}”."
         for was, now in new_names(earlier, later).items()
@@ -70,8 +73,8 @@ def compare_runs(earlier: Document, later: Document) -> tuple[History, list[Find
         prevalence=None if None in shares else shares,
         notes=notes,
     )
-    changed = [move for move in moves if move.beyond_noise and not move.by_prevalence]
-    return history, [*_metric_changed(changed, splits, cutoffs, later), *_score_drift(drifted)]
+    drifted = {who for who, test in tests.items() if test.drifted}
+    return TwoRuns(history, drifted, cutoffs, task_of(later.dataset).aside)
 
 
 def _moved_cutoffs(earlier: Document, later: Document) -> Iterator[str]:
@@ -132,54 +135,3 @@ def is_significant(before: Interval, after: Interval, confidence: float, tests: 
     z = critical_z(confidence)
     p = p_value_of_difference(before.on_arcsine_scale(), after.on_arcsine_scale(), z)
     return bool(bonferroni(p, tests) < false_alarms.METRIC_CHANGED)
-
-
-def _metric_changed(
-    moves: list[Move], splits: list[MixSplit], cutoffs: list[str], current: Document
-) -> Iterator[Finding]:
-    hidden = [split for split in splits if split.rate_moved and split.rate < 0]
-    for model in dict.fromkeys(each.model for each in (*moves, *hidden)):
-        own = [move for move in moves if move.model == model]
-        own = [move for move in own if move.resampling == own[0].resampling]
-        listed = "; ".join(
-            f"{_METRICS[move.metric].name_in_text} {_movement(move)}" for move in own
-        )
-        moved = f"Since the previous run, {own[0].who.label if own else model} has "
-        moved += (
-            f"moved by more than sampling noise{task_of(current.dataset).aside}: {listed}."
-            if own
-            else "fallen."
-        )
-        causes = [split for split in (*hidden, *splits) if split.model == model][:1]
-        has_fallen = any(move.difference < 0 for move in own) or any(
-            each in hidden for each in causes
-        )
-        yield Finding(
-            code="metric-changed",
-            severity="warning" if has_fallen else "info",
-            model=model,
-            message=" ".join([moved, *map(in_words, causes), *cutoffs[:1]]),
-            advice="See what changed since that run. If the config and libraries did not, look "
-            "at the data feed, the labelling and the mix of cases.",
-        )
-
-
-def _movement(move: Move) -> str:
-    digits = numbers.digits_for(move.low, move.high)
-    before, after = (numbers.number(value, digits) for value in (move.before, move.after))
-    return f"{'fell' if move.difference < 0 else 'rose'} from {before} to {after}"
-
-
-def _score_drift(drifted: list[Drift]) -> Iterator[Finding]:
-    for model in dict.fromkeys(drift.model for drift in drifted):
-        drift = next(drift for drift in drifted if drift.model == model)
-        yield Finding(
-            code="score-drift",
-            severity="warning",
-            model=model,
-            message=f"The output of {drift.who.label} is distributed differently than in the "
-            f"previous run: PSI {drift.psi:.2f}, where {NOTABLE_PSI} is notable and "
-            f"{LARGE_PSI} large.",
-            advice="Look for a change in the inputs or the population, and check that the cutoff "
-            "still flags the share of rows that you planned for.",
-        )

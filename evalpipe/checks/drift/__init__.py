@@ -1,0 +1,1 @@
+"""The latest rows, which need no labels, against a reference: drift and the drop to expect."""

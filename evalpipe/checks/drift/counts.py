@@ -1,0 +1,165 @@
+"""The accumulators of monitored rows. Each total is by span: the fresh rows, then each period."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from evalpipe.checks.diagnosis.sample import hash_uniform
+from evalpipe.checks.drift.bins import MISSING, NEW, CategoryBins
+from evalpipe.checks.drift.columns import Column
+from evalpipe.checks.drift.expectation import Expectation
+from evalpipe.compare.psi import Histogram
+from evalpipe.data.parsing.distinct import value_counts
+from evalpipe.data.tables import TIME, weights_of
+from evalpipe.intervals.effective_size import effective_sample_ratio, kish
+from evalpipe.measure.decisions.decision import Decision
+from evalpipe.measure.design import Scope
+from evalpipe.measure.reduce.accumulator import Accumulator, Additive
+from evalpipe.measure.reduce.batches import Batch
+from evalpipe.measure.reduce.source import Source
+from evalpipe.metrics.arrays import Floats, Integers, Mask, total_by
+
+FRESH = 0  # the first span
+_SAMPLED_ROWS = 200_000
+_NEW_LEVELS = 50
+
+
+class RowSample(Accumulator[list[pl.DataFrame]]):
+    """All the rows or, of very many, a seeded sample."""
+
+    def add(self, batch: Batch) -> list[pl.DataFrame]:
+        draws = hash_uniform(pl.Series(np.arange(len(batch)) + batch.offset), batch.design.seed)
+        return [batch.frame.filter(draws <= _SAMPLED_ROWS / batch.design.rows)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Spans:
+    periods: Scope
+    fresh_after: datetime | None
+
+    def is_fresh(self, batch: Batch) -> Mask:
+        if self.fresh_after is None:
+            return np.ones(len(batch), dtype=bool)
+        return (batch.frame[TIME] > self.fresh_after).to_numpy()
+
+    def _slots(self, batch: Batch) -> Integers:
+        return batch.level(self.periods).astype(np.intp) * 2 + self.is_fresh(batch)
+
+    def total(
+        self, batch: Batch, weight: Floats | None, bins: Integers | int = 0, size: int = 1
+    ) -> Floats:
+        """The weight by [span, bin]."""
+        sums = total_by(batch.once(self._slots) * size + bins, weight, self.periods.size, 2, size)
+        return np.concatenate([sums[:, 1].sum(axis=0, keepdims=True), sums.sum(axis=1)])
+
+
+@dataclass(frozen=True)
+class _Size(Additive):
+    sums: Floats  # by [span, rows or weight or squared weight]
+    times: list[datetime]  # among them are the first and the last of the fresh rows
+
+
+@dataclass(frozen=True, eq=False)
+class _Sizes(Accumulator[_Size]):
+    spans: _Spans
+
+    def add(self, batch: Batch) -> _Size:
+        weight, frame = batch.weight, batch.frame
+        powers = None, weight, None if weight is None else weight**2
+        times = frame[TIME].filter(self.spans.is_fresh(batch)) if TIME in frame else pl.Series([])
+        ends = times.gather([times.arg_min() or 0, times.arg_max() or 0]) if len(times) else []
+        return _Size(np.hstack([self.spans.total(batch, each) for each in powers]), list(ends))
+
+
+@dataclass(frozen=True)
+class Binned(Additive):
+    """One column's totals."""
+
+    weight: Floats  # by [span, bin]
+    new_levels: Counter[str]  # the fresh rows' commonest categories that the reference lacks
+
+
+@dataclass(frozen=True, eq=False)
+class _Bins(Accumulator[Binned]):
+    spans: _Spans
+    column: Column
+
+    def add(self, batch: Batch) -> Binned:
+        values, bins = self.column.read(batch.frame), self.column.bins
+        place, size, new = bins.place(values), len(bins.names), Counter[str]()
+        weight = self.spans.total(batch, batch.weight, place, size)
+        if isinstance(bins, CategoryBins) and weight[FRESH, NEW]:
+            unseen = values.filter((place == size + NEW) & self.spans.is_fresh(batch))
+            commonest = value_counts(unseen).sort("len", "value", descending=[True, False])
+            new.update(dict(commonest.head(_NEW_LEVELS).rows()))
+        return Binned(weight, new)
+
+
+@dataclass(frozen=True, eq=False)
+class _Selections(Accumulator[Floats]):
+    """By [span, flagged or with any output]."""
+
+    spans: _Spans
+    decision: Decision
+
+    def add(self, batch: Batch) -> Floats:
+        outputs = self.decision.outputs
+        weight = outputs.known(batch.frame) * weights_of(batch.frame)
+        flagged = self.decision.apply(batch.frame).given(outputs.task.scored[0])
+        return np.hstack([self.spans.total(batch, each) for each in (weight * flagged, weight)])
+
+
+@dataclass(frozen=True, eq=False)
+class _ExpectedEvents(Accumulator[Floats]):
+    """By [span, bin of the score, term of the expectation]."""
+
+    spans: _Spans
+    expectation: Expectation
+
+    def add(self, batch: Batch) -> Floats:
+        place, terms = self.expectation.terms(batch.frame)
+        size = len(self.expectation.edges) + 1
+        return np.stack([self.spans.total(batch, each, place, size) for each in terms], axis=-1)
+
+
+class Counts:
+    """The totals of one pass over a set of rows. With no `fresh_after`, every row is fresh."""
+
+    def __init__(
+        self,
+        source: Source,
+        columns: Sequence[Column],
+        decisions: Sequence[Decision] = (),
+        expectations: Sequence[Expectation] = (),
+        fresh_after: datetime | None = None,
+    ) -> None:
+        design, periods = source.design, source.design.scope("period")
+        spans = _Spans(periods or design.overall, fresh_after)
+        sizes, bins = _Sizes(spans), {each: _Bins(spans, each) for each in columns}
+        selections = {each: _Selections(spans, each) for each in decisions}
+        expected = {each: _ExpectedEvents(spans, each) for each in expectations}
+        wanted = [sizes, *bins.values(), *selections.values(), *expected.values()]
+        totals = source.accumulate(wanted, "Monitoring")
+        self.bins, self.selections = totals.each(bins), totals.each(selections)
+        self.expected, self.times = totals.each(expected), totals[sizes].times
+        self.periods = periods.levels if periods else ()
+        self.rows, self.weight, squares = totals[sizes].sums.T
+        self.effective_ratio = effective_sample_ratio(design.units, design.rows)
+        self.effective_size = np.nan_to_num(kish(self.weight, squares)) * self.effective_ratio
+
+    def shares(self, column: Column, span: int = FRESH) -> Floats:
+        """The share of a span's weight in each of the column's bins."""
+        return np.asarray(self.bins[column].weight[span] / self.weight[span])
+
+    def histogram(self, column: Column, span: int = FRESH) -> Histogram:
+        """The same, ready for a test of drift."""
+        shares = column.bins.comparable(self.shares(column, span))
+        return Histogram(shares, self.rows[span], self.effective_size[span])
+
+    def missing(self, column: Column) -> tuple[float, float]:
+        """The weight of the fresh rows that have no value, and of them all."""
+        return self.bins[column].weight[FRESH, MISSING], self.weight[FRESH]

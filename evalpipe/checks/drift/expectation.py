@@ -1,0 +1,235 @@
+"""The performance to expect of rows that have no labels.
+
+We fit P(event | score, features) on the reference, and let those probabilities stand in for the
+labels. That allows for a shift in the covariates, and is blind to a change in P(event | features).
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from evalpipe.checks.drift.bins import CategoryBins, as_numbers
+from evalpipe.checks.drift.columns import Column
+from evalpipe.data.tables import LABEL, labelled, weights_of
+from evalpipe.intervals.spread import deviation
+from evalpipe.measure.decisions.decision import ByCutoff, Decision
+from evalpipe.measure.outputs import Outputs
+from evalpipe.metrics import Catalogue
+from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
+from evalpipe.metrics.formula import COUNTS
+from evalpipe.metrics.sweep import Sweep
+
+FEWEST_OF_EACH = 30
+_ROWS_FOR_TREES = 2000
+_TREES_SHARE = 0.8  # of a row's probability; the rest is from its score alone, which is steadier
+_QUANTILES = np.arange(100) / 100
+_DRAWS, _MOST_LEVELS = 200, 250
+
+
+@dataclass(frozen=True)
+class Event(ABC):
+    """What is predicted of each row, from which metrics follow."""
+
+    outputs: Outputs
+    decision: Decision | None
+
+    @abstractmethod
+    def score(self, frame: pl.DataFrame) -> Floats:
+        """A number that rises with the probability of the event."""
+
+    @abstractmethod
+    def flagged(self, frame: pl.DataFrame) -> Floats:
+        """The share of each row for which the model claims the event."""
+
+    @abstractmethod
+    def happened(self, frame: pl.DataFrame) -> Floats:
+        """The share of each labelled row for which it came true: 0 or 1, but for ties."""
+
+
+class IsPositive(Event):
+    """The row is of the positive class."""
+
+    def score(self, frame: pl.DataFrame) -> Floats:
+        scores = list(self.outputs.scores(frame).values())
+        return scores[0] if scores else self.flagged(frame)
+
+    def flagged(self, frame: pl.DataFrame) -> Floats:
+        if self.decision is None:
+            return np.zeros(frame.height)
+        return self.decision.apply(frame).given(self.outputs.task.scored[0])
+
+    def happened(self, frame: pl.DataFrame) -> Floats:
+        return (frame[LABEL] == self.outputs.task.scored[0]).to_numpy().astype(float)
+
+
+class IsCorrect(Event):
+    """The model's first choice is right. It claims that of every row, so only accuracy follows."""
+
+    def score(self, frame: pl.DataFrame) -> Floats:
+        who = self.outputs.candidate
+        is_graded = who.has_confidence or who.output != "label"
+        return self.outputs.confidence(frame) if is_graded else np.zeros(frame.height)
+
+    def flagged(self, frame: pl.DataFrame) -> Floats:
+        return np.ones(frame.height)
+
+    def happened(self, frame: pl.DataFrame) -> Floats:
+        return self.outputs.first_choices(frame).right(frame[LABEL].to_numpy())
+
+
+class Forecast(NamedTuple):
+    """A metric's expected value, and three standard errors."""
+
+    value: float
+    label_error: float  # from the labels still to come, and from those of the reference
+    method_error: float  # half the gap between the estimates with and without features
+    sampling_error: float  # from which rows happened to arrive
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """P(event | score, features), as fitted on the reference."""
+
+    event: Event
+    metrics: Sequence[str]
+    edges: Floats  # of the score's bins, rising
+    isotonic_fit: tuple[Floats, Floats]  # scores, and the probability at each
+    features: Sequence[Column]
+    trees: Any
+    reference: Floats  # its weight by [all or flagged or events, bin]
+    reference_rows: int
+
+    def terms(self, frame: pl.DataFrame) -> tuple[Integers, list[Floats]]:
+        """Each row's bin, and its terms of five sums.
+
+        They are the weight, that flagged, the expected events, the variance of those, and the
+        events expected from the score alone.
+        """
+        known = self.event.outputs.known(frame)
+        score, weight = np.where(known, self.event.score(frame), 0), known * weights_of(frame)
+        least = 0.5 / self.reference_rows  # no reference can show that a thing never happens
+        p = by_score = np.interp(score, *self.isotonic_fit).clip(least, 1 - least)
+        if self.trees:
+            by_trees = self.trees.predict_proba(_matrix(score, frame, self.features))[:, 1]
+            p = _TREES_SHARE * by_trees + (1 - _TREES_SHARE) * by_score
+        flagged, variance = weight * self.event.flagged(frame), weight**2 * p * (1 - p)
+        terms = [weight, flagged, weight * p, variance, weight * by_score]
+        return np.searchsorted(self.edges, score, side="right"), terms
+
+    def values(self, total: Floats, flagged: Floats, events: Floats) -> dict[str, Floats]:
+        """The catalogue's metrics, from weights by [..., bin]."""
+        catalogue, others, share = (
+            Catalogue(),
+            total - events,
+            np.nan_to_num(divide(flagged, total)),
+        )
+        counts = [(x * y).sum(-1) for y in (share, 1 - share) for x in (events, others)]
+        sweep = Sweep(
+            np.zeros(len(self.edges) + 1), events[..., ::-1], others[..., ::-1], np.zeros(1, int)
+        )
+        found = {}
+        for metric in map(catalogue.__getitem__, self.metrics):
+            if metric.formula:
+                found[metric.id] = metric.formula(dict(zip(COUNTS, counts, strict=True)))
+            elif metric.of_sweep:
+                found[metric.id] = metric.of_sweep(sweep)[..., 0]
+        return found
+
+    def forecasts(
+        self, sums: Floats, rows: float, effective_size: float, effective_ratio: float, seed: int
+    ) -> dict[str, Forecast]:
+        """Each metric's forecast from the sums by [bin, term], with errors by simulation.
+
+        Each bin's events get normal noise for the label error. Its rows get the gamma weights of a
+        Bayesian bootstrap for the sampling error.
+        """
+        total, flagged, events, variance, by_score = sums.T
+        shape, in_bin = (_DRAWS, len(total)), total / total.sum() * effective_size
+        noise = np.random.default_rng(seed).normal(0, np.sqrt(variance / effective_ratio), shape)
+        times = np.nan_to_num(divide(np.random.default_rng(seed).gamma(in_bin, size=shape), in_bin))
+        value, simpler, relabelled = (
+            self.values(total, flagged, each)
+            for each in (events, by_score, np.clip(events + noise, 0, total))
+        )
+        resampled = self.values(total * times, flagged * times, events * times)
+        return {
+            id: Forecast(
+                float(value[id]),
+                float(deviation(relabelled[id]) * np.sqrt(1 + rows / self.reference_rows)),
+                float(abs(value[id] - simpler[id]) / 2),
+                float(deviation(resampled[id])),
+            )
+            for id in value
+        }
+
+
+def fit_expectation(
+    outputs: Outputs,
+    decision: Decision | None,
+    reference: pl.DataFrame,
+    features: Sequence[Column],
+    seed: int,
+) -> Expectation | None:
+    """Fit by isotonic regression and boosted trees. None with tags, or with too few labels."""
+    from scipy.optimize import isotonic_regression
+
+    if (target := outputs.task.expected_event(outputs.candidate)) is None:
+        return None
+    event = {"positive": IsPositive, "correct": IsCorrect}[target.name](outputs, decision)
+    rows = labelled(reference.filter(outputs.known(reference)))
+    score, happened, weight = event.score(rows), event.happened(rows), weights_of(rows)
+    sides = happened > 0, happened < 1
+    if min(side.sum() for side in sides) < FEWEST_OF_EACH:
+        return None
+    distinct, place = np.unique(score, return_inverse=True)
+    total, events = (total_by(place, each, len(distinct)) for each in (weight, weight * happened))
+    isotonic_fit = distinct, isotonic_regression(events / total, weights=total).x
+    quantiles = [
+        np.quantile(score[side], _QUANTILES, weights=weight[side], method="inverted_cdf")
+        for side in sides
+    ]
+    # With an edge at the cutoff, no bin mixes flagged rows with others. A label scores 0 or 1.
+    cutoffs = decision.cutoffs if isinstance(decision, ByCutoff) else [1.0]
+    edges = np.unique(np.concatenate([*quantiles, cutoffs]))
+    bins = np.searchsorted(edges, score, side="right")
+    sums = [total_by(bins, weight * x, len(edges) + 1) for x in (1, event.flagged(rows), happened)]
+    trees = None
+    if features and len(score) >= _ROWS_FOR_TREES:
+        trees = _fit_trees(_matrix(score, rows, features), happened, weight, features, seed)
+    metrics = [id for id in target.metrics if decision or not Catalogue()[id].needs_threshold]
+    return Expectation(
+        event, metrics, edges, isotonic_fit, features, trees, np.stack(sums), len(score)
+    )
+
+
+def _fit_trees(
+    matrix: Floats, happened: Floats, weight: Floats, features: Sequence[Column], seed: int
+) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    is_category = [False, *(isinstance(each.bins, CategoryBins) for each in features)]
+    # A row that is right in part enters once with each outcome.
+    shares = np.column_stack([1 - happened, happened])
+    rows, outcome = np.nonzero(shares)
+    return HistGradientBoostingClassifier(
+        categorical_features=is_category if any(is_category) else None,
+        early_stopping=True,
+        min_samples_leaf=50,
+        random_state=seed,
+    ).fit(matrix[rows], outcome, sample_weight=weight[rows] * shares[rows, outcome])
+
+
+def _matrix(score: Floats, frame: pl.DataFrame, features: Sequence[Column]) -> Floats:
+    matrix = np.empty((len(score), 1 + len(features)), order="F")
+    matrix[:, 0] = score
+    for at, column in enumerate(features, start=1):
+        values, bins = column.read(frame), column.bins
+        is_category = isinstance(bins, CategoryBins)
+        matrix[:, at] = (
+            bins.place(values).clip(0, _MOST_LEVELS) if is_category else as_numbers(values)
+        )
+    return matrix

@@ -1,0 +1,90 @@
+"""The check for a fall in performance that the latest rows' scores and features predict."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from evalpipe import numbers
+from evalpipe.checks.change import EXPECTED_DROP
+from evalpipe.checks.check import Result
+from evalpipe.checks.drift.counts import Counts
+from evalpipe.checks.drift.expectation import FEWEST_OF_EACH, Expectation
+from evalpipe.compare import false_alarms
+from evalpipe.compare.multiplicity import bonferroni_z
+from evalpipe.metrics import Catalogue
+from evalpipe.results.judgement import Finding
+from evalpipe.results.monitoring import Expected
+
+# A drop must be this large as expected, and this large at the far end of its sampling error.
+_NOTABLE_DROP, _LEAST_DROP = 0.03, 0.01
+_FEWEST_ROWS, _FEWEST_EVENTS = 100, 10  # under these, errors are too skewed to judge a drop by
+
+
+def expected_metrics(
+    expectation: Expectation, latest: Counts, z: float, seed: int
+) -> Iterator[Expected]:
+    """Each metric for the fresh rows and for each period, and whether it is a significant drop."""
+    measured, catalogue = expectation.values(*expectation.reference), Catalogue()
+    periods = [None, *latest.periods]
+    critical = bonferroni_z(false_alarms.EXPECTED_DROP, len(measured) * len(periods))
+    # The reference's share of events, since scores that have collapsed promise none.
+    total, _, events = expectation.reference.sum(axis=1)
+    for span, period in enumerate(periods):
+        sums, size = latest.expected[expectation][span], latest.effective_size[span]
+        if not sums.any():
+            continue
+        is_enough = size >= _FEWEST_ROWS and events / total * size >= _FEWEST_EVENTS
+        found = expectation.forecasts(sums, latest.rows[span], size, latest.effective_ratio, seed)
+        for id, (value, of_labels, of_method, of_sampling) in found.items():
+            keys = {
+                "model": expectation.event.outputs.candidate.model,
+                "period": period,
+                "metric": id,
+            }
+            error, was = math.hypot(of_labels, of_method), float(measured[id])
+            if math.isnan(value + error + was):
+                yield Expected(**keys, value=None, low=None, high=None)
+                continue
+            at_best = value + math.hypot(critical * of_labels, critical * of_sampling, of_method)
+            least, most = catalogue[id].range
+            yield Expected(
+                **keys,
+                value=value,
+                low=max(value - z * error, least),
+                high=min(value + z * error, most),
+                reference=was,
+                dropped=is_enough and value < was - _NOTABLE_DROP and at_best < was - _LEAST_DROP,
+            )
+
+
+def expected_drops(expected: Sequence[Expected], reference: str) -> Iterator[Result]:
+    """`expected-drop` for each model that has an expectation."""
+    models = dict.fromkeys(each.model for each in expected if each.value is not None)
+    for model in models:
+        drops = [each for each in expected if each.dropped and each.model == model]
+        yield _finding(drops, reference) if drops else EXPECTED_DROP.clear(model)
+    if not models:
+        yield EXPECTED_DROP.skipped(
+            f"An expectation needs one class to a row, and {FEWEST_OF_EACH} labelled reference "
+            "rows of each outcome."
+        )
+
+
+def _finding(drops: list[Expected], reference: str) -> Finding:
+    """It leads with the fresh rows, or else with the largest drop of any period."""
+    largest = min(drops, key=lambda each: (each.value or 0) - (each.reference or 0))
+    first = next((each for each in drops if each.period is None), largest)
+    when = f"In the period from {first.period}" if first.period else "On the latest rows"
+    was = numbers.number(first.reference, numbers.digits_for(first.low, first.high))
+    message = (
+        f"{when}, the {Catalogue()[first.metric].name_in_text} of {first.model} is expected to be "
+        f"{numbers.estimate(first)}, where it was {was} on {reference}."
+    )
+    if (periods := len({each.period for each in drops if each.period})) > 1:
+        message += f" A drop is expected in {numbers.counted(periods, 'period')} in all."
+    return EXPECTED_DROP.raised(
+        first.model,
+        severity="warning",
+        message=message,
+        advice="This uses no label of these rows. Look at what has drifted and, if they have no "
+        "labels yet, get some first.",
+    )

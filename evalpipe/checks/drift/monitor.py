@@ -1,0 +1,172 @@
+"""Counts the latest rows, the reference and the other samples, and runs the checks on them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from evalpipe.checks.change import EXPECTED_DROP, FEATURE_DRIFT, SCORE_DRIFT
+from evalpipe.checks.check import Check, Checked, Result, Unmet
+from evalpipe.checks.drift import shifted
+from evalpipe.checks.drift.columns import monitored_columns
+from evalpipe.checks.drift.counts import FRESH, Counts, RowSample
+from evalpipe.checks.drift.expectation import Expectation, fit_expectation
+from evalpipe.checks.drift.expected_drop import expected_drops, expected_metrics
+from evalpipe.config.dataset import Window
+from evalpipe.config.schema import Config
+from evalpipe.data.prepare.selection import window_span
+from evalpipe.data.readers.columns import stacked
+from evalpipe.data.tables import MonitoredRows, Predictions
+from evalpipe.errors import InputError, suggest
+from evalpipe.intervals.proportion import wilson
+from evalpipe.measure.decisions.rules import decisions_for
+from evalpipe.measure.outputs import Outputs
+from evalpipe.measure.plan import Plan
+from evalpipe.measure.reduce.source import Source, open_source
+from evalpipe.results.figures import Records, Threshold
+from evalpipe.results.monitoring import Fresh, FreshShare
+from evalpipe.workers import Workers
+
+_NO_REFERENCE = Unmet("reference", "The config names no `samples`.")
+
+
+class Monitoring:
+    """The totals of the monitored rows, at the `fitted` cutoffs and the config's fixed ones."""
+
+    def __init__(
+        self, config: Config, rows: MonitoredRows, fitted: Sequence[Threshold], workers: Workers
+    ) -> None:
+        self.config, self.rows, self._workers = config, rows, workers
+        latest = self.source(rows.latest)
+        reference = self.source(rows.reference) if rows.reference else None
+        self.z, sample = latest.design.z, RowSample()
+        self._table = stacked((reference or latest).accumulate([sample], "Sampling")[sample])
+        self.columns = list(monitored_columns(rows, self._table))
+        self._check_gated_columns()
+        self._decisions = decisions_for(config, rows.latest, fitted)
+        flagging = [each for each in self._decisions if each.outputs.task.positive is not None]
+        window, as_of = config.dataset.window, rows.latest.dataset.as_of
+        fresh_after = None
+        if window and window.last and as_of:
+            fresh_after = window_span(Window(last=window.last), as_of)[0]
+        expectations = list(self._expectations()) if reference else []
+        self.latest = Counts(latest, self.columns, flagging, expectations, fresh_after)
+        self.reference = Counts(reference, self.columns, flagging) if reference else None
+
+    def source(self, rows: Predictions) -> Source:
+        """All of these rows as batches, labelled or not."""
+        workers = self._workers if rows.dataset.streaming else Workers()
+        return open_source(Plan.of(self.config, rows), rows, workers, keeps_unlabelled=True)
+
+    def _check_gated_columns(self) -> None:
+        names = [each.name for each in self.columns if each.kind == "feature"]
+        for at, gate in enumerate(self.config.gates):
+            if gate.column and gate.column not in ("each", *names):
+                message = f"There is no feature {gate.column!r}. {suggest(gate.column, names)}"
+                raise InputError(message, ("gates", at, "column"))
+
+    def _expectations(self) -> Iterator[Expectation]:
+        """For each model, at its first threshold that answers every row."""
+        features = [x for x in self.columns if x.kind == "feature" and x.has_values]
+        for who in self.rows.latest.candidates:
+            own = (each for each in self._decisions if each.record.who == who.who)
+            decision = next((each for each in own if not each.record.on_confidence), None)
+            outputs = Outputs(who, self.rows.latest.dataset.task)
+            if found := fit_expectation(outputs, decision, self._table, features, self.config.seed):
+                yield found
+
+    def fresh(self) -> Fresh:
+        """The size and span of the latest rows, and their shares that gates can judge."""
+        latest, periods = self.latest, self.rows.latest.dataset.periods
+        times = [x.isoformat(timespec="seconds").removesuffix("T00:00:00") for x in latest.times]
+        return Fresh(
+            rows=latest.rows[FRESH],
+            first_time=min(times, default=None),
+            last_time=max(times, default=None),
+            reference=self.rows.reference_name,
+            reference_rows=self.reference.rows[FRESH] if self.reference else 0,
+            volume=dict(zip(latest.periods, latest.rows[1:].tolist(), strict=False)),
+            unit=periods.name if periods else None,
+            shares=list(self._shares()),
+        )
+
+    def _shares(self) -> Iterator[FreshShare]:
+        latest, reference = self.latest, self.reference
+        for column in {(each.kind, each.name): each for each in self.columns}.values():
+            was = reference.missing(column) if reference else (0, 0)
+            keys = {"metric": "missing_rate", "column": column.name, "kind": column.kind}
+            yield FreshShare(**keys, **self._share(*latest.missing(column), *was))
+        for decision, sums in latest.selections.items():
+            was = reference.selections[decision][FRESH] if reference else (0, 0)
+            yield FreshShare(
+                metric="selection_rate",
+                column=decision.record.model,
+                kind="scores",
+                threshold=decision.record.name,
+                **self._share(*sums[FRESH], *was),
+            )
+
+    def _share(
+        self, part: float, whole: float, reference_part: float, reference_whole: float
+    ) -> dict[str, object]:
+        """A share of the fresh rows' weight with its Wilson interval, and the reference's."""
+        was = reference_part / reference_whole if reference_whole else None
+        if not whole:
+            return {"value": None, "low": None, "high": None, "n": 0, "reference": was}
+        counted = whole / self.latest.weight[FRESH]
+        low, high = wilson(part / whole, self.latest.effective_size[FRESH] * counted, self.z)
+        n = round(self.latest.rows[FRESH] * counted)
+        return {"value": part / whole, "low": low, "high": high, "n": n, "reference": was}
+
+
+def _run(monitoring: Monitoring) -> Iterator[Result]:
+    if monitoring.reference is None:
+        yield _NO_REFERENCE
+        return
+    rows, reference, latest, z = (
+        monitoring.rows,
+        monitoring.reference,
+        monitoring.latest,
+        monitoring.z,
+    )
+    fresh = shifted.column_drift(reference, latest, z)
+    drift = [*fresh, *shifted.not_compared(monitoring.columns)]
+    for span in range(1, 1 + len(latest.periods)):
+        drift += shifted.column_drift(reference, latest, z, span)
+    for name, sample in list(rows.samples.items())[1:]:
+        counts = Counts(monitoring.source(sample), monitoring.columns)
+        drift += shifted.column_drift(reference, counts, z, sample=name)
+    seed = monitoring.config.seed
+    expected = [x for each in latest.expected for x in expected_metrics(each, latest, z, seed)]
+    distributions = list(shifted.distributions(reference, latest, fresh))
+    yield Records(
+        samples=rows.summaries, drift=drift, distributions=distributions, expected=expected
+    )
+    called = f"“{rows.reference_name}”" if rows.reference_name else "the labelled rows"
+    yield from expected_drops(expected, called)
+    yield from shifted.score_drift(fresh, called)
+    yield shifted.feature_drift(fresh, expected, called)
+
+
+CHECK = Check(
+    "watching",
+    _run,
+    codes=[SCORE_DRIFT, FEATURE_DRIFT, EXPECTED_DROP],
+    records=["samples", "drift", "distributions", "expected"],
+)
+
+
+class Monitored(NamedTuple):
+    """What monitoring adds to the results document."""
+
+    checked: Checked
+    fresh: Fresh | None = None
+
+
+UNMONITORED = Monitored(CHECK.skip(_NO_REFERENCE))
+
+
+def monitor(
+    config: Config, rows: MonitoredRows, fitted: Sequence[Threshold], workers: Workers
+) -> Monitored:
+    """Describe the latest rows and, if there is a reference, check them against it."""
+    monitoring = Monitoring(config, rows, fitted, workers)
+    return Monitored(CHECK(monitoring), monitoring.fresh())

@@ -1,0 +1,135 @@
+"""The checks for scores and features that are distributed differently than in the reference."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from evalpipe.checks.change import FEATURE_DRIFT, SCORE_DRIFT
+from evalpipe.checks.check import Result
+from evalpipe.checks.drift.bins import NEW
+from evalpipe.checks.drift.columns import Column
+from evalpipe.checks.drift.counts import FRESH, Counts
+from evalpipe.compare import false_alarms
+from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI, drift_tests, psi
+from evalpipe.data.prepare.classes.strays import SHARED_BY
+from evalpipe.metrics.arrays import Floats
+from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected
+
+_NAMED, _LONGEST_NAME = 4, 60
+_COLUMNS_DRAWN, _BINS_DRAWN = 6, 14
+# Beyond these, the rows are too unlike the reference for its expectation to reassure.
+_MOST_NEW_SHARE, _MOST_PSI = 0.01, 1
+
+
+def column_drift(
+    reference: Counts, other: Counts, z: float, span: int = FRESH, sample: str | None = None
+) -> list[ColumnDrift]:
+    """One span of rows against the reference, worst first. A model has the worst of its views."""
+    if not other.rows[span]:
+        return []
+    columns = [each for each in reference.bins if not each.why_not_compared]
+    indices = [psi(reference.histogram(each), other.histogram(each, span)) for each in columns]
+    tests = drift_tests(indices, false_alarms.DRIFT_FROM_REFERENCE)
+    records: dict[tuple[str, str], ColumnDrift] = {}
+    for column, test in zip(columns, tests, strict=True):
+        low, high = test.psi.ends(z)
+        new = other.bins[column].new_levels.most_common(_NAMED) if span == FRESH else []
+        record = ColumnDrift(
+            sample=sample,
+            period=None if span == FRESH else other.periods[span - 1],
+            column=column.name,
+            kind=column.kind,
+            psi=test.psi.value,
+            low=low,
+            high=high,
+            p_adjusted=test.p_adjusted,
+            drifted=test.drifted,
+            new_share=other.shares(column, span)[NEW],
+            new_levels=[level[:_LONGEST_NAME] for level, rows in new if rows >= SHARED_BY],
+        )
+        key = column.kind, column.name
+        records[key] = min(record, records.get(key, record), key=_worst_first)
+    return sorted(records.values(), key=_worst_first)
+
+
+def _worst_first(record: ColumnDrift) -> tuple[bool, float]:
+    return not record.drifted, -(record.psi or 0)
+
+
+def not_compared(columns: Sequence[Column]) -> list[ColumnDrift]:
+    """A record with the reason, for each column that has no figure."""
+    return [
+        ColumnDrift(sample=None, period=None, column=each.name, psi=None, drifted=False, reason=why)
+        for each in columns
+        if (why := each.why_not_compared)
+    ]
+
+
+def distributions(
+    reference: Counts, latest: Counts, drift: Sequence[ColumnDrift]
+) -> Iterator[Distribution]:
+    """The bins that moved most, of the columns that drifted most."""
+
+    def change(column: Column) -> Floats:
+        return np.abs(latest.shares(column) - reference.shares(column))
+
+    for record in [each for each in drift if each.drifted][:_COLUMNS_DRAWN]:
+        views = [x for x in latest.bins if (x.kind, x.name) == (record.kind, record.column)]
+        column = max(views, key=lambda each: change(each).sum())
+        was, now, names = reference.shares(column), latest.shares(column), column.bins.names
+        kept = np.sort(np.argsort(-change(column), kind="stable")[:_BINS_DRAWN])
+        kept = kept[(was + now)[kept] > 0]
+        yield Distribution(
+            column=column.name,
+            kind=column.kind,
+            bins=[names[at] for at in kept],
+            reference=was[kept],
+            fresh=now[kept],
+        )
+
+
+def score_drift(drift: Sequence[ColumnDrift], reference: str) -> Iterator[Result]:
+    """`score-drift` for each model, from the records of the fresh rows."""
+    outputs = [each for each in drift if each.kind == "scores"]
+    for each in outputs:
+        if not each.drifted:
+            yield SCORE_DRIFT.clear(each.column)
+            continue
+        yield SCORE_DRIFT.raised(
+            each.column,
+            severity="warning",
+            message=f"On the latest rows, the output of {each.column} is distributed differently "
+            f"than on {reference}: PSI {each.psi:.2f}, where {NOTABLE_PSI} is notable and "
+            f"{LARGE_PSI} large.",
+            advice="Check that scoring still works, and that the cutoff flags the share that you "
+            "planned for.",
+        )
+    if not outputs:
+        yield SCORE_DRIFT.skipped("No model's output could be compared with the reference.")
+
+
+def feature_drift(
+    drift: Sequence[ColumnDrift], expected: Sequence[Expected], reference: str
+) -> Result:
+    """`feature-drift`, from the records of the fresh rows. It is a note if no drop is expected."""
+    features = [each for each in drift if each.kind == "feature"]
+    if not features:
+        return FEATURE_DRIFT.skipped(
+            "No feature could be compared: list numbers or categories in `dataset.features`."
+        )
+    if not (drifted := [each for each in features if each.drifted]):
+        return FEATURE_DRIFT.clear()
+    named = ", ".join(f"{each.column} (PSI {each.psi:.2f})" for each in drifted[:_NAMED])
+    more = f" and {len(drifted) - _NAMED:,} more" if drifted[_NAMED:] else ""
+    message = f"Since {reference}, {named}{more} {'have' if drifted[1:] else 'has'} drifted."
+    is_familiar = all(x.new_share < _MOST_NEW_SHARE and (x.psi or 0) < _MOST_PSI for x in drifted)
+    fresh = [each for each in expected if each.period is None]
+    is_harmless = fresh and is_familiar and not any(each.dropped for each in fresh)
+    return FEATURE_DRIFT.raised(
+        severity="info" if is_harmless else "warning",
+        message=f"{message} No fall in performance is expected from it."
+        if is_harmless
+        else message,
+        advice="Find out whether the population has changed, or the feed that supplies these "
+        "columns.",
+    )
