@@ -116,3 +116,11 @@ def test_a_level_with_no_prediction_at_all_is_not_passed_over(assess, min_n, sta
     columns = answers(750, 40, 30) | {"g": ["here"] * 790 + ["there"] * 30}
     gates = [{"metric": "accuracy", "slice": "g", "min": 0.7, "min_n": min_n}]
     assert assess(columns, models=LABELS, slices=["g"], gates=gates).verdict == status
+
+
+def test_the_worst_case_has_an_interval_too(assess):
+    # With all 210 wrong, 750 of 1,000 are right: Wilson's interval starts at 0.722.
+    gates = [{"metric": "accuracy", "min": bound} for bound in (0.71, 0.73)]
+    clear, near = assess(answers(750, 40, 210), models=LABELS, gates=gates).gates
+    assert (clear.status, near.status) == ("pass", "inconclusive")
+    assert "too near the bound" in near.reason

@@ -153,28 +153,26 @@ class _Judge:
             elif objection := self.dropped.objection(stored, figure, status, limits, by_estimate):
                 yield _Ruling(reason=objection.reason, hangs_on=objection.rows)
             elif status == "pass":
-                yield self._downgrade_pass(gate, key, limits) or ruling
+                yield self._downgrade_pass(gate, stored, limits) or ruling
             else:
                 yield ruling
 
     def _downgrade_pass(self, gate: Gate, key: Key, limits: Limits) -> _Ruling | None:
         """Inconclusive if recent rows or a shift in mix contradict a pass."""
+        if key.slice or key.class_:
+            return None
         history, fresh = self.observer.history, self.document.fresh
         is_on_previous = history.baseline and history.baseline.id == history.previous
         for split in history.splits if gate.versus == "previous" and is_on_previous else ():
-            is_own = (*split.who, split.metric, None, None) == (*key[:3], key.slice, key.class_)
+            is_own = (*split.who, split.metric) == key[:3]
             if is_own and split.rate_moved and not limits.hold(split.rate, split.rate):
                 return _Ruling(reason=f"It passes only by the mix of rows. {in_words(split)}")
-        for share in fresh.shares if fresh and not (gate.versus or key.slice) else ():
-            is_own = (share.metric, share.column, share.threshold) == (
-                key.metric,
-                key.model,
-                key.threshold,
-            )
+        place = key.metric, key.model, key.threshold
+        for share in fresh.shares if fresh and not gate.versus else ():
+            is_own = (share.metric, share.column, share.threshold) == place
             if is_own and share.low is not None and limits.exclude(share.low, share.high or 0):
-                return _Ruling(
-                    reason="The labelled rows meet the bound, and the latest rows miss it."
-                )
+                reason = "The labelled rows meet the bound, and the latest rows miss it."
+                return _Ruling(reason=reason)
         return None
 
     def _decide(
