@@ -16,7 +16,7 @@ from evalpipe.config.schema import Config
 from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, Dataset, Predictions, Slicing
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.passes import reduce_rows
-from evalpipe.measure.plan import Plan
+from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate, DatasetSummary, Document, SplitSummary
 from evalpipe.tasks.task import output_column
@@ -152,7 +152,9 @@ def _measured(
     settings = {"dataset": {}, "models": {"model": {"scores": "score"}}, "costs": COSTS}
     settings |= {"thresholds": {"default": cell.prevalence}, "seed": int(random.integers(2**31))}
     rows = _predictions(samples)
-    reduced = reduce_rows(Plan.of(Config.model_validate(settings), rows), rows, Workers())
+    reduced = reduce_rows(
+        MeasurementPlan.of(Config.model_validate(settings), rows), rows, Workers()
+    )
     design = reduced.design
     forms = [f for f in design.task.forms(Catalogue().values()) if f.metric.id in truth]
     scope = design.scope("slice") or design.overall

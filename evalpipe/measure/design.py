@@ -8,8 +8,8 @@ import numpy as np
 
 from evalpipe.data.tables import FOLD, Predictions
 from evalpipe.intervals.spread import critical_z
-from evalpipe.measure.outputs import Outputs
-from evalpipe.measure.plan import Plan
+from evalpipe.measure.outputs import ModelOutputs
+from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.engine import Form
 from evalpipe.results.document import Candidate
@@ -123,9 +123,9 @@ class Design:
     def scope(self, role: Purpose) -> Scope | None:
         return next((scope for scope in self.scopes if scope.role == role), None)
 
-    def outputs(self, candidate: int) -> Outputs:
+    def outputs(self, candidate: int) -> ModelOutputs:
         """How to read this candidate's outputs from a frame."""
-        return Outputs(self.candidates[candidate], self.task)
+        return ModelOutputs(self.candidates[candidate], self.task)
 
     def times_tested(self, scope: Scope) -> int:
         """How often a row occurs in one level. Repeats add no rows, so sums are divided by this."""
@@ -150,7 +150,7 @@ class Design:
         return np.random.default_rng([self.seed, *use])
 
 
-def make_design(plan: Plan, predictions: Predictions, rows: int, units: int) -> Design:
+def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, units: int) -> Design:
     summary, split = predictions.dataset.summary, predictions.split
     task = predictions.dataset.task
     return Design(
@@ -171,7 +171,7 @@ def make_design(plan: Plan, predictions: Predictions, rows: int, units: int) -> 
     )
 
 
-def _scopes(plan: Plan, predictions: Predictions) -> list[Scope]:
+def _scopes(plan: MeasurementPlan, predictions: Predictions) -> list[Scope]:
     dataset, split = predictions.dataset, predictions.split
     width = len(dataset.task.scored)
     scopes = [Scope("all", rankings_per_model=width)]

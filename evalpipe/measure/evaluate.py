@@ -13,7 +13,7 @@ from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import column, estimates
 from evalpipe.measure.passes import reduce_rows
-from evalpipe.measure.plan import Plan
+from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.metrics.engine import Form
 from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics, Threshold
 from evalpipe.results.lookup import Lookup
@@ -23,7 +23,7 @@ from evalpipe.workers import Workers
 class Measurement:
     """The estimates that a plan asks for, on any set of labelled rows."""
 
-    def __init__(self, plan: Plan, predictions: Predictions, workers: Workers) -> None:
+    def __init__(self, plan: MeasurementPlan, predictions: Predictions, workers: Workers) -> None:
         self.plan, self.predictions = plan, predictions
         self.catalogue = predictions.dataset.task.catalogue(plan.metrics)
         self.reduced = reduce_rows(plan, predictions, workers)
@@ -109,7 +109,7 @@ class Evaluation(Measurement):
         fitted: Iterable[Threshold] = (),
     ) -> None:
         self.config = config
-        super().__init__(Plan.of(config, predictions, fitted), predictions, workers)
+        super().__init__(MeasurementPlan.of(config, predictions, fitted), predictions, workers)
 
     @cached_property
     def primary(self) -> str | None:

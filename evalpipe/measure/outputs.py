@@ -16,7 +16,7 @@ from evalpipe.tasks.task import output_column
 
 
 @dataclass(frozen=True)
-class Outputs:
+class ModelOutputs:
     """Where a candidate's scores or labels are, and what they mean."""
 
     candidate: Candidate

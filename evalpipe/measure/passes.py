@@ -22,7 +22,7 @@ from evalpipe.measure.decisions.pairs import (
 from evalpipe.measure.decisions.rules import start_rules
 from evalpipe.measure.decisions.setting import Tallied
 from evalpipe.measure.design import Design, Ranking, Scope
-from evalpipe.measure.plan import Pair, Plan
+from evalpipe.measure.plan import MeasurementPlan, Pair
 from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.cells import Cells, CellWeights, curve_bins, curve_cells, even_cells
@@ -89,7 +89,7 @@ class Reduced:
         return np.asarray(errors.confused + right[:, None] * np.eye(*errors.confused.shape))
 
 
-def reduce_rows(plan: Plan, predictions: Predictions, workers: Workers) -> Reduced:
+def reduce_rows(plan: MeasurementPlan, predictions: Predictions, workers: Workers) -> Reduced:
     source = open_source(plan, predictions, workers)
     design, overall = source.design, source.design.overall
     started = start_rules(plan, predictions, source)
@@ -200,7 +200,7 @@ def reduce_rows(plan: Plan, predictions: Predictions, workers: Workers) -> Reduc
     )
 
 
-def _is_sure(plan: Plan, design: Design, candidate: int) -> bool:
+def _is_sure(plan: MeasurementPlan, design: Design, candidate: int) -> bool:
     """Whether the candidate's confidence is tallied: if the task or a rule has a use for it."""
     who = design.candidates[candidate]
     asked = any(isinstance(rule, OnConfidence) for rule in plan.rules[who.who].values())

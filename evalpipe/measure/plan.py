@@ -15,7 +15,7 @@ Pair = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Plan:
+class MeasurementPlan:
     """The thresholds, metrics and comparisons to compute, and how to draw the intervals."""
 
     rules: Mapping[CandidateId, Mapping[str, AnyRule]]  # by threshold name, the main one first
@@ -28,10 +28,12 @@ class Plan:
     configured: Sequence[str] = ()  # the names of the thresholds that the user wrote
 
     @staticmethod
-    def of(config: Config, rows: Predictions, fitted: Iterable[Threshold] = ()) -> "Plan":
+    def of(
+        config: Config, rows: Predictions, fitted: Iterable[Threshold] = ()
+    ) -> "MeasurementPlan":
         """What a config asks of these rows, which may hold only some of its models."""
         task = rows.dataset.task
-        return Plan(
+        return MeasurementPlan(
             rules={each.who: task.rules(config, each) for each in rows.candidates},
             fitted=list(fitted),
             pairs=_compared_pairs(config, rows.candidates),

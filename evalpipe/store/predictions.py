@@ -64,14 +64,14 @@ def _readable(predictions: Predictions, present: list[str]) -> list[tuple[str, p
         if KEY + s.name not in present
     ]
     task = predictions.dataset.task
-    if task.exclusive:
+    if tag_column(0) not in present:
         columns.append(("label", named(LABEL, data.classes)))
     else:
         known = pl.when(pl.col(LABEL).is_not_null())
         columns += [(f"label: {x}", known.then(tag_column(k))) for k, x in enumerate(data.classes)]
     for each in predictions.candidates:
         name, scores = each.who.label, task.score_columns(each.who)
-        if each.output == "label" and task.exclusive:
+        if each.output == "label" and output_column(*each.who) in present:
             answers = [*data.classes, "(abstained)", "(no class)"]
             columns.append((name, named(output_column(*each.who), answers)))
             if (confidence := confidence_column(each.model)) in present:

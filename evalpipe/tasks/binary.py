@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.metrics import Metric, scikit_learn
+from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate, Document
@@ -124,6 +126,15 @@ class Binary(Task):
     def reads_confidence(self, who: Candidate, asked: bool) -> bool:
         """A probability of one of two classes is read as a confidence only where a rule asks."""
         return who.has_confidence or asked
+
+    def of_every_class(self, probabilities: Floats) -> Floats:
+        return np.insert(probabilities, 1 - self._code, 1 - probabilities[:, 0], axis=1)
+
+    def name_outcomes(self, answer: pl.Series, outcome: pl.Series) -> pl.Series:
+        flagged = outcome.replace({"correct": "TP", "wrong": "FP"})
+        passed = outcome.replace({"correct": "TN", "wrong": "FN"})
+        others = passed.zip_with(answer == self.classes[1 - self._code], outcome)
+        return flagged.zip_with(answer == self.positive, others)
 
     def costs(self, config: Config, rule: Rule | None = None) -> Costs | None:
         rules = (each for model in config.models for each in config.thresholds_for(model).values())

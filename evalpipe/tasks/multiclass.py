@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+from scipy.special import softmax
+
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs
 from evalpipe.metrics import Catalogue, Metric, scikit_learn
 from evalpipe.metrics.answers import k_of
+from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate
@@ -78,6 +82,9 @@ class Multiclass(Task):
         if config.thresholds and not confidence_rules(config, who.model):
             how += " The config's thresholds need two classes, and were not used."
         return {"default": TopClass(how)}
+
+    def from_log_odds(self, scores: Floats) -> Floats:
+        return np.asarray(softmax(scores, axis=1))
 
     def _gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
         form, id = self.form(metric), metric.id

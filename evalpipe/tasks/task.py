@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
+import polars as pl
+from scipy.special import expit
 
 from evalpipe import numbers
 from evalpipe.config.codes import Severity
@@ -269,6 +271,18 @@ class Task(ABC):
     def reads_confidence(self, who: Candidate, asked: bool) -> bool:
         """Whether accuracy is measured along the model's confidence. `asked`: a rule uses it."""
         return True
+
+    def from_log_odds(self, scores: Floats) -> Floats:
+        """Probabilities from log odds. Both are by [row, scored class]."""
+        return np.asarray(expit(scores))
+
+    def of_every_class(self, probabilities: Floats) -> Floats:
+        """Probabilities by [row, class], from those of the classes that have a score."""
+        return probabilities
+
+    def name_outcomes(self, answer: pl.Series, outcome: pl.Series) -> pl.Series:
+        """Each row's outcome, such as `correct` or `wrong`, in the task's own terms."""
+        return outcome
 
     def gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Why a gate on this metric and these classes cannot be judged: a key and a message."""

@@ -1,18 +1,17 @@
-"""What a model believes of each row: its answer, how sure it is, and its doubt of the label."""
+"""A model's likeliest answer for each row, how sure it is of it, and its doubt of the label."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from evalpipe.measure.design import Design
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.arrays import Floats, Integers, side_by_side
 
 
 class Belief(NamedTuple):
-    """By row. With tags, of the tag that it is least sure of, and the one that it doubts most."""
+    """By row. With tags: its confidence in the whole set, and its doubt of the worst tag."""
 
     answer: Integers
     confidence: Floats
@@ -20,51 +19,52 @@ class Belief(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Believer:
+class ConfidenceModel:
+    """Reads any candidate's outputs as probabilities, well enough to put the rows in order."""
+
     candidate: int
-    # Scores in other units are put in order on the scale of probabilities, by a slope and a centre.
-    scale: tuple[float, float] = (1.0, 0.0)
+    # Scores that are not probabilities are taken as the log odds (score - centre) / spread.
+    centre: float = 0.0
+    spread: float = 1.0
 
     @staticmethod
-    def fitted(candidate: int, sample: Batch) -> "Believer":
-        design = sample.design
-        if not (design.task.takes_cutoffs and design.candidates[candidate].output == "score"):
-            return Believer(candidate)
-        (ranking,) = design.rankings_of(candidate)
-        score, share = sample.score(ranking), sample.is_class(ranking).mean()
-        return Believer(candidate, (1 / (score.std() or 1), np.quantile(score, 1 - share)))
+    def fitted(candidate: int, sample: Batch) -> "ConfidenceModel":
+        """Scales a lone score so that it is above even odds as often as the class occurs."""
+        rankings = sample.design.rankings_of(candidate)
+        if len(rankings) != 1 or rankings[0].probability:
+            return ConfidenceModel(candidate)
+        score, share = sample.score(rankings[0]), sample.is_class(rankings[0]).mean()
+        return ConfidenceModel(candidate, np.quantile(score, 1 - share), score.std() or 1)
 
     def of(self, batch: Batch) -> Belief:
-        who, label = batch.design.candidates[self.candidate], batch.label
-        if not batch.design.task.exclusive:
-            table = self._table(batch)
+        """The belief about each row.
+
+        Doubt is (1 + the best other class's probability - that of the label) / 2.
+        """
+        outputs, label = batch.design.outputs(self.candidate), batch.label
+        if batch.has_tags:
+            table = self._probabilities(batch)
             sure = np.maximum(table, 1 - table).prod(axis=1)
             return Belief(np.zeros(len(batch), int), sure, np.abs(table - label).max(axis=1))
-        if who.output == "label":
-            answer = batch.design.outputs(self.candidate).first_choices(batch.frame).answers
-            sure = (
-                batch.design.outputs(self.candidate).confidence(batch.frame).clip(0)
-                if who.has_confidence
-                else answer * 0.0 + 1
-            )
+        if outputs.candidate.output == "label":
+            answer, sure = outputs.first_choices(batch.frame).answers, np.ones(len(batch))
+            if outputs.candidate.has_confidence:
+                sure = outputs.confidence(batch.frame).clip(0)
             side = np.where(answer == label, -1, 1) * (answer < len(batch.design.classes))
             return Belief(answer, sure, (1 + side * sure) / 2)
-        table, rows = self._table(batch), np.arange(len(batch))
+        table, rows = self._probabilities(batch), np.arange(len(batch))
         answer, sure, own = table.argmax(axis=1), table.max(axis=1), table[rows, label]
         table[rows, label] = 0
         return Belief(answer, sure, (1 + table.max(axis=1) - own) / 2)
 
-    def _table(self, batch: Batch) -> Floats:
-        task, who = batch.design.task, batch.design.candidates[self.candidate]
-        if who.output == "label":
-            return batch.frame.select(task.score_columns(who.who).values()).to_numpy().astype(float)
-        table = np.column_stack(list(batch.scores(self.candidate).values()))
-        if who.output == "score":
-            alone = task.takes_cutoffs or not task.exclusive
-            table = expit((table - self.scale[1]) * self.scale[0]) if alone else softmax(table, 1)
-        if task.takes_cutoffs:
-            return np.hstack([1 - table, table] if task.scored[0] else [table, 1 - table])
-        return table
+    def _probabilities(self, batch: Batch) -> Floats:
+        outputs, task = batch.design.outputs(self.candidate), batch.design.task
+        if outputs.candidate.output == "label":
+            return batch.frame.select(outputs.columns.values()).to_numpy().astype(float)
+        scores = side_by_side(outputs.scores(batch.frame).values())
+        if outputs.candidate.output == "score":
+            scores = task.from_log_odds((scores - self.centre) / self.spread)
+        return task.of_every_class(scores)
 
 
 def best_informed(design: Design) -> int | None:

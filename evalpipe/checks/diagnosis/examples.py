@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
 from evalpipe.checks.check import Check, Need, Result
-from evalpipe.checks.diagnosis.beliefs import Believer
-from evalpipe.checks.diagnosis.outcomes import decided, tags_in_words
+from evalpipe.checks.diagnosis.beliefs import ConfidenceModel
 from evalpipe.checks.diagnosis.sample import sample_of
 from evalpipe.data.tables import KEY, ROW
+from evalpipe.measure.decisions.answers import Tags
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
@@ -19,42 +18,38 @@ from evalpipe.results.reviews import Example
 _LONGEST = 300
 
 
-def _errors(batch: Batch, decision: Decision, believer: Believer) -> pl.DataFrame:
-    task, who = batch.design.task, batch.design.candidates[decision.candidate]
-    (answer, outcome), belief = decided(batch, decision), believer.of(batch)
-    shown = pl.Series(belief.doubt if not task.exclusive else belief.confidence)
-    if task.takes_cutoffs and who.output != "label":
-        shown = batch.frame[batch.design.rankings_of(decision.candidate)[0].column]
-    elif not who.says_how_sure:
-        shown = shown.clear(len(shown))
-    label = (
-        pl.Series(task.classes).gather(batch.label)
-        if task.exclusive
-        else tags_in_words(batch.label, task.classes)
-    )
+def _errors(batch: Batch, decision: Decision, model: ConfidenceModel) -> pl.DataFrame:
+    """The rows that are given a wrong answer, with what the page shows of each."""
+    classes, outputs = batch.design.classes, decision.outputs
+    answers, belief = decision.apply(batch.frame), model.of(batch)
+    if batch.has_tags:
+        label, score = Tags(batch.label == 1).in_words(classes), pl.Series(belief.doubt)
+    else:
+        label, score = pl.Series(classes).gather(batch.label), pl.Series(belief.confidence)
+    if len(rankings := batch.design.rankings_of(decision.candidate)) == 1:
+        score = batch.frame[rankings[0].column]
+    elif not outputs.candidate.says_how_sure:
+        score = score.clear(len(score))
     return batch.frame.select(
         pl.col(f"^{KEY}.*$").cast(pl.String).str.head(_LONGEST),
         row=ROW,
         label=label,
-        answer=answer,
-        score=shown,
-        doubt=np.asarray(belief.doubt),
-    ).filter(outcome.is_in(["wrong", "FP", "FN"]))
+        answer=answers.in_words(classes),
+        score=score,
+        doubt=belief.doubt,
+    ).filter(answers.outcomes(batch.label) == "wrong")
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
-    config, design, decision = evaluation.config, evaluation.design, evaluation.reduced.decisions[0]
-    believer, kept = (
-        Believer.fitted(decision.candidate, sample_of(evaluation)),
-        list[pl.DataFrame](),
-    )
-    for load in evaluation.predictions.partitions:
-        if batch := Batch(load(), design):
-            errors = pl.concat([*kept, _errors(batch, decision, believer)])
-            errors = errors.sort("doubt", "row", descending=[True, False])
-            kept = [
-                errors.unique("row", keep="first", maintain_order=True).head(config.report.examples)
-            ]
+    config, decision = evaluation.config, evaluation.reduced.decisions[0]
+    model = ConfidenceModel.fitted(decision.candidate, sample_of(evaluation))
+
+    def surest(errors: pl.DataFrame) -> pl.DataFrame:
+        errors = errors.sort("doubt", "row", descending=[True, False])
+        return errors.unique("row", keep="first", maintain_order=True).head(config.report.examples)
+
+    batches = (Batch(load(), evaluation.design) for load in evaluation.predictions.partitions)
+    kept = surest(pl.concat(surest(_errors(each, decision, model)) for each in batches if each))
     yield Records(
         examples=[
             Example(
@@ -62,7 +57,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
                 columns={name: row[KEY + name] for name in config.dataset.exported},
                 **{key: row[key] for key in ("row", "label", "answer", "score")},
             )
-            for row in kept[0].iter_rows(named=True)
+            for row in kept.iter_rows(named=True)
         ]
     )
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
-from evalpipe.checks.diagnosis.beliefs import Believer, best_informed
+from evalpipe.checks.diagnosis.beliefs import ConfidenceModel, best_informed
 from evalpipe.checks.diagnosis.sample import Share, Units, asked_for, sample_of
 from evalpipe.checks.needs import ONE_CLASS_A_ROW
 from evalpipe.compare import false_alarms
@@ -34,7 +34,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     design, at = evaluation.design, best_informed(evaluation.design)
     assert at is not None
     who, batch = design.candidates[at], sample_of(evaluation)
-    answer, sure, _ = Believer.fitted(at, batch).of(batch)
+    answer, sure, _ = ConfidenceModel.fitted(at, batch).of(batch)
     place = pl.col("sure").rank("ordinal", descending=True) - 0.5
     ranked = pl.DataFrame({"answer": answer, "sure": sure}).select(
         (place / pl.len()).over("answer")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
-from evalpipe.checks.diagnosis.beliefs import Believer
+from evalpipe.checks.diagnosis.beliefs import ConfidenceModel
 from evalpipe.checks.diagnosis.conditions import FEWEST_ROWS, Condition, comparable, conditions_on
 from evalpipe.checks.diagnosis.sample import Units, asked_for, hash_uniform, sample_of
 from evalpipe.checks.diagnosis.search import Term, promising
@@ -112,7 +112,7 @@ def _conditions(
 
 def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Iterator[_Sign]:
     """Errors, and the rate of positives: too many of those add misses, and hide false alarms."""
-    answer, sure, doubt = Believer.fitted(at, batch).of(batch)
+    answer, sure, doubt = ConfidenceModel.fitted(at, batch).of(batch)
     wrong, side = (doubt > 0.5).astype(float), answer
     for decision in evaluation.reduced.decisions_of(at)[:1]:
         answers = decision.apply(batch.frame)

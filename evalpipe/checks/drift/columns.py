@@ -11,7 +11,7 @@ import polars as pl
 from evalpipe.checks.drift.bins import ColumnBins, bins_of
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
 from evalpipe.data.tables import MonitoredRows, watched_column, weights_of
-from evalpipe.measure.outputs import Outputs
+from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.metrics.arrays import side_by_side
 from evalpipe.tasks.task import output_column
 
@@ -39,7 +39,7 @@ def monitored_columns(rows: MonitoredRows, table: pl.DataFrame) -> Iterator[Colu
     latest, reference = rows.latest.dataset, (rows.reference or rows.latest).dataset
     weight = weights_of(table)
     for who in rows.latest.candidates:
-        outputs = Outputs(who, latest.task)
+        outputs = ModelOutputs(who, latest.task)
         for read in _views(outputs, table):
             yield Column(who.model, "scores", read, bins_of(read(table), weight, outputs.flipped))
     for name in dict.fromkeys([*reference.watched, *latest.watched]):
@@ -57,7 +57,7 @@ def monitored_columns(rows: MonitoredRows, table: pl.DataFrame) -> Iterator[Colu
         yield Column(name, "feature", read, bins, reason)
 
 
-def _views(outputs: Outputs, table: pl.DataFrame) -> list[Read]:
+def _views(outputs: ModelOutputs, table: pl.DataFrame) -> list[Read]:
     """The class given; each tag given; the one score; or a summary of several and the top class."""
     is_label = outputs.candidate.output == "label"
     if is_label and output_column(*outputs.candidate.who) in table:
@@ -72,12 +72,12 @@ def _named(name: str, frame: pl.DataFrame) -> pl.Series:
     return frame[name] if name in frame else pl.Series(dtype=pl.String).clear(frame.height)
 
 
-def _first_choice(outputs: Outputs, frame: pl.DataFrame) -> pl.Series:
+def _first_choice(outputs: ModelOutputs, frame: pl.DataFrame) -> pl.Series:
     answers = outputs.first_choices(frame).in_words(outputs.task.classes)
     return answers.scatter(np.flatnonzero(~outputs.known(frame)), None)
 
 
-def _summary(outputs: Outputs, frame: pl.DataFrame) -> pl.Series:
+def _summary(outputs: ModelOutputs, frame: pl.DataFrame) -> pl.Series:
     """In the model's own units."""
     summary = outputs.task.summarise_scores(side_by_side(outputs.scores(frame).values()))
     return pl.Series(-summary if outputs.flipped else summary)

@@ -17,7 +17,7 @@ from evalpipe.checks.drift.columns import Column
 from evalpipe.data.tables import LABEL, labelled, weights_of
 from evalpipe.intervals.spread import deviation
 from evalpipe.measure.decisions.decision import ByCutoff, Decision
-from evalpipe.measure.outputs import Outputs
+from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
 from evalpipe.metrics.formula import COUNTS
@@ -34,7 +34,7 @@ _DRAWS, _MOST_LEVELS = 200, 250
 class Event(ABC):
     """What is predicted of each row, from which metrics follow."""
 
-    outputs: Outputs
+    outputs: ModelOutputs
     decision: Decision | None
 
     @abstractmethod
@@ -168,7 +168,7 @@ class Expectation:
 
 
 def fit_expectation(
-    outputs: Outputs,
+    outputs: ModelOutputs,
     decision: Decision | None,
     reference: pl.DataFrame,
     features: Sequence[Column],

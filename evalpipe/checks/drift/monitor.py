@@ -18,8 +18,8 @@ from evalpipe.data.tables import MonitoredRows, Predictions
 from evalpipe.errors import InputError, suggest
 from evalpipe.intervals.proportion import wilson
 from evalpipe.measure.decisions.rules import decisions_for
-from evalpipe.measure.outputs import Outputs
-from evalpipe.measure.plan import Plan
+from evalpipe.measure.outputs import ModelOutputs
+from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.results.figures import Records, Threshold
 from evalpipe.results.monitoring import Fresh, FreshShare
@@ -54,7 +54,9 @@ class Monitoring:
     def source(self, rows: Predictions) -> Source:
         """All of these rows as batches, labelled or not."""
         workers = self._workers if rows.dataset.streaming else Workers()
-        return open_source(Plan.of(self.config, rows), rows, workers, keeps_unlabelled=True)
+        return open_source(
+            MeasurementPlan.of(self.config, rows), rows, workers, keeps_unlabelled=True
+        )
 
     def _check_gated_columns(self) -> None:
         names = [each.name for each in self.columns if each.kind == "feature"]
@@ -69,7 +71,7 @@ class Monitoring:
         for who in self.rows.latest.candidates:
             own = (each for each in self._decisions if each.record.who == who.who)
             decision = next((each for each in own if not each.record.on_confidence), None)
-            outputs = Outputs(who, self.rows.latest.dataset.task)
+            outputs = ModelOutputs(who, self.rows.latest.dataset.task)
             if found := fit_expectation(outputs, decision, self._table, features, self.config.seed):
                 yield found
 

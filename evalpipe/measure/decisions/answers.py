@@ -28,7 +28,7 @@ class Mistakes:
         return np.minimum(total_by(self.rows, parts, rows), 1)
 
 
-class Answers(ABC):
+class GivenAnswers(ABC):
     """The answers for the rows of one frame."""
 
     @abstractmethod
@@ -50,7 +50,7 @@ class Answers(ABC):
 
 
 @dataclass(frozen=True)
-class Flags(Answers):
+class Flags(GivenAnswers):
     """Of two classes, whether each row is flagged as the positive one."""
 
     flagged: Mask | Floats  # a share, where tied rows divide the last places of a budget
@@ -72,7 +72,7 @@ class Flags(Answers):
 
 
 @dataclass(frozen=True)
-class Choices(Answers):
+class Choices(GivenAnswers):
     """One answer to a row. A row whose top scores tie is listed once for each tied class."""
 
     rows: Integers
@@ -116,7 +116,7 @@ class Choices(Answers):
 
 
 @dataclass(frozen=True)
-class Tags(Answers):
+class Tags(GivenAnswers):
     """Any number of tags to a row."""
 
     held: Mask  # by [row, tag]

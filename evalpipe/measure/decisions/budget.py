@@ -80,7 +80,8 @@ def describe_budget(rule: Rule, weighted: bool, test_rows_only: bool) -> str:
     rows = "test rows" if test_rows_only else "rows"
     amount = f"{rule.top:,} {rows}" if isinstance(rule.top, int) else f"{rule.top} of {rows}"
     amount += f" each {rule.per}" if rule.per else ""
-    return f"The top {amount}{', counted by weight' * weighted}; ties share the last places."
+    amount += ", counted by weight" if weighted else ""
+    return f"The top {amount}; ties share the last places."
 
 
 def _next_above(column: str, score: float, load: Partition) -> float | None:

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from evalpipe.data.tables import FOLD
-from evalpipe.measure.decisions.answers import Answers, Choices, Flags, Mistakes, Tags
+from evalpipe.measure.decisions.answers import Choices, Flags, GivenAnswers, Mistakes, Tags
 from evalpipe.measure.decisions.budget import Budget
 from evalpipe.measure.decisions.selection import SelectionBias
-from evalpipe.measure.outputs import Outputs
+from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, side_by_side
 from evalpipe.results.figures import Threshold
@@ -21,13 +21,13 @@ class Decision(ABC):
     """One candidate's threshold of one name, ready to be applied to any rows."""
 
     candidate: int
-    outputs: Outputs
+    outputs: ModelOutputs
     record: Threshold
     # Only where the rows being measured chose the cutoff themselves.
     selection_bias: SelectionBias | None = field(default=None, kw_only=True)
 
     @abstractmethod
-    def apply(self, frame: pl.DataFrame) -> Answers:
+    def apply(self, frame: pl.DataFrame) -> GivenAnswers:
         """The answer for each row of a frame of predictions. It reads no label."""
 
     def mistakes(self, batch: Batch) -> Mistakes:
@@ -53,7 +53,7 @@ class ByGivenTags(Decision):
 class AtCutoffs(Decision):
     """A decision with one set of cutoffs, or with one for each fold of a cross-validation."""
 
-    cutoffs: Floats  # for `score >= cutoff`, on scores as `Outputs` turns them; folds come first
+    cutoffs: Floats  # by fold first; for `score >= cutoff`, where higher means the class
 
     def cutoffs_of(self, frame: pl.DataFrame) -> Floats:
         """The cutoffs that hold for each row, in a shape that broadcasts over the rows."""

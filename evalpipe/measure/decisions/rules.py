@@ -19,7 +19,7 @@ from evalpipe.measure.decisions.decision import (
 )
 from evalpipe.measure.decisions.fitting import fit_confidence_cutoff, fit_cutoff, fit_tag_cutoffs
 from evalpipe.measure.decisions.setting import Fitting, Setting, Undecided
-from evalpipe.measure.plan import Plan
+from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.grid import to_internal
 from evalpipe.measure.reduce.source import Source
 from evalpipe.results.figures import Threshold
@@ -35,12 +35,14 @@ def decisions_for(
     """
     return [
         _at_threshold(setting, rule, record)
-        for setting, rule in _settings(Plan.of(config, rows, fitted), rows)
+        for setting, rule in _settings(MeasurementPlan.of(config, rows, fitted), rows)
         if (record := _known_threshold(setting, rule))
     ]
 
 
-def start_rules(plan: Plan, rows: Predictions, source: Source) -> list[Decision | Undecided]:
+def start_rules(
+    plan: MeasurementPlan, rows: Predictions, source: Source
+) -> list[Decision | Undecided]:
     """Every candidate's thresholds, in order, fitted as far as they can be before any pass."""
     return [
         _at_threshold(setting, rule, record)
@@ -50,7 +52,7 @@ def start_rules(plan: Plan, rows: Predictions, source: Source) -> list[Decision 
     ]
 
 
-def _settings(plan: Plan, rows: Predictions) -> Iterator[tuple[Setting, AnyRule]]:
+def _settings(plan: MeasurementPlan, rows: Predictions) -> Iterator[tuple[Setting, AnyRule]]:
     for at, candidate in enumerate(rows.candidates):
         for name, rule in plan.rules[candidate.who].items():
             yield Setting(plan, rows, at, name), rule

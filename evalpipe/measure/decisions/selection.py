@@ -6,7 +6,7 @@ the other fifth are set against their own; each fifth takes its turn.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class SelectionBias:
 
     optimism: Floats  # by class: the further share of its rows that will be wrong
     goal: str | None = None  # the metric whose value, and not only its interval, is corrected
+    only_widens: ClassVar[bool] = False  # as in `Measure`
 
     def further_errors(self, confusion: Floats) -> FurtherErrors:
         """What new rows add to the mistakes. `confusion` is by [actual class, answer]."""
@@ -51,6 +52,9 @@ class ConfidenceSelectionBias(SelectionBias):
 
     They are the further wrong answers that are given, and the right ones that are withheld.
     """
+
+    # The estimate is so noisy that moving both ends of an interval by it cost coverage.
+    only_widens = True
 
     def further_errors(self, confusion: Floats) -> FurtherErrors:
         classes = np.arange(len(confusion))

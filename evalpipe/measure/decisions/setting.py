@@ -18,8 +18,8 @@ from evalpipe.measure.decisions.best_cutoff import (
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.decisions.selection import cross_fit
 from evalpipe.measure.design import Design, Ranking, Scope
-from evalpipe.measure.outputs import Outputs
-from evalpipe.measure.plan import Plan
+from evalpipe.measure.outputs import ModelOutputs
+from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.confidence import ByConfidence
 from evalpipe.measure.reduce.grid import just_above, to_own_units
 from evalpipe.measure.reduce.tally import NEG, POS, Tally
@@ -60,15 +60,17 @@ def in_training(folds: int) -> str:
 class Setting:
     """One candidate's threshold of one name."""
 
-    plan: Plan
+    plan: MeasurementPlan
     predictions: Predictions
     candidate: int
     name: str
 
     @property
-    def outputs(self) -> Outputs:
+    def outputs(self) -> ModelOutputs:
         """The candidate's outputs."""
-        return Outputs(self.predictions.candidates[self.candidate], self.predictions.dataset.task)
+        return ModelOutputs(
+            self.predictions.candidates[self.candidate], self.predictions.dataset.task
+        )
 
     def costs(self, rule: Rule | None) -> Costs | None:
         """The prices of errors under this rule, or else throughout the report."""

@@ -53,7 +53,7 @@ def gap_measure(form: Form, bootstrap: Bootstrap, sums: RiskSums) -> Measure:
         form,
         value,
         rows,
-        method="test inversion" + " over groups" * design.grouped,
+        method="test inversion over groups" if design.grouped else "test inversion",
         se=error * bootstrap.inflation,
         ends_at=ends_at,
         stretch=bootstrap.stretch,

@@ -35,6 +35,7 @@ class Measure:
     excess: Floats | float = 0.0  # a known upward bias, which is taken off the low end
     # A bias that is itself estimated: the end on its side moves by all of it, the other by half.
     shift: Floats | float = 0.0
+    only_widens: bool = False  # that other end stays where it is
     possible_bias: Floats | float = 0.0  # one that may be there, which a comparison allows for
     curvature: Floats | float = 0.0  # the replicates' mean, less the value at their mean counts
     as_counted: Floats | None = None  # where `value` has had `shift` added: what it was
@@ -61,8 +62,9 @@ class Measure:
         with np.errstate(all="ignore"):
             low, high = self.ends_at(np.ones_like(self.value) * self.stretch * wider)
         least, most = self.metric.range
-        low = np.maximum(low + np.minimum(self.shift, self.shift / 2) - self.excess, least)
-        high = np.minimum(high + np.maximum(self.shift, self.shift / 2), most)
+        far_end = 0 if self.only_widens else self.shift / 2
+        low = np.maximum(low + np.minimum(self.shift, far_end) - self.excess, least)
+        high = np.minimum(high + np.maximum(self.shift, far_end), most)
         return np.minimum(low, self.value), np.maximum(high, self.value)
 
 

@@ -54,7 +54,7 @@ def _estimates(measure: Measure, places: list[Key], design: Design) -> Iterator[
             note = f"Undefined: {cause}."
         elif measure.method and (low is None or high is None):
             low = high = None
-            where = " lie where the classes overlap" * (measure.metric.interval == "student")
+            where = " lie where the classes overlap" if measure.metric.interval == "student" else ""
             note = f"Too few rows{where} to give an interval."
         yield Estimate(
             **key._asdict(),

@@ -18,7 +18,7 @@ class OnNewRows:
     """The counts that are expected of as many new rows, for every level of a scope."""
 
     def __init__(self, counted: Counted, bias: SelectionBias, confusion: Floats) -> None:
-        self._counted, self._goal, self._task = counted, bias.goal, counted.bootstrap.design.task
+        self._counted, self._bias, self._task = counted, bias, counted.bootstrap.design.task
         self._further = actual, taken_for, rate = bias.further_errors(confusion)
         weight, total = counted.bootstrap.weight, counted.bootstrap.total
         self._classes = classes = weight.shape[1]
@@ -36,16 +36,16 @@ class OnNewRows:
     def corrected(self, measure: Measure, is_overall: bool) -> Measure:
         """The measure with its interval moved by the bias, and its value too if it is the goal."""
         shift = np.nan_to_num(self._expected(measure) - measure.value)
-        if self._goal is None:
-            return replace(measure, shift=shift, possible_bias=np.abs(shift))
-        is_goal = measure.metric.id == self._goal and is_overall and not measure.form.named
+        measure = replace(measure, shift=shift, only_widens=self._bias.only_widens)
+        if self._bias.goal is None:
+            return replace(measure, possible_bias=np.abs(shift))
+        is_goal = measure.metric.id == self._bias.goal and is_overall and not measure.form.named
         if not (is_goal and shift.any() and measure.ends_at):
-            return replace(measure, shift=shift)
+            return measure
         counted = numbers.number(measure.value.item(), 4)
         return replace(
             measure,
             value=measure.value + shift,
-            shift=shift,
             as_counted=measure.value,
             replicates=None if measure.replicates is None else measure.replicates + shift,
             notes={(0, 0): f"Corrected for choosing the cutoff here: the counts give {counted}."},

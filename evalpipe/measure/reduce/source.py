@@ -9,7 +9,7 @@ import polars as pl
 
 from evalpipe.data.tables import GROUP, ROW, Held, Partition, Predictions, labelled
 from evalpipe.measure.design import Design, make_design
-from evalpipe.measure.plan import Plan
+from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.accumulator import Accumulator, Totals
 from evalpipe.measure.reduce.batches import UNIT, Batch
 from evalpipe.workers import Workers
@@ -36,7 +36,10 @@ class Source:
 
 
 def open_source(
-    plan: Plan, predictions: Predictions, workers: Workers, keeps_unlabelled: bool = False
+    plan: MeasurementPlan,
+    predictions: Predictions,
+    workers: Workers,
+    keeps_unlabelled: bool = False,
 ) -> Source:
     summary = predictions.dataset.summary
     if predictions.dataset.streaming:
