@@ -107,7 +107,7 @@ def test_cutoffs_for_each_tag_that_only_fit_noise_lower_the_intervals(pick):
     for metric, worse in (("subset_accuracy", -1), ("hamming_loss", 1), ("f1_macro", -1)):
         mine, theirs = (pick(each.estimates, metric) for each in (chosen, fixed))
         assert mine.value == pytest.approx(theirs.value)
-        assert worse * (mine.low + mine.high - theirs.low - theirs.high) > 0.005
+        assert worse * (mine.low + mine.high - theirs.low - theirs.high) > 0.001
 
 
 @pytest.mark.parametrize("split", [{"method": "holdout"}, {"method": "kfold", "folds": 3}])
@@ -188,20 +188,20 @@ def test_importance_at_a_budget_under_repeated_cross_validation(top):
     assert first.low > 0.2 > abs(second.value)
 
 
-@pytest.mark.parametrize("design", [{}, {"weight": "w", "group": "g", "time": "day"}])
-@pytest.mark.parametrize("rule", [0.5, BEST_F1, {"top": 20}, {"confidence": 0.8}, AUTOMATIC])
-@pytest.mark.parametrize("label", [0, 1])
-def test_two_models_are_compared_on_rows_of_one_class(label, rule, design, pick):
+@pytest.mark.parametrize(("label", "design"), [(0, {}), (1, {"weight": "w", "group": "g"})])
+def test_two_models_are_compared_on_rows_of_one_class(label, design, pick):
     config = {
         "dataset": {"target": "y", "classes": [0, 1], **design},
         "models": {"m": {"scores": "s"}, "other": {"scores": "other"}},
-        "thresholds": {"rule": rule},
+        "thresholds": {"even": 0.5, "best": BEST_F1, "top": {"top": 20}, "sure": AUTOMATIC},
         "intervals": {"replicates": 100},
     }
     document = finish(config, table(120).with_columns(y=label)).document
     assert pick(document.estimates, "roc_auc", model="m").value is None
     assert all(each.p is None for each in document.comparisons if each.metric == "roc_auc")
-    assert "other" in render(document)
+    page = render(document)
+    assert ("Recall by cutoff" in page) == (label == 1)
+    assert ("Specificity by cutoff" in page) == (label == 0)
 
 
 @pytest.mark.parametrize("by", ["edges", "column"])

@@ -86,7 +86,7 @@ def _figure(
     side = "below" if candidate.higher == "negative" else "at or above"
     x = Axis(f"Cutoff (scores {side} it are flagged)", plots.span(xs))
     if candidate.output == "probability":
-        x = Axis(x.title, (0, 1 if max(xs) > 0.5 else x.domain[1]), rooted=view.is_rare)
+        x = Axis(x.title, (0, 1 if max(xs, default=1) > 0.5 else x.domain[1]), rooted=view.is_rare)
     y = Axis(view.name(metric) if len({trace[3] for trace in traces}) == 1 else "Value")
     if metric == "expected_cost":
         heights = [y for line in lines for _, y in line.path] + [point.y for point in points]
@@ -128,6 +128,8 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
         figures.append(by_model("expected_cost"))
     elif len(rivals) > 1:
         figures.append(by_model("specificity"))
+    # With rows of one class, recall or specificity is undefined at every cutoff.
+    figures = [each for each in figures if any(line.path for line in each.plot.lines)]
     shaded = view.label(first) if len(rivals) > 1 else "recall and precision"
     notes = [
         view.about,
