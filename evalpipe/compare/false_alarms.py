@@ -7,6 +7,7 @@ confidence level instead.
 """
 
 # Within one run.
+TARGET_LEAK = 0.01
 SELECTIVE_LABELS = 0.01
 DISPARITY = 0.035
 WEAK_SEGMENT = 0.04

@@ -1,4 +1,4 @@
-"""How much of the best candidate's figure comes from its having been picked as the best."""
+"""Selection bias: how much of the best candidate's figure comes from its having been picked."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from evalpipe.results.figures import Luck, Records
 
 BEST_OF_MANY = Code("best-of-many", "a winner whose lead is partly selection bias")
 _FEWEST = 3
-# In standard errors: how far behind a contender may be, and luck that is worth a note or a warning.
+# In standard errors: how far behind a contender may be, and the bias for a note and a warning.
 _CONTENDS, _NOTED, _WARNED = 3.5, 0.25, 1.0
 
 
@@ -28,17 +28,20 @@ def _on_primary(evaluation: Evaluation) -> dict[int, Measure]:
     }
 
 
-def _luck(merit: Floats, noise: Floats) -> float:
-    """The mean error of whichever candidate wins a replicate. `noise` is by [replicate, candidate].
+def _selection_bias(merit: Floats, noise: Floats) -> float:
+    """The winner's expected overstatement, by the bootstrap.
 
-    The values' spread overstates that of the truths, so it is first shrunk by what noise explains.
+    `merit` has the candidates' values, higher being better, and `noise` their centred replicates,
+    by [replicate, candidate]. The values vary more than the truths, so they are first shrunk by
+    c = √(1 − sampling variance / their variance). The bias is then the mean, over the replicates,
+    of the noise of the candidate with the highest c·merit + noise.
     """
     best = merit.argmax()
     contends = merit[best] - merit <= _CONTENDS * (noise - noise[:, [best]]).std(axis=0)
     merit, noise = merit[contends], noise[:, contends]
-    spread, by_chance = merit.var(), noise.var(axis=1).mean()
-    kept = np.sqrt(max(1 - by_chance / spread, 0)) if spread > 0 else 0.0
-    winners = (merit * kept + noise).argmax(axis=1)
+    spread, sampling_variance = merit.var(), noise.var(axis=1).mean()
+    shrinkage = np.sqrt(max(1 - sampling_variance / spread, 0)) if spread > 0 else 0.0
+    winners = (merit * shrinkage + noise).argmax(axis=1)
     return float(noise[np.arange(len(noise)), winners].mean())
 
 
@@ -49,21 +52,21 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     merit = sign * np.array([each.value.item() for each in measures])
     drawn = sign * np.column_stack([each.replicates.ravel() for each in measures])
     noise, best = np.nan_to_num(drawn - np.nanmean(drawn, axis=0)), merit.argmax()
-    luck, error = _luck(merit, noise), noise[:, best].std()
-    if luck <= _NOTED * error:
+    bias, error = _selection_bias(merit, noise), noise[:, best].std()
+    if bias <= _NOTED * error:
         yield BEST_OF_MANY.clear()
         return
     who, winner = evaluation.design.candidates[places[best]], measures[best]
     figures = np.ravel([winner.value, *winner.ends()])
-    value, low, high = np.clip(figures - sign * luck, *metric.range)
-    fair = Luck(**who.who._asdict(), metric=metric.id, luck=luck, value=value, low=low, high=high)
-    digits = max(numbers.digits_for(low, high), numbers.digits_for(0, luck) - 1)
+    value, low, high = np.clip(figures - sign * bias, *metric.range)
+    fair = Luck(**who.who._asdict(), metric=metric.id, luck=bias, value=value, low=low, high=high)
+    digits = max(numbers.digits_for(low, high), numbers.digits_for(0, bias) - 1)
     yield BEST_OF_MANY.raised(
         who,
-        severity="warning" if luck >= _WARNED * error else "info",
+        severity="warning" if bias >= _WARNED * error else "info",
         message=f"{who.in_words} has the best {metric.name_in_list} of {len(measures):,} "
         f"candidates, {numbers.number(figures[0], digits)}, and about "
-        f"{numbers.number(luck, digits)} of that is the luck of being picked. On new rows, "
+        f"{numbers.number(bias, digits)} of that is selection bias. On new rows, "
         f"expect {numbers.with_interval(value, low, high)}.",
         advice="If you choose it for this result, quote the second figure, or test it again on "
         "rows that played no part in the choice.",

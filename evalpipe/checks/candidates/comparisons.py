@@ -13,6 +13,7 @@ from evalpipe.tasks import Task
 
 
 def check_primary(config: Config, task: Task) -> None:
+    """Refuse a `primary` metric that has no single value on this task."""
     if not (metric := Catalogue(config.metrics).get(config.primary or "")):
         return
     if fault := task.lone_figure_fault(metric):

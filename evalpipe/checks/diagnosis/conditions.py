@@ -18,12 +18,15 @@ _MOST_LEVELS, _FEW_NUMBERS = 20, 12
 
 @dataclass(frozen=True)
 class Condition:
+    """A test of one feature. A missing value fails it, unless it tests for that."""
+
     feature: str
     operator: str  # `<`, `=` or `IS NULL`
     value: float | str | bool | date | None = None
     has_gaps: bool = False
 
     def holds(self, values: pl.Series) -> pl.Series:
+        """Whether each value meets the condition."""
         if self.value is None:
             return values.is_null()
         return (values < self.value if self.operator == "<" else values == self.value).fill_null(
@@ -31,9 +34,10 @@ class Condition:
         )
 
     def sql(self, negated: bool) -> str:
+        """The condition or its negation, as `dataset.where` reads it."""
         name = '"' + self.feature.replace('"', '""') + '"'
         if self.value is None:
-            return f"{name} IS {'NOT ' * negated}NULL"
+            return f"{name} IS {'NOT NULL' if negated else 'NULL'}"
         value = str(self.value).replace("'", "''")
         value = f"'{value}'" if isinstance(self.value, str | date) else value.lower()
         operator = {"<": ">=", "=": "<>"}[self.operator] if negated else self.operator
@@ -41,8 +45,9 @@ class Condition:
         return f"({test} OR {name} IS NULL)" if negated and self.has_gaps else test
 
     def words(self, negated: bool) -> str:
+        """The condition or its negation, as part of a sentence."""
         if self.value is None:
-            return f"{self.feature} is {'not ' * negated}missing"
+            return f"{self.feature} is {'not missing' if negated else 'missing'}"
         value = f"“{self.value}”" if isinstance(self.value, str) else str(self.value).lower()
         phrases = (
             ("before {}", "{} or later")
@@ -50,11 +55,11 @@ class Condition:
             else ("under {}", "{} or more")
         )
         phrase = (phrases if self.operator == "<" else ("{}", "not {}"))[negated].format(value)
-        return f"{self.feature} is {phrase}{' (or missing)' * (negated and self.has_gaps)}"
+        return f"{self.feature} is {phrase}{' (or missing)' if negated and self.has_gaps else ''}"
 
 
 def comparable(values: pl.Series) -> pl.Series | None:
-    """None for a column that describes no set of rows."""
+    """A column as numbers, dates or text; None for one that describes no set of rows."""
     if not is_plain(values) or looks_like_identifier(values) or looks_like_prose(values):
         return None
     if values.dtype in (pl.Date, pl.Datetime):
@@ -63,6 +68,7 @@ def comparable(values: pl.Series) -> pl.Series | None:
 
 
 def conditions_on(values: pl.Series) -> Iterator[Condition]:
+    """The conditions worth trying: missing, under a quantile, or equal to a common value."""
     known, make = values.drop_nulls(), partial(Condition, values.name, has_gaps=values.has_nulls())
     if values.null_count() >= FEWEST_ROWS:
         yield make("IS NULL")

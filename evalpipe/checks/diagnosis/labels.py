@@ -78,6 +78,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
 
 
 def _is_a_floor(surest: Share, next_: Share, claims: list[float] | None) -> bool:
+    """Whether the surest rows are significantly often wrong, and about as often as the next."""
     rise = next_.value - surest.value
     if rise >= _LEVEL or chance_of_at_least(*surest, _LOWEST_FLOOR) > false_alarms.DOUBTFUL_LABELS:
         return False

@@ -16,6 +16,7 @@ MOST_ROWS = 100_000
 
 
 def asked_for(name: str) -> Need[Evaluation]:
+    """The need that the config lists this name under `diagnose`."""
     return Need("diagnose", lambda e: name in e.config.diagnose, f"`diagnose` has no `{name}`.")
 
 
@@ -28,7 +29,7 @@ def hash_uniform(numbers: pl.Series, seed: int) -> Floats:
 
 
 def sample_of(evaluation: Evaluation) -> Batch:
-    """Each row at most once, in random order."""
+    """Up to about `MOST_ROWS` labelled rows, each at most once, in random order."""
     design, parts = evaluation.design, []
     for load in evaluation.predictions.partitions:
         frame = labelled(load())
@@ -38,8 +39,10 @@ def sample_of(evaluation: Evaluation) -> Batch:
 
 
 class Share(NamedTuple):
+    """A proportion with its effective sample size."""
+
     value: float
-    rows: float  # how many independent rows it is worth
+    rows: float
 
 
 class Units:
@@ -51,12 +54,17 @@ class Units:
         self._codes: Integers = self.numbers.rank("dense").to_numpy()
 
     def mean(self, values: Floats, among: Mask) -> float:
+        """The weighted mean over some of the rows."""
         return float(np.average(values[among], weights=self.weight[among]))
 
     def share(self, values: Floats, among: Mask, expected: Floats | float = 0.0) -> Share:
-        """Rows of one group count for less where they stray together from what is `expected`."""
-        weight, strayed = self.weight[among], (values - expected)[among]
-        strayed = weight * (strayed - np.average(strayed, weights=weight))
-        together = (total_by(self._codes[among], strayed, len(self._codes) + 1) ** 2).sum()
-        crowding = max(together / max((strayed**2).sum(), 1e-300), 1)
-        return Share(self.mean(values, among), float(effective_count(weight)) / crowding)
+        """A weighted proportion, whose effective size is Kish's over the design effect.
+
+        That effect is Σ (a group's sum of residuals)² / Σ residual², and at least 1. A residual is
+        a row's weighted, centred difference from what is `expected` of it.
+        """
+        weight, residual = self.weight[among], (values - expected)[among]
+        residual = weight * (residual - np.average(residual, weights=weight))
+        together = (total_by(self._codes[among], residual, len(self._codes) + 1) ** 2).sum()
+        design_effect = max(together / max((residual**2).sum(), 1e-300), 1)
+        return Share(self.mean(values, among), float(effective_count(weight)) / design_effect)

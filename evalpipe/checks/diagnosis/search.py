@@ -11,13 +11,14 @@ Term = tuple[int, bool]  # a condition, and whether it is negated
 
 _MOST_CONDITIONS, _MOST_FOUND = 800, 4
 _PROMISING = 3.0
-_SECOND_TERM = 8.0  # what it must add to the squared z, so that luck does not narrow a segment
+_SECOND_TERM = 8.0  # what it must add to the squared z, so that noise does not narrow a segment
 
 
 def promising(holds: Mask, excess: Floats, variance: Floats) -> Iterator[tuple[float, list[Term]]]:
-    """With their z. The best first, and each among the rows that the earlier ones left.
+    """Segments with their z = Σ excess / √(Σ variance + ½), by a greedy search.
 
-    `holds` is by [condition, row]. One matrix product sums a term over every pair of conditions.
+    The best comes first, and each later one is among the rows that the earlier ones left. `holds`
+    is by [condition, row]. One matrix product sums a term over every pair of conditions.
     """
     alone = np.abs(
         [excess @ x / np.sqrt(min(v := variance @ x, variance.sum() - v) + 1) for x in holds]

@@ -53,9 +53,9 @@ class _Confirmed:
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     batch, design = sample_of(evaluation), evaluation.design
     units = Units(batch)
-    finding = hash_uniform(units.numbers, design.seed + 2**40) < 0.5
-    conditions, holds = _conditions(evaluation, batch, finding)
-    if not conditions or min(finding.sum(), (~finding).sum()) < FEWEST_ROWS:
+    searched = hash_uniform(units.numbers, design.seed + 2**40) < 0.5
+    conditions, holds = _conditions(evaluation, batch, searched)
+    if not conditions or min(searched.sum(), (~searched).sum()) < FEWEST_ROWS:
         yield Unmet("features", "No feature divides the rows. Set `dataset.features`.")
         return
     leaders = evaluation.lookup.leaders
@@ -63,8 +63,8 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     for who in leaders:
         signs = list(_signs(evaluation, batch, design.candidates.index(who), units))
         records = []
-        for each in _confirmed(holds, signs, units, finding, len(leaders)):
-            (metric, seen, expected, _), measured = each.sign, each.inside & ~finding
+        for each in _confirmed(holds, signs, units, searched, len(leaders)):
+            (metric, seen, expected, _), measured = each.sign, each.inside & ~searched
             share = units.share(seen, measured, expected)
             low, high = wilson(*share, design.z)
             records.append(
@@ -78,7 +78,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
                     low=low,
                     high=high,
                     expected=units.mean(expected, measured),
-                    elsewhere=units.mean(seen, ~each.inside & ~finding),
+                    elsewhere=units.mean(seen, ~each.inside & ~searched),
                     p_adjusted=each.p,
                     has_scores=who.output != "label" or who.has_confidence,
                 )
@@ -91,7 +91,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
 
 
 def _conditions(
-    evaluation: Evaluation, batch: Batch, finding: Mask
+    evaluation: Evaluation, batch: Batch, searched: Mask
 ) -> tuple[list[Condition], Mask]:
     dataset = evaluation.predictions.dataset
     assert dataset.written
@@ -104,7 +104,7 @@ def _conditions(
         for each in () if values is None else conditions_on(values):
             assert values is not None
             met = each.holds(values).to_numpy()
-            if 0 < met[finding].sum() < finding.sum():
+            if 0 < met[searched].sum() < searched.sum():
                 conditions.append(each)
                 holds.append(met)
     return conditions, np.array(holds)
@@ -126,15 +126,16 @@ def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Itera
         pl.DataFrame({"side": side}).with_row_index().group_by("side").agg("index")["index"]
     ):
         own = rows.to_numpy()
-        expected[own] = _rising(-sure[own], wrong[own], units.weight[own])
+        expected[own] = _isotonic_fit(-sure[own], wrong[own], units.weight[own])
     yield _Sign("error_rate", wrong, expected)
     if len(rankings := evaluation.design.rankings_of(at)) == 1:
         positive = batch.is_class(rankings[0]).astype(float)
-        risk = _rising(batch.score(rankings[0]), positive, units.weight)
+        risk = _isotonic_fit(batch.score(rankings[0]), positive, units.weight)
         yield from (_Sign("prevalence", positive, risk, side) for side in (1, -1))
 
 
-def _rising(score: Floats, seen: Floats, weight: Floats) -> Floats:
+def _isotonic_fit(score: Floats, seen: Floats, weight: Floats) -> Floats:
+    """Each row's rate of `seen`, by weighted isotonic regression on the score."""
     from scipy.optimize import isotonic_regression
 
     distinct, place = np.unique(score, return_inverse=True)
@@ -143,30 +144,30 @@ def _rising(score: Floats, seen: Floats, weight: Floats) -> Floats:
 
 
 def _confirmed(
-    holds: Mask, signs: list[_Sign], units: Units, finding: Mask, models: int
+    holds: Mask, signs: list[_Sign], units: Units, searched: Mask, models: int
 ) -> list[_Confirmed]:
     """Candidates from one half of the rows that stand in the other. Overlapping ones are merged."""
-    weight, table = (units.weight / units.weight.mean())[finding], holds[:, finding]
+    weight, table = (units.weight / units.weight.mean())[searched], holds[:, searched]
     candidates = [
         (z * (_ERRORS_FIRST if sign is signs[0] else 1), terms, sign)
         for sign in signs
         for z, terms in promising(
             table,
-            weight * (sign.seen - sign.expected)[finding] * sign.side,
-            weight**2 * (sign.expected * (1 - sign.expected))[finding],
+            weight * (sign.seen - sign.expected)[searched] * sign.side,
+            weight**2 * (sign.expected * (1 - sign.expected))[searched],
         )
     ]
     found: list[_Confirmed] = []
-    taken, tried = finding.copy(), 0
+    taken, tried = searched.copy(), 0
     for _, terms, sign in sorted(candidates, key=lambda each: -each[0]):
         inside = np.all([holds[k] ^ negated for k, negated in terms], axis=0)
         # Where one part has too many positives, calibration leaves all the rest with too few.
         is_the_rest = inside.mean() > (0.9 if sign is signs[0] else 0.5)
         if (new := inside & ~taken).sum() < FEWEST_ROWS / 2 or is_the_rest:
             continue
-        # The first candidate has half of the allowance for luck, the second a quarter, and so on.
+        # The first candidate has half of the false-alarm budget, the second a quarter, and so on.
         tried += 1
-        p = float(bonferroni(_chance(sign, new, units), models * 2**tried))
+        p = float(bonferroni(_p_value(sign, new, units), models * 2**tried))
         if p >= false_alarms.WEAK_SEGMENT:
             continue
         taken |= inside
@@ -181,8 +182,8 @@ def _confirmed(
     return found
 
 
-def _chance(sign: _Sign, among: Mask, units: Units) -> float:
-    """Of so wide a gap by luck; 1 if it is too small to matter."""
+def _p_value(sign: _Sign, among: Mask, units: Units) -> float:
+    """A one-sided binomial test against the expected rate; 1 if the gap is too small to matter."""
     (value, rows), usual = (
         units.share(sign.seen, among, sign.expected),
         units.mean(sign.expected, among),

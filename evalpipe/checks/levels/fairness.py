@@ -24,6 +24,8 @@ _FAR_TAIL = 3  # a corrected test depends on the interval's ends this many error
 
 
 class Contrast(NamedTuple):
+    """One group against the reference on one metric, with its unadjusted two-sided p-value."""
+
     record: Disparity
     p: float
     words: str
@@ -32,6 +34,7 @@ class Contrast(NamedTuple):
 def against_reference(
     evaluation: Evaluation, scope: Scope, reference: str, who: Candidate, measures: Measures
 ) -> Iterator[Contrast]:
+    """A candidate's contrasts in one protected column, at its main threshold."""
     task = evaluation.task
     wanted = [(id, False) for id in task.roles.fairness or task.roles.slice_gaps]
     wanted += [(id, True) for id in task.roles.fairness_by_class]
@@ -39,7 +42,9 @@ def against_reference(
         for (form, threshold), measure in measures.items():
             if (form.metric.id, form.named) != key or measure.undefined != "these-rows":
                 continue
-            for column in range(measure.value.shape[1] * evaluation.lookup.is_main(who, threshold)):
+            if not evaluation.lookup.is_main(who, threshold):
+                continue
+            for column in range(measure.value.shape[1]):
                 about = {"slice": scope.name, "reference": reference, "metric": form.metric.id}
                 about |= {"class": task.classes[column]} if form.named else {}
                 known = {**who.who._asdict(), **about, "threshold": threshold}
@@ -51,7 +56,7 @@ def _of_levels(
 ) -> Iterator[Contrast]:
     base, name = scope.levels.index(str(known["reference"])), measure.metric.name_in_list
     name += f" of “{known['class']}”" if "class" in known else ""
-    levels, chances = _ranges(measure, column), _chances(measure, column, base, z)
+    levels, p_values = _intervals(measure, column), _p_values(measure, column, base, z)
     for at in (at for at in range(scope.size) if at != base):
         gap, times = difference(levels[at], levels[base]), ratio(levels[at], levels[base])
         figures = {
@@ -65,21 +70,24 @@ def _of_levels(
         own, theirs = (numbers.number(np.nan_to_num(levels[k].value), 2) for k in (at, base))
         words = f"{name} is {own} for {scope.name} “{record.level}”"
         words += f" and {theirs} for “{record.reference}”"
-        yield Contrast(record, float(np.nan_to_num(chances[at], nan=1)), words)
+        yield Contrast(record, float(np.nan_to_num(p_values[at], nan=1)), words)
 
 
-def _ranges(measure: Measure, column: int, wider: float = 1.0) -> list[Interval]:
+def _intervals(measure: Measure, column: int, wider: float = 1.0) -> list[Interval]:
     table = np.stack([measure.value, *measure.ends(wider)], axis=-1)[:, column]
     return [Interval(*each) for each in table.tolist()]
 
 
-def _chances(measure: Measure, column: int, base: int, z: float) -> list[float]:
-    """Two-sided, that a level and the reference are the same."""
+def _p_values(measure: Measure, column: int, base: int, z: float) -> list[float]:
+    """Each level's two-sided p-value for equality with the reference.
+
+    A proportion has Fisher's exact test on its effective rows. Any other metric has a z-test.
+    """
     if measure.effective_rows is not None:
         value, rows = measure.value[:, column], measure.effective_rows[:, column]
         other = np.full_like(value, value[base]), np.full_like(rows, rows[base])
         return list(2 * np.minimum(fisher(value, rows, *other), fisher(*other, value, rows)))
-    levels = _ranges(measure, column, _FAR_TAIL / z)
+    levels = _intervals(measure, column, _FAR_TAIL / z)
     return [p_value_of_difference(each, levels[base], _FAR_TAIL) for each in levels]
 
 
@@ -103,13 +111,15 @@ def fairness(contrasts: Sequence[Contrast]) -> Iterator[Result]:
         yield DISPARITY.skipped("It takes two groups, and a cutoff under `thresholds`.")
         return
     adjusted = holm(np.array([each.p for each in tested]))
-    clear = [
+    significant = [
         each
         for each, p in zip(tested, adjusted, strict=True)
         if p < false_alarms.DISPARITY and each.record.outcome != "close" and _matters(each.record)
     ]
     for who in {each.record.who: each.record for each in tested}.values():
-        own = sorted((each for each in clear if each.record.who == who.who), key=lambda x: x.p)
+        own = sorted(
+            (each for each in significant if each.record.who == who.who), key=lambda x: x.p
+        )
         if not own:
             yield DISPARITY.clear(who)
             continue
@@ -124,7 +134,7 @@ def fairness(contrasts: Sequence[Contrast]) -> Iterator[Result]:
             advice="Decide which kind of equality this use calls for, and gate on it. Where "
             "base rates differ, no model can have every kind.",
         )
-    differing = {id(each) for each in clear}
+    differing = {id(each) for each in significant}
     records = [
         each.record.model_copy(update={"outcome": "differs"} if id(each) in differing else {})
         for each in contrasts

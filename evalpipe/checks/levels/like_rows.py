@@ -1,4 +1,4 @@
-"""Each level against the other rows that have the same score, or are of the same class."""
+"""Stratified tests of each level against the other rows with the same score, or the same class."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
+from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.reduce.tally import NEG, POS, Tally
 from evalpipe.metrics.arrays import Floats, Integers, divide
@@ -36,18 +37,21 @@ class _Strata:
 
     @staticmethod
     def of_errors(weight: Floats, wrong: Floats, squares: Floats) -> "_Strata":
+        """Strata in which the event is an error. Each argument is by [level, stratum]."""
         sides = np.stack([weight - wrong, wrong], axis=-1).clip(0)
         return _Strata(sides, sides * np.nan_to_num(divide(squares, weight))[..., None])
 
     def merged(self, starts: Integers) -> "_Strata":
+        """Each run of strata from one of these starts to the next, as one."""
         return _Strata(*(np.add.reduceat(x, starts, axis=1) for x in (self.weight, self.squares)))
 
     @cached_property
     def rate(self) -> Floats:
+        """The event's rate in each stratum, over all the levels."""
         return np.nan_to_num(divide(self.weight[..., POS].sum(0), self.weight.sum(axis=(0, 2))))
 
     def in_order(self) -> "_Strata":
-        """Strata are merged until the event is rarer in each than in the one before.
+        """Strata merged by isotonic regression, until the event is rarer in each than in the last.
 
         Otherwise a level whose scores overlap with nobody's would have no like rows.
         """
@@ -58,8 +62,14 @@ class _Strata:
         fit = isotonic_regression(self.rate[held], weights=total[held], increasing=False)
         return self.merged(held[fit.blocks[:-1]])
 
-    def chance_of_excess(self, sign: Floats | float, clustering: Floats) -> Floats:
-        """Mantel and Haenszel's test of too many events, or where `sign` is −1 of too few."""
+    def p_value_of_excess(self, sign: Floats | float, design_effect: Floats) -> Floats:
+        """Each level's one-sided Cochran–Mantel–Haenszel test, with a continuity correction.
+
+        z = (Σ sign·(O − E) − ½) / √(design effect · Σ V), summed over the strata. O is the level's
+        events, E those at the stratum's rate r, and V, for unit weights, n·r(1 − r)·f(1 − f), where
+        the level has a share f of the stratum's n rows. That is Cochran's binomial variance, without
+        the hypergeometric factor n / (n − 1). A `sign` of −1 tests for too few events.
+        """
         weight, squares = self.weight.sum(axis=2), self.squares.sum(axis=2)
         own, heavy = (np.nan_to_num(divide(x, x.sum(axis=0))) for x in (weight, squares))
         pooled = self.squares.sum(axis=0)
@@ -67,11 +77,12 @@ class _Strata:
         variance = noise * ((1 - own) ** 2 * heavy + own**2 * (1 - heavy)) * np.square(sign)
         excess = ((self.weight[..., POS] - weight * self.rate) * sign).sum(axis=1)
         half_a_row = divide(squares.sum(axis=1), weight.sum(axis=1)) / 2
-        z = divide(excess - half_a_row, np.sqrt(variance.sum(axis=1) * clustering))
+        z = divide(excess - half_a_row, np.sqrt(variance.sum(axis=1) * design_effect))
         return np.asarray(np.nan_to_num(ndtr(-z), nan=1))
 
     @property
     def follow_the_levels(self) -> bool:
+        """Whether the levels are largely bands of the score, which lowers ROC AUC within each."""
         weight = self.weight.sum(axis=2) / self.weight.sum()
         by_level, by_stratum = weight.sum(axis=1), weight.sum(axis=0)
         purity = divide(weight.max(axis=0).sum() - by_level.max(), 1 - by_level.max())
@@ -81,15 +92,15 @@ class _Strata:
 
 
 class LikeRows:
-    """How likely a level's weakness would be, were it only a matter of which rows it holds."""
+    """Tests whether the scores or classes that a level holds account for its weakness."""
 
     def __init__(self, measurer: Measurer, candidate: int) -> None:
         self._reduced, self._scope, self._candidate = measurer.reduced, measurer.scope, candidate
         self._bootstrap = bootstrap = measurer.bootstrap
-        clustering = divide(bootstrap.unit_weight, bootstrap.row_weight)
-        self._clustering = np.fmax.reduce(clustering, axis=1) * bootstrap.stretch[:, 0] ** 2
+        design_effect = divide(bootstrap.unit_weight, bootstrap.row_weight)
+        self._design_effect = np.fmax.reduce(design_effect, axis=1) * bootstrap.stretch[:, 0] ** 2
 
-    def chance_of(self, weakness: Weakness) -> Floats | float:
+    def p_value(self, weakness: Weakness) -> Floats | float:
         """A p-value for each level; 0 where nothing could account for the weakness."""
         if weakness == "errors":
             return np.maximum(self._for_its_classes(), self._for_its_top_scores())
@@ -111,8 +122,8 @@ class LikeRows:
             "false alarms": [-1.0, is_low - 1.0],
             "ranking": [is_low * 2.0 - 1],
         }
-        chances = [strata.chance_of_excess(sign, self._clustering) for sign in signs[weakness]]
-        return np.asarray(np.min(chances, axis=0) * len(chances))
+        p_values = [strata.p_value_of_excess(sign, self._design_effect) for sign in signs[weakness]]
+        return bonferroni(np.min(p_values, axis=0), len(p_values))
 
     @cached_property
     def _by_score(self) -> list[_Strata]:
@@ -123,7 +134,7 @@ class LikeRows:
         decision, actual = self._reduced.decisions_of(self._candidate)[0], self._bootstrap.actual
         missed = self._reduced.errors[decision][self._scope].missed
         strata = _Strata.of_errors(actual.weight, missed.weight, actual.squares)
-        return strata.chance_of_excess(1.0, self._clustering)
+        return strata.p_value_of_excess(1.0, self._design_effect)
 
     def _for_its_tags(self) -> Floats:
         """Against rows that have each tag, and rows that lack it."""
@@ -136,7 +147,7 @@ class LikeRows:
         strata = _Strata.of_errors(
             weight, np.c_[errors.missed.weight, errors.mistaken.weight], squares
         )
-        return strata.chance_of_excess(1.0, self._clustering)
+        return strata.p_value_of_excess(1.0, self._design_effect)
 
     def _for_its_top_scores(self) -> Floats | float:
         if self._candidate not in self._reduced.risks:
@@ -145,4 +156,4 @@ class LikeRows:
         weight = sums.weight.sum(axis=0)
         wrong = weight - sums.predicted - sums.gap.sum(axis=0)
         strata = _Strata.of_errors(weight, wrong, sums.squares).in_order()
-        return strata.chance_of_excess(1.0, self._clustering)
+        return strata.p_value_of_excess(1.0, self._design_effect)

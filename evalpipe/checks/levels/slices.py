@@ -28,7 +28,7 @@ _NO_FAIRNESS = DISPARITY.skipped("The config has no `fairness`.")
 
 
 def check_slice_metrics(config: Config, task: Task) -> None:
-    """A slice's table has room for one figure a metric."""
+    """Refuse a slice's metric that has no single value, since its table has room for one."""
     catalogue = Catalogue(config.metrics)
     for at, spec in config.sliced.items():
         for id in filter(catalogue.__contains__, spec.metrics or ()):
@@ -93,7 +93,10 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
 
 
 def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design) -> Iterator[Gap]:
-    """The interval holds for all pairs of levels at once, since the extremes were picked."""
+    """Each metric's highest level less its lowest, with Newcombe's interval.
+
+    The extremes were picked, so it has Bonferroni's correction for all the pairs of levels.
+    """
     for (form, threshold), measure in measures.items():
         id, usable = form.metric.id, np.flatnonzero(measure.n[:, 0] >= _FEWEST_ROWS)
         if id not in design.task.roles.slice_gaps or form.named or not threshold or len(usable) < 2:

@@ -46,6 +46,7 @@ class LevelTest:
 
     @property
     def matters(self) -> bool:
+        """Whether the shortfall is large enough to report, however significant it is."""
         ours, theirs = _errors(self.metric, np.array([self.value, self.others]))
         if not self.metric.needs_threshold:
             return bool(ours >= theirs + _SMALLEST_AUC_SHORTFALL)
@@ -53,7 +54,7 @@ class LevelTest:
 
 
 def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Iterator[LevelTest]:
-    """At the candidate's first threshold, and on how well it ranks."""
+    """Each level against the rest, at the candidate's first threshold and on how it ranks."""
     design, scope, like = measurer.design, measurer.scope, LikeRows(measurer, candidate)
     first = next((name for _, name in measures if name is not None), None)
     for (form, threshold), measure in measures.items():
@@ -63,8 +64,8 @@ def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Itera
         others, p = _share_test(measure) if threshold else _auc_test(measure, design.z)
         if not np.isfinite(p).any():
             continue
-        # Both must hold, so the larger p counts.
-        p = np.maximum(p, like.chance_of(weakness))
+        # Both must hold, so the larger p counts: an intersection–union test.
+        p = np.maximum(p, like.p_value(weakness))
         for at in np.flatnonzero(np.isfinite(p)):
             figures = measure.value[at, 0], others[at], round(measure.n[at, 0]), p[at]
             who = design.candidates[candidate]
@@ -72,7 +73,10 @@ def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Itera
 
 
 def _weak_levels(who: Candidate, tests: list[LevelTest], alpha: float) -> list[LevelTest]:
-    """Each once, with the metric on which it loses most rows; the costliest first."""
+    """The levels that are worse after Bonferroni's correction for all the tests.
+
+    Each comes once, with the metric on which it loses most rows, and the costliest first.
+    """
 
     def cost(test: LevelTest) -> tuple[bool, float]:
         return test.metric.needs_threshold, abs(test.value - test.others) * test.rows
@@ -131,6 +135,7 @@ def _mean_of_others(value: Floats, weight: Floats) -> Floats:
 
 
 def _share_test(measure: Measure) -> tuple[Floats, Floats]:
+    """The other levels' proportion, and Fisher's one-sided test on the effective rows."""
     assert measure.effective_rows is not None and measure.denominator is not None
     value, weight = measure.value[:, 0], measure.denominator[:, 0]
     others = _mean_of_others(value, weight)

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from evalpipe.checks.check import Check, Code, Need, Result
+from evalpipe.compare import false_alarms
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
 from evalpipe.data.splits import Fold, Index, Splits
 from evalpipe.data.tables import GROUP, LABEL, tag_column
@@ -23,13 +24,15 @@ MIN_CLASS_ROWS = 5
 MAX_LEVELS = 1000
 # Balanced accuracy of one feature. With more classes, a few that stand apart lift the mean.
 SUSPECT_OF_TWO, SUSPECT_OF_MANY = 0.95, 0.97
-SURE_ROWS = 200  # a rule with no error on fewer may have been lucky
+CRITICAL_ROWS = 200  # on fewer, a merely strong feature can make no error by chance
 NAMED_FEATURES = 5
 MIN_REPEATS, MIN_REPEATED_SHARE = 3, 0.01
 MOST_DISAGREEING = 0.15  # copies share their label; rows that are merely alike often do not
 
 
 class BeforeTraining(NamedTuple):
+    """What the check is given. It runs before any model is trained."""
+
     data: DatasetSummary
     splits: Splits | None
     seed: int
@@ -61,10 +64,8 @@ def _target_leak(table: pl.DataFrame, features: list[str], target: str, seed: in
     _, label, sizes = np.unique(sample[LABEL].to_numpy(), return_inverse=True, return_counts=True)
     if len(sizes) < 2 or not features:
         return None
-    # What the best of this many features reaches once in 100 tries (Kolmogorov–Smirnov bound).
-    effective_rows = 1 / np.sum(1 / np.sort(sizes)[:2])
-    by_luck = (1 + math.sqrt(math.log(200 * len(features)) / (2 * effective_rows))) / 2
-    bar = max(SUSPECT_OF_TWO if len(sizes) == 2 else SUSPECT_OF_MANY, by_luck)
+    chance = _best_by_chance(*np.sort(sizes)[:2], len(features))
+    bar = max(SUSPECT_OF_TWO if len(sizes) == 2 else SUSPECT_OF_MANY, chance)
     if bar > 1:
         return None
     accuracy = {name: _accuracy_alone(sample[name], label) for name in features}
@@ -84,12 +85,25 @@ def _target_leak(table: pl.DataFrame, features: list[str], target: str, seed: in
         more = f" and {len(leaks) - NAMED_FEATURES:,} more" if len(leaks) > NAMED_FEATURES else ""
         message += f" The same goes for {', '.join(others)}{more}."
     return TARGET_LEAK.raised(
-        severity="critical" if is_flawless and (is_copy or len(label) >= SURE_ROWS) else "warning",
+        severity="critical"
+        if is_flawless and (is_copy or len(label) >= CRITICAL_ROWS)
+        else "warning",
         message=message,
         advice="The data cannot show whether it is a leak or just a strong feature. If it is not "
         "known before the outcome is, add it to dataset.exclude and run again: the figures here "
         "would not hold in use. A weaker leak would not be seen by this check.",
     )
+
+
+def _best_by_chance(rows: int, other_rows: int, features: int) -> float:
+    """The balanced accuracy that the best of so many useless features seldom reaches.
+
+    A cutoff's balanced accuracy is at most (1 + D) / 2, where D is the Kolmogorov–Smirnov distance
+    of two classes. With n = rows·other / (rows + other), P(D > d) is at most about 2·exp(−2nd²).
+    This solves for d at the false-alarm rate, with Bonferroni's correction for the features.
+    """
+    n = rows * other_rows / (rows + other_rows)
+    return (1 + math.sqrt(math.log(2 * features / false_alarms.TARGET_LEAK) / (2 * n))) / 2
 
 
 def _sample(table: pl.DataFrame, seed: int) -> pl.Series:
@@ -146,6 +160,7 @@ def _by_cutoffs(values: NDArray[Any], label: Index) -> float:
 
 
 def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Result:
+    """Raised if many test rows occur among the training rows, and coincidence explains few."""
     compared = [name for name in features if not looks_like_identifier(splits.table[name])]
     if not compared:
         return DUPLICATE_ROWS.skipped("Every feature looks like an identifier.")

@@ -23,7 +23,7 @@ class Gaps:
     of_all: Floats
     p: Floats
 
-    def clear(self, alpha: float, rarest: float) -> Mask:
+    def significant(self, alpha: float, rarest: float) -> Mask:
         """Which are both large, and significant after Bonferroni's correction."""
         gap = np.abs(self.labelled - self.of_all)
         smaller = np.min([self.labelled, self.of_all, 1 - self.labelled, 1 - self.of_all], axis=0)
@@ -41,12 +41,14 @@ class Population:
     group: Integers | None
 
     def take(self, rows: Mask) -> "Population":
+        """Only these rows."""
         return Population(*(None if x is None else x[rows] for x in vars(self).values()))  # type: ignore[arg-type]
 
     def gaps(self, sets: Mask) -> list[Gaps]:
-        """`sets` is by [set, row]. There is a result for each way that the labels may be fair.
+        """Test whether each set, by [set, row], has the same share of labelled rows as of others.
 
-        They may be missing at random, or the weights may make up for those that are missing.
+        There is a result for each way that the labels may be representative: they are missing
+        completely at random, or the weights make up for those that are missing.
         """
         known, others = self.has_label.astype(float), (~self.has_label).astype(float)
         found = [self._compared(sets, known, others)]
@@ -55,16 +57,18 @@ class Population:
         return found
 
     def _compared(self, sets: Mask, ours: Floats, theirs: Floats) -> Gaps:
+        """Fisher's exact test, two-sided, on the effective sizes of two weightings of the rows."""
         (share, rows), (other, other_rows) = (_share(sets, each) for each in (ours, theirs))
         if self.group is not None:
-            clustering = self._clustering(sets, ours / ours.sum(), theirs / theirs.sum())
-            rows, other_rows = rows / clustering, other_rows / clustering
+            design_effect = self._design_effect(sets, ours / ours.sum(), theirs / theirs.sum())
+            rows, other_rows = rows / design_effect, other_rows / design_effect
         higher = fisher(share, rows, other, other_rows)
         lower = fisher(1 - share, rows, 1 - other, other_rows)
         p = np.nan_to_num(2 * np.minimum(higher, lower), nan=1)
         return Gaps(share, _share(sets, self.stands_for)[0], p)
 
-    def _clustering(self, sets: Mask, ours: Floats, theirs: Floats) -> Floats:
+    def _design_effect(self, sets: Mask, ours: Floats, theirs: Floats) -> Floats:
+        """Each set's design effect: the gap's variance summed by group, over that summed by row."""
         assert self.group is not None
         groups, group = np.unique(self.group, return_inverse=True)
         ratios = []

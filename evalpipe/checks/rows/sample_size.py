@@ -19,10 +19,10 @@ USEFUL_MARGIN = 0.1
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     design, bootstrap = evaluation.design, evaluation.overall.bootstrap
     task = design.task
-    rows, worth = bootstrap.actual.rows[0], bootstrap.independent_rows[0]
+    rows, effective = bootstrap.actual.rows[0], bootstrap.independent_rows[0]
     groups = bootstrap.groups(bootstrap.actual.buckets, bootstrap.actual.rows)[0]
     # For each class: what it has, as a share of what it needs.
-    enough = np.minimum(worth / FEW_ROWS, groups / FEW_GROUPS if design.grouped else np.inf)
+    enough = np.minimum(effective / FEW_ROWS, groups / FEW_GROUPS if design.grouped else np.inf)
     enough[~task.classes_needing_rows(rows)] = np.inf
     k = int(enough.argmin())
     if enough[k] >= 1 - 1e-9:
@@ -33,16 +33,17 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     have += f" {'is' if count <= 1 else 'are'} “{design.classes[k]}”"
     if design.grouped and count:
         have += f", from {numbers.counted(round(groups[k]), 'group')}"
-    if worth[k] < rows[k] - 1:
-        have += f", and they count as about {worth[k]:.0f} independent rows"
+    if effective[k] < rows[k] - 1:
+        have += f", and they count as about {effective[k]:.0f} independent rows"
     if others := int((enough < 1).sum()) - 1:
         have += (
             f"; {numbers.counted(others, f'other {task.noun}', f'other {task.nouns}')} also had few"
         )
+    # A proportion's margin is at most z / (2√n).
     needed = math.ceil((design.z / 2 / USEFUL_MARGIN) ** 2)
     advice = f"About {needed} rows of that {task.noun} would fix its recall to ±{USEFUL_MARGIN}"
-    if worth[k] > 0:
-        growth = max(needed / worth[k], 1 / enough[k])
+    if effective[k] > 0:
+        growth = max(needed / effective[k], 1 / enough[k])
         amount = float(f"{design.units * growth:.2g}")
         advice += (
             f": about {amount:,.0f} {'groups' if design.grouped else 'rows'} like these in all"
@@ -52,7 +53,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     if (split := evaluation.predictions.split) and split.method == "holdout":
         advice += " Cross-validation (split method kfold) would test every row."
     yield FEW_POSITIVES.raised(
-        severity=task.very_few_rows if worth[k] < VERY_FEW_ROWS - 1e-9 else "warning",
+        severity=task.very_few_rows if effective[k] < VERY_FEW_ROWS - 1e-9 else "warning",
         message=f"{have}. Figures that rest on them are {'imprecise' if count else 'undefined'}.",
         advice=advice,
     )

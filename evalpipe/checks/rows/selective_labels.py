@@ -72,17 +72,19 @@ class _Rows:
                 yield f"{who.in_words} gives {what} {side} {numbers.cutoff(edge)}", score > cut
 
     def widest_gap(self, among: Mask) -> _Gap | None:
-        """None if, among these rows, the labelled ones can pass for all."""
+        """The widest significant gap between the labelled rows and all, `among` these; or None."""
         population = self.population.take(among)
         if population.has_label.all() or not population.has_label.any():
             return None
         names, sets = zip(*self._sets(among), strict=True)
         readings = population.gaps(np.array(sets))
-        clear = [each.clear(false_alarms.SELECTIVE_LABELS, self.rarest) for each in readings]
-        if not all(each.any() for each in clear):
+        significant = [
+            each.significant(false_alarms.SELECTIVE_LABELS, self.rarest) for each in readings
+        ]
+        if not all(each.any() for each in significant):
             return None
         gaps = readings[-1]
-        at = (np.abs(gaps.labelled - gaps.of_all) * clear[-1]).round(6).argmax()
+        at = (np.abs(gaps.labelled - gaps.of_all) * significant[-1]).round(6).argmax()
         return _Gap(names[at], gaps.labelled[at], gaps.of_all[at])
 
 

@@ -19,6 +19,7 @@ _STEPS = 50
 
 
 def _curve(evaluation: Evaluation, candidate: int, sums: ByConfidence) -> ConfidenceCurve:
+    """Both shares at each cutoff, with Wilson intervals on Kish's effective sample size."""
     design, weight, squares = evaluation.design, sums.weight.sum(0), sums.squares.sum((0, 2))
     by_bin = weight.sum(axis=1)
     kept = np.r_[bins_at_shares(by_bin[:-1], _STEPS), np.flatnonzero(np.isin(EDGES, ROUND_CUTOFFS))]

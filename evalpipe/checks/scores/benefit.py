@@ -42,7 +42,10 @@ def _gains(along: AlongCutoffs, shares: Floats) -> Gains:
 
 
 def _decision_curve(along: AlongCutoffs, lookup: Lookup) -> DecisionCurve:
-    """Vickers and Elkin (2006), doi:10.1177/0272989X06295361."""
+    """Net benefit, (TP − FP·t / (1 − t)) / n, at each risk threshold t.
+
+    Vickers and Elkin (2006), doi:10.1177/0272989X06295361.
+    """
     fixed = [
         each.cutoff or 0 for each in of(along.candidate, lookup.thresholds) if each.kind == "fixed"
     ]

@@ -26,7 +26,7 @@ MISCALIBRATED = Code("miscalibrated", "probabilities that are significantly off"
 _HISTOGRAM_BARS = 20
 _ROWS_PER_BIN, _EVENTS_PER_BIN = 30, 5
 _SLIVER = 1 / 3  # of a full bin
-_FAIR_INTERCEPT, _FAIR_SLOPE = 0.2, 1.25
+FAIR_INTERCEPT, _FAIR_SLOPE = 0.2, 1.25
 
 
 def _without_slivers(ends: Integers, weight: Floats, bins: int) -> Integers:
@@ -75,7 +75,7 @@ def _reliability(along: AlongCutoffs, catalogue: Catalogue) -> Calibration:
 
 
 def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
-    """In tenths, and with no histograms, since no class is the positive one."""
+    """Reliability of the top class or of tags, in tenths. No class is positive: no histograms."""
     design = evaluation.design
     sums = evaluation.reduced.risks[candidate][design.overall]
     weight = in_tenths(sums.weight)[:, 0]
@@ -101,11 +101,11 @@ def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
     )
 
 
-def _lean(lookup: Lookup, who: Candidate) -> str:
+def _intercept_and_slope(lookup: Lookup, who: Candidate) -> str:
     """What the intercept and the slope add, since they say which repair would do."""
     leans = []
     intercept = lookup.interval("calibration_intercept", who)
-    if intercept and max(intercept.low, -intercept.high) > _FAIR_INTERCEPT:
+    if intercept and max(intercept.low, -intercept.high) > FAIR_INTERCEPT:
         side = "low" if intercept.low > 0 else "high"
         leans.append(f"too {side} (intercept {numbers.number(intercept.value, 2)}; 0 is ideal)")
     slope, auc = lookup.interval("calibration_slope", who), lookup.interval("roc_auc", who)
@@ -125,7 +125,7 @@ def _miscalibrated(evaluation: Evaluation, who: Candidate, tests: list[Calibrati
     how = "(`calibrate`)" if who.kind == "trained" else "on other rows"
     advice = f"Do not read them as risks until they are recalibrated {how}."
     if off[0].slice is None:
-        message += _lean(evaluation.lookup, who)
+        message += _intercept_and_slope(evaluation.lookup, who)
         advice += " Ranking metrics are not affected."
     return MISCALIBRATED.raised(who, severity="warning", message=message, advice=advice)
 

@@ -24,7 +24,10 @@ _RANGES = ((_FIRST[:, None] <= _BINS) & (_LAST[:, None] >= _BINS)) * 1.0  # by [
 
 
 def calibration_tests(evaluation: Evaluation, candidate: int) -> Iterator[CalibrationTest]:
-    """One for all the rows, then one for each level that is off."""
+    """A candidate's test on all the rows, then one for each level of a slice that is off.
+
+    The p-values have a weighted Bonferroni correction for the models and the levels.
+    """
     design, risks = evaluation.design, evaluation.reduced.risks
     scopes = [scope for scope in design.scopes if scope.role in ("all", "slice")]
     models = len({design.candidates[at].model for at in risks})
@@ -52,7 +55,12 @@ def calibration_tests(evaluation: Evaluation, candidate: int) -> Iterator[Calibr
 
 
 def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats, Floats]:
-    """For each level: the p-value, and the range that is most surely off."""
+    """For each level: the p-value, and the range of probabilities that is furthest off.
+
+    The null hypothesis is that each bin's true rate is within the tolerance of its mean prediction.
+    Each contrast is tested on both sides: every range of bins, all the bins, and the low bins
+    against the high. The smallest p-value has a weighted Bonferroni correction for them all.
+    """
     weight = sums.weight.sum(axis=0)
     risk = np.nan_to_num(divide(sums.predicted, weight))
     is_low = RISK_EDGES[1:] <= sums.predicted.sum() / weight.sum()
@@ -60,9 +68,9 @@ def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats,
     # Where the event is rare, a fixed tolerance would let it be overstated many times over.
     common = max(sums.predicted.sum(), sums.predicted.sum() + sums.gap.sum()) / weight.sum()
     tolerance = np.minimum(TOLERANCE, np.maximum(2 * common, risk / 2))
-    seen = _seen_variance(evaluation, sums, contrasts)
+    empirical = _empirical_variance(evaluation, sums, contrasts)
     stretch = evaluation.measurer(scope).bootstrap.stretch
-    sides = [_one_side(sums, sign * contrasts, tolerance, seen, stretch) for sign in (1, -1)]
+    sides = [_one_side(sums, sign * contrasts, tolerance, empirical, stretch) for sign in (1, -1)]
     p, z = np.minimum(sides[0][0], sides[1][0]), np.fmax(sides[0][1], sides[1][1])
     is_tight = (weight[:, _FIRST] > 0) & (weight[:, _LAST] > 0)
     of_ranges = np.where(is_tight, p[:, :-2], 1).min(axis=1) * is_tight.sum(axis=1).clip(1)
@@ -71,8 +79,13 @@ def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats,
     return 2 * np.min(parts, axis=0), worst
 
 
-def _seen_variance(evaluation: Evaluation, sums: RiskSums, contrasts: Floats) -> Floats | float:
-    """Groups, tags of one row, and weights by class add noise that no probability shows."""
+def _empirical_variance(
+    evaluation: Evaluation, sums: RiskSums, contrasts: Floats
+) -> Floats | float:
+    """Each contrast's variance between buckets of rows, by [level, contrast].
+
+    Groups, tags of one row, and weights by class add noise that no probability shows.
+    """
     design = evaluation.design
     if not (design.grouped or design.weighted or evaluation.overall.bootstrap.overlaps):
         return 0.0
@@ -83,7 +96,7 @@ def _seen_variance(evaluation: Evaluation, sums: RiskSums, contrasts: Floats) ->
 
 
 def _one_side(
-    sums: RiskSums, contrasts: Floats, tolerance: Floats, seen: Floats | float, stretch: Floats
+    sums: RiskSums, contrasts: Floats, tolerance: Floats, empirical: Floats | float, stretch: Floats
 ) -> tuple[Floats, Floats]:
     """A p and a z by [level, contrast], for too many events in its + bins and too few in its −.
 
@@ -97,6 +110,6 @@ def _one_side(
     allowed = divide((weight * most) @ up + (weight * most_not) @ down, total)
     observed = divide(came_true @ up + (weight - came_true) @ down, total)
     noise = [sums.squares * x * (1 - x) for x in (most, most_not)]
-    variance = divide(np.maximum(noise[0] @ up + noise[1] @ down, seen) * stretch**2, total**2)
+    variance = divide(np.maximum(noise[0] @ up + noise[1] @ down, empirical) * stretch**2, total**2)
     p = chance_of_at_least(observed, size_for_variance(allowed, variance), allowed)
     return np.nan_to_num(p, nan=1), divide(observed - allowed, np.sqrt(variance))

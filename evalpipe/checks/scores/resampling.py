@@ -8,6 +8,7 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.checks.needs import POSITIVE_CLASS, SCORES
+from evalpipe.checks.scores.calibration import FAIR_INTERCEPT
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
@@ -16,7 +17,6 @@ from evalpipe.results.figures import Estimate, Records
 from evalpipe.results.lookup import Lookup, of
 
 HURTS = Code("resampling-hurts-calibration", "resampling that distorts the probabilities")
-FAIR_INTERCEPT = 0.2
 
 
 def _at_matched_recall(evaluation: Evaluation, along: AlongCutoffs) -> Iterator[Estimate]:
