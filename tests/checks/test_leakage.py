@@ -115,3 +115,12 @@ def test_on_few_rows_a_perfect_rule_could_be_chance(tmp_path, features, expected
     config, dataset = load(tmp_path, table)
     checked = CHECK(BeforeTraining(dataset.summary, make_splits(config, dataset), config.seed))
     assert [x.status for x in checked.check_results if x.code == "target-leak"] == [expected]
+
+
+@pytest.mark.parametrize(("copied", "expected"), [(9, []), (10, ["duplicate-rows"])])
+def test_copies_count_from_one_percent_of_the_test_rows(findings, copied, expected):
+    table = numbers(2000)
+    parts = {"train": table[:1000], "test": pl.concat([table[:copied], table[1000 + copied :]])}
+    table = pl.concat(rows.with_columns(part=pl.lit(name)) for name, rows in parts.items())
+    split = {"method": "column", "column": "part", "test": "test"}
+    assert list(findings(table, split=split)) == expected

@@ -1,9 +1,16 @@
 """Each finding on both sides of the limit that docs/findings.md gives it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 import evalpipe
+from evalpipe.checks.diagnosis.importance import _dominant
+from evalpipe.checks.levels.like_rows import _Strata
+from evalpipe.metrics import Catalogue
+from evalpipe.results.reviews import Importance
 from tests.checks.test_multiplicity import copies, levels, one_sided, status
 from tests.measure.by_definition import QUICK, from_counts
 
@@ -183,7 +190,7 @@ def test_resampling_hurts_from_an_intercept_of_a_fifth(assess, scored, prevalenc
 
 @pytest.mark.parametrize(
     ("surest", "next_surest", "expected"),
-    [(10, 10, "raised"), (4, 4, "raised"), (2, 2, "clear"), (10, 19, "clear"), (26, 26, "skipped")],
+    [(10, 10, "raised"), (4, 4, "raised"), (3, 3, "clear"), (10, 19, "clear"), (26, 26, "skipped")],
 )
 def test_doubtful_labels_are_a_level_floor_of_errors(assess, surest, next_surest, expected):
     row = np.arange(8000)
@@ -193,3 +200,70 @@ def test_doubtful_labels_are_a_level_floor_of_errors(assess, surest, next_surest
     document = assess(columns, diagnose=["labels"], intervals=QUICK)
     assert document.label_doubts[0].contradicted == pytest.approx(surest / 100)
     assert status(document, "doubtful-labels") == expected
+
+
+@pytest.mark.parametrize(
+    ("losses", "margin", "is_raised"),
+    [
+        ([0.21, 0.1, 0.05], 0.01, True),
+        ([0.19, 0.1, 0.05], 0.01, False),
+        ([0.21, 0.1, 0.1, 0.1, 0.05], 0.01, False),
+        ([0.21, 0.1, 0.05], 0.06, False),
+    ],
+)
+def test_a_dominant_feature_costs_twice_the_next_and_two_fifths_of_all(losses, margin, is_raised):
+    ranked = [
+        Importance(
+            model="m", features=["x"], metric="roc_auc", value=x, low=x - margin, high=x + margin
+        )
+        for x in losses
+    ]
+    result = _dominant(SimpleNamespace(catalogue=Catalogue()), "m", ranked)
+    assert hasattr(result, "severity") == is_raised
+
+
+def test_like_rows_are_compared_as_by_mantel_and_haenszel():
+    tables = pytest.importorskip("statsmodels.stats.contingency_tables")
+    # By [level, stratum, no event or event].
+    counts = np.array([[[370, 130], [880, 120]], [[1570, 430], [455, 45]]], dtype=float)
+    statistic = tables.StratifiedTable(counts.transpose(0, 2, 1)).test_null_odds(True).statistic
+    p = _Strata(counts, counts).p_value_of_excess(1.0, np.ones(2))
+    assert p[0] == pytest.approx(norm.sf(np.sqrt(statistic)), rel=0.005)
+
+
+def test_a_band_of_low_scores_is_not_a_weak_level(assess, scored, pick):
+    columns = scored(4000)
+    columns["band"] = np.where(columns["s"] < 0.3, "low", "high")
+    document = assess(columns, slices=["band"], intervals=QUICK)
+    assert pick(document.estimates, "recall", level="low").value == 0
+    assert status(document, "weak-slice") == "clear"
+
+
+@pytest.mark.parametrize(("above", "expected"), [(10_600, None), (11_200, "critical")])
+def test_selective_labels_need_a_gap_of_a_tenth_of_the_share(above, expected):
+    # Half of all the rows score high. Of the labelled half, 53% or 56% do.
+    scores = np.repeat([0.75, 0.25, 0.25, 0.75], [above, 20_000 - above] * 2)
+    labels = [0, 1] * 10_000 + [None] * 20_000
+    assert severity(evaluate(labels, scores), "selective-labels") == expected
+
+
+@pytest.mark.parametrize(("answers", "expected"), [([1, 2], "critical"), ([0, 1, 0, 7], "warning")])
+def test_unknown_labels_are_critical_when_a_class_is_never_given(assess, answers, expected):
+    columns = {"y": [0, 1] * 100, "said": np.resize(answers, 200)}
+    document = assess(columns, models=copies(1, predictions="said"), intervals=QUICK)
+    assert [x.severity for x in document.findings if x.code == "unknown-labels"] == [expected]
+
+
+@pytest.mark.parametrize(("errors", "expected"), [(24, "clear"), (32, "raised")])
+def test_a_weak_segment_has_three_tenths_more_errors_than_expected(assess, errors, expected):
+    # The other rows have 18% errors, so all have 19.5% or 21.5%: ratios of 1.23 and 1.49.
+    row = np.arange(40_000)
+    broken, y = row < 10_000, row % 2
+    wrong = row // 2 % 100 < np.where(broken, errors, 18)
+    document = assess(
+        {"y": y, "said": y ^ wrong, "feed": np.where(broken, "new", "old")},
+        models=copies(1, predictions="said"),
+        diagnose=["segments"],
+        intervals=QUICK,
+    )
+    assert status(document, "weak-segment") == expected

@@ -67,7 +67,7 @@ class _Strata:
 
         z = (Σ sign·(O − E) − ½) / √(design effect · Σ V), summed over the strata. O is the level's
         events, E those at the stratum's rate r, and V, for unit weights, n·r(1 − r)·f(1 − f), where
-        the level has a share f of the stratum's n rows. That is Cochran's binomial variance, without
+        the level has a share f of the stratum's n rows. That is Cochran's variance, without
         the hypergeometric factor n / (n − 1). A `sign` of −1 tests for too few events.
         """
         weight, squares = self.weight.sum(axis=2), self.squares.sum(axis=2)
