@@ -71,12 +71,12 @@ def _dataset(found: "Inspection", path: str) -> Iterator[str]:
     yield f"  target: {_quoted(found.target)}  # {listing(found.classes)}"
     if found.tags:
         yield f"  tags: {_quoted(found.tags)}  # a row may have several"
-    if found.task.exclusive and 2 < len(found.classes) <= _MOST_GRADES:
+    elif isinstance(found.target, str) and 2 < len(found.classes) <= _MOST_GRADES:
         yield "  # For grades, list the classes from lowest to highest:"
         yield f"  # classes: {_quoted(list(found.classes))}"
         yield "  # ordered: true"
-    if found.task.takes_cutoffs:
-        yield f"  positive: {_quoted(found.task.positive)}  # what precision and recall are about"
+    if positive := found.task.positive:
+        yield f"  positive: {_quoted(positive)}  # what precision and recall are about"
     if all(name.lstrip("-").isdigit() for name in found.classes):
         names = {label: f"class {label}" for label in list(found.classes)[:2]}
         yield f"  # names: {_quoted(names)}  # words for the report to use"
@@ -96,13 +96,14 @@ def _dataset(found: "Inspection", path: str) -> Iterator[str]:
 
 def _models(found: "Inspection") -> Iterator[str]:
     yield "models:  # the report leads with the first"
-    higher = f"  # higher must mean {found.task.positive!r}; if not, add higher: negative"
+    remarks = {"classes": "  # check these against the model's own order"}
+    if positive := found.task.positive:
+        remarks["scores"] = f"  # higher must mean {positive!r}; if not, add higher: negative"
     for name, keys in found.models.items():
         yield f"  {_quoted(name)}:"
         for key, value in keys.items():
-            is_lone = list(keys) == ["scores"] and found.task.takes_cutoffs
-            remark = "  # check these against the model's own order" * (key == "classes")
-            yield f"    {key}: {_quoted(value)}{higher if is_lone else remark}"
+            remark = "" if key == "scores" and len(keys) > 1 else remarks.get(key, "")
+            yield f"    {key}: {_quoted(value)}{remark}"
         if "predictions" in keys:
             yield "    # abstain: other  # if an answer that is no class means that it cannot tell"
     if found.models:
@@ -132,7 +133,7 @@ def _models(found: "Inspection") -> Iterator[str]:
 def _options(found: "Inspection") -> Iterator[str]:
     yield ""
     only_labels = found.models and all("predictions" in keys for keys in found.models.values())
-    if found.task.takes_cutoffs and not only_labels:
+    if found.task.positive and not only_labels:
         yield "# Probabilities are cut at 0.5 unless you say otherwise; other scores need a cutoff."
         yield "# thresholds:"
         yield "#   default: 0.5"
@@ -140,8 +141,7 @@ def _options(found: "Inspection") -> Iterator[str]:
     if found.slices:
         yield f"# slices: {_quoted(found.slices)}"
     yield "# gates:  # these set the exit code"
-    metric = "balanced_accuracy" if found.task.exclusive else "f1_micro"
-    yield f"#   - {{metric: {metric}, model: each, min: 0.7}}"
+    yield f"#   - {{metric: {found.task.roles.example_gate}, model: each, min: 0.7}}"
 
 
 def _quoted(value: object) -> str:

@@ -315,7 +315,7 @@ class Config(KeyGroup):
     diagnose: Annotated[
         list[Diagnosis],
         BeforeValidator(as_list, json_schema_input_type=Diagnosis | list[Diagnosis]),
-    ] = doc("Where the model fails, what it leans on, and which labels are in doubt.", [])
+    ] = doc("Where the model fails, which features matter, and which labels are in doubt.", [])
     gates: list[Gate] = doc("Requirements that decide the verdict and the exit code.", [])
     fail_on: Texts = doc("Finding codes, or a severity with those above it, that fail the run.", [])
     intervals: Intervals = doc("How uncertainty is measured.", Intervals())

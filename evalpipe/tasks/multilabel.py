@@ -42,6 +42,7 @@ class Multilabel(Task):
         along_curves=("recall", "fpr", "precision"),
         compared_by_class=("precision", "recall", "f1", "roc_auc"),
         weakest_class="f1",
+        example_gate="f1_micro",
         decision_differences=("f1_micro", "f1_macro", "subset_accuracy"),
         score_differences=("roc_auc_macro", "average_precision_macro", "brier"),
         by_level=(*_MAIN, "precision_micro", "recall_micro"),

@@ -67,6 +67,7 @@ class MetricRoles:
     along_curves: Ids
     compared_by_class: Ids = ()
     weakest_class: str = "recall"  # ranks the classes
+    example_gate: str = "balanced_accuracy"  # in the config that `evalpipe init` writes
     decision_differences: Ids
     score_differences: Ids
     by_level: Ids  # kept for each period, and compared between models in each level of a slice
