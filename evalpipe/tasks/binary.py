@@ -12,7 +12,7 @@ from evalpipe.metrics import Metric, scikit_learn
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import Candidate, Document
+from evalpipe.results.document import Candidate, Document, OutputKind
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.task import (
@@ -99,6 +99,9 @@ class Binary(Task):
             return task
         first, second = (costs.fn, costs.fp) if self._code == 0 else (costs.fp, costs.fn)
         return replace(task, prices=[[0, first], [second, 0]])
+
+    def cutoff_class(self, kind: OutputKind) -> int | None:
+        return None if kind == "label" else self._code
 
     def _form(self, metric: Metric) -> Form | None:
         if metric.base:

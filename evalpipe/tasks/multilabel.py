@@ -1,18 +1,22 @@
 """Any number of tags to a row. Each tag has a score, and is given from a cutoff on."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs, Rule
+from evalpipe.errors import InputError
 from evalpipe.metrics import Catalogue, Metric, scikit_learn
 from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
-from evalpipe.results.document import Candidate
+from evalpipe.results.document import Candidate, OutputKind
 from evalpipe.results.figures import MajorityBaseline
+from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import Lookup
+from evalpipe.tasks.outputs import by_tag
 from evalpipe.tasks.task import (
     Advice,
     AnyRule,
@@ -77,6 +81,34 @@ class Multilabel(Task):
     def strata(self) -> list[str]:
         """One stratum: the label code says only that a row's tags are known."""
         return self.classes[:1]
+
+    def read_output(
+        self, returned: Any, kind: OutputKind, labels: Sequence[Any], places: Sequence[int]
+    ) -> Floats:
+        return by_tag(returned, labels, places)
+
+    def label_columns(self, marks: Floats, who: CandidateId) -> dict[str, Any]:
+        return {name: marks[:, k] > 0 for k, name in self.score_columns(who).items()}
+
+    def output_labels(
+        self, config: Config, model: str, labels: list[Any], notes: list[str]
+    ) -> list[Any]:
+        """A model knows its tags only by position, which the config may map to names."""
+        tags, columns, at = self.classes, config.dataset.target, ("models", model)
+        if len(labels) != len(tags):
+            cure = "List its own in dataset.classes, in its order."
+            raise InputError(f"It has {len(labels):,} outputs, for {len(tags):,} tags. {cure}", at)
+        if config.models[model].label_map:
+            return list(range(len(tags)))
+        is_reordered = list(map(str.casefold, columns or ())) != list(map(str.casefold, tags))
+        if isinstance(columns, list) and config.dataset.classes and is_reordered:
+            raise InputError("Say which tag each output is, as in classes: {0: TAG}.", at)
+        order = numbers.listed(list(map(repr, tags)), 8)
+        notes.append(f"Its outputs were taken to be in this order: {order}.")
+        return tags
+
+    def learnt_apart(self) -> range:
+        return range(len(self.classes))
 
     def _form(self, metric: Metric) -> Form | None:
         if metric.of_classes or metric.for_many == "not given" or metric.averaging == "one-vs-one":

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -19,10 +19,11 @@ from evalpipe.metrics.engine import Form
 from evalpipe.metrics.metric import Occasion
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.conclusions import GradeMisses
-from evalpipe.results.document import Candidate, Document
+from evalpipe.results.document import Candidate, Document, OutputKind
 from evalpipe.results.figures import CalibrationTest, Confusion, MajorityBaseline, WhyUndefined
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import Lookup
+from evalpipe.tasks.outputs import by_class
 
 Ids = Sequence[str]
 LayOut = Callable[[CostMatrix], list[list[float]] | None]  # as prices by [actual][predicted]
@@ -306,6 +307,30 @@ class Task(ABC):
         return (
             f"always answering “{majority.class_}” is {numbers.percent(majority.accuracy)} accurate"
         )
+
+    def read_output(
+        self, returned: Any, kind: OutputKind, labels: Sequence[Any], places: Sequence[int]
+    ) -> Floats:
+        """What a model returned, by [row, class]. `places` are the classes of its `labels`."""
+        return by_class(returned, kind, labels, places, len(self.classes))
+
+    def label_columns(self, marks: Floats, who: CandidateId) -> dict[str, Any]:
+        """The output columns of a model that gives labels, from a 1 for each by [row, class]."""
+        return {output_column(*who): marks.argmax(axis=1).astype("uint16")}
+
+    def output_labels(
+        self, config: Config, model: str, labels: list[Any], notes: list[str]
+    ) -> list[Any]:
+        """What a fitted model calls its outputs, given its `classes_`."""
+        return labels
+
+    def cutoff_class(self, kind: OutputKind) -> int | None:
+        """The class whose score alone decides a row, by a cutoff, if there is one."""
+        return None
+
+    def learnt_apart(self) -> range:
+        """The classes that each get a two-class model of their own, in place of one for all."""
+        return range(0)
 
     def price_table(self) -> list[list[float]] | None:
         """By [actual, answer], with the answers that are no class last."""
