@@ -143,7 +143,7 @@ class Uncleaned(Protocol):
     def parsed(self, column: WrittenColumn) -> pl.Series:
         """The column as numbers, booleans or dates, or else as trimmed text."""
 
-    def native(self, names: Sequence[str]) -> Any:
+    def native(self, names: Sequence[str], rows: pl.Series) -> Any:
         """These columns in the frame that the model's author would hold, if one is at hand."""
 
 

@@ -4,12 +4,12 @@ from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any
 
 import polars as pl
 
 from evalpipe.data import memory
+from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue
 from evalpipe.data.prepare.conventions import find_conventions
@@ -52,12 +52,12 @@ class WrittenTable:
                     "it is complete."
                 )
             frames.append(frame[wanted.filter(wanted.is_between(start, start + size - 1)) - start])
-            seen.append({name: frame[name].unique() for name in surveyed if _is_text(frame[name])})
+            seen.append({name: frame[name].unique() for name in surveyed if is_text(frame[name])})
         picked = stacked(frames)[wanted.search_sorted(rows)]
         return {
             name: WrittenColumn(
                 values,
-                pl.concat(parts).unique() if parts and _is_text(values) else values,
+                pl.concat(parts).unique() if parts and is_text(values) else values,
                 shared_spelling(self.readers, name),
                 rows,
             )
@@ -79,10 +79,11 @@ class WrittenTable:
             where = self.readers[at].piece.locate(row - self._starts[at])
             raise InputError(f"{where}: {bad}", ("dataset",)) from None
 
-    def native(self, names: Sequence[str]) -> Any:
-        """All rows of these columns in the frame that an author would hold, where one is at hand.
+    def native(self, names: Sequence[str], rows: pl.Series) -> Any:
+        """These rows and columns of the caller's own frame, or of one file as pandas reads it.
 
-        It keeps what polars cannot carry, such as the order of a pandas category's levels.
+        That keeps what polars cannot carry, such as the order of a category's levels. It is None
+        for any other source.
         """
         reader, last = self.readers[0], self.readers[-1].piece
         piece, roles = reader.piece, reader.roles
@@ -90,18 +91,21 @@ class WrittenTable:
         is_own = all(name in piece.positions and name not in roles.joined for name in names)
         if not (is_whole and is_own) or piece.spelling.null_values:
             return None
-        if self.given is not None:
-            return self.given[[self.given.columns[piece.positions[name]] for name in names]]
-        if not (isinstance(piece, ColumnarPiece) and isinstance(last, ColumnarPiece)):
+        if isinstance(self.given, pl.DataFrame):
+            return self.given.select(pl.nth(piece.positions[x]).alias(x) for x in names)[rows]
+        if hasattr(self.given, "iloc"):
+            frame = self.given.iloc[:, [piece.positions[name] for name in names]]
+        elif (
+            isinstance(piece, ColumnarPiece)
+            and isinstance(last, ColumnarPiece)
+            and piece.local_path
+            and piece.local_path == last.local_path
+            and sum(self.sizes) <= memory.most_rows(len(names))
+        ):
+            frame = piece.read_with_pandas(names)
+        else:
             return None
-        if (path := piece.local_path) is None or path != last.local_path:
-            return None
-        fits = sum(self.sizes) <= memory.most_rows(len(names))
-        if not (fits and find_spec("pandas") and find_spec("pyarrow")):
-            return None
-        import pandas as pd
-
-        return (pd.read_parquet if piece.parquet else pd.read_feather)(path, columns=list(names))
+        return frame.iloc[rows.to_numpy()].set_axis(names, axis=1)
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -111,10 +115,6 @@ class WrittenTable:
     def _settled(self) -> list[RowReader]:
         conventions = find_conventions(self.readers)
         return [replace(reader, conventions=conventions) for reader in self.readers]
-
-
-def _is_text(values: pl.Series) -> bool:
-    return values.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
 def _untouched(reader: RowReader, names: Sequence[str]) -> pl.DataFrame:

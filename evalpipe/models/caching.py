@@ -10,11 +10,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import joblib
 import numpy as np
+import pandas as pd
 import polars as pl
 import scipy
 import sklearn
 
+from evalpipe.models.anatomy.cutoff import OwnCutoff
 from evalpipe.models.anatomy.parts import is_fitted
 from evalpipe.models.fitting import Fit, TrainingSet
 
@@ -35,16 +38,13 @@ def digest(*parts: Any) -> str | None:
 
 def table_digest(table: TrainingSet) -> str | None:
     """The rows' contents, and the code that will turn them into a fit."""
-    rows = table.rows
     ours = Path(__file__).parent
     code = [*ours.rglob("*.py"), *ours.parent.glob("metrics/*.py"), ours.parent / "data/splits.py"]
     code += ours.parent.glob("tasks/*.py")
     return digest(
-        table.features.digest(),
-        [rows.label, rows.group, rows.time, table.weight, vars(table.task)],
-        table.features.is_prose,
-        None if table.labels is None else table.labels.tolist(),
-        [library.__version__ for library in (np, pl, scipy, sklearn)],
+        joblib.hash([table.features, table.rows, table.weight, table.labels], "sha1"),
+        vars(table.task),
+        [library.__version__ for library in (np, pd, pl, scipy, sklearn)],
         version("imbalanced-learn"),  # slow to import, and not every run needs it
         [path.read_bytes() for path in sorted(code)],
     )
@@ -52,7 +52,7 @@ def table_digest(table: TrainingSet) -> str | None:
 
 def to_bytes(fit: Fit) -> bytes:
     arrays = {key: value for key, value in vars(fit).items() if isinstance(value, np.ndarray)}
-    rest = json.dumps({key: value for key, value in vars(fit).items() if key not in arrays})
+    rest = json.dumps({key: x for key, x in vars(fit).items() if key not in arrays}, default=vars)
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, rest=np.array(rest), **arrays)
     return buffer.getvalue()
@@ -61,7 +61,8 @@ def to_bytes(fit: Fit) -> bytes:
 def from_bytes(data: bytes) -> Fit:
     with np.load(io.BytesIO(data), allow_pickle=False) as stored:
         arrays = {key: stored[key] for key in stored.files if key != "rest"}
-        return Fit(**json.loads(stored["rest"].item()), **arrays)
+        rest = json.loads(stored["rest"].item())
+        return Fit(**rest | {"own": OwnCutoff(**rest["own"])}, **arrays)
 
 
 def _described(value: Any) -> Any:

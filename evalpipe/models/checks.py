@@ -69,13 +69,11 @@ def check_against_data(
             rows = dataset.partitions[0]()[ROW].head(_TRIED_ROWS)
             FittedModel(config, name, dataset, trust, estimators).call(rows)
         elif splits and config.models[name].estimator:
-            from evalpipe.models.each_tag import as_two_classes
+            from evalpipe.models.each_tag import training_problems
             from evalpipe.models.plans import make_plan
             from evalpipe.models.steps.resampling import with_class_codes
 
-            given = (
-                (dataset, splits) if dataset.task.exclusive else as_two_classes(dataset, splits, 0)
-            )
+            given = next(training_problems(dataset, splits))
             classes = make_plan(config, name, estimators, *given).table.task.classes
             for place, resampling in enumerate(config.resampling):
                 with_class_codes(resampling, classes, ("resampling", place))

@@ -17,20 +17,27 @@ from evalpipe.tasks.task import output_column
 _ONE_AGAINST_REST = "A copy was fitted for each tag, with any search, resampling and calibration."
 
 
-def as_two_classes(dataset: Dataset, splits: Splits, tag: int) -> tuple[Dataset, Splits]:
+def training_problems(dataset: Dataset, splits: Splits) -> Iterator[tuple[Dataset, Splits]]:
+    """What an estimator is trained on: the data as it is, or each tag as two classes."""
+    if not (tags := dataset.task.learnt_apart()):
+        yield dataset, splits
     two = {"task": Binary.name, "classes": ["0", "1"], "positive": "1"}
-    label = pl.when(pl.col(LABEL).is_not_null()).then(tag_column(tag)).cast(pl.UInt16)
-    return (
-        replace(dataset, summary=dataset.summary.model_copy(update=two)),
-        replace(splits, table=splits.table.with_columns(label.alias(LABEL))),
-    )
+    for tag in tags:
+        label = pl.when(pl.col(LABEL).is_not_null()).then(tag_column(tag)).cast(pl.UInt16)
+        yield (
+            replace(dataset, summary=dataset.summary.model_copy(update=two)),
+            replace(splits, table=splits.table.with_columns(label.alias(LABEL))),
+        )
 
 
 def train_each(
     train: Callable[[Dataset, Splits], list[Trained]], dataset: Dataset, splits: Splits
 ) -> Iterator[Trained]:
-    tags = range(len(dataset.summary.classes))
-    by_tag = [train(*as_two_classes(dataset, splits, tag)) for tag in tags]
+    """Every trained candidate, with the fits of its tags joined if it has several."""
+    by_tag = [train(*problem) for problem in training_problems(dataset, splits)]
+    if not (tags := dataset.task.learnt_apart()):
+        yield from by_tag[0]
+        return
     for fits in zip(*by_tag, strict=True):
         own = [each.candidate for each in fits]
         names = [output_column(own[0].model, own[0].resampling, tag) for tag in tags]

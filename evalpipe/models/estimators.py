@@ -7,14 +7,18 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, TypeGuard
 
-from sklearn import base, preprocessing
+from sklearn import base
 from sklearn.pipeline import Pipeline
 
 from evalpipe.config.schema import ModelConfig
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
 from evalpipe.models.anatomy.parts import (
+    ENCODERS,
+    VECTORIZERS,
     booster_of,
+    is_a,
     own_params,
+    package_of,
     parameters,
     parts,
     trainable_parts,
@@ -27,12 +31,7 @@ _SCALE_SENSITIVE = tuple(
     f"sklearn.{family}."
     for family in ("linear_model", "svm", "neighbors", "neural_network", "gaussian_process")
 )
-_SCALERS = (
-    preprocessing.StandardScaler,
-    preprocessing.MinMaxScaler,
-    preprocessing.MaxAbsScaler,
-    preprocessing.RobustScaler,
-)
+_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 # These may have `predict_proba` or `decision_function` without being classifiers.
 _OTHER_ROLES = (
     base.RegressorMixin,
@@ -79,52 +78,45 @@ def _settable(estimator: Any) -> list[str]:
 
 def needs_scaling(estimator: Any) -> bool:
     """Whether it holds a model that is sensitive to the features' scales, and no scaler."""
-    kinds = [kind for part in parts(estimator) for kind in type(part).__mro__]
-    if any(kind in _SCALERS or _foreign_and_named(kind, "Scaler") for kind in kinds):
+    if any(is_a(part, *_SCALERS) or _is_named(part, "Scaler") for part in parts(estimator)):
         return False
     # Only estimators count: the mixins of these modules also serve models that ignore scale.
     return any(
         issubclass(kind, base.BaseEstimator) and kind.__module__.startswith(_SCALE_SENSITIVE)
-        for kind in kinds
+        for part in parts(estimator)
+        for kind in type(part).__mro__
     )
 
 
 def prepares_itself(estimator: Any) -> bool:
     """Whether it is a pipeline that expects the table's own columns."""
-    return any(map(_takes_raw_columns, parts(estimator)))
-
-
-def _takes_raw_columns(step: Any) -> bool:
-    from sklearn.compose import ColumnTransformer
-    from sklearn.feature_extraction import DictVectorizer, text
-
-    encoders = (
-        preprocessing.OneHotEncoder,
-        preprocessing.OrdinalEncoder,
-        preprocessing.TargetEncoder,
-    )
-    vectorizers = (DictVectorizer, text.CountVectorizer, text.HashingVectorizer)
-    if booster_of(step) == "catboost":
-        return bool(own_params(step).get("text_features"))
-    return isinstance(step, (ColumnTransformer, *encoders, *vectorizers)) or _foreign_and_named(
-        type(step), "ColumnTransformer", "Encoder", "Vectorizer"
+    return any(
+        is_a(part, "ColumnTransformer", "DictVectorizer", *ENCODERS, *VECTORIZERS)
+        or _is_named(part, "ColumnTransformer", "Encoder", "Vectorizer")
+        or (booster_of(part) == "catboost" and own_params(part).get("text_features"))
+        for part in parts(estimator)
     )
 
 
-def _foreign_and_named(kind: type, *endings: str) -> bool:
+def _is_named(part: Any, *endings: str) -> bool:
     """Scalers and encoders from outside scikit-learn share no base class or tag, only a name."""
-    return not kind.__module__.startswith("sklearn.") and kind.__name__.endswith(endings)
+    foreign = (kind for kind in type(part).__mro__ if not kind.__module__.startswith("sklearn."))
+    return any(kind.__name__.endswith(endings) for kind in foreign)
 
 
 def check_values(estimator: Any, written: Iterable[str], at: KeyPath) -> None:
-    """Have scikit-learn check parameter values now, as it would at the start of `fit`."""
-    for part in trainable_parts(estimator):
-        if hasattr(part, "_parameter_constraints"):
-            try:
-                part._validate_params()
-            except ValueError as error:
-                named = [key for key in written if f"'{key.rpartition('__')[2]}' " in str(error)]
-                raise InputError(str(error), (*at, *named[:1])) from None
+    """Refuses the config's parameter values that scikit-learn or imbalanced-learn would.
+
+    They check those first thing in `fit`, so a fit on no data is enough.
+    """
+    for part in trainable_parts(estimator) if written else ():
+        try:
+            if package_of(part) in ("sklearn", "imblearn"):
+                base.clone(part).fit(None, None)
+        except Exception as error:
+            for key in written:
+                if str(error).startswith(f"The '{key.rpartition('__')[2]}' parameter of "):
+                    raise InputError(str(error), (*at, key)) from None
 
 
 def _construct(path: str, params: Mapping[str, Any], at: KeyPath) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,13 @@ from evalpipe.data.splits import Fold, Index, SplitColumns, inner_folds
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats
-from evalpipe.models.anatomy.cutoff import own_line, stated_cutoff
+from evalpipe.models.anatomy.cutoff import OwnCutoff, may_have_own_rule
 from evalpipe.models.anatomy.parts import booster_of, parts
 from evalpipe.models.library import guarded, one_thread
-from evalpipe.models.outputs import ROWS_AT_ONCE, kind_of, output_of
+from evalpipe.models.outputs import Predictor, kind_of, take
 from evalpipe.models.search import score
 from evalpipe.models.shuffling import Shuffle, mixed
 from evalpipe.models.steps.features import Features
-from evalpipe.models.steps.frames import as_frame
 from evalpipe.models.steps.preprocessing import Preprocessor
 from evalpipe.models.steps.resampling import Sample, class_weights, resample
 from evalpipe.models.steps.text import Words, takes_sparse
@@ -76,7 +75,7 @@ class Fit:
     counts_after: list[float]
     train_roc_auc: float | None
     notes: list[str]
-    cutoff: float | None = None  # the estimator's own
+    own: OwnCutoff = field(default_factory=OwnCutoff)
     choice: int = 0  # which of the search's combinations was fitted
     inner_rows: Index | None = None
     inner: Floats | None = None  # out-of-fold outputs of those training rows
@@ -96,16 +95,17 @@ class Trial:
 def fit_and_predict(job: Job) -> Fit:
     table, train = job.table, job.fold.train
     inner_rows = inner = None
-    shuffle, shuffled = job.shuffle, []
+    shuffle, shuffled, own = job.shuffle, [], OwnCutoff()
     before = np.bincount(table.rows.label[train], minlength=len(table.task.classes))
     if too_rare(job):
         return _constant(job, before.astype(float).tolist())
     with _guard(job) as notes:
         model = _Model(job, train)
         kind = _raw_kind(job)
-        test = model.output(job.fold.test, kind)
+        test = model.predictor.output(job.fold.test, kind)
         train_roc_auc = _train_roc_auc(job, model, kind)
-        cutoff = None if job.calibrate else model.own_cutoff(job.fold.test, test, kind)
+        if may_have_own_rule(job.estimator) and not job.calibrate:
+            own = model.predictor.cutoff(job.fold.test, test, kind)
         if shuffle:
             shuffled = [model.shuffled(shuffle, group, kind) for group in shuffle.groups]
         if job.calibrate:
@@ -120,7 +120,7 @@ def fit_and_predict(job: Job) -> Fit:
         counts_after=model.counts.astype(float).tolist(),
         train_roc_auc=train_roc_auc,
         notes=notes,
-        cutoff=cutoff,
+        own=own,
         inner_rows=inner_rows,
         inner=inner,
         shuffled=np.array(shuffled) if shuffled else None,
@@ -163,7 +163,7 @@ def run_trial(trial: Trial) -> list[float] | InputError:
     try:
         with _guard(job):
             for fold in _inner_folds(job, trial.folds):
-                output = _Model(job, fold.train).output(fold.test, kind)
+                output = _Model(job, fold.train).predictor.output(fold.test, kind)
                 label, weight = table.rows.label[fold.test], table.weight_or_ones(fold.test)
                 scores.append(score(metric, table.task, output, label, weight))
     except InputError as error:
@@ -176,7 +176,7 @@ class _Model:
 
     def __init__(self, job: Job, train: Index) -> None:
         self._table = table = job.table
-        features, values = table.features, table.features.values[train]
+        features, values = table.features, take(table.features.values, train)
         self._preprocessor = None
         if job.preprocess:
             self._preprocessor = Preprocessor(job.preprocess, features, values)
@@ -211,42 +211,27 @@ class _Model:
             values, places = values[:, :-1], values[:, -1].astype(np.intp)
         rows, label = self._input(values, self._texts(places)), self._labels[sample.label]
         fit_weighted(self._estimator, rows, label, sample.weight)
-        known = getattr(self._estimator, "classes_", self._labels[present])
-        self._places = [self._labels.tolist().index(each) for each in known]
-
-    def output(self, rows: Index, kind: OutputKind) -> Floats:
-        batches = []
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            given = self._new_input(rows[start : start + ROWS_AT_ONCE])
-            batches.append(output_of(self._estimator, given, kind, self._places, len(self.counts)))
-        return np.concatenate(batches)
+        known = list(getattr(self._estimator, "classes_", self._labels[present]))
+        codes = [self._labels.tolist().index(each) for each in known]
+        self.predictor = Predictor(self._estimator, table.task, known, codes, self._new_input)
 
     def shuffled(self, shuffle: Shuffle, group: list[str], kind: OutputKind) -> Floats:
-        features, rows = self._table.features, (shuffle.rows, shuffle.donors)
+        """Its output on the shuffle's rows, with this group of features taken from the donors."""
+        features = self._table.features
 
-        def mix(table: Any, names: list[str]) -> Any:
-            return mixed(table, [at for at, name in enumerate(names) if name in group], *rows)
+        def prepare(at: Index) -> Any:
+            def mix(table: Any, names: list[str]) -> Any:
+                places = [place for place, name in enumerate(names) if name in group]
+                return mixed(table, places, shuffle.rows[at], shuffle.donors[at])
 
-        values, texts = mix(features.values, features.sources), features.texts
-        values = self._preprocessor.clean(values) if self._preprocessor else values
-        given = self._input(values, None if texts is None else mix(texts, texts.columns))
-        return output_of(self._estimator, given, kind, self._places, len(self.counts))
+            values, texts = mix(features.values, features.sources), features.texts
+            values = self._preprocessor.clean(values) if self._preprocessor else values
+            return self._input(values, None if texts is None else mix(texts, texts.columns))
 
-    def own_cutoff(self, rows: Index, output: Floats, kind: OutputKind) -> float | None:
-        task = self._table.task
-        if not task.takes_cutoffs or kind == "label":
-            return None
-        positive = self._labels[task.scored[0]]
-        if stated_cutoff(self._estimator, kind, positive) is None:
-            return None
-
-        def flags(places: Index) -> Any:
-            return self._estimator.predict(self._new_input(rows[places])) == positive
-
-        return own_line(self._estimator, kind, positive, output[:, task.scored[0]], flags).cutoff
+        return replace(self.predictor, prepare=prepare).output(np.arange(len(shuffle.rows)), kind)
 
     def _new_input(self, rows: Index) -> Any:
-        values = self._table.features.values[rows]
+        values = take(self._table.features.values, rows)
         values = self._preprocessor.clean(values) if self._preprocessor else values
         return self._input(values, self._texts(rows))
 
@@ -256,12 +241,12 @@ class _Model:
 
     def _input(self, values: Any, texts: pl.DataFrame | None) -> Any:
         if self._table.features.is_prose:
-            return values.to_series().to_list()
+            return values.iloc[:, 0]
         if self._preprocessor:
             values = self._preprocessor.expand(values)
         if self._words and texts is not None:
             return self._words.beside(values, texts)
-        return as_frame(values) if isinstance(values, pl.DataFrame) else values
+        return values
 
     def _weigh_classes(self, resampling: Resampling, sample: Sample) -> Sample:
         sample = sample if takes_weights(self._estimator) else replace(sample, weight=None)
@@ -304,7 +289,9 @@ def _inner_folds(job: Job, count: int) -> list[Fold]:
 
 def _out_of_fold(job: Job) -> tuple[Index, Floats]:
     folds = _inner_folds(job, INNER_FOLDS)
-    outputs = [_Model(job, fold.train).output(fold.test, _raw_kind(job)) for fold in folds]
+    outputs = [
+        _Model(job, fold.train).predictor.output(fold.test, _raw_kind(job)) for fold in folds
+    ]
     return np.concatenate([fold.test for fold in folds]), np.concatenate(outputs)
 
 
@@ -329,4 +316,4 @@ def _train_roc_auc(job: Job, model: _Model, kind: OutputKind) -> float | None:
         table.weight_or_ones(rows) * np.bincount(label)[sampled] / np.bincount(sampled)[sampled]
     )
     metric = Catalogue()[table.task.roles.ranking]
-    return score(metric, table.task, model.output(rows, kind), sampled, weight)
+    return score(metric, table.task, model.predictor.output(rows, kind), sampled, weight)

@@ -13,11 +13,11 @@ from evalpipe.data.tables import LABEL, ROW, WEIGHT, Dataset
 from evalpipe.errors import InputError, KeyPath, Problem
 from evalpipe.metrics import Catalogue
 from evalpipe.models import estimators
-from evalpipe.models.anatomy.inputs import own_names, takes_prose
+from evalpipe.models.anatomy.inputs import feature_names
 from evalpipe.models.anatomy.outline import describe, steps_of
 from evalpipe.models.anatomy.parts import decider, is_a, is_fitted, parts, would_be_forgotten
 from evalpipe.models.conventions import code_classes, made_repeatable, sided_parameters
-from evalpipe.models.fitted.columns import for_training
+from evalpipe.models.fitted.columns import is_numeric, read_input
 from evalpipe.models.fitted.matching import match_classes
 from evalpipe.models.fitting import TrainingSet
 from evalpipe.models.outputs import kind_of
@@ -107,8 +107,8 @@ def make_plan(
         encoded, preprocess = _tidied(config, name, options, splits.table, data.features)
         columns = data.features
     if _uses_smote(config) and (
-        isinstance(encoded.values, pl.DataFrame)
-        or ((preprocess is None or preprocess.impute == "none") and encoded.has_gaps)
+        not isinstance(encoded.values, np.ndarray)
+        or ((preprocess is None or preprocess.impute == "none") and np.isnan(encoded.values).any())
     ):
         raise InputError(
             "SMOTE needs features that are encoded and have no missing values, and this model's "
@@ -125,7 +125,7 @@ def make_plan(
         order, labels = [data.classes[place] for place in places], np.asarray(frozen.classes_)
         notes.append("Its frozen part was not trained again. If on any of these rows, it flatters.")
     else:
-        if sided and dataset.task.takes_cutoffs:
+        if sided and data.positive:
             order.sort(key=lambda label: label == data.positive)
             if not any(getattr(part, "pos_label", None) for part in parts(options.base)):
                 notes.append(f"{', '.join(sided)}: taken to be about the class {data.positive!r}.")
@@ -168,17 +168,24 @@ def _frozen_in(estimator: Any) -> Any:
 def _as_written(
     name: str, options: Variants, dataset: Dataset, table: pl.DataFrame
 ) -> tuple[features.Features, list[str]]:
+    """For `preprocess: none` and pipelines that prepare their own columns, and those it reads."""
     base, at = options.base, ("models", name)
+    given = read_input(base, dataset, table[ROW], at, is_trained_here=True)
+    frame, read = given.frame, list(given.sources.values())
     by_name = estimators.prepares_itself(base)
     # A booster that no step precedes takes text as categories.
-    is_native = not by_name and native.takes_categories(base) and _frozen_in(base) is None
-    columns, read, notes = for_training(base, dataset, table[ROW], is_native, at)
-    if is_native and (places := [k for k, kind in enumerate(columns.dtypes) if kind == pl.Enum]):
-        for estimator in options.estimators:
-            native.announce(estimator, places, at)
-    by_name |= own_names(base) is not None or (is_native and native.refers_to_columns(base))
-    raw = features.untouched(columns, by_name, takes_prose(base))
-    return replace(raw, notes=raw.notes + notes), read
+    if not by_name and native.takes_categories(base) and _frozen_in(base) is None:
+        frame, by_name = native.with_categories(base, frame, at), native.refers_to_columns(base)
+        if places := np.flatnonzero(frame.dtypes == "category").tolist():
+            for estimator in options.estimators:
+                native.announce(estimator, places)
+    sources = [given.sources.get(column, column) for column in frame.columns]
+    if by_name or feature_names(base) or not is_numeric(frame):
+        notes = ["The estimator was given the feature columns as they are.", *given.notes]
+        is_prose = given.form == "series"
+        return features.Features(frame, is_prose=is_prose, sources=sources, notes=notes), read
+    values = np.ascontiguousarray(frame.to_numpy(float, na_value=np.nan))
+    return features.Features(values, len(sources), sources=sources, notes=given.notes), read
 
 
 def _tidied(
@@ -203,7 +210,7 @@ def _tidied(
     raw = features.encode(table[columns], table[LABEL].is_not_null(), settings, at)
     for estimator in options.estimators if raw.places else ():
         categories = [k for k, place in enumerate(raw.places.values()) if place >= raw.numbers]
-        native.announce(estimator, categories, at)
+        native.announce(estimator, categories)
     features.check_one_hot_fits(raw, settings, at)
     raw = features.with_notes(raw, settings, sensitive)
     if settings.text and not all(map(takes_sparse, options.estimators)):

@@ -18,7 +18,6 @@ from evalpipe.data.tables import (
     Held,
     Predictions,
     Shuffled,
-    tag_column,
 )
 from evalpipe.errors import InputError
 from evalpipe.models.cache import Cache
@@ -114,8 +113,7 @@ def _predict(
         from evalpipe.models.trained import train
 
         fit = partial(train, config, workers=workers, cache=cache, estimators=estimators)
-        has_tags = tag_column(0) in splits.table
-        for each in train_each(fit, dataset, splits) if has_tags else fit(dataset, splits):
+        for each in train_each(fit, dataset, splits):
             candidates.append(each.candidate)
             libraries |= each.libraries
             tables = [tables[0].with_columns(each.columns)]

@@ -110,7 +110,7 @@ def train(
             own = list(islice(done, len(splits.folds)))
             of_folds = [pending.fit for pending in own if pending.fit]
             # What holds for a model under several resamplings is said once, for the first.
-            notes = once([*said, *_notes(plan, of_folds)])[len(said) :]
+            notes = once([*said, *_notes(config, plan, of_folds)])[len(said) :]
             said += notes
             trained = _gather(config, dataset.summary, splits, plan, resampling, of_folds, notes)
             shuffled = _shuffled(trained.candidate, own, dataset, splits)
@@ -210,7 +210,7 @@ def _search(config: Config, queue: list[_Pending], workers: Workers) -> None:
 
 def _needs_inner(config: Config, plan: Plan, fit: Fit) -> bool:
     rules = config.thresholds_for(plan.name).values()
-    has_cutoff = plan.table.task.takes_cutoffs and fit.kind != "label"
+    has_cutoff = plan.table.task.cutoff_class(fit.kind) is not None
     return any(
         fit.kind == "probability" if config.is_on_confidence(rule) else has_cutoff
         for rule in rules
@@ -218,8 +218,9 @@ def _needs_inner(config: Config, plan: Plan, fit: Fit) -> bool:
     )
 
 
-def _notes(plan: Plan, fits: list[Fit]) -> list[str]:
+def _notes(config: Config, plan: Plan, fits: list[Fit]) -> list[str]:
     notes = plan.notes + [note for fit in fits for note in fit.notes]
+    notes += [note for fit in fits for note in fit.own.notes(config, ("models", plan.name))]
     absent = np.array([fit.counts_before for fit in fits]) == 0
     if absent.any() and not plan.table.is_tag:
         names = [plan.table.task.classes[code] for code in np.flatnonzero(absent.any(axis=0))]
@@ -273,7 +274,7 @@ def _gather(
         features=plan.columns,
         undeclared_text=plan.table.features.undeclared_text,
         output=kind,
-        own_cutoffs=[fit.cutoff for fit in fits if fit.cutoff is not None],
+        own_cutoffs=[fit.own.cutoff for fit in fits if fit.own.cutoff is not None],
         looks_like_labels=looks_like_labels(kind, tested),
         resampling_method=resampling.method,
         counts_before=np.mean([fit.counts_before for fit in fits], axis=0)[places].tolist(),

@@ -22,8 +22,7 @@ def by_class(
             raise ValueError("it gave a label that it was not trained on")
     elif kind == "score" and len(places) == 2 and given.size == len(given):
         given = np.column_stack([-given, given])
-    if given.shape[1:] != (len(places),) or not np.isfinite(given).all():
-        raise ValueError("it did not give a finite number for each row and class")
+    _check(given, len(places), "class")
     if kind == "probability":
         if given.min() < -1e-6 or given.max() > 1 + 1e-6:
             raise ValueError("predict_proba gave values outside 0–1")
@@ -39,6 +38,12 @@ def by_tag(returned: Any, labels: Sequence[Any], places: Sequence[int]) -> Float
         known = zip(returned, labels, strict=True)
         returned = np.column_stack([each @ (np.asarray(own) == 1) for each, own in known])
     given = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned, float)
-    if given.shape[1:] != (len(places),) or not np.isfinite(given).all():
-        raise ValueError("it did not give a finite number for each row and tag")
+    _check(given, len(places), "tag")
     return given[:, np.argsort(places)]
+
+
+def _check(given: Floats, count: int, noun: str) -> None:
+    if given.shape[1:] != (count,):
+        raise ValueError(f"it did not give one value for each row and {noun}")
+    if not np.isfinite(given).all():
+        raise ValueError("it gave values that are missing or infinite")

@@ -9,7 +9,8 @@ def fits(monkeypatch):
     fit = LogisticRegression.fit
 
     def spy(self, X, y, sample_weight=None):
-        seen.append((X, y, sample_weight))
+        if X is not None:  # with none, only its parameters are checked
+            seen.append((X, y, sample_weight))
         return fit(self, X, y, sample_weight=sample_weight)
 
     monkeypatch.setattr(LogisticRegression, "fit", spy)

@@ -10,7 +10,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier, StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_score, recall_score
+from sklearn.metrics import f1_score, make_scorer, precision_score, recall_score
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -20,11 +20,11 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 import evalpipe
 from evalpipe.errors import InputError
-from tests.models.tables import LOGISTIC, catboost, numbers, run
+from tests.models.tables import LOGISTIC, called, catboost, numbers, run
 
 TABLE = numbers(300).with_columns(pl.col("y").replace({"yes": "fraud", "no": "ok"}))
 FEATURES, LABELS = TABLE["a", "b"].to_pandas(), TABLE["y"].to_numpy().astype(str)
@@ -34,12 +34,8 @@ MEMBERS = [("linear", LogisticRegression()), ("bayes", GaussianNB())]
 
 
 class Cautious(LogisticRegression):
-    def fit(self, features, label):
-        self.bar = 0.237
-        return super().fit(features, label)
-
     def predict(self, features):
-        return self.classes_[(self.predict_proba(features)[:, 0] < self.bar) * 1]
+        return self.classes_[(self.predict_proba(features)[:, 0] < 0.237) * 1]
 
 
 def fixed(inner, threshold, **more):
@@ -59,12 +55,17 @@ OWN_CUTOFFS = {
     "with ties on this class": lambda: fixed(KNeighborsClassifier(), 0.2, pos_label="fraud"),
     "on the margin": lambda: fixed(LogisticRegression(), 1.5, response_method="decision_function"),
     "tuned": lambda: TunedThresholdClassifierCV(LogisticRegression(), cv=3),
+    "tuned for this class": lambda: TunedThresholdClassifierCV(
+        LogisticRegression(), scoring=make_scorer(f1_score, pos_label="fraud"), cv=3
+    ),
+    "tuned for the other class": lambda: TunedThresholdClassifierCV(
+        LogisticRegression(), scoring=make_scorer(f1_score, pos_label="ok"), cv=3
+    ),
     "tuned trees": lambda: TunedThresholdClassifierCV(RandomForestClassifier(10), cv=2),
     "in a pipeline": lambda: make_pipeline(StandardScaler(), fixed(GaussianNB(), 0.9)),
     "searched": lambda: GridSearchCV(fixed(GaussianNB(), 0.5), {"threshold": [0.8, 0.9]}, cv=2),
     "frozen inside": lambda: fixed(FrozenEstimator(GaussianNB().fit(FEATURES, LABELS)), 0.9),
     "margins": LinearSVC,
-    "own class": Cautious,
     "catboost": with_catboosts_threshold,
 }
 
@@ -81,13 +82,55 @@ def test_a_fitted_model_is_judged_at_its_own_cutoff(kind, positive):
     )
 
 
-@pytest.mark.parametrize(
-    ("kind", "cutoff"), [("fixed", 0.2), ("on the other class", 0.2), ("own class", 0.237)]
-)
+@pytest.mark.parametrize(("kind", "cutoff"), [("fixed", 0.2), ("on the other class", 0.2)])
 def test_the_cutoff_is_the_one_that_the_author_wrote(kind, cutoff):
     model = OWN_CUTOFFS[kind]().fit(FEATURES, LABELS)
     results = evalpipe.run(CONFIG | QUICK, TABLE, fitted={"m": model})
     assert results.estimates.filter(metric="accuracy")["cutoff"].to_list() == [cutoff]
+
+
+class WithARule(LogisticRegression):
+    """It overrules one row that is far from the cutoff."""
+
+    def predict(self, features):
+        labels = super().predict(features)
+        labels[self.predict_proba(features)[:, 0].argmax()] = self.classes_[-1]
+        return labels
+
+
+@pytest.mark.parametrize("kind", [Cautious, WithARule])
+@pytest.mark.parametrize("is_fitted", [True, False])
+def test_a_predict_that_follows_no_declared_cutoff_is_refused(kind, is_fitted):
+    given = (
+        {"fitted": {"m": kind().fit(FEATURES, LABELS)}}
+        if is_fitted
+        else {"estimators": {"m": kind()}}
+    )
+    with pytest.raises(InputError, match=r"differs from the cutoff 0.5.* under `thresholds`"):
+        evalpipe.run(CONFIG | QUICK, TABLE, **given)
+
+
+def test_the_cutoff_that_the_refusal_asks_for_gives_the_models_own_figures():
+    model = Cautious().fit(FEATURES, LABELS)
+    results = evalpipe.run(CONFIG | QUICK | {"thresholds": 0.237}, TABLE, fitted={"m": model})
+    assert results.value("accuracy") == pytest.approx((model.predict(FEATURES) == LABELS).mean())
+
+
+@pytest.mark.filterwarnings("ignore:.*probability.*:FutureWarning")
+def test_a_margin_that_disagrees_with_its_probabilities_gets_a_note(tmp_path):
+    model = SVC(probability=True, class_weight="balanced", random_state=0).fit(FEATURES, LABELS)
+    differing = (model.predict(FEATURES) == "fraud") != (model.predict_proba(FEATURES)[:, 0] >= 0.5)
+    TABLE.write_csv(path := tmp_path / "rows.csv")
+    done = called(model, {"path": str(path), "positive": "fraud"})
+    assert f"differs from the cutoff 0.5 on {differing.sum()} rows" in done.notes
+
+
+@pytest.mark.parametrize(("kind", "noted"), [(WithARule, True), (LogisticRegression, False)])
+def test_with_three_classes_a_predict_that_is_not_the_top_score_gets_a_note(tmp_path, kind, noted):
+    table = TABLE.with_columns(y=np.digitize(TABLE["a"], [0, 1]))
+    table.write_csv(path := tmp_path / "rows.csv")
+    done = called(kind().fit(FEATURES, table["y"].to_numpy()), {"path": str(path)})
+    assert ("passes over a higher score in 1 of these rows" in done.notes) == noted
 
 
 def test_the_configs_threshold_wins_and_the_page_says_so():

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from evalpipe.errors import InputError
-from evalpipe.models.steps import features, frames
+from evalpipe.models.steps import features
 from tests.models.tables import LOGISTIC, arrays, numbers, run
 
 LAST_50 = {"method": "column", "column": "part", "test": "test"}
@@ -78,10 +78,7 @@ def test_rare_categories_are_pooled_and_too_wide_a_table_refused(tmp_path, fits,
         run(tmp_path, table, LOGISTIC | {"preprocess": {"encode": "onehot"}})
 
 
-@pytest.mark.parametrize("pandas", [True, False])
-def test_a_pipeline_with_its_own_encoder_gets_named_columns(tmp_path, monkeypatch, pandas):
-    if not pandas:
-        monkeypatch.setattr(frames, "has_pandas", lambda: False)
+def test_a_pipeline_with_its_own_encoder_gets_named_columns(tmp_path):
     table = numbers().with_columns(plan=pl.Series(["basic", "plus"] * 100))
     columns = make_column_transformer((OneHotEncoder(), ["plan"]), ("passthrough", ["a"]))
     pipeline = make_pipeline(columns, LogisticRegression())

@@ -1,11 +1,7 @@
 """A fitted model's predictions are those that its author gets with pandas and a direct call."""
 
-import json
-import subprocess
-import sys
 import warnings
 
-import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -239,26 +235,6 @@ def test_a_polars_frame_for_a_model_fitted_on_pandas(model):
     )
 
 
-def test_blank_text_is_imputed_where_pandas_is_not_installed(tmp_path):
-    rows = awkward(["blanks"])
-    rows.to_csv(tmp_path / "rows.csv", index=False)
-    model = one_hot(["blanks"]).fit(rows[["blanks", "amount"]], rows["y"])
-    joblib.dump(model, tmp_path / "model.pkl")
-    config = {
-        "dataset": {"path": "rows.csv", "target": "y"},
-        "models": {"m": {"file": "model.pkl"}},
-    }
-    script = (
-        "import evalpipe, sys; "
-        f"print(evalpipe.run({config}, trust_pickle=True).predictions['m'].to_list()); "
-        "assert 'pandas' not in sys.modules"
-    )
-    (tmp_path / "pandas.py").write_text("raise ModuleNotFoundError(name='pandas')")
-    said = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert said.returncode == 0, said.stderr.decode()
-    assert json.loads(said.stdout) == pytest.approx(model.predict_proba(rows)[:, 1])
-
-
 def test_numbers_are_parsed_by_our_rules_and_the_configs_markers_hold(tmp_path):
     rows = awkward(["case"])
     rows["amount"] = (rows["amount"] * 1000).round().where(rows["id"] % 9 > 0)
@@ -277,10 +253,76 @@ def months(frame):
     return frame["dates"].dt.month.to_frame()
 
 
-def test_own_code_that_needs_dates_gets_them(tmp_path):
+def test_own_code_that_needs_dates_is_refused_with_a_fix_that_works(tmp_path):
     reading = *READINGS["csv"][:2], lambda path: pd.read_csv(path, parse_dates=["dates"])
     model = make_pipeline(FunctionTransformer(months), LogisticRegression())
-    check(tmp_path, model, reading, kinds=["dates"])
+    with pytest.raises(InputError, match="needs parsed dates, use Parquet"):
+        check(tmp_path, model, reading, kinds=["dates"])
+    rows = pd.read_csv(tmp_path / "rows.csv", parse_dates=["dates"])
+    rows.to_parquet(tmp_path / "rows.parquet")
+    found = called(model, {"path": str(tmp_path / "rows.parquet")})
+    assert found.output() == pytest.approx(model.predict_proba(rows.drop(columns="y"))[:, 1])
+
+
+def doubled(frame):
+    return frame.assign(amount=2 * frame["amount"])
+
+
+@pytest.mark.parametrize("reading", RECORDED)
+def test_an_encoder_behind_the_authors_own_code_still_decides_the_types(tmp_path, reading):
+    kinds = ["zeros", "markers", "spaces"]
+    model = make_pipeline(FunctionTransformer(doubled), one_hot(kinds))
+    check(tmp_path, model, RECORDED[reading], kinds=kinds)
+
+
+def test_a_column_is_followed_through_two_column_transformers(tmp_path):
+    first = by_column((SimpleImputer(strategy="most_frequent"), ["zeros"]), remainder="passthrough")
+    second = by_column(
+        (OneHotEncoder(handle_unknown="ignore"), [0, 3]), ("passthrough", slice(2, 3))
+    )
+    model = make_pipeline(first, second, LogisticRegression())
+    check(tmp_path, model, RECORDED["csv as text"], kinds=["zeros", "flags"])
+
+
+def in_polars(frame):
+    return frame.select(pl.col("case").str.len_chars(), "amount").to_numpy()
+
+
+def test_own_code_gets_the_callers_polars_frame():
+    rows = pl.from_pandas(awkward(["case"]))
+    model = make_pipeline(FunctionTransformer(in_polars), LogisticRegression())
+    model.fit(rows.drop("y"), rows["y"].to_numpy())
+    config = {"dataset": {"target": "y"}, "diagnose": ["importance"]}
+    results = evalpipe.run(config, rows, fitted={"m": model})
+    expected = model.predict_proba(rows.drop("y"))[:, 1]
+    assert results.predictions["m"].to_numpy() == pytest.approx(expected)
+    assert results.importance.height == 3
+
+
+def with_the_index(frame):
+    return frame[["amount"]].assign(place=frame.index % 3)
+
+
+def test_the_callers_frame_keeps_its_index_and_its_own_missing_values():
+    rows = awkward(["case"]).set_axis(np.arange(ROWS) // 2)
+    gaps = [None, np.nan, "web"]
+    rows["case"] = pd.Series(
+        [gaps[at % 3] for at in rows["y"] + rows["id"] % 2], rows.index, object
+    )
+    steps = by_column(
+        (FunctionTransformer(with_the_index), ["amount"]), (OneHotEncoder(), ["case"])
+    )
+    model = make_pipeline(steps, LogisticRegression()).fit(rows.drop(columns="y"), rows["y"])
+    results = evalpipe.run({"dataset": {"target": "y"}}, rows, fitted={"m": model})
+    assert results.predictions["m"].to_numpy() == pytest.approx(model.predict_proba(rows)[:, 1])
+
+
+def test_a_feature_that_parquet_stores_as_the_index(tmp_path):
+    rows = awkward(["case"])
+    model = one_hot(["case"]).fit(rows, rows["y"])
+    rows.set_index("case").to_parquet(tmp_path / "rows.parquet")
+    found = called(model, {"path": str(tmp_path / "rows.parquet")})
+    assert found.output() == pytest.approx(model.predict_proba(rows)[:, 1])
 
 
 def test_types_are_those_of_the_whole_file_across_its_parts(tmp_path):
@@ -348,7 +390,41 @@ def test_a_text_pipeline(tmp_path, first):
     model.fit(rows["text"], rows["y"])
     found = called(model, {"path": str(tmp_path / "rows.csv")})
     assert found.output() == pytest.approx(model.predict_proba(rows["text"])[:, 1])
-    assert first or found.candidate.features == ["text"]
+    assert found.candidate.features == ["text"]
+
+
+class Lowered(TransformerMixin, BaseEstimator):
+    """An author's own step that records nothing. It takes texts, or a frame if given a column."""
+
+    def __init__(self, column=None):
+        self.column = column
+
+    def fit(self, given, y=None):
+        return self
+
+    def transform(self, given):
+        return [text.lower() for text in (given[self.column] if self.column else given)]
+
+
+def test_own_code_before_a_vectorizer_is_refused_until_its_input_is_known(tmp_path):
+    rows = reviews()
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    whole, alone = ({"path": str(tmp_path / "rows.csv")} | x for x in ({}, {"features": ["text"]}))
+    of_texts, of_frame = (
+        make_pipeline(Lowered(column), TfidfVectorizer(), LogisticRegression()).fit(
+            given, rows["y"]
+        )
+        for column, given in ((None, rows["text"]), ("text", rows))
+    )
+    expected = pytest.approx(of_frame.predict_proba(rows)[:, 1])
+    with pytest.raises(InputError, match=r"list only that in dataset\.features"):
+        called(of_texts, whole)
+    assert called(of_texts, alone).output() == expected
+    assert called(of_frame, whole).output() == expected
+    with pytest.raises(InputError, match="set feature_names_in_"):
+        called(of_frame, alone)
+    of_frame[0].feature_names_in_ = ["text"]
+    assert called(of_frame, alone).output() == expected
 
 
 @pytest.mark.parametrize("kind", ["text", "table"])

@@ -1,31 +1,43 @@
-"""Where a two-class model's own `predict` draws the line."""
+"""The cutoff that a two-class model declares, checked against its own `predict`."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalpipe import numbers
-from evalpipe.data.splits import Index
+from evalpipe.config.schema import Config
+from evalpipe.errors import InputError, KeyPath
 from evalpipe.metrics.arrays import Floats
-from evalpipe.models.anatomy.parts import booster_of, decider, is_a, package_of
+from evalpipe.models.anatomy.parts import BOOSTERS, booster_of, decider, is_a, package_of
 from evalpipe.results.document import OutputKind
 
-_NEAR = 50  # rows on each side of a cutoff, on which it is checked against `predict`
-
-Flags = Callable[[Index], NDArray[np.bool_]]
-"""Whether `predict` gives the positive class, for these rows."""
+_ROUNDING = 1e-7  # of a 32-bit score
 
 
 @dataclass(frozen=True)
-class OwnLine:
+class OwnCutoff:
     """Rows whose positive score is `cutoff` or more are flagged. None leaves the default."""
 
-    cutoff: float | None
-    notes: list[str] = field(default_factory=list)
+    cutoff: float | None = None
+    disagreement: str | None = None  # says on how many rows `predict` decides otherwise
+    is_unexplained: bool = False  # `predict` follows a rule that the model does not declare
+
+    def notes(self, config: Config, at: KeyPath) -> list[str]:
+        """What the report says of it. Refuses a model that no known cutoff would judge rightly."""
+        if not all(map(config.is_on_confidence, (config.thresholds or {}).values())):
+            if self.cutoff is None:
+                return []
+            own = numbers.cutoff(self.cutoff)
+            return [f"Its own cutoff is {own}; the config's thresholds take its place."]
+        if self.is_unexplained:
+            raise InputError(
+                f"{self.disagreement} Give the cutoff that it uses under `thresholds`. If it uses "
+                "none, write its labels to a column, and name that under `predictions`.",
+                at,
+            )
+        return [self.disagreement] if self.disagreement else []
 
 
 def thresholds_margins(estimator: Any) -> bool:
@@ -34,62 +46,53 @@ def thresholds_margins(estimator: Any) -> bool:
     return is_a(part, "BaseThresholdClassifier") and part.response_method == "decision_function"
 
 
-def stated_cutoff(estimator: Any, kind: OutputKind, positive: Any) -> float | None:
-    """The cutoff that it was given or has tuned, on the score of the model's label `positive`."""
-    part, usual = decider(estimator), _usual(kind)
-    if is_a(part, "FixedThresholdClassifier"):
-        cutoff, label = usual if part.threshold == "auto" else part.threshold, part.pos_label
-    elif is_a(part, "TunedThresholdClassifierCV"):
-        cutoff, label = part.best_threshold_, part._curve_scorer._get_pos_label()
-    elif booster_of(part) == "catboost" and part.get_probability_threshold() != usual:
-        cutoff, label = part.get_probability_threshold(), None
-    else:
-        return None
-    if (part.classes_[1] if label is None else label) == positive:
-        return float(cutoff)
-    return round(2 * usual - float(cutoff), 12)
+def may_have_own_rule(estimator: Any) -> bool:
+    """Whether, once trained, its `predict` could follow anything but the usual cutoff."""
+    part = decider(estimator)
+    is_familiar = package_of(part) in ("sklearn", "imblearn", *BOOSTERS)
+    return is_a(part, "BaseThresholdClassifier") or (not is_familiar and hasattr(part, "predict"))
 
 
-def own_line(
-    estimator: Any, kind: OutputKind, positive: Any, scores: Floats, flags: Flags
-) -> OwnLine:
-    """The stated cutoff, or else the usual one, unless `predict` shows that it has another."""
-    stated = stated_cutoff(estimator, kind, positive)
-    cutoff = _usual(kind) if stated is None else stated
-    default = None if stated is None and kind == "probability" else cutoff
-    order = np.argsort(scores)
-    ends = np.searchsorted(scores[order], cutoff), np.searchsorted(scores[order], cutoff, "right")
-    near = np.unique(np.concatenate([order[max(end - _NEAR, 0) : end + _NEAR] for end in ends]))
-    differs = flags(near) != (scores[near] >= cutoff)
-    if not differs.any():
-        return OwnLine(default)
-    if stated is None and np.allclose(scores[near][differs], cutoff, rtol=0, atol=1e-12):
-        tied = numbers.counted(max(int(ends[1] - ends[0]), int(differs.sum())), "row")
-        note = f"The cutoff flags {tied} with a score of just {cutoff:g}, unlike its own `predict`."
-        return OwnLine(default, [note])
+def own_cutoff(
+    estimator: Any, kind: OutputKind, positive: Any, scores: Floats, flagged: NDArray[np.bool_]
+) -> OwnCutoff:
+    """The declared cutoff on the `scores` of the model's label `positive`, or else the usual one.
 
-    flagged = flags(np.arange(len(scores)))
+    `flagged` says for which rows `predict` gives that label.
+    """
+    part, usual = decider(estimator), 0.5 if kind == "probability" else 0.0
+    declared = _declared(part, positive, usual)
+    cutoff = min(declared or [usual], key=lambda each: (flagged != (scores >= each)).sum())
+    own = cutoff if declared else None
+    differing = scores[flagged != (scores >= cutoff)]
+    if not len(differing):
+        return OwnCutoff(own)
+    rows = numbers.counted(len(differing), "row")
+    are_ties = abs(differing - cutoff).max() < _ROUNDING
     low, high = scores[~flagged].max(initial=-np.inf), scores[flagged].min(initial=np.inf)
+    if are_ties and declared and low < high:
+        return OwnCutoff(float(np.clip(cutoff, np.nextafter(low, np.inf), high)))
+    if are_ties:
+        said = f"The cutoff flags {rows} with a score of just {cutoff:g}, unlike its own `predict`."
+        return OwnCutoff(own, said)
     # scikit-learn's SVC decides by its margin, which has no fixed place among its probabilities.
-    if low >= high or (stated is None and package_of(decider(estimator)) == "sklearn"):
-        rows = numbers.counted(int((flagged != (scores >= cutoff)).sum()), "row")
-        note = f"Its own `predict` differs from the cutoff {numbers.cutoff(cutoff)} on {rows}."
-        return OwnLine(default, [note])
-    if stated is not None:
-        return OwnLine(float(np.clip(stated, np.nextafter(low, np.inf), high)))
-    note = "Its cutoff was worked out from what its `predict` gives for these rows."
-    return OwnLine(_between(low, high, decider(estimator), kind), [note])
+    is_unexplained = bool(declared) or package_of(part) != "sklearn"
+    said = f"Its own `predict` differs from the cutoff {numbers.cutoff(cutoff)} on {rows}."
+    return OwnCutoff(own, said, is_unexplained)
 
 
-def _usual(kind: OutputKind) -> float:
-    return 0.5 if kind == "probability" else 0.0
-
-
-def _between(low: float, high: float, part: Any, kind: OutputKind) -> float:
-    """One of its attributes if any fits, since that is the same in every run; or a round number."""
-    held = [value for value in getattr(part, "__dict__", {}).values() if isinstance(value, float)]
-    held += [round(2 * _usual(kind) - value, 12) for value in held]
-    top = min(high, 1 if kind == "probability" else low + 1)
-    rounded = [math.floor(top * 10**digits) / 10**digits for digits in range(1, 16)]
-    fitting = (value for value in (*held, *rounded) if low < value <= high)
-    return float(next(fitting, np.nextafter(low, np.inf)))
+def _declared(part: Any, positive: Any, usual: float) -> list[float]:
+    """Its threshold as a cutoff on the positive score, for each class that it may be about."""
+    if is_a(part, "FixedThresholdClassifier"):
+        threshold = usual if part.threshold == "auto" else part.threshold
+        labels = [part.classes_[1] if part.pos_label is None else part.pos_label]
+    elif is_a(part, "TunedThresholdClassifierCV"):
+        # A scorer object may be about either class, and does not say which.
+        threshold = part.best_threshold_
+        labels = part.classes_[1:] if isinstance(part.scoring, str) else part.classes_[::-1]
+    elif booster_of(part) == "catboost" and part.get_probability_threshold() != usual:
+        threshold, labels = part.get_probability_threshold(), part.classes_[1:]
+    else:
+        return []
+    mirrored = round(2 * usual - float(threshold), 12)
+    return [float(threshold) if label == positive else mirrored for label in labels]

@@ -3,14 +3,17 @@
 import json
 from collections import UserList
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from evalpipe.models.anatomy.parts import (
+    ENCODERS,
+    VECTORIZERS,
     booster_of,
     is_a,
     is_estimator,
@@ -19,44 +22,31 @@ from evalpipe.models.anatomy.parts import (
     receivers,
 )
 
-_ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
-_VECTORIZERS = ("CountVectorizer", "HashingVectorizer")
-
-_Sources = list[int | None]  # for each column of a step, the model's column that it still is
+_Sources = list[str | None]  # for each column of a step, the model's input that it still is
 
 
 @dataclass(frozen=True)
-class Takes:
-    """A `level` goes to an encoder. A `category` must have pandas' type of that name."""
+class InputType:
+    """What a model takes a column for. A `level` goes to an encoder, a `category` must have
+    pandas' type of that name, and an `unknown` one goes to a step that records nothing."""
 
-    kind: Literal["number", "level", "category", "text", "number or category"]
-    levels: list[Any] | None = None
-    gap: Any = np.nan  # how it expects a missing value to be written
-    sure: bool = True  # false behind a step that may have changed the values
-
-
-NUMBER = Takes("number")
+    kind: Literal["unknown", "number", "level", "category", "text", "number or category"]
+    levels: list[Any] | None = None  # for an `unknown` one, those of an encoder further on
+    missing_markers: tuple[Any, ...] = ()  # what an imputer on the way fills in
 
 
-@dataclass
-class InputRecord:
-    names: Sequence[str]
-    takes: dict[int, Takes] = field(default_factory=dict)  # by position; absent if not known
-    read: set[int] = field(default_factory=set)
-
-    @property
-    def is_whole(self) -> bool:
-        return all(at in self.takes and self.takes[at].sure for at in self.read)
+NUMBER, UNKNOWN = InputType("number"), InputType("unknown")
 
 
-def record_of(estimator: Any, names: Sequence[str]) -> InputRecord:
-    """`names` are the columns that it is given. An unfitted one records less."""
-    record = InputRecord(names)
-    _Tracer(record).follow(estimator, list(range(len(names))), names)
-    return record
+def input_types(estimator: Any, names: Sequence[str]) -> dict[str, InputType]:
+    """The type of each of the columns `names` that the estimator reads, in that order."""
+    found: dict[str, InputType] = {}
+    _follow(estimator, list(names), found)
+    return {name: found[name] for name in names if name in found}
 
 
-def own_names(estimator: Any) -> list[str] | None:
+def feature_names(estimator: Any) -> list[str] | None:
+    """The names of the columns that it was fitted on, if it recorded any."""
     for part in _entrance(estimator):
         if booster_of(part) == "catboost":
             names, unnamed = part.feature_names_ or [], "{}"
@@ -68,19 +58,25 @@ def own_names(estimator: Any) -> list[str] | None:
     return None
 
 
-def own_width(estimator: Any) -> int | None:
+def feature_count(estimator: Any) -> int | None:
+    """The number of columns that it was fitted on, if it recorded that."""
     for part in _entrance(estimator):
         # A CatBoost model loses `n_features_in_` when it is saved.
         if booster_of(part) == "catboost":
             return len(part.feature_names_ or ()) or None
-        if width := getattr(part, "n_features_in_", None):
-            return int(width)
+        if count := getattr(part, "n_features_in_", None):
+            return int(count)
     return None
 
 
-def takes_prose(estimator: Any) -> bool:
-    """Whether its input is one text for each row, and not a table."""
-    return any(is_a(part, *_VECTORIZERS) for part in _entrance(estimator))
+def takes_prose(estimator: Any, features: int) -> bool:
+    """Whether its input is one text for each row, and not a table of so many `features`."""
+    *_, first = _entrance(estimator)
+    if not is_fitted(estimator) or not any(is_a(x, *VECTORIZERS) for x in parts(estimator)):
+        return is_a(first, *VECTORIZERS)
+    # scikit-learn's own steps count the columns of any table that they are fitted on.
+    is_uncounted = not (feature_names(estimator) or feature_count(estimator))
+    return is_uncounted and (features == 1 or is_a(first, "FunctionTransformer", *VECTORIZERS))
 
 
 def _entrance(part: Any) -> Iterator[Any]:
@@ -90,135 +86,107 @@ def _entrance(part: Any) -> Iterator[Any]:
     if isinstance(part, Pipeline) or is_a(part, "FeatureUnion"):
         steps = part.steps if isinstance(part, Pipeline) else part.transformer_list
         inner = [step for _, step in steps if is_estimator(step)]
-    for first in inner[:1]:
-        yield from _entrance(first)
+    if inner:
+        yield from _entrance(inner[0])
 
 
-@dataclass(frozen=True)
-class _Tracer:
-    record: InputRecord
-    sure: bool = True
-    gaps: dict[int, Any] = field(default_factory=dict)  # an imputer's marker, by column
-
-    def follow(self, step: Any, given: _Sources, names: Sequence[str] = ()) -> _Sources | None:
-        """Notes what a step takes its columns for. Returns its output; None if that is obscure."""
-        if step is None or isinstance(step, str):
-            return [] if step == "drop" else given
-        if inner := receivers(step):
-            return [self.follow(each, given, names) for each in inner][0]  # noqa: RUF015
-        if isinstance(step, Pipeline):
-            return self._in_turn([each for _, each in step.steps], given, names)
-        if is_a(step, "FeatureUnion"):
-            for _, branch in step.transformer_list:
-                self._branch(branch, given, names)
-            return []
-        if is_a(step, "ColumnTransformer"):
-            return self._routed(step, given, list(getattr(step, "feature_names_in_", names)))
-        if hasattr(step, "fit_resample") or (is_a(step, "FunctionTransformer") and not step.func):
-            return given
-        if is_a(step, "SimpleImputer") and step.strategy not in ("mean", "median"):
-            return self._imputed(step, given)
-        # HistGradientBoostingClassifier encodes its categories with a ColumnTransformer.
-        if (encoder := getattr(step, "_preprocessor", None)) and is_a(encoder, "ColumnTransformer"):
-            self.follow(encoder, given, names)
-        takes = _taken_as(step, len(given))
-        self._note(given, takes)
-        return None if takes is None else []
-
-    def _note(self, given: _Sources, takes: Sequence[Takes] | None) -> None:
-        self.record.read.update(at for at in given if at is not None)
-        for at, each in zip(given, takes or (), strict=False):
-            if at is None or (each.kind == "number" and not self.sure):
-                continue
-            if at in self.gaps and each.levels is not None:
-                marker = self.gaps[at]
-                each = replace(each, levels=[*each.levels, marker])
-                each = replace(each, gap=None) if marker is None else each
-            if self.record.takes.get(at, NUMBER).kind == "number":
-                self.record.takes[at] = replace(each, sure=self.sure)
-
-    def _in_turn(self, steps: list[Any], given: _Sources, names: Sequence[str]) -> _Sources | None:
-        tracer, flowing = self, given
-        for place, step in enumerate(steps):
-            output = tracer.follow(step, flowing, names if flowing is given else ())
-            if output is None:
-                # A later step may still know the columns by name.
-                later = own_names(steps[place + 1]) if steps[place + 1 :] else None
-                ours = {self.record.names[at]: at for at in given if at is not None}
-                tracer, output = replace(self, sure=False), [ours.get(n) for n in later or ()]
-            flowing = output
-        return flowing if tracer is self else None
-
-    def _branch(self, step: Any, given: _Sources, names: Sequence[str]) -> _Sources:
-        output = self.follow(step, given, names) or []
-        self._note(output, None)
-        return output
-
-    def _routed(self, step: Any, given: _Sources, names: list[str]) -> _Sources | None:
-        routes = getattr(step, "transformers_", None) or step.transformers
-        places = [_places(columns, names, len(given)) for _, _, columns in routes]
-        if any(each is None for each in places):
-            self._note(given, None)
-            return None
-        if routes is step.transformers:
-            rest = set(range(len(given))).difference(*filter(None, places))
-            routes, places = [*routes, ("remainder", step.remainder, ())], [*places, sorted(rest)]
-        output: _Sources = []
-        for (name, branch, _), chosen in zip(routes, places, strict=True):
-            named = [names[at] for at in chosen or () if names]
-            passed = self._branch(branch, [given[at] for at in chosen or ()], named)
-            span = getattr(step, "output_indices_", {}).get(name, slice(0, 0))
-            width = span.stop - span.start
-            output += passed if len(passed) == width else [None] * width
-        return output
-
-    def _imputed(self, step: Any, given: _Sources) -> _Sources:
-        marker = step.missing_values
-        self.gaps.update({at: marker for at in given if at is not None})
-        if not hasattr(step, "statistics_") or step.keep_empty_features:
-            return given
-        return [at for at, fill in zip(given, step.statistics_, strict=False) if fill == fill]
+def _follow(step: Any, given: _Sources, found: dict[str, InputType]) -> _Sources:
+    """Adds to `found` what a step takes its columns for, and returns its output's sources."""
+    if step == "drop":
+        return []
+    if isinstance(step, Pipeline):
+        for place, (_, each) in enumerate(step.steps):
+            if not given:
+                _follow_by_name(step[place:], found)
+                break
+            given = _follow(each, given, found)
+        return given
+    if inner := receivers(step) or [each for _, each in getattr(step, "transformer_list", ())]:
+        outputs = [_follow(each, given, found) for each in inner]
+        return [] if is_a(step, "FeatureUnion") else outputs[0]
+    if is_a(step, "ColumnTransformer"):
+        return _follow_routes(step, given, found)
+    if is_a(step, "SimpleImputer") and step.strategy not in ("mean", "median"):
+        marked = replace(UNKNOWN, missing_markers=(step.missing_values,))
+        _note(found, given, [marked] * len(given))
+        fills = getattr(step, "statistics_", [0] * len(given))  # it drops a column with none
+        return [name for name, fill in zip(given, fills, strict=True) if fill == fill]
+    is_identity = is_a(step, "FunctionTransformer") and not step.func
+    if step is None or step == "passthrough" or is_identity or hasattr(step, "fit_resample"):
+        _note(found, given, [UNKNOWN] * len(given))
+        return given
+    # HistGradientBoostingClassifier has no public record of its categories' levels.
+    if is_a(encoder := getattr(step, "_preprocessor", None), "ColumnTransformer"):
+        _follow(encoder, given, found)
+    _note(found, given, _types_taken(step, len(given)))
+    return []
 
 
-def _places(columns: Any, names: list[str], width: int) -> list[int] | None:
-    """A ColumnTransformer's choice of columns as positions; None if that cannot be told."""
-    columns = columns.data if isinstance(columns, UserList) else columns
-    if callable(columns):
-        return None
+def _note(found: dict[str, InputType], given: _Sources, types: Sequence[InputType]) -> None:
+    """Where several steps read a column, the first that takes it for more than a number counts."""
+    for name, new in zip(given, types, strict=False):
+        old = found.get(name or "", UNKNOWN)
+        if name and (old.kind == "unknown" or (old.kind == "number" and new.kind != "unknown")):
+            found[name] = replace(new, missing_markers=old.missing_markers + new.missing_markers)
+
+
+def _follow_by_name(rest: Pipeline, found: dict[str, InputType]) -> None:
+    """After a step that records nothing, an encoder may still know the columns by name."""
+    names = feature_names(rest)
+    for name, later in input_types(rest, names).items() if names else ():
+        if name in found and found[name].kind == "unknown":
+            found[name] = replace(found[name], levels=later.levels)
+
+
+def _follow_routes(step: Any, given: _Sources, found: dict[str, InputType]) -> _Sources:
+    routes = getattr(step, "transformers_", None) or step.transformers
+    names = list(getattr(step, "feature_names_in_", given))
     try:
-        if isinstance(columns, slice):
-            start = names.index(columns.start) if isinstance(columns.start, str) else columns.start
-            stop = names.index(columns.stop) + 1 if isinstance(columns.stop, str) else columns.stop
-            return list(range(width))[start : stop : columns.step]
-        chosen = np.atleast_1d(np.asarray(columns, dtype=object)).tolist()
-        if chosen and all(isinstance(each, bool | np.bool_) for each in chosen):
-            return [range(width)[at] for at in np.flatnonzero(chosen)]
-        position = {name: at for at, name in enumerate(names)}
-        return [range(width)[position[c] if isinstance(c, str) else c] for c in chosen]
+        branches = [(name, each, _places(columns, names)) for name, each, columns in routes]
     except (LookupError, ValueError):
-        return None
+        _note(found, given, [UNKNOWN] * len(given))
+        return []
+    if routes is step.transformers:
+        rest = set(range(len(given))).difference(*(places for *_, places in branches))
+        branches.append(("remainder", step.remainder, sorted(rest)))
+    output: _Sources = []
+    for name, branch, places in branches:
+        sources = [given[at] if at < len(given) else None for at in places]
+        passed = _follow(branch, sources, found) if places else []
+        span = getattr(step, "output_indices_", {}).get(name, slice(0, 0))
+        width = span.stop - span.start
+        output += passed if len(passed) == width else [None] * width
+    return output
 
 
-def _taken_as(step: Any, width: int) -> Sequence[Takes] | None:
+def _places(columns: Any, names: list[Any]) -> list[int]:
+    """A ColumnTransformer's choice of columns as positions. Raises if that cannot be told."""
+    if callable(columns):
+        raise LookupError("a selector chooses only when it is fitted")
+    places = pd.Series(range(len(names)), names)
+    chosen = np.ravel(columns.data if isinstance(columns, UserList) else columns).tolist()
+    ends = [columns.start, columns.stop] if isinstance(columns, slice) else chosen
+    indexer = places.loc if any(isinstance(each, str) for each in ends) else places.iloc
+    return list(indexer[columns if isinstance(columns, slice) else chosen])
+
+
+def _types_taken(step: Any, width: int) -> Sequence[InputType]:
     if library := booster_of(step):
-        return _OF_BOOSTERS[library](step, width) if is_fitted(step) else None
-    if is_a(step, *_VECTORIZERS):
-        return [Takes("text")] * width
-    if is_a(step, *_ENCODERS):
-        known = [list(levels) for levels in getattr(step, "categories_", ())]
-        return [_level(levels) for levels in known] or [Takes("level")] * width
-    is_plain = type(step).__module__.startswith(("sklearn.", "imblearn."))
-    is_plain &= not is_a(step, "FunctionTransformer", "DictVectorizer", "DummyClassifier")
-    is_plain &= not any(isinstance(part, Pipeline) for part in parts(step))
-    return [NUMBER] * width if is_plain else None
+        return _OF_BOOSTERS[library](step, width) if is_fitted(step) else [UNKNOWN] * width
+    if is_a(step, *VECTORIZERS):
+        return [InputType("text")] * width
+    if is_a(step, *ENCODERS):
+        known = [InputType("level", list(levels)) for levels in getattr(step, "categories_", ())]
+        return known or [InputType("level")] * width
+    takes_numbers = (
+        type(step).__module__.startswith(("sklearn.", "imblearn."))
+        and not is_a(step, "FunctionTransformer", "DictVectorizer", "DummyClassifier")
+        and not any(isinstance(part, Pipeline) for part in parts(step))
+    )
+    return [NUMBER if takes_numbers else UNKNOWN] * width
 
 
-def _level(levels: list[Any]) -> Takes:
-    knows_only_none = any(x is None for x in levels) and all(x == x for x in levels)
-    return Takes("level", levels, None if knows_only_none else np.nan)
-
-
-def _of_lightgbm(model: Any, width: int) -> Sequence[Takes]:
+def _of_lightgbm(model: Any, width: int) -> Sequence[InputType]:
     booster = model.booster_
     known = booster.pandas_categorical or []
     places = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
@@ -226,21 +194,21 @@ def _of_lightgbm(model: Any, width: int) -> Sequence[Takes]:
         return [NUMBER] * width
     # An ordered category has levels and yet no place among these.
     if not isinstance(places, list) or len(places) != len(known):
-        return [Takes("number or category")] * width
+        return [InputType("number or category")] * width
     levels = dict(zip(sorted(places), known, strict=True))
-    return [Takes("category", levels[at]) if at in levels else NUMBER for at in range(width)]
+    return [InputType("category", levels[at]) if at in levels else NUMBER for at in range(width)]
 
 
-def _of_xgboost(model: Any, width: int) -> Sequence[Takes]:
+def _of_xgboost(model: Any, width: int) -> Sequence[InputType]:
     booster = model.get_booster()
     if "c" not in (kinds := booster.feature_types or ()) or not booster.feature_names:
         return [NUMBER] * width
-    # `get_categories` would need pyarrow. Before XGBoost 3.1 the levels were not stored.
+    # Before XGBoost 3.1 the levels were not stored.
     trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
     stored = trees.get("gbtree", trees)["model"].get("cats", {}).get("enc")
     if not stored:
-        return [Takes("category") if kind == "c" else NUMBER for kind in kinds]
-    return [Takes("category", _decoded(each)) if each["values"] else NUMBER for each in stored]
+        return [InputType("category") if kind == "c" else NUMBER for kind in kinds]
+    return [InputType("category", _decoded(each)) if each["values"] else NUMBER for each in stored]
 
 
 def _decoded(stored: dict[str, list[int]]) -> list[Any] | None:
@@ -252,9 +220,9 @@ def _decoded(stored: dict[str, list[int]]) -> list[Any] | None:
     return [bytes(stored["values"][a:b]).decode() for a, b in pairwise(stored["offsets"])]
 
 
-def _of_catboost(model: Any, width: int) -> Sequence[Takes]:
-    kinds = dict.fromkeys(model.get_cat_feature_indices() or (), Takes("level"))
-    kinds |= dict.fromkeys(model.get_text_feature_indices() or (), Takes("text"))
+def _of_catboost(model: Any, width: int) -> Sequence[InputType]:
+    kinds = dict.fromkeys(model.get_cat_feature_indices() or (), InputType("level"))
+    kinds |= dict.fromkeys(model.get_text_feature_indices() or (), InputType("text"))
     return [kinds.get(at, NUMBER) for at in range(width)]
 
 

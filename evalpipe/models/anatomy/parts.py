@@ -8,6 +8,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 BOOSTERS = ("xgboost", "lightgbm", "catboost")
+ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
+VECTORIZERS = ("CountVectorizer", "HashingVectorizer")
 # These hand their input, unchanged, to the estimators inside them.
 _ENSEMBLES = {"VotingClassifier", "StackingClassifier", "OneVsRestClassifier", "OneVsOneClassifier"}
 _WRAPPERS = {"BaseSearchCV", "BaseThresholdClassifier", "CalibratedClassifierCV"}

@@ -1,196 +1,222 @@
-"""A model's columns as its author would have read them.
+"""A model's input: one frame, as pandas reads it.
 
-That is as pandas reads them, except that the model's own record settles what a file leaves open,
-and that a column which it takes as numbers is parsed by evalpipe's rules.
+The model's own record settles the types that a file leaves open, and a column that it takes as
+numbers is parsed by evalpipe's rules.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from evalpipe import numbers
 from evalpipe.data.parsing.identifiers import is_text
-from evalpipe.data.parsing.like_pandas import inferred, with_gaps
 from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.tables import Dataset, Uncleaned, WrittenColumn
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.models.anatomy.inputs import (
-    InputRecord,
-    Takes,
-    own_names,
-    own_width,
-    record_of,
+    UNKNOWN,
+    InputType,
+    feature_count,
+    feature_names,
+    input_types,
     takes_prose,
 )
 from evalpipe.models.fitted.matching import match_features
+from evalpipe.models.fitted.text import read_with_pandas
 from evalpipe.models.steps.features import listed
-from evalpipe.models.steps.native import listed_categories
 from evalpipe.results.document import UnknownLevels
 
+Form = Literal["frame", "array", "series"]
 _MANY_UNKNOWN = 0.05
 _SHARED = 5  # rows that must have a value before it is quoted
 
 
 @dataclass(frozen=True)
-class ModelColumns:
-    """By position among the model's inputs. Those that it never reads are absent."""
+class ModelInput:
+    """Some rows under the model's names. A column that it never reads is left empty."""
 
-    record: InputRecord
-    is_named: bool
-    is_prose: bool
-    written: Uncleaned
-    raw: dict[int, WrittenColumn]
+    frame: Any  # in pandas, unless the caller's own polars frame goes to the caller's own code
+    form: Form
+    sources: dict[str, str]  # the data's name for each column that it reads
+    notes: list[str]
+    unknown_levels: list[UnknownLevels]
 
-    @property
-    def data_names(self) -> list[str]:
-        return [column.values.name for column in self.raw.values()]
-
-    def table(self, *, parse_unknown: bool = False) -> pl.DataFrame:
-        """Under the model's names. `parse_unknown` reads as numbers and dates all that can be."""
-        height = len(next(iter(self.raw.values())).rows)
-        return pl.DataFrame(
-            (
-                self._column(at, parse_unknown)
-                if at in self.raw
-                else pl.repeat(None, height, dtype=pl.Float64, eager=True)
-            ).alias(name)
-            for at, name in enumerate(self.record.names)
-        )
-
-    def all_levels(self, at: int) -> pl.Series:
-        return with_gaps(self.raw[at].distinct, self.raw[at].spelling).drop_nulls().unique()
-
-    def notes(self, table: pl.DataFrame) -> Iterator[str]:
-        for at, takes in self.record.takes.items():
-            if at not in self.raw or not takes.sure:
-                continue
-            name, values = self.raw[at].values.name, table.to_series(at)
-            if takes.kind == "category" and takes.levels is None:
-                yield (
-                    f"It does not record the levels of {name!r}. Unless the data is a pandas frame "
-                    "that does, they were numbered in sorted order."
-                )
-            elif takes.kind == "text" and (blank := int((values == "").sum())):
-                yield f"{name!r} is blank in {numbers.counted(blank, 'row')}, given as empty text."
-
-    def unknown_levels(self, table: pl.DataFrame) -> Iterator[UnknownLevels]:
-        for at, takes in self.record.takes.items():
-            if at in self.raw and takes.sure and takes.levels is not None:
-                values = table.to_series(at).drop_nulls()
-                yield from _unknown_levels(self.raw[at].values.name, values, takes.levels)
-
-    def _column(self, at: int, parse_unknown: bool) -> pl.Series:
-        column, takes = self.raw[at], self.record.takes.get(at)
-        values, spelling = column.values, column.spelling
-        if not is_plain(values):
-            return values
-        if takes and takes.sure and (takes.kind == "number" or _has_no_text(takes)):
-            parsed = self.written.parsed(column)
-            is_gappy_flag = takes.kind == "number" and parsed.dtype == pl.Boolean
-            return parsed.cast(pl.Float64) if is_gappy_flag and parsed.has_nulls() else parsed
-        if parse_unknown and not (takes and takes.sure):
-            with suppress(InputError):
-                if (parsed := self.written.parsed(column)).dtype != pl.String:
-                    return parsed
-        if not is_text(values):
-            return self.written.parsed(column) if spelling.null_values else values
-        if takes and takes.kind == "text" and takes.sure:
-            return with_gaps(values, spelling).fill_null("")
-        if values.dtype != pl.String:
-            return _as_category(values, column.distinct)
-        as_pandas = inferred(values, column.distinct, spelling)
-        if not takes or takes.levels is None:
-            return as_pandas
-        known = [level for level in takes.levels if isinstance(level, str)]
-        readings = [values, values.str.strip_chars_start(" ")][: 1 + spelling.padded]
-        texts = [with_gaps(each, spelling, known) for each in readings]
-        choices = texts if takes.sure else [as_pandas, *texts]
-        return min(choices, key=lambda each: (~each.cast(pl.String).is_in(known)).sum())
+    def passed(self, frame: Any) -> Any:
+        """Rows of `frame` in the form in which the model takes them."""
+        if self.form == "series":
+            return frame.iloc[:, 0]
+        if self.form == "frame":
+            return frame
+        return frame.to_numpy(float if is_numeric(frame) else object, na_value=np.nan)
 
 
-def read_columns(estimator: Any, dataset: Dataset, rows: pl.Series, at: KeyPath) -> ModelColumns:
-    written, features = dataset.written, dataset.summary.features
+def is_numeric(frame: Any) -> bool:
+    """Whether every column of a pandas frame holds numbers or booleans."""
+    return all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
+
+
+def read_input(
+    estimator: Any, dataset: Dataset, rows: pl.Series, at: KeyPath, *, is_trained_here: bool = False
+) -> ModelInput:
+    """What to give an estimator for these values of ROW.
+
+    One that is trained here has no author's reading to match, so it gets numbers and dates
+    wherever they parse.
+    """
+    written = dataset.written
     assert written
-    names, is_prose = own_names(estimator), takes_prose(estimator)
-    if not names:
-        first = written.read(features, rows.head(100), ())
-        features = [name for name in features if is_plain(first[name].values)]
-        if is_prose and len(features) > 1:
-            features = wordy(column.values for column in first.values())
-            if len(features) != 1:
-                choices = f"; it could be {listed(features)}" * bool(features)
-                message = "The model takes one column of text. Name it in dataset.features"
-                raise InputError(f"{message}{choices}.", at)
-        if (width := own_width(estimator) or len(features)) != len(features):
-            raise InputError(
-                f"The model takes {width:,} unnamed features, and the data has "
-                f"{len(features):,}. List the model's in dataset.features, in its order.",
-                at,
-            )
-    record = record_of(estimator, names or features)
-    places = sorted(record.read) or list(range(len(record.names)))
-    wanted = [record.names[place] for place in places]
-    ours = dict(zip(places, match_features(wanted, written, at) if names else wanted, strict=True))
-    settled = {at for at, takes in record.takes.items() if takes.kind in ("number", "text")}
-    surveyed = [name for place, name in ours.items() if place not in settled]
-    found = written.read(list(dict.fromkeys(ours.values())), rows, surveyed)
-    raw = {place: found[name] for place, name in ours.items()}
-    return ModelColumns(record, names is not None, is_prose, written, raw)
+    named = feature_names(estimator)
+    names, is_prose = (named, False) if named else _unnamed(estimator, dataset, rows, at)
+    types = input_types(estimator, names) or dict.fromkeys(names, UNKNOWN)
+    matched = match_features(list(types), written, at) if named else list(types)
+    sources = dict(zip(types, matched, strict=True))
+    surveyed = [sources[name] for name in types if types[name].kind not in ("number", "text")]
+    cells = written.read(list(dict.fromkeys(matched)), rows, surveyed)
+    native = written.native(list(cells), rows)
+    is_array = not named and feature_count(estimator) is not None
+    form: Form = "series" if is_prose else "array" if is_array else "frame"
+    notes = []
+    if not named and not is_prose and not is_trained_here:
+        notes.append(f"It knows no feature names, so it got them in this order: {listed(names)}.")
 
-
-def for_training(
-    estimator: Any, dataset: Dataset, rows: pl.Series, as_categories: bool, at: KeyPath
-) -> tuple[pl.DataFrame, list[str], list[str]]:
-    """For an estimator that prepares its own columns: those, their names in the data, and notes."""
-    columns = read_columns(estimator, dataset, rows, at)
-    table = columns.table(parse_unknown=True)
-    notes = list(columns.notes(table))
-    native = columns.written.native(columns.data_names)
-    kinds = [str(kind) for kind in getattr(native, "dtypes", ())]
-    was_category = {
-        place for place, kind in zip(columns.raw, kinds, strict=False) if kind == "category"
-    }
-    declared = set(listed_categories(estimator, table.columns, at) if as_categories else ())
-    table = table.with_columns(
-        _as_category(text, text)
-        for place, column in enumerate(table)
-        if column.name in declared or (is_text(column) and (as_categories or place in was_category))
-        for text in [column.cast(pl.String).fill_null("") if as_categories else column]
+    columns, unknown = {}, []
+    for name, source in sources.items():
+        own = native[source] if isinstance(native, pd.DataFrame) else None
+        values = _typed(cells[source], own, types[name], written, is_trained_here)
+        if values is not own:
+            values = _with_expected_gaps(values, types[name])
+        columns[name] = _as_taken(values, cells[source], types[name], notes).reset_index(drop=True)
+        unknown += _unknown_levels(source, values, types[name])
+    frame = (
+        pd.DataFrame(columns)
+        .reindex(columns=names)
+        .set_axis(getattr(native, "index", range(len(rows))))
     )
-    return table, columns.data_names, notes
+    has_own_code = not is_trained_here and any(each.kind == "unknown" for each in types.values())
+    if isinstance(native, pl.DataFrame) and has_own_code and form == "frame":
+        frame = native.select(
+            (native[sources[name]] if name in sources else pl.lit(np.nan)).alias(name)
+            for name in names
+        )
+    return ModelInput(frame, form, sources, notes, unknown)
 
 
-def wordy(columns: Iterable[pl.Series]) -> list[str]:
+def _unnamed(
+    estimator: Any, dataset: Dataset, rows: pl.Series, at: KeyPath
+) -> tuple[list[str], bool]:
+    """The features for a model that knows no names, and whether it takes one as prose."""
+    assert dataset.written
+    first = dataset.written.read(dataset.summary.features, rows.head(100), ())
+    features = [name for name, column in first.items() if is_plain(column.values)]
+    is_prose = takes_prose(estimator, len(features))
+    if is_prose and len(features) > 1:
+        features = _wordy(column.values for column in first.values())
+        if len(features) != 1:
+            choices = f"; it could be {listed(features)}" if features else ""
+            message = "The model takes one column of text. Name it in dataset.features"
+            raise InputError(f"{message}{choices}.", at)
+    if (count := feature_count(estimator) or len(features)) != len(features):
+        raise InputError(
+            f"The model takes {count:,} unnamed features, and the data has "
+            f"{len(features):,}. List the model's in dataset.features, in its order.",
+            at,
+        )
+    return features, is_prose
+
+
+def _wordy(columns: Iterable[pl.Series]) -> list[str]:
     """The columns that hold several words or, failing that, any letters."""
     text = [column.cast(pl.String) for column in columns if is_text(column)]
-    having = (
-        [c.name for c in text if c.str.contains(sign).any()] for sign in (r"\p{L} \p{L}", r"\p{L}")
+    phrases = [column.name for column in text if column.str.contains(r"\p{L} \p{L}").any()]
+    return phrases or [column.name for column in text if column.str.contains(r"\p{L}").any()]
+
+
+def _typed(
+    column: WrittenColumn, native: Any, taken: InputType, written: Uncleaned, parse: bool
+) -> Any:
+    """A column in pandas. `native` is the same column as pandas stored it, if it did."""
+    values, levels = column.values, pd.Series(taken.levels, dtype=object).dropna()
+    has_no_text = len(levels) > 0 and not any(isinstance(level, str) for level in levels)
+    if native is not None and not is_text(values):
+        return native
+    if not is_plain(values):
+        return values.to_pandas()
+    if taken.kind == "number" or (has_no_text and taken.kind != "unknown"):
+        parsed = written.parsed(column)
+        return _as_numbers(parsed) if taken.kind == "number" else parsed.to_pandas()
+    if parse and taken.kind == "unknown":
+        with suppress(InputError):
+            if (parsed := written.parsed(column)).dtype != pl.String:
+                return _as_numbers(parsed)
+    if native is not None:
+        return native
+    if not is_text(values):
+        return (written.parsed(column) if column.spelling.null_values else values).to_pandas()
+    return _best_reading(column, taken)
+
+
+def _as_numbers(parsed: pl.Series) -> Any:
+    is_gappy_flag = parsed.dtype == pl.Boolean and parsed.has_nulls()
+    return (parsed.cast(pl.Float64) if is_gappy_flag else parsed).to_pandas()
+
+
+def _best_reading(column: WrittenColumn, taken: InputType) -> Any:
+    """pandas' default reading of text or, if the model knows its levels, the one that fits them."""
+    known = [x for x in (*(taken.levels or ()), *taken.missing_markers) if isinstance(x, str)]
+    if taken.levels is None or not known:
+        return read_with_pandas(column, as_text=taken.kind == "text")
+    # A step before the encoder may have made the text itself, from what pandas gave it.
+    readings = [read_with_pandas(column)] if taken.kind == "unknown" else []
+    readings.append(read_with_pandas(column, as_text=True, known=known))
+    if column.spelling.padded:
+        readings.append(read_with_pandas(column, as_text=True, known=known, skip_spaces=True))
+    return max(readings, key=lambda each: each.dropna().astype(str).isin(known).sum())
+
+
+def _as_taken(values: Any, column: WrittenColumn, taken: InputType, notes: list[str]) -> Any:
+    """As categories, or as text with no gap, where the model needs that."""
+    name = column.values.name
+    if taken.kind == "text":
+        if blank := int(values.isna().sum()):
+            rows = numbers.counted(blank, "row")
+            notes.append(f"{name!r} is blank in {rows}, given as empty text.")
+        return values.astype(object).fillna("")
+    is_category = taken.kind == "category" or (
+        taken.kind == "number or category" and not pd.api.types.is_numeric_dtype(values)
     )
-    return next(filter(None, having), [])
+    if is_category and values.dtype != "category":
+        every = values
+        if taken.levels is None and is_text(column.values):
+            # Their codes then depend on all the levels that the file holds.
+            every = read_with_pandas(replace(column, values=column.distinct))
+        if taken.kind == "category" and taken.levels is None:
+            notes.append(f"It does not record the levels of {name!r}, so they were sorted.")
+        return values.astype(every.astype("category").dtype)
+    return values
 
 
-def _has_no_text(takes: Takes) -> bool:
-    levels = [level for level in takes.levels or () if level is not None and level == level]
-    return bool(levels) and not any(isinstance(level, str) for level in levels)
+def _with_expected_gaps(values: Any, taken: InputType) -> Any:
+    """With None for a missing value if the model knows only that, and otherwise NaN."""
+    levels = taken.levels or []
+    knows_only_none = any(x is None for x in levels) and all(x == x for x in levels)
+    if knows_only_none or None in taken.missing_markers:
+        return values.astype(object).where(values.notna(), None)
+    if values.dtype == object and taken.kind != "unknown":
+        return values.where(values.notna(), np.nan)  # an imputer does not take None for missing
+    return values
 
 
-def _as_category(values: pl.Series, distinct: pl.Series) -> pl.Series:
-    if values.dtype == pl.Enum:
-        return values
-    levels = distinct.cast(pl.String).drop_nulls().unique().sort()
-    return values.cast(pl.String).cast(pl.Enum(levels))
-
-
-def _unknown_levels(name: str, values: pl.Series, levels: list[Any]) -> Iterator[UnknownLevels]:
-    if values.dtype.is_temporal() or not is_plain(values):
-        return
-    known = {level.item() if isinstance(level, np.generic) else level for level in levels}
-    counts = values.alias("value").value_counts().sort("count", "value", descending=True)
-    unknown = {value: count for value, count in counts.rows() if value not in known}
-    if (share := sum(unknown.values()) / max(len(values), 1)) >= _MANY_UNKNOWN:
-        quoted = [str(value)[:40] for value, count in unknown.items() if count >= _SHARED]
-        yield UnknownLevels(column=name, share=share, examples=quoted[:3])
+def _unknown_levels(name: str, values: Any, taken: InputType) -> list[UnknownLevels]:
+    if taken.levels is None or taken.kind == "unknown":
+        return []
+    known, counts = {*pd.Index(taken.levels), *taken.missing_markers}, values.value_counts()
+    unknown = [(count, str(value)) for value, count in counts.items() if value not in known]
+    share = sum(count for count, _ in unknown) / max(counts.sum(), 1)
+    quoted = [value[:40] for count, value in sorted(unknown, reverse=True) if count >= _SHARED]
+    found = UnknownLevels(column=name, share=share, examples=quoted[:3])
+    return [found] if share >= _MANY_UNKNOWN else []

@@ -42,24 +42,6 @@ def match_classes(
     return places
 
 
-def match_tags(
-    config: Config, name: str, outputs: list[Any], tags: list[str], notes: list[str]
-) -> list[int]:
-    """A model knows its tags only by position."""
-    named, at = config.models[name].label_map, ("models", name)
-    if len(outputs) != len(tags):
-        cure = "List its own in dataset.classes, in its order."
-        raise InputError(f"It has {len(outputs):,} outputs, for {len(tags):,} tags. {cure}", at)
-    if named:
-        return match_classes(config, name, list(range(len(tags))), tags, notes)
-    if isinstance(config.dataset.target, list) and config.dataset.classes:
-        tags_in_order = [find_class(column, tags) for column in config.dataset.target]
-        if tags_in_order != list(range(len(tags))):
-            raise InputError("Say which tag each output is, as in classes: {0: TAG}.", at)
-    notes.append(f"Its outputs were taken to be in this order: {listed(tags)}.")
-    return list(range(len(tags)))
-
-
 def match_features(names: Sequence[str], written: Uncleaned, at: KeyPath) -> list[str]:
     def plain(name: str) -> str:  # LightGBM stores spaces as underscores
         return re.sub(r"[\s_]+", "", name.casefold())

@@ -1,49 +1,43 @@
 """A model from a file, or an object, that is called and never trained."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from evalpipe import numbers
 from evalpipe.config.schema import Config
-from evalpipe.data.splits import Index
 from evalpipe.data.tables import Dataset, Shuffled
 from evalpipe.errors import InputError
 from evalpipe.metrics.arrays import Floats
-from evalpipe.models.anatomy.cutoff import OwnLine, own_line
-from evalpipe.models.anatomy.inputs import own_width
 from evalpipe.models.anatomy.outline import describe, steps_of
 from evalpipe.models.anatomy.parts import is_fitted, packages_in
 from evalpipe.models.fitted.boosters import as_classifier
-from evalpipe.models.fitted.columns import ModelColumns, read_columns
-from evalpipe.models.fitted.containers import Offer, authors_frame, offers
+from evalpipe.models.fitted.columns import ModelInput, read_input
 from evalpipe.models.fitted.files import Opened, open_model
-from evalpipe.models.fitted.matching import match_classes, match_tags
+from evalpipe.models.fitted.matching import match_classes
 from evalpipe.models.library import guarded, once
-from evalpipe.models.outputs import (
-    ROWS_AT_ONCE,
-    as_columns,
-    kind_of,
-    looks_like_labels,
-    output_of,
-    tags_of,
-)
+from evalpipe.models.outputs import Predictor, as_columns, kind_of, looks_like_labels
 from evalpipe.models.shuffling import mixed, plan_shuffles, related_groups
-from evalpipe.models.steps.features import listed
-from evalpipe.models.steps.frames import take
 from evalpipe.models.trust import Trust
 from evalpipe.results.document import Candidate
 from evalpipe.results.keys import CandidateId
 
+_FITTED_ELSEWHERE = "It was fitted elsewhere. If on any of these rows, its figures are too good."
 _CURE = "It needs the columns as they were in training, or a pipeline that prepares them."
+_CURES_BY_FORM = {
+    "frame": f"{_CURE} If its own code needs parsed dates, use Parquet or pass evalpipe.run the "
+    "very frame that it takes. If it takes one column of text, list only that in dataset.features.",
+    "array": _CURE,
+    "series": "It was given one column of text. If it takes a frame, set feature_names_in_ on its "
+    "first step to the names of the columns.",
+}
 
 
 @dataclass(frozen=True)
 class Called:
+    """What a fitted model gave for some rows."""
+
     candidate: Candidate
     columns: list[pl.Series]
     libraries: set[str]
@@ -51,15 +45,17 @@ class Called:
 
 
 class FittedModel:
+    """One of the config's fitted models, opened and matched to the data's classes."""
+
     def __init__(
         self, config: Config, name: str, dataset: Dataset, trust: Trust, given: Mapping[str, object]
     ) -> None:
-        self._config, self._name, self._dataset = config, name, dataset
+        self._config, self._dataset, self._who = config, dataset, CandidateId(name, "none")
         file = config.models[name].file
-        self._at = ("models", name, *["file"] * bool(file))
+        self._at = ("models", name, "file") if file else ("models", name)
         self._file = config.path(file).name if file else None
         opened = open_model(config.path(file), trust, self._at) if file else Opened(given[name], [])
-        self._cure = opened.mismatch or _CURE
+        self._mismatch = opened.mismatch
         with self._guard("Opening"):
             self._estimator = as_classifier(opened.model, self._at)
             can_classify = is_fitted(self._estimator) and hasattr(self._estimator, "predict")
@@ -68,19 +64,17 @@ class FittedModel:
             cure = (
                 "Save the classifier itself, after fitting it."
                 if file
-                else ("Fit it first or, to have it trained here, pass it in `estimators`.")
+                else "Fit it first or, to have it trained here, pass it in `estimators`."
             )
             raise InputError(
                 f"{subject} a {type(opened.model).__name__}, which is not a fitted classifier (it "
                 f"has no classes_ and predict). {cure}",
                 self._at,
             )
-        self._notes = [
-            "It was fitted elsewhere. If on any of these rows, its figures are too good."
-        ]
+        self._notes = [_FITTED_ELSEWHERE]
         self._labels = list(self._estimator.classes_)
-        match = match_classes if dataset.task.exclusive else match_tags
-        self._places = match(config, name, self._labels, dataset.summary.classes, self._notes)
+        labels = dataset.task.output_labels(config, name, self._labels, self._notes)
+        self._places = match_classes(config, name, labels, dataset.summary.classes, self._notes)
         self._notes += opened.notes
 
     def call(self, rows: pl.Series, weight: Floats | None = None) -> Called:
@@ -88,107 +82,55 @@ class FittedModel:
         estimator, task = self._estimator, self._dataset.task
         with self._guard("Reading the inputs of"):
             kind = kind_of(estimator)
-            columns = read_columns(estimator, self._dataset, rows, self._at)
+            given = read_input(estimator, self._dataset, rows, self._at)
             description, steps = describe(estimator), steps_of(estimator)
-        table = columns.table()
-        notes = [*self._notes, *columns.notes(table)]
-        if not columns.is_named and not columns.is_prose:
-            order = listed(table.columns)
-            notes.append(f"It knows no feature names, so it got them in this order: {order}.")
-        given, values, warned = self._first_accepted(self._offers(columns, table))
-        with self._guard("Predicting with"):
-            line = self._line(given, values)
-        if line.cutoff is not None and self._config.thresholds and kind == "probability":
-            own = numbers.cutoff(line.cutoff)
-            notes.append(f"Its own cutoff is {own}; the config's thresholds take its place.")
-        elif not self._config.thresholds:
-            notes += line.notes
-        outputs = as_columns(values, kind, task, CandidateId(self._name, "none"))
+        predictor = Predictor(estimator, task, self._labels, self._places, given.passed)
+        with self._guard("Predicting with", _CURES_BY_FORM[given.form]) as warned:
+            values = predictor.output(given.frame, kind)
+            own = predictor.cutoff(given.frame, values, kind)
+        # A margin's own cutoff is 0, unless it declares another.
+        is_margin = kind == "score" and task.cutoff_class(kind) is not None
+        cutoff = 0.0 if own.cutoff is None and is_margin else own.cutoff
+        outputs = as_columns(values, kind, task, self._who)
         candidate = Candidate(
-            model=self._name,
+            model=self._who.model,
             resampling="none",
             kind="file" if self._file else "fitted",
-            description=description + f" from {self._file}" * bool(self._file),
+            description=f"{description} from {self._file}" if self._file else description,
             steps=steps,
-            features=list(dict.fromkeys(columns.data_names)),
-            unknown_levels=list(columns.unknown_levels(table)),
+            features=list(dict.fromkeys(given.sources.values())),
+            unknown_levels=given.unknown_levels,
             output=kind,
-            own_cutoffs=[] if line.cutoff is None else [line.cutoff],
+            own_cutoffs=[] if cutoff is None else [cutoff],
             looks_like_labels=looks_like_labels(kind, outputs),
-            notes=[*notes, *once(warned)],
+            notes=[*self._notes, *given.notes, *own.notes(self._config, self._at), *once(warned)],
         )
         shuffled = None
         if "importance" in self._dataset.diagnoses:
             with self._guard("Predicting on shuffled features with"):
-                shuffled = self._shuffled(columns, table, given, rows, weight)
+                shuffled = self._shuffled(predictor, given, rows, weight)
         return Called(candidate, outputs, packages_in(estimator), shuffled)
 
     def _shuffled(
-        self,
-        columns: ModelColumns,
-        table: pl.DataFrame,
-        given: Any,
-        rows: pl.Series,
-        weight: Floats | None,
+        self, predictor: Predictor, given: ModelInput, rows: pl.Series, weight: Floats | None
     ) -> Shuffled:
-        task, kind = self._dataset.task, kind_of(self._estimator)
-        places = dict(zip(columns.data_names, columns.raw, strict=True))
-        own = pl.DataFrame(table.to_series(at).alias(name) for name, at in places.items())
-        groups, once_each = related_groups(own), rows.arg_unique().to_numpy()
+        task, kind, frame = predictor.task, kind_of(self._estimator), given.frame
+        names = {source: name for name, source in given.sources.items()}
+        table = pl.DataFrame({source: _in_polars(frame[name]) for source, name in names.items()})
+        groups, once_each = related_groups(table), rows.arg_unique().to_numpy()
         (plan,) = plan_shuffles(groups, [once_each], weight, len(task.classes), self._config.seed)
-        inputs = (
-            mixed(given, [places[x] for x in each], plan.rows, plan.donors) for each in groups
-        )
-        who = CandidateId(self._name, "none")
-        outputs = [as_columns(self._output(each), kind, task, who) for each in inputs]
+        outputs = []
+        for group in groups:
+            places = [list(frame.columns).index(names[source]) for source in group]
+            values = predictor.output(mixed(frame, places, plan.rows, plan.donors), kind)
+            outputs.append(as_columns(values, kind, task, self._who))
         return Shuffled(groups, rows[plan.rows], outputs)
 
-    def _guard(self, doing: str) -> Any:
-        return guarded(f"{doing} {self._file or 'the model'}", self._cure, self._at)
+    def _guard(self, doing: str, cure: str = _CURE) -> Any:
+        return guarded(f"{doing} {self._file or 'the model'}", self._mismatch or cure, self._at)
 
-    def _offers(self, columns: ModelColumns, table: pl.DataFrame) -> Iterator[Offer]:
-        knows_width = own_width(self._estimator) is not None
-        if columns.is_named or not (knows_width or columns.record.is_whole):
-            # pandas may not find a column where polars does, as when it is the index.
-            with suppress(KeyError, ValueError):
-                if (frame := authors_frame(columns)) is not None:
-                    yield lambda: frame
-        yield from offers(columns, table, knows_width)
 
-    def _first_accepted(self, offered: Iterator[Offer]) -> tuple[Any, Floats, list[str]]:
-        """The input that it takes, its output and its warnings."""
-        refusals = []
-        for offer in offered:
-            try:
-                with self._guard("Predicting with") as warned:
-                    given = offer()
-                    values = self._output(given)
-                return given, values, warned
-            except InputError as error:
-                refusals.append(error)
-        raise refusals[0]
-
-    def _output(self, given: Any) -> Floats:
-        estimator, classes = self._estimator, len(self._dataset.summary.classes)
-        batches = (
-            take(given, slice(at, at + ROWS_AT_ONCE)) for at in range(0, len(given), ROWS_AT_ONCE)
-        )
-        kind = kind_of(estimator)
-        if not self._dataset.task.exclusive:
-            return np.concatenate([tags_of(estimator, x, kind, self._places) for x in batches])
-        return np.concatenate(
-            [output_of(estimator, x, kind, self._places, classes) for x in batches]
-        )
-
-    def _line(self, given: Any, values: Floats) -> OwnLine:
-        task, kind = self._dataset.task, kind_of(self._estimator)
-        if not task.takes_cutoffs or kind == "label" or len(self._labels) != 2:
-            return OwnLine(None)
-        positive = self._labels[self._places.index(task.scored[0])]
-
-        def flags(places: Index) -> Any:
-            said = np.ravel(self._estimator.predict(take(given, places)))
-            # CatBoost gives True back as text.
-            return (said == positive) | (said.astype(str) == str(positive))
-
-        return own_line(self._estimator, kind, positive, values[:, task.scored[0]], flags)
+def _in_polars(column: Any) -> pl.Series:
+    """A pandas column of objects may mix types, which polars holds only as text."""
+    is_text = not isinstance(column, pl.Series) and column.dtype.kind == "O"
+    return pl.Series(column.astype("string") if is_text else column)

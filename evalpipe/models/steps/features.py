@@ -1,6 +1,5 @@
 """The feature table as an estimator's input. Nothing here is learnt from the rows' labels."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +11,6 @@ from evalpipe.config.schema import Preprocess
 from evalpipe.data.memory import memory_size
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
 from evalpipe.errors import InputError, KeyPath, suggest
-from evalpipe.models.steps.frames import as_matrix, is_number
 from evalpipe.numbers import counted
 
 MISSING_CATEGORY = -1
@@ -30,31 +28,11 @@ class Features:
     plain: bool = True  # all are numbers and none is missing
     # With native categories: the matrix's place of each feature, in the order of the features.
     places: dict[str, int] = field(default_factory=dict)
-    is_prose: bool = False  # the table's one column is passed as a list of texts
+    is_prose: bool = False  # the table's one column is passed alone
     texts: pl.DataFrame | None = None  # prose, beside the matrix
     sources: list[str] = field(default_factory=list)  # the feature behind each column
     undeclared_text: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-    @property
-    def has_gaps(self) -> bool:
-        return bool(np.isnan(self.values).any())
-
-    def digest(self) -> str:
-        if isinstance(self.values, pl.DataFrame):
-            content = f"{self.values.schema}{self.values.write_ndjson()}".encode()
-            return hashlib.sha256(content).hexdigest()
-        layout = (self.values.shape, self.numbers, self.flags, self.plain, self.places)
-        texts = b"" if self.texts is None else self.texts.write_ndjson().encode()
-        return f"{layout}{hashlib.sha256(self.values.tobytes() + texts).hexdigest()}"
-
-
-def untouched(table: pl.DataFrame, by_name: bool, is_prose: bool) -> Features:
-    """For `preprocess: none` and pipelines that prepare their own columns."""
-    if by_name or not all(map(is_number, table)):
-        note = "The estimator was given the feature columns as they are."
-        return Features(table, is_prose=is_prose, sources=table.columns, notes=[note])
-    return Features(as_matrix(table.get_columns()), numbers=table.width, sources=table.columns)
 
 
 def encode(table: pl.DataFrame, labelled: pl.Series, settings: Preprocess, at: KeyPath) -> Features:
@@ -98,12 +76,13 @@ def encode(table: pl.DataFrame, labelled: pl.Series, settings: Preprocess, at: K
             at,
         )
     columns = numbers + [codes.fill_null(MISSING_CATEGORY) for codes in categories]
-    values = as_matrix([column.alias(str(place)) for place, column in enumerate(columns)])
-    values = values if columns else np.empty((table.height, 0))
+    values = np.empty((table.height, len(columns)))
+    for place, column in enumerate(columns):
+        values[:, place] = column.cast(pl.Float64).to_numpy()
     complete = not np.isnan(values)[labelled.to_numpy()].any()
     place_of = {column.name: place for place, column in enumerate(columns)}
     return Features(
-        np.ascontiguousarray(values),
+        values,
         numbers=len(numbers),
         flags=[place for place, column in enumerate(numbers) if column.dtype == pl.Boolean],
         plain=complete and not (categories or named["date"] or texts),

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evalpipe.data.splits import Index
 from evalpipe.errors import InputError, KeyPath, suggest
 from evalpipe.metrics.arrays import Floats
 from evalpipe.models.anatomy.parts import booster_of, is_a, own_params, trainable_parts
 from evalpipe.models.conventions import as_taken
-from evalpipe.models.steps.frames import has_pandas
 
 _LISTS_CATEGORIES = ("cat_features", "categorical_feature", "categorical_features")
 # One-hot columns would shift the places that these refer to, and hide the names.
@@ -60,10 +60,17 @@ def listed_categories(estimator: Any, features: Sequence[str], at: KeyPath) -> l
     return found
 
 
-def announce(estimator: Any, categories: Sequence[int], at: KeyPath) -> None:
+def with_categories(estimator: Any, frame: Any, at: KeyPath) -> Any:
+    """A pandas frame with its text, and the columns that the parameters list, as categories."""
+    listed = listed_categories(estimator, list(frame.columns), at)
+    names = [name for name, kind in frame.dtypes.items() if kind.kind == "O" or name in listed]
+    # CatBoost takes no missing category.
+    text = frame[names].astype("string").fillna("").astype(object)
+    return frame.assign(**text.astype("category"))
+
+
+def announce(estimator: Any, categories: Sequence[int]) -> None:
     """Tells each library, in its own way, which places hold categories."""
-    if categories and not has_pandas():
-        raise InputError("Native categories need pandas. Install it with: pip install pandas", at)
     for part in _native_parts(estimator):
         match booster_of(part):
             case "catboost":
@@ -79,10 +86,6 @@ def announce(estimator: Any, categories: Sequence[int], at: KeyPath) -> None:
 
 def as_named(values: Floats, places: Mapping[str, int], levels: Index) -> Any:
     """The features in their own order. The last columns hold codes, with so many `levels`."""
-    if not has_pandas():
-        return values[:, list(places.values())]
-    import pandas as pd
-
     columns: dict[str, Any] = {}
     for name, place in places.items():
         column: Any = values[:, place]

@@ -12,6 +12,7 @@ from evalpipe.errors import InputError, KeyPath, Problem, suggest
 from evalpipe.metrics.arrays import Floats
 from evalpipe.models.classes import by_code
 from evalpipe.models.estimators import check_values
+from evalpipe.models.outputs import take
 
 # With no numeric feature, SMOTE holds the distance between every two rows of a class.
 MAX_ALL_CATEGORICAL_ROWS = 10_000
@@ -89,9 +90,8 @@ def resample(
     positions = np.arange(len(sample.label)).reshape(-1, 1)
     drawn, label = _sampler(resampling.method, params).fit_resample(positions, sample.label)
     rows = drawn.ravel()
-    return Sample(
-        sample.values[rows], label, None if sample.weight is None else sample.weight[rows]
-    )
+    weight = None if sample.weight is None else sample.weight[rows]
+    return Sample(take(sample.values, rows), label, weight)
 
 
 def _sampler(method: str, params: dict[str, Any]) -> Any:

@@ -1,7 +1,7 @@
 """Parquet and Arrow files, on disk or in an object store, as slices."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +42,16 @@ class ColumnarPiece(Piece):
     def local_path(self) -> str | None:
         is_local = isinstance(self.location, str) and "://" not in self.location
         return str(self.location) if is_local else None
+
+    def read_with_pandas(self, names: Sequence[str]) -> Any:
+        """These columns of the whole local file, in the types that pandas stored."""
+        import pandas as pd
+
+        stored = _scan(str(self.local_path), self.parquet).collect_schema().names()
+        own = [stored[self.positions[name]] for name in names]
+        frame = (pd.read_parquet if self.parquet else pd.read_feather)(self.local_path, columns=own)
+        # One of them may have been stored as the index.
+        return (frame if set(own) <= set(frame.columns) else frame.reset_index())[own]
 
     def locate(self, index: int) -> str:
         return f"{self.origin}, row {self.start + index + 1}"

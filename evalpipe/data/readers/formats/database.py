@@ -78,7 +78,6 @@ def _from_postgresql(query: str, uri: str) -> pl.DataFrame:
 
 def _from_connectorx(query: str, uri: str) -> pl.DataFrame:
     import connectorx
-    import pyarrow  # type: ignore[import-untyped]  # noqa: F401
 
     rows = connectorx.read_sql(uri, query.strip().rstrip(";"), return_type="arrow")
     return pl.DataFrame(rows.rename_columns(column_names(rows.column_names)))
