@@ -1,0 +1,81 @@
+"""Which rows count, which others they are compared with, and how they are read."""
+
+import polars as pl
+
+from tests.laws.case import feature, pick
+from tests.laws.features.models import score_columns
+
+
+def _some(case, random, share):
+    return pl.Series(random.random(len(case.rows)) < share)
+
+
+def _blank(case, columns, is_blank):
+    case.add(**{column: pl.when(~is_blank).then(column) for column in columns})
+
+
+def _set_aside(case, random, file):
+    """Move a third of the dataset's rows to another file. Mostly, these then differ from it."""
+    is_moved = _some(case, random, 0.35) & (case.rows["file"] == "rows")
+    case.add(file=pl.when(is_moved).then(pl.lit(file)).otherwise("file"))
+    if random.random() < 0.6:
+        case.add(x2=pl.col("x2") + 2 * is_moved.cast(int))
+        is_weak = (pl.col("file") == file) & (pl.col("site") == "south").fill_null(False)
+        case.rows = case.rows.filter(~is_weak)
+
+
+@feature(0.4, lambda case: not case.trains)
+def sample(case, random):
+    _set_aside(case, random, "reference")
+    case.config["samples"] = {"development": {"path": "reference.parquet"}}
+
+
+@feature(0.15, lambda case: not case.trains)
+def sample_by_condition(case, random):
+    case.add(batch=random.choice(["old", "new"], len(case.rows), p=[0.35, 0.65]))
+    case.dataset["where"] = "batch = 'new'"
+    case.config.setdefault("samples", {})["backtest"] = {"where": "batch = 'old'"}
+
+
+@feature(0.15)
+def history(case, random):
+    _set_aside(case, random, "earlier")
+
+
+@feature(0.25)
+def unlabelled_rows(case, random):
+    _blank(case, case.label_columns, _some(case, random, 0.2) & (case.rows["file"] == "rows"))
+
+
+@feature(0.2, lambda case: case.has("sample") and not case.has("sample_by_condition", "history"))
+def no_labels(case, random):
+    _blank(case, case.label_columns, case.rows["file"] == "rows")
+
+
+@feature(0.12, lambda case: case.models_with("scores"))
+def missing_scores(case, random):
+    model = case.models[case.models_with("scores")[0]]
+    _blank(case, score_columns(model), _some(case, random, 0.05))
+
+
+@feature(0.15, lambda case: not case.has("multilabel", "no_labels"))
+def joined_labels(case, random):
+    case.dataset["join"] = {"path": "labels.parquet", "key": "item"}
+    if case.has("binary") and not case.has("unlabelled_rows"):
+        case.dataset["join"] |= pick(random, {}, {"unmatched": case.classes[0]})
+
+
+@feature(0.12)
+def for_each(case, random):
+    case.add(market=random.choice(["fr", "de"], len(case.rows)))
+    case.config["for_each"] = "market"
+
+
+@feature(0.25)
+def csv_files(case, random):
+    case.suffix = "csv"
+
+
+@feature(0.15, lambda case: not case.models_with("estimator", "file"))
+def streaming(case, random):
+    case.options["streaming"] = True

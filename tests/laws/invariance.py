@@ -1,0 +1,148 @@
+"""Laws of the form: this change to the input changes nothing in the results."""
+
+import json
+import re
+
+import numpy as np
+import polars as pl
+
+from tests.laws.facts import facts, without
+from tests.laws.features.models import score_columns
+from tests.laws.law import law
+
+# In the reverse of the classes' alphabetical order.
+OTHER_NAMES = {"amber": "zircon", "birch": "yttrium", "cedar": "xenon", "dune": "wolfram"}
+
+
+def _learns_from_row_positions(case):
+    """Random splits, inner folds and samplers are scikit-learn's, which draw rows by position."""
+    inner_folds = ("maximize_rule", "guarantee_rule", "cost_rule", "confidence_rule")
+    return case.trains and (
+        not case.has("column_split", "time_split")
+        or case.has("resampling", "search_and_calibration", *inner_folds)
+    )
+
+
+def _unordered(found):
+    """Texts as sorted words, since a sentence lists classes and models in their order."""
+    return {
+        place: sorted(re.findall(r"[\w.]*\w", value.lower())) if isinstance(value, str) else value
+        for place, value in found.items()
+    }
+
+
+@law(lambda case: not _learns_from_row_positions(case))
+def row_order(trial, random):
+    """Shuffling the rows changes nothing."""
+    rows = trial.case.rows.with_row_index("item")
+    shuffled = trial.case.copy(rows=rows[random.permutation(len(rows))])
+    # An example's `row` is its position.
+    trial.assert_same(shuffled, lambda x: without(facts(x), r"examples\.row"), reshuffled=True)
+
+
+def _renamed(text, names):
+    return re.sub("|".join(names), lambda found: names[found[0].lower()], text, flags=re.I)
+
+
+@law(lambda case: not case.trains or case.has("binary") or not _learns_from_row_positions(case))
+def class_names(trial, random):
+    """Renaming the classes, which reverses their sorted order, changes nothing."""
+    case, original = trial.case, {new: old for old, new in OTHER_NAMES.items()}
+    rows = case.rows.with_columns(pl.col(pl.String).replace(OTHER_NAMES))
+    renamed = case.copy(
+        rows=rows.rename(lambda column: _renamed(column, OTHER_NAMES)),
+        config=json.loads(_renamed(json.dumps(case.config), OTHER_NAMES)),
+    )
+
+    def view(document):
+        found = facts(json.loads(_renamed(json.dumps(document), original)))
+        return _unordered(without(found, r"dataset\.classes"))
+
+    trial.assert_same(renamed, view, reshuffled=True)
+
+
+@law(lambda case: len(case.models) > 1)
+def model_order(trial, random):
+    """Listing the models in reverse, with the same champion, changes nothing."""
+    case = trial.case
+    champion = case.config.get("champion", next(iter(case.models)))
+    models = dict(reversed(case.models.items()))
+    # The manual says that these are about the first model.
+    of_the_first = r"(cross_check|examples|label_doubts)\..*"
+
+    def view(document):
+        # A gate on the rows themselves is filed under the first model.
+        gates = [
+            gate | {"model": None} if gate["column"] or gate["metric"] == "volume" else gate
+            for gate in document["gates"]
+        ]
+        return _unordered(without(facts(document | {"gates": gates}), of_the_first))
+
+    reordered = case.copy(config=case.config | {"models": models, "champion": champion})
+    trial.assert_same(reordered, view, reshuffled=True)
+
+
+def _can_be_negated(case):
+    return case.has("binary") and case.models_with("scores") and not case.has("higher_negative")
+
+
+@law(_can_be_negated)
+def negated_scores(trial, random):
+    """Negated scores with `higher: negative`, at the negated cutoffs, give the same results."""
+    plain = trial.case.copy()
+    negated_models = plain.models_with("scores")
+    # Scores with `higher: negative` are never probabilities, and so have no default cutoff.
+    plain.config.setdefault("thresholds", {"fixed": 0.5})
+    for name in negated_models:
+        plain.models[name]["probability"] = False
+    negated = plain.copy()
+    for name in negated_models:
+        (column,) = score_columns(negated.models[name])
+        negated.models[name]["higher"] = "negative"
+        negated.add(**{column: -pl.col(column)})
+    scored = plain.models_with("scores", "estimator", "file")
+    for name, rule in plain.config["thresholds"].items():
+        cutoffs = rule.get("per_model") if isinstance(rule, dict) else dict.fromkeys(scored, rule)
+        if cutoffs:
+            plain.config["thresholds"][name] = {"per_model": cutoffs}
+            # `score >= c` is `-score < -c`, but for a score of exactly c.
+            mirrored = {model: 1e-9 - cutoffs[model] for model in negated_models}
+            negated.config["thresholds"][name] = {"per_model": cutoffs | mirrored}
+    if plain.has("grades_by_edges"):
+        negated.config["grades"]["edges"] = sorted(-x for x in plain.config["grades"]["edges"])
+    in_score_units = r".*\.(cutoff|printed|fold_cutoffs)|candidates\.higher|examples\.score"
+
+    def view(document):
+        # A grade is named by its edges, so it is matched by its place from safest to riskiest.
+        grades = [each | {"grade": None} for each in document["grades"]]
+        return without(facts(document | {"grades": grades}), in_score_units)
+
+    trial.assert_same(negated, view, one=plain)
+
+
+@law(lambda case: case.has("weights") and not case.trains)
+def repeated_rows(trial, random):
+    """Whole weights give the values of that many copies of each row."""
+    case = trial.case
+    repeats = np.repeat(np.arange(len(case.rows)), case.rows["w"])
+    repeated = case.copy(rows=case.rows[repeats])
+    del repeated.dataset["weight"]
+    # Copies are taken for evidence and weights are not. So all that rests on the number of rows
+    # differs: intervals, tests, and what is concluded from them.
+    evidence = (
+        r".*\.(se|n|p|p_adjusted|rows|method|outcome|note|notes|(\w+_)?(low|high))",
+        r"(findings|checks|skipped|dataset|weak_levels|segments|shifts|luck)\..*",
+        r"calibration_tests\..*|majority\.class_counts|candidates\.unknown_(rows|answers\..*)",
+        r"verdict|failed_on|doubt|gates\.(status|reason|rows_needed|hangs_on|skipped|caveat)",
+    )
+    trial.assert_same(repeated, lambda document: without(facts(document), *evidence))
+
+
+@law(lambda case: not case.models_with("estimator", "file"))
+def streaming(trial, random):
+    """Streaming gives what memory gives."""
+    options = trial.case.options | {"streaming": not trial.case.has("streaming")}
+    trial.assert_same(
+        trial.case.copy(options=options),
+        lambda document: without(facts(document), "roc_auc_error_bound"),
+    )

@@ -1,0 +1,97 @@
+"""What a law is, and how a case is tried against the laws."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalpipe import InputError
+from tests.laws import running
+from tests.laws.case import stream
+from tests.laws.facts import describe, differing, facts
+
+# No seed may change these, so sampling error is no excuse for a difference in them.
+POINT_ESTIMATES = re.compile(
+    r"(estimates|sample_estimates|periods|gates)\.value|comparisons\.difference"
+    r"|(thresholds|confusions|swaps|dataset|majority|slices|samples)\..*"
+)
+MOST_SEEDS = 6
+
+
+@dataclass(frozen=True)
+class Law:
+    check: object
+    when: object
+
+
+LAWS: dict[str, Law] = {}
+
+
+def law(when=lambda case: True):
+    """Register `check(trial, random)`, which asserts something of the cases that meet `when`."""
+
+    def register(check):
+        LAWS[check.__name__] = Law(check, when)
+        return check
+
+    return register
+
+
+class Trial:
+    """One case, with the runs that its laws share."""
+
+    def __init__(self, case):
+        self.case = case
+
+    @cached_property
+    def published(self):
+        return running.publish(self.case)
+
+    @cached_property
+    def is_refused(self):
+        """Whether degenerate data was refused, which leaves no figure for a law to be about."""
+        try:
+            return self.case.is_degenerate and self.published.exit_code == 2
+        except InputError:  # the earlier run, of a case with a history
+            return True
+
+    @property
+    def documents(self):
+        assert self.published.exit_code in (0, 3, 4), self.published.errors
+        return self.published.documents
+
+    def check(self, name):
+        """Raise if the case breaks this law."""
+        if not self.is_refused:
+            LAWS[name].check(self, stream(self.case.seed, name))
+
+    def assert_same(self, other, view=facts, *, one=None, reshuffled=False):
+        """Assert that the case `other` gives what this case gives, or the case `one`.
+
+        `view` turns a document into the facts to compare. `reshuffled` says that the change deals
+        the random numbers to other rows or classes, as another seed would. Then what `seed` itself
+        changes cannot be equal: bootstrap intervals, and verdicts on their edge. That is found by
+        trying seeds, and never covers a point estimate.
+        """
+        ours = running.documents(one) if one else self.documents
+        theirs = running.documents(other)
+        assert ours.keys() == theirs.keys()
+        ours, theirs = _by_level(ours, view), _by_level(theirs, view)
+        places = differing(ours, theirs)
+        fixed = [place for place in places if POINT_ESTIMATES.fullmatch(place.field)]
+        assert not (reshuffled and fixed), describe(fixed, ours, theirs)
+        for seed in range(1, MOST_SEEDS + 1):
+            if not (reshuffled and places):
+                break
+            case, before = (other, theirs) if seed % 2 else (one or self.case, ours)
+            reseeded = case.copy(config=case.config | {"seed": seed})
+            random = set(differing(before, _by_level(running.documents(reseeded), view)))
+            places = [place for place in places if place not in random]
+        assert not places, describe(places, ours, theirs)
+
+
+def _by_level(documents, view):
+    return {
+        place._replace(record=(("report", level), *place.record)) if level else place: value
+        for level, document in documents.items()
+        for place, value in view(document).items()
+    }

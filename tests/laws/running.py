@@ -1,0 +1,108 @@
+"""Writes a case's files, and runs evalpipe on them as a user would."""
+
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import joblib
+import polars as pl
+import yaml
+
+import evalpipe
+from evalpipe.cli import main
+
+
+@dataclass
+class Published:
+    """What `evalpipe run` gave. The maps are by level of `for_each`, or else have the key None."""
+
+    exit_code: int
+    errors: str
+    documents: dict
+    pages: dict
+    exports: dict
+    junit: str
+
+
+def write(case, folder, dataset="rows"):
+    """Write the config and its files, and return the config's path."""
+    config = yaml.safe_dump(case.config, sort_keys=False).replace(".parquet", f".{case.suffix}")
+    rows = case.rows if "item" in case.rows else case.rows.with_row_index("item")
+    files = {name: rows.filter(file=name).drop("file") for name in {"rows", *rows["file"]}}
+    files["rows"] = files[dataset]
+    if join := case.dataset.get("join"):
+        labels = files["rows"].select("item", "y").drop_nulls()
+        files["labels"] = labels.filter(pl.col("y") != join.get("unmatched", ""))
+        files["rows"] = files["rows"].drop("y")
+    for name, table in files.items():
+        getattr(table, f"write_{case.suffix}")(folder / f"{name}.{case.suffix}")
+    if case.saved:
+        joblib.dump(case.saved, folder / "saved.joblib")
+    (folder / "case.yaml").write_text(config)
+    return folder / "case.yaml"
+
+
+def _run_in_python(case, folder, dataset="rows"):
+    as_of = case.options.get("as_of")
+    results = evalpipe.run(
+        write(case, folder, dataset),
+        history=folder / "reports",
+        as_of=as_of and datetime.fromisoformat(as_of),
+        streaming=case.options.get("streaming", False),
+        jobs=1,
+        trust_pickle=True,
+    )
+    return results if isinstance(results, dict) else {None: results}
+
+
+def _store_earlier_run(case, folder):
+    if "earlier" in case.rows["file"]:
+        earlier = case.copy()
+        earlier.config["report"] = {"sections": ["gates"]}  # no chart, which is most of the time
+        for results in _run_in_python(earlier, folder, "earlier").values():
+            results.save(folder / "reports")
+
+
+def documents(case):
+    """The results documents, by level of `for_each`, through the Python API."""
+    with TemporaryDirectory() as name:
+        _store_earlier_run(case, Path(name))
+        found = _run_in_python(case, Path(name))
+    # The public way to the JSON is `save`, whose page costs four times the run. The laws compare
+    # this with the file that `publish` reads, so the two cannot drift apart.
+    return {level: each._document.model_dump(mode="json") for level, each in found.items()}
+
+
+def publish(case):
+    """Run the command line, with every output that it has."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        _store_earlier_run(case, folder)
+        out = folder / "reports"
+        arguments = ["run", write(case, folder), "--out", out, "--jobs", 1, "--trust-pickle"]
+        arguments += ["--junit", folder / "gates.xml", "--markdown", folder / "summary.md"]
+        arguments += ["--predictions", folder / f"export-{{name}}.{case.suffix}"]
+        if case.options.get("streaming"):
+            arguments.append("--streaming")
+        if as_of := case.options.get("as_of"):
+            arguments += ["--as-of", as_of]
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+            try:
+                main(list(map(str, arguments)))
+            except SystemExit as stop:
+                code = stop.code or 0
+        names = {path.stem.partition("-")[2] or None: path.stem for path in out.glob("case*.json")}
+        read = getattr(pl, f"read_{case.suffix}")
+        exports = {level: folder / f"export-{x}.{case.suffix}" for level, x in names.items()}
+        return Published(
+            code,
+            errors.getvalue(),
+            {level: json.loads((out / f"{x}.json").read_text()) for level, x in names.items()},
+            {level: (out / f"{x}.html").read_text() for level, x in names.items()},
+            {level: read(path) for level, path in exports.items() if path.exists()},
+            "".join(path.read_text() for path in folder.glob("gates.xml")),
+        )
