@@ -24,6 +24,7 @@ BY_CLASS = re.compile(
 PROVENANCE = (
     r"run\..*|config\..*|digest|history\.(previous|changes\..*|(trend|baseline)\.(id|time))"
 )
+RUN_ID = re.compile(r"\d{8}T\d+Z-\w{6}")
 
 
 class Place(NamedTuple):
@@ -49,7 +50,9 @@ def facts(document):
             seen = Counter()
             for position, each in enumerate(value):
                 if isinstance(each, dict):
-                    own = tuple((key, each[key]) for key in IDENTIFIERS if each.get(key) is not None)
+                    own = tuple(
+                        (key, each[key]) for key in IDENTIFIERS if each.get(key) is not None
+                    )
                     seen[own] += 1
                     own += (("occurrence", seen[own]),) if seen[own] > 1 else ()
                     rest = {key: x for key, x in each.items() if key not in IDENTIFIERS}
@@ -59,6 +62,8 @@ def facts(document):
                 else:
                     own = (("at", position),)
                 visit(each, field, record + own)
+        elif isinstance(value, str):
+            found[Place(field, record)] = RUN_ID.sub("RUN", value)
         elif value is not None:
             found[Place(field, record)] = value
 
@@ -89,7 +94,9 @@ def describe(places, one, other):
     """One line for each field that differs, with its first example."""
     lone = {(x.field.split(".")[0], x.record) for x in places if x.field.endswith(".exists")}
     places = [
-        x for x in places if x.field.endswith(".exists") or (x.field.split(".")[0], x.record) not in lone
+        x
+        for x in places
+        if x.field.endswith(".exists") or (x.field.split(".")[0], x.record) not in lone
     ]
     first, counts = {}, Counter(place.field for place in places)
     for place in places:

@@ -17,6 +17,7 @@ OTHER_NAMES = {"amber": "zircon", "birch": "yttrium", "cedar": "xenon", "dune": 
 def _learns_from_row_positions(case):
     """Random splits, inner folds and samplers are scikit-learn's, which draw rows by position."""
     inner_folds = ("maximize_rule", "guarantee_rule", "cost_rule", "confidence_rule")
+    inner_folds += ("rule_for_each_tag",)
     return case.trains and (
         not case.has("column_split", "time_split")
         or case.has("resampling", "search_and_calibration", *inner_folds)
@@ -66,7 +67,13 @@ def model_order(trial, random):
     """Listing the models in reverse, with the same champion, changes nothing."""
     case = trial.case
     champion = case.config.get("champion", next(iter(case.models)))
-    models = dict(reversed(case.models.items()))
+    order = list(reversed(case.models))
+    # The first model's first threshold leads the report. Where the models' first thresholds have
+    # different names, another first model asks another question, so only the rest change places.
+    thresholds = reversed(next(iter(trial.documents.values()))["thresholds"])
+    if len(set({each["model"]: each["name"] for each in thresholds}.values())) > 1:
+        order = [order[-1], *order[:-1]]
+    models = {name: case.models[name] for name in order}
     # The manual says that these are about the first model.
     of_the_first = r"(cross_check|examples|label_doubts)\..*"
 
@@ -120,22 +127,55 @@ def negated_scores(trial, random):
     trial.assert_same(negated, view, one=plain)
 
 
-@law(lambda case: case.has("weights") and not case.trains)
+# Copies of a row are taken for evidence, and a weight is not. So these differ between the two.
+RESTS_ON_THE_NUMBER_OF_ROWS = (
+    # Counts of rows, and lists of single rows.
+    r".*\.(n|rows|reference_rows|positives|class_counts.*|unknown_rows|unknown_answers\..*)",
+    r"(dataset|examined|examples|label_doubts|labelling|fresh\.volume)\..*",
+    # Intervals and tests.
+    r".*\.(se|p|p_adjusted|method|outcome|(\w+_)?(low|high))|thresholds\.fold_cutoffs",
+    r"(calibration_tests|weak_levels|segments|shifts|luck|distributions)\..*",
+    r"grades\.(understated|out_of_order)|drift\.drifted|expected\.dropped",
+    r"history\.(moves\.(beyond_noise|by_prevalence)|splits\..*)",
+    # What is concluded from them.
+    r"(findings|checks|check_results|skipped|recommendation|conclusions)\..*",
+    r"verdict|failed_on|doubt|.*\.(status|reason|note|notes|description)",
+    r"gates\.(rows_needed|hangs_on|skipped|caveat)",
+    # Bins and levels that need a least number of rows.
+    r"(calibration|gaps)\..*",
+    # scikit-learn has no weighted form of some metrics.
+    r"cross_check\..*",
+)
+
+
+def _weighted_values(document):
+    fitted = {each["name"] for each in document["thresholds"] if each["kind"] == "fitted"}
+
+    def is_comparable(place):
+        if place.field.startswith(("drift.", "history.drift.")):
+            # An empty bin counts as half a row, and a number that three rows share has a bin.
+            return place.get("column") == "colour" and not place.get("period")
+        if place.field.startswith(("comparisons.", "gates.", "history.")):
+            # These are net of selection bias, which more rows make smaller.
+            return place.get("threshold") not in fitted and place.get("metric") != "volume"
+        return True
+
+    counted = [
+        each | {"value": each["as_counted"], "as_counted": None} if each["as_counted"] else each
+        for each in document["estimates"]
+    ]
+    found = without(facts(document | {"estimates": counted}), *RESTS_ON_THE_NUMBER_OF_ROWS)
+    return {place: value for place, value in found.items() if is_comparable(place)}
+
+
+# A guarantee is a test. A split deals copies to both sides, and a sampler draws among them.
+@law(lambda case: case.has("weights"), omit=("guarantee_rule", "trained"))
 def repeated_rows(trial, random):
     """Whole weights give the values of that many copies of each row."""
     case = trial.case
-    repeats = np.repeat(np.arange(len(case.rows)), case.rows["w"])
-    repeated = case.copy(rows=case.rows[repeats])
+    repeated = case.copy(rows=case.rows[np.repeat(np.arange(len(case.rows)), case.rows["w"])])
     del repeated.dataset["weight"]
-    # Copies are taken for evidence and weights are not. So all that rests on the number of rows
-    # differs: intervals, tests, and what is concluded from them.
-    evidence = (
-        r".*\.(se|n|p|p_adjusted|rows|method|outcome|note|notes|(\w+_)?(low|high))",
-        r"(findings|checks|skipped|dataset|weak_levels|segments|shifts|luck)\..*",
-        r"calibration_tests\..*|majority\.class_counts|candidates\.unknown_(rows|answers\..*)",
-        r"verdict|failed_on|doubt|gates\.(status|reason|rows_needed|hangs_on|skipped|caveat)",
-    )
-    trial.assert_same(repeated, lambda document: without(facts(document), *evidence))
+    trial.assert_same(repeated, _weighted_values)
 
 
 @law(lambda case: not case.models_with("estimator", "file"))

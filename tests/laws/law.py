@@ -21,16 +21,20 @@ MOST_SEEDS = 6
 class Law:
     check: object
     when: object
+    omit: tuple[str, ...]
 
 
 LAWS: dict[str, Law] = {}
 
 
-def law(when=lambda case: True):
-    """Register `check(trial, random)`, which asserts something of the cases that meet `when`."""
+def law(when=lambda case: True, omit=()):
+    """Register `check(trial, random)`, which asserts something of the cases that meet `when`.
+
+    `omit` names features under which the law cannot hold. A case is tried without them.
+    """
 
     def register(check):
-        LAWS[check.__name__] = Law(check, when)
+        LAWS[check.__name__] = Law(check, when, omit)
         return check
 
     return register
@@ -47,22 +51,28 @@ class Trial:
         return running.publish(self.case)
 
     @cached_property
-    def is_refused(self):
-        """Whether degenerate data was refused, which leaves no figure for a law to be about."""
-        try:
-            return self.case.is_degenerate and self.published.exit_code == 2
-        except InputError:  # the earlier run, of a case with a history
-            return True
-
-    @property
     def documents(self):
-        assert self.published.exit_code in (0, 3, 4), self.published.errors
-        return self.published.documents
+        """The results, by level of `for_each`: those that were published, if any were."""
+        if "published" in vars(self) and self.published.exit_code in (0, 3, 4):
+            return self.published.documents
+        return running.documents(self.case)
 
     def check(self, name):
         """Raise if the case breaks this law."""
-        if not self.is_refused:
+        try:
             LAWS[name].check(self, stream(self.case.seed, name))
+        except InputError:
+            # Degenerate data may be refused, but not in one form and accepted in another.
+            if not (self.case.is_degenerate and self._is_refused):
+                raise
+
+    @cached_property
+    def _is_refused(self):
+        try:
+            running.documents(self.case)
+        except InputError:
+            return True
+        return False
 
     def assert_same(self, other, view=facts, *, one=None, reshuffled=False):
         """Assert that the case `other` gives what this case gives, or the case `one`.

@@ -15,11 +15,13 @@ EXIT_CODES = {None: 0, "pass": 0, "fail": 3, "inconclusive": 4}
 @law()
 def no_crash(trial, random):
     """The run writes its outputs, with the verdict's exit code and no Python value in its prose."""
+    published = trial.published
+    assert published.exit_code != 1, published.errors
     codes = {EXIT_CODES[document["verdict"]] for document in trial.documents.values()}
-    assert trial.published.exit_code == min(codes - {0}, default=0)
-    assert ElementTree.fromstring(trial.published.junit).tag == "testsuites"
-    assert trial.published.pages
-    for page in trial.published.pages.values():
+    assert published.exit_code == min(codes - {0}, default=0), published.errors
+    assert ElementTree.fromstring(published.junit).tag == "testsuites"
+    assert published.pages
+    for page in published.pages.values():
         text = html.unescape(re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", " ", page))
         leaked = re.findall(r".{0,60}(?:\b(?:nan|NaN|inf)\b|[a-z] None\b|np\.\w+\().{0,40}", text)
         assert not leaked, leaked[:3]
@@ -47,7 +49,7 @@ def _assert_counted(count, rows, is_counted, is_tied, where):
 @law(lambda case: not case.has("no_labels"))
 def export_counts(trial, random):
     """Counting the exported rows gives the counts in the results and on the page."""
-    for level, document in trial.documents.items():
+    for level, document in trial.published.documents.items():
         export = trial.published.exports[level]
         weight = pl.col("weight") if "weight" in export else pl.lit(1)
         export = export.with_columns(weight=weight / (document["split"] or {}).get("repeats", 1))

@@ -10,6 +10,7 @@ from tests.laws.facts import describe, differing, facts, without
 from tests.laws.law import law
 
 KEYS_THAT_MEASURE = ("dataset", "models", "intervals", "costs", "top_k", "metrics")
+SHIFTED = "_shifted"
 PERIODS = {"day": "1d", "week": "1w", "month": "1mo"}
 
 
@@ -20,17 +21,35 @@ def _at_the_same_cutoffs(case, document, rows):
     alone.dataset.pop("join", None)
     alone.dataset["classes"] = [x.removesuffix(" kind") for x in document["dataset"]["classes"]]
     for each in document["thresholds"]:
-        if each["cutoff"] is not None:
+        if each["class_cutoffs"]:
+            _move_cutoffs_to_zero(alone, each)
+        elif each["cutoff"] is not None:
             rule = {"confidence": each["cutoff"]} if each["on_confidence"] else each["cutoff"]
             rules = alone.config.setdefault("thresholds", {})
             rules.setdefault(each["name"], {"per_model": {}})["per_model"][each["model"]] = rule
     return alone
 
 
+def _move_cutoffs_to_zero(case, threshold):
+    """A config cannot give each tag a cutoff, so add a model whose scores are less the cutoffs."""
+    model, name = threshold["model"], threshold["name"]
+    shifted = {tag: f"{model}_{name}_{tag}" for tag in case.classes}
+    for tag, column in case.models[model]["scores"].items():
+        case.add(**{shifted[tag]: pl.col(column) - threshold["class_cutoffs"].get(tag, 2)})
+    case.models[model + SHIFTED] = {"scores": shifted, "probability": False}
+    rule = case.config.setdefault("thresholds", {}).setdefault(name, {"per_model": {}})
+    rule["per_model"][model + SHIFTED] = 0
+
+
 def _assert_measures(document, records, alone, fields):
     """Assert that each record has the fields of the estimate that the case `alone` gives."""
     (other,) = running.documents(alone).values()
-    names = {(each["model"], each["name"]) for each in other["thresholds"]}
+    names = {(x["model"].removesuffix(SHIFTED), x["name"]) for x in other["thresholds"]}
+    measured = [
+        each | {"model": each["model"].removesuffix(SHIFTED)}
+        for each in other["estimates"]
+        if each["threshold"] or not each["model"].endswith(SHIFTED)
+    ]
     # A `costs` rule prices the errors too, and its cutoff alone does not.
     priced = {(x["name"], "expected_cost") for x in document["thresholds"] if x["kind"] == "fitted"}
 
@@ -44,7 +63,7 @@ def _assert_measures(document, records, alone, fields):
         ]
         return facts({"dataset": {"classes": []}, "estimates": kept})
 
-    ours, theirs = view(records), view(other["estimates"])
+    ours, theirs = view(records), view(measured)
     listed = {place.record for place in ours}
     places = [place for place in differing(ours, theirs) if place.record in listed]
     assert not places, describe(places, ours, theirs)
@@ -72,6 +91,10 @@ def sample_alone(trial, random):
     alone.dataset["where"] = keys.get("where")
     records = [x for x in document["sample_estimates"] if (x["sample"], x["slice"]) == (name, None)]
     assert records or case.is_degenerate
+    if case.has("no_labels"):
+        # The sample itself then chose the cutoffs, so its figures allow for selection bias.
+        chosen = {each["name"] for each in document["thresholds"] if each["kind"] != "fixed"}
+        records = [each for each in records if each["threshold"] not in chosen - {"default"}]
     if records:
         _assert_measures(document, records, alone, ("value", "n", "low", "high"))
 

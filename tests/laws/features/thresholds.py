@@ -20,7 +20,12 @@ def _add(case, name, rule):
     case.config.setdefault("thresholds", {})[name] = rule
 
 
-@feature(0.25, _takes_cutoffs)
+@feature(0.45, lambda case: case.has("multilabel"))
+def rule_for_each_tag(case, random):
+    _add(case, "best", pick(random, {"maximize": "f1"}, {"costs": {"fp": 1, "fn": 3}}))
+
+
+@feature(0.25, _takes_one_cutoff)
 def maximize_rule(case, random):
     rule = pick(
         random,
@@ -36,7 +41,7 @@ def guarantee_rule(case, random):
     _add(case, "assured", {"maximize": "specificity", "subject_to": bound, "guarantee": 0.9})
 
 
-@feature(0.12, _takes_cutoffs)
+@feature(0.12, _takes_one_cutoff)
 def cost_rule(case, random):
     _add(case, "cheapest", {"costs": {"fp": 1, "fn": pick(random, 2, 5)}})
 

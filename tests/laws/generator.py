@@ -1,4 +1,4 @@
-"""Registers every feature and law, and builds a case from its name."""
+"""Builds a case from its name."""
 
 from importlib import import_module
 
@@ -7,8 +7,6 @@ from tests.laws.case import FEATURES, plain_case, stream
 # Importing a module registers its features. Later ones build on earlier ones.
 for module in ("design", "models", "rows", "thresholds", "reviews", "gates"):
     import_module(f"tests.laws.features.{module}")
-for module in ("outputs", "invariance", "subsets"):
-    import_module(f"tests.laws.{module}")
 
 
 def build(name):
@@ -19,8 +17,15 @@ def build(name):
         raise ValueError(f"No such features: {sorted(unknown)}")
     for each, feature in FEATURES.items():
         random = stream(case.seed, each)
-        is_drawn = random.random() < feature.chance
-        if (each in wanted if is_listed else is_drawn) and feature.when(case):
+        is_wanted = random.random() < feature.chance
+        if is_listed and feature.chance < 1:
+            is_wanted = each in wanted
+        if is_wanted and feature.when(case):
             feature.add(case, random)
             case.features.append(each)
     return case
+
+
+def omitting(case, features):
+    """The case without these features, and without those that need them."""
+    return build(f"{case.seed}:{','.join(x for x in case.features if x not in features)}")

@@ -1,0 +1,48 @@
+"""Tries a case against the laws."""
+
+import traceback
+from importlib import import_module
+
+from tests.laws.generator import omitting
+from tests.laws.law import LAWS, Trial
+from tests.laws.open_faults import OPEN_FAULTS
+
+# Importing a module registers its laws.
+for module in ("outputs", "invariance", "subsets"):
+    import_module(f"tests.laws.{module}")
+
+
+def subject(case, law, faults=OPEN_FAULTS):
+    """The case as this law is tried on it, or None if the law does not apply."""
+    omitted = {
+        *LAWS[law].omit,
+        *(x for fault in faults if law in fault.laws for x in fault.features),
+    }
+    case = omitting(case, omitted) if case.has(*omitted) else case
+    return case if LAWS[law].when(case) else None
+
+
+def breaches(case, laws=LAWS, faults=OPEN_FAULTS):
+    """How the case breaks each law that it breaks."""
+    trials, found = {}, {}
+    for law in laws:
+        if not (own := subject(case, law, faults)):
+            continue
+        try:
+            trials.setdefault(own.name, Trial(own)).check(law)
+        except AssertionError as error:
+            found[law] = str(error) or traceback.format_exc(-1)
+        except Exception:
+            found[law] = traceback.format_exc(-3)
+        if "no_crash" in found:
+            break
+    return found
+
+
+def shrunk(case, law, faults=OPEN_FAULTS):
+    """The case with every feature removed that it does not need in order to break the law."""
+    for feature in reversed(case.features):
+        smaller = omitting(case, [feature])
+        if len(smaller.features) < len(case.features) and breaches(smaller, [law], faults):
+            case = smaller
+    return case
