@@ -24,12 +24,15 @@ def _learns_from_row_positions(case):
     )
 
 
-def _unordered(found):
-    """Texts as sorted words, since a sentence lists classes and models in their order."""
-    return {
-        place: sorted(re.findall(r"[\w.]*\w", value.lower())) if isinstance(value, str) else value
-        for place, value in found.items()
-    }
+def _unordered(found, names):
+    """Lists of these names as sets, and texts as sorted words, since both follow their order."""
+    unordered = {}
+    for place, value in found.items():
+        if value in names and place.get("at") is not None:
+            place = place._replace(record=(*place.record[:-1], ("is", value)))
+        is_text = isinstance(value, str)
+        unordered[place] = sorted(re.findall(r"[\w.]*\w", value.lower())) if is_text else value
+    return unordered
 
 
 @law(lambda case: not _learns_from_row_positions(case))
@@ -57,7 +60,7 @@ def class_names(trial, random):
 
     def view(document):
         found = facts(json.loads(_renamed(json.dumps(document), original)))
-        return _unordered(without(found, r"dataset\.classes"))
+        return _unordered(found, {*case.classes, *case.dataset.get("names", {}).values()})
 
     trial.assert_same(renamed, view, reshuffled=True)
 
@@ -83,7 +86,7 @@ def model_order(trial, random):
             gate | {"model": None} if gate["column"] or gate["metric"] == "volume" else gate
             for gate in document["gates"]
         ]
-        return _unordered(without(facts(document | {"gates": gates}), of_the_first))
+        return _unordered(without(facts(document | {"gates": gates}), of_the_first), models)
 
     reordered = case.copy(config=case.config | {"models": models, "champion": champion})
     trial.assert_same(reordered, view, reshuffled=True)

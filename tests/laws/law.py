@@ -14,7 +14,10 @@ POINT_ESTIMATES = re.compile(
     r"(estimates|sample_estimates|periods|gates)\.value|comparisons\.difference"
     r"|(thresholds|confusions|swaps|dataset|majority|slices|samples)\..*"
 )
-MOST_SEEDS = 6
+INFERENCE = re.compile(
+    r"(?<=\.)(se|(\w+_)?(low|high)|p|p_adjusted|outcome|status|reason|rows_needed)$"
+)
+MOST_SEEDS = 12
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Trial:
     """One case, with the runs that its laws share."""
 
     def __init__(self, case):
-        self.case = case
+        self.case, self._reseeded = case, {}
 
     @cached_property
     def published(self):
@@ -56,6 +59,12 @@ class Trial:
         if "published" in vars(self) and self.published.exit_code in (0, 3, 4):
             return self.published.documents
         return running.documents(self.case)
+
+    def _with_seed(self, seed):
+        if seed not in self._reseeded:
+            config = self.case.config | {"seed": seed}
+            self._reseeded[seed] = running.documents(self.case.copy(config=config))
+        return self._reseeded[seed]
 
     def check(self, name):
         """Raise if the case breaks this law."""
@@ -92,11 +101,14 @@ class Trial:
         for seed in range(1, MOST_SEEDS + 1):
             if not (reshuffled and places):
                 break
-            case, before = (other, theirs) if seed % 2 else (one or self.case, ours)
-            reseeded = case.copy(config=case.config | {"seed": seed})
-            random = set(differing(before, _by_level(running.documents(reseeded), view)))
-            places = [place for place in places if place not in random]
+            moved = set(map(_kind, differing(ours, _by_level(self._with_seed(seed), view))))
+            places = [place for place in places if _kind(place) not in moved]
         assert not places, describe(places, ours, theirs)
+
+
+def _kind(place):
+    """What is random in the same way: one metric's interval, with all that is read from it."""
+    return INFERENCE.sub("", place.field), place.get("metric"), place.get("code")
 
 
 def _by_level(documents, view):
