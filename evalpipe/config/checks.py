@@ -140,6 +140,8 @@ def _samples(config: Config) -> Problems:
         if name in (*config.models, "previous"):
             yield Problem("A gate could take this for a model. Choose another name.", at)
         own = config.dataset.for_sample(config.samples[name])
+        if own.has_tags != config.dataset.has_tags:
+            yield Problem("Only one of this and the dataset has tags. Set `tags` in both.", at)
         yield from (
             replace(each, at=(*at, *each.at[1:]))
             for each in _dataset(own)

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 import polars as pl
 import pytest
 
+from evalpipe.checks.rows import dropped
 from evalpipe.data.tables import GROUP, ROW, WEIGHT
 from tests.data.reading import SCORED, TRAINED, load, pairs, refusal, table, write
 
@@ -16,7 +17,7 @@ BOTH = SCORED | {"other": {"scores": "q"}}
 
 def test_rows_with_gaps_are_counted_by_cause(tmp_path):
     dataset = load(write(tmp_path, GAPS), models=BOTH, weight="w")
-    summary, (finding,) = dataset.summary, dataset.findings
+    summary, (finding,) = dataset.summary, dropped.CHECK((None, dataset)).findings
     assert pairs(dataset) == [("1", 0.9), ("0", 0.1)]
     assert table(dataset)[WEIGHT].to_list() == [1, 2]
     assert (summary.rows, summary.dropped, summary.excluded) == (2, 5, 1)
@@ -30,7 +31,7 @@ def test_rows_with_gaps_are_counted_by_cause(tmp_path):
 
 def test_complete_rows_raise_nothing_and_carry_no_row_number():
     dataset = load({"y": [0, 1], "p": [0.1, 0.9]})
-    assert dataset.findings == []
+    assert dropped.CHECK((None, dataset)).findings == []
     assert ROW not in table(dataset).columns
 
 

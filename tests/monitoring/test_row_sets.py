@@ -184,6 +184,11 @@ def test_a_sample_with_a_third_class_is_refused():
         run(rows(), rows(y=pl.int_range(600) % 3))
 
 
+def test_a_sample_cannot_have_tags_where_the_dataset_has_classes():
+    with pytest.raises(InputError, match="Set `tags` in both"):
+        run(rows(), rows(), sample={"tags": "|"})
+
+
 def test_a_gate_against_a_sample_brings_its_metric_there():
     scores = np.random.default_rng(0).dirichlet(np.ones(3), 600)
     table = pl.DataFrame(scores, TAGS).with_columns(y=pl.Series(TAGS * 200))
@@ -243,6 +248,15 @@ def test_copies_of_a_row_in_one_group_add_no_certainty():
 
     assert widths(copies) == pytest.approx(widths(once), rel=0.3)  # as rows, a quarter as wide
     assert not any(each["drifted"] for each in drift(copies).values())
+
+
+def test_with_no_labels_the_tags_are_those_that_a_model_gives():
+    table = pl.DataFrame({"said": ["a|b", "a", "c"] * 50})
+    results = run(
+        table, table, {"target": None, "tags": "|"}, models={"m": {"predictions": "said"}}
+    )
+    assert stored(results)["dataset"]["classes"] == TAGS
+    assert drift(results)["m"]["psi"] == 0
 
 
 def test_a_run_with_no_labels_takes_every_stage_and_invents_no_figure():

@@ -81,7 +81,8 @@ def _found(rows: RowSet, profile: Profile, counts: Counter[str], scored: list[st
         for tag, times in profile.values[predicted_column(model.predictions)].counts.items()
         if times >= SHARED_BY
     ]
-    return in_order(present + unknown_among([*scored, *given[: 2 * len(present)]], present))
+    given = given[: 2 * len(present)] if present else given
+    return in_order(present + unknown_among([*scored, *given], present))
 
 
 def as_marks(
