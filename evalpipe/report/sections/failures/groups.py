@@ -85,11 +85,13 @@ def _standing(view: View, records: Sequence[Disparity]) -> str:
             f"Under {model}, groups differ by {worst.slice}: {name} is {own} "
             f"for “{worst.level}” and {theirs} for “{worst.reference}”."
         )
-    unsure = [f"“{x[0].level}”" for x in _by_level(records) if {y.outcome for y in x} != {"close"}]
-    if unsure:
+    unsettled = [
+        f"“{x[0].level}”" for x in _by_level(records) if {y.outcome for y in x} != {"close"}
+    ]
+    if unsettled:
         return (
             f"Under {model}, no group differs significantly, but these rows cannot show that "
-            f"{listed(unsure)} {'are' if unsure[1:] else 'is'} treated like the reference."
+            f"{listed(unsettled)} {'are' if unsettled[1:] else 'is'} treated like the reference."
         )
     return f"Under {model}, every group is close to its reference."
 

@@ -120,9 +120,9 @@ def calibration(view: View) -> Section | None:
     figures = [_reliability(view, records)]
     if records[0].positive_histogram:
         figures.append(_distribution(view, records[0]))
-    sure = view.of_drawn(view.document.confidence_curves)
+    by_confidence = view.of_drawn(view.document.confidence_curves)
     is_asked = any(each.on_confidence for each in view.thresholds)
-    figures += [answering_figure(view, sure)] if sure and not is_asked else []
+    figures += [answering_figure(view, by_confidence)] if by_confidence and not is_asked else []
     bars = f"Bars are the {view.confidence} intervals of {view.label(records[0])}."
     parts: list[Part] = [
         Figures(figures, [], joined(view.about, bars)),
@@ -130,6 +130,8 @@ def calibration(view: View) -> Section | None:
     ]
     if len(view.models) == 1 and len(rows) > 1:
         parts[1:] = [Folded("Calibration figures for each resampling", parts[1:])]
-    if sure and not is_asked:
-        parts.append(Folded("Answering only when confident", [at_round_cutoffs(view, sure)]))
+    if by_confidence and not is_asked:
+        parts.append(
+            Folded("Answering only when confident", [at_round_cutoffs(view, by_confidence)])
+        )
     return Section("Calibration", joined(_conclusion(view, records[0]), undefined or ""), parts)
