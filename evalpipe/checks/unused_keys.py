@@ -6,7 +6,8 @@ from evalpipe.checks.check import Check, Code, Result
 from evalpipe.config.schema import Config, Rule
 from evalpipe.data.tables import Dataset
 from evalpipe.metrics import Catalogue
-from evalpipe.tasks.task import REMOVE_IT, UnusedKey, confidence_rules
+from evalpipe.tasks.rules import confidence_rules
+from evalpipe.tasks.task import REMOVE_IT, UnusedKey
 
 IGNORED_KEY = Code("ignored-key", "a config key that has no effect")
 

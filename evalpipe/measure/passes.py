@@ -42,7 +42,7 @@ from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.measure.reduce.sweeps import SweepValues, sweep_values
 from evalpipe.measure.reduce.tally import Tallies, Tally
 from evalpipe.metrics.arrays import Floats, Integers
-from evalpipe.tasks.task import OnConfidence
+from evalpipe.tasks.rules import OnConfidence
 from evalpipe.workers import Workers
 
 CHECKED_ROWS = 100_000

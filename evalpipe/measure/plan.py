@@ -8,7 +8,7 @@ from evalpipe.data.tables import Predictions
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Threshold
 from evalpipe.results.keys import CandidateId
-from evalpipe.tasks.task import AnyRule, ForEachTag
+from evalpipe.tasks.rules import AnyRule, ForEachTag
 
 Pair = tuple[int, int]
 """A candidate and the baseline that it is compared with, by their positions."""

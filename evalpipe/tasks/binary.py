@@ -15,21 +15,10 @@ from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate, Document, OutputKind
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
-from evalpipe.tasks.task import (
-    REMOVE_IT,
-    Advice,
-    AnyRule,
-    BuiltInCutoff,
-    ExpectedEvent,
-    Ids,
-    LayOut,
-    MetricRoles,
-    Task,
-    TopClass,
-    UnusedKey,
-    is_imbalanced,
-    output_column,
-)
+from evalpipe.tasks.roles import Advice, ExpectedEvent, Ids, MetricRoles, is_imbalanced
+from evalpipe.tasks.rules import AnyRule, BuiltInCutoff, TopClass
+from evalpipe.tasks.task import REMOVE_IT, LayOut, Task, UnusedKey, output_column
+from evalpipe.tasks.wording import TaskWording
 
 _FOR_EITHER_CLASS = ("precision", "recall", "f1")
 _EXPECTED = ("recall", "precision", "f1", "accuracy")
@@ -40,7 +29,6 @@ class Binary(Task):
     """One of two classes to a row."""
 
     name = "binary"
-    takes_cutoffs = True
     curve_points = 200
     usual_roles = MetricRoles(
         ranking="roc_auc",
@@ -232,7 +220,7 @@ class Binary(Task):
     def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
         return (spelling(self.classes[self._code]),)
 
-    def change_from(self, earlier: Task, shorten: Callable[[str], str]) -> str:
+    def change_from(self, earlier: TaskWording, shorten: Callable[[str], str]) -> str:
         if not isinstance(earlier, Binary):
             return super().change_from(earlier, shorten)
         return f"the positive class was “{earlier.positive}” and is now “{self.positive}”"

@@ -15,18 +15,9 @@ from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import MajorityBaseline
-from evalpipe.tasks.task import (
-    Advice,
-    AnyRule,
-    Ids,
-    LayOut,
-    MetricRoles,
-    Task,
-    TopClass,
-    UnusedKey,
-    confidence_rules,
-    is_imbalanced,
-)
+from evalpipe.tasks.roles import Advice, Ids, MetricRoles, is_imbalanced
+from evalpipe.tasks.rules import AnyRule, TopClass, confidence_rules
+from evalpipe.tasks.task import LayOut, Task, UnusedKey
 
 _MAIN = ("accuracy", "balanced_accuracy", "f1_macro", "roc_auc_macro")
 
@@ -35,7 +26,6 @@ class Multiclass(Task):
     """One of three or more unordered classes to a row."""
 
     name = "multiclass"
-    takes_cutoffs = False
     usual_roles = MetricRoles(
         ranking="roc_auc_macro",
         primary=("expected_cost", "roc_auc_macro", "balanced_accuracy"),
@@ -141,7 +131,7 @@ class Multiclass(Task):
             yield from self._unused_abstention_cost(config)
 
     def unused_cutoffs(self, key: str) -> UnusedKey:
-        cure = "Remove it or, to answer only when sure, write it as {confidence: 0.9}."
+        cure = "Remove it or, to answer only when confident, write it as {confidence: 0.9}."
         return key, f"it is for two classes, and there are {len(self.classes):,}", cure
 
     def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:

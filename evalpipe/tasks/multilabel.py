@@ -17,16 +17,9 @@ from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import Lookup
 from evalpipe.tasks.outputs import by_tag
-from evalpipe.tasks.task import (
-    Advice,
-    AnyRule,
-    ForEachTag,
-    Ids,
-    LayOut,
-    MetricRoles,
-    Task,
-    UnusedKey,
-)
+from evalpipe.tasks.roles import Advice, Ids, MetricRoles
+from evalpipe.tasks.rules import AnyRule, ForEachTag
+from evalpipe.tasks.task import LayOut, Task, UnusedKey
 
 _MAIN = ("f1_micro", "f1_macro", "subset_accuracy", "hamming_loss", "roc_auc_macro")
 
@@ -35,8 +28,6 @@ class Multilabel(Task):
     """Any number of tags to a row."""
 
     name = "multilabel"
-    takes_cutoffs = False
-    exclusive = False
     own_occasion = "tags"
     noun, nouns = "tag", "tags"
     usual_roles = MetricRoles(
@@ -161,8 +152,8 @@ class Multilabel(Task):
 
     def against_baseline(self, lookup: Lookup, majority: MajorityBaseline) -> str:
         """Micro F1 stands alone, since giving no tag at all scores 0."""
-        found, name = lookup.interval("f1_micro"), self.catalogue()["f1_micro"].name_in_list
-        return f"{name} is {numbers.estimate(found)}" if found else ""
+        found, name = lookup.get("f1_micro"), self.catalogue()["f1_micro"].name_in_list
+        return f"{name} is {numbers.estimate(found)}" if found and found.value is not None else ""
 
     def _other_than(self, name: str | None) -> str:
         return "without it"

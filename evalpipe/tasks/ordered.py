@@ -11,7 +11,7 @@ from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.conclusions import GradeMisses
 from evalpipe.results.figures import Confusion, MajorityBaseline
 from evalpipe.tasks.multiclass import Multiclass
-from evalpipe.tasks.task import Advice, Ids
+from evalpipe.tasks.roles import Advice, Ids
 
 _MAIN = ("kappa_quadratic", "mean_distance", "within_one", "accuracy")
 _UNORDERED = Multiclass.usual_roles
@@ -21,7 +21,6 @@ class Ordered(Multiclass):
     """One of three or more ordered grades to a row."""
 
     name = "ordered"
-    is_ordered = True
     own_occasion = "ordered"
     class_layout = "from “{first}” up to “{last}”"
     noun, nouns = "grade", "grades"

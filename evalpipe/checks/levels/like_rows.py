@@ -10,7 +10,7 @@ from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.reduce.tally import NEG, POS, Tally
 from evalpipe.metrics.arrays import Floats, Integers, divide
-from evalpipe.tasks.task import Weakness
+from evalpipe.tasks.roles import Weakness
 
 _STRATA = 40
 # A slice follows the score if ranges of the score tell its levels apart this well,

@@ -23,7 +23,7 @@ from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.grid import to_internal
 from evalpipe.measure.reduce.source import Source
 from evalpipe.results.figures import Threshold
-from evalpipe.tasks.task import AnyRule, BuiltInCutoff, ForEachTag, OnConfidence, TopClass
+from evalpipe.tasks.rules import AnyRule, BuiltInCutoff, ForEachTag, OnConfidence, TopClass
 
 
 def decisions_for(

@@ -1,0 +1,137 @@
+"""How a task is put into words, in findings and on the page."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from evalpipe import numbers
+from evalpipe.metrics import Metric
+from evalpipe.results.document import Candidate
+from evalpipe.results.figures import CalibrationTest, MajorityBaseline, WhyUndefined
+from evalpipe.results.lookup import Lookup
+from evalpipe.tasks.roles import is_imbalanced
+
+_LEVELS_NAMED = 3
+_CAUSES: dict[WhyUndefined, str] = {
+    "needs-scores": "the model gives labels, not scores",
+    "needs-probabilities": "the model's scores are not probabilities of {positive}",
+    "like-labels": "the scores are all 0 or 1, so they look like labels, and have no log odds",
+    "no-fold-has-both": "it is a mean over folds, and no fold has both {positive} and other rows",
+}
+
+
+@dataclass(frozen=True)
+class TaskWording(ABC):
+    """A task's classes, and the words and sentences that differ with its kind."""
+
+    classes: list[str]
+    positive: str | None
+
+    noun: ClassVar[str] = "class"
+    nouns: ClassVar[str] = "classes"
+    class_layout: ClassVar[str] = "none singled out as positive"  # may name {first} and {last}
+    score_name: ClassVar[str] = "Confidence"  # of the one figure that is shown for a row
+    calibrated_units: ClassVar[str] = "rows"
+    reliability_axes: ClassVar[tuple[str, str]]
+    symbols: ClassVar[str]
+    instead_of_accuracy: ClassVar[str]
+    when_deciding: ClassVar[str]
+    came_true: ClassVar[str]  # what a probability promises of a row; may name {positive}
+    to_decide_better: ClassVar[str]
+
+    @abstractmethod
+    def class_sizes(self, counts: Sequence[int]) -> str:
+        """Ends the sentence "So many rows were evaluated, …"."""
+
+    @property
+    def about(self) -> str:
+        """Goes with every table and chart, so that nobody has to guess the positive class."""
+        return f"Positive class: {self.positive}." if self.positive else ""
+
+    @property
+    def aside(self) -> str:
+        """The same, for the middle of a sentence."""
+        return f" (positive class: {self.positive})" if self.positive else ""
+
+    def baseline(self, majority: MajorityBaseline) -> str:
+        """What doing without a model would give."""
+        assert majority.accuracy is not None
+        return (
+            f"always answering “{majority.class_}” is {numbers.percent(majority.accuracy)} accurate"
+        )
+
+    def against_baseline(self, lookup: Lookup, majority: MajorityBaseline) -> str:
+        """A clause that sets the headline's decisions against a constant answer; may be empty."""
+        # Where one class dominates, accuracy is not the figure to lead with.
+        found = lookup.get("balanced_accuracy")
+        if is_imbalanced(majority) and found and found.value is not None:
+            chance = 1 / sum(count > 0 for count in majority.class_counts)
+            return (
+                f"balanced accuracy is {numbers.estimate(found)}, against {chance:.2g} for "
+                "always giving one answer"
+            )
+        if not (found := lookup.get("accuracy")) or found.value is None:
+            return ""
+        constant = numbers.number(majority.accuracy, numbers.digits_for(found.low, found.high))
+        return (
+            f"accuracy is {numbers.estimate(found)}, against {constant} for always answering "
+            f"“{majority.class_}”"
+        )
+
+    def miscalibration(self, who: str, off: Sequence[CalibrationTest], of_labels: bool) -> str:
+        """Says where the probabilities, or a confidence in labels, are off, and in which levels."""
+        came_true = "right" if of_labels else self.came_true.format(positive=self.positive)
+        rows = "answers" if of_labels else self.calibrated_units
+
+        def evidence(test: CalibrationTest) -> str:
+            digits = int(min(test.observed, test.predicted) < 0.1)
+            given = f"given {test.lowest:g} to {test.highest:g}"
+            return (
+                f"of the {rows}{'' if test.share > 0.999 else f' {given}'}, "
+                f"{numbers.percent(test.observed, digits)} were "
+                f"{came_true}, against a predicted "
+                f"{numbers.percent(test.predicted, digits)}"
+            )
+
+        levels = sorted((test for test in off if test.slice), key=lambda test: test.p_adjusted)
+        names = [
+            numbers.condition(str(test.slice), str(test.level)) for test in levels[:_LEVELS_NAMED]
+        ]
+        more = f"; and {len(levels) - len(names):,} more" if len(levels) > len(names) else ""
+        lead = f"The probabilities of {who} are off"
+        if off[0].slice is None:
+            also = f" They are off for {'; '.join(names)}{more}." if levels else ""
+            return f"{lead}: {evidence(off[0])}.{also}"
+        each = (f"{name} ({evidence(test)})" for name, test in zip(names, levels, strict=False))
+        return f"{lead} for {'; '.join(each)}{more}."
+
+    def unknown_answers(self, who: Candidate, rows: int) -> tuple[str, str]:
+        """A message and advice about a candidate's answers that are no class."""
+        share = numbers.percent(min(who.unknown_rows / rows, 1), 1)
+        given = f"{numbers.counted(who.unknown_rows, 'answer')} of {who.model} ({share})"
+        return (
+            f"No row has the class given in {given}. They count as wrong.",
+            "If they mean that it cannot tell, list them in its `abstain`, or set that to other.",
+        )
+
+    def notation(self, metric: Metric) -> str:
+        """LaTeX for the metric's figure on all the rows."""
+        return metric.latex
+
+    def change_from(self, earlier: "TaskWording", shorten: Callable[[str], str]) -> str:
+        """Says how two runs' identities differ."""
+        before, after = (shorten(", ".join(task.classes)) for task in (earlier, self))
+        return f"the classes were {before} and are now {after}"
+
+    def why_undefined(self, metric: Metric, why: WhyUndefined, class_: str | None) -> str:
+        """Says why a metric has no value, naming the classes concerned."""
+        name = class_ or self.positive
+        return _CAUSES.get(why, metric.undefined).format(
+            positive=f"each {self.noun}" if name is None else f"“{name}”",
+            negative=self._other_than(name),
+        )
+
+    def _other_than(self, name: str | None) -> str:
+        others = [other for other in self.classes if other != name]
+        return f"“{others[0]}”" if len(others) == 1 else "of another class"
