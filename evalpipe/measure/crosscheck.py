@@ -9,15 +9,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import Intervals
-from evalpipe.data.tables import (
-    FOLD,
-    GROUP,
-    ROW,
-    WEIGHT,
-    Held,
-    Predictions,
-    confidence_column,
-)
+from evalpipe.data.tables import FOLD, GROUP, ROW, WEIGHT, Held, Predictions, confidence_column
 from evalpipe.errors import CrossCheckError, InputError
 from evalpipe.measure.decisions.decision import (
     AtCutoffs,
@@ -39,6 +31,7 @@ _TOLERANCE = 1e-8
 
 
 def cross_check(evaluation: Measurement) -> CrossCheck:
+    """Both sets of figures, from at most `CHECKED_ROWS` rows. Raises if they differ."""
     design, frame = evaluation.design, pl.concat(evaluation.reduced.checked)
     sampled, note = design.rows * design.repeats > CHECKED_ROWS, None
     if sampled:

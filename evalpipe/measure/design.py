@@ -37,10 +37,12 @@ class Scope:
 
     @property
     def size(self) -> int:
+        """The number of levels."""
         return len(self.levels)
 
     @property
     def breadth(self) -> int:
+        """The number of tallies that one model needs: levels times score columns."""
         return self.size * self.rankings_per_model
 
     @property
@@ -50,10 +52,12 @@ class Scope:
 
     @property
     def bins(self) -> int:
+        """The most score bins in one level's tally."""
         return max(2048 if self.rankings_per_model == 1 else 256, 2**20 // self.breadth)
 
     @property
     def cells(self) -> int:
+        """The most cells that the bootstrap reweights in one level."""
         return max(16, min(64, 640 // self.breadth))
 
 
@@ -74,6 +78,7 @@ class Ranking:
 
     @property
     def is_plain(self) -> bool:
+        """Whether it is one class against the rest, with the rows' own weights."""
         return not (self.balanced or self.pooled)
 
 
@@ -96,18 +101,22 @@ class Design:
 
     @property
     def classes(self) -> list[str]:
+        """The names of the classes, or of the tags."""
         return self.task.classes
 
     @property
     def measured_scopes(self) -> list[Scope]:
+        """The scopes that get estimates."""
         return [scope for scope in self.scopes if scope.role != "crossfit"]
 
     @property
     def overall(self) -> Scope:
+        """The scope whose one level is all the rows."""
         return self.scopes[0]
 
     @property
     def z(self) -> float:
+        """The normal quantile of a two-sided interval at the report's confidence level."""
         return critical_z(self.confidence)
 
     @property
@@ -121,6 +130,7 @@ class Design:
         return 1.1
 
     def scope(self, role: Purpose) -> Scope | None:
+        """The first scope with this role, if there is one."""
         return next((scope for scope in self.scopes if scope.role == role), None)
 
     def outputs(self, candidate: int) -> ModelOutputs:
@@ -132,6 +142,7 @@ class Design:
         return 1 if scope.role == "fold" else self.repeats
 
     def rankings_of(self, candidate: int, balanced: bool = False) -> list[Ranking]:
+        """A candidate's ranking for each scored class; none if it gives labels."""
         return self._by_class.get((candidate, balanced), [])
 
     @cached_property
@@ -147,10 +158,12 @@ class Design:
         return self.task.forms(self.task.catalogue().values())
 
     def random(self, *use: int) -> np.random.Generator:
+        """A generator that depends only on the seed and on these numbers, which name its use."""
         return np.random.default_rng([self.seed, *use])
 
 
 def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, units: int) -> Design:
+    """The design for these predictions, of so many labelled rows and resampling units."""
     summary, split = predictions.dataset.summary, predictions.split
     task = predictions.dataset.task
     return Design(

@@ -1,29 +1,22 @@
 """The three passes over the rows. What they leave is small, however many rows there were."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from evalpipe.data.tables import Predictions
-from evalpipe.measure.decisions.decision import (
-    ByBudget,
-    Decision,
-)
-from evalpipe.measure.decisions.errors import Errors, ErrorSums, Penalties
-from evalpipe.measure.decisions.pairs import (
-    Disagreements,
-    PlacementGaps,
-    Swaps,
-    paired_threshold,
-)
+from evalpipe.measure.decisions.decision import ByBudget, Decision
+from evalpipe.measure.decisions.errors import Errors, Penalties
+from evalpipe.measure.decisions.pairs import Disagreements, PlacementGaps, Swaps, paired_threshold
 from evalpipe.measure.decisions.rules import start_rules
 from evalpipe.measure.decisions.setting import Tallied
 from evalpipe.measure.design import Design, Ranking, Scope
 from evalpipe.measure.plan import MeasurementPlan, Pair
-from evalpipe.measure.reduce.accumulator import Accumulator
+from evalpipe.measure.reduce.accumulator import Accumulator, Totals
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.cells import Cells, CellWeights, curve_bins, curve_cells, even_cells
 from evalpipe.measure.reduce.classes import ActualClasses, ClassSums
@@ -36,7 +29,7 @@ from evalpipe.measure.reduce.grid import (
     make_grid,
     to_internal,
 )
-from evalpipe.measure.reduce.losses import Losses, LossSums, Misses
+from evalpipe.measure.reduce.losses import Losses, Misses
 from evalpipe.measure.reduce.risks import Risks, RiskSums
 from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.measure.reduce.sweeps import SweepValues, sweep_values
@@ -55,11 +48,8 @@ class Reduced:
     source: Source
     actual: Mapping[Scope, ClassSums]
     decisions: list[Decision]
-    errors: Mapping[Decision, Mapping[Scope, ErrorSums]]
-    penalties: Mapping[tuple[Decision, str], Mapping[Scope, ClassSums]]  # and by metric id
-    misses: Mapping[tuple[int, str], Mapping[Scope, ClassSums]]
+    totals: Totals  # of the last pass; look one up as `totals[Errors(decision)]`
     confidence: Mapping[int, ByConfidence]  # by candidate
-    losses: Mapping[tuple[int, str], Mapping[Scope, LossSums]]  # by candidate and metric id
     risks: Mapping[int, Mapping[Scope, RiskSums]]  # by candidate
     tallies: Mapping[Ranking, Mapping[Scope, Tally]]
     swept: Mapping[Ranking, Mapping[Scope, SweepValues]]
@@ -75,14 +65,16 @@ class Reduced:
 
     @property
     def design(self) -> Design:
+        """What the sums cover."""
         return self.source.design
 
     def decisions_of(self, candidate: int) -> list[Decision]:
+        """One candidate's decisions, the main one first."""
         return [decision for decision in self.decisions if decision.candidate == candidate]
 
     def confusion(self, decision: Decision) -> Floats:
         """The weight of all the rows by [actual class, answer]. It is empty with tags."""
-        errors = self.errors[decision][self.design.overall]
+        errors = self.totals[Errors(decision)][self.design.overall]
         if not errors.confused.size:
             return errors.confused
         right = np.maximum(self.actual[self.design.overall].weight - errors.missed.weight, 0)[0]
@@ -90,6 +82,7 @@ class Reduced:
 
 
 def reduce_rows(plan: MeasurementPlan, predictions: Predictions, workers: Workers) -> Reduced:
+    """Make the three passes, fitting each of the plan's thresholds on the way."""
     source = open_source(plan, predictions, workers)
     design, overall = source.design, source.design.overall
     started = start_rules(plan, predictions, source)
@@ -128,23 +121,13 @@ def reduce_rows(plan: MeasurementPlan, predictions: Predictions, workers: Worker
         )
         for r, bins in on_curve.items()
     }
-    errors = {decision: Errors(decision) for decision in decisions}
-    forms = design.forms
-    penalised = [form.metric.id for form in forms if form.metric.penalty]
-    penalties = {(each, id): Penalties(each, id) for each in decisions for id in penalised}
-    each_form = [(at, who, f) for at, who in enumerate(design.candidates) for f in forms]
-    misses = {
-        (at, f.metric.id): Misses(at, f.metric.id)
-        for at, who, f in each_form
-        if f.metric.row_miss and who.output != "label"
+    risks = {
+        at: Risks(at, form)
+        for at, who in enumerate(design.candidates)
+        for form in design.forms
+        if form.metric.of_gaps and who.says_how_sure
     }
-    losses = {
-        (at, f.metric.id): Losses(at, f)
-        for at, who, f in each_form
-        if f.metric.row_loss and who.output == "probability"
-    }
-    risks = {at: Risks(at, f) for at, who, f in each_form if f.metric.of_gaps and who.says_how_sure}
-    pairs = list(plan.pairs)
+    pairs, sums = list(plan.pairs), list(_errors_and_losses(design, decisions))
     # DeLong's and McNemar's tests hold only for independent, unweighted rows.
     plain = [] if design.weighted or design.grouped or design.folds > 1 else pairs
     gaps = {
@@ -171,20 +154,15 @@ def reduce_rows(plan: MeasurementPlan, predictions: Predictions, workers: Worker
         if pair in plain
         if not any(isinstance(each, ByBudget) or each.selection_bias for each in (mine, theirs))
     }
-    checked = _RowsToCheck()
-    groups = in_cells, along, errors, penalties, misses, losses, risks, gaps, disagreements, swaps
-    totals = source.accumulate(
-        [checked, *(a for g in groups for a in g.values())], "Summing errors"
-    )
+    named = in_cells, along, risks, gaps, disagreements, swaps
+    sums += [each for group in named for each in group.values()]
+    totals = source.accumulate([checked := _RowsToCheck(), *sums], "Summing errors")
     return Reduced(
         source=source,
         actual=actual,
         decisions=decisions,
-        errors=totals.each(errors),
-        penalties=totals.each(penalties),
-        misses=totals.each(misses),
+        totals=totals,
         confidence=confidence,
-        losses=totals.each(losses),
         risks=totals.each(risks),
         tallies=tallies,
         swept=swept,
@@ -198,6 +176,19 @@ def reduce_rows(plan: MeasurementPlan, predictions: Predictions, workers: Worker
         swaps=totals.each(swaps),
         checked=totals[checked],
     )
+
+
+def _errors_and_losses(design: Design, decisions: list[Decision]) -> Iterator[Accumulator[Any]]:
+    """The sums behind every metric that is a total over single rows."""
+    yield from map(Errors, decisions)
+    for form in design.forms:
+        if form.metric.penalty:
+            yield from (Penalties(each, form.metric.id) for each in decisions)
+        for at, who in enumerate(design.candidates):
+            if form.metric.row_miss and who.output != "label":
+                yield Misses(at, form.metric.id)
+            if form.metric.row_loss and who.output == "probability":
+                yield Losses(at, form)
 
 
 def _is_sure(plan: MeasurementPlan, design: Design, candidate: int) -> bool:

@@ -59,6 +59,8 @@ def k_of(id: str) -> int | None:
 
 @cache
 def top_k(k: int) -> Metric:
+    """The metric `top_K_accuracy` for this k."""
+
     def row_miss(scores: Floats, label: Integers) -> Floats:
         """Classes that tie across the k-th place share what is left of the places."""
         own = scores[np.arange(len(label)), label][:, None]

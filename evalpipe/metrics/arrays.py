@@ -53,6 +53,7 @@ def top_classes(scores: Floats) -> tuple[Integers, Integers, Floats]:
 
 
 def defined_mean(values: Floats, weights: ArrayLike = 1.0, axis: int = 0) -> Floats:
+    """The weighted mean of the finite values; NaN if there are none."""
     counted = np.isfinite(values) * np.asarray(weights)
     return divide((np.nan_to_num(values) * counted).sum(axis), counted.sum(axis))
 

@@ -65,6 +65,7 @@ def _micro(base: Metric) -> Metric:
 
 
 def averages_of(metrics: Iterable[Metric]) -> list[Metric]:
+    """The macro, weighted and micro averages of each metric that has a value for each class."""
     bases = [m for m in metrics if m.for_many == "averaged" and not m.covers_all_classes]
     macro, weighted = ([_average(m, how) for m in bases] for how in ("macro", "weighted"))
     return [*macro, *weighted, *map(_micro, bases)]

@@ -53,6 +53,7 @@ class Form:
     unanswered: bool = False  # it is about one of two classes, and some rows are given neither
 
     def own_counts(self, counts: Counts) -> Counts:
+        """The four counts that its formula reads, from those of every class."""
         if self.unanswered and self.metric.if_unanswered != "unflagged":
             # The other class's hits and misses are this one's negatives.
             other = {name: counts[twin][..., ::-1] for name, twin in _OF_THE_OTHER.items()}
@@ -67,6 +68,7 @@ class Form:
         return {"tp": tp, "fn": fn, "fp": tp * 0, "tn": tp * 0}
 
     def of_counts(self, counts: Counts, settings: Settings | None = None) -> Floats:
+        """The metric's value, from each class's counts."""
         if not self.classes:
             assert self.metric.of_classes
             return self.metric.of_classes(counts)[..., None]

@@ -127,6 +127,7 @@ class Formula:
 
 
 def written(value: float) -> str:
+    """A number as a worked formula shows it: with few decimals, and no exponent."""
     digits = 2 if abs(value) >= 100 else 4
     return np.format_float_positional(value, digits, fractional=abs(value) >= 1, trim="-")
 

@@ -24,7 +24,7 @@ PER_CLASS = ("precision", "recall", "f1", "specificity", "roc_auc", "average_pre
 # These repeat another metric or do not measure merit, so the page leaves out their differences.
 NOT_COMPARED = (*COUNTS, "prevalence", "selection_rate", "error_rate", "fpr", "fnr", "gini")
 
-# Proportions whose standard error shows how many independent rows a weighted run is worth.
+# Proportions whose standard error shows a weighted run's effective sample size.
 OF_EVERY_ROW = ("prevalence", "accuracy")
 
 # These need no labels. The first three are of the rows or of a column, and not of a decision.

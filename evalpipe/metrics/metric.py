@@ -99,6 +99,7 @@ class Metric:
 
     @property
     def latex(self) -> str:
+        """Its definition, typeset."""
         return self.formula.latex() if self.formula else self.notation
 
     @property
@@ -113,6 +114,7 @@ class Metric:
 
     @property
     def needs_threshold(self) -> bool:
+        """Whether it is computed from answers, and not from scores or labels alone."""
         return self.kind in ("count", "confusion") and not self.of_labels_alone
 
     @property
@@ -122,6 +124,7 @@ class Metric:
 
     @property
     def priced_by_costs(self) -> bool:
+        """Whether it reads the costs of a false positive and a false negative."""
         return self.formula is not None and "cost_fp" in self.formula.settings
 
     @property
@@ -132,6 +135,7 @@ class Metric:
 
     @property
     def covers_all_classes(self) -> bool:
+        """Whether it is one figure for all the classes, and not one for each."""
         return bool(self.of_classes or self.row_loss or self.of_gaps or self.base or self.only_for)
 
     @property

@@ -18,7 +18,7 @@ def squared_error(probability: Floats, label: Integers) -> Floats:
     return np.asarray((probability**2).sum(1) - 2 * _of_true_class(probability, label) + 1)
 
 
-def surprise(probability: Floats, label: Integers) -> Floats:
+def log_loss(probability: Floats, label: Integers) -> Floats:
     """Minus the natural log of the true class's probability, clipped as scikit-learn does."""
     return np.asarray(-np.log(np.clip(_of_true_class(probability, label), EPSILON, 1 - EPSILON)))
 
@@ -30,6 +30,7 @@ def _of_true_class(probability: Floats, label: Integers) -> Floats:
 
 
 def oe_ratio(sweep: Sweep) -> Floats:
+    """Observed over expected: the positives' weight over the weighted sum of the probabilities."""
     return divide(sweep.positives, sweep.total((sweep.pos + sweep.neg) * sweep.score))
 
 
@@ -122,7 +123,7 @@ METRICS = (
         kind="probability",
         better="lower",
         range=NON_NEGATIVE,
-        row_loss=surprise,
+        row_loss=log_loss,
         notation=r"-\frac{1}{n} \sum_i \ln p_i(\text{true class})",
         undefined=NO_ROWS,
         use="When being confidently wrong is the worst fault.",

@@ -15,6 +15,7 @@ TOLERANCE = 0.02  # a curve this near the diagonal is not called off
 
 
 def risk_bins(risk: Floats) -> Integers:
+    """The bin of each probability, as an index into `RISK_EDGES`."""
     return _BIN_OF[(risk * 1000).astype(np.uint16)]
 
 

@@ -36,6 +36,7 @@ def _import() -> None:
 
 
 def quietly(reference: Callable[["CheckedRows"], Reference], rows: "CheckedRows") -> Reference:
+    """The reference values, without scikit-learn's warnings about undefined ones."""
     with warnings.catch_warnings(action="ignore"):
         return reference(rows)
 
@@ -70,6 +71,7 @@ class CheckedRows:
 
 
 def of_probabilities(label: Integers, score: Floats, weight: Floats, classes: int) -> Reference:
+    """The Brier score and the log loss."""
     from sklearn.metrics import log_loss, mean_squared_error
 
     # Before scikit-learn 1.7, brier_score_loss takes only two classes.
@@ -95,32 +97,21 @@ def _of_labels(actual: Integers, predicted: Integers, weight: Floats) -> Referen
 
 
 def of_flags(label: Integers, flagged: Any, weight: Floats) -> Reference:
-    from sklearn import metrics
+    """The counts and the metrics of two classes at a cutoff."""
+    from sklearn.metrics import confusion_matrix
 
     # A row that is flagged in part, in a tie for the last places, becomes two rows.
     parts = np.r_[weight * flagged, weight * (1 - flagged)]
     actual, predicted = np.tile(label, 2)[parts > 0], np.repeat([1, 0], len(label))[parts > 0]
     weight = parts[parts > 0]
-    known = {"labels": [0, 1], "sample_weight": weight}
-    counts = metrics.confusion_matrix(actual, predicted, **known).ravel()
-    (npv, precision), (specificity, recall), (_, f1), _ = metrics.precision_recall_fscore_support(
-        actual, predicted, zero_division=np.nan, **known
-    )
-    return {
-        **dict(zip(("tn", "fp", "fn", "tp"), counts, strict=True)),
-        **_of_labels(actual, predicted, weight),
-        "precision": precision,
-        "recall": recall,
-        "specificity": specificity,
-        "npv": npv,
-        "fpr": 1 - specificity,
-        "fnr": 1 - recall,
-        "f1": f1,
-    }
+    counts = confusion_matrix(actual, predicted, labels=[0, 1], sample_weight=weight).ravel()
+    found = of_two_answers(actual, predicted, weight, 1)
+    found |= {"fpr": 1 - found["specificity"], "fnr": 1 - found["recall"]}
+    return found | dict(zip(("tn", "fp", "fn", "tp"), counts, strict=True))
 
 
 def of_two_answers(label: Integers, answer: Integers, weight: Floats, positive: int) -> Reference:
-    """Two classes, where some answers are neither."""
+    """The metrics of two classes. Some answers may be neither."""
     from sklearn.metrics import precision_recall_fscore_support
 
     known = {"labels": [1 - positive, positive], "sample_weight": weight, "zero_division": np.nan}
@@ -132,6 +123,7 @@ def of_two_answers(label: Integers, answer: Integers, weight: Floats, positive: 
 
 
 def of_grades(label: Integers, answer: Integers, weight: Floats, classes: int) -> Reference:
+    """The metrics of ordered classes; none if some answer is no grade."""
     from sklearn.metrics import cohen_kappa_score, mean_absolute_error
 
     if (answer >= classes).any():
@@ -161,6 +153,7 @@ def of_top_k(label: Integers, scores: Floats, weight: Floats, ks: Sequence[int])
 
 
 def of_tags(rows: CheckedRows) -> Reference:
+    """The metrics of several tags to a row."""
     from sklearn import metrics
 
     label, given, weight, found = rows.label, rows.flagged, rows.weight, Reference()
@@ -187,6 +180,7 @@ def of_tags(rows: CheckedRows) -> Reference:
 
 
 def of_top_class(label: Integers, predicted: Integers, weight: Floats) -> Reference:
+    """The metrics of one answer among three or more classes."""
     from sklearn.metrics import precision_recall_fscore_support
 
     figures = _of_labels(label, predicted.astype(int), weight)
@@ -209,6 +203,7 @@ def _fold_mean(
 
 
 def of_scores(label: Integers, score: Floats, weight: Floats, fold: Any) -> Reference:
+    """The ranking metrics of one score. All but KS are means over the folds."""
     from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
     def ks(*arguments: Any, **options: Any) -> float:
@@ -234,6 +229,7 @@ def _of_each_class(is_class: Any, score: Floats, weight: Floats, fold: Any) -> R
 
 
 def of_class_scores(rows: CheckedRows, score: Floats) -> Reference:
+    """The averaged ranking metrics of a score for each class."""
     from sklearn.metrics import roc_auc_score
 
     label, weight, fold, classes = rows.label, rows.weight, rows.fold, score.shape[1]

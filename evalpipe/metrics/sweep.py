@@ -24,9 +24,11 @@ class Sweep:
     squares: tuple[Floats, Floats] | None = None  # of the rows' weights, like `pos` and `neg`
 
     def total(self, steps: Floats) -> Floats:
+        """The sum within each level."""
         return np.add.reduceat(steps, self.starts, axis=-1)
 
     def largest(self, steps: Floats) -> Floats:
+        """The maximum within each level."""
         return np.maximum.reduceat(steps, self.starts, axis=-1)
 
     def spread(self, levels: Floats) -> Floats:
@@ -44,22 +46,27 @@ class Sweep:
 
     @cached_property
     def tp(self) -> Floats:
+        """The positives' weight at or above each step."""
         return self.running(self.pos)
 
     @cached_property
     def fp(self) -> Floats:
+        """The negatives' weight at or above each step."""
         return self.running(self.neg)
 
     @cached_property
     def positives(self) -> Floats:
+        """The positives' weight in each level."""
         return self.total(self.pos)
 
     @cached_property
     def negatives(self) -> Floats:
+        """The negatives' weight in each level."""
         return self.total(self.neg)
 
     @cached_property
     def log_odds(self) -> Floats:
+        """The log odds of each step's score."""
         return log_odds_of(self.score) if self.mean_log_odds is None else self.mean_log_odds
 
 
@@ -91,6 +98,7 @@ def sweep_of_sorted(
 
 
 def sweep_of_rows(score: Floats, is_class: Integers, weight: Floats | None) -> Sweep:
+    """The sweep of rows in any order, as one level."""
     at = np.argsort(-score, kind="stable")
     weight = None if weight is None else weight[at]
     return sweep_of_sorted(score[at], is_class[at], weight, np.zeros(len(at), np.uint8))[0]

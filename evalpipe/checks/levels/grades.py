@@ -76,7 +76,11 @@ def _bands(edges: list[float]) -> list[str]:
 def _table(
     evaluation: Evaluation, ranking: Ranking, names: list[str], sums: Floats, ranked: int
 ) -> Iterator[Grade]:
-    """Only the first `ranked` grades have a place in the order."""
+    """Each grade's rate, with the Jeffreys interval and the Jeffreys test of its predicted rate.
+
+    Both read Beta(events + 1/2, other rows + 1/2) at the effective sample size. Only the first
+    `ranked` grades have a place in the order, which Fisher's exact test checks for each pair.
+    """
     design, alpha = evaluation.design, 1 - evaluation.design.confidence
     rows, weight, events, predicted, squares = sums.sum(axis=1)
     observed, predicted, n = (

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from evalpipe.compare.multiplicity import bonferroni
+from evalpipe.measure.decisions.errors import Errors
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.reduce.tally import NEG, POS, Tally
 from evalpipe.metrics.arrays import Floats, Integers, divide
@@ -132,14 +133,14 @@ class LikeRows:
 
     def _for_its_classes(self) -> Floats:
         decision, actual = self._reduced.decisions_of(self._candidate)[0], self._bootstrap.actual
-        missed = self._reduced.errors[decision][self._scope].missed
+        missed = self._reduced.totals[Errors(decision)][self._scope].missed
         strata = _Strata.of_errors(actual.weight, missed.weight, actual.squares)
         return strata.p_value_of_excess(1.0, self._design_effect)
 
     def _for_its_tags(self) -> Floats:
         """Against rows that have each tag, and rows that lack it."""
         decision, has = self._reduced.decisions_of(self._candidate)[0], self._bootstrap.actual
-        errors, whole = self._reduced.errors[decision][self._scope], self._bootstrap.whole
+        errors, whole = self._reduced.totals[Errors(decision)][self._scope], self._bootstrap.whole
         weight, squares = (
             np.c_[own, every - own]
             for own, every in ((has.weight, whole.weight), (has.squares, whole.squares))

@@ -7,10 +7,8 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.config.schema import Costs, Rule
-from evalpipe.intervals.effective_size import (
-    kish,
-)
-from evalpipe.measure.decisions.guarantee import Promise
+from evalpipe.intervals.effective_size import kish
+from evalpipe.measure.decisions.guarantee import Guarantee
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
@@ -33,9 +31,9 @@ def _counts(pos: Floats, neg: Floats) -> Counts:
     return dict(zip(COUNTS, (tp, fp, tp[-1] - tp, fp[-1] - fp), strict=True))
 
 
-def _promises(
-    rule: Rule, sweep: Sweep, catalogue: Mapping[str, Metric], worth: float
-) -> Iterator[Promise]:
+def _guarantees(
+    rule: Rule, sweep: Sweep, catalogue: Mapping[str, Metric], effective_ratio: float
+) -> Iterator[Guarantee]:
     assert rule.guarantee and sweep.squares
     bounds = [
         (catalogue[id], is_min, bound)
@@ -47,18 +45,22 @@ def _promises(
         assert metric.formula
         part, whole = (x[:, 0] for x in metric.formula.fraction(_counts(sweep.pos, sweep.neg)))
         squares = metric.formula.fraction(_counts(*sweep.squares))[1][:, 0]
-        rows = np.nan_to_num(kish(whole, squares)) * worth
+        rows = np.nan_to_num(kish(whole, squares)) * effective_ratio
         good, target = (part, bound) if is_min else (whole - part, 1 - bound)
-        yield Promise(metric, target, (1 - rule.guarantee) / len(bounds), good, whole, rows)
+        yield Guarantee(metric, target, (1 - rule.guarantee) / len(bounds), good, whole, rows)
 
 
 def choose_cutoff(
-    rule: Rule, sweep: Sweep, catalogue: Mapping[str, Metric], costs: Costs | None, worth: float = 1
+    rule: Rule,
+    sweep: Sweep,
+    catalogue: Mapping[str, Metric],
+    costs: Costs | None,
+    effective_ratio: float = 1,
 ) -> Choice:
     """The best of a sweep's cutoffs; of equals, the one that flags fewest rows.
 
     The sweep's first step must flag no row. If no cutoff meets the constraints, the nearest wins.
-    A guarantee counts a row as `worth` independent ones.
+    A guarantee counts a row as `effective_ratio` independent ones.
     """
     counts = _counts(sweep.pos, sweep.neg)
     prices = {f"cost_{error}": getattr(costs, error, np.nan) for error in ERRORS}
@@ -74,13 +76,13 @@ def choose_cutoff(
         low = -np.inf if bounds.min is None else bounds.min
         high = np.inf if bounds.max is None else bounds.max
         shortfall += np.nan_to_num(np.abs(value - np.clip(value, low, high)), nan=np.inf)
-    promises = _promises(rule, sweep, catalogue, worth) if rule.guarantee else ()
-    doubts = [(promise, promise.doubt()) for promise in promises]
-    shortfall += sum(doubt for _, doubt in doubts)
+    guarantees = _guarantees(rule, sweep, catalogue, effective_ratio) if rule.guarantee else ()
+    unproven = [(guarantee, guarantee.p_where_unproven()) for guarantee in guarantees]
+    shortfall += sum(p_values for _, p_values in unproven)
     # Rounding keeps the last bits of a sum from breaking a tie or failing a constraint.
     shortfall = np.round(shortfall, 12)
     best = np.lexsort((-np.round(merit, 12), shortfall))[0]
-    shortage = " ".join(promise.shortage() for promise, doubt in doubts if doubt.all())
+    shortage = " ".join(guarantee.shortage() for guarantee, p_values in unproven if p_values.all())
     met, defined = bool(shortfall[best] == 0), not np.isnan(merit).all()
     return Choice(float(sweep.score[best]), met, defined, shortage)
 
@@ -110,6 +112,7 @@ def describe_failure(rule: Rule, of_folds: list[Choice]) -> str | None:
 
 
 def describe_rule(rule: Rule, catalogue: Catalogue) -> str:
+    """The rule's goal and constraints, in words."""
     if rule.costs:
         goal = (
             f"Least cost when a false positive costs {rule.costs.fp:g} "

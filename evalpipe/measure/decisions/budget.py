@@ -25,6 +25,7 @@ class Budget:
     limits: pl.DataFrame  # pool, score, share
 
     def flagged(self, frame: pl.DataFrame, score: Floats) -> Floats:
+        """The share of each row that is flagged: 0 or 1, but in a tie for the last places."""
         pools = frame.with_columns(self.pool)["pool"]
         limit = self.limits[self.limits["pool"].search_sorted(pools).clip(0, len(self.limits) - 1)]
         last = limit["score"].to_numpy()
@@ -77,6 +78,7 @@ def budget_cutoff(
 
 
 def describe_budget(rule: Rule, weighted: bool, test_rows_only: bool) -> str:
+    """The budget, and the rows that it is spent on, in words."""
     rows = "test rows" if test_rows_only else "rows"
     amount = f"{rule.top:,} {rows}" if isinstance(rule.top, int) else f"{rule.top} of {rows}"
     amount += f" each {rule.per}" if rule.per else ""

@@ -22,8 +22,10 @@ class ErrorSums(Additive):
     cost: Floats  # by [bucket, level]; empty without a matrix of prices
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Errors(ByScope[ErrorSums]):
+    """One decision's mistakes, by what the rows are and by what they are taken for."""
+
     decision: Decision
 
     def add(self, batch: Batch) -> dict[Scope, ErrorSums]:
@@ -51,7 +53,7 @@ class Errors(ByScope[ErrorSums]):
         return sums
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Penalties(ByScope[ClassSums]):
     """What the mistakes add to one metric, as the sums of one class."""
 

@@ -11,12 +11,7 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.measure.decisions.best_cutoff import Choice, describe_failure
-from evalpipe.measure.decisions.decision import (
-    ByConfidenceCutoff,
-    ByCutoff,
-    ByTagCutoffs,
-    Decision,
-)
+from evalpipe.measure.decisions.decision import ByConfidenceCutoff, ByCutoff, ByTagCutoffs, Decision
 from evalpipe.measure.decisions.selection import (
     ConfidenceSelectionBias,
     SelectionBias,

@@ -15,7 +15,7 @@ _START_RATIO = 3
 
 
 @dataclass(frozen=True)
-class Promise:
+class Guarantee:
     """One bound, restated as "at least `target` of the rows are good". Arrays are by cutoff."""
 
     metric: Metric
@@ -23,14 +23,14 @@ class Promise:
     risk: float  # the chance of breaking it that is allowed
     good: Floats
     whole: Floats
-    rows: Floats  # the independent rows that `whole` is worth
+    rows: Floats  # the effective sample size of `whole`
 
     @property
     def fewest_rows(self) -> int:
-        """With fewer, even a sample with no error could be luck."""
+        """With fewer, even a sample with no error is not significant."""
         return math.ceil(math.log(self.risk) / math.log(self.target))
 
-    def doubt(self) -> Floats:
+    def p_where_unproven(self) -> Floats:
         """For each cutoff: 0 where the bound is guaranteed, and otherwise its p-value."""
         p = chance_of_at_least(divide(self.good, self.whole), self.rows, self.target)
         p = np.nan_to_num(p, nan=1)

@@ -24,7 +24,7 @@ def paired_threshold(mine: Decision, theirs: Sequence[Decision]) -> Decision | N
     return same
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Disagreements(Accumulator[Integers]):
     """For McNemar's test: the rows that only the first gets right, and only the second.
 
@@ -41,7 +41,7 @@ class Disagreements(Accumulator[Integers]):
         return np.array([np.count_nonzero(mine < theirs), np.count_nonzero(mine > theirs), tied])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Swaps(ByScope[Floats]):
     """By [fixed or broken, level]: the rows that only the first gets right, and only the second."""
 

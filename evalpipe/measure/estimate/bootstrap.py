@@ -9,9 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpipe.intervals.effective_size import (
-    effective_count,
-)
+from evalpipe.intervals.effective_size import effective_count
 from evalpipe.intervals.spread import t_over_z
 from evalpipe.measure.design import Design, Scope
 from evalpipe.measure.reduce.classes import ClassSums, TagSums
@@ -48,10 +46,12 @@ class Bootstrap:
 
     @cached_property
     def class_replicates(self) -> Floats:
+        """Each class's weight, by [replicate, level, class]."""
         return self.reweight(self.actual.buckets)
 
     @cached_property
     def total_replicates(self) -> Floats:
+        """The weight of all the rows, by [replicate, level, 1]."""
         return self.reweight(self.whole.buckets)
 
     def pseudo_rows(self, candidate: int, *shape: int) -> Floats:
@@ -90,7 +90,7 @@ class Bootstrap:
 
     @cached_property
     def independent_rows(self) -> Floats:
-        """How many independent rows each [level, class] is worth."""
+        """The effective sample size of each [level, class]."""
         return np.nan_to_num(divide(self.weight, self.unit_weight))
 
     @cached_property

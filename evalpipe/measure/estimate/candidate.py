@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from evalpipe.measure.decisions.decision import Decision
+from evalpipe.measure.decisions.errors import Errors, Penalties
 from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.estimate.bootstrap import Bootstrap, draw_multipliers
 from evalpipe.measure.estimate.counts import Counted
@@ -19,7 +20,7 @@ from evalpipe.measure.estimate.selection import OnNewRows
 from evalpipe.measure.passes import Reduced
 from evalpipe.measure.reduce.cells import cell_scores
 from evalpipe.measure.reduce.classes import ClassSums
-from evalpipe.measure.reduce.losses import LossSums
+from evalpipe.measure.reduce.losses import Losses, LossSums, Misses
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.engine import Form
 from evalpipe.results.figures import WhyUndefined
@@ -34,6 +35,7 @@ class Measurer:
         self.bootstrap = Bootstrap(self.design, reduced.actual[scope], multipliers)
 
     def measures(self, candidate: int) -> Measures:
+        """Every metric of one candidate, at each of its thresholds."""
         folds, by_fold = self.design.scope("fold"), {}
         if folds and self.scope.role == "all":
             of_folds = Measurer(self.reduced, self.forms, folds).measures(candidate)
@@ -87,7 +89,7 @@ class Measurer:
 
     def _penalised(self, form: Form, decision: Decision, counted: Counted) -> Measure:
         def sums(id: str) -> ClassSums:
-            return self.reduced.penalties[decision, id][self.scope]
+            return self.reduced.totals[Penalties(decision, id)][self.scope]
 
         if not form.metric.proportion:
             return penalty_measure(form, counted, sums(form.metric.id))
@@ -103,11 +105,11 @@ class Measurer:
     def _priced(self, form: Form, decision: Decision) -> Measure:
         """By a matrix of prices. The error that a small sample may have missed is the dearest."""
         dearest = np.array([np.max(self.design.task.prices or 0), 1])
-        costs = LossSums(self.reduced.errors[decision][self.scope].cost, dearest)
+        costs = LossSums(self.reduced.totals[Errors(decision)][self.scope].cost, dearest)
         return replace(loss_measure(form, self.bootstrap, costs), threshold=decision.record)
 
     def _counted(self, decision: Decision) -> Counted:
-        threshold, errors = decision.record, self.reduced.errors[decision][self.scope]
+        threshold, errors = decision.record, self.reduced.totals[Errors(decision)][self.scope]
         is_risk = self.design.candidates[decision.candidate].output == "probability"
         cutoff = threshold.cutoff if is_risk and not threshold.on_confidence else None
         settings = {"cutoff": cutoff if cutoff is not None and 0 <= cutoff < 1 else np.nan}
@@ -141,10 +143,10 @@ class Measurer:
             elif metric.of_log_odds and design.candidates[candidate].looks_like_labels:
                 yield Measure(form, rows * np.nan, rows, undefined="like-labels")
             elif metric.row_loss:
-                losses = self.reduced.losses[candidate, metric.id][self.scope]
+                losses = self.reduced.totals[Losses(candidate, form)][self.scope]
                 yield loss_measure(form, self.bootstrap, losses)
             elif metric.row_miss:
-                missed = self.reduced.misses[candidate, metric.id][self.scope]
+                missed = self.reduced.totals[Misses(candidate, metric.id)][self.scope]
                 yield share_measure(form, self.bootstrap, candidate, missed, None)
             elif metric.pooled:
                 yield sweep_measure(form, pooled, by_fold.get(form))

@@ -6,10 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalpipe.intervals.effective_size import (
-    effective_count,
-    effective_rows,
-)
+from evalpipe.intervals.effective_size import effective_count, effective_rows
 from evalpipe.intervals.proportion import wilson
 from evalpipe.intervals.spread import Ends, t_over_z
 from evalpipe.measure.estimate.bootstrap import Bootstrap
@@ -49,22 +46,27 @@ class Counted:
 
     @cached_property
     def weights(self) -> Counts:
+        """The four counts as sums of weights, by [level, class]."""
         return self._counts(lambda sums: sums.weight * self.scale)
 
     @cached_property
     def rows(self) -> Counts:
+        """The four counts as numbers of rows."""
         return self._counts(lambda sums: sums.rows)
 
     @cached_property
     def squares(self) -> Counts:
+        """The four counts as sums of squared weights."""
         return self._counts(lambda sums: sums.squares)
 
     @cached_property
     def buckets(self) -> Counts:
+        """The four weighted counts, by [bucket, level, class]."""
         return self._counts(lambda sums: sums.buckets)
 
     @cached_property
     def typical_row(self) -> Counts:
+        """The weight of a typical row that could fall in each count."""
         own, squares = self.bootstrap.row_weight, self.bootstrap.actual.squares
         rest = divide(
             self.bootstrap.whole.squares - squares,
@@ -75,6 +77,7 @@ class Counted:
 
     @cached_property
     def replicates(self) -> Counts:
+        """The four counts in each bootstrap replicate, with pseudo-rows added."""
         bootstrap, classes = self.bootstrap, self.bootstrap.weight.shape[1]
         present = bootstrap.weight > 0
         if bootstrap.overlaps:
@@ -141,7 +144,7 @@ class Counted:
         if design.grouped:
             buckets = sides(self.buckets)
             groups = effective_count(buckets.sum(axis=0))
-            effective = effective / self._clustering(buckets, share, effective, rows, groups)
+            effective = effective / self._design_effect(buckets, share, effective, rows, groups)
             # The degrees of freedom are those of the groups that hold the rarer outcome.
             holding = np.minimum(*map(effective_count, buckets))
             stretch = t_over_z(np.fmin(groups - 1, holding + 3), design.confidence)
@@ -163,7 +166,7 @@ class Counted:
             denominator=weights.sum(axis=0),
         )
 
-    def _clustering(
+    def _design_effect(
         self, buckets: Floats, share: Floats, effective: Floats, rows: Floats, groups: Floats
     ) -> Floats:
         """The design effect of the groups: Korn and Graubard (1998), Survey Methodology 24.
@@ -177,5 +180,5 @@ class Counted:
         measured = np.fmax(divide(variance * effective, share * (1 - share)), 1)
         complete = np.fmax(divide(effective, self.bootstrap.groups(both, rows)), 1)
         evidence = np.count_nonzero(buckets > 1e-12 * self.bootstrap.total, axis=1).min(axis=0)
-        doubt = 1 / (1 + evidence) ** 2
-        return np.asarray(measured ** (1 - doubt) * complete**doubt)
+        prior_share = 1 / (1 + evidence) ** 2
+        return np.asarray(measured ** (1 - prior_share) * complete**prior_share)

@@ -40,6 +40,7 @@ class AlongCutoffs:
         self._flagged = buckets.cumsum(axis=1), squares.cumsum(axis=0)
 
     def at(self, cutoffs: Integers, settings: Settings | None = None) -> Counted:
+        """The errors at the cutoffs with these positions."""
         buckets, squares = self._flagged
         everything = np.full_like(cutoffs, -1)
         actual = self._sums(buckets[:, everything], squares[everything])
@@ -62,6 +63,7 @@ class AlongCutoffs:
         return Counted.of_labels(Bootstrap(self.design, self._sums(*inside), self._multipliers))
 
     def measure(self, counted: Counted, metric: Metric) -> Measure:
+        """One metric of the ranking's class, at each of the counted cutoffs."""
         return widened_for_folds(
             counted.measure(Form(metric, range(POS, POS + 1))), self.design, None
         )

@@ -47,8 +47,8 @@ def compare(
         if not other or form not in wanted or not _comparable(one, other):
             continue
         difference, test = _difference(one, other), _test(measurer, pair, one, other)
-        doubt = np.maximum(one.possible_bias, other.possible_bias) / design.z
-        test = replace(test, se=test.se + doubt)
+        allowance = np.maximum(one.possible_bias, other.possible_bias) / design.z
+        test = replace(test, se=test.se + allowance)
         reach = design.z * t_over_z(test.degrees, design.confidence) * test.se
         p = test.p
         if p is None:

@@ -12,6 +12,7 @@ from evalpipe.metrics.arrays import Floats
 
 
 def widened_for_folds(measure: Measure, design: Design, fold_values: Floats | None) -> Measure:
+    """The measure with its interval widened for the training rows that the folds share."""
     if design.folds == 1 or measure.se is None:
         return measure
     wider = 1 if measure.metric.of_labels_alone else design.shared_rows

@@ -40,7 +40,7 @@ class Measure:
     curvature: Floats | float = 0.0  # the replicates' mean, less the value at their mean counts
     as_counted: Floats | None = None  # where `value` has had `shift` added: what it was
     replicates: Floats | None = None
-    effective_rows: Floats | None = None  # of a proportion: as many independent rows as it is worth
+    effective_rows: Floats | None = None  # of a proportion: its effective sample size
     denominator: Floats | None = None  # of a proportion, weighted
     fold_values: Floats | None = None  # [fold, column]
     averaged_over: Mask | None = None  # of an average: whether each [level, class] is in it
@@ -49,10 +49,12 @@ class Measure:
 
     @property
     def metric(self) -> Metric:
+        """The metric that is measured."""
         return self.form.metric
 
     @property
     def threshold_name(self) -> str | None:
+        """The name of its threshold; None if it needs none."""
         return self.threshold.name if self.threshold else None
 
     def ends(self, wider: float = 1.0) -> Ends:

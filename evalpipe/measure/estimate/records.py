@@ -20,6 +20,7 @@ def column(values: Floats | None, size: int = 0) -> Column:
 
 
 def band(measure: Measure) -> Band:
+    """A measure's values and interval ends, as the columns of a curve."""
     value, low, high = (column(part) for part in (measure.value, *measure.ends()))
     return Band(value=value, low=low, high=high)
 
@@ -37,6 +38,7 @@ def keys(measure: Measure, who: CandidateId, scope: Scope, design: Design) -> li
 def estimates(
     measures: Iterable[Measure], who: CandidateId, scope: Scope, design: Design
 ) -> list[Estimate]:
+    """A record for each level and class of each measure."""
     return [
         record for m in measures for record in _estimates(m, keys(m, who, scope, design), design)
     ]

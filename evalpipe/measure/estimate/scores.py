@@ -33,8 +33,8 @@ class Scored:
     log_odds: Floats
 
     @cached_property
-    def evidence(self) -> Floats:
-        """How many independent rows each side is worth, by [level, NEG or POS]."""
+    def effective_rows(self) -> Floats:
+        """The effective sample size, by [level, NEG or POS]."""
         sides = self.bootstrap.independent_others, self.bootstrap.independent_rows
         own = slice(None) if self.ranking.pooled else [self.ranking.class_index]
         return np.stack([side[:, own].sum(axis=1) for side in sides], axis=1)
@@ -50,7 +50,7 @@ class Scored:
         neg, pos = (np.ascontiguousarray(self.buckets[..., side]) for side in (0, 1))
         totals = neg.sum(axis=0), pos.sum(axis=0)
         sizes = np.stack([total.sum(axis=1) for total in totals], axis=1)
-        unit = divide(sizes, self.evidence)
+        unit = divide(sizes, self.effective_rows)
         unit = np.nan_to_num(np.where(sizes > 0, unit, unit[:, ::-1]))
         # A pseudo-row has one class's label and a score drawn from the other class.
         shapes = [
@@ -119,7 +119,7 @@ def sweep_measure(form: Form, scored: list[Scored], fold_values: Floats | None) 
         return _with_delong_interval(measure, scored)
     measure = with_bootstrap_interval(measure, bootstrap)
     wider = t_over_z(_degrees(metric, scored), bootstrap.design.confidence)
-    rarer = np.stack([one.evidence.min(axis=1) for one in scored], axis=-1)
+    rarer = np.stack([one.effective_rows.min(axis=1) for one in scored], axis=-1)
     # A maximum is taken at the top of a step, which is half a row too high on average.
     excess = measure.excess + np.nan_to_num(divide(metric.is_maximum / 2, rarer))
     return replace(measure, stretch=measure.stretch * wider, excess=excess)
@@ -145,7 +145,7 @@ def _as_fold_mean(pooled: Measure, fold_values: Floats) -> Measure:
 
 def _degrees(metric: Metric, scored: list[Scored]) -> Floats:
     """Degrees of freedom, from the rarer class's rows. With groups, `Bootstrap` supplies them."""
-    rarer = np.stack([one.evidence.min(axis=1) for one in scored], axis=-1)
+    rarer = np.stack([one.effective_rows.min(axis=1) for one in scored], axis=-1)
     exempt = metric.interval == "percentile" or scored[0].bootstrap.design.grouped
     degrees: Floats = np.full_like(rarer, np.inf) if exempt else rarer - 1
     if metric.interval == "student":
@@ -161,7 +161,7 @@ def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:
     design, (least, most) = bootstrap.design, measure.metric.range
     auc, span = (measure.value - least) / (most - least), most - least
     variance = np.stack([np.asarray(one.swept.delong_variance) for one in scored], axis=-1)
-    neg, pos = np.stack([one.evidence.T for one in scored], axis=-1)
+    neg, pos = np.stack([one.effective_rows.T for one in scored], axis=-1)
     method = "DeLong, weighted" if design.weighted else "DeLong"
     stretch: Floats | float = 1.0
     if design.grouped:

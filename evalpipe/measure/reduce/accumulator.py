@@ -36,10 +36,12 @@ class Accumulator(ABC, Generic[Total]):
         """Add up one batch."""
 
     def merge(self, first: Total, second: Total) -> Total:
+        """The total of two sets of rows."""
         merged: Total = first + second  # type: ignore[operator]
         return merged
 
     def result(self, total: Total, design: Design) -> Total:
+        """The final value, once every batch is merged."""
         return total
 
 
@@ -58,7 +60,7 @@ class ByScope(Accumulator[dict[Scope, _Summed]]):
 
 
 class Totals:
-    """The results of one pass, each under its accumulator and with that one's type."""
+    """The results of one pass, each under its accumulator, or under an equal one."""
 
     def __init__(self, results: Mapping[Accumulator[Any], Any]) -> None:
         self._results = results
@@ -68,4 +70,5 @@ class Totals:
         return total
 
     def each(self, accumulators: Mapping[_Name, Accumulator[Total]]) -> dict[_Name, Total]:
+        """The results of these accumulators, under the same names."""
         return {name: self[accumulator] for name, accumulator in accumulators.items()}

@@ -59,12 +59,14 @@ class Batch:
 
     @cached_property
     def bucket(self) -> Integers:
+        """Each row's bootstrap bucket. The rows of a group share one."""
         column = next((name for name in (UNIT, GROUP) if name in self.frame.columns), None)
         unit = self.frame[column].to_numpy() if column else np.arange(len(self)) + self.offset
         table = _bucket_table(self.design.seed, self.design.units)
         return table[unit % len(table)]
 
     def level(self, scope: Scope) -> Integers:
+        """Each row's level in a scope."""
         if scope.role == "crossfit":
             return self.bucket % scope.size
         if scope.column is None:
@@ -82,6 +84,7 @@ class Batch:
         }
 
     def score(self, ranking: Ranking) -> Floats:
+        """Each row's score, negated if need be so that higher means the ranking's class."""
         score = self.frame[ranking.column].to_numpy()
         return -score if ranking.flipped else score
 
@@ -90,14 +93,17 @@ class Batch:
         return self.design.outputs(candidate).scores(self.frame)
 
     def is_class(self, ranking: Ranking) -> Integers:
+        """Whether each row is of the ranking's class."""
         if self.has_tags:
             return self.label[:, ranking.class_index]
         return np.asarray(self.label == ranking.class_index)
 
     def seen_by(self, ranking: Ranking) -> "Batch":
+        """The batch itself or, for a pooled ranking, its pairs of a row and a tag."""
         return self.once(Pairs) if ranking.pooled else self
 
     def weight_for(self, ranking: Ranking, scope: Scope, actual: ClassWeights) -> Floats | None:
+        """Each row's weight in a ranking. A balanced one gives each class a total of 1."""
         if not ranking.balanced:
             return self.weight
         weight = 1.0 if self.weight is None else self.weight

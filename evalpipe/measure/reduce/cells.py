@@ -85,6 +85,7 @@ def bins_at_shares(weight: Floats, steps: int) -> Integers:
 
 
 def bins_at(weight: Floats, shares: Floats) -> Integers:
+    """Where the running weight first reaches each of these shares of the total."""
     running = weight.cumsum()
     targets: Floats = running[-1] * (shares - 1e-12)
     return np.searchsorted(running, targets)
@@ -96,6 +97,7 @@ def is_rare(weight: Floats) -> bool:
 
 
 def curve_cells(tally: Tally, last_bins: Integers) -> Cells:
+    """A cell for each point of a curve, ending at each of these bins."""
     of_bin = np.searchsorted(last_bins[:-1], np.arange(len(tally.grid.edges)))
     return Cells(of_bin[None].astype(np.uint16), tally.stride, len(last_bins))
 

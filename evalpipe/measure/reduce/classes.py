@@ -18,6 +18,7 @@ class ClassSums(Additive):
 
     @property
     def weight(self) -> Floats:
+        """The weight by [level, class]."""
         return np.asarray(self.buckets.sum(axis=0))
 
     @property
@@ -27,10 +28,12 @@ class ClassSums(Additive):
         return ClassSums(*(part.sum(axis=-1, keepdims=True) for part in parts))
 
     def first(self, classes: int) -> "ClassSums":
+        """The sums of the first so many classes."""
         parts = self.buckets, self.squares, self.rows
         return ClassSums(*(part[..., :classes] for part in parts))
 
     def beside(self, other: "ClassSums") -> "ClassSums":
+        """These classes, followed by the other's."""
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return ClassSums(*(np.concatenate(pair, axis=-1) for pair in pairs))
 

@@ -23,6 +23,7 @@ PROBABILITY_STEPS = np.r_[0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, np.arange
 
 
 def just_above(score: ArrayLike) -> Floats:
+    """The next larger floating-point number."""
     return np.asarray(np.nextafter(score, np.inf))
 
 
@@ -32,6 +33,7 @@ def to_internal(cutoff: ArrayLike, flipped: bool) -> Floats:
 
 
 def to_own_units(cutoff: ArrayLike, flipped: bool) -> Floats:
+    """The inverse of `to_internal`: the cutoff as the model's user would apply it."""
     return just_above(np.negative(cutoff)) + 0.0 if flipped else np.asarray(cutoff, dtype=float)
 
 
@@ -47,6 +49,7 @@ class Grid:
     single: NDArray[np.bool_]  # whether the bin can hold only one distinct score
 
     def bins(self, batch: Batch) -> Integers:
+        """The bin of each row's score."""
         falling = pl.Series(-batch.score(self.ranking))
         return pl.Series(-self.edges).search_sorted(falling, side="left").to_numpy()
 

@@ -18,7 +18,7 @@ class LossSums(Additive):
     mislabelled: Floats  # the total loss of a few rows if their labels were wrong, and their number
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Losses(ByScope[LossSums]):
     candidate: int
     form: Form
@@ -42,7 +42,7 @@ def _one_flipped(tags: Integers) -> Integers:
     return np.asarray(tags ^ (np.arange(rows)[:, None] % count == np.arange(count)))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Misses(ByScope[ClassSums]):
     """The rows that count against a share which the scores alone decide."""
 

@@ -41,6 +41,7 @@ def open_source(
     workers: Workers,
     keeps_unlabelled: bool = False,
 ) -> Source:
+    """The predictions, cut into parts for the workers, with the design for measuring them."""
     summary = predictions.dataset.summary
     if predictions.dataset.streaming:
         rows = predictions.dataset.size if keeps_unlabelled else summary.rows

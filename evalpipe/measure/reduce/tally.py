@@ -74,6 +74,7 @@ def _occupied(weight: Floats) -> tuple[NDArray[np.bool_], Integers, Integers]:
 
 
 def merge_bins(bins: Integers, stride: int) -> Integers:
+    """The same rows' bins in `Grid.merged(stride)`."""
     return bins if stride == 1 else (bins + (stride - 1)) // stride
 
 
