@@ -56,7 +56,8 @@ class NumberBins:
     def place(self, values: pl.Series) -> Integers:
         """Each value's bin."""
         read = as_numbers(values)
-        bins = np.searchsorted(self.edges, read.to_numpy())
+        # With a few dozen edges at most, counting those passed is quicker than a binary search.
+        bins: Integers = (read.to_numpy() > self.edges[:, None]).sum(axis=0, dtype=np.uint8)
         if read.has_nulls():
             bins[read.is_null().to_numpy()] = len(self.edges) + 1
             missing = values.fill_nan(None) if values.dtype.is_float() else values

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -71,8 +72,8 @@ class _Sizes(Accumulator[_Size]):
         weight, frame = batch.weight, batch.frame
         powers = None, weight, None if weight is None else weight**2
         times = frame[TIME].filter(self.spans.is_fresh(batch)) if TIME in frame else pl.Series([])
-        ends = times.gather([times.arg_min() or 0, times.arg_max() or 0]) if len(times) else []
-        return _Size(np.hstack([self.spans.total(batch, each) for each in powers]), list(ends))
+        ends: list[Any] = [times.min(), times.max()] if len(times) else []
+        return _Size(np.hstack([self.spans.total(batch, each) for each in powers]), ends)
 
 
 @dataclass(frozen=True)
@@ -142,8 +143,9 @@ class Counts:
         sizes, bins = _Sizes(spans), {each: _Bins(spans, each) for each in columns}
         selections = {each: _Selections(spans, each) for each in decisions}
         expected = {each: _ExpectedEvents(spans, each) for each in expectations}
-        wanted = [sizes, *bins.values(), *selections.values(), *expected.values()]
-        totals = source.accumulate(wanted, "Monitoring")
+        totals = source.accumulate(
+            [sizes, *bins.values(), *selections.values(), *expected.values()], "Monitoring"
+        )
         self.bins, self.selections = totals.each(bins), totals.each(selections)
         self.expected, self.times = totals.each(expected), totals[sizes].times
         self.periods = periods.levels if periods else ()

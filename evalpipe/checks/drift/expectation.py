@@ -122,17 +122,13 @@ class Expectation:
 
     def values(self, total: Floats, flagged: Floats, events: Floats) -> dict[str, Floats]:
         """The catalogue's metrics, from weights by [..., bin]."""
-        catalogue, others, share = (
-            Catalogue(),
-            total - events,
-            np.nan_to_num(divide(flagged, total)),
-        )
+        others, share = total - events, np.nan_to_num(divide(flagged, total))
         counts = [(x * y).sum(-1) for y in (share, 1 - share) for x in (events, others)]
         sweep = Sweep(
             np.zeros(len(self.edges) + 1), events[..., ::-1], others[..., ::-1], np.zeros(1, int)
         )
         found = {}
-        for metric in map(catalogue.__getitem__, self.metrics):
+        for metric in map(Catalogue().__getitem__, self.metrics):
             if metric.formula:
                 found[metric.id] = metric.formula(dict(zip(COUNTS, counts, strict=True)))
             elif metric.of_sweep:
@@ -175,8 +171,6 @@ def fit_expectation(
     seed: int,
 ) -> Expectation | None:
     """Fit by isotonic regression and boosted trees. None with tags, or with too few labels."""
-    from scipy.optimize import isotonic_regression
-
     if (target := outputs.task.expected_event(outputs.candidate)) is None:
         return None
     event = {"positive": IsPositive, "correct": IsCorrect}[target.name](outputs, decision)
@@ -185,6 +179,8 @@ def fit_expectation(
     sides = happened > 0, happened < 1
     if min(side.sum() for side in sides) < FEWEST_OF_EACH:
         return None
+    from scipy.optimize import isotonic_regression
+
     distinct, place = np.unique(score, return_inverse=True)
     total, events = (total_by(place, each, len(distinct)) for each in (weight, weight * happened))
     isotonic_fit = distinct, isotonic_regression(events / total, weights=total).x

@@ -21,6 +21,7 @@ from evalpipe.measure.decisions.rules import decisions_for
 from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.source import Source, open_source
+from evalpipe.metrics import Catalogue
 from evalpipe.results.figures import Records, Threshold
 from evalpipe.results.monitoring import Fresh, FreshShare
 from evalpipe.workers import Workers
@@ -42,7 +43,8 @@ class Monitoring:
         self.columns = list(monitored_columns(rows, self._table))
         self._check_gated_columns()
         self._decisions = decisions_for(config, rows.latest, fitted)
-        flagging = [each for each in self._decisions if each.outputs.task.positive is not None]
+        task = rows.latest.dataset.task
+        flagging = [] if task.lone_figure_fault(Catalogue()["selection_rate"]) else self._decisions
         window, as_of = config.dataset.window, rows.latest.dataset.as_of
         fresh_after = None
         if window and window.last and as_of:
@@ -123,12 +125,8 @@ def _run(monitoring: Monitoring) -> Iterator[Result]:
     if monitoring.reference is None:
         yield _NO_REFERENCE
         return
-    rows, reference, latest, z = (
-        monitoring.rows,
-        monitoring.reference,
-        monitoring.latest,
-        monitoring.z,
-    )
+    reference, latest = monitoring.reference, monitoring.latest
+    rows, z, seed = monitoring.rows, monitoring.z, monitoring.config.seed
     fresh = shifted.column_drift(reference, latest, z)
     drift = [*fresh, *shifted.not_compared(monitoring.columns)]
     for span in range(1, 1 + len(latest.periods)):
@@ -136,7 +134,6 @@ def _run(monitoring: Monitoring) -> Iterator[Result]:
     for name, sample in list(rows.samples.items())[1:]:
         counts = Counts(monitoring.source(sample), monitoring.columns)
         drift += shifted.column_drift(reference, counts, z, sample=name)
-    seed = monitoring.config.seed
     expected = [x for each in latest.expected for x in expected_metrics(each, latest, z, seed)]
     distributions = list(shifted.distributions(reference, latest, fresh))
     yield Records(
