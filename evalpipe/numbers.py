@@ -13,11 +13,16 @@ _EXTRA_DIGITS = 2  # allowed beyond the supported ones, to keep a figure off a f
 
 class Measured(Protocol):
     @property
-    def value(self) -> float | None: ...
+    def value(self) -> float | None:
+        """The estimate; None if it is undefined."""
+
     @property
-    def low(self) -> float | None: ...
+    def low(self) -> float | None:
+        """The lower end of its interval."""
+
     @property
-    def high(self) -> float | None: ...
+    def high(self) -> float | None:
+        """The upper end of its interval."""
 
 
 def _magnitude(value: float) -> int:
@@ -74,6 +79,7 @@ def estimate(record: Measured) -> str:
 
 
 def is_whole(value: float) -> bool:
+    """Whether it is an integer, apart from rounding error."""
     return value == 0 or math.isclose(value, round(value), rel_tol=1e-12)
 
 
@@ -100,6 +106,7 @@ def percent(share: float, digits: int = 0) -> str:
 
 
 def confidence(level: float) -> str:
+    """A confidence level as a percentage: `95%`."""
     return f"{level * 100:g}%"
 
 
@@ -151,7 +158,8 @@ def amount(value: float) -> str:
 
 
 def condition(slice: str, level: str) -> str:
-    """
+    """A slice's level as a condition on its column.
+
     >>> condition("plan", "basic"), condition("tenure", "< 9")
     ('plan = basic', 'tenure < 9')
     """
@@ -163,6 +171,7 @@ def condition(slice: str, level: str) -> str:
 
 
 def p_value(p: float | None) -> str:
+    """A p-value to two or three decimals, or `<0.001`."""
     if p is None:
         return UNDEFINED
     if p < 0.001:
@@ -182,7 +191,8 @@ def as_map(pairs: Mapping[str, str]) -> str:
 
 
 def bounded(subject: str, least: float | None, most: float | None) -> str:
-    """
+    """A requirement as an inequality.
+
     >>> bounded("recall", 0.8, None), bounded("slope", -1, 1200)
     ('recall ≥ 0.8', '−1 ≤ slope ≤ 1,200')
     """

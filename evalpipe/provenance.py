@@ -20,6 +20,7 @@ _version_of = cache(metadata.version)  # what is imported stays, whatever is ins
 def describe_run(
     loaded: Loaded, predictions: Predictions, as_of: datetime | None, latest_row: str | None
 ) -> Run:
+    """A new run's id, time, library versions, and the hashes of its config and data."""
     now, dataset = datetime.now(UTC), predictions.dataset
     return Run(
         # Ids sort by time; the random end keeps simultaneous runs apart.

@@ -42,6 +42,8 @@ def publish(
 
 
 def publish_failure(name: str, folder: Path, error: str) -> None:
+    """Mark in the folder's index that this report could not run."""
+
     def listing(earlier: bytes) -> str:
         return failed_entry(name, error, _parsed(earlier)).model_dump_json()
 

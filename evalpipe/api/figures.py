@@ -21,6 +21,7 @@ def find_estimate(
     level: object,
     class_: object,
 ) -> Estimate:
+    """The estimate that `Results.value` is asked for, or an error that lists what there is."""
     lookup, metrics = look_in(document), Catalogue(document.config.get("metrics"))
     who: Keyed = lookup.headline
     if model is not None:

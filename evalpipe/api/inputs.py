@@ -78,9 +78,11 @@ class Arrays:
     tags: list[str] = field(default_factory=list)
 
     def frame(self) -> pl.DataFrame:
+        """The columns gathered so far, which must be of one length."""
         return _table(self.columns)
 
     def add(self, name: str, values: Any, argument: str) -> str:
+        """Add the column that came in `argument`, and return its name."""
         self.arguments[name] = argument
         self.columns.append(_series(name, values))
         return name
@@ -107,11 +109,13 @@ class Arrays:
         return pl.Series([names[row].tolist() for row in marks == 1], dtype=pl.List(pl.String))
 
     def add_slices(self, slices: Any) -> None:
+        """Add each column of a frame or mapping as a slice."""
         by = as_frame(slices).get_columns()
         self.columns += by
         self.slices = [column.name for column in by]
 
     def add_scores(self, scores: Any, classes: Sequence[object] | None) -> None:
+        """Add a model for each vector or matrix of scores."""
         for name, output, argument in _by_model(scores, "model", "scores"):
             if np.ndim(output) < 2:
                 self.models[name] = {"scores": self.add(f"{name} score", output, argument)}
@@ -132,6 +136,7 @@ class Arrays:
             self.models[name] = {"scores": by_class}
 
     def add_predictions(self, predictions: Any, confidence: Any, abstain: Any) -> None:
+        """Add a model for each vector of labels, or matrix of tags."""
         alone = "predictions" if self.models else "model"
         for name, labels, argument in _by_model(predictions, alone, "predictions"):
             if name in self.models:

@@ -87,6 +87,7 @@ class _Reporting(TyperCommand):
     """A mistake in the command line must not leave the last run's JUnit file standing."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Parse as usual, and tell of a mistake in the JUnit and Markdown files too."""
         given = list(args)
         try:
             return super().parse_args(ctx, args)
@@ -293,6 +294,7 @@ def _start_cross_check_early(configs: list[Path], overrides: list[str]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command line, and exit with its code."""
     # The libraries' objects live to the end. Searching them for garbage, as they are imported and
     # again at exit, would take a fifth of a small run.
     gc.set_threshold(200_000)

@@ -29,6 +29,7 @@ def opened(path: Path, overrides: Sequence[str], options: "Options") -> Iterator
 
 @contextmanager
 def guarding(path: Path, loaded: Loaded) -> Iterator[None]:
+    """Give any error in the block the config's name and line, and take secrets out of it."""
     try:
         yield
     except InputError as error:
@@ -54,6 +55,7 @@ def _with_data_problems(error: ConfigError, options: "Options") -> InputError:
 
 
 def validate_each(paths: Sequence[Path], overrides: Sequence[str], options: "Options") -> Exit:
+    """Check each config against its data, whatever becomes of the others."""
     codes = []
     for path in paths:
         try:
@@ -92,6 +94,7 @@ def _some(names: list[str], most: int = 12) -> str:
 
 
 def print_plan(path: Path, overrides: Sequence[str]) -> None:
+    """Print the stages with what each needs, and how each model is evaluated."""
     from evalpipe.pipeline import GRAPH, describe
 
     loaded = load_config(path, overrides)
@@ -125,5 +128,6 @@ def print_plan(path: Path, overrides: Sequence[str]) -> None:
 
 
 def json_schema() -> str:
+    """The config's JSON Schema, as text."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(dialect | Config.model_json_schema(), indent=1)

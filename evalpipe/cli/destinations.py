@@ -24,11 +24,14 @@ _OUR_OPENINGS = (b'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="eva
 
 
 def named(path: Path | None, name: str) -> Path | None:
+    """The path with a report's name in place of `{name}`."""
     return path and Path(str(path).replace(NAME, name))
 
 
 @dataclass(frozen=True)
 class Destinations:
+    """The configs of one command, and every path that it writes to."""
+
     configs: Sequence[Path]
     overrides: Sequence[str]
     out: Path
@@ -43,6 +46,7 @@ class Destinations:
         return [*self.levels] or [path.stem for path in self.configs]
 
     def check(self) -> None:
+        """Refuse a run that would write over an input, or write two outputs to one file."""
         if self.predictions and len(self._names) > 1 and NAME not in str(self.predictions):
             raise InputError(
                 f"With several configs or levels, put {NAME} in the path of --predictions."
@@ -68,7 +72,7 @@ class Destinations:
             text = render(runs).encode(errors="backslashreplace")
             if _identity(path) == _identity(Path(os.environ.get("GITHUB_STEP_SUMMARY", "/"))):
                 with writing(path), path.open("ab") as shared:
-                    shared.write(b"\n" * bool(shared.tell()) + text)
+                    shared.write(b"\n" + text if shared.tell() else text)
             elif complete or _is_ours(path):  # a config that cannot be read may name any file
                 write_atomic(path, text)
 

@@ -8,6 +8,8 @@ from evalpipe.errors import EvalpipeError, InputError
 
 
 class Exit(IntEnum):
+    """The exit codes, which schedulers rely on."""
+
     DONE = 0
     FAULT = 1
     BAD_INPUT = 2
@@ -23,6 +25,7 @@ def overall(codes: Iterable[Exit]) -> Exit:
 
 
 def report_failure(error: Exception) -> Exit:
+    """Print an error, and return the exit code that goes with it."""
     from evalpipe.cli import terminal
 
     if isinstance(error, InputError):
@@ -34,5 +37,6 @@ def report_failure(error: Exception) -> Exit:
 
 
 def fault(error: Exception, scrub: Callable[[str], str] = str) -> str:
+    """The message for an error that evalpipe did not raise on purpose, with its traceback."""
     trace = scrub("".join(traceback.format_exception(error)))
     return f"This is a fault in evalpipe. Please report it, with these lines:\n{trace.rstrip()}"

@@ -12,6 +12,7 @@ _WIDTH = 72
 
 
 def print_explanation(name: str | None, config: Path | None) -> None:
+    """Print one metric's entry or, with no name, the list of metrics."""
     metrics = Catalogue(load_config(config).config.metrics if config else None)
     if name is None:
         terminal.table([(m.id, m.name, ", ".join(m.synonyms)) for m in metrics.values()], indent="")

@@ -18,6 +18,7 @@ from evalpipe.verdict.history.two_runs import compare_runs
 
 
 def render_again(results: Path, out: Path | None, templates: Path | None) -> None:
+    """Write the page of stored results: beside them, to an HTML file, or into a folder."""
     from evalpipe.report.formats.html import render
 
     document = read_document(results)
@@ -34,6 +35,7 @@ def render_again(results: Path, out: Path | None, templates: Path | None) -> Non
 
 
 def export_runs(folder: Path, file: Path) -> None:
+    """Write the estimates of every run in an output folder as one table."""
     if file.suffix.lower() not in (".parquet", ".csv"):
         raise InputError(f"Give {file} a name that ends in .parquet or .csv.")
     notes: list[str] = []
@@ -44,6 +46,7 @@ def export_runs(folder: Path, file: Path) -> None:
 
 
 def print_changes(changes: Sequence[Change]) -> None:
+    """Print what differs between two runs in config, data and library versions."""
     if not changes:
         terminal.say("The config, the data and the library versions are the same.")
         return
@@ -54,6 +57,7 @@ def print_changes(changes: Sequence[Change]) -> None:
 
 
 def print_comparison(earlier_path: Path, later_path: Path) -> None:
+    """Print what changed between two stored runs, and how their metrics moved."""
     earlier, later = read_document(earlier_path), read_document(later_path)
     terminal.table(
         [

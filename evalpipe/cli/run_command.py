@@ -32,6 +32,8 @@ _EXITS = {"fail": Exit.FAILED, "inconclusive": Exit.INCONCLUSIVE}
 
 @dataclass(frozen=True)
 class RunCommand:
+    """One `evalpipe run`, with its flags."""
+
     to: Destinations
     options: pipeline.Options
     keep: int | None
@@ -134,6 +136,7 @@ def _check_stems(configs: Sequence[Path]) -> None:
 
 
 def print_summary(document: Document, page: Path) -> None:
+    """Print a run's verdict, main figures and findings, and where its page is."""
     view = View(document)
     terminal.say((document.title, "bold"))
     if document.verdict:

@@ -42,6 +42,7 @@ def _line(parts: Sequence[Phrase]) -> Text:
 
 
 def say(*parts: Phrase) -> None:
+    """Print one line to standard output."""
     _console().print(_line(parts))
 
 
@@ -59,6 +60,7 @@ def table(rows: Sequence[Sequence[Phrase]], indent: str = "  ") -> None:
 
 
 def complain(kind: str, message: str) -> None:
+    """Print a message to standard error. `kind` is a key of `STYLES`."""
     # Indented, so that a line break in users' text cannot pass for a line of ours.
     text = _inert(message).replace("\n", "\n  ")
     _console(stderr=True).print(Text.assemble((f"{kind}: ", STYLES[kind]), text))
@@ -72,6 +74,7 @@ class Progress:
         self._last_line = -math.inf
 
     def stage(self, text: str, *, is_long: bool = False) -> None:
+        """Tell what is being done. A log gets the line only if it `is_long`, or one is due."""
         is_due = is_long or time.monotonic() - self._last_line > _LOG_EVERY_SECONDS
         line = f"{self._name}: {text}"
         if self._status:
@@ -81,12 +84,14 @@ class Progress:
             self._last_line = time.monotonic()
 
     def step(self, label: str, done: int, total: int) -> None:
+        """Tell how far a stage of several steps has come."""
         if total > 1:
             self.stage(f"{label}: {done:,} of {total:,}")
 
 
 @contextmanager
 def progress(name: str, quiet: bool) -> Iterator[Progress]:
+    """Show a run's progress while the block runs."""
     console = _console(stderr=True)
     if quiet or not console.file.isatty() or console.is_dumb_terminal:
         yield Progress(name, None, quiet)

@@ -30,6 +30,7 @@ _NAMING = (
 def verify_results(
     results: Path, config: Path, overrides: Sequence[str], options: pipeline.Options, quiet: bool
 ) -> Exit:
+    """Run the config as the stored run was made, and print the figures that differ."""
     stored = read_document(results)
     options = replace(
         options,

@@ -44,6 +44,7 @@ _RULE_KEYS = {
 
 
 def cross_check(config: Config) -> list[Problem]:
+    """Every conflict between the keys of a config whose values have the right types."""
     formula_problems = list(_custom_metrics(config))
     # A faulty formula is one problem, not one more for each gate that names it.
     faulty = {str(problem.at[1]): {"formula": "tp"} for problem in formula_problems}

@@ -93,10 +93,12 @@ class DatasetConfig(KeyGroup):
 
     @property
     def exported(self) -> list[str]:
+        """The columns that exports carry: `id`, then `keep`."""
         return list(dict.fromkeys([*filter(None, [self.id]), *self.keep]))
 
     @property
     def has_tags(self) -> bool:
+        """Whether a row may have several tags."""
         return bool(self.tags) or isinstance(self.target, list)
 
     @property

@@ -38,6 +38,7 @@ class Slice(Levels):
 
     @property
     def name(self) -> str:
+        """Its name in gates and results: its columns, joined by ×."""
         return " × ".join(self.columns)
 
 

@@ -121,7 +121,7 @@ def _whole(secret: str) -> str:
     Masking `postgres` inside `postgresql` would give that password away.
     """
     if len(secret) >= _DISTINCTIVE_LENGTH:
-        return re.escape(secret) + "(?!ql)" * (secret == "postgres")
+        return "postgres(?!ql)" if secret == "postgres" else re.escape(secret)
     before = r"(?<![^\W_])" if secret[0].isalnum() else ""
     after = r"(?![^\W_])" if secret[-1].isalnum() else ""
     return before + re.escape(secret) + after

@@ -14,6 +14,7 @@ from evalpipe.metrics import Catalogue, groups
 
 
 def gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
+    """The problems with what a gate demands: its metric, bounds and margin."""
     yield from unknown_metric(gate.metric, metrics, (*at, "metric"))
     metric = metrics.get(gate.metric)
     if gate.compares_levels:
@@ -48,6 +49,7 @@ def gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
 
 
 def gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
+    """The problems with the models, slices and thresholds that a gate names."""
     models, is_fresh = list(config.models), gate.is_about_fresh_rows
     yield from _of_fresh_rows(gate, at, config) if is_fresh else ()
     if gate.column and not (is_fresh and gate.metric in groups.WATCHING[:2]):

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
 def doc(description: str, default: Any = None, **limits: Any) -> Any:
+    """A config key with its help text. A default of `...` makes it required."""
     return Field(default, description=description, **limits)
 
 

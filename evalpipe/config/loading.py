@@ -32,6 +32,8 @@ _DEFINED_IN = {
 
 @dataclass(frozen=True)
 class Loaded:
+    """A checked config, with the form of it that may be stored."""
+
     config: Config = field(repr=False)  # with the environment expanded, so it may hold secrets
     name: str
     stored: dict[str, Any]  # defaults filled in, `${NAME}` unexpanded, no password
@@ -40,6 +42,7 @@ class Loaded:
 
     @property
     def hash(self) -> str:
+        """SHA-256 of the stored config, which no environment variable changes."""
         return hashlib.sha256(json.dumps(self.stored).encode()).hexdigest()
 
     def for_level(self, level: str) -> "Loaded":

@@ -11,25 +11,30 @@ Problems = Iterator[Problem]
 
 
 def given_keys(section: KeyGroup, keys: Iterable[str]) -> list[str]:
+    """Those of the keys that have a value."""
     return [key for key in keys if getattr(section, key) is not None]
 
 
 def in_backticks(keys: Iterable[str], last_word: str) -> str:
+    """The keys as a list in a sentence, with `last_word` before the last."""
     *most, last = (f"`{key}`" for key in keys)
     return f"{', '.join(most)} {last_word} {last}" if most else last
 
 
 def unknown_name(name: str | None, choices: Sequence[str], what: str, at: KeyPath) -> Problems:
+    """A problem if a name is given and is none of the choices."""
     if name is not None and name not in choices:
         cure = suggest(name, choices) if choices else f"Add it under `{what}s`."
         yield Problem(f"There is no {what} {name!r}. {cure}", at)
 
 
 def unknown_metric(name: str, metrics: Catalogue, at: KeyPath) -> Problems:
+    """A problem if there is no such metric."""
     return unknown_name(None if name in metrics else name, list(metrics), "metric", at)
 
 
 def bad_bounds(bounds: Bounds | Gate, metric: Metric | None, at: KeyPath) -> Problems:
+    """The problems with `min` and `max`: absent, crossed, or outside the metric's range."""
     if bounds.min is None and bounds.max is None:
         versus = ", or `versus` with `margin`" if isinstance(bounds, Gate) else ""
         yield Problem(f"Give `min`, `max` or both{versus}.", at)

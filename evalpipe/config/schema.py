@@ -109,22 +109,27 @@ class ModelConfig(KeyGroup):
 
     @property
     def abstains_on_others(self) -> bool:
+        """Whether every answer that is no class counts as an abstention."""
         return self.abstain == ["other"]
 
     @property
     def abstains_on_blanks(self) -> bool:
+        """Whether an empty answer is an abstention, where otherwise its row is dropped."""
         return self.abstains_on_others or "" in (self.abstain or ())
 
     @property
     def is_fitted(self) -> bool:
+        """Whether it is a saved or passed-in model, which is judged as it is."""
         return bool(self.file or self.fitted)
 
     @property
     def runs_here(self) -> bool:
+        """Whether evalpipe calls it, where otherwise its outputs are read from the data."""
         return bool(self.estimator) or self.is_fitted
 
     @property
     def label_map(self) -> dict[str, str]:
+        """The data's label for each of the model's own; empty if they are the same."""
         return self.classes if isinstance(self.classes, dict) else {}
 
     @property
@@ -186,6 +191,7 @@ class Rule(KeyGroup):
 
     @property
     def fitted(self) -> bool:
+        """Whether the labels choose the cutoff."""
         return self.maximize is not None or self.costs is not None
 
 
@@ -231,6 +237,7 @@ class Gate(KeyGroup):
 
     @property
     def compares_levels(self) -> bool:
+        """Whether it judges each level of a slice against the reference level."""
         return self.min_ratio is not None or self.max_gap is not None
 
     def models(self, known: Iterable[str]) -> list[str]:
@@ -370,6 +377,7 @@ class Config(KeyGroup):
 
     @property
     def trains(self) -> bool:
+        """Whether any model is trained in the run."""
         return any(model.estimator for model in self.models.values())
 
     @property

@@ -54,6 +54,8 @@ _Composer.add_implicit_resolver(_UNQUOTED, re.compile(""), None)
 
 @dataclass
 class Written:
+    """A config's values before they are checked, and where each key stands."""
+
     label: str = ""  # the file, as the user named it
     values: Any = None
     places: dict[KeyPath, str] = field(default_factory=dict)
@@ -62,6 +64,7 @@ class Written:
 
     @classmethod
     def from_file(cls, path: Path) -> "Written":
+        """Parse a YAML file, keeping each key's line."""
         source = cls(str(path))
         try:
             with path.open("rb") as file:
@@ -83,6 +86,7 @@ class Written:
 
     @classmethod
     def from_mapping(cls, mapping: Mapping[str, Any]) -> "Written":
+        """Copy a Python mapping, within the same limits as a file."""
         source = cls()
         source.values = source._copy(mapping, ())
         return source

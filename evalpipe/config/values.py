@@ -29,6 +29,7 @@ _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def map_scalars(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of nested maps and lists, with `change` applied to every scalar."""
     if isinstance(value, dict):
         return {key: map_scalars(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -57,16 +58,20 @@ def _for_json(value: Any) -> Any:
 
 
 def as_text(value: Any) -> Any:
+    """A number or a boolean as text, in YAML's spelling. Anything else is left as it is."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, str | int | float) else value
 
 
 def as_list(value: Any) -> Any:
+    """A lone value as a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 
 
 def matching(pattern: str, expected: str) -> AfterValidator:
+    """A validator of text that must match the pattern. `expected` says that in words."""
+
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(f"Expected {expected}, not {text!r}.")
@@ -81,6 +86,7 @@ def when(test: Callable[[Any], bool]) -> Discriminator:
 
 
 def is_scalar(value: Any) -> bool:
+    """Whether it is one value, and no list or map."""
     return isinstance(value, str | int | float | None)
 
 

@@ -131,6 +131,7 @@ class Candidate(Keyed):
 
     @property
     def says_how_sure(self) -> bool:
+        """Whether each answer comes with a confidence or a probability."""
         return self.has_confidence or self.output == "probability"
 
     @property
@@ -141,6 +142,8 @@ class Candidate(Keyed):
 
 
 class Document(Statistics):
+    """One run's results, as `<name>.json` stores them."""
+
     format: int = FORMAT
     estimates: list[Estimate]
     name: str
@@ -172,12 +175,15 @@ class Document(Statistics):
 
     @property
     def data_date(self) -> str | None:
+        """`--as-of`, or else the latest time in the data; None if neither is known."""
         return data_date(self.run.as_of, self.run.latest_row, self.dataset.last_time)
 
     @property
     def date(self) -> str:
+        """The data's date or, failing that, the time of the run."""
         return self.data_date or self.run.time.removesuffix("+00:00")
 
     @property
     def has_labels(self) -> bool:
+        """Whether any row was evaluated against a label."""
         return self.majority.evaluated > 0

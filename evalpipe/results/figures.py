@@ -17,6 +17,8 @@ Column = list[float | None]
 
 
 class Threshold(Keyed):
+    """How one candidate's output becomes a decision."""
+
     name: str
     kind: Literal["fixed", "fitted", "top", "label"]
     on_confidence: bool = False  # under the cutoff, the model abstains
@@ -36,6 +38,8 @@ class Threshold(Keyed):
 
 
 class Estimate(Keyed):
+    """One metric's value with its interval, for all rows or one level."""
+
     threshold: str | None = None
     cutoff: float | None = None
     slice: str | None = None
@@ -54,6 +58,7 @@ class Estimate(Keyed):
 
     @property
     def key(self) -> Key:
+        """The place of the figure."""
         return Key(*self.who, self.metric, self.threshold, self.slice, self.level, self.class_)
 
     @property
@@ -68,6 +73,8 @@ class SampleEstimate(Estimate):
 
 
 class Comparison(Keyed):
+    """A candidate's figure minus the baseline's, on the same rows."""
+
     threshold: str | None = None
     slice: str | None = None
     level: str | None = None
@@ -86,10 +93,12 @@ class Comparison(Keyed):
 
     @property
     def key(self) -> Key:
+        """The place of the figure."""
         return Key(*self.who, self.metric, self.threshold, self.slice, self.level, self.class_)
 
     @property
     def baseline(self) -> CandidateId:
+        """The candidate whose figure is subtracted."""
         return CandidateId(self.baseline_model, self.baseline_resampling)
 
 
@@ -272,6 +281,7 @@ class MajorityBaseline(Record):
 
     @property
     def evaluated(self) -> int:
+        """The number of rows that were evaluated."""
         return sum(self.class_counts) if self.rows is None else self.rows
 
 

@@ -59,6 +59,8 @@ class CheckSummary(Record):
 
 
 class GateResult(Record):
+    """One gate's result for one model, class and level."""
+
     metric: str
     min: float | None = None
     max: float | None = None
@@ -90,6 +92,7 @@ class GateResult(Record):
 
     @property
     def who(self) -> CandidateId:
+        """The candidate that it is about."""
         return CandidateId(self.model, self.resampling)
 
     @property
@@ -147,6 +150,8 @@ class Drift(Keyed):
 
 
 class History(Record):
+    """This run beside the earlier ones."""
+
     trend: list[PastRun] = []  # earlier comparable runs, oldest first, headline metrics only
     previous: str | None = None  # id of the run that `changes`, `moves` and `drift` refer to
     previous_doubt: int = 0  # the `doubt` of that run

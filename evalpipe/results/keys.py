@@ -11,6 +11,7 @@ class CandidateId(NamedTuple):
 
     @property
     def label(self) -> str:
+        """Its name in outputs: `forest`, or `forest + smote`."""
         return self.model if self.resampling == "none" else f"{self.model} + {self.resampling}"
 
 

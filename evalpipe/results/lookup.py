@@ -29,6 +29,8 @@ def grouped(records: Iterable[_Item], key: Callable[[_Item], _Label]) -> dict[_L
 
 
 class Lookup:
+    """Estimates, thresholds and comparisons, found by candidate and key."""
+
     def __init__(
         self,
         candidates: Sequence[Candidate],
@@ -45,6 +47,7 @@ class Lookup:
 
     @cached_property
     def comparisons(self) -> dict[tuple[Key, CandidateId], Comparison]:
+        """Each paired difference, by its place and its baseline."""
         return {(each.key, each.baseline): each for each in self._comparisons}
 
     @cached_property
@@ -64,9 +67,11 @@ class Lookup:
         return threshold in (None, (main := self.threshold_of(who)) and main.name)
 
     def cutoff_is_chosen(self, who: Keyed, threshold: str | None) -> bool:
+        """Whether the rows chose the cutoff of this candidate's threshold."""
         return any(each.name == threshold and each.is_chosen for each in of(who, self.thresholds))
 
     def candidate(self, who: Keyed) -> Candidate:
+        """The candidate that a record is about."""
         return of(who, self.candidates)[0]
 
     def candidate_of(self, model: str, resampling: str | None = None) -> Candidate:
@@ -75,6 +80,7 @@ class Lookup:
         return next((each for each in own if each.resampling == resampling), own[0])
 
     def unresampled(self, model: str) -> Candidate | None:
+        """The model as trained with no resampling, if it was."""
         own = (each for each in self.candidates if each.model == model)
         return next((each for each in own if each.resampling_method == "none"), None)
 
@@ -98,6 +104,7 @@ class Lookup:
         return found or self.estimates.get(key)
 
     def value(self, metric: str, who: Keyed | None = None) -> float | None:
+        """The value of the estimate that `get` finds; None if it is absent or undefined."""
         found = self.get(metric, who)
         return found.value if found else None
 
@@ -111,6 +118,7 @@ class Lookup:
     def interval(
         self, metric: str, who: Keyed | None = None, within: tuple[str, str] | None = None
     ) -> Interval | None:
+        """That estimate with its interval; None if it lacks either."""
         found = self.get(metric, who, within=within)
         return found.interval if found else None
 

@@ -19,4 +19,5 @@ class Keyed(Record):
 
     @property
     def who(self) -> CandidateId:
+        """The candidate that it is about."""
         return CandidateId(self.model, self.resampling)

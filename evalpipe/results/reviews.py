@@ -50,6 +50,7 @@ class Segment(Record):
     has_scores: bool = True  # without any, rows that are merely hard cannot be told apart
 
     def in_a_sentence(self, positive: str | None) -> str:
+        """Where the model fails, and by how much."""
         digits = int(min(self.value, self.expected) < 0.05)
         seen, usual = (numbers.percent(x, digits) for x in (self.value, self.expected))
         what = "wrong" if self.metric == "error_rate" else f"“{positive}”"

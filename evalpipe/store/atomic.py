@@ -60,5 +60,6 @@ def staged(files: Mapping[Path, bytes], drafts: Path | None = None) -> Iterator[
 
 
 def write_atomic(path: Path, data: bytes) -> None:
+    """Write a file whole, or leave it as it was."""
     with staged({path: data}):
         pass

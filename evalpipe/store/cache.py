@@ -21,6 +21,7 @@ class FitCache:
         self._max_bytes = max_bytes
 
     def get(self, key: str) -> bytes | None:
+        """What was stored under the key; None if it is absent or damaged."""
         path = self._folder / f"{key}{_SUFFIX}"
         try:
             stored = path.read_bytes()
@@ -34,6 +35,7 @@ class FitCache:
         return data
 
     def put(self, key: str, data: bytes) -> None:
+        """Store the data, and drop the least recently used entries beyond the size limit."""
         entry = _checksum(key, data) + data
         if len(entry) <= self._max_bytes:
             with suppress(OSError, OutputError):

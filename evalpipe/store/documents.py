@@ -17,6 +17,7 @@ class _Versioned(BaseModel):
 
 
 def document_bytes(document: Document) -> bytes:
+    """The contents of a results file."""
     return document.model_dump_json().encode() + b"\n"
 
 
@@ -30,6 +31,7 @@ def parse_document(fields: dict[str, Any]) -> Document:
 def read_document(
     path: Path, called: str = "", cure: str = " Use the .json file that `evalpipe run` writes."
 ) -> Document:
+    """Open a results file of this or any earlier release. Errors name it as `called`."""
     called = called or str(path)
     try:
         text = path.read_bytes()

@@ -30,6 +30,7 @@ _INDEX_MARK = b'<p class="kicker">evalpipe</p>'  # in the index of every release
 
 
 def check_name(name: str) -> None:
+    """Refuse a report's name that cannot be a file's name in the output folder."""
     if re.search("[\ud800-\udfff]", name) or len(name.encode()) > _MOST_NAME_BYTES:
         raise InputError(
             f"A report's name must be UTF-8 text of at most {_MOST_NAME_BYTES} bytes, and "

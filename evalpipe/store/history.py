@@ -57,6 +57,7 @@ class PastRuns:
                 yield run
 
     def whole(self, outline: Document) -> Document | None:
+        """The full results behind an outline; None if they are damaged."""
         return self._read_whole(self._entries[outline.run.id])
 
     def _read(self, read: Callable[[Path], Document], entry: Path) -> Document | None:
