@@ -54,7 +54,7 @@ class Estimate(Keyed):
     n: int | None = None
     note: str | None = None
     undefined: WhyUndefined | None = None  # set exactly when `value` is null
-    as_counted: float | None = None  # for a rule's goal: before the luck of its choice is taken off
+    as_counted: float | None = None  # for a rule's goal: before its selection bias is taken off
 
     @property
     def key(self) -> Key:
@@ -211,7 +211,7 @@ class Gap(Keyed):
 
 
 class CalibrationTest(Keyed):
-    """The test of the whole curve, with the range of probabilities that is most surely off.
+    """The test of the whole curve, with the range of probabilities that is most significantly off.
 
     Of a slice, only the levels that are off have a record.
     """
@@ -227,7 +227,7 @@ class CalibrationTest(Keyed):
     observed: float
 
 
-class Luck(Keyed):
+class SelectionBias(Keyed):
     """The best candidate's figure, less what picking the best is expected to have added."""
 
     metric: str
@@ -312,7 +312,7 @@ class Records(Record):
     # has the resampled one's recall at the headline threshold. `resampling` names the one matched.
     moved_thresholds: list[Estimate] = []
     calibration_tests: list[CalibrationTest] = []
-    luck: list[Luck] = []
+    luck: list[SelectionBias] = []
     unpredicted: list[Unpredicted] = []
     labelling: list[Labelling] = []
     swaps: list[reviews.Swap] = []

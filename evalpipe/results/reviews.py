@@ -122,7 +122,7 @@ class Grade(Record):
     p: float | None = None  # Jeffreys, one-sided: small if the risk is understated
     p_adjusted: float | None = None
     understated: bool = False  # after allowing for the number of grades
-    out_of_order: bool = False  # clearly less risky than a grade that should be safer
+    out_of_order: bool = False  # significantly less risky than a supposedly safer grade
 
 
 class Example(Record):

@@ -42,10 +42,12 @@ def with_missing_fields(document: dict[str, Any]) -> dict[str, Any]:
 
 def with_missing_judgement(document: Document) -> Document:
     """A whole document with its conclusions, statuses and recommendation. Its verdict stays."""
-    if "conclusions" not in document.model_fields_set:
-        document = with_conclusions(document)
-    if "recommendation" in document.model_fields_set:
-        return document
+    if "recommendation" not in document.model_fields_set:
+        document = _with_choice(document)
+    return document if "conclusions" in document.model_fields_set else with_conclusions(document)
+
+
+def _with_choice(document: Document) -> Document:
     shared = look_in(document).shared_by_all(task_of(document.dataset).roles.primary)
     named = {
         "champion": document.champion or document.candidates[0].model,

@@ -6,7 +6,11 @@ from evalpipe.results.document import Document
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import champion_of, on_primary
 
-_OUTCOMES = {"better": "better", "worse": "worse", "cannot tell apart": "not clearly different"}
+_OUTCOMES = {
+    "better": "better",
+    "worse": "worse",
+    "cannot tell apart": "not significantly different",
+}
 _MOST_NAMED = 3
 
 

@@ -44,7 +44,7 @@ def test_a_better_model_that_fails_its_gate_is_not_chosen():
 
 def test_equal_models_are_seldom_told_apart():
     said = [review((2, 2, 2), seed=seed).recommendation.reason for seed in range(20)]
-    assert sum("cannot tell" in each or "not clearly" in each for each in said) >= 18
+    assert sum("cannot tell" in each or "not significantly" in each for each in said) >= 18
 
 
 def test_a_verdict_is_in_the_row_of_its_own_model():

@@ -82,7 +82,11 @@ def test_the_worst_case_is_that_of_filling_in_wrong_scores(assess, scored, gate,
 
 @pytest.mark.parametrize(
     ("gate", "worst"),
-    [({"metric": "accuracy"}, 270 / 330), ({"metric": "recall", "class": "a"}, 90 / 130)],
+    [
+        ({"metric": "accuracy"}, 270 / 330),
+        ({"metric": "recall", "class": "a"}, 90 / 130),
+        ({"metric": "prevalence", "class": "b"}, 100 / 330),
+    ],
 )
 def test_the_worst_case_with_three_classes(assess, gate, worst):
     y = [*"abc" * 100, *"a" * 30]

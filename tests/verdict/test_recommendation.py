@@ -69,7 +69,7 @@ def decide(assess, scored):
         ("critical, worse, worse", "none", None, "a has a critical finding"),
         (", worse, worse", "keep", "a", "every alternative is worse"),
         ("inconclusive, worse, worse", "undecided", None, "do not settle the gates of a"),
-        (", tie, worse", "undecided", None, "c is worse; b is not clearly different"),
+        (", tie, worse", "undecided", None, "c is worse; b is not significantly different"),
         (", worse, apart", "undecided", None, "c cannot be compared"),
     ],
 )
@@ -77,6 +77,7 @@ def test_the_rules(decide, evidence, action, model, said):
     found = decide(evidence).recommendation
     assert (found.action, found.model) == (action, model)
     assert said in found.reason
+    assert found.losses == (["roc_auc"] if "though it is worse" in said else [])
     assert (found.threshold, found.cutoff) == (("default", 0.5) if model else (None, None))
 
 

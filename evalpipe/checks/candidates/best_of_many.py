@@ -9,7 +9,7 @@ from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.measure.estimate.measure import Measure
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.arrays import Floats
-from evalpipe.results.figures import Luck, Records
+from evalpipe.results.figures import Records, SelectionBias
 
 BEST_OF_MANY = Code("best-of-many", "a winner whose lead is partly selection bias")
 _FEWEST = 3
@@ -59,7 +59,9 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     who, winner = evaluation.design.candidates[places[best]], measures[best]
     figures = np.ravel([winner.value, *winner.ends()])
     value, low, high = np.clip(figures - sign * bias, *metric.range)
-    fair = Luck(**who.who._asdict(), metric=metric.id, luck=bias, value=value, low=low, high=high)
+    fair = SelectionBias(
+        **who.who._asdict(), metric=metric.id, luck=bias, value=value, low=low, high=high
+    )
     digits = max(numbers.digits_for(low, high), numbers.digits_for(0, bias) - 1)
     yield BEST_OF_MANY.raised(
         who,

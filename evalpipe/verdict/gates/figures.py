@@ -143,9 +143,8 @@ class Observer:
 
 
 def _apart(now: Estimate, before: Estimate, note: str) -> Observed:
-    """The difference of two independent estimates."""
-    if now.value is None or before.value is None:
-        return Observed(note=note, at_equal_size=Observed())
+    """The difference of two independent estimates, both of which are defined."""
+    assert now.value is not None and before.value is not None
     scale = math.sqrt(before.n / now.n if before.n and now.n else 1)
     se = math.hypot(now.se or 0, (before.se or 0) * scale)
     new, old = now.interval, before.interval

@@ -31,7 +31,7 @@ class WorstCase:
         assert form
         if form.classes and len(self.known) > 1:
             is_recounted = form.unanswered and metric.if_unanswered != "wrong"
-            if metric.formula and metric.needs_threshold and not is_recounted:
+            if metric.formula and not is_recounted:
                 return self._of_counts(metric)
             if metric.interval == "delong":
                 return self._of_proportion(metric, float(np.prod(1 - self._dropped_shares())))
@@ -63,9 +63,9 @@ class WorstCase:
         assert metric.formula
         own, others = self._one_vs_rest(self.dropped)
         added = [(tp, fp, own - tp, others - fp) for tp, fp in product((0, own), (0, others))]
-        cases = self._counts() + np.array([(0, 0, 0, 0), *added])
+        cases = self._counts(metric) + np.array([(0, 0, 0, 0), *added])
         thresholds = of(self.lookup.candidate_of(*self.key[:2]), self.lookup.thresholds)
-        threshold = next(each for each in thresholds if each.name == self.key.threshold)
+        threshold = next((each for each in thresholds if each.name == self.key.threshold), None)
         settings = {name: getattr(threshold, name) for name in metric.formula.settings}
         with np.errstate(all="ignore"):
             values = metric.formula(dict(zip(COUNTS, cases.T, strict=True)) | settings)
@@ -74,8 +74,11 @@ class WorstCase:
             return None
         return float(np.nanmin(moves)), float(np.nanmax(moves))
 
-    def _counts(self) -> Floats:
+    def _counts(self, metric: Metric) -> Floats:
         """TP, FP, FN and TN. The second of two classes has none of its own, but mirrors them."""
+        if metric.of_labels_alone:
+            own, others = self._one_vs_rest(self.known)
+            return np.array([own, 0, 0, others])
         if self.key._replace(metric="tp") in self.lookup.estimates:
             return np.array([self._value(count, self.key.class_) for count in COUNTS])
         return np.array([self._value(count) for count in reversed(COUNTS)])
