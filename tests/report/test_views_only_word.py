@@ -4,6 +4,7 @@ import ast
 from pathlib import Path
 
 import evalpipe.report
+from evalpipe.report.formats.summary import gate_figure
 from evalpipe.report.outline import SECTIONS
 from evalpipe.report.view import View
 from tests.report.cases import document
@@ -37,3 +38,9 @@ def test_a_lead_sentence_follows_the_stored_conclusion():
     edited = results.model_copy(update={"conclusions": conclusions})
     said = [SECTIONS["calibration"](View(each)).conclusion for each in (results, edited)]
     assert ["run too low" in each for each in said] == [False, True]
+
+
+def test_every_output_shows_which_side_of_its_bound_a_gate_is_on():
+    figures = {"min": 0.8, "value": 0.85, "low": 0.7996, "high": 0.9}
+    gate = document("with_history").gates[0].model_copy(update=figures)
+    assert gate_figure(gate) == "0.8500 (0.7996–0.9000)"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.numbers import listed
+from evalpipe.report.parts import Cell
 from evalpipe.report.sentences import at_threshold, cost_sentence, printed
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Document
@@ -107,13 +108,27 @@ def gate_scope(result: GateResult) -> str:
     return ", ".join(part for part in parts if part)
 
 
-def gate_figure(result: GateResult) -> str:
+def gate_cell(gate: GateResult) -> Cell:
     """What a gate observed, with its interval."""
-    if result.value is None:
+    if gate.metric in (*COUNTS, "volume") and gate.value is not None and gate.versus is None:
+        return Cell(numbers.count(gate.value), "figure")
+    digits, signed = numbers.digits_for(gate.low, gate.high), gate.versus is not None
+    # A figure that rounds to the bound would hide which side of it the figure is on.
+    margins = (gate.margin, gate.margin and -gate.margin)
+    bounds = {gate.min, gate.max, gate.min_ratio, gate.max_gap, *margins}
+    ends = [end for end in (gate.value, gate.low, gate.high) if end is not None]
+    while digits < 6 and any(end not in bounds and round(end, digits) in bounds for end in ends):
+        digits += 1
+    interval = numbers.interval(gate.low, gate.high, digits, signed=signed)
+    return Cell(numbers.number(gate.value, digits, signed=signed), "figure", interval)
+
+
+def gate_figure(gate: GateResult) -> str:
+    """The same as text, so that every output gives the page's digits."""
+    if gate.value is None:
         return "–"
-    if result.metric in (*COUNTS, "volume"):
-        return numbers.count(result.value)
-    return numbers.with_interval(result.value, result.low, result.high, signed=bool(result.versus))
+    cell = gate_cell(gate)
+    return f"{cell.text} ({cell.detail})" if cell.detail else cell.text
 
 
 def gate_remark(result: GateResult) -> str:

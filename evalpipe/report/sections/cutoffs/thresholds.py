@@ -129,7 +129,7 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
     elif len(rivals) > 1:
         figures.append(by_model("specificity"))
     # With rows of one class, recall or specificity is undefined at every cutoff.
-    figures = [each for each in figures if each.plot.points]
+    figures = [each for each in figures if isinstance(each.plot, LinePlot) and each.plot.points]
     shaded = view.label(first) if len(rivals) > 1 else "recall and precision"
     notes = [
         view.about,

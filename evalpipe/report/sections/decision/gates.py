@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.metrics.formula import COUNTS
 from evalpipe.numbers import listed
 from evalpipe.report.formats.summary import (
     assumption,
     by_gate,
     failed_findings,
+    gate_cell,
+    gate_figure,
     gate_tally,
     worst_first,
 )
@@ -59,28 +60,10 @@ def _requirement(view: View, gate: GateResult) -> str:
     return f"{name} {f'at most {gate.margin:g}' if gate.margin else 'no'} worse than {other}"
 
 
-def _observed(gate: GateResult) -> Cell:
-    if gate.metric in (*COUNTS, "volume") and gate.value is not None and gate.versus is None:
-        return Cell(numbers.count(gate.value), "figure")
-    digits, signed = numbers.digits_for(gate.low, gate.high), gate.versus is not None
-    # A figure that rounds to the bound would hide which side of it the figure is on.
-    margins = (gate.margin, gate.margin and -gate.margin)
-    bounds = {gate.min, gate.max, gate.min_ratio, gate.max_gap, *margins}
-    ends = [end for end in (gate.value, gate.low, gate.high) if end is not None]
-    while digits < 6 and any(end not in bounds and round(end, digits) in bounds for end in ends):
-        digits += 1
-    return Cell(
-        numbers.number(gate.value, digits, signed=signed),
-        "figure",
-        numbers.interval(gate.low, gate.high, digits, signed=signed),
-    )
-
-
 def _shortfall(view: View, records: Sequence[GateResult]) -> str:
     """Why one gate did not pass, with the figure that its worst record rests on."""
     gate, *others = (record for record in records if record.status == records[0].status)
-    scope, seen = _gate_scope(view, gate), _observed(gate)
-    figure = f"{seen.text} ({seen.detail})" if seen.detail else seen.text
+    scope, figure = _gate_scope(view, gate), gate_figure(gate)
     found = joined("Observed difference:" if gate.versus else "Observed:", figure, scope)
     if gate.value is None:
         found = joined("There is no figure to judge", scope)
@@ -140,7 +123,7 @@ def _gate_row(view: View, gate: GateResult) -> Row:
     required, scope = capitalised(_requirement(view, gate)), _gate_scope(view, gate)
     head = Cell(required, detail=scope, metric=gate.metric, note=skipped)
     status = Cell(capitalised(gate.status), status=gate.status)
-    return [head, status, _observed(gate), capitalised(gate.reason)]
+    return [head, status, gate_cell(gate), capitalised(gate.reason)]
 
 
 def gates(view: View) -> Section | None:

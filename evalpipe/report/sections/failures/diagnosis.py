@@ -140,9 +140,10 @@ def labels(view: View) -> Section | None:
     if not view.document.label_doubts:
         return not_made(view, "labels", title)
     (found,) = view.document.label_doubts
-    raised = any(each.code == "doubtful-labels" for each in view.document.findings)
     share, low, high = (numbers.percent(x, 1) for x in (found.contradicted, found.low, found.high))
-    sign = "Some labels look wrong" if raised else "There is no significant random label noise"
+    sign = "There is no significant sign of labels that are wrong at random"
+    if any(each.code == "doubtful-labels" for each in view.document.findings):
+        sign = "Some labels look wrong"
     lead = (
         f"{sign}: of the {found.n:,} rows where {found.model} is most confident, the label "
         f"contradicts {share} ({low} to {high})."
