@@ -49,6 +49,10 @@ class Event(ABC):
     def happened(self, frame: pl.DataFrame) -> Floats:
         """The share of each labelled row for which it came true: 0 or 1, but for ties."""
 
+    def cutoffs(self) -> list[float]:
+        """The scores at which `flagged` changes. As edges, they keep each bin to one side."""
+        return []
+
 
 class IsPositive(Event):
     """The row is of the positive class."""
@@ -64,6 +68,11 @@ class IsPositive(Event):
 
     def happened(self, frame: pl.DataFrame) -> Floats:
         return (frame[LABEL] == self.outputs.task.scored[0]).to_numpy().astype(float)
+
+    def cutoffs(self) -> list[float]:
+        if isinstance(self.decision, ByCutoff):
+            return list(self.decision.cutoffs)
+        return [1.0] if self.decision else []  # a label scores 0 or 1
 
 
 class IsCorrect(Event):
@@ -188,9 +197,7 @@ def fit_expectation(
         np.quantile(score[side], _QUANTILES, weights=weight[side], method="inverted_cdf")
         for side in sides
     ]
-    # With an edge at the cutoff, no bin mixes flagged rows with others. A label scores 0 or 1.
-    cutoffs = decision.cutoffs if isinstance(decision, ByCutoff) else [1.0]
-    edges = np.unique(np.concatenate([*quantiles, cutoffs]))
+    edges = np.unique(np.concatenate([*quantiles, event.cutoffs()]))
     bins = np.searchsorted(edges, score, side="right")
     sums = [total_by(bins, weight * x, len(edges) + 1) for x in (1, event.flagged(rows), happened)]
     trees = None
