@@ -35,6 +35,12 @@ def test_among_many_checks_only_a_miss_that_survives_holm_fails(sites):
     assert statuses(sites, gate | {"judge": "estimate"})[:3] == ["fail", "fail", "pass"]
 
 
+def test_an_interval_that_spans_the_bound_is_inconclusive(sites):
+    # Wilson's interval for 71 of 100 runs from 0.61 to 0.79.
+    gates = [{"metric": "accuracy", "slice": "site", "min": least} for least in (0.6, 0.65, 0.75)]
+    assert [statuses(sites, gate)[0] for gate in gates] == ["pass", "inconclusive", "inconclusive"]
+
+
 def test_a_gate_that_judges_nothing_is_inconclusive(sites):
     gate = {"metric": "accuracy", "slice": "site", "min": 0.1}
     assert statuses(sites, gate | {"min_n": 100}) == ["pass"] * 20

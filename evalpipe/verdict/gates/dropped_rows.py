@@ -80,7 +80,7 @@ class DroppedRows:
         observer, metric = self._observer, self._observer.metrics[key.metric]
         other = key._replace(level=figure.reference) if figure.reference else figure.other
         sides = filter(None, [key, other])
-        rows = {x: own for x in sides if (own := self._unpredicted.get((x.slice, x.level)))}
+        rows = {x: found for x in sides if (found := self._unpredicted.get((x.slice, x.level)))}
         if not rows:
             return None
         # Two models lack the same rows, and two levels lack different ones.
