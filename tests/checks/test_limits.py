@@ -73,7 +73,7 @@ def test_a_weak_level_is_worse_by_two_points_or_by_half_as_many_errors(weak, oth
 
 
 @pytest.mark.parametrize(
-    ("right", "expected"), [(90, None), (87, "info"), (80, "info"), (77, "warning")]
+    ("right", "expected"), [(89, None), (87, "info"), (80, "info"), (77, "warning")]
 )
 def test_overfit_is_measured_from_the_top_of_the_interval(right, expected):
     # The tree is perfect in training. Its ROC AUC on test rows is `right` percent, ± 0.02.
