@@ -104,6 +104,8 @@ class Check(Generic[Given]):
         )
 
     def _stored(self, result: Result) -> Records:
+        if isinstance(result, Checked):  # from a check within this one
+            return result
         if isinstance(result, Unmet):
             return self.skip(result)
         if isinstance(result, CheckResult):

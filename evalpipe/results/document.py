@@ -108,6 +108,7 @@ class Candidate(Keyed):
     estimator: str | None = None  # the name of a trained model's class
     steps: list[ModelStep] = []  # empty for an estimator that holds no other
     features: list[str] = []  # the columns that it reads, if it runs here
+    encoded_features: list[str] = []  # those of a fitted model whose levels it records
     unknown_levels: list[UnknownLevels] = []
     unknown_answers: list[UnknownAnswer] = []  # the commonest
     unknown_rows: int = (

@@ -1,8 +1,13 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
+import evalpipe
 from evalpipe.checks.catalogue import CODES
 from evalpipe.checks.check import Check, Code, Need, Unmet
 from evalpipe.checks.summary import with_checks
@@ -143,3 +148,11 @@ def test_with_no_labels_only_the_checks_that_need_none_run(assess, scored):
     ran = {each.code for each in document.checks if each.status != "skipped"}
     # The only feature is prose, which is not compared, so `feature-drift` is not among them.
     assert ran == {"score-drift", "expected-drop", "ignored-key"}
+
+
+@pytest.mark.parametrize(("encoders", "expected"), [([OneHotEncoder()], "clear"), ([], "skipped")])
+def test_unknown_levels_are_clear_only_if_the_model_records_some(encoders, expected):
+    rows = pd.DataFrame({"y": [0, 1, 1] * 40, "code": [1, 2, 3] * 40})
+    model = make_pipeline(*encoders, LogisticRegression()).fit(rows[["code"]], rows["y"])
+    results = evalpipe.run({"dataset": {"target": "y"}}, rows, fitted={"m": model})
+    assert results.checks.filter(code="unknown-levels")["status"].item() == expected

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.check import Code, Result
+from evalpipe.checks.check import Check, Code, Result, Unmet
 from evalpipe.compare import false_alarms
 from evalpipe.compare.differences import Interval, difference, p_value_of_difference, ratio
 from evalpipe.compare.multiplicity import holm
@@ -104,11 +104,11 @@ def _matters(record: Disparity) -> bool:
     return not is_near or abs(record.difference or 0) >= CLOSE_GAP / 2
 
 
-def fairness(contrasts: Sequence[Contrast]) -> Iterator[Result]:
+def _run(contrasts: Sequence[Contrast]) -> Iterator[Result]:
     """The records, and each candidate's result, after Holm's correction over all the contrasts."""
     if not (tested := [each for each in contrasts if each.record.outcome != "undefined"]):
         yield Records(disparities=[each.record for each in contrasts])
-        yield DISPARITY.skipped("It takes two groups, and a cutoff under `thresholds`.")
+        yield Unmet("groups", "It takes two groups, and a cutoff under `thresholds`.")
         return
     adjusted = holm(np.array([each.p for each in tested]))
     significant = [
@@ -140,3 +140,7 @@ def fairness(contrasts: Sequence[Contrast]) -> Iterator[Result]:
         for each in contrasts
     ]
     yield Records(disparities=records)
+
+
+# The check of slices runs this one, so that each level is measured once.
+CHECK = Check("fairness", _run, codes=[DISPARITY], records=["disparities"])

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evalpipe.checks.check import Check, Need, Result
-from evalpipe.checks.levels.fairness import DISPARITY, Contrast, against_reference, fairness
+from evalpipe.checks.check import Check, Need, Result, Unmet
+from evalpipe.checks.levels import fairness
 from evalpipe.checks.levels.weak import WEAK_SLICE, LevelTest, level_tests, weak_slice
 from evalpipe.compare.differences import Interval, difference
 from evalpipe.compare.multiplicity import bonferroni_z
@@ -24,7 +24,7 @@ from evalpipe.results.figures import Comparison, Gap, Records, SliceSummary
 from evalpipe.tasks import Task
 
 _FEWEST_ROWS = 10
-_NO_FAIRNESS = DISPARITY.skipped("The config has no `fairness`.")
+_NO_FAIRNESS = Unmet("groups", "The config has no `fairness`.")
 
 
 def check_slice_metrics(config: Config, task: Task) -> None:
@@ -53,7 +53,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     design, task, pairs = evaluation.design, evaluation.task, evaluation.reduced.pairs
     wanted = evaluation.compared(task.roles.by_level)
     tests: list[LevelTest] = []
-    contrasts: list[Contrast] = []
+    contrasts: list[fairness.Contrast] = []
     named = references(evaluation.config, evaluation.predictions.dataset.slicings)
     protected = {each.name for each in evaluation.config.fairness}
     for scope in (scope for scope in design.scopes if scope.role == "slice"):
@@ -82,14 +82,14 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
             if candidate in evaluation.lookup.leaders:
                 tests += level_tests(measurer, measures, index)
                 if scope.name in protected:
-                    contrasts += against_reference(
+                    contrasts += fairness.against_reference(
                         evaluation, scope, reference, candidate, measures
                     )
         compared = adjusted(compared, evaluation.lookup, evaluation.catalogue, design.confidence)
         yield Records(slices=[summary], comparisons=compared)
     for who in evaluation.lookup.leaders:
         yield from weak_slice(who, tests, 1 - design.confidence)
-    yield from fairness(contrasts) if protected else [_NO_FAIRNESS]
+    yield fairness.CHECK(contrasts) if protected else fairness.CHECK.skip(_NO_FAIRNESS)
 
 
 def _gaps(measures: Measures, scope: Scope, candidate: Candidate, design: Design) -> Iterator[Gap]:
@@ -126,6 +126,6 @@ CHECK = Check(
     "slices",
     _run,
     [_SLICES],
-    [WEAK_SLICE, DISPARITY],
-    ["slices", "estimates", "comparisons", "gaps", "weak_levels", "disparities"],
+    [WEAK_SLICE, fairness.DISPARITY],
+    ["slices", "estimates", "comparisons", "gaps", "weak_levels"],
 )

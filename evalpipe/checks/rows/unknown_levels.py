@@ -17,9 +17,9 @@ def _in_words(unknown: UnknownLevels) -> str:
     return f"{share} (such as {examples})" if examples else share
 
 
-def _result(evaluation: Evaluation, who: Candidate) -> Result:
-    if not evaluation.config.models[who.model].is_fitted:
-        return UNKNOWN_LEVELS.skipped("The model is not a saved or fitted one.", who)
+def _result(who: Candidate) -> Result:
+    if not who.encoded_features:
+        return UNKNOWN_LEVELS.skipped("The model records no categories to compare with.", who)
     if not (worst := sorted(who.unknown_levels, key=lambda each: -each.share)):
         return UNKNOWN_LEVELS.clear(who)
     named = [_in_words(each) for each in worst[:_NAMED]]
@@ -35,7 +35,7 @@ def _result(evaluation: Evaluation, who: Candidate) -> Result:
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
-    return (_result(evaluation, who) for who in evaluation.design.candidates)
+    return map(_result, evaluation.design.candidates)
 
 
 _FITTED = Need[Evaluation](

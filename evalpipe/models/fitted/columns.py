@@ -44,6 +44,7 @@ class ModelInput:
     form: Form
     sources: dict[str, str]  # the data's name for each column that it reads
     notes: list[str]
+    encoded: list[str]  # the columns whose levels it records
     unknown_levels: list[UnknownLevels]
 
     def passed(self, frame: Any) -> Any:
@@ -84,14 +85,16 @@ def read_input(
     if not named and not is_prose and not is_trained_here:
         notes.append(f"It knows no feature names, so it got them in this order: {listed(names)}.")
 
-    columns, unknown = {}, []
+    columns, encoded, unknown = {}, [], []
     for name, source in sources.items():
         own = native[source] if isinstance(native, pd.DataFrame) else None
         values = _typed(cells[source], own, types[name], written, is_trained_here)
         if values is not own:
             values = _with_expected_gaps(values, types[name])
         columns[name] = _as_taken(values, cells[source], types[name], notes).reset_index(drop=True)
-        unknown += _unknown_levels(source, values, types[name])
+        if types[name].levels is not None and types[name].kind != "unknown":
+            encoded.append(source)
+            unknown += _unknown_levels(source, values, types[name])
     frame = (
         pd.DataFrame(columns)
         .reindex(columns=names)
@@ -103,7 +106,7 @@ def read_input(
             (native[sources[name]] if name in sources else pl.lit(np.nan)).alias(name)
             for name in names
         )
-    return ModelInput(frame, form, sources, notes, unknown)
+    return ModelInput(frame, form, sources, notes, encoded, unknown)
 
 
 def _unnamed(
@@ -212,8 +215,6 @@ def _with_expected_gaps(values: Any, taken: InputType) -> Any:
 
 
 def _unknown_levels(name: str, values: Any, taken: InputType) -> list[UnknownLevels]:
-    if taken.levels is None or taken.kind == "unknown":
-        return []
     known, counts = {*pd.Index(taken.levels), *taken.missing_markers}, values.value_counts()
     unknown = [(count, str(value)) for value, count in counts.items() if value not in known]
     share = sum(count for count, _ in unknown) / max(counts.sum(), 1)

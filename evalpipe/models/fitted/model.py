@@ -99,6 +99,7 @@ class FittedModel:
             description=f"{description} from {self._file}" if self._file else description,
             steps=steps,
             features=list(dict.fromkeys(given.sources.values())),
+            encoded_features=given.encoded,
             unknown_levels=given.unknown_levels,
             output=kind,
             own_cutoffs=[] if cutoff is None else [cutoff],
