@@ -46,9 +46,7 @@ def plan_shuffles(
 
 
 def mixed(values: Any, places: list[int], rows: Index, donors: Index) -> Any:
-    """These rows of a frame, an array or a list, with the donors' values in some columns."""
-    if isinstance(values, list):
-        return [values[at] for at in (donors if places else rows)]
+    """These rows of a frame or a matrix, with the donors' values in some columns."""
     if isinstance(values, pl.DataFrame):
         return values[rows].with_columns(values.to_series(at).gather(donors) for at in places)
     if hasattr(values, "iloc"):
@@ -56,8 +54,6 @@ def mixed(values: Any, places: list[int], rows: Index, donors: Index) -> Any:
         for at in places:
             frame.isetitem(at, values.iloc[donors, at].set_axis(frame.index))
         return frame
-    if values.ndim == 1:
-        return values[donors if places else rows]
     table = values[rows]
     table[:, places] = values[:, places][donors]
     return table
