@@ -64,7 +64,8 @@ def _target_leak(table: pl.DataFrame, features: list[str], target: str, seed: in
     _, label, sizes = np.unique(sample[LABEL].to_numpy(), return_inverse=True, return_counts=True)
     if len(sizes) < 2 or not features:
         return None
-    chance = _best_by_chance(*np.sort(sizes)[:2], len(features))
+    smallest, next_smallest = np.sort(sizes)[:2]
+    chance = _best_by_chance(smallest, next_smallest, len(features))
     bar = max(SUSPECT_OF_TWO if len(sizes) == 2 else SUSPECT_OF_MANY, chance)
     if bar > 1:
         return None
