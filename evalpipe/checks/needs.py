@@ -9,8 +9,8 @@ PROBABILITIES = Need[Evaluation](
     lambda e: any(ranking.probability for ranking in e.design.rankings),
     "No model gives probabilities.",
 )
-POSITIVE_CLASS = Need[Evaluation](
-    "cutoffs", lambda e: e.task.positive is not None, "It needs two classes."
+CUTOFFS = Need[Evaluation](
+    "cutoffs", lambda e: e.task.cutoff_class("score") is not None, "It needs two classes."
 )
 TRAINED = Need[Evaluation]("training", lambda e: e.predictions.split, "No model was trained here.")
 ONE_CLASS_A_ROW = Need[Evaluation](

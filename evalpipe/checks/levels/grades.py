@@ -9,7 +9,7 @@ from scipy.special import betainc, betaincinv
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Need, Result
-from evalpipe.checks.needs import POSITIVE_CLASS, SCORES
+from evalpipe.checks.needs import CUTOFFS, SCORES
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni, holm
 from evalpipe.intervals.effective_size import kish, size_for_variance
@@ -117,4 +117,4 @@ def _table(
 
 
 _ASKED = Need[Evaluation]("grades", lambda e: e.config.grades, "The config has no `grades`.")
-CHECK = Check("grades", _run, [_ASKED, POSITIVE_CLASS, SCORES], records=["grades"])
+CHECK = Check("grades", _run, [_ASKED, CUTOFFS, SCORES], records=["grades"])

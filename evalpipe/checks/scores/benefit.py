@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalpipe.checks.check import Check, Result
-from evalpipe.checks.needs import POSITIVE_CLASS, SCORES
+from evalpipe.checks.needs import CUTOFFS, SCORES
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import band
 from evalpipe.measure.evaluate import Evaluation
@@ -75,6 +75,4 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     )
 
 
-CHECK = Check(
-    "benefit", _run, [POSITIVE_CLASS, SCORES], records=["gains", "top_gains", "decision_curves"]
-)
+CHECK = Check("benefit", _run, [CUTOFFS, SCORES], records=["gains", "top_gains", "decision_curves"])

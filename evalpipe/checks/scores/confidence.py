@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Result
-from evalpipe.checks.needs import POSITIVE_CLASS, PROBABILITIES
+from evalpipe.checks.needs import CUTOFFS, PROBABILITIES
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.evaluate import Evaluation
 
@@ -40,4 +40,4 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     return (_result(evaluation, along) for along in evaluation.along_cutoffs)
 
 
-CHECK = Check("confidence", _run, [POSITIVE_CLASS, PROBABILITIES], [LOOKS_LIKE_CONFIDENCE])
+CHECK = Check("confidence", _run, [CUTOFFS, PROBABILITIES], [LOOKS_LIKE_CONFIDENCE])

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
-from evalpipe.checks.needs import POSITIVE_CLASS, SCORES
+from evalpipe.checks.needs import CUTOFFS, SCORES
 from evalpipe.checks.scores.calibration import FAIR_INTERCEPT
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import estimates
@@ -75,6 +75,4 @@ _RESAMPLED = Need[Evaluation](
     lambda e: any(each.resampling_method != "none" for each in e.design.candidates),
     "No model was trained with resampling.",
 )
-CHECK = Check(
-    "resampling", _run, [_RESAMPLED, POSITIVE_CLASS, SCORES], [HURTS], ["moved_thresholds"]
-)
+CHECK = Check("resampling", _run, [_RESAMPLED, CUTOFFS, SCORES], [HURTS], ["moved_thresholds"])
