@@ -7,6 +7,7 @@ from scipy.stats import chi2_contingency, entropy, norm
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
+from evalpipe.compare.decomposition import kitagawa
 from evalpipe.compare.differences import Interval, difference, p_value_of_difference, ratio
 from evalpipe.compare.multiplicity import bonferroni, bonferroni_z, holm
 from evalpipe.compare.psi import Histogram, Psi, drift_tests, psi
@@ -82,6 +83,15 @@ def test_drift_must_be_notable_and_survive_holms_correction():
     assert drift_tests([marginal], 0.025)[0].drifted
     assert not drift_tests([marginal, calm, calm], 0.025)[0].drifted
     assert not drift_tests([marginal._replace(value=0.14)], 0.025)[0].drifted
+
+
+def test_kitagawas_parts_add_up_and_the_error_matches_simulation():
+    sizes, rates = np.array([[400, 100], [200, 500]]), np.array([[0.9, 0.8], [0.5, 0.55]])
+    mix, rate, error = kitagawa(sizes, rates, np.sqrt(rates * (1 - rates) / sizes))
+    before, after = np.average(rates, axis=0, weights=sizes)
+    assert mix + rate == pytest.approx(after - before)
+    draws = np.random.default_rng(0).binomial(sizes, rates, (2000, 2, 2)) / sizes
+    assert np.std([kitagawa(sizes, x, x * 0)[1] for x in draws]) == pytest.approx(error, rel=0.05)
 
 
 def test_effective_sample_sizes_give_the_variance_of_a_weighted_share():

@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from evalpipe.intervals.effective_size import kish
 from evalpipe.measure.design import CROSSFIT_FOLDS, Design
 from evalpipe.measure.reduce.tally import NEG, POS
 from evalpipe.metrics.answers import ABSTAINED, NO_CLASS
@@ -101,7 +102,7 @@ def _dealt(weight: Floats, squares: Floats, random: np.random.Generator) -> tupl
     Each bin of each class is dealt as its effective number of rows, all of one weight.
     """
     held = weight > 0
-    rows = np.maximum(np.round(weight[held] ** 2 / squares[held] + 1e-6), 1).astype(int)
+    rows = np.maximum(np.round(kish(weight[held], squares[held]) + 1e-6), 1).astype(int)
     share = np.zeros((CROSSFIT_FOLDS, *weight.shape))
     share[:, held] = random.multinomial(rows, [1 / CROSSFIT_FOLDS] * CROSSFIT_FOLDS).T / rows
     return share * weight, share * squares
