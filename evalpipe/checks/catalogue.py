@@ -10,6 +10,7 @@ from evalpipe.checks.rows import (
     dropped,
     leakage,
     sample_size,
+    sampling_design,
     selective_labels,
     undeclared_text,
     unknown_labels,
@@ -51,7 +52,11 @@ OF_PREDICTIONS: list[Check[Evaluation]] = [
     overfit.CHECK,
     balance.CHECK,
 ]
-OF_DATA: list[Check[tuple[Config, Dataset]]] = [dropped.CHECK, unused_keys.CHECK]
+OF_DATA: list[Check[tuple[Config, Dataset]]] = [
+    sampling_design.CHECK,
+    dropped.CHECK,
+    unused_keys.CHECK,
+]
 NO_LABELS = Unmet("labels", "No row has a label.")
 
 CODES: list[Code] = [

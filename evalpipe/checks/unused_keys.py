@@ -61,9 +61,6 @@ def _of_decisions(config: Config, dataset: Dataset) -> Iterator[UnusedKey]:
         for model in sorted(labels.intersection(named or ())):
             if name not in sure.get(model, ()):
                 yield f"thresholds.{name}.per_model.{model}", "that model gives labels", REMOVE_IT
-    ranks = {each.model for each in dataset.candidates if each.output == "score"}
-    if config.costs and not config.thresholds and ranks == set(config.models):
-        yield "costs", "with no threshold, no error is counted", "Set one under `thresholds`."
 
 
 def _of_training(config: Config) -> Iterator[UnusedKey]:

@@ -79,7 +79,7 @@ class DatasetConfig(KeyGroup):
     names: dict[Text, Text] | None = doc("What to call each label, as in {1: ill, 0: well}.")
     features: Texts | None = doc("Columns to train on. Default: all that have no other role.")
     exclude: Texts = doc("Columns not to train on.", [])
-    id: Text | None = doc("The column that identifies a row in exports. It is never a feature.")
+    id: Text | None = doc("The column that identifies an item. Rows that share one are one unit.")
     keep: Texts = doc("Other columns to carry into exports.", [])
     weight: Text | None = doc("The column of row weights.")
     group: Text | None = doc("The column naming the unit that rows share, such as a patient.")

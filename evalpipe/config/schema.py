@@ -34,7 +34,7 @@ Calibrator = Literal["sigmoid", "isotonic"]
 
 class SplitConfig(KeyGroup):
     method: Literal["holdout", "kfold", "time", "column", "file"] = doc(
-        "How rows are divided into training and test rows.", "holdout"
+        "How rows are divided into training and test rows. With `dataset.time`, by time.", "holdout"
     )
     test_size: Share = doc("holdout, time: the share of rows to test on.", 0.25)
     stratify: bool = doc("holdout, kfold: keep the class balance on both sides.", True)
@@ -116,6 +116,11 @@ class ModelConfig(KeyGroup):
     def abstains_on_blanks(self) -> bool:
         """Whether an empty answer is an abstention, where otherwise its row is dropped."""
         return self.abstains_on_others or "" in (self.abstain or ())
+
+    @property
+    def may_give_probabilities(self) -> bool:
+        """Whether nothing in the config says that its `scores` are logits or ranks."""
+        return not self.logits and self.probability is not False and self.higher == "positive"
 
     @property
     def is_fitted(self) -> bool:
@@ -307,8 +312,8 @@ class Config(KeyGroup):
     resampling: Resamplings = doc(
         "Ways to rebalance the training rows.", [Resampling(method="none", name="none")]
     )
-    thresholds: Thresholds | None = doc("Cutoffs or rules. Default: 0.5, for probabilities only.")
-    costs: AnyCosts | None = doc("The cost of each error, for `expected_cost`.")
+    thresholds: Thresholds | None = doc("Cutoffs or rules. Default: by `costs`, or else 0.5.")
+    costs: AnyCosts | None = doc("The cost of each error. It sets the default cutoff.")
     primary: MetricId | None = doc("The one metric by which a model is called better or worse.")
     champion: Text | None = doc("The model that the others are compared with. Default: the first.")
     top_k: Annotated[
@@ -329,6 +334,12 @@ class Config(KeyGroup):
     report: ReportConfig = doc("The page's layout.", ReportConfig())
 
     _folder: Path = PrivateAttr(default_factory=Path)
+
+    def model_post_init(self, context: object) -> None:
+        """Rows that have a time are split by it, unless `split` asks for another way."""
+        asked = self.split.model_fields_set & {"method", "stratify", "repeats"}
+        if self.dataset.time and self.trains and not asked:
+            object.__setattr__(self, "split", self.split.model_copy(update={"method": "time"}))
 
     def path(self, written: str) -> Path:
         """A path from the config, which is relative to the config's own folder."""
@@ -366,6 +377,17 @@ class Config(KeyGroup):
         if not isinstance(rule, Rule):
             return False
         return rule.maximize in ANSWERING or rule.confidence is not None
+
+    @property
+    def has_cutoffs(self) -> bool:
+        """Whether any of the `thresholds` is on a score, and not on confidence."""
+        return not all(map(self.is_on_confidence, (self.thresholds or {}).values()))
+
+    @property
+    def costs_set_the_cutoff(self) -> bool:
+        """Whether errors have prices, and `thresholds` leaves the cutoff open."""
+        prices = self.costs.matrix if isinstance(self.costs, CostMatrix) else self.costs
+        return bool(prices) and not self.has_cutoffs
 
     @property
     def named_metrics(self) -> set[str]:

@@ -24,8 +24,9 @@ from evalpipe.data.passes import (
 )
 from evalpipe.data.prepare.accounting import exclusion_notes, no_rows, why_dropped
 from evalpipe.data.prepare.classes.labels import find_classes
-from evalpipe.data.prepare.classes.outputs import ClassOutputs, Outputs, TagOutputs
+from evalpipe.data.prepare.classes.outputs import ClassOutputs, TagOutputs
 from evalpipe.data.prepare.classes.prices import price_matrix
+from evalpipe.data.prepare.classes.probabilities import refuse_stray_scores
 from evalpipe.data.prepare.classes.tags import find_tags
 from evalpipe.data.prepare.cleaning import Cleaner, ordered_groups, streamed
 from evalpipe.data.prepare.conventions import find_conventions
@@ -43,6 +44,7 @@ from evalpipe.data.readers.pieces import matching
 from evalpipe.data.readers.sources import Sources, blaming
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, LeftOut, Partition
+from evalpipe.data.units import repeated_keys, with_units
 from evalpipe.data.written import WrittenTable
 from evalpipe.errors import InputError, NoLabels, suggest
 from evalpipe.results.document import DatasetSummary
@@ -85,7 +87,10 @@ def load_rows(
         def read(readers: Sequence[RowReader]) -> Dataset:
             readers, now = within_window(rows, readers, as_of, streaming, workers)
             passes, profile = first_pass(rows, readers, streaming, workers)
+            where = Workers() if is_held(readers, streaming) else workers
+            repeated = repeated_keys(readers, profile, where)
             found = _assemble(rows, sources, passes, profile, streaming, notes, tidies)
+            found = with_units(found, repeated)
             return replace(found, written=WrittenTable(readers, profile.read, given), as_of=now)
 
         def settled(bundle: bool) -> tuple[Dataset, list[RowReader]]:
@@ -148,10 +153,10 @@ def _assemble(
     target = ", ".join(rows.keys.targets)
     if roles.tags:
         classes = find_tags(rows, profile, target)
-        outputs: Outputs = TagOutputs(rows, profile, classes)
     else:
         classes = find_classes(rows, profile, target, labelled.class_order, dict(*codes[:1]))
-        outputs = ClassOutputs(rows, profile, classes)
+    refuse_stray_scores(rows, profile, passes.readers, len(classes.names))
+    outputs = (TagOutputs if roles.tags else ClassOutputs)(rows, profile, classes)
     scored = len(classes.task.scored)
     divisions, slice_notes = find_divisions(rows, profile, passes, scored)
     sliced = len(config.sliced)

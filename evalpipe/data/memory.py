@@ -10,6 +10,7 @@ MOST_HELD_ROWS = 20_000_000
 MOST_STREAMED_GROUPS = 5_000_000
 # A value is held as read, as typed, in the training rows and in the estimator's own matrix.
 _BYTES_PER_VALUE = 40
+_VALUES_PER_KEY = 4  # a key as text, its hash and its code take as much room as these
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -39,6 +40,17 @@ def check_fits(rows: int, columns: int) -> None:
             f"machine's {memory_size() / 2**30:,.1f} GiB, or {most_rows(columns):,.0f} rows. "
             "Choose fewer with where, window or features, or score the rows elsewhere and "
             "evaluate the scores, which stream.",
+            ("dataset",),
+        )
+
+
+def check_repeated_keys(rows: int, key: str) -> None:
+    """Refuse more rows with a key that repeats than can be matched with each other."""
+    if rows > (most := most_rows(_VALUES_PER_KEY)):
+        raise InputError(
+            f"Some rows share their {key!r}, and matching them needs every row's key in memory. "
+            f"There are {rows:,} rows, and the limit is {most:,.0f}. Remove the repeats, or "
+            "evaluate a shorter window.",
             ("dataset",),
         )
 

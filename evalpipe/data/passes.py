@@ -71,7 +71,7 @@ def make_readers(
             )
         with blaming(("dataset", "join")):
             columns = [name for name in roles.columns if name in roles.joined]
-            lookup = read_lookup(join, sources.joined, columns)
+            lookup = read_lookup(join, sources.joined, columns, roles.in_both)
     # A join by position counts the rows of each file.
     main = (
         bundled(sources.main.pieces)

@@ -8,7 +8,7 @@ from evalpipe.config.schema import Config
 from evalpipe.data.prepare.classes.naming import with_class_names
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import Coding, Dataset, MonitoredRows, Predictions
-from evalpipe.errors import InputError, NoLabels
+from evalpipe.errors import InputError, NoLabels, Problem, suggest
 from evalpipe.results.monitoring import SampleSummary
 
 
@@ -73,6 +73,8 @@ def load_monitored(
         rows = RowSet.of_sample(config, name, coding)
         with in_sample(name):
             samples[name] = score(rows.monitored(coding, features, reads_labels=own is not None))
+            if features and len(samples) == 1:
+                _check_reference(config, features, latest.dataset, samples[name].dataset)
             data = with_class_names(rows.keys, own or samples[name].dataset).summary
         summaries.append(
             SampleSummary(
@@ -86,6 +88,25 @@ def load_monitored(
     if not reference and labelled.own and _has_unlabelled_tail(config):
         reference = score(RowSet.of_dataset(config).monitored(coding, features, reads_labels=True))
     return MonitoredRows(latest, reference, samples, summaries, features is not None)
+
+
+def _check_reference(
+    config: Config, features: Sequence[str], latest: Dataset, reference: Dataset
+) -> None:
+    """Refuse a reference that lacks a listed feature, whose drift could then not be measured."""
+    expected = {*latest.watched, *(config.dataset.features or ())} - {*reference.watched}
+    header = reference.written.header if reference.written else ()
+    problems = [
+        Problem(
+            f"There is no column {name!r} in {reference.summary.source}, so its drift cannot be "
+            f"measured. {suggest(name, header)} To do without it, add it to dataset.exclude.",
+            ("dataset",),
+        )
+        for name in features
+        if name in expected
+    ]
+    if problems:
+        raise InputError(problems)
 
 
 def _monitored_features(config: Config, model_features: Sequence[str]) -> list[str] | None:

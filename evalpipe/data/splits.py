@@ -81,19 +81,19 @@ def make_splits(config: Config, dataset: Dataset) -> Splits | None:
     if not config.trains:
         return None
     table = pl.concat([load() for load in dataset.partitions])
-    split, classes = config.split, dataset.task.strata
+    split, classes, unit = config.split, dataset.task.strata, dataset.summary.group
     order = sklearn_order(config, classes)
     rows = rows_of(config, table, classes, order)
     if split.method == "time":
         folds, description = _by_time(split, rows, table[TIME])
     elif split.method in ("column", "file"):
-        folds, description = _as_given(config, rows, table[IS_TEST].to_numpy())
+        folds, description = _as_given(split, rows, table[IS_TEST].to_numpy(), unit)
     else:
         folds, description = _at_random(
             split, split.stratify and len(classes) > 1, rows, config.seed
         )
     if rows.group is not None:
-        description += f"; no {config.dataset.group} is on both sides"
+        description += f"; no {unit} is on both sides"
     _check(folds, rows, order, fewest=min(2, len(classes)))
     repeats = split.repeats if split.method == "kfold" else 1
     summary = SplitSummary(
@@ -308,17 +308,17 @@ def _by_time(split: SplitConfig, rows: SplitColumns, times: pl.Series) -> tuple[
 
 
 def _as_given(
-    config: Config, rows: SplitColumns, is_test: NDArray[np.bool_]
+    split: SplitConfig, rows: SplitColumns, is_test: NDArray[np.bool_], unit: str | None
 ) -> tuple[list[Fold], str]:
-    split = config.split
     fold = Fold(np.flatnonzero(~is_test & (rows.label >= 0)), np.flatnonzero(is_test))
     if rows.group is not None and (
         shared := len(np.intersect1d(rows.group[fold.train], rows.group[fold.test]))
     ):
         raise InputError(
-            f"{shared:,} value(s) of {config.dataset.group!r} occur in both the training and the "
+            f"{shared:,} value(s) of {unit!r} occur in both the training and the "
             "test rows, so the model would be tested on groups it has seen. Put each group on one "
-            "side, or use method: holdout, which does.",
+            "side, or use method: holdout, which does. If each side only numbers its own rows, "
+            "list the column under dataset.keep and dataset.exclude instead.",
             at=("split",),
         )
     if split.method == "file":
@@ -337,7 +337,7 @@ def _check(folds: list[Fold], rows: SplitColumns, order: list[str], fewest: int)
             fault += " to train on"
         else:
             continue
-        grouped = " Rows of a tested group never train." if rows.group is not None else ""
+        grouped = " Rows of a tested group or id never train." if rows.group is not None else ""
         raise InputError(
             f"{which} has {fault}.{grouped} Choose a split that leaves two classes to train on "
             "and some rows to test, such as a stratified holdout, or use more data.",

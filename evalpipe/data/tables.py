@@ -23,7 +23,7 @@ from evalpipe.tasks import Task, task_of
 ROW = "__row"  # position among the rows read, from 0; only where a model runs, or rows are named
 LABEL = "__label"  # UInt16 index into the classes; null in a scored row that has no label
 WEIGHT = "__weight"  # Float64, above 0; only with `dataset.weight`
-GROUP = "__group"  # UInt32 code, dense from 0, the same in every partition; only with a group
+GROUP = "__group"  # UInt32, dense from 0, the same in every partition; only where rows share one
 TIME = "__time"  # Datetime; only with `dataset.time`
 KEY = "__key "  # before the name of a column that is kept for exports
 IS_TEST = "__is_test"  # Boolean; only for the `column` and `file` splits
@@ -115,6 +115,15 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
+class RepeatedKey:
+    """An `id` or a join key that has fewer distinct values than there are rows."""
+
+    name: str
+    rows: int
+    distinct: int
+
+
+@dataclass(frozen=True)
 class WrittenColumn:
     """A column before any cleaning."""
 
@@ -167,6 +176,7 @@ class Dataset:
     diagnoses: Sequence[str] = ()  # those of the config, for the report's own rows only
     examined: list[str] = field(default_factory=list)  # `written` has them
     watched: list[str] = field(default_factory=list)  # each has a `watched_column`
+    repeated_keys: Sequence[RepeatedKey] = ()
     as_of: datetime | None = None  # what a window was counted back from
 
     @property

@@ -209,7 +209,7 @@ def _search(config: Config, queue: list[_Pending], workers: Workers) -> None:
 
 
 def _needs_inner(config: Config, plan: Plan, fit: Fit) -> bool:
-    rules = config.thresholds_for(plan.name).values()
+    rules = [*config.thresholds_for(plan.name).values(), plan.table.task.default_rule(config)]
     has_cutoff = plan.table.task.cutoff_class(fit.kind) is not None
     return any(
         fit.kind == "probability" if config.is_on_confidence(rule) else has_cutoff

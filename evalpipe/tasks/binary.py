@@ -109,10 +109,19 @@ class Binary(Task):
             return {"default": TopClass("The label given.")}
         written = config.thresholds_for(who.model).items()
         cutoffs: dict[str, AnyRule] = {k: x for k, x in written if not config.is_on_confidence(x)}
-        is_unset = all(map(config.is_on_confidence, (config.thresholds or {}).values()))
+        is_unset = not config.has_cutoffs
+        if by_costs := self.default_rule(config):
+            return {"default": by_costs}
         if is_unset and who.own_cutoffs:
             return {"default": BuiltInCutoff(who.own_cutoffs)}
         return {"default": 0.5} if is_unset and who.output == "probability" else cutoffs
+
+    def default_rule(self, config: Config) -> Rule | None:
+        """The least expected cost, if errors have prices and the config sets no cutoff."""
+        costs = self.costs(config) if config.costs_set_the_cutoff else None
+        return (
+            Rule(costs=Costs(fp=costs.fp, fn=costs.fn)) if costs and costs.fp + costs.fn else None
+        )
 
     def reads_confidence(self, who: Candidate, asked: bool) -> bool:
         """A probability of one of two classes is read as a confidence only where a rule asks."""

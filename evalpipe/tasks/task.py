@@ -189,6 +189,10 @@ class Task(TaskWording):
     @abstractmethod
     def _rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]: ...
 
+    def default_rule(self, config: Config) -> Rule | None:
+        """The rule that chooses every score's cutoff, though `thresholds` does not name it."""
+        return None
+
     def cutoff_class(self, kind: OutputKind) -> int | None:
         """The class whose score alone decides a row, by a cutoff, if there is one."""
         return None

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import polars as pl
 
 from evalpipe.config.dataset import Join
-from evalpipe.data.parsing.spelling import Spelling, as_codes, as_key
+from evalpipe.data.parsing.spelling import BadValue, Spelling, as_codes, as_key
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.pieces import SourceTable, matching
 from evalpipe.errors import InputError
@@ -28,12 +28,13 @@ class JoinedColumns:
     keys: pl.DataFrame  # distinct and complete
     values: pl.DataFrame  # row for row with `keys`
     spelling: Spelling
+    in_both: Sequence[str]  # those of the values that the first file has too
 
     def attach(self, frame: pl.DataFrame, spelling: Spelling, start: int) -> pl.DataFrame:
         """The frame with the looked-up columns and MATCHED. `start` rows came before it."""
         if not self.key:
             found = self.values.slice(start, frame.height)
-            return frame.with_columns(*found, pl.lit(True).alias(MATCHED))
+            return self._beside(frame, found, spelling).with_columns(pl.lit(True).alias(MATCHED))
         own = pl.DataFrame(
             (_whole if self.keys[name].dtype == pl.Int64 else as_key)(
                 as_codes(frame[name], spelling), spelling
@@ -42,22 +43,45 @@ class JoinedColumns:
         )
         indexed = self.keys.with_row_index(MATCHED)
         index = own.join(indexed, on=self.key, how="left", maintain_order="left")[MATCHED]
-        return frame.with_columns(*(c.gather(index) for c in self.values), index.is_not_null())
+        found = pl.DataFrame([column.gather(index) for column in self.values])
+        return self._beside(frame, found, spelling).with_columns(index.is_not_null())
+
+    def _beside(self, frame: pl.DataFrame, found: pl.DataFrame, spelling: Spelling) -> pl.DataFrame:
+        for name in (name for name in self.in_both if name in frame):
+            if (differs := _differs(frame[name], spelling, found[name], self.spelling)).any():
+                raise BadValue(
+                    frame[name],
+                    differs,
+                    f"and {self.description} has a column of that name with another value. Either "
+                    "could be meant, so rename one.",
+                )
+        return frame.with_columns(found.drop(self.in_both))
 
 
-def read_lookup(join: Join, table: SourceTable, columns: Sequence[str]) -> JoinedColumns:
+def _differs(ours: pl.Series, spelling: Spelling, theirs: pl.Series, other: Spelling) -> pl.Series:
+    """The rows in which the second file has a value, and it is not the first file's."""
+    if ours.dtype.is_nested() or theirs.dtype.is_nested():
+        return theirs.is_not_null() & (ours.dtype != theirs.dtype or ours.ne_missing(theirs))
+    ours, theirs = as_key(ours, spelling), as_key(theirs, other)
+    first, second = (each.cast(pl.Float64, strict=False) for each in (ours, theirs))
+    return theirs.is_not_null() & ours.ne_missing(theirs) & (first != second).fill_null(True)
+
+
+def read_lookup(
+    join: Join, table: SourceTable, only_here: Sequence[str], in_both: Sequence[str]
+) -> JoinedColumns:
     """Read these columns of the second file. Refuses a key that repeats."""
     if sum(piece.rows for piece in table.pieces) > MOST_ROWS:
         raise InputError(
             f"{table.description} has more than {MOST_ROWS:,} rows, the most that a join holds in "
             "memory. Join the tables beforehand."
         )
-    spelling = table.pieces[0].spelling
+    spelling, columns = table.pieces[0].spelling, [*only_here, *in_both]
     wanted = dict.fromkeys([*join.key, *columns] or table.columns[:1])
     frames = [read_piece(piece, wanted) for piece in table.pieces]
     frame = stacked(frames)
     if join.by_position:
-        return JoinedColumns(table.description, (), pl.DataFrame(), frame, spelling)
+        return JoinedColumns(table.description, (), pl.DataFrame(), frame, spelling, in_both)
     keys = pl.DataFrame(_comparable(_keys_of(table, frames, name), spelling) for name in join.key)
     complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
     if keys.filter(complete).n_unique() < complete.sum():
@@ -73,7 +97,9 @@ def read_lookup(join: Join, table: SourceTable, columns: Sequence[str]) -> Joine
             ("dataset", "join", "key"),
         )
     values = pl.DataFrame([frame[name].filter(complete) for name in columns])
-    return JoinedColumns(table.description, join.key, keys.filter(complete), values, spelling)
+    return JoinedColumns(
+        table.description, join.key, keys.filter(complete), values, spelling, in_both
+    )
 
 
 def _keys_of(table: SourceTable, frames: Sequence[pl.DataFrame], name: str) -> pl.Series:

@@ -12,6 +12,7 @@ from evalpipe.data.parsing.spelling import BadValue, Spelling, as_key
 from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.cleaning import Cleaner
 from evalpipe.data.prepare.features import feature
+from evalpipe.data.prepare.keys import hash_column
 from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
 from evalpipe.data.prepare.rows import RowReader, UsableRows, shared_spelling
 from evalpipe.data.prepare.slicing import Division
@@ -41,6 +42,7 @@ class _Gatherer:
         frame = frame.filter(random.random(frame.height) < self.share)
         cleaner = replace(self.cleaner, divisions=(), periods=None)
         sample = cleaner.clean(reader, replace(rows, frame=frame), 0)
+        sample = sample.with_columns(frame[hash_column(key)] for key in reader.roles.keys)
         if reader.roles.group:
             sample = sample.with_columns(as_key(frame[GROUP], Spelling()).alias(_GROUP_KEY))
         return sample

@@ -1,6 +1,6 @@
 """Passes over the rows, and what the first learns. Profiles of pieces add up to the table's."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -13,7 +13,8 @@ import polars as pl
 from evalpipe.config.schema import ModelConfig
 from evalpipe.data.parsing.distinct import value_counts
 from evalpipe.data.parsing.spelling import Spelling, as_key
-from evalpipe.data.prepare.rows import TAGS, RowReader, UsableRows, slice_column
+from evalpipe.data.prepare.keys import SeenKeys, hash_column
+from evalpipe.data.prepare.rows import ROUNDING, TAGS, RowReader, UsableRows, slice_column
 from evalpipe.data.prepare.usable import predicted_column, score_column
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, WEIGHT, is_all_or_nothing, labelled
 from evalpipe.workers import Workers
@@ -23,6 +24,7 @@ MOST_VALUES = 5_000
 _GLANCE = 4 * MOST_VALUES
 TYPICAL_WEIGHT = "__median weight"
 SUM_TOLERANCE = 0.025  # probabilities rounded to two decimals still count as summing to 1
+_FAR_FROM_ONE = 0.1  # no rounding explains this much
 
 Found = TypeVar("Found")
 Step = Callable[[RowReader, UsableRows], Found]
@@ -113,6 +115,11 @@ class Profile:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     short_of_one: Counter[str] = field(default_factory=Counter)  # by model: rows that sum to less
     graded: set[str] = field(default_factory=set)  # score columns that are not all 0 or 1
+    fractional: set[str] = field(default_factory=set)  # those with a score between 0 and 1
+    # By score column: its values that are no probability.
+    outside: defaultdict[str, Values] = field(default_factory=lambda: defaultdict(Values))
+    far_from_one: Counter[str] = field(default_factory=Counter)  # by model: rows with such a sum
+    keys: dict[tuple[str, ...], SeenKeys] = field(default_factory=dict)
     moments: list[datetime] = field(default_factory=list)  # each piece's first and last
     days: set[date] = field(default_factory=set)
     groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
@@ -141,6 +148,12 @@ class Profile:
             self.ranges[name] = min(low, lowest), max(high, highest)
         self.short_of_one += other.short_of_one
         self.graded |= other.graded
+        self.fractional |= other.fractional
+        for name, values in other.outside.items():
+            self.outside[name].add(values)
+        self.far_from_one += other.far_from_one
+        for key, seen in other.keys.items():
+            self.keys.setdefault(key, SeenKeys()).add(seen)
         self.moments += other.moments
         self.days |= other.days
         self.groups = _union(self.groups, other.groups)
@@ -150,6 +163,17 @@ class Profile:
 def sum_column(model: str) -> str:
     """The name for the sum of a model's scores over the classes."""
     return f"__sum {model}"
+
+
+def is_outside(score: pl.Expr) -> pl.Expr:
+    """Whether a score is further outside 0 to 1 than rounding explains."""
+    return ~score.is_between(-ROUNDING, 1 + ROUNDING)
+
+
+def sums_far_from_one(columns: Sequence[str]) -> pl.Expr:
+    """Whether a row's scores in these columns clearly do not sum to 1."""
+    total = pl.sum_horizontal(map(score_column, columns), ignore_nulls=False)
+    return (total - 1).abs() > _FAR_FROM_ONE
 
 
 def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: UsableRows) -> Profile:
@@ -165,6 +189,7 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
         dropped=rows.dropped,
         labels_read=rows.labels_read,
         markers=rows.markers,
+        keys={key: SeenKeys.of(frame[hash_column(key)]) for key in roles.keys},
     )
     for name in (LABEL, *map(slice_column, roles.slices), *([IS_TEST] if roles.split else [])):
         profile.values[name] = Values.of(judged[name])
@@ -175,11 +200,18 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
     if frame.height:
         scores = [frame[score_column(name)] for name in roles.scores]
         profile.graded = {column.name for column in scores if not is_all_or_nothing(column)}
+        for name, column in zip(roles.scores, scores, strict=True):
+            outside = column.to_frame().filter(is_outside(pl.first())).to_series()
+            profile.outside[name] = Values.of(outside)
+            if column.is_between(0, 1, closed="none").any():
+                profile.fractional.add(name)
         for name, model in models.items():
             if by_class := model.class_columns:
                 each = pl.DataFrame({k: frame[score_column(c)] for k, c in by_class.items()})
                 scores.append(each.sum_horizontal().alias(sum_column(name)))
                 profile.short_of_one[name] = int((scores[-1] < 1 - SUM_TOLERANCE).sum())
+                far = sums_far_from_one([*by_class.values()])
+                profile.far_from_one[name] = frame.select(far.sum()).item()
         if roles.weight:
             scores += [frame[WEIGHT], pl.Series(TYPICAL_WEIGHT, [frame[WEIGHT].median()])]
         known = (column for column in scores if column.count())

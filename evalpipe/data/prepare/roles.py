@@ -7,6 +7,7 @@ from functools import cached_property
 
 from evalpipe.config.schema import Rule
 from evalpipe.data.parsing.nested import length_of, parse_path
+from evalpipe.data.parsing.spelling import MISSING
 from evalpipe.data.prepare.selection import condition_columns
 from evalpipe.data.readers.columns import resolve
 from evalpipe.data.readers.pieces import is_unnamed, matching
@@ -42,10 +43,13 @@ class ColumnRoles:
     examined: list[str]  # those in which segments are sought
     exported: list[str]
     joined: list[str]  # those that come from the join's file
+    in_both: list[str]  # those that the join's file has too, and in which the two must agree
+    keys: list[tuple[str, ...]]  # rows that share any of these are one unit
     ranks_unlabelled: bool
     watched: list[str] | None  # set where rows are kept whatever they lack
+    is_reference: bool  # it sets the bins of listed features, so each of their cells must be read
     level: str | None  # the column of `for_each`
-    declared: dict[str, list[str]]  # by column: values that the config names, so never missing
+    declared: dict[str, list[str]]  # by column: values that never stand for a missing one
 
     @property
     def tagged(self) -> list[str]:
@@ -62,6 +66,11 @@ class ColumnRoles:
         """The features that travel with the rows. A fitted model reads its own afterwards."""
         return self.features if self.trains else []
 
+    @property
+    def key_columns(self) -> list[str]:
+        """The columns of the `id` and of the join key."""
+        return list(dict.fromkeys(name for key in self.keys for name in key))
+
     @cached_property
     def columns(self) -> list[str]:
         """Every column that has a role."""
@@ -71,6 +80,7 @@ class ColumnRoles:
         """The columns that have a role other than that of a feature, and these features."""
         several = self.numeric + self.predictions + self.slices + self.condition + features
         several += [*map(length_of, self.lists), *(self.watched or ()), *self.exported]
+        several += self.key_columns
         single = self.target, *self.marks, self.weight, self.group, self.time, self.split
         return list(dict.fromkeys([*filter(None, [*single, self.level]), *several]))
 
@@ -128,12 +138,20 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
     if rows.is_reported and "segments" in config.diagnose:
         offered = features or keys.features or _without_a_role(rows, main)
         examined = [name for name in offered if name not in keys.exclude]
-    joined = [
+    outputs = [*scores, *predictions]
+    has_outputs = any(resolve(name, second)[0] and not resolve(name, main)[0] for name in outputs)
+    # In a file of a model's outputs, a column with the target's name may hold its answers.
+    has_labels = not has_outputs or (keys.join and keys.join.unmatched is not None)
+    in_second = [
         name
         for name in dict.fromkeys([*found, *features, *(watched or ()), *map(length_of, lists)])
         if keys.join and name not in keys.join.key and resolve(name, second)[0]
-        if name in targets or not resolve(name, main)[0]
     ]
+    joined = [x for x in in_second if (x in targets and has_labels) or not resolve(x, main)[0]]
+    used = {name for name, at in mentions(rows) if at[1:2] not in [("exclude",), ("keep",)]}
+    row_keys = [(keys.id,)] if keys.id and (keys.id in found or resolve(keys.id, main)[0]) else []
+    if keys.join and keys.join.key and {*targets, *outputs}.intersection(joined):
+        row_keys.append(tuple(keys.join.key))
     if sources.joined and target in joined and resolve(target, main)[0]:
         notes.append(f"Both files have {target!r}; it was read from {sources.joined.description}.")
     roles = ColumnRoles(
@@ -163,7 +181,10 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         examined=examined,
         exported=keys.exported if rows.is_reported else [],
         joined=joined,
+        in_both=[name for name in in_second if name in used and name not in joined],
+        keys=[key for key in dict.fromkeys(row_keys) if key != (keys.group,)],
         watched=watched,
+        is_reference=rows.features is not None and [rows.sample] == [*config.samples][:1],
         level=config.for_each if config.for_each and resolve(config.for_each, main)[0] else None,
         ranks_unlabelled=any(
             isinstance(rule, Rule) and rule.top is not None
@@ -248,8 +269,12 @@ def _declared(rows: RowSet, target: str) -> dict[str, list[str]]:
         for column in each.columns
         if each.order
     }
+    # A model that answers N/A has answered, unless the config says that this marks a gap.
+    words = MISSING if dataset.read.null_values is None else ()
     declared |= {
-        m.predictions: [*labels, *m.label_map, *(m.abstain or ())] for m in models if m.predictions
+        m.predictions: [*labels, *m.label_map, *(m.abstain or ()), *words]
+        for m in models
+        if m.predictions
     }
     return declared | ({} if isinstance(dataset.target, list) else {target: labels})
 

@@ -15,6 +15,7 @@ from evalpipe.data.parsing.numbers import numbers, refuse_infinite
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, as_codes, fold, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
+from evalpipe.data.prepare.keys import hash_column, hashed
 from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.scope import OneLevel
 from evalpipe.data.prepare.selection import Span, meets
@@ -185,7 +186,8 @@ class RowReader:
             return read_piece(self.piece, own)
         own |= dict.fromkeys(self.lookup.key)
         frame = read_piece(self.piece, own or {self.piece.columns[0]: None})
-        return self.lookup.attach(frame, self.piece.spelling, self.start)
+        with self._located(None):
+            return self.lookup.attach(frame, self.piece.spelling, self.start)
 
     def digest(self) -> str:
         """A hash of the columns in use, for rows that are in no local file."""
@@ -245,7 +247,7 @@ class RowReader:
         coded = [*filter(None, [roles.target]), *roles.predictions, *roles.slices]
         numeric = roles.numeric
         untouched = [roles.group, roles.time, *roles.condition, *roles.carried, *roles.tagged]
-        untouched += [*(roles.watched or ()), *roles.exported]
+        untouched += [*(roles.watched or ()), *roles.exported, *roles.key_columns]
         wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(
             roles.columns_with(roles.carried)
         )
@@ -306,13 +308,17 @@ class RowReader:
         elif self.is_test is not None:
             columns.append(pl.repeat(self.is_test, frame.height, eager=True).alias(IS_TEST))
         if self.identify:
-            kept = dict.fromkeys([*roles.exported, *(self.lookup.key if self.lookup else ())])
-            columns += [frame[name].alias(KEY + name) for name in kept]
-        columns += [self._watched(frame[name]) for name in roles.watched or ()]
+            kept = [*roles.exported, *roles.key_columns, *(self.lookup.key if self.lookup else ())]
+            columns += [frame[name].alias(KEY + name) for name in dict.fromkeys(kept)]
+        for key in roles.keys:
+            hashes = hashed([frame[name] for name in key], [*map(self.spelling, key)])
+            columns.append(hashes.alias(hash_column(key)))
+        with self._located(frame):
+            columns += [self._watched(frame[name]) for name in roles.watched or ()]
         return pl.DataFrame(columns + [frame[name] for name in roles.carried])
 
     def _watched(self, values: pl.Series) -> pl.Series:
-        """A value that cannot be read is what watching is for, so nothing is refused."""
+        """A value that cannot be read is what watching is for, so only the reference refuses it."""
         name, spelling = watched_column(values.name), self.spelling(values.name)
         if not is_plain(values):
             return pl.Series(name, dtype=pl.String).clear(len(values))
@@ -321,6 +327,8 @@ class RowReader:
         try:
             return typed(values, spelling).alias(name)
         except BadValue:
+            if self.roles.is_reference:
+                raise
             return text(values, spelling).alias(name)
 
     def _finite(self, values: pl.Series) -> pl.Series:

@@ -36,7 +36,7 @@ def decisions_for(
     return [
         _at_threshold(setting, rule, record)
         for setting, rule in _settings(MeasurementPlan.of(config, rows, fitted), rows)
-        if (record := _known_threshold(setting, rule))
+        if (record := _known_threshold(setting, rule) or _bayes_threshold(setting, rule))
     ]
 
 
@@ -79,6 +79,15 @@ def _known_threshold(setting: Setting, rule: AnyRule) -> Threshold | None:
         case float() | int():
             return fixed(cutoff=rule, description=f"{how}.")
     return None
+
+
+def _bayes_threshold(setting: Setting, rule: AnyRule) -> Threshold | None:
+    """With no label to fit it to, the cheapest cutoff on a true probability: fp / (fp + fn)."""
+    costs = rule.costs if isinstance(rule, Rule) else None
+    if not costs or setting.outputs.candidate.output != "probability":
+        return None
+    cutoff = costs.fp / (costs.fp + costs.fn)
+    return setting.record(kind="fixed", cutoff=cutoff, description="Set by the costs.")
 
 
 def _at_threshold(setting: Setting, rule: AnyRule, record: Threshold) -> Decision:

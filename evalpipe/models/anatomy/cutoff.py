@@ -26,11 +26,12 @@ class OwnCutoff:
 
     def notes(self, config: Config, at: KeyPath) -> list[str]:
         """What the report says of it. Refuses a model that no known cutoff would judge rightly."""
-        if not all(map(config.is_on_confidence, (config.thresholds or {}).values())):
+        if config.has_cutoffs or config.costs_set_the_cutoff:
             if self.cutoff is None:
                 return []
             own = numbers.cutoff(self.cutoff)
-            return [f"Its own cutoff is {own}; the config's thresholds take its place."]
+            key = "thresholds" if config.has_cutoffs else "costs"
+            return [f"Its own cutoff is {own}; the config's {key} take its place."]
         if self.is_unexplained:
             raise InputError(
                 f"{self.disagreement} Give the cutoff that it uses under `thresholds`. If it uses "

@@ -54,7 +54,7 @@ def class_scores(
         enough = 0 if classes.declared else max(rows / 2, 1)
         has_room = profile.short_of_one[name] > enough and len(lacking) == 1
         is_declared = most - least <= 2 * SUM_TOLERANCE and classes.declared and most > 0.9
-        is_share = in_range and most <= 1 + SUM_TOLERANCE and _may_be_probabilities(model)
+        is_share = in_range and most <= 1 + SUM_TOLERANCE and model.may_give_probabilities
         if not (is_share and (has_room or is_declared)):
             raise _no_column(lacking, classes, at)
         rest = (1 - pl.sum_horizontal(scores.values())).clip(0, 1) * has_room
@@ -142,10 +142,6 @@ def _described(
         notes=notes,
     )
     return candidate, scores
-
-
-def _may_be_probabilities(model: ModelConfig) -> bool:
-    return not model.logits and model.probability is not False and model.higher == "positive"
 
 
 def log_total(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:

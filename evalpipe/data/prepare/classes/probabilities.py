@@ -1,0 +1,60 @@
+"""Refuses stray values among probabilities, which would otherwise turn them all into ranks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from evalpipe.data.parsing.spelling import BadValue
+from evalpipe.data.prepare.profile import Profile, is_outside, sums_far_from_one
+from evalpipe.data.prepare.rows import RowReader, refusal
+from evalpipe.data.prepare.usable import score_column
+from evalpipe.data.row_set import RowSet
+from evalpipe.data.tables import ROW
+
+_STRAY_SHARE = 0.01
+_FEWEST_ROWS = 10
+_CURE = (
+    "Correct it or, if it means that the score is missing, add it to read.null_values. If the "
+    "scores are only ranks, set probability: false."
+)
+
+
+def refuse_stray_scores(
+    rows: RowSet, profile: Profile, readers: Sequence[RowReader], classes: int
+) -> None:
+    """Name the first row that keeps a model's scores from being probabilities, if few do.
+
+    Few is one row or 1% of them, or under half if all hold one marker such as -1.
+    """
+    total = sum(profile.kept)
+    few = max(_STRAY_SHARE * total, 1)
+    for name, model in rows.models.items():
+        if not (model.scores and model.may_give_probabilities) or total < _FEWEST_ROWS:
+            continue
+        columns = [*model.class_columns.values()] or [str(model.scores)]
+        outside = {x: profile.outside[x] for x in columns if profile.outside[x].counts}
+        are_strays = all(
+            each.counts.total() <= (total / 2 if len(each.counts) == 1 else few)
+            and not each.overflowed
+            for each in outside.values()
+        )
+        if outside and are_strays and profile.fractional.intersection(columns):
+            column = next(iter(outside))
+            complaint = f"but the other scores are probabilities, from 0 to 1. {_CURE}"
+            _refuse_first(readers, column, is_outside(pl.col(score_column(column))), complaint)
+        is_whole = len(columns) == classes and not readers[0].roles.tags
+        if is_whole and not outside and 0 < profile.far_from_one[name] <= few:
+            complaint = f"so this row's scores do not sum to 1, as the other rows' do. {_CURE}"
+            _refuse_first(readers, columns[0], sums_far_from_one(columns), complaint)
+
+
+def _refuse_first(
+    readers: Sequence[RowReader], column: str, is_stray: pl.Expr, complaint: str
+) -> None:
+    for reader in readers:
+        frame = replace(reader, identify=True).rows().frame
+        if (wrong := frame.select(is_stray.fill_null(False)).to_series()).any():
+            bad = BadValue(frame[score_column(column)].alias(column), wrong, complaint)
+            row = frame[ROW][bad.index]
+            raise refusal(reader.piece.locate(row), bad, reader.piece.row_number(row))

@@ -1,0 +1,71 @@
+"""A declared time chooses the split, and declared costs choose the cutoff."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+LOGISTIC = {"m": {"estimator": "sklearn.linear_model.LogisticRegression"}}
+COSTS = {"fp": 1, "fn": 8}
+
+
+@pytest.mark.parametrize(
+    ("split", "method", "tested"),
+    [
+        ({}, "time", 100),
+        ({"test_size": 0.5}, "time", 200),
+        ({"method": "holdout"}, "holdout", 100),
+        ({"stratify": False}, "holdout", 100),
+        ({"method": "kfold"}, "kfold", 80),
+    ],
+)
+def test_rows_with_a_time_are_tested_on_the_latest(assess, scored, split, method, tested):
+    days = [date(2025, 1, 1) + timedelta(day) for day in range(400)]
+    columns = scored(400) | {"day": days}
+    document = assess(columns, dataset={"time": "day"}, models=LOGISTIC, split=split)
+    assert (document.split.method, document.split.test_rows) == (method, tested)
+    assert (str(days[-tested]) in document.split.description) is (method == "time")
+    assert ("random-time-split" in [f.code for f in document.findings]) is (method != "time")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"scores": "s"},
+        {"scores": "points"},
+        {"scores": "safety", "higher": "negative"},
+        LOGISTIC["m"],
+        {"estimator": "sklearn.svm.LinearSVC"},
+    ],
+)
+def test_costs_set_the_cutoff_of_any_score(assess, scored, pick, model):
+    columns = scored(800)
+    columns |= {"points": 600 * columns["s"], "safety": -columns["s"]}
+    models = {"m": model}
+    default = assess(columns, models=models, costs=COSTS)
+    written = assess(columns, models=models, costs=COSTS, thresholds={"default": {"costs": COSTS}})
+    assert default.thresholds == written.thresholds
+    assert pick(default.estimates, "recall").value > 0.85
+    assert "ignored-key" not in [each.code for each in default.findings]
+
+
+@pytest.mark.parametrize("costs", [COSTS, {"matrix": {"1": {"0": 8}}}])
+def test_the_cutoff_is_the_cheapest(assess, scored, pick, costs):
+    columns = scored(500)
+    y, s = columns["y"], columns["s"]
+    least = min(np.mean(np.where(s >= cutoff, 1 - y, 8 * y)) for cutoff in s)
+    assert pick(assess(columns, costs=costs).estimates, "expected_cost").value == pytest.approx(
+        least
+    )
+
+
+def test_a_threshold_outranks_the_costs(assess, scored):
+    (threshold,) = assess(scored(200), costs=COSTS, thresholds=0.4).thresholds
+    assert threshold.cutoff == 0.4
+
+
+def test_with_no_labels_the_costs_give_the_cutoff_on_a_probability(assess, scored, pick):
+    scores = scored(500)["s"]
+    document = assess({"s": scores}, dataset={"target": None}, costs=COSTS)
+    (share,) = (each for each in document.fresh.shares if each.metric == "selection_rate")
+    assert share.value == pytest.approx(np.mean(scores >= 1 / 9))
