@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-import evalpipe
+from evalpipe import pipeline
+from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
 
 
@@ -13,7 +14,7 @@ def run(folder, tables, dataset=None, **config):
         pl.DataFrame(columns).write_csv(folder / f"{name}.csv")
     dataset = {"path": str(folder / "t.csv"), "target": "y", **(dataset or {})}
     config = {"dataset": dataset, "models": {"m": {"scores": "s"}}, **config}
-    return evalpipe.run(config, jobs=1).document
+    return pipeline.run(load_config(config), pipeline.Options(jobs=1)).document
 
 
 @pytest.mark.parametrize(("value", "rows"), [(-1, 1), (73.2, 1), (-999, 300)])
@@ -43,7 +44,7 @@ def test_one_row_that_does_not_sum_to_one_is_refused(tmp_path):
 @pytest.mark.parametrize("how", [{"key": "item"}, {"by_position": True}])
 def test_one_name_in_two_joined_files_must_hold_one_thing(tmp_path, pick, how):
     first = {"item": range(4), "y": [*"abab"], "output": [*"abab"]}
-    dataset = {"join": {"path": str(tmp_path / "more.csv"), **how}}
+    dataset = {"positive": "a", "join": {"path": str(tmp_path / "more.csv"), **how}}
     models = {name: {"predictions": "output"} for name in ("old", "new")}
     with pytest.raises(InputError, match=r"line 2.*'output'.*more.csv has a column of that name"):
         run(tmp_path, {"t": first, "more": first | {"output": [*"baba"]}}, dataset, models=models)
@@ -77,5 +78,10 @@ def test_a_listed_feature_of_the_reference_must_be_readable(tmp_path, scored, fa
 @pytest.mark.parametrize(("read", "accuracy"), [({}, 4 / 8), ({"null_values": "N/A"}, 4 / 7)])
 def test_only_a_blank_is_a_missing_answer(tmp_path, pick, read, accuracy):
     columns = {"y": [*"ababababa"], "said": [*"ababba", "N/A", "null", None]}
-    document = run(tmp_path, {"t": columns}, {"read": read}, models={"m": {"predictions": "said"}})
+    document = run(
+        tmp_path,
+        {"t": columns},
+        {"read": read, "positive": "a"},
+        models={"m": {"predictions": "said"}},
+    )
     assert pick(document.estimates, "accuracy").value == pytest.approx(accuracy)

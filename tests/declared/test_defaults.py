@@ -50,13 +50,12 @@ def test_costs_set_the_cutoff_of_any_score(assess, scored, pick, model):
 
 
 @pytest.mark.parametrize("costs", [COSTS, {"matrix": {"1": {"0": 8}}}])
-def test_the_cutoff_is_the_cheapest(assess, scored, pick, costs):
+def test_the_cutoff_is_the_cheapest(assess, scored, costs):
     columns = scored(500)
     y, s = columns["y"], columns["s"]
-    least = min(np.mean(np.where(s >= cutoff, 1 - y, 8 * y)) for cutoff in s)
-    assert pick(assess(columns, costs=costs).estimates, "expected_cost").value == pytest.approx(
-        least
-    )
+    (threshold,) = assess(columns, costs=costs).thresholds
+    chosen, *others = (np.where(s >= at, 1 - y, 8 * y).sum() for at in [threshold.cutoff, *s])
+    assert chosen == min(others)
 
 
 def test_a_threshold_outranks_the_costs(assess, scored):
@@ -64,7 +63,7 @@ def test_a_threshold_outranks_the_costs(assess, scored):
     assert threshold.cutoff == 0.4
 
 
-def test_with_no_labels_the_costs_give_the_cutoff_on_a_probability(assess, scored, pick):
+def test_with_no_labels_the_costs_give_the_cutoff_on_a_probability(assess, scored):
     scores = scored(500)["s"]
     document = assess({"s": scores}, dataset={"target": None}, costs=COSTS)
     (share,) = (each for each in document.fresh.shares if each.metric == "selection_rate")

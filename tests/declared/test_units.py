@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-import evalpipe
+from evalpipe import pipeline
+from evalpipe.config.loading import load_config
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.prepare import keys
 from evalpipe.data.prepare.keys import SeenKeys, hashed
@@ -16,7 +17,7 @@ NEIGHBOURS = {"m": {"estimator": "sklearn.neighbors.KNeighborsClassifier"}}
 
 def run(dataset, streaming=False, **config):
     config = {"dataset": {"target": "y", **dataset}, "models": {"m": {"scores": "s"}}, **config}
-    return evalpipe.run(config, streaming=streaming, jobs=1).document
+    return pipeline.run(load_config(config), pipeline.Options(streaming=streaming, jobs=1)).document
 
 
 def codes(document):
