@@ -91,7 +91,7 @@ def _dataset(found: "Inspection", path: str) -> Iterator[str]:
     if found.weight:
         yield f"  # weight: {_quoted(found.weight)}  # if it says how much each row counts"
     if found.time:
-        yield f"  # time: {_quoted(found.time)}  # adds metrics by period"
+        yield f"  # time: {_quoted(found.time)}  # adds metrics by period, and splits by time"
 
 
 def _models(found: "Inspection") -> Iterator[str]:
@@ -126,7 +126,7 @@ def _models(found: "Inspection") -> Iterator[str]:
         folds = min(5, max(2, *found.classes.values()))
         yield f"split: {{method: kfold, folds: {folds}}}  # with few rows, every one gets tested"
     else:
-        yield "split: {method: holdout, test_size: 0.25}"
+        yield "split: {test_size: 0.25}  # at random or, with dataset.time, the latest rows"
     yield "# resampling: [none, class_weight, smote]"
 
 

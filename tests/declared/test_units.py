@@ -38,8 +38,8 @@ def test_ten_answers_to_an_item_are_one_unit(tmp_path, pick, by):
     gates = [{"metric": "accuracy", "min": 0.75}]
     document = run({"path": str(tmp_path / "t.csv"), by: key}, models=ANSWERS, gates=gates)
     accuracy = pick(document.estimates, "accuracy")
-    # Wilson's interval for 25 of 30 is 0.664 to 0.927.
-    assert (accuracy.low, accuracy.high) == pytest.approx((0.664, 0.927), abs=0.03)
+    # Wilson's interval for 25 of 30 is 0.664 to 0.927. With Student's t it is a little wider.
+    assert (accuracy.low, accuracy.high) == pytest.approx((0.664, 0.927), abs=0.04)
     assert (document.verdict, document.dataset.groups) == ("inconclusive", 30)
     assert "repeated-ids" in codes(document)
 

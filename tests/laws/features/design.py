@@ -78,6 +78,11 @@ def identifier(case, random):
     case.dataset.update({"id": "item", "keep": ["sex"]})
 
 
+@feature(0.3, lambda case: case.has("groups") and not case.has("identifier"))
+def repeated_ids(case, random):
+    case.dataset["id"] = case.dataset.pop("group")
+
+
 @feature(0.15, lambda case: not case.has("multilabel"))
 def class_names(case, random):
     case.dataset["names"] = {name: f"{name} kind" for name in case.classes}
