@@ -108,7 +108,8 @@ def test_controls_and_figures_agree_on_coming_back(visit, way):
     tab.fill("#explorer-cost-fn", "70")
     if "back" in way:
         tab.goto("about:blank")
-    tab.evaluate(f"window.left = true; setTimeout(() => {way})")
+    with tab.expect_event("load"):
+        tab.evaluate(f"window.left = true; setTimeout(() => {way})")
     tab.wait_for_timeout(1000)
     figures = shown(tab)
     assert tab.input_value("#explorer-typed") == figures["cutoff"]
