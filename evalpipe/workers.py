@@ -118,6 +118,7 @@ class _Local(Workers):
         return _in_order(calls, self._threads.submit, _wait_for, self._thread_count)
 
     def close(self) -> None:
+        """Abandons waiting calls, and ends the worker processes."""
         self._threads.shutdown(wait=False, cancel_futures=True)
         if self._processes is not None:
             self._processes.shutdown(kill_workers=True)
@@ -164,6 +165,7 @@ class _WithShared(Generic[Result]):
         return self.call()
 
     def without_shared(self) -> bytes:
+        """The call pickled, with only a position for each shared object."""
         import cloudpickle  # type: ignore[import-untyped]
 
         places = {id(each): at for at, each in enumerate(self.shared)}
@@ -236,6 +238,7 @@ class _Cluster(Workers):
         return [_WithShared(call, shared) for call in calls] if shared else calls
 
     def close(self) -> None:
+        """Disconnects from the scheduler, which keeps running."""
         # A client that has lost its scheduler logs a traceback as it closes.
         log = logging.getLogger("distributed.client")
         was_disabled, log.disabled = log.disabled, True

@@ -37,11 +37,13 @@ class WrittenTable:
 
     @property
     def header(self) -> Sequence[str]:
+        """The first file's column names."""
         return self.readers[0].piece.columns
 
     def read(
         self, names: Sequence[str], rows: pl.Series, surveyed: Collection[str]
     ) -> dict[str, WrittenColumn]:
+        """These columns at these rows. Of `surveyed` text, all rows' distinct values too."""
         wanted = rows.unique().sort()
         frames, seen = [], []
         for reader, start, size in zip(self.readers, self._starts, self.sizes, strict=False):

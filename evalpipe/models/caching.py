@@ -51,6 +51,7 @@ def table_digest(table: TrainingSet) -> str | None:
 
 
 def to_bytes(fit: Fit) -> bytes:
+    """A fit as an .npz archive."""
     arrays = {key: value for key, value in vars(fit).items() if isinstance(value, np.ndarray)}
     rest = json.dumps({key: x for key, x in vars(fit).items() if key not in arrays}, default=vars)
     buffer = io.BytesIO()
@@ -59,6 +60,7 @@ def to_bytes(fit: Fit) -> bytes:
 
 
 def from_bytes(data: bytes) -> Fit:
+    """The fit that `to_bytes` wrote."""
     with np.load(io.BytesIO(data), allow_pickle=False) as stored:
         arrays = {key: stored[key] for key in stored.files if key != "rest"}
         rest = json.loads(stored["rest"].item())

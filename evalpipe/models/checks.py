@@ -44,6 +44,7 @@ def _check_given(name: str, estimators: Mapping[str, object]) -> None:
 
 
 def any_needs_tidy_features(config: Config, estimators: Mapping[str, object]) -> bool:
+    """Whether any model is trained with evalpipe's own preprocessing."""
     if not (trained := [name for name, model in config.models.items() if model.estimator]):
         return False
     from evalpipe.models.estimators import build

@@ -73,14 +73,16 @@ def made_repeatable(estimator: Any, seed: int) -> Any:
     for part in trainable_parts(estimator):
         params, library = own_params(part), booster_of(part)
         defaults = dict(_DEFAULTS.get(library or "", {}))
-        if "random_state" in params or library:
-            defaults[("random_state", *["random_seed", "seed"] * bool(library))] = seed
+        if library:
+            defaults["random_state", "random_seed", "seed"] = seed
+        elif "random_state" in params:
+            defaults[("random_state",)] = seed
         unset = {
             keys[0]: x for keys, x in defaults.items() if all(params.get(k) is None for k in keys)
         }
         if unset:
             part.set_params(**unset)
-        # Until this default is spelt out, it does not own up to having probabilities.
+        # Until this default is spelt out, it has no `predict_proba`.
         if is_a(part, "StackingClassifier") and part.final_estimator is None:
             from sklearn.linear_model import LogisticRegression
 

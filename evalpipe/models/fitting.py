@@ -1,8 +1,9 @@
 """The work of one model, resampling and fold. These functions run wherever the workers are."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,14 +46,18 @@ class TrainingSet:
     is_tag: bool = False  # one of several to a row, so it may be too rare to learn
 
     def weight_of(self, rows: Index) -> Floats | None:
+        """These rows' weights, if the data has any."""
         return None if self.weight is None else self.weight[rows]
 
     def weight_or_ones(self, rows: Index) -> Floats:
+        """These rows' weights, which are 1 if the data has none."""
         return np.ones(len(rows)) if self.weight is None else self.weight[rows]
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """One model with one resampling, to be fitted on one fold."""
+
     model: str
     estimator: Any  # unfitted
     preprocess: Preprocess | None
@@ -93,6 +98,7 @@ class Trial:
 
 
 def fit_and_predict(job: Job) -> Fit:
+    """Fits on the fold's training rows, calibrates if asked, and scores its test rows."""
     table, train = job.table, job.fold.train
     inner_rows = inner = None
     shuffle, shuffled, own = job.shuffle, [], OwnCutoff()
@@ -102,15 +108,18 @@ def fit_and_predict(job: Job) -> Fit:
     with _guard(job) as notes:
         model = _Model(job, train)
         kind = _raw_kind(job)
-        test = model.predictor.output(job.fold.test, kind)
+        test = model.output(job.fold.test, kind)
         train_roc_auc = _train_roc_auc(job, model, kind)
         if may_have_own_rule(job.estimator) and not job.calibrate:
-            own = model.predictor.cutoff(job.fold.test, test, kind)
+            own = model.cutoff(job.fold.test, test, kind)
         if shuffle:
             shuffled = [model.shuffled(shuffle, group, kind) for group in shuffle.groups]
         if job.calibrate:
+            from evalpipe.models.steps.calibration import fit_calibrator
+
             inner_rows, raw = _out_of_fold(job)
-            calibrate = _calibrator(job, inner_rows, raw)
+            label, weight = table.rows.label[inner_rows], table.weight_of(inner_rows)
+            calibrate = fit_calibrator(job.calibrate, raw, label, weight)
             kind, test, inner = "probability", calibrate(test), calibrate(raw)
             shuffled = list(map(calibrate, shuffled))
     return Fit(
@@ -128,6 +137,7 @@ def fit_and_predict(job: Job) -> Fit:
 
 
 def too_rare(job: Job) -> bool:
+    """Whether it is for a tag that too few training rows have, or lack, to be learnt."""
     label = job.table.rows.label[job.fold.train]
     return job.table.is_tag and np.bincount(label, minlength=2).min() < _FEWEST_OF_A_TAG
 
@@ -163,7 +173,7 @@ def run_trial(trial: Trial) -> list[float] | InputError:
     try:
         with _guard(job):
             for fold in _inner_folds(job, trial.folds):
-                output = _Model(job, fold.train).predictor.output(fold.test, kind)
+                output = _Model(job, fold.train).output(fold.test, kind)
                 label, weight = table.rows.label[fold.test], table.weight_or_ones(fold.test)
                 scores.append(score(metric, table.task, output, label, weight))
     except InputError as error:
@@ -213,7 +223,15 @@ class _Model:
         fit_weighted(self._estimator, rows, label, sample.weight)
         known = list(getattr(self._estimator, "classes_", self._labels[present]))
         codes = [self._labels.tolist().index(each) for each in known]
-        self.predictor = Predictor(self._estimator, table.task, known, codes, self._new_input)
+        self._predictor = partial(Predictor, self._estimator, table.task, known, codes)
+
+    def output(self, rows: Index, kind: OutputKind) -> Floats:
+        """Values by [row, class]."""
+        return self._predictor(self._new_input).output(rows, kind)
+
+    def cutoff(self, rows: Index, output: Floats, kind: OutputKind) -> OwnCutoff:
+        """The cutoff that it declares, checked against its `predict` on these rows."""
+        return self._predictor(self._new_input).cutoff(rows, output, kind)
 
     def shuffled(self, shuffle: Shuffle, group: list[str], kind: OutputKind) -> Floats:
         """Its output on the shuffle's rows, with this group of features taken from the donors."""
@@ -224,16 +242,18 @@ class _Model:
                 places = [place for place, name in enumerate(names) if name in group]
                 return mixed(table, places, shuffle.rows[at], shuffle.donors[at])
 
-            values, texts = mix(features.values, features.sources), features.texts
-            values = self._preprocessor.clean(values) if self._preprocessor else values
+            values, texts = self._cleaned(mix(features.values, features.sources)), features.texts
             return self._input(values, None if texts is None else mix(texts, texts.columns))
 
-        return replace(self.predictor, prepare=prepare).output(np.arange(len(shuffle.rows)), kind)
+        return self._predictor(prepare).output(np.arange(len(shuffle.rows)), kind)
 
     def _new_input(self, rows: Index) -> Any:
-        values = take(self._table.features.values, rows)
-        values = self._preprocessor.clean(values) if self._preprocessor else values
-        return self._input(values, self._texts(rows))
+        return self._input(
+            self._cleaned(take(self._table.features.values, rows)), self._texts(rows)
+        )
+
+    def _cleaned(self, values: Any) -> Any:
+        return self._preprocessor.clean(values) if self._preprocessor else values
 
     def _texts(self, rows: Index) -> pl.DataFrame | None:
         texts = self._table.features.texts
@@ -289,17 +309,8 @@ def _inner_folds(job: Job, count: int) -> list[Fold]:
 
 def _out_of_fold(job: Job) -> tuple[Index, Floats]:
     folds = _inner_folds(job, INNER_FOLDS)
-    outputs = [
-        _Model(job, fold.train).predictor.output(fold.test, _raw_kind(job)) for fold in folds
-    ]
+    outputs = [_Model(job, fold.train).output(fold.test, _raw_kind(job)) for fold in folds]
     return np.concatenate([fold.test for fold in folds]), np.concatenate(outputs)
-
-
-def _calibrator(job: Job, rows: Index, raw: Floats) -> Callable[[Floats], Floats]:
-    from evalpipe.models.steps.calibration import fit_calibrator
-
-    label, weight = job.table.rows.label[rows], job.table.weight_of(rows)
-    return fit_calibrator(str(job.calibrate), raw, label, weight)
 
 
 def _train_roc_auc(job: Job, model: _Model, kind: OutputKind) -> float | None:
@@ -316,4 +327,4 @@ def _train_roc_auc(job: Job, model: _Model, kind: OutputKind) -> float | None:
         table.weight_or_ones(rows) * np.bincount(label)[sampled] / np.bincount(sampled)[sampled]
     )
     metric = Catalogue()[table.task.roles.ranking]
-    return score(metric, table.task, model.predictor.output(rows, kind), sampled, weight)
+    return score(metric, table.task, model.output(rows, kind), sampled, weight)

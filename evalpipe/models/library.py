@@ -33,9 +33,13 @@ def guarded(doing: str, cure: str, at: KeyPath) -> Iterator[list[str]]:
         except EvalpipeError:
             raise
         except (Exception, SystemExit) as error:
-            cause = f"{type(error).__name__}: {_brief(str(error))}"
-            raise InputError(f"{doing} failed ({cause}). {cure}", at) from error
+            raise failure(doing, error, cure, at) from error
     notes += once(_in_words(w) for w in caught if not issubclass(w.category, _FOR_PROGRAMMERS))
+
+
+def failure(doing: str, error: BaseException, cure: str, at: KeyPath) -> InputError:
+    """Another library's exception as bad input, with its cause and the fix."""
+    return InputError(f"{doing} failed ({type(error).__name__}: {_brief(str(error))}). {cure}", at)
 
 
 def once(notes: Iterable[str]) -> list[str]:

@@ -44,6 +44,8 @@ class Variants:
 
 @dataclass(frozen=True)
 class Plan:
+    """All that is needed to fit one model on any fold, and to describe it."""
+
     name: str
     description: str
     steps: list[ModelStep]
@@ -97,6 +99,7 @@ def tidies_features(config: Config, name: str, estimator: Any) -> bool:
 def make_plan(
     config: Config, name: str, given: Mapping[str, object], dataset: Dataset, splits: Splits
 ) -> Plan:
+    """Builds a model's estimators, encodes its features, and numbers its classes."""
     model, at, data = config.models[name], ("models", name), dataset.summary
     options = build_options(config, name, given.get(name))
     description, steps = describe(options.base), steps_of(options.base)

@@ -35,6 +35,7 @@ def combinations(search: Search | None, seed: int, at: KeyPath) -> list[dict[str
 
 
 def check_metric(metric: Metric, output: OutputKind, at: KeyPath) -> None:
+    """Refuses a metric that cannot rank this estimator's parameters."""
     if metric.better is None or (metric.formula and metric.formula.settings):
         raise InputError(
             f"{metric.id} cannot rank parameters. Choose a metric such as roc_auc, "

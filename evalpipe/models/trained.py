@@ -40,6 +40,8 @@ from evalpipe.workers import Workers
 
 @dataclass(frozen=True)
 class Trained:
+    """One candidate's results from all folds."""
+
     candidate: Candidate
     columns: list[pl.Series]  # outputs for the test rows of every fold, end to end
     inner: dict[str, pl.DataFrame]  # by output column
@@ -59,6 +61,7 @@ class _Pending:
     search_notes: list[str] = field(default_factory=list)
 
     def with_option(self, choice: int) -> Job:
+        """The job, with the estimator of this combination of the search."""
         return replace(self.job, estimator=self.plan.options.estimators[choice])
 
 
@@ -70,6 +73,7 @@ def train(
     cache: Cache | None,
     estimators: Mapping[str, object],
 ) -> list[Trained]:
+    """Each trained model with each resampling, fitted wherever the cache has no result."""
     names = [name for name, model in config.models.items() if model.estimator]
     plans = [make_plan(config, name, estimators, dataset, splits) for name in names]
     queue = [pending for plan in plans for pending in _look_up(config, plan, splits, cache)]

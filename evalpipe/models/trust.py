@@ -20,6 +20,8 @@ _NEVER_PICKLES = (".json", ".ubj", ".txt", ".cbm")
 
 @dataclass(frozen=True)
 class Trust:
+    """Whether pickles may be opened, and the types that a .skops file may hold."""
+
     pickle: bool = False
     types: tuple[str, ...] = ()
 

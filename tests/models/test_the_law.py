@@ -222,14 +222,16 @@ def test_the_order_of_a_category_survives(tmp_path, source):
     assert results.predictions["m"].to_numpy() == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("stored", [pl.String, pl.Categorical, pl.Enum(["web", "shop", "Web"])])
 @pytest.mark.parametrize("model", ["one-hot", "lightgbm"])
-def test_a_polars_frame_for_a_model_fitted_on_pandas(model):
+def test_a_polars_frame_for_a_model_fitted_on_pandas(model, stored):
     kinds = ["blanks", "case", "zeros"]
     rows = awkward(kinds)
     features = rows.drop(columns="y")
     features = features.astype(dict.fromkeys(kinds, "category")) if model in BOOSTERS else features
     fitted = (PIPELINES | BOOSTERS)[model](kinds).fit(features, rows["y"])
-    results = evalpipe.run({"dataset": {"target": "y"}}, pl.from_pandas(rows), fitted={"m": fitted})
+    given = pl.from_pandas(rows).cast({"case": stored})
+    results = evalpipe.run({"dataset": {"target": "y"}}, given, fitted={"m": fitted})
     assert results.predictions["m"].to_numpy() == pytest.approx(
         fitted.predict_proba(features)[:, 1]
     )
@@ -404,6 +406,20 @@ class Lowered(TransformerMixin, BaseEstimator):
 
     def transform(self, given):
         return [text.lower() for text in (given[self.column] if self.column else given)]
+
+
+def embedded(texts):
+    return [[len(text), text.count("o")] for text in texts]
+
+
+def test_texts_that_go_to_no_vectorizer(tmp_path):
+    rows = reviews()
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    model = make_pipeline(FunctionTransformer(embedded), LogisticRegression()).fit(
+        rows["text"], rows["y"]
+    )
+    found = called(model, {"path": str(tmp_path / "rows.csv"), "features": ["text"]})
+    assert found.output() == pytest.approx(model.predict_proba(rows["text"])[:, 1])
 
 
 def test_own_code_before_a_vectorizer_is_refused_until_its_input_is_known(tmp_path):

@@ -44,6 +44,7 @@ def bin_names(edges: Sequence[float]) -> list[str]:
 
 
 def number_name(value: float) -> str:
+    """The shortest spelling of a number, with no .0 and no negative zero."""
     return repr(float(value) + 0.0).removesuffix(".0")
 
 

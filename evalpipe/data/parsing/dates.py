@@ -92,6 +92,7 @@ def day_comes_first(written: pl.Series) -> bool | None:
 
 
 def in_utc(moments: pl.Series) -> pl.Series:
+    """Dates or times as datetimes with no zone, in UTC if they had one."""
     if isinstance(moments.dtype, pl.Datetime):  # it is stored in UTC, whatever its zone
         moments = moments.to_physical().cast(pl.Datetime(moments.dtype.time_unit))
     return moments.cast(MOMENT, strict=False)

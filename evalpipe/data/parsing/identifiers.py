@@ -11,6 +11,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|number)$)|[a-z](Id|ID)$")
 
 
 def is_text(column: pl.Series) -> bool:
+    """Whether it holds strings or categories."""
     return column.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 

@@ -38,6 +38,7 @@ def parse_path(name: str) -> Iterator[tuple[str, list[Step]]]:
 
 
 def length_of(column: str) -> str:
+    """The path that reads the number of items in a column of lists."""
     return f"{column}.{_LENGTH}"
 
 
@@ -102,6 +103,7 @@ def _pruned(written: pl.Series, keys: Set[str] | None) -> pl.Series:
 
 
 def json_constant(name: str) -> float | None:
+    """The value of Python's NaN or Infinity in JSON, where NaN is missing."""
     return None if name == "NaN" else float(name)
 
 

@@ -27,6 +27,7 @@ def numbers(values: pl.Series, spelling: Spelling) -> pl.Series:
 
 
 def refuse_infinite(parsed: pl.Series, written: pl.Series) -> None:
+    """Raises BadValue for the first infinite number, as it was written."""
     if parsed.dtype.is_float() and (infinite := parsed.is_infinite()).any():
         raise BadValue(written, infinite, "which is infinite. Correct it or leave it empty.")
 

@@ -103,6 +103,7 @@ def as_codes(values: pl.Series, spelling: Spelling) -> pl.Series:
 
 
 def without_gaps(trimmed: pl.Series) -> pl.Series:
+    """With null for each text that, among numbers or dates, can only mean a missing value."""
     return trimmed.set(trimmed.str.to_lowercase().is_in(list(GAPS)), None)
 
 

@@ -20,6 +20,8 @@ _LISTED = 12
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """A column's values under one name each, with notes on the spellings that were merged."""
+
     counts: Counter[str]  # by name, which is the commonest spelling
     names: dict[str, str]  # of each spelling
     notes: list[str]
@@ -55,7 +57,7 @@ def merging_notes(names: Mapping[str, str], column: str) -> list[str]:
         for name, forms in sorted(spellings.items())
         if len(forms) > 1
     ]
-    more = f"; and so on for {len(merged) - _LISTED:,} more" * (len(merged) > _LISTED)
+    more = f"; and so on for {len(merged) - _LISTED:,} more" if len(merged) > _LISTED else ""
     return [f"In {column!r}, {'; '.join(merged[:_LISTED])}{more}."] if merged else []
 
 

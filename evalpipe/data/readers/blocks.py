@@ -19,6 +19,8 @@ BLOCK_BYTES = MOST_CELL_BYTES
 
 @dataclass(frozen=True)
 class Block:
+    """A run of whole records: a span of a file's bytes, with the lines that it covers."""
+
     file: LocalFile | bytes
     start: int
     size: int
@@ -26,6 +28,7 @@ class Block:
     lines: int
 
     def read(self) -> bytes:
+        """Its bytes."""
         if isinstance(self.file, bytes):
             return self.file
         with Path(self.file).open("rb") as file:
@@ -38,6 +41,7 @@ class Block:
 
 
 def unzipped(file: LocalFile, origin: str) -> Spool:
+    """An unpacked copy of a gzip file."""
     spool = Spool()
     try:
         with gzip.open(file) as source, Path(spool).open("wb") as copy:
@@ -66,6 +70,7 @@ def as_utf8(file: LocalFile, origin: str, encoding: str) -> LocalFile:
 
 
 def decode(data: bytes, origin: str, first_line: int) -> str:
+    """UTF-8 bytes as text. Anything else is refused with its line."""
     try:
         return data.decode()
     except UnicodeDecodeError as error:

@@ -14,6 +14,8 @@ _MOST_CELLS = 20_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class Bundle(Piece):
+    """Consecutive pieces that are read in one call."""
+
     parts: Sequence[Piece]
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
@@ -28,6 +30,7 @@ class Bundle(Piece):
 
 
 def bundled(every: Sequence[Piece]) -> Sequence[Piece]:
+    """The same rows in fewer pieces, if there are many and neighbours are alike."""
     if len(every) < MANY_PIECES:
         return every
     runs: list[list[Piece]] = []

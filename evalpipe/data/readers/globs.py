@@ -19,16 +19,20 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 @dataclass(frozen=True)
 class Pattern:
+    """A path, divided where its wildcards begin."""
+
     fixed: Sequence[str]  # the parts of the path before the first with a wildcard
     below: Sequence[str]
 
     @classmethod
     def of(cls, parts: Sequence[str]) -> "Pattern":
+        """The pattern of a path with these parts."""
         first = next((at for at, part in enumerate(parts) if WILDCARD.search(part)), len(parts))
         return cls(parts[:first], parts[first:])
 
     @property
     def takes_everything(self) -> bool:
+        """Whether it matches all of a table's data files, and not a chosen few."""
         return all(map(_ANY_NAME.fullmatch, self.below))
 
     def is_data(self, below: Sequence[str]) -> bool:
@@ -62,6 +66,8 @@ def find_files(written: Path, folder: Path) -> dict[Path, Sequence[str]]:
 
 @dataclass(frozen=True, kw_only=True)
 class PieceInFolders(Piece):
+    """A piece, with a constant column for each folder that is named as in day=2025-01-31."""
+
     inner: Piece
     values: Mapping[str, str | None]
 

@@ -34,6 +34,7 @@ def find_header(
 
 
 def named(row: Row, expected: Collection[str]) -> int:
+    """How many of the expected names the row holds."""
     return len(_folded(*expected).intersection(map(fold, row)))
 
 
@@ -43,6 +44,7 @@ def _folded(*names: str) -> frozenset[str]:
 
 
 def title_notes(above: Sequence[Row], origin: str) -> list[str]:
+    """A note that rows above the header were skipped, unless all were empty."""
     count = sum(any(cell.strip() for cell in row) for row in above)
     rows = "row" if count == 1 else f"{count} rows"
     return [f"Skipped the {rows} above the header of {origin}."] if count else []

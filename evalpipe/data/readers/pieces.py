@@ -28,6 +28,8 @@ class EmptyFile(InputError):
 
 @dataclass(frozen=True, kw_only=True)
 class Piece(ABC):
+    """A run of a table's rows."""
+
     origin: str  # the file's name, for messages
     columns: Sequence[str]
     rows: int  # at most: text files count lines
@@ -35,10 +37,12 @@ class Piece(ABC):
 
     @cached_property
     def positions(self) -> dict[str, int]:
+        """Each column's position, by name."""
         return {name: position for position, name in enumerate(self.columns)}
 
     @abstractmethod
-    def read(self, wanted: Wanted) -> pl.DataFrame: ...
+    def read(self, wanted: Wanted) -> pl.DataFrame:
+        """The wanted columns of all its rows."""
 
     @abstractmethod
     def locate(self, index: int) -> str:
@@ -54,6 +58,7 @@ class Piece(ABC):
         return None
 
     def read_with(self, others: Sequence[Self], wanted: Wanted) -> pl.DataFrame:
+        """Its rows, followed by those of other pieces that have the same `likeness`."""
         return pl.concat([each.read(wanted) for each in (self, *others)], rechunk=True)
 
 
@@ -79,6 +84,8 @@ LAYOUT = frozenset({"separator", "quote", "escape", "encoding", "skip_rows", "co
 
 @dataclass(frozen=True)
 class SourceTable:
+    """An opened table: its pieces, and what was learnt in opening it."""
+
     description: str  # never holds a secret
     pieces: Sequence[Piece]  # at least one
     files: Sequence[Path] = ()  # the local files it came from
@@ -91,10 +98,12 @@ class SourceTable:
 
     @property
     def columns(self) -> Sequence[str]:
+        """The names in the first piece."""
         return self.pieces[0].columns
 
 
 def frame_pieces(frame: pl.DataFrame, origin: str, spelling: Spelling) -> list[Piece]:
+    """A frame in memory as pieces, with its column names tidied."""
     check_width(frame.width, origin)
     frame = frame.rename(dict(zip(frame.columns, column_names(frame.columns), strict=True)))
     return [
@@ -129,6 +138,7 @@ def column_names(header: Iterable[str]) -> list[str]:
 
 
 def check_width(columns: int, origin: str) -> None:
+    """Refuses a table with more columns than the limit."""
     if columns > MOST_COLUMNS:
         raise InputError(
             f"{origin} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Export only "
@@ -137,6 +147,7 @@ def check_width(columns: int, origin: str) -> None:
 
 
 def too_long(what: str) -> InputError:
+    """The error for a row or cell beyond the limit."""
     return InputError(
         f"{what} is longer than the limit of {MOST_CELL_BYTES // 2**20} MiB. Export the table "
         "without that value, or look for a quote that is never closed (read.quote)."
@@ -144,6 +155,7 @@ def too_long(what: str) -> InputError:
 
 
 def missing_extra(what: str, extra: str) -> InputError:
+    """The error for a format whose optional dependency is not installed."""
     return InputError(f"{what} needs an extra. Install it with: pip install 'evalpipe[{extra}]'")
 
 

@@ -16,10 +16,12 @@ _TIMEOUT_SECONDS = 60
 
 
 def is_url(written: str) -> bool:
+    """Whether it starts with a scheme. A Windows drive letter is none."""
     return bool(re.match(r"\w{2,}://", written))
 
 
 def is_web(url: str) -> bool:
+    """Whether it is on a web server, and not in an object store."""
     return url.startswith(("http://", "https://"))
 
 
@@ -34,6 +36,7 @@ def list_objects(pattern: str) -> list[str]:
 
 
 def is_parquet(url: str) -> bool:
+    """Whether the object can be read as Parquet, whatever its name."""
     with suppress(OSError, pl.exceptions.PolarsError):
         return bool(pl.scan_parquet(url, glob=False, hive_partitioning=False).collect_schema())
     return False

@@ -18,15 +18,19 @@ from evalpipe.errors import InputError, KeyPath, Problem
 
 @dataclass(frozen=True)
 class Sources:
+    """The main table, and any that is joined to it or holds its test rows."""
+
     main: SourceTable
     joined: SourceTable | None
     test: SourceTable | None  # the `file` split's
 
     @property
     def tables(self) -> list[SourceTable]:
+        """Those that there are."""
         return [table for table in (self.main, self.joined, self.test) if table]
 
     def unused_keys(self, dataset: DatasetConfig) -> list[str]:
+        """The `read` keys that are set, and that the files' formats have no use for."""
         own = self.main.layout | (self.test or self.main).layout
         given = {"dataset.read": (dataset.read, own)}
         if dataset.join and self.joined:
@@ -40,6 +44,7 @@ class Sources:
 
 
 def open_sources(rows: RowSet, frame: pl.DataFrame | None, expected: Collection[str]) -> Sources:
+    """Opens each table without reading all its rows, where its format allows that."""
     dataset, folder = rows.keys, rows.config.path("")
     joined = test = None
     main = _open_main(dataset, folder, frame, expected)

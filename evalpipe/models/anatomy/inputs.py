@@ -69,14 +69,14 @@ def feature_count(estimator: Any) -> int | None:
     return None
 
 
-def takes_prose(estimator: Any, features: int) -> bool:
-    """Whether its input is one text for each row, and not a table of so many `features`."""
+def takes_prose(estimator: Any, is_offered_only_text: bool) -> bool:
+    """Whether its input is one text for each row, and not a table."""
     *_, first = _entrance(estimator)
-    if not is_fitted(estimator) or not any(is_a(x, *VECTORIZERS) for x in parts(estimator)):
-        return is_a(first, *VECTORIZERS)
     # scikit-learn's own steps count the columns of any table that they are fitted on.
-    is_uncounted = not (feature_names(estimator) or feature_count(estimator))
-    return is_uncounted and (features == 1 or is_a(first, "FunctionTransformer", *VECTORIZERS))
+    if not is_fitted(estimator) or feature_count(estimator) or is_a(first, *VECTORIZERS):
+        return is_a(first, *VECTORIZERS)
+    has_vectorizer = any(is_a(part, *VECTORIZERS) for part in parts(estimator))
+    return is_offered_only_text or (has_vectorizer and is_a(first, "FunctionTransformer"))
 
 
 def _entrance(part: Any) -> Iterator[Any]:

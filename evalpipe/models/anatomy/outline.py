@@ -31,6 +31,7 @@ def describe(estimator: Any) -> str:
 
 
 def steps_of(estimator: Any) -> list[ModelStep]:
+    """The estimators nested in it, as the rows of an outline."""
     steps = list(_below(estimator, 0))
     if not steps or _call(estimator).endswith("()"):
         return steps

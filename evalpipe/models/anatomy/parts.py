@@ -22,6 +22,7 @@ def is_a(part: Any, *names: str) -> bool:
 
 
 def package_of(part: Any) -> str:
+    """The top-level package that defines its class."""
     return type(part).__module__.partition(".")[0]
 
 
@@ -33,10 +34,12 @@ def booster_of(part: Any) -> str | None:
 
 
 def is_estimator(value: Any) -> bool:
+    """Whether it is an object that can be fitted, and not a class or a plain parameter."""
     return hasattr(value, "fit") and not isinstance(value, type)
 
 
 def own_params(part: Any) -> dict[str, Any]:
+    """Its parameters, without those of the estimators nested in it."""
     return dict(part.get_params(deep=False)) if hasattr(part, "get_params") else {}
 
 
@@ -61,6 +64,7 @@ def children(part: Any) -> Iterator[tuple[str, Any, Any]]:
 
 
 def is_member_list(value: Any) -> bool:
+    """Whether it lists (name, estimator) pairs, with or without columns, as pipelines do."""
     return (
         isinstance(value, list | tuple)
         and all(isinstance(item, tuple | list) and len(item) in (2, 3) for item in value)
@@ -75,6 +79,7 @@ def parts(estimator: Any) -> list[Any]:
 
 
 def trainable_parts(estimator: Any) -> list[Any]:
+    """Its parts, without those that are frozen."""
     frozen = [each for each in parts(estimator) if isinstance(each, FrozenEstimator)]
     fixed = {id(part) for each in frozen for part in parts(each)}
     return [part for part in parts(estimator) if id(part) not in fixed]
@@ -104,6 +109,7 @@ def decider(estimator: Any) -> Any:
 
 
 def is_fitted(estimator: Any) -> bool:
+    """Whether it is a classifier that has learnt its classes."""
     classes = getattr(estimator, "classes_", None)
     return classes is not None and len(classes) > 0
 
@@ -122,4 +128,5 @@ def would_be_forgotten(estimator: Any) -> bool:
 
 
 def packages_in(estimator: Any) -> set[str]:
+    """The packages that its parts come from."""
     return {booster_of(part) or package_of(part) for part in parts(estimator)}

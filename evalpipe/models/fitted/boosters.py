@@ -23,14 +23,18 @@ class _Bare(ABC):
     def _output(self, rows: Any) -> Any: ...
 
     def predict_proba(self, rows: Any) -> Any:
+        """Probabilities by [row, class]."""
         said = self._output(rows)
         return np.column_stack([1 - said, said]) if said.ndim == 1 else said
 
     def predict(self, rows: Any) -> Any:
+        """The number of each row's most probable class."""
         return self.predict_proba(rows).argmax(axis=1)
 
 
 class LightGBMBooster(_Bare):
+    """A `lightgbm.Booster` with a classifier's interface."""
+
     library = "lightgbm"
     objectives = ("binary", "multiclass", "multiclassova", "cross_entropy")
 
@@ -46,6 +50,8 @@ class LightGBMBooster(_Bare):
 
 
 class XGBoostBooster(_Bare):
+    """An `xgboost.Booster` with a classifier's interface."""
+
     library = "xgboost"
     objectives = (
         *("binary:logistic", "binary:logitraw", "reg:logistic"),
@@ -60,6 +66,7 @@ class XGBoostBooster(_Bare):
         super().__init__(classes, booster.feature_names, booster.num_features())
 
     def get_booster(self) -> Any:
+        """The Booster, as `XGBClassifier` gives it."""
         return self._booster
 
     def _output(self, rows: Any) -> Any:
@@ -77,7 +84,7 @@ class XGBoostBooster(_Bare):
 
 
 def as_classifier(model: Any, at: KeyPath) -> Any:
-    """A bare Booster in a classifier's clothes. Anything else is returned as it is."""
+    """A bare Booster with a classifier's interface. Anything else is returned as it is."""
     if type(model).__name__ != "Booster" or not (library := booster_of(model)):
         return model
     wrapped = LightGBMBooster(model) if library == "lightgbm" else XGBoostBooster(model)
@@ -91,6 +98,7 @@ def as_classifier(model: Any, at: KeyPath) -> Any:
 
 
 def read_booster(path: Path, library: str, at: KeyPath) -> Any:
+    """The model in a file of this library's own format."""
     try:
         module = importlib.import_module(library)
     except ModuleNotFoundError:

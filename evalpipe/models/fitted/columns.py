@@ -95,11 +95,8 @@ def read_input(
         if types[name].levels is not None and types[name].kind != "unknown":
             encoded.append(source)
             unknown += _unknown_levels(source, values, types[name])
-    frame = (
-        pd.DataFrame(columns)
-        .reindex(columns=names)
-        .set_axis(getattr(native, "index", range(len(rows))))
-    )
+    frame = pd.DataFrame(columns).reindex(columns=names)
+    frame.index = getattr(native, "index", frame.index)
     has_own_code = not is_trained_here and any(each.kind == "unknown" for each in types.values())
     if isinstance(native, pl.DataFrame) and has_own_code and form == "frame":
         frame = native.select(
@@ -116,9 +113,10 @@ def _unnamed(
     assert dataset.written
     first = dataset.written.read(dataset.summary.features, rows.head(100), ())
     features = [name for name, column in first.items() if is_plain(column.values)]
-    is_prose = takes_prose(estimator, len(features))
+    wordy = _wordy(column.values for column in first.values())
+    is_prose = takes_prose(estimator, len(features) == len(wordy) == 1)
     if is_prose and len(features) > 1:
-        features = _wordy(column.values for column in first.values())
+        features = wordy
         if len(features) != 1:
             choices = f"; it could be {listed(features)}" if features else ""
             message = "The model takes one column of text. Name it in dataset.features"

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import joblib
 import sklearn
 from sklearn.exceptions import InconsistentVersionWarning
 
-from evalpipe.errors import InputError, KeyPath
+from evalpipe.errors import EvalpipeError, KeyPath
 from evalpipe.models.fitted.boosters import read_booster
-from evalpipe.models.library import guarded
+from evalpipe.models.library import failure, guarded
 from evalpipe.models.trust import Trust, booster_library, check_file
 
 _RECORDED_VERSION = re.compile(rb"_sklearn_version.{0,200}?(\d+\.\d+\.\d+)", re.S)
@@ -21,50 +22,47 @@ _OLDEST = (1, 6)  # as in pyproject.toml
 
 @dataclass(frozen=True)
 class Opened:
+    """The object that a file held, with any warnings from loading it."""
+
     model: Any
     notes: list[str]
     mismatch: str | None = None  # the cause and the cure, if it then fails
 
 
 def open_model(path: Path, trust: Trust, at: KeyPath) -> Opened:
+    """The object in a model file, if the file is trusted."""
     check_file(path, trust, at)
-    versions: list[str] = []
-    try:
-        with guarded(f"Loading {path.name}", "{cure}", at) as notes:
-            model = _read(path, trust, versions, at)
-    except InputError as error:
-        if error.__cause__ is None:
-            raise
-        cure = _cure(error.__cause__, versions or _recorded(path))
-        raise InputError(error.problems[0].message.replace("{cure}", cure), at) from error
-    mismatch = _mismatch(versions)
-    return Opened(
-        model,
-        notes + [f"{mismatch} Until then it may predict otherwise."] * bool(mismatch),
-        mismatch,
-    )
+    with guarded(f"Loading {path.name}", "Save it again.", at) as notes:
+        with warnings.catch_warnings(record=True) as caught:
+            try:
+                model = _read(path, trust, at)
+            except EvalpipeError:
+                raise
+            except Exception as error:
+                cure = _cure(error, _versions(caught) or _recorded(path))
+                raise failure(f"Loading {path.name}", error, cure, at) from error
+        for each in caught:
+            if each.category is not InconsistentVersionWarning:
+                warnings.warn(each.message, stacklevel=1)
+    if mismatch := _mismatch(_versions(caught)):
+        notes.append(f"{mismatch} Until then it may predict otherwise.")
+    return Opened(model, notes, mismatch)
 
 
-def _read(path: Path, trust: Trust, versions: list[str], at: KeyPath) -> Any:
-    """Adds to `versions` as the estimators are unpacked, since a later one may fail."""
+def _read(path: Path, trust: Trust, at: KeyPath) -> Any:
     if library := booster_library(path):
         return read_booster(path, library, at)
-    caught: list[warnings.WarningMessage] = []
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            if path.suffix.lower() == ".skops":
-                from skops.io import load
+    if path.suffix.lower() == ".skops":
+        from skops.io import load
 
-                return load(path, trusted=list(trust.types))
-            import joblib
+        return load(path, trusted=list(trust.types))
+    return joblib.load(path)
 
-            return joblib.load(path)
-    finally:
-        for each in caught:
-            if isinstance(each.message, InconsistentVersionWarning):
-                versions.append(each.message.original_sklearn_version)
-            else:
-                warnings.warn(each.message, stacklevel=1)
+
+def _versions(caught: list[Any]) -> list[str]:
+    """The versions of scikit-learn that saved the estimators which have been unpacked."""
+    mismatches = (each.message for each in caught if each.category is InconsistentVersionWarning)
+    return [each.original_sklearn_version for each in mismatches]
 
 
 def _recorded(path: Path) -> list[str]:

@@ -17,6 +17,7 @@ from evalpipe.models.steps.features import listed
 def match_classes(
     config: Config, name: str, labels: list[Any], classes: list[str], notes: list[str]
 ) -> list[int]:
+    """The place in `classes` of each of a model's `labels`. Adds to `notes` what it assumed."""
     renamed = config.models[name].label_map
     by_number = all(isinstance(label, int | np.integer) for label in labels)
     if config.dataset.builtin and by_number and not renamed:
@@ -34,7 +35,7 @@ def match_classes(
                 f"The model's class {str(label)!r} has no class of its own among the data's "
                 f"({listed(classes)}). Say which is which, as in "
                 f"classes: {{{example}}}.",
-                ("models", name, *["classes"] * bool(config.models[name].classes)),
+                ("models", name, "classes") if config.models[name].classes else ("models", name),
             )
         places.append(place)
     if unknown := [label for place, label in enumerate(classes) if place not in places]:
@@ -43,6 +44,8 @@ def match_classes(
 
 
 def match_features(names: Sequence[str], written: Uncleaned, at: KeyPath) -> list[str]:
+    """The data's column for each name, which may differ in case, spaces and underscores."""
+
     def plain(name: str) -> str:  # LightGBM stores spaces as underscores
         return re.sub(r"[\s_]+", "", name.casefold())
 

@@ -29,10 +29,10 @@ def read_with_pandas(
     listed = [marker.strip() for marker in spelling.null_values or ()]
     cells = cells.set(cells.str.strip_chars().is_in(listed), None)
     text = cells.to_pandas()
-    if column.values.dtype == pl.Enum:
-        return text[:count].astype(pd.CategoricalDtype(column.values.cat.get_categories()))
+    if isinstance(kind := column.values.dtype, pl.Enum):
+        return text[:count].astype(pd.CategoricalDtype(kind.categories.to_list()))
     if spelling.medium == "typed":
-        return (text if column.values.dtype == pl.String else text.astype("category"))[:count]
+        return (text if kind == pl.String else text.astype("category"))[:count]
     has_comma = spelling.seen_comma if spelling.decimal_comma is None else spelling.decimal_comma
     parsed = pd.read_csv(
         io.StringIO(cells.rename("cells").to_frame().write_csv(quote_style="always")),

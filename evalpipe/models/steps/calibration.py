@@ -15,10 +15,12 @@ class _AsGiven(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Hands scikit-learn's calibrator the scores that are its input."""
 
     def fit(self, scores: Floats, label: Index, sample_weight: Floats | None = None) -> Self:
+        """Learns only which classes occur."""
         self.classes_ = np.unique(label)
         return self
 
     def decision_function(self, scores: Floats) -> Floats:
+        """The scores of those classes or, with two, of the second."""
         return scores[:, self.classes_[1] if len(self.classes_) == 2 else self.classes_]
 
 

@@ -134,6 +134,7 @@ def with_notes(features: Features, asked: Preprocess, needs_scaling: bool) -> Fe
 
 
 def check_one_hot_fits(features: Features, settings: Preprocess, at: KeyPath) -> None:
+    """Refuses a one-hot encoding that would not fit in memory."""
     codes = features.values[:, features.numbers :]
     levels = codes.max(axis=0).clip(0) + (codes == MISSING_CATEGORY).any(axis=0)
     if settings.encode in ("ordinal", "native") or not levels.size:
@@ -151,6 +152,7 @@ def check_one_hot_fits(features: Features, settings: Preprocess, at: KeyPath) ->
 
 
 def listed(names: Sequence[str], shown: int = 8) -> str:
+    """The first few names in quotes, and how many more there are."""
     more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(map(repr, names[:shown])) + more
 

@@ -29,6 +29,7 @@ def _native_parts(estimator: Any) -> list[Any]:
 
 
 def takes_categories(estimator: Any) -> bool:
+    """Whether it holds an estimator that encodes categories itself."""
     return bool(_native_parts(estimator))
 
 
@@ -40,6 +41,7 @@ def _settings(estimator: Any, keys: Sequence[str]) -> Iterator[tuple[str, Any]]:
 
 
 def refers_to_columns(estimator: Any) -> bool:
+    """Whether a parameter that is set depends on the columns' names or positions."""
     return any(_settings(estimator, _ABOUT_COLUMNS))
 
 

@@ -66,6 +66,7 @@ class Preprocessor:
         self.discrete = [*features.flags, *range(features.numbers, self._width + codes.shape[1])]
 
     def clean(self, values: Floats) -> Floats:
+        """Imputed and scaled numbers, then one column of codes for each category."""
         numbers, codes = np.hsplit(values, [self._numbers])
         for step in self._number_steps:
             numbers = step.transform(numbers)
@@ -74,6 +75,7 @@ class Preprocessor:
         return np.hstack([numbers, codes])
 
     def expand(self, cleaned: Floats) -> Any:
+        """The output of `clean` with its categories in the form that the estimator takes."""
         if self._places:
             return as_named(cleaned, self._places, self._levels)
         if self._one_hot is None:

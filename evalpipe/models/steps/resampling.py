@@ -27,12 +27,15 @@ _PARAMETERS = {
 
 @dataclass(frozen=True)
 class Sample:
+    """Training rows: their features, class codes and any weights."""
+
     values: Any
     label: Index
     weight: Floats | None
 
 
 def check_resampling(resampling: Resampling, at: KeyPath) -> None:
+    """Refuses parameters that the method does not have, or values that it cannot take."""
     method, params, at = resampling.method, resampling.params, (*at, "params")
     valid = _PARAMETERS[method]
     if unknown := [key for key in params if key not in valid]:
@@ -55,6 +58,7 @@ def check_resampling(resampling: Resampling, at: KeyPath) -> None:
 
 
 def with_class_codes(resampling: Resampling, classes: Sequence[str], at: KeyPath) -> Resampling:
+    """The resampling, with the classes that its parameters name turned into their codes."""
     params = {
         key: by_code(value, classes, (*at, "params", key)) if isinstance(value, dict) else value
         for key, value in resampling.params.items()
@@ -124,11 +128,11 @@ def _smote(
     for code in (code for code, more in wanted.items() if more):
         rows = f"{counts[code]:,} {classes[code]!r} row(s)"
         if counts[code] <= sampler.k_neighbors:
-            fewer = f"set params: {{k_neighbors: {counts[code] - 1}}}, or " * int(counts[code] > 1)
+            fewer = f"set params: {{k_neighbors: {counts[code] - 1}}}, or "
             raise InputError(
                 f"SMOTE needs more rows of a class than its {sampler.k_neighbors} neighbours, and "
-                f"one set of training rows has {rows}. Either {fewer}use oversample or "
-                "class_weight.",
+                f"one set of training rows has {rows}. Either {fewer if counts[code] > 1 else ''}"
+                "use oversample or class_weight.",
                 at,
             )
         if not len(continuous) and counts[code] > MAX_ALL_CATEGORICAL_ROWS:

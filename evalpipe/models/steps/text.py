@@ -17,11 +17,14 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 
 
 def takes_sparse(estimator: Any) -> bool:
+    """Whether it accepts a sparse matrix."""
     has_tags = hasattr(estimator, "__sklearn_tags__")
     return bool(booster_of(estimator) or (has_tags and get_tags(estimator).input_tags.sparse))
 
 
 class Words:
+    """A TF-IDF vectorizer for each column of text, reduced by SVD where it must be dense."""
+
     def __init__(self, training: pl.DataFrame, keep_sparse: bool, seed: int) -> None:
         self._steps, self._is_sparse = [], keep_sparse
         for column in training:
@@ -36,6 +39,7 @@ class Words:
             self._steps.append(step)
 
     def beside(self, others: Floats, texts: pl.DataFrame) -> Any:
+        """The other features, followed by the vectors of these texts."""
         words = [step.transform(x.to_list()) for step, x in zip(self._steps, texts, strict=True)]
         joined = sparse.hstack([sparse.csr_matrix(part) for part in (others, *words)], "csr")
         return joined if self._is_sparse else joined.toarray()

@@ -14,6 +14,7 @@ _KEYWORD = "sample_weight"
 
 
 def takes_weights(estimator: Any) -> bool:
+    """Whether row weights can reach every classifier in it."""
     return _keyword(estimator) is not None or _can_be_routed(estimator)
 
 

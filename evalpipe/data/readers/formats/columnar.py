@@ -18,6 +18,8 @@ os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnarPiece(Piece):
+    """A slice of a Parquet or Arrow file."""
+
     location: str | Spool | pl.DataFrame
     parquet: bool
     start: int
@@ -40,6 +42,7 @@ class ColumnarPiece(Piece):
 
     @property
     def local_path(self) -> str | None:
+        """The user's own file, unless it is remote or a temporary copy."""
         is_local = isinstance(self.location, str) and "://" not in self.location
         return str(self.location) if is_local else None
 
@@ -68,6 +71,7 @@ class ColumnarPiece(Piece):
 
 
 def open_columnar(location: str | Spool, origin: str, read: Read, *, parquet: bool) -> SourceTable:
+    """A Parquet or Arrow file, of which only the schema and the row count are read now."""
     scan = _scan(location, parquet)
     schema = scan.collect_schema()
     columns = column_names(schema.names())

@@ -65,7 +65,6 @@ def _from_postgresql(query: str, uri: str) -> pl.DataFrame:
 
     as_text = AdaptersMap()
     as_text.register_loader(0, TextLoader)
-    uri = re.sub(r"cxprotocol=\w+&?", "", uri).rstrip("?&")  # an option of connectorx alone
     with closing(psycopg.connect(uri, context=as_text, client_encoding="utf8")) as connection:
         connection.execute("SET DateStyle TO ISO")
         cursor = connection.execute(query.encode())

@@ -42,6 +42,8 @@ _QUOTE_CURES = (
 
 @dataclass(frozen=True, kw_only=True)
 class DelimitedPiece(Piece):
+    """A block of a delimited file."""
+
     block: Block
     dialect: Dialect
 
@@ -75,7 +77,8 @@ class DelimitedPiece(Piece):
         blocks = [each.block.read() for each in (self, *others)]
         if not all(self.dialect.whole_records(each) == len(each) for each in blocks):
             raise InputError(f"A quote is not closed in a file after {self.origin}.")
-        return self._parse(b"".join(x + b"\n" * (x[-1:] not in b"\r\n") for x in blocks), wanted)
+        ended = (each if each[-1:] in b"\r\n" else each + b"\n" for each in blocks)
+        return self._parse(b"".join(ended), wanted)
 
     def locate(self, index: int) -> str:
         line, _ = next(islice(self._records(self.block.read()), index, None))
@@ -97,7 +100,7 @@ class DelimitedPiece(Piece):
             if marks.count(quote) % 2:
                 return 0
             marks = b"".join(marks.replace(quote * 2, b"").split(quote)[::2])
-        marks += b"\n" * (not data.endswith(b"\n"))
+        marks += b"" if data.endswith(b"\n") else b"\n"
         rows = marks.count(b"\n")
         spans_lines = quote in data and rows <= data.count(b"\n", 0, -1)
         if spans_lines and self.dialect.may_be_ditto(data.decode("latin-1")):
@@ -178,6 +181,7 @@ class DelimitedPiece(Piece):
 def open_delimited(
     file: LocalFile, origin: str, read: Read, expected: Collection[str]
 ) -> SourceTable:
+    """Finds the separator and the header in the first rows, and divides the rest into pieces."""
     start, skipped = text_start(file), read.skip_rows or 0
     lines = _first_lines(file, origin, start, skipped)
     head = "".join(decode(data, origin, n) for n, data in enumerate(lines[skipped:], skipped + 1))

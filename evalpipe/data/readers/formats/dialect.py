@@ -20,6 +20,8 @@ class OpenQuote(Exception):
 
 @dataclass(frozen=True)
 class Dialect:
+    """The characters that separate, quote and escape fields."""
+
     separator: str
     quote: str | None
     escape: str | None

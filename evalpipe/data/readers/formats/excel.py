@@ -20,6 +20,7 @@ _MARKED = r"^\W*[0-9][0-9.,' ]*[.,][0-9]+\W*$"
 
 
 def open_excel(path: Path, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
+    """The configured or best-fitting sheet of a workbook, read whole."""
     try:
         book = fastexcel.read_excel(path if path.suffix else path.read_bytes())
         return _open(
@@ -128,4 +129,6 @@ def _written(numbers: pl.Series, beside: pl.Series, decimal_comma: bool | None) 
 
 def _without_a_mark(number: str) -> str:
     sign, digits, exponent = Decimal(number).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}" if "." in number else number
+    return (
+        f"{'-' if sign else ''}{''.join(map(str, digits))}e{exponent}" if "." in number else number
+    )

@@ -21,6 +21,8 @@ from evalpipe.errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class JsonPiece(Piece):
+    """A block of JSON Lines."""
+
     block: Block
     unit: str  # what a line of the block is in the user's file
 
@@ -45,6 +47,7 @@ class JsonPiece(Piece):
 
 
 def open_json(file: LocalFile, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
+    """JSON Lines as pieces. One whole document is first converted to lines."""
     unit = "line"
     if is_document(file):
         file, unit = as_lines(file, origin, read, expected), "record"

@@ -34,6 +34,7 @@ class LabelledPiece(FramePiece):
 
 
 def open_statistical(path: Path, kind: str, origin: str, read: Read) -> SourceTable:
+    """The whole file, with labels for the columns in which each value has its own."""
     frame, of_columns = _read(path, kind, origin, read)
     value_labels: dict[str, dict[str, str]] = {}
     labels, partly, spelling = {}, [], Spelling.of(read, has_nulls=True)
@@ -59,7 +60,7 @@ def open_statistical(path: Path, kind: str, origin: str, read: Read) -> SourceTa
         labels=labels,
     )
     note = f"Not every value has a label of its own, so codes were kept in {', '.join(partly[:8])}."
-    return SourceTable(origin, [piece], notes=[note] * bool(partly), value_labels=value_labels)
+    return SourceTable(origin, [piece], notes=[note] if partly else [], value_labels=value_labels)
 
 
 def _read(path: Path, kind: str, origin: str, read: Read) -> tuple[pl.DataFrame, dict[str, Any]]:
@@ -68,7 +69,7 @@ def _read(path: Path, kind: str, origin: str, read: Read) -> tuple[pl.DataFrame,
     except ImportError:
         raise missing_extra(f"{origin}: a {kind} file", "readstat") from None
     options: dict[str, Any] = {"output_format": "polars"}
-    if "encoding" in read.model_fields_set and read.encoding != "utf-8" and kind != ".por":
+    if read.encoding != "utf-8" and kind != ".por":
         options["encoding"] = read.encoding
     try:
         frame, about = getattr(pyreadstat, READERS[kind])(path, **options)
