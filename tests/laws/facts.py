@@ -78,20 +78,25 @@ def without(found, *patterns):
     return {place: value for place, value in found.items() if place.field not in excluded}
 
 
-def are_equal(one, other):
+def are_equal(one, other, tolerance):
     """Numbers to a part in a million, which a solver's last steps allow; all else exactly."""
     if isinstance(one, int | float) and isinstance(other, int | float):
-        return math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-7)
+        return math.isclose(one, other, rel_tol=1e-6, abs_tol=tolerance)
     return one == other
 
 
-def differing(one, other):
+def differing(one, other, tolerances=None):
     """The places at which two sets of facts differ, or that only one has."""
-    return [place for place in one | other if not are_equal(one.get(place), other.get(place))]
+    tolerances = tolerances or {}
+    return [
+        place
+        for place in one | other
+        if not are_equal(one.get(place), other.get(place), tolerances.get(place.field, 1e-7))
+    ]
 
 
 def describe(places, one, other):
-    """One line for each field that differs, with its first example."""
+    """A line for each of the first fields that differ, with an example."""
     lone = {(x.field.split(".")[0], x.record) for x in places if x.field.endswith(".exists")}
     places = [
         x
@@ -103,5 +108,5 @@ def describe(places, one, other):
         first.setdefault(place.field, place)
     return "\n".join(
         f"{counts[field]} × {place}: {one.get(place)!r} against {other.get(place)!r}"
-        for field, place in first.items()
+        for field, place in list(first.items())[:8]
     )

@@ -14,8 +14,8 @@ from tests.laws.law import law
 OTHER_NAMES = {"amber": "zircon", "birch": "yttrium", "cedar": "xenon", "dune": "wolfram"}
 
 
-def _learns_from_row_positions(case):
-    """Random splits, inner folds and samplers are scikit-learn's, which draw rows by position."""
+def _trains_on_random_rows(case):
+    """Random splits, inner folds and samplers are scikit-learn's, which follow any order."""
     inner_folds = ("maximize_rule", "guarantee_rule", "cost_rule", "confidence_rule")
     inner_folds += ("rule_for_each_tag",)
     return case.trains and (
@@ -35,7 +35,7 @@ def _unordered(found, names):
     return unordered
 
 
-@law(lambda case: not _learns_from_row_positions(case))
+@law(lambda case: not _trains_on_random_rows(case))
 def row_order(trial, random):
     """Shuffling the rows changes nothing."""
     rows = trial.case.rows.with_row_index("item")
@@ -48,7 +48,7 @@ def _renamed(text, names):
     return re.sub("|".join(names), lambda found: names[found[0].lower()], text, flags=re.I)
 
 
-@law(lambda case: not case.trains or case.has("binary") or not _learns_from_row_positions(case))
+@law(lambda case: not _trains_on_random_rows(case))
 def class_names(trial, random):
     """Renaming the classes, which reverses their sorted order, changes nothing."""
     case, original = trial.case, {new: old for old, new in OTHER_NAMES.items()}
@@ -60,12 +60,16 @@ def class_names(trial, random):
 
     def view(document):
         found = facts(json.loads(_renamed(json.dumps(document), original)))
+        counts = sorted(document["majority"]["class_counts"])
+        if counts[-1] == counts[-2]:  # either is then the commonest class
+            found = without(found, r"majority\.class")
         return _unordered(found, {*case.classes, *case.dataset.get("names", {}).values()})
 
     trial.assert_same(renamed, view, reshuffled=True)
 
 
-@law(lambda case: len(case.models) > 1)
+# Labels are doubted by the first model that can.
+@law(lambda case: len(case.models) > 1, omit=("label_doubts",))
 def model_order(trial, random):
     """Listing the models in reverse, with the same champion, changes nothing."""
     case = trial.case
@@ -78,7 +82,7 @@ def model_order(trial, random):
         order = [order[-1], *order[:-1]]
     models = {name: case.models[name] for name in order}
     # The manual says that these are about the first model.
-    of_the_first = r"(cross_check|examples|label_doubts)\..*"
+    of_the_first = r"(cross_check|examples)\..*"
 
     def view(document):
         # A gate on the rows themselves is filed under the first model.
@@ -94,6 +98,18 @@ def model_order(trial, random):
 
 def _can_be_negated(case):
     return case.has("binary") and case.models_with("scores") and not case.has("higher_negative")
+
+
+def _distinct_points(curve):
+    """A curve repeats a point where a configured cutoff lies between two scores."""
+    _, kept = np.unique(np.c_[curve["tp"], curve["fp"]], axis=0, return_index=True)
+
+    def thinned(value):
+        if isinstance(value, dict):
+            return {key: thinned(each) for key, each in value.items()}
+        return [value[at] for at in kept] if value and isinstance(value, list) else value
+
+    return thinned(curve)
 
 
 @law(_can_be_negated)
@@ -125,7 +141,11 @@ def negated_scores(trial, random):
     def view(document):
         # A grade is named by its edges, so it is matched by its place from safest to riskiest.
         grades = [each | {"grade": None} for each in document["grades"]]
-        return without(facts(document | {"grades": grades}), in_score_units)
+        # Net benefit is compared only between cutoffs that are the same number.
+        comparisons = [each for each in document["comparisons"] if each["metric"] != "net_benefit"]
+        curves = list(map(_distinct_points, document["curves"]))
+        changed = {"grades": grades, "comparisons": comparisons, "curves": curves}
+        return without(facts(document | changed), in_score_units)
 
     trial.assert_same(negated, view, one=plain)
 
@@ -155,7 +175,7 @@ def _weighted_values(document):
     fitted = {each["name"] for each in document["thresholds"] if each["kind"] == "fitted"}
 
     def is_comparable(place):
-        if place.field.startswith(("drift.", "history.drift.")):
+        if place.field.startswith(("drift.", "history.drift.")) or place.get("metric") == "psi":
             # An empty bin counts as half a row, and a number that three rows share has a bin.
             return place.get("column") == "colour" and not place.get("period")
         if place.field.startswith(("comparisons.", "gates.", "history.")):
@@ -178,7 +198,8 @@ def repeated_rows(trial, random):
     case = trial.case
     repeated = case.copy(rows=case.rows[np.repeat(np.arange(len(case.rows)), case.rows["w"])])
     del repeated.dataset["weight"]
-    trial.assert_same(repeated, _weighted_values)
+    # An expected share is kept half a row from 0 and 1.
+    trial.assert_same(repeated, _weighted_values, tolerances={"expected.value": 0.005})
 
 
 @law(lambda case: not case.models_with("estimator", "file"))

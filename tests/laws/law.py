@@ -83,7 +83,7 @@ class Trial:
             return True
         return False
 
-    def assert_same(self, other, view=facts, *, one=None, reshuffled=False):
+    def assert_same(self, other, view=facts, *, one=None, reshuffled=False, tolerances=None):
         """Assert that the case `other` gives what this case gives, or the case `one`.
 
         `view` turns a document into the facts to compare. `reshuffled` says that the change deals
@@ -95,7 +95,7 @@ class Trial:
         theirs = running.documents(other)
         assert ours.keys() == theirs.keys()
         ours, theirs = _by_level(ours, view), _by_level(theirs, view)
-        places = differing(ours, theirs)
+        places = differing(ours, theirs, tolerances)
         fixed = [place for place in places if POINT_ESTIMATES.fullmatch(place.field)]
         assert not (reshuffled and fixed), describe(fixed, ours, theirs)
         for seed in range(1, MOST_SEEDS + 1):

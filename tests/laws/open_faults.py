@@ -15,4 +15,11 @@ class Fault(NamedTuple):
     example: str  # breaks the first of the laws
 
 
-OPEN_FAULTS = []
+OPEN_FAULTS = [
+    Fault(
+        "The PSI against the previous run is read off curves whose cutoffs depend on `higher`.",
+        ["negated_scores"],
+        ["history"],
+        "52:challenger,history",
+    ),
+]

@@ -51,7 +51,12 @@ def _assert_measures(document, records, alone, fields):
         if each["threshold"] or not each["model"].endswith(SHIFTED)
     ]
     # A `costs` rule prices the errors too, and its cutoff alone does not.
-    priced = {(x["name"], "expected_cost") for x in document["thresholds"] if x["kind"] == "fitted"}
+    prices = {(x["model"], x["name"]): (x["cost_fp"], x["cost_fn"]) for x in other["thresholds"]}
+    repriced = {
+        (each["model"], each["name"], "expected_cost")
+        for each in document["thresholds"]
+        if prices.get((each["model"], each["name"])) != (each["cost_fp"], each["cost_fn"])
+    }
 
     def view(estimates):
         keys = ("model", "resampling", "threshold", "class", "metric", *fields)
@@ -59,7 +64,7 @@ def _assert_measures(document, records, alone, fields):
             {key: each[key] for key in keys}
             for each in estimates
             if each["threshold"] is None or (each["model"], each["threshold"]) in names
-            if (each["threshold"], each["metric"]) not in priced
+            if (each["model"], each["threshold"], each["metric"]) not in repriced
         ]
         return facts({"dataset": {"classes": []}, "estimates": kept})
 
@@ -95,8 +100,10 @@ def sample_alone(trial, random):
         # The sample itself then chose the cutoffs, so its figures allow for selection bias.
         chosen = {each["name"] for each in document["thresholds"] if each["kind"] != "fixed"}
         records = [each for each in records if each["threshold"] not in chosen - {"default"}]
+    # A further model, which stands in for each tag's cutoff, gets other bootstrap draws.
+    intervals = () if case.has("rule_for_each_tag") else ("low", "high")
     if records:
-        _assert_measures(document, records, alone, ("value", "n", "low", "high"))
+        _assert_measures(document, records, alone, ("value", "n", *intervals))
 
 
 @law(lambda case: case.has("time") and not case.trains and not case.has("no_labels"))

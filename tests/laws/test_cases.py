@@ -2,10 +2,20 @@
 
 import pytest
 
-from tests.laws.checking import LAWS, breaches
+from tests.laws.case import CLASSES, FEATURES
+from tests.laws.checking import LAWS, OPEN_FAULTS, breaches, subject
 from tests.laws.generator import build
 
-BATCH = [2, 4, 5]
+# Few and cheap seeds that between them meet the two tests of coverage below.
+BATCH = [1, 18, 105, 112, 123, 158, 160, 197, 209, 252]
+BATCH += [262, 307, 341, 452, 481, 490, 504, 585, 656, 667]
+REGRESSIONS = [
+    ("no_crash", "43:trained,answers,stray_answers"),
+    ("row_order", "0:tied_scores,guarantee_rule"),
+    ("row_order", "29:tied_scores,confidence_rule"),
+    ("class_names", "19:time,window,tied_scores"),
+    ("negated_scores", "8:challenger,sample"),
+]
 
 
 def assert_holds(case, laws=LAWS):
@@ -19,3 +29,35 @@ def assert_holds(case, laws=LAWS):
 @pytest.mark.parametrize("seed", BATCH)
 def test_the_laws_hold(seed):
     assert_holds(build(seed))
+
+
+@pytest.mark.parametrize(("law", "name"), REGRESSIONS)
+def test_a_mended_fault_stays_mended(law, name):
+    case = build(name)
+    assert subject(case, law), "the law no longer applies"
+    assert_holds(case, [law])
+
+
+@pytest.mark.parametrize("fault", OPEN_FAULTS, ids=lambda fault: fault.example)
+def test_an_open_fault_is_still_open(fault):
+    found = breaches(build(fault.example), fault.laws[:1], faults=[])
+    assert found, "It is mended. Move its example from open_faults.py to REGRESSIONS."
+
+
+def test_the_batch_has_every_feature():
+    assert {each for seed in BATCH for each in build(seed).features} == FEATURES.keys()
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_the_batch_tries_a_law_with_every_task_and_design(law):
+    cases = [case for seed in BATCH if (case := subject(build(seed), law))]
+    tasks = ["binary"] if law == "negated_scores" else CLASSES
+    wanted = {*tasks, "weights", "groups", "time", "sample"}
+    assert wanted <= {each for case in cases for each in (case.task, *case.features)}
+
+
+def test_a_case_is_rebuilt_from_its_name():
+    for case in map(build, BATCH):
+        again = build(case.name)
+        assert (again.config, again.options) == (case.config, case.options)
+        assert again.rows.equals(case.rows)

@@ -205,7 +205,8 @@ def _found_in_data(
     if rows.keys.read.null_values is None:
         refuse_gaps({name: n for name, n in counts.items() if name not in named}, present, target)
     refuse_respellings(present, guessed, target)
-    absent = _absent(present, maps, predicted)
+    # No model can be trained on a class with no rows, so stray answers are then only wrong.
+    absent = _absent(present, maps, [] if rows.trains else predicted)
     if len(present + absent) == 1:
         seen = [_unaliased(name, (), aliases) for name in sorted(profile.labels_read)]
         absent = [_other_class(rows, present[0], target, [*named, *seen, *guessed])]
