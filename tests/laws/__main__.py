@@ -42,6 +42,7 @@ def main():
                 print(running.write(case, asked.write), case.options)
             found = breaches(case, asked.law or LAWS, faults)
             tried, broken = tried + 1, broken + bool(found)
+            print(f"\rcase {case.seed}", end="", file=sys.stderr, flush=True)
             for law, how in found.items():
                 culprit = shrunk(case, law, faults) if asked.shrink else case
                 how = how if culprit is case else breaches(culprit, [law], faults)[law]

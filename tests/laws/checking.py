@@ -14,10 +14,8 @@ for module in ("outputs", "invariance", "subsets"):
 
 def subject(case, law, faults=OPEN_FAULTS):
     """The case as this law is tried on it, or None if the law does not apply."""
-    omitted = {
-        *LAWS[law].omit,
-        *(x for fault in faults if law in fault.laws for x in fault.features),
-    }
+    met = [fault for fault in faults if law in fault.laws and fault.when(case)]
+    omitted = {*LAWS[law].omit, *(feature for fault in met for feature in fault.features)}
     case = omitting(case, omitted) if case.has(*omitted) else case
     return case if LAWS[law].when(case) else None
 

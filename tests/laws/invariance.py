@@ -1,6 +1,7 @@
 """Laws of the form: this change to the input changes nothing in the results."""
 
 import json
+import math
 import re
 
 import numpy as np
@@ -59,11 +60,12 @@ def class_names(trial, random):
     )
 
     def view(document):
-        found = facts(json.loads(_renamed(json.dumps(document), original)))
+        document = json.loads(_renamed(json.dumps(document), original))
+        found, classes = facts(document), document["dataset"]["classes"]
         counts = sorted(document["majority"]["class_counts"])
         if counts[-1] == counts[-2]:  # either is then the commonest class
             found = without(found, r"majority\.class")
-        return _unordered(found, {*case.classes, *case.dataset.get("names", {}).values()})
+        return _unordered(found, classes)
 
     trial.assert_same(renamed, view, reshuffled=True)
 
@@ -132,7 +134,7 @@ def negated_scores(trial, random):
         if cutoffs:
             plain.config["thresholds"][name] = {"per_model": cutoffs}
             # `score >= c` is `-score < -c`, but for a score of exactly c.
-            mirrored = {model: 1e-9 - cutoffs[model] for model in negated_models}
+            mirrored = {model: math.nextafter(-cutoffs[model], 0) for model in negated_models}
             negated.config["thresholds"][name] = {"per_model": cutoffs | mirrored}
     if plain.has("grades_by_edges"):
         negated.config["grades"]["edges"] = sorted(-x for x in plain.config["grades"]["edges"])
@@ -164,8 +166,8 @@ RESTS_ON_THE_NUMBER_OF_ROWS = (
     r"(findings|checks|check_results|skipped|recommendation|conclusions)\..*",
     r"verdict|failed_on|doubt|.*\.(status|reason|note|notes|description)",
     r"gates\.(rows_needed|hangs_on|skipped|caveat)",
-    # Bins and levels that need a least number of rows.
-    r"(calibration|gaps)\..*",
+    # Bins and levels that are chosen by their number of rows.
+    r"(calibration|gaps)\..*|drift\.new_levels|slices\.reference",
     # scikit-learn has no weighted form of some metrics.
     r"cross_check\..*",
 )

@@ -13,6 +13,7 @@ class Fault(NamedTuple):
     laws: list[str]
     features: list[str]
     example: str  # breaks the first of the laws
+    when: object = lambda case: True
 
 
 OPEN_FAULTS = [
@@ -21,5 +22,13 @@ OPEN_FAULTS = [
         ["negated_scores"],
         ["history"],
         "52:challenger,history",
+    ),
+    Fault(
+        "A rule's cutoff is the last score flagged, but with `higher: negative` the first that is "
+        "not. So other rows that score between the two are flagged in one direction only.",
+        ["negated_scores"],
+        ["maximize_rule", "guarantee_rule", "cost_rule", "top_rule", "costs"],
+        "160:scores,sample,sample_by_condition,maximize_rule",
+        lambda case: "samples" in case.config or case.has("window", "unlabelled_rows"),
     ),
 ]

@@ -140,12 +140,15 @@ def _assert_part(case, document, rows, records):
 @law(lambda case: case.has("for_each"))
 def level_alone(trial, random):
     """A level of `for_each` gives the whole document of a run on its rows."""
-    level = pick(random, *sorted(trial.documents))
-    alone = trial.case.copy(rows=trial.case.rows.with_row_index("item").filter(market=level))
+    level = pick(random, "fr", "de")
+    # A diagnosis draws rows by their position in the file, so the level's rows come first in both.
+    rows = trial.case.rows.with_row_index("item")
+    both = trial.case.copy(rows=rows.sort(pl.col("market") != level, maintain_order=True))
+    alone = trial.case.copy(rows=rows.filter(market=level))
     del alone.config["for_each"]
     # These say which level it is, and that the other rows were left out.
-    naming = r"name|title|dataset\.(source|excluded|notes)|samples\.source|examples\.row"
-    ours = without(facts(trial.documents[level]), naming)
+    naming = r"name|title|dataset\.(source|excluded|notes)|samples\.source"
+    ours = without(facts(running.documents(both)[level]), naming)
     theirs = without(facts(running.documents(alone)[None]), naming)
     places = differing(ours, theirs)
     assert not places, describe(places, ours, theirs)

@@ -24,7 +24,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     # For each class: what it has, as a share of what it needs.
     enough = np.minimum(effective / FEW_ROWS, groups / FEW_GROUPS if design.grouped else np.inf)
     enough[~task.classes_needing_rows(rows)] = np.inf
-    k = int(enough.argmin())
+    k = int(np.lexsort((effective, enough))[0])  # classes in the same few groups tie
     if enough[k] >= 1 - 1e-9:
         yield FEW_POSITIVES.clear()
         return
