@@ -96,7 +96,7 @@ def test_the_coverage_page_shows_the_published_cells_and_owns_up_to_each_miss():
 def test_every_finding_has_a_section():
     source = "".join(path.read_text() for path in (ROOT / "evalpipe").rglob("*.py"))
     documented = re.findall(r"^## `(.*)`", (ROOT / "docs" / "findings.md").read_text(), re.M)
-    assert set(re.findall(r'\bcode="([a-z-]+)"', source)) == set(documented)
+    assert set(re.findall(r'\bCode\(\s*"([a-z-]+)"', source)) == set(documented)
 
 
 def test_every_config_key_is_in_the_reference():
