@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from evalpipe.models import caching
 from evalpipe.store.cache import FitCache
@@ -32,6 +32,22 @@ def test_a_cached_run_fits_nothing_and_gives_the_same(cached, fits):
     assert again.predictions.candidates == fresh.predictions.candidates
     for column, inner in fresh.predictions.inner.items():
         assert again.predictions.inner[column].equals(inner)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"model": LOGISTIC | {"preprocess": {"text": ["plan"]}}},
+        {"given": make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())},
+    ],
+    ids=["prose", "untidied"],
+)
+def test_text_is_part_of_the_key(cached, fits, settings):
+    cached(**settings)
+    cached(**settings)
+    assert len(fits) == 1
+    cached(TABLE.with_columns(TABLE["plan"].clone().scatter(0, "plus")), **settings)
+    assert len(fits) == 2
 
 
 def test_thresholds_gates_slices_and_text_retrain_nothing(cached, fits):

@@ -286,13 +286,14 @@ def test_a_column_is_followed_through_two_column_transformers(tmp_path):
     check(tmp_path, model, RECORDED["csv as text"], kinds=["zeros", "flags"])
 
 
-def in_polars(frame):
-    return frame.select(pl.col("case").str.len_chars(), "amount").to_numpy()
+class InPolars(Lengths):
+    def transform(self, frame):
+        return frame.select(pl.col("case").str.len_chars(), "amount").to_numpy()
 
 
 def test_own_code_gets_the_callers_polars_frame():
     rows = pl.from_pandas(awkward(["case"]))
-    model = make_pipeline(FunctionTransformer(in_polars), LogisticRegression())
+    model = make_pipeline(InPolars(), LogisticRegression())
     model.fit(rows.drop("y"), rows["y"].to_numpy())
     config = {"dataset": {"target": "y"}, "diagnose": ["importance"]}
     results = evalpipe.run(config, rows, fitted={"m": model})
@@ -406,6 +407,14 @@ class Lowered(TransformerMixin, BaseEstimator):
 
     def transform(self, given):
         return [text.lower() for text in (given[self.column] if self.column else given)]
+
+
+def test_importance_for_a_fitted_text_pipeline():
+    rows = reviews()
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(rows["text"], rows["y"])
+    config = {"dataset": {"target": "y"}, "diagnose": ["importance"]}
+    results = evalpipe.run(config, rows, fitted={"m": model})
+    assert results.importance["features"].to_list() == [["text"]]
 
 
 def embedded(texts):

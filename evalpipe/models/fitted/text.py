@@ -43,4 +43,6 @@ def read_with_pandas(
         skip_blank_lines=False,
         low_memory=False,
     )["cells"]
+    if spelling.medium == "json" and parsed.dtype == object:
+        parsed = parsed.where(parsed.notna(), None)  # as `read_json` leaves a null
     return (parsed.mask(text.isin(known), text) if known else parsed)[:count]
