@@ -9,7 +9,7 @@ import polars as pl
 from evalpipe.data.tables import FOLD
 from evalpipe.measure.decisions.answers import Choices, Flags, GivenAnswers, Mistakes, Tags
 from evalpipe.measure.decisions.budget import Budget
-from evalpipe.measure.decisions.selection import SelectionBias
+from evalpipe.measure.decisions.selection import CutoffBias
 from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, side_by_side
@@ -24,7 +24,7 @@ class Decision(ABC):
     outputs: ModelOutputs
     record: Threshold
     # Only where the rows being measured chose the cutoff themselves.
-    selection_bias: SelectionBias | None = field(default=None, kw_only=True)
+    selection_bias: CutoffBias | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def apply(self, frame: pl.DataFrame) -> GivenAnswers:

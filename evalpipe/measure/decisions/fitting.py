@@ -13,9 +13,9 @@ from evalpipe import numbers
 from evalpipe.measure.decisions.best_cutoff import Choice, describe_failure
 from evalpipe.measure.decisions.decision import ByConfidenceCutoff, ByCutoff, ByTagCutoffs, Decision
 from evalpipe.measure.decisions.selection import (
-    ConfidenceSelectionBias,
-    SelectionBias,
-    TagSelectionBias,
+    ConfidenceCutoffBias,
+    CutoffBias,
+    TagCutoffBias,
     cross_fit,
 )
 from evalpipe.measure.decisions.setting import ON_THESE_ROWS, Fitting, Tallied, in_training
@@ -40,7 +40,7 @@ def fit_cutoff(fitting: Fitting, tallied: Tallied | None) -> Decision:
         choices = [choice]
         where = "chosen on these rows, and the figures allow for that by cross-fitting"
         by_class = optimism if ranking.class_index == POS else optimism[::-1]
-        bias = SelectionBias(by_class, goal=fitting.rule.maximize or "expected_cost")
+        bias = CutoffBias(by_class, goal=fitting.rule.maximize or "expected_cost")
     else:
         choices = fitting.in_training(ranking, ranking.class_index)
         of_folds, where = _cutoffs(choices), in_training(len(choices))
@@ -57,7 +57,7 @@ def fit_tag_cutoffs(fitting: Fitting, tallied: Tallied | None) -> Decision:
     if tallied:
         fitted = [fitting.on_all_rows(tallied.scores[each]) for each in rankings]
         choices, where = [[each.choice] for each in fitted], ON_THESE_ROWS
-        bias = TagSelectionBias(np.array([each.optimism for each in fitted]))
+        bias = TagCutoffBias(np.array([each.optimism for each in fitted]))
     else:
         choices = [fitting.in_training(each, 1) for each in rankings]
         where = in_training(len(choices[0]))
@@ -97,7 +97,7 @@ def fit_confidence_cutoff(fitting: Fitting, tallied: Tallied | None) -> Decision
         of_folds, rates = cross_fit(
             design, edges, weight, squares, lambda w, s: choose(w, s).cutoff
         )
-        bias = ConfidenceSelectionBias(rates * weight.sum(axis=(0, 1)) / weight.sum())
+        bias = ConfidenceCutoffBias(rates * weight.sum(axis=(0, 1)) / weight.sum())
         where = ON_THESE_ROWS
     record = fitting.record(choices, of_folds, where, on_confidence=True)
     return ByConfidenceCutoff(

@@ -26,7 +26,7 @@ class FurtherErrors(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SelectionBias:
+class CutoffBias:
     """For a cutoff on the score of one of two classes."""
 
     optimism: Floats  # by class: the further share of its rows that will be wrong
@@ -38,7 +38,7 @@ class SelectionBias:
         return FurtherErrors(np.array([0, 1]), np.array([1, 0]), self.optimism)
 
 
-class TagSelectionBias(SelectionBias):
+class TagCutoffBias(CutoffBias):
     """For a cutoff on each tag's score. Its `optimism` is by [tag, NEG or POS]."""
 
     def further_errors(self, confusion: Floats) -> FurtherErrors:
@@ -48,7 +48,7 @@ class TagSelectionBias(SelectionBias):
         return FurtherErrors(np.r_[tags, none], np.r_[none, tags], rates)
 
 
-class ConfidenceSelectionBias(SelectionBias):
+class ConfidenceCutoffBias(CutoffBias):
     """For a cutoff on confidence. Its `optimism` is one pair of shares of all the rows.
 
     They are the further wrong answers that are given, and the right ones that are withheld.

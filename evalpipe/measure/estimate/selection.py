@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.measure.decisions.selection import SelectionBias
+from evalpipe.measure.decisions.selection import CutoffBias
 from evalpipe.measure.estimate.counts import Counted
 from evalpipe.measure.estimate.measure import Measure
 from evalpipe.metrics.answers import NON_ANSWERS
@@ -17,7 +17,7 @@ from evalpipe.metrics.metric import Counts
 class OnNewRows:
     """The counts that are expected of as many new rows, for every level of a scope."""
 
-    def __init__(self, counted: Counted, bias: SelectionBias, confusion: Floats) -> None:
+    def __init__(self, counted: Counted, bias: CutoffBias, confusion: Floats) -> None:
         self._counted, self._bias, self._task = counted, bias, counted.bootstrap.design.task
         self._further = actual, taken_for, rate = bias.further_errors(confusion)
         weight, total = counted.bootstrap.weight, counted.bootstrap.total
