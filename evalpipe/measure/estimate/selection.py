@@ -11,6 +11,7 @@ from evalpipe.measure.estimate.measure import Measure
 from evalpipe.metrics.answers import NON_ANSWERS
 from evalpipe.metrics.arrays import Floats, divide, total_by
 from evalpipe.metrics.engine import one_vs_rest
+from evalpipe.metrics.groups import FLAGGED
 from evalpipe.metrics.metric import Counts
 
 
@@ -80,5 +81,5 @@ class OnNewRows:
 
 def _precision(counts: Counts) -> Floats:
     """Over all the classes: the share of the answers naming a class that are right."""
-    right, wrong = (counts[name].sum(axis=1, keepdims=True) for name in ("tp", "fp"))
+    right, wrong = (counts[name].sum(axis=1, keepdims=True) for name in FLAGGED)
     return divide(right, right + wrong)
