@@ -143,19 +143,12 @@ def test_text_is_never_multiplied_by_a_condition():
     def multiplies(node):
         if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)):
             return False
-        is_text = isinstance(node.left, ast.JoinedStr) or (
-            isinstance(node.left, ast.Constant)
-            and isinstance(node.left.value, str)
-            and len(node.left.value) > 2
-        )
-        is_condition = isinstance(node.right, ast.Compare | ast.BoolOp | ast.UnaryOp)
-        return (
-            is_text
-            or is_condition
-            and isinstance(node.left, ast.Constant | ast.List | ast.Tuple)
-            and not isinstance(getattr(node.left, "value", ""), int | float)
-            or ast.unparse(node.right).startswith("bool(")
-        )
+        text = getattr(node.left, "value", None)
+        if isinstance(node.left, ast.JoinedStr) or (isinstance(text, str) and len(text) > 2):
+            return True
+        is_sequence = isinstance(text, str) or isinstance(node.left, ast.List | ast.Tuple)
+        is_test = isinstance(node.right, ast.Compare | ast.BoolOp | ast.UnaryOp)
+        return is_sequence and (is_test or ast.unparse(node.right).startswith("bool("))
 
     assert places(multiplies) == []
 

@@ -43,6 +43,7 @@ class _Spans:
     fresh_after: datetime | None
 
     def is_fresh(self, batch: Batch) -> Mask:
+        """Which rows lie in the latest window, or all of them if there is none."""
         if self.fresh_after is None:
             return np.ones(len(batch), dtype=bool)
         return (batch.frame[TIME] > self.fresh_after).to_numpy()
