@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from evalpipe.checks.candidates.comparisons import check_primary
-from evalpipe.checks.catalogue import NO_LABELS, check_data, check_fail_on, check_predictions
+from evalpipe.checks.catalogue import NO_LABELS, check_codes, check_data, check_predictions
 from evalpipe.checks.check import Checked, combine, gather
 from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
@@ -48,6 +48,7 @@ from evalpipe.running import as_document, scrubbed
 from evalpipe.verdict.gates.judging import check_gates, judge_gates
 from evalpipe.verdict.history.past_runs import with_history
 from evalpipe.verdict.status import with_verdict
+from evalpipe.verdict.waivers import with_waivers
 from evalpipe.workers import Workers, open_workers
 
 GRAPH = Graph()
@@ -80,7 +81,7 @@ def dataset(config: Config, options: Options, workers: Workers) -> LabelledRows:
     with collecting():
         check_report(config)
     with collecting():
-        check_fail_on(config)
+        check_codes(config)
     with collecting():
         rows = load_labelled(config, partial(options.load, workers=workers, tidies=tidies))
         if rows.own:
@@ -254,7 +255,8 @@ def results(
     """Judge the gates."""
     if statistics:
         reported = replace(reported, outcomes=outcomes_of(statistics), shuffled={})
-    judged = with_conclusions(with_checks(judge_gates(config.gates, history)))
+    waived = with_waivers(config.waivers, history)
+    judged = with_conclusions(with_checks(judge_gates(config.gates, waived)))
     return Finished(with_verdict(config.fail_on, judged), reported)
 
 
@@ -314,6 +316,7 @@ def run_up_to(target: str, loaded: Loaded, options: Options) -> tuple[Any, dict[
         if doing := describe(stage, loaded.config):
             options.on_stage(doing)
 
+    options = replace(options, as_of=options.as_of or loaded.config.as_of)
     inputs = {"loaded": loaded, "config": loaded.config, "options": options}
     try:
         with open_workers(options.jobs, options.scheduler, options.on_progress) as workers:

@@ -61,7 +61,7 @@ class Results:
 
     @property
     def verdict(self) -> Status | None:
-        """`pass`, `fail` or `inconclusive`; None without gates, unless `fail_on` fails it."""
+        """`pass`, `fail` or `inconclusive`; None without gates, unless `fail_on` objects."""
         return self._document.verdict
 
     @property
@@ -110,6 +110,7 @@ class Results:
         table = summary.figures(view)
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        verdict += map(summary.waiver_line, self._document.waivers)
         return "\n".join([self._document.title, *verdict, summary.subject(view), *rows])
 
     def _repr_html_(self) -> str:

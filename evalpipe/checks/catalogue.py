@@ -22,7 +22,7 @@ from evalpipe.config.codes import SEVERITIES
 from evalpipe.config.problems import unknown_name
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, Problem
 from evalpipe.measure.evaluate import Evaluation
 
 OF_PREDICTIONS: list[Check[Evaluation]] = [
@@ -79,13 +79,14 @@ def check_predictions(evaluation: Evaluation | None) -> Checked:
     return combine(check(evaluation) for check in OF_PREDICTIONS)
 
 
-def check_fail_on(config: Config) -> None:
-    """Refuse an entry of `fail_on` that is neither a severity nor a finding's code."""
-    known = [*SEVERITIES, *(code.name for code in CODES)]
-    problems = [
-        problem
-        for index, name in enumerate(config.fail_on)
-        for problem in unknown_name(name, known, "finding or severity", ("fail_on", index))
-    ]
+def check_codes(config: Config) -> None:
+    """Refuse a finding's code that does not exist, in `fail_on` or in a waiver."""
+    codes = [code.name for code in CODES]
+    problems: list[Problem] = []
+    for at, name in enumerate(config.fail_on):
+        known = [*SEVERITIES, *codes]
+        problems += unknown_name(name, known, "finding or severity", ("fail_on", at))
+    for at, waiver in enumerate(config.waivers):
+        problems += unknown_name(waiver.finding, codes, "finding", ("waivers", at, "finding"))
     if problems:
         raise InputError(problems)

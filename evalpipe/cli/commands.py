@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,11 +32,12 @@ app = typer.Typer(
 
 
 def _moment(text: str) -> datetime:
+    from evalpipe.config.values import in_utc
+
     try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise typer.BadParameter("Write it as 2025-03-31 or 2025-03-31T06:00:00Z.") from None
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+        return in_utc(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def _show_version(wanted: bool) -> None:

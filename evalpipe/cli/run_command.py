@@ -124,6 +124,9 @@ class RunCommand:
         for finding in outcome.document.findings if self.quiet else ():
             if finding.severity != "info":
                 terminal.complain(finding.severity, f"{path}: {finding.code}: {finding.message}")
+        for waiver in outcome.document.waivers if self.quiet else ():
+            if waiver.status != "unused":
+                warn(f"{path}: {summary.waiver_line(waiver)}")
         return outcome.document
 
 
@@ -146,6 +149,9 @@ def print_summary(document: Document, page: Path) -> None:
         terminal.table([[(status, terminal.STYLES[status]), *cells] for status, *cells in gates])
         if rest:
             terminal.say(f"  {rest}")
+    for waiver in document.waivers:
+        label = (f"waiver {waiver.status}", terminal.STYLES["warning"])
+        terminal.say(label, f": {summary.waiver_line(waiver)}")
     terminal.say()
     terminal.say(summary.subject(view))
     heading, *rows = summary.figures(view)

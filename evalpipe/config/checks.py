@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from evalpipe.config.dataset import DatasetConfig, Read
-from evalpipe.config.gate_checks import gate_names, gate_requirement
+from evalpipe.config.gate_checks import gate_names, gate_requirement, waivers
 from evalpipe.config.keys import KeyGroup
 from evalpipe.config.problems import (
     Problems,
@@ -63,7 +63,7 @@ def cross_check(config: Config) -> list[Problem]:
     for index, gate in enumerate(config.gates):
         found += gate_requirement(gate, ("gates", index), metrics)
         found += gate_names(gate, ("gates", index), config)
-    return found
+    return [*found, *waivers(config)]
 
 
 def idle_keys(section: SplitConfig | ModelConfig) -> set[str]:

@@ -54,8 +54,7 @@ def gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
     yield from _of_fresh_rows(gate, at, config) if is_fresh else ()
     if gate.column and not (is_fresh and gate.metric in groups.WATCHING[:2]):
         yield Problem("This goes with psi and missing_rate. Remove it.", (*at, "column"))
-    is_of_a_model = not (is_fresh and (gate.column or gate.metric == "volume"))
-    if gate.model is None and len(models) > 1 and is_of_a_model:
+    if gate.model is None and len(models) > 1 and not gate.is_of_the_data:
         message = (
             f"With several models a gate must say which: {in_backticks([*models, 'each'], 'or')}."
         )
@@ -78,6 +77,25 @@ def gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
     # Hard labels and three or more classes have the one threshold `default`.
     thresholds = list({*(config.thresholds or ()), "default"})
     yield from unknown_name(gate.threshold, sorted(thresholds), "threshold", (*at, "threshold"))
+
+
+def waivers(config: Config) -> Problems:
+    """The problems with what the waivers name, and with the gates' names."""
+    names = [gate.name for gate in config.gates if gate.name]
+    for index, gate in enumerate(config.gates):
+        if gate.name and gate.name in (each.name for each in config.gates[:index]):
+            yield Problem("Another gate has this name. Rename one.", ("gates", index, "name"))
+    for index, waiver in enumerate(config.waivers):
+        at = ("waivers", index)
+        if len(given_keys(waiver, ("finding", "gate"))) != 1:
+            yield Problem("A waiver names either a `finding` or a `gate`. Give one.", at)
+        if not waiver.reason.strip():
+            yield Problem("Say why this is accepted.", (*at, "reason"))
+        if waiver.gate is not None and not names:
+            yield Problem("No gate has a `name`. Give this one to the gate.", (*at, "gate"))
+        else:
+            yield from unknown_name(waiver.gate, names, "gate", (*at, "gate"))
+        yield from unknown_name(waiver.model, list(config.models), "model", (*at, "model"))
 
 
 def _of_fresh_rows(gate: Gate, at: KeyPath, config: Config) -> Problems:

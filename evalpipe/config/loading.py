@@ -24,6 +24,7 @@ _DEFINED_IN = {
     "threshold": "thresholds",
     "resampling": "resampling",
     "slice": "slices",
+    "gate": "gates",
     "metric": "metrics",
     "maximize": "metrics",
     "subject_to": "metrics",

@@ -14,7 +14,9 @@ from evalpipe.config.keys import KeyGroup, doc
 from evalpipe.config.values import (
     ELSE,
     THEN,
+    Day,
     MetricId,
+    Moment,
     Number,
     Parameter,
     Share,
@@ -206,15 +208,18 @@ Cutoff = Annotated[Annotated[Number, THEN] | Annotated[Rule, ELSE], when(is_scal
 class Gate(KeyGroup):
     """One of: `min` and/or `max`; `versus` with `margin`; `min_ratio`; `max_gap`."""
 
+    name: Text | None = doc("Its name in outputs, and in a waiver.")
     metric: MetricId = doc("The metric to judge.", ...)
     min: Number | None = doc("The lowest value allowed.")
     max: Number | None = doc("The highest value allowed.")
     versus: Text | None = doc("A model or a sample to be no worse than, or `previous`.")
     margin: Number | None = doc("How much worse is tolerated, in the metric's units.")
     min_ratio: Number | None = doc(
-        "Of each level and the reference: the smaller figure over the larger.", gt=0, le=1
+        "The lowest level's figure over the highest's, or each level against a `reference`.",
+        gt=0,
+        le=1,
     )
-    max_gap: Number | None = doc("How far a level may be from the reference, either way.", ge=0)
+    max_gap: Number | None = doc("How far apart levels may be, or each from a `reference`.", ge=0)
     model: Text | None = doc("The model to judge, or `each`. Needed with several models.")
     resampling: Text | None = doc("The resampling to judge. Default: the first.")
     threshold: Text | None = doc("The threshold to judge at. Default: the first.")
@@ -228,7 +233,7 @@ class Gate(KeyGroup):
     slice: (
         Annotated[Text, BeforeValidator(shorthands.slice_name, json_schema_input_type=Texts)] | None
     ) = doc("One of `slices`. Every level must hold.")
-    min_n: int | None = doc("Skip cells whose metric rests on fewer rows.", ge=0)
+    min_n: int | None = doc("Excuse cells that rest on fewer rows, unless they fail.", ge=0)
     column: Text | None = doc(
         "For psi and missing_rate: a feature, or `each`. Default: the scores."
     )
@@ -241,14 +246,30 @@ class Gate(KeyGroup):
         return bool(self.rows) or self.metric in WATCHING
 
     @property
+    def is_of_the_data(self) -> bool:
+        """Whether it judges the rows' volume or a feature, and so no model."""
+        return self.is_about_fresh_rows and bool(self.column or self.metric == "volume")
+
+    @property
     def compares_levels(self) -> bool:
-        """Whether it judges each level of a slice against the reference level."""
+        """Whether it judges the levels of a slice against one another."""
         return self.min_ratio is not None or self.max_gap is not None
 
     def models(self, known: Iterable[str]) -> list[str]:
         """The models it judges. A model is never judged against itself."""
         named = list(known) if self.model in (None, "each") else [self.model or ""]
         return [model for model in named if model != self.versus]
+
+
+class Waiver(KeyGroup):
+    """Either `finding` or `gate`, with the `reason` why it is accepted."""
+
+    finding: Text | None = doc("The code of a finding.")
+    gate: Text | None = doc("The `name` of a gate.")
+    reason: Text = doc("Why it is accepted. The first page shows this.", ...)
+    model: Text | None = doc("The model that it is accepted for. Default: all.")
+    by: Text | None = doc("Who accepted it.")
+    until: Day | None = doc("The last day on which it holds, by the run's date.")
 
 
 class CustomMetric(KeyGroup):
@@ -298,6 +319,7 @@ class Config(KeyGroup):
     title: Text | None = doc("The report's heading.")
     description: Text | None = doc("A paragraph under the heading.")
     card: dict[Text, Text] = doc("Facts to show as text: intended use, owner, limits.", {})
+    as_of: Moment | None = doc("The run's date, as --as-of gives it. The flag wins.")
     seed: int = doc("The random state of split, sampler and estimator.", 0, ge=0, lt=2**32)
     dataset: DatasetConfig = doc("The rows, and the roles of their columns.", ...)
     samples: dict[Text, DatasetConfig] = doc(
@@ -330,6 +352,7 @@ class Config(KeyGroup):
     ] = doc("Where the model fails, which features matter, and which labels are in doubt.", [])
     gates: list[Gate] = doc("Requirements that decide the verdict and the exit code.", [])
     fail_on: Texts = doc("Finding codes, or a severity with those above it, that fail the run.", [])
+    waivers: list[Waiver] = doc("Findings and gates that are accepted, each with a reason.", [])
     intervals: Intervals = doc("How uncertainty is measured.", Intervals())
     report: ReportConfig = doc("The page's layout.", ReportConfig())
 

@@ -7,6 +7,7 @@ Here a scalar stays as typed until the key that holds it says what it is.
 import math
 import re
 from collections.abc import Callable
+from datetime import UTC, date, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, PlainSerializer, Tag
@@ -80,6 +81,22 @@ def matching(pattern: str, expected: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def in_utc(value: Any) -> datetime:
+    """A date or a time in ISO 8601, as a time in UTC with no zone."""
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("Write it as 2025-03-31 or 2025-03-31T06:00:00Z.") from None
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _day(value: Any) -> date:
+    try:
+        return date.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("Write it as a date, such as 2027-06-30.") from None
+
+
 def when(test: Callable[[Any], bool]) -> Discriminator:
     """Picks the `THEN` or the `ELSE` side of a union, so that errors speak of that side alone."""
     return Discriminator(lambda value: THEN.tag if test(value) else ELSE.tag)
@@ -102,6 +119,8 @@ Parameter = Annotated[
     BeforeValidator(lambda value: map_scalars(value, by_looks)),
     PlainSerializer(lambda value: map_scalars(value, _for_json), when_used="json"),
 ]
+Moment = Annotated[datetime, BeforeValidator(in_utc, json_schema_input_type=str)]
+Day = Annotated[date, BeforeValidator(_day)]
 Duration = Annotated[
     Text,
     matching(r"(\d+(h|d|w|mo|q|y))+", "a length of time such as 12h, 30d, 2w, 3mo or 1y"),

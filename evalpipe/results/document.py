@@ -13,6 +13,7 @@ from evalpipe.results.judgement import (
     Recommendation,
     Skipped,
     Status,
+    WaiverResult,
 )
 from evalpipe.results.record import Keyed, Record
 
@@ -165,6 +166,8 @@ class Document(Statistics):
     recommendation: Recommendation | None = None  # null with one candidate
     gates: list[GateResult] = []
     failed_on: list[str] = []  # the codes that were raised, of those that `fail_on` covers
+    unchecked: list[CheckResult] = []  # the checks that `fail_on` names, and that could not run
+    waivers: list[WaiverResult] = []
     # Above 0 while a fall against the baseline stands, so that this run does not take its place.
     doubt: int | None = None
     findings: list[Finding] = []
@@ -183,6 +186,10 @@ class Document(Statistics):
     def date(self) -> str:
         """The data's date or, failing that, the time of the run."""
         return self.data_date or self.run.time.removesuffix("+00:00")
+
+    def waives(self, code: str, model: str | None) -> bool:
+        """Whether a waiver of this finding is in force for a model, or with None for all."""
+        return any(waiver.covers_finding(code, model) for waiver in self.waivers)
 
     @property
     def has_labels(self) -> bool:

@@ -181,6 +181,21 @@ class FoldValue(Keyed):
     values: Column  # one a fold, repeat after repeat
 
 
+class UnlabelledLevel(Record):
+    """A level most of whose rows have no label. With no `level`: all that have none at all."""
+
+    level: str | None
+    rows: int  # with no label
+    labelled: int
+
+    def in_words(self, slice: str) -> str:
+        """A sentence on it."""
+        if self.level is None:
+            return f"Levels of “{slice}” that hold {self.rows:,} of the rows have no label at all."
+        total = self.rows + self.labelled
+        return f"Of {total:,} rows where {slice} is “{self.level}”, {self.rows:,} have no label."
+
+
 class SliceSummary(Record):
     name: str
     levels: list[str]
@@ -188,6 +203,8 @@ class SliceSummary(Record):
     positives: list[int] | None = None
     reference: str | None = None  # the level that the others are compared with
     caveat: str | None = None  # says that numbers were put in ranges unasked
+    missing: list[str] = []  # the levels that `order` lists, and that no evaluated row has
+    unlabelled: list[UnlabelledLevel] = []  # only for a slice that has a gate
 
 
 class Gap(Keyed):
@@ -252,7 +269,7 @@ class Unpredicted(Record):
 
 
 class Labelling(Keyed):
-    """Where labels are selective: how the rows that were predicted to be a class are labelled."""
+    """Where some rows have no label: how those predicted to be a class are labelled."""
 
     threshold: str
     class_: str = Field(alias="class")

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evalpipe.config.codes import Severity
 from evalpipe.results.figures import Estimate
-from evalpipe.results.keys import CandidateId
+from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.monitoring import MixSplit
 from evalpipe.results.record import Keyed, Record
 
@@ -16,15 +16,30 @@ WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
 Action = Literal["switch", "keep", "undecided", "none"]
 
 
-class Finding(Record):
+class AboutCandidates(Record):
+    """A record about one candidate, one model or the whole run."""
+
+    model: str | None = None  # null where it is about the whole run
+    resampling: str | None = None  # null where it is about each of the model's candidates
+
+    def covers(self, who: Keyed | Key | CandidateId) -> bool:
+        """Whether it applies to a candidate."""
+        return self.model in (None, who.model) and self.resampling in (None, who.resampling)
+
+
+class Finding(AboutCandidates):
     """A doubt about the evaluation or a model, which a check has raised."""
 
     code: str
     severity: Severity
     message: str  # the evidence, in numbers
     advice: str  # what to do next
-    model: str | None = None  # null where it is about the whole run
-    resampling: str | None = None  # null where it is about each of the model's candidates
+    waived: bool = False  # for every model that it is about
+
+    @property
+    def blocks_a_pass(self) -> bool:
+        """Whether it does so until it is waived. An interval already carries `few-positives`."""
+        return self.severity == "critical" and self.code != "few-positives"
 
 
 class Skipped(Record):
@@ -36,18 +51,12 @@ class Skipped(Record):
     codes: list[str] = []  # the findings that it would have looked for
 
 
-class CheckResult(Record):
-    """What a check reported for one code, about one candidate, one model or the whole run."""
+class CheckResult(AboutCandidates):
+    """What a check reported for one code. A candidate that no result covers is unchecked."""
 
     code: str
     status: CheckStatus
-    model: str | None = None  # null where it is about the whole run
-    resampling: str | None = None  # null where it is about each of the model's candidates
     reason: str | None = None  # why it was skipped
-
-    def covers(self, who: Keyed) -> bool:
-        """Whether this result applies to a candidate. One that no result covers is unchecked."""
-        return self.model in (None, who.model) and self.resampling in (None, who.resampling)
 
 
 class CheckSummary(Record):
@@ -76,6 +85,7 @@ class GateResult(Record):
     level: str | None = None
     column: str | None = None
     rows: str | None = None  # "fresh" where it is about the latest rows, labelled or not
+    against_highest: bool = False  # of a ratio or gap: no reference was named
     min_n: int | None = None
     judge: str = "interval"
     value: float | None  # with `versus`, the difference; or else the ratio or the gap asked for
@@ -83,6 +93,9 @@ class GateResult(Record):
     high: float | None
     status: Status
     gate: int  # position in the config's list
+    name: str | None = None
+    waived: bool = False  # it keeps its status, and does not decide the verdict
+    blocked_by: list[str] = []  # the findings and other premises that keep it from being settled
     requirement: str  # such as "recall ≥ 0.8"
     reason: str
     rows_needed: int | None = None
@@ -100,6 +113,28 @@ class GateResult(Record):
         """False where it judges the data alone: its volume, or a column that is no model's."""
         is_of_the_data = self.metric == "volume" or self.column not in (None, self.model)
         return not (self.rows and is_of_the_data)
+
+
+class WaiverResult(Record):
+    """A waiver from the config, and what became of it."""
+
+    finding: str | None = None
+    gate: str | None = None
+    model: str | None = None
+    reason: str
+    by: str | None = None
+    until: str | None = None
+    status: Literal["applied", "expired", "unused"]
+
+    def covers_finding(self, code: str, model: str | None) -> bool:
+        """Whether it is in force for this code and model. None stands for every model."""
+        return self.status != "expired" and self.finding == code and self.model in (None, model)
+
+    def covers_gate(self, result: GateResult) -> bool:
+        """Whether it is in force for a result that did not pass."""
+        is_own = self.model is None or (result.is_of_a_model and self.model == result.model)
+        is_named = self.gate is not None and self.gate == result.name
+        return self.status != "expired" and is_named and is_own and result.status != "pass"
 
 
 class Recommendation(Record):

@@ -58,6 +58,7 @@ class ColumnDrift(Record):
     new_share: float = 0  # of rows with a category that the reference lacks, or with no number
     new_levels: list[str] = []  # only those that several rows share
     reason: str | None = None  # why there is no figure
+    required: bool = True  # false for a date, identifier or prose that is watched only by default
 
 
 class Distribution(Record):

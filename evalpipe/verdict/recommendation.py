@@ -6,7 +6,7 @@ from evalpipe.metrics import Catalogue
 from evalpipe.numbers import listed
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Comparison
-from evalpipe.results.judgement import Action, Recommendation
+from evalpipe.results.judgement import Action, Finding, Recommendation
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import against_champion, champion_of, look_in, on_primary
 from evalpipe.verdict.standing import difference_in_words, primary_in_words, standing
@@ -26,6 +26,8 @@ def recommend(document: Document) -> Recommendation | None:
         return None
     contest = _Contest(document)
     action, reason, who = contest.choice()
+    if who and (waived := _waived_for(who, document)):
+        reason += f" This rests on the waiver of {listed(waived)}."
     lookup = look_in(document, estimates=())
     threshold = lookup.threshold_of(lookup.candidate_of(*who)) if who else None
     losses = [
@@ -44,6 +46,14 @@ def recommend(document: Document) -> Recommendation | None:
         losses=losses,
         front_runner=(who or contest.front_runner()).model,
     )
+
+
+def _waived_for(who: CandidateId, document: Document) -> list[str]:
+    """The findings and gates that were waived for a candidate."""
+    doubts = [*document.findings, *document.unchecked]
+    codes = [x.code for x in doubts if x.covers(who) and document.waives(x.code, who.model)]
+    gates = [x for x in document.gates if x.waived and (x.who == who or not x.is_of_a_model)]
+    return list(dict.fromkeys([*codes, *(str(gate.name) for gate in gates)]))
 
 
 class _Contest:
@@ -75,6 +85,10 @@ class _Contest:
         better = (each.who for each in self.challengers if each.outcome == "better")
         return next((who for who in better if self.status[who] != "fail"), self.champion)
 
+    def _passes(self, who: CandidateId) -> str:
+        is_waived = any(gate.waived and gate.who == who for gate in self.document.gates)
+        return "has no gate against it" if is_waived else "passes its gates"
+
     def _switch(self, better: list[Comparison]) -> _Choice:
         best = better[0]
         name, status = best.who.label, self.status[best.who]
@@ -85,7 +99,7 @@ class _Contest:
             return _Choice("undecided", f"{name} is {claim}, but {doubt}.")
         if status is None and any(gate.is_of_a_model for gate in self.document.gates):
             return _Choice("undecided", f"{name} is {claim}, but no gate has judged it.")
-        passes = ", and passes its gates" if status == "pass" else ""
+        passes = f", and {self._passes(best.who)}" if status == "pass" else ""
         reason = f"Choose {name}: it is {claim}{passes}."
         # Challengers are tested against the champion, and not against each other.
         if others := [each.who.label for each in better[1:]]:
@@ -104,7 +118,7 @@ class _Contest:
             return _Choice("undecided", f"{names} pass their gates, and {fault}.")
         (only,) = passing
         price = f", though it is worse on {self.metric}" if only.outcome == "worse" else ""
-        reason = f"Choose {only.who.label}{price}: it passes its gates, and {fault}."
+        reason = f"Choose {only.who.label}{price}: it {self._passes(only.who)}, and {fault}."
         return _Choice("switch", reason, only.who)
 
     def _keep(self) -> _Choice:
@@ -136,22 +150,29 @@ def _best_first(document: Document) -> list[Comparison]:
 
 def _disqualified(document: Document) -> dict[CandidateId, str]:
     """The candidates that cannot be recommended, each with the reason."""
-    critical = {each.model for each in document.findings if each.severity == "critical"}
+    grave = [each for each in document.findings if _is_grave(each, document)]
     reasons = {}
     for candidate in document.candidates:
         if candidate.status == "fail":
             reasons[candidate.who] = "fails a requirement"
-        elif candidate.model in critical:
+        elif any(
+            x.covers(candidate) and not document.waives(x.code, candidate.model) for x in grave
+        ):
             reasons[candidate.who] = "has a critical finding"
     return reasons
+
+
+def _is_grave(finding: Finding, document: Document) -> bool:
+    fails_the_run = finding.model is None and finding.code in document.failed_on
+    return finding.severity == "critical" or fails_the_run
 
 
 def _obstacle_to_all(document: Document) -> str | None:
     """A fault of the data, which no choice of model would mend."""
     for finding in document.findings:
-        is_grave = finding.severity == "critical" or finding.code in document.failed_on
-        if finding.model is None and is_grave:
+        is_accepted = any(document.waives(finding.code, each.model) for each in document.candidates)
+        if finding.model is None and _is_grave(finding, document) and not is_accepted:
             return f"the finding {finding.code}"
-    if any(gate.status == "fail" and not gate.is_of_a_model for gate in document.gates):
+    if any(x.status == "fail" and not (x.is_of_a_model or x.waived) for x in document.gates):
         return "a gate that the data fails"
     return None

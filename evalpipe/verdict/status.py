@@ -1,32 +1,38 @@
 """The run's verdict and each candidate's status, from the gates' results and the findings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.results.document import Candidate, Document
-from evalpipe.results.judgement import WORST_FIRST, Finding, Status
+from evalpipe.results.judgement import WORST_FIRST, CheckResult, Finding, GateResult, Status
 from evalpipe.verdict.recommendation import recommend
+from evalpipe.verdict.waivers import with_waivers_applied
 
 
 def with_verdict(fail_on: Sequence[str], document: Document) -> Document:
     """The document with its verdict, statuses and recommendation. Its gates must be judged."""
+    unchecked = list(_unchecked(fail_on, document))
+    document = with_waivers_applied(document.model_copy(update={"unchecked": unchecked}))
     failing = _failing(fail_on, document.findings)
+    standing = [finding for finding in failing if not finding.waived]
+    open_checks = [each for each in unchecked if not document.waives(each.code, each.model)]
     update = {
-        "failed_on": list(dict.fromkeys(finding.code for finding in failing)),
-        "verdict": "fail" if failing else worst(gate.status for gate in document.gates),
+        "failed_on": list(dict.fromkeys(finding.code for finding in standing)),
+        "verdict": _status(document.gates, standing, open_checks),
     }
     return with_recommendation(fail_on, document.model_copy(update=update))
 
 
 def with_recommendation(fail_on: Sequence[str], document: Document) -> Document:
     """The document with each candidate's status, and the recommendation that follows from them."""
-    failed_models = {finding.model for finding in _failing(fail_on, document.findings)}
+    failing = [each for each in _failing(fail_on, document.findings) if each.model]
 
     def status(candidate: Candidate) -> Status | None:
-        if candidate.model in failed_models:
-            return "fail"
-        own = (gate for gate in document.gates if gate.who == candidate.who and gate.is_of_a_model)
-        return worst(gate.status for gate in own)
+        def stands(doubt: Finding | CheckResult) -> bool:
+            return doubt.covers(candidate) and not document.waives(doubt.code, candidate.model)
+
+        own = [gate for gate in document.gates if gate.who == candidate.who and gate.is_of_a_model]
+        return _status(own, [*filter(stands, failing)], [*filter(stands, document.unchecked)])
 
     candidates = [each.model_copy(update={"status": status(each)}) for each in document.candidates]
     document = document.model_copy(update={"candidates": candidates})
@@ -36,6 +42,29 @@ def with_recommendation(fail_on: Sequence[str], document: Document) -> Document:
 def worst(statuses: Iterable[Status]) -> Status | None:
     """Fail before inconclusive before pass; None if nothing was judged."""
     return min(statuses, key=WORST_FIRST.index, default=None)
+
+
+def _status(
+    gates: Sequence[GateResult], failing: Sequence[Finding], unchecked: Sequence[CheckResult]
+) -> Status | None:
+    if failing:
+        return "fail"
+    statuses: list[Status] = ["pass" if gate.waived else gate.status for gate in gates]
+    return worst([*statuses, "inconclusive"] if unchecked else statuses)
+
+
+def _unchecked(fail_on: Sequence[str], document: Document) -> Iterator[CheckResult]:
+    """The codes that `fail_on` names and that were skipped, for the run or for one model.
+
+    A severity names no check, so it asks for none to have run.
+    """
+    for code in dict.fromkeys(fail_on):
+        results = [each for each in document.check_results if each.code == code]
+        ran = {each.model for each in results if each.status != "skipped"}
+        skipped = {each.model: each for each in results if each.status == "skipped"}
+        for model, result in skipped.items():
+            if not (ran & {None, model} if model else ran):
+                yield result.model_copy(update={"resampling": None})
 
 
 def _failing(fail_on: Sequence[str], findings: Sequence[Finding]) -> list[Finding]:

@@ -27,6 +27,7 @@ class Column:
     read: Read
     bins: ColumnBins
     why_not_compared: str | None = None  # its missing values are still counted
+    is_required: bool = True  # a gate on each feature cannot pass without it
 
     @property
     def has_values(self) -> bool:
@@ -54,7 +55,8 @@ def monitored_columns(rows: MonitoredRows, table: pl.DataFrame) -> Iterator[Colu
         ):
             reason = "Its values hardly ever repeat, like identifiers or prose."
         bins = bins_of(values.clear() if reason else values, weight)
-        yield Column(name, "feature", read, bins, reason)
+        is_required = rows.features_listed or not reason or name not in reference.watched
+        yield Column(name, "feature", read, bins, reason, is_required)
 
 
 def _views(outputs: ModelOutputs, table: pl.DataFrame) -> list[Read]:

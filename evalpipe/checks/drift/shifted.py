@@ -59,7 +59,15 @@ def _worst_first(record: ColumnDrift) -> tuple[bool, float]:
 def not_compared(columns: Sequence[Column]) -> list[ColumnDrift]:
     """A record with the reason, for each column that has no figure."""
     return [
-        ColumnDrift(sample=None, period=None, column=each.name, psi=None, drifted=False, reason=why)
+        ColumnDrift(
+            sample=None,
+            period=None,
+            column=each.name,
+            psi=None,
+            drifted=False,
+            reason=why,
+            required=each.is_required,
+        )
         for each in columns
         if (why := each.why_not_compared)
     ]

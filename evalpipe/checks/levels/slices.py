@@ -6,6 +6,7 @@ import numpy as np
 
 from evalpipe.checks.check import Check, Need, Result, Unmet
 from evalpipe.checks.levels import fairness
+from evalpipe.checks.levels.missing import MISSING_LEVEL, absences, missing_levels
 from evalpipe.checks.levels.weak import WEAK_SLICE, LevelTest, level_tests, weak_slice
 from evalpipe.compare.differences import Interval, difference
 from evalpipe.compare.multiplicity import bonferroni_z
@@ -54,6 +55,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     wanted = evaluation.compared(task.roles.by_level)
     tests: list[LevelTest] = []
     contrasts: list[fairness.Contrast] = []
+    summaries: list[SliceSummary] = []
     named = references(evaluation.config, evaluation.predictions.dataset.slicings)
     protected = {each.name for each in evaluation.config.fairness}
     for scope in (scope for scope in design.scopes if scope.role == "slice"):
@@ -65,6 +67,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
             each for each in evaluation.predictions.dataset.slicings if each.name == scope.name
         )
         reference = named.get(of.name, of.levels[int(np.argmax(total))])
+        sizes |= absences(evaluation, of, total)
         summary = SliceSummary(
             name=of.name, levels=of.levels, caveat=of.caveat, reference=reference, **sizes
         )
@@ -86,7 +89,9 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
                         evaluation, scope, reference, candidate, measures
                     )
         compared = adjusted(compared, evaluation.lookup, evaluation.catalogue, design.confidence)
+        summaries.append(summary)
         yield Records(slices=[summary], comparisons=compared)
+    yield from missing_levels(summaries)
     for who in evaluation.lookup.leaders:
         yield from weak_slice(who, tests, 1 - design.confidence)
     yield fairness.CHECK(contrasts) if protected else fairness.CHECK.skip(_NO_FAIRNESS)
@@ -126,6 +131,6 @@ CHECK = Check(
     "slices",
     _run,
     [_SLICES],
-    [WEAK_SLICE, fairness.DISPARITY],
+    [MISSING_LEVEL, WEAK_SLICE, fairness.DISPARITY],
     ["slices", "estimates", "comparisons", "gaps", "weak_levels"],
 )

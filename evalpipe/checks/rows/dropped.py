@@ -4,25 +4,33 @@ from collections.abc import Iterator
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
+from evalpipe.config.codes import Severity
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset
 
 ROWS_DROPPED = Code("rows-dropped", "rows that could not be evaluated")
-_WARNING_SHARE = 0.01
+_WARNING_SHARE, _CRITICAL_SHARE = 0.01, 0.5
 
 
 def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
-    _, dataset = given
+    config, dataset = given
     dropped, rows = dataset.summary.dropped, dataset.summary.dropped + dataset.summary.rows
     if not dropped:
         yield ROWS_DROPPED.clear()
         return
+    severity: Severity = "warning" if dropped / rows >= _WARNING_SHARE else "info"
+    advice = (
+        "Find out why these values are missing. If the rows differ from the rest, as when only "
+        "flagged cases get a label, the figures do not describe all the data."
+    )
+    if dropped / rows > _CRITICAL_SHARE and not config.dataset.declares_sampling:
+        severity = "critical"
+        advice += " If the evaluated rows are a random sample, set `dataset.dropped: ignore`."
     yield ROWS_DROPPED.raised(
-        severity="warning" if dropped / rows >= _WARNING_SHARE else "info",
+        severity=severity,
         message=f"{dropped:,} of {rows:,} rows ({numbers.percent(dropped / rows, 1)}) could not be "
         f"evaluated: {dataset.why_dropped}",
-        advice="Find out why these values are missing. If the rows differ from the rest, as "
-        "when only flagged cases get a label, the figures do not describe all the data.",
+        advice=advice,
     )
 
 

@@ -183,8 +183,10 @@ def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Result:
         return DUPLICATE_ROWS.clear()
     ignored = ", ".join(repr(name) for name in features if name not in compared)
     apart = f" (apart from {ignored}, taken for an identifier)" if ignored else ""
+    # One row that occurs a thousand times is a default value, which will recur in use as well.
+    copied = table.filter(table.is_duplicated()).n_unique()
     return DUPLICATE_ROWS.raised(
-        severity="warning",
+        severity="critical" if copied >= MIN_REPEATED_SHARE * table.height else "warning",
         message=f"{repeats:,} of {tested:,} test rows ({repeats / tested:.1%}) also occur in the "
         f"training rows, with the same label and features{apart}; coincidence explains about "
         f"{by_chance:,}.",

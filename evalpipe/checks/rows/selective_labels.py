@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe import numbers
-from evalpipe.checks.check import Check, Code, Need, Result, Unmet
+from evalpipe.checks.check import Check, Code, Result, Unmet
 from evalpipe.checks.rows.representation import Population
 from evalpipe.compare import false_alarms
 from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT
@@ -88,7 +88,7 @@ class _Rows:
         return _Gap(names[at], gaps.labelled[at], gaps.of_all[at])
 
 
-def _labelling(rows: _Rows) -> Iterator[Labelling]:
+def _labelling(rows: _Rows, is_selective: bool) -> Iterator[Labelling]:
     """For the gates: a figure such as precision rests only on the rows given one answer."""
     population = rows.population
     for decision in rows.evaluation.reduced.decisions:
@@ -100,7 +100,7 @@ def _labelling(rows: _Rows) -> Iterator[Labelling]:
                 threshold=decision.record.name,
                 class_=name,
                 unlabelled=round(population.stands_for[given & ~population.has_label].sum()),
-                even=rows.widest_gap(given) is None,
+                even=not (is_selective and rows.widest_gap(given)),
             )
 
 
@@ -108,12 +108,15 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     if why := evaluation.predictions.dataset.left_out.why_unscored:
         yield Unmet("unlabelled-scores", why)
         return
-    rows, config = _Rows(evaluation), evaluation.config
-    population = rows.population
-    if population.has_label.all():
-        yield Unmet("unlabelled", "Every test row has a label.")
+    rows = None if evaluation.predictions.unlabelled is None else _Rows(evaluation)
+    if rows is None or rows.population.has_label.all():
+        yield SELECTIVE_LABELS.clear()
         return
-    if not (gap := rows.widest_gap(np.ones(len(rows.frame), bool))):
+    population, config = rows.population, evaluation.config
+    gap = rows.widest_gap(np.ones(len(rows.frame), bool))
+    if config.gates:
+        yield Records(labelling=list(_labelling(rows, gap is not None)))
+    if gap is None:
         yield SELECTIVE_LABELS.clear()
         return
     share = population.stands_for[population.has_label].sum() / population.stands_for.sum()
@@ -128,13 +131,6 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         "labelled in `dataset.weight`: 1 where all rows are labelled, and 20 where one in 20 is. "
         "If no label means negative, say so in the data or with `join.unmatched`.",
     )
-    if config.gates:
-        yield Records(labelling=list(_labelling(rows)))
 
 
-_UNLABELLED = Need[Evaluation](
-    "unlabelled",
-    lambda e: e.predictions.unlabelled is not None or e.predictions.dataset.left_out.why_unscored,
-    "Every row has a label, so there are no others to compare them with.",
-)
-CHECK = Check("selective labels", _run, [_UNLABELLED], [SELECTIVE_LABELS], ["labelling"])
+CHECK = Check("selective labels", _run, codes=[SELECTIVE_LABELS], records=["labelling"])

@@ -17,7 +17,7 @@ from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
 from evalpipe.data.prepare.rows import RowReader, UsableRows, shared_spelling
 from evalpipe.data.prepare.slicing import Division
 from evalpipe.data.readers.columns import stacked
-from evalpipe.data.tables import GROUP, LABEL, ROW, WEIGHT, LeftOut
+from evalpipe.data.tables import GROUP, LABEL, ROW, WEIGHT, LeftOut, labelled
 from evalpipe.results.figures import Unpredicted
 
 SAMPLED_ROWS, SAMPLED_WITH_FEATURES = 200_000, 50_000
@@ -33,8 +33,18 @@ class _Gatherer:
     divisions: Sequence[Division]
     seed: int
 
-    def __call__(self, reader: RowReader, rows: UsableRows) -> tuple[pl.DataFrame, pl.DataFrame]:
-        return self._sample(reader, rows), self._sums(reader, rows.unpredicted)
+    def __call__(self, reader: RowReader, rows: UsableRows) -> tuple[pl.DataFrame, ...]:
+        sums = self._sums(reader, rows.unpredicted)
+        return self._sample(reader, rows), sums, self._levels(reader, rows)
+
+    def _levels(self, reader: RowReader, rows: UsableRows) -> pl.DataFrame:
+        """The rows with no label and with one, for each combination of levels."""
+        parts = []
+        for has_label, frame in enumerate([rows.unlabelled, labelled(rows.frame)]):
+            levels = [x.level_if_any(frame, reader).alias(x.column) for x in self.divisions]
+            marked = pl.DataFrame(levels).with_columns(pl.lit(bool(has_label)).alias(LABEL))
+            parts.append(marked.group_by(pl.all()).len())
+        return pl.concat(parts, how="vertical_relaxed")
 
     def _sample(self, reader: RowReader, rows: UsableRows) -> pl.DataFrame:
         frame = rows.unlabelled
@@ -74,7 +84,7 @@ def find_left_out(
     gated = [d for d in cleaner.divisions if any(gate.slice == d.name for gate in config.gates)]
     typical = profile.ranges.get(TYPICAL_WEIGHT, (1, 1))[1]
     gather = _Gatherer(cleaner, classes, share, typical, gated, config.seed)
-    samples, sums = zip(*passes.map(gather, "Looking at the dropped rows"), strict=True)
+    samples, sums, levels = zip(*passes.map(gather, "Looking at the dropped rows"), strict=True)
     if ROW in samples[0]:
         pairs = zip(samples, profile.starts, strict=True)
         samples = tuple(each.with_columns(pl.col(ROW) + start) for each, start in pairs)
@@ -83,7 +93,19 @@ def find_left_out(
         unknown = pl.col(_GROUP_KEY).rank("dense") + len(cleaner.groups) - 1
         sample = sample.with_columns(pl.col(GROUP).fill_null(unknown)).drop(_GROUP_KEY)
     records = _unpredicted(pl.concat(sums), gated, len(classes.names)) if sums_wanted else ()
-    return LeftOut(sample if sample.height else None, share, unpredicted=list(records))
+    by_level = {x.name: _by_level(pl.concat(levels), x) for x in gated if profile.unlabelled}
+    return LeftOut(sample if sample.height else None, share, None, list(records), by_level)
+
+
+def _by_level(counts: pl.DataFrame, division: Division) -> dict[str | None, tuple[int, int]]:
+    rows, names = pl.col("len"), division.slicing.levels
+    sums = counts.group_by(division.column).agg(
+        without=rows.filter(~pl.col(LABEL)).sum(), labelled=rows.filter(LABEL).sum()
+    )
+    return {
+        None if code is None else names[code]: (without, has_label)
+        for code, without, has_label in sums.sort(division.column).rows()
+    }
 
 
 def _unpredicted(

@@ -22,6 +22,7 @@ _MARKS = {
     "fallen": "Fallen",
     "inconclusive": "Inconclusive",
     "overdue": "Overdue",
+    "waived": "Waived",
 }
 _WIDTH, _HEIGHT, _MARGIN = 160, 40, 5
 
@@ -52,6 +53,7 @@ class IndexEntry(Record):
     shortfall: str | None = None  # the worst gate that did not pass, with its figure
     critical: str | None = None
     fall: str | None = None
+    waived: str | None = None  # the first waiver that was applied
     error: str | None = None  # why the last try gave no report
     due: str | None = None  # when it will have missed a run, going by how often it has run
 
@@ -61,6 +63,7 @@ class IndexEntry(Record):
             "broken": self.error,
             "critical": self.critical,
             "fallen": self.fall,
+            "waived": self.waived,
             str(self.verdict): self.shortfall or " ",
         }
         if self.due is not None and self.due < now and not self.error:
@@ -94,7 +97,9 @@ def index_entry(document: Document) -> IndexEntry:
             for e in estimates
             if e.key == latest.key
         ]
-    falls = (f.message for f in document.findings if f.code in _FALLS and f.severity != "info")
+    standing = [f for f in document.findings if not f.waived]
+    applied = (each for each in document.waivers if each.status == "applied")
+    falls = (f.message for f in standing if f.code in _FALLS and f.severity != "info")
     return IndexEntry(
         name=document.name,
         title=document.title,
@@ -106,19 +111,20 @@ def index_entry(document: Document) -> IndexEntry:
         date=document.data_date,
         whose=view.label(view.headline) if view.candidates[1:] else None,
         shortfall=_shortfall(document),
-        critical=next((f.message for f in document.findings if f.severity == "critical"), None),
+        critical=next((f.message for f in standing if f.severity == "critical"), None),
         fall=next(falls, None),
+        waived=next(map(summary.waiver_line, applied), None),
         due=next_run_due(document),
     )
 
 
 def _shortfall(document: Document) -> str | None:
     for gate in summary.worst_first(document.gates)[:1]:
-        if gate.status == document.verdict != "pass":
-            return (
-                f"{gate.requirement}, for {summary.gate_scope(gate)}: {summary.gate_figure(gate)}"
-            )
-    return summary.failed_findings(document) or None
+        if summary.outcome(gate) == document.verdict != "pass":
+            found = f"{summary.gate_scope(gate)}: {summary.gate_figure(gate)}"
+            why = f". {gate.reason}" if gate.blocked_by else ""
+            return f"{summary.gate_title(gate)}, for {found}{why}"
+    return summary.failed_findings(document) or summary.unchecked(document) or None
 
 
 def backfilled(latest: IndexEntry, earlier: IndexEntry, page: str) -> IndexEntry:

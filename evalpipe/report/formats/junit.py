@@ -16,7 +16,7 @@ _TAGS = {"fail": "failure", "inconclusive": "skipped", "pass": "system-out"}
 
 
 def render_junit(runs: Sequence[Document | Unfinished]) -> str:
-    """The runs as JUnit XML. An inconclusive gate is a skipped test."""
+    """The runs as JUnit XML. An inconclusive or waived gate is a skipped test."""
     root = Element("testsuites", name="evalpipe")
     for run in runs:
         suite = SubElement(root, "testsuite", name=run.name)
@@ -27,11 +27,7 @@ def render_junit(runs: Sequence[Document | Unfinished]) -> str:
             suite.set("time", f"{sum(run.run.durations.values()):.3f}")
             for _, results in groupby(run.gates, key=lambda result: result.gate):
                 _add_case(suite, run, summary.worst_first(results))
-            if run.failed_on:
-                case = SubElement(suite, "testcase", classname=run.name, name="fail_on")
-                failure = SubElement(case, "failure", message=summary.failed_findings(run))
-                raised = (each for each in run.findings if each.code in run.failed_on)
-                failure.text = "\n".join(f"{each.code}: {each.message}" for each in raised)
+            _add_findings(suite, run)
         _count(suite)
     _count(root)
     indent(root)
@@ -39,16 +35,29 @@ def render_junit(runs: Sequence[Document | Unfinished]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("?", text)}\n'
 
 
+def _add_findings(suite: Element, run: Document) -> None:
+    """A case for `fail_on` if it decides anything, and one that tells of the waivers."""
+    if message := summary.failed_findings(run) or summary.unchecked(run):
+        case = SubElement(suite, "testcase", classname=run.name, name="fail_on")
+        raised = (each for each in run.findings if each.code in run.failed_on)
+        outcome = SubElement(case, "failure" if run.failed_on else "skipped", message=message)
+        outcome.text = "\n".join(f"{each.code}: {each.message}" for each in raised)
+    if run.waivers:
+        case = SubElement(suite, "testcase", classname=run.name, name="waivers")
+        lines = (f"{each.status}: {summary.waiver_line(each)}" for each in run.waivers)
+        SubElement(case, "system-out").text = "\n".join(lines)
+
+
 def _add_case(suite: Element, run: Document, results: list[GateResult]) -> None:
     worst = results[0]
-    name = f"gate {worst.gate + 1}: {worst.requirement}"
+    name = f"gate {worst.gate + 1}: {summary.gate_title(worst)}"
     case = SubElement(suite, "testcase", classname=run.name, name=name)
     lines = [
         f"{result.status}: {summary.gate_scope(result)}: {summary.gate_figure(result)}. "
         f"{summary.gate_remark(result) or result.reason}"
         for result in results
     ]
-    outcome = SubElement(case, _TAGS[worst.status])
+    outcome = SubElement(case, "skipped" if worst.waived else _TAGS[worst.status])
     if worst.status != "pass":
         outcome.set("message", lines[0])
     notes = filter(None, [summary.assumption(run), task_of(run.dataset).about])

@@ -46,6 +46,11 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
         if rows:
             yield _table([["Status", "Gate", "For", "Value", "Note"], *rows])
         yield from filter(None, [rest])
+    if run.waivers:
+        yield "\n".join(
+            f"- **Waiver {each.status}.** {_text(summary.waiver_line(each))}"
+            for each in run.waivers
+        )
     yield f"Evaluated: {_text(summary.subject(view))} {_text(errors_sentence(view))}"
     if view.leading:
         yield _table(summary.figures(view))

@@ -11,10 +11,11 @@ from evalpipe.report.parts import Cell
 from evalpipe.report.sentences import at_threshold, cost_sentence, printed
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Document
-from evalpipe.results.judgement import WORST_FIRST, GateResult
+from evalpipe.results.judgement import GateResult, WaiverResult
 from evalpipe.results.lookup import grouped
 
 MOST_GATES = 20
+_OUTCOMES = ("fail", "inconclusive", "waived", "pass")
 
 
 @dataclass(frozen=True)
@@ -51,20 +52,61 @@ def by_gate(document: Document) -> list[list[GateResult]]:
     return list(grouped(worst_first(document.gates), lambda each: each.gate).values())
 
 
+def outcome(result: GateResult) -> str:
+    """Its status, or `waived` where that decides nothing."""
+    return "waived" if result.waived else result.status
+
+
 def gate_tally(document: Document) -> str:
     """`Of 3 gates, 1 failed, 1 is inconclusive and 1 passed`; empty with no gates."""
-    tally = Counter(records[0].status for records in by_gate(document))
+    tally = Counter((records[0].status, records[0].waived) for records in by_gate(document))
     total = tally.total()
 
-    def verb(status: str, amount: int) -> str:
-        undecided = f"{'is' if amount == 1 else 'are'} inconclusive"
-        return {"pass": "passed", "fail": "failed"}.get(status, undecided)
+    def verb(status: str, waived: bool, amount: int) -> str:
+        be = "is" if amount == 1 else "are"
+        words = {"pass": "passed", "fail": "failed"}.get(status, f"{be} inconclusive")
+        return f"{words} but {be} waived" if waived else words
 
     if len(tally) > 1:
-        clauses = [f"{amount} {verb(status, amount)}" for status, amount in tally.items()]
+        clauses = [f"{amount} {verb(*kind, amount)}" for kind, amount in tally.items()]
         return f"Of {total} gates, {listed(clauses)}."
     subject = {1: "The gate", 2: "Both gates"}.get(total, f"All {total} gates")
-    return f"{subject} {verb(next(iter(tally)), total)}." if tally else ""
+    return f"{subject} {verb(*next(iter(tally)), total)}." if tally else ""
+
+
+def unchecked(document: Document) -> str:
+    """Names the checks under `fail_on` that could not run, and why; empty if all did."""
+    return " ".join(
+        joined(
+            f"Not checked, though it would fail the run: {each.code}"
+            f"{f' for {each.model}' if each.model else ''}.",
+            each.reason,
+        )
+        for each in document.unchecked
+        if not document.waives(each.code, each.model)
+    )
+
+
+def waived_findings(document: Document) -> str:
+    """Names the findings whose waivers were applied; empty if none was."""
+    applied = (each.finding for each in document.waivers if each.status == "applied")
+    codes = list(dict.fromkeys(filter(None, applied)))
+    return f"Waived: {listed(codes)}." if codes else ""
+
+
+def waiver_line(waiver: WaiverResult) -> str:
+    """What a waiver is for, who gave it, until when, and why."""
+    subject = f"The finding {waiver.finding}" if waiver.finding else f"The gate {waiver.gate}"
+    is_over = waiver.status == "expired"
+    terms = joined(
+        subject,
+        waiver.model and f"for {waiver.model}",
+        "was waived" if is_over else "is waived",
+        waiver.by and f"by {waiver.by}",
+        waiver.until and f"until {waiver.until}",
+    )
+    ends = {"expired": ", and counts again", "unused": ", which this run did not need"}
+    return f"{terms}{ends.get(waiver.status, '')}. Reason: {waiver.reason}"
 
 
 def failed_findings(document: Document) -> str:
@@ -86,13 +128,19 @@ def assumption(document: Document) -> str:
 
 def verdict_grounds(document: Document) -> str:
     """What the verdict rests on, in brief."""
-    return joined(failed_findings(document), gate_tally(document), assumption(document))
+    grounds = (failed_findings, unchecked, gate_tally, waived_findings, assumption)
+    return joined(*(ground(document) for ground in grounds))
 
 
 def comparison_line(view: View) -> str:
     """The recommendation, where several models were measured."""
     advice = view.document.recommendation
     return advice.reason if advice and view.models[1:] and view.document.has_labels else ""
+
+
+def gate_title(result: GateResult) -> str:
+    """A gate's requirement, after its name if it has one."""
+    return f"{result.name}: {result.requirement}" if result.name else result.requirement
 
 
 def gate_scope(result: GateResult) -> str:
@@ -134,6 +182,7 @@ def gate_figure(gate: GateResult) -> str:
 def gate_remark(result: GateResult) -> str:
     """What the status and the figure do not already say."""
     reason = result.reason if result.status == "inconclusive" else result.caveat or ""
+    reason = joined("Waived." if result.waived else "", reason)
     if not result.skipped:
         return reason
     shown = ", ".join(result.skipped[:5]) + (", …" if len(result.skipped) > 5 else "")
@@ -141,8 +190,8 @@ def gate_remark(result: GateResult) -> str:
 
 
 def worst_first(results: Iterable[GateResult]) -> list[GateResult]:
-    """Failed records, then inconclusive ones, then those that passed."""
-    return sorted(results, key=lambda result: WORST_FIRST.index(result.status))
+    """Failed records, then inconclusive ones, waived ones, and those that passed."""
+    return sorted(results, key=lambda result: (_OUTCOMES.index(outcome(result)), result.status))
 
 
 def gate_table(document: Document) -> tuple[list[list[str]], str]:
@@ -150,7 +199,7 @@ def gate_table(document: Document) -> tuple[list[list[str]], str]:
     ordered = worst_first(document.gates)
     rest = len(ordered) - MOST_GATES
     rows = [
-        [each.status, each.requirement, gate_scope(each), gate_figure(each), gate_remark(each)]
+        [each.status, gate_title(each), gate_scope(each), gate_figure(each), gate_remark(each)]
         for each in ordered[:MOST_GATES]
     ]
     return rows, f"And {rest:,} more in the report." if rest > 0 else ""

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 
-from evalpipe.compare.differences import difference, ratio
+from evalpipe.compare.differences import difference
 from evalpipe.config.schema import Gate
+from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Estimate
+from evalpipe.results.figures import Estimate, SliceSummary
 from evalpipe.results.judgement import History
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.lookup import look_in
@@ -25,7 +26,7 @@ class Observed:
     is_share: bool = False  # so many out of so many
     note: str = ""  # why there is no value, or what to know about it
     other: Key | None = None  # of a difference from another model: that one's estimate
-    # Against a reference level: which, and how the figure moves as the two draw apart by 1.
+    # Against another level: which, and how the figure moves as the two draw apart by 1.
     reference: str | None = None
     slope: float = 1.0
     at_equal_size: "Observed | None" = None  # against another run: had that been of this size
@@ -44,6 +45,14 @@ class Observer:
             for name in document.config.get("samples", ())
         }
         self.earlier = look_in(document, baseline.estimates if baseline else [])
+        self.z = critical_z(document.confidence)
+        self.slices: dict[str | None, SliceSummary] = {x.name: x for x in document.slices}
+        # Dropped rows count for nothing if the config declares them missing at random.
+        heeded = not document.config["dataset"].get("dropped")
+        self.unpredicted = {(x.slice, x.level): x for x in document.unpredicted if heeded}
+        self.unlabelled = {
+            (*x.who, x.threshold, x.class_): x.unlabelled for x in document.labelling
+        }
 
     def figure(self, gate: Gate, key: Key) -> Observed:
         """What the gate judges at this key, or a note that says why there is nothing."""
@@ -53,9 +62,7 @@ class Observer:
         if why := estimate.undefined:
             cause = self.task.why_undefined(metric, why, key.class_)
             return Observed(note=f"The metric is undefined: {cause}.")
-        if gate.compares_levels:
-            figure = self._against_reference(gate, estimate)
-        elif gate.versus is None:
+        if gate.versus is None:
             ends = estimate.low, estimate.high
             figure = Observed(estimate.value, *ends, estimate.se, metric.proportion)
         elif gate.versus == "previous":
@@ -94,30 +101,15 @@ class Observer:
             return Observed(note="The two models' averages cover different classes.")
         return Observed(note="The two models' cutoffs differ, and so price the errors differently.")
 
-    def reference(self, slice: str | None) -> str | None:
-        """The level of this slice that the others are compared with."""
-        return next((each.reference for each in self.document.slices if each.name == slice), None)
+    def stored(self, key: Key) -> Key:
+        """The key under which the estimate is stored, which may name no class."""
+        return key._replace(class_=self.task.class_key(key.class_))
 
-    def _against_reference(self, gate: Gate, own: Estimate) -> Observed:
-        name = self.reference(own.slice)
-        if own.level == name:
-            return Observed(note="There is no other level to compare it with.")
-        other = self.lookup.estimates[own.key._replace(level=name)]
-        pair = [each.interval for each in (own, other) if each.interval]
-        if len(pair) < 2:
-            return Observed(note=f"The metric is undefined for the reference, “{name}”.")
-        smaller, larger = sorted(pair)
-        known = Observed(note=f"The reference is “{name}”.", reference=name)
-        if gate.max_gap is not None:
-            gap, low, high = difference(larger, smaller)
-            se = math.hypot(own.se or 0, other.se or 0)
-            return replace(known, value=gap, low=max(low, 0), high=max(high, -low), se=se)
-        if (found := ratio(smaller, larger)) is None:
-            return Observed(note=f"The ratio is undefined: this level and “{name}” are both at 0.")
-        errors = [each.se or 0 for each in sorted((own, other), key=lambda each: each.value or 0)]
-        se = math.hypot(errors[0], found.value * errors[1]) / larger.value
-        low, high = min(found.low, 1 / found.high), min(found.high, 1)
-        return replace(known, value=found.value, low=low, high=high, se=se, slope=-1 / larger.value)
+    def named_reference(self, slice: str | None) -> str | None:
+        """The level that the config asks to compare the others with, if it names one."""
+        groups = self.document.config.get("fairness", ())
+        is_named = any(x["reference"] and " × ".join(x["columns"]) == slice for x in groups)
+        return self.slices[slice].reference if is_named and slice in self.slices else None
 
     def _against_sample(self, now: Estimate, name: str) -> Observed:
         before = self.samples[name].estimates.get(now.key)

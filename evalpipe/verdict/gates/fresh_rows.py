@@ -25,9 +25,9 @@ def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observe
         records = [x for x in document.drift if x.sample is x.period is None]
     if gate.column:
         own = [x for x in records if x.kind == "feature" and gate.column in ("each", x.column)]
-        is_each = gate.column == "each"
+        if gate.column == "each":
+            own = [x for x in own if not isinstance(x, ColumnDrift) or x.required]
         found = [(whole._replace(level=x.column), _observed(x)) for x in own]
-        found = [each for each in found if each[1].value is not None or not is_each]
         yield from found or [
             (whole, Observed(note="No feature is watched." if fresh.rows else _NO_ROWS))
         ]

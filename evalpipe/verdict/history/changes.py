@@ -72,7 +72,7 @@ def why_not_comparable(earlier: Document, later: Document) -> str | None:
 def changes_between(earlier: Document, later: Document) -> list[Change]:
     """Every difference in config, data and library versions."""
     sides = [
-        {"config": run.config, "data": _data(run), "version": _versions(run)}
+        {"config": run.config | {"as_of": None}, "data": _data(run), "version": _versions(run)}
         for run in (earlier, later)
     ]
     return [

@@ -11,6 +11,9 @@ from evalpipe.report.formats.summary import (
     gate_cell,
     gate_figure,
     gate_tally,
+    outcome,
+    unchecked,
+    waived_findings,
     worst_first,
 )
 from evalpipe.report.parts import (
@@ -48,10 +51,11 @@ def _gate_scope(view: View, gate: GateResult, who: str = "") -> str:
 
 def _requirement(view: View, gate: GateResult) -> str:
     name = view.phrase(gate.metric)
+    level = "the highest level" if gate.against_highest else "the reference"
     if gate.min_ratio is not None:
-        return f"{name} ratio with the reference ≥ {gate.min_ratio:g}"
+        return f"{name} ratio with {level} ≥ {gate.min_ratio:g}"
     if gate.max_gap is not None:
-        return f"{name} within {gate.max_gap:g} of the reference"
+        return f"{name} within {gate.max_gap:g} of {level}"
     if gate.versus is None or gate.margin is None:
         return numbers.bounded(name, gate.min, gate.max)
     other = "the previous run" if gate.versus == "previous" else gate.versus
@@ -60,7 +64,7 @@ def _requirement(view: View, gate: GateResult) -> str:
     return f"{name} {f'at most {gate.margin:g}' if gate.margin else 'no'} worse than {other}"
 
 
-def _shortfall(view: View, records: Sequence[GateResult]) -> str:
+def shortfall(view: View, records: Sequence[GateResult]) -> str:
     """Why one gate did not pass, with the figure that its worst record rests on."""
     gate, *others = (record for record in records if record.status == records[0].status)
     scope, figure = _gate_scope(view, gate), gate_figure(gate)
@@ -69,9 +73,12 @@ def _shortfall(view: View, records: Sequence[GateResult]) -> str:
         found = joined("There is no figure to judge", scope)
     same = "failed" if gate.status == "fail" else "unsettled"
     rest = f" (one of {len(others) + 1:,} {same} checks)" if others else ""
-    if gate.hangs_on:  # the figure alone would seem to settle it
+    why = ""
+    if gate.hangs_on and gate.value is not None:  # the figure alone would seem to settle it
         found += f", but it hangs on {numbers.counted(gate.hangs_on, 'dropped row')}"
-    return f"Required: {_requirement(view, gate)}. {found}{rest}."
+    elif gate.blocked_by:
+        why = gate.reason
+    return joined(f"Required: {_requirement(view, gate)}. {found}{rest}.", why)
 
 
 def _met(view: View, records: Sequence[GateResult]) -> str:
@@ -93,10 +100,12 @@ def _met(view: View, records: Sequence[GateResult]) -> str:
 def _gates_reason(view: View) -> str:
     gates, tally = by_gate(view.document), gate_tally(view.document)
     if not gates:
-        return "" if view.document.failed_on else "No gates were set, so there is no verdict."
-    if (worst := gates[0][0].status) != "pass":
-        deciding = [records for records in gates if records[0].status == worst]
-        return joined(tally, *(_shortfall(view, each) for each in deciding[:2]))
+        return "" if view.document.verdict else "No gates were set, so there is no verdict."
+    if (worst := outcome(gates[0][0])) == "waived":  # the list of waivers gives their figures
+        return tally
+    if worst != "pass":
+        deciding = [records for records in gates if outcome(records[0]) == worst]
+        return joined(tally, *(shortfall(view, each) for each in deciding[:2]))
     met = [_met(view, records) for records in gates]
     met[3:] = [f"and {len(met) - 3} more"] if met[3:] else []
     skipped = sum(len(gate.skipped) for gate in view.document.gates)
@@ -107,13 +116,12 @@ def _gates_reason(view: View) -> str:
 def verdict_reason(view: View) -> str:
     """The grounds of the verdict, for the first screen."""
     document = view.document
-    asked = document.config.get("fail_on", ())
-    unchecked = [c.code for c in document.checks if c.status == "skipped" and c.code in asked]
     return joined(
         failed_findings(document),
+        unchecked(document),
         _gates_reason(view),
+        waived_findings(document),
         assumption(document),
-        f"Not checked, though it would fail the run: {listed(unchecked)}." if unchecked else "",
         *{gate.caveat: None for gate in document.gates},
     )
 
@@ -121,8 +129,11 @@ def verdict_reason(view: View) -> str:
 def _gate_row(view: View, gate: GateResult) -> Row:
     skipped = f"Skipped as too small: {listed(gate.skipped, 50)}." if gate.skipped else None
     required, scope = capitalised(_requirement(view, gate)), _gate_scope(view, gate)
+    scope = joined(gate.name and f"({gate.name})", scope)
     head = Cell(required, detail=scope, metric=gate.metric, note=skipped)
-    status = Cell(capitalised(gate.status), status=gate.status)
+    status = Cell(
+        capitalised(gate.status), status=gate.status, detail="waived" if gate.waived else ""
+    )
     return [head, status, gate_cell(gate), capitalised(gate.reason)]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
+from evalpipe.report.formats.summary import waiver_line, worst_first
 from evalpipe.report.latest import fresh_sentence, todays_news
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import (
@@ -15,7 +16,7 @@ from evalpipe.report.parts import (
     Table,
 )
 from evalpipe.report.sections.decision.findings import by_code, by_severity
-from evalpipe.report.sections.decision.gates import verdict_reason
+from evalpipe.report.sections.decision.gates import shortfall, verdict_reason
 from evalpipe.report.sentences import at_threshold, capitalised, cost_sentence, cutoff_text
 from evalpipe.report.view import (
     View,
@@ -53,6 +54,7 @@ class Overview(Part):
     prices: str
     findings: Sequence[Finding]
     other_findings: int
+    waivers: Sequence[tuple[str, str]] = ()  # what became of each, and its terms
     lead: str = ""
     models: Table | None = None  # in place of the tiles, where there is a choice to make
     caveats: str = ""  # for the page that is signed
@@ -85,7 +87,9 @@ def _models(view: View) -> Table:
         cutoff = cutoff_text(threshold) if threshold and threshold.kind != "label" else ""
         row: list[Cell | str] = [view.model_cell(who, cutoff)]
         if view.document.verdict:
-            row.append(Cell(capitalised(status or "no gate"), status=status or "none"))
+            is_waived = any(gate.waived and gate.who == who.who for gate in view.document.gates)
+            word = "waived" if is_waived and status == "pass" else status
+            row.append(Cell(capitalised(word or "no gate"), status=word or "none"))
         row.append(figure_cell(view.get(metric, who)))
         if record:
             row += [difference_cell(record), capitalised(str(record.outcome))]
@@ -132,11 +136,29 @@ def _tile(view: View, estimate: Estimate) -> Tile:
     return Tile(estimate.metric, figure_cell(estimate), gauge if fits else [])
 
 
+def _waivers(view: View) -> list[tuple[str, str]]:
+    """Each waiver with what it accepts, so that a waived finding never leaves the first page."""
+    document, lines = view.document, []
+    for waiver in document.waivers:
+        found = [x for x in document.findings if x.waived and x.code == waiver.finding]
+        accepted = [
+            f"{capitalised(x.severity)}: {x.message}"
+            for x in found
+            if waiver.model in (None, x.model)
+        ]
+        if gates := worst_first(filter(waiver.covers_gate, document.gates)):
+            accepted = [f"{capitalised(gates[0].status)}. {shortfall(view, gates)}"]
+        word = "Waived" if waiver.status == "applied" else capitalised(waiver.status)
+        lines.append((word, joined(*accepted[:1], waiver_line(waiver))))
+    return lines
+
+
 def summary(view: View) -> Section:
     """The verdict, the recommendation or the main figures, and the most pressing findings."""
     findings = by_severity(view)
     # One of each kind, so that a fault shared by several models does not crowd out the others.
-    pressing = [same[0] for same in by_code(findings) if same[0].severity != "info"]
+    standing_findings = [each for each in findings if not each.waived]
+    pressing = [same[0] for same in by_code(standing_findings) if same[0].severity != "info"]
     news, is_choice = todays_news(view), _has_a_choice(view)
     pressing = [each for each in pressing if not news.startswith(each.message)][:_FINDINGS_UP_FRONT]
     advice = view.document.recommendation
@@ -153,6 +175,7 @@ def summary(view: View) -> Section:
         caveats=_caveats(view),
         prices=cost_sentence(view),
         findings=pressing,
-        other_findings=len(findings) - len(pressing) - bool(news),
+        waivers=_waivers(view),
+        other_findings=len(standing_findings) - len(pressing) - bool(news),
     )
     return Section("Summary", "", [overview])

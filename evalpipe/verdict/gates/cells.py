@@ -1,0 +1,140 @@
+"""The checks that a gate makes: one for each class and level, with evidence or without."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from scipy.special import bdtr
+
+from evalpipe.config.schema import Gate
+from evalpipe.data.parsing.vocabulary import find
+from evalpipe.metrics import Metric
+from evalpipe.results.keys import Key
+from evalpipe.verdict.gates.claim import Objection
+from evalpipe.verdict.gates.dropped_rows import level_with_no_prediction
+from evalpipe.verdict.gates.figures import Observed, Observer
+from evalpipe.verdict.gates.parity import disparity
+
+_EMPTIED_P, _EMPTIED_SHARE = 0.01, 0.5  # of the denominator that a cell's size leads one to expect
+
+
+@dataclass(frozen=True)
+class GateCell:
+    """One check of a gate."""
+
+    key: Key
+    figure: Observed = field(default_factory=Observed)
+    is_small: bool = False  # `min_n` excuses it, unless it fails significantly
+    absence: Objection | None = None  # why it has no evidence
+
+
+def named_classes(gate: Gate, classes: list[str]) -> list[str]:
+    """The classes that the gate names, as the data spells them."""
+    if gate.class_ == "each":
+        return classes
+    written = [gate.class_] if isinstance(gate.class_, str) else gate.class_ or []
+    return [find(name, classes) or name for name in written]
+
+
+def cells_of(observer: Observer, gate: Gate, model: str) -> list[GateCell]:
+    """One model's checks. Those of the levels that lack evidence come last."""
+    candidate, threshold = observer.lookup.candidate_of(model, gate.resampling), None
+    if observer.metrics[gate.metric].needs_threshold:
+        main = observer.lookup.threshold_of(candidate)
+        threshold = gate.threshold or (main.name if main else None)
+    whole = Key(*candidate.who, gate.metric, threshold, gate.slice)
+    summary, cells = observer.slices.get(gate.slice), []
+    levels = [x for x in summary.levels if x not in summary.missing] if summary else []
+    for class_ in _or_none(named_classes(gate, observer.task.classes)):
+        keys = [whole._replace(level=level, class_=class_) for level in _or_none(levels)]
+        own = [_cell(observer, gate, key) for key in keys]
+        cells += _compared(observer, gate, own) if gate.compares_levels else own
+    return [*cells, *_absent_levels(observer, gate, whole)]
+
+
+def _or_none(names: Iterable[str]) -> list[str | None]:
+    return [*names] or [None]
+
+
+def _cell(observer: Observer, gate: Gate, key: Key) -> GateCell:
+    stored = observer.stored(key)
+    figure, estimate = observer.figure(gate, stored), observer.lookup.estimates.get(stored)
+    if not (gate.min_n and estimate and (n := estimate.n or 0) < gate.min_n):
+        return GateCell(key, figure)
+    if _is_emptied(observer, stored, n, gate.min_n):
+        note = f"`min_n` does not excuse it: the model's own answers leave it {n:,} rows."
+        return GateCell(key, replace(figure, note=f"{figure.note} {note}".strip()))
+    return GateCell(key, figure, is_small=True)
+
+
+def _is_emptied(observer: Observer, key: Key, n: int, min_n: int) -> bool:
+    """Whether a cell has rows enough, and far fewer in its denominator than they would give.
+
+    A level is held to the rate of all the rows, and a class to its own share of them.
+    """
+    document = observer.document
+    if not _model_sets_denominator(observer.metrics[key.metric]):
+        return False
+    if summary := observer.slices.get(key.slice):
+        rows = size = summary.rows[summary.levels.index(str(key.level))]
+        overall = observer.lookup.estimates.get(key._replace(slice=None, level=None))
+        share = (overall.n or 0) / document.majority.evaluated if overall else 0
+    elif key.class_:
+        rows = document.majority.evaluated
+        size = document.majority.class_counts[observer.task.classes.index(key.class_)]
+        share = size / rows
+    else:
+        return False
+    is_far_fewer = size >= min_n and n < _EMPTIED_SHARE * share * rows
+    return is_far_fewer and bool(bdtr(n, rows, min(share, 1)) < _EMPTIED_P)
+
+
+def _model_sets_denominator(metric: Metric) -> bool:
+    """The labels alone fix tp + fn and fp + tn. A formula that splits one of these need not."""
+    counts = metric.formula.counts if metric.formula else set()
+    splits_a_class = any(len(counts & pair) == 1 for pair in ({"tp", "fn"}, {"fp", "tn"}))
+    return metric.of_answered or splits_a_class
+
+
+def _compared(observer: Observer, gate: Gate, cells: list[GateCell]) -> Iterator[GateCell]:
+    """Each level against the named reference or, the lowest first, against all those above it."""
+    found = (observer.lookup.estimates.get(observer.stored(cell.key)) for cell in cells)
+    known = {each.level: each for each in found if each and each.interval}
+    large = [x.key.level for x in cells if x.key.level in known and not x.is_small]
+    large.sort(key=lambda level: known[level].value or 0)
+    reference = observer.named_reference(gate.slice)
+    # The highest level has no check of its own: each pair is judged in that of its lower level.
+    anchor = reference or (large[-1] if large[1:] else None)
+    pairs = 1 if reference else math.comb(len(known), 2)
+    place = {level: at for at, level in enumerate([] if reference else large)}
+    for cell in sorted(cells, key=lambda each: place.get(each.key.level, len(place))):
+        level = cell.key.level
+        if level == anchor and cells[1:]:
+            continue
+        rivals = [reference] if reference else large[place.get(level, -1) + 1 :]
+        others = [known[name] for name in rivals if name in known and name != level]
+        if level not in known:
+            yield replace(cell, figure=Observed(note=cell.figure.note or "It has no interval."))
+        elif others:
+            yield replace(cell, figure=disparity(observer, gate, known[level], others, pairs))
+        else:
+            lack = "There is no other level to compare it with."
+            if reference not in (None, level):
+                lack = f"The metric is undefined for the reference, “{reference}”."
+            yield replace(cell, figure=Observed(note=lack))
+
+
+def _absent_levels(observer: Observer, gate: Gate, whole: Key) -> Iterator[GateCell]:
+    if (summary := observer.slices.get(gate.slice)) is None:
+        return
+    if objection := level_with_no_prediction(observer, summary.name, gate.min_n):
+        yield GateCell(whole, absence=objection)
+    if observer.document.waives("missing-level", whole.model):
+        return
+    for level in summary.missing:
+        reason = "The config lists this level, and no row of it was evaluated."
+        yield GateCell(whole._replace(level=level), absence=Objection("missing-level", reason))
+    for each in summary.unlabelled:
+        if each.rows >= (gate.min_n or 0):
+            absence = Objection("missing-level", each.in_words(summary.name), each.rows)
+            yield GateCell(whole._replace(level=each.level), absence=absence)

@@ -1,0 +1,37 @@
+"""What an interval says of one check of a gate, and an objection to taking its word."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from evalpipe.config.schema import Gate
+from evalpipe.results.judgement import Status
+from evalpipe.results.keys import Key
+from evalpipe.verdict.gates.figures import Observed, Observer
+from evalpipe.verdict.gates.limits import Limits
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A figure, and the status that its interval alone would give it."""
+
+    observer: Observer
+    gate: Gate
+    key: Key  # as the estimate is stored
+    figure: Observed
+    limits: Limits
+    status: Status
+    by_estimate: bool  # the interval is ignored, or there is none
+
+    @property
+    def is_pass_of_all_rows(self) -> bool:
+        """Whether it is a pass on the labelled rows, for no level and no class by name."""
+        is_part = self.key.slice or self.key.class_ or self.gate.is_about_fresh_rows
+        return self.status == "pass" and not is_part
+
+
+class Objection(NamedTuple):
+    """A premise that is not met."""
+
+    premise: str  # its name in the results; for a finding, the code
+    reason: str
+    rows: int | None = None  # the dropped rows that it hangs on

@@ -1,0 +1,107 @@
+"""What must hold, beside its interval, before a gate's check can pass.
+
+An interval says how far sampling error can move a figure. It is worth that only if the figure is
+of the rows that matter and measures what it claims to. Each function in `PREMISES` examines one
+such premise, and objects if it is not met. A check with an objection is inconclusive.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from evalpipe.results.document import Document
+from evalpipe.results.judgement import Finding
+from evalpipe.verdict.gates.claim import Claim, Objection
+from evalpipe.verdict.gates.dropped_rows import survives_unlabelled_rows, unpredicted_rows
+from evalpipe.verdict.history.causes import in_words
+
+
+@dataclass(frozen=True)
+class _Reach:
+    """Which checks a critical finding touches, of those about its own model or resampling."""
+
+    touches: Callable[[Claim], bool] = lambda claim: True
+    touches_rivals: bool = True  # another model's checks `versus` its own
+    overturns_fail: bool = False  # it can bias a figure either way
+
+
+def _of_labelled_rows(claim: Claim) -> bool:
+    return not claim.gate.is_about_fresh_rows
+
+
+def _needs_missing_labels(claim: Claim) -> bool:
+    return _of_labelled_rows(claim) and not survives_unlabelled_rows(claim)
+
+
+# A code that is not listed touches every check, so that a new one is safe by default.
+_REACH = {
+    "no-better-than-baseline": _Reach(touches_rivals=False),  # guessing is a fair baseline
+    "target-leak": _Reach(_of_labelled_rows),
+    "duplicate-rows": _Reach(_of_labelled_rows),
+    "rows-dropped": _Reach(_needs_missing_labels),
+    "selective-labels": _Reach(_needs_missing_labels, overturns_fail=True),
+}
+
+
+def _critical_findings(claim: Claim) -> Iterator[Objection]:
+    """No critical finding stands against the figure."""
+    document = claim.observer.document
+    for finding in document.findings:
+        reach = _REACH.get(finding.code, _Reach())
+        if not finding.blocks_a_pass or (claim.status == "fail" and not reach.overturns_fail):
+            continue
+        if _stands_against(finding, reach, claim, document) and reach.touches(claim):
+            reason = f"The critical finding {finding.code} puts this figure in doubt."
+            rows = document.dataset.dropped if reach.touches is _needs_missing_labels else None
+            yield Objection(finding.code, f"{reason} Fix its cause, or waive it.", rows)
+
+
+def _stands_against(finding: Finding, reach: _Reach, claim: Claim, document: Document) -> bool:
+    if claim.gate.is_of_the_data:
+        return finding.model is None and not finding.waived
+    rival = claim.figure.other if reach.touches_rivals and finding.model else None
+    return any(
+        finding.covers(key) and not document.waives(finding.code, key.model)
+        for key in filter(None, [claim.key, rival])
+    )
+
+
+def _mix_of_rows(claim: Claim) -> Iterator[Objection]:
+    """A pass against the previous run is not owed to a shift in the mix of rows."""
+    history, key = claim.observer.history, claim.key
+    is_on_previous = history.baseline and history.baseline.id == history.previous
+    if not (claim.is_pass_of_all_rows and claim.gate.versus == "previous" and is_on_previous):
+        return
+    for split in history.splits:
+        is_own = (*split.who, split.metric) == key[:3]
+        if is_own and split.rate_moved and not claim.limits.hold(split.rate, split.rate):
+            yield Objection("mix-of-rows", f"It passes only by the mix of rows. {in_words(split)}")
+
+
+def _latest_rows(claim: Claim) -> Iterator[Objection]:
+    """Where the latest rows have the same figure, they do not contradict a pass."""
+    fresh, key = claim.observer.document.fresh, claim.key
+    if not (claim.is_pass_of_all_rows and fresh) or claim.gate.versus:
+        return
+    for share in fresh.shares:
+        is_own = (share.metric, share.column, share.threshold) == (
+            key.metric,
+            key.model,
+            key.threshold,
+        )
+        if is_own and share.low is not None and claim.limits.exclude(share.low, share.high or 0):
+            reason = "The labelled rows meet the bound, and the latest rows miss it."
+            yield Objection("latest-rows", reason)
+
+
+PREMISES: list[Callable[[Claim], Iterator[Objection]]] = [
+    _critical_findings,
+    unpredicted_rows,
+    _mix_of_rows,
+    _latest_rows,
+]
+
+
+def objections(claim: Claim) -> list[Objection]:
+    """One objection for each premise that is not met."""
+    found = {each.premise: each for premise in PREMISES for each in premise(claim)}
+    return list(found.values())
