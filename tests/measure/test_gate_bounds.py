@@ -22,7 +22,7 @@ def test_an_upper_bound_is_judged_by_the_whole_interval():
 def test_an_estimate_that_misses_its_bound_only_by_rounding_passes():
     # In floating point, 0.1 × 3 is more than 0.3.
     gate = {"metric": "own", "max": 0.3, "judge": "estimate"}
-    assert statuses(*from_counts(4, 1, 3, 8), gate, metrics={"own": "0.1 * fp"}) == ["pass"]
+    assert statuses(*from_counts(40, 1, 3, 80), gate, metrics={"own": "0.1 * fp"}) == ["pass"]
 
 
 def test_a_margin_lets_a_loss_rise_by_that_much():

@@ -95,7 +95,7 @@ def test_a_gate_reads_the_threshold_and_class_it_names():
 
 
 def test_every_level_must_hold_and_small_ones_are_listed():
-    frame = pl.concat([found(95, 100, at="a"), found(50, 100, at="b"), found(0, 3, at="c")])
+    frame = pl.concat([found(95, 100, at="a"), found(50, 100, at="b"), found(2, 3, at="c")])
     gates = judged(
         frame,
         {**RECALL, "slice": "at", "min_n": 100},
@@ -105,7 +105,7 @@ def test_every_level_must_hold_and_small_ones_are_listed():
     assert [(gate.level, gate.status, gate.skipped) for gate in gates] == [
         ("a", "pass", ["c"]),
         ("b", "fail", []),
-        (None, "inconclusive", ["a", "b", "c"]),
+        ("b", "fail", ["a", "c"]),
     ]
 
 

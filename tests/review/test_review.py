@@ -131,6 +131,9 @@ def test_disparities_agree_with_fairlearn(rows):
     assert set(found.filter(level="x")["outcome"]) == {"inconclusive"}
 
 
+GUESSING = [{"finding": "no-better-than-baseline", "reason": "Only the flags matter here."}]
+
+
 def flagged(**levels):
     """Each level has so many flagged of so many rows."""
     parts = [
@@ -154,7 +157,8 @@ def flagged(**levels):
 )
 def test_gates_between_levels(other, demand, value, status):
     gate = {"metric": "selection_rate", "slice": "g", **demand}
-    gates = run(flagged(a=(800, 2000), b=other), fairness=["g"], gates=[gate]).gates
+    keys = {"fairness": ["g"], "gates": [gate], "waivers": GUESSING}
+    gates = run(flagged(a=(800, 2000), b=other), **keys).gates
     assert gates.select("level", "value", "status").rows() == [("b", pytest.approx(value), status)]
 
 
@@ -162,10 +166,8 @@ def test_parity_does_not_pass_by_leaving_the_reference_unscored():
     rows = flagged(a=(800, 3000), b=(400, 1000)).with_row_index()
     rows = rows.with_columns(s=pl.when(~pl.col("index").is_between(2000, 2999)).then("s"))
     gate = {"metric": "selection_rate", "slice": "g", "max_gap": 0.06}
-    assert run(rows, slices=["g"], gates=[gate]).gates.select("status", "hangs_on").row(0) == (
-        "inconclusive",
-        1000,
-    )
+    gates = run(rows, slices=["g"], gates=[gate], waivers=GUESSING).gates
+    assert gates.select("status", "hangs_on").row(0) == ("inconclusive", 1000)
 
 
 def test_a_reference_of_zero_has_no_ratio():

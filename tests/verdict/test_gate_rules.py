@@ -94,15 +94,18 @@ def test_a_fall_that_the_mix_of_rows_hides_is_no_pass(sites, keys, rate, moved, 
     ("gate", "unlabelled", "even", "status"),
     [
         ({"metric": "precision", "min": 0.5}, 0, False, "pass"),
-        ({"metric": "precision", "min": 0.5}, 9, True, "pass"),
-        ({"metric": "precision", "min": 0.5}, 9, False, "inconclusive"),
-        ({"metric": "npv", "min": 0.5}, 0, True, "inconclusive"),
+        # Of about 1,000 flagged rows 0.9 or more are right, which 500 more could cut to 0.6.
+        ({"metric": "precision", "min": 0.8}, 9, False, "pass"),
+        ({"metric": "precision", "min": 0.8}, 500, True, "inconclusive"),
+        ({"metric": "precision", "min": 0.96}, 500, True, "inconclusive"),
+        ({"metric": "precision", "min": 0.99}, 9, True, "fail"),
+        ({"metric": "npv", "min": 0.8}, 0, True, "inconclusive"),
         ({"metric": "recall", "min": 0.5}, 0, True, "inconclusive"),
         ({"metric": "recall", "min": 0.99}, 0, True, "inconclusive"),
         ({"metric": "roc_auc", "min": 0.5}, 0, True, "inconclusive"),
     ],
 )
-def test_selective_labels_spare_only_what_rests_on_fairly_labelled_rows(
+def test_selective_labels_spare_only_what_no_missing_label_could_overturn(
     sites, gate, unlabelled, even, status
 ):
     """`unlabelled` and `even` are of the flagged rows. The others are labelled unevenly."""

@@ -97,12 +97,12 @@ def _model_sets_denominator(metric: Metric) -> bool:
 
 
 def _compared(observer: Observer, gate: Gate, cells: list[GateCell]) -> Iterator[GateCell]:
-    """Each level against the named reference or, the lowest first, against all those above it."""
+    """Each level against the reference or else, the lowest first, against all those above it."""
     found = (observer.lookup.estimates.get(observer.stored(cell.key)) for cell in cells)
     known = {each.level: each for each in found if each and each.interval}
     large = [x.key.level for x in cells if x.key.level in known and not x.is_small]
     large.sort(key=lambda level: known[level].value or 0)
-    reference = observer.named_reference(gate.slice)
+    reference = observer.reference(gate.slice)
     # The highest level has no check of its own: each pair is judged in that of its lower level.
     anchor = reference or (large[-1] if large[1:] else None)
     pairs = 1 if reference else math.comb(len(known), 2)

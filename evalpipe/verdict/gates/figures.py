@@ -105,11 +105,13 @@ class Observer:
         """The key under which the estimate is stored, which may name no class."""
         return key._replace(class_=self.task.class_key(key.class_))
 
-    def named_reference(self, slice: str | None) -> str | None:
-        """The level that the config asks to compare the others with, if it names one."""
+    def reference(self, slice: str | None) -> str | None:
+        """The level to compare the others with: the one that is named, or the larger of two."""
+        if (summary := self.slices.get(slice)) is None:
+            return None
         groups = self.document.config.get("fairness", ())
         is_named = any(x["reference"] and " × ".join(x["columns"]) == slice for x in groups)
-        return self.slices[slice].reference if is_named and slice in self.slices else None
+        return summary.reference if is_named or len(summary.levels) == 2 else None
 
     def _against_sample(self, now: Estimate, name: str) -> Observed:
         before = self.samples[name].estimates.get(now.key)

@@ -115,7 +115,7 @@ class _Judge:
             yield result.model_copy(update={"column": key.level, "rows": "fresh"})
 
     def _compares_extremes(self, gate: Gate) -> bool:
-        return gate.compares_levels and not self.observer.named_reference(gate.slice)
+        return gate.compares_levels and not self.observer.reference(gate.slice)
 
     def _rulings(self, gate: Gate, cells: Sequence[GateCell]) -> Iterator[_Ruling | None]:
         """What the interval says of each cell, unless a premise is not met. None if it is excused.
