@@ -1,14 +1,22 @@
 """The errors a user can meet, and the wording they share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Self
 
 KeyPath = tuple[str | int, ...]
+
+_SEE_TERMINAL = "The terminal has the details, which may quote the data."
 
 
 class EvalpipeError(Exception):
     """Base of every error that evalpipe raises on purpose."""
+
+    @property
+    def shared(self) -> str:
+        """What the index, JUnit and Markdown may say. A traceback or a library may quote a cell."""
+        return f"The fault is in evalpipe, or in a library that it uses. {_SEE_TERMINAL}"
 
 
 @dataclass(frozen=True)
@@ -22,13 +30,18 @@ class BadCell:
 
 @dataclass(frozen=True)
 class Problem:
-    """One thing wrong with the input: its cause and cure, and the config key it concerns."""
+    """One thing wrong with the input: its cause and cure, and the config key it concerns.
+
+    `message` may quote the data, so only the terminal and Python's exception show it. Files that
+    others read get the place and `shared`, so a new problem gives nothing away by default.
+    """
 
     message: str
     at: KeyPath = ()
     location: str = ""  # "file:line", filled in by whoever holds the config's text
     in_python: str = ""  # the message for a caller of the Python API, where that differs
     cell: BadCell | None = None
+    shared: str = ""  # as much of the message as holds nothing from the data or from a library
 
     def __str__(self) -> str:
         key = ".".join(str(part) for part in self.at)
@@ -46,9 +59,32 @@ class InputError(EvalpipeError):
     def __str__(self) -> str:
         return "\n".join(str(problem) for problem in self.problems)
 
+    @classmethod
+    def shareable(cls, message: str, at: KeyPath = ()) -> Self:
+        """An error whose whole message holds nothing from the data or from a library."""
+        return cls([Problem(message, at, shared=message)])
+
+    @property
+    def shared(self) -> str:
+        """Each problem's place, with the part of its message that others may read."""
+        told = (
+            each.shared
+            if each.shared == each.message
+            else f"{each.shared or 'The input was refused.'} {_SEE_TERMINAL}"
+            for each in self.problems
+        )
+        return "\n".join(
+            str(replace(each, message=text)) for each, text in zip(self.problems, told, strict=True)
+        )
+
 
 class OutputError(EvalpipeError):
     """Output could not be written."""
+
+    @property
+    def shared(self) -> str:
+        """The whole message, which is about a path."""
+        return str(self)
 
 
 class CrossCheckError(EvalpipeError):

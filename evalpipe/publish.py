@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from evalpipe.errors import InputError
+from evalpipe.errors import EvalpipeError, InputError
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.index import (
     IndexEntry,
@@ -41,11 +41,11 @@ def publish(
     )
 
 
-def publish_failure(name: str, folder: Path, error: str) -> None:
+def publish_failure(name: str, folder: Path, error: EvalpipeError) -> None:
     """Mark in the folder's index that this report could not run."""
 
     def listing(earlier: bytes) -> str:
-        return failed_entry(name, error, _parsed(earlier)).model_dump_json()
+        return failed_entry(name, error.shared, _parsed(earlier)).model_dump_json()
 
     store_failure(name, folder, listing, lambda listings: render_index(_entries(listings, folder)))
 

@@ -57,10 +57,10 @@ class RunCommand:
                 yield
             except EvalpipeError as error:
                 codes.append(report_failure(error))
-                runs.append(Unfinished(name, str(error)))
+                runs.append(Unfinished(name, error.shared))
                 if not isinstance(error, OutputError):  # then the folder is best left alone
                     with suppress(EvalpipeError):
-                        publish_failure(name, self.to.out, str(error))
+                        publish_failure(name, self.to.out, error)
 
         try:
             for path in self.to.configs:
@@ -83,7 +83,9 @@ class RunCommand:
             names = [own.name for own, _ in reports]
             taken = done | {path.stem.casefold() for path in self.to.configs}
             if clash := next((name for name in names if name.casefold() in taken), None):
-                raise InputError(f"Another config also writes the report {clash}. Rename one.")
+                raise InputError.shareable(
+                    f"Another config also writes the report {clash}. Rename one."
+                )
             replace(self.to, levels=names).check()
             forget_failure(loaded.name, self.to.out)
         return reports

@@ -111,6 +111,8 @@ def load_config(
         environment.restore(stored)
         loaded = Loaded(config, name, stored, written, environment)
     if problems or loaded is None:
+        # No row has been read yet.
+        problems = [replace(problem, shared=problem.message) for problem in problems]
         located = sorted(_located(problems, written, environment), key=_line_number)
         raise ConfigError(located, loaded, damaged)
     return loaded
@@ -142,6 +144,7 @@ def _located(problems: Iterable[Problem], source: Written, hidden: Environment) 
         replace(
             problem,
             message=hidden.scrub(problem.message),
+            shared=hidden.scrub(problem.shared),
             in_python=hidden.scrub(problem.in_python),
             cell=problem.cell
             and replace(problem.cell, complaint=hidden.scrub(problem.cell.complaint)),

@@ -421,6 +421,13 @@ class Config(KeyGroup):
         return {id for id in named if id and id not in self.metrics}
 
     @property
+    def quotable_columns(self) -> frozenset[str]:
+        """The listed features, slices and gated columns, in lower case. Outputs may quote them."""
+        named = [*(self.dataset.features or ()), *(gate.column for gate in self.gates)]
+        named += [column for each in self.sliced.values() for column in each.columns]
+        return frozenset(name.casefold() for name in named if name)
+
+    @property
     def trains(self) -> bool:
         """Whether any model is trained in the run."""
         return any(model.estimator for model in self.models.values())

@@ -131,7 +131,8 @@ class Written:
             holder[step] = Unquoted(text)
 
     def _fatal(self, message: str, place: str | None = None) -> InputError:
-        return InputError([*self.problems, Problem(message, location=place or self.label)])
+        problem = Problem(message, location=place or self.label, shared=message)
+        return InputError([*self.problems, problem])
 
     def _parse(self, text: bytes | str, at: KeyPath, place: str | None) -> Any:
         try:

@@ -221,6 +221,7 @@ def _assemble(
         grades=divisions[-1].slicing if divisions[sliced:] else None,
         diagnoses=config.diagnose if rows.is_reported else (),
         examined=roles.examined,
+        quotable_columns=config.quotable_columns,
         periods=periods,
         why_dropped=why_dropped(profile, [roles.target, *roles.predictions]),
         unused_keys=sources.unused_keys(rows.keys),

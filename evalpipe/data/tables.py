@@ -179,6 +179,7 @@ class Dataset:
     diagnoses: Sequence[str] = ()  # those of the config, for the report's own rows only
     examined: list[str] = field(default_factory=list)  # `written` has them
     watched: list[str] = field(default_factory=list)  # each has a `watched_column`
+    quotable_columns: frozenset[str] = frozenset()  # the config's
     repeated_keys: Sequence[RepeatedKey] = ()
     as_of: datetime | None = None  # what a window was counted back from
 
@@ -186,6 +187,10 @@ class Dataset:
     def task(self) -> Task:
         """The kind of classification, with these rows' classes."""
         return task_of(self.summary)
+
+    def may_quote(self, column: str) -> bool:
+        """Whether an output may show values of this column, which takes the config's naming it."""
+        return column.casefold() in self.quotable_columns
 
     def extending(self, earlier: Coding) -> Coding:
         """The earlier coding, with the classes, period and slices that these rows add to it."""

@@ -79,7 +79,7 @@ class WrittenTable:
             row = column.rows[bad.index]
             at = bisect_right(self._starts, row) - 1
             where = self.readers[at].piece.locate(row - self._starts[at])
-            raise InputError(f"{where}: {bad}", ("dataset",)) from None
+            raise InputError([bad.problem(where, ("dataset",))]) from None
 
     def native(self, names: Sequence[str], rows: pl.Series) -> Any:
         """These rows and columns of the caller's own frame, or of one file as pandas reads it.

@@ -94,6 +94,7 @@ class Design:
     weighted: bool
     grouped: bool
     rows: int
+    table_rows: int  # with those that were only trained on
     units: int  # what is resampled: groups if there are any, else rows
     folds: int
     repeats: int
@@ -177,6 +178,7 @@ def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, unit
         weighted=summary.weight is not None,
         grouped=summary.group is not None,
         rows=rows,
+        table_rows=summary.rows,
         units=units,
         folds=split.folds if split else 1,
         repeats=split.repeats if split else 1,

@@ -34,7 +34,8 @@ from evalpipe.measure.reduce.risks import Risks, RiskSums
 from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.measure.reduce.sweeps import SweepValues, sweep_values
 from evalpipe.measure.reduce.tally import Tallies, Tally
-from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.arrays import Floats, Integers, Mask
+from evalpipe.results.privacy import is_withheld
 from evalpipe.tasks.rules import OnConfidence
 from evalpipe.workers import Workers
 
@@ -71,6 +72,12 @@ class Reduced:
     def decisions_of(self, candidate: int) -> list[Decision]:
         """One candidate's decisions, the main one first."""
         return [decision for decision in self.decisions if decision.candidate == candidate]
+
+    def withheld(self, scope: Scope) -> Mask:
+        """Whether each level is so small that it shows only its size."""
+        is_named, table = scope.role in ("slice", "period"), self.design.table_rows
+        rows = self.actual[scope].whole.rows[:, 0].tolist()
+        return np.array([is_named and is_withheld(each, table) for each in rows])
 
     def confusion(self, decision: Decision) -> Floats:
         """The weight of all the rows by [actual class, answer]. It is empty with tags."""

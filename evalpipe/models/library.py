@@ -1,6 +1,7 @@
 """Calls into other people's code: their warnings become notes and their failures, input errors."""
 
 import io
+import logging
 import re
 import threading
 import warnings
@@ -10,9 +11,10 @@ from functools import lru_cache
 from sys import modules
 from typing import Any
 
-from evalpipe.errors import EvalpipeError, InputError, KeyPath
+from evalpipe.errors import EvalpipeError, InputError, KeyPath, Problem
 
 MAX_MESSAGE = 400
+_LOG = logging.getLogger("evalpipe")
 _FOR_PROGRAMMERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 # Warning filters and standard output belong to the process, so its threads take turns.
 _ONE_AT_A_TIME = threading.RLock()
@@ -39,7 +41,8 @@ def guarded(doing: str, cure: str, at: KeyPath) -> Iterator[list[str]]:
 
 def failure(doing: str, error: BaseException, cure: str, at: KeyPath) -> InputError:
     """Another library's exception as bad input, with its cause and the fix."""
-    return InputError(f"{doing} failed ({type(error).__name__}: {_brief(str(error))}). {cure}", at)
+    lead = f"{doing} failed ({type(error).__name__}"
+    return InputError([Problem(f"{lead}: {_brief(str(error))}). {cure}", at, shared=f"{lead}).")])
 
 
 def once(notes: Iterable[str]) -> list[str]:
@@ -73,7 +76,15 @@ def _in_words(warning: warnings.WarningMessage) -> str:
             "The fit did not converge, so the model may be weaker than it could be. "
             "Raise max_iter in params, or set preprocess: {scale: standard}."
         )
-    return f"A library warned: {_brief(str(warning.message))}."
+    # A note is published, and a warning's text may quote the rows that caused it.
+    _log_once(f"A library warned: {_brief(str(warning.message))}.")
+    return f"A library warned ({warning.category.__name__}). The terminal has its words."
+
+
+@lru_cache(maxsize=256)
+def _log_once(text: str) -> None:
+    """Each fold gives the same warning."""
+    _LOG.warning(text)
 
 
 def _brief(text: str) -> str:

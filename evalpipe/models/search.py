@@ -88,7 +88,7 @@ def choose(
     means = np.nan_to_num(table.mean(axis=1), nan=-np.inf)
     notes = [
         f"{len(failures)} of the search's {len(outcomes)} combinations could not be fitted and "
-        f"were passed over. The first: {failure.problems[0].message}"
+        f"were passed over. {failure.problems[0].shared}".rstrip()
         for failure in failures[:1]
     ]
     return list(scored)[int(means.argmax())], notes

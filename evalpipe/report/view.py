@@ -14,6 +14,7 @@ from evalpipe.results.figures import Comparison, Confusion, Estimate
 from evalpipe.results.judgement import GateResult, Move
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import KeyedT, Lookup, champion_of, of
+from evalpipe.results.privacy import WHY_WITHHELD
 from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
 
@@ -58,8 +59,10 @@ def share_cell(share: float) -> Cell:
     return Cell(numbers.percent(share, 1), "count", bar=share)
 
 
-def count_cell(value: float, bar: float | None = None) -> Cell:
+def count_cell(value: float | None, bar: float | None = None) -> Cell:
     """A count, with a bar of this share of the cell's width if one is given."""
+    if value is None:
+        return Cell("–", "count", note=f"Withheld: {WHY_WITHHELD}.")
     return Cell(numbers.count(value), "count", bar=bar)
 
 

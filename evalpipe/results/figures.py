@@ -11,7 +11,12 @@ from evalpipe.results.record import Keyed, Record
 
 Outcome = Literal["better", "worse", "cannot tell apart"]
 WhyUndefined = Literal[
-    "these-rows", "needs-scores", "needs-probabilities", "no-fold-has-both", "like-labels"
+    "these-rows",
+    "needs-scores",
+    "needs-probabilities",
+    "no-fold-has-both",
+    "like-labels",
+    "withheld",
 ]
 Column = list[float | None]
 
@@ -200,7 +205,7 @@ class SliceSummary(Record):
     name: str
     levels: list[str]
     rows: list[int]
-    positives: list[int] | None = None
+    positives: list[int | None] | None = None  # null for a level that shows only its size
     reference: str | None = None  # the level that the others are compared with
     caveat: str | None = None  # says that numbers were put in ranges unasked
     missing: list[str] = []  # the levels that `order` lists, and that no evaluated row has

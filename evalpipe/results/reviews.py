@@ -114,7 +114,7 @@ class Grade(Record):
     model: str
     grade: str
     rows: int
-    events: float
+    events: float | None  # null for a grade that shows only its size
     predicted: float | None = None
     observed: float | None = None
     low: float | None = None

@@ -10,6 +10,7 @@ from evalpipe.metrics import Metric
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import CalibrationTest, MajorityBaseline, WhyUndefined
 from evalpipe.results.lookup import Lookup
+from evalpipe.results.privacy import WHY_WITHHELD
 from evalpipe.tasks.roles import is_imbalanced
 
 _LEVELS_NAMED = 3
@@ -18,6 +19,7 @@ _CAUSES: dict[WhyUndefined, str] = {
     "needs-probabilities": "the model's scores are not probabilities of {positive}",
     "like-labels": "the scores are all 0 or 1, so they look like labels, and have no log odds",
     "no-fold-has-both": "it is a mean over folds, and no fold has both {positive} and other rows",
+    "withheld": WHY_WITHHELD,
 }
 
 

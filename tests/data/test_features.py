@@ -103,4 +103,6 @@ def test_telco_charges_are_numbers(shared_data):
 
 def test_numbers_that_become_categories_are_said():
     dataset = load({"y": [0, 1] * 2, "kids": ["0", "1", "2", "3+"]}, models=TRAINED)
-    assert dataset.summary.notes == ["'kids' holds '3+', so its numbers were read as categories."]
+    assert dataset.summary.notes == [
+        "'kids' holds some text, so its numbers were read as categories."
+    ]

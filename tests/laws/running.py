@@ -26,6 +26,7 @@ class Published:
     pages: dict
     exports: dict
     junit: str
+    shared: dict  # the text of every file that others may read, by path
 
 
 def write(case, folder, dataset="rows"):
@@ -105,4 +106,9 @@ def publish(case):
             {level: (out / f"{x}.html").read_text() for level, x in names.items()},
             {level: read(path) for level, path in exports.items() if path.exists()},
             "".join(path.read_text() for path in folder.glob("gates.xml")),
+            {
+                str(path.relative_to(folder)): path.read_text()
+                for path in folder.rglob("*")
+                if path.suffix in (".html", ".json", ".xml", ".md")
+            },
         )

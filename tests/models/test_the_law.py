@@ -365,7 +365,9 @@ def test_many_unknown_levels_are_said(changed, raised, frozen):
     model = one_hot(["case"]).fit(rows, rows["y"])
     rows["case"] = rows["case"].where(rows["id"] >= changed, "WEB")
     given = FrozenEstimator(model) if frozen else model
-    results = evalpipe.run({"dataset": {"target": "y"}}, rows, fitted={"m": given})
+    results = evalpipe.run(
+        {"dataset": {"target": "y", "features": ["case"]}}, rows, fitted={"m": given}
+    )
     said = results.findings.filter(code="unknown-levels")["message"].to_list()
     assert [f"{changed / ROWS:.0%} of the values of 'case' (such as 'WEB')" in m for m in said] == [
         True

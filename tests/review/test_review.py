@@ -41,7 +41,8 @@ def rows():
 @pytest.mark.parametrize("streaming", [False, True])
 def test_a_segment_pastes_into_where(rows, streaming):
     rows = rows.rename({'c "q"': "c"})
-    (found,) = run(rows, diagnose=["segments"], streaming=streaming).segments.to_dicts()
+    listed = {"features": ["a", "b", "c", "the shop", "sex"]}
+    (found,) = run(rows, listed, diagnose=["segments"], streaming=streaming).segments.to_dicts()
     assert "the shop is “o'hare”" in found["words"]
     inside = run(rows, {"where": found["where"]})
     assert len(inside.predictions) == found["rows"]

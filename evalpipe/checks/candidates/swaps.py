@@ -22,7 +22,10 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         )
         for (mine, theirs), by_scope in evaluation.reduced.swaps.items()
         for scope, sums in by_scope.items()
-        for level, fixed, broken in zip(scope.levels, *sums.tolist(), strict=True)
+        for level, is_withheld, fixed, broken in zip(
+            scope.levels, evaluation.reduced.withheld(scope), *sums.tolist(), strict=True
+        )
+        if not is_withheld
     ]
     yield Records(swaps=swaps)
 

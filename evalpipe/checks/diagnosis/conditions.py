@@ -1,7 +1,7 @@
 """The simple conditions on a feature that a segment is made of, in SQL and in words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 
@@ -12,6 +12,7 @@ from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, lo
 from evalpipe.data.prepare.usable import is_plain
 
 FEWEST_ROWS = 20
+WITHHELD = "(withheld)"
 _STEPS = (0.05, *np.arange(1, 10) / 10, 0.95)
 _MOST_LEVELS, _FEW_NUMBERS = 20, 12
 
@@ -32,6 +33,10 @@ class Condition:
         return (values < self.value if self.operator == "<" else values == self.value).fill_null(
             False
         )
+
+    def without_its_value(self) -> "Condition":
+        """For showing only. A cutoff stays, since it is a quantile and no row's own value."""
+        return replace(self, value=WITHHELD) if self.operator == "=" else self
 
     def sql(self, negated: bool) -> str:
         """The condition or its negation, as `dataset.where` reads it."""

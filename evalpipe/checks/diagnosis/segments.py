@@ -9,7 +9,13 @@ import polars as pl
 
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.diagnosis.beliefs import ConfidenceModel
-from evalpipe.checks.diagnosis.conditions import FEWEST_ROWS, Condition, comparable, conditions_on
+from evalpipe.checks.diagnosis.conditions import (
+    FEWEST_ROWS,
+    WITHHELD,
+    Condition,
+    comparable,
+    conditions_on,
+)
 from evalpipe.checks.diagnosis.sample import Units, asked_for, hash_uniform, sample_of
 from evalpipe.checks.diagnosis.search import Term, promising
 from evalpipe.compare import false_alarms
@@ -96,6 +102,7 @@ def _conditions(
     dataset = evaluation.predictions.dataset
     assert dataset.written
     conditions, holds = [], []
+    inputs = {name for each in evaluation.predictions.candidates for name in each.features}
     for column in dataset.written.read(dataset.examined, batch.frame[ROW], ()).values():
         try:
             values = comparable(dataset.written.parsed(column))
@@ -105,7 +112,8 @@ def _conditions(
             assert values is not None
             met = each.holds(values).to_numpy()
             if 0 < met[searched].sum() < searched.sum():
-                conditions.append(each)
+                is_shown = each.feature in inputs or dataset.may_quote(each.feature)
+                conditions.append(each if is_shown else each.without_its_value())
                 holds.append(met)
     return conditions, np.array(holds)
 
@@ -209,12 +217,14 @@ def _written(alternatives: list[list[Term]], conditions: list[Condition]) -> dic
 
 def _finding(evaluation: Evaluation, who: Candidate, segments: list[Segment]) -> Finding:
     count = f" There are {len(segments)} such segments." if segments[1:] else ""
+    is_withheld = any(WITHHELD in each.words for each in segments)
+    cure = " To see a withheld value, list its column in `dataset.features`." if is_withheld else ""
     return WEAK_SEGMENT.raised(
         who,
         severity="warning" if segments[0].has_scores else "info",
         message=segments[0].in_a_sentence(evaluation.task.positive) + count,
         advice="Look at these rows for a broken feed, wrong labels or a pattern that the model "
-        "lacks. Consider keeping them from it.",
+        f"lacks. Consider keeping them from it.{cure}",
     )
 
 

@@ -28,6 +28,7 @@ class Column:
     bins: ColumnBins
     why_not_compared: str | None = None  # its missing values are still counted
     is_required: bool = True  # a gate on each feature cannot pass without it
+    may_quote: bool = True  # otherwise its PSI is shown, and none of its bins or levels
 
     @property
     def has_values(self) -> bool:
@@ -56,7 +57,7 @@ def monitored_columns(rows: MonitoredRows, table: pl.DataFrame) -> Iterator[Colu
             reason = "Its values hardly ever repeat, like identifiers or prose."
         bins = bins_of(values.clear() if reason else values, weight)
         is_required = rows.features_listed or not reason or name not in reference.watched
-        yield Column(name, "feature", read, bins, reason, is_required)
+        yield Column(name, "feature", read, bins, reason, is_required, latest.may_quote(name))
 
 
 def _views(outputs: ModelOutputs, table: pl.DataFrame) -> list[Read]:

@@ -24,6 +24,7 @@ from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.metrics import Catalogue
 from evalpipe.results.figures import Records, Threshold
 from evalpipe.results.monitoring import Fresh, FreshShare
+from evalpipe.results.privacy import is_withheld
 from evalpipe.workers import Workers
 
 _NO_REFERENCE = Unmet("reference", "The config names no `samples`.")
@@ -135,6 +136,10 @@ def _run(monitoring: Monitoring) -> Iterator[Result]:
         counts = Counts(monitoring.source(sample), monitoring.columns)
         drift += shifted.column_drift(reference, counts, z, sample=name)
     expected = [x for each in latest.expected for x in expected_metrics(each, latest, z, seed)]
+    sizes = zip(latest.periods, latest.rows[1:].tolist(), strict=False)
+    withheld = {period for period, size in sizes if is_withheld(size, rows.latest.dataset.size)}
+    drift = [each for each in drift if each.period not in withheld]
+    expected = [each for each in expected if each.period not in withheld]
     distributions = list(shifted.distributions(reference, latest, fresh))
     yield Records(
         samples=rows.summaries, drift=drift, distributions=distributions, expected=expected

@@ -33,7 +33,8 @@ def column_drift(
     records: dict[tuple[str, str], ColumnDrift] = {}
     for column, test in zip(columns, tests, strict=True):
         low, high = test.psi.ends(z)
-        new = other.bins[column].new_levels.most_common(_NAMED) if span == FRESH else []
+        is_named = span == FRESH and column.may_quote
+        new = other.bins[column].new_levels.most_common(_NAMED) if is_named else []
         record = ColumnDrift(
             sample=sample,
             period=None if span == FRESH else other.periods[span - 1],
@@ -76,12 +77,14 @@ def not_compared(columns: Sequence[Column]) -> list[ColumnDrift]:
 def distributions(
     reference: Counts, latest: Counts, drift: Sequence[ColumnDrift]
 ) -> Iterator[Distribution]:
-    """The bins that moved most, of the columns that drifted most."""
+    """The bins that moved most, of the columns that drifted most and may be quoted."""
 
     def change(column: Column) -> Floats:
         return np.abs(latest.shares(column) - reference.shares(column))
 
-    for record in [each for each in drift if each.drifted][:_COLUMNS_DRAWN]:
+    quotable = {(each.kind, each.name) for each in latest.bins if each.may_quote}
+    drawn = [each for each in drift if each.drifted and (each.kind, each.column) in quotable]
+    for record in drawn[:_COLUMNS_DRAWN]:
         views = [x for x in latest.bins if (x.kind, x.name) == (record.kind, record.column)]
         column = max(views, key=lambda each: change(each).sum())
         was, now, names = reference.shares(column), latest.shares(column), column.bins.names

@@ -20,6 +20,7 @@ from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, divide, total_by
 from evalpipe.results.figures import Records
+from evalpipe.results.privacy import is_withheld
 from evalpipe.results.reviews import Grade
 
 
@@ -94,7 +95,8 @@ def _table(
     shape = observed * n + 0.5, (1 - observed) * n + 0.5
     low = np.where(events > 0, betaincinv(*shape, alpha / 2), 0)
     high = np.where(observed < 1, betaincinv(*shape, 1 - alpha / 2), 1)
-    p, held = betainc(*shape, predicted.clip(0, 1)), rows > 0
+    withheld = np.array([is_withheld(each, design.table_rows) for each in rows.tolist()])
+    p, held = betainc(*shape, predicted.clip(0, 1)), (rows > 0) & ~withheld
     adjusted = np.ones(len(names))
     adjusted[held] = holm(p[held])
     placed = np.flatnonzero(held[:ranked] & (np.array(names) != "(missing)")[:ranked])
@@ -109,7 +111,7 @@ def _table(
             model=design.candidates[ranking.candidate].model,
             grade=name,
             rows=round(rows[at]),
-            events=events[at],
+            events=None if withheld[at] else events[at],
             **{key: column[at] for key, column in figures.items() if held[at]},
             understated=ranking.probability and adjusted[at] < false_alarms.UNDERSTATED_GRADE,
             out_of_order=at in riskier[falls],

@@ -62,7 +62,9 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         measurer = evaluation.measurer(scope)
         rows = measurer.bootstrap.actual.rows.round().astype(int).tolist()
         total = measurer.bootstrap.rows[:, 0].round().astype(int).tolist()
-        sizes = {"rows": total, "positives": task.positives(rows)}
+        withheld = evaluation.reduced.withheld(scope)
+        positives = [None if withheld[at] else x for at, x in enumerate(task.positives(rows) or ())]
+        sizes = {"rows": total, "positives": positives or None}
         of = next(
             each for each in evaluation.predictions.dataset.slicings if each.name == scope.name
         )

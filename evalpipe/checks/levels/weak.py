@@ -22,6 +22,7 @@ from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Records
+from evalpipe.results.privacy import is_withheld
 from evalpipe.results.reviews import WeakLevel
 
 WEAK_SLICE = Code("weak-slice", "a level on which a model does significantly worse")
@@ -57,11 +58,17 @@ def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Itera
     """Each level against the rest, at the candidate's first threshold and on how it ranks."""
     design, scope, like = measurer.design, measurer.scope, LikeRows(measurer, candidate)
     first = next((name for _, name in measures if name is not None), None)
+    # A level that shows only its size still counts among the others, unless it is all of them.
+    rows = measurer.bootstrap.rows[:, 0]
+    is_hidden = measurer.reduced.withheld(scope)
+    is_hidden |= [is_withheld(rest, design.table_rows) for rest in rows.sum() - rows]
     for (form, threshold), measure in measures.items():
         weakness = design.task.roles.weak_slice.get(form.metric.id)
         if not weakness or form.named or threshold not in (None, first):
             continue
-        others, p = _share_test(measure) if threshold else _auc_test(measure, design.z)
+        whole = measure.with_every_level or measure
+        others, p = _share_test(whole) if threshold else _auc_test(whole, design.z)
+        p = np.where(is_hidden, np.nan, p)
         if not np.isfinite(p).any():
             continue
         # Both must hold, so the larger p counts: an intersection–union test.

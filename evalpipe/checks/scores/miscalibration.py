@@ -37,7 +37,7 @@ def calibration_tests(evaluation: Evaluation, candidate: int) -> Iterator[Calibr
         p, worst = _test(evaluation, scope, risks[candidate][scope])
         p = bonferroni(p, models * (1 / _OF_ALL_ROWS if is_all else levels / _OF_LEVELS))
         off, sums = p < 1 - design.confidence, risks[candidate][scope]
-        for level in np.flatnonzero(off | is_all):
+        for level in np.flatnonzero((off | is_all) & ~evaluation.reduced.withheld(scope)):
             inside, weight = _RANGES[worst[level]], sums.weight[:, level].sum(axis=0)
             predicted = inside @ sums.predicted[level] / (inside @ weight)
             yield CalibrationTest(

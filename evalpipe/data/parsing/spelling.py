@@ -10,6 +10,7 @@ from typing import Literal
 import polars as pl
 
 from evalpipe.config.dataset import Read
+from evalpipe.errors import KeyPath, Problem
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
 # Fair categories in a column of text ("None"), but only ever a gap among numbers or dates.
@@ -68,7 +69,15 @@ class BadValue(Exception):
         others = int(wrong.sum()) - 1
         more = f" (and {others:,} more like it)" if others else ""
         self.column, self.complaint = values.name, f"holds {shown}{more}, {complaint}"
+        # What follows the first clause may name a record's fields, or be a library's words.
+        self._fault = re.split(r"[.:] ", complaint)[0].rstrip(".")
         super().__init__(f"{self.column!r} {self.complaint}")
+
+    def problem(self, where: str, at: KeyPath = (), cure: str = "") -> Problem:
+        """The problem at this file and line. Its shared wording names the column, not the value."""
+        shared = f"{where}: {self.column!r} holds a value, {self._fault}."
+        shared = shared.replace("a value, which", "a value that")
+        return Problem(f"{where}: {self} {cure}".rstrip(), at, shared=shared)
 
 
 class Ambiguous(BadValue):

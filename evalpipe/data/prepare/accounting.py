@@ -42,12 +42,14 @@ def why_dropped(profile: Profile, labels: Collection[str]) -> str:
 def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:
     """The error for a table with no usable row: `NoLabels` if labels are what it lacks."""
     if not (read := sum(profile.read)):
-        return InputError(f"There are no rows in {source}, only column names.", ("dataset",))
+        return InputError.shareable(
+            f"There are no rows in {source}, only column names.", ("dataset",)
+        )
     causes = exclusion_notes(profile, span)
     if profile.dropped:
         causes.append(f"Dropped: {_dropped(profile.dropped)}.")
     lacks_labels = profile.unlabelled or not profile.dropped
-    return (NoLabels if lacks_labels else InputError)(
+    return (NoLabels if lacks_labels else InputError).shareable(
         f"None of the {read:,} rows in {source} can be evaluated. {' '.join(causes)}", ("dataset",)
     )
 

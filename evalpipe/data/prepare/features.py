@@ -16,7 +16,7 @@ from evalpipe.data.prepare.rows import RowReader, Unsettled, shared_spelling
 from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import ROW
-from evalpipe.errors import InputError, Problem
+from evalpipe.errors import InputError
 
 
 def with_features(
@@ -55,7 +55,7 @@ def with_features(
             where = readers[piece].piece.locate(row - starts[piece])
             cure = "To do without the column, add it to dataset.exclude."
             error = Unsettled if isinstance(bad, Ambiguous) else error
-            problems.append(Problem(f"{where}: {bad} {cure}", ("dataset",)))
+            problems.append(bad.problem(where, ("dataset",), cure))
     if problems:
         raise error(problems[:10])
     return frame.with_columns(columns), features, notes if tidies else []
@@ -74,10 +74,11 @@ def feature(
     refuse_infinite(clean, values)
     if clean.dtype != pl.String or clean.n_unique() > MOST_CLASSES:
         return clean
-    if not categorical and (word := stray_word(clean)) is not None:
-        notes.append(f"{values.name!r} holds {word!r}, so its numbers were read as categories.")
+    if not categorical and stray_word(clean) is not None:
+        notes.append(f"{values.name!r} holds some text, so its numbers were read as categories.")
     vocabulary = Vocabulary.of(Values.of(clean).counts, values.name)
-    notes += vocabulary.notes
+    if vocabulary.notes:
+        notes.append(f"In {values.name!r}, different spellings of one value were merged.")
     return (
         clean.replace(vocabulary.names) if len(vocabulary.counts) < len(vocabulary.names) else clean
     )

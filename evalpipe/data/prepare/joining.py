@@ -11,7 +11,7 @@ from evalpipe.config.dataset import Join
 from evalpipe.data.parsing.spelling import BadValue, Spelling, as_codes, as_key
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.pieces import SourceTable, matching
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, Problem
 
 MATCHED = "__matched"
 MOST_ROWS = 20_000_000
@@ -91,11 +91,13 @@ def read_lookup(
                 break
             index -= rows.height
         key = ", ".join(f"{name} {keys[name][first]!r}" for name in join.key)
-        raise InputError(
-            f"{piece.locate(index)}: the key {key} is repeated further down, so a row would have "
-            "two matches. Remove the repeats, or add the column that tells them apart to the key.",
-            ("dataset", "join", "key"),
+        where = piece.locate(index)
+        message = (
+            f"{where}: the key {key} is repeated further down, so a row would have two matches. "
+            "Remove the repeats, or add the column that tells them apart to the key."
         )
+        shared = f"{where}: the value of {', '.join(map(repr, join.key))} is repeated further down."
+        raise InputError([Problem(message, ("dataset", "join", "key"), shared=shared)])
     values = pl.DataFrame([frame[name].filter(complete) for name in columns])
     return JoinedColumns(
         table.description, join.key, keys.filter(complete), values, spelling, in_both

@@ -295,7 +295,7 @@ def _find_all(
             problems.append(Problem(f"{name!r} could be {choices}. Write the one you mean.", at))
         else:
             name = name.rpartition("[")[0] if _is_listed(rows, at) else name
-            problems.append(Problem(_not_found(name, at, sources, available), at))
+            problems.append(_not_found(name, at, sources, available))
     if problems:
         only_labels = all(problem.at == ("dataset", "target") for problem in problems)
         raise (NoLabels if only_labels else InputError)(dict.fromkeys(problems))
@@ -310,7 +310,7 @@ def _is_listed(rows: RowSet, at: KeyPath) -> bool:
     return at[::2] == ("models", "scores") and bool(rows.models[str(at[1])].classes)
 
 
-def _not_found(name: str, at: KeyPath, sources: Sources, available: Sequence[str]) -> str:
+def _not_found(name: str, at: KeyPath, sources: Sources, available: Sequence[str]) -> Problem:
     tables = [table for table in (sources.main, sources.joined) if table]
     where = " or ".join(table.description for table in tables)
     sentences = [f"There is no column {name!r} in {where}.", suggest(name, available)]
@@ -319,7 +319,8 @@ def _not_found(name: str, at: KeyPath, sources: Sources, available: Sequence[str
         sentences.append("If the file has no header, name its columns in read.columns.")
     if at == ("dataset", "where"):
         sentences.append("In SQL, text goes in single quotes and column names in double quotes.")
-    return " ".join(filter(None, sentences))
+    # In a file with no header, the names that it suggests are the first row's values.
+    return Problem(" ".join(filter(None, sentences)), at, shared=sentences[0])
 
 
 def _check_target_is_apart(rows: RowSet, found: dict[str, str]) -> None:

@@ -40,7 +40,7 @@ from evalpipe.data.tables import (
     confidence_column,
     watched_column,
 )
-from evalpipe.errors import BadCell, InputError, Problem
+from evalpipe.errors import BadCell, InputError
 
 ROUNDING = 1e-3  # how far outside 0 to 1 a probability may lie
 _LABELS_REMEMBERED = 10
@@ -69,7 +69,7 @@ def refusal(where: str, bad: BadValue, row: int | None = None) -> InputError:
     """The error for a value that cannot be read. `row` is its number in a frame in memory."""
     cell = BadCell(row, bad.column, bad.complaint) if row else None
     kind = Unsettled if isinstance(bad, Ambiguous) else InputError
-    return kind([Problem(f"{where}: {bad}", cell=cell)])
+    return kind([replace(bad.problem(where), cell=cell)])
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from evalpipe.data.prepare.rows import (
 )
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import ColumnLevels, Slicing, labelled
-from evalpipe.errors import InputError, KeyPath, Problem
+from evalpipe.errors import InputError, KeyPath
 
 MOST_LEVELS = 1_000
 MOST_LEVELS_TIMES_CLASSES = 10_000
@@ -151,7 +151,7 @@ def find_divisions(
         except Unsettled:
             raise
         except InputError as error:
-            problems += [Problem(each.message, at) for each in error.problems]
+            problems += [replace(each, at=at) for each in error.problems]
     if problems:
         raise InputError(problems)
     return divisions, list(dict.fromkeys(notes))

@@ -130,7 +130,7 @@ def _line_ends(data: bytes) -> int:
 
 
 def _wrong_encoding(where: str, encoding: str) -> InputError:
-    return InputError(
+    return InputError.shareable(
         f"{where} is not {encoding} text. Set read.encoding to the file's encoding: cp1252 is "
         "usual for Excel on Windows, and utf-16 for its Unicode text."
     )

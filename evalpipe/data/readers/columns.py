@@ -24,9 +24,10 @@ def read_piece(piece: Piece, wanted: Wanted) -> pl.DataFrame:
     """The wanted columns under the wanted names, however this piece's header spells them."""
     own = {name: resolve(name, piece.positions) for name in wanted}
     if missing := [name for name, (matches, _) in own.items() if len(matches) != 1]:
+        lacks = {name: f"{piece.origin} has no column {name!r}." for name in missing[:10]}
         raise InputError(
-            Problem(f"{piece.origin} has no column {name!r}. {suggest(name, piece.columns)}")
-            for name in missing[:10]
+            Problem(f"{lack} {suggest(name, piece.columns)}", shared=lack)
+            for name, lack in lacks.items()
         )
     kinds: dict[str, type[pl.DataType] | None] = {}
     for name, ([root], steps) in own.items():
@@ -42,7 +43,7 @@ def read_piece(piece: Piece, wanted: Wanted) -> pl.DataFrame:
                 for name, ([root], steps) in own.items()
             ]
         except BadValue as bad:
-            raise InputError(f"{piece.locate(bad.index)}: {bad}") from None
+            raise InputError([bad.problem(piece.locate(bad.index))]) from None
     return pl.DataFrame(columns)
 
 

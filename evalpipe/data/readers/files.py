@@ -30,7 +30,7 @@ from evalpipe.data.readers.pieces import (
     matching,
 )
 from evalpipe.data.readers.spool import LocalFile, Spool
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, Problem
 from evalpipe.numbers import counted
 
 _PARQUET = {".parquet", ".pq", ".parq"}
@@ -112,10 +112,11 @@ def reading(origin: str) -> Iterator[None]:
         cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         # A server's reply may quote the request, with its signature.
         cause = remote.without_secrets(re.split(r":? +<[?!a-zA-Z]", cause)[0])[:400]
-        raise InputError(
+        message = (
             f"{origin} cannot be read: {cause.rstrip('.')}. Check that it is whole, that you may "
             "read it, and that its format is the one its name ends in."
-        ) from None
+        )
+        raise InputError([Problem(message, shared=f"{origin} cannot be read.")]) from None
 
 
 def _local(written: Path, folder: Path, name: str) -> list[_Found]:
@@ -155,7 +156,7 @@ def _remote(url: str, name: str) -> list[_Found]:
         if pattern.is_data(below)
     ]
     if not found:
-        raise InputError(f"No file with any rows matches {name}.")
+        raise InputError.shareable(f"No file with any rows matches {name}.")
     return found
 
 

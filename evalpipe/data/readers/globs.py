@@ -47,7 +47,9 @@ def find_files(written: Path, folder: Path) -> dict[Path, Sequence[str]]:
     """Each file once, in order of name, with the parts of its path below the fixed ones."""
     path, pattern = folder / written, Pattern.of(written.parts)
     if path.is_dir():
-        raise InputError(f"{written} is a folder. Name its files, as in {written}/*.parquet.")
+        raise InputError.shareable(
+            f"{written} is a folder. Name its files, as in {written}/*.parquet."
+        )
     if path.exists():
         return {path: ()}
     root, found = folder.joinpath(*pattern.fixed), dict[object, Path]()
@@ -61,7 +63,7 @@ def find_files(written: Path, folder: Path) -> dict[Path, Sequence[str]]:
         return {file: file.relative_to(root).parts for file in sorted(found.values())}
     beside = [file.name for file in path.parent.glob("*") if file.is_file()]
     cure = suggest(path.name, sorted(beside)) if beside else "Paths are relative to the config."
-    raise InputError(f"No file matches {path}. {cure}")
+    raise InputError.shareable(f"No file matches {path}. {cure}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -140,7 +140,7 @@ def column_names(header: Iterable[str]) -> list[str]:
 def check_width(columns: int, origin: str) -> None:
     """Refuses a table with more columns than the limit."""
     if columns > MOST_COLUMNS:
-        raise InputError(
+        raise InputError.shareable(
             f"{origin} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Export only "
             "those that the evaluation needs."
         )
@@ -148,7 +148,7 @@ def check_width(columns: int, origin: str) -> None:
 
 def too_long(what: str) -> InputError:
     """The error for a row or cell beyond the limit."""
-    return InputError(
+    return InputError.shareable(
         f"{what} is longer than the limit of {MOST_CELL_BYTES // 2**20} MiB. Export the table "
         "without that value, or look for a quote that is never closed (read.quote)."
     )
@@ -156,7 +156,9 @@ def too_long(what: str) -> InputError:
 
 def missing_extra(what: str, extra: str) -> InputError:
     """The error for a format whose optional dependency is not installed."""
-    return InputError(f"{what} needs an extra. Install it with: pip install 'evalpipe[{extra}]'")
+    return InputError.shareable(
+        f"{what} needs an extra. Install it with: pip install 'evalpipe[{extra}]'"
+    )
 
 
 def is_unnamed(column: str) -> bool:

@@ -46,8 +46,11 @@ class Measurer:
             found += self._at_threshold(decision)
         found += self._of_scores(candidate, {form: x for (form, _), x in by_fold.items()})
         keys = [(measure.form, measure.threshold_name) for measure in found]
+        withheld, rows = self.reduced.withheld(self.scope), self.bootstrap.rows
         return {
-            key: widened_for_folds(measure, self.design, by_fold.get(key))
+            key: widened_for_folds(measure, self.design, by_fold.get(key)).withholding(
+                withheld, rows
+            )
             for key, measure in zip(keys, found, strict=True)
         }
 

@@ -46,6 +46,8 @@ class Measure:
     averaged_over: Mask | None = None  # of an average: whether each [level, class] is in it
     undefined: WhyUndefined = "these-rows"  # the reason wherever the value is NaN
     notes: dict[tuple[int, int], str] = field(default_factory=dict)
+    withheld: frozenset[int] = frozenset()  # the levels that show only their size
+    with_every_level: "Measure | None" = None  # where some are withheld; only to total them
 
     @property
     def metric(self) -> Metric:
@@ -56,6 +58,27 @@ class Measure:
     def threshold_name(self) -> str | None:
         """The name of its threshold; None if it needs none."""
         return self.threshold.name if self.threshold else None
+
+    def withholding(self, levels: Mask, rows: Floats) -> "Measure":
+        """With no figure for these levels, so that no record, test or gate can show one.
+
+        Their `n` becomes their rows, since a denominator would give away labels or answers.
+        """
+        if not levels.any():
+            return self
+
+        def blank(values: Floats | None) -> Floats | None:
+            return None if values is None else np.where(levels[:, None], np.nan, values)
+
+        return replace(
+            self,
+            value=np.where(levels[:, None], np.nan, self.value),
+            n=np.where(levels[:, None], rows, self.n),
+            se=blank(self.se),
+            replicates=blank(self.replicates),
+            withheld=frozenset(np.flatnonzero(levels).tolist()),
+            with_every_level=self,
+        )
 
     def ends(self, wider: float = 1.0) -> Ends:
         """The interval, which holds the value and stays inside the metric's range."""

@@ -50,10 +50,11 @@ def _estimates(measure: Measure, places: list[Key], design: Design) -> Iterator[
     rows = np.nan_to_num(measure.n).round().astype(int).ravel().tolist()
     for at, (key, n, value, se, low, high) in enumerate(zip(places, rows, *figures, strict=True)):
         note = measure.notes.get(divmod(at, width))
+        why = "withheld" if at // width in measure.withheld else measure.undefined
         if value is None:
             se = low = high = None
-            cause = design.task.why_undefined(measure.metric, measure.undefined, key.class_)
-            note = f"Undefined: {cause}."
+            cause = design.task.why_undefined(measure.metric, why, key.class_)
+            note = f"{'Withheld' if why == 'withheld' else 'Undefined'}: {cause}."
         elif measure.method and (low is None or high is None):
             low = high = None
             where = " lie where the classes overlap" if measure.metric.interval == "student" else ""
@@ -69,5 +70,5 @@ def _estimates(measure: Measure, places: list[Key], design: Design) -> Iterator[
             n=n,
             note=note,
             as_counted=None if measure.as_counted is None else measure.as_counted.item(),
-            undefined=measure.undefined if value is None else None,
+            undefined=why if value is None else None,
         )

@@ -94,7 +94,7 @@ def read_input(
         columns[name] = _as_taken(values, cells[source], types[name], notes).reset_index(drop=True)
         if types[name].levels is not None and types[name].kind != "unknown":
             encoded.append(source)
-            unknown += _unknown_levels(source, values, types[name])
+            unknown += _unknown_levels(source, values, types[name], dataset.may_quote(source))
     frame = pd.DataFrame(columns).reindex(columns=names)
     frame.index = getattr(native, "index", frame.index)
     has_own_code = not is_trained_here and any(each.kind == "unknown" for each in types.values())
@@ -212,10 +212,12 @@ def _with_expected_gaps(values: Any, taken: InputType) -> Any:
     return values
 
 
-def _unknown_levels(name: str, values: Any, taken: InputType) -> list[UnknownLevels]:
+def _unknown_levels(
+    name: str, values: Any, taken: InputType, may_quote: bool
+) -> list[UnknownLevels]:
     known, counts = {*pd.Index(taken.levels), *taken.missing_markers}, values.value_counts()
     unknown = [(count, str(value)) for value, count in counts.items() if value not in known]
     share = sum(count for count, _ in unknown) / max(counts.sum(), 1)
     quoted = [value[:40] for count, value in sorted(unknown, reverse=True) if count >= _SHARED]
-    found = UnknownLevels(column=name, share=share, examples=quoted[:3])
+    found = UnknownLevels(column=name, share=share, examples=quoted[:3] if may_quote else [])
     return [found] if share >= _MANY_UNKNOWN else []

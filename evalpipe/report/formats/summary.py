@@ -23,7 +23,7 @@ class Unfinished:
     """A config of a batch that gave no report."""
 
     name: str
-    error: str
+    error: str  # others read it, so it is an error's `shared` text
 
 
 def subject(view: View) -> str:

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 import polars as pl
 
 from evalpipe.data.readers.pieces import column_names, missing_extra
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, Problem
 
 _AT = ("dataset", "connection")
 _BATCH_ROWS = 100_000
@@ -45,10 +45,9 @@ def run_query(query: str, connection: str, folder: Path) -> tuple[pl.DataFrame, 
         raise
     except BaseException as error:  # a panic in connectorx is not an Exception
         cause = " ".join(_without_password(str(error), address).split()).rstrip(".")
-        raise InputError(
-            f"The query failed: {cause}. Check dataset.query and dataset.connection.",
-            ("dataset", "query"),
-        ) from None
+        message = f"The query failed: {cause}. Check dataset.query and dataset.connection."
+        problem = Problem(message, ("dataset", "query"), shared="The query failed.")
+        raise InputError([problem]) from None
     return rows, f"a {system} query"
 
 
@@ -106,7 +105,9 @@ def _sqlite_file(address: str, folder: Path) -> Path:
     for path in (folder / address, folder / address.lstrip("/")):
         if path.is_file():
             return path.resolve()
-    raise InputError("The SQLite file does not exist. Its path is relative to the config.", _AT)
+    raise InputError.shareable(
+        "The SQLite file does not exist. Its path is relative to the config.", _AT
+    )
 
 
 def _without_password(message: str, address: str) -> str:

@@ -76,7 +76,7 @@ class DelimitedPiece(Piece):
         """Plain blocks are parsed as one, which spares polars' cost for each call."""
         blocks = [each.block.read() for each in (self, *others)]
         if not all(self.dialect.whole_records(each) == len(each) for each in blocks):
-            raise InputError(f"A quote is not closed in a file after {self.origin}.")
+            raise InputError.shareable(f"A quote is not closed in a file after {self.origin}.")
         ended = (each if each[-1:] in b"\r\n" else each + b"\n" for each in blocks)
         return self._parse(b"".join(ended), wanted)
 
@@ -141,7 +141,7 @@ class DelimitedPiece(Piece):
                 if len(lines) > 1 and not self.dialect.closes_cleanly(lines):
                     raise OpenQuote
                 if len(lines) > 1 and self._are_rows(lines):
-                    raise InputError(
+                    raise InputError.shareable(
                         f"{self.origin}, line {line}: a lone quote opens a field that takes in the "
                         f"next {counted(len(lines) - 1, 'line')}, and they look like rows. If it "
                         "is a ditto mark, set read.quote to none; if not, to '\"'."
@@ -152,7 +152,7 @@ class DelimitedPiece(Piece):
                     yield line, row
                 line += len(lines)
         except (OpenQuote, csv.Error):
-            raise InputError(
+            raise InputError.shareable(
                 f"{self.origin}, line {line}: a quote is opened, and not closed at the end of a "
                 f"field. Close it, and double a quote that is inside one. {_QUOTE_CURES}"
             ) from None
@@ -172,7 +172,7 @@ class DelimitedPiece(Piece):
         )
         if any(mark in written for mark in (self.dialect.quote or '"', "\\")):
             cure += f" {_QUOTE_CURES}"
-        return InputError(
+        return InputError.shareable(
             f"{self.origin}, line {line}: the row has {counted(fields, 'field')}, but the "
             f"header has {len(self.columns)}. {cure}"
         )
@@ -195,7 +195,9 @@ def open_delimited(
     dialect = max(heads, key=lambda each: _fit(heads[each][0], origin, expected))
     rows, lengths = heads[dialect]
     if not rows and head.strip():
-        raise InputError(f"{origin}, line {skipped + 1}: a quote is not closed. {_QUOTE_CURES}")
+        raise InputError.shareable(
+            f"{origin}, line {skipped + 1}: a quote is not closed. {_QUOTE_CURES}"
+        )
     columns, above = find_header(rows, expected, read, origin)
     before = skipped + sum(lengths[:above])
     cells = [cell for row in rows[above:] for cell in row if "," in cell]

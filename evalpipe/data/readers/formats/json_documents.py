@@ -37,7 +37,7 @@ def as_lines(file: LocalFile, origin: str, read: Read, expected: Collection[str]
         with Path(spool).open("w", encoding="utf-8") as copy:
             copy.writelines(f"{json.dumps(row)}\n" for row in _records(document, read, expected))
     except json.JSONDecodeError as error:
-        raise InputError(
+        raise InputError.shareable(
             f"{origin}, line {error.lineno} is not valid JSON: {error.msg}. Write an array of "
             "objects, or one whole object on each line."
         ) from None

@@ -84,7 +84,7 @@ def _records(block: Block, origin: str, unit: str) -> Iterator[tuple[int, dict[s
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            raise InputError(
+            raise InputError.shareable(
                 f"{origin}, {unit} {line} is not a JSON object. Write an array of objects, or one "
                 "whole object on each line with no commas between them or comments."
             )

@@ -97,7 +97,8 @@ def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Folded
             rows.append([summary.levels[at], *map(count_cell, sizes), *cells])
             continue
         if model is view.headline:
-            size = ", ".join(map(numbers.counted, sizes, ("row", "positive")))
+            known = (each for each in sizes if each is not None)
+            size = ", ".join(map(numbers.counted, known, ("row", "positive")))
             rows.append([f"{summary.levels[at]} ({size})"])
         rows.append([view.model_cell(model), *cells])
     heads = ["Level", "Rows", *(["Positives"] if summary.positives else [])]
