@@ -24,13 +24,16 @@ def hashed(columns: Sequence[pl.Series], spellings: Sequence[Spelling]) -> pl.Se
 
 
 def _hashed(values: pl.Series, spelling: Spelling, seed: int) -> pl.Series:
-    whole = values.cast(pl.Int64, strict=False) if values.dtype.is_integer() else None
-    if whole is None and values.dtype == pl.String:
-        whole = values.cast(pl.Int64, strict=False)
-    if whole is not None and not (whole.has_nulls() or spelling.null_values):
+    keys = values
+    # Most keys need no tidying, which takes ten times as long as the hash.
+    is_tidy = values.dtype.is_integer() and not spelling.null_values
+    if values.dtype == pl.String and not values.str.contains(r"[^0-9A-Za-z_-]").any():
+        is_tidy = not values.is_in(["", *spelling.missing]).any()
+    if not is_tidy:
+        keys = as_key(values, spelling)
+    if not (whole := keys.cast(pl.Int64, strict=False)).has_nulls():
         return whole.hash(seed)
-    keys = as_key(values, spelling)
-    whole = keys.cast(pl.Int64, strict=False)
+    keys = keys.cast(pl.String)
     return whole.hash(seed).zip_with(whole.is_not_null(), keys.hash(seed)).set(keys.is_null(), None)
 
 
