@@ -227,6 +227,7 @@ def _assemble(
         unused_keys=sources.unused_keys(rows.keys),
         left_out=left_out,
         watched=roles.watched or [],
+        repeated_keys=() if roles.keys else None,
     )
 
 

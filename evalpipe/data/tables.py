@@ -180,7 +180,7 @@ class Dataset:
     examined: list[str] = field(default_factory=list)  # `written` has them
     watched: list[str] = field(default_factory=list)  # each has a `watched_column`
     quotable_columns: frozenset[str] = frozenset()  # the config's
-    repeated_keys: Sequence[RepeatedKey] = ()
+    repeated_keys: Sequence[RepeatedKey] | None = None  # None if the rows have no key
     as_of: datetime | None = None  # what a window was counted back from
 
     @property

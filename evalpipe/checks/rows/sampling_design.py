@@ -11,10 +11,9 @@ REPEATED_IDS = Code("repeated-ids", "rows that share an id or a join key")
 RANDOM_TIME_SPLIT = Code("random-time-split", "a random split of rows that have a time")
 
 
-def _repeated_ids(config: Config, dataset: Dataset) -> Result:
-    keys = config.dataset
-    if not (keys.id or (keys.join and keys.join.key)):
-        return REPEATED_IDS.skipped("The config names no `id` and no join key.")
+def _repeated_ids(dataset: Dataset) -> Result:
+    if dataset.repeated_keys is None:
+        return REPEATED_IDS.skipped("No `id` or join key names the items, apart from any `group`.")
     if not dataset.repeated_keys:
         return REPEATED_IDS.clear()
     first, summary = dataset.repeated_keys[0], dataset.summary
@@ -44,8 +43,9 @@ def _random_time_split(config: Config) -> Result:
 
 
 def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
-    yield _repeated_ids(*given)
-    yield _random_time_split(given[0])
+    config, dataset = given
+    yield _repeated_ids(dataset)
+    yield _random_time_split(config)
 
 
 CHECK = Check("sampling design", _run, codes=[REPEATED_IDS, RANDOM_TIME_SPLIT])
