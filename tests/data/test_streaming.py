@@ -73,7 +73,7 @@ def test_streamed_rows_equal_those_in_memory(rows, tmp_path, monkeypatch, name):
     assert len(frames) > 1
     assert max(frame.height for frame in frames) <= 105
     assert_frame_equal(pl.concat(frames), table(held), check_exact=True)
-    for field in ("summary", "fingerprint", "candidates", "slicings", "periods", "findings"):
+    for field in ("summary", "fingerprint", "candidates", "slicings", "periods", "why_dropped"):
         assert getattr(streamed, field) == getattr(held, field)
 
 

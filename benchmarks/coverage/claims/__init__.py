@@ -10,10 +10,22 @@ from benchmarks.coverage.claims import (
     review,
     rules,
     slices,
+    units,
 )
 
 STUDIES = [
     study
-    for module in (gates, history, left_out, models, calibration, slices, rules, monitoring, review)
+    for module in (
+        gates,
+        history,
+        left_out,
+        models,
+        calibration,
+        slices,
+        rules,
+        monitoring,
+        review,
+        units,
+    )
     for study in module.STUDIES
 ]

@@ -149,7 +149,9 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
     ]
     joined = [x for x in in_second if (x in targets and has_labels) or not resolve(x, main)[0]]
     used = {name for name, at in mentions(rows) if at[1:2] not in [("exclude",), ("keep",)]}
-    row_keys = [(keys.id,)] if keys.id and (keys.id in found or resolve(keys.id, main)[0]) else []
+    row_keys: list[tuple[str, ...]] = []
+    if keys.id and (keys.id in found or resolve(keys.id, main)[0]):
+        row_keys.append((keys.id,))
     if keys.join and keys.join.key and {*targets, *outputs}.intersection(joined):
         row_keys.append(tuple(keys.join.key))
     if sources.joined and target in joined and resolve(target, main)[0]:
