@@ -87,7 +87,7 @@ def _refuse_long_layout(
     rows = pl.DataFrame({"code": codes, "label": labels, "score": scores})
     items = rows.filter(pl.col("code") < 10_000).group_by("code").agg(is_long)["label"]
     if len(items) > 2 and items.sum() >= _LONG_LAYOUT_SHARE * len(items):
-        raise InputError(
+        raise InputError.shareable(
             f"The table is in the long layout, with one row for each {', '.join(key)!r} and class: "
             f"an item's values of {column!r} sum to 1. Pivot it to one row for each item and a "
             "column for each class or, with two classes, keep the positive class's rows with "

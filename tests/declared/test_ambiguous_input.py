@@ -27,6 +27,17 @@ def test_a_stray_among_probabilities_is_refused(tmp_path, scored, value, rows):
     assert ranks.candidates[0].output == "score"
 
 
+@pytest.mark.parametrize(
+    "reliance", [{"fail_on": ["miscalibrated"]}, {"gates": [{"metric": "brier", "max": 0.2}]}]
+)
+def test_a_measurement_may_pass_one_unless_it_must_be_a_probability(tmp_path, scored, reliance):
+    columns = scored(200)
+    columns["s"][40] = 2.07
+    assert run(tmp_path, {"t": columns}).candidates[0].output == "score"
+    with pytest.raises(InputError, match="line 42"):
+        run(tmp_path, {"t": columns}, **reliance)
+
+
 def test_scores_on_another_scale_are_no_strays(tmp_path, scored):
     columns = scored(2000)
     document = run(tmp_path, {"t": columns | {"s": 1.3 * columns["s"]}})

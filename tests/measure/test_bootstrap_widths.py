@@ -63,6 +63,7 @@ def test_metrics_of_the_confusion_matrix_have_the_percentiles_of_jeffreys_poster
         *from_counts(*counts),
         metrics={"profit": "10 * tp - 3 * fp"},
         costs={"fp": 1, "fn": 5},
+        thresholds=0.5,
         intervals=PRECISE | {"confidence": confidence},
     ).estimates
     tp, fn, fp, tn = stats.dirichlet.rvs(counts + 0.5, 5 * DRAWS, random_state=1).T

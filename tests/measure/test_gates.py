@@ -251,7 +251,7 @@ def test_a_gate_with_no_figure_gives_the_cause():
     ("metric", "was", "now"),
     [
         ("own", {"metrics": {"own": "tp / n"}}, {"metrics": {"own": "2 * tp / n"}}),
-        ("expected_cost", {"costs": {"fp": 1, "fn": 9}}, {"costs": {"fp": 1, "fn": 1}}),
+        ("expected_cost", *({"costs": {"fp": 1, "fn": fn}, "thresholds": 0.5} for fn in (9, 1))),
         ("net_benefit", {"thresholds": {"t": 0.5}}, {"thresholds": {"t": 0.2}}),
     ],
 )

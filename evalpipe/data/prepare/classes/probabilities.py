@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import polars as pl
 
+from evalpipe.config.schema import Config
 from evalpipe.data.parsing.spelling import BadValue
 from evalpipe.data.prepare.profile import Profile, is_outside, sums_far_from_one
 from evalpipe.data.prepare.rows import RowReader, refusal
 from evalpipe.data.prepare.usable import score_column
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import ROW
+from evalpipe.metrics import Catalogue
 
 _STRAY_SHARE = 0.01
 _FEWEST_ROWS = 10
+_FAR_OUTSIDE = 10
 _CURE = (
     "Correct it or, if it means that the score is missing, add it to read.null_values. If the "
     "scores are only ranks, set probability: false."
@@ -25,7 +28,9 @@ def refuse_stray_scores(
 ) -> None:
     """Name the first row that keeps a model's scores from being probabilities, if few do.
 
-    Few is one row or 1% of them, or under half if all hold one marker such as -1.
+    Few is one row or 1% of them, or under half if all hold one value. An honest measurement may
+    pass 1 now and then, so unless the config relies on probabilities, a stray must also look like
+    a marker or another unit: it is a whole number, or beyond ±10.
     """
     total = sum(profile.kept)
     few = max(_STRAY_SHARE * total, 1)
@@ -39,6 +44,9 @@ def refuse_stray_scores(
             and not each.overflowed
             for each in outside.values()
         )
+        values = [float(value) for each in outside.values() for value in each.counts]
+        is_wild = any(value.is_integer() or abs(value) > _FAR_OUTSIDE for value in values)
+        are_strays &= is_wild or bool(model.probability) or _relies_on_probabilities(rows.config)
         if outside and are_strays and profile.fractional.intersection(columns):
             column = next(iter(outside))
             complaint = f"but the other scores are probabilities, from 0 to 1. {_CURE}"
@@ -47,6 +55,14 @@ def refuse_stray_scores(
         if is_whole and not outside and 0 < profile.far_from_one[name] <= few:
             complaint = f"so this row's scores do not sum to 1, as the other rows' do. {_CURE}"
             _refuse_first(readers, columns[0], sums_far_from_one(columns), complaint)
+
+
+def _relies_on_probabilities(config: Config) -> bool:
+    """Whether it names a metric of probabilities, or fails the run if they are miscalibrated."""
+    catalogue = Catalogue()
+    named = filter(None, map(catalogue.resolve, config.named_metrics))
+    is_named = any(catalogue[id].kind == "probability" for id in named)
+    return is_named or not {"miscalibrated", "warning", "info"}.isdisjoint(config.fail_on)
 
 
 def _refuse_first(
