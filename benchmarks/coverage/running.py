@@ -77,7 +77,11 @@ def watched(reference: Columns, latest: Columns, **dataset: str) -> Document:
             **({"target": "y"} if "y" in reference else {}),
         },
         "samples": {"reference": {"where": "part = 0"}},
-        "models": {"m": {"scores": "s"}},
     }
-    options = pipeline.Options(jobs=1, frame=pl.concat(parts, how="diagonal_relaxed"))
-    return pipeline.run(_loaded(json.dumps(keys | FEW_REPLICATES)), options).document
+    return reported(pl.concat(parts, how="diagonal_relaxed"), **keys, **FEW_REPLICATES)
+
+
+def reported(columns: Columns | pl.DataFrame, **keys: Any) -> Document:
+    """A whole run, with every stage and check. By default the scores are in `s`."""
+    loaded = _loaded(json.dumps({"models": {"m": {"scores": "s"}}, **keys}))
+    return pipeline.run(loaded, pipeline.Options(jobs=1, frame=pl.DataFrame(columns))).document

@@ -7,10 +7,19 @@ import numpy as np
 from scipy.special import chdtrc
 
 from evalpipe.compare.multiplicity import holm
-from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.arrays import Floats, Integers
 
 NOTABLE_PSI, LARGE_PSI = 0.1, 0.25
 _FEWEST_EXPECTED = 8  # rows in a bin, for the chi-squared approximation to hold
+_FEWEST_WHEN_SPARSE = 16  # rows in a bin, for the index not to be mostly bias
+_THIRD_DECIMAL, _RELATIVE_ROUNDING = 0.000501, 0.01
+# Five decimals store a probability beyond these as 0 or 1, so no two there are told apart.
+PROBABILITY_LIMITS = 5e-6, 1 - 5e-6
+
+
+def rounding_error(values: Floats) -> Floats:
+    """How far storing a number to three decimals or more may move it, up to 1% of itself."""
+    return np.asarray(np.minimum(_THIRD_DECIMAL, _RELATIVE_ROUNDING * np.abs(values)))
 
 
 class Histogram(NamedTuple):
@@ -68,18 +77,36 @@ def _homogeneity_p_value(before: Histogram, after: Histogram) -> float:
     n, m = before.effective_size, after.effective_size
     pooled = (before.shares * n + after.shares * m) / (n + m)
     order = np.argsort(pooled)
-    starts, merged = [0], 0.0
-    for at, share in enumerate(pooled[order][:-1], start=1):
-        merged += share
-        if merged * min(n, m) >= _FEWEST_EXPECTED:
-            starts.append(at)
-            merged = 0.0
+    starts = _starts_of_runs(pooled[order] * min(n, m), _FEWEST_EXPECTED)
     if len(starts) == 1:
         return 1.0
     gap, pooled = (
         np.add.reduceat(each[order], starts) for each in (after.shares - before.shares, pooled)
     )
     return float(chdtrc(len(starts) - 1, (gap**2 / pooled).sum() / (1 / n + 1 / m)))
+
+
+def merge_sparse(before: Histogram, after: Histogram, rows: Floats) -> list[Histogram]:
+    """Both histograms with their bins merged, from the rarest up, until each expects enough rows.
+
+    `rows` is each bin's count in the two samples together, which says nothing of how they differ.
+    Merging by one sample's counts would gather the bins in which that sample fell short by chance.
+    """
+    order = np.argsort(rows, kind="stable")
+    smaller = min(before.effective_size, after.effective_size)
+    starts = _starts_of_runs(rows[order] / rows.sum() * smaller, _FEWEST_WHEN_SPARSE)
+    return [x._replace(shares=np.add.reduceat(x.shares[order], starts)) for x in (before, after)]
+
+
+def _starts_of_runs(sizes: Floats, least: float) -> Integers:
+    """Where to cut, so that each run of sizes but the last adds up to `least` or more."""
+    starts, merged = [0], 0.0
+    for at, size in enumerate(sizes[:-1], start=1):
+        merged += size
+        if merged >= least:
+            starts.append(at)
+            merged = 0.0
+    return np.array(starts)
 
 
 class DriftTest(NamedTuple):

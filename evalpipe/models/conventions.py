@@ -22,6 +22,8 @@ _ABOUT_THE_POSITIVE = (
     *("scale_pos_weight", "monotone_constraints", "monotone_constraint", "monotonic_cst"),
     *("pos_bagging_fraction", "neg_bagging_fraction", "base_score", "threshold", "scoring"),
 )
+# These take a seed, but reach the same fit from any.
+_ONE_OPTIMUM = ("LogisticRegression", "RidgeClassifier", "LinearSVC")
 # For each booster: a default, unless any of these synonyms is set.
 _DEFAULTS: dict[str, dict[tuple[str, ...], object]] = {
     "lightgbm": {("n_jobs", "num_threads", "num_thread", "nthread", "nthreads"): 1},
@@ -88,6 +90,15 @@ def made_repeatable(estimator: Any, seed: int) -> Any:
 
             part.set_params(final_estimator=LogisticRegression())
     return estimator
+
+
+def trains_at_random(estimator: Any) -> bool:
+    """Whether another seed may give another fit: some part takes one, and is not convex."""
+    return any(
+        booster_of(part) or "random_state" in own_params(part)
+        for part in trainable_parts(estimator)
+        if not is_a(part, *_ONE_OPTIMUM)
+    )
 
 
 def sided_parameters(estimator: Any) -> list[str]:

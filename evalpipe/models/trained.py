@@ -16,6 +16,7 @@ from evalpipe.metrics import Catalogue
 from evalpipe.models import caching
 from evalpipe.models.anatomy.parts import packages_in
 from evalpipe.models.cache import Cache
+from evalpipe.models.conventions import trains_at_random
 from evalpipe.models.fitting import (
     Fit,
     Job,
@@ -281,6 +282,8 @@ def _gather(
         own_cutoffs=[fit.own.cutoff for fit in fits if fit.own.cutoff is not None],
         looks_like_labels=looks_like_labels(kind, tested),
         resampling_method=resampling.method,
+        random_training=resampling.method not in ("none", "class_weight")
+        or any(map(trains_at_random, plan.options.estimators)),
         counts_before=np.mean([fit.counts_before for fit in fits], axis=0)[places].tolist(),
         counts_after=np.mean([fit.counts_after for fit in fits], axis=0)[places].tolist(),
         chosen_params=[_for_json(plan.options.combinations[f.choice]) for f in fits if searched],

@@ -122,6 +122,7 @@ class Candidate(Keyed):
     looks_like_labels: bool = False  # its probabilities are all 0 or 1
     higher: Literal["positive", "negative"] = "positive"
     resampling_method: str = "none"
+    random_training: bool = False  # it was trained here, and another seed may give another fit
     # Training rows of each class (mean over folds); for class_weight, "after" is total weight.
     counts_before: list[float] | None = None
     counts_after: list[float] | None = None

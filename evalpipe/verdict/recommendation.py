@@ -9,7 +9,12 @@ from evalpipe.results.figures import Comparison
 from evalpipe.results.judgement import Action, Finding, Recommendation
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import against_champion, champion_of, look_in, on_primary
-from evalpipe.verdict.standing import difference_in_words, primary_in_words, standing
+from evalpipe.verdict.standing import (
+    difference_in_words,
+    fits_not_methods,
+    primary_in_words,
+    standing,
+)
 
 _NONE = "No model is recommended"
 
@@ -42,7 +47,7 @@ def recommend(document: Document) -> Recommendation | None:
         resampling=who.resampling if who else None,
         threshold=threshold.name if threshold else None,
         cutoff=threshold.cutoff if threshold else None,
-        reason=reason,
+        reason=f"{reason} {fits_not_methods(document)}".strip(),
         losses=losses,
         front_runner=(who or contest.front_runner()).model,
     )

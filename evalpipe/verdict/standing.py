@@ -40,6 +40,18 @@ def standing(document: Document) -> str:
     return f"On {metric}, {claim}.{rest}"
 
 
+def fits_not_methods(document: Document) -> str:
+    """Where training is random, says that the intervals leave out the variation between seeds."""
+    candidates = document.candidates
+    if not (random := [each.who.label for each in candidates if each.random_training]):
+        return ""
+    compared = "Two fits were compared, not two methods"
+    if candidates[2:]:
+        compared = "Fits were compared, not methods"
+    whose = numbers.listed(random) if len(random) <= _MOST_NAMED else f"{len(random)} of them"
+    return f"{compared}: the training of {whose} is random, and another seed may change the result."
+
+
 def _of_one(record: Comparison) -> str:
     name, champion = record.who.label, record.baseline.label
     claim = f"{name} is {record.outcome} than {champion}"

@@ -2,11 +2,13 @@
 
 from benchmarks.coverage.claims import (
     calibration,
+    drift,
     gates,
     history,
     left_out,
     models,
     monitoring,
+    noise,
     review,
     rules,
     slices,
@@ -24,8 +26,11 @@ STUDIES = [
         slices,
         rules,
         monitoring,
+        drift,
+        noise,
         review,
         units,
     )
     for study in module.STUDIES
+    if study.can_run
 ]

@@ -5,6 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
@@ -30,6 +31,11 @@ class Study:
     settings: tuple[object, ...] = ()
     effort: float = 0.3  # the share of the simulations that it gets
     quick: int = 0  # trials in the test suite
+    table: Path | None = None  # the real rows that it resamples
+
+    @property
+    def can_run(self) -> bool:
+        return self.table is None or self.table.exists()
 
     def run(self, trials: int, seed: int = 0) -> list[dict[str, object]]:
         random = np.random.default_rng([seed, zlib.crc32(self.case.encode())])

@@ -1,5 +1,6 @@
 """A column's bins, set by the reference. The last two are for what is new, and what is missing."""
 
+import zlib
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe import numbers
+from evalpipe.compare.psi import rounding_error
 from evalpipe.data.parsing.distinct import recode, value_counts
 from evalpipe.data.parsing.spelling import meaning, tidy
 from evalpipe.data.prepare.classes.strays import SHARED_BY
@@ -17,6 +19,9 @@ MOST_CATEGORIES = 1000
 _HEAVY = 0.05  # the share of the weight from which a number has a bin of its own
 _FEW_VALUES = 25  # a column of no more holds codes or counts, and each has a bin
 _ROUNDING = 2e-7  # as far as single precision moves a number
+HASHED_BINS = 4096
+# Categories are sparse if there are over 10, and those of under 20 rows hold over 2% of the rows.
+_FEW_CATEGORIES, _SMALL_CATEGORY, _SPARSE_SHARE = 10, 20, 0.02
 _DECILES = np.arange(1, 10) / 10
 
 
@@ -25,6 +30,7 @@ class NumberBins:
     """Deciles, with a bin of its own for each value that many rows share."""
 
     edges: Floats  # a bin runs up to and including its edge
+    values: Floats  # the reference value beside which each edge lies
 
     @staticmethod
     def of(values: Floats, weight: Floats) -> "NumberBins":
@@ -33,18 +39,24 @@ class NumberBins:
         known, weight = values[order], weight[order]
         starts = np.flatnonzero(np.r_[True, np.diff(known) > 2 * _slack(known[1:])])
         least = 0 if len(starts) <= _FEW_VALUES else _HEAVY * weight.sum()
-        is_heavy = np.add.reduceat(weight, starts) >= least
-        tied = known[starts[is_heavy & (np.diff(starts, append=len(known)) >= SHARED_BY)]]
-        deciles = known[np.searchsorted(weight.cumsum(), _DECILES * weight.sum())]
-        tops = np.unique(np.r_[deciles, tied])
-        tops = tops[np.r_[np.diff(tops) > 2 * _slack(tops[1:]), True]]
-        return NumberBins(np.unique(np.r_[tops + 2 * _slack(tops), tied - _slack(tied)]))
+        repeats = np.diff(starts, append=len(known)) >= SHARED_BY
+        is_tie = repeats & (np.add.reduceat(weight, starts) >= least)
+        deciles = np.searchsorted(weight.cumsum(), _DECILES * weight.sum())
+        kept = np.union1d(np.searchsorted(starts, deciles, "right") - 1, np.flatnonzero(is_tie))
+        tops = known[starts[kept]]
+        # A value that repeats must keep its bin when the next feed stores it to fewer decimals.
+        reach = np.maximum(np.where(repeats[kept], rounding_error(tops), 0), 2 * _slack(tops))
+        halfway = (tops[:-1] + tops[1:]) / 2
+        below = np.fmax(tops - reach, np.r_[-np.inf, halfway])
+        above = np.fmin(tops + reach, np.r_[halfway, np.inf])
+        is_edge = np.c_[is_tie[kept], np.ones(len(kept), dtype=bool)]
+        return NumberBins(np.c_[below, above][is_edge], np.c_[tops, tops][is_edge])
 
     @property
     def names(self) -> list[str]:
         """What to call each bin."""
         ends = [
-            numbers.cutoff(float(f"{edge:.5g}") if abs(edge) > 1e-11 else 0) for edge in self.edges
+            numbers.cutoff(float(f"{edge:.5g}") if abs(edge) > 1e-11 else 0) for edge in self.values
         ]
         between = [a if a == b else f"{a} to {b}" for a, b in pairwise(ends)]
         return [f"under {ends[0]}", *between, f"over {ends[-1]}", "(not a number)", "(missing)"]
@@ -71,6 +83,7 @@ class CategoryBins:
 
     levels: list[str]  # the commonest first
     codes: dict[str, int]  # by meaning; those past the limit, or too rare to name, share a last one
+    is_sparse: bool
 
     @staticmethod
     def of(values: pl.Series) -> "CategoryBins":
@@ -81,7 +94,11 @@ class CategoryBins:
         for value, rows in counts.rows():
             if codes.setdefault(meaning(value), len(levels)) == len(levels) < MOST_CATEGORIES:
                 levels += [tidy(value)] if rows >= SHARED_BY else []
-        return CategoryBins(levels, {key: min(code, len(levels)) for key, code in codes.items()})
+        sizes = counts["len"].to_numpy()
+        large = sizes[sizes >= _SMALL_CATEGORY][:MOST_CATEGORIES].sum()
+        is_sparse = len(codes) > _FEW_CATEGORIES and large < (1 - _SPARSE_SHARE) * sizes.sum()
+        codes = {key: min(code, len(levels)) for key, code in codes.items()}
+        return CategoryBins(levels, codes, bool(is_sparse))
 
     @property
     def names(self) -> list[str]:
@@ -99,6 +116,12 @@ class CategoryBins:
         return codes.fill_null(new + 1).to_numpy()
 
 
+def hashed_bins(values: pl.Series) -> Integers:
+    """A bin for each category by its hash, which owes nothing to the reference. Missing is last."""
+    codes = recode(values, lambda value: zlib.crc32(meaning(value).encode()) % (HASHED_BINS - 1))
+    return codes.fill_null(HASHED_BINS - 1).to_numpy()
+
+
 ColumnBins = NumberBins | CategoryBins
 
 
@@ -110,9 +133,8 @@ def bins_of(values: pl.Series, weight: Floats, flipped: bool = False) -> ColumnB
     if not (values.dtype.is_numeric() and (read := as_numbers(values)).count()):
         return CategoryBins.of(values)
     sign, known = -1 if flipped else 1, read.is_not_null().to_numpy()
-    return NumberBins(
-        np.sort(sign * NumberBins.of(sign * read.to_numpy()[known], weight[known]).edges)
-    )
+    bins = NumberBins.of(sign * read.to_numpy()[known], weight[known])
+    return NumberBins(sign * bins.edges[::sign], sign * bins.values[::sign])
 
 
 def as_numbers(values: pl.Series) -> pl.Series:

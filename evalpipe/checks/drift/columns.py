@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from evalpipe.checks.drift.bins import ColumnBins, bins_of
+from evalpipe.checks.drift.bins import ColumnBins, as_numbers, bins_of
+from evalpipe.compare.psi import PROBABILITY_LIMITS
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
 from evalpipe.data.tables import MonitoredRows, watched_column, weights_of
 from evalpipe.measure.outputs import ModelOutputs
@@ -65,6 +66,8 @@ def _views(outputs: ModelOutputs, table: pl.DataFrame) -> list[Read]:
     is_label = outputs.candidate.output == "label"
     if is_label and output_column(*outputs.candidate.who) in table:
         return [partial(_first_choice, outputs)]
+    if outputs.candidate.output == "probability" and len(outputs.columns) == 1:
+        return [partial(_probability, name) for name in outputs.columns.values()]
     if is_label or len(outputs.columns) == 1:
         return [partial(_named, name) for name in outputs.columns.values()]
     return [partial(_summary, outputs), partial(_first_choice, outputs)]
@@ -75,6 +78,10 @@ def _named(name: str, frame: pl.DataFrame) -> pl.Series:
     return frame[name] if name in frame else pl.Series(dtype=pl.String).clear(frame.height)
 
 
+def _probability(name: str, frame: pl.DataFrame) -> pl.Series:
+    return as_numbers(_named(name, frame)).clip(*PROBABILITY_LIMITS)
+
+
 def _first_choice(outputs: ModelOutputs, frame: pl.DataFrame) -> pl.Series:
     answers = outputs.first_choices(frame).in_words(outputs.task.classes)
     return answers.scatter(np.flatnonzero(~outputs.known(frame)), None)
@@ -83,4 +90,6 @@ def _first_choice(outputs: ModelOutputs, frame: pl.DataFrame) -> pl.Series:
 def _summary(outputs: ModelOutputs, frame: pl.DataFrame) -> pl.Series:
     """In the model's own units."""
     summary = outputs.task.summarise_scores(side_by_side(outputs.scores(frame).values()))
+    if outputs.candidate.output == "probability":
+        summary = summary.clip(*PROBABILITY_LIMITS) + (summary - 1).clip(0)  # tags can sum past 1
     return pl.Series(-summary if outputs.flipped else summary)

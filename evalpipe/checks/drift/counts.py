@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from evalpipe.checks.diagnosis.sample import hash_uniform
-from evalpipe.checks.drift.bins import MISSING, NEW, CategoryBins
+from evalpipe.checks.drift.bins import HASHED_BINS, MISSING, NEW, CategoryBins, hashed_bins
 from evalpipe.checks.drift.columns import Column
 from evalpipe.checks.drift.expectation import Expectation
-from evalpipe.compare.psi import Histogram
+from evalpipe.compare.psi import Histogram, Psi, merge_sparse, psi
 from evalpipe.data.parsing.distinct import value_counts
 from evalpipe.data.tables import TIME, weights_of
 from evalpipe.intervals.effective_size import effective_sample_ratio, kish
@@ -102,6 +102,19 @@ class _Bins(Accumulator[Binned]):
 
 
 @dataclass(frozen=True, eq=False)
+class _HashedBins(Accumulator[Floats]):
+    """Of a column of sparse categories, by [span, weight or rows, bin]."""
+
+    spans: _Spans
+    column: Column
+
+    def add(self, batch: Batch) -> Floats:
+        place = hashed_bins(self.column.read(batch.frame))
+        totals = [self.spans.total(batch, x, place, HASHED_BINS) for x in (batch.weight, None)]
+        return np.stack(totals, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
 class _Selections(Accumulator[Floats]):
     """By [span, flagged or with any output]."""
 
@@ -144,9 +157,16 @@ class Counts:
         sizes, bins = _Sizes(spans), {each: _Bins(spans, each) for each in columns}
         selections = {each: _Selections(spans, each) for each in decisions}
         expected = {each: _ExpectedEvents(spans, each) for each in expectations}
+        hashed = {
+            each: _HashedBins(spans, each)
+            for each in columns
+            if isinstance(each.bins, CategoryBins) and each.bins.is_sparse
+        }
         totals = source.accumulate(
-            [sizes, *bins.values(), *selections.values(), *expected.values()], "Monitoring"
+            [sizes, *bins.values(), *hashed.values(), *selections.values(), *expected.values()],
+            "Monitoring",
         )
+        self._hashed = totals.each(hashed)
         self.bins, self.selections = totals.each(bins), totals.each(selections)
         self.expected, self.times = totals.each(expected), totals[sizes].times
         self.periods = periods.levels if periods else ()
@@ -158,9 +178,19 @@ class Counts:
         """The share of a span's weight in each of the column's bins."""
         return np.asarray(self.bins[column].weight[span] / self.weight[span])
 
-    def histogram(self, column: Column, span: int = FRESH) -> Histogram:
-        """The same, ready for a test of drift."""
-        shares = column.bins.comparable(self.shares(column, span))
+    def psi(self, reference: "Counts", column: Column, span: int = FRESH) -> Psi:
+        """The population stability index of a span's rows against the reference's."""
+        histograms = [reference._histogram(column, FRESH), self._histogram(column, span)]
+        if column in self._hashed:
+            rows = reference._hashed[column][FRESH, 1] + self._hashed[column][span, 1]
+            histograms = merge_sparse(histograms[0], histograms[1], rows)
+        return psi(*histograms)
+
+    def _histogram(self, column: Column, span: int) -> Histogram:
+        if column in self._hashed:
+            shares = self._hashed[column][span, 0] / self.weight[span]
+        else:
+            shares = column.bins.comparable(self.shares(column, span))
         return Histogram(shares, self.rows[span], self.effective_size[span])
 
     def missing(self, column: Column) -> tuple[float, float]:

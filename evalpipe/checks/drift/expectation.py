@@ -218,12 +218,15 @@ def _fit_trees(
     # A row that is right in part enters once with each outcome.
     shares = np.column_stack([1 - happened, happened])
     rows, outcome = np.nonzero(shares)
+    weight = weight[rows] * shares[rows, outcome]
+    # Early stopping holds out rows by position, so they get an order that their values fix.
+    order = np.lexsort([weight, outcome, *matrix[rows].T[::-1]])
     return HistGradientBoostingClassifier(
         categorical_features=is_category if any(is_category) else None,
         early_stopping=True,
         min_samples_leaf=50,
         random_state=seed,
-    ).fit(matrix[rows], outcome, sample_weight=weight[rows] * shares[rows, outcome])
+    ).fit(matrix[rows[order]], outcome[order], sample_weight=weight[order])
 
 
 def _matrix(score: Floats, frame: pl.DataFrame, features: Sequence[Column]) -> Floats:

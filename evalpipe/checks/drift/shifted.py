@@ -10,7 +10,7 @@ from evalpipe.checks.drift.bins import NEW
 from evalpipe.checks.drift.columns import Column
 from evalpipe.checks.drift.counts import FRESH, Counts
 from evalpipe.compare import false_alarms
-from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI, drift_tests, psi
+from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI, drift_tests
 from evalpipe.data.prepare.classes.strays import SHARED_BY
 from evalpipe.metrics.arrays import Floats
 from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected
@@ -28,7 +28,7 @@ def column_drift(
     if not other.rows[span]:
         return []
     columns = [each for each in reference.bins if not each.why_not_compared]
-    indices = [psi(reference.histogram(each), other.histogram(each, span)) for each in columns]
+    indices = [other.psi(reference, each, span) for each in columns]
     tests = drift_tests(indices, false_alarms.DRIFT_FROM_REFERENCE)
     records: dict[tuple[str, str], ColumnDrift] = {}
     for column, test in zip(columns, tests, strict=True):

@@ -10,7 +10,7 @@ from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.measure.decisions.errors import Errors
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.reduce.tally import NEG, POS, Tally
-from evalpipe.metrics.arrays import Floats, Integers, divide
+from evalpipe.metrics.arrays import Floats, Integers, Mask, divide
 from evalpipe.tasks.roles import Weakness
 
 _STRATA = 40
@@ -50,6 +50,11 @@ class _Strata:
     def rate(self) -> Floats:
         """The event's rate in each stratum, over all the levels."""
         return np.nan_to_num(divide(self.weight[..., POS].sum(0), self.weight.sum(axis=(0, 2))))
+
+    @property
+    def is_low(self) -> Mask:
+        """Whether the event is rarer in each stratum than in them all."""
+        return np.asarray(self.rate < self.weight[..., POS].sum() / self.weight.sum())
 
     def in_order(self) -> "_Strata":
         """Strata merged by isotonic regression, until the event is rarer in each than in the last.
@@ -109,15 +114,13 @@ class LikeRows:
             return self._for_its_tags()
         if not self._by_score:
             return 0.0
-        if weakness == "ranking" and not any(each.follow_the_levels for each in self._by_score):
-            return 0.0
         if len(self._by_score) > 1:
-            return self._for_its_top_scores() if self._candidate in self._reduced.risks else 1.0
+            return self._for_its_rankings()
         if not self._by_score[0].weight.sum(axis=(0, 1)).all():
             # With one class, only the way in which the levels were drawn could account for it.
             return float(self._by_score[0].follow_the_levels)
         strata = self._by_score[0].in_order()
-        is_low = strata.rate < strata.weight[..., POS].sum() / strata.weight.sum()
+        is_low = strata.is_low
         signs: dict[Weakness, list[Floats | float]] = {
             "misses": [1.0, is_low * 1.0],
             "false alarms": [-1.0, is_low - 1.0],
@@ -130,6 +133,18 @@ class LikeRows:
     def _by_score(self) -> list[_Strata]:
         rankings = self._reduced.design.rankings_of(self._candidate)
         return [_Strata.of_scores(self._reduced.tallies[r][self._scope]) for r in rankings]
+
+    def _for_its_rankings(self) -> Floats:
+        """For too many rows of each class or tag at its low scores, and too few at its high ones.
+
+        One mistake can count for two classes, which at most doubles the variance.
+        """
+        parts = [each.in_order() for each in self._by_score]
+        strata = _Strata(
+            np.hstack([each.weight for each in parts]), np.hstack([each.squares for each in parts])
+        )
+        sign = np.hstack([each.is_low for each in parts]) * 2.0 - 1
+        return strata.p_value_of_excess(sign, 2 * self._design_effect)
 
     def _for_its_classes(self) -> Floats:
         decision, actual = self._reduced.decisions_of(self._candidate)[0], self._bootstrap.actual

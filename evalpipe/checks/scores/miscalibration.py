@@ -1,11 +1,12 @@
 """The test of the whole calibration curve: is any part of it off by more than a tolerance?"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from evalpipe.compare.multiplicity import bonferroni
-from evalpipe.intervals.effective_size import size_for_variance
+from evalpipe.intervals.effective_size import kish, size_for_variance
 from evalpipe.intervals.proportion import chance_of_at_least
 from evalpipe.measure.design import Scope
 from evalpipe.measure.evaluate import Evaluation
@@ -17,6 +18,7 @@ from evalpipe.results.figures import CalibrationTest
 # How the chance of a false alarm is shared out.
 _OF_ALL_ROWS, _OF_LEVELS = 0.6, 0.4
 _OF_THE_MEAN, _OF_THE_TILT, _OF_RANGES = 0.3, 0.2, 0.5
+_POOLED_ROWS = 5  # what a pooled ratio of weights counts for, beside a level's or a bin's own
 
 _FIRST, _LAST = np.triu_indices(RISK_BINS)
 _BINS = np.arange(RISK_BINS)
@@ -62,15 +64,12 @@ def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats,
     against the high. The smallest p-value has a weighted Bonferroni correction for them all.
     """
     weight = sums.weight.sum(axis=0)
-    risk = np.nan_to_num(divide(sums.predicted, weight))
     is_low = RISK_EDGES[1:] <= sums.predicted.sum() / weight.sum()
     contrasts = np.vstack([_RANGES, np.ones(RISK_BINS), is_low * 2.0 - 1])
-    # Where the event is rare, a fixed tolerance would let it be overstated many times over.
-    common = max(sums.predicted.sum(), sums.predicted.sum() + sums.gap.sum()) / weight.sum()
-    tolerance = np.minimum(TOLERANCE, np.maximum(2 * common, risk / 2))
-    empirical = _empirical_variance(evaluation, sums, contrasts)
+    bins = _bins(sums, evaluation.design.weighted)
+    empirical = _empirical_variance(evaluation, sums, bins, contrasts)
     stretch = evaluation.measurer(scope).bootstrap.stretch
-    sides = [_one_side(sums, sign * contrasts, tolerance, empirical, stretch) for sign in (1, -1)]
+    sides = [_one_side(bins, sign * contrasts, empirical, stretch) for sign in (1, -1)]
     p, z = np.minimum(sides[0][0], sides[1][0]), np.fmax(sides[0][1], sides[1][1])
     is_tight = (weight[:, _FIRST] > 0) & (weight[:, _LAST] > 0)
     of_ranges = np.where(is_tight, p[:, :-2], 1).min(axis=1) * is_tight.sum(axis=1).clip(1)
@@ -79,37 +78,90 @@ def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats,
     return 2 * np.min(parts, axis=0), worst
 
 
+class _Bins(NamedTuple):
+    """Sums by [level, bin], in which a row weighs about the same whatever its outcome."""
+
+    weight: Floats
+    events: Floats
+    squares: Floats  # of the weights
+    lowest: Floats  # the rates of events that the null hypothesis allows
+    highest: Floats
+    scale: Floats  # by which the weights of rows without the event were multiplied
+
+
+def _bins(sums: RiskSums, is_weighted: bool) -> _Bins:
+    """Undo any sampling by outcome, under which a weighted rate is far from binomial.
+
+    Multiplying the weights of rows without the event by k turns a rate p into p / (p + k(1 − p)),
+    so the null hypothesis is moved likewise. In a case–control sample this tests the unweighted
+    labels against the probabilities that the sampling implies.
+    """
+    weight = sums.weight.sum(axis=0)
+    events = (sums.predicted + sums.gap.sum(axis=0)).clip(0, weight)
+    others, other_squares = weight - events, (sums.squares - sums.event_squares).clip(0)
+    scale = np.ones_like(weight)
+    if is_weighted:
+        sides = np.stack([events, others]), np.stack([sums.event_squares, other_squares])
+        scale = _ratio_of_weights(*sides)
+    risk = np.nan_to_num(divide(sums.predicted, weight))
+    # Where an outcome is rare, a fixed tolerance would let it be misstated many times over.
+    means = np.array([sums.predicted.sum(), events.sum()]) / weight.sum()
+    least = min(means.min(), 1 - means.max()) / 2
+    # The rate of the rarer outcome may be off by a factor of 1.5, either way.
+    down, up = np.minimum(risk / 3, (1 - risk) / 2), np.minimum(risk / 2, (1 - risk) / 3)
+    down, up = (np.minimum(np.maximum(each, least), TOLERANCE) for each in (down, up))
+    rates = (risk - down).clip(0, 1), (risk + up).clip(0, 1)
+    lowest, highest = (p / (p + scale * (1 - p)) for p in rates)
+    squares = sums.event_squares + scale**2 * other_squares
+    return _Bins(events + scale * others, events, squares, lowest, highest, scale)
+
+
+def _ratio_of_weights(weight: Floats, squares: Floats) -> Floats:
+    """A typical event's weight over a typical other row's, from sums by [outcome, level, bin].
+
+    It is taken within bins, since sampling by score is not sampling by outcome. A bin's log ratio
+    is shrunk towards its level's, and that towards the mean of all, as few have many of both.
+    """
+    has_both = (weight > 1e-9 * weight.sum(axis=0)).all(axis=0) & (squares > 0).all(axis=0)
+    weight, squares = (np.where(has_both, each, 1) for each in (weight, squares))
+    typical = np.log(squares / weight)
+    rows = np.where(has_both, 1 / (1 / kish(weight, squares)).sum(axis=0), 0)
+    evidence = rows * (typical[0] - typical[1])
+    overall = np.nan_to_num(divide(evidence.sum(), rows.sum()))
+    of_level = (evidence.sum(axis=1) + _POOLED_ROWS * overall) / (rows.sum(axis=1) + _POOLED_ROWS)
+    return np.asarray(np.exp((evidence + _POOLED_ROWS * of_level[:, None]) / (rows + _POOLED_ROWS)))
+
+
 def _empirical_variance(
-    evaluation: Evaluation, sums: RiskSums, contrasts: Floats
+    evaluation: Evaluation, sums: RiskSums, bins: _Bins, contrasts: Floats
 ) -> Floats | float:
     """Each contrast's variance between buckets of rows, by [level, contrast].
 
-    Groups, tags of one row, and weights by class add noise that no probability shows.
+    Groups, tags of one row, and uneven weights add noise that no probability shows.
     """
-    design = evaluation.design
+    design, weight = evaluation.design, sums.weight.sum(axis=0)
     if not (design.grouped or design.weighted or evaluation.overall.bootstrap.overlaps):
         return 0.0
-    mean = np.nan_to_num(divide(sums.gap.sum(axis=0), sums.weight.sum(axis=0)))
-    apart = np.moveaxis(sums.gap - mean * sums.weight, 0, 2)
+    mean = np.nan_to_num(divide(sums.gap.sum(axis=0), weight))
+    rescaled = np.nan_to_num(divide(bins.scale * weight, bins.weight))
+    apart = np.moveaxis((sums.gap - mean * sums.weight) * rescaled, 0, 2)
     covariance = apart @ np.swapaxes(apart, 1, 2)
     return np.asarray(np.einsum("cb,lbd,cd->lc", contrasts, covariance, contrasts, optimize=True))
 
 
 def _one_side(
-    sums: RiskSums, contrasts: Floats, tolerance: Floats, empirical: Floats | float, stretch: Floats
+    bins: _Bins, contrasts: Floats, empirical: Floats | float, stretch: Floats
 ) -> tuple[Floats, Floats]:
     """A p and a z by [level, contrast], for too many events in its + bins and too few in its −.
 
     The count of those surprises is taken as a binomial with their mean and variance.
     """
-    weight, gap = sums.weight.sum(axis=0), sums.gap.sum(axis=0)
-    risk, came_true = np.nan_to_num(divide(sums.predicted, weight)), sums.predicted + gap
+    weight, most, most_not = bins.weight, bins.highest, 1 - bins.lowest
     up, down = (contrasts > 0).T * 1.0, (contrasts < 0).T * 1.0
-    most, most_not = (np.minimum(x + tolerance, 1) for x in (risk, 1 - risk))
     total = weight @ (up + down)
     allowed = divide((weight * most) @ up + (weight * most_not) @ down, total)
-    observed = divide(came_true @ up + (weight - came_true) @ down, total)
-    noise = [sums.squares * x * (1 - x) for x in (most, most_not)]
+    observed = divide(bins.events @ up + (weight - bins.events) @ down, total)
+    noise = [bins.squares * x * (1 - x) for x in (most, most_not)]
     variance = divide(np.maximum(noise[0] @ up + noise[1] @ down, empirical) * stretch**2, total**2)
     p = chance_of_at_least(observed, size_for_variance(allowed, variance), allowed)
     return np.nan_to_num(p, nan=1), divide(observed - allowed, np.sqrt(variance))

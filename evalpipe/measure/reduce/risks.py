@@ -16,6 +16,7 @@ class RiskSums(Additive):
     gap: Floats  # what came true less what was predicted, likewise
     predicted: Floats  # by [level, bin]
     squares: Floats  # of the weights, likewise
+    event_squares: Floats  # of the weights of the rows that came true, likewise
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,11 @@ class Risks(ByScope[RiskSums]):
             weights = total_by(place, weight, *shape)
             squares = weights if weight is None else total_by(place, weight**2, *shape)
             gaps, predicted = (total_by(place, each, *shape) for each in (gap, risk))
-            sums[scope] = RiskSums(weights, gaps, predicted.sum(axis=0), squares.sum(axis=0))
+            event_squares = gaps + predicted
+            if weight is not None:
+                event_squares = total_by(place, weight**2 * came_true[kept], *shape)
+            by_level = (each.sum(axis=0) for each in (predicted, squares, event_squares))
+            sums[scope] = RiskSums(weights, gaps, *by_level)
         return sums
 
     def _promises(self, batch: Batch) -> tuple[Batch, Floats, Floats]:

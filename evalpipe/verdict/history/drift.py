@@ -10,7 +10,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from evalpipe.compare import false_alarms
-from evalpipe.compare.psi import DriftTest, Histogram, drift_tests, psi
+from evalpipe.compare.psi import (
+    PROBABILITY_LIMITS,
+    DriftTest,
+    Histogram,
+    drift_tests,
+    psi,
+    rounding_error,
+)
 from evalpipe.intervals.effective_size import (
     effective_sample_ratio,
     size_for_variance,
@@ -62,31 +69,42 @@ def _binned_outputs(
         return [(_label_shares(earlier, was, classes), _label_shares(later, now, classes))]
     before = {curve.class_: curve for curve in of(was, earlier.curves)}
     return [
-        _decile_shares(before[curve.class_], curve, now.higher == "positive")
+        _decile_shares(before[curve.class_], curve, now)
         for curve in of(now, later.curves)
         if curve.class_ in before
     ]
 
 
-def _flagged(curve: Curve) -> Floats:
-    flagged: Floats = np.add(curve.tp, curve.fp)
-    return flagged / (curve.tp[0] + curve.fp[0] + curve.fn[0] + curve.tn[0])
+def _points(curve: Curve, who: Candidate) -> tuple[Floats, Floats]:
+    """The cutoffs, turned to rise from strict to lenient, and the share that each flags."""
+    cutoffs = np.array(curve.cutoff)
+    if who.output == "probability":
+        cutoffs = cutoffs.clip(*PROBABILITY_LIMITS)
+    flagged = np.add(curve.tp, curve.fp) / (curve.tp[0] + curve.fp[0] + curve.fn[0] + curve.tn[0])
+    is_last = np.r_[cutoffs[1:] != cutoffs[:-1], True]
+    return (-cutoffs if who.higher == "positive" else cutoffs)[is_last], flagged[is_last]
 
 
-def _decile_shares(before: Curve, after: Curve, higher_is_positive: bool) -> tuple[Floats, Floats]:
-    flagged = _flagged(before)
+def _onto_ties(wanted: Floats, cutoffs: Floats, flagged: Floats) -> Floats:
+    """Each edge moved to the nearest of these cutoffs, if that is a tie and rounding parts them."""
+    nearest = np.abs(wanted[:, None] - cutoffs).argmin(axis=1)
+    is_tie = np.diff(flagged, prepend=0)[nearest] > _THINNED_STEP
+    is_near = np.abs(wanted - cutoffs[nearest]) <= rounding_error(wanted)
+    return np.where(is_tie & is_near, cutoffs[nearest], wanted)
+
+
+def _decile_shares(before: Curve, after: Curve, who: Candidate) -> tuple[Floats, Floats]:
+    (wanted, flagged), (cutoffs, flagged_after) = _points(before, who), _points(after, who)
     edges = np.unique(np.abs(flagged[:, None] - _DECILES).argmin(axis=0))
     # A heavy tie needs an edge on both sides, or a move in one direction would go unseen.
     ties = np.flatnonzero(np.diff(flagged) >= _DECILES[0])
     edges = np.unique(np.r_[edges, ties, ties + 1])
-    sign = -1 if higher_is_positive else 1  # so that cutoffs rise, from strict to lenient
-    wanted, cutoffs = sign * np.array(before.cutoff)[edges], sign * np.array(after.cutoff)
+    wanted = _onto_ties(wanted[edges], cutoffs, flagged_after)
     # Between two cutoffs a small step is rows that were thinned out, and a large one is a tie.
-    flagged_after = _flagged(after)
     reached = np.searchsorted(cutoffs, wanted, side="right")
     at_least, at_most = np.r_[0, flagged_after][reached], np.r_[flagged_after, 1][reached]
     beside_tie = at_least
-    if not higher_is_positive:
+    if who.higher == "negative":
         # A scorecard's cutoffs lie past its scores, so a tie may be on either side of an edge
         # within its step. The side that agrees better with the earlier run invents no drift.
         passed = ~np.isin(wanted, cutoffs) & (at_most + at_least < 2 * flagged[edges])

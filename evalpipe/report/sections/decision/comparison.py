@@ -25,7 +25,7 @@ from evalpipe.report.view import (
 )
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import against_champion, grouped, of, on_primary
-from evalpipe.verdict.standing import difference_in_words, standing
+from evalpipe.verdict.standing import difference_in_words, fits_not_methods, standing
 
 _MOST_SWAPS = 5
 _STATUS = {"better": "pass", "worse": "fail"}
@@ -160,4 +160,5 @@ def comparison(view: View) -> Section | None:
     told = {record.who: record.outcome for record in on_primary(view.document)}
     differs = any(r.outcome != told.get(r.who) for r in overall if r.metric == view.primary)
     where = f"That is at threshold “{view.threshold.name}”." if differs and view.threshold else ""
-    return Section("Comparison", joined(standing(view.document), where), parts)
+    lead = joined(standing(view.document), where, fits_not_methods(view.document))
+    return Section("Comparison", lead, parts)

@@ -27,7 +27,7 @@ from evalpipe.report.view import (
 from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import on_primary
-from evalpipe.verdict.standing import standing
+from evalpipe.verdict.standing import fits_not_methods, standing
 
 _FINDINGS_UP_FRONT = 3
 
@@ -126,7 +126,8 @@ def _subject(view: View) -> str:
         return f"On {rows} of {document.dataset.source}."
     text = f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
     is_compared = view.candidates[1:] and document.has_labels
-    return joined(text, _alternatives(view), standing(view.document) if is_compared else "")
+    compared = [standing(view.document), fits_not_methods(view.document)] if is_compared else []
+    return joined(text, _alternatives(view), *compared)
 
 
 def _tile(view: View, estimate: Estimate) -> Tile:
