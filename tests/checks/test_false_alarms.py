@@ -114,4 +114,4 @@ def test_two_random_fits_are_not_called_two_methods(model, is_random):
     results = evalpipe.run(config | FEW_REPLICATES, table)
     sentence = "Two fits were compared, not two methods"
     assert (sentence in results.recommendation.reason) == is_random
-    assert (sentence in results.to_html()) == is_random
+    assert (sentence in results._repr_html_()) == is_random
