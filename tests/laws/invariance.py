@@ -41,8 +41,10 @@ def row_order(trial, random):
     """Shuffling the rows changes nothing."""
     rows = trial.case.rows.with_row_index("item")
     shuffled = trial.case.copy(rows=rows[random.permutation(len(rows))])
-    # An example's `row` is its position.
-    trial.assert_same(shuffled, lambda x: without(facts(x), r"examples\.row"), reshuffled=True)
+    # An example's `row` is its position, which also chooses among errors that are equally sure.
+    has_ties = trial.case.has("answers", "tied_scores", "constant_scores")
+    by_position = r"examples\.(row|label|answer|columns\..*)" if has_ties else r"examples\.row"
+    trial.assert_same(shuffled, lambda x: without(facts(x), by_position), reshuffled=True)
 
 
 def _renamed(text, names):
@@ -168,6 +170,8 @@ RESTS_ON_THE_NUMBER_OF_ROWS = (
     r"gates\.(rows_needed|hangs_on|skipped|caveat)",
     # Bins and levels that are chosen by their number of rows.
     r"(calibration|gaps)\..*|drift\.new_levels|slices\.reference",
+    # A shuffle parts the copies of a row.
+    r"importance\.value",
     # scikit-learn has no weighted form of some metrics.
     r"cross_check\..*",
 )
@@ -200,8 +204,15 @@ def repeated_rows(trial, random):
     case = trial.case
     repeated = case.copy(rows=case.rows[np.repeat(np.arange(len(case.rows)), case.rows["w"])])
     del repeated.dataset["weight"]
+    # An expectation takes a least number of rows, which the copies may reach alone.
+    expecting = {(x["name"], y["model"]) for x in trial.documents.values() for y in x["expected"]}
+
+    def view(document):
+        kept = [x for x in document["expected"] if (document["name"], x["model"]) in expecting]
+        return _weighted_values(document | {"expected": kept})
+
     # An expected share is kept half a row from 0 and 1.
-    trial.assert_same(repeated, _weighted_values, tolerances={"expected.value": 0.005})
+    trial.assert_same(repeated, view, tolerances={"expected.value": 0.005})
 
 
 @law(lambda case: not case.models_with("estimator", "file"))

@@ -18,6 +18,19 @@ class Fault(NamedTuple):
 
 OPEN_FAULTS = [
     Fault(
+        "A slice's quantiles ignore the weights.",
+        ["repeated_rows"],
+        ["quantile_slice"],
+        "70:weights,scores,quantile_slice",
+    ),
+    Fault(
+        "Label doubts give a tie for the top score to the first class.",
+        ["class_names"],
+        ["label_doubts"],
+        "56:tied_scores,label_doubts",
+        lambda case: case.has("tied_scores", "constant_scores"),
+    ),
+    Fault(
         "The PSI against the previous run is read off curves whose cutoffs depend on `higher`.",
         ["negated_scores"],
         ["history"],
@@ -28,7 +41,7 @@ OPEN_FAULTS = [
         "not. So other rows that score between the two are flagged in one direction only.",
         ["negated_scores"],
         ["maximize_rule", "guarantee_rule", "cost_rule", "top_rule", "costs"],
-        "160:scores,sample,sample_by_condition,maximize_rule",
+        "160:weights,zero_weights,missing_features,sample,sample_by_condition,maximize_rule",
         lambda case: "samples" in case.config or case.has("window", "unlabelled_rows"),
     ),
 ]

@@ -49,8 +49,9 @@ def _assert_counted(count, rows, is_counted, is_tied, where):
 @law(lambda case: not case.has("no_labels"))
 def export_counts(trial, random):
     """Counting the exported rows gives the counts in the results and on the page."""
-    for level, document in trial.published.documents.items():
-        export = trial.published.exports[level]
+    exports = trial.published.exports
+    for level, document in trial.documents.items():
+        export = exports[level]
         weight = pl.col("weight") if "weight" in export else pl.lit(1)
         export = export.with_columns(weight=weight / (document["split"] or {}).get("repeats", 1))
         for threshold, decision, outcome in _exported_thresholds(document, export):

@@ -96,6 +96,8 @@ def publish(case):
                 main(list(map(str, arguments)))
             except SystemExit as stop:
                 code = stop.code or 0
+        if code in (130, 143):  # the command line took a signal that was meant for this process
+            raise KeyboardInterrupt
         names = {path.stem.partition("-")[2] or None: path.stem for path in out.glob("case*.json")}
         read = getattr(pl, f"read_{case.suffix}")
         exports = {level: folder / f"export-{x}.{case.suffix}" for level, x in names.items()}

@@ -5,6 +5,7 @@ import pytest
 from tests.laws.case import CLASSES, FEATURES
 from tests.laws.checking import LAWS, OPEN_FAULTS, breaches, subject
 from tests.laws.generator import build
+from tests.laws.law import Trial
 
 # Few and cheap seeds that between them meet the two tests of coverage below.
 BATCH = [1, 18, 105, 112, 123, 158, 160, 197, 209, 252]
@@ -15,6 +16,7 @@ REGRESSIONS = [
     ("row_order", "29:tied_scores,confidence_rule"),
     ("class_names", "19:time,window,tied_scores"),
     ("negated_scores", "8:challenger,sample"),
+    ("class_names", "667:weights,zero_weights,groups,few_groups,time,window,tied_scores,for_each"),
 ]
 
 
@@ -42,6 +44,14 @@ def test_a_mended_fault_stays_mended(law, name):
 def test_an_open_fault_is_still_open(fault):
     found = breaches(build(fault.example), fault.laws[:1], faults=[])
     assert found, "It is mended. Move its example from open_faults.py to REGRESSIONS."
+
+
+@pytest.mark.parametrize("law", ["row_order", "streaming", "export_counts"])
+def test_a_law_sees_one_wrong_count(law):
+    trial = Trial(build("2:scores"))
+    trial.published.documents[None]["confusions"][0]["counts"][0][0] += 1
+    with pytest.raises(AssertionError, match="amber"):
+        trial.check(law)
 
 
 def test_the_batch_has_every_feature():
