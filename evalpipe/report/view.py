@@ -39,6 +39,8 @@ def figure_cell(estimate: Estimate | None) -> Cell:
     """A value with its interval, or why there is none."""
     if estimate is None:
         return Cell("–", "figure")
+    if estimate.undefined == "withheld":
+        return Cell("–", "figure", note=estimate.note)
     if estimate.metric in COUNTS and estimate.value is not None:
         return Cell(numbers.count(estimate.value), "figure")
     return replace(interval_cell(estimate.value, estimate.low, estimate.high), note=estimate.note)

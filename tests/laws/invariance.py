@@ -206,10 +206,21 @@ def repeated_rows(trial, random):
     del repeated.dataset["weight"]
     # An expectation takes a least number of rows, which the copies may reach alone.
     expecting = {(x["name"], y["model"]) for x in trial.documents.values() for y in x["expected"]}
+    # A level that shows only its size may have rows enough once they are repeated.
+    small = {
+        each.get("level") or each["grade"]
+        for document in trial.documents.values()
+        for each in (*document["estimates"], *document["periods"], *document["grades"])
+        if each.get("undefined") == "withheld" or each.get("events", 0) is None
+    }
 
     def view(document):
         kept = [x for x in document["expected"] if (document["name"], x["model"]) in expecting]
-        return _weighted_values(document | {"expected": kept})
+        return {
+            place: value
+            for place, value in _weighted_values(document | {"expected": kept}).items()
+            if small.isdisjoint(map(place.get, ("level", "period", "grade")))
+        }
 
     # An expected share is kept half a row from 0 and 1.
     trial.assert_same(repeated, view, tolerances={"expected.value": 0.005})

@@ -132,7 +132,9 @@ def slice_alone(trial, random):
 def _assert_part(case, document, rows, records):
     # A budget shares a tie at its cutoff between the rows, which no cutoff can do.
     shared = {each["name"] for each in document["thresholds"] if each["kind"] == "top"}
-    records = [each for each in records if each["threshold"] not in shared]
+    records = [x for x in records if x["threshold"] not in shared and x["undefined"] != "withheld"]
+    if not records:
+        return
     # All the levels share one bootstrap, so a level's intervals are not those of a run of its own.
     _assert_measures(document, records, _at_the_same_cutoffs(case, document, rows), ("value", "n"))
 

@@ -366,12 +366,15 @@ def test_many_unknown_levels_are_said(changed, raised, frozen):
     rows["case"] = rows["case"].where(rows["id"] >= changed, "WEB")
     given = FrozenEstimator(model) if frozen else model
     results = evalpipe.run(
-        {"dataset": {"target": "y", "features": ["case"]}}, rows, fitted={"m": given}
+        {"dataset": {"target": "y", "features": ["case", "amount"]}}, rows, fitted={"m": given}
     )
     said = results.findings.filter(code="unknown-levels")["message"].to_list()
     assert [f"{changed / ROWS:.0%} of the values of 'case' (such as 'WEB')" in m for m in said] == [
         True
     ] * raised
+    unlisted = evalpipe.run({"dataset": {"target": "y"}}, rows, fitted={"m": given})
+    said = unlisted.findings.filter(code="unknown-levels")["message"].to_list()
+    assert ["WEB" in each for each in said] == ([False] if raised else [])
     assert results.predictions["m"].to_numpy() == pytest.approx(model.predict_proba(rows)[:, 1])
 
 

@@ -18,7 +18,7 @@ from evalpipe.measure.design import BUCKETS, Ranking
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.metrics.arrays import Floats, divide, total_by
+from evalpipe.metrics.arrays import Floats, Mask, divide, total_by
 from evalpipe.results.figures import Records
 from evalpipe.results.privacy import is_withheld
 from evalpipe.results.reviews import Grade
@@ -59,13 +59,17 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     totals = evaluation.reduced.source.accumulate([*sums.values()], "Grading")
     for ranking, own in totals.each(sums).items():
         order, sign = np.arange(len(names)), -1 if ranking.flipped else 1
+        rows = own[0].sum(0) / design.repeats
+        withheld = np.array([is_withheld(each, design.table_rows) for each in rows.tolist()])
         if not given:
             order = order[::sign]
         elif not asked.order:
-            order = np.argsort(sign * divide(own[3].sum(0), own[1].sum(0)), kind="stable")
+            # A grade that shows only its size comes last, since its place would tell its score.
+            mean = np.where(withheld, np.nan, divide(own[3].sum(0), own[1].sum(0)))
+            order = np.argsort(sign * mean, kind="stable")
         ranked = len(asked.order or names)
         own = own[..., order] / design.repeats
-        table = _table(evaluation, ranking, [names[k] for k in order], own, ranked)
+        table = _table(evaluation, ranking, [names[k] for k in order], own, ranked, withheld[order])
         yield Records(grades=list(table))
 
 
@@ -75,7 +79,12 @@ def _bands(edges: list[float]) -> list[str]:
 
 
 def _table(
-    evaluation: Evaluation, ranking: Ranking, names: list[str], sums: Floats, ranked: int
+    evaluation: Evaluation,
+    ranking: Ranking,
+    names: list[str],
+    sums: Floats,
+    ranked: int,
+    withheld: Mask,
 ) -> Iterator[Grade]:
     """Each grade's rate, with the Jeffreys interval and the Jeffreys test of its predicted rate.
 
@@ -95,7 +104,6 @@ def _table(
     shape = observed * n + 0.5, (1 - observed) * n + 0.5
     low = np.where(events > 0, betaincinv(*shape, alpha / 2), 0)
     high = np.where(observed < 1, betaincinv(*shape, 1 - alpha / 2), 1)
-    withheld = np.array([is_withheld(each, design.table_rows) for each in rows.tolist()])
     p, held = betainc(*shape, predicted.clip(0, 1)), (rows > 0) & ~withheld
     adjusted = np.ones(len(names))
     adjusted[held] = holm(p[held])

@@ -59,6 +59,8 @@ class Observer:
         estimate, metric = self.lookup.estimates.get(key), self.metrics[key.metric]
         if estimate is None:
             return Observed(note=self._why_absent(key))
+        if estimate.undefined == "withheld":
+            return Observed(note=f"{estimate.note} Merge it with another, or set `min_n`.")
         if why := estimate.undefined:
             cause = self.task.why_undefined(metric, why, key.class_)
             return Observed(note=f"The metric is undefined: {cause}.")

@@ -132,7 +132,11 @@ def _grade_row(each: Grade) -> Row:
         count_cell(each.rows),
         count_cell(each.events),
         Cell("–", "figure") if each.predicted is None else number_cell(each.predicted, digits),
-        Cell(numbers.number(each.observed, digits), "figure", interval),
+        Cell(
+            "–" if each.events is None else numbers.number(each.observed, digits),
+            "figure",
+            interval,
+        ),
         Cell("–" if each.p is None else numbers.p_value(each.p), "count"),
         Cell(faults, status="warning" if faults else None),
     ]

@@ -146,11 +146,16 @@ def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
         return joined(*said)
     if any(each.analysis == "slices" for each in document.skipped):
         return "No two levels can be compared."
-    levels = sum(len(summary.levels) for summary in document.slices)
+    withheld = len({(e.slice, e.level) for e in document.estimates if e.undefined == "withheld"})
+    levels = sum(len(summary.levels) for summary in document.slices) - withheld
+    too_small = (
+        f"{numbers.counted(withheld, 'more level is', 'more levels are')} too small to show."
+    )
     differ = "Some figures differ by level, as they do when levels differ in score or class mix."
     return joined(
         f"None of the {levels:,} levels does significantly worse than other rows like its own, "
         "allowing for the number of comparisons.",
+        too_small if withheld else "",
         differ if any(gap.is_significant for gap in gaps) else "",
     )
 
