@@ -92,11 +92,6 @@ class DatasetConfig(KeyGroup):
     read: Read = doc("Reader options.", Read())
 
     @property
-    def declares_sampling(self) -> bool:
-        """Whether the config says how the labelled rows stand for those with no label."""
-        return bool(self.dropped or self.weight)
-
-    @property
     def exported(self) -> list[str]:
         """The columns that exports carry: `id`, then `keep`."""
         return list(dict.fromkeys([*filter(None, [self.id]), *self.keep]))

@@ -112,6 +112,8 @@ class LeftOut:
     sampled: float = 1.0  # the share of them that it holds
     why_unscored: str | None = None  # set where there are such rows, and no sample
     unpredicted: Sequence[Unpredicted] = ()  # only if there are gates
+    # Whether the labelled rows' weights add up to about all the rows, as sampling weights do.
+    is_weighted_sample: bool = False
     # For each gated slice and level, the rows with no label and with one. None is for the levels
     # that no labelled row has.
     by_level: Mapping[str, Mapping[str | None, tuple[int, int]]] = field(default_factory=dict)

@@ -34,7 +34,8 @@ def inverted(scored):
 def test_fail_on_takes_codes_and_severities(assess, inverted, fail_on, failed_on):
     document = assess(inverted, fail_on=fail_on)
     assert set(document.failed_on) == failed_on
-    assert document.verdict == ("fail" if failed_on else None)
+    # No model was trained, so `overfit` could not be checked.
+    assert document.verdict == ("fail" if failed_on else "inconclusive")
 
 
 def test_a_misspelt_code_is_refused(assess, inverted):

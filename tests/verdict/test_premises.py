@@ -146,6 +146,15 @@ def test_most_labels_may_be_lost_only_to_declared_sampling(assess, scored, kept,
     assert [result.status for result in document.gates] == [verdict] * 2
 
 
+@pytest.mark.parametrize(
+    ("weight", "verdict"), [(20, "pass"), (1, "inconclusive"), (300, "inconclusive")]
+)
+def test_weights_declare_sampling_only_if_they_add_up_to_the_rows(assess, scored, weight, verdict):
+    columns = with_labels(scored(6000), 0.05) | {"w": np.full(6000, weight)}
+    gates = [{"metric": "roc_auc", "min": 0.7}]
+    assert assess(columns, gates=gates, dataset={"weight": "w"}, **QUICK).verdict == verdict
+
+
 def test_labels_that_come_sooner_for_positives_do_not_lift_precision_to_a_pass(assess):
     columns = cells(a=(2400, 600, 600, 6400))  # precision is 0.8
     columns = with_labels(columns, np.where(columns["y"], 0.95, 0.6))

@@ -9,6 +9,7 @@ from benchmarks.coverage.claims import (
     models,
     monitoring,
     noise,
+    premises,
     review,
     rules,
     slices,
@@ -28,6 +29,7 @@ STUDIES = [
         monitoring,
         drift,
         noise,
+        premises,
         review,
         units,
     )

@@ -22,11 +22,10 @@ def absences(evaluation: Evaluation, slicing: Slicing, rows: Sequence[int]) -> d
     parts = {*present, *(part for level in present for part in level.split(" × "))}
     missing = [find(name, slicing.levels) or name for name in order or () if not find(name, parts)]
     counts = {} if config.dataset.dropped else left_out.by_level.get(slicing.name, {})
-    is_sampled = config.dataset.declares_sampling
     unlabelled = [
         UnlabelledLevel(level=level, rows=without, labelled=labelled)
         for level, (without, labelled) in counts.items()
-        if without > labelled and not (is_sampled and labelled)
+        if without > labelled and not (left_out.is_weighted_sample and labelled)
     ]
     # Where most rows lack a label, `rows-dropped` says so once for all the levels.
     if sum(x for x, _ in counts.values()) > sum(x for _, x in counts.values()):

@@ -23,7 +23,8 @@ def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
         "Find out why these values are missing. If the rows differ from the rest, as when only "
         "flagged cases get a label, the figures do not describe all the data."
     )
-    if dropped / rows > _CRITICAL_SHARE and not config.dataset.declares_sampling:
+    is_sampled = config.dataset.dropped or dataset.left_out.is_weighted_sample
+    if dropped / rows > _CRITICAL_SHARE and not is_sampled:
         severity = "critical"
         advice += " If the evaluated rows are a random sample, set `dataset.dropped: ignore`."
     yield ROWS_DROPPED.raised(

@@ -21,6 +21,7 @@ from evalpipe.data.tables import GROUP, LABEL, ROW, WEIGHT, LeftOut, labelled
 from evalpipe.results.figures import Unpredicted
 
 SAMPLED_ROWS, SAMPLED_WITH_FEATURES = 200_000, 50_000
+_WEIGHT_SLACK = 1.5  # how far sampling weights may miss the number of rows, as a factor
 _GROUP_KEY = "__group key"
 
 
@@ -38,12 +39,14 @@ class _Gatherer:
         return self._sample(reader, rows), sums, self._levels(reader, rows)
 
     def _levels(self, reader: RowReader, rows: UsableRows) -> pl.DataFrame:
-        """The rows with no label and with one, for each combination of levels."""
+        """The rows with no label and with one, and their weight, by combination of levels."""
         parts = []
         for has_label, frame in enumerate([rows.unlabelled, labelled(rows.frame)]):
             levels = [x.level_if_any(frame, reader).alias(x.column) for x in self.divisions]
-            marked = pl.DataFrame(levels).with_columns(pl.lit(bool(has_label)).alias(LABEL))
-            parts.append(marked.group_by(pl.all()).len())
+            levels.append(pl.repeat(bool(has_label), frame.height, eager=True).alias(LABEL))
+            weight = pl.sum(WEIGHT) if WEIGHT in frame else pl.lit(0.0).alias(WEIGHT)
+            keyed = frame.with_columns(levels).group_by(each.name for each in levels)
+            parts.append(keyed.agg(pl.len(), weight))
         return pl.concat(parts, how="vertical_relaxed")
 
     def _sample(self, reader: RowReader, rows: UsableRows) -> pl.DataFrame:
@@ -93,8 +96,16 @@ def find_left_out(
         unknown = pl.col(_GROUP_KEY).rank("dense") + len(cleaner.groups) - 1
         sample = sample.with_columns(pl.col(GROUP).fill_null(unknown)).drop(_GROUP_KEY)
     records = _unpredicted(pl.concat(sums), gated, len(classes.names)) if sums_wanted else ()
-    by_level = {x.name: _by_level(pl.concat(levels), x) for x in gated if profile.unlabelled}
-    return LeftOut(sample if sample.height else None, share, None, list(records), by_level)
+    counts = pl.concat(levels)
+    stands_for = float(counts.filter(LABEL)[WEIGHT].sum()) / float(counts["len"].sum())
+    return LeftOut(
+        sample if sample.height else None,
+        share,
+        unpredicted=list(records),
+        is_weighted_sample=1 / _WEIGHT_SLACK < stands_for < _WEIGHT_SLACK
+        and profile.unlabelled > 0,
+        by_level={x.name: _by_level(counts, x) for x in gated if profile.unlabelled},
+    )
 
 
 def _by_level(counts: pl.DataFrame, division: Division) -> dict[str | None, tuple[int, int]]:

@@ -8,7 +8,7 @@ from scipy.special import bdtr
 
 from evalpipe.config.schema import Gate
 from evalpipe.data.parsing.vocabulary import find
-from evalpipe.metrics import Metric
+from evalpipe.metrics import Metric, groups
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.claim import Objection
 from evalpipe.verdict.gates.dropped_rows import level_with_no_prediction
@@ -92,7 +92,7 @@ def _is_emptied(observer: Observer, key: Key, n: int, min_n: int) -> bool:
 def _model_sets_denominator(metric: Metric) -> bool:
     """The labels alone fix tp + fn and fp + tn. A formula that splits one of these need not."""
     counts = metric.formula.counts if metric.formula else set()
-    splits_a_class = any(len(counts & pair) == 1 for pair in ({"tp", "fn"}, {"fp", "tn"}))
+    splits_a_class = any(len(counts & {*pair}) == 1 for pair in groups.BY_ACTUAL_CLASS)
     return metric.of_answered or splits_a_class
 
 

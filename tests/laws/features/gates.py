@@ -47,6 +47,12 @@ def parity_gate(case, random):
     _gate(case, **_rate(case, random), slice="sex", **demand)
 
 
+@feature(0.2, lambda case: case.has("slices"))
+def extremes_gate(case, random):
+    demand = pick(random, {"min_ratio": 0.5}, {"max_gap": 0.4})
+    _gate(case, **_rate(case, random), slice="site", **demand)
+
+
 @feature(0.35, lambda case: len(case.models) > 1)
 def model_gate(case, random):
     first, *_, last = case.models
@@ -79,6 +85,14 @@ def feed_gates(case, random):
 @feature(0.2, lambda case: case.has("binary") and not case.trains)
 def fresh_rows_gate(case, random):
     _gate(case, metric="selection_rate", rows="fresh", max=0.7)
+
+
+@feature(0.3, lambda case: "gates" in case.config)
+def waivers(case, random):
+    case.config["gates"][0]["name"] = "first"
+    until = pick(random, {}, {}, {"until": "2001-01-01"})
+    case.append("waivers", {"gate": "first", "reason": "It is known.", **until})
+    case.append("waivers", {"finding": "no-better-than-baseline", "reason": "It is a control."})
 
 
 @feature(0.2)
