@@ -19,7 +19,11 @@ Rows = dict[str, np.ndarray]
 Draw = Callable[[np.random.Generator, int], Rows]
 SOUND = Event("A gate passes", "when the truth is 3 errors inside its bound", least=0.8)
 BLOCKED = Event("A premise", "blocks a gate on sound rows", most=0.01)
-COPIES = Event("A premise", "blocks a gate when a tenth of the rows are copies", least=0.9)
+COPIES = Event(
+    "A premise",
+    "blocks a gate when a tenth of the rows are copies, in continuous features",
+    least=0.9,
+)
 LEAK = Event("A premise", "blocks a gate when a feature is the label", least=0.9)
 LOST = Event("A premise", "blocks a gate when 95% of the labels are lost", least=0.9)
 LATE = Event(
@@ -159,12 +163,11 @@ def _extremes(random: np.random.Generator, draw: Draw, kept: tuple[float, ...]) 
 
 
 _CASES = [
-    ("a fifth unlabelled", _sound, (), 0.1, 6),
+    ("a fifth unlabelled", _sound, (), 0.2, 6),
     ("a trained model", _trained, (BLOCKED,), 0.04, 0),
-    ("copied rows", _trained, (COPIES,), 0.02, 0),
     ("a leak", _trained, (LEAK,), 0.01, 0),
     ("lost labels", _lost_labels, (), 0.04, 4),
-    ("ten small levels", _small_levels, (), 0.08, 4),
+    ("ten small levels", _small_levels, (), 0.05, 4),
     ("five evenly spaced levels", _extremes, ((0.6, 0.7, 0.8, 0.9, 1),), 0.1, 6),
     ("two pairs of tied levels", _extremes, ((0.6, 0.6, 1, 1),), 0.1, 0),
 ]
@@ -176,3 +179,5 @@ STUDIES = [
         Study(f"{case}, census", trial, (census, *settings), effort, table=CENSUS),
     )
 ]
+# Among the census's coarse features, copies raise only a warning.
+STUDIES.append(Study("copied rows, simulated", _trained, (_simulated, COPIES), 0.02))

@@ -27,6 +27,7 @@ SUSPECT_OF_TWO, SUSPECT_OF_MANY = 0.95, 0.97
 CRITICAL_ROWS = 200  # on fewer, a merely strong feature can make no error by chance
 NAMED_FEATURES = 5
 MIN_REPEATS, MIN_REPEATED_SHARE = 3, 0.01
+_FINE_FEATURES = 2  # one alone may be worked out from coarse ones, as a score is
 MOST_DISAGREEING = 0.15  # copies share their label; rows that are merely alike often do not
 
 
@@ -183,16 +184,25 @@ def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Result:
         return DUPLICATE_ROWS.clear()
     ignored = ", ".join(repr(name) for name in features if name not in compared)
     apart = f" (apart from {ignored}, taken for an identifier)" if ignored else ""
-    # One row that occurs a thousand times is a default value, which will recur in use as well.
-    copied = table.filter(table.is_duplicated()).n_unique()
     return DUPLICATE_ROWS.raised(
-        severity="critical" if copied >= MIN_REPEATED_SHARE * table.height else "warning",
+        severity="critical" if _has_copies(table) else "warning",
         message=f"{repeats:,} of {tested:,} test rows ({repeats / tested:.1%}) also occur in the "
         f"training rows, with the same label and features{apart}; coincidence explains about "
         f"{by_chance:,}.",
         advice="A model can recall such rows instead of predicting them. If they are copies, "
         "remove them; if they share a source, such as a patient, name it in dataset.group.",
     )
+
+
+def _has_copies(table: pl.DataFrame) -> bool:
+    """Whether many different rows repeat, in features too fine for that to happen by nature.
+
+    Rows of codes and ages recur, as does a row of default values, and they will in use as well.
+    """
+    distinct = table.n_unique()
+    fine = sum(column.n_unique() > distinct / 2 for column in table.drop(LABEL))
+    repeated = table.filter(table.is_duplicated()).n_unique()
+    return fine >= _FINE_FEATURES and repeated >= max(MIN_REPEATS, MIN_REPEATED_SHARE * distinct)
 
 
 def _repeats(table: pl.DataFrame, folds: list[Fold], labelled: NDArray[np.bool_]) -> int:
