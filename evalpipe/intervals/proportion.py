@@ -30,6 +30,27 @@ def wilson(share: ArrayLike, n: ArrayLike, z: float) -> Ends:
     return lower(share), 1 - lower(1 - share)
 
 
+def weighted_wilson(weights: Floats, own: Floats, grown: Floats, scale: Floats, z: float) -> Ends:
+    """Wilson's interval for a share of weight. The first axis is the share's rows, then the rest.
+
+    A side of total weight W and typical weight w varies as w times a Poisson count of W / w rows.
+    Given both counts, the first is binomial. Each end of its interval, q, gives the share
+    q·w₁ / (q·w₁ + (1 − q)·w₂). With equal weights this is `wilson`.
+
+    Towards each end one side shrinks, by rows of its `own` typical weight, and the other grows, by
+    rows of the `grown` one. Both counts are multiplied by `scale`.
+    """
+
+    def lower(side: int) -> Floats:
+        shrinking, growing = own[side], grown[1 - side]
+        count = divide(weights[side], shrinking)
+        both = count + divide(weights[1 - side], growing)
+        low = wilson(divide(count, both), both * scale, z)[0]
+        return divide(low * shrinking, low * shrinking + (1 - low) * growing)
+
+    return lower(0), 1 - lower(1)
+
+
 def chance_of_at_least(share: ArrayLike, n: ArrayLike, truth: ArrayLike) -> Floats:
     """The binomial chance of this share of n rows or a higher one. The counts need not be whole.
 

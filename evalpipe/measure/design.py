@@ -1,6 +1,7 @@
 """What an evaluation covers: which divisions of the rows, which scores, and how rows were drawn."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +12,7 @@ from evalpipe.intervals.spread import critical_z
 from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.metrics import Catalogue
+from evalpipe.metrics.arrays import Mask
 from evalpipe.metrics.engine import Form
 from evalpipe.results.document import Candidate
 from evalpipe.tasks import Task
@@ -99,6 +101,9 @@ class Design:
     folds: int
     repeats: int
     test_to_train: float
+    # The levels that hold a single group, in the scopes that have any. Their rows are resampled.
+    one_group: Mapping[Scope, Mask] = field(default_factory=dict)
+    redealt: bool = False  # the first deal of units to buckets followed the data
 
     @property
     def classes(self) -> list[str]:
@@ -123,7 +128,7 @@ class Design:
     @property
     def fold_inflation(self) -> float:
         """For comparing procedures: how many times the pooled variance, after Nadeau and Bengio."""
-        return 1 + self.folds * self.test_to_train if self.folds > 1 else 1.0
+        return 1 / self.repeats + self.folds * self.test_to_train if self.folds > 1 else 1.0
 
     @property
     def shared_rows(self) -> float:
@@ -133,6 +138,15 @@ class Design:
     def scope(self, role: Purpose) -> Scope | None:
         """The first scope with this role, if there is one."""
         return next((scope for scope in self.scopes if scope.role == role), None)
+
+    def buckets_in_use(self, scope: Scope) -> int:
+        """How many of the scope's buckets can hold a unit."""
+        return scope.buckets if scope in self.one_group else min(scope.buckets, self.units)
+
+    def clustered(self, scope: Scope) -> Mask:
+        """By [level, 1]: whether groups are the units, and not rows."""
+        alone = self.one_group.get(scope, np.zeros(scope.size, bool))
+        return ~alone[:, None] & self.grouped
 
     def outputs(self, candidate: int) -> ModelOutputs:
         """How to read this candidate's outputs from a frame."""

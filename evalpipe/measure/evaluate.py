@@ -11,6 +11,8 @@ from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.design import Scope
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
+from evalpipe.measure.estimate.measure import Measures
+from evalpipe.measure.estimate.periods import ByPeriod
 from evalpipe.measure.estimate.records import column, estimates
 from evalpipe.measure.passes import reduce_rows
 from evalpipe.measure.plan import MeasurementPlan
@@ -30,7 +32,10 @@ class Measurement:
         self.design, self.task = self.reduced.design, self.reduced.design.task
         self.forms = self.task.forms(self.catalogue.values())
         self.overall = self.measurer(self.design.overall)
-        self.measures = [self.overall.measures(at) for at in range(len(self.design.candidates))]
+        pooled = [self.overall.measures(at) for at in range(len(self.design.candidates))]
+        periods = self.design.scope("period")
+        self.by_period = ByPeriod.of(self.measurer(periods), pooled) if periods else None
+        self.measures = [self.for_the_long_run(at, each) for at, each in enumerate(pooled)]
         self.statistics = self._statistics()
         self.lookup = Lookup(
             self.design.candidates, self.statistics.thresholds, self.statistics.estimates
@@ -39,6 +44,10 @@ class Measurement:
     def measurer(self, scope: Scope) -> Measurer:
         """Measures any candidate in each level of this scope."""
         return Measurer(self.reduced, self.forms, scope)
+
+    def for_the_long_run(self, candidate: int, measures: Measures) -> Measures:
+        """The measures, with wider intervals where periods differ by more than chance."""
+        return self.by_period.widened(candidate, measures) if self.by_period else measures
 
     def _statistics(self) -> Statistics:
         design, actual = self.design, self.overall.bootstrap.actual

@@ -1,12 +1,13 @@
 """The three passes over the rows. What they leave is small, however many rows there were."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import chdtr
 
 from evalpipe.data.tables import Predictions
 from evalpipe.measure.decisions.decision import ByBudget, Decision
@@ -40,6 +41,7 @@ from evalpipe.tasks.rules import OnConfidence
 from evalpipe.workers import Workers
 
 CHECKED_ROWS = 100_000
+_TOO_EVEN = 1e-3  # the chance of buckets so much alike, below which they are dealt again
 
 
 @dataclass(frozen=True)
@@ -91,11 +93,51 @@ class Reduced:
 def reduce_rows(plan: MeasurementPlan, predictions: Predictions, workers: Workers) -> Reduced:
     """Make the three passes, fitting each of the plan's thresholds on the way."""
     source = open_source(plan, predictions, workers)
+    reduced = _three_passes(plan, predictions, source)
+    if _buckets_follow_the_data(reduced):
+        source = replace(source, design=replace(source.design, redealt=True))
+        return _three_passes(plan, predictions, source)
+    return reduced
+
+
+def _buckets_follow_the_data(reduced: Reduced) -> bool:
+    """Whether the buckets share out the classes or the errors more evenly than chance would.
+
+    They do where the rows were shuffled by numpy with the config's seed, since the first deal is
+    that same permutation. Replicates would then vary too little.
+    """
+    design, overall = reduced.design, reduced.design.overall
+    if design.units <= overall.buckets:
+        return False
+    actual, degrees = reduced.actual[overall], overall.buckets - 1
+    errors = (reduced.totals[Errors(each)][overall].missed for each in reduced.decisions)
+    # Rows that count in part, as in a tie, vary less than whole ones whatever the deal.
+    counted = [each for each in errors if not (each.buckets % 1).any()]
+    sums = [actual, *counted, *(each.whole for each in counted)]
+    ratios = np.hstack([each.variance_ratio(actual.whole) for each in sums])
+    return bool((chdtr(degrees, degrees * ratios) < _TOO_EVEN).any())
+
+
+def _levels_of_one_group(actual: Mapping[Scope, ClassSums]) -> dict[Scope, Mask]:
+    """The levels whose rows are all in one bucket. A fold's own interval is never used."""
+    return {
+        scope: alone
+        for scope, sums in actual.items()
+        if scope.role != "fold"
+        if (alone := np.count_nonzero(sums.whole.buckets[..., 0], axis=0) == 1).any()
+    }
+
+
+def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Source) -> Reduced:
     design, overall = source.design, source.design.overall
     started = start_rules(plan, predictions, source)
 
     # First pass: the classes, and bin edges for the scores.
     actual, grids = _survey(source, [each for each in started if isinstance(each, Decision)])
+    if design.grouped and (one_group := _levels_of_one_group(actual)):
+        design, classes = replace(design, one_group=one_group), ActualClasses()
+        source = replace(source, design=design)
+        actual = source.accumulate([classes], "Counting classes")[classes]
     weights = {scope: sums.weight for scope, sums in actual.items()}
 
     # Second pass: the tallies, which settle the remaining cutoffs and the cells.
@@ -108,7 +150,7 @@ def reduce_rows(plan: MeasurementPlan, predictions: Predictions, workers: Worker
     totals = source.accumulate([*tallying.values(), *sureness.values()], "Tallying")
     tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
     decisions = [each if isinstance(each, Decision) else each(tallied) for each in started]
-    sweeping = workers.map(
+    sweeping = source.workers.map(
         partial(sweep_values, design, source.whole, weights), [*tallies.items()], "Ranking"
     )
     swept = dict(zip(tallies, sweeping, strict=True))

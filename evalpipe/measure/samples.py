@@ -46,4 +46,5 @@ def _estimates(evaluation: Evaluation) -> Iterator[Estimate]:
     for scope in (scope for scope in design.scopes if scope.role == "slice"):
         measurer = evaluation.measurer(scope)
         for at, candidate in enumerate(design.candidates):
-            yield from estimates(measurer.measures(at).values(), candidate.who, scope, design)
+            measures = evaluation.for_the_long_run(at, measurer.measures(at))
+            yield from estimates(measures.values(), candidate.who, scope, design)

@@ -97,8 +97,8 @@ def test_cross_validation_pools_counts_averages_auc_and_corrects_the_test(assess
     assert auc.value == pytest.approx(linear["test_roc_auc"].mean())
     assert auc.se >= linear["test_roc_auc"].std(ddof=1) * (1 / 5 + 1 / 4) ** 0.5 - 1e-12
     gain = bayes["test_roc_auc"] - linear["test_roc_auc"]
-    t = gain.mean() / (gain.std(ddof=1) * (1 / 5 + 1 / 4) ** 0.5)
-    assert pick(document.comparisons, "roc_auc").p == pytest.approx(2 * stats.t.sf(abs(t), 4))
+    t = gain.mean() / (gain.std(ddof=1) * (1 / 10 + 1 / 4) ** 0.5)
+    assert pick(document.comparisons, "roc_auc").p == pytest.approx(2 * stats.t.sf(abs(t), 9))
 
 
 def test_folds_that_lack_a_class_are_no_evidence_of_a_difference(assess, pick):

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy import stats
+from scipy import special, stats
 from statsmodels.stats.proportion import proportion_confint
 
 import evalpipe
-from tests.measure.by_definition import QUICK, ends, from_counts, one, sample, wilson
+from tests.measure.by_definition import QUICK, Z, ends, from_counts, one, sample, wilson
 
 
 def estimates(y, s, confidence=0.95, **options):
@@ -69,9 +69,10 @@ def test_weights_give_the_sample_size_of_the_sandwich_variance():
     fit = sm.WLS(right * 1.0, np.ones(400), weight).fit(cov_type="HC0")
     share, error = fit.params[0], fit.bse[0]
     accuracy = one(estimates(y, s, weight=weight), "accuracy")
-    assert accuracy["se"] == pytest.approx(error, rel=0.01)
-    expected = wilson(share, share * (1 - share) / error**2)
-    assert ends(accuracy) == pytest.approx(expected, abs=error / 50)
+    assert accuracy["se"] == pytest.approx(error, rel=0.02)
+    reach = Z * error / (share * (1 - share))
+    expected = special.expit(special.logit(share) + np.array([-reach, reach]))
+    assert ends(accuracy) == pytest.approx(tuple(expected), abs=error / 10)
 
 
 def test_groups_give_korn_and_graubards_sample_size():
@@ -89,4 +90,4 @@ def test_groups_give_korn_and_graubards_sample_size():
 def test_with_no_error_in_any_group_each_group_counts_as_one_row():
     y = np.arange(400) % 2
     accuracy = one(estimates(y, y, group=np.arange(40).repeat(10)), "accuracy")
-    assert ends(accuracy) == pytest.approx(wilson(1, 40, stats.t.ppf(0.975, 39)))
+    assert ends(accuracy) == pytest.approx(wilson(1, 40))

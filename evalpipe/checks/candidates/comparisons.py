@@ -29,7 +29,12 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         comparison
         for one, other in evaluation.reduced.pairs
         for comparison in compare(
-            evaluation.overall, (one, other), measures[one], measures[other], wanted
+            evaluation.overall,
+            (one, other),
+            measures[one],
+            measures[other],
+            wanted,
+            evaluation.by_period,
         )
     ]
     confidence = evaluation.design.confidence

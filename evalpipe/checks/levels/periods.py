@@ -10,10 +10,10 @@ from evalpipe.results.figures import Records
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     design, scope, found = evaluation.design, evaluation.design.scope("period"), []
-    assert scope
-    measurer, wanted = evaluation.measurer(scope), evaluation.task.roles.by_level
+    assert scope and evaluation.by_period
+    wanted = evaluation.task.roles.by_level
     for index, candidate in enumerate(design.candidates):
-        measures = measurer.measures(index).values()
+        measures = evaluation.by_period.measures[index].values()
         kept = [each for each in measures if each.metric.id in wanted and not each.form.named]
         found += estimates(kept, candidate.who, scope, design)
     yield Records(periods=found)

@@ -78,12 +78,16 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         compared: list[Comparison] = []
         for index, candidate in enumerate(design.candidates):
             measures = baselines.get(index) or measurer.measures(index)
+            # A shift that the levels share widens each one's interval, and no test between them.
+            long_run = evaluation.for_the_long_run(index, measures)
             yield Records(
-                estimates=list(estimates(measures.values(), candidate.who, scope, design)),
+                estimates=list(estimates(long_run.values(), candidate.who, scope, design)),
                 gaps=list(_gaps(measures, scope, candidate, design)),
             )
             for pair in (pair for pair in pairs if pair[0] == index):
-                compared += compare(measurer, pair, measures, baselines[pair[1]], wanted)
+                compared += compare(
+                    measurer, pair, measures, baselines[pair[1]], wanted, evaluation.by_period
+                )
             if candidate in evaluation.lookup.leaders:
                 tests += level_tests(measurer, measures, index)
                 if scope.name in protected:

@@ -13,7 +13,7 @@ from evalpipe.intervals.effective_size import effective_count
 from evalpipe.intervals.spread import t_over_z
 from evalpipe.measure.design import Design, Scope
 from evalpipe.measure.reduce.classes import ClassSums, TagSums
-from evalpipe.metrics.arrays import Floats, defined_mean, divide
+from evalpipe.metrics.arrays import Floats, Mask, defined_mean, divide
 
 _MOST_VALUES = 4_000_000  # replicates × levels × classes
 
@@ -23,7 +23,7 @@ def draw_multipliers(design: Design, scope: Scope) -> Floats:
     count = min(design.replicates, max(200, _MOST_VALUES // (scope.size * len(design.classes))))
     # A fold's own interval is never used, so two replicates are enough to keep the shapes.
     count = 2 if scope.role == "fold" else count
-    return design.random(1).standard_exponential((count, min(scope.buckets, design.units)))
+    return design.random(1).standard_exponential((count, design.buckets_in_use(scope)))
 
 
 class Bootstrap:
@@ -32,7 +32,10 @@ class Bootstrap:
     Arrays by level have the shape [level, 1], so that they broadcast over classes.
     """
 
-    def __init__(self, design: Design, actual: ClassSums, multipliers: Floats) -> None:
+    def __init__(
+        self, design: Design, actual: ClassSums, multipliers: Floats, clustered: Mask
+    ) -> None:
+        self.clustered = clustered  # whether a level's units are groups
         self.design, self.actual, self.multipliers = design, actual, multipliers
         self.weight, self.whole = actual.weight, actual.whole
         self.total, self.rows = self.whole.weight, self.whole.rows
@@ -82,11 +85,8 @@ class Bootstrap:
         """The weight that counts as one independent row. It is larger where labels cluster."""
         if not self.design.grouped:
             return self.row_weight
-        share = divide(self.weight, self.total)
-        clustered = ((self.actual.buckets - share * self.whole.buckets) ** 2).sum(axis=0)
-        others = self.whole.squares - self.actual.squares
-        independent = self.actual.squares * (1 - share) ** 2 + others * share**2
-        return self.row_weight * np.fmax(divide(clustered, independent), 1)
+        design_effect = np.fmax(self.actual.variance_ratio(self.whole), 1)
+        return self.row_weight * np.where(self.clustered, design_effect, 1)
 
     @cached_property
     def independent_rows(self) -> Floats:
@@ -109,6 +109,7 @@ class Bootstrap:
     def groups(self, buckets: Floats, rows: Floats) -> Floats:
         """About how many groups these rows come from; exact when each has its own bucket."""
         occupied: Floats = np.count_nonzero(buckets > 1e-12 * self.total, axis=0).astype(float)
+        occupied = np.where(self.clustered, occupied, np.minimum(occupied, 1))
         if self.design.units <= len(buckets):
             return occupied
         return np.asarray(np.maximum(occupied, rows * self.design.units / self.design.rows))
@@ -122,7 +123,7 @@ class Bootstrap:
         if buckets.shape[2] > 2 or self.overlaps:
             buckets = self.whole.buckets
         fewest: Floats = np.fmin.reduce(effective_count(buckets), axis=1, keepdims=True)
-        return np.fmax(fewest - 1, 1)
+        return np.where(self.clustered, np.fmax(fewest - 1, 1), np.inf)
 
     @cached_property
     def inflation(self) -> Floats:

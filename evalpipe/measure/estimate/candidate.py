@@ -32,7 +32,9 @@ class Measurer:
     def __init__(self, reduced: Reduced, forms: Sequence[Form], scope: Scope) -> None:
         self.reduced, self.forms, self.scope, self.design = reduced, forms, scope, reduced.design
         multipliers = draw_multipliers(self.design, scope)
-        self.bootstrap = Bootstrap(self.design, reduced.actual[scope], multipliers)
+        self.bootstrap = Bootstrap(
+            self.design, reduced.actual[scope], multipliers, self.design.clustered(scope)
+        )
 
     def measures(self, candidate: int) -> Measures:
         """Every metric of one candidate, at each of its thresholds."""
@@ -121,6 +123,8 @@ class Measurer:
         total, scale = self.bootstrap.total, np.ones(1)
         if self.scope.role == "fold":
             scale = divide(total.sum() / self.design.repeats, total)
+        elif self.scope.role == "period":
+            scale = divide(total.sum(), total)
         sums = errors.missed, errors.mistaken
         return Counted(self.bootstrap, *sums, decision.candidate, threshold, settings, scale)
 
@@ -166,9 +170,12 @@ class Measurer:
 
     def _scored(self, ranking: Ranking) -> Scored:
         reduced, scope = self.reduced, self.scope
-        buckets = reduced.cell_weights[ranking][scope][: self.design.units]
-        scores = cell_scores(reduced.cells[ranking][scope], reduced.tallies[ranking][scope])
-        return Scored(self.bootstrap, ranking, reduced.swept[ranking][scope], buckets, *scores)
+        buckets = reduced.cell_weights[ranking][scope][: self.design.buckets_in_use(scope)]
+        cells, tally = reduced.cells[ranking][scope], reduced.tallies[ranking][scope]
+        swept, squares = reduced.swept[ranking][scope], None
+        if self.design.weighted:
+            squares = np.stack([cells.gather(tally.squares[..., side]) for side in (0, 1)], axis=-1)
+        return Scored(self.bootstrap, ranking, swept, buckets, squares, *cell_scores(cells, tally))
 
 
 def _moved_to_fold_mean(by_class: Measure, folds: Floats | None) -> Measure:

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from evalpipe.intervals.effective_size import effective_count, effective_rows
-from evalpipe.intervals.proportion import wilson
+from evalpipe.intervals.proportion import weighted_wilson, wilson
 from evalpipe.intervals.spread import Ends, t_over_z
+from evalpipe.intervals.unseen_rows import unseen_weights, with_half_a_row
 from evalpipe.measure.estimate.bootstrap import Bootstrap
 from evalpipe.measure.estimate.measure import Measure, with_bootstrap_interval
 from evalpipe.measure.reduce.classes import ClassSums
@@ -32,7 +33,7 @@ class Counted:
     candidate: int
     threshold: Threshold | None = None
     settings: Settings = field(default_factory=dict)
-    scale: Floats | float = 1.0  # puts a fold's totals on the scale of all the rows
+    scale: Floats | float = 1.0  # puts a fold's or a period's totals on the scale of all the rows
 
     @staticmethod
     def of_labels(bootstrap: Bootstrap) -> "Counted":
@@ -66,14 +67,21 @@ class Counted:
 
     @cached_property
     def typical_row(self) -> Counts:
-        """The weight of a typical row that could fall in each count."""
-        own, squares = self.bootstrap.row_weight, self.bootstrap.actual.squares
-        rest = divide(
-            self.bootstrap.whole.squares - squares,
-            self.bootstrap.total - self.bootstrap.weight,
+        """The weight of one more row in each count."""
+        names, weights = ("tp", "fn", "fp", "tn"), self._counts(lambda sums: sums.weight)
+        if not self.bootstrap.design.weighted:
+            return dict.fromkeys(names, np.ones_like(weights["tp"]))
+        by_class_and_answer = (
+            np.array([[each["tp"], each["fn"]], [each["fp"], each["tn"]]])
+            for each in (weights, self.squares)
         )
-        rest = np.where(rest > 0, rest, own)
-        return {"tp": own, "fn": own, "fp": rest, "tn": rest}
+        return dict(zip(names, np.concatenate(unseen_weights(*by_class_and_answer)), strict=True))
+
+    @cached_property
+    def typical_unit(self) -> Counts:
+        """The same, for one more independent row: it is larger where labels cluster."""
+        design_effect = self.bootstrap.unit_weight / self.bootstrap.row_weight
+        return {name: weight * design_effect for name, weight in self.typical_row.items()}
 
     @cached_property
     def replicates(self) -> Counts:
@@ -83,13 +91,17 @@ class Counted:
         if bootstrap.overlaps:
             return self._replicates_of_tags()
         # Absent classes get no pseudo-rows, unless one class is alone: its precision needs them.
-        unit = bootstrap.unit_weight * (present | (present.sum(axis=1, keepdims=True) < 2))
+        padded = present | (present.sum(axis=1, keepdims=True) < 2)
+        units = np.stack([self.typical_unit["tp"], self.typical_unit["fn"]]) * padded
         right, wrong = np.moveaxis(
-            bootstrap.pseudo_rows(self.candidate, 2, 1, classes) * unit, 1, 0
+            bootstrap.pseudo_rows(self.candidate, 2, 1, classes) * units, 1, 0
         )
         actual = bootstrap.class_replicates + right + wrong
         missed = bootstrap.reweight(self.missed.buckets) + wrong
-        shared_out = (wrong.sum(axis=-1, keepdims=True) - wrong) / (classes - 1)
+        # A wrong pseudo-row is taken for each other class in part, and weighs as that one's do.
+        rows = wrong / self.typical_row["fn"]
+        shared_out = (rows.sum(axis=-1, keepdims=True) - rows) / (classes - 1)
+        shared_out = shared_out * self.typical_row["fp"]
         mistaken = bootstrap.reweight(self.mistaken.buckets) + shared_out
         # Scale each replicate to the sample's size, or a total such as a profit varies too much.
         size = divide(bootstrap.total, actual.sum(axis=-1, keepdims=True))
@@ -100,7 +112,7 @@ class Counted:
         bootstrap = self.bootstrap
         drawn = self._counts(lambda sums: bootstrap.reweight(sums.buckets))
         extra = bootstrap.pseudo_rows(self.candidate, len(drawn), 1, bootstrap.weight.shape[1])
-        extra = extra * bootstrap.unit_weight * (bootstrap.weight > 0)
+        extra = extra * np.stack([self.typical_unit[n] for n in drawn]) * (bootstrap.weight > 0)
         padded = {name: count + extra[:, at] for at, (name, count) in enumerate(drawn.items())}
         size = divide(bootstrap.total, sum(padded.values()))
         return {name: count * size for name, count in padded.items()}
@@ -133,25 +145,37 @@ class Counted:
             yes, both = formula.fraction(measure.form.own_counts(counts))
             return np.stack([yes, np.maximum(both - yes, 0)])
 
-        weights, rows = sides(self.weights), sides(self.rows).sum(axis=0)
+        weights, rows = sides(self.weights) / self.scale, sides(self.rows).sum(axis=0)
         share, effective, method = divide(weights[0], weights.sum(axis=0)), rows, "Wilson"
         stretch: Floats | float = 1.0
+        design_effect: Floats | float = 1.0
         if design.weighted:
-            ones = {name: np.ones_like(count) for name, count in self.weights.items()}
-            typical = divide(sides(self.typical_row), sides(ones))
-            effective = effective_rows(weights, sides(self.squares), typical)
+            squares, unseen = sides(self.squares), self.typical_row
+            typical = divide(sides({name: w**2 for name, w in unseen.items()}), sides(unseen))
+            grown = with_half_a_row(weights, squares, typical)
+            own = np.where((weights > 0) & (squares > 0), divide(squares, weights), grown)
+            effective = effective_rows(weights, squares, typical)
             method = "Wilson, effective sample size"
         if design.grouped:
-            buckets = sides(self.buckets)
+            buckets, clustered = sides(self.buckets), self.bootstrap.clustered
             groups = effective_count(buckets.sum(axis=0))
-            effective = effective / self._design_effect(buckets, share, effective, rows, groups)
+            design_effect = self._design_effect(buckets, share, effective, rows, groups)
+            design_effect = np.where(clustered, design_effect, 1)
+            effective = effective / design_effect
             # The degrees of freedom are those of the groups that hold the rarer outcome.
             holding = np.minimum(*map(effective_count, buckets))
             stretch = t_over_z(np.fmin(groups - 1, holding + 3), design.confidence)
+            # At worst a group's rows are all alike, and each group is then one observation.
+            at_worst = np.sqrt(np.fmax(divide(effective, groups), 1))
+            stretch = np.where(clustered, np.minimum(stretch, at_worst), 1)
             method = "Wilson, effective sample size over groups"
 
         def ends_at(stretch: Floats) -> Ends:
-            low, high = wilson(share, effective / stretch**2, design.z)
+            if design.weighted:
+                scale = 1 / (design_effect * stretch**2)
+                low, high = weighted_wilson(weights, own, grown, scale, design.z)
+            else:
+                low, high = wilson(share, effective / stretch**2, design.z)
             return (2 * low / (1 + low), 2 * high / (1 + high)) if is_f1 else (low, high)
 
         error = np.sqrt(divide(share * (1 - share), effective))

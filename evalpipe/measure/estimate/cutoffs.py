@@ -48,7 +48,7 @@ class AlongCutoffs:
         wrong = buckets[:, cutoffs], squares[cutoffs]
         for part, whole in zip(wrong, (actual.buckets, actual.squares), strict=True):
             part[..., POS] = whole[..., POS] - part[..., POS]
-        missed, bootstrap = self._sums(*wrong), Bootstrap(self.design, actual, self._multipliers)
+        missed, bootstrap = self._sums(*wrong), self._bootstrap(actual)
         return Counted(
             bootstrap, missed, missed.reversed(), self.ranking.candidate, None, settings or {}
         )
@@ -60,13 +60,17 @@ class AlongCutoffs:
             np.diff(buckets[:, cutoffs], axis=1)[:, ::-1],
             np.diff(squares[cutoffs], axis=0)[::-1],
         )
-        return Counted.of_labels(Bootstrap(self.design, self._sums(*inside), self._multipliers))
+        return Counted.of_labels(self._bootstrap(self._sums(*inside)))
 
     def measure(self, counted: Counted, metric: Metric) -> Measure:
         """One metric of the ranking's class, at each of the counted cutoffs."""
         return widened_for_folds(
             counted.measure(Form(metric, range(POS, POS + 1))), self.design, None
         )
+
+    def _bootstrap(self, actual: ClassSums) -> Bootstrap:
+        clustered = self.design.clustered(self.design.overall)
+        return Bootstrap(self.design, actual, self._multipliers, clustered)
 
     def _sums(self, buckets: Floats, squares: Floats) -> ClassSums:
         """Cells keep no row counts, so these are estimated from the mean weight of a row."""

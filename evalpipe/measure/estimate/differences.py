@@ -12,6 +12,7 @@ from evalpipe.intervals.spread import deviation, t_over_z
 from evalpipe.measure.decisions.pairs import paired_threshold
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.estimate.measure import Measure, Measures
+from evalpipe.measure.estimate.periods import WIDENED, ByPeriod
 from evalpipe.measure.estimate.records import column, keys
 from evalpipe.measure.plan import Pair
 from evalpipe.metrics import Catalogue
@@ -32,7 +33,12 @@ class _PairedTest:
 
 
 def compare(
-    measurer: Measurer, pair: Pair, mine: Measures, theirs: Measures, wanted: Collection[Form]
+    measurer: Measurer,
+    pair: Pair,
+    mine: Measures,
+    theirs: Measures,
+    wanted: Collection[Form],
+    by_period: ByPeriod | None,
 ) -> Iterator[Comparison]:
     """The first of the pair minus the second, for the wanted forms."""
     design, decisions = measurer.design, measurer.reduced.decisions_of
@@ -47,6 +53,8 @@ def compare(
         if not other or form not in wanted or not _comparable(one, other):
             continue
         difference, test = _difference(one, other), _test(measurer, pair, one, other)
+        if by_period and ((factor := by_period.widening_of_difference(pair, one, other)) > 1).any():
+            test = _PairedTest(test.method + WIDENED, test.se * factor, test.degrees)
         allowance = np.maximum(one.possible_bias, other.possible_bias) / design.z
         test = replace(test, se=test.se + allowance)
         reach = design.z * t_over_z(test.degrees, design.confidence) * test.se
@@ -103,7 +111,7 @@ def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _Pair
     if one.fold_values is not None and other.fold_values is not None:
         differences = one.fold_values - other.fold_values
         # A fold in which the metric is undefined is no evidence.
-        folds = np.isfinite(differences).sum(axis=0) / design.repeats
+        folds = np.isfinite(differences).sum(axis=0)
         error = deviation(differences) * np.sqrt(divide(1, folds) + design.test_to_train)
         # Folds that all agree give an error of 0, so the bootstrap's error stands in.
         measured = error > _NO_ERROR

@@ -14,6 +14,7 @@ from evalpipe.metrics.engine import Form
 from evalpipe.results.figures import Threshold, WhyUndefined
 from evalpipe.tasks import Task
 
+_NO_ERROR = 1e-9
 # For averages over classes. Both were set by simulation.
 _LOST_DEGREES = 2
 _LONE_ROW = 1.0  # a class of one row has a variance of an eighth of this
@@ -104,6 +105,9 @@ def with_bootstrap_interval(
     assert measure.replicates is not None
     value, replicates, design = measure.value, measure.replicates, bootstrap.design
     error = deviation(replicates)
+    if measure.metric.interval == "student":
+        # It has no pseudo-rows, so groups that are copies of each other would leave it no error.
+        error = np.where(bootstrap.clustered & (error < _NO_ERROR), np.nan, error)
     if measure.metric.interval in ("normal", "student"):
         method, below, above = "Bayesian bootstrap (normal)", design.z * error, design.z * error
     else:

@@ -25,7 +25,7 @@ def share_measure(
     left_out = left_out or nothing
     actual = left_out.beside(bootstrap.whole.less(left_out))
     missed = nothing.beside(against)
-    two_classes = Bootstrap(bootstrap.design, actual, bootstrap.multipliers)
+    two_classes = Bootstrap(bootstrap.design, actual, bootstrap.multipliers, bootstrap.clustered)
     as_recall = Form(replace(form.metric, formula=_FOUND), range(POS, POS + 1))
     counted = Counted(two_classes, missed, missed.reversed(), candidate)
     return replace(counted.measure(as_recall, len(bootstrap.design.candidates) > 1), form=form)

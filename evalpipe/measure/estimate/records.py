@@ -39,18 +39,21 @@ def estimates(
     measures: Iterable[Measure], who: CandidateId, scope: Scope, design: Design
 ) -> list[Estimate]:
     """A record for each level and class of each measure."""
-    return [
-        record for m in measures for record in _estimates(m, keys(m, who, scope, design), design)
-    ]
+    return [record for each in measures for record in _estimates(each, who, scope, design)]
 
 
-def _estimates(measure: Measure, places: list[Key], design: Design) -> Iterator[Estimate]:
+def _estimates(
+    measure: Measure, who: CandidateId, scope: Scope, design: Design
+) -> Iterator[Estimate]:
+    places, alone = keys(measure, who, scope, design), design.one_group.get(scope)
     width, size = measure.value.shape[1], measure.value.size
     figures = (column(part, size) for part in (measure.value, measure.se, *measure.ends()))
     rows = np.nan_to_num(measure.n).round().astype(int).ravel().tolist()
     for at, (key, n, value, se, low, high) in enumerate(zip(places, rows, *figures, strict=True)):
-        note = measure.notes.get(divmod(at, width))
         why = "withheld" if at // width in measure.withheld else measure.undefined
+        note, method = measure.notes.get(divmod(at, width)), measure.method
+        if method and alone is not None and alone[at // width]:
+            method = method.replace(" over groups", "") + ", on the rows of one group"
         if value is None:
             se = low = high = None
             cause = design.task.why_undefined(measure.metric, why, key.class_)
@@ -66,7 +69,7 @@ def _estimates(measure: Measure, places: list[Key], design: Design) -> Iterator[
             se=se,
             low=low,
             high=high,
-            method=None if low is None else measure.method,
+            method=None if low is None else method,
             n=n,
             note=note,
             as_counted=None if measure.as_counted is None else measure.as_counted.item(),

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalpipe.intervals.auc import auc_ends
 from evalpipe.intervals.spread import Ends, deviation, t_over_z
+from evalpipe.intervals.unseen_rows import unseen_weights, with_half_a_row
 from evalpipe.measure.design import Ranking
 from evalpipe.measure.estimate.bootstrap import Bootstrap
 from evalpipe.measure.estimate.measure import Measure, with_bootstrap_interval
@@ -18,6 +19,7 @@ from evalpipe.metrics.engine import Form
 from evalpipe.metrics.sweep import Sweep
 
 _CHUNK_CELLS = 2**19
+_HEAVIER = 2  # times a typical row; unequal weights give less than this by chance
 _NOTED_EXCESS = 0.1  # as a share of the value
 
 
@@ -29,6 +31,7 @@ class Scored:
     ranking: Ranking
     swept: SweepValues
     buckets: Floats  # weight by [bucket, level, cell, NEG or POS]
+    squares: Floats | None  # of the weights if there are any, by [level, cell, NEG or POS]
     score: Floats
     log_odds: Floats
 
@@ -38,6 +41,24 @@ class Scored:
         sides = self.bootstrap.independent_others, self.bootstrap.independent_rows
         own = slice(None) if self.ranking.pooled else [self.ranking.class_index]
         return np.stack([side[:, own].sum(axis=1) for side in sides], axis=1)
+
+    @cached_property
+    def unseen_weight(self) -> Floats:
+        """By [NEG or POS, level, cell]: one more row's weight, over its class's typical weight."""
+        if self.squares is None:
+            return np.ones((2, 1, 1))
+        weights, squares = self.buckets.sum(axis=0).T, self.squares.T
+        typical = divide(squares.sum(axis=1, keepdims=True), weights.sum(axis=1, keepdims=True))
+        return np.nan_to_num(unseen_weights(weights, squares) / typical, nan=1).swapaxes(1, 2)
+
+    @cached_property
+    def cautious_rows(self) -> Floats:
+        """`effective_rows`, fewer where a class may have heavy rows among the other's scores."""
+        if self.squares is None:
+            return self.effective_rows
+        others = self.buckets.sum(axis=0).transpose(2, 0, 1)[::-1]
+        unseen, rows = defined_mean(self.unseen_weight, others, axis=2).T, self.effective_rows
+        return np.where(unseen > _HEAVIER, rows / with_half_a_row(rows, rows, unseen), rows)
 
     @cached_property
     def deviations(self) -> dict[str, tuple[Floats, Floats]]:
@@ -54,7 +75,9 @@ class Scored:
         unit = np.nan_to_num(np.where(sizes > 0, unit, unit[:, ::-1]))
         # A pseudo-row has one class's label and a score drawn from the other class.
         shapes = [
-            np.nan_to_num(divide(totals[1 - side], sizes[:, [1 - side]])) * unit[:, [side]]
+            np.nan_to_num(divide(totals[1 - side], sizes[:, [1 - side]]))
+            * unit[:, [side]]
+            * self.unseen_weight[side]
             for side in (0, 1)
         ]
         amounts = bootstrap.rows_for_rankings(ranking.candidate)
@@ -146,8 +169,8 @@ def _as_fold_mean(pooled: Measure, fold_values: Floats) -> Measure:
 def _degrees(metric: Metric, scored: list[Scored]) -> Floats:
     """Degrees of freedom, from the rarer class's rows. With groups, `Bootstrap` supplies them."""
     rarer = np.stack([one.effective_rows.min(axis=1) for one in scored], axis=-1)
-    exempt = metric.interval == "percentile" or scored[0].bootstrap.design.grouped
-    degrees: Floats = np.full_like(rarer, np.inf) if exempt else rarer - 1
+    exempt = scored[0].bootstrap.clustered | (metric.interval == "percentile")
+    degrees: Floats = np.where(exempt, np.inf, rarer - 1)
     if metric.interval == "student":
         # A slope's error rests on the rows where the classes overlap, which may be fewer still.
         auc = scored[0].swept.values["roc_auc"][:, None]
@@ -161,13 +184,14 @@ def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:
     design, (least, most) = bootstrap.design, measure.metric.range
     auc, span = (measure.value - least) / (most - least), most - least
     variance = np.stack([np.asarray(one.swept.delong_variance) for one in scored], axis=-1)
-    neg, pos = np.stack([one.effective_rows.T for one in scored], axis=-1)
+    neg, pos = np.stack([one.cautious_rows.T for one in scored], axis=-1)
     method = "DeLong, weighted" if design.weighted else "DeLong"
     stretch: Floats | float = 1.0
     if design.grouped:
         assert measure.replicates is not None
         clustered = (deviation(measure.replicates) * bootstrap.inflation / span) ** 2
-        variance, stretch = np.fmax(variance, clustered), bootstrap.stretch / bootstrap.inflation
+        variance = np.where(bootstrap.clustered, np.fmax(variance, clustered), variance)
+        stretch = bootstrap.stretch / bootstrap.inflation
         method = "Bayesian bootstrap over groups"
 
     def ends_at(stretch: Floats) -> Ends:

@@ -1,5 +1,6 @@
 """One batch of labelled predictions, as arrays."""
 
+import zlib
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from evalpipe.data.tables import GROUP, LABEL, WEIGHT, labelled, tag_column
+from evalpipe.data.tables import GROUP, LABEL, ROW, WEIGHT, labelled, tag_column
 from evalpipe.measure.design import BUCKETS, Design, Ranking, Scope
 from evalpipe.metrics.arrays import Floats, Integers, divide
 
@@ -19,9 +20,10 @@ ClassWeights = Mapping[Scope, Floats]
 _Kept = TypeVar("_Kept")
 
 
-@lru_cache(maxsize=2)
-def _bucket_table(seed: int, units: int) -> Integers:
-    return np.random.default_rng([seed, 0]).permutation(min(units, 2**20)) % BUCKETS
+@lru_cache(maxsize=3)
+def _bucket_table(seed: int, units: int, own_stream: bool) -> Integers:
+    stream = zlib.crc32(b"evalpipe buckets") if own_stream else 0
+    return np.random.default_rng([seed, stream]).permutation(min(units, 2**20)) % BUCKETS
 
 
 def labels_of(frame: pl.DataFrame, design: Design) -> Integers:
@@ -62,8 +64,17 @@ class Batch:
         """Each row's bootstrap bucket. The rows of a group share one."""
         column = next((name for name in (UNIT, GROUP) if name in self.frame.columns), None)
         unit = self.frame[column].to_numpy() if column else np.arange(len(self)) + self.offset
-        table = _bucket_table(self.design.seed, self.design.units)
+        table = _bucket_table(self.design.seed, self.design.units, self.design.redealt)
         return table[unit % len(table)]
+
+    @cached_property
+    def row_bucket(self) -> Integers:
+        """Each row's bucket where rows are resampled although they have groups."""
+        row = (
+            self.frame[ROW].to_numpy() if ROW in self.frame else np.arange(len(self)) + self.offset
+        )
+        table = _bucket_table(self.design.seed, self.design.rows, True)
+        return table[row % len(table)]
 
     def level(self, scope: Scope) -> Integers:
         """Each row's level in a scope."""
@@ -76,12 +87,15 @@ class Batch:
     @cached_property
     def slots(self) -> dict[Scope, Integers]:
         """For each scope, each row's place in an array [bucket, level]."""
-        return {
-            scope: self.bucket
-            if scope.size == 1 and scope.buckets == BUCKETS
-            else (self.bucket & (scope.buckets - 1)) * scope.size + self.level(scope)
-            for scope in self.design.measured_scopes
-        }
+        return {scope: self._slot(scope) for scope in self.design.measured_scopes}
+
+    def _slot(self, scope: Scope) -> Integers:
+        bucket = self.bucket
+        if (alone := self.design.one_group.get(scope)) is not None:
+            bucket = np.where(alone[self.level(scope)], self.row_bucket, bucket)
+        if scope.size == 1 and scope.buckets == BUCKETS:
+            return bucket
+        return (bucket & (scope.buckets - 1)) * scope.size + self.level(scope)
 
     def score(self, ranking: Ranking) -> Floats:
         """Each row's score, negated if need be so that higher means the ranking's class."""
@@ -120,6 +134,8 @@ class Pairs(Batch):
         self.label = rows.label.T.ravel()
         self.weight = None if rows.weight is None else np.tile(rows.weight, self._tags)
         self.bucket = np.tile(rows.bucket, self._tags)
+        if rows.design.one_group:
+            self.row_bucket = np.tile(rows.row_bucket, self._tags)
 
     def level(self, scope: Scope) -> Integers:
         level = super().level(scope)

@@ -7,7 +7,7 @@ import numpy as np
 from evalpipe.measure.design import Scope
 from evalpipe.measure.reduce.accumulator import Additive, ByScope
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.metrics.arrays import Floats, Integers, total_by
+from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,16 @@ class ClassSums(Additive):
         """All the rows, as one class."""
         parts = self.buckets, self.squares, self.rows
         return ClassSums(*(part.sum(axis=-1, keepdims=True) for part in parts))
+
+    def variance_ratio(self, whole: "ClassSums") -> Floats:
+        """How much each [level, class]'s share of `whole` varies between buckets.
+
+        It is about 1 for independent rows, and is the design effect where buckets hold groups.
+        """
+        share = divide(self.weight, whole.weight)
+        between = ((self.buckets - share * whole.buckets) ** 2).sum(axis=0)
+        others = whole.squares - self.squares
+        return divide(between, self.squares * (1 - share) ** 2 + others * share**2)
 
     def first(self, classes: int) -> "ClassSums":
         """The sums of the first so many classes."""
