@@ -21,10 +21,12 @@ class Heterogeneity(NamedTuple):
     p: Floats
 
     def widening(self, confidence: float, known_to_differ: bool = False) -> Floats:
-        """The factor on the pooled interval: √(design effect) · t / z, or 1 if chance explains it."""
+        """The factor on the interval: √(design effect) · t / z, or 1 if chance explains it."""
         level = np.where(self.degrees + 1 >= _MANY_PERIODS, _LEVEL_WITH_MANY, _LEVEL_WITH_FEW)
         differ = (self.design_effect > 1) & (known_to_differ | (self.p < level))
-        return np.where(differ, np.sqrt(self.design_effect) * t_over_z(self.degrees, confidence), 1.0)
+        return np.where(
+            differ, np.sqrt(self.design_effect) * t_over_z(self.degrees, confidence), 1.0
+        )
 
 
 def heterogeneity(

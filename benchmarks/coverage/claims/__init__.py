@@ -2,6 +2,7 @@
 
 from benchmarks.coverage.claims import (
     calibration,
+    designs,
     drift,
     gates,
     history,
@@ -24,6 +25,7 @@ STUDIES = [
         left_out,
         models,
         calibration,
+        designs,
         slices,
         rules,
         monitoring,
