@@ -83,7 +83,9 @@ def test_thirds_stored_to_five_decimals_have_not_moved(model, order):
     assert watched(*days).drift[0].psi == 0
 
 
-def test_the_order_of_a_large_reference_changes_no_expectation():
+@pytest.mark.parametrize("sampled", [3000, 2500])
+def test_the_order_of_a_large_reference_changes_no_expectation(monkeypatch, sampled):
+    monkeypatch.setattr("evalpipe.checks.drift.row_sample.SAMPLED_ROWS", sampled)
     random = np.random.default_rng(0)
     x = random.normal(size=(2, 3000)).round(1)
     rows = {"y": random.random(3000) < expit(x.sum(axis=0)), "s": expit(x[0]), "x": x[1]}

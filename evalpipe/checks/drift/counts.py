@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evalpipe.checks.diagnosis.sample import hash_uniform
 from evalpipe.checks.drift.bins import HASHED_BINS, MISSING, NEW, CategoryBins, hashed_bins
 from evalpipe.checks.drift.columns import Column
 from evalpipe.checks.drift.expectation import Expectation
@@ -25,16 +24,7 @@ from evalpipe.measure.reduce.source import Source
 from evalpipe.metrics.arrays import Floats, Integers, Mask, total_by
 
 FRESH = 0  # the first span
-_SAMPLED_ROWS = 200_000
 _NEW_LEVELS = 50
-
-
-class RowSample(Accumulator[list[pl.DataFrame]]):
-    """All the rows or, of very many, a seeded sample."""
-
-    def add(self, batch: Batch) -> list[pl.DataFrame]:
-        draws = hash_uniform(pl.Series(np.arange(len(batch)) + batch.offset), batch.design.seed)
-        return [batch.frame.filter(draws <= _SAMPLED_ROWS / batch.design.rows)]
 
 
 @dataclass(frozen=True, eq=False)

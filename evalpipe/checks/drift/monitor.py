@@ -7,13 +7,13 @@ from evalpipe.checks.change import EXPECTED_DROP, FEATURE_DRIFT, SCORE_DRIFT
 from evalpipe.checks.check import Check, Checked, Result, Unmet
 from evalpipe.checks.drift import shifted
 from evalpipe.checks.drift.columns import monitored_columns
-from evalpipe.checks.drift.counts import FRESH, Counts, RowSample
+from evalpipe.checks.drift.counts import FRESH, Counts
 from evalpipe.checks.drift.expectation import Expectation, fit_expectation
 from evalpipe.checks.drift.expected_drop import expected_drops, expected_metrics
+from evalpipe.checks.drift.row_sample import sample_rows
 from evalpipe.config.dataset import Window
 from evalpipe.config.schema import Config
 from evalpipe.data.prepare.selection import window_span
-from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import MonitoredRows, Predictions
 from evalpipe.errors import InputError, suggest
 from evalpipe.intervals.proportion import wilson
@@ -39,8 +39,7 @@ class Monitoring:
         self.config, self.rows, self._workers = config, rows, workers
         latest = self.source(rows.latest)
         reference = self.source(rows.reference) if rows.reference else None
-        self.z, sample = latest.design.z, RowSample()
-        self._table = stacked((reference or latest).accumulate([sample], "Sampling")[sample])
+        self.z, self._table = latest.design.z, sample_rows(reference or latest)
         self.columns = list(monitored_columns(rows, self._table))
         self._check_gated_columns()
         self._decisions = decisions_for(config, rows.latest, fitted)
