@@ -103,3 +103,7 @@ def suggest(given: str, choices: Iterable[str], shown: int = 12) -> str:
 
 class NoLabels(InputError):
     """The rows have no labels. Some configs can do without them."""
+
+
+class NoRows(NoLabels):
+    """The table has rows, and the config's `where`, `window` or `for_each` leaves none."""

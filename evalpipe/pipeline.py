@@ -3,7 +3,7 @@
 A run with no labels takes the same stages. Those that measure then give None.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +15,7 @@ from evalpipe.checks.check import Checked, combine, gather
 from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.drift.monitor import UNMONITORED, Monitored, monitor
+from evalpipe.checks.levels.missing import missing_report
 from evalpipe.checks.levels.slices import check_slice_metrics, references
 from evalpipe.checks.rows import leakage as leaks
 from evalpipe.checks.summary import with_checks
@@ -23,6 +24,7 @@ from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.passes import find_levels
 from evalpipe.data.prepare.classes.naming import with_class_names
+from evalpipe.data.prepare.scope import OneLevel
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.samples import (
     LabelledRows,
@@ -33,7 +35,7 @@ from evalpipe.data.samples import (
 )
 from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import Dataset, MonitoredRows, Predictions
-from evalpipe.errors import InputError, Problem
+from evalpipe.errors import InputError, NoRows, Problem
 from evalpipe.graph import Graph
 from evalpipe.measure import crosscheck
 from evalpipe.measure.evaluate import Evaluation
@@ -43,10 +45,13 @@ from evalpipe.models.checks import any_needs_tidy_features, check_against_data, 
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import Document
 from evalpipe.results.figures import CrossCheck, MajorityBaseline, Statistics
+from evalpipe.results.judgement import Finding
 from evalpipe.running import Options as Options
-from evalpipe.running import as_document, scrubbed
+from evalpipe.running import as_document, scrubbed, without_rows
 from evalpipe.verdict.gates.judging import check_gates, judge_gates
+from evalpipe.verdict.history.levels import expected_levels
 from evalpipe.verdict.history.past_runs import with_history
+from evalpipe.verdict.history.timeline import Timeline
 from evalpipe.verdict.status import with_verdict
 from evalpipe.verdict.waivers import with_waivers
 from evalpipe.workers import Workers, open_workers
@@ -59,7 +64,7 @@ class Finished:
     """A run's results, and the rows behind them for an export."""
 
     document: Document
-    predictions: Predictions
+    predictions: Predictions | None  # None if no rows arrived
 
 
 @GRAPH.stage
@@ -239,10 +244,8 @@ def document(
 @GRAPH.stage
 def history(options: Options, document: Document) -> Document:
     """Compare with earlier runs."""
-    earlier = options.past(document) if callable(options.past) else options.past
-    return with_history(
-        document, earlier, options.baseline, options.history_notes, options.read_whole
-    )
+    past = options.past if isinstance(options.past, Timeline) else Timeline(options.past)
+    return with_history(document, past, options.baseline)
 
 
 @GRAPH.stage
@@ -322,15 +325,28 @@ def run_up_to(target: str, loaded: Loaded, options: Options) -> tuple[Any, dict[
         with open_workers(options.jobs, options.scheduler, options.on_progress) as workers:
             return GRAPH.run(target, inputs | {"workers": workers}, announce)
     except InputError as error:
+        if isinstance(error, NoRows) and options.only and target == "results":
+            return Finished(
+                without_rows(loaded, options, _absence(options.only, options)), None
+            ), {}
         raise loaded.locate(error) from None
 
 
-def levels(loaded: Loaded, options: Options) -> list[tuple[Loaded, Options]]:
-    """Each report that a config asks for: one, or one for each level of `for_each`."""
+def levels(
+    loaded: Loaded, options: Options, reported: Mapping[str, Sequence[Document]] | None = None
+) -> list[tuple[Loaded, Options]]:
+    """Each report that a config asks for: one, or one for each level of `for_each`.
+
+    `reported` holds each level's earlier runs. Such a level keeps its name however the data now
+    spells it, and has a report even if the data lacks it.
+    """
     if not loaded.config.for_each:
         return [(loaded, options)]
     try:
-        found = find_levels(loaded.config, options.frame)
+        known = reported or {}
+        found = find_levels(
+            loaded.config, options.frame, known, expected_levels(loaded.stored, known)
+        )
         reports = [(loaded.for_level(each.name), replace(options, only=each)) for each in found]
         taken: dict[str, str] = {}
         for each, (own, _) in zip(found, reports, strict=True):
@@ -340,6 +356,12 @@ def levels(loaded: Loaded, options: Options) -> list[tuple[Loaded, Options]]:
     except InputError as error:
         raise loaded.locate(error) from None
     return reports
+
+
+def _absence(level: OneLevel, options: Options) -> Finding:
+    past = options.past.counted() if isinstance(options.past, Timeline) else []
+    last = next((run.date for run in past if run.has_rows), None)
+    return missing_report(level.column, level.name, bool(level.spellings), last)
 
 
 def _named(keys: DatasetConfig, rows: Predictions) -> Predictions:

@@ -18,23 +18,29 @@ _version_of = cache(metadata.version)  # what is imported stays, whatever is ins
 
 
 def describe_run(
-    loaded: Loaded, predictions: Predictions, as_of: datetime | None, latest_row: str | None
+    loaded: Loaded, predictions: Predictions | None, as_of: datetime | None, latest_row: str | None
 ) -> Run:
     """A new run's id, time, library versions, and the hashes of its config and data."""
-    now, dataset = datetime.now(UTC), predictions.dataset
+    id, time = new_id_and_time()
     return Run(
-        # Ids sort by time; the random end keeps simultaneous runs apart.
-        id=f"{now:%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(3)}",
-        time=now.isoformat(timespec="seconds"),
+        id=id,
+        time=time,
         durations={},
-        versions=_versions(predictions.libraries),
+        versions=_versions(predictions.libraries if predictions else ()),
         config_hash=loaded.hash,
-        data_hash=dataset.fingerprint,
+        data_hash=predictions.dataset.fingerprint if predictions else "",
         git_commit=_git_commit(loaded),
         as_of=as_of.isoformat() if as_of else None,
         latest_row=latest_row,
-        streaming=dataset.streaming,
+        streaming=bool(predictions and predictions.dataset.streaming),
+        overridden=list(loaded.overridden),
     )
+
+
+def new_id_and_time() -> tuple[str, str]:
+    """Ids sort by time, and their random end keeps simultaneous runs apart."""
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(3)}", now.isoformat(timespec="seconds")
 
 
 def _versions(packages: Sequence[str]) -> dict[str, str]:

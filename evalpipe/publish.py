@@ -1,75 +1,150 @@
-"""Render a run and put it in an output folder."""
+"""Put a run in an output folder. A report's page and its index entry follow from its history."""
 
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from evalpipe.errors import EvalpipeError, InputError
+from evalpipe.errors import InputError
 from evalpipe.report.formats.html import render
-from evalpipe.report.formats.index import (
-    IndexEntry,
-    backfilled,
-    failed_entry,
-    index_entry,
-    render_index,
-)
+from evalpipe.report.formats.index import IndexEntry, index_entry, render_index, unfinished_entry
+from evalpipe.report.formats.pages import as_latest, as_past, render_unfinished
 from evalpipe.results.document import Document
-from evalpipe.store.documents import read_document
-from evalpipe.store.folder import store_failure, store_run
+from evalpipe.results.judgement import UnfinishedRun
+from evalpipe.store import folder as output
+from evalpipe.store.atomic import staged, write_atomic
+from evalpipe.store.documents import document_bytes, read_document
+from evalpipe.store.history import StoredHistory
+from evalpipe.verdict.history.past_runs import trend
+from evalpipe.verdict.history.timeline import Timeline
 
 
 def publish(
     document: Document,
     folder: Path,
     templates: Path | None = None,
+    config: Path | None = None,
     keep: int | None = None,
     warn: Callable[[str], None] = warnings.warn,
 ) -> Path:
-    """Write the page, the results, the history entry and the index. Returns the page's path."""
-    return store_run(
-        document,
-        folder,
-        page=render(document, templates, in_folder=True),
-        listing=partial(_listing, document),
-        render_index=lambda listings: render_index(_entries(listings, folder)),
-        keep=keep,
-        warn=warn,
-    )
+    """Write the history entry, the results, the page and the index. Returns this run's page.
+
+    Nothing is replaced until all of it is on disk, and the history entry comes first.
+    """
+    output.check_name(document.name)
+    output.check_folder(folder)
+    history, id = StoredHistory(folder, document.name), document.run.id
+    page = as_past(render(document, templates, in_folder=True), document.name)
+    results, address = document_bytes(document), folder / f"{document.name}.html"
+    with output.locked(folder) as drafts:
+        history.check_owner(config)
+        timeline = history.timeline().with_run(document)
+        ids = {run.run.id for run in timeline.runs}
+        kept = ids if keep is None else timeline.kept(keep) | {id}
+        latest, attempt = timeline.latest or document, timeline.standing(history.unfinished())
+        past = latest.history.trend if latest.history else []
+        wanted = {latest.run.id, *(run.id for run in past)} & kept
+        with_pages = _with_pages(history, timeline, wanted - {id}, templates) | {id}
+        if attempt:
+            shown = render_unfinished(document.name, attempt, latest)
+        else:
+            stored = page if latest is document else history.page(latest.run.id).read_text("utf-8")
+            shown = as_latest(stored, document.name, with_pages)
+        entry = _entry(history, timeline, latest, attempt, max(history.last_change(), id))
+        files = {folder / f"{document.name}.json": results, address: shown.encode()}
+        with staged(files | _index_files(folder, entry, warn), drafts):
+            history.record(document, results, page, config)
+        history.remove(ids - kept | {each.id for each in history.unfinished() if each != attempt})
+    return address if latest is document and not attempt else history.page(id)
 
 
-def publish_failure(name: str, folder: Path, error: EvalpipeError) -> None:
-    """Mark in the folder's index that this report could not run."""
-
-    def listing(earlier: bytes) -> str:
-        return failed_entry(name, error.shared, _parsed(earlier)).model_dump_json()
-
-    store_failure(name, folder, listing, lambda listings: render_index(_entries(listings, folder)))
-
-
-def _listing(document: Document, earlier: bytes) -> tuple[str, str | None]:
-    entry, standing = index_entry(document), _parsed(earlier)
-    if not (standing and standing.date and entry.date and entry.date < standing.date):
-        return entry.model_dump_json(), None
-    aside = f".evalpipe/latest/{document.name}.html"
-    return backfilled(standing, entry, aside).model_dump_json(), None if standing.page else aside
-
-
-def _parsed(listing: bytes) -> IndexEntry | None:
-    with suppress(ValidationError):
-        return IndexEntry.model_validate_json(listing)
-    return None
+def publish_unfinished(name: str, folder: Path, attempt: UnfinishedRun, config: Path) -> None:
+    """Say on a report's page and in the index that it could not run, unless this was a backfill."""
+    if not output.is_in_use(folder):
+        return
+    output.check_name(name)
+    history = StoredHistory(folder, name)
+    with output.locked(folder) as drafts:
+        history.check_owner(config)
+        timeline, earlier = history.timeline(), history.unfinished()
+        if timeline.standing([*earlier, attempt]) != attempt:
+            return
+        if latest := timeline.latest:
+            _with_pages(history, timeline, {latest.run.id}, None)
+        entry = _entry(history, timeline, latest, attempt, attempt.id)
+        files = {folder / f"{name}.html": render_unfinished(name, attempt, latest).encode()}
+        with staged(files | _index_files(folder, entry, lambda _: None), drafts):
+            history.record_unfinished(attempt)
+        history.remove([each.id for each in earlier])
 
 
-def _entries(listings: dict[str, bytes], folder: Path) -> Iterator[IndexEntry]:
-    for name, listing in listings.items():
-        try:
-            yield IndexEntry.model_validate_json(listing)
-        except ValidationError:
-            # A report copied in without its listing; any other JSON file is not ours to list.
-            with suppress(InputError):
-                entry = index_entry(read_document(folder / f"{name}.json"))
-                yield entry.model_copy(update={"name": name})
+def withdraw_unfinished(name: str, folder: Path) -> None:
+    """Remove a report that has only ever failed, once its config is known to write others."""
+    history = StoredHistory(folder, name)
+    if (attempts := history.unfinished()) and not history.timeline().runs:
+        with output.locked(folder):
+            (folder / f"{name}.html").unlink(missing_ok=True)
+            history.remove([each.id for each in attempts])
+
+
+def _with_pages(
+    history: StoredHistory, timeline: Timeline, ids: set[str], templates: Path | None
+) -> set[str]:
+    """Those of these runs that have a page, once any that an earlier release stored is drawn."""
+    for run in timeline.runs:
+        page = history.page(run.run.id)
+        if run.run.id in ids and not page.is_file() and (whole := timeline.read_whole(run)):
+            drawn = render(whole, templates, in_folder=True, strict=False)
+            write_atomic(page, as_past(drawn, history.name).encode())
+    return {id for id in ids if history.page(id).is_file()}
+
+
+def _entry(
+    history: StoredHistory,
+    timeline: Timeline,
+    latest: Document | None,
+    attempt: UnfinishedRun | None,
+    last_change: str,
+) -> IndexEntry:
+    entry = None
+    if latest:
+        # The run's own trend lacks the dates that were backfilled after it.
+        points = timeline.with_run(latest).series(latest).points if latest.has_rows else []
+        entry = index_entry(latest, trend(points, latest))
+    if attempt:
+        entry = unfinished_entry(history.name, attempt, entry)
+    assert entry
+    return entry.model_copy(update={"name": history.name, "last_change": last_change})
+
+
+def _index_files(folder: Path, own: IndexEntry, warn: Callable[[str], None]) -> dict[Path, bytes]:
+    """The index, and those of its entries that are new."""
+    entries, fresh = [own], [own]
+    for name in output.report_names(folder) - {own.name}:
+        history = StoredHistory(folder, name)
+        with suppress(OSError, ValueError):
+            entry = IndexEntry.model_validate_json(output.listing(folder, name).read_bytes())
+            if entry.last_change == history.last_change():
+                entries.append(entry)
+                continue
+        for entry in _rebuilt(history):
+            entries.append(entry)
+            fresh.append(entry)
+    files = {output.listing(folder, each.name): each.model_dump_json().encode() for each in fresh}
+    index = folder / output.INDEX
+    if output.may_write_index(folder):
+        return files | {index: render_index(entries).encode()}
+    warn(f"{index} is not evalpipe's, so it was left alone. Move it to get our index.")
+    return files
+
+
+def _rebuilt(history: StoredHistory) -> Iterator[IndexEntry]:
+    """A report's entry. Another pair of HTML and JSON files has none."""
+    timeline = history.timeline()
+    latest, attempt = timeline.latest, timeline.standing(history.unfinished())
+    if latest or attempt:
+        yield _entry(history, timeline, latest, attempt, history.last_change())
+        return
+    with suppress(InputError):  # a report that was copied in without its history
+        entry = index_entry(read_document(history.folder / f"{history.name}.json"))
+        yield entry.model_copy(update={"name": history.name})

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from evalpipe.config.codes import SEVERITIES
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.loading import load_rows
@@ -18,10 +19,13 @@ from evalpipe.models.cache import Cache
 from evalpipe.models.predict import predict
 from evalpipe.models.trust import Trust
 from evalpipe.provenance import describe_run
-from evalpipe.results.document import Document
-from evalpipe.results.judgement import PastRun
+from evalpipe.results.document import Candidate, DatasetSummary, Document
+from evalpipe.results.figures import MajorityBaseline
+from evalpipe.results.judgement import Finding, PastRun
 from evalpipe.results.record import Record
-from evalpipe.verdict.history.shifts import ReadWhole
+from evalpipe.tasks import choose_task
+from evalpipe.verdict.history.timeline import Timeline
+from evalpipe.verdict.waivers import with_waivers, with_waivers_applied
 from evalpipe.workers import OnProgress, Workers
 
 _Described = TypeVar("_Described", bound=Record)
@@ -38,9 +42,7 @@ class Options:
     trust_pickle: bool = False
     trust_types: tuple[str, ...] = ()
     cache: Cache | None = None
-    past: Iterable[Document] | Callable[[Document], Iterable[Document]] = ()  # newest first
-    read_whole: ReadWhole = lambda run: run  # if they are outlines
-    history_notes: list[str] = field(default_factory=list)
+    past: Timeline | Iterable[Document] = ()  # the report's earlier runs
     baseline: Document | PastRun | None = None
     identify: bool = False  # keep each row's position and join key, for an export
     frame: pl.DataFrame | None = None
@@ -109,6 +111,43 @@ def as_document(
             for c in predictions.candidates
         ],
         champion=config.champion or predictions.candidates[0].model,
+    )
+
+
+def without_rows(loaded: Loaded, options: Options, finding: Finding) -> Document:
+    """The results of a run for which no rows arrived: inconclusive, or as the finding decides."""
+    config, stored = loaded.config, loaded.stored
+    nothing = dict.fromkeys(["rows", "dropped", "excluded"], 0) | {
+        "classes": [],
+        "class_counts": [],
+    }
+    document = Document(
+        name=loaded.name,
+        title=stored["title"] or loaded.name,
+        run=describe_run(loaded, None, options.as_of or config.as_of, None),
+        config=stored,
+        seed=config.seed,
+        confidence=config.intervals.confidence,
+        has_rows=False,
+        dataset=DatasetSummary(
+            source="", target="", task=choose_task([], None).name, positive=None, **nothing
+        ),
+        candidates=[
+            Candidate(model=name, resampling="none", kind="scores", description="", output="score")
+            for name in stored["models"]
+        ],
+        majority=MajorityBaseline(class_counts=[]),
+        estimates=[],
+        findings=[scrubbed(loaded, finding, "message", "advice")],
+    )
+    document = with_waivers_applied(with_waivers(config.waivers, document))
+    if document.findings[0].waived:
+        return document
+    fails = {finding.code, *SEVERITIES[SEVERITIES.index(finding.severity) :]} & {*config.fail_on}
+    return document.model_copy(
+        update={"verdict": "fail", "failed_on": [finding.code]}
+        if fails
+        else {"verdict": "inconclusive"}
     )
 
 

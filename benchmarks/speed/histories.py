@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import evalpipe
-from evalpipe.store.history import record
+from evalpipe.store.history import StoredHistory
 
 config, folder = map(Path, sys.argv[1:])
 document = evalpipe.run(config)._document
@@ -18,4 +18,5 @@ for runs in (30, 1000):
             "data_hash": f"{day}",
         }
         earlier = document.model_copy(update={"run": document.run.model_copy(update=own)})
-        record(earlier, earlier.model_dump_json(by_alias=True).encode(), folder / str(runs))
+        results = earlier.model_dump_json(by_alias=True).encode()
+        StoredHistory(folder / str(runs), earlier.name).record(earlier, results, "", None)

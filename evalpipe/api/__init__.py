@@ -17,7 +17,7 @@ from evalpipe.api.results import Results
 from evalpipe.api.wording import CONFIG_KEYS, for_evaluate, for_run, reworded
 from evalpipe.errors import InputError
 from evalpipe.store.documents import read_document
-from evalpipe.store.history import PastRuns
+from evalpipe.store.history import StoredHistory, reported_levels
 
 __all__ = ["Results", "evaluate", "load", "run"]
 
@@ -69,13 +69,15 @@ def run(
     templates = loaded.config.report.templates
     folder, found = loaded.config.path(templates) if templates else None, {}
     with reworded(partial(for_run, arguments)):
-        for own, asked in pipeline.levels(loaded, options):
+        reported = reported_levels(Path(history), loaded.name) if history else None
+        for own, asked in pipeline.levels(loaded, options, reported):
             if history:
-                past = PastRuns(Path(history), own.name, notes := list[str]())
-                asked = replace(asked, past=past, read_whole=past.whole, history_notes=notes)
+                stored = StoredHistory(Path(history), own.name)
+                stored.check_owner(own.path)
+                asked = replace(asked, past=stored.timeline())
             finished = pipeline.run(own, asked)
             level = asked.only.name if asked.only else None
-            found[level] = Results(finished.document, folder, finished.predictions)
+            found[level] = Results(finished.document, folder, finished.predictions, own.path)
     return found.get(None, found)
 
 

@@ -41,9 +41,13 @@ class Results:
     """
 
     def __init__(
-        self, document: Document, templates: Path | None = None, rows: Predictions | None = None
+        self,
+        document: Document,
+        templates: Path | None = None,
+        rows: Predictions | None = None,
+        config: Path | None = None,
     ) -> None:
-        self._document, self._templates = document, templates
+        self._document, self._templates, self._config = document, templates, config
         # Only the outputs are kept, so that the caller's data can be let go.
         rows = rows if document.has_labels else None
         self._rows = rows and replace(
@@ -102,9 +106,11 @@ class Results:
         Returns the report's path. `name` replaces the config's, which for a mapping is "report".
         """
         document = self._document.model_copy(update={"name": name or self._document.name})
-        return publish(document, Path(folder), self._templates)
+        return publish(document, Path(folder), self._templates, self._config)
 
     def __repr__(self) -> str:
+        if not self._document.has_rows:
+            return self._document.findings[0].message
         view = View(self._document)
         verdict = [f"Verdict: {self.verdict}"] if self.verdict else []
         table = summary.figures(view)

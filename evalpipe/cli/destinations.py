@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 from pathlib import Path
 
@@ -59,6 +59,16 @@ class Destinations:
             if clash := self._clash(flag, path, inputs):
                 raise InputError(f"{flag} would write over {path}, {clash}. Write elsewhere.")
 
+    def summarise_early(self, runs: Sequence[Unfinished]) -> None:
+        """Replace an earlier run's JUnit and Markdown files, which a kill would leave standing."""
+
+        def if_stale(path: Path | None) -> Path | None:
+            is_stale = path and path.is_file() and _is_ours(path) and not _is_step_summary(path)
+            return path if is_stale and path and not path.is_symlink() else None
+
+        if any(stale := [if_stale(self.junit), if_stale(self.markdown)]):
+            replace(self, junit=stale[0], markdown=stale[1]).summarise(runs)
+
     def summarise(self, runs: Sequence[Document | Unfinished]) -> None:
         """Write the JUnit and Markdown files, after a failed run too, so that none goes stale."""
         reported = any(isinstance(run, Document) for run in runs)
@@ -70,7 +80,7 @@ class Destinations:
             if path is None or self._clash(flag, path, inputs):
                 continue
             text = render(runs).encode(errors="backslashreplace")
-            if _identity(path) == _identity(Path(os.environ.get("GITHUB_STEP_SUMMARY", "/"))):
+            if _is_step_summary(path):
                 with writing(path), path.open("ab") as shared:
                     shared.write(b"\n" + text if shared.tell() else text)
             elif complete or _is_ours(path):  # a config that cannot be read may name any file
@@ -140,6 +150,10 @@ def _is_among(path: Path, others: set[object]) -> bool:
     real = Path(os.path.realpath(path))
     folders = filterfalse(os.path.isfile, real.parents[:-1])
     return any(_identity(each) in others for each in (real, *folders))
+
+
+def _is_step_summary(path: Path) -> bool:
+    return _identity(path) == _identity(Path(os.environ.get("GITHUB_STEP_SUMMARY", "/")))
 
 
 def _is_ours(path: Path) -> bool:

@@ -12,8 +12,9 @@ from evalpipe.store.atomic import write_atomic
 from evalpipe.store.documents import read_document
 from evalpipe.store.export import export_history
 from evalpipe.store.folder import check_folder
-from evalpipe.verdict.history.changes import changes_between, why_not_comparable
+from evalpipe.verdict.history.changes import changes_between
 from evalpipe.verdict.history.findings import SINCE_PREVIOUS_RUN
+from evalpipe.verdict.history.identity import why_not_comparable
 from evalpipe.verdict.history.two_runs import compare_runs
 
 

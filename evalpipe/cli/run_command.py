@@ -1,9 +1,9 @@
 """`evalpipe run`: each config through the pipeline and into the output folder."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections import Counter, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,21 +13,27 @@ from evalpipe.cli.config_commands import guarding, opened
 from evalpipe.cli.destinations import Destinations, named
 from evalpipe.cli.exits import Exit, overall, report_failure
 from evalpipe.config.loading import Loaded
+from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.errors import EvalpipeError, InputError, OutputError
-from evalpipe.publish import publish, publish_failure
+from evalpipe.provenance import new_id_and_time
+from evalpipe.publish import publish, publish_unfinished, withdraw_unfinished
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
 from evalpipe.report.latest import fresh_sentence
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
+from evalpipe.results.judgement import UnfinishedRun
 from evalpipe.store.cache import FitCache
 from evalpipe.store.documents import read_document
-from evalpipe.store.folder import check_name, check_writable, forget_failure
-from evalpipe.store.history import PastRuns
+from evalpipe.store.folder import check_name, check_writable
+from evalpipe.store.history import StoredHistory, names_written_by, reported_levels
 from evalpipe.store.predictions import export_predictions
 
 _EXITS = {"fail": Exit.FAILED, "inconclusive": Exit.INCONCLUSIVE}
+_STOPPED = "It was stopped before it finished."
+
+_Report = tuple[Loaded, pipeline.Options]
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class RunCommand:
     keep: int | None
     use_cache: bool
     quiet: bool
+    _runs: list[Document | Unfinished] = field(default_factory=list, init=False)
+    _codes: list[Exit] = field(default_factory=list, init=False)
 
     def run(self) -> Exit:
         """Try every config, whatever becomes of the others."""
@@ -48,79 +56,106 @@ class RunCommand:
         except InputError as error:
             self.to.summarise([Unfinished(path.stem, str(error)) for path in self.to.configs])
             raise
-        runs: list[Document | Unfinished] = []
-        codes = []
-
-        @contextmanager
-        def attempt(name: str) -> Iterator[None]:
-            try:
-                yield
-            except EvalpipeError as error:
-                codes.append(report_failure(error))
-                runs.append(Unfinished(name, error.shared))
-                if not isinstance(error, OutputError):  # then the folder is best left alone
-                    with suppress(EvalpipeError):
-                        publish_failure(name, self.to.out, error)
-
+        self.to.summarise_early([Unfinished(path.stem, _STOPPED) for path in self.to.configs])
+        # What is still to run: a config, or once it is open, each of its reports.
+        waiting: deque[tuple[Path, _Report | None]] = deque((x, None) for x in self.to.configs)
         try:
-            for path in self.to.configs:
-                reports = []
-                with attempt(path.stem), opened(path, self.to.overrides, self.options) as loaded:
-                    reports = self._reports(loaded, {run.name.casefold() for run in runs})
-                for own, options in reports:
-                    with attempt(own.name), guarding(path, own):
-                        runs.append(document := self._run_one(path, own, options))
-                        codes.append(_EXITS.get(document.verdict or "", Exit.DONE))
-        except KeyboardInterrupt:
+            while waiting:
+                reports = self._attempt(*waiting[0])
+                path = waiting.popleft()[0]
+                waiting.extendleft((path, each) for each in reversed(reports))
+        except (KeyboardInterrupt, SystemExit) as stop:  # the second is how SIGTERM arrives
+            for path, report in waiting:
+                self._unfinished(path, report, _STOPPED)
             terminal.complain("warning", f"Interrupted. Every file in {self.to.out} is whole.")
+            self.to.summarise(self._runs)
+            if isinstance(stop, SystemExit):
+                raise
             return Exit.INTERRUPTED
-        self.to.summarise(runs)
-        return overall(codes)
+        self.to.summarise(self._runs)
+        return overall(self._codes)
 
-    def _reports(self, loaded: Loaded, done: set[str]) -> list[tuple[Loaded, pipeline.Options]]:
-        reports = pipeline.levels(loaded, self.options)
-        if loaded.config.for_each:
-            names = [own.name for own, _ in reports]
-            taken = done | {path.stem.casefold() for path in self.to.configs}
-            if clash := next((name for name in names if name.casefold() in taken), None):
-                raise InputError.shareable(
-                    f"Another config also writes the report {clash}. Rename one."
-                )
-            replace(self.to, levels=names).check()
-            forget_failure(loaded.name, self.to.out)
+    def _attempt(self, path: Path, report: _Report | None) -> list[_Report]:
+        """Run a report or, with none, open the config and return its reports."""
+        try:
+            if report is None:
+                with opened(path, self.to.overrides, self.options) as loaded:
+                    return self._reports(loaded)
+            with guarding(path, report[0]):
+                document = self._run_one(path, *report)
+            if document:
+                self._runs.append(document)
+                self._codes.append(_EXITS.get(document.verdict or "", Exit.DONE))
+        except EvalpipeError as error:
+            self._codes.append(report_failure(error))
+            # After a failure to write, the folder is best left alone.
+            self._unfinished(path, report, error.shared, not isinstance(error, OutputError))
+        return []
+
+    def _unfinished(self, path: Path, report: _Report | None, why: str, mark: bool = True) -> None:
+        """Tell of a report that gave no results or, with none, of all the config's reports."""
+        name, as_of = path.stem, self.options.as_of
+        if report:
+            name, as_of = report[0].name, as_of or report[0].config.as_of
+        self._runs.append(Unfinished(name, why))
+        id, time = new_id_and_time()
+        attempt = UnfinishedRun(id=id, time=time, as_of=as_of and as_of.isoformat(), error=why)
+        if mark:
+            with suppress(EvalpipeError):
+                for each in [name] if report else names_written_by(name, self.to.out):
+                    publish_unfinished(each, self.to.out, attempt, path)
+
+    def _reports(self, loaded: Loaded) -> list[_Report]:
+        if not loaded.config.for_each:
+            return [(loaded, self.options)]
+        reports = pipeline.levels(loaded, self.options, reported_levels(self.to.out, loaded.name))
+        names = [own.name for own, _ in reports]
+        taken = {run.name for run in self._runs} | {path.stem for path in self.to.configs}
+        if clash := [name for name in names if name.casefold() in map(str.casefold, taken)]:
+            raise InputError.shareable(
+                f"Another config also writes the report {clash[0]}. Rename one."
+            )
+        replace(self.to, levels=names).check()
+        withdraw_unfinished(loaded.name, self.to.out)
         return reports
 
-    def _run_one(self, path: Path, loaded: Loaded, asked: pipeline.Options) -> Document:
-        out, notes = self.to.out, list[str]()
+    def _run_one(self, path: Path, loaded: Loaded, asked: pipeline.Options) -> Document | None:
+        """None for a level that has no rows, and need have none."""
+        out, warn = self.to.out, partial(terminal.complain, "warning")
         with terminal.progress(loaded.name, self.quiet) as progress:
             export = named(self.to.predictions, loaded.name)
             baseline = named(self.to.baseline, loaded.name)
             check_name(loaded.name)
             check_writable(out)
-            past = PastRuns(out, loaded.name, notes)
+            history = StoredHistory(out, loaded.name)
+            history.check_owner(path)
+            past = history.timeline()
             training = loaded.config.trains and pipeline.describe("predictions", loaded.config)
             options = replace(
                 asked,
                 cache=FitCache(out / ".cache") if self.use_cache else None,
                 past=past,
-                read_whole=past.whole,
-                history_notes=notes,
                 baseline=read_document(baseline) if baseline else None,
                 identify=export is not None,
                 on_stage=lambda text: progress.stage(text, is_long=text == training),
                 on_progress=progress.step,
             )
             outcome = pipeline.run(loaded, options)
+            if not outcome.document.has_rows and asked.only:
+                is_unnamed = asked.only.name == MISSING_LEVEL
+                if is_unnamed or past.begins_after(outcome.document.run.as_of):
+                    return None
             progress.stage("Write the report")
             templates = loaded.config.report.templates
             folder = loaded.config.path(templates) if templates else None
-            warn = partial(terminal.complain, "warning")
-            page = publish(outcome.document, out, folder, self.keep, warn)
-            if export:
+            page = publish(outcome.document, out, folder, path, self.keep, warn)
+            if export and outcome.predictions:
                 progress.stage("Export the predictions")
                 export_predictions(outcome.predictions, export)
-        for note in notes:
-            warn(f"{out / 'history' / loaded.name}: {note}")
+        for note in past.notes:
+            warn(f"{history.path}: {note}")
+        if page.parent != out and not self.quiet:
+            warn(f"This run is not of the latest date, so {loaded.name}.html does not show it.")
         if not self.quiet:
             print_summary(outcome.document, page)
         for finding in outcome.document.findings if self.quiet else ():
@@ -142,7 +177,6 @@ def _check_stems(configs: Sequence[Path]) -> None:
 
 def print_summary(document: Document, page: Path) -> None:
     """Print a run's verdict, main figures and findings, and where its page is."""
-    view = View(document)
     terminal.say((document.title, "bold"))
     if document.verdict:
         verdict = (document.verdict.upper(), terminal.STYLES[document.verdict])
@@ -154,6 +188,16 @@ def print_summary(document: Document, page: Path) -> None:
     for waiver in document.waivers:
         label = (f"waiver {waiver.status}", terminal.STYLES["warning"])
         terminal.say(label, f": {summary.waiver_line(waiver)}")
+    if document.has_rows:
+        _print_figures(View(document))
+    terminal.say()
+    for finding in document.findings:
+        label = (f"{finding.severity} {finding.code}", terminal.STYLES[finding.severity])
+        terminal.say(label, f": {finding.message}")
+    terminal.say("Report: ", (str(page), "bold"))
+
+
+def _print_figures(view: View) -> None:
     terminal.say()
     terminal.say(summary.subject(view))
     heading, *rows = summary.figures(view)
@@ -163,8 +207,3 @@ def print_summary(document: Document, page: Path) -> None:
         None, [errors_sentence(view), summary.comparison_line(view), fresh_sentence(view)]
     ):
         terminal.say(line)
-    terminal.say()
-    for finding in document.findings:
-        label = (f"{finding.severity} {finding.code}", terminal.STYLES[finding.severity])
-        terminal.say(label, f": {finding.message}")
-    terminal.say("Report: ", (str(page), "bold"))

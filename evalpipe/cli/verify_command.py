@@ -16,6 +16,7 @@ from evalpipe.results.document import Document
 from evalpipe.results.figures import Statistics
 from evalpipe.store.documents import read_document
 from evalpipe.verdict.history.changes import changes_between
+from evalpipe.verdict.history.levels import level_of
 
 # Sums taken in another order, on other hardware, differ in their last digits.
 _TOLERANCE = 1e-9
@@ -43,7 +44,8 @@ def verify_results(
         terminal.progress(loaded.name, quiet) as progress,
     ):
         options = replace(options, on_stage=progress.stage, on_progress=progress.step)
-        reports = pipeline.levels(loaded, options)
+        level = level_of(stored, loaded.name)
+        reports = pipeline.levels(loaded, options, {} if level is None else {level: [stored]})
         own = next((each for each in reports if each[0].name == stored.name), reports[0])
         fresh = pipeline.run(*own).document
     before, after = (dict(_figures(run)) for run in (stored, fresh))

@@ -31,6 +31,11 @@ _DEFINED_IN = {
 }
 
 
+def level_report_name(config_name: str, level: str) -> str:
+    """The name of one level's report under `for_each`."""
+    return config_name + "-" + re.sub(r"[^\w.-]", "_", level)
+
+
 @dataclass(frozen=True)
 class Loaded:
     """A checked config, with the form of it that may be stored."""
@@ -40,6 +45,8 @@ class Loaded:
     stored: dict[str, Any]  # defaults filled in, `${NAME}` unexpanded, no password
     _source: Written = field(repr=False)
     _environment: Environment = field(repr=False)
+    path: Path | None = None  # of its file
+    overridden: Sequence[str] = ()  # the keys that `--set` gave
 
     @property
     def hash(self) -> str:
@@ -49,7 +56,7 @@ class Loaded:
     def for_level(self, level: str) -> "Loaded":
         """Under `for_each`: the config of one level's report."""
         title = f"{self.stored['title'] or self.name}: {level}"
-        name = self.name + "-" + re.sub(r"[^\w.-]", "_", level)
+        name = level_report_name(self.name, level)
         return replace(self, name=name, stored=self.stored | {"title": title})
 
     def scrub(self, text: str) -> str:
@@ -109,7 +116,9 @@ def load_config(
         config._folder = folder
         stored = _dump(config)
         environment.restore(stored)
-        loaded = Loaded(config, name, stored, written, environment)
+        file = None if isinstance(source, Mapping) else Path(source).absolute()
+        keys = sorted({each.partition("=")[0].strip() for each in overrides})
+        loaded = Loaded(config, name, stored, written, environment, file, keys)
     if problems or loaded is None:
         # No row has been read yet.
         problems = [replace(problem, shared=problem.message) for problem in problems]

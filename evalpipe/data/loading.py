@@ -154,7 +154,9 @@ def _assemble(
     if roles.tags:
         classes = find_tags(rows, profile, target)
     else:
-        classes = find_classes(rows, profile, target, labelled.class_order, dict(*codes[:1]))
+        only = passes.readers[0].only
+        order, others = labelled.class_order, only.classes if only else ()
+        classes = find_classes(rows, profile, target, order, dict(*codes[:1]), others)
     refuse_stray_scores(rows, profile, passes.readers, len(classes.names))
     outputs = (TagOutputs if roles.tags else ClassOutputs)(rows, profile, classes)
     scored = len(classes.task.scored)

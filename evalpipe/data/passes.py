@@ -1,6 +1,6 @@
 """From sources to readers of their pieces, and the first pass over them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -9,8 +9,9 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data import memory
-from evalpipe.data.parsing.spelling import in_order
+from evalpipe.data.parsing.spelling import in_order, meaning, tidy
 from evalpipe.data.parsing.vocabulary import Vocabulary
+from evalpipe.data.prepare.classes.labels import recoded_values
 from evalpipe.data.prepare.joining import read_lookup, row_starts
 from evalpipe.data.prepare.profile import Passes, Profile, Values, profile_rows
 from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, expected_columns
@@ -25,19 +26,31 @@ from evalpipe.errors import InputError, suggest
 from evalpipe.workers import Workers
 
 
-def find_levels(config: Config, frame: pl.DataFrame | None) -> list[OneLevel]:
-    """The levels of `for_each` among the rows that meet `where`."""
+def find_levels(
+    config: Config, frame: pl.DataFrame | None, known: Collection[str], expected: Iterable[str]
+) -> list[OneLevel]:
+    """The levels of `for_each` among the rows that meet `where`, and the `expected` that are not.
+
+    A level that is one of the `known` takes its name.
+    """
     column, shared, at = str(config.for_each), Shared(), ("for_each",)
     sources = opened_once(RowSet.of_dataset(config), frame, shared)
-    rows = RowSet(config, config.dataset, models={}, reads_labels=False)
+    # A level that lacks some of three or more classes must not pass for a task of two.
+    keys = config.dataset
+    finds_classes = bool(keys.targets) and not (
+        keys.positive or keys.classes or keys.has_tags or config.trains
+    )
+    rows = RowSet(config, keys, models={}, reads_labels=finds_classes)
     roles = assign_roles(rows, sources)[0]
     if not roles.level:
         cure = suggest(column, sources.main.columns)
         raise InputError(f"There is no column {column!r} in {sources.main.description}. {cure}", at)
-    values = Values()
+    values, labels = Values(), Values()
     with blaming(("dataset",)):
         for reader in make_readers(rows, sources, roles, False):
-            values.add(Values.of(reader.selected_levels()))
+            levels, own_labels = reader.selected_levels()
+            values.add(Values.of(levels))
+            labels.add(Values.of(own_labels))
     names = Vocabulary.of(values.counts, column).names
     spellings: dict[str, set[str | None]] = {name: set() for name in in_order({*names.values()})}
     for spelled, name in names.items():
@@ -47,7 +60,26 @@ def find_levels(config: Config, frame: pl.DataFrame | None) -> list[OneLevel]:
         raise InputError(
             f"{column!r} must have from 1 to {MOST_LEVELS:,} levels. Name another.", at
         )
-    return [OneLevel(column, name, frozenset(own), shared) for name, own in spellings.items()]
+    earlier, present = {meaning(name): name for name in known}, set(map(meaning, spellings))
+    spellings |= {name: set() for name in expected if meaning(name) not in present}
+    classes = _classes(labels, keys.recode or {})
+    return [
+        OneLevel(
+            column,
+            name if name in known else earlier.get(meaning(name), name),
+            frozenset(own),
+            shared,
+            classes,
+        )
+        for name, own in spellings.items()
+    ]
+
+
+def _classes(labels: Values, recode: Mapping[str, str]) -> tuple[str, ...]:
+    """The whole table's classes, if there are three or more."""
+    recoded = recoded_values(labels, {tidy(old): new for old, new in recode.items()})[1]
+    names = in_order(Vocabulary.of(recoded.counts, "").counts)
+    return tuple(names) if len(names) > 2 else ()
 
 
 def opened_once(rows: RowSet, frame: pl.DataFrame | None, shared: Shared) -> Sources:

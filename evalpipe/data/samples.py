@@ -8,7 +8,7 @@ from evalpipe.config.schema import Config
 from evalpipe.data.prepare.classes.naming import with_class_names
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import Coding, Dataset, MonitoredRows, Predictions
-from evalpipe.errors import InputError, NoLabels, Problem, suggest
+from evalpipe.errors import InputError, NoLabels, NoRows, Problem, suggest
 from evalpipe.results.monitoring import SampleSummary
 
 
@@ -19,6 +19,7 @@ class LabelledRows:
     own: Dataset | None  # the dataset's
     samples: dict[str, Dataset]
     coding: Coding
+    absent: Sequence[str] = ()  # the samples that have no row of this level of `for_each`
 
 
 def load_labelled(config: Config, load: Callable[[RowSet], Dataset]) -> LabelledRows:
@@ -27,7 +28,7 @@ def load_labelled(config: Config, load: Callable[[RowSet], Dataset]) -> Labelled
     The dataset may lack labels if it names no target, or if a sample has them. A sample may lack
     them unless it names a target of its own.
     """
-    dataset, lacking, samples = None, None, {}
+    dataset, lacking, samples, absent = None, None, {}, []
     try:
         dataset = load(RowSet.of_dataset(config))
     except NoLabels as error:
@@ -38,12 +39,14 @@ def load_labelled(config: Config, load: Callable[[RowSet], Dataset]) -> Labelled
             with in_sample(name):
                 samples[name] = load(RowSet.of_sample(config, name, coding))
             coding = samples[name].extending(coding)
-        except NoLabels:
-            if keys.target:
+        except NoLabels as error:
+            if config.for_each and isinstance(error, NoRows):
+                absent.append(name)
+            elif keys.target:
                 raise
     if lacking and (config.trains or (config.dataset.targets and not samples)):
         raise lacking
-    return LabelledRows(dataset, samples, coding)
+    return LabelledRows(dataset, samples, coding, absent)
 
 
 def is_monitored(config: Config) -> bool:
@@ -69,6 +72,10 @@ def load_monitored(
     latest = score(RowSet.of_latest(config, labelled.coding, features))
     coding, samples, summaries = latest.dataset.extending(labelled.coding), {}, []
     for name in config.samples:
+        if name in labelled.absent:
+            source = "no row of this level"
+            summaries.append(SampleSummary(name=name, source=source, rows=0, class_counts={}))
+            continue
         own = labelled.samples.get(name)
         rows = RowSet.of_sample(config, name, coding)
         with in_sample(name):
@@ -84,6 +91,8 @@ def load_monitored(
                 **data.model_dump(include={"source", "first_time", "last_time"}),
             )
         )
+    if next(iter(config.samples), None) in labelled.absent:
+        samples = {}  # no other sample may stand in for the reference
     reference = next(iter(samples.values()), None)
     if not reference and labelled.own and _has_unlabelled_tail(config):
         reference = score(RowSet.of_dataset(config).monitored(coding, features, reads_labels=True))

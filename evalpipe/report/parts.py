@@ -33,6 +33,7 @@ class Cell:
     detail: str = ""  # an interval, or other small print
     note: str | None = None  # becomes a footnote
     metric: str | None = None  # links to the metric's formula and guidance
+    run: str | None = None  # links to that run's page, in an output folder
     status: str | None = None
     key: Swatch | None = None
     bar: float | None = None  # a share to draw beside a count

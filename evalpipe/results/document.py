@@ -1,5 +1,6 @@
 """The results document. Every output is a view of it, and it holds no row of the data."""
 
+from datetime import date
 from typing import Any, Literal
 
 from evalpipe.results.conclusions import Conclusions
@@ -27,6 +28,13 @@ def data_date(*moments: str | None) -> str | None:
     return next((moment.removesuffix("T00:00:00") for moment in moments if moment), None)
 
 
+def is_ahead(moment: str | None, clock: str, days: int = 1) -> bool:
+    """Whether a moment is more days ahead of the clock than this. One day allows for time zones."""
+    if not moment:
+        return False
+    return (date.fromisoformat(moment[:10]) - date.fromisoformat(clock[:10])).days > days
+
+
 class Run(Record):
     """All that may differ between two runs of one config on the same data."""
 
@@ -40,6 +48,7 @@ class Run(Record):
     as_of: str | None = None
     streaming: bool = False
     latest_row: str | None = None  # where rows that have no label yet are later than the rest
+    overridden: list[str] = []  # the keys that `--set` gave
 
 
 class DatasetSummary(Record):
@@ -158,6 +167,7 @@ class Document(Statistics):
     seed: int
     confidence: float
     dataset: DatasetSummary
+    has_rows: bool = True  # false where none arrived; it then has one finding and no figure
     split: SplitSummary | None = None
     candidates: list[Candidate]
     cross_check: CrossCheck | None = None
@@ -180,8 +190,12 @@ class Document(Statistics):
 
     @property
     def data_date(self) -> str | None:
-        """`--as-of`, or else the latest time in the data; None if neither is known."""
-        return data_date(self.run.as_of, self.run.latest_row, self.dataset.last_time)
+        """`--as-of`, or else the latest time in the data; None if neither is known.
+
+        A row that is dated after the clock is a slip, and gives the run no date.
+        """
+        newest = data_date(self.run.latest_row, self.dataset.last_time)
+        return data_date(self.run.as_of, None if is_ahead(newest, self.run.time) else newest)
 
     @property
     def date(self) -> str:

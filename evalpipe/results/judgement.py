@@ -159,6 +159,15 @@ class PastRun(Record):
     unchanged: list[str] = []  # models with the same rows and predictions in the run judged
 
 
+class UnfinishedRun(Record):
+    """A run that gave no results, as the history keeps it."""
+
+    id: str
+    time: str
+    as_of: str | None
+    error: str  # holds nothing from the data
+
+
 class Change(Record):
     kind: Literal["config", "data", "version"]
     what: str

@@ -4,20 +4,17 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 from evalpipe.errors import InputError
-from evalpipe.results.document import Document
-from evalpipe.store import history
-from evalpipe.store.atomic import staged, writing
-from evalpipe.store.documents import document_bytes
+from evalpipe.store.atomic import writing
 
 INDEX = "index.html"
-_OWN = ".evalpipe"  # the lock, drafts, and each report's line in the index
+_OWN = ".evalpipe"  # the lock, drafts, and a cache of each report's entry in the index
 OWN_FOLDERS = (_OWN, "history", ".cache")
 _MOST_NAME_BYTES = 240
 _FILE_SUFFIX = re.compile(
@@ -25,7 +22,6 @@ _FILE_SUFFIX = re.compile(
     r"|svg|jpe?g|zip)",
     re.IGNORECASE,
 )
-_NEVER_RAN = b'"page":""'  # in the listing of a report that has only ever failed to run
 _INDEX_MARK = b'<p class="kicker">evalpipe</p>'  # in the index of every release
 
 
@@ -57,85 +53,33 @@ def check_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=existing).close()
 
 
-def store_run(
-    document: Document,
-    folder: Path,
-    *,
-    page: str,
-    listing: Callable[[bytes], tuple[str, str | None]],
-    render_index: Callable[[dict[str, bytes]], str],
-    keep: int | None,
-    warn: Callable[[str], None],
-) -> Path:
-    """Write a run's page, results and history entry, and the index. Returns the page's path.
-
-    `listing` turns this report's line in the index into its new one. If that is still about a later
-    run, it also names where to keep that run's page. `render_index` gets every line by name.
-    Nothing is replaced until all of it is on disk, and the history entry comes first.
-    """
-    check_name(document.name)
-    check_folder(folder)
-    page_path = folder / f"{document.name}.html"
-    results = document_bytes(document)
-    with _locked(folder) as drafts:
-        listings = _listings(folder)
-        line, aside = listing(listings.get(document.name, b""))
-        files = {folder / f"{document.name}.json": results, page_path: page.encode()}
-        if aside and page_path.is_file():
-            files[folder / aside] = page_path.read_bytes().replace(
-                b'"./index.html"', b'"../../index.html"'
-            )
-        files |= _index_files(
-            folder, document.name, listings | {document.name: line.encode()}, render_index, warn
-        )
-        with staged(files, drafts):
-            history.record(document, results, folder)
-        if keep is not None:
-            history.prune(document, folder, keep)
-    return page_path
+def is_in_use(folder: Path) -> bool:
+    """Whether a run has ever written to the folder."""
+    return any((folder / name).is_dir() for name in (_OWN, "history"))
 
 
-def store_failure(
-    name: str,
-    folder: Path,
-    listing: Callable[[bytes], str],
-    render_index: Callable[[dict[str, bytes]], str],
-) -> None:
-    """Mark in the index, if there is one, that a report could not run. Its last page stays."""
-    if not (folder / _OWN / "index").is_dir():
-        return
-    check_name(name)
-    with _locked(folder) as drafts:
-        listings = _listings(folder)
-        listings[name] = listing(listings.get(name, b"")).encode()
-        with staged(_index_files(folder, name, listings, render_index, lambda _: None), drafts):
-            pass
+def report_names(folder: Path) -> set[str]:
+    """The names of the pages that have results or a history beside them."""
+    return {
+        page.stem
+        for page in folder.glob("*.html")
+        if page.with_suffix(".json").is_file() or (folder / "history" / page.stem).is_dir()
+    }
 
 
-def forget_failure(name: str, folder: Path) -> None:
-    """For a config whose reports go by other names, once it has got as far as those."""
-    listing = folder / _OWN / "index" / f"{name}.json"
-    with suppress(OSError):
-        if _NEVER_RAN in listing.read_bytes():
-            listing.unlink()
+def listing(folder: Path, name: str) -> Path:
+    """Where a report's entry in the index is cached."""
+    return folder / _OWN / "index" / f"{name}.json"
 
 
-def _index_files(
-    folder: Path,
-    name: str,
-    listings: dict[str, bytes],
-    render_index: Callable[[dict[str, bytes]], str],
-    warn: Callable[[str], None],
-) -> dict[Path, bytes]:
-    files, index = {folder / _OWN / "index" / f"{name}.json": listings[name]}, folder / INDEX
-    if not index.exists() or (index.is_file() and _INDEX_MARK in index.read_bytes()):
-        return files | {index: render_index(listings).encode()}
-    warn(f"{index} is not evalpipe's, so it was left alone. Move it to get our index.")
-    return files
+def may_write_index(folder: Path) -> bool:
+    """False if the folder has an index that evalpipe did not write."""
+    index = folder / INDEX
+    return not index.exists() or (index.is_file() and _INDEX_MARK in index.read_bytes())
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[Path]:
+def locked(folder: Path) -> Iterator[Path]:
     """Sole use of the folder, and a place for drafts. The lock ends with its process."""
     drafts = folder / _OWN / "drafts"
     with writing(folder), FileLock(folder / _OWN / "lock"):
@@ -144,17 +88,3 @@ def _locked(folder: Path) -> Iterator[Path]:
             yield drafts
         finally:
             shutil.rmtree(drafts, ignore_errors=True)  # with whatever a killed run left
-
-
-def _listings(folder: Path) -> dict[str, bytes]:
-    """Every report in the folder. One whose listing is lost has an empty one."""
-    found = {}
-    for results in folder.glob("*.json"):
-        if results.with_suffix(".html").is_file():
-            found[results.stem] = b""
-            with suppress(OSError):
-                found[results.stem] = (folder / _OWN / "index" / results.name).read_bytes()
-    for listing in (folder / _OWN / "index").glob("*.json"):
-        if listing.stem not in found and _NEVER_RAN in (line := listing.read_bytes()):
-            found[listing.stem] = line
-    return found

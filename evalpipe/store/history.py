@@ -1,108 +1,180 @@
 """Past runs, kept as plain files: `history/<name>/<run id>/`.
 
-Beside each run's results lies a summary, so that a long history is read without parsing them all.
+Beside each run's results lie its page, and a summary, so that a long history is read without
+parsing them all. A run that gave no results is one file, `<run id>.unfinished.json`.
 """
 
+import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
 
 from evalpipe.errors import InputError
 from evalpipe.results.document import Document
+from evalpipe.results.judgement import UnfinishedRun
 from evalpipe.store.atomic import DRAFT_SUFFIX, write_atomic, writing
 from evalpipe.store.documents import parse_document, read_document
-from evalpipe.verdict.history.baseline import can_serve, has_window
+from evalpipe.store.upgrade import with_missing_config
+from evalpipe.verdict.history.levels import level_of
 from evalpipe.verdict.history.restating import trend_estimates
-from evalpipe.verdict.history.timeline import (
-    Stamp,
-    earlier_than,
-    latest_first,
-    stamp,
-    without_retried,
-)
+from evalpipe.verdict.history.timeline import Timeline
 
 RESULTS = "results.json"
 SUMMARY = "summary.json"
+PAGE = "report.html"
+_UNFINISHED = ".unfinished.json"
 _OUTLINE_KEYS = (
-    *("name", "title", "run", "seed", "confidence", "dataset"),
-    *("candidates", "thresholds", "majority", "verdict", "doubt", "shifts"),
+    *("name", "title", "run", "config", "seed", "confidence", "dataset", "candidates"),
+    *("thresholds", "majority", "has_rows", "verdict", "doubt", "shifts"),
 )
 
 
 class _Summary(BaseModel):
     results_bytes: int  # shows a truncated results file without reading it
     outline: dict[str, Any]
+    config_file: str | None = None  # from the output folder, so that both may move together
 
 
-class PastRuns:
-    """Outlines, newest first. Damaged entries are skipped, each with a line in `notes`."""
+class StoredHistory:
+    """One report's part of an output folder's history."""
 
-    def __init__(self, folder: Path, name: str, notes: list[str]) -> None:
-        self._folder, self._name, self._notes = folder, name, notes
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder, self.name, self.path = folder, name, folder / "history" / name
         self._entries: dict[str, Path] = {}
-        self._read_whole = cache(partial(self._read, _whole))
 
-    def __call__(self, current: Document) -> Iterator[Document]:
-        """Those that come before this run, by the data's dates."""
-        entries = _stamped(self._folder, self._name)
-        for entry in map(entries.__getitem__, earlier_than(stamp(current), entries)):
-            if run := self._read(_outline, entry):
-                self._entries[run.run.id] = entry
-                yield run
+    @classmethod
+    def all_in(cls, folder: Path) -> list["StoredHistory"]:
+        """The history of each report in the folder."""
+        return [cls(folder, each.name) for each in sorted((folder / "history").glob("*/"))]
 
-    def whole(self, outline: Document) -> Document | None:
-        """The full results behind an outline; None if they are damaged."""
-        return self._read_whole(self._entries[outline.run.id])
+    def timeline(self) -> Timeline:
+        """The runs as outlines. Damaged entries are skipped, each with a note."""
+        notes, runs = list[str](), []
 
-    def _read(self, read: Callable[[Path], Document], entry: Path) -> Document | None:
-        try:
-            return read(entry)
-        except InputError as error:
-            if entry.exists():  # or else another run has just pruned it
-                self._notes.append(f"History entry {entry.name} was skipped: {error}")
+        @contextmanager
+        def skipping(entry: Path) -> Iterator[None]:
+            try:
+                yield
+            except InputError as error:
+                if entry.exists():  # or else another run has just pruned it
+                    notes.append(f"History entry {entry.name} was skipped: {error}")
+
+        @cache
+        def read_whole(id: str) -> Document | None:
+            with skipping(self._entries[id]):
+                return _whole(self._entries[id])
             return None
 
+        for entry in self._folders():
+            with skipping(entry):
+                runs.append(run := _outline(entry))
+                self._entries[run.run.id] = entry
+        return Timeline(runs, lambda run: read_whole(run.run.id), notes)
 
-def record(document: Document, results: bytes, folder: Path) -> None:
-    """Add a run. Its entry appears whole, by one rename."""
-    entry = folder / "history" / document.name / document.run.id
-    if entry.exists():
-        return
-    outline = Document(
-        **{key: getattr(document, key) for key in _OUTLINE_KEYS},
-        config={},
-        estimates=trend_estimates(document),
-    )
-    summary = _Summary(
-        results_bytes=len(results), outline=outline.model_dump(exclude_defaults=True)
-    )
-    with _aside(entry) as draft:
-        write_atomic(draft / RESULTS, results)
-        write_atomic(draft / SUMMARY, summary.model_dump_json().encode())
-        draft.rename(entry)
+    def page(self, id: str) -> Path:
+        """Where a run's page is kept."""
+        return self._entries.get(id, self.path / id) / PAGE
+
+    def last_change(self) -> str:
+        """The name of the newest run, finished or not. Whatever was made before it is stale."""
+        return max((each.name.removesuffix(_UNFINISHED) for each in self._contents()), default="")
+
+    def unfinished(self) -> list[UnfinishedRun]:
+        """The runs that gave no results and have not been cleared, oldest first."""
+        found = []
+        for file in sorted(self.path.glob(f"*{_UNFINISHED}")):
+            with suppress(OSError, ValidationError):
+                found.append(UnfinishedRun.model_validate_json(file.read_bytes()))
+        return found
+
+    def check_owner(self, config: Path | None) -> None:
+        """Refuse a config if another file, which is still there, wrote this history."""
+        owners = (each.config_file for each in map(_summary, self._folders()) if each)
+        if config and (owner := next(filter(None, owners), None)):
+            other = Path(os.path.normpath(self.folder.absolute() / owner))
+            if other.is_file() and not (config.is_file() and other.samefile(config)):
+                raise InputError.shareable(
+                    f"{os.path.relpath(other)} already writes the report {self.name} in "
+                    f"{self.folder}. Rename this config, or write to another folder. If this one "
+                    "replaces it, remove the other."
+                )
+
+    def record(self, document: Document, results: bytes, page: str, config: Path | None) -> None:
+        """Add a run. Its entry appears whole, by one rename."""
+        entry = self.path / document.run.id
+        if entry.exists():
+            return
+        outline = Document(
+            **{key: getattr(document, key) for key in _OUTLINE_KEYS},
+            estimates=trend_estimates(document),
+        )
+        summary = _Summary(
+            results_bytes=len(results),
+            outline=outline.model_dump(exclude_defaults=True),
+            config_file=config and os.path.relpath(config, self.folder),
+        )
+        with _aside(entry) as draft:
+            write_atomic(draft / RESULTS, results)
+            write_atomic(draft / SUMMARY, summary.model_dump_json().encode())
+            write_atomic(draft / PAGE, page.encode())
+            draft.rename(entry)
+
+    def record_unfinished(self, attempt: UnfinishedRun) -> None:
+        """Add a run that gave no results."""
+        write_atomic(self.path / f"{attempt.id}{_UNFINISHED}", attempt.model_dump_json().encode())
+
+    def remove(self, ids: Collection[str]) -> None:
+        """Remove these runs, finished or not. A damaged entry stays."""
+        for id in ids:
+            with writing(self.path), suppress(InputError):
+                (self.path / f"{id}{_UNFINISHED}").unlink(missing_ok=True)
+                if entry := self._entries.get(id):
+                    _whole(entry)
+                    with _aside(entry) as bin:  # moved first, so that a kill leaves no half of it
+                        entry.rename(bin)
+
+    def _contents(self) -> list[Path]:
+        with writing(self.path):
+            found = list(self.path.iterdir()) if self.path.is_dir() else []
+        return [each for each in found if not each.name.endswith(DRAFT_SUFFIX)]
+
+    def _folders(self) -> list[Path]:
+        """Newest first, since run ids sort by time."""
+        return sorted(filter(Path.is_dir, self._contents()), reverse=True)
 
 
-def prune(document: Document, folder: Path, keep: int) -> None:
-    """Remove all but the latest runs, sparing damaged entries and a baseline still in use."""
-    baseline = document.history.baseline if document.history else None
-    is_replaced = can_serve(document) and not has_window(document)
-    in_use = baseline.id if baseline and not is_replaced else None
-    kept = 0
-    entries = _stamped(folder, document.name)
-    for entry in map(entries.__getitem__, latest_first(entries)):
-        with suppress(InputError):
-            _outline(entry)
-            kept += 1
-            if kept > keep and entry.name not in (in_use, document.run.id):
-                _whole(entry)
-                with _aside(entry) as bin:  # moved first, so that a kill leaves no half of it
-                    entry.rename(bin)
+def reported_levels(folder: Path, config_name: str) -> dict[str, list[Document]]:
+    """The outlines of the runs of each level of a config's `for_each`."""
+    found = {}
+    for history in StoredHistory.all_in(folder):
+        runs = history.timeline().runs if history.name.startswith(f"{config_name}-") else []
+        if runs and (level := level_of(runs[-1], config_name)) is not None:
+            found[level] = runs
+    return found
+
+
+def names_written_by(config_name: str, folder: Path) -> list[str]:
+    """A config's reports that have a page: its own, or those of its levels if they came later."""
+    last = {
+        runs[-1].name: runs[-1].run.id
+        for runs in reported_levels(folder, config_name).values()
+        if (folder / f"{runs[-1].name}.html").is_file()
+    }
+    own = StoredHistory(folder, config_name).last_change()
+    return [name for name, id in last.items() if id > own] or [config_name]
+
+
+def stored_runs(folder: Path, notes: list[str]) -> Iterator[Document]:
+    """Every report's runs, oldest first, without those that were retried."""
+    for history in StoredHistory.all_in(folder):
+        timeline = history.timeline()
+        yield from filter(None, map(timeline.read_whole, timeline.counted()[::-1]))
+        notes += (f"{history.path}: {note}" for note in timeline.notes)
 
 
 @contextmanager
@@ -117,49 +189,19 @@ def _aside(entry: Path) -> Iterator[Path]:
         shutil.rmtree(place, ignore_errors=True)
 
 
-def _entries(folder: Path, name: str) -> list[Path]:
-    """Run ids sort by time."""
-    history = folder / "history" / name
-    with writing(history):
-        found = list(history.iterdir()) if history.is_dir() else []
-    return sorted(
-        (entry for entry in found if entry.is_dir() and entry.name != DRAFT_SUFFIX), reverse=True
-    )
-
-
-def _stamped(folder: Path, name: str) -> dict[Stamp, Path]:
-    """A damaged entry has only its id to go by."""
-
-    def read(entry: Path) -> Stamp:
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return Stamp.of(from_json((entry / SUMMARY).read_bytes())["outline"])._replace(
-                id=entry.name
-            )
-        with suppress(InputError):
-            return stamp(_whole(entry))._replace(id=entry.name)
-        return Stamp(entry.name, None, ())
-
-    return {read(entry): entry for entry in _entries(folder, name)}
-
-
-def stored_runs(folder: Path, notes: list[str]) -> Iterator[Document]:
-    """Every report's runs, oldest first, without those that were retried."""
-    for name in sorted(each.name for each in (folder / "history").glob("*/")):
-        entries = _stamped(folder, name)
-        for entry in map(entries.__getitem__, without_retried(latest_first(entries))[::-1]):
-            try:
-                yield _whole(entry)
-            except InputError as error:
-                notes.append(f"{entry} was skipped: {error}")
-
-
 def _whole(entry: Path) -> Document:
     return read_document(entry / RESULTS, called=RESULTS, cure="")
 
 
-def _outline(entry: Path) -> Document:
+def _summary(entry: Path) -> _Summary | None:
     with suppress(OSError, ValidationError):
-        summary = _Summary.model_validate_json((entry / SUMMARY).read_bytes())
-        if summary.results_bytes == (entry / RESULTS).stat().st_size:
-            return parse_document(summary.outline)
+        return _Summary.model_validate_json((entry / SUMMARY).read_bytes())
+    return None
+
+
+def _outline(entry: Path) -> Document:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        summary = _summary(entry)
+        if summary and summary.results_bytes == (entry / RESULTS).stat().st_size:
+            return parse_document(with_missing_config(summary.outline, entry / RESULTS))
     return _whole(entry)

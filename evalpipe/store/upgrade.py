@@ -1,6 +1,9 @@
 """Fields that were added within results format 1, worked out for files that lack them."""
 
+from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.results.document import Document
@@ -38,6 +41,13 @@ def with_missing_fields(document: dict[str, Any]) -> dict[str, Any]:
         reasons = (why for start, why in _UNDEFINED.items() if note.startswith(start))
         estimate["undefined"] = next(reasons, "these-rows")
     return document
+
+
+def with_missing_config(outline: dict[str, Any], results: Path) -> dict[str, Any]:
+    """A run's outline with its config, which earlier releases kept only in the results."""
+    if outline["config"]:
+        return outline
+    return outline | {"config": from_json(results.read_bytes())["config"]}
 
 
 def with_missing_judgement(document: Document) -> Document:

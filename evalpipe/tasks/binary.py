@@ -1,6 +1,6 @@
 """Two classes. One is positive, has the score, and is flagged from a cutoff on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +18,6 @@ from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.roles import Advice, ExpectedEvent, Ids, MetricRoles, is_imbalanced
 from evalpipe.tasks.rules import AnyRule, BuiltInCutoff, TopClass
 from evalpipe.tasks.task import REMOVE_IT, LayOut, Task, UnusedKey, output_column
-from evalpipe.tasks.wording import TaskWording
 
 _FOR_EITHER_CLASS = ("precision", "recall", "f1")
 _EXPECTED = ("recall", "precision", "f1", "accuracy")
@@ -225,11 +224,3 @@ class Binary(Task):
         if config.dataset.ordered:
             yield "dataset.ordered", "two classes have no near misses", REMOVE_IT
         yield from self._unused_abstention_cost(config)
-
-    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
-        return (spelling(self.classes[self._code]),)
-
-    def change_from(self, earlier: TaskWording, shorten: Callable[[str], str]) -> str:
-        if not isinstance(earlier, Binary):
-            return super().change_from(earlier, shorten)
-        return f"the positive class was “{earlier.positive}” and is now “{self.positive}”"

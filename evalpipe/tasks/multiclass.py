@@ -1,6 +1,6 @@
 """Three or more classes. Each has a score, and the top-scoring one is predicted."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -133,9 +133,6 @@ class Multiclass(Task):
     def unused_cutoffs(self, key: str) -> UnusedKey:
         cure = "Remove it or, to answer only when confident, write it as {confidence: 0.9}."
         return key, f"it is for two classes, and there are {len(self.classes):,}", cure
-
-    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
-        return tuple(sorted(map(spelling, self.classes)))
 
     def notation(self, metric: Metric) -> str:
         return metric.multiclass_latex or metric.latex

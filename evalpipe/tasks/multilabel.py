@@ -1,6 +1,6 @@
 """Any number of tags to a row. Each tag has a score, and is given from a cutoff on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -183,7 +183,3 @@ class Multilabel(Task):
     def summarise_scores(self, scores: Floats) -> Floats:
         """Their sum, which for probabilities is the expected number of tags."""
         return np.asarray(scores.sum(axis=1))
-
-    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
-        """A rare tag that one batch lacks does not make it another task."""
-        return ()

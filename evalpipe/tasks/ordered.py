@@ -1,6 +1,6 @@
 """Three or more grades, from lowest to highest. A near miss is better than a far one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -66,6 +66,3 @@ class Ordered(Multiclass):
     def classes_needing_rows(self, rows: Floats) -> Mask:
         """A grade that no row has is in no average, and a note says so."""
         return rows > 0
-
-    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
-        return tuple(map(spelling, self.classes))

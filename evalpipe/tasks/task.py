@@ -250,10 +250,6 @@ class Task(TaskWording):
         """The order of all the classes in a table that is too long to be read whole."""
         return list(dict.fromkeys([*weakest_first, *self.classes]))
 
-    @abstractmethod
-    def identity(self, spelling: Callable[[str], str]) -> tuple[str, ...]:
-        """Two runs of one task measure the same thing only if this is equal."""
-
     # What a config may ask of it.
 
     def configured(self, config: Config, lay_out: LayOut) -> "Task":

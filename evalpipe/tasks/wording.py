@@ -1,7 +1,7 @@
 """How a task is put into words, in findings and on the page."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -120,11 +120,6 @@ class TaskWording(ABC):
     def notation(self, metric: Metric) -> str:
         """LaTeX for the metric's figure on all the rows."""
         return metric.latex
-
-    def change_from(self, earlier: "TaskWording", shorten: Callable[[str], str]) -> str:
-        """Says how two runs' identities differ."""
-        before, after = (shorten(", ".join(task.classes)) for task in (earlier, self))
-        return f"the classes were {before} and are now {after}"
 
     def why_undefined(self, metric: Metric, why: WhyUndefined, class_: str | None) -> str:
         """Says why a metric has no value, naming the classes concerned."""

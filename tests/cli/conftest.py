@@ -1,3 +1,4 @@
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,8 +60,10 @@ def write_scores(tmp_path, monkeypatch):
 
 @pytest.fixture
 def snapshot():
-    def files(but_the_index=False):
+    def files(but_the_notices=False):
+        """A run that fails says so in the index, on the report's page and in a file of its own."""
         found = (p for p in Path("reports").rglob("*") if p.is_file())
-        return {p: p.read_bytes() for p in found if not (but_the_index and "index" in str(p))}
+        notice = re.compile(r"index|unfinished|^reports/[^/]*\.html")
+        return {p: p.read_bytes() for p in found if not (but_the_notices and notice.search(str(p)))}
 
     return files

@@ -60,13 +60,13 @@ def test_the_step_summary_is_added_to_and_any_other_file_replaced(cli, monkeypat
 def test_after_bad_input_the_summaries_say_so_and_nothing_else_changes(cli, snapshot, broken):
     command = ["run", "job.yaml", GATE, "--junit", "gates.xml", "--markdown", "summary.md"]
     assert cli(*command).code == 0
-    before = snapshot(but_the_index=True)
+    before = snapshot(but_the_notices=True)
     Path(broken).write_text("[")
     assert cli(*command).code == 2
     assert len(ElementTree.parse("gates.xml").findall(".//testcase/error")) == 1
     assert "did not" in Path("summary.md").read_text()
     assert "Could not run" in Path("reports/index.html").read_text()
-    assert snapshot(but_the_index=True) == before
+    assert snapshot(but_the_notices=True) == before
 
 
 def test_history_may_lie_on_another_file_system(cli, tmp_path):

@@ -25,11 +25,12 @@ KILL_AT_EVERY_STEP = """
 import itertools, os, shutil, signal, sys
 from pathlib import Path
 from evalpipe.store.documents import read_document
-from evalpipe.store.folder import store_run
+import evalpipe.publish as publishing
 
 old = read_document(Path("reports/job.json"))
 new = old.model_copy(update={"run": old.run.model_copy(update={"id": "9999"})})
-index = lambda _: Path("reports/index.html").read_text()
+publishing.render_index = lambda _: Path("reports/index.html").read_text()
+publishing.render = lambda *_, **__: "9999"
 for step in itertools.count():
     folder = Path(shutil.copytree("reports", f"killed/{step}"))
     if os.fork() == 0:
@@ -39,8 +40,7 @@ for step in itertools.count():
             if changes and next(steps) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(kill)
-        store_run(new, folder, page="9999", listing=lambda _: ("", None), render_index=index,
-                  keep=1, warn=print)
+        publishing.publish(new, folder, keep=1)
         os._exit(0)
     if not os.WIFSIGNALED(os.wait()[1]):
         break

@@ -62,7 +62,7 @@ def test_quiet_prints_only_warnings(cli):
 
 def test_bad_input_is_told_all_at_once_and_touches_nothing(cli, snapshot):
     cli("run", "job.yaml")
-    before = snapshot(but_the_index=True)
+    before = snapshot(but_the_notices=True)
     Path("job.yaml").write_text(
         "sede: 1\n"
         "dataset: {path: scores.csv, target: y, postive: yes}\n"
@@ -76,7 +76,7 @@ def test_bad_input_is_told_all_at_once_and_touches_nothing(cli, snapshot):
     assert len(lines) == 4
     for number, cure in [(1, "'seed'"), (2, "'positive'"), (4, "'p'"), (5, "'max_depth'")]:
         assert any(f"job.yaml:{number}:" in line and cure in line for line in lines)
-    assert snapshot(but_the_index=True) == before
+    assert snapshot(but_the_notices=True) == before
 
 
 def test_one_config_failing_stops_no_other(cli):

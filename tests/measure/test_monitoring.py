@@ -1,5 +1,3 @@
-from itertools import repeat
-
 import numpy as np
 import polars as pl
 import pytest
@@ -11,6 +9,7 @@ from evalpipe import pipeline
 from evalpipe.compare.differences import Interval
 from evalpipe.config.loading import load_config
 from evalpipe.verdict.history.past_runs import TREND_RUNS, with_history
+from evalpipe.verdict.history.timeline import Timeline
 from evalpipe.verdict.history.two_runs import is_significant
 
 HISTORY_CODES = {"metric-changed", "score-drift"}
@@ -73,8 +72,12 @@ def test_an_only_model_succeeds_the_earlier_one_whatever_its_name(first):
     assert {e.model for e in renamed.history.trend[0].estimates} == {"v2"}
 
 
-def test_an_endless_history_is_read_only_as_far_as_the_trend(first):
-    history = with_history(first, repeat(first), None, []).history
+def test_a_long_history_is_shown_only_as_far_as_the_trend(first):
+    runs = (
+        first.run.model_copy(update={"id": f"1{at:03}", "data_hash": str(at)}) for at in range(200)
+    )
+    past = Timeline(first.model_copy(update={"run": run}) for run in runs)
+    history = with_history(first, past, None).history
     assert len(history.trend) == TREND_RUNS
 
 

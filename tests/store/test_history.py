@@ -3,10 +3,10 @@ import pytest
 
 from evalpipe import pipeline
 from evalpipe.config.loading import load_config
-from evalpipe.store import history
-from evalpipe.store.documents import read_document
-from evalpipe.store.folder import store_run
+from evalpipe.store.documents import document_bytes, read_document
+from evalpipe.store.history import StoredHistory
 from evalpipe.verdict.history.past_runs import with_history
+from evalpipe.verdict.history.timeline import Timeline
 
 
 @pytest.fixture(scope="module")
@@ -19,27 +19,19 @@ def document():
 @pytest.fixture
 def folder(tmp_path, document):
     for id, verdict in enumerate(["pass", "pass", "fail", "fail"]):
-        run = document.run.model_copy(update={"id": str(id)})
+        run = document.run.model_copy(update={"id": str(id), "data_hash": str(id)})
         stored = document.model_copy(update={"run": run, "verdict": verdict})
-        store_run(
-            stored,
-            tmp_path,
-            page="",
-            listing=lambda _: ("", None),
-            render_index=str,
-            keep=None,
-            warn=print,
-        )
+        StoredHistory(tmp_path, "report").record(stored, document_bytes(stored), "", None)
+    (tmp_path / "report.json").write_bytes(document_bytes(document))
     return tmp_path
 
 
 def read(folder):
     """The runs that a gate on the previous run reads whole, the trend, and the notes."""
-    notes, whole = [], []
-    runs = history.PastRuns(folder, "report", notes)
+    whole, stored = [], StoredHistory(folder, "report").timeline()
 
     def read_whole(outline):
-        found = runs.whole(outline)
+        found = stored.read_whole(outline)
         whole.extend([found.run.id] if found else [])
         return found
 
@@ -47,8 +39,8 @@ def read(folder):
     current = current.model_copy(update={"run": current.run.model_copy(update={"id": "4"})})
     gate = {"versus": "previous", "metric": "recall", "slice": None}
     gated = current.model_copy(update={"config": current.config | {"gates": [gate]}})
-    found = with_history(gated, runs(current), None, notes, read_whole).history
-    return whole, [run.id for run in found.trend], notes
+    found = with_history(gated, Timeline(stored.runs, read_whole, stored.notes), None).history
+    return whole, [run.id for run in found.trend], stored.notes
 
 
 def test_only_the_previous_run_and_the_baseline_are_read_whole(folder):

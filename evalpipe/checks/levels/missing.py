@@ -9,6 +9,7 @@ from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.tables import Slicing
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.figures import SliceSummary, UnlabelledLevel
+from evalpipe.results.judgement import Finding
 
 MISSING_LEVEL = Code("missing-level", "a level of a slice that has no rows, or has lost its labels")
 
@@ -49,3 +50,15 @@ def missing_levels(summaries: Sequence[SliceSummary]) -> Iterator[Result]:
         )
     if not lacking:
         yield MISSING_LEVEL.clear()
+
+
+def missing_report(column: str, level: str, is_in_data: bool, last_date: str | None) -> Finding:
+    """The finding for a level of `for_each` that has no rows to evaluate."""
+    which = "No row in the window" if is_in_data else "No row"
+    since = f" The last run that had any is of {numbers.moment(last_date)}." if last_date else ""
+    return MISSING_LEVEL.raised(
+        severity="critical",
+        message=f"{which} has “{level}” in “{column}”, so nothing was measured.{since}",
+        advice="Find out why its rows did not arrive. If it is gone for good, leave it out with "
+        f"`dataset.where: {column} != '{level}'`, and delete its page.",
+    )

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.selection import Span
-from evalpipe.errors import InputError, NoLabels
+from evalpipe.errors import InputError, NoLabels, NoRows
 from evalpipe.numbers import counted
 
 _EXCLUSIONS = {
@@ -48,8 +48,8 @@ def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:
     causes = exclusion_notes(profile, span)
     if profile.dropped:
         causes.append(f"Dropped: {_dropped(profile.dropped)}.")
-    lacks_labels = profile.unlabelled or not profile.dropped
-    return (NoLabels if lacks_labels else InputError).shareable(
+    kind = NoLabels if profile.unlabelled else InputError
+    return (kind if profile.dropped else NoRows).shareable(
         f"None of the {read:,} rows in {source} can be evaluated. {' '.join(causes)}", ("dataset",)
     )
 

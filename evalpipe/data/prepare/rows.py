@@ -173,11 +173,15 @@ class RowReader:
         """Each row's value of the `for_each` column, as text."""
         return text(frame[str(self.roles.level)], self.spelling(str(self.roles.level)))
 
-    def selected_levels(self) -> pl.Series:
-        """The `for_each` column, in the rows that meet `where`."""
-        wanted = dict.fromkeys([str(self.roles.level), *self.roles.condition])
-        untimed = replace(self, roles=replace(self.roles, time=None))
-        return self.levels(untimed._selected(self.read(wanted).with_row_index(ROW), Counter()))
+    def selected_levels(self) -> tuple[pl.Series, pl.Series]:
+        """The `for_each` column and any labels that are read, in the rows that meet `where`."""
+        roles = replace(self.roles, time=None)
+        wanted = dict.fromkeys(filter(None, [roles.level, roles.target, *roles.condition]))
+        frame = replace(self, roles=roles)._selected(
+            self.read(wanted).with_row_index(ROW), Counter()
+        )
+        labels = self._present(frame[roles.target]) if roles.target else pl.Series(dtype=pl.String)
+        return self.levels(frame), labels
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
         """Columns as the files have them, the joined ones included."""

@@ -35,3 +35,4 @@ class OneLevel:
     name: str
     spellings: frozenset[str | None]
     shared: Shared = field(compare=False)
+    classes: tuple[str, ...] = ()  # those of all the levels together, if three or more

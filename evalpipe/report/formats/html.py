@@ -9,6 +9,7 @@ from pathlib import Path
 from evalpipe.config.schema import Config, ReportConfig
 from evalpipe.errors import InputError, OutputError, Problem, suggest
 from evalpipe.report.charts.svg import draw
+from evalpipe.report.formats.pages import render_without_rows
 from evalpipe.report.parts import Section
 from evalpipe.results.document import Document
 
@@ -49,8 +50,15 @@ def check_report(config: Config) -> None:
     _chosen_sections(config.report.sections, templates.own_sections())
 
 
-def render(document: Document, templates: Path | None = None, in_folder: bool = False) -> str:
-    """The report's page. `in_folder` says that an index will lie beside it."""
+def render(
+    document: Document, templates: Path | None = None, in_folder: bool = False, strict: bool = True
+) -> str:
+    """The report's page. `in_folder` says that an index will lie beside it.
+
+    Unless it is `strict`, a section whose template the team no longer has is left out.
+    """
+    if not document.has_rows:
+        return render_without_rows(document, in_folder)
     from markupsafe import Markup
 
     from evalpipe.report.outline import QUESTIONS, SECTIONS, WITHOUT_LABELS
@@ -60,7 +68,10 @@ def render(document: Document, templates: Path | None = None, in_folder: bool = 
 
     settings = ReportConfig(**document.config.get("report") or {})
     view, layout = View(document), Templates(templates)
-    names = _chosen_sections(settings.sections, layout.own_sections())
+    names, own_sections = settings.sections, layout.own_sections()
+    if names and not strict:
+        names = [name for name in names if name in SECTIONS or name in own_sections] or None
+    names = _chosen_sections(names, own_sections)
     if not document.has_labels:
         names = [name for name in names if name in WITHOUT_LABELS or name not in SECTIONS]
 

@@ -1,6 +1,6 @@
 """The page that lists a folder's reports. It is rebuilt on every run, so it draws no chart."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -8,22 +8,28 @@ from evalpipe import numbers
 from evalpipe.report.charts import plots
 from evalpipe.report.formats import summary
 from evalpipe.report.view import View
-from evalpipe.results.document import Document
-from evalpipe.results.judgement import Status
+from evalpipe.results.document import Document, data_date
+from evalpipe.results.judgement import PastRun, Status, UnfinishedRun
+from evalpipe.results.lookup import grouped
 from evalpipe.results.record import Record
 from evalpipe.verdict.history.timeline import next_run_due
 
 TREND_LENGTH = 30
-_FALLS = ("metric-shifted", "metric-changed", "expected-drop")
-_MARKS = {
-    "fail": "Fail",
-    "broken": "Could not run",
-    "critical": "Critical",
-    "fallen": "Fallen",
-    "inconclusive": "Inconclusive",
-    "overdue": "Overdue",
-    "waived": "Waived",
+# The styles of the marks, the worst first.
+_STYLES = ("fail", "broken", "critical", "fallen", "inconclusive", "overdue", "warning", "waived")
+# What a finding's mark says, where its severity alone would say too little.
+_WORDS = {
+    "metric-shifted": "Fallen",
+    "metric-changed": "Fallen",
+    "expected-drop": "Fall expected",
+    "score-drift": "Drift",
+    "feature-drift": "Drift",
+    "stale-data": "Stale data",
+    "broken-feature": "Broken feed",
+    "immature-labels": "Labels pending",
+    "missing-level": "Missing data",
 }
+_LONGEST_DETAIL = 220
 _WIDTH, _HEIGHT, _MARGIN = 160, 40, 5
 
 
@@ -37,42 +43,54 @@ class TrendPoint(Record):
     high: float | None
 
 
+class Mark(Record):
+    """Something about a report that needs a look."""
+
+    style: str
+    word: str
+    detail: str
+
+
 class IndexEntry(Record):
-    """What the index needs of one report, stored so that no results file is read again."""
+    """What the index needs of one report, cached so that no results file is read again."""
 
     name: str
     title: str
     time: str
-    verdict: Status | None
-    positive: str | None
-    metric: str | None  # the headline metric's name
-    trend: list[TrendPoint]  # oldest first; the last is the latest run
+    marks: list[Mark]
+    verdict: Status | None = None
+    positive: str | None = None
+    metric: str | None = None  # the headline metric's name
+    trend: Sequence[TrendPoint] = ()  # oldest first; the last is the latest run
     date: str | None = None  # the data's
-    page: str | None = None  # where its page is, if not under its name; empty if it has none
     whose: str | None = None  # the model that the metric is of, if there are several
-    shortfall: str | None = None  # the worst gate that did not pass, with its figure
-    critical: str | None = None
-    fall: str | None = None
-    waived: str | None = None  # the first waiver that was applied
-    error: str | None = None  # why the last try gave no report
     due: str | None = None  # when it will have missed a run, going by how often it has run
+    last_change: str = ""  # of the history that it was made from
 
-    def marks(self, now: str) -> list[tuple[str, str, str]]:
-        """What needs a look, the worst first: a style, a word, and the detail."""
-        marks = {
-            "broken": self.error,
-            "critical": self.critical,
-            "fallen": self.fall,
-            "waived": self.waived,
-            str(self.verdict): self.shortfall or " ",
-        }
-        if self.due is not None and self.due < now and not self.error:
-            marks["overdue"] = f"Its last run was on {numbers.moment(self.time)}."
-        return [(style, word, text) for style, word in _MARKS.items() if (text := marks.get(style))]
+    def marks_at(self, now: str) -> list[Mark]:
+        """The marks, the worst first, with one for a missed run."""
+        marks = list(self.marks)
+        if self.due is not None and self.due < now:
+            detail = f"Its last run was on {numbers.moment(self.time)}."
+            marks.append(Mark(style="overdue", word="Overdue", detail=detail))
+        return sorted(marks, key=lambda mark: _STYLES.index(mark.style))
 
 
-def index_entry(document: Document) -> IndexEntry:
-    """The entry for a run, with the trend of its first gated or leading metric."""
+def index_entry(document: Document, past: Sequence[PastRun] | None = None) -> IndexEntry:
+    """The entry for a run, with the trend of its first gated or leading metric.
+
+    `past` takes the place of the trend that the run stored.
+    """
+    entry = IndexEntry(
+        name=document.name,
+        title=document.title,
+        time=document.run.time,
+        marks=list(_marks(document)),
+        verdict=document.verdict,
+        date=document.data_date,
+    )
+    if not document.has_rows:
+        return entry
     view = View(document)
     leading = view.headline_estimates()
     # A gate on one level, class or rival would put its verdict beside a figure it did not judge.
@@ -86,7 +104,8 @@ def index_entry(document: Document) -> IndexEntry:
     latest = next(iter(gated + ranking + leading), None)
     trend = []
     if latest:
-        past = document.history.trend if document.history else []
+        if past is None:
+            past = document.history.trend if document.history else []
         runs = [(run.date or run.time, run.verdict, run.estimates) for run in past]
         trend = [
             TrendPoint(time=time, verdict=verdict, value=e.value, low=e.low, high=e.high)
@@ -97,25 +116,38 @@ def index_entry(document: Document) -> IndexEntry:
             for e in estimates
             if e.key == latest.key
         ]
-    standing = [f for f in document.findings if not f.waived]
-    applied = (each for each in document.waivers if each.status == "applied")
-    falls = (f.message for f in standing if f.code in _FALLS and f.severity != "info")
-    return IndexEntry(
-        name=document.name,
-        title=document.title,
-        time=document.run.time,
-        verdict=document.verdict,
-        positive=document.dataset.positive,
-        metric=view.name(latest.metric) if latest else None,
-        trend=trend[-TREND_LENGTH:],
-        date=document.data_date,
-        whose=view.label(view.headline) if view.candidates[1:] else None,
-        shortfall=_shortfall(document),
-        critical=next((f.message for f in standing if f.severity == "critical"), None),
-        fall=next(falls, None),
-        waived=next(map(summary.waiver_line, applied), None),
-        due=next_run_due(document),
-    )
+    figures = {
+        "positive": document.dataset.positive,
+        "metric": view.name(latest.metric) if latest else None,
+        "trend": trend[-TREND_LENGTH:],
+        "whose": view.label(view.headline) if view.candidates[1:] else None,
+        "due": next_run_due(document),
+    }
+    return entry.model_copy(update=figures)
+
+
+def _marks(document: Document) -> Iterator[Mark]:
+    """One for a verdict that is no pass, one for each kind of warning, and one for waivers."""
+    if document.verdict in ("fail", "inconclusive"):
+        word = document.verdict.capitalize()
+        yield Mark(style=document.verdict, word=word, detail=_shortfall(document) or "")
+    pressing = [each for each in document.findings if each.severity != "info" and not each.waived]
+    kinds = grouped(pressing, lambda each: _WORDS.get(each.code, each.severity.capitalize()))
+    for word, (first, *others) in kinds.items():
+        style = "fallen" if word == "Fallen" and first.severity == "warning" else first.severity
+        codes = list(dict.fromkeys(each.code for each in others if each.code != first.code))
+        also = f" Also: {numbers.listed(codes)}." if codes else ""
+        yield Mark(
+            style=style,
+            word=word,
+            detail=_brief(first.message) + also,
+        )
+    for waiver in [each for each in document.waivers if each.status == "applied"][:1]:
+        yield Mark(style="waived", word="Waived", detail=summary.waiver_line(waiver))
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= _LONGEST_DETAIL else f"{text[:_LONGEST_DETAIL].rstrip()}…"
 
 
 def _shortfall(document: Document) -> str | None:
@@ -127,20 +159,17 @@ def _shortfall(document: Document) -> str | None:
     return summary.failed_findings(document) or summary.unchecked(document) or None
 
 
-def backfilled(latest: IndexEntry, earlier: IndexEntry, page: str) -> IndexEntry:
-    """The latest run's entry, with an earlier date's point in its trend."""
-    added = earlier.trend[-1:] if earlier.metric == latest.metric else []
-    points = {point.time: point for point in (*latest.trend, *added)}
-    trend = [points[time] for time in sorted(points)][-TREND_LENGTH:]
-    return latest.model_copy(update={"trend": trend, "page": page})
-
-
-def failed_entry(name: str, error: str, last: IndexEntry | None) -> IndexEntry:
-    """The report's last entry, or a blank one, marked with why this run gave no report."""
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    blank = dict.fromkeys(["verdict", "positive", "metric"])
-    last = last or IndexEntry(name=name, title=name, time=now, trend=[], page="", **blank)
-    return last.model_copy(update={"error": error.partition("\n")[0][:300]})
+def unfinished_entry(name: str, attempt: UnfinishedRun, last: IndexEntry | None) -> IndexEntry:
+    """The entry of a report that could not run. It shows no figure, since none is current."""
+    why = _brief(attempt.error.partition("\n")[0])
+    return IndexEntry(
+        name=name,
+        title=last.title if last else name,
+        time=attempt.time,
+        date=data_date(attempt.as_of),
+        marks=[Mark(style="broken", word="Could not run", detail=why)],
+        trend=last.trend if last else [],
+    )
 
 
 @dataclass(frozen=True)
@@ -155,7 +184,7 @@ class Spark:
     tip: str
 
 
-def sparkline(trend: list[TrendPoint]) -> list[Spark]:
+def sparkline(trend: Sequence[TrendPoint]) -> list[Spark]:
     """The place of each run that has a value."""
     low, high = plots.span([end for run in trend for end in (run.low, run.value, run.high)])
 
@@ -184,9 +213,9 @@ def render_index(entries: Iterable[IndexEntry]) -> str:
     now = datetime.now(UTC).isoformat(timespec="seconds")
 
     def urgency(entry: IndexEntry) -> int:
-        return next((list(_MARKS).index(style) for style, _, _ in entry.marks(now)), len(_MARKS))
+        return next((_STYLES.index(mark.style) for mark in entry.marks_at(now)), len(_STYLES))
 
     latest_first = sorted(entries, key=lambda entry: (entry.time, entry.name), reverse=True)
     ordered = sorted(latest_first, key=urgency)
-    marked = [(entry, entry.marks(now), sparkline(entry.trend)) for entry in ordered]
+    marked = [(entry, entry.marks_at(now), sparkline(entry.trend)) for entry in ordered]
     return Templates().page("index.html", entries=marked, now=now)

@@ -16,23 +16,37 @@ _TAGS = {"fail": "failure", "inconclusive": "skipped", "pass": "system-out"}
 
 
 def render_junit(runs: Sequence[Document | Unfinished]) -> str:
-    """The runs as JUnit XML. An inconclusive or waived gate is a skipped test."""
+    """The runs as JUnit XML. An inconclusive or waived gate is a skipped test.
+
+    Jenkins refuses a file with no case, and its xUnit plugin a root that counts skipped ones.
+    GitLab shows an outcome's text and not its message, so each has both.
+    """
     root = Element("testsuites", name="evalpipe")
     for run in runs:
         suite = SubElement(root, "testsuite", name=run.name)
         if isinstance(run, Unfinished):
-            case = SubElement(suite, "testcase", classname=run.name, name="run")
-            SubElement(case, "error", message=f"The run did not happen: {run.error}")
+            _add_run(suite, "error", f"The run did not happen: {run.error}")
+        elif not run.has_rows:
+            _add_run(suite, _TAGS[run.verdict or "inconclusive"], run.findings[0].message)
         else:
             suite.set("time", f"{sum(run.run.durations.values()):.3f}")
             for _, results in groupby(run.gates, key=lambda result: result.gate):
                 _add_case(suite, run, summary.worst_first(results))
             _add_findings(suite, run)
+            if not len(suite):
+                _add_run(suite, "system-out", "The report was written. The config has no gates.")
         _count(suite)
     _count(root)
+    del root.attrib["skipped"]
     indent(root)
     text = tostring(root, encoding="unicode")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("?", text)}\n'
+
+
+def _add_run(suite: Element, tag: str, text: str) -> None:
+    """The one case of a run that judged nothing."""
+    case = SubElement(suite, "testcase", classname=suite.attrib["name"], name="run")
+    SubElement(case, tag, {} if tag == "system-out" else {"message": text}).text = text
 
 
 def _add_findings(suite: Element, run: Document) -> None:
@@ -41,7 +55,7 @@ def _add_findings(suite: Element, run: Document) -> None:
         case = SubElement(suite, "testcase", classname=run.name, name="fail_on")
         raised = (each for each in run.findings if each.code in run.failed_on)
         outcome = SubElement(case, "failure" if run.failed_on else "skipped", message=message)
-        outcome.text = "\n".join(f"{each.code}: {each.message}" for each in raised)
+        outcome.text = "\n".join(f"{each.code}: {each.message}" for each in raised) or message
     if run.waivers:
         case = SubElement(suite, "testcase", classname=run.name, name="waivers")
         lines = (f"{each.status}: {summary.waiver_line(each)}" for each in run.waivers)

@@ -38,8 +38,11 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
         yield f"## {_text(run.name)}"
         yield f"**No report.** The run did not happen: {_text(run.error)}"
         return
-    view = View(run)
     yield f"## {_text(run.title)}"
+    if not run.has_rows:
+        yield f"**Verdict: {run.verdict or 'waived'}**. {_text(run.findings[0].message)}"
+        return
+    view = View(run)
     if run.verdict:
         rows, rest = summary.gate_table(run)
         yield f"**Verdict: {run.verdict}**. {_text(summary.verdict_grounds(run))}"

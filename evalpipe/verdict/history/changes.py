@@ -5,24 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from evalpipe.data.parsing.spelling import fold, meaning
+from evalpipe.data.parsing.spelling import meaning
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Curve, Estimate
 from evalpipe.results.judgement import Change
-from evalpipe.tasks import task_of
 
 _Named = TypeVar("_Named", Estimate, Curve)
 
 _LONGEST = 200
 _HASH_DIGITS = 12
-
-
-def subject(document: Document) -> tuple[str, ...]:
-    """What a run measures. Only runs with the same subject are compared."""
-    data = document.dataset
-    # Tonight's export may write TRUE where the last wrote true, unless case tells classes apart.
-    spelling = meaning if len({*map(meaning, data.classes)}) == len(data.classes) else str
-    return fold(data.target), data.task, *task_of(data).identity(spelling)
 
 
 def spelled_like(earlier: Document, later: Document) -> Document:
@@ -57,16 +48,6 @@ def _respellings(was: list[str], now: list[str]) -> dict[str, str]:
     sharing = Counter(map(meaning, [*gone, *new]))
     successors = {meaning(name): name for name in new if sharing[meaning(name)] == 2}
     return {name: successors[meaning(name)] for name in gone if meaning(name) in successors}
-
-
-def why_not_comparable(earlier: Document, later: Document) -> str | None:
-    """How two runs differ in what they measure; None if they do not."""
-    was, now = earlier.dataset, later.dataset
-    if subject(earlier) == subject(later):
-        return None
-    if fold(was.target) != fold(now.target):
-        return f"the target was “{was.target}” and is now “{now.target}”"
-    return task_of(now).change_from(task_of(was), _shortened)
 
 
 def changes_between(earlier: Document, later: Document) -> list[Change]:
@@ -107,6 +88,8 @@ def _differences(before: Any, after: Any, path: str) -> Iterator[tuple[str, Any,
     if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         before, after = dict(enumerate(before)), dict(enumerate(after))
     if isinstance(before, dict) and isinstance(after, dict):
+        if path == "thresholds":
+            before = _under_new_names(before, after)
         # The first model and the first threshold are the headline, so order is a setting.
         if path in ("models", "thresholds") and next(iter(before)) != next(iter(after)):
             yield f"{path} (first)", next(iter(before)), next(iter(after))
@@ -116,6 +99,14 @@ def _differences(before: Any, after: Any, path: str) -> Iterator[tuple[str, Any,
     # A key that the earlier release lacked has not changed, as long as it is not in use.
     elif before != after and not (before is None and after in (False, [], {})):
         yield path, before, after
+
+
+def _under_new_names(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """A cutoff in a list is named by its value, so one that is edited seems to go and to come."""
+    gone = [name for name in before if name not in after and name == str(before[name])]
+    new = [name for name in after if name not in before and name == str(after[name])]
+    successors = dict(zip(gone, new, strict=False))
+    return {successors.get(name, name): value for name, value in before.items()}
 
 
 def _without_unset(value: Any) -> Any:

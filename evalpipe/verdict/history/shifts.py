@@ -23,11 +23,10 @@ from evalpipe.verdict.history.causes import (
 )
 from evalpipe.verdict.history.changes import changes_between
 from evalpipe.verdict.history.restating import overall_figures, restated_run
+from evalpipe.verdict.history.timeline import ReadWhole
 
 MOST_POINTS = 120
 _FEWEST_POINTS, _RECENT_POINTS = 3, 7
-
-ReadWhole = Callable[[Document], Document | None]
 
 
 class Moment(NamedTuple):

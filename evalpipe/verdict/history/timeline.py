@@ -1,55 +1,221 @@
-"""The order of runs. It follows the data's dates, so that a retry or a backfill finds its place."""
+"""A report's runs: which is the latest, which form a run's series, and which is its baseline.
 
-from collections.abc import Iterable
+The order follows the data's dates, so that a retry or a backfill finds its place.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from evalpipe.results.document import Document, data_date
+from evalpipe.results.document import Document, data_date, is_ahead
+from evalpipe.results.judgement import UnfinishedRun
+from evalpipe.verdict.history.baseline import can_serve, has_window, shares_rows
+from evalpipe.verdict.history.identity import (
+    gates_on_previous,
+    overrides,
+    population,
+    retry_key,
+    rows_key,
+    why_not_comparable,
+)
 
+ReadWhole = Callable[[Document], Document | None]
 
-class Stamp(NamedTuple):
-    """What gives a run its place among the others."""
-
-    id: str  # these sort by the clock
-    date: str | None  # the data's
-    setup: tuple[str, ...]  # the config and the models
-
-    @staticmethod
-    def of(run: dict[str, Any]) -> "Stamp":
-        """From results as they are stored, in any release."""
-        own, models = run["run"], (each["description"] for each in run["candidates"])
-        date = data_date(own.get("as_of"), own.get("latest_row"), run["dataset"].get("last_time"))
-        return Stamp(own["id"], date, (own["config_hash"], *models))
-
-
-def stamp(document: Document) -> Stamp:
-    """The stamp of a loaded run."""
-    return Stamp.of(document.model_dump(include={"run", "dataset", "candidates"}))
+_MOST_DAYS_AHEAD = 31  # a job may be dated by the end of its month
 
 
-def latest_first(stamps: Iterable[Stamp]) -> list[Stamp]:
-    """Dated runs are in order among themselves. One with only a clock time keeps its turn."""
-    by_clock = sorted(stamps, key=lambda each: each.id, reverse=True)
-    dated = iter(sorted((x for x in by_clock if x.date), key=lambda x: str(x.date), reverse=True))
-    return [next(dated) if each.date else each for each in by_clock]
+class Series(NamedTuple):
+    """The runs that one run is compared with, latest first."""
+
+    earlier: list[Document]  # without those that were retried
+    points: list[Document]  # without those whose rows a later run has too
+    remarks: list[str]  # why other runs were left out
 
 
-def without_retried(ordered: Iterable[Stamp]) -> list[Stamp]:
-    """Of runs with one date, config and models, only the last counts."""
-    kept: dict[object, Stamp] = {}
-    for each in ordered:
-        kept.setdefault((each.date, each.setup) if each.date else each.id, each)
-    return list(kept.values())
+class Timeline:
+    """One report's runs. They may be outlines, which `read_whole` completes or finds damaged.
+
+    `notes` tell of damaged runs, and `read_whole` may add to them.
+    """
+
+    def __init__(
+        self,
+        runs: Iterable[Document] = (),
+        read_whole: ReadWhole = lambda run: run,
+        notes: list[str] | None = None,
+    ) -> None:
+        self.runs = sorted(runs, key=lambda run: run.run.id)  # ids sort by the clock
+        self.read_whole, self.notes = read_whole, [] if notes is None else notes
+        self._places, self._strays = _places(self.runs)
+
+    def with_run(self, run: Document) -> "Timeline":
+        """This timeline with one more run, which is whole."""
+
+        def read_whole(each: Document) -> Document | None:
+            return run if each is run else self.read_whole(each)
+
+        others = (each for each in self.runs if each.run.id != run.run.id)
+        return Timeline([*others, run], read_whole, self.notes)
+
+    @property
+    def latest(self) -> Document | None:
+        """The run that the report's page shows: the last that is no backfill and no stray."""
+        current = (run for run in reversed(self.runs) if not self._is_out_of_turn(run))
+        return next(filter(None, map(self.read_whole, current)), None)
+
+    def standing(self, attempts: Iterable[UnfinishedRun]) -> UnfinishedRun | None:
+        """Of the runs that gave no results, oldest first, the one that is the latest state."""
+        found = None
+        for attempt in filter(self._stands, attempts):
+            if not (found and _is_before(data_date(attempt.as_of), data_date(found.as_of))):
+                found = attempt
+        return found
+
+    def begins_after(self, as_of: str | None) -> bool:
+        """Whether there are runs, and all of them are of later dates than this."""
+        places = self._places.values()
+        return bool(places) and all(_is_before(data_date(as_of), each) for each in places)
+
+    def series(self, current: Document) -> Series:
+        """The earlier runs of the same population and purpose as one of this timeline's."""
+        earlier, left_out, is_stray = [], Counter[str](), current.run.id in self._strays
+        for run in _unique([current, *self._by_date()], retry_key)[1:]:
+            is_later = _is_before(self._place(current), self._place(run))
+            if is_later or not run.has_rows or (run.run.id in self._strays and not is_stray):
+                continue
+            if reason := why_not_comparable(run, current):
+                left_out[reason] += 1
+            else:
+                earlier.append(run)
+        regular = _since_begun(earlier, lambda run: overrides(run) <= overrides(current))
+        left_out["other keys were given with --set"] = len(earlier) - len(regular)
+        remarks = [
+            f"{'1 earlier run is' if count == 1 else f'{count:,} earlier runs are'} not compared: "
+            f"{reason}."
+            for reason, count in (+left_out).items()
+        ]
+        return Series(regular, _unique([current, *regular], rows_key)[1:], remarks)
+
+    def baseline(self, current: Document, earlier: Sequence[Document]) -> Document | None:
+        """The latest run of the series that is fit for the gates on `previous`, if there are any.
+
+        A run that was not held to those gates cannot take over from one that was.
+        """
+        if not (gates := gates_on_previous(current)):
+            return None
+        judged = _since_begun(earlier, lambda run: gates <= gates_on_previous(run))
+        fit = list(filter(can_serve, judged))
+        apart = [run for run in fit if not shares_rows(run, current)]
+        wholes = map(self.read_whole, [*apart, *reversed(fit)])
+        return next((run for run in wholes if run and can_serve(run)), None)
+
+    def counted(self) -> list[Document]:
+        """Every run that was not retried, latest first."""
+        return _unique(self._by_date(), retry_key)
+
+    def kept(self, dates: int) -> set[str]:
+        """The ids of the runs of the latest dates, and of the baselines that are still in use.
+
+        A run with no date counts as a date. The last run by the clock always stays.
+        """
+        runs = self.counted()
+        latest_dates = list(dict.fromkeys(run.data_date or run.run.id for run in runs))[:dates]
+        kept = [run for run in runs if (run.data_date or run.run.id) in latest_dates]
+        kept += filter(None, [self.latest, *self.runs[-1:]])
+        ids = {run.run.id for run in kept}
+        heads = _unique(
+            (run for run in runs if run.has_rows),
+            lambda run: (*population(run).values(), overrides(run), gates_on_previous(run)),
+        )
+        for run in filter(None, map(self.read_whole, heads)):
+            baseline = run.history and run.history.baseline
+            if baseline and (has_window(run) or not can_serve(run)):
+                ids.add(baseline.id)
+        return ids
+
+    def _stands(self, attempt: UnfinishedRun) -> bool:
+        """Whether it was no backfill and no stray, and no run has since taken its place."""
+        date = data_date(attempt.as_of)
+        for run in self.runs:
+            if run.run.id > attempt.id:
+                if not (self._is_out_of_turn(run) or _is_before(data_date(run.run.as_of), date)):
+                    return False
+            elif run.run.id not in self._strays and _is_before(date, self._place(run)):
+                return False
+        return not is_ahead(date, attempt.time, _MOST_DAYS_AHEAD)
+
+    def _place(self, run: Document) -> str:
+        return self._places[run.run.id]
+
+    def _by_date(self) -> list[Document]:
+        """Latest first, and strays last."""
+        return sorted(
+            self.runs,
+            key=lambda run: (run.run.id not in self._strays, self._place(run), run.run.id),
+            reverse=True,
+        )
+
+    def _is_out_of_turn(self, run: Document) -> bool:
+        """A stray, or a backfill. Older rows are no backfill if the config now asks for others."""
+
+        def asked(each: Document) -> object:
+            return population(each), each.config["dataset"].get("window")
+
+        return run.run.id in self._strays or any(
+            other.run.id < run.run.id
+            and _is_before(self._place(run), self._place(other))
+            and other.run.id not in self._strays
+            and (run.run.as_of or asked(other) == asked(run))
+            for other in self.runs
+        )
 
 
-def earlier_than(current: Stamp, stamps: Iterable[Stamp]) -> list[Stamp]:
-    """Latest first, without the run that this one retries and those that it comes before."""
-    others = [each for each in stamps if each.id != current.id]
-    if current.date:
-        others = [each for each in others if (each.date or "") <= current.date]
-    ordered = latest_first(others)
-    return without_retried([current, *ordered])[1:]
+def _places(runs: Sequence[Document]) -> tuple[dict[str, str], set[str]]:
+    """The date that orders each run, and the strays, which leap far ahead of the clock.
+
+    A run with no date, or with one that is yet to come, stands beside the latest before it.
+    """
+    places, strays, days = {}, set(), set()
+    latest, horizon, is_dated = "", "", False
+    for run in runs:
+        id, date, time = run.run.id, run.data_date, run.run.time
+        if places and is_ahead(date, max(time, horizon), _MOST_DAYS_AHEAD):
+            strays.add(id)
+            places[id] = str(date)
+            continue
+        horizon = max(horizon, date or "")
+        days.add(time[:10])
+        if date and not is_ahead(date, time):
+            places[id], is_dated = date, True
+        else:
+            # Undated runs on several days are a schedule, and the clock gives their dates.
+            places[id] = time[:10] if len(days) > 1 and not is_dated else latest
+        latest = max(latest, places[id])
+    return places, strays
+
+
+def _is_before(date: str | None, other: str | None) -> bool:
+    """Whether both are known and the first is earlier. A bare date covers its whole day."""
+    return bool(date and other and date[: len(other)] < other[: len(date)])
+
+
+def _unique(runs: Iterable[Document], key: Callable[[Document], object]) -> list[Document]:
+    """The first run with each key."""
+    first: dict[object, Document] = {}
+    for run in runs:
+        first.setdefault(key(run), run)
+    return list(first.values())
+
+
+def _since_begun(
+    runs: Sequence[Document], is_regular: Callable[[Document], bool]
+) -> list[Document]:
+    """Of runs that are latest first: the regular ones, and any from before those began."""
+    marks = list(map(is_regular, runs))
+    oldest = max((at for at, mark in enumerate(marks) if mark), default=-1)
+    return [run for at, run in enumerate(runs) if marks[at] or at > oldest]
 
 
 def next_run_due(document: Document) -> str | None:

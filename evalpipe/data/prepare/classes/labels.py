@@ -59,9 +59,17 @@ class Classes:
 
 
 def find_classes(
-    rows: RowSet, profile: Profile, target: str, order: Sequence[str], codes: Mapping[str, str]
+    rows: RowSet,
+    profile: Profile,
+    target: str,
+    order: Sequence[str],
+    codes: Mapping[str, str],
+    of_all_levels: Sequence[str] = (),
 ) -> Classes:
-    """`order` is the source's own order of classes, and `codes` its value labels."""
+    """`order` is the source's own order of classes, and `codes` its value labels.
+
+    One level of `for_each` that has fewer than three classes takes those `of_all_levels`.
+    """
     keys, shared = rows.keys, rows.coding
     recode = {tidy(old): new for old, new in (keys.recode or {}).items()}
     recoded, values = recoded_values(profile.values[LABEL], recode)
@@ -78,7 +86,12 @@ def find_classes(
     elif all(find(name, shared.classes) for name in present):
         names = list(shared.classes)
     else:
-        names = _found_in_data(rows, profile, target, vocabulary.counts, aliases)
+        is_short = len(present) < 3 and of_all_levels
+        names = (
+            present + unknown_among(of_all_levels, present)
+            if is_short
+            else _found_in_data(rows, profile, target, vocabulary.counts, aliases)
+        )
         names = [name for name in order if name in names] or in_order(names)
     positive = keys.positive and _unaliased(keys.positive, names, aliases)
     positive = positive if present else shared.positive or positive

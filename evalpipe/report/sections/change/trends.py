@@ -172,7 +172,11 @@ def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
     if not figures:
         return []
     rows: list[Row] = [
-        [when, Cell(capitalised(run.verdict or "–"), status=run.verdict), *cells]
+        [
+            Cell(when, run=None if run is now else run.id),
+            Cell(capitalised(run.verdict or "–"), status=run.verdict),
+            *cells,
+        ]
         for (_, when), run, *cells in zip(moments, runs, *columns, strict=True)
     ]
     caption = view.caption(f"Every comparable run of {view.label(view.headline)}, latest first")
