@@ -17,6 +17,7 @@ from evalpipe.metrics.arrays import Floats, Integers
 NEW, MISSING = -2, -1  # their places
 MOST_CATEGORIES = 1000
 _HEAVY = 0.05  # the share of the weight from which a number has a bin of its own
+_COMMON = 0.01  # the share from which it would matter if rounding took it across an edge
 _FEW_VALUES = 25  # a column of no more holds codes or counts, and each has a bin
 _ROUNDING = 2e-7  # as far as single precision moves a number
 HASHED_BINS = 4096
@@ -40,12 +41,13 @@ class NumberBins:
         starts = np.flatnonzero(np.r_[True, np.diff(known) > 2 * _slack(known[1:])])
         least = 0 if len(starts) <= _FEW_VALUES else _HEAVY * weight.sum()
         repeats = np.diff(starts, append=len(known)) >= SHARED_BY
-        is_tie = repeats & (np.add.reduceat(weight, starts) >= least)
+        held = np.add.reduceat(weight, starts)
+        is_tie, is_common = (repeats & (held >= x) for x in (least, _COMMON * weight.sum()))
         deciles = np.searchsorted(weight.cumsum(), _DECILES * weight.sum())
         kept = np.union1d(np.searchsorted(starts, deciles, "right") - 1, np.flatnonzero(is_tie))
         tops = known[starts[kept]]
-        # A value that repeats must keep its bin when the next feed stores it to fewer decimals.
-        reach = np.maximum(np.where(repeats[kept], rounding_error(tops), 0), 2 * _slack(tops))
+        # A common value must keep its bin when the next feed stores it to fewer decimals.
+        reach = np.maximum(np.where(is_common[kept], rounding_error(tops), 0), 2 * _slack(tops))
         halfway = (tops[:-1] + tops[1:]) / 2
         below = np.fmax(tops - reach, np.r_[-np.inf, halfway])
         above = np.fmin(tops + reach, np.r_[halfway, np.inf])

@@ -120,9 +120,9 @@ class LikeRows:
             # With one class, only the way in which the levels were drawn could account for it.
             return float(self._by_score[0].follow_the_levels)
         strata = self._by_score[0].in_order()
-        is_low = strata.is_low
+        is_low = strata.is_low.astype(np.float64)
         signs: dict[Weakness, list[Floats | float]] = {
-            "misses": [1.0, is_low * 1.0],
+            "misses": [1.0, is_low],
             "false alarms": [-1.0, is_low - 1.0],
             "ranking": [is_low * 2.0 - 1],
         }
