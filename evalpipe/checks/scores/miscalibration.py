@@ -78,7 +78,7 @@ def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats,
     return 2 * np.min(parts, axis=0), worst
 
 
-class _Bins(NamedTuple):
+class _RiskBins(NamedTuple):
     """Sums by [level, bin], in which a row weighs about the same whatever its outcome."""
 
     weight: Floats
@@ -89,7 +89,7 @@ class _Bins(NamedTuple):
     scale: Floats  # by which the weights of rows without the event were multiplied
 
 
-def _bins(sums: RiskSums, is_weighted: bool) -> _Bins:
+def _bins(sums: RiskSums, is_weighted: bool) -> _RiskBins:
     """Undo any sampling by outcome, under which a weighted rate is far from binomial.
 
     Multiplying the weights of rows without the event by k turns a rate p into p / (p + k(1 − p)),
@@ -113,7 +113,7 @@ def _bins(sums: RiskSums, is_weighted: bool) -> _Bins:
     rates = (risk - down).clip(0, 1), (risk + up).clip(0, 1)
     lowest, highest = (p / (p + scale * (1 - p)) for p in rates)
     squares = sums.event_squares + scale**2 * other_squares
-    return _Bins(events + scale * others, events, squares, lowest, highest, scale)
+    return _RiskBins(events + scale * others, events, squares, lowest, highest, scale)
 
 
 def _ratio_of_weights(weight: Floats, squares: Floats) -> Floats:
@@ -133,7 +133,7 @@ def _ratio_of_weights(weight: Floats, squares: Floats) -> Floats:
 
 
 def _empirical_variance(
-    evaluation: Evaluation, sums: RiskSums, bins: _Bins, contrasts: Floats
+    evaluation: Evaluation, sums: RiskSums, bins: _RiskBins, contrasts: Floats
 ) -> Floats | float:
     """Each contrast's variance between buckets of rows, by [level, contrast].
 
@@ -150,7 +150,7 @@ def _empirical_variance(
 
 
 def _one_side(
-    bins: _Bins, contrasts: Floats, empirical: Floats | float, stretch: Floats
+    bins: _RiskBins, contrasts: Floats, empirical: Floats | float, stretch: Floats
 ) -> tuple[Floats, Floats]:
     """A p and a z by [level, contrast], for too many events in its + bins and too few in its −.
 
