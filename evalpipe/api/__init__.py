@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from evalpipe import pipeline
-from evalpipe.api.inputs import Arrays, as_frame
+from evalpipe.api.inputs import Arrays, as_frame, check_aligned
 from evalpipe.api.models import with_objects
 from evalpipe.api.results import Results
 from evalpipe.api.wording import CONFIG_KEYS, for_evaluate, for_run, reworded
@@ -111,13 +111,16 @@ def evaluate(
     """
     if scores is None and predictions is None:
         raise InputError("Pass `scores`, or predicted labels as `predictions`.")
+    outputs = {"scores": scores, "predictions": predictions, "confidence": confidence}
+    roles = {"weight": weight, "group": group, "time": time}
+    check_aligned({"y_true": y_true, **outputs, **roles, "slices": slices})
     arrays = Arrays()
     arrays.dataset = {
         **arrays.add_labels(y_true, classes, ordered),
         "positive": getattr(positive, "item", lambda: positive)(),
         "names": names and {str(label): name for label, name in names.items()},
     }
-    for role, values in (("weight", weight), ("group", group), ("time", time)):
+    for role, values in roles.items():
         if values is not None:
             arrays.dataset[role] = arrays.add(role, values, role)
     if scores is not None:

@@ -1,6 +1,6 @@
 """Python objects as the frame and config that the pipeline takes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,39 @@ def as_frame(data: Any) -> pl.DataFrame:
         return data.lazy().collect()
     if not hasattr(data, "items") or getattr(data, "ndim", 2) != 2:
         raise InputError(f"Expected a polars or pandas frame, not a {type(data).__name__}.")
+    check_aligned({f"the column {str(name)!r}": values for name, values in data.items()})
     return _table([_series(str(name), values) for name, values in data.items()])
+
+
+def check_aligned(arguments: Mapping[str, Any]) -> None:
+    """Rows are matched by position, so pandas objects must not place one label in two rows."""
+    seen: dict[str, Any] = {}
+    for name, index in _indexes(arguments):
+        if any(index.equals(other) for other in seen.values()):
+            continue
+        for earlier, other in seen.items():
+            if len(index) == len(other) and _conflict(index, other):
+                raise InputError(
+                    f"The index of {name} has labels of the index of {earlier} in other places, "
+                    "and rows are matched by position. To match them by label, reorder one with "
+                    ".loc[other.index]; if the positions are right, pass .to_numpy()."
+                )
+        seen[name] = index
+
+
+def _indexes(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, given in arguments.items():
+        if isinstance(given, Mapping):
+            yield from _indexes({f"{name}[{key!r}]": each for key, each in given.items()})
+        elif hasattr(given, "iloc"):
+            yield name, given.index
+
+
+def _conflict(one: Any, other: Any) -> bool:
+    """An index of 0, 1, 2, … may be no more than pandas' default, so all its labels must recur."""
+    is_default = any(each.tolist() == list(range(len(each))) for each in (one, other))
+    labels, others = set(one), set(other)
+    return labels == others if is_default else not labels.isdisjoint(others)
 
 
 def _table(columns: list[pl.Series]) -> pl.DataFrame:

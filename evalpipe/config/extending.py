@@ -1,6 +1,8 @@
 """`extends`: a config laid over the ones that it starts from."""
 
+import glob
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ from evalpipe.config.source import Written
 from evalpipe.config.values import as_list
 from evalpipe.errors import InputError, KeyPath, Problem
 
-_OF_ROWS = (("path",), ("join", "path"))
+_OF_ROWS = (("path",), ("join", "path"), ("connection",))
 _PATHS = (
     *(("dataset", *keys) for keys in _OF_ROWS),
     *(("samples", "*", *keys) for keys in _OF_ROWS),
@@ -26,7 +28,7 @@ def extend(written: Written, folder: Path, above: tuple[Path, ...] = ()) -> None
         base = Written.from_file(path)
         extend(base, path.parent, (*above, path.resolve()))
         for keys in _PATHS:
-            _move(base.values, keys, os.path.relpath(path.parent, folder))
+            _move(base.values, keys, path.parent.resolve(), folder.resolve())
         written.values = _over(base.values, written.values)
         written.places = base.places | written.places
         written.problems += base.problems
@@ -39,14 +41,31 @@ def _over(base: Any, own: Any) -> Any:
     return {key: item for key, item in merged.items() if item is not None or base.get(key) is None}
 
 
-def _move(values: Any, keys: KeyPath, folder: str) -> None:
-    """A path stays relative to the file in which it is written."""
-    if not isinstance(values, dict) or folder == ".":
+def _move(values: Any, keys: KeyPath, folder: Path, to: Path) -> None:
+    """Makes the paths that are relative to `folder` relative to `to`."""
+    if not isinstance(values, dict) or folder == to:
         return
     for key in values if keys[0] == "*" else values.keys() & {keys[0]}:
         if keys[1:]:
-            _move(values[key], keys[1:], folder)
-        elif isinstance(path := values[key], str) and not (
-            path.startswith(("~", "${")) or "://" in path
-        ):
-            values[key] = os.path.join(folder, path)  # noqa: PTH118
+            _move(values[key], keys[1:], folder, to)
+        elif isinstance(written := values[key], str):
+            moved = _moved_connection if key == "connection" else _moved_path
+            values[key] = moved(written, folder, os.path.relpath(folder, to))
+
+
+def _moved_path(written: str, folder: Path, prefix: str) -> str:
+    path = os.path.expandvars(written)
+    if path.startswith(("~", "${")) or "://" in path or Path(path).is_absolute():
+        return written
+    is_pattern = glob.escape(path) != path and not (folder / path).exists()
+    return os.path.join(glob.escape(prefix) if is_pattern else prefix, written)  # noqa: PTH118
+
+
+def _moved_connection(written: str, folder: Path, prefix: str) -> str:
+    """After sqlite://, a slash starts an absolute path only if there is such a file."""
+    if not (parts := re.fullmatch(r"(sqlite(?:\+\w+)?://)(.*)", written.strip())):
+        return written
+    path = Path(os.path.expandvars(parts[2]))
+    if path.is_absolute() and path.is_file():
+        return written
+    return f"{parts[1]}{prefix}/{parts[2].lstrip('/')}"

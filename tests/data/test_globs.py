@@ -1,5 +1,8 @@
 """Each row of a folder of files counts once, and keeps its own values."""
 
+import json
+import struct
+
 import polars as pl
 import pytest
 
@@ -64,3 +67,42 @@ def test_some_files_of_a_delta_table_are_refused(tmp_path):
 
 def test_a_name_too_long_for_the_file_system(tmp_path):
     assert "too long" in refusal(tmp_path / f"{'a' * 300}.csv")
+
+
+def delete_by_vector(table, row):
+    """Adds a commit that deletes one row of the only file, with an inline deletion vector."""
+    log = table / "_delta_log"
+    actions = map(json.loads, (log / f"{0:020}.json").read_text().splitlines())
+    (added,) = (action["add"] for action in actions if "add" in action)
+    # The magic number, then a 64-bit roaring bitmap of one bucket with one array of one value.
+    vector = struct.pack("<IQIIIHHIH", 1681511377, 1, 0, 12346, 1, 0, 0, 16, row)
+    z85 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
+    words = struct.unpack(">9I", vector.ljust(36, b"\0"))
+    inline = "".join(z85[word // 85**power % 85] for word in words for power in range(4, -1, -1))
+    deleted = {"storageType": "i", "pathOrInlineDv": inline, "sizeInBytes": 34, "cardinality": 1}
+    commit = [
+        {"remove": {"path": added["path"], "dataChange": True}},
+        {"add": added | {"deletionVector": deleted}},
+    ]
+    (log / f"{1:020}.json").write_text("\n".join(map(json.dumps, commit)))
+
+
+@pytest.mark.parametrize("name", ["plain", "my tables", "données", "100% #1"])
+def test_rows_that_a_deletion_vector_marks_are_gone(tmp_path, name):
+    options = {"configuration": {"delta.enableDeletionVectors": "true"}}
+    pl.concat([FRAME, FRAME[:1]]).write_delta(tmp_path / "t", delta_write_options=options)
+    delete_by_vector(tmp_path / "t", 2)
+    assert pairs(load((tmp_path / "t").rename(tmp_path / name))) == ROWS
+
+
+def test_a_delta_table_whose_columns_are_mapped(tmp_path):
+    options = {"configuration": {"delta.columnMapping.mode": "name"}}
+    FRAME.write_delta(tmp_path, delta_write_options=options)
+    assert "y" not in pl.read_parquet_schema(next(tmp_path.rglob("*.parquet")))
+    assert pairs(load(tmp_path)) == ROWS
+
+
+def test_a_delta_table_gives_its_rows_in_one_order(tmp_path):
+    rows = pl.DataFrame({"y": [0, 1] * 10, "p": [n / 20 for n in range(20)], "day": range(20)})
+    rows.write_delta(tmp_path, delta_write_options={"partition_by": "day"})
+    assert len({tuple(pairs(load(tmp_path))) for _ in range(5)}) == 1

@@ -60,7 +60,7 @@ def test_a_sas_transport_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("module", "name", "extra"),
-    [("pyreadstat", "t.sav", "readstat"), ("deltalake.exceptions", "t/_delta_log/0.json", "delta")],
+    [("pyreadstat", "t.sav", "readstat"), ("deltalake", "t/_delta_log/0.json", "delta")],
 )
 def test_a_missing_extra_is_named_with_its_command(tmp_path, monkeypatch, module, name, extra):
     write(tmp_path, "x", name)

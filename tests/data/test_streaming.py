@@ -166,13 +166,27 @@ def test_an_object_store_gives_the_local_rows(bucket, rows, tmp_path, kind):
     assert remote.summary.source == f"s3://scores/daily/*.{kind} (2 files)"
 
 
-def test_all_that_spark_leaves_in_a_store_gives_each_row_once(bucket, rows, tmp_path):
+@pytest.mark.parametrize("folder", ["données", "New York", "a%20b", "a+b"])
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_glob_in_a_store_matches_as_a_local_one(bucket, rows, tmp_path, folder, kind):
+    path = save(rows, tmp_path / f"t.{kind}")
+    for key in ("é 1", "_é 2", "deeper/é 3", "x"):
+        bucket.upload_file(str(path), "scores", f"{folder}/{key}.{kind}")
+    for key in ("", f"é 0.{kind}"):
+        bucket.put_object(Bucket="scores", Key=f"{folder}/{key}", Body=b"")
+    remote = load(f"s3://scores/{folder}/*é [0-9].{kind}", positive="yes")
+    assert pairs(remote) == pairs(load(path, positive="yes"))
+    assert any(f"é 0.{kind}" in note for note in remote.summary.notes)
+
+
+@pytest.mark.parametrize("tail", ["/**/*", "/", ""])
+def test_all_that_spark_leaves_in_a_store_gives_each_row_once(bucket, rows, tmp_path, tail):
     path = save(rows, tmp_path / "t.parquet")
     for key in ("out/site=z/part-0", "out/_temporary/0/part-0"):
         bucket.upload_file(str(path), "scores", key)
     bucket.put_object(Bucket="scores", Key="out/_SUCCESS", Body=b"")
     top = {"slices": ["site"]}
-    remote = load("s3://scores/out/**/*", positive="yes", top=top)
+    remote = load(f"s3://scores/out{tail}", positive="yes", top=top)
     assert pairs(remote) == pairs(load(path, positive="yes"))
     assert remote.slicings[0].levels == ["a", "b", "c"]
 
@@ -184,6 +198,17 @@ def test_a_delta_table_in_a_store_gives_its_current_rows(bucket, rows, tmp_path)
         bucket.upload_file(str(file), "scores", f"table/{file.relative_to(tmp_path)}")
     current = pairs(load(rows.head(50), positive="yes"))
     assert pairs(load("s3://scores/table", positive="yes")) == current
+    assert "Delta table" in refusal("s3://scores/tab*/**/*.parquet", positive="yes")
+
+
+@pytest.mark.parametrize("table", ["cities", "les données"])
+def test_a_delta_partition_with_a_space_in_a_store(bucket, rows, tmp_path, table):
+    rows = rows.with_columns(city=pl.lit("New York"))
+    rows.write_delta(tmp_path, delta_write_options={"partition_by": "city"})
+    for file in filter(Path.is_file, tmp_path.rglob("*")):
+        bucket.upload_file(str(file), "scores", f"{table}/{file.relative_to(tmp_path)}")
+    remote = load(f"s3://scores/{table}", positive="yes", where="city = 'New York'")
+    assert pairs(remote) == pairs(load(rows, positive="yes"))
 
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.json", "t.csv"])

@@ -224,3 +224,78 @@ def test_another_file_with_such_a_name_is_not_sent_to_pickle(tmp_path):
     (tmp_path / "m.json").write_text('{"name": "tree"}')
     with pytest.raises(InputError, match="not a model file of XGBoost"):
         run(tmp_path, numbers(), {"file": str(tmp_path / "m.json")})
+
+
+def test_the_rounds_that_were_used_are_said(tmp_path):
+    table = numbers()
+    features, y = table["a", "b"].to_numpy(), (table["y"] == "yes").to_numpy() * 1
+    model = xgboost().XGBClassifier(early_stopping_rounds=5, n_jobs=1)
+    model.fit(features[:100], y[:100], eval_set=[(features[100:], y[100:])], verbose=False)
+    model.get_booster().save_model(tmp_path / "m.json")
+    done = run(tmp_path, table.with_columns(y=y), {"file": str(tmp_path / "m.json")})
+    assert done.output() == pytest.approx(model.get_booster().inplace_predict(features), abs=1e-6)
+    assert f"All of its {model.best_iteration + 6} rounds" in done.notes
+    assert f"would use the first {model.best_iteration + 1};" in done.notes
+
+
+def test_rescaled_probabilities_are_said(tmp_path):
+    lightgbm()
+    rows = customers(classes=3)[["shop", "y"]]
+    model = direct("lightgbm", objective="multiclassova").fit(rows[["shop"]], rows["y"])
+    model.booster_.save_model(tmp_path / "m.txt")
+    done = run(tmp_path, pl.from_pandas(rows), {"file": str(tmp_path / "m.txt")})
+    own = model.predict_proba(rows[["shop"]])
+    assert done.output(class_index=1) == pytest.approx(own[:, 1] / own.sum(axis=1))
+    assert "divided by their sum" in done.notes
+
+
+@pytest.mark.parametrize("booster", ["gblinear", "dart"])
+def test_xgboosts_other_boosters(tmp_path, booster):
+    xgboost()
+    rows = numbers().to_pandas().assign(y=lambda rows: (rows["y"] == "yes") * 1)
+    model = direct("xgboost", booster=booster).fit(rows[["a", "b"]], rows["y"])
+    model.save_model(tmp_path / "m.json")
+    done = run(tmp_path, pl.from_pandas(rows), {"file": str(tmp_path / "m.json")})
+    assert done.output() == pytest.approx(model.predict_proba(rows[["a", "b"]])[:, 1], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["m.json", "m.pkl", "pipeline.pkl"])
+@pytest.mark.parametrize("tags", [["t", "u"], ["t", "u", "v"]])
+def test_xgboost_with_tags(tmp_path, name, tags):
+    xgboost()
+    features = numbers().to_pandas()[["a", "b"]]
+    marks = features.assign(t=features.a > 0, u=features.b > 0, v=features.a > features.b)[tags] * 1
+    model = direct("xgboost").fit(features, marks)
+    model.save_model(tmp_path / "m.json")
+    joblib.dump(model, tmp_path / "m.pkl")
+    joblib.dump(make_pipeline(model), tmp_path / "pipeline.pkl")
+    table, keys = pl.from_pandas(features.join(marks)), {"file": str(tmp_path / name)}
+    done = run(tmp_path, table, keys, dataset={"target": tags}, trust=Trust(pickle=True))
+    for place, expected in enumerate(model.predict_proba(features).T):
+        assert done.output(class_index=place) == pytest.approx(expected, abs=1e-6)
+    with pytest.raises(InputError, match="tags, and not one class"):
+        run(tmp_path, table, keys, dataset={"target": "t"}, trust=Trust(pickle=True))
+
+
+@pytest.mark.parametrize("source", ["rows.csv", "rows.parquet"])
+@pytest.mark.parametrize(
+    ("ordered", "unordered", "declared"),
+    [
+        (["plan"], ["shop"], "auto"),
+        (["shop"], ["plan"], "auto"),
+        (["plan", "shop"], [], "auto"),
+        (["plan"], [], ["shop"]),
+    ],
+)
+def test_lightgbm_with_ordered_categories(tmp_path, source, ordered, unordered, declared):
+    lightgbm()
+    rows = customers().rename(columns={"a [mm]": "a"})
+    levels = {"plan": ["z", "pro", "basic"], "shop": [30, 4, 17]}
+    kinds = {x: pd.CategoricalDtype(levels[x], x in ordered) for x in ordered + unordered}
+    features = rows.drop(columns="y").astype(kinds)
+    model = direct("lightgbm").fit(features, rows["y"], categorical_feature=declared)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    rows.astype(kinds).to_parquet(tmp_path / "rows.parquet")
+    expected = model.predict_proba(features)[:, 1]
+    for each in (model, lightgbm().Booster(model_str=model.booster_.model_to_string())):
+        assert called(each, {"path": str(tmp_path / source)}).output() == pytest.approx(expected)

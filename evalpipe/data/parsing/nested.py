@@ -12,6 +12,7 @@ from evalpipe.errors import suggest
 
 Step = str | int
 _VECTOR_FIELDS = {"type", "size", "indices", "values"}  # Spark's
+_LONGEST_VECTOR = 2**20
 _LENGTH = "(length)"  # a step of our own: how many items a list has
 
 LIST_CURE = (
@@ -112,19 +113,28 @@ def as_list(values: pl.Series) -> pl.Series:
     if values.dtype == pl.Array:
         return values.arr.to_list()
     fields = values.struct.fields if values.dtype == pl.Struct else []
-    if not {"type", "values"} <= set(fields) <= _VECTOR_FIELDS:
+    is_vector = "values" in fields and ("type" in fields or {"size", "indices"} <= set(fields))
+    if not is_vector or not set(fields) <= _VECTOR_FIELDS:
         return values
-    if not (values.struct["type"].cast(pl.String) == "0").any():
-        return values.struct["values"].alias(values.name)
-    return pl.Series(values.name, list(map(_dense, values)), pl.List(pl.Float64))
+    # pandas makes floats of whole numbers beside a null, so 3 may have become 3.0.
+    parts = values.struct.unnest()
+    numbers = {x: parts[x].cast(pl.Float64, strict=False) for x in ("type", "size") if x in fields}
+    is_sparse = numbers["type"] == 0 if "type" in fields else parts["indices"].is_not_null()
+    if not is_sparse.any():
+        return parts["values"].alias(values.name)
+    sizes = numbers.get("size", pl.repeat(None, len(values), dtype=pl.Float64, eager=True))
+    lacking = ~sizes.is_between(0, _LONGEST_VECTOR).fill_null(False) | ("indices" not in fields)
+    if (wrong := (is_sparse & lacking).fill_null(False)).any():
+        raise BadValue(values, wrong, "which is a sparse vector with no usable size or indices.")
+    rows = zip(is_sparse, sizes, parts["indices"].to_list(), parts["values"].to_list(), strict=True)
+    dense = [_dense(size, places, held) if sparse else held for sparse, size, places, held in rows]
+    return pl.Series(values.name, dense, pl.List(pl.Float64), strict=False)
 
 
-def _dense(vector: dict[str, list[float]] | None) -> list[float] | None:
+def _dense(size: float, places: list[float] | None, held: list[float] | None) -> list[float]:
     """A sparse vector holds only the values that are not 0."""
-    if not vector or not isinstance(size := vector.get("size"), int):
-        return vector and vector["values"]  # type: ignore[return-value]
-    held = dict(zip(vector["indices"], vector["values"], strict=False))
-    return [held.get(place, 0.0) for place in range(size)]
+    by_place = dict(zip(map(float, places or ()), held or (), strict=False))
+    return [by_place.get(place, 0.0) for place in range(int(size))]
 
 
 def _step(values: pl.Series, step: Step) -> pl.Series:

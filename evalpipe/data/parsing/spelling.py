@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
@@ -21,6 +22,7 @@ GAPS = frozenset(
 )
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,24})(\.\d*|,0{1,2})?([eE][+-]?\d{1,2})?", re.ASCII)
+_CODE = re.compile(r"[A-Za-z]{1,2}\d[\w.]*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -88,11 +90,11 @@ def text(values: pl.Series, spelling: Spelling) -> pl.Series:
     """Trimmed text, with null for what is blank or marks a missing value."""
     if values.dtype.is_float():
         values = values.fill_nan(None)
-    trimmed = values.cast(pl.String).str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
-    blank = trimmed.is_in(["", *spelling.missing])
+    bare = values.cast(pl.String).str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
+    blank = bare.is_in(["", *spelling.missing])
     if values.dtype.is_float():
-        blank |= trimmed.str.strip_suffix(".0").is_in(list(spelling.missing))
-    return trimmed.set(blank, None) if blank.any() else trimmed
+        blank |= bare.str.strip_suffix(".0").is_in(list(spelling.missing))
+    return bare.set(blank, None) if blank.any() else bare
 
 
 def as_key(values: pl.Series, spelling: Spelling) -> pl.Series:
@@ -111,9 +113,9 @@ def as_codes(values: pl.Series, spelling: Spelling) -> pl.Series:
     return values.replace_strict(codes, default=None).cast(pl.Float64)
 
 
-def without_gaps(trimmed: pl.Series) -> pl.Series:
+def without_gaps(bare: pl.Series) -> pl.Series:
     """With null for each text that, among numbers or dates, can only mean a missing value."""
-    return trimmed.set(trimmed.str.to_lowercase().is_in(list(GAPS)), None)
+    return bare.set(bare.str.to_lowercase().is_in(list(GAPS)), None)
 
 
 def fold(name: str) -> str:
@@ -121,9 +123,35 @@ def fold(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def trimmed(value: str) -> str:
+    """Without spaces round it, and with one encoding of each accent."""
+    return unicodedata.normalize("NFC", value.strip().strip("\0"))
+
+
+def naming(values: Iterable[str]) -> Callable[[str], str]:
+    """`tidy`, or `trimmed` if these are codes, as are 250.0 and 250.00 beside V10.
+
+    They are codes if one mixes letters and digits, or if trailing zeros alone tell two apart: two
+    fractions, or two whole numbers beside a word.
+    """
+    forms = set(map(trimmed, values))
+    words = {form for form in forms if not _NUMBER.fullmatch(form)}
+    if any(_CODE.fullmatch(word) for word in words):
+        return trimmed
+    dotted = Counter(Decimal(form) for form in forms - words if "." in form)
+    has_word = any(word.isalpha() and meaning(word) not in ("0", "1") for word in words)
+    twins = [number for number, times in dotted.items() if times > 1]
+    return trimmed if any(has_word or number != int(number) for number in twins) else tidy
+
+
+def is_another_code(written: str, name: str) -> bool:
+    """Whether `name` is a code such as 250.0, and `written` has other decimals."""
+    return "." in written and trimmed(written) != name != tidy(name)
+
+
 def tidy(value: str) -> str:
     """A value as it is shown: 1.0 and 1e0 are 1, while 007 and 1.50 stay as they are."""
-    value = unicodedata.normalize("NFC", value.strip().strip("\0"))
+    value = trimmed(value)
     if _NUMBER.fullmatch(value):
         number = Decimal(value.replace(",", "."))
         if number == int(number):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from evalpipe.data.parsing.spelling import meaning, tidy
+from evalpipe.data.parsing.spelling import is_another_code, meaning, naming, tidy, trimmed
 
 # Pairs of labels in which either implies the other, by their `meaning`.
 OPPOSITES = [
@@ -32,15 +32,17 @@ class Vocabulary:
     ) -> "Vocabulary":
         """`apart` are names that the config tells apart, so they are never merged."""
         groups: dict[str, Counter[str]] = defaultdict(Counter)
+        form_of = naming([*spellings, *apart])
         for spelled, count in sorted(spellings.items()):
-            groups[meaning(spelled)][tidy(spelled)] += count
+            form = form_of(spelled)
+            groups[meaning(form) if form == tidy(form) else form][form] += count
         name_of: dict[str, str] = {}
         for key, forms in groups.items():
             if len(forms.keys() & set(apart)) > 1 or _case_is_the_point(key, len(groups)):
                 name_of |= {form: form for form in forms}
             else:
                 name_of |= dict.fromkeys(forms, forms.most_common(1)[0][0])
-        names = {spelled: name_of[tidy(spelled)] for spelled in spellings}
+        names = {spelled: name_of[form_of(spelled)] for spelled in spellings}
         counts: Counter[str] = Counter()
         for spelled, count in spellings.items():
             counts[names[spelled]] += count
@@ -63,10 +65,11 @@ def merging_notes(names: Mapping[str, str], column: str) -> list[str]:
 
 def find(written: str, names: Collection[str]) -> str | None:
     """The one name that `written` is a spelling of."""
-    if tidy(written) in names:
-        return tidy(written)
+    for form in (trimmed(written), tidy(written)):
+        if form in names:
+            return form
     matches = [name for name in names if meaning(name) == meaning(written)]
-    return matches[0] if len(matches) == 1 else None
+    return matches[0] if len(matches) == 1 and not is_another_code(written, matches[0]) else None
 
 
 def listing(counts: Mapping[str, int], shown: int = 8) -> str:

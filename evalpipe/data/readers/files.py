@@ -45,15 +45,22 @@ _NOT_READ = _ARCHIVES | {".pkl", ".db", ".sqlite", ".orc", ".avro"}
 
 class _Found(NamedTuple):
     origin: str
-    open: Callable[[Read, Collection[str]], SourceTable]
+    open: Callable[[Read, Collection[str], Collection[str]], SourceTable]
     below: Sequence[str] = ()  # its path below the pattern's fixed part
     path: Path | None = None
 
 
 def open_files(
-    written: str, folder: Path, read: Read, expected: Collection[str] = ()
+    written: str,
+    folder: Path,
+    read: Read,
+    expected: Collection[str] = (),
+    tagged: Collection[str] = (),
 ) -> SourceTable:
-    """The files that `written` names, in order of name. `expected` columns help find a header."""
+    """The files that `written` names, in order of name.
+
+    `expected` columns help find a header. In the `tagged` ones, a blank means no tag.
+    """
     is_url, pattern = remote.is_url(written), Path(os.path.expanduser(written))  # noqa: PTH111
     # An absolute path may come from the environment, and says nothing to a reader elsewhere.
     name = pattern.name if pattern.is_absolute() else written
@@ -64,7 +71,7 @@ def open_files(
     for each in found:
         try:
             with reading(name if is_url and len(found) == 1 else each.origin):
-                table = each.open(read, expected)
+                table = each.open(read, expected, tagged)
         except EmptyFile:
             empty.append(each.origin)
             if len(empty) == len(found):
@@ -123,7 +130,9 @@ def _local(written: Path, folder: Path, name: str) -> list[_Found]:
     pattern = Pattern.of(written.parts)
     root = folder / written if (folder / written).exists() else folder.joinpath(*pattern.fixed)
     if (root / delta.LOG).is_dir() and (root == folder / written or pattern.takes_everything):
-        return [_Found(name, lambda read, _: delta.open_delta(str(root.absolute()), name, read))]
+        return [
+            _Found(name, lambda read, *_: delta.open_delta(str(root.absolute()), name, read))
+        ]
     paths = find_files(written, folder)
     parts = [path for path, below in paths.items() if below and _suffix(path.name) in _PARQUET]
     folders = {parent for path in parts for parent in path.parents}
@@ -138,26 +147,40 @@ def _local(written: Path, folder: Path, name: str) -> list[_Found]:
 
 
 def _remote(url: str, name: str) -> list[_Found]:
-    pattern, urls = Pattern.of(url.rstrip("/").split("/")), [url]
+    pattern = Pattern.of(url.rstrip("/").split("/"))
+    whole = [_Found(name, partial(_open_remote, url, PurePosixPath(urlsplit(url).path).name))]
+    if remote.is_web(url) or (_suffix(url) and not pattern.below and not url.endswith("/")):
+        return whole
+    if len(pattern.fixed) < 3:
+        raise InputError.shareable(f"{name} has a wildcard in its bucket's name. Name the bucket.")
     root = "/".join(pattern.fixed)
-    if not remote.is_web(url) and (pattern.below or not _suffix(url)):
-        # A pattern may start inside one of a table's partitions.
-        table = re.sub(r"(/[^/]+=[^/]*)+$", "", root)
-        if remote.list_objects(f"{table}/{delta.LOG}/*.json"):
-            if table != root or not pattern.takes_everything:
-                raise _part_of_delta(remote.without_secrets(table))
-            return [_Found(name, lambda read, _: delta.open_delta(root, name, read))]
-        urls = remote.list_objects(url) if pattern.below else urls
-    found = [
-        _Found(origin, partial(_open_remote, each, origin), below)
-        for each in urls
-        for below in [each.split("/")[len(pattern.fixed) :] if each != url else ()]
-        for origin in [PurePosixPath(urlsplit(each).path).name]
-        if pattern.is_data(below)
-    ]
-    if not found:
+    # A pattern may start inside one of a table's partitions.
+    table = re.sub(r"(/[^/]+=[^/]*)+$", "", root)
+    if remote.list_objects(f"{table}/{delta.LOG}"):
+        if table != root or not pattern.takes_everything:
+            raise _part_of_delta(remote.without_secrets(table))
+        return [_Found(name, lambda read, *_: delta.open_delta(root, name, read))]
+    sizes = remote.list_objects(root)
+    if tuple(pattern.below) in sizes or not (pattern.below or sizes):
+        return whole
+    pattern = replace(pattern, below=pattern.below or ["**"])
+    # An empty object with no suffix is how a store marks a folder.
+    paths = sorted(path for path, size in sizes.items() if path and (size or _suffix(path[-1])))
+    paths = [path for path in paths if pattern.matches(path) and pattern.is_data(path)]
+    for inside in {path[: path.index(delta.LOG)] for path in sizes if delta.LOG in path}:
+        if any(path[: len(inside)] == inside for path in paths):
+            raise _part_of_delta("/".join(inside))
+    if not paths:
         raise InputError.shareable(f"No file with any rows matches {name}.")
-    return found
+    return [
+        _Found(path[-1], partial(opener, "/".join([root, *path]), path[-1]), path)
+        for path in paths
+        for opener in [_open_remote if sizes[path] else _open_empty]
+    ]
+
+
+def _open_empty(url: str, origin: str, *_: object) -> SourceTable:
+    raise EmptyFile(f"{origin} is empty. Check the export that wrote it.")
 
 
 def _part_of_delta(table: str) -> InputError:
@@ -189,7 +212,9 @@ def _kind(file: LocalFile, name: str) -> str:
     return next((kind for kind in signed if signed[kind]), _suffix(name))
 
 
-def _open_local(file: LocalFile, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
+def _open_local(
+    file: LocalFile, origin: str, read: Read, expected: Collection[str], tagged: Collection[str]
+) -> SourceTable:
     if (kind := _kind(file, origin)) == ".gz":
         file = unzipped(file, origin)
         kind = _kind(file, origin)
@@ -210,17 +235,21 @@ def _open_local(file: LocalFile, origin: str, read: Read, expected: Collection[s
     if kind in _EXCEL:
         from evalpipe.data.readers.formats.excel import open_excel
 
-        table = open_excel(Path(file), origin, read, expected)
+        table = open_excel(Path(file), origin, read, expected, tagged)
         return replace(table, layout=frozenset({"sheet", "skip_rows", "columns"}))
-    open_text = open_json if kind in _JSON else open_delimited
-    table = open_text(as_utf8(file, origin, read.encoding), origin, read, expected)
-    return replace(table, layout=LAYOUT & {"encoding", "columns"} if kind in _JSON else _DELIMITED)
+    file = as_utf8(file, origin, read.encoding)
+    if kind in _JSON:
+        table = open_json(file, origin, read, expected)
+        return replace(table, layout=frozenset({"encoding", "columns"}))
+    return replace(open_delimited(file, origin, read, expected, tagged), layout=_DELIMITED)
 
 
-def _open_remote(url: str, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
+def _open_remote(
+    url: str, origin: str, read: Read, expected: Collection[str], tagged: Collection[str]
+) -> SourceTable:
     kind = _suffix(origin)
     if remote.is_web(url) and kind not in _COLUMNAR:
-        return _open_local(remote.download(url), origin, read, expected)
+        return _open_local(remote.download(url), origin, read, expected, tagged)
     if kind in _COLUMNAR or (kind not in _TEXT and remote.is_parquet(url)):
         return open_columnar(url, origin, read, parquet=kind not in _COLUMNAR - _PARQUET)
     is_utf8 = read.encoding.lower() in ("utf-8", "utf8")
@@ -229,4 +258,4 @@ def _open_remote(url: str, origin: str, read: Read, expected: Collection[str]) -
             "From an object store, only Parquet, Arrow, Delta and UTF-8 CSV or JSON are read. "
             "Download the file and give its path."
         )
-    return _open_local(remote.download(url), origin, read, expected)
+    return _open_local(remote.download(url), origin, read, expected, tagged)

@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -34,6 +35,15 @@ class Pattern:
     def takes_everything(self) -> bool:
         """Whether it matches all of a table's data files, and not a chosen few."""
         return all(map(_ANY_NAME.fullmatch, self.below))
+
+    def matches(self, below: Sequence[str]) -> bool:
+        """Whether a path below the fixed parts fits, by the rules of a local glob."""
+        if not (self.below and below):
+            return not (self.below or below)
+        first, rest = self.below[0], replace(self, below=self.below[1:])
+        if first == "**":
+            return not rest.below or rest.matches(below) or self.matches(below[1:])
+        return fnmatchcase(below[0], first) and rest.matches(below[1:])
 
     def is_data(self, below: Sequence[str]) -> bool:
         """Spark's markers and unfinished work, and Excel's lock files, lie among the data."""

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.spelling import fold
-from evalpipe.data.readers.pieces import EmptyFile, column_names
+from evalpipe.data.readers.pieces import EmptyFile, column_names, matching
 
 Row = Sequence[str]
 HEAD_ROWS = 100
@@ -41,6 +41,19 @@ def named(row: Row, expected: Collection[str]) -> int:
 @lru_cache(maxsize=4)
 def _folded(*names: str) -> frozenset[str]:
     return frozenset(map(fold, names))
+
+
+def blank_is_a_row(columns: Sequence[str], rows: Sequence[Row], tagged: Collection[str]) -> bool:
+    """Whether a row of blank cells is one with no tag, and not an empty row.
+
+    It is empty if it lacks something that all of these first rows have, such as an id or a score.
+    """
+    own = {column for name in tagged for column in matching(name, columns)}
+    filled = [row for row in rows if "".join(row).strip()]
+    others = (at for at, column in enumerate(columns) if column not in own)
+    return bool(own) and not any(
+        all("".join(row[at : at + 1]).strip() for row in filled) for at in others
+    )
 
 
 def title_notes(above: Sequence[Row], origin: str) -> list[str]:

@@ -5,10 +5,10 @@ import shutil
 from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
+from typing import Any
 from urllib.request import urlopen
 
 import polars as pl
-from polars.io._expand_paths import _expand_paths
 
 from evalpipe.data.readers.spool import Spool
 
@@ -30,9 +30,24 @@ def without_secrets(text: str) -> str:
     return re.sub(r"(?i)(?<=://)[^/\s]*@|(\?|%3F)\S+", "", text)
 
 
-def list_objects(pattern: str) -> list[str]:
-    """The URLs that a glob matches. polars has no public way to list them without reading them."""
-    return sorted(_expand_paths(pattern).collect().to_series())
+def list_objects(folder: str) -> dict[tuple[str, ...], int]:
+    """The size of each object below a folder of a store, by the parts of its path from there."""
+    from obstore.exceptions import BaseError
+    from obstore.store import from_url
+
+    scheme, _, bucket, *parts = folder.split("/")
+    options: dict[str, Any] = {}
+    if scheme in ("s3:", "s3a:"):
+        # Like polars, which reads the objects, take boto3's credentials if it has any.
+        with suppress(ImportError, ValueError):
+            from obstore.auth.boto3 import Boto3CredentialProvider
+
+            options["credential_provider"] = Boto3CredentialProvider()
+    try:
+        found = from_url(f"{scheme}//{bucket}", **options).list("/".join(parts) or None).collect()
+    except (BaseError, ValueError) as error:
+        raise OSError(str(error)) from None
+    return {tuple(each["path"].split("/")[len(parts) :]): each["size"] for each in found}
 
 
 def is_parquet(url: str) -> bool:

@@ -47,13 +47,15 @@ def open_sources(rows: RowSet, frame: pl.DataFrame | None, expected: Collection[
     """Opens each table without reading all its rows, where its format allows that."""
     dataset, folder = rows.keys, rows.config.path("")
     joined = test = None
-    main = _open_main(dataset, folder, frame, expected)
+    tagged = [model.predictions for model in rows.models.values() if model.predictions]
+    tagged = [*tagged, str(dataset.target)] if dataset.tags else []
+    main = _open_main(dataset, folder, frame, expected, tagged)
     if dataset.join:
         with blaming(("dataset", "join", "path")):
-            joined = open_files(dataset.join.path, folder, dataset.join.read, expected)
+            joined = open_files(dataset.join.path, folder, dataset.join.read, expected, tagged)
     if rows.split_method == "file":
         with blaming(("split", "path")):
-            test = open_files(rows.config.split.path or "", folder, dataset.read, expected)
+            test = open_files(rows.config.split.path or "", folder, dataset.read, expected, tagged)
     return Sources(main, joined, test)
 
 
@@ -67,7 +69,11 @@ def blaming(at: KeyPath) -> Iterator[None]:
 
 
 def _open_main(
-    dataset: DatasetConfig, folder: Path, frame: pl.DataFrame | None, expected: Collection[str]
+    dataset: DatasetConfig,
+    folder: Path,
+    frame: pl.DataFrame | None,
+    expected: Collection[str],
+    tagged: Collection[str],
 ) -> SourceTable:
     spelling = Spelling.of(dataset.read, has_nulls=True)
     if frame is not None:
@@ -85,7 +91,7 @@ def _open_main(
             [Problem("Give one of builtin, path and query.", ("dataset",), in_python=cure)]
         )
     with blaming(("dataset", "path")):
-        return open_files(dataset.path, folder, dataset.read, expected)
+        return open_files(dataset.path, folder, dataset.read, expected, tagged)
 
 
 def _open_builtin(name: str, spelling: Spelling) -> SourceTable:

@@ -47,7 +47,7 @@ def input_types(estimator: Any, names: Sequence[str]) -> dict[str, InputType]:
 
 def feature_names(estimator: Any) -> list[str] | None:
     """The names of the columns that it was fitted on, if it recorded any."""
-    for part in _entrance(estimator):
+    for part in entrance(estimator):
         if booster_of(part) == "catboost":
             names, unnamed = part.feature_names_ or [], "{}"
         else:
@@ -60,7 +60,7 @@ def feature_names(estimator: Any) -> list[str] | None:
 
 def feature_count(estimator: Any) -> int | None:
     """The number of columns that it was fitted on, if it recorded that."""
-    for part in _entrance(estimator):
+    for part in entrance(estimator):
         # A CatBoost model loses `n_features_in_` when it is saved.
         if booster_of(part) == "catboost":
             return len(part.feature_names_ or ()) or None
@@ -71,7 +71,7 @@ def feature_count(estimator: Any) -> int | None:
 
 def takes_prose(estimator: Any, is_offered_only_text: bool) -> bool:
     """Whether its input is one text for each row, and not a table."""
-    *_, first = _entrance(estimator)
+    *_, first = entrance(estimator)
     # scikit-learn's own steps count the columns of any table that they are fitted on.
     if not is_fitted(estimator) or feature_count(estimator) or is_a(first, *VECTORIZERS):
         return is_a(first, *VECTORIZERS)
@@ -79,7 +79,7 @@ def takes_prose(estimator: Any, is_offered_only_text: bool) -> bool:
     return is_offered_only_text or (has_vectorizer and is_a(first, "FunctionTransformer"))
 
 
-def _entrance(part: Any) -> Iterator[Any]:
+def entrance(part: Any) -> Iterator[Any]:
     """The chain of parts down to the first that sees the input."""
     yield part
     inner = receivers(part)
@@ -87,7 +87,7 @@ def _entrance(part: Any) -> Iterator[Any]:
         steps = part.steps if isinstance(part, Pipeline) else part.transformer_list
         inner = [step for _, step in steps if is_estimator(step)]
     if inner:
-        yield from _entrance(inner[0])
+        yield from entrance(inner[0])
 
 
 def _follow(step: Any, given: _Sources, found: dict[str, InputType]) -> _Sources:

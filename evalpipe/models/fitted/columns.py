@@ -26,6 +26,7 @@ from evalpipe.models.anatomy.inputs import (
     input_types,
     takes_prose,
 )
+from evalpipe.models.fitted.categories import with_categories
 from evalpipe.models.fitted.matching import match_features
 from evalpipe.models.fitted.text import read_with_pandas
 from evalpipe.models.steps.features import listed
@@ -78,6 +79,8 @@ def read_input(
     sources = dict(zip(types, matched, strict=True))
     surveyed = [sources[name] for name in types if types[name].kind not in ("number", "text")]
     cells = written.read(list(dict.fromkeys(matched)), rows, surveyed)
+    if not is_trained_here:
+        types = with_categories(estimator, types, {x: cells[sources[x]] for x in types}, at)
     native = written.native(list(cells), rows)
     is_array = not named and feature_count(estimator) is not None
     form: Form = "series" if is_prose else "array" if is_array else "frame"

@@ -12,7 +12,7 @@ from evalpipe.errors import InputError
 from evalpipe.metrics.arrays import Floats
 from evalpipe.models.anatomy.outline import describe, steps_of
 from evalpipe.models.anatomy.parts import is_fitted, packages_in
-from evalpipe.models.fitted.boosters import as_classifier
+from evalpipe.models.fitted.boosters import as_classifier, notes_on, tag_count
 from evalpipe.models.fitted.columns import ModelInput, read_input
 from evalpipe.models.fitted.files import Opened, open_model
 from evalpipe.models.fitted.matching import match_classes
@@ -71,8 +71,13 @@ class FittedModel:
                 f"has no classes_ and predict). {cure}",
                 self._at,
             )
-        self._notes = [_FITTED_ELSEWHERE]
+        self._notes = [_FITTED_ELSEWHERE, *notes_on(self._estimator)]
         self._labels = list(self._estimator.classes_)
+        if (tags := tag_count(self._estimator)) > 1:
+            if not dataset.task.learnt_apart():
+                cure = "Name the tags in dataset.target, or set dataset.tags."
+                raise InputError(f"It predicts {tags:,} tags, and not one class. {cure}", self._at)
+            self._labels = list(range(tags))
         labels = dataset.task.output_labels(config, name, self._labels, self._notes)
         self._places = match_classes(config, name, labels, dataset.summary.classes, self._notes)
         self._notes += opened.notes

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from evalpipe.config.schema import ModelConfig
-from evalpipe.data.parsing.spelling import meaning, tidy
+from evalpipe.data.parsing.spelling import is_another_code, meaning, tidy, trimmed
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import Classes, predicted_label
 from evalpipe.data.prepare.classes.strays import SHARED_BY
@@ -38,7 +38,10 @@ class Coder:
     def __call__(self, spelled: str) -> int:
         if spelled in self.known:
             return self.known[spelled]
-        return self._by_meaning.get(meaning(spelled), self.otherwise)
+        code = self._by_meaning.get(meaning(spelled))
+        if code is None or is_another_code(spelled, self.classes[code]):
+            return self.otherwise
+        return code
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def read_answers(
     plain = Coder({label: k for k, label in enumerate(classes.names)}, classes.names, otherwise)
     codes, notes, strays = {}, set(), Counter[str]()
     for spelled, meant in said.items():
-        code = plain(tidy(meant))
+        code = plain.known.get(trimmed(meant), plain.known.get(tidy(meant), plain(meant)))
         if code >= size and classes.aliases and (label := classes.find(meant)):
             code = classes.names.index(label)
         if declined & {meaning(spelled), meaning(meant)} or (not spelled and model.abstain):
@@ -76,7 +79,7 @@ def read_answers(
             raise InputError(message, (*at[:2], "classes"))
         elif code >= size or not (classes.counts[code] or classes.is_named(code)):
             strays[tidy(spelled)] += counts[spelled]
-        elif classes.names[code] != tidy(spelled):
+        elif classes.names[code] not in (trimmed(spelled), tidy(spelled)):
             notes.add(f"{tidy(spelled)!r} was read as {classes.names[code]!r}")
         codes[spelled] = code
     ranked = sorted(strays.items(), key=lambda each: (-each[1], each[0]))

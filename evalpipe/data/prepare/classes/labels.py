@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from evalpipe.config.schema import ModelConfig
-from evalpipe.data.parsing.spelling import fold, in_order, meaning, tidy
+from evalpipe.data.parsing.spelling import fold, in_order, meaning, naming, tidy
 from evalpipe.data.parsing.vocabulary import OPPOSITES, Vocabulary, find, listing, merging_notes
 from evalpipe.data.prepare.classes.strays import (
     SHARED_BY,
@@ -71,10 +71,11 @@ def find_classes(
     One level of `for_each` that has fewer than three classes takes those `of_all_levels`.
     """
     keys, shared = rows.keys, rows.coding
-    recode = {tidy(old): new for old, new in (keys.recode or {}).items()}
+    name_of = naming([*profile.values[LABEL].counts, *(keys.classes or ()), *shared.classes])
+    recode = {name_of(old): new for old, new in (keys.recode or {}).items()}
     recoded, values = recoded_values(profile.values[LABEL], recode)
-    declared = [tidy(name) for name in keys.classes or ()]
-    mapped = [tidy(name) for model in rows.models.values() for name in model.class_columns]
+    declared = [name_of(name) for name in keys.classes or ()]
+    mapped = [name_of(name) for model in rows.models.values() for name in model.class_columns]
     vocabulary = label_vocabulary(values, target, declared + mapped, numbers_too=bool(declared))
     present, aliases = list(vocabulary.counts), {**codes, **recode}
     if not present:
@@ -242,7 +243,8 @@ def _answers(
 
 def predicted_label(model: ModelConfig, spelled: str) -> str:
     """An answer as the data's label, after the model's own `classes` map."""
-    return _unaliased(spelled, (), {tidy(old): new for old, new in model.label_map.items()})
+    name_of = naming(model.label_map)
+    return _unaliased(spelled, (), {name_of(old): new for old, new in model.label_map.items()})
 
 
 def label_vocabulary(
@@ -308,7 +310,7 @@ def _absent(present: list[str], maps: list[list[str]], predicted: list[list[str]
     or codes them in another way, and is told so later.
     """
     for known in maps or (predicted if len(present) > 2 else []):
-        names = {*map(tidy, known)}
+        names = {*map(naming([*known, *present]), known)}
         if all(find(name, names) for name in present):
             extra = unknown_among(known, present)
             if extra and len(present + extra) <= MOST_CLASSES:
@@ -319,9 +321,10 @@ def _absent(present: list[str], maps: list[list[str]], predicted: list[list[str]
 def unknown_among(spellings: Iterable[str], names: list[str]) -> list[str]:
     """The spellings that are of none of these names, one for each meaning."""
     extra: list[str] = []
+    name_of = naming([*names, *(spellings := list(spellings))])
     for spelled in spellings:
         if find(spelled, names + extra) is None:
-            extra.append(tidy(spelled))
+            extra.append(name_of(spelled))
     return extra
 
 

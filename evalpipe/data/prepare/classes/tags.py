@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from evalpipe.data.parsing.distinct import recode
-from evalpipe.data.parsing.spelling import in_order, tidy
+from evalpipe.data.parsing.spelling import in_order, naming
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import (
     Classes,
@@ -19,7 +19,7 @@ from evalpipe.data.prepare.classes.labels import (
     some_of,
     unknown_among,
 )
-from evalpipe.data.prepare.classes.strays import SHARED_BY
+from evalpipe.data.prepare.classes.strays import SHARED_BY, refuse_gaps, refuse_respellings
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.rows import TAGS
 from evalpipe.data.prepare.usable import predicted_column
@@ -33,10 +33,11 @@ _AT = ("dataset", "tags")
 def find_tags(rows: RowSet, profile: Profile, target: str) -> Classes:
     """The tags, with the rows that have each and the code of each spelling."""
     dataset, models = rows.keys, rows.models.values()
-    aliases = {tidy(old): new for old, new in (dataset.recode or {}).items()}
+    name_of = naming([*profile.values[TAGS].counts, *(dataset.classes or ())])
+    aliases = {name_of(old): new for old, new in (dataset.recode or {}).items()}
     recoded, values = recoded_values(profile.values[TAGS], aliases)
-    declared = [tidy(name) for name in dataset.classes or ()]
-    scored = [tidy(name) for model in models for name in model.class_columns]
+    declared = [name_of(name) for name in dataset.classes or ()]
+    scored = [name_of(name) for model in models for name in model.class_columns]
     marks = dataset.target if isinstance(dataset.target, list) else []
     if marks:
         own = [recoded.get(name, name) for name in marks]
@@ -45,7 +46,7 @@ def find_tags(rows: RowSet, profile: Profile, target: str) -> Classes:
     else:
         vocabulary = label_vocabulary(values, target, declared + scored, numbers_too=True)
         counted, read_as, notes = vocabulary.counts, vocabulary.names, vocabulary.notes
-        names = declared or _found(rows, profile, counted, scored)
+        names = declared or _found(rows, profile, target, counted, scored, aliases)
     names = extended(rows.coding, names if counted or not rows.coding.classes else [])
     tag_of = among_declared(counted, names, target)
     read_as = {old: tag_of[read_as[new]] for old, new in recoded.items()}
@@ -63,7 +64,14 @@ def find_tags(rows: RowSet, profile: Profile, target: str) -> Classes:
     return Classes(task, list(counts.values()), codes, notes, bool(declared), aliases, named)
 
 
-def _found(rows: RowSet, profile: Profile, counts: Counter[str], scored: list[str]) -> list[str]:
+def _found(
+    rows: RowSet,
+    profile: Profile,
+    target: str,
+    counts: Counter[str],
+    scored: list[str],
+    aliases: Mapping[str, str],
+) -> list[str]:
     """Those that rows have, that have a score, or that a model gives to several rows."""
     present = list(counts)
     for name in present:
@@ -79,10 +87,14 @@ def _found(rows: RowSet, profile: Profile, counts: Counter[str], scored: list[st
         for model in rows.models.values()
         if model.predictions and not model.label_map
         for tag, times in profile.values[predicted_column(model.predictions)].counts.items()
-        if times >= SHARED_BY
+        if times >= SHARED_BY and not find(tag, aliases)
     ]
     given = given[: 2 * len(present)] if present else given
-    return in_order(present + unknown_among([*scored, *given], present))
+    names = present + unknown_among([*scored, *given], present)
+    if rows.keys.read.null_values is None:
+        refuse_gaps({name: n for name, n in counts.items() if name not in scored}, present, target)
+    refuse_respellings(names, [], target)
+    return in_order(names)
 
 
 def as_marks(

@@ -17,7 +17,14 @@ from evalpipe.data.parsing.numbers import may_be_thousands, uses_decimal_comma
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.blocks import Block, decode, split, text_start
 from evalpipe.data.readers.formats.dialect import Dialect, OpenQuote
-from evalpipe.data.readers.header import HEAD_ROWS, Row, find_header, named, title_notes
+from evalpipe.data.readers.header import (
+    HEAD_ROWS,
+    Row,
+    blank_is_a_row,
+    find_header,
+    named,
+    title_notes,
+)
 from evalpipe.data.readers.pieces import (
     MOST_CELL_BYTES,
     Piece,
@@ -46,6 +53,7 @@ class DelimitedPiece(Piece):
 
     block: Block
     dialect: Dialect
+    keeps_blank_rows: bool
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
         return self._parse(self.block.read(), wanted)
@@ -70,7 +78,7 @@ class DelimitedPiece(Piece):
 
     @property
     def likeness(self) -> Hashable:
-        return self.dialect
+        return self.dialect, self.keeps_blank_rows
 
     def read_with(self, others: Sequence[Self], wanted: Wanted) -> pl.DataFrame:
         """Plain blocks are parsed as one, which spares polars' cost for each call."""
@@ -109,7 +117,8 @@ class DelimitedPiece(Piece):
 
     def _has_empty_rows(self, data: bytes, frame: pl.DataFrame) -> bool:
         """Whether a row may be blank. That takes a row whose wanted columns are all blank."""
-        if any(column.dtype.is_float() and not column.has_nulls() for column in frame):
+        is_filled = any(column.dtype.is_float() and not column.has_nulls() for column in frame)
+        if is_filled or (self.keeps_blank_rows and len(self.columns) > 1):
             return False
         marks = re.escape(self.dialect.separator + (self.dialect.quote or ""))
         return bool(re.search(rf"(?:\A|\n)(?!\Z)(?:[^\S\n]|[{marks}])*+(?:\n|\Z)", data.decode()))
@@ -150,6 +159,8 @@ class DelimitedPiece(Piece):
                     if len(row) < width or "".join(row[width:]).strip():
                         raise self._ragged(line, len(row), "".join(lines))
                     yield line, row
+                elif self.keeps_blank_rows and len(row or [""]) >= width:
+                    yield line, row or [""]
                 line += len(lines)
         except (OpenQuote, csv.Error):
             raise InputError.shareable(
@@ -179,7 +190,7 @@ class DelimitedPiece(Piece):
 
 
 def open_delimited(
-    file: LocalFile, origin: str, read: Read, expected: Collection[str]
+    file: LocalFile, origin: str, read: Read, expected: Collection[str], tagged: Collection[str]
 ) -> SourceTable:
     """Finds the separator and the header in the first rows, and divides the rest into pieces."""
     start, skipped = text_start(file), read.skip_rows or 0
@@ -214,6 +225,7 @@ def open_delimited(
             spelling=spelling,
             block=block,
             dialect=dialect,
+            keeps_blank_rows=blank_is_a_row(columns, rows[above:], tagged),
         )
         for block in split(file, origin, start, before + 1, dialect.whole_records)
     ]

@@ -12,19 +12,28 @@ from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.numbers import uses_decimal_comma
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.formats.sheet_extent import check_extent
-from evalpipe.data.readers.header import HEAD_ROWS, Row, find_header, named, title_notes
+from evalpipe.data.readers.header import (
+    HEAD_ROWS,
+    Row,
+    blank_is_a_row,
+    find_header,
+    named,
+    title_notes,
+)
 from evalpipe.data.readers.pieces import FramePiece, SourceTable
 from evalpipe.errors import InputError, suggest
 
 _MARKED = r"^\W*[0-9][0-9.,' ]*[.,][0-9]+\W*$"
 
 
-def open_excel(path: Path, origin: str, read: Read, expected: Collection[str]) -> SourceTable:
+def open_excel(
+    path: Path, origin: str, read: Read, expected: Collection[str], tagged: Collection[str]
+) -> SourceTable:
     """The configured or best-fitting sheet of a workbook, read whole."""
     try:
         book = fastexcel.read_excel(path if path.suffix else path.read_bytes())
         return _open(
-            book, _choose_sheet(book, path, origin, read, expected), origin, read, expected
+            book, _choose_sheet(book, path, origin, read, expected), origin, read, expected, tagged
         )
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
@@ -35,7 +44,12 @@ def open_excel(path: Path, origin: str, read: Read, expected: Collection[str]) -
 
 
 def _open(
-    book: fastexcel.ExcelReader, sheet: str, file: str, read: Read, expected: Collection[str]
+    book: fastexcel.ExcelReader,
+    sheet: str,
+    file: str,
+    read: Read,
+    expected: Collection[str],
+    tagged: Collection[str],
 ) -> SourceTable:
     others = ", ".join(repr(name) for name in book.sheet_names if name != sheet)
     origin, skipped = f"{file}, sheet {sheet!r}" if others else file, read.skip_rows or 0
@@ -45,6 +59,7 @@ def _open(
     if len(columns) != body.width:
         raise InputError(f"{origin} has {body.width} columns, but read.columns has {len(columns)}.")
     filled = body.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+    filled = filled.fill_null(False) | blank_is_a_row(columns, head[above:], tagged)
     body = body.filter(filled).rename(dict(zip(body.columns, columns, strict=True)))
     commas = pl.concat(cells.filter(cells.str.contains(",")) for cells in body)
     piece = FramePiece(

@@ -9,6 +9,7 @@ import polars as pl
 
 from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.spelling import Spelling, fold, text, tidy
+from evalpipe.data.readers.formats.stored_numbers import as_dates, as_entered
 from evalpipe.data.readers.pieces import FramePiece, SourceTable, Wanted, missing_extra
 from evalpipe.errors import InputError
 
@@ -72,7 +73,9 @@ def _read(path: Path, kind: str, origin: str, read: Read) -> tuple[pl.DataFrame,
     if read.encoding != "utf-8" and kind != ".por":
         options["encoding"] = read.encoding
     try:
-        frame, about = getattr(pyreadstat, READERS[kind])(path, **options)
+        frame, about = getattr(pyreadstat, READERS[kind])(
+            path, disable_datetime_conversion=True, **options
+        )
         labels = dict(about.variable_value_labels)
         # SAS keeps value labels in a catalogue of their own.
         catalogues = path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")
@@ -84,4 +87,12 @@ def _read(path: Path, kind: str, origin: str, read: Read) -> tuple[pl.DataFrame,
             f"{origin} cannot be read as a {kind} file: {error}. Export it again or, if its text "
             "is at fault, set read.encoding."
         ) from None
+    for name in (column.name for column in frame if column.dtype.is_numeric()):
+        is_single = about.readstat_variable_types[name] == "float"
+        values = as_dates(frame[name], kind, about.original_variable_types[name] or "")
+        if values.dtype.is_float():
+            values = as_entered(
+                values, kind, 4 if is_single else about.variable_storage_width[name]
+            )
+        frame = frame.with_columns(values)
     return frame, labels
