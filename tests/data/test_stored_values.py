@@ -87,6 +87,8 @@ def test_a_blank_row_has_no_tag_unless_it_lacks_what_all_others_have(tmp_path, n
     frame = pl.DataFrame({"tags": ["a|b", None, "a"], "guess": ["a|b", None, "b"], **other})
     (frame.write_csv if name == "t.csv" else frame.write_excel)(tmp_path / name)
     assert tagged(tmp_path / name).value("subset_accuracy") == pytest.approx(right)
+    read = load(tmp_path / name, target="tags", tags="|", models={"m": {"predictions": "guess"}})
+    assert any("blank cells" in note for note in read.summary.notes) == (not other)
 
 
 @pytest.mark.parametrize("rows", ["legal.,legal\n", "legal,legal.\n" * 3])

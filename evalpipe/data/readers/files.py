@@ -82,7 +82,7 @@ def open_files(
         only = None if isinstance(table.pieces[0], ColumnarPiece) else expected
         tables.append(with_folders(table, each.below, only))
     _check_labelled_alike(tables, expected)
-    notes = [note for table in tables for note in table.notes][:3]
+    notes = list(dict.fromkeys(note for table in tables for note in table.notes))[:3]
     if empty:
         notes.append(f"Passed over {counted(len(empty), 'empty file')}: {', '.join(empty[:5])}.")
     if len(tables) > 1:
@@ -130,9 +130,7 @@ def _local(written: Path, folder: Path, name: str) -> list[_Found]:
     pattern = Pattern.of(written.parts)
     root = folder / written if (folder / written).exists() else folder.joinpath(*pattern.fixed)
     if (root / delta.LOG).is_dir() and (root == folder / written or pattern.takes_everything):
-        return [
-            _Found(name, lambda read, *_: delta.open_delta(str(root.absolute()), name, read))
-        ]
+        return [_Found(name, lambda read, *_: delta.open_delta(str(root.absolute()), name, read))]
     paths = find_files(written, folder)
     parts = [path for path, below in paths.items() if below and _suffix(path.name) in _PARQUET]
     folders = {parent for path in parts for parent in path.parents}

@@ -9,6 +9,7 @@ from evalpipe.data.readers.pieces import EmptyFile, column_names, matching
 
 Row = Sequence[str]
 HEAD_ROWS = 100
+BLANK_IS_A_ROW = "Any row of blank cells counts as a row with no tag. Delete any that are padding."
 
 
 def find_header(

@@ -18,6 +18,7 @@ from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.blocks import Block, decode, split, text_start
 from evalpipe.data.readers.formats.dialect import Dialect, OpenQuote
 from evalpipe.data.readers.header import (
+    BLANK_IS_A_ROW,
     HEAD_ROWS,
     Row,
     blank_is_a_row,
@@ -217,6 +218,9 @@ def open_delimited(
     padded = all(cell.startswith(" ") for row in rows[above:] for cell in row[1:])
     spelling = replace(Spelling.of(read, has_nulls=False, seen_comma=seen_comma), padded=padded)
     start += sum(map(len, lines[:before]))
+    keeps_blank_rows = blank_is_a_row(columns, rows[above:], tagged)
+    notes = title_notes(rows[: max(above - 1, 0)], origin)
+    notes += [BLANK_IS_A_ROW] if keeps_blank_rows else []
     pieces = [
         DelimitedPiece(
             origin=origin,
@@ -225,14 +229,12 @@ def open_delimited(
             spelling=spelling,
             block=block,
             dialect=dialect,
-            keeps_blank_rows=blank_is_a_row(columns, rows[above:], tagged),
+            keeps_blank_rows=keeps_blank_rows,
         )
         for block in split(file, origin, start, before + 1, dialect.whole_records)
     ]
     hint = "If the file has another separator, set read.separator." if len(columns) == 1 else ""
-    return SourceTable(
-        origin, pieces, notes=title_notes(rows[: max(above - 1, 0)], origin), hint=hint
-    )
+    return SourceTable(origin, pieces, notes=notes, hint=hint)
 
 
 def _first_lines(file: LocalFile, origin: str, start: int, skipped: int) -> list[bytes]:

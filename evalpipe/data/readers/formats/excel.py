@@ -13,6 +13,7 @@ from evalpipe.data.parsing.numbers import uses_decimal_comma
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.formats.sheet_extent import check_extent
 from evalpipe.data.readers.header import (
+    BLANK_IS_A_ROW,
     HEAD_ROWS,
     Row,
     blank_is_a_row,
@@ -59,7 +60,8 @@ def _open(
     if len(columns) != body.width:
         raise InputError(f"{origin} has {body.width} columns, but read.columns has {len(columns)}.")
     filled = body.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
-    filled = filled.fill_null(False) | blank_is_a_row(columns, head[above:], tagged)
+    keeps_blank_rows = blank_is_a_row(columns, head[above:], tagged)
+    filled = filled.fill_null(False) | keeps_blank_rows
     body = body.filter(filled).rename(dict(zip(body.columns, columns, strict=True)))
     commas = pl.concat(cells.filter(cells.str.contains(",")) for cells in body)
     piece = FramePiece(
@@ -77,6 +79,7 @@ def _open(
     )
     hint = f"read.sheet can choose another sheet: {others}." if others else ""
     notes = title_notes(head[: max(above - 1, 0)], origin)
+    notes += [BLANK_IS_A_ROW] if keeps_blank_rows else []
     return SourceTable(origin, [piece], notes=notes, hint=hint, sheet=sheet if others else None)
 
 
