@@ -64,7 +64,8 @@ def no_ones_data(trial, random):
         for record in (x for each in lists for x in each if isinstance(x, dict)):
             if record.get("level") == "lone":
                 assert not _figures(record), record
-                assert record.get("n", 1) == 1 and record.get("status") != "pass", record
+                # It has no row at all where a split gives that row to training.
+                assert record.get("n", 1) in (0, 1) and record.get("status") != "pass", record
         for each in document["slices"]:
             if "lone" in each["levels"] and each["positives"]:
                 assert each["positives"][each["levels"].index("lone")] is None
