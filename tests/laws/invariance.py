@@ -7,6 +7,7 @@ import re
 import numpy as np
 import polars as pl
 
+from tests.laws import running
 from tests.laws.facts import facts, without
 from tests.laws.features.models import score_columns
 from tests.laws.law import law
@@ -206,10 +207,10 @@ def repeated_rows(trial, random):
     del repeated.dataset["weight"]
     # An expectation takes a least number of rows, which the copies may reach alone.
     expecting = {(x["name"], y["model"]) for x in trial.documents.values() for y in x["expected"]}
-    # A level that shows only its size may have rows enough once they are repeated.
+    # Whether a level shows only its size goes by its rows and the table's, which copies change.
     small = {
         each.get("level") or each["grade"]
-        for document in trial.documents.values()
+        for document in (*trial.documents.values(), *running.documents(repeated).values())
         for each in (*document["estimates"], *document["periods"], *document["grades"])
         if each.get("undefined") == "withheld" or each.get("events", 0) is None
     }

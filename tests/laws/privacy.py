@@ -60,12 +60,14 @@ def no_ones_data(trial, random):
     for document in published.documents.values():
         if document["dataset"]["rows"] < 100:
             continue
+        team = next(each for each in document["slices"] if each["name"] == "team")
+        if not dict(zip(team["levels"], team["rows"], strict=True)).get("lone"):
+            continue  # the row is not among those evaluated, as when a split gives it to training
         lists = [each for each in document.values() if isinstance(each, list)]
         for record in (x for each in lists for x in each if isinstance(x, dict)):
             if record.get("level") == "lone":
                 assert not _figures(record), record
-                # It has no row at all where a split gives that row to training.
-                assert record.get("n", 1) in (0, 1) and record.get("status") != "pass", record
+                assert record.get("n", 1) == 1 and record.get("status") != "pass", record
         for each in document["slices"]:
             if "lone" in each["levels"] and each["positives"]:
                 assert each["positives"][each["levels"].index("lone")] is None
