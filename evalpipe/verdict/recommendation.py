@@ -6,7 +6,7 @@ from evalpipe.metrics import Catalogue
 from evalpipe.numbers import listed
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Comparison
-from evalpipe.results.judgement import Action, Finding, Recommendation
+from evalpipe.results.judgement import Action, CheckResult, Finding, Recommendation
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import against_champion, champion_of, look_in, on_primary
 from evalpipe.verdict.standing import (
@@ -55,7 +55,7 @@ def recommend(document: Document) -> Recommendation | None:
 
 def _waived_for(who: CandidateId, document: Document) -> list[str]:
     """The findings and gates that were waived for a candidate."""
-    doubts = [*document.findings, *document.unchecked]
+    doubts: list[Finding | CheckResult] = [*document.findings, *document.unchecked]
     codes = [x.code for x in doubts if x.covers(who) and document.waives(x.code, who.model)]
     gates = [x for x in document.gates if x.waived and (x.who == who or not x.is_of_a_model)]
     return list(dict.fromkeys([*codes, *(str(gate.name) for gate in gates)]))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalpipe.config.schema import Waiver
 from evalpipe.results.document import Document
-from evalpipe.results.judgement import Finding, WaiverResult
+from evalpipe.results.judgement import CheckResult, Finding, WaiverResult
 
 
 def with_waivers(waivers: Sequence[Waiver], document: Document) -> Document:
@@ -36,7 +36,7 @@ def with_waivers_applied(document: Document) -> Document:
     """Mark the gates' results that a waiver covers, and the waivers that cover anything."""
 
     def settled(waiver: WaiverResult) -> WaiverResult:
-        doubts = [*document.findings, *document.unchecked]
+        doubts: list[Finding | CheckResult] = [*document.findings, *document.unchecked]
         is_used = any(map(waiver.covers_gate, document.gates)) or any(
             waiver.covers_finding(each.code, each.model or waiver.model) for each in doubts
         )

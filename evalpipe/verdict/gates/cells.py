@@ -43,7 +43,7 @@ def cells_of(observer: Observer, gate: Gate, model: str) -> list[GateCell]:
         main = observer.lookup.threshold_of(candidate)
         threshold = gate.threshold or (main.name if main else None)
     whole = Key(*candidate.who, gate.metric, threshold, gate.slice)
-    summary, cells = observer.slices.get(gate.slice), []
+    summary, cells = observer.slices.get(gate.slice), list[GateCell]()
     levels = [x for x in summary.levels if x not in summary.missing] if summary else []
     for class_ in _or_none(named_classes(gate, observer.task.classes)):
         keys = [whole._replace(level=level, class_=class_) for level in _or_none(levels)]
