@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from evalpipe.checks.rows import dropped
+from evalpipe.config.schema import Config
 from evalpipe.data.tables import GROUP, ROW, WEIGHT
 from tests.data.reading import SCORED, TRAINED, load, pairs, refusal, table, write
 
@@ -17,7 +18,8 @@ BOTH = SCORED | {"other": {"scores": "q"}}
 
 def test_rows_with_gaps_are_counted_by_cause(tmp_path):
     dataset = load(write(tmp_path, GAPS), models=BOTH, weight="w")
-    summary, (finding,) = dataset.summary, dropped.CHECK((None, dataset)).findings
+    config = Config.model_validate({"dataset": {"target": "y"}, "models": BOTH})
+    summary, (finding,) = dataset.summary, dropped.CHECK((config, dataset)).findings
     assert pairs(dataset) == [("1", 0.9), ("0", 0.1)]
     assert table(dataset)[WEIGHT].to_list() == [1, 2]
     assert (summary.rows, summary.dropped, summary.excluded) == (2, 5, 1)

@@ -166,10 +166,10 @@ _CASES = [
     ("a fifth unlabelled", _sound, (), 0.2, 6),
     ("a trained model", _trained, (BLOCKED,), 0.04, 0),
     ("a leak", _trained, (LEAK,), 0.01, 0),
-    ("lost labels", _lost_labels, (), 0.04, 4),
-    ("ten small levels", _small_levels, (), 0.05, 4),
-    ("five evenly spaced levels", _extremes, ((0.6, 0.7, 0.8, 0.9, 1),), 0.1, 6),
-    ("two pairs of tied levels", _extremes, ((0.6, 0.6, 1, 1),), 0.1, 0),
+    ("lost labels", _lost_labels, (), 0.03, 4),
+    ("ten small levels", _small_levels, (), 0.04, 4),
+    ("five evenly spaced levels", _extremes, ((0.6, 0.7, 0.8, 0.9, 1),), 0.06, 6),
+    ("two pairs of tied levels", _extremes, ((0.6, 0.6, 1, 1),), 0.06, 0),
 ]
 STUDIES = [
     study
