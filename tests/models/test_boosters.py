@@ -299,3 +299,17 @@ def test_lightgbm_with_ordered_categories(tmp_path, source, ordered, unordered, 
     expected = model.predict_proba(features)[:, 1]
     for each in (model, lightgbm().Booster(model_str=model.booster_.model_to_string())):
         assert called(each, {"path": str(tmp_path / source)}).output() == pytest.approx(expected)
+
+
+def test_levels_that_fit_two_columns_are_refused(tmp_path):
+    lightgbm()
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({name: random.integers(0, 3, 200) for name in ("visits", "grade")})
+    features = rows.astype({"grade": pd.CategoricalDtype([2, 1, 0], ordered=True)})
+    model = direct("lightgbm").fit(features, y := (rows.sum(axis=1) > 2) * 1)
+    rows.assign(y=y).to_csv(tmp_path / "rows.csv", index=False)
+    with pytest.raises(InputError, match="whether 'visits' or 'grade'"):
+        called(model, {"path": str(tmp_path / "rows.csv")})
+    features.assign(y=y).to_feather(tmp_path / "rows.feather")
+    done = called(model, {"path": str(tmp_path / "rows.feather")})
+    assert done.output() == pytest.approx(model.predict_proba(features)[:, 1])

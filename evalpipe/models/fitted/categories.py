@@ -4,7 +4,7 @@ It stores their levels in the order of the columns, but not which columns they w
 category counts among its numbers, and a column of numbers may count among its categories.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -20,9 +20,13 @@ def with_categories(
     estimator: Any,
     types: dict[str, InputType],
     cells: Mapping[str, WrittenColumn],
+    typed: Collection[str],
     at: KeyPath,
 ) -> dict[str, InputType]:
-    """`types`, with each list of levels given to the column whose values it fits."""
+    """`types`, with each list of levels given to the column whose values it fits.
+
+    `typed` are the columns that the data itself stores as categories, which settle a doubt.
+    """
     *_, first = entrance(estimator)
     booster = getattr(first, "booster_", None) if booster_of(first) == "lightgbm" else None
     if booster is None or not (stored := booster.pandas_categorical):
@@ -37,6 +41,9 @@ def with_categories(
     recorded = [at for at, name in enumerate(names) if types[name].levels is not None]
     if recorded and all(at in fit for at, fit in zip(recorded, fitting, strict=True)):
         return types
+    places = [place for place, name in enumerate(names) if name in typed]
+    if len(places) == len(stored) and all(x in fit for x, fit in zip(places, fitting, strict=True)):
+        fitting = [[place] for place in places]
     earliest = _rising(fitting)
     latest = [-at for at in _rising([-at for at in fit] for fit in reversed(fitting))][::-1]
     if len(earliest) < len(stored):
@@ -46,8 +53,8 @@ def with_categories(
         if one != other and levels != list(range(len(levels))):
             raise InputError(
                 f"The model does not record whether {names[one]!r} or {names[other]!r} was a "
-                "category, and both fit. Write its scores to a column, and name that under "
-                "`scores`.",
+                "category, and both fit. Pass evalpipe.run the pandas frame with its "
+                "categories, or save that frame with to_feather.",
                 at,
             )
     known = {names[at]: InputType("category", x) for at, x in zip(earliest, stored, strict=True)}

@@ -79,9 +79,11 @@ def read_input(
     sources = dict(zip(types, matched, strict=True))
     surveyed = [sources[name] for name in types if types[name].kind not in ("number", "text")]
     cells = written.read(list(dict.fromkeys(matched)), rows, surveyed)
-    if not is_trained_here:
-        types = with_categories(estimator, types, {x: cells[sources[x]] for x in types}, at)
     native = written.native(list(cells), rows)
+    if not is_trained_here:
+        stored = native.select_dtypes("category") if isinstance(native, pd.DataFrame) else ()
+        typed = [name for name in types if sources[name] in stored]
+        types = with_categories(estimator, types, {x: cells[sources[x]] for x in types}, typed, at)
     is_array = not named and feature_count(estimator) is not None
     form: Form = "series" if is_prose else "array" if is_array else "frame"
     notes = []
