@@ -107,3 +107,7 @@ class NoLabels(InputError):
 
 class NoRows(NoLabels):
     """The table has rows, and the config's `where`, `window` or `for_each` leaves none."""
+
+
+class FewRows(NoRows):
+    """A level of `for_each` has so few rows that its figures would be someone's own data."""

@@ -180,9 +180,9 @@ def p_value(p: float | None) -> str:
     return number(p, 4 if round(p, 3) == 0.05 else 3 if p < 0.1 else 2)
 
 
-def moment(time: str) -> str:
-    """An ISO 8601 time in UTC, to the minute. A bare date stays one."""
-    return f"{time[:16].replace('T', ' ')} UTC" if "T" in time else time
+def moment(time: str, zone: str | None = None) -> str:
+    """An ISO 8601 time in the zone, or else in UTC, to the minute. A bare date stays one."""
+    return f"{time[:16].replace('T', ' ')} {zone or 'UTC'}" if "T" in time else time
 
 
 def as_map(pairs: Mapping[str, str]) -> str:

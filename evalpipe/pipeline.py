@@ -15,16 +15,16 @@ from evalpipe.checks.check import Checked, combine, gather
 from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.drift.monitor import UNMONITORED, Monitored, monitor
-from evalpipe.checks.levels.missing import missing_report
+from evalpipe.checks.levels.missing import missing_report, withheld_report
 from evalpipe.checks.levels.slices import check_slice_metrics, references
 from evalpipe.checks.rows import leakage as leaks
+from evalpipe.checks.rows.staleness import stale_data
 from evalpipe.checks.summary import with_checks
 from evalpipe.config.dataset import DatasetConfig
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.passes import find_levels
 from evalpipe.data.prepare.classes.naming import with_class_names
-from evalpipe.data.prepare.scope import OneLevel
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.samples import (
     LabelledRows,
@@ -35,7 +35,8 @@ from evalpipe.data.samples import (
 )
 from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import Dataset, MonitoredRows, Predictions
-from evalpipe.errors import InputError, NoRows, Problem
+from evalpipe.data.windows import EmptyWindow
+from evalpipe.errors import FewRows, InputError, NoRows, Problem
 from evalpipe.graph import Graph
 from evalpipe.measure import crosscheck
 from evalpipe.measure.evaluate import Evaluation
@@ -325,10 +326,8 @@ def run_up_to(target: str, loaded: Loaded, options: Options) -> tuple[Any, dict[
         with open_workers(options.jobs, options.scheduler, options.on_progress) as workers:
             return GRAPH.run(target, inputs | {"workers": workers}, announce)
     except InputError as error:
-        if isinstance(error, NoRows) and options.only and target == "results":
-            return Finished(
-                without_rows(loaded, options, _absence(options.only, options)), None
-            ), {}
+        if target == "results" and (finding := _absence(error, options)):
+            return Finished(without_rows(loaded, options, finding), None), {}
         raise loaded.locate(error) from None
 
 
@@ -358,10 +357,18 @@ def levels(
     return reports
 
 
-def _absence(level: OneLevel, options: Options) -> Finding:
+def _absence(error: InputError, options: Options) -> Finding | None:
+    """Why there is nothing to measure, where that is news about the data and no mistake."""
+    arrivals = error.arrivals if isinstance(error, EmptyWindow) else None
+    if not (isinstance(error, NoRows) and (level := options.only)):
+        return stale_data(arrivals) if arrivals and arrivals.is_overdue else None
+    if isinstance(error, FewRows):
+        return withheld_report(error.problems[0].message)
     past = options.past.counted() if isinstance(options.past, Timeline) else []
     last = next((run.date for run in past if run.has_rows), None)
-    return missing_report(level.column, level.name, bool(level.spellings), last)
+    return missing_report(
+        level.column, level.name, bool(level.spellings), last, arrivals and arrivals.newest
+    )
 
 
 def _named(keys: DatasetConfig, rows: Predictions) -> Predictions:

@@ -10,6 +10,7 @@ from functools import cache
 from importlib import metadata
 
 from evalpipe.config.loading import Loaded
+from evalpipe.config.values import on_wall_clock
 from evalpipe.data.tables import Predictions
 from evalpipe.results.document import Run
 
@@ -30,16 +31,21 @@ def describe_run(
         config_hash=loaded.hash,
         data_hash=predictions.dataset.fingerprint if predictions else "",
         git_commit=_git_commit(loaded),
-        as_of=as_of.isoformat() if as_of else None,
+        as_of=as_of and on_wall_clock(as_of, loaded.config.dataset.timezone).isoformat(),
         latest_row=latest_row,
         streaming=bool(predictions and predictions.dataset.streaming),
         overridden=list(loaded.overridden),
     )
 
 
+def clock() -> datetime:
+    """The time now."""
+    return datetime.now(UTC)
+
+
 def new_id_and_time() -> tuple[str, str]:
     """Ids sort by time, and their random end keeps simultaneous runs apart."""
-    now = datetime.now(UTC)
+    now = clock()
     return f"{now:%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(3)}", now.isoformat(timespec="seconds")
 
 

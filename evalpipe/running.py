@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from evalpipe import provenance
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
@@ -18,7 +19,6 @@ from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.models.cache import Cache
 from evalpipe.models.predict import predict
 from evalpipe.models.trust import Trust
-from evalpipe.provenance import describe_run
 from evalpipe.results.document import Candidate, DatasetSummary, Document
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.judgement import Finding, PastRun
@@ -39,6 +39,7 @@ class Options:
     scheduler: str | None = None
     streaming: bool = False
     as_of: datetime | None = None
+    clock: datetime = field(default_factory=lambda: provenance.clock())
     trust_pickle: bool = False
     trust_types: tuple[str, ...] = ()
     cache: Cache | None = None
@@ -63,6 +64,7 @@ class Options:
         return load_rows(
             rows,
             as_of=self.as_of,
+            clock=self.clock,
             streaming=self.streaming or self.scheduler is not None,
             workers=workers,
             frame=self.frame,
@@ -100,7 +102,9 @@ def as_document(
         title=stored["title"] or loaded.name,
         description=stored["description"],
         card=stored["card"],
-        run=describe_run(loaded, predictions, options.as_of, fresh.last_time if fresh else None),
+        run=provenance.describe_run(
+            loaded, predictions, options.as_of, fresh.last_time if fresh else None
+        ),
         config=stored,
         seed=config.seed,
         confidence=config.intervals.confidence,
@@ -124,7 +128,7 @@ def without_rows(loaded: Loaded, options: Options, finding: Finding) -> Document
     document = Document(
         name=loaded.name,
         title=stored["title"] or loaded.name,
-        run=describe_run(loaded, None, options.as_of or config.as_of, None),
+        run=provenance.describe_run(loaded, None, options.as_of or config.as_of, None),
         config=stored,
         seed=config.seed,
         confidence=config.intervals.confidence,
@@ -144,6 +148,8 @@ def without_rows(loaded: Loaded, options: Options, finding: Finding) -> Document
     if document.findings[0].waived:
         return document
     fails = {finding.code, *SEVERITIES[SEVERITIES.index(finding.severity) :]} & {*config.fail_on}
+    if not (fails or config.gates or finding.severity == "critical"):
+        return document
     return document.model_copy(
         update={"verdict": "fail", "failed_on": [finding.code]}
         if fails

@@ -52,8 +52,6 @@ def run(
     arguments = dict.fromkeys(estimators or (), "estimators") | dict.fromkeys(
         fitted or (), "fitted"
     )
-    if as_of and as_of.tzinfo:
-        as_of = as_of.astimezone(UTC).replace(tzinfo=None)
     options = pipeline.Options(
         frame=None if data is None else as_frame(data),
         given=data if hasattr(data, "iloc") or isinstance(data, pl.DataFrame) else None,

@@ -12,6 +12,7 @@ from evalpipe.checks.rows import (
     sample_size,
     sampling_design,
     selective_labels,
+    staleness,
     undeclared_text,
     unknown_labels,
     unknown_levels,
@@ -53,6 +54,7 @@ OF_PREDICTIONS: list[Check[Evaluation]] = [
     balance.CHECK,
 ]
 OF_DATA: list[Check[tuple[Config, Dataset]]] = [
+    staleness.CHECK,
     sampling_design.CHECK,
     dropped.CHECK,
     unused_keys.CHECK,

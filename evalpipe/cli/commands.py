@@ -32,10 +32,10 @@ app = typer.Typer(
 
 
 def _moment(text: str) -> datetime:
-    from evalpipe.config.values import in_utc
+    from evalpipe.config.values import parse_moment
 
     try:
-        return in_utc(text)
+        return parse_moment(text)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
 
@@ -55,7 +55,7 @@ Overrides = Annotated[
 ]
 AsOf = Annotated[
     datetime | None,
-    Option(parser=_moment, metavar="DATE", help="The run's date, from which `window` counts back."),
+    Option(parser=_moment, metavar="DATE", help="The run's date. No later row is read."),
 ]
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Cores to use. Default: all.", show_default=False)

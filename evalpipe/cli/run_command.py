@@ -13,6 +13,7 @@ from evalpipe.cli.config_commands import guarding, opened
 from evalpipe.cli.destinations import Destinations, named
 from evalpipe.cli.exits import Exit, overall, report_failure
 from evalpipe.config.loading import Loaded
+from evalpipe.config.values import on_wall_clock
 from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.errors import EvalpipeError, InputError, OutputError
 from evalpipe.provenance import new_id_and_time
@@ -97,6 +98,7 @@ class RunCommand:
         name, as_of = path.stem, self.options.as_of
         if report:
             name, as_of = report[0].name, as_of or report[0].config.as_of
+        as_of = as_of and on_wall_clock(as_of, report and report[0].config.dataset.timezone)
         self._runs.append(Unfinished(name, why))
         id, time = new_id_and_time()
         attempt = UnfinishedRun(id=id, time=time, as_of=as_of and as_of.isoformat(), error=why)

@@ -36,6 +36,7 @@ def verify_results(
     options = replace(
         options,
         as_of=datetime.fromisoformat(stored.run.as_of) if stored.run.as_of else None,
+        clock=datetime.fromisoformat(stored.run.time),
         streaming=stored.run.streaming,
         baseline=stored.history.baseline if stored.history else None,
     )

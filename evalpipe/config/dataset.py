@@ -13,6 +13,7 @@ from evalpipe.config.values import (
     Mark,
     Text,
     Texts,
+    TimeZone,
     is_scalar,
     matching,
     when,
@@ -84,6 +85,7 @@ class DatasetConfig(KeyGroup):
     weight: Text | None = doc("The column of row weights.")
     group: Text | None = doc("The column naming the unit that rows share, such as a patient.")
     time: Text | None = doc("The column that holds each row's date.")
+    timezone: TimeZone | None = doc("The IANA zone of days, and of times with none. Default: UTC.")
     period: Period | None = doc("The step of the metrics over `time`. Default: by the span.")
     join: Join | None = doc("Columns, usually the labels, from a second file.")
     where: str | None = doc("A SQL condition that rows must meet.")

@@ -9,9 +9,11 @@ import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, PlainSerializer, Tag
 
+from evalpipe.errors import suggest
 from evalpipe.metrics import Catalogue
 
 
@@ -81,13 +83,26 @@ def matching(pattern: str, expected: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def in_utc(value: Any) -> datetime:
-    """A date or a time in ISO 8601, as a time in UTC with no zone."""
+def parse_moment(value: Any) -> datetime:
+    """A date or a time in ISO 8601."""
     try:
-        moment = datetime.fromisoformat(str(value))
+        return datetime.fromisoformat(str(value))
     except ValueError:
         raise ValueError("Write it as 2025-03-31 or 2025-03-31T06:00:00Z.") from None
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def on_wall_clock(moment: datetime, zone: str | None) -> datetime:
+    """What a clock in the zone, or else in UTC, shows. A time with no zone is taken to be that."""
+    if not moment.tzinfo:
+        return moment
+    return moment.astimezone(ZoneInfo(zone) if zone else UTC).replace(tzinfo=None)
+
+
+def _zone(name: str) -> str:
+    if name not in (zones := available_timezones() - {"localtime", "Factory"}):
+        cure = suggest(name, sorted(zones))
+        raise ValueError(f"Expected an IANA time zone such as Europe/Berlin, not {name!r}. {cure}")
+    return name
 
 
 def _day(value: Any) -> date:
@@ -119,7 +134,8 @@ Parameter = Annotated[
     BeforeValidator(lambda value: map_scalars(value, by_looks)),
     PlainSerializer(lambda value: map_scalars(value, _for_json), when_used="json"),
 ]
-Moment = Annotated[datetime, BeforeValidator(in_utc, json_schema_input_type=str)]
+Moment = Annotated[datetime, BeforeValidator(parse_moment, json_schema_input_type=str)]
+TimeZone = Annotated[str, AfterValidator(_zone)]
 Day = Annotated[date, BeforeValidator(_day)]
 Duration = Annotated[
     Text,

@@ -6,13 +6,14 @@ groups; each piece is then cleaned by those decisions, now or, when streaming, o
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 import polars as pl
 
 from evalpipe.config.schema import Config
+from evalpipe.config.values import on_wall_clock
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.passes import (
     first_pass,
@@ -20,7 +21,7 @@ from evalpipe.data.passes import (
     make_readers,
     most_held,
     opened_once,
-    within_window,
+    span_of,
 )
 from evalpipe.data.prepare.accounting import exclusion_notes, no_rows, why_dropped
 from evalpipe.data.prepare.classes.labels import find_classes
@@ -45,9 +46,12 @@ from evalpipe.data.readers.sources import Sources, blaming
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, LeftOut, Partition
 from evalpipe.data.units import repeated_keys, with_units
+from evalpipe.data.windows import Arrivals
 from evalpipe.data.written import WrittenTable
-from evalpipe.errors import InputError, NoLabels, suggest
+from evalpipe.errors import FewRows, InputError, NoLabels, suggest
+from evalpipe.numbers import counted
 from evalpipe.results.document import DatasetSummary
+from evalpipe.results.privacy import WHY_WITHHELD, is_withheld
 from evalpipe.workers import Workers
 
 MOST_WEIGHT_RATIO = 1e8
@@ -57,6 +61,7 @@ def load_rows(
     rows: RowSet,
     *,
     as_of: datetime | None = None,
+    clock: datetime | None = None,
     streaming: bool = False,
     workers: Workers = Workers(),  # noqa: B008
     frame: pl.DataFrame | None = None,
@@ -70,7 +75,9 @@ def load_rows(
     With `identify`, every partition has ROW and the columns to export. `given` is `frame` as the
     caller had it. `tidies` says whether any model is trained with evalpipe's preprocessing.
     """
-    shared = only.shared if only else Shared()
+    shared, zone = only.shared if only else Shared(), rows.keys.timezone
+    as_of, clock = as_of and on_wall_clock(as_of, zone), clock or datetime.now(UTC)
+    today = as_of or on_wall_clock(clock, zone)
     if rows.has_own_source:
         frame = given = None
     sources = opened_once(rows, frame, shared)
@@ -85,17 +92,20 @@ def load_rows(
     with blaming(("dataset",)), hashing(files if is_hashed and not hashed else ()) as file_digests:
 
         def read(readers: Sequence[RowReader]) -> Dataset:
-            readers, now = within_window(rows, readers, as_of, streaming, workers)
-            passes, profile = first_pass(rows, readers, streaming, workers)
             where = Workers() if is_held(readers, streaming) else workers
+            span = span_of(rows, readers, as_of, clock, where)
+            readers = [replace(reader, span=span) for reader in readers]
+            passes, profile = first_pass(rows, readers, streaming, workers)
+            window = rows.keys.window
+            arrivals = Arrivals(profile.arrivals, today, window, zone) if window else None
             repeated = repeated_keys(readers, profile, where)
-            found = _assemble(rows, sources, passes, profile, streaming, notes, tidies)
+            found = _assemble(rows, sources, passes, profile, streaming, notes, tidies, arrivals)
             found = with_units(found, repeated)
-            return replace(found, written=WrittenTable(readers, profile.read, given), as_of=now)
+            return replace(found, written=WrittenTable(readers, profile.read, given))
 
         def settled(bundle: bool) -> tuple[Dataset, list[RowReader]]:
             plain = shared.once(
-                (id(sources), repr(roles), rows.keys.where, bundle),
+                (id(sources), repr(roles), rows.keys.where, zone, bundle),
                 partial(make_readers, rows, sources, roles, identify, bundle),
             )
             own = only
@@ -135,6 +145,7 @@ def _assemble(
     streaming: bool,
     notes: list[str],
     tidies: bool,
+    arrivals: Arrivals | None,
 ) -> Dataset:
     """All of the Dataset but its fingerprint."""
     config, roles, span = rows.config, passes.readers[0].roles, passes.readers[0].span
@@ -145,7 +156,16 @@ def _assemble(
         notes = notes + _join_notes(rows, profile, sources.joined.description)
         source += f", joined with {sources.joined.description}"
     if not (sum(profile.kept) if rows.is_monitored else profile.values[LABEL].counts):
-        raise no_rows(profile, sources.main.description, span)
+        raise no_rows(profile, sources.main.description, span, arrivals)
+    size = profile.values[LABEL].counts.total() or sum(profile.kept)
+    is_level = passes.readers[0].only and roles.level
+    if (
+        is_level
+        and not (rows.sample and rows.is_monitored)
+        and is_withheld(size, sum(profile.read))
+    ):
+        message = f"This level has {counted(size, 'row')} to evaluate, and {WHY_WITHHELD}."
+        raise FewRows.shareable(message, ("for_each",))
     if roles.weight:
         _check_weights(profile)
     labelled = (sources.joined if roles.target in roles.joined else None) or sources.main
@@ -229,6 +249,8 @@ def _assemble(
         unused_keys=sources.unused_keys(rows.keys),
         left_out=left_out,
         watched=roles.watched or [],
+        as_of=span.as_of if span else None,
+        arrivals=arrivals,
         repeated_keys=() if roles.keys else None,
     )
 

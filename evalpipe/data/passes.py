@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 import polars as pl
 
 from evalpipe.config.schema import Config
+from evalpipe.config.values import on_wall_clock
 from evalpipe.data import memory
 from evalpipe.data.parsing.spelling import in_order, meaning, tidy
 from evalpipe.data.parsing.vocabulary import Vocabulary
@@ -17,11 +18,11 @@ from evalpipe.data.prepare.profile import Passes, Profile, Values, profile_rows
 from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, expected_columns
 from evalpipe.data.prepare.rows import Conventions, RowReader
 from evalpipe.data.prepare.scope import OneLevel, Shared
-from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.prepare.slicing import MISSING_LEVEL, MOST_LEVELS
 from evalpipe.data.readers.bundles import bundled
 from evalpipe.data.readers.sources import Sources, blaming, open_sources
 from evalpipe.data.row_set import RowSet
+from evalpipe.data.windows import Span, window_span
 from evalpipe.errors import InputError, suggest
 from evalpipe.workers import Workers
 
@@ -103,7 +104,7 @@ def make_readers(
             )
         with blaming(("dataset", "join")):
             columns = [name for name in roles.columns if name in roles.joined]
-            lookup = read_lookup(join, sources.joined, columns, roles.in_both)
+            lookup = read_lookup(join, sources.joined, columns, roles.in_both, rows.keys.timezone)
     # A join by position counts the rows of each file.
     main = (
         bundled(sources.main.pieces)
@@ -119,33 +120,42 @@ def make_readers(
     conventions = Conventions(seen_comma=bool(sources.main.pieces[1:] or sources.test or lookup))
     unmatched, where = join.unmatched if join else None, rows.keys.where
     return [
-        RowReader(piece, roles, where, lookup, unmatched, is_test, identify, conventions, start)
+        RowReader(
+            piece,
+            roles,
+            where,
+            lookup,
+            unmatched,
+            is_test,
+            identify,
+            conventions,
+            start,
+            zone=rows.keys.timezone,
+        )
         for (piece, is_test), start in zip(pieces, starts, strict=True)
     ]
 
 
-def within_window(
+def span_of(
     rows: RowSet,
     readers: Sequence[RowReader],
     as_of: datetime | None,
-    streaming: bool,
+    clock: datetime,
     workers: Workers,
-) -> tuple[Sequence[RowReader], datetime | None]:
-    """The readers with their span, and the moment that it was counted back from."""
-    if not (window := rows.keys.window):
-        return readers, None
+) -> Span | None:
+    """The times to read. With no `as_of`, a window ends at the last row that is not yet to come."""
+    window, zone = rows.keys.window, rows.keys.timezone
+    if not window:
+        return Span(None, as_of, as_of, zone, is_window=False) if as_of else None
     if not readers[0].roles.time:
         raise InputError("A window needs dataset.time.", ("dataset", "window"))
     if as_of is None:
-        where = Workers() if is_held(readers, streaming) else workers
         shared = readers[0].only.shared if readers[0].only else Shared()
-        found = partial(where.map, _latest, readers, "Finding the last date")
-        as_of = shared.once(id(readers[0].piece), lambda: max(filter(None, found()), default=None))
-    if as_of is None:
-        return readers, None
-    start, end = window_span(window, as_of)
-    span = start, as_of if rows.runs_to_now else end
-    return [replace(reader, span=span) for reader in readers], as_of
+        found = partial(workers.map, partial(_latest, clock), readers, "Finding the last date")
+        last = shared.once(id(readers[0].piece), lambda: max(filter(None, found()), default=clock))
+        as_of = on_wall_clock(last, zone)
+    span = window_span(window, as_of, zone)
+    return replace(span, end=as_of) if rows.runs_to_now else span
 
 
 def is_held(readers: Sequence[RowReader], streaming: bool) -> bool:
@@ -179,6 +189,7 @@ def most_held(roles: ColumnRoles) -> float:
     return memory.MOST_HELD_ROWS / (1 + len(roles.watched or ()) / 3)
 
 
-def _latest(reader: RowReader) -> datetime | None:
-    latest = reader.times().max()
-    return latest if isinstance(latest, datetime) else None
+def _latest(clock: datetime, reader: RowReader) -> datetime | None:
+    times = reader.times()
+    latest = times.filter(times <= on_wall_clock(clock, None)).max()
+    return latest.replace(tzinfo=UTC) if isinstance(latest, datetime) else None

@@ -13,6 +13,7 @@ import polars as pl
 
 from evalpipe.config.dataset import Period
 from evalpipe.data.parsing.spelling import Spelling
+from evalpipe.data.windows import Arrivals
 from evalpipe.metrics.arrays import Floats
 from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 from evalpipe.results.figures import Unpredicted
@@ -184,6 +185,7 @@ class Dataset:
     quotable_columns: frozenset[str] = frozenset()  # the config's
     repeated_keys: Sequence[RepeatedKey] | None = None  # None if the rows have no key
     as_of: datetime | None = None  # what a window was counted back from
+    arrivals: Arrivals | None = None  # only with a window
 
     @property
     def task(self) -> Task:

@@ -9,7 +9,7 @@ from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import RARE
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
 from evalpipe.report.parts import Cell, Swatch
-from evalpipe.results.document import Candidate, Document
+from evalpipe.results.document import Candidate, Document, data_date
 from evalpipe.results.figures import Comparison, Confusion, Estimate
 from evalpipe.results.judgement import GateResult, Move
 from evalpipe.results.keys import CandidateId
@@ -68,6 +68,24 @@ def count_cell(value: float | None, bar: float | None = None) -> Cell:
     return Cell(numbers.count(value), "count", bar=bar)
 
 
+def dates_in_words(document: Document) -> str:
+    """The dates of the rows that were judged and of any later ones, and the run's own date."""
+    dataset, run = document.dataset, document.run
+
+    def written(time: str | None) -> str:
+        return numbers.moment(str(data_date(time)), document.zone)
+
+    said = []
+    if dataset.last_time:
+        first, last = written(dataset.first_time), written(dataset.last_time)
+        said.append(f"rows of {last}" if first == last else f"rows from {first} to {last}")
+    if run.latest_row and run.latest_row > (dataset.last_time or ""):
+        said.append(f"latest rows to {written(run.latest_row)}")
+    if run.as_of:
+        said.append(f"as of {written(run.as_of)}")
+    return " · ".join(said)
+
+
 class View(Lookup):
     """Finds and words the document's figures. Templates get it as `view`."""
 
@@ -87,7 +105,7 @@ class View(Lookup):
         self.own_metrics = [
             id for id in document.config.get("metrics") or () if id in self.catalogue
         ]
-        self.date = document.data_date
+        self.dates = dates_in_words(document)
         self.score_thresholds = [each for each in self.thresholds if not each.on_confidence]
         self.champion, self.primary = champion_of(document), document.primary
 

@@ -198,6 +198,12 @@ class Document(Statistics):
         return data_date(self.run.as_of, None if is_ahead(newest, self.run.time) else newest)
 
     @property
+    def zone(self) -> str | None:
+        """The time zone of `as_of` and of the data's times; None for UTC."""
+        zone: str | None = self.config.get("dataset", {}).get("timezone")
+        return zone
+
+    @property
     def date(self) -> str:
         """The data's date or, failing that, the time of the run."""
         return self.data_date or self.run.time.removesuffix("+00:00")

@@ -1,8 +1,10 @@
 """Waivers: a person's reason for accepting a finding or a gate, which then decides nothing."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from evalpipe.config.schema import Waiver
+from evalpipe.config.values import on_wall_clock
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import CheckResult, Finding, WaiverResult
 
@@ -13,7 +15,8 @@ def with_waivers(waivers: Sequence[Waiver], document: Document) -> Document:
     The run's date is `as_of`, or else the clock's. It is never the data's, since a feed that has
     stopped would then keep a waiver alive.
     """
-    today = (document.run.as_of or document.run.time)[:10]
+    now = datetime.fromisoformat(document.run.as_of or document.run.time)
+    today = str(on_wall_clock(now, document.zone).date())
     # The wording comes from the stored config, in which no environment variable is expanded.
     stored = [
         WaiverResult(

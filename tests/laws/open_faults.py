@@ -18,12 +18,6 @@ class Fault(NamedTuple):
 
 OPEN_FAULTS = [
     Fault(
-        "A slice's quantiles ignore the weights.",
-        ["repeated_rows"],
-        ["quantile_slice"],
-        "70:weights,scores,quantile_slice",
-    ),
-    Fault(
         "Label doubts give a tie for the top score to the first class.",
         ["class_names"],
         ["label_doubts"],

@@ -13,8 +13,8 @@ from evalpipe.checks.drift.expected_drop import expected_drops, expected_metrics
 from evalpipe.checks.drift.row_sample import sample_rows
 from evalpipe.config.dataset import Window
 from evalpipe.config.schema import Config
-from evalpipe.data.prepare.selection import window_span
 from evalpipe.data.tables import MonitoredRows, Predictions
+from evalpipe.data.windows import window_span
 from evalpipe.errors import InputError, suggest
 from evalpipe.intervals.proportion import wilson
 from evalpipe.measure.decisions.rules import decisions_for
@@ -48,7 +48,9 @@ class Monitoring:
         window, as_of = config.dataset.window, rows.latest.dataset.as_of
         fresh_after = None
         if window and window.last and as_of:
-            fresh_after = window_span(Window(last=window.last), as_of)[0]
+            fresh_after = window_span(
+                Window(last=window.last), as_of, config.dataset.timezone
+            ).start
         expectations = list(self._expectations()) if reference else []
         self.latest = Counts(latest, self.columns, flagging, expectations, fresh_after)
         self.reference = Counts(reference, self.columns, flagging) if reference else None

@@ -1,6 +1,7 @@
 """Levels of a slice that should have been evaluated, and were not."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 from evalpipe import numbers
@@ -52,13 +53,26 @@ def missing_levels(summaries: Sequence[SliceSummary]) -> Iterator[Result]:
         yield MISSING_LEVEL.clear()
 
 
-def missing_report(column: str, level: str, is_in_data: bool, last_date: str | None) -> Finding:
+def missing_report(
+    column: str, level: str, is_in_data: bool, last_date: str | None, newest: datetime | None
+) -> Finding:
     """The finding for a level of `for_each` that has no rows to evaluate."""
     which = "No row in the window" if is_in_data else "No row"
     since = f" The last run that had any is of {numbers.moment(last_date)}." if last_date else ""
+    if newest:
+        since += f" Its newest row is of {newest.date()}."
     return MISSING_LEVEL.raised(
         severity="critical",
         message=f"{which} has “{level}” in “{column}”, so nothing was measured.{since}",
         advice="Find out why its rows did not arrive. If it is gone for good, leave it out with "
         f"`dataset.where: {column} != '{level}'`, and delete its page.",
+    )
+
+
+def withheld_report(size: str) -> Finding:
+    """The finding for a level of `for_each` that may show only its size, which `size` words."""
+    return MISSING_LEVEL.raised(
+        severity="warning",
+        message=size,
+        advice="Merge this level with another in the data, or leave it out with `dataset.where`.",
     )

@@ -7,18 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def quantile_edges(sample: NDArray[np.float64], bins: int, slack: int = 0) -> list[float]:
+def quantile_edges(
+    sample: NDArray[np.float64],
+    bins: int,
+    slack: int = 0,
+    weights: NDArray[np.float64] | None = None,
+) -> list[float]:
     """The shortest decimals that divide the values as their quantiles do.
 
-    An edge may be `slack` ranks off, which shortens it where the values are only a sample.
+    An edge may be `slack` ranks off, which shortens it where the values are only a sample. A
+    weight counts as that many copies of a value, in units of the smallest weight.
 
     >>> quantile_edges(np.array([1.2, 2.71, 3.14, 9.9]), 2)
     [3.0]
     """
-    ordered = np.sort(sample[np.isfinite(sample)])
-    if not len(ordered):
+    order = np.flatnonzero(np.isfinite(sample))
+    if not len(order):
         return []
-    ranks = np.searchsorted(ordered, np.quantile(ordered, np.arange(1, bins) / bins))
+    order = order[np.argsort(sample[order])]
+    ordered, shares = sample[order], np.arange(1, bins) / bins
+    if weights is None:
+        quantiles = np.quantile(ordered, shares)
+    else:
+        last_copy = np.cumsum(weights[order] / weights[order].min()) - 1
+        quantiles = ordered[np.searchsorted(last_copy, last_copy[-1] * shares * (1 - 1e-12))]
+    ranks = np.searchsorted(ordered, quantiles)
     # A quantile at the minimum would divide nothing, as when most values are 0.
     ranks[ranks == 0] = np.searchsorted(ordered, ordered[0], side="right")
     edges = {

@@ -1,7 +1,7 @@
 """Dates in their usual spellings. Day and month order is read from the values, never guessed."""
 
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -44,7 +44,12 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
 def dates(values: pl.Series, spelling: Spelling) -> pl.Series:
-    """Datetimes with no zone (in UTC if they had one). Raises BadValue on anything else."""
+    """Datetimes as the clocks of the spelling's zone show them."""
+    return wall_clock(instants(values, spelling), spelling.zone)
+
+
+def instants(values: pl.Series, spelling: Spelling) -> pl.Series:
+    """Datetimes in UTC. Raises BadValue on anything else."""
     parsed, unread = try_dates(values, spelling)
     if unread.any():
         raise BadValue(
@@ -57,13 +62,13 @@ def dates(values: pl.Series, spelling: Spelling) -> pl.Series:
 
 
 def try_dates(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series]:
-    """The values as datetimes, and a mask of those that are neither a date nor missing."""
+    """The values as datetimes in UTC, and a mask of those that are neither a date nor missing."""
     if values.dtype in (pl.Date, pl.Datetime) or not values.count():
-        parsed = _in_range(in_utc(values))
+        parsed = _in_range(in_utc(values, spelling.zone))
         return parsed, parsed.is_null() & values.is_not_null()
     distinct = values.unique(maintain_order=True)
     written = without_gaps(text(distinct, spelling))
-    parsed = _in_range(_as_told(written, spelling.date_format))
+    parsed = _in_range(_as_told(written, spelling.date_format, spelling.zone))
     rest = written.set(parsed.is_not_null(), None)
     day_first = spelling.day_first if spelling.day_first is not None else day_comes_first(rest)
     two_ways = rest.str.contains(_TWO_ORDERS)
@@ -76,8 +81,8 @@ def try_dates(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Seri
             "which may be day first or month first. Set read.date_format, such as '%d/%m/%Y' or "
             "'%m/%d/%Y'.",
         )
-    parsed = parsed.fill_null(_usual(rest, ("%d", "%m") if day_first else ("%m", "%d")))
-    parsed = _in_range(parsed)
+    order = ("%d", "%m") if day_first else ("%m", "%d")
+    parsed = _in_range(parsed.fill_null(_usual(rest, order, spelling.zone)))
     unread = parsed.is_null() & written.is_not_null()
     index = pl.int_range(len(distinct), eager=True)
     position = values.replace_strict(distinct, index, return_dtype=pl.UInt32)
@@ -91,11 +96,33 @@ def day_comes_first(written: pl.Series) -> bool | None:
     return bool(telling.item(0, 0) > 12) if telling.height else None
 
 
-def in_utc(moments: pl.Series) -> pl.Series:
-    """Dates or times as datetimes with no zone, in UTC if they had one."""
-    if isinstance(moments.dtype, pl.Datetime):  # it is stored in UTC, whatever its zone
-        moments = moments.to_physical().cast(pl.Datetime(moments.dtype.time_unit))
-    return moments.cast(MOMENT, strict=False)
+def in_utc(moments: pl.Series, zone: str | None = None) -> pl.Series:
+    """Dates or times as datetimes in UTC. Those with no zone are read in `zone`.
+
+    Where clocks change, a time that occurs twice is the first, and one that is skipped is read
+    by the clock before the change.
+    """
+    kind = moments.dtype
+    if isinstance(kind, pl.Datetime) and kind.time_zone:  # it is stored in UTC
+        return moments.to_physical().cast(pl.Datetime(kind.time_unit)).cast(MOMENT, strict=False)
+    moments = moments.cast(MOMENT, strict=False)
+    if not zone:
+        return moments
+    local, hour_later = (
+        each.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+        for each in (_in_range(moments), _in_range(moments) + timedelta(hours=1))
+    )
+    return in_utc(local.fill_null(hour_later)).fill_null(moments)
+
+
+def in_zone(utc: pl.Series, zone: str) -> pl.Series:
+    """Datetimes in UTC as datetimes that carry the zone."""
+    return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+
+
+def wall_clock(utc: pl.Series, zone: str | None) -> pl.Series:
+    """Datetimes in UTC as the zone's clocks show them."""
+    return in_zone(utc, zone).dt.replace_time_zone(None) if zone else utc
 
 
 def periods_as_dates(values: pl.Series, kind: pl.Extension) -> pl.Series:
@@ -116,26 +143,26 @@ def _in_range(moments: pl.Series) -> pl.Series:
     return moments if inside.all() else moments.zip_with(inside, moments.clear(len(moments)))
 
 
-def _parse(written: pl.Series, form: str) -> pl.Series:
-    return in_utc(written.str.to_datetime(form, strict=False, time_unit="us"))
+def _parse(written: pl.Series, form: str, zone: str | None) -> pl.Series:
+    return in_utc(written.str.to_datetime(form, strict=False, time_unit="us"), zone)
 
 
-def _as_told(written: pl.Series, form: str | None) -> pl.Series:
+def _as_told(written: pl.Series, form: str | None, zone: str | None) -> pl.Series:
     if form is None:
         return written.clear(len(written)).cast(MOMENT)
     if form == "excel":
         seconds = (pl.lit(written).cast(pl.Float64, strict=False) * 86_400).round()
         seconds = seconds.clip(-1e12, 1e12).cast(int, strict=False)
         moments = pl.lit(_SPREADSHEET_EPOCH) + pl.duration(seconds=seconds)
-        return pl.select(moments).to_series()
+        return in_utc(pl.select(moments).to_series(), zone)
     try:
-        return _parse(written, form)
+        return _parse(written, form, zone)
     except pl.exceptions.PolarsError as error:
         complaint = f"and read.date_format cannot be applied: {str(error).splitlines()[0]}."
         raise BadValue(written, written.is_not_null(), complaint) from None
 
 
-def _usual(written: pl.Series, order: tuple[str, str]) -> pl.Series:
+def _usual(written: pl.Series, order: tuple[str, str], zone: str | None) -> pl.Series:
     plain = (
         written.str.replace(r"([0-9])T([0-9])", "${1} ${2}")
         .str.replace(r"^([0-9]+)\.0$", "${1}")
@@ -153,6 +180,6 @@ def _usual(written: pl.Series, order: tuple[str, str]) -> pl.Series:
         for form in candidates:
             if pending.null_count() == len(pending):
                 break
-            parsed = parsed.fill_null(_parse(pending, form))
+            parsed = parsed.fill_null(_parse(pending, form, zone))
             pending = pending.set(parsed.is_not_null(), None)
     return parsed

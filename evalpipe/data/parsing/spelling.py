@@ -37,6 +37,7 @@ class Spelling:
     decimal_comma: bool | None = None
     date_format: str | None = None
     day_first: bool | None = None
+    zone: str | None = None  # of times that name none; UTC by default
     # For a column whose numbers all read both ways, as 1.234 and 1,234 do.
     likely_comma: bool | None = None  # what the rest of the table shows
     seen_comma: bool = False  # a decimal comma may occur elsewhere, so 1.234 cannot be assumed

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from evalpipe.data.prepare.profile import Profile
-from evalpipe.data.prepare.selection import Span
+from evalpipe.data.windows import Arrivals, EmptyWindow, Span
 from evalpipe.errors import InputError, NoLabels, NoRows
 from evalpipe.numbers import counted
 
@@ -12,6 +12,7 @@ _EXCLUSIONS = {
     "where": "left out by the where condition",
     "for_each": "of other levels of for_each",
     "window": "outside the window",
+    "as_of": "dated after the run's date",
     "weight": "of weight 0, which count in no figure",
 }
 
@@ -19,8 +20,8 @@ _EXCLUSIONS = {
 def exclusion_notes(profile: Profile, span: Span | None) -> list[str]:
     """Sentences on the window, and on the rows that the config leaves out."""
     notes = []
-    if span:
-        start, end = span
+    if span and span.is_window:
+        start, end = span.start, span.end
         after = f"after {start:%Y-%m-%d %H:%M} and " if start else ""
         notes.append(f"The window is {after}up to {end:%Y-%m-%d %H:%M}.")
     if profile.excluded:
@@ -39,7 +40,9 @@ def why_dropped(profile: Profile, labels: Collection[str]) -> str:
     return f"{_dropped(profile.dropped)}.{marked}"
 
 
-def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:
+def no_rows(
+    profile: Profile, source: str, span: Span | None, arrivals: Arrivals | None
+) -> InputError:
     """The error for a table with no usable row: `NoLabels` if labels are what it lacks."""
     if not (read := sum(profile.read)):
         return InputError.shareable(
@@ -48,10 +51,14 @@ def no_rows(profile: Profile, source: str, span: Span | None) -> InputError:
     causes = exclusion_notes(profile, span)
     if profile.dropped:
         causes.append(f"Dropped: {_dropped(profile.dropped)}.")
-    kind = NoLabels if profile.unlabelled else InputError
-    return (kind if profile.dropped else NoRows).shareable(
-        f"None of the {read:,} rows in {source} can be evaluated. {' '.join(causes)}", ("dataset",)
-    )
+    message = f"None of the {read:,} rows in {source} can be evaluated. {' '.join(causes)}"
+    if profile.dropped:
+        return (NoLabels if profile.unlabelled else InputError).shareable(message, ("dataset",))
+    if not (arrivals and profile.excluded["window"]):
+        return NoRows.shareable(message, ("dataset",))
+    error = EmptyWindow.shareable(message, ("dataset",))
+    error.arrivals = arrivals
+    return error
 
 
 def _excluded(counts: Counter[str]) -> str:

@@ -68,7 +68,11 @@ def _differs(ours: pl.Series, spelling: Spelling, theirs: pl.Series, other: Spel
 
 
 def read_lookup(
-    join: Join, table: SourceTable, only_here: Sequence[str], in_both: Sequence[str]
+    join: Join,
+    table: SourceTable,
+    only_here: Sequence[str],
+    in_both: Sequence[str],
+    zone: str | None,
 ) -> JoinedColumns:
     """Read these columns of the second file. Refuses a key that repeats."""
     if sum(piece.rows for piece in table.pieces) > MOST_ROWS:
@@ -78,7 +82,7 @@ def read_lookup(
         )
     spelling, columns = table.pieces[0].spelling, [*only_here, *in_both]
     wanted = dict.fromkeys([*join.key, *columns] or table.columns[:1])
-    frames = [read_piece(piece, wanted) for piece in table.pieces]
+    frames = [read_piece(piece, wanted, zone) for piece in table.pieces]
     frame = stacked(frames)
     if join.by_position:
         return JoinedColumns(table.description, (), pl.DataFrame(), frame, spelling, in_both)

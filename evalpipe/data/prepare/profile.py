@@ -122,6 +122,7 @@ class Profile:
     keys: dict[tuple[str, ...], SeenKeys] = field(default_factory=dict)
     moments: list[datetime] = field(default_factory=list)  # each piece's first and last
     days: set[date] = field(default_factory=set)
+    arrivals: set[datetime] = field(default_factory=set)
     groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
     unlabelled_groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
 
@@ -156,6 +157,7 @@ class Profile:
             self.keys.setdefault(key, SeenKeys()).add(seen)
         self.moments += other.moments
         self.days |= other.days
+        self.arrivals |= other.arrivals
         self.groups = _union(self.groups, other.groups)
         self.unlabelled_groups = _union(self.unlabelled_groups, other.unlabelled_groups)
 
@@ -189,6 +191,7 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
         dropped=rows.dropped,
         labels_read=rows.labels_read,
         markers=rows.markers,
+        arrivals=rows.arrivals,
         keys={key: SeenKeys.of(frame[hash_column(key)]) for key in roles.keys},
     )
     for name in (LABEL, *map(slice_column, roles.slices), *([IS_TEST] if roles.split else [])):

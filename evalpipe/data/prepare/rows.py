@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 import polars as pl
 
-from evalpipe.data.parsing.dates import dates, try_dates
+from evalpipe.data.parsing.dates import instants, try_dates, wall_clock
 from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.nested import LIST_CURE
@@ -18,7 +19,7 @@ from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
 from evalpipe.data.prepare.keys import hash_column, hashed
 from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.scope import OneLevel
-from evalpipe.data.prepare.selection import Span, meets
+from evalpipe.data.prepare.selection import meets
 from evalpipe.data.prepare.usable import (
     check_plain,
     divided,
@@ -40,6 +41,7 @@ from evalpipe.data.tables import (
     confidence_column,
     watched_column,
 )
+from evalpipe.data.windows import Span
 from evalpipe.errors import BadCell, InputError
 
 ROUNDING = 1e-3  # how far outside 0 to 1 a probability may lie
@@ -86,6 +88,7 @@ class UsableRows:
     matched: int
     labels_read: set[str]  # a few, from before any row was left out
     markers: set[tuple[str, str]]  # label and slice columns, and text in them read as missing
+    arrivals: set[datetime]  # under a window, for `Arrivals`
     unlabelled: pl.DataFrame  # those of the dropped rows that lack only a label, or a weight too
     unpredicted: pl.DataFrame  # those that have a label, and lack a score or prediction
 
@@ -105,6 +108,7 @@ class RowReader:
     start: int = 0  # for a join by position: the rows before this piece
     span: Span | None = None
     only: OneLevel | None = None
+    zone: str | None = None
 
     def rows(self) -> UsableRows:
         """The piece's usable rows, with counts of those that were excluded or dropped."""
@@ -132,7 +136,7 @@ class RowReader:
                 labels = labels.cast(pl.String).set(~frame[MATCHED], self.unmatched)
         frame = frame.with_columns(labels.alias(LABEL))
 
-        frame = self._selected(frame, excluded)
+        frame, arrivals = self._timed(self._selected(frame, excluded), excluded)
         parsed = self._parsed(frame)
         if roles.weight:
             parsed = _without(parsed, parsed[WEIGHT] == 0, excluded, "weight")
@@ -146,7 +150,9 @@ class RowReader:
             )
         spent = [MATCHED] if roles.features or self.identify else [MATCHED, ROW]
         usable, *rest = (part.drop(spent, strict=False) for part in parts)
-        return UsableRows(usable, read, excluded, dropped, matched, labels_read, markers, *rest)
+        return UsableRows(
+            usable, read, excluded, dropped, matched, labels_read, markers, arrivals, *rest
+        )
 
     def _own_rows(self) -> tuple[pl.DataFrame, int, int]:
         """The level's rows, if there is one; and how many the piece read and matched in all."""
@@ -175,11 +181,9 @@ class RowReader:
 
     def selected_levels(self) -> tuple[pl.Series, pl.Series]:
         """The `for_each` column and any labels that are read, in the rows that meet `where`."""
-        roles = replace(self.roles, time=None)
+        roles = self.roles
         wanted = dict.fromkeys(filter(None, [roles.level, roles.target, *roles.condition]))
-        frame = replace(self, roles=roles)._selected(
-            self.read(wanted).with_row_index(ROW), Counter()
-        )
+        frame = self._selected(self.read(wanted).with_row_index(ROW), Counter())
         labels = self._present(frame[roles.target]) if roles.target else pl.Series(dtype=pl.String)
         return self.levels(frame), labels
 
@@ -187,9 +191,9 @@ class RowReader:
         """Columns as the files have them, the joined ones included."""
         own = {name: kind for name, kind in wanted.items() if name not in self.roles.joined}
         if self.lookup is None:
-            return read_piece(self.piece, own)
+            return read_piece(self.piece, own, self.zone)
         own |= dict.fromkeys(self.lookup.key)
-        frame = read_piece(self.piece, own or {self.piece.columns[0]: None})
+        frame = read_piece(self.piece, own or {self.piece.columns[0]: None}, self.zone)
         with self._located(None):
             return self.lookup.attach(frame, self.piece.spelling, self.start)
 
@@ -199,7 +203,7 @@ class RowReader:
         return frame_digest(frame.select(column for column in frame if is_plain(column)))
 
     def times(self) -> pl.Series:
-        """Every readable value of the time column, before any row is left out."""
+        """Every readable value of the time column in UTC, before any row is left out."""
         name = self.roles.time or ""
         with self._located(None):
             return try_dates(self.read({name: None})[name], self.spelling(name))[0]
@@ -210,7 +214,7 @@ class RowReader:
         spelling, shown = source.spelling, self.conventions
         declared = self.roles.declared.get(column, ())
         missing = tuple(marker for marker in spelling.missing if marker not in declared)
-        spelling = replace(spelling, missing=missing, day_first=shown.day_first)
+        spelling = replace(spelling, missing=missing, day_first=shown.day_first, zone=self.zone)
         if "[" in column or spelling.stored & {fold(column), fold(column.partition(".")[0])}:
             return replace(spelling, seen_comma=False)
         seen_comma = spelling.seen_comma or shown.seen_comma
@@ -272,15 +276,27 @@ class RowReader:
                 if frame[name].dtype == pl.String and columns[name].dtype != pl.String
             }
             frame = _without(frame, ~meets(self.where, columns, as_text), excluded, "where")
-        if roles.time:
-            with self._located(frame):
-                times = dates(frame[roles.time], self.spelling(roles.time))
-            frame = frame.with_columns(times.alias(TIME))
-            if self.span:
-                start, end = self.span
-                outside = (times > end) | (times <= start) if start else times > end
-                frame = _without(frame, outside, excluded, "window")
         return frame
+
+    def _timed(
+        self, frame: pl.DataFrame, excluded: Counter[str]
+    ) -> tuple[pl.DataFrame, set[datetime]]:
+        """The span's rows with their TIME, and the last time in each hour up to the run's date."""
+        if not (name := self.roles.time):
+            return frame, set()
+        with self._located(frame):
+            utc = instants(frame[name], self.spelling(name))
+        frame = frame.with_columns(wall_clock(utc, self.zone).alias(TIME))
+        if not (span := self.span):
+            return frame, set()
+        outside = utc > span.in_utc(span.end)
+        if not span.is_window:
+            return _without(frame, outside, excluded, "as_of"), set()
+        if span.start:
+            outside |= utc <= span.in_utc(span.start)
+        arrived = frame.select(TIME).filter(utc <= span.in_utc(span.as_of))
+        by_hour = arrived.group_by(hour=pl.col(TIME).dt.truncate("1h")).max()
+        return _without(frame, outside, excluded, "window"), set(by_hour[TIME])
 
     def _parsed(self, frame: pl.DataFrame) -> pl.DataFrame:
         roles = self.roles

@@ -1,14 +1,12 @@
-"""The rows to evaluate: `where` and `window`."""
+"""The rows to evaluate: those that meet `where`."""
 
 import re
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
 from functools import partial
 from itertools import combinations
 
 import polars as pl
 
-from evalpipe.config.dataset import Window
 from evalpipe.data.parsing.inference import stray_word
 from evalpipe.errors import InputError
 
@@ -30,9 +28,6 @@ _TEXT_USES = (
 _ADVICE = "Write numbers bare, text in single quotes and dates as '2024-01-31'."
 # The table is read in pieces, so an average, a rank or a subquery would see only part of it.
 _ROW_BY_ROW = "The condition must test each row's own columns, with no aggregate or subquery."
-
-Span = tuple[datetime | None, datetime]
-"""Later than the first moment, up to and including the second."""
 
 
 def condition_columns(where: str | None) -> list[str]:
@@ -123,18 +118,6 @@ def meets(where: str, typed: pl.DataFrame, as_text: Mapping[str, pl.Series]) -> 
     raise InputError(f"The condition does not fit the data: {failure}. {_ADVICE}", _AT)
 
 
-def window_span(window: Window, as_of: datetime) -> Span:
-    """The window's first and last moments, counted back from `as_of` in UTC."""
-    if as_of.tzinfo:
-        as_of = as_of.astimezone(UTC).replace(tzinfo=None)
-    end = _before(as_of, window.lag) if window.lag else as_of
-    if end is None:
-        raise InputError(
-            "This reaches before the year 1. Shorten it.", ("dataset", "window", "lag")
-        )
-    return (_before(end, window.last) if window.last else None), end
-
-
 def _only_matched(name: str, where: str) -> bool:
     uses = re.findall(
         rf'(?i)\b{re.escape(name)}\b"?\s*(=|!=|<>|(?:not\s+)?(?:in|i?like)\b)?', where
@@ -147,15 +130,6 @@ def _compared_with_number(name: str, where: str) -> bool:
     column = rf'"?\b{re.escape(name)}\b"?'
     operator = r"\s*(?:[<>=!]+|(?:not\s+)?(?:between|in\s*\())\s*"
     return bool(re.search(rf"(?i){column}{operator}\d|\b\d+{operator}{column}(?!\s*\()", where))
-
-
-def _before(moment: datetime, duration: str) -> datetime | None:
-    """None if that is before the year 1, and so before every row."""
-    try:
-        earlier = pl.Series([moment]).dt.offset_by(f"-{duration}")
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        return None
-    return earlier.item() if earlier.is_between(datetime.min, moment).all() else None
 
 
 def _cause(error: Exception) -> str:

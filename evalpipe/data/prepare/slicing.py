@@ -28,7 +28,7 @@ from evalpipe.data.prepare.rows import (
     slice_column,
 )
 from evalpipe.data.row_set import RowSet
-from evalpipe.data.tables import ColumnLevels, Slicing, labelled
+from evalpipe.data.tables import WEIGHT, ColumnLevels, Slicing, labelled
 from evalpipe.errors import InputError, KeyPath
 
 MOST_LEVELS = 1_000
@@ -298,13 +298,20 @@ def _are_codes(values: Values) -> bool:
 def _quantiles(column: str, bins: int, rows: int, passes: Passes) -> list[float]:
     share = min(1, _SAMPLE / rows)
     sample = pl.concat(passes.map(partial(_sample, column, share), f"Binning {column}"))
-    return quantile_edges(sample.to_numpy(), bins, len(sample) // (200 * bins) if share < 1 else 0)
+    slack = len(sample) // (200 * bins) if share < 1 else 0
+    weights = sample[WEIGHT].to_numpy() if WEIGHT in sample else None
+    return quantile_edges(sample["value"].to_numpy(), bins, slack, weights)
 
 
-def _sample(column: str, share: float, reader: RowReader, rows: UsableRows) -> pl.Series:
-    values = _numbers(column, labelled(rows.frame), reader).drop_nulls()
+def _sample(column: str, share: float, reader: RowReader, rows: UsableRows) -> pl.DataFrame:
+    frame = labelled(rows.frame)
+    columns = [
+        _numbers(column, frame, reader).alias("value"),
+        *(x for x in frame if x.name == WEIGHT),
+    ]
+    values = pl.DataFrame(columns).drop_nulls("value")
     chosen = np.random.default_rng(0).choice(len(values), math.ceil(share * len(values)), False)
-    return values.gather(chosen)
+    return values[chosen]
 
 
 def _combinations(division: Division, reader: RowReader, rows: UsableRows) -> list[int]:

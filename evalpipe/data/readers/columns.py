@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalpipe.data.parsing.dates import in_utc, periods_as_dates
+from evalpipe.data.parsing.dates import in_utc, in_zone, periods_as_dates
 from evalpipe.data.parsing.nested import Step, follow, parse_path
 from evalpipe.data.parsing.spelling import BadValue
 from evalpipe.data.readers.files import reading
@@ -20,7 +20,7 @@ def resolve(name: str, columns: Sequence[str] | dict[str, int]) -> tuple[list[st
     return [], []
 
 
-def read_piece(piece: Piece, wanted: Wanted) -> pl.DataFrame:
+def read_piece(piece: Piece, wanted: Wanted, zone: str | None = None) -> pl.DataFrame:
     """The wanted columns under the wanted names, however this piece's header spells them."""
     own = {name: resolve(name, piece.positions) for name in wanted}
     if missing := [name for name, (matches, _) in own.items() if len(matches) != 1]:
@@ -39,7 +39,7 @@ def read_piece(piece: Piece, wanted: Wanted) -> pl.DataFrame:
         keys = {str(step) for _, steps in own.values() for step in steps}
         try:
             columns = [
-                _plain(follow(frame[root], steps, keys, decoded).alias(name), piece)
+                _plain(follow(frame[root], steps, keys, decoded).alias(name), piece, zone)
                 for name, ([root], steps) in own.items()
             ]
         except BadValue as bad:
@@ -59,14 +59,14 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([frame.cast(as_text) for frame in frames], how="vertical_relaxed")  # type: ignore[arg-type]
 
 
-def _plain(values: pl.Series, piece: Piece) -> pl.Series:
-    """Times in UTC and lengths of time in seconds, so that files agree."""
+def _plain(values: pl.Series, piece: Piece, zone: str | None) -> pl.Series:
+    """Times in one zone and lengths of time in seconds, so that files agree."""
     kind = values.dtype
     if isinstance(kind, pl.Extension):
         is_period = kind.ext_name() == "pandas.period"
         return periods_as_dates(values, kind) if is_period else values.ext.storage()
     if kind == pl.Datetime:
-        return in_utc(values)
+        return in_zone(in_utc(values, zone), zone) if zone else in_utc(values)
     if kind == pl.Duration:
         return values.dt.total_microseconds() / 1e6
     if kind in (pl.String, pl.Categorical):

@@ -65,7 +65,8 @@ def blaming(at: KeyPath) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(replace(found, at=found.at or at) for found in error.problems) from None
+        error.problems[:] = [replace(found, at=found.at or at) for found in error.problems]
+        raise
 
 
 def _open_main(

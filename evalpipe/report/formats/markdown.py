@@ -40,7 +40,7 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
         return
     yield f"## {_text(run.title)}"
     if not run.has_rows:
-        yield f"**Verdict: {run.verdict or 'waived'}**. {_text(run.findings[0].message)}"
+        yield f"**Verdict: {run.verdict or ('waived' if run.findings[0].waived else 'none')}**. {_text(run.findings[0].message)}"
         return
     view = View(run)
     if run.verdict:

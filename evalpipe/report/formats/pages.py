@@ -65,13 +65,14 @@ def render_without_rows(document: Document, in_folder: bool) -> str:
     from evalpipe.report.templating import Templates
 
     finding = document.findings[0]
+    state = document.verdict or ("waived" if finding.waived else "no verdict")
     waivers = [waiver_line(each) for each in document.waivers if each.status != "unused"]
     return Templates().page(
         "notice.html",
         title=document.title,
         time=document.run.time,
         style_name=document.verdict or "waived",
-        word="Inconclusive: no data" if document.verdict else "Waived: no data",
+        word=f"{state.capitalize()}: {'no' if finding.severity == 'critical' else 'too little'} data",
         lines=[finding.message, *waivers],
         advice=f"{finding.advice} The finding's code is `{finding.code}`.",
         last=None,
