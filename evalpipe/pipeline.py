@@ -78,6 +78,8 @@ def dataset(config: Config, options: Options, workers: Workers) -> LabelledRows:
         try:
             yield
         except InputError as error:
+            if isinstance(error, NoRows) and not problems:
+                raise  # it may be news about the data, which `run_up_to` tells by its type
             problems.extend(error.problems)
 
     tidies = True

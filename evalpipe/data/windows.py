@@ -94,7 +94,8 @@ class Arrivals:
         is the number of whole steps with no row, less those of the week at which the feed rests.
         With m the median of the recent silences and q their 95th percentile, the present one may
         last (m + 1) + m + 2(q − m): one late delivery, the usual silence, and room for a feed that
-        is irregular. Rows of one step show no rhythm, and may be as old as the window is long.
+        is irregular. Rows of one step show no rhythm, and may be followed by a silence as
+        long as the window, or of three steps.
         """
         if not self.times:
             return True
@@ -104,18 +105,18 @@ class Arrivals:
         week, now = _WEEK // step, (self.today - _A_MONDAY) // step
         steps = np.unique([(time - _A_MONDAY) // step for time in self.times])
         steps = steps[-_WEEKS_REMEMBERED * week :]
+        if len(steps) == 1:
+            return bool(now - steps[0] - 1 > max(3, length // step))
         is_due, marks = _due_in_week(steps, week), np.append(steps, now)
         due_before = marks // week * is_due.sum() + (is_due.cumsum() - is_due)[marks % week]
         *past, present = np.diff(due_before) - 1
-        if not past:
-            return bool(present > max(1, length // step))
         usual, long = np.quantile(past, [0.5, 0.95], method="lower")
         return bool(present > 2 * usual + 1 + 2 * (long - usual))
 
 
 def _due_in_week(steps: np.ndarray, week: int) -> np.ndarray:
     """For each step of the week, whether rows are due. A sparse feed has no weekly pattern."""
-    if len(steps) > 1 and np.median(np.diff(steps)) > 1:
+    if np.median(np.diff(steps)) > 1:
         return np.ones(week, dtype=bool)
     slots = np.arange(week)
     is_untried = (slots - steps[0]) % week > steps[-1] - steps[0]

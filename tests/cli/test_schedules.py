@@ -69,7 +69,7 @@ def test_a_backfill_takes_its_own_place(nightly, cli):
     assert (results["verdict"], len(results["history"]["trend"])) == ("pass", 1)
     found = batch(3, 0.4).filter("y")["s"].ge(0.5).mean()
     assert f"recall ≥ 0.7, for m: {found:.2f}" in index()
-    assert "data to 2025-03-03" in Path("reports/n.html").read_text()
+    assert "rows of 2025-03-03" in Path("reports/n.html").read_text()
     assert cli("export", "reports", "all.csv").code == 0
     exported = pl.read_csv("all.csv", infer_schema_length=None).filter(
         pl.col("class").is_null(), metric="recall"

@@ -1,6 +1,7 @@
 """Windows count each row once, no run reads past its date, and rows that stop are never a pass."""
 
 from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -55,7 +56,7 @@ def test_month_end_runs_count_each_day_once(lag):
     frame, window = table(days(date(2023, 10, 1), 250)), {"last": "1mo", "lag": lag}
     ends = [datetime(2024, month, 1) - DAY for month in range(2, 7)]
     spans = [load(frame, end, window=window).summary for end in ends]
-    for earlier, later in zip(spans, spans[1:], strict=False):
+    for earlier, later in pairwise(spans):
         assert date.fromisoformat(later.first_time) - date.fromisoformat(earlier.last_time) == DAY
     if lag != "10d":
         assert {each.first_time[-2:] for each in spans} == {"01"}

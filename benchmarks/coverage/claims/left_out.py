@@ -1,4 +1,6 @@
-"""Gates when some rows have no prediction, or no label."""
+"""Gates when some rows have no prediction, or no label, or never arrive."""
+
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -6,6 +8,8 @@ import polars as pl
 from benchmarks.coverage.claims.study import Event, Outcomes, Study
 from benchmarks.coverage.running import FEW_REPLICATES, judged, measured, raises
 from benchmarks.coverage.shapes import population
+from evalpipe.config.dataset import Window
+from evalpipe.data.windows import Arrivals
 
 WRONG_PASS = Event("Rows without a prediction", "let a gate pass that all rows miss", most=0.05)
 RIGHT_PASS = Event("Rows without a prediction", "leave a pass that is 3 errors clear of them", 0.8)
@@ -14,6 +18,8 @@ WRONG_ALARM = Event(_LABELS, "raise `selective-labels` when they are fair", most
 RIGHT_ALARM = Event(_LABELS, "raise it when they go by the score", least=0.9)
 BIASED_PASS = Event(_LABELS, "then let a gate pass that all rows miss", most=0.05)
 PRECISION_STANDS = Event(_LABELS, "leave precision to pass, if flagged rows have one", least=0.8)
+WRONGLY_STALE = Event("`stale-data`", "is raised on a morning when the feed is running", most=0.02)
+STALE = Event("`stale-data`", "is raised once ten days with rows were due", least=0.9)
 
 
 def _or_null(values: np.ndarray, is_known: np.ndarray) -> pl.Series:
@@ -76,7 +82,28 @@ def _unlabelled(
             yield PRECISION_STANDS, precision.status == "pass"
 
 
+def _feed(random: np.random.Generator, weekdays: int, chance: float, history: int) -> Outcomes:
+    """Each of the week's first `weekdays` has rows by this chance. They come the next morning."""
+    today = datetime(2025, 1, 1, 6) + timedelta(int(random.integers(365)))
+
+    def with_rows(offsets: range) -> list[datetime]:
+        days = (today + timedelta(offset) for offset in offsets)
+        return [day for day in days if day.weekday() < weekdays and random.random() < chance]
+
+    if times := with_rows(range(-history, 0)):
+        window = Window(last="30d")
+        yield WRONGLY_STALE, Arrivals(times, today, window).is_overdue
+        morning_after = with_rows(range(1000))[9] + timedelta(1)
+        yield STALE, Arrivals(times, morning_after, window).is_overdue
+
+
 STUDIES = [
+    Study("a feed that misses 3% of days", _feed, (7, 0.97, 90), 1, quick=100),
+    Study("a weekday feed that misses 4% of days, 3 weeks old", _feed, (5, 0.96, 21), 1),
+    Study("a feed with rows on 60% of days", _feed, (7, 0.6, 90), 1),
+    Study("a feed with rows on 15% of days", _feed, (7, 0.15, 365), 1, quick=100),
+    Study("a feed with rows on 30% of days, a month old", _feed, (7, 0.3, 30), 1),
+    Study("a feed that misses 10% of Mondays, its only day", _feed, (1, 0.9, 365), 1),
     Study("accuracy, 20% silent", _unanswered, (0.2, 0), 0.2, quick=6),
     Study("accuracy, 1% silent", _unanswered, (0.01, 0), 0.2),
     Study("ROC AUC, the hardest positives unscored", _unscored, effort=0.2),

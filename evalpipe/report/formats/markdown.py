@@ -40,7 +40,8 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
         return
     yield f"## {_text(run.title)}"
     if not run.has_rows:
-        yield f"**Verdict: {run.verdict or ('waived' if run.findings[0].waived else 'none')}**. {_text(run.findings[0].message)}"
+        state = run.verdict or ("waived" if run.findings[0].waived else "none")
+        yield f"**Verdict: {state}**. {_text(run.findings[0].message)}"
         return
     view = View(run)
     if run.verdict:

@@ -65,6 +65,7 @@ def render_without_rows(document: Document, in_folder: bool) -> str:
     from evalpipe.report.templating import Templates
 
     finding = document.findings[0]
+    amount = "no" if finding.severity == "critical" else "too little"
     state = document.verdict or ("waived" if finding.waived else "no verdict")
     waivers = [waiver_line(each) for each in document.waivers if each.status != "unused"]
     return Templates().page(
@@ -72,7 +73,7 @@ def render_without_rows(document: Document, in_folder: bool) -> str:
         title=document.title,
         time=document.run.time,
         style_name=document.verdict or "waived",
-        word=f"{state.capitalize()}: {'no' if finding.severity == 'critical' else 'too little'} data",
+        word=f"{state.capitalize()}: {amount} data",
         lines=[finding.message, *waivers],
         advice=f"{finding.advice} The finding's code is `{finding.code}`.",
         last=None,

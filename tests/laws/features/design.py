@@ -73,6 +73,11 @@ def window(case, random):
     case.options["as_of"] = str(FIRST_DAY + timedelta(days=days))
 
 
+@feature(0.3, lambda case: case.has("time"))
+def timezone(case, random):
+    case.dataset["timezone"] = pick(random, "Europe/Berlin", "America/Los_Angeles")
+
+
 @feature(0.3)
 def identifier(case, random):
     case.dataset.update({"id": "item", "keep": ["sex"]})
