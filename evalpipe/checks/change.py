@@ -9,4 +9,5 @@ FEATURE_DRIFT = Code("feature-drift", "features that have shifted from the refer
 EXPECTED_DROP = Code(
     "expected-drop", "a fall that the latest rows' inputs and scores lead one to expect"
 )
-CODES = (METRIC_CHANGED, METRIC_SHIFTED, SCORE_DRIFT, FEATURE_DRIFT, EXPECTED_DROP)
+IMMATURE_LABELS = Code("immature-labels", "recent positives that are not yet confirmed")
+CODES = (METRIC_CHANGED, METRIC_SHIFTED, SCORE_DRIFT, FEATURE_DRIFT, EXPECTED_DROP, IMMATURE_LABELS)

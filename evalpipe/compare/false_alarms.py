@@ -23,3 +23,6 @@ EXPECTED_DROP = 0.025
 METRIC_CHANGED = 0.005
 DRIFT_FROM_PREVIOUS_RUN = 0.005
 CHANGE_WITHIN_LEVELS = 0.002
+
+# For one split of one metric's series, of which every night tries many.
+METRIC_SHIFTED = 1e-4

@@ -179,8 +179,6 @@ class Document(Statistics):
     failed_on: list[str] = []  # the codes that were raised, of those that `fail_on` covers
     unchecked: list[CheckResult] = []  # the checks that `fail_on` names, and that could not run
     waivers: list[WaiverResult] = []
-    # Above 0 while a fall against the baseline stands, so that this run does not take its place.
-    doubt: int | None = None
     findings: list[Finding] = []
     checks: list[CheckSummary] = []
     check_results: list[CheckResult] = []

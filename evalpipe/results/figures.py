@@ -343,7 +343,9 @@ class Records(Record):
     drift: list[monitoring.ColumnDrift] = []
     distributions: list[monitoring.Distribution] = []
     expected: list[monitoring.Expected] = []
-    shifts: list[monitoring.LastingShift] = []
+    shifts: list[monitoring.LastingShift] = []  # those that have not ended
+    ended_shifts: list[monitoring.LastingShift] = []
+    immature_labels: list[monitoring.ImmatureLabels] = []
     segments: list[reviews.Segment] = []
     importance: list[reviews.Importance] = []
     disparities: list[reviews.Disparity] = []

@@ -97,7 +97,7 @@ class MixSplit(Keyed):
 
 
 class LastingShift(Record):
-    """A fall in a metric that has not ended."""
+    """A fall in a metric."""
 
     model: str
     metric: str
@@ -105,6 +105,15 @@ class LastingShift(Record):
     before: float
     after: float
     before_until: str | None = None  # the last date before it
+    ended: str | None = None  # the first date on which it was back
+    gradual: bool = False  # a slow decline, so `since` is rough
     prevalence: tuple[float, float] | None = None  # before and after, where that explains it
     changes: list[str] = []  # in config and libraries, on that date
     splits: list[MixSplit] = []
+
+
+class ImmatureLabels(Record):
+    """The periods whose positives seem not all to be confirmed yet."""
+
+    since: str
+    lag_days: int  # to add to `window.lag`

@@ -13,6 +13,7 @@ from benchmarks.coverage.claims import (
     premises,
     review,
     rules,
+    series,
     slices,
     units,
 )
@@ -29,6 +30,7 @@ STUDIES = [
         slices,
         rules,
         monitoring,
+        series,
         drift,
         noise,
         premises,

@@ -1,6 +1,6 @@
-"""Drift, the performance to expect, and falls that last."""
+"""Drift, and the performance to expect."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -8,10 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.coverage.claims.study import Event, Outcomes, Study
-from benchmarks.coverage.running import FEW_REPLICATES, measured, raises, watched
-from evalpipe.results.document import Document
-from evalpipe.results.lookup import look_in
-from evalpipe.verdict.history.shifts import Moment, find_shifts
+from benchmarks.coverage.running import raises, watched
 
 FALSE_DRIFT = Event("`feature-drift`", "is raised when none of 100 features moved", most=0.05)
 DRIFT = Event("`feature-drift`", "names one of 100 features that moved by 0.7 deviations", 0.8)
@@ -20,11 +17,6 @@ DROP = Event("`expected-drop`", "is raised when the rows move to where the model
 HOLDS = Event(
     "`expected`", "has an interval that holds the ROC AUC which the labels then show", 0.9
 )
-FALSE_SHIFT = Event("`metric-shifted`", "is raised in 90 days in which nothing lasts", most=0.05)
-WANDER = Event("`metric-shifted`", "is raised in 90 days of slow wander (no target)")
-SHIFT = Event("`metric-shifted`", "finds a fall of 0.07 in recall within three days", 0.95)
-STAYS = Event("`metric-shifted`", "still shows it 30 days on", 0.95)
-_REFERENCE_DAYS = 30
 
 
 def _features(random: np.random.Generator, rows: int, shift: float) -> dict[str, np.ndarray]:
@@ -74,55 +66,6 @@ def _small_days(random: np.random.Generator, rows: int) -> Outcomes:
     yield FALSE_DROP, raises(watched(reference, now, time="day", period="day"), "expected-drop")
 
 
-def _days(random: np.random.Generator, recalls: np.ndarray, shares: np.ndarray) -> Document:
-    """About 1,000 positives a day."""
-    day = np.arange(len(recalls)).repeat(5000)
-    y = random.random(len(day)) < shares[day]
-    flagged = random.random(len(day)) < np.where(y, recalls[day], 0.1)
-    days = pl.Series([date(2024, 1, 1) + timedelta(k) for k in range(len(recalls))])
-    columns = {"y": y, "s": (flagged + random.random(len(day))) / 2, "day": days.gather(day)}
-    return measured(
-        columns, ["periods"], dataset={"time": "day", "period": "day"}, **FEW_REPLICATES
-    )
-
-
-def _alarms(document: Document) -> list[bool]:
-    """For each day after the reference: whether a run on that day would show a lasting fall."""
-    days: dict[str, list] = {}
-    for each in document.periods:
-        days.setdefault(each.level, []).append(
-            each.model_copy(update={"slice": None, "level": None})
-        )
-    moments, standing, found = (
-        [Moment(day, look_in(document, own)) for day, own in days.items()],
-        [],
-        [],
-    )
-    for today in range(_REFERENCE_DAYS, len(moments)):
-        (standing,) = find_shifts(
-            document, moments[: today + 1], standing, lambda run: run
-        ).values()
-        found.append(bool(standing))
-    return found
-
-
-def _steady(random: np.random.Generator, memory: float) -> Outcomes:
-    wobble = random.normal(0, 0.01, (2, _REFERENCE_DAYS + 90))
-    for day in range(1, wobble.shape[1]):
-        wobble[:, day] = memory * wobble[:, day - 1] + np.sqrt(1 - memory**2) * wobble[:, day]
-    yield (
-        (WANDER if memory else FALSE_SHIFT),
-        any(_alarms(_days(random, 0.8 + wobble[0], 0.2 + wobble[1]))),
-    )
-
-
-def _falling(random: np.random.Generator, recall: float) -> Outcomes:
-    wobble = random.normal(0, 0.01, (2, _REFERENCE_DAYS + 30))
-    wobble[0, _REFERENCE_DAYS:] -= 0.07
-    alarms = _alarms(_days(random, recall + wobble[0], 0.2 + wobble[1]))
-    yield from ((SHIFT, any(alarms[:3])), (STAYS, alarms[-1]))
-
-
 STUDIES = [
     Study("200 rows against 200", _drift, (200, 200, 0), 0.15, quick=4),
     Study("200 rows against 5,000", _drift, (5000, 200, 0), 0.15),
@@ -130,9 +73,5 @@ STUDIES = [
     Study("200 rows against 5,000, one moved", _drift, (5000, 200, 0.7), 0.05, quick=4),
     Study("a feature that does not matter moves", _expectation, (0.1, 1), 0.06, quick=4),
     Study("blind rows go from 10% to 40%", _expectation, (0.4, 0), 0.06, quick=4),
-    Study("days that vary independently", _steady, (0,), 0.1, quick=4),
-    Study("each day keeps 0.9 of the last one's wobble", _steady, (0.9,), 0.05),
-    Study("recall falls from 0.8", _falling, (0.8,), 0.06, quick=4),
-    Study("recall falls from 0.6", _falling, (0.6,), 0.06),
     Study("60 unchanged days of 150 rows", _small_days, (150,), 0.03, quick=4),
 ]

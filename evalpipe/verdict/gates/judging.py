@@ -25,7 +25,6 @@ from evalpipe.verdict.gates.figures import Observed, Observer
 from evalpipe.verdict.gates.fresh_rows import fresh_figures, stale_caveat
 from evalpipe.verdict.gates.limits import Limits, growth_to_settle, p_value_of_miss
 from evalpipe.verdict.gates.premises import objections
-from evalpipe.verdict.history.baseline import doubt_after
 from evalpipe.verdict.status import worst
 
 _AS_CONFIGURED = {
@@ -68,9 +67,7 @@ def judge_gates(gates: Sequence[Gate], document: Document) -> Document:
     judge = _Judge(document)
     results = [result for index, gate in enumerate(gates) for result in judge.gate(index, gate)]
     verdict = worst(result.status for result in results)
-    judged = document.model_copy(update={"gates": results, "verdict": verdict})
-    earlier = document.history.previous_doubt if document.history else 0
-    return judged.model_copy(update={"doubt": doubt_after(judged, earlier)})
+    return document.model_copy(update={"gates": results, "verdict": verdict})
 
 
 def _faults(gate: Gate, metric: Metric, task: Task) -> Iterator[tuple[str, str]]:

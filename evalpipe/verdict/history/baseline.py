@@ -4,35 +4,34 @@ from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import GateResult
 
-_MOST_DOUBT = 2  # after repeated falls, it takes this many runs with no sign of one
-
-
-def doubt_after(run: Document, earlier: int) -> int | None:
-    """How many more runs must show no fall before one of them can be the baseline.
-
-    `earlier` is that count for the run before. It is None with no gate on `previous`.
-    """
-    results = [result for result in run.gates if result.versus == "previous"]
-    if not results:
-        return None
-    metrics = Catalogue(run.config["metrics"])
-    if any(_fell(each, metrics[each.metric].better == "lower") for each in results):
-        return min(earlier + 1, _MOST_DOUBT)
-    return 0 if all(result.status == "pass" for result in results) else max(earlier - 1, 0)
-
-
-def _fell(result: GateResult, lower_is_better: bool) -> bool:
-    """Beyond the margin, or not shown to be within it and significantly worse than the baseline."""
-    if result.value is None or result.status == "pass":
-        return False
-    loss, least = (result.value, result.low) if lower_is_better else (-result.value, result.high)
-    is_significant = least is not None and (least > 0 if lower_is_better else least < 0)
-    return loss > (result.margin or 0) or (is_significant and (result.margin or 0) >= 0)
-
 
 def can_serve(run: Document) -> bool:
-    """Whether a run may be a baseline: it did not fail, and no fall stands against it."""
-    return run.verdict != "fail" and not run.doubt
+    """Whether a run may be a baseline: it did not fail, and shows no sign of a fall.
+
+    An outline holds no gates, so only the whole run can settle this.
+    """
+    results = [each for each in run.gates if each.versus == "previous"]
+    metrics, share = Catalogue(run.config.get("metrics", {})), 0.5 if _follows_a_fall(run) else 1
+    return run.verdict != "fail" and not any(
+        _fell(each, metrics[each.metric].better == "lower", share) for each in results
+    )
+
+
+def _follows_a_fall(run: Document) -> bool:
+    """Whether the run before this one did not pass, and was not its baseline."""
+    if not ((past := run.history) and past.baseline and past.trend):
+        return False
+    return past.trend[-1].verdict != "pass" and past.trend[-1].id != past.baseline.id
+
+
+def _fell(result: GateResult, lower_is_better: bool, share: float) -> bool:
+    """Not a pass, and either beyond this share of the margin or significantly worse."""
+    if result.value is None or result.status == "pass":
+        return False
+    margin = result.margin or 0
+    loss, least = (result.value, result.low) if lower_is_better else (-result.value, result.high)
+    is_significant = least is not None and (least > 0 if lower_is_better else least < 0)
+    return loss > min(margin, share * margin) or (is_significant and margin >= 0)
 
 
 def has_window(run: Document) -> bool:

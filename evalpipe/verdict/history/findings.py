@@ -88,8 +88,9 @@ def _lasting_falls(falls: Mapping[str, list[LastingShift]]) -> Iterator[Result]:
     if not falls:
         reason = "It takes three periods of `dataset.time`, or three runs on other rows."
         yield Unmet("history", reason)
-    for model, shifts in falls.items():
-        yield Records(shifts=shifts)
+    for model, every in falls.items():
+        shifts = [each for each in every if not each.ended]
+        yield Records(shifts=shifts, ended_shifts=[each for each in every if each.ended])
         if not shifts:
             yield METRIC_SHIFTED.clear(model)
             continue
@@ -97,20 +98,23 @@ def _lasting_falls(falls: Mapping[str, list[LastingShift]]) -> Iterator[Result]:
             model,
             severity="info" if all(each.prevalence for each in shifts) else "warning",
             message=_describe(shifts),
-            advice="Look at what changed on that date in the model, the feed or the labelling. "
-            "This stays until the figure is back.",
+            advice="Look at what changed around that date in the model, the feed, the labelling or "
+            "the population. This stays until the figure is back.",
         )
 
 
 def _describe(shifts: Sequence[LastingShift]) -> str:
     """One model's falls. What prevalence explains comes last."""
-    first = min(shifts, key=lambda each: (bool(each.prevalence), each.since))
+    first = min(shifts, key=lambda each: (bool(each.prevalence), each.gradual, each.since))
     moves = "; ".join(
         f"{_METRICS[each.metric].name_in_list} from {numbers.number(each.before, 2)} to "
         f"{numbers.number(each.after, 2)}"
         for each in sorted(shifts, key=lambda each: each is not first)[:3]
     )
-    said = [f"Since {first.since.replace('T', ' ')[:16]}, {first.model} has stayed lower: {moves}."]
+    since = first.since.replace("T", " ")[:16]
+    said = [f"Since {since}, {first.model} has stayed lower: {moves}."]
+    if first.gradual:
+        said = [f"Since about {since}, {first.model} has been in a slow decline: {moves}."]
     if first.prevalence:
         was, now = (numbers.percent(share, 1) for share in first.prevalence)
         said.append(f"Prevalence went from {was} to {now}, which explains it.")
@@ -124,4 +128,6 @@ def _describe(shifts: Sequence[LastingShift]) -> str:
 SINCE_PREVIOUS_RUN: Check[TwoRuns | None] = Check(
     "previous run", _since_previous_run, codes=[METRIC_CHANGED, SCORE_DRIFT]
 )
-LASTING_FALLS = Check("shifts", _lasting_falls, codes=[METRIC_SHIFTED], records=["shifts"])
+LASTING_FALLS = Check(
+    "shifts", _lasting_falls, codes=[METRIC_SHIFTED], records=["shifts", "ended_shifts"]
+)

@@ -1,18 +1,22 @@
 """A run beside the earlier ones: the trend, lasting falls, and the baseline for gates."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
+from evalpipe.checks.check import combine
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import History, PastRun
+from evalpipe.verdict.history import immature_labels
 from evalpipe.verdict.history.findings import LASTING_FALLS, SINCE_PREVIOUS_RUN
 from evalpipe.verdict.history.identity import gates_on_previous, why_not_comparable
 from evalpipe.verdict.history.restating import as_baseline, restated_run, trend_estimates
-from evalpipe.verdict.history.shifts import MOST_POINTS, find_shifts, series
-from evalpipe.verdict.history.timeline import Timeline
+from evalpipe.verdict.history.shifts import MOST_POINTS, find_shifts, series, standing_shifts
+from evalpipe.verdict.history.timeline import ReadWhole, Timeline
 from evalpipe.verdict.history.two_runs import compare_runs
 
 TREND_RUNS = 30
+_GROWING_RUNS = 4
 
 
 def with_history(current: Document, past: Timeline, named: Document | PastRun | None) -> Document:
@@ -31,17 +35,22 @@ def with_history(current: Document, past: Timeline, named: Document | PastRun | 
         else:
             previous, points = (previous, points) if previous else (baseline, [baseline])
             baseline = as_baseline(baseline, current) if gates_on_previous(current) else None
-    compared = compare_runs(previous, current) if previous else None
     moments = series(current, points[:MOST_POINTS], timeline.read_whole)
-    standing = previous.shifts if previous else []
-    falls = LASTING_FALLS(find_shifts(current, moments, standing, timeline.read_whole))
+    compared = compare_runs(previous, current, moments) if previous else None
+    standing = []
+    if previous and compared and moments:
+        standing = standing_shifts(current, moments[-1], previous, compared.history)
+    labels = immature_labels.CHECK(current)
+    immature_from = next((each.since for each in labels.immature_labels), None)
+    shifts = find_shifts(current, moments, standing, timeline.read_whole, immature_from)
+    falls = combine([labels, LASTING_FALLS(shifts)])
     history = None
     if previous or baseline or remarks or timeline.notes:
         history = compared.history if compared else History()
         whole = {
             "trend": trend(points, current),
             "baseline": baseline,
-            "previous_doubt": (previous.doubt or 0) if previous else 0,
+            "first_look_rows": _first_look_rows(current, points, timeline.read_whole),
             "notes": [*history.notes, *remarks, *timeline.notes],
             "not_compared": remarks,
         }
@@ -55,11 +64,34 @@ def with_history(current: Document, past: Timeline, named: Document | PastRun | 
         update={
             "history": history,
             "shifts": falls.shifts,
+            "ended_shifts": falls.ended_shifts,
+            "immature_labels": falls.immature_labels,
             "findings": sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)),
             "check_results": current.check_results + falls.check_results + changes.check_results,
             "skipped": current.skipped + falls.skipped + changes.skipped,
         }
     )
+
+
+def _first_look_rows(
+    current: Document, points: Sequence[Document], read_whole: ReadWhole
+) -> int | None:
+    """The rows that gates first judged, if every run since has only added to them.
+
+    With no `time`, that is inferred from counts that grew in each of the last few runs.
+    """
+    data = current.dataset
+    runs = [run.dataset for run in [current, *points[: 1 if data.time else _GROWING_RUNS]]]
+    has_grown = all(
+        was.first_time == now.first_time
+        and was.rows <= now.rows
+        and all(a <= b for a, b in zip(was.class_counts, now.class_counts, strict=False))
+        for now, was in pairwise(runs)
+    )
+    if not (points and has_grown and points[0].verdict and (last := read_whole(points[0]))):
+        return None
+    first = (last.history and last.history.first_look_rows) or last.dataset.rows
+    return first if first < data.rows else None
 
 
 def trend(points: Sequence[Document], current: Document) -> list[PastRun]:

@@ -1,6 +1,6 @@
 """A run beside one earlier run: what changed, and whether it is more than sampling noise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ from evalpipe.verdict.history.restating import (
     overall_figures,
     trend_estimates,
 )
+from evalpipe.verdict.history.shifts import Moment, usual_step
 
 
 class TwoRuns(NamedTuple):
@@ -38,11 +39,14 @@ class TwoRuns(NamedTuple):
     aside: str  # names the positive class
 
 
-def compare_runs(earlier: Document, later: Document) -> TwoRuns:
-    """Two comparable runs: what changed, and whether it is more than sampling noise."""
+def compare_runs(earlier: Document, later: Document, moments: Sequence[Moment] = ()) -> TwoRuns:
+    """Two comparable runs: what changed, and whether it is more than sampling noise.
+
+    A move that the series of `moments` shows on that weekday every week is no change.
+    """
     earlier = spelled_like(earlier, later)
     pairs = list(counterparts(earlier, later))
-    moves = _moves(earlier, later)
+    moves = _moves(earlier, later, moments)
     tests = output_drift(earlier, later, pairs)
     notes = [
         f"“{now}” is compared with the earlier run's only model, “{was}”."
@@ -97,7 +101,7 @@ def _cutoffs_chosen_anew(earlier: Document, later: Document) -> set[CandidateId]
     }
 
 
-def _moves(earlier: Document, later: Document) -> list[Move]:
+def _moves(earlier: Document, later: Document, moments: Sequence[Moment]) -> list[Move]:
     anew, roles = _cutoffs_chosen_anew(earlier, later), task_of(later.dataset).roles
     before = overall_figures(earlier, later)
     pairs = [
@@ -113,6 +117,10 @@ def _moves(earlier: Document, later: Document) -> list[Move]:
         if old is None or new is None:
             continue
         change = difference(new, old)
+        if moved := is_significant(old, new, later.confidence, len(pairs)):
+            step = usual_step(moments, now.metric, now)
+            like = Interval(*(each + step for each in old))
+            moved = is_significant(like, new, later.confidence, len(pairs))
         moves.append(
             Move(
                 **now.model_dump(include={"model", "resampling", "threshold", "metric"}),
@@ -121,7 +129,7 @@ def _moves(earlier: Document, later: Document) -> list[Move]:
                 difference=change.value,
                 low=change.low,
                 high=change.high,
-                beyond_noise=is_significant(old, new, later.confidence, len(pairs)),
+                beyond_noise=moved,
                 by_prevalence=is_by_prevalence(
                     now.metric, partial(before.value, who=now), partial(after.value, who=now)
                 ),

@@ -1,0 +1,32 @@
+"""The premise that a pass is not owed to judging the same growing rows again and again."""
+
+from collections.abc import Iterator
+
+from evalpipe import numbers
+from evalpipe.compare.differences import Interval
+from evalpipe.compare.sequential import sequence_interval
+from evalpipe.verdict.gates.claim import Claim, Objection
+
+
+def repeated_looks(claim: Claim) -> Iterator[Objection]:
+    """Where earlier runs judged a part of these rows, a confidence sequence meets the bound too."""
+    observer, figure, gate = claim.observer, claim.figure, claim.gate
+    first, rows = observer.history.first_look_rows, observer.document.dataset.rows
+    if not first or claim.status != "pass" or claim.by_estimate:
+        return
+    if gate.is_about_fresh_rows or gate.versus == "previous":
+        return
+    assert figure.value is not None and figure.low is not None and figure.high is not None
+    plain, confidence = (
+        Interval(figure.value, figure.low, figure.high),
+        observer.document.confidence,
+    )
+    _, low, high = sequence_interval(plain, rows / first, confidence, figure.is_share)
+    if not claim.limits.hold(low, high):
+        ends = " to ".join(numbers.number(x, numbers.digits_for(low, high)) for x in (low, high))
+        yield Objection(
+            "repeated-looks",
+            f"These rows have been judged again as they grew from {first:,} to {rows:,}, and one "
+            f"such look may pass by chance. The interval that allows for it, {ends}, spans the "
+            "bound.",
+        )
