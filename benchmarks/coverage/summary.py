@@ -68,9 +68,9 @@ def misses(intervals: pl.DataFrame, claims: pl.DataFrame) -> list[str]:
 
 def summary(intervals: pl.DataFrame, claims: pl.DataFrame) -> str:
     cells = _by_design(intervals)
-    return "\n\n".join(
-        map(_markdown, (_coverage(cells), _of_tasks(cells), _gates(cells), _claims(claims)))
-    )
+    by_metric = pl.col("what").str.contains("` (covers|has this width)$")
+    tables = _coverage(cells), _of_tasks(cells), _gates(cells), _claims(claims.filter(~by_metric))
+    return "\n\n".join(map(_markdown, (*tables, _sampling_designs(claims.filter(by_metric)))))
 
 
 def _percent(share: pl.Expr) -> pl.Expr:
@@ -143,6 +143,18 @@ def _claims(claims: pl.DataFrame) -> pl.DataFrame:
         Target=target
         + pl.when(pl.any("missed")).then(pl.lit(", **missed**")).otherwise(pl.lit("")),
     )
+
+
+def _sampling_designs(claims: pl.DataFrame) -> pl.DataFrame:
+    """A row for each case, with each metric's coverage and, in brackets, its mean width."""
+    rows: dict[str, dict[str, str]] = {}
+    covering, widths = (claims.filter(pl.col("what").str.ends_with(x)) for x in ("covers", "width"))
+    for record, width in zip(covering.to_dicts(), widths["rate"], strict=True):
+        name = f"{record['claim']}: {record['case']}"
+        row = rows.setdefault(name, {"Design": name, "Runs": str(record["runs"])})
+        missed = ", **missed**" if is_missed(record) else ""
+        row[record["what"].split()[0]] = f"{record['rate'] * 100:.0f} ({width:.2g}){missed}"
+    return pl.DataFrame(list(rows.values()))
 
 
 def _markdown(table: pl.DataFrame) -> str:
