@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 from sklearn import metrics
+from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.coverage.claims.study import Event, Outcomes, Study
 from benchmarks.coverage.real import CENSUS
@@ -123,15 +124,32 @@ def _days(random: np.random.Generator, name: str, days: int, spread: float) -> O
         yield Event("Over like days", "an interval is so many times as wide", most=1.15), wider
 
 
+class OneFeature(GaussianNB):
+    """Naive Bayes on the column at one position."""
+
+    def __init__(self, column: int = 0) -> None:
+        super().__init__()
+        self.column = column
+
+    def fit(self, X, y):
+        return super().fit(np.asarray(X)[:, [self.column]], y)
+
+    def predict_proba(self, X):
+        return super().predict_proba(np.asarray(X)[:, [self.column]])
+
+    def predict(self, X):
+        return super().predict(np.asarray(X)[:, [self.column]])
+
+
 def _repeated_folds(random: np.random.Generator, gain: float) -> Outcomes:
     """Two like learners, each with a feature of its own. `gain` strengthens the second's."""
     y = random.random(300) < 0.4
     columns = {"y": y, "a": random.normal(y * 1.0), "b": random.normal(y * (1 + gain))}
-    learner = {"estimator": "sklearn.naive_bayes.GaussianNB"}
+    learner = {"estimator": f"{__name__}.OneFeature"}
     document = measured(
         columns,
         ["comparisons"],
-        models={name: learner | {"features": [name]} for name in "ab"},
+        models={name: learner | {"params": {"column": at}} for at, name in enumerate("ab")},
         split={"method": "kfold", "folds": 5, "repeats": 10},
         intervals={"replicates": 100},
     )
