@@ -10,4 +10,13 @@ EXPECTED_DROP = Code(
     "expected-drop", "a fall that the latest rows' inputs and scores lead one to expect"
 )
 IMMATURE_LABELS = Code("immature-labels", "recent positives that are not yet confirmed")
-CODES = (METRIC_CHANGED, METRIC_SHIFTED, SCORE_DRIFT, FEATURE_DRIFT, EXPECTED_DROP, IMMATURE_LABELS)
+BROKEN_FEATURE = Code("broken-feature", "a feature that is missing or stuck on one value")
+CODES = (
+    METRIC_CHANGED,
+    METRIC_SHIFTED,
+    SCORE_DRIFT,
+    FEATURE_DRIFT,
+    EXPECTED_DROP,
+    IMMATURE_LABELS,
+    BROKEN_FEATURE,
+)

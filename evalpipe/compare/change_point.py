@@ -19,12 +19,13 @@ from evalpipe.metrics.arrays import Floats, Integers
 TYPICAL_PERIOD_SD = 0.01
 # The standard deviations of the period effect and of the wander, then their prior probability.
 _VARIATIONS = (
-    (0.004, 0, 0.25),
-    (0.01, 0, 0.46),
-    (0.02, 0, 0.05),
+    (0.004, 0, 0.2),
+    (0.009, 0, 0.32),
+    (0.014, 0, 0.22),
+    (0.022, 0, 0.025),
     (0.045, 0, 0.02),
-    (0.004, 0.01, 0.2),
-    (0.007, 0.022, 0.015),
+    (0.005, 0.012, 0.2),
+    (0.007, 0.025, 0.01),
     (0.015, 0.05, 0.005),
 )
 # The same for the effect of the weekend, and for that of each weekday.
@@ -96,7 +97,9 @@ class _Models:
         weight = _from_each_split(np.tri(len(weights)) * weights)
         is_large = np.abs((posterior * excess).sum(axis=0)) >= _SMALLEST_FALL * weight
         lower = (posterior * ndtr(z)).sum(axis=0)
-        is_break = is_large & (np.minimum(lower, 1 - lower) < false_alarms.METRIC_SHIFTED)
+        is_long = np.tri(len(weights), k=-_STEP_POINTS, dtype=bool)
+        level = np.where(is_long, false_alarms.LONG_FALL, false_alarms.SUDDEN_FALL)
+        is_break = is_large & (np.minimum(lower, 1 - lower) < level)
         is_break[:, :earliest] = False
         if not is_break.any():
             return None

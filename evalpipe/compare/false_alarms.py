@@ -18,11 +18,14 @@ GRADES_OUT_OF_ORDER = 0.015
 # Against a reference sample.
 DRIFT_FROM_REFERENCE = 0.025
 EXPECTED_DROP = 0.025
+BROKEN_FEATURE = 0.01
 
 # Against the previous run. These are looked at every night, so they are stricter.
 METRIC_CHANGED = 0.005
 DRIFT_FROM_PREVIOUS_RUN = 0.005
 CHANGE_WITHIN_LEVELS = 0.002
 
-# For one split of one metric's series, of which every night tries many.
-METRIC_SHIFTED = 1e-4
+# For one split of one metric's series, of which every night tries many. A fall of over three
+# points has had several tries, and is the likelier to be wander.
+SUDDEN_FALL = 1e-4
+LONG_FALL = 1e-5

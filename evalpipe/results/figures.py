@@ -341,6 +341,7 @@ class Records(Record):
     samples: list[monitoring.SampleSummary] = []
     sample_estimates: list[SampleEstimate] = []
     drift: list[monitoring.ColumnDrift] = []
+    broken_features: list[monitoring.BrokenFeature] = []
     distributions: list[monitoring.Distribution] = []
     expected: list[monitoring.Expected] = []
     shifts: list[monitoring.LastingShift] = []  # those that have not ended

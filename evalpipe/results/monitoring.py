@@ -55,10 +55,24 @@ class ColumnDrift(Record):
     high: float | None = None
     p_adjusted: float | None = None
     drifted: bool
+    ended: str | None = None  # of the fresh rows: the period from which it no longer drifts
     new_share: float = 0  # of rows with a category that the reference lacks, or with no number
     new_levels: list[str] = []  # only those that several rows share
     reason: str | None = None  # why there is no figure
     required: bool = True  # false for a date, identifier or prose that is watched only by default
+
+
+class BrokenFeature(Record):
+    """A feature that has turned null or constant, or piles up on one value."""
+
+    column: str
+    fault: Literal["missing", "constant", "piled up"]
+    value: str | None  # only where the column's values may be quoted
+    share: float  # of the rows while it lasted
+    reference: float
+    since: str | None  # a period; null with no `time`
+    was_sound: bool  # in an earlier period, so `since` is its start
+    ended: str | None = None  # the first period without it
 
 
 class Distribution(Record):
@@ -82,6 +96,7 @@ class Expected(Record):
     high: float | None
     reference: float | None = None  # what was measured there
     dropped: bool = False
+    ended: str | None = None  # of the fresh rows: the period from which no drop is expected
 
 
 class MixSplit(Keyed):

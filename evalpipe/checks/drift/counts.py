@@ -26,6 +26,12 @@ from evalpipe.metrics.arrays import Floats, Integers, Mask, total_by
 FRESH = 0  # the first span
 _NEW_LEVELS = 50
 
+Spans = int | slice  # one, or several periods together
+
+
+def _over(span: Spans, totals: Floats) -> Floats:
+    return np.asarray(totals[span].sum(axis=0) if isinstance(span, slice) else totals[span])
+
 
 @dataclass(frozen=True, eq=False)
 class _Spans:
@@ -164,24 +170,24 @@ class Counts:
         self.effective_ratio = effective_sample_ratio(design.units, design.rows)
         self.effective_size = np.nan_to_num(kish(self.weight, squares)) * self.effective_ratio
 
-    def shares(self, column: Column, span: int = FRESH) -> Floats:
+    def shares(self, column: Column, span: Spans = FRESH) -> Floats:
         """The share of a span's weight in each of the column's bins."""
-        return np.asarray(self.bins[column].weight[span] / self.weight[span])
+        return _over(span, self.bins[column].weight) / _over(span, self.weight)
 
-    def psi(self, reference: "Counts", column: Column, span: int = FRESH) -> Psi:
+    def psi(self, reference: "Counts", column: Column, span: Spans = FRESH) -> Psi:
         """The population stability index of a span's rows against the reference's."""
         histograms = [reference._histogram(column, FRESH), self._histogram(column, span)]
         if column in self._hashed:
-            rows = reference._hashed[column][FRESH, 1] + self._hashed[column][span, 1]
+            rows = reference._hashed[column][FRESH, 1] + _over(span, self._hashed[column])[1]
             histograms = merge_sparse(histograms[0], histograms[1], rows)
         return psi(*histograms)
 
-    def _histogram(self, column: Column, span: int) -> Histogram:
+    def _histogram(self, column: Column, span: Spans) -> Histogram:
         if column in self._hashed:
-            shares = self._hashed[column][span, 0] / self.weight[span]
+            shares = _over(span, self._hashed[column])[0] / _over(span, self.weight)
         else:
             shares = column.bins.comparable(self.shares(column, span))
-        return Histogram(shares, self.rows[span], self.effective_size[span])
+        return Histogram(shares, *(float(_over(span, x)) for x in (self.rows, self.effective_size)))
 
     def missing(self, column: Column) -> tuple[float, float]:
         """The weight of the fresh rows that have no value, and of them all."""

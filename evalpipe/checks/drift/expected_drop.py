@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from evalpipe import numbers
 from evalpipe.checks.change import EXPECTED_DROP
 from evalpipe.checks.check import Result
+from evalpipe.checks.drift.broken import is_touched
 from evalpipe.checks.drift.counts import Counts
 from evalpipe.checks.drift.expectation import FEWEST_OF_EACH, Expectation
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni_z
 from evalpipe.metrics import Catalogue
 from evalpipe.results.judgement import Finding
-from evalpipe.results.monitoring import Expected
+from evalpipe.results.lookup import grouped
+from evalpipe.results.monitoring import BrokenFeature, Expected
 
 # A drop must be this large as expected, and this large at the far end of its sampling error.
 _NOTABLE_DROP, _LEAST_DROP = 0.03, 0.01
@@ -56,12 +59,52 @@ def expected_metrics(
             )
 
 
-def expected_drops(expected: Sequence[Expected], reference: str) -> Iterator[Result]:
+def without_reassurance(expected: Expected, broken: Sequence[BrokenFeature]) -> Expected:
+    """No figure for rows with a broken feature, of which the reference says nothing, but a drop."""
+    if expected.dropped or not is_touched(expected.period, broken):
+        return expected
+    return expected.model_copy(update={"value": None, "low": None, "high": None})
+
+
+def with_ends(expected: Sequence[Expected]) -> Iterator[Expected]:
+    """The records. Those of the fresh rows get the period at which a model's drops ended."""
+    for own in grouped(expected, lambda each: each.model).values():
+        ended = _end([each for each in own if each.period])
+        yield from (x if x.period else x.model_copy(update={"ended": ended}) for x in own)
+
+
+def _end(by_period: Sequence[Expected]) -> str | None:
+    """The period after the last drop, if each metric is since back and significantly above it."""
+    drops = [each for each in by_period if each.dropped]
+    last = max((str(each.period) for each in drops), default="")
+    later = [each for each in by_period if str(each.period) > last]
+    for metric, own in grouped(drops, lambda each: each.metric).items():
+        since = [each for each in later if each.metric == metric and each.value is not None]
+        if (
+            not since
+            or fmean(x.value or 0 for x in since) < (own[0].reference or 0) - _NOTABLE_DROP
+        ):
+            return None
+        if max(each.low or 0 for each in since) <= min(each.high or 0 for each in own):
+            return None
+    return later[0].period if drops else None
+
+
+def expected_drops(
+    expected: Sequence[Expected], broken: Sequence[BrokenFeature], reference: str
+) -> Iterator[Result]:
     """`expected-drop` for each model that has an expectation."""
-    models = dict.fromkeys(each.model for each in expected if each.value is not None)
+    is_broken = is_touched(None, broken)
+    models = dict.fromkeys(x.model for x in expected if is_broken or x.value is not None)
     for model in models:
-        drops = [each for each in expected if each.dropped and each.model == model]
-        yield _finding(drops, reference) if drops else EXPECTED_DROP.clear(model)
+        own = [each for each in expected if each.model == model]
+        drops, ended = [each for each in own if each.dropped], own[0].ended
+        if drops and not (ended and is_broken):
+            yield _finding(drops, reference, ended)
+        elif is_broken:
+            yield EXPECTED_DROP.skipped("A feature of the latest rows is broken.", model)
+        else:
+            yield EXPECTED_DROP.clear(model)
     if not models:
         yield EXPECTED_DROP.skipped(
             f"An expectation needs one class to a row, and {FEWEST_OF_EACH} labelled reference "
@@ -69,22 +112,23 @@ def expected_drops(expected: Sequence[Expected], reference: str) -> Iterator[Res
         )
 
 
-def _finding(drops: list[Expected], reference: str) -> Finding:
+def _finding(drops: list[Expected], reference: str, ended: str | None) -> Finding:
     """It leads with the fresh rows, or else with the largest drop of any period."""
     largest = min(drops, key=lambda each: (each.value or 0) - (each.reference or 0))
-    first = next((each for each in drops if each.period is None), largest)
+    first = next((each for each in drops if each.period is None and not ended), largest)
     when = f"In the period from {first.period}" if first.period else "On the latest rows"
     was = numbers.number(first.reference, numbers.digits_for(first.low, first.high))
     message = (
         f"{when}, the {Catalogue()[first.metric].name_in_text} of {first.model} is expected to be "
         f"{numbers.estimate(first)}, where it was {was} on {reference}."
     )
-    if (periods := len({each.period for each in drops if each.period})) > 1:
-        message += f" A drop is expected in {numbers.counted(periods, 'period')} in all."
+    periods = sorted({each.period for each in drops if each.period})
+    if periods[1:]:
+        message += f" A drop is expected in {len(periods):,} periods, the first on {periods[0]}."
     return EXPECTED_DROP.raised(
         first.model,
-        severity="warning",
-        message=message,
+        severity="info" if ended else "warning",
+        message=f"{message} That ended on {ended}." if ended else message,
         advice="This uses no label of these rows. Look at what has drifted and, if they have no "
         "labels yet, get some first.",
     )

@@ -3,16 +3,23 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evalpipe.checks.change import EXPECTED_DROP, FEATURE_DRIFT, SCORE_DRIFT
+from evalpipe.checks.change import BROKEN_FEATURE, EXPECTED_DROP, FEATURE_DRIFT, SCORE_DRIFT
 from evalpipe.checks.check import Check, Checked, Result, Unmet
 from evalpipe.checks.drift import shifted
+from evalpipe.checks.drift.broken import BrokenFeatures, broken_features, may_be_broken
 from evalpipe.checks.drift.columns import monitored_columns
 from evalpipe.checks.drift.counts import FRESH, Counts
 from evalpipe.checks.drift.expectation import Expectation, fit_expectation
-from evalpipe.checks.drift.expected_drop import expected_drops, expected_metrics
+from evalpipe.checks.drift.expected_drop import (
+    expected_drops,
+    expected_metrics,
+    with_ends,
+    without_reassurance,
+)
 from evalpipe.checks.drift.row_sample import sample_rows
 from evalpipe.config.dataset import Window
 from evalpipe.config.schema import Config
+from evalpipe.data.prepare.selection import condition_columns
 from evalpipe.data.tables import MonitoredRows, Predictions
 from evalpipe.data.windows import window_span
 from evalpipe.errors import InputError, suggest
@@ -23,7 +30,7 @@ from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.metrics import Catalogue
 from evalpipe.results.figures import Records, Threshold
-from evalpipe.results.monitoring import Fresh, FreshShare
+from evalpipe.results.monitoring import BrokenFeature, Fresh, FreshShare
 from evalpipe.results.privacy import is_withheld
 from evalpipe.workers import Workers
 
@@ -79,6 +86,25 @@ class Monitoring:
             if found := fit_expectation(outputs, decision, self._table, features, self.config.seed):
                 yield found
 
+    def broken(self, reference: Counts) -> list[BrokenFeature]:
+        """The features with a fault. A column that selects the rows may well be constant."""
+        wheres = (
+            self.config.dataset.for_sample(each).where for each in self.config.samples.values()
+        )
+        chosen_by = {self.config.for_each}.union(
+            *map(condition_columns, [self.config.dataset.where, *wheres])
+        )
+        features = (x for x in self.columns if x.kind == "feature" and x.name not in chosen_by)
+        suspects = [
+            x for x in features if x.is_required and may_be_broken(x, reference, self.latest)
+        ]
+        if not suspects:
+            return []
+        source = self.source(self.rows.latest)
+        periods, tables = source.design.scope("period"), (self._table, sample_rows(source))
+        faults = BrokenFeatures(reference, self.latest, tables, periods.column if periods else None)
+        return list(filter(None, map(faults.of, suspects)))
+
     def fresh(self) -> Fresh:
         """The size and span of the latest rows, and their shares that gates can judge."""
         latest, periods = self.latest, self.rows.latest.dataset.periods
@@ -129,10 +155,16 @@ def _run(monitoring: Monitoring) -> Iterator[Result]:
         return
     reference, latest = monitoring.reference, monitoring.latest
     rows, z, seed = monitoring.rows, monitoring.z, monitoring.config.seed
-    fresh = shifted.column_drift(reference, latest, z)
-    drift = [*fresh, *shifted.not_compared(monitoring.columns)]
-    for span in range(1, 1 + len(latest.periods)):
-        drift += shifted.column_drift(reference, latest, z, span)
+    by_period = [
+        each
+        for span in range(1, 1 + len(latest.periods))
+        for each in shifted.column_drift(reference, latest, z, span)
+    ]
+    fresh = [
+        shifted.with_end(each, by_period, reference, latest, z)
+        for each in shifted.column_drift(reference, latest, z)
+    ]
+    drift = [*fresh, *shifted.not_compared(monitoring.columns), *by_period]
     for name, sample in list(rows.samples.items())[1:]:
         counts = Counts(monitoring.source(sample), monitoring.columns)
         drift += shifted.column_drift(reference, counts, z, sample=name)
@@ -140,22 +172,29 @@ def _run(monitoring: Monitoring) -> Iterator[Result]:
     sizes = zip(latest.periods, latest.rows[1:].tolist(), strict=False)
     withheld = {period for period, size in sizes if is_withheld(size, rows.latest.dataset.size)}
     drift = [each for each in drift if each.period not in withheld]
-    expected = [each for each in expected if each.period not in withheld]
+    broken = monitoring.broken(reference)
+    shown = (each for each in expected if each.period not in withheld)
+    expected = list(with_ends([without_reassurance(each, broken) for each in shown]))
     distributions = list(shifted.distributions(reference, latest, fresh))
     yield Records(
-        samples=rows.summaries, drift=drift, distributions=distributions, expected=expected
+        samples=rows.summaries,
+        drift=drift,
+        distributions=distributions,
+        expected=expected,
+        broken_features=broken,
     )
     called = f"“{rows.reference_name}”" if rows.reference_name else "the labelled rows"
-    yield from expected_drops(expected, called)
+    yield from broken_features(broken, any(each.kind == "feature" for each in monitoring.columns))
+    yield from expected_drops(expected, broken, called)
     yield from shifted.score_drift(fresh, called)
-    yield shifted.feature_drift(fresh, expected, called)
+    yield shifted.feature_drift(fresh, called)
 
 
 CHECK = Check(
     "watching",
     _run,
-    codes=[SCORE_DRIFT, FEATURE_DRIFT, EXPECTED_DROP],
-    records=["samples", "drift", "distributions", "expected"],
+    codes=[SCORE_DRIFT, FEATURE_DRIFT, EXPECTED_DROP, BROKEN_FEATURE],
+    records=["samples", "drift", "distributions", "expected", "broken_features"],
 )
 
 

@@ -13,12 +13,10 @@ from evalpipe.compare import false_alarms
 from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI, drift_tests
 from evalpipe.data.prepare.classes.strays import SHARED_BY
 from evalpipe.metrics.arrays import Floats
-from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected
+from evalpipe.results.monitoring import ColumnDrift, Distribution
 
 _NAMED, _LONGEST_NAME = 4, 60
 _COLUMNS_DRAWN, _BINS_DRAWN = 6, 14
-# Beyond these, the rows are too unlike the reference for its expectation to reassure.
-_MOST_NEW_SHARE, _MOST_PSI = 0.01, 1
 
 
 def column_drift(
@@ -51,6 +49,31 @@ def column_drift(
         key = column.kind, column.name
         records[key] = min(record, records.get(key, record), key=_worst_first)
     return sorted(records.values(), key=_worst_first)
+
+
+def with_end(
+    fresh: ColumnDrift,
+    by_period: Sequence[ColumnDrift],
+    reference: Counts,
+    latest: Counts,
+    z: float,
+) -> ColumnDrift:
+    """The record with the period at which its drift ended, if it has.
+
+    The periods after the last that drifted must, together, be stable and significantly below it.
+    """
+    key = fresh.kind, fresh.column
+    drifted = [x for x in by_period if x.drifted and (x.kind, x.column) == key]
+    if not (fresh.drifted and drifted):
+        return fresh
+    back = latest.periods.index(str(drifted[-1].period)) + 1
+    later, peak = slice(back + 1, None), max(each.low or 0 for each in drifted)
+    if not latest.weight[later].any():
+        return fresh
+    views = (latest.psi(reference, x, later) for x in latest.bins if (x.kind, x.name) == key)
+    if all(each.value < NOTABLE_PSI and each.ends(z)[1] < peak for each in views):
+        return fresh.model_copy(update={"ended": latest.periods[back]})
+    return fresh
 
 
 def _worst_first(record: ColumnDrift) -> tuple[bool, float]:
@@ -108,10 +131,10 @@ def score_drift(drift: Sequence[ColumnDrift], reference: str) -> Iterator[Result
             continue
         yield SCORE_DRIFT.raised(
             each.column,
-            severity="warning",
+            severity="info" if each.ended else "warning",
             message=f"On the latest rows, the output of {each.column} is distributed differently "
             f"than on {reference}: PSI {each.psi:.2f}, where {NOTABLE_PSI} is notable and "
-            f"{LARGE_PSI} large.",
+            f"{LARGE_PSI} large.{_ending([each])}",
             advice="Check that scoring still works, and that the cutoff flags the share that you "
             "planned for.",
         )
@@ -119,10 +142,13 @@ def score_drift(drift: Sequence[ColumnDrift], reference: str) -> Iterator[Result
         yield SCORE_DRIFT.skipped("No model's output could be compared with the reference.")
 
 
-def feature_drift(
-    drift: Sequence[ColumnDrift], expected: Sequence[Expected], reference: str
-) -> Result:
-    """`feature-drift`, from the records of the fresh rows. It is a note if no drop is expected."""
+def _ending(drifted: Sequence[ColumnDrift]) -> str:
+    ended = max(each.ended or "" for each in drifted)
+    return f" That ended on {ended}." if ended else ""
+
+
+def feature_drift(drift: Sequence[ColumnDrift], reference: str) -> Result:
+    """`feature-drift`, from the records of the fresh rows. It is a note once it has ended."""
     features = [each for each in drift if each.kind == "feature"]
     if not features:
         return FEATURE_DRIFT.skipped(
@@ -130,17 +156,13 @@ def feature_drift(
         )
     if not (drifted := [each for each in features if each.drifted]):
         return FEATURE_DRIFT.clear()
+    drifted = [each for each in drifted if not each.ended] or drifted
     named = ", ".join(f"{each.column} (PSI {each.psi:.2f})" for each in drifted[:_NAMED])
     more = f" and {len(drifted) - _NAMED:,} more" if drifted[_NAMED:] else ""
     message = f"Since {reference}, {named}{more} {'have' if drifted[1:] else 'has'} drifted."
-    is_familiar = all(x.new_share < _MOST_NEW_SHARE and (x.psi or 0) < _MOST_PSI for x in drifted)
-    fresh = [each for each in expected if each.period is None]
-    is_harmless = fresh and is_familiar and not any(each.dropped for each in fresh)
     return FEATURE_DRIFT.raised(
-        severity="info" if is_harmless else "warning",
-        message=f"{message} No fall in performance is expected from it."
-        if is_harmless
-        else message,
+        severity="info" if drifted[0].ended else "warning",
+        message=message + _ending(drifted),
         advice="Find out whether the population has changed, or the feed that supplies these "
         "columns.",
     )

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from evalpipe.checks.change import BROKEN_FEATURE
 from evalpipe.checks.check import combine
+from evalpipe.checks.drift.broken import finding_of
 from evalpipe.config.codes import SEVERITIES
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import History, PastRun
@@ -36,6 +38,7 @@ def with_history(current: Document, past: Timeline, named: Document | PastRun | 
             previous, points = (previous, points) if previous else (baseline, [baseline])
             baseline = as_baseline(baseline, current) if gates_on_previous(current) else None
     moments = series(current, points[:MOST_POINTS], timeline.read_whole)
+    current = _with_known_starts(current, previous) if previous else current
     compared = compare_runs(previous, current, moments) if previous else None
     standing = []
     if previous and compared and moments:
@@ -71,6 +74,22 @@ def with_history(current: Document, past: Timeline, named: Document | PastRun | 
             "skipped": current.skipped + falls.skipped + changes.skipped,
         }
     )
+
+
+def _with_known_starts(current: Document, previous: Document) -> Document:
+    """A feature that is broken in all of these rows keeps the date on which it broke."""
+    earlier = {each.column: each for each in previous.broken_features if not each.ended}
+    broken = []
+    for each in current.broken_features:
+        start = {"since": each.since or current.date[:10], "was_sound": True}
+        if each.column in earlier:
+            start = earlier[each.column].model_dump(include={*start})
+        is_known = each.was_sound or not previous.fresh
+        broken.append(each if is_known else each.model_copy(update=start))
+    findings = [
+        finding_of(broken) if x.code == BROKEN_FEATURE.name else x for x in current.findings
+    ]
+    return current.model_copy(update={"broken_features": broken, "findings": findings})
 
 
 def _first_look_rows(

@@ -110,6 +110,8 @@ def _drift_row(view: View, drift: ColumnDrift, gaps: dict[tuple[str, str], Cell]
     onset = drift_onset(view, drift)
     since = f"since {onset.since}" if onset and onset.was_stable else ""
     verdict = Cell("Yes", status="warning", detail=since)
+    if drift.ended:
+        verdict = Cell("Ended", detail=f"on {drift.ended}")
     named = f": {', '.join(drift.new_levels)}" if drift.new_levels else ""
     return [
         capitalised(drift_name(drift)) if drift.kind == "scores" else drift.column,
@@ -163,7 +165,8 @@ def drift(view: View) -> Section | None:
     rows = [[day, count_cell(n, n / most)] for day, n in reversed(fresh.volume.items())]
     table = Table("Volume", [capitalised(str(fresh.unit)), "Rows"], rows)
     parts += folded(f"Rows in each {fresh.unit}", table)
-    return Section("Drift", drift_sentence(view), parts)
+    broken = (each.message for each in view.document.findings if each.code == "broken-feature")
+    return Section("Drift", joined(*broken, drift_sentence(view)), parts)
 
 
 def _by_period(view: View, expected: Sequence[Expected]) -> Figure:
@@ -190,17 +193,24 @@ def _by_period(view: View, expected: Sequence[Expected]) -> Figure:
     return Figure("expected_by_period", f"{view.name(metric)} of {who.model}", "", plot, legend)
 
 
+def _expected_change(figure: Expected) -> Cell | str:
+    if figure.dropped and figure.ended:
+        return Cell("A fall that ended", detail=f"on {figure.ended}")
+    return Cell("A fall", status="warning") if figure.dropped else ""
+
+
 def expected(view: View) -> Section | None:
     """The performance to expect of the latest rows, and how such expectations have held."""
     document, fresh, latest = view.document, view.document.fresh, fresh_expected(view)
     if not (fresh and latest):
-        return None
+        why_not = expected_sentence(view)
+        return Section("Expected performance", why_not, []) if why_not else None
     rows: list[Row] = [
         [
             view.metric_cell(x.metric, x.model if view.models[1:] else ""),
             interval_cell(x.value, x.low, x.high),
             number_cell(x.reference, numbers.digits_for(x.low, x.high)),
-            Cell("A fall", status="warning") if x.dropped else "",
+            _expected_change(x),
         ]
         for x in latest
     ]

@@ -137,7 +137,18 @@ def periods(view: View) -> Section | None:
 
 
 def _lasting(view: View) -> str:
-    return next((f.message for f in view.document.findings if f.code == "metric-shifted"), "")
+    """The labels that are not final, the fall that stands, and the latest that has ended."""
+    messages = {each.code: each.message for each in reversed(view.document.findings)}
+    said = [messages.get("immature-labels", ""), messages.get("metric-shifted", "")]
+    ended = sorted(view.document.ended_shifts, key=lambda x: (x.ended, x.before - x.after))
+    for fall in ended[-1:]:
+        before, after = (numbers.number(each, 2) for each in (fall.before, fall.after))
+        said.append(
+            f"A fall has ended: the {view.phrase(fall.metric)} of {fall.model} went from {before} "
+            f"to {after} on {numbers.moment(fall.since)}, and was back on "
+            f"{numbers.moment(str(fall.ended))}."
+        )
+    return joined(*said)
 
 
 def _period_conclusion(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.formats.summary import waiver_line, worst_first
-from evalpipe.report.latest import fresh_sentence, todays_news
+from evalpipe.report.latest import fresh_sentence, lead_sentences, todays_news, verdict_dates
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import (
     Cell,
@@ -161,22 +161,22 @@ def summary(view: View) -> Section:
     standing_findings = [each for each in findings if not each.waived]
     pressing = [same[0] for same in by_code(standing_findings) if same[0].severity != "info"]
     news, is_choice = todays_news(view), _has_a_choice(view)
-    pressing = [each for each in pressing if not news.startswith(each.message)][:_FINDINGS_UP_FRONT]
+    pressing = [each for each in pressing if each not in news][:_FINDINGS_UP_FRONT]
     advice = view.document.recommendation
     overview = Overview(
         subject=_subject(view),
-        verdict_reason=verdict_reason(view),
+        verdict_reason=joined(verdict_reason(view), verdict_dates(view)),
         class_layout=view.task.class_layout.format(first=view.classes[0], last=view.classes[-1]),
         tiles=[_tile(view, e) for e in view.headline_estimates() if not is_choice],
         errors=joined(
             "" if is_choice else errors_sentence(view), "" if news else fresh_sentence(view)
         ),
-        lead=joined(news, advice.reason if advice and is_choice else ""),
+        lead=joined(lead_sentences(view), advice.reason if advice and is_choice else ""),
         models=_models(view) if is_choice else None,
         caveats=_caveats(view),
         prices=cost_sentence(view),
         findings=pressing,
         waivers=_waivers(view),
-        other_findings=len(standing_findings) - len(pressing) - bool(news),
+        other_findings=len(standing_findings) - len(pressing) - len(news),
     )
     return Section("Summary", "", [overview])
