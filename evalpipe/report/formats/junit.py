@@ -18,8 +18,8 @@ _TAGS = {"fail": "failure", "inconclusive": "skipped", "pass": "system-out"}
 def render_junit(runs: Sequence[Document | Unfinished]) -> str:
     """The runs as JUnit XML. An inconclusive or waived gate is a skipped test.
 
-    Jenkins refuses a file with no case, and its xUnit plugin a root that counts skipped ones.
-    GitLab shows an outcome's text and not its message, so each has both.
+    Jenkins refuses a file in which no case passed or failed, and its xUnit plugin a root that
+    counts skipped cases. GitLab shows an outcome's text and not its message, so each has both.
     """
     root = Element("testsuites", name="evalpipe")
     for run in runs:
@@ -35,17 +35,19 @@ def render_junit(runs: Sequence[Document | Unfinished]) -> str:
             _add_findings(suite, run)
             if not len(suite):
                 _add_run(suite, "system-out", "The report was written. The config has no gates.")
-        _count(suite)
-    _count(root)
+    if len(root) and len(root.findall(".//testcase")) == len(root.findall(".//skipped")):
+        _add_run(root[0], "system-out", "The report was written.", "report written")
+    for each in (*root, root):
+        _count(each)
     del root.attrib["skipped"]
     indent(root)
     text = tostring(root, encoding="unicode")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("?", text)}\n'
 
 
-def _add_run(suite: Element, tag: str, text: str) -> None:
-    """The one case of a run that judged nothing."""
-    case = SubElement(suite, "testcase", classname=suite.attrib["name"], name="run")
+def _add_run(suite: Element, tag: str, text: str, name: str = "run") -> None:
+    """A case about the run itself."""
+    case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=name)
     SubElement(case, tag, {} if tag == "system-out" else {"message": text}).text = text
 
 

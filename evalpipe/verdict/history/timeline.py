@@ -118,15 +118,16 @@ class Timeline:
     def kept(self, dates: int) -> set[str]:
         """The ids of the runs of the latest dates, and of the baselines that are still in use.
 
-        A run with no date counts as a date. The last run by the clock always stays.
+        A run with no date counts as a date, and one with no rows does not, so that an outage erases
+        nothing. The latest run always stays.
         """
-        runs = self.counted()
+        runs = [run for run in self.counted() if run.has_rows]
         latest_dates = list(dict.fromkeys(run.data_date or run.run.id for run in runs))[:dates]
         kept = [run for run in runs if (run.data_date or run.run.id) in latest_dates]
-        kept += filter(None, [self.latest, *self.runs[-1:]])
+        kept += filter(None, [self.latest])
         ids = {run.run.id for run in kept}
         heads = _unique(
-            (run for run in runs if run.has_rows),
+            runs,
             lambda run: (*population(run).values(), overrides(run), gates_on_previous(run)),
         )
         for run in filter(None, map(self.read_whole, heads)):
