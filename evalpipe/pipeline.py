@@ -247,7 +247,7 @@ def document(
 @GRAPH.stage
 def history(options: Options, document: Document) -> Document:
     """Compare with earlier runs."""
-    past = options.past if isinstance(options.past, Timeline) else Timeline(options.past)
+    past = options.past if isinstance(options.past, Timeline) else Timeline(options.past[::-1])
     return with_history(document, past, options.baseline)
 
 

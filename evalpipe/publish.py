@@ -1,7 +1,7 @@
 """Put a run in an output folder. A report's page and its index entry follow from its history."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from evalpipe.store import folder as output
 from evalpipe.store.atomic import staged, write_atomic
 from evalpipe.store.documents import document_bytes, read_document
 from evalpipe.store.history import StoredHistory
+from evalpipe.store.upgrade import failure_in_listing
 from evalpipe.verdict.history.past_runs import trend
 from evalpipe.verdict.history.timeline import Timeline
 
@@ -42,14 +43,7 @@ def publish(
         ids = {run.run.id for run in timeline.runs}
         kept = ids if keep is None else timeline.kept(keep) | {id}
         latest, attempt = timeline.latest or document, timeline.standing(history.unfinished())
-        past = latest.history.trend if latest.history else []
-        wanted = {latest.run.id, *(run.id for run in past)} & kept
-        with_pages = _with_pages(history, timeline, wanted - {id}, templates) | {id}
-        if attempt:
-            shown = render_unfinished(document.name, attempt, latest)
-        else:
-            stored = page if latest is document else history.page(latest.run.id).read_text("utf-8")
-            shown = as_latest(stored, document.name, with_pages)
+        shown = _page(history, timeline, latest, attempt, kept, {id: page}, templates)
         entry = _entry(history, timeline, latest, attempt, max(history.last_change(), id))
         files = {folder / f"{document.name}.json": results, address: shown.encode()}
         with staged(files | _index_files(folder, entry, warn), drafts):
@@ -69,10 +63,9 @@ def publish_unfinished(name: str, folder: Path, attempt: UnfinishedRun, config: 
         timeline, earlier = history.timeline(), history.unfinished()
         if timeline.standing([*earlier, attempt]) != attempt:
             return
-        if latest := timeline.latest:
-            _with_pages(history, timeline, {latest.run.id}, None)
+        latest = timeline.latest
         entry = _entry(history, timeline, latest, attempt, attempt.id)
-        files = {folder / f"{name}.html": render_unfinished(name, attempt, latest).encode()}
+        files = {folder / f"{name}.html": _page(history, timeline, latest, attempt).encode()}
         with staged(files | _index_files(folder, entry, lambda _: None), drafts):
             history.record_unfinished(attempt)
         history.remove([each.id for each in earlier])
@@ -87,16 +80,34 @@ def withdraw_unfinished(name: str, folder: Path) -> None:
             history.remove([each.id for each in attempts])
 
 
-def _with_pages(
-    history: StoredHistory, timeline: Timeline, ids: set[str], templates: Path | None
-) -> set[str]:
-    """Those of these runs that have a page, once any that an earlier release stored is drawn."""
-    for run in timeline.runs:
-        page = history.page(run.run.id)
-        if run.run.id in ids and not page.is_file() and (whole := timeline.read_whole(run)):
+def _page(
+    history: StoredHistory,
+    timeline: Timeline,
+    latest: Document | None,
+    attempt: UnfinishedRun | None,
+    kept: Collection[str] | None = None,
+    unsaved: Mapping[str, str] = {},
+    templates: Path | None = None,
+) -> str:
+    """The page for the report's own address. A run that it links to and that has none gets one.
+
+    `kept` are the runs that pruning spares, and `unsaved` the pages that are not yet on disk.
+    """
+    past = latest.history.trend if latest and latest.history and not attempt else []
+    wanted = {latest and latest.run.id, *(x.id for x in past if kept is None or x.id in kept)}
+    with_pages = set(unsaved)
+    for run in (each for each in timeline.runs if each.run.id in wanted - with_pages):
+        file = history.page(run.run.id)
+        if not file.is_file() and (whole := timeline.read_whole(run)):
             drawn = render(whole, templates, in_folder=True, strict=False)
-            write_atomic(page, as_past(drawn, history.name).encode())
-    return {id for id in ids if history.page(id).is_file()}
+            write_atomic(file, as_past(drawn, history.name).encode())
+        if file.is_file():
+            with_pages.add(run.run.id)
+    if attempt:
+        return render_unfinished(history.name, attempt, latest)
+    assert latest
+    page = unsaved.get(latest.run.id) or history.page(latest.run.id).read_text("utf-8")
+    return as_latest(page, history.name, with_pages)
 
 
 def _entry(
@@ -109,7 +120,7 @@ def _entry(
     entry = None
     if latest:
         # The run's own trend lacks the dates that were backfilled after it.
-        points = timeline.with_run(latest).series(latest).points if latest.has_rows else []
+        points = timeline.series(latest).points if latest.has_rows else []
         entry = index_entry(latest, trend(points, latest))
     if attempt:
         entry = unfinished_entry(history.name, attempt, entry)
@@ -119,7 +130,7 @@ def _entry(
 
 def _index_files(folder: Path, own: IndexEntry, warn: Callable[[str], None]) -> dict[Path, bytes]:
     """The index, and those of its entries that are new."""
-    entries, fresh = [own], [own]
+    entries, files = [own], dict[Path, bytes]()
     for name in output.report_names(folder) - {own.name}:
         history = StoredHistory(folder, name)
         with suppress(OSError, ValueError):
@@ -127,10 +138,10 @@ def _index_files(folder: Path, own: IndexEntry, warn: Callable[[str], None]) -> 
             if entry.last_change == history.last_change():
                 entries.append(entry)
                 continue
-        for entry in _rebuilt(history):
-            entries.append(entry)
-            fresh.append(entry)
-    files = {output.listing(folder, each.name): each.model_dump_json().encode() for each in fresh}
+        with suppress(InputError):  # a pair of HTML and JSON files that is not ours
+            entries.append(entry := _rebuilt(history))
+            files[output.listing(folder, name)] = entry.model_dump_json().encode()
+    files[output.listing(folder, own.name)] = own.model_dump_json().encode()
     index = folder / output.INDEX
     if output.may_write_index(folder):
         return files | {index: render_index(entries).encode()}
@@ -138,13 +149,15 @@ def _index_files(folder: Path, own: IndexEntry, warn: Callable[[str], None]) -> 
     return files
 
 
-def _rebuilt(history: StoredHistory) -> Iterator[IndexEntry]:
-    """A report's entry. Another pair of HTML and JSON files has none."""
+def _rebuilt(history: StoredHistory) -> IndexEntry:
+    """A report's entry from its history. A page that shows another state is put right too."""
+    folder, name = history.folder, history.name
+    if failure := failure_in_listing(output.listing(folder, name)):
+        history.record_unfinished(failure)
     timeline = history.timeline()
     latest, attempt = timeline.latest, timeline.standing(history.unfinished())
-    if latest or attempt:
-        yield _entry(history, timeline, latest, attempt, history.last_change())
-        return
-    with suppress(InputError):  # a report that was copied in without its history
-        entry = index_entry(read_document(history.folder / f"{history.name}.json"))
-        yield entry.model_copy(update={"name": history.name})
+    if not (latest or attempt):  # it was copied in without its history
+        return index_entry(read_document(folder / f"{name}.json")).model_copy(update={"name": name})
+    if attempt or (latest and latest.run.id != history.last_change()):
+        write_atomic(folder / f"{name}.html", _page(history, timeline, latest, attempt).encode())
+    return _entry(history, timeline, latest, attempt, history.last_change())

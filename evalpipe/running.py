@@ -1,6 +1,6 @@
 """How a run is asked for, and the work that its stages share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
@@ -43,7 +43,7 @@ class Options:
     trust_pickle: bool = False
     trust_types: tuple[str, ...] = ()
     cache: Cache | None = None
-    past: Timeline | Iterable[Document] = ()  # the report's earlier runs
+    past: Timeline | Sequence[Document] = ()  # the report's earlier runs; a list is newest first
     baseline: Document | PastRun | None = None
     identify: bool = False  # keep each row's position and join key, for an export
     frame: pl.DataFrame | None = None

@@ -70,7 +70,7 @@ class StoredHistory:
                 return _whole(self._entries[id])
             return None
 
-        for entry in self._folders():
+        for entry in reversed(self._folders()):
             with skipping(entry):
                 runs.append(run := _outline(entry))
                 self._entries[run.run.id] = entry

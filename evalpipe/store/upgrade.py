@@ -1,5 +1,7 @@
-"""Fields that were added within results format 1, worked out for files that lack them."""
+"""What was added within results format 1, worked out for files that lack it."""
 
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,7 @@ from pydantic_core import from_json
 from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.results.document import Document
 from evalpipe.results.figures import WhyUndefined
+from evalpipe.results.judgement import UnfinishedRun
 from evalpipe.results.lookup import look_in
 from evalpipe.tasks import choose_task, task_of
 from evalpipe.verdict.status import with_recommendation
@@ -47,6 +50,20 @@ def with_missing_config(outline: dict[str, Any], results: Path) -> dict[str, Any
     if outline["config"]:
         return outline
     return outline | {"config": from_json(results.read_bytes())["config"]}
+
+
+def failure_in_listing(listing: Path) -> UnfinishedRun | None:
+    """A run that gave no results, which earlier releases noted only in the index's own files."""
+    with suppress(OSError, ValueError, AttributeError):
+        if from_json(listing.read_bytes()).get("error"):
+            when = datetime.fromtimestamp(listing.stat().st_mtime, UTC)
+            return UnfinishedRun(
+                id=f"{when:%Y%m%dT%H%M%S%fZ}",
+                time=when.isoformat(timespec="seconds"),
+                as_of=None,
+                error="Its last run gave no report.",  # the stored message may quote the data
+            )
+    return None
 
 
 def with_missing_judgement(document: Document) -> Document:

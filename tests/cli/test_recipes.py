@@ -22,7 +22,10 @@ def nightly_run(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     Path("rows.csv").write_text("y,s\n" + "1,0.9\n" * 30 + "1,0.2\n" * 10 + "0,0.1\n" * 60)
-    Path("churn.yaml").write_text("dataset: {path: rows.csv, target: y}\nmodels: {m: {scores: s}}")
+    Path("churn.yaml").write_text(
+        "dataset: {path: rows.csv, target: y}\nmodels: {m: {scores: s}}\n"
+        "thresholds: {default: 0.5, top 10%: 0.8}"
+    )
     assert cli("run", "churn.yaml", "--markdown", "summary.md").code == 0
 
 
@@ -43,7 +46,8 @@ def test_the_summary_reaches_a_webhook():
     with HTTPServer(("127.0.0.1", 0), Hook) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
         follow("post_summary.py", WEBHOOK_URL=f"http://127.0.0.1:{server.server_port}/")
-    assert received == [{"text": Path("summary.md").read_text()}]
+    text = Path("summary.md").read_text()
+    assert received == [{"text": text, "blocks": [{"type": "markdown", "text": text}]}]
 
 
 @pytest.mark.skipif("MLFLOW_PYTHON" not in os.environ, reason="needs a Python that has MLflow")
@@ -65,7 +69,8 @@ def test_a_run_reaches_mlflow(monkeypatch):
                 logged = json.load(reply)["run"]["data"]["metrics"]
         finally:
             os.killpg(server.pid, 9)
-    assert {each["key"]: each["value"] for each in logged}["m/none/default/recall/value"] == 0.75
+    values = {each["key"]: each["value"] for each in logged}
+    assert [values[f"m/none/{name}/recall/value"] for name in ("default", "top 10_")] == [0.75] * 2
 
 
 def answers(port):

@@ -74,7 +74,8 @@ def test_an_only_model_succeeds_the_earlier_one_whatever_its_name(first):
 
 def test_a_long_history_is_shown_only_as_far_as_the_trend(first):
     runs = (
-        first.run.model_copy(update={"id": f"1{at:03}", "data_hash": str(at)}) for at in range(200)
+        first.run.model_copy(update={"id": f"1{at:03}", "data_hash": str(at)})
+        for at in range(TREND_RUNS + 5)
     )
     past = Timeline(first.model_copy(update={"run": run}) for run in runs)
     history = with_history(first, past, None).history

@@ -94,9 +94,9 @@ class Team:
             shutil.rmtree("reports/.evalpipe")
         if "bad input" in events:
             self.refused(day)
-        elif "kill" in events:
+        if "kill" in events:
             self.killed(day)
-        else:
+        if not {"bad input", "kill"} & {*events}:
             self.run(day)
         past = self.random.randrange(max(day - 3, 0), max(day, 1))
         if "backfill" in events:

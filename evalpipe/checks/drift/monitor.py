@@ -151,6 +151,7 @@ class Monitoring:
 
 def _run(monitoring: Monitoring) -> Iterator[Result]:
     if monitoring.reference is None:
+        yield Records(samples=monitoring.rows.summaries)
         yield _NO_REFERENCE
         return
     reference, latest = monitoring.reference, monitoring.latest

@@ -35,9 +35,10 @@ class Series(NamedTuple):
 
 
 class Timeline:
-    """One report's runs. They may be outlines, which `read_whole` completes or finds damaged.
+    """One report's runs, in the order in which they were made.
 
-    `notes` tell of damaged runs, and `read_whole` may add to them.
+    They may be outlines, which `read_whole` completes or finds damaged. `notes` tell of damaged
+    runs, and `read_whole` may add to them.
     """
 
     def __init__(
@@ -46,18 +47,19 @@ class Timeline:
         read_whole: ReadWhole = lambda run: run,
         notes: list[str] | None = None,
     ) -> None:
-        self.runs = sorted(runs, key=lambda run: run.run.id)  # ids sort by the clock
+        self.runs = list(runs)
+        self._turns = {run.run.id: turn for turn, run in enumerate(self.runs)}
         self.read_whole, self.notes = read_whole, [] if notes is None else notes
         self._places, self._strays = _places(self.runs)
 
     def with_run(self, run: Document) -> "Timeline":
-        """This timeline with one more run, which is whole."""
+        """This timeline with a run that is whole. If that is new, it is the last to be made."""
 
         def read_whole(each: Document) -> Document | None:
             return run if each is run else self.read_whole(each)
 
-        others = (each for each in self.runs if each.run.id != run.run.id)
-        return Timeline([*others, run], read_whole, self.notes)
+        runs = {each.run.id: each for each in (*self.runs, run)}
+        return Timeline(runs.values(), read_whole, self.notes)
 
     @property
     def latest(self) -> Document | None:
@@ -154,7 +156,11 @@ class Timeline:
         """Latest first, and strays last."""
         return sorted(
             self.runs,
-            key=lambda run: (run.run.id not in self._strays, self._place(run), run.run.id),
+            key=lambda run: (
+                run.run.id not in self._strays,
+                self._place(run),
+                self._turns[run.run.id],
+            ),
             reverse=True,
         )
 
@@ -165,11 +171,10 @@ class Timeline:
             return population(each), each.config["dataset"].get("window")
 
         return run.run.id in self._strays or any(
-            other.run.id < run.run.id
-            and _is_before(self._place(run), self._place(other))
+            _is_before(self._place(run), self._place(other))
             and other.run.id not in self._strays
             and (run.run.as_of or asked(other) == asked(run))
-            for other in self.runs
+            for other in self.runs[: self._turns[run.run.id]]
         )
 
 
