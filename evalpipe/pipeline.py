@@ -368,8 +368,9 @@ def _absence(error: InputError, options: Options) -> Finding | None:
         return withheld_report(error.problems[0].message)
     past = options.past.counted() if isinstance(options.past, Timeline) else []
     last = next((run.date for run in past if run.has_rows), None)
+    newest = arrivals.newest if arrivals else None
     return missing_report(
-        level.column, level.name, bool(level.spellings), last, arrivals and arrivals.newest
+        level.column, level.name, bool(level.spellings), last, newest
     )
 
 

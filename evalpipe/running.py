@@ -121,7 +121,7 @@ def as_document(
 def without_rows(loaded: Loaded, options: Options, finding: Finding) -> Document:
     """The results of a run for which no rows arrived: inconclusive, or as the finding decides."""
     config, stored = loaded.config, loaded.stored
-    nothing = dict.fromkeys(["rows", "dropped", "excluded"], 0) | {
+    nothing: dict[str, Any] = dict.fromkeys(["rows", "dropped", "excluded"], 0) | {
         "classes": [],
         "class_counts": [],
     }

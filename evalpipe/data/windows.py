@@ -111,6 +111,8 @@ class Arrivals:
         due_before = marks // week * is_due.sum() + (is_due.cumsum() - is_due)[marks % week]
         *past, present = np.diff(due_before) - 1
         usual, long = np.quantile(past, [0.5, 0.95], method="lower")
+        if long > min(past):  # in an irregular feed, the longest of a few silences is no outage
+            long = np.quantile(past, 0.95, method="higher")
         return bool(present > 2 * usual + 1 + 2 * (long - usual))
 
 
