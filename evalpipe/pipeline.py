@@ -369,9 +369,7 @@ def _absence(error: InputError, options: Options) -> Finding | None:
     past = options.past.counted() if isinstance(options.past, Timeline) else []
     last = next((run.date for run in past if run.has_rows), None)
     newest = arrivals.newest if arrivals else None
-    return missing_report(
-        level.column, level.name, bool(level.spellings), last, newest
-    )
+    return missing_report(level.column, level.name, bool(level.spellings), last, newest)
 
 
 def _named(keys: DatasetConfig, rows: Predictions) -> Predictions:

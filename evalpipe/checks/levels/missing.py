@@ -58,7 +58,7 @@ def missing_report(
 ) -> Finding:
     """The finding for a level of `for_each` that has no rows to evaluate."""
     which = "No row in the window" if is_in_data else "No row"
-    since = f" The last run that had any is of {numbers.moment(last_date)}." if last_date else ""
+    since = f" The last run that had any is of {last_date[:10]}." if last_date else ""
     if newest:
         since += f" Its newest row is of {newest.date()}."
     return MISSING_LEVEL.raised(

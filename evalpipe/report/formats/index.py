@@ -60,6 +60,7 @@ class IndexEntry(Record):
     marks: list[Mark]
     verdict: Status | None = None
     positive: str | None = None
+    zone: str | None = None  # that of `date`
     metric: str | None = None  # the headline metric's name
     trend: Sequence[TrendPoint] = ()  # oldest first; the last is the latest run
     date: str | None = None  # the data's
@@ -88,6 +89,7 @@ def index_entry(document: Document, past: Sequence[PastRun] | None = None) -> In
         marks=list(_marks(document)),
         verdict=document.verdict,
         date=document.data_date,
+        zone=document.zone,
     )
     if not document.has_rows:
         return entry

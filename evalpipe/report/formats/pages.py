@@ -54,7 +54,7 @@ def render_unfinished(name: str, attempt: UnfinishedRun, last: Document | None) 
         word="Could not run",
         lines=attempt.error.splitlines(),
         advice="There is no verdict. The next run that finishes replaces this page.",
-        last=last and (last.date, past_address(name, last.run.id)),
+        last=last and (last.date, past_address(name, last.run.id), last.data_date and last.zone),
         in_folder=True,
     )
 

@@ -172,7 +172,8 @@ def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
     now = PastRun(id=run.id, time=run.time, date=document.data_date, verdict=verdict, estimates=[])
     runs = [*past, now]
     moments = [
-        (float(at - len(past)), numbers.moment(run.date or run.time)) for at, run in enumerate(runs)
+        (float(at - len(past)), numbers.moment(run.date or run.time, run.date and document.zone))
+        for at, run in enumerate(runs)
     ]
     ticks = {-float(ago): str(ago or "this run") for ago in range(0, len(runs), len(runs) // 6 + 1)}
     x = Axis("Runs ago", (-len(past) * 1.03, len(past) * 0.05), ticks)
