@@ -13,6 +13,7 @@ from evalpipe.metrics.groups import WATCHING
 
 CATALOGUE = Catalogue()
 FEW = {"intervals": {"replicates": 100}, "costs": {"fp": 1, "fn": 5}}
+AT_A_HALF = FEW | {"thresholds": [0.5]}
 CLASSES = {"models": {"m": {"scores": {"0": "a", "1": "b", "2": "c"}}}}
 
 # What each metric becomes when the other class is called positive and the scores are reversed.
@@ -129,7 +130,7 @@ def case(request, scored):
         return of_another_task(request.param)
     if request.param == "two classes":
         data = scored(150)
-        return {"y": data["y"], "s": data["s"].round(1).clip(0.05, 0.95)}, FEW
+        return {"y": data["y"], "s": data["s"].round(1).clip(0.05, 0.95)}, AT_A_HALF
     random = np.random.default_rng(1)
     y = random.choice(3, 150, p=[0.5, 0.3, 0.2])
     p = special.softmax(random.normal(np.eye(3)[y]).round(), axis=1)
@@ -162,7 +163,7 @@ def test_every_metric_has_a_formula_guidance_and_names_of_its_own(metric):
 def test_two_classes_agree_with_the_oracles(assess, scored, seed, decimals):
     data = scored(300, seed=seed)
     y, s = data["y"], data["s"].round(decimals).clip(0.01, 0.99)
-    ours = values(assess({"y": y, "s": s}, **FEW))
+    ours = values(assess({"y": y, "s": s}, **AT_A_HALF))
     expected = two_class_oracle(y, s)
     assert {id: ours[id, None] for id in expected} == pytest.approx(expected, abs=1e-8)
 
@@ -208,8 +209,8 @@ def test_scaling_the_weights_changes_no_interval(assess, case):
 
 def test_swapping_the_positive_class(assess, scored):
     data = scored(200)
-    ours = values(assess(data, **FEW))
-    swapped = values(assess(data | {"s": 1 - data["s"]}, dataset={"positive": "0"}, **FEW))
+    ours = values(assess(data, **AT_A_HALF))
+    swapped = values(assess(data | {"s": 1 - data["s"]}, dataset={"positive": "0"}, **AT_A_HALF))
     for before, after in (*SWAPS.items(), *zip(SYMMETRIC, SYMMETRIC, strict=True)):
         assert swapped[after, None] == pytest.approx(ours[before, None]), before
     for id, total in COMPLEMENTS.items():
@@ -218,7 +219,7 @@ def test_swapping_the_positive_class(assess, scored):
 
 
 def test_scores_that_all_tie_are_chance(assess):
-    ours = values(assess({"y": [1, 0, 0, 0] * 5, "s": [0.3] * 20}, **FEW))
+    ours = values(assess({"y": [1, 0, 0, 0] * 5, "s": [0.3] * 20}, **AT_A_HALF))
     expected = {"roc_auc": 0.5, "ks": 0, "average_precision": 0.25, "kappa": 0, "f1": 0}
     assert {id: ours[id, None] for id in expected} == pytest.approx(expected)
     assert [ours[id, None] for id in ("precision", "mcc", "calibration_slope")] == [None] * 3
