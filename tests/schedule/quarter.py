@@ -12,6 +12,7 @@ import sys
 from collections import Counter
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from datetime import date, timedelta
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -20,7 +21,8 @@ from xml.etree import ElementTree
 import polars as pl
 
 from evalpipe.cli import main
-from tests.schedule.reference import Folder
+from evalpipe.report import templating
+from tests.schedule.reference import DAYS_TO_STALE, WHOLE, Folder
 
 CONFIG = """\
 dataset: {{path: feed.csv, target: y, time: day, window: {{last: 1d}}}}
@@ -31,13 +33,20 @@ gates: [{{metric: recall, versus: previous, margin: 0.2}}]
 intervals: {{replicates: 100}}
 report: {{sections: [summary]}}
 """
+WHOLE_CONFIG = """\
+dataset: {path: feed.csv, target: y, time: day, window: {last: 7d}}
+models: {m: {scores: s}}
+gates: [{metric: specificity, min: 0.5}]
+intervals: {replicates: 100}
+report: {sections: [summary]}
+"""
 EVENTS = (
     *("market falls", "market leaves", "market opens", "market recovers", "respelling", "edit"),
     *("outage", "bad input", "kill", "retry", "backfill", "failed backfill", "manual run"),
     *("stray date", "lost cache"),
 )
-DAYS_IN_FEED, DATES_KEPT = 5, 12
-_JUNIT = {"fail": "failure", "inconclusive": "skipped", "no data": "skipped"}
+DAYS_IN_FEED, DATES_KEPT = 15, 12
+_JUNIT = {"fail": "failure", "inconclusive": "skipped", "no data": "skipped", "stale": "skipped"}
 
 
 def iso(day):
@@ -55,6 +64,8 @@ def rows(day, market, is_good):
 def state_on_page(market):
     page = Path(f"reports/job-{market}.html").read_text()
     shown = re.search(r'<p class="verdict [^"]*"><span class="status [^"]*">([^<]*)', page)
+    if shown and shown[1] == "Inconclusive" and "No row has arrived since" in page:
+        return "stale"
     return shown[1].lower().removeprefix("inconclusive: ") if shown else "no gates"
 
 
@@ -63,8 +74,10 @@ def states_in_index():
     for entry in Path("reports/index.html").read_text().split("<li>")[1:]:
         words = [word.lower() for word in re.findall(r'class="status [^"]*">([^<]*)', entry)]
         verdicts = ("could not run", "missing data", "fail", "inconclusive", "pass", "no gates")
+        market = re.search(r"job-(\w+)\.html", entry)[1]
         word = next(each for each in verdicts if each in words)
-        states[re.search(r"job-(\w+)\.html", entry)[1]] = word.replace("missing", "no")
+        is_stale = market == WHOLE and word == "inconclusive" and "stale data" in words
+        states[market] = "stale" if is_stale else word.replace("missing", "no")
     return states
 
 
@@ -73,6 +86,9 @@ class Team:
         self.random, self.expected = random.Random(seed), Folder()
         self.open, self.closed = {"de": True, "fr": True}, ["es"]  # an open market is good or bad
         self.feed, self.cutoff, self.spelling = {}, 0.5, str.lower
+        # Two weeks of rows show the feed's rhythm. Those of an outage arrive after it.
+        self.produced = {(day, "de"): True for day in range(-DAYS_IN_FEED, 0)}
+        self.outage_ends = 0
         self.log, self.seen = [], Counter()
 
     def live(self, days):
@@ -87,9 +103,11 @@ class Team:
     def one_day(self, day, events):
         self.log.append(f"day {day}: {events}")
         self.change(events)
-        if "outage" not in events:
-            self.feed |= {(day, market): is_good for market, is_good in self.open.items()}
-            self.feed = {key: x for key, x in self.feed.items() if key[0] > day - DAYS_IN_FEED}
+        self.produced |= {(day, market): is_good for market, is_good in self.open.items()}
+        if "outage" in events and day > self.outage_ends:
+            self.outage_ends = day + DAYS_TO_STALE
+        if day >= self.outage_ends:
+            self.feed = {key: x for key, x in self.produced.items() if key[0] > day - DAYS_IN_FEED}
         if "lost cache" in events:
             shutil.rmtree("reports/.evalpipe")
         if "bad input" in events:
@@ -122,6 +140,10 @@ class Team:
         if "market leaves" in events and len(self.open) > 1:
             del self.open[market]
             self.closed.append(market)
+            if self.random.random() < 0.5:  # its past rows leave too, unless they are a day's last
+                shared = {day for day, other in self.produced if other != market}
+                gone = {(day, market) for day in shared}
+                self.produced = {key: x for key, x in self.produced.items() if key not in gone}
         if "respelling" in events:
             self.spelling = str.upper if self.spelling is str.lower else str.lower
         if "edit" in events:
@@ -141,7 +163,7 @@ class Team:
         self.check(self.command(day, is_damaged=True), 2)
 
     def killed(self, day):
-        self.expected.break_down(day, self.expected.known() | {market for _, market in self.feed})
+        self.expected.break_down(day, {WHOLE, *self.expected.known(), *(x for _, x in self.feed)})
         with patch("evalpipe.pipeline.run", lambda *_: signal.raise_signal(signal.SIGTERM)):
             self.check(self.command(day), 143)
         assert {case[0].tag for case in ElementTree.parse("gates.xml").iter("testcase")} == {
@@ -150,18 +172,18 @@ class Team:
 
     def command(self, day, *flags, is_damaged=False):
         # A market's report is named as it was first spelt, so only known ones change their case.
-        known = self.expected.known() & {x.name[4:] for x in Path().glob("reports/history/*")}
-        known = {x for x in known if any(Path(f"reports/history/job-{x}").glob("*/"))}
+        known = {run.parent.name[4:] for run in Path().glob("reports/history/*/*/")}
         table = pl.concat(
             rows(when, self.spelling(market) if market in known else market, is_good)
             for (when, market), is_good in self.feed.items()
         )
-        (table.drop("market") if is_damaged else table).write_csv("feed.csv")
+        (table.drop("market", "y") if is_damaged else table).write_csv("feed.csv")
         Path("job.yaml").write_text(CONFIG.format(cutoff=self.cutoff))
+        Path(f"job-{WHOLE}.yaml").write_text(WHOLE_CONFIG)
         flags = [*flags, "--as-of", iso(day), "--keep", str(DATES_KEPT), "--junit", "gates.xml"]
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
             try:
-                main(["run", "job.yaml", "--quiet", "--jobs", "1", *flags])
+                main(["run", "job.yaml", f"job-{WHOLE}.yaml", "--quiet", "--jobs", "1", *flags])
             except SystemExit as stop:
                 self.log.append(f"  {flags} gave {stop.code}: {errors.getvalue()[:200]}")
                 return stop.code or 0
@@ -177,7 +199,8 @@ class Team:
 
 def simulate(seed, days):
     """Returns how often each event and each state was met."""
-    with TemporaryDirectory() as folder, chdir(folder):
+    compiled_once = patch.object(templating, "Templates", cache(templating.Templates))
+    with TemporaryDirectory() as folder, chdir(folder), compiled_once:
         team = Team(seed)
         team.live(days)
     return team.seen

@@ -7,7 +7,9 @@ run is never in doubt. Days are numbers.
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-EXITS = {"pass": 0, "no gates": 0, "fail": 3, "inconclusive": 4, "no data": 4}
+EXITS = {"pass": 0, "no gates": 0, "fail": 3, "inconclusive": 4, "no data": 4, "stale": 4}
+WHOLE = "all"  # the report on all the markets together, whose gate any rows pass
+DAYS_TO_STALE = 3
 
 
 @dataclass
@@ -71,6 +73,11 @@ class Folder:
             state = judged[market] = report.judge(day, cutoff, is_manual, is_good)
             report.runs.append(Run(day, cutoff, is_manual, is_good, state))
             report.show(day, state)
+        is_stale = day - max(when for when, _ in feed if when <= day) >= DAYS_TO_STALE
+        judged[WHOLE] = "stale" if is_stale else "pass"
+        if is_manual:
+            judged[WHOLE] = "no gates"
+        self.reports[WHOLE].show(day, judged[WHOLE])
         return min({EXITS[state] for state in judged.values()} - {0}, default=0), judged
 
     def break_down(self, day, markets):

@@ -183,7 +183,7 @@ def _places(runs: Sequence[Document]) -> tuple[dict[str, str], set[str]]:
 
     A run with no date, or with one that is yet to come, stands beside the latest before it.
     """
-    places, strays, days = {}, set(), set()
+    places, strays, days = dict[str, str](), set[str](), set[str]()
     latest, horizon, is_dated = "", "", False
     for run in runs:
         id, date, time = run.run.id, run.data_date, run.run.time
