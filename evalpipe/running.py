@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import polars as pl
 
 from evalpipe import provenance
-from evalpipe.config.codes import SEVERITIES
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
 from evalpipe.data.loading import load_rows
@@ -25,7 +24,8 @@ from evalpipe.results.judgement import Finding, PastRun
 from evalpipe.results.record import Record
 from evalpipe.tasks import choose_task
 from evalpipe.verdict.history.timeline import Timeline
-from evalpipe.verdict.waivers import with_waivers, with_waivers_applied
+from evalpipe.verdict.status import with_verdict_on_no_rows
+from evalpipe.verdict.waivers import with_waivers
 from evalpipe.workers import OnProgress, Workers
 
 _Described = TypeVar("_Described", bound=Record)
@@ -144,17 +144,7 @@ def without_rows(loaded: Loaded, options: Options, finding: Finding) -> Document
         estimates=[],
         findings=[scrubbed(loaded, finding, "message", "advice")],
     )
-    document = with_waivers_applied(with_waivers(config.waivers, document))
-    if document.findings[0].waived:
-        return document
-    fails = {finding.code, *SEVERITIES[SEVERITIES.index(finding.severity) :]} & {*config.fail_on}
-    if not (fails or config.gates or finding.severity == "critical"):
-        return document
-    return document.model_copy(
-        update={"verdict": "fail", "failed_on": [finding.code]}
-        if fails
-        else {"verdict": "inconclusive"}
-    )
+    return with_verdict_on_no_rows(config, with_waivers(config.waivers, document))
 
 
 def scrubbed(loaded: Loaded, record: _Described, *fields: str) -> _Described:

@@ -5,18 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
+from evalpipe.intervals.proportion import Share
 from evalpipe.metrics.arrays import Floats
 
 NOTABLE_RISE = 0.1
 _FEWEST_ROWS = 10
 _RECOVERY_G = 10  # about three standard errors
-
-
-class Share(NamedTuple):
-    """A share of an effective number of rows."""
-
-    value: float
-    rows: float
 
 
 class Stretch(NamedTuple):

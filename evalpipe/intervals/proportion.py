@@ -1,11 +1,20 @@
 """Intervals of a share of rows, with or without weights and groups."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, gammaincinv, ndtr
 
 from evalpipe.intervals.spread import Ends
 from evalpipe.metrics.arrays import Floats, divide
+
+
+class Share(NamedTuple):
+    """A proportion with its effective sample size."""
+
+    value: float
+    rows: float
 
 
 def wilson(share: ArrayLike, n: ArrayLike, z: float) -> Ends:

@@ -34,6 +34,7 @@ OF_FRESH_ROWS = ("selection_rate",)
 # A model that does not change keeps these, whatever the prevalence.
 OF_ONE_CLASS_EACH = ("recall", "specificity")
 MOVED_BY_PREVALENCE = ("precision", "f1", "accuracy", "f1_macro", "average_precision")
+SIGNS_OF_LATE_LABELS = ("prevalence", "selection_rate", "recall")
 
 RARE = 0.03  # under this prevalence, curves and their axes give the riskiest rows more room
 MANY_CLASSES = 10  # above this, the weakest classes say more than the confusion matrix

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalpipe.config.codes import SEVERITIES
+from evalpipe.config.schema import Config
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.judgement import WORST_FIRST, CheckResult, Finding, GateResult, Status
 from evalpipe.verdict.recommendation import recommend
@@ -21,6 +22,17 @@ def with_verdict(fail_on: Sequence[str], document: Document) -> Document:
         "verdict": _status(document.gates, standing, open_checks),
     }
     return with_recommendation(fail_on, document.model_copy(update=update))
+
+
+def with_verdict_on_no_rows(config: Config, document: Document) -> Document:
+    """The verdict of a run that measured nothing, which its one finding decides. It cannot pass."""
+    (finding,), document = document.findings, with_waivers_applied(document)
+    if finding.waived:
+        return document
+    if _failing(config.fail_on, [finding]):
+        return document.model_copy(update={"verdict": "fail", "failed_on": [finding.code]})
+    is_judged = config.gates or finding.severity == "critical"
+    return document.model_copy(update={"verdict": "inconclusive"}) if is_judged else document
 
 
 def with_recommendation(fail_on: Sequence[str], document: Document) -> Document:

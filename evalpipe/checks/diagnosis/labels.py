@@ -13,10 +13,10 @@ import polars as pl
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.diagnosis.beliefs import ConfidenceModel, best_informed
-from evalpipe.checks.diagnosis.sample import Share, Units, asked_for, sample_of
+from evalpipe.checks.diagnosis.sample import Units, asked_for, sample_of
 from evalpipe.checks.needs import ONE_CLASS_A_ROW
 from evalpipe.compare import false_alarms
-from evalpipe.intervals.proportion import chance_of_at_least, wilson
+from evalpipe.intervals.proportion import Share, chance_of_at_least, wilson
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Examined, LabelDoubt

@@ -1,13 +1,12 @@
 """A seeded sample of the evaluated rows, and shares of it with their uncertainty."""
 
-from typing import NamedTuple
-
 import numpy as np
 import polars as pl
 
 from evalpipe.checks.check import Need
 from evalpipe.data.tables import GROUP, ROW, labelled
 from evalpipe.intervals.effective_size import effective_count
+from evalpipe.intervals.proportion import Share
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, Integers, Mask, total_by
@@ -36,13 +35,6 @@ def sample_of(evaluation: Evaluation) -> Batch:
         parts.append(frame.filter(hash_uniform(frame[ROW], design.seed) <= MOST_ROWS / design.rows))
     frame = pl.concat(parts, how="vertical_relaxed").unique(ROW, keep="first", maintain_order=True)
     return Batch(frame[np.argsort(hash_uniform(frame[ROW], design.seed))], design)
-
-
-class Share(NamedTuple):
-    """A proportion with its effective sample size."""
-
-    value: float
-    rows: float
 
 
 class Units:

@@ -14,9 +14,10 @@ from evalpipe.checks.drift.columns import Column
 from evalpipe.checks.drift.counts import FRESH, Counts
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni_z
-from evalpipe.compare.raised_share import NOTABLE_RISE, Share, raised_stretch
+from evalpipe.compare.raised_share import NOTABLE_RISE, raised_stretch
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.tables import TIME, weights_of
+from evalpipe.intervals.proportion import Share
 from evalpipe.metrics.arrays import Floats
 from evalpipe.results.judgement import Finding
 from evalpipe.results.monitoring import BrokenFeature

@@ -16,6 +16,7 @@ from evalpipe.measure.reduce.classes import ClassSums
 from evalpipe.metrics.arrays import Floats, defined_mean, divide
 from evalpipe.metrics.engine import Form, Settings, one_vs_rest
 from evalpipe.metrics.formula import Formula
+from evalpipe.metrics.groups import BY_ACTUAL_CLASS
 from evalpipe.metrics.metric import Counts
 from evalpipe.results.figures import Threshold
 
@@ -68,11 +69,12 @@ class Counted:
     @cached_property
     def typical_row(self) -> Counts:
         """The weight of one more row in each count."""
-        names, weights = ("tp", "fn", "fp", "tn"), self._counts(lambda sums: sums.weight)
+        names = [name for pair in BY_ACTUAL_CLASS for name in pair]
+        weights = self._counts(lambda sums: sums.weight)
         if not self.bootstrap.design.weighted:
             return dict.fromkeys(names, np.ones_like(weights["tp"]))
         by_class_and_answer = (
-            np.array([[each["tp"], each["fn"]], [each["fp"], each["tn"]]])
+            np.array([[each[name] for name in pair] for pair in BY_ACTUAL_CLASS])
             for each in (weights, self.squares)
         )
         return dict(zip(names, np.concatenate(unseen_weights(*by_class_and_answer)), strict=True))

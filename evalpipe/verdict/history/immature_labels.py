@@ -11,6 +11,7 @@ from evalpipe import numbers
 from evalpipe.checks.change import IMMATURE_LABELS
 from evalpipe.checks.check import Check, Result, Unmet
 from evalpipe.compare.label_delay import label_delay
+from evalpipe.metrics.groups import SIGNS_OF_LATE_LABELS
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Records
 from evalpipe.results.lookup import look_in
@@ -31,9 +32,7 @@ class _Period(NamedTuple):
 def _periods(document: Document) -> Iterator[_Period]:
     lookup = look_in(document, document.periods)
     for within in sorted({(str(x.slice), str(x.level)) for x in document.periods}):
-        share, flagged, recall = (
-            lookup.get(id, within=within) for id in ("prevalence", "selection_rate", "recall")
-        )
+        share, flagged, recall = (lookup.get(id, within=within) for id in SIGNS_OF_LATE_LABELS)
         if not (share and flagged and share.n and within[1][0].isdigit()):
             continue
         if share.value is not None and flagged.value is not None:
