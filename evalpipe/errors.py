@@ -1,6 +1,6 @@
 """The errors a user can meet, and the wording they share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Self
@@ -97,8 +97,27 @@ def suggest(given: str, choices: Iterable[str], shown: int = 12) -> str:
     by_folded = {choice.casefold(): choice for choice in valid}
     if nearest := get_close_matches(given.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
-    more = f" and {len(valid) - shown:,} more" if len(valid) > shown else ""
-    return f"Choose from {', '.join(map(repr, valid[:shown]))}{more}."
+    return f"Choose from {some_of(valid, shown)}."
+
+
+def first_few(items: Sequence[str], shown: int, separator: str = ", ") -> str:
+    """The first items, and how many more there are.
+
+    >>> first_few(["a", "b", "c", "d"], 2)
+    'a, b and 2 more'
+    """
+    more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
+    return separator.join(items[:shown]) + more
+
+
+def some_of(names: Iterable[object], shown: int = 12) -> str:
+    """The first few names, each in quotes."""
+    return first_few(list(map(repr, names)), shown)
+
+
+def shortened(text: str, longest: int) -> str:
+    """The text, cut with an ellipsis if it has more characters than this."""
+    return text if len(text) <= longest else f"{text[: longest - 1].rstrip()}…"
 
 
 class NoLabels(InputError):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evalpipe.data.parsing.spelling import meaning
+from evalpipe.data.parsing.vocabulary import find
 from evalpipe.errors import InputError, suggest
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
@@ -54,8 +54,7 @@ def find_estimate(
 def _one_of(what: str, given: object, choices: Iterable[str]) -> str:
     """The choice of that name, however it spells 1, 1.0 or True."""
     names = list(choices)
-    alike = [name for name in names if meaning(name) == meaning(str(given))]
-    if str(given) in names or len(alike) == 1:
-        return str(given) if str(given) in names else alike[0]
+    if (found := str(given) if str(given) in names else find(str(given), names)) is not None:
+        return found
     cure = suggest(str(given), names) if names else "They have none."
     raise InputError(f"These results have no {what} {given!r}. {cure}")

@@ -85,7 +85,7 @@ def _listed(value: Any) -> list[Any] | None:
 
 
 def _series(name: str, values: Any) -> pl.Series:
-    """Column by column, since polars' own conversion from pandas needs pyarrow for text."""
+    """Any column of values. Unlike polars' own conversion, it takes objects of mixed types."""
     if isinstance(values, pl.Series):
         return values.alias(name)
     if hasattr(values, "isna") and not (isinstance(values.dtype, np.dtype) and values.dtype != "O"):

@@ -10,7 +10,7 @@ from evalpipe.cli import terminal
 from evalpipe.cli.exits import Exit, fault, overall, report_failure
 from evalpipe.config.loading import ConfigError, Loaded, load_config
 from evalpipe.config.schema import Config
-from evalpipe.errors import EvalpipeError, InputError
+from evalpipe.errors import EvalpipeError, InputError, first_few
 
 if TYPE_CHECKING:
     from evalpipe.pipeline import Options
@@ -77,20 +77,15 @@ def _validate(path: Path, overrides: Sequence[str], options: "Options") -> None:
     counts = [f"{name} {n:,}" for name, n in zip(data.classes, data.class_counts, strict=True)]
     rows = [
         ("Rows", f"{data.rows:,} usable, {data.dropped:,} dropped, {data.excluded:,} excluded"),
-        (dataset.task.nouns.capitalize(), _some(counts)),
+        (dataset.task.nouns.capitalize(), first_few(counts, 12)),
         ("Positive class", data.positive),
-        ("Features", _some(data.features)),
-        ("Models", _some(list(loaded.config.models))),
+        ("Features", first_few(data.features, 12)),
+        ("Models", first_few(list(loaded.config.models), 12)),
         *(("Note", note) for note in data.notes),
         *((each.code, each.message) for each in check_data(loaded.config, dataset).findings),
     ]
     terminal.say((f"{path} is valid.", "bold"))
     terminal.table([(label, loaded.scrub(text)) for label, text in rows if text])
-
-
-def _some(names: list[str], most: int = 12) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def print_plan(path: Path, overrides: Sequence[str]) -> None:

@@ -6,6 +6,7 @@ from evalpipe.config.keys import KeyGroup
 from evalpipe.config.schema import Bounds, Gate
 from evalpipe.errors import KeyPath, Problem, suggest
 from evalpipe.metrics import Catalogue, Metric
+from evalpipe.numbers import listed
 
 Problems = Iterator[Problem]
 
@@ -17,8 +18,8 @@ def given_keys(section: KeyGroup, keys: Iterable[str]) -> list[str]:
 
 def in_backticks(keys: Iterable[str], last_word: str) -> str:
     """The keys as a list in a sentence, with `last_word` before the last."""
-    *most, last = (f"`{key}`" for key in keys)
-    return f"{', '.join(most)} {last_word} {last}" if most else last
+    quoted = [f"`{key}`" for key in keys]
+    return listed(quoted, len(quoted), last_word)
 
 
 def unknown_name(name: str | None, choices: Sequence[str], what: str, at: KeyPath) -> Problems:

@@ -40,6 +40,19 @@ def map_scalars(value: Any, change: Callable[[Any], Any]) -> Any:
     return change(value)
 
 
+def without_blanks(value: Any) -> Any:
+    """The config less the keys that are unset. An estimator's own null is a setting, and stays."""
+    if isinstance(value, list):
+        return list(map(without_blanks, value))
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: inner if key in ("params", "search", "where") else without_blanks(inner)
+        for key, inner in value.items()
+        if inner not in (None, [], {})
+    }
+
+
 def by_looks(value: Any) -> Any:
     """The value of a scalar whose key cannot say what it is, such as an estimator's parameter."""
     if isinstance(value, str) and value in _NOT_FINITE:

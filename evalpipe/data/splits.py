@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from evalpipe.config.schema import Config, SplitConfig
+from evalpipe.data.parsing.spelling import in_order
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, Dataset, Held
 from evalpipe.errors import InputError
 from evalpipe.results.document import SplitSummary
@@ -56,12 +57,7 @@ class SplitColumns:
 
 def sklearn_order(config: Config, classes: Sequence[str]) -> list[str]:
     """The classes as scikit-learn would number them, which its seeded draws depend on."""
-    if config.dataset.builtin:
-        return list(classes)
-    try:
-        return sorted(classes, key=float)
-    except ValueError:
-        return sorted(classes)
+    return list(classes) if config.dataset.builtin else in_order(classes)
 
 
 def rows_of(

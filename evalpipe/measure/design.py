@@ -15,6 +15,7 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Mask
 from evalpipe.metrics.engine import Form
 from evalpipe.results.document import Candidate
+from evalpipe.results.lookup import grouped
 from evalpipe.tasks import Task
 from evalpipe.tasks.task import output_column
 
@@ -162,10 +163,8 @@ class Design:
 
     @cached_property
     def _by_class(self) -> dict[tuple[int, bool], list[Ranking]]:
-        found: dict[tuple[int, bool], list[Ranking]] = {}
-        for ranking in (each for each in self.rankings if not each.pooled):
-            found.setdefault((ranking.candidate, ranking.balanced), []).append(ranking)
-        return found
+        unpooled = (each for each in self.rankings if not each.pooled)
+        return grouped(unpooled, lambda each: (each.candidate, each.balanced))
 
     @property
     def forms(self) -> list[Form]:

@@ -11,7 +11,7 @@ from functools import lru_cache
 from sys import modules
 from typing import Any
 
-from evalpipe.errors import EvalpipeError, InputError, KeyPath, Problem
+from evalpipe.errors import EvalpipeError, InputError, KeyPath, Problem, shortened
 
 MAX_MESSAGE = 400
 _LOG = logging.getLogger("evalpipe")
@@ -89,4 +89,4 @@ def _log_once(text: str) -> None:
 
 def _brief(text: str) -> str:
     paragraph = " ".join(text.strip().split("\n\n")[0].split()).rstrip(".")
-    return paragraph if len(paragraph) <= MAX_MESSAGE else f"{paragraph[:MAX_MESSAGE]}…"
+    return shortened(paragraph, MAX_MESSAGE)

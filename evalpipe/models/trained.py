@@ -12,6 +12,7 @@ import polars as pl
 from evalpipe.config.schema import Config, Resampling, Rule
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import FOLD, LABEL, ROW, WEIGHT, Dataset, Shuffled
+from evalpipe.errors import some_of
 from evalpipe.metrics import Catalogue
 from evalpipe.models import caching
 from evalpipe.models.anatomy.parts import packages_in
@@ -31,7 +32,6 @@ from evalpipe.models.outputs import as_columns, looks_like_labels
 from evalpipe.models.plans import Plan, make_plan
 from evalpipe.models.search import choose
 from evalpipe.models.shuffling import Shuffle, plan_shuffles, related_groups
-from evalpipe.models.steps.features import listed
 from evalpipe.models.steps.resampling import with_class_codes
 from evalpipe.results.document import Candidate, DatasetSummary
 from evalpipe.results.keys import CandidateId
@@ -231,7 +231,7 @@ def _notes(config: Config, plan: Plan, fits: list[Fit]) -> list[str]:
         names = [plan.table.task.classes[code] for code in np.flatnonzero(absent.any(axis=0))]
         where = f" in {absent.any(axis=1).sum()} of {len(fits)} folds" if len(fits) > 1 else ""
         effect = "has probability 0" if fits[0].kind == "probability" else "is never predicted"
-        notes.append(f"No training row was of class {listed(names)}{where}, so there it {effect}.")
+        notes.append(f"No training row was of class {some_of(names)}{where}, so there it {effect}.")
     return notes
 
 

@@ -12,6 +12,7 @@ from evalpipe.checks.drift.counts import FRESH, Counts
 from evalpipe.compare import false_alarms
 from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI, drift_tests
 from evalpipe.data.prepare.classes.strays import SHARED_BY
+from evalpipe.errors import first_few
 from evalpipe.metrics.arrays import Floats
 from evalpipe.results.monitoring import ColumnDrift, Distribution
 
@@ -157,9 +158,8 @@ def feature_drift(drift: Sequence[ColumnDrift], reference: str) -> Result:
     if not (drifted := [each for each in features if each.drifted]):
         return FEATURE_DRIFT.clear()
     drifted = [each for each in drifted if not each.ended] or drifted
-    named = ", ".join(f"{each.column} (PSI {each.psi:.2f})" for each in drifted[:_NAMED])
-    more = f" and {len(drifted) - _NAMED:,} more" if drifted[_NAMED:] else ""
-    message = f"Since {reference}, {named}{more} {'have' if drifted[1:] else 'has'} drifted."
+    named = first_few([f"{each.column} (PSI {each.psi:.2f})" for each in drifted], _NAMED)
+    message = f"Since {reference}, {named} {'have' if drifted[1:] else 'has'} drifted."
     return FEATURE_DRIFT.raised(
         severity="info" if drifted[0].ended else "warning",
         message=message + _ending(drifted),

@@ -14,6 +14,7 @@ from evalpipe.compare import false_alarms
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
 from evalpipe.data.splits import Fold, Index, Splits
 from evalpipe.data.tables import GROUP, LABEL, tag_column
+from evalpipe.errors import first_few
 from evalpipe.results.document import DatasetSummary
 from evalpipe.results.judgement import Finding
 
@@ -83,9 +84,8 @@ def _target_leak(table: pl.DataFrame, features: list[str], target: str, seed: in
         f"rule on that one feature has a balanced accuracy of {shown[leaks[0]]} on "
         f"{len(label):,} rows."
     )
-    if others := [f"{name!r} ({shown[name]})" for name in leaks[1:NAMED_FEATURES]]:
-        more = f" and {len(leaks) - NAMED_FEATURES:,} more" if len(leaks) > NAMED_FEATURES else ""
-        message += f" The same goes for {', '.join(others)}{more}."
+    if others := [f"{name!r} ({shown[name]})" for name in leaks[1:]]:
+        message += f" The same goes for {first_few(others, NAMED_FEATURES - 1)}."
     return TARGET_LEAK.raised(
         severity="critical"
         if is_flawless and (is_copy or len(label) >= CRITICAL_ROWS)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from evalpipe.data.parsing.spelling import is_another_code, meaning, naming, tidy, trimmed
+from evalpipe.errors import first_few
 
 # Pairs of labels in which either implies the other, by their `meaning`.
 OPPOSITES = [
@@ -59,8 +60,7 @@ def merging_notes(names: Mapping[str, str], column: str) -> list[str]:
         for name, forms in sorted(spellings.items())
         if len(forms) > 1
     ]
-    more = f"; and so on for {len(merged) - _LISTED:,} more" if len(merged) > _LISTED else ""
-    return [f"In {column!r}, {'; '.join(merged[:_LISTED])}{more}."] if merged else []
+    return [f"In {column!r}, {first_few(merged, _LISTED, '; ')}."] if merged else []
 
 
 def find(written: str, names: Collection[str]) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evalpipe.errors import shortened
 from evalpipe.models.anatomy.parts import (
     booster_of,
     children,
@@ -74,5 +75,4 @@ def _call(part: Any) -> str:
 def _written(value: Any) -> str:
     # An address in memory would make two runs of one config differ.
     text = getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", repr(value))
-    text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
+    return shortened(" ".join(text.split()), _LONGEST_VALUE)

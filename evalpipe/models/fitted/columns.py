@@ -17,7 +17,7 @@ from evalpipe import numbers
 from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.tables import Dataset, Uncleaned, WrittenColumn
-from evalpipe.errors import InputError, KeyPath
+from evalpipe.errors import InputError, KeyPath, some_of
 from evalpipe.models.anatomy.inputs import (
     UNKNOWN,
     InputType,
@@ -29,7 +29,6 @@ from evalpipe.models.anatomy.inputs import (
 from evalpipe.models.fitted.categories import with_categories
 from evalpipe.models.fitted.matching import match_features
 from evalpipe.models.fitted.text import read_with_pandas
-from evalpipe.models.steps.features import listed
 from evalpipe.results.document import UnknownLevels
 
 Form = Literal["frame", "array", "series"]
@@ -88,7 +87,7 @@ def read_input(
     form: Form = "series" if is_prose else "array" if is_array else "frame"
     notes = []
     if not named and not is_prose and not is_trained_here:
-        notes.append(f"It knows no feature names, so it got them in this order: {listed(names)}.")
+        notes.append(f"It knows no feature names, so it got them in this order: {some_of(names)}.")
 
     columns, encoded, unknown = {}, [], []
     for name, source in sources.items():
@@ -123,7 +122,7 @@ def _unnamed(
     if is_prose and len(features) > 1:
         features = wordy
         if len(features) != 1:
-            choices = f"; it could be {listed(features)}" if features else ""
+            choices = f"; it could be {some_of(features)}" if features else ""
             message = "The model takes one column of text. Name it in dataset.features"
             raise InputError(f"{message}{choices}.", at)
     if (count := feature_count(estimator) or len(features)) != len(features):

@@ -9,9 +9,8 @@ import numpy as np
 from evalpipe.config.schema import Config
 from evalpipe.data.readers.pieces import is_unnamed
 from evalpipe.data.tables import Uncleaned
-from evalpipe.errors import InputError, KeyPath, suggest
+from evalpipe.errors import InputError, KeyPath, some_of, suggest
 from evalpipe.models.classes import find_class
-from evalpipe.models.steps.features import listed
 
 
 def match_classes(
@@ -22,7 +21,7 @@ def match_classes(
     by_number = all(isinstance(label, int | np.integer) for label in labels)
     if config.dataset.builtin and by_number and not renamed:
         renamed = {str(number): label for number, label in enumerate(classes)}
-        notes.append(f"Its classes were read as scikit-learn numbers them: {listed(classes)}.")
+        notes.append(f"Its classes were read as scikit-learn numbers them: {some_of(classes)}.")
     places = []
     for label in labels:
         key = find_class(label, list(renamed))
@@ -33,13 +32,13 @@ def match_classes(
             example = ", ".join(f"{theirs}: {ours}" for theirs, ours in list(pairs)[:4])
             raise InputError(
                 f"The model's class {str(label)!r} has no class of its own among the data's "
-                f"({listed(classes)}). Say which is which, as in "
+                f"({some_of(classes)}). Say which is which, as in "
                 f"classes: {{{example}}}.",
                 ("models", name, "classes") if config.models[name].classes else ("models", name),
             )
         places.append(place)
     if unknown := [label for place, label in enumerate(classes) if place not in places]:
-        notes.append(f"It does not know the class {listed(unknown)}, so it never predicts it.")
+        notes.append(f"It does not know the class {some_of(unknown)}, so it never predicts it.")
     return places
 
 
@@ -59,7 +58,7 @@ def match_features(names: Sequence[str], written: Uncleaned, at: KeyPath) -> lis
     matches = [[name] if name in exact else alike.get(plain(name), []) for name in names]
     if missing := [name for name, found in zip(names, matches, strict=True) if len(found) != 1]:
         raise InputError(
-            f"The model needs {listed(missing)}, not among the data's features. Check "
+            f"The model needs {some_of(missing)}, not among the data's features. Check "
             f"dataset.features and dataset.exclude. {suggest(missing[0], written.names)}",
             at,
         )

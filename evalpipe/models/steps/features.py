@@ -1,6 +1,5 @@
 """The feature table as an estimator's input. Nothing here is learnt from the rows' labels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +9,7 @@ import polars as pl
 from evalpipe.config.schema import Preprocess
 from evalpipe.data.memory import memory_size
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
-from evalpipe.errors import InputError, KeyPath, suggest
+from evalpipe.errors import InputError, KeyPath, some_of, suggest
 from evalpipe.numbers import counted
 
 MISSING_CATEGORY = -1
@@ -90,7 +89,7 @@ def encode(table: pl.DataFrame, labelled: pl.Series, settings: Preprocess, at: K
         sources=[column.name for column in columns],
         undeclared_text=prose,
         places={name: place_of[name] for name in table.columns if is_native},
-        notes=[_NOTES[kind].format(listed(names)) for kind, names in named.items() if names],
+        notes=[_NOTES[kind].format(some_of(names)) for kind, names in named.items() if names],
     )
 
 
@@ -149,12 +148,6 @@ def check_one_hot_fits(features: Features, settings: Preprocess, at: KeyPath) ->
             "preprocess: {encode: ordinal}, or exclude the columns with the most categories.",
             at,
         )
-
-
-def listed(names: Sequence[str], shown: int = 8) -> str:
-    """The first few names in quotes, and how many more there are."""
-    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return ", ".join(map(repr, names[:shown])) + more
 
 
 _NOTES = {

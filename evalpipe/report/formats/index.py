@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from evalpipe import numbers
+from evalpipe.errors import shortened
 from evalpipe.report.charts import plots
 from evalpipe.report.formats import summary
 from evalpipe.report.view import View
@@ -139,17 +140,9 @@ def _marks(document: Document) -> Iterator[Mark]:
         style = "fallen" if word == "Fallen" and first.severity == "warning" else first.severity
         codes = list(dict.fromkeys(each.code for each in others if each.code != first.code))
         also = f" Also: {numbers.listed(codes)}." if codes else ""
-        yield Mark(
-            style=style,
-            word=word,
-            detail=_brief(first.message) + also,
-        )
+        yield Mark(style=style, word=word, detail=shortened(first.message, _LONGEST_DETAIL) + also)
     for waiver in [each for each in document.waivers if each.status == "applied"][:1]:
         yield Mark(style="waived", word="Waived", detail=summary.waiver_line(waiver))
-
-
-def _brief(text: str) -> str:
-    return text if len(text) <= _LONGEST_DETAIL else f"{text[:_LONGEST_DETAIL].rstrip()}…"
 
 
 def _shortfall(document: Document) -> str | None:
@@ -163,7 +156,7 @@ def _shortfall(document: Document) -> str | None:
 
 def unfinished_entry(name: str, attempt: UnfinishedRun, last: IndexEntry | None) -> IndexEntry:
     """The entry of a report that could not run. It shows no figure, since none is current."""
-    why = _brief(attempt.error.partition("\n")[0])
+    why = shortened(attempt.error.partition("\n")[0], _LONGEST_DETAIL)
     return IndexEntry(
         name=name,
         title=last.title if last else name,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evalpipe import numbers
+from evalpipe.errors import first_few
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.numbers import listed
 from evalpipe.report.parts import Cell
@@ -185,7 +186,7 @@ def gate_remark(result: GateResult) -> str:
     reason = joined("Waived." if result.waived else "", reason)
     if not result.skipped:
         return reason
-    shown = ", ".join(result.skipped[:5]) + (", …" if len(result.skipped) > 5 else "")
+    shown = first_few(result.skipped, 5)
     return f"{reason} Skipped {len(result.skipped):,} with n under {result.min_n}: {shown}.".strip()
 
 

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from evalpipe.config.values import without_blanks
 from evalpipe.data.parsing.spelling import meaning
+from evalpipe.errors import shortened
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Curve, Estimate
 from evalpipe.results.judgement import Change
@@ -109,18 +111,9 @@ def _under_new_names(before: dict[str, Any], after: dict[str, Any]) -> dict[str,
     return {successors.get(name, name): value for name, value in before.items()}
 
 
-def _without_unset(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_unset(item) for key, item in value.items() if item not in (None, {})}
-    return [_without_unset(item) for item in value] if isinstance(value, list) else value
-
-
 def _text(value: Any) -> str | None:
     if value is None:
         return None
-    plain = _without_unset(value)
-    return _shortened(plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False))
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+    plain = without_blanks(value)
+    text = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    return shortened(text, _LONGEST)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from evalpipe.results.document import Document, data_date, is_ahead
 from evalpipe.results.judgement import UnfinishedRun
+from evalpipe.results.lookup import grouped
 from evalpipe.verdict.history.baseline import can_serve, has_window, shares_rows
 from evalpipe.verdict.history.identity import (
     gates_on_previous,
@@ -209,10 +210,7 @@ def _is_before(date: str | None, other: str | None) -> bool:
 
 def _unique(runs: Iterable[Document], key: Callable[[Document], object]) -> list[Document]:
     """The first run with each key."""
-    first: dict[object, Document] = {}
-    for run in runs:
-        first.setdefault(key(run), run)
-    return list(first.values())
+    return [same[0] for same in grouped(runs, key).values()]
 
 
 def _since_begun(

@@ -12,7 +12,7 @@ from evalpipe.data.parsing.spelling import is_another_code, meaning, tidy, trimm
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import Classes, predicted_label
 from evalpipe.data.prepare.classes.strays import SHARED_BY
-from evalpipe.errors import InputError, KeyPath, suggest
+from evalpipe.errors import InputError, KeyPath, first_few, suggest
 from evalpipe.metrics.answers import ABSTAINED, NO_CLASS
 from evalpipe.numbers import as_map
 from evalpipe.results.document import UnknownAnswer
@@ -88,8 +88,7 @@ def read_answers(
         for answer, times in ranked[:_LISTED]
         if times >= SHARED_BY and len(answer) <= _LONGEST
     ]
-    shown = "; ".join(sorted(notes)[:_LISTED]) + ("; …" if len(notes) > _LISTED else "")
-    said_once = [f"The prediction {shown}."] if notes else []
+    said_once = [f"The prediction {first_few(sorted(notes), _LISTED, '; ')}."] if notes else []
     unknown_rows = strays.total() + (rows - counts.total() if rows else 0)
     coder = Coder(codes, classes.names, otherwise)
     if not model.abstains_on_others:

@@ -20,7 +20,7 @@ from evalpipe.data.prepare.profile import Profile, Values
 from evalpipe.data.prepare.usable import predicted_column
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import LABEL, Coding
-from evalpipe.errors import InputError, suggest
+from evalpipe.errors import InputError, some_of, suggest
 from evalpipe.tasks import Task, choose_task
 
 MOST_CLASSES = 1_000
@@ -145,11 +145,6 @@ def _coded_alike(
 def extended(shared: Coding, names: Iterable[str]) -> list[str]:
     """The classes of the earlier row sets, and after them those of `names` that are new."""
     return [*shared.classes, *(name for name in names if not find(name, shared.classes))]
-
-
-def some_of(names: Sequence[str]) -> str:
-    """The first twelve names, quoted, for a message."""
-    return ", ".join(map(repr, names[:12])) + (", …" if names[12:] else "")
 
 
 def recoded_values(spellings: Values, recode: Mapping[str, str]) -> tuple[dict[str, str], Values]:

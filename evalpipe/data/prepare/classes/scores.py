@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import ModelConfig
-from evalpipe.data.prepare.classes.labels import Classes, some_of
+from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.classes.strays import STRAY_CURE
 from evalpipe.data.prepare.profile import SUM_TOLERANCE, Profile, sum_column
 from evalpipe.data.prepare.rows import ROUNDING
 from evalpipe.data.prepare.usable import score_column
-from evalpipe.errors import InputError, KeyPath, Problem, suggest
+from evalpipe.errors import InputError, KeyPath, Problem, some_of, suggest
 from evalpipe.results.document import Candidate
 
 _SATURATING = 36

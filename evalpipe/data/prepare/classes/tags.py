@@ -16,7 +16,6 @@ from evalpipe.data.prepare.classes.labels import (
     extended,
     label_vocabulary,
     recoded_values,
-    some_of,
     unknown_among,
 )
 from evalpipe.data.prepare.classes.strays import SHARED_BY, refuse_gaps, refuse_respellings
@@ -24,7 +23,7 @@ from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.rows import TAGS
 from evalpipe.data.prepare.usable import predicted_column
 from evalpipe.data.row_set import RowSet
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, some_of
 from evalpipe.tasks import Multilabel
 
 _AT = ("dataset", "tags")

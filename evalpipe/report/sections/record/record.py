@@ -1,11 +1,11 @@
 """The record for an auditor: how the figures were made, and from what."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import yaml
 
 from evalpipe import numbers
+from evalpipe.config.values import without_blanks
 from evalpipe.report.parts import (
     Bullets,
     Cell,
@@ -72,19 +72,6 @@ def methods(view: View) -> Section:
     return Section("Methods", conclusion, [Bullets(list(filter(None, notes))), *each_metric])
 
 
-def _without_blanks(value: Any) -> Any:
-    """The config less the keys that are unset. An estimator's own null is a setting, and stays."""
-    if isinstance(value, list):
-        return list(map(_without_blanks, value))
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: inner if key in ("params", "search", "where") else _without_blanks(inner)
-        for key, inner in value.items()
-        if inner not in (None, [], {})
-    }
-
-
 def provenance(view: View) -> Section:
     """The run's id, hashes, versions and config."""
     document, run = view.document, view.document.run
@@ -99,7 +86,7 @@ def provenance(view: View) -> Section:
         "Seed": str(document.seed),
         "Versions": ", ".join(f"{name}\N{NO-BREAK SPACE}{v}" for name, v in run.versions.items()),
     }
-    config = yaml.safe_dump(_without_blanks(document.config), sort_keys=False, allow_unicode=True)
+    config = yaml.safe_dump(without_blanks(document.config), sort_keys=False, allow_unicode=True)
     parts = [
         Facts([(name, Cell(text, "code")) for name, text in pairs.items() if text]),
         Folded("The config, with its defaults filled in", [Listing(config)]),
