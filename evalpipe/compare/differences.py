@@ -16,8 +16,12 @@ class Interval(NamedTuple):
     low: float
     high: float
 
-    def widened(self, factor: float) -> "Interval":
-        """The same estimate with each end `factor` times as far from it."""
+    def widened(self, factor: float, is_share: bool = False) -> "Interval":
+        """Each end `factor` times as far from the estimate; for a share, on the arcsine scale."""
+        if is_share:
+            _, *angles = self.on_arcsine_scale().widened(factor)
+            ends = (math.sin(min(max(each, 0), math.pi / 2)) ** 2 for each in angles)
+            return Interval(self.value, *ends)
         value, low, high = self
         return Interval(value, value - factor * (value - low), value + factor * (high - value))
 

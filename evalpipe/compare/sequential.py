@@ -22,8 +22,4 @@ def sequence_interval(
     3.11
     """
     z = math.sqrt(chdtri(3, min(2 * (1 - confidence), 1)) + math.log(growth))
-    factor = max(z / critical_z(confidence), 1)
-    if not is_share:
-        return plain.widened(factor)
-    angles = plain.on_arcsine_scale().widened(factor)
-    return Interval(*(math.sin(min(max(each, 0), math.pi / 2)) ** 2 for each in angles))
+    return plain.widened(max(z / critical_z(confidence), 1), is_share)

@@ -81,3 +81,9 @@ def fisher(share: Floats, rows: Floats, other_share: Floats, other_rows: Floats)
     events, others = np.floor(share * rows + 1e-9), np.ceil(other_share * other_rows - 1e-9)
     p = hypergeom.sf(events - 1, rows + other_rows, events + others, rows)
     return np.where((rows > 0) & (other_rows > 0), p, np.nan)
+
+
+def two_sided_fisher(share: Floats, rows: Floats, other: Floats, other_rows: Floats) -> Floats:
+    """Twice the smaller of Fisher's two one-sided p-values."""
+    higher, lower = fisher(share, rows, other, other_rows), fisher(other, other_rows, share, rows)
+    return np.asarray(2 * np.minimum(higher, lower))

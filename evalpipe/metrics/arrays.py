@@ -62,3 +62,12 @@ def total_by(index: Integers, weight: Floats | None, *shape: int) -> Floats:
     """The weight at each flat index, as an array of this shape. With no weight, a row counts 1."""
     totals = np.bincount(index, weight, minlength=int(np.prod(shape)))
     return totals.astype(float, copy=False).reshape(shape)
+
+
+def isotonic_fit(score: Floats, outcome: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The distinct scores, rising, and the outcome's weighted isotonic regression at each."""
+    from scipy.optimize import isotonic_regression
+
+    distinct, place = np.unique(score, return_inverse=True)
+    total, events = (total_by(place, each, len(distinct)) for each in (weight, weight * outcome))
+    return distinct, isotonic_regression(events / total, weights=total).x

@@ -206,6 +206,11 @@ class Document(Statistics):
         """The data's date or, failing that, the time of the run."""
         return self.data_date or self.run.time.removesuffix("+00:00")
 
+    @property
+    def dated_periods(self) -> list[Estimate]:
+        """The estimates by period, without those of the rows that have no time."""
+        return [each for each in self.periods if str(each.level)[0].isdigit()]
+
     def waives(self, code: str, model: str | None) -> bool:
         """Whether a waiver of this finding is in force for a model, or with None for all."""
         return any(waiver.covers_finding(code, model) for waiver in self.waivers)

@@ -16,9 +16,8 @@ def period_ranges(document: Document) -> Iterator[PeriodRange]:
     lookup = look_in(document)
     dated = (
         each
-        for each in document.periods
-        if each.value is not None and str(each.level)[0].isdigit()
-        if lookup.is_main(each, each.threshold)
+        for each in document.dated_periods
+        if each.value is not None and lookup.is_main(each, each.threshold)
     )
     for (who, metric), own in grouped(dated, lambda each: (each.who, each.metric)).items():
         lowest, highest = min(own, key=lambda x: x.high or 1), max(own, key=lambda x: x.low or 0)

@@ -25,7 +25,7 @@ from evalpipe.errors import InputError
 from evalpipe.intervals.proportion import chance_of_at_least, wilson
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.metrics.arrays import Floats, Mask, total_by
+from evalpipe.metrics.arrays import Floats, Mask, isotonic_fit
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Records
 from evalpipe.results.judgement import Finding
@@ -134,21 +134,15 @@ def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Itera
         pl.DataFrame({"side": side}).with_row_index().group_by("side").agg("index")["index"]
     ):
         own = rows.to_numpy()
-        expected[own] = _isotonic_fit(-sure[own], wrong[own], units.weight[own])
+        expected[own] = np.interp(
+            -sure[own], *isotonic_fit(-sure[own], wrong[own], units.weight[own])
+        )
     yield _Sign("error_rate", wrong, expected)
     if len(rankings := evaluation.design.rankings_of(at)) == 1:
         positive = batch.is_class(rankings[0]).astype(float)
-        risk = _isotonic_fit(batch.score(rankings[0]), positive, units.weight)
+        score = batch.score(rankings[0])
+        risk = np.interp(score, *isotonic_fit(score, positive, units.weight))
         yield from (_Sign("prevalence", positive, risk, side) for side in (1, -1))
-
-
-def _isotonic_fit(score: Floats, seen: Floats, weight: Floats) -> Floats:
-    """Each row's rate of `seen`, by weighted isotonic regression on the score."""
-    from scipy.optimize import isotonic_regression
-
-    distinct, place = np.unique(score, return_inverse=True)
-    total, events = (total_by(place, x, len(distinct)) for x in (weight, weight * seen))
-    return np.asarray(isotonic_regression(events / total, weights=total).x[place])
 
 
 def _confirmed(

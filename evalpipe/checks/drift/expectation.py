@@ -19,7 +19,7 @@ from evalpipe.intervals.spread import deviation
 from evalpipe.measure.decisions.decision import ByCutoff, Decision
 from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
+from evalpipe.metrics.arrays import Floats, Integers, divide, isotonic_fit, total_by
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.sweep import Sweep
 
@@ -188,11 +188,7 @@ def fit_expectation(
     sides = happened > 0, happened < 1
     if min(side.sum() for side in sides) < FEWEST_OF_EACH:
         return None
-    from scipy.optimize import isotonic_regression
-
-    distinct, place = np.unique(score, return_inverse=True)
-    total, events = (total_by(place, each, len(distinct)) for each in (weight, weight * happened))
-    isotonic_fit = distinct, isotonic_regression(events / total, weights=total).x
+    by_score = isotonic_fit(score, happened, weight)
     quantiles = [
         np.quantile(score[side], _QUANTILES, weights=weight[side], method="inverted_cdf")
         for side in sides
@@ -204,9 +200,7 @@ def fit_expectation(
     if features and len(score) >= _ROWS_FOR_TREES:
         trees = _fit_trees(_matrix(score, rows, features), happened, weight, features, seed)
     metrics = [id for id in target.metrics if decision or not Catalogue()[id].needs_threshold]
-    return Expectation(
-        event, metrics, edges, isotonic_fit, features, trees, np.stack(sums), len(score)
-    )
+    return Expectation(event, metrics, edges, by_score, features, trees, np.stack(sums), len(score))
 
 
 def _fit_trees(

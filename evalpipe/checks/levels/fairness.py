@@ -11,7 +11,7 @@ from evalpipe.checks.check import Check, Code, Result, Unmet
 from evalpipe.compare import false_alarms
 from evalpipe.compare.differences import Interval, difference, p_value_of_difference, ratio
 from evalpipe.compare.multiplicity import holm
-from evalpipe.intervals.proportion import fisher
+from evalpipe.intervals.proportion import two_sided_fisher
 from evalpipe.measure.design import Scope
 from evalpipe.measure.estimate.measure import Measure, Measures
 from evalpipe.measure.evaluate import Evaluation
@@ -86,7 +86,7 @@ def _p_values(measure: Measure, column: int, base: int, z: float) -> list[float]
     if measure.effective_rows is not None:
         value, rows = measure.value[:, column], measure.effective_rows[:, column]
         other = np.full_like(value, value[base]), np.full_like(rows, rows[base])
-        return list(2 * np.minimum(fisher(value, rows, *other), fisher(*other, value, rows)))
+        return list(two_sided_fisher(value, rows, *other))
     levels = _intervals(measure, column, _FAR_TAIL / z)
     return [p_value_of_difference(each, levels[base], _FAR_TAIL) for each in levels]
 

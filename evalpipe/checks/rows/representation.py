@@ -6,7 +6,7 @@ import numpy as np
 
 from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.intervals.effective_size import effective_count, effective_rows
-from evalpipe.intervals.proportion import fisher
+from evalpipe.intervals.proportion import two_sided_fisher
 from evalpipe.intervals.spread import t_over_z
 from evalpipe.metrics.arrays import Floats, Integers, Mask, divide, total_by
 
@@ -62,9 +62,7 @@ class Population:
         if self.group is not None:
             design_effect = self._design_effect(sets, ours / ours.sum(), theirs / theirs.sum())
             rows, other_rows = rows / design_effect, other_rows / design_effect
-        higher = fisher(share, rows, other, other_rows)
-        lower = fisher(1 - share, rows, 1 - other, other_rows)
-        p = np.nan_to_num(2 * np.minimum(higher, lower), nan=1)
+        p = np.nan_to_num(two_sided_fisher(share, rows, other, other_rows), nan=1)
         return Gaps(share, _share(sets, self.stands_for)[0], p)
 
     def _design_effect(self, sets: Mask, ours: Floats, theirs: Floats) -> Floats:

@@ -9,6 +9,7 @@ import polars as pl
 
 from evalpipe.config.schema import Costs, Rule
 from evalpipe.data.tables import FOLD, LABEL, WEIGHT, Predictions
+from evalpipe.intervals.effective_size import effective_sample_ratio
 from evalpipe.measure.decisions.best_cutoff import (
     Choice,
     choose_cutoff,
@@ -106,7 +107,7 @@ class Fitting:
         sweep = Sweep(edges, weight[:, POS], weight[:, NEG], start, squares=sides)
         catalogue = {**Catalogue(self.setting.plan.metrics), **restated}
         # A guarantee must hold however alike a group's rows are, so each group counts as one.
-        units_per_row = self.design.units / self.design.rows
+        units_per_row = effective_sample_ratio(self.design.units, self.design.rows)
         return choose_cutoff(
             self.rule, sweep, catalogue, self.setting.costs(self.rule), units_per_row
         )

@@ -30,8 +30,8 @@ def disparity(
     if not theirs:
         return Observed(note=f"The ratio is undefined: this level and “{others[0].level}” are 0.")
     plain = [found for _, each in theirs if (found := apart(mine, each))]
-    wide = _widened(mine, stretch, is_share)
-    corrected = [x for _, each in theirs if (x := apart(wide, _widened(each, stretch, is_share)))]
+    wide = mine.widened(stretch, is_share)
+    corrected = [x for _, each in theirs if (x := apart(wide, each.widened(stretch, is_share)))]
     value = worst(each.value for each in plain)
     other = theirs[[each.value for each in plain].index(value)][0]
     known = Observed(value, note=f"It is compared with “{other.level}”.", reference=other.level)
@@ -55,10 +55,3 @@ def _ratio(a: Interval, b: Interval) -> Interval | None:
     """The smaller over the larger, whichever that truly is; None if both are 0."""
     found = ratio(min(a, b), max(a, b))
     return found and Interval(found.value, min(found.low, 1 / found.high), min(found.high, 1))
-
-
-def _widened(interval: Interval, stretch: float, is_share: bool) -> Interval:
-    if not is_share:
-        return interval.widened(stretch)
-    _, *ends = interval.on_arcsine_scale().widened(stretch)
-    return Interval(interval.value, *(math.sin(min(max(x, 0), math.pi / 2)) ** 2 for x in ends))

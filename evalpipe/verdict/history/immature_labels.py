@@ -31,9 +31,9 @@ class _Period(NamedTuple):
 
 def _periods(document: Document) -> Iterator[_Period]:
     lookup = look_in(document, document.periods)
-    for within in sorted({(str(x.slice), str(x.level)) for x in document.periods}):
+    for within in sorted({(str(x.slice), str(x.level)) for x in document.dated_periods}):
         share, flagged, recall = (lookup.get(id, within=within) for id in SIGNS_OF_LATE_LABELS)
-        if not (share and flagged and share.n and within[1][0].isdigit()):
+        if not (share and flagged and share.n):
             continue
         if share.value is not None and flagged.value is not None:
             found = (recall and recall.value) or 0

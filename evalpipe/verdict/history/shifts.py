@@ -43,8 +43,7 @@ def series(current: Document, earlier: Sequence[Document], read_whole: ReadWhole
         if is_disjoint:
             runs.append(run)
     has_few_runs = len(runs) <= len({each.level for each in current.periods})
-    is_dated = any(str(each.level)[0].isdigit() for each in current.periods)
-    if is_dated and (has_few_runs or len(runs) <= len(earlier) / 2):
+    if current.dated_periods and (has_few_runs or len(runs) <= len(earlier) / 2):
         return _periods(current, earlier, {run.run.id for run in runs}, read_whole)
     days = [(run.dataset.first_time or run.date)[:10] for run in runs]
     dates = days if len({*days}) == len(days) else [run.date for run in runs]
@@ -74,7 +73,7 @@ def _periods(
 
 def _own_periods(run: Document, current: Document) -> dict[str, Moment]:
     unit = current.periods[0].slice
-    dated = [x for x in run.periods if x.slice == unit and str(x.level)[0].isdigit()]
+    dated = [each for each in run.dated_periods if each.slice == unit]
     restated = restated_run(run, dated, current).estimates
     whole = {"slice": None, "level": None}
     return {

@@ -116,7 +116,7 @@ def _over_time(
 
 def periods(view: View) -> Section | None:
     """The leading metrics for each day, week or month of this run's rows."""
-    dates = sorted({e.level for e in view.document.periods if e.level and e.level[0].isdigit()})
+    dates = sorted({str(each.level) for each in view.document.dated_periods})
     if len(dates) < 2:
         return None
     unit = view.document.periods[0].slice or "period"
