@@ -18,13 +18,6 @@ class Fault(NamedTuple):
 
 OPEN_FAULTS = [
     Fault(
-        "Label doubts give a tie for the top score to the first class.",
-        ["class_names"],
-        ["label_doubts"],
-        "56:tied_scores,label_doubts",
-        lambda case: case.has("tied_scores", "constant_scores"),
-    ),
-    Fault(
         "The PSI against the previous run is read off curves whose cutoffs depend on `higher`.",
         ["negated_scores"],
         ["history"],

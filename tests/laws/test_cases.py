@@ -15,6 +15,7 @@ REGRESSIONS = [
     ("row_order", "0:tied_scores,guarantee_rule"),
     ("row_order", "29:tied_scores,confidence_rule"),
     ("class_names", "19:time,window,tied_scores"),
+    ("class_names", "56:tied_scores,label_doubts"),
     ("negated_scores", "8:challenger,sample"),
     ("repeated_rows", "70:weights,scores,quantile_slice"),
     ("class_names", "667:weights,zero_weights,groups,few_groups,time,window,tied_scores,for_each"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalpipe.checks.check import Check, Need, Result
-from evalpipe.checks.diagnosis.beliefs import ConfidenceModel
+from evalpipe.checks.diagnosis.row_confidence import ConfidenceModel
 from evalpipe.checks.diagnosis.sample import sample_of
 from evalpipe.data.tables import KEY, ROW
 from evalpipe.measure.decisions.answers import Tags
@@ -21,11 +21,11 @@ _LONGEST = 300
 def _errors(batch: Batch, decision: Decision, model: ConfidenceModel) -> pl.DataFrame:
     """The rows that are given a wrong answer, with what the page shows of each."""
     classes, outputs = batch.design.classes, decision.outputs
-    answers, belief = decision.apply(batch.frame), model.of(batch)
+    answers, by_row = decision.apply(batch.frame), model.of(batch)
     if batch.has_tags:
-        label, score = Tags(batch.label == 1).in_words(classes), pl.Series(belief.doubt)
+        label, score = Tags(batch.label == 1).in_words(classes), pl.Series(by_row.doubt)
     else:
-        label, score = pl.Series(classes).gather(batch.label), pl.Series(belief.confidence)
+        label, score = pl.Series(classes).gather(batch.label), pl.Series(by_row.confidence)
     if len(rankings := batch.design.rankings_of(decision.candidate)) == 1:
         score = batch.frame[rankings[0].column]
     elif not outputs.candidate.says_how_sure:
@@ -36,7 +36,7 @@ def _errors(batch: Batch, decision: Decision, model: ConfidenceModel) -> pl.Data
         label=label,
         answer=answers.in_words(classes),
         score=score,
-        doubt=belief.doubt,
+        doubt=by_row.doubt,
     ).filter(answers.outcomes(batch.label) == "wrong")
 
 

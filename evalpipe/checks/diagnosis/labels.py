@@ -12,7 +12,7 @@ import polars as pl
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
-from evalpipe.checks.diagnosis.beliefs import ConfidenceModel, best_informed
+from evalpipe.checks.diagnosis.row_confidence import ConfidenceModel, best_informed
 from evalpipe.checks.diagnosis.sample import Units, asked_for, sample_of
 from evalpipe.checks.needs import ONE_CLASS_A_ROW
 from evalpipe.compare import false_alarms
@@ -58,7 +58,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         less_sure=next_.value,
     )
     # Always giving the commonest answer leaves a floor too, so the other answers must be good.
-    rarer = (band < 2) & (answer != np.bincount(answer).argmax())
+    rarer = (band < 2) & (answer != np.bincount(answer[band < 2]).argmax())
     is_easy = rarer.sum() >= _FEWEST and units.mean(wrong, rarer) < _HIGHEST_FLOOR
     yield Records(label_doubts=[record])
     if not is_easy or surest.value >= _HIGHEST_FLOOR:

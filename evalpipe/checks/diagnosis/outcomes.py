@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evalpipe.checks.diagnosis.beliefs import ConfidenceModel, best_informed
+from evalpipe.checks.diagnosis.row_confidence import ConfidenceModel, best_informed
 from evalpipe.checks.diagnosis.sample import sample_of
 from evalpipe.data.tables import LABEL
 from evalpipe.measure.decisions.decision import Decision

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
-from evalpipe.checks.diagnosis.beliefs import ConfidenceModel
 from evalpipe.checks.diagnosis.conditions import (
     FEWEST_ROWS,
     WITHHELD,
@@ -16,6 +15,7 @@ from evalpipe.checks.diagnosis.conditions import (
     comparable,
     conditions_on,
 )
+from evalpipe.checks.diagnosis.row_confidence import ConfidenceModel
 from evalpipe.checks.diagnosis.sample import Units, asked_for, hash_uniform, sample_of
 from evalpipe.checks.diagnosis.search import Term, promising
 from evalpipe.compare import false_alarms
@@ -129,19 +129,17 @@ def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Itera
             # Where a cutoff overrules the likelier answer, surer rows are wrong more often.
             overruled = answers.mistakes(answer).by_row(len(batch)) > 1 - 1e-9
             side, sure = answer * 2 + overruled, np.where(overruled, -sure, sure)
-    expected = np.empty(len(batch))
+    expected, weight = np.empty(len(batch)), units.weight
     for rows in (
         pl.DataFrame({"side": side}).with_row_index().group_by("side").agg("index")["index"]
     ):
         own = rows.to_numpy()
-        expected[own] = np.interp(
-            -sure[own], *isotonic_fit(-sure[own], wrong[own], units.weight[own])
-        )
+        expected[own] = np.interp(-sure[own], *isotonic_fit(-sure[own], wrong[own], weight[own]))
     yield _Sign("error_rate", wrong, expected)
     if len(rankings := evaluation.design.rankings_of(at)) == 1:
         positive = batch.is_class(rankings[0]).astype(float)
         score = batch.score(rankings[0])
-        risk = np.interp(score, *isotonic_fit(score, positive, units.weight))
+        risk = np.interp(score, *isotonic_fit(score, positive, weight))
         yield from (_Sign("prevalence", positive, risk, side) for side in (1, -1))
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from evalpipe.measure.design import Design
 from evalpipe.measure.reduce.batches import Batch
+from evalpipe.metrics.answers import NO_CLASS
 from evalpipe.metrics.arrays import Floats, Integers, side_by_side
 
 
-class Belief(NamedTuple):
+class RowConfidence(NamedTuple):
     """By row. With tags: its confidence in the whole set, and its doubt of the worst tag."""
 
     answer: Integers
@@ -36,8 +37,8 @@ class ConfidenceModel:
         score, share = sample.score(rankings[0]), sample.is_class(rankings[0]).mean()
         return ConfidenceModel(candidate, np.quantile(score, 1 - share), score.std() or 1)
 
-    def of(self, batch: Batch) -> Belief:
-        """The belief about each row.
+    def of(self, batch: Batch) -> RowConfidence:
+        """Each row's likeliest answer, which is no class where several tie, and its confidence.
 
         Doubt is (1 + the best other class's probability - that of the label) / 2.
         """
@@ -45,17 +46,19 @@ class ConfidenceModel:
         if batch.has_tags:
             table = self._probabilities(batch)
             sure = np.maximum(table, 1 - table).prod(axis=1)
-            return Belief(np.zeros(len(batch), int), sure, np.abs(table - label).max(axis=1))
+            return RowConfidence(np.zeros(len(batch), int), sure, np.abs(table - label).max(axis=1))
         if outputs.candidate.output == "label":
             answer, sure = outputs.first_choices(batch.frame).answers, np.ones(len(batch))
             if outputs.candidate.has_confidence:
                 sure = outputs.confidence(batch.frame).clip(0)
             side = np.where(answer == label, -1, 1) * (answer < len(batch.design.classes))
-            return Belief(answer, sure, (1 + side * sure) / 2)
+            return RowConfidence(answer, sure, (1 + side * sure) / 2)
         table, rows = self._probabilities(batch), np.arange(len(batch))
-        answer, sure, own = table.argmax(axis=1), table.max(axis=1), table[rows, label]
+        sure, own = table.max(axis=1), table[rows, label]
+        is_tie = (table == sure[:, None]).sum(axis=1) > 1
+        answer = np.where(is_tie, table.shape[1] + NO_CLASS, table.argmax(axis=1))
         table[rows, label] = 0
-        return Belief(answer, sure, (1 + table.max(axis=1) - own) / 2)
+        return RowConfidence(answer, sure, (1 + table.max(axis=1) - own) / 2)
 
     def _probabilities(self, batch: Batch) -> Floats:
         outputs, task = batch.design.outputs(self.candidate), batch.design.task
