@@ -49,7 +49,7 @@ class Problem:
 
 
 class InputError(EvalpipeError):
-    """Bad config or data. Holds every problem found, so they can be mended in one go."""
+    """Bad config or data. Holds every problem found, so they can be fixed in one go."""
 
     def __init__(self, problems: str | Iterable[Problem], at: KeyPath = ()) -> None:
         self.problems = [Problem(problems, at)] if isinstance(problems, str) else list(problems)

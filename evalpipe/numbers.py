@@ -12,6 +12,8 @@ _EXTRA_DIGITS = 2  # allowed beyond the supported ones, to keep a figure off a f
 
 
 class Measured(Protocol):
+    """Any record of an estimate with its interval."""
+
     @property
     def value(self) -> float | None:
         """The estimate; None if it is undefined."""

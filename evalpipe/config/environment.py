@@ -26,6 +26,8 @@ _DISTINCTIVE_LENGTH = 6
 
 @dataclass
 class Environment:
+    """The variables that a config used, and the texts that no output may show."""
+
     problems: list[Problem] = field(default_factory=list)
     _written: dict[KeyPath, tuple[str, str]] = field(default_factory=dict, repr=False)
     _masks: dict[str, str] = field(default_factory=dict, repr=False)

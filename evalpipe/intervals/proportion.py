@@ -60,10 +60,10 @@ def weighted_wilson(weights: Floats, own: Floats, grown: Floats, scale: Floats, 
     return lower(0), 1 - lower(1)
 
 
-def chance_of_at_least(share: ArrayLike, n: ArrayLike, truth: ArrayLike) -> Floats:
-    """The binomial chance of this share of n rows or a higher one. The counts need not be whole.
+def binomial_tail(share: ArrayLike, n: ArrayLike, truth: ArrayLike) -> Floats:
+    """P(X ≥ share·n) for X ~ Binomial(n, truth). The counts need not be whole.
 
-    >>> round(float(chance_of_at_least(1, 29, 0.9)), 4)
+    >>> round(float(binomial_tail(1, 29, 0.9)), 4)
     0.0471
     """
     events = np.clip(share, 0, 1) * np.asarray(n)

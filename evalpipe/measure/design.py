@@ -87,6 +87,8 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Design:
+    """The scopes and rankings to measure, and the sampling design of the rows."""
+
     task: Task
     candidates: list[Candidate]
     scopes: list[Scope]  # all rows first

@@ -43,6 +43,8 @@ def quietly(reference: Callable[["CheckedRows"], Reference], rows: "CheckedRows"
 
 @dataclass(frozen=True)
 class CheckedRows:
+    """The rows that scikit-learn is given for the cross-check."""
+
     label: Integers  # with several tags to a row, this and the decisions are by [row, tag]
     weight: Floats
     weighted: bool

@@ -174,7 +174,7 @@ def _classifier_class(path: str, at: KeyPath) -> type:
     # Importing runs a module's code, so what cannot hold a classifier is not imported at all.
     if names[0] in sys.stdlib_module_names or any(part.startswith("__") for part in names):
         raise InputError(not_classifier, at)
-    with guarded(f"Importing {module_name}", "Mend or reinstall that package.", at):
+    with guarded(f"Importing {module_name}", "Repair or reinstall that package.", at):
         try:
             kind = getattr(importlib.import_module(module_name), name, None)
         except ModuleNotFoundError as error:

@@ -52,6 +52,8 @@ class Run(Record):
 
 
 class DatasetSummary(Record):
+    """The rows that were read: their source, size, classes and columns."""
+
     source: str  # for a reader; never holds a secret
     target: str
     task: str
@@ -77,6 +79,8 @@ class DatasetSummary(Record):
 
 
 class SplitSummary(Record):
+    """How the rows were divided into training and test rows."""
+
     method: str
     description: str  # one sentence
     folds: int = 1  # of one repeat

@@ -74,6 +74,8 @@ class Estimate(Keyed):
 
 
 class SampleEstimate(Estimate):
+    """An estimate on one of the config's `samples`."""
+
     sample: str
 
 
@@ -108,12 +110,16 @@ class Comparison(Keyed):
 
 
 class Confusion(Keyed):
+    """A candidate's confusion matrix at one threshold."""
+
     threshold: str
     counts: list[list[float]]  # [actual][predicted], in the order of `dataset.classes`
     unanswered: list[float] = []  # by actual class: abstentions, and answers that are no class
 
 
 class Band(Record):
+    """A curve's values with the ends of their intervals."""
+
     value: Column
     low: Column
     high: Column
@@ -181,6 +187,8 @@ class Gains(Keyed):
 
 
 class FoldValue(Keyed):
+    """A metric's value in each fold of a cross-validation."""
+
     threshold: str | None = None
     metric: str
     values: Column  # one a fold, repeat after repeat
@@ -202,6 +210,8 @@ class UnlabelledLevel(Record):
 
 
 class SliceSummary(Record):
+    """A slice's levels and their sizes."""
+
     name: str
     levels: list[str]
     rows: list[int]

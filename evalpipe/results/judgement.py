@@ -151,6 +151,8 @@ class Recommendation(Record):
 
 
 class PastRun(Record):
+    """An earlier run's figures, restated in the terms of the current run."""
+
     id: str
     time: str
     date: str | None = None  # the data's; null where only the clock is known
@@ -169,6 +171,8 @@ class UnfinishedRun(Record):
 
 
 class Change(Record):
+    """One difference between two runs, other than in their figures."""
+
     kind: Literal["config", "data", "version"]
     what: str
     before: str | None
@@ -190,6 +194,8 @@ class Move(Keyed):
 
 
 class Drift(Keyed):
+    """The PSI of a candidate's output against the previous run."""
+
     psi: float
 
 

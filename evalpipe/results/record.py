@@ -6,6 +6,8 @@ from evalpipe.results.keys import CandidateId
 
 
 class Record(BaseModel):
+    """A frozen part of the results. It refuses NaN and infinity, which JSON lacks."""
+
     model_config = ConfigDict(
         frozen=True, populate_by_name=True, serialize_by_alias=True, allow_inf_nan=False
     )

@@ -24,6 +24,8 @@ class Swap(Keyed):
 
 
 class WeakLevel(Keyed):
+    """A level of a slice on which a model does significantly worse than elsewhere."""
+
     slice: str
     level: str
     metric: str
@@ -67,6 +69,8 @@ class Segment(Record):
 
 
 class Importance(Record):
+    """The permutation importance of a feature, or of a group of related ones."""
+
     model: str
     features: list[str]
     metric: str
@@ -76,6 +80,8 @@ class Importance(Record):
 
 
 class LabelDoubt(Record):
+    """How often the labels contradict a model's most confident answers."""
+
     model: str
     n: int  # the rows that it is surest of, within each answer
     contradicted: float  # the share of those whose label says otherwise
@@ -95,6 +101,8 @@ class Examined(Record):
 
 
 class Disparity(Keyed):
+    """One metric of a protected group against the reference group's."""
+
     slice: str
     level: str
     reference: str
@@ -111,6 +119,8 @@ class Disparity(Keyed):
 
 
 class Grade(Record):
+    """A rating grade's observed rate of events against its predicted rate."""
+
     model: str
     grade: str
     rows: int

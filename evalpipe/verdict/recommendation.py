@@ -173,7 +173,7 @@ def _is_grave(finding: Finding, document: Document) -> bool:
 
 
 def _obstacle_to_all(document: Document) -> str | None:
-    """A fault of the data, which no choice of model would mend."""
+    """A fault of the data, which no choice of model would fix."""
     for finding in document.findings:
         is_accepted = any(document.waives(finding.code, each.model) for each in document.candidates)
         if finding.model is None and _is_grave(finding, document) and not is_accepted:

@@ -28,11 +28,11 @@ def _or_null(values: np.ndarray, is_known: np.ndarray) -> pl.Series:
 
 def _unanswered(random: np.random.Generator, silent: float, room: float) -> Outcomes:
     """The model is silent on rows that it would get wrong."""
-    label, luck = random.random(2000) < 0.4, random.random(2000)
+    label, uniform = random.random(2000) < 0.4, random.random(2000)
     truth = 0.95 - silent
     bound = truth - room * np.sqrt(truth * (1 - truth) / 2000)
     document = measured(
-        {"y": label, "s": _or_null(label == (luck < truth), luck < 1 - silent)},
+        {"y": label, "s": _or_null(label == (uniform < truth), uniform < 1 - silent)},
         ["unpredicted rows"],
         models={"m": {"predictions": "s"}},
         gates=[{"metric": "accuracy", "min": float(bound)}],

@@ -1,4 +1,4 @@
-"""Which model is better, and how much of the best one's figure is luck."""
+"""Which model is better, and how much of the best one's figure is selection bias."""
 
 from functools import cache
 
@@ -13,7 +13,7 @@ from evalpipe.results.document import Document
 
 WRONG_WINNER = Event("A model is better", "or worse, among equal models", most=0.05)
 RIGHT_WINNER = Event("A model is better", "when it is 3 errors better", least=0.8)
-LUCK_COVERS = Event("`best-of-many`", "gives an interval that holds the winner's truth", 0.92)
+CORRECTED_COVERS = Event("`best-of-many`", "gives an interval that holds the winner's truth", 0.92)
 _AUC, _PREVALENCE = 0.8, 0.2
 
 
@@ -66,7 +66,7 @@ def _winner(random: np.random.Generator, models: int, spread: float) -> Outcomes
     document = _compared(_columns(random, 500, list(ds)), "best of many", "roc_auc")
     plain = max((e for e in document.estimates if e.metric == "roc_auc"), key=lambda e: e.value)
     best = next(iter(document.luck), plain)
-    yield LUCK_COVERS, best.low <= ndtr(ds[int(best.model[1:])] / np.sqrt(2)) <= best.high
+    yield CORRECTED_COVERS, best.low <= ndtr(ds[int(best.model[1:])] / np.sqrt(2)) <= best.high
 
 
 STUDIES = [

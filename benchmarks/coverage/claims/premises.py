@@ -103,11 +103,11 @@ def _trained(random: np.random.Generator, draw: Draw, event: Event) -> Outcomes:
 
 
 def _lost_labels(random: np.random.Generator, draw: Draw) -> Outcomes:
-    rows, luck = _scored(draw, random, 4000), random.random(4000)
+    rows, uniform = _scored(draw, random, 4000), random.random(4000)
     gates = [{"metric": "precision", "min": round(_truth(draw)["precision"] + 0.01, 3)}]
 
     def run(chance: np.ndarray | float, **keys: object) -> Document:
-        labelled = _with_labels(rows, luck < chance)
+        labelled = _with_labels(rows, uniform < chance)
         return judged(measured(labelled, ["selective labels", "slices"], **keys, **FEW_REPLICATES))
 
     yield LATE, run(np.where(rows["y"], 0.95, 0.6), gates=gates).verdict == "pass"

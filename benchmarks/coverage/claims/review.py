@@ -33,7 +33,7 @@ DOMINANT = Event("`dominant-feature`", "names a feature of three times the other
 
 
 def _segments(random: np.random.Generator, rows: int, planted: bool, group: int) -> Outcomes:
-    """Rows of one group share their features, and in part their luck."""
+    """Rows of one group share their features, and in part their noise."""
     x = random.normal(size=(rows // group, 30)).repeat(group, axis=0)
     score = expit(2.5 * x[:, 0] + 2 * x[:, 1] - 1)
     shared = random.normal(size=rows // group).repeat(group)

@@ -16,7 +16,7 @@ from evalpipe.checks.diagnosis.row_confidence import ConfidenceModel, best_infor
 from evalpipe.checks.diagnosis.sample import Units, asked_for, sample_of
 from evalpipe.checks.needs import ONE_CLASS_A_ROW
 from evalpipe.compare import false_alarms
-from evalpipe.intervals.proportion import Share, chance_of_at_least, wilson
+from evalpipe.intervals.proportion import Share, binomial_tail, wilson
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Examined, LabelDoubt
@@ -80,11 +80,11 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
 def _is_a_floor(surest: Share, next_: Share, claims: list[float] | None) -> bool:
     """Whether the surest rows are significantly often wrong, and about as often as the next."""
     rise = next_.value - surest.value
-    if rise >= _LEVEL or chance_of_at_least(*surest, _LOWEST_FLOOR) > false_alarms.DOUBTFUL_LABELS:
+    if rise >= _LEVEL or binomial_tail(*surest, _LOWEST_FLOOR) > false_alarms.DOUBTFUL_LABELS:
         return False
     noise = math.sqrt(sum(each.value * (1 - each.value) / each.rows for each in (surest, next_)))
     # Few rows cannot show that errors are level. What the scores claim can then settle it.
-    is_unexpected = claims and chance_of_at_least(*surest, claims[0]) < false_alarms.DOUBTFUL_LABELS
+    is_unexpected = claims and binomial_tail(*surest, claims[0]) < false_alarms.DOUBTFUL_LABELS
     is_learnt = claims and claims[1] - claims[0] < _LEVEL * 0.75
     return bool(rise + 1.5 * noise < _LEVEL or is_unexpected or is_learnt)
 

@@ -22,7 +22,7 @@ from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.data.tables import ROW
 from evalpipe.errors import InputError
-from evalpipe.intervals.proportion import chance_of_at_least, wilson
+from evalpipe.intervals.proportion import binomial_tail, wilson
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, Mask, isotonic_fit
@@ -192,7 +192,7 @@ def _p_value(sign: _Sign, among: Mask, units: Units) -> float:
     if more < max(less * _SMALLEST_RATIO, less + _SMALLEST_EXCESS):
         return 1.0
     seen, truth = (value, usual) if sign.side > 0 else (1 - value, 1 - usual)
-    return float(chance_of_at_least(seen, rows, truth))
+    return float(binomial_tail(seen, rows, truth))
 
 
 def _written(alternatives: list[list[Term]], conditions: list[Condition]) -> dict[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.intervals.effective_size import kish, size_for_variance
-from evalpipe.intervals.proportion import chance_of_at_least
+from evalpipe.intervals.proportion import binomial_tail
 from evalpipe.measure.design import Scope
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.risks import RiskSums
@@ -163,5 +163,5 @@ def _one_side(
     observed = divide(bins.events @ up + (weight - bins.events) @ down, total)
     noise = [bins.squares * x * (1 - x) for x in (most, most_not)]
     variance = divide(np.maximum(noise[0] @ up + noise[1] @ down, empirical) * stretch**2, total**2)
-    p = chance_of_at_least(observed, size_for_variance(allowed, variance), allowed)
+    p = binomial_tail(observed, size_for_variance(allowed, variance), allowed)
     return np.nan_to_num(p, nan=1), divide(observed - allowed, np.sqrt(variance))

@@ -20,6 +20,8 @@ from evalpipe.metrics.sweep import Sweep
 
 @dataclass(frozen=True)
 class Choice:
+    """The cutoff that a rule chose on one set of rows."""
+
     cutoff: float
     met: bool  # whether the constraints hold there
     defined: bool  # whether the goal has a value at any cutoff

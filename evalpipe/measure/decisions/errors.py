@@ -16,6 +16,8 @@ from evalpipe.metrics.arrays import Floats, total_by
 
 @dataclass(frozen=True)
 class ErrorSums(Additive):
+    """One decision's mistakes in one scope."""
+
     missed: ClassSums  # by actual class
     mistaken: ClassSums  # by the class that the rows were taken for
     confused: Floats  # by [actual class, answer]; only for all the rows, with one class to a row

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalpipe import numbers
-from evalpipe.intervals.proportion import chance_of_at_least
+from evalpipe.intervals.proportion import binomial_tail
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, divide
 
@@ -32,7 +32,7 @@ class Guarantee:
 
     def p_where_unproven(self) -> Floats:
         """For each cutoff: 0 where the bound is guaranteed, and otherwise its p-value."""
-        p = chance_of_at_least(divide(self.good, self.whole), self.rows, self.target)
+        p = binomial_tail(divide(self.good, self.whole), self.rows, self.target)
         p = np.nan_to_num(p, nan=1)
         # A share of one class moves one way with the cutoff, so the tests need no correction:
         # Tong, Feng and Li (2018), doi:10.1126/sciadv.aao1659.

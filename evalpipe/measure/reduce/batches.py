@@ -34,6 +34,8 @@ def labels_of(frame: pl.DataFrame, design: Design) -> Integers:
 
 
 class Batch:
+    """The rows of one partition, with what accumulators read of them."""
+
     def __init__(
         self, frame: pl.DataFrame, design: Design, offset: int = 0, keeps_unlabelled: bool = False
     ) -> None:

@@ -17,6 +17,8 @@ from evalpipe.metrics.groups import RARE
 
 @dataclass(frozen=True)
 class Cells:
+    """A division of a tally's bins into runs."""
+
     of_bin: Integers  # the cell of each [level, bin] of a tally
     stride: int  # that tally's
     count: int

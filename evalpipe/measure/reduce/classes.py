@@ -12,6 +12,8 @@ from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
 
 @dataclass(frozen=True)
 class ClassSums(Additive):
+    """Each class's weight, squared weight and rows, in each level of a scope."""
+
     buckets: Floats  # weight by [bucket, level, class]
     squares: Floats  # squared weight by [level, class]
     rows: Floats  # by [level, class]
@@ -94,6 +96,8 @@ def class_sums(
 
 
 class ActualClasses(ByScope[ClassSums]):
+    """Sums the true labels."""
+
     def add(self, batch: Batch) -> dict[Scope, ClassSums]:
         classes = len(batch.design.classes)
         if batch.has_tags:

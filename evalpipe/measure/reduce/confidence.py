@@ -24,6 +24,8 @@ class ByConfidence(Additive):
 
 @dataclass(frozen=True, eq=False)
 class ConfidenceTally(Accumulator[ByConfidence]):
+    """Sums one candidate's right and wrong answers by bin of its confidence."""
+
     candidate: int
 
     def add(self, batch: Batch) -> ByConfidence:

@@ -14,12 +14,16 @@ from evalpipe.metrics.engine import Form
 
 @dataclass(frozen=True)
 class LossSums(Additive):
+    """The total of a loss in each bucket and level."""
+
     buckets: Floats  # by [bucket, level]
     mislabelled: Floats  # the total loss of a few rows if their labels were wrong, and their number
 
 
 @dataclass(frozen=True)
 class Losses(ByScope[LossSums]):
+    """Sums one candidate's loss on one metric."""
+
     candidate: int
     form: Form
 

@@ -12,6 +12,8 @@ from evalpipe.metrics.reliability import RISK_BINS, risk_bins
 
 @dataclass(frozen=True)
 class RiskSums(Additive):
+    """Predicted and observed events in each bin of the probability."""
+
     weight: Floats  # by [bucket, level, bin]
     gap: Floats  # what came true less what was predicted, likewise
     predicted: Floats  # by [level, bin]
@@ -21,6 +23,8 @@ class RiskSums(Additive):
 
 @dataclass(frozen=True, eq=False)
 class Risks(ByScope[RiskSums]):
+    """Sums one candidate's probabilities and outcomes, for calibration."""
+
     candidate: int
     form: Form
 

@@ -21,6 +21,8 @@ _Accumulators = Sequence[Accumulator[Any]]
 
 @dataclass(frozen=True)
 class Source:
+    """A set of rows, ready for accumulators to pass over."""
+
     design: Design
     workers: Workers
     parts: list[tuple[Partition, int]]  # each with its offset

@@ -19,6 +19,8 @@ NEG, POS = 0, 1
 
 @dataclass(frozen=True)
 class Tally:
+    """Each class's weight in each fine bin of a score."""
+
     grid: Grid
     stride: int  # bins of the ranking's full grid in each bin here
     weight: Floats  # [level, bin, NEG or POS]
@@ -80,6 +82,8 @@ def merge_bins(bins: Integers, stride: int) -> Integers:
 
 @dataclass(frozen=True, eq=False)
 class Tallies(ByScope[Tally]):
+    """Tallies one ranking in every scope."""
+
     ranking: Ranking
     grid: Grid
     actual: ClassWeights

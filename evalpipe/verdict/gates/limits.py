@@ -6,7 +6,7 @@ from typing import NamedTuple
 from scipy.special import ndtr
 
 from evalpipe.config.schema import Gate
-from evalpipe.intervals.proportion import chance_of_at_least
+from evalpipe.intervals.proportion import binomial_tail
 from evalpipe.metrics import Metric
 from evalpipe.verdict.gates.figures import Observed
 
@@ -83,7 +83,7 @@ def p_value_of_miss(figure: Observed, limits: Limits, z: float) -> float:
     value, end, bound, _ = side
     if side.is_binomial(figure):
         seen, truth = (value, bound) if value > bound else (1 - value, 1 - bound)
-        return float(chance_of_at_least(seen, side.effective_rows, truth))
+        return float(binomial_tail(seen, side.effective_rows, truth))
     return float(ndtr(-z * abs(bound - value) / max(abs(end - value), ROUNDING)))
 
 
