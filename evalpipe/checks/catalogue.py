@@ -19,12 +19,12 @@ from evalpipe.checks.rows import (
     unpredicted,
 )
 from evalpipe.checks.scores import answering, benefit, calibration, confidence, curves, resampling
-from evalpipe.config.codes import SEVERITIES
 from evalpipe.config.problems import unknown_name
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset
 from evalpipe.errors import InputError, Problem
 from evalpipe.measure.evaluate import Evaluation
+from evalpipe.results.judgement import SEVERITIES
 
 OF_PREDICTIONS: list[Check[Evaluation]] = [
     selective_labels.CHECK,

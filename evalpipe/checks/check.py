@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from evalpipe.config.codes import Severity
 from evalpipe.results.figures import Records
-from evalpipe.results.judgement import CheckResult, Finding, Skipped
+from evalpipe.results.judgement import CheckResult, Finding, Severity, Skipped
 from evalpipe.results.record import Keyed
 
 Given = TypeVar("Given")

@@ -1,5 +1,6 @@
 """What a gate's keys must be, together and beside the rest of the config."""
 
+from evalpipe.config.gates import Gate
 from evalpipe.config.problems import (
     Problems,
     bad_bounds,
@@ -8,7 +9,7 @@ from evalpipe.config.problems import (
     unknown_metric,
     unknown_name,
 )
-from evalpipe.config.schema import Config, Gate
+from evalpipe.config.schema import Config
 from evalpipe.errors import KeyPath, Problem
 from evalpipe.metrics import Catalogue, groups
 

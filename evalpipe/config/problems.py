@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from evalpipe.config.gates import Gate
 from evalpipe.config.keys import KeyGroup
-from evalpipe.config.schema import Bounds, Gate
+from evalpipe.config.schema import Bounds
 from evalpipe.errors import KeyPath, Problem, suggest
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.numbers import listed

@@ -4,12 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from evalpipe.config.codes import Severity
 from evalpipe.results.figures import Estimate
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.monitoring import MixSplit
 from evalpipe.results.record import Keyed, Record
 
+Severity = Literal["critical", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")  # the gravest first
 Status = Literal["pass", "fail", "inconclusive"]
 CheckStatus = Literal["raised", "clear", "skipped"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from evalpipe.config.codes import Severity
 from evalpipe.config.schema import Config, CostMatrix, Costs, Rule
 from evalpipe.metrics import Catalogue, Metric, answers, groups
 from evalpipe.metrics.arrays import Floats, Mask
@@ -20,6 +19,7 @@ from evalpipe.metrics.scikit_learn import CheckedRows, Reference
 from evalpipe.results.conclusions import GradeMisses
 from evalpipe.results.document import Candidate, Document, OutputKind
 from evalpipe.results.figures import Confusion, MajorityBaseline
+from evalpipe.results.judgement import Severity
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.outputs import by_class
 from evalpipe.tasks.roles import Advice, ExpectedEvent, Ids, MetricRoles

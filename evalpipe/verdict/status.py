@@ -2,10 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalpipe.config.codes import SEVERITIES
 from evalpipe.config.schema import Config
 from evalpipe.results.document import Candidate, Document
-from evalpipe.results.judgement import WORST_FIRST, CheckResult, Finding, GateResult, Status
+from evalpipe.results.judgement import (
+    SEVERITIES,
+    WORST_FIRST,
+    CheckResult,
+    Finding,
+    GateResult,
+    Status,
+)
 from evalpipe.verdict.recommendation import recommend
 from evalpipe.verdict.waivers import with_waivers_applied
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from evalpipe.config.schema import Waiver
+from evalpipe.config.gates import Waiver
 from evalpipe.config.values import on_wall_clock
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import CheckResult, Finding, WaiverResult

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evalpipe.config.schema import Gate
+from evalpipe.config.gates import Gate
 from evalpipe.results.figures import Labelling
 from evalpipe.results.judgement import Finding, History, PastRun
 from evalpipe.results.monitoring import Fresh, FreshShare, MixSplit

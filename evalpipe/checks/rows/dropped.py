@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
-from evalpipe.config.codes import Severity
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset
+from evalpipe.results.judgement import Severity
 
 ROWS_DROPPED = Code("rows-dropped", "rows that could not be evaluated")
 _WARNING_SHARE, _CRITICAL_SHARE = 0.01, 0.5

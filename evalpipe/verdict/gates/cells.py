@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from scipy.special import bdtr
 
-from evalpipe.config.schema import Gate
+from evalpipe.config.gates import Gate
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.metrics import Metric, groups
 from evalpipe.results.keys import Key

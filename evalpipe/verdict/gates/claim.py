@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evalpipe.config.schema import Gate
+from evalpipe.config.gates import Gate
 from evalpipe.results.judgement import Status
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.figures import Observed, Observer

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from evalpipe.compare.differences import difference
-from evalpipe.config.schema import Gate
+from evalpipe.config.gates import Gate
 from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document

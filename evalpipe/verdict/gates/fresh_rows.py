@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalpipe import numbers
-from evalpipe.config.schema import Gate
+from evalpipe.config.gates import Gate
 from evalpipe.results.document import Document
 from evalpipe.results.keys import Key
 from evalpipe.results.monitoring import ColumnDrift, FreshShare

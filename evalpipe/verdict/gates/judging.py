@@ -11,7 +11,7 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.compare.multiplicity import bonferroni, bonferroni_z, holm
-from evalpipe.config.schema import Gate
+from evalpipe.config.gates import Gate
 from evalpipe.errors import InputError, Problem, suggest
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.results.document import Document

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scipy.special import ndtr
 
-from evalpipe.config.schema import Gate
+from evalpipe.config.gates import Gate
 from evalpipe.intervals.proportion import binomial_tail
 from evalpipe.metrics import Metric
 from evalpipe.verdict.gates.figures import Observed

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from evalpipe.compare.differences import Interval, difference, ratio
 from evalpipe.compare.multiplicity import bonferroni_z
-from evalpipe.config.schema import Gate
+from evalpipe.config.gates import Gate
 from evalpipe.results.figures import Estimate
 from evalpipe.verdict.gates.figures import Observed, Observer
 

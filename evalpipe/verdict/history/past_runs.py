@@ -6,9 +6,8 @@ from itertools import pairwise
 from evalpipe.checks.change import BROKEN_FEATURE
 from evalpipe.checks.check import combine
 from evalpipe.checks.drift.broken import finding_of
-from evalpipe.config.codes import SEVERITIES
 from evalpipe.results.document import Document
-from evalpipe.results.judgement import History, PastRun
+from evalpipe.results.judgement import SEVERITIES, History, PastRun
 from evalpipe.verdict.history import immature_labels
 from evalpipe.verdict.history.findings import LASTING_FALLS, SINCE_PREVIOUS_RUN
 from evalpipe.verdict.history.identity import gates_on_previous, why_not_comparable

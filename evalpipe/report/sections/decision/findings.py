@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
-from evalpipe.config.codes import SEVERITIES
 from evalpipe.numbers import listed
 from evalpipe.report.parts import (
     Cell,
@@ -19,7 +18,7 @@ from evalpipe.report.sentences import capitalised
 from evalpipe.report.view import (
     View,
 )
-from evalpipe.results.judgement import Finding
+from evalpipe.results.judgement import SEVERITIES, Finding
 from evalpipe.results.lookup import grouped
 
 
