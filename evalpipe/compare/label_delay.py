@@ -42,7 +42,7 @@ def label_delay(ages: Floats, prevalence: Floats, rows: Floats) -> LabelDelay | 
     weights = 1 / (mean * (1 - mean) / rows + (_PERIOD_VARIATION * mean) ** 2)
 
     def fit(shape: Floats) -> tuple[float, float]:
-        level = (weights * shape) @ prevalence / max(weights @ shape**2, 1e-12)
+        level = (weights * shape) @ prevalence / max(float(weights @ shape**2), 1e-12)
         return float(weights @ (prevalence - level * shape) ** 2), float(level)
 
     def about_own_mean(part: slice) -> float:

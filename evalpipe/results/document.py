@@ -7,6 +7,7 @@ from evalpipe.results.conclusions import Conclusions
 from evalpipe.results.figures import CrossCheck, Estimate, Statistics
 from evalpipe.results.judgement import (
     CheckResult,
+    CheckStatus,
     CheckSummary,
     Finding,
     GateResult,
@@ -214,6 +215,10 @@ class Document(Statistics):
     def dated_periods(self) -> list[Estimate]:
         """The estimates by period, without those of the rows that have no time."""
         return [each for each in self.periods if str(each.level)[0].isdigit()]
+
+    def status_of(self, code: str) -> CheckStatus | None:
+        """Whether a finding's code was raised, clear or skipped in this run."""
+        return next((each.status for each in self.checks if each.code == code), None)
 
     def waives(self, code: str, model: str | None) -> bool:
         """Whether a waiver of this finding is in force for a model, or with None for all."""

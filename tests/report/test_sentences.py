@@ -3,6 +3,7 @@ import pytest
 
 from evalpipe.numbers import listed
 from evalpipe.report.mistakes import errors_sentence
+from evalpipe.report.sections.failures.slices import slices
 from evalpipe.report.view import View
 from tests.report.cases import document, evaluated
 
@@ -54,3 +55,9 @@ def test_several_classes():
 )
 def test_lists(items, text):
     assert listed(list(items)) == text
+
+
+def test_a_slice_that_could_not_be_tested_is_not_said_to_be_sound():
+    one_level = ROWS.with_columns(site=pl.lit("north"))
+    view = View(evaluated(one_level, models={"m": {"scores": "p"}}, slices=["site"]))
+    assert slices(view).conclusion == "No two levels can be compared."

@@ -18,7 +18,7 @@ from evalpipe.compare.raised_share import NOTABLE_RISE, raised_stretch
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.tables import TIME, weights_of
 from evalpipe.intervals.proportion import Share
-from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.arrays import Floats, total_by
 from evalpipe.results.judgement import Finding
 from evalpipe.results.monitoring import BrokenFeature
 
@@ -29,7 +29,7 @@ _FEW_VALUES, _NEW, _PLACEHOLDER, _CONSTANT = 10, 0.01, 0.3, 0.99
 
 def may_be_broken(column: Column, reference: Counts, latest: Counts) -> bool:
     """A cheap screen: in some span, one of its bins has grown by half the rise, or holds all."""
-    was, spans = reference.shares(column), np.flatnonzero(latest.weight)
+    was, spans = reference.shares(column), np.flatnonzero(latest.weight).tolist()
     now = np.array([latest.shares(column, span) for span in spans]).reshape(-1, len(was))
     return bool(((now - was >= NOTABLE_RISE / 2) | ((now > 1 - 1e-9) & (was < now))).any())
 
@@ -52,7 +52,7 @@ class BrokenFeatures:
         self._critical = bonferroni_z(false_alarms.BROKEN_FEATURE, tests) ** 2
 
     def _total(self, weight: Floats) -> Floats:
-        return np.bincount(self._period, weight, max(len(self._periods), 1))
+        return total_by(self._period, weight, max(len(self._periods), 1))
 
     def of(self, column: Column) -> BrokenFeature | None:
         """The column's fault. One that stands comes before one that has ended."""

@@ -144,7 +144,7 @@ def labels(view: View) -> Section | None:
     sign = "There is no significant sign of labels that are wrong at random"
     if any(each.code == "doubtful-labels" for each in view.document.findings):
         sign = "Some labels look wrong"
-    elif any(x.code == "doubtful-labels" and x.status == "skipped" for x in view.document.checks):
+    elif view.document.status_of("doubtful-labels") == "skipped":
         sign = "The model is wrong too often to tell whether labels are"
     lead = (
         f"{sign}: of the {found.n:,} rows where {found.model} is most confident, the label "

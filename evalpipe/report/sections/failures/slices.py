@@ -144,7 +144,7 @@ def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
         said.append(f"There are weak levels under {listed(others)}{' too' if said else ''}.")
     if said:
         return joined(*said)
-    if any(each.analysis == "slices" for each in document.skipped):
+    if document.status_of("weak-slice") == "skipped":
         return "No two levels can be compared."
     withheld = len({(e.slice, e.level) for e in document.estimates if e.undefined == "withheld"})
     levels = sum(len(summary.levels) for summary in document.slices) - withheld
