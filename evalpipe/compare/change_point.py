@@ -31,7 +31,7 @@ _VARIATIONS = (
 # The same for the effect of the weekend, and for that of each weekday.
 _WEEKS = ((0, 0, 0.8), (0.07, 0, 0.15), (0.07, 0.04, 0.05))
 _MEMORY = 0.9  # the share of the wander that the next point keeps
-_SMALLEST_FALL, _RECOVERY_Z = 0.02, 3
+_SMALLEST_FALL, _GRAVE_FALL, _RECOVERY_Z = 0.02, 0.045, 3
 _FEWEST_BEFORE, _WEEK, _STEP_POINTS = 2, 7, 3
 
 
@@ -95,11 +95,11 @@ class _Models:
         excess, variance = map(_from_each_split, (loads * self.innovations[:, None], loads**2))
         z = excess / np.sqrt(np.maximum(variance, 1e-12))
         weight = _from_each_split(np.tri(len(weights)) * weights)
-        is_large = np.abs((posterior * excess).sum(axis=0)) >= _SMALLEST_FALL * weight
+        size = np.abs((posterior * excess).sum(axis=0)) / np.maximum(weight, 1e-12)
+        is_grave = (size >= _GRAVE_FALL) & np.tri(len(weights), k=1 - _STEP_POINTS, dtype=bool)
+        level = np.where(is_grave, false_alarms.GRAVE_FALL, false_alarms.ANY_FALL)
         lower = (posterior * ndtr(z)).sum(axis=0)
-        is_long = np.tri(len(weights), k=-_STEP_POINTS, dtype=bool)
-        level = np.where(is_long, false_alarms.LONG_FALL, false_alarms.SUDDEN_FALL)
-        is_break = is_large & (np.minimum(lower, 1 - lower) < level)
+        is_break = (size >= _SMALLEST_FALL) & (np.minimum(lower, 1 - lower) < level)
         is_break[:, :earliest] = False
         if not is_break.any():
             return None

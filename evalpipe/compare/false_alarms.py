@@ -25,7 +25,7 @@ METRIC_CHANGED = 0.005
 DRIFT_FROM_PREVIOUS_RUN = 0.005
 CHANGE_WITHIN_LEVELS = 0.002
 
-# For one split of one metric's series, of which every night tries many. A fall of over three
-# points has had several tries, and is the likelier to be wander.
-SUDDEN_FALL = 1e-4
-LONG_FALL = 1e-5
+# For one split of one metric's series, of which every night tries many. A fall that is large and
+# has lasted three points is the costliest to miss, so it gets most of the budget.
+GRAVE_FALL = 8e-5
+ANY_FALL = 7e-6

@@ -121,7 +121,8 @@ def _gate_streak(view: View) -> str:
     past = document.history.trend if document.history and document.verdict == "fail" else []
     if not (failed := list(takewhile(lambda run: run.verdict == "fail", reversed(past)))):
         return ""
-    since = numbers.moment(failed[-1].date or failed[-1].time)
+    first = failed[-1]
+    since = numbers.moment(first.date, document.zone) if first.date else numbers.moment(first.time)
     earlier = " or earlier" if len(failed) == TREND_RUNS else ""
     return f"Every run has failed since {since}{earlier}."
 

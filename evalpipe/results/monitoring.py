@@ -121,6 +121,7 @@ class LastingShift(Record):
     after: float
     before_until: str | None = None  # the last date before it
     ended: str | None = None  # the first date on which it was back
+    within: tuple[str, str] | None = None  # a slice, and its only level that fell
     gradual: bool = False  # a slow decline, so `since` is rough
     prevalence: tuple[float, float] | None = None  # before and after, where that explains it
     changes: list[str] = []  # in config and libraries, on that date

@@ -65,7 +65,8 @@ def night(table, day, past=(), last=None, **keys):
     dataset = DAILY | ({"window": {"last": last}} if last else {})
     rows = table.filter(pl.col("day") <= as_of.date()).to_dict()
     return judged(
-        measured(rows, ["periods"], as_of, dataset=dataset, **keys, **FEW_REPLICATES), past
+        measured(rows, ["periods", "slices"], as_of, dataset=dataset, **keys, **FEW_REPLICATES),
+        past,
     )
 
 
@@ -144,3 +145,14 @@ def test_the_lead_says_since_when_runs_have_failed():
     for day in range(3):
         past.insert(0, night(table, day, past, "1d", gates=[{"metric": "recall", "min": 0.8}]))
     assert "Every run has failed since 2025-03-04" in lead_sentences(View(past[0]))
+
+
+def test_the_lead_names_the_only_level_that_fell():
+    north, south = days([0.9] * 4 + [0.4]), days([0.9] * 5)
+    table = pl.concat([north.with_columns(area=pl.lit("n")), south.with_columns(area=pl.lit("s"))])
+    past = []
+    for day in range(5):
+        past.insert(0, night(table, day, past, "1d", slices=["area"]))
+    lead = lead_sentences(View(past[0]))
+    assert lead.startswith("Since 2025-03-07, m has stayed lower: recall from 0.90 to 0.65")
+    assert "It began where area = n." in lead

@@ -6,7 +6,8 @@ import numpy as np
 
 from evalpipe.compare import false_alarms
 from evalpipe.compare.decomposition import kitagawa
-from evalpipe.compare.multiplicity import bonferroni_z
+from evalpipe.compare.differences import p_value_of_lower
+from evalpipe.compare.multiplicity import bonferroni, bonferroni_z
 from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue, groups
 from evalpipe.metrics.formula import COUNTS
@@ -78,6 +79,24 @@ def mix_splits(
                 rate_high=rate + z * error,
                 rate_moved=abs(rate) > critical * error,
             )
+
+
+def only_level_that_fell(
+    earlier: Document, later: Document, who: Keyed, metric: str
+) -> tuple[str, str] | None:
+    """A slice and its level, if that fell significantly, and by over twice as much as any other."""
+    then, now, z = look_in(earlier), look_in(later), critical_z(later.confidence)
+    for each in later.slices:
+        falls = []
+        for level in each.levels:
+            was, own = (x.interval(metric, who, (each.name, level)) for x in (then, now))
+            if was and own:
+                p = bonferroni(p_value_of_lower(own, was, z), len(each.levels) * len(later.slices))
+                falls.append((was.value - own.value, level, p))
+        fell = [x for x in falls if x[2] < false_alarms.CHANGE_WITHIN_LEVELS]
+        if len(fell) == 1 < len(falls) and fell[0][0] > 2 * sorted(falls)[-2][0]:
+            return each.name, fell[0][1]
+    return None
 
 
 def _standard_error(estimate: Estimate, z: float) -> float:

@@ -115,6 +115,8 @@ def _describe(shifts: Sequence[LastingShift]) -> str:
     said = [f"Since {since}, {first.model} has stayed lower: {moves}."]
     if first.gradual:
         said = [f"Since about {since}, {first.model} has been in a slow decline: {moves}."]
+    if first.within:
+        said.append(f"It began where {' = '.join(first.within)}.")
     if first.prevalence:
         was, now = (numbers.percent(share, 1) for share in first.prevalence)
         said.append(f"Prevalence went from {was} to {now}, which explains it.")

@@ -16,7 +16,12 @@ from evalpipe.results.lookup import Lookup, grouped, look_in, of
 from evalpipe.results.monitoring import LastingShift
 from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
-from evalpipe.verdict.history.causes import hides_a_change_of_mix, is_by_prevalence, mix_splits
+from evalpipe.verdict.history.causes import (
+    hides_a_change_of_mix,
+    is_by_prevalence,
+    mix_splits,
+    only_level_that_fell,
+)
 from evalpipe.verdict.history.changes import changes_between
 from evalpipe.verdict.history.restating import new_names, overall_figures, restated_run
 from evalpipe.verdict.history.timeline import ReadWhole
@@ -207,7 +212,12 @@ def _explained(
     before, after = mean_over(moments[: fall.at]), mean_over(moments[fall.at : fall.end])
     shares = before("prevalence"), after("prevalence")
     last, first = moments[fall.at - 1 : fall.at + 1]
-    was, then = (None, None) if first.is_period else (read_whole(x.run) for x in (last, first))
+    # Levels are known by run, so they are compared only across a run that ended before the fall.
+    was = then = None
+    for each in reversed(moments[: fall.at]):
+        if not each.is_period or str(each.run.dataset.last_time)[:10] < first.date:
+            was, then = read_whole(each.run), read_whole(first.run)
+            break
     splits = mix_splits(was, then, who, [metric]) if was and then else iter(())
     # Other edits between the runs that measured two periods may be of any day in between.
     is_dated = not first.is_period or _scoring(last.run) != _scoring(first.run)
@@ -219,6 +229,7 @@ def _explained(
         after=fall.after,
         before_until=last.date,
         gradual=fall.is_gradual,
+        within=only_level_that_fell(was, then, who, metric) if was and then else None,
         prevalence=shares
         if None not in shares and is_by_prevalence(metric, before, after)
         else None,

@@ -143,10 +143,11 @@ def _lasting(view: View) -> str:
     ended = sorted(view.document.ended_shifts, key=lambda x: (x.ended, x.before - x.after))
     for fall in ended[-1:]:
         before, after = (numbers.number(each, 2) for each in (fall.before, fall.after))
+        since, back = (numbers.moment(str(x), view.document.zone) for x in (fall.since, fall.ended))
         said.append(
             f"A fall has ended: the {view.phrase(fall.metric)} of {fall.model} went from {before} "
-            f"to {after} on {numbers.moment(fall.since)}, and was back on "
-            f"{numbers.moment(str(fall.ended))}."
+            f"to {after} on {since}, and was back on "
+            f"{back}."
         )
     return joined(*said)
 
