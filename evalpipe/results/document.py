@@ -184,6 +184,7 @@ class Document(Statistics):
     failed_on: list[str] = []  # the codes that were raised, of those that `fail_on` covers
     unchecked: list[CheckResult] = []  # the checks that `fail_on` names, and that could not run
     waivers: list[WaiverResult] = []
+    doubt: int | None = None  # above 0 if it may have fallen, and so cannot be a baseline
     findings: list[Finding] = []
     checks: list[CheckSummary] = []
     check_results: list[CheckResult] = []

@@ -205,6 +205,7 @@ class History(Record):
 
     trend: list[PastRun] = []  # earlier comparable runs, oldest first, headline metrics only
     previous: str | None = None  # id of the run that `changes`, `moves` and `drift` refer to
+    previous_doubt: int = 0  # the `doubt` of that run
     first_look_rows: int | None = None  # where rows accumulate: those that gates first judged
     baseline: PastRun | None = None  # what `versus: previous` was judged against
     changes: list[Change] = []

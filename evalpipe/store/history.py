@@ -30,7 +30,7 @@ PAGE = "report.html"
 _UNFINISHED = ".unfinished.json"
 _OUTLINE_KEYS = (
     *("name", "title", "run", "config", "seed", "confidence", "dataset", "candidates"),
-    *("thresholds", "majority", "has_rows", "verdict", "shifts"),
+    *("thresholds", "majority", "has_rows", "verdict", "doubt", "shifts"),
 )
 
 

@@ -13,6 +13,7 @@ from evalpipe.results.figures import WhyUndefined
 from evalpipe.results.judgement import UnfinishedRun
 from evalpipe.results.lookup import look_in
 from evalpipe.tasks import choose_task, task_of
+from evalpipe.verdict.history.baseline import doubt_of
 from evalpipe.verdict.status import with_recommendation
 
 # Such files give their reasons only in words, which no later version can change.
@@ -78,6 +79,7 @@ def _with_choice(document: Document) -> Document:
     named = {
         "champion": document.champion or document.candidates[0].model,
         "primary": document.primary or shared,
+        "doubt": doubt_of(document) if document.doubt is None else document.doubt,
     }
     fail_on = document.config.get("fail_on", [])
     if any("${" in name for name in fail_on):  # the variable's value was not stored

@@ -167,7 +167,7 @@ RESTS_ON_THE_NUMBER_OF_ROWS = (
     r"history\.(moves\.(beyond_noise|by_prevalence)|splits\..*)",
     # What is concluded from them.
     r"(findings|checks|check_results|skipped|recommendation|conclusions)\..*",
-    r"verdict|failed_on|.*\.(status|reason|note|notes|description)",
+    r"verdict|failed_on|doubt|.*\.(status|reason|note|notes|description)",
     r"gates\.(rows_needed|hangs_on|skipped|caveat|blocked_by|waived)",
     # Bins and levels that are chosen by their number of rows.
     r"(calibration|gaps)\..*|drift\.new_levels|slices\.reference",

@@ -65,8 +65,9 @@ def test_a_stored_config_runs_on_top_of_its_history(config, tmp_path):
     assert found["notes"] == []
 
 
-def test_a_stored_run_is_no_baseline_if_it_fell(tmp_path):
+def test_a_run_stored_without_doubt_is_no_baseline_if_it_fell(tmp_path):
     stored = json.loads(next(run for run in RUNS if "nightly" in run.parts).read_bytes())
+    assert "doubt" not in stored
     fall = {"versus": "previous", "status": "inconclusive", "value": -0.1, "margin": 0.02}
     stored["gates"][0] |= fall | {"metric": "recall"}
     (tmp_path / "fell.json").write_text(json.dumps(stored | {"verdict": "inconclusive"}))

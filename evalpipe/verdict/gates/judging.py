@@ -25,6 +25,7 @@ from evalpipe.verdict.gates.figures import Observed, Observer
 from evalpipe.verdict.gates.fresh_rows import fresh_figures, stale_caveat
 from evalpipe.verdict.gates.limits import Limits, growth_to_settle, p_value_of_miss
 from evalpipe.verdict.gates.premises import objections
+from evalpipe.verdict.history.baseline import doubt_of
 from evalpipe.verdict.status import worst
 
 _AS_CONFIGURED = {
@@ -67,7 +68,8 @@ def judge_gates(gates: Sequence[Gate], document: Document) -> Document:
     judge = _Judge(document)
     results = [result for index, gate in enumerate(gates) for result in judge.gate(index, gate)]
     verdict = worst(result.status for result in results)
-    return document.model_copy(update={"gates": results, "verdict": verdict})
+    judged = document.model_copy(update={"gates": results, "verdict": verdict})
+    return judged.model_copy(update={"doubt": doubt_of(judged)})
 
 
 def _faults(gate: Gate, metric: Metric, task: Task) -> Iterator[tuple[str, str]]:

@@ -5,23 +5,17 @@ from evalpipe.results.document import Document
 from evalpipe.results.judgement import GateResult
 
 
-def can_serve(run: Document) -> bool:
-    """Whether a run may be a baseline: it did not fail, and shows no sign of a fall.
+def doubt_of(run: Document) -> int | None:
+    """1 if the run may have fallen against its baseline, or else 0. None with no such gate.
 
-    An outline holds no gates, so only the whole run can settle this.
+    Straight after a run that may have, half the margin is enough, so that one lucky night cannot
+    make a fall the baseline.
     """
-    results = [each for each in run.gates if each.versus == "previous"]
-    metrics, share = Catalogue(run.config.get("metrics", {})), 0.5 if _follows_a_fall(run) else 1
-    return run.verdict != "fail" and not any(
-        _fell(each, metrics[each.metric].better == "lower", share) for each in results
-    )
-
-
-def _follows_a_fall(run: Document) -> bool:
-    """Whether the run before this one did not pass, and was not its baseline."""
-    if not ((past := run.history) and past.baseline and past.trend):
-        return False
-    return past.trend[-1].verdict != "pass" and past.trend[-1].id != past.baseline.id
+    if not (results := [each for each in run.gates if each.versus == "previous"]):
+        return None
+    metrics = Catalogue(run.config["metrics"])
+    share = 0.5 if run.history and run.history.previous_doubt else 1
+    return int(any(_fell(x, metrics[x.metric].better == "lower", share) for x in results))
 
 
 def _fell(result: GateResult, lower_is_better: bool, share: float) -> bool:
@@ -32,6 +26,11 @@ def _fell(result: GateResult, lower_is_better: bool, share: float) -> bool:
     loss, least = (result.value, result.low) if lower_is_better else (-result.value, result.high)
     is_significant = least is not None and (least > 0 if lower_is_better else least < 0)
     return loss > min(margin, share * margin) or (is_significant and margin >= 0)
+
+
+def can_serve(run: Document) -> bool:
+    """Whether a run may be a baseline: it did not fail, and shows no sign of a fall."""
+    return run.verdict != "fail" and not run.doubt
 
 
 def has_window(run: Document) -> bool:

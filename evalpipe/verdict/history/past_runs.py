@@ -52,6 +52,7 @@ def with_history(current: Document, past: Timeline, named: Document | PastRun | 
         whole = {
             "trend": trend(points, current),
             "baseline": baseline,
+            "previous_doubt": (previous.doubt or 0) if previous else 0,
             "first_look_rows": _first_look_rows(current, points, timeline.read_whole),
             "notes": [*history.notes, *remarks, *timeline.notes],
             "not_compared": remarks,

@@ -169,7 +169,19 @@ def find_shifts(
             if len(kept) >= (1 if old else _FEWEST_POINTS):
                 shifts = _shifts(who, metric, kept, points, old, read_whole)
                 found.setdefault(who.model, []).extend(shifts)
-    return found
+    return {model: _without_reversals(shifts, moments) for model, shifts in found.items()}
+
+
+def _without_reversals(shifts: list[LastingShift], moments: Sequence[Moment]) -> list[LastingShift]:
+    """Undoing an edit ends its fall, and what it had raised is no new fall as it goes back."""
+    runs = {each.date: each.run for each in moments}
+    undone = {
+        each.ended
+        for each in shifts
+        if each.changes and each.ended in runs and each.before_until in runs
+        if _scoring(runs[each.ended]) == _scoring(runs[each.before_until])
+    }
+    return [each for each in shifts if each.since not in undone or not each.changes]
 
 
 def _shifts(
