@@ -157,12 +157,14 @@ def _period_conclusion(
 ) -> str:
     figure = f"the {view.phrase(metric)} of {view.label(view.headline)}"
     subject = f"Over {numbers.counted(len(found), unit)}, {figure}"
+    is_clear = view.document.status_of("metric-shifted") == "clear"
     for each in of(view.headline, view.conclusions.period_ranges):
         if each.metric == metric:
-            return (
+            return joined(
                 f"{subject} ranged from {numbers.estimate(found[each.lowest])}, "
                 f"{'on' if unit == 'day' else f'in the {unit} from'} {each.lowest}, to "
-                f"{numbers.estimate(found[each.highest])}. No lasting fall stands."
+                f"{numbers.estimate(found[each.highest])}.",
+                "No lasting fall stands." if is_clear else "",
             )
     return f"{subject} has no {unit} that is significantly below another."
 
