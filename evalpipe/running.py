@@ -111,7 +111,7 @@ def as_document(
         dataset=scrubbed(loaded, predictions.dataset.summary, "source", "notes"),
         split=predictions.split and scrubbed(loaded, predictions.split, "description"),
         candidates=[
-            scrubbed(loaded, c, "description", "steps", "notes", "chosen_params")
+            scrubbed(loaded, c, "description", "own_file", "steps", "notes", "chosen_params")
             for c in predictions.candidates
         ],
         champion=config.champion or predictions.candidates[0].model,

@@ -133,9 +133,28 @@ def loans(rows: int = 12_000) -> pl.DataFrame:
     )
 
 
+def prompts(items: int = 300, runs: int = 3) -> tuple[pl.DataFrame, ...]:
+    """Tickets' topics, and the logs of two prompts. Each is unsure of a few, the new of fewer."""
+    random = np.random.default_rng(5)
+    topics = np.array(list(TOPICS))
+    ticket, topic = np.array([f"T{n:03}" for n in range(items)]), random.choice(topics, items)
+    hardness, logs = random.normal(size=items), []
+    for skill in (7, 9):
+        chance = expit(skill - 5 * hardness - random.normal(0, 2, items))
+        at = random.permutation(np.repeat(np.arange(items), runs))
+        is_sure = random.random(len(at)) < chance[at]
+        output = np.where(is_sure, topic[at], random.choice(topics, len(at)))
+        logs.append(pl.DataFrame({"ticket": ticket[at], "output": output}))
+    return pl.DataFrame({"ticket": ticket, "topic": topic}), *logs
+
+
 if __name__ == "__main__":
     folder = Path(__file__).parent
     churn_scores().write_csv(folder / "simulated_churn_scores.csv")
     payments().write_csv(folder / "simulated_payments.csv")
     tickets().write_csv(folder / "simulated_tickets.csv")
     loans().write_parquet(folder / "simulated_loans.parquet")
+    gold, old, new = prompts()
+    gold.write_csv(folder / "simulated_gold.csv")
+    old.write_ndjson(folder / "simulated_old_prompt.jsonl")
+    new.write_ndjson(folder / "simulated_new_prompt.jsonl")

@@ -1,7 +1,7 @@
 """Every check, by what it is given. Within a severity, findings keep this order."""
 
 from evalpipe.checks import change, unused_keys
-from evalpipe.checks.candidates import best_of_many, comparisons, overfit, skill, swaps
+from evalpipe.checks.candidates import best_of_many, comparisons, flips, overfit, skill, swaps
 from evalpipe.checks.check import Check, Checked, Code, Unmet, combine
 from evalpipe.checks.diagnosis import examples, importance, labels, segments
 from evalpipe.checks.levels import grades, periods, slices
@@ -9,6 +9,7 @@ from evalpipe.checks.rows import (
     balance,
     dropped,
     leakage,
+    model_files,
     sample_size,
     sampling_design,
     selective_labels,
@@ -34,6 +35,7 @@ OF_PREDICTIONS: list[Check[Evaluation]] = [
     undeclared_text.CHECK,
     comparisons.CHECK,
     swaps.CHECK,
+    flips.CHECK,
     curves.CHECK,
     benefit.CHECK,
     confidence.CHECK,
@@ -57,6 +59,7 @@ OF_DATA: list[Check[tuple[Config, Dataset]]] = [
     staleness.CHECK,
     sampling_design.CHECK,
     dropped.CHECK,
+    model_files.CHECK,
     unused_keys.CHECK,
 ]
 NO_LABELS = Unmet("labels", "No row has a label.")

@@ -125,6 +125,7 @@ def _read_by(config: Config) -> Iterable[Path]:
     written = [data.path, data.join.path if data.join else None, config.split.path]
     written += [x.path for each in config.samples.values() for x in (each, each.join) if x]
     written += [*config.extends, *(model.file for model in config.models.values())]
+    written += [model.path for model in config.models.values()]
     if (connection := data.connection or "").startswith("sqlite"):
         written += [address := connection.partition("://")[2], address.lstrip("/")]
     for each in filter(None, written):

@@ -27,12 +27,13 @@ _SPLIT_KEYS = {
     "column": ("column", "test"),
     "file": ("path",),
 }
+_OWN_FILE_KEYS = ("path", "key", "read", "where")
 _MODEL_KEYS = {
     "estimator": ("params", "preprocess", "search", "calibrate"),
     "file": ("classes",),
     "fitted": ("classes",),
-    "scores": ("higher", "probability", "classes", "logits"),
-    "predictions": ("classes", "confidence", "abstain"),
+    "scores": ("higher", "probability", "classes", "logits", *_OWN_FILE_KEYS),
+    "predictions": ("classes", "confidence", "abstain", *_OWN_FILE_KEYS),
 }
 _RULE_KEYS = {
     "maximize": ("subject_to", "guarantee"),
@@ -52,6 +53,7 @@ def cross_check(config: Config) -> list[Problem]:
     found = [*_dataset(config.dataset), *_split(config), *formula_problems]
     for name, model in config.models.items():
         found += _model(model, ("models", name), metrics)
+        found += _own_file(model, ("models", name), config.dataset)
         for key in given_keys(model, ("confidence", "abstain")) if config.dataset.has_tags else ():
             found.append(Problem("This is for one class to a row.", ("models", name, key)))
     found += _samples(config)
@@ -71,6 +73,7 @@ def idle_keys(section: SplitConfig | ModelConfig) -> set[str]:
     if isinstance(section, ModelConfig):
         kinds = given_keys(section, _MODEL_KEYS)
         used = {key for kind in kinds for key in (kind, *_MODEL_KEYS[kind])}
+        used -= set() if section.path else set(_OWN_FILE_KEYS)
     else:
         used = {"method", *_SPLIT_KEYS[section.method]}
         if section.method == "time":
@@ -207,6 +210,15 @@ def _model(model: ModelConfig, at: KeyPath, metrics: Catalogue) -> Problems:
         yield Problem(message, (*at, "logits"))
     if model.search:
         yield from unknown_metric(model.search.metric, metrics, (*at, "search", "metric"))
+
+
+def _own_file(model: ModelConfig, at: KeyPath, dataset: DatasetConfig) -> Problems:
+    if model.path and not dataset.id:
+        message = "This needs `dataset.id`, the column that says which item each row is."
+        yield Problem(message, (*at, "path"))
+    for key in _OWN_FILE_KEYS:
+        if not model.path and getattr(model, key) not in (None, Read()):
+            yield Problem("This needs `path`, the model's own file.", (*at, key))
 
 
 def _resampling(config: Config) -> Problems:

@@ -14,7 +14,8 @@ _OF_ROWS = (("path",), ("join", "path"), ("connection",))
 _PATHS = (
     *(("dataset", *keys) for keys in _OF_ROWS),
     *(("samples", "*", *keys) for keys in _OF_ROWS),
-    *(("split", "path"), ("models", "*", "file"), ("report", "templates")),
+    *(("split", "path"), ("report", "templates")),
+    *(("models", "*", "file"), ("models", "*", "path")),
 )
 
 

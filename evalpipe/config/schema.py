@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, PrivateAttr
 
 from evalpipe.config import shorthands
-from evalpipe.config.dataset import DatasetConfig, Period
+from evalpipe.config.dataset import DatasetConfig, Period, Read
 from evalpipe.config.divisions import Fairness, Grades, Slice, Slices
 from evalpipe.config.gates import Gate, Waiver
 from evalpipe.config.keys import KeyGroup, doc
@@ -70,6 +70,11 @@ class Search(KeyGroup):
     iterations: int | None = doc("Try this many random combinations instead of all.", ge=1)
 
 
+def qualified(model: str, column: str) -> str:
+    """The name of a column of a model's own file, which no other file's column can be taken for."""
+    return f"{model}:{column}"
+
+
 class ModelConfig(KeyGroup):
     """Exactly one of `estimator`, `file`, `fitted`, `scores` and `predictions`."""
 
@@ -107,6 +112,21 @@ class ModelConfig(KeyGroup):
     predictions: Text | None = doc("A column of predicted labels.")
     confidence: Text | None = doc("A column: how sure the model is of the label that it gave.")
     abstain: Texts | None = doc("The answers that mean no answer, or `other` for all but a class.")
+    path: str | None = doc("The model's own file or glob, from which all of its columns come.")
+    key: Text | None = doc("The column there that matches `dataset.id`. Default: the same name.")
+    read: Read = doc("Reader options for that file.", Read())
+    where: str | None = doc("A SQL condition that its lines must meet.")
+
+    def with_qualified_columns(self, name: str) -> "ModelConfig":
+        """The model with its own file's columns named as they are beside the dataset's."""
+
+        def renamed(written: str | dict[str, str]) -> str | dict[str, str]:
+            if isinstance(written, str):
+                return qualified(name, written)
+            return {key: qualified(name, column) for key, column in written.items()}
+
+        keys = ("scores", "predictions", "confidence") if self.path else ()
+        return self.model_copy(update={x: renamed(own) for x in keys if (own := getattr(self, x))})
 
     @property
     def abstains_on_others(self) -> bool:
@@ -144,6 +164,11 @@ class ModelConfig(KeyGroup):
         if isinstance(self.scores, str) and isinstance(self.classes, list):
             return {name: f"{self.scores}[{at}]" for at, name in enumerate(self.classes)}
         return self.scores if isinstance(self.scores, dict) else {}
+
+    @property
+    def score_columns(self) -> list[str]:
+        """Every column that holds its scores."""
+        return [*self.class_columns.values()] or ([str(self.scores)] if self.scores else [])
 
 
 class Resampling(KeyGroup):

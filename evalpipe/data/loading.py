@@ -14,6 +14,7 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.config.values import on_wall_clock
+from evalpipe.data.model_files.outcome import every_run_of, refuse_bad_matches, with_own_files
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.passes import (
     first_pass,
@@ -155,6 +156,7 @@ def _assemble(
     if sources.joined and not rows.is_monitored:
         notes = notes + _join_notes(rows, profile, sources.joined.description)
         source += f", joined with {sources.joined.description}"
+    refuse_bad_matches(rows, sources, passes.readers, profile)
     if not (sum(profile.kept) if rows.is_monitored else profile.values[LABEL].counts):
         raise no_rows(profile, sources.main.description, span, arrivals)
     size = profile.values[LABEL].counts.total() or sum(profile.kept)
@@ -178,7 +180,9 @@ def _assemble(
         order, others = labelled.class_order, only.classes if only else ()
         classes = find_classes(rows, profile, target, order, dict(*codes[:1]), others)
     refuse_stray_scores(rows, profile, passes.readers, len(classes.names))
-    outputs = (TagOutputs if roles.tags else ClassOutputs)(rows, profile, classes)
+    kind, files = TagOutputs if roles.tags else ClassOutputs, passes.readers[0].files
+    outputs = kind(rows, profile, classes)
+    every_run = every_run_of(rows, files, profile, lambda own: kind(own, profile, classes))
     scored = len(classes.task.scored)
     divisions, slice_notes = find_divisions(rows, profile, passes, scored)
     sliced = len(config.sliced)
@@ -222,6 +226,7 @@ def _assemble(
         weight=roles.weight,
         group=roles.group,
         groups=len(profile.groups) if roles.group else None,
+        has_repeats=every_run is not None,
         time=roles.time,
         first_time=_moment(min(profile.moments)) if profile.moments else None,
         last_time=_moment(max(profile.moments)) if profile.moments else None,
@@ -238,7 +243,7 @@ def _assemble(
         partitions,
         size=sum(profile.kept),
         streaming=streaming,
-        candidates=outputs.candidates,
+        candidates=with_own_files(outputs.candidates, files, profile),
         slicings=[division.slicing for division in divisions[:sliced]],
         grades=divisions[-1].slicing if divisions[sliced:] else None,
         diagnoses=config.diagnose if rows.is_reported else (),
@@ -246,11 +251,12 @@ def _assemble(
         quotable_columns=config.quotable_columns,
         periods=periods,
         why_dropped=why_dropped(profile, [roles.target, *roles.predictions]),
-        unused_keys=sources.unused_keys(rows.keys),
+        unused_keys=sources.unused_keys(rows),
         left_out=left_out,
         watched=roles.watched or [],
         as_of=span.as_of if span else None,
         arrivals=arrivals,
+        every_run=every_run,
         repeated_keys=() if roles.keys else None,
     )
 

@@ -10,6 +10,7 @@ import polars as pl
 from evalpipe.config.schema import Config
 from evalpipe.config.values import on_wall_clock
 from evalpipe.data import memory
+from evalpipe.data.model_files.reading import read_model_file
 from evalpipe.data.parsing.spelling import in_order, meaning, tidy
 from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import recoded_values
@@ -20,6 +21,7 @@ from evalpipe.data.prepare.rows import Conventions, RowReader
 from evalpipe.data.prepare.scope import OneLevel, Shared
 from evalpipe.data.prepare.slicing import MISSING_LEVEL, MOST_LEVELS
 from evalpipe.data.readers.bundles import bundled
+from evalpipe.data.readers.files import open_files
 from evalpipe.data.readers.sources import Sources, blaming, open_sources
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.windows import Span, window_span
@@ -86,9 +88,18 @@ def _classes(labels: Values, recode: Mapping[str, str]) -> tuple[str, ...]:
 def opened_once(rows: RowSet, frame: pl.DataFrame | None, shared: Shared) -> Sources:
     """The row set's tables, which the reports of one `for_each` open only once."""
     keys = rows.keys.model_dump_json(include={"builtin", "path", "query", "join", "read"})
-    return shared.once(
-        (keys, id(frame)), partial(open_sources, rows, frame, expected_columns(rows))
-    )
+    return shared.once((keys, id(frame)), partial(_open, rows, frame))
+
+
+def _open(rows: RowSet, frame: pl.DataFrame | None) -> Sources:
+    sources, tables = open_sources(rows, frame, expected_columns(rows)), {}
+    for name in rows.models_with_files:
+        own, model = rows.of_model_file(name), rows.models[name]
+        with blaming(("models", name, "path")):
+            tables[name] = open_files(
+                str(model.path), rows.config.path(""), model.read, expected_columns(own), own.tagged
+            )
+    return replace(sources, of_models=tables)
 
 
 def make_readers(
@@ -118,6 +129,7 @@ def make_readers(
         starts = row_starts(sources.main, sources.joined, lookup)
     # Until the other pieces have been looked at, any of them may have a decimal comma.
     conventions = Conventions(seen_comma=bool(sources.main.pieces[1:] or sources.test or lookup))
+    own = {x: read_model_file(rows, x, sources.of_models[x]) for x in rows.models_with_files}
     unmatched, where = join.unmatched if join else None, rows.keys.where
     return [
         RowReader(
@@ -131,6 +143,8 @@ def make_readers(
             conventions,
             start,
             zone=rows.keys.timezone,
+            files=[file for file, _ in own.values()],
+            file_readers={name: readers for name, (_, readers) in own.items()},
         )
         for (piece, is_test), start in zip(pieces, starts, strict=True)
     ]

@@ -20,7 +20,7 @@ class RowSet:
 
     config: Config
     keys: DatasetConfig
-    models: Mapping[str, ModelConfig]
+    models: Mapping[str, ModelConfig]  # those with a `path` have qualified column names
     divisions: Mapping[KeyPath, Slice] = field(default_factory=dict)  # slices, then grades
     coding: Coding = field(default_factory=Coding)  # shared with the row sets loaded before it
     sample: str | None = None  # its name under `samples`
@@ -29,11 +29,12 @@ class RowSet:
     is_monitored: bool = False  # rows that lack a label or an output are kept
     features: Sequence[str] | None = ()  # those to monitor; None for every column with no role
     runs_to_now: bool = False  # its window takes in the rows after the lag too
+    is_model_file: bool = False  # the lines of its one model's own file
 
     @classmethod
     def of_dataset(cls, config: Config) -> "RowSet":
         """The labelled rows that the report is about."""
-        return cls(config, config.dataset, config.models, config.divisions, is_reported=True)
+        return cls(config, config.dataset, _models(config), config.divisions, is_reported=True)
 
     @classmethod
     def of_sample(cls, config: Config, name: str, coding: Coding) -> "RowSet":
@@ -41,7 +42,7 @@ class RowSet:
         gated = {gate.slice for gate in config.gates if gate.versus == name}
         divisions = {at: each for at, each in config.sliced.items() if each.name in gated}
         keys = config.dataset.for_sample(config.samples[name])
-        return cls(config, keys, config.models, divisions, coding, name)
+        return cls(config, keys, _models(config), divisions, coding, name)
 
     @classmethod
     def of_latest(cls, config: Config, coding: Coding, features: Sequence[str] | None) -> "RowSet":
@@ -67,10 +68,38 @@ class RowSet:
             features=features,
         )
 
+    def of_model_file(self, name: str) -> "RowSet":
+        """The lines of a model's own file: its outputs, with its `key` as their id."""
+        model, ours = self.config.models[name], self.keys
+        keys = DatasetConfig(
+            id=model.key or ours.id,
+            tags=ours.tags or ours.has_tags or None,
+            **ours.model_dump(include={"classes", "recode", "positive"}),
+            **model.model_dump(include={"path", "read", "where"}),
+        )
+        rows = RowSet(self.config, keys, {name: model}, is_model_file=True)
+        return replace(rows, coding=self.coding, reads_labels=False, is_monitored=True)
+
+    @property
+    def models_in_table(self) -> dict[str, ModelConfig]:
+        """The models whose columns, if they have any, are read from these rows' own table."""
+        return {name: x for name, x in self.models.items() if self.is_model_file or not x.path}
+
+    @property
+    def models_with_files(self) -> list[str]:
+        """The other models, which are matched to these rows by id."""
+        return [name for name in self.models if name not in self.models_in_table]
+
     @property
     def targets(self) -> list[str]:
         """The label columns to read."""
         return self.keys.targets if self.reads_labels else []
+
+    @property
+    def tagged(self) -> list[str]:
+        """The columns that hold lists of tags, in which a blank means that there is none."""
+        answers = [each.predictions for each in self.models_in_table.values() if each.predictions]
+        return [*answers, str(self.keys.target)] if self.keys.tags else []
 
     @property
     def trains(self) -> bool:
@@ -91,3 +120,7 @@ class RowSet:
     def has_own_source(self) -> bool:
         """Whether the rows come from another table than the dataset's."""
         return self.keys.source != self.config.dataset.source
+
+
+def _models(config: Config) -> dict[str, ModelConfig]:
+    return {name: model.with_qualified_columns(name) for name, model in config.models.items()}

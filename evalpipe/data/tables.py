@@ -28,6 +28,8 @@ GROUP = "__group"  # UInt32, dense from 0, the same in every partition; only whe
 TIME = "__time"  # Datetime; only with `dataset.time`
 KEY = "__key "  # before the name of a column that is kept for exports
 IS_TEST = "__is_test"  # Boolean; only for the `column` and `file` splits
+RUN = "__run"  # UInt32, from 0 within an item's rows, which lie together; only under repeats
+ITEM_SHARE = "__item share"  # Float64: the part of its item that such a row stands for
 FOLD = "__fold"  # UInt16, counted across repeats; only when something is trained
 
 Partition = Callable[[], pl.DataFrame]
@@ -52,6 +54,19 @@ def confidence_column(model: str) -> str:
 def watched_column(feature: str) -> str:
     """A feature that is only looked at, with the type that its own piece suggests."""
     return f"__watched {feature}"
+
+
+def runs_column(model: str) -> str:
+    """UInt32: how often the model was run on the row's item; only if it has repeats."""
+    return f"__runs {model}"
+
+
+def one_run_each(frame: pl.DataFrame) -> pl.DataFrame:
+    """Under repeats, each item's first row, whose run is a random one, with the item's weight."""
+    if RUN not in frame:
+        return frame
+    whole = pl.col(WEIGHT) / pl.col(ITEM_SHARE), pl.lit(1.0).alias(ITEM_SHARE)
+    return frame.filter(pl.col(RUN) == 0).with_columns(whole)
 
 
 def tag_column(tag: int) -> str:
@@ -186,6 +201,8 @@ class Dataset:
     repeated_keys: Sequence[RepeatedKey] | None = None  # None if the rows have no key
     as_of: datetime | None = None  # what a window was counted back from
     arrivals: Arrivals | None = None  # only with a window
+    # Under repeats, it turns a frame of items into one of runs, once every model has answered.
+    every_run: Callable[[pl.DataFrame], pl.DataFrame] | None = None
 
     @property
     def task(self) -> Task:
@@ -220,7 +237,8 @@ class Shuffled:
 class Predictions:
     """The rows to evaluate with every candidate's output, and without features.
 
-    Under cross-validation a row appears once a repeat, with the fold that tested it.
+    Under cross-validation a row appears once a repeat, with the fold that tested it. Where
+    a model was run several times, an item has a row for each run, and WEIGHT and GROUP are set.
     """
 
     dataset: Dataset

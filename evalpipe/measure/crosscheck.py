@@ -9,7 +9,16 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import Intervals
-from evalpipe.data.tables import FOLD, GROUP, ROW, WEIGHT, Held, Predictions, confidence_column
+from evalpipe.data.tables import (
+    FOLD,
+    GROUP,
+    ROW,
+    WEIGHT,
+    Held,
+    Predictions,
+    confidence_column,
+    one_run_each,
+)
 from evalpipe.errors import CrossCheckError, InputError
 from evalpipe.measure.decisions.decision import (
     AtCutoffs,
@@ -35,6 +44,7 @@ def cross_check(evaluation: Measurement) -> CrossCheck:
     design, frame = evaluation.design, pl.concat(evaluation.reduced.checked)
     sampled, note = design.rows * design.repeats > CHECKED_ROWS, None
     if sampled:
+        frame = one_run_each(frame)
         kept = design.random(4).permutation(frame.height)[:CHECKED_ROWS]
         frame = frame[np.sort(kept)].drop(FOLD, GROUP, ROW, strict=False)
         note = f"Both columns come from the same seeded sample of {frame.height:,} rows."
@@ -71,7 +81,7 @@ def cross_check(evaluation: Measurement) -> CrossCheck:
             f"evalpipe and scikit-learn disagree ({pairs}). No report was written. This is a fault "
             "in evalpipe: please report it with the config."
         )
-    rows = frame.height // design.repeats
+    rows = one_run_each(frame).height // design.repeats
     return CrossCheck(rows=rows, sampled=sampled, note=note, ours=ours, sklearn=shown)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from evalpipe.data.tables import FOLD, Predictions
+from evalpipe.data.tables import FOLD, Dataset, Predictions
 from evalpipe.intervals.spread import critical_z
 from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.measure.plan import MeasurementPlan
@@ -98,12 +98,14 @@ class Design:
     replicates: int
     weighted: bool
     grouped: bool
-    rows: int
+    rows: int  # under repeats, items
     table_rows: int  # with those that were only trained on
     units: int  # what is resampled: groups if there are any, else rows
     folds: int
     repeats: int
     test_to_train: float
+    has_runs: bool = False  # some items have a row for each of several runs
+    rows_per_item: float = 1.0  # about how many, on average
     # The levels that hold a single group, in the scopes that have any. Their rows are resampled.
     one_group: Mapping[Scope, Mask] = field(default_factory=dict)
     redealt: bool = False  # the first deal of units to buckets followed the data
@@ -190,15 +192,22 @@ def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, unit
         seed=plan.seed,
         confidence=plan.intervals.confidence,
         replicates=plan.intervals.replicates,
-        weighted=summary.weight is not None,
-        grouped=summary.group is not None,
+        weighted=summary.weight is not None or summary.has_repeats,
+        grouped=summary.group is not None or summary.has_repeats,
         rows=rows,
         table_rows=summary.rows,
         units=units,
         folds=split.folds if split else 1,
         repeats=split.repeats if split else 1,
         test_to_train=split.test_rows / split.train_rows if split else 0.0,
+        has_runs=summary.has_repeats,
+        rows_per_item=_rows_per_item(predictions.dataset) if summary.has_repeats else 1.0,
     )
+
+
+def _rows_per_item(dataset: Dataset) -> float:
+    files = (each.own_file for each in dataset.candidates if each.own_file)
+    return max(each.runs / sum(each.items_by_runs.values()) for each in files)
 
 
 def _scopes(plan: MeasurementPlan, predictions: Predictions) -> list[Scope]:
@@ -213,7 +222,8 @@ def _scopes(plan: MeasurementPlan, predictions: Predictions) -> list[Scope]:
     if periods := dataset.periods:
         scopes.append(Scope("period", periods.name, periods.column, tuple(periods.levels), width))
     # Cross-fitting keeps a group's rows together. Other rows are dealt out after the tally.
-    if dataset.summary.group and plan.chooses_cutoffs(predictions.candidates):
+    is_grouped = dataset.summary.group or dataset.summary.has_repeats
+    if is_grouped and plan.chooses_cutoffs(predictions.candidates):
         scopes.append(replace(CROSSFIT, rankings_per_model=width))
     return scopes
 

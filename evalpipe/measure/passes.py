@@ -13,6 +13,7 @@ from evalpipe.data.tables import Predictions
 from evalpipe.measure.decisions.decision import ByBudget, Decision
 from evalpipe.measure.decisions.errors import Errors, Penalties
 from evalpipe.measure.decisions.pairs import Disagreements, PlacementGaps, Swaps, paired_threshold
+from evalpipe.measure.decisions.repeats import Inconsistent
 from evalpipe.measure.decisions.rules import start_rules
 from evalpipe.measure.decisions.setting import Tallied
 from evalpipe.measure.design import Design, Ranking, Scope
@@ -230,6 +231,7 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
 def _errors_and_losses(design: Design, decisions: list[Decision]) -> Iterator[Accumulator[Any]]:
     """The sums behind every metric that is a total over single rows."""
     yield from map(Errors, decisions)
+    yield from map(Inconsistent, decisions if design.has_runs else ())
     for form in design.forms:
         if form.metric.penalty:
             yield from (Penalties(each, form.metric.id) for each in decisions)

@@ -1,4 +1,4 @@
-"""Metrics of a model that may decline to answer, or that offers several classes in order."""
+"""Metrics of a model that may decline to answer, offers several classes or is run again."""
 
 import re
 from functools import cache
@@ -48,6 +48,21 @@ METRICS = (
         use="To see how far the answers that the model does give can be trusted.",
         misleads="Declining every hard row raises it. Read it beside the answer rate.",
         example="One right answer and 999 abstentions give 1.",
+    ),
+    Metric(
+        id="consistency",
+        definition="The share of items on which all runs give the same answer.",
+        name="Consistency",
+        kind="confusion",
+        interval="wilson",
+        counted_over="item",
+        only_for="repeats",
+        of_runs=True,
+        notation=r"\frac{\text{items whose runs all agree}}{n}",
+        undefined="most items were run only once",
+        use="To see whether a model that samples its answers can be relied on to repeat them.",
+        misleads="Being wrong in the same way every time gives 1, and more runs lower it.",
+        example="If 30 of 200 items get more than one answer in five runs, it is 0.85.",
     ),
 )
 

@@ -17,6 +17,7 @@ EXPLORED = ("recall", "precision", "specificity", "npv", "f1", "accuracy")
 CURVE_AXES = ("fpr", "recall", "precision")
 GUARANTEED = ("recall", "specificity", "precision", "npv", "fnr", "fpr", "accuracy_answered")
 ANSWERING = ("answer_rate", "accuracy_answered")
+OF_REPEATS = ("consistency",)
 GAINS = ("recall", "precision")
 
 CALIBRATION = ("brier", "log_loss", "ece", "oe_ratio", "calibration_intercept", "calibration_slope")

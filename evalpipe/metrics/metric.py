@@ -16,7 +16,7 @@ MetricKind = Literal["count", "confusion", "ranking", "probability"]
 IntervalMethod = Literal[
     "none", "wilson", "wilson_f1", "delong", "percentile", "debiased", "normal", "student", "gaps"
 ]
-Occasion = Literal["ordered", "abstaining", "top-k", "tags", "fresh rows"]
+Occasion = Literal["ordered", "abstaining", "top-k", "tags", "fresh rows", "repeats"]
 Penalty = Callable[[Integers, Integers, int], Any]
 """What each mistake adds, from its true class, what it was taken for and the number of classes."""
 _AVERAGES = {
@@ -78,6 +78,7 @@ class Metric:
     penalty: Penalty | None = None  # its mean; for a proportion, the share of rows with none
     against_chance: bool = False  # in place of that mean: 1 less its ratio to that of guessing
     of_answered: bool = False  # abstentions are left out of it
+    of_runs: bool = False  # it compares an item's runs with each other, and reads no label
     row_miss: Callable[[Floats, Integers], Floats] | None = None  # of scores: it is 1 less the mean
 
     undefined: str = "its formula divides by zero"  # why; may name {positive} and {negative}

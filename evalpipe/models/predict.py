@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import Config
+from evalpipe.data.model_files.runs import with_every_run
 from evalpipe.data.splits import Splits, with_unlabelled
 from evalpipe.data.tables import (
     FOLD,
@@ -39,6 +40,15 @@ def predict(
 ) -> Predictions:
     """Every candidate's output: on the test rows if anything is trained, or else on all rows."""
     scored = partial(_predict, config, workers, cache, trust, estimators)
+    return with_every_run(_of_all_rows(config, scored, dataset, splits))
+
+
+def _of_all_rows(
+    config: Config,
+    scored: Callable[[Dataset, Splits | None], Predictions],
+    dataset: Dataset,
+    splits: Splits | None,
+) -> Predictions:
     sample = dataset.left_out.unlabelled
     if sample is None or not any(m.runs_here for m in config.models.values()):
         return replace(scored(dataset, splits), unlabelled=sample)

@@ -85,6 +85,8 @@ def counts_note(view: View, counts: Sequence[float] = ()) -> str:
         return f"Counts are sums of the weights in “{document.dataset.weight}”."
     if document.split and document.split.repeats > 1:
         return f"Counts are means over {document.split.repeats} repeats of cross-validation."
+    if document.dataset.has_repeats:
+        return "Each item counts once, and its runs share that count."
     if not all(map(numbers.is_whole, counts)):
         return "Rows tied at the cutoff share the last places, so counts can be fractional."
     return ""
@@ -115,6 +117,8 @@ def counting(view: View) -> list[str]:
     """What has to be said before counts that are not plain numbers of rows."""
     split = view.document.split
     repeats = [f"on average over {split.repeats} repeats"] if split and split.repeats > 1 else []
+    if view.document.dataset.has_repeats:
+        repeats.append("on average over the runs")
     return ["by weight", *repeats] if view.document.dataset.weight else repeats
 
 

@@ -68,6 +68,7 @@ class DatasetSummary(Record):
     weight: str | None = None
     group: str | None = None
     groups: int | None = None
+    has_repeats: bool = False  # some model was run more than once on an item
     time: str | None = None
     first_time: str | None = None
     last_time: str | None = None
@@ -115,11 +116,37 @@ class UnknownAnswer(Record):
     near: str | None  # the class that it may be meant for
 
 
+class ModelFileSummary(Record):
+    """A model's own file, and how it matched the dataset."""
+
+    source: str
+    missing: int  # labelled items for which it has no output
+    unmatched: int  # its keys that no row has, and its lines that have none
+    failed_runs: int  # lines with no output that were passed over, as their item has another line
+    items_by_runs: dict[int, int]  # how many usable items were run once, twice and so on
+
+    @property
+    def runs(self) -> int:
+        """The runs of all the usable items."""
+        return sum(times * items for times, items in self.items_by_runs.items())
+
+    @property
+    def has_repeats(self) -> bool:
+        """Whether any usable item was run more than once."""
+        return max(self.items_by_runs, default=1) > 1
+
+    @property
+    def is_mostly_repeated(self) -> bool:
+        """Whether at least half of the usable items were."""
+        return 2 * self.items_by_runs.get(1, 0) <= sum(self.items_by_runs.values())
+
+
 class Candidate(Keyed):
     """Something that was evaluated. The first is the headline."""
 
     kind: Literal["trained", "file", "fitted", "scores", "predictions"]
     description: str  # the estimator with its parameters, or the column
+    own_file: ModelFileSummary | None = None
     estimator: str | None = None  # the name of a trained model's class
     steps: list[ModelStep] = []  # empty for an estimator that holds no other
     features: list[str] = []  # the columns that it reads, if it runs here

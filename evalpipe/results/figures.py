@@ -364,6 +364,7 @@ class Records(Record):
     label_doubts: list[reviews.LabelDoubt] = []
     examined: list[reviews.Examined] = []
     examples: list[reviews.Example] = []
+    flips: list[reviews.Flip] = []
 
 
 class Statistics(Records):

@@ -12,7 +12,7 @@ CLOSE_GAP, CLOSE_RATIO = 0.1, 0.8
 
 
 class Swap(Keyed):
-    """Rows, or their weight, that this model gets right and the baseline wrong, and the reverse."""
+    """Items, or their weight, that only this model gets right, and that only the baseline does."""
 
     baseline_model: str
     baseline_resampling: str
@@ -21,6 +21,26 @@ class Swap(Keyed):
     level: str | None = None
     fixed: float
     broken: float
+
+
+class FlipSide(Record):
+    """What one model made of an item."""
+
+    answer: str  # of several runs, the right one if most are, and else the commonest mistake
+    runs: int
+    right: int  # of those runs
+
+
+class Flip(Keyed):
+    """One item that a switch from the baseline to this model fixes or breaks."""
+
+    baseline_model: str
+    change: Literal["fixed", "broken"]
+    row: int
+    columns: dict[str, str | None]  # `dataset.id` and `dataset.keep`
+    label: str
+    own: FlipSide
+    baseline: FlipSide
 
 
 class WeakLevel(Keyed):

@@ -11,6 +11,7 @@ from evalpipe.data.tables import (
     KEY,
     LABEL,
     ROW,
+    RUN,
     TIME,
     WEIGHT,
     Predictions,
@@ -22,7 +23,7 @@ from evalpipe.tasks.task import output_column
 
 
 def export_predictions(predictions: Predictions, path: Path) -> None:
-    """One row for each evaluated row (and repeat), written a partition at a time."""
+    """One row for each evaluated row (and run or repeat), written a partition at a time."""
     schema = _exported(predictions, predictions.partitions[0]().head(1)).schema
 
     def batches(*_: object) -> Iterator[pl.DataFrame]:
@@ -56,7 +57,7 @@ def _readable(predictions: Predictions, present: list[str]) -> list[tuple[str, p
         return pl.lit(pl.Series(names)).gather(pl.col(column))
 
     columns = [(name.removeprefix(KEY), pl.col(name)) for name in present if name.startswith(KEY)]
-    plain = {ROW: "row", FOLD: "fold", TIME: "time", WEIGHT: "weight"}
+    plain = {ROW: "row", RUN: "run", FOLD: "fold", TIME: "time", WEIGHT: "weight"}
     columns += [(name, pl.col(column)) for column, name in plain.items() if column in present]
     columns += [
         (s.name, named(s.column, s.levels))

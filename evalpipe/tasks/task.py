@@ -34,6 +34,7 @@ _OCCASIONS: dict[Occasion, str] = {
     "abstaining": "one class to a row",
     "top-k": "one class to a row, of more classes than its k",
     "fresh rows": "gates on the latest rows",
+    "repeats": "a model whose own file has several runs of an item",
     "tags": "several tags to a row (`dataset.tags`)",
 }
 
@@ -52,6 +53,7 @@ class Task(TaskWording):
     abstains: bool = False
     unanswered: bool = False  # some rows may be given no class
     top_k: Sequence[int] = ()
+    has_repeats: bool = False  # some model was run more than once on an item
 
     name: ClassVar[str]  # stored as `dataset.task`
     usual_roles: ClassVar[MetricRoles]
@@ -65,13 +67,14 @@ class Task(TaskWording):
         """The usual ones, and the metrics that only this run has."""
         usual, answering = self.usual_roles, groups.ANSWERING if self.abstains else ()
         top = [answers.top_k(k).id for k in self.top_k]
+        repeats = groups.OF_REPEATS if self.has_repeats else ()
         return replace(
             usual,
-            decision_differences=(*answering, *usual.decision_differences),
+            decision_differences=(*answering, *usual.decision_differences, *repeats),
             score_differences=(*top[:1], *usual.score_differences),
-            by_level=(*usual.by_level, *answering, *top),
+            by_level=(*usual.by_level, *answering, *top, *repeats),
             slice_table=(*usual.slice_table[:2], *answering, *top[:1], *usual.slice_table[2:]),
-            trend=(*usual.trend, *answering, *top),
+            trend=(*usual.trend, *answering, *top, *repeats),
             watched=(*usual.watched, *answering),
         )
 
@@ -86,6 +89,7 @@ class Task(TaskWording):
         is_offered = (
             metric.only_for == self.own_occasion
             or (metric.only_for == "abstaining" and self.abstains)
+            or (metric.only_for == "repeats" and self.has_repeats)
             or (metric.only_for == "top-k" and answers.k_of(metric.id) in self.top_k)
         )
         return Form(metric) if is_offered else None
@@ -109,7 +113,8 @@ class Task(TaskWording):
         """The metrics that lead the report. `priced` says whether errors have costs."""
         first, *rest = self._leading(majority, priced)
         top = [answers.top_k(k).id for k in self.top_k[:2]]
-        return *(groups.ANSWERING if self.abstains else ()), first, *top, *rest
+        repeats = groups.OF_REPEATS if self.has_repeats else ()
+        return *(groups.ANSWERING if self.abstains else ()), first, *repeats, *top, *rest
 
     @abstractmethod
     def _leading(self, majority: MajorityBaseline, priced: bool) -> Ids: ...

@@ -35,6 +35,8 @@ class Case:
     options: dict = field(default_factory=dict)  # `streaming` and `as_of`
     saved: object = None  # a fitted estimator, written to saved.joblib
     suffix: str = "parquet"
+    moved: tuple[str, ...] = ()  # the columns that are in outputs.parquet, and not beside the rows
+    runs: int = 1  # how often that file has each line
 
     @property
     def name(self):

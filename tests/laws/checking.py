@@ -8,7 +8,7 @@ from tests.laws.law import LAWS, Trial
 from tests.laws.open_faults import OPEN_FAULTS
 
 # Importing a module registers its laws.
-for module in ("outputs", "invariance", "subsets", "privacy"):
+for module in ("outputs", "invariance", "subsets", "own_files", "privacy"):
     import_module(f"tests.laws.{module}")
 
 

@@ -33,7 +33,10 @@ def write(case, folder, dataset="rows"):
     """Write the config and its files, and return the config's path."""
     config = yaml.safe_dump(case.config, sort_keys=False).replace(".parquet", f".{case.suffix}")
     rows = case.rows if "item" in case.rows else case.rows.with_row_index("item")
-    files = {name: rows.filter(file=name).drop("file") for name in {"rows", *rows["file"]}}
+    kept = rows.drop(case.moved)
+    files = {name: kept.filter(file=name).drop("file") for name in {"rows", *rows["file"]}}
+    if case.moved:
+        files["outputs"] = pl.concat([rows.select("item", *case.moved).reverse()] * case.runs)
     files["rows"] = files[dataset]
     if join := case.dataset.get("join"):
         labels = files["rows"].select("item", "y").drop_nulls()

@@ -9,7 +9,7 @@ from scipy import special, stats
 from sklearn import metrics as sk
 
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.groups import WATCHING
+from evalpipe.metrics.groups import OF_REPEATS, WATCHING
 
 CATALOGUE = Catalogue()
 FEW = {"intervals": {"replicates": 100}, "costs": {"fp": 1, "fn": 5}}
@@ -142,7 +142,8 @@ def test_every_metric_has_an_oracle(assess):
     two = two_class_oracle(y % 2, np.linspace(0.1, 0.9, 12))
     many = many_class_oracle(y, np.random.default_rng(0).dirichlet([1, 1, 1], 12))
     # The laws below reach the metrics of other tasks, whose oracles are in tests/tasks.
-    # Those that need no labels have theirs in tests/monitoring.
+    # Those that need no labels have theirs in tests/monitoring, and those of repeated runs in
+    # tests/data/test_model_files.py.
     cases = map(of_another_task, OTHER_TASKS)
     others = {e.metric for data, keys in cases for e in assess(data, **keys).estimates}
     assert set(CATALOGUE) == {
@@ -150,6 +151,7 @@ def test_every_metric_has_an_oracle(assess):
         *many,
         *(id for id in others if CATALOGUE[id].only_for),
         *WATCHING,
+        *OF_REPEATS,
     }
 
 

@@ -11,6 +11,7 @@ from benchmarks.coverage.claims import (
     monitoring,
     noise,
     premises,
+    repeats,
     review,
     rules,
     series,
@@ -34,6 +35,7 @@ STUDIES = [
         drift,
         noise,
         premises,
+        repeats,
         review,
         units,
     )

@@ -1,4 +1,4 @@
-"""The errors that the headline model was surest of. These are the only rows that a report holds."""
+"""The errors that the headline model was surest of. A report holds rows only if it is asked to."""
 
 from collections.abc import Iterator
 
@@ -18,22 +18,32 @@ from evalpipe.results.reviews import Example
 _LONGEST = 300
 
 
+def shown_columns() -> pl.Expr:
+    """The `id` and `keep` columns, as text of a length that a page can show."""
+    return pl.col(f"^{KEY}.*$").cast(pl.String).str.head(_LONGEST)
+
+
+def true_labels(batch: Batch) -> pl.Series:
+    """Each row's class or tags, in words."""
+    classes = batch.design.classes
+    if batch.has_tags:
+        return Tags(batch.label == 1).in_words(classes)
+    return pl.Series(classes).gather(batch.label)
+
+
 def _errors(batch: Batch, decision: Decision, model: ConfidenceModel) -> pl.DataFrame:
     """The rows that are given a wrong answer, with what the page shows of each."""
     classes, outputs = batch.design.classes, decision.outputs
     answers, by_row = decision.apply(batch.frame), model.of(batch)
-    if batch.has_tags:
-        label, score = Tags(batch.label == 1).in_words(classes), pl.Series(by_row.doubt)
-    else:
-        label, score = pl.Series(classes).gather(batch.label), pl.Series(by_row.confidence)
+    score = pl.Series(by_row.doubt if batch.has_tags else by_row.confidence)
     if len(rankings := batch.design.rankings_of(decision.candidate)) == 1:
         score = batch.frame[rankings[0].column]
     elif not outputs.candidate.says_how_sure:
         score = score.clear(len(score))
     return batch.frame.select(
-        pl.col(f"^{KEY}.*$").cast(pl.String).str.head(_LONGEST),
+        shown_columns(),
         row=ROW,
-        label=label,
+        label=true_labels(batch),
         answer=answers.in_words(classes),
         score=score,
         doubt=by_row.doubt,
@@ -62,8 +72,8 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     )
 
 
-_ASKED = Need[Evaluation]("examples", lambda e: e.config.report.examples, "None was asked for.")
+ASKED_FOR = Need[Evaluation]("examples", lambda e: e.config.report.examples, "None was asked for.")
 _DECIDES = Need[Evaluation](
     "thresholds", lambda e: e.reduced.decisions, "With no threshold, no row is an error."
 )
-CHECK = Check("examples", _run, [_ASKED, _DECIDES], records=["examples"])
+CHECK = Check("examples", _run, [ASKED_FOR, _DECIDES], records=["examples"])

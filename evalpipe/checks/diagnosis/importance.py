@@ -11,7 +11,7 @@ from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.checks.diagnosis.sample import asked_for
 from evalpipe.config.schema import Intervals, Rule
-from evalpipe.data.tables import FOLD, LABEL, ROW, Held, Predictions, Shuffled
+from evalpipe.data.tables import FOLD, LABEL, ROW, Held, Predictions, Shuffled, one_run_each
 from evalpipe.intervals.spread import deviation
 from evalpipe.measure.evaluate import Evaluation, Measurement
 from evalpipe.results.document import Candidate, SplitSummary
@@ -27,7 +27,8 @@ _TIMES_THE_NEXT, _SHARE_OF_ALL = 2, 0.4
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     predictions = evaluation.predictions
-    table = pl.concat(load() for load in predictions.partitions).unique(ROW, keep="first")
+    table = pl.concat(one_run_each(load()) for load in predictions.partitions)
+    table = table.unique(ROW, keep="first")
     for who in (each for each in predictions.candidates if each.who in predictions.shuffled):
         shuffled = predictions.shuffled[who.who]
         rows = shuffled.rows.to_frame(ROW).join(table, ROW, "left", maintain_order="left")

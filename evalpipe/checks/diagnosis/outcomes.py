@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalpipe.checks.candidates.flips import Rivals, changes, rivals
 from evalpipe.checks.diagnosis.row_confidence import ConfidenceModel, best_informed
 from evalpipe.checks.diagnosis.sample import sample_of
 from evalpipe.data.tables import LABEL
@@ -15,10 +16,11 @@ from evalpipe.measure.reduce.batches import Batch
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Gives a partition's further columns: decisions, outcomes and, if asked for, doubt."""
+    """Gives a partition's further columns: decisions, outcomes, flips and, if asked for, doubt."""
 
     design: Design
     decisions: list[Decision]
+    rivals: list[Rivals]
     doubter: ConfidenceModel | None
 
     def __call__(self, frame: pl.DataFrame) -> list[pl.Series]:
@@ -38,6 +40,9 @@ class Outcomes:
             columns.append(answer.alias(f"{name} decision{which}"))
             columns.append(outcome.alias(f"{name} outcome{which}"))
             seen.add(name)
+        for mine, theirs in self.rivals:
+            name = f"{mine.record.who.label} versus {theirs.record.who.label}"
+            columns.append(where_labelled(changes(batch, mine, theirs)).alias(name))
         if self.doubter:
             columns.append(where_labelled(pl.Series("doubt", self.doubter.of(batch).doubt)))
         return columns
@@ -48,4 +53,4 @@ def outcomes_of(evaluation: Evaluation) -> Outcomes:
     design, doubter = evaluation.design, None
     if "labels" in evaluation.config.diagnose and (at := best_informed(design)) is not None:
         doubter = ConfidenceModel.fitted(at, sample_of(evaluation))
-    return Outcomes(design, evaluation.reduced.decisions, doubter)
+    return Outcomes(design, evaluation.reduced.decisions, rivals(evaluation), doubter)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.checks.check import Need
-from evalpipe.data.tables import GROUP, ROW, labelled
+from evalpipe.data.tables import GROUP, ROW, labelled, one_run_each
 from evalpipe.intervals.effective_size import effective_count
 from evalpipe.intervals.proportion import Share
 from evalpipe.measure.evaluate import Evaluation
@@ -31,7 +31,7 @@ def sample_of(evaluation: Evaluation) -> Batch:
     """Up to about `MOST_ROWS` labelled rows, each at most once, in random order."""
     design, parts = evaluation.design, []
     for load in evaluation.predictions.partitions:
-        frame = labelled(load())
+        frame = one_run_each(labelled(load()))
         parts.append(frame.filter(hash_uniform(frame[ROW], design.seed) <= MOST_ROWS / design.rows))
     frame = pl.concat(parts, how="vertical_relaxed").unique(ROW, keep="first", maintain_order=True)
     return Batch(frame[np.argsort(hash_uniform(frame[ROW], design.seed))], design)

@@ -41,7 +41,13 @@ class _GradeSums(Accumulator[Floats]):
             else np.searchsorted(self.edges, score, side="right")
         )
         weight = np.ones(len(batch)) if batch.weight is None else batch.weight
-        terms = None, weight, weight * batch.is_class(self.ranking), weight * score, weight**2
+        terms = (
+            batch.item_share,
+            weight,
+            weight * batch.is_class(self.ranking),
+            weight * score,
+            weight**2,
+        )
         place = batch.bucket * self.grades + grade
         return np.array([total_by(place, each, BUCKETS, self.grades) for each in terms])
 

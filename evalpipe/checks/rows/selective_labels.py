@@ -10,7 +10,7 @@ from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Result, Unmet
 from evalpipe.checks.rows.representation import Population
 from evalpipe.compare import false_alarms
-from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT
+from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, one_run_each
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.arrays import Mask
@@ -35,7 +35,9 @@ class _Rows:
         self.evaluation, self.design = evaluation, evaluation.design
         design, sample = self.design, evaluation.predictions.unlabelled
         assert sample is not None
-        frame = pl.concat([*evaluation.reduced.checked, sample], how="diagonal_relaxed")
+        frame = pl.concat(
+            [*map(one_run_each, evaluation.reduced.checked), sample], how="diagonal_relaxed"
+        )
         frame = frame.filter(pl.col(FOLD) < design.folds) if FOLD in frame else frame
         has_label = frame[LABEL].is_not_null().to_numpy()
         rate = evaluation.predictions.dataset.left_out.sampled

@@ -26,7 +26,8 @@ def _curve(evaluation: Evaluation, candidate: int, sums: ByConfidence) -> Confid
     kept = np.unique(np.r_[kept, np.flatnonzero(by_bin[:-1])[-1:]])
     answered, right = by_bin.cumsum()[kept], weight[:, 1].cumsum()[kept]
     # Each group counts as one row, and a row once, however often it was tested.
-    ratio = effective_sample_ratio(design.units, design.rows) / design.repeats
+    ratio = effective_sample_ratio(design.units, design.rows)
+    ratio /= design.repeats * design.rows_per_item
     ratio /= design.shared_rows**2 if design.folds > 1 else 1
 
     def band(part: Floats, whole: Floats, squares: Floats) -> Band:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalpipe.data.model_files.items import item_column
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.spelling import Spelling, as_key
 from evalpipe.data.prepare.classes.outputs import Outputs
@@ -52,6 +53,7 @@ class Cleaner:
         elif reader.is_test is not None:
             columns.append(frame[IS_TEST])
         columns += self.outputs.columns(frame)
+        columns += [frame[item_column(file.model)] for file in reader.files if file.has_repeats]
         columns += [division.code(frame, reader) for division in self.divisions]
         columns += [frame[watched_column(name)] for name in roles.watched or ()]
         if self.periods:

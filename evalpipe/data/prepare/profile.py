@@ -11,6 +11,8 @@ from typing import TypeVar
 import polars as pl
 
 from evalpipe.config.schema import ModelConfig
+from evalpipe.data.model_files.items import item_column
+from evalpipe.data.model_files.matching import Matches
 from evalpipe.data.parsing.distinct import value_counts
 from evalpipe.data.parsing.spelling import Spelling, as_key
 from evalpipe.data.prepare.keys import SeenKeys, hash_column
@@ -61,6 +63,12 @@ class Values:
     counts: Counter[str] = field(default_factory=Counter)
     missing: int = 0
     overflowed: bool = False
+    runs: int = 1  # the most values that one item may have given
+
+    @property
+    def fewest_items(self) -> Counter[str]:
+        """How many items at least have each value, since one item's runs are not several."""
+        return Counter({value: -(-times // self.runs) for value, times in self.counts.items()})
 
     @classmethod
     def of(cls, values: pl.Series) -> "Values":
@@ -93,6 +101,7 @@ class Answers(Values):
     def add(self, other: Values) -> None:
         counts = self.counts + other.counts
         self.counts = Counter(dict(counts.most_common(MOST_VALUES)))
+        self.runs = max(self.runs, other.runs)
         self.missing += other.missing
         self.overflowed |= other.overflowed or len(counts) > MOST_VALUES
 
@@ -120,6 +129,8 @@ class Profile:
     outside: defaultdict[str, Values] = field(default_factory=lambda: defaultdict(Values))
     far_from_one: Counter[str] = field(default_factory=Counter)  # by model: rows with such a sum
     keys: dict[tuple[str, ...], SeenKeys] = field(default_factory=dict)
+    matches: dict[str, Matches] = field(default_factory=dict)  # by model, as is the next
+    runs: defaultdict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     moments: list[datetime] = field(default_factory=list)  # each piece's first and last
     days: set[date] = field(default_factory=set)
     arrivals: set[datetime] = field(default_factory=set)
@@ -130,6 +141,10 @@ class Profile:
     def starts(self) -> list[int]:
         """For each piece, the rows read before it."""
         return [0, *accumulate(self.read[:-1])]
+
+    def outputs_of(self, model: str) -> int:
+        """How many outputs a model gave for the usable rows: one for each run."""
+        return sum(times * rows for times, rows in self.runs[model].items()) or sum(self.kept)
 
     def add(self, other: "Profile") -> None:
         """Add the next piece's profile to this one."""
@@ -155,6 +170,9 @@ class Profile:
         self.far_from_one += other.far_from_one
         for key, seen in other.keys.items():
             self.keys.setdefault(key, SeenKeys()).add(seen)
+        for name, found in other.matches.items():
+            self.matches[name] = self.matches[name] + found if name in self.matches else found
+            self.runs[name] += other.runs[name]
         self.moments += other.moments
         self.days |= other.days
         self.arrivals |= other.arrivals
@@ -193,32 +211,23 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
         markers=rows.markers,
         arrivals=rows.arrivals,
         keys={key: SeenKeys.of(frame[hash_column(key)]) for key in roles.keys},
+        matches=rows.matches,
     )
     for name in (LABEL, *map(slice_column, roles.slices), *([IS_TEST] if roles.split else [])):
         profile.values[name] = Values.of(judged[name])
-    for name in map(predicted_column, roles.predictions):
-        profile.values[name] = Answers.of(frame[name])
     if roles.tags:
         profile.values[TAGS] = Answers.of(judged[TAGS])
-    if frame.height:
-        scores = [frame[score_column(name)] for name in roles.scores]
-        profile.graded = {column.name for column in scores if not is_all_or_nothing(column)}
-        for name, column in zip(roles.scores, scores, strict=True):
-            outside = column.to_frame().filter(is_outside(pl.first())).to_series()
-            profile.outside[name] = Values.of(outside)
-            if column.is_between(0, 1, closed="none").any():
-                profile.fractional.add(name)
-        for name, model in models.items():
-            if by_class := model.class_columns:
-                each = pl.DataFrame({k: frame[score_column(c)] for k, c in by_class.items()})
-                scores.append(each.sum_horizontal().alias(sum_column(name)))
-                profile.short_of_one[name] = int((scores[-1] < 1 - SUM_TOLERANCE).sum())
-                far = sums_far_from_one([*by_class.values()])
-                profile.far_from_one[name] = frame.select(far.sum()).item()
-        if roles.weight:
-            scores += [frame[WEIGHT], pl.Series(TYPICAL_WEIGHT, [frame[WEIGHT].median()])]
-        known = (column for column in scores if column.count())
-        profile.ranges = {each.name: (each.min(), each.max()) for each in known}  # type: ignore[misc]
+    _add_outputs(profile, {name: x for name, x in models.items() if not x.path}, frame)
+    for file in reader.files:
+        _add_outputs(profile, {file.model: models[file.model]}, file.every_run(frame))
+        runs = file.runs_of(frame[item_column(file.model)])
+        profile.runs[file.model] = Counter(dict(runs.value_counts().rows()))
+        if answers := models[file.model].predictions:
+            profile.values[predicted_column(answers)].runs = max(
+                profile.runs[file.model], default=1
+            )
+    if roles.weight and frame.height:
+        _add_ranges(profile, [frame[WEIGHT], pl.Series(TYPICAL_WEIGHT, [frame[WEIGHT].median()])])
     judged = judged if roles.watched is None else frame
     if roles.time and judged.height:
         profile.moments = [judged[TIME].min(), judged[TIME].max()]  # type: ignore[list-item]
@@ -228,6 +237,34 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
         unlabelled = frame[GROUP].filter(frame[LABEL].is_null())
         profile.unlabelled_groups = as_key(unlabelled.unique(), Spelling())
     return profile
+
+
+def _add_outputs(profile: Profile, models: Mapping[str, ModelConfig], frame: pl.DataFrame) -> None:
+    for name in {predicted_column(x.predictions) for x in models.values() if x.predictions}:
+        profile.values[name] = Answers.of(frame[name])
+    if not frame.height:
+        return
+    for name in dict.fromkeys(name for model in models.values() for name in model.score_columns):
+        column = frame[score_column(name)]
+        if not is_all_or_nothing(column):
+            profile.graded.add(column.name)
+        outside = column.to_frame().filter(is_outside(pl.first())).to_series()
+        profile.outside[name] = Values.of(outside)
+        if column.is_between(0, 1, closed="none").any():
+            profile.fractional.add(name)
+        _add_ranges(profile, [column])
+    for name, model in models.items():
+        if by_class := model.class_columns:
+            each = pl.DataFrame({k: frame[score_column(c)] for k, c in by_class.items()})
+            _add_ranges(profile, [total := each.sum_horizontal().alias(sum_column(name))])
+            profile.short_of_one[name] = int((total < 1 - SUM_TOLERANCE).sum())
+            far = sums_far_from_one([*by_class.values()])
+            profile.far_from_one[name] = frame.select(far.sum()).item()
+
+
+def _add_ranges(profile: Profile, columns: Sequence[pl.Series]) -> None:
+    known = (column for column in columns if column.count())
+    profile.ranges |= {each.name: (each.min(), each.max()) for each in known}  # type: ignore[misc]
 
 
 def _union(first: pl.Series, second: pl.Series) -> pl.Series:

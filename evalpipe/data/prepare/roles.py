@@ -45,6 +45,7 @@ class ColumnRoles:
     joined: list[str]  # those that come from the join's file
     in_both: list[str]  # those that the join's file has too, and in which the two must agree
     keys: list[tuple[str, ...]]  # rows that share any of these are one unit
+    item: str | None  # the `id`, where it is looked up in models' own files
     ranks_unlabelled: bool
     watched: list[str] | None  # set where rows are kept whatever they lack
     is_reference: bool  # it sets the bins of listed features, so each of their cells must be read
@@ -82,7 +83,7 @@ class ColumnRoles:
         several += [*map(length_of, self.lists), *(self.watched or ()), *self.exported]
         several += self.key_columns
         single = self.target, *self.marks, self.weight, self.group, self.time, self.split
-        return list(dict.fromkeys([*filter(None, [*single, self.level]), *several]))
+        return list(dict.fromkeys([*filter(None, [*single, self.level, self.item]), *several]))
 
 
 def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
@@ -92,11 +93,11 @@ def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
     for key in ("weight", "group", "time"):
         if name := getattr(keys, key):
             yield name, ("dataset", key)
-    if rows.is_reported and keys.id:
+    if keys.id and (rows.is_reported or rows.models_with_files):
         yield keys.id, ("dataset", "id")
     if rows.split_method == "column":
         yield rows.config.split.column or "", ("split", "column")
-    for label, model in rows.models.items():
+    for label, model in rows.models_in_table.items():
         for class_name, name in model.class_columns.items():
             at = ("models", label, "scores")
             yield name, at if model.classes else (*at, class_name)
@@ -116,7 +117,10 @@ def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
 
 def expected_columns(rows: RowSet) -> set[str]:
     """The names that a header may hold: each that is mentioned, and the roots of paths."""
-    return {root for name, _ in mentions(rows) for root, _ in parse_path(name)}
+    names = [name for name, _ in mentions(rows)] + (
+        [str(rows.keys.id)] if rows.is_model_file else []
+    )
+    return {root for name in names for root, _ in parse_path(name)}
 
 
 def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]]:
@@ -125,7 +129,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
     second = sources.joined.columns if sources.joined else []
     available = [*main, *(name for name in second if not matching(name, main))]
     found, notes = _find_all(rows, sources, available)
-    targets, models = rows.targets, rows.models.values()
+    targets, models = rows.targets, rows.models_in_table.values()
     if rows.reads_labels and not targets:
         raise NoLabels("Name the column that holds the labels.", ("dataset", "target"))
     _check_target_is_apart(rows, found)
@@ -185,6 +189,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         joined=joined,
         in_both=[name for name in in_second if name in used and name not in joined],
         keys=[key for key in dict.fromkeys(row_keys) if key != (keys.group,)],
+        item=keys.id if rows.models_with_files else None,
         watched=watched,
         is_reference=rows.features is not None and [rows.sample] == [*config.samples][:1],
         level=config.for_each if config.for_each and resolve(config.for_each, main)[0] else None,

@@ -8,6 +8,8 @@ from datetime import datetime
 
 import polars as pl
 
+from evalpipe.data.model_files.items import ModelFile, item_column
+from evalpipe.data.model_files.matching import Matches
 from evalpipe.data.parsing.dates import instants, try_dates, wall_clock
 from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.inference import typed
@@ -39,6 +41,7 @@ from evalpipe.data.tables import (
     TIME,
     WEIGHT,
     confidence_column,
+    labelled,
     watched_column,
 )
 from evalpipe.data.windows import Span
@@ -78,7 +81,8 @@ def refusal(where: str, bad: BadValue, row: int | None = None) -> InputError:
 class UsableRows:
     """Numbers and times are parsed; labels, groups, slices and features are as the file has them.
 
-    ROW, the position in the piece, is there only beside features or to identify the rows.
+    ROW, the position in the piece, is there only beside features, under repeats, or to identify
+    the rows. Of an item's runs, the frame holds the first.
     """
 
     frame: pl.DataFrame
@@ -91,6 +95,7 @@ class UsableRows:
     arrivals: set[datetime]  # under a window, for `Arrivals`
     unlabelled: pl.DataFrame  # those of the dropped rows that lack only a label, or a weight too
     unpredicted: pl.DataFrame  # those that have a label, and lack a score or prediction
+    matches: dict[str, Matches]  # by model, of those with a file of their own
 
 
 @dataclass(frozen=True)
@@ -109,11 +114,14 @@ class RowReader:
     span: Span | None = None
     only: OneLevel | None = None
     zone: str | None = None
+    files: Sequence[ModelFile] = ()  # the models' own
+    file_readers: Mapping[str, Sequence["RowReader"]] = field(default_factory=dict)  # for errors
 
     def rows(self) -> UsableRows:
         """The piece's usable rows, with counts of those that were excluded or dropped."""
         roles = self.roles
-        frame, read, matched = self._own_rows()
+        frame, whole = self._own_rows()
+        read, matched = whole.height, int(whole[MATCHED].sum()) if self.lookup else 0
         excluded: Counter[str] = Counter({"for_each": read - frame.height}) + Counter()
         markers = {
             (name, marker)
@@ -141,39 +149,60 @@ class RowReader:
         if roles.weight:
             parsed = _without(parsed, parsed[WEIGHT] == 0, excluded, "weight")
         dropped: Counter[str] = Counter()
-        parts = divided(parsed, dropped, roles, self.lookup if self.unmatched is None else None)
+        required = self.lookup if self.unmatched is None else None
+        looked_up = {cause: name for file in self.files for cause, name in file.needed.items()}
+        parts = divided(parsed, dropped, roles, required, looked_up)
+        matches = {file.model: Matches.of(file, whole, labelled(parsed)) for file in self.files}
 
         labels_read: set[str] = set()
         if excluded or dropped:
             labels_read.update(
                 labels.drop_nulls().unique().sort().head(_LABELS_REMEMBERED).cast(str)
             )
-        spent = [MATCHED] if roles.features or self.identify else [MATCHED, ROW]
-        usable, *rest = (part.drop(spent, strict=False) for part in parts)
+        keeps_row = roles.features or self.identify or any(x.has_repeats for x in self.files)
+        spent = [MATCHED] if keeps_row else [MATCHED, ROW]
+        usable, unlabelled, unpredicted = (part.drop(spent, strict=False) for part in parts)
         return UsableRows(
-            usable, read, excluded, dropped, matched, labels_read, markers, arrivals, *rest
+            usable,
+            read,
+            excluded,
+            dropped,
+            matched,
+            labels_read,
+            markers,
+            arrivals,
+            unlabelled,
+            unpredicted,
+            matches,
         )
 
-    def _own_rows(self) -> tuple[pl.DataFrame, int, int]:
-        """The level's rows, if there is one; and how many the piece read and matched in all."""
+    def _own_rows(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The level's rows, if there is one; and all the piece's."""
         wanted, column = self._wanted(), self.roles.level
 
-        def whole() -> tuple[pl.DataFrame, int]:
+        def whole() -> pl.DataFrame:
             check_plain(frame := self.read(wanted), self.roles, self.piece)
-            return frame.with_row_index(ROW), int(frame[MATCHED].sum()) if self.lookup else 0
+            return frame.with_row_index(ROW).with_columns(self._items(frame))
 
         if not (self.only and column):
-            frame, matched = whole()
-            return frame, frame.height, matched
+            return (frame := whole()), frame
 
-        def by_level() -> tuple[pl.DataFrame, int, dict[str | None, pl.Series]]:
-            frame, matched = whole()
+        def by_level() -> tuple[pl.DataFrame, dict[str | None, pl.Series]]:
+            frame = whole()
             levels = frame.select(ROW, level=self.levels(frame)).group_by("level").agg(ROW)
-            return frame, matched, dict(zip(levels["level"], levels[ROW], strict=True))
+            return frame, dict(zip(levels["level"], levels[ROW], strict=True))
 
-        frame, matched, rows = self.only.shared.once((id(self.piece), *wanted.items()), by_level)
+        reading = id(self.piece), *map(id, self.files), *wanted.items()
+        frame, rows = self.only.shared.once(reading, by_level)
         own = [rows[each] for each in self.only.spellings if each in rows]
-        return frame[pl.concat(own).sort()] if own else frame.clear(), frame.height, matched
+        return frame[pl.concat(own).sort()] if own else frame.clear(), frame
+
+    def _items(self, frame: pl.DataFrame) -> list[pl.Series]:
+        """Where each model's own file has each of these rows."""
+        if not (name := self.roles.item):
+            return []
+        hashes = hashed([frame[name]], [self.spelling(name)])
+        return [file.find(hashes) for file in self.files]
 
     def levels(self, frame: pl.DataFrame) -> pl.Series:
         """Each row's value of the `for_each` column, as text."""
@@ -200,6 +229,8 @@ class RowReader:
     def digest(self) -> str:
         """A hash of the columns in use, for rows that are in no local file."""
         frame = self.read(dict.fromkeys(self.roles.columns))
+        for file, items in zip(self.files, self._items(frame), strict=True):
+            frame = frame.with_columns(file.first_runs(items))
         return frame_digest(frame.select(column for column in frame if is_plain(column)))
 
     def times(self) -> pl.Series:
@@ -255,7 +286,7 @@ class RowReader:
         coded = [*filter(None, [roles.target]), *roles.predictions, *roles.slices]
         numeric = roles.numeric
         untouched = [roles.group, roles.time, *roles.condition, *roles.carried, *roles.tagged]
-        untouched += [*(roles.watched or ()), *roles.exported, *roles.key_columns]
+        untouched += [*(roles.watched or ()), *roles.exported, *roles.key_columns, roles.item]
         wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(
             roles.columns_with(roles.carried)
         )
@@ -321,6 +352,9 @@ class RowReader:
         columns += [
             self._spelled(self._present(frame[n])).alias(slice_column(n)) for n in roles.slices
         ]
+        for file in self.files:
+            items = frame[item_column(file.model)]
+            columns += [items, *file.first_runs(items)]
         if roles.group:
             columns.append(self._present(frame[roles.group]).alias(GROUP))
         if roles.split:

@@ -1,6 +1,7 @@
 """Which of a piece's columns and rows can be used."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -58,15 +59,25 @@ def _inside(values: pl.Series, target: str) -> str:
     return f"holds lists. {LIST_CURE.format(name)}"
 
 
+def needed_outputs(scores: Iterable[str], predictions: Iterable[str]) -> dict[str, str]:
+    """The parsed column of each of these outputs, under the words for a row that lacks it."""
+    needed = {f"no score in {name!r}": score_column(name) for name in scores}
+    return needed | {f"no prediction in {name!r}": predicted_column(name) for name in predictions}
+
+
 def divided(
-    frame: pl.DataFrame, dropped: Counter[str], roles: ColumnRoles, required: JoinedColumns | None
+    frame: pl.DataFrame,
+    dropped: Counter[str],
+    roles: ColumnRoles,
+    required: JoinedColumns | None,
+    looked_up: Mapping[str, str],
 ) -> list[pl.DataFrame]:
     """The usable, unlabelled and unpredicted rows. A `top` rule can use unlabelled ones too.
 
-    `required` is a join in which a row must have a match.
+    `required` is a join in which a row must have a match. `looked_up` are the `needed_outputs`
+    from models' own files.
     """
-    needed = {f"no score in {name!r}": score_column(name) for name in roles.scores}
-    needed |= {f"no prediction in {name!r}": predicted_column(name) for name in roles.predictions}
+    needed = {**needed_outputs(roles.scores, roles.predictions), **looked_up}
     outputs = list(needed.values())
     for role, column in (("weight", WEIGHT), ("group", GROUP), ("time", TIME)):
         if name := getattr(roles, role):

@@ -1,8 +1,8 @@
 """The tables that a config names."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -18,23 +18,26 @@ from evalpipe.errors import InputError, KeyPath, Problem
 
 @dataclass(frozen=True)
 class Sources:
-    """The main table, and any that is joined to it or holds its test rows."""
+    """The main table, and any that is joined to it, holds its test rows or is a model's own."""
 
     main: SourceTable
     joined: SourceTable | None
     test: SourceTable | None  # the `file` split's
+    of_models: Mapping[str, SourceTable] = field(default_factory=dict)
 
     @property
     def tables(self) -> list[SourceTable]:
         """Those that there are."""
-        return [table for table in (self.main, self.joined, self.test) if table]
+        return [*filter(None, [self.main, self.joined, self.test]), *self.of_models.values()]
 
-    def unused_keys(self, dataset: DatasetConfig) -> list[str]:
+    def unused_keys(self, rows: RowSet) -> list[str]:
         """The `read` keys that are set, and that the files' formats have no use for."""
-        own = self.main.layout | (self.test or self.main).layout
+        dataset, own = rows.keys, self.main.layout | (self.test or self.main).layout
         given = {"dataset.read": (dataset.read, own)}
         if dataset.join and self.joined:
             given["dataset.join.read"] = dataset.join.read, self.joined.layout
+        for name, table in self.of_models.items():
+            given[f"models.{name}.read"] = rows.config.models[name].read, table.layout
         return [
             f"{at}.{key}"
             for at, (read, used) in given.items()
@@ -47,8 +50,7 @@ def open_sources(rows: RowSet, frame: pl.DataFrame | None, expected: Collection[
     """Opens each table without reading all its rows, where its format allows that."""
     dataset, folder = rows.keys, rows.config.path("")
     joined = test = None
-    tagged = [model.predictions for model in rows.models.values() if model.predictions]
-    tagged = [*tagged, str(dataset.target)] if dataset.tags else []
+    tagged = rows.tagged
     main = _open_main(dataset, folder, frame, expected, tagged)
     if dataset.join:
         with blaming(("dataset", "join", "path")):

@@ -43,7 +43,7 @@ class Errors(ByScope[ErrorSums]):
         sums, cost = {}, np.zeros(0)
         for scope, slot in batch.slots.items():
             missed, mistaken = (
-                class_sums(scope, answers, slot[at], k, weight, share).first(classes) for k in sides
+                class_sums(batch, scope, answers, k, at, share).first(classes) for k in sides
             )
             if prices:
                 cost = total_by(slot[at], priced, scope.buckets, scope.size)
@@ -73,6 +73,4 @@ class Penalties(ByScope[ClassSums]):
             size = total_by(
                 wrong.rows, size * (1 if wrong.share is None else wrong.share), len(batch)
             )
-        return {
-            scope: row_sums(scope, slot, batch.weight, size) for scope, slot in batch.slots.items()
-        }
+        return {scope: row_sums(batch, scope, size) for scope in batch.slots}

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalpipe.intervals.auc import placements
 from evalpipe.measure.decisions.decision import Decision
+from evalpipe.measure.decisions.repeats import wrong_by_item
 from evalpipe.measure.design import Scope
 from evalpipe.measure.reduce.accumulator import Accumulator, ByScope
 from evalpipe.measure.reduce.batches import Batch
@@ -43,13 +44,13 @@ class Disagreements(Accumulator[Integers]):
 
 @dataclass(frozen=True)
 class Swaps(ByScope[Floats]):
-    """By [fixed or broken, level]: the rows that only the first gets right, and only the second."""
+    """By [fixed or broken, level]: the items that only the first gets right, or only the second."""
 
     mine: Decision
     theirs: Decision
 
     def add(self, batch: Batch) -> dict[Scope, Floats]:
-        mine, theirs = (batch.once(d.mistakes).by_row(len(batch)) for d in (self.mine, self.theirs))
+        mine, theirs = (wrong_by_item(each, batch)[batch.item] for each in (self.mine, self.theirs))
         rows = np.flatnonzero(mine != theirs)
         gain = (theirs - mine)[rows] * (1 if batch.weight is None else batch.weight[rows])
         return {

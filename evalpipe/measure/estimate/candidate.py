@@ -8,6 +8,7 @@ import numpy as np
 
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.decisions.errors import Errors, Penalties
+from evalpipe.measure.decisions.repeats import Inconsistent
 from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.estimate.bootstrap import Bootstrap, draw_multipliers
 from evalpipe.measure.estimate.counts import Counted
@@ -63,7 +64,8 @@ class Measurer:
             return measures
         confusion = self.reduced.confusion(decision)
         expected = OnNewRows(counted, decision.selection_bias, confusion)
-        return [expected.corrected(each, self.scope.role == "all") for each in measures]
+        is_overall = self.scope.role == "all"
+        return [x if x.metric.of_runs else expected.corrected(x, is_overall) for x in measures]
 
     def _as_counted(self, decision: Decision, counted: Counted) -> Iterator[Measure]:
         averages = {form.metric.base for form in self.forms}
@@ -79,6 +81,8 @@ class Measurer:
             metric = form.metric
             if metric.penalty:
                 yield replace(self._penalised(form, decision, counted), threshold=decision.record)
+            elif metric.of_runs:
+                yield replace(self._consistency(form, decision), threshold=decision.record)
             elif metric.base:
                 by_class = measured(self.design.task.each_class(metric.base))
                 yield averaged(form, by_class, self.bootstrap)
@@ -102,6 +106,14 @@ class Measurer:
         return share_measure(
             form, self.bootstrap, decision.candidate, sums(form.metric.id), left_out
         )
+
+    def _consistency(self, form: Form, decision: Decision) -> Measure:
+        """A lone run agrees with itself, so a few retried items must not pass for repeats."""
+        file, rows = self.design.candidates[decision.candidate].own_file, self.bootstrap.rows
+        if not (file and file.is_mostly_repeated):
+            return Measure(form, rows * np.nan, rows)
+        differing = self.reduced.totals[Inconsistent(decision)][self.scope]
+        return share_measure(form, self.bootstrap, decision.candidate, differing, None)
 
     def _prices_abstaining(self, decision: Decision) -> bool:
         may_abstain = decision.record.kind == "label" or decision.record.on_confidence

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from evalpipe.data.tables import GROUP, LABEL, ROW, WEIGHT, labelled, tag_column
+from evalpipe.data.tables import GROUP, ITEM_SHARE, LABEL, ROW, RUN, WEIGHT, labelled, tag_column
 from evalpipe.measure.design import BUCKETS, Design, Ranking, Scope
 from evalpipe.metrics.arrays import Floats, Integers, divide
 
@@ -53,6 +53,24 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.label)
+
+    @cached_property
+    def item_share(self) -> Floats | None:
+        """Under repeats, the part of its item that each row stands for."""
+        return self.frame[ITEM_SHARE].to_numpy() if self.design.has_runs else None
+
+    @cached_property
+    def item_starts(self) -> Integers:
+        """The first row of each item. Without repeats, every row is an item."""
+        if not self.design.has_runs:
+            return np.arange(len(self))
+        return np.flatnonzero(self.frame[RUN].to_numpy() == 0)
+
+    @cached_property
+    def item(self) -> Integers:
+        """Each row's item, counted from 0."""
+        starts = self.item_starts
+        return np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self)))
 
     def once(self, compute: Callable[["Batch"], _Kept]) -> _Kept:
         """For work that several accumulators need."""

@@ -16,7 +16,7 @@ class ClassSums(Additive):
 
     buckets: Floats  # weight by [bucket, level, class]
     squares: Floats  # squared weight by [level, class]
-    rows: Floats  # by [level, class]
+    rows: Floats  # by [level, class]; under repeats, items
 
     @property
     def weight(self) -> Floats:
@@ -70,29 +70,31 @@ class TagSums(ClassSums):
         return self.everyone
 
 
-def row_sums(
-    scope: Scope, slot: Integers, weight: Floats | None, share: Floats | None
-) -> ClassSums:
+def row_sums(batch: Batch, scope: Scope, share: Floats | None = None) -> ClassSums:
     """As one class."""
-    return class_sums(scope, 1, slot, np.zeros(1, np.uint8), weight, share)
+    return class_sums(batch, scope, 1, np.zeros(1, np.uint8), share=share)
 
 
 def class_sums(
+    batch: Batch,
     scope: Scope,
     classes: int,
-    slot: Integers,
     label: Integers,
-    weight: Floats | None,
+    rows: Integers | slice = slice(None),
     share: Floats | None = None,
 ) -> ClassSums:
-    """`share` is the part of each row that counts, where ties are split pro rata."""
-    place, shape = slot * classes + label, (scope.buckets, scope.size, classes)
-    counted = total_by(place, share, *shape)
-    if weight is None:
+    """The sums of these rows. `share` is the part of each that counts, as where ties are split."""
+    place, shape = batch.slots[scope][rows] * classes + label, (scope.buckets, scope.size, classes)
+    if batch.weight is None:
+        counted = total_by(place, share, *shape)
         return ClassSums(counted, counted.sum(0), counted.sum(0))
+    weight = batch.weight[rows]
     part = weight if share is None else weight * share
-    squares = total_by(place, part * weight, *shape).sum(0)
-    return ClassSums(total_by(place, part, *shape), squares, counted.sum(0))
+    if batch.item_share is not None:
+        share = batch.item_share[rows] * (1 if share is None else share)
+    squares, counted = (total_by(place, each, *shape).sum(0) for each in (part * weight, share))
+    # An item's shares add up to 1 only to within rounding.
+    return ClassSums(total_by(place, part, *shape), squares, counted.round(9))
 
 
 class ActualClasses(ByScope[ClassSums]):
@@ -102,15 +104,11 @@ class ActualClasses(ByScope[ClassSums]):
         classes = len(batch.design.classes)
         if batch.has_tags:
             rows, tags = np.nonzero(batch.label)
-            weight = None if batch.weight is None else batch.weight[rows]
             return {
                 scope: TagSums(
-                    **vars(class_sums(scope, classes, slot[rows], tags, weight)),
-                    everyone=row_sums(scope, slot, batch.weight, None),
+                    **vars(class_sums(batch, scope, classes, tags, rows)),
+                    everyone=row_sums(batch, scope),
                 )
-                for scope, slot in batch.slots.items()
+                for scope in batch.slots
             }
-        return {
-            scope: class_sums(scope, classes, slot, batch.label, batch.weight)
-            for scope, slot in batch.slots.items()
-        }
+        return {scope: class_sums(batch, scope, classes, batch.label) for scope in batch.slots}

@@ -58,7 +58,4 @@ class Misses(ByScope[ClassSums]):
         assert row_miss
         scores = side_by_side(batch.scores(self.candidate).values())
         missed = row_miss(scores, batch.label)
-        return {
-            scope: row_sums(scope, slot, batch.weight, missed)
-            for scope, slot in batch.slots.items()
-        }
+        return {scope: row_sums(batch, scope, missed) for scope in batch.slots}

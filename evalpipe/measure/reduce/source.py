@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
 
-from evalpipe.data.tables import GROUP, ROW, Held, Partition, Predictions, labelled
+from evalpipe.data.tables import GROUP, ROW, RUN, Held, Partition, Predictions, labelled
 from evalpipe.measure.design import Design, make_design
 from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.accumulator import Accumulator, Totals
@@ -53,11 +54,12 @@ def open_source(
         return Source(design, workers, parts, None, keeps_unlabelled)
     frame = predictions.partitions[0]()
     frame = frame if keeps_unlabelled else labelled(frame)
-    rows = units = frame.height // (predictions.split.repeats if predictions.split else 1)
+    items = (frame[RUN] == 0).sum() if RUN in frame else frame.height
+    rows = units = int(items) // (predictions.split.repeats if predictions.split else 1)
     if shared := next((name for name in (GROUP, ROW) if name in frame.columns), None):
         frame = frame.with_columns((pl.col(shared).rank("dense") - 1).alias(UNIT))
         units = frame[UNIT].n_unique()
-    parts = [(Held(frame.slice(at, BATCH_ROWS)), at) for at in range(0, frame.height, BATCH_ROWS)]
+    parts = [(Held(each), at) for each, at in _cut(frame)]
     return Source(
         make_design(plan, predictions, rows, units), workers, parts, Held(frame), keeps_unlabelled
     )
@@ -67,9 +69,17 @@ def _add_part(
     accumulators: _Accumulators, batch: Callable[..., Batch], part: tuple[Partition, int]
 ) -> list[Any]:
     frame, offset = part[0](), part[1]
-    starts = range(0, frame.height, BATCH_ROWS)
-    batches = (batch(frame.slice(at, BATCH_ROWS), offset=offset + at) for at in starts)
+    batches = (batch(each, offset=offset + at) for each, at in _cut(frame))
     return _merged(accumulators, ([each.add(b) for each in accumulators] for b in batches if b))
+
+
+def _cut(frame: pl.DataFrame) -> list[tuple[pl.DataFrame, int]]:
+    """Runs of about BATCH_ROWS rows that keep each item's rows together, with where they start."""
+    starts = list(range(0, frame.height, BATCH_ROWS))
+    if RUN in frame:
+        starts[1:] = [at - frame[RUN][at] for at in starts[1:]]
+    ends = pairwise(dict.fromkeys([*starts, frame.height]))
+    return [(frame.slice(start, end - start), start) for start, end in ends]
 
 
 def _merged(accumulators: _Accumulators, parts: Iterable[list[Any]]) -> list[Any]:

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
 from evalpipe.report.latest import fresh_sentence
 from evalpipe.report.mistakes import errors_sentence
-from evalpipe.report.view import View
+from evalpipe.report.switching import file_in_words, flip_tables, swaps_in_words
+from evalpipe.report.view import View, joined
 from evalpipe.results.document import Document
+from evalpipe.results.lookup import grouped
 
+_MOST_FLIPS = 20  # of each change, as a comment on a pull request has a limit of length
 # An underscore between letters is inert, and ids such as roc_auc read better left alone.
 _MARKUP = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -17,7 +21,7 @@ _AUTOLINK = re.compile(r"(@|:(?=//)|\bwww(?=\.))")
 
 
 def render_markdown(runs: Sequence[Document | Unfinished]) -> str:
-    """Each run's verdict, gates, main figures and findings, under its title."""
+    """Each run's verdict, gates, main figures, flipped items and findings, under its title."""
     return "\n\n".join(block for run in runs for block in _blocks(run)) + "\n"
 
 
@@ -55,9 +59,18 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
             f"- **Waiver {each.status}.** {_text(summary.waiver_line(each))}"
             for each in run.waivers
         )
-    yield f"Evaluated: {_text(summary.subject(view))} {_text(errors_sentence(view))}"
+    whose = f"For {view.label(view.headline)}:" if view.leaders[1:] and run.has_labels else ""
+    yield f"Evaluated: {_text(joined(summary.subject(view), whose, errors_sentence(view)))}"
     if view.leading:
         yield _table(summary.figures(view))
-    yield from filter(None, map(_text, [summary.comparison_line(view), fresh_sentence(view)]))
+    lines = [summary.comparison_line(view), swaps_in_words(view), fresh_sentence(view)]
+    yield from filter(None, map(_text, lines))
+    for caption, (heads, *flips) in flip_tables(view):
+        shown = [row for own in grouped(flips, itemgetter(0)).values() for row in own[:_MOST_FLIPS]]
+        yield from (f"{_text(caption)}:", _table([heads, *shown]))
+    if files := [(who.model, who.own_file) for who in view.leaders if who.own_file]:
+        yield "\n".join(
+            f"- **{_text(name)}**, from {_text(file_in_words(x))}." for name, x in files
+        )
     if run.findings:
         yield "\n".join(f"- **{f.severity}** `{f.code}`: {_text(f.message)}" for f in run.findings)

@@ -79,7 +79,8 @@ def overrides(run: Document) -> frozenset[str]:
     Another file is no experiment if the run says which date the file is for.
     """
     keys = {key for key in run.run.overridden if key.partition(".")[0] not in _WORDING_KEYS}
-    return frozenset(keys - {"dataset.path"} if run.run.as_of else keys)
+    files = {"dataset.path", *(f"models.{name}.path" for name in run.config["models"])}
+    return frozenset(keys - files if run.run.as_of else keys)
 
 
 def gates_on_previous(run: Document) -> frozenset[tuple[object, ...]]:
@@ -106,6 +107,7 @@ def rows_key(run: Document) -> object:
 
 
 def _setup(run: Document) -> tuple[str, ...]:
-    """The config and the models, apart from the date and the name of the day's file."""
+    """The config and the models, apart from the date and the names of the day's files."""
     config = run.config | {"as_of": None, "dataset": run.config["dataset"] | {"path": None}}
+    config["models"] = {name: each | {"path": None} for name, each in run.config["models"].items()}
     return json.dumps(config), *(each.description for each in run.candidates)

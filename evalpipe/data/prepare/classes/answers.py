@@ -12,6 +12,7 @@ from evalpipe.data.parsing.spelling import is_another_code, meaning, tidy, trimm
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import Classes, predicted_label
 from evalpipe.data.prepare.classes.strays import SHARED_BY
+from evalpipe.data.prepare.profile import Values
 from evalpipe.errors import InputError, KeyPath, first_few, suggest
 from evalpipe.metrics.answers import ABSTAINED, NO_CLASS
 from evalpipe.numbers import as_map
@@ -56,9 +57,10 @@ class ReadAnswers:
 
 
 def read_answers(
-    name: str, model: ModelConfig, counts: Counter[str], classes: Classes, rows: int | None
+    name: str, model: ModelConfig, values: Values, classes: Classes, rows: int | None
 ) -> ReadAnswers:
-    """`rows` is how many answers there are in all, if `counts` has only the commonest."""
+    """`rows` is how many answers there are in all, if `values` has only the commonest."""
+    counts = values.counts
     column, at, size = str(model.predictions), ("models", name, "predictions"), len(classes.names)
     said = {spelled: predicted_label(model, spelled) for spelled in counts}
     if not model.label_map and classes.aliases:
@@ -86,7 +88,7 @@ def read_answers(
     unknown = [
         UnknownAnswer(answer=answer, rows=times, near=_near(answer, classes))
         for answer, times in ranked[:_LISTED]
-        if times >= SHARED_BY and len(answer) <= _LONGEST
+        if times > (SHARED_BY - 1) * values.runs and len(answer) <= _LONGEST
     ]
     said_once = [f"The prediction {first_few(sorted(notes), _LISTED, '; ')}."] if notes else []
     unknown_rows = strays.total() + (rows - counts.total() if rows else 0)

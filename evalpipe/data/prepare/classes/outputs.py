@@ -106,14 +106,14 @@ class ClassOutputs(Outputs):
     def _read_scores(self, rows: RowSet, name: str, profile: Profile) -> Scored:
         model, rules = rows.models[name], rows.config.thresholds_for(name).values()
         if model.logits:
-            self._logits[name] = [*model.class_columns.values()] or [str(model.scores)]
+            self._logits[name] = model.score_columns
         has_cutoff = any(isinstance(rule, int | float) for rule in rules)
         return class_scores(name, model, profile, self._classes, has_cutoff)
 
     def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers:
         classes, values = self._classes, profile.values[predicted_column(str(model.predictions))]
-        total = sum(profile.kept) if values.overflowed else None
-        read = read_answers(name, model, values.counts, classes, total)
+        total = profile.outputs_of(name) if values.overflowed else None
+        read = read_answers(name, model, values, classes, total)
         refuse_other_things(name, str(model.predictions), read, classes)
         highest = max(read.coder.known.values(), default=0)
         self.unanswered |= values.overflowed or highest >= len(classes.names)
@@ -137,8 +137,8 @@ class TagOutputs(Outputs):
         return tag_scores(name, rows.models[name], profile, self._classes)
 
     def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers:
-        counts = profile.values[predicted_column(str(model.predictions))].counts
-        return read_answers(name, model, counts, self._classes, None)
+        values = profile.values[predicted_column(str(model.predictions))]
+        return read_answers(name, model, values, self._classes, None)
 
     def _coded(self, who: Candidate, answers: pl.Series, coder: Coder) -> list[pl.Series]:
         return as_marks(answers, coder, list(self._classes.task.score_columns(who.who).values()))

@@ -32,12 +32,13 @@ def refuse_stray_scores(
     pass 1 now and then, so unless the config relies on probabilities, a stray must also look like
     a marker or another unit: it is a whole number, or beyond ±10.
     """
-    total = sum(profile.kept)
-    few = max(_STRAY_SHARE * total, 1)
     for name, model in rows.models.items():
+        total = profile.outputs_of(name)
+        few = max(_STRAY_SHARE * total, 1)
         if not (model.scores and model.may_give_probabilities) or total < _FEWEST_ROWS:
             continue
-        columns = [*model.class_columns.values()] or [str(model.scores)]
+        columns, own = model.score_columns, readers[0].file_readers.get(name, readers)
+        written = dict(zip(columns, rows.config.models[name].score_columns, strict=True))
         outside = {x: profile.outside[x] for x in columns if profile.outside[x].counts}
         are_strays = all(
             each.counts.total() <= (total / 2 if len(each.counts) == 1 else few)
@@ -48,13 +49,14 @@ def refuse_stray_scores(
         is_wild = any(value.is_integer() or abs(value) > _FAR_OUTSIDE for value in values)
         are_strays &= is_wild or bool(model.probability) or _relies_on_probabilities(rows.config)
         if outside and are_strays and profile.fractional.intersection(columns):
-            column = next(iter(outside))
+            column = written[next(iter(outside))]
             complaint = f"but the other scores are probabilities, from 0 to 1. {_CURE}"
-            _refuse_first(readers, column, is_outside(pl.col(score_column(column))), complaint)
+            _refuse_first(own, column, is_outside(pl.col(score_column(column))), complaint)
         is_whole = len(columns) == classes and not readers[0].roles.tags
         if is_whole and not outside and 0 < profile.far_from_one[name] <= few:
             complaint = f"so this row's scores do not sum to 1, as the other rows' do. {_CURE}"
-            _refuse_first(readers, columns[0], sums_far_from_one(columns), complaint)
+            names = [written[each] for each in columns]
+            _refuse_first(own, names[0], sums_far_from_one(names), complaint)
 
 
 def _relies_on_probabilities(config: Config) -> bool:

@@ -85,7 +85,7 @@ def _found(
         tag
         for model in rows.models.values()
         if model.predictions and not model.label_map
-        for tag, times in profile.values[predicted_column(model.predictions)].counts.items()
+        for tag, times in profile.values[predicted_column(model.predictions)].fewest_items.items()
         if times >= SHARED_BY and not find(tag, aliases)
     ]
     given = given[: 2 * len(present)] if present else given

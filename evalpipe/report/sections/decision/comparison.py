@@ -16,8 +16,10 @@ from evalpipe.report.parts import (
     Section,
     Table,
     folded,
+    folded_after,
 )
 from evalpipe.report.sentences import capitalised
+from evalpipe.report.switching import flip_tables, swaps_in_words
 from evalpipe.report.view import (
     View,
     difference_cell,
@@ -27,7 +29,6 @@ from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import against_champion, grouped, of, on_primary
 from evalpipe.verdict.standing import difference_in_words, fits_not_methods, standing
 
-_MOST_SWAPS = 5
 _STATUS = {"better": "pass", "worse": "fail"}
 _MOST_DRAWN = 8
 _NO_BETTER_SIDE = "Neither direction is better as such."
@@ -118,27 +119,11 @@ def _table(view: View, records: Sequence[Comparison]) -> Table:
 
 
 def _swaps(view: View) -> list[Part]:
-    """A sentence for each rival, with the level in which switching loses most."""
-    sentences, unit = [], "rows that weigh {}" if view.document.dataset.weight else "{} rows"
-    for rival in view.leaders[:_MOST_SWAPS]:
-        own = [
-            swap
-            for swap in of(rival, view.document.swaps)
-            if swap.baseline_model == view.champion.model and view.is_main(swap, swap.threshold)
-        ]
-        for swap in (swap for swap in own if swap.slice is None):
-            text = (
-                f"Switching from {swap.baseline_model} to {view.label(rival)} fixes "
-                f"{unit.format(f'{swap.fixed:,.0f}')} and breaks {swap.broken:,.0f}"
-            )
-            worst = min(own, key=lambda each: (each.slice is None, each.fixed - each.broken))
-            if worst.slice and worst.broken > worst.fixed:
-                text += (
-                    f" ({worst.fixed:,.0f} and {worst.broken:,.0f} where "
-                    f"{numbers.condition(worst.slice, str(worst.level))})"
-                )
-            sentences.append(f"{text.replace(' 1 rows', ' 1 row')}.")
-    return [Paragraph(" ".join(sentences), aside=True)] if sentences else []
+    """How many items a switch fixes and breaks and, if the config asks for examples, which."""
+    parts: list[Part] = [Paragraph(text, aside=True)] if (text := swaps_in_words(view)) else []
+    for caption, (heads, *rows) in flip_tables(view):
+        parts += folded_after(Table(caption, [*heads], [[*row] for row in rows]), 10, "items")
+    return parts
 
 
 def comparison(view: View) -> Section | None:

@@ -15,6 +15,7 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sentences import capitalised
+from evalpipe.report.switching import file_in_words
 from evalpipe.report.view import View, count_cell, share_cell
 from evalpipe.results.document import Candidate
 
@@ -82,7 +83,8 @@ def _model_row(view: View, model: Candidate) -> Row:
     reads = f"; reads {listed(model.features, 6)}" if has_own else ""
     role = "headline" if model is view.headline and len(view.models) > 1 else ""
     is_code, source = model.kind in ("trained", "fitted"), f"{_KINDS[model.kind]}; gives {output}"
-    definition = Cell(model.description, "code" if is_code else "text", source + reads)
+    file = f". From {file_in_words(model.own_file)}" if model.own_file else ""
+    definition = Cell(model.description, "code" if is_code else "text", source + reads + file)
     return [view.model_cell(model, role), definition]
 
 

@@ -1,0 +1,71 @@
+"""What the first pass shows of the models' own files: refusals, summaries and repeats."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from evalpipe.data.model_files.items import ModelFile
+from evalpipe.data.model_files.reading import key_hint
+from evalpipe.data.model_files.runs import EveryRun
+from evalpipe.data.prepare.classes.outputs import Outputs
+from evalpipe.data.prepare.profile import Profile
+from evalpipe.data.prepare.rows import RowReader
+from evalpipe.data.readers.sources import Sources
+from evalpipe.data.row_set import RowSet
+from evalpipe.errors import InputError, Problem
+from evalpipe.results.document import Candidate
+
+
+def refuse_bad_matches(
+    rows: RowSet, sources: Sources, readers: Sequence[RowReader], profile: Profile
+) -> None:
+    """Refuse a file that matches no row, or whose runs could belong to more than one."""
+    problems, id = [], str(rows.keys.id)
+    for file in readers[0].files if sum(profile.read) else ():
+        matches, key = profile.matches[file.model], rows.models[file.model].key or id
+        at = ("models", file.model, "path")
+        if file.items.is_empty():
+            message = f"{file.description} has no line to read that has a {key!r}."
+            problems.append(Problem(message, at, shared=message))
+        elif not matches.times.any():
+            lack = f"No {key!r} in {file.description} matches {id!r} in {sources.main.description}."
+            theirs, ours = (
+                _first(readers[0].file_readers[file.model][0], key),
+                _first(readers[0], id),
+            )
+            cure = key_hint(sources.of_models[file.model], key) or "Check the model's `key`."
+            message = f"{lack} They begin with {theirs!r} and with {ours!r}. {cure}"
+            problems.append(Problem(message, at, shared=lack))
+        elif matches.pairs_repeats_with_repeats(file):
+            message = (
+                f"An id repeats both in {sources.main.description} and in {file.description}, so "
+                "its lines cannot be told apart. Give the dataset one row for each item."
+            )
+            problems.append(Problem(message, at, shared=message))
+    if problems:
+        raise InputError(problems)
+
+
+def _first(reader: RowReader, column: str) -> str:
+    return str(reader.read({column: None})[column].drop_nulls().first())[:80]
+
+
+def with_own_files(
+    candidates: Sequence[Candidate], files: Sequence[ModelFile], profile: Profile
+) -> list[Candidate]:
+    """The candidates, each with the summary of its file if it has one."""
+    own = {x.model: profile.matches[x.model].summary(x, profile.runs[x.model]) for x in files}
+    return [each.model_copy(update={"own_file": own.get(each.model)}) for each in candidates]
+
+
+def every_run_of(
+    rows: RowSet, files: Sequence[ModelFile], profile: Profile, outputs: Callable[[RowSet], Outputs]
+) -> EveryRun | None:
+    """None if no usable item has repeats. Rows that are only monitored keep one run each."""
+    repeated = [file for file in files if max(profile.runs[file.model], default=1) > 1]
+    if rows.is_monitored or not repeated:
+        return None
+    alone = (outputs(replace(rows, models={x.model: rows.models[x.model]})) for x in repeated)
+    coded = [pl.DataFrame(own.columns(x.values)) for own, x in zip(alone, repeated, strict=True)]
+    return EveryRun(repeated, coded)

@@ -1,0 +1,71 @@
+"""What the page and the Markdown both say of models' own files, and of what a switch changes."""
+
+from evalpipe import numbers
+from evalpipe.report.view import View, joined
+from evalpipe.results.document import ModelFileSummary
+from evalpipe.results.lookup import grouped, of
+from evalpipe.results.reviews import Flip, FlipSide
+
+_MOST_RIVALS = 5
+
+
+def file_in_words(file: ModelFileSummary) -> str:
+    """A model's file: what it lacks, what in it was passed over, and how often items were run."""
+    fewest, most = min(file.items_by_runs, default=1), max(file.items_by_runs, default=1)
+    runs = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
+    parts = {
+        f"{numbers.counted(file.missing, 'item')} with no answer": True,
+        f"{runs} runs of each item": file.has_repeats,
+        f"{numbers.counted(file.failed_runs, 'failed run')} passed over": file.failed_runs,
+        f"{numbers.counted(file.unmatched, 'key')} with no match": file.unmatched,
+    }
+    return f"{file.source}: {', '.join(text for text, applies in parts.items() if applies)}"
+
+
+def swaps_in_words(view: View) -> str:
+    """A sentence for each rival, with the level in which switching loses most."""
+    data, sentences = view.document.dataset, []
+    noun = "item" if any(each.own_file for each in view.candidates) else "row"
+    for rival in view.leaders[:_MOST_RIVALS]:
+        own = [
+            swap
+            for swap in of(rival, view.document.swaps)
+            if swap.baseline_model == view.champion.model and view.is_main(swap, swap.threshold)
+        ]
+        for swap in (swap for swap in own if swap.slice is None):
+            fixed = numbers.counted(round(swap.fixed), noun)
+            if data.weight:
+                fixed = f"{noun}s that weigh {swap.fixed:,.0f}"
+            text = (
+                f"Switching from {swap.baseline_model} to {view.label(rival)} fixes {fixed} and "
+                f"breaks {swap.broken:,.0f}"
+            )
+            worst = min(own, key=lambda each: (each.slice is None, each.fixed - each.broken))
+            if worst.slice and worst.broken > worst.fixed:
+                text += (
+                    f" ({worst.fixed:,.0f} and {worst.broken:,.0f} where "
+                    f"{numbers.condition(worst.slice, str(worst.level))})"
+                )
+            sentences.append(f"{text}.")
+    is_by_majority = sentences and data.has_repeats
+    return joined(*sentences, "An item is right if most of its runs are." if is_by_majority else "")
+
+
+def flip_tables(view: View) -> list[tuple[str, list[list[str]]]]:
+    """For each rival, a caption, and its flipped items under a row of headings."""
+    tables = []
+    by_rival = grouped(view.document.flips, lambda each: (each.who.label, each.baseline_model))
+    for (rival, baseline), flips in list(by_rival.items())[:_MOST_RIVALS]:
+        heads = ["Change", *(flips[0].columns or ["Row"]), "Label", baseline, rival]
+        caption = f"The first items that {rival} breaks and fixes, against {baseline}"
+        tables.append((caption, [heads, *map(_flip_row, flips)]))
+    return tables
+
+
+def _flip_row(flip: Flip) -> list[str]:
+    names = [value or "" for value in flip.columns.values()] or [str(flip.row)]
+    return [flip.change, *names, flip.label, _answer(flip.baseline), _answer(flip.own)]
+
+
+def _answer(side: FlipSide) -> str:
+    return f"{side.answer} ({side.right} of {side.runs} right)" if side.runs > 1 else side.answer
