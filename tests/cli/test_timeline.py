@@ -57,6 +57,10 @@ def trend():
     return [each["date"] for each in results()["history"]["trend"]]
 
 
+def dates_of(page):
+    return re.search('<p class="kicker">.*', page.read_text())[0]
+
+
 def words(file="index"):
     return re.findall(r'class="status [^"]*">([^<]*)', Path(f"reports/{file}.html").read_text())
 
@@ -165,7 +169,7 @@ def test_older_rows_are_no_backfill_when_the_config_asks_for_them(run):
     table = pl.concat([batch(1), batch(2)])
     run(table)
     run(table, "--set=dataset.where=day < '2025-03-02'")
-    assert "data to 2025-03-01" in Path("reports/n.html").read_text()
+    assert "2025-03-01" in dates_of(Path("reports/n.html"))
 
 
 def links(page):
@@ -179,9 +183,9 @@ def test_each_kept_run_is_linked_from_the_trend_and_leads_back(run):
     own, index = Path("reports/n.html").resolve(), Path("reports/index.html").resolve()
     (to_index, past) = links(own)
     assert (to_index, links(past)) == (index, [own, index])
-    assert "data to 2025-03-02" in past.read_text()
+    assert "2025-03-02" in dates_of(past)
     run(batch(4).drop("y"), day=4)
-    assert "data to 2025-03-03" in links(own)[1].read_text()
+    assert "2025-03-03" in dates_of(links(own)[1])
 
 
 def test_the_index_marks_a_warning_beside_a_pass(run):

@@ -156,7 +156,8 @@ class Team:
             suite.get("name")[4:]: suite.find("testcase")[0].tag
             for suite in ElementTree.parse("gates.xml").getroot()
         }
-        assert outcomes == {market: _JUNIT.get(x, "system-out") for market, x in judged.items()}
+        wanted = {market: _JUNIT.get(x, "system-out") for market, x in judged.items()}
+        assert outcomes == wanted, f"JUnit says {outcomes} of day {day}, and not {judged}"
 
     def refused(self, day):
         self.expected.break_down(day, self.expected.states())

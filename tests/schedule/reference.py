@@ -68,7 +68,8 @@ class Folder:
         judged = {}
         for market in self.known() | {market for _, market in feed}:
             report, is_good = self.reports[market], feed.get((day, market))
-            if is_good is None and report.runs and all(day < x.day for x in report.runs):
+            days_with_rows = [x.day for x in report.runs if x.is_good is not None]
+            if is_good is None and day < min(days_with_rows, default=day):
                 continue  # it had not yet opened
             state = judged[market] = report.judge(day, cutoff, is_manual, is_good)
             report.runs.append(Run(day, cutoff, is_manual, is_good, state))

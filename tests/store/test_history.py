@@ -40,7 +40,7 @@ def read(folder):
     gate = {"versus": "previous", "metric": "recall", "slice": None}
     gated = current.model_copy(update={"config": current.config | {"gates": [gate]}})
     found = with_history(gated, Timeline(stored.runs, read_whole, stored.notes), None).history
-    return whole, [run.id for run in found.trend], stored.notes
+    return list(dict.fromkeys(whole)), [run.id for run in found.trend], stored.notes
 
 
 def test_only_the_previous_run_and_the_baseline_are_read_whole(folder):

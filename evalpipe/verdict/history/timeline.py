@@ -77,8 +77,8 @@ class Timeline:
         return found
 
     def begins_after(self, as_of: str | None) -> bool:
-        """Whether there are runs, and all of them are of later dates than this."""
-        places = self._places.values()
+        """Whether any run had rows, and all that did are of later dates than this."""
+        places = [self._place(run) for run in self.runs if run.has_rows]
         return bool(places) and all(_is_before(data_date(as_of), each) for each in places)
 
     def series(self, current: Document) -> Series:
