@@ -1,7 +1,7 @@
 """The errors a user can meet, and the wording they share."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Self
 
@@ -42,6 +42,7 @@ class Problem:
     in_python: str = ""  # the message for a caller of the Python API, where that differs
     cell: BadCell | None = None
     shared: str = ""  # as much of the message as holds nothing from the data or from a library
+    answers: list[object] = field(default_factory=list, compare=False, repr=False)
 
     def __str__(self) -> str:
         key = ".".join(str(part) for part in self.at)
@@ -58,6 +59,11 @@ class InputError(EvalpipeError):
 
     def __str__(self) -> str:
         return "\n".join(str(problem) for problem in self.problems)
+
+    @property
+    def answers(self) -> list[object]:
+        """If a callable failed, what it had answered until then, in the order of the rows."""
+        return [answer for problem in self.problems for answer in problem.answers]
 
     @classmethod
     def shareable(cls, message: str, at: KeyPath = ()) -> Self:

@@ -287,6 +287,7 @@ def describe(stage: str, config: Config) -> str | None:
         "train": trains,
         "calibrate": any(model.calibrate for model in models),
         "load saved models": any(model.file for model in models),
+        "import functions": any(model.function for model in models),
     }
     if stage == "predictions" and any(steps.values()):
         return f"{', '.join(step for step in steps if steps[step])} and predict".capitalize()

@@ -49,6 +49,8 @@ class Options:
     frame: pl.DataFrame | None = None
     given: Any = None  # the frame as the caller had it
     estimators: Mapping[str, object] = field(default_factory=dict)  # fitted or not, by model
+    # Callables and downloads, so that no row set asks again for what another has had.
+    opened: dict[Any, Any] = field(default_factory=dict)
     only: OneLevel | None = None  # under `for_each`
     on_stage: Callable[[str], None] = lambda summary: None
     on_progress: OnProgress | None = None
@@ -86,6 +88,7 @@ class Options:
             cache=self.cache,
             trust=self.trust,
             estimators=self.estimators,
+            opened=self.opened,
         )
 
 

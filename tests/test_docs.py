@@ -16,6 +16,7 @@ from evalpipe.config.schema import Config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODELS_PAGE = (ROOT / "docs" / "models.md").read_text()
 
 
 def blocks(language):
@@ -32,6 +33,9 @@ def blocks(language):
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    modules = re.findall(r"^```py\n# (\w+\.py)\n(.*?)^```", MODELS_PAGE, re.M | re.S)
+    for name, source in modules:
+        (tmp_path / name).write_text(source)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -39,6 +43,10 @@ def checkout(tmp_path, monkeypatch):
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_config_examples_run(text, checkout, scored):
     """A fragment runs on top of the smallest config, on a table with the columns that they name."""
+    if "sentiment:pipeline" in text:
+        pytest.importorskip("transformers")
+        reviews = "A fine film,positive\nDull,negative\nNot bad,positive\nToo long,negative\n"
+        Path("reviews.csv").write_text("text,sentiment\n" + reviews * 5)
     keys = yaml.safe_load(text)
     whole = {"dataset", "models"} <= set(keys)
     base = {"dataset": "{target: y}", "models": "{model: {scores: s}}"}
@@ -58,6 +66,8 @@ def test_config_examples_run(text, checkout, scored):
 
 @pytest.mark.parametrize("text", blocks("python"))
 def test_python_examples_run(text, checkout, capsys):
+    if "skl2onnx" in text:
+        pytest.importorskip("skl2onnx")
     (checkout / "example.py").write_text(text)
     runpy.run_path("example.py")
     assert capsys.readouterr().out

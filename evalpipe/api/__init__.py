@@ -39,9 +39,10 @@ def run(
     """Evaluate a config, given as a path or a mapping. Nothing is written until `save`.
 
     `data`, a polars or pandas frame, takes the place of the config's source. `estimators` maps
-    model names to scikit-learn-compatible objects, which are cloned and trained. Those in `fitted`
-    are judged as they are. `history` is an output folder whose earlier runs this one is compared
-    with. The other arguments are those of `evalpipe run`. Bad config or data raises `InputError`.
+    model names to scikit-learn-compatible objects, which are cloned and trained. Those in `fitted`,
+    which may be any callable, are judged as they are. `history` is an output folder whose earlier
+    runs this one is compared with. The other arguments are those of `evalpipe run`. Bad config or
+    data raises `InputError`.
 
     It returns `Results` or, with `for_each`, a dict of them by level.
     """

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from inspect import isroutine
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from evalpipe.config.loading import Loaded, load_config
 from evalpipe.errors import InputError
 
 # What a fitted object replaces, in a model that the config describes in another way.
-_OTHER_KINDS = ("estimator", "params", "preprocess", "search", "calibrate", "file")
+_OTHER_KINDS = ("estimator", "params", "preprocess", "search", "calibrate", "file", "function")
 
 
 def with_objects(
@@ -36,7 +37,8 @@ def with_objects(
                 objects.setdefault(name, inline)
         for name, estimator in objects.items():
             own = models[name] if isinstance(models.get(name), dict) else {}
-            path = f"{type(estimator).__module__}.{type(estimator).__name__}"
+            named = estimator if isroutine(estimator) else type(estimator)
+            path = f"{named.__module__}.{named.__name__}"
             if name in fitted or _stays_as_it_is(name, estimator):
                 models[name] = {k: x for k, x in own.items() if k not in _OTHER_KINDS}
                 models[name]["fitted"] = path

@@ -32,7 +32,8 @@ def for_run(objects: Mapping[str, str], problem: Problem) -> Problem:
         case ("models",) if not objects:
             message += " Or pass model objects as `fitted` or `estimators`."
         case ("models", str(name)) | ("models", str(name), "estimator") if name in objects:
-            return Problem(message, location=f"{objects[name]}[{name!r}]")
+            place = f"{objects[name]}[{name!r}]"
+            return Problem(message, location=place, answers=problem.answers)
     return replace(problem, message=message)
 
 

@@ -24,6 +24,7 @@ STYLES = {
     "info": "dim",
 }
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_BAR = 20  # characters
 _LOG_EVERY_SECONDS = 10
 
 
@@ -86,7 +87,9 @@ class Progress:
     def step(self, label: str, done: int, total: int) -> None:
         """Tell how far a stage of several steps has come."""
         if total > 1:
-            self.stage(f"{label}: {done:,} of {total:,}")
+            bar = ("━" * (_BAR * done // total)).ljust(_BAR, "·")
+            count = f"{label}: {done:,} of {total:,}"
+            self.stage(f"{count} {bar}" if self._status else count)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What the schema cannot say: which keys go together, and which names must exist elsewhere."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -28,10 +29,12 @@ _SPLIT_KEYS = {
     "file": ("path",),
 }
 _OWN_FILE_KEYS = ("path", "key", "read", "where")
+CALLING_KEYS = ("input", "batch_size", "higher", "probability", "logits", "abstain")
 _MODEL_KEYS = {
     "estimator": ("params", "preprocess", "search", "calibrate"),
-    "file": ("classes",),
-    "fitted": ("classes",),
+    "file": ("classes", *CALLING_KEYS),
+    "function": ("classes", *CALLING_KEYS),
+    "fitted": ("classes", *CALLING_KEYS),
     "scores": ("higher", "probability", "classes", "logits", *_OWN_FILE_KEYS),
     "predictions": ("classes", "confidence", "abstain", *_OWN_FILE_KEYS),
 }
@@ -195,10 +198,14 @@ def _model(model: ModelConfig, at: KeyPath, metrics: Catalogue) -> Problems:
     if at[-1] in ("each", "previous"):
         yield Problem("Gates give this word a meaning of its own. Choose another name.", at)
     yield from _one_kind(model, _MODEL_KEYS, at)
-    if model.classes and isinstance(model.classes, list) != isinstance(model.scores, str):
+    if model.function and not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", model.function):
+        message = "Write module:name, as in scoring:predict for `predict` in scoring.py."
+        yield Problem(message, (*at, "function"))
+    is_misshapen = isinstance(model.classes, list) != isinstance(model.scores, str)
+    if model.classes and is_misshapen and not model.is_fitted:
         message = (
             "With one column of lists in `scores`, list the class at each position. With "
-            "`predictions` or `file`, map the model's labels to the data's, as in {LABEL_0: no}."
+            "`predictions`, map the model's labels to the data's, as in {LABEL_0: no}."
         )
         yield Problem(message, (*at, "classes"))
     elif model.classes and isinstance(model.scores, dict):

@@ -76,7 +76,7 @@ def qualified(model: str, column: str) -> str:
 
 
 class ModelConfig(KeyGroup):
-    """Exactly one of `estimator`, `file`, `fitted`, `scores` and `predictions`."""
+    """Exactly one of `estimator`, `file`, `function`, `fitted`, `scores` and `predictions`."""
 
     estimator: str | None = doc("Import path of a scikit-learn-compatible classifier to train.")
     params: dict[str, Parameter] = doc("The estimator's parameters.", {})
@@ -92,7 +92,13 @@ class ModelConfig(KeyGroup):
         Calibrator | None,
         BeforeValidator(shorthands.calibrate, json_schema_input_type=Calibrator | bool | None),
     ] = doc("Calibrate probabilities on inner folds; true means sigmoid.")
-    file: str | None = doc("A fitted model: .skops, a booster's own file, or a trusted pickle.")
+    file: str | None = doc(
+        "A fitted model: .skops, ONNX, a booster's own file, a trusted pickle, an MLflow folder, "
+        "or a models:/ URI."
+    )
+    function: str | None = doc("`module:name` of a callable of your own, which is given the rows.")
+    input: Text | None = doc("The callable gets this column as a list, in place of a frame.")
+    batch_size: int | None = doc("The rows in each call. Default: 100 for a callable.", ge=1)
     fitted: str | None = doc("The class of an object passed to Python's `run(fitted=...)`.")
     classes: (
         Annotated[
@@ -145,8 +151,8 @@ class ModelConfig(KeyGroup):
 
     @property
     def is_fitted(self) -> bool:
-        """Whether it is a saved or passed-in model, which is judged as it is."""
-        return bool(self.file or self.fitted)
+        """Whether it is a saved model, a callable or an object, which is judged as it is."""
+        return bool(self.file or self.function or self.fitted)
 
     @property
     def runs_here(self) -> bool:

@@ -162,6 +162,10 @@ class Uncleaned(Protocol):
         """The columns that a model may ask for by name."""
 
     @property
+    def features(self) -> list[str]:
+        """Those that it gets if it asks for none."""
+
+    @property
     def header(self) -> Sequence[str]:
         """Every column of the table, in its order."""
 

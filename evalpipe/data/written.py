@@ -36,6 +36,11 @@ class WrittenTable:
         return roles.features + roles.spare
 
     @property
+    def features(self) -> list[str]:
+        """What a model gets if it asks for nothing by name."""
+        return self.readers[0].roles.features
+
+    @property
     def header(self) -> Sequence[str]:
         """The first file's column names."""
         return self.readers[0].piece.columns

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import sys
-import sysconfig
 from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
@@ -20,8 +19,7 @@ import sklearn
 from evalpipe.models.anatomy.cutoff import OwnCutoff
 from evalpipe.models.anatomy.parts import is_fitted
 from evalpipe.models.fitting import Fit, TrainingSet
-
-_INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+from evalpipe.models.trust import is_installed
 
 
 class _Unkeyable(Exception):
@@ -106,7 +104,7 @@ def _code_of(kind: type) -> dict[str, Any]:
         path, module = Path(file), sys.modules[name]
         release = getattr(sys.modules.get(name.partition(".")[0]), "__version__", None)
         code[name] = [str(release), _described(path.read_bytes()) if path.is_file() else None]
-        if not any(path.is_relative_to(folder) for folder in _INSTALLED):
+        if not is_installed(path):
             pending += [
                 used.__name__
                 if isinstance(used, ModuleType)

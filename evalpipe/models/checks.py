@@ -1,15 +1,18 @@
 """What can be found wrong with the models without training them."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import ROW, Dataset
 from evalpipe.errors import InputError, Problem
-from evalpipe.models.trust import Trust, check_file
+from evalpipe.models.trust import Trust, check_file, is_in_registry, own_module
+from evalpipe.workers import Workers
 
 _TRIED_ROWS = 10_000
+_PAID_ROWS = 8  # a function may call a service that charges
 
 
 def check_models(config: Config, trust: Trust, estimators: Mapping[str, object] = {}) -> None:
@@ -17,7 +20,12 @@ def check_models(config: Config, trust: Trust, estimators: Mapping[str, object] 
     checks: list[Callable[[], object]] = [
         partial(check_file, config.path(model.file), trust, ("models", name, "file"))
         for name, model in config.models.items()
-        if model.file
+        if model.file and not is_in_registry(model.file)
+    ]
+    checks += [
+        partial(own_module, model.function, config.path(""), ("models", name, "function"))
+        for name, model in config.models.items()
+        if model.function
     ]
     if trained := [name for name, model in config.models.items() if model.estimator]:
         from evalpipe.models.plans import build_options
@@ -62,13 +70,15 @@ def check_against_data(
     estimators: Mapping[str, object],
 ) -> None:
     """What a run does with each model before it trains: match it to the classes and features."""
+    undiagnosed = replace(dataset, diagnoses=())
 
     def check(name: str) -> None:
         if config.models[name].is_fitted:
-            from evalpipe.models.fitted.model import FittedModel
+            from evalpipe.models.fitted.opening import fitted_model
 
-            rows = dataset.partitions[0]()[ROW].head(_TRIED_ROWS)
-            FittedModel(config, name, dataset, trust, estimators).call(rows)
+            model = fitted_model(config, name, undiagnosed, trust, estimators, {}, None, Workers())
+            tried = _PAID_ROWS if config.models[name].function else _TRIED_ROWS
+            model.call(dataset.partitions[0]()[ROW].head(tried))
         elif splits and config.models[name].estimator:
             from evalpipe.models.each_tag import training_problems
             from evalpipe.models.plans import make_plan

@@ -1,5 +1,6 @@
 """Calls into other people's code: their warnings become notes and their failures, input errors."""
 
+import importlib
 import io
 import logging
 import re
@@ -43,6 +44,14 @@ def failure(doing: str, error: BaseException, cure: str, at: KeyPath) -> InputEr
     """Another library's exception as bad input, with its cause and the fix."""
     lead = f"{doing} failed ({type(error).__name__}"
     return InputError([Problem(f"{lead}: {_brief(str(error))}). {cure}", at, shared=f"{lead}).")])
+
+
+def needed(module: str, why: str, package: str, at: KeyPath) -> Any:
+    """An optional library, or an error that says how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError:
+        raise InputError(f"{why}. Install that with: pip install {package}", at) from None
 
 
 def once(notes: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -37,9 +38,14 @@ def predict(
     cache: Cache | None,
     trust: Trust,
     estimators: Mapping[str, object] = {},
+    opened: dict[Any, Any] | None = None,
 ) -> Predictions:
-    """Every candidate's output: on the test rows if anything is trained, or else on all rows."""
-    scored = partial(_predict, config, workers, cache, trust, estimators)
+    """Every candidate's output: on the test rows if anything is trained, or else on all rows.
+
+    `opened` is filled with the callables and downloads that later calls in this run may use again.
+    """
+    opened = {} if opened is None else opened
+    scored = partial(_predict, config, workers, cache, trust, estimators, opened)
     return with_every_run(_of_all_rows(config, scored, dataset, splits))
 
 
@@ -88,6 +94,7 @@ def _predict(
     cache: Cache | None,
     trust: Trust,
     estimators: Mapping[str, object],
+    opened: dict[Any, Any],
     dataset: Dataset,
     splits: Splits | None,
 ) -> Predictions:
@@ -104,14 +111,17 @@ def _predict(
         tested = np.concatenate([fold.test for fold in splits.folds])
         tables = [_without_features(splits.table, dataset.summary)[tested].with_columns(folds)]
     for name in names:
-        from evalpipe.models.fitted.model import FittedModel
+        from evalpipe.models.fitted.opening import fitted_model
 
-        model = FittedModel(config, name, dataset, trust, estimators)
+        model = fitted_model(config, name, dataset, trust, estimators, opened, cache, workers)
         known = pl.concat(table.select(ROW, f"^{WEIGHT}$") for table in tables)
         called = model.call(known[ROW], known[WEIGHT].to_numpy() if WEIGHT in known else None)
         shuffled[called.candidate.who] = called.shuffled
         candidates.append(called.candidate)
         libraries |= called.libraries
+        if called.candidate.unknown_rows:
+            summary = dataset.summary.model_copy(update={"unanswered": True})
+            dataset = replace(dataset, summary=summary)
         starts = np.cumsum([0, *map(len, tables)])
         tables = [
             table.with_columns(column.slice(start, len(table)) for column in called.columns)

@@ -144,7 +144,7 @@ class ModelFileSummary(Record):
 class Candidate(Keyed):
     """Something that was evaluated. The first is the headline."""
 
-    kind: Literal["trained", "file", "fitted", "scores", "predictions"]
+    kind: Literal["trained", "file", "fitted", "function", "scores", "predictions"]
     description: str  # the estimator with its parameters, or the column
     own_file: ModelFileSummary | None = None
     estimator: str | None = None  # the name of a trained model's class

@@ -109,7 +109,8 @@ class Multilabel(Task):
     def _rules(self, config: Config, who: Candidate) -> dict[str, AnyRule]:
         if who.output == "label":
             return {"default": ForEachTag(None)}
-        if config.thresholds is None and (who.output == "probability" or who.kind != "scores"):
+        only_ranks = who.output == "score" and who.kind in ("scores", "function")
+        if config.thresholds is None and not only_ranks:
             return {"default": ForEachTag(0.5 if who.output == "probability" else 0.0)}
         return {name: ForEachTag(rule) for name, rule in config.thresholds_for(who.model).items()}
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -14,7 +15,8 @@ from urllib.request import urlopen
 
 import pytest
 
-MANUAL = (Path(__file__).parents[2] / "docs/scheduled-runs.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "scheduled-runs.md").read_text() + (DOCS / "models.md").read_text()
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +33,7 @@ def nightly_run(tmp_path, monkeypatch, cli):
 
 def follow(recipe, python=sys.executable, **variables):
     script = re.search(f"# {recipe}\n(.*?)```", MANUAL, re.DOTALL)[1]
-    subprocess.run([python, "-c", script], env=os.environ | variables, check=True)
+    return subprocess.check_output([python, "-c", script], env=os.environ | variables, text=True)
 
 
 def test_the_summary_reaches_a_webhook():
@@ -51,7 +53,7 @@ def test_the_summary_reaches_a_webhook():
 
 
 @pytest.mark.skipif("MLFLOW_PYTHON" not in os.environ, reason="needs a Python that has MLflow")
-def test_a_run_reaches_mlflow(monkeypatch):
+def test_a_run_reaches_mlflow_and_a_model_comes_from_it(monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -67,10 +69,18 @@ def test_a_run_reaches_mlflow(monkeypatch):
             (page,) = Path().glob("mlartifacts/**/churn.html")
             with urlopen(f"{address}/api/2.0/mlflow/runs/get?run_id={page.parts[2]}") as reply:
                 logged = json.load(reply)["run"]["data"]["metrics"]
+            from_the_registry(address)
         finally:
             os.killpg(server.pid, 9)
     values = {each["key"]: each["value"] for each in logged}
     assert [values[f"m/none/{name}/recall/value"] for name in ("default", "top 10_")] == [0.75] * 2
+
+
+def from_the_registry(address):
+    shutil.copytree(DOCS.parent / "configs", "configs")
+    printed = follow("from_the_registry.py", MLFLOW_TRACKING_URI=address)
+    ours, own = map(float, printed.split()[-2:])
+    assert ours == pytest.approx(own)
 
 
 def answers(port):

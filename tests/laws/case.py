@@ -69,7 +69,8 @@ class Case:
         return any(name in (self.task, *self.features) for name in features)
 
     def models_with(self, *keys):
-        """The names of the models that have any of these config keys."""
+        """The names of the models that have any of these config keys. A function is a file."""
+        keys = (*keys, "function") if "file" in keys else keys
         return [name for name, model in self.models.items() if any(key in model for key in keys)]
 
     def add(self, **columns):

@@ -29,6 +29,14 @@ class Published:
     shared: dict  # the text of every file that others may read, by path
 
 
+_SCORING = """
+import pathlib, joblib
+
+model = joblib.load(pathlib.Path(__file__).with_name("saved.joblib"))
+predict = lambda rows: model.predict_proba(rows[["x1", "x2"]])
+"""
+
+
 def write(case, folder, dataset="rows"):
     """Write the config and its files, and return the config's path."""
     config = yaml.safe_dump(case.config, sort_keys=False).replace(".parquet", f".{case.suffix}")
@@ -46,6 +54,7 @@ def write(case, folder, dataset="rows"):
         getattr(table, f"write_{case.suffix}")(folder / f"{name}.{case.suffix}")
     if case.saved:
         joblib.dump(case.saved, folder / "saved.joblib")
+        (folder / "scoring.py").write_text(_SCORING)
     (folder / "case.yaml").write_text(config)
     return folder / "case.yaml"
 

@@ -8,7 +8,7 @@ from tests.laws.generator import build
 from tests.laws.law import Trial
 
 # Few and cheap seeds that between them meet the two tests of coverage below.
-BATCH = [1, 18, 105, 112, 123, 158, 160, 197, 209, 252]
+BATCH = [1, 18, 19, 105, 112, 123, 158, 160, 197, 209, 252]
 BATCH += [262, 307, 341, 452, 481, 490, 504, 585, 656, 667]
 REGRESSIONS = [
     ("no_crash", "43:trained,answers,stray_answers"),

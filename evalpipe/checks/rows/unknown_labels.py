@@ -45,17 +45,21 @@ def _finding(evaluation: Evaluation, who: Candidate) -> Finding:
     )
 
 
+def _may_say_anything(who: Candidate) -> bool:
+    return who.output == "label" and who.kind in ("predictions", "function")
+
+
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     for who in evaluation.design.candidates:
         if who.unknown_rows:
             yield _finding(evaluation, who)
-        elif who.kind == "predictions":
+        elif _may_say_anything(who):
             yield UNKNOWN_LABELS.clear(who)
 
 
 _LABELS = Need[Evaluation](
     "labels",
-    lambda e: any(who.kind == "predictions" for who in e.design.candidates),
+    lambda e: any(who.unknown_rows or _may_say_anything(who) for who in e.design.candidates),
     "No model's labels were read from the data.",
 )
 CHECK = Check("unknown labels", _run, [_LABELS], [UNKNOWN_LABELS])

@@ -16,7 +16,8 @@ _RANKS_WELL = 0.7
 def _result(evaluation: Evaluation, along: AlongCutoffs) -> Result:
     who, (neg, pos) = along.candidate, along.weight.sum(axis=0)
     model, auc = evaluation.config.models[who.model], evaluation.lookup.interval("roc_auc", who)
-    is_lone_column = isinstance(model.scores, str) and not (model.classes or model.logits)
+    is_unnamed = isinstance(model.scores, str) or who.kind == "function"
+    is_lone_column = is_unnamed and not (model.classes or model.logits)
     if not (is_lone_column and along.ranking.probability and auc):
         reason = "It needs one column of probabilities in the data, and rows of both classes."
         return LOOKS_LIKE_CONFIDENCE.skipped(reason, who)

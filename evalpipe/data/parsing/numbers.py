@@ -36,7 +36,7 @@ def try_numbers(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Se
     """The values as Float64, and a mask of those that are neither a number nor missing."""
     unread = pl.repeat(False, len(values), eager=True)
     if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
-        parsed = _widened(values)
+        parsed = widened(values)
     else:
         values = values.cast(pl.String)
         parsed = values.cast(pl.Float64, strict=False)
@@ -68,7 +68,7 @@ def may_be_thousands(parsed: pl.Series) -> bool:
     return not ((parsed != 0) & (parsed.abs() < 1)).any() and (parsed.round(3) == parsed).all()
 
 
-def _widened(values: pl.Series) -> pl.Series:
+def widened(values: pl.Series) -> pl.Series:
     """As Float64. The Float32 nearest to 0.7 lies below it, yet must meet a cutoff of 0.7."""
     wide = values.cast(pl.Float64)
     if values.dtype != pl.Float32:

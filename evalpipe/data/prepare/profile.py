@@ -217,9 +217,9 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
         profile.values[name] = Values.of(judged[name])
     if roles.tags:
         profile.values[TAGS] = Answers.of(judged[TAGS])
-    _add_outputs(profile, {name: x for name, x in models.items() if not x.path}, frame)
+    add_outputs(profile, {name: x for name, x in models.items() if not x.path}, frame)
     for file in reader.files:
-        _add_outputs(profile, {file.model: models[file.model]}, file.every_run(frame))
+        add_outputs(profile, {file.model: models[file.model]}, file.every_run(frame))
         runs = file.runs_of(frame[item_column(file.model)])
         profile.runs[file.model] = Counter(dict(runs.value_counts().rows()))
         if answers := models[file.model].predictions:
@@ -239,7 +239,8 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
     return profile
 
 
-def _add_outputs(profile: Profile, models: Mapping[str, ModelConfig], frame: pl.DataFrame) -> None:
+def add_outputs(profile: Profile, models: Mapping[str, ModelConfig], frame: pl.DataFrame) -> None:
+    """Enter in the profile what these models' columns of the frame hold."""
     for name in {predicted_column(x.predictions) for x in models.values() if x.predictions}:
         profile.values[name] = Answers.of(frame[name])
     if not frame.height:

@@ -1,6 +1,5 @@
 """The boosting libraries' own model files, and their bare Booster objects, as classifiers."""
 
-import importlib
 import json
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.models.anatomy.parts import booster_of, decider
+from evalpipe.models.library import needed
 
 _GIVE_NO_PROBABILITY = {"binary:logitraw": "log odds", "multi:softmax": "only the class"}
 
@@ -144,11 +144,7 @@ def as_classifier(model: Any, at: KeyPath) -> Any:
 
 def read_booster(path: Path, library: str, at: KeyPath) -> Any:
     """The model in a file of this library's own format."""
-    try:
-        module = importlib.import_module(library)
-    except ModuleNotFoundError:
-        message = f"{path.name} is a model of {library}. Install that with: pip install {library}"
-        raise InputError(message, at) from None
+    module = needed(library, f"{path.name} is a model of {library}", library, at)
     if library == "lightgbm":
         return module.Booster(model_str=path.read_text(encoding="utf-8"))
     if library == "xgboost":

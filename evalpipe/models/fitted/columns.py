@@ -89,17 +89,8 @@ def read_input(
     if not named and not is_prose and not is_trained_here:
         notes.append(f"It knows no feature names, so it got them in this order: {some_of(names)}.")
 
-    columns, encoded, unknown = {}, [], []
-    for name, source in sources.items():
-        own = native[source] if isinstance(native, pd.DataFrame) else None
-        values = _typed(cells[source], own, types[name], written, is_trained_here)
-        if values is not own:
-            values = _with_expected_gaps(values, types[name])
-        columns[name] = _as_taken(values, cells[source], types[name], notes).reset_index(drop=True)
-        if types[name].levels is not None and types[name].kind != "unknown":
-            encoded.append(source)
-            unknown += _unknown_levels(source, values, types[name], dataset.may_quote(source))
-    frame = pd.DataFrame(columns).reindex(columns=names)
+    given = _as_frame(dataset, sources, types, cells, native, is_trained_here)
+    frame = given.frame.reindex(columns=names)
     frame.index = getattr(native, "index", frame.index)
     has_own_code = not is_trained_here and any(each.kind == "unknown" for each in types.values())
     if isinstance(native, pl.DataFrame) and has_own_code and form == "frame":
@@ -107,7 +98,40 @@ def read_input(
             (native[sources[name]] if name in sources else pl.lit(np.nan)).alias(name)
             for name in names
         )
-    return ModelInput(frame, form, sources, notes, encoded, unknown)
+    return replace(given, frame=frame, form=form, notes=[*notes, *given.notes])
+
+
+def read_columns(
+    dataset: Dataset, rows: pl.Series, sources: dict[str, str], types: dict[str, InputType]
+) -> ModelInput:
+    """A pandas frame for a callable. `sources` has the data's column for each of its inputs."""
+    assert dataset.written
+    cells = dataset.written.read(list(dict.fromkeys(sources.values())), rows, sources.values())
+    native = dataset.written.native(list(cells), rows)
+    return _as_frame(dataset, sources, types, cells, native, parse=False)
+
+
+def _as_frame(
+    dataset: Dataset,
+    sources: dict[str, str],
+    types: dict[str, InputType],
+    cells: dict[str, WrittenColumn],
+    native: Any,
+    parse: bool,
+) -> ModelInput:
+    assert dataset.written
+    notes: list[str] = []
+    columns, encoded, unknown = {}, [], []
+    for name, source in sources.items():
+        own = native[source] if isinstance(native, pd.DataFrame) else None
+        values = _typed(cells[source], own, types[name], dataset.written, parse)
+        if values is not own:
+            values = _with_expected_gaps(values, types[name])
+        columns[name] = _as_taken(values, cells[source], types[name], notes).reset_index(drop=True)
+        if types[name].levels is not None and types[name].kind != "unknown":
+            encoded.append(source)
+            unknown += _unknown_levels(source, values, types[name], dataset.may_quote(source))
+    return ModelInput(pd.DataFrame(columns), "frame", sources, notes, encoded, unknown)
 
 
 def _unnamed(

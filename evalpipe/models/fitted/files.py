@@ -3,6 +3,7 @@
 import re
 import warnings
 import zipfile
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,12 @@ import sklearn
 from sklearn.exceptions import InconsistentVersionWarning
 
 from evalpipe.errors import EvalpipeError, KeyPath
+from evalpipe.models.anatomy.parts import BOOSTERS
 from evalpipe.models.fitted.boosters import read_booster
+from evalpipe.models.fitted.functions import importing_from
+from evalpipe.models.fitted.runtimes import read_onnx, read_pyfunc
 from evalpipe.models.library import failure, guarded
-from evalpipe.models.trust import Trust, booster_library, check_file
+from evalpipe.models.trust import Trust, check_file, mlflow_contents
 
 _RECORDED_VERSION = re.compile(rb"_sklearn_version.{0,200}?(\d+\.\d+\.\d+)", re.S)
 _OLDEST = (1, 6)  # as in pyproject.toml
@@ -27,15 +31,16 @@ class Opened:
     model: Any
     notes: list[str]
     mismatch: str | None = None  # the cause and the cure, if it then fails
+    name: str | None = None  # of its file or URI
 
 
 def open_model(path: Path, trust: Trust, at: KeyPath) -> Opened:
     """The object in a model file, if the file is trusted."""
-    check_file(path, trust, at)
+    format = check_file(path, trust, at)
     with guarded(f"Loading {path.name}", "Save it again.", at) as notes:
         with warnings.catch_warnings(record=True) as caught:
             try:
-                model = _read(path, trust, at)
+                model = _read(path, format, trust, at)
             except EvalpipeError:
                 raise
             except Exception as error:
@@ -46,17 +51,30 @@ def open_model(path: Path, trust: Trust, at: KeyPath) -> Opened:
                 warnings.warn(each.message, stacklevel=1)
     if mismatch := _mismatch(_versions(caught)):
         notes.append(f"{mismatch} Until then it may predict otherwise.")
-    return Opened(model, notes, mismatch)
+    return Opened(model, notes, mismatch, path.name)
 
 
-def _read(path: Path, trust: Trust, at: KeyPath) -> Any:
-    if library := booster_library(path):
-        return read_booster(path, library, at)
-    if path.suffix.lower() == ".skops":
+def _read(path: Path, format: str, trust: Trust, at: KeyPath) -> Any:
+    if format == "mlflow":
+        return _read_mlflow(path, trust, at)
+    if format == "onnx":
+        return read_onnx(path, at)
+    if format in BOOSTERS:
+        return read_booster(path, format, at)
+    if format == "skops":
         from skops.io import load
 
         return load(path, trusted=list(trust.types))
     return joblib.load(path)
+
+
+def _read_mlflow(folder: Path, trust: Trust, at: KeyPath) -> Any:
+    """The flavour's own file has probabilities, where MLflow's `predict` may give only labels."""
+    file, code = mlflow_contents(folder, at)
+    if file is None:
+        return read_pyfunc(folder, at)
+    with importing_from(code, {}) if code and trust.pickle else nullcontext():
+        return _read(file, check_file(file, trust, at), trust, at)
 
 
 def _versions(caught: list[Any]) -> list[str]:
@@ -67,6 +85,8 @@ def _versions(caught: list[Any]) -> list[str]:
 
 def _recorded(path: Path) -> list[str]:
     """For a file that failed before its first estimator was whole."""
+    if path.is_dir():
+        return [saved for file in path.glob("model.*") for saved in _recorded(file)]
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if name == "schema.json"]

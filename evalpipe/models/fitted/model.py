@@ -1,11 +1,12 @@
 """A model from a file, or an object, that is called and never trained."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from evalpipe.config.checks import CALLING_KEYS
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset, Shuffled
 from evalpipe.errors import InputError
@@ -14,16 +15,15 @@ from evalpipe.models.anatomy.outline import describe, steps_of
 from evalpipe.models.anatomy.parts import is_fitted, packages_in
 from evalpipe.models.fitted.boosters import as_classifier, notes_on, tag_count
 from evalpipe.models.fitted.columns import ModelInput, read_input
-from evalpipe.models.fitted.files import Opened, open_model
+from evalpipe.models.fitted.files import Opened
 from evalpipe.models.fitted.matching import match_classes
 from evalpipe.models.library import guarded, once
 from evalpipe.models.outputs import Predictor, as_columns, kind_of, looks_like_labels
 from evalpipe.models.shuffling import mixed, plan_shuffles, related_groups
-from evalpipe.models.trust import Trust
 from evalpipe.results.document import Candidate
 from evalpipe.results.keys import CandidateId
 
-_FITTED_ELSEWHERE = "It was fitted elsewhere. If on any of these rows, its figures are too good."
+FITTED_ELSEWHERE = "It was fitted elsewhere. If on any of these rows, its figures are too good."
 _CURE = "It needs the columns as they were in training, or a pipeline that prepares them."
 _CURES_BY_FORM = {
     "frame": f"{_CURE} If its own code needs parsed dates, use Parquet or pass evalpipe.run the "
@@ -47,14 +47,11 @@ class Called:
 class FittedModel:
     """One of the config's fitted models, opened and matched to the data's classes."""
 
-    def __init__(
-        self, config: Config, name: str, dataset: Dataset, trust: Trust, given: Mapping[str, object]
-    ) -> None:
+    def __init__(self, config: Config, name: str, dataset: Dataset, opened: Opened) -> None:
         self._config, self._dataset, self._who = config, dataset, CandidateId(name, "none")
         file = config.models[name].file
         self._at = ("models", name, "file") if file else ("models", name)
-        self._file = config.path(file).name if file else None
-        opened = open_model(config.path(file), trust, self._at) if file else Opened(given[name], [])
+        self._file = opened.name
         self._mismatch = opened.mismatch
         with self._guard("Opening"):
             self._estimator = as_classifier(opened.model, self._at)
@@ -71,7 +68,8 @@ class FittedModel:
                 f"has no classes_ and predict). {cure}",
                 self._at,
             )
-        self._notes = [_FITTED_ELSEWHERE, *notes_on(self._estimator)]
+        _refuse_calling_keys(config, name)
+        self._notes = [FITTED_ELSEWHERE, *notes_on(self._estimator)]
         self._labels = list(self._estimator.classes_)
         if (tags := tag_count(self._estimator)) > 1:
             if not dataset.task.learnt_apart():
@@ -114,26 +112,48 @@ class FittedModel:
         shuffled = None
         if "importance" in self._dataset.diagnoses:
             with self._guard("Predicting on shuffled features with"):
-                shuffled = self._shuffled(predictor, given, rows, weight)
+                shuffled = with_shuffles(
+                    self._config,
+                    self._dataset,
+                    given,
+                    rows,
+                    weight,
+                    lambda frame: as_columns(predictor.output(frame, kind), kind, task, self._who),
+                )
         return Called(candidate, outputs, packages_in(estimator), shuffled)
-
-    def _shuffled(
-        self, predictor: Predictor, given: ModelInput, rows: pl.Series, weight: Floats | None
-    ) -> Shuffled:
-        task, kind, frame = predictor.task, kind_of(self._estimator), given.frame
-        names = {source: name for name, source in given.sources.items()}
-        table = pl.DataFrame({source: _in_polars(frame[name]) for source, name in names.items()})
-        groups, once_each = related_groups(table), rows.arg_unique().to_numpy()
-        (plan,) = plan_shuffles(groups, [once_each], weight, len(task.classes), self._config.seed)
-        outputs = []
-        for group in groups:
-            places = [list(frame.columns).index(names[source]) for source in group]
-            values = predictor.output(mixed(frame, places, plan.rows, plan.donors), kind)
-            outputs.append(as_columns(values, kind, task, self._who))
-        return Shuffled(groups, rows[plan.rows], outputs)
 
     def _guard(self, doing: str, cure: str = _CURE) -> Any:
         return guarded(f"{doing} {self._file or 'the model'}", self._mismatch or cure, self._at)
+
+
+def with_shuffles(
+    config: Config,
+    dataset: Dataset,
+    given: ModelInput,
+    rows: pl.Series,
+    weight: Floats | None,
+    output: Callable[[Any], list[pl.Series]],
+) -> Shuffled:
+    """A model's `output` on its input with each group of related features shuffled in turn."""
+    frame, names = given.frame, {source: name for name, source in given.sources.items()}
+    table = pl.DataFrame({source: _in_polars(frame[name]) for source, name in names.items()})
+    groups, once_each = related_groups(table), rows.arg_unique().to_numpy()
+    (plan,) = plan_shuffles(groups, [once_each], weight, len(dataset.task.classes), config.seed)
+    places = [[list(frame.columns).index(names[source]) for source in group] for group in groups]
+    outputs = [output(mixed(frame, each, plan.rows, plan.donors)) for each in places]
+    return Shuffled(groups, rows[plan.rows], outputs)
+
+
+def _refuse_calling_keys(config: Config, name: str) -> None:
+    """A classifier's own record settles what these keys would say, so they would go unheeded."""
+    model = config.models[name]
+    for key in CALLING_KEYS:
+        if getattr(model, key) != type(model).model_fields[key].default:
+            message = "This is for a callable, or a model that is called like one. Remove it."
+            raise InputError(message, ("models", name, key))
+    if isinstance(model.classes, list):
+        message = "Map the model's labels to the data's, as in {0: no, 1: yes}."
+        raise InputError(message, ("models", name, "classes"))
 
 
 def _in_polars(column: Any) -> pl.Series:

@@ -60,6 +60,11 @@ def saved(case, random):
     case.models["stored"] = {"file": "saved.joblib", "classes": dict(enumerate(case.classes))}
 
 
+@feature(0.5, lambda case: case.has("saved"))
+def function(case, random):
+    case.models["stored"] = {"function": "scoring:predict", "classes": list(case.classes)}
+
+
 @feature(0.28)
 def answers(case, random):
     scores = _probabilities(case, random)

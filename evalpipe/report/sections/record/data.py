@@ -23,6 +23,7 @@ _KINDS = {
     "trained": "Trained here",
     "file": "Saved model",
     "fitted": "Fitted elsewhere",
+    "function": "Called here",
     "scores": "Scores made elsewhere",
     "predictions": "Labels made elsewhere",
 }
@@ -82,7 +83,8 @@ def _model_row(view: View, model: Candidate) -> Row:
     has_own = model.features and set(model.features) != set(view.document.dataset.features)
     reads = f"; reads {listed(model.features, 6)}" if has_own else ""
     role = "headline" if model is view.headline and len(view.models) > 1 else ""
-    is_code, source = model.kind in ("trained", "fitted"), f"{_KINDS[model.kind]}; gives {output}"
+    is_code = model.kind in ("trained", "fitted", "function")
+    source = f"{_KINDS[model.kind]}; gives {output}"
     file = f". From {file_in_words(model.own_file)}" if model.own_file else ""
     definition = Cell(model.description, "code" if is_code else "text", source + reads + file)
     return [view.model_cell(model, role), definition]

@@ -1,0 +1,73 @@
+"""From a model's keys to something that can be called on rows."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from evalpipe.config.schema import Config
+from evalpipe.data.tables import Dataset
+from evalpipe.errors import KeyPath
+from evalpipe.models.anatomy.parts import is_fitted, package_of
+from evalpipe.models.cache import Cache
+from evalpipe.models.fitted.adapter import Adapter, CallableModel
+from evalpipe.models.fitted.files import Opened, open_model
+from evalpipe.models.fitted.functions import Function, OwnFunction, called
+from evalpipe.models.fitted.model import FittedModel
+from evalpipe.models.fitted.remembering import Remembered
+from evalpipe.models.fitted.runtimes import download
+from evalpipe.models.trust import Trust, is_in_registry, own_module
+from evalpipe.workers import Workers
+
+
+def fitted_model(
+    config: Config,
+    name: str,
+    dataset: Dataset,
+    trust: Trust,
+    given: Mapping[str, object],
+    opened: dict[Any, Any],
+    cache: Cache | None,
+    workers: Workers,
+) -> FittedModel | CallableModel:
+    """The model of this name. `opened` keeps callables and downloads for the rest of the run."""
+    model, folder = config.models[name], config.path("").absolute()
+    key = folder, name, model.file, model.function
+    if key not in opened and model.function:
+        at: KeyPath = ("models", name, "function")
+        own = OwnFunction(model.function, folder, at, opened.setdefault(folder, {}))
+        module = own_module(model.function, folder, at)
+        remembered = Remembered((name, model.function, str(folder)), module)
+        opened[key] = Adapter(Function(own, model.function), at, remembered)
+    elif key not in opened:
+        at = ("models", name, "file") if model.file else ("models", name)
+        found = _open(config, name, trust, opened) if model.file else Opened(given[name], [])
+        if (function := _as_function(found.model)) is None:
+            return FittedModel(config, name, dataset, found)
+        if found.name:
+            function = replace(function, description=f"{function.description} from {found.name}")
+        opened[key] = Adapter(function, at, Remembered(), found.notes)
+    return CallableModel(config, name, dataset, opened[key], cache, workers.on_progress)
+
+
+def _open(config: Config, name: str, trust: Trust, opened: dict[Any, Any]) -> Opened:
+    file, at = str(config.models[name].file), ("models", name, "file")
+    if not is_in_registry(file):
+        return open_model(config.path(file), trust, at)
+    if file not in opened:  # only once, since an alias may move
+        temporary = TemporaryDirectory(prefix="mlflow-model-")
+        opened[file] = download(file, temporary.name, at), temporary
+    return replace(open_model(opened[file][0], trust, at), name=file)
+
+
+def _as_function(model: Any) -> Function | None:
+    """None for what is, or is meant to be, a classifier with scikit-learn's interface."""
+    if isinstance(model, Function):
+        return model
+    if not callable(model) or inspect.isclass(model) or is_fitted(model):
+        return None
+    description = getattr(model, "__name__", type(model).__name__)
+    libraries = ["transformers"] if package_of(model) == "transformers" else []
+    return Function(partial(called, model), description, libraries=libraries)
