@@ -41,7 +41,6 @@ from evalpipe.graph import Graph
 from evalpipe.measure import crosscheck
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.samples import NO_SAMPLES, MeasuredSamples, measure_samples
-from evalpipe.metrics import Catalogue
 from evalpipe.models.checks import any_needs_tidy_features, check_against_data, check_models
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import Document
@@ -95,7 +94,7 @@ def dataset(config: Config, options: Options, workers: Workers) -> LabelledRows:
         if rows.own:
             references(config, rows.own.slicings)
             task = with_class_names(config.dataset, rows.own).task
-            check_gates(config.gates, Catalogue(config.metrics), task)
+            check_gates(config.gates, config.catalogue, task)
             check_slice_metrics(config, task)
             check_primary(config, task)
     if problems:
@@ -202,7 +201,7 @@ def reported(
         return predictions
     assert latest
     rows = _named(config.dataset, latest.latest)
-    check_gates(config.gates, Catalogue(config.metrics), rows.dataset.task)
+    check_gates(config.gates, config.catalogue, rows.dataset.task)
     return rows
 
 

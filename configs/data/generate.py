@@ -145,6 +145,12 @@ def prompts(items: int = 300, runs: int = 3) -> tuple[pl.DataFrame, ...]:
         is_sure = random.random(len(at)) < chance[at]
         output = np.where(is_sure, topic[at], random.choice(topics, len(at)))
         logs.append(pl.DataFrame({"ticket": ticket[at], "output": output}))
+    # A long ticket costs more and takes longer under both prompts. The new one is shorter.
+    length = dict(zip(ticket, random.lognormal(0, 0.6, items), strict=True))
+    for at, size in enumerate((1.0, 0.7)):
+        tokens = size * logs[at]["ticket"].replace_strict(length).to_numpy()
+        ms = 400 * tokens**0.5 * random.lognormal(0, 0.4, len(tokens))
+        logs[at] = logs[at].with_columns(cost=(0.002 * tokens).round(5), ms=ms.astype(int))
     return pl.DataFrame({"ticket": ticket, "topic": topic}), *logs
 
 

@@ -22,7 +22,7 @@ def find_estimate(
     class_: object,
 ) -> Estimate:
     """The estimate that `Results.value` is asked for, or an error that lists what there is."""
-    lookup, metrics = look_in(document), Catalogue(document.config.get("metrics"))
+    lookup, metrics = look_in(document), Catalogue.of_stored(document.config)
     who: Keyed = lookup.headline
     if model is not None:
         named = {each.who.label: each for each in lookup.candidates}

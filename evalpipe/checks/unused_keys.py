@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from evalpipe.checks.check import Check, Code, Result
 from evalpipe.config.schema import Config, Rule
 from evalpipe.data.tables import Dataset
-from evalpipe.metrics import Catalogue
 from evalpipe.tasks.rules import confidence_rules
 from evalpipe.tasks.task import REMOVE_IT, UnusedKey
 
@@ -77,7 +76,7 @@ def _of_training(config: Config) -> Iterator[UnusedKey]:
 
 
 def _of_gates(config: Config) -> Iterator[UnusedKey]:
-    catalogue = Catalogue(config.metrics)
+    catalogue = config.catalogue
     for index, gate in enumerate(config.gates):
         if gate.threshold and not catalogue[gate.metric].needs_threshold:
             yield f"gates[{index}].threshold", f"{gate.metric} needs no threshold", REMOVE_IT

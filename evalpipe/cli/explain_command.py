@@ -13,7 +13,7 @@ _WIDTH = 72
 
 def print_explanation(name: str | None, config: Path | None) -> None:
     """Print one metric's entry or, with no name, the list of metrics."""
-    metrics = Catalogue(load_config(config).config.metrics if config else None)
+    metrics = load_config(config).config.catalogue if config else Catalogue()
     if name is None:
         terminal.table([(m.id, m.name, ", ".join(m.synonyms)) for m in metrics.values()], indent="")
         return

@@ -19,6 +19,7 @@ from evalpipe.config.problems import (
 from evalpipe.config.schema import Config, ModelConfig, Rule, SplitConfig
 from evalpipe.errors import InputError, KeyPath, Problem
 from evalpipe.metrics import Catalogue, groups
+from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.formula import Formula
 
 _SPLIT_KEYS = {
@@ -52,8 +53,8 @@ def cross_check(config: Config) -> list[Problem]:
     formula_problems = list(_custom_metrics(config))
     # A faulty formula is one problem, not one more for each gate that names it.
     faulty = {str(problem.at[1]): {"formula": "tp"} for problem in formula_problems}
-    metrics = Catalogue({**config.metrics, **faulty})
-    found = [*_dataset(config.dataset), *_split(config), *formula_problems]
+    metrics = Catalogue({**config.metrics, **faulty}, measures=config.measures)
+    found = [*_dataset(config.dataset), *_split(config), *formula_problems, *_measures(config)]
     for name, model in config.models.items():
         found += _model(model, ("models", name), metrics)
         found += _own_file(model, ("models", name), config.dataset)
@@ -77,6 +78,7 @@ def idle_keys(section: SplitConfig | ModelConfig) -> set[str]:
         kinds = given_keys(section, _MODEL_KEYS)
         used = {key for kind in kinds for key in (kind, *_MODEL_KEYS[kind])}
         used -= set() if section.path else set(_OWN_FILE_KEYS)
+        used |= {"measures"} if section.measures else set()
     else:
         used = {"method", *_SPLIT_KEYS[section.method]}
         if section.method == "time":
@@ -194,6 +196,17 @@ def _custom_metrics(config: Config) -> Problems:
             yield from (Problem(p.message, ("metrics", name, "formula")) for p in error.problems)
 
 
+def _measures(config: Config) -> Problems:
+    others = Catalogue(config.metrics)
+    for label, model in config.models.items():
+        for name in model.measures:
+            own = [metric.id for metric in of_measure(name)]
+            taken = [*map(others.resolve, own), *(id for id in own[1:] if id in config.measures)]
+            if clash := next(filter(None, taken), None):
+                message = f"This would give a second meaning to {clash!r}. Choose another name."
+                yield Problem(message, ("models", label, "measures", name))
+
+
 def _model(model: ModelConfig, at: KeyPath, metrics: Catalogue) -> Problems:
     if at[-1] in ("each", "previous"):
         yield Problem("Gates give this word a meaning of its own. Choose another name.", at)
@@ -217,6 +230,9 @@ def _model(model: ModelConfig, at: KeyPath, metrics: Catalogue) -> Problems:
         yield Problem(message, (*at, "logits"))
     if model.search:
         yield from unknown_metric(model.search.metric, metrics, (*at, "search", "metric"))
+        if (goal := metrics.get(model.search.metric)) and goal.measure:
+            message = "No parameter changes a column of the data. Use a metric such as roc_auc."
+            yield Problem(message, (*at, "search", "metric"))
 
 
 def _own_file(model: ModelConfig, at: KeyPath, dataset: DatasetConfig) -> Problems:

@@ -23,7 +23,10 @@ def gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
             yield Problem("A gate makes one kind of demand. Make it two gates.", (*at, key))
         if gate.slice is None:
             yield Problem("This compares the levels of a `slice`. Name one.", at)
-        if metric and (metric.kind == "count" or (gate.min_ratio and metric.range[0] < 0)):
+        if metric and metric.measure:
+            message = "Levels cannot be compared on a measure. Give them all one `max` instead."
+            yield Problem(message, (*at, "metric"))
+        elif metric and (metric.kind == "count" or (gate.min_ratio and metric.range[0] < 0)):
             message = f"Levels cannot be compared in this way on {metric.id}. Use a rate."
             yield Problem(message, (*at, "metric"))
         return
@@ -71,6 +74,11 @@ def gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
     if gate.versus in models and gate.models(config.models) == []:
         message = "This compares a model with itself. Name another model, or `previous`."
         yield Problem(message, (*at, "versus"))
+    if (metric := config.catalogue.get(gate.metric)) and metric.measure:
+        for model in (name for name in (*judged, gate.versus) if name in config.models):
+            if metric.measure not in config.models[model].measures:
+                message = f"{model!r} has no {metric.measure!r}. Add it to that model's `measures`."
+                yield Problem(message, (*at, "metric"))
     trained = [model for model in judged if config.models[model].estimator]
     if judged:
         resamplings = [each.name for each in config.resampling] if trained else ["none"]

@@ -23,9 +23,11 @@ from evalpipe.config.values import (
     Texts,
     as_list,
     is_scalar,
+    matching,
     when,
 )
 from evalpipe.errors import KeyPath
+from evalpipe.metrics import Catalogue
 from evalpipe.metrics.groups import ANSWERING
 
 Method = Literal["none", "oversample", "undersample", "smote", "class_weight"]
@@ -68,6 +70,9 @@ class Search(KeyGroup):
     metric: MetricId = doc("The metric that picks the winner.", "roc_auc")
     folds: int = doc("Inner folds, within the training rows.", 3, ge=2)
     iterations: int | None = doc("Try this many random combinations instead of all.", ge=1)
+
+
+MeasureName = Annotated[str, matching(r"[^\W\d]\w*", "a name of letters, digits and underscores")]
 
 
 def qualified(model: str, column: str) -> str:
@@ -118,6 +123,9 @@ class ModelConfig(KeyGroup):
     predictions: Text | None = doc("A column of predicted labels.")
     confidence: Text | None = doc("A column: how sure the model is of the label that it gave.")
     abstain: Texts | None = doc("The answers that mean no answer, or `other` for all but a class.")
+    measures: dict[MeasureName, Text] = doc(
+        "Name to a column of numbers, such as a cost or a latency. Lower is better.", {}
+    )
     path: str | None = doc("The model's own file or glob, from which all of its columns come.")
     key: Text | None = doc("The column there that matches `dataset.id`. Default: the same name.")
     read: Read = doc("Reader options for that file.", Read())
@@ -131,7 +139,7 @@ class ModelConfig(KeyGroup):
                 return qualified(name, written)
             return {key: qualified(name, column) for key, column in written.items()}
 
-        keys = ("scores", "predictions", "confidence") if self.path else ()
+        keys = ("scores", "predictions", "confidence", "measures") if self.path else ()
         return self.model_copy(update={x: renamed(own) for x in keys if (own := getattr(self, x))})
 
     @property
@@ -374,6 +382,16 @@ class Config(KeyGroup):
         """Whether errors have prices, and `thresholds` leaves the cutoff open."""
         prices = self.costs.matrix if isinstance(self.costs, CostMatrix) else self.costs
         return bool(prices) and not self.has_cutoffs
+
+    @property
+    def measures(self) -> list[str]:
+        """The names of the measures that any model has."""
+        return list(dict.fromkeys(x for model in self.models.values() for x in model.measures))
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The built-in metrics, and those of `metrics` and of the models' `measures`."""
+        return Catalogue(self.metrics, measures=self.measures)
 
     @property
     def named_metrics(self) -> set[str]:

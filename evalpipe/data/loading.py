@@ -235,6 +235,7 @@ def _assemble(
         abstains=task.abstains,
         unanswered=task.abstains or outputs.unanswered,
         top_k=list(task.top_k),
+        measures=rows.config.measures,
         notes=list(dict.fromkeys(notes)),
     )
     return Dataset(
@@ -244,6 +245,7 @@ def _assemble(
         size=sum(profile.kept),
         streaming=streaming,
         candidates=with_own_files(outputs.candidates, files, profile),
+        measures=list(rows.measures),
         slicings=[division.slicing for division in divisions[:sliced]],
         grades=divisions[-1].slicing if divisions[sliced:] else None,
         diagnoses=config.diagnose if rows.is_reported else (),

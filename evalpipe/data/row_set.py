@@ -102,6 +102,18 @@ class RowSet:
         return [*answers, str(self.keys.target)] if self.keys.tags else []
 
     @property
+    def measures(self) -> dict[tuple[str, str], str]:
+        """The column of each model's each measure. A sample needs those that gates ask of it."""
+        gated = (gate.metric for gate in self.config.gates if gate.versus == self.sample)
+        needed = {self.config.catalogue[id].measure for id in gated if self.sample}
+        return {
+            (label, name): column
+            for label, model in self.models.items()
+            for name, column in model.measures.items()
+            if self.is_reported or self.is_model_file or (name in needed and not self.is_monitored)
+        }
+
+    @property
     def trains(self) -> bool:
         """Whether a model is trained on these rows."""
         return any(model.estimator for model in self.models.values())

@@ -51,6 +51,11 @@ def confidence_column(model: str) -> str:
     return f"__confidence {model}"
 
 
+def measure_column(model: str, name: str) -> str:
+    """Float64, or null: one of the model's `measures`."""
+    return f"__measure{(model, name)!r}"
+
+
 def watched_column(feature: str) -> str:
     """A feature that is only looked at, with the type that its own piece suggests."""
     return f"__watched {feature}"
@@ -201,6 +206,7 @@ class Dataset:
     diagnoses: Sequence[str] = ()  # those of the config, for the report's own rows only
     examined: list[str] = field(default_factory=list)  # `written` has them
     watched: list[str] = field(default_factory=list)  # each has a `watched_column`
+    measures: Sequence[tuple[str, str]] = ()  # by model and name; each has a `measure_column`
     quotable_columns: frozenset[str] = frozenset()  # the config's
     repeated_keys: Sequence[RepeatedKey] | None = None  # None if the rows have no key
     as_of: datetime | None = None  # what a window was counted back from

@@ -1,6 +1,6 @@
 """What an evaluation covers: which divisions of the rows, which scores, and how rows were drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -12,9 +12,10 @@ from evalpipe.intervals.spread import critical_z
 from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.arrays import Mask
+from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.metrics.engine import Form
 from evalpipe.results.document import Candidate
+from evalpipe.results.figures import Unpredicted
 from evalpipe.results.lookup import grouped
 from evalpipe.tasks import Task
 from evalpipe.tasks.task import output_column
@@ -109,6 +110,7 @@ class Design:
     # The levels that hold a single group, in the scopes that have any. Their rows are resampled.
     one_group: Mapping[Scope, Mask] = field(default_factory=dict)
     redealt: bool = False  # the first deal of units to buckets followed the data
+    unpredicted: Sequence[Unpredicted] = ()  # the labelled rows that were dropped
 
     @property
     def classes(self) -> list[str]:
@@ -152,6 +154,13 @@ class Design:
         """By [level, 1]: whether groups are the units, and not rows."""
         alone = self.one_group.get(scope, np.zeros(scope.size, bool))
         return ~alone[:, None] & self.grouped
+
+    def unpredicted_in(self, scope: Scope) -> tuple[Floats, Floats]:
+        """The rows that were dropped for want of a prediction, and their weight, by [level, 1]."""
+        found = {(x.slice, x.level): (sum(x.rows), sum(x.weight)) for x in self.unpredicted}
+        places = [(scope.name or None, level or None) for level in scope.levels]
+        sums = np.array([found.get(place, (0.0, 0.0)) for place in places])
+        return sums[:, :1], sums[:, 1:]
 
     def outputs(self, candidate: int) -> ModelOutputs:
         """How to read this candidate's outputs from a frame."""
@@ -202,6 +211,7 @@ def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, unit
         test_to_train=split.test_rows / split.train_rows if split else 0.0,
         has_runs=summary.has_repeats,
         rows_per_item=_rows_per_item(predictions.dataset) if summary.has_repeats else 1.0,
+        unpredicted=predictions.dataset.left_out.unpredicted,
     )
 
 

@@ -36,6 +36,7 @@ from evalpipe.measure.reduce.risks import Risks, RiskSums
 from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.measure.reduce.sweeps import SweepValues, sweep_values
 from evalpipe.measure.reduce.tally import Tallies, Tally
+from evalpipe.measure.reduce.values import BucketedValues, SummedValues, ValueTally, cell_edges
 from evalpipe.metrics.arrays import Floats, Integers, Mask
 from evalpipe.results.privacy import is_withheld
 from evalpipe.tasks.rules import OnConfidence
@@ -66,6 +67,7 @@ class Reduced:
     disagreements: Mapping[tuple[Pair, str], Integers]  # the second key is the threshold
     swaps: Mapping[tuple[Decision, Decision], Mapping[Scope, Floats]]
     checked: list[pl.DataFrame]
+    values: Mapping[tuple[str, str], Mapping[Scope, SummedValues]]  # by model and measure
 
     @property
     def design(self) -> Design:
@@ -148,7 +150,11 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         for at in range(len(design.candidates))
         if _is_sure(plan, design, at)
     }
-    totals = source.accumulate([*tallying.values(), *sureness.values()], "Tallying")
+    measured = _value_tallies(predictions)
+    totals = source.accumulate(
+        [*tallying.values(), *sureness.values(), *measured.values()], "Tallying"
+    )
+    distributions = totals.each(measured)
     tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
     decisions = [each if isinstance(each, Decision) else each(tallied) for each in started]
     sweeping = source.workers.map(
@@ -204,7 +210,13 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         if pair in plain
         if not any(isinstance(each, ByBudget) or each.selection_bias for each in (mine, theirs))
     }
-    named = in_cells, along, risks, gaps, disagreements, swaps
+    values = {
+        whose: BucketedValues(
+            *whose, {s: cell_edges(s, x, actual[s].whole.rows) for s, x in own.items()}
+        )
+        for whose, own in distributions.items()
+    }
+    named = in_cells, along, risks, gaps, disagreements, swaps, values
     sums += [each for group in named for each in group.values()]
     totals = source.accumulate([checked := _RowsToCheck(), *sums], "Summing errors")
     return Reduced(
@@ -225,7 +237,20 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         disagreements=totals.each(disagreements),
         swaps=totals.each(swaps),
         checked=totals[checked],
+        values={
+            whose: {
+                scope: SummedValues(distributions[whose][scope], each.edges[scope], summed)
+                for scope, summed in totals[each].items()
+            }
+            for whose, each in values.items()
+        },
     )
+
+
+def _value_tallies(predictions: Predictions) -> dict[tuple[str, str], ValueTally]:
+    """One for each measure that was read of a model that these rows hold."""
+    dataset, models = predictions.dataset, {each.model for each in predictions.candidates}
+    return {x: ValueTally(*x, dataset.streaming) for x in dataset.measures if x[0] in models}
 
 
 def _errors_and_losses(design: Design, decisions: list[Decision]) -> Iterator[Accumulator[Any]]:

@@ -39,3 +39,4 @@ SIGNS_OF_LATE_LABELS = ("prevalence", "selection_rate", "recall")
 
 RARE = 0.03  # under this prevalence, curves and their axes give the riskiest rows more room
 MANY_CLASSES = 10  # above this, the weakest classes say more than the confusion matrix
+NEGLIGIBLE = 0.01  # the share of rows that may be dropped from a metric with no known worst case

@@ -12,11 +12,11 @@ from evalpipe.metrics.sweep import Sweep
 Counts = Mapping[str, Floats]
 """`tp`, `fp`, `fn` and `tn` of each class against the rest. The class is the last axis."""
 
-MetricKind = Literal["count", "confusion", "ranking", "probability"]
+MetricKind = Literal["count", "confusion", "ranking", "probability", "measure"]
 IntervalMethod = Literal[
     "none", "wilson", "wilson_f1", "delong", "percentile", "debiased", "normal", "student", "gaps"
 ]
-Occasion = Literal["ordered", "abstaining", "top-k", "tags", "fresh rows", "repeats"]
+Occasion = Literal["ordered", "abstaining", "top-k", "tags", "fresh rows", "repeats", "measures"]
 Penalty = Callable[[Integers, Integers, int], Any]
 """What each mistake adds, from its true class, what it was taken for and the number of classes."""
 _AVERAGES = {
@@ -80,6 +80,8 @@ class Metric:
     of_answered: bool = False  # abstentions are left out of it
     of_runs: bool = False  # it compares an item's runs with each other, and reads no label
     row_miss: Callable[[Floats, Integers], Floats] | None = None  # of scores: it is 1 less the mean
+    measure: str | None = None  # the name, under a model's `measures`, of what it summarises
+    quantile: float | None = None  # of that measure; None for its mean
 
     undefined: str = "its formula divides by zero"  # why; may name {positive} and {negative}
     use: str

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from evalpipe import numbers
+from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import RARE
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
@@ -189,6 +190,16 @@ class View(Lookup):
             shown = self.defined(dict.fromkeys([*shown, *self.task.roles.spare]))[:5]
         return shown
 
+    @cached_property
+    def measured(self) -> list[str]:
+        """For each of the `measures`, the figures that the config judges, or else its mean."""
+        judged = {self.primary, *(gate.metric for gate in self.document.gates)}
+        shown = []
+        for name in self.task.measures:
+            own = [metric.id for metric in of_measure(name)]
+            shown += [id for id in own if id in judged] or own[:1]
+        return self.defined(shown, self.leaders)
+
     @property
     def rows(self) -> int:
         """How many rows were evaluated or, with no labels, watched."""
@@ -199,11 +210,12 @@ class View(Lookup):
     def asked_for(self) -> set[str | None]:
         """The metrics that lead the report or that the config names, which are never folded."""
         gated = (gate.metric for gate in self.document.gates)
-        return {*self.leading, *self.own_metrics, self.primary, *gated}
+        measures = (metric.id for metric in self.catalogue.values() if metric.measure)
+        return {*self.leading, *self.own_metrics, self.primary, *gated, *measures}
 
     def headline_estimates(self) -> list[Estimate]:
-        """The headline's estimates of the leading metrics."""
-        return [found for metric in self.leading if (found := self.get(metric))]
+        """The headline's estimates of the leading metrics, and then of its measures."""
+        return [found for metric in (*self.leading, *self.measured) if (found := self.get(metric))]
 
     def name(self, metric: str) -> str:
         """A metric's name as it is written in a heading."""

@@ -77,6 +77,7 @@ class DatasetSummary(Record):
     abstains: bool = False  # some model may decline to answer
     unanswered: bool = False  # that, or some answers are no class
     top_k: list[int] = []
+    measures: list[str] = []  # the names under the models' `measures`
     notes: list[str] = []  # what reading decided, such as labels merged across letter case
 
 

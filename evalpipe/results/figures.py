@@ -60,6 +60,10 @@ class Estimate(Keyed):
     note: str | None = None
     undefined: WhyUndefined | None = None  # set exactly when `value` is null
     as_counted: float | None = None  # for a rule's goal: before its selection bias is taken off
+    # Of one of the `measures`: the rows that lack it, and how far they could move the figure.
+    missing: int | None = None
+    missing_fall: float | None = None  # null, beside `missing`, where there is no bound
+    missing_rise: float | None = None
 
     @property
     def key(self) -> Key:

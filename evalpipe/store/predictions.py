@@ -16,6 +16,7 @@ from evalpipe.data.tables import (
     WEIGHT,
     Predictions,
     confidence_column,
+    measure_column,
     tag_column,
 )
 from evalpipe.store.tables import write_table
@@ -82,4 +83,6 @@ def _readable(predictions: Predictions, present: list[str]) -> list[tuple[str, p
                 (f"{name}: {data.classes[k]}" if len(scores) > 1 else name, pl.col(column))
                 for k, column in scores.items()
             ]
+        measured = {x: measure_column(each.model, x) for x in data.measures}
+        columns += [(f"{name} {x}", pl.col(own)) for x, own in measured.items() if own in present]
     return columns

@@ -13,6 +13,7 @@ from scipy.special import expit
 from evalpipe.config.schema import Config, CostMatrix, Costs, Rule
 from evalpipe.metrics import Catalogue, Metric, answers, groups
 from evalpipe.metrics.arrays import Floats, Mask
+from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.metric import Occasion
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
@@ -54,6 +55,7 @@ class Task(TaskWording):
     unanswered: bool = False  # some rows may be given no class
     top_k: Sequence[int] = ()
     has_repeats: bool = False  # some model was run more than once on an item
+    measures: Sequence[str] = ()  # the names under the models' `measures`
 
     name: ClassVar[str]  # stored as `dataset.task`
     usual_roles: ClassVar[MetricRoles]
@@ -68,26 +70,27 @@ class Task(TaskWording):
         usual, answering = self.usual_roles, groups.ANSWERING if self.abstains else ()
         top = [answers.top_k(k).id for k in self.top_k]
         repeats = groups.OF_REPEATS if self.has_repeats else ()
+        measured = [metric.id for name in self.measures for metric in of_measure(name)]
         return replace(
             usual,
             decision_differences=(*answering, *usual.decision_differences, *repeats),
             score_differences=(*top[:1], *usual.score_differences),
-            by_level=(*usual.by_level, *answering, *top, *repeats),
+            by_level=(*usual.by_level, *answering, *top, *repeats, *measured),
             slice_table=(*usual.slice_table[:2], *answering, *top[:1], *usual.slice_table[2:]),
-            trend=(*usual.trend, *answering, *top, *repeats),
+            trend=(*usual.trend, *answering, *top, *repeats, *measured),
             watched=(*usual.watched, *answering),
         )
 
     def catalogue(self, custom: Mapping[str, object] | None = None) -> Catalogue:
         """Every metric that this run can name, the config's own included."""
-        return Catalogue(custom, self.top_k)
+        return Catalogue(custom, self.top_k, self.measures)
 
     def form(self, metric: Metric) -> Form | None:
         """How the metric is computed; None if it does not apply."""
         if metric.only_for is None:
             return self._form(metric)
         is_offered = (
-            metric.only_for == self.own_occasion
+            metric.only_for in (self.own_occasion, "measures")
             or (metric.only_for == "abstaining" and self.abstains)
             or (metric.only_for == "repeats" and self.has_repeats)
             or (metric.only_for == "top-k" and answers.k_of(metric.id) in self.top_k)

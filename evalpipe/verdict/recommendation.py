@@ -144,7 +144,7 @@ class _Contest:
 
 
 def _best_first(document: Document) -> list[Comparison]:
-    catalogue = Catalogue(document.config.get("metrics"))
+    catalogue = Catalogue.of_stored(document.config)
 
     def lead(record: Comparison) -> float:
         sign = 1 if catalogue[record.metric].better == "higher" else -1

@@ -18,7 +18,7 @@ def primary_in_words(document: Document) -> str:
     """The primary metric's name as it is written inside a sentence."""
     if document.primary is None:
         return "one metric to decide by"
-    return Catalogue(document.config.get("metrics"))[document.primary].name_in_list
+    return Catalogue.of_stored(document.config)[document.primary].name_in_list
 
 
 def difference_in_words(record: Comparison) -> str:

@@ -7,14 +7,13 @@ from evalpipe.config.schema import Config
 from evalpipe.errors import InputError
 from evalpipe.measure.estimate.differences import adjusted, compare
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.metrics import Catalogue
 from evalpipe.results.figures import Records
 from evalpipe.tasks import Task
 
 
 def check_primary(config: Config, task: Task) -> None:
     """Refuse a `primary` metric that has no single value on this task."""
-    if not (metric := Catalogue(config.metrics).get(config.primary or "")):
+    if not (metric := config.catalogue.get(config.primary or "")):
         return
     if fault := task.lone_figure_fault(metric):
         raise InputError(fault, ("primary",))

@@ -19,7 +19,6 @@ from evalpipe.measure.estimate.differences import adjusted, compare
 from evalpipe.measure.estimate.measure import Measures
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Comparison, Gap, Records, SliceSummary
 from evalpipe.tasks import Task
@@ -30,7 +29,7 @@ _NO_FAIRNESS = Unmet("groups", "The config has no `fairness`.")
 
 def check_slice_metrics(config: Config, task: Task) -> None:
     """Refuse a slice's metric that has no single value, since its table has room for one."""
-    catalogue = Catalogue(config.metrics)
+    catalogue = config.catalogue
     for at, spec in config.sliced.items():
         for id in filter(catalogue.__contains__, spec.metrics or ()):
             if fault := task.lone_figure_fault(catalogue[id]):

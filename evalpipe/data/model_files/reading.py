@@ -118,7 +118,7 @@ def _parsed(readers: Sequence[RowReader]) -> pl.DataFrame:
 
 
 def _keys_alone(roles: ColumnRoles) -> ColumnRoles:
-    return replace(roles, scores=[], predictions=[], confidences=[], lists={})
+    return replace(roles, scores=[], predictions=[], confidences=[], measures=[], lists={})
 
 
 def _without_failed_runs(lines: pl.DataFrame) -> pl.DataFrame:

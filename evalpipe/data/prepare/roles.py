@@ -33,6 +33,7 @@ class ColumnRoles:
     predictions: list[str]
     may_be_blank: list[str]  # those of the predictions in which a blank is an abstention
     confidences: list[str]
+    measures: list[str]
     lists: dict[str, int]  # columns of score lists, and how long each list must be
     slices: list[str]
     condition: list[str]
@@ -60,7 +61,12 @@ class ColumnRoles:
     @property
     def numeric(self) -> list[str]:
         """The columns that must hold numbers."""
-        return [*self.scores, *self.confidences, *filter(None, [self.weight])]
+        return [
+            *self.scores,
+            *self.confidences,
+            *self.measures,
+            *filter(None, [self.weight]),
+        ]
 
     @property
     def carried(self) -> list[str]:
@@ -104,6 +110,9 @@ def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
         for key in ("predictions", "confidence") if model.class_columns else _OUTPUT_KEYS:
             if name := getattr(model, key):
                 yield name, ("models", label, key)
+    for (label, measure), name in rows.measures.items():
+        if label in rows.models_in_table:
+            yield name, ("models", label, "measures", measure)
     for place, division in rows.divisions.items():
         yield from ((name, place) for name in division.columns)
     if rows.is_reported or rows.runs_a_model:
@@ -176,6 +185,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
             if all(model.abstains_on_blanks for model in models if model.predictions == name)
         ],
         confidences=confidences,
+        measures=_outputs(rows, "measures"),
         lists=lists,
         declared=_declared(rows, target),
         slices=list(dict.fromkeys(x for each in rows.divisions.values() for x in each.columns)),

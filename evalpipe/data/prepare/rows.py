@@ -23,6 +23,7 @@ from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.scope import OneLevel
 from evalpipe.data.prepare.selection import meets
 from evalpipe.data.prepare.usable import (
+    amount_column,
     check_plain,
     divided,
     is_plain,
@@ -339,6 +340,9 @@ class RowReader:
                 self._finite(frame[name]).alias(score_column(name)) for name in roles.scores
             ]
             columns += [self._confidence(frame[name]) for name in roles.confidences]
+            columns += [
+                self._finite(frame[name]).alias(amount_column(name)) for name in roles.measures
+            ]
             if roles.weight:
                 weights = self._finite(frame[roles.weight])
                 if (negative := weights < 0).any():

@@ -21,6 +21,11 @@ def score_column(name: str) -> str:
     return f"__score {name}"
 
 
+def amount_column(name: str) -> str:
+    """The name under which a column of one of the `measures` travels, once it is parsed."""
+    return f"__measure {name}"
+
+
 def predicted_column(name: str) -> str:
     """The name under which a column of predicted labels travels, before it is coded."""
     return f"__predicted {name}"

@@ -18,6 +18,7 @@ from evalpipe.measure.estimate.measure import Measure, Measures, averaged
 from evalpipe.measure.estimate.penalties import penalty_measure, share_measure
 from evalpipe.measure.estimate.scores import Scored, loss_measure, sweep_measure
 from evalpipe.measure.estimate.selection import OnNewRows
+from evalpipe.measure.estimate.values import MeasuredValues
 from evalpipe.measure.passes import Reduced
 from evalpipe.measure.reduce.cells import cell_scores
 from evalpipe.measure.reduce.classes import ClassSums
@@ -49,13 +50,23 @@ class Measurer:
             found += self._at_threshold(decision)
         found += self._of_scores(candidate, {form: x for (form, _), x in by_fold.items()})
         keys = [(measure.form, measure.threshold_name) for measure in found]
+        widened = [
+            widened_for_folds(measure, self.design, by_fold.get(key))
+            for key, measure in zip(keys, found, strict=True)
+        ]
         withheld, rows = self.reduced.withheld(self.scope), self.bootstrap.rows
         return {
-            key: widened_for_folds(measure, self.design, by_fold.get(key)).withholding(
-                withheld, rows
-            )
-            for key, measure in zip(keys, found, strict=True)
+            (each.form, each.threshold_name): each.withholding(withheld, rows)
+            for each in (*widened, *self._of_values(candidate))
         }
+
+    def _of_values(self, candidate: int) -> Iterator[Measure]:
+        """The model's `measures`. They are in the data, so no fit and no fold bears on them."""
+        who = self.design.candidates[candidate]
+        for (model, name), by_scope in self.reduced.values.items():
+            if model == who.model and self.scope.role != "fold":
+                values = MeasuredValues(by_scope[self.scope], self.bootstrap, self.scope, who)
+                yield from (values.measure(x) for x in self.forms if x.metric.measure == name)
 
     def _at_threshold(self, decision: Decision) -> Iterable[Measure]:
         counted = self._counted(decision)

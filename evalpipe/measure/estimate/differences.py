@@ -8,15 +8,17 @@ import numpy as np
 from scipy.special import betainc, stdtr
 
 from evalpipe.compare.multiplicity import holm
-from evalpipe.intervals.spread import deviation, t_over_z
+from evalpipe.intervals.skewed import Spread
+from evalpipe.intervals.spread import deviation, percentiles, t_over_z
 from evalpipe.measure.decisions.pairs import paired_threshold
+from evalpipe.measure.design import Design
 from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.measure.estimate.measure import Measure, Measures
 from evalpipe.measure.estimate.periods import WIDENED, ByPeriod
 from evalpipe.measure.estimate.records import column, keys
 from evalpipe.measure.plan import Pair
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.arrays import Floats, divide
+from evalpipe.metrics.arrays import Floats, Mask, divide
 from evalpipe.metrics.engine import Form
 from evalpipe.results.figures import Comparison, Outcome
 from evalpipe.results.lookup import Lookup
@@ -30,6 +32,7 @@ class _PairedTest:
     se: Floats
     degrees: Floats | float = np.inf
     p: Floats | None = None  # where it does not follow from the error
+    arms: tuple[Floats | float, Floats | float] = (1.0, 1.0)  # below and above, of the usual reach
 
 
 def compare(
@@ -54,28 +57,31 @@ def compare(
             continue
         difference, test = _difference(one, other), _test(measurer, pair, one, other)
         if by_period and ((factor := by_period.widening_of_difference(pair, one, other)) > 1).any():
-            test = _PairedTest(test.method + WIDENED, test.se * factor, test.degrees)
+            test = replace(test, method=test.method + WIDENED, se=test.se * factor, p=None)
         allowance = np.maximum(one.possible_bias, other.possible_bias) / design.z
         test = replace(test, se=test.se + allowance)
         reach = design.z * t_over_z(test.degrees, design.confidence) * test.se
-        p = test.p
+        p, (below, above) = test.p, test.arms
         if p is None:
-            p = 2 * stdtr(test.degrees, -np.abs(difference) / np.maximum(test.se, _NO_ERROR))
+            error = test.se * np.where(difference > 0, below, above)
+            p = 2 * stdtr(test.degrees, -np.abs(difference) / np.maximum(error, _NO_ERROR))
+        low, high = difference - reach * below, difference + reach * above
+        p = np.where(_hangs_on_missing_values(one, other, low, high), np.nan, p)
         span = one.metric.range[1] - one.metric.range[0]
-        ends = np.maximum(difference - reach, -span), np.minimum(difference + reach, span)
+        ends = np.maximum(low, -span), np.minimum(high, span)
         figures = difference, test.se + 0 * difference, *ends, p
         places = keys(one, candidate.who, measurer.scope, design)
-        for key, value, se, low, high, chance in zip(places, *map(column, figures), strict=True):
+        for key, value, se, least, most, chance in zip(places, *map(column, figures), strict=True):
             yield Comparison(
                 **key._asdict(),
                 baseline_model=baseline.model,
                 baseline_resampling=baseline.resampling,
                 difference=value,
                 se=se,
-                low=low,
-                high=high,
+                low=least,
+                high=most,
                 p=chance,
-                method=None if chance is None else test.method,
+                method=None if chance is None and least is None else test.method,
             )
 
 
@@ -85,6 +91,15 @@ def _difference(one: Measure, other: Measure) -> Floats:
         # A model would gain by never predicting a hard class, which its average then leaves out.
         difference[np.any(one.averaged_over != other.averaged_over, axis=1)] = np.nan
     return difference
+
+
+def _hangs_on_missing_values(one: Measure, other: Measure, low: Floats, high: Floats) -> Mask:
+    """Whether the interval of a difference leaves out 0 only as long as they are ignored."""
+    if one.if_missing is None or other.if_missing is None:
+        return np.zeros(low.shape, bool)
+    (fall, rise), (their_fall, their_rise) = one.if_missing, other.if_missing
+    stands = (low + fall - their_rise > 0) | (high + rise - their_fall < 0)
+    return np.asarray(((low > 0) | (high < 0)) & ~stands)
 
 
 def _comparable(one: Measure, other: Measure) -> bool:
@@ -98,6 +113,8 @@ def _comparable(one: Measure, other: Measure) -> bool:
 def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _PairedTest:
     design, reduced, bootstrap = measurer.design, measurer.reduced, measurer.bootstrap
     overall, metric = measurer.scope.role == "all", one.metric
+    if metric.measure:
+        return _of_values(one, other, design)
     if overall and metric.interval == "delong" and pair in reduced.placement_gaps:
         rows = reduced.tallies[design.rankings_of(pair[0])[0]][design.overall].weight[0].sum(axis=0)
         variance = divide(reduced.placement_gaps[pair], rows * (rows - 1)).sum()
@@ -121,6 +138,28 @@ def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _Pair
     method = "paired Bayesian bootstrap" + (" over groups" if design.grouped else "")
     method += ", widened for cross-validation" if design.folds > 1 else ""
     return _PairedTest(method, se * np.sqrt(design.fold_inflation), bootstrap.degrees)
+
+
+def _of_values(one: Measure, other: Measure, design: Design) -> _PairedTest:
+    """A difference of skewed measures is skewed too, so its interval has unequal arms."""
+    over, degrees = " over groups" if design.grouped else "", np.minimum(one.degrees, other.degrees)
+    # Where either has too few rows for an interval of its own, the difference has none.
+    lacking = 0 * sum((*one.ends(), *other.ends()))
+    if one.influence is not None and other.influence is not None:
+        spread = Spread.of(one.influence - other.influence, degrees + 1)
+        critical = design.z * t_over_z(degrees, design.confidence)
+        below, above = spread.arms(critical)
+        method, arms = f"paired t, corrected for skew{over}", (below / critical, above / critical)
+        return _PairedTest(method, spread.se + lacking, degrees, arms=arms)
+    assert one.replicates is not None and other.replicates is not None
+    drawn, difference = one.replicates - other.replicates, one.value - other.value
+    (low, high), se = percentiles(drawn, design.confidence), deviation(drawn)
+    below, above = (
+        np.fmax(divide(x, design.z * se), 0.5) for x in (difference - low, high - difference)
+    )
+    return _PairedTest(
+        f"paired Bayesian bootstrap{over}", se + lacking, degrees, arms=(below, above)
+    )
 
 
 def _mcnemar(only_one_right: int, only_other_right: int, rows: int) -> _PairedTest:

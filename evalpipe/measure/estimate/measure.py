@@ -46,6 +46,12 @@ class Measure:
     fold_values: Floats | None = None  # [fold, column]
     averaged_over: Mask | None = None  # of an average: whether each [level, class] is in it
     undefined: WhyUndefined = "these-rows"  # the reason wherever the value is NaN
+    # Of one of the `measures`: each bucket's part in a mean's error, the degrees of freedom, the
+    # rows that lack a value, and how far those could move the figure down and up.
+    influence: Floats | None = None
+    degrees: Floats | float = np.inf
+    missing_rows: Floats | None = None
+    if_missing: Ends | None = None
     notes: dict[tuple[int, int], str] = field(default_factory=dict)
     withheld: frozenset[int] = frozenset()  # the levels that show only their size
     with_every_level: "Measure | None" = None  # where some are withheld; only to total them

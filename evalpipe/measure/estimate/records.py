@@ -74,4 +74,12 @@ def _estimates(
             note=note,
             as_counted=None if measure.as_counted is None else measure.as_counted.item(),
             undefined=why if value is None else None,
+            **({} if value is None else _missing(measure, at)),
         )
+
+
+def _missing(measure: Measure, level: int) -> dict[str, float | None]:
+    if measure.missing_rows is None or not (rows := math.ceil(measure.missing_rows[level, 0])):
+        return {}
+    fall, rise = column(np.array(measure.if_missing)[:, level])
+    return {"missing": rows, "missing_fall": fall, "missing_rise": rise}

@@ -12,6 +12,7 @@ from evalpipe.report.parts import Cell
 from evalpipe.report.sentences import at_threshold, cost_sentence, printed
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Document
+from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import GateResult, WaiverResult
 from evalpipe.results.lookup import grouped
 
@@ -45,7 +46,16 @@ def figures(view: View) -> list[list[str]]:
         rows.append(["Cutoff", *cutoffs])
     for metric in view.leading:
         rows.append([view.name(metric), *(view.written(metric, who) for who in view.leaders)])
+    for metric in view.measured:
+        rows.append([view.name(metric), *(_measure(view.get(metric, x)) for x in view.leaders)])
     return rows
+
+
+def _measure(found: Estimate | None) -> str:
+    if found is None:
+        return "–"
+    missing = f", {found.missing:,} missing" if found.missing else ""
+    return numbers.estimate(found) + missing
 
 
 def by_gate(document: Document) -> list[list[GateResult]]:

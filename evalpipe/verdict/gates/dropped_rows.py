@@ -11,7 +11,6 @@ from evalpipe.verdict.gates.claim import Claim, Objection
 from evalpipe.verdict.gates.figures import Observer
 from evalpipe.verdict.gates.worst_case import WorstCase
 
-_NEGLIGIBLE = 0.01  # of the rows, for a metric whose worst case is not known
 _PREMISE = "unpredicted-rows"
 _CURE = "Score them, or set `dataset.dropped: ignore` if they are missing at random."
 
@@ -69,6 +68,8 @@ def unpredicted_rows(claim: Claim) -> Iterator[Objection]:
     if claim.status != "pass" or claim.gate.is_about_fresh_rows:
         return
     metric = observer.metrics[key.metric]
+    if metric.measure:  # `missing_values` counts these rows too
+        return
     other = key._replace(level=figure.reference) if figure.reference else figure.other
     sides = filter(None, [key, other])
     rows = {x: found for x in sides if (found := observer.unpredicted.get((x.slice, x.level)))}
@@ -80,8 +81,8 @@ def unpredicted_rows(claim: Claim) -> Iterator[Objection]:
     cases = {x: WorstCase(observer.lookup, observer.task, x, own) for x, own in rows.items()}
     own, theirs = (cases[x].shifts(metric) if x in cases else (0, 0) for x in (key, other))
     if own is None or theirs is None:
-        if max(case.dropped_share(metric) for case in cases.values()) >= _NEGLIGIBLE:
-            many = f"{numbers.percent(_NEGLIGIBLE)} or more of the rows, or of a class"
+        if max(case.dropped_share(metric) for case in cases.values()) >= groups.NEGLIGIBLE:
+            many = f"{numbers.percent(groups.NEGLIGIBLE)} or more of the rows, or of a class"
             yield Objection(_PREMISE, f"{lead}, which are {many}. {_CURE}", count)
         return
     fall, rise = own[0] - theirs[1], own[1] - theirs[0]

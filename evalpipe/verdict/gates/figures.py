@@ -38,7 +38,7 @@ class Observer:
     def __init__(self, document: Document) -> None:
         self.document, self.lookup = document, look_in(document)
         self.task, self.history = task_of(document.dataset), document.history or History()
-        self.metrics = Catalogue(document.config["metrics"])
+        self.metrics = Catalogue.of_stored(document.config)
         baseline = self.history.baseline
         self.samples = {
             name: look_in(document, (e for e in document.sample_estimates if e.sample == name))

@@ -12,6 +12,7 @@ from evalpipe.results.document import Document
 from evalpipe.results.judgement import Finding
 from evalpipe.verdict.gates.claim import Claim, Objection
 from evalpipe.verdict.gates.dropped_rows import survives_unlabelled_rows, unpredicted_rows
+from evalpipe.verdict.gates.missing_values import missing_values
 from evalpipe.verdict.gates.repeated_looks import repeated_looks
 from evalpipe.verdict.history.causes import in_words
 
@@ -97,6 +98,7 @@ def _latest_rows(claim: Claim) -> Iterator[Objection]:
 PREMISES: list[Callable[[Claim], Iterator[Objection]]] = [
     _critical_findings,
     unpredicted_rows,
+    missing_values,
     _mix_of_rows,
     _latest_rows,
     repeated_looks,

@@ -13,7 +13,7 @@ def doubt_of(run: Document) -> int | None:
     """
     if not (results := [each for each in run.gates if each.versus == "previous"]):
         return None
-    metrics = Catalogue(run.config["metrics"])
+    metrics = Catalogue.of_stored(run.config)
     share = 0.5 if run.history and run.history.previous_doubt else 1
     return int(any(_fell(x, metrics[x.metric].better == "lower", share) for x in results))
 

@@ -1,5 +1,8 @@
 """Every kind of gate, and what else decides the verdict."""
 
+import numpy as np
+import polars as pl
+
 from tests.laws.case import feature, pick
 
 
@@ -98,3 +101,15 @@ def waivers(case, random):
 @feature(0.2)
 def fail_on(case, random):
     case.config["fail_on"] = [pick(random, "critical", "warning", "weak-slice")]
+
+
+@feature(0.3)
+def measures(case, random):
+    """Skewed, with ties, and in multiples of a power of two, which every format holds exactly."""
+    for name, model in case.models.items():
+        spent = pl.Series(np.round(random.lognormal(0, 1, len(case.rows)) * 16) / 16)
+        is_known = pl.Series(random.random(len(case.rows)) >= pick(random, 0, 0.02))
+        case.add(**{f"{name}_spent": pl.when(is_known).then(spent)})
+        model["measures"] = {"spent": f"{name}_spent"}
+    demand = {"versus": "previous", "margin": 1} if case.has("history") else {"max": 6}
+    _gate(case, metric=pick(random, "spent", "spent_p50", "spent_p95"), **demand)

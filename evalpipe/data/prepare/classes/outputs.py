@@ -18,9 +18,9 @@ from evalpipe.data.prepare.classes.scores import Scored, class_scores, log_total
 from evalpipe.data.prepare.classes.tags import as_marks
 from evalpipe.data.prepare.profile import Profile, sum_column
 from evalpipe.data.prepare.rows import TAGS
-from evalpipe.data.prepare.usable import predicted_column
+from evalpipe.data.prepare.usable import amount_column, predicted_column
 from evalpipe.data.row_set import RowSet
-from evalpipe.data.tables import LABEL, confidence_column, tag_column
+from evalpipe.data.tables import LABEL, confidence_column, measure_column, tag_column
 from evalpipe.errors import InputError, Problem
 from evalpipe.results.document import Candidate
 from evalpipe.tasks.task import output_column
@@ -50,6 +50,8 @@ class Outputs(ABC):
                 problems += error.problems
         if problems:
             raise InputError(problems)
+        for whose, column in rows.measures.items():
+            self._numbers[measure_column(*whose)] = pl.col(amount_column(column))
 
     def columns(self, frame: pl.DataFrame) -> list[pl.Series]:
         """Every candidate's output columns for a piece's usable rows."""

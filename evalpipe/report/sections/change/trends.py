@@ -101,10 +101,10 @@ def _over_time(
     def known(estimates: Sequence[Estimate | None]) -> int:
         return sum(e is not None and e.value is not None for e in estimates)
 
-    metrics = [metric for metric in view.leading if known(along(metric)) > 1]
+    metrics = [metric for metric in (*view.leading, *view.measured) if known(along(metric)) > 1]
     ranking = [metric for metric in metrics if metric == view.task.roles.ranking]
-    figures = []
-    for metric in list(dict.fromkeys([*metrics[:2], *ranking, *metrics]))[:4]:
+    figures, charted = [], list(dict.fromkeys([*metrics[:2], *ranking, *metrics]))[:4]
+    for metric in dict.fromkeys([*charted, *(id for id in view.measured if id in metrics)]):
         series = [
             (view.label(who), view.style(who), estimates)
             for who in view.leaders

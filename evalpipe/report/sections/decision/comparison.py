@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalpipe import numbers
+from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.groups import NOT_COMPARED
 from evalpipe.report.charts.plots import Dot, DotPlot
 from evalpipe.report.parts import (
@@ -38,8 +39,14 @@ def _decides(view: View, record: Comparison) -> bool:
     return record.metric == view.primary and view.is_main(record, record.threshold)
 
 
+def _hangs_on_missing_values(record: Comparison) -> bool:
+    return record.p is None and record.low is not None
+
+
 def _word(view: View, record: Comparison) -> str:
     """A verdict on the primary metric, and on any other a description."""
+    if _hangs_on_missing_values(record):
+        return "hangs on missing values"
     if _decides(view, record) or not record.outcome:
         return record.outcome or "–"
     if record.outcome not in _STATUS:
@@ -53,6 +60,7 @@ def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) ->
         decided = record.outcome in _STATUS
         digits = numbers.digits_for(record.low, record.high)
         text = numbers.number(record.difference, digits, signed=True)
+        text += ", incomplete" if _hangs_on_missing_values(record) else ""
         lower = " (lower is better)" if view.catalogue[record.metric].better == "lower" else ""
         groups.setdefault(view.name(record.metric) + lower, []).append(
             Dot(
@@ -79,6 +87,9 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
         "score_differences": ("Differences in the quality of the scores", roles.score_differences),
         "cost_differences": ("Differences in cost per row", ("expected_cost",)),
     }
+    for measure in view.task.measures:  # each has a unit, and so an axis, of its own
+        own = [metric.id for metric in of_measure(measure)]
+        kinds[f"differences_in_{measure}"] = f"Differences in {measure.replace('_', ' ')}", own
     if view.primary and not any(view.primary in wanted for _, wanted in kinds.values()):
         kinds["primary_differences"] = "Differences in the deciding metric", (view.primary,)
     for name in sorted(kinds, key=lambda name: view.primary not in kinds[name][1]):
@@ -95,6 +106,9 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
         f"Each model minus {view.label(view.champion)}, on the same rows",
         f"A hollow marker means that these rows cannot tell the two apart{allowance}. That does "
         "not show them to be equal.",
+        "A difference is incomplete if the values that are missing could reverse it."
+        if any(map(_hangs_on_missing_values, charted))
+        else "",
         f"Only {view.phrase(view.primary)} decides: of many metrics, one may differ by chance."
         if view.primary
         else "",

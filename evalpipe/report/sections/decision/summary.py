@@ -78,6 +78,9 @@ def _has_a_choice(view: View) -> bool:
 def _models(view: View) -> Table:
     compared = {each.who: each for each in on_primary(view.document)}
     metric, rows = view.primary or next(iter(view.leading), view.task.roles.ranking), list[Row]()
+    # Measures stand beside quality, and quality beside a measure that decides.
+    quality = view.leading[:1] if view.catalogue[metric].measure else []
+    beside = [id for id in (*quality, *view.measured) if id != metric]
     for who in view.candidates:
         status, record = who.status, compared.get(who.who)
         stands_out = status or (record and record.outcome == "better")
@@ -95,10 +98,16 @@ def _models(view: View) -> Table:
             row += [difference_cell(record), capitalised(str(record.outcome))]
         else:
             row += [Cell("", "figure"), "Champion" if who is view.champion else "Not comparable"]
-        rows.append(row)
+        rows.append([*row, *view.cells(beside, who)])
     heads = ["Model", "Its gates"] if view.document.verdict else ["Model"]
     difference = f"Difference from {view.label(view.champion)}"
-    columns: Row = [*heads, view.metric_cell(metric), difference, "Comparison"]
+    columns: Row = [
+        *heads,
+        view.metric_cell(metric),
+        difference,
+        "Comparison",
+        *map(view.metric_cell, beside),
+    ]
     return Table(f"Ranges are {view.confidence} intervals.", columns, rows)
 
 

@@ -36,7 +36,7 @@ _MOST_DOTS = 18
 def _metrics(view: View) -> list[str]:
     sliced = {e.metric for e in view.document.estimates if e.slice and e.class_ is None}
     usual = [metric for metric in view.defined(view.task.roles.slice_table) if metric in sliced]
-    return usual[:6] + view.defined(view.own_metrics)
+    return usual[:6] + view.defined(view.own_metrics) + view.measured
 
 
 def _figure(view: View, metric: str) -> Figure | None:

@@ -32,6 +32,7 @@ _GROUPS = {
     "confusion": "Decisions",
     "ranking": "Ranking, over all cutoffs",
     "probability": "Probabilities",
+    "measure": "Measures",
 }
 _IN_ORDER = 14  # of more classes, the weakest come first
 _MOST_COLUMNS = 8

@@ -1,0 +1,41 @@
+"""The premise that a pass on one of the `measures` is not owed to the values that are missing."""
+
+import math
+from collections.abc import Iterator
+
+from evalpipe import numbers
+from evalpipe.results.figures import Estimate
+from evalpipe.verdict.gates.claim import Claim, Objection
+
+_CURE = "Fill them in, or set `dataset.dropped: ignore` if they are missing at random."
+
+
+def missing_values(claim: Claim) -> Iterator[Objection]:
+    """The pass would stand whatever the missing values are, on either side of a difference."""
+    observer, figure, key = claim.observer, claim.figure, claim.key
+    if claim.status != "pass" or observer.document.config["dataset"].get("dropped"):
+        return
+    elsewhere = {"previous": observer.earlier, **observer.samples}.get(claim.gate.versus or "")
+    other = observer.lookup.estimates.get(figure.other) if figure.other else None
+    sides = observer.lookup.estimates.get(key), elsewhere.estimates.get(key) if elsewhere else other
+    if not (rows := max(each.missing or 0 if each else 0 for each in sides)):
+        return
+    (fall, rise), (their_fall, their_rise) = map(_moves, sides)
+    low, high = (figure.value,) * 2 if claim.by_estimate else (figure.low, figure.high)
+    assert low is not None and high is not None
+    low, high = low + fall - their_rise, high + rise - their_fall
+    if not claim.limits.hold(low, high):
+        worst = low if low < claim.limits.least else high
+        reach = "could be of any size"
+        if math.isfinite(worst):
+            digits = numbers.digits_for(figure.low, figure.high)
+            reach = f"could take it to {numbers.number(worst, digits)}"
+        lead = f"It hangs on {numbers.counted(rows, 'row')} with no value, which {reach}."
+        yield Objection("missing-values", f"{lead} {_CURE}", rows)
+
+
+def _moves(estimate: Estimate | None) -> tuple[float, float]:
+    if not (estimate and estimate.missing):
+        return 0, 0
+    fall, rise = estimate.missing_fall, estimate.missing_rise
+    return -math.inf if fall is None else fall, math.inf if rise is None else rise
