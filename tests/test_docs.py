@@ -87,6 +87,20 @@ def test_the_tutorial_from_start_to_end(checkout):
     assert len(list(checkout.glob("reports/history/nightly/*"))) == 2
 
 
+def test_two_logs_and_their_labels_give_a_summary_for_a_pull_request(checkout):
+    text = (ROOT / "docs" / "model-files.md").read_text()
+    config, command = re.findall(r"^```\w+\n(.*?)^```", text, re.M | re.S)
+    (checkout / "prompt.yaml").write_text(config)
+    with pytest.raises(SystemExit) as stop:
+        main(command.split()[2:])
+    summary, items = (checkout / "summary.md").read_text(), pl.read_csv("items.csv")
+    right = [(pl.col(name) == pl.col("label")).mean() > 0.5 for name in ("old", "new")]
+    by_item = items.group_by("ticket").agg(*right, change=pl.first("new versus old"))
+    fixed, broken = (by_item.filter(new=x, old=not x)["change"] for x in (True, False))
+    assert (stop.value.code or 0, {*fixed}, {*broken}) == (0, {"fixed"}, {"broken"})
+    assert f"fixes {len(fixed)} items and breaks {len(broken)}." in summary
+
+
 def test_the_metrics_page_is_current():
     page = runpy.run_path(str(ROOT / "docs" / "make_metrics.py"))["page"]()
     assert (ROOT / "docs" / "metrics.md").read_text() == page

@@ -217,7 +217,7 @@ def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, unit
 
 def _rows_per_item(dataset: Dataset) -> float:
     files = (each.own_file for each in dataset.candidates if each.own_file)
-    return max(each.runs / sum(each.items_by_runs.values()) for each in files)
+    return max(each.runs / sum(each.items_by_runs) for each in files)
 
 
 def _scopes(plan: MeasurementPlan, predictions: Predictions) -> list[Scope]:

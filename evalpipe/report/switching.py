@@ -11,7 +11,8 @@ _MOST_RIVALS = 5
 
 def file_in_words(file: ModelFileSummary) -> str:
     """A model's file: what it lacks, what in it was passed over, and how often items were run."""
-    fewest, most = min(file.items_by_runs, default=1), max(file.items_by_runs, default=1)
+    most = len(file.items_by_runs)
+    fewest = next((times for times, items in enumerate(file.items_by_runs, start=1) if items), most)
     runs = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
     parts = {
         f"{numbers.counted(file.missing, 'item')} with no answer": True,

@@ -123,23 +123,23 @@ class ModelFileSummary(Record):
     source: str
     missing: int  # labelled items for which it has no output
     unmatched: int  # its keys that no row has, and its lines that have none
-    failed_runs: int  # lines with no output that were passed over, as their item has another line
-    items_by_runs: dict[int, int]  # how many usable items were run once, twice and so on
+    failed_runs: int  # lines with no output that were passed over, as another run answered
+    items_by_runs: list[int]  # how many usable items were run once, twice and so on
 
     @property
     def runs(self) -> int:
         """The runs of all the usable items."""
-        return sum(times * items for times, items in self.items_by_runs.items())
+        return sum(times * items for times, items in enumerate(self.items_by_runs, start=1))
 
     @property
     def has_repeats(self) -> bool:
         """Whether any usable item was run more than once."""
-        return max(self.items_by_runs, default=1) > 1
+        return len(self.items_by_runs) > 1
 
     @property
     def is_mostly_repeated(self) -> bool:
         """Whether at least half of the usable items were."""
-        return 2 * self.items_by_runs.get(1, 0) <= sum(self.items_by_runs.values())
+        return 2 * self.items_by_runs[0] <= sum(self.items_by_runs)
 
 
 class Candidate(Keyed):

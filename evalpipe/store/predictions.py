@@ -17,6 +17,7 @@ from evalpipe.data.tables import (
     Predictions,
     confidence_column,
     measure_column,
+    one_run_each,
     tag_column,
 )
 from evalpipe.store.tables import write_table
@@ -25,7 +26,7 @@ from evalpipe.tasks.task import output_column
 
 def export_predictions(predictions: Predictions, path: Path) -> None:
     """One row for each evaluated row (and run or repeat), written a partition at a time."""
-    schema = _exported(predictions, predictions.partitions[0]().head(1)).schema
+    schema = _exported(predictions, one_run_each(predictions.partitions[0]().head(1))).schema
 
     def batches(*_: object) -> Iterator[pl.DataFrame]:
         return (_exported(predictions, load()).cast(schema) for load in predictions.partitions)

@@ -117,6 +117,23 @@ def test_a_file_that_cannot_be_matched_is_refused(run, log, gold, message):
     assert raised.value.problems[0].at[:2] == ("models", "m")
 
 
+def test_a_glob_that_takes_in_the_labels_is_refused(run, tmp_path):
+    with pytest.raises(InputError, match="takes in the file of labels"):
+        run({"m": (answers(range(60)), OWN | {"path": str(tmp_path / "*.jsonl")})})
+
+
+@pytest.mark.parametrize(
+    ("answered", "failed", "severity", "verdict"),
+    [(2, 0, None, "pass"), (1, 3, "warning", "pass"), (2, 3, "critical", "inconclusive")],
+)
+def test_a_model_whose_runs_mostly_fail_cannot_pass(run, answered, failed, severity, verdict):
+    """With one answer to each item, the failures were only attempts at it."""
+    log = answers(runs=answered) + [each | {"label": None} for each in answers(runs=failed)]
+    document = run({"m": log}, gates=[{"metric": "accuracy", "min": 0.8}]).document
+    found = {each.code: each.severity for each in document.findings}
+    assert (found.get("failed-runs"), document.verdict) == (severity, verdict)
+
+
 def test_a_path_needs_an_id():
     with pytest.raises(InputError, match=r"This needs `dataset\.id`"):
         load_config({"dataset": {"path": "a.csv"}, "models": {"m": {"path": "b.csv", **OWN}}})

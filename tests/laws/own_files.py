@@ -7,6 +7,8 @@ from tests.laws.facts import facts, without
 from tests.laws.features.models import score_columns
 from tests.laws.law import law
 
+OF_FILES = ("unmatched-keys", "failed-runs")
+
 
 def _has_columns(case):
     return case.models_with("scores", "predictions")
@@ -32,7 +34,7 @@ def _unqualified(document):
     names = "|".join(each["model"] for each in document["candidates"])
     document = json.loads(re.sub(rf"\b({names}):(?=\w)", "", json.dumps(document)))
     for name in ("findings", "checks", "check_results"):
-        document[name] = [each for each in document[name] if each["code"] != "unmatched-keys"]
+        document[name] = [each for each in document[name] if each["code"] not in OF_FILES]
     return without(facts(document), r"candidates\.own_file.*|skipped\..*")
 
 

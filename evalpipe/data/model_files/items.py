@@ -7,7 +7,7 @@ import polars as pl
 
 from evalpipe.config.schema import qualified
 
-HASH, START, RUNS, ANSWERED = "hash", "start", "runs", "answered"
+HASH, START, RUNS, ANSWERED, FAILED = "hash", "start", "runs", "answered", "failed"
 
 
 def item_column(model: str) -> str:
@@ -31,12 +31,13 @@ class ModelFile:
 
     model: str
     description: str
-    items: pl.DataFrame  # the HASH of each key, its START and RUNS in `values`, and ANSWERED
+    # For each key: its HASH, its START and RUNS in `values`, whether it was ANSWERED, and if so how
+    # many lines FAILED and were passed over.
+    items: pl.DataFrame
     values: pl.DataFrame  # parsed, a row for each run
     needed: dict[str, str]  # the columns without which a row is dropped, by the cause in words
     may_be_blank: Sequence[str]  # those in which no answer is an abstention
     keyless: int  # lines with no key
-    failed_runs: int  # lines with no output, of items that have another line
 
     @property
     def has_repeats(self) -> bool:
@@ -70,6 +71,6 @@ class ModelFile:
         parts = [frame.select(self.values.columns), self.values[later.to_series()]]
         return pl.concat(parts, how="vertical_relaxed")
 
-    def unanswered(self, frame: pl.DataFrame) -> int:
-        """How many of these rows the file has no output for."""
-        return frame.height - int(self.items[ANSWERED].gather(frame[item_column(self.model)]).sum())
+    def total(self, column: str, frame: pl.DataFrame) -> int:
+        """The sum of a column of `items` over these rows."""
+        return int(self.items[column].gather(frame[item_column(self.model)]).sum())

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evalpipe.data.model_files.items import RUNS, ModelFile, item_column
+from evalpipe.data.model_files.items import ANSWERED, FAILED, RUNS, ModelFile, item_column
 from evalpipe.metrics.arrays import Integers
 from evalpipe.results.document import ModelFileSummary
 
@@ -18,16 +18,19 @@ class Matches:
 
     times: Integers  # for each item, the rows read that have its id, counted up to 2
     missing: int  # the labelled rows that were selected, and for which it has no output
+    failed_runs: int  # of the other such rows
 
     @classmethod
     def of(cls, file: ModelFile, read: pl.DataFrame, labelled: pl.DataFrame) -> Self:
         """From all of a piece's rows, and from those that it would evaluate."""
         found = read[item_column(file.model)].drop_nulls().to_numpy()
         times = np.bincount(found, minlength=file.items.height).clip(max=2)
-        return cls(times.astype(np.uint8), file.unanswered(labelled))
+        missing = labelled.height - file.total(ANSWERED, labelled)
+        return cls(times.astype(np.uint8), missing, file.total(FAILED, labelled))
 
     def __add__(self, other: Self) -> Self:
-        return type(self)((self.times + other.times).clip(max=2), self.missing + other.missing)
+        times = (self.times + other.times).clip(max=2)
+        return type(self)(times, self.missing + other.missing, self.failed_runs + other.failed_runs)
 
     def pairs_repeats_with_repeats(self, file: ModelFile) -> bool:
         """Whether an id repeats on both sides, so that no row can be told which run is its own."""
@@ -39,6 +42,6 @@ class Matches:
             source=file.description,
             missing=self.missing,
             unmatched=int(np.count_nonzero(self.times == 0)) + file.keyless,
-            failed_runs=file.failed_runs,
-            items_by_runs=dict(sorted(runs.items())),
+            failed_runs=self.failed_runs,
+            items_by_runs=[runs.get(times + 1, 0) for times in range(max(runs, default=1))],
         )

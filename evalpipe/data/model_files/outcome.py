@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from evalpipe.data.model_files.runs import EveryRun
 from evalpipe.data.prepare.classes.outputs import Outputs
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.rows import RowReader
+from evalpipe.data.readers.pieces import SourceTable, matching
 from evalpipe.data.readers.sources import Sources
 from evalpipe.data.row_set import RowSet
 from evalpipe.errors import InputError, Problem
@@ -20,12 +22,18 @@ from evalpipe.results.document import Candidate
 def refuse_bad_matches(
     rows: RowSet, sources: Sources, readers: Sequence[RowReader], profile: Profile
 ) -> None:
-    """Refuse a file that matches no row, or whose runs could belong to more than one."""
+    """Refuse a file that holds the labels, matches no row, or has runs that fit several rows."""
     problems, id = [], str(rows.keys.id)
     for file in readers[0].files if sum(profile.read) else ():
         matches, key = profile.matches[file.model], rows.models[file.model].key or id
         at = ("models", file.model, "path")
-        if file.items.is_empty():
+        if _reads_the_labels(rows, sources, file.model):
+            message = (
+                f"{file.description} takes in the file of labels, and the model's column is the "
+                "target, so it would be handed the answer. Name only its own files."
+            )
+            problems.append(Problem(message, at, shared=message))
+        elif file.items.is_empty():
             message = f"{file.description} has no line to read that has a {key!r}."
             problems.append(Problem(message, at, shared=message))
         elif not matches.times.any():
@@ -45,6 +53,16 @@ def refuse_bad_matches(
             problems.append(Problem(message, at, shared=message))
     if problems:
         raise InputError(problems)
+
+
+def _reads_the_labels(rows: RowSet, sources: Sources, name: str) -> bool:
+    def places(table: SourceTable) -> set[tuple[Path, str | None]]:
+        return {(file.resolve(), table.sheet) for file in table.files}
+
+    model, own = rows.config.models[name], places(sources.of_models[name])
+    columns = [*model.score_columns, *filter(None, [model.predictions])]
+    is_shared = any(own & places(table) for table in filter(None, [sources.main, sources.joined]))
+    return is_shared and any(matching(each, rows.targets) for each in columns)
 
 
 def _first(reader: RowReader, column: str) -> str:

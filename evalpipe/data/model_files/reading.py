@@ -8,6 +8,7 @@ import polars as pl
 from evalpipe.data.model_files import logs
 from evalpipe.data.model_files.items import (
     ANSWERED,
+    FAILED,
     HASH,
     RUNS,
     START,
@@ -82,7 +83,7 @@ def _read(rows: RowSet, name: str, table: SourceTable) -> tuple[ModelFile, list[
         for each in needed.values()
     )
     lines = values.with_columns(hashes.alias(HASH), is_answered.alias(ANSWERED)).drop_nulls(HASH)
-    runs = lines
+    runs = lines = lines.with_columns(pl.lit(0, pl.UInt32).alias(FAILED))
     if lines[HASH].n_unique() < lines.height:
         logs.refuse_false_repeats(readers, key, ("models", name))
         runs = _by_item(lines if may_be_blank else _without_failed_runs(lines))
@@ -90,11 +91,10 @@ def _read(rows: RowSet, name: str, table: SourceTable) -> tuple[ModelFile, list[
         name,
         table.description,
         _items(runs) if runs is not lines else _one_run_each(runs),
-        runs.drop(HASH, ANSWERED),
+        runs.drop(HASH, ANSWERED, FAILED),
         needed,
         may_be_blank,
         keyless=parsed.height - lines.height,
-        failed_runs=lines.height - runs.height,
     )
     return file, readers
 
@@ -123,7 +123,8 @@ def _keys_alone(roles: ColumnRoles) -> ColumnRoles:
 
 def _without_failed_runs(lines: pl.DataFrame) -> pl.DataFrame:
     """An item rests on its runs that have an output. If none has, one line stands for it."""
-    answered = lines.filter(ANSWERED)
+    failed = (~pl.col(ANSWERED)).sum().over(HASH).alias(FAILED)
+    answered = lines.with_columns(failed).filter(ANSWERED)
     lost = lines.join(answered.select(HASH), HASH, "anti").unique(HASH)
     return pl.concat([answered, lost])
 
@@ -143,9 +144,13 @@ def _by_item(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _items(runs: pl.DataFrame) -> pl.DataFrame:
-    items = runs.group_by(HASH, maintain_order=True).agg(pl.len().alias(RUNS), pl.any(ANSWERED))
+    items = runs.group_by(HASH, maintain_order=True).agg(
+        pl.len().alias(RUNS), pl.any(ANSWERED), pl.first(FAILED)
+    )
     return items.with_columns((pl.col(RUNS).cum_sum() - pl.col(RUNS)).alias(START))
 
 
 def _one_run_each(runs: pl.DataFrame) -> pl.DataFrame:
-    return runs.select(HASH, ANSWERED, pl.lit(1, pl.UInt32).alias(RUNS)).with_row_index(START)
+    return runs.select(HASH, ANSWERED, FAILED, pl.lit(1, pl.UInt32).alias(RUNS)).with_row_index(
+        START
+    )
