@@ -23,6 +23,7 @@ from evalpipe.results.judgement import Finding
 from evalpipe.results.monitoring import BrokenFeature
 
 _VALUES_TRIED, _NAMED, _LONGEST_VALUE = 3, 3, 60
+_COMMON_VALUES = 30  # the values that are tried were picked from about this many
 # Among a few codes or categories, one may well gain a tenth. It must be new, or take every row.
 _FEW_VALUES, _NEW, _PLACEHOLDER, _CONSTANT = 10, 0.01, 0.3, 0.99
 
@@ -48,7 +49,7 @@ class BrokenFeatures:
         self._rows = latest.effective_size[spans] * now.height / latest.rows[spans].sum()
         self._was_rows = reference.effective_size[FRESH] * tables[0].height / reference.rows[FRESH]
         # The stretches overlap, so they count as one test for each period.
-        tests = len(latest.bins) * (_VALUES_TRIED + 1) * len(self._rows)
+        tests = len(latest.bins) * _COMMON_VALUES * len(self._rows)
         self._critical = bonferroni_z(false_alarms.BROKEN_FEATURE, tests) ** 2
 
     def _total(self, weight: Floats) -> Floats:
