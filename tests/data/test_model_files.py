@@ -241,6 +241,13 @@ def test_repeated_scores_with_weights_beside_a_trained_model(run, scored, pick):
     assert document.candidates[1].features == ["x"]
 
 
+def test_a_measure_comes_from_the_models_own_runs(run, pick):
+    log = [each | {"ms": 100} for each in answers(runs=2)]
+    log += [answers()[0] | {"ms": 400}, {"item": "t1", "label": None}]
+    document = run({"m": (log, OWN | {"measures": {"latency": "ms"}})}).document
+    assert pick(document.estimates, "latency").value == pytest.approx((59 * 100 + 200) / 60)
+
+
 def test_repeated_tags(run, pick):
     gold = [{"item": i, "label": ["a", "b"][: i % 3]} for i in range(30)]
     log = gold + [each | {"label": ["b"]} if each["item"] < 6 else each for each in gold]

@@ -36,8 +36,7 @@ class MeasuredValues:
         self.missing_rows = self.blanks + dropped
         if (file := who.own_file) and file.failed_runs:
             # Runs that failed were passed over. Each level is taken to have its share of them.
-            runs = sum(count * items for count, items in file.items_by_runs.items())
-            absent = absent + bootstrap.total * file.failed_runs / runs
+            absent = absent + bootstrap.total * file.failed_runs / file.runs
             self.missing_rows += (file.failed_runs * bootstrap.rows / self.design.rows).round(6)
         self.missing_share = divide(absent, absent + known.weight)
         # A measure with no negative value is taken to have none among those that are missing.
