@@ -31,7 +31,9 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     count = round(rows[k])
     have = f"{f'Only {count:,}' if count else 'None'} of the {design.rows:,} rows evaluated"
     have += f" {'is' if count <= 1 else 'are'} “{design.classes[k]}”"
-    if design.grouped and count:
+    # Repeats make each item a group, which is no news to the reader.
+    has_groups = evaluation.predictions.dataset.summary.group is not None
+    if has_groups and count:
         have += f", from {numbers.counted(round(groups[k]), 'group')}"
     if effective[k] < rows[k] - 1:
         have += f", and they count as about {effective[k]:.0f} independent rows"
@@ -45,9 +47,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     if effective[k] > 0:
         growth = max(needed / effective[k], 1 / enough[k])
         amount = float(f"{design.units * growth:.2g}")
-        advice += (
-            f": about {amount:,.0f} {'groups' if design.grouped else 'rows'} like these in all"
-        )
+        advice += f": about {amount:,.0f} {'groups' if has_groups else 'rows'} like these in all"
     advice += "."
     # A split by time, column or file was chosen on purpose, so folds are no substitute.
     if (split := evaluation.predictions.split) and split.method == "holdout":
