@@ -80,6 +80,7 @@ def from_the_registry(address):
     shutil.copytree(DOCS.parent / "configs", "configs")
     printed = follow("from_the_registry.py", MLFLOW_TRACKING_URI=address)
     ours, own = map(float, printed.split()[-2:])
+    assert re.search(r"from models:/churn/1 \(m-\w+\)", printed)
     assert ours == pytest.approx(own)
 
 

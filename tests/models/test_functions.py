@@ -48,6 +48,23 @@ def test_it_gets_the_frame_that_pandas_reads_in_batches(tmp_path):
     assert done.output().tolist() == read["amount"].tolist()
 
 
+def test_nested_json_arrives_as_pandas_reads_it(tmp_path):
+    path, got = tmp_path / "rows.jsonl", []
+    rows = [{"y": n % 2, "turns": [{"say": f"t{n}"}], "body": {"text": f"x{n}"}} for n in range(20)]
+    path.write_text("\n".join(map(json.dumps, rows)))
+
+    def remember(batch):
+        got.append(batch)
+        return [0.5] * len(batch)
+
+    called(remember, {"path": str(path)})
+    called(remember, {"path": str(path), "features": ["turns"]}, input="body.text")
+    pd.testing.assert_frame_equal(got[0], pd.read_json(path, lines=True).drop(columns="y"))
+    assert got[1] == [row["body"]["text"] for row in rows]
+    with pytest.raises(InputError, match="handed the answer"):
+        called(remember, {"path": str(path)}, input="y")
+
+
 SCORES = {
     "series": ({}, risk),
     "sorted series": ({}, lambda f: risk(f).sort_values()),

@@ -111,6 +111,14 @@ def test_mlflow_boosters(tmp_path, mlflow, flavour):
     np.testing.assert_allclose(done.output(), model.predict_proba(FEATURES)[:, 1], atol=1e-7)
 
 
+def test_mlflows_onnx_flavour_needs_no_trust(tmp_path, mlflow):
+    matrix = FEATURES.to_numpy("float32")
+    graph = pytest.importorskip("skl2onnx").to_onnx(LOGISTIC, matrix)
+    mlflow.onnx.save_model(graph, "saved", pip_requirements=[])
+    done = run(tmp_path, TABLE, {"file": "saved"})
+    np.testing.assert_allclose(done.output(), LOGISTIC.predict_proba(FEATURES)[:, 1], atol=1e-6)
+
+
 def test_any_other_flavour_goes_through_its_predict_with_trust(tmp_path, mlflow):
     class Rule(mlflow.pyfunc.PythonModel):
         def predict(self, context, model_input, params=None):

@@ -110,6 +110,8 @@ def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
         for key in ("predictions", "confidence") if model.class_columns else _OUTPUT_KEYS:
             if name := getattr(model, key):
                 yield name, ("models", label, key)
+        if model.input:
+            yield model.input, ("models", label, "input")
     for (label, measure), name in rows.measures.items():
         if label in rows.models_in_table:
             yield name, ("models", label, "measures", measure)
@@ -225,7 +227,7 @@ def _features(
     keys = rows.keys
     excluded = {found[name] for name in keys.exclude}
     if keys.features is None:
-        taken = [name for name, at in mentions(rows) if at[0] == "models"]
+        taken = [name for name, at in mentions(rows) if at[0] == "models" and at[2] != "input"]
         taken += filter(None, [rows.config.split.column, *_reserved(rows)])
         unwanted = excluded.union(*(matching(name, available) for name in taken))
         features = [name for name in available if name not in unwanted and not is_unnamed(name)]
@@ -234,14 +236,19 @@ def _features(
     else:
         listed = {found[name]: name for name in keys.features}
         features = [name for column, name in listed.items() if column not in excluded]
-    if not features:
+    inputs = [name for name in _outputs(rows, "input") if name not in features]
+    if not (features or all(model.input for model in rows.models.values() if model.runs_here)):
         raise InputError("No column is left to be a feature.", ("dataset", "features"))
     # Beside a model that is trained, `features` and `exclude` are about that one.
     if keys.features is not None and not rows.trains:
-        return features, []
-    barred = {*features, *(column for x in keys.targets for column in matching(x, available))}
+        return features, inputs
+    barred = {
+        *features,
+        *inputs,
+        *(column for x in keys.targets for column in matching(x, available)),
+    }
     barred |= set() if rows.trains else excluded
-    return features, [name for name in sources.main.columns if name not in barred]
+    return features, [*inputs, *(name for name in sources.main.columns if name not in barred)]
 
 
 def _reserved(rows: RowSet) -> Iterator[str]:

@@ -4,6 +4,7 @@ The model's own record settles the types that a file leaves open, and a column t
 numbers is parsed by evalpipe's rules.
 """
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -108,7 +109,16 @@ def read_columns(
     assert dataset.written
     cells = dataset.written.read(list(dict.fromkeys(sources.values())), rows, sources.values())
     native = dataset.written.native(list(cells), rows)
-    return _as_frame(dataset, sources, types, cells, native, parse=False)
+    given = _as_frame(dataset, sources, types, cells, native, parse=False)
+    for name, source in sources.items():
+        values = cells[source].values
+        # The reader of JSON keeps lists and records as their text, and pandas does not.
+        is_json = cells[source].spelling.medium == "json" and values.dtype == pl.String
+        if is_json and values.count() and values.str.contains(r"^[\[{]").all():
+            with suppress(ValueError):
+                given.frame[name] = [each and json.loads(each) for each in values]
+                given.notes.append(f"It got {source!r} as lists or records, not as text.")
+    return given
 
 
 def _as_frame(

@@ -17,7 +17,7 @@ from evalpipe.models.fitted.files import Opened, open_model
 from evalpipe.models.fitted.functions import Function, OwnFunction, called
 from evalpipe.models.fitted.model import FittedModel
 from evalpipe.models.fitted.remembering import Remembered
-from evalpipe.models.fitted.runtimes import download
+from evalpipe.models.fitted.runtimes import download, with_model_id
 from evalpipe.models.trust import Trust, is_in_registry, own_module
 from evalpipe.workers import Workers
 
@@ -59,7 +59,9 @@ def _open(config: Config, name: str, trust: Trust, opened: dict[Any, Any]) -> Op
     if file not in opened:  # only once, since an alias may move
         temporary = TemporaryDirectory(prefix="mlflow-model-")
         opened[file] = download(file, temporary.name, at), temporary
-    return replace(open_model(opened[file][0], trust, at), name=file)
+    folder = opened[file][0]
+    found = open_model(folder, trust, at)
+    return replace(found, name=with_model_id(file, folder) if folder.is_dir() else file)
 
 
 def _as_function(model: Any) -> Function | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.models.anatomy.inputs import NUMBER, UNKNOWN, InputType
@@ -89,6 +90,13 @@ def download(uri: str, folder: str, at: KeyPath) -> Path:
     """Fetch a model from the registry that MLflow's environment variables name."""
     with guarded(f"Fetching {uri}", "Check the URI, and MLFLOW_TRACKING_URI.", at):
         return Path(_mlflow("mlflow.artifacts", at).download_artifacts(uri, dst_path=folder))
+
+
+def with_model_id(uri: str, folder: Path) -> str:
+    """The URI with the id of the model that was fetched, which an alias does not tell."""
+    record = yaml.safe_load((folder / "MLmodel").read_bytes())
+    found = record.get("model_id") or record.get("model_uuid")
+    return f"{uri} ({found})" if found else uri
 
 
 def _mlflow(module: str, at: KeyPath) -> Any:
