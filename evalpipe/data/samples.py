@@ -87,6 +87,7 @@ def load_monitored(
             SampleSummary(
                 name=name,
                 rows=samples[name].dataset.size,
+                lost_most_rows=bool(own and own.lost_most_rows and not rows.keys.dropped),
                 class_counts=dict(zip(data.classes, data.class_counts, strict=True)),
                 **data.model_dump(include={"source", "first_time", "last_time"}),
             )

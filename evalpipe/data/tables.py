@@ -215,6 +215,11 @@ class Dataset:
     every_run: Callable[[pl.DataFrame], pl.DataFrame] | None = None
 
     @property
+    def lost_most_rows(self) -> bool:
+        """Whether more rows were dropped than kept, and no weights make up for them."""
+        return self.summary.dropped > self.summary.rows and not self.left_out.is_weighted_sample
+
+    @property
     def task(self) -> Task:
         """The kind of classification, with these rows' classes."""
         return task_of(self.summary)

@@ -9,9 +9,6 @@ from evalpipe.intervals.effective_size import effective_count
 from evalpipe.intervals.spread import t_over_z
 from evalpipe.metrics.arrays import Floats, defined_mean, divide
 
-# The levels of the test. A needless widening is slight with many periods, and large with few.
-_MANY_PERIODS, _LEVEL_WITH_MANY, _LEVEL_WITH_FEW = 8, 0.1, 0.05
-
 
 class Heterogeneity(NamedTuple):
     """How much a figure varies between periods, against what chance would give."""
@@ -20,10 +17,9 @@ class Heterogeneity(NamedTuple):
     degrees: Floats
     p: Floats
 
-    def widening(self, confidence: float, known_to_differ: bool = False) -> Floats:
-        """The factor on the interval: √(design effect) · t / z, or 1 if chance explains it."""
-        level = np.where(self.degrees + 1 >= _MANY_PERIODS, _LEVEL_WITH_MANY, _LEVEL_WITH_FEW)
-        differ = (self.design_effect > 1) & (known_to_differ | (self.p < level))
+    def widening(self, confidence: float, level: float) -> Floats:
+        """The factor on the interval: √(design effect) · t / z, or 1 unless p is under `level`."""
+        differ = (self.design_effect > 1) & (self.p < level)
         return np.where(
             differ, np.sqrt(self.design_effect) * t_over_z(self.degrees, confidence), 1.0
         )

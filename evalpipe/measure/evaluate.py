@@ -17,6 +17,7 @@ from evalpipe.measure.estimate.records import column, estimates
 from evalpipe.measure.passes import reduce_rows
 from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.metrics.engine import Form
+from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics, Threshold
 from evalpipe.results.lookup import Lookup
 from evalpipe.workers import Workers
@@ -124,6 +125,22 @@ class Evaluation(Measurement):
     def primary(self) -> str | None:
         """The id of the metric by which one model is called better than another."""
         return self.config.primary or self.lookup.shared_by_all(self.task.roles.primary)
+
+    @cached_property
+    def gated(self) -> list[Candidate]:
+        """The candidates that some gate judges."""
+        named = {
+            self.lookup.candidate_of(model, gate.resampling).who
+            for gate in self.config.gates
+            if not gate.is_of_the_data
+            for model in gate.models(self.lookup.models)
+        }
+        return [each for each in self.design.candidates if each.who in named]
+
+    @cached_property
+    def examined(self) -> list[Candidate]:
+        """Those that checks look at: each model's first resampling, and any that a gate judges."""
+        return [x for x in self.design.candidates if x in self.lookup.leaders or x in self.gated]
 
     @cached_property
     def along_cutoffs(self) -> list[AlongCutoffs]:

@@ -274,7 +274,7 @@ class SelectionBias(Keyed):
 
 
 class Unpredicted(Record):
-    """Labelled rows that were dropped for want of a score or prediction.
+    """Labelled rows that were dropped for want of a model's output, weight, group or time.
 
     Lists are by class, then for labels that no evaluated row has. With a `slice` and no `level`,
     they are the rows that fall in none of its levels.

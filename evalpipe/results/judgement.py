@@ -28,6 +28,10 @@ class AboutCandidates(Record):
         return self.model in (None, who.model) and self.resampling in (None, who.resampling)
 
 
+# The data cannot show whether these flatter the figures, so they are warnings that block a pass.
+_FOR_A_PERSON_TO_JUDGE = ("target-leak", "random-time-split")
+
+
 class Finding(AboutCandidates):
     """A doubt about the evaluation or a model, which a check has raised."""
 
@@ -40,7 +44,8 @@ class Finding(AboutCandidates):
     @property
     def blocks_a_pass(self) -> bool:
         """Whether it does so until it is waived. An interval already carries `few-positives`."""
-        return self.severity == "critical" and self.code != "few-positives"
+        is_critical = self.severity == "critical" and self.code != "few-positives"
+        return is_critical or self.code in _FOR_A_PERSON_TO_JUDGE
 
 
 class Skipped(Record):

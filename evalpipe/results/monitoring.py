@@ -12,6 +12,7 @@ class SampleSummary(Record):
     source: str
     rows: int  # labelled or not
     class_counts: dict[str, int]
+    lost_most_rows: bool = False  # they were dropped, and no sampling is declared
     first_time: str | None = None
     last_time: str | None = None
 

@@ -16,7 +16,7 @@ from evalpipe.results.document import Candidate, Document, OutputKind
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.keys import CandidateId
 from evalpipe.tasks.roles import Advice, ExpectedEvent, Ids, MetricRoles, is_imbalanced
-from evalpipe.tasks.rules import AnyRule, BuiltInCutoff, TopClass
+from evalpipe.tasks.rules import AnyRule, BuiltInCutoff, CutoffOfCosts, TopClass
 from evalpipe.tasks.task import REMOVE_IT, LayOut, Task, UnusedKey, output_column
 
 _FOR_EITHER_CLASS = ("precision", "recall", "f1")
@@ -110,7 +110,10 @@ class Binary(Task):
         cutoffs: dict[str, AnyRule] = {k: x for k, x in written if not config.is_on_confidence(x)}
         is_unset = not config.has_cutoffs
         if by_costs := self.default_rule(config):
-            return {"default": by_costs}
+            # A cutoff fitted to the judged rows would follow a fault in the scores, and hide it.
+            is_given = who.output == "probability" and who.kind != "trained"
+            costs = by_costs.costs if is_given else None
+            return {"default": CutoffOfCosts.of(costs) if costs else by_costs}
         if is_unset and who.own_cutoffs:
             return {"default": BuiltInCutoff(who.own_cutoffs)}
         return {"default": 0.5} if is_unset and who.output == "probability" else cutoffs

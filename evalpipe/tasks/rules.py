@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalpipe.config.schema import Config, Rule
+from evalpipe.config.schema import Config, Costs, Rule
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,18 @@ class BuiltInCutoff:
 
 
 @dataclass(frozen=True)
+class CutoffOfCosts:
+    """The cheapest cutoff on a true probability: fp / (fp + fn). No row has a part in it."""
+
+    cutoff: float
+
+    @staticmethod
+    def of(costs: Costs) -> "CutoffOfCosts":
+        """The cutoff for these prices of a false alarm and a miss."""
+        return CutoffOfCosts(costs.fp / (costs.fp + costs.fn))
+
+
+@dataclass(frozen=True)
 class OnConfidence:
     """Answer only from a confidence on: this one, or one that a rule chooses."""
 
@@ -34,7 +46,7 @@ class ForEachTag:
     rule: float | Rule | None  # None where the model gives the tags themselves
 
 
-AnyRule = float | Rule | TopClass | BuiltInCutoff | OnConfidence | ForEachTag
+AnyRule = float | Rule | TopClass | BuiltInCutoff | CutoffOfCosts | OnConfidence | ForEachTag
 
 
 def confidence_rules(config: Config, model: str) -> dict[str, OnConfidence]:

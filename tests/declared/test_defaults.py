@@ -31,14 +31,13 @@ def test_rows_with_a_time_are_tested_on_the_latest(assess, scored, split, method
 @pytest.mark.parametrize(
     "model",
     [
-        {"scores": "s"},
         {"scores": "points"},
         {"scores": "safety", "higher": "negative"},
         LOGISTIC["m"],
         {"estimator": "sklearn.svm.LinearSVC"},
     ],
 )
-def test_costs_set_the_cutoff_of_any_score(assess, scored, pick, model):
+def test_costs_fit_the_cutoff_of_a_rank_or_a_trained_model(assess, scored, pick, model):
     columns = scored(800)
     columns |= {"points": 600 * columns["s"], "safety": -columns["s"]}
     models = {"m": model}
@@ -53,9 +52,18 @@ def test_costs_set_the_cutoff_of_any_score(assess, scored, pick, model):
 def test_the_cutoff_is_the_cheapest(assess, scored, costs):
     columns = scored(500)
     y, s = columns["y"], columns["s"]
-    (threshold,) = assess(columns, costs=costs).thresholds
+    assert assess(columns, costs=costs).thresholds[0].cutoff == 1 / 9
+    ranks = {"m": {"scores": "s", "probability": False}}
+    (threshold,) = assess(columns, costs=costs, models=ranks).thresholds
     chosen, *others = (np.where(s >= at, 1 - y, 8 * y).sum() for at in [threshold.cutoff, *s])
     assert chosen == min(others)
+
+
+def test_the_cutoff_does_not_follow_probabilities_that_have_collapsed(assess, scored):
+    columns = scored(1000)
+    keys = {"costs": COSTS, "gates": [{"metric": "recall", "min": 0.85}]}
+    assert assess(columns, **keys).verdict == "pass"
+    assert assess(columns | {"s": columns["s"] / 5}, **keys).verdict == "fail"
 
 
 def test_a_threshold_outranks_the_costs(assess, scored):

@@ -121,7 +121,7 @@ def _days(random: np.random.Generator, name: str, days: int, spread: float) -> O
         return
     for metric, (low, high) in _intervals(measured(columns, **_SETTINGS)).items():
         wider = (found[metric][1] - found[metric][0]) / (high - low)
-        yield Event("Over like days", "an interval is so many times as wide", most=1.15), wider
+        yield Event("Over like days", "an interval is so many times as wide", most=1.03), wider
 
 
 class OneFeature(GaussianNB):

@@ -24,6 +24,13 @@ COPIES = Event(
     "blocks a gate when a tenth of the rows are copies, in continuous features",
     least=0.9,
 )
+TWICE = Event("A premise", "blocks a gate when every row is there twice", least=0.9)
+NEAR_LEAK = Event(
+    "A premise", "blocks a gate when a feature is the label in 98% of rows", least=0.9
+)
+POOLED = Event(
+    "`min_n`", "does not excuse ten small levels that lost 30% of their flags", least=0.8
+)
 LEAK = Event("A premise", "blocks a gate when a feature is the label", least=0.9)
 LOST = Event("A premise", "blocks a gate when 95% of the labels are lost", least=0.9)
 LATE = Event(
@@ -95,6 +102,10 @@ def _trained(random: np.random.Generator, draw: Draw, event: Event) -> Outcomes:
     rows = draw(random, 1500)
     if event is COPIES:
         rows = {name: np.r_[values[:1350], values[:150]] for name, values in rows.items()}
+    if event is TWICE:
+        rows = {name: np.tile(values, 2) for name, values in rows.items()}
+    if event is NEAR_LEAK:
+        rows["outcome"] = (rows["y"] == 1) ^ (random.random(1500) < 0.02)
     if event is LEAK:
         rows["outcome"] = rows["y"] * 2.0
     models = {"m": {"estimator": "sklearn.naive_bayes.GaussianNB"}}
@@ -135,6 +146,9 @@ def _small_levels(random: np.random.Generator, draw: Draw) -> Outcomes:
     sound = results()
     for metric in ("recall", "precision"):
         yield SMALL, any(key[0] == metric and key[1] != "A" for key in sound)
+    is_lost = (site != "A") & (random.random(len(site)) < 0.3)
+    weaker = results(s=np.where(is_lost, 0.01, rows["s"]))
+    yield POOLED, any(metric == "recall" and level != "A" for metric, level in weaker)
     site = np.where(np.isin(site, [*"abcde"]), "B", site)
     broken = results(s=np.where(np.isin(site, ["B", "f"]), 0.01, rows["s"]))
     yield SILENT, broken.get(("precision", "B")) == "inconclusive"
@@ -166,6 +180,8 @@ _CASES = [
     ("a fifth unlabelled", _sound, (), 0.2, 6),
     ("a trained model", _trained, (BLOCKED,), 0.04, 0),
     ("a leak", _trained, (LEAK,), 0.01, 0),
+    ("a leak with errors", _trained, (NEAR_LEAK,), 0.01, 0),
+    ("a file loaded twice", _trained, (TWICE,), 0.01, 0),
     ("lost labels", _lost_labels, (), 0.03, 4),
     ("ten small levels", _small_levels, (), 0.04, 4),
     ("five evenly spaced levels", _extremes, ((0.6, 0.7, 0.8, 0.9, 1),), 0.06, 6),
@@ -179,5 +195,5 @@ STUDIES = [
         Study(f"{case}, census", trial, (census, *settings), effort, table=CENSUS),
     )
 ]
-# Among the census's coarse features, copies raise only a warning.
+# Among the census's coarse features, a few copies cannot be told from rows that recur.
 STUDIES.append(Study("copied rows, simulated", _trained, (_simulated, COPIES), 0.02))

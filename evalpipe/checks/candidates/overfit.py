@@ -12,7 +12,7 @@ _NOTED_GAP, _WARNING_GAP = 0.1, 0.2  # training ROC AUC less the upper limit on 
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
-    for who in evaluation.lookup.leaders:
+    for who in evaluation.examined:
         auc = evaluation.lookup.interval(evaluation.task.roles.ranking, who)
         if auc is None or who.train_roc_auc is None:
             yield OVERFIT.skipped("It needs a ROC AUC on both the training and the test rows.", who)

@@ -18,7 +18,7 @@ NO_BETTER = Code("no-better-than-baseline", "a model that cannot be told from gu
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
-    for who in evaluation.lookup.leaders:
+    for who in evaluation.examined:
         skill = _Skill(evaluation, who)
         if not (skill.auc or skill.balanced):
             reason = "The model has neither a ROC AUC nor a balanced accuracy."

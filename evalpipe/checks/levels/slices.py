@@ -87,7 +87,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
                 compared += compare(
                     measurer, pair, measures, baselines[pair[1]], wanted, evaluation.by_period
                 )
-            if candidate in evaluation.lookup.leaders:
+            if candidate in evaluation.examined:
                 tests += level_tests(measurer, measures, index)
                 if scope.name in protected:
                     contrasts += fairness.against_reference(
@@ -97,7 +97,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         summaries.append(summary)
         yield Records(slices=[summary], comparisons=compared)
     yield from missing_levels(summaries)
-    for who in evaluation.lookup.leaders:
+    for who in evaluation.examined:
         yield from weak_slice(who, tests, 1 - design.confidence)
     yield fairness.CHECK(contrasts) if protected else fairness.CHECK.skip(_NO_FAIRNESS)
 

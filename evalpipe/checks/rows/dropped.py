@@ -9,7 +9,7 @@ from evalpipe.data.tables import Dataset
 from evalpipe.results.judgement import Severity
 
 ROWS_DROPPED = Code("rows-dropped", "rows that could not be evaluated")
-_WARNING_SHARE, _CRITICAL_SHARE = 0.01, 0.5
+_WARNING_SHARE = 0.01
 
 
 def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
@@ -23,8 +23,7 @@ def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
         "Find out why these values are missing. If the rows differ from the rest, as when only "
         "flagged cases get a label, the figures do not describe all the data."
     )
-    is_sampled = config.dataset.dropped or dataset.left_out.is_weighted_sample
-    if dropped / rows > _CRITICAL_SHARE and not is_sampled:
+    if dataset.lost_most_rows and not config.dataset.dropped:
         severity = "critical"
         advice += " If the evaluated rows are a random sample, set `dataset.dropped: ignore`."
     yield ROWS_DROPPED.raised(

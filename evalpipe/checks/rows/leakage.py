@@ -29,6 +29,8 @@ CRITICAL_ROWS = 200  # on fewer, a merely strong feature can make no error by ch
 NAMED_FEATURES = 5
 MIN_REPEATS, MIN_REPEATED_SHARE = 3, 0.01
 _FINE_FEATURES = 2  # one alone may be worked out from coarse ones, as a score is
+_ROWS_TO_SHOW_A_MULTIPLE = 20
+_FEW_NEAR_REPEATS = 0.25  # for each row that repeats exactly
 MOST_DISAGREEING = 0.15  # copies share their label; rows that are merely alike often do not
 
 
@@ -93,7 +95,8 @@ def _target_leak(table: pl.DataFrame, features: list[str], target: str, seed: in
         message=message,
         advice="The data cannot show whether it is a leak or just a strong feature. If it is not "
         "known before the outcome is, add it to dataset.exclude and run again: the figures here "
-        "would not hold in use. A weaker leak would not be seen by this check.",
+        "would not hold in use. If it is, waive this finding, so that gates can pass. "
+        "A weaker leak would not be seen by this check.",
     )
 
 
@@ -195,14 +198,27 @@ def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Result:
 
 
 def _has_copies(table: pl.DataFrame) -> bool:
-    """Whether many different rows repeat, in features too fine for that to happen by nature.
+    """Whether many different rows repeat, where that would not happen by nature.
 
     Rows of codes and ages recur, as does a row of default values, and they will in use as well.
+    But then many rows also differ in just one feature, which is no more likely for copies.
     """
-    distinct = table.n_unique()
-    fine = sum(column.n_unique() > distinct / 2 for column in table.drop(LABEL))
+    distinct = table.unique()
     repeated = table.filter(table.is_duplicated()).n_unique()
-    return fine >= _FINE_FEATURES and repeated >= max(MIN_REPEATS, MIN_REPEATED_SHARE * distinct)
+    if repeated < max(MIN_REPEATS, MIN_REPEATED_SHARE * len(distinct)):
+        return False
+    times = table.hash_rows().unique_counts().to_numpy()
+    if len(times) >= _ROWS_TO_SHOW_A_MULTIPLE and np.gcd.reduce(times) > 1:  # loaded twice
+        return True
+    fine = sum(column.n_unique() > len(distinct) / 2 for column in table.drop(LABEL))
+    return fine >= _FINE_FEATURES or _near_repeats(distinct) < _FEW_NEAR_REPEATS * repeated
+
+
+def _near_repeats(distinct: pl.DataFrame) -> int:
+    """The most of these rows that become repeats when one column, or the label, is left out."""
+    hashes = [column.hash(place).to_numpy() for place, column in enumerate(distinct)]
+    whole = np.bitwise_xor.reduce(hashes)
+    return len(distinct) - min(len(np.unique(whole ^ own)) for own in hashes)
 
 
 def _repeats(table: pl.DataFrame, folds: list[Fold], labelled: NDArray[np.bool_]) -> int:

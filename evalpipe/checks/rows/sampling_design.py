@@ -38,7 +38,8 @@ def _random_time_split(config: Config) -> Result:
         message=f"The rows have a time, {config.dataset.time!r}, but are split at random, so the "
         "models train on rows that are later than those they are tested on.",
         advice="A model in use predicts later rows, and does worse if the pattern moves. Remove "
-        "`split` to test on the latest rows, or use {method: time, folds: 5}.",
+        "`split` to test on the latest rows, or use {method: time, folds: 5}. Until then, or "
+        "until this finding is waived, gates do not pass.",
     )
 
 

@@ -146,8 +146,11 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     ]
     tests = [test for candidate in given for test in calibration_tests(evaluation, candidate)]
     yield Records(calibration=curves, calibration_tests=tests)
-    for first in evaluation.lookup.leaders:
-        who = evaluation.lookup.unresampled(first.model) or first
+    # What resampling does to probabilities has its own finding, unless this one must decide.
+    examined = [evaluation.lookup.unresampled(x.model) or x for x in evaluation.lookup.leaders]
+    if MISCALIBRATED.name in evaluation.config.fail_on:
+        examined += [who for who in evaluation.gated if who not in examined]
+    for who in examined:
         yield _miscalibrated(evaluation, who, of(who, tests))
 
 

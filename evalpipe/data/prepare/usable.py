@@ -115,5 +115,5 @@ def divided(
     return [
         frame.filter(~unusable),
         frame.filter(~has_label, *is_placed),
-        frame.filter(has_label, pl.any_horizontal(False, pl.col(outputs).is_null())),
+        frame.filter(has_label, pl.any_horizontal(False, pl.col(list(needed.values())).is_null())),
     ]

@@ -23,7 +23,14 @@ from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.grid import to_internal
 from evalpipe.measure.reduce.source import Source
 from evalpipe.results.figures import Threshold
-from evalpipe.tasks.rules import AnyRule, BuiltInCutoff, ForEachTag, OnConfidence, TopClass
+from evalpipe.tasks.rules import (
+    AnyRule,
+    BuiltInCutoff,
+    CutoffOfCosts,
+    ForEachTag,
+    OnConfidence,
+    TopClass,
+)
 
 
 def decisions_for(
@@ -76,18 +83,19 @@ def _known_threshold(setting: Setting, rule: AnyRule) -> Threshold | None:
             return fixed(cutoff=cutoff, description=description, on_confidence=True)
         case BuiltInCutoff(cutoffs) if len(set(cutoffs)) == 1:
             return fixed(cutoff=cutoffs[0], description="The model's own cutoff.")
+        case CutoffOfCosts(cutoff):
+            return fixed(cutoff=cutoff, description="Set by the costs, as fp / (fp + fn).")
         case float() | int():
             return fixed(cutoff=rule, description=f"{how}.")
     return None
 
 
 def _bayes_threshold(setting: Setting, rule: AnyRule) -> Threshold | None:
-    """With no label to fit it to, the cheapest cutoff on a true probability: fp / (fp + fn)."""
+    """With no label to fit it to, a rule of costs takes a probability at its word."""
     costs = rule.costs if isinstance(rule, Rule) else None
     if not costs or setting.outputs.candidate.output != "probability":
         return None
-    cutoff = costs.fp / (costs.fp + costs.fn)
-    return setting.record(kind="fixed", cutoff=cutoff, description="Set by the costs.")
+    return _known_threshold(setting, CutoffOfCosts.of(costs))
 
 
 def _at_threshold(setting: Setting, rule: AnyRule, record: Threshold) -> Decision:

@@ -11,7 +11,9 @@ from evalpipe.measure.estimate.measure import Measure, Measures
 from evalpipe.metrics.arrays import Floats, divide
 
 _KEPT_REPLICATES = 200  # enough for a variance that is summed over the periods
-_ANY_SHARE_DIFFERS = 0.02  # the level of the tests of all the proportions together
+# The levels of the tests: of all the proportions together, of one metric, and of a difference,
+# which has no other test to fall back on.
+_ANY_SHARE_DIFFERS, _METRIC_DIFFERS, _DIFFERENCE_VARIES = 0.05, 0.01, 0.05
 WIDENED = ", widened for differences between periods"
 
 
@@ -44,9 +46,9 @@ class ByPeriod:
         # A shift too slight to show in one metric is often plain in the share of rows flagged.
         of_shares = [test.p.ravel() for (form, _), test in tests.items() if form.metric.proportion]
         p = np.concatenate([[1], *of_shares])
-        known_to_differ = bool((p < _ANY_SHARE_DIFFERS / len(p)).any())
+        level = 1.0 if (p < _ANY_SHARE_DIFFERS / len(p)).any() else _METRIC_DIFFERS
         for key, test in tests.items():
-            measure, factor = measures[key], test.widening(self.confidence, known_to_differ)
+            measure, factor = measures[key], test.widening(self.confidence, level)
             if measure.se is not None and (factor > 1).any():
                 factor = _within_levels(factor, measure, pooled[key])
                 found[key] = replace(
@@ -63,7 +65,7 @@ class ByPeriod:
         errors = _paired_error(mine, theirs), _paired_error(pooled, their_pooled)
         sizes = self._sizes(mine) + self._sizes(theirs)
         test = heterogeneity(mine.value - theirs.value, errors[0], sizes, errors[1])
-        return _within_levels(test.widening(self.confidence), one, pooled)
+        return _within_levels(test.widening(self.confidence, _DIFFERENCE_VARIES), one, pooled)
 
     def _find(self, candidate: int, measure: Measure) -> tuple[Measure, Measure]:
         key = measure.form, measure.threshold_name

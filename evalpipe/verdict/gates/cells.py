@@ -4,15 +4,22 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from scipy.special import bdtr
 
+from evalpipe import numbers
+from evalpipe.compare import false_alarms
 from evalpipe.config.gates import Gate
 from evalpipe.data.parsing.vocabulary import find
+from evalpipe.data.prepare.slicing import MISSING_LEVEL
+from evalpipe.intervals.proportion import wilson
+from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Metric, groups
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.claim import Objection
 from evalpipe.verdict.gates.dropped_rows import level_with_no_prediction
 from evalpipe.verdict.gates.figures import Observed, Observer
+from evalpipe.verdict.gates.limits import Limits
 from evalpipe.verdict.gates.parity import disparity
 
 _EMPTIED_P, _EMPTIED_SHARE = 0.01, 0.5  # of the denominator that a cell's size leads one to expect
@@ -61,6 +68,8 @@ def _cell(observer: Observer, gate: Gate, key: Key) -> GateCell:
     figure, estimate = observer.figure(gate, stored), observer.lookup.estimates.get(stored)
     if not (gate.min_n and estimate and (n := estimate.n or 0) < gate.min_n):
         return GateCell(key, figure)
+    if observer.is_missing_class(key.class_):
+        return GateCell(key, figure)
     if _is_emptied(observer, stored, n, gate.min_n):
         note = f"`min_n` does not excuse it: the model's own answers leave it {n:,} rows."
         return GateCell(key, replace(figure, note=f"{figure.note} {note}".strip()))
@@ -87,6 +96,26 @@ def _is_emptied(observer: Observer, key: Key, n: int, min_n: int) -> bool:
         return False
     is_far_fewer = size >= min_n and n < _EMPTIED_SHARE * share * rows
     return is_far_fewer and bool(bdtr(n, rows, min(share, 1)) < _EMPTIED_P)
+
+
+def excused_together(observer: Observer, gate: Gate, cells: list[GateCell]) -> Iterator[GateCell]:
+    """A check that stands for the excused cells, if they are shares whose pooled value misses.
+
+    Then one of them misses too, though none is large enough to say which. The test is binomial.
+    """
+    shares = [cell for cell in cells if cell.figure.is_share and cell.figure.value is not None]
+    if len(shares) < 2:
+        return
+    sizes = [observer.lookup.estimates[observer.stored(cell.key)].n or 0 for cell in shares]
+    pooled = float(np.average([cell.figure.value or 0 for cell in shares], weights=sizes))
+    interval = wilson(pooled, sum(sizes), critical_z(1 - false_alarms.EXCUSED_TOGETHER))
+    if Limits.of(gate, observer.metrics[gate.metric]).exclude(*map(float, interval)):
+        reason = (
+            f"Taken together, the {len(shares):,} cells that are too small for `min_n` miss the "
+            f"bound, at {numbers.number(pooled, 2)} on {sum(sizes):,} rows. Merge them."
+        )
+        whole = shares[0].key._replace(level=None, class_=None)
+        yield GateCell(whole, absence=Objection("small-levels", reason))
 
 
 def _model_sets_denominator(metric: Metric) -> bool:
@@ -131,6 +160,9 @@ def _absent_levels(observer: Observer, gate: Gate, whole: Key) -> Iterator[GateC
         yield GateCell(whole, absence=objection)
     if observer.document.waives("missing-level", whole.model):
         return
+    if summary.levels == [MISSING_LEVEL]:
+        reason = f"No evaluated row has a value of “{summary.name}”."
+        yield GateCell(whole, absence=Objection("missing-level", reason))
     for level in summary.missing:
         reason = "The config lists this level, and no row of it was evaluated."
         yield GateCell(whole._replace(level=level), absence=Objection("missing-level", reason))

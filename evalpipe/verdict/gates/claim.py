@@ -23,6 +23,14 @@ class Claim:
     by_estimate: bool  # the interval is ignored, or there is none
 
     @property
+    def ends(self) -> tuple[float, float]:
+        """The range that the status rests on. Only a claim that passes or fails has one."""
+        value, low, high = self.figure.value, self.figure.low, self.figure.high
+        low, high = (value, value) if self.by_estimate else (low, high)
+        assert low is not None and high is not None
+        return low, high
+
+    @property
     def is_pass_of_all_rows(self) -> bool:
         """Whether it is a pass on the labelled rows, for no level and no class by name."""
         is_part = self.key.slice or self.key.class_ or self.gate.is_about_fresh_rows

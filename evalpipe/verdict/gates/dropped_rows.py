@@ -12,7 +12,7 @@ from evalpipe.verdict.gates.figures import Observer
 from evalpipe.verdict.gates.worst_case import WorstCase
 
 _PREMISE = "unpredicted-rows"
-_CURE = "Score them, or set `dataset.dropped: ignore` if they are missing at random."
+_CURE = "Fill them in, or set `dataset.dropped: ignore` if they are missing at random."
 
 
 def survives_unlabelled_rows(claim: Claim) -> bool:
@@ -58,7 +58,7 @@ def level_with_no_prediction(observer: Observer, slice: str, min_n: int | None) 
     rows = observer.unpredicted.get((slice, None))
     if rows is None or (count := _count(rows)) < (min_n or 0):
         return None
-    lack = f"{numbers.counted(count, 'row')} with no prediction"
+    lack = f"{numbers.counted(count, 'row')} dropped for want of {_wanted(observer)}"
     return Objection(_PREMISE, f"There is a level that holds only {lack}. {_CURE}", count)
 
 
@@ -77,7 +77,7 @@ def unpredicted_rows(claim: Claim) -> Iterator[Objection]:
         return
     # Two models lack the same rows, and two levels lack different ones.
     count = sum({x.level: _count(own) for x, own in rows.items()}.values())
-    lead = f"It hangs on {numbers.counted(count, 'row')} dropped for want of a prediction"
+    lead = f"It hangs on {numbers.counted(count, 'row')} dropped for want of {_wanted(observer)}"
     cases = {x: WorstCase(observer.lookup, observer.task, x, own) for x, own in rows.items()}
     own, theirs = (cases[x].shifts(metric) if x in cases else (0, 0) for x in (key, other))
     if own is None or theirs is None:
@@ -102,6 +102,13 @@ def unpredicted_rows(claim: Claim) -> Iterator[Objection]:
         too_near = ", too near the bound to be sure of" if limits.hold(worst, worst) else ""
         reason = f"{lead}: at their worst it is {written}{too_near}. {_CURE}"
         yield Objection(_PREMISE, reason, count)
+
+
+def _wanted(observer: Observer) -> str:
+    """What a labelled row must have to be evaluated."""
+    keys = observer.document.config["dataset"]
+    roles = [role for role in ("weight", "group", "time") if keys.get(role)]
+    return f"a {numbers.listed(['prediction', *roles], conjunction='or')}"
 
 
 def _count(rows: Unpredicted) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from evalpipe.compare.differences import difference
 from evalpipe.config.gates import Gate
@@ -53,6 +54,16 @@ class Observer:
         self.unlabelled = {
             (*x.who, x.threshold, x.class_): x.unlabelled for x in document.labelling
         }
+
+    @cached_property
+    def class_rows(self) -> dict[str, int]:
+        """The evaluated rows of each class."""
+        return dict(zip(self.task.classes, self.document.majority.class_counts, strict=False))
+
+    def is_missing_class(self, name: str | None) -> bool:
+        """Whether the config lists its classes, and this one has no evaluated row."""
+        is_listed = self.document.config["dataset"].get("classes")
+        return bool(is_listed and name and self.class_rows.get(name) == 0)
 
     def figure(self, gate: Gate, key: Key) -> Observed:
         """What the gate judges at this key, or a note that says why there is nothing."""

@@ -19,7 +19,7 @@ from evalpipe.results.judgement import GateResult, Status
 from evalpipe.results.keys import Key
 from evalpipe.results.lookup import grouped
 from evalpipe.tasks import Task
-from evalpipe.verdict.gates.cells import GateCell, cells_of, named_classes
+from evalpipe.verdict.gates.cells import GateCell, cells_of, excused_together, named_classes
 from evalpipe.verdict.gates.claim import Claim, Objection
 from evalpipe.verdict.gates.figures import Observed, Observer
 from evalpipe.verdict.gates.fresh_rows import fresh_figures, stale_caveat
@@ -96,11 +96,15 @@ class _Judge:
         results = []
         for own in grouped(ruled, lambda pair: pair[0].key.model).values():
             kept = [(cell, ruling) for cell, ruling in own if ruling]
-            excused = [cell.key for cell, ruling in own if not ruling]
+            small = [cell for cell, ruling in own if not ruling]
+            excused = [cell.key for cell in small]
             if not kept:
                 reason = f"Nothing rests on {gate.min_n:,} rows or more, so nothing was judged."
                 whole = excused[0]._replace(level=None, class_=None) if excused[1:] else excused[0]
                 kept = [(GateCell(whole), _Ruling(reason=reason))]
+            elif small:
+                together = excused_together(self.observer, gate, small)
+                kept += [(cell, _blocked([cell.absence])) for cell in together if cell.absence]
             first, *rest = (self._result(index, gate, *pair) for pair in kept)
             results += [first.model_copy(update={"skipped": list(map(_subject, excused))}), *rest]
         return results

@@ -10,6 +10,11 @@ from dataclasses import dataclass
 
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Finding
+from evalpipe.verdict.gates.absent_labels import (
+    classes_left_out,
+    labels_of_the_sample,
+    labels_that_matched,
+)
 from evalpipe.verdict.gates.claim import Claim, Objection
 from evalpipe.verdict.gates.dropped_rows import survives_unlabelled_rows, unpredicted_rows
 from evalpipe.verdict.gates.missing_values import missing_values
@@ -19,7 +24,7 @@ from evalpipe.verdict.history.causes import in_words
 
 @dataclass(frozen=True)
 class _Reach:
-    """Which checks a critical finding touches, of those about its own model or resampling."""
+    """Which checks a finding touches, of those about its own model or resampling."""
 
     touches: Callable[[Claim], bool] = lambda claim: True
     touches_rivals: bool = True  # another model's checks `versus` its own
@@ -38,6 +43,7 @@ def _needs_missing_labels(claim: Claim) -> bool:
 _REACH = {
     "no-better-than-baseline": _Reach(touches_rivals=False),  # guessing is a fair baseline
     "target-leak": _Reach(_of_labelled_rows),
+    "random-time-split": _Reach(_of_labelled_rows),
     "duplicate-rows": _Reach(_of_labelled_rows),
     "rows-dropped": _Reach(_needs_missing_labels),
     "selective-labels": _Reach(_needs_missing_labels, overturns_fail=True),
@@ -45,14 +51,15 @@ _REACH = {
 
 
 def _critical_findings(claim: Claim) -> Iterator[Objection]:
-    """No critical finding stands against the figure."""
+    """No finding that blocks a pass stands against the figure."""
     document = claim.observer.document
     for finding in document.findings:
         reach = _REACH.get(finding.code, _Reach())
         if not finding.blocks_a_pass or (claim.status == "fail" and not reach.overturns_fail):
             continue
         if _stands_against(finding, reach, claim, document) and reach.touches(claim):
-            reason = f"The critical finding {finding.code} puts this figure in doubt."
+            kind = "critical finding" if finding.severity == "critical" else "finding"
+            reason = f"The {kind} {finding.code} puts this figure in doubt."
             rows = document.dataset.dropped if reach.touches is _needs_missing_labels else None
             yield Objection(finding.code, f"{reason} Fix its cause, or waive it.", rows)
 
@@ -95,10 +102,30 @@ def _latest_rows(claim: Claim) -> Iterator[Objection]:
             yield Objection("latest-rows", reason)
 
 
+def _selection_bias(claim: Claim) -> Iterator[Objection]:
+    """The best of many candidates still passes without what being picked added to its figure."""
+    document = claim.observer.document
+    if not claim.is_pass_of_all_rows or document.waives("best-of-many", claim.key.model):
+        return
+    for bias in document.luck:
+        is_own = (*bias.who, bias.metric) == claim.key[:3]
+        if is_own and claim.observer.lookup.is_main(bias, claim.key.threshold):
+            shift = (
+                bias.luck if claim.observer.metrics[bias.metric].better == "lower" else -bias.luck
+            )
+            if not claim.limits.hold(*(end + shift for end in claim.ends)):
+                reason = "It passes only by the selection bias of being the best of many."
+                yield Objection("best-of-many", f"{reason} Test it on other rows.")
+
+
 PREMISES: list[Callable[[Claim], Iterator[Objection]]] = [
     _critical_findings,
     unpredicted_rows,
     missing_values,
+    classes_left_out,
+    labels_that_matched,
+    labels_of_the_sample,
+    _selection_bias,
     _mix_of_rows,
     _latest_rows,
     repeated_looks,

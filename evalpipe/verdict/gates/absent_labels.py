@@ -1,0 +1,58 @@
+"""Premises about labels that should be there: of a class, of a join's file and of a sample."""
+
+from collections.abc import Iterator
+
+from evalpipe import numbers
+from evalpipe.verdict.gates.claim import Claim, Objection
+
+
+def classes_left_out(claim: Claim) -> Iterator[Objection]:
+    """An average over classes still passes with those that it leaves out at their worst.
+
+    Those are the declared classes with no row, and any that the model's own answers leave
+    undefined, as when it never gives one.
+    """
+    observer, gate = claim.observer, claim.gate
+    metric = observer.metrics[gate.metric]
+    base = metric.base.id if metric.base else metric.mean_of
+    if claim.status != "pass" or not base or gate.versus or gate.compares_levels:
+        return
+    whole = claim.key._replace(metric=base, slice=None, level=None)
+    weights, left_out = {}, []
+    for name, rows in observer.class_rows.items():
+        own = observer.lookup.estimates.get(whole._replace(class_=name))
+        if rows or observer.is_missing_class(name):
+            weights[name] = rows if metric.averaging == "weighted" else 1
+            if not rows or (own and own.undefined):
+                left_out.append(name)
+    if not (share := sum(weights[name] for name in left_out) / sum(weights.values())):
+        return
+    pairs = zip(claim.ends, metric.range, strict=True)
+    if not claim.limits.hold(*((1 - share) * end + share * worst for end, worst in pairs)):
+        names = numbers.listed([f"“{name}”" for name in left_out])
+        yield Objection("missing-class", f"It passes only because the average leaves out {names}.")
+
+
+def labels_that_matched(claim: Claim) -> Iterator[Objection]:
+    """Where a row with no match takes a default label, some row has another."""
+    observer = claim.observer
+    join = observer.document.config["dataset"].get("join") or {}
+    if claim.status != "pass" or claim.gate.is_about_fresh_rows or join.get("unmatched") is None:
+        return
+    if sum(rows > 0 for rows in observer.class_rows.values()) == 1:
+        yield Objection(
+            "missing-class",
+            "Every row has one class, as it would if no key of the join had matched. Check that "
+            "the second file has arrived, and that its keys are those of the first.",
+        )
+
+
+def labels_of_the_sample(claim: Claim) -> Iterator[Objection]:
+    """A sample that a gate compares with has kept most of its rows, or declares its sampling."""
+    for sample in claim.observer.document.samples:
+        if claim.status == "pass" and sample.name == claim.gate.versus and sample.lost_most_rows:
+            yield Objection(
+                "rows-dropped",
+                f"Most rows of the sample “{sample.name}” could not be evaluated. If the others "
+                "are a random sample of them, set `dropped: ignore` for it.",
+            )
