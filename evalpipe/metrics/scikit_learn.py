@@ -32,7 +32,13 @@ def start_helper() -> None:
 
 
 def _import() -> None:
+    """Import scikit-learn without pandas, which adds a third and which arrays do not need."""
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("pandas", None)  # importing a name that maps to None fails at once
     import sklearn.metrics  # noqa: F401
+
+    if modules["pandas"] is None:
+        del modules["pandas"]
 
 
 def quietly(reference: Callable[["CheckedRows"], Reference], rows: "CheckedRows") -> Reference:
