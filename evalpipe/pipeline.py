@@ -18,7 +18,7 @@ from evalpipe.checks.drift.monitor import UNMONITORED, Monitored, monitor
 from evalpipe.checks.levels.missing import missing_report, withheld_report
 from evalpipe.checks.levels.slices import check_slice_metrics, references
 from evalpipe.checks.rows import leakage as leaks
-from evalpipe.checks.rows.staleness import stale_data
+from evalpipe.checks.rows.staleness import why_empty
 from evalpipe.checks.summary import with_checks
 from evalpipe.config.dataset import DatasetConfig
 from evalpipe.config.loading import Loaded
@@ -361,14 +361,13 @@ def levels(
 
 def _absence(error: InputError, options: Options) -> Finding | None:
     """Why there is nothing to measure, where that is news about the data and no mistake."""
-    arrivals = error.arrivals if isinstance(error, EmptyWindow) else None
     if not (isinstance(error, NoRows) and (level := options.only)):
-        return stale_data(arrivals) if arrivals and arrivals.is_overdue else None
+        return why_empty(error.arrivals, error.span) if isinstance(error, EmptyWindow) else None
     if isinstance(error, FewRows):
         return withheld_report(error.problems[0].message)
     past = options.past.counted() if isinstance(options.past, Timeline) else []
     last = next((run.date for run in past if run.has_rows), None)
-    newest = arrivals.newest if arrivals else None
+    newest = error.arrivals.newest if isinstance(error, EmptyWindow) else None
     return missing_report(level.column, level.name, bool(level.spellings), last, newest)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from evalpipe.errors import InputError
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.index import IndexEntry, index_entry, render_index, unfinished_entry
-from evalpipe.report.formats.pages import as_latest, as_past, render_unfinished
+from evalpipe.report.formats.pages import as_latest, as_past, render_unfinished, render_without_rows
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import UnfinishedRun
 from evalpipe.store import folder as output
@@ -106,6 +106,10 @@ def _page(
     if attempt:
         return render_unfinished(history.name, attempt, latest)
     assert latest
+    if not latest.has_rows:
+        measured = (run for run in timeline.counted() if run.has_rows)
+        linked = (x for x in measured if x.run.id in unsaved or history.page(x.run.id).is_file())
+        return render_without_rows(latest, in_folder=True, last=next(linked, None))
     page = unsaved.get(latest.run.id) or history.page(latest.run.id).read_text("utf-8")
     return as_latest(page, history.name, with_pages)
 

@@ -157,7 +157,9 @@ class RunCommand:
         for note in past.notes:
             warn(f"{history.path}: {note}")
         if page.parent != out and not self.quiet:
-            warn(f"This run is not of the latest date, so {loaded.name}.html does not show it.")
+            is_experiment = past.with_run(outcome.document).is_beside_schedule(outcome.document)
+            why = "an experiment with --set" if is_experiment else "not of the latest date"
+            warn(f"This run is {why}, so {loaded.name}.html does not show it.")
         if not self.quiet:
             print_summary(outcome.document, page)
         for finding in outcome.document.findings if self.quiet else ():

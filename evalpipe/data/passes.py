@@ -40,9 +40,7 @@ def find_levels(
     sources = opened_once(RowSet.of_dataset(config), frame, shared)
     # A level that lacks some of three or more classes must not pass for a task of two.
     keys = config.dataset
-    finds_classes = bool(keys.targets) and not (
-        keys.positive or keys.classes or keys.has_tags or config.trains
-    )
+    finds_classes = bool(keys.targets) and not (keys.positive or keys.classes or keys.has_tags)
     rows = RowSet(config, keys, models={}, reads_labels=finds_classes)
     roles = assign_roles(rows, sources)[0]
     if not roles.level:

@@ -5,9 +5,11 @@ A time with no zone is on the wall clock of `dataset.timezone`, unless it is sai
 
 import re
 from calendar import monthrange
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -76,15 +78,47 @@ def _before(moment: datetime, duration: str | None, zone: str | None) -> datetim
 class Arrivals:
     """When the rows that meet `where` are dated, in the window or not, up to the run's date."""
 
-    times: Collection[datetime]  # the newest, and at least one in each hour that has a row
+    times: Collection[datetime]  # of each row, or a Counter of the rows by each hour's last time
     today: datetime  # `as_of`, or else the clock
     window: Window
     zone: str | None = None
 
-    @property
+    @cached_property
     def newest(self) -> datetime | None:
-        """The time of the newest row."""
-        return max(self.times, default=None)
+        """The time of the newest row that is no stray.
+
+        Strays are the rows of the last steps, if each has at most a tenth of a quiet step's rows:
+        those of the tenth percentile. A mistyped date, once it has come, is then no delivery.
+        """
+        rows = Counter[int]()
+        for time, count in Counter(self.times).items():
+            rows[self._step_of(time)] += count
+        if not rows:
+            return None
+        recent = [rows[step] for step in sorted(rows)[-self._steps_remembered :]]
+        quiet = np.quantile(recent, 0.1, method="higher")
+        return max(time for time in self.times if 10 * rows[self._step_of(time)] > quiet)
+
+    @property
+    def strays(self) -> int:
+        """The number of rows after the newest."""
+        return sum(n for time, n in Counter(self.times).items() if time > (self.newest or time))
+
+    @cached_property
+    def _length(self) -> timedelta:
+        start = _before(self.today, self.window.last or self.window.lag, None)
+        return self.today - (start or datetime.min)
+
+    @cached_property
+    def _step(self) -> timedelta:
+        return _HOUR if self.window.last and self._length < _DAY else _DAY
+
+    @property
+    def _steps_remembered(self) -> int:
+        return _WEEKS_REMEMBERED * _WEEK // self._step
+
+    def _step_of(self, time: datetime) -> int:
+        return (time - _A_MONDAY) // self._step
 
     @property
     def is_overdue(self) -> bool:
@@ -97,16 +131,13 @@ class Arrivals:
         is irregular. Rows of one step show no rhythm, and may be followed by a silence as
         long as the window, or of three steps.
         """
-        if not self.times:
+        if not (newest := self.newest):
             return True
-        start = _before(self.today, self.window.last or self.window.lag, None)
-        length = self.today - (start or datetime.min)
-        step = _HOUR if self.window.last and length < _DAY else _DAY
-        week, now = _WEEK // step, (self.today - _A_MONDAY) // step
-        steps = np.unique([(time - _A_MONDAY) // step for time in self.times])
-        steps = steps[-_WEEKS_REMEMBERED * week :]
+        week, now = _WEEK // self._step, self._step_of(self.today)
+        steps = np.unique([self._step_of(time) for time in self.times if time <= newest])
+        steps = steps[-self._steps_remembered :]
         if len(steps) == 1:
-            return bool(now - steps[0] - 1 > max(3, length // step))
+            return bool(now - steps[0] - 1 > max(3, self._length // self._step))
         is_due, marks = _due_in_week(steps, week), np.append(steps, now)
         due_before = marks // week * is_due.sum() + (is_due.cumsum() - is_due)[marks % week]
         *past, present = np.diff(due_before) - 1
@@ -129,4 +160,5 @@ def _due_in_week(steps: np.ndarray, week: int) -> np.ndarray:
 class EmptyWindow(NoRows):
     """No row is in the window."""
 
-    arrivals: Arrivals | None = None
+    arrivals: Arrivals
+    span: Span

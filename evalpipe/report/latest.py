@@ -6,6 +6,7 @@ from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.view import View, joined
 from evalpipe.results.conclusions import DriftOnset
+from evalpipe.results.document import is_ahead
 from evalpipe.results.judgement import Finding
 from evalpipe.results.monitoring import ColumnDrift, Expected, Fresh
 from evalpipe.verdict.history.past_runs import TREND_RUNS
@@ -13,6 +14,7 @@ from evalpipe.verdict.history.past_runs import TREND_RUNS
 # What may lead the page, causes before their symptoms.
 _CAUSES = ("stale-data", "broken-feature", "immature-labels")
 _SYMPTOMS = ("metric-shifted", "expected-drop", "metric-changed", "score-drift", "feature-drift")
+_OVERTAKES = ("stale-data", "metric-shifted", "metric-changed")  # what is expected then misleads
 
 
 def fresh_drift(view: View) -> list[ColumnDrift]:
@@ -74,7 +76,9 @@ def expected_sentence(view: View) -> str:
 
 
 def fresh_sentence(view: View) -> str:
-    """Both the drift and the expected figure."""
+    """Both the drift and the expected figure, unless the rows are stale or a fall was measured."""
+    if any(each.code in _OVERTAKES for each in todays_news(view)):
+        return ""
     return joined(drift_sentence(view), expected_sentence(view))
 
 
@@ -135,6 +139,8 @@ def verdict_dates(view: View) -> str:
         return ""
     first, last = data.first_time[:10], data.last_time[:10]
     span = f"of {last}" if first == last else f"from {first} to {last}"
+    if not document.run.as_of and is_ahead(last, document.run.time):
+        return f"This is about the rows {span}. Set as_of to leave out those that are yet to come."
     if not (fresh and fresh.last_time and fresh.last_time[:10] > last):
         return f"This is about the rows {span}."
     later = f"later rows, up to {fresh.last_time[:10]}"

@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,6 +13,7 @@ import polars as pl
 import pytest
 
 import evalpipe
+from evalpipe import provenance
 
 CONFIG = """\
 dataset: {path: rows.csv, target: y}
@@ -82,6 +85,23 @@ def test_a_manual_run_is_no_baseline(run, overrides):
     assert (results()["history"]["baseline"]["id"], trend()) == (first, ["2025-03-01"])
 
 
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_manual_run_leaves_the_page_to_the_schedule_until_it_is_the_schedule(
+    run, monkeypatch, dated
+):
+    def on(day, rows_of, *flags):
+        monkeypatch.setattr(
+            provenance, "clock", lambda: datetime(2025, 3, day, 6, next(minutes), tzinfo=UTC)
+        )
+        run(batch(rows_of, 0.93 if rows_of == 1 else 0.6), *flags, day=dated and rows_of)
+        return "Fail" in words(), "Fail" in words("n")
+
+    minutes = count()
+    on(1, 1)
+    assert on(2, 2) == on(2, 2, "--set=gates=null") == (True, True)
+    assert on(3, 2, "--set=gates=null") == (False, False)
+
+
 def test_a_day_without_the_gates_is_in_the_trend_and_is_no_baseline(run):
     run(batch(1), day=1)
     Path("n.yaml").write_text(CONFIG.partition("gates")[0])
@@ -144,6 +164,7 @@ def test_a_row_from_the_future_does_not_outrank_the_next_day(run):
     Path("n.yaml").write_text(DATED)
     run(batch(1))
     run(pl.concat([batch(2), batch(2).head(1).with_columns(day=pl.lit("2152-03-02"))]))
+    assert "yet to come" in Path("reports/n.html").read_text()
     assert run(batch(3, 0.6)) == 3
     assert words()[0] == words("n")[0] == "Fail"
 
@@ -202,13 +223,30 @@ def test_the_index_marks_a_warning_beside_a_pass(run):
     assert {"Pass", "Drift", "Warning"} <= set(words())
 
 
+def test_a_stale_morning_gives_its_reason_once_and_no_reassurance(cli):
+    Path("n.yaml").write_text(
+        "dataset: {path: rows.csv, target: y, time: day, window: {last: 7d}}\n"
+        "models: {m: {predictions: p}}\nsamples: {before: {}}\nreport: {sections: [summary]}\n"
+        "gates: [{metric: accuracy, min: 0.5}, {metric: volume, min: 10}]\n"
+    )
+    pl.concat(batch(day, rows=120) for day in range(1, 11)).write_csv("rows.csv")
+    ran = cli("run", "n.yaml", "--as-of", "2025-03-14", "--markdown", "n.md")
+    page = Path("reports/n.html").read_text()
+    assert re.search('<p class="verdict.*', page)[0].count("stale-data puts") == 1
+    for text in (ran.out, Path("n.md").read_text()):
+        assert "No row has arrived since" in text
+        assert "no significant" not in text.lower()
+
+
 def test_an_edited_cutoff_is_one_change(run):
     Path("n.yaml").write_text("dataset: {path: rows.csv, target: y}\nmodels: {m: {scores: s}}\n")
     table = pl.DataFrame({"y": [0, 1] * 20, "s": [0.2, 0.8] * 20})
     for cutoff in (0.25, 0.7):
         run(table, f"--set=thresholds=[{cutoff}, 0.5]", "--set=report.sections=[summary]")
     changes = results()["history"]["changes"]
-    assert [(each["before"], each["after"]) for each in changes] == [("0.25", "0.7")]
+    assert [(x["what"], x["before"], x["after"]) for x in changes] == [
+        ("thresholds", "0.25", "0.7")
+    ]
 
 
 def test_a_market_that_leaves_is_reported_until_it_is_left_out(run, cli):
@@ -223,6 +261,8 @@ def test_a_market_that_leaves_is_reported_until_it_is_left_out(run, cli):
     for text in (outcome.text, Path("n.md").read_text(), Path("reports/n-de.html").read_text()):
         assert "No row has “de”" in text
         assert "2025-03-01" in text
+    assert "2025-03-01" in dates_of(links(Path("reports/n-de.html"))[1])
+    assert "as of 2025-03-02" in dates_of(Path("reports/n-de.html"))
     gone = evalpipe.run("n.yaml", history="reports")["de"]
     assert (gone.verdict, gone.findings["code"].to_list()) == ("inconclusive", ["missing-level"])
     assert cli("verify", "reports/n-de.json", "n.yaml").code == 0
@@ -240,6 +280,16 @@ def test_a_market_with_fewer_classes_and_one_that_the_reference_lacks(run):
     assert (found["dataset"]["classes"], found["samples"][0]["rows"]) == (["a", "b", "c"], 0)
     assert evalpipe.load("reports/n-de.json").value("accuracy") == pytest.approx(0.8)
     assert {x["code"]: x["status"] for x in found["checks"]}["feature-drift"] == "skipped"
+
+
+def test_a_model_is_trained_on_a_market_that_lacks_a_class(run):
+    Path("n.yaml").write_text(
+        "dataset: {path: rows.csv, target: y, features: [p]}\nfor_each: market\n"
+        "models: {m: {estimator: sklearn.linear_model.LogisticRegression}}\n"
+    )
+    assert run(pl.concat([batch(1, 1, rows=90), batch(1, 1, "ac", "de", rows=90)])) == 0
+    assert results("n-de")["dataset"]["classes"] == ["a", "b", "c"]
+    assert evalpipe.load("reports/n-de.json").value("accuracy") == 1
 
 
 # The attributes that junit-10.xsd in Jenkins' xUnit plugin requires, and those that it allows too.

@@ -147,6 +147,30 @@ def test_a_feed_that_stopped_is_no_pass_whatever_a_stray_date_says(clock, keys, 
     assert "since 2025-03-31, which is 10 days before" in finding.message
 
 
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_few_stray_rows_hide_no_outage_and_a_quiet_weekend_is_none(clock, streaming):
+    keys, stray = config(VOLUME, window={"last": "30d"}), table([date(2025, 4, 9)])
+    frame = pl.concat([table(days(date(2025, 2, 1), 59), each=40), stray])
+    [finding] = stale(evalpipe.run(keys, frame, streaming=streaming))
+    assert "since 2025-03-31" in finding.message
+    assert "2 later rows" in finding.message
+    week = [
+        day for day in days(MONDAY - 28 * DAY, 28) for _ in range(100 if day in WEEKDAYS else 1)
+    ]
+    assert Arrivals(week, MONDAY, Window(last="7d")).newest == MONDAY - DAY
+
+
+def test_an_empty_window_in_a_feed_that_rests_is_no_error_and_no_pass():
+    frame, sunday = table(WEEKDAYS, each=10), MONDAY - DAY
+    results = evalpipe.run(config(VOLUME, window={"last": "1d"}), frame, as_of=sunday)
+    [finding] = results._document.findings
+    assert (results.verdict, finding.code) == ("inconclusive", "empty-window")
+    assert "after 2025-03-01 and up to 2025-03-02" in finding.message
+    assert "newest row is of 2025-02-28" in finding.message
+    with pytest.raises(InputError, match="None of the 200 rows"):
+        evalpipe.run(config(VOLUME, window={"last": "1d", "lag": "1y"}), frame, as_of=sunday)
+
+
 def test_a_study_of_old_data_sets_its_date(clock):
     frame = table(days(date(2025, 2, 1), 59), each=10)
     results = evalpipe.run(config(VOLUME, window={"last": "7d"}) | {"as_of": "2025-03-01"}, frame)

@@ -21,6 +21,7 @@ from xml.etree import ElementTree
 import polars as pl
 
 from evalpipe.cli import main
+from evalpipe.helper import Helper
 from evalpipe.report import templating
 from tests.schedule.reference import DAYS_TO_STALE, WHOLE, Folder
 
@@ -201,7 +202,8 @@ class Team:
 def simulate(seed, days):
     """Returns how often each event and each state was met."""
     compiled_once = patch.object(templating, "Templates", cache(templating.Templates))
-    with TemporaryDirectory() as folder, chdir(folder), compiled_once:
+    no_forks = patch.object(Helper, "start")  # or each command would load the libraries anew
+    with TemporaryDirectory() as folder, chdir(folder), compiled_once, no_forks:
         team = Team(seed)
         team.live(days)
     return team.seen

@@ -27,6 +27,13 @@ class Report:
     day: int = -1  # that its page is about
     state: str | None = None
 
+    def record(self, run):
+        """A manual run leaves the page to a schedule that has had rows on two days."""
+        days = {x.day for x in self.runs if not x.is_manual and x.is_good is not None}
+        self.runs.append(run)
+        if not (run.is_manual and len(days) > 1):
+            self.show(run.day, run.state)
+
     def show(self, day, state):
         if day >= self.day:
             self.day, self.state = day, state
@@ -58,7 +65,7 @@ class Folder:
         return {market: each.state for market, each in self.reports.items() if each.state}
 
     def known(self):
-        return {market for market, each in self.reports.items() if each.runs}
+        return {market for market, each in self.reports.items() if each.runs} - {WHOLE}
 
     def run(self, day, feed, cutoff, is_manual=False):
         """`feed` says of each (day, market) that has rows whether they are good.
@@ -72,13 +79,12 @@ class Folder:
             if is_good is None and day < min(days_with_rows, default=day):
                 continue  # it had not yet opened
             state = judged[market] = report.judge(day, cutoff, is_manual, is_good)
-            report.runs.append(Run(day, cutoff, is_manual, is_good, state))
-            report.show(day, state)
+            report.record(Run(day, cutoff, is_manual, is_good, state))
         is_stale = day - max(when for when, _ in feed if when <= day) >= DAYS_TO_STALE
         judged[WHOLE] = "stale" if is_stale else "pass"
         if is_manual:
             judged[WHOLE] = "no gates"
-        self.reports[WHOLE].show(day, judged[WHOLE])
+        self.reports[WHOLE].record(Run(day, cutoff, is_manual, True, judged[WHOLE]))
         return min({EXITS[state] for state in judged.values()} - {0}, default=0), judged
 
     def break_down(self, day, markets):

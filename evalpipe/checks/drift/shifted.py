@@ -159,7 +159,8 @@ def feature_drift(drift: Sequence[ColumnDrift], reference: str) -> Result:
         return FEATURE_DRIFT.clear()
     drifted = [each for each in drifted if not each.ended] or drifted
     named = first_few([f"{each.column} (PSI {each.psi:.2f})" for each in drifted], _NAMED)
-    message = f"Since {reference}, {named} {'have' if drifted[1:] else 'has'} drifted."
+    verb = "have" if drifted[1:] else "has"
+    message = f"On the latest rows, {named} {verb} drifted from {reference}."
     return FEATURE_DRIFT.raised(
         severity="info" if drifted[0].ended else "warning",
         message=message + _ending(drifted),

@@ -60,7 +60,7 @@ def missing_report(
     which = "No row in the window" if is_in_data else "No row"
     since = f" The last run that had any is of {last_date[:10]}." if last_date else ""
     if newest:
-        since += f" Its newest row is of {newest.date()}."
+        since = f" Its newest row is of {newest.date()}."
     return MISSING_LEVEL.raised(
         severity="critical",
         message=f"{which} has “{level}” in “{column}”, so nothing was measured.{since}",

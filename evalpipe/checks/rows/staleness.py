@@ -6,13 +6,15 @@ from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset
-from evalpipe.data.windows import Arrivals
+from evalpipe.data.windows import Arrivals, Span
+from evalpipe.results.document import data_date
 from evalpipe.results.judgement import Finding
 
 STALE_DATA = Code("stale-data", "rows that have stopped arriving")
+EMPTY_WINDOW = Code("empty-window", "a window with no rows")
 
 
-def stale_data(arrivals: Arrivals) -> Finding:
+def _stale_data(arrivals: Arrivals) -> Finding:
     """The finding for rows that are overdue."""
     newest, today = arrivals.newest, arrivals.today
     message = f"No row is dated on or before the run's date, {today.date()}."
@@ -26,6 +28,8 @@ def stale_data(arrivals: Arrivals) -> Finding:
             f"No row has arrived since {since}, which is {age} before the run's date, "
             f"{today.date()}. That is longer than this data usually rests."
         )
+    if arrivals.strays:
+        message += f" That passes over {numbers.counted(arrivals.strays, 'later row')}, as strays."
     return STALE_DATA.raised(
         severity="critical",
         message=message,
@@ -34,12 +38,32 @@ def stale_data(arrivals: Arrivals) -> Finding:
     )
 
 
+def why_empty(arrivals: Arrivals, span: Span) -> Finding | None:
+    """The finding for an empty window. None if it ends before the first row, which is a mistake."""
+    if arrivals.is_overdue:
+        return _stale_data(arrivals)
+    if span.end < min(arrivals.times):
+        return None
+    start, end, newest = (
+        numbers.moment(data_date(each and each.isoformat()) or "", arrivals.zone)
+        for each in (span.start, span.end, arrivals.newest)
+    )
+    return EMPTY_WINDOW.raised(
+        severity="warning",
+        message=f"No row is dated after {start} and up to {end}, so nothing was measured. The feed "
+        f"is not overdue: its newest row is of {newest}.",
+        advice="If the feed rests on such days, lengthen `dataset.window.last` or skip them in the "
+        "schedule. If the rows come after the job has run, set `dataset.window.lag`.",
+    )
+
+
 def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
     arrivals = given[1].arrivals
-    yield stale_data(arrivals) if arrivals and arrivals.is_overdue else STALE_DATA.clear()
+    yield _stale_data(arrivals) if arrivals and arrivals.is_overdue else STALE_DATA.clear()
+    yield EMPTY_WINDOW.clear()
 
 
 _WINDOW = Need[tuple[Config, Dataset]](
     "window", lambda given: given[1].arrivals, "The config has no `dataset.window`."
 )
-CHECK = Check("stale data", _run, [_WINDOW], [STALE_DATA])
+CHECK = Check("stale data", _run, [_WINDOW], [STALE_DATA, EMPTY_WINDOW])

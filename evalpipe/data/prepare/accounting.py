@@ -54,10 +54,10 @@ def no_rows(
     message = f"None of the {read:,} rows in {source} can be evaluated. {' '.join(causes)}"
     if profile.dropped:
         return (NoLabels if profile.unlabelled else InputError).shareable(message, ("dataset",))
-    if not (arrivals and profile.excluded["window"]):
+    if not (arrivals and span and profile.excluded["window"]):
         return NoRows.shareable(message, ("dataset",))
     error = EmptyWindow.shareable(message, ("dataset",))
-    error.arrivals = arrivals
+    error.arrivals, error.span = arrivals, span
     return error
 
 

@@ -133,7 +133,7 @@ class Profile:
     runs: defaultdict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     moments: list[datetime] = field(default_factory=list)  # each piece's first and last
     days: set[date] = field(default_factory=set)
-    arrivals: set[datetime] = field(default_factory=set)
+    arrivals: Counter[datetime] = field(default_factory=Counter)
     groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
     unlabelled_groups: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
 
@@ -175,7 +175,7 @@ class Profile:
             self.runs[name] += other.runs[name]
         self.moments += other.moments
         self.days |= other.days
-        self.arrivals |= other.arrivals
+        self.arrivals.update(other.arrivals)
         self.groups = _union(self.groups, other.groups)
         self.unlabelled_groups = _union(self.unlabelled_groups, other.unlabelled_groups)
 

@@ -93,7 +93,7 @@ class UsableRows:
     matched: int
     labels_read: set[str]  # a few, from before any row was left out
     markers: set[tuple[str, str]]  # label and slice columns, and text in them read as missing
-    arrivals: set[datetime]  # under a window, for `Arrivals`
+    arrivals: Counter[datetime]  # under a window, for `Arrivals`
     unlabelled: pl.DataFrame  # those of the dropped rows that lack only a label, or a weight too
     unpredicted: pl.DataFrame  # those that have a label, and lack a score or prediction
     matches: dict[str, Matches]  # by model, of those with a file of their own
@@ -312,23 +312,24 @@ class RowReader:
 
     def _timed(
         self, frame: pl.DataFrame, excluded: Counter[str]
-    ) -> tuple[pl.DataFrame, set[datetime]]:
-        """The span's rows with their TIME, and the last time in each hour up to the run's date."""
+    ) -> tuple[pl.DataFrame, Counter[datetime]]:
+        """The span's rows with their TIME, and each hour's last time and count up to `as_of`."""
         if not (name := self.roles.time):
-            return frame, set()
+            return frame, Counter()
         with self._located(frame):
             utc = instants(frame[name], self.spelling(name))
         frame = frame.with_columns(wall_clock(utc, self.zone).alias(TIME))
         if not (span := self.span):
-            return frame, set()
+            return frame, Counter()
         outside = utc > span.in_utc(span.end)
         if not span.is_window:
-            return _without(frame, outside, excluded, "as_of"), set()
+            return _without(frame, outside, excluded, "as_of"), Counter()
         if span.start:
             outside |= utc <= span.in_utc(span.start)
         arrived = frame.select(TIME).filter(utc <= span.in_utc(span.as_of))
-        by_hour = arrived.group_by(hour=pl.col(TIME).dt.truncate("1h")).max()
-        return _without(frame, outside, excluded, "window"), set(by_hour[TIME])
+        hours = arrived.group_by(hour=pl.col(TIME).dt.truncate("1h")).agg(pl.max(TIME), pl.len())
+        arrivals = Counter(dict(hours.select(TIME, "len").iter_rows()))
+        return _without(frame, outside, excluded, "window"), arrivals
 
     def _parsed(self, frame: pl.DataFrame) -> pl.DataFrame:
         roles = self.roles

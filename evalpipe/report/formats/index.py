@@ -26,6 +26,7 @@ _WORDS = {
     "score-drift": "Drift",
     "feature-drift": "Drift",
     "stale-data": "Stale data",
+    "empty-window": "Empty window",
     "broken-feature": "Broken feed",
     "immature-labels": "Labels pending",
     "missing-level": "Missing data",

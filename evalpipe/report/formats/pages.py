@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection
 from urllib.parse import quote
 
-from evalpipe.results.document import Document
+from evalpipe.results.document import Document, data_date
 from evalpipe.results.judgement import UnfinishedRun
 
 _UP, _HERE = '<a href="../../../', '<a href="./'
@@ -42,6 +42,11 @@ def past_address(name: str, run: str) -> str:
     return quote(f"./history/{name}/{run}/report.html")
 
 
+def _link(name: str, run: Document) -> tuple[str, str, str | None]:
+    """A past run's address, its date, and the zone of that."""
+    return past_address(name, run.run.id), run.date, run.zone if run.data_date else None
+
+
 def render_unfinished(name: str, attempt: UnfinishedRun, last: Document | None) -> str:
     """The page of a report whose latest run gave no results, with a link to the last that did."""
     from evalpipe.report.templating import Templates
@@ -54,18 +59,21 @@ def render_unfinished(name: str, attempt: UnfinishedRun, last: Document | None) 
         word="Could not run",
         lines=attempt.error.splitlines(),
         advice="There is no verdict. The next run that finishes replaces this page.",
-        last=last and (last.date, past_address(name, last.run.id), last.data_date and last.zone),
+        as_of=data_date(attempt.as_of),
+        zone=last and last.zone,
+        last=last and ("finished", *_link(name, last)),
         in_folder=True,
     )
 
 
-def render_without_rows(document: Document, in_folder: bool) -> str:
-    """The page of a run that found no rows. Its one finding says why."""
+def render_without_rows(document: Document, in_folder: bool, last: Document | None = None) -> str:
+    """The page of a run that found no rows: its one finding, and a link to the `last` with any."""
     from evalpipe.report.formats.summary import waiver_line
     from evalpipe.report.templating import Templates
 
     finding = document.findings[0]
-    amount = "no" if finding.severity == "critical" else "too little"
+    is_withheld = (finding.code, finding.severity) == ("missing-level", "warning")
+    amount = "too little" if is_withheld else "no"
     state = document.verdict or ("waived" if finding.waived else "no verdict")
     waivers = [waiver_line(each) for each in document.waivers if each.status != "unused"]
     return Templates().page(
@@ -76,6 +84,8 @@ def render_without_rows(document: Document, in_folder: bool) -> str:
         word=f"{state.capitalize()}: {amount} data",
         lines=[finding.message, *waivers],
         advice=f"{finding.advice} The finding's code is `{finding.code}`.",
-        last=None,
+        as_of=data_date(document.run.as_of),
+        zone=document.zone,
+        last=last and ("had rows", *_link(document.name, last)),
         in_folder=in_folder,
     )

@@ -139,6 +139,8 @@ def assumption(document: Document) -> str:
 
 def verdict_grounds(document: Document) -> str:
     """What the verdict rests on, in brief."""
+    if not document.has_rows:
+        return joined("Nothing was measured.", failed_findings(document))
     grounds = (failed_findings, unchecked, gate_tally, waived_findings, assumption)
     return joined(*(ground(document) for ground in grounds))
 

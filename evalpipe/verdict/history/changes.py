@@ -96,7 +96,8 @@ def _differences(before: Any, after: Any, path: str) -> Iterator[tuple[str, Any,
         if path in ("models", "thresholds") and next(iter(before)) != next(iter(after)):
             yield f"{path} (first)", next(iter(before)), next(iter(after))
         for key in {**before, **after}:
-            below = f"{path}.{key}" if path else str(key)
+            is_own_name = path == "thresholds" and key in before and key == str(after.get(key))
+            below = path if is_own_name else f"{path}.{key}".removeprefix(".")
             yield from _differences(before.get(key), after.get(key), below)
     # A key that the earlier release lacked has not changed, as long as it is not in use.
     elif before != after and not (before is None and after in (False, [], {})):

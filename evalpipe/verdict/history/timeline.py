@@ -64,7 +64,7 @@ class Timeline:
 
     @property
     def latest(self) -> Document | None:
-        """The run that the report's page shows: the last that is no backfill and no stray."""
+        """The run that the report's page shows: the last that is not out of turn."""
         current = (run for run in reversed(self.runs) if not self._is_out_of_turn(run))
         return next(filter(None, map(self.read_whole, current)), None)
 
@@ -80,6 +80,21 @@ class Timeline:
         """Whether any run had rows, and all that did are of later dates than this."""
         places = [self._place(run) for run in self.runs if run.has_rows]
         return bool(places) and all(_is_before(data_date(as_of), each) for each in places)
+
+    def is_beside_schedule(self, run: Document) -> bool:
+        """Whether it is an experiment on a day that regular runs, of several days, have reached.
+
+        Keys that were given on an earlier day too, with no regular run since, are the schedule's.
+        """
+        if not (keys := overrides(run)):
+            return False
+        before = [x for x in self.runs[: self._turns[run.run.id]] if x.run.id not in self._strays]
+        regular = [x for x in before if not keys <= overrides(x)]
+        if len({self._place(x)[:10] for x in regular if x.has_rows}) < 2:
+            return False
+        since = [x for x in before if self._turns[x.run.id] > self._turns[regular[-1].run.id]]
+        is_new = all(x.run.time[:10] == run.run.time[:10] for x in since)
+        return is_new and self._place(run)[:10] <= max(map(self._place, regular))[:10]
 
     def series(self, current: Document) -> Series:
         """The earlier runs of the same population and purpose as one of this timeline's."""
@@ -166,12 +181,17 @@ class Timeline:
         )
 
     def _is_out_of_turn(self, run: Document) -> bool:
-        """A stray, or a backfill. Older rows are no backfill if the config now asks for others."""
+        """A stray, an experiment beside a schedule, or a backfill.
+
+        Older rows are no backfill if the config now asks for others.
+        """
 
         def asked(each: Document) -> object:
             return population(each), each.config["dataset"].get("window")
 
-        return run.run.id in self._strays or any(
+        if run.run.id in self._strays or self.is_beside_schedule(run):
+            return True
+        return any(
             _is_before(self._place(run), self._place(other))
             and other.run.id not in self._strays
             and (run.run.as_of or asked(other) == asked(run))

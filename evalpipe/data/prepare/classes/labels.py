@@ -103,7 +103,8 @@ def find_classes(
     for name, count in vocabulary.counts.items():
         counts[class_of[name]] += count
     absent = [name for name in names if not counts[name]]
-    if absent and not keys.ordered and rows.trains:
+    may_lack = keys.ordered or (rows.config.for_each and len(names) - len(absent) > 1)
+    if absent and rows.trains and not may_lack:
         raise InputError(
             f"No usable row is of class {absent[0]!r}, and a model cannot be trained without it. "
             "Check the labels, and where and window if set.",

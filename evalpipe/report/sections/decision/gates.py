@@ -105,7 +105,10 @@ def _gates_reason(view: View) -> str:
         return tally
     if worst != "pass":
         deciding = [records for records in gates if outcome(records[0]) == worst]
-        return joined(tally, *(shortfall(view, each) for each in deciding[:2]))
+        said = [shortfall(view, each) for each in deciding[:2]]
+        if said[1:] and said[1].endswith(reason := deciding[0][0].reason):
+            said[0] = said[0].removesuffix(reason).strip()  # one reason for both is given once
+        return joined(tally, *said)
     met = [_met(view, records) for records in gates]
     met[3:] = [f"and {len(met) - 3} more"] if met[3:] else []
     skipped = sum(len(gate.skipped) for gate in view.document.gates)
