@@ -147,8 +147,8 @@ def test_with_no_labels_only_the_checks_that_need_none_run(assess, scored):
         samples={"reference": {"where": "part = 0"}},
     )
     ran = {each.code for each in document.checks if each.status != "skipped"}
-    # The only feature is prose, which is not compared, so `feature-drift` is not among them.
-    assert ran == {"score-drift", "expected-drop", "ignored-key"}
+    # The only feature is prose. It can turn null, but is not compared for `feature-drift`.
+    assert ran == {"score-drift", "expected-drop", "broken-feature", "ignored-key"}
 
 
 @pytest.mark.parametrize(("encoders", "expected"), [([OneHotEncoder()], "clear"), ([], "skipped")])
