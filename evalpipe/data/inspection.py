@@ -1,43 +1,47 @@
-"""What can be told of a table before there is a config for it."""
+"""What can be told of some files before there is a config for them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from evalpipe.config.dataset import Read
+from evalpipe.data.log_layouts import (
+    FoundModels,
+    TrueLabels,
+    label_file,
+    models_in_files,
+    models_in_table,
+    target_columns,
+)
 from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
-from evalpipe.data.parsing.nested import as_list, from_text
-from evalpipe.data.parsing.numbers import try_numbers
-from evalpipe.data.parsing.spelling import BadValue, Spelling, fold, in_order, text
+from evalpipe.data.parsing.spelling import BadValue, Spelling, in_order, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
 from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import find_task, label_vocabulary
 from evalpipe.data.prepare.classes.strays import refuse_gaps, refuse_respellings
-from evalpipe.data.prepare.features import feature
 from evalpipe.data.prepare.profile import Answers, Values
 from evalpipe.data.prepare.usable import is_plain
-from evalpipe.data.readers.columns import read_piece, stacked
-from evalpipe.data.readers.files import open_files
-from evalpipe.data.readers.pieces import UNNAMED, SourceTable, is_unnamed, matching
-from evalpipe.data.recognition import ModelKeys, recognise
+from evalpipe.data.preview import FEW, Preview
+from evalpipe.data.questions import Told, Unanswered, choices, noting
+from evalpipe.data.readers.columns import read_piece
+from evalpipe.data.readers.pieces import SourceTable, matching
 from evalpipe.errors import InputError, suggest
 from evalpipe.tasks import Multilabel, Task
 
-_SAMPLE = 200_000
-_FEW = 20
-_TARGET = re.compile(r"target|label|gold|truth|actual|y_?true|true_?label|ground_?truth")
+_LIKELIEST = 5  # the columns that are tried as the target, to see what else must be asked
+_PROTECTED = re.compile(r"(?i)sex|gender|race|ethnic.*|age([_ ]?(band|group))?|religion|language")
 _GROUP = re.compile(r"(?i)(subject|patient|participant|customer|user|account)[_ ]?(id)?")
 _WEIGHT = re.compile(r"(?i)(sample_?)?weights?")
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """What `init` needs to know of a table to write a config for it."""
+    """What `init` needs to know of the files to write a config for them."""
 
+    path: str  # of the labels
     read: Read
     rows: int
     target: str | list[str]
@@ -45,73 +49,124 @@ class Inspection:
     prose: list[str]
     classes: dict[str, int]
     task: Task
-    models: dict[str, ModelKeys]  # by a name for the model
+    found: FoundModels
     unusable: dict[str, str]  # columns that should not be features, with the reason
     group: str | None
     # Only the user knows whether these play the part that they could.
     weight: str | None
     time: str | None
     slices: list[str]
+    protected: str | None
 
 
-def survey(
-    path: str, read: Read, target: str | None, positive: str | None, order: Sequence[str] = ()
-) -> Inspection:
-    """Raises InputError where the target, the positive class or a model's `order` is not plain."""
-    table = open_files(path, Path(), read, target.split(",") if target else [])
-    if _has_no_header(table):
-        names = [f"column_{position + 1}" for position in range(len(table.columns))]
-        read = Read(**read.model_dump(exclude_unset=True) | {"columns": names})
-        table = open_files(path, Path(), read)
-    sample, spelling = _sample(table), table.pieces[0].spelling
-    marks = _marks(target, table)
-    target = marks[0] if marks else _target(target, sample, table, read.columns is not None)
-    tags = None if marks else _how_tagged(_whole_column(table, target, 1), spelling)
+def survey(paths: Sequence[str], read: Read, told: Told, has_model: bool = False) -> Inspection:
+    """Raises `Unanswered` with all that the files and the flags leave open.
+
+    `has_model` says that a fitted model was named too, so that the files need hold no output.
+    """
+    files = [
+        Preview.of(path, read, told.target.split(",") if told.target else []) for path in paths
+    ]
+    try:
+        labels = label_file(files, told)
+    except Unanswered as error:
+        questions = error.questions
+        with suppress(InputError), noting(questions, f"If the labels are in {paths[0]}: "):
+            survey(paths, read, replace(told, labels=paths[0]), has_model)
+        raise Unanswered(questions) from None
+    try:
+        return _inspect(labels, files, told, has_model)
+    except Unanswered as error:
+        questions = error.questions
+    if "target" in questions:
+        for name in _possible_targets(labels)[:_LIKELIEST]:
+            with suppress(InputError), noting(questions, f"If the target is {name!r}: "):
+                _inspect(labels, files, replace(told, target=name), has_model)
+    raise Unanswered(questions)
+
+
+def _inspect(file: Preview, files: list[Preview], told: Told, has_model: bool) -> Inspection:
+    questions: dict[str, str] = {}
+    marks = _marks(told.target, file.table)
+    target = marks[0] if marks else _target(told.target, file, bool(files[1:]))
+    tags = None if marks else _how_tagged(file.whole_column(target, 1), file.spelling)
     if marks or tags:
-        classes, truth = _tags(table, target, marks, tags), pl.Series(dtype=pl.List(pl.String))
+        classes, spellings = _tags(file, target, marks, tags), None
         task: Task = Multilabel(list(classes), None)
     else:
-        vocabulary = _labels(table, target)
+        vocabulary = _labels(file.table, target)
         classes = {name: vocabulary.counts[name] for name in in_order(vocabulary.counts)}
-        task = find_task(positive, classes)
-        truth = text(sample[target], spelling).replace(vocabulary.names)
+        task, spellings = _task(told.positive, classes, questions), vocabulary.names
 
-    columns, unusable = [], {}
-    for column in sample.drop(marks or target, strict=False):
-        try:
-            if column.dtype == pl.List:
-                columns.append(column)
-            elif not is_unnamed(column.name):
-                columns.append(feature(column, spelling, []))
-        except BadValue as bad:
-            unusable[column.name] = str(bad)
-    models = recognise(columns, truth, task, order)
-    outputs = {keys.get("predictions") for keys in models.values()}
-    columns = [column for column in columns if is_plain(column) and column.name not in outputs]
+    truth = TrueLabels(file, marks or [target], spellings, task)
+    columns, unusable = file.typed(truth.columns)
+    found = FoundModels({})
+    with noting(questions):
+        if files[1:]:
+            found = models_in_files(truth, files, told)
+        elif not (told.train or has_model) or told.predictions:
+            found = models_in_table(truth, columns, told)
+    if questions:
+        raise Unanswered(questions)
+    columns = [column for column in columns if is_plain(column) and column.name not in found.taken]
     prose = [column.name for column in columns if looks_like_prose(column)]
     columns = [column for column in columns if column.name not in prose]
     unusable |= {c.name: "an identifier" for c in columns if looks_like_identifier(c)}
     groups = [c for c in columns if _GROUP.fullmatch(c.name) and 10 <= c.n_unique() < len(c)]
+    few = [column for column in columns if 1 < column.n_unique() <= FEW]
+    slices = [column.name for column in few if column.dtype == pl.String][:3]
+    protected = [column.name for column in columns if _PROTECTED.fullmatch(column.name)]
     return Inspection(
-        read=read,
-        rows=sum(piece.rows for piece in table.pieces),
+        path=file.path,
+        read=file.read,
+        rows=sum(piece.rows for piece in file.table.pieces),
         target=marks or target,
         tags=tags,
         prose=prose,
         classes=classes,
         task=task,
-        models=models,
+        found=found,
         unusable=unusable,
         group=groups[0].name if groups else None,
         weight=next((c.name for c in columns if _WEIGHT.fullmatch(c.name)), None),
         time=next((c.name for c in columns if c.dtype.is_temporal()), None),
-        slices=[c.name for c in columns if c.dtype == pl.String and 1 < c.n_unique() <= _FEW][:3],
+        slices=slices,
+        protected=next(iter([*protected, *slices, *(column.name for column in few)]), None),
     )
 
 
-def _whole_column(table: SourceTable, name: str, pieces: int | None = None) -> pl.Series:
-    with_rows = [piece for piece in table.pieces if piece.rows][:pieces]
-    return stacked([read_piece(piece, {name: None}) for piece in with_rows]).to_series()
+def _task(positive: str | None, classes: dict[str, int], questions: dict[str, str]) -> Task:
+    """With two classes and no positive one, either stands in while the rest is looked at."""
+    try:
+        return find_task(positive, classes)
+    except InputError as error:
+        if len(classes) > 2:
+            raise
+        questions["positive"] = error.problems[0].message
+        return find_task(list(classes)[-1], classes)
+
+
+def _target(given: str | None, file: Preview, has_logs: bool) -> str:
+    found = target_columns(file, given)
+    if has_logs and not (found or given):  # beside ids and texts, only a label repeats
+        found = [x.name for x in file.sample if is_plain(x) and x.n_unique() <= len(x) / 2]
+    if len(found) == 1:
+        return found[0]
+    numbered = (
+        f"The file has no header, so its columns are column_1 to column_{file.sample.width}. "
+    )
+    numbered = numbered if file.read.columns else ""
+    if given is None:
+        lead, cure = "Name the label column.", choices(_possible_targets(file) or file.names)
+    else:
+        lead, cure = f"There is no column {given!r}.", suggest(given, file.sample.columns)
+    raise Unanswered({"target": f"{lead} {numbered}{cure}"})
+
+
+def _possible_targets(file: Preview) -> list[str]:
+    """The columns of few values. The last comes first, since that is where a label usually is."""
+    few = [each.name for each in file.sample if is_plain(each) and 1 < each.n_unique() <= FEW]
+    return few[-1:] + few[:-1]
 
 
 def _labels(table: SourceTable, target: str) -> Vocabulary:
@@ -122,7 +177,7 @@ def _labels(table: SourceTable, target: str) -> Vocabulary:
     refuse_gaps(vocabulary.counts, list(vocabulary.counts), target)
     refuse_respellings(list(vocabulary.counts), (), target)
     if len(vocabulary.counts) < 2:
-        raise InputError(f"{target!r} has fewer than two classes. Name another with --target.")
+        raise Unanswered({"target": f"{target!r} has fewer than two classes. Name another column."})
     return vocabulary
 
 
@@ -151,86 +206,15 @@ def _how_tagged(labels: pl.Series, spelling: Spelling) -> bool | str | None:
     return None
 
 
-def _tags(
-    table: SourceTable, target: str, marks: list[str], how: bool | str | None
-) -> dict[str, int]:
-    spelling = table.pieces[0].spelling
+def _tags(file: Preview, target: str, marks: list[str], how: bool | str | None) -> dict[str, int]:
+    spelling = file.spelling
     try:
         if marks:
-            lists = from_marks([_whole_column(table, x) for x in marks], [spelling] * len(marks))
+            lists = from_marks([file.whole_column(x) for x in marks], [spelling] * len(marks))
         else:
             separator = how if isinstance(how, str) else None
-            lists = tag_lists(_whole_column(table, target), spelling, separator)
+            lists = tag_lists(file.whole_column(target), spelling, separator)
     except BadValue as bad:
         raise InputError(str(bad)) from None
     counts = label_vocabulary(Answers.of(lists), target, marks, numbers_too=True).counts
     return {name: counts[name] for name in marks or in_order(counts)}
-
-
-def _sample(table: SourceTable) -> pl.DataFrame:
-    piece = next((piece for piece in table.pieces if piece.rows), table.pieces[0])
-    frame = read_piece(piece, dict.fromkeys(table.columns)).head(_SAMPLE)
-    if frame.is_empty():
-        raise InputError(f"There are no rows in {table.description}, only column names.")
-    return pl.DataFrame([leaf for column in frame for leaf in _leaves(column)])
-
-
-def _leaves(column: pl.Series) -> Iterator[pl.Series]:
-    """Plain columns and lists of numbers, each under the path that leads to it."""
-    if column.dtype == pl.String and column.drop_nulls().str.contains(r"^\s*[\[{]").all():
-        with suppress(BadValue):
-            column = from_text(column) if column.count() else column
-    column = as_list(column)
-    if column.dtype == pl.Struct:
-        for field in column.struct.unnest():
-            yield from _leaves(field.alias(f"{column.name}.{field.name}"))
-    elif column.dtype == pl.List and (column.list.len() == 1).all():
-        yield from _leaves(column.list.first().alias(f"{column.name}[0]"))
-    elif column.dtype == pl.List:
-        with suppress(pl.exceptions.PolarsError):
-            yield column.cast(pl.List(pl.Float64))
-    elif is_plain(column):
-        yield column
-
-
-def _has_no_header(table: SourceTable) -> bool:
-    """Whether each supposed name looks like the values below it."""
-    sample, spelling = _sample(table), table.pieces[0].spelling
-    counted = [str(position) for position in range(sample.width)]
-    if any(column.dtype != pl.String for column in sample) or sample.columns == counted:
-        return False
-    alike = []
-    for column in sample:
-        name = re.sub(r" \[\d+\]$", "", column.name)
-        values = text(column, spelling).drop_nulls()
-        if name == UNNAMED or name in spelling.missing or values.is_empty():
-            continue
-        try:
-            unread = try_numbers(pl.concat([pl.Series([name]), values]), spelling)[1]
-        except BadValue:
-            continue
-        if not unread[1:].any():
-            alike.append(not unread[0])
-        elif values.n_unique() <= min(_FEW, len(values) / 2):
-            alike.append(name in values)
-    return bool(alike) and all(alike)
-
-
-def _target(given: str | None, sample: pl.DataFrame, table: SourceTable, headerless: bool) -> str:
-    names = list(dict.fromkeys([*sample.columns, *table.columns]))
-    if given is None:
-        found = [name for name in names if _TARGET.fullmatch(fold(name))]
-        found = found or [name for name in names if fold(name) in ("labels", "tags")]
-    else:
-        found = matching(given, names)
-    if len(found) == 1:
-        return found[0]
-    numbered = f"The file has no header, so its columns are column_1 to column_{sample.width}. "
-    numbered = numbered if headerless else ""
-    if given is not None:
-        raise InputError(
-            f"--target: there is no column {given!r}. {numbered}{suggest(given, sample.columns)}"
-        )
-    few = [column.name for column in sample if is_plain(column) and 1 < column.n_unique() <= _FEW]
-    choices = ", ".join(map(repr, few or sample.columns))
-    raise InputError(f"Name the label column with --target. {numbered}It could be: {choices}.")

@@ -12,6 +12,7 @@ import polars as pl
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.rows import ROUNDING
+from evalpipe.data.questions import Unanswered
 from evalpipe.errors import InputError
 from evalpipe.tasks import Task
 
@@ -22,7 +23,19 @@ _ANY_SCALE = re.compile(r"(?i)(.*\.|y_|model_)?(score|logit)s?(_?v?\d+)?")
 _LOGIT = re.compile(r"(?i)logit|log_?prob|^l_?$")
 _LIST = re.compile(r"(?i)score|prob|pred|logit|softmax|output|^p$")
 _PREDICTION = re.compile(r"(?i)pred|hat$|guess|answer|llm|gpt|\.label$")
+# Names that say so only as a whole, or as the end of a path.
+OUTPUT = re.compile(
+    r"(?i)(.*[._])?(output|response|completion|generation|predict(ion|ed))s?(_?v?\d+)?"
+)
+_VERSION = re.compile(r"(?i)old|new|baseline|candidate|champion|challenger|model_\w+")
+_YES_OR_NO = {"yes", "no", "y", "n", "t", "f"}
+_MEASURES = {
+    "cost": re.compile(r"(?i)(.*[._])?cost(_usd)?|usd"),
+    "latency": re.compile(r"(?i)(.*[._])?(latency|elapsed)(_\w+)?|(.*[._])?ms"),
+    "tokens": re.compile(r"(?i)(.*\.)?(total_)?tokens"),
+}
 _CONFIDENCE = re.compile(r"(?i)conf(idence)?(\b|_)|certainty")
+_MOST_ANSWERS = 1000
 _NUMBERED = re.compile(r"(?i)(?:label_|class_?)?(\d+)")
 
 
@@ -33,11 +46,18 @@ def recognise(
     numbering = _Numbering(truth, task.classes, order)
     plain = [column for column in columns if column.dtype != pl.List and column.count()]
     has_tags = truth.dtype == pl.List
+    # Any feature may hold 0 and 1, or yes and no. Other words for the classes give a model away.
+    has_words = not any(
+        x in _YES_OR_NO or not re.search("[a-z]", x) for x in map(meaning, task.classes)
+    )
     labelling: dict[str, ModelKeys] = {}
     for column in () if has_tags else plain:
         has_partner = any(_is_about(other.name, column.name) for other in plain)
-        if _PREDICTION.search(column.name) or has_partner or not columns[1:]:
+        is_named = _PREDICTION.search(column.name) or OUTPUT.fullmatch(column.name)
+        if is_named or has_partner or not columns[1:]:
             labelling |= _predictions(column, numbering)
+        elif holds_answers(column, truth, task) and (has_words or _VERSION.fullmatch(column.name)):
+            labelling[column.name] = {"predictions": column.name}
     numeric = [c for c in plain if c.dtype.is_numeric() and c.name not in labelling]
     shares = [
         c for c in numeric if c.dtype.is_float() and c.is_between(-ROUNDING, 1 + ROUNDING).all()
@@ -58,6 +78,25 @@ def recognise(
     return models | labelling
 
 
+def holds_answers(column: pl.Series, truth: pl.Series, task: Task) -> bool:
+    """Whether most of its values are classes, and it is no copy of the labels."""
+    if pl.List in (column.dtype, truth.dtype):
+        return False
+    written = column.cast(pl.String).str.strip_suffix(".0")
+    commonest = written.drop_nulls().value_counts(sort=True).head(_MOST_ANSWERS).to_series()
+    known = {meaning(name): name for name in task.classes}
+    classes = {value: known.get(meaning(value)) for value in commonest}
+    answers = written.replace_strict(classes, default=None, return_dtype=pl.String)
+    return answers.count() > written.count() / 2 and bool((answers != truth).any())
+
+
+def measures_among(columns: Sequence[pl.Series]) -> dict[str, str]:
+    """The cost, latency and tokens, of those that exactly one column of numbers is named for."""
+    numeric = [column.name for column in columns if column.dtype.is_numeric()]
+    found = {name: list(filter(sign.fullmatch, numeric)) for name, sign in _MEASURES.items()}
+    return {name: own[0] for name, own in found.items() if len(own) == 1}
+
+
 def _is_about(confidence: str, answers: str) -> bool:
     return (
         confidence != answers
@@ -73,7 +112,7 @@ class _Numbering:
         self.truth, self.classes = truth, classes
         self.given = [find(name, classes) or name.strip() for name in order]
         if order and not set(classes) <= set(self.given):
-            raise InputError(f"--classes must name every class: {', '.join(classes[:12])}.")
+            raise Unanswered({"classes": f"Name every class: {', '.join(classes[:12])}."})
 
     def order(self, column: str, chosen: pl.Series) -> list[str]:
         """Sorted order, as most libraries have it, but only if it fits the labels best."""
@@ -94,12 +133,13 @@ class _Numbering:
             raise self.question(column)
         return self.classes
 
-    def question(self, column: str) -> InputError:
+    def question(self, column: str) -> Unanswered:
         """The error that asks for the order of the classes."""
-        return InputError(
+        text = (
             f"{column!r} numbers the classes, and the rows do not show in which order. Give the "
-            f"model's own with --classes, as in --classes {','.join(self.classes[:6])}."
+            f"model's own, as in {','.join(self.classes[:6])}."
         )
+        return Unanswered({"classes": text})
 
 
 def _predictions(column: pl.Series, numbering: _Numbering) -> dict[str, ModelKeys]:
