@@ -79,9 +79,14 @@ def survey(paths: Sequence[str], read: Read, told: Told, has_model: bool = False
     except Unanswered as error:
         questions = error.questions
     if "target" in questions:
-        for name in _possible_targets(labels)[:_LIKELIEST]:
-            with suppress(InputError), noting(questions, f"If the target is {name!r}: "):
+        further: dict[str, dict[str, str]] = {x: {} for x in _possible_targets(labels)[:_LIKELIEST]}
+        for name, own in further.items():
+            with suppress(InputError), noting(own, f"If the target is {name!r}: "):
                 _inspect(labels, files, replace(told, target=name), has_model)
+        # A column whose classes no model gives is hardly the target.
+        fitting = [own for own in further.values() if "predictions" not in own]
+        for own in fitting or further.values():
+            questions |= {flag: text for flag, text in own.items() if flag not in questions}
     raise Unanswered(questions)
 
 

@@ -159,7 +159,7 @@ def _outputs(
     file: Preview, columns: list[pl.Series], true: pl.Series, task: Task, told: Told
 ) -> dict[str, ModelKeys]:
     """The columns that --predictions names, those of a well-known log, or those that look it."""
-    order, models = told.classes.split(",") if told.classes else (), {}
+    order, models = told.classes.split(",") if told.classes else (), dict[str, ModelKeys]()
     if told.predictions:
         named = {x for name in told.predictions.split(",") for x in matching(name, file.names)}
         for column in (each for each in columns if each.name in named):
