@@ -144,7 +144,7 @@ def shortest_within(value: float, above: float, up_to: float) -> float:
     >>> shortest_within(2 / 3, 0.5, 2 / 3), shortest_within(0.5, 0.1, 0.9)
     (0.6666, 0.5)
     """
-    if float(f"{value:.6g}") == value:
+    if float(f"{value:.6g}") == value and not 0 < abs(value) < 1e-300:
         return value
     for digits in range(4, 17):
         for rounding in (ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING):

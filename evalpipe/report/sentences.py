@@ -60,6 +60,13 @@ def at_threshold(threshold: Threshold | None) -> str:
     return f" at {threshold_text(threshold)}"
 
 
+def _stop_for(cutoff: float | None, curve: Curve) -> float | None:
+    """The curve's cutoff that stands for this one: its figures hold down to the next."""
+    if cutoff is None:
+        return None
+    return min((each for each in curve.cutoff if each >= cutoff), default=max(curve.cutoff))
+
+
 def not_on_curve(view: View, thresholds: Sequence[Threshold]) -> str:
     """The thresholds, by name, whose counts are not those of one cutoff applied to every row."""
 
@@ -69,9 +76,10 @@ def not_on_curve(view: View, thresholds: Sequence[Threshold]) -> str:
             not any(
                 math.isclose(tp, counts["tp"]) and math.isclose(fp, counts["fp"])
                 for cutoff, tp, fp in zip(curve.cutoff, curve.tp, curve.fp, strict=True)
-                if cutoff == threshold.cutoff
+                if cutoff == stop
             )
             for curve in of(threshold, view.document.curves)
+            for stop in [_stop_for(threshold.cutoff, curve)]
         )
 
     names = (f"“{t.name}”" for t in thresholds if t.is_chosen and strays(t))

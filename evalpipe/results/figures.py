@@ -144,6 +144,7 @@ class Curve(Keyed):
     class_: str | None = Field(None, alias="class")
     cutoff: list[float]
     printed: list[float] = []  # shorter ones that flag the same rows
+    last_flagged: list[float] = []  # the last score that each flags; not for probabilities
     has_every_score: bool = False
     tp: list[float]
     fp: list[float]

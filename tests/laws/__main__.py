@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from tests.laws import running
-from tests.laws.checking import LAWS, OPEN_FAULTS, breaches, shrunk
+from tests.laws.checking import LAWS, breaches, shrunk
 from tests.laws.generator import build
 
 
@@ -24,13 +24,11 @@ def _arguments():
     parser.add_argument("--shrink", action="store_true", help="drop the features not needed")
     parser.add_argument("--write", type=Path, help="write the case's config and files here")
     parser.add_argument("--no-charts", action="store_true", help="do not draw the pages' charts")
-    parser.add_argument("--strict", action="store_true", help="do not avoid the open faults")
     return parser.parse_args()
 
 
 def main():
     asked, tried, broken = _arguments(), 0, 0
-    faults = [] if asked.strict else OPEN_FAULTS
     with ExitStack() as patches:
         # This process has threads, so it must not fork.
         patches.enter_context(patch("evalpipe.report.charts.svg.start_helper"))
@@ -40,12 +38,12 @@ def main():
             if asked.write:
                 asked.write.mkdir(parents=True, exist_ok=True)
                 print(running.write(case, asked.write), case.options)
-            found = breaches(case, asked.law or LAWS, faults)
+            found = breaches(case, asked.law or LAWS)
             tried, broken = tried + 1, broken + bool(found)
             print(f"\rcase {case.seed}", end="", file=sys.stderr, flush=True)
             for law, how in found.items():
-                culprit = shrunk(case, law, faults) if asked.shrink else case
-                how = how if culprit is case else breaches(culprit, [law], faults)[law]
+                culprit = shrunk(case, law) if asked.shrink else case
+                how = how if culprit is case else breaches(culprit, [law])[law]
                 print(f"\n{law} is broken by {culprit.name}\n{how}", flush=True)
     print(f"\n{broken} of {tried} cases break a law.")
     return 1 if broken else 0

@@ -5,26 +5,24 @@ from importlib import import_module
 
 from tests.laws.generator import omitting
 from tests.laws.law import LAWS, Trial
-from tests.laws.open_faults import OPEN_FAULTS
 
 # Importing a module registers its laws.
 for module in ("outputs", "invariance", "subsets", "own_files", "privacy"):
     import_module(f"tests.laws.{module}")
 
 
-def subject(case, law, faults=OPEN_FAULTS):
+def subject(case, law):
     """The case as this law is tried on it, or None if the law does not apply."""
-    met = [fault for fault in faults if law in fault.laws and fault.when(case)]
-    omitted = {*LAWS[law].omit, *(feature for fault in met for feature in fault.features)}
+    omitted = LAWS[law].omit
     case = omitting(case, omitted) if case.has(*omitted) else case
     return case if LAWS[law].when(case) else None
 
 
-def breaches(case, laws=LAWS, faults=OPEN_FAULTS):
+def breaches(case, laws=LAWS):
     """How the case breaks each law that it breaks."""
     trials, found = {}, {}
     for law in laws:
-        if not (own := subject(case, law, faults)):
+        if not (own := subject(case, law)):
             continue
         try:
             trials.setdefault(own.name, Trial(own)).check(law)
@@ -37,10 +35,10 @@ def breaches(case, laws=LAWS, faults=OPEN_FAULTS):
     return found
 
 
-def shrunk(case, law, faults=OPEN_FAULTS):
+def shrunk(case, law):
     """The case with every feature removed that it does not need in order to break the law."""
     for feature in reversed(case.features):
         smaller = omitting(case, [feature])
-        if len(smaller.features) < len(case.features) and breaches(smaller, [law], faults):
+        if len(smaller.features) < len(case.features) and breaches(smaller, [law]):
             case = smaller
     return case

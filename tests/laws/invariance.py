@@ -141,7 +141,7 @@ def negated_scores(trial, random):
             negated.config["thresholds"][name] = {"per_model": cutoffs | mirrored}
     if plain.has("grades_by_edges"):
         negated.config["grades"]["edges"] = sorted(-x for x in plain.config["grades"]["edges"])
-    in_score_units = r".*\.(cutoff|printed|fold_cutoffs)|candidates\.higher|examples\.score"
+    in_score_units = r".*\.(cutoff|printed|fold_cutoffs|last_flagged|higher)|examples\.score"
 
     def view(document):
         # A grade is named by its edges, so it is matched by its place from safest to riskiest.

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.laws.case import CLASSES, FEATURES
-from tests.laws.checking import LAWS, OPEN_FAULTS, breaches, subject
+from tests.laws.checking import LAWS, breaches, subject
 from tests.laws.generator import build
 from tests.laws.law import Trial
 
@@ -17,6 +17,8 @@ REGRESSIONS = [
     ("class_names", "19:time,window,tied_scores"),
     ("class_names", "56:tied_scores,label_doubts"),
     ("negated_scores", "8:challenger,sample"),
+    ("negated_scores", "52:challenger,history"),
+    ("negated_scores", "160:weights,sample,sample_by_condition,maximize_rule"),
     ("repeated_rows", "70:weights,scores,quantile_slice"),
     ("class_names", "667:weights,zero_weights,groups,few_groups,time,window,tied_scores,for_each"),
 ]
@@ -40,12 +42,6 @@ def test_a_mended_fault_stays_mended(law, name):
     case = build(name)
     assert subject(case, law), "the law no longer applies"
     assert_holds(case, [law])
-
-
-@pytest.mark.parametrize("fault", OPEN_FAULTS, ids=lambda fault: fault.example)
-def test_an_open_fault_is_still_open(fault):
-    found = breaches(build(fault.example), fault.laws[:1], faults=[])
-    assert found, "It is mended. Move its example from open_faults.py to REGRESSIONS."
 
 
 @pytest.mark.parametrize("law", ["row_order", "streaming", "export_counts"])

@@ -136,7 +136,7 @@ def test_a_scorecards_budget_gives_a_cutoff_that_flags_the_same_rows(assess, str
         options={"streaming": streaming},
     )
     assert [(scores < t.cutoff).sum() for t in document.thresholds] == [2, 5]
-    assert document.thresholds[0].cutoff == 690
+    assert document.thresholds[0].cutoff == 651
 
 
 def test_rounding_adds_no_place_to_a_budget(assess):

@@ -26,6 +26,7 @@ def _curve(evaluation: Evaluation, along: AlongCutoffs) -> Curve:
         class_=task.class_key(task.classes[along.ranking.class_index]),
         cutoff=along.cutoffs.tolist(),
         printed=along.printed.tolist(),
+        last_flagged=[] if along.ranking.probability else along.last_flagged.tolist(),
         has_every_score=along.has_every_score,
         metrics={id: band(along.measure(counted, evaluation.catalogue[id])) for id in ids},
     )

@@ -10,7 +10,7 @@ import polars as pl
 from evalpipe.config.schema import Rule
 from evalpipe.data.tables import FOLD, TIME, WEIGHT, Partition
 from evalpipe.measure.design import Design, Ranking
-from evalpipe.measure.reduce.grid import just_above
+from evalpipe.measure.reduce.grid import scorecard_cutoff
 from evalpipe.metrics.arrays import Floats
 from evalpipe.workers import Workers
 
@@ -72,9 +72,8 @@ def budget_cutoff(
     last = float(np.median(budget.limits["score"].to_numpy()))
     if not ranking.flipped:
         return last
-    # A scorecard flags scores strictly under the cutoff, which is then the first score left out.
-    above = workers.map(partial(_next_above, ranking.column, -last), partitions, "Ranking rows")
-    return min((score for score in above if score is not None), default=float(just_above(-last)))
+    whole = list(workers.map(partial(_are_whole, ranking.column), partitions, "Ranking rows"))
+    return float(scorecard_cutoff(-last, all(whole)))
 
 
 def describe_budget(rule: Rule, weighted: bool, test_rows_only: bool) -> str:
@@ -86,9 +85,8 @@ def describe_budget(rule: Rule, weighted: bool, test_rows_only: bool) -> str:
     return f"The top {amount}; ties share the last places."
 
 
-def _next_above(column: str, score: float, load: Partition) -> float | None:
-    least: float | None = load().select(pl.col(column).filter(pl.col(column) > score).min()).item()
-    return least
+def _are_whole(column: str, load: Partition) -> bool:
+    return (load()[column] % 1 == 0).all()
 
 
 def _sizes(columns: list[pl.Expr], load: Partition) -> pl.DataFrame:

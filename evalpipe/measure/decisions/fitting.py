@@ -21,7 +21,6 @@ from evalpipe.measure.decisions.selection import (
 from evalpipe.measure.decisions.setting import ON_THESE_ROWS, Fitting, Tallied, in_training
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.confidence import EDGES, ConfidenceTally
-from evalpipe.measure.reduce.grid import to_own_units
 from evalpipe.measure.reduce.tally import POS
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.answers import ALONG_CONFIDENCE
@@ -37,17 +36,19 @@ def fit_cutoff(fitting: Fitting, tallied: Tallied | None) -> Decision:
     (ranking,) = fitting.design.rankings_of(setting.candidate)
     if tallied:
         choice, of_folds, optimism = fitting.on_all_rows(tallied.scores[ranking])
-        choices = [choice]
+        tally = tallied.scores[ranking][fitting.design.overall]
+        edges = _cutoffs([choice])
+        choices = [replace(choice, cutoff=tally.cutoffs_at(edges).item())]
+        of_folds = tally.cutoffs_at(of_folds)
         where = "chosen on these rows, and the figures allow for that by cross-fitting"
         by_class = optimism if ranking.class_index == POS else optimism[::-1]
         bias = CutoffBias(by_class, goal=fitting.rule.maximize or "expected_cost")
     else:
         choices = fitting.in_training(ranking, ranking.class_index)
-        of_folds, where = _cutoffs(choices), in_training(len(choices))
+        of_folds = edges = _cutoffs(choices)
+        where = in_training(len(choices))
     record = fitting.record(choices, of_folds, where)
-    return ByCutoff(
-        setting.candidate, setting.outputs, record, _cutoffs(choices), selection_bias=bias
-    )
+    return ByCutoff(setting.candidate, setting.outputs, record, edges, selection_bias=bias)
 
 
 def fit_tag_cutoffs(fitting: Fitting, tallied: Tallied | None) -> Decision:
@@ -58,8 +59,13 @@ def fit_tag_cutoffs(fitting: Fitting, tallied: Tallied | None) -> Decision:
         fitted = [fitting.on_all_rows(tallied.scores[each]) for each in rankings]
         choices, where = [[each.choice] for each in fitted], ON_THESE_ROWS
         bias = TagCutoffBias(np.array([each.optimism for each in fitted]))
+        tallies = [tallied.scores[each][fitting.design.overall] for each in rankings]
+        shown = [
+            x.cutoffs_at(_cutoffs(own)).item() for x, own in zip(tallies, choices, strict=True)
+        ]
     else:
         choices = [fitting.in_training(each, 1) for each in rankings]
+        shown = [float(np.median(_cutoffs(each))) for each in choices]
         where = in_training(len(choices[0]))
     failures = [
         f"“{tag}”: {why}"
@@ -69,12 +75,11 @@ def fit_tag_cutoffs(fitting: Fitting, tallied: Tallied | None) -> Decision:
     if rest := failures[_TAGS_NAMED:]:
         failures[_TAGS_NAMED:] = [f"So too for {numbers.counted(len(rest), 'other tag')}."]
     cutoffs = np.column_stack([_cutoffs(each) for each in choices])
-    shown = to_own_units(np.median(cutoffs, axis=0), setting.outputs.flipped)
     record = setting.record(
         fitting.rule,
         kind="fitted",
         cutoff=None,
-        class_cutoffs=dict(zip(tags, shown.tolist(), strict=True)),
+        class_cutoffs=dict(zip(tags, shown, strict=True)),
         description=f"{fitting.goal}, for each tag: {where}.",
         note=" ".join(failures) or None,
     )

@@ -22,7 +22,7 @@ from evalpipe.measure.design import Design, Ranking, Scope
 from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.confidence import ByConfidence
-from evalpipe.measure.reduce.grid import just_above, to_own_units
+from evalpipe.measure.reduce.grid import just_above
 from evalpipe.measure.reduce.tally import NEG, POS, Tally
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.metrics.arrays import Floats
@@ -144,14 +144,13 @@ class Fitting:
     def record(
         self, choices: list[Choice], of_folds: Floats, where: str, on_confidence: bool = False
     ) -> Threshold:
-        """The record of one cutoff: the median of the choices."""
-        flipped = self.setting.outputs.flipped
+        """The record of one cutoff: the median of the choices, all in the model's own units."""
         return self.setting.record(
             self.rule,
             kind="fitted",
             on_confidence=on_confidence,
-            cutoff=float(to_own_units(np.median([each.cutoff for each in choices]), flipped)),
+            cutoff=float(np.median([each.cutoff for each in choices])),
             description=f"{self.goal}: {where}.",
-            fold_cutoffs=to_own_units(of_folds, flipped).tolist() if len(of_folds) > 1 else [],
+            fold_cutoffs=of_folds.tolist() if len(of_folds) > 1 else [],
             note=describe_failure(self.rule, choices),
         )

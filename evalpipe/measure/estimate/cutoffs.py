@@ -27,6 +27,7 @@ class AlongCutoffs:
         cells = curve_cells(tally, reduced.curve_bins[ranking])
         self.edges = tally.grid.edges[reduced.curve_bins[ranking]]
         self.cutoffs = to_own_units(self.edges, ranking.flipped)
+        self.last_flagged = tally.last_flagged(self.edges)
         is_shown = len(self.design.rankings_of(ranking.candidate)) == 1
         self.printed = np.array(tally.printed(self.cutoffs.tolist()) if is_shown else [])
         held = np.flatnonzero(tally.weight[0].any(axis=1))

@@ -78,7 +78,13 @@ def curve_bins(tally: Tally, most: int, marked: ArrayLike) -> Integers:
         kept = np.r_[kept[0], quantiles, of_positives, kept[-1]]
         if is_rare(weight) and most >= 100:
             kept = np.r_[kept, bins_at(weight.sum(axis=1), _TOP_STEPS)]
-    return np.unique(np.r_[0, kept, np.flatnonzero(np.isin(tally.grid.edges, marked))])
+    # A scorecard's fitted cutoff may lie inside a bin, past its one score.
+    ends = np.searchsorted(-tally.grid.edges[:-1], np.negative(marked))
+    if tally.grid.ranking.flipped:
+        # Where a marked cutoff lies between two scores, the empty bin after it ends that gap.
+        after = (ends + 1)[ends + 1 < len(weight)]
+        kept = np.r_[kept, after[~weight[after].any(axis=1)]]
+    return np.unique(np.r_[0, kept, ends])
 
 
 def bins_at_shares(weight: Floats, steps: int) -> Integers:

@@ -37,6 +37,14 @@ def to_own_units(cutoff: ArrayLike, flipped: bool) -> Floats:
     return just_above(np.negative(cutoff)) + 0.0 if flipped else np.asarray(cutoff, dtype=float)
 
 
+def scorecard_cutoff(last: ArrayLike, in_points: bool) -> Floats:
+    """The cutoff, in a scorecard's own units, that flags up to the score `last` and no further.
+
+    If the scores are whole points, that for 620 is 621, rather than a number a hair over 620.
+    """
+    return np.asarray(np.maximum(just_above(last), np.add(last, 1 if in_points else 0)))
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Bins of falling score. Bin i holds scores from `edges[i]` up to the edge before it.

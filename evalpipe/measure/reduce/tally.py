@@ -10,7 +10,7 @@ from evalpipe import numbers
 from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.reduce.accumulator import ByScope
 from evalpipe.measure.reduce.batches import Batch, ClassWeights
-from evalpipe.measure.reduce.grid import Grid
+from evalpipe.measure.reduce.grid import Grid, just_above, scorecard_cutoff
 from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
 from evalpipe.metrics.sweep import Sweep
 
@@ -38,17 +38,43 @@ class Tally:
 
     def printed(self, cutoffs: Iterable[float]) -> list[float]:
         """Short cutoffs that flag the same rows as these. All are in the model's own units."""
-        grid, flipped = self.grid, self.grid.ranking.flipped
-        held = np.flatnonzero(self.weight[0].any(axis=1))
-        if not grid.single.all():
+        if not self.grid.single.all():
             return list(cutoffs)
-        scores = -np.nextafter(grid.edges[held - 1], -np.inf) if flipped else grid.edges[held][::-1]
-        scores = np.r_[-np.inf, scores, np.inf]
+        scores = self._scores()
+        scores = np.r_[-np.inf, -scores[::-1] if self.grid.ranking.flipped else scores, np.inf]
         return [
             numbers.shortest_within(cutoff, scores[at - 1], scores[at])
             for cutoff in cutoffs
             for at in [np.searchsorted(scores, cutoff)]
         ]
+
+    def last_flagged(self, edges: Floats) -> Floats:
+        """The last score that each of the grid's edges flags, in the model's own units.
+
+        It is the edge itself where that flags no row, or where a bin may hold several scores.
+        """
+        if self.grid.single.all():
+            scores = np.r_[self._scores(), np.inf]
+            last = scores[np.searchsorted(scores, edges)]
+            edges = np.where(np.isfinite(last), last, edges)
+        return -edges if self.grid.ranking.flipped else edges
+
+    def cutoffs_at(self, edges: Floats) -> Floats:
+        """Cutoffs in the model's own units that flag what these edges do, and stop there.
+
+        So a rule treats other rows, which may score in the gap, alike in either direction.
+        """
+        if not self.grid.ranking.flipped:
+            return edges
+        last = self.last_flagged(edges)
+        in_points = self.grid.single.all() and not (self._scores() % 1).any()
+        # The edge that flags no row is a hair from a score, and so is not a whole number.
+        return np.where(last % 1 == 0, scorecard_cutoff(last, in_points), just_above(last) + 0.0)
+
+    def _scores(self) -> Floats:
+        """The distinct scores, rising and oriented, of a grid that has a bin for each."""
+        edges, held = self.grid.edges, np.flatnonzero(self.weight.any(axis=(0, 2)))[::-1]
+        return np.nextafter(edges[held - 1], -np.inf) if self.grid.ranking.flipped else edges[held]
 
     def sweep(self) -> tuple[Sweep, Floats]:
         """The occupied bins as a sweep, and a 1 for each of them that may mix several scores."""

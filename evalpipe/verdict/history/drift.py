@@ -76,8 +76,10 @@ def _binned_outputs(
 
 
 def _points(curve: Curve, who: Candidate) -> tuple[Floats, Floats]:
-    """The cutoffs, turned to rise from strict to lenient, and the share that each flags."""
-    cutoffs = np.array(curve.cutoff)
+    """Scores, turned to rise from strict to lenient, and the share flagged up to and with each."""
+    cutoffs = np.array(curve.last_flagged or curve.cutoff)
+    if who.higher == "negative" and not curve.last_flagged:
+        cutoffs = np.nextafter(cutoffs, -np.inf)
     if who.output == "probability":
         cutoffs = cutoffs.clip(*PROBABILITY_LIMITS)
     flagged = np.add(curve.tp, curve.fp) / (curve.tp[0] + curve.fp[0] + curve.fn[0] + curve.tn[0])
@@ -85,12 +87,17 @@ def _points(curve: Curve, who: Candidate) -> tuple[Floats, Floats]:
     return (-cutoffs if who.higher == "positive" else cutoffs)[is_last], flagged[is_last]
 
 
-def _onto_ties(wanted: Floats, cutoffs: Floats, flagged: Floats) -> Floats:
-    """Each edge moved to the nearest of these cutoffs, if that is a tie and rounding parts them."""
-    nearest = np.abs(wanted[:, None] - cutoffs).argmin(axis=1)
-    is_tie = np.diff(flagged, prepend=0)[nearest] > _THINNED_STEP
-    is_near = np.abs(wanted - cutoffs[nearest]) <= rounding_error(wanted)
-    return np.where(is_tie & is_near, cutoffs[nearest], wanted)
+def _onto_ties(wanted: Floats, before: Floats, cutoffs: Floats, flagged: Floats) -> Floats:
+    """Each edge moved beside the nearest tie among these cutoffs, if only rounding parts them.
+
+    It goes to the side that agrees better with the share flagged `before`, which invents no drift.
+    """
+    tied = np.diff(flagged, prepend=0)
+    distance = np.where(tied > _THINNED_STEP, np.abs(wanted[:, None] - cutoffs), np.inf)
+    nearest = distance.argmin(axis=1)
+    was_flagged = before >= flagged[nearest] - tied[nearest] / 2
+    beside = np.where(was_flagged, cutoffs[nearest], np.nextafter(cutoffs[nearest], -np.inf))
+    return np.where(distance.min(axis=1) <= rounding_error(wanted), beside, wanted)
 
 
 def _decile_shares(before: Curve, after: Curve, who: Candidate) -> tuple[Floats, Floats]:
@@ -99,12 +106,12 @@ def _decile_shares(before: Curve, after: Curve, who: Candidate) -> tuple[Floats,
     # A heavy tie needs an edge on both sides, or a move in one direction would go unseen.
     ties = np.flatnonzero(np.diff(flagged) >= _DECILES[0])
     edges = np.unique(np.r_[edges, ties, ties + 1])
-    wanted = _onto_ties(wanted[edges], cutoffs, flagged_after)
+    wanted = _onto_ties(wanted[edges], flagged[edges], cutoffs, flagged_after)
     # Between two cutoffs a small step is rows that were thinned out, and a large one is a tie.
     reached = np.searchsorted(cutoffs, wanted, side="right")
     at_least, at_most = np.r_[0, flagged_after][reached], np.r_[flagged_after, 1][reached]
     beside_tie = at_least
-    if who.higher == "negative":
+    if who.higher == "negative" and not after.last_flagged:
         # A scorecard's cutoffs lie past its scores, so a tie may be on either side of an edge
         # within its step. The side that agrees better with the earlier run invents no drift.
         passed = ~np.isin(wanted, cutoffs) & (at_most + at_least < 2 * flagged[edges])
