@@ -114,6 +114,13 @@ def test_skill_is_judged_by_the_whole_interval(assess, output, right, expected):
     assert critical == ([expected] if expected else [])
 
 
+def test_scores_with_no_cutoff_are_judged_by_the_whole_interval_of_roc_auc(assess):
+    models = {"m": {"scores": "said", "probability": False}}
+    document = assess(levels((100, 54, 46)), models=models, intervals=QUICK)
+    assert not document.thresholds
+    assert status(document, "no-better-than-baseline") == "raised"
+
+
 @pytest.mark.parametrize(
     ("lowest", "positives", "separation", "expected"),
     [
@@ -174,6 +181,18 @@ def test_a_significant_disparity_must_also_be_large(assess, pick, false_alarms, 
         intervals=QUICK,
     )
     assert pick(document.disparities, "fpr", level="1").outcome == expected
+
+
+@pytest.mark.parametrize("reference", ["0", "1"])
+def test_a_large_gap_is_not_close_on_either_side_though_its_ratio_is(assess, pick, reference):
+    document = assess(
+        levels((5000, 4750, 1000), (5000, 4100, 1000)),  # recall is 0.95 and 0.82
+        models=copies(1, predictions="said"),
+        fairness=[{"column": "g", "reference": reference}],
+        intervals=QUICK,
+    )
+    other = "1" if reference == "0" else "0"
+    assert pick(document.disparities, "recall", level=other).outcome == "differs"
 
 
 @pytest.mark.parametrize(("prevalence", "expected"), [(0.46, "clear"), (0.35, "raised")])

@@ -133,6 +133,15 @@ def test_a_large_psi_between_small_batches_is_noise():
     assert "score-drift" not in raised(later)
 
 
+def test_a_scorecards_stored_curve_with_no_scores_shows_no_drift_in_the_same_rows():
+    rows = batch(0).with_columns(p=(8 - 8 * pl.col("p")).round() * 100)
+    models = {"m": {"scores": "p", "higher": "negative"}}
+    before = run(rows, models=models)
+    curves = [each.model_copy(update={"last_flagged": []}) for each in before.curves]
+    later = run(pl.concat([rows] * 2), before.model_copy(update={"curves": curves}), models=models)
+    assert later.history.drift[0].psi == 0
+
+
 def test_a_scorecards_lump_of_tied_scores_is_no_drift():
     lump = pl.when(pl.int_range(pl.len()) % 3 == 0).then(600).otherwise(800 - 400 * pl.col("p"))
     models, past = {"m": {"scores": "p", "higher": "negative"}}, []

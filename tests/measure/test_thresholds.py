@@ -139,6 +139,16 @@ def test_a_scorecards_budget_gives_a_cutoff_that_flags_the_same_rows(assess, str
     assert document.thresholds[0].cutoff == 651
 
 
+@pytest.mark.parametrize(("unit", "cutoff"), [(1, 651), (0.001, np.nextafter(650 * 0.001, 1))])
+def test_a_scorecards_fitted_cutoff_stops_at_the_last_score_flagged(assess, unit, cutoff):
+    document = assess(
+        {"y": [1, 1, 0, 0, 0], "s": np.array([600, 650, 690, 700, 720]) * unit},
+        models={"m": {"scores": "s", "higher": "negative"}},
+        thresholds={"best": {"maximize": "f1"}, "two": {"top": 2}},
+    )
+    assert [each.cutoff for each in document.thresholds] == [cutoff] * 2
+
+
 def test_rounding_adds_no_place_to_a_budget(assess):
     data = {"y": np.arange(3000) % 2, "s": np.arange(3000)}
     assert assess(data, thresholds={"t": {"top": "1.1%"}}).thresholds[0].cutoff == 3000 - 33

@@ -8,9 +8,11 @@ import pytest
 from scipy.special import expit
 
 from benchmarks.coverage.running import FEW_REPLICATES, judged, reported
+from evalpipe.checks.drift.shifted import feature_drift
 from evalpipe.report.formats.index import index_entry
 from evalpipe.report.latest import expected_sentence, lead_sentences
 from evalpipe.report.view import View
+from evalpipe.results.monitoring import ColumnDrift
 
 DAYS = pl.date_range(date(2025, 3, 1), date(2025, 3, 30), eager=True)
 DAY, INCOME = pl.col("day").dt.day(), pl.col("income")
@@ -93,6 +95,16 @@ def test_a_glitch_that_ended_is_a_note_and_does_not_lead():
     assert {*severities(document).values()} == {"info"}
     assert lead_sentences(View(document)) == ""
     assert index_entry(document).marks == []
+
+
+def test_drift_that_has_ended_does_not_hide_drift_that_stands():
+    ended = ColumnDrift(
+        sample=None, period=None, column="income", psi=0.9, drifted=True, ended="2025-03-06"
+    )
+    standing = ended.model_copy(update={"column": "plan", "psi": 0.3, "ended": None})
+    finding = feature_drift([ended, standing], "dev")
+    assert finding.severity == "warning"
+    assert finding.message == "Since dev, plan (PSI 0.30) has drifted."
 
 
 def test_drift_is_a_warning_whatever_is_expected_and_is_no_broken_feed():

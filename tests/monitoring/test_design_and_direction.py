@@ -1,5 +1,7 @@
 """Monitoring honours weights, groups, the direction of scores and the number of columns."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import polars as pl
 import pytest
@@ -10,6 +12,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 import evalpipe
+from evalpipe.checks.drift.expected_drop import expected_metrics
 
 SCORES = {"m": {"scores": "s"}}
 
@@ -94,6 +97,30 @@ def test_a_weighted_share_has_the_interval_of_its_effective_sample_size():
     assert (found.low, found.high) == pytest.approx(ends)
 
 
+def test_a_feature_that_is_as_often_missing_as_before_by_weight_is_not_broken():
+    # The heavy rows lack it: three tenths of the rows, and over half of the weight.
+    gaps = pl.when(pl.col("x") <= 0.5).then("x")
+    old, new = (rows(seed=seed).with_columns(gaps) for seed in (0, 1))
+    assert monitored(old, new, {"weight": "w"}).broken_features == []
+
+
+@pytest.mark.parametrize(("periods", "dropped"), [(0, True), (29, False)])
+def test_an_expected_drop_is_corrected_for_the_number_of_periods(periods, dropped):
+    # It is 2.5 errors beyond the least drop. One test needs 1.96 of them, and thirty need 3.14.
+    expectation = Mock(reference=np.array([[1000], [500], [500]]))
+    expectation.event.outputs.candidate.model = "m"
+    expectation.values.return_value = {"accuracy": 0.9}
+    expectation.forecasts.return_value = {"accuracy": (0.84, 0.02, 0, 0)}
+    each_span = np.full(periods + 1, 1000)
+    latest = Mock(
+        periods=[f"2025-03-{day + 1:02}" for day in range(periods)],
+        expected={expectation: each_span},
+        effective_size=each_span,
+        rows=each_span,
+    )
+    assert {x.dropped for x in expected_metrics(expectation, latest, 1.96, 0)} == {dropped}
+
+
 def test_copies_within_a_group_add_no_evidence():
     old, new = (rows(50, seed).with_row_index("g") for seed in (2, 3))
     once = monitored(old, new)
@@ -126,6 +153,20 @@ def test_drift_is_corrected_for_the_number_of_columns():
     assert [found[f"c{at}"] for at in range(5)] == pytest.approx(adjusted[:5])
     assert statuses(among_five)["feature-drift"] == "clear"
     assert statuses(monitored(old, new, {"features": ["c0"]}))["feature-drift"] == "raised"
+
+
+def test_a_gate_on_drift_judges_the_latest_rows_and_no_other_sample():
+    parts = {"old": rows(), "odd": rows(seed=1, shift=2), "new": rows(seed=2)}
+    table = pl.concat(each.with_columns(part=pl.lit(name)) for name, each in parts.items())
+    config = {
+        "dataset": {"target": "y", "where": "part = 'new'", "features": ["x"]},
+        "samples": {name: {"where": f"part = '{name}'"} for name in ("old", "odd")},
+        "models": SCORES,
+        "gates": [{"metric": "psi", "column": "x", "max": 0.2}],
+    }
+    document = evalpipe.run(config, table)._document
+    assert all(each.drifted for each in document.drift if each.sample == "odd")
+    assert [each.status for each in document.gates] == ["pass"]
 
 
 def test_a_feature_that_is_prose_is_skipped_and_not_clear():

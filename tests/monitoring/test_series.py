@@ -12,6 +12,7 @@ from evalpipe.compare.change_point import Fall, Points, find_falls
 from evalpipe.report.latest import lead_sentences, verdict_dates
 from evalpipe.report.view import View
 from evalpipe.verdict.history.baseline import can_serve
+from evalpipe.verdict.history.timeline import Timeline
 
 MONDAY = date(2025, 3, 3)
 DAILY = {"time": "day", "period": "day"}
@@ -131,13 +132,50 @@ def test_a_pass_on_growing_rows_must_clear_a_confidence_sequence():
     assert verdict_dates(View(rolling)) == "This is about the rows from 2025-03-04 to 2025-03-05."
 
 
-def test_after_a_fall_a_run_must_be_within_half_the_margin_to_be_the_baseline():
+def test_a_pass_against_another_model_must_clear_a_confidence_sequence_too():
+    # A tenth of the positives are flagged by one model each, so on 800 the error is √(0.1/800).
+    swapped = pl.int_range(pl.len()) % 1000
+    table = days([0.9] * 2).with_columns(
+        other=pl.when(swapped < 20)
+        .then(0.1)
+        .when(swapped.is_between(380, 399))
+        .then(0.9)
+        .otherwise("s")
+    )
+    keys = {
+        "models": {"old": {"scores": "other"}, "m": {"scores": "s"}},
+        "gates": [{"metric": "recall", "model": "m", "versus": "old", "margin": 0.026}],
+    }
+    rows, analyses = table.to_dict(), ["comparisons"]
+    first = judged(measured(table[:1000].to_dict(), analyses, dataset=DAILY, **keys))
+    second = measured(rows, analyses, dataset=DAILY, **keys)
+    assert judged(second).verdict == "pass"
+    assert judged(second, [first]).gates[0].blocked_by == ["repeated-looks"]
+
+
+@pytest.mark.parametrize("metric", ["recall", "fnr"])
+def test_after_a_fall_a_run_must_be_within_half_the_margin_to_be_the_baseline(metric):
     table, past = days([0.9, 0.84, 0.865, 0.88]), []
     for day in range(4):
-        gate = {"metric": "recall", "versus": "previous", "margin": 0.05}
+        gate = {"metric": metric, "versus": "previous", "margin": 0.05}
         past.insert(0, night(table, day, past, "1d", gates=[gate]))
     assert {run.verdict for run in past} == {"inconclusive"}
     assert [can_serve(run) for run in reversed(past)] == [True, False, False, True]
+
+
+def test_a_rolling_window_is_held_to_the_latest_run_that_shares_none_of_its_rows():
+    table, past = days([0.9] * 5), []
+    for day in range(1, 5):
+        gate = {"metric": "recall", "versus": "previous", "margin": 0.05}
+        past.insert(0, night(table, day, past, "2d", gates=[gate]))
+    assert past[0].history.baseline.id == past[2].run.id
+
+
+def test_an_outage_pushes_no_run_out_of_the_history():
+    table = days([0.9] * 3)
+    sound, *later = (night(table, day, last="1d") for day in range(3))
+    empty = [run.model_copy(update={"has_rows": False}) for run in later]
+    assert Timeline([sound, *empty]).kept(1) == {sound.run.id, empty[-1].run.id}
 
 
 def test_the_lead_says_since_when_runs_have_failed():

@@ -202,6 +202,14 @@ def test_jeffreys_test(grades, streaming):
     assert results.estimates["slice"].is_null().all()
 
 
+def test_copies_within_a_group_do_not_narrow_a_grade():
+    people = pl.DataFrame({"person": range(100), "s": 0.2, "y": np.arange(100) < 25})
+    grades = run(pl.concat([people] * 10), {"group": "person"}, grades={"edges": [0.5]}).grades
+    # Jeffreys' interval for 25 of 100. For 250 of 1,000 it is 0.224 to 0.278, and excludes 0.2.
+    assert grades.select("low", "high").row(0) == pytest.approx((0.173, 0.341), abs=0.015)
+    assert not grades["understated"].any()
+
+
 def test_exports_and_examples_name_the_rows(tmp_path):
     (path := tmp_path / "rows.csv").write_text(
         "ticket,note,s,y\n007,=1+1,0.9,1\n008,<b>,0.95,0\n009,c,0.3,1\n010,d,0.1,0\n"

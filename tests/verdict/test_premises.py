@@ -52,12 +52,13 @@ def test_a_leak_blocks_a_pass_until_it_is_waived(assess, scored):
     assert (waived.verdict, codes(waived, "critical")) == ("pass", ["target-leak"])
 
 
-def test_copies_of_training_rows_block_a_pass(assess, scored):
+@pytest.mark.parametrize("metric", ["accuracy", "precision"])
+def test_copies_of_training_rows_block_a_pass(assess, scored, metric):
     columns = {name: np.tile(values, 2) for name, values in scored(300).items()}
     columns["x"] = np.tile(np.random.default_rng(0).random(300), 2)
     models = {"m": {"estimator": "sklearn.tree.DecisionTreeClassifier"}}
-    (result,) = assess(columns, models=models, gates=[{"metric": "accuracy", "min": 0.75}]).gates
-    assert result.low > 0.75
+    (result,) = assess(columns, models=models, gates=[{"metric": metric, "min": 0.6}]).gates
+    assert result.low > 0.6
     assert result.status == "inconclusive" and "duplicate-rows" in result.blocked_by
 
 
@@ -100,6 +101,12 @@ def test_min_n_excuses_only_what_is_too_small_to_tell(assess, metric, counts, st
     document = by_level(assess, columns, {"metric": metric, "min": 0.7, "min_n": 50})
     assert statuses(document) == {"a": "pass"} | ({"b": status} if status else {})
     assert document.gates[0].skipped == ([] if status else ["b"])
+
+
+def test_a_small_level_is_not_failed_on_its_estimate_alone(assess):
+    columns, gate = cells(a=(180, 20, 20, 780), b=(1, 2, 0, 30)), {"metric": "recall", "min": 0.7}
+    document = by_level(assess, columns, gate | {"min_n": 50, "judge": "estimate"})
+    assert (statuses(document), document.gates[0].skipped) == ({"a": "pass"}, ["b"])
 
 
 def test_min_n_does_not_excuse_a_large_class_that_is_never_given(assess):

@@ -65,6 +65,20 @@ def test_a_waived_finding_does_not_fail_the_run(run, model, verdict):
     assert document.waivers[0].status == ("unused" if verdict else "applied")
 
 
+@pytest.mark.parametrize(("model", "verdict"), [(None, None), ("new", "fail")])
+def test_a_finding_about_the_data_stands_until_it_is_waived_for_every_model(
+    assess, scored, model, verdict
+):
+    document = assess(
+        scored(100),
+        models={name: {"scores": "s"} for name in ("old", "new")},
+        fail_on=["few-positives"],
+        waivers=[{"finding": "few-positives", "model": model, "reason": "It is a pilot"}],
+        intervals={"replicates": 100},
+    )
+    assert document.verdict == verdict
+
+
 def test_every_output_shows_a_waiver(run, capsys, tmp_path):
     document = run(gates=[FAILING], waivers=[WAIVER], report={"sections": ["summary"]})
     print_summary(document, tmp_path)

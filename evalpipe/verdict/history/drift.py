@@ -22,7 +22,7 @@ from evalpipe.intervals.effective_size import (
     effective_sample_ratio,
     size_for_variance,
 )
-from evalpipe.metrics.arrays import Floats
+from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.metrics.groups import OF_EVERY_ROW
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Curve
@@ -87,17 +87,16 @@ def _points(curve: Curve, who: Candidate) -> tuple[Floats, Floats]:
     return (-cutoffs if who.higher == "positive" else cutoffs)[is_last], flagged[is_last]
 
 
-def _onto_ties(wanted: Floats, before: Floats, cutoffs: Floats, flagged: Floats) -> Floats:
-    """Each edge moved beside the nearest tie among these cutoffs, if only rounding parts them.
+def _onto_ties(wanted: Floats, stops_short: Mask, cutoffs: Floats, flagged: Floats) -> Floats:
+    """Each edge moved to the nearest of these cutoffs, if that is a tie and rounding parts them.
 
-    It goes to the side that agrees better with the share flagged `before`, which invents no drift.
+    An edge that `stops_short` of its score stops short of the tie too.
     """
-    tied = np.diff(flagged, prepend=0)
-    distance = np.where(tied > _THINNED_STEP, np.abs(wanted[:, None] - cutoffs), np.inf)
-    nearest = distance.argmin(axis=1)
-    was_flagged = before >= flagged[nearest] - tied[nearest] / 2
-    beside = np.where(was_flagged, cutoffs[nearest], np.nextafter(cutoffs[nearest], -np.inf))
-    return np.where(distance.min(axis=1) <= rounding_error(wanted), beside, wanted)
+    nearest = np.where(flagged > 0, np.abs(wanted[:, None] - cutoffs), np.inf).argmin(axis=1)
+    is_tie = np.diff(flagged, prepend=0)[nearest] > _THINNED_STEP
+    is_near = np.abs(wanted - cutoffs[nearest]) <= rounding_error(wanted)
+    moved = np.where(stops_short, np.nextafter(cutoffs[nearest], -np.inf), cutoffs[nearest])
+    return np.where(is_tie & is_near, moved, wanted)
 
 
 def _decile_shares(before: Curve, after: Curve, who: Candidate) -> tuple[Floats, Floats]:
@@ -106,7 +105,9 @@ def _decile_shares(before: Curve, after: Curve, who: Candidate) -> tuple[Floats,
     # A heavy tie needs an edge on both sides, or a move in one direction would go unseen.
     ties = np.flatnonzero(np.diff(flagged) >= _DECILES[0])
     edges = np.unique(np.r_[edges, ties, ties + 1])
-    wanted = _onto_ties(wanted[edges], flagged[edges], cutoffs, flagged_after)
+    is_past_scores = who.higher == "negative" and not before.last_flagged
+    stops_short = (flagged[edges] == 0) | (is_past_scores and bool(after.last_flagged))
+    wanted = _onto_ties(wanted[edges], stops_short, cutoffs, flagged_after)
     # Between two cutoffs a small step is rows that were thinned out, and a large one is a tie.
     reached = np.searchsorted(cutoffs, wanted, side="right")
     at_least, at_most = np.r_[0, flagged_after][reached], np.r_[flagged_after, 1][reached]
