@@ -11,9 +11,9 @@ from evalpipe.measure.estimate.measure import Measure, Measures
 from evalpipe.metrics.arrays import Floats, divide
 
 _KEPT_REPLICATES = 200  # enough for a variance that is summed over the periods
-# The levels of the tests: of all the proportions together, of one metric, and of a difference,
-# which has no other test to fall back on.
-_ANY_SHARE_DIFFERS, _METRIC_DIFFERS, _DIFFERENCE_VARIES = 0.05, 0.01, 0.05
+# The level of the tests. One metric's is stricter where the periods are so many that the test of
+# all the proportions together has power.
+_LEVEL, _STRICT_LEVEL, _MANY_PERIODS = 0.05, 0.01, 8
 WIDENED = ", widened for differences between periods"
 
 
@@ -46,7 +46,9 @@ class ByPeriod:
         # A shift too slight to show in one metric is often plain in the share of rows flagged.
         of_shares = [test.p.ravel() for (form, _), test in tests.items() if form.metric.proportion]
         p = np.concatenate([[1], *of_shares])
-        level = 1.0 if (p < _ANY_SHARE_DIFFERS / len(p)).any() else _METRIC_DIFFERS
+        level = _STRICT_LEVEL if np.count_nonzero(self.weight) >= _MANY_PERIODS else _LEVEL
+        if (p < _LEVEL / len(p)).any():
+            level = 1.0
         for key, test in tests.items():
             measure, factor = measures[key], test.widening(self.confidence, level)
             if measure.se is not None and (factor > 1).any():
@@ -65,7 +67,7 @@ class ByPeriod:
         errors = _paired_error(mine, theirs), _paired_error(pooled, their_pooled)
         sizes = self._sizes(mine) + self._sizes(theirs)
         test = heterogeneity(mine.value - theirs.value, errors[0], sizes, errors[1])
-        return _within_levels(test.widening(self.confidence, _DIFFERENCE_VARIES), one, pooled)
+        return _within_levels(test.widening(self.confidence, _LEVEL), one, pooled)
 
     def _find(self, candidate: int, measure: Measure) -> tuple[Measure, Measure]:
         key = measure.form, measure.threshold_name
