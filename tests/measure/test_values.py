@@ -209,3 +209,30 @@ def test_runs_that_timed_out_buy_no_pass(assess, tmp_path):
     for failed, verdict in [(3, "pass"), (60, "inconclusive")]:
         pl.concat([items, items.head(failed).select("item")], how="diagonal").write_ndjson(log)
         assert assess(items.select("item", "y"), **keys).verdict == verdict
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_level_with_no_value_has_no_figure_and_no_pass(assess, pick):
+    rows = table(old_cost=0.25, new_cost=pl.when(site="north").then("new_cost"))
+    gates = [{"metric": "cost_p50", "model": "new", "slice": "site", "max": 9}]
+    document = assess(rows, models=MODELS, slices=["site"], gates=gates, dataset={"weight": "w"})
+    assert [(x.level, x.status) for x in document.gates] == [
+        ("north", "pass"),
+        ("south", "inconclusive"),
+    ]
+    for id in ("cost", "cost_p50", "cost_p95"):
+        assert pick(document.estimates, id, model="new", level="south").value is None
+        assert pick(document.estimates, id, model="old").interval == pytest.approx([0.25] * 3)
+
+
+def test_streamed_rows_with_too_many_values_are_thinned(assess, pick, monkeypatch):
+    monkeypatch.setattr("evalpipe.measure.reduce.source.BATCH_ROWS", 100)
+    monkeypatch.setattr("evalpipe.measure.reduce.values._STREAMED_VALUES", 200)
+    monkeypatch.setattr("evalpipe.measure.reduce.values._STREAMED_IN_A_LEVEL", 200)
+    cost = (rows := table())["old_cost"]
+    document = assess(rows, models=MODELS, options={"streaming": True})
+    mean, *quantiles = (
+        pick(document.estimates, id, model="old").value for id in ("cost", "cost_p50", "cost_p95")
+    )
+    assert mean == pytest.approx(cost.mean())
+    assert [(cost <= each).mean() for each in quantiles] == pytest.approx([0.5, 0.95], abs=0.006)

@@ -254,6 +254,7 @@ def _features(
 def _reserved(rows: RowSet) -> Iterator[str]:
     """The columns that are never a feature, even in a row set that does not read them."""
     yield from filter(None, [rows.config.for_each])
+    yield from (name for model in rows.models_in_table.values() for name in model.measures.values())
     for keys in (rows.keys, rows.config.dataset):
         yield from keys.targets
         yield from filter(None, [keys.weight, keys.group, keys.time, keys.id])
