@@ -215,7 +215,8 @@ class View(Lookup):
 
     def headline_estimates(self) -> list[Estimate]:
         """The headline's estimates of the leading metrics, and then of its measures."""
-        return [found for metric in (*self.leading, *self.measured) if (found := self.get(metric))]
+        quality = self.leading[: max(3, 6 - len(self.measured))]
+        return [found for metric in (*quality, *self.measured) if (found := self.get(metric))]
 
     def name(self, metric: str) -> str:
         """A metric's name as it is written in a heading."""

@@ -67,8 +67,10 @@ def _figure(
             for place, when, estimate, value in known[:: len(known) // 120 + 1]
         ]
     heights = [y for line in [*lines, *areas] for _, y in line.path]
+    # The long ticks of a small cost need the room of the title, which the figure has too.
     y = Axis(
-        title, plots.span(heights, within=(0, 1) if all(0 <= h <= 1 for h in heights) else None)
+        title if max(heights, default=1) >= 0.01 else "",
+        plots.span(heights, within=(0, 1) if all(0 <= h <= 1 for h in heights) else None),
     )
     return Figure(name, title, "", LinePlot(x, y, lines, points, areas, height=220))
 

@@ -1,7 +1,7 @@
 """The first screen, and the first printed page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
@@ -143,7 +143,10 @@ def _tile(view: View, estimate: Estimate) -> Tile:
     places = (estimate.low, estimate.value, estimate.high)
     gauge = [round(place * 100, 1) for place in places if place is not None]
     fits = view.catalogue[estimate.metric].range == (0, 1) and len(gauge) == len(places)
-    return Tile(estimate.metric, figure_cell(estimate), gauge if fits else [])
+    figure = figure_cell(estimate)
+    if estimate.missing:
+        figure = replace(figure, detail=f"{figure.detail}, {estimate.missing:,} missing")
+    return Tile(estimate.metric, figure, gauge if fits else [])
 
 
 def _waivers(view: View) -> list[tuple[str, str]]:
