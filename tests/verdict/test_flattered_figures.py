@@ -33,6 +33,23 @@ def test_a_doubt_that_the_data_cannot_settle_needs_a_waiver(assess, scored, code
     assert assess(columns, **keys, waivers=[{"finding": code, "reason": "So."}]).verdict == "pass"
 
 
+def test_a_random_split_does_not_flatter_scores_that_were_made_elsewhere(assess, scored):
+    columns = scored(400) | {"t": days(400), "x": scored(400)["s"]}
+    keys = {"dataset": {"time": "t"}, "split": {"method": "kfold"}, **QUICK}
+    models, gates = BAYES | {"given": {"scores": "s"}}, [RANKS[0] | {"model": "each"}]
+    judged = assess(columns, models=models, gates=gates, **keys).gates
+    assert [each.status for each in judged] == ["inconclusive", "pass"]
+
+
+@pytest.mark.parametrize(("found", "verdict"), [(37, "pass"), (10, "inconclusive")])
+def test_two_periods_widen_an_interval_only_if_they_plainly_differ(assess, found, verdict):
+    flags = [int(row < hits) for hits in (found, 46) for row in range(50)]
+    columns = {"y": [1] * 100 + [0] * 100, "s": flags + [0] * 100}
+    columns["t"] = [date(2025, month, 1) for month in (1, 2, 1, 2) for _ in range(50)]
+    keys = {"gates": [{"metric": "recall", "min": 0.4}], "dataset": {"time": "t"}, **QUICK}
+    assert assess(columns, models=ANSWERS, **keys).verdict == verdict
+
+
 @pytest.mark.parametrize("copied", ["every row", "positives"])
 def test_copies_in_coarse_features_block_a_pass(assess, copied):
     random = np.random.default_rng(0)

@@ -174,7 +174,7 @@ STUDIES = [
     Study("14 days that differ", _days, ("common", 14, 0.3), 0.15, quick=12),
     Study("14 days that differ, census", _days, ("census", 14, 0.3), 0.15, table=CENSUS),
     Study("5 days that differ", _days, ("common", 5, 0.3), 0.15),
-    Study("14 like days", _days, ("common", 14, 0), 0.06, quick=5),
+    Study("14 like days", _days, ("common", 14, 0), 0.06, quick=25),
     Study("14 like days, census", _days, ("census", 14, 0), 0.06, table=CENSUS),
     Study("5 folds × 10, equal", _repeated_folds, (0,), 0.06),
     Study("5 folds × 10, unequal", _repeated_folds, (0.7,), 0.02),

@@ -39,7 +39,7 @@ def _random_time_split(config: Config) -> Result:
         "models train on rows that are later than those they are tested on.",
         advice="A model in use predicts later rows, and does worse if the pattern moves. Remove "
         "`split` to test on the latest rows, or use {method: time, folds: 5}. Until then, or "
-        "until this finding is waived, gates do not pass.",
+        "until this finding is waived, their gates do not pass.",
     )
 
 

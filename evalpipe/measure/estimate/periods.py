@@ -14,6 +14,8 @@ _KEPT_REPLICATES = 200  # enough for a variance that is summed over the periods
 # The level of the tests. One metric's is stricter where the periods are so many that the test of
 # all the proportions together has power.
 _LEVEL, _STRICT_LEVEL, _MANY_PERIODS = 0.05, 0.01, 8
+# With two or three periods, t is so large that a false alarm leaves an interval that says nothing.
+_LEVEL_WITH_FEW, _FEW_PERIODS = 0.001, 3
 WIDENED = ", widened for differences between periods"
 
 
@@ -46,8 +48,8 @@ class ByPeriod:
         # A shift too slight to show in one metric is often plain in the share of rows flagged.
         of_shares = [test.p.ravel() for (form, _), test in tests.items() if form.metric.proportion]
         p = np.concatenate([[1], *of_shares])
-        level = _STRICT_LEVEL if np.count_nonzero(self.weight) >= _MANY_PERIODS else _LEVEL
-        if (p < _LEVEL / len(p)).any():
+        level = _STRICT_LEVEL if np.count_nonzero(self.weight) >= _MANY_PERIODS else self._level
+        if (p < self._level / len(p)).any():
             level = 1.0
         for key, test in tests.items():
             measure, factor = measures[key], test.widening(self.confidence, level)
@@ -67,7 +69,11 @@ class ByPeriod:
         errors = _paired_error(mine, theirs), _paired_error(pooled, their_pooled)
         sizes = self._sizes(mine) + self._sizes(theirs)
         test = heterogeneity(mine.value - theirs.value, errors[0], sizes, errors[1])
-        return _within_levels(test.widening(self.confidence, _LEVEL), one, pooled)
+        return _within_levels(test.widening(self.confidence, self._level), one, pooled)
+
+    @property
+    def _level(self) -> float:
+        return _LEVEL if np.count_nonzero(self.weight) > _FEW_PERIODS else _LEVEL_WITH_FEW
 
     def _find(self, candidate: int, measure: Measure) -> tuple[Measure, Measure]:
         key = measure.form, measure.threshold_name

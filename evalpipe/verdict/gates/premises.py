@@ -35,6 +35,11 @@ def _of_labelled_rows(claim: Claim) -> bool:
     return not claim.gate.is_about_fresh_rows
 
 
+def _of_a_trained_model(claim: Claim) -> bool:
+    lookup = claim.observer.lookup
+    return _of_labelled_rows(claim) and lookup.candidate_of(claim.key.model).kind == "trained"
+
+
 def _needs_missing_labels(claim: Claim) -> bool:
     return _of_labelled_rows(claim) and not survives_unlabelled_rows(claim)
 
@@ -43,7 +48,7 @@ def _needs_missing_labels(claim: Claim) -> bool:
 _REACH = {
     "no-better-than-baseline": _Reach(touches_rivals=False),  # guessing is a fair baseline
     "target-leak": _Reach(_of_labelled_rows),
-    "random-time-split": _Reach(_of_labelled_rows),
+    "random-time-split": _Reach(_of_a_trained_model),
     "duplicate-rows": _Reach(_of_labelled_rows),
     "rows-dropped": _Reach(_needs_missing_labels),
     "selective-labels": _Reach(_needs_missing_labels, overturns_fail=True),
