@@ -1,13 +1,13 @@
 """Whether the rows have stopped arriving."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset
 from evalpipe.data.windows import Arrivals, Span
-from evalpipe.results.document import data_date
 from evalpipe.results.judgement import Finding
 
 STALE_DATA = Code("stale-data", "rows that have stopped arriving")
@@ -45,8 +45,8 @@ def why_empty(arrivals: Arrivals, span: Span) -> Finding | None:
     if span.end < min(arrivals.times):
         return None
     start, end, newest = (
-        numbers.moment(data_date(each and each.isoformat()) or "", arrivals.zone)
-        for each in (span.start, span.end, arrivals.newest)
+        numbers.moment(each.isoformat().removesuffix("T00:00:00"), arrivals.zone)
+        for each in (span.start or datetime.min, span.end, arrivals.newest or datetime.min)
     )
     return EMPTY_WINDOW.raised(
         severity="warning",
