@@ -21,7 +21,6 @@ from evalpipe.publish import publish, publish_unfinished, withdraw_unfinished
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
 from evalpipe.report.latest import fresh_sentence
-from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import UnfinishedRun
@@ -208,6 +207,6 @@ def _print_figures(view: View) -> None:
     if rows:
         terminal.table([[(cell, "dim") for cell in heading], *rows])
     for line in filter(
-        None, [errors_sentence(view), summary.comparison_line(view), fresh_sentence(view)]
+        None, [summary.errors_line(view), summary.comparison_line(view), fresh_sentence(view)]
     ):
         terminal.say(line)

@@ -132,7 +132,7 @@ class LeftOut:
     unlabelled: pl.DataFrame | None = None
     sampled: float = 1.0  # the share of them that it holds
     why_unscored: str | None = None  # set where there are such rows, and no sample
-    unpredicted: Sequence[Unpredicted] = ()  # only if there are gates
+    unpredicted: Sequence[Unpredicted] = ()  # only with gates, or several models
     # Whether the labelled rows' weights add up to about all the rows, as sampling weights do.
     is_weighted_sample: bool = False
     # For each gated slice and level, the rows with no label and with one. None is for the levels

@@ -171,6 +171,7 @@ class Candidate(Keyed):
     chosen_params: list[dict[str, Any]] = []  # what `search` picked, one map a fold
     # ROC AUC (macro for several classes) on the rows it was fitted on; mean over folds.
     train_roc_auc: float | None = None
+    reused_answers: bool = False  # a callable's, from the cache
     notes: list[str] = []  # preprocessing applied, library warnings
     status: Status | None = None  # from its own gates and findings; null if nothing judged it
 

@@ -12,6 +12,7 @@ from evalpipe.results.lookup import against_champion, champion_of, look_in, on_p
 from evalpipe.verdict.standing import (
     difference_in_words,
     fits_not_methods,
+    hangs_on_gaps,
     primary_in_words,
     standing,
 )
@@ -76,12 +77,13 @@ class _Contest:
         """Apply the rules in order. docs/results.md lists them."""
         if obstacle := _obstacle_to_all(self.document):
             return _Choice("none", f"{_NONE}, because of {obstacle}. {standing(self.document)}")
-        if better := [each for each in self.eligible if each.outcome == "better"]:
+        sure = [each for each in self.eligible if not hangs_on_gaps(self.document, each)]
+        if better := [each for each in sure if each.outcome == "better"]:
             return self._switch(sorted(better, key=lambda each: self.status[each.who] != "pass"))
         if self.champion in self.disqualified:
             return self._replace_champion()
         all_compared = len(self.challengers) == len(self.document.candidates) - 1
-        if all_compared and all(each.outcome == "worse" for each in self.eligible):
+        if all_compared and all(x.outcome == "worse" and x in sure for x in self.eligible):
             return self._keep()
         return _Choice("undecided", standing(self.document))
 
@@ -94,6 +96,13 @@ class _Contest:
         is_waived = any(gate.waived and gate.who == who for gate in self.document.gates)
         return "has no gate against it" if is_waived else "passes its gates"
 
+    def _is_quality_judged(self, who: CandidateId) -> bool:
+        """Cost or latency alone would choose a model that answers anything, at once."""
+        catalogue = Catalogue.of_stored(self.document.config)
+        gates = (x for x in self.document.gates if x.who == who and x.is_of_a_model and not x.rows)
+        judged = {self.document.primary, *(gate.metric for gate in gates)}
+        return any(not catalogue[metric].measure for metric in judged if metric)
+
     def _switch(self, better: list[Comparison]) -> _Choice:
         best = better[0]
         name, status = best.who.label, self.status[best.who]
@@ -104,6 +113,8 @@ class _Contest:
             return _Choice("undecided", f"{name} is {claim}, but {doubt}.")
         if status is None and any(gate.is_of_a_model for gate in self.document.gates):
             return _Choice("undecided", f"{name} is {claim}, but no gate has judged it.")
+        if not self._is_quality_judged(best.who):
+            return _Choice("undecided", f"{name} is {claim}, but no gate has judged its quality.")
         passes = f", and {self._passes(best.who)}" if status == "pass" else ""
         reason = f"Choose {name}: it is {claim}{passes}."
         # Challengers are tested against the champion, and not against each other.
@@ -122,6 +133,8 @@ class _Contest:
             names = listed([each.who.label for each in passing])
             return _Choice("undecided", f"{names} pass their gates, and {fault}.")
         (only,) = passing
+        if not self._is_quality_judged(only.who):
+            return _Choice("none", f"{_NONE}: {fault}, and no gate has judged another's quality.")
         price = f", though it is worse on {self.metric}" if only.outcome == "worse" else ""
         reason = f"Choose {only.who.label}{price}: it {self._passes(only.who)}, and {fault}."
         return _Choice("switch", reason, only.who)

@@ -4,7 +4,9 @@ from evalpipe import numbers
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Comparison
-from evalpipe.results.lookup import champion_of, on_primary
+from evalpipe.results.lookup import against_champion, champion_of, on_primary
+from evalpipe.verdict.gates.dropped_rows import survives_unpredicted_rows
+from evalpipe.verdict.gates.figures import Observer
 
 _OUTCOMES = {
     "better": "better",
@@ -32,12 +34,26 @@ def standing(document: Document) -> str:
     metric = primary_in_words(document)
     if not records:
         lack = f"they do not share {metric}"
+        differences = [x for x in against_champion(document) if x.metric == document.primary]
+        if any(each.low is not None and each.p is None for each in differences):
+            lack = f"missing values could reverse the difference in {metric}"
         return f"No model is called better or worse than {champion.label}: {lack}."
     compared = {champion, *(record.who for record in records)}
     left = [each.who.label for each in document.candidates if each.who not in compared]
     rest = f" {numbers.listed(left)} cannot be compared on it." if left else ""
     claim = _of_several(records, champion.label) if records[1:] else _of_one(records[0])
+    if unsure := [x.who.label for x in records if hangs_on_gaps(document, x)]:
+        whose = f" for {numbers.listed(unsure)}" if records[1:] else ""
+        rest += f" That decides nothing{whose}, since the missing predictions could reverse it."
     return f"On {metric}, {claim}.{rest}"
+
+
+def hangs_on_gaps(document: Document, record: Comparison) -> bool:
+    """Whether a model may be ahead only because it gave no answer where it would have erred."""
+    has_gaps = document.unpredicted or any(each.own_file for each in document.candidates)
+    if not has_gaps or record.outcome not in ("better", "worse"):
+        return False
+    return not survives_unpredicted_rows(Observer(document), record)
 
 
 def fits_not_methods(document: Document) -> str:

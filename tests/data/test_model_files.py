@@ -134,6 +134,75 @@ def test_a_model_whose_runs_mostly_fail_cannot_pass(run, answered, failed, sever
     assert (found.get("failed-runs"), document.verdict) == (severity, verdict)
 
 
+@pytest.mark.parametrize(
+    ("gate", "keys", "verdict"),
+    [
+        ({"metric": "accuracy", "min": 0.8}, {}, "inconclusive"),
+        ({"metric": "accuracy", "min": 0.4}, {}, "pass"),
+        ({"metric": "mcc", "min": 0.4}, {}, "inconclusive"),
+        ({"metric": "accuracy", "min": 0.8}, {"dataset": {"dropped": "ignore"}}, "pass"),
+        (
+            {"metric": "accuracy", "min": 0.8},
+            {"waivers": [{"finding": "failed-runs", "reason": "An outage."}]},
+            "pass",
+        ),
+    ],
+)
+def test_a_pass_must_hold_were_the_failed_runs_wrong(run, gate, keys, verdict):
+    """Two runs in three are right and the third fails, so accuracy may be as low as 2/3."""
+    log = answers(runs=2) + [each | {"label": None} for each in answers()]
+    assert run({"m": log}, gates=[gate], **keys).document.verdict == verdict
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("skipped", "dataset", "is_decided"),
+    [(20, {}, False), (1, {}, True), (20, {"dropped": "ignore"}, True)],
+)
+def test_a_model_that_skips_items_is_not_chosen_for_it(run, order, skipped, dataset, is_decided):
+    """With 20 skipped, it is right on 40 items of 60, and the other on 45."""
+    logs = [("whole", answers(range(45, 60))), ("choosy", answers(items=range(skipped, 60)))]
+    advice = run(dict(logs[::order]), dataset=dataset, primary="accuracy").document.recommendation
+    assert advice.model == ("choosy" if is_decided else None)
+    assert ("missing predictions could reverse it" in advice.reason) != is_decided
+
+
+def test_a_model_that_lacks_nothing_beats_one_that_skips(run):
+    logs = {"choosy": answers(range(45, 60), range(20, 60)), "whole": answers()}
+    assert run(logs, primary="accuracy").document.recommendation.model == "whole"
+
+
+def priced(log, cost):
+    lines = [each | {"cost": cost(i)} for i, each in enumerate(log)]
+    return lines, OWN | {"measures": {"cost": "cost"}}
+
+
+@pytest.mark.parametrize(
+    ("gates", "action"),
+    [
+        ([], "undecided"),
+        ([{"metric": "cost", "model": "new", "max": 9}], "undecided"),
+        ([{"metric": "cost", "model": "each", "max": 9}], "undecided"),
+        ([{"metric": "accuracy", "model": "new", "min": 0.5}], "switch"),
+    ],
+)
+def test_a_cheaper_model_is_chosen_only_if_its_quality_was_judged(run, gates, action):
+    logs = {
+        "old": priced(answers(), lambda i: 10 + i % 3),
+        "new": priced(answers(range(12)), lambda i: 1 + i % 2),
+    }
+    assert run(logs, primary="cost", gates=gates).document.recommendation.action == action
+
+
+def test_missing_costs_are_counted_in_items_and_named_as_the_doubt(run, pick):
+    new, keys = priced(answers(runs=2), lambda i: 1 + i % 7)
+    failed = [each | {"label": None, "cost": None} for each in answers()]
+    logs = {"old": priced(answers(), lambda i: 10 + i % 3), "new": (new + failed, keys)}
+    document = run(logs, primary="cost").document
+    assert pick(document.estimates, "cost", model="new").missing == 60 / 3
+    assert "missing values could reverse" in document.recommendation.reason
+
+
 def test_a_path_needs_an_id():
     with pytest.raises(InputError, match=r"This needs `dataset\.id`"):
         load_config({"dataset": {"path": "a.csv"}, "models": {"m": {"path": "b.csv", **OWN}}})

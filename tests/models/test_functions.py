@@ -280,6 +280,7 @@ def test_the_command_line_goes_on_after_an_error_and_a_gate_costs_no_call(
     results = evalpipe.load(project / "out/job.json")
     assert results.value("accuracy") == pytest.approx((guess(ROWS) == ROWS["y"]).mean())
     assert "--no-cache" in (project / "out/job.json").read_text()
+    assert "cached answers of" in capsys.readouterr().out
 
 
 def test_two_folders_each_keep_their_own_modules(tmp_path):

@@ -79,7 +79,7 @@ def find_left_out(
     config: Config, passes: Passes, profile: Profile, cleaner: Cleaner, classes: Classes
 ) -> LeftOut:
     """It takes one more pass, and only if there are such rows."""
-    sums_wanted = profile.unpredicted and config.gates
+    sums_wanted = profile.unpredicted and (config.gates or len(config.models) > 1)
     if not (profile.unlabelled or sums_wanted):
         return LeftOut()
     most = SAMPLED_WITH_FEATURES if passes.readers[0].roles.features else SAMPLED_ROWS

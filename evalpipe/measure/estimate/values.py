@@ -37,7 +37,8 @@ class MeasuredValues:
         if (file := who.own_file) and file.failed_runs:
             # Runs that failed were passed over. Each level is taken to have its share of them.
             absent = absent + bootstrap.total * file.failed_runs / file.runs
-            self.missing_rows += (file.failed_runs * bootstrap.rows / self.design.rows).round(6)
+            failed_share = file.failed_runs / (file.failed_runs + file.runs)
+            self.missing_rows += (failed_share * bootstrap.rows).round(6)
         self.missing_share = divide(absent, absent + known.weight)
         # A measure with no negative value is taken to have none among those that are missing.
         self.floor = np.where(summed.edges[:, :1] >= 0, 0, -np.inf)

@@ -71,6 +71,7 @@ class CallableModel:
                 "kind": "file" if self._model.file else "function",
                 "description": adapter.function.description,
                 "features": list(dict.fromkeys(given.sources.values())),
+                "reused_answers": bool(adapter.remembered.notes()),
                 "notes": [
                     *([FITTED_ELSEWHERE] if self._model.file else []),
                     *given.notes,

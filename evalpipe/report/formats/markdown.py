@@ -7,7 +7,6 @@ from operator import itemgetter
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
 from evalpipe.report.latest import fresh_sentence
-from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.switching import file_in_words, flip_tables, swaps_in_words
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Document
@@ -59,8 +58,7 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
             f"- **Waiver {each.status}.** {_text(summary.waiver_line(each))}"
             for each in run.waivers
         )
-    whose = f"For {view.label(view.headline)}:" if view.leaders[1:] and run.has_labels else ""
-    yield f"Evaluated: {_text(joined(summary.subject(view), whose, errors_sentence(view)))}"
+    yield f"Evaluated: {_text(joined(summary.subject(view), summary.errors_line(view)))}"
     if view.leading:
         yield _table(summary.figures(view))
     lines = [summary.comparison_line(view), swaps_in_words(view), fresh_sentence(view)]

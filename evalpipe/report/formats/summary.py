@@ -8,6 +8,7 @@ from evalpipe import numbers
 from evalpipe.errors import first_few
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.numbers import listed
+from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import Cell
 from evalpipe.report.sentences import at_threshold, cost_sentence, printed
 from evalpipe.report.view import View, joined
@@ -34,8 +35,15 @@ def subject(view: View) -> str:
     classes = view.about or f"{len(view.classes):,} {view.task.nouns}."
     others = len(view.leaders) - 1
     beside = f" and {numbers.counted(others, 'other model')}" if others else ""
+    if others == 1:
+        beside = f" and {view.label(view.leaders[1])}"
     who = f"{view.label(view.headline)}{at_threshold(view.threshold)}{beside}"
     return joined(f"{who}, on {rows}.", classes, cost_sentence(view))
+
+
+def errors_line(view: View) -> str:
+    """The headline's errors. Among several models they would be taken for another's."""
+    return "" if view.leaders[1:] and view.document.has_labels else errors_sentence(view)
 
 
 def figures(view: View) -> list[list[str]]:
@@ -137,11 +145,17 @@ def assumption(document: Document) -> str:
     return f"The gates ignore {rows}, which the config declares missing at random."
 
 
+def cached_answers(document: Document) -> str:
+    """Names the callables that were not asked again, as a service behind one may have changed."""
+    names = [each.model for each in document.candidates if each.reused_answers]
+    return f"It uses cached answers of {listed(names)}; --no-cache asks again." if names else ""
+
+
 def verdict_grounds(document: Document) -> str:
     """What the verdict rests on, in brief."""
     if not document.has_rows:
         return joined("Nothing was measured.", failed_findings(document))
-    grounds = (failed_findings, unchecked, gate_tally, waived_findings, assumption)
+    grounds = (failed_findings, unchecked, gate_tally, waived_findings, assumption, cached_answers)
     return joined(*(ground(document) for ground in grounds))
 
 

@@ -4,11 +4,14 @@ import math
 from collections.abc import Iterator
 
 from evalpipe import numbers
+from evalpipe.config.gates import Gate
 from evalpipe.metrics import groups
-from evalpipe.results.figures import Unpredicted
+from evalpipe.results.figures import Comparison, Unpredicted
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.claim import Claim, Objection
+from evalpipe.verdict.gates.failed_runs import failed_runs, shifts_by_failed_runs
 from evalpipe.verdict.gates.figures import Observer
+from evalpipe.verdict.gates.limits import Limits
 from evalpipe.verdict.gates.worst_case import WorstCase
 
 _PREMISE = "unpredicted-rows"
@@ -63,7 +66,7 @@ def level_with_no_prediction(observer: Observer, slice: str, min_n: int | None) 
 
 
 def unpredicted_rows(claim: Claim) -> Iterator[Objection]:
-    """The premise that the rows with no prediction could not overturn a pass."""
+    """The premise that the rows and the runs with no prediction could not overturn a pass."""
     observer, key, figure, limits = claim.observer, claim.key, claim.figure, claim.limits
     if claim.status != "pass" or claim.gate.is_about_fresh_rows:
         return
@@ -71,21 +74,36 @@ def unpredicted_rows(claim: Claim) -> Iterator[Objection]:
     if metric.measure:  # `missing_values` counts these rows too
         return
     other = key._replace(level=figure.reference) if figure.reference else figure.other
-    sides = filter(None, [key, other])
+    sides = [*filter(None, [key, other])]
     rows = {x: found for x in sides if (found := observer.unpredicted.get((x.slice, x.level)))}
-    if not rows:
+    failed = sum({x.model: failed_runs(observer, x) for x in sides}.values())
+    if not (rows or failed):
         return
     # Two models lack the same rows, and two levels lack different ones.
     count = sum({x.level: _count(own) for x, own in rows.items()}.values())
-    lead = f"It hangs on {numbers.counted(count, 'row')} dropped for want of {_wanted(observer)}"
+    lacks = {
+        f"{numbers.counted(count, 'row')} dropped for want of {_wanted(observer)}": count,
+        numbers.counted(failed, "failed run"): failed,
+    }
+    lead = f"It hangs on {numbers.listed([text for text, amount in lacks.items() if amount])}"
+    count += failed
     cases = {x: WorstCase(observer.lookup, observer.task, x, own) for x, own in rows.items()}
     own, theirs = (cases[x].shifts(metric) if x in cases else (0, 0) for x in (key, other))
     if own is None or theirs is None:
         if max(case.dropped_share(metric) for case in cases.values()) >= groups.NEGLIGIBLE:
             many = f"{numbers.percent(groups.NEGLIGIBLE)} or more of the rows, or of a class"
             yield Objection(_PREMISE, f"{lead}, which are {many}. {_CURE}", count)
+            return
+        if not failed:
+            return
+        own = theirs = 0, 0
+    by_own, by_theirs = (shifts_by_failed_runs(observer, x) if x else (0, 0) for x in (key, other))
+    fall, rise = own[0] + by_own[0], own[1] + by_own[1]
+    fall, rise = fall - theirs[1] - by_theirs[1], rise - theirs[0] - by_theirs[0]
+    if math.isinf(fall):
+        many = f"{numbers.percent(groups.NEGLIGIBLE)} or more of a model's runs"
+        yield Objection(_PREMISE, f"{lead}. Failures are {many}. {_CURE}", count)
         return
-    fall, rise = own[0] - theirs[1], own[1] - theirs[0]
     if figure.reference:
         fall, rise = sorted([0, max(rise, -fall) * figure.slope])
     value = figure.value
@@ -113,3 +131,20 @@ def _wanted(observer: Observer) -> str:
 
 def _count(rows: Unpredicted) -> int:
     return math.ceil(sum(rows.rows) - 1e-9)
+
+
+def survives_unpredicted_rows(observer: Observer, record: Comparison) -> bool:
+    """Whether a significant difference would keep its sign whatever those rows and runs gave.
+
+    It is judged as a gate with no margin is. A winner whose own file lacks nothing owes its lead
+    to no gap in it.
+    """
+    is_better = record.outcome == "better"
+    file = observer.lookup.candidate_of(*(record.who if is_better else record.baseline)).own_file
+    if file and not (file.missing or file.failed_runs):
+        return True
+    gate = Gate(metric=record.metric, versus=record.baseline_model, margin=0)
+    figure = observer.against(record.key, record.baseline)
+    limits = Limits(0, math.inf) if (figure.value or 0) > 0 else Limits(-math.inf, 0)
+    claim = Claim(observer, gate, record.key, figure, limits, "pass", by_estimate=False)
+    return not any(unpredicted_rows(claim))

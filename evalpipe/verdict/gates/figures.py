@@ -83,7 +83,7 @@ class Observer:
         elif gate.versus in self.samples:
             figure = self._against_sample(estimate, gate.versus)
         else:
-            figure = self._against(key, self.lookup.candidate_of(gate.versus, key.resampling).who)
+            figure = self.against(key, self.lookup.candidate_of(gate.versus, key.resampling).who)
         return replace(figure, note=f"{figure.note} {estimate.note or ''}".strip())
 
     def _why_absent(self, key: Key) -> str:
@@ -100,7 +100,8 @@ class Observer:
             return "The errors have no price. Set `costs`."
         return f"This metric is not computed for “{key.model}” on these rows."
 
-    def _against(self, key: Key, other: CandidateId) -> Observed:
+    def against(self, key: Key, other: CandidateId) -> Observed:
+        """The paired difference from another candidate, or a note on why there is none."""
         found, theirs = self.lookup.comparisons.get((key, other)), key._replace(**other._asdict())
         if found is not None and found.difference is not None:
             if theirs not in self.lookup.estimates:  # hard labels meet any threshold

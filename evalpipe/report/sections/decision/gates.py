@@ -6,6 +6,7 @@ from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.formats.summary import (
     assumption,
+    cached_answers,
     by_gate,
     failed_findings,
     gate_cell,
@@ -125,6 +126,7 @@ def verdict_reason(view: View) -> str:
         _gates_reason(view),
         waived_findings(document),
         assumption(document),
+        cached_answers(document),
         *{gate.caveat: None for gate in document.gates},
     )
 
