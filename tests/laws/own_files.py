@@ -26,6 +26,7 @@ def _moved(case, runs):
         model = other.models[name]
         model["path"] = "outputs.parquet"
         columns += score_columns(model) + [model.get(x) for x in ("predictions", "confidence")]
+        columns += model.get("measures", {}).values()
     return other.copy(moved=tuple(dict.fromkeys(filter(None, columns))), runs=runs)
 
 

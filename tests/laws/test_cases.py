@@ -9,7 +9,7 @@ from tests.laws.law import Trial
 
 # Few and cheap seeds that between them meet the two tests of coverage below.
 BATCH = [1, 18, 19, 105, 112, 123, 158, 160, 197, 209, 252]
-BATCH += [262, 307, 341, 452, 481, 490, 504, 585, 656, 667]
+BATCH += [262, 307, 341, 452, 481, 490, 504, 585, 632, 656, 667]
 REGRESSIONS = [
     ("no_crash", "43:trained,answers,stray_answers"),
     ("row_order", "0:tied_scores,guarantee_rule"),

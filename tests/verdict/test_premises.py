@@ -56,10 +56,13 @@ def test_a_leak_blocks_a_pass_until_it_is_waived(assess, scored):
 def test_copies_of_training_rows_block_a_pass(assess, scored, metric):
     columns = {name: np.tile(values, 2) for name, values in scored(300).items()}
     columns["x"] = np.tile(np.random.default_rng(0).random(300), 2)
+    # Too few to overturn a precision, which excuses lost labels and must not excuse copies.
+    columns["y"] = [None] * 5 + columns["y"][5:].tolist()
     models = {"m": {"estimator": "sklearn.tree.DecisionTreeClassifier"}}
     (result,) = assess(columns, models=models, gates=[{"metric": metric, "min": 0.6}]).gates
     assert result.low > 0.6
     assert result.status == "inconclusive" and "duplicate-rows" in result.blocked_by
+    assert result.hangs_on is None
 
 
 def test_a_finding_about_one_model_touches_it_and_comparisons_with_it(assess, scored):

@@ -42,6 +42,29 @@ def history(case, random):
     _set_aside(case, random, "earlier")
 
 
+@feature(0.6, lambda case: case.has("history") and case.has("time") and not case.has("window"))
+def growing_rows(case, random):
+    """The earlier run saw the first days of these very rows, so gates have looked before."""
+    kept = case.rows.filter(pl.col("file") != "earlier")
+    seen = kept.filter(pl.col("day") <= pl.col("day").quantile(0.6, "lower"), file="rows")
+    case.rows = pl.concat([kept, seen.with_columns(file=pl.lit("earlier"))])
+
+
+@feature(0.3, lambda case: case.has("sample"))
+def broken_feed(case, random):
+    is_broken = pl.col("file") == "rows"
+    if case.has("time"):
+        is_broken &= pl.col("day") >= pl.col("day").quantile(0.5, "lower")
+    case.add(x2=pl.when(is_broken).then(pick(random, None, 0.0)).otherwise("x2"))
+
+
+@feature(0.2, lambda case: case.has("time") and case.has("binary"))
+def late_labels(case, random):
+    """Most of the latest positives are not known yet, and stand as negatives."""
+    is_late = (pl.col("day") >= pl.col("day").quantile(0.7, "lower")) & _some(case, random, 0.8)
+    case.add(y=pl.when(is_late).then(pl.lit(case.classes[0])).otherwise("y"))
+
+
 @feature(0.25)
 def unlabelled_rows(case, random):
     _blank(case, case.label_columns, _some(case, random, 0.2) & (case.rows["file"] == "rows"))
