@@ -97,11 +97,14 @@ def test_a_weighted_share_has_the_interval_of_its_effective_sample_size():
     assert (found.low, found.high) == pytest.approx(ends)
 
 
-def test_a_feature_that_is_as_often_missing_as_before_by_weight_is_not_broken():
+def test_a_feature_is_broken_if_it_is_not_as_often_missing_as_before_by_weight():
     # The heavy rows lack it: three tenths of the rows, and over half of the weight.
     gaps = pl.when(pl.col("x") <= 0.5).then("x")
     old, new = (rows(seed=seed).with_columns(gaps) for seed in (0, 1))
     assert monitored(old, new, {"weight": "w"}).broken_features == []
+    emptied = new.with_columns(x=pl.lit(None, pl.Float64))
+    (broken,) = monitored(old, emptied, {"weight": "w"}).broken_features
+    assert broken.reference == pytest.approx(np.average(old["x"].is_null(), weights=old["w"]))
 
 
 @pytest.mark.parametrize(("periods", "dropped"), [(0, True), (29, False)])
