@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
+from evalpipe.report.first_page.line import Line
+from evalpipe.report.first_page.lines import LINES
 from evalpipe.report.formats.summary import waiver_line, worst_first
 from evalpipe.report.latest import fresh_sentence, lead_sentences, todays_news, verdict_dates
 from evalpipe.report.mistakes import errors_sentence
@@ -56,6 +58,7 @@ class Overview(Part):
     other_findings: int
     waivers: Sequence[tuple[str, str]] = ()  # what became of each, and its terms
     lead: str = ""
+    lines: Sequence[Line] = ()
     models: Table | None = None  # in place of the tiles, where there is a choice to make
     caveats: str = ""  # for the page that is signed
 
@@ -186,6 +189,7 @@ def summary(view: View) -> Section:
         lead=joined(lead_sentences(view), advice.reason if advice and is_choice else ""),
         models=_models(view) if is_choice else None,
         caveats=_caveats(view),
+        lines=[line for write in LINES for line in write(view)],
         prices=cost_sentence(view),
         findings=pressing,
         waivers=_waivers(view),

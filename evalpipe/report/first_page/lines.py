@@ -1,0 +1,9 @@
+"""The lines of the first page, in their order."""
+
+from collections.abc import Callable, Iterable
+
+from evalpipe.report.first_page.line import Line
+from evalpipe.report.view import View
+
+# Each yields nothing where it has nothing to say.
+LINES: list[Callable[[View], Iterable[Line]]] = []
