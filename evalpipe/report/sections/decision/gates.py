@@ -6,8 +6,8 @@ from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.formats.summary import (
     assumption,
-    cached_answers,
     by_gate,
+    cached_answers,
     failed_findings,
     gate_cell,
     gate_figure,
