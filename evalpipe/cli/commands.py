@@ -191,6 +191,25 @@ def plan(config: ConfigFile, overrides: Overrides = None) -> None:
 
 
 @app.command()
+def size(
+    config: ConfigFile,
+    assume: Annotated[
+        list[str] | None,
+        Option(metavar="METRIC=VALUE", help="A true value to assume, such as prevalence=0.1."),
+    ] = None,
+    rows: Annotated[
+        int | None, Option(min=2, metavar="N", help="Also say what so many rows could settle.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print a record for each gate.")] = False,
+    overrides: Overrides = None,
+) -> None:
+    """Print the rows that each gate needs, before there is any data."""
+    from evalpipe.cli.size_command import print_sizes
+
+    print_sizes(config, overrides or [], assume or [], rows, as_json)
+
+
+@app.command()
 def schema() -> None:
     """Print the config's JSON Schema, for editors."""
     from evalpipe.cli.config_commands import json_schema

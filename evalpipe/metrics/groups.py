@@ -29,6 +29,9 @@ NOT_COMPARED = (*COUNTS, "prevalence", "selection_rate", "error_rate", "fpr", "f
 # Proportions whose standard error shows a weighted run's effective sample size.
 OF_EVERY_ROW = ("prevalence", "accuracy")
 
+# Together these give the shares of a confusion matrix of two classes.
+FIX_THE_MATRIX = ("prevalence", "recall", "specificity")
+
 # These need no labels. The first three are of the rows or of a column, and not of a decision.
 WATCHING = ("psi", "missing_rate", "volume")
 OF_FRESH_ROWS = ("selection_rate",)

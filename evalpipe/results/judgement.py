@@ -105,6 +105,8 @@ class GateResult(Record):
     requirement: str  # such as "recall ≥ 0.8"
     reason: str
     rows_needed: int | None = None
+    positives_needed: int | None = None  # among those, or the rows of the gate's class
+    bound_within_reach: float | None = None  # the `min`, `max` or `margin` that these could pass
     hangs_on: int | None = None  # the dropped rows that keep it from being settled
     skipped: list[str] = []
     caveat: str | None = None  # what to know even of a pass; `reason` ends with it

@@ -169,7 +169,7 @@ RESTS_ON_THE_NUMBER_OF_ROWS = (
     # What is concluded from them.
     r"(findings|checks|check_results|skipped|recommendation|conclusions)\..*",
     r"verdict|failed_on|doubt|.*\.(status|reason|note|notes|description)",
-    r"gates\.(rows_needed|hangs_on|skipped|caveat|blocked_by|waived)",
+    r"gates\.(\w+_needed|bound_within_reach|hangs_on|skipped|caveat|blocked_by|waived)",
     # Bins and levels that are chosen by their number of rows.
     r"(calibration|gaps)\..*|drift\.new_levels|slices\.reference",
     # A shuffle parts the copies of a row.

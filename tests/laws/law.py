@@ -15,7 +15,7 @@ POINT_ESTIMATES = re.compile(
     r"|(thresholds|confusions|swaps|dataset|majority|slices|samples)\..*"
 )
 INFERENCE = re.compile(
-    r"(?<=\.)(se|(\w+_)?(low|high)|p|p_adjusted|outcome|status|reason|rows_needed)$"
+    r"(?<=\.)(se|(\w+_)?(low|high)|p|p_adjusted|outcome|status|reason|\w+_needed|bound_within_reach)$"
 )
 MOST_SEEDS = 12
 

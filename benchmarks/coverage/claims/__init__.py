@@ -16,6 +16,7 @@ from benchmarks.coverage.claims import (
     review,
     rules,
     series,
+    sizing,
     slices,
     units,
 )
@@ -30,6 +31,7 @@ STUDIES = [
         models,
         calibration,
         designs,
+        sizing,
         slices,
         rules,
         monitoring,

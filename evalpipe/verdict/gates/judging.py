@@ -21,11 +21,13 @@ from evalpipe.results.lookup import grouped
 from evalpipe.tasks import Task
 from evalpipe.verdict.gates.cells import GateCell, cells_of, excused_together, named_classes
 from evalpipe.verdict.gates.claim import Claim, Objection
-from evalpipe.verdict.gates.figures import Observed, Observer
+from evalpipe.verdict.gates.figures import Observer
 from evalpipe.verdict.gates.fresh_rows import fresh_figures, stale_caveat
-from evalpipe.verdict.gates.limits import Limits, growth_to_settle, p_value_of_miss
+from evalpipe.verdict.gates.limits import Limits, p_value_of_miss
 from evalpipe.verdict.gates.premises import objections
 from evalpipe.verdict.history.baseline import doubt_of
+from evalpipe.verdict.sizing.power import Power
+from evalpipe.verdict.sizing.remedy import remedy
 from evalpipe.verdict.status import worst
 
 _AS_CONFIGURED = {
@@ -45,6 +47,8 @@ class _Ruling(NamedTuple):
     status: Status = "inconclusive"
     reason: str = ""
     rows_needed: int | None = None
+    positives_needed: int | None = None
+    bound_within_reach: float | None = None
     hangs_on: int | None = None
     blocked_by: Sequence[str] = ()
 
@@ -83,7 +87,7 @@ def _faults(gate: Gate, metric: Metric, task: Task) -> Iterator[tuple[str, str]]
 class _Judge:
     def __init__(self, document: Document) -> None:
         self.document, self.observer = document, Observer(document)
-        self.metrics, self.rows = self.observer.metrics, document.majority.evaluated
+        self.metrics = self.observer.metrics
         self.alpha, self.z = 1 - document.confidence, self.observer.z
 
     def gate(self, index: int, gate: Gate) -> list[GateResult]:
@@ -141,7 +145,7 @@ class _Judge:
                 continue
             by_estimate = is_exact or (gate.judge == "estimate" and not cell.is_small)
             can_fail = checks == 1 or cell.key in significant
-            ruling = self._decide(gate, limits, cell.figure, by_estimate, checks, can_fail)
+            ruling = self._decide(gate, limits, cell, by_estimate, checks, can_fail)
             if cell.is_small and ruling.status != "fail":
                 yield None
                 continue
@@ -154,11 +158,12 @@ class _Judge:
         self,
         gate: Gate,
         limits: Limits,
-        figure: Observed,
+        cell: GateCell,
         by_estimate: bool,
         checks: int,
         can_fail: bool,
     ) -> _Ruling:
+        figure = cell.figure
         if (value := figure.value) is None:
             return _Ruling()
         what = "The estimate" if by_estimate else "The whole interval"
@@ -176,22 +181,10 @@ class _Judge:
             lead = f"The interval misses the {bound}, but one of {checks:,} checks may by chance"
         meets = limits.hold(value, value)
         needed_z = self.z if meets else max(self.z, bonferroni_z(self.alpha, checks))
-        growth = growth_to_settle(figure.at_equal_size or figure, limits, self.z, needed_z)
-        if growth is None:
-            return _Ruling(reason=f"{lead}, and the estimate lies right on it.")
-        each = " in each run" if gate.versus == "previous" else ""
-        if gate.versus in self.observer.samples or gate.metric == "psi":
-            each = " in each sample"
-        fresh = self.document.fresh
-        now = fresh.rows if fresh and gate.is_about_fresh_rows else self.rows
-        # It may be the baseline alone that lacks rows.
-        rows = _rounded_up(max(now * growth, 1 if each else now + 1))
-        reason = (
-            f"{lead}. If the true value equals this estimate, about {rows:,} rows like "
-            f"these{each} (now {now:,}) would settle it as a {'pass' if meets else 'fail'}, "
-            "four times in five."
-        )
-        return _Ruling(reason=reason, rows_needed=rows)
+        even = figure.at_equal_size or figure
+        power = Power(gate, self.metrics[gate.metric], even, self.z, needed_z)
+        cure = remedy(self.observer, power, cell.key.class_, meets)
+        return _Ruling(**cure._replace(reason=f"{lead}. {cure.reason}")._asdict())
 
     def _result(self, index: int, gate: Gate, cell: GateCell, ruling: _Ruling) -> GateResult:
         key, figure, summary = cell.key, cell.figure, self.observer.slices.get(gate.slice)
@@ -208,7 +201,7 @@ class _Judge:
             high=figure.high,
             gate=index,
             against_highest=against_highest,
-            requirement=_requirement(gate, self.metrics[gate.metric], against_highest),
+            requirement=requirement_of(gate, self.metrics[gate.metric], against_highest),
             caveat=caveat,
         )
 
@@ -225,7 +218,8 @@ def _subject(key: Key) -> str:
     return ", ".join(filter(None, [key.class_, key.level])) or "all rows"
 
 
-def _requirement(gate: Gate, metric: Metric, against_highest: bool) -> str:
+def requirement_of(gate: Gate, metric: Metric, against_highest: bool) -> str:
+    """What a gate demands, as an inequality."""
     other = "the previous run" if gate.versus == "previous" else gate.versus
     subject = f"{metric.id} − {other}'s" if other else metric.id
     if gate.compares_levels:
@@ -234,9 +228,3 @@ def _requirement(gate: Gate, metric: Metric, against_highest: bool) -> str:
     return numbers.bounded(
         subject, *(x if math.isfinite(x) else None for x in Limits.of(gate, metric))
     )
-
-
-def _rounded_up(rows: float) -> int:
-    """To two significant digits: the figure is rough."""
-    step = int(10 ** max(math.floor(math.log10(rows)) - 1, 0))
-    return math.ceil(rows / step) * step

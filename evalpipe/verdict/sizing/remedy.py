@@ -1,0 +1,45 @@
+"""What would settle an inconclusive gate: more rows or, if those are too many, a looser bound."""
+
+from typing import NamedTuple
+
+from evalpipe import numbers
+from evalpipe.verdict.gates.figures import Observer
+from evalpipe.verdict.sizing.power import OUT_OF_REACH, Power, bound_in_words, rounded_up
+
+
+class Remedy(NamedTuple):
+    """The fields of a gate's result that say so."""
+
+    reason: str
+    rows_needed: int | None = None
+    positives_needed: int | None = None
+    bound_within_reach: float | None = None
+
+
+def remedy(observer: Observer, power: Power, class_: str | None, meets: bool) -> Remedy:
+    """`meets` says whether the estimate itself meets the bound."""
+    gate, fresh = power.gate, observer.document.fresh
+    each = " in each run" if gate.versus == "previous" else ""
+    if gate.versus in observer.samples or gate.metric == "psi":
+        each = " in each sample"
+    now = fresh.rows if fresh and gate.is_about_fresh_rows else observer.document.majority.evaluated
+    growth, bound, instead = power.growth(), None, ""
+    if growth is None or growth > OUT_OF_REACH:
+        bound = power.bound_within_reach()
+    if bound is not None:
+        instead = f" With only {now:,} rows{each}, it could pass {bound_in_words(gate, bound)}."
+    if growth is None:
+        return Remedy(f"The estimate lies right on it.{instead}", bound_within_reach=bound)
+    # It may be the baseline alone that lacks rows.
+    rows = rounded_up(max(now * growth, 1 if each else now + 1))
+    name, positives, among = class_ or observer.task.positive, None, ""
+    if name and not gate.is_about_fresh_rows and (have := observer.class_rows.get(name)):
+        positives = round(rows * have / now)
+        kind = f"of class “{name}”" if observer.task.class_key(name) else "positive"
+        among = f", {numbers.count(positives)} of them {kind} (now {have:,}),"
+    reason = (
+        f"If the true value equals this estimate, about {rows:,} rows like these{each} "
+        f"(now {now:,}){among} would settle it as a {'pass' if meets else 'fail'}, "
+        f"four times in five.{instead}"
+    )
+    return Remedy(reason, rows, positives, bound)
