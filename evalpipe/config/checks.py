@@ -60,6 +60,12 @@ def cross_check(config: Config) -> list[Problem]:
         found += _own_file(model, ("models", name), config.dataset)
         for key in given_keys(model, ("confidence", "abstain")) if config.dataset.has_tags else ():
             found.append(Problem("This is for one class to a row.", ("models", name, key)))
+    if config.dataset.inclusion and config.trains:
+        message = (
+            "Rows are picked by the outputs of models that are already fitted. Save the model and "
+            "name it under `file`, or give 1 / inclusion as `dataset.weight`."
+        )
+        found.append(Problem(message, ("dataset", "inclusion")))
     found += _samples(config)
     found += _resampling(config)
     for name, rule in (config.thresholds or {}).items():
@@ -125,6 +131,9 @@ def _dataset(dataset: DatasetConfig) -> Problems:
     if dataset.join and bool(dataset.join.key) == dataset.join.by_position:
         cure = "or `by_position: true` if they have the same rows in the same order"
         yield problem("join", f"Give either `key`, the column that both files share, {cure}.")
+    if dataset.inclusion and dataset.join and dataset.join.unmatched is not None:
+        cure = "Remove `join.unmatched`, which would give each of them a label."
+        yield problem("inclusion", f"Rows with no match were not picked. {cure}")
     if dataset.classes and len(set(dataset.classes)) < len(dataset.classes):
         yield problem("classes", "A class is listed twice. Remove one.")
     if isinstance(dataset.target, list) and len(set(dataset.target)) < len(dataset.target):

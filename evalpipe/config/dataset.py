@@ -83,6 +83,7 @@ class DatasetConfig(KeyGroup):
     id: Text | None = doc("The column that identifies an item. Rows that share one are one unit.")
     keep: Texts = doc("Other columns to carry into exports.", [])
     weight: Text | None = doc("The column of row weights.")
+    inclusion: Text | None = doc("The column of probabilities with which rows were picked.")
     group: Text | None = doc("The column naming the unit that rows share, such as a patient.")
     time: Text | None = doc("The column that holds each row's date.")
     timezone: TimeZone | None = doc("The IANA zone of days, and of times with none. Default: UTC.")
@@ -97,6 +98,11 @@ class DatasetConfig(KeyGroup):
     def exported(self) -> list[str]:
         """The columns that exports carry: `id`, then `keep`."""
         return list(dict.fromkeys([*filter(None, [self.id]), *self.keep]))
+
+    @property
+    def has_pool(self) -> bool:
+        """Whether the rows with no label are part of the design, and so are not dropped."""
+        return bool(self.inclusion)
 
     @property
     def has_tags(self) -> bool:
@@ -118,7 +124,8 @@ class DatasetConfig(KeyGroup):
     def for_sample(self, sample: "DatasetConfig") -> "DatasetConfig":
         """A sample's own keys over these.
 
-        It inherits neither `where` nor `window` and, if it is another table, no `join`.
+        It inherits neither `where` nor `window` and, if it is another table, no `join` and no
+        `inclusion`.
         """
         own = sample.model_dump(exclude_unset=True)
         kept = self.model_dump(exclude_unset=True, exclude={"where", "window"})
@@ -127,5 +134,5 @@ class DatasetConfig(KeyGroup):
             kept |= {"builtin": None, "path": None, "query": None, "connection": connection}
         own["read"] = kept.get("read", {}) | own.get("read", {})
         if DatasetConfig.model_validate(kept | own).source != self.source:
-            kept["join"] = None
+            kept["join"] = kept["inclusion"] = None
         return DatasetConfig.model_validate(kept | own)

@@ -157,6 +157,9 @@ def _assemble(
         notes = notes + _join_notes(rows, profile, sources.joined.description)
         source += f", joined with {sources.joined.description}"
     refuse_bad_matches(rows, sources, passes.readers, profile)
+    picks = profile.picks
+    if picks.blank:
+        profile.dropped[f"no label in {roles.target!r}, though picked"] = picks.blank
     if not (sum(profile.kept) if rows.is_monitored else profile.values[LABEL].counts):
         raise no_rows(profile, sources.main.description, span, arrivals)
     size = profile.values[LABEL].counts.total() or sum(profile.kept)
@@ -190,7 +193,8 @@ def _assemble(
     period = rows.keys.period or (rows.coding.period if rows.runs_to_now else None)
     periods = find_periods(profile.days, period, scored)
     marks = _test_marks(config, profile) if roles.split else frozenset()
-    cleaner = Cleaner(classes.codes, outputs, divisions, periods, ordered_groups(profile), marks)
+    groups = ordered_groups(profile)
+    cleaner = Cleaner(classes.codes, outputs, divisions, periods, groups, marks, picks)
     task = classes.task.configured(config, partial(price_matrix, rows, classes))
     notes = notes + exclusion_notes(profile, span) + classes.notes + slice_notes
 
@@ -224,6 +228,11 @@ def _assemble(
         class_counts=classes.counts,
         features=features,
         weight=roles.weight,
+        inclusion=roles.inclusion,
+        pool=sum(profile.kept)
+        if (picks.holds_pool if roles.inclusion else roles.has_pool)
+        else None,
+        blank=picks.blank,
         group=roles.group,
         groups=len(profile.groups) if roles.group else None,
         has_repeats=every_run is not None,

@@ -96,6 +96,11 @@ class RowSet:
         return self.keys.targets if self.reads_labels else []
 
     @property
+    def is_judged(self) -> bool:
+        """Whether metrics are computed from these rows' labels."""
+        return self.reads_labels and not self.is_monitored
+
+    @property
     def tagged(self) -> list[str]:
         """The columns that hold lists of tags, in which a blank means that there is none."""
         answers = [each.predictions for each in self.models_in_table.values() if each.predictions]

@@ -23,7 +23,8 @@ from evalpipe.tasks import Task, task_of
 
 ROW = "__row"  # position among the rows read, from 0; only where a model runs, or rows are named
 LABEL = "__label"  # UInt16 index into the classes; null in a scored row that has no label
-WEIGHT = "__weight"  # Float64, above 0; only with `dataset.weight`
+WEIGHT = "__weight"  # Float64, above 0; only with `dataset.weight` or `inclusion`
+INCLUSION = "__inclusion"  # Float64, by which WEIGHT was divided; null in a row that was not picked
 GROUP = "__group"  # UInt32, dense from 0, the same in every partition; only where rows share one
 TIME = "__time"  # Datetime; only with `dataset.time`
 KEY = "__key "  # before the name of a column that is kept for exports
@@ -88,6 +89,12 @@ def is_all_or_nothing(scores: pl.Series) -> bool:
 def weights_of(frame: pl.DataFrame) -> Floats:
     """Each row's weight, which is 1 with no `dataset.weight`."""
     return frame[WEIGHT].to_numpy() if WEIGHT in frame else np.ones(frame.height)
+
+
+def pool_weights(frame: pl.DataFrame) -> pl.Series:
+    """What each row weighs among all the table's rows, labelled or not."""
+    weights = frame[WEIGHT] if WEIGHT in frame else pl.ones(frame.height, eager=True)
+    return weights * frame[INCLUSION].fill_null(1) if INCLUSION in frame else weights
 
 
 def labelled(frame: pl.DataFrame) -> pl.DataFrame:
@@ -188,7 +195,7 @@ class Uncleaned(Protocol):
 
 @dataclass(frozen=True)
 class Dataset:
-    """The usable rows, cleaned. Rows with no label are kept only where a `top` rule ranks them."""
+    """The usable rows, cleaned. Those with no label are kept as a pool, or for a `top` rule."""
 
     summary: DatasetSummary
     fingerprint: str
@@ -217,6 +224,9 @@ class Dataset:
     @property
     def lost_most_rows(self) -> bool:
         """Whether more rows were dropped than kept, and no weights make up for them."""
+        summary = self.summary
+        if summary.pool:
+            return summary.blank > summary.rows or summary.dropped - summary.blank > summary.pool
         return self.summary.dropped > self.summary.rows and not self.left_out.is_weighted_sample
 
     @property

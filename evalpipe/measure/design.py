@@ -201,7 +201,7 @@ def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, unit
         seed=plan.seed,
         confidence=plan.intervals.confidence,
         replicates=plan.intervals.replicates,
-        weighted=summary.weight is not None or summary.has_repeats,
+        weighted=summary.is_weighted or summary.has_repeats,
         grouped=summary.group is not None or summary.has_repeats,
         rows=rows,
         table_rows=summary.rows,

@@ -89,6 +89,8 @@ def not_on_curve(view: View, thresholds: Sequence[Threshold]) -> str:
 def counts_note(view: View, counts: Sequence[float] = ()) -> str:
     """Why the counts are not plain numbers of rows, if they are not."""
     document = view.document
+    if document.dataset.inclusion:
+        return "Counts are estimates for the whole pool, from the rows that were picked."
     if document.dataset.weight:
         return f"Counts are sums of the weights in “{document.dataset.weight}”."
     if document.split and document.split.repeats > 1:
@@ -102,7 +104,7 @@ def counts_note(view: View, counts: Sequence[float] = ()) -> str:
 
 def share_of(view: View, part: float, whole: float, cases: str, verb: str) -> str:
     """`4 of 63 malignant cases were missed`; a percentage where rows are weighted."""
-    if view.document.dataset.weight:
+    if view.document.dataset.is_weighted:
         return f"{numbers.percent(part / whole, 1)} of {cases.format('cases')} were {verb}"
     amount = ("" if numbers.is_whole(part) else "about ") + numbers.count(part)
     noun = cases.format("case" if whole == 1 else "cases")
@@ -127,6 +129,8 @@ def counting(view: View) -> list[str]:
     repeats = [f"on average over {split.repeats} repeats"] if split and split.repeats > 1 else []
     if view.document.dataset.has_repeats:
         repeats.append("on average over the runs")
+    if view.document.dataset.inclusion:
+        repeats.insert(0, "in the whole pool")
     return ["by weight", *repeats] if view.document.dataset.weight else repeats
 
 

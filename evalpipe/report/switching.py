@@ -35,7 +35,7 @@ def swaps_in_words(view: View) -> str:
         ]
         for swap in (swap for swap in own if swap.slice is None):
             fixed = numbers.counted(round(swap.fixed), noun)
-            if data.weight:
+            if data.is_weighted:
                 fixed = f"{noun}s that weigh {swap.fixed:,.0f}"
             text = (
                 f"Switching from {swap.baseline_model} to {view.label(rival)} fixes {fixed} and "

@@ -66,6 +66,11 @@ class DatasetSummary(Record):
     class_counts: list[int]  # usable rows, in the order of `classes`
     features: list[str] = []
     weight: str | None = None
+    inclusion: str | None = None
+    pool: int | None = (
+        None  # the usable rows, labelled or not, if the labelled are a sample of them
+    )
+    blank: int = 0  # those of the dropped rows that were picked, and have no label
     group: str | None = None
     groups: int | None = None
     has_repeats: bool = False  # some model was run more than once on an item
@@ -79,6 +84,11 @@ class DatasetSummary(Record):
     top_k: list[int] = []
     measures: list[str] = []  # the names under the models' `measures`
     notes: list[str] = []  # what reading decided, such as labels merged across letter case
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether rows count for unequal amounts."""
+        return bool(self.weight or self.inclusion)
 
 
 class SplitSummary(Record):

@@ -14,22 +14,32 @@ _WARNING_SHARE = 0.01
 
 def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
     config, dataset = given
-    dropped, rows = dataset.summary.dropped, dataset.summary.dropped + dataset.summary.rows
+    summary = dataset.summary
+    dropped, rows, noun = summary.dropped, summary.dropped + summary.rows, "rows"
+    if summary.blank == dropped:
+        noun = "picked rows"
+    elif summary.pool:
+        rows = dropped + summary.pool - summary.blank
     if not dropped:
         yield ROWS_DROPPED.clear()
         return
-    severity: Severity = "warning" if dropped / rows >= _WARNING_SHARE else "info"
+    severity: Severity = "warning" if summary.blank or dropped / rows >= _WARNING_SHARE else "info"
     advice = (
         "Find out why these values are missing. If the rows differ from the rest, as when only "
         "flagged cases get a label, the figures do not describe all the data."
     )
+    if summary.blank:
+        advice = (
+            "Label every picked row. The others stand in for the blank ones, which is wrong if "
+            "those were skipped for being hard."
+        )
     if dataset.lost_most_rows and not config.dataset.dropped:
         severity = "critical"
         advice += " If the evaluated rows are a random sample, set `dataset.dropped: ignore`."
     yield ROWS_DROPPED.raised(
         severity=severity,
-        message=f"{dropped:,} of {rows:,} rows ({numbers.percent(dropped / rows, 1)}) could not be "
-        f"evaluated: {dataset.why_dropped}",
+        message=f"{dropped:,} of {rows:,} {noun} ({numbers.percent(dropped / rows, 1)}) could not "
+        f"be evaluated: {dataset.why_dropped}",
         advice=advice,
     )
 

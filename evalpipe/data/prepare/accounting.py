@@ -51,8 +51,10 @@ def no_rows(
     causes = exclusion_notes(profile, span)
     if profile.dropped:
         causes.append(f"Dropped: {_dropped(profile.dropped)}.")
+    elif profile.unlabelled:
+        causes.append("No row has a label.")
     message = f"None of the {read:,} rows in {source} can be evaluated. {' '.join(causes)}"
-    if profile.dropped:
+    if profile.dropped or profile.unlabelled:
         return (NoLabels if profile.unlabelled else InputError).shareable(message, ("dataset",))
     if not (arrivals and span and profile.excluded["window"]):
         return NoRows.shareable(message, ("dataset",))

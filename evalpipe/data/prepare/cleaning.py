@@ -9,6 +9,7 @@ from evalpipe.data.model_files.items import item_column
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.spelling import Spelling, as_key
 from evalpipe.data.prepare.classes.outputs import Outputs
+from evalpipe.data.prepare.pool import Picks
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.rows import RowReader, UsableRows
 from evalpipe.data.prepare.slicing import Division, period_codes
@@ -16,6 +17,7 @@ from evalpipe.data.readers import pieces
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import (
     GROUP,
+    INCLUSION,
     IS_TEST,
     KEY,
     ROW,
@@ -37,6 +39,7 @@ class Cleaner:
     periods: Slicing | None
     groups: pl.Series  # a group's code is its position
     test_marks: frozenset[str]
+    picks: Picks
 
     def clean(self, reader: RowReader, rows: UsableRows, start: int) -> pl.DataFrame:
         """`start` is the number of rows in the pieces before this one."""
@@ -44,6 +47,11 @@ class Cleaner:
         columns = self.outputs.truth(frame, self.labels)
         if ROW in frame.columns:
             columns.append(frame[ROW].cast(pl.Int64) + start)
+        if roles.inclusion:
+            # The labelled rows stand in for those that came back blank.
+            rate = pl.when(pl.col(INCLUSION).is_not_null()).then(self.picks.response_rate)
+            frame = frame.with_columns(pl.col(WEIGHT) / rate.otherwise(1), pl.col(INCLUSION) * rate)
+            columns += [frame[INCLUSION]] if self.picks.holds_pool else []
         columns += [c for c in frame if c.name in (WEIGHT, TIME) or c.name.startswith(KEY)]
         if roles.group:
             columns.append(self._group_codes(frame[GROUP]))

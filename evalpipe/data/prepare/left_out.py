@@ -63,6 +63,7 @@ class _Gatherer:
     def _sums(self, reader: RowReader, frame: pl.DataFrame) -> pl.DataFrame:
         """Rows and weight for each class and combination of levels."""
         weight = pl.col(WEIGHT).fill_null(self.typical_weight) if WEIGHT in frame else pl.lit(1.0)
+        weight /= self.cleaner.picks.response_rate
         unknown = len(self.classes.names)  # tags have no one class
         keys = [recode(frame[LABEL], (lambda _: unknown) if reader.roles.tags else self._code)]
         keys += [each.level_if_any(frame, reader).alias(each.column) for each in self.divisions]
@@ -102,8 +103,8 @@ def find_left_out(
         sample if sample.height else None,
         share,
         unpredicted=list(records),
-        is_weighted_sample=1 / _WEIGHT_SLACK < stands_for < _WEIGHT_SLACK
-        and profile.unlabelled > 0,
+        is_weighted_sample=profile.picks.holds_pool
+        or (1 / _WEIGHT_SLACK < stands_for < _WEIGHT_SLACK and profile.unlabelled > 0),
         by_level={x.name: _by_level(counts, x) for x in gated if profile.unlabelled},
     )
 

@@ -16,6 +16,7 @@ from evalpipe.data.model_files.matching import Matches
 from evalpipe.data.parsing.distinct import value_counts
 from evalpipe.data.parsing.spelling import Spelling, as_key
 from evalpipe.data.prepare.keys import SeenKeys, hash_column
+from evalpipe.data.prepare.pool import Picks
 from evalpipe.data.prepare.rows import ROUNDING, TAGS, RowReader, UsableRows, slice_column
 from evalpipe.data.prepare.usable import predicted_column, score_column
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, WEIGHT, is_all_or_nothing, labelled
@@ -115,6 +116,7 @@ class Profile:
     matched: int = 0
     unlabelled: int = 0
     unpredicted: int = 0
+    picks: Picks = field(default_factory=Picks)
     excluded: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)
     labels_read: set[str] = field(default_factory=set)
@@ -153,6 +155,7 @@ class Profile:
         self.matched += other.matched
         self.unlabelled += other.unlabelled
         self.unpredicted += other.unpredicted
+        self.picks += other.picks
         self.excluded += other.excluded
         self.dropped += other.dropped
         self.labels_read |= other.labels_read
@@ -196,6 +199,11 @@ def sums_far_from_one(columns: Sequence[str]) -> pl.Expr:
     return (total - 1).abs() > _FAR_FROM_ONE
 
 
+def described(reader: RowReader, rows: UsableRows) -> pl.DataFrame:
+    """The rows that decide the levels: the whole of a pool, or else the labelled rows."""
+    return rows.frame if reader.roles.has_pool else labelled(rows.frame)
+
+
 def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: UsableRows) -> Profile:
     """The profile of one piece."""
     roles, frame, judged = reader.roles, rows.frame, labelled(rows.frame)
@@ -213,8 +221,12 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
         keys={key: SeenKeys.of(frame[hash_column(key)]) for key in roles.keys},
         matches=rows.matches,
     )
-    for name in (LABEL, *map(slice_column, roles.slices), *([IS_TEST] if roles.split else [])):
+    for name in (LABEL, *([IS_TEST] if roles.split else [])):
         profile.values[name] = Values.of(judged[name])
+    for name in map(slice_column, roles.slices):
+        profile.values[name] = Values.of(described(reader, rows)[name])
+    if roles.inclusion:
+        profile.picks = Picks.of(frame)
     if roles.tags:
         profile.values[TAGS] = Answers.of(judged[TAGS])
     add_outputs(profile, {name: x for name, x in models.items() if not x.path}, frame)
@@ -229,9 +241,9 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
     if roles.weight and frame.height:
         _add_ranges(profile, [frame[WEIGHT], pl.Series(TYPICAL_WEIGHT, [frame[WEIGHT].median()])])
     judged = judged if roles.watched is None else frame
-    if roles.time and judged.height:
-        profile.moments = [judged[TIME].min(), judged[TIME].max()]  # type: ignore[list-item]
-        profile.days = set(judged[TIME].dt.date().unique())
+    if roles.time and len(times := (frame if roles.has_pool else judged)[TIME]):
+        profile.moments = [times.min(), times.max()]  # type: ignore[list-item]
+        profile.days = set(times.dt.date().unique())
     if roles.group:
         profile.groups = as_key(judged[GROUP].unique(), Spelling())
         unlabelled = frame[GROUP].filter(frame[LABEL].is_null())

@@ -16,6 +16,7 @@ from evalpipe.data.row_set import RowSet
 from evalpipe.errors import InputError, KeyPath, NoLabels, Problem, suggest
 
 _OUTPUT_KEYS = ("scores", "predictions", "confidence")
+_OF_LABELS = ("dataset", "target"), ("dataset", "inclusion")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class ColumnRoles:
     marks: list[str]  # a 0/1 column for each tag; `target` is the first
     tags: str | bool  # whether a row has several; as text, what separates them
     weight: str | None
+    inclusion: str | None
+    has_pool: bool  # rows with no label are part of the design
     group: str | None
     time: str | None
     split: str | None
@@ -47,7 +50,7 @@ class ColumnRoles:
     in_both: list[str]  # those that the join's file has too, and in which the two must agree
     keys: list[tuple[str, ...]]  # rows that share any of these are one unit
     item: str | None  # the `id`, where it is looked up in models' own files
-    ranks_unlabelled: bool
+    keeps_unlabelled: bool
     watched: list[str] | None  # set where rows are kept whatever they lack
     is_reference: bool  # it sets the bins of listed features, so each of their cells must be read
     level: str | None  # the column of `for_each`
@@ -65,7 +68,7 @@ class ColumnRoles:
             *self.scores,
             *self.confidences,
             *self.measures,
-            *filter(None, [self.weight]),
+            *filter(None, [self.weight, self.inclusion]),
         ]
 
     @property
@@ -99,6 +102,8 @@ def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
     for key in ("weight", "group", "time"):
         if name := getattr(keys, key):
             yield name, ("dataset", key)
+    if keys.inclusion and rows.is_judged:
+        yield keys.inclusion, ("dataset", "inclusion")
     if keys.id and (rows.is_reported or rows.models_with_files):
         yield keys.id, ("dataset", "id")
     if rows.split_method == "column":
@@ -176,6 +181,8 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         marks=targets if targets[1:] else [],
         tags=keys.tags or keys.has_tags,
         weight=keys.weight,
+        inclusion=keys.inclusion if rows.is_judged else None,
+        has_pool=keys.has_pool and rows.is_judged,
         group=keys.group,
         time=keys.time,
         split=config.split.column if rows.split_method == "column" else None,
@@ -205,7 +212,8 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         watched=watched,
         is_reference=rows.features is not None and [rows.sample] == [*config.samples][:1],
         level=config.for_each if config.for_each and resolve(config.for_each, main)[0] else None,
-        ranks_unlabelled=any(
+        keeps_unlabelled=keys.has_pool
+        or any(
             isinstance(rule, Rule) and rule.top is not None
             for model in rows.models
             for rule in config.thresholds_for(model).values()
@@ -257,7 +265,7 @@ def _reserved(rows: RowSet) -> Iterator[str]:
     yield from (name for model in rows.models_in_table.values() for name in model.measures.values())
     for keys in (rows.keys, rows.config.dataset):
         yield from keys.targets
-        yield from filter(None, [keys.weight, keys.group, keys.time, keys.id])
+        yield from filter(None, [keys.weight, keys.inclusion, keys.group, keys.time, keys.id])
         yield from keys.join.key if keys.join else ()
 
 
@@ -322,7 +330,9 @@ def _find_all(
             name = name.rpartition("[")[0] if _is_listed(rows, at) else name
             problems.append(_not_found(name, at, sources, available))
     if problems:
-        only_labels = all(problem.at == ("dataset", "target") for problem in problems)
+        only_labels = problems[0].at == _OF_LABELS[0] and all(
+            problem.at in _OF_LABELS for problem in problems
+        )
         raise (NoLabels if only_labels else InputError)(dict.fromkeys(problems))
     return found, [
         f"The column {column!r} was taken for {name!r}."

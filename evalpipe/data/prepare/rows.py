@@ -19,6 +19,7 @@ from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, as_cod
 from evalpipe.data.parsing.tags import from_marks, tag_lists
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
 from evalpipe.data.prepare.keys import hash_column, hashed
+from evalpipe.data.prepare.pool import with_inclusion
 from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.scope import OneLevel
 from evalpipe.data.prepare.selection import meets
@@ -374,7 +375,10 @@ class RowReader:
             columns.append(hashes.alias(hash_column(key)))
         with self._located(frame):
             columns += [self._watched(frame[name]) for name in roles.watched or ()]
-        return pl.DataFrame(columns + [frame[name] for name in roles.carried])
+            parsed = pl.DataFrame(columns + [frame[name] for name in roles.carried])
+            if roles.inclusion:
+                return with_inclusion(parsed, self._finite(frame[roles.inclusion]))
+        return parsed
 
     def _watched(self, values: pl.Series) -> pl.Series:
         """A value that cannot be read is what watching is for, so only the reference refuses it."""

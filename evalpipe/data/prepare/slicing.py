@@ -18,7 +18,7 @@ from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.numbers import numbers
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, in_order, meaning
 from evalpipe.data.parsing.vocabulary import Vocabulary, find, merging_notes
-from evalpipe.data.prepare.profile import Passes, Profile, Values
+from evalpipe.data.prepare.profile import Passes, Profile, Values, described
 from evalpipe.data.prepare.rows import (
     RowReader,
     Unsettled,
@@ -28,7 +28,7 @@ from evalpipe.data.prepare.rows import (
     slice_column,
 )
 from evalpipe.data.row_set import RowSet
-from evalpipe.data.tables import WEIGHT, ColumnLevels, Slicing, labelled
+from evalpipe.data.tables import WEIGHT, ColumnLevels, Slicing, pool_weights
 from evalpipe.errors import InputError, KeyPath
 
 MOST_LEVELS = 1_000
@@ -304,11 +304,9 @@ def _quantiles(column: str, bins: int, rows: int, passes: Passes) -> list[float]
 
 
 def _sample(column: str, share: float, reader: RowReader, rows: UsableRows) -> pl.DataFrame:
-    frame = labelled(rows.frame)
-    columns = [
-        _numbers(column, frame, reader).alias("value"),
-        *(x for x in frame if x.name == WEIGHT),
-    ]
+    frame = described(reader, rows)
+    columns = [_numbers(column, frame, reader).alias("value")]
+    columns += [pool_weights(frame)] if reader.roles.weight else []
     values = pl.DataFrame(columns).drop_nulls("value")
     chosen = np.random.default_rng(0).choice(len(values), math.ceil(share * len(values)), False)
     return values[chosen]
@@ -316,7 +314,10 @@ def _sample(column: str, share: float, reader: RowReader, rows: UsableRows) -> p
 
 def _combinations(division: Division, reader: RowReader, rows: UsableRows) -> list[int]:
     return (
-        division.combination(labelled(rows.frame), reader).unique().head(MOST_LEVELS + 1).to_list()
+        division.combination(described(reader, rows), reader)
+        .unique()
+        .head(MOST_LEVELS + 1)
+        .to_list()
     )
 
 

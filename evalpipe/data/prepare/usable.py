@@ -77,10 +77,10 @@ def divided(
     required: JoinedColumns | None,
     looked_up: Mapping[str, str],
 ) -> list[pl.DataFrame]:
-    """The usable, unlabelled and unpredicted rows. A `top` rule can use unlabelled ones too.
+    """The usable, unlabelled and unpredicted rows. A pool's unlabelled rows are usable too.
 
-    `required` is a join in which a row must have a match. `looked_up` are the `needed_outputs`
-    from models' own files.
+    So are those that a `top` rule ranks. `required` is a join in which a row must have a match.
+    `looked_up` are the `needed_outputs` from models' own files.
     """
     needed = {**needed_outputs(roles.scores, roles.predictions), **looked_up}
     outputs = list(needed.values())
@@ -93,6 +93,8 @@ def divided(
         no_match = {f"no match in {required.description}": ~frame[MATCHED]}
         unlabelled = no_match | unlabelled
         lacking |= {} if roles.target in roles.joined else no_match
+    if roles.has_pool:
+        unlabelled = {}
     if roles.watched is not None:
         unlabelled = {}
         lacking = {why: lacking[why] for why, column in needed.items() if column not in outputs}
@@ -102,9 +104,9 @@ def divided(
         if count := int((mask & ~gone).sum()):
             dropped[cause] = count
         gone = gone | mask
-        if cause in lacking or not roles.ranks_unlabelled:
+        if cause in lacking or not roles.keeps_unlabelled:
             unusable = unusable | mask
-    if not dropped:
+    if not (dropped or roles.has_pool):
         return [frame, frame.clear(), frame.clear()]
     if roles.watched is not None:
         return [frame.filter(~unusable), frame.clear(), frame.clear()]
@@ -113,7 +115,7 @@ def divided(
     if required and roles.target not in roles.joined:
         is_placed.append(pl.col(MATCHED))
     return [
-        frame.filter(~unusable),
+        frame.filter(~unusable) if dropped else frame,
         frame.filter(~has_label, *is_placed),
         frame.filter(has_label, pl.any_horizontal(False, pl.col(list(needed.values())).is_null())),
     ]

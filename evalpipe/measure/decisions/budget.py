@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.config.schema import Rule
-from evalpipe.data.tables import FOLD, TIME, WEIGHT, Partition
+from evalpipe.data.tables import FOLD, TIME, Partition, pool_weights
 from evalpipe.measure.design import Design, Ranking
 from evalpipe.measure.reduce.grid import scorecard_cutoff
 from evalpipe.metrics.arrays import Floats
@@ -45,7 +45,7 @@ def fit_budget(
     columns = [
         pool.alias("pool"),
         (pl.col(ranking.column) * (-1 if ranking.flipped else 1)).alias("score"),
-        (pl.col(WEIGHT) if design.weighted else pl.lit(1.0)).alias("weight"),
+        pl.col("weight"),
     ]
     sizes = pl.concat(workers.map(partial(_sizes, columns), partitions, "Counting rows to rank"))
     places = pl.col("weight").sum() * float(str(rule.top).rstrip("% ")) / 100
@@ -89,12 +89,16 @@ def _are_whole(column: str, load: Partition) -> bool:
     return (load()[column] % 1 == 0).all()
 
 
+def _ranked(columns: list[pl.Expr], load: Partition) -> pl.DataFrame:
+    return (frame := load()).with_columns(weight=pool_weights(frame)).select(columns)
+
+
 def _sizes(columns: list[pl.Expr], load: Partition) -> pl.DataFrame:
-    return load().select(columns).group_by("pool").agg(pl.col("weight").sum())
+    return _ranked(columns, load).group_by("pool").agg(pl.col("weight").sum())
 
 
 def _top(columns: list[pl.Expr], budgets: pl.DataFrame, load: Partition) -> pl.DataFrame:
-    return _within_budget(load().select(columns), budgets)
+    return _within_budget(_ranked(columns, load), budgets)
 
 
 def _within_budget(scores: pl.DataFrame, budgets: pl.DataFrame) -> pl.DataFrame:

@@ -145,10 +145,13 @@ def _within_budget(setting: Setting, rule: Rule, source: Source) -> Decision:
     design, workers = source.design, source.workers
     (ranking,) = design.rankings_of(setting.candidate)
     partitions, split = setting.predictions.partitions, setting.predictions.split
+    summary = setting.predictions.dataset.summary
     budget = fit_budget(rule, ranking, design, partitions, workers)
     record = setting.record(
         kind="top",
         cutoff=None if rule.per else budget_cutoff(budget, ranking, partitions, workers),
-        description=describe_budget(rule, design.weighted, bool(split and split.method != "kfold")),
+        description=describe_budget(
+            rule, bool(summary.weight), bool(split and split.method != "kfold")
+        ),
     )
     return ByBudget(setting.candidate, setting.outputs, record, budget)

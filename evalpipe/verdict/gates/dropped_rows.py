@@ -31,7 +31,7 @@ def survives_unlabelled_rows(claim: Claim) -> bool:
     estimate = claim.observer.lookup.estimates[claim.key]
     if not (figure.is_share and estimate.n and estimate.interval):
         return False
-    if claim.observer.document.dataset.weight:  # a row's part in the figure is then unknown
+    if claim.observer.document.dataset.is_weighted:  # a row's part in the figure is then unknown
         return False
     value, low, high = estimate.interval
     low, high = (value, value) if claim.by_estimate else (low, high)

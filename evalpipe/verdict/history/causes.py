@@ -49,7 +49,7 @@ def mix_splits(
     earlier: Document, later: Document, who: Keyed, metrics: list[str]
 ) -> Iterator[MixSplit]:
     """Each proportion's change, split by each slice. Weighted denominators are not stored."""
-    if earlier.dataset.weight or later.dataset.weight:
+    if earlier.dataset.is_weighted or later.dataset.is_weighted:
         return
     then, now = look_in(earlier), look_in(later)
     shares = [id for id in metrics if _METRICS[id].proportion]

@@ -145,7 +145,7 @@ def _sizes(document: Document) -> tuple[float, float]:
     """The evaluated rows, and their effective sample size."""
     data, rows = document.dataset, document.majority.evaluated
     sizes = [rows * effective_sample_ratio(data.groups, data.rows)]
-    if data.weight:
+    if data.is_weighted:
         # The weights are not stored, but a proportion's standard error shows their effect.
         sizes += [
             float(size_for_variance(estimate.value, estimate.se**2))
