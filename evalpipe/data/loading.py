@@ -38,7 +38,7 @@ from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
 from evalpipe.data.prepare.roles import assign_roles
 from evalpipe.data.prepare.rows import RowReader, Unsettled
 from evalpipe.data.prepare.scope import OneLevel, Shared
-from evalpipe.data.prepare.slicing import find_divisions, find_periods
+from evalpipe.data.prepare.slicing import find_crossings, find_divisions, find_periods
 from evalpipe.data.readers.bundles import MANY_PIECES
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.readers.fingerprint import combined, hashing
@@ -190,6 +190,10 @@ def _assemble(
     divisions, slice_notes = find_divisions(rows, profile, passes, scored)
     sliced = len(config.sliced)
     divisions[sliced:] = [replace(each, name="__grade") for each in divisions[sliced:]]
+    if rows.is_reported:
+        crossings, uncrossed = find_crossings(config, divisions, scored)
+        divisions[sliced:sliced] = crossings
+        sliced, slice_notes = sliced + len(crossings), slice_notes + uncrossed
     period = rows.keys.period or (rows.coding.period if rows.runs_to_now else None)
     periods = find_periods(profile.days, period, scored)
     marks = _test_marks(config, profile) if roles.split else frozenset()
@@ -222,6 +226,7 @@ def _assemble(
         rows=profile.values[LABEL].counts.total(),
         dropped=profile.dropped.total(),
         excluded=profile.excluded.total(),
+        excluded_by=dict(sorted((+profile.excluded).items())),
         classes=classes.names,
         task=classes.task.name,
         positive=classes.task.positive,

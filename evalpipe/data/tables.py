@@ -119,6 +119,7 @@ class Slicing:
     levels: list[str]
     caveat: str | None = None
     columns: Mapping[str, ColumnLevels] = field(default_factory=dict)
+    is_crossing: bool = False  # of two protected columns, unasked: every pair of their levels
 
 
 @dataclass(frozen=True)

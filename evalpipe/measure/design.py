@@ -23,7 +23,7 @@ from evalpipe.tasks.task import output_column
 BUCKETS = 512
 CROSSFIT_FOLDS = 5
 
-Purpose = Literal["all", "slice", "period", "fold", "crossfit"]
+Purpose = Literal["all", "slice", "crossing", "period", "fold", "crossfit"]
 
 
 @dataclass(frozen=True)
@@ -228,7 +228,8 @@ def _scopes(plan: MeasurementPlan, predictions: Predictions) -> list[Scope]:
         folds = tuple(map(str, range(split.folds * split.repeats)))
         scopes.append(Scope("fold", column=FOLD, levels=folds, rankings_per_model=width))
     for slicing in dataset.slicings:
-        scopes.append(Scope("slice", slicing.name, slicing.column, tuple(slicing.levels), width))
+        role: Purpose = "crossing" if slicing.is_crossing else "slice"
+        scopes.append(Scope(role, slicing.name, slicing.column, tuple(slicing.levels), width))
     if periods := dataset.periods:
         scopes.append(Scope("period", periods.name, periods.column, tuple(periods.levels), width))
     # Cross-fitting keeps a group's rows together. Other rows are dealt out after the tally.

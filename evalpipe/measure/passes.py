@@ -80,7 +80,7 @@ class Reduced:
 
     def withheld(self, scope: Scope) -> Mask:
         """Whether each level is so small that it shows only its size."""
-        is_named, table = scope.role in ("slice", "period"), self.design.table_rows
+        is_named, table = scope.role in ("slice", "crossing", "period"), self.design.table_rows
         rows = self.actual[scope].whole.rows[:, 0].tolist()
         return np.array([is_named and is_withheld(each, table) for each in rows])
 

@@ -85,7 +85,7 @@ class Conclusions(Record):
     grade_misses: list[GradeMisses] = []
     net_benefit: list[NetBenefitConclusion] = []
     leading_features: list[LeadingFeature] = []
-    largest_disparities: list[Disparity] = []  # one for each model under which groups differ
+    largest_disparities: list[Disparity] = []  # one for each candidate and column that differs
     protected_features: list[str] = []  # protected columns that are also features
     rising_grades: list[str] = []  # models under which the observed risk rises at every grade
     period_ranges: list[PeriodRange] = []

@@ -61,6 +61,7 @@ class DatasetSummary(Record):
     rows: int
     dropped: int
     excluded: int
+    excluded_by: dict[str, int] = {}  # `where`, `for_each`, `window`, `as_of` or `weight`
     classes: list[str]
     positive: str | None
     class_counts: list[int]  # usable rows, in the order of `classes`

@@ -340,6 +340,7 @@ class Records(Record):
     gains: list[Gains] = []
     top_gains: list[Gains] = []  # within the first tenth, where positives are rare
     weak_levels: list[reviews.WeakLevel] = []
+    worst_levels: list[reviews.WorstLevel] = []
     folds: list[FoldValue] = []
     slices: list[SliceSummary] = []
     gaps: list[Gap] = []

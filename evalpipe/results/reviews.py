@@ -54,6 +54,12 @@ class WeakLevel(Keyed):
     n: int
 
 
+class WorstLevel(WeakLevel):
+    """A level whose figure is worse than elsewhere, whether or not its mix of rows explains it."""
+
+    significant: bool  # after allowing for all the models, levels and metrics
+
+
 class Segment(Record):
     """Rows that do worse than their scores admit, measured on rows that did not find them."""
 

@@ -64,7 +64,7 @@ def _readable(predictions: Predictions, present: list[str]) -> list[tuple[str, p
     columns += [
         (s.name, named(s.column, s.levels))
         for s in predictions.dataset.slicings
-        if KEY + s.name not in present
+        if KEY + s.name not in present and not s.is_crossing
     ]
     task = predictions.dataset.task
     if tag_column(0) not in present:

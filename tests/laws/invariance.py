@@ -162,7 +162,7 @@ RESTS_ON_THE_NUMBER_OF_ROWS = (
     r"(dataset|examined|examples|label_doubts|labelling|fresh\.volume)\..*",
     # Intervals and tests.
     r".*\.(se|p|p_adjusted|method|outcome|(\w+_)?(low|high))|thresholds\.fold_cutoffs",
-    r"(calibration_tests|weak_levels|segments|(ended_)?shifts|luck|distributions)\..*",
+    r"(calibration_tests|weak_levels|worst_levels|segments|(ended_)?shifts|luck|distributions)\..*",
     r".*\.missing(_fall|_rise)?",
     r"grades\.(understated|out_of_order)|drift\.drifted|expected\.dropped",
     r"history\.(moves\.(beyond_noise|by_prevalence)|splits\..*)",

@@ -18,7 +18,7 @@ def leading_features(document: Document) -> Iterator[LeadingFeature]:
 
 
 def largest_disparities(document: Document) -> list[Disparity]:
-    """For each model, the significant disparity in decisions whose interval is furthest from 0."""
+    """For each candidate and column, the significant disparity furthest from 0; largest first."""
 
     def distance(each: Disparity) -> float:
         if each.threshold is None:
@@ -26,7 +26,8 @@ def largest_disparities(document: Document) -> list[Disparity]:
         return max(each.difference_low or 0, -(each.difference_high or 0))
 
     differing = (each for each in document.disparities if each.outcome == "differs")
-    return [max(own, key=distance) for own in grouped(differing, lambda each: each.model).values()]
+    by_column = grouped(sorted(differing, key=distance, reverse=True), lambda x: (x.who, x.slice))
+    return [own[0] for own in by_column.values()]
 
 
 def protected_features(document: Document) -> list[str]:
@@ -39,7 +40,7 @@ def protected_features(document: Document) -> list[str]:
 
 def rising_grades(document: Document) -> list[str]:
     """The models under which each rating grade's observed risk is above that of the one before."""
-    observed = (each for each in document.grades if each.observed is not None)
+    observed = (x for x in document.grades if x.observed is not None and x.grade != "(missing)")
     return [
         model
         for model, own in grouped(observed, lambda each: each.model).items()

@@ -1,7 +1,7 @@
 """Each protected group against a reference, as differences and ratios."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,17 @@ from evalpipe.compare.multiplicity import holm
 from evalpipe.intervals.proportion import two_sided_fisher
 from evalpipe.measure.design import Scope
 from evalpipe.measure.estimate.measure import Measure, Measures
+from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
+from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Records
+from evalpipe.results.figures import Estimate, Records, SliceSummary
+from evalpipe.results.lookup import grouped
+from evalpipe.results.privacy import FEWEST_ROWS_SHOWN
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity
 
 DISPARITY = Code("disparity", "a protected group that is treated significantly differently")
+_COLUMNS_NAMED = 3
 _FAR_TAIL = 3  # a corrected test depends on the interval's ends this many errors out
 
 
@@ -29,6 +34,7 @@ class Contrast(NamedTuple):
     record: Disparity
     p: float
     words: str
+    is_unasked: bool = False  # of a crossing that `fairness` does not list
 
 
 def against_reference(
@@ -49,6 +55,51 @@ def against_reference(
                 about |= {"class": task.classes[column]} if form.named else {}
                 known = {**who.who._asdict(), **about, "threshold": threshold}
                 yield from _of_levels(measure, column, scope, known, evaluation.design.z)
+
+
+def of_crossing(
+    evaluation: Evaluation, scope: Scope, slices: Mapping[str, SliceSummary]
+) -> tuple[list[Contrast], list[Estimate]]:
+    """The contrasts between the groups of two protected columns together, and their figures."""
+    slicings = evaluation.predictions.dataset.slicings
+    sides = [slices[x] for each in slicings if each.name == scope.name for x in each.columns]
+    measurer = evaluation.measurer(scope)
+    rows = measurer.bootstrap.rows[:, 0].round()
+    is_shown = _large_enough(rows.reshape([len(each.levels) for each in sides])).ravel()
+    shown = {level: rows[at] for at, level in enumerate(scope.levels) if is_shown[at]}
+    if len(shown) < 2:
+        return [], []
+    joint = " × ".join(str(each.reference) for each in sides)
+    reference = joint if joint in shown else max(shown, key=shown.__getitem__)
+    contrasts: list[Contrast] = []
+    figures: list[Estimate] = []
+    for index, who in enumerate(evaluation.design.candidates):
+        if who not in evaluation.examined:
+            continue
+        measures = measurer.measures(index)
+        own = against_reference(evaluation, scope, reference, who, measures)
+        contrasts += [x._replace(is_unasked=True) for x in own if x.record.level in shown]
+        compared = {"prevalence", *(each.record.metric for each in contrasts)}
+        long_run = evaluation.for_the_long_run(index, measures).values()
+        wanted = (each for each in long_run if each.metric.id in compared)
+        figures += estimates(wanted, who.who, scope, evaluation.design)
+    return contrasts, [each for each in figures if each.level in shown]
+
+
+def _large_enough(rows: Floats) -> Mask:
+    """The cells of a crossing that may be shown, by complementary suppression.
+
+    A small cell's figures would be its column's less those of the cells beside it, so the smallest
+    of those is left out too.
+
+    >>> _large_enough(np.array([[1, 40, 90], [50, 60, 70], [80, 80, 80]])).astype(int).tolist()
+    [[0, 0, 1], [0, 1, 1], [1, 1, 1]]
+    """
+    is_shown = rows >= FEWEST_ROWS_SHOWN
+    for sizes, shown in (*zip(rows, is_shown, strict=True), *zip(rows.T, is_shown.T, strict=True)):
+        if 0 < sizes[~shown].sum() < FEWEST_ROWS_SHOWN:
+            shown[np.argmin(np.where(shown, sizes, np.inf))] = False
+    return is_shown
 
 
 def _of_levels(
@@ -104,17 +155,27 @@ def _matters(record: Disparity) -> bool:
     return not is_near or abs(record.difference or 0) >= CLOSE_GAP / 2
 
 
+def _significant(family: Sequence[Contrast], alpha: float) -> list[Contrast]:
+    adjusted = holm(np.array([each.p for each in family])) if family else []
+    return [
+        each
+        for each, p in zip(family, adjusted, strict=True)
+        if p < alpha and each.record.outcome != "close" and _matters(each.record)
+    ]
+
+
 def _run(contrasts: Sequence[Contrast]) -> Iterator[Result]:
-    """The records, and each candidate's result, after Holm's correction over all the contrasts."""
+    """The records, and each candidate's result, after Holm's correction.
+
+    Unasked crossings are a family of their own, so that they cost the listed columns no power.
+    """
     if not (tested := [each for each in contrasts if each.record.outcome != "undefined"]):
         yield Records(disparities=[each.record for each in contrasts])
         yield Unmet("groups", "It takes two groups, and a cutoff under `thresholds`.")
         return
-    adjusted = holm(np.array([each.p for each in tested]))
     significant = [
-        each
-        for each, p in zip(tested, adjusted, strict=True)
-        if p < false_alarms.DISPARITY and each.record.outcome != "close" and _matters(each.record)
+        *_significant([x for x in tested if not x.is_unasked], false_alarms.DISPARITY),
+        *_significant([x for x in tested if x.is_unasked], false_alarms.DISPARITY_IN_A_CROSSING),
     ]
     for who in {each.record.who: each.record for each in tested}.values():
         own = sorted(
@@ -123,9 +184,10 @@ def _run(contrasts: Sequence[Contrast]) -> Iterator[Result]:
         if not own:
             yield DISPARITY.clear(who)
             continue
-        message = f"Under {who.model}, {own[0].words}."
-        if rest := own[1:]:
-            more = numbers.counted(len(rest), "more difference is", "more differences are")
+        named = [*grouped(own, lambda each: each.record.slice).values()][:_COLUMNS_NAMED]
+        message = f"Under {who.model}, {'; '.join(each[0].words for each in named)}."
+        if rest := len(own) - len(named):
+            more = numbers.counted(rest, "more difference is", "more differences are")
             message += f" {more} significant."
         yield DISPARITY.raised(
             who,

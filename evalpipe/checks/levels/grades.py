@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betainc, betaincinv
 
 from evalpipe import numbers
-from evalpipe.checks.check import Check, Need, Result
+from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.checks.needs import CUTOFFS, SCORES
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni, holm
@@ -22,6 +22,9 @@ from evalpipe.metrics.arrays import Floats, Mask, divide, total_by
 from evalpipe.results.figures import Records
 from evalpipe.results.privacy import is_withheld
 from evalpipe.results.reviews import Grade
+
+UNDERSTATED_GRADE = Code("understated-grade", "a rating grade that is riskier than predicted")
+_GRADES_NAMED = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         for each in design.rankings
         if design.candidates[each.candidate] in evaluation.lookup.leaders
     }
+    tested = sum(each.probability for each in sums)
     totals = evaluation.reduced.source.accumulate([*sums.values()], "Grading")
     for ranking, own in totals.each(sums).items():
         order, sign = np.arange(len(names)), -1 if ranking.flipped else 1
@@ -75,8 +79,29 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
             order = np.argsort(sign * mean, kind="stable")
         ranked = len(asked.order or names)
         own = own[..., order] / design.repeats
-        table = _table(evaluation, ranking, [names[k] for k in order], own, ranked, withheld[order])
-        yield Records(grades=list(table))
+        in_order = [names[k] for k in order]
+        table = list(_table(evaluation, ranking, in_order, own, ranked, withheld[order], tested))
+        yield Records(grades=table)
+        yield _understated(design.candidates[ranking.candidate].model, table)
+
+
+def _understated(model: str, table: list[Grade]) -> Result:
+    if not (tested := [each for each in table if each.p is not None]):
+        return UNDERSTATED_GRADE.skipped("No grade has a predicted probability to test.", model)
+    if not (found := [each for each in tested if each.understated]):
+        return UNDERSTATED_GRADE.clear(model)
+    worst = min(found, key=lambda each: each.p or 0)
+    seen, predicted = (numbers.percent(x or 0, 1) for x in (worst.observed, worst.predicted))
+    names = numbers.listed([f"“{each.grade}”" for each in found], _GRADES_NAMED)
+    return UNDERSTATED_GRADE.raised(
+        model,
+        severity="warning",
+        message=f"{model} understates the risk in {len(found)} of "
+        f"{numbers.counted(len(tested), 'grade')}: {names}. In “{worst.grade}” it predicted "
+        f"{predicted}, and {seen} was observed.",
+        advice="Recalibrate these grades before their predicted rates set a price, a limit or a "
+        "provision.",
+    )
 
 
 def _bands(edges: list[float]) -> list[str]:
@@ -91,11 +116,13 @@ def _table(
     sums: Floats,
     ranked: int,
     withheld: Mask,
+    models: int,
 ) -> Iterator[Grade]:
     """Each grade's rate, with the Jeffreys interval and the Jeffreys test of its predicted rate.
 
     Both read Beta(events + 1/2, other rows + 1/2) at the effective sample size. Only the first
     `ranked` grades have a place in the order, which Fisher's exact test checks for each pair.
+    The adjusted p allows for the grades, and the mark for the number of `models` too.
     """
     design, alpha = evaluation.design, 1 - evaluation.design.confidence
     rows, weight, events, predicted, squares = sums.sum(axis=1)
@@ -113,6 +140,7 @@ def _table(
     p, held = betainc(*shape, predicted.clip(0, 1)), (rows > 0) & ~withheld
     adjusted = np.ones(len(names))
     adjusted[held] = holm(p[held])
+    understated = bonferroni(adjusted, models) < false_alarms.UNDERSTATED_GRADE
     placed = np.flatnonzero(held[:ranked] & (np.array(names) != "(missing)")[:ranked])
     safer, riskier = (placed[each] for each in np.triu_indices(len(placed), 1))
     reversed_p = fisher(observed[safer], n[safer], observed[riskier], n[riskier])
@@ -127,10 +155,10 @@ def _table(
             rows=round(rows[at]),
             events=None if withheld[at] else events[at],
             **{key: column[at] for key, column in figures.items() if held[at]},
-            understated=ranking.probability and adjusted[at] < false_alarms.UNDERSTATED_GRADE,
+            understated=ranking.probability and understated[at],
             out_of_order=at in riskier[falls],
         )
 
 
 _ASKED = Need[Evaluation]("grades", lambda e: e.config.grades, "The config has no `grades`.")
-CHECK = Check("grades", _run, [_ASKED, CUTOFFS, SCORES], records=["grades"])
+CHECK = Check("grades", _run, [_ASKED, CUTOFFS, SCORES], [UNDERSTATED_GRADE], records=["grades"])

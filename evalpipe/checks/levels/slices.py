@@ -7,7 +7,7 @@ import numpy as np
 from evalpipe.checks.check import Check, Need, Result, Unmet
 from evalpipe.checks.levels import fairness
 from evalpipe.checks.levels.missing import MISSING_LEVEL, absences, missing_levels
-from evalpipe.checks.levels.weak import WEAK_SLICE, LevelTest, level_tests, weak_slice
+from evalpipe.checks.levels.weak import WEAK_SLICE, LevelTest, level_tests, weak_slice, worst_levels
 from evalpipe.compare.differences import Interval, difference
 from evalpipe.compare.multiplicity import bonferroni_z
 from evalpipe.config.schema import Config
@@ -57,6 +57,12 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     summaries: list[SliceSummary] = []
     named = references(evaluation.config, evaluation.predictions.dataset.slicings)
     protected = {each.name for each in evaluation.config.fairness}
+    # A slice that crosses two protected columns stands in for the crossing that would be made.
+    crossed = {
+        each.name
+        for each in evaluation.config.slices
+        if len(each.columns) == 2 and protected.issuperset(each.columns)
+    } - protected
     for scope in (scope for scope in design.scopes if scope.role == "slice"):
         measurer = evaluation.measurer(scope)
         rows = measurer.bootstrap.actual.rows.round().astype(int).tolist()
@@ -89,16 +95,22 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
                 )
             if candidate in evaluation.examined:
                 tests += level_tests(measurer, measures, index)
-                if scope.name in protected:
-                    contrasts += fairness.against_reference(
+                if scope.name in protected | crossed:
+                    own = fairness.against_reference(
                         evaluation, scope, reference, candidate, measures
                     )
+                    contrasts += [each._replace(is_unasked=scope.name in crossed) for each in own]
         compared = adjusted(compared, evaluation.lookup, evaluation.catalogue, design.confidence)
         summaries.append(summary)
         yield Records(slices=[summary], comparisons=compared)
+    for scope in (scope for scope in design.scopes if scope.role == "crossing"):
+        more, figures = fairness.of_crossing(evaluation, scope, {x.name: x for x in summaries})
+        contrasts += more
+        yield Records(estimates=figures)
     yield from missing_levels(summaries)
     for who in evaluation.examined:
         yield from weak_slice(who, tests, 1 - design.confidence)
+        yield Records(worst_levels=worst_levels(who, tests))
     yield fairness.CHECK(contrasts) if protected else fairness.CHECK.skip(_NO_FAIRNESS)
 
 
@@ -137,5 +149,5 @@ CHECK = Check(
     _run,
     [_SLICES],
     [MISSING_LEVEL, WEAK_SLICE, fairness.DISPARITY],
-    ["slices", "estimates", "comparisons", "gaps", "weak_levels"],
+    ["slices", "estimates", "comparisons", "gaps", "weak_levels", "worst_levels"],
 )

@@ -12,6 +12,7 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.checks.check import Code, Result
 from evalpipe.checks.levels.like_rows import LikeRows
+from evalpipe.compare import false_alarms
 from evalpipe.compare.differences import Interval, p_value_of_lower
 from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.intervals.effective_size import kish
@@ -22,8 +23,9 @@ from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Records
+from evalpipe.results.lookup import grouped
 from evalpipe.results.privacy import is_withheld
-from evalpipe.results.reviews import WeakLevel
+from evalpipe.results.reviews import WeakLevel, WorstLevel
 
 WEAK_SLICE = Code("weak-slice", "a level on which a model does significantly worse")
 _LEVELS_NAMED = 3
@@ -44,6 +46,26 @@ class LevelTest:
     others: float
     rows: int
     p: float
+    p_of_gap: float  # against the other rows alone, whatever their scores
+
+    @property
+    def shortfall(self) -> float:
+        """How much worse the level's figure is than that of the other rows."""
+        ours, theirs = _errors(self.metric, np.array([self.value, self.others]))
+        return float(ours - theirs)
+
+    @property
+    def record(self) -> WeakLevel:
+        """What the results keep of it."""
+        return WeakLevel(
+            **self.candidate.who._asdict(),
+            slice=self.slice,
+            level=self.level,
+            metric=self.metric.id,
+            value=self.value,
+            elsewhere=self.others,
+            n=self.rows,
+        )
 
     @property
     def matters(self) -> bool:
@@ -72,11 +94,13 @@ def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Itera
         if not np.isfinite(p).any():
             continue
         # Both must hold, so the larger p counts: an intersection–union test.
-        p = np.maximum(p, like.p_value(weakness))
+        p_of_gap, p = p, np.maximum(p, like.p_value(weakness))
         for at in np.flatnonzero(np.isfinite(p)):
             figures = measure.value[at, 0], others[at], round(measure.n[at, 0]), p[at]
             who = design.candidates[candidate]
-            yield LevelTest(who, scope.name, scope.levels[at], measure.metric, *figures)
+            yield LevelTest(
+                who, scope.name, scope.levels[at], measure.metric, *figures, p_of_gap[at]
+            )
 
 
 def _weak_levels(who: Candidate, tests: list[LevelTest], alpha: float) -> list[LevelTest]:
@@ -102,33 +126,47 @@ def weak_slice(who: Candidate, tests: list[LevelTest], alpha: float) -> Iterator
     if not (weak := _weak_levels(who, tests, alpha)):
         yield WEAK_SLICE.clear(who)
         return
-    first, names = weak[0], [numbers.condition(x.slice, x.level) for x in weak[:_LEVELS_NAMED]]
-    also = f" It also does worse where {', and where '.join(names[1:])}." if names[1:] else ""
+    first, *rest = weak[:_LEVELS_NAMED]
+    # Every level of a column can be weak, each on another metric, so the metric is named.
+    others = [
+        f"{x.metric.name_in_list} is worse where {numbers.condition(x.slice, x.level)}"
+        for x in rest
+    ]
+    also = f" Also, {', and '.join(others)}." if others else ""
     if weak[_LEVELS_NAMED:]:
         also += f" Of {len(weak):,} weak levels, these cost the most rows."
     yield WEAK_SLICE.raised(
         who,
         severity="warning",
-        message=f"{who.in_words} does worse where {names[0]}: {first.metric.name_in_list} is "
+        message=f"{who.in_words} does worse where {numbers.condition(first.slice, first.level)}: "
+        f"{first.metric.name_in_list} is "
         f"{numbers.number(first.value, 2)} on "
         f"{numbers.counted(first.rows, first.metric.counted_over)}, "
         f"against {numbers.number(first.others, 2)} elsewhere.{also}",
         advice=f"This allows for the {len(tests):,} comparisons made. Decide whether the model "
         "may be used for these rows, and whether they need a cutoff of their own.",
     )
-    records = [
-        WeakLevel(
-            **who.who._asdict(),
-            slice=t.slice,
-            level=t.level,
-            metric=t.metric.id,
-            value=t.value,
-            elsewhere=t.others,
-            n=t.rows,
-        )
-        for t in weak
+    yield Records(weak_levels=[each.record for each in weak])
+
+
+def worst_levels(who: Candidate, tests: list[LevelTest]) -> list[WorstLevel]:
+    """A candidate's levels with a significant gap, the widest first, or else the nearest to one.
+
+    A model that finds nobody in a group has failed that group, even if its scores foresaw it.
+    """
+    behind = [t for t in tests if t.candidate is who and t.shortfall > 1e-9]
+    behind.sort(key=lambda t: (not t.metric.needs_threshold, -round(t.shortfall, 9)))
+    significant = [
+        t
+        for t in behind
+        if t.matters and bonferroni(t.p_of_gap, len(tests)) < false_alarms.WORST_LEVEL
     ]
-    yield Records(weak_levels=records)
+    nearest = sorted(behind, key=lambda t: (not t.metric.needs_threshold, round(t.p_of_gap, 9)))
+    by_level = grouped(significant or nearest[:1], lambda t: (t.slice, t.level))
+    return [
+        WorstLevel(**dict(own[0].record), significant=bool(significant))
+        for own in by_level.values()
+    ]
 
 
 def _errors(metric: Metric, share: Floats) -> Floats:

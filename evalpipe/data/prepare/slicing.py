@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
+from itertools import combinations as pairs_of
 
 import numpy as np
 import polars as pl
 
 from evalpipe.config.dataset import Period
 from evalpipe.config.divisions import Slice
+from evalpipe.config.schema import Config
 from evalpipe.data.parsing.bins import bin_names, number_name, quantile_edges
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.inference import typed
@@ -34,6 +36,7 @@ from evalpipe.errors import InputError, KeyPath
 MOST_LEVELS = 1_000
 MOST_LEVELS_TIMES_CLASSES = 10_000
 MISSING_LEVEL = "(missing)"
+_MOST_CROSSED_LEVELS = 200
 _UNBINNED = 20  # a numeric column with no more values than this keeps them as its levels
 _DEFAULT_BINS = 4
 _SAMPLE = 200_000
@@ -80,6 +83,7 @@ class Division:
     name: str
     axes: list[SliceColumn]
     combinations: Sequence[int] = ()  # of levels, those that occur, ascending
+    is_crossing: bool = False
 
     @property
     def column(self) -> str:
@@ -101,7 +105,7 @@ class Division:
             axis.column: ColumnLevels(axis.levels, axis.edges if axis.codes is None else None)
             for axis in self.axes
         }
-        return Slicing(self.name, self.column, levels, caveat or None, columns)
+        return Slicing(self.name, self.column, levels, caveat or None, columns, self.is_crossing)
 
     def combination(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
         """Each row's index among all combinations, whether they occur or not."""
@@ -155,6 +159,26 @@ def find_divisions(
     if problems:
         raise InputError(problems)
     return divisions, list(dict.fromkeys(notes))
+
+
+def find_crossings(
+    config: Config, divisions: Sequence[Division], scored: int
+) -> tuple[list[Division], list[str]]:
+    """Each pair of protected columns that no slice crosses yet, and notes on any too large."""
+    protected = {each.name for each in config.fairness if len(each.columns) == 1}
+    asked = [set(each.columns) for each in config.sliced.values()]
+    crossings, notes = [], []
+    for one, other in pairs_of([each for each in divisions if each.name in protected], 2):
+        if {one.name, other.name} in asked:
+            continue
+        width = len(other.axes[0].levels)
+        cells = [a * width + b for a in one.combinations for b in other.combinations]
+        if len(cells) > min(_MOST_CROSSED_LEVELS, MOST_LEVELS_TIMES_CLASSES // scored):
+            notes.append(f"{one.name!r} and {other.name!r} have too many levels to be crossed.")
+        else:
+            name = f"{one.name} × {other.name}"
+            crossings.append(Division(name, one.axes + other.axes, cells, is_crossing=True))
+    return crossings, notes
 
 
 def _check_size(levels: int, classes: int, cure: str, at: KeyPath = ()) -> None:

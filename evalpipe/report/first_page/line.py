@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Line:
+class SummaryLine:
     """A topic and a sentence or two on it, which name their model."""
 
     topic: str  # a word or two, for the margin

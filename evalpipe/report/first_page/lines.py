@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from evalpipe.report.first_page.line import Line
+from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.view import View
 
 # Each yields nothing where it has nothing to say.
-LINES: list[Callable[[View], Iterable[Line]]] = []
+LINES: list[Callable[[View], Iterable[SummaryLine]]] = []

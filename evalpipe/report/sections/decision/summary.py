@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
-from evalpipe.report.first_page.line import Line
+from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.lines import LINES
 from evalpipe.report.formats.summary import waiver_line, worst_first
 from evalpipe.report.latest import fresh_sentence, lead_sentences, todays_news, verdict_dates
@@ -58,7 +58,7 @@ class Overview(Part):
     other_findings: int
     waivers: Sequence[tuple[str, str]] = ()  # what became of each, and its terms
     lead: str = ""
-    lines: Sequence[Line] = ()
+    lines: Sequence[SummaryLine] = ()
     models: Table | None = None  # in place of the tiles, where there is a choice to make
     caveats: str = ""  # for the page that is signed
 
