@@ -13,6 +13,7 @@ from evalpipe.checks.candidates.comparisons import check_primary
 from evalpipe.checks.catalogue import NO_LABELS, check_codes, check_data, check_predictions
 from evalpipe.checks.check import Checked, combine, gather
 from evalpipe.checks.conclusions import with_conclusions
+from evalpipe.checks.diagnosis.examples import keep_one_models
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.drift.monitor import UNMONITORED, Monitored, monitor
 from evalpipe.checks.levels.missing import missing_report, withheld_report
@@ -262,7 +263,7 @@ def results(
         reported = replace(reported, outcomes=outcomes_of(statistics), shuffled={})
     waived = with_waivers(config.waivers, history)
     judged = with_conclusions(with_checks(judge_gates(config.gates, waived)))
-    return Finished(with_verdict(config.fail_on, judged), reported)
+    return Finished(keep_one_models(with_verdict(config.fail_on, judged)), reported)
 
 
 def describe(stage: str, config: Config) -> str | None:

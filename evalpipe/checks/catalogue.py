@@ -1,7 +1,15 @@
 """Every check, by what it is given. Within a severity, findings keep this order."""
 
 from evalpipe.checks import change, unused_keys
-from evalpipe.checks.candidates import best_of_many, comparisons, flips, overfit, skill, swaps
+from evalpipe.checks.candidates import (
+    best_of_many,
+    comparisons,
+    flips,
+    overfit,
+    same_volume,
+    skill,
+    swaps,
+)
 from evalpipe.checks.check import Check, Checked, Code, Unmet, combine
 from evalpipe.checks.diagnosis import examples, importance, labels, segments
 from evalpipe.checks.levels import grades, periods, slices
@@ -35,6 +43,7 @@ OF_PREDICTIONS: list[Check[Evaluation]] = [
     undeclared_text.CHECK,
     comparisons.CHECK,
     swaps.CHECK,
+    same_volume.CHECK,
     flips.CHECK,
     curves.CHECK,
     benefit.CHECK,

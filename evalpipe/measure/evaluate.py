@@ -127,6 +127,12 @@ class Evaluation(Measurement):
         return self.config.primary or self.lookup.shared_by_all(self.task.roles.primary)
 
     @cached_property
+    def champion(self) -> Candidate:
+        """The candidate that the others are compared with."""
+        named = (each for each in self.lookup.leaders if each.model == self.config.champion)
+        return next(named, self.lookup.headline)
+
+    @cached_property
     def gated(self) -> list[Candidate]:
         """The candidates that some gate judges."""
         named = {
@@ -139,8 +145,13 @@ class Evaluation(Measurement):
 
     @cached_property
     def examined(self) -> list[Candidate]:
-        """Those that checks look at: each model's first resampling, and any that a gate judges."""
-        return [x for x in self.design.candidates if x in self.lookup.leaders or x in self.gated]
+        """Those that checks look at: any that leads its model, is gated, or is the best of all."""
+        chosen = [*self.lookup.leaders, *self.gated]
+        values = {x.who: self.lookup.value(str(self.primary), x) for x in self.design.candidates}
+        if known := {who: value for who, value in values.items() if value is not None}:
+            pick = max if self.catalogue[str(self.primary)].better == "higher" else min
+            chosen.append(self.lookup.candidate_of(*pick(known, key=known.__getitem__)))
+        return [each for each in self.design.candidates if each in chosen]
 
     @cached_property
     def along_cutoffs(self) -> list[AlongCutoffs]:

@@ -22,16 +22,7 @@ def capitalised(text: str) -> str:
 
 def cutoff_text(threshold: Threshold | None) -> str:
     """`cutoff 0.5`, or what stands in for one."""
-    if threshold is None:
-        return "no threshold"
-    if threshold.class_cutoffs:
-        return "a cutoff for each tag"
-    if threshold.cutoff is None:
-        return "predicted labels" if threshold.kind == "label" else "no single cutoff"
-    if threshold.on_confidence:
-        is_never = threshold.cutoff > 1
-        return "no answers" if is_never else f"confidence ≥ {numbers.cutoff(threshold.cutoff, 12)}"
-    return f"cutoff {printed(threshold)}"
+    return threshold.in_words if threshold else "no threshold"
 
 
 def printed(threshold: Threshold | None) -> str:

@@ -5,6 +5,7 @@ from evalpipe.report.view import View, joined
 from evalpipe.results.document import ModelFileSummary
 from evalpipe.results.lookup import grouped, of
 from evalpipe.results.reviews import Flip, FlipSide
+from evalpipe.verdict.price import fixes_and_breaks
 
 _MOST_RIVALS = 5
 
@@ -26,7 +27,6 @@ def file_in_words(file: ModelFileSummary) -> str:
 def swaps_in_words(view: View) -> str:
     """A sentence for each rival, with the level in which switching loses most."""
     data, sentences = view.document.dataset, []
-    noun = "item" if any(each.own_file for each in view.candidates) else "row"
     for rival in view.leaders[:_MOST_RIVALS]:
         own = [
             swap
@@ -34,13 +34,8 @@ def swaps_in_words(view: View) -> str:
             if swap.baseline_model == view.champion.model and view.is_main(swap, swap.threshold)
         ]
         for swap in (swap for swap in own if swap.slice is None):
-            fixed = numbers.counted(round(swap.fixed), noun)
-            if data.is_weighted:
-                fixed = f"{noun}s that weigh {swap.fixed:,.0f}"
-            text = (
-                f"Switching from {swap.baseline_model} to {view.label(rival)} fixes {fixed} and "
-                f"breaks {swap.broken:,.0f}"
-            )
+            counts = fixes_and_breaks(view.document, swap.fixed, swap.broken)
+            text = f"Switching from {swap.baseline_model} to {view.label(rival)} {counts}"
             worst = min(own, key=lambda each: (each.slice is None, each.fixed - each.broken))
             if worst.slice and worst.broken > worst.fixed:
                 text += (

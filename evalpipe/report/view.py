@@ -14,7 +14,7 @@ from evalpipe.results.document import Candidate, Document, data_date
 from evalpipe.results.figures import Comparison, Confusion, Estimate
 from evalpipe.results.judgement import GateResult, Move
 from evalpipe.results.keys import CandidateId
-from evalpipe.results.lookup import KeyedT, Lookup, champion_of, of
+from evalpipe.results.lookup import KeyedT, Lookup, champion_of, led_by, of
 from evalpipe.results.privacy import WHY_WITHHELD
 from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
@@ -90,8 +90,14 @@ def dates_in_words(document: Document) -> str:
 class View(Lookup):
     """Finds and words the document's figures. Templates get it as `view`."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, in_config_order: bool = False) -> None:
+        """The recommended candidate leads as the `headline`, unless the config's order is kept."""
+        self._as_configured = document.candidates
+        advice = document.recommendation if document.has_labels and not in_config_order else None
+        document = led_by(advice.front_runner, document) if advice else document
         super().__init__(document.candidates, document.thresholds, document.estimates)
+        if advice:
+            self.headline = self.candidate_of(advice.front_runner, advice.resampling)
         self.document, self.task = document, task_of(document.dataset)
         self.catalogue = self.task.catalogue(document.config.get("metrics"))
         self.classes, self.about = self.task.classes, self.task.about
@@ -185,10 +191,7 @@ class View(Lookup):
     @cached_property
     def leading(self) -> list[str]:
         """The four to six metrics that lead the report, chosen to suit the class balance."""
-        shown = self.defined(self.task.leading(self.document.majority, bool(self.costs)))[:6]
-        if len(shown) < 4:
-            shown = self.defined(dict.fromkeys([*shown, *self.task.roles.spare]))[:5]
-        return shown
+        return self.task.headline_metrics(self.document, lambda id: self.value(id) is not None)
 
     @cached_property
     def measured(self) -> list[str]:
@@ -246,16 +249,18 @@ class View(Lookup):
     @cached_property
     def drawn(self) -> Sequence[Candidate]:
         """What charts show: everything or, where that would be a tangle, each model once."""
-        if len(self.candidates) <= _MOST_DRAWN or len(self.models) == 1:
-            return self.candidates
-        return self.leaders
+        is_all = len(self.candidates) <= _MOST_DRAWN or len(self.models) == 1
+        shown = self.candidates if is_all else self.leaders
+        return [self.headline, *(each for each in shown if each is not self.headline)]
 
     @cached_property
     def _styles(self) -> dict[CandidateId, Style]:
-        ordered = dict.fromkeys(each.who for each in [*self.drawn, *self.candidates])
+        # In the config's order, so that a model keeps its style whichever is recommended.
+        models = list(dict.fromkeys(each.model for each in self._as_configured))
+        ordered = sorted(self._as_configured, key=lambda each: each not in self.drawn)
         styles = {}
-        for position, who in enumerate(ordered):
-            hue = self.models.index(who.model) if len(self.models) > 1 else position
+        for position, who in enumerate(each.who for each in ordered):
+            hue = models.index(who.model) if len(models) > 1 else position
             laps, turn = divmod(hue, len(MODEL_COLOURS))
             styles[who] = nth_style(position + laps, MODEL_COLOURS[turn])
         return styles

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from evalpipe import numbers
 from evalpipe.compare.differences import Interval
 from evalpipe.results import monitoring, reviews
 from evalpipe.results.keys import CandidateId, Key
@@ -40,6 +41,18 @@ class Threshold(Keyed):
     def is_chosen(self) -> bool:
         """Whether the rows chose the cutoff, so that another run would have another."""
         return self.kind in ("fitted", "top")
+
+    @property
+    def in_words(self) -> str:
+        """`cutoff 0.5`, in the fewest digits that give the same counts, or what stands for one."""
+        if self.class_cutoffs:
+            return "a cutoff for each tag"
+        if self.cutoff is None:
+            return "predicted labels" if self.kind == "label" else "no single cutoff"
+        if self.on_confidence:
+            is_never = self.cutoff > 1
+            return "no answers" if is_never else f"confidence ≥ {numbers.cutoff(self.cutoff, 12)}"
+        return f"cutoff {numbers.exact(self.cutoff if self.printed is None else self.printed)}"
 
 
 class Estimate(Keyed):
@@ -354,6 +367,8 @@ class Records(Record):
     unpredicted: list[Unpredicted] = []
     labelling: list[Labelling] = []
     swaps: list[reviews.Swap] = []
+    head_to_head: list[Comparison] = []  # between challengers, on the primary metric
+    same_volume: list[reviews.SameVolume] = []
     samples: list[monitoring.SampleSummary] = []
     sample_estimates: list[SampleEstimate] = []
     drift: list[monitoring.ColumnDrift] = []

@@ -8,6 +8,7 @@ from evalpipe.results.figures import Estimate
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.monitoring import MixSplit
 from evalpipe.results.record import Keyed, Record
+from evalpipe.results.reviews import Disparity
 
 Severity = Literal["critical", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")  # the gravest first
@@ -153,8 +154,10 @@ class Recommendation(Record):
     resampling: str | None = None
     threshold: str | None = None  # the name of its main threshold
     cutoff: float | None = None  # the one to deploy
+    summary: str = ""  # how `reason` begins: the action and its main ground
     reason: str
     losses: list[str] = []  # metrics on which it is significantly worse than the champion there
+    new_disparities: list[Disparity] = []  # its significant ones that the champion lacks
     front_runner: str  # the model that is recommended or, failing that, comes nearest
 
 

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from evalpipe.compare.differences import Interval
 from evalpipe.results.document import Candidate, Document
-from evalpipe.results.figures import Comparison, Estimate, Threshold
+from evalpipe.results.figures import Comparison, Estimate, Records, Threshold
 from evalpipe.results.keys import CandidateId, Key
-from evalpipe.results.record import Keyed
+from evalpipe.results.record import Keyed, Record
 
 KeyedT = TypeVar("KeyedT", bound=Keyed)
 _Item = TypeVar("_Item")
@@ -126,12 +126,34 @@ class Lookup:
 def look_in(document: Document, estimates: Iterable[Estimate] | None = None) -> Lookup:
     """`estimates` may be one period's or an earlier run's, in place of the document's own."""
     found = document.estimates if estimates is None else estimates
-    return Lookup(document.candidates, document.thresholds, found, document.comparisons)
+    differences = [*document.head_to_head, *document.comparisons]
+    return Lookup(document.candidates, document.thresholds, found, differences)
 
 
 def champion_of(document: Document) -> Candidate:
     """The candidate that the others are compared with: the champion, with its first resampling."""
     return next(each for each in document.candidates if each.model == document.champion)
+
+
+def led_by(model: str, document: Document) -> Document:
+    """The document with this model's records first in every list, for any section to lead with.
+
+    The thresholds keep their order, which says which of them is the main one.
+    """
+    if model == document.candidates[0].model:
+        return document
+
+    def reordered(record: Record, names: Iterable[str]) -> dict[str, list[Record]]:
+        return {
+            name: sorted(getattr(record, name), key=lambda x: getattr(x, "model", None) != model)
+            for name in names
+            if name != "thresholds"
+        }
+
+    own = document.conclusions
+    conclusions = own.model_copy(update=reordered(own, type(own).model_fields))
+    lists = reordered(document, ["candidates", *Records.model_fields])
+    return document.model_copy(update={**lists, "conclusions": conclusions})
 
 
 def against_champion(document: Document) -> list[Comparison]:

@@ -23,6 +23,21 @@ class Swap(Keyed):
     broken: float
 
 
+class SameVolume(Keyed):
+    """A challenger at the cutoff that flags the nearest share of the rows to the champion's."""
+
+    cutoff: float
+    selection_rate: float
+    recall: float | None = None
+    precision: float | None = None
+
+
+def is_like_volume(one: float, other: float) -> bool:
+    """Whether two selection rates flag, and also pass, within a tenth as many rows."""
+    sides = ((one, other), (1 - one, 1 - other))
+    return all(max(pair) <= 1.1 * min(pair) + 1e-9 for pair in sides)
+
+
 class FlipSide(Record):
     """What one model made of an item."""
 

@@ -119,6 +119,13 @@ class Task(TaskWording):
         repeats = groups.OF_REPEATS if self.has_repeats else ()
         return *(groups.ANSWERING if self.abstains else ()), first, *repeats, *top, *rest
 
+    def headline_metrics(self, document: Document, is_defined: Callable[[str], bool]) -> list[str]:
+        """Four to six of those, with others in the place of any that a model's output lacks."""
+        leading = self.leading(document.majority, bool(self.error_costs(document)))
+        shown = list(filter(is_defined, leading))[:6]
+        spare = list(filter(is_defined, dict.fromkeys([*shown, *self.roles.spare])))
+        return shown if len(shown) >= 4 else spare[:5]
+
     @abstractmethod
     def _leading(self, majority: MajorityBaseline, priced: bool) -> Ids: ...
 

@@ -98,7 +98,8 @@ def model_order(trial, random):
         return _unordered(without(facts(document | {"gates": gates}), of_the_first), models)
 
     reordered = case.copy(config=case.config | {"models": models, "champion": champion})
-    trial.assert_same(reordered, view, reshuffled=True)
+    named = case.copy(config=case.config | {"champion": champion})  # which declares it in use
+    trial.assert_same(reordered, view, one=named if case.trains else None, reshuffled=True)
 
 
 def _can_be_negated(case):
@@ -186,7 +187,7 @@ def _weighted_values(document):
         if place.field.startswith(("drift.", "history.drift.")) or place.get("metric") == "psi":
             # An empty bin counts as half a row, and a number that three rows share has a bin.
             return place.get("column") == "colour" and not place.get("period")
-        if place.field.startswith(("comparisons.", "gates.", "history.")):
+        if place.field.startswith(("comparisons.", "head_to_head.", "gates.", "history.")):
             # These are net of selection bias, which more rows make smaller.
             return place.get("threshold") not in fitted and place.get("metric") != "volume"
         return True

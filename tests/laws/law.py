@@ -11,7 +11,7 @@ from tests.laws.facts import describe, differing, facts
 
 # No seed may change these, so sampling error is no excuse for a difference in them.
 POINT_ESTIMATES = re.compile(
-    r"(estimates|sample_estimates|periods|gates)\.value|comparisons\.difference"
+    r"(estimates|sample_estimates|periods|gates)\.value|(comparisons|head_to_head)\.difference"
     r"|(thresholds|confusions|swaps|dataset|majority|slices|samples)\..*"
 )
 INFERENCE = re.compile(

@@ -25,12 +25,12 @@ def review(skills, least=None, judged="each", seed=0, **keys):
     ("skills", "least", "said"),
     [
         ((1, 2), None, "Choose b: it is better than a on ROC AUC"),
-        ((1, 2, 3), 0.85, "Choose c: .* passes its gates. b is better too"),
+        ((1, 2, 3), 0.85, "Choose c: .* passes its gates. It is also better than b"),
         ((2, 1), None, "Keep a: b is worse on ROC AUC"),
-        ((2, 2), None, "On ROC AUC, these rows cannot tell"),
-        ((1, 2), 0.92, "b is better .* do not settle its gates"),
-        ((1, 2), 0.98, "No model is recommended: a fails a requirement"),
-        ((2, 1), 0.92, "These rows do not settle the gates of a"),
+        ((2, 2), None, "Undecided: on ROC AUC, these rows cannot tell"),
+        ((1, 2), 0.92, "Undecided: b is better .* has an inconclusive gate"),
+        ((1, 2), 0.98, "No model is recommended: a fails the gate"),
+        ((2, 1), 0.92, "Undecided: a has an inconclusive gate"),
     ],
 )
 def test_the_sentence(skills, least, said):
@@ -39,7 +39,7 @@ def test_the_sentence(skills, least, said):
 
 def test_a_better_model_that_fails_its_gate_is_not_chosen():
     said = review((1, 2), 0.98, "b").recommendation.reason
-    assert said == "Keep a: b is better on ROC AUC, but fails a requirement."
+    assert re.fullmatch("No model is recommended: b is better .* falls short there too.", said)
 
 
 def test_equal_models_are_seldom_told_apart():
@@ -49,7 +49,7 @@ def test_equal_models_are_seldom_told_apart():
 
 def test_a_verdict_is_in_the_row_of_its_own_model():
     page = render(review((1, 3), 0.9, "b", report={"sections": ["summary"]}))
-    first, second = re.findall(r'<tr><th scope="row">.*?</tr>', page, re.DOTALL)
+    second, first = re.findall(r'<tr><th scope="row">.*?</tr>', page, re.DOTALL)
     assert ("No gate" in first, "Pass" in first, "Pass" in second) == (True, False, True)
     assert 'class="tiles"' not in page
 
@@ -61,4 +61,4 @@ def test_with_no_gates_there_is_no_banner():
 
 
 def test_a_model_is_not_chosen_for_having_no_gate():
-    assert review((1, 2), 0.6, "a").recommendation.reason.endswith("but no gate has judged it.")
+    assert review((1, 2), 0.6, "a").recommendation.reason.endswith("not been judged by any gate.")

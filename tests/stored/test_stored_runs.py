@@ -78,14 +78,13 @@ def test_a_stored_run_gets_the_recommendation_that_its_page_gave(tmp_path):
     (run,) = HERE.glob("format-1-late/history/choice/*/results.json")
     stored, results = json.loads(run.read_bytes()), evalpipe.load(run)
     assert "recommendation" not in stored
-    assert results.recommendation.model_dump() == {
+    assert "The price: recall falls from" in results.recommendation.reason
+    assert results.recommendation.model_dump(exclude={"summary", "reason", "new_disparities"}) == {
         "action": "switch",
         "model": "new",
         "resampling": "none",
         "threshold": "launch",
         "cutoff": 0.5,
-        "reason": "Choose new: it is better than old on ROC AUC, at +0.21 (+0.15 to +0.26), and "
-        "passes its gates.",
         "losses": ["recall", "fnr"],
         "front_runner": "new",
     }

@@ -1,13 +1,14 @@
-"""Each candidate against the champion, and against any model that a gate names, on all rows."""
+"""Each candidate against the champion, against any model that a gate names, and head to head."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from evalpipe.checks.check import Check, Need, Result
 from evalpipe.config.schema import Config
 from evalpipe.errors import InputError
-from evalpipe.measure.estimate.differences import adjusted, compare
+from evalpipe.measure.estimate.differences import adjusted, compare, with_outcomes
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.figures import Records
+from evalpipe.results.figures import Comparison, Records
 from evalpipe.tasks import Task
 
 
@@ -38,7 +39,32 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     ]
     confidence = evaluation.design.confidence
     yield Records(comparisons=adjusted(found, evaluation.lookup, catalogue, confidence))
+    among_challengers = list(_head_to_head(evaluation))
+    yield Records(head_to_head=with_outcomes(among_challengers, catalogue, confidence))
+
+
+def _head_to_head(evaluation: Evaluation) -> Iterator[Comparison]:
+    """Every two challengers on the primary metric, from replicates that are at hand already.
+
+    Which is chosen depends on the figures and the gates, so all the pairs are one family.
+    """
+    own = {
+        at: {
+            (form, threshold): measure
+            for (form, threshold), measure in evaluation.measures[at].items()
+            if form.metric.id == evaluation.primary and not form.named
+            if evaluation.lookup.is_main(who, threshold)
+        }
+        for at, who in enumerate(evaluation.design.candidates)
+        if who.who != evaluation.champion.who
+    }
+    wanted = {form for measures in own.values() for form, _ in measures}
+    by_name = sorted(own, key=lambda at: evaluation.design.candidates[at].who)
+    for pair in combinations(by_name, 2):
+        mine, theirs = own[pair[0]], own[pair[1]]
+        found = compare(evaluation.overall, pair, mine, theirs, wanted, evaluation.by_period)
+        yield from (each for each in found if each.p is not None)
 
 
 _RIVAL = Need[Evaluation]("candidates", lambda e: e.reduced.pairs, "There is only one candidate.")
-CHECK = Check("comparisons", _run, [_RIVAL], records=["comparisons"])
+CHECK = Check("comparisons", _run, [_RIVAL], records=["comparisons", "head_to_head"])

@@ -1,4 +1,4 @@
-"""The errors that the headline model was surest of. A report holds rows only if it is asked to."""
+"""The errors that a model was surest of. A report holds rows only if it is asked to."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,7 @@ from evalpipe.measure.decisions.answers import Tags
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
+from evalpipe.results.document import Document
 from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Example
 
@@ -51,7 +52,26 @@ def _errors(batch: Batch, decision: Decision, model: ConfidenceModel) -> pl.Data
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
-    config, decision = evaluation.config, evaluation.reduced.decisions[0]
+    """Which model will be recommended is not known yet. `keep_one_models` drops the others'."""
+    for at, who in enumerate(evaluation.design.candidates):
+        if who in evaluation.lookup.leaders:
+            for decision in evaluation.reduced.decisions_of(at)[:1]:
+                yield from _of_decision(evaluation, decision)
+
+
+def keep_one_models(document: Document) -> Document:
+    """The document with only the examples of the model that leads the report, if it has any."""
+    advice = document.recommendation
+    if not (advice and document.examples):
+        return document
+    decided = [each.model for each in document.thresholds]
+    model = advice.front_runner if advice.front_runner in decided else decided[0]
+    own = [each for each in document.examples if each.model == model]
+    return document.model_copy(update={"examples": own})
+
+
+def _of_decision(evaluation: Evaluation, decision: Decision) -> Iterator[Result]:
+    config = evaluation.config
     model = ConfidenceModel.fitted(decision.candidate, sample_of(evaluation))
 
     def surest(errors: pl.DataFrame) -> pl.DataFrame:

@@ -181,13 +181,22 @@ def adjusted(
             families[c.metric, threshold, c.baseline, c.slice, c.class_ is None].append(position)
     result = list(comparisons)
     for members in families.values():
-        family = holm(np.array([comparisons[position].p for position in members]))
-        for position, p in zip(members, family.tolist(), strict=True):
-            comparison = comparisons[position]
-            better = catalogue[comparison.metric].better
-            outcome: Outcome | None = "cannot tell apart" if better else None
-            if better and p < 1 - confidence:
-                higher = (comparison.difference or 0) > 0
-                outcome = "better" if higher == (better == "higher") else "worse"
-            result[position] = comparison.model_copy(update={"p_adjusted": p, "outcome": outcome})
+        family = with_outcomes([comparisons[at] for at in members], catalogue, confidence)
+        for position, comparison in zip(members, family, strict=True):
+            result[position] = comparison
+    return result
+
+
+def with_outcomes(
+    family: list[Comparison], catalogue: Catalogue, confidence: float
+) -> list[Comparison]:
+    """One family of tests, each with its p after Holm's adjustment and the outcome by that."""
+    result, p_values = [], holm(np.array([each.p for each in family], float))
+    for comparison, p in zip(family, p_values.tolist(), strict=True):
+        better = catalogue[comparison.metric].better
+        outcome: Outcome | None = "cannot tell apart" if better else None
+        if better and p < 1 - confidence:
+            higher = (comparison.difference or 0) > 0
+            outcome = "better" if higher == (better == "higher") else "worse"
+        result.append(comparison.model_copy(update={"p_adjusted": p, "outcome": outcome}))
     return result

@@ -95,7 +95,7 @@ def index_entry(document: Document, past: Sequence[PastRun] | None = None) -> In
     )
     if not document.has_rows:
         return entry
-    view = View(document)
+    view = View(document, in_config_order=True)  # a trend must stay that of one model
     leading = view.headline_estimates()
     # A gate on one level, class or rival would put its verdict beside a figure it did not judge.
     judged = {
