@@ -66,6 +66,11 @@ def interval(
     return ("–" if all(end[0].isdigit() for end in ends) else " to ").join(ends)
 
 
+def from_to(low: float, high: float, *, signed: bool = False) -> str:
+    """`0.58 to 0.87`: an interval inside a sentence."""
+    return interval(low, high, signed=signed).replace("–", " to ")
+
+
 def with_interval(
     value: float | None, low: float | None, high: float | None, *, signed: bool = False
 ) -> str:

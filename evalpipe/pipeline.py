@@ -17,6 +17,7 @@ from evalpipe.checks.diagnosis.examples import keep_one_models
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.drift.monitor import UNMONITORED, Monitored, monitor
 from evalpipe.checks.levels.missing import missing_report, withheld_report
+from evalpipe.checks.levels.pooling import with_pooled
 from evalpipe.checks.levels.slices import check_slice_metrics, references
 from evalpipe.checks.rows import leakage as leaks
 from evalpipe.checks.rows.staleness import why_empty
@@ -241,7 +242,7 @@ def document(
     fields = gather([measured, findings])
     fields |= {"sample_estimates": samples.estimates, "fresh": watching.fresh}
     fields |= {"cross_check": cross_check, "primary": statistics.primary if statistics else None}
-    return as_document(loaded, options, reported, fields)
+    return with_pooled(loaded.config, as_document(loaded, options, reported, fields))
 
 
 @GRAPH.stage

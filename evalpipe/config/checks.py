@@ -349,9 +349,15 @@ def _slices(config: Config, metrics: Catalogue) -> Problems:
         yield from _rising(each.bins if isinstance(each.bins, list) else [], (*at, "bins"))
         if each.order and each.bins not in (None, "none") and len(each.columns) == 1:
             yield Problem("Bins are in order already. Remove this.", (*at, "order"))
+        if each.pool and each.bins not in (None, "none"):
+            message = "Ranges of a number are no sample of places. Remove `bins`, or this."
+            yield Problem(message, (*at, "pool"))
         for name in each.metrics or ():
             yield from unknown_metric(name, metrics, (*at, "metrics"))
     for index, group in enumerate(config.fairness):
+        if group.pool:
+            message = "Only `slices` are pooled. List the column there too, and move this key."
+            yield Problem(message, ("fairness", index, "pool"))
         for same in (each for each in config.slices if each.name == group.name):
             for key in given_keys(group, ("bins", "order", "metrics")):
                 if getattr(group, key) != getattr(same, key):

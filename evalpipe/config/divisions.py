@@ -25,6 +25,7 @@ Bins = Annotated[
 BinsOrNone = Annotated[
     Annotated[Literal["none"], THEN] | Annotated[Bins, ELSE], when(lambda value: value == "none")
 ]
+_POOL = "The levels are a sample of places, such as sites: predict the figures at a new one."
 
 
 class Levels(KeyGroup):
@@ -35,6 +36,7 @@ class Levels(KeyGroup):
 
 class Slice(Levels):
     columns: Texts = doc("The columns to slice by. Several are crossed.", ..., min_length=1)
+    pool: bool = doc(_POOL, False)
 
     @property
     def name(self) -> str:
@@ -46,6 +48,7 @@ class BinnedSlice(Levels):
     """A slice of one column, as it is usually written."""
 
     column: Texts = doc("The column to slice by.", ...)
+    pool: bool = doc(_POOL, False)
 
 
 class Protected(Slice):

@@ -21,6 +21,7 @@ OF_REPEATS = ("consistency",)
 GAINS = ("recall", "precision")
 
 CALIBRATION = ("brier", "log_loss", "ece", "oe_ratio", "calibration_intercept", "calibration_slope")
+OF_A_NEW_PLACE = ("oe_ratio", "calibration_slope")  # pooled over sites, beside the ranking
 PER_CLASS = ("precision", "recall", "f1", "specificity", "roc_auc", "average_precision")
 
 # These repeat another metric or do not measure merit, so the page leaves out their differences.

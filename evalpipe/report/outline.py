@@ -6,7 +6,7 @@ from evalpipe.report.parts import Section
 from evalpipe.report.sections.change import monitoring, trends
 from evalpipe.report.sections.cutoffs import answering, benefit, resampling, thresholds
 from evalpipe.report.sections.decision import comparison, findings, gates, summary
-from evalpipe.report.sections.failures import diagnosis, groups, slices
+from evalpipe.report.sections.failures import diagnosis, groups, places, slices
 from evalpipe.report.sections.quality import calibration, curves, errors, metrics
 from evalpipe.report.sections.record import data, formulas, record
 from evalpipe.report.view import View
@@ -35,6 +35,7 @@ _OUTLINE: dict[str, list[Callable[[View], Section | None]]] = {
         resampling.resampling,
     ],
     "Where does it fail?": [
+        places.pooled,
         slices.slices,
         groups.fairness,
         diagnosis.segments,

@@ -8,6 +8,7 @@ from evalpipe import numbers
 from evalpipe.compare.differences import Interval
 from evalpipe.results import monitoring, reviews
 from evalpipe.results.keys import CandidateId, Key
+from evalpipe.results.pooling import Pooled
 from evalpipe.results.record import Keyed, Record
 
 Outcome = Literal["better", "worse", "cannot tell apart"]
@@ -357,6 +358,7 @@ class Records(Record):
     folds: list[FoldValue] = []
     slices: list[SliceSummary] = []
     gaps: list[Gap] = []
+    pooled: list[Pooled] = []
     # With `dataset.time`: `slice` is day, week or month and `level` the period's first date.
     periods: list[Estimate] = []
     # For each resampled candidate: its model without resampling, with the cutoff moved until it

@@ -267,7 +267,7 @@ def _axis(
             raise (Unsettled if isinstance(bad, Ambiguous) else InputError)(str(bad)) from None
         read = pl.Series(spellings)
     are_amounts = read.dtype.is_numeric() and (is_binned or not _are_codes(values))
-    if are_amounts and (is_binned or not (spec.bins or spec.order)):
+    if are_amounts and (is_binned or not (spec.bins or spec.order or spec.pool)):
         distinct = read.drop_nulls().n_unique()
         if isinstance(spec.bins, list):
             return SliceColumn(column, [*bin_names(spec.bins), MISSING_LEVEL], edges=spec.bins)

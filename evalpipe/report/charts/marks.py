@@ -35,6 +35,7 @@ THEME = {
 }
 _LINE_HEIGHT = 15
 _DOT_LEFT, _DOT_RIGHT = 18, 92
+_FOREST_LEFT, _FOREST_COLUMNS = 96, 14
 _LABEL_COLUMNS = 46  # characters to a line of a dot plot's label; wide ones count double
 
 
@@ -168,10 +169,17 @@ def _dot_layers(plot: DotPlot, width: int) -> tuple[list[Layer], int]:
     rules: Points = []
     markers: Points = []
     y = 0
-    for label, dots in plot.groups:
-        for line in wrapped(label):
+    left, columns = (_FOREST_LEFT, _FOREST_COLUMNS) if plot.totals else (_DOT_LEFT, _LABEL_COLUMNS)
+    for place, (label, dots) in enumerate(plot.groups):
+        if place == len(plot.groups) - plot.totals:
             y += _LINE_HEIGHT
-            texts.append({"left": -_DOT_LEFT + 2, "y": y, "text": line, "colour": plots.INK})
+            ends = {"x": plot.x.domain[0], "x2": plot.x.domain[1], "y": y - 2, "y2": y - 2}
+            rules.append(ends | {"colour": plots.FAINT})
+        top = y
+        for line in wrapped(label, columns):
+            y += _LINE_HEIGHT
+            texts.append({"left": -left + 2, "y": y, "text": line, "colour": plots.INK})
+        below_label, y = y, top if plot.totals else y
         for dot in dots:
             y += _LINE_HEIGHT
             colour = dot.style.colour
@@ -184,7 +192,7 @@ def _dot_layers(plot: DotPlot, width: int) -> tuple[list[Layer], int]:
             markers.append(
                 {"x": dot.value, "y": y, "tip": dot.tip} | _marker(dot.style, 52, colour)
             )
-        y += 6
+        y = max(y, below_label) + (1 if plot.totals and len(dots) == 1 else 6)
     x = _position("x", plot.x)
     x["axis"] |= {"grid": False, "domain": True, "ticks": True, "tickCount": 4}
     pixels = {"type": "quantitative", "scale": None, "axis": None}
@@ -208,6 +216,7 @@ def specification(plot: Plot) -> dict[str, Any]:
     padding = {"left": plots.LEFT, "right": plots.RIGHT, "top": plots.TOP, "bottom": plots.BOTTOM}
     if isinstance(plot, DotPlot):
         padding |= {"left": _DOT_LEFT, "right": _DOT_RIGHT, "top": 0, "bottom": plots.BOTTOM + 6}
+        padding |= {"left": _FOREST_LEFT} if plot.totals else {}
     width = plots.WIDTH - padding["left"] - padding["right"]
     if isinstance(plot, DotPlot):
         layers, height = _dot_layers(plot, width)

@@ -128,6 +128,8 @@ class DotPlot:
 
     x: Axis
     groups: list[tuple[str, list[Dot]]]
+    # Of a forest plot, whose labels stand beside the dots: the last so many groups sum up the rest.
+    totals: int = 0
 
     @staticmethod
     def spanning(

@@ -10,7 +10,7 @@ from scipy.special import bdtr
 from evalpipe import numbers
 from evalpipe.compare import false_alarms
 from evalpipe.config.gates import Gate
-from evalpipe.data.parsing.vocabulary import find
+from evalpipe.data.prepare.classes.naming import named_classes
 from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.intervals.proportion import wilson
 from evalpipe.intervals.spread import critical_z
@@ -33,14 +33,6 @@ class GateCell:
     figure: Observed = field(default_factory=Observed)
     is_small: bool = False  # `min_n` excuses it, unless it fails significantly
     absence: Objection | None = None  # why it has no evidence
-
-
-def named_classes(gate: Gate, classes: list[str]) -> list[str]:
-    """The classes that the gate names, as the data spells them."""
-    if gate.class_ == "each":
-        return classes
-    written = [gate.class_] if isinstance(gate.class_, str) else gate.class_ or []
-    return [find(name, classes) or name for name in written]
 
 
 def cells_of(observer: Observer, gate: Gate, model: str) -> list[GateCell]:

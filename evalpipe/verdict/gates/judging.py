@@ -12,6 +12,7 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.compare.multiplicity import bonferroni, bonferroni_z, holm
 from evalpipe.config.gates import Gate
+from evalpipe.data.prepare.classes.naming import named_classes
 from evalpipe.errors import InputError, Problem, suggest
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.results.document import Document
@@ -19,11 +20,12 @@ from evalpipe.results.judgement import GateResult, Status
 from evalpipe.results.keys import Key
 from evalpipe.results.lookup import grouped
 from evalpipe.tasks import Task
-from evalpipe.verdict.gates.cells import GateCell, cells_of, excused_together, named_classes
+from evalpipe.verdict.gates.cells import GateCell, cells_of, excused_together
 from evalpipe.verdict.gates.claim import Claim, Objection
 from evalpipe.verdict.gates.figures import Observer
 from evalpipe.verdict.gates.fresh_rows import fresh_figures, stale_caveat
 from evalpipe.verdict.gates.limits import Limits, p_value_of_miss
+from evalpipe.verdict.gates.new_level import new_level_caveats
 from evalpipe.verdict.gates.premises import objections
 from evalpipe.verdict.history.baseline import doubt_of
 from evalpipe.verdict.sizing.power import Power
@@ -190,6 +192,9 @@ class _Judge:
         key, figure, summary = cell.key, cell.figure, self.observer.slices.get(gate.slice)
         caveat = summary.caveat if summary else None
         caveat = caveat or (None if gate.rows or gate.slice else stale_caveat(key, self.document))
+        if ruling.status == "pass":
+            elsewhere = new_level_caveats(self.observer, gate, key)
+            caveat = " ".join(filter(None, [caveat, *elsewhere])) or None
         reason = " ".join(filter(None, [ruling.reason, figure.note, caveat]))
         against_highest = self._compares_extremes(gate)
         return GateResult(

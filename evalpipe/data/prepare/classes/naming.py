@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from evalpipe.config.dataset import DatasetConfig
+from evalpipe.config.gates import Gate
 from evalpipe.data.parsing.spelling import tidy
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.tables import Dataset
@@ -38,3 +39,11 @@ def with_class_names(keys: DatasetConfig, dataset: Dataset) -> Dataset:
         "notes": [*summary.notes, f"In the data, {key}."],
     }
     return replace(dataset, summary=summary.model_copy(update=renamed))
+
+
+def named_classes(gate: Gate, classes: list[str]) -> list[str]:
+    """The classes that the gate names, as the data spells them."""
+    if gate.class_ == "each":
+        return classes
+    written = [gate.class_] if isinstance(gate.class_, str) else gate.class_ or []
+    return [find(name, classes) or name for name in written]

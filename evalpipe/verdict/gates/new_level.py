@@ -1,0 +1,30 @@
+"""What a pass on all the rows does not show, where their levels are a sample of places."""
+
+from collections.abc import Iterator
+
+from evalpipe import numbers
+from evalpipe.config.gates import Gate
+from evalpipe.results.keys import Key
+from evalpipe.verdict.gates.figures import Observer
+from evalpipe.verdict.gates.limits import Limits
+
+
+def new_level_caveats(observer: Observer, gate: Gate, key: Key) -> Iterator[str]:
+    """A sentence for each pooled slice whose prediction interval does not meet the gate too."""
+    metric, rival = observer.metrics[gate.metric], gate.versus
+    whole = observer.stored(key)._replace(slice=None, level=None)
+    if gate.compares_levels or gate.is_about_fresh_rows:
+        return
+    for each in observer.document.pooled:
+        if (each.key, each.baseline_model) != (whole, rival) or gate.slice not in (
+            None,
+            each.slice,
+        ):
+            continue
+        lead = f"The pass of {each.who.label} on {metric.name_in_list} is for these rows only:"
+        if each.prediction is None:
+            yield f"{lead} there are too few levels of {each.slice} to say what a new one gives."
+        elif not Limits.of(gate, metric).hold(*each.prediction):
+            ends = numbers.from_to(*each.prediction, signed=bool(rival))
+            what, bound = ("the difference", "margin") if rival else ("it", "bound")
+            yield f"{lead} at a new {each.slice} {what} may be {ends}, which crosses the {bound}."
