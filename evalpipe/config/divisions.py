@@ -36,7 +36,7 @@ class Levels(KeyGroup):
 
 class Slice(Levels):
     columns: Texts = doc("The columns to slice by. Several are crossed.", ..., min_length=1)
-    pool: bool = doc(_POOL, False)
+    pool: bool | None = doc(_POOL)
 
     @property
     def name(self) -> str:
@@ -48,7 +48,7 @@ class BinnedSlice(Levels):
     """A slice of one column, as it is usually written."""
 
     column: Texts = doc("The column to slice by.", ...)
-    pool: bool = doc(_POOL, False)
+    pool: bool | None = doc(_POOL)
 
 
 class Protected(Slice):
