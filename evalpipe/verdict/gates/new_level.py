@@ -21,7 +21,8 @@ def new_level_caveats(observer: Observer, gate: Gate, key: Key) -> Iterator[str]
             each.slice,
         ):
             continue
-        lead = f"The pass of {each.who.label} on {metric.name_in_list} holds only for the places tested:"
+        subject = f"The pass of {each.who.label} on {metric.name_in_list}"
+        lead = f"{subject} holds only for the places tested:"
         if each.prediction is None:
             yield f"{lead} there are too few levels of {each.slice} to say what a new one gives."
         elif not Limits.of(gate, metric).hold(*each.prediction):
