@@ -71,7 +71,7 @@ class Options:
             workers=workers,
             frame=self.frame,
             given=self.given,
-            identify=bool(is_named and rows.is_reported),
+            identify=bool(is_named and rows.is_reported) or rows.is_picked_from,
             tidies=tidies,
             only=self.only,
         )

@@ -183,6 +183,32 @@ def validate(
 
 
 @app.command()
+def pick(
+    config: ConfigFile,
+    budget: Annotated[int, Option(min=1, metavar="N", help="The rows to label, in all rounds.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A .csv, .xlsx or .parquet file to write.")],
+    overrides: Overrides = None,
+    as_of: AsOf = None,
+    jobs: Jobs = None,
+    streaming: Streaming = False,
+    trust_pickle: TrustPickle = False,
+    trust_type: TrustTypes = None,
+) -> None:
+    """Choose the rows whose labels tell most, and write them as a sheet to fill in."""
+    from evalpipe.cli.pick_command import pick_rows
+    from evalpipe.running import Options
+
+    options = Options(
+        jobs=jobs,
+        streaming=streaming,
+        as_of=as_of,
+        trust_pickle=trust_pickle,
+        trust_types=tuple(trust_type or ()),
+    )
+    pick_rows(config, budget, out, overrides or [], options)
+
+
+@app.command()
 def plan(config: ConfigFile, overrides: Overrides = None) -> None:
     """Print the stages of a run and what each needs."""
     from evalpipe.cli.config_commands import print_plan

@@ -121,6 +121,10 @@ class DatasetConfig(KeyGroup):
         """What tells one table from another."""
         return self.builtin, self.path, self.query, self.connection, self.read.sheet
 
+    def without_join(self) -> "DatasetConfig":
+        """These keys, for the main table alone."""
+        return self.model_copy(update={"join": None})
+
     def for_sample(self, sample: "DatasetConfig") -> "DatasetConfig":
         """A sample's own keys over these.
 

@@ -155,6 +155,7 @@ def _assemble(
         source += f", tested on {sources.test.description}"
     if sources.joined and not rows.is_monitored:
         notes = notes + _join_notes(rows, profile, sources.joined.description)
+        _refuse_stray_picks(passes.readers[0], profile, sources.main.description)
         source += f", joined with {sources.joined.description}"
     refuse_bad_matches(rows, sources, passes.readers, profile)
     picks = profile.picks
@@ -188,7 +189,7 @@ def _assemble(
     every_run = every_run_of(rows, files, profile, lambda own: kind(own, profile, classes))
     scored = len(classes.task.scored)
     divisions, slice_notes = find_divisions(rows, profile, passes, scored)
-    sliced = len(config.sliced)
+    sliced = len(rows.divisions if rows.is_picked_from else config.sliced)
     divisions[sliced:] = [replace(each, name="__grade") for each in divisions[sliced:]]
     if rows.is_reported:
         crossings, uncrossed = find_crossings(config, divisions, scored)
@@ -303,6 +304,21 @@ def _join_notes(rows: RowSet, profile: Profile, joined: str) -> list[str]:
     return [
         f"{unmatched:,} of {total:,} rows read have no match in {joined}, and count as {label!r}."
     ]
+
+
+def _refuse_stray_picks(reader: RowReader, profile: Profile, pool: str) -> None:
+    """A picked row that no longer matches would silently leave the sample."""
+    sheet, roles = reader.lookup, reader.roles
+    if (
+        sheet
+        and roles.inclusion in roles.joined
+        and (lost := sheet.keys.height - profile.matched) > 0
+    ):
+        raise InputError.shareable(
+            f"The key of {counted(lost, 'row')} in {sheet.description} is not in {pool}. Restore "
+            "any id that was changed, or remove the rows that have left the pool.",
+            ("dataset", "join", "key"),
+        )
 
 
 def _test_marks(config: Config, profile: Profile) -> frozenset[str]:

@@ -113,7 +113,8 @@ def make_readers(
             )
         with blaming(("dataset", "join")):
             columns = [name for name in roles.columns if name in roles.joined]
-            lookup = read_lookup(join, sources.joined, columns, roles.in_both, rows.keys.timezone)
+            zone, is_sheet = rows.keys.timezone, roles.inclusion in roles.joined
+            lookup = read_lookup(join, sources.joined, columns, roles.in_both, zone, is_sheet)
     # A join by position counts the rows of each file.
     main = (
         bundled(sources.main.pieces)

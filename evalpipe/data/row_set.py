@@ -30,6 +30,7 @@ class RowSet:
     features: Sequence[str] | None = ()  # those to monitor; None for every column with no role
     runs_to_now: bool = False  # its window takes in the rows after the lag too
     is_model_file: bool = False  # the lines of its one model's own file
+    is_picked_from: bool = False  # rows to label are chosen among them
 
     @classmethod
     def of_dataset(cls, config: Config) -> "RowSet":
@@ -49,6 +50,16 @@ class RowSet:
         """The dataset's rows up to the run's date, without their labels."""
         rows = cls.of_dataset(config).monitored(coding, features, reads_labels=False)
         return replace(rows, runs_to_now=True)
+
+    @classmethod
+    def to_pick_from(cls, config: Config, *, joins: bool) -> "RowSet":
+        """All of the dataset's rows, without labels. `joins` is false if the join holds those."""
+        keys = config.dataset if joins else config.dataset.without_join()
+        divisions = config.sliced
+        if config.for_each and config.for_each not in (x.name for x in divisions.values()):
+            divisions[("for_each",)] = Slice(columns=[config.for_each], bins="none")
+        rows = cls(config, keys, _models(config), divisions, is_picked_from=True)
+        return replace(rows, reads_labels=False, is_monitored=True)
 
     def monitored(
         self, coding: Coding, features: Sequence[str] | None, *, reads_labels: bool

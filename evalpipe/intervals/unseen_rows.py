@@ -9,13 +9,13 @@ import numpy as np
 from evalpipe.metrics.arrays import Floats, divide
 
 
-def unseen_weights(weights: Floats, squares: Floats) -> Floats:
+def unseen_weights(weights: Floats, squares: Floats, *, by_outcome: bool = True) -> Floats:
     """The weight of one more row, from Σw and Σw² by [class, stratum, ...], of two classes.
 
     Strata are the model's answers, or ranges of its score. A typical row weighs Σw² / Σw. One more
     weighs as its own class does in the stratum or, if that is more, as the other class does there,
     times the ratio between the classes. That ratio is the median over the strata that hold both,
-    the one nearer to 1 of a middle pair. It is 1 unless rows were sampled by their outcome.
+    the one nearer to 1 of a middle pair. It is 1 unless rows were sampled `by_outcome`.
 
     Here the second stratum was sampled thinly, and gave no row of the first class:
 
@@ -29,6 +29,7 @@ def unseen_weights(weights: Floats, squares: Floats) -> Floats:
     middle = np.maximum(np.isfinite(ratios).sum(axis=0, keepdims=True) - 1, 0) // 2
     order = np.argsort(np.abs(np.log(ratios)), axis=0)
     ratio = np.take_along_axis(ratios, np.take_along_axis(order, middle, axis=0), axis=0)
+    ratio = ratio if by_outcome else np.ones_like(ratio)
     found = np.fmax(own, np.stack([own[1] * ratio, own[0] / ratio]))
     # With no ratio, the rows may have been sampled by class or by stratum.
     of_class = divide(squares.sum(axis=1, keepdims=True), weights.sum(axis=1, keepdims=True))

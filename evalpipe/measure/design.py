@@ -111,6 +111,7 @@ class Design:
     one_group: Mapping[Scope, Mask] = field(default_factory=dict)
     redealt: bool = False  # the first deal of units to buckets followed the data
     unpredicted: Sequence[Unpredicted] = ()  # the labelled rows that were dropped
+    picked: bool = False  # with known probabilities, which cannot have depended on the labels
 
     @property
     def classes(self) -> list[str]:
@@ -212,6 +213,7 @@ def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, unit
         has_runs=summary.has_repeats,
         rows_per_item=_rows_per_item(predictions.dataset) if summary.has_repeats else 1.0,
         unpredicted=predictions.dataset.left_out.unpredicted,
+        picked=summary.inclusion is not None,
     )
 
 

@@ -32,6 +32,7 @@ from evalpipe.measure.reduce.grid import (
     to_internal,
 )
 from evalpipe.measure.reduce.losses import Losses, Misses
+from evalpipe.measure.reduce.pool import HeaviestRow, Shortfall, missed_weights
 from evalpipe.measure.reduce.risks import Risks, RiskSums
 from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.measure.reduce.sweeps import SweepValues, sweep_values
@@ -68,6 +69,7 @@ class Reduced:
     swaps: Mapping[tuple[Decision, Decision], Mapping[Scope, Floats]]
     checked: list[pl.DataFrame]
     values: Mapping[tuple[str, str], Mapping[Scope, SummedValues]]  # by model and measure
+    missed_rows: Mapping[Decision, Mapping[Scope, Floats]]  # see `missed_weights`
 
     @property
     def design(self) -> Design:
@@ -237,6 +239,7 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         disagreements=totals.each(disagreements),
         swaps=totals.each(swaps),
         checked=totals[checked],
+        missed_rows=_missed_rows(predictions, source, decisions),
         values={
             whose: {
                 scope: SummedValues(distributions[whose][scope], each.edges[scope], summed)
@@ -245,6 +248,21 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
             for whose, each in values.items()
         },
     )
+
+
+def _missed_rows(
+    predictions: Predictions, source: Source, decisions: Sequence[Decision]
+) -> dict[Decision, dict[Scope, Floats]]:
+    """One more pass, over the pool, if the labelled rows were picked from one."""
+    if not (source.design.picked and predictions.dataset.summary.pool):
+        return {}
+    pool = replace(source, parts=[(x, 0) for x in predictions.partitions], keeps_unlabelled=True)
+    heaviest, shortfalls = HeaviestRow(), {each: Shortfall(each) for each in decisions}
+    totals = pool.accumulate([heaviest, *shortfalls.values()], "Counting the pool")
+    return {
+        decision: {scope: missed_weights(x, totals[heaviest]) for scope, x in by_scope.items()}
+        for decision, by_scope in totals.each(shortfalls).items()
+    }
 
 
 def _value_tallies(predictions: Predictions) -> dict[tuple[str, str], ValueTally]:

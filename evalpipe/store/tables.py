@@ -21,14 +21,15 @@ def write_table(table: pl.LazyFrame, path: Path) -> None:
     with replacing(path) as draft:
         try:
             if path.suffix.lower() == ".csv":
-                _as_text(table).sink_csv(draft)
+                without_formulas(table).sink_csv(draft)
             else:
                 table.sink_parquet(draft)
         except pl.exceptions.ComputeError as error:  # how polars tells of a failed write
             raise OutputError(f"Could not write {path}: {error}") from error
 
 
-def _as_text(table: pl.LazyFrame) -> pl.LazyFrame:
+def without_formulas(table: pl.LazyFrame) -> pl.LazyFrame:
+    """With an apostrophe before any text that a spreadsheet would run."""
     table = table.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
     names = pl.Series(table.collect_schema().names())
     quoted = dict(zip(names, names.str.replace(f"({_FORMULA})", "'${1}"), strict=True))

@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 import polars as pl
 
 from evalpipe.config.dataset import Join
+from evalpipe.data.parsing.identifiers import unguarded
 from evalpipe.data.parsing.spelling import BadValue, Spelling, as_codes, as_key
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.pieces import SourceTable, matching
@@ -73,8 +74,12 @@ def read_lookup(
     only_here: Sequence[str],
     in_both: Sequence[str],
     zone: str | None,
+    is_sheet: bool,
 ) -> JoinedColumns:
-    """Read these columns of the second file. Refuses a key that repeats."""
+    """Read these columns of the second file, which may be a labelling sheet.
+
+    It refuses a key that repeats.
+    """
     if sum(piece.rows for piece in table.pieces) > MOST_ROWS:
         raise InputError(
             f"{table.description} has more than {MOST_ROWS:,} rows, the most that a join holds in "
@@ -86,7 +91,8 @@ def read_lookup(
     frame = stacked(frames)
     if join.by_position:
         return JoinedColumns(table.description, (), pl.DataFrame(), frame, spelling, in_both)
-    keys = pl.DataFrame(_comparable(_keys_of(table, frames, name), spelling) for name in join.key)
+    written = (_keys_of(table, frames, name) for name in join.key)
+    keys = pl.DataFrame(_comparable(unguarded(x) if is_sheet else x, spelling) for x in written)
     complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
     if keys.filter(complete).n_unique() < complete.sum():
         first = index = (keys.is_duplicated() & complete).arg_true()[0]

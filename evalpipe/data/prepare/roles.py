@@ -104,7 +104,7 @@ def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
             yield name, ("dataset", key)
     if keys.inclusion and rows.is_judged:
         yield keys.inclusion, ("dataset", "inclusion")
-    if keys.id and (rows.is_reported or rows.models_with_files):
+    if keys.id and (rows.is_reported or rows.is_picked_from or rows.models_with_files):
         yield keys.id, ("dataset", "id")
     if rows.split_method == "column":
         yield rows.config.split.column or "", ("split", "column")
@@ -122,8 +122,8 @@ def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
             yield name, ("models", label, "measures", measure)
     for place, division in rows.divisions.items():
         yield from ((name, place) for name in division.columns)
-    if rows.is_reported or rows.runs_a_model:
-        for key in ("features", "exclude", "keep") if rows.is_reported else ("features", "exclude"):
+    if (keeps := rows.is_reported or rows.is_picked_from) or rows.runs_a_model:
+        for key in ("features", "exclude", "keep") if keeps else ("features", "exclude"):
             for position, name in enumerate(getattr(keys, key) or []):
                 yield name, ("dataset", key, position)
     yield from ((name, ("dataset", "where")) for name in condition_columns(keys.where))
@@ -167,7 +167,10 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         for name in dict.fromkeys([*found, *features, *(watched or ()), *map(length_of, lists)])
         if keys.join and name not in keys.join.key and resolve(name, second)[0]
     ]
-    joined = [x for x in in_second if (x in targets and has_labels) or not resolve(x, main)[0]]
+    of_labels = [*targets, keys.inclusion] if has_labels else []
+    joined = [x for x in in_second if x in of_labels or not resolve(x, main)[0]]
+    # A labelling sheet's other columns are copies, which a spreadsheet may have reformatted.
+    in_second = joined if keys.inclusion in joined else in_second
     used = {name for name, at in mentions(rows) if at[1:2] not in [("exclude",), ("keep",)]}
     row_keys: list[tuple[str, ...]] = []
     if keys.id and (keys.id in found or resolve(keys.id, main)[0]):
@@ -182,7 +185,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         tags=keys.tags or keys.has_tags,
         weight=keys.weight,
         inclusion=keys.inclusion if rows.is_judged else None,
-        has_pool=keys.has_pool and rows.is_judged,
+        has_pool=rows.is_picked_from or (keys.has_pool and rows.is_judged),
         group=keys.group,
         time=keys.time,
         split=config.split.column if rows.split_method == "column" else None,
@@ -204,10 +207,12 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         trains=rows.trains,
         spare=spare,
         examined=examined,
-        exported=keys.exported if rows.is_reported else [],
+        exported=[
+            x for x in keys.exported if rows.is_reported or (rows.is_picked_from and x in joined)
+        ],
         joined=joined,
         in_both=[name for name in in_second if name in used and name not in joined],
-        keys=[key for key in dict.fromkeys(row_keys) if key != (keys.group,)],
+        keys=[x for x in dict.fromkeys(row_keys) if x != (keys.group,) or rows.is_picked_from],
         item=keys.id if rows.models_with_files else None,
         watched=watched,
         is_reference=rows.features is not None and [rows.sample] == [*config.samples][:1],

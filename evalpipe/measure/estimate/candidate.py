@@ -149,7 +149,10 @@ class Measurer:
         elif self.scope.role == "period":
             scale = divide(total.sum(), total)
         sums = errors.missed, errors.mistaken
-        return Counted(self.bootstrap, *sums, decision.candidate, threshold, settings, scale)
+        unseen = self.reduced.missed_rows.get(decision, {}).get(self.scope, np.zeros((2, 1, 1)))
+        return Counted(
+            self.bootstrap, *sums, decision.candidate, threshold, settings, scale, unseen
+        )
 
     def _of_scores(self, candidate: int, by_fold: dict[Form, Floats]) -> Iterator[Measure]:
         design, rows = self.design, self.bootstrap.rows

@@ -35,6 +35,8 @@ class Counted:
     threshold: Threshold | None = None
     settings: Settings = field(default_factory=dict)
     scale: Floats | float = 1.0  # puts a fold's or a period's totals on the scale of all the rows
+    # The least that an unseen row weighs, by [given the class or not, level, class].
+    least_unseen: Floats = field(default_factory=lambda: np.zeros((2, 1, 1)))
 
     @staticmethod
     def of_labels(bootstrap: Bootstrap) -> "Counted":
@@ -77,7 +79,8 @@ class Counted:
             np.array([[each[name] for name in pair] for pair in BY_ACTUAL_CLASS])
             for each in (weights, self.squares)
         )
-        return dict(zip(names, np.concatenate(unseen_weights(*by_class_and_answer)), strict=True))
+        unseen = unseen_weights(*by_class_and_answer, by_outcome=not self.bootstrap.design.picked)
+        return dict(zip(names, np.concatenate(np.fmax(unseen, self.least_unseen)), strict=True))
 
     @cached_property
     def typical_unit(self) -> Counts:

@@ -49,7 +49,8 @@ class Scored:
             return np.ones((2, 1, 1))
         weights, squares = self.buckets.sum(axis=0).T, self.squares.T
         typical = divide(squares.sum(axis=1, keepdims=True), weights.sum(axis=1, keepdims=True))
-        return np.nan_to_num(unseen_weights(weights, squares) / typical, nan=1).swapaxes(1, 2)
+        unseen = unseen_weights(weights, squares, by_outcome=not self.bootstrap.design.picked)
+        return np.nan_to_num(unseen / typical, nan=1).swapaxes(1, 2)
 
     @cached_property
     def cautious_rows(self) -> Floats:

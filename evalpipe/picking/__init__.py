@@ -1,0 +1,1 @@
+"""Choosing the rows to label: a stratified sample whose probabilities follow the models."""
