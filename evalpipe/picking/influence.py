@@ -24,7 +24,8 @@ from evalpipe.results.figures import MajorityBaseline
 _TAIL = np.geomspace(1e-6, 1, 120)  # shares of the rows, from the top of a score
 _RARE = 0.03  # the share that is taken for positive, of a score that is no probability
 _USUAL_CONFIDENCE = 0.8  # of a label that comes with none
-_DOUBT = 0.01  # the share of each class that is taken to lie anywhere, whatever the scores say
+_TEMPERING = 0.85  # as a power on the variance of a label, since models are often too sure
+_DOUBT = 0.002  # the share of each class that is taken to lie anywhere, whatever the scores say
 
 
 @dataclass(frozen=True)
@@ -143,9 +144,11 @@ class Influence:
         own = [model(frame) for model in self.models]
         likely = _doubting(sum(own[1:], own[0]) / len(own), self.prior)
         given, total = [each(frame, own) for each in self.thresholds], np.zeros(frame.height)
+        # Strata fix how many like rows are picked, so an error counts by its variance.
+        variance = (likely * (1 - likely)) ** _TEMPERING
         for answers, (hit, miss, false_alarm) in zip(given, self.squares, strict=True):
-            total += (likely * answers) @ (hit - miss - false_alarm)
-            total += likely @ miss + answers @ false_alarm
+            total += (likely * answers) @ hit + variance @ miss
+            total += (variance * answers) @ (false_alarm - miss)
         for (first, second), square in self.disagreement.items():
             total += square * _differ(given[first], given[second])
         return np.maximum(total, 0) * weights_of(frame) ** 2

@@ -149,7 +149,9 @@ class RankedUnits:
 
     def __add__(self, other: "RankedUnits") -> "RankedUnits":
         sizes = pl.concat([self.sizes, other.sizes]).group_by("stratum").sum()
-        return RankedUnits(sizes, _lowest(pl.concat([self.first, other.first]), self.most), self.most)
+        return RankedUnits(
+            sizes, _lowest(pl.concat([self.first, other.first]), self.most), self.most
+        )
 
     def picked(self, budget: int, seed: int) -> pl.DataFrame:
         """The units that this budget takes, each with its `inclusion`."""
