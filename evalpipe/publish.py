@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalpipe.errors import InputError
+from evalpipe.report.formats.documents import check_formats, convert, formats_of
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.index import IndexEntry, index_entry, render_index, unfinished_entry
 from evalpipe.report.formats.pages import as_latest, as_past, render_unfinished, render_without_rows
@@ -15,6 +16,7 @@ from evalpipe.store import folder as output
 from evalpipe.store.atomic import staged, write_atomic
 from evalpipe.store.documents import document_bytes, read_document
 from evalpipe.store.history import StoredHistory
+from evalpipe.store.seal import sealed, to_be_sealed
 from evalpipe.store.upgrade import failure_in_listing
 from evalpipe.verdict.history.past_runs import trend
 from evalpipe.verdict.history.timeline import Timeline
@@ -30,16 +32,20 @@ def publish(
 ) -> Path:
     """Write the history entry, the results, the page and the index. Returns this run's page.
 
-    Nothing is replaced until all of it is on disk, and the history entry comes first.
+    Nothing is replaced until all of it is on disk, and the history entry comes first. PDF and
+    Word files come last, beside the run's page, so a converter that fails loses nothing.
     """
     output.check_name(document.name)
     output.check_folder(folder)
     history, id = StoredHistory(folder, document.name), document.run.id
-    page = as_past(render(document, templates, in_folder=True), document.name)
+    check_formats(formats_of(document), templates)
+    document, page = sealed(document, render(to_be_sealed(document), templates, in_folder=True))
+    page = as_past(page, document.name)
     results, address = document_bytes(document), folder / f"{document.name}.html"
     with output.locked(folder) as drafts:
         history.check_owner(config)
-        timeline = history.timeline().with_run(document)
+        before = history.timeline()
+        timeline = before.with_run(document)
         ids = {run.run.id for run in timeline.runs}
         kept = ids if keep is None else timeline.kept(keep) | {id}
         latest, attempt = timeline.latest or document, timeline.standing(history.unfinished())
@@ -48,8 +54,21 @@ def publish(
         files = {folder / f"{document.name}.json": results, address: shown.encode()}
         with staged(files | _index_files(folder, entry, warn), drafts):
             history.record(document, results, page, config)
+            if latest is document:
+                _retire_documents(history, before.latest)
         history.remove(ids - kept | {each.id for each in history.unfinished() if each != attempt})
-    return address if latest is document and not attempt else history.page(id)
+    own = address if latest is document and not attempt else history.page(id)
+    for kind, contents in convert(document, formats_of(document), templates):
+        write_atomic(own.with_suffix(f".{kind}"), contents)
+    return own
+
+
+def _retire_documents(history: StoredHistory, run: Document | None) -> None:
+    """Move a run's PDF and Word files to its history entry, once the report shows another state."""
+    for kind in formats_of(run) if run else ():
+        file = history.folder / f"{history.name}.{kind}"
+        if run and file.is_file():
+            file.replace(history.page(run.run.id).with_suffix(file.suffix))
 
 
 def publish_unfinished(name: str, folder: Path, attempt: UnfinishedRun, config: Path) -> None:
@@ -68,6 +87,7 @@ def publish_unfinished(name: str, folder: Path, attempt: UnfinishedRun, config: 
         files = {folder / f"{name}.html": _page(history, timeline, latest, attempt).encode()}
         with staged(files | _index_files(folder, entry, lambda _: None), drafts):
             history.record_unfinished(attempt)
+            _retire_documents(history, latest)
         history.remove([each.id for each in earlier])
 
 

@@ -18,6 +18,7 @@ from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.models.cache import Cache
 from evalpipe.models.predict import predict
 from evalpipe.models.trust import Trust
+from evalpipe.report.commentary import read_commentary
 from evalpipe.results.document import Candidate, DatasetSummary, Document
 from evalpipe.results.figures import MajorityBaseline
 from evalpipe.results.judgement import Finding, PastRun
@@ -105,6 +106,7 @@ def as_document(
         title=stored["title"] or loaded.name,
         description=stored["description"],
         card=stored["card"],
+        commentary=read_commentary(loaded),
         run=provenance.describe_run(
             loaded, predictions, options.as_of, fresh.last_time if fresh else None
         ),

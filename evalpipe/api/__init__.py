@@ -1,5 +1,6 @@
 """The public Python functions. They run the same stages as the command line."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -16,8 +17,10 @@ from evalpipe.api.models import with_objects
 from evalpipe.api.results import Results
 from evalpipe.api.wording import CONFIG_KEYS, for_evaluate, for_run, reworded
 from evalpipe.errors import InputError
+from evalpipe.report.formats.documents import check_formats
 from evalpipe.store.documents import read_document
 from evalpipe.store.history import StoredHistory, reported_levels
+from evalpipe.store.seal import why_broken
 
 __all__ = ["Results", "evaluate", "load", "run"]
 
@@ -65,9 +68,9 @@ def run(
         trust_pickle=trust_pickle,
         trust_types=tuple(trust_types),
     )
-    templates = loaded.config.report.templates
-    folder, found = loaded.config.path(templates) if templates else None, {}
+    folder, found = loaded.config.templates_folder, {}
     with reworded(partial(for_run, arguments)):
+        check_formats(loaded.config.report.formats, folder)
         reported = reported_levels(Path(history), loaded.name) if history else None
         for own, asked in pipeline.levels(loaded, options, reported):
             if history:
@@ -139,4 +142,8 @@ def evaluate(
 
 def load(path: str | PathLike[str]) -> Results:
     """Open the JSON results of an earlier run."""
-    return Results(read_document(Path(path)))
+    document = read_document(Path(path))
+    if why := why_broken(Path(path)):
+        warnings.warn(f"{path} is not as it was written: {why}.", stacklevel=2)
+        document = document.model_copy(update={"digest": None})
+    return Results(document)

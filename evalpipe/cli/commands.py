@@ -72,6 +72,9 @@ TrustPickle = Annotated[
 TrustTypes = Annotated[
     list[str] | None, Option(metavar="TYPE", help="Allow this type in a .skops model.")
 ]
+TemplatesFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="Templates that override the built-in ones.")
+]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
 
 
@@ -285,25 +288,36 @@ def render(
     results: ResultsFile,
     out: Annotated[
         Path | None,
-        Option(metavar="PATH", help="An .html file or a folder. Default: beside the results."),
+        Option(
+            metavar="PATH",
+            help="An .html, .pdf or .docx file, or a folder. Default: the page beside the results.",
+        ),
     ] = None,
-    templates: Annotated[
-        Path | None, Option(metavar="DIR", help="Templates that override the built-in ones.")
+    templates: TemplatesFolder = None,
+    figures: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write each chart as SVG and PNG, and each table as CSV."),
     ] = None,
 ) -> None:
-    """Rebuild the HTML from stored results, without the data."""
+    """Write the page, a PDF or a Word file from stored results, without the data."""
     from evalpipe.report.charts.svg import start_helper
 
     start_helper()
     from evalpipe.cli.results_commands import render_again
 
-    render_again(results, out, templates)
+    render_again(results, out, templates, figures)
 
 
 @app.command()
 def verify(
     results: ResultsFile,
-    config: ConfigFile,
+    config: Annotated[
+        Path | None, Argument(metavar="[CONFIG]", help="Their config, to run it again.")
+    ] = None,
+    digest: Annotated[
+        str | None, Option(metavar="D", help="The digest that a signed copy prints.")
+    ] = None,
+    templates: TemplatesFolder = None,
     overrides: Overrides = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -311,7 +325,7 @@ def verify(
     trust_type: TrustTypes = None,
     quiet: Quiet = False,
 ) -> None:
-    """Run again and say whether the figures reproduce. Exits with 3 if they do not."""
+    """Check that results are unchanged and, with the config, that they reproduce. Exit 3 if not."""
     from evalpipe.cli.verify_command import verify_results
     from evalpipe.pipeline import Options
 
@@ -321,7 +335,9 @@ def verify(
         trust_pickle=trust_pickle,
         trust_types=tuple(trust_type or ()),
     )
-    raise typer.Exit(verify_results(results, config, overrides or [], options, quiet))
+    raise typer.Exit(
+        verify_results(results, config, digest, templates, overrides or [], options, quiet)
+    )
 
 
 def _start_cross_check_early(configs: list[Path], overrides: list[str]) -> None:

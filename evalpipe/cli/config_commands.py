@@ -68,10 +68,12 @@ def validate_each(paths: Sequence[Path], overrides: Sequence[str], options: "Opt
 def _validate(path: Path, overrides: Sequence[str], options: "Options") -> None:
     from evalpipe import pipeline
     from evalpipe.checks.catalogue import check_data
+    from evalpipe.report.formats.documents import check_formats
     from evalpipe.store.folder import check_name
 
     with opened(path, overrides, options) as loaded:
         check_name(loaded.name)
+        check_formats(loaded.config.report.formats, loaded.config.templates_folder)
         dataset = pipeline.validate(loaded, options)
     data = dataset.summary
     counts = [f"{name} {n:,}" for name, n in zip(data.classes, data.class_counts, strict=True)]

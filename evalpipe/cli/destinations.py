@@ -12,6 +12,8 @@ from evalpipe.config.schema import Config
 from evalpipe.data.readers.formats.delta import LOG
 from evalpipe.data.readers.globs import find_files
 from evalpipe.errors import InputError
+from evalpipe.report.commentary import commentary_files
+from evalpipe.report.formats.documents import FORMATS, REFERENCE
 from evalpipe.report.formats.junit import render_junit
 from evalpipe.report.formats.markdown import render_markdown
 from evalpipe.report.formats.summary import Unfinished
@@ -87,7 +89,7 @@ class Destinations:
                 write_atomic(path, text)
 
     def _reports(self) -> list[Path]:
-        pages = (f"{name}.{kind}" for name in self._names for kind in ("json", "html"))
+        pages = (f"{name}.{kind}" for name in self._names for kind in ("json", "html", *FORMATS))
         return [self.out / name for name in (INDEX, *pages)]
 
     def _flagged(self) -> list[tuple[str, Path]]:
@@ -125,6 +127,7 @@ def _read_by(config: Config) -> Iterable[Path]:
     written = [data.path, data.join.path if data.join else None, config.split.path]
     written += [x.path for each in config.samples.values() for x in (each, each.join) if x]
     written += [*config.extends, *(model.file for model in config.models.values())]
+    written += commentary_files(config).values()
     written += [model.path for model in config.models.values()]
     if (connection := data.connection or "").startswith("sqlite"):
         written += [address := connection.partition("://")[2], address.lstrip("/")]
@@ -135,6 +138,7 @@ def _read_by(config: Config) -> Iterable[Path]:
             yield from find_files(Path(os.path.expanduser(each)), config.path(""))  # noqa: PTH111
     if config.report.templates:
         yield from config.path(config.report.templates).rglob("*.html")
+        yield config.path(config.report.templates) / REFERENCE
 
 
 def _identity(path: Path) -> object:

@@ -6,33 +6,70 @@ from pathlib import Path
 from evalpipe import numbers
 from evalpipe.cli import terminal
 from evalpipe.errors import InputError
+from evalpipe.report.formats.documents import FORMATS, check_formats, convert
+from evalpipe.report.formats.html import render
 from evalpipe.report.view import View
+from evalpipe.results.document import Document
 from evalpipe.results.judgement import Change, Move
 from evalpipe.store.atomic import write_atomic
 from evalpipe.store.documents import read_document
 from evalpipe.store.export import export_history
 from evalpipe.store.folder import check_folder
+from evalpipe.store.seal import why_broken
+from evalpipe.store.tables import write_table
 from evalpipe.verdict.history.changes import changes_between
 from evalpipe.verdict.history.findings import SINCE_PREVIOUS_RUN
 from evalpipe.verdict.history.identity import why_not_comparable
 from evalpipe.verdict.history.two_runs import compare_runs
 
 
-def render_again(results: Path, out: Path | None, templates: Path | None) -> None:
-    """Write the page of stored results: beside them, to an HTML file, or into a folder."""
-    from evalpipe.report.formats.html import render
-
+def render_again(
+    results: Path, out: Path | None, templates: Path | None, figures: Path | None
+) -> None:
+    """Write stored results as a page, a PDF or a Word file, or as a folder of charts and tables."""
     document = read_document(results)
-    page = results.with_suffix(".html")
-    if out and out.suffix.lower() in (".html", ".htm"):
-        page = out
-    elif out:
-        check_folder(out, "Name an .html file or a folder. For a PDF, print the page.")
-        page = out / page.name
+    if why := why_broken(results):
+        if document.digest:  # the page would print it beside figures that it does not cover
+            raise InputError(
+                f"{results} is not as it was written: {why}. Restore it, or run the config again."
+            )
+        terminal.complain("warning", f"{results} is not as it was written: {why}.")
     if templates is None and (used := document.config["report"]["templates"]):
         terminal.complain("warning", f"The run used templates from {used}; pass --templates too.")
-    write_atomic(page, render(document, templates, (page.parent / "index.html").exists()).encode())
-    terminal.say("Report: ", (str(page), "bold"))
+    if figures:
+        check_folder(figures, "Name a folder, such as figures.")
+    if out or not figures:
+        _write_report(document, results.with_suffix(".html"), out, templates)
+    if figures:
+        _write_figures(document, figures, templates)
+
+
+def _write_report(document: Document, file: Path, out: Path | None, templates: Path | None) -> None:
+    kind = out.suffix.lower()[1:] if out and not out.is_dir() else ""
+    if out and kind in ("html", "htm", *FORMATS):
+        file = out
+    elif out:
+        check_folder(out, "Name an .html, .pdf or .docx file, or a folder.")
+        file = out / file.name
+    if kind in FORMATS:
+        check_formats([kind], templates)
+        ((_, contents),) = convert(document, [kind], templates)
+    else:
+        contents = render(document, templates, (file.parent / "index.html").exists()).encode()
+    write_atomic(file, contents)
+    terminal.say("Report: ", (str(file), "bold"))
+
+
+def _write_figures(document: Document, folder: Path, templates: Path | None) -> None:
+    from evalpipe.report.formats.figures import figure_files
+
+    files = dict(figure_files(document, templates))
+    for name, contents in files.items():
+        if isinstance(contents, bytes):
+            write_atomic(folder / name, contents)
+        else:
+            write_table(contents.lazy(), folder / name, for_excel=True)
+    terminal.say(f"Wrote {numbers.counted(len(files), 'file')} to {folder}. See captions.csv.")
 
 
 def export_runs(folder: Path, file: Path) -> None:

@@ -19,6 +19,7 @@ from evalpipe.errors import EvalpipeError, InputError, OutputError
 from evalpipe.provenance import new_id_and_time
 from evalpipe.publish import publish, publish_unfinished, withdraw_unfinished
 from evalpipe.report.formats import summary
+from evalpipe.report.formats.documents import check_formats, formats_of
 from evalpipe.report.formats.summary import Unfinished
 from evalpipe.report.latest import fresh_sentence
 from evalpipe.report.view import View
@@ -128,6 +129,8 @@ class RunCommand:
             baseline = named(self.to.baseline, loaded.name)
             check_name(loaded.name)
             check_writable(out)
+            folder = loaded.config.templates_folder
+            check_formats(loaded.config.report.formats, folder)
             history = StoredHistory(out, loaded.name)
             history.check_owner(path)
             past = history.timeline()
@@ -147,8 +150,6 @@ class RunCommand:
                 if is_unnamed or past.begins_after(outcome.document.run.as_of):
                     return None
             progress.stage("Write the report")
-            templates = loaded.config.report.templates
-            folder = loaded.config.path(templates) if templates else None
             page = publish(outcome.document, out, folder, path, self.keep, warn)
             if export and outcome.predictions:
                 progress.stage("Export the predictions")
@@ -198,6 +199,8 @@ def print_summary(document: Document, page: Path) -> None:
         label = (f"{finding.severity} {finding.code}", terminal.STYLES[finding.severity])
         terminal.say(label, f": {finding.message}")
     terminal.say("Report: ", (str(page), "bold"))
+    for kind in formats_of(document):
+        terminal.say("Document: ", (str(page.with_suffix(f".{kind}")), "bold"))
 
 
 def _print_figures(view: View) -> None:

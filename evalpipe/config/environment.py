@@ -138,7 +138,9 @@ def _is_only_shown(at: KeyPath) -> bool:
 def _is_read_back(at: KeyPath) -> bool:
     """Gates, formulas and sections are used again from the results, which show them anyway."""
     is_formula = at[0] == "metrics" and (len(at) == 2 or at[-1] in ("formula", "better"))
-    return is_formula or at[0] == "gates" or at[:2] == ("report", "sections")
+    return (
+        is_formula or at[0] == "gates" or at[:2] in (("report", "sections"), ("report", "formats"))
+    )
 
 
 def _holds(holder: Any, step: str | int) -> bool:

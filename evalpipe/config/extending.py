@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from evalpipe.config.source import Written
-from evalpipe.config.values import as_list
+from evalpipe.config.values import as_list, is_markdown_file
 from evalpipe.errors import InputError, KeyPath, Problem
 
 _OF_ROWS = (("path",), ("join", "path"), ("connection",))
 _PATHS = (
     *(("dataset", *keys) for keys in _OF_ROWS),
     *(("samples", "*", *keys) for keys in _OF_ROWS),
-    *(("split", "path"), ("report", "templates")),
+    *(("split", "path"), ("report", "templates"), ("report", "commentary", "*")),
     *(("models", "*", "file"), ("models", "*", "path")),
 )
 
@@ -45,6 +45,11 @@ def _over(base: Any, own: Any) -> Any:
 def _move(values: Any, keys: KeyPath, folder: Path, to: Path) -> None:
     """Makes the paths that are relative to `folder` relative to `to`."""
     if not isinstance(values, dict) or folder == to:
+        return
+    if keys[0] == "commentary" and isinstance(texts := values.get("commentary"), dict):
+        paths = {name: text for name, text in texts.items() if is_markdown_file(str(text))}
+        _move(paths, keys[1:], folder, to)
+        texts |= paths
         return
     for key in values if keys[0] == "*" else values.keys() & {keys[0]}:
         if keys[1:]:

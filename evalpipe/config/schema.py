@@ -255,11 +255,20 @@ class Intervals(KeyGroup):
     replicates: int = doc("Bootstrap replicates.", 1000, ge=100, le=100_000)
 
 
+Format = Literal["html", "pdf", "docx"]
+
+
 class ReportConfig(KeyGroup):
     interactive: bool = doc("False writes a page with no script.", True)
     templates: str | None = doc("A folder of templates that override the built-in ones.")
     sections: list[str] | None = doc("The sections to show, in order.")
     examples: int = doc("Show this many of the most confident errors, as rows.", 0, ge=0, le=1000)
+    formats: Annotated[
+        list[Format], BeforeValidator(as_list, json_schema_input_type=Format | list[Format])
+    ] = doc("Documents to write beside the page, which is always written.", [])
+    commentary: dict[str, Text] = doc(
+        "By section id: Markdown, or the path of a .md file. `summary` is the opinion.", {}
+    )
 
 
 AnyResampling = Annotated[
@@ -334,6 +343,11 @@ class Config(KeyGroup):
         asked = self.split.model_fields_set & {"method", "stratify", "repeats"}
         if self.dataset.time and self.trains and not asked:
             object.__setattr__(self, "split", self.split.model_copy(update={"method": "time"}))
+
+    @property
+    def templates_folder(self) -> Path | None:
+        """Where the team's templates are, if it has any."""
+        return self.path(self.report.templates) if self.report.templates else None
 
     def path(self, written: str) -> Path:
         """A path from the config, which is relative to the config's own folder."""

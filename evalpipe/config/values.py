@@ -80,6 +80,11 @@ def as_text(value: Any) -> Any:
     return str(value) if isinstance(value, str | int | float) else value
 
 
+def is_markdown_file(text: str) -> bool:
+    """Whether commentary is the path of a file, and not itself the text."""
+    return bool(re.fullmatch(r"(?i).*\.md", text.strip()))
+
+
 def as_list(value: Any) -> Any:
     """A lone value as a list of one."""
     return value if isinstance(value, list | tuple) else [value]

@@ -93,10 +93,14 @@ class Templates:
                 with self._blaming_the_team():
                     self._jinja.get_template(within + file.name)
 
-    def page(self, name: str, *, scripted: bool = False, **context: Any) -> str:
+    def page(
+        self, name: str, *, scripted: bool = False, page_footer: str = "", **context: Any
+    ) -> str:
         """Renders a page with its style, script and Content-Security-Policy inlined."""
         with self._blaming_the_team():
-            style = self._source("style.css") + self._source("custom.css")
+            escaped = re.sub("[^\\w .,·…-]", lambda found: f"\\{ord(found[0]):06x} ", page_footer)
+            footer = f'@page {{ @bottom-left {{ content: "{escaped}"; }} }}\n' if escaped else ""
+            style = self._source("style.css") + footer + self._source("custom.css")
             script = self._source("report.js") if scripted else ""
             policy = [
                 "default-src 'none'",

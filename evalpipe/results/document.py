@@ -45,6 +45,7 @@ class Run(Record):
     versions: dict[str, str]
     config_hash: str
     data_hash: str
+    page_hash: str | None = None  # of the page that was written with the results
     git_commit: str | None = None
     as_of: str | None = None
     streaming: bool = False
@@ -207,6 +208,7 @@ class Document(Statistics):
     title: str
     description: str | None = None
     card: dict[str, str] = {}
+    commentary: dict[str, str] = {}  # Markdown, by section
     run: Run
     config: dict[str, Any]  # defaults filled in, `${NAME}` unexpanded
     seed: int
@@ -231,6 +233,7 @@ class Document(Statistics):
     skipped: list[Skipped] = []
     history: History | None = None
     conclusions: Conclusions = Conclusions()
+    digest: str | None = None  # of all the rest; set when the results are written
 
     @property
     def data_date(self) -> str | None:

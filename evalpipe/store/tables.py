@@ -16,12 +16,12 @@ from evalpipe.store.atomic import replacing
 _FORMULA = r"^\s*(?:[=@]|[-+][^\d.]|[-+][\d.]+[^\d.\s])|^[\t\r]"
 
 
-def write_table(table: pl.LazyFrame, path: Path) -> None:
-    """CSV if the name ends in .csv, and otherwise Parquet."""
+def write_table(table: pl.LazyFrame, path: Path, for_excel: bool = False) -> None:
+    """CSV if the name ends in .csv, and otherwise Parquet. Excel needs UTF-8 to be marked."""
     with replacing(path) as draft:
         try:
             if path.suffix.lower() == ".csv":
-                without_formulas(table).sink_csv(draft)
+                without_formulas(table).sink_csv(draft, include_bom=for_excel)
             else:
                 table.sink_parquet(draft)
         except pl.exceptions.ComputeError as error:  # how polars tells of a failed write

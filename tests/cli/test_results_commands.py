@@ -57,7 +57,7 @@ def test_verify_uses_the_recorded_baseline_and_writes_nothing(
     shutil.rmtree("reports/history")
     before = snapshot()
     result = cli("verify", RESULTS, "job.yaml", VERSUS)
-    assert (result.code, result.out.split(":")[0]) == (0, "Reproduced")
+    assert (result.code, "\nReproduced: " in result.out) == (0, True)
     assert snapshot() == before
 
 
@@ -79,7 +79,7 @@ def test_verify_names_an_altered_figure_and_altered_data(cli, no_charts, write_s
 def test_a_files_name_never_becomes_a_folder(cli):
     cli("run", "job.yaml")
     for command in [
-        *(("render", RESULTS, "--out", name) for name in ("x.pdf", "x.DOCX", "x.md", "x.json")),
+        *(("render", RESULTS, "--out", name) for name in ("x.md", "x.JSON")),
         ("run", "job.yaml", "--out", "x.html"),
     ]:
         result = cli(*command)

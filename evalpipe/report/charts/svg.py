@@ -43,14 +43,14 @@ def _rewrite_tag(match: re.Match[str], prefix: str) -> str:
     return f"<{name}{written}{empty}>"
 
 
-def _printable(value: object) -> object:
+def printable(value: object) -> object:
     """SVG has no way to write a control character."""
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", value) if isinstance(value, str) else value
 
 
 def to_svg(name: str, plot: Plot) -> str:
     """Draws a plot as compact SVG whose ids start with `name`."""
-    spec = map_scalars(specification(plot), _printable)
+    spec = map_scalars(specification(plot), printable)
     picture = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     # Vega's clip ids count up across charts. Renumber them, so that the output is repeatable.
     clips: dict[str, int] = {}

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from evalpipe.config.schema import Config, ReportConfig
 from evalpipe.errors import InputError, OutputError, Problem, suggest
+from evalpipe.report.appendix import with_appendix
 from evalpipe.report.charts.svg import draw
-from evalpipe.report.formats.pages import render_without_rows
+from evalpipe.report.commentary import as_html, check_commentary
+from evalpipe.report.formats.pages import identity, render_without_rows
 from evalpipe.report.parts import Section
 from evalpipe.results.document import Document
 
@@ -40,25 +42,32 @@ def _chosen_sections(names: list[str] | None, own: list[str]) -> list[str]:
 
 
 def check_report(config: Config) -> None:
-    """Refuses unknown sections and templates that do not compile."""
-    if config.report.templates is None and config.report.sections is None:
+    """Refuses unknown sections, templates that do not compile, and commentary with no place."""
+    report = config.report
+    if report.templates is None and report.sections is None and not report.commentary:
         return
     from evalpipe.report.templating import Templates
 
-    templates = Templates(config.path(config.report.templates) if config.report.templates else None)
+    templates = Templates(config.templates_folder)
     templates.check()
-    _chosen_sections(config.report.sections, templates.own_sections())
+    own = templates.own_sections()
+    check_commentary(config, _chosen_sections(report.sections, own), _chosen_sections(None, own))
 
 
 def render(
-    document: Document, templates: Path | None = None, in_folder: bool = False, strict: bool = True
+    document: Document,
+    templates: Path | None = None,
+    in_folder: bool = False,
+    strict: bool = True,
+    on_paper: bool = False,
 ) -> str:
     """The report's page. `in_folder` says that an index will lie beside it.
 
     Unless it is `strict`, a section whose template the team no longer has is left out.
+    `on_paper` gives the page from which documents are made: it has an appendix, and no script.
     """
     if not document.has_rows:
-        return render_without_rows(document, in_folder)
+        return render_without_rows(document, in_folder, on_paper=on_paper)
     from markupsafe import Markup
 
     from evalpipe.report.outline import QUESTIONS, SECTIONS, WITHOUT_LABELS
@@ -72,31 +81,52 @@ def render(
     if names and not strict:
         names = [name for name in names if name in SECTIONS or name in own_sections] or None
     names = _chosen_sections(names, own_sections)
-    if not document.has_labels:
-        names = [name for name in names if name in WITHOUT_LABELS or name not in SECTIONS]
+    commentary = {
+        name: as_html(text, is_on_first_page=name == "summary")
+        for name, text in document.commentary.items()
+    }
+    names = list(dict.fromkeys([*names, *commentary]))
+
+    def built(name: str) -> Section | None:
+        """Commentary is printed even under a section that has nothing to say."""
+        bare = Section(capitalised(name.replace("_", " ").replace("-", " ")), "")
+        if name not in SECTIONS:
+            return bare
+        section = SECTIONS[name](view) if document.has_labels or name in WITHOUT_LABELS else None
+        if section is None and name in commentary:
+            return replace(bare, conclusion="This run has no result for this section.")
+        return section
+
+    def laid_out(body: list[Section], appendix: list[Section]) -> str:
+        return layout.page(
+            "report.html",
+            scripted=settings.interactive and not on_paper,
+            page_footer=identity(document, with_digest=on_paper),
+            in_folder=in_folder,
+            on_paper=on_paper,
+            document=document,
+            view=view,
+            sections=body,
+            appendix=appendix,
+            commentary=commentary,
+            questions={} if settings.sections else QUESTIONS,
+            shown=[section.id for section in sections],
+            # A placeholder for the SVG. Users' text is escaped, so it cannot imitate one.
+            picture=lambda name: Markup("<!--picture {}-->").format(name),
+        )
 
     try:
         # A helper draws the charts while later sections are written and templates are compiled.
         sections: list[Section] = []
         pictures: list[Iterator[tuple[str, str]]] = []
         for name in names:
-            own = Section(capitalised(name.replace("_", " ").replace("-", " ")), "")
-            if section := SECTIONS[name](view) if name in SECTIONS else own:
+            if section := built(name):
                 sections.append(replace(section, id=name))
                 plots = {figure.name: figure.plot for figure in section.figures()}
                 pictures.append(zip(plots, draw(plots), strict=True))
-        page = layout.page(
-            "report.html",
-            scripted=settings.interactive,
-            in_folder=in_folder,
-            document=document,
-            view=view,
-            sections=sections,
-            questions={} if settings.sections else QUESTIONS,
-            shown=[section.id for section in sections],
-            # A placeholder for the SVG. Users' text is escaped, so it cannot imitate one.
-            picture=lambda name: Markup("<!--picture {}-->").format(name),
-        )
+        page = laid_out(*with_appendix(sections)) if on_paper else ""
+        if '<div id="appendix">' not in page:  # a team's own page may have no place for one
+            page = laid_out(sections, [])
         for name, picture in chain(*pictures):
             page = page.replace(f"<!--picture {name}-->", picture)
     except BrokenExecutor:

@@ -6,7 +6,7 @@ import altair as alt
 from altair.utils.schemapi import debug_mode
 
 from evalpipe.report.charts.marks import specification
-from evalpipe.report.outline import SECTIONS
+from evalpipe.report.outline import SECTIONS, WITHOUT_LABELS
 from evalpipe.report.parts import Figure, Figures, Swatch
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
@@ -40,15 +40,24 @@ def _standalone(figure: Figure, legend: list[Swatch], about: str) -> alt.LayerCh
     return chart
 
 
-def named_charts(document: Document) -> dict[str, alt.LayerChart]:
-    """Every chart of the report, under its name."""
+def charts_with_captions(document: Document) -> list[tuple[str, alt.LayerChart, str]]:
+    """Every chart of the report, between its name and its caption."""
     view = View(document)
     with debug_mode(False):
-        return {
-            figure.name: _standalone(figure, [*part.legend, *figure.legend], view.about)
-            for build in SECTIONS.values()
-            if (section := build(view))
+        return [
+            (
+                figure.name,
+                _standalone(figure, [*part.legend, *figure.legend], view.about),
+                " ".join(filter(None, [f"{figure.title}.", figure.caption, part.note])),
+            )
+            for name, build in SECTIONS.items()
+            if (document.has_labels or name in WITHOUT_LABELS) and (section := build(view))
             for part in section.parts
             if isinstance(part, Figures)
             for figure in part.figures
-        }
+        ]
+
+
+def named_charts(document: Document) -> dict[str, alt.LayerChart]:
+    """Every chart of the report, under its name."""
+    return {name: chart for name, chart, _ in charts_with_captions(document)}

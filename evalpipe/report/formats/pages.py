@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection
 from urllib.parse import quote
 
+from evalpipe.errors import shortened
 from evalpipe.results.document import Document, data_date
 from evalpipe.results.judgement import UnfinishedRun
 
@@ -33,13 +34,19 @@ def as_latest(past: str, name: str, with_pages: Collection[str]) -> str:
     def linked(run: re.Match[str]) -> str:
         return f'<a href="{past_address(name, run[1])}">' if run[1] in with_pages else run[0]
 
-    page = _WAY_BACK.sub("", past).replace(_UP, _HERE)
+    page = _WAY_BACK.sub("<!--way back-->", past).replace(_UP, _HERE)
     return re.sub('<a data-run="([^"]*)">', linked, page)
 
 
 def past_address(name: str, run: str) -> str:
     """The link from the output folder to a run's page."""
     return quote(f"./history/{name}/{run}/report.html")
+
+
+def identity(document: Document, with_digest: bool) -> str:
+    """What every printed page says of its run."""
+    digest = f" · digest {document.digest[:16]}…" if with_digest and document.digest else ""
+    return f"{shortened(' '.join(document.title.split()), 40)} · run {document.run.id}{digest}"
 
 
 def _link(name: str, run: Document) -> tuple[str, str, str | None]:
@@ -66,7 +73,9 @@ def render_unfinished(name: str, attempt: UnfinishedRun, last: Document | None) 
     )
 
 
-def render_without_rows(document: Document, in_folder: bool, last: Document | None = None) -> str:
+def render_without_rows(
+    document: Document, in_folder: bool, last: Document | None = None, on_paper: bool = False
+) -> str:
     """The page of a run that found no rows: its one finding, and a link to the `last` with any."""
     from evalpipe.report.formats.summary import waiver_line
     from evalpipe.report.templating import Templates
@@ -78,6 +87,8 @@ def render_without_rows(document: Document, in_folder: bool, last: Document | No
     waivers = [waiver_line(each) for each in document.waivers if each.status != "unused"]
     return Templates().page(
         "notice.html",
+        page_footer=identity(document, with_digest=on_paper),
+        document=document,
         title=document.title,
         time=document.run.time,
         style_name=document.verdict or "waived",

@@ -107,7 +107,8 @@ def rows_key(run: Document) -> object:
 
 
 def _setup(run: Document) -> tuple[str, ...]:
-    """The config and the models, apart from the date and the names of the day's files."""
-    config = run.config | {"as_of": None, "dataset": run.config["dataset"] | {"path": None}}
+    """The config and the models, apart from wording, the date and the names of the day's files."""
+    config = {key: value for key, value in run.config.items() if key not in _WORDING_KEYS}
+    config["dataset"] = run.config["dataset"] | {"path": None}
     config["models"] = {name: each | {"path": None} for name, each in run.config["models"].items()}
     return json.dumps(config), *(each.description for each in run.candidates)
