@@ -14,6 +14,7 @@ from evalpipe.verdict.history.past_runs import TREND_RUNS
 # What may lead the page, causes before their symptoms.
 _CAUSES = ("stale-data", "broken-feature", "immature-labels")
 _SYMPTOMS = ("metric-shifted", "expected-drop", "metric-changed", "score-drift", "feature-drift")
+_MOST_CAUSES = 3
 _OVERTAKES = ("stale-data", "metric-shifted", "metric-changed")  # what is expected then misleads
 
 
@@ -97,7 +98,9 @@ def todays_news(view: View) -> list[Finding]:
     )
     # Drift says no more than the broken feature that causes it.
     is_explained = any(each.code == "broken-feature" for each in causes)
-    return causes + [x for x in symptoms[:1] if not (is_explained and x.code.endswith("drift"))]
+    return causes[:_MOST_CAUSES] + [
+        x for x in symptoms[:1] if not (is_explained and x.code.endswith("drift"))
+    ]
 
 
 def lead_sentences(view: View) -> str:

@@ -13,7 +13,13 @@ from evalpipe.report.view import View
 
 # A function's name is its section's id. One that has nothing to say returns None.
 _OUTLINE: dict[str, list[Callable[[View], Section | None]]] = {
-    "Do we ship it?": [summary.summary, gates.gates, findings.findings, comparison.comparison],
+    "Do we ship it?": [
+        summary.summary,
+        gates.gates,
+        findings.findings,
+        errors.errors,
+        comparison.comparison,
+    ],
     "What has changed?": [
         trends.history,
         monitoring.samples,
@@ -22,7 +28,6 @@ _OUTLINE: dict[str, list[Callable[[View], Section | None]]] = {
         trends.periods,
     ],
     "How good is it?": [
-        errors.errors,
         metrics.metrics,
         curves.curves,
         calibration.calibration,

@@ -1,6 +1,7 @@
 """Results in plain words. They must stay true when counts are weighted, averaged or shared."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from evalpipe import numbers
@@ -18,6 +19,11 @@ ESTIMATED_BY_FOLDS = (
 def capitalised(text: str) -> str:
     """The text with a capital first letter, and the rest unchanged."""
     return text[:1].upper() + text[1:]
+
+
+def in_quotes(text: str) -> str:
+    """The text with quotation marks around the config keys that it has in backticks."""
+    return re.sub("`([^`]+)`", r"“\1”", text)
 
 
 def cutoff_text(threshold: Threshold | None) -> str:

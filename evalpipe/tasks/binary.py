@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -67,6 +68,11 @@ class Binary(Task):
     )
     instead_of_accuracy = "recall, precision and average precision"
     when_deciding = "At its threshold"
+    purpose = "looks for “{positive}” cases"
+    achievements: ClassVar = {
+        "recall": "finds {share} of them",
+        "precision": "Of the cases that it flags, {share} really are “{positive}”",
+    }
     score_name = "Score"
     reliability_axes = "Predicted probability", "Observed share of positives"
     came_true = "“{positive}”"

@@ -1,7 +1,7 @@
 """Any number of tags to a row. Each tag has a score, and is given from a cutoff on."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -58,6 +58,8 @@ class Multilabel(Task):
     instead_of_accuracy = "micro and macro F1"
     when_deciding = "At its threshold"
     class_layout = "any number to a row"
+    purpose = "gives each row any of {classes} tags"
+    achievements: ClassVar = {"subset_accuracy": "gets every tag right in {share} of the rows"}
     calibrated_units = "possible tags"
     reliability_axes = "Probability of a tag", "Share of such tags that are true"
     very_few_rows = "warning"

@@ -1,7 +1,7 @@
 """How a task is put into words, in findings and on the page."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -33,6 +33,10 @@ class TaskWording(ABC):
     noun: ClassVar[str] = "class"
     nouns: ClassVar[str] = "classes"
     class_layout: ClassVar[str] = "none singled out as positive"  # may name {first} and {last}
+    # For a reader with no statistics. Each may name {positive}, {classes} and {nouns}.
+    purpose: ClassVar[str] = "sorts rows into {classes} {nouns}"
+    # What it achieves, by metric. The first follows the purpose, and any other is a sentence.
+    achievements: ClassVar[Mapping[str, str]] = {"accuracy": "gets {share} of them right"}
     score_name: ClassVar[str] = "Confidence"  # of the one figure that is shown for a row
     calibrated_units: ClassVar[str] = "rows"
     reliability_axes: ClassVar[tuple[str, str]]

@@ -59,7 +59,7 @@ def test_no_placeholder_or_python_value_shows(case):
 def test_the_first_screen_of_the_main_example():
     summary = section("main", "summary")
     assert "forest (RandomForestClassifier) at cutoff 0.5, on 171 held-out rows" in summary
-    assert "Pass The gate passed: recall ≥ 0.8" in summary
+    assert "Pass for forest. The gate passed: recall ≥ 0.8" in summary
     assert "Positive class: malignant" in summary
     assert "4 of 63 malignant cases were missed, and 1 of 108 benign cases was wrongly" in summary
     assert "Recall 0.94 0.85–0.98" in summary
@@ -110,7 +110,7 @@ def test_a_section_with_nothing_to_say_is_absent():
 def test_a_failed_gate_leads_and_names_its_level():
     assert sections(page("three_models"))[:2] == ["summary", "gates"]
     assert re.search(
-        r"Fail Of 2 gates, 1 failed and 1 passed\. Required: recall ≥ 0\.4\. Observed: 0\.\d+ .* "
+        r"The run as a whole fails because of champion\..* Required: recall ≥ 0\.4\. Observed: .* "
         "for champion where region = East",
         section("three_models", "summary"),
     )
@@ -125,7 +125,7 @@ def summary_with(*gates):
 
 def test_a_pass_says_which_model_earned_it():
     gate = {"metric": "roc_auc", "model": "new", "min": 0.85}
-    assert "Pass The gate passed: ROC AUC ≥ 0.85 for new." in summary_with(gate)
+    assert "Pass for new. The gate passed: ROC AUC ≥ 0.85 for new." in summary_with(gate)
 
 
 def test_a_failure_does_not_hide_an_unsettled_gate():
@@ -154,7 +154,9 @@ def test_the_explorer_says_why_it_can_differ_from_a_fitted_threshold():
 
 def test_comparisons_slices_and_the_card_are_reported():
     assert "compared with champion, boosted is better" in section("three_models", "comparison")
-    assert re.search(r"weakest where region = East: recall is", section("three_models", "slices"))
+    assert re.search(
+        r"region = East champion Recall .* Worse even than", section("three_models", "slices")
+    )
     assert "Intended use Choosing whom to call." in section("three_models", "data")
     assert "Profit per customer" in section("three_models", "formulas")
     assert "Over 12 weeks" in section("three_models", "periods")

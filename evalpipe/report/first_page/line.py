@@ -11,3 +11,4 @@ class SummaryLine:
     text: str
     section: str = ""  # the id of the section that has the detail
     status: str = ""  # a sign beside the topic, such as `warning`
+    brief: str | None = None  # its wording on a crowded page; empty if another line then covers it

@@ -2,9 +2,22 @@
 
 from collections.abc import Callable, Iterable
 
+from evalpipe.report.first_page import banner, topics
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.sections.failures import places
 from evalpipe.report.view import View
 
 # Each yields nothing where it has nothing to say.
-LINES: list[Callable[[View], Iterable[SummaryLine]]] = [places.new_level_lines]
+LINES: list[Callable[[View], Iterable[SummaryLine]]] = [
+    banner.unmet_gates,
+    topics.unmet_constraints,
+    topics.errors,
+    topics.groups,
+    topics.fairness,
+    topics.calibration,
+    topics.grades,
+    places.new_level_lines,
+    topics.changes,
+    topics.alternatives,
+    topics.left_out,
+]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
-from evalpipe.numbers import listed
+from evalpipe.report.first_page.doubts import by_severity
 from evalpipe.report.parts import (
     Cell,
     Part,
@@ -14,11 +14,12 @@ from evalpipe.report.parts import (
     Table,
     folded,
 )
-from evalpipe.report.sentences import capitalised
+from evalpipe.report.sections.decision.summary import overview
+from evalpipe.report.sentences import capitalised, in_quotes
 from evalpipe.report.view import (
     View,
 )
-from evalpipe.results.judgement import SEVERITIES, Finding
+from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import grouped
 
 
@@ -28,31 +29,13 @@ class FindingList(Part):
 
     kind = "findings"
     groups: Sequence[Sequence[Finding]]  # of one code and severity
-
-
-def by_severity(view: View) -> list[Finding]:
-    """What fails the run leads. Within a severity, what concerns the front runner comes first."""
-    advice = view.document.recommendation
-    ours = (None, advice.front_runner if advice else view.champion.model)
-    return sorted(
-        view.document.findings,
-        key=lambda finding: (
-            finding.code not in view.document.failed_on,
-            SEVERITIES.index(finding.severity),
-            finding.model not in ours,
-        ),
-    )
-
-
-def by_code(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """The findings in groups of one code and severity."""
-    return list(grouped(findings, lambda each: (each.code, each.severity)).values())
+    in_summary: Sequence[Finding]  # whose messages the first page gives, and this list does not
 
 
 def _checks(view: View) -> list[Part]:
     quiet = [check for check in view.document.checks if check.status != "raised"]
     rows: list[Row] = [
-        [Cell(check.code, "code"), capitalised(check.status), check.reason]
+        [Cell(check.code, "code"), capitalised(check.status), in_quotes(check.reason)]
         for check in sorted(quiet, key=lambda check: check.status)
     ]
     tally = Counter(check.status for check in quiet)
@@ -68,8 +51,6 @@ def findings(view: View) -> Section | None:
     found, checks = by_severity(view), _checks(view)
     if not (found or checks):
         return None
-    nouns = {"critical": "critical finding", "warning": "warning", "info": "note"}
-    tally = Counter(finding.severity for finding in found)
-    raised = listed([numbers.counted(times, nouns[severity]) for severity, times in tally.items()])
-    parts = [FindingList(by_code(found)), *checks] if found else checks
-    return Section("Findings", f"The automatic checks raised {raised or 'nothing'}.", parts)
+    kinds = list(grouped(found, lambda each: (each.code, each.severity)).values())
+    parts = [FindingList(kinds, overview(view).findings), *checks] if found else checks
+    return Section("Findings", "", parts)

@@ -5,16 +5,8 @@ from collections.abc import Sequence
 from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.formats.summary import (
-    assumption,
-    by_gate,
-    cached_answers,
-    failed_findings,
     gate_cell,
     gate_figure,
-    gate_tally,
-    outcome,
-    unchecked,
-    waived_findings,
     worst_first,
 )
 from evalpipe.report.parts import (
@@ -50,7 +42,8 @@ def _gate_scope(view: View, gate: GateResult, who: str = "") -> str:
     return joined(*scope)
 
 
-def _requirement(view: View, gate: GateResult) -> str:
+def requirement(view: View, gate: GateResult) -> str:
+    """What a gate asks for, to stand inside a sentence."""
     name = view.phrase(gate.metric)
     level = "the highest level" if gate.against_highest else "the reference"
     if gate.min_ratio is not None:
@@ -79,10 +72,10 @@ def shortfall(view: View, records: Sequence[GateResult]) -> str:
         found += f", but it hangs on {numbers.counted(gate.hangs_on, 'dropped row')}"
     elif gate.blocked_by:
         why = gate.reason
-    return joined(f"Required: {_requirement(view, gate)}. {found}{rest}.", why)
+    return joined(f"Required: {requirement(view, gate)}. {found}{rest}.", why)
 
 
-def _met(view: View, records: Sequence[GateResult]) -> str:
+def met(view: View, records: Sequence[GateResult]) -> str:
     """A gate that passed, and for whom: it may not be the model named above it."""
     first = records[0]
     several = len({record.class_ for record in records}) > 1
@@ -91,49 +84,16 @@ def _met(view: View, records: Sequence[GateResult]) -> str:
         whole = whole.model_copy(update={"column": "each feature"})
     who = listed(list(dict.fromkeys(map(view.label, records))), 3)
     return joined(
-        _requirement(view, first),
+        requirement(view, first),
         "by class" if several else "",
         _gate_scope(view, whole, who),
         "(on the estimate alone)" if first.judge == "estimate" else "",
     )
 
 
-def _gates_reason(view: View) -> str:
-    gates, tally = by_gate(view.document), gate_tally(view.document)
-    if not gates:
-        return "" if view.document.verdict else "No gates were set, so there is no verdict."
-    if (worst := outcome(gates[0][0])) == "waived":  # the list of waivers gives their figures
-        return tally
-    if worst != "pass":
-        deciding = [records for records in gates if outcome(records[0]) == worst]
-        said = [shortfall(view, each) for each in deciding[:2]]
-        if said[1:] and said[1].endswith(reason := deciding[0][0].reason):
-            said[0] = said[0].removesuffix(reason).strip()  # one reason for both is given once
-        return joined(tally, *said)
-    met = [_met(view, records) for records in gates]
-    met[3:] = [f"and {len(met) - 3} more"] if met[3:] else []
-    skipped = sum(len(gate.skipped) for gate in view.document.gates)
-    note = f"{numbers.counted(skipped, 'check')} had too few rows to be made." if skipped else ""
-    return joined(f"{tally.removesuffix('.')}: {'; '.join(met)}.", note)
-
-
-def verdict_reason(view: View) -> str:
-    """The grounds of the verdict, for the first screen."""
-    document = view.document
-    return joined(
-        failed_findings(document),
-        unchecked(document),
-        _gates_reason(view),
-        waived_findings(document),
-        assumption(document),
-        cached_answers(document),
-        *{gate.caveat: None for gate in document.gates},
-    )
-
-
 def _gate_row(view: View, gate: GateResult) -> Row:
     skipped = f"Skipped as too small: {listed(gate.skipped, 50)}." if gate.skipped else None
-    required, scope = capitalised(_requirement(view, gate)), _gate_scope(view, gate)
+    required, scope = capitalised(requirement(view, gate)), _gate_scope(view, gate)
     scope = joined(gate.name and f"({gate.name})", scope)
     head = Cell(required, detail=scope, metric=gate.metric, note=skipped)
     status = Cell(
@@ -156,4 +116,4 @@ def gates(view: View) -> Section | None:
     table = Table(caption, ["Requirement", "Result", "Observed", "Why"], rows)
     rest = "that passed" if all(gate.status == "pass" for gate in results[shown:]) else ""
     parts = folded_after(table, shown, joined("checks", rest))
-    return Section("Gates", gate_tally(view.document), parts)
+    return Section("Gates", "", parts)

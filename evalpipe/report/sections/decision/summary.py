@@ -1,37 +1,34 @@
 """The first screen, and the first printed page."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
+from evalpipe.report.first_page import doubts
+from evalpipe.report.first_page.banner import Banner, banner
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.lines import LINES
-from evalpipe.report.formats.summary import waiver_line, worst_first
-from evalpipe.report.latest import fresh_sentence, lead_sentences, todays_news, verdict_dates
+from evalpipe.report.first_page.room import PAGE_HEIGHT, PrintedText, height
+from evalpipe.report.first_page.topics import has_a_choice
+from evalpipe.report.latest import fresh_sentence, lead_sentences, todays_news
 from evalpipe.report.mistakes import errors_sentence
-from evalpipe.report.parts import (
-    Cell,
-    Part,
-    Row,
-    Section,
-    Table,
-)
-from evalpipe.report.sections.decision.findings import by_code, by_severity
-from evalpipe.report.sections.decision.gates import shortfall, verdict_reason
+from evalpipe.report.parts import Cell, Part, Row, Section, Table
 from evalpipe.report.sentences import at_threshold, capitalised, cost_sentence, cutoff_text
-from evalpipe.report.view import (
-    View,
-    difference_cell,
-    figure_cell,
-    joined,
-)
+from evalpipe.report.view import View, difference_cell, figure_cell, joined
+from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import on_primary
-from evalpipe.verdict.standing import fits_not_methods, standing
 
-_FINDINGS_UP_FRONT = 3
+_MOST_MODELS = 20
+# Tried in order until the page fits: the findings given in full, whether the lines take their
+# brief wording, and the scale of the print in percent, for which the style sheet has a class.
+_LAYOUTS = (
+    *((6, False, 100), (3, False, 100), (3, False, 90)),
+    *((3, True, 90), (2, True, 80), (1, True, 80), (1, True, 70), (0, True, 70), (0, True, 60)),
+)
 
 
 @dataclass(frozen=True)
@@ -48,34 +45,29 @@ class Overview(Part):
     """Everything on the first screen."""
 
     kind = "overview"
+    lead: str
+    after_lead: str
     subject: str
-    verdict_reason: str
+    banner: Banner | None
     class_layout: str
     tiles: Sequence[Tile]
+    models: Table | None  # in place of the tiles, where there is a choice to make
     errors: str
     prices: str
-    findings: Sequence[Finding]
-    other_findings: int
-    waivers: Sequence[tuple[str, str]] = ()  # what became of each, and its terms
-    lead: str = ""
+    caveats: str  # for the page that is signed
     lines: Sequence[SummaryLine] = ()
-    models: Table | None = None  # in place of the tiles, where there is a choice to make
-    caveats: str = ""  # for the page that is signed
+    findings: Sequence[Finding] = ()  # those whose messages it gives
+    scale: int = 100
 
 
-def _alternatives(view: View) -> str:
-    others = view.candidates[1:]
-    if len(others) > 3:
-        return f"{len(others)} alternatives were evaluated too."
-    if others and len(view.models) == 1 and view.headline.resampling == "none":
-        return f"Also trained with resampling: {listed([other.resampling for other in others])}."
-    return f"Also evaluated: {listed([view.label(other) for other in others])}." if others else ""
-
-
-def _has_a_choice(view: View) -> bool:
-    """Whether a verdict could be about another than the headline, whose figures are then hidden."""
-    judged = {view.headline.who, *(gate.who for gate in view.document.gates)}
-    return view.document.has_labels and len(view.models) + len(judged) > 2
+def _listed_candidates(view: View) -> list[Candidate]:
+    """Each model, and any resampling that is recommended, was judged, or did better."""
+    better = {each.who for each in on_primary(view.document) if each.outcome == "better"}
+    notable = (x for x in view.candidates if x in view.leaders or x.status or x.who in better)
+    shown = list({each.who: each for each in (view.headline, *notable)}.values())
+    if view.champion in shown[_MOST_MODELS:]:
+        shown.insert(1, shown.pop(shown.index(view.champion)))
+    return shown
 
 
 def _models(view: View) -> Table:
@@ -84,11 +76,9 @@ def _models(view: View) -> Table:
     # Measures stand beside quality, and quality beside a measure that decides.
     quality = view.leading[:1] if view.catalogue[metric].measure else []
     beside = [id for id in (*quality, *view.measured) if id != metric]
-    for who in view.candidates:
+    candidates = _listed_candidates(view)
+    for who in candidates[:_MOST_MODELS]:
         status, record = who.status, compared.get(who.who)
-        stands_out = status or (record and record.outcome == "better")
-        if who not in view.leaders and not stands_out:
-            continue
         threshold = view.threshold_of(who)
         cutoff = cutoff_text(threshold) if threshold and threshold.kind != "label" else ""
         row: list[Cell | str] = [view.model_cell(who, cutoff)]
@@ -111,7 +101,13 @@ def _models(view: View) -> Table:
         "Comparison",
         *map(view.metric_cell, beside),
     ]
-    return Table(f"Ranges are {view.confidence} intervals.", columns, rows)
+    caption = (
+        f"The range by a figure is its {view.confidence} interval: where the truth probably lies."
+    )
+    if rest := Counter(each.status or "no gate" for each in candidates[_MOST_MODELS:]):
+        statuses = listed([f"{count} {status}" for status, count in rest.items()])
+        caption += f" Not listed: {rest.total()} more ({statuses})."
+    return Table(caption, columns, rows)
 
 
 def _caveats(view: View) -> str:
@@ -120,7 +116,6 @@ def _caveats(view: View) -> str:
     return joined(
         f"Data: {joined(dataset.source, span)}, hash {(view.document.run.data_hash or '')[:12]}.",
         split.description if split else "",
-        f"{numbers.counted(dataset.dropped, 'row')} could not be used." if dataset.dropped else "",
         "Intervals cover sampling error. They do not cover wrong labels, or rows that "
         "differ from those that the model will meet in use.",
     )
@@ -134,12 +129,43 @@ def _subject(view: View) -> str:
     if name := view.headline.estimator:
         estimator = f" ({name})" if name != view.headline.model else ""
     rows = numbers.counted(view.rows, kind)
-    if _has_a_choice(view):
+    if has_a_choice(view):
         return f"On {rows} of {document.dataset.source}."
-    text = f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
-    is_compared = view.candidates[1:] and document.has_labels
-    compared = [standing(view.document), fits_not_methods(view.document)] if is_compared else []
-    return joined(text, _alternatives(view), *compared)
+    return f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
+
+
+def _introduction(view: View) -> tuple[str, str]:
+    """What the one model is for and how well it does it; and then how sure that is."""
+    task = view.task
+    names = {"positive": view.positive, "classes": f"{len(view.classes):,}", "nouns": task.nouns}
+    purpose = f"{view.label(view.headline)} {task.purpose.format(**names)}"
+    # A metric that does not lead the report, as accuracy beside a rare class, would flatter.
+    found = [view.get(metric) if metric in view.leading else None for metric in task.achievements]
+    if not (first := found[0]) or first.value is None:
+        return f"{purpose}.", ""
+    digits = max(view.digits(first.metric) - 2, 0)
+    main, *others = (
+        task.achievements[each.metric].format(share=numbers.percent(each.value, digits), **names)
+        + f" (its {view.phrase(each.metric)})."
+        for each in found
+        if each and each.value is not None
+    )
+    sureness = ""
+    if ends := first.interval:
+        low, high = (numbers.percent(end, digits) for end in (ends.low, ends.high))
+        sureness = (
+            f"Allowing for chance, the true share is probably between {low} and {high} "
+            f"(the {view.confidence} interval)."
+        )
+    return f"{purpose}, and {main}", joined(sureness, *others)
+
+
+def _lead(view: View) -> tuple[str, str]:
+    """Any change for the worse, and the recommendation; with neither, what the model does."""
+    news, advice = lead_sentences(view), view.document.recommendation
+    if advice and has_a_choice(view):
+        return joined(news, advice.summary), advice.reason.removeprefix(advice.summary).strip()
+    return (news, "") if news or not view.document.has_labels else _introduction(view)
 
 
 def _tile(view: View, estimate: Estimate) -> Tile:
@@ -152,47 +178,74 @@ def _tile(view: View, estimate: Estimate) -> Tile:
     return Tile(estimate.metric, figure, gauge if fits else [])
 
 
-def _waivers(view: View) -> list[tuple[str, str]]:
-    """Each waiver with what it accepts, so that a waived finding never leaves the first page."""
-    document, lines = view.document, []
-    for waiver in document.waivers:
-        found = [x for x in document.findings if x.waived and x.code == waiver.finding]
-        accepted = [
-            f"{capitalised(x.severity)}: {x.message}"
-            for x in found
-            if waiver.model in (None, x.model)
-        ]
-        if gates := worst_first(filter(waiver.covers_gate, document.gates)):
-            accepted = [f"{capitalised(gates[0].status)}. {shortfall(view, gates)}"]
-        word = "Waived" if waiver.status == "applied" else capitalised(waiver.status)
-        lines.append((word, joined(*accepted[:1], waiver_line(waiver))))
-    return lines
+def _blocks(view: View, page: Overview) -> Iterator[PrintedText]:
+    """All that the page prints. A gap also stands for a part whose height is fixed."""
+    document = view.document
+    yield PrintedText(document.title, 28, gap=26)
+    yield PrintedText(document.description or "", 12.5)
+    yield PrintedText(page.lead, 16.5, gap=8)
+    yield PrintedText(page.after_lead, 12.5, gap=6)
+    yield PrintedText(view.label(view.headline) + page.subject, 12.5, gap=6)
+    if verdict := page.banner:
+        yield PrintedText(joined(verdict.subject, verdict.reason), 12.5, indent=150, gap=50)
+    yield PrintedText(
+        joined("Positive class:", view.positive, page.class_layout, page.prices), 12.5, gap=16
+    )
+    yield PrintedText("Tiles" if page.tiles else "", 12.5, gap=100)
+    if table := page.models:
+        heads = " ".join(each if isinstance(each, str) else each.text for each in table.columns)
+        yield PrintedText(heads, 11, indent=350, gap=12)
+        yield PrintedText(table.caption, 10, gap=6)
+        indent = min(500, 100 * (len(table.columns) - 1))
+        for name in (row[0] for row in table.rows if isinstance(row[0], Cell)):
+            is_stacked = table.layout in ("wide", "dense")
+            yield PrintedText(
+                joined(name.text, name.detail), 11, indent, gap=19 if is_stacked else 6
+            )
+    yield PrintedText(page.errors, 16, gap=14)
+    yield PrintedText(
+        "Opinion" if getattr(document, "commentary", {}).get("summary") else "", 14, gap=160
+    )
+    yield from (PrintedText(each.text, 11, indent=85) for each in page.lines)
+    yield PrintedText(
+        joined(page.caveats, document.run.id), 10, gap=115
+    )  # the digest and the signature
 
 
-def summary(view: View) -> Section:
-    """The verdict, the recommendation or the main figures, and the most pressing findings."""
-    findings = by_severity(view)
-    # One of each kind, so that a fault shared by several models does not crowd out the others.
-    standing_findings = [each for each in findings if not each.waived]
-    pressing = [same[0] for same in by_code(standing_findings) if same[0].severity != "info"]
-    news, is_choice = todays_news(view), _has_a_choice(view)
-    pressing = [each for each in pressing if each not in news][:_FINDINGS_UP_FRONT]
-    advice = view.document.recommendation
-    overview = Overview(
+def overview(view: View) -> Overview:
+    """The first page, in the fullest wording that fits on one printed sheet."""
+    is_choice, news, pressing = has_a_choice(view), todays_news(view), doubts.pressing(view)
+    lead, after_lead = _lead(view)
+    page = Overview(
+        lead=lead,
+        after_lead=after_lead,
         subject=_subject(view),
-        verdict_reason=joined(verdict_reason(view), verdict_dates(view)),
+        banner=banner(view),
         class_layout=view.task.class_layout.format(first=view.classes[0], last=view.classes[-1]),
         tiles=[_tile(view, e) for e in view.headline_estimates() if not is_choice],
+        models=_models(view) if is_choice else None,
         errors=joined(
             "" if is_choice else errors_sentence(view), "" if news else fresh_sentence(view)
         ),
-        lead=joined(lead_sentences(view), advice.reason if advice and is_choice else ""),
-        models=_models(view) if is_choice else None,
-        caveats=_caveats(view),
-        lines=[line for write in LINES for line in write(view)],
         prices=cost_sentence(view),
-        findings=pressing,
-        waivers=_waivers(view),
-        other_findings=len(standing_findings) - len(pressing) - len(news),
+        caveats=_caveats(view),
     )
-    return Section("Summary", "", [overview])
+    topics = [*(line for write in LINES for line in write(view)), *doubts.waivers(view)]
+    if not page.banner:
+        topics.append(SummaryLine("Verdict", "No gates were set, so there is no verdict."))
+    for most, is_brief, scale in _LAYOUTS:
+        quoted = [*news, *pressing[:most]]
+        lines = [
+            *map(doubts.finding_line, pressing[:most]),
+            *(x if x.brief is None or not is_brief else replace(x, text=x.brief) for x in topics),
+            SummaryLine("Checks", doubts.finding_tally(view, quoted), "findings"),
+        ]
+        page = replace(page, lines=[x for x in lines if x.text], findings=quoted, scale=scale)
+        if sum(height(block, scale / 100) for block in _blocks(view, page)) <= PAGE_HEIGHT:
+            break
+    return page
+
+
+def summary(view: View) -> Section:
+    """The recommendation or the main figures, the verdict, and a line on all else that matters."""
+    return Section("Summary", "", [overview(view)])

@@ -17,6 +17,7 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
+from evalpipe.report.sentences import in_quotes
 from evalpipe.report.view import (
     View,
     count_cell,
@@ -39,7 +40,7 @@ def not_made(view: View, analysis: str, title: str) -> Section | None:
 
 
 def _skipped(view: View, analysis: str, title: str) -> Section:
-    why = (each.reason for each in view.document.skipped if each.analysis == analysis)
+    why = (in_quotes(each.reason) for each in view.document.skipped if each.analysis == analysis)
     return Section(title, joined("This could not be worked out.", *why))
 
 

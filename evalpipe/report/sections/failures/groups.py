@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
+from evalpipe.compare.false_alarms import UNDERSTATED_GRADE
 from evalpipe.numbers import listed
 from evalpipe.report.parts import (
     Cell,
@@ -16,7 +17,7 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sections.failures.diagnosis import not_made
-from evalpipe.report.sentences import at_threshold, counts_note
+from evalpipe.report.sentences import at_threshold, capitalised, counts_note
 from evalpipe.report.view import (
     View,
     count_cell,
@@ -25,11 +26,13 @@ from evalpipe.report.view import (
     joined,
     number_cell,
 )
-from evalpipe.results.lookup import grouped
+from evalpipe.report.weaknesses import examined
+from evalpipe.results.lookup import grouped, of
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity, Grade
 
 _TONES = {"differs": "warning", "close": "pass", "inconclusive": "inconclusive"}
 _MOST_ROWS = 12
+_MOST_TOLD = 3
 _URGENCY = ("differs", "inconclusive", "undefined", "close")
 
 
@@ -76,24 +79,53 @@ def _disparities(view: View, levels: Sequence[list[Disparity]]) -> Table:
     return Table(caption, ["Metric", "Group", "Reference", "Difference", "Ratio", "Result"], rows)
 
 
-def _standing(view: View, records: Sequence[Disparity]) -> str:
-    model = records[0].model
-    if worst := next((x for x in view.conclusions.largest_disparities if x.model == model), None):
-        own, theirs = (cell.text for cell in _both_sides(view, worst.metric, worst, worst.class_))
-        name = joined(view.phrase(worst.metric), worst.class_ and f"of “{worst.class_}”")
-        return (
-            f"Under {model}, groups differ by {worst.slice}: {name} is {own} "
-            f"for “{worst.level}” and {theirs} for “{worst.reference}”."
-        )
-    unsettled = [
-        f"“{x[0].level}”" for x in _by_level(records) if {y.outcome for y in x} != {"close"}
-    ]
-    if unsettled:
-        return (
-            f"Under {model}, no group differs significantly, but these rows cannot show that "
-            f"{listed(unsettled)} {'are' if unsettled[1:] else 'is'} treated like the reference."
-        )
-    return f"Under {model}, every group is close to its reference."
+def _disparity(view: View, each: Disparity) -> str:
+    """`by sex, recall is 61% for “female” against 80% for “male”`."""
+    sides = ((each.slice, level) for level in (each.level, each.reference))
+    found = (view.get(each.metric, each, class_=each.class_, within=side) for side in sides)
+    values = [(estimate and estimate.value) or 0 for estimate in found]
+    is_share, digits = view.catalogue[each.metric].range == (0, 1), int(max(values) < 0.1)
+    own, theirs = (numbers.percent(x, digits) if is_share else numbers.number(x, 2) for x in values)
+    name = joined(view.phrase(each.metric), each.class_ and f"of “{each.class_}”")
+    return (
+        f"by {each.slice}, {name} is {own} for “{each.level}” against {theirs} for "
+        f"“{each.reference}”"
+    )
+
+
+def fairness_sentence(view: View, model: str, is_brief: bool = False) -> str:
+    """A model's standing in every protected column and crossing, with the largest disparities.
+
+    A crossing's figures are given only where its gap is wider than in either of its columns.
+    """
+    who = examined(view, model)
+    largest = of(who, view.conclusions.largest_disparities)
+    columns = grouped(of(who, view.document.disparities), lambda each: each.slice)
+    told = [
+        each
+        for at, each in enumerate(largest)
+        if not any(wider.slice in each.slice.split(" × ") for wider in largest[:at])
+    ][: 1 if is_brief else _MOST_TOLD]
+    text = (
+        f"Under {view.label(who)}, groups differ: {'; '.join(_disparity(view, x) for x in told)}."
+    )
+    if is_brief:
+        return text if told else ""
+    also = [each.slice for each in largest if each not in told]
+    outcomes = {name: {each.outcome for each in own} for name, own in columns.items()}
+    close = [name for name, seen in outcomes.items() if seen == {"close"}]
+    undefined = [name for name, seen in outcomes.items() if seen == {"undefined"}]
+    unsettled = [x for x in outcomes if "differs" not in outcomes[x] and x not in close + undefined]
+    clauses = {
+        "they also differ by {}": also,
+        "groups are treated nearly alike by {}": close,
+        "these rows neither show nor rule out a difference by {}": unsettled,
+        "groups could not be compared by {}": undefined,
+    }
+    rest = "; ".join(how.format(listed(names, 12)) for how, names in clauses.items() if names)
+    if not told:
+        return f"Under {view.label(who)}, {rest}."
+    return joined(text, rest and f"{capitalised(rest)}.")
 
 
 def fairness(view: View) -> Section | None:
@@ -101,12 +133,16 @@ def fairness(view: View) -> Section | None:
     document = view.document
     if not document.disparities:
         return not_made(view, "fairness", "Fairness")
-    first, *others = grouped(document.disparities, lambda each: each.model).values()
+    by_model = grouped(document.disparities, lambda each: each.model)
+    first, *others = (of(examined(view, model), own) for model, own in by_model.items())
     levels = _by_level(first)
     parts: list[Part] = [_disparities(view, levels[:2])]
     if more := levels[2:]:
         parts += folded(numbers.counted(len(more), "more group"), _disparities(view, more))
-    parts += [Folded(_standing(view, own), [_disparities(view, _by_level(own))]) for own in others]
+    for own in others:
+        parts += folded(
+            f"The groups under {view.label(own[0])}", _disparities(view, _by_level(own))
+        )
     if used := view.conclusions.protected_features:
         verb = "are" if used[1:] else "is"
         parts.append(Paragraph(f"{listed(used)} {verb} also among the model’s features."))
@@ -116,9 +152,16 @@ def fairness(view: View) -> Section | None:
         f"number of comparisons. “Close” needs the whole difference within {CLOSE_GAP:g}, and the "
         f"whole ratio from {CLOSE_RATIO:g} to {1 / CLOSE_RATIO:g}."
     )
-    lead = _standing(view, first)
-    if also := [x.model for x in view.conclusions.largest_disparities if x.model != first[0].model]:
-        lead += f" Under {listed(also)}, at least one group differs from its reference."
+    largest = view.conclusions.largest_disparities
+    differing = {name: [x.slice for x in of(examined(view, name), largest)] for name in by_model}
+    lead = joined(
+        *(
+            f"Under {model}, groups differ by {listed(differing[model])}."
+            if differing[model]
+            else f"Under {model}, no group differs significantly."
+            for model in list(by_model)[:_MOST_TOLD]
+        )
+    )
     return Section("Fairness", lead, [*parts, Paragraph(caveat, aside=True)])
 
 
@@ -137,7 +180,7 @@ def _grade_row(each: Grade) -> Row:
             "figure",
             interval,
         ),
-        Cell("–" if each.p is None else numbers.p_value(each.p), "count"),
+        Cell("–" if each.p_adjusted is None else numbers.p_value(each.p_adjusted), "count"),
         Cell(faults, status="warning" if faults else None),
     ]
 
@@ -146,21 +189,31 @@ def _grade_table(view: View, own: Sequence[Grade]) -> Table:
     rows = list(map(_grade_row, own))
     caption = view.caption(
         f"The grades under {own[0].model}, safest first",
-        "p is from Jeffreys’ one-sided test that the risk is understated. One grade in twenty is "
-        "under 0.05 by chance, so a grade is marked only after allowing for their number."
+        "p is from Jeffreys’ one-sided test that the risk is understated, adjusted for the number "
+        f"of grades. A grade is marked when p is under {UNDERSTATED_GRADE:g}, divided by the "
+        "number of models."
         if any(each.p is not None for each in own)
         else "",
         counts_note(view).replace("Counts", "Events"),
     )
-    return Table(caption, ["Grade", "Rows", "Events", "Predicted", "Observed", "p", "Result"], rows)
+    return Table(
+        caption, ["Grade", "Rows", "Events", "Predicted", "Observed", "Adjusted p", "Result"], rows
+    )
 
 
-def _of_grades(view: View, own: Sequence[Grade]) -> str:
+def grades_sentence(view: View, own: Sequence[Grade]) -> str:
+    """Whether one model's grades have the risks that it predicts, and rise in risk."""
     level = "no grade’s risk is significantly understated"
     if all(each.p is None for each in own):
         level = "the scores are not probabilities, so no grade’s level can be tested"
     elif understated := [f"“{each.grade}”" for each in own if each.understated]:
-        level = f"the risk is understated in {listed(understated)}"
+        worst = min((each for each in own if each.understated), key=lambda each: each.p or 0)
+        seen, predicted = (numbers.percent(x or 0, 1) for x in (worst.observed, worst.predicted))
+        where = f" in “{worst.grade}”" if understated[1:] else ""
+        level = (
+            f"the risk is understated in {listed(understated, 6)}: {seen} observed{where}, "
+            f"against {predicted} predicted"
+        )
     order = "Risk does not rise at every step, but chance could explain that."
     if sum(each.observed is not None for each in own) < 2:
         order = ""
@@ -178,5 +231,5 @@ def grades(view: View) -> Section | None:
         return not_made(view, "grades", title)
     first, *others = grouped(found, lambda each: each.model).values()
     parts = folded_after(_grade_table(view, first), 20, "grades")
-    parts += [Folded(_of_grades(view, own), [_grade_table(view, own)]) for own in others]
-    return Section(title, _of_grades(view, first), parts)
+    parts += [Folded(grades_sentence(view, own), [_grade_table(view, own)]) for own in others]
+    return Section(title, grades_sentence(view, first), parts)

@@ -5,6 +5,7 @@ from itertools import product
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
+from evalpipe.report import weaknesses
 from evalpipe.report.charts.plots import Dot, DotPlot
 from evalpipe.report.parts import (
     Cell,
@@ -31,6 +32,8 @@ from evalpipe.results.figures import Gap, SliceSummary
 from evalpipe.results.lookup import grouped, of
 
 _MOST_DOTS = 18
+_WEAK = "Worse even than other rows with the same scores"
+_BEHIND = "The kind of rows here may explain it"
 
 
 def _metrics(view: View) -> list[str]:
@@ -112,51 +115,64 @@ def _levels(view: View, summary: SliceSummary, metrics: Sequence[str]) -> Folded
 
 
 def _weak(view: View) -> list[Part]:
-    several = len(view.models) > 1
-    rows: list[Row] = [
-        [
-            Cell(numbers.condition(each.slice, each.level), detail=each.model if several else ""),
-            view.metric_cell(each.metric),
-            *view.cells([each.metric], each, within=(each.slice, each.level)),
-            number_cell(each.elsewhere),
-            count_cell(each.n),
+    """One table of the levels that do worse, and of those whose probabilities are off."""
+    rows: list[Row] = []
+    for model in view.models:
+        name = model if view.models[1:] else ""
+        rows += [
+            [
+                Cell(weaknesses.place(each), detail=name),
+                view.metric_cell(each.metric),
+                *view.cells([each.metric], each, within=(each.slice, each.level)),
+                Cell(numbers.number(each.elsewhere, 2), "figure", "elsewhere"),
+                _WEAK if weaknesses.is_weak(view, each) else _BEHIND,
+            ]
+            for each in weaknesses.lagging_levels(view, model)
         ]
-        for each in view.document.weak_levels
-    ]
-    caption = view.caption("The levels that do significantly worse, the costliest first")
-    columns = ["Level", "Metric", "Here", "Elsewhere", "Out of"]
+        rows += [
+            [
+                Cell(weaknesses.place(each), detail=name),
+                Cell(
+                    "Observed rate",
+                    detail=f"at probabilities of {each.lowest:g} to {each.highest:g}",
+                ),
+                number_cell(each.observed),
+                Cell(numbers.number(each.predicted, 2), "figure", "predicted"),
+                "The probabilities are off",
+            ]
+            for each in weaknesses.miscalibrated_levels(view, model)
+        ]
+    caption = f"Where a model does significantly worse, with {view.confidence} intervals."
+    if not view.models[1:]:
+        caption = caption.replace("a model", view.label(view.headline))
+    columns = ["Level", "Metric", "Here", "Against", "What it means"]
     return folded_after(Table(caption, columns, rows), 8, "levels")
 
 
-def _conclusion(view: View, gaps: Sequence[Gap]) -> str:
-    document, said = view.document, []
-    weak = {finding.model for finding in document.findings if finding.code == "weak-slice"}
-    for first in document.weak_levels[:1]:
-        here = view.get(first.metric, first, within=(first.slice, first.level))
-        said.append(
-            f"{view.label(first)} is weakest where {numbers.condition(first.slice, first.level)}: "
-            f"{view.phrase(first.metric)} is "
-            f"{numbers.estimate(here) if here else numbers.UNDEFINED}, against "
-            f"{numbers.number(first.elsewhere, 2)} elsewhere."
-        )
-        weak.discard(first.model)
-    if others := [model for model in view.models if weak & {model, None}]:
-        said.append(f"There are weak levels under {listed(others)}{' too' if said else ''}.")
-    if said:
-        return joined(*said)
-    if document.status_of("weak-slice") == "skipped":
-        return "No two levels can be compared."
+def _conclusion(view: View) -> str:
+    """Names every weak place of the headline, whichever analysis found it."""
+    document, lead = view.document, view.headline.model
+    found = {name: own for name in view.models if (own := weaknesses.places(view, name))}
     withheld = len({(e.slice, e.level) for e in document.estimates if e.undefined == "withheld"})
-    levels = sum(len(summary.levels) for summary in document.slices) - withheld
+    if own := found.pop(lead, None):
+        said = f"{lead} falls behind {listed([f'where {each}' for each in own], 6)}."
+    elif document.status_of("weak-slice") == "skipped":
+        return "No two levels can be compared."
+    elif not document.worst_levels and any(gap.is_significant for gap in document.gaps):
+        said = f"Under {lead}, some figures differ by level."
+    else:
+        levels = sum(len(summary.levels) for summary in document.slices) - withheld
+        said = (
+            f"Under {lead}, none of the {levels:,} levels has a gap that is sizeable and beyond "
+            "chance."
+        )
     too_small = (
         f"{numbers.counted(withheld, 'more level is', 'more levels are')} too small to show."
     )
-    differ = "Some figures differ by level, as they do when levels differ in score or class mix."
     return joined(
-        f"None of the {levels:,} levels does significantly worse than other rows like its own, "
-        "allowing for the number of comparisons.",
+        said,
+        f"Groups fall behind under {listed([*found])}{' too' if own else ''}." if found else "",
         too_small if withheld else "",
-        differ if any(gap.is_significant for gap in gaps) else "",
     )
 
 
@@ -169,7 +185,7 @@ def slices(view: View) -> Section | None:
     gaps = [
         [g for g in of(who, document.gaps) if view.is_main(g, g.threshold)] for who in view.drawn
     ]
-    parts: list[Part] = []
+    parts = _weak(view)
     if figures := [figure for metric in metrics[:2] if (figure := _figure(view, metric))]:
         note = view.caption(
             "Values by level",
@@ -183,7 +199,7 @@ def slices(view: View) -> Section | None:
         *((own, "The largest gaps") for own in gaps[1:]),
     ]
     tables = [_gaps(view, own, which) for own, which in kinds if own]
-    parts += [*_weak(view), *folded("Gaps between levels", *tables)]
+    parts += folded("Gaps between levels", *tables)
     parts += [Paragraph(each.caveat, aside=True) for each in document.slices if each.caveat]
     parts += [_levels(view, summary, metrics) for summary in document.slices]
-    return Section("Slices", _conclusion(view, gaps[0]), parts)
+    return Section("Slices", _conclusion(view), parts)

@@ -1,0 +1,155 @@
+"""The verdict on the first page: whose it is, its grounds, and the gates that were not met."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from evalpipe import numbers
+from evalpipe.report.first_page.line import SummaryLine
+from evalpipe.report.first_page.names import whose
+from evalpipe.report.formats import summary
+from evalpipe.report.latest import verdict_dates
+from evalpipe.report.sections.decision.gates import met, requirement, shortfall
+from evalpipe.report.sentences import capitalised
+from evalpipe.report.view import View, joined
+from evalpipe.results.document import Candidate, Document
+from evalpipe.results.judgement import GateResult
+from evalpipe.results.lookup import grouped
+
+_MOST_SHORTFALLS = 2
+_VERBS = {"fail": "failed", "inconclusive": "is inconclusive"}
+
+
+@dataclass(frozen=True)
+class Banner:
+    """A status, whose it is, and why."""
+
+    status: str
+    word: str
+    subject: str
+    reason: str
+
+
+def _set_apart(view: View) -> Candidate | None:
+    """The recommended candidate, if other models alone give the run another verdict."""
+    document, advice = view.document, view.document.recommendation
+    if not (advice and advice.model) or _is_about_the_data(document):
+        return None
+    chosen = view.candidate_of(advice.model, advice.resampling)
+    return None if chosen.status == document.verdict else chosen
+
+
+def _is_about_the_data(document: Document) -> bool:
+    """Whether something that is no model's own keeps the run from passing."""
+    gates = (each for each in document.gates if not (each.is_of_a_model or each.waived))
+    findings = (each for each in document.findings if not (each.model or each.waived))
+    return any(each.status != "pass" for each in gates) or any(
+        each.code in document.failed_on for each in findings
+    )
+
+
+def _in_the_banner(view: View) -> Document:
+    """The results with only the gates and doubts that decide the banner's status."""
+    document = view.document
+    if not (chosen := _set_apart(view)):
+        return document
+    own = {
+        "gates": [x for x in document.gates if x.who == chosen.who or not x.is_of_a_model],
+        "unchecked": [each for each in document.unchecked if each.covers(chosen)],
+        "failed_on": [],
+    }
+    return document.model_copy(update=own)
+
+
+def _deciding(document: Document) -> list[list[GateResult]]:
+    """The gates whose shortfalls the banner spells out."""
+    gates = summary.by_gate(document)
+    worst = summary.outcome(gates[0][0]) if gates else None
+    deciding = [own for own in gates if summary.outcome(own[0]) == worst and worst in _VERBS]
+    return deciding[:_MOST_SHORTFALLS]
+
+
+def _gates_reason(view: View, document: Document) -> str:
+    gates, tally = summary.by_gate(document), summary.gate_tally(document)
+    if deciding := _deciding(document):
+        said = [shortfall(view, each) for each in deciding]
+        if said[1:] and said[1].endswith(reason := deciding[0][0].reason):
+            said[0] = said[0].removesuffix(reason).strip()  # one reason for both is given once
+        return joined(tally, *said)
+    if not gates or gates[0][0].waived:
+        return tally
+    passed = [met(view, records) for records in gates]
+    passed[3:] = [f"and {len(passed) - 3} more"] if passed[3:] else []
+    return f"{tally.removesuffix('.')}: {'; '.join(passed)}."
+
+
+def _judged_as_the_run(view: View) -> str:
+    alike = [each for each in view.candidates if each.status == view.document.verdict]
+    if any(each not in view.leaders for each in alike):
+        return numbers.listed(list(map(view.label, alike)), 3)
+    return whose(view, (each.model for each in alike))
+
+
+def banner(view: View) -> Banner | None:
+    """The recommended model's own result or, if that is the run's too, everyone's who shares it."""
+    document, own, chosen = view.document, _in_the_banner(view), _set_apart(view)
+    if not document.verdict:
+        return None
+    status: str = document.verdict
+    subject = "" if _is_about_the_data(document) else _judged_as_the_run(view)
+    of_the_run = ""
+    if chosen:
+        verb = {"pass": "passes", "fail": "fails"}.get(status, "is inconclusive")
+        why = "on the gates of" if status == "pass" else "because of"
+        of_the_run = joined(
+            f"The run as a whole {verb} {why} {subject or 'another model'}.",
+            summary.failed_findings(document),
+        )
+        status, subject = chosen.status or "none", view.label(chosen)
+    skipped = sum(len(gate.skipped) for gate in own.gates)
+    reason = joined(
+        summary.failed_findings(own),
+        summary.unchecked(own),
+        _gates_reason(view, own),
+        f"{numbers.counted(skipped, 'check')} had too few rows to be made." if skipped else "",
+        of_the_run,
+        summary.waived_findings(document),
+        summary.assumption(document),
+        summary.cached_answers(document),
+        *{gate.caveat: None for gate in own.gates},
+        verdict_dates(view),
+    )
+    word = "No gate" if status == "none" else capitalised(status)
+    return Banner(status, word, f"for {subject or 'this run'}", reason)
+
+
+def _outcome(view: View, records: Sequence[GateResult]) -> str:
+    first = records[0]
+    models = whose(view, (each.model for each in records if each.is_of_a_model))
+    return joined(
+        _VERBS[first.status], models and f"for {models}", "(waived)" if first.waived else ""
+    )
+
+
+def unmet_gates(view: View) -> Iterator[SummaryLine]:
+    """Every failed, inconclusive or waived gate that the banner does not spell out."""
+    said = {(x[0].gate, x[0].who, x[0].status) for x in _deciding(_in_the_banner(view))}
+    unmet = [
+        each
+        for each in summary.worst_first(view.document.gates)
+        if each.status != "pass" and (each.gate, each.who, each.status) not in said
+    ]
+    if not unmet:
+        return
+    by_gate = grouped(unmet, lambda each: (each.gate, each.status, each.waived)).values()
+    clauses = [f"{requirement(view, own[0])} {_outcome(view, own)}" for own in by_gate]
+    text = f"{capitalised('; '.join(clauses))}."
+    if len({(each.gate, each.who) for each in unmet}) <= _MOST_SHORTFALLS:
+        one_by_one = grouped(unmet, lambda each: (each.gate, each.who)).values()
+        text = joined(
+            *(f"A gate {_outcome(view, own)}. {shortfall(view, own)}" for own in one_by_one)
+        )
+    counts = []
+    for own in grouped(unmet, lambda each: (each.metric, each.status, each.waived)).values():
+        counts.append(f"a gate on {view.phrase(own[0].metric)} {_outcome(view, own)}")
+    status = "waived" if unmet[0].waived else unmet[0].status
+    yield SummaryLine("Not met", text, "gates", status, f"{capitalised('; '.join(counts))}.")

@@ -1,0 +1,94 @@
+"""One answer to where a model fails, from its slices, its segments and calibration by level."""
+
+from evalpipe import numbers
+from evalpipe.numbers import listed
+from evalpipe.report.view import View, joined
+from evalpipe.results.document import Candidate
+from evalpipe.results.figures import CalibrationTest
+from evalpipe.results.lookup import of
+from evalpipe.results.reviews import WeakLevel
+
+_PLACES_NAMED = 3
+
+
+def place(record: WeakLevel | CalibrationTest) -> str:
+    """The record's level, as a condition."""
+    return numbers.condition(str(record.slice), str(record.level))
+
+
+def examined(view: View, model: str) -> Candidate:
+    """The headline, if it is this model and its levels were examined, or else the model's first."""
+    records = [*view.document.worst_levels, *view.document.disparities]
+    is_headline = view.headline.model == model and of(view.headline, records)
+    return view.headline if is_headline else view.candidate_of(model)
+
+
+def _own(view: View, model: str, records: list[WeakLevel]) -> list[WeakLevel]:
+    return of(examined(view, model), records)
+
+
+def lagging_levels(view: View, model: str) -> list[WeakLevel]:
+    """The levels on which a model does significantly worse: the widest gap, then the weak ones."""
+    worst = _own(view, model, [each for each in view.document.worst_levels if each.significant])
+    found: dict[str, WeakLevel] = {}
+    for each in (*worst[:1], *_own(view, model, view.document.weak_levels), *worst):
+        found.setdefault(place(each), each)
+    return list(found.values())
+
+
+def is_weak(view: View, level: WeakLevel) -> bool:
+    """Whether the level also does worse than other rows with the same scores."""
+    return place(level) in map(place, of(level, view.document.weak_levels))
+
+
+def miscalibrated_levels(view: View, model: str) -> list[CalibrationTest]:
+    """The levels in which a model's probabilities are off, the clearest first."""
+    tests = of(view.candidate_of(model), view.document.calibration_tests)
+    return sorted((x for x in tests if x.off and x.slice), key=lambda each: each.p_adjusted)
+
+
+def places(view: View, model: str) -> list[str]:
+    """Every place in which any of the three analyses finds the model wanting."""
+    segments = (each.words for each in view.document.segments if each.model == model)
+    levels, off = lagging_levels(view, model), miscalibrated_levels(view, model)
+    return list(dict.fromkeys([*map(place, levels), *segments, *map(place, off)]))
+
+
+def _gap(view: View, level: WeakLevel) -> str:
+    metric = view.catalogue[level.metric]
+    here, elsewhere = (
+        numbers.percent(x) if metric.needs_threshold else numbers.number(x, 2)
+        for x in (level.value, level.elsewhere)
+    )
+    rows = numbers.counted(level.n, metric.counted_over)
+    return f"{view.phrase(level.metric)} is {here} on {rows}, against {elsewhere} elsewhere"
+
+
+def worst_group(view: View, model: str) -> str:
+    """The model's worst level and its gap, which may be chance; empty if none was compared."""
+    if levels := lagging_levels(view, model):
+        worst = levels[0]
+        return joined(
+            f"{view.label(worst)} does worst where {place(worst)}: {_gap(view, worst)}.",
+            "" if is_weak(view, worst) else "The kind of rows there may explain this.",
+        )
+    columns = listed([each.name for each in view.document.slices], conjunction="or")
+    for nearest in _own(view, model, [*view.document.worst_levels]):
+        return (
+            f"Under {view.label(nearest)}, no group by {columns} has a gap that is sizeable and "
+            f"beyond chance. The nearest is where {place(nearest)}: {_gap(view, nearest)}."
+        )
+    return ""
+
+
+def in_words(view: View, model: str) -> str:
+    """The worst level, the clearest segment, and the other places by name."""
+    others = [f"where {place(each)}" for each in lagging_levels(view, model)[1:]]
+    off = [f"where {place(each)}" for each in miscalibrated_levels(view, model)]
+    segments = [each for each in view.document.segments if each.model == model]
+    return joined(
+        worst_group(view, model),
+        f"It also falls behind {listed(others, _PLACES_NAMED)}." if others else "",
+        *(each.in_a_sentence(view.positive) for each in segments[:1]),
+        f"The probabilities of {model} are off {listed(off, _PLACES_NAMED)}." if off else "",
+    )
