@@ -48,6 +48,7 @@ from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import Document
 from evalpipe.results.figures import CrossCheck, MajorityBaseline, Statistics
 from evalpipe.results.judgement import Finding
+from evalpipe.results.lookup import headline_of
 from evalpipe.running import Options as Options
 from evalpipe.running import as_document, scrubbed, without_rows
 from evalpipe.verdict.gates.judging import check_gates, judge_gates
@@ -146,12 +147,6 @@ def analyses(statistics: Evaluation | None) -> Checked:
 
 
 @GRAPH.stage
-def cross_check(statistics: Evaluation | None) -> CrossCheck | None:
-    """Check the figures against scikit-learn."""
-    return crosscheck.cross_check(statistics) if statistics else None
-
-
-@GRAPH.stage
 def samples(
     config: Config,
     options: Options,
@@ -228,7 +223,6 @@ def document(
     options: Options,
     reported: Predictions,
     statistics: Evaluation | None,
-    cross_check: CrossCheck | None,
     findings: Checked,
     samples: MeasuredSamples = NO_SAMPLES,
     watching: Monitored = UNMONITORED,
@@ -241,7 +235,7 @@ def document(
         measured = Statistics(majority=none, thresholds=samples.thresholds)
     fields = gather([measured, findings])
     fields |= {"sample_estimates": samples.estimates, "fresh": watching.fresh}
-    fields |= {"cross_check": cross_check, "primary": statistics.primary if statistics else None}
+    fields |= {"primary": statistics.primary if statistics else None}
     return with_pooled(loaded.config, as_document(loaded, options, reported, fields))
 
 
@@ -253,18 +247,30 @@ def history(options: Options, document: Document) -> Document:
 
 
 @GRAPH.stage
-def results(
-    config: Config,
-    reported: Predictions,
-    history: Document,
-    statistics: Evaluation | None = None,
-) -> Finished:
+def verdict(config: Config, history: Document) -> Document:
     """Judge the gates."""
-    if statistics:
-        reported = replace(reported, outcomes=outcomes_of(statistics), shuffled={})
     waived = with_waivers(config.waivers, history)
     judged = with_conclusions(with_checks(judge_gates(config.gates, waived)))
-    return Finished(keep_one_models(with_verdict(config.fail_on, judged)), reported)
+    return keep_one_models(with_verdict(config.fail_on, judged))
+
+
+@GRAPH.stage
+def cross_check(statistics: Evaluation | None, verdict: Document) -> CrossCheck | None:
+    """Check the figures against scikit-learn."""
+    return crosscheck.cross_check(statistics, headline_of(verdict)) if statistics else None
+
+
+@GRAPH.stage
+def results(
+    reported: Predictions,
+    verdict: Document,
+    statistics: Evaluation | None,
+    cross_check: CrossCheck | None,
+) -> Finished:
+    """Finish the results."""
+    if statistics:
+        reported = replace(reported, outcomes=outcomes_of(statistics), shuffled={})
+    return Finished(verdict.model_copy(update={"cross_check": cross_check}), reported)
 
 
 def describe(stage: str, config: Config) -> str | None:
@@ -278,7 +284,7 @@ def describe(stage: str, config: Config) -> str | None:
         "latest": is_monitored(config),
         "watching": is_monitored(config),
         "reported": is_monitored(config),
-        "results": config.gates,
+        "verdict": config.gates,
     }
     if not needed.get(stage, True):
         return None

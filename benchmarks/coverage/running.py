@@ -48,7 +48,7 @@ def measured(
         for each in OF_PREDICTIONS
     )
     findings = pipeline.findings(loaded, predictions, leakage.CHECK.skip(_LEFT_OUT), checked)
-    return pipeline.document(loaded, options, predictions, evaluation, None, findings)
+    return pipeline.document(loaded, options, predictions, evaluation, findings)
 
 
 def judged(
@@ -57,7 +57,7 @@ def judged(
     """`past` runs newest first. `keys` replace those of the run's config."""
     config = _loaded(json.dumps(document.config | keys)).config
     compared = pipeline.history(pipeline.Options(past=past, baseline=baseline), document)
-    return pipeline.results(config, None, compared).document
+    return pipeline.verdict(config, compared)
 
 
 def raises(document: Document, code: str) -> bool:

@@ -3,7 +3,6 @@
 import math
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -32,6 +31,7 @@ from evalpipe.measure.evaluate import Measurement
 from evalpipe.measure.passes import CHECKED_ROWS
 from evalpipe.measure.reduce.batches import labels_of
 from evalpipe.metrics.scikit_learn import HELPER, NEVER_NAN, CheckedRows, quietly
+from evalpipe.results.document import Candidate
 from evalpipe.results.figures import CrossCheck
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
@@ -39,29 +39,30 @@ from evalpipe.workers import Workers
 _TOLERANCE = 1e-8
 
 
-def cross_check(evaluation: Measurement) -> CrossCheck:
-    """Both sets of figures, from at most `CHECKED_ROWS` rows. Raises if they differ."""
+def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
+    """Both sets of a candidate's figures, from at most `CHECKED_ROWS` rows. Raises if they differ."""
     design, frame = evaluation.design, pl.concat(evaluation.reduced.checked)
+    main = evaluation.lookup.threshold_of(who)
     sampled, note = design.rows * design.repeats > CHECKED_ROWS, None
     if sampled:
         frame = one_run_each(frame)
         kept = design.random(4).permutation(frame.height)[:CHECKED_ROWS]
         frame = frame[np.sort(kept)].drop(FOLD, GROUP, ROW, strict=False)
         note = f"Both columns come from the same seeded sample of {frame.height:,} rows."
-        first = evaluation.lookup.threshold_of(design.candidates[0])
-        if first and first.is_chosen:
+        if main and main.is_chosen:
             note += " They use one cutoff for all of them."
-        evaluation = _measure_sample(evaluation, frame)
+        evaluation = _measure_sample(evaluation, who, frame)
 
     design, lookup = evaluation.design, evaluation.lookup
-    decision = next(iter(evaluation.reduced.decisions_of(0)), None)
-    job = [design.task.reference], [_rows(frame, design, decision)]
+    own = (each for each in evaluation.reduced.decisions if each.record.who == who.who)
+    decision = next((each for each in own if lookup.is_main(who, each.record.name)), None)
+    job = [design.task.reference], [_rows(frame, design, who, decision)]
     try:
         (theirs,) = HELPER.map(quietly, *job)
     except BrokenExecutor:
         (theirs,) = map(quietly, *job)
-    ids = [key.metric for key, each in lookup.estimates.items() if each is lookup.get(key.metric)]
-    found = {id: each for id in ids if id in theirs and (each := lookup.get(id))}
+    ids = [key.metric for key, x in lookup.estimates.items() if x is lookup.get(key.metric, who)]
+    found = {id: each for id in ids if id in theirs and (each := lookup.get(id, who))}
     ours = {id: e.value if e.as_counted is None else e.as_counted for id, e in found.items()}
     shown = {
         id: None
@@ -82,7 +83,9 @@ def cross_check(evaluation: Measurement) -> CrossCheck:
             "in evalpipe: please report it with the config."
         )
     rows = one_run_each(frame).height // design.repeats
-    return CrossCheck(rows=rows, sampled=sampled, note=note, ours=ours, sklearn=shown)
+    return CrossCheck(
+        **who.who._asdict(), rows=rows, sampled=sampled, note=note, ours=ours, sklearn=shown
+    )
 
 
 def _agree(ours: float | None, theirs: float | None) -> bool:
@@ -91,14 +94,14 @@ def _agree(ours: float | None, theirs: float | None) -> bool:
     return math.isclose(ours, theirs, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
 
 
-def _measure_sample(whole: Measurement, frame: pl.DataFrame) -> Measurement:
+def _measure_sample(whole: Measurement, headline: Candidate, frame: pl.DataFrame) -> Measurement:
     """The headline's figures for the sample alone, at the cutoffs that all the rows chose."""
-    dataset, headline = whole.predictions.dataset, whole.design.candidates[0]
+    dataset, rules = whole.predictions.dataset, whole.plan.rules[headline.who]
     summary = dataset.summary.model_copy(update={"group": None})
     dataset = replace(dataset, summary=summary, streaming=False, slicings=[], periods=None)
     plan = replace(
         whole.plan,
-        rules={headline.who: dict(islice(whole.plan.rules[headline.who].items(), 1))},
+        rules={headline.who: {x: rules[x] for x in rules if whole.lookup.is_main(headline, x)}},
         fitted=whole.statistics.thresholds,
         pairs=(),
         intervals=Intervals(replicates=100),
@@ -106,9 +109,11 @@ def _measure_sample(whole: Measurement, frame: pl.DataFrame) -> Measurement:
     return Measurement(plan, Predictions(dataset, [Held(frame)], [headline]), Workers())
 
 
-def _rows(frame: pl.DataFrame, design: Design, decision: Decision | None) -> CheckedRows:
+def _rows(
+    frame: pl.DataFrame, design: Design, who: Candidate, decision: Decision | None
+) -> CheckedRows:
     """Read from the table again, so that a fault in our batches cannot reach both sides."""
-    who, label = design.candidates[0], labels_of(frame, design).astype(int)
+    label = labels_of(frame, design).astype(int)
     weight = frame[WEIGHT].to_numpy() if design.weighted else np.ones(frame.height)
     fold = frame[FOLD].to_numpy() if design.folds > 1 else np.zeros(frame.height)
     rows = CheckedRows(label, weight / design.repeats, design.weighted, fold)

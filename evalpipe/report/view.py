@@ -14,7 +14,7 @@ from evalpipe.results.document import Candidate, Document, data_date
 from evalpipe.results.figures import Comparison, Confusion, Estimate
 from evalpipe.results.judgement import GateResult, Move
 from evalpipe.results.keys import CandidateId
-from evalpipe.results.lookup import KeyedT, Lookup, champion_of, led_by, of
+from evalpipe.results.lookup import KeyedT, Lookup, champion_of, headline_of, led_by, of
 from evalpipe.results.privacy import WHY_WITHHELD
 from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
@@ -93,11 +93,12 @@ class View(Lookup):
     def __init__(self, document: Document, in_config_order: bool = False) -> None:
         """The recommended candidate leads as the `headline`, unless the config's order is kept."""
         self._as_configured = document.candidates
-        advice = document.recommendation if document.has_labels and not in_config_order else None
-        document = led_by(advice.front_runner, document) if advice else document
+        headline = document.candidates[0] if in_config_order else headline_of(document)
+        document = led_by(headline.model, document)
         super().__init__(document.candidates, document.thresholds, document.estimates)
-        if advice:
-            self.headline = self.candidate_of(advice.front_runner, advice.resampling)
+        self.headline = headline
+        # For a caption that is about the headline alone.
+        self.whose = f" of {headline.who.label}" if document.candidates[1:] else ""
         self.document, self.task = document, task_of(document.dataset)
         self.catalogue = self.task.catalogue(document.config.get("metrics"))
         self.classes, self.about = self.task.classes, self.task.about
@@ -280,6 +281,12 @@ class View(Lookup):
         """A candidate's name beside its marker."""
         key = next(iter(self.legend([who], line=False, marker=True)), None)
         return Cell(self.label(who), detail=detail, key=key)
+
+    def attributed(self, sentence: str, who: Keyed | None = None) -> str:
+        """A sentence that begins with a common word, led by its model where there are several."""
+        if not (sentence and self.whose):
+            return sentence
+        return f"For {self.label(who or self.headline)}, {sentence[0].lower()}{sentence[1:]}"
 
     def shading(self, who: Keyed) -> str:
         """Says whose interval a chart shades."""

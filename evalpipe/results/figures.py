@@ -311,7 +311,7 @@ class Labelling(Keyed):
     even: bool  # whether, among these rows, having a label is unrelated to every model's score
 
 
-class CrossCheck(Record):
+class CrossCheck(Keyed):
     """The headline's figures, ours beside scikit-learn's, both from the same rows."""
 
     rows: int

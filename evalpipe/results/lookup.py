@@ -135,6 +135,13 @@ def champion_of(document: Document) -> Candidate:
     return next(each for each in document.candidates if each.model == document.champion)
 
 
+def headline_of(document: Document) -> Candidate:
+    """The candidate that leads the report: the one recommended or nearest to it, or the first."""
+    if not (document.has_labels and (advice := document.recommendation)):
+        return document.candidates[0]
+    return look_in(document, ()).candidate_of(advice.front_runner, advice.resampling)
+
+
 def led_by(model: str, document: Document) -> Document:
     """The document with this model's records first in every list, for any section to lead with.
 

@@ -26,6 +26,9 @@ _UNDEFINED: dict[str, WhyUndefined] = {
 
 def with_missing_fields(document: dict[str, Any]) -> dict[str, Any]:
     """Parsed JSON with the fields that it needs before it can be validated."""
+    if check := document.get("cross_check"):
+        first = document["candidates"][0]
+        document["cross_check"] = {key: first[key] for key in ("model", "resampling")} | check
     if "task" in document["dataset"]:
         return document
     data, history = document["dataset"], document.get("history") or {}

@@ -86,8 +86,8 @@ def model_order(trial, random):
     if len(set({each["model"]: each["name"] for each in thresholds}.values())) > 1:
         order = [order[-1], *order[:-1]]
     models = {name: case.models[name] for name in order}
-    # The manual says that these are about the first model.
-    of_the_first = r"(cross_check|examples)\..*"
+    # Where the front runner has no threshold, these are of the first model that has one.
+    of_the_first = r"examples\..*"
 
     def view(document):
         # A gate on the rows themselves is filed under the first model.

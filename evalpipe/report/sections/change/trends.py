@@ -266,7 +266,9 @@ def _since_previous(view: View, history: History) -> str:
         return "The previous run has no metric in common with this one."
     steady = dict.fromkeys(view.phrase(m.metric) for m in history.moves if not m.beyond_noise)
     change = "no change" if history.is_repeat else "no change beyond sampling noise"
-    return f"Since the previous run there is {change} in {listed(list(steady), 12, 'or')}."
+    compared = list(dict.fromkeys(x.model for x in view.candidates if of(x, history.moves)))
+    whose = f", for {listed(compared, conjunction='or')}" if view.whose else ""
+    return f"Since the previous run there is {change} in {listed(list(steady), 12, 'or')}{whose}."
 
 
 def history(view: View) -> Section | None:

@@ -63,7 +63,7 @@ def at_round_cutoffs(view: View, curves: Sequence[ConfidenceCurve]) -> Table:
     """The table of the share answered, and its accuracy, at round levels of confidence."""
     rows: list[Row] = []
     for curve in curves:
-        rows += [[view.model_cell(curve)]] if curves[1:] else []
+        rows += [[view.model_cell(curve)]] if view.whose else []
         bands = curve.answer_rate, curve.accuracy_answered
         rows += [
             [f"{curve.cutoff[at]:g}", *(interval_cell(*band.at(at)) for band in bands)]

@@ -130,7 +130,9 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
         figures.append(by_model("specificity"))
     # With rows of one class, recall or specificity is undefined at every cutoff.
     figures = [each for each in figures if isinstance(each.plot, LinePlot) and each.plot.points]
-    shaded = view.label(first) if len(rivals) > 1 else "recall and precision"
+    shaded = view.label(first)
+    if len(rivals) == 1:
+        shaded = "recall and precision" + (f" for {shaded}" if view.whose else "")
     notes = [
         view.about,
         f"The shading is the {view.confidence} interval of {shaded}.",
@@ -200,7 +202,8 @@ def thresholds(view: View) -> Section | None:
     if not curves:
         return None
     names = list(dict.fromkeys(threshold.name for threshold in document.thresholds))
-    ordered = sorted(view.score_thresholds, key=lambda threshold: names.index(threshold.name))
+    others_last = sorted(view.score_thresholds, key=lambda x: x.model != view.headline.model)
+    ordered = sorted(others_last, key=lambda threshold: names.index(threshold.name))
     parts = _figures(view, curves)
     if ordered:
         table = _table(view, ordered)

@@ -61,7 +61,8 @@ def segments(view: View) -> Section | None:
         "on the other half."
     )
     if not found:
-        lead = "No segment turns out significantly worse than its scores predict."
+        whose = f" for {listed([each.model for each in searched])}" if view.whose else ""
+        lead = f"No segment turns out significantly worse than its scores predict{whose}."
         return Section(title, lead, [Paragraph(f"{method} A small one can be missed.", aside=True)])
     rows: list[Row] = []
     by_model = grouped(found, lambda each: each.model)
@@ -81,7 +82,8 @@ def segments(view: View) -> Section | None:
     like = "“Like scores” is the figure for all rows with the same scores."
     lead = found[0].in_a_sentence(view.positive)
     if spared := [each.model for each in searched if each.model not in by_model]:
-        lead += f" No segment was found for {listed(spared)}."
+        none = f"No segment was found for {listed(spared)}."
+        lead = joined(none, lead) if view.headline.model in spared else joined(lead, none)
     return Section(title, lead, [Table(view.caption("The segments", like, method), heads, rows)])
 
 
@@ -183,7 +185,9 @@ def examples(view: View) -> Section | None:
         for each in found
     ]
     heads = ["Row", *found[0].columns, "Label", "Answer", view.task.score_name]
-    caption = joined("Rows are counted from 0, below the header.", view.about)
+    caption = joined(
+        f"Errors of {found[0].model}. Rows are counted from 0, below the header.", view.about
+    )
     which = "made most confidently" if found[0].score is not None else "made first"
     lead = (
         f"The {numbers.counted(len(found), 'error')} that {found[0].model} {which}. These are rows "

@@ -229,7 +229,8 @@ def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
     )
     if lowest == highest:
         conclusion = f"Every class has ROC AUC {numbers.number(lowest, 2)} against the rest."
-    return Section("Curves", conclusion, [Figures(figures, legend, joined(note, _pooled(view)))])
+    parts = [Figures(figures, legend, joined(note, _pooled(view)))]
+    return Section("Curves", view.attributed(conclusion, own[0]), parts)
 
 
 def curves(view: View) -> Section | None:

@@ -166,19 +166,19 @@ def _weakest(view: View, metrics: Sequence[str], most: int) -> list[Part]:
         for name in (str(each.class_) for each in view.weakest_first()[:most])
     ]
     metric = view.phrase(view.task.roles.weakest_class)
-    subject = f"The {view.task.nouns} with the lowest upper bound on {metric}"
+    subject = f"The {view.task.nouns} with the lowest upper bound on the {metric}{view.whose}"
     columns: Row = [capitalised(view.task.noun), "Rows", *map(view.short_cell, metrics)]
     return [Table(view.caption(subject), columns, rows)] if rows else []
 
 
-def _by_distance(misses: Sequence[GradeMisses], total: float) -> list[Part]:
+def _by_distance(view: View, misses: Sequence[GradeMisses], total: float) -> list[Part]:
     rows: list[Row] = [
         [numbers.counted(x.steps, "grade"), *map(count_cell, sides), share_cell(sum(sides) / total)]
         for x in misses
         if any(sides := (x.too_low, x.too_high))
     ]
     columns = ["Off by", "Graded too low", "Graded too high", "Share of all rows"]
-    return folded_after(Table("Near and far misses", columns, rows), 6)
+    return folded_after(Table(f"Near and far misses{view.whose}", columns, rows), 6)
 
 
 def _tag_parts(view: View) -> list[Part]:
@@ -187,7 +187,11 @@ def _tag_parts(view: View) -> list[Part]:
         rows: list[Row] = [
             [tag, Cell(repr(x), "figure")] for tag, x in threshold.class_cutoffs.items()
         ]
-        cutoffs = Table(threshold.description, ["Tag", "Cutoff to deploy"], rows)
+        cutoffs = Table(
+            joined(f"The cutoffs{view.whose}.", threshold.description),
+            ["Tag", "Cutoff to deploy"],
+            rows,
+        )
         parts.append(Folded("Each tag’s cutoff", [cutoffs]))
     return parts
 
@@ -210,10 +214,10 @@ def _multiclass_parts(view: View, matrix: Confusion) -> list[Part]:
         if count > floor
     ]
     if misses := of(view.headline, view.conclusions.grade_misses):
-        parts += _by_distance(misses, sum(map(sum, counts)))
+        parts += _by_distance(view, misses, sum(map(sum, counts)))
     elif rows and len(counts) > 2:
         columns = ["Actual class", "Taken for", "Count", "Share of the actual class"]
-        parts.append(Table("The most frequent confusions", columns, rows))
+        parts.append(Table(f"The most frequent confusions{view.whose}", columns, rows))
     # With many classes the tables say more than the matrix, and so come first.
     at = len(parts) if len(counts) > MANY_CLASSES else 0
     parts[at:at] = _heat(view, view.headline, matrix)
@@ -241,4 +245,4 @@ def errors(view: View) -> Section | None:
         parts = _tag_parts(view)
     else:
         return None
-    return Section("Errors", errors_sentence(view), parts)
+    return Section("Errors", view.attributed(errors_sentence(view)), parts)

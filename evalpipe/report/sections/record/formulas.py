@@ -95,6 +95,8 @@ def _written(metric: str, value: float | None) -> str:
 def formulas(view: View) -> Section:
     """Each metric's formula and value, beside scikit-learn's."""
     check = view.document.cross_check
+    if check and check.who != view.headline.who:  # an earlier release checked the first model
+        check = None
     checked = [metric for metric in (check.sklearn if check else ()) if metric in view.catalogue]
     # On a sample, or pooled over folds, the figure that was checked is not the one reported.
     apart = check is not None and any(
@@ -113,13 +115,13 @@ def formulas(view: View) -> Section:
         formula = _mathml(view.task.notation(metric) if found else metric.latex)
         checks = [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources]
         rows.append(Worked(metric, formula, _mathml(latex) if latex else None, value, checks))
-    conclusion = "Every figure comes from one of these formulas."
+    conclusion = f"Every figure{view.whose} comes from one of these formulas."
     notes = ["Values have four decimals here so that the arithmetic can be checked."]
     if check:
         rows_used = f"a seeded sample of {check.rows:,} rows" if check.sampled else "the same rows"
         conclusion = (
             f"scikit-learn, working independently from {rows_used}, agrees on all "
-            f"{numbers.counted(len(checked), 'figure')} checked."
+            f"{numbers.counted(len(checked), 'figure')}{view.whose} checked."
         )
         notes += [check.note or "", "A dash marks a figure that was not checked."]
     notes.append(view.task.symbols)
