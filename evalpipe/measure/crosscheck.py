@@ -40,7 +40,7 @@ _TOLERANCE = 1e-8
 
 
 def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
-    """Both sets of a candidate's figures, from at most `CHECKED_ROWS` rows. Raises if they differ."""
+    """A candidate's figures both ways, from at most `CHECKED_ROWS` rows. Raises if they differ."""
     design, frame = evaluation.design, pl.concat(evaluation.reduced.checked)
     main = evaluation.lookup.threshold_of(who)
     sampled, note = design.rows * design.repeats > CHECKED_ROWS, None
