@@ -14,10 +14,10 @@ from evalpipe.results.document import Document
 WRONG_WINNER = Event("A model is better", "or worse, among equal models", most=0.05)
 RIGHT_WINNER = Event("A model is better", "when it is 3 errors better", least=0.8)
 CORRECTED_COVERS = Event("`best-of-many`", "gives an interval that holds the winner's truth", 0.92)
-_AUC, _PREVALENCE = 0.8, 0.2
+EQUAL, _PREVALENCE = separation(0.8), 0.2  # the separation that gives a ROC AUC of 0.8
 
 
-def _columns(random: np.random.Generator, rows: int, ds: list[float]) -> dict[str, np.ndarray]:
+def scores(random: np.random.Generator, rows: int, ds: list[float]) -> dict[str, np.ndarray]:
     """Half the variance of each model's noise is shared."""
     label, shared = random.random(rows) < _PREVALENCE, random.normal(size=rows)
     noise = (shared + random.normal(size=(len(ds), rows))) / np.sqrt(2)
@@ -36,19 +36,19 @@ def _outcomes(columns: dict[str, np.ndarray], primary: str) -> set[str | None]:
 
 
 def _equal(random: np.random.Generator, models: int, primary: str) -> Outcomes:
-    columns = _columns(random, 500, [separation(_AUC)] * models)
+    columns = scores(random, 500, [EQUAL] * models)
     yield WRONG_WINNER, _outcomes(columns, primary) != {"cannot tell apart"}
 
 
 @cache
-def _three_errors_better(primary: str) -> float:
+def three_errors_better(primary: str) -> float:
     """The separation that it takes, by scikit-learn's figures on other samples."""
-    random, d = np.random.default_rng(0), separation(_AUC)
+    random, d = np.random.default_rng(0), EQUAL
 
     def lead(rows: int, step: float) -> float:
-        y, *scores = _columns(random, rows, [d, d + step]).values()
+        y, *drawn = scores(random, rows, [d, d + step]).values()
         worse, better = (
-            f1_score(y, s >= 0.5) if primary == "f1" else roc_auc_score(y, s) for s in scores
+            f1_score(y, s >= 0.5) if primary == "f1" else roc_auc_score(y, s) for s in drawn
         )
         return better - worse
 
@@ -57,13 +57,13 @@ def _three_errors_better(primary: str) -> float:
 
 
 def _better(random: np.random.Generator, primary: str) -> Outcomes:
-    columns = _columns(random, 1000, [separation(_AUC), _three_errors_better(primary)])
+    columns = scores(random, 1000, [EQUAL, three_errors_better(primary)])
     yield RIGHT_WINNER, _outcomes(columns, primary) == {"better"}
 
 
 def _winner(random: np.random.Generator, models: int, spread: float) -> Outcomes:
-    ds = separation(_AUC) + spread * np.linspace(-1, 1, models)
-    document = _compared(_columns(random, 500, list(ds)), "best of many", "roc_auc")
+    ds = EQUAL + spread * np.linspace(-1, 1, models)
+    document = _compared(scores(random, 500, list(ds)), "best of many", "roc_auc")
     plain = max((e for e in document.estimates if e.metric == "roc_auc"), key=lambda e: e.value)
     best = next(iter(document.luck), plain)
     yield CORRECTED_COVERS, best.low <= ndtr(ds[int(best.model[1:])] / np.sqrt(2)) <= best.high
