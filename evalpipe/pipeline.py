@@ -16,6 +16,7 @@ from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.checks.diagnosis.examples import keep_one_models
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.drift.monitor import UNMONITORED, Monitored, monitor
+from evalpipe.checks.levels.characteristics import characteristics
 from evalpipe.checks.levels.missing import missing_report, withheld_report
 from evalpipe.checks.levels.pooling import with_pooled
 from evalpipe.checks.levels.slices import check_slice_metrics, references
@@ -45,6 +46,7 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.samples import NO_SAMPLES, MeasuredSamples, measure_samples
 from evalpipe.models.checks import any_needs_tidy_features, check_against_data, check_models
 from evalpipe.report.formats.html import check_report
+from evalpipe.results.characteristics import Characteristic
 from evalpipe.results.document import Document
 from evalpipe.results.figures import CrossCheck, MajorityBaseline, Statistics
 from evalpipe.results.judgement import Finding
@@ -190,6 +192,16 @@ def watching(
 
 
 @GRAPH.stage
+def described(
+    config: Config, workers: Workers, statistics: Evaluation | None, latest: MonitoredRows | None
+) -> list[Characteristic]:
+    """Count who is in the data."""
+    if statistics is None:
+        return []
+    return characteristics(config, statistics, latest.samples if latest else {}, workers)
+
+
+@GRAPH.stage
 def reported(
     config: Config, predictions: Predictions | None, latest: MonitoredRows | None = None
 ) -> Predictions:
@@ -226,6 +238,7 @@ def document(
     findings: Checked,
     samples: MeasuredSamples = NO_SAMPLES,
     watching: Monitored = UNMONITORED,
+    described: Sequence[Characteristic] = (),
 ) -> Document:
     """Gather the results."""
     if statistics:
@@ -235,6 +248,7 @@ def document(
         measured = Statistics(majority=none, thresholds=samples.thresholds)
     fields = gather([measured, findings])
     fields |= {"sample_estimates": samples.estimates, "fresh": watching.fresh}
+    fields["characteristics"] = list(described)
     fields |= {"primary": statistics.primary if statistics else None}
     return with_pooled(loaded.config, as_document(loaded, options, reported, fields))
 
@@ -284,6 +298,7 @@ def describe(stage: str, config: Config) -> str | None:
         "latest": is_monitored(config),
         "watching": is_monitored(config),
         "reported": is_monitored(config),
+        "described": config.sliced or config.listed_features,
         "verdict": config.gates,
     }
     if not needed.get(stage, True):

@@ -69,10 +69,9 @@ def _of_training(config: Config) -> Iterator[UnusedKey]:
             if getattr(config, key) != Config.model_fields[key].default:
                 cure = "Remove it. To evaluate only some of the rows, use `dataset.where`."
                 yield key, "no model is trained here", cure if key == "split" else REMOVE_IT
-    if not (any(model.runs_here for model in models) or config.reads_features):
-        for key in ("features", "exclude"):
-            if getattr(config.dataset, key):
-                yield f"dataset.{key}", "no model reads features here", REMOVE_IT
+    is_read = any(model.runs_here for model in models) or config.reads_features
+    if config.dataset.exclude and not (is_read or config.dataset.features):
+        yield "dataset.exclude", "no model reads features here", REMOVE_IT
 
 
 def _of_gates(config: Config) -> Iterator[UnusedKey]:

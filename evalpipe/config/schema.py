@@ -416,6 +416,11 @@ class Config(KeyGroup):
         return {id for id in named if id and id not in self.metrics}
 
     @property
+    def listed_features(self) -> list[str]:
+        """Those of `dataset.features`, less any that are excluded."""
+        return [x for x in self.dataset.features or () if x not in self.dataset.exclude]
+
+    @property
     def quotable_columns(self) -> frozenset[str]:
         """The listed features, slices and gated columns, in lower case. Outputs may quote them."""
         named = [*(self.dataset.features or ()), *(gate.column for gate in self.gates)]

@@ -199,7 +199,7 @@ def most_held(roles: ColumnRoles) -> float:
     """The most rows with these columns that are held in memory."""
     if roles.features:
         return memory.most_rows(len(roles.columns))
-    return memory.MOST_HELD_ROWS / (1 + len(roles.watched or ()) / 3)
+    return memory.MOST_HELD_ROWS / (1 + len(roles.looked_at) / 3)
 
 
 def _latest(clock: datetime, reader: RowReader) -> datetime | None:

@@ -112,6 +112,14 @@ class RowSet:
         return self.reads_labels and not self.is_monitored
 
     @property
+    def described(self) -> list[str]:
+        """The columns whose values the table of characteristics counts, if these rows have them."""
+        if self.sample and self.is_monitored:
+            sliced = (each.name for each in self.config.sliced.values() if not each.columns[1:])
+            return [*self.config.listed_features, *sliced]
+        return self.config.listed_features if self.is_reported else []
+
+    @property
     def tagged(self) -> list[str]:
         """The columns that hold lists of tags, in which a blank means that there is none."""
         answers = [each.predictions for each in self.models_in_table.values() if each.predictions]

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from evalpipe import numbers
 from evalpipe.compare.differences import Interval
 from evalpipe.results import monitoring, reviews
+from evalpipe.results.characteristics import Characteristic
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.pooling import Pooled
 from evalpipe.results.record import Keyed, Record
@@ -358,6 +359,7 @@ class Records(Record):
     folds: list[FoldValue] = []
     slices: list[SliceSummary] = []
     gaps: list[Gap] = []
+    characteristics: list[Characteristic] = []
     pooled: list[Pooled] = []
     # With `dataset.time`: `slice` is day, week or month and `level` the period's first date.
     periods: list[Estimate] = []

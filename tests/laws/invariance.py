@@ -167,6 +167,7 @@ RESTS_ON_THE_NUMBER_OF_ROWS = (
     r".*\.missing(_fall|_rise)?",
     r"grades\.(understated|out_of_order)|drift\.drifted|expected\.dropped",
     r"history\.(moves\.(beyond_noise|by_prevalence)|splits\..*)",
+    r"pooled\..*",
     # What is concluded from them.
     r"(findings|checks|check_results|skipped|recommendation|conclusions)\..*",
     r"verdict|failed_on|doubt|.*\.(status|reason|note|notes|description)",

@@ -16,6 +16,7 @@ POINT_ESTIMATES = re.compile(
 )
 INFERENCE = re.compile(
     r"(?<=\.)(se|(\w+_)?(low|high)|p|p_adjusted|outcome|status|reason|\w+_needed|bound_within_reach)$"
+    r"|(?<=pooled\.)(value|i2)$"  # levels are weighted by their errors
 )
 MOST_SEEDS = 12
 

@@ -277,3 +277,18 @@ def test_hard_labels_are_not_told_to_set_a_threshold():
     gate = {**RECALL, "model": "labels", "threshold": "t"}
     (result,) = judged(frame, gate, models=models, thresholds={"t": 0.3}).gates
     assert "remove `threshold`" in result.reason
+
+
+def test_an_inconclusive_gate_gives_its_positives_too():
+    (gate,) = judged(found(85, 100), RECALL).gates
+    assert gate.positives_needed == round(gate.rows_needed * 100 / 120)
+    assert f"{gate.positives_needed} of them positive (now 100)" in gate.reason
+    assert gate.bound_within_reach is None
+
+
+@pytest.mark.parametrize("hits", [80, 81])
+def test_where_the_rows_are_out_of_reach_it_gives_the_bound_that_these_could_pass(hits):
+    (gate,) = judged(found(hits, 100), RECALL).gates
+    low, _ = proportion_confint(np.arange(101), 100, method="wilson")
+    assert 0.78 < binom.pmf(np.arange(101), 100, hits / 100) @ (low > gate.bound_within_reach) < 0.9
+    assert f"could pass a bound of {gate.bound_within_reach}" in gate.reason

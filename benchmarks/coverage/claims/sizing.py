@@ -48,9 +48,8 @@ def _population(source: str | tuple[float, float]) -> pl.DataFrame:
 def _truth(source: Any) -> dict[tuple[str | None, str], float]:
     table = _population(source)
     label, new, old = (column.to_numpy() for column in table)
-    centred = table.select(
-        pl.col("new", "old").rank() - pl.col("new", "old").rank().mean().over("y")
-    )
+    odds = table.with_columns(new=logit(new), old=logit(old))
+    centred = odds.select(pl.col("new", "old") - pl.col("new", "old").mean().over("y"))
     truth = {
         (None, "prevalence"): label.mean(),
         (None, "disagreement"): np.mean((new >= 0.5) != (old >= 0.5)),

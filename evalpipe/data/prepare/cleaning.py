@@ -63,7 +63,7 @@ class Cleaner:
         columns += self.outputs.columns(frame)
         columns += [frame[item_column(file.model)] for file in reader.files if file.has_repeats]
         columns += [division.code(frame, reader) for division in self.divisions]
-        columns += [frame[watched_column(name)] for name in roles.watched or ()]
+        columns += [frame[watched_column(name)] for name in roles.looked_at]
         if self.periods:
             columns.append(period_codes(frame[TIME], self.periods))
         return pl.DataFrame(columns + [frame[name] for name in roles.carried])

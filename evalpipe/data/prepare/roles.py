@@ -52,6 +52,7 @@ class ColumnRoles:
     item: str | None  # the `id`, where it is looked up in models' own files
     keeps_unlabelled: bool
     watched: list[str] | None  # set where rows are kept whatever they lack
+    described: list[str]  # for the table of characteristics; they are read as watched ones are
     is_reference: bool  # it sets the bins of listed features, so each of their cells must be read
     level: str | None  # the column of `for_each`
     declared: dict[str, list[str]]  # by column: values that never stand for a missing one
@@ -77,6 +78,11 @@ class ColumnRoles:
         return self.features if self.trains else []
 
     @property
+    def looked_at(self) -> list[str]:
+        """The columns that are watched or described. Each travels as a `watched_column`."""
+        return list(dict.fromkeys([*(self.watched or ()), *self.described]))
+
+    @property
     def key_columns(self) -> list[str]:
         """The columns of the `id` and of the join key."""
         return list(dict.fromkeys(name for key in self.keys for name in key))
@@ -89,7 +95,7 @@ class ColumnRoles:
     def columns_with(self, features: list[str]) -> list[str]:
         """The columns that have a role other than that of a feature, and these features."""
         several = self.numeric + self.predictions + self.slices + self.condition + features
-        several += [*map(length_of, self.lists), *(self.watched or ()), *self.exported]
+        several += [*map(length_of, self.lists), *self.looked_at, *self.exported]
         several += self.key_columns
         single = self.target, *self.marks, self.weight, self.group, self.time, self.split
         return list(dict.fromkeys([*filter(None, [*single, self.level, self.item]), *several]))
@@ -154,6 +160,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
     lists = {m.scores: len(m.classes) for m in models if isinstance(m.scores, str) and m.classes}
     features, spare = _features(rows, sources, available, found, notes)
     watched = _monitored(rows, available) if rows.is_monitored else None
+    described = [name for name in rows.described if len(resolve(name, available)[0]) == 1]
     examined: list[str] = []
     if rows.is_reported and "segments" in config.diagnose:
         offered = features or keys.features or _without_a_role(rows, main)
@@ -164,7 +171,9 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
     has_labels = not has_outputs or (keys.join and keys.join.unmatched is not None)
     in_second = [
         name
-        for name in dict.fromkeys([*found, *features, *(watched or ()), *map(length_of, lists)])
+        for name in dict.fromkeys(
+            [*found, *features, *(watched or ()), *described, *map(length_of, lists)]
+        )
         if keys.join and name not in keys.join.key and resolve(name, second)[0]
     ]
     of_labels = [*targets, keys.inclusion] if has_labels else []
@@ -215,6 +224,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         keys=[x for x in dict.fromkeys(row_keys) if x != (keys.group,) or rows.is_picked_from],
         item=keys.id if rows.models_with_files else None,
         watched=watched,
+        described=described,
         is_reference=rows.features is not None and [rows.sample] == [*config.samples][:1],
         level=config.for_each if config.for_each and resolve(config.for_each, main)[0] else None,
         keeps_unlabelled=keys.has_pool

@@ -288,7 +288,7 @@ class RowReader:
         coded = [*filter(None, [roles.target]), *roles.predictions, *roles.slices]
         numeric = roles.numeric
         untouched = [roles.group, roles.time, *roles.condition, *roles.carried, *roles.tagged]
-        untouched += [*(roles.watched or ()), *roles.exported, *roles.key_columns, roles.item]
+        untouched += [*roles.looked_at, *roles.exported, *roles.key_columns, roles.item]
         wanted: dict[str, type[pl.DataType] | None] = dict.fromkeys(
             roles.columns_with(roles.carried)
         )
@@ -374,7 +374,7 @@ class RowReader:
             hashes = hashed([frame[name] for name in key], [*map(self.spelling, key)])
             columns.append(hashes.alias(hash_column(key)))
         with self._located(frame):
-            columns += [self._watched(frame[name]) for name in roles.watched or ()]
+            columns += [self._watched(frame[name]) for name in roles.looked_at]
             parsed = pl.DataFrame(columns + [frame[name] for name in roles.carried])
             if roles.inclusion:
                 return with_inclusion(parsed, self._finite(frame[roles.inclusion]))
@@ -390,7 +390,7 @@ class RowReader:
         try:
             return typed(values, spelling).alias(name)
         except BadValue:
-            if self.roles.is_reference:
+            if self.roles.is_reference and values.name in (self.roles.watched or ()):
                 raise
             return text(values, spelling).alias(name)
 

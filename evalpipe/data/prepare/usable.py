@@ -38,7 +38,7 @@ def is_plain(values: pl.Series) -> bool:
 
 def check_plain(frame: pl.DataFrame, roles: ColumnRoles, piece: Piece) -> None:
     """Refuse nested values where single ones are needed, and score lists of a wrong length."""
-    for name in replace(roles, watched=None).columns_with(
+    for name in replace(roles, watched=None, described=[]).columns_with(
         roles.carried if roles.listed_features else []
     ):
         if not is_plain(frame[name]) and (name in roles.slices or name not in roles.tagged):

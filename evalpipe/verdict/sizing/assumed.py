@@ -15,11 +15,11 @@ from evalpipe.intervals.auc import auc_ends
 from evalpipe.intervals.proportion import wilson
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.metrics.arrays import Floats
-from evalpipe.metrics.groups import FIX_THE_MATRIX
+from evalpipe.metrics.groups import BY_ACTUAL_CLASS, FIX_THE_MATRIX
 from evalpipe.numbers import listed
 from evalpipe.verdict.gates.figures import Observed
 
-_CELLS = ("tp", "fn", "fp", "tn")
+_CELLS = [name for pair in BY_ACTUAL_CLASS for name in pair]
 _TYPICAL = np.array([0.23, 0.71, 0.87])  # rates at which no two metrics coincide
 _ROUNDED = 0.006  # how far assumptions of two decimals may miss each other
 _EDGE = 1e-9

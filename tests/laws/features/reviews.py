@@ -10,6 +10,12 @@ def slices(case, random):
     case.append("slices", "site")
 
 
+@feature(0.3, lambda case: "site" in case.config.get("slices", ()))
+def pooled_sites(case, random):
+    listed = case.config["slices"]
+    listed[listed.index("site")] = {"column": "site", "pool": True}
+
+
 @feature(0.1)
 def crossed_slices(case, random):
     case.append("slices", ["colour", "sex"])

@@ -14,6 +14,7 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
+from evalpipe.report.sections.record.characteristics import who_is_in_the_data
 from evalpipe.report.sentences import capitalised
 from evalpipe.report.switching import file_in_words
 from evalpipe.report.view import View, count_cell, share_cell
@@ -127,6 +128,7 @@ def data(view: View) -> Section:
     parts += [
         _facts(view),
         *folded_after(_classes(view), 10, view.task.nouns),
+        *who_is_in_the_data(view),
         Table("Models", ["Model", "Definition"], [_model_row(view, c) for c in view.leaders]),
         *(part for model in view.leaders for part in _steps(model)),
     ]

@@ -1,0 +1,57 @@
+"""Who is in the data: the table of baseline characteristics."""
+
+from evalpipe import numbers
+from evalpipe.data.prepare.slicing import MISSING_LEVEL
+from evalpipe.report.parts import Cell, Part, Row, Table, folded
+from evalpipe.report.view import View, joined
+from evalpipe.results.characteristics import OTHER_LEVEL, Characteristic
+from evalpipe.results.lookup import grouped
+from evalpipe.results.privacy import WHY_WITHHELD
+
+_LINES = {None: "Median (quartiles)", MISSING_LEVEL: "Missing", OTHER_LEVEL: "Other values"}
+
+
+def _cell(found: Characteristic | None) -> Cell:
+    withheld = f"Withheld: {WHY_WITHHELD}."
+    if found is None:
+        return Cell("–", "figure", note="This sample lacks the column, or it is not counted there.")
+    if found.median is not None:
+        ends = (numbers.cutoff(x or 0) for x in (found.lower_quartile, found.upper_quartile))
+        return Cell(numbers.cutoff(found.median), "figure", " to ".join(ends))
+    if found.rows is None or found.level is None:
+        return Cell("–", "figure", note=None if found.rows == 0 else withheld)
+    if found.share is None:
+        return Cell("–", "figure", numbers.count(found.rows), withheld)
+    return Cell(numbers.percent(found.share, 1), "figure", numbers.count(found.rows))
+
+
+def who_is_in_the_data(view: View) -> list[Part]:
+    """The table, folded. It has a column for all the rows, for each class and for each sample."""
+    document, rows = view.document, list[Row]()
+    parts = list(grouped(document.characteristics, lambda each: (each.class_, each.sample)))
+    parts.sort(key=lambda part: part[1] is not None)
+    for own in grouped(document.characteristics, lambda each: (each.column, each.kind)).values():
+        rows.append([own[0].column])
+        for level, cells in grouped(own, lambda each: each.level).items():
+            by_part = {(each.class_, each.sample): each for each in cells}
+            rows.append([_LINES.get(level, str(level)), *(_cell(by_part.get(x)) for x in parts)])
+    sizes: dict[tuple[str | None, str | None], int] = {(None, None): view.rows}
+    sizes |= {
+        (x, None): n for x, n in zip(view.classes, document.majority.class_counts, strict=True)
+    }
+    sizes |= {(None, each.name): each.rows for each in document.samples}
+    heads = [
+        Cell(
+            f"Sample “{sample}”" if sample else f"“{class_}”" if class_ else "All evaluated",
+            detail=numbers.counted(sizes[class_, sample], "row"),
+        )
+        for class_, sample in parts
+    ]
+    has_missing = any(each.level == MISSING_LEVEL for each in document.characteristics)
+    is_weighted = any(map(document.config["dataset"].get, ("weight", "inclusion", "prevalence")))
+    caption = joined(
+        "Each level's share and count of the rows, or a number's median and quartiles.",
+        "Missing values have a line of their own." if has_missing else "No value is missing.",
+        "Shares and medians are weighted, and counts are not." if is_weighted else "",
+    )
+    return folded("Who is in the data", Table(caption, ["Characteristic", *heads], rows))
