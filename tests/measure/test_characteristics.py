@@ -26,7 +26,12 @@ TABLE = pl.DataFrame(
 
 def described(dataset=None, table=TABLE, streaming=False, **keys):
     keys = {"models": {"m": {"scores": "s"}}, "intervals": {"replicates": 100}, **keys}
-    keys["dataset"] = {"target": "y", "features": ["age", "plan"], **(dataset or {})}
+    keys["dataset"] = {
+        "target": "y",
+        "positive": "yes",
+        "features": ["age", "plan"],
+        **(dataset or {}),
+    }
     options = pipeline.Options(jobs=1, frame=table, streaming=streaming)
     document = pipeline.run(load_config(keys), options).document
     return document, {
@@ -87,7 +92,9 @@ def test_a_sample_has_a_column_in_the_datasets_own_ranges():
 
 def test_repeated_folds_count_each_row_once():
     split = {"method": "kfold", "folds": 2, "repeats": 2}
-    _, cells = described(models={"m": {"estimator": "LogisticRegression"}}, split=split)
+    _, cells = described(
+        models={"m": {"estimator": "sklearn.linear_model.LogisticRegression"}}, split=split
+    )
     assert cells["plan", "plus", None].rows == (TABLE["plan"] == "plus").sum()
 
 
