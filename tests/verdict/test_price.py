@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+from evalpipe.report.sections.quality.errors import errors
+from evalpipe.report.view import View
+
 FEW = {"intervals": {"replicates": 200}}
 OLD_AND_NEW = {"old": {"scores": "old"}, "new": {"scores": "new"}}
 
@@ -119,3 +122,14 @@ def test_a_model_that_was_just_trained_is_not_kept(assess, scored, keys, said):
     }
     advice = assess(scored(600), models=models, **keys, **FEW).recommendation
     assert advice.reason.startswith(f"{said} logistic at cutoff 0.5: prior is worse")
+
+
+def test_the_rows_and_tables_on_the_page_are_the_recommended_models(assess, rows):
+    document = assess(rows, models=OLD_AND_NEW, report={"examples": 3}, **FEW)
+    assert [each.score for each in document.examples] == [
+        rows["new"][each.row] for each in document.examples
+    ]
+    missed = ((rows["new"] < 0.5) & (rows["y"] == 1)).sum()
+    assert len(document.examples) == 3
+    assert errors(View(document)).conclusion.startswith(f"For new, {missed} of {rows['y'].sum()}")
+    assert document.cross_check.sklearn["fn"] == missed
