@@ -16,6 +16,7 @@ from evalpipe.checks.levels import grades, periods, slices
 from evalpipe.checks.rows import (
     balance,
     dropped,
+    labellers,
     leakage,
     model_files,
     sample_size,
@@ -63,6 +64,7 @@ OF_PREDICTIONS: list[Check[Evaluation]] = [
     resampling.CHECK,
     overfit.CHECK,
     balance.CHECK,
+    labellers.CHECK,
 ]
 OF_DATA: list[Check[tuple[Config, Dataset]]] = [
     staleness.CHECK,

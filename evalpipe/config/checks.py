@@ -66,6 +66,12 @@ def cross_check(config: Config) -> list[Problem]:
             "name it under `file`, or give 1 / inclusion as `dataset.weight`."
         )
         found.append(Problem(message, ("dataset", "inclusion")))
+    if config.dataset.proxy and config.trains:
+        message = (
+            "A judge's labels sharpen the figures of models that are already fitted. Save the "
+            "model and name it under `file`, or remove this."
+        )
+        found.append(Problem(message, ("dataset", "proxy")))
     found += _samples(config)
     found += _resampling(config)
     for name, rule in (config.thresholds or {}).items():
@@ -136,9 +142,14 @@ def _dataset(dataset: DatasetConfig) -> Problems:
         yield problem("inclusion", f"Rows with no match were not picked. {cure}")
     if dataset.classes and len(set(dataset.classes)) < len(dataset.classes):
         yield problem("classes", "A class is listed twice. Remove one.")
-    if isinstance(dataset.target, list) and len(set(dataset.target)) < len(dataset.target):
-        yield problem("target", "A column is listed twice. Remove one.")
-    for key in ("positive", "ordered"):
+    if len(set(dataset.targets)) < len(dataset.targets):
+        key = "raters" if dataset.raters else "target"
+        yield problem(key, "A column is listed twice. Remove one.")
+    if dataset.raters and dataset.target:
+        yield problem("raters", "The raters' majority is the label. Remove `target`, or this.")
+    if dataset.proxy and not dataset.targets:
+        yield problem("proxy", "This needs `target`: people's labels for a random sample of rows.")
+    for key in ("positive", "ordered", "raters", "proxy"):
         if dataset.has_tags and getattr(dataset, key):
             yield problem(key, "This is for one class to a row. With tags, remove it.")
     reads: dict[KeyPath, Read] = {("dataset", "read"): dataset.read}

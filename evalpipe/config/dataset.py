@@ -69,6 +69,10 @@ class DatasetConfig(KeyGroup):
         ]
         | None
     ) = doc("The label column; for several tags to a row, it may be a list of 0/1 columns.")
+    raters: list[Text] | None = doc(
+        "In place of `target`: a column for each rater. The label is their majority.", min_length=2
+    )
+    proxy: Text | None = doc("A column of cheap labels for every row, such as an LLM judge's.")
     tags: Annotated[
         Literal[True] | Annotated[str, Field(min_length=1)] | None,
         BeforeValidator(shorthands.tags, json_schema_input_type=bool | str | None),
@@ -102,7 +106,7 @@ class DatasetConfig(KeyGroup):
     @property
     def has_pool(self) -> bool:
         """Whether the rows with no label are part of the design, and so are not dropped."""
-        return bool(self.inclusion)
+        return bool(self.inclusion or self.proxy)
 
     @property
     def has_tags(self) -> bool:
@@ -111,7 +115,9 @@ class DatasetConfig(KeyGroup):
 
     @property
     def targets(self) -> list[str]:
-        """The label column, or the 0/1 column of each tag. Empty if none is named."""
+        """The label column, each rater's, or each tag's 0/1 column. Empty if none is named."""
+        if self.raters:
+            return self.raters
         if isinstance(self.target, list):
             return self.target
         return [self.target or BUILTIN_TARGET] if self.target or self.builtin else []
@@ -128,8 +134,8 @@ class DatasetConfig(KeyGroup):
     def for_sample(self, sample: "DatasetConfig") -> "DatasetConfig":
         """A sample's own keys over these.
 
-        It inherits neither `where` nor `window` and, if it is another table, no `join` and no
-        `inclusion`.
+        It inherits neither `where` nor `window` and, if it is another table, no `join`,
+        `inclusion` or `proxy`.
         """
         own = sample.model_dump(exclude_unset=True)
         kept = self.model_dump(exclude_unset=True, exclude={"where", "window"})
@@ -138,5 +144,7 @@ class DatasetConfig(KeyGroup):
             kept |= {"builtin": None, "path": None, "query": None, "connection": connection}
         own["read"] = kept.get("read", {}) | own.get("read", {})
         if DatasetConfig.model_validate(kept | own).source != self.source:
-            kept["join"] = kept["inclusion"] = None
+            kept["join"] = kept["inclusion"] = kept["proxy"] = None
+        if sample.target or sample.raters:
+            kept["target"] = kept["raters"] = None
         return DatasetConfig.model_validate(kept | own)

@@ -25,6 +25,7 @@ from evalpipe.data.passes import (
     span_of,
 )
 from evalpipe.data.prepare.accounting import exclusion_notes, no_rows, why_dropped
+from evalpipe.data.prepare.classes.labellers import code_labellers
 from evalpipe.data.prepare.classes.labels import find_classes
 from evalpipe.data.prepare.classes.outputs import ClassOutputs, TagOutputs
 from evalpipe.data.prepare.classes.prices import price_matrix
@@ -39,6 +40,7 @@ from evalpipe.data.prepare.roles import assign_roles
 from evalpipe.data.prepare.rows import RowReader, Unsettled
 from evalpipe.data.prepare.scope import OneLevel, Shared
 from evalpipe.data.prepare.slicing import find_crossings, find_divisions, find_periods
+from evalpipe.data.prepare.usable import TIE
 from evalpipe.data.readers.bundles import MANY_PIECES
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.readers.fingerprint import combined, hashing
@@ -160,7 +162,7 @@ def _assemble(
     refuse_bad_matches(rows, sources, passes.readers, profile)
     picks = profile.picks
     if picks.blank:
-        profile.dropped[f"no label in {roles.target!r}, though picked"] = picks.blank
+        profile.dropped[f"no label {roles.where_labelled}, though picked"] = picks.blank
     if not (sum(profile.kept) if rows.is_monitored else profile.values[LABEL].counts):
         raise no_rows(profile, sources.main.description, span, arrivals)
     size = profile.values[LABEL].counts.total() or sum(profile.kept)
@@ -199,9 +201,10 @@ def _assemble(
     periods = find_periods(profile.days, period, scored)
     marks = _test_marks(config, profile) if roles.split else frozenset()
     groups = ordered_groups(profile)
-    cleaner = Cleaner(classes.codes, outputs, divisions, periods, groups, marks, picks)
+    labellers, labeller_notes = code_labellers(rows, profile, classes)
+    cleaner = Cleaner(classes.codes, outputs, divisions, periods, groups, marks, picks, labellers)
     task = classes.task.configured(config, partial(price_matrix, rows, classes))
-    notes = notes + exclusion_notes(profile, span) + classes.notes + slice_notes
+    notes = notes + exclusion_notes(profile, span) + classes.notes + labeller_notes + slice_notes
 
     left_out = LeftOut()
     if rows.is_reported:
@@ -238,7 +241,10 @@ def _assemble(
         pool=sum(profile.kept)
         if (picks.holds_pool if roles.inclusion else roles.has_pool)
         else None,
-        blank=picks.blank,
+        blank=picks.blank or (profile.dropped[TIE] if roles.has_pool else 0),
+        proxy=roles.proxy,
+        raters=roles.raters,
+        ties=profile.dropped[TIE],
         group=roles.group,
         groups=len(profile.groups) if roles.group else None,
         has_repeats=every_run is not None,

@@ -42,7 +42,7 @@ def load_labelled(config: Config, load: Callable[[RowSet], Dataset]) -> Labelled
         except NoLabels as error:
             if config.for_each and isinstance(error, NoRows):
                 absent.append(name)
-            elif keys.target:
+            elif keys.target or keys.raters:
                 raise
     if lacking and (config.trains or (config.dataset.targets and not samples)):
         raise lacking
@@ -124,7 +124,7 @@ def _monitored_features(config: Config, model_features: Sequence[str]) -> list[s
     keys = config.dataset
     gated = [gate.column for gate in config.gates if gate.column]
     listed = keys.features or model_features
-    if not listed and (config.samples or not keys.target or "each" in gated):
+    if not listed and (config.samples or not (keys.target or keys.raters) or "each" in gated):
         return None
     return [x for x in dict.fromkeys([*listed, *gated]) if x not in (*keys.exclude, "each")]
 

@@ -25,6 +25,7 @@ ROW = "__row"  # position among the rows read, from 0; only where a model runs, 
 LABEL = "__label"  # UInt16 index into the classes; null in a scored row that has no label
 WEIGHT = "__weight"  # Float64, above 0; only with `dataset.weight` or `inclusion`
 INCLUSION = "__inclusion"  # Float64, by which WEIGHT was divided; null in a row that was not picked
+PROXY = "__proxy"  # UInt16 like LABEL, from `dataset.proxy`; null where that is no class
 GROUP = "__group"  # UInt32, dense from 0, the same in every partition; only where rows share one
 TIME = "__time"  # Datetime; only with `dataset.time`
 KEY = "__key "  # before the name of a column that is kept for exports
@@ -78,6 +79,11 @@ def one_run_each(frame: pl.DataFrame) -> pl.DataFrame:
 def tag_column(tag: int) -> str:
     """Boolean: whether the row has the tag. LABEL is then 0, or null if its tags are unknown."""
     return f"__tag {tag}"
+
+
+def vote_column(rater: int) -> str:
+    """UInt16 like LABEL, or null. A label that is no class has a code after the classes'."""
+    return f"__vote {rater}"
 
 
 def is_all_or_nothing(scores: pl.Series) -> bool:

@@ -53,6 +53,9 @@ def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
             note += " They use one cutoff for all of them."
         evaluation = _measure_sample(evaluation, who, frame)
 
+    if design.uses_proxy:
+        note = " ".join(filter(None, [note, "Both use people’s labels alone."]))
+
     design, lookup = evaluation.design, evaluation.lookup
     own = (each for each in evaluation.reduced.decisions if each.record.who == who.who)
     decision = next((each for each in own if lookup.is_main(who, each.record.name)), None)
@@ -104,6 +107,7 @@ def _measure_sample(whole: Measurement, headline: Candidate, frame: pl.DataFrame
         rules={headline.who: {x: rules[x] for x in rules if whole.lookup.is_main(headline, x)}},
         fitted=whole.statistics.thresholds,
         pairs=(),
+        uses_proxy=False,
         intervals=Intervals(replicates=100),
     )
     return Measurement(plan, Predictions(dataset, [Held(frame)], [headline]), Workers())

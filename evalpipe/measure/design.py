@@ -106,6 +106,7 @@ class Design:
     repeats: int
     test_to_train: float
     has_runs: bool = False  # some items have a row for each of several runs
+    uses_proxy: bool = False
     rows_per_item: float = 1.0  # about how many, on average
     # The levels that hold a single group, in the scopes that have any. Their rows are resampled.
     one_group: Mapping[Scope, Mask] = field(default_factory=dict)
@@ -211,6 +212,7 @@ def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, unit
         repeats=split.repeats if split else 1,
         test_to_train=split.test_rows / split.train_rows if split else 0.0,
         has_runs=summary.has_repeats,
+        uses_proxy=plan.uses_proxy,
         rows_per_item=_rows_per_item(predictions.dataset) if summary.has_repeats else 1.0,
         unpredicted=predictions.dataset.left_out.unpredicted,
         picked=summary.inclusion is not None,

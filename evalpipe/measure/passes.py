@@ -17,6 +17,7 @@ from evalpipe.measure.decisions.repeats import Inconsistent
 from evalpipe.measure.decisions.rules import start_rules
 from evalpipe.measure.decisions.setting import Tallied
 from evalpipe.measure.design import Design, Ranking, Scope
+from evalpipe.measure.labels.proxy_sums import ProxySums, sum_by_proxy
 from evalpipe.measure.plan import MeasurementPlan, Pair
 from evalpipe.measure.reduce.accumulator import Accumulator, Totals
 from evalpipe.measure.reduce.batches import Batch
@@ -70,6 +71,7 @@ class Reduced:
     checked: list[pl.DataFrame]
     values: Mapping[tuple[str, str], Mapping[Scope, SummedValues]]  # by model and measure
     missed_rows: Mapping[Decision, Mapping[Scope, Floats]]  # see `missed_weights`
+    proxy: ProxySums | None = None
 
     @property
     def design(self) -> Design:
@@ -101,7 +103,12 @@ def reduce_rows(plan: MeasurementPlan, predictions: Predictions, workers: Worker
     reduced = _three_passes(plan, predictions, source)
     if _buckets_follow_the_data(reduced):
         source = replace(source, design=replace(source.design, redealt=True))
-        return _three_passes(plan, predictions, source)
+        reduced = _three_passes(plan, predictions, source)
+    if plan.uses_proxy:
+        mistakes = _errors_and_losses(reduced.design, reduced.decisions)
+        sums = [each for each in mistakes if isinstance(each, Errors | Penalties)]
+        by_proxy = sum_by_proxy(reduced.source, predictions, reduced.decisions, sums)
+        return replace(reduced, proxy=by_proxy)
     return reduced
 
 

@@ -26,6 +26,7 @@ class MeasurementPlan:
     intervals: Intervals = field(default_factory=Intervals)
     seed: int = 0
     configured: Sequence[str] = ()  # the names of the thresholds that the user wrote
+    uses_proxy: bool = False  # a judge's labels sharpen the metrics of the confusion matrix
 
     @staticmethod
     def of(
@@ -42,6 +43,7 @@ class MeasurementPlan:
             intervals=config.intervals,
             seed=config.seed,
             configured=list(config.thresholds or ()),
+            uses_proxy=bool(rows.dataset.summary.proxy),
         )
 
     def chooses_cutoffs(self, candidates: list[Candidate]) -> bool:

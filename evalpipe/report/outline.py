@@ -7,7 +7,7 @@ from evalpipe.report.sections.change import monitoring, trends
 from evalpipe.report.sections.cutoffs import answering, benefit, resampling, thresholds
 from evalpipe.report.sections.decision import comparison, findings, gates, summary
 from evalpipe.report.sections.failures import diagnosis, groups, places, slices
-from evalpipe.report.sections.quality import calibration, curves, errors, metrics
+from evalpipe.report.sections.quality import calibration, curves, errors, labellers, metrics
 from evalpipe.report.sections.record import data, formulas, record
 from evalpipe.report.view import View
 
@@ -32,6 +32,8 @@ _OUTLINE: dict[str, list[Callable[[View], Section | None]]] = {
         curves.curves,
         calibration.calibration,
         groups.grades,
+        labellers.judge,
+        labellers.raters,
     ],
     "At which cutoff?": [
         thresholds.thresholds,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
-from evalpipe.report.view import View
+from evalpipe.report.view import View, joined
 from evalpipe.results.figures import Curve, Gains, Threshold
 from evalpipe.results.lookup import of
 
@@ -85,6 +85,13 @@ def not_on_curve(view: View, thresholds: Sequence[Threshold]) -> str:
 
 def counts_note(view: View, counts: Sequence[float] = ()) -> str:
     """Why the counts are not plain numbers of rows, if they are not."""
+    if view.document.dataset.proxy:
+        rates = "Rates also use the judge’s labels, and so differ from ratios of the counts."
+        return joined("Counts rest on human labels alone.", _weighting_note(view, counts), rates)
+    return _weighting_note(view, counts)
+
+
+def _weighting_note(view: View, counts: Sequence[float]) -> str:
     document = view.document
     if document.dataset.inclusion:
         return "Counts are estimates for the whole pool, from the rows that were picked."
@@ -128,6 +135,8 @@ def counting(view: View) -> list[str]:
         repeats.append("on average over the runs")
     if view.document.dataset.inclusion:
         repeats.insert(0, "in the whole pool")
+    if view.document.dataset.proxy:
+        repeats.insert(0, "by human labels alone")
     return ["by weight", *repeats] if view.document.dataset.weight else repeats
 
 

@@ -72,6 +72,9 @@ class DatasetSummary(Record):
     pool: int | None = (
         None  # the usable rows, labelled or not, if the labelled are a sample of them
     )
+    proxy: str | None = None
+    raters: list[str] = []
+    ties: int = 0  # those of the dropped rows on which the raters' votes tied
     blank: int = 0  # those of the dropped rows that were picked, and have no label
     group: str | None = None
     groups: int | None = None

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from evalpipe import numbers
 from evalpipe.compare.differences import Interval
-from evalpipe.results import monitoring, reviews
+from evalpipe.results import labellers, monitoring, reviews
 from evalpipe.results.characteristics import Characteristic
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.pooling import Pooled
@@ -74,7 +74,7 @@ class Estimate(Keyed):
     n: int | None = None
     note: str | None = None
     undefined: WhyUndefined | None = None  # set exactly when `value` is null
-    as_counted: float | None = None  # for a rule's goal: before its selection bias is taken off
+    as_counted: float | None = None  # before correcting for selection bias, or by a judge's labels
     # Of one of the `measures`: the rows that lack it, and how far they could move the figure.
     missing: int | None = None
     missing_fall: float | None = None  # null, beside `missing`, where there is no bound
@@ -390,6 +390,8 @@ class Records(Record):
     examined: list[reviews.Examined] = []
     examples: list[reviews.Example] = []
     flips: list[reviews.Flip] = []
+    agreement: list[labellers.Agreement] = []
+    proxy_estimates: list[labellers.ProxyEstimate] = []
 
 
 class Statistics(Records):

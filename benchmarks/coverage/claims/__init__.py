@@ -6,6 +6,7 @@ from benchmarks.coverage.claims import (
     drift,
     gates,
     history,
+    labellers,
     left_out,
     measures,
     models,
@@ -46,6 +47,7 @@ STUDIES = [
         repeats,
         review,
         units,
+        labellers,
     )
     for study in module.STUDIES
     if study.can_run

@@ -95,6 +95,7 @@ def _measure(whole: Evaluation, candidates: list[Candidate], rows: pl.DataFrame)
             if threshold.who == who
             for each in candidates
         ],
+        uses_proxy=False,
         pairs=[(at, 0) for at in range(1, len(candidates))],
         intervals=Intervals(confidence=whole.design.confidence, replicates=_REPLICATES),
     )

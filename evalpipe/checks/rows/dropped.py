@@ -9,6 +9,7 @@ from evalpipe.data.tables import Dataset
 from evalpipe.results.judgement import Severity
 
 ROWS_DROPPED = Code("rows-dropped", "rows that could not be evaluated")
+BREAK_TIES = "Have one more rater label them, and add that column to `dataset.raters`."
 _WARNING_SHARE = 0.01
 
 
@@ -33,6 +34,8 @@ def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
             "Label every picked row. The others stand in for the blank ones, which is wrong if "
             "those were skipped for being hard."
         )
+    if summary.ties > dropped / 2:
+        advice = f"Ties are the hard rows, so leaving them out flatters a model. {BREAK_TIES}"
     if dataset.lost_most_rows and not config.dataset.dropped:
         severity = "critical"
         advice += " If the evaluated rows are a random sample, set `dataset.dropped: ignore`."

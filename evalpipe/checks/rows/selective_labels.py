@@ -8,12 +8,14 @@ import polars as pl
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Result, Unmet
+from evalpipe.checks.rows.dropped import BREAK_TIES
 from evalpipe.checks.rows.representation import Population
 from evalpipe.compare import false_alarms
-from evalpipe.data.tables import FOLD, GROUP, LABEL, WEIGHT, one_run_each
+from evalpipe.data.tables import FOLD, GROUP, LABEL, PROXY, WEIGHT, one_run_each
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.arrays import Mask
+from evalpipe.results.document import DatasetSummary
 from evalpipe.results.figures import Labelling, Records
 
 SELECTIVE_LABELS = Code("selective-labels", "labelled rows that differ in score from all rows")
@@ -41,10 +43,13 @@ class _Rows:
         frame = frame.filter(pl.col(FOLD) < design.folds) if FOLD in frame else frame
         has_label = frame[LABEL].is_not_null().to_numpy()
         rate = evaluation.predictions.dataset.left_out.sampled
+        # With a judge, a `weight` holds for every row, so it cannot make up for missing labels.
+        data = evaluation.predictions.dataset.summary
+        self.is_weighted = design.weighted and bool(data.inclusion or not data.proxy)
         self.population = Population(
             has_label,
             np.where(has_label, design.rows / has_label.sum(), 1 / rate),
-            frame[WEIGHT].fill_null(0).to_numpy() if design.weighted else None,
+            frame[WEIGHT].fill_null(0).to_numpy() if self.is_weighted else None,
             frame[GROUP].to_numpy() if design.grouped else None,
         )
         self.frame = frame
@@ -59,10 +64,18 @@ class _Rows:
     def _sets(self, among: Mask) -> Iterator[tuple[str, Mask]]:
         """Each model's answers at its first threshold, and its scores beyond some quantiles."""
         task, weight = self.design.task, self.population.stands_for[among]
+        if PROXY in self.frame:
+            judged = self.frame[PROXY].to_numpy()[among]
+            yield "the judge gives no class", np.isnan(judged)
+            for k in task.scored:
+                yield f"the judge takes for “{task.classes[k]}”", judged == k
         for who in self.evaluation.lookup.leaders:
             at = self.design.candidates.index(who)
             for decision in self.evaluation.reduced.decisions_of(at)[:1]:
                 answers = self.predicted(decision)[:, among]
+                if PROXY in self.frame:
+                    agrees = answers & (judged == np.arange(len(answers))[:, None])
+                    yield f"{who.in_words} and the judge agree on", agrees.any(axis=0)
                 for k in task.scored:
                     yield f"{who.in_words} takes for “{task.classes[k]}”", answers[k]
             outputs = self.design.outputs(at)
@@ -122,16 +135,29 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         yield SELECTIVE_LABELS.clear()
         return
     share = population.stands_for[population.has_label].sum() / population.stands_for.sum()
-    weighted = ", after weights," if evaluation.design.weighted else ""
+    weighted = ", after weights," if rows.is_weighted else ""
     yield SELECTIVE_LABELS.raised(
         severity="warning" if config.dataset.dropped else "critical",
         message=f"Only {numbers.percent(share, 1)} of the rows have a label, and they are not "
         f"typical: rows that {gap.rows} are {numbers.percent(gap.labelled, 1)} of them{weighted} "
         f"and {numbers.percent(gap.of_all, 1)} of all rows. The figures describe the labelled "
         "rows alone.",
-        advice="Label a random sample of the rest, and give each row 1 over its chance of being "
+        advice=_advice(evaluation.predictions.dataset.summary),
+    )
+
+
+def _advice(data: DatasetSummary) -> str:
+    if data.ties > data.dropped / 2 and not data.pool:
+        return f"The raters tied on the other rows. {BREAK_TIES}"
+    if data.proxy:
+        return (
+            "A judge's bias can be removed only with labels for random rows. Label a random "
+            "sample, or give each labelled row's chance of being picked in `dataset.inclusion`."
+        )
+    return (
+        "Label a random sample of the rest, and give each row 1 over its chance of being "
         "labelled in `dataset.weight`: 1 where all rows are labelled, and 20 where one in 20 is. "
-        "If no label means negative, say so in the data or with `join.unmatched`.",
+        "If no label means negative, say so in the data or with `join.unmatched`."
     )
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from evalpipe.data.model_files.items import item_column
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.spelling import Spelling, as_key
+from evalpipe.data.prepare.classes.labellers import Codes
 from evalpipe.data.prepare.classes.outputs import Outputs
 from evalpipe.data.prepare.pool import Picks
 from evalpipe.data.prepare.profile import Profile
@@ -40,11 +41,13 @@ class Cleaner:
     groups: pl.Series  # a group's code is its position
     test_marks: frozenset[str]
     picks: Picks
+    labellers: Codes
 
     def clean(self, reader: RowReader, rows: UsableRows, start: int) -> pl.DataFrame:
         """`start` is the number of rows in the pieces before this one."""
         frame, roles = rows.frame, reader.roles
         columns = self.outputs.truth(frame, self.labels)
+        columns += [recode(frame[name], codes.get) for name, codes in self.labellers.items()]
         if ROW in frame.columns:
             columns.append(frame[ROW].cast(pl.Int64) + start)
         if roles.inclusion:

@@ -225,6 +225,7 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
         profile.values[name] = Values.of(judged[name])
     for name in map(slice_column, roles.slices):
         profile.values[name] = Values.of(described(reader, rows)[name])
+    profile.values |= {name: Answers.of(frame[name]) for name in roles.labellers}
     if roles.inclusion:
         profile.picks = Picks.of(frame)
     if roles.tags:

@@ -13,10 +13,12 @@ from evalpipe.data.readers.columns import resolve
 from evalpipe.data.readers.pieces import is_unnamed, matching
 from evalpipe.data.readers.sources import Sources
 from evalpipe.data.row_set import RowSet
+from evalpipe.data.tables import PROXY, vote_column
 from evalpipe.errors import InputError, KeyPath, NoLabels, Problem, suggest
 
 _OUTPUT_KEYS = ("scores", "predictions", "confidence")
-_OF_LABELS = ("dataset", "target"), ("dataset", "inclusion")
+_LABEL_KEYS = ("dataset", "target"), ("dataset", "raters")
+_OF_LABELS = *_LABEL_KEYS, ("dataset", "inclusion"), ("dataset", "proxy")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class ColumnRoles:
 
     target: str  # empty where labels are not read
     marks: list[str]  # a 0/1 column for each tag; `target` is the first
+    raters: list[str]  # likewise, a column for each rater
+    recode: dict[str, str]  # as the config has it, since votes are counted after it
+    proxy: str | None
     tags: str | bool  # whether a row has several; as text, what separates them
     weight: str | None
     inclusion: str | None
@@ -63,6 +68,17 @@ class ColumnRoles:
         return [self.target, *self.marks, *self.predictions] if self.tags else []
 
     @property
+    def where_labelled(self) -> str:
+        """It completes "no label …"."""
+        return "from the raters" if self.raters else f"in {self.target!r}"
+
+    @property
+    def labellers(self) -> dict[str, str]:
+        """The raters' and the judge's columns, under the names with which they travel."""
+        votes = {vote_column(at): name for at, name in enumerate(self.raters)}
+        return votes | ({PROXY: self.proxy} if self.proxy else {})
+
+    @property
     def numeric(self) -> list[str]:
         """The columns that must hold numbers."""
         return [
@@ -96,7 +112,7 @@ class ColumnRoles:
         """The columns that have a role other than that of a feature, and these features."""
         several = self.numeric + self.predictions + self.slices + self.condition + features
         several += [*map(length_of, self.lists), *self.looked_at, *self.exported]
-        several += self.key_columns
+        several += [*self.key_columns, *self.labellers.values()]
         single = self.target, *self.marks, self.weight, self.group, self.time, self.split
         return list(dict.fromkeys([*filter(None, [*single, self.level, self.item]), *several]))
 
@@ -104,12 +120,13 @@ class ColumnRoles:
 def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
     """Every column that these rows must have, with the config key that names it."""
     keys = rows.keys
-    yield from ((name, ("dataset", "target")) for name in rows.targets)
+    yield from ((name, ("dataset", "raters" if keys.raters else "target")) for name in rows.targets)
     for key in ("weight", "group", "time"):
         if name := getattr(keys, key):
             yield name, ("dataset", key)
-    if keys.inclusion and rows.is_judged:
-        yield keys.inclusion, ("dataset", "inclusion")
+    for key in ("inclusion", "proxy") if rows.is_judged else ():
+        if name := getattr(keys, key):
+            yield name, ("dataset", key)
     if keys.id and (rows.is_reported or rows.is_picked_from or rows.models_with_files):
         yield keys.id, ("dataset", "id")
     if rows.split_method == "column":
@@ -190,7 +207,10 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         notes.append(f"Both files have {target!r}; it was read from {sources.joined.description}.")
     roles = ColumnRoles(
         target=target,
-        marks=targets if targets[1:] else [],
+        marks=targets if targets[1:] and not keys.raters else [],
+        raters=targets if keys.raters else [],
+        recode=keys.recode or {},
+        proxy=keys.proxy if rows.is_judged else None,
         tags=keys.tags or keys.has_tags,
         weight=keys.weight,
         inclusion=keys.inclusion if rows.is_judged else None,
@@ -228,6 +248,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         is_reference=rows.features is not None and [rows.sample] == [*config.samples][:1],
         level=config.for_each if config.for_each and resolve(config.for_each, main)[0] else None,
         keeps_unlabelled=keys.has_pool
+        or bool(keys.raters)
         or any(
             isinstance(rule, Rule) and rule.top is not None
             for model in rows.models
@@ -281,6 +302,7 @@ def _reserved(rows: RowSet) -> Iterator[str]:
     for keys in (rows.keys, rows.config.dataset):
         yield from keys.targets
         yield from filter(None, [keys.weight, keys.inclusion, keys.group, keys.time, keys.id])
+        yield from filter(None, [keys.proxy])
         yield from keys.join.key if keys.join else ()
 
 
@@ -324,7 +346,8 @@ def _declared(rows: RowSet, target: str) -> dict[str, list[str]]:
         for m in models
         if m.predictions
     }
-    return declared | ({} if isinstance(dataset.target, list) else {target: labels})
+    holders = filter(None, [target, *(dataset.raters or ()), dataset.proxy])
+    return declared | ({} if isinstance(dataset.target, list) else dict.fromkeys(holders, labels))
 
 
 def _find_all(
@@ -345,7 +368,7 @@ def _find_all(
             name = name.rpartition("[")[0] if _is_listed(rows, at) else name
             problems.append(_not_found(name, at, sources, available))
     if problems:
-        only_labels = problems[0].at == _OF_LABELS[0] and all(
+        only_labels = problems[0].at in _LABEL_KEYS and all(
             problem.at in _OF_LABELS for problem in problems
         )
         raise (NoLabels if only_labels else InputError)(dict.fromkeys(problems))
@@ -380,5 +403,8 @@ def _check_target_is_apart(rows: RowSet, found: dict[str, str]) -> None:
         if found[name] in map(found.get, rows.targets)
         and (at[0] == "models" or at[1] == "features")
     ]
+    if (proxy := rows.keys.proxy) in found and found[proxy] in map(found.get, rows.targets):
+        message = f"{proxy!r} holds the labels that correct the judge's. Name the judge's column."
+        problems.append(Problem(message, ("dataset", "proxy")))
     if problems:
         raise InputError(problems)

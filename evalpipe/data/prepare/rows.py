@@ -17,6 +17,7 @@ from evalpipe.data.parsing.nested import LIST_CURE
 from evalpipe.data.parsing.numbers import numbers, refuse_infinite
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, as_codes, fold, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
+from evalpipe.data.parsing.votes import majority
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
 from evalpipe.data.prepare.keys import hash_column, hashed
 from evalpipe.data.prepare.pool import with_inclusion
@@ -24,6 +25,7 @@ from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.scope import OneLevel
 from evalpipe.data.prepare.selection import meets
 from evalpipe.data.prepare.usable import (
+    TIED,
     amount_column,
     check_plain,
     divided,
@@ -141,7 +143,8 @@ class RowReader:
             frame = frame.with_columns(self._true_tags(frame).alias(TAGS))
             labels = frame.select(pl.when(pl.col(TAGS).is_not_null()).then(0)).to_series()
         else:
-            labels = self._present(frame[roles.target])
+            labels, *tied = self._labels(frame)
+            frame = frame.with_columns(each.alias(TIED) for each in tied)
             if self.unmatched is not None:
                 labels = labels.cast(pl.String).set(~frame[MATCHED], self.unmatched)
         frame = frame.with_columns(labels.alias(LABEL))
@@ -162,7 +165,7 @@ class RowReader:
                 labels.drop_nulls().unique().sort().head(_LABELS_REMEMBERED).cast(str)
             )
         keeps_row = roles.features or self.identify or any(x.has_repeats for x in self.files)
-        spent = [MATCHED] if keeps_row else [MATCHED, ROW]
+        spent = [MATCHED, TIED] if keeps_row else [MATCHED, TIED, ROW]
         usable, unlabelled, unpredicted = (part.drop(spent, strict=False) for part in parts)
         return UsableRows(
             usable,
@@ -177,6 +180,14 @@ class RowReader:
             unpredicted,
             matches,
         )
+
+    def _labels(self, frame: pl.DataFrame) -> Sequence[pl.Series]:
+        """Each row's label and, with raters, whether their votes tie."""
+        roles = self.roles
+        if not roles.raters:
+            return [self._present(frame[roles.target])]
+        votes = [self._present(frame[name]) for name in roles.raters]
+        return majority(votes, roles.recode, roles.declared[roles.target])
 
     def _own_rows(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The level's rows, if there is one; and all the piece's."""
@@ -213,9 +224,10 @@ class RowReader:
     def selected_levels(self) -> tuple[pl.Series, pl.Series]:
         """The `for_each` column and any labels that are read, in the rows that meet `where`."""
         roles = self.roles
-        wanted = dict.fromkeys(filter(None, [roles.level, roles.target, *roles.condition]))
+        names = roles.level, roles.target, *roles.raters, *roles.condition
+        wanted = dict.fromkeys(filter(None, names))
         frame = self._selected(self.read(wanted).with_row_index(ROW), Counter())
-        labels = self._present(frame[roles.target]) if roles.target else pl.Series(dtype=pl.String)
+        labels = self._labels(frame)[0] if roles.target else pl.Series(dtype=pl.String)
         return self.levels(frame), labels
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
@@ -286,6 +298,7 @@ class RowReader:
     def _wanted(self) -> Wanted:
         roles = self.roles
         coded = [*filter(None, [roles.target]), *roles.predictions, *roles.slices]
+        coded += roles.labellers.values()
         numeric = roles.numeric
         untouched = [roles.group, roles.time, *roles.condition, *roles.carried, *roles.tagged]
         untouched += [*roles.looked_at, *roles.exported, *roles.key_columns, roles.item]
@@ -335,8 +348,9 @@ class RowReader:
     def _parsed(self, frame: pl.DataFrame) -> pl.DataFrame:
         roles = self.roles
         columns = [
-            frame[name] for name in (ROW, LABEL, TAGS, TIME, MATCHED) if name in frame.columns
+            frame[name] for name in (ROW, LABEL, TAGS, TIME, MATCHED, TIED) if name in frame.columns
         ]
+        columns += [self._present(frame[x]).alias(ours) for ours, x in roles.labellers.items()]
         with self._located(frame):
             columns += [
                 self._finite(frame[name]).alias(score_column(name)) for name in roles.scores

@@ -13,6 +13,8 @@ from evalpipe.data.readers.pieces import Piece
 from evalpipe.data.tables import GROUP, LABEL, TIME, WEIGHT
 from evalpipe.errors import InputError
 
+TIED = "__tied"  # Boolean: the raters' votes tie
+TIE = "a tie among the raters"
 SEVERAL_TAGS = "For several tags to a row, set dataset.tags."
 
 
@@ -88,13 +90,15 @@ def divided(
         if name := getattr(roles, role):
             needed[f"no {role} in {name!r}"] = column
     lacking = {cause: frame[column].is_null() for cause, column in needed.items()}
-    unlabelled = {f"no label in {roles.target!r}": frame[LABEL].is_null()}
+    unlabelled = {f"no label {roles.where_labelled}": frame[LABEL].is_null()}
     if required:
         no_match = {f"no match in {required.description}": ~frame[MATCHED]}
         unlabelled = no_match | unlabelled
         lacking |= {} if roles.target in roles.joined else no_match
     if roles.has_pool:
         unlabelled = {}
+    if roles.raters and not roles.inclusion:  # else they are among the picks that have no label
+        unlabelled = {TIE: frame[TIED]} | unlabelled
     if roles.watched is not None:
         unlabelled = {}
         lacking = {why: lacking[why] for why, column in needed.items() if column not in outputs}

@@ -43,6 +43,10 @@ class GivenAnswers(ABC):
     def in_words(self, classes: list[str]) -> pl.Series:
         """Each row's answer, as text."""
 
+    def as_choices(self) -> "Choices":
+        """The same answers, listed row by row. It needs one class to a row."""
+        raise NotImplementedError
+
     def outcomes(self, label: Integers) -> pl.Series:
         """How each row turned out: `correct`, `wrong` or, if it is wrong in part, `tie`."""
         wrong = self.mistakes(label).by_row(len(label))
@@ -65,6 +69,11 @@ class Flags(GivenAnswers):
         wrong = self.flagged != is_positive if is_whole else np.abs(self.flagged - is_positive)
         rows = np.flatnonzero(wrong)
         return Mistakes(rows, label[rows], 1 - label[rows], None if is_whole else wrong[rows])
+
+    def as_choices(self) -> "Choices":
+        shares = np.column_stack([self.given(0), self.given(1)])
+        rows, answers = np.nonzero(shares)
+        return Choices(rows, answers, shares[rows, answers], len(shares), 2)
 
     def in_words(self, classes: list[str]) -> pl.Series:
         words = pl.Series([classes[1 - self.positive], "(tie)", classes[self.positive]])
@@ -90,6 +99,9 @@ class Choices(GivenAnswers):
 
     def given(self, class_index: int) -> Floats:
         return self._share_where(self.answers == class_index)
+
+    def as_choices(self) -> "Choices":
+        return self
 
     def right(self, label: Integers) -> Floats:
         """The share of each row that is answered correctly."""

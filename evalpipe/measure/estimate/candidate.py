@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from evalpipe.measure.estimate.penalties import penalty_measure, share_measure
 from evalpipe.measure.estimate.scores import Scored, loss_measure, sweep_measure
 from evalpipe.measure.estimate.selection import OnNewRows
 from evalpipe.measure.estimate.values import MeasuredValues
+from evalpipe.measure.labels.influence import moments_of
+from evalpipe.measure.labels.proxy import prediction_powered
 from evalpipe.measure.passes import Reduced
 from evalpipe.measure.reduce.cells import cell_scores
 from evalpipe.measure.reduce.classes import ClassSums
@@ -44,10 +46,10 @@ class Measurer:
         if folds and self.scope.role == "all":
             of_folds = Measurer(self.reduced, self.forms, folds).measures(candidate)
             by_fold = {key: measure.value for key, measure in of_folds.items()}
-        labels = Counted.of_labels(self.bootstrap)
-        found = [labels.measure(form) for form in self.forms if form.metric.of_labels_alone]
-        for decision in self.reduced.decisions_of(candidate):
-            found += self._at_threshold(decision)
+        found = []
+        for decision in [None, *self.reduced.decisions_of(candidate)]:
+            own = self._at_threshold(decision)
+            found += self._with_proxy(own, decision) if self.reduced.proxy else own
         found += self._of_scores(candidate, {form: x for (form, _), x in by_fold.items()})
         keys = [(measure.form, measure.threshold_name) for measure in found]
         widened = [
@@ -68,10 +70,52 @@ class Measurer:
                 values = MeasuredValues(by_scope[self.scope], self.bootstrap, self.scope, who)
                 yield from (values.measure(x) for x in self.forms if x.metric.measure == name)
 
-    def _at_threshold(self, decision: Decision) -> Iterable[Measure]:
+    @cached_property
+    def _by_proxy(self) -> list["Measurer"]:
+        """They take the judge's labels as true: on the labelled rows, and on every row."""
+        proxy, multipliers = self.reduced.proxy, self.bootstrap.multipliers
+        assert proxy
+        # With pseudo-rows of their own, since the errors that a sample lacks may escape the judge.
+        design, found = replace(self.design, seed=self.design.seed + 1), []
+        forms = [form for form in self.forms if not form.metric.of_runs]
+        for sums in (proxy.sample, proxy.pool):
+            reduced = replace(self.reduced, **vars(sums), proxy=None)
+            found.append(own := Measurer(reduced, forms, self.scope))
+            own.bootstrap = Bootstrap(
+                design, sums.actual[self.scope], multipliers, self.bootstrap.clustered
+            )
+        return found
+
+    def _with_proxy(self, measures: Iterable[Measure], decision: Decision | None) -> list[Measure]:
+        proxy = self.reduced.proxy
+        assert proxy
+        sample, pool = (
+            {each.form: each for each in measurer._at_threshold(decision, corrects=False)}
+            for measurer in self._by_proxy
+        )
+        forms = [form for form, each in pool.items() if each.replicates is not None]
+        settings = self._counted(decision).settings if decision else {}
+        patterns = proxy.patterns[decision][self.scope]
+        moments = moments_of(forms, patterns, self.scope.size, self.design.task, settings)
+        random = self.design.random(12, decision.candidate if decision else 0)
+        noise = random.standard_normal((len(self.bootstrap.multipliers), 1, 1))
+        shared = self.bootstrap, proxy.labelled_share, noise
+        return [
+            prediction_powered(x, sample[x.form], pool[x.form], moments[x.form], *shared)
+            if x.form in moments
+            else x
+            for x in measures
+        ]
+
+    def _at_threshold(self, decision: Decision | None, corrects: bool = True) -> Iterable[Measure]:
+        """With no decision, the metrics of the labels alone. `corrects` is for selection bias."""
+        if decision is None:
+            labels = Counted.of_labels(self.bootstrap)
+            forms = (form for form in self.forms if form.metric.of_labels_alone)
+            return [labels.measure(form, self.design.uses_proxy) for form in forms]
         counted = self._counted(decision)
         measures = self._as_counted(decision, counted)
-        if not decision.selection_bias:
+        if not (corrects and decision.selection_bias):
             return measures
         confusion = self.reduced.confusion(decision)
         expected = OnNewRows(counted, decision.selection_bias, confusion)
@@ -86,7 +130,8 @@ class Measurer:
 
         @cache
         def measured(form: Form) -> Measure:
-            return counted.measure(form, bool(self.reduced.pairs) or form.metric in averages)
+            is_compared = bool(self.reduced.pairs) or self.design.uses_proxy
+            return counted.measure(form, is_compared or form.metric in averages)
 
         for form in (form for form in self.forms if form.metric.needs_threshold):
             metric = form.metric

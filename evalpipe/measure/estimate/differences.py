@@ -113,6 +113,7 @@ def _comparable(one: Measure, other: Measure) -> bool:
 def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _PairedTest:
     design, reduced, bootstrap = measurer.design, measurer.reduced, measurer.bootstrap
     overall, metric = measurer.scope.role == "all", one.metric
+    uses_proxy = one.uses_proxy or other.uses_proxy
     if metric.measure:
         return _of_values(one, other, design)
     if overall and metric.interval == "delong" and pair in reduced.placement_gaps:
@@ -121,7 +122,8 @@ def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _Pair
         if (se := np.sqrt(variance) * (metric.range[1] - metric.range[0])) > _NO_ERROR:
             return _PairedTest("DeLong, paired", np.full_like(one.value, se))
     discordant = reduced.disagreements.get((pair, one.threshold_name or ""))
-    if overall and metric.paired_test == "mcnemar" and discordant is not None and not discordant[2]:
+    is_counted = overall and metric.paired_test == "mcnemar" and not uses_proxy
+    if is_counted and discordant is not None and not discordant[2]:
         return _mcnemar(discordant[0], discordant[1], design.rows)
     assert one.replicates is not None and other.replicates is not None
     se = deviation(one.replicates - other.replicates) * bootstrap.inflation
@@ -136,6 +138,7 @@ def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _Pair
         degrees = np.where(measured, np.maximum(folds - 1, 1), design.folds - 1)
         return _PairedTest("Nadeau–Bengio corrected t-test", se, degrees)
     method = "paired Bayesian bootstrap" + (" over groups" if design.grouped else "")
+    method += ", prediction-powered" if uses_proxy else ""
     method += ", widened for cross-validation" if design.folds > 1 else ""
     return _PairedTest(method, se * np.sqrt(design.fold_inflation), bootstrap.degrees)
 

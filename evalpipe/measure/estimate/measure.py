@@ -21,6 +21,16 @@ _LONE_ROW = 1.0  # a class of one row has a variance of an eighth of this
 
 
 @dataclass(frozen=True)
+class Proxied:
+    """What a judge's labels did to a measure."""
+
+    weight: Floats  # 0 where they are not used
+    worth: Floats  # the variance without them, over that with them
+    human: "Measure"  # from people's labels alone
+    trusted: "Measure"  # from the judge's alone, on every row
+
+
+@dataclass(frozen=True)
 class Measure:
     """Arrays are by [level, column of the form]. Replicates have one more axis in front."""
 
@@ -39,7 +49,8 @@ class Measure:
     only_widens: bool = False  # that other end stays where it is
     possible_bias: Floats | float = 0.0  # one that may be there, which a comparison allows for
     curvature: Floats | float = 0.0  # the replicates' mean, less the value at their mean counts
-    as_counted: Floats | None = None  # where `value` has had `shift` added: what it was
+    as_counted: Floats | None = None  # where `value` has been corrected: what it was
+    proxied: Proxied | None = None
     replicates: Floats | None = None
     effective_rows: Floats | None = None  # of a proportion: its effective sample size
     denominator: Floats | None = None  # of a proportion, weighted
@@ -65,6 +76,11 @@ class Measure:
     def threshold_name(self) -> str | None:
         """The name of its threshold; None if it needs none."""
         return self.threshold.name if self.threshold else None
+
+    @property
+    def uses_proxy(self) -> bool:
+        """Whether a judge's labels have a part in any of its values."""
+        return self.proxied is not None and bool(self.proxied.weight.any())
 
     def withholding(self, levels: Mask, rows: Floats) -> "Measure":
         """With no figure for these levels, so that no record, test or gate can show one.

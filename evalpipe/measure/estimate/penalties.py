@@ -28,7 +28,8 @@ def share_measure(
     two_classes = Bootstrap(bootstrap.design, actual, bootstrap.multipliers, bootstrap.clustered)
     as_recall = Form(replace(form.metric, formula=_FOUND), range(POS, POS + 1))
     counted = Counted(two_classes, missed, missed.reversed(), candidate)
-    return replace(counted.measure(as_recall, len(bootstrap.design.candidates) > 1), form=form)
+    is_compared = len(bootstrap.design.candidates) > 1 or bootstrap.design.uses_proxy
+    return replace(counted.measure(as_recall, is_compared), form=form)
 
 
 def penalty_measure(form: Form, counted: Counted, penalties: ClassSums) -> Measure:

@@ -11,6 +11,8 @@ from evalpipe.metrics.arrays import Floats
 from evalpipe.results.figures import Band, Column, Estimate
 from evalpipe.results.keys import CandidateId, Key
 
+_HUMAN_ALONE = "From human labels alone: the judge’s labels are not used for this metric."
+
 
 def column(values: Floats | None, size: int = 0) -> Column:
     """Flat, with null for what is undefined."""
@@ -48,12 +50,17 @@ def _estimates(
     places, alone = keys(measure, who, scope, design), design.one_group.get(scope)
     width, size = measure.value.shape[1], measure.value.size
     figures = (column(part, size) for part in (measure.value, measure.se, *measure.ends()))
+    as_counted = column(measure.as_counted, size)
     rows = np.nan_to_num(measure.n).round().astype(int).ravel().tolist()
     for at, (key, n, value, se, low, high) in enumerate(zip(places, rows, *figures, strict=True)):
         why = "withheld" if at // width in measure.withheld else measure.undefined
         note, method = measure.notes.get(divmod(at, width)), measure.method
         if method and alone is not None and alone[at // width]:
             method = method.replace(" over groups", "") + ", on the rows of one group"
+        if method and design.uses_proxy and not measure.metric.measure:
+            is_powered = measure.proxied and measure.proxied.weight.flat[at] > 0
+            method += ", prediction-powered" if is_powered else ", human labels alone"
+            note = note or (None if measure.proxied or measure.metric.of_runs else _HUMAN_ALONE)
         if value is None:
             se = low = high = None
             cause = design.task.why_undefined(measure.metric, why, key.class_)
@@ -72,7 +79,7 @@ def _estimates(
             method=None if low is None else method,
             n=n,
             note=note,
-            as_counted=None if measure.as_counted is None else measure.as_counted.item(),
+            as_counted=None if value is None else as_counted[at],
             undefined=why if value is None else None,
             **({} if value is None else _missing(measure, at)),
         )

@@ -59,7 +59,7 @@ def open_source(
     if shared := next((name for name in (GROUP, ROW) if name in frame.columns), None):
         frame = frame.with_columns((pl.col(shared).rank("dense") - 1).alias(UNIT))
         units = frame[UNIT].n_unique()
-    parts = [(Held(each), at) for each, at in _cut(frame)]
+    parts = [(Held(each), at) for each, at in in_batches(frame)]
     return Source(
         make_design(plan, predictions, rows, units), workers, parts, Held(frame), keeps_unlabelled
     )
@@ -69,11 +69,11 @@ def _add_part(
     accumulators: _Accumulators, batch: Callable[..., Batch], part: tuple[Partition, int]
 ) -> list[Any]:
     frame, offset = part[0](), part[1]
-    batches = (batch(each, offset=offset + at) for each, at in _cut(frame))
+    batches = (batch(each, offset=offset + at) for each, at in in_batches(frame))
     return _merged(accumulators, ([each.add(b) for each in accumulators] for b in batches if b))
 
 
-def _cut(frame: pl.DataFrame) -> list[tuple[pl.DataFrame, int]]:
+def in_batches(frame: pl.DataFrame) -> list[tuple[pl.DataFrame, int]]:
     """Runs of about BATCH_ROWS rows that keep each item's rows together, with where they start."""
     starts = list(range(0, frame.height, BATCH_ROWS))
     if RUN in frame:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from evalpipe.report.first_page import banner, topics
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.sections.failures import places
+from evalpipe.report.sections.quality import labellers
 from evalpipe.report.view import View
 
 # Each yields nothing where it has nothing to say.
@@ -12,6 +13,7 @@ LINES: list[Callable[[View], Iterable[SummaryLine]]] = [
     banner.unmet_gates,
     topics.unmet_constraints,
     topics.errors,
+    labellers.labeller_lines,
     topics.groups,
     topics.fairness,
     topics.calibration,

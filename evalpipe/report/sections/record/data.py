@@ -48,7 +48,8 @@ def _facts(view: View) -> Facts:
     pairs = {
         "Data": dataset.source,
         "Rows": ", ".join(filter(None, rows)),
-        "Target column": dataset.target,
+        "Raters’ columns" if dataset.raters else "Target column": dataset.target,
+        "Judge’s column": dataset.proxy,
         "Features": listed(dataset.features, 6),
         "Weights": dataset.weight,
         "Groups": f"{dataset.groups:,} (column {dataset.group})"

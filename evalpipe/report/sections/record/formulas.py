@@ -111,7 +111,11 @@ def formulas(view: View) -> Section:
         form, latex = view.task.form(metric), found and filled(view, metric, _as_counted(found))
         value = Cell(f"per {view.task.noun}" if form and form.named else "–")
         if found:
-            value = Cell(_written(metric.id, found.value), detail=found.note or "")
+            note = found.note or ""
+            if found.as_counted is not None and not note:
+                counted = _written(metric.id, found.as_counted)
+                note = f"With the judge’s labels: the counts give {counted}."
+            value = Cell(_written(metric.id, found.value), detail=note)
         formula = _mathml(view.task.notation(metric) if found else metric.latex)
         checks = [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources]
         rows.append(Worked(metric, formula, _mathml(latex) if latex else None, value, checks))
