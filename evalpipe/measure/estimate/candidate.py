@@ -99,7 +99,7 @@ class Measurer:
         moments = moments_of(forms, patterns, self.scope.size, self.design.task, settings)
         random = self.design.random(12, decision.candidate if decision else 0)
         noise = random.standard_normal((len(self.bootstrap.multipliers), 1, 1))
-        shared = self.bootstrap, proxy.labelled_share, noise
+        shared = self.bootstrap, noise
         return [
             prediction_powered(x, sample[x.form], pool[x.form], moments[x.form], *shared)
             if x.form in moments

@@ -86,7 +86,7 @@ class ByPeriod:
 def _with_few_replicates(measure: Measure) -> Measure:
     if measure.replicates is None:
         return measure
-    return replace(measure, replicates=measure.replicates[:_KEPT_REPLICATES].copy())
+    return replace(measure, replicates=measure.replicates[:_KEPT_REPLICATES].copy(), proxied=None)
 
 
 def _paired_error(one: Measure, other: Measure) -> Floats:

@@ -25,7 +25,6 @@ def prediction_powered(
     pool: Measure,
     moments: Moments,
     bootstrap: Bootstrap,
-    labelled_share: float,
     noise: Floats,
 ) -> Measure:
     """`human`, sharpened by the judge's figure on the same `sample` and on the whole `pool`.
@@ -36,7 +35,7 @@ def prediction_powered(
     assert human.replicates is not None and human.se is not None and human.ends_at
     assert sample.replicates is not None and pool.replicates is not None
     counted = human.value if human.as_counted is None else human.as_counted
-    weight, unseen, gain = _tuned(sample, pool, moments, labelled_share)
+    weight, unseen, gain = _tuned(sample, pool, moments)
     # A level whose labels are all of one group says nothing of how groups differ.
     is_used = (weight > 0) & (bootstrap.clustered | (not bootstrap.design.grouped))
     is_used &= np.isfinite(counted + pool.value - sample.value)
@@ -68,19 +67,17 @@ def prediction_powered(
         shift=human.shift * kept,
         excess=human.excess * kept,
         effective_rows=None if human.effective_rows is None else human.effective_rows * worth,
-        proxied=Proxied(weight, worth, *(replace(x, replicates=None) for x in (human, pool))),
+        proxied=Proxied(weight, worth, human, replace(pool, replicates=None)),
     )
 
 
-def _tuned(
-    sample: Measure, pool: Measure, moments: Moments, labelled_share: float
-) -> tuple[Floats, Floats, Floats]:
+def _tuned(sample: Measure, pool: Measure, moments: Moments) -> tuple[Floats, Floats, Floats]:
     """λ, the error that is allowed for unseen mistakes, and the share of the variance removed."""
     variance = moments.proxy
     if pool.metric.proportion:
         # All the rows show how the judge's labels vary better than the sample does.
         variance = variance * divide(*(x.value * (1 - x.value) for x in (pool, sample)))
-    most = divide(1, 1 - labelled_share)
+    most = divide(pool.n, pool.n - sample.n)  # which is 1 if the bracket is taken on other rows
     weight = np.nan_to_num(np.clip(divide(moments.covariance, variance), 0, most))
     unseen = weight * np.sqrt(_UNSEEN_ERRORS) * (moments.highest - moments.lowest)
     removed = 2 * weight * moments.covariance - weight**2 * moments.proxy

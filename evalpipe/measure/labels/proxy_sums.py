@@ -44,7 +44,6 @@ class ProxySums:
     pool: ByProxy  # every row
     patterns: Mapping[Decision | None, Mapping[Scope, pl.DataFrame]]
     errors: tuple[ClassSums, ...]  # the judge's own: the rows that it missed, and that it mistook
-    labelled_share: float
 
 
 def sum_by_proxy(
@@ -66,7 +65,7 @@ def sum_by_proxy(
     second = with_every_row(source, predictions).accumulate([*pool.values()], "Counting the pool")
     both = Totals(first.each(sample)), Totals(second.each(pool))
     by_proxy = (ByProxy(totals[classes], totals) for totals in both)
-    return ProxySums(next(by_proxy), next(by_proxy), first.each(patterns), first[errors], share)
+    return ProxySums(next(by_proxy), next(by_proxy), first.each(patterns), first[errors])
 
 
 def _judged(frame: pl.DataFrame, batch: Batch) -> Batch:
@@ -132,8 +131,10 @@ class _Patterns(Accumulator[dict[Scope, pl.DataFrame]]):
             rows, answers = given.rows, given.answers
             weight = weight[rows] * (1 if given.share is None else given.share)
         inclusion = frame[INCLUSION].to_numpy()[rows] if INCLUSION in frame else self.labelled_share
-        spread = weight**2 * (1 - inclusion)
-        sums = {"weight": weight, "squares": weight**2, "spread": spread, "spread2": spread**2}
+        part = 1 if batch.item_share is None else batch.item_share[rows]  # runs vary as one item
+        squares = weight**2 / part
+        spread = squares * (1 - inclusion)
+        sums = {"weight": weight, "squares": squares, "spread": spread, "spread2": spread**2 / part}
         table = frame.select(label=LABEL, proxy=PROXY)[rows].with_columns(
             answer=answers.astype(int), **sums
         )

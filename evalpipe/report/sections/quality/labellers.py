@@ -98,7 +98,8 @@ def _proxied(view: View) -> dict[str, ProxyEstimate]:
         if each.class_ is None and each.human is not None
         if each.threshold is None or view.is_main(each, each.threshold)
     }
-    first = [*(gate.metric for gate in view.document.gates), *view.leading]
+    plainest = [] if view.is_rare else ["accuracy"]
+    first = [*(gate.metric for gate in view.document.gates), *plainest, *view.leading]
     return {id: found[id] for id in (*first, *found) if id in found}
 
 
