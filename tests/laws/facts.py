@@ -13,7 +13,7 @@ from typing import NamedTuple
 IDENTIFIERS = (
     *("model", "resampling", "baseline_model", "baseline_resampling", "sample", "period", "gate"),
     *("threshold", "slice", "level", "class", "metric", "column", "grade", "name", "code"),
-    *("analysis", "where", "what"),
+    *("analysis", "where", "what", "rater"),
 )
 # Lists in the order of `dataset.classes`.
 BY_CLASS = re.compile(

@@ -202,7 +202,7 @@ def _weighted_values(document):
 
 
 # A guarantee is a test. A split deals copies to both sides, and a sampler draws among them.
-@law(lambda case: case.has("weights"), omit=("guarantee_rule", "trained"))
+@law(lambda case: case.has("weights"), omit=("guarantee_rule", "trained", "proxy"))
 def repeated_rows(trial, random):
     """Whole weights give the values of that many copies of each row."""
     case = trial.case

@@ -84,6 +84,13 @@ def _outcomes(rows: Rows, is_labelled: np.ndarray, worth: float = 0, **dataset: 
             for x in document.proxy_estimates
             if x.model == "m" and not x.class_ and x.metric in found
         ]
+        known = {name: values[is_labelled] for name, values in rows.items()}
+        alone = measured(known, ["comparisons"], dataset={"classes": classes}, **_SETTINGS)
+        widths += [
+            (ours.high - ours.low) / (theirs.high - theirs.low)
+            for ours, theirs in zip(document.comparisons, alone.comparisons, strict=True)
+            if theirs.low is not None
+        ]
         yield Event(_CLAIM, "some interval is over 5% wider", most=0), max(widths) > 1.05
 
 

@@ -55,7 +55,8 @@ def compare(
         other = theirs.get((form, counterparts.get(threshold, threshold)))
         if not other or form not in wanted or not _comparable(one, other):
             continue
-        difference, test = _difference(one, other), _test(measurer, pair, one, other)
+        difference = _difference(one, other)
+        test, centre = _sharper_test(measurer, pair, one, other)
         if by_period and ((factor := by_period.widening_of_difference(pair, one, other)) > 1).any():
             test = replace(test, method=test.method + WIDENED, se=test.se * factor, p=None)
         allowance = np.maximum(one.possible_bias, other.possible_bias) / design.z
@@ -63,9 +64,9 @@ def compare(
         reach = design.z * t_over_z(test.degrees, design.confidence) * test.se
         p, (below, above) = test.p, test.arms
         if p is None:
-            error = test.se * np.where(difference > 0, below, above)
-            p = 2 * stdtr(test.degrees, -np.abs(difference) / np.maximum(error, _NO_ERROR))
-        low, high = difference - reach * below, difference + reach * above
+            error = test.se * np.where(centre > 0, below, above)
+            p = 2 * stdtr(test.degrees, -np.abs(centre) / np.maximum(error, _NO_ERROR))
+        low, high = centre - reach * below, centre + reach * above
         p = np.where(_hangs_on_missing_values(one, other, low, high), np.nan, p)
         span = one.metric.range[1] - one.metric.range[0]
         ends = np.maximum(low, -span), np.minimum(high, span)
@@ -108,6 +109,26 @@ def _comparable(one: Measure, other: Measure) -> bool:
     # Net benefit at two cutoffs prices errors in two ways, so the difference would mean nothing.
     cutoffs = {each.threshold and each.threshold.cutoff for each in (one, other)}
     return not one.metric.priced_by_cutoff or len(cutoffs) == 1
+
+
+def _sharper_test(
+    measurer: Measurer, pair: Pair, one: Measure, other: Measure
+) -> tuple[_PairedTest, Floats]:
+    """The test, and the difference that it is about.
+
+    A judge's weight is tuned for each model's figure, and may blur their difference. The test on
+    human labels alone then stands, as long as its interval holds the reported difference.
+    """
+    test, difference = _test(measurer, pair, one, other), _difference(one, other)
+    if not (one.proxied and other.proxied and (one.uses_proxy or other.uses_proxy)):
+        return test, difference
+    humans = one.proxied.human, other.proxied.human
+    alone, centre = _test(measurer, pair, *humans), _difference(*humans)
+    stands = (alone.se < test.se) & (np.abs(difference - centre) < measurer.design.z * alone.se)
+    if stands.all():
+        return replace(alone, method=f"{alone.method}, human labels alone"), centre
+    se = np.where(stands, alone.se, test.se)
+    return replace(test, se=se), np.where(stands, centre, difference)
 
 
 def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _PairedTest:

@@ -88,6 +88,31 @@ def joined_labels(case, random):
         case.dataset["join"] |= pick(random, {}, {"unmatched": case.classes[0]})
 
 
+def _mostly(case, random, share):
+    """The labels, with this share of them drawn anew."""
+    other = pl.Series(random.choice(case.rows["y"].drop_nulls().to_list(), len(case.rows)))
+    return pl.when(_some(case, random, share)).then(other).otherwise("y")
+
+
+def _has_plain_labels(case):
+    return not case.has("multilabel", "no_labels", "joined_labels")
+
+
+@feature(0.15, lambda case: _has_plain_labels(case) and not case.trains)
+def proxy(case, random):
+    case.add(judge=_mostly(case, random, 0.1))
+    case.dataset["proxy"] = "judge"
+    _blank(case, ["y"], _some(case, random, 0.4) & (case.rows["file"] == "rows"))
+
+
+@feature(0.12, _has_plain_labels)
+def raters(case, random):
+    """The first rater's column is `y`, so a row with no label there has no vote at all."""
+    for name in ("second_rater", "third_rater"):
+        case.add(**{name: pl.when(pl.col("y").is_not_null()).then(_mostly(case, random, 0.3))})
+    case.dataset["raters"] = [case.dataset.pop("target"), "second_rater", "third_rater"]
+
+
 @feature(0.12)
 def for_each(case, random):
     case.add(market=random.choice(["fr", "de"], len(case.rows)))
