@@ -26,7 +26,7 @@ from evalpipe.workers import Workers
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 LEAST_COVERAGE = 0.93
 RANDOM_SAMPLES = 4_000
-PICKS_FOR_EACH_REPORT = 3  # a mean squared error needs more draws than a coverage does
+PICKS_FOR_EACH_REPORT = 5  # a mean squared error needs more draws than a coverage does
 SHARES = ("precision", "recall", "f1", "accuracy")
 Generator = np.random.Generator
 

@@ -33,6 +33,18 @@ def size_for_variance(share: ArrayLike, variance: ArrayLike) -> Floats:
     return divide(np.multiply(share, np.subtract(1, share)), variance)
 
 
+def size_for_wilson(low: float, high: float, z: float) -> float:
+    """The n at which Wilson's interval has these ends.
+
+    They satisfy √(low · high) + √((1 − low)(1 − high)) = 1 / √(1 + z² / n).
+
+    >>> round(size_for_wilson(0.40383, 0.59617, 1.959964))
+    100
+    """
+    overlap = (low * high) ** 0.5 + ((1 - low) * (1 - high)) ** 0.5
+    return float(z**2 * overlap**2 / (1 - overlap**2))
+
+
 def effective_rows(weights: Floats, squares: Floats, typical: Floats) -> Floats:
     """The effective sample size of a weighted proportion, from its linearised variance.
 

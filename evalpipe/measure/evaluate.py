@@ -67,6 +67,7 @@ class Measurement:
                 class_=design.classes[weight.argmax()],
                 accuracy=1 - weight.mean() / total if overlaps else weight.max() / total,
                 rows=design.rows if overlaps else None,
+                class_weights=weight.tolist() if design.picked else None,
             ),
             confusions=[
                 Confusion(

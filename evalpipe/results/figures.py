@@ -312,6 +312,14 @@ class Labelling(Keyed):
     even: bool  # whether, among these rows, having a label is unrelated to every model's score
 
 
+class EffectiveLabels(Keyed):
+    """With `dataset.inclusion`: the random labels that would give an interval as narrow."""
+
+    threshold: str | None
+    metric: str
+    random_labels: int
+
+
 class CrossCheck(Keyed):
     """The headline's figures, ours beside scikit-learn's, both from the same rows."""
 
@@ -330,6 +338,7 @@ class MajorityBaseline(Record):
     # With several tags to a row: of giving none, over all pairs of row and tag.
     accuracy: float | None = None
     rows: int | None = None  # only where that is not the sum of the counts
+    class_weights: list[float] | None = None  # the pool's, where the rows were picked from one
 
     @property
     def evaluated(self) -> int:
@@ -370,6 +379,7 @@ class Records(Record):
     luck: list[SelectionBias] = []
     unpredicted: list[Unpredicted] = []
     labelling: list[Labelling] = []
+    effective_labels: list[EffectiveLabels] = []
     swaps: list[reviews.Swap] = []
     head_to_head: list[Comparison] = []  # between challengers, on the primary metric
     same_volume: list[reviews.SameVolume] = []

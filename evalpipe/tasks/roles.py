@@ -13,7 +13,8 @@ _UNEVEN = 4  # accuracy flatters once the commonest class is this many times the
 
 def is_imbalanced(majority: MajorityBaseline) -> bool:
     """Whether the commonest class has at least four times the rows of the rarest."""
-    return max(majority.class_counts) >= _UNEVEN * min(majority.class_counts)
+    sizes = majority.class_weights or majority.class_counts
+    return max(sizes) >= _UNEVEN * min(sizes)
 
 
 @dataclass(frozen=True, kw_only=True)

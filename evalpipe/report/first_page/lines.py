@@ -6,6 +6,7 @@ from evalpipe.report.first_page import banner, topics
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.sections.failures import places
 from evalpipe.report.sections.quality import labellers
+from evalpipe.report.sections.record import picked
 from evalpipe.report.view import View
 
 # Each yields nothing where it has nothing to say.
@@ -19,6 +20,7 @@ LINES: list[Callable[[View], Iterable[SummaryLine]]] = [
     topics.calibration,
     topics.grades,
     places.new_level_lines,
+    picked.picked_lines,
     topics.changes,
     topics.alternatives,
     topics.left_out,

@@ -70,6 +70,14 @@ def unlabelled_rows(case, random):
     _blank(case, case.label_columns, _some(case, random, 0.2) & (case.rows["file"] == "rows"))
 
 
+@feature(0.4, lambda case: case.has("unlabelled_rows") and not case.trains)
+def inclusion(case, random):
+    """Most of the unlabelled rows were never picked, and the others came back blank."""
+    is_picked = pl.col(case.label_columns[0]).is_not_null() | _some(case, random, 0.1)
+    case.add(chance=pl.when(is_picked).then(pl.Series(random.choice([0.5, 1], len(case.rows)))))
+    case.dataset["inclusion"] = "chance"
+
+
 @feature(0.2, lambda case: case.has("sample") and not case.has("sample_by_condition", "history"))
 def no_labels(case, random):
     _blank(case, case.label_columns, case.rows["file"] == "rows")

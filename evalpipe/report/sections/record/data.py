@@ -34,13 +34,19 @@ _OUTPUTS = {"probability": "probabilities", "score": "scores that only rank", "l
 def _conclusion(view: View) -> str:
     counts, total = view.document.majority.class_counts, view.document.majority.evaluated
     rows = f"{numbers.counted(total, 'row')} {'was' if total == 1 else 'were'} evaluated"
+    if view.document.dataset.inclusion:
+        rows = (
+            f"The figures are weighted to the pool. Of its rows, {total:,} were picked and labelled"
+        )
     return f"{rows}, {view.task.class_sizes(counts)}"
 
 
 def _facts(view: View) -> Facts:
     dataset, split = view.document.dataset, view.document.split
     rows = [
-        f"{dataset.rows:,} usable",
+        f"{dataset.rows:,} labelled of {dataset.pool:,}"
+        if dataset.pool
+        else f"{dataset.rows:,} usable",
         f"{dataset.dropped:,} dropped as unusable" if dataset.dropped else "",
         f"{dataset.excluded:,} excluded by the config" if dataset.excluded else "",
     ]
@@ -52,6 +58,7 @@ def _facts(view: View) -> Facts:
         "Judge’s column": dataset.proxy,
         "Features": listed(dataset.features, 6),
         "Weights": dataset.weight,
+        "Inclusion probabilities": dataset.inclusion,
         "Groups": f"{dataset.groups:,} (column {dataset.group})"
         if dataset.groups
         else dataset.group,
@@ -75,7 +82,8 @@ def _classes(view: View) -> Table:
     ]
     sizes = ["Evaluated rows"] if all_evaluated else ["Usable rows", "Evaluated rows"]
     columns = [capitalised(view.task.noun), *sizes, "Share"]
-    return Table(f"Rows of each {view.task.noun}", columns, rows)
+    among = ", among the picked rows" if view.document.dataset.inclusion else ""
+    return Table(f"Rows of each {view.task.noun}{among}", columns, rows)
 
 
 def _model_row(view: View, model: Candidate) -> Row:

@@ -49,6 +49,8 @@ def methods(view: View) -> Section:
         and f"Bootstrap intervals use {replicates:,} replicates and seed {document.seed}.",
         weight
         and f"Weights in “{weight}” are sampling weights: scaling them all changes no interval.",
+        document.dataset.inclusion
+        and "Each labelled row weighs 1 over the probability with which it was picked.",
         group
         and f"Rows that share a value of “{group}” count as one unit, not as independent rows.",
     ]
