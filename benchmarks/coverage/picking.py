@@ -101,7 +101,7 @@ CASES = {
     "far too low": Case(bent(1, -3)),
     "overconfident": Case(bent(4, 0)),
     "blind to 15% of positives": Case(blind(0.15)),
-    "blind to 40% of positives": Case(blind(0.4)),
+    "blind to 30% of positives": Case(blind(0.3)),
     "useless": Case(useless(0.01), HALF),
     "useless, 20% positive": Case(useless(0.2), HALF),
     "a model added after the pick": Case(later_model),

@@ -31,12 +31,20 @@ def delong_variance(sweep: Sweep) -> Floats:
     return of_positives + of_negatives
 
 
-def auc_ends(auc: Floats, variance: Floats, pos: Floats, neg: Floats, z: Floats) -> Ends:
+def auc_ends(
+    auc: Floats,
+    variance: Floats,
+    pos: Floats,
+    neg: Floats,
+    z: Floats,
+    draws: Floats | float = np.inf,
+) -> Ends:
     """A score interval for ROC AUC: the true values that this estimate is within z errors of.
 
     How the variance changes with the true value is Newcombe's model (2006, doi:10.1002/sim.2324),
     scaled to the measured variance. With few misordered pairs that variance is unreliable, and for
-    a perfect score it is 0, so the modelled one then counts for more.
+    a perfect score it is 0, so the modelled one then counts for more. `draws` is the sample size
+    for rows that rank at random, where those are sampled more thinly than the rest of a class.
     """
 
     def modelled(theta: Floats) -> Floats:
@@ -52,5 +60,5 @@ def auc_ends(auc: Floats, variance: Floats, pos: Floats, neg: Floats, z: Floats)
         fits = (middle - auc) ** 2 <= z**2 * scale * modelled(middle)
         inside, outside = np.where(fits, middle, inside), np.where(fits, outside, middle)
     # However tidy the sample, it may have missed a small share of rows that rank at random.
-    unseen = (auc - 0.5) * (1 - ndtr(-z) ** divide(1, np.minimum(pos, neg)))
+    unseen = (auc - 0.5) * (1 - ndtr(-z) ** divide(1, np.fmin(np.minimum(pos, neg), draws)))
     return np.minimum(outside[0], auc - unseen), np.maximum(outside[1], auc - unseen)

@@ -70,6 +70,7 @@ def test_precision_leaves_room_for_flagged_rows_that_the_sample_missed(assess, p
         document = assess(pl.DataFrame(table, ["s", "y", "p"], orient="row"), dataset=INCLUSION)
         ends.append(pick(document.estimates, "precision").low)
         assert pick(document.estimates, "recall").low < 190 / (190 + 150)
+        assert pick(document.estimates, "roc_auc").low < (190 + 150 / 2) / (190 + 150)
     assert ends[0] == pytest.approx(0.9104, abs=1e-3)  # Wilson's, on 190 of 200
     assert ends[1] < 190 / 300
 

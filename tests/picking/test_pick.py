@@ -13,7 +13,7 @@ import yaml
 
 from benchmarks.coverage import picking
 from evalpipe.cli import main
-from evalpipe.picking.allocation import LEAST_RATE, inclusion_probabilities
+from evalpipe.picking.allocation import inclusion_probabilities
 from evalpipe.picking.strata import RankedUnits
 
 RECIPE = Path(__file__).parents[2] / "docs" / "recipes" / "label-on-a-budget.md"
@@ -57,7 +57,7 @@ def test_the_sheet_holds_the_budget_and_shows_no_score(pool):
     assert abs(sheet.height - 200) <= 10
     assert sheet["y"].is_null().all()
     assert (sheet["note"] == "row " + sheet["id"].cast(str)).all()
-    assert sheet["inclusion"].min() >= LEAST_RATE * 200 / 4000
+    assert sheet["inclusion"].min() >= 0.5 * 200 / 4000
     assert (1 / sheet["inclusion"]).sum() == pytest.approx(4000, rel=0.03)
     order = np.corrcoef(np.arange(sheet.height), sheet[["id", "inclusion"]].to_numpy().T)[0, 1:]
     assert np.abs(order).max() < 0.25
@@ -104,7 +104,7 @@ def test_a_second_round_keeps_the_labels_and_notes_and_never_loses_one(pool, cap
 
 
 def test_groups_are_picked_whole(pool):
-    rows = pool.with_columns(g=pl.col("id").sqrt().floor() * 10 + pl.col("id") % 10)
+    rows = pool.with_columns(g=pl.col("id").sqrt().cast(int) * 10 + pl.col("id") % 10)
     configure(rows, {"group": "g", "keep": ["g"]})
     sheet = picked(600)
     assert {*sheet["id"]} == {*rows.filter(pl.col("g").is_in(sheet["g"].implode()))["id"]}
@@ -164,7 +164,7 @@ def test_mistakes_are_named(pool, capsys, dataset, out, message):
     assert message in capsys.readouterr().err
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+@pytest.mark.skipif(not shutil.which("localc"), reason="needs LibreOffice Calc")
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_awkward_ids_survive_a_spreadsheet(pool, tmp_path, suffix):
     ids = [

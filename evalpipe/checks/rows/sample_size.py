@@ -52,8 +52,10 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     # A split by time, column or file was chosen on purpose, so folds are no substitute.
     if (split := evaluation.predictions.split) and split.method == "holdout":
         advice += " Cross-validation (split method kfold) would test every row."
+    # In a pick, one heavy row shrinks the effective size, and takes nothing from precision.
+    size = (groups if design.grouped else rows)[k] if design.picked else effective[k]
     yield FEW_POSITIVES.raised(
-        severity=task.very_few_rows if effective[k] < VERY_FEW_ROWS - 1e-9 else "warning",
+        severity=task.very_few_rows if size < VERY_FEW_ROWS - 1e-9 else "warning",
         message=f"{have}. Figures that rest on them are {'imprecise' if count else 'undefined'}.",
         advice=advice,
     )

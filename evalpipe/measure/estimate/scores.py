@@ -57,9 +57,25 @@ class Scored:
         """`effective_rows`, fewer where a class may have heavy rows among the other's scores."""
         if self.squares is None:
             return self.effective_rows
-        others = self.buckets.sum(axis=0).transpose(2, 0, 1)[::-1]
-        unseen, rows = defined_mean(self.unseen_weight, others, axis=2).T, self.effective_rows
+        unseen, rows = self._stray_weight, self.effective_rows
         return np.where(unseen > _HEAVIER, rows / with_half_a_row(rows, rows, unseen), rows)
+
+    @cached_property
+    def _stray_weight(self) -> Floats:
+        """By [level, NEG or POS]: `unseen_weight` among the other class's scores."""
+        others = self.buckets.sum(axis=0).transpose(2, 0, 1)[::-1]
+        return defined_mean(self.unseen_weight, others, axis=2).T
+
+    @cached_property
+    def stray_draws(self) -> Floats:
+        """By level: the sample size for a class's rows that score like the other's.
+
+        A pick favours the rows that score like their class, so it may miss all the others. This
+        many draws leave room for about three of them.
+        """
+        if not self.bootstrap.design.picked:
+            return np.full(len(self.effective_rows), np.inf)
+        return np.asarray(np.fmin.reduce(1.25 * self.effective_rows / self._stray_weight + 2, 1))
 
     @cached_property
     def deviations(self) -> dict[str, tuple[Floats, Floats]]:
@@ -186,6 +202,7 @@ def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:
     auc, span = (measure.value - least) / (most - least), most - least
     variance = np.stack([np.asarray(one.swept.delong_variance) for one in scored], axis=-1)
     neg, pos = np.stack([one.cautious_rows.T for one in scored], axis=-1)
+    draws = np.stack([one.stray_draws for one in scored], axis=-1)
     method = "DeLong, weighted" if design.weighted else "DeLong"
     stretch: Floats | float = 1.0
     if design.grouped:
@@ -196,7 +213,7 @@ def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:
         method = "Bayesian bootstrap over groups"
 
     def ends_at(stretch: Floats) -> Ends:
-        low, high = auc_ends(auc, variance, pos, neg, design.z * stretch)
+        low, high = auc_ends(auc, variance, pos, neg, design.z * stretch, draws)
         return least + span * low, least + span * high
 
     return replace(

@@ -171,7 +171,8 @@ def left_out(view: View) -> Iterator[SummaryLine]:
     """The rows that no figure covers: those that the config filters out, and unusable ones."""
     data, config = view.document.dataset, view.document.config
     elsewhere = data.excluded_by.get("for_each", 0)
-    total = data.rows + data.dropped + data.excluded - elsewhere
+    covered = data.pool - data.blank if data.pool else data.rows
+    total = covered + data.dropped + data.excluded - elsewhere
     causes = {
         key: f"{count:,} {why}"
         for key, why in _EXCLUSIONS.items()
@@ -180,10 +181,10 @@ def left_out(view: View) -> Iterator[SummaryLine]:
     if data.dropped:
         causes["dropped"] = f"{data.dropped:,} that could not be used"
     said = []
-    if total > data.rows:
-        share = numbers.percent(1 - data.rows / total)
+    if total > covered:
+        share = numbers.percent(1 - covered / total)
         reasons = f": {listed(list(causes.values()), len(causes))}" if causes else ""
-        said.append(f"{total - data.rows:,} of {total:,} rows ({share}) were left out{reasons}.")
+        said.append(f"{total - covered:,} of {total:,} rows ({share}) were left out{reasons}.")
     if where := config["dataset"].get("where"):
         said.append(f"The condition keeps only rows where {where}.")
     if column := config.get("for_each"):
