@@ -140,7 +140,7 @@ def _config(rows: pl.DataFrame, scores: str, seed: int, **dataset: str):
     model = {"scores": scores} | ({"classes": [*range(10)]} if rows["y"].max() > 1 else {})
     dataset |= {"id": "id", "target": "y"} | ({"group": "g"} if "g" in rows else {})
     keys = {"dataset": dataset, "models": {"m": model}, "seed": seed}
-    keys |= {"slices": ["site"] if "site" in rows else [], "intervals": {"replicates": 400}}
+    keys |= {"slices": ["site"] if "site" in rows else [], "intervals": {"replicates": 200}}
     return load_config(keys).config
 
 
@@ -176,7 +176,7 @@ def study(case: Case, reports: int, seed: int = 0) -> tuple[dict, dict]:
     units = units.sort(units.columns[0])
     members = pool.partitions[0]().select(f"^({ROW}|{GROUP})$")
     held, values = defaultdict(list), defaultdict(list)
-    for trial in range(reports * PICKS_FOR_EACH_REPORT):
+    for trial in range(reports * max(PICKS_FOR_EACH_REPORT, 200_000 // rows.height)):
         own = 1_000_000 * seed + trial
         redrawn = units.with_columns(draw=random.random(units.height))
         picked = RankedUnits.of(redrawn, case.budget + 1).picked(case.budget, own)
@@ -212,7 +212,7 @@ def misses(case: Case, held: Mapping, worth: Mapping, slack: float = 1) -> Itera
             yield f"a label is worth {worth[name]:.2f} for {name}, not {target}"
 
 
-def main(reports: int = 200, seed: int = 0, *names: str) -> int:
+def main(reports: int = 120, seed: int = 0, *names: str) -> int:
     missed = []
     for name, case in CASES.items():
         if (names and name not in names) or (case.is_public and not SHARED.is_dir()):

@@ -54,10 +54,10 @@ class HeaviestRow(Accumulator[float]):
 def missed_weights(shortfall: Floats, heaviest: float) -> Floats:
     """The weight of a row that the sample missed, by [given the class or not, level, class].
 
-    An interval reaches about two such rows, so half the shortfall makes it reach all of that.
+    It may be the whole of the shortfall, up to the weight of the heaviest row that was seen.
 
     >>> missed_weights(np.array([[60.0, -10, 900]]), 200).tolist()
-    [[[30.0, 0.0]], [[200.0, 200.0]]]
+    [[[60.0, 0.0]], [[200.0, 200.0]]]
     """
     given, whole = shortfall[:, :-1], shortfall[:, -1:]
-    return np.clip(np.stack([given, whole - given]) / 2, 0, heaviest)
+    return np.clip(np.stack([given, whole - given]), 0, heaviest)
