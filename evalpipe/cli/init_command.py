@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalpipe.errors import InputError, OutputError
+from evalpipe.errors import InputError, OutputError, Problem
 
 if TYPE_CHECKING:
     from evalpipe.config.dataset import Read
@@ -105,6 +105,12 @@ def _settled(paths: list[str], read: "Read", told: "Told", has_model: bool) -> "
             given = {"train": True, "predictions": None} if answer == "--train" else {flag: answer}
             told = replace(told, **given)
         except InputError as error:
-            # There is no config yet, so the cure is an option.
-            keys = r"\b(?:dataset\.(?=target|positive)|read\.(?=encoding|sheet))"
-            raise InputError(re.sub(keys, "--", str(error))) from None
+            raise InputError(map(_at_its_flag, error.problems)) from None
+
+
+def _at_its_flag(problem: Problem) -> Problem:
+    """There is no config yet, so a key that has a flag is named by that."""
+    match problem.at:
+        case ("dataset", "target" | "positive" as key):
+            return replace(problem, at=(f"--{key}",))
+    return problem

@@ -85,7 +85,7 @@ def test_the_other_classs_probability_is_not_taken_for_the_score(cli):
 
 def test_cures_name_options_since_there_is_no_config_yet(cli):
     Path("t.csv").write_text("label,p\noui,0.9\nraté,0.2\n", encoding="cp1252")
-    assert "Set --encoding" in cli("init", "t.csv").err
+    assert "--encoding" in cli("init", "t.csv").err
     assert cli("init", "t.csv", "--encoding", "cp1252", "--positive", "oui").code == 0
     assert checked("t.yaml")[1].classes == ["oui", "raté"]
 

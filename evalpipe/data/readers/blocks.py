@@ -63,7 +63,7 @@ def as_utf8(file: LocalFile, origin: str, encoding: str) -> LocalFile:
         ):
             shutil.copyfileobj(source, copy)
     except LookupError:
-        raise InputError(f"read.encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from None
+        raise InputError(f"The encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from None
     except UnicodeError:
         raise _wrong_encoding(origin, encoding) from None
     return spool
@@ -131,6 +131,6 @@ def _line_ends(data: bytes) -> int:
 
 def _wrong_encoding(where: str, encoding: str) -> InputError:
     return InputError.shareable(
-        f"{where} is not {encoding} text. Set read.encoding to the file's encoding: cp1252 is "
-        "usual for Excel on Windows, and utf-16 for its Unicode text."
+        f"{where} is not {encoding} text. Set read.encoding (in init, --encoding) to the file's "
+        "encoding: cp1252 is usual for Excel on Windows, and utf-16 for its Unicode text."
     )

@@ -103,7 +103,7 @@ def _choose_sheet(
         wanted = names[int(wanted) - 1]
     if wanted not in names:
         raise InputError(
-            f"{file} has no sheet {read.sheet!r} (read.sheet takes a name, or a position from 1). "
+            f"{file} has no sheet {read.sheet!r} (give a name, or a position from 1). "
             + suggest(wanted, names)
         )
     check_extent(path, file, [wanted])

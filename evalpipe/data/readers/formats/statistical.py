@@ -85,7 +85,7 @@ def _read(path: Path, kind: str, origin: str, read: Read) -> tuple[pl.DataFrame,
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
         raise InputError(
             f"{origin} cannot be read as a {kind} file: {error}. Export it again or, if its text "
-            "is at fault, set read.encoding."
+            "is at fault, set read.encoding (in init, --encoding)."
         ) from None
     for name in (column.name for column in frame if column.dtype.is_numeric()):
         is_single = about.readstat_variable_types[name] == "float"
