@@ -3,7 +3,10 @@
 from datetime import date, timedelta
 
 import numpy as np
+import polars as pl
 import pytest
+
+import evalpipe
 
 LOGISTIC = {"m": {"estimator": "sklearn.linear_model.LogisticRegression"}}
 COSTS = {"fp": 1, "fn": 8}
@@ -64,6 +67,27 @@ def test_the_cutoff_does_not_follow_probabilities_that_have_collapsed(assess, sc
     keys = {"costs": COSTS, "gates": [{"metric": "recall", "min": 0.85}]}
     assert assess(columns, **keys).verdict == "pass"
     assert assess(columns | {"s": columns["s"] / 5}, **keys).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("thresholds", "verdict"), [(None, "inconclusive"), (60, "fail"), ({"costs": COSTS}, "pass")]
+)
+def test_a_cutoff_fitted_unasked_cannot_hide_that_ranks_have_collapsed(
+    scored, tmp_path, thresholds, verdict
+):
+    config = {
+        "dataset": {"target": "y"},
+        "models": {"m": {"scores": "s"}},
+        "costs": COSTS,
+        "thresholds": thresholds and {"default": thresholds},
+        "gates": [{"metric": "recall", "versus": "previous", "margin": 0.08}],
+        "report": {"sections": ["gates"]},
+    }
+    rows = pl.DataFrame(scored(2000))
+    evalpipe.run(config, rows.with_columns(pl.col("s") * 600)).save(tmp_path)
+    later = evalpipe.run(config, rows.with_columns(pl.col("s") * 120), history=tmp_path)
+    assert later.verdict == verdict
+    assert later.gates["blocked_by"].to_list() == [[] if thresholds else ["refitted-cutoff"]]
 
 
 def test_a_threshold_outranks_the_costs(assess, scored):

@@ -91,6 +91,25 @@ def _mix_of_rows(claim: Claim) -> Iterator[Objection]:
             yield Objection("mix-of-rows", f"It passes only by the mix of rows. {in_words(split)}")
 
 
+def _refitted_cutoff(claim: Claim) -> Iterator[Objection]:
+    """A pass against the previous run rests on no cutoff that these rows chose unasked.
+
+    Such a cutoff follows a fault in the scores, while the one in use stays where it was.
+    """
+    lookup, key = claim.observer.lookup, claim.key
+    if claim.status != "pass" or claim.gate.versus != "previous":
+        return
+    who = lookup.candidate_of(key.model, key.resampling)
+    is_asked = key.threshold in (claim.observer.document.config.get("thresholds") or ())
+    if lookup.cutoff_is_chosen(who, key.threshold) and who.kind != "trained" and not is_asked:
+        yield Objection(
+            "refitted-cutoff",
+            "The costs chose this cutoff on these rows, so it would follow a fault in the scores "
+            "and hide it. Write the cutoff in use under `thresholds` or, if it is chosen anew each "
+            "time, the rule `{costs: …}`.",
+        )
+
+
 def _latest_rows(claim: Claim) -> Iterator[Objection]:
     """Where the latest rows have the same figure, they do not contradict a pass."""
     fresh, key = claim.observer.document.fresh, claim.key
@@ -132,6 +151,7 @@ PREMISES: list[Callable[[Claim], Iterator[Objection]]] = [
     labels_of_the_sample,
     _selection_bias,
     _mix_of_rows,
+    _refitted_cutoff,
     _latest_rows,
     repeated_looks,
 ]
