@@ -6,7 +6,10 @@ sampled stratum it is heavy, even if that stratum gave no row of its class.
 
 import numpy as np
 
-from evalpipe.metrics.arrays import Floats, divide
+from evalpipe.metrics.arrays import Floats, Mask, divide
+
+_NEAREST = 10  # scores. If they are spread evenly, a gap is wider than they span once in 2¹⁰ times
+_HEAVIER = 2  # times, from which one side of a cutoff counts as sampled more thinly
 
 
 def unseen_weights(weights: Floats, squares: Floats, *, by_outcome: bool = True) -> Floats:
@@ -36,6 +39,29 @@ def unseen_weights(weights: Floats, squares: Floats, *, by_outcome: bool = True)
     either = np.fmax(of_class, own[::-1])
     anywhere = divide(squares.sum(axis=(0, 1)), weights.sum(axis=(0, 1)))
     return np.where(np.isnan(found), np.where(np.isnan(either), anywhere, either), found)
+
+
+def cuts_a_thin_stratum(scores: Floats, weights: Floats, squares: Floats, cutoffs: Floats) -> Mask:
+    """Whether heavy rows that the sample lacks may lie on the light side of each cutoff.
+
+    That shows as a gap: the light rows stop well short of the cutoff, while the heavy ones come up
+    to it. A gap is wider than the next ten scores span. `scores` are distinct and rising, each
+    with its Σw and Σw².
+
+    >>> scores = np.r_[np.arange(20) / 40, 0.7 + np.arange(30) / 100]
+    >>> w = np.where(scores < 0.7, 99, 1)
+    >>> cuts_a_thin_stratum(scores, w, w**2, np.array([0.3, 0.5, 0.7])).tolist()
+    [False, True, False]
+    """
+    first = np.searchsorted(scores, cutoffs)  # the lowest that is flagged
+    padded = np.pad(scores, _NEAREST + 1, constant_values=np.nan)
+    at = first + _NEAREST + 1
+    gap_above = padded[at] - cutoffs > padded[at + _NEAREST] - padded[at]
+    gap_below = cutoffs - padded[at - 1] > padded[at - 1] - padded[at - 1 - _NEAREST]
+    running = np.pad(np.cumsum([squares, weights], axis=1), ((0, 0), (1, 0)))
+    below, above = divide(*running[:, first]), divide(*(running[:, -1:] - running[:, first]))
+    from_below = gap_above & ~gap_below & (below > _HEAVIER * above)
+    return np.asarray(from_below | (gap_below & ~gap_above & (above > _HEAVIER * below)))
 
 
 def with_half_a_row(weights: Floats, squares: Floats, unseen: Floats) -> Floats:

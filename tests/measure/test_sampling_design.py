@@ -51,6 +51,22 @@ def test_a_thin_stratum_that_gave_no_positive_may_still_hold_some():
     assert results.gates["status"].to_list() == ["inconclusive"]
 
 
+@pytest.mark.parametrize(("edge", "is_narrow"), [(0.5, True), (0.7, False)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_thin_stratum_that_gave_no_flagged_row_may_reach_past_the_cutoff(edge, is_narrow, sign):
+    s = np.r_[np.linspace(edge + 0.001, 1, 300), np.linspace(0, 0.49, 300)]
+    data = {
+        "y": (np.arange(600) % 10 < 9) == (s > 0.5),
+        "s": sign * s,
+        "w": np.where(s > 0.5, 1, 200),
+    }
+    model = {"scores": "s", "higher": "positive" if sign > 0 else "negative"}
+    found = run(data, {"weight": "w"}, models={"m": model}, thresholds=sign * 0.5).estimates
+    low, high = ends(one(found, "precision"))
+    # One false alarm of weight 200, among 300 rows, would go unseen in 37% of samples.
+    assert (low, high) == pytest.approx(wilson(0.9, 300)) if is_narrow else low < 270 / (300 + 200)
+
+
 def test_recall_in_strata_is_the_binomial_interval_of_the_counts_reweighted():
     low, high = wilson(140 / 170, 170)
     expected = [share / (share + 200 * (1 - share)) for share in (low, high)]

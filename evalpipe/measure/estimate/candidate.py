@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from evalpipe.measure.decisions.decision import Decision
+from evalpipe.measure.decisions.decision import ByCutoff, Decision
 from evalpipe.measure.decisions.errors import Errors, Penalties
 from evalpipe.measure.decisions.repeats import Inconsistent
 from evalpipe.measure.design import Ranking, Scope
@@ -195,9 +195,17 @@ class Measurer:
             scale = divide(total.sum(), total)
         sums = errors.missed, errors.mistaken
         unseen = self.reduced.missed_rows.get(decision, {}).get(self.scope, np.zeros((2, 1, 1)))
+        cuts = self._cuts_a_stratum(decision)
         return Counted(
-            self.bootstrap, *sums, decision.candidate, threshold, settings, scale, unseen
+            self.bootstrap, *sums, decision.candidate, threshold, settings, scale, unseen, cuts
         )
+
+    def _cuts_a_stratum(self, decision: Decision) -> bool:
+        if not (self.design.weighted and isinstance(decision, ByCutoff)):
+            return False
+        (ranking,) = self.design.rankings_of(decision.candidate)
+        tally = self.reduced.tallies[ranking][self.design.overall]
+        return bool(tally.cuts_a_thin_stratum(decision.cutoffs).any())
 
     def _of_scores(self, candidate: int, by_fold: dict[Form, Floats]) -> Iterator[Measure]:
         design, rows = self.design, self.bootstrap.rows

@@ -13,7 +13,7 @@ from evalpipe.intervals.unseen_rows import unseen_weights, with_half_a_row
 from evalpipe.measure.estimate.bootstrap import Bootstrap
 from evalpipe.measure.estimate.measure import Measure, with_bootstrap_interval
 from evalpipe.measure.reduce.classes import ClassSums
-from evalpipe.metrics.arrays import Floats, defined_mean, divide
+from evalpipe.metrics.arrays import Floats, Mask, defined_mean, divide
 from evalpipe.metrics.engine import Form, Settings, one_vs_rest
 from evalpipe.metrics.formula import Formula
 from evalpipe.metrics.groups import BY_ACTUAL_CLASS
@@ -37,6 +37,7 @@ class Counted:
     scale: Floats | float = 1.0  # puts a fold's or a period's totals on the scale of all the rows
     # The least that an unseen row weighs, by [given the class or not, level, class].
     least_unseen: Floats = field(default_factory=lambda: np.zeros((2, 1, 1)))
+    cuts_a_stratum: Mask | bool = False  # a heavy row may then be unseen on either side
 
     @staticmethod
     def of_labels(bootstrap: Bootstrap) -> "Counted":
@@ -80,6 +81,7 @@ class Counted:
             for each in (weights, self.squares)
         )
         unseen = unseen_weights(*by_class_and_answer, by_outcome=not self.bootstrap.design.picked)
+        unseen = np.where(self.cuts_a_stratum, unseen.max(axis=1, keepdims=True), unseen)
         return dict(zip(names, np.concatenate(np.fmax(unseen, self.least_unseen)), strict=True))
 
     @cached_property

@@ -24,6 +24,7 @@ class AlongCutoffs:
         self.design, self.ranking, self._multipliers = reduced.design, ranking, multipliers
         self.candidate = self.design.candidates[ranking.candidate]
         tally = reduced.tallies[ranking][self.design.overall]
+        self._tally = tally
         cells = curve_cells(tally, reduced.curve_bins[ranking])
         self.edges = tally.grid.edges[reduced.curve_bins[ranking]]
         self.cutoffs = to_own_units(self.edges, ranking.flipped)
@@ -50,9 +51,9 @@ class AlongCutoffs:
         for part, whole in zip(wrong, (actual.buckets, actual.squares), strict=True):
             part[..., POS] = whole[..., POS] - part[..., POS]
         missed, bootstrap = self._sums(*wrong), self._bootstrap(actual)
-        return Counted(
-            bootstrap, missed, missed.reversed(), self.ranking.candidate, None, settings or {}
-        )
+        sums, candidate = (missed, missed.reversed()), self.ranking.candidate
+        cuts = self.design.weighted and self._tally.cuts_a_thin_stratum(self.edges[cutoffs])
+        return Counted(bootstrap, *sums, candidate, None, settings or {}, cuts_a_stratum=cuts)
 
     def between(self, cutoffs: Integers) -> Counted:
         """The labels of the rows between each two of these cutoffs, lowest scores first."""

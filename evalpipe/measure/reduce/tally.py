@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalpipe import numbers
+from evalpipe.intervals.unseen_rows import cuts_a_thin_stratum
 from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.reduce.accumulator import ByScope
 from evalpipe.measure.reduce.batches import Batch, ClassWeights
@@ -75,6 +76,15 @@ class Tally:
         """The distinct scores, rising and oriented, of a grid that has a bin for each."""
         edges, held = self.grid.edges, np.flatnonzero(self.weight.any(axis=(0, 2)))[::-1]
         return np.nextafter(edges[held - 1], -np.inf) if self.grid.ranking.flipped else edges[held]
+
+    def cuts_a_thin_stratum(self, edges: Floats) -> NDArray[np.bool_]:
+        """For each of the grid's edges, by [edge, 1]: see the function of this name."""
+        sums = self.weight, self.squares, self.score_sum
+        weight, squares, total = (each.sum(axis=(0, 2))[::-1] for each in sums)
+        lows, held = self.grid.edges[::-1], weight > 0
+        # Each bin's mean score, which rounding must not take into the next bin.
+        scores = divide(total, weight).clip(lows, np.nextafter(np.r_[lows[1:], np.inf], -np.inf))
+        return cuts_a_thin_stratum(scores[held], weight[held], squares[held], edges)[:, None]
 
     def sweep(self) -> tuple[Sweep, Floats]:
         """The occupied bins as a sweep, and a 1 for each of them that may mix several scores."""
