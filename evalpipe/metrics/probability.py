@@ -50,7 +50,8 @@ def _classes_overlap(sweep: Sweep) -> Floats:
     x = sweep.log_odds
     highest = [sweep.largest(np.where(side > 0, x, -np.inf)) for side in (sweep.pos, sweep.neg)]
     lowest = [-sweep.largest(np.where(side > 0, -x, -np.inf)) for side in (sweep.pos, sweep.neg)]
-    return np.asarray((lowest[0] < highest[1]) & (lowest[1] < highest[0]))
+    # A tally's mean scores can part two tied rows by a rounding error.
+    return np.asarray(np.minimum(highest[1] - lowest[0], highest[0] - lowest[1]) > 1e-9)
 
 
 def _recalibrate(sweep: Sweep, fit_slope: bool) -> tuple[Floats, Floats]:

@@ -45,6 +45,7 @@ def row_order(trial, random):
     # An example's `row` is its position, which also chooses among errors that are equally sure.
     has_ties = trial.case.has("answers", "tied_scores", "constant_scores")
     by_position = r"examples\.(row|label|answer|columns\..*)" if has_ties else r"examples\.row"
+    by_position += r"|flips\..*"  # the first few are listed
     trial.assert_same(shuffled, lambda x: without(facts(x), by_position), reshuffled=True)
 
 
@@ -118,6 +119,14 @@ def _distinct_points(curve):
     return thinned(curve)
 
 
+def _in_any_direction(distribution):
+    """A score's bins are named and ordered in its own units."""
+    if distribution["kind"] != "scores":
+        return distribution
+    shares = {side: sorted(distribution[side]) for side in ("reference", "fresh")}
+    return distribution | shares | {"bins": None}
+
+
 @law(_can_be_negated)
 def negated_scores(trial, random):
     """Negated scores with `higher: negative`, at the negated cutoffs, give the same results."""
@@ -151,6 +160,7 @@ def negated_scores(trial, random):
         comparisons = [each for each in document["comparisons"] if each["metric"] != "net_benefit"]
         curves = list(map(_distinct_points, document["curves"]))
         changed = {"grades": grades, "comparisons": comparisons, "curves": curves}
+        changed["distributions"] = list(map(_in_any_direction, document["distributions"]))
         return without(facts(document | changed), in_score_units)
 
     trial.assert_same(negated, view, one=plain)
@@ -164,7 +174,7 @@ RESTS_ON_THE_NUMBER_OF_ROWS = (
     # Intervals and tests.
     r".*\.(se|p|p_adjusted|method|outcome|(\w+_)?(low|high))|thresholds\.fold_cutoffs",
     r"(calibration_tests|weak_levels|worst_levels|segments|(ended_)?shifts|luck|distributions)\..*",
-    r".*\.missing(_fall|_rise)?",
+    r".*\.missing(_fall|_rise)?|history\.first_look_rows",
     r"grades\.(understated|out_of_order)|drift\.drifted|expected\.dropped",
     r"history\.(moves\.(beyond_noise|by_prevalence)|splits\..*)",
     r"pooled\..*",

@@ -15,7 +15,8 @@ POINT_ESTIMATES = re.compile(
     r"|(thresholds|confusions|swaps|dataset|majority|slices|samples)\..*"
 )
 INFERENCE = re.compile(
-    r"(?<=\.)(se|(\w+_)?(low|high)|p|p_adjusted|outcome|status|reason|\w+_needed|bound_within_reach)$"
+    r"(?<=\.)(se|(\w+_)?(low|high)|p|p_adjusted|outcome|status|reason|method"
+    r"|\w+_needed|bound_within_reach)$"
     r"|(?<=pooled\.)(value|i2)$"  # levels are weighted by their errors
 )
 MOST_SEEDS = 12

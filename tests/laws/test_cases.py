@@ -11,6 +11,10 @@ from tests.laws.law import Trial
 BATCH = [1, 18, 19, 105, 112, 123, 158, 160, 197, 209, 252]
 BATCH += [262, 307, 341, 452, 481, 490, 504, 585, 632, 656, 667]
 REGRESSIONS = [
+    ("negated_scores", "710000:scores,sample,no_labels,for_each"),
+    ("identical_runs", "710002:trained,tied_scores,column_split,guarantee_rule"),
+    ("identical_runs", "710023:trained,scores,confidence_rule"),
+    ("model_order", "710007:time,window,trained,tied_scores,feed_gates"),
     ("no_crash", "43:trained,answers,stray_answers"),
     ("row_order", "0:tied_scores,guarantee_rule"),
     ("row_order", "29:tied_scores,confidence_rule"),

@@ -32,6 +32,7 @@ class NumberBins:
 
     edges: Floats  # a bin runs up to and including its edge
     values: Floats  # the reference value beside which each edge lies
+    flipped: bool = False  # they are of a score on which lower means the class
 
     @staticmethod
     def of(values: Floats, weight: Floats) -> "NumberBins":
@@ -64,8 +65,8 @@ class NumberBins:
         return [f"under {ends[0]}", *between, f"over {ends[-1]}", "(not a number)", "(missing)"]
 
     def comparable(self, shares: Floats) -> Floats:
-        """The shares to test, which for numbers are those of every bin."""
-        return shares
+        """Every bin's share. A flipped score's are mirrored, since order breaks ties in a test."""
+        return np.r_[shares[:NEW][::-1], shares[NEW:]] if self.flipped else shares
 
     def place(self, values: pl.Series) -> Integers:
         """Each value's bin."""
@@ -136,7 +137,7 @@ def bins_of(values: pl.Series, weight: Floats, flipped: bool = False) -> ColumnB
         return CategoryBins.of(values)
     sign, known = -1 if flipped else 1, read.is_not_null().to_numpy()
     bins = NumberBins.of(sign * read.to_numpy()[known], weight[known])
-    return NumberBins(sign * bins.edges[::sign], sign * bins.values[::sign])
+    return NumberBins(sign * bins.edges[::sign], sign * bins.values[::sign], flipped)
 
 
 def as_numbers(values: pl.Series) -> pl.Series:

@@ -70,6 +70,7 @@ def with_every_run(rows: Predictions) -> Predictions:
     return replace(
         rows,
         partitions=partitions if rows.dataset.streaming else [Held(x()) for x in partitions],
+        inner={name: _with_weights(frame) for name, frame in rows.inner.items()},
         unlabelled=None if rows.unlabelled is None else _as_single_runs(rows.unlabelled),
     )
 
@@ -94,6 +95,10 @@ def _layout(counts: Sequence[int]) -> list[tuple[float, ...]]:
 
 def _as_single_runs(frame: pl.DataFrame) -> pl.DataFrame:
     """Items with the columns that runs have. Each is a group, unless it is in one already."""
-    defaults = {WEIGHT: pl.lit(1.0), GROUP: pl.col(ROW).cast(pl.UInt32)}
-    columns = {name: each for name, each in defaults.items() if name not in frame}
-    return frame.with_columns(**columns, **{RUN: pl.lit(0, pl.UInt32), ITEM_SHARE: pl.lit(1.0)})
+    columns = {} if GROUP in frame else {GROUP: pl.col(ROW).cast(pl.UInt32)}
+    columns |= {RUN: pl.lit(0, pl.UInt32), ITEM_SHARE: pl.lit(1.0)}
+    return _with_weights(frame).with_columns(**columns)
+
+
+def _with_weights(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame if WEIGHT in frame else frame.with_columns(pl.lit(1.0).alias(WEIGHT))

@@ -108,7 +108,8 @@ class Fitting:
         catalogue = {**Catalogue(self.setting.plan.metrics), **restated}
         # A guarantee must hold however alike a group's rows are, so each group counts as one.
         units_per_row = effective_sample_ratio(self.design.units, self.design.rows)
-        units_per_row /= self.design.rows_per_item
+        if self.setting.outputs.candidate.kind != "trained":  # whose training rows are the items
+            units_per_row /= self.design.rows_per_item
         return choose_cutoff(
             self.rule, sweep, catalogue, self.setting.costs(self.rule), units_per_row
         )

@@ -191,7 +191,8 @@ class _Judge:
     def _result(self, index: int, gate: Gate, cell: GateCell, ruling: _Ruling) -> GateResult:
         key, figure, summary = cell.key, cell.figure, self.observer.slices.get(gate.slice)
         caveat = summary.caveat if summary else None
-        caveat = caveat or (None if gate.rows or gate.slice else stale_caveat(key, self.document))
+        if not (gate.is_about_fresh_rows or gate.slice):
+            caveat = stale_caveat(key, self.document)
         if ruling.status == "pass":
             elsewhere = new_level_caveats(self.observer, gate, key)
             caveat = " ".join(filter(None, [caveat, *elsewhere])) or None

@@ -55,7 +55,9 @@ def broken_feed(case, random):
     is_broken = pl.col("file") == "rows"
     if case.has("time"):
         is_broken &= pl.col("day") >= pl.col("day").quantile(0.5, "lower")
-    case.add(x2=pl.when(is_broken).then(pick(random, None, 0.0)).otherwise("x2"))
+    filler = pick(random, None, 0.0)
+    filler = 0.0 if case.has("saved") else filler  # that model refuses a missing value
+    case.add(x2=pl.when(is_broken).then(filler).otherwise("x2"))
 
 
 @feature(0.2, lambda case: case.has("time") and case.has("binary"))
