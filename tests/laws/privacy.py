@@ -53,7 +53,7 @@ def _with_a_lone_row(case):
 
 
 def _figures(record):
-    sizes = {"n", "cutoff", "gate", "min", "min_n", "hangs_on"}
+    sizes = {"n", "rows", "cutoff", "gate", "min", "min_n", "hangs_on"}
     return {key: x for key, x in record.items() if type(x) in (int, float) and key not in sizes}
 
 
@@ -76,7 +76,8 @@ def no_ones_data(trial, random):
         for record in (x for each in lists for x in each if isinstance(x, dict)):
             if record.get("level") == "lone":
                 assert not _figures(record), record
-                assert record.get("n", 1) == 1 and record.get("status") != "pass", record
+                assert record.get("n", 1) == 1 and record.get("rows") in (None, 0, 1), record
+                assert record.get("status") != "pass", record
         for each in document["slices"]:
             if "lone" in each["levels"] and each["positives"]:
                 assert each["positives"][each["levels"].index("lone")] is None
