@@ -45,6 +45,7 @@ from evalpipe.measure import crosscheck
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.samples import NO_SAMPLES, MeasuredSamples, measure_samples
 from evalpipe.models.checks import any_needs_tidy_features, check_against_data, check_models
+from evalpipe.models.recalibration.crossfit import recalibrated
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.characteristics import Characteristic
 from evalpipe.results.document import Document
@@ -128,7 +129,8 @@ def predictions(
     """Take the models' outputs from the data."""
     if dataset.own is None:
         return None
-    return _named(config.dataset, options.predict(config, dataset.own, splits, workers))
+    rows = options.predict(config, dataset.own, splits, workers)
+    return _named(config.dataset, recalibrated(config, rows, workers))
 
 
 @GRAPH.stage
@@ -157,11 +159,13 @@ def samples(
     statistics: Evaluation | None,
 ) -> MeasuredSamples:
     """Measure the samples at the dataset's cutoffs."""
-    scored = {}
+    scored, maps = {}, statistics.predictions.recalibrations if statistics else ()
     for name, rows in dataset.samples.items():
         with in_sample(name):
             keys = config.dataset.for_sample(config.samples[name])
-            scored[name] = _named(keys, options.predict(config, rows, None, workers))
+            raw = options.predict(config, rows, None, workers)
+            scored[name] = _named(keys, recalibrated(config, raw, workers, maps))
+        maps = scored[name].recalibrations
     return measure_samples(config, statistics, scored, workers)
 
 
@@ -176,7 +180,8 @@ def latest(
     """Load the latest rows and the reference, labelled or not."""
 
     def score(rows: RowSet) -> Predictions:
-        return options.predict(config, options.load(rows, workers), None, workers)
+        raw = options.predict(config, options.load(rows, workers), None, workers)
+        return recalibrated(config, raw, workers, samples.recalibrations)
 
     if dataset.own and not is_monitored(config):
         return None
@@ -249,6 +254,7 @@ def document(
     fields = gather([measured, findings])
     fields |= {"sample_estimates": samples.estimates, "fresh": watching.fresh}
     fields["characteristics"] = list(described)
+    fields["recalibrations"] = list(reported.recalibrations)
     fields |= {"primary": statistics.primary if statistics else None}
     return with_pooled(loaded.config, as_document(loaded, options, reported, fields))
 

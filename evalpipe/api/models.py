@@ -11,7 +11,7 @@ from evalpipe.config.loading import Loaded, load_config
 from evalpipe.errors import InputError
 
 # What a fitted object replaces, in a model that the config describes in another way.
-_OTHER_KINDS = ("estimator", "params", "preprocess", "search", "calibrate", "file", "function")
+_OTHER_KINDS = ("estimator", "params", "preprocess", "search", "file", "function")
 
 
 def with_objects(

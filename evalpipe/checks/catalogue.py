@@ -29,7 +29,15 @@ from evalpipe.checks.rows import (
     unknown_levels,
     unpredicted,
 )
-from evalpipe.checks.scores import answering, benefit, calibration, confidence, curves, resampling
+from evalpipe.checks.scores import (
+    answering,
+    benefit,
+    calibration,
+    confidence,
+    curves,
+    recalibration,
+    resampling,
+)
 from evalpipe.config.problems import unknown_name
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset
@@ -62,6 +70,7 @@ OF_PREDICTIONS: list[Check[Evaluation]] = [
     labels.CHECK,
     examples.CHECK,
     calibration.CHECK,
+    recalibration.CHECK,
     answering.CHECK,
     resampling.CHECK,
     overfit.CHECK,

@@ -33,10 +33,10 @@ _OWN_FILE_KEYS = ("path", "key", "read", "where")
 CALLING_KEYS = ("input", "batch_size", "higher", "probability", "logits", "abstain")
 _MODEL_KEYS = {
     "estimator": ("params", "preprocess", "search", "calibrate"),
-    "file": ("classes", *CALLING_KEYS),
-    "function": ("classes", *CALLING_KEYS),
-    "fitted": ("classes", *CALLING_KEYS),
-    "scores": ("higher", "probability", "classes", "logits", *_OWN_FILE_KEYS),
+    "file": ("classes", "calibrate", *CALLING_KEYS),
+    "function": ("classes", "calibrate", *CALLING_KEYS),
+    "fitted": ("classes", "calibrate", *CALLING_KEYS),
+    "scores": ("higher", "probability", "classes", "logits", "calibrate", *_OWN_FILE_KEYS),
     "predictions": ("classes", "confidence", "abstain", *_OWN_FILE_KEYS),
 }
 _RULE_KEYS = {
@@ -72,6 +72,12 @@ def cross_check(config: Config) -> list[Problem]:
             "model and name it under `file`, or remove this."
         )
         found.append(Problem(message, ("dataset", "proxy")))
+    if config.dataset.prevalence and config.for_each:
+        message = (
+            "One prevalence cannot be that of every level of `for_each`. Give each row a weight "
+            "under `dataset.weight`, or use `slices`."
+        )
+        found.append(Problem(message, ("dataset", "prevalence")))
     found += _samples(config)
     found += _resampling(config)
     for name, rule in (config.thresholds or {}).items():
@@ -137,6 +143,8 @@ def _dataset(dataset: DatasetConfig) -> Problems:
     if dataset.join and bool(dataset.join.key) == dataset.join.by_position:
         cure = "or `by_position: true` if they have the same rows in the same order"
         yield problem("join", f"Give either `key`, the column that both files share, {cure}.")
+    if dataset.prevalence and dataset.has_pool:
+        yield problem("prevalence", "The pool of unlabelled rows gives the prevalence. Remove it.")
     if dataset.inclusion and dataset.join and dataset.join.unmatched is not None:
         cure = "Remove `join.unmatched`, which would give each of them a label."
         yield problem("inclusion", f"Rows with no match were not picked. {cure}")

@@ -88,6 +88,11 @@ class DatasetConfig(KeyGroup):
     keep: Texts = doc("Other columns to carry into exports.", [])
     weight: Text | None = doc("The column of row weights.")
     inclusion: Text | None = doc("The column of probabilities with which rows were picked.")
+    prevalence: float | None = doc(
+        "The positive class's share in use, if the rows were sampled by outcome.",
+        ge=0.000001,
+        le=0.999999,
+    )
     group: Text | None = doc("The column naming the unit that rows share, such as a patient.")
     time: Text | None = doc("The column that holds each row's date.")
     timezone: TimeZone | None = doc("The IANA zone of days, and of times with none. Default: UTC.")

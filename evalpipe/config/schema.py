@@ -96,7 +96,7 @@ class ModelConfig(KeyGroup):
     calibrate: Annotated[
         Calibrator | None,
         BeforeValidator(shorthands.calibrate, json_schema_input_type=Calibrator | bool | None),
-    ] = doc("Calibrate probabilities on inner folds; true means sigmoid.")
+    ] = doc("Recalibrate the scores by a map that is fitted on other rows; true means sigmoid.")
     file: str | None = doc(
         "A fitted model: .skops, ONNX, a booster's own file, a trusted pickle, an MLflow folder, "
         "or a models:/ URI."

@@ -28,6 +28,7 @@ from evalpipe.data.prepare.accounting import exclusion_notes, no_rows, why_dropp
 from evalpipe.data.prepare.classes.labellers import code_labellers
 from evalpipe.data.prepare.classes.labels import find_classes
 from evalpipe.data.prepare.classes.outputs import ClassOutputs, TagOutputs
+from evalpipe.data.prepare.classes.prevalence import at_prevalence
 from evalpipe.data.prepare.classes.prices import price_matrix
 from evalpipe.data.prepare.classes.probabilities import refuse_stray_scores
 from evalpipe.data.prepare.classes.tags import find_tags
@@ -103,7 +104,7 @@ def load_rows(
             arrivals = Arrivals(profile.arrivals, today, window, zone) if window else None
             repeated = repeated_keys(readers, profile, where)
             found = _assemble(rows, sources, passes, profile, streaming, notes, tidies, arrivals)
-            found = with_units(found, repeated)
+            found = at_prevalence(with_units(found, repeated), rows.keys.prevalence)
             return replace(found, written=WrittenTable(readers, profile.read, given))
 
         def settled(bundle: bool) -> tuple[Dataset, list[RowReader]]:

@@ -69,7 +69,10 @@ def load_monitored(
 ) -> MonitoredRows:
     """The latest rows and every sample, whole, with the features whose drift is measured."""
     features = _monitored_features(config, model_features)
-    latest = score(RowSet.of_latest(config, labelled.coding, features))
+    # Rows that were sampled by outcome need their labels for their weights, and for nothing else.
+    is_sampled = bool(labelled.own and config.dataset.prevalence)
+    unjudged = RowSet.of_latest(config, labelled.coding, features)
+    latest = score(replace(unjudged, reads_labels=is_sampled))
     coding, samples, summaries = latest.dataset.extending(labelled.coding), {}, []
     for name in config.samples:
         if name in labelled.absent:

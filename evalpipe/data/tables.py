@@ -19,11 +19,12 @@ from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 from evalpipe.results.figures import Unpredicted
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.monitoring import SampleSummary
+from evalpipe.results.recalibration import Recalibration
 from evalpipe.tasks import Task, task_of
 
 ROW = "__row"  # position among the rows read, from 0; only where a model runs, or rows are named
 LABEL = "__label"  # UInt16 index into the classes; null in a scored row that has no label
-WEIGHT = "__weight"  # Float64, above 0; only with `dataset.weight` or `inclusion`
+WEIGHT = "__weight"  # Float64, above 0; only with `dataset.weight`, `inclusion` or `prevalence`
 INCLUSION = "__inclusion"  # Float64, by which WEIGHT was divided; null in a row that was not picked
 PROXY = "__proxy"  # UInt16 like LABEL, from `dataset.proxy`; null where that is no class
 GROUP = "__group"  # UInt32, dense from 0, the same in every partition; only where rows share one
@@ -286,6 +287,8 @@ class Predictions:
     # A partition's further columns for an export, once the rows have been judged.
     outcomes: Callable[[pl.DataFrame], list[pl.Series]] | None = None
     libraries: Sequence[str] = ()  # the packages behind the models that ran
+    recalibrations: Sequence[Recalibration] = ()  # the maps to deploy
+    raw: Sequence[Candidate] = ()  # those that were recalibrated, as they were; with their columns
 
 
 @dataclass(frozen=True)

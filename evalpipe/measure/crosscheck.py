@@ -65,6 +65,10 @@ def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
     except BrokenExecutor:
         (theirs,) = map(quietly, *job)
     ids = [key.metric for key, x in lookup.estimates.items() if x is lookup.get(key.metric, who)]
+    if not sampled and any(each.raw for each in design.ranked_by(design.candidates.index(who))):
+        ids = [
+            id for id in ids if evaluation.catalogue[id].kind != "ranking"
+        ]  # those are of other columns
     found = {id: each for id in ids if id in theirs and (each := lookup.get(id, who))}
     ours = {id: e.value if e.as_counted is None else e.as_counted for id, e in found.items()}
     shown = {

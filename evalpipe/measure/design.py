@@ -1,6 +1,6 @@
 """What an evaluation covers: which divisions of the rows, which scores, and how rows were drawn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -79,11 +79,12 @@ class Ranking:
     probability: bool
     balanced: bool = False  # every class reweighted to the same total, for one-vs-one ROC AUC
     pooled: bool = False  # every pair of a row and a tag, for micro averages
+    raw: bool = False  # the scores before recalibration, for the metrics of ranking alone
 
     @property
     def is_plain(self) -> bool:
         """Whether it is one class against the rest, with the rows' own weights."""
-        return not (self.balanced or self.pooled)
+        return not (self.balanced or self.pooled or self.raw)
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,8 @@ class Design:
     rows_per_item: float = 1.0  # about how many, on average
     # The levels that hold a single group, in the scopes that have any. Their rows are resampled.
     one_group: Mapping[Scope, Mask] = field(default_factory=dict)
+    # Only with `dataset.prevalence`, under which each class is a sample of its own: its rows.
+    class_rows: Sequence[float] = ()
     redealt: bool = False  # the first deal of units to buckets followed the data
     unpredicted: Sequence[Unpredicted] = ()  # the labelled rows that were dropped
     picked: bool = False  # with known probabilities, which cannot have depended on the labels
@@ -176,9 +179,14 @@ class Design:
         """A candidate's ranking for each scored class; none if it gives labels."""
         return self._by_class.get((candidate, balanced), [])
 
+    def ranked_by(self, candidate: int) -> list[Ranking]:
+        """The rankings that its ranking metrics are of: the raw ones, if it is recalibrated."""
+        raw = [each for each in self.rankings if each.raw and each.candidate == candidate]
+        return raw or self.rankings_of(candidate)
+
     @cached_property
     def _by_class(self) -> dict[tuple[int, bool], list[Ranking]]:
-        unpooled = (each for each in self.rankings if not each.pooled)
+        unpooled = (each for each in self.rankings if not (each.pooled or each.raw))
         return grouped(unpooled, lambda each: (each.candidate, each.balanced))
 
     @property
@@ -199,7 +207,7 @@ def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, unit
         task=task,
         candidates=predictions.candidates,
         scopes=_scopes(plan, predictions),
-        rankings=_rankings(predictions.candidates, task),
+        rankings=[*_rankings(predictions.candidates, task), *_raw_rankings(predictions)],
         seed=plan.seed,
         confidence=plan.intervals.confidence,
         replicates=plan.intervals.replicates,
@@ -257,3 +265,17 @@ def _rankings(candidates: list[Candidate], task: Task) -> list[Ranking]:
         if "micro" in averages:
             found.append(Ranking(index, output_column(*each.who), 0, *how, pooled=True))
     return found
+
+
+def _raw_rankings(predictions: Predictions) -> Iterator[Ranking]:
+    """The map to deploy keeps the order of the rows, which the folds' several maps would blur.
+
+    That does not hold where a row's probabilities are then divided by their sum.
+    """
+    for index, who in enumerate(predictions.candidates):
+        maps = [x for x in predictions.recalibrations if x.who == who.who and not x.normalised]
+        for raw in (x for x in predictions.raw if maps and x.model == who.model):
+            columns = predictions.dataset.task.score_columns(raw.who).items()
+            for (k, name), each in zip(columns, maps, strict=True):
+                flipped = each.slope < 0 if each.slope else raw.higher == "negative"
+                yield Ranking(index, name, k, flipped, probability=False, raw=True)

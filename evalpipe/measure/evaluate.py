@@ -17,6 +17,7 @@ from evalpipe.measure.estimate.records import column, estimates
 from evalpipe.measure.passes import reduce_rows
 from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.metrics.engine import Form
+from evalpipe.metrics.groups import RECALIBRATION
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics, Threshold
 from evalpipe.results.lookup import Lookup
@@ -125,7 +126,13 @@ class Evaluation(Measurement):
     @cached_property
     def primary(self) -> str | None:
         """The id of the metric by which one model is called better than another."""
-        return self.config.primary or self.lookup.shared_by_all(self.task.roles.primary)
+        usual = list(self.task.roles.primary)
+        sources = [x.model_dump(exclude={"calibrate"}) for x in self.config.models.values()]
+        if self.predictions.raw and sources[1:] and all(x == sources[0] for x in sources):
+            # One model, raw and recalibrated, has one ranking. Its probabilities must decide.
+            at = [self.catalogue[id].kind for id in usual].index("ranking")
+            usual.insert(at, RECALIBRATION[0])
+        return self.config.primary or self.lookup.shared_by_all(usual)
 
     @cached_property
     def champion(self) -> Candidate:

@@ -150,6 +150,9 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         design, classes = replace(design, one_group=one_group), ActualClasses()
         source = replace(source, design=design)
         actual = source.accumulate([classes], "Counting classes")[classes]
+    if predictions.dataset.summary.prevalence:
+        design = replace(design, class_rows=actual[overall].rows[0].tolist())
+        source = replace(source, design=design)
     weights = {scope: sums.weight for scope, sums in actual.items()}
 
     # Second pass: the tallies, which settle the remaining cutoffs and the cells.
@@ -199,7 +202,7 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         pair: PlacementGaps(*((grids[r.column], tallies[r][overall]) for r in rankings))
         for pair in plain
         if all(len(design.rankings_of(index)) == 1 for index in pair)
-        for rankings in [[design.rankings_of(index)[0] for index in pair]]
+        for rankings in [[design.ranked_by(index)[0] for index in pair]]
     }
     rivals = [
         (pair, mine, theirs)

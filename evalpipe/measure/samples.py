@@ -1,6 +1,6 @@
 """Samples, measured by the same engine as the dataset and at its cutoffs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from evalpipe.config.schema import Config
@@ -8,6 +8,7 @@ from evalpipe.data.tables import Predictions
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.figures import Estimate, SampleEstimate, Threshold
+from evalpipe.results.recalibration import Recalibration
 from evalpipe.workers import Workers
 
 
@@ -18,6 +19,7 @@ class MeasuredSamples:
     estimates: list[SampleEstimate]
     thresholds: list[Threshold]
     features: list[str]  # those that the models read
+    recalibrations: Sequence[Recalibration] = ()
 
 
 NO_SAMPLES = MeasuredSamples([], [], [])
@@ -36,7 +38,9 @@ def measure_samples(
     if first is None:
         return NO_SAMPLES
     features = [name for each in first.predictions.candidates for name in each.features]
-    return MeasuredSamples(found, first.statistics.thresholds, features)
+    return MeasuredSamples(
+        found, first.statistics.thresholds, features, first.predictions.recalibrations
+    )
 
 
 def _estimates(evaluation: Evaluation) -> Iterator[Estimate]:

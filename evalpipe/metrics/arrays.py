@@ -36,9 +36,14 @@ def log_odds_of(probabilities: Floats) -> Floats:
     >>> log_odds_of(np.array([0, 0.01, 0.5])).round(2).tolist()
     [-5.99, -4.6, 0.0]
     """
-    distance = np.minimum(probabilities, 1 - probabilities)
-    margin = np.min(distance, where=distance > 64 * EPSILON, initial=0.1) / 4
+    margin = rounding_margin(probabilities)
     return logit(np.clip(probabilities, margin, 1 - margin))
+
+
+def rounding_margin(probabilities: Floats) -> float:
+    """How far from 0 or 1 a probability that was rounded to it is taken to be."""
+    distance = np.minimum(probabilities, 1 - probabilities)
+    return float(np.min(distance, where=distance > 64 * EPSILON, initial=0.1) / 4)
 
 
 def side_by_side(columns: Iterable[Floats]) -> Floats:

@@ -20,6 +20,7 @@ ANSWERING = ("answer_rate", "accuracy_answered")
 OF_REPEATS = ("consistency",)
 GAINS = ("recall", "precision")
 
+RECALIBRATION = ("log_loss", "brier", "net_benefit")  # what a map gains; the first leads
 CALIBRATION = ("brier", "log_loss", "ece", "oe_ratio", "calibration_intercept", "calibration_slope")
 OF_A_NEW_PLACE = ("oe_ratio", "calibration_slope")  # pooled over sites, beside the ranking
 PER_CLASS = ("precision", "recall", "f1", "specificity", "roc_auc", "average_precision")

@@ -10,6 +10,7 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.model_files.runs import with_every_run
+from evalpipe.data.prepare.classes.prevalence import reweighted
 from evalpipe.data.splits import Splits, with_unlabelled
 from evalpipe.data.tables import (
     FOLD,
@@ -46,7 +47,10 @@ def predict(
     """
     opened = {} if opened is None else opened
     scored = partial(_predict, config, workers, cache, trust, estimators, opened)
-    return with_every_run(_of_all_rows(config, scored, dataset, splits))
+    rows = _of_all_rows(config, scored, dataset, splits)
+    if splits:  # the test rows need not have the classes in the shares of the whole table
+        rows = replace(rows, partitions=reweighted(dataset, rows.partitions))
+    return with_every_run(rows)
 
 
 def _of_all_rows(

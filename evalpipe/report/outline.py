@@ -7,7 +7,14 @@ from evalpipe.report.sections.change import monitoring, trends
 from evalpipe.report.sections.cutoffs import answering, benefit, resampling, thresholds
 from evalpipe.report.sections.decision import comparison, findings, gates, summary
 from evalpipe.report.sections.failures import diagnosis, groups, places, slices
-from evalpipe.report.sections.quality import calibration, curves, errors, labellers, metrics
+from evalpipe.report.sections.quality import (
+    calibration,
+    curves,
+    errors,
+    labellers,
+    metrics,
+    recalibration,
+)
 from evalpipe.report.sections.record import data, formulas, record
 from evalpipe.report.view import View
 
@@ -31,6 +38,7 @@ _OUTLINE: dict[str, list[Callable[[View], Section | None]]] = {
         metrics.metrics,
         curves.curves,
         calibration.calibration,
+        recalibration.recalibration,
         groups.grades,
         labellers.judge,
         labellers.raters,
@@ -60,4 +68,13 @@ _OUTLINE: dict[str, list[Callable[[View], Section | None]]] = {
 }
 SECTIONS = {each.__name__: each for own in _OUTLINE.values() for each in own}
 QUESTIONS = {each.__name__: question for question, own in _OUTLINE.items() for each in own}
-WITHOUT_LABELS = ("summary", "gates", "findings", "samples", "drift", "expected", "provenance")
+WITHOUT_LABELS = (
+    "summary",
+    "gates",
+    "findings",
+    "samples",
+    "drift",
+    "expected",
+    "recalibration",
+    "provenance",
+)

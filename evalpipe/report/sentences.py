@@ -95,6 +95,8 @@ def _weighting_note(view: View, counts: Sequence[float]) -> str:
     document = view.document
     if document.dataset.inclusion:
         return "Counts are estimates for the whole pool, from the rows that were picked."
+    if document.dataset.prevalence:
+        return "Counts are weighted to the prevalence in use."
     if document.dataset.weight:
         return f"Counts are sums of the weights in “{document.dataset.weight}”."
     if document.split and document.split.repeats > 1:
@@ -137,6 +139,8 @@ def counting(view: View) -> list[str]:
         repeats.insert(0, "in the whole pool")
     if view.document.dataset.proxy:
         repeats.insert(0, "by human labels alone")
+    if view.document.dataset.prevalence:
+        return ["at the prevalence in use", *repeats]
     return ["by weight", *repeats] if view.document.dataset.weight else repeats
 
 

@@ -76,6 +76,7 @@ class DatasetSummary(Record):
     raters: list[str] = []
     ties: int = 0  # those of the dropped rows on which the raters' votes tied
     blank: int = 0  # those of the dropped rows that were picked, and have no label
+    prevalence: float | None = None  # as the config states it; the rows are weighted to it
     group: str | None = None
     groups: int | None = None
     has_repeats: bool = False  # some model was run more than once on an item
@@ -93,7 +94,7 @@ class DatasetSummary(Record):
     @property
     def is_weighted(self) -> bool:
         """Whether rows count for unequal amounts."""
-        return bool(self.weight or self.inclusion)
+        return bool(self.weight or self.prevalence or self.inclusion)
 
 
 class SplitSummary(Record):

@@ -10,6 +10,7 @@ from evalpipe.results import labellers, monitoring, reviews
 from evalpipe.results.characteristics import Characteristic
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.pooling import Pooled
+from evalpipe.results.recalibration import Recalibration, RecalibrationGain
 from evalpipe.results.record import Keyed, Record
 
 Outcome = Literal["better", "worse", "cannot tell apart"]
@@ -178,6 +179,17 @@ class Calibration(Keyed):
     negative_histogram: list[float]
 
 
+class SmoothCalibration(Keyed):
+    """The smooth calibration curve of all the rows, or of a level that is off."""
+
+    slice: str | None = None
+    level: str | None = None
+    predicted: list[float]
+    observed: Band  # pointwise
+    edges: list[float]  # of a histogram of the probabilities
+    shares: list[float]  # of the rows, between each two edges
+
+
 class ConfidenceCurve(Keyed):
     """What answering only from each cutoff of confidence on would give, from the highest down."""
 
@@ -277,6 +289,11 @@ class CalibrationTest(Keyed):
     share: float  # of the rows, by weight, that lie in the range
     predicted: float
     observed: float
+    mean_predicted: float | None = None  # over all of its rows
+    mean_observed: float | None = None
+    # Only where it is off, and these are significant too. `spread` is of all the rows.
+    on_average: Literal["too low", "too high"] | None = None
+    spread: Literal["too extreme", "too timid"] | None = None
 
 
 class SelectionBias(Keyed):
@@ -359,6 +376,9 @@ class Records(Record):
     confusions: list[Confusion] = []
     curves: list[Curve] = []
     calibration: list[Calibration] = []
+    smooth_calibration: list[SmoothCalibration] = []
+    recalibrations: list[Recalibration] = []
+    recalibration_gains: list[RecalibrationGain] = []
     confidence_curves: list[ConfidenceCurve] = []
     decision_curves: list[DecisionCurve] = []
     gains: list[Gains] = []

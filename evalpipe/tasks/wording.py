@@ -21,6 +21,42 @@ _CAUSES: dict[WhyUndefined, str] = {
     "no-fold-has-both": "it is a mean over folds, and no fold has both {positive} and other rows",
     "withheld": WHY_WITHHELD,
 }
+_SPREAD: dict[str | None, str] = {
+    "too extreme": " They are too extreme: the highest and the lowest should be closer together.",
+    "too timid": " They are too timid: the highest and the lowest should be further apart.",
+}
+_FRACTIONS = {
+    1 / 10: "a tenth",
+    1 / 7: "a seventh",
+    1 / 5: "a fifth",
+    1 / 4: "a quarter",
+    1 / 3: "a third",
+    2 / 5: "two fifths",
+}
+
+
+def how_far_off(predicted: float, observed: float) -> str:
+    """The direction and size of an error in a probability, relative to the observed rate.
+
+    >>> how_far_off(0.2, 0.3), how_far_off(0.09, 0.03), how_far_off(0.97, 0.93)
+    ('about a third too low', 'about 3 times too high', 'about 4 percentage points too high')
+    """
+    side = "too low" if predicted < observed else "too high"
+    least, most = sorted((predicted, observed))
+    if most > 20 * least:
+        return f"far {side}"
+    error = (most - least) / observed
+    if error > 0.45:
+        return f"about {round(most / least, int(most < 3 * least)):g} times {side}"
+    if error < 0.085:
+        points = numbers.counted(max(round((most - least) * 100), 1), "percentage point")
+        return f"about {points} {side}"
+    return f"about {_FRACTIONS[min(_FRACTIONS, key=lambda each: abs(each - error))]} {side}"
+
+
+def _digits_to_tell_apart(observed: float, predicted: float) -> int:
+    smallest = min(each for each in (observed, predicted, 1) if each > 0)
+    return 2 if smallest < 0.005 else int(smallest < 0.1 or max(observed, predicted) > 0.99)
 
 
 @dataclass(frozen=True)
@@ -90,27 +126,37 @@ class TaskWording(ABC):
         came_true = "right" if of_labels else self.came_true.format(positive=self.positive)
         rows = "answers" if of_labels else self.calibrated_units
 
-        def evidence(test: CalibrationTest) -> str:
-            digits = int(min(test.observed, test.predicted) < 0.1)
-            given = f"given {test.lowest:g} to {test.highest:g}"
+        def evidence(observed: float, predicted: float, which: str = "the") -> str:
+            digits = _digits_to_tell_apart(observed, predicted)
             return (
-                f"of the {rows}{'' if test.share > 0.999 else f' {given}'}, "
-                f"{numbers.percent(test.observed, digits)} were "
-                f"{came_true}, against a predicted "
-                f"{numbers.percent(test.predicted, digits)}"
+                f"{numbers.percent(observed, digits)} of {which} {rows} were {came_true}, "
+                f"against a predicted {numbers.percent(predicted, digits)}"
             )
 
+        def fault(test: CalibrationTest) -> tuple[str, str]:
+            """Its direction and size, and the figures behind them."""
+            observed, predicted = test.mean_observed, test.mean_predicted
+            if test.on_average and observed is not None and predicted is not None:
+                return f"{how_far_off(predicted, observed)} on average", evidence(
+                    observed, predicted
+                )
+            size = how_far_off(test.predicted, test.observed)
+            if test.share > 0.999:
+                return size, evidence(test.observed, test.predicted)
+            span = f"between {test.lowest * 100:g}% and {test.highest * 100:g}%"
+            return f"{size} {span}", evidence(test.observed, test.predicted, "those")
+
         levels = sorted((test for test in off if test.slice), key=lambda test: test.p_adjusted)
-        names = [
-            numbers.condition(str(test.slice), str(test.level)) for test in levels[:_LEVELS_NAMED]
-        ]
-        more = f"; and {len(levels) - len(names):,} more" if len(levels) > len(names) else ""
-        lead = f"The probabilities of {who} are off"
+        named = {numbers.condition(str(x.slice), str(x.level)): x for x in levels[:_LEVELS_NAMED]}
+        more = f"; and {len(levels) - len(named):,} more" if len(levels) > len(named) else ""
+        lead = f"The probabilities of {who} are"
         if off[0].slice is None:
-            also = f" They are off for {'; '.join(names)}{more}." if levels else ""
-            return f"{lead}: {evidence(off[0])}.{also}"
-        each = (f"{name} ({evidence(test)})" for name, test in zip(names, levels, strict=False))
-        return f"{lead} for {'; '.join(each)}{more}."
+            said = f"{lead} {': '.join(fault(off[0]))}.{_SPREAD.get(off[0].spread, '')}"
+            each = "; ".join(f"{name} ({fault(test)[0]})" for name, test in named.items())
+            return f"{said} They are off for {each}{more}." if levels else said
+        faults = ((name, *fault(test)) for name, test in named.items())
+        each = "; ".join(f"{size} for {name} ({figures})" for name, size, figures in faults)
+        return f"{lead} {each}{more}."
 
     def unknown_answers(self, who: Candidate, rows: int) -> tuple[str, str]:
         """A message and advice about a candidate's answers that are no class."""

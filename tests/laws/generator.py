@@ -5,7 +5,7 @@ from importlib import import_module
 from tests.laws.case import FEATURES, plain_case, stream
 
 # Importing a module registers its features. Later ones build on earlier ones.
-for module in ("design", "models", "rows", "thresholds", "reviews", "gates"):
+for module in ("design", "models", "rows", "validation", "thresholds", "reviews", "gates"):
     import_module(f"tests.laws.features.{module}")
 
 

@@ -37,7 +37,8 @@ def _unordered(found, names):
     return unordered
 
 
-@law(lambda case: not _trains_on_random_rows(case))
+# Recalibration deals rows into folds by their position.
+@law(lambda case: not _trains_on_random_rows(case), omit=("recalibrated",))
 def row_order(trial, random):
     """Shuffling the rows changes nothing."""
     rows = trial.case.rows.with_row_index("item")
@@ -127,7 +128,7 @@ def _in_any_direction(distribution):
     return distribution | shares | {"bins": None}
 
 
-@law(_can_be_negated)
+@law(_can_be_negated, omit=("recalibrated",))
 def negated_scores(trial, random):
     """Negated scores with `higher: negative`, at the negated cutoffs, give the same results."""
     plain = trial.case.copy()
@@ -212,7 +213,7 @@ def _weighted_values(document):
 
 
 # A guarantee is a test. A split deals copies to both sides, and a sampler draws among them.
-@law(lambda case: case.has("weights"), omit=("guarantee_rule", "trained", "proxy"))
+@law(lambda case: case.has("weights"), omit=("guarantee_rule", "trained", "proxy", "recalibrated"))
 def repeated_rows(trial, random):
     """Whole weights give the values of that many copies of each row."""
     case = trial.case

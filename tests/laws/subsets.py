@@ -10,6 +10,7 @@ from tests.laws.facts import describe, differing, facts, without
 from tests.laws.law import law
 
 KEYS_THAT_MEASURE = ("dataset", "models", "intervals", "costs", "top_k", "metrics")
+OF_ALL_ROWS = ("stated_prevalence", "recalibrated")  # a part would get other weights or maps
 SHIFTED = "_shifted"
 PERIODS = {"day": "1d", "week": "1w", "month": "1mo"}
 
@@ -85,7 +86,7 @@ def _has_labels(case, rows):
     return len(rows.drop_nulls(case.label_columns)) > 0
 
 
-@law(lambda case: "samples" in case.config)
+@law(lambda case: "samples" in case.config, omit=("recalibrated",))
 def sample_alone(trial, random):
     """A sample's estimates, with their intervals, are those of a run on its rows."""
     case, (document, rows) = trial.case, _one_report(trial, random)
@@ -106,7 +107,10 @@ def sample_alone(trial, random):
         _assert_measures(document, records, alone, ("value", "n", *intervals))
 
 
-@law(lambda case: case.has("time") and not case.trains and not case.has("no_labels"))
+@law(
+    lambda case: case.has("time") and not case.trains and not case.has("no_labels"),
+    omit=OF_ALL_ROWS,
+)
 def period_alone(trial, random):
     """A period's values are those of a run on its rows."""
     case, (document, rows) = trial.case, _one_report(trial, random)
@@ -119,7 +123,10 @@ def period_alone(trial, random):
         _assert_part(case, document, rows, [x for x in document["periods"] if x["level"] == level])
 
 
-@law(lambda case: case.has("slices") and not case.trains and not case.has("no_labels"))
+@law(
+    lambda case: case.has("slices") and not case.trains and not case.has("no_labels"),
+    omit=OF_ALL_ROWS,
+)
 def slice_alone(trial, random):
     """The values of a slice's level are those of a run on its rows."""
     case, (document, rows) = trial.case, _one_report(trial, random)

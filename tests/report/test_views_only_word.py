@@ -37,7 +37,7 @@ def test_a_lead_sentence_follows_the_stored_conclusion():
     conclusions = results.conclusions.model_copy(update={"calibration": [changed]})
     edited = results.model_copy(update={"conclusions": conclusions})
     said = [SECTIONS["calibration"](View(each)).conclusion for each in (results, edited)]
-    assert ["run too low" in each for each in said] == [False, True]
+    assert ["too low on average" in each for each in said] == [False, True]
 
 
 def test_every_output_shows_which_side_of_its_bound_a_gate_is_on():

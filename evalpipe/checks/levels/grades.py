@@ -63,7 +63,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     sums = {
         each: _GradeSums(each, given.column if given else None, edges, len(names))
         for each in design.rankings
-        if design.candidates[each.candidate] in evaluation.lookup.leaders
+        if design.candidates[each.candidate] in evaluation.lookup.leaders and not each.raw
     }
     tested = sum(each.probability for each in sums)
     totals = evaluation.reduced.source.accumulate([*sums.values()], "Grading")

@@ -4,22 +4,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit, logit
 
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.checks.needs import PROBABILITIES
 from evalpipe.checks.scores.miscalibration import calibration_tests
+from evalpipe.checks.scores.smooth_curve import smooth_curve
 from evalpipe.intervals.effective_size import kish, size_for_variance
 from evalpipe.intervals.proportion import wilson
 from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import band, column
-from evalpipe.measure.evaluate import Evaluation
+from evalpipe.measure.evaluate import Evaluation, Measurement
 from evalpipe.measure.reduce.cells import bins_at, bins_at_shares, is_rare
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, Integers, divide
 from evalpipe.metrics.reliability import in_tenths
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Band, Calibration, CalibrationTest, Records
+from evalpipe.results.figures import Band, Calibration, CalibrationTest, Records, SmoothCalibration
 from evalpipe.results.lookup import Lookup, of
 
 MISCALIBRATED = Code("miscalibrated", "probabilities that are significantly off")
@@ -27,6 +29,8 @@ _HISTOGRAM_BARS = 20
 _ROWS_PER_BIN, _EVENTS_PER_BIN = 30, 5
 _SLIVER = 1 / 3  # of a full bin
 FAIR_INTERCEPT, _FAIR_SLOPE = 0.2, 1.25
+_FAR_INTERCEPT = np.log(1.5)
+_MOST_LEVELS_DRAWN = 24
 
 
 def _without_slivers(ends: Integers, weight: Floats, bins: int) -> Integers:
@@ -101,19 +105,41 @@ def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
     )
 
 
-def _intercept_and_slope(lookup: Lookup, who: Candidate) -> str:
-    """What the intercept and the slope add, since they say which repair would do."""
-    leans = []
-    intercept = lookup.interval("calibration_intercept", who)
-    if intercept and max(intercept.low, -intercept.high) > FAIR_INTERCEPT:
-        side = "low" if intercept.low > 0 else "high"
-        leans.append(f"too {side} (intercept {numbers.number(intercept.value, 2)}; 0 is ideal)")
-    slope, auc = lookup.interval("calibration_slope", who), lookup.interval("roc_auc", who)
+def _with_spread(lookup: Lookup, test: CalibrationTest) -> CalibrationTest:
+    """The test of all the rows, with what the slope says if they are off."""
+    if test.slice or not test.off:
+        return test
+    slope, auc = lookup.interval("calibration_slope", test), lookup.interval("roc_auc", test)
     # A model with no skill has a slope of about 0, and another finding already covers it.
     if slope and auc and auc.low > 0.5 and max(slope.low, 1 / max(slope.high, 0.01)) > _FAIR_SLOPE:
-        side = "extreme" if slope.high < 1 else "timid"
-        leans.append(f"too {side} (slope {numbers.number(slope.value, 2)}; 1 is ideal)")
-    return f" On the whole they are {' and '.join(leans)}." if leans else ""
+        return test.model_copy(update={"spread": "too extreme" if slope.high < 1 else "too timid"})
+    return test
+
+
+def question_on_sampling(evaluation: Measurement, who: Candidate) -> str:
+    """Asks how the rows were sampled, if their prevalence is far from what the scores imply.
+
+    Sampling by outcome adds a constant to the true log odds, which the intercept estimates.
+    """
+    intercept = evaluation.lookup.interval("calibration_intercept", who)
+    share, positive = evaluation.lookup.value("prevalence", who), evaluation.task.positive
+    if not (intercept and share and positive) or who.kind == "trained":
+        return ""
+    if abs(intercept.value) < _FAR_INTERCEPT or intercept.low <= 0 <= intercept.high:
+        return ""
+    implied = float(expit(logit(share) - intercept.value))
+    here, suited = (numbers.percent(x, int(not 0.1 < x < 0.9)) for x in (share, implied))
+    scores = "scores" if who in evaluation.lookup.leaders else "raw scores"
+    suits = f"{scores} of {who.model} suit a population in which about {suited} are"
+    if evaluation.predictions.dataset.summary.prevalence:
+        return (
+            f"Could it be wrong that {here} of cases in use are “{positive}”? The {suits}. If so, "
+            "correct `dataset.prevalence`."
+        )
+    return (
+        f"Were these rows sampled by outcome? {here} of them are “{positive}”, and the {suits}. "
+        "If so, set `dataset.prevalence` to the share in use."
+    )
 
 
 def _miscalibrated(evaluation: Evaluation, who: Candidate, tests: list[CalibrationTest]) -> Result:
@@ -122,12 +148,33 @@ def _miscalibrated(evaluation: Evaluation, who: Candidate, tests: list[Calibrati
     if not (off := [test for test in tests if test.off]):
         return MISCALIBRATED.clear(who)
     message = evaluation.task.miscalibration(who.in_words, off, who.has_confidence)
-    how = "(`calibrate`)" if who.kind == "trained" else "on other rows"
+    is_overall = off[0].slice is None
+    if not is_overall:
+        how = "for each of those levels"
+    elif evaluation.config.models[who.model].calibrate:
+        how = "in another way, or on more recent rows"
+    else:
+        how = "on other rows" if who.has_confidence else "(`calibrate`)"
     advice = f"Do not read them as risks until they are recalibrated {how}."
-    if off[0].slice is None:
-        message += _intercept_and_slope(evaluation.lookup, who)
+    if is_overall:
+        if question := question_on_sampling(evaluation, who):
+            advice = f"{question} Otherwise, d{advice[1:]}"
         advice += " Ranking metrics are not affected."
     return MISCALIBRATED.raised(who, severity="warning", message=message, advice=advice)
+
+
+def _smooth_curves(
+    evaluation: Evaluation, candidate: int, tests: list[CalibrationTest]
+) -> Iterator[SmoothCalibration]:
+    """That of all the rows, then those of the levels that are off, the most significant first."""
+    slices = {scope.name: scope for scope in evaluation.design.scopes if scope.role == "slice"}
+    off = [
+        (scope, scope.levels.index(str(test.level)))
+        for test in sorted(tests, key=lambda test: test.p_adjusted)
+        if (scope := slices.get(test.slice or ""))
+    ]
+    places = [(evaluation.design.overall, 0), *off[:_MOST_LEVELS_DRAWN]]
+    return filter(None, (smooth_curve(evaluation, candidate, *place) for place in places))
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
@@ -144,8 +191,12 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         else _of_top_class(evaluation, at)
         for at in given
     ]
-    tests = [test for candidate in given for test in calibration_tests(evaluation, candidate)]
-    yield Records(calibration=curves, calibration_tests=tests)
+    tests, smooth = [], list[SmoothCalibration]()
+    for at in given:
+        own = [_with_spread(evaluation.lookup, test) for test in calibration_tests(evaluation, at)]
+        tests += own
+        smooth += _smooth_curves(evaluation, at, own)
+    yield Records(calibration=curves, smooth_calibration=smooth, calibration_tests=tests)
     # What resampling does to probabilities has its own finding, unless this one must decide.
     examined = [evaluation.lookup.unresampled(x.model) or x for x in evaluation.lookup.leaders]
     if MISCALIBRATED.name in evaluation.config.fail_on:
@@ -161,5 +212,9 @@ _GRADED = Need[Evaluation](
 )
 _RISKS = replace(PROBABILITIES, met=lambda e: e.reduced.risks)
 CHECK = Check(
-    "calibration", _run, [_RISKS, _GRADED], [MISCALIBRATED], ["calibration", "calibration_tests"]
+    "calibration",
+    _run,
+    [_RISKS, _GRADED],
+    [MISCALIBRATED],
+    ["calibration", "smooth_calibration", "calibration_tests"],
 )

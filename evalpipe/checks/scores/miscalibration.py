@@ -36,12 +36,15 @@ def calibration_tests(evaluation: Evaluation, candidate: int) -> Iterator[Calibr
     levels = sum(scope.size for scope in scopes[1:])
     for scope in scopes:
         is_all = scope.role == "all"
-        p, worst = _test(evaluation, scope, risks[candidate][scope])
+        p, worst, of_mean = _test(evaluation, scope, risks[candidate][scope])
         p = bonferroni(p, models * (1 / _OF_ALL_ROWS if is_all else levels / _OF_LEVELS))
         off, sums = p < 1 - design.confidence, risks[candidate][scope]
         for level in np.flatnonzero((off | is_all) & ~evaluation.reduced.withheld(scope)):
             inside, weight = _RANGES[worst[level]], sums.weight[:, level].sum(axis=0)
             predicted = inside @ sums.predicted[level] / (inside @ weight)
+            mean = sums.predicted[level].sum() / weight.sum()
+            gap = sums.gap[:, level].sum() / weight.sum()
+            leans = off[level] and of_mean[level] < 1 - design.confidence
             yield CalibrationTest(
                 **design.candidates[candidate].who._asdict(),
                 slice=None if is_all else scope.name,
@@ -53,11 +56,14 @@ def calibration_tests(evaluation: Evaluation, candidate: int) -> Iterator[Calibr
                 share=inside @ weight / weight.sum(),
                 predicted=predicted,
                 observed=max(predicted + inside @ sums.gap[:, level].sum(0) / (inside @ weight), 0),
+                mean_predicted=mean,
+                mean_observed=np.clip(mean + gap, 0, 1),
+                on_average=("too low" if gap > 0 else "too high") if leans else None,
             )
 
 
-def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats, Floats]:
-    """For each level: the p-value, and the range of probabilities that is furthest off.
+def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats, Floats, Floats]:
+    """For each level: the p-value, the range that is furthest off, and the mean's own p-value.
 
     The null hypothesis is that each bin's true rate is within the tolerance of its mean prediction.
     Each contrast is tested on both sides: every range of bins, all the bins, and the low bins
@@ -75,7 +81,7 @@ def _test(evaluation: Evaluation, scope: Scope, sums: RiskSums) -> tuple[Floats,
     of_ranges = np.where(is_tight, p[:, :-2], 1).min(axis=1) * is_tight.sum(axis=1).clip(1)
     parts = [of_ranges / _OF_RANGES, p[:, -2] / _OF_THE_MEAN, p[:, -1] / _OF_THE_TILT]
     worst = np.where(is_tight, np.nan_to_num(z[:, :-2], nan=-1e9), -np.inf).argmax(axis=1)
-    return 2 * np.min(parts, axis=0), worst
+    return 2 * np.min(parts, axis=0), worst, 2 * p[:, -2]
 
 
 class _RiskBins(NamedTuple):
@@ -99,10 +105,7 @@ def _bins(sums: RiskSums, is_weighted: bool) -> _RiskBins:
     weight = sums.weight.sum(axis=0)
     events = (sums.predicted + sums.gap.sum(axis=0)).clip(0, weight)
     others, other_squares = weight - events, (sums.squares - sums.event_squares).clip(0)
-    scale = np.ones_like(weight)
-    if is_weighted:
-        sides = np.stack([events, others]), np.stack([sums.event_squares, other_squares])
-        scale = _ratio_of_weights(*sides)
+    scale = weight_ratios(sums)[0] if is_weighted else np.ones_like(weight)
     risk = np.nan_to_num(divide(sums.predicted, weight))
     # Where an outcome is rare, a fixed tolerance would let it be misstated many times over.
     means = np.array([sums.predicted.sum(), events.sum()]) / weight.sum()
@@ -116,12 +119,16 @@ def _bins(sums: RiskSums, is_weighted: bool) -> _RiskBins:
     return _RiskBins(events + scale * others, events, squares, lowest, highest, scale)
 
 
-def _ratio_of_weights(weight: Floats, squares: Floats) -> Floats:
-    """A typical event's weight over a typical other row's, from sums by [outcome, level, bin].
+def weight_ratios(sums: RiskSums) -> tuple[Floats, Floats]:
+    """A typical event's weight over a typical other row's, by [level, bin] and by level.
 
     It is taken within bins, since sampling by score is not sampling by outcome. A bin's log ratio
     is shrunk towards its level's, and that towards the mean of all, as few have many of both.
     """
+    total = sums.weight.sum(axis=0)
+    events = (sums.predicted + sums.gap.sum(axis=0)).clip(0, total)
+    weight = np.stack([events, total - events])
+    squares = np.stack([sums.event_squares, (sums.squares - sums.event_squares).clip(0)])
     has_both = (weight > 1e-9 * weight.sum(axis=0)).all(axis=0) & (squares > 0).all(axis=0)
     weight, squares = (np.where(has_both, each, 1) for each in (weight, squares))
     typical = np.log(squares / weight)
@@ -129,7 +136,8 @@ def _ratio_of_weights(weight: Floats, squares: Floats) -> Floats:
     evidence = rows * (typical[0] - typical[1])
     overall = np.nan_to_num(divide(evidence.sum(), rows.sum()))
     of_level = (evidence.sum(axis=1) + _POOLED_ROWS * overall) / (rows.sum(axis=1) + _POOLED_ROWS)
-    return np.asarray(np.exp((evidence + _POOLED_ROWS * of_level[:, None]) / (rows + _POOLED_ROWS)))
+    of_bin = (evidence + _POOLED_ROWS * of_level[:, None]) / (rows + _POOLED_ROWS)
+    return np.exp(of_bin), np.exp(of_level)
 
 
 def _empirical_variance(

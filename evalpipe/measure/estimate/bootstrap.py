@@ -16,14 +16,34 @@ from evalpipe.measure.reduce.classes import ClassSums, TagSums
 from evalpipe.metrics.arrays import Floats, Mask, defined_mean, divide
 
 _MOST_VALUES = 4_000_000  # replicates × levels × classes
+# With fewer groups, raking would also take out some of their real differences.
+_FEWEST_UNITS_TO_RAKE, _RAKING_STEPS = 40, 6
 
 
-def draw_multipliers(design: Design, scope: Scope) -> Floats:
+def draw_multipliers(design: Design, scope: Scope, actual: ClassSums) -> Floats:
     """Weights by [replicate, bucket], for the buckets that can hold a unit."""
     count = min(design.replicates, max(200, _MOST_VALUES // (scope.size * len(design.classes))))
     # A fold's own interval is never used, so two replicates are enough to keep the shapes.
     count = 2 if scope.role == "fold" else count
-    return design.random(1).standard_exponential((count, design.buckets_in_use(scope)))
+    drawn = design.random(1).standard_exponential((count, design.buckets_in_use(scope)))
+    if design.class_rows and design.units >= _FEWEST_UNITS_TO_RAKE:
+        return _raked(drawn, actual.buckets[: drawn.shape[1]].sum(axis=1))
+    return drawn
+
+
+def _raked(multipliers: Floats, weight: Floats) -> Floats:
+    """Multipliers under which each class keeps its weight, from weights by [bucket, class].
+
+    This stratifies the bootstrap by class, though a bucket holds both. Each is multiplied by
+    exp(its bucket's shares of the classes · λ), and Newton's method finds each replicate's λ.
+    """
+    shares = weight / weight.sum(axis=0)
+    mix = np.nan_to_num(divide(shares, shares.sum(axis=1, keepdims=True)))
+    for _ in range(_RAKING_STEPS):
+        slopes = np.tensordot(multipliers, shares[:, :, None] * mix[:, None, :], axes=1)
+        step = np.linalg.pinv(slopes, 1e-9) @ (1 - multipliers @ shares)[..., None]
+        multipliers = multipliers * np.exp(np.tanh(step[..., 0]) @ mix.T)
+    return multipliers
 
 
 class Bootstrap:

@@ -35,7 +35,7 @@ class Measurer:
 
     def __init__(self, reduced: Reduced, forms: Sequence[Form], scope: Scope) -> None:
         self.reduced, self.forms, self.scope, self.design = reduced, forms, scope, reduced.design
-        multipliers = draw_multipliers(self.design, scope)
+        multipliers = draw_multipliers(self.design, scope, reduced.actual[scope])
         self.bootstrap = Bootstrap(
             self.design, reduced.actual[scope], multipliers, self.design.clustered(scope)
         )
@@ -50,6 +50,11 @@ class Measurer:
         for decision in [None, *self.reduced.decisions_of(candidate)]:
             own = self._at_threshold(decision)
             found += self._with_proxy(own, decision) if self.reduced.proxy else own
+        if self.design.class_rows and self.scope.role == "all":
+            # The prevalence is stated, and not estimated.
+            found = [
+                Measure(x.form, x.value, x.n) if x.metric.of_labels_alone else x for x in found
+            ]
         found += self._of_scores(candidate, {form: x for (form, _), x in by_fold.items()})
         keys = [(measure.form, measure.threshold_name) for measure in found]
         widened = [
@@ -214,6 +219,7 @@ class Measurer:
             [self._scored(ranking) for ranking in design.rankings_of(candidate, balanced)]
             for balanced in (False, True)
         )
+        ranked = [self._scored(r) for r in design.ranked_by(candidate) if r.raw] or scored
         pooled = [self._scored(r) for r in design.rankings if r.pooled and r.candidate == candidate]
         done: dict[Form, Measure] = {}
         for form in self.forms:
@@ -237,7 +243,8 @@ class Measurer:
             elif metric.pooled:
                 yield sweep_measure(form, pooled, by_fold.get(form))
             elif not metric.base:
-                done[form] = sweep_measure(form, scored, by_fold.get(form))
+                own = ranked if metric.kind == "ranking" else scored
+                done[form] = sweep_measure(form, own, by_fold.get(form))
                 yield done[form]
             elif metric.averaging == "one-vs-one":
                 by_class = sweep_measure(design.task.each_class(metric.base), balanced, None)

@@ -22,6 +22,7 @@ from evalpipe.results.figures import Threshold
 
 # F1 is 2J / (1 + J), and J is a plain proportion.
 _JACCARD = Formula("tp / (tp + fp + fn)")
+_LEAST_EFFECT = 0.001
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,9 @@ class Counted:
             at_worst = np.sqrt(np.fmax(divide(effective, groups), 1))
             stretch = np.where(clustered, np.minimum(stretch, at_worst), 1)
             method = "Wilson, effective sample size over groups"
+        elif design.class_rows and not (measure.metric.of_labels_alone or measure.form.unanswered):
+            design_effect = self._effect_of_strata(sides)
+            effective, method = effective / design_effect, "Wilson, stratified by class"
 
         def ends_at(stretch: Floats) -> Ends:
             if design.weighted:
@@ -196,6 +200,26 @@ class Counted:
             effective_rows=effective,
             denominator=weights.sum(axis=0),
         )
+
+    def _effect_of_strata(self, sides: Callable[[Counts], Floats]) -> Floats:
+        """What is left of a proportion's variance when each class's total weight is given.
+
+        With u a row's influence on the proportion, a class of n rows takes (Σwu)² / n off Σ(wu)².
+        Half a row is added to each count, so that an empty one leaves some doubt.
+        """
+        cells = BY_ACTUAL_CLASS[0]  # each class's right and wrong rows
+        unseen = np.stack([self.typical_row[name] for name in cells])
+        weight = np.stack([self.weights[name] for name in cells]) / self.scale + unseen / 2
+        squares = np.stack([self.squares[name] for name in cells]) + unseen**2 / 2
+        one = np.eye(2)
+        # What one such row adds to each side, by [side, right or wrong, class, column].
+        adds = np.stack([sides(one_vs_rest(one, one * x, one[::-1] * x)) for x in (0, 1)], axis=1)
+        yes, no = np.einsum("wlc,swck->slk", weight, adds)
+        influence = adds[0][:, :, None] * no - adds[1][:, :, None] * yes
+        variance = np.einsum("wlc,wclk->lk", squares, influence**2)
+        totals = np.einsum("wlc,wclk->lkc", weight, influence)
+        between = (totals**2 / np.add(self.bootstrap.design.class_rows, 1)).sum(axis=-1)
+        return np.nan_to_num(1 - divide(between, variance), nan=1).clip(_LEAST_EFFECT, 1)
 
     def _design_effect(
         self, buckets: Floats, share: Floats, effective: Floats, rows: Floats, groups: Floats

@@ -122,6 +122,19 @@ class Scored:
             for value in [metric.of_sweep(centre)]
         }
 
+    def fall_from_unseen_negative(self, metric: Metric) -> Floats:
+        """By level: what the metric loses if half a negative, at its extra weight, scored highest.
+
+        Where each sampled negative stands for many, the top scores seem purer than they are.
+        """
+        assert metric.of_sweep
+        neg, pos = np.moveaxis(self.buckets.sum(axis=0), -1, 0)
+        typical = self.bootstrap.row_weight
+        extra = typical[:, 1 - self.ranking.class_index] - typical[:, self.ranking.class_index]
+        added = np.outer(extra.clip(0) / 2, np.arange(neg.shape[1]) == 0)
+        seen, with_it = (metric.of_sweep(self._sweep(each, pos)) for each in (neg, neg + added))
+        return np.nan_to_num(seen - with_it)
+
     def _sweep(self, neg: Floats, pos: Floats) -> Sweep:
         levels, cells = neg.shape[-2:]
         flat = (*neg.shape[:-2], levels * cells)
@@ -162,6 +175,8 @@ def sweep_measure(form: Form, scored: list[Scored], fold_values: Floats | None) 
     rarer = np.stack([one.effective_rows.min(axis=1) for one in scored], axis=-1)
     # A maximum is taken at the top of a step, which is half a row too high on average.
     excess = measure.excess + np.nan_to_num(divide(metric.is_maximum / 2, rarer))
+    if bootstrap.design.class_rows and metric.interval == "debiased" and not metric.is_maximum:
+        excess = excess + scored[0].fall_from_unseen_negative(metric)[:, None]
     return replace(measure, stretch=measure.stretch * wider, excess=excess)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from evalpipe.report.first_page import banner, topics
+from evalpipe.report.first_page import banner, calibration, topics
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.sections.failures import places
 from evalpipe.report.sections.quality import labellers
@@ -13,6 +13,8 @@ from evalpipe.report.view import View
 LINES: list[Callable[[View], Iterable[SummaryLine]]] = [
     banner.unmet_gates,
     topics.unmet_constraints,
+    calibration.prevalence,
+    calibration.recalibrated,
     topics.errors,
     labellers.labeller_lines,
     topics.groups,

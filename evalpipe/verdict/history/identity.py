@@ -22,6 +22,7 @@ def population(run: Document) -> dict[str, str | None]:
         "task": data.task,
         "positive class": data.positive and spelling(data.positive),
         "weight": data.weight and fold(data.weight),
+        "prevalence": str(data.prevalence) if data.prevalence else None,
         "condition": condition(run.config),
     }
 

@@ -1,17 +1,18 @@
 """Whether the probabilities can be taken at face value."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.reliability import TOLERANCE
 from evalpipe.numbers import listed
 from evalpipe.report.charts import plots
-from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
+from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.parts import (
     Figure,
     Figures,
     Folded,
+    Heading,
     Part,
     Row,
     Section,
@@ -24,15 +25,52 @@ from evalpipe.report.view import (
     joined,
 )
 from evalpipe.results.figures import Calibration
+from evalpipe.results.figures import SmoothCalibration as Smooth
 from evalpipe.results.lookup import of
 from evalpipe.results.record import Keyed
+from evalpipe.tasks.wording import how_far_off
+
+_HISTOGRAM_HEIGHT = 0.14  # of its tallest bar, as a share of the plot's
+
+
+def _top(ends: Iterable[float | None]) -> float:
+    top = plots.span(list(ends), within=(0, 1))[1]
+    return 1 if top > 0.6 else top
+
+
+def _plot(
+    view: View, whom: Sequence[Keyed], lines: list[Line], points: list[Point], curve: Smooth | None
+) -> LinePlot:
+    """Lines and points against the diagonal, with the band and the histogram of one curve."""
+    ends = [end for point in points for end in (point.x, point.y, *(point.bar or ()))]
+    top, areas = _top([*ends, *(end for line in lines for at in line.path for end in at)]), []
+    if curve:
+        style, band = view.style(curve), curve.observed
+        bounds = (plots.trace(curve.predicted, each) for each in (band.high, band.low))
+        areas.append(plots.band(style, *bounds))
+        # A rooted axis takes the cube root, so the bars are drawn at the cube of their height.
+        power, tallest = 3 if view.is_rare else 1, max(curve.shares, default=0) or 1
+        heights = [top * (_HISTOGRAM_HEIGHT * share / tallest) ** power for share in curve.shares]
+        bars = plots.stepped(list(zip(curve.edges, [*heights, 0], strict=True)))
+        areas.append(Line("", Style(plots.INK), [(0, 0), *bars]))
+    lines = [*lines, Line("Perfect calibration", plots.REFERENCE, [(0, 0), (top, top)])]
+    titles = view.task.reliability_axes
+    if all(view.candidate(who).has_confidence for who in whom):
+        titles = "Confidence in the answer", "Share of answers that are right"
+    x, y = (Axis(title, (0, top), rooted=view.is_rare) for title in titles)
+    return LinePlot(x, y, lines, points, areas)
+
+
+def _line(view: View, record: Calibration | Smooth) -> Line:
+    path = plots.trace(record.predicted, record.observed.value)
+    return Line(view.label(record), view.style(record), path)
 
 
 def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
-    lines, points = [], []
+    smooth = {x.who: x for x in view.document.smooth_calibration if x.slice is None}
+    lines, points = [_line(view, smooth.get(each.who, each)) for each in records], []
     for record in records:
         style, observed = view.style(record), record.observed
-        lines.append(Line(view.label(record), style, plots.trace(record.predicted, observed.value)))
         bins = zip(
             record.predicted, observed.value, observed.low, observed.high, record.rows, strict=True
         )
@@ -43,19 +81,40 @@ def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
                 f"{view.label(record)}: {numbers.counted(rows, 'row')} predicted at "
                 f"{numbers.number(predicted)}, observed {numbers.with_interval(value, low, high)}"
             )
-            bar = None if record is not records[0] or low is None or high is None else (low, high)
+            has_bar = record is records[0] and record.who not in smooth
+            bar = (low, high) if has_bar and low is not None and high is not None else None
             points.append(Point(predicted, value, tip, style, bar))
-    ends = [end for point in points for end in (point.x, point.y, *(point.bar or ()))]
-    top = plots.span(ends, within=(0, 1))[1]
-    top = 1 if top > 0.6 else top
-    lines.append(Line("Perfect calibration", plots.REFERENCE, [(0, 0), (top, top)]))
-    titles = view.task.reliability_axes
-    if all(view.candidate(record).has_confidence for record in records):
-        titles = "Confidence in the answer", "Share of answers that are right"
-    x, y = (Axis(title, (0, top), rooted=view.is_rare) for title in titles)
-    caption = joined("On the diagonal, probabilities mean what they say.", view.stretched)
-    legend = view.legend(records, marker=True)
-    return Figure("reliability", "Reliability", caption, LinePlot(x, y, lines, points), legend)
+    curve = smooth.get(records[0].who)
+    caption = joined(
+        "On the diagonal, probabilities mean what they say. Above it they are too low.",
+        curve and "Markers are groups of rows, and the grey bars show where the rows lie.",
+        view.stretched,
+    )
+    plot, legend = _plot(view, records, lines, points, curve), view.legend(records, marker=True)
+    return Figure("reliability", "Reliability", caption, plot, legend)
+
+
+def _levels(view: View) -> list[Part]:
+    """A picture of each level in which a drawn candidate's probabilities are off."""
+    tests = {(x.who, x.slice, x.level): x for x in view.document.calibration_tests if x.slice}
+    figures = []
+    for curve in view.of_drawn(view.document.smooth_calibration):
+        if test := tests.get((curve.who, curve.slice, curve.level)):
+            level, name = numbers.condition(str(test.slice), str(test.level)), view.label(curve)
+            said = view.task.miscalibration(name, [test], view.candidate(curve).has_confidence)
+            # The test's own figures, which a smooth curve may pass by.
+            point = Point(test.predicted, test.observed, said, view.style(curve))
+            plot = _plot(view, [curve], [_line(view, curve)], [point], curve)
+            figures.append(
+                Figure(f"reliability_{len(figures) + 1}", f"{name}, {level}", said, plot)
+            )
+    if not figures:
+        return []
+    note = f"The shading is a {view.confidence} interval. The marker is the range furthest off."
+    off = [each for each in view.of_drawn(view.document.calibration_tests) if each.slice]
+    if len(off) > len(figures):
+        note += f" Of the {len(off):,} levels that are off, the results file lists the others."
+    return [Heading("Levels in which the probabilities are off"), Figures(figures, [], note)]
 
 
 def _distribution(view: View, record: Calibration) -> Figure:
@@ -94,7 +153,8 @@ def _conclusion(view: View, who: Keyed) -> str:
             off = [test for test in of(who, view.document.calibration_tests) if test.off]
             return view.task.miscalibration(name, off, view.candidate(who).has_confidence)
         case "too high" | "too low":
-            return f"The probabilities of {name} run {concluded.outcome} on average: {ratio}."
+            size = how_far_off(1, view.value("oe_ratio", who) or 0)
+            return f"The probabilities of {name} run {size} on average: {ratio}."
         case "within tolerance":
             off_by = f"significantly off by more than {TOLERANCE:g}"
             return f"No probability of {name} is {off_by}{error}."
@@ -124,12 +184,15 @@ def calibration(view: View) -> Section | None:
     is_asked = any(each.on_confidence for each in view.thresholds)
     figures += [answering_figure(view, by_confidence)] if by_confidence and not is_asked else []
     bars = f"Bars are the {view.confidence} intervals of {view.label(records[0])}."
+    if any(each.slice is None for each in of(records[0], view.document.smooth_calibration)):
+        bars = view.shading(records[0])
     parts: list[Part] = [
         Figures(figures, [], joined(view.about, bars)),
         Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, metrics)], rows),
     ]
     if len(view.models) == 1 and len(rows) > 1:
         parts[1:] = [Folded("Calibration figures for each resampling", parts[1:])]
+    parts += _levels(view)
     if by_confidence and not is_asked:
         parts.append(
             Folded("Answering only when confident", [at_round_cutoffs(view, by_confidence)])

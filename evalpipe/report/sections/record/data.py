@@ -59,6 +59,7 @@ def _facts(view: View) -> Facts:
         "Features": listed(dataset.features, 6),
         "Weights": dataset.weight,
         "Inclusion probabilities": dataset.inclusion,
+        "Prevalence in use": dataset.prevalence and f"{dataset.prevalence * 100:.4g}%, as stated",
         "Groups": f"{dataset.groups:,} (column {dataset.group})"
         if dataset.groups
         else dataset.group,

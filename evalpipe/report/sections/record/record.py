@@ -51,6 +51,8 @@ def methods(view: View) -> Section:
         and f"Weights in “{weight}” are sampling weights: scaling them all changes no interval.",
         document.dataset.inclusion
         and "Each labelled row weighs 1 over the probability with which it was picked.",
+        document.dataset.prevalence
+        and "Each class is taken as a sample of its own, and the stated prevalence as exact.",
         group
         and f"Rows that share a value of “{group}” count as one unit, not as independent rows.",
     ]

@@ -1,0 +1,1 @@
+"""`calibrate` for models that are not trained here."""
