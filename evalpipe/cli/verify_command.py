@@ -117,7 +117,7 @@ def _compare(stored: Document, fresh: Document, is_unchanged: bool, quiet: bool)
         agree = f": all {len(before):,} figures agree{also}."
         terminal.say(("Reproduced", terminal.STYLES["pass"]), agree)
     if remarks and not counts:
-        terminal.say("This release checks or words these differently, so read both:")
+        terminal.say("These differ too, as they may after an upgrade or an edit. Read both:")
         _print_rows(remarks[:_SHOWN])
     print_changes(changes)
     return is_unchanged and not counts
@@ -177,6 +177,7 @@ def _decisions(document: Document, codes: Collection[str]) -> Iterator[tuple[str
 
 
 def _wording(document: Document) -> Iterator[tuple[str, Any]]:
+    yield from ((f"commentary on {name}", text) for name, text in document.commentary.items())
     yield "recommendation", document.recommendation and document.recommendation.reason
     for name, finding in _named_findings(document):
         if finding.code != BROKEN_FEATURE.name:  # its date may come from an earlier run

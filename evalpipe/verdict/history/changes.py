@@ -55,7 +55,7 @@ def _respellings(was: list[str], now: list[str]) -> dict[str, str]:
 def changes_between(earlier: Document, later: Document) -> list[Change]:
     """Every difference in config, data and library versions."""
     sides = [
-        {"config": run.config | {"as_of": None}, "data": _data(run), "version": _versions(run)}
+        {"config": _config(run), "data": _data(run), "version": _versions(run)}
         for run in (earlier, later)
     ]
     return [
@@ -63,6 +63,12 @@ def changes_between(earlier: Document, later: Document) -> list[Change]:
         for kind in ("config", "data", "version")
         for what, before, after in _differences(sides[0][kind], sides[1][kind], "")
     ]
+
+
+def _config(run: Document) -> dict[str, Any]:
+    """Without commentary, since an earlier draft of an opinion has no place in a signed report."""
+    report = (run.config.get("report") or {}) | {"commentary": None, "formats": None}
+    return run.config | {"as_of": None, "report": report}
 
 
 def _data(run: Document) -> dict[str, Any]:

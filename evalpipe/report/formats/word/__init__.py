@@ -9,6 +9,7 @@ import pypandoc
 from lxml.html import tostring
 
 from evalpipe.errors import OutputError
+from evalpipe.report.charts.svg import printable
 from evalpipe.report.formats.word import styles
 from evalpipe.report.formats.word.markup import simplified
 
@@ -24,6 +25,7 @@ def to_docx(page: str, footer: str, reference: Path | None) -> bytes:
         said = done.stderr.decode(errors="replace").strip()[-400:]
         raise OutputError(f"pandoc could not write the Word file: {said}")
     word, file = docx.Document(BytesIO(done.stdout)), BytesIO()
-    styles.dress(word, root, footer, styles.open_reference(reference) if reference else None)
+    theirs = styles.open_reference(reference) if reference else None
+    styles.dress(word, root, str(printable(footer)), theirs)
     word.save(file)
     return file.getvalue()

@@ -10,6 +10,7 @@ import vl_convert
 from lxml import etree, html
 
 from evalpipe.report.charts.svg import printable
+from evalpipe.report.formats.word.equations import restructure
 
 Element = Any  # lxml has no type annotations
 
@@ -24,7 +25,9 @@ _UNPRINTED = (
     " | //*[contains(@class, 'verdict')]//a[starts-with(@href, '#')]"
 )
 _PARAGRAPH_STYLES = {
-    **dict.fromkeys(("aside", "kicker", "footnotes", "legend"), "Note"),
+    **dict.fromkeys(("aside", "kicker", "footnotes"), "Note"),
+    "legend": "Legend",
+    "subject": "Body Text",
     "description": "Subtitle",
     "lead": "Lead",
     "conclusion": "Conclusion",
@@ -47,6 +50,8 @@ def simplified(page: str) -> Element:
         element.drop_tree()
     for picture in root.xpath("//img[starts-with(@src, $start)]", start=_SVG_ADDRESS):
         picture.set("src", _png(b64decode(picture.get("src").removeprefix(_SVG_ADDRESS))))
+    for math in list(root.iter("math")):
+        restructure(math)
     for step in (_headings, _inline, _charts, _grids, _paragraphs, _column_widths):
         step(root)
     return root
@@ -98,6 +103,8 @@ def _set_style(element: Element, style: str) -> None:
 
 def _headings(root: Element) -> None:
     """The title is no heading in Word, so each level moves up. A fold's title becomes a heading."""
+    for footer in root.iter("footer"):
+        footer.classes.add("aside")
     for element in root.xpath("//main | //header | //footer | //details | //figure"):
         element.tag = "div"
     for heading in root.xpath("//h2[contains(@class, 'unseen')]"):
@@ -138,11 +145,17 @@ def _inline(root: Element) -> None:
         _wrap_contents(heading, _new("strong"))
     for cell in root.xpath("//*[self::td or self::th][contains(@class, 'count')]"):
         cell.set("align", "right")
+        if cell.getnext() is not None and "count" not in cell.getnext().classes:
+            cell.classes.add("before-text")
     for cell in root.xpath("//table[contains(@class, 'heat') or @class = 'matrix']//tr/*"):
         cell.set("align", "center" if cell.getprevious() is not None else "right")
     for working in root.xpath("//*[@class = 'working']/div"):
-        working.addprevious(_new("br"))
-        working.tag = "span"
+        working.tag, working.text = "span", f" {working.text or ''}"
+    # An equation cannot wrap, so a long one gets a row of its own.
+    for working in root.xpath("//td/*[@class = 'working'][.//math[string-length() > 32]]"):
+        row = working.getparent().getparent()
+        row.classes.add("group")
+        row.addnext(_new("tr", _new("td", working, colspan=str(len(row)))))
 
 
 def _table(rows: Sequence[Sequence[Element]], kind: str) -> Element:
@@ -191,7 +204,7 @@ def _grids(root: Element) -> None:
             label = _new("div")
             if (entry.text or "").strip():
                 label.text, entry.text = entry.text, None
-            elif len(entry):
+            elif len(entry) > 1:
                 entry.text, entry[0].tail = entry[0].tail, None
                 label.append(entry[0])
             for code in label.iter("code"):
@@ -206,20 +219,28 @@ def _paragraphs(root: Element) -> None:
     for caption in root.xpath("//figcaption"):
         caption.tag = "div"
         caption.set("custom-style", "Note" if caption.xpath("ancestor::td") else "Table Caption")
+    # Pandoc gives a style of its own to any text that is in no paragraph.
+    for holder in root.xpath("//section//li | //td//*[@custom-style = 'Note']"):
+        if not holder.xpath("p | div | ul | ol"):
+            _wrap_contents(holder, _new("p"))
+        elif holder[-1].tail and holder[-1].tail.strip():
+            last = _new("p")
+            last.text, holder[-1].tail = holder[-1].tail, None
+            holder.append(last)
     for contents in root.find_class("appendix-contents"):
         for each in [contents, *contents]:
             each.tag = "div"
     for name, style in _PARAGRAPH_STYLES.items():
         for element in root.find_class(name):
             _set_style(element, style)
-    for footer in root.xpath("//body//*[@class = 'byline']"):
-        _wrap_contents(footer, _new("span", custom_style="Detail"))
+    for byline in root.find_class("byline"):
+        _wrap_contents(byline, _new("span", custom_style="Detail"))
 
 
 def _lines(cell: Element) -> list[str]:
-    """A cell's text, broken where the cell breaks it. A formula counts as a long phrase."""
-    markup = re.sub(r"(?s)<math.*?</math>", "x" * 45, html.tostring(cell, encoding="unicode"))
-    markup = re.sub(r"<img[^>]*>", "xxx", re.sub(r"\s+", " ", markup))
+    """A cell's text, broken where the cell breaks it. A swatch counts as three letters."""
+    markup = " ".join(html.tostring(cell, encoding="unicode").split())
+    markup = re.sub("&[a-z]+;", "x", re.sub("<img[^>]*> ?", "xxx", markup))
     return [re.sub("<[^>]*>", "", line).strip() for line in re.split("<br>|</p>|</div>", markup)]
 
 
@@ -240,6 +261,8 @@ def _column_widths(root: Element) -> None:
         widths = [low + given * (high - low) for low, high in zip(least, most, strict=True)]
         if {"layout", "signature", "tiles", "matrix"} & {*table.classes}:
             widths = [1] * len(widths)
+        elif "formulas" in table.classes:
+            widths = [22, 50, *[10] * (len(widths) - 2)]
         elif sum(widths) < room and not table.xpath("thead"):
             widths[-1:] = [room - sum(widths[:-1])] if widths else []
         shares = (f"width: {100 * width / sum(widths):.2f}%" for width in widths)

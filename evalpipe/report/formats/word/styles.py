@@ -15,6 +15,7 @@ from evalpipe.errors import InputError
 
 _INK, _MUTED, _ACCENT, _RULE = "1D2329", "565F68", "005A8F", "D9DDE1"
 _SANS, _SERIF, _MONO = "Arial", "Times New Roman", "Courier New"
+_TINTS = {"pass": "E9F5F0", "fail": "FBEEEA", "inconclusive": "FDF5E1"}
 _HUES = {"right": (0, 90, 143), "wrong": (213, 94, 0)}
 
 
@@ -43,7 +44,8 @@ _LOOKS = {
     "Heading 2": _Look(12, _SERIF, _INK, True, (12, 3), True),
     "Heading 3": _Look(9, _SANS, _INK, True, (8, 2), True),
     "Lead": _Look(12.5, _SERIF, None, True, (4, 4)),
-    "Conclusion": _Look(11.5, _SERIF, space=(3, 5)),
+    "Conclusion": _Look(11.5, _SERIF, space=(3, 5), keeps_with_next=True),
+    "Legend": _Look(7.5, space=(2, 2), keeps_with_next=True),
     "Verdict": _Look(10, space=(6, 6), border=_border("left", _MUTED, 24, 6)),
     "Commentary": _Look(10.5, _SERIF, space=(3, 3), border=_border("left", _ACCENT, 18, 6)),
     "Note": _Look(7.5, None, _MUTED, space=(2, 2)),
@@ -58,6 +60,7 @@ _LOOKS = {
     "Fail": _Look(colour="A8321A", is_bold=True),
     "Caution": _Look(colour="7A5200", is_bold=True),
 }
+_SIDES = ("top", "left", "bottom", "right", "insideV")
 _MARGINS = '<w:tblCellMar><w:left w:w="30" w:type="dxa"/><w:right w:w="70" w:type="dxa"/>'
 _TABLES = {
     "Table": f"<w:tblPr><w:tblBorders>{_border('bottom', _RULE)}{_border('insideH', _RULE)}"
@@ -65,7 +68,8 @@ _TABLES = {
     f'<w:tcBorders>{_border("bottom", _INK)}</w:tcBorders><w:vAlign w:val="bottom"/></w:tcPr>'
     "</w:tblStylePr>",
     "Layout": f"<w:tblPr>{_MARGINS}</w:tblCellMar></w:tblPr>",
-    "Signature": f"<w:tblPr><w:tblBorders>{_border('bottom', _INK)}</w:tblBorders></w:tblPr>",
+    "Signature": f"<w:tblPr><w:tblBorders>{''.join(_border(side, _MUTED) for side in _SIDES)}"
+    f"</w:tblBorders>{_MARGINS}</w:tblCellMar></w:tblPr>",
 }
 
 
@@ -90,6 +94,9 @@ def dress(word: Word, page: Any, footer: str, reference: Word | None) -> None:
         is_after_summary = place == 0 and page.xpath("//section[@id = 'summary']")
         if is_after_summary or heading.text == "Appendix":
             heading.paragraph_format.page_break_before = True
+    for picture in word.element.iter(qn("wp:inline")):  # LibreOffice would pad each one
+        picture.attrib.update(dict.fromkeys(("distL", "distR", "distT", "distB"), "0"))
+    _tint_verdict(word, page)
     section = word.sections[-1]
     if not reference:
         section.page_width, section.page_height = Mm(210), Mm(297)
@@ -99,6 +106,13 @@ def dress(word: Word, page: Any, footer: str, reference: Word | None) -> None:
         section.gutter = Mm(0)
     _add_footers(word, footer)
     word.core_properties.title = footer
+
+
+def _tint_verdict(word: Word, page: Any) -> None:
+    banners = (x for x in word.paragraphs if x.style and x.style.name == "Verdict")
+    for paragraph, banner in zip(banners, page.find_class("verdict"), strict=False):
+        tint = next((_TINTS[name] for name in banner.classes if name in _TINTS), "F5F6F7")
+        paragraph._p.get_or_add_pPr().append(_element("shd", val="clear", color="auto", fill=tint))
 
 
 def _element(tag: str, inside: str = "", **attributes: object) -> Any:
@@ -144,11 +158,11 @@ def _dress_table(word: Word, table: Any, source: Any) -> None:
     """Rules, shading and page breaks, from the classes of the page's table."""
     if "signature" in source.classes:
         table.tblPr.style = word.styles["Signature"].style_id
-        table.tr_lst[0].trHeight_val = Mm(12)
+        table.tr_lst[0].trHeight_val = Mm(14)
     elif {"layout", "facts"} & {*source.classes}:
         table.tblPr.style = word.styles["Layout"].style_id
     rows = source.xpath("tr | */tr")
-    is_short = len(rows) < 9 and not {"layout", "labelled"} & {*source.classes}
+    is_short = len(rows) < 12 and not {"layout", "labelled", "formulas"} & {*source.classes}
     for place, (row, written) in enumerate(zip(table.tr_lst, rows, strict=False)):
         row.get_or_add_trPr().insert(0, _element("cantSplit"))
         is_heading = "group" in written.classes or written.getparent().tag == "thead"
@@ -158,6 +172,8 @@ def _dress_table(word: Word, table: Any, source: Any) -> None:
             if (is_short or is_heading) and place < len(rows) - 1:
                 paragraph.get_or_add_pPr().keepNext_val = True
         for cell, given in zip(row.tc_lst, written, strict=False):
+            for paragraph in cell.p_lst if "before-text" in given.classes else ():
+                paragraph.get_or_add_pPr().ind_right = Mm(2.5)
             if fill := _fill([*given.classes]):
                 cell.get_or_add_tcPr().append(_element("shd", val="clear", color="auto", fill=fill))
 

@@ -90,7 +90,10 @@ def provenance(view: View) -> Section:
         "Seed": str(document.seed),
         "Versions": ", ".join(f"{name}\N{NO-BREAK SPACE}{v}" for name, v in run.versions.items()),
     }
-    config = yaml.safe_dump(without_blanks(document.config), sort_keys=False, allow_unicode=True)
+    # Commentary is printed where it belongs.
+    settings = (document.config.get("report") or {}) | {"commentary": None}
+    listed = without_blanks(document.config | {"report": settings})
+    config = yaml.safe_dump(listed, sort_keys=False, allow_unicode=True)
     parts = [
         Facts([(name, Cell(text, "code")) for name, text in pairs.items() if text]),
         Folded("The config, with its defaults filled in", [Listing(config)]),
