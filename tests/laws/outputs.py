@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 
+from evalpipe.store.seal import digest_of, page_hash
 from tests.laws.law import law
 
 EXIT_CODES = {None: 0, "pass": 0, "fail": 3, "inconclusive": 4}
@@ -25,6 +26,18 @@ def no_crash(trial, random):
         text = html.unescape(re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", " ", page))
         leaked = re.findall(r".{0,60}(?:\b(?:nan|NaN|inf)\b|[a-z] None\b|np\.\w+\().{0,40}", text)
         assert not leaked, leaked[:3]
+
+
+@law()
+def sealed(trial, random):
+    """Each page has the hash that its results hold, and prints their digest and commentary."""
+    for level, page in trial.published.pages.items():
+        document = trial.published.documents[level]
+        assert digest_of(document) == document["digest"]
+        assert page.count('<div class="commentary">') == len(document["commentary"])
+        if document["run"]["id"] in page:  # or else the address shows a run of a later date
+            assert document["digest"] in page.partition("</section>")[0]
+            assert page_hash(page, document["digest"]) == document["run"]["page_hash"]
 
 
 def _exported_thresholds(document, export):

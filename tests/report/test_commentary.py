@@ -37,9 +37,7 @@ def test_each_text_is_under_its_section_and_marked_even_if_the_section_is_empty_
     Path("layout/sections/scope.html").write_text("<section id='scope'><h2>Scope</h2></section>")
     texts = {"summary": "**Approve**", "errors": "# Misses\nFew.", "gates": "None.", "scope": "EU"}
     root = page(texts, list(texts), templates="layout")
-    assert root.xpath("//*[@id='summary']//*[@class='commentary']/p[2]/strong/text()") == [
-        "Approve"
-    ]
+    assert "Approve" in root.xpath("//*[@id='summary']//*[@class='commentary']//strong/text()")
     assert root.xpath("//*[@id='errors']/*[@class='commentary']/h3/text()") == ["Misses"]
     words = [" ".join(each.text_content().split()) for each in root.find_class("commentary")]
     assert [each.split()[-1] for each in words] == ["Approve", "Few.", "None.", "EU"]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 import vl_convert
+from markupsafe import escape
 
 from evalpipe.config.values import map_scalars
 from evalpipe.report.charts.svg import printable
@@ -147,6 +148,8 @@ def figure_files(
         return stem if used[stem.casefold()] == 1 else f"{stem}-{used[stem.casefold()]}"
 
     for name, chart, caption in charts_with_captions(document) if document.has_rows else ():
+        if f'id="chart-{escape(name)}"' not in page:  # its section is left out
+            continue
         specification = map_scalars(chart.to_dict(validate=False), printable)
         picture = vl_convert.vegalite_to_svg(specification, allowed_base_urls=[])
         stem = file_name(name)

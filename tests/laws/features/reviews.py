@@ -65,7 +65,16 @@ def label_doubts(case, random):
 
 @feature(0.12)
 def examples(case, random):
-    case.config["report"] = {"examples": 3}
+    case.config.setdefault("report", {})["examples"] = 3
+
+
+@feature(0.2)
+def commentary(case, random):
+    texts = {
+        "summary": "**Approve** <it>",
+        pick(random, "fairness", "drift", "curves"): "So noted.",
+    }
+    case.config.setdefault("report", {})["commentary"] = texts
 
 
 @feature(0.2, lambda case: len(case.models) > 1)

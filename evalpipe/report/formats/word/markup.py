@@ -27,7 +27,6 @@ _UNPRINTED = (
 _PARAGRAPH_STYLES = {
     **dict.fromkeys(("aside", "kicker", "footnotes"), "Note"),
     "legend": "Legend",
-    "subject": "Body Text",
     "description": "Subtitle",
     "lead": "Lead",
     "conclusion": "Conclusion",
@@ -35,11 +34,11 @@ _PARAGRAPH_STYLES = {
     "commentary": "Commentary",
     "appendix-contents": "Compact",
 }
-_STATUS_STYLES = {
-    "pass": "Pass",
-    "fail": "Fail",
-    "critical": "Fail",
-    **dict.fromkeys(("inconclusive", "warning", "waived"), "Caution"),
+_STATUSES = {  # a style and a sign, since colour alone is lost in print
+    **dict.fromkeys(("fail", "critical"), ("Fail", "×")),
+    **dict.fromkeys(("warning", "waived"), ("Caution", "!")),
+    "inconclusive": ("Caution", "?"),
+    "pass": ("Pass", "✓"),
 }
 
 
@@ -131,8 +130,10 @@ def _inline(root: Element) -> None:
         if not element.tail and element.getnext() is not None:  # the style sheet parted them
             element.tail = " "
     for status in root.find_class("status"):
-        styles = (style for name, style in _STATUS_STYLES.items() if name in status.classes)
-        status.set("custom-style", next(styles, "Strong"))
+        looks = (look for name, look in _STATUSES.items() if name in status.classes)
+        style, sign = next(looks, ("Strong", ""))
+        status.set("custom-style", style)
+        status.text = f"{sign}\N{NO-BREAK SPACE}{status.text or ''}".lstrip()
     for small in root.xpath("//small"):
         follows_text = (small.getparent().text or "").strip() or small.getprevious() is not None
         cramped = "ancestor::*[self::th or self::td][not(contains(@class, 'figure'))]"
@@ -253,7 +254,8 @@ def _column_widths(root: Element) -> None:
             lines = [line for cell in column for line in _lines(cell)]
             body = [x for cell in column if not cell.xpath("ancestor::thead") for x in _lines(cell)]
             words = (word for line in lines for word in line.split())
-            least.append(min(max(map(len, words), default=0), 45) + 3)
+            padding = 5 if "before-text" in column[0].classes else 3
+            least.append(min(max(map(len, words), default=0), 45) + padding)
             most.append(max(least[-1], min(max(map(len, body), default=0), 110) + 3))
         room = _TEXT_WIDTH / 6  # in characters
         wanted = sum(most) - sum(least)
