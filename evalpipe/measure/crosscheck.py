@@ -65,7 +65,8 @@ def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
     except BrokenExecutor:
         (theirs,) = map(quietly, *job)
     ids = [key.metric for key, x in lookup.estimates.items() if x is lookup.get(key.metric, who)]
-    if not sampled and any(each.raw for each in design.ranked_by(design.candidates.index(who))):
+    place = [each.who for each in design.candidates].index(who.who)
+    if not sampled and any(each.raw for each in design.ranked_by(place)):
         ids = [
             id for id in ids if evaluation.catalogue[id].kind != "ranking"
         ]  # those are of other columns
