@@ -19,6 +19,7 @@ from sklearn import metrics
 from evalpipe import pipeline
 from evalpipe.config.loading import load_config
 from evalpipe.data.tables import GROUP, ROW
+from evalpipe.measure.estimate.candidate import Measurer
 from evalpipe.picking.pool import load_pool
 from evalpipe.picking.strata import RankedUnits, Strata
 from evalpipe.workers import Workers
@@ -154,8 +155,11 @@ def _reported(rows: pl.DataFrame, picked: pl.DataFrame, seed: int) -> dict:
     evaluation = pipeline.statistics(config, options, workers, scored)
     found = {(x.metric, None): x.interval for x in evaluation.statistics.estimates if not x.class_}
     if scope := evaluation.design.scope("slice"):
-        at = scope.levels.index("small")
-        for (form, _), measure in evaluation.measurer(scope).measures(0).items():
+        at, forms = (
+            scope.levels.index("small"),
+            [x for x in evaluation.forms if x.metric.id in SHARES],
+        )
+        for (form, _), measure in Measurer(evaluation.reduced, forms, scope).measures(0).items():
             interval = [x[at, 0] for x in (measure.value, *measure.ends())]
             if not form.named:
                 found[form.metric.id, "small"] = interval if np.isfinite(interval).all() else None
@@ -176,7 +180,8 @@ def study(case: Case, reports: int, seed: int = 0) -> tuple[dict, dict]:
     units = units.sort(units.columns[0])
     members = pool.partitions[0]().select(f"^({ROW}|{GROUP})$")
     held, values = defaultdict(list), defaultdict(list)
-    for trial in range(reports * max(PICKS_FOR_EACH_REPORT, 200_000 // rows.height)):
+    more = max(PICKS_FOR_EACH_REPORT, 200_000 // rows.height) if case.worth else 1
+    for trial in range(reports * more):
         own = 1_000_000 * seed + trial
         redrawn = units.with_columns(draw=random.random(units.height))
         picked = RankedUnits.of(redrawn, case.budget + 1).picked(case.budget, own)
@@ -212,14 +217,14 @@ def misses(case: Case, held: Mapping, worth: Mapping, slack: float = 1) -> Itera
             yield f"a label is worth {worth[name]:.2f} for {name}, not {target}"
 
 
-def main(reports: int = 120, seed: int = 0, *names: str) -> int:
+def main(reports: int = 100, seed: int = 0, *names: str) -> int:
     missed = []
     for name, case in CASES.items():
         if (names and name not in names) or (case.is_public and not SHARED.is_dir()):
             continue
         held, worth = study(case, int(reports), int(seed))
         shares = [
-            f"{np.mean(held[x, None]):.0%}, {worth[x]:.3g}×" if x in worth else "" for x in SHARES
+            f"{np.mean(held[x, None]):.0%}, {worth[x]:.3g}×" if x in worth else "–" for x in SHARES
         ]
         others = {key: np.mean(x) for key, x in held.items() if key[1] or key[0] not in SHARES}
         lowest = min(others, key=others.get)

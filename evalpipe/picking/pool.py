@@ -1,5 +1,7 @@
 """The rows to pick from, and the columns that the labeller is shown of those picked."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from evalpipe.config.schema import Config
@@ -10,6 +12,9 @@ from evalpipe.data.tables import ROW, Predictions
 from evalpipe.errors import InputError
 from evalpipe.running import Options
 from evalpipe.workers import Workers
+
+_OF_CLASSES = ("classes",), ("function",), ("file",), ("positive",)
+_NO_CLASSES = "No label shows the classes yet, so it may help to list them in dataset.classes."
 
 
 def sheet_columns(config: Config) -> tuple[str, str, list[str]]:
@@ -32,8 +37,14 @@ def sheet_columns(config: Config) -> tuple[str, str, list[str]]:
 
 def load_pool(config: Config, options: Options, workers: Workers, *, joins: bool) -> Predictions:
     """Every model's output on every row. No label is read."""
-    dataset = options.load(RowSet.to_pick_from(config, joins=joins), workers)
-    return options.predict(config, dataset, None, workers)
+    try:
+        dataset = options.load(RowSet.to_pick_from(config, joins=joins), workers)
+        return options.predict(config, dataset, None, workers)
+    except InputError as error:
+        for at, problem in enumerate(error.problems):
+            if problem.at[-1:] in _OF_CLASSES and not config.dataset.classes:
+                error.problems[at] = replace(problem, message=f"{problem.message} {_NO_CLASSES}")
+        raise
 
 
 def make_sheet(config: Config, pool: Predictions, picked: pl.DataFrame) -> pl.DataFrame:
@@ -41,7 +52,7 @@ def make_sheet(config: Config, pool: Predictions, picked: pl.DataFrame) -> pl.Da
     id, inclusion, labels = sheet_columns(config)
     rows = RowSet.of_dataset(config)
     outputs = [name for name, at in mentions(rows) if at[0] == "models" and at[2] != "input"]
-    hidden = set(map(fold, [*outputs, inclusion, *labels]))
+    hidden = set(map(fold, [*outputs, config.dataset.proxy or "", inclusion, *labels]))
     names = [name for name in config.dataset.exported if name == id or fold(name) not in hidden]
     assert pool.dataset.written
     columns = pool.dataset.written.read(names, picked[ROW], ())

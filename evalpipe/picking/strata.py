@@ -185,12 +185,15 @@ class _RowStrata(Accumulator[RankedUnits]):
 
 @dataclass(frozen=True, eq=False)
 class _GroupSums(Accumulator[pl.DataFrame]):
+    id: str
     priority: _Priority
 
     def add(self, batch: Batch) -> pl.DataFrame:
         frame = one_run_each(batch.frame)
         squares, least = self.priority(frame, batch.design)
-        return self._summed(frame.select(GROUP).with_columns(rows=1, squares=squares, least=least))
+        # Rows that share an id take one label between them.
+        rows = frame.select(GROUP, rows=pl.struct(GROUP, self.id).is_first_distinct().cast(int))
+        return self._summed(rows.with_columns(squares=squares, least=least))
 
     def merge(self, first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
         return self._summed(pl.concat([first, second]))
@@ -228,13 +231,12 @@ class Strata:
         typical = float(np.sqrt(unscaled(sample, design)[0]).mean()) or 1.0
         priority = _Priority(influence, dividing, surveyed.sizes, gated, typical)
         if pool.dataset.summary.group:
-            self.units = self._of_groups(priority, most)
+            self.units = self._of_groups(_GroupSums(id, priority), most)
         else:
             rows = _RowStrata(id, priority, most)
             self.units = source.accumulate([rows], "Picking")[rows]
 
-    def _of_groups(self, priority: _Priority, most: int) -> RankedUnits:
-        sums = _GroupSums(priority)
+    def _of_groups(self, sums: _GroupSums, most: int) -> RankedUnits:
         groups = self._source.accumulate([sums], "Picking")[sums]
         rows, squares, least = (groups[x].to_numpy() for x in ("rows", "squares", "least"))
         units = groups.select(GROUP, "rows").with_columns(

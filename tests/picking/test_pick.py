@@ -112,6 +112,12 @@ def test_groups_are_picked_whole(pool):
     assert sheet.height == pytest.approx(600, rel=0.1)
 
 
+def test_rows_that_share_an_id_take_one_label(pool):
+    configure(pool.with_columns(pl.col("id") // 4))
+    sheet = picked()
+    assert sheet["id"].n_unique() == sheet.height == pytest.approx(200, abs=10)
+
+
 def test_disagreements_small_levels_and_rows_with_no_score_are_favoured(pool):
     id = pl.col("id")
     rows = pool.with_columns(

@@ -71,11 +71,11 @@ class Scored:
         """By level: the sample size for a class's rows that score like the other's.
 
         A pick favours the rows that score like their class, so it may miss all the others. This
-        many draws leave room for about three of them.
+        many draws leave room for as many of them as Poisson's bound on a count of 0.
         """
         if not self.bootstrap.design.picked:
             return np.full(len(self.effective_rows), np.inf)
-        return np.asarray(np.fmin.reduce(1.25 * self.effective_rows / self._stray_weight + 2, 1))
+        return np.asarray(np.fmin.reduce(self.effective_rows / self._stray_weight + 2, 1))
 
     @cached_property
     def deviations(self) -> dict[str, tuple[Floats, Floats]]:
@@ -229,6 +229,9 @@ def _with_delong_interval(measure: Measure, scored: list[Scored]) -> Measure:
 
     def ends_at(stretch: Floats) -> Ends:
         low, high = auc_ends(auc, variance, pos, neg, design.z * stretch, draws)
+        if design.picked:
+            # One heavy row can be all of the variance, which Newcombe's model then understates.
+            high = np.fmax(high, auc + design.z * stretch * np.sqrt(variance))
         return least + span * low, least + span * high
 
     return replace(
