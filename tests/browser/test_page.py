@@ -5,7 +5,8 @@ import pytest
 
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.index import index_entry, render_index
-from tests.report.cases import HOSTILE, configured, document, page
+from tests.laws.first_page import left_off
+from tests.report.cases import HOSTILE, configured, document, page, troubled
 
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 CLASHING_LABELS = """() => [...document.querySelectorAll('.picture svg')].flatMap((svg) => {
@@ -100,6 +101,31 @@ def test_the_first_printed_page_stands_alone(visit, tmp_path):
     run = document("three_models").run
     assert all(x in first for x in (run.time[:10], run.data_hash[:12], "Its gates", "signature"))
     assert "Each requirement" not in first
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        pytest.param(lambda: configured("crowded", sections=["summary", "gates"]), id="long names"),
+        pytest.param(lambda: troubled(3), id="3 models"),
+        pytest.param(lambda: troubled(12), id="12 models"),
+    ],
+)
+def test_one_printed_sheet_holds_all_that_matters(visit, tmp_path, results):
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs poppler-utils")
+    results = results()
+    tab = visit(render(results, on_paper=True))
+    tab.pdf(path=tmp_path / "all.pdf", prefer_css_page_size=True)
+    command = ["pdftotext", "-raw", "-l", "1", tmp_path / "all.pdf", "-"]
+    first = " ".join(subprocess.check_output(command, text=True).replace("-\n", "-").split())
+    assert "Name and signature" in first  # the last thing on the page
+    assert left_off(results, first) == []
+
+
+def test_the_confusion_matrix_is_within_two_screens(visit):
+    matrix = visit(page("main")).locator("#errors .matrix").bounding_box()
+    assert matrix["y"] + matrix["height"] <= 1600
 
 
 def test_the_contents_mark_the_last_section_too(visit):

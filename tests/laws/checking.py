@@ -7,7 +7,15 @@ from tests.laws.generator import omitting
 from tests.laws.law import LAWS, Trial
 
 # Importing a module registers its laws.
-for module in ("outputs", "invariance", "subsets", "own_files", "privacy", "attribution"):
+for module in (
+    "outputs",
+    "invariance",
+    "subsets",
+    "own_files",
+    "privacy",
+    "attribution",
+    "first_page",
+):
     import_module(f"tests.laws.{module}")
 
 

@@ -124,6 +124,45 @@ def crowded():
     )
 
 
+def troubled(models=12, name="challenger_{}", rows=2400):
+    """Many models with many faults, under many gates, waivers, protected columns and a filter."""
+    rng = np.random.default_rng(4)
+    frame = scored(rows, skills=np.linspace(0, 2.4, models), prevalence=0.2).with_columns(
+        sex=rng.choice(["female", "male"], rows),
+        age=rng.integers(18, 80, rows),
+        region=rng.choice(["North", "South", "East"], rows),
+        grade=rng.choice(list("ABCDEF"), rows),
+        tenure=rng.integers(100, size=rows),
+    )
+    harmed = [pl.col("sex") == "female", pl.col("age") > 60, pl.col("region") == "East", False]
+    frame = frame.with_columns(
+        *(
+            pl.when(harmed[at % 4]).then(pl.col(f"p{at}") ** 4).otherwise(f"p{at}").alias(f"p{at}")
+            for at in range(models)
+        ),
+        y=pl.when(pl.int_range(rows) % 30 > 0).then("y"),
+    )
+    bounds = {"recall": 0.6, "precision": 0.6, "roc_auc": 0.85, "f1": 0.55, "accuracy": 0.85}
+    gates = [{"name": id, "metric": id, "model": "each", "min": x} for id, x in bounds.items()]
+    terms = {"by": "Model risk", "reason": "Retraining is booked for the next quarter. " * 3}
+    return evaluated(
+        frame,
+        title="Churn: the yearly review of every candidate model",
+        description="Scores from the last twelve weeks, before the retention campaign. " * 3,
+        dataset={"positive": "churned", "where": "tenure >= 20"},
+        models={name.format(at): {"scores": f"p{at}"} for at in range(models)},
+        thresholds=[0.3],
+        fairness=["sex", {"column": "age", "bins": [30, 60]}, "region"],
+        grades={"column": "grade"},
+        gates=[*gates, {"metric": "recall", "model": "each", "slice": "sex", "min_ratio": 0.8}],
+        waivers=[{"gate": "f1", **terms}, {"finding": "miscalibrated", **terms}],
+        report={
+            "sections": ["summary", "gates"],
+            "commentary": {"summary": "We have read the evidence, and accept its limits. " * 12},
+        },
+    )
+
+
 def with_history():
     runs = []
     for day in range(3):

@@ -125,7 +125,7 @@ def summary_with(*gates):
 
 def test_a_pass_says_which_model_earned_it():
     gate = {"metric": "roc_auc", "model": "new", "min": 0.85}
-    assert "Pass for new. The gate passed: ROC AUC ≥ 0.85 for new." in summary_with(gate)
+    assert "Pass for new. The gate passed: ROC AUC ≥ 0.85." in summary_with(gate)
 
 
 def test_a_failure_does_not_hide_an_unsettled_gate():

@@ -4,6 +4,7 @@ from benchmarks.coverage.claims import (
     calibration,
     designs,
     drift,
+    first_page,
     gates,
     history,
     labellers,
@@ -27,6 +28,7 @@ from benchmarks.coverage.claims import (
 STUDIES = [
     study
     for module in (
+        first_page,
         gates,
         history,
         left_out,

@@ -6,7 +6,7 @@ from itertools import pairwise
 from evalpipe.results.conclusions import LeadingFeature
 from evalpipe.results.document import Document
 from evalpipe.results.lookup import grouped
-from evalpipe.results.reviews import Disparity
+from evalpipe.results.reviews import CLOSE_GAP, Disparity
 
 
 def leading_features(document: Document) -> Iterator[LeadingFeature]:
@@ -22,8 +22,10 @@ def largest_disparities(document: Document) -> list[Disparity]:
 
     def distance(each: Disparity) -> float:
         if each.threshold is None:
-            return 0
-        return max(each.difference_low or 0, -(each.difference_high or 0))
+            return -1
+        # A crossing inherits its columns' gaps, so it leads only if its own is much wider.
+        handicap = CLOSE_GAP / 2 if " × " in each.slice else 0
+        return max(each.difference_low or 0, -(each.difference_high or 0)) - handicap
 
     differing = (each for each in document.disparities if each.outcome == "differs")
     by_column = grouped(sorted(differing, key=distance, reverse=True), lambda x: (x.who, x.slice))

@@ -68,7 +68,7 @@ def _deciding(document: Document) -> list[list[GateResult]]:
     return deciding[:_MOST_SHORTFALLS]
 
 
-def _gates_reason(view: View, document: Document) -> str:
+def _gates_reason(view: View, document: Document, subject: str) -> str:
     gates, tally = summary.by_gate(document), summary.gate_tally(document)
     if deciding := _deciding(document):
         said = [shortfall(view, each) for each in deciding]
@@ -77,7 +77,7 @@ def _gates_reason(view: View, document: Document) -> str:
         return joined(tally, *said)
     if not gates or gates[0][0].waived:
         return tally
-    passed = [met(view, records) for records in gates]
+    passed = [met(view, records, subject) for records in gates]
     passed[3:] = [f"and {len(passed) - 3} more"] if passed[3:] else []
     return f"{tally.removesuffix('.')}: {'; '.join(passed)}."
 
@@ -109,7 +109,7 @@ def banner(view: View) -> Banner | None:
     reason = joined(
         summary.failed_findings(own),
         summary.unchecked(own),
-        _gates_reason(view, own),
+        _gates_reason(view, own, subject),
         f"{numbers.counted(skipped, 'check')} had too few rows to be made." if skipped else "",
         of_the_run,
         summary.waived_findings(document),

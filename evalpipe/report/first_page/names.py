@@ -6,7 +6,8 @@ from evalpipe.numbers import listed
 from evalpipe.report.view import View
 from evalpipe.results.document import Candidate
 
-_MOST_NAMED = 6
+_LONGEST_LIST = 130  # characters
+_MOST_EXCEPTED = 2
 _MOST_FEATURED = 3
 
 
@@ -21,9 +22,9 @@ def whose(view: View, models: Iterable[str]) -> str:
     among = set(models)
     named = [name for name in view.models if name in among]
     rest = [name for name in view.models if name not in among]
-    if len(named) > _MOST_FEATURED and len(rest) < min(len(named) - 1, _MOST_NAMED):
-        return f"every model but {listed(rest, _MOST_NAMED)}" if rest else "every model"
-    if len(named) <= _MOST_NAMED:
-        return listed(named, _MOST_NAMED)
+    if len(named) > _MOST_FEATURED + len(rest) and len(rest) <= _MOST_EXCEPTED:
+        return f"every model but {listed(rest)}" if rest else "every model"
+    if len(named) <= _MOST_FEATURED or len(", ".join(named)) <= _LONGEST_LIST:
+        return listed(named, len(named))
     side = "among them" if view.headline.model in among else "not"
     return f"{len(named)} of the {len(view.models)} models ({side} {view.headline.model})"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unicodedata import east_asian_width
 
 PAGE_WIDTH, PAGE_HEIGHT = 680, 990  # A4, less the margins
-_LETTER_WIDTHS = {"narrow": 0.5, "capital": 0.7, "wide": 1.0}  # in units of the font's size
+_LETTER_WIDTHS = {"thin": 0.3, "usual": 0.57, "capital": 0.75, "wide": 1.0}  # in ems
 
 
 class PrintedText(NamedTuple):
@@ -24,7 +24,9 @@ def _width(text: str) -> float:
     def kind(letter: str) -> str:
         if east_asian_width(letter) in "WF":
             return "wide"
-        return "capital" if letter.isupper() or letter in "%@mw" else "narrow"
+        if letter in " .,:;()fijlrt":
+            return "thin"
+        return "capital" if letter.isupper() or letter in "%@mw" else "usual"
 
     return sum(_LETTER_WIDTHS[kind(letter)] for letter in text)
 
@@ -35,4 +37,4 @@ def height(block: PrintedText, scale: float) -> float:
         return 0
     room = (PAGE_WIDTH / scale - block.indent) / block.size
     lines = sum(max(math.ceil(_width(each) / room), 1) for each in block.text.split("\n"))
-    return (lines * block.size * 1.4 + block.gap) * scale
+    return (lines * block.size * 1.35 + block.gap) * scale

@@ -36,6 +36,11 @@ def fairness(case, random):
     case.append("fairness", {"column": "sex", **pick(random, {}, {"reference": "female"})})
 
 
+@feature(0.5, lambda case: case.has("fairness"))
+def second_protected_column(case, random):
+    case.append("fairness", "colour")
+
+
 @feature(0.2, lambda case: case.has("binary") and case.models_with("scores", "estimator", "file"))
 def grades_by_edges(case, random):
     case.config["grades"] = {"edges": [0.3, 0.55, 0.8]}

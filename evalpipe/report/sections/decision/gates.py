@@ -24,14 +24,17 @@ from evalpipe.report.view import (
 from evalpipe.results.judgement import GateResult
 
 
-def _gate_scope(view: View, gate: GateResult, who: str = "") -> str:
-    """Which model, class and level a gate's record is about, as far as that needs saying."""
+def _gate_scope(view: View, gate: GateResult, who: str | None = "") -> str:
+    """Which model, class and level a gate's record is about, as far as that needs saying.
+
+    `who` replaces the model's name, and None leaves it out.
+    """
     usual = (None, view.threshold and view.threshold.name)
     named = len(view.models) > 1 or gate.resampling != view.headline.resampling
     scope = [
         f"by {gate.slice}" if gate.slice and not gate.level else None,
         f"for {who or view.label(gate)}"
-        if named and not (gate.column or gate.metric == "volume")
+        if named and who is not None and not (gate.column or gate.metric == "volume")
         else None,
         f"of {gate.column}" if gate.column else None,
         "on the latest rows" if gate.rows else None,
@@ -75,18 +78,19 @@ def shortfall(view: View, records: Sequence[GateResult]) -> str:
     return joined(f"Required: {requirement(view, gate)}. {found}{rest}.", why)
 
 
-def met(view: View, records: Sequence[GateResult]) -> str:
-    """A gate that passed, and for whom: it may not be the model named above it."""
+def met(view: View, records: Sequence[GateResult], subject: str) -> str:
+    """A gate that passed, and for whom, if that is not the `subject` of the banner."""
     first = records[0]
     several = len({record.class_ for record in records}) > 1
     whole = first.model_copy(update={"level": None, "class_": None if several else first.class_})
     if len({record.column for record in records}) > 1:
         whole = whole.model_copy(update={"column": "each feature"})
-    who = listed(list(dict.fromkeys(map(view.label, records))), 3)
+    judged = {record.who for record in records}
+    who = listed([view.label(each) for each in view.candidates if each.who in judged], 3)
     return joined(
         requirement(view, first),
         "by class" if several else "",
-        _gate_scope(view, whole, who),
+        _gate_scope(view, whole, None if who == subject else who),
         "(on the estimate alone)" if first.judge == "estimate" else "",
     )
 

@@ -23,6 +23,7 @@ from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import on_primary
 
 _MOST_MODELS = 20
+_LONGEST_OPINION = 660  # characters; more goes on the next page
 # Tried in order until the page fits: the findings given in full, whether the lines take their
 # brief wording, and the scale of the print in percent, for which the style sheet has a class.
 _LAYOUTS = (
@@ -181,34 +182,33 @@ def _tile(view: View, estimate: Estimate) -> Tile:
 def _blocks(view: View, page: Overview) -> Iterator[PrintedText]:
     """All that the page prints. A gap also stands for a part whose height is fixed."""
     document = view.document
-    yield PrintedText(document.title, 28, gap=26)
+    yield PrintedText(document.title, 26, gap=26)
     yield PrintedText(document.description or "", 12.5)
-    yield PrintedText(page.lead, 16.5, gap=8)
+    yield PrintedText(page.lead, 15.5, gap=10)
     yield PrintedText(page.after_lead, 12.5, gap=6)
     yield PrintedText(view.label(view.headline) + page.subject, 12.5, gap=6)
     if verdict := page.banner:
-        yield PrintedText(joined(verdict.subject, verdict.reason), 12.5, indent=150, gap=50)
+        yield PrintedText(joined(verdict.subject, verdict.reason), 12.5, indent=150, gap=42)
     yield PrintedText(
-        joined("Positive class:", view.positive, page.class_layout, page.prices), 12.5, gap=16
+        joined("Positive class:", view.positive, page.class_layout, page.prices), 12.5, gap=8
     )
-    yield PrintedText("Tiles" if page.tiles else "", 12.5, gap=100)
+    yield PrintedText("Tiles" if page.tiles else "", 12.5, gap=85)
     if table := page.models:
         heads = " ".join(each if isinstance(each, str) else each.text for each in table.columns)
         yield PrintedText(heads, 11, indent=350, gap=12)
         yield PrintedText(table.caption, 10, gap=6)
-        indent = min(500, 100 * (len(table.columns) - 1))
+        indent = min(500, 90 * (len(table.columns) - 1))
         for name in (row[0] for row in table.rows if isinstance(row[0], Cell)):
             is_stacked = table.layout in ("wide", "dense")
             yield PrintedText(
                 joined(name.text, name.detail), 11, indent, gap=19 if is_stacked else 6
             )
     yield PrintedText(page.errors, 16, gap=14)
-    yield PrintedText(
-        "Opinion" if getattr(document, "commentary", {}).get("summary") else "", 14, gap=160
-    )
+    opinion = document.commentary.get("summary", "")[:_LONGEST_OPINION]
+    yield PrintedText(opinion, 14, indent=15, gap=45)
     yield from (PrintedText(each.text, 11, indent=85) for each in page.lines)
     yield PrintedText(
-        joined(page.caveats, document.run.id), 10, gap=115
+        joined(page.caveats, document.run.id), 10, gap=105
     )  # the digest and the signature
 
 

@@ -110,7 +110,7 @@ def fairness_sentence(view: View, model: str, is_brief: bool = False) -> str:
         f"Under {view.label(who)}, groups differ: {'; '.join(_disparity(view, x) for x in told)}."
     )
     if is_brief:
-        return text if told else ""
+        return text if told else f"Under {view.label(who)}, no group differs significantly."
     also = [each.slice for each in largest if each not in told]
     outcomes = {name: {each.outcome for each in own} for name, own in columns.items()}
     close = [name for name, seen in outcomes.items() if seen == {"close"}]
