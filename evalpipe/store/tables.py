@@ -13,7 +13,7 @@ from evalpipe.results.record import Record
 from evalpipe.store.atomic import replacing
 
 # What a spreadsheet would run as a formula. A number, such as -1, is left alone.
-_FORMULA = r"^\s*(?:[=@]|[-+][^\d.]|[-+][\d.]+[^\d.\s])|^[\t\r]"
+_FORMULA = r"^\s*(?:[=@]|[-+][^\d.]|[-+][\d.]+\s*[^\d.\s])|^[\t\r]"
 
 
 def write_table(table: pl.LazyFrame, path: Path, for_excel: bool = False) -> None:

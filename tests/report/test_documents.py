@@ -192,7 +192,7 @@ def test_a_document_stays_beside_the_page_of_its_own_run(monkeypatch):
 
 
 def test_figures_are_files_with_numbers_as_numbers_and_text_as_text():
-    rows = ROWS.with_columns(team=np.array(["=1+1", "@sum", "-x", "Zürich"] * 50))
+    rows = ROWS.with_columns(team=np.array(["=1+1", "@sum", "-1 +x", "Zürich"] * 50))
     small(["errors", "metrics", "slices"], rows, ["team"]).save()
     assert command("render", "reports/report.json", "--figures", "out") == 0
 
@@ -211,5 +211,5 @@ def test_figures_are_files_with_numbers_as_numbers_and_text_as_text():
     value, low, high = map(float, list(recall.values())[-3:])
     assert low < value == pytest.approx(flagged.mean(), abs=0.005) and value < high
     cells = {cell for x in listed if x[-4:] == ".csv" for row in read(x) for cell in row.values()}
-    assert {"'=1+1", "'@sum", "'-x", "Zürich"} <= cells
+    assert {"'=1+1", "'@sum", "'-1 +x", "Zürich"} <= cells
     assert [x for x in cells if re.match(r"[=@+]|-(?![\d.]+$)", x)] == []
