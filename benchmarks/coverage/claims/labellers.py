@@ -1,7 +1,8 @@
 """Figures from a judge's labels and a few of people's, and the agreement of raters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import count
 
 import numpy as np
 import polars as pl
@@ -10,12 +11,16 @@ from scipy.special import expit
 from benchmarks.coverage.claims.study import Event, Outcomes, Study
 from benchmarks.coverage.real import CENSUS
 from benchmarks.coverage.running import measured, raises
+from evalpipe import pipeline
+from evalpipe.config.loading import load_config
+from evalpipe.measure.estimate.differences import compare
+from evalpipe.measure.estimate.measure import Measures
+from evalpipe.results.figures import Comparison
 
 Rows = dict[str, np.ndarray]
-Judge = Callable[[np.random.Generator, Rows], np.ndarray]
 
 RELEVANCE = CENSUS.with_name("relevance_judges.csv")
-_POOL = 10_000
+_POOL, _AT_ONCE = 5_000, 50
 _MODELS = {"m": {"predictions": "m"}, "rival": {"predictions": "rival"}}
 _SETTINGS = {"models": _MODELS, "intervals": {"replicates": 400}}
 _CLAIM = "With a judge"
@@ -54,44 +59,55 @@ def _figures(y: np.ndarray, answers: np.ndarray) -> dict[str, float]:
     return found | {"precision": right[1] / given[1], "recall": right[1] / actual[1], "f1": f1[1]}
 
 
-def _outcomes(rows: Rows, is_labelled: np.ndarray, worth: float = 0, **dataset: str) -> Outcomes:
-    """The truth is the pool's own figure. `worth` is what one label must count for, if anything."""
-    classes = list(map(str, range(max(rows["y"].max() + 1, 2))))
-    columns = rows | {"y": pl.Series(rows["y"]).set(pl.Series(~is_labelled), None)}
-    keys = {"proxy": "judge", "classes": classes, **dataset}
-    document = measured(columns, ["comparisons", "labellers"], dataset=keys, **_SETTINGS)
-    truth, rival = _figures(rows["y"], rows["m"]), _figures(rows["y"], rows["rival"])
-    own = [x for x in document.estimates if x.model == "m" and not x.class_ and x.metric in truth]
-    for each in (x for x in own if x.interval):
-        what = "accuracy is covered" if each.metric == "accuracy" else "another metric is covered"
-        yield Event(_CLAIM, what, least=0.93), each.low <= truth[each.metric] <= each.high
-    for each in (x for x in document.comparisons if not x.class_ and x.metric in truth):
-        if each.low is not None:
-            is_inside = each.low <= rival[each.metric] - truth[each.metric] <= each.high
-            yield Event(_CLAIM, "a difference is covered", least=0.93), is_inside
-    found = {each.metric: each for each in own}
+def _measured(pools: Sequence[Rows], **dataset: object) -> tuple[Measures, list[Comparison]]:
+    """Each pool is one level of a slice, so that one run of the engine measures them all."""
+    table = pl.concat(
+        pl.DataFrame(rows).with_columns(pool=pl.lit(f"p{at:02}")) for at, rows in enumerate(pools)
+    ).with_columns(y=pl.when("is_labelled").then("y"))
+    classes = list(map(str, range(max(pools[0]["y"].max() + 1, 2))))
+    keys = {"target": "y", "classes": classes, **dataset}
+    loaded = load_config({"dataset": keys, "slices": ["pool"], **_SETTINGS})
+    run = pipeline.run_up_to("statistics", loaded, pipeline.Options(jobs=1, frame=table))[0]
+    measurer = run.measurer(run.design.scope("slice"))
+    own, rival = measurer.measures(0), measurer.measures(1)
+    return own, list(compare(measurer, (1, 0), rival, own, run.forms, None))
+
+
+def _outcomes(draw: Callable[[], Rows], worth: float = 0, **dataset: str) -> Outcomes:
+    """The truth is each pool's own figure. `worth` is what one label must count for, if given."""
+    pools = [draw() for _ in range(_AT_ONCE)]
+    measures, differences = _measured(pools, proxy="judge", **dataset)
+    truths, rivals = ([_figures(x["y"], x[model]) for x in pools] for model in _MODELS)
+    found = {form.metric.id: each for (form, _), each in measures.items() if not form.named}
+    for metric in truths[0]:
+        what = "accuracy is covered" if metric == "accuracy" else "another metric is covered"
+        for truth, low, high in zip(truths, *map(np.ravel, found[metric].ends()), strict=True):
+            if np.isfinite(low):
+                yield Event(_CLAIM, what, least=0.93), low <= truth[metric] <= high
+    for each in differences:
+        if each.low is not None and not each.class_ and each.metric in truths[0]:
+            gap = rivals[at := int(each.level[1:])][each.metric] - truths[at][each.metric]
+            yield Event(_CLAIM, "a difference is covered", least=0.93), each.low <= gap <= each.high
     if worth > 1:
-        share, labels = truth["accuracy"], is_labelled.sum()
-        of_random = share * (1 - share) / labels * (1 - is_labelled.mean())
         what = "accuracy has this share of the squared error of human labels alone"
-        yield (
-            Event(_CLAIM, what, most=1 / worth),
-            (found["accuracy"].value - share) ** 2 / of_random,
-        )
+        for rows, truth, value in zip(pools, truths, found["accuracy"].value[:, 0], strict=True):
+            share, known = truth["accuracy"], rows["is_labelled"]
+            of_random = share * (1 - share) / known.sum() * (1 - known.mean())
+            yield Event(_CLAIM, what, most=1 / worth), (value - share) ** 2 / of_random
     elif worth:
-        widths = [
-            (found[x.metric].high - found[x.metric].low) / (x.human_high - x.human_low)
-            for x in document.proxy_estimates
-            if x.model == "m" and not x.class_ and x.metric in found
-        ]
-        known = {name: values[is_labelled] for name, values in rows.items()}
-        alone = measured(known, ["comparisons"], dataset={"classes": classes}, **_SETTINGS)
-        widths += [
-            (ours.high - ours.low) / (theirs.high - theirs.low)
-            for ours, theirs in zip(document.comparisons, alone.comparisons, strict=True)
-            if theirs.low is not None
-        ]
-        yield Event(_CLAIM, "some interval is over 5% wider", most=0), max(widths) > 1.05
+        yield from _widening(pools, measures, differences)
+
+
+def _widening(pools: Sequence[Rows], measures: Measures, differences: list[Comparison]) -> Outcomes:
+    """Every figure and difference, against a run that has no judge."""
+    alone, their_differences = _measured(pools)
+    event = Event(_CLAIM, "that is useless, an interval is over 5% wider", most=0)
+    for key, measure in measures.items():
+        ratios = np.subtract(*measure.ends()) / np.subtract(*alone[key].ends())
+        yield from ((event, ratio > 1.05) for ratio in ratios[np.isfinite(ratios)])
+    widths = {x.key: x.high - x.low for x in their_differences if x.low is not None}
+    for each in (x for x in differences if x.key in widths):
+        yield event, each.high - each.low > 1.05 * widths[each.key]
 
 
 def _pool(random: np.random.Generator, kind: str, shares: tuple[float, ...], right: float) -> Rows:
@@ -113,27 +129,36 @@ def _simulated(
     shares: tuple[float, ...] = (0.6, 0.4),
     right: float = 0.75,
 ) -> Outcomes:
-    rows = _pool(random, kind, shares, right)
-    yield from _outcomes(rows, _at_random(random, _POOL, labels), worth)
+    def draw() -> Rows:
+        known = _at_random(random, _POOL, labels)
+        return _pool(random, kind, shares, right) | {"is_labelled": known}
+
+    yield from _outcomes(draw, worth)
 
 
 def _picked(random: np.random.Generator) -> Outcomes:
     """Flagged rows are eight times as likely to be labelled."""
-    rows = _pool(random, "flattering", (0.9, 0.1), 0.9)
-    inclusion = np.where(rows["m"] == 1, 0.16, 0.02)
-    is_labelled = random.random(_POOL) < inclusion
-    yield from _outcomes(rows | {"p": inclusion}, is_labelled, inclusion="p")
+
+    def draw() -> Rows:
+        rows = _pool(random, "flattering", (0.9, 0.1), 0.9)
+        inclusion = np.where(rows["m"] == 1, 0.32, 0.04)
+        return rows | {"p": inclusion, "is_labelled": random.random(_POOL) < inclusion}
+
+    yield from _outcomes(draw, inclusion="p")
 
 
 def _grouped(random: np.random.Generator) -> Outcomes:
-    """Forty whole groups of ten are labelled. The model and the judge both err group by group."""
-    group, y = np.arange(_POOL) // 10, (random.random(_POOL) < 0.4) * 1
+    """Forty whole groups of ten are labelled. The models and the judge all err group by group."""
+    group, firsts = np.arange(_POOL) // 10, count(0, _POOL)
 
-    def erring(log_odds: float) -> np.ndarray:
-        return y ^ (random.random(_POOL) < expit(random.normal(log_odds, 1.2, _POOL)[group]))
+    def draw() -> Rows:
+        rows = {"y": (y := (random.random(_POOL) < 0.4) * 1), "g": group + next(firsts)}
+        for name, log_odds in {"m": -1.4, "rival": -1.4, "judge": -3.5}.items():
+            chance = expit(random.normal(log_odds, 1.2, _POOL)[group])
+            rows[name] = y ^ (random.random(_POOL) < chance)
+        return rows | {"is_labelled": _at_random(random, _POOL // 10, 40)[group]}
 
-    rows = {"y": y, "m": erring(-1.4), "rival": erring(-1.4), "judge": erring(-3.5), "g": group}
-    yield from _outcomes(rows, _at_random(random, _POOL // 10, 40)[group], group="g")
+    yield from _outcomes(draw, group="g")
 
 
 @cache
@@ -145,13 +170,13 @@ def _relevance() -> Rows:
 
 def _real(random: np.random.Generator, labels: int) -> Outcomes:
     rows = _relevance()
-    yield from _outcomes(rows, _at_random(random, len(rows["y"]), labels))
+    yield from _outcomes(lambda: rows | {"is_labelled": _at_random(random, len(rows["y"]), labels)})
 
 
 def _audit(random: np.random.Generator, tilt: float) -> Outcomes:
     """Rows on which the judge and the model differ are `tilt` times as likely to be labelled."""
     rows = _pool(random, "good", (0.6, 0.4), 0.75)
-    is_labelled = random.random(_POOL) < 0.03 * np.where(rows["m"] == rows["judge"], 1, tilt)
+    is_labelled = random.random(_POOL) < 0.06 * np.where(rows["m"] == rows["judge"], 1, tilt)
     columns = rows | {"y": pl.Series(rows["y"]).set(pl.Series(~is_labelled), None)}
     document = measured(columns, ["selective labels"], dataset={"proxy": "judge"}, **_SETTINGS)
     bounds = {"least": 0.9} if tilt > 1 else {"most": 0.02}
@@ -196,20 +221,20 @@ def _raters(
 
 _FIVE = (0.4, 0.3, 0.15, 0.1, 0.05)
 STUDIES = [
-    Study("a judge right on 95%, 500 labels", _simulated, ("good", 500, 2.5), 0.2),
-    Study("a judge right on 95%, 50 labels", _simulated, ("good", 50), 0.2),
-    Study("a judge that flatters the model", _simulated, ("flattering", 300), 0.2, quick=12),
-    Study("a judge that flags too much", _simulated, ("lenient", 300), 0.2),
-    Study("a useless judge", _simulated, ("useless", 200, 1), 0.2, quick=6),
-    Study("a nearly perfect judge, 100 labels", _simulated, ("nearly perfect", 100), 0.3),
-    Study("a judge, 3% positive", _simulated, ("good", 1000, 0, (0.97, 0.03), 0.95), 0.2),
-    Study("a judge, five classes", _simulated, ("good", 300, 0, _FIVE), 0.2),
-    Study("a judge, picked rows", _picked, (), 0.2),
-    Study("a judge, 40 groups", _grouped, (), 0.2),
-    Study("a judge of relevance, 400 labels", _real, (400,), 0.2, table=RELEVANCE),
+    Study("a judge right on 95%, 500 labels", _simulated, ("good", 500, 2.5), 0.01),
+    Study("a judge right on 95%, 50 labels", _simulated, ("good", 50), 0.01),
+    Study("a judge that flatters the model", _simulated, ("flattering", 300), 0.01, quick=1),
+    Study("a judge that flags too much", _simulated, ("lenient", 300), 0.01),
+    Study("a useless judge", _simulated, ("useless", 200, 1), 0.01, quick=1),
+    Study("a nearly perfect judge, 100 labels", _simulated, ("nearly perfect", 100), 0.01),
+    Study("a judge, 3% positive", _simulated, ("good", 1000, 0, (0.97, 0.03), 0.95), 0.01),
+    Study("a judge, five classes", _simulated, ("good", 300, 0, _FIVE), 0.01),
+    Study("a judge, picked rows", _picked, (), 0.01),
+    Study("a judge, 40 groups", _grouped, (), 0.01),
+    Study("a judge of relevance, 400 labels", _real, (400,), 0.01, table=RELEVANCE),
     Study("a judge, random labels", _audit, (1,), 0.1),
     Study("a judge, disputed rows twice as often", _audit, (2,), 0.03),
-    Study("3 raters, 40 rows", _raters, (40, 2, 0.9), 0.3, quick=12),
-    Study("3 raters who seldom differ, 60 rows", _raters, (60, 2, 0.99), 0.3),
-    Study("3 raters, 4 grades, 200 rows", _raters, (200, 4, 0.7, True), 0.3),
+    Study("3 raters, 40 rows", _raters, (40, 2, 0.9), 0.2, quick=12),
+    Study("3 raters who seldom differ, 60 rows", _raters, (60, 2, 0.99), 0.2),
+    Study("3 raters, 4 grades, 200 rows", _raters, (200, 4, 0.7, True), 0.2),
 ]
