@@ -20,7 +20,7 @@ from evalpipe.results.figures import Comparison
 Rows = dict[str, np.ndarray]
 
 RELEVANCE = CENSUS.with_name("relevance_judges.csv")
-_POOL, _AT_ONCE = 5_000, 50
+_POOL, _AT_ONCE = 20_000, 50
 _MODELS = {"m": {"predictions": "m"}, "rival": {"predictions": "rival"}}
 _SETTINGS = {"models": _MODELS, "intervals": {"replicates": 400}}
 _CLAIM = "With a judge"
@@ -43,6 +43,8 @@ def _judge(random: np.random.Generator, rows: Rows, kind: str) -> np.ndarray:
             return np.where(draw < 0.5, rows["m"], y)
         case "lenient":  # it calls a third of the negatives positive
             return np.where(draw < 1 / 3, 1, y)
+        case "slightly flattering":
+            return np.where(draw < 0.18, rows["m"], y)
         case "nearly perfect":  # its rare errors all favour the model
             return np.where(draw < 0.08, rows["m"], y)
     raise ValueError(kind)
@@ -141,7 +143,7 @@ def _picked(random: np.random.Generator) -> Outcomes:
 
     def draw() -> Rows:
         rows = _pool(random, "flattering", (0.9, 0.1), 0.9)
-        inclusion = np.where(rows["m"] == 1, 0.32, 0.04)
+        inclusion = np.where(rows["m"] == 1, 0.08, 0.01)
         return rows | {"p": inclusion, "is_labelled": random.random(_POOL) < inclusion}
 
     yield from _outcomes(draw, inclusion="p")
@@ -176,7 +178,7 @@ def _real(random: np.random.Generator, labels: int) -> Outcomes:
 def _audit(random: np.random.Generator, tilt: float) -> Outcomes:
     """Rows on which the judge and the model differ are `tilt` times as likely to be labelled."""
     rows = _pool(random, "good", (0.6, 0.4), 0.75)
-    is_labelled = random.random(_POOL) < 0.06 * np.where(rows["m"] == rows["judge"], 1, tilt)
+    is_labelled = random.random(_POOL) < 0.015 * np.where(rows["m"] == rows["judge"], 1, tilt)
     columns = rows | {"y": pl.Series(rows["y"]).set(pl.Series(~is_labelled), None)}
     document = measured(columns, ["selective labels"], dataset={"proxy": "judge"}, **_SETTINGS)
     bounds = {"least": 0.9} if tilt > 1 else {"most": 0.02}
@@ -225,10 +227,12 @@ STUDIES = [
     Study("a judge right on 95%, 50 labels", _simulated, ("good", 50), 0.01),
     Study("a judge that flatters the model", _simulated, ("flattering", 300), 0.01, quick=1),
     Study("a judge that flags too much", _simulated, ("lenient", 300), 0.01),
-    Study("a useless judge", _simulated, ("useless", 200, 1), 0.01, quick=1),
+    Study("a useless judge", _simulated, ("useless", 200, 1), 0.01),
     Study("a nearly perfect judge, 100 labels", _simulated, ("nearly perfect", 100), 0.01),
+    Study("a judge wrong on 4%, 100 labels", _simulated, ("slightly flattering", 100), 0.01),
     Study("a judge, 3% positive", _simulated, ("good", 1000, 0, (0.97, 0.03), 0.95), 0.01),
     Study("a judge, five classes", _simulated, ("good", 300, 0, _FIVE), 0.01),
+    Study("a judge, ten classes", _simulated, ("flattering", 200, 0, (0.1,) * 10), 0.01),
     Study("a judge, picked rows", _picked, (), 0.01),
     Study("a judge, 40 groups", _grouped, (), 0.01),
     Study("a judge of relevance, 400 labels", _real, (400,), 0.01, table=RELEVANCE),

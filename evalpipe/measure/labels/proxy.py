@@ -14,7 +14,6 @@ from evalpipe.measure.estimate.measure import Measure, Proxied
 from evalpipe.measure.labels.influence import Moments
 from evalpipe.metrics.arrays import Floats, divide
 
-# Both were set by simulation.
 _LEAST_EVIDENCE = 2.5  # standard errors by which the judge's labels must go with people's
 _UNSEEN_ERRORS = 3.0  # rows on which the judge errs, and which the sample happened to miss
 

@@ -105,9 +105,10 @@ def _proxied(view: View) -> dict[str, ProxyEstimate]:
 
 def _judge_sentence(view: View) -> str:
     data, (agrees,) = view.document.dataset, _records(view, "proxy_accuracy")
+    pool = f", out of {data.pool:,}" if data.pool else ""
     said = (
-        f"The judge “{data.proxy}” agrees with people on {_percent(agrees)} of "
-        f"{numbers.counted(data.rows, 'labelled row')}."
+        f"The judge “{data.proxy}” agrees with people on {_percent(agrees)} of the "
+        f"{numbers.counted(data.rows, 'row')} that they labelled{pool}."
     )
     for id, each in _proxied(view).items():
         if each.judge is not None and view.catalogue[id].needs_threshold:
@@ -132,13 +133,11 @@ def _three_ways(view: View, each: ProxyEstimate) -> Row:
 
 def judge(view: View) -> Section | None:
     """The judge's agreement with people, and each figure with it, without it and by it alone."""
-    data = view.document.dataset
     if not _records(view, "proxy_accuracy"):
         return None
     caption = view.caption(
         f"Figures of {view.label(view.headline)}",
-        f"People labelled {data.rows:,} of {data.pool or data.rows:,} rows. “Worth” is how many "
-        "times as many human labels would be as precise as these are with the judge.",
+        "A worth of 2 means that the judge did as much as doubling the human labels would.",
     )
     columns = ["Metric", "Reported", "People alone", "Trusting the judge", "Worth"]
     figures = [_three_ways(view, each) for each in _proxied(view).values()]
