@@ -371,6 +371,9 @@ def _slices(config: Config, metrics: Catalogue) -> Problems:
         if each.pool and each.bins not in (None, "none"):
             message = "Ranges of a number are no sample of places. Remove `bins`, or this."
             yield Problem(message, (*at, "pool"))
+        if each.where and (each.columns[1:] or each.bins or each.pool):
+            message = "A condition makes one column of two levels: give one name, no bins, no pool."
+            yield Problem(message, (*at, "where"))
         for name in each.metrics or ():
             yield from unknown_metric(name, metrics, (*at, "metrics"))
     for index, group in enumerate(config.fairness):
@@ -378,7 +381,7 @@ def _slices(config: Config, metrics: Catalogue) -> Problems:
             message = "Only `slices` are pooled. List the column there too, and move this key."
             yield Problem(message, ("fairness", index, "pool"))
         for same in (each for each in config.slices if each.name == group.name):
-            for key in given_keys(group, ("bins", "order", "metrics")):
+            for key in given_keys(group, ("bins", "order", "metrics", "where")):
                 if getattr(group, key) != getattr(same, key):
                     message = "This column is in `slices` too. Give this key there, or remove that."
                     yield Problem(message, ("fairness", index, key))

@@ -25,6 +25,7 @@ Bins = Annotated[
 BinsOrNone = Annotated[
     Annotated[Literal["none"], THEN] | Annotated[Bins, ELSE], when(lambda value: value == "none")
 ]
+_WHERE = "A SQL condition. `column` then names a new column, with the levels inside and outside."
 _POOL = "The levels are a sample of places, such as sites: predict the figures at a new one."
 
 
@@ -32,6 +33,7 @@ class Levels(KeyGroup):
     bins: BinsOrNone | None = doc("A number of quantiles, left-closed edges, or none.")
     order: list[Text] | None = doc("The levels, in the order to show them.", min_length=1)
     metrics: list[MetricId] | None = doc("The metrics that its table shows.", min_length=1)
+    where: str | None = doc(_WHERE, min_length=1)
 
 
 class Slice(Levels):

@@ -112,6 +112,12 @@ class RowSet:
         return self.reads_labels and not self.is_monitored
 
     @property
+    def derived(self) -> dict[str, tuple[str, KeyPath]]:
+        """The slices' columns that a condition makes, each with that condition and its key."""
+        own = self.divisions.items()
+        return {each.name: (each.where, (*at, "where")) for at, each in own if each.where}
+
+    @property
     def described(self) -> list[str]:
         """The columns whose values the table of characteristics counts, if these rows have them."""
         if self.sample and self.is_monitored:

@@ -52,8 +52,8 @@ _OUTLINE: dict[str, list[Callable[[View], Section | None]]] = {
     "Where does it fail?": [
         places.pooled,
         slices.slices,
-        groups.fairness,
         diagnosis.segments,
+        groups.fairness,
         diagnosis.importance,
         diagnosis.labels,
         diagnosis.examples,

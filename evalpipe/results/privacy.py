@@ -3,6 +3,7 @@
 FEWEST_ROWS_SHOWN = 5
 _SMALL_TABLE = 100  # under this, as in a worked example, hardly a level would be left
 
+WITHHELD = "(withheld)"  # in place of a value that may not be quoted
 WHY_WITHHELD = f"a level of fewer than {FEWEST_ROWS_SHOWN} rows shows only its size"
 
 

@@ -79,7 +79,7 @@ class Segment(Record):
     """Rows that do worse than their scores admit, measured on rows that did not find them."""
 
     model: str
-    where: str
+    where: str  # as a slice takes it, which is among the rows that meet `dataset.where`
     words: str
     rows: int  # of all the evaluated rows; an estimate if they were sampled
     n: int  # those that it was measured on
@@ -92,20 +92,23 @@ class Segment(Record):
     p_adjusted: float
     has_scores: bool = True  # without any, rows that are merely hard cannot be told apart
 
+    def event(self, positive: str | None) -> str:
+        """What is counted. It completes "the rows that …"."""
+        return "get a wrong answer" if self.metric == "error_rate" else f"are “{positive}”"
+
     def in_a_sentence(self, positive: str | None) -> str:
         """Where the model fails, and by how much."""
         digits = int(min(self.value, self.expected) < 0.05)
         seen, usual = (numbers.percent(x, digits) for x in (self.value, self.expected))
-        what = "wrong" if self.metric == "error_rate" else f"“{positive}”"
         if not self.has_scores:
             return (
                 f"Where {self.words}, {self.model} is wrong on {seen} of rows, against {usual} of "
-                "all "
-                "rows given the same answers. It gives no scores, so these may just be hard rows."
+                "all rows that got the same answers. It gives no scores, so these may just be hard "
+                "rows."
             )
         return (
-            f"{self.model} fails where {self.words}: {seen} of those rows are {what}, against "
-            f"{usual} of all rows with like scores."
+            f"{self.model} misjudges the rows where {self.words}: {seen} of them "
+            f"{self.event(positive)}, though their scores suggest {usual}."
         )
 
 

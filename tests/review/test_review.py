@@ -39,14 +39,16 @@ def rows():
 
 
 @pytest.mark.parametrize("streaming", [False, True])
-def test_a_segment_pastes_into_where(rows, streaming):
+def test_a_segment_pastes_into_a_slice(rows, streaming):
     rows = rows.rename({'c "q"': "c"})
     listed = {"features": ["a", "b", "c", "the shop", "sex"]}
     (found,) = run(rows, listed, diagnose=["segments"], streaming=streaming).segments.to_dicts()
     assert "the shop is “o'hare”" in found["words"]
-    inside = run(rows, {"where": found["where"]})
-    assert len(inside.predictions) == found["rows"]
-    assert found["low"] - 0.05 < inside.value("error_rate") < found["high"] + 0.05
+    sliced = run(rows, slices=[{"column": "it", "where": found["where"]}], streaming=streaming)
+    (sizes,) = sliced.slices.to_dicts()
+    assert sizes["rows"][sizes["levels"].index("inside")] == found["rows"]
+    wrong = 1 - sliced.value("accuracy", slice="it", level="inside")
+    assert found["low"] - 0.05 < wrong < found["high"] + 0.05
     assert found["value"] > 2 * found["elsewhere"]
 
 

@@ -10,9 +10,9 @@ import polars as pl
 
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
 from evalpipe.data.prepare.usable import is_plain
+from evalpipe.results.privacy import WITHHELD
 
 FEWEST_ROWS = 20
-WITHHELD = "(withheld)"
 _STEPS = (0.05, *np.arange(1, 10) / 10, 0.95)
 _MOST_LEVELS, _FEW_NUMBERS = 20, 12
 

@@ -10,7 +10,6 @@ import polars as pl
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.diagnosis.conditions import (
     FEWEST_ROWS,
-    WITHHELD,
     Condition,
     comparable,
     conditions_on,
@@ -29,10 +28,11 @@ from evalpipe.metrics.arrays import Floats, Mask, isotonic_fit
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Records
 from evalpipe.results.judgement import Finding
+from evalpipe.results.privacy import WITHHELD
 from evalpipe.results.reviews import Examined, Segment
 
 WEAK_SEGMENT = Code(
-    "weak-segment", "rows on which a model is wrong more often than its scores admit"
+    "weak-segment", "rows on which a model is wrong more often than its scores suggest"
 )
 _SMALLEST_RATIO, _SMALLEST_EXCESS = 1.3, 0.01
 _ENOUGH_ROWS = 200
@@ -215,8 +215,8 @@ def _finding(evaluation: Evaluation, who: Candidate, segments: list[Segment]) ->
         who,
         severity="warning" if segments[0].has_scores else "info",
         message=segments[0].in_a_sentence(evaluation.task.positive) + count,
-        advice="Look at these rows for a broken feed, wrong labels or a pattern that the model "
-        f"lacks. Consider keeping them from it.{cure}",
+        advice=f"Check these rows for faulty data, wrong labels or a pattern that {who.model} has "
+        f"not learnt. Until that is fixed, have a person or a rule decide them.{cure}",
     )
 
 

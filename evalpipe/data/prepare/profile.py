@@ -223,7 +223,7 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
     )
     for name in (LABEL, *([IS_TEST] if roles.split else [])):
         profile.values[name] = Values.of(judged[name])
-    for name in map(slice_column, roles.slices):
+    for name in map(slice_column, [*roles.slices, *roles.derived]):
         profile.values[name] = Values.of(described(reader, rows)[name])
     profile.values |= {name: Answers.of(frame[name]) for name in roles.labellers}
     if roles.inclusion:

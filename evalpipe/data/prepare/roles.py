@@ -8,7 +8,7 @@ from functools import cached_property
 from evalpipe.config.schema import Rule
 from evalpipe.data.parsing.nested import length_of, parse_path
 from evalpipe.data.parsing.spelling import MISSING
-from evalpipe.data.prepare.selection import condition_columns
+from evalpipe.data.prepare.selection import blaming, condition_columns
 from evalpipe.data.readers.columns import resolve
 from evalpipe.data.readers.pieces import is_unnamed, matching
 from evalpipe.data.readers.sources import Sources
@@ -44,7 +44,8 @@ class ColumnRoles:
     measures: list[str]
     lists: dict[str, int]  # columns of score lists, and how long each list must be
     slices: list[str]
-    condition: list[str]
+    derived: dict[str, tuple[str, KeyPath]]  # further columns of slices, made by these conditions
+    condition: list[str]  # those that any condition reads
     features: list[str]
     listed_features: bool
     trains: bool
@@ -144,7 +145,11 @@ def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
         if label in rows.models_in_table:
             yield name, ("models", label, "measures", measure)
     for place, division in rows.divisions.items():
-        yield from ((name, place) for name in division.columns)
+        yield from ((name, place) for name in division.columns if name not in rows.derived)
+    for where, key in rows.derived.values():
+        with blaming(key):
+            columns = condition_columns(where)
+        yield from ((name, key) for name in columns)
     if (keeps := rows.is_reported or rows.is_picked_from) or rows.runs_a_model:
         for key in ("features", "exclude", "keep") if keeps else ("features", "exclude"):
             for position, name in enumerate(getattr(keys, key) or []):
@@ -229,8 +234,11 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         measures=_outputs(rows, "measures"),
         lists=lists,
         declared=_declared(rows, target),
-        slices=list(dict.fromkeys(x for each in rows.divisions.values() for x in each.columns)),
-        condition=condition_columns(keys.where),
+        slices=[*{x: None for x, at in mentions(rows) if at in rows.divisions}],
+        derived=rows.derived,
+        condition=[
+            *{x: None for x, at in mentions(rows) if at[-1] == "where" and at[0] != "models"}
+        ],
         features=features,
         listed_features=keys.features is not None,
         trains=rows.trains,
@@ -354,7 +362,11 @@ def _find_all(
     rows: RowSet, sources: Sources, available: Sequence[str]
 ) -> tuple[dict[str, str], list[str]]:
     found: dict[str, str] = {}
-    problems = []
+    problems = [
+        Problem(f"The data has a column {name!r}. Give this condition's column another name.", at)
+        for name, (_, at) in rows.derived.items()
+        if matching(name, available)
+    ]
     for name, at in mentions(rows):
         matches, steps = resolve(name, available)
         if not matches and f"{name} [2]" in available:
@@ -390,7 +402,7 @@ def _not_found(name: str, at: KeyPath, sources: Sources, available: Sequence[str
     sentences += [table.hint for table in tables]
     if any(re.fullmatch(r"-?[\d.,]+", column) for column in available):
         sentences.append("If the file has no header, name its columns in read.columns.")
-    if at == ("dataset", "where"):
+    if at[-1] == "where":
         sentences.append("In SQL, text goes in single quotes and column names in double quotes.")
     # In a file with no header, the names that it suggests are the first row's values.
     return Problem(" ".join(filter(None, sentences)), at, shared=sentences[0])

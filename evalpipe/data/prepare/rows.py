@@ -23,7 +23,7 @@ from evalpipe.data.prepare.keys import hash_column, hashed
 from evalpipe.data.prepare.pool import with_inclusion
 from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.scope import OneLevel
-from evalpipe.data.prepare.selection import meets
+from evalpipe.data.prepare.selection import blaming, condition_columns, meets
 from evalpipe.data.prepare.usable import (
     TIED,
     amount_column,
@@ -49,10 +49,11 @@ from evalpipe.data.tables import (
     watched_column,
 )
 from evalpipe.data.windows import Span
-from evalpipe.errors import BadCell, InputError
+from evalpipe.errors import BadCell, InputError, KeyPath
 
 ROUNDING = 1e-3  # how far outside 0 to 1 a probability may lie
 _LABELS_REMEMBERED = 10
+_SIDES = ("outside", "inside")  # of a slice's condition
 TAGS = "__tags"  # a row's tags as a list, beside a LABEL that only says whether they are known
 
 
@@ -309,20 +310,26 @@ class RowReader:
         return wanted | {name: pl.Float64 for name in numeric if name not in coded}
 
     def _selected(self, frame: pl.DataFrame, excluded: Counter[str]) -> pl.DataFrame:
-        roles = self.roles
-        if self.where:
-            with self._located(frame):
-                columns = pl.DataFrame(
-                    typed(as_codes(frame[name], self.spelling(name)), self.spelling(name))
-                    for name in roles.condition
-                )
-            as_text = {
-                name: text(frame[name], self.spelling(name))
-                for name in roles.condition
-                if frame[name].dtype == pl.String and columns[name].dtype != pl.String
-            }
-            frame = _without(frame, ~meets(self.where, columns, as_text), excluded, "where")
-        return frame
+        if not self.where:
+            return frame
+        return _without(frame, ~self._meets(frame, self.where), excluded, "where")
+
+    def _meets(
+        self, frame: pl.DataFrame, where: str, key: KeyPath = ("dataset", "where")
+    ) -> pl.Series:
+        names = condition_columns(where)
+        with self._located(frame):
+            columns = pl.DataFrame(
+                typed(as_codes(frame[name], self.spelling(name)), self.spelling(name))
+                for name in names
+            )
+        as_text = {
+            name: text(frame[name], self.spelling(name))
+            for name in names
+            if frame[name].dtype == pl.String and columns[name].dtype != pl.String
+        }
+        with blaming(key):
+            return meets(where, columns, as_text)
 
     def _timed(
         self, frame: pl.DataFrame, excluded: Counter[str]
@@ -372,6 +379,9 @@ class RowReader:
         columns += [
             self._spelled(self._present(frame[n])).alias(slice_column(n)) for n in roles.slices
         ]
+        for name, condition in roles.derived.items():
+            sides = self._meets(frame, *condition).cast(pl.UInt8)
+            columns.append(pl.Series(slice_column(name), _SIDES).gather(sides))
         for file in self.files:
             items = frame[item_column(file.model)]
             columns += [items, *file.first_runs(items)]

@@ -31,6 +31,11 @@ def quantile_slice(case, random):
     case.append("slices", {"column": "x1", "bins": 3})
 
 
+@feature(0.12)
+def slice_by_condition(case, random):
+    case.append("slices", {"column": "segment", "where": "x1 > 0 AND colour <> 'red'"})
+
+
 @feature(0.25)
 def fairness(case, random):
     case.append("fairness", {"column": "sex", **pick(random, {}, {"reference": "female"})})

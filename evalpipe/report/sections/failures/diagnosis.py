@@ -1,15 +1,20 @@
 """Where a model fails, which features it relies on, and whether the labels are to blame."""
 
+import math
 from collections.abc import Sequence
+
+import yaml
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
+from evalpipe.report import weaknesses
 from evalpipe.report.charts.plots import Dot, DotPlot
 from evalpipe.report.parts import (
     Cell,
     Figure,
     Figures,
     Folded,
+    Listing,
     Paragraph,
     Part,
     Row,
@@ -26,7 +31,8 @@ from evalpipe.report.view import (
     number_cell,
 )
 from evalpipe.results.lookup import grouped
-from evalpipe.results.reviews import Importance
+from evalpipe.results.privacy import WITHHELD
+from evalpipe.results.reviews import Importance, Segment
 
 _MOST_DOTS = 10
 
@@ -49,6 +55,21 @@ def _on_rows(view: View, analysis: str) -> str:
     return f"a seeded sample of {rows:,} rows" if rows < view.rows else f"all {rows:,} rows"
 
 
+def _as_slices(found: Sequence[Segment]) -> list[Part]:
+    """YAML that gives every figure for each segment, with the model and the rows unchanged."""
+    conditions = dict.fromkeys(x.where for x in found if WITHHELD not in x.where)
+    slices = [{"column": f"segment {at}", "where": x} for at, x in enumerate(conditions, 1)]
+    if not slices:
+        return []
+    how = (
+        "Add this to the config. The run then trains and tests as before, and gives every figure "
+        "for the rows inside and outside each segment. Do not put the condition in dataset.where: "
+        "that would train the model on the segment alone."
+    )
+    text = yaml.safe_dump({"slices": slices}, allow_unicode=True, width=math.inf)
+    return [Folded("How to look into a segment", [Paragraph(how, aside=True), Listing(text)])]
+
+
 def segments(view: View) -> Section | None:
     """The segments in which a model does worse than its scores predict."""
     title, found = "Weak segments", view.document.segments
@@ -56,35 +77,36 @@ def segments(view: View) -> Section | None:
     if not searched:
         return not_made(view, "segments", title)
     method = (
-        f"{numbers.counted(searched[0].features, 'feature was', 'features were')} searched, one "
-        f"and two at a time, in half of {_on_rows(view, 'segments')}. What stood out was measured "
-        "on the other half."
+        "A segment is a set of rows, found by a search, on which a model does worse than its own "
+        f"scores suggest. The search tried {numbers.counted(searched[0].features, 'column')}, "
+        f"singly and in pairs, on half of {_on_rows(view, 'segments')}. What stood out was "
+        "measured on the other half. A small segment can be missed."
     )
-    if not found:
-        whose = f" for {listed([each.model for each in searched])}" if view.whose else ""
-        lead = f"No segment turns out significantly worse than its scores predict{whose}."
-        return Section(title, lead, [Paragraph(f"{method} A small one can be missed.", aside=True)])
-    rows: list[Row] = []
     by_model = grouped(found, lambda each: each.model)
+    none = ""
+    if spared := [each.model for each in searched if each.model not in by_model]:
+        # The slices may have named weak groups just above.
+        further = "further " if any(weaknesses.places(view, name) for name in spared) else ""
+        none = f"A search found no {further}weak spot for {listed(spared, conjunction='or')}."
+    if not found:
+        return Section(title, none, [Paragraph(method, aside=True)])
+    rows: list[Row] = []
     for model, own in by_model.items():
         rows += [[model]] if searched[1:] else []
         rows += [
             [
-                Cell(each.words, detail=view.name(each.metric)),
-                count_cell(each.rows),
+                Cell(each.words, detail=f"Share that {each.event(view.positive)}"),
+                *map(count_cell, (each.rows, each.n)),
                 interval_cell(each.value, each.low, each.high),
                 *map(number_cell, (each.expected, each.elsewhere)),
-                Cell(each.where, "code"),
             ]
             for each in own
         ]
-    heads = ["Segment", "Rows", "Here", "Like scores", "Elsewhere", "For dataset.where"]
-    like = "“Like scores” is the figure for all rows with the same scores."
+    heads = ["Segment", "Rows", "Measured on", "Observed", "Its scores suggest", "In other rows"]
     lead = found[0].in_a_sentence(view.positive)
-    if spared := [each.model for each in searched if each.model not in by_model]:
-        none = f"No segment was found for {listed(spared)}."
-        lead = joined(none, lead) if view.headline.model in spared else joined(lead, none)
-    return Section(title, lead, [Table(view.caption("The segments", like, method), heads, rows)])
+    lead = joined(none, lead) if view.headline.model in spared else joined(lead, none)
+    table = Table(view.caption(f"The segments of {listed([*by_model])}", method), heads, rows)
+    return Section(title, lead, [table, *_as_slices(found)])
 
 
 def _importance_figure(view: View, own: Sequence[Importance]) -> Figure:
