@@ -11,11 +11,11 @@ import yaml
 
 import evalpipe
 from benchmarks.coverage.summary import misses, summary
-from evalpipe.cli import main
 from evalpipe.config.schema import Config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LINKING_PAGES = [*PAGES, ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs/recipes").glob("*.md"))]
 MODELS_PAGE = (ROOT / "docs" / "models.md").read_text()
 
 
@@ -26,7 +26,7 @@ def blocks(language):
         for number, text in enumerate(
             re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
         )
-        if not text.startswith("# .github/") and page.name != "tutorial.md"
+        if not text.startswith("# .github/")
     ]
 
 
@@ -66,39 +66,9 @@ def test_config_examples_run(text, checkout, scored):
 
 @pytest.mark.parametrize("text", blocks("python"))
 def test_python_examples_run(text, checkout, capsys):
-    if "skl2onnx" in text:
-        pytest.importorskip("skl2onnx")
     (checkout / "example.py").write_text(text)
     runpy.run_path("example.py")
     assert capsys.readouterr().out
-
-
-def test_the_tutorial_from_start_to_end(checkout):
-    text = (ROOT / "docs" / "tutorial.md").read_text()
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
-        if language == "yaml":
-            (checkout / block.split()[1]).write_text(block)
-        for line in block.splitlines() if language == "sh" else ():
-            with pytest.raises(SystemExit) as stop:
-                main(line.split()[1:])
-            assert not stop.value.code, line
-    assert "Choose new" in (checkout / "reports/churn.html").read_text()
-    assert "new outcome" in pl.read_csv("rows.csv").columns
-    assert len(list(checkout.glob("reports/history/nightly/*"))) == 2
-
-
-def test_two_logs_and_their_labels_give_a_summary_for_a_pull_request(checkout):
-    text = (ROOT / "docs" / "model-files.md").read_text()
-    config, command = re.findall(r"^```\w+\n(.*?)^```", text, re.M | re.S)
-    (checkout / "prompt.yaml").write_text(config)
-    with pytest.raises(SystemExit) as stop:
-        main(command.split()[2:])
-    summary, items = (checkout / "summary.md").read_text(), pl.read_csv("items.csv")
-    right = [(pl.col(name) == pl.col("label")).mean() > 0.5 for name in ("old", "new")]
-    by_item = items.group_by("ticket").agg(*right, change=pl.first("new versus old"))
-    fixed, broken = (by_item.filter(new=x, old=not x)["change"] for x in (True, False))
-    assert (stop.value.code or 0, {*fixed}, {*broken}) == (0, {"fixed"}, {"broken"})
-    assert f"fixes {len(fixed)} items and breaks {len(broken)}." in summary
 
 
 def test_the_metrics_page_is_current():
@@ -131,7 +101,7 @@ def test_every_config_key_is_in_the_reference():
     assert {key for key in keys if not re.search(rf"\b{key}\b", page)} == set()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", LINKING_PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page

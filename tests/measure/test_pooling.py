@@ -1,8 +1,5 @@
 """Figures pooled over sites, against statsmodels and published rows."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 import pytest
@@ -12,7 +9,6 @@ from statsmodels.stats.meta_analysis import combine_effects
 
 from benchmarks.coverage.claims.pooling import BRAIN_INJURY
 from benchmarks.coverage.running import judged, measured
-from evalpipe.cli import main
 from evalpipe.compare.random_effects import random_effects
 from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
@@ -133,16 +129,3 @@ def test_numbered_sites_are_not_put_in_ranges():
 def test_ranges_and_protected_groups_are_not_pooled(keys):
     with pytest.raises(InputError, match="pool"):
         load_config({"dataset": {"target": "y"}, "models": {"m": {"scores": "s"}}, **keys})
-
-
-def test_the_recipe(tmp_path, monkeypatch, capsys):
-    text = (Path(__file__).parents[2] / "docs/recipes/other-sites.md").read_text()
-    script, config, command = re.findall(r"^```\w+\n(.*?)^```", text, re.M | re.S)
-    monkeypatch.chdir(tmp_path)
-    exec(script, {})
-    Path("sites.yaml").write_text(config)
-    with pytest.raises(SystemExit) as stop:
-        main(command.split()[1:])
-    page = Path("reports/sites.html").read_text()
-    assert not stop.value.code
-    assert [x for x in re.findall(r"“(.*?)”", text, re.S) if " ".join(x.split()) not in page] == []

@@ -1,7 +1,6 @@
 """`evalpipe pick`: the sheet, its probabilities, and further rounds."""
 
 import json
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,7 +15,6 @@ from evalpipe.cli import main
 from evalpipe.picking.allocation import inclusion_probabilities
 from evalpipe.picking.strata import RankedUnits
 
-RECIPE = Path(__file__).parents[2] / "docs" / "recipes" / "label-on-a-budget.md"
 JOINED = {"join": {"path": "sheet.csv", "key": "id"}, "inclusion": "inclusion"}
 
 
@@ -196,26 +194,6 @@ def test_awkward_ids_survive_a_spreadsheet(pool, tmp_path, suffix):
     saved.with_columns(y=pl.int_range(10) % 2).write_csv("sheet.csv", separator=";")
     assert command("run c.yaml") == 0
     assert json.loads(Path("reports/c.json").read_text())["dataset"]["rows"] == 10
-
-
-def test_the_recipe_goes_from_no_labels_to_a_settled_gate():
-    rows = picking.rare(np.random.default_rng(0)).with_columns(id=pl.int_range(100_000))
-    rows.select("id", description="site", score="s").write_csv("pool.csv")
-    codes = []
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", RECIPE.read_text(), re.M | re.S):
-        if language == "yaml":
-            Path(block.split()[1]).write_text(block)
-            continue
-        codes.append(command(block.removeprefix("evalpipe ")))
-        sheet = pl.read_csv("labels.csv")
-        truth = pl.Series(["no", "yes"])[rows["y"][sheet["id"]]]
-        sheet.with_columns(pl.col("fraud").fill_null(truth)).write_csv("labels.csv")
-    assert codes == [0, 4, 0, 0]
-    results = json.loads(Path("reports/fraud.json").read_text())
-    (gate,) = results["gates"]
-    assert gate["low"] < rows.filter(pl.col("s") >= 0.5)["y"].mean() < gate["high"]
-    assert {"rows-dropped", "selective-labels"}.isdisjoint(x["code"] for x in results["findings"])
-    assert "about all 100,000 rows" in Path("reports/fraud.html").read_text()
 
 
 def test_the_study_in_its_quick_form():

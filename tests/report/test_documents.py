@@ -16,6 +16,7 @@ from docx.shared import Pt
 from PIL import Image
 
 import evalpipe
+from docs.follow_recipe import follow
 from evalpipe.cli import main
 from evalpipe.report.formats.documents import convert
 from evalpipe.report.formats.pdf import to_pdf
@@ -64,11 +65,7 @@ def pages_of(pdf):
 
 @needs_converters
 def test_the_recipe_gives_a_committee_both_documents(tmp_path):
-    shutil.copytree(ROOT / "configs", "configs")
-    recipe = (ROOT / "docs/recipes/committee-document.md").read_text()
-    config, commands = re.findall(r"^```\w+\n(.*?)^```", recipe, re.M | re.S)
-    Path("committee.yaml").write_text(config)
-    assert [command(*line.split()[1:]) for line in commands.splitlines()] == [0, 0]
+    follow("committee-document")
     results = evalpipe.load("reports/committee.json")._document
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     subprocess.run(

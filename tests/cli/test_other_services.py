@@ -1,4 +1,4 @@
-"""The manual's recipes, against servers on loopback."""
+"""The manual's scripts for other services, against servers on loopback."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from urllib.request import urlopen
 import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = (DOCS / "scheduled-runs.md").read_text() + (DOCS / "models.md").read_text()
+MANUAL = (DOCS / "scheduled-runs.md").read_text()
 
 
 @pytest.fixture(autouse=True)
@@ -77,11 +77,21 @@ def test_a_run_reaches_mlflow_and_a_model_comes_from_it(monkeypatch):
 
 
 def from_the_registry(address):
+    """The recipe's model gives the same figures from the registry as from the notebook."""
     shutil.copytree(DOCS.parent / "configs", "configs")
-    printed = follow("from_the_registry.py", MLFLOW_TRACKING_URI=address)
-    ours, own = map(float, printed.split()[-2:])
-    assert re.search(r"from models:/churn/1 \(m-\w+\)", printed)
-    assert ours == pytest.approx(own)
+    recipe = (DOCS / "recipes/review-a-model.md").read_text()
+    notebook, registry = re.findall(r"^```py\w*\n(.*?)^```", recipe, re.M | re.S)
+    register = (
+        "import mlflow.sklearn; mlflow.sklearn.log_model(model, registered_model_name='payments',"
+        " serialization_format='cloudpickle', pip_requirements=[])"
+    )
+    show = "print(results.candidates['description'][0], results.value('brier'))"
+    script = "\n".join([notebook, register, show, registry, show])
+    variables = os.environ | {"MLFLOW_TRACKING_URI": address}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
+    own, registered = printed.splitlines()[-2:]
+    assert re.search(r"from models:/payments/1 \(m-\w+\)", registered)
+    assert float(registered.split()[-1]) == pytest.approx(float(own.split()[-1]))
 
 
 def answers(port):
