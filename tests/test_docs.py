@@ -12,6 +12,7 @@ import yaml
 import evalpipe
 from benchmarks.coverage.summary import misses, summary
 from evalpipe.config.schema import Config
+from evalpipe.results.document import Document
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -93,12 +94,22 @@ def test_every_finding_has_a_section():
     assert set(re.findall(r'\bCode\(\s*"([a-z-]+)"', source)) == set(documented)
 
 
+def code_in(*names):
+    """The words that these pages write as code."""
+    text = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in names)
+    return set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", text, re.S))))
+
+
 def test_every_config_key_is_in_the_reference():
-    schema, page = Config.model_json_schema(), (ROOT / "docs" / "config.md").read_text()
+    schema = Config.model_json_schema()
     keys = {
         key for part in (schema, *schema["$defs"].values()) for key in part.get("properties", ())
     }
-    assert {key for key in keys if not re.search(rf"\b{key}\b", page)} == set()
+    assert keys - code_in("config", "data", "gates", "models", "review") == set()
+
+
+def test_every_field_of_the_results_is_in_the_reference():
+    assert set(Document.model_fields) - code_in("results") == set()
 
 
 @pytest.mark.parametrize("page", LINKING_PAGES, ids=lambda page: page.name)

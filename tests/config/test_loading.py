@@ -248,16 +248,6 @@ def test_any_value_anywhere_loads_or_gets_a_message(edits):
         assert load_config(loaded.stored).hash == loaded.hash
 
 
-def test_the_reference_names_every_key():
-    words = set(re.findall(r"\w+", (ROOT / "docs" / "config.md").read_text()))
-    keys = {
-        info.alias or name
-        for section in schema.KeyGroup.__subclasses__()
-        for name, info in section.model_fields.items()
-    }
-    assert keys - words == set()
-
-
 @pytest.mark.parametrize(
     ("text", "cure"),
     [
