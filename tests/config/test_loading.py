@@ -9,7 +9,6 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalpipe.config import schema
 from evalpipe.config.loading import load_config
 from evalpipe.config.schema import Config
 from evalpipe.errors import InputError
