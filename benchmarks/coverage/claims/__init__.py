@@ -2,6 +2,7 @@
 
 from benchmarks.coverage.claims import (
     calibration,
+    curve,
     designs,
     drift,
     first_page,
@@ -15,6 +16,7 @@ from benchmarks.coverage.claims import (
     noise,
     pooling,
     premises,
+    prevalence,
     recommendation,
     repeats,
     review,
@@ -36,7 +38,9 @@ STUDIES = [
         models,
         recommendation,
         calibration,
+        curve,
         designs,
+        prevalence,
         sizing,
         slices,
         rules,
