@@ -7,6 +7,7 @@ from scipy.interpolate import CubicSpline
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
+from evalpipe.report.first_page import topics
 from evalpipe.report.sections.quality.calibration import calibration
 from evalpipe.report.view import View
 from evalpipe.tasks.wording import how_far_off
@@ -62,16 +63,39 @@ def test_copies_within_a_group_do_not_narrow_the_band(assess, scored):
 def test_each_level_that_is_off_has_its_own_picture_and_direction(assess):
     random = np.random.default_rng(0)
     risk, site = random.uniform(0.05, 0.6, 9000), np.repeat(["Oslo", "Rome", "Bern"], 3000)
-    truth = risk * np.repeat([1, 1.5, 0.5], 3000)
-    document = assess({"y": random.random(9000) < truth, "s": risk, "site": site}, slices=["site"])
+    label = random.random(9000) < risk * np.repeat([1, 1.5, 0.5], 3000)
+    document = assess({"y": label, "s": risk, "site": site}, slices=["site"])
     curves = {each.level: each for each in document.smooth_calibration}
     assert set(curves) == {None, "Rome", "Bern"}
-    rome = curves["Rome"]
-    assert np.abs(rome.observed.value - np.multiply(rome.predicted, 1.5)).mean() < 0.02
+    rome, own = curves["Rome"], site == "Rome"
+    expected = natural_spline_fit(label[own], risk[own], np.array(rome.predicted))[0]
+    assert rome.observed.value == pytest.approx(expected, abs=0.01)
     section = calibration(View(document))
     assert "a third too low on average for site = Rome" in section.conclusion
     assert "times too high on average for site = Bern" in section.conclusion
     assert {"m, site = Rome", "m, site = Bern"} < {each.title for each in section.figures()}
+
+
+def at_three_sites(assess, times):
+    random = np.random.default_rng(0)
+    risk, site = random.uniform(0.05, 0.5, 9000), np.repeat(["Bern", "Oslo", "Rome"], 3000)
+    label = random.random(9000) < risk * np.repeat(times, 3000)
+    return assess({"y": label, "s": risk, "site": site}, slices=["site"])
+
+
+@pytest.mark.parametrize(("times", "worst"), [([1.3, 1.3, 0.4], "Rome"), ([0.4, 1.3, 1.3], "Bern")])
+def test_the_first_page_names_the_level_that_is_most_clearly_off(assess, times, worst):
+    (line,) = topics.calibration(View(at_three_sites(assess, times)))
+    assert f"too high on average for site = {worst}" in line.text
+
+
+@pytest.mark.parametrize(("times", "opposite"), [([1.9, 1.9, 0.5], True), ([1.5] * 3, False)])
+def test_one_map_is_not_offered_as_a_cure_for_opposite_levels(assess, times, opposite):
+    (advice,) = (
+        x.advice for x in at_three_sites(assess, times).findings if x.code == "miscalibrated"
+    )
+    assert "`calibrate`" in advice
+    assert ("opposite directions" in advice) == opposite
 
 
 def test_a_rare_event_is_drawn_where_its_risks_lie(assess):

@@ -9,10 +9,13 @@ from statsmodels.stats.meta_analysis import combine_effects
 
 from benchmarks.coverage.claims.pooling import BRAIN_INJURY
 from benchmarks.coverage.running import judged, measured
+from evalpipe import pipeline
 from evalpipe.compare.random_effects import random_effects
 from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
+from evalpipe.report.first_page.calibration import prevalence, recalibrated
 from evalpipe.report.sections.failures.places import pooled as section
+from evalpipe.report.sections.quality.recalibration import recalibration
 from evalpipe.report.view import View
 
 POOL = [{"column": "site", "pool": True}]
@@ -64,12 +67,36 @@ def test_levels_that_agree_by_chance_still_leave_room_for_a_new_one():
 
 
 @pytest.mark.skipif(not BRAIN_INJURY.exists(), reason="needs the table beside the checkout")
-def test_thirteen_studies_of_brain_injury():
-    document = run(pl.read_csv(BRAIN_INJURY).select(y="died", s="risk", site="study"))
+def test_thirteen_studies_of_brain_injury(tmp_path):
+    config = tmp_path / "studies.yaml"
+    config.write_text(
+        f"dataset: {{path: '{BRAIN_INJURY}', target: died}}\n"
+        "models: {risk: {scores: risk}}\n"
+        "slices: [{column: study, pool: true}]\n"
+    )
+    document = pipeline.run(load_config(config), pipeline.Options(jobs=1)).document
     auc = of(document, "roc_auc")
     assert [auc.value, auc.low, auc.high] == pytest.approx([0.757, 0.712, 0.796], abs=5e-4)
     assert auc.i2 == pytest.approx(0.88, abs=5e-3)
-    assert "0.76 on average, and 0.58 to 0.87 at a new site" in section(View(document)).conclusion
+    assert "0.76 on average, and 0.58 to 0.87 at a new study" in section(View(document)).conclusion
+    for metric, ends, within in ("roc_auc", [0.65, 0.851], 5e-4), ("oe_ratio", [0.63, 1.32], 5e-3):
+        own = [each.value for each in document.estimates if each.metric == metric and each.level]
+        assert [min(own), max(own)] == pytest.approx(ends, abs=within)
+
+
+@pytest.mark.parametrize("dataset", [{}, {"prevalence": 0.1}])
+def test_a_stated_prevalence_says_what_it_assumes_of_each_site(dataset):
+    view = View(run(sites(6), dataset=dataset))
+    for text in (section(view).conclusion, "".join(line.text for line in prevalence(view))):
+        assert ("sampled at the same rate in every level" in text) == bool(dataset)
+
+
+@pytest.mark.parametrize("dataset", [{}, {"group": "site"}])
+def test_a_map_is_tried_at_a_new_site_only_if_sites_are_held_out(dataset):
+    view = View(run(sites(6), dataset=dataset, models={"m": {"scores": "s", "calibrate": True}}))
+    (line,) = recalibrated(view)
+    for text in (line.text, recalibration(view).conclusion):
+        assert ("may not hold at a new site" in text) != bool(dataset)
 
 
 def test_four_levels_give_no_prediction_and_a_pass_says_so():

@@ -159,6 +159,8 @@ def _miscalibrated(evaluation: Evaluation, who: Candidate, tests: list[Calibrati
     if is_overall:
         if question := question_on_sampling(evaluation, who):
             advice = f"{question} Otherwise, d{advice[1:]}"
+        if {"too low", "too high"} <= {test.on_average for test in off[1:]}:
+            advice += " One map cannot mend the levels, which are off in opposite directions."
         advice += " Ranking metrics are not affected."
     return MISCALIBRATED.raised(who, severity="warning", message=message, advice=advice)
 

@@ -141,7 +141,8 @@ def calibration(view: View) -> Iterator[SummaryLine]:
     said = []
     if off:
         who = view.candidate(concluded.pop(0))
-        said.append(view.task.miscalibration(view.label(who), off[:1], who.has_confidence))
+        worst = min(off, key=lambda test: (test.slice is not None, test.p_adjusted))
+        said.append(view.task.miscalibration(view.label(who), [worst], who.has_confidence))
     for outcome, own in grouped(concluded, lambda each: each.outcome).items():
         said.append(_CALIBRATION[outcome].format(whose(view, (each.model for each in own))))
     yield SummaryLine("Calibration", joined(*said), "calibration", _sign(view, "miscalibrated"))

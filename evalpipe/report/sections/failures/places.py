@@ -7,6 +7,7 @@ from evalpipe import numbers
 from evalpipe.checks.levels.pooling import level_figure
 from evalpipe.compare.differences import Interval
 from evalpipe.report.charts.plots import SHAPES, Dot, DotPlot
+from evalpipe.report.first_page.calibration import sampled_alike
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.parts import Bullets, Cell, Figure, Figures, Part, Row, Section, Table
 from evalpipe.report.sentences import capitalised
@@ -146,4 +147,5 @@ def pooled(view: View) -> Section | None:
         columns = ["Figure", "On average", f"At a new {name}", "I²", "Levels"]
         parts.append(Table(caption, columns, [_row(view, each) for each in records]))
         parts += _left_out(view, records)
-    return Section(f"At a new {' or '.join(by_slice)}", joined(*_leads(view)), parts)
+    lead = joined(*_leads(view), sampled_alike(view, by_slice))
+    return Section(f"At a new {' or '.join(by_slice)}", lead, parts)

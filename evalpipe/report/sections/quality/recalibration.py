@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
+from evalpipe.report.first_page.calibration import fitted_at_the_same_places
 from evalpipe.report.parts import (
     Cell,
     Heading,
@@ -14,7 +15,7 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.view import View, interval_cell, number_cell
+from evalpipe.report.view import View, interval_cell, joined, number_cell
 from evalpipe.results.lookup import grouped, of
 from evalpipe.results.recalibration import Recalibration, RecalibrationGain
 
@@ -133,4 +134,7 @@ def recalibration(view: View) -> Section | None:
         )
         parts += [*map(Paragraph, doubts), Heading(f"The map to deploy for {model}")]
         parts += [Paragraph(how), *_map(view, maps)]
-    return Section("Recalibration", gain_sentence(view, view.document.recalibrations[0]), parts)
+    if elsewhere := fitted_at_the_same_places(view):
+        elsewhere += " To test that, name its column in dataset.group."
+    lead = joined(gain_sentence(view, view.document.recalibrations[0]), elsewhere)
+    return Section("Recalibration", lead, parts)
