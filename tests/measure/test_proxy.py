@@ -185,3 +185,10 @@ def test_the_relevance_judges(judged, shared_data, pick):
     assert (found.low, found.high) == pytest.approx((0.429, 0.520), abs=0.002)
     assert (record.human, record.judge) == pytest.approx((0.465, 0.6378), abs=5e-5)
     assert "Trusting it would put the accuracy of d at 0.64" in render(document)
+
+
+def test_a_judge_whose_labels_were_corrected_in_place_is_doubted(judged, report):
+    document = judged(pool().with_columns(judge=pl.coalesce("y", "judge")))
+    (finding,) = (each for each in document.findings if each.code == "flawless-judge")
+    assert f"every one of {LABELS} rows" in finding.message
+    assert [x.status for x in report.check_results if x.code == "flawless-judge"] == ["clear"]

@@ -100,3 +100,20 @@ def test_a_picked_row_that_is_not_in_the_pool_is_refused(assess, rows, tmp_path)
     join = {"path": str(tmp_path / "sheet.csv"), "key": "id"}
     with pytest.raises(InputError, match="Restore any id"):
         assess(rows.select("id", "s").head(5000), dataset={**INCLUSION, "join": join})
+
+
+@pytest.mark.parametrize("fault", ["rows deleted", "probabilities rounded up", "pool grown"])
+def test_picks_that_do_not_add_up_to_the_pool_pass_no_gate(assess, rows, fault):
+    is_kept = pl.when(pl.col("id") % 2 == 0)
+    table = {
+        "rows deleted": rows.with_columns(is_kept.then(pl.col("y", "p"))),
+        "probabilities rounded up": rows.with_columns((pl.col("p") * 10).ceil() / 10),
+        "pool grown": pl.concat([rows, rows.select("s")], how="diagonal"),
+    }[fault]
+    gates = [{"metric": "precision", "min": 0.1}]
+    document = assess(table, dataset=INCLUSION, gates=gates)
+    (finding,) = (x for x in document.findings if x.code == "selective-labels")
+    total = (1 / table["p"]).sum()
+    assert f"stand for {total:,.0f} rows, but the pool has {table.height:,}" in finding.message
+    assert document.verdict == "inconclusive"
+    assert assess(rows, dataset=INCLUSION, gates=gates).verdict == "pass"

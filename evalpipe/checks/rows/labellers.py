@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalpipe.checks.check import Check, Result
+from evalpipe.checks.check import Check, Code, Result
 from evalpipe.measure.estimate.counts import Counted
 from evalpipe.measure.estimate.measure import Measure
 from evalpipe.measure.estimate.records import column, keys
@@ -13,15 +13,35 @@ from evalpipe.metrics.engine import Form
 from evalpipe.results.figures import Records
 from evalpipe.results.labellers import Agreement, ProxyEstimate
 
+FLAWLESS_JUDGE = Code("flawless-judge", "a judge that never differs from people")
+# A judge that is right on 97% of rows gets this many right in under one sample of 20.
+_TOO_MANY_TO_MATCH = 100
+
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     if evaluation.predictions.dataset.summary.raters:
         yield Records(agreement=list(rater_agreement(evaluation)))
-    if proxy := evaluation.reduced.proxy:
-        yield Records(
-            agreement=list(_judge_with_people(evaluation, proxy)),
-            proxy_estimates=list(_proxy_estimates(evaluation)),
-        )
+    if not (proxy := evaluation.reduced.proxy):
+        yield FLAWLESS_JUDGE.skipped("There is no “dataset.proxy”.")
+        return
+    agreement = list(_judge_with_people(evaluation, proxy))
+    yield Records(agreement=agreement, proxy_estimates=list(_proxy_estimates(evaluation)))
+    yield _flawless_judge(agreement[0], evaluation.design.rows)
+
+
+def _flawless_judge(accuracy: Agreement, rows: int) -> Result:
+    """People's labels that were copied to or from the judge's correct nothing."""
+    if accuracy.value != 1:
+        return FLAWLESS_JUDGE.clear()
+    if rows < _TOO_MANY_TO_MATCH:
+        return FLAWLESS_JUDGE.skipped("A good judge could match so few labels by chance.")
+    return FLAWLESS_JUDGE.raised(
+        severity="warning",
+        message=f"The judge gives people’s label on every one of {rows:,} rows, so the figures "
+        "take it at its word. If one column was copied from the other, they keep its bias.",
+        advice="Check that `dataset.proxy` holds the judge's own labels for these rows, and that "
+        "people labelled them without seeing those.",
+    )
 
 
 def _figures(measure: Measure) -> Iterator[tuple[float | None, ...]]:
@@ -75,4 +95,4 @@ def _proxy_estimates(evaluation: Evaluation) -> Iterator[ProxyEstimate]:
                 )
 
 
-CHECK = Check("labellers", _run, records=["agreement", "proxy_estimates"])
+CHECK = Check("labellers", _run, codes=[FLAWLESS_JUDGE], records=["agreement", "proxy_estimates"])

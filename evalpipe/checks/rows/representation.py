@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.intervals.effective_size import effective_count, effective_rows
@@ -13,6 +14,7 @@ from evalpipe.metrics.arrays import Floats, Integers, Mask, divide, total_by
 # A gap matters from this ratio, and from this share of the rarest class.
 _SMALLEST_RATIO, _SMALLEST_GAP = 1.1, 0.05
 _FAR_TAIL = 0.999
+_SMALLEST_MISCOUNT = 0.05  # of the pool
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,23 @@ class Population:
         if self.weight is not None:
             found.append(self._compared(sets, known * self.weight, self.stands_for))
         return found
+
+    def miscount(self, inclusion: Floats, alpha: float) -> float | None:
+        """The Horvitz–Thompson estimate of the number of rows, if it is significantly wrong.
+
+        Its variance is that of drawing each row or group by itself, which strata only lessen.
+        """
+        known = self.has_label
+        weight = self.stands_for[known] / inclusion[known]
+        spread = np.sqrt(weight * np.maximum(weight - 1, 0))
+        if self.group is not None:
+            spread = np.bincount(np.unique(self.group[known], return_inverse=True)[1], spread)
+        rows = self.stands_for.sum()
+        gap = abs(weight.sum() - rows)
+        # A sample that is short of heavy rows by chance also lacks their part of the variance.
+        variance = spread @ spread + max(rows - weight.sum(), 0) * spread.max()
+        limit = max(-ndtri(alpha / 2) * np.sqrt(variance), _SMALLEST_MISCOUNT * rows)
+        return float(weight.sum()) if gap > limit else None
 
     def _compared(self, sets: Mask, ours: Floats, theirs: Floats) -> Gaps:
         """Fisher's exact test, two-sided, on the effective sizes of two weightings of the rows."""

@@ -1,4 +1,4 @@
-"""Whether having a label goes with the score, as when only flagged rows are looked into."""
+"""Whether the labelled rows stand for all, which they do not if only flagged rows get a label."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,16 +11,21 @@ from evalpipe.checks.check import Check, Code, Result, Unmet
 from evalpipe.checks.rows.dropped import BREAK_TIES
 from evalpipe.checks.rows.representation import Population
 from evalpipe.compare import false_alarms
-from evalpipe.data.tables import FOLD, GROUP, LABEL, PROXY, WEIGHT, one_run_each
+from evalpipe.data.tables import FOLD, GROUP, INCLUSION, LABEL, PROXY, WEIGHT, one_run_each
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.arrays import Mask
 from evalpipe.results.document import DatasetSummary
 from evalpipe.results.figures import Labelling, Records
+from evalpipe.results.judgement import Severity
 
-SELECTIVE_LABELS = Code("selective-labels", "labelled rows that differ in score from all rows")
+SELECTIVE_LABELS = Code("selective-labels", "labelled rows that do not stand for all rows")
 _TAILS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35])
 _CUTS = np.r_[_TAILS, 0.5, 1 - _TAILS[::-1]]
+_RESTORE_SHEET = (
+    "Label every picked row, delete none, and keep the probabilities as they were written. If "
+    "rows have been added to the pool since the pick, pick again or leave them out."
+)
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,12 @@ class _Rows:
                 side, edge = ("below", -cut) if outputs.flipped else ("above", cut)
                 yield f"{who.in_words} gives {what} {side} {numbers.cutoff(edge)}", score > cut
 
+    def miscount(self) -> float | None:
+        """The rows that the picked ones stand for, if that is not the size of the pool."""
+        if INCLUSION not in self.frame:
+            return None
+        return self.population.miscount(self.frame[INCLUSION].to_numpy(), false_alarms.POOL_TOTAL)
+
     def widest_gap(self, among: Mask) -> _Gap | None:
         """The widest significant gap between the labelled rows and all, `among` these; or None."""
         population = self.population.take(among)
@@ -103,7 +114,7 @@ class _Rows:
         return _Gap(names[at], gaps.labelled[at], gaps.of_all[at])
 
 
-def _labelling(rows: _Rows, is_selective: bool) -> Iterator[Labelling]:
+def _labelling(rows: _Rows, is_selective: bool, is_miscounted: bool) -> Iterator[Labelling]:
     """For the gates: a figure such as precision rests only on the rows given one answer."""
     population = rows.population
     for decision in rows.evaluation.reduced.decisions:
@@ -115,7 +126,7 @@ def _labelling(rows: _Rows, is_selective: bool) -> Iterator[Labelling]:
                 threshold=decision.record.name,
                 class_=name,
                 unlabelled=round(population.stands_for[given & ~population.has_label].sum()),
-                even=not (is_selective and rows.widest_gap(given)),
+                even=not (is_miscounted or (is_selective and rows.widest_gap(given))),
             )
 
 
@@ -129,26 +140,41 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         return
     population, config = rows.population, evaluation.config
     gap = rows.widest_gap(np.ones(len(rows.frame), bool))
+    data, miscount = evaluation.predictions.dataset.summary, rows.miscount()
+    severity: Severity = "warning" if config.dataset.dropped else "critical"
     if config.gates:
-        yield Records(labelling=list(_labelling(rows, gap is not None)))
+        yield Records(labelling=list(_labelling(rows, gap is not None, miscount is not None)))
+    if miscount is not None:
+        yield SELECTIVE_LABELS.raised(
+            severity=severity,
+            message=f"By their probabilities in “{data.inclusion}”, the picked rows stand for "
+            f"{miscount:,.0f} rows, but the pool has {population.stands_for.sum():,.0f}. The "
+            "figures may not describe the pool.",
+            advice=_RESTORE_SHEET,
+        )
+        return
     if gap is None:
         yield SELECTIVE_LABELS.clear()
         return
     share = population.stands_for[population.has_label].sum() / population.stands_for.sum()
+    effect = "The figures describe the labelled rows alone."
+    if data.proxy:
+        effect = "They cannot remove the judge's bias."
     weighted = ", after weights," if rows.is_weighted else ""
     yield SELECTIVE_LABELS.raised(
-        severity="warning" if config.dataset.dropped else "critical",
+        severity=severity,
         message=f"Only {numbers.percent(share, 1)} of the rows have a label, and they are not "
         f"typical: rows that {gap.rows} are {numbers.percent(gap.labelled, 1)} of them{weighted} "
-        f"and {numbers.percent(gap.of_all, 1)} of all rows. The figures describe the labelled "
-        "rows alone.",
-        advice=_advice(evaluation.predictions.dataset.summary),
+        f"and {numbers.percent(gap.of_all, 1)} of all rows. {effect}",
+        advice=_advice(data),
     )
 
 
 def _advice(data: DatasetSummary) -> str:
     if data.ties > data.dropped / 2 and not data.pool:
         return f"The raters tied on the other rows. {BREAK_TIES}"
+    if data.inclusion:
+        return _RESTORE_SHEET
     if data.proxy:
         return (
             "A judge's bias can be removed only with labels for random rows. Label a random "
@@ -157,7 +183,8 @@ def _advice(data: DatasetSummary) -> str:
     return (
         "Label a random sample of the rest, and give each row 1 over its chance of being "
         "labelled in `dataset.weight`: 1 where all rows are labelled, and 20 where one in 20 is. "
-        "If no label means negative, say so in the data or with `join.unmatched`."
+        "For a sheet from `evalpipe pick`, set `dataset.inclusion` instead. If no label means "
+        "negative, say so in the data or with `join.unmatched`."
     )
 
 
