@@ -12,6 +12,7 @@ import yaml
 import evalpipe
 from benchmarks.coverage.summary import misses, summary
 from evalpipe.config.schema import Config
+from evalpipe.report.outline import SECTIONS
 from evalpipe.results.document import Document
 
 ROOT = Path(__file__).parent.parent
@@ -110,6 +111,10 @@ def test_every_config_key_is_in_the_reference():
 
 def test_every_field_of_the_results_is_in_the_reference():
     assert set(Document.model_fields) - code_in("results") == set()
+
+
+def test_every_section_is_in_the_reference():
+    assert set(SECTIONS) - code_in("report") == set()
 
 
 @pytest.mark.parametrize("page", LINKING_PAGES, ids=lambda page: page.name)

@@ -98,7 +98,7 @@ class _Contest:
         return [who for who in among if self._outcome(who, self.champion) == outcome]
 
     def choice(self) -> _Choice:
-        """Apply the rules in order. docs/results.md lists them."""
+        """Apply the rules in order. docs/gates.md lists them."""
         if obstacle := objections.obstacle_to_all(self.document):
             return _Choice("none", f"{_NONE}, because of {obstacle}.")
         better = self._with("better", self.eligible)
