@@ -71,6 +71,9 @@ class Estimate(Keyed):
     se: float | None = None
     low: float | None = None
     high: float | None = None
+    # Where the interval is widened for differences between periods: that of these periods alone.
+    periods_low: float | None = None
+    periods_high: float | None = None
     method: str | None = None
     n: int | None = None
     note: str | None = None
@@ -91,6 +94,12 @@ class Estimate(Keyed):
         """The value with its interval; None if it lacks either."""
         value, low, high = self.value, self.low, self.high
         return None if value is None or low is None or high is None else Interval(value, low, high)
+
+    def of_these_periods(self) -> "Estimate":
+        """With the interval of the evaluated periods, and not that of the long run."""
+        if self.periods_low is None or self.periods_high is None:
+            return self
+        return self.model_copy(update={"low": self.periods_low, "high": self.periods_high})
 
 
 class SampleEstimate(Estimate):

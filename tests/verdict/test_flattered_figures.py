@@ -152,3 +152,23 @@ def test_a_slice_with_no_value_is_missing_evidence(assess, scored):
     columns = scored(300) | {"g": pl.Series([None] * 300, dtype=pl.String)}
     document = assess(columns, slices=["g"], gates=[RANKS[0] | {"slice": "g"}], **QUICK)
     assert blocked_by(document) == ["missing-level"]
+
+
+@pytest.mark.parametrize(("window", "status"), [({"last": "20d"}, "fail"), (None, "inconclusive")])
+def test_a_fall_within_a_window_is_not_excused_by_the_periods_that_it_parts(assess, window, status):
+    """Accuracy is 0.9 in January and 0.5 in February, which says little of the long run."""
+    row = np.arange(2000)
+    when = [date(2025, 1, 22) + timedelta(int(each) // 100) for each in row]
+    label, is_right = row // 10 % 2 == 0, row % 10 < np.where(row < 1000, 9, 5)
+    document = assess(
+        {"y": label, "s": label == is_right, "t": when},
+        dataset={"time": "t", "period": "month", "window": window},
+        models=ANSWERS,
+        gates=[{"metric": "accuracy", "min": 0.8}],
+        as_of="2025-02-10",
+        **QUICK,
+    )
+    (result,) = document.gates
+    assert (result.status, result.value) == (status, pytest.approx(0.7))
+    if window:
+        assert result.high == pytest.approx(0.7 + 1.96 * (0.21 / 2000) ** 0.5, abs=0.001)

@@ -43,6 +43,7 @@ class Measure:
     # The interval, with the normal quantile multiplied by the argument.
     ends_at: Callable[[Floats], Ends] | None = None
     stretch: Floats | float = 1.0  # that argument, at the report's confidence level
+    period_widening: Floats | None = None  # the factor in it that allows for periods that differ
     excess: Floats | float = 0.0  # a known upward bias, which is taken off the low end
     # A bias that is itself estimated: the end on its side moves by all of it, the other by half.
     shift: Floats | float = 0.0

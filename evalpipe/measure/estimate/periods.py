@@ -59,6 +59,7 @@ class ByPeriod:
                     measure,
                     se=measure.se * factor,
                     stretch=measure.stretch * factor,
+                    period_widening=factor,
                     method=f"{measure.method}{WIDENED}",
                 )
         return found

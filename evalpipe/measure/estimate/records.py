@@ -50,7 +50,9 @@ def _estimates(
     places, alone = keys(measure, who, scope, design), design.one_group.get(scope)
     width, size = measure.value.shape[1], measure.value.size
     figures = (column(part, size) for part in (measure.value, measure.se, *measure.ends()))
-    as_counted = column(measure.as_counted, size)
+    as_counted, widening = column(measure.as_counted, size), measure.period_widening
+    unwidened = (None, None) if widening is None else measure.ends(1 / widening)
+    periods_low, periods_high = (column(end, size) for end in unwidened)
     rows = np.nan_to_num(measure.n).round().astype(int).ravel().tolist()
     for at, (key, n, value, se, low, high) in enumerate(zip(places, rows, *figures, strict=True)):
         why = "withheld" if at // width in measure.withheld else measure.undefined
@@ -76,6 +78,8 @@ def _estimates(
             se=se,
             low=low,
             high=high,
+            periods_low=periods_low[at],
+            periods_high=periods_high[at],
             method=None if low is None else method,
             n=n,
             note=note,

@@ -14,6 +14,7 @@ from evalpipe.results.judgement import History
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.lookup import look_in
 from evalpipe.tasks import task_of
+from evalpipe.verdict.history.baseline import has_window
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Observed:
     reference: str | None = None
     slope: float = 1.0
     at_equal_size: "Observed | None" = None  # against another run: had that been of this size
+    of_these_periods: "Observed | None" = None  # where the interval is that of the long run
 
 
 class Observer:
@@ -78,6 +80,9 @@ class Observer:
         if gate.versus is None:
             ends = estimate.low, estimate.high
             figure = Observed(estimate.value, *ends, estimate.se, metric.proportion)
+            if estimate.periods_low is not None and has_window(self.document):
+                own = replace(figure, low=estimate.periods_low, high=estimate.periods_high)
+                figure = replace(figure, of_these_periods=own)
         elif gate.versus == "previous":
             figure = self._against_previous(estimate)
         elif gate.versus in self.samples:
@@ -147,7 +152,8 @@ class Observer:
         note = f"The baseline is run {run}{', which had fewer rows' if size < 0.5 else ''}."
         if self.lookup.cutoff_is_chosen(now, now.threshold):
             note += " This run chose its own cutoff, which moves the figure too."
-        return _apart(now, before, note)
+        own = _apart(now.of_these_periods(), before.of_these_periods(), "")
+        return replace(_apart(now, before, note), of_these_periods=own)
 
 
 def _apart(now: Estimate, before: Estimate, note: str) -> Observed:

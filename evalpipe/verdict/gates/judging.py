@@ -5,6 +5,7 @@ A pass must also meet every one of the `premises`.
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -97,7 +98,12 @@ class _Judge:
         if gate.is_about_fresh_rows:
             return list(self._of_fresh_rows(index, gate))
         models = gate.models(self.observer.lookup.models)
-        cells = [cell for model in models for cell in cells_of(self.observer, gate, model)]
+        limits = Limits.of(gate, self.metrics[gate.metric])
+        cells = [
+            _with_recent_miss(cell, limits)
+            for model in models
+            for cell in cells_of(self.observer, gate, model)
+        ]
         ruled = list(zip(cells, self._rulings(gate, cells), strict=True))
         results = []
         for own in grouped(ruled, lambda pair: pair[0].key.model).values():
@@ -210,6 +216,20 @@ class _Judge:
             requirement=requirement_of(gate, self.metrics[gate.metric], against_highest),
             caveat=caveat,
         )
+
+
+def _with_recent_miss(cell: GateCell, limits: Limits) -> GateCell:
+    """The cell with the interval of its own periods, if all of that misses the limits.
+
+    A fall makes the periods differ, so allowing for their differences would excuse it.
+    """
+    own = cell.figure.of_these_periods
+    if own is None or own.low is None or own.high is None or not limits.exclude(own.low, own.high):
+        return cell
+    if (own.low, own.high) == (cell.figure.low, cell.figure.high):
+        return cell
+    note = f"The interval is that of these periods alone. {cell.figure.note}".strip()
+    return replace(cell, figure=replace(own, note=note))
 
 
 def _blocked(unmet: Sequence[Objection]) -> _Ruling:

@@ -67,6 +67,9 @@ def restated_run(run: Document, estimates: Iterable[Estimate], current: Document
             least, most = _METRICS[e.metric].range if e.metric in _METRICS else UNBOUNDED
             _, low, high = e.interval.widened(stretch)
             update |= {"low": max(low, least), "high": min(high, most)}
+            if e.periods_low is not None and (own := e.of_these_periods().interval):
+                _, low, high = own.widened(stretch)
+                update |= {"periods_low": max(low, least), "periods_high": min(high, most)}
         return e.model_copy(update=update)
 
     return PastRun(
