@@ -77,6 +77,12 @@ class TrackRecord(Record):
     mean_absolute_error: float
 
 
+class AgainstRaters(Keyed):
+    """A candidate's agreement with the raters, against theirs with each other."""
+
+    outcome: Outcome
+
+
 class Conclusions(Record):
     """All that the sections claim beyond the estimates, findings and gates."""
 
@@ -84,6 +90,8 @@ class Conclusions(Record):
     class_rankings: list[ClassRanking] = []
     grade_misses: list[GradeMisses] = []
     net_benefit: list[NetBenefitConclusion] = []
+    against_raters: list[AgainstRaters] = []
+    raters_unreliable: bool = False  # the whole interval of their alpha is under 0.667
     leading_features: list[LeadingFeature] = []
     largest_disparities: list[Disparity] = []  # one for each candidate and column that differs
     protected_features: list[str] = []  # protected columns that are also features

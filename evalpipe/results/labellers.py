@@ -4,6 +4,9 @@ from pydantic import Field
 
 from evalpipe.results.record import Keyed, Record
 
+# Krippendorff's advice: rely on labels from the first, and draw no conclusion under the second.
+RELIABLE_ALPHA, TENTATIVE_ALPHA = 0.8, 0.667
+
 
 class Agreement(Record):
     """How far raters agree with each other or with a model, or a judge with people."""

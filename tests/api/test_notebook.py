@@ -1,5 +1,7 @@
 """What a notebook needs beyond the headline: rows, any figure, labels, and errors in its terms."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -120,7 +122,7 @@ def test_scores_of_0_and_1_look_like_labels(is_hard, streaming):
 
 
 def with_a_pickle(tmp_path):
-    (tmp_path / "m.pkl").touch()
+    (tmp_path / "m.pkl").write_bytes(pickle.dumps(MODEL))
     config = {"dataset": {"target": "churned"}, "models": {"m": {"file": str(tmp_path / "m.pkl")}}}
     evalpipe.run(config, ROWS)
 

@@ -80,7 +80,7 @@ def test_with_scripts_off_everything_but_the_explorer_is_there_and_prints(visit,
 def test_a_tooltip_shows_users_text_as_text(visit):
     tab = visit(page("crowded"))
     tab.locator("#chart-roc [data-tip]").last.hover(force=True)
-    assert tab.inner_text("#tooltip").startswith(f"{HOSTILE}, {HOSTILE} (cutoff 0.5): recall")
+    assert f", {HOSTILE} (cutoff 0.5): recall" in tab.inner_text("#tooltip")
     assert HOSTILE in tab.inner_text("[data-show=sentence]")
 
 

@@ -104,7 +104,7 @@ def test_drift_that_has_ended_does_not_hide_drift_that_stands():
     standing = ended.model_copy(update={"column": "plan", "psi": 0.3, "ended": None})
     finding = feature_drift([ended, standing], "dev")
     assert finding.severity == "warning"
-    assert finding.message == "Since dev, plan (PSI 0.30) has drifted."
+    assert finding.message == "On the latest rows, plan (PSI 0.30) has drifted from dev."
 
 
 def test_drift_is_a_warning_whatever_is_expected_and_is_no_broken_feed():

@@ -79,11 +79,11 @@ def _grades(random: np.random.Generator, times: float) -> Outcomes:
 STUDIES = [
     Study("11 levels, 1,500 rows", _worst, (1500, False, 0), 0.15, quick=3),
     Study("11 levels, 4,000 census rows", _worst, (4000, True, 0), 0.1, table=CENSUS),
-    Study("a fifth of 3,000 rows", _worst, (3000, False, 1), 0.04, quick=3),
+    Study("a fifth of 3,000 rows", _worst, (3000, False, 1), 0.04, quick=4),
     Study("three columns, 1,500 rows", _crossed, (1500, False, 0), 0.1, quick=3),
     Study("three columns, 4,000 census rows", _crossed, (4000, True, 0), 0.08, table=CENSUS),
-    Study("selection rates 0.31 and 0.43, 4,000 rows", _crossed, (4000, False, 0.5), 0.03, quick=3),
+    Study("selection rates 0.31 and 0.43, 4,000 rows", _crossed, (4000, False, 0.5), 0.03, quick=4),
     Study("six grades of 1,000", _grades, (1,), 0.15, quick=3),
     Study("two models, 4,000 census rows", _real_grades, (), 0.1, table=CENSUS),
-    Study("six grades of 1,000, at 1%, 4% and 16%", _grades, (1.5,), 0.04, quick=3),
+    Study("six grades of 1,000, at 1%, 4% and 16%", _grades, (1.5,), 0.04, quick=4),
 ]

@@ -12,6 +12,8 @@ def with_conclusions(document: Document) -> Document:
         class_rankings=list(quality.class_rankings(document)),
         grade_misses=quality.grade_misses(document),
         net_benefit=list(quality.net_benefit(document)),
+        against_raters=list(quality.against_raters(document)),
+        raters_unreliable=quality.raters_unreliable(document),
         leading_features=list(failures.leading_features(document)),
         largest_disparities=failures.largest_disparities(document),
         protected_features=failures.protected_features(document),

@@ -1,9 +1,10 @@
-"""Conclusions on how good a model is: its calibration, its weakest classes and its net benefit."""
+"""Conclusions on how good a model is: calibration, weak classes, net benefit, and beside raters."""
 
 from collections.abc import Iterator
 
 from evalpipe.metrics.groups import MANY_CLASSES
 from evalpipe.results.conclusions import (
+    AgainstRaters,
     CalibrationConclusion,
     CalibrationOutcome,
     ClassRanking,
@@ -11,7 +12,8 @@ from evalpipe.results.conclusions import (
     NetBenefitConclusion,
 )
 from evalpipe.results.document import Candidate, Document
-from evalpipe.results.figures import Band, Outcome
+from evalpipe.results.figures import Outcome
+from evalpipe.results.labellers import TENTATIVE_ALPHA
 from evalpipe.results.lookup import Lookup, look_in, of
 from evalpipe.tasks import task_of
 
@@ -93,12 +95,26 @@ def net_benefit(document: Document) -> Iterator[NetBenefitConclusion]:
             yield NetBenefitConclusion(
                 **curve.who._asdict(),
                 cutoff=cutoff,
-                against_all=_against_zero(curve.over_all, at),
-                against_none=_against_zero(curve.net_benefit, at),
+                against_all=_against_zero(curve.over_all.low[at], curve.over_all.high[at]),
+                against_none=_against_zero(curve.net_benefit.low[at], curve.net_benefit.high[at]),
             )
 
 
-def _against_zero(band: Band, at: int) -> Outcome:
-    if (band.low[at] or 0) > 0:
+def against_raters(document: Document) -> Iterator[AgainstRaters]:
+    """Whether each candidate agrees with the raters more or less than they do with each other."""
+    for gap in document.agreement:
+        if gap.metric == "model_less_raters" and gap.model and gap.resampling:
+            outcome = _against_zero(gap.low, gap.high)
+            yield AgainstRaters(model=gap.model, resampling=gap.resampling, outcome=outcome)
+
+
+def raters_unreliable(document: Document) -> bool:
+    """Whether the raters agree significantly too little to draw conclusions from their labels."""
+    highs = (each.high for each in document.agreement if each.metric == "krippendorff_alpha")
+    return any(high is not None and high < TENTATIVE_ALPHA for high in highs)
+
+
+def _against_zero(low: float | None, high: float | None) -> Outcome:
+    if (low or 0) > 0:
         return "better"
-    return "worse" if (band.high[at] or 0) < 0 else "cannot tell apart"
+    return "worse" if (high or 0) < 0 else "cannot tell apart"

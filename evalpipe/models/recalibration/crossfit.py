@@ -25,7 +25,7 @@ from evalpipe.data.tables import (
 )
 from evalpipe.errors import InputError
 from evalpipe.metrics.arrays import Floats, Integers, Mask, rounding_margin, total_by
-from evalpipe.models.recalibration.folds import UNLABELLED, Counts, Folds, count, unit_column
+from evalpipe.models.recalibration.folds import UNLABELLED, Folds, PartitionRows, count, unit_column
 from evalpipe.models.recalibration.maps import ScoreSums, apply_map, fit_map, map_input
 from evalpipe.results.document import Candidate
 from evalpipe.results.recalibration import Recalibration
@@ -74,14 +74,17 @@ class _Mapper:
 
     @property
     def raw(self) -> Candidate:
+        """The candidate under whose name the scores from before the map are kept."""
         return self.who.model_copy(update={"resampling": _RAW})
 
     def cells(self, frame: pl.DataFrame, part: int | None) -> Integers:
+        """The key of each row's map."""
         if self.folds is None or part is None:
             return np.full(len(frame), UNLABELLED)
         return self.folds.cells(frame, part)
 
     def probabilities(self, scores: Sequence[pl.Series], cells: Integers) -> list[pl.Series]:
+        """The scores, each through the map of its row's cell."""
         values = np.array([each.cast(float).to_numpy() for each in scores])
         for cell in np.unique(cells):
             own = np.flatnonzero(cells == cell)
@@ -202,7 +205,7 @@ def _survey(
     strides: Mapping[int, Sequence[int]],
     unit: str | None,
     load: Partition,
-) -> tuple[Counts, list[Floats], bool]:
+) -> tuple[PartitionRows, list[Floats], bool]:
     """The counts, quantiles of each outcome's scores with the extremes, and whether it has tags."""
     frame, samples = labelled(load()), []
     for k, scores, has_it in _outcomes(frame, columns):

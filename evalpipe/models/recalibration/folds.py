@@ -17,7 +17,7 @@ _FEWEST_OF_A_CLASS = 10  # in the first block of time, on which the second block
 UNLABELLED = -1  # the cell of a row that fits no map
 
 
-class Counts(NamedTuple):
+class PartitionRows(NamedTuple):
     """What the folds need to know of one partition's labelled rows."""
 
     rows: int
@@ -33,10 +33,10 @@ def unit_column(rows: Predictions) -> str | None:
     return ROW if rows.split and rows.split.repeats > 1 else None
 
 
-def count(frame: pl.DataFrame, unit: str | None) -> Counts:
+def count(frame: pl.DataFrame, unit: str | None) -> PartitionRows:
     """The counts of one partition."""
     items = labelled(one_run_each(frame))
-    return Counts(
+    return PartitionRows(
         len(items),
         items[unit].unique().to_numpy() if unit else np.zeros(0, int),
         items.select(LABEL).with_columns(_seconds(items)).group_by(TIME, LABEL).len(),
@@ -67,7 +67,7 @@ class Folds:
     starts: Integers  # the time at which each block but the first begins
 
     @staticmethod
-    def of(parts: Sequence[Counts], unit: str | None, seed: int) -> "Folds":
+    def of(parts: Sequence[PartitionRows], unit: str | None, seed: int) -> "Folds":
         """The folds of the partitions that have these counts."""
         before = np.cumsum([0, *(each.rows for each in parts)])
         units = np.unique(np.concatenate([each.units for each in parts]))

@@ -6,11 +6,10 @@ from evalpipe import numbers
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.parts import Cell, Paragraph, Part, Row, Section, Table, folded, folded_after
 from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined, number_cell
-from evalpipe.results.labellers import Agreement, ProxyEstimate
+from evalpipe.results.labellers import RELIABLE_ALPHA, TENTATIVE_ALPHA, Agreement, ProxyEstimate
 from evalpipe.results.lookup import of
 
-# Krippendorff's advice: rely on labels from the first, and draw no conclusion under the second.
-_RELIABLE, _TENTATIVE = 0.8, 0.667
+_AGAINST_RATERS = {"better": "significantly more", "worse": "significantly fewer"}
 
 
 def _records(view: View, metric: str) -> list[Agreement]:
@@ -36,13 +35,8 @@ def _rater_sentence(view: View) -> str:
     said = f"Two raters give the same label on {_percent(pairs[0])} of rows"
     if own := _of_headline(view, "model_with_raters"):
         said += f"; {view.label(view.headline)} and a rater do on {_percent(own)}"
-    if gap := _of_headline(view, "model_less_raters"):
-        if (gap.high or 0) < 0:
-            said += ", significantly fewer"
-        elif (gap.low or 0) > 0:
-            said += ", significantly more"
-        else:
-            said += ", which is not significantly different"
+        for each in of(view.headline, view.document.conclusions.against_raters):
+            said += f", {_AGAINST_RATERS.get(each.outcome, 'which is not significantly different')}"
     return f"{said}."
 
 
@@ -84,8 +78,9 @@ def raters(view: View) -> Section | None:
     ties = f"{numbers.counted(data.ties, 'row')} with a tie left out" if data.ties else ""
     note = (
         f"Alpha is 1 if raters always agree, and 0 if they agree only by chance{near}. By custom, "
-        f"labels are reliable from {_RELIABLE:g} and doubtful under {_TENTATIVE:g}. Every other "
-        f"section takes the raters’ majority as the truth{', with the ' if ties else ''}{ties}."
+        f"labels are reliable from {RELIABLE_ALPHA:g} and doubtful under {TENTATIVE_ALPHA:g}. "
+        "Every other section takes the raters’ majority as the truth"
+        f"{', with the ' if ties else ''}{ties}."
     )
     return Section("Raters", lead, [*parts, Paragraph(note, aside=True)])
 
@@ -162,8 +157,7 @@ def judge(view: View) -> Section | None:
 def labeller_lines(view: View) -> Iterator[SummaryLine]:
     """For the first page. Raters who agree too little get a warning sign."""
     if view.document.dataset.raters and view.document.has_labels:
-        alphas = _records(view, "krippendorff_alpha")
-        is_low = any((each.high or 0) < _TENTATIVE for each in alphas)
+        is_low = view.document.conclusions.raters_unreliable
         doubt = "The raters agree too little for their labels to be reliable." if is_low else ""
         text = joined(_rater_sentence(view), doubt)
         yield SummaryLine("Raters", text, "raters", "warning" if is_low else "")
