@@ -37,6 +37,9 @@ def guarding(path: Path, loaded: Loaded) -> Iterator[None]:
     except EvalpipeError as error:
         raise type(error)(f"{path}: {loaded.scrub(str(error))}") from None
     except Exception as error:
+        # Python wraps a signal's exception when it arrives in the middle of some imports.
+        if isinstance(stop := error.__cause__, KeyboardInterrupt | SystemExit):
+            raise stop from None
         raise EvalpipeError(f"{path}: {fault(error, loaded.scrub)}") from None
 
 
