@@ -52,7 +52,8 @@ class ClassProbabilities:
             sure = np.full(frame.height, _USUAL_CONFIDENCE)
             if outputs.candidate.has_confidence:
                 sure = np.clip(outputs.confidence(frame), 0.5, 1)
-            return _labels(outputs, frame) * sure[:, None] + np.outer(1 - sure, self.shares)
+            trusted: Floats = _labels(outputs, frame) * sure[:, None]
+            return trusted + np.outer(1 - sure, self.shares).astype(np.float64)
         scores = list(outputs.scores(frame).values())
         if self.quantiles:
             typical = _RARE if len(scores) == 1 else 1 / len(scores)
@@ -65,7 +66,7 @@ class ClassProbabilities:
 def _labels(outputs: ModelOutputs, frame: pl.DataFrame) -> Floats:
     """The classes or tags that a model of labels gave, by [row, class]."""
     if len(outputs.columns) > 1 and all(name in frame for name in outputs.columns.values()):
-        return np.nan_to_num(frame.select(outputs.columns.values()).to_numpy().astype(float))
+        return frame.select(outputs.columns.values()).cast(pl.Float64).fill_null(0).to_numpy()
     answers = outputs.first_choices(frame)
     return side_by_side([answers.given(k) for k in range(len(outputs.task.classes))])
 
@@ -110,7 +111,7 @@ class Influence:
         outputs = map(design.outputs, range(len(design.candidates)))
         models = [ClassProbabilities.fit(each, sample) for each in outputs]
         own = [model(sample) for model in models]
-        consensus, weight = sum(own) / len(own), weights_of(sample)
+        consensus, weight = np.mean(own, axis=0), weights_of(sample)
         prior = np.average(consensus, axis=0, weights=weight).clip(1 / sample.height)
         thresholds = [
             Answering(at, name, decision, _cutoffs(own[at], prior))
@@ -125,10 +126,11 @@ class Influence:
             cells = likely * answers, likely * (1 - answers), (1 - likely) * answers
             expected = np.stack([share @ cell for cell in cells]) + 0.1 / sample.height
             wanted = _wanted(config, design, thresholds, each, prior)
-            squares.append(
-                sum(part * _squares(config, design, *what, expected) for *what, part in wanted)
-                / len(thresholds)
-            )
+            parts = [
+                part * _squares(config, design, form, columns, expected)
+                for form, columns, part in wanted
+            ]
+            squares.append(sum(parts, np.zeros_like(expected)) / len(thresholds))
         first = {x.candidate: at for at, x in reversed(list(enumerate(thresholds)))}
         # A comparison counts as one more headline metric, or as a gate if there is one on it.
         is_gated = any(gate.versus in config.models for gate in config.gates)

@@ -92,7 +92,9 @@ class _Survey(Accumulator[_Surveyed]):
         # The sample takes no notice of the seed, so that the probabilities do not either.
         draws = _draws(_id_numbers(frame[self.id]), 0, _SURVEY)
         parts = max(len(design.classes) + 2, *(scope.size for scope in design.scopes))
-        sizes = [np.bincount(x, minlength=parts) * 1.0 for x in self.dividing(frame, design)]
+        sizes = [
+            np.bincount(x, minlength=parts).astype(float) for x in self.dividing(frame, design)
+        ]
         rows = SURVEYED_ROWS / max(len(design.classes) / 20, 1)
         return _Surveyed([frame.filter(draws < rows / design.rows)], sizes)
 

@@ -214,10 +214,11 @@ def _cells(
 ) -> Iterator[Characteristic]:
     """One column's cells. With `levels` None it is a number, and gets quartiles."""
     value = pl.col("value")
-    level = pl.when(value.is_null()).then(pl.lit(MISSING_LEVEL))
+    named = pl.lit(None, pl.String)
     if levels is not None:
-        level = level.when(value.is_in([*levels, MISSING_LEVEL])).then(value)
-        level = level.otherwise(pl.lit(OTHER_LEVEL))
+        is_listed = value.is_in([*levels, MISSING_LEVEL])
+        named = pl.when(is_listed).then(value).otherwise(pl.lit(OTHER_LEVEL))
+    level = pl.when(value.is_null()).then(pl.lit(MISSING_LEVEL)).otherwise(named)
     tally = tally.filter(pl.col("rows") > 0).with_columns(level=level)
     sums = {(p, x): rest for p, x, *rest in tally.group_by("part", "level").agg(_SUMS).rows()}
     totals = {part: rest for part, *rest in tally.group_by("part").agg(_SUMS).rows()}

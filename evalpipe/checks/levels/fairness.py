@@ -156,7 +156,7 @@ def _matters(record: Disparity) -> bool:
 
 
 def _significant(family: Sequence[Contrast], alpha: float) -> list[Contrast]:
-    adjusted = holm(np.array([each.p for each in family])) if family else []
+    adjusted = holm(np.array([each.p for each in family])) if family else np.zeros(0)
     return [
         each
         for each, p in zip(family, adjusted, strict=True)

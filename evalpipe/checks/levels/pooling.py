@@ -140,7 +140,8 @@ def _pooled(
             left_out.append(LevelLeftOut(level=level, reason=reason))
     figures: dict[str, float] = {}
     if len(scaled) > 1:
-        mean, prediction, i2 = random_effects(*np.array([*scaled.values()]).T, document.confidence)
+        values, errors = np.array([*scaled.values()]).T
+        mean, prediction, i2 = random_effects(values, errors, document.confidence)
         names = "value", "low", "high", "prediction_low", "prediction_high"
         ends: Sequence[float] = [*map(scale.back, (*mean, *(prediction or ())))]
         ends = np.clip(ends, -span, span).tolist() if versus else ends

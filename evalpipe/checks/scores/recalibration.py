@@ -39,6 +39,7 @@ def _gains(evaluation: Evaluation, raw: Candidate) -> Iterator[RecalibrationGain
         before = both.lookup.value(each.metric, next(at, raw))
         if before is None or each.difference is None or each.p is None:
             continue
+        after = before + each.difference
         (each,) = with_outcomes([each], both.catalogue, both.design.confidence)
         question = question_on_sampling(both, raw) if each.metric == RECALIBRATION[0] else ""
         yield RecalibrationGain(
@@ -46,7 +47,7 @@ def _gains(evaluation: Evaluation, raw: Candidate) -> Iterator[RecalibrationGain
             **each.model_dump(include={"metric", "difference", "low", "high", "outcome"}),
             cutoff=cutoffs.get(each.threshold or ""),
             raw=before,
-            recalibrated=before + each.difference,
+            recalibrated=after,
             note=question or None,
         )
 

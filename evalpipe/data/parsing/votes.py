@@ -33,7 +33,9 @@ def majority(
     names = Vocabulary.of(Counter(meant.values()), "", classes).names
     places = {name: at for at, name in enumerate(names.values())}
     code_of = {spelled: places[names[label]] for spelled, label in meant.items()}
-    codes = np.array([x.replace_strict(code_of, default=-1, return_dtype=int) for x in written])
+    codes = np.array(
+        [x.replace_strict(code_of, default=-1, return_dtype=pl.Int64) for x in written]
+    )
     support = np.array([(codes == own).sum(axis=0) * (own >= 0) for own in codes])
     most, rows = support.max(axis=0), np.arange(codes.shape[1])
     is_tied = pl.Series((most > 0) & ((support == most).sum(axis=0) > most))

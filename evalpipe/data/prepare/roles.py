@@ -146,10 +146,10 @@ def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
             yield name, ("models", label, "measures", measure)
     for place, division in rows.divisions.items():
         yield from ((name, place) for name in division.columns if name not in rows.derived)
-    for where, key in rows.derived.values():
-        with blaming(key):
+    for where, place in rows.derived.values():
+        with blaming(place):
             columns = condition_columns(where)
-        yield from ((name, key) for name in columns)
+        yield from ((name, place) for name in columns)
     if (keeps := rows.is_reported or rows.is_picked_from) or rows.runs_a_model:
         for key in ("features", "exclude", "keep") if keeps else ("features", "exclude"):
             for position, name in enumerate(getattr(keys, key) or []):

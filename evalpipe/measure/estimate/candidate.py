@@ -46,7 +46,7 @@ class Measurer:
         if folds and self.scope.role == "all":
             of_folds = Measurer(self.reduced, self.forms, folds).measures(candidate)
             by_fold = {key: measure.value for key, measure in of_folds.items()}
-        found = []
+        found: list[Measure] = []
         for decision in [None, *self.reduced.decisions_of(candidate)]:
             own = self._at_threshold(decision)
             found += self._with_proxy(own, decision) if self.reduced.proxy else own

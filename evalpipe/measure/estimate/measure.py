@@ -104,7 +104,7 @@ class Measure:
             with_every_level=self,
         )
 
-    def ends(self, wider: float = 1.0) -> Ends:
+    def ends(self, wider: Floats | float = 1.0) -> Ends:
         """The interval, which holds the value and stays inside the metric's range."""
         if self.ends_at is None:
             return self.value * np.nan, self.value * np.nan

@@ -24,6 +24,7 @@ from evalpipe.measure.reduce.accumulator import Accumulator, Total, Totals
 from evalpipe.measure.reduce.batches import UNIT, Batch
 from evalpipe.measure.reduce.classes import ActualClasses, ClassSums, class_sums
 from evalpipe.measure.reduce.source import Source
+from evalpipe.metrics.arrays import Integers
 
 _PATTERN = ("level", "label", "proxy", "answer")
 
@@ -60,7 +61,8 @@ def sum_by_proxy(
         for view in (_sample_by_proxy, _pool_by_proxy)
     )
     patterns = {each: _Patterns(each, share) for each in [None, *decisions]}
-    own = [errors := _JudgeErrors(), *patterns.values(), *sample.values()]
+    errors = _JudgeErrors()
+    own: list[Accumulator[Any]] = [errors, *patterns.values(), *sample.values()]
     first = source.accumulate(own, "Comparing the judge with people")
     second = with_every_row(source, predictions).accumulate([*pool.values()], "Counting the pool")
     both = Totals(first.each(sample)), Totals(second.each(pool))
@@ -124,7 +126,8 @@ class _Patterns(Accumulator[dict[Scope, pl.DataFrame]]):
     labelled_share: float  # every row's inclusion, where no column gives it
 
     def add(self, batch: Batch) -> dict[Scope, pl.DataFrame]:
-        frame, rows = batch.frame, np.arange(len(batch))
+        frame = batch.frame
+        rows: Integers = np.arange(len(batch))
         answers, weight = np.zeros_like(batch.label), weights_of(frame)
         if self.decision:
             given = self.decision.apply(frame).as_choices()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from evalpipe.data.tables import vote_column, weights_of
 from evalpipe.intervals.spread import deviation, percentiles
@@ -24,7 +25,7 @@ class _Votes:
     """One batch's votes, in the rows that have two or more."""
 
     def __init__(self, batch: Batch) -> None:
-        frame = batch.frame.select(f"^{vote_column(0)[:-1]}.*$").cast(int).fill_null(-1)
+        frame = batch.frame.select(f"^{vote_column(0)[:-1]}.*$").cast(pl.Int64).fill_null(-1)
         given = frame.to_numpy()
         self.rows = np.flatnonzero((given >= 0).sum(axis=1) > 1)
         self.given: Integers = given[self.rows]  # by [row, rater]; -1 is no vote
@@ -82,7 +83,7 @@ class _Agreements(Accumulator[_Sums]):
             items[votes.rows].sum(keepdims=True),
             votes.by_bucket(np.ones(votes.voters.shape)),
             total_by(place, votes.weight[row], BUCKETS, self.labels),
-            votes.by_bucket(votes.has_voted * 1.0),
+            votes.by_bucket(votes.has_voted.astype(float)),
             votes.by_bucket(dissent),
             votes.by_bucket(1 - dissent.sum(axis=1, keepdims=True) / votes.voters),
             votes.by_bucket(matched / votes.voters)[:, :-1],
@@ -149,7 +150,7 @@ class _Replicates:
     def _unseen(self) -> Floats:
         """Parts of a row, so that agreement on every row still leaves an interval."""
         drawn = self.random.gamma(_UNSEEN, self.row_weight, len(self.bootstrap.multipliers))
-        return np.r_[0, drawn]
+        return np.append(0.0, drawn)
 
     def share(self, part: Floats, whole: Floats) -> Floats:
         """The ratio of two sums by [bucket, 1]."""
@@ -171,7 +172,7 @@ class _Replicates:
         expected = divide(apart, total * (total - self.row_weight))
         # The unseen rows have two votes: at odds by more than chance makes them, or alike.
         at_odds, alike = 2 * self._unseen(), 2 * self._unseen()
-        return 1 - (divide(observed, expected) + 2 * at_odds) / (total + at_odds + alike)
+        return 1 - divide(divide(observed, expected) + 2 * at_odds, total + at_odds + alike)
 
     def record(self, metric: str, drawn: Floats, least: float = 0) -> Agreement:
         """With the percentile interval, widened for few groups as the metrics' are."""

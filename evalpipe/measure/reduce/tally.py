@@ -68,7 +68,7 @@ class Tally:
         if not self.grid.ranking.flipped:
             return edges
         last = self.last_flagged(edges)
-        in_points = self.grid.single.all() and not (self._scores() % 1).any()
+        in_points = bool(self.grid.single.all()) and not (self._scores() % 1).any()
         # The edge that flags no row is a hair from a score, and so is not a whole number.
         return np.where(last % 1 == 0, scorecard_cutoff(last, in_points), just_above(last) + 0.0)
 

@@ -29,7 +29,7 @@ def fitted_at_the_same_places(view: View) -> str:
 def prevalence(view: View) -> Iterator[SummaryLine]:
     """Says that every figure rests on the config's prevalence, and what the rows' own is."""
     stated, counts = view.document.dataset.prevalence, view.document.majority.class_counts
-    if stated is not None and sum(counts):
+    if stated is not None and any(counts):
         sampled = numbers.percent(counts[view.classes.index(view.positive)] / sum(counts))
         said = (
             f"The figures are for use where {stated * 100:.4g}% of cases are “{view.positive}”, as "

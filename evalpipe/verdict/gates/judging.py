@@ -191,8 +191,8 @@ class _Judge:
         needed_z = self.z if meets else max(self.z, bonferroni_z(self.alpha, checks))
         even = figure.at_equal_size or figure
         power = Power(gate, self.metrics[gate.metric], even, self.z, needed_z)
-        cure = remedy(self.observer, power, cell.key.class_, meets)
-        return _Ruling(**cure._replace(reason=f"{lead}. {cure.reason}")._asdict())
+        needed = remedy(self.observer, power, cell.key.class_, meets)
+        return _Ruling(**needed._replace(reason=f"{lead}. {needed.reason}")._asdict())
 
     def _result(self, index: int, gate: Gate, cell: GateCell, ruling: _Ruling) -> GateResult:
         key, figure, summary = cell.key, cell.figure, self.observer.slices.get(gate.slice)

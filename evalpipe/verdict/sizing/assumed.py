@@ -67,7 +67,7 @@ def _value(metric: Metric, cells: Floats) -> float:
 
 def _gradient(function: Callable[[Floats], float], at: Floats, step: float) -> Floats:
     moves = np.eye(len(at)) * step
-    return np.array([function(at + move) - function(at - move) for move in moves]) / (2 * step)
+    return np.array([(function(at + move) - function(at - move)) / (2 * step) for move in moves])
 
 
 def _influence(metric: Metric, cells: Floats) -> Floats:

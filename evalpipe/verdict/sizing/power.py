@@ -57,7 +57,7 @@ class Power:
 
         room = _least(passes, ROUNDING, 2.0**60)
         scale = 10 ** numbers.digits_for(0, room)
-        outward = math.ceil((sign * value + room) * scale) / scale
+        outward: float = math.ceil((sign * value + room) * scale) / scale
         if self.gate.versus:
             return outward
         floor, ceiling = (0, 1) if self.gate.compares_levels else self.metric.range

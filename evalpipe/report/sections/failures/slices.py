@@ -154,7 +154,7 @@ def _conclusion(view: View) -> str:
     document, lead = view.document, view.headline.model
     found = {name: own for name in view.models if (own := weaknesses.places(view, name))}
     withheld = len({(e.slice, e.level) for e in document.estimates if e.undefined == "withheld"})
-    if own := found.pop(lead, None):
+    if own := found.pop(lead, []):
         said = f"{lead} falls behind {listed([f'where {each}' for each in own], 6)}."
     elif document.status_of("weak-slice") == "skipped":
         return "No two levels can be compared."

@@ -87,7 +87,7 @@ def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
     curve = smooth.get(records[0].who)
     caption = joined(
         "On the diagonal, probabilities mean what they say. Above it they are too low.",
-        curve and "Markers are groups of rows, and the grey bars show where the rows lie.",
+        "Markers are groups of rows, and the grey bars show where the rows lie." if curve else "",
         view.stretched,
     )
     plot, legend = _plot(view, records, lines, points, curve), view.legend(records, marker=True)
@@ -97,9 +97,9 @@ def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
 def _levels(view: View) -> list[Part]:
     """A picture of each level in which a drawn candidate's probabilities are off."""
     tests = {(x.who, x.slice, x.level): x for x in view.document.calibration_tests if x.slice}
-    figures = []
+    figures: list[Figure] = []
     for curve in view.of_drawn(view.document.smooth_calibration):
-        if test := tests.get((curve.who, curve.slice, curve.level)):
+        if test := tests.get((curve.who, curve.slice or "", curve.level)):
             level, name = numbers.condition(str(test.slice), str(test.level)), view.label(curve)
             said = view.task.miscalibration(name, [test], view.candidate(curve).has_confidence)
             # The test's own figures, which a smooth curve may pass by.

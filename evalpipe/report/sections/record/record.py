@@ -73,7 +73,7 @@ def methods(view: View) -> Section:
     conclusion = f"Ranges beside the figures are {view.confidence} confidence intervals."
     if view.cross_validated:
         conclusion += f" {ESTIMATED_BY_FOLDS}"
-    return Section("Methods", conclusion, [Bullets(list(filter(None, notes))), *each_metric])
+    return Section("Methods", conclusion, [Bullets([str(x) for x in notes if x]), *each_metric])
 
 
 def provenance(view: View) -> Section:
