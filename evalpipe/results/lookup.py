@@ -154,7 +154,7 @@ def led_by(model: str, document: Document) -> Document:
         return {
             name: sorted(getattr(record, name), key=lambda x: getattr(x, "model", None) != model)
             for name in names
-            if name != "thresholds"
+            if name != "thresholds" and isinstance(getattr(record, name), list)
         }
 
     own = document.conclusions
