@@ -1,4 +1,4 @@
-"""Jobs that grow in other ways than rows: classes, files, markets, features and history."""
+"""Jobs that grow in other ways than rows: classes, models, files, markets, features and history."""
 
 import shutil
 from datetime import date, timedelta
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import yaml
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 M = 1_000_000
 FEATURES = [f"x{k}" for k in range(30)]
@@ -29,11 +29,20 @@ def _write(folder: Path, table: pl.DataFrame, files: int = 1, suffix: str = "par
     return f"{folder.name}/*.{suffix}"
 
 
+def _classes(rows: int, count: int, precision: type[pl.DataType]) -> pl.DataFrame:
+    random = np.random.default_rng(0)
+    label = random.integers(count, size=rows)
+    logits = random.normal(size=(rows, count)) + 4 * (np.arange(count) == label[:, None])
+    table = pl.DataFrame({"y": label, "p": softmax(logits, axis=1)})
+    return table.cast({"p": pl.List(precision)})
+
+
 def make_jobs(work: Path, census: Path | None) -> Path:
-    """A folder of configs with their data. It is made once."""
-    if (folder := work / "jobs").exists():
+    """A folder of configs with their data. It is made again only to add the census table."""
+    if (folder := work / "jobs").exists() and (not census or (folder / "census").exists()):
         return folder
-    shutil.rmtree(draft := work / "draft", ignore_errors=True)
+    for stale in (folder, draft := work / "draft"):
+        shutil.rmtree(stale, ignore_errors=True)
     draft.mkdir()
 
     def job(name: str, path: str, dataset: dict[str, Any] | None = None, **keys: Any) -> None:
@@ -46,12 +55,21 @@ def make_jobs(work: Path, census: Path | None) -> Path:
 
     random = np.random.default_rng(0)
     job("small", _write(draft / "small", _scored(10_000)))
-    for count in (100, 1000):
-        label = random.integers(count, size=20_000)
-        logits = random.normal(size=(len(label), count)) + 4 * (np.arange(count) == label[:, None])
-        table = pl.DataFrame({"y": label, "p": softmax(logits, axis=1)}).cast({"p": pl.List(float)})
+    for name, rows, count, precision in (
+        ("classes100", 20_000, 100, pl.Float64),
+        ("classes1000", 20_000, 1000, pl.Float64),
+        ("images", 50_000, 1000, pl.Float32),  # as a network gives them for ImageNet's validation
+    ):
         models = {"m": {"scores": "p", "classes": list(range(count))}}
-        job(f"classes{count}", _write(draft / f"classes{count}", table), models=models)
+        job(name, _write(draft / name, _classes(rows, count, precision)), models=models)
+
+    table = _scored(100_000)
+    noise = random.normal(size=(20, len(table))) * np.linspace(0.3, 1, 20)[:, None]
+    rivals = {f"s{k}": expit(logit(table["s"].to_numpy()) + own) for k, own in enumerate(noise)}
+    path = _write(draft / "models", table.select("y").with_columns(**rivals))
+    for count in (1, 20):
+        job(f"models{count}", path, models={x: {"scores": x} for x in list(rivals)[:count]})
+    job("pool", _write(draft / "pool", _scored(10 * M).with_row_index("id")), {"id": "id"})
 
     keyed = _scored(M).with_columns(
         key=pl.format("order-{}", pl.int_range(M)),
