@@ -80,6 +80,17 @@ def with_interval(
     return f"{text} ({ends})" if ends and value is not None else text
 
 
+def share_with_interval(record: Measured) -> str:
+    """`94% (85% to 98%)`."""
+    if record.value is None:
+        return UNDEFINED
+    digits = max(digits_for(record.low, record.high) - 2, 0)
+    if record.low is None or record.high is None:
+        return percent(record.value, digits)
+    value, low, high = (percent(x, digits) for x in (record.value, record.low, record.high))
+    return f"{value} ({low} to {high})"
+
+
 def estimate(record: Measured) -> str:
     """`with_interval` for any record that has a value and its bounds."""
     return with_interval(record.value, record.low, record.high)
@@ -178,13 +189,13 @@ def condition(slice: str, level: str) -> str:
 
 
 def p_value(p: float | None) -> str:
-    """A p-value to two or three decimals, or `<0.001`."""
+    """A p-value to three decimals, or `<0.001`."""
     if p is None:
         return UNDEFINED
     if p < 0.001:
         return "<0.001"
     # Near the usual level, one more digit shows which side of it p is on.
-    return number(p, 4 if round(p, 3) == 0.05 else 3 if p < 0.1 else 2)
+    return number(p, 4 if round(p, 3) == 0.05 else 3)
 
 
 def moment(time: str, zone: str | None = None) -> str:

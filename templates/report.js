@@ -96,12 +96,14 @@ function chartMarker(name, xMetric, yMetric) {
   };
 }
 
-// A comma is a decimal one. NaN for what is no number, or may mean thousands, as 1,000 may.
-function readNumber(text) {
-  const tidy = text.trim().replace("−", "-");
-  if (tidy === "" || /^-?[1-9]\d{0,2},\d{3}$/.test(tidy)) return NaN;
-  const number = Number(tidy.replace(",", "."));
-  return Number.isFinite(number) ? number : NaN;
+// Commas before groups of three digits mark thousands, as on the page. Any other is a decimal one.
+// `perCent` is what 1% is in the field's units. NaN for what is no number.
+function readNumber(text, perCent = NaN) {
+  const tidy = text.replace(/[\s$€£]/g, "").replace("−", "-");
+  if (tidy.endsWith("%")) return Number((readNumber(tidy.slice(0, -1)) * perCent).toPrecision(15));
+  const grouped = /^-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(tidy);
+  const number = Number(grouped ? tidy.replaceAll(",", "") : tidy.replace(",", "."));
+  return tidy !== "" && Number.isFinite(number) ? number : NaN;
 }
 
 function startExplorer(explorer) {
@@ -134,15 +136,16 @@ function startExplorer(explorer) {
   }
 
   function followTyping() {
-    const wanted = readNumber(typed.value);
+    const wanted = readNumber(typed.value, 0.01);
     if (!Number.isNaN(wanted)) slider.value = curve.at = stopFor(wanted);
   }
 
   function remark() {
-    const [wanted, stop] = [readNumber(typed.value), curve.text.cutoff[curve.at]];
-    if (Number.isNaN(wanted)) return `That is not a plain number. The figures are still for ${stop}.`;
+    const [wanted, stop] = [readNumber(typed.value, 0.01), curve.text.cutoff[curve.at]];
+    if (Number.isNaN(wanted)) return `That is not a number. The figures are still for ${stop}.`;
     if (wanted === readNumber(stop)) return "";
-    return curve.complete
+    const isBeyond = wanted < curve.cutoff[0] || wanted > curve.cutoff.at(-1);
+    return curve.complete || isBeyond
       ? `${typed.value} flags the same rows as ${stop}.`
       : `The report has no figures for ${typed.value}. These are for the next cutoff that it has, ${stop}.`;
   }
@@ -157,9 +160,9 @@ function startExplorer(explorer) {
   }
 
   function expected(at) {
-    const [percent, ...costs] = [prevalence, costFp, costFn].map((input) => readNumber(input.value));
+    const [percent, costs] = [readNumber(prevalence.value, 1), [costFp, costFn].map((input) => readNumber(input.value))];
     if (!(percent >= 0 && percent <= 100 && costs.every((cost) => cost >= 0))) {
-      const whatIfProblem = "Enter costs of 0 or more, and a prevalence from 0 to 100, with no thousands separator.";
+      const whatIfProblem = "Enter costs of 0 or more, and a prevalence from 0 to 100.";
       return { whatIfCost: "–", whatIfPpv: "–", whatIfNpv: "–", whatIfProblem };
     }
     const { cost, ppv, npv } = whatIf(curve.position.recall[at], curve.position.fpr[at], percent / 100, ...costs);

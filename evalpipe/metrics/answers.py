@@ -15,7 +15,7 @@ NON_ANSWERS = 2
 
 # Where a row is flagged if it is answered, and positive if that answer is right.
 ALONG_CONFIDENCE = {"answer_rate": "(tp + fp) / {rows}", "accuracy_answered": "tp / (tp + fp)"}
-ROUND_CUTOFFS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)  # of confidence, which a report always shows
+
 _TOP_K = re.compile(r"top_([1-9]\d{0,3})_accuracy")
 
 METRICS = (

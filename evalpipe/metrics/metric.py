@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import inf, isnan
 from typing import Any, Literal
 
+from evalpipe import numbers
 from evalpipe.metrics.arrays import Floats, Integers
 from evalpipe.metrics.formula import COUNTS, Formula
 from evalpipe.metrics.sweep import Sweep
@@ -140,6 +141,12 @@ class Metric:
     def covers_all_classes(self) -> bool:
         """Whether it is one figure for all the classes, and not one for each."""
         return bool(self.of_classes or self.row_loss or self.of_gaps or self.base or self.only_for)
+
+    def side_by_side(self, *values: float) -> list[str]:
+        """Its values for a sentence that compares them: percentages, if it is a share of rows."""
+        if not self.proportion:
+            return [numbers.number(each, 2) for each in values]
+        return [numbers.percent(each, int(max(values) < 0.1)) for each in values]
 
     @property
     def proportion(self) -> bool:

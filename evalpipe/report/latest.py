@@ -118,7 +118,8 @@ def _onset_sentence(view: View, finding: Finding) -> str:
     for drift in fresh_drift(view):
         is_own = drift.drifted and drift.kind == kind and finding.model in (None, drift.column)
         if is_own and (onset := drift_onset(view, drift)):
-            return f"It shows for {drift_name(drift)} in every period since {onset.since}."
+            unit = (view.document.fresh and view.document.fresh.unit) or "period"
+            return f"It shows for {drift_name(drift)} in every {unit} since {onset.since}."
     return ""
 
 

@@ -47,9 +47,11 @@ def _unanswered(view: View, matrix: Confusion) -> str:
         return ""
     total, rate = none + np.sum(matrix.counts), view.value("answer_rate")
     declined = 0 if rate is None else round((1 - rate) * total, 6)
+    # The finding on such answers also counts those that the cutoff withholds.
+    sure = "confidently " if view.threshold and view.threshold.on_confidence else ""
     parts = {
         "left unanswered": declined,
-        "given an answer that is no class": round(none - declined, 4),
+        f"{sure}given an answer that is no class": round(none - declined, 4),
     }
     return as_sentence(view, [share_of(view, x, total, "{}", how) for how, x in parts.items() if x])
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from evalpipe.report.charts.plots import Plot, Style
+from evalpipe.report.decimals import Measurement, shared_digits
 
 
 class Part:
@@ -37,6 +38,14 @@ class Cell:
     status: str | None = None
     key: Swatch | None = None
     bar: float | None = None  # a share to draw beside a count
+    measured: Measurement | None = None  # lets a table write it again, to the column's decimals
+
+    def to_digits(self, digits: int) -> "Cell":
+        """The same figure, to so many decimals."""
+        assert self.measured
+        text, interval = self.measured.written(digits)
+        measured = replace(self.measured, digits=digits)
+        return replace(self, text=text, detail=interval or self.detail, measured=measured)
 
 
 Row = Sequence[Cell | str]
@@ -50,6 +59,20 @@ class Table(Part):
     caption: str
     columns: Row
     rows: Sequence[Row]
+
+    def __post_init__(self) -> None:
+        figures = {
+            (row, column): cell.measured
+            for row, cells in enumerate(self.rows)
+            for column, cell in enumerate(cells)
+            if isinstance(cell, Cell) and cell.measured
+        }
+        of_metrics = [any(isinstance(x, Cell) and x.metric for x in row) for row in self.rows]
+        rows = [list(row) for row in self.rows]
+        for (row, column), digits in shared_digits(figures, of_metrics).items():
+            if isinstance(cell := rows[row][column], Cell):
+                rows[row][column] = cell.to_digits(digits)
+        object.__setattr__(self, "rows", rows)
 
     @property
     def footnotes(self) -> dict[str, int]:

@@ -170,7 +170,7 @@ def ranking_sentence(view: View) -> str:
     )
     digits = max(view.digits("roc_auc") - 2, 0)
     return (
-        f"The model ranks a random {riskier} ahead of a random {safer} "
+        f"{view.label(view.headline)} ranks a random {riskier} ahead of a random {safer} "
         f"{numbers.percent(auc, digits)} of the time, counting ties as half."
     )
 

@@ -1,13 +1,25 @@
 """What the page and the Markdown both say of models' own files, and of what a switch changes."""
 
+from collections.abc import Sequence
+
 from evalpipe import numbers
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import ModelFileSummary
+from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import grouped, of
 from evalpipe.results.reviews import Flip, FlipSide
 from evalpipe.verdict.price import fixes_and_breaks
 
 _MOST_RIVALS = 5
+_CAVEATS = {
+    "paired": "Intervals can overlap though one model is better, since both saw the same rows.",
+    "many tried": "A difference whose interval leaves out 0 can still be chance when several are "
+    "tested.",
+    "refitted": "Two models’ intervals can lie apart though the difference could be chance, since "
+    "only the difference allows for training again on other rows.",
+    "cautious test": "The test of a difference is more cautious than the intervals, so a gap that "
+    "they show could still be chance.",
+}
 
 
 def file_in_words(file: ModelFileSummary) -> str:
@@ -39,12 +51,24 @@ def swaps_in_words(view: View) -> str:
             worst = min(own, key=lambda each: (each.slice is None, each.fixed - each.broken))
             if worst.slice and worst.broken > worst.fixed:
                 text += (
-                    f" ({worst.fixed:,.0f} and {worst.broken:,.0f} where "
-                    f"{numbers.condition(worst.slice, str(worst.level))})"
+                    f". It loses most where {numbers.condition(worst.slice, str(worst.level))}, "
+                    f"with {worst.fixed:,.0f} fixed and {worst.broken:,.0f} broken"
                 )
             sentences.append(f"{text}.")
     is_by_majority = sentences and data.has_repeats
     return joined(*sentences, "An item is right if most of its runs are." if is_by_majority else "")
+
+
+def against_the_intervals(view: View, record: Comparison) -> str:
+    """Why a comparison's result is not what the intervals beside it suggest; empty if it is."""
+    own = of(record, view.conclusions.interval_caveats)
+    is_main = view.is_main(record, record.threshold)
+    return next((_CAVEATS[x.reason] for x in own if is_main and x.metric == record.metric), "")
+
+
+def paired_note(view: View, records: Sequence[Comparison]) -> str:
+    """Each distinct reason among these comparisons."""
+    return joined(*dict.fromkeys(against_the_intervals(view, each) for each in records))
 
 
 def flip_tables(view: View) -> list[tuple[str, list[list[str]]]]:

@@ -9,6 +9,7 @@ from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import RARE
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
+from evalpipe.report.decimals import Measurement
 from evalpipe.report.parts import Cell, Swatch
 from evalpipe.results.document import Candidate, Document, data_date
 from evalpipe.results.figures import Comparison, Confusion, Estimate
@@ -32,8 +33,10 @@ def interval_cell(
     value: float | None, low: float | None, high: float | None, *, signed: bool = False
 ) -> Cell:
     """A value over its interval, to the digits that the interval supports."""
-    text = numbers.number(value, numbers.digits_for(low, high), signed=signed)
-    return Cell(text, "figure", numbers.interval(low, high, signed=signed))
+    if value is None:
+        return Cell(numbers.UNDEFINED, "figure", numbers.interval(low, high, signed=signed))
+    measured = Measurement(value, low, high, numbers.digits_for(low, high), signed)
+    return Cell("", "figure", measured=measured).to_digits(measured.digits)
 
 
 def figure_cell(estimate: Estimate | None) -> Cell:
@@ -47,9 +50,10 @@ def figure_cell(estimate: Estimate | None) -> Cell:
     return replace(interval_cell(estimate.value, estimate.low, estimate.high), note=estimate.note)
 
 
-def number_cell(value: float | None, digits: int = 2) -> Cell:
+def number_cell(value: float | None, digits: int = 2, detail: str = "") -> Cell:
     """A figure with no interval."""
-    return Cell(numbers.number(value, digits), "figure")
+    measured = None if value is None else Measurement(value, None, None, digits)
+    return Cell(numbers.number(value, digits), "figure", detail, measured=measured)
 
 
 def difference_cell(record: Comparison | Move) -> Cell:
@@ -133,6 +137,13 @@ class View(Lookup):
         """An estimate with its interval, for a sentence."""
         found = self.get(metric, who)
         return numbers.estimate(found) if found else numbers.UNDEFINED
+
+    def spoken(self, metric: str, who: Keyed | None = None) -> str:
+        """An estimate with no interval, as a percentage if it is a share of rows."""
+        found = self.get(metric, who)
+        if not (found and found.value is not None and self.catalogue[metric].proportion):
+            return figure_cell(found).text
+        return numbers.percent(found.value, max(numbers.digits_for(found.low, found.high) - 2, 0))
 
     def digits(self, metric: str) -> int:
         """The decimals that the headline's interval supports."""
@@ -293,5 +304,5 @@ class View(Lookup):
         return f"The shading is the {self.confidence} interval of {self.label(who)}."
 
     def caption(self, subject: str, *notes: str) -> str:
-        """A caption that states the confidence level and the positive class."""
-        return joined(f"{subject}, with {self.confidence} intervals.", self.about, *notes)
+        """A caption that states the confidence level."""
+        return joined(f"{subject}, with {self.confidence} intervals.", *notes)

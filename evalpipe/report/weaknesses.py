@@ -9,6 +9,7 @@ from evalpipe.results.lookup import of
 from evalpipe.results.reviews import WeakLevel
 
 _PLACES_NAMED = 3
+NO_GAP = "each gap is small, or could be chance"
 
 
 def place(record: WeakLevel | CalibrationTest) -> str:
@@ -47,21 +48,29 @@ def miscalibrated_levels(view: View, model: str) -> list[CalibrationTest]:
     return sorted((x for x in tests if x.off and x.slice), key=lambda each: each.p_adjusted)
 
 
+def _behind(view: View, level: WeakLevel) -> str:
+    """Names the metric, since every level of a column can fall behind, each on another."""
+    return f"on {view.phrase(level.metric)} where {place(level)}"
+
+
 def places(view: View, model: str) -> list[str]:
-    """Every place in which any of the three analyses finds the model wanting."""
-    segments = (each.words for each in view.document.segments if each.model == model)
-    levels, off = lagging_levels(view, model), miscalibrated_levels(view, model)
-    return list(dict.fromkeys([*map(place, levels), *segments, *map(place, off)]))
+    """Each place in which any of the three analyses finds the model wanting, once, and on what."""
+    found = {place(each): _behind(view, each) for each in lagging_levels(view, model)}
+    for each in (x for x in view.document.segments if x.model == model):
+        found.setdefault(each.words, f"where {each.words}")
+    for test in miscalibrated_levels(view, model):
+        found.setdefault(place(test), f"on calibration where {place(test)}")
+    return list(found.values())
+
+
+def have_weak_groups(models: str, too: bool = False) -> str:
+    """Says so of these models, whose places are not spelled out."""
+    return f"There are weak groups for {models}{' too' if too else ''}."
 
 
 def _gap(view: View, level: WeakLevel) -> str:
     metric = view.catalogue[level.metric]
-    here, elsewhere = (
-        numbers.percent(x) if metric.needs_threshold else numbers.number(x, 2)
-        for x in (level.value, level.elsewhere)
-    )
-    rows = numbers.counted(level.n, metric.counted_over)
-    return f"{view.phrase(level.metric)} is {here} on {rows}, against {elsewhere} elsewhere"
+    return view.task.contrast(metric, level.value, level.elsewhere, rows=level.n)
 
 
 def worst_group(view: View, model: str) -> str:
@@ -70,20 +79,20 @@ def worst_group(view: View, model: str) -> str:
         worst = levels[0]
         return joined(
             f"{view.label(worst)} does worst where {place(worst)}: {_gap(view, worst)}.",
-            "" if is_weak(view, worst) else "The kind of rows there may explain this.",
+            "" if is_weak(view, worst) else "Those may just be harder cases.",
         )
     columns = listed([each.name for each in view.document.slices], conjunction="or")
     for nearest in _own(view, model, [*view.document.worst_levels]):
         return (
-            f"Under {view.label(nearest)}, no group by {columns} has a gap that is sizeable and "
-            f"beyond chance. The nearest is where {place(nearest)}: {_gap(view, nearest)}."
+            f"{view.label(nearest)} shows no weak group by {columns}: {NO_GAP}. The nearest to "
+            f"one is where {place(nearest)}: {_gap(view, nearest)}."
         )
     return ""
 
 
 def in_words(view: View, model: str) -> str:
     """The worst level, the clearest segment, and the other places by name."""
-    others = [f"where {place(each)}" for each in lagging_levels(view, model)[1:]]
+    others = [_behind(view, each) for each in lagging_levels(view, model)[1:]]
     off = [f"where {place(each)}" for each in miscalibrated_levels(view, model)]
     segments = [each for each in view.document.segments if each.model == model]
     return joined(

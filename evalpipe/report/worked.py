@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from evalpipe import numbers
 from evalpipe.metrics import Metric
 from evalpipe.metrics.engine import Form, one_vs_rest
 from evalpipe.metrics.formula import COUNTS, written
@@ -23,6 +24,22 @@ def filled(view: View, metric: Metric, value: float | None) -> str | None:
         totals = {name: float(count.sum()) for name, count in counts.items()}
         return _of_formula(view, metric.pooled, totals, value)
     return None if value is None else _as_a_ratio(view, form, counts, value)
+
+
+def unanswered_note(view: View, metric: Metric) -> str:
+    """Says which of a formula's counts include unanswered rows, since metrics differ in that."""
+    form, counts, matrix = view.task.form(metric), _by_class(view), view.confusion(view.headline)
+    if not (form and form.unanswered and form.classes and metric.formula and counts and matrix):
+        return ""
+    own, at, answered = form.own_counts(counts), form.classes.start, matrix.counts
+    cells = {"tp": (at, at), "fn": (at, 1 - at), "fp": (1 - at, at), "tn": (1 - at, 1 - at)}
+    sums = [
+        f"{name.upper()} is {numbers.count(plain)} + {numbers.count(more)} unanswered"
+        for name, (actual, predicted) in cells.items()
+        for plain in [answered[actual][predicted]]
+        if name in metric.formula.counts and (more := round(own[name].item() - plain, 9)) > 0
+    ]
+    return f"Here {numbers.listed(sums)}." if sums else ""
 
 
 def _by_class(view: View) -> Counts | None:

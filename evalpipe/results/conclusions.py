@@ -17,6 +17,16 @@ class CalibrationConclusion(Keyed):
     outcome: CalibrationOutcome
 
 
+CaveatReason = Literal["paired", "many tried", "refitted", "cautious test"]
+
+
+class IntervalCaveat(Keyed):
+    """Why a comparison with the champion ends otherwise than the intervals beside it suggest."""
+
+    metric: str
+    reason: CaveatReason
+
+
 class ClassRanking(Keyed):
     """The classes that have rows, by the upper end of a metric's interval, the weakest first."""
 
@@ -92,6 +102,7 @@ class Conclusions(Record):
     net_benefit: list[NetBenefitConclusion] = []
     against_raters: list[AgainstRaters] = []
     raters_unreliable: bool = False  # the whole interval of their alpha is under 0.667
+    interval_caveats: list[IntervalCaveat] = []
     leading_features: list[LeadingFeature] = []
     largest_disparities: list[Disparity] = []  # one for each candidate and column that differs
     protected_features: list[str] = []  # protected columns that are also features

@@ -179,13 +179,14 @@ class Curve(Keyed):
 
 
 class Calibration(Keyed):
-    """Reliability bins, and a histogram of each class's probabilities over equal steps of 0–1."""
+    """Reliability bins, and a histogram of each class's probabilities in equal steps from 0."""
 
     predicted: list[float]
     observed: Band
     rows: list[int]
     positive_histogram: list[float]  # shares of the class
     negative_histogram: list[float]
+    histogram_end: float = 1  # the last bar also holds any higher probability
 
 
 class SmoothCalibration(Keyed):

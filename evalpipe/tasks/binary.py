@@ -73,6 +73,15 @@ class Binary(Task):
         "recall": "finds {share} of them",
         "precision": "Of the cases that it flags, {share} really are “{positive}”",
     }
+    rates_in_words: ClassVar = {
+        "recall": "finds {share} of the {positive} cases",
+        "fnr": "misses {share} of the {positive} cases",
+        "fpr": "wrongly flags {share} of the {negative} cases",
+        "specificity": "rightly clears {share} of the {negative} cases",
+        "precision": "is right in {share} of the cases that it flags",
+        "accuracy": "is right in {share} of the cases",
+        "selection_rate": "flags {share} of the cases",
+    }
     score_name = "Score"
     reliability_axes = "Predicted probability", "Observed share of positives"
     came_true = "“{positive}”"

@@ -58,6 +58,7 @@ class Multilabel(Task):
     instead_of_accuracy = "micro and macro F1"
     when_deciding = "At its threshold"
     class_layout = "any number to a row"
+    rates_in_words: ClassVar = {"subset_accuracy": "gets every tag right in {share} of the rows"}
     purpose = "gives each row any of {classes} tags"
     achievements: ClassVar = {"subset_accuracy": "gets every tag right in {share} of the rows"}
     calibrated_units = "possible tags"
@@ -156,7 +157,11 @@ class Multilabel(Task):
     def against_baseline(self, lookup: Lookup, majority: MajorityBaseline) -> str:
         """Micro F1 stands alone, since giving no tag at all scores 0."""
         found, name = lookup.get("f1_micro"), self.catalogue()["f1_micro"].name_in_list
-        return f"{name} is {numbers.estimate(found)}" if found and found.value is not None else ""
+        return (
+            f"has a {name} of {numbers.estimate(found)}"
+            if found and found.value is not None
+            else ""
+        )
 
     def _other_than(self, name: str | None) -> str:
         return "without it"

@@ -73,6 +73,8 @@ class TaskWording(ABC):
     purpose: ClassVar[str] = "sorts rows into {classes} {nouns}"
     # What it achieves, by metric. The first follows the purpose, and any other is a sentence.
     achievements: ClassVar[Mapping[str, str]] = {"accuracy": "gets {share} of them right"}
+    # What a model does, by the metric that measures it. Each may name {positive} and {negative}.
+    rates_in_words: ClassVar[Mapping[str, str]] = {"accuracy": "is right in {share} of the cases"}
     score_name: ClassVar[str] = "Confidence"  # of the one figure that is shown for a row
     calibrated_units: ClassVar[str] = "rows"
     reliability_axes: ClassVar[tuple[str, str]]
@@ -88,13 +90,37 @@ class TaskWording(ABC):
 
     @property
     def about(self) -> str:
-        """Goes with every table and chart, so that nobody has to guess the positive class."""
+        """Goes with whatever may be read apart from the page, such as an exported chart."""
         return f"Positive class: {self.positive}." if self.positive else ""
 
     @property
     def aside(self) -> str:
         """The same, for the middle of a sentence."""
         return f" (positive class: {self.positive})" if self.positive else ""
+
+    def rate_in_words(self, metric: Metric, share: str) -> str | None:
+        """`finds 61% of the “ill” cases`; None for a metric that has no such plain reading."""
+        words = self.rates_in_words.get(metric.id)
+        negative = self._other_than(self.positive)
+        return words and words.format(share=share, positive=f"“{self.positive}”", negative=negative)
+
+    def contrast(
+        self,
+        metric: Metric,
+        own: float,
+        other: float,
+        places: tuple[str, str] = ("", " elsewhere"),
+        class_: str | None = None,
+        rows: int | None = None,
+    ) -> str:
+        """A clause that sets a model's figure in one place against that in another."""
+        here, there = metric.side_by_side(own, other)
+        against = f"{places[0]}, against {there}{places[1]}"
+        size = "" if rows is None else f"on {numbers.counted(rows, metric.counted_over)}"
+        if not class_ and (plainly := self.rate_in_words(metric, here)):
+            return f"it {plainly}{against} ({metric.name_in_list}{size and f', {size}'})"
+        name = metric.name_in_list + (f" of “{class_}”" if class_ else "")
+        return f"its {name} is {here}{size and f' {size}'}{against}"
 
     def baseline(self, majority: MajorityBaseline) -> str:
         """What doing without a model would give."""
@@ -104,20 +130,21 @@ class TaskWording(ABC):
         )
 
     def against_baseline(self, lookup: Lookup, majority: MajorityBaseline) -> str:
-        """A clause that sets the headline's decisions against a constant answer; may be empty."""
+        """Sets the headline's decisions against a constant answer, after its name; may be empty."""
         # Where one class dominates, accuracy is not the figure to lead with.
         found = lookup.get("balanced_accuracy")
         if is_imbalanced(majority) and found and found.value is not None:
-            chance = 1 / sum(count > 0 for count in majority.class_counts)
+            chance = numbers.percent(1 / sum(count > 0 for count in majority.class_counts))
             return (
-                f"balanced accuracy is {numbers.estimate(found)}, against {chance:.2g} for "
-                "always giving one answer"
+                f"is right in {numbers.share_with_interval(found)} of the cases if every class "
+                f"counts equally (balanced accuracy), against {chance} for always giving one answer"
             )
         if not (found := lookup.get("accuracy")) or found.value is None:
             return ""
-        constant = numbers.number(majority.accuracy, numbers.digits_for(found.low, found.high))
+        digits = max(numbers.digits_for(found.low, found.high) - 2, 0)
         return (
-            f"accuracy is {numbers.estimate(found)}, against {constant} for always answering "
+            f"is right in {numbers.share_with_interval(found)} of the cases, against "
+            f"{numbers.percent(majority.accuracy or 0, digits)} for always answering "
             f"“{majority.class_}”"
         )
 
@@ -163,7 +190,7 @@ class TaskWording(ABC):
         share = numbers.percent(min(who.unknown_rows / rows, 1), 1)
         given = f"{numbers.counted(who.unknown_rows, 'answer')} of {who.model} ({share})"
         return (
-            f"No row has the class given in {given}. They count as wrong.",
+            f"In {given}, the class named is one that no row has. They count as wrong.",
             "If they mean that it cannot tell, list them in its `abstain`, or set that to other.",
         )
 

@@ -65,6 +65,8 @@ def fits_not_methods(document: Document) -> str:
     if candidates[2:]:
         compared = "Fits were compared, not methods"
     whose = numbers.listed(random) if len(random) <= _MOST_NAMED else f"{len(random)} of them"
+    if candidates[2:] and len(random) == len(candidates):
+        whose = "each"
     return f"{compared}: the training of {whose} is random, and another seed may change the result."
 
 

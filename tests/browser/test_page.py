@@ -50,6 +50,13 @@ def test_the_summary_fits_the_first_screen_and_the_contents_stay_in_view(visit, 
     assert tab.locator("nav").bounding_box()["y"] == pytest.approx(0, abs=1)
 
 
+def test_the_main_example_is_short_and_its_matrix_is_within_two_screens(visit):
+    tab = visit(page("main"))
+    matrix = tab.locator("#errors table").bounding_box()
+    assert matrix["y"] + matrix["height"] <= 2 * 720
+    assert tab.evaluate("document.documentElement.scrollHeight") <= 8567
+
+
 @pytest.mark.parametrize("case", ["with_history", "heat", "index"])
 def test_no_serious_accessibility_violation(visit, case):
     axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()

@@ -83,4 +83,5 @@ def test_the_decision_curve_says_whether_flagging_all_is_beaten():
         evaluated(rows, dataset={"target": "y"}, models={"m": {"scores": "s"}}, thresholds=[0.1])
     )
     gain = (600 / 9 - 10) / 1000
-    assert f"beats flagging every row, at +{gain:.3f}" in SECTIONS["benefit"](view).conclusion
+    caption = [*SECTIONS["benefit"](view).figures()][-1].caption
+    assert f"beats flagging every row, at +{gain:.3f}" in caption

@@ -68,9 +68,9 @@ def test_a_gap_is_given_even_where_the_scores_foresee_it():
     )
     results = run(rows, ("summary", "slices"), slices=["plan"])
     assert results.status_of("weak-slice") == "clear"
-    said = "m does worst where plan = yearly: recall is 0% on 60 positive rows, against 80% else"
+    said = "m does worst where plan = yearly: it finds 0% of the “1” cases, against 80% else"
     assert said in first_page(results)
-    assert "m falls behind where plan = yearly" in render(results)
+    assert "m falls behind on recall where plan = yearly" in render(results)
 
 
 def crossed(rare=0):
@@ -98,9 +98,7 @@ def test_a_disparity_that_only_a_crossing_shows_is_found(slices):
         "sex × born"
     }
     assert results.status_of("disparity") == "raised"
-    assert re.search(
-        "by sex × born, selection rate is (30% .* 70%|70% .* 30%)", first_page(results)
-    )
+    assert re.search("By sex × born, it flags (30% .* 70%|70% .* 30%)", first_page(results))
 
 
 def test_a_crossing_does_not_give_a_lone_row_away():
@@ -127,7 +125,7 @@ def test_understated_grades_raise_a_finding_and_have_a_line():
     )
     results = run(rows, grades={"column": "g"}, fail_on=["understated-grade"])
     assert results.failed_on == ["understated-grade"]
-    assert "understated in “B”: 10.0% observed, against 5.0% predicted" in first_page(results)
+    assert "understates the risk in “B”: it predicted 5.0%, and 10.0% was" in first_page(results)
 
 
 def test_a_filter_is_named_with_what_it_left_out():

@@ -65,6 +65,20 @@ def test_the_first_screen_of_the_main_example():
     assert "Recall 0.94 0.85–0.98" in summary
 
 
+@pytest.mark.parametrize("case", ["main", "three_models", "multiclass", "nothing_flagged"])
+def test_the_sections_under_the_summary_repeat_none_of_its_sentences(case):
+    below = {"gates", "findings", "errors", "comparison"} & set(sections(page(case)))
+    text = " ".join(section(case, name) for name in below).casefold()
+    said = re.findall(r"[^.]{40,}?\.(?= |$)", section(case, "summary").casefold())
+    assert said
+    assert [each for each in said if each.strip() in text] == []
+    assert text_of(page(case)).count("Positive class:") <= 2  # the summary, and the contents
+
+
+def test_without_a_summary_the_errors_are_put_into_words():
+    assert "4 of 63 malignant cases were missed" in render(configured("main", sections=["errors"]))
+
+
 def test_the_confusion_matrix_marks_errors_and_margins():
     errors = section("main", "errors")
     assert "Actually malignant 59 TP found 4 FN Type II error: missed Recall 0.94" in errors
@@ -134,8 +148,8 @@ def test_a_failure_does_not_hide_an_unsettled_gate():
 
 
 def test_wide_intervals_are_not_read_as_good_calibration():
-    assert "cannot tell whether forest is well calibrated" in section("main", "calibration")
-    assert "significantly off by more than 0.02" in section("with_history", "calibration")
+    assert "cannot tell whether the probabilities of forest" in section("main", "calibration")
+    assert "close to the rates observed" in section("with_history", "calibration")
 
 
 def test_net_benefit_at_different_cutoffs_is_not_offered_for_comparison():
@@ -181,7 +195,7 @@ def test_an_undefined_metric_gives_its_reason():
 
 
 def test_a_class_that_is_never_predicted_is_named():
-    assert "Never predicted: “Chinstrap”." in section("multiclass", "errors")
+    assert "Never predicted: “Chinstrap”." in section("multiclass", "summary")
 
 
 def test_a_scorecard_says_which_side_is_flagged():

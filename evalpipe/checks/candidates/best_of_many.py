@@ -68,8 +68,8 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         severity="warning" if bias >= _WARNED * error else "info",
         message=f"{who.in_words} has the best {metric.name_in_list} of {len(measures):,} "
         f"candidates, {numbers.number(figures[0], digits)}, and about "
-        f"{numbers.number(bias, digits)} of that is selection bias. On new rows, "
-        f"expect {numbers.with_interval(value, low, high)}.",
+        f"{numbers.number(bias, digits)} of that comes from picking the best (selection bias). "
+        f"On new rows, expect {numbers.with_interval(value, low, high)}.",
         advice="If you choose it for this result, quote the second figure, or test it again on "
         "rows that played no part in the choice.",
     )

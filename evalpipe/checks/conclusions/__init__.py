@@ -14,6 +14,7 @@ def with_conclusions(document: Document) -> Document:
         net_benefit=list(quality.net_benefit(document)),
         against_raters=list(quality.against_raters(document)),
         raters_unreliable=quality.raters_unreliable(document),
+        interval_caveats=list(quality.interval_caveats(document)),
         leading_features=list(failures.leading_features(document)),
         largest_disparities=failures.largest_disparities(document),
         protected_features=failures.protected_features(document),

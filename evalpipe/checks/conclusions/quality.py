@@ -7,14 +7,16 @@ from evalpipe.results.conclusions import (
     AgainstRaters,
     CalibrationConclusion,
     CalibrationOutcome,
+    CaveatReason,
     ClassRanking,
     GradeMisses,
+    IntervalCaveat,
     NetBenefitConclusion,
 )
 from evalpipe.results.document import Candidate, Document
-from evalpipe.results.figures import Outcome
+from evalpipe.results.figures import Comparison, Outcome
 from evalpipe.results.labellers import TENTATIVE_ALPHA
-from evalpipe.results.lookup import Lookup, look_in, of
+from evalpipe.results.lookup import Lookup, against_champion, champion_of, look_in, of
 from evalpipe.tasks import task_of
 
 # Bounds on the ratio of observed to expected positives, and on its inverse.
@@ -112,6 +114,33 @@ def raters_unreliable(document: Document) -> bool:
     """Whether the raters agree significantly too little to draw conclusions from their labels."""
     highs = (each.high for each in document.agreement if each.metric == "krippendorff_alpha")
     return any(high is not None and high < TENTATIVE_ALPHA for high in highs)
+
+
+def interval_caveats(document: Document) -> Iterator[IntervalCaveat]:
+    """The comparisons, at each main threshold, that a reader of the intervals would not expect."""
+    lookup = look_in(document)
+    for record in against_champion(document):
+        is_tested = record.p is not None and record.outcome
+        if not (is_tested and lookup.is_main(record, record.threshold)):
+            continue
+        if reason := _caveat(document, lookup, record):
+            yield IntervalCaveat(**record.who._asdict(), metric=record.metric, reason=reason)
+
+
+def _caveat(document: Document, lookup: Lookup, record: Comparison) -> CaveatReason | None:
+    pair = lookup.candidate(record), champion_of(document)
+    own, theirs = (lookup.interval(record.metric, who) for who in pair)
+    if not (own and theirs):
+        return None
+    overlap = own.low <= theirs.high and theirs.low <= own.high
+    if record.outcome != "cannot tell apart":
+        return "paired" if overlap else None
+    if (record.low or 0) > 0 or (record.high or 0) < 0:
+        return "many tried" if record.p != record.p_adjusted else "cautious test"
+    if overlap:
+        return None
+    has_folds = document.split and document.split.folds > 1
+    return "refitted" if has_folds and any(x.kind == "trained" for x in pair) else "cautious test"
 
 
 def _against_zero(low: float | None, high: float | None) -> Outcome:

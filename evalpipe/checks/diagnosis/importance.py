@@ -118,10 +118,10 @@ def _dominant(evaluation: Evaluation, who: Candidate, ranked: list[Importance]) 
     return DOMINANT_FEATURE.raised(
         who,
         severity="warning",
-        message=f"{top.model} rests mostly on {', '.join(top.features)}: shuffled, "
-        f"{'they cost' if several else 'it costs'} {numbers.estimate(top)} in "
-        f"{evaluation.catalogue[top.metric].name_in_text}, and no other feature more than "
-        f"{numbers.number(losses[1], 2)}.",
+        message=f"{top.model} rests mostly on {', '.join(top.features)}. With those values "
+        f"shuffled among the rows, its {evaluation.catalogue[top.metric].name_in_text} is worse by "
+        f"{numbers.estimate(top)}, against at most {numbers.number(losses[1], 2)} for any other "
+        "feature.",
         advice=f"{'Are they' if several else 'Is it'} known at the time of the prediction? If "
         "not, use `dataset.exclude` and train again.",
     )

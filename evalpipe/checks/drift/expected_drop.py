@@ -91,7 +91,7 @@ def _end(by_period: Sequence[Expected]) -> str | None:
 
 
 def expected_drops(
-    expected: Sequence[Expected], broken: Sequence[BrokenFeature], reference: str
+    expected: Sequence[Expected], broken: Sequence[BrokenFeature], reference: str, unit: str
 ) -> Iterator[Result]:
     """`expected-drop` for each model that has an expectation."""
     is_broken = is_touched(None, broken)
@@ -100,7 +100,7 @@ def expected_drops(
         own = [each for each in expected if each.model == model]
         drops, ended = [each for each in own if each.dropped], own[0].ended
         if drops and not (ended and is_broken):
-            yield _finding(drops, reference, ended)
+            yield _finding(drops, reference, ended, unit)
         elif is_broken:
             yield EXPECTED_DROP.skipped("A feature of the latest rows is broken.", model)
         else:
@@ -112,11 +112,13 @@ def expected_drops(
         )
 
 
-def _finding(drops: list[Expected], reference: str, ended: str | None) -> Finding:
+def _finding(drops: list[Expected], reference: str, ended: str | None, unit: str) -> Finding:
     """It leads with the fresh rows, or else with the largest drop of any period."""
     largest = min(drops, key=lambda each: (each.value or 0) - (each.reference or 0))
     first = next((each for each in drops if each.period is None and not ended), largest)
-    when = f"In the period from {first.period}" if first.period else "On the latest rows"
+    when = "On the latest rows"
+    if first.period:
+        when = f"On {first.period}" if unit == "day" else f"In the {unit} from {first.period}"
     was = numbers.number(first.reference, numbers.digits_for(first.low, first.high))
     message = (
         f"{when}, the {Catalogue()[first.metric].name_in_text} of {first.model} is expected to be "
@@ -124,7 +126,7 @@ def _finding(drops: list[Expected], reference: str, ended: str | None) -> Findin
     )
     periods = sorted({each.period for each in drops if each.period})
     if periods[1:]:
-        message += f" A drop is expected in {len(periods):,} periods, the first on {periods[0]}."
+        message += f" A drop is expected in {len(periods):,} {unit}s, the first from {periods[0]}."
     return EXPECTED_DROP.raised(
         first.model,
         severity="info" if ended else "warning",

@@ -186,7 +186,8 @@ def _run(monitoring: Monitoring) -> Iterator[Result]:
     )
     called = f"“{rows.reference_name}”" if rows.reference_name else "the labelled rows"
     yield from broken_features(broken, any(each.kind == "feature" for each in monitoring.columns))
-    yield from expected_drops(expected, broken, called)
+    periods = rows.latest.dataset.periods
+    yield from expected_drops(expected, broken, called, periods.name if periods else "period")
     yield from shifted.score_drift(fresh, called)
     yield shifted.feature_drift(fresh, called)
 

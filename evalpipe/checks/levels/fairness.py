@@ -118,9 +118,11 @@ def _of_levels(
         outcome = "close" if _is_close(gap, times) else "inconclusive"
         outcome = "undefined" if math.isnan(gap.value) else outcome
         record = Disparity(**known, **figures, level=scope.levels[at], outcome=outcome)
-        own, theirs = (numbers.number(np.nan_to_num(levels[k].value), 2) for k in (at, base))
-        words = f"{name} is {own} for {scope.name} “{record.level}”"
-        words += f" and {theirs} for “{record.reference}”"
+        own, theirs = measure.metric.side_by_side(
+            *np.nan_to_num([levels[at].value, levels[base].value])
+        )
+        words = f"By {scope.name}, {name} is {own} for “{record.level}”"
+        words += f" and {theirs} for “{record.reference}”."
         yield Contrast(record, float(np.nan_to_num(p_values[at], nan=1)), words)
 
 
@@ -185,7 +187,7 @@ def _run(contrasts: Sequence[Contrast]) -> Iterator[Result]:
             yield DISPARITY.clear(who)
             continue
         named = [*grouped(own, lambda each: each.record.slice).values()][:_COLUMNS_NAMED]
-        message = f"Under {who.model}, {'; '.join(each[0].words for each in named)}."
+        message = f"{who.model} treats groups differently. {' '.join(x[0].words for x in named)}"
         if rest := len(own) - len(named):
             more = numbers.counted(rest, "more difference is", "more differences are")
             message += f" {more} significant."

@@ -135,14 +135,14 @@ def weak_slice(who: Candidate, tests: list[LevelTest], alpha: float) -> Iterator
     also = f" Also, {', and '.join(others)}." if others else ""
     if weak[_LEVELS_NAMED:]:
         also += f" Of {len(weak):,} weak levels, these cost the most rows."
+    here, elsewhere = first.metric.side_by_side(first.value, first.others)
     yield WEAK_SLICE.raised(
         who,
         severity="warning",
         message=f"{who.in_words} does worse where {numbers.condition(first.slice, first.level)}: "
-        f"{first.metric.name_in_list} is "
-        f"{numbers.number(first.value, 2)} on "
+        f"{first.metric.name_in_list} is {here} on "
         f"{numbers.counted(first.rows, first.metric.counted_over)}, "
-        f"against {numbers.number(first.others, 2)} elsewhere.{also}",
+        f"against {elsewhere} elsewhere.{also}",
         advice=f"This allows for the {len(tests):,} comparisons made. Decide whether the model "
         "may be used for these rows, and whether they need a cutoff of their own.",
     )

@@ -11,18 +11,20 @@ from evalpipe.measure.estimate.records import column
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.cells import bins_at_shares
 from evalpipe.measure.reduce.confidence import EDGES, ByConfidence
-from evalpipe.metrics.answers import ROUND_CUTOFFS
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.results.figures import Band, ConfidenceCurve, Records
 
 _STEPS = 50
+_ROUND_CUTOFFS = (0.01, 0.02, 0.05, *(k / 10 for k in range(1, 10)), 0.95, 0.99, 0.999)
 
 
 def _curve(evaluation: Evaluation, candidate: int, sums: ByConfidence) -> ConfidenceCurve:
     """Both shares at each cutoff, with Wilson intervals on Kish's effective sample size."""
     design, weight, squares = evaluation.design, sums.weight.sum(0), sums.squares.sum((0, 2))
     by_bin = weight.sum(axis=1)
-    kept = np.r_[bins_at_shares(by_bin[:-1], _STEPS), np.flatnonzero(np.isin(EDGES, ROUND_CUTOFFS))]
+    kept = np.r_[
+        bins_at_shares(by_bin[:-1], _STEPS), np.flatnonzero(np.isin(EDGES, _ROUND_CUTOFFS))
+    ]
     kept = np.unique(np.r_[kept, np.flatnonzero(by_bin[:-1])[-1:]])
     answered, right = by_bin.cumsum()[kept], weight[:, 1].cumsum()[kept]
     # Each group counts as one row, and a row once, however often it was tested.

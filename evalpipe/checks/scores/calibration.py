@@ -17,8 +17,9 @@ from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import band, column
 from evalpipe.measure.evaluate import Evaluation, Measurement
 from evalpipe.measure.reduce.cells import bins_at, bins_at_shares, is_rare
+from evalpipe.measure.reduce.tally import Tally
 from evalpipe.metrics import Catalogue
-from evalpipe.metrics.arrays import Floats, Integers, divide
+from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
 from evalpipe.metrics.reliability import in_tenths
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Band, Calibration, CalibrationTest, Records, SmoothCalibration
@@ -26,6 +27,8 @@ from evalpipe.results.lookup import Lookup, of
 
 MISCALIBRATED = Code("miscalibrated", "probabilities that are significantly off")
 _HISTOGRAM_BARS = 20
+_HISTOGRAM_ENDS = (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
+_BEYOND_END = 0.03  # the share of a class that may lie beyond a histogram's end
 _ROWS_PER_BIN, _EVENTS_PER_BIN = 30, 5
 _SLIVER = 1 / 3  # of a full bin
 FAIR_INTERCEPT, _FAIR_SLOPE = 0.2, 1.25
@@ -54,6 +57,14 @@ def _with_a_finer_top(ends: Integers, along: AlongCutoffs) -> Integers:
     return np.array([*kept, *ends[1:]])
 
 
+def _histograms(tally: Tally) -> tuple[float, list[Floats]]:
+    """A round probability under which nearly all of each class lies, and their bars up to it."""
+    edges, shares = tally.grid.edges, np.nan_to_num(divide(tally.weight[0], tally.weight[0].sum(0)))
+    end = min(x for x in _HISTOGRAM_ENDS if x == 1 or shares[edges >= x].sum(0).max() < _BEYOND_END)
+    bar = (edges / end * _HISTOGRAM_BARS + 1e-9).clip(0, _HISTOGRAM_BARS - 1).astype(int)
+    return end, [total_by(bar, side, _HISTOGRAM_BARS) for side in shares.T]
+
+
 def _reliability(along: AlongCutoffs, catalogue: Catalogue) -> Calibration:
     """Bins of about equal size, from the lowest probabilities to the highest."""
     added, rows = along.weight.sum(axis=1), along.design.rows
@@ -63,11 +74,7 @@ def _reliability(along: AlongCutoffs, catalogue: Catalogue) -> Calibration:
         ends = _with_a_finer_top(ends, along)
     inside = along.between(ends)
     weight = inside.bootstrap.total[:, 0]
-    bar = np.minimum(along.edges * _HISTOGRAM_BARS + 1e-9, _HISTOGRAM_BARS - 1).astype(int)
-    neg, pos = (
-        np.nan_to_num(divide(np.bincount(bar.clip(0), side, _HISTOGRAM_BARS), side.sum()))
-        for side in along.weight.T
-    )
+    end, (neg, pos) = _histograms(along.tally)
     return Calibration(
         **along.candidate.who._asdict(),
         predicted=(np.diff(along.score_sum[ends])[::-1] / weight).tolist(),
@@ -75,6 +82,7 @@ def _reliability(along: AlongCutoffs, catalogue: Catalogue) -> Calibration:
         rows=(weight / weight.sum() * rows).round().astype(int).tolist(),
         positive_histogram=pos.tolist(),
         negative_histogram=neg.tolist(),
+        histogram_end=end,
     )
 
 

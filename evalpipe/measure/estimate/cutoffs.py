@@ -10,7 +10,7 @@ from evalpipe.measure.estimate.measure import Measure
 from evalpipe.measure.passes import Reduced
 from evalpipe.measure.reduce.cells import curve_cells
 from evalpipe.measure.reduce.classes import ClassSums
-from evalpipe.measure.reduce.grid import to_own_units
+from evalpipe.measure.reduce.grid import to_internal, to_own_units
 from evalpipe.measure.reduce.tally import NEG, POS
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, Integers
@@ -24,7 +24,7 @@ class AlongCutoffs:
         self.design, self.ranking, self._multipliers = reduced.design, ranking, multipliers
         self.candidate = self.design.candidates[ranking.candidate]
         tally = reduced.tallies[ranking][self.design.overall]
-        self._tally = tally
+        self.tally = tally
         cells = curve_cells(tally, reduced.curve_bins[ranking])
         self.edges = tally.grid.edges[reduced.curve_bins[ranking]]
         self.cutoffs = to_own_units(self.edges, ranking.flipped)
@@ -35,11 +35,21 @@ class AlongCutoffs:
         self.has_every_score = (
             tally.grid.single.all() and len(held) <= self.design.task.curve_points
         )
+        if is_shown and not (ranking.probability or self.has_every_score):
+            self._print_round_cutoffs(reduced.curve_bins[ranking])
         buckets = reduced.curve_weights[ranking][self.design.overall][: multipliers.shape[1], 0]
         squares = np.stack([cells.gather(tally.squares[..., side])[0] for side in (NEG, POS)], 1)
         self.weight = buckets.sum(axis=0)  # that each cutoff adds, by NEG or POS
         self.score_sum = cells.gather(tally.score_sum.sum(axis=2))[0].cumsum()  # of flagged rows
         self._flagged = buckets.cumsum(axis=1), squares.cumsum(axis=0)
+
+    def _print_round_cutoffs(self, bins: Integers) -> None:
+        """A stop that flags the same rows as a round cutoff is shown as that, such as 600."""
+        flipped = self.ranking.flipped
+        cutoffs = self.tally.round_cutoffs() * (-1 if flipped else 1) + 0.0
+        last = self.tally.last_bins(to_internal(cutoffs, flipped))
+        for cutoff, bin in zip(cutoffs, last, strict=True):
+            self.printed[bins == bin] = cutoff
 
     def at(self, cutoffs: Integers, settings: Settings | None = None) -> Counted:
         """The errors at the cutoffs with these positions."""
@@ -52,7 +62,7 @@ class AlongCutoffs:
             part[..., POS] = whole[..., POS] - part[..., POS]
         missed, bootstrap = self._sums(*wrong), self._bootstrap(actual)
         sums, candidate = (missed, missed.reversed()), self.ranking.candidate
-        cuts = self.design.weighted and self._tally.cuts_a_thin_stratum(self.edges[cutoffs])
+        cuts = self.design.weighted and self.tally.cuts_a_thin_stratum(self.edges[cutoffs])
         return Counted(bootstrap, *sums, candidate, None, settings or {}, cuts_a_stratum=cuts)
 
     def between(self, cutoffs: Integers) -> Counted:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.reduce.accumulator import ByScope
 from evalpipe.measure.reduce.batches import Batch, ClassWeights
-from evalpipe.measure.reduce.grid import Grid
+from evalpipe.measure.reduce.grid import Grid, just_above
 from evalpipe.measure.reduce.tally import NEG, POS, Tally, merge_bins
 from evalpipe.metrics.arrays import Floats, Integers, divide, log_odds_of, total_by
 from evalpipe.metrics.groups import RARE
@@ -78,6 +78,10 @@ def curve_bins(tally: Tally, most: int, marked: ArrayLike) -> Integers:
         kept = np.r_[kept[0], quantiles, of_positives, kept[-1]]
         if is_rare(weight) and most >= 100:
             kept = np.r_[kept, bins_at(weight.sum(axis=1), _TOP_STEPS)]
+        if not tally.grid.ranking.probability and most >= 100:
+            # Both with a cutoff's own score and without, since a scorecard does not flag it.
+            cutoffs = tally.round_cutoffs()
+            kept = np.r_[kept, tally.last_bins(np.r_[cutoffs, just_above(cutoffs)]).clip(0)]
     # A scorecard's fitted cutoff may lie inside a bin, past its one score.
     ends = np.searchsorted(-tally.grid.edges[:-1], np.negative(marked))
     if tally.grid.ranking.flipped:

@@ -49,6 +49,28 @@ class Tally:
             for at in [np.searchsorted(scores, cutoff)]
         ]
 
+    def round_cutoffs(self) -> Floats:
+        """About 50 round numbers or fewer across the scores, oriented as the grid's edges are."""
+        weight = self.weight[0].sum(axis=1)
+        bulk = np.searchsorted(weight.cumsum(), weight.sum() * np.array([0.005, 0.995]))
+        high, low = divide(self.score_sum[0].sum(axis=1), weight)[bulk]
+        if not high - low > 1e-9 * max(abs(low), abs(high), 1e-9):
+            return np.array([])
+        least = (high - low) / 50 * (1 - 1e-9)
+        unit = 10.0 ** np.floor(np.log10(least))
+        step = next(unit * x for x in (1, 2, 5, 10) if unit * x >= least)
+        multiples = np.arange(np.floor(round(low / step, 6)), np.ceil(round(high / step, 6)) + 1)
+        return np.array([float(f"{each * step:.12g}") for each in multiples])
+
+    def last_bins(self, cutoffs: Floats) -> Integers:
+        """The last bin that each of these flags; −1 where it splits a bin of several scores."""
+        edges, weight = self.grid.edges, self.weight[0].sum(axis=1)
+        inside = np.searchsorted(-edges, -cutoffs).clip(max=len(edges) - 1)
+        score = divide(self.score_sum[0].sum(axis=1), weight)[inside]
+        is_edge = edges[inside] >= cutoffs
+        last = np.where(is_edge | ~(score < cutoffs), inside, inside - 1)
+        return np.where(is_edge | self.grid.single[inside] | (weight[inside] == 0), last, -1)
+
     def last_flagged(self, edges: Floats) -> Floats:
         """The last score that each of the grid's edges flags, in the model's own units.
 

@@ -180,3 +180,16 @@ def span(values: Coordinates, *, within: tuple[float, float] | None = None) -> t
     room = (high - low) * 0.04 or abs(high) * 0.05 or 0.05
     floor, ceiling = within or (low - room, high + room)
     return max(low - room, floor), min(high + room, ceiling)
+
+
+def without_outliers(rising: Sequence[float]) -> list[float]:
+    """Drops the few values that lie further from the bulk than the bulk is wide.
+
+    >>> without_outliers([*range(10), 99])[-1], without_outliers([*range(10), 14])[-1]
+    (9, 14)
+    """
+    if len(rising) < 10:
+        return list(rising)
+    few = max(len(rising) // 50, 1)
+    low, high = rising[few], rising[-1 - few]
+    return [each for each in rising if 2 * low - high <= each <= 2 * high - low]

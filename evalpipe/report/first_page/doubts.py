@@ -67,7 +67,9 @@ def finding_tally(view: View, in_full: Sequence[Finding]) -> str:
         return f"{raised}, and no warning."
     if not kinds:
         return f"{raised}."
-    return f"{raised}{'. Not quoted above' if in_full else ''}: {'; '.join(kinds)}."
+    return (
+        f"{raised}{', including' if any(x in in_full for x in found) else ':'} {'; '.join(kinds)}."
+    )
 
 
 def waivers(view: View) -> Iterator[SummaryLine]:

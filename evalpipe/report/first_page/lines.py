@@ -13,6 +13,7 @@ from evalpipe.report.view import View
 LINES: list[Callable[[View], Iterable[SummaryLine]]] = [
     banner.unmet_gates,
     topics.unmet_constraints,
+    topics.direction,
     calibration.prevalence,
     calibration.recalibrated,
     topics.errors,

@@ -15,7 +15,7 @@ from evalpipe.report.sections.change.trends import history
 from evalpipe.report.sections.failures.groups import fairness_sentence, grades_sentence
 from evalpipe.report.sentences import at_threshold
 from evalpipe.report.view import View, joined
-from evalpipe.results.lookup import grouped, of
+from evalpipe.results.lookup import grouped, of, on_primary
 from evalpipe.verdict.standing import fits_not_methods, standing
 
 _CALIBRATION = {
@@ -71,13 +71,21 @@ def unmet_constraints(view: View) -> Iterator[SummaryLine]:
         yield SummaryLine("Threshold", text, "thresholds", "warning")
 
 
+def direction(view: View) -> Iterator[SummaryLine]:
+    """Says which side of its cutoff a scorecard flags, since that is not the usual side."""
+    cut = (x for x in view.leaders if (own := view.threshold_of(x)) and own.cutoff is not None)
+    if models := whose(view, (each.model for each in cut if each.higher == "negative")):
+        text = f"For {models}, a higher score is safer, so scores below the cutoff are flagged."
+        yield SummaryLine("Cutoff", text, "thresholds")
+
+
 def groups(view: View) -> Iterator[SummaryLine]:
     """Each model's worst group and the size of its gap, with its other weak places."""
     document, shown = view.document, [each.model for each in featured(view)]
     behind = [name for name in view.models if weaknesses.places(view, name)]
 
     def also(models: Sequence[str]) -> str:
-        return f"Groups fall behind under {whose(view, models)}." if models else ""
+        return weaknesses.have_weak_groups(whose(view, models)) if models else ""
 
     first = weaknesses.worst_group(view, shown[0]) or weaknesses.in_words(view, shown[0])
     line = SummaryLine(
@@ -101,10 +109,10 @@ def _by_column(view: View, models: Sequence[str]) -> str:
     }
     columns = grouped(differing, differing.__getitem__)
     alike = columns.pop("", [])
-    clauses = [f"by {listed(names, 12)} under {who}" for who, names in columns.items()]
+    clauses = [f"by {listed(names, 12)} for {who}" for who, names in columns.items()]
     return joined(
-        f"Groups differ {'; '.join(clauses)}." if clauses else "",
-        f"There is no significant difference by {listed(alike, 12, 'or')} under "
+        f"Groups are treated differently {'; '.join(clauses)}." if clauses else "",
+        f"There is no significant difference by {listed(alike, 12, 'or')} for "
         f"{whose(view, (each.model for each in own))}."
         if alike
         else "",
@@ -118,7 +126,7 @@ def fairness(view: View) -> Iterator[SummaryLine]:
         return
     compared = {each.model for each in document.disparities if each.outcome != "undefined"}
     left = whose(view, set(view.models) - compared)
-    uncompared = left and f"The protected groups could not be compared under {left}."
+    uncompared = left and f"The protected groups could not be compared for {left}."
     shown = [each.model for each in featured(view) if each.model in compared]
     brief = joined(
         *(fairness_sentence(view, name, is_brief=True) for name in shown[:1]),
@@ -158,8 +166,8 @@ def grades(view: View) -> Iterator[SummaryLine]:
         low = whose(view, (each.model for each in others if each.understated))
         falling = whose(view, (each.model for each in others if each.out_of_order))
         return joined(
-            low and f"Some grade’s risk is understated under {low}.",
-            falling and f"Grades are out of order under {falling}.",
+            low and f"Some grade’s risk is understated by {low}.",
+            falling and f"Grades are out of order for {falling}.",
         )
 
     texts = [grades_sentence(view, by_model[name]) for name in shown]
@@ -185,9 +193,11 @@ def left_out(view: View) -> Iterator[SummaryLine]:
     if total > covered:
         share = numbers.percent(1 - covered / total)
         reasons = f": {listed(list(causes.values()), len(causes))}" if causes else ""
+        if causes.keys() == {"where"}:  # the next sentence gives it
+            reasons = ""
         said.append(f"{total - covered:,} of {total:,} rows ({share}) were left out{reasons}.")
     if where := config["dataset"].get("where"):
-        said.append(f"The condition keeps only rows where {where}.")
+        said.append(f"The config’s condition keeps only rows where {where}.")
     if column := config.get("for_each"):
         said.append(f"Each other level of {column} has a report of its own.")
     if said:
@@ -202,7 +212,12 @@ def alternatives(view: View) -> Iterator[SummaryLine]:
     text = f"Also evaluated: {listed(list(map(view.label, others)))}."
     if len(view.models) == 1 and view.headline.resampling == "none":
         resamplings = listed([each.resampling for each in others])
-        text = f"{view.headline.model} was also trained with resampling: {resamplings}."
+        text = f"{view.headline.model} was also trained with the classes rebalanced: {resamplings}."
+        outcomes = [each.outcome for each in on_primary(view.document)]
+        if outcomes == ["cannot tell apart"] * len(others):
+            undecided = "These rows cannot tell whether that makes it better or worse."
+            yield SummaryLine("Alternatives", joined(text, undecided), "comparison")
+            return
     if view.document.has_labels:
         text = joined(text, standing(view.document), fits_not_methods(view.document))
     yield SummaryLine("Alternatives", text, "comparison")

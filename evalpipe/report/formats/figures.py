@@ -15,7 +15,9 @@ from evalpipe.config.values import map_scalars
 from evalpipe.report.charts.svg import printable
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.notebook import charts_with_captions
+from evalpipe.report.view import joined
 from evalpipe.results.document import Document
+from evalpipe.tasks import task_of
 
 _PIXELS_PER_INCH = 300
 _NUMBER = r"[−+]?\d[\d,]*(?:\.\d+)?"
@@ -161,6 +163,6 @@ def figure_files(
     for table in (each for each in tables.found if each.rows):
         name = file_name(f"{table.section.removesuffix('-in-detail')}-table") + ".csv"
         yield name, _as_frame(table)
-        captions.append((name, table.caption))
+        captions.append((name, joined(table.caption, task_of(document.dataset).about)))
     rows = [(*each, document.run.id) for each in captions]
     yield "captions.csv", pl.DataFrame(rows, ["file", "caption", "run"], orient="row")

@@ -33,11 +33,8 @@ def subject(view: View) -> str:
     """What was evaluated, and which class is positive."""
     rows = numbers.counted(view.rows, "row")
     classes = view.about or f"{len(view.classes):,} {view.task.nouns}."
-    others = len(view.leaders) - 1
-    beside = f" and {numbers.counted(others, 'other model')}" if others else ""
-    if others == 1:
-        beside = f" and {view.label(view.leaders[1])}"
-    who = f"{view.label(view.headline)}{at_threshold(view.threshold)}{beside}"
+    others = [view.label(each) for each in view.leaders if each.model != view.headline.model]
+    who = numbers.listed([view.label(view.headline) + at_threshold(view.threshold), *others])
     return joined(f"{who}, on {rows}.", classes, cost_sentence(view))
 
 

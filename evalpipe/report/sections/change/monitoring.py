@@ -143,7 +143,10 @@ def drift(view: View) -> Section | None:
         legend = [Swatch(name, style, line=False, marker=True) for name, style in keys]
         parts.append(Figures([_distribution(at, x) for at, x in enumerate(shown)], legend, ""))
     if ranked := fresh_drift(view):
-        note = "Drift takes a PSI of 0.1, and more than chance gives among so many columns."
+        note = (
+            "The PSI measures how far a column’s values have shifted. A column has drifted if "
+            "that is at least 0.1, and more than chance would give among so many columns."
+        )
         columns: Row = ["Column", view.metric_cell("psi"), "Drifted", "Missing", "New values"]
         rows = [_drift_row(view, each, gaps) for each in ranked]
         shown_rows = min(max(sum(each.drifted for each in ranked), 4), 12)
@@ -153,9 +156,10 @@ def drift(view: View) -> Section | None:
         rows = [[name, missing] for (_, name), missing in gaps.items()]
         parts.append(Table("Missing values", ["Column", "Missing"], rows))
     for x in {x.column: x for x in reversed(fresh.shares) if x.threshold and x.n}.values():
-        text = f"{x.column} flags {numbers.estimate(x)} of them at threshold “{x.threshold}”"
+        text = f"At threshold “{x.threshold}”, {x.column} flags {numbers.share_with_interval(x)}"
+        text += " of the latest rows"
         if x.reference is not None:
-            text += f", and flagged {numbers.number(x.reference, 2)} of the reference"
+            text += f", against {numbers.percent(x.reference, 1)} of {reference_name(fresh)}"
         parts.append(Paragraph(f"{text}.", aside=True))
     others = (each for each in view.document.drift if each.sample and each.drifted)
     rows = [[str(x.sample), drift_name(x), interval_cell(x.psi, x.low, x.high)] for x in others]

@@ -77,7 +77,7 @@ def _figure(
 
 def _charts(view: View, figures: Sequence[Figure]) -> Figures:
     note = view.shading(view.headline)
-    return Figures(figures, view.legend(view.leaders, marker=True), joined(view.about, note))
+    return Figures(figures, view.legend(view.leaders, marker=True), note)
 
 
 def day_moment(day: str) -> Moment:
@@ -166,9 +166,9 @@ def _period_conclusion(
                 f"{subject} ranged from {numbers.estimate(found[each.lowest])}, "
                 f"{'on' if unit == 'day' else f'in the {unit} from'} {each.lowest}, to "
                 f"{numbers.estimate(found[each.highest])}.",
-                "No lasting fall stands." if is_clear else "",
+                "There is no sign of a lasting fall." if is_clear else "",
             )
-    return f"{subject} has no {unit} that is significantly below another."
+    return f"{subject} was in no {unit} significantly lower than in another."
 
 
 def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:

@@ -1,9 +1,9 @@
 """Answering only when confident: how much a model can take on, and how well."""
 
+import math
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.metrics.answers import ROUND_CUTOFFS
 from evalpipe.metrics.groups import ANSWERING
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
@@ -26,9 +26,10 @@ from evalpipe.report.view import (
     joined,
 )
 from evalpipe.results.figures import ConfidenceCurve, Threshold
-from evalpipe.results.lookup import of
+from evalpipe.results.lookup import grouped, of
 
 _RATE, _ACCURACY = ANSWERING
+_TABLE_ROWS = 6
 
 
 def answering_figure(view: View, curves: Sequence[ConfidenceCurve]) -> Figure:
@@ -59,6 +60,17 @@ def answering_figure(view: View, curves: Sequence[ConfidenceCurve]) -> Figure:
     return Figure("accuracy_by_share", title, caption, plot, view.legend(curves))
 
 
+def _round_stops(curve: ConfidenceCurve) -> list[int]:
+    """In each sixth of the share answered, the place of the cutoff that is shortest to write."""
+    rates = {at: rate for at, rate in enumerate(curve.answer_rate.value) if rate}
+    sixths = grouped(rates, lambda at: math.ceil(round(rates[at] * _TABLE_ROWS, 9)))
+    shortest = (
+        min(reversed(own), key=lambda at: len(numbers.exact(curve.cutoff[at]).lstrip("0.")))
+        for own in sixths.values()
+    )
+    return sorted(shortest, reverse=True)
+
+
 def at_round_cutoffs(view: View, curves: Sequence[ConfidenceCurve]) -> Table:
     """The table of the share answered, and its accuracy, at round levels of confidence."""
     rows: list[Row] = []
@@ -66,11 +78,10 @@ def at_round_cutoffs(view: View, curves: Sequence[ConfidenceCurve]) -> Table:
         rows += [[view.model_cell(curve)]] if view.whose else []
         bands = curve.answer_rate, curve.accuracy_answered
         rows += [
-            [f"{curve.cutoff[at]:g}", *(interval_cell(*band.at(at)) for band in bands)]
-            for at in reversed(range(len(curve.cutoff)))
-            if curve.cutoff[at] in ROUND_CUTOFFS
+            [numbers.exact(curve.cutoff[at]), *(interval_cell(*band.at(at)) for band in bands)]
+            for at in _round_stops(curve)
         ]
-    note = "A cutoff picked from this table would flatter; a rule picks one fairly."
+    note = "A cutoff picked from this table would look better than it is; a rule picks one fairly."
     columns: Row = ["From a confidence of", *map(view.metric_cell, ANSWERING)]
     return Table(view.caption("Answering from each cutoff on", note), columns, rows)
 
@@ -79,9 +90,11 @@ def _says(view: View, threshold: Threshold) -> str:
     rate = view.interval(_RATE, threshold)
     if not rate or not rate.value:
         return f"At threshold “{threshold.name}”, {view.label(threshold)} answers no row."
+    found = view.get(_ACCURACY, threshold)
+    right = numbers.share_with_interval(found) if found else numbers.UNDEFINED
     return (
-        f"Answering at {cutoff_text(threshold)}, {view.label(threshold)} has an accuracy of "
-        f"{view.written(_ACCURACY, threshold)} and sends {numbers.percent(1 - rate.value)} "
+        f"Answering at {cutoff_text(threshold)}, {view.label(threshold)} is right in "
+        f"{right} of its answers, and sends {numbers.percent(1 - rate.value)} "
         f"({numbers.percent(1 - rate.high)} to {numbers.percent(1 - rate.low)}) of the rows to "
         "people."
     )

@@ -54,7 +54,7 @@ def _at_the_cutoff(view: View, curve: DecisionCurve) -> str:
         numbers.with_interval(*x.at(at), signed=True) for x in (curve.over_all, curve.net_benefit)
     )
     return (
-        f"At {cutoff_text(view.threshold_of(curve))}, its net benefit "
+        f"At {cutoff_text(view.threshold_of(curve))}, the net benefit of {view.label(curve)} "
         f"{_VERBS[concluded.against_all]} flagging every row, at {over_all}, and "
         f"{_VERBS[concluded.against_none]} flagging none, at {over_none}."
     )
@@ -77,7 +77,10 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
         marks = [k * step for k in range(0, int(top / step) + 1, 1 + int(top / step / 5))]
         y = Axis("Net benefit per 1,000 rows", y.domain, {x: f"{x * 1000:g}" for x in marks})
     points = [point for point in points if point.y >= y.domain[0]]
-    caption = "A model helps at the risks where its line is above both of these."
+    caption = joined(
+        "A model helps at the risks where its line is above both of these.",
+        _at_the_cutoff(view, first),
+    )
     x = Axis("Risk at which one would act", (0, end), rooted=view.is_rare)
     plot = LinePlot(x, y, lines + references, points, areas)
     legend = [Swatch(line.label, line.style) for line in references]
@@ -147,7 +150,7 @@ def benefit(view: View) -> Section | None:
     first = gains[0]
     tables = [_gains_table(view, r) for r in gains if view.candidate(r) in view.leaders]
     parts: list[Part] = [
-        Figures(figures, view.legend(gains), joined(view.about, view.shading(first))),
+        Figures(figures, view.legend(gains), view.shading(first)),
         Folded("Gains and lift, with KS and Gini", tables),
     ]
     first, at = next((x, at) for x, at in _steps(view, first) if x.share[at] > 0.0099)
@@ -155,8 +158,8 @@ def benefit(view: View) -> Section | None:
     found = (
         f"the {_share(first, at)} of rows that {view.label(first)} ranks riskiest "
         f"hold {numbers.percent(first.recall.value[at] or 0)} of the "
-        f"{cases_of(view, view.positive).format('cases')}: a lift over chance of {lift}."
+        f"{cases_of(view, view.positive).format('cases')}: {lift} times as many as a random pick "
+        "would (the lift)."
     )
-    worth = (_at_the_cutoff(view, curve) for curve in of(first, curves))
-    lead = joined(capitalised(", ".join([*counting(view), found])), *worth)
+    lead = capitalised(", ".join([*counting(view), found]))
     return Section("Gains and net benefit", lead, parts)

@@ -93,8 +93,8 @@ def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
     for metric in metrics:
         known = [e for c in resampled if (e := view.get(metric, c)) and e.value is not None]
         known.sort(key=lambda estimate: estimate.value or 0)
-        after = " to ".join(dict.fromkeys(figure_cell(e).text for e in (known[0], known[-1])))
-        before = f" ({figure_cell(view.get(metric, plain)).text} without)" if plain else ""
+        after = " to ".join(dict.fromkeys(view.spoken(metric, e) for e in (known[0], known[-1])))
+        before = f" ({view.spoken(metric, plain)} without)" if plain else ""
         clauses.append(f"{view.phrase(metric)} {after}{before}")
     how = resampled[0].resampling if len(resampled) == 1 else "resampling"
     text = f"With {how}, {own[0].model} has {listed(clauses) or 'no defined metric'}"
@@ -109,7 +109,7 @@ def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
         and view.is_main(record, record.threshold)
     }
     if outcomes == {"cannot tell apart"}:
-        text += "; the differences could be noise"
+        text += "; the differences could be chance"
     if any(
         finding.code == "resampling-hurts-calibration" and finding.model == own[0].model
         for finding in view.document.findings

@@ -1,6 +1,7 @@
 """Metrics against the cutoff, and the configured thresholds side by side."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from evalpipe import numbers
 from evalpipe.metrics import groups
@@ -17,6 +18,7 @@ from evalpipe.report.parts import (
     Swatch,
     Table,
     folded,
+    folded_after,
 )
 from evalpipe.report.sections.quality.curves import (
     band_tips,
@@ -27,11 +29,11 @@ from evalpipe.report.sections.quality.curves import (
 from evalpipe.report.sentences import counts_note, cutoff_text, printed, printed_at, threshold_text
 from evalpipe.report.view import (
     View,
-    figure_cell,
     joined,
 )
 from evalpipe.results.figures import Curve, Threshold
 from evalpipe.results.lookup import grouped, of
+from evalpipe.results.record import Keyed
 
 Trace = tuple[str, Style, Curve, str]  # label, style, curve, metric
 
@@ -44,6 +46,25 @@ def _own_costs(view: View, threshold: Threshold) -> str | None:
         f"Its expected cost prices a false alarm at {numbers.amount(threshold.cost_fp)} and a "
         "miss at "
         f"{numbers.amount(threshold.cost_fn or 0)}, so it does not compare with the others."
+    )
+
+
+def _stops(curve: Curve) -> list[float]:
+    """The cutoffs at which more rows are flagged than at the one before, rising."""
+    flagged = [tp + fp for tp, fp in zip(curve.tp, curve.fp, strict=True)]
+    steps = zip(curve.cutoff[1:], pairwise(flagged), strict=True)
+    return sorted(cutoff for cutoff, (before, now) in steps if now > before)
+
+
+def _cutoff_axis(view: View, curves: Sequence[Curve], marked: Sequence[float]) -> Axis:
+    """Spans the scores, less any outliers, and every configured cutoff."""
+    xs = [*marked, *(x for curve in curves for x in plots.without_outliers(_stops(curve)))]
+    title = f"Cutoff (scores {_side(view, curves[0])} it are flagged)"
+    if view.candidate(curves[0]).output != "probability":
+        return Axis(title, plots.span(xs))
+    low, high = plots.span(xs, within=(0, 1))
+    return Axis(
+        title, (0 if low < high / 2 else low, 1 if high > 0.8 else high), rooted=view.is_rare
     )
 
 
@@ -80,18 +101,17 @@ def _figure(
             and (value := view.value(metric, threshold)) is not None
             and (metric != "expected_cost" or not _own_costs(view, threshold))
         ]
-    xs = [x for line in lines for x, _ in line.path] + [point.x for point in points]
-    first, metric = traces[0][2:]
-    candidate = view.candidate(first)
-    side = "below" if candidate.higher == "negative" else "at or above"
-    x = Axis(f"Cutoff (scores {side} it are flagged)", plots.span(xs))
-    if candidate.output == "probability":
-        x = Axis(x.title, (0, 1 if max(xs, default=1) > 0.5 else x.domain[1]), rooted=view.is_rare)
+    metric = traces[0][3]
+    curves = [curve for _, _, curve, _ in traces]
+    x = _cutoff_axis(view, curves, [point.x for point in points if point.style])
+    points = [point for point in points if x.domain[0] <= point.x <= x.domain[1]]
+    is_cut = any(not x.domain[0] <= stop <= x.domain[1] for each in curves for stop in _stops(each))
+    caption = "The axis leaves out the few most extreme scores." if is_cut else ""
     y = Axis(view.name(metric) if len({trace[3] for trace in traces}) == 1 else "Value")
     if metric == "expected_cost":
         heights = [y for line in lines for _, y in line.path] + [point.y for point in points]
         y = Axis("Expected cost per row", (0, plots.span(heights)[1]))
-    return Figure(name, title, "", LinePlot(x, y, lines, points, areas), legend)
+    return Figure(name, title, caption, LinePlot(x, y, lines, points, areas), legend)
 
 
 def _figures(view: View, curves: Sequence[Curve]) -> list[Part]:
@@ -134,7 +154,6 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
     if len(rivals) == 1:
         shaded = "recall and precision" + (f" for {shaded}" if view.whose else "")
     notes = [
-        view.about,
         f"The shading is the {view.confidence} interval of {shaded}.",
         off_the_curve(view, thresholds),
     ]
@@ -145,8 +164,11 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
     return Figures(figures, legend, joined(*notes, stretched))
 
 
-def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
-    metrics = view.defined(groups.AT_EACH_THRESHOLD, thresholds)
+def _side(view: View, who: Keyed) -> str:
+    return "below" if view.candidate(who).higher == "negative" else "at or above"
+
+
+def _table(view: View, thresholds: Sequence[Threshold], metrics: Sequence[str]) -> Table:
     several = len(view.candidates) > 1
     rows: list[Row] = []
     for at, threshold in enumerate(thresholds):
@@ -154,9 +176,9 @@ def _table(view: View, thresholds: Sequence[Threshold]) -> Table:
             rows.append([f"Threshold “{threshold.name}”"])
         head = view.model_cell(threshold) if several else threshold.name
         note = joined(threshold.note, _own_costs(view, threshold)) or None
-        rows.append(
-            [head, Cell(printed(threshold), "figure", note=note), *view.cells(metrics, threshold)]
-        )
+        side = "flags below" if _side(view, threshold) == "below" else ""
+        cutoff = "by tag" if threshold.class_cutoffs else printed(threshold)
+        rows.append([head, Cell(cutoff, "figure", side, note), *view.cells(metrics, threshold)])
     heads = map(view.short_cell, metrics)
     counts = [
         view.value(name, threshold) or 0 for name in groups.ERRORS for threshold in thresholds
@@ -171,12 +193,14 @@ def _rules(view: View, thresholds: Sequence[Threshold]) -> Table:
         [
             Cell(threshold.name, detail=view.label(threshold)),
             Cell("–" if threshold.cutoff is None else repr(threshold.cutoff), "figure"),
+            f"Scores {_side(view, threshold)} it",
             Cell(threshold.description, detail=folds and f"Fold by fold: {folds}"),
         ]
         for threshold in thresholds
         for folds in [", ".join(map(numbers.cutoff, threshold.fold_cutoffs[:25]))]
     ]
-    return Table("How each cutoff was chosen", ["Threshold", "Cutoff to deploy", "Rule"], rows)
+    columns = ["Threshold", "Cutoff to deploy", "Flags", "Rule"]
+    return Table("How each cutoff was chosen", columns, rows)
 
 
 def _conclusion(view: View, curve: Curve) -> str:
@@ -187,12 +211,52 @@ def _conclusion(view: View, curve: Curve) -> str:
             "give."
         )
 
-    def gives(threshold: Threshold) -> str:
-        metrics = view.defined(groups.TRADED_BY_CUTOFF, [threshold])[:2]
-        figures = (f"{view.phrase(m)} {figure_cell(view.get(m, threshold)).text}" for m in metrics)
-        return f"{threshold_text(threshold)} gives {' and '.join(figures)}"
+    def sentence(threshold: Threshold) -> str:
+        clauses = []
+        for id in view.defined(groups.TRADED_BY_CUTOFF, [threshold])[:2]:
+            share, name = view.spoken(id, threshold), view.phrase(id)
+            plainly = threshold is own[0] and view.task.rate_in_words(view.catalogue[id], share)
+            clauses.append(f"{plainly} ({name})" if plainly else f"has {name} {share}")
+        who = view.label(curve) if threshold is own[0] else "it"
+        does = " and ".join(clauses).replace(" and has ", " and ", threshold is not own[0])
+        return f"At {threshold_text(threshold)}, {who} {does}."
 
-    return f"For {view.label(curve)}, {'; '.join(map(gives, own[:2]))}."
+    return joined(*map(sentence, own[:2]))
+
+
+def _cutoffs_by_tag(view: View, thresholds: Sequence[Threshold]) -> Table:
+    rows: list[Row] = [
+        [tag, *(Cell(repr(x.class_cutoffs.get(tag)), "figure") for x in thresholds)]
+        for tag in thresholds[0].class_cutoffs
+    ]
+    rules = (f"“{each.name}”: {each.description}" for each in thresholds)
+    caption = joined(f"The cutoffs to deploy for {view.label(thresholds[0])}.", *rules)
+    return Table(caption, ["Tag", *(each.name for each in thresholds)], rows)
+
+
+def _without_one_curve(view: View) -> Section | None:
+    """Where each class has a score of its own: the thresholds side by side, and their cutoffs."""
+    own = of(view.headline, view.score_thresholds)
+    by_tag = [each for each in own if each.class_cutoffs]
+    if not (own[1:] or by_tag):
+        return None
+    everyone = view.of_drawn(view.score_thresholds)
+    metrics = [x for x in view.defined(view.leading, everyone) if view.catalogue[x].needs_threshold]
+    names = [each.name for each in own]
+    everyone.sort(key=lambda each: names.index(each.name) if each.name in names else len(names))
+    parts: list[Part] = [_table(view, everyone, metrics)] if everyone[1:] else []
+    if by_tag:
+        parts += folded_after(_cutoffs_by_tag(view, by_tag), 12, "tags")
+    figures = [
+        f"{view.spoken(metric, each)} at {threshold_text(each)}"
+        for metric in metrics[:1]
+        for each in own
+    ]
+    lead = ""
+    if figures:
+        name = view.label(view.headline)
+        lead = f"The {view.phrase(metrics[0])} of {name} is {numbers.listed(figures)}."
+    return Section("Thresholds", lead, parts)
 
 
 def thresholds(view: View) -> Section | None:
@@ -200,13 +264,13 @@ def thresholds(view: View) -> Section | None:
     document = view.document
     curves = [curve for curve in view.of_drawn(document.curves) if curve.class_ is None]
     if not curves:
-        return None
+        return _without_one_curve(view)
     names = list(dict.fromkeys(threshold.name for threshold in document.thresholds))
     others_last = sorted(view.score_thresholds, key=lambda x: x.model != view.headline.model)
     ordered = sorted(others_last, key=lambda threshold: names.index(threshold.name))
     parts = _figures(view, curves)
     if ordered:
-        table = _table(view, ordered)
+        table = _table(view, ordered, view.defined(groups.AT_EACH_THRESHOLD, ordered))
         parts += [table] if len(table.rows) <= 6 else folded("The configured thresholds", table)
     if chosen := [threshold for threshold in ordered if threshold.is_chosen]:
         parts.append(Folded("Cutoffs to deploy, and how they were chosen", [_rules(view, chosen)]))

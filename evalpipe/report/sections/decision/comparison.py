@@ -19,8 +19,14 @@ from evalpipe.report.parts import (
     folded,
     folded_after,
 )
+from evalpipe.report.sections.decision.summary import not_yet_said
 from evalpipe.report.sentences import capitalised
-from evalpipe.report.switching import flip_tables, swaps_in_words
+from evalpipe.report.switching import (
+    against_the_intervals,
+    flip_tables,
+    paired_note,
+    swaps_in_words,
+)
 from evalpipe.report.view import (
     View,
     difference_cell,
@@ -106,6 +112,7 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
         f"Each model minus {view.label(view.champion)}, on the same rows",
         f"A hollow marker means that these rows cannot tell the two apart{allowance}. That does "
         "not show them to be equal.",
+        paired_note(view, [each for each in charted if each.outcome not in _STATUS]),
         "A difference is incomplete if the values that are missing could reverse it."
         if any(map(_hangs_on_missing_values, charted))
         else "",
@@ -124,6 +131,7 @@ def _table(view: View, records: Sequence[Comparison]) -> Table:
         for record in sorted(own, key=lambda record: order.get(record.metric, 0)):
             status = _STATUS.get(record.outcome or "") if _decides(view, record) else None
             note = None if record.outcome or record.p is None else _NO_BETTER_SIDE
+            note = note or against_the_intervals(view, record) or None
             result = Cell(capitalised(_word(view, record)), status=status, note=note)
             p_values = [Cell(numbers.p_value(p), "count") for p in (record.p, record.p_adjusted)]
             name = view.metric_cell(record.metric)
@@ -159,5 +167,6 @@ def comparison(view: View) -> Section | None:
     told = {record.who: record.outcome for record in on_primary(view.document)}
     differs = any(r.outcome != told.get(r.who) for r in overall if r.metric == view.primary)
     where = f"That is at threshold “{view.threshold.name}”." if differs and view.threshold else ""
-    lead = joined(standing(view.document), where, fits_not_methods(view.document))
-    return Section("Comparison", lead, parts)
+    if caveat := not_yet_said(view, fits_not_methods(view.document)):
+        parts.insert(0, Paragraph(caveat))
+    return Section("Comparison", joined(standing(view.document), where), parts)

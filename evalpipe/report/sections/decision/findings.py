@@ -42,7 +42,7 @@ def _checks(view: View) -> list[Part]:
     title = f"{numbers.counted(tally['clear'], 'check')} found nothing"
     if tally["skipped"]:
         title += f", and {numbers.counted(tally['skipped'], 'was', 'were')} skipped"
-    caption = "A clear check found no evidence of a fault, which few rows can also cause."
+    caption = "“Clear” means that no fault was found. With few rows, one may have been missed."
     return folded(title, Table(caption, ["Check", "Result", "Why"], rows))
 
 
@@ -52,5 +52,6 @@ def findings(view: View) -> Section | None:
     if not (found or checks):
         return None
     kinds = list(grouped(found, lambda each: (each.code, each.severity)).values())
-    parts = [FindingList(kinds, overview(view).findings), *checks] if found else checks
+    told = [each for each in found if each.message in overview(view).text]
+    parts = [FindingList(kinds, told), *checks] if found else checks
     return Section("Findings", "", parts)

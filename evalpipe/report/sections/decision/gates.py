@@ -78,6 +78,13 @@ def shortfall(view: View, records: Sequence[GateResult]) -> str:
     return joined(f"Required: {requirement(view, gate)}. {found}{rest}.", why)
 
 
+def _as_a_share(view: View, gate: GateResult) -> str:
+    """A plain bound as a percentage too, since the sentences around the banner use those."""
+    bounds = [each for each in (gate.min, gate.max) if each is not None]
+    is_share = view.catalogue[gate.metric].proportion and len(bounds) == 1
+    return f"({bounds[0] * 100:.10g}%)" if is_share else ""
+
+
 def met(view: View, records: Sequence[GateResult], subject: str) -> str:
     """A gate that passed, and for whom, if that is not the `subject` of the banner."""
     first = records[0]
@@ -89,6 +96,7 @@ def met(view: View, records: Sequence[GateResult], subject: str) -> str:
     who = listed([view.label(each) for each in view.candidates if each.who in judged], 3)
     return joined(
         requirement(view, first),
+        _as_a_share(view, first),
         "by class" if several else "",
         _gate_scope(view, whole, None if who == subject else who),
         "(on the estimate alone)" if first.judge == "estimate" else "",
@@ -116,7 +124,7 @@ def gates(view: View) -> Section | None:
     # A gate on every class or level has many records. Of those that passed, a few are enough.
     shown = max(6, min(sum(gate.status != "pass" for gate in results), 12))
     rows = [_gate_row(view, gate) for gate in results]
-    caption = view.caption("Each requirement and what was observed", note)
+    caption = view.caption("The evidence for each gate", note)
     table = Table(caption, ["Requirement", "Result", "Observed", "Why"], rows)
     rest = "that passed" if all(gate.status == "pass" for gate in results[shown:]) else ""
     parts = folded_after(table, shown, joined("checks", rest))

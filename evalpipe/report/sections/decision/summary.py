@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from evalpipe import numbers
+from evalpipe.metrics.groups import ANSWERING
 from evalpipe.numbers import listed
 from evalpipe.report.first_page import doubts
 from evalpipe.report.first_page.banner import Banner, banner
@@ -16,12 +18,13 @@ from evalpipe.report.latest import fresh_sentence, lead_sentences, todays_news
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import Cell, Part, Row, Section, Table
 from evalpipe.report.sentences import at_threshold, capitalised, cost_sentence, cutoff_text
+from evalpipe.report.switching import paired_note
 from evalpipe.report.view import View, difference_cell, figure_cell, joined
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Estimate
-from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import on_primary
 
+_ANSWER_RATE, _ANSWERED_RIGHTLY = ANSWERING
 _MOST_MODELS = 20
 _LONGEST_OPINION = 660  # characters; more goes on the next page
 # Tried in order until the page fits: the findings given in full, whether the lines take their
@@ -57,8 +60,12 @@ class Overview(Part):
     prices: str
     caveats: str  # for the page that is signed
     lines: Sequence[SummaryLine] = ()
-    findings: Sequence[Finding] = ()  # those whose messages it gives
     scale: int = 100
+
+    @property
+    def text(self) -> str:
+        """Its sentences, but for the banner's."""
+        return joined(self.lead, self.after_lead, self.errors, *(x.text for x in self.lines))
 
 
 def _listed_candidates(view: View) -> list[Candidate]:
@@ -105,6 +112,7 @@ def _models(view: View) -> Table:
     caption = (
         f"The range by a figure is its {view.confidence} interval: where the truth probably lies."
     )
+    caption = joined(caption, paired_note(view, list(compared.values())))
     if rest := Counter(each.status or "no gate" for each in candidates[_MOST_MODELS:]):
         statuses = listed([f"{count} {status}" for status, count in rest.items()])
         caption += f" Not listed: {rest.total()} more ({statuses})."
@@ -139,14 +147,21 @@ def _introduction(view: View) -> tuple[str, str]:
     """What the one model is for and how well it does it; and then how sure that is."""
     task = view.task
     names = {"positive": view.positive, "classes": f"{len(view.classes):,}", "nouns": task.nouns}
-    purpose = f"{view.label(view.headline)} {task.purpose.format(**names)}"
+    purpose = f"The model “{view.label(view.headline)}” {task.purpose.format(**names)}"
+    achievements = task.achievements
+    if (view.value(_ANSWER_RATE) or 1) < 1 and view.value(_ANSWERED_RIGHTLY) is not None:
+        # Accuracy counts every abstention as wrong, and would seem to contradict a gate on answers.
+        achievements = {
+            _ANSWERED_RIGHTLY: "is right in {share} of the cases that it answers",
+            _ANSWER_RATE: "It answers {share} of the cases",
+        }
     # A metric that does not lead the report, as accuracy beside a rare class, would flatter.
-    found = [view.get(metric) if metric in view.leading else None for metric in task.achievements]
+    found = [view.get(id) if id in (*view.leading, *ANSWERING) else None for id in achievements]
     if not (first := found[0]) or first.value is None:
         return f"{purpose}.", ""
     digits = max(view.digits(first.metric) - 2, 0)
     main, *others = (
-        task.achievements[each.metric].format(share=numbers.percent(each.value, digits), **names)
+        achievements[each.metric].format(share=numbers.percent(each.value, digits), **names)
         + f" (its {view.phrase(each.metric)})."
         for each in found
         if each and each.value is not None
@@ -155,8 +170,8 @@ def _introduction(view: View) -> tuple[str, str]:
     if ends := first.interval:
         low, high = (numbers.percent(end, digits) for end in (ends.low, ends.high))
         sureness = (
-            f"Allowing for chance, the true share is probably between {low} and {high} "
-            f"(the {view.confidence} interval)."
+            f"That was measured on a sample. Over all cases like these, it is probably between "
+            f"{low} and {high} (the {view.confidence} interval)."
         )
     return f"{purpose}, and {main}", joined(sureness, *others)
 
@@ -212,6 +227,7 @@ def _blocks(view: View, page: Overview) -> Iterator[PrintedText]:
     )  # the digest and the signature
 
 
+@lru_cache(maxsize=1)  # the sections that follow it ask what it says
 def overview(view: View) -> Overview:
     """The first page, in the fullest wording that fits on one printed sheet."""
     is_choice, news, pressing = has_a_choice(view), todays_news(view), doubts.pressing(view)
@@ -240,10 +256,17 @@ def overview(view: View) -> Overview:
             *(x if x.brief is None or not is_brief else replace(x, text=x.brief) for x in topics),
             SummaryLine("Checks", doubts.finding_tally(view, quoted), "findings"),
         ]
-        page = replace(page, lines=[x for x in lines if x.text], findings=quoted, scale=scale)
+        page = replace(page, lines=[x for x in lines if x.text], scale=scale)
         if sum(height(block, scale / 100) for block in _blocks(view, page)) <= PAGE_HEIGHT:
             break
     return page
+
+
+def not_yet_said(view: View, *sentences: str) -> str:
+    """Those of the sentences that the summary, if the page has one, does not give word for word."""
+    sections = view.document.config.get("report", {}).get("sections")
+    said = overview(view).text if not sections or "summary" in sections else ""
+    return joined(*(each for each in sentences if each not in said))
 
 
 def summary(view: View) -> Section:

@@ -127,8 +127,8 @@ def _importance_conclusion(view: View, top: Importance) -> str:
         return f"No one feature, shuffled, significantly changes the {metric} of {top.model}."
     rivals = listed([listed(features) for features in leading.rivals], 3)
     return joined(
-        f"{top.model} relies most on {listed(leading.features)}: shuffled, that costs "
-        f"{numbers.estimate(top)} in {metric}.",
+        f"{top.model} relies most on {listed(leading.features)}. With those values shuffled among "
+        f"the rows, its {metric} is worse by {numbers.estimate(top)}.",
         rivals and f"It may rely as much on {rivals}.",
     )
 
@@ -170,10 +170,10 @@ def labels(view: View) -> Section | None:
     if any(each.code == "doubtful-labels" for each in view.document.findings):
         sign = "Some labels look wrong"
     elif view.document.status_of("doubtful-labels") == "skipped":
-        sign = "The model is wrong too often to tell whether labels are"
+        sign = f"{found.model} is wrong too often to show up wrong labels"
     lead = (
-        f"{sign}: of the {found.n:,} rows where {found.model} is most confident, the label "
-        f"contradicts {share} ({low} to {high})."
+        f"{sign}. In the {found.n:,} rows where {found.model} is most confident, the label "
+        f"contradicts it {share} of the time ({low} to {high})."
     )
     claimed = None if found.claimed is None else numbers.percent(found.claimed, 1)
     text = joined(
@@ -207,9 +207,7 @@ def examples(view: View) -> Section | None:
         for each in found
     ]
     heads = ["Row", *found[0].columns, "Label", "Answer", view.task.score_name]
-    caption = joined(
-        f"Errors of {found[0].model}. Rows are counted from 0, below the header.", view.about
-    )
+    caption = f"Errors of {found[0].model}. Rows are counted from 0, below the header."
     which = "made most confidently" if found[0].score is not None else "made first"
     lead = (
         f"The {numbers.counted(len(found), 'error')} that {found[0].model} {which}. These are rows "

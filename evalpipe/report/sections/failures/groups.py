@@ -17,7 +17,7 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sections.failures.diagnosis import not_made
-from evalpipe.report.sentences import at_threshold, capitalised, counts_note
+from evalpipe.report.sentences import at_threshold, counts_note
 from evalpipe.report.view import (
     View,
     count_cell,
@@ -73,24 +73,20 @@ def _disparities(view: View, levels: Sequence[list[Disparity]]) -> Table:
             own = sorted(own, key=lambda x: _URGENCY.index(x.outcome))[:_MOST_ROWS]
         rows += [_disparity_row(view, each) for each in own]
     who = levels[0][0]
-    caption = view.caption(f"Each group under {who.model}{at_threshold(view.threshold_of(who))}")
+    caption = view.caption(f"Each group, for {who.model}{at_threshold(view.threshold_of(who))}")
     if len(levels[0]) > _MOST_ROWS:
         caption += f" Only the {_MOST_ROWS} most pressing figures of each are shown."
     return Table(caption, ["Metric", "Group", "Reference", "Difference", "Ratio", "Result"], rows)
 
 
 def _disparity(view: View, each: Disparity) -> str:
-    """`by sex, recall is 61% for “female” against 80% for “male”`."""
+    """`By sex, it finds 61% of the “ill” cases for “female”, against 80% for “male” (recall).`"""
     sides = ((each.slice, level) for level in (each.level, each.reference))
     found = (view.get(each.metric, each, class_=each.class_, within=side) for side in sides)
-    values = [(estimate and estimate.value) or 0 for estimate in found]
-    is_share, digits = view.catalogue[each.metric].range == (0, 1), int(max(values) < 0.1)
-    own, theirs = (numbers.percent(x, digits) if is_share else numbers.number(x, 2) for x in values)
-    name = joined(view.phrase(each.metric), each.class_ and f"of “{each.class_}”")
-    return (
-        f"by {each.slice}, {name} is {own} for “{each.level}” against {theirs} for "
-        f"“{each.reference}”"
-    )
+    own, theirs = ((estimate and estimate.value) or 0 for estimate in found)
+    places = f" for “{each.level}”", f" for “{each.reference}”"
+    contrast = view.task.contrast(view.catalogue[each.metric], own, theirs, places, each.class_)
+    return f"By {each.slice}, {contrast}."
 
 
 def fairness_sentence(view: View, model: str, is_brief: bool = False) -> str:
@@ -106,26 +102,23 @@ def fairness_sentence(view: View, model: str, is_brief: bool = False) -> str:
         for at, each in enumerate(largest)
         if not any(wider.slice in each.slice.split(" × ") for wider in largest[:at])
     ][: 1 if is_brief else _MOST_TOLD]
-    text = (
-        f"Under {view.label(who)}, groups differ: {'; '.join(_disparity(view, x) for x in told)}."
-    )
+    name = view.label(who)
+    text = joined(f"{name} treats groups differently.", *(_disparity(view, x) for x in told))
     if is_brief:
-        return text if told else f"Under {view.label(who)}, no group differs significantly."
+        return text if told else f"{name} treats no group significantly differently."
     also = [each.slice for each in largest if each not in told]
     outcomes = {name: {each.outcome for each in own} for name, own in columns.items()}
     close = [name for name, seen in outcomes.items() if seen == {"close"}]
     undefined = [name for name, seen in outcomes.items() if seen == {"undefined"}]
     unsettled = [x for x in outcomes if "differs" not in outcomes[x] and x not in close + undefined]
-    clauses = {
-        "they also differ by {}": also,
-        "groups are treated nearly alike by {}": close,
-        "these rows neither show nor rule out a difference by {}": unsettled,
-        "groups could not be compared by {}": undefined,
+    sentences = {
+        "Its figures also differ by {columns}.": also,
+        "{name} treats groups nearly alike by {columns}.": close,
+        "These rows cannot tell whether {name} treats groups alike by {columns}.": unsettled,
+        "The groups by {columns} could not be compared for {name}.": undefined,
     }
-    rest = "; ".join(how.format(listed(names, 12)) for how, names in clauses.items() if names)
-    if not told:
-        return f"Under {view.label(who)}, {rest}."
-    return joined(text, rest and f"{capitalised(rest)}.")
+    rest = (how.format(name=name, columns=listed(x, 12)) for how, x in sentences.items() if x)
+    return joined(text if told else "", *rest)
 
 
 def fairness(view: View) -> Section | None:
@@ -140,9 +133,7 @@ def fairness(view: View) -> Section | None:
     if more := levels[2:]:
         parts += folded(numbers.counted(len(more), "more group"), _disparities(view, more))
     for own in others:
-        parts += folded(
-            f"The groups under {view.label(own[0])}", _disparities(view, _by_level(own))
-        )
+        parts += folded(f"The groups, for {view.label(own[0])}", _disparities(view, _by_level(own)))
     if used := view.conclusions.protected_features:
         verb = "are" if used[1:] else "is"
         parts.append(Paragraph(f"{listed(used)} {verb} also among the model’s features."))
@@ -156,9 +147,9 @@ def fairness(view: View) -> Section | None:
     differing = {name: [x.slice for x in of(examined(view, name), largest)] for name in by_model}
     lead = joined(
         *(
-            f"Under {model}, groups differ by {listed(differing[model])}."
+            f"{model} treats groups differently by {listed(differing[model])}."
             if differing[model]
-            else f"Under {model}, no group differs significantly."
+            else f"{model} treats no group significantly differently."
             for model in list(by_model)[:_MOST_TOLD]
         )
     )
@@ -169,29 +160,25 @@ def _grade_row(each: Grade) -> Row:
     digits = max(numbers.digits_for(each.low, each.high), 3)
     marks = {"Understated": each.understated, "Out of order": each.out_of_order}
     faults = ", ".join(fault for fault, is_marked in marks.items() if is_marked)
-    interval = numbers.interval(each.low, each.high, digits)
+    observed = interval_cell(each.observed, each.low, each.high)
     return [
-        each.grade,
+        Cell(each.grade, detail="outside the order" if each.grade == "(missing)" else ""),
         count_cell(each.rows),
         count_cell(each.events),
         Cell("–", "figure") if each.predicted is None else number_cell(each.predicted, digits),
-        Cell(
-            "–" if each.events is None else numbers.number(each.observed, digits),
-            "figure",
-            interval,
-        ),
+        observed.to_digits(digits) if observed.measured else Cell("–", "figure"),
         Cell("–" if each.p_adjusted is None else numbers.p_value(each.p_adjusted), "count"),
         Cell(faults, status="warning" if faults else None),
     ]
 
 
 def _grade_table(view: View, own: Sequence[Grade]) -> Table:
-    rows = list(map(_grade_row, own))
+    rows = [_grade_row(x) for x in sorted(own, key=lambda each: each.grade == "(missing)")]
+    models = len({each.model for each in view.document.grades if each.p is not None})
     caption = view.caption(
-        f"The grades under {own[0].model}, safest first",
+        f"The grades of {own[0].model}, safest first",
         "p is from Jeffreys’ one-sided test that the risk is understated, adjusted for the number "
-        f"of grades. A grade is marked when p is under {UNDERSTATED_GRADE:g}, divided by the "
-        "number of models."
+        f"of grades. A grade is marked when p is under {UNDERSTATED_GRADE / max(models, 1):.2g}."
         if any(each.p is not None for each in own)
         else "",
         counts_note(view).replace("Counts", "Events"),
@@ -203,16 +190,16 @@ def _grade_table(view: View, own: Sequence[Grade]) -> Table:
 
 def grades_sentence(view: View, own: Sequence[Grade]) -> str:
     """Whether one model's grades have the risks that it predicts, and rise in risk."""
-    level = "no grade’s risk is significantly understated"
+    level = "does not significantly understate the risk of any grade"
     if all(each.p is None for each in own):
-        level = "the scores are not probabilities, so no grade’s level can be tested"
+        level = "gives no probabilities, so the risk that it predicts for a grade cannot be tested"
     elif understated := [f"“{each.grade}”" for each in own if each.understated]:
         worst = min((each for each in own if each.understated), key=lambda each: each.p or 0)
         seen, predicted = (numbers.percent(x or 0, 1) for x in (worst.observed, worst.predicted))
-        where = f" in “{worst.grade}”" if understated[1:] else ""
+        where = f" for “{worst.grade}”" if understated[1:] else ""
         level = (
-            f"the risk is understated in {listed(understated, 6)}: {seen} observed{where}, "
-            f"against {predicted} predicted"
+            f"understates the risk in {listed(understated, 6)}: it predicted {predicted}{where}, "
+            f"and {seen} was observed"
         )
     order = "Risk does not rise at every step, but chance could explain that."
     if sum(each.observed is not None for each in own) < 2:
@@ -221,7 +208,7 @@ def grades_sentence(view: View, own: Sequence[Grade]) -> str:
         order = f"Risk falls significantly at {listed(falling)}."
     elif own[0].model in view.conclusions.rising_grades:
         order = "Risk rises grade by grade."
-    return joined(f"Under {own[0].model}, {level}.", order)
+    return joined(f"{own[0].model} {level}.", order)
 
 
 def grades(view: View) -> Section | None:

@@ -33,7 +33,7 @@ from evalpipe.results.lookup import grouped, of
 
 _MOST_DOTS = 18
 _WEAK = "Worse even than other rows with the same scores"
-_BEHIND = "The kind of rows here may explain it"
+_BEHIND = "These may just be harder cases"
 
 
 def _metrics(view: View) -> list[str]:
@@ -76,13 +76,12 @@ def _gaps(view: View, gaps: Sequence[Gap], which: str) -> Table:
         rows.append([name])
         for gap in own:
             digits = numbers.digits_for(gap.low, gap.high)
-            lowest = Cell(numbers.number(gap.lowest, digits), detail=gap.lowest_level)
-            highest = Cell(numbers.number(gap.highest, digits), detail=gap.highest_level)
+            lowest = number_cell(gap.lowest, digits, gap.lowest_level or "")
+            highest = number_cell(gap.highest, digits, gap.highest_level or "")
             size = interval_cell(gap.difference, gap.low, gap.high)
             rows.append([view.metric_cell(gap.metric), size, lowest, highest])
     caption = view.caption(
         f"{which} for {view.label(gaps[0])}{at_threshold(view.threshold_of(gaps[0]))}",
-        "The intervals allow for having picked the two extremes.",
     )
     return Table(caption, ["Metric", "Gap", "Lowest", "Highest"], rows)
 
@@ -124,7 +123,7 @@ def _weak(view: View) -> list[Part]:
                 Cell(weaknesses.place(each), detail=name),
                 view.metric_cell(each.metric),
                 *view.cells([each.metric], each, within=(each.slice, each.level)),
-                Cell(numbers.number(each.elsewhere, 2), "figure", "elsewhere"),
+                number_cell(each.elsewhere, detail="elsewhere"),
                 _WEAK if weaknesses.is_weak(view, each) else _BEHIND,
             ]
             for each in weaknesses.lagging_levels(view, model)
@@ -137,7 +136,7 @@ def _weak(view: View) -> list[Part]:
                     detail=f"at probabilities of {each.lowest:g} to {each.highest:g}",
                 ),
                 number_cell(each.observed),
-                Cell(numbers.number(each.predicted, 2), "figure", "predicted"),
+                number_cell(each.predicted, detail="predicted"),
                 "The probabilities are off",
             ]
             for each in weaknesses.miscalibrated_levels(view, model)
@@ -155,23 +154,20 @@ def _conclusion(view: View) -> str:
     found = {name: own for name in view.models if (own := weaknesses.places(view, name))}
     withheld = len({(e.slice, e.level) for e in document.estimates if e.undefined == "withheld"})
     if own := found.pop(lead, []):
-        said = f"{lead} falls behind {listed([f'where {each}' for each in own], 6)}."
+        said = f"{lead} falls behind {listed(own, 6)}."
     elif document.status_of("weak-slice") == "skipped":
         return "No two levels can be compared."
     elif not document.worst_levels and any(gap.is_significant for gap in document.gaps):
-        said = f"Under {lead}, some figures differ by level."
+        said = f"Some figures of {lead} differ from group to group."
     else:
         levels = sum(len(summary.levels) for summary in document.slices) - withheld
-        said = (
-            f"Under {lead}, none of the {levels:,} levels has a gap that is sizeable and beyond "
-            "chance."
-        )
+        said = f"{lead} shows no weak group among {levels:,}: {weaknesses.NO_GAP}."
     too_small = (
         f"{numbers.counted(withheld, 'more level is', 'more levels are')} too small to show."
     )
     return joined(
         said,
-        f"Groups fall behind under {listed([*found])}{' too' if own else ''}." if found else "",
+        weaknesses.have_weak_groups(listed([*found]), too=bool(own)) if found else "",
         too_small if withheld else "",
     )
 
@@ -188,18 +184,18 @@ def slices(view: View) -> Section | None:
     parts = _weak(view)
     if figures := [figure for metric in metrics[:2] if (figure := _figure(view, metric))]:
         note = view.caption(
-            "Values by level",
-            f"The weakest levels for {view.label(view.headline)} come first, by their best case.",
+            f"The weakest levels for {view.label(view.headline)} come first",
             "The upright line is the model’s value on all rows.",
         )
         parts.append(Figures(figures, view.legend(view.leaders, line=False, marker=True), note))
     kinds = [
-        ([gap for gap in gaps[0] if gap.is_significant], "Gaps whose interval is above zero,"),
-        ([gap for gap in gaps[0] if not gap.is_significant], "Gaps that could be noise,"),
+        ([gap for gap in gaps[0] if gap.is_significant], "Gaps beyond chance,"),
+        ([gap for gap in gaps[0] if not gap.is_significant], "Gaps that could be chance,"),
         *((own, "The largest gaps") for own in gaps[1:]),
     ]
     tables = [_gaps(view, own, which) for own, which in kinds if own]
-    parts += folded("Gaps between levels", *tables)
+    picked = Paragraph("The intervals allow for having picked the two extremes.", aside=True)
+    parts += folded("Gaps between levels", *tables, picked) if tables else []
     parts += [Paragraph(each.caveat, aside=True) for each in document.slices if each.caveat]
     parts += [_levels(view, summary, metrics) for summary in document.slices]
     return Section("Slices", _conclusion(view), parts)

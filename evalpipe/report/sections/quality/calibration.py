@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from evalpipe import numbers
 from evalpipe.metrics import groups
-from evalpipe.metrics.reliability import TOLERANCE
 from evalpipe.numbers import listed
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
@@ -91,7 +90,7 @@ def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
         view.stretched,
     )
     plot, legend = _plot(view, records, lines, points, curve), view.legend(records, marker=True)
-    return Figure("reliability", "Reliability", caption, plot, legend)
+    return Figure("reliability", "Predicted against observed (reliability)", caption, plot, legend)
 
 
 def _levels(view: View) -> list[Part]:
@@ -118,36 +117,48 @@ def _levels(view: View) -> list[Part]:
 
 
 def _distribution(view: View, record: Calibration) -> Figure:
-    lines, points = [], []
+    lines, points, end = [], [], record.histogram_end
     histograms = {
         view.positive: record.positive_histogram,
         view.negative: record.negative_histogram,
     }
     for at, (name, shares) in enumerate(histograms.items()):
-        style, step = plots.nth_style(at), 1 / len(shares)
+        style, step = plots.nth_style(at), end / len(shares)
         path = plots.stepped([(place * step, share) for place, share in enumerate([*shares, 0])])
         lines.append(Line(f"“{name}”", style, [(0, 0), *path]))
         for place, share in enumerate(shares):
             if share:
-                span = f"from {place * step:.3g} to {(place + 1) * step:.3g}"
+                top = (place + 1) * step if place + 1 < len(shares) else 1
+                span = f"from {place * step:.3g} to {top:.3g}"
                 tip = f"{numbers.percent(share, 1)} of “{name}” is {span}"
                 points.append(Point((place + 0.5) * step, share, tip))
     y = Axis("Share of the class", (0, plots.span([0, *(point.y for point in points)])[1]))
     return Figure(
         "score_distribution",
         f"Scores of each class, for {view.label(record)}",
-        "The less the classes overlap, the better.",
-        LinePlot(Axis("Predicted probability"), y, lines, points, areas=lines),
+        joined(
+            "The less the classes overlap, the better.",
+            f"The last bar also holds any score over {end:g}." if end < 1 else "",
+        ),
+        LinePlot(Axis("Predicted probability", (0, end)), y, lines, points, areas=lines),
         [Swatch(line.label, line.style) for line in lines],
     )
+
+
+def _in_points(share: float) -> str:
+    return f"{share * 100:.1f}"
 
 
 def _conclusion(view: View, who: Keyed) -> str:
     name, (concluded,) = view.label(who), of(who, view.conclusions.calibration)
     ratio = f"the ratio of observed to expected positives is {view.written('oe_ratio', who)}"
     error = ""
-    if view.interval("ece", who) and "ece" not in view.own_metrics:
-        error = f": the expected calibration error is {view.written('ece', who)}"
+    if (gap := view.interval("ece", who)) and "ece" not in view.own_metrics:
+        error = (
+            f" Here they are off by {_in_points(gap.value)} percentage points on average "
+            f"(the expected calibration error, probably {_in_points(gap.low)} to "
+            f"{_in_points(gap.high)})."
+        )
     match concluded.outcome:
         case "miscalibrated":
             off = [test for test in of(who, view.document.calibration_tests) if test.off]
@@ -156,10 +167,10 @@ def _conclusion(view: View, who: Keyed) -> str:
             size = how_far_off(1, view.value("oe_ratio", who) or 0)
             return f"The probabilities of {name} run {size} on average: {ratio}."
         case "within tolerance":
-            off_by = f"significantly off by more than {TOLERANCE:g}"
-            return f"No probability of {name} is {off_by}{error}."
+            return f"Overall, the probabilities of {name} are close to the rates observed.{error}"
         case "inconclusive":
-            return f"These rows cannot tell whether {name} is well calibrated{error}."
+            doubt = f"These rows cannot tell whether the probabilities of {name} are right."
+            return doubt + error
         case "untested":
             slope = view.written("calibration_slope", who)
             return f"For {name}, {ratio} and the slope is {slope}, where 1 is ideal."
@@ -187,7 +198,7 @@ def calibration(view: View) -> Section | None:
     if any(each.slice is None for each in of(records[0], view.document.smooth_calibration)):
         bars = view.shading(records[0])
     parts: list[Part] = [
-        Figures(figures, [], joined(view.about, bars)),
+        Figures(figures, [], bars),
         Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, metrics)], rows),
     ]
     if len(view.models) == 1 and len(rows) > 1:

@@ -14,7 +14,7 @@ from evalpipe.report.parts import (
     Swatch,
 )
 from evalpipe.report.sections.quality.explorer import explorer
-from evalpipe.report.sentences import cutoff_text, not_on_curve, printed_at
+from evalpipe.report.sentences import cutoff_text, not_on_curve, printed_at, ranking_sentence
 from evalpipe.report.view import (
     View,
     joined,
@@ -22,10 +22,8 @@ from evalpipe.report.view import (
 from evalpipe.results.figures import Band, Curve, Threshold
 from evalpipe.results.lookup import grouped, of
 
-_AUC = "ROC AUC, the area below, is how often a positive row outranks a negative one."
-_AVERAGE_PRECISION = (
-    "Average precision, the area below, is the precision on reaching each positive row, averaged."
-)
+_AUC = "The area below is the ROC AUC."
+_AVERAGE_PRECISION = "The area below is the average precision."
 _TIPS_A_LINE = 12
 _NAMED_CLASSES = 6
 _MOST_CLASSES = 50
@@ -169,15 +167,13 @@ def _pooled(view: View) -> str:
 def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
     thresholds = view.of_drawn(view.score_thresholds)
     named = [(view.label(curve), view.style(curve), curve) for curve in curves]
-    prevalence = numbers.number(view.value("prevalence"), view.digits("prevalence"))
-    chance = f"Chance is the prevalence, {prevalence}."
+    chance = f"The dashed line is chance: {view.spoken('prevalence')} of cases are positive."
     figures = [
         _figure(view, _ROC, f"The diagonal is chance. {_AUC}", named, thresholds),
         _figure(view, _PR, f"{chance} {_AVERAGE_PRECISION}", named, thresholds),
     ]
     first = curves[0]
     note = joined(
-        view.about,
         f"The shading joins the {view.confidence} intervals of {view.label(first)} at each cutoff.",
         _pooled(view),
         off_the_curve(view, thresholds),
@@ -186,9 +182,10 @@ def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
     parts: list[Part] = [Figures(figures, legend, note)]
     if view.document.config.get("report", {}).get("interactive", True):
         parts.append(explorer(view))
-    conclusion = (
+    conclusion = joined(
+        ranking_sentence(view) if view.threshold else "",  # or else the summary says it
         f"Over all cutoffs, {view.label(first)} has ROC AUC {view.written('roc_auc', first)} "
-        f"and average precision {view.written('average_precision', first)}."
+        f"and average precision {view.written('average_precision', first)}.",
     )
     return Section("Curves", conclusion, parts)
 

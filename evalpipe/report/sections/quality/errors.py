@@ -22,6 +22,7 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
+from evalpipe.report.sections.decision.summary import not_yet_said
 from evalpipe.report.sentences import (
     at_threshold,
     capitalised,
@@ -29,7 +30,6 @@ from evalpipe.report.sentences import (
     commonest_confusions,
     counting,
     counts_note,
-    ranking_sentence,
     share_of,
 )
 from evalpipe.report.view import (
@@ -80,7 +80,7 @@ class Heat(Part):
     squares: Sequence[Sequence[Square]]
     shows: Sequence[str]  # "count", "share" or both
     numbered: bool  # columns are headed by number, where names would not fit
-    unanswered: bool = False  # each row of squares ends with one for answers that are no class
+    further: Sequence[str] = ()  # the headings of columns after the classes'
 
 
 def _margin(view: View, metric: str) -> Cell:
@@ -116,17 +116,27 @@ def _plain_words(view: View, counts: Mapping[str, float]) -> list[str]:
     ]
     if not tp + fp:
         said.append("No case was flagged, so precision is undefined.")
-    return [*said, *filter(None, [ranking_sentence(view)])]
+    return said
+
+
+def _most_telling(view: View, who: Candidate, matrix: Confusion) -> list[int]:
+    """The weakest classes with what each is most often taken for, then the commonest confusions."""
+    (ranking,) = of(who, view.conclusions.class_rankings)
+    mistakes = commonest_confusions(matrix.counts)
+    wanted = []
+    for weak in map(view.classes.index, ranking.classes[:_WEAKEST]):
+        taken_for = [predicted for _, actual, predicted in mistakes if actual == weak]
+        wanted += [weak, *taken_for[: _MOST_DRAWN // _WEAKEST - 1]]
+    wanted += [place for _, *pair in mistakes for place in pair]
+    return sorted(list(dict.fromkeys([*wanted, *range(len(view.classes))]))[:_MOST_DRAWN])
 
 
 def _heat(view: View, who: Candidate, matrix: Confusion) -> list[Part]:
-    counts, extra = _with_unanswered(matrix), any(matrix.unanswered)
+    counts = _with_unanswered(matrix)
     shown = list(range(len(counts)))
     subject = f"Confusion matrix of {view.label(who)}"
     if len(shown) > _MOST_CLASSES:
-        weakest = [view.classes.index(str(e.class_)) for e in view.weakest_first()[:_WEAKEST]]
-        involved = (place for _, *pair in commonest_confusions(matrix.counts) for place in pair)
-        shown = sorted(list(dict.fromkeys([*weakest, *involved, *shown]))[:_MOST_DRAWN])
+        shown = _most_telling(view, who, matrix)
         subject += f", for the {_MOST_DRAWN} weakest or most confused of {len(counts):,} classes"
 
     def square(count: float, total: float) -> Square:
@@ -135,15 +145,23 @@ def _heat(view: View, who: Candidate, matrix: Confusion) -> list[Part]:
         shade = math.ceil(math.sqrt(share) * _SHADES)
         return Square(numbers.count(count), numbers.percent(share), shade)
 
-    columns = [*shown, len(counts)] if extra else shown
-    squares = [[square(counts[row][at], sum(counts[row])) for at in columns] for row in shown]
+    hidden = [at for at in range(len(counts)) if at not in shown]
+    further = {"Others": hidden} if hidden else {}
+    if any(matrix.unanswered):
+        further["No class"] = [len(counts)]
+    columns = [*([at] for at in shown), *further.values()]
+    squares = [
+        [square(sum(counts[row][at] for at in column), sum(counts[row])) for column in columns]
+        for row in shown
+    ]
     names = [view.classes[place] for place in shown]
     note = counts_note(view)
 
     def heat(contents: str, *shows: str) -> Heat:
         room = 100 // len(names) if len(names) <= _ROOMY_CLASSES else 3
         numbered = max(map(len, names)) > room
-        return Heat(joined(f"{subject}: {contents}.", note), names, squares, shows, numbered, extra)
+        caption = joined(f"{subject}: {contents}.", note)
+        return Heat(caption, names, squares, shows, numbered, [*further])
 
     if len(shown) <= _ROOMY_CLASSES:
         return [heat("counts, and their share of the actual class", "count", "share")]
@@ -166,7 +184,9 @@ def _weakest(view: View, metrics: Sequence[str], most: int) -> list[Part]:
         for name in (str(each.class_) for each in view.weakest_first()[:most])
     ]
     metric = view.phrase(view.task.roles.weakest_class)
-    subject = f"The {view.task.nouns} with the lowest upper bound on the {metric}{view.whose}"
+    subject = (
+        f"The {view.task.nouns} with the weakest {metric}{view.whose}, ranked by their best case"
+    )
     columns: Row = [capitalised(view.task.noun), "Rows", *map(view.short_cell, metrics)]
     return [Table(view.caption(subject), columns, rows)] if rows else []
 
@@ -179,21 +199,6 @@ def _by_distance(view: View, misses: Sequence[GradeMisses], total: float) -> lis
     ]
     columns = ["Off by", "Graded too low", "Graded too high", "Share of all rows"]
     return folded_after(Table(f"Near and far misses{view.whose}", columns, rows), 6)
-
-
-def _tag_parts(view: View) -> list[Part]:
-    parts = _weakest(view, (*groups.ERRORS, *groups.COMPARED_BY_CUTOFF), MANY_CLASSES)
-    if (threshold := view.threshold) and threshold.class_cutoffs:
-        rows: list[Row] = [
-            [tag, Cell(repr(x), "figure")] for tag, x in threshold.class_cutoffs.items()
-        ]
-        cutoffs = Table(
-            joined(f"The cutoffs{view.whose}.", threshold.description),
-            ["Tag", "Cutoff to deploy"],
-            rows,
-        )
-        parts.append(Folded("Each tag’s cutoff", [cutoffs]))
-    return parts
 
 
 def _multiclass_parts(view: View, matrix: Confusion) -> list[Part]:
@@ -242,7 +247,7 @@ def errors(view: View) -> Section | None:
     elif matrix := view.confusion(view.headline):
         parts = _multiclass_parts(view, matrix)
     elif view.threshold:
-        parts = _tag_parts(view)
+        parts = _weakest(view, (*groups.ERRORS, *groups.COMPARED_BY_CUTOFF), MANY_CLASSES)
     else:
         return None
-    return Section("Errors", view.attributed(errors_sentence(view)), parts)
+    return Section("Errors", view.attributed(not_yet_said(view, errors_sentence(view))), parts)

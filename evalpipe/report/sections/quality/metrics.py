@@ -22,7 +22,6 @@ from evalpipe.report.view import (
     View,
     count_cell,
     figure_cell,
-    joined,
     number_cell,
 )
 from evalpipe.results.document import Candidate
@@ -40,13 +39,13 @@ _USUAL_COLUMNS = 6
 
 
 def _conclusion(view: View) -> str:
-    decisions = view.task.against_baseline(view, view.document.majority)
-    clauses = [decisions] if decisions else []
-    for metric in view.defined([view.task.roles.ranking]):
-        clauses.append(f"{view.phrase(metric)} is {view.written(metric)}, against 0.5 for chance")
-    if not clauses:
-        return "Most metrics are undefined on these rows; the table says why."
-    return f"For {view.label(view.headline)}, {'; '.join(clauses)}."
+    name, ranking = view.label(view.headline), view.task.roles.ranking
+    if decisions := view.task.against_baseline(view, view.document.majority):
+        return f"{name} {decisions}."
+    if view.defined([ranking]):
+        figure = f"The {view.phrase(ranking)} of {name} is {view.written(ranking)}"
+        return f"{figure}, against 0.5 for chance."
+    return "Most metrics are undefined on these rows; the table says why."
 
 
 def _best(view: View, metric: str) -> str:
@@ -159,7 +158,7 @@ def _folds(view: View) -> list[Part]:
                 ]
             )
     columns = ["Metric", "Overall", "Lowest fold", "Highest fold", "Each fold"]
-    table = Table(joined("The spread across folds.", view.about), columns, rows)
+    table = Table("Each fold’s figure, beside the overall one", columns, rows)
     return folded("The spread across folds", table)
 
 

@@ -22,7 +22,7 @@ from evalpipe.report.view import (
     View,
     joined,
 )
-from evalpipe.report.worked import filled
+from evalpipe.report.worked import filled, unanswered_note
 from evalpipe.results.figures import Estimate
 
 _CHECK_DIGITS = 4  # more than the intervals support, since here arithmetic is being checked
@@ -115,6 +115,7 @@ def formulas(view: View) -> Section:
             if found.as_counted is not None and not note:
                 counted = _written(metric.id, found.as_counted)
                 note = f"With the judge’s labels: the counts give {counted}."
+            note = joined(note, unanswered_note(view, metric))
             value = Cell(_written(metric.id, found.value), detail=note)
         formula = _mathml(view.task.notation(metric) if found else metric.latex)
         checks = [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources]
@@ -131,7 +132,7 @@ def formulas(view: View) -> Section:
     notes.append(view.task.symbols)
     ours = "evalpipe, sample" if check and check.sampled else "evalpipe, as checked"
     table = Formulas(
-        f"Formulas for {view.label(view.headline)}{at_threshold(view.threshold)}. {view.about}",
+        f"Formulas for {view.label(view.headline)}{at_threshold(view.threshold)}.",
         [ours, "scikit-learn"][2 - len(sources) :],
         rows,
     )

@@ -1,0 +1,57 @@
+"""Gives the figures in a table's column the same number of decimals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from evalpipe import numbers
+
+_USUAL_DIGITS = 3
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The numbers behind a cell, and the decimals that it would have alone."""
+
+    value: float
+    low: float | None
+    high: float | None
+    digits: int
+    signed: bool = False
+
+    def written(self, digits: int) -> tuple[str, str]:
+        """The value and its interval, to so many decimals."""
+        return (
+            numbers.number(self.value, digits, signed=self.signed),
+            numbers.interval(self.low, self.high, digits, signed=self.signed),
+        )
+
+    @property
+    def needs(self) -> int:
+        """Its decimals, with one that keeps it off a false 0 or 1, as in 0.997."""
+        printed = len(self.written(self.digits)[0].partition(".")[2])
+        return max(self.digits, min(printed, _USUAL_DIGITS))
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether it is on the scale of a share, unlike a latency or a cost in fractions."""
+        return abs(self.value) < 10 and self.needs <= _USUAL_DIGITS
+
+
+def shared_digits(
+    figures: Mapping[tuple[int, int], Measurement], metric_rows: Sequence[bool]
+) -> dict[tuple[int, int], int]:
+    """The decimals of each figure by [row, column]: the most that any figure beside it needs.
+
+    Where rows are metrics, the whole table agrees, except for a row on a scale of its own.
+    """
+    apart = {row for (row, _), figure in figures.items() if not figure.is_usual}
+
+    def group(row: int, column: int) -> tuple[str, int]:
+        if not metric_rows[row]:
+            return "column", column
+        return ("row", row) if row in apart else ("table", 0)
+
+    most: dict[tuple[str, int], int] = {}
+    for place, figure in figures.items():
+        most[group(*place)] = max(most.get(group(*place), 0), figure.needs)
+    return {place: most[group(*place)] for place in figures}
