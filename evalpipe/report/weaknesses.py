@@ -83,10 +83,10 @@ def worst_group(view: View, model: str) -> str:
         )
     columns = listed([each.name for each in view.document.slices], conjunction="or")
     for nearest in _own(view, model, [*view.document.worst_levels]):
-        return (
-            f"{view.label(nearest)} shows no weak group by {columns}: {NO_GAP}. The nearest to "
-            f"one is where {place(nearest)}: {_gap(view, nearest)}."
-        )
+        none = f"{view.label(nearest)} shows no weak group by {columns}"
+        if model != view.headline.model:
+            return f"{none}."
+        return f"{none}: {NO_GAP}. The nearest is where {place(nearest)}: {_gap(view, nearest)}."
     return ""
 
 

@@ -62,13 +62,25 @@ def test_what_if_follows_bayes_rule(visit):
     assert "from 0 to 100" in shown(tab)["whatIfProblem"]
 
 
-def test_a_decimal_comma_is_read_and_a_doubtful_one_is_not(visit):
+def test_numbers_are_read_as_people_write_them(visit):
     tab = visit(page("main"))
-    figures = []
-    for typed in ("0.5", "0,5", "1,000"):
-        tab.fill("#explorer-prevalence", typed)
-        figures.append(shown(tab)["whatIfPpv"])
-    assert figures[0] == figures[1] != figures[2] == "–"
+
+    def given(field, text):
+        tab.fill(f"#explorer-{field}", text)
+        return shown(tab)
+
+    for field, plain, *others in (
+        ("prevalence", "0.5", "0,5", "0.5%", "0,5 %"),
+        ("cost-fn", "12000", "12,000", "$12,000.00", "12 000"),
+    ):
+        expected = given(field, plain)
+        assert expected["whatIfProblem"] == ""
+        assert [given(field, each) for each in others] == [expected] * len(others)
+    assert given("typed", "40%")["cutoff"] == "0.4"
+    tab.fill("#explorer-typed", "")
+    tab.locator("#explorer-typed").press_sequentially("250,000")
+    assert (shown(tab)["tp"], shown(tab)["fp"]) == ("0", "0")
+    assert "flags the same rows" in shown(tab)["remark"]
 
 
 def test_a_typed_cutoff_by_keyboard_alone_on_a_phone(visit):

@@ -57,6 +57,14 @@ def test_the_main_example_is_short_and_its_matrix_is_within_two_screens(visit):
     assert tab.evaluate("document.documentElement.scrollHeight") <= 8567
 
 
+def test_a_wide_matrix_keeps_its_row_names_on_a_phone(visit):
+    tab = visit(page("thirty_classes"), width=375)
+    matrix = tab.locator("#errors .scroll:has(.heat)").first
+    assert matrix.evaluate("(box) => (box.scrollLeft = 300, box.scrollLeft)") > 200
+    name = matrix.locator("tbody th").first.bounding_box()
+    assert 0 <= name["x"] < name["x"] + name["width"] < 375 / 2
+
+
 @pytest.mark.parametrize("case", ["with_history", "heat", "index"])
 def test_no_serious_accessibility_violation(visit, case):
     axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()

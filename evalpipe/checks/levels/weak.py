@@ -143,8 +143,8 @@ def weak_slice(who: Candidate, tests: list[LevelTest], alpha: float) -> Iterator
         f"{first.metric.name_in_list} is {here} on "
         f"{numbers.counted(first.rows, first.metric.counted_over)}, "
         f"against {elsewhere} elsewhere.{also}",
-        advice=f"This allows for the {len(tests):,} comparisons made. Decide whether the model "
-        "may be used for these rows, and whether they need a cutoff of their own.",
+        advice="Decide whether the model may be used for these rows, and whether they need a "
+        f"cutoff of their own. The test allows for the {len(tests):,} comparisons made.",
     )
     yield Records(weak_levels=[each.record for each in weak])
 

@@ -170,7 +170,7 @@ def _introduction(view: View) -> tuple[str, str]:
     if ends := first.interval:
         low, high = (numbers.percent(end, digits) for end in (ends.low, ends.high))
         sureness = (
-            f"That was measured on a sample. Over all cases like these, it is probably between "
+            f"That was measured on a sample, so the true share may differ: it is probably between "
             f"{low} and {high} (the {view.confidence} interval)."
         )
     return f"{purpose}, and {main}", joined(sureness, *others)

@@ -1,6 +1,7 @@
 """Whom the model fails: metrics for each level of each slice."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 from evalpipe import numbers
@@ -76,8 +77,13 @@ def _gaps(view: View, gaps: Sequence[Gap], which: str) -> Table:
         rows.append([name])
         for gap in own:
             digits = numbers.digits_for(gap.low, gap.high)
-            lowest = number_cell(gap.lowest, digits, gap.lowest_level or "")
-            highest = number_cell(gap.highest, digits, gap.highest_level or "")
+            lowest, highest = (
+                replace(number_cell(value, digits, level), kind="text")  # so that names wrap
+                for value, level in (
+                    (gap.lowest, gap.lowest_level),
+                    (gap.highest, gap.highest_level),
+                )
+            )
             size = interval_cell(gap.difference, gap.low, gap.high)
             rows.append([view.metric_cell(gap.metric), size, lowest, highest])
     caption = view.caption(

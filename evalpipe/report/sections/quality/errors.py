@@ -93,10 +93,12 @@ def _margin(view: View, metric: str) -> Cell:
 
 def _matrix(view: View, counts: Mapping[str, float]) -> Matrix:
     subject = f"Confusion matrix of {view.label(view.headline)}{at_threshold(view.threshold)}"
+    margins = {metric: _margin(view, metric) for metric in groups.MATRIX_MARGINS}
+    digits = max((x.measured.needs for x in margins.values() if x.measured), default=0)
     return Matrix(
         view.caption(subject, counts_note(view, list(counts.values()))),
         {name: numbers.count(value) for name, value in counts.items()},
-        {metric: _margin(view, metric) for metric in groups.MATRIX_MARGINS},
+        {metric: x.to_digits(digits) if x.measured else x for metric, x in margins.items()},
     )
 
 
