@@ -77,7 +77,7 @@ def test_cutoffs(value, text):
 
 
 @pytest.mark.parametrize(
-    ("p", "text"), [(0.0271758, "0.027"), (0.132, "0.13"), (1e-9, "<0.001"), (0.0496, "0.0496")]
+    ("p", "text"), [(0.0271758, "0.027"), (0.132, "0.132"), (1e-9, "<0.001"), (0.0496, "0.0496")]
 )
 def test_p_values(p, text):
     assert numbers.p_value(p) == text

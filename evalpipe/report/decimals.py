@@ -9,7 +9,7 @@ _USUAL_DIGITS = 3
 
 
 @dataclass(frozen=True)
-class Measurement:
+class CellFigure:
     """The numbers behind a cell, and the decimals that it would have alone."""
 
     value: float
@@ -38,7 +38,7 @@ class Measurement:
 
 
 def shared_digits(
-    figures: Mapping[tuple[int, int], Measurement], metric_rows: Sequence[bool]
+    figures: Mapping[tuple[int, int], CellFigure], metric_rows: Sequence[bool]
 ) -> dict[tuple[int, int], int]:
     """The decimals of each figure by [row, column]: the most that any figure beside it needs.
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from evalpipe.report.charts.plots import Plot, Style
-from evalpipe.report.decimals import Measurement, shared_digits
+from evalpipe.report.decimals import CellFigure, shared_digits
 
 
 class Part:
@@ -38,7 +38,7 @@ class Cell:
     status: str | None = None
     key: Swatch | None = None
     bar: float | None = None  # a share to draw beside a count
-    measured: Measurement | None = None  # lets a table write it again, to the column's decimals
+    measured: CellFigure | None = None  # lets a table write it again, to the column's decimals
 
     def to_digits(self, digits: int) -> "Cell":
         """The same figure, to so many decimals."""

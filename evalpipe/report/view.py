@@ -9,7 +9,7 @@ from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import RARE
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
-from evalpipe.report.decimals import Measurement
+from evalpipe.report.decimals import CellFigure
 from evalpipe.report.parts import Cell, Swatch
 from evalpipe.results.document import Candidate, Document, data_date
 from evalpipe.results.figures import Comparison, Confusion, Estimate
@@ -35,7 +35,7 @@ def interval_cell(
     """A value over its interval, to the digits that the interval supports."""
     if value is None:
         return Cell(numbers.UNDEFINED, "figure", numbers.interval(low, high, signed=signed))
-    measured = Measurement(value, low, high, numbers.digits_for(low, high), signed)
+    measured = CellFigure(value, low, high, numbers.digits_for(low, high), signed)
     return Cell("", "figure", measured=measured).to_digits(measured.digits)
 
 
@@ -52,7 +52,7 @@ def figure_cell(estimate: Estimate | None) -> Cell:
 
 def number_cell(value: float | None, digits: int = 2, detail: str = "") -> Cell:
     """A figure with no interval."""
-    measured = None if value is None else Measurement(value, None, None, digits)
+    measured = None if value is None else CellFigure(value, None, None, digits)
     return Cell(numbers.number(value, digits), "figure", detail, measured=measured)
 
 

@@ -291,4 +291,4 @@ def test_a_weak_segment_has_three_tenths_more_errors_than_expected(assess, error
 def test_the_page_does_not_clear_labels_that_could_not_be_checked(scored, tmp_path):
     columns = scored(1000, prevalence=0.5, d=0.3)
     page = evaluate(columns["y"], columns["s"], diagnose=["labels"]).save(tmp_path).read_text()
-    assert "wrong too often to tell whether labels are: of the" in page
+    assert "wrong too often to show up wrong labels. In the" in page

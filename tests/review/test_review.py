@@ -92,7 +92,7 @@ def test_scores_alone_cannot_be_shuffled(rows):
 def test_the_length_of_a_call_is_named():
     dataset = {"path": str(SHARED / "bank.csv"), "positive": "yes"}
     found = run(None, dataset, models=LOGISTIC, diagnose=["importance"]).findings
-    assert "mostly on duration:" in found.filter(code="dominant-feature")["message"].item()
+    assert "mostly on duration." in found.filter(code="dominant-feature")["message"].item()
 
 
 @needs_data
@@ -262,4 +262,4 @@ def test_equal_accuracy_does_not_hide_unequal_answers():
     own = results.disparities.filter(pl.col("class") == "hire", metric="selection_rate")
     gap = (given[sex == "f"] == "hire").mean() - (given[sex == "m"] == "hire").mean()
     assert own.select("difference", "outcome").row(0) == (pytest.approx(gap), "differs")
-    assert "groups differ by sex" in results._repr_html_()
+    assert "treats groups differently by sex" in results._repr_html_()

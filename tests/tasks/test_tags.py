@@ -166,7 +166,7 @@ def test_training_with_folds_a_rule_and_a_tag_of_one_row():
     assert results.value("roc_auc", class_="art") == pytest.approx(
         sk.roc_auc_score(y[:, 0], s[:, 0]), abs=0.03
     )
-    assert "Each tag’s cutoff" in results._repr_html_()
+    assert "The cutoffs to deploy" in results._repr_html_()
 
 
 def test_emotions(shared_data):

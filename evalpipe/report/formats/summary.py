@@ -11,7 +11,7 @@ from evalpipe.numbers import listed
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import Cell
 from evalpipe.report.sentences import at_threshold, cost_sentence, printed
-from evalpipe.report.view import View, joined
+from evalpipe.report.view import View, interval_cell, joined
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import GateResult, WaiverResult
@@ -189,10 +189,11 @@ def gate_cell(gate: GateResult) -> Cell:
     margins = (gate.margin, gate.margin and -gate.margin)
     bounds = {gate.min, gate.max, gate.min_ratio, gate.max_gap, *margins}
     ends = [end for end in (gate.value, gate.low, gate.high) if end is not None]
-    while digits < 6 and any(end not in bounds and round(end, digits) in bounds for end in ends):
-        digits += 1
-    interval = numbers.interval(gate.low, gate.high, digits, signed=signed)
-    return Cell(numbers.number(gate.value, digits, signed=signed), "figure", interval)
+    for finer in range(digits, 6):  # a table may add decimals, which must not hide it either
+        if any(end not in bounds and round(end, finer) in bounds for end in ends):
+            digits = finer + 1
+    cell = interval_cell(gate.value, gate.low, gate.high, signed=signed)
+    return cell.to_digits(digits) if cell.measured else cell
 
 
 def gate_figure(gate: GateResult) -> str:
