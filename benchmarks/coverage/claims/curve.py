@@ -11,16 +11,18 @@ from benchmarks.coverage.running import FEW_REPLICATES, measured
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
-BAND = Event("The calibration curve's band", "holds the truth, as a share of its points", 0.92)
-NO_LEAN = Event("The lead says too high or too low on average", "when the mean is right", most=0.05)
-LEAN = Event("The lead says too low on average", "when risks are a third too low", least=0.9)
-SIZE = Event("The lead's size", "is then within a factor of 1.5 of a third", least=0.9)
-NO_SPREAD = Event("The lead says too extreme or too timid", "when the slope is 1", most=0.05)
-SPREAD = Event("The lead says too extreme", "when the slope is 0.6", least=0.9)
+BAND = Event("The calibration curve's band", "holds the true curve at a point", 0.92)
+NO_LEAN = Event(
+    "Risks are called too high or too low on average", "when their mean is right", most=0.05
+)
+LEAN = Event("Risks are called too low on average", "when they are a third too low", least=0.9)
+SIZE = Event("Risks that are a third too low", "are put at 22% to 50% too low", least=0.9)
+NO_SPREAD = Event("Risks are called too extreme or too timid", "when the slope is 1", most=0.05)
+SPREAD = Event("Risks are called too extreme", "when the slope is 0.6", least=0.9)
 ASKS = Event("The advice", "asks about sampling when the rows were sampled by outcome", least=0.9)
 NO_GAIN = Event("Recalibration", "is said to improve calibrated probabilities", most=0.05)
 GAIN = Event("Recalibration", "is said to improve risks that are a third too low", least=0.9)
-HONEST = Event("A cross-fitted log loss", "holds the deployed map's within its interval", 0.92)
+HONEST = Event("A cross-fitted log loss", "has an interval that holds the deployed map's", 0.92)
 
 
 def _right(risk: np.ndarray) -> np.ndarray:

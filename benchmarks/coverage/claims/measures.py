@@ -58,8 +58,9 @@ def _covers(random: np.random.Generator, shape: str, design: str, rows: int) -> 
         is_difference = hasattr(each, "difference")
         if each.level and each.metric in _FIGURES and (is_difference or each.model == "old"):
             true = truth[each.model][each.metric] - (is_difference and truth["old"][each.metric])
-            what = f"{'A paired difference in its' if is_difference else 'Its'}"
-            event = Event("A measure", f"{what} {_FIGURES[each.metric]} is covered", 0.93, 0.97)
+            what = "two models' difference in its" if is_difference else "its"
+            holds = f"has an interval that holds {what} {_FIGURES[each.metric]}"
+            event = Event("A measure", holds, 0.93, 0.97)
             if each.low is not None:
                 yield event, each.low <= true <= each.high
 

@@ -12,7 +12,7 @@ from evalpipe.results.judgement import Recommendation
 CLAIM = "The recommendation"
 WRONG_SWITCH = Event(CLAIM, "switches to a model that is no better", most=0.05)
 RIGHT_SWITCH = Event(CLAIM, "switches to a model that is 3 errors better", least=0.8)
-AMONG_THREE = Event(CLAIM, "does so when it is one of three challengers", least=0.8)
+AMONG_THREE = Event(CLAIM, "finds that model among three challengers", least=0.8)
 WRONG_RANK = Event(CLAIM, "ranks challengers that are equal", most=0.05)
 RIGHT_RANK = Event(CLAIM, "ranks two challengers that are 3 errors apart", least=0.8)
 # Each of six headline metrics is tested on its own, and may be called worse in 2.5%.
