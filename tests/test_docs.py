@@ -86,7 +86,8 @@ def test_the_coverage_page_shows_the_published_cells_and_owns_up_to_each_miss():
     ]
     page = (ROOT / "docs" / "coverage.md").read_text()
     assert [table for table in summary(*tables).split("\n\n") if table not in page] == []
-    assert len(misses(*tables)) == page.count("**missed**")
+    marks = re.findall(r"\*\*missed\*\*(?: in (\d+) cases)?", page)
+    assert len(misses(*tables)) == sum(int(cases or 1) for cases in marks)
 
 
 def test_every_finding_has_a_section():

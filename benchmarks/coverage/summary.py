@@ -141,7 +141,10 @@ def _claims(claims: pl.DataFrame) -> pl.DataFrame:
         Runs=pl.sum("runs").cast(str),
         Rate=pl.format("{}%{}", pooled, pl.when(pl.len() > 1).then(span).otherwise(pl.lit(""))),
         Target=target
-        + pl.when(pl.any("missed")).then(pl.lit(", **missed**")).otherwise(pl.lit("")),
+        + pl.when(pl.any("missed")).then(pl.lit(", **missed**")).otherwise(pl.lit(""))
+        + pl.when(pl.sum("missed") > 1)
+        .then(pl.format(" in {} cases", pl.sum("missed")))
+        .otherwise(pl.lit("")),
     )
 
 
