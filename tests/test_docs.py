@@ -10,6 +10,14 @@ import pytest
 import yaml
 
 import evalpipe
+from benchmarks.coverage.claims import (
+    curve,
+    first_page,
+    measures,
+    pooling,
+    prevalence,
+    recommendation,
+)
 from benchmarks.coverage.summary import misses, summary
 from evalpipe.config.schema import Config
 from evalpipe.report.outline import SECTIONS
@@ -88,6 +96,12 @@ def test_the_coverage_page_shows_the_published_cells_and_owns_up_to_each_miss():
     assert [table for table in summary(*tables).split("\n\n") if table not in page] == []
     marks = re.findall(r"\*\*missed\*\*(?: in (\d+) cases)?", page)
     assert len(misses(*tables)) == sum(int(cases or 1) for cases in marks)
+
+
+def test_the_studies_of_validation_and_of_the_decision_are_published():
+    published = set(pl.read_csv(ROOT / "benchmarks" / "coverage" / "claims.csv")["case"])
+    modules = curve, first_page, measures, pooling, prevalence, recommendation
+    assert {study.case for module in modules for study in module.STUDIES} <= published
 
 
 def test_every_finding_has_a_section():

@@ -109,6 +109,14 @@ def test_a_rare_event_is_drawn_where_its_risks_lie(assess):
     assert max(curve.shares) < 0.3
 
 
+def test_a_rare_event_s_error_does_not_read_as_none(assess):
+    risk = np.repeat([0.001, 0.005], 20_000)
+    label = np.r_[np.arange(20_000) < 21, np.arange(20_000) < 103]
+    # The gaps are 1 and 3 in 20,000, which is 0.01 percentage points on average.
+    section = calibration(View(assess({"y": label, "s": risk})))
+    assert "off by 0.01 percentage points" in section.conclusion
+
+
 def test_a_wrong_slope_is_not_called_wrong_on_average(assess):
     random = np.random.default_rng(0)
     log_odds = random.normal(size=5000)

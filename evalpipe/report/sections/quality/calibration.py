@@ -146,7 +146,7 @@ def _distribution(view: View, record: Calibration) -> Figure:
 
 
 def _in_points(share: float) -> str:
-    return f"{share * 100:.1f}"
+    return numbers.number(share * 100, 1)
 
 
 def _conclusion(view: View, who: Keyed) -> str:
