@@ -19,8 +19,9 @@ def with_every_row(source: Source, predictions: Predictions) -> Source:
     known, others = source.whole(), predictions.partitions[0]().filter(pl.col(LABEL).is_null())
     if UNIT in known:
         shared = GROUP if GROUP in known else ROW
+        new_unit = pl.col(shared).rank("dense") - 1 + source.design.units
         others = others.join(
             known.select(shared, UNIT).unique(), shared, "left", maintain_order="left"
-        ).with_columns(pl.col(UNIT).fill_null(pl.col(shared).rank("dense") + source.design.units))
+        ).with_columns(pl.col(UNIT).fill_null(new_unit))
     parts = [(Held(each), known.height + at) for each, at in in_batches(others)]
     return replace(source, parts=[*source.parts, *parts], keeps_unlabelled=True)
