@@ -120,3 +120,20 @@ def test_a_fault_keeps_its_date_once_that_has_left_the_rows():
     first, later = (monitored(where(DAY >= 21, None), DAY.is_between(x, x + 3)) for x in (19, 26))
     assert "since 2025-03-26 or earlier" in lead_sentences(View(later))
     assert "since 2025-03-21:" in lead_sentences(View(judged(later, [first])))
+
+
+def test_the_share_is_that_of_the_weight_since_the_feed_broke():
+    is_lost = (DAY >= 26) | ((DAY >= 21) & (pl.col("draw") < 0.7))
+    table = rows(1).with_columns(where(is_lost, None), w=pl.when(DAY >= 26).then(9).otherwise(1))
+    document = reported(
+        pl.concat([rows(0).with_columns(w=1, part=0), table.with_columns(part=1)]),
+        dataset={"target": "y", "time": "day", "period": "day", "where": "part = 1"}
+        | {"features": ["income"], "weight": "w"},
+        models={"m": {"scores": "draw"}},
+        samples={"dev": {"where": "part = 0"}},
+        **FEW_REPLICATES,
+    )
+    (found,) = document.broken_features
+    since = table.filter(DAY >= 21)
+    assert found.since == "2025-03-21"
+    assert found.share == pytest.approx(np.average(since["income"].is_null(), weights=since["w"]))

@@ -105,13 +105,16 @@ class BrokenFeatures:
         reference = Share(usual, self._was_rows)
         if not (found := raised_stretch(shares, self._rows, reference, least, self._critical)):
             return None
-        kind = "constant" if found.share >= _CONSTANT else "piled up"
+        # The test pools the periods by their effective sizes. What is shown pools them by weight.
+        stretch = slice(found.start, found.stop)
+        share = round(float(np.average(shares[stretch], weights=self._by_period[stretch])), 9)
+        kind = "constant" if share >= _CONSTANT else "piled up"
         shown = numbers.cutoff(float(f"{value:.6g}")) if isinstance(value, float) else value
         return BrokenFeature(
             column=column.name,
             fault="missing" if value is None else kind,
             value=shown[:_LONGEST_VALUE] if shown and column.may_quote else None,
-            share=found.share,
+            share=share,
             reference=usual,
             since=self._periods[found.start] if self._periods else None,
             was_sound=bool(self._rows[: found.start].any()),
