@@ -174,3 +174,15 @@ def test_the_track_record_takes_labelled_periods_that_the_expectation_was_not_fi
     assert found.mean_absolute_error == pytest.approx((0.02 + 0.1) / 2)
     own_rows = fresh.model_copy(update={"reference": None})
     assert concluded(fresh=own_rows, expected=expected, periods=periods).track_records == []
+
+
+def test_a_bound_of_zero_is_a_bound_and_a_missing_one_is_not():
+    def ranges(*bounds):
+        periods = [
+            estimate("mcc", 0, 0, slice="day", level=day).model_copy(update=ends)
+            for day, ends in zip(DAYS, bounds, strict=False)
+        ]
+        return [(x.lowest, x.highest) for x in concluded(periods=periods).period_ranges]
+
+    assert ranges({"low": -0.2, "high": 0}, {"low": 0.3, "high": 0.5}) == [(DAYS[0], DAYS[1])]
+    assert ranges({"low": -0.4, "high": -0.2}, {"low": None, "high": None}) == []

@@ -17,11 +17,11 @@ def period_ranges(document: Document) -> Iterator[PeriodRange]:
     dated = (
         each
         for each in document.dated_periods
-        if each.value is not None and lookup.is_main(each, each.threshold)
+        if None not in (each.value, each.low, each.high) and lookup.is_main(each, each.threshold)
     )
     for (who, metric), own in grouped(dated, lambda each: (each.who, each.metric)).items():
-        lowest, highest = min(own, key=lambda x: x.high or 1), max(own, key=lambda x: x.low or 0)
-        if (lowest.high or 1) < (highest.low or 0):
+        lowest, highest = min(own, key=lambda x: x.high or 0), max(own, key=lambda x: x.low or 0)
+        if (lowest.high or 0) < (highest.low or 0):
             yield PeriodRange(
                 **who._asdict(), metric=metric, lowest=str(lowest.level), highest=str(highest.level)
             )
