@@ -49,6 +49,17 @@ def test_streaming_draws_the_same_curve(assess, scored):
     assert streamed.observed.low == pytest.approx(held.observed.low)
 
 
+def test_weights_bend_the_curve_as_copies_would(assess):
+    random = np.random.default_rng(0)
+    risk = random.uniform(0.05, 0.95, 30_000)
+    label = (random.random(len(risk)) < risk).astype(int)
+    weight = 1 + random.poisson(4 * risk * label)
+    document = assess({"y": label, "s": risk, "w": weight}, dataset={"weight": "w"})
+    (curve,) = document.smooth_calibration
+    at = np.array(curve.predicted)
+    assert curve.observed.value == pytest.approx(expit(logit(at) + np.log1p(4 * at)), abs=0.025)
+
+
 def test_copies_within_a_group_do_not_narrow_the_band(assess, scored):
     rows = scored(500) | {"g": np.arange(500)}
     copied = {name: np.repeat(values, 6) for name, values in rows.items()}

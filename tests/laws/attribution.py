@@ -31,7 +31,7 @@ def _exhibits(parts):
         elif isinstance(part, Figures):
             yield from (f"{x.title} {part.note} {part.legend} {_seen(x)}" for x in part.figures)
         elif isinstance(part, Table):
-            is_of_the_data = part.caption.startswith("Training rows")
+            is_of_the_data = part.caption.startswith(("Training rows", "Each rater beside"))
             if re.search(r"kind='(figure|count)'", repr(part)) and not is_of_the_data:
                 yield repr(part)
         elif not isinstance(part, Bullets | Facts | Heading | Paragraph):

@@ -10,6 +10,7 @@ from tests.laws.law import LAWS, Trial
 for module in (
     "outputs",
     "invariance",
+    "weights",
     "subsets",
     "own_files",
     "privacy",

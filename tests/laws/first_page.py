@@ -59,9 +59,11 @@ def _missing_gates(document, text):
 def _missing_filters(document, text):
     data = document.dataset
     lost = data.dropped + data.excluded - data.excluded_by.get("for_each", 0)
+    # The labelled rows stand for the whole pool, so its other rows are covered and not lost.
+    covered = data.pool - data.blank if data.pool else data.rows
     expected = [
         document.config["dataset"].get("where"),
-        lost and f"{lost:,} of {lost + data.rows:,} rows",
+        lost and f"{lost:,} of {lost + covered:,} rows",
         document.config.get("for_each") and f"level of {document.config['for_each']}",
         *(each.finding or each.gate for each in document.waivers),
         *(each.slice for each in document.disparities if each.outcome == "differs"),

@@ -7,7 +7,6 @@ import re
 import numpy as np
 import polars as pl
 
-from tests.laws import running
 from tests.laws.facts import facts, without
 from tests.laws.features.models import score_columns
 from tests.laws.law import law
@@ -165,80 +164,6 @@ def negated_scores(trial, random):
         return without(facts(document | changed), in_score_units)
 
     trial.assert_same(negated, view, one=plain)
-
-
-# Copies of a row are taken for evidence, and a weight is not. So these differ between the two.
-RESTS_ON_THE_NUMBER_OF_ROWS = (
-    # Counts of rows, and lists of single rows.
-    r".*\.(n|rows|reference_rows|positives|class_counts.*|unknown_rows|unknown_answers\..*)",
-    r"(dataset|examined|examples|label_doubts|labelling|fresh\.volume)\..*",
-    # Intervals and tests.
-    r".*\.(se|p|p_adjusted|method|outcome|(\w+_)?(low|high))|thresholds\.fold_cutoffs",
-    r"(calibration_tests|weak_levels|worst_levels|segments|(ended_)?shifts|luck|distributions)\..*",
-    r".*\.missing(_fall|_rise)?|history\.first_look_rows",
-    r"grades\.(understated|out_of_order)|drift\.drifted|expected\.dropped",
-    r"history\.(moves\.(beyond_noise|by_prevalence)|splits\..*)",
-    r"pooled\..*",
-    # What is concluded from them.
-    r"(findings|checks|check_results|skipped|recommendation|conclusions)\..*",
-    r"verdict|failed_on|doubt|.*\.(status|reason|note|notes|description)",
-    r"gates\.(\w+_needed|bound_within_reach|hangs_on|skipped|caveat|blocked_by|waived)",
-    # Bins and levels that are chosen by their number of rows.
-    r"(calibration|gaps)\..*|drift\.new_levels|slices\.reference",
-    # A shuffle parts the copies of a row.
-    r"importance\.value",
-    # scikit-learn has no weighted form of some metrics.
-    r"cross_check\..*",
-)
-
-
-def _weighted_values(document):
-    fitted = {each["name"] for each in document["thresholds"] if each["kind"] == "fitted"}
-
-    def is_comparable(place):
-        if place.field.startswith(("drift.", "history.drift.")) or place.get("metric") == "psi":
-            # An empty bin counts as half a row, and a number that three rows share has a bin.
-            return place.get("column") == "colour" and not place.get("period")
-        if place.field.startswith(("comparisons.", "head_to_head.", "gates.", "history.")):
-            # These are net of selection bias, which more rows make smaller.
-            return place.get("threshold") not in fitted and place.get("metric") != "volume"
-        return True
-
-    counted = [
-        each | {"value": each["as_counted"], "as_counted": None} if each["as_counted"] else each
-        for each in document["estimates"]
-    ]
-    found = without(facts(document | {"estimates": counted}), *RESTS_ON_THE_NUMBER_OF_ROWS)
-    return {place: value for place, value in found.items() if is_comparable(place)}
-
-
-# A guarantee is a test. A split deals copies to both sides, and a sampler draws among them.
-@law(lambda case: case.has("weights"), omit=("guarantee_rule", "trained", "proxy", "recalibrated"))
-def repeated_rows(trial, random):
-    """Whole weights give the values of that many copies of each row."""
-    case = trial.case
-    repeated = case.copy(rows=case.rows[np.repeat(np.arange(len(case.rows)), case.rows["w"])])
-    del repeated.dataset["weight"]
-    # An expectation takes a least number of rows, which the copies may reach alone.
-    expecting = {(x["name"], y["model"]) for x in trial.documents.values() for y in x["expected"]}
-    # Whether a level shows only its size goes by its rows and the table's, which copies change.
-    small = {
-        each.get("level") or each["grade"]
-        for document in (*trial.documents.values(), *running.documents(repeated).values())
-        for each in (*document["estimates"], *document["periods"], *document["grades"])
-        if each.get("undefined") == "withheld" or each.get("events", 0) is None
-    }
-
-    def view(document):
-        kept = [x for x in document["expected"] if (document["name"], x["model"]) in expecting]
-        return {
-            place: value
-            for place, value in _weighted_values(document | {"expected": kept}).items()
-            if small.isdisjoint(map(place.get, ("level", "period", "grade")))
-        }
-
-    # An expected share is kept half a row from 0 and 1.
-    trial.assert_same(repeated, view, tolerances={"expected.value": 0.005})
 
 
 @law(lambda case: not case.models_with("estimator", "file"))

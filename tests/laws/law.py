@@ -85,7 +85,7 @@ class Trial:
             return True
         return False
 
-    def assert_same(self, other, view=facts, *, one=None, reshuffled=False, tolerances=None):
+    def assert_same(self, other, view=facts, *, one=None, reshuffled=False):
         """Assert that the case `other` gives what this case gives, or the case `one`.
 
         `view` turns a document into the facts to compare. `reshuffled` says that the change deals
@@ -97,7 +97,7 @@ class Trial:
         theirs = running.documents(other)
         assert ours.keys() == theirs.keys()
         ours, theirs = _by_level(ours, view), _by_level(theirs, view)
-        places = differing(ours, theirs, tolerances)
+        places = differing(ours, theirs)
         fixed = [place for place in places if POINT_ESTIMATES.fullmatch(place.field)]
         assert not (reshuffled and fixed), describe(fixed, ours, theirs)
         for seed in range(1, MOST_SEEDS + 1):
@@ -110,7 +110,9 @@ class Trial:
 
 def _kind(place):
     """What is random in the same way: one metric's interval, with all that is read from it."""
-    return INFERENCE.sub("", place.field), place.get("metric"), place.get("code")
+    # A range says that two periods' intervals are apart, which may be so for one seed in fifty.
+    field = "periods.low" if place.field.startswith("conclusions.period_ranges") else place.field
+    return INFERENCE.sub("", field), place.get("metric"), place.get("code")
 
 
 def _by_level(documents, view):

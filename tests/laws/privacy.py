@@ -74,7 +74,9 @@ def no_ones_data(trial, random):
             continue  # the row is not among those evaluated, as when a split gives it to training
         lists = [each for each in document.values() if isinstance(each, list)]
         for record in (x for each in lists for x in each if isinstance(x, dict)):
-            if record.get("level") == "lone":
+            # That a sample has no row of the level says nothing of the one who is in it.
+            is_absent = record.get("sample") and record.get("rows") == 0
+            if record.get("level") == "lone" and not is_absent:
                 assert not _figures(record), record
                 assert record.get("n", 1) == 1 and record.get("rows") in (None, 0, 1), record
                 assert record.get("status") != "pass", record

@@ -156,7 +156,7 @@ def level_alone(trial, random):
     alone = trial.case.copy(rows=rows.filter(market=level))
     del alone.config["for_each"]
     # These say which level it is, and that the other rows were left out.
-    naming = r"name|title|dataset\.(source|excluded|notes)|samples\.source"
+    naming = r"name|title|dataset\.(source|excluded|excluded_by\.for_each|notes)|samples\.source"
     ours = without(facts(running.documents(both)[level]), naming)
     theirs = without(facts(running.documents(alone)[None]), naming)
     places = differing(ours, theirs)

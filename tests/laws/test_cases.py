@@ -8,7 +8,7 @@ from tests.laws.generator import build
 from tests.laws.law import Trial
 
 # Few and cheap seeds that between them meet the two tests of coverage below.
-BATCH = [1, 18, 19, 105, 112, 123, 158, 160, 197, 209, 252]
+BATCH = [1, 18, 19, 105, 112, 123, 158, 160, 197, 209, 233, 252]
 BATCH += [262, 307, 341, 452, 481, 490, 504, 585, 632, 656, 667]
 REGRESSIONS = [
     ("negated_scores", "710000:scores,sample,no_labels,for_each"),
@@ -24,6 +24,7 @@ REGRESSIONS = [
     ("negated_scores", "52:challenger,history"),
     ("negated_scores", "160:weights,sample,sample_by_condition,maximize_rule"),
     ("repeated_rows", "70:weights,scores,quantile_slice"),
+    ("streaming", "160:scores,proxy"),
     ("class_names", "667:weights,zero_weights,groups,few_groups,time,window,tied_scores,for_each"),
 ]
 

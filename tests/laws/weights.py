@@ -1,0 +1,136 @@
+"""The law that whole weights count as copies, and the figures of which that cannot be asked."""
+
+from unittest.mock import patch
+
+import numpy as np
+
+from evalpipe.checks.drift.broken import is_touched
+from evalpipe.data.prepare.pool import Picks
+from evalpipe.results.monitoring import BrokenFeature
+from evalpipe.results.privacy import FEWEST_ROWS_SHOWN
+from tests.laws import running
+from tests.laws.facts import describe, differing, facts, without
+from tests.laws.law import law
+
+# Copies of a row are taken for evidence, and a weight is not. So these differ between the two.
+RESTS_ON_THE_NUMBER_OF_ROWS = (
+    # Counts of rows, and lists of single rows.
+    r".*\.(n|rows|reference_rows|positives|class_counts.*|unknown_rows|unknown_answers\..*)",
+    r"(dataset|examined|examples|label_doubts|labelling|fresh\.volume)\..*",
+    # Intervals and tests.
+    r".*\.(se|p|p_adjusted|method|outcome|(\w+_)?(low|high))|thresholds\.fold_cutoffs",
+    r"(calibration_tests|weak_levels|worst_levels|segments|(ended_)?shifts|luck|distributions)\..*",
+    r".*\.missing(_fall|_rise)?|history\.first_look_rows",
+    r"grades\.(understated|out_of_order)|drift\.drifted|expected\.dropped",
+    r"history\.(moves\.(beyond_noise|by_prevalence)|splits\..*)",
+    r"(pooled|effective_labels)\..*",
+    # What is concluded from them.
+    r"(findings|checks|check_results|skipped|recommendation|conclusions)\..*",
+    r"verdict|failed_on|doubt|.*\.(status|reason|note|notes|description)",
+    r"gates\.(\w+_needed|bound_within_reach|hangs_on|skipped|caveat|blocked_by|waived)",
+    # Bins and levels that are chosen by their number of rows.
+    r"(calibration|gaps)\..*|drift\.new_levels|slices\.reference",
+    # More rows earn a spline more knots, and less of Firth's shrinkage.
+    r"smooth_calibration\.observed\.value",
+    # A shuffle parts the copies of a row.
+    r"importance\.value",
+    # scikit-learn has no weighted form of some metrics.
+    r"cross_check\..*",
+)
+
+
+def _weighted_values(document):
+    fitted = {each["name"] for each in document["thresholds"] if each["kind"] == "fitted"}
+
+    def is_comparable(place):
+        if place.field.startswith(("drift.", "history.drift.")) or place.get("metric") == "psi":
+            # An empty bin counts as half a row, and a number that three rows share has a bin.
+            return place.get("column") == "colour" and not place.get("period")
+        if place.field.startswith(("comparisons.", "head_to_head.", "gates.", "history.")):
+            # These are net of selection bias, which more rows make smaller.
+            return place.get("threshold") not in fitted and place.get("metric") != "volume"
+        if place.field.startswith("smooth_calibration."):
+            return not place.get("slice")  # a level has a curve if its test finds it off
+        return True
+
+    counted = [
+        each | {"value": each["as_counted"], "as_counted": None} if each["as_counted"] else each
+        for each in document["estimates"]
+    ]
+    found = without(facts(document | {"estimates": counted}), *RESTS_ON_THE_NUMBER_OF_ROWS)
+    return {place: value for place, value in found.items() if is_comparable(place)}
+
+
+def _described_in_both(pair):
+    """The characteristics of a weighted run and of its copies, less those that few rows hide."""
+
+    def key(cell):
+        return tuple(cell[x] for x in ("column", "kind", "level", "class", "sample"))
+
+    cells = [{key(x): x for x in each["characteristics"]} for each in pair]
+    hidden = {
+        place
+        for each in cells
+        for place, cell in each.items()
+        if cell["rows"] is None or 0 < cell["rows"] < FEWEST_ROWS_SHOWN
+    }
+    # A category of few rows is among the other values, and its copies may earn a line.
+    merged = {place[:2] for place in cells[0] if place[1:3] == ("feature", "(other)")}
+    hidden |= {x for x in cells[0] | cells[1] if x[:2] in merged and x[2] == "(other)"}
+    hidden |= {x for x in cells[1] if x[:2] in merged and x not in cells[0]}
+    return lambda cell: key(cell) not in hidden
+
+
+def _shown_in_both(document, pair):
+    """The document, less the records that only enough rows earn, in either of the pair."""
+    # A test finds the periods in which a feed was broken. Where they agree, so must the rest.
+    stretches = [
+        {(x["column"], x["since"], x["ended"]) for x in each["broken_features"]} for each in pair
+    ]
+    agreed = stretches[0] & stretches[1]
+    broken = [
+        x for x in document["broken_features"] if (x["column"], x["since"], x["ended"]) in agreed
+    ]
+    # An expectation takes a least number of rows, which the copies may reach alone.
+    expecting = {each["model"] for each in pair[0]["expected"]}
+    expected = [x for x in document["expected"] if x["model"] in expecting]
+    # While a feed is broken, it is given only if a test finds a drop.
+    faults = [BrokenFeature(**x) for each in pair for x in each["broken_features"]]
+    expected = [x for x in expected if not is_touched(x["period"], faults)]
+    described = list(filter(_described_in_both(pair), document["characteristics"]))
+    changed = {"broken_features": broken, "expected": expected, "characteristics": described}
+    return document | changed
+
+
+# A guarantee is a test. A split deals copies to both sides, and a sampler draws among them.
+@law(lambda case: case.has("weights"), omit=("guarantee_rule", "trained", "proxy", "recalibrated"))
+def repeated_rows(trial, random):
+    """Whole weights give the values of that many copies of each row."""
+    case = trial.case
+    repeated = case.copy(rows=case.rows[np.repeat(np.arange(len(case.rows)), case.rows["w"])])
+    del repeated.dataset["weight"]
+    # A row comes back blank as one, whatever its weight, so copies have another response rate.
+    with patch.object(Picks, "response_rate", 0.9):
+        ours = running.documents(case) if case.has("inclusion") else trial.documents
+        theirs = running.documents(repeated)
+    assert ours.keys() == theirs.keys()
+    for level in ours:
+        pair = ours[level], theirs[level]
+        # Whether a level shows only its size goes by its rows and the table's, which copies change.
+        small = {
+            each.get("level") or each["grade"]
+            for document in pair
+            for each in (*document["estimates"], *document["periods"], *document["grades"])
+            if each.get("undefined") == "withheld" or each.get("events", 0) is None
+        }
+        one, other = (
+            {
+                place: value
+                for place, value in _weighted_values(_shown_in_both(each, pair)).items()
+                if small.isdisjoint(map(place.get, ("level", "period", "grade")))
+            }
+            for each in pair
+        )
+        # An expected share is kept half a row from 0 and 1.
+        places = differing(one, other, {"expected.value": 0.005})
+        assert not places, describe(places, one, other)
