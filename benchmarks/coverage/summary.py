@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from benchmarks.coverage.claims.study import is_missed
+from benchmarks.coverage.claims.study import COVERED, SQUARED_ERROR, is_missed
 
 MEAN_RANGE = (0.93, 0.97)
 CELL_FLOOR = 0.92
@@ -24,6 +24,7 @@ _DESIGNS = {
     "Rules": _DESIGN == "rule",
 }
 _TASKS = {name.title(): name == _DESIGN for name in ("grades", "answers", "tags")}
+_OF_LABELS = "^(`evalpipe size`|The bound within reach|On picked rows|With a judge|With raters)"
 _SHOWN = (
     "accuracy balanced_accuracy precision recall specificity f1 f1_macro mcc expected_cost roc_auc "
     "roc_auc_macro average_precision average_precision_macro ks brier log_loss ece "
@@ -69,8 +70,18 @@ def misses(intervals: pl.DataFrame, claims: pl.DataFrame) -> list[str]:
 def summary(intervals: pl.DataFrame, claims: pl.DataFrame) -> str:
     cells = _by_design(intervals)
     by_metric = pl.col("what").str.contains("` (covers|has this width)$")
-    tables = _coverage(cells), _of_tasks(cells), _gates(cells), _claims(claims.filter(~by_metric))
-    return "\n\n".join(map(_markdown, (*tables, _sampling_designs(claims.filter(by_metric)))))
+    of_labels = pl.col("claim").str.contains(_OF_LABELS)
+    by_pool = pl.col("what").str.contains(f"({COVERED}|{SQUARED_ERROR})$")
+    tables = (
+        _coverage(cells),
+        _of_tasks(cells),
+        _gates(cells),
+        _claims(claims.filter(~by_metric, ~of_labels)),
+        _sampling_designs(claims.filter(by_metric)),
+        _pools(claims.filter(of_labels, by_pool)),
+        _claims(claims.filter(of_labels, ~by_pool)),
+    )
+    return "\n\n".join(map(_markdown, tables))
 
 
 def _percent(share: pl.Expr) -> pl.Expr:
@@ -158,6 +169,25 @@ def _sampling_designs(claims: pl.DataFrame) -> pl.DataFrame:
         missed = ", **missed**" if is_missed(record) else ""
         row[record["what"].split()[0]] = f"{record['rate'] * 100:.0f} ({width:.2g}){missed}"
     return pl.DataFrame(list(rows.values()))
+
+
+def _pools(claims: pl.DataFrame) -> pl.DataFrame:
+    """A row for each case of few labels: how its figures are covered, and what a label is worth."""
+    mark = pl.Series([", **missed**" * is_missed(record) for record in claims.to_dicts()])
+    what, rate, is_covered = pl.col("what"), pl.col("rate"), pl.col("what").str.ends_with(COVERED)
+    figure = pl.format("{}% ({}){}", _percent(rate), what.str.strip_suffix(COVERED), "mark")
+    worth = (1 / rate).round_sig_figs(2).cast(str).str.strip_suffix(".0") + pl.col("mark")
+    cases = claims.with_columns(mark=mark).group_by(Case="case", maintain_order=True)
+    return cases.agg(
+        Covers=pl.format("{}%", _percent(rate.filter(is_covered).mean())),
+        Lowest=figure.filter(
+            is_covered & ((pl.col("mark") != "") | (rate == rate.filter(is_covered).min()))
+        ).str.join("; "),
+        **{
+            f"`{name}`": worth.filter(what == f"`{name}`{SQUARED_ERROR}").str.join()
+            for name in ("accuracy", "precision", "recall", "f1")
+        },
+    )
 
 
 def _markdown(table: pl.DataFrame) -> str:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ import polars as pl
 import pytest
 import yaml
 
-from benchmarks.coverage import picking
+from benchmarks.coverage.claims import picking
+from benchmarks.coverage.claims.study import is_missed
 from evalpipe.cli import main
 from evalpipe.picking.allocation import inclusion_probabilities
 from evalpipe.picking.strata import RankedUnits
@@ -197,5 +199,5 @@ def test_awkward_ids_survive_a_spreadsheet(pool, tmp_path, suffix):
 
 
 def test_the_study_in_its_quick_form():
-    case = picking.CASES["calibrated"]
-    assert list(picking.misses(case, *picking.study(case, 6), slack=0.5)) == []
+    study = replace(picking.STUDIES[0], settings=(picking.rare, {"f1": 4, "recall": 1.5}, 1000, 6))
+    assert [record for record in study.run(1, seed=2) if is_missed(record, errors=4)] == []

@@ -14,6 +14,7 @@ from benchmarks.coverage.claims import (
     models,
     monitoring,
     noise,
+    picking,
     pooling,
     premises,
     prevalence,
@@ -53,6 +54,7 @@ STUDIES = [
         repeats,
         review,
         units,
+        picking,
         labellers,
     )
     for study in module.STUDIES

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from benchmarks.coverage.claims.study import Event, Outcomes, Study
+from benchmarks.coverage.claims.study import Event, Outcomes, Study, covered, squared_error
 from benchmarks.coverage.real import CENSUS
 from benchmarks.coverage.running import measured, raises
 from evalpipe import pipeline
@@ -82,21 +82,18 @@ def _outcomes(draw: Callable[[], Rows], worth: float = 0, **dataset: str) -> Out
     truths, rivals = ([_figures(x["y"], x[model]) for x in pools] for model in _MODELS)
     found = {form.metric.id: each for (form, _), each in measures.items() if not form.named}
     for metric in truths[0]:
-        what = "accuracy is covered" if metric == "accuracy" else "another metric is covered"
         for truth, low, high in zip(truths, *map(np.ravel, found[metric].ends()), strict=True):
             if np.isfinite(low):
-                yield Event(_CLAIM, what, least=0.93), low <= truth[metric] <= high
+                yield covered(_CLAIM, f"`{metric}`"), low <= truth[metric] <= high
     for each in differences:
         if each.low is not None and not each.class_ and each.metric in truths[0]:
             gap = rivals[at := int(each.level[1:])][each.metric] - truths[at][each.metric]
-            yield Event(_CLAIM, "a difference is covered", least=0.93), each.low <= gap <= each.high
-    if worth > 1:
-        what = "accuracy has this share of the squared error of human labels alone"
-        for rows, truth, value in zip(pools, truths, found["accuracy"].value[:, 0], strict=True):
-            share, known = truth["accuracy"], rows["is_labelled"]
-            of_random = share * (1 - share) / known.sum() * (1 - known.mean())
-            yield Event(_CLAIM, what, most=1 / worth), (value - share) ** 2 / of_random
-    elif worth:
+            yield covered(_CLAIM, f"a difference in `{each.metric}`"), each.low <= gap <= each.high
+    event = squared_error(_CLAIM, "accuracy", worth if worth > 1 else None)
+    for rows, truth, value in zip(pools, truths, found["accuracy"].value[:, 0], strict=True):
+        share, known = truth["accuracy"], rows["is_labelled"]
+        yield event, (value - share) ** 2 / (share * (1 - share) / known.sum() * (1 - known.mean()))
+    if worth == 1:
         yield from _widening(pools, measures, differences)
 
 
@@ -216,7 +213,10 @@ def _raters(
     found = {each.metric: each for each in document.agreement}
     alpha, gap = found["krippendorff_alpha"], found["model_less_raters"]
     is_inside = alpha.low <= _true_alpha(classes, right, ordered) <= alpha.high
-    yield Event("With raters", "alpha is covered", least=0.93), is_inside
+    yield (
+        Event("With raters", "alpha has an interval that holds its true value", least=0.93),
+        is_inside,
+    )
     event = Event("With raters", "a model that is like them is said to differ", most=0.06)
     yield event, not gap.low <= 0 <= gap.high
 
@@ -236,9 +236,9 @@ STUDIES = [
     Study("a judge, picked rows", _picked, (), 0.01),
     Study("a judge, 40 groups", _grouped, (), 0.01),
     Study("a judge of relevance, 400 labels", _real, (400,), 0.01, table=RELEVANCE),
-    Study("a judge, random labels", _audit, (1,), 0.1),
-    Study("a judge, disputed rows twice as often", _audit, (2,), 0.03),
-    Study("3 raters, 40 rows", _raters, (40, 2, 0.9), 0.2, quick=12),
-    Study("3 raters who seldom differ, 60 rows", _raters, (60, 2, 0.99), 0.2),
-    Study("3 raters, 4 grades, 200 rows", _raters, (200, 4, 0.7, True), 0.2),
+    Study("a judge, random labels", _audit, (1,), 0.2),
+    Study("a judge, disputed rows twice as often", _audit, (2,), 0.05),
+    Study("3 raters, 40 rows", _raters, (40, 2, 0.9), 0.3, quick=12),
+    Study("3 raters who seldom differ, 60 rows", _raters, (60, 2, 0.99), 0.3),
+    Study("3 raters, 4 grades, 200 rows", _raters, (200, 4, 0.7, True), 0.3),
 ]

@@ -22,6 +22,17 @@ class Event(NamedTuple):
 
 
 Outcomes = Iterable[tuple[Event, float]]
+COVERED, SQUARED_ERROR = " is covered", " has this share of the squared error of random labels"
+
+
+def covered(claim: str, figure: str) -> Event:
+    """The interval of a figure from few labels holds that of the whole pool."""
+    return Event(claim, figure + COVERED, least=0.93)
+
+
+def squared_error(claim: str, metric: str, worth: float | None) -> Event:
+    """Its inverse is what a label is worth in random ones, which must be `worth` or more."""
+    return Event(claim, f"`{metric}`{SQUARED_ERROR}", most=1 / worth if worth else math.inf)
 
 
 @dataclass(frozen=True)
