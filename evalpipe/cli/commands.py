@@ -359,7 +359,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command line, and exit with its code."""
     # The libraries' objects live to the end. Searching them for garbage, as they are imported and
     # again at exit, would take a fifth of a small run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     # Idle BLAS threads would spin for long, on the core that a helper needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from markupsafe import Markup
 
@@ -71,6 +72,7 @@ def explained(view: View) -> list[Metric]:
     return [metric for metric in view.catalogue.values() if metric.id in named]
 
 
+@lru_cache(maxsize=1024)
 def _mathml(latex: str) -> Markup:
     from latex2mathml.converter import convert  # late, so that the charts are started first
 
