@@ -4,11 +4,12 @@ import multiprocessing
 import os
 import signal
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from functools import cache, partial
 from threading import Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 Result = TypeVar("Result")
 
@@ -30,9 +31,11 @@ class Helper:
             pool.submit(warm_up, *arguments)
             self._pool = pool
 
-    def map(self, function: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
-        """A helper that was started begins at once."""
-        return (self._pool.map if self._pool else map)(function, *arguments)
+    def submit(self, function: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
+        """What gives the result. A helper that was started begins at once."""
+        if self._pool:
+            return self._pool.submit(function, *arguments).result
+        return cache(partial(function, *arguments))
 
 
 def _follow_parent() -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalpipe.errors import InputError
+from evalpipe.report.charts.svg import Drawings
 from evalpipe.report.formats.documents import check_formats, convert, formats_of
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.index import IndexEntry, index_entry, render_index, unfinished_entry
@@ -22,6 +23,20 @@ from evalpipe.verdict.history.past_runs import trend
 from evalpipe.verdict.history.timeline import Timeline
 
 
+class Draft:
+    """A run's page, written but for its charts, which a helper draws meanwhile."""
+
+    def __init__(self, document: Document, templates: Path | None) -> None:
+        self.drawings = Drawings()
+        self._page = render(
+            to_be_sealed(document), templates, in_folder=True, drawings=self.drawings
+        )
+
+    def page(self) -> str:
+        """The whole page, once its charts are drawn."""
+        return self.drawings.fill(self._page)
+
+
 def publish(
     document: Document,
     folder: Path,
@@ -29,6 +44,7 @@ def publish(
     config: Path | None = None,
     keep: int | None = None,
     warn: Callable[[str], None] = warnings.warn,
+    draft: Draft | None = None,
 ) -> Path:
     """Write the history entry, the results, the page and the index. Returns this run's page.
 
@@ -39,7 +55,8 @@ def publish(
     output.check_folder(folder)
     history, id = StoredHistory(folder, document.name), document.run.id
     check_formats(formats_of(document), templates)
-    document, page = sealed(document, render(to_be_sealed(document), templates, in_folder=True))
+    draft = draft or Draft(document, templates)
+    document, page = sealed(document, draft.page())
     page = as_past(page, document.name)
     results, address = document_bytes(document), folder / f"{document.name}.html"
     with output.locked(folder) as drafts:
@@ -58,7 +75,7 @@ def publish(
                 _retire_documents(history, before.latest)
         history.remove(ids - kept | {each.id for each in history.unfinished() if each != attempt})
     own = address if latest is document and not attempt else history.page(id)
-    for kind, contents in convert(document, formats_of(document), templates):
+    for kind, contents in convert(document, formats_of(document), templates, draft.drawings):
         write_atomic(own.with_suffix(f".{kind}"), contents)
     return own
 

@@ -73,3 +73,9 @@ def no_drawing_helper():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("evalpipe.report.charts.svg.start_helper", lambda: None)
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_lines_by_the_clock(monkeypatch):
+    """What a command prints must not depend on how busy the machine is."""
+    monkeypatch.setattr("evalpipe.cli.terminal._FIRST_PAUSE", 3600)

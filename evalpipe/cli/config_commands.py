@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,7 +78,8 @@ def _validate(path: Path, overrides: Sequence[str], options: "Options") -> None:
     with opened(path, overrides, options) as loaded:
         check_name(loaded.name)
         check_formats(loaded.config.report.formats, loaded.config.templates_folder)
-        dataset = pipeline.validate(loaded, options)
+        with terminal.progress(loaded.name, doing="Check the config and the data") as shown:
+            dataset = pipeline.validate(loaded, replace(options, on_progress=shown.step))
     data = dataset.summary
     counts = [f"{name} {n:,}" for name, n in zip(data.classes, data.class_counts, strict=True)]
     rows = [

@@ -88,12 +88,14 @@ def _name(path: str) -> str:
 
 def _settled(paths: list[str], read: "Read", told: "Told", has_model: bool) -> "Inspection":
     """Ask each open question at a terminal. Anywhere else, one error lists them all."""
+    from evalpipe.cli import terminal
     from evalpipe.data.inspection import survey
     from evalpipe.data.questions import Unanswered
 
     while True:
         try:
-            return survey(paths, read, told, has_model)
+            with terminal.progress("init", doing="Read the files"):
+                return survey(paths, read, told, has_model)
         except Unanswered as error:
             if not sys.stdin.isatty():
                 raise InputError(

@@ -51,11 +51,12 @@ def _write_report(document: Document, file: Path, out: Path | None, templates: P
     elif out:
         check_folder(out, "Name an .html, .pdf or .docx file, or a folder.")
         file = out / file.name
-    if kind in FORMATS:
-        check_formats([kind], templates)
-        ((_, contents),) = convert(document, [kind], templates)
-    else:
-        contents = render(document, templates, (file.parent / "index.html").exists()).encode()
+    with terminal.progress(document.name, doing="Write the report"):
+        if kind in FORMATS:
+            check_formats([kind], templates)
+            ((_, contents),) = convert(document, [kind], templates)
+        else:
+            contents = render(document, templates, (file.parent / "index.html").exists()).encode()
     write_atomic(file, contents)
     terminal.say("Report: ", (str(file), "bold"))
 
@@ -63,7 +64,8 @@ def _write_report(document: Document, file: Path, out: Path | None, templates: P
 def _write_figures(document: Document, folder: Path, templates: Path | None) -> None:
     from evalpipe.report.formats.figures import figure_files
 
-    files = dict(figure_files(document, templates))
+    with terminal.progress(document.name, doing="Draw the figures"):
+        files = dict(figure_files(document, templates))
     for name, contents in files.items():
         if isinstance(contents, bytes):
             write_atomic(folder / name, contents)
@@ -77,7 +79,8 @@ def export_runs(folder: Path, file: Path) -> None:
     if file.suffix.lower() not in (".parquet", ".csv"):
         raise InputError(f"Give {file} a name that ends in .parquet or .csv.")
     notes: list[str] = []
-    runs = export_history(folder, file, notes)
+    with terminal.progress(str(folder), doing="Export the runs"):
+        runs = export_history(folder, file, notes)
     for note in notes:
         terminal.complain("warning", note)
     terminal.say(f"Wrote {numbers.counted(runs, 'run')} to {file}.")

@@ -1,10 +1,10 @@
 """`evalpipe run`: each config through the pipeline and into the output folder."""
 
+import time
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from evalpipe import pipeline
@@ -17,7 +17,7 @@ from evalpipe.config.values import on_wall_clock
 from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.errors import EvalpipeError, InputError, OutputError
 from evalpipe.provenance import new_id_and_time
-from evalpipe.publish import publish, publish_unfinished, withdraw_unfinished
+from evalpipe.publish import Draft, publish, publish_unfinished, withdraw_unfinished
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.documents import check_formats, formats_of
 from evalpipe.report.formats.summary import Unfinished
@@ -30,11 +30,27 @@ from evalpipe.store.documents import read_document
 from evalpipe.store.folder import check_name, check_writable
 from evalpipe.store.history import StoredHistory, names_written_by, reported_levels
 from evalpipe.store.predictions import export_predictions
+from evalpipe.verdict.history.timeline import Timeline
 
 _EXITS = {"fail": Exit.FAILED, "inconclusive": Exit.INCONCLUSIVE}
 _STOPPED = "It was stopped before it finished."
 
+# A report that took longer is written at once: the wait for its charts is small beside that.
+_QUICK_SECONDS = 5
+
 _Report = tuple[Loaded, pipeline.Options]
+
+
+@dataclass
+class _Job:
+    """A config that is still to be opened or, once it is, one of its reports."""
+
+    path: Path
+    report: _Report | None = None
+    place: str = ""  # in its batch, as progress shows it
+    # Once it is computed: what writes it, or what went wrong, and the seconds that this took.
+    outcome: Callable[[], Document | None] | EvalpipeError | None = None
+    seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -58,16 +74,13 @@ class RunCommand:
             self.to.summarise([Unfinished(path.stem, str(error)) for path in self.to.configs])
             raise
         self.to.summarise_early([Unfinished(path.stem, _STOPPED) for path in self.to.configs])
-        # What is still to run: a config, or once it is open, each of its reports.
-        waiting: deque[tuple[Path, _Report | None]] = deque((x, None) for x in self.to.configs)
+        waiting = deque(map(_Job, self.to.configs))
         try:
             while waiting:
-                reports = self._attempt(*waiting[0])
-                path = waiting.popleft()[0]
-                waiting.extendleft((path, each) for each in reversed(reports))
+                self._advance(waiting)
         except (KeyboardInterrupt, SystemExit) as stop:  # the second is how SIGTERM arrives
-            for path, report in waiting:
-                self._unfinished(path, report, _STOPPED)
+            for job in waiting:
+                self._unfinished(job.path, job.report, _STOPPED)
             terminal.complain("warning", f"Interrupted. Every file in {self.to.out} is whole.")
             self.to.summarise(self._runs)
             if isinstance(stop, SystemExit):
@@ -76,21 +89,48 @@ class RunCommand:
         self.to.summarise(self._runs)
         return overall(self._codes)
 
-    def _attempt(self, path: Path, report: _Report | None) -> list[_Report]:
-        """Run a report or, with none, open the config and return its reports."""
+    def _advance(self, waiting: deque[_Job]) -> None:
+        """Finish the first job. While its charts are drawn, its batch's next report is computed."""
+        job = waiting[0]
+        self._compute(job)
         try:
-            if report is None:
-                with opened(path, self.to.overrides, self.options) as loaded:
+            if len(waiting) > 1 and job.seconds < _QUICK_SECONDS:
+                self._compute(waiting[1])
+        finally:  # so that an interruption does not lose a report that is computed
+            reports = self._finish(job)
+            waiting.popleft()
+        for number, report in reversed(list(enumerate(reports, start=1))):
+            place = f" ({number:,} of {len(reports):,})" if len(reports) > 1 else ""
+            waiting.appendleft(_Job(job.path, report, place))
+
+    def _compute(self, job: _Job) -> None:
+        """Do all that writes nothing, unless it is done or the job is a config."""
+        if job.report and not job.outcome:
+            started = time.monotonic()
+            try:
+                with guarding(job.path, job.report[0]):
+                    job.outcome = self._draft(job, *job.report)
+            except EvalpipeError as error:
+                job.outcome = error
+            job.seconds = time.monotonic() - started
+
+    def _finish(self, job: _Job) -> list[_Report]:
+        """Write a report or, with none, open the config and return its reports."""
+        try:
+            if isinstance(job.outcome, EvalpipeError):
+                raise job.outcome
+            if not (job.report and job.outcome):
+                with opened(job.path, self.to.overrides, self.options) as loaded:
                     return self._reports(loaded)
-            with guarding(path, report[0]):
-                document = self._run_one(path, *report)
+            with guarding(job.path, job.report[0]):
+                document = job.outcome()
             if document:
                 self._runs.append(document)
                 self._codes.append(_EXITS.get(document.verdict or "", Exit.DONE))
         except EvalpipeError as error:
             self._codes.append(report_failure(error))
             # After a failure to write, the folder is best left alone.
-            self._unfinished(path, report, error.shared, not isinstance(error, OutputError))
+            self._unfinished(job.path, job.report, error.shared, not isinstance(error, OutputError))
         return []
 
     def _unfinished(self, path: Path, report: _Report | None, why: str, mark: bool = True) -> None:
@@ -110,7 +150,9 @@ class RunCommand:
     def _reports(self, loaded: Loaded) -> list[_Report]:
         if not loaded.config.for_each:
             return [(loaded, self.options)]
-        reports = pipeline.levels(loaded, self.options, reported_levels(self.to.out, loaded.name))
+        with terminal.progress(loaded.name, self.quiet, "Find the levels"):
+            known = reported_levels(self.to.out, loaded.name)
+            reports = pipeline.levels(loaded, self.options, known)
         names = [own.name for own, _ in reports]
         taken = {run.name for run in self._runs} | {path.stem for path in self.to.configs}
         if clash := [name for name in names if name.casefold() in map(str.casefold, taken)]:
@@ -121,10 +163,12 @@ class RunCommand:
         withdraw_unfinished(loaded.name, self.to.out)
         return reports
 
-    def _run_one(self, path: Path, loaded: Loaded, asked: pipeline.Options) -> Document | None:
-        """None for a level that has no rows, and need have none."""
-        out, warn = self.to.out, partial(terminal.complain, "warning")
-        with terminal.progress(loaded.name, self.quiet) as progress:
+    def _draft(
+        self, job: _Job, loaded: Loaded, asked: pipeline.Options
+    ) -> Callable[[], Document | None]:
+        """Compute a report, and return what writes it. A level that needs no rows gives None."""
+        out, path = self.to.out, job.path
+        with terminal.progress(loaded.name + job.place, self.quiet) as progress:
             export = named(self.to.predictions, loaded.name)
             baseline = named(self.to.baseline, loaded.name)
             check_name(loaded.name)
@@ -148,27 +192,41 @@ class RunCommand:
             if not outcome.document.has_rows and asked.only:
                 is_unnamed = asked.only.name == MISSING_LEVEL
                 if is_unnamed or past.begins_after(outcome.document.run.as_of):
-                    return None
+                    return lambda: None
             progress.stage("Write the report")
-            page = publish(outcome.document, out, folder, path, self.keep, warn)
-            if export and outcome.predictions:
-                progress.stage("Export the predictions")
-                export_predictions(outcome.predictions, export)
-        for note in past.notes:
-            warn(f"{history.path}: {note}")
-        if page.parent != out and not self.quiet:
-            is_experiment = past.with_run(outcome.document).is_beside_schedule(outcome.document)
+            document, rows = outcome.document, outcome.predictions if export else None
+            draft = Draft(document, folder)
+
+        def write() -> Document:
+            with terminal.progress(loaded.name + job.place, self.quiet, "Write the report") as now:
+                page = publish(document, out, folder, path, self.keep, _warn, draft)
+                if export and rows:
+                    now.stage("Export the predictions")
+                    export_predictions(rows, export)
+            for note in past.notes:
+                _warn(f"{history.path}: {note}")
+            self._tell(path, document, page, past)
+            return document
+
+        return write
+
+    def _tell(self, path: Path, document: Document, page: Path, past: Timeline) -> None:
+        if page.parent != self.to.out and not self.quiet:
+            is_experiment = past.with_run(document).is_beside_schedule(document)
             why = "an experiment with --set" if is_experiment else "not of the latest date"
-            warn(f"This run is {why}, so {loaded.name}.html does not show it.")
+            _warn(f"This run is {why}, so {document.name}.html does not show it.")
         if not self.quiet:
-            print_summary(outcome.document, page)
-        for finding in outcome.document.findings if self.quiet else ():
+            print_summary(document, page)
+        for finding in document.findings if self.quiet else ():
             if finding.severity != "info":
                 terminal.complain(finding.severity, f"{path}: {finding.code}: {finding.message}")
-        for waiver in outcome.document.waivers if self.quiet else ():
+        for waiver in document.waivers if self.quiet else ():
             if waiver.status != "unused":
-                warn(f"{path}: {summary.waiver_line(waiver)}")
-        return outcome.document
+                _warn(f"{path}: {summary.waiver_line(waiver)}")
+
+
+def _warn(message: str) -> None:
+    terminal.complain("warning", message)
 
 
 def _check_stems(configs: Sequence[Path]) -> None:

@@ -19,7 +19,7 @@ def print_sizes(
     """Print each gate's rows and positives. No data is read."""
     loaded = load_config(path, overrides)
     assumptions = read_assumptions(assume, loaded.config)
-    with guarding(path, loaded):
+    with guarding(path, loaded), terminal.progress(loaded.name, doing="Size the gates"):
         sizes = size_gates(loaded.config, assumptions, budget)
     if as_json:
         print(loaded.scrub(json.dumps([each.model_dump() for each in sizes], indent=1)))

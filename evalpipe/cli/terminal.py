@@ -1,11 +1,11 @@
 """Lines for a person or a log. Users' text passes through as text: no markup, no control codes."""
 
-import math
 import os
 import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from threading import Event, Thread
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
@@ -25,7 +25,7 @@ STYLES = {
 }
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _BAR = 20  # characters
-_LOG_EVERY_SECONDS = 10
+_FIRST_PAUSE, _LONGEST_PAUSE = 4.0, 60.0  # seconds between lines of progress in a log
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -70,19 +70,18 @@ def complain(kind: str, message: str) -> None:
 class Progress:
     """A spinner on a terminal; elsewhere a line at the start, for training, and now and then."""
 
-    def __init__(self, name: str, status: Status | None, quiet: bool) -> None:
-        self._name, self._status, self._quiet = name, status, quiet
-        self._last_line = -math.inf
+    def __init__(
+        self, name: str, doing: str, status: Status | None = None, quiet: bool = False
+    ) -> None:
+        self._name, self._doing, self._status, self._quiet = name, doing, status, quiet
 
     def stage(self, text: str, *, is_long: bool = False) -> None:
-        """Tell what is being done. A log gets the line only if it `is_long`, or one is due."""
-        is_due = is_long or time.monotonic() - self._last_line > _LOG_EVERY_SECONDS
-        line = f"{self._name}: {text}"
+        """Tell what is being done. A log gets it at once only if it is the first, or `is_long`."""
+        is_first, self._doing = not self._doing, text
         if self._status:
-            self._status.update(_line([line]))
-        elif is_due and not self._quiet:
-            _console(stderr=True).print(_line([line]))
-            self._last_line = time.monotonic()
+            self._status.update(_told(self._name, text))
+        elif (is_first or is_long) and not self._quiet:
+            _console(stderr=True).print(_told(self._name, text))
 
     def step(self, label: str, done: int, total: int) -> None:
         """Tell how far a stage of several steps has come."""
@@ -91,13 +90,33 @@ class Progress:
             count = f"{label}: {done:,} of {total:,}"
             self.stage(f"{count} {bar}" if self._status else count)
 
+    def log_until(self, ended: Event) -> None:
+        """Repeat what is being done, ever more rarely, however long one step takes."""
+        started, pause = time.monotonic(), _FIRST_PAUSE
+        while not ended.wait(pause):
+            seconds = time.monotonic() - started
+            pause = min(max(_FIRST_PAUSE, seconds / 2), _LONGEST_PAUSE)
+            _console(stderr=True).print(_told(self._name, self._doing), f"({seconds:,.0f} s)")
+
 
 @contextmanager
-def progress(name: str, quiet: bool) -> Iterator[Progress]:
-    """Show a run's progress while the block runs."""
+def progress(name: str, quiet: bool = False, doing: str = "") -> Iterator[Progress]:
+    """Show progress while the block runs. A log hears of `doing` only if that takes long."""
     console = _console(stderr=True)
-    if quiet or not console.file.isatty() or console.is_dumb_terminal:
-        yield Progress(name, None, quiet)
+    if quiet:
+        yield Progress(name, doing, quiet=True)
+    elif console.file.isatty() and not console.is_dumb_terminal:
+        with console.status(_told(name, doing), refresh_per_second=6) as status:
+            yield Progress(name, doing, status)
     else:
-        with console.status(_line([name]), refresh_per_second=6) as status:
-            yield Progress(name, status, quiet)
+        logged, ended = Progress(name, doing), Event()
+        (clock := Thread(target=logged.log_until, args=[ended], daemon=True)).start()
+        try:
+            yield logged
+        finally:
+            ended.set()
+            clock.join()
+
+
+def _told(name: str, doing: str) -> Text:
+    return _line([f"{name}: {doing}" if doing else name])

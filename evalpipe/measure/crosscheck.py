@@ -59,11 +59,11 @@ def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
     design, lookup = evaluation.design, evaluation.lookup
     own = (each for each in evaluation.reduced.decisions if each.record.who == who.who)
     decision = next((each for each in own if lookup.is_main(who, each.record.name)), None)
-    job = [design.task.reference], [_rows(frame, design, who, decision)]
+    job = design.task.reference, _rows(frame, design, who, decision)
     try:
-        (theirs,) = HELPER.map(quietly, *job)
+        theirs = HELPER.submit(quietly, *job)()
     except BrokenExecutor:
-        (theirs,) = map(quietly, *job)
+        theirs = quietly(*job)
     ids = [key.metric for key, x in lookup.estimates.items() if x is lookup.get(key.metric, who)]
     place = [each.who for each in design.candidates].index(who.who)
     if not sampled and any(each.raw for each in design.ranked_by(place)):

@@ -44,9 +44,11 @@ class _CompiledOnce(jinja2.BytecodeCache):
         self._code: dict[tuple[str, str], CodeType | None] = {}
 
     def load_bytecode(self, bucket: Bucket) -> None:
+        """Give the bucket its code, if that is known."""
         bucket.code = self._code.get((bucket.key, bucket.checksum))
 
     def dump_bytecode(self, bucket: Bucket) -> None:
+        """Remember the bucket's code."""
         self._code[bucket.key, bucket.checksum] = bucket.code
 
 

@@ -5,9 +5,10 @@ import psutil
 import pytest
 
 WAIT_THEN_DRAW = """
-from evalpipe.cli import main
+from evalpipe.cli import main, terminal
 from evalpipe.report.charts import svg
 
+terminal._FIRST_PAUSE = 3600
 svg.start_helper()
 svg.start_helper = lambda: None
 print(flush=True)

@@ -1,11 +1,14 @@
 """Plots as inline SVG, drawn here or in a helper process."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 
 import vl_convert
 
 from evalpipe.config.values import map_scalars
+from evalpipe.errors import OutputError
 from evalpipe.helper import Helper
 from evalpipe.report.charts.marks import specification
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Plot, Style
@@ -16,6 +19,8 @@ _ATTRIBUTE = re.compile(r'([\w:-]+)="([^"]*)"')
 _LONG_DECIMAL = re.compile(r"(\.\d\d)\d+(?![\de])")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _UNUSED = {"class", "role", "aria-roledescription", "aria-hidden", "font-family", "version"}
+# Users' text is escaped, so it cannot imitate one.
+PLACEHOLDER = "<!--picture {}-->"
 
 _helper = Helper()
 
@@ -62,9 +67,34 @@ def to_svg(name: str, plot: Plot) -> str:
     return _TAG.sub(lambda match: _rewrite_tag(match, name), picture)
 
 
-def draw(plots: Mapping[str, Plot]) -> Iterator[str]:
-    """The plots' pictures, in order. A helper, if one was started, begins on them at once."""
-    return _helper.map(to_svg, plots, plots.values())
+class Drawings:
+    """A report's charts, each drawn once for all its pages. A helper begins on them at once."""
+
+    def __init__(self) -> None:
+        self._begun: dict[str, tuple[Plot, Callable[[], str]]] = {}
+
+    def begin(self, name: str, plot: Plot) -> None:
+        """Have the plot drawn, unless it already is."""
+        if name not in self._begun or self._begun[name][0] != plot:
+            with _reporting_death():
+                self._begun[name] = plot, _helper.submit(to_svg, name, plot)
+
+    def fill(self, page: str) -> str:
+        """The page with each picture in the place of its `PLACEHOLDER`, once all are drawn."""
+        with _reporting_death():
+            for name, (_, picture) in self._begun.items():
+                page = page.replace(PLACEHOLDER.format(name), picture())
+        return page
+
+
+@contextmanager
+def _reporting_death() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor:
+        raise OutputError(
+            "The process that draws the charts died, most often for lack of memory. Run again."
+        ) from None
 
 
 def start_helper() -> None:

@@ -1,15 +1,12 @@
 """The report: one HTML file that needs no network."""
 
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from evalpipe.config.schema import Config, ReportConfig
-from evalpipe.errors import InputError, OutputError, Problem, suggest
+from evalpipe.errors import InputError, Problem, suggest
 from evalpipe.report.appendix import with_appendix
-from evalpipe.report.charts.svg import draw
+from evalpipe.report.charts.svg import PLACEHOLDER, Drawings
 from evalpipe.report.commentary import as_html, check_commentary
 from evalpipe.report.formats.pages import identity, render_without_rows
 from evalpipe.report.parts import Section
@@ -60,11 +57,13 @@ def render(
     in_folder: bool = False,
     strict: bool = True,
     on_paper: bool = False,
+    drawings: Drawings | None = None,
 ) -> str:
     """The report's page. `in_folder` says that an index will lie beside it.
 
     Unless it is `strict`, a section whose template the team no longer has is left out.
     `on_paper` gives the page from which documents are made: it has an appendix, and no script.
+    With `drawings`, it does not wait for its charts, and `drawings.fill` completes it.
     """
     if not document.has_rows:
         return render_without_rows(document, in_folder, on_paper=on_paper)
@@ -111,26 +110,17 @@ def render(
             commentary=commentary,
             questions={} if settings.sections else QUESTIONS,
             shown=[section.id for section in sections],
-            # A placeholder for the SVG. Users' text is escaped, so it cannot imitate one.
-            picture=lambda name: Markup("<!--picture {}-->").format(name),
+            picture=lambda name: Markup(PLACEHOLDER).format(name),
         )
 
-    try:
-        # A helper draws the charts while later sections are written and templates are compiled.
-        sections: list[Section] = []
-        pictures: list[Iterator[tuple[str, str]]] = []
-        for name in names:
-            if section := built(name):
-                sections.append(replace(section, id=name))
-                plots = {figure.name: figure.plot for figure in section.figures()}
-                pictures.append(zip(plots, draw(plots), strict=True))
-        page = laid_out(*with_appendix(sections)) if on_paper else ""
-        if '<div id="appendix">' not in page:  # a team's own page may have no place for one
-            page = laid_out(sections, [])
-        for name, picture in chain(*pictures):
-            page = page.replace(f"<!--picture {name}-->", picture)
-    except BrokenExecutor:
-        raise OutputError(
-            "The process that draws the charts died, most often for lack of memory. Run again."
-        ) from None
-    return page
+    # A helper draws the charts while later sections are written and templates are compiled.
+    charts, sections = drawings or Drawings(), list[Section]()
+    for name in names:
+        if section := built(name):
+            sections.append(replace(section, id=name))
+            for figure in section.figures():
+                charts.begin(figure.name, figure.plot)
+    page = laid_out(*with_appendix(sections)) if on_paper else ""
+    if '<div id="appendix">' not in page:  # a team's own page may have no place for one
+        page = laid_out(sections, [])
+    return page if drawings else charts.fill(page)
