@@ -61,7 +61,8 @@ def make_jobs(work: Path, census: Path | None) -> Path:
         ("images", 50_000, 1000, pl.Float32),  # as a network gives them for ImageNet's validation
     ):
         models = {"m": {"scores": "p", "classes": list(range(count))}}
-        job(name, _write(draft / name, _classes(rows, count, precision)), models=models)
+        path = _write(draft / name, _classes(rows, count, precision))
+        job(name, path, models=models, top_k=[5] if name == "images" else [])
 
     table = _scored(100_000)
     noise = random.normal(size=(20, len(table))) * np.linspace(0.3, 1, 20)[:, None]

@@ -30,25 +30,32 @@ from evalpipe.measure.design import Design
 from evalpipe.measure.evaluate import Measurement
 from evalpipe.measure.passes import CHECKED_ROWS
 from evalpipe.measure.reduce.batches import labels_of
-from evalpipe.metrics.scikit_learn import HELPER, NEVER_NAN, CheckedRows, quietly
+from evalpipe.metrics.scikit_learn import (
+    HELPER,
+    MOST_CLASSES_IN_PAIRS,
+    NEVER_NAN,
+    CheckedRows,
+    quietly,
+)
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import CrossCheck
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
 
 _TOLERANCE = 1e-8
+_CHECKED_SCORES = 2_000_000  # rows × classes
+_SAMPLED_CLASSES = 100  # scikit-learn ranks the rows twice for each class that has any
 
 
 def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
-    """A candidate's figures both ways, from at most `CHECKED_ROWS` rows. Raises if they differ."""
+    """A candidate's figures both ways, from a sample if there are many. Raises if they differ."""
     design, frame = evaluation.design, pl.concat(evaluation.reduced.checked)
     main = evaluation.lookup.threshold_of(who)
-    sampled, note = design.rows * design.repeats > CHECKED_ROWS, None
+    most = min(CHECKED_ROWS, _CHECKED_SCORES // len(design.task.scored))
+    most = CHECKED_ROWS if who.output == "label" else most
+    sampled, note = design.rows * design.repeats > most, None
     if sampled:
-        frame = one_run_each(frame)
-        kept = design.random(4).permutation(frame.height)[:CHECKED_ROWS]
-        frame = frame[np.sort(kept)].drop(FOLD, GROUP, ROW, strict=False)
-        note = f"Both columns come from the same seeded sample of {frame.height:,} rows."
+        frame, note = _sample(one_run_each(frame), design, most)
         if main and main.is_chosen:
             note += " They use one cutoff for all of them."
         evaluation = _measure_sample(evaluation, who, frame)
@@ -96,6 +103,17 @@ def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
     )
 
 
+def _sample(frame: pl.DataFrame, design: Design, most: int) -> tuple[pl.DataFrame, str]:
+    """At most so many rows, and a note. Of many classes, a few give all the rows."""
+    kept, label = design.random(4).permutation(frame.height), labels_of(frame, design)
+    among = ""
+    if label.ndim == 1 and len(classes := np.unique(label)) > _SAMPLED_CLASSES:
+        chosen = design.random(4, 1).choice(classes, _SAMPLED_CLASSES, replace=False)
+        kept, among = kept[np.isin(label[kept], chosen)], f", from {len(chosen)} of the classes"
+    frame = frame[np.sort(kept[:most])].drop(FOLD, GROUP, ROW, strict=False)
+    return frame, f"Both columns come from the same seeded sample of {frame.height:,} rows{among}."
+
+
 def _agree(ours: float | None, theirs: float | None) -> bool:
     if ours is None or theirs is None:
         return ours is theirs
@@ -113,6 +131,8 @@ def _measure_sample(whole: Measurement, headline: Candidate, frame: pl.DataFrame
         fitted=whole.statistics.thresholds,
         pairs=(),
         uses_proxy=False,
+        curves=False,
+        one_vs_one=len(whole.design.classes) <= MOST_CLASSES_IN_PAIRS,
         intervals=Intervals(replicates=100),
     )
     return Measurement(plan, Predictions(dataset, [Held(frame)], [headline]), Workers())

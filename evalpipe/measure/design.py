@@ -189,7 +189,7 @@ class Design:
         unpooled = (each for each in self.rankings if not (each.pooled or each.raw))
         return grouped(unpooled, lambda each: (each.candidate, each.balanced))
 
-    @property
+    @cached_property
     def forms(self) -> list[Form]:
         """Of the built-in metrics."""
         return self.task.forms(self.task.catalogue().values())
@@ -207,7 +207,7 @@ def make_design(plan: MeasurementPlan, predictions: Predictions, rows: int, unit
         task=task,
         candidates=predictions.candidates,
         scopes=_scopes(plan, predictions),
-        rankings=[*_rankings(predictions.candidates, task), *_raw_rankings(predictions)],
+        rankings=[*_rankings(plan, predictions.candidates, task), *_raw_rankings(predictions)],
         seed=plan.seed,
         confidence=plan.intervals.confidence,
         replicates=plan.intervals.replicates,
@@ -251,7 +251,7 @@ def _scopes(plan: MeasurementPlan, predictions: Predictions) -> list[Scope]:
     return scopes
 
 
-def _rankings(candidates: list[Candidate], task: Task) -> list[Ranking]:
+def _rankings(plan: MeasurementPlan, candidates: list[Candidate], task: Task) -> list[Ranking]:
     averages = {form.metric.averaging for form in task.forms(Catalogue().values())}
     found = []
     for index, each in enumerate(candidates):
@@ -260,7 +260,7 @@ def _rankings(candidates: list[Candidate], task: Task) -> list[Ranking]:
         how = each.higher == "negative", each.output == "probability"
         own = [Ranking(index, name, k, *how) for k, name in task.score_columns(each.who).items()]
         found += own
-        if "one-vs-one" in averages:
+        if "one-vs-one" in averages and plan.one_vs_one:
             found += [replace(ranking, balanced=True) for ranking in own]
         if "micro" in averages:
             found.append(Ranking(index, output_column(*each.who), 0, *how, pooled=True))

@@ -9,7 +9,7 @@ import polars as pl
 from evalpipe.data.tables import confidence_column
 from evalpipe.measure.decisions.answers import Choices
 from evalpipe.metrics.answers import ABSTAINED, NO_CLASS
-from evalpipe.metrics.arrays import Floats, Mask, side_by_side, top_classes
+from evalpipe.metrics.arrays import Floats, Mask, highest, top_classes
 from evalpipe.results.document import Candidate
 from evalpipe.tasks import Task
 from evalpipe.tasks.task import output_column
@@ -49,7 +49,7 @@ class ModelOutputs:
         """Each row's likeliest class, or the label that the model gave."""
         scores, classes = self.scores(frame), len(self.task.classes)
         if len(scores) > 1:
-            rows, answers, share = top_classes(side_by_side(scores.values()))
+            rows, answers, share = top_classes(scores.values())
             return Choices(rows, answers, share if (share < 1).any() else None, len(frame), classes)
         if scores:
             ((positive, probability),) = scores.items()
@@ -63,7 +63,7 @@ class ModelOutputs:
         """The model's own, or its top probability. It is −1 for an abstention, or if missing."""
         if scores := list(self.scores(frame).values()):
             each = scores if len(scores) > 1 else [scores[0], 1 - scores[0]]
-            return np.asarray(np.maximum.reduce(each))
+            return highest(each)
         declined = self.first_choices(frame).answers == len(self.task.classes) + ABSTAINED
         stated = frame[confidence_column(self.candidate.model)].fill_null(-1).to_numpy()
         return np.where(declined, -1.0, stated)

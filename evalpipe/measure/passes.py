@@ -12,7 +12,13 @@ from scipy.special import chdtr
 from evalpipe.data.tables import Predictions
 from evalpipe.measure.decisions.decision import ByBudget, Decision
 from evalpipe.measure.decisions.errors import Errors, Penalties
-from evalpipe.measure.decisions.pairs import Disagreements, PlacementGaps, Swaps, paired_threshold
+from evalpipe.measure.decisions.pairs import (
+    Disagreements,
+    PlacementGaps,
+    Placements,
+    Swaps,
+    paired_threshold,
+)
 from evalpipe.measure.decisions.repeats import Inconsistent
 from evalpipe.measure.decisions.rules import start_rules
 from evalpipe.measure.decisions.setting import Tallied
@@ -20,7 +26,7 @@ from evalpipe.measure.design import Design, Ranking, Scope
 from evalpipe.measure.labels.proxy_sums import ProxySums, sum_by_proxy
 from evalpipe.measure.plan import MeasurementPlan, Pair
 from evalpipe.measure.reduce.accumulator import Accumulator, Totals
-from evalpipe.measure.reduce.batches import Batch
+from evalpipe.measure.reduce.batches import Batch, ClassWeights
 from evalpipe.measure.reduce.cells import Cells, CellWeights, curve_bins, curve_cells, even_cells
 from evalpipe.measure.reduce.classes import ActualClasses, ClassSums
 from evalpipe.measure.reduce.confidence import ByConfidence, ConfidenceTally
@@ -169,24 +175,21 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     distributions = totals.each(measured)
     tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
     decisions = [each if isinstance(each, Decision) else each(tallied) for each in started]
-    sweeping = source.workers.map(
-        partial(sweep_values, design, source.whole, weights), [*tallies.items()], "Ranking"
-    )
-    swept = dict(zip(tallies, sweeping, strict=True))
+    swept = _swept(source, weights, tallies)
     cells = {
         r: {scope: even_cells(tallies[r][scope], scope.cells) for scope in design.measured_scopes}
         for r in design.rankings
     }
     on_curve = {
-        r: _curve_bins(design, tallies[r][overall], decisions) for r in tallies if r.is_plain
+        r: _curve_bins(design, tallies[r][overall], decisions)
+        for r in tallies
+        if r.is_plain and plan.curves
     }
 
     # Third pass: sums by bucket, for the intervals.
-    in_cells = {r: CellWeights(r, grids[r.column], cells[r], weights) for r in cells}
+    in_cells = {r: CellWeights(r, cells[r], weights) for r in cells}
     along = {
-        r: CellWeights(
-            r, grids[r.column], {overall: curve_cells(tallies[r][overall], bins)}, weights
-        )
+        r: CellWeights(r, {overall: curve_cells(tallies[r][overall], bins)}, weights)
         for r, bins in on_curve.items()
     }
     risks = {
@@ -198,11 +201,15 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     pairs, sums = list(plan.pairs), list(_errors_and_losses(design, decisions))
     # DeLong's and McNemar's tests hold only for independent, unweighted rows.
     plain = [] if design.weighted or design.grouped or design.folds > 1 else pairs
+    placed = {
+        at: Placements(tallies[design.ranked_by(at)[0]][overall])
+        for at in {at for pair in plain for at in pair}
+        if len(design.rankings_of(at)) == 1
+    }
     gaps = {
-        pair: PlacementGaps(*((grids[r.column], tallies[r][overall]) for r in rankings))
+        pair: PlacementGaps(*(placed[at] for at in pair))
         for pair in plain
-        if all(len(design.rankings_of(index)) == 1 for index in pair)
-        for rankings in [[design.ranked_by(index)[0] for index in pair]]
+        if all(at in placed for at in pair)
     }
     rivals = [
         (pair, mine, theirs)
@@ -260,6 +267,15 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     )
 
 
+def _swept(
+    source: Source, weights: ClassWeights, tallies: Mapping[Ranking, Mapping[Scope, Tally]]
+) -> dict[Ranking, dict[Scope, SweepValues]]:
+    rows = Batch(source.whole(), source.design) if source.whole else None
+    sweeping = partial(sweep_values, source.design, rows, weights)
+    found = source.workers.map(sweeping, [*tallies.items()], "Ranking")
+    return dict(zip(tallies, found, strict=True))
+
+
 def _missed_rows(
     predictions: Predictions, source: Source, decisions: Sequence[Decision]
 ) -> dict[Decision, dict[Scope, Floats]]:
@@ -304,8 +320,8 @@ def _is_sure(plan: MeasurementPlan, design: Design, candidate: int) -> bool:
 
 def _survey(
     source: Source, decided: Sequence[Decision]
-) -> tuple[dict[Scope, ClassSums], dict[str, Grid]]:
-    """Each level's classes, and for each score column a grid with the cutoffs among its edges."""
+) -> tuple[dict[Scope, ClassSums], dict[str, dict[Scope, Grid]]]:
+    """Each level's classes, and each score column's grids, with the cutoffs among the edges."""
     design, classes = source.design, ActualClasses()
     rows = design.rows * design.repeats
     samples = {
@@ -320,7 +336,7 @@ def _survey(
             map(np.concatenate, zip(*parts, strict=True)),
             samples[r].complete,
             _cutoffs(r, decided),
-        )
+        ).for_scopes(design.scopes)
         for r, parts in totals.each(samples).items()
     }
 

@@ -1,6 +1,6 @@
 """Array arithmetic in which NaN means undefined."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
+_BLOCK_VALUES = 2**20
 
 
 def divide(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
@@ -51,10 +52,34 @@ def side_by_side(columns: Iterable[Floats]) -> Floats:
     return np.array(list(columns)).T
 
 
-def top_classes(scores: Floats) -> tuple[Integers, Integers, Floats]:
-    """From scores by [row, class]: each row and class that is on top, and its share of the row."""
-    rows, classes = np.nonzero(scores == scores.max(axis=1, keepdims=True))
-    return rows, classes, 1 / np.bincount(rows)[rows]
+def in_blocks(
+    of_rows: Callable[[Floats, Integers], Floats], columns: Collection[Floats], label: Integers
+) -> Floats:
+    """A function of scores by [row, class] and labels, without a copy of all the scores."""
+    step = max(_BLOCK_VALUES // len(columns), 1)
+    blocks = (slice(start, start + step) for start in range(0, max(len(label), 1), step))
+    return np.concatenate(
+        [of_rows(side_by_side(x[rows] for x in columns), label[rows]) for rows in blocks]
+    )
+
+
+def highest(columns: Iterable[Floats]) -> Floats:
+    """Each row's largest value."""
+    first, *others = columns
+    top = first.copy()
+    for column in others:
+        np.maximum(top, column, out=top)
+    return top
+
+
+def top_classes(columns: Collection[Floats]) -> tuple[Integers, Integers, Floats]:
+    """From each class's scores: each row and class that is on top, and its share of the row."""
+    top = highest(columns)
+    by_class = [np.flatnonzero(column == top) for column in columns]
+    rows = np.concatenate(by_class)
+    order = np.argsort(rows, kind="stable")
+    classes = np.repeat(np.arange(len(columns)), [len(each) for each in by_class])[order]
+    return rows[order], classes, 1 / np.bincount(rows)[rows[order]]
 
 
 def defined_mean(values: Floats, weights: ArrayLike = 1.0, axis: int = 0) -> Floats:

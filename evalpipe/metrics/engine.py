@@ -10,7 +10,8 @@ from evalpipe.metrics.arrays import (
     Integers,
     defined_mean,
     divide,
-    side_by_side,
+    highest,
+    in_blocks,
     top_classes,
     total_by,
 )
@@ -86,15 +87,15 @@ class Form:
             return np.asarray(sum(each) / len(scores))
         if self.classes:
             return self.metric.row_loss(scores[self.classes[0]], label == self.classes[0])
-        return self.metric.row_loss(side_by_side(scores.values()), label)
+        return in_blocks(self.metric.row_loss, scores.values(), label)
 
     def risks(self, scores: Mapping[int, Floats], label: Integers) -> tuple[Floats, Floats]:
         """Each row's probability of the class, or of its top class, and whether that came true."""
         if self.classes:
             return scores[self.classes[0]], np.asarray(label == self.classes[0])
-        table = side_by_side(scores.values())
-        rows, chosen, share = top_classes(table)
-        return table.max(axis=1), total_by(rows, share * (chosen == label[rows]), len(label))
+        rows, chosen, share = top_classes(scores.values())
+        came_true = total_by(rows, share * (chosen == label[rows]), len(label))
+        return highest(scores.values()), came_true
 
     def average(self, by_class: Floats, class_weight: Floats) -> Floats:
         """The mean over the classes that occur, and for which the value is defined."""
@@ -115,7 +116,7 @@ class Form:
         if of_sweep := self.metric.of_sweep:
             sweeps = (sweep_of_rows(scores[:, k], label == k, weight) for k in self.classes)
             return np.concatenate([of_sweep(sweep) for sweep in sweeps])
-        (rows, predicted, share), classes = top_classes(scores), scores.shape[1]
+        (rows, predicted, share), classes = top_classes(scores.T), scores.shape[1]
         wrong = weight[rows] * share * (predicted != label[rows])
         sums = (label, weight), (label[rows], wrong), (predicted, wrong)
         counts = one_vs_rest(*(total_by(*each, classes) for each in sums))

@@ -20,7 +20,7 @@ NEVER_NAN = (
     "average_precision_micro",
 )
 _AVERAGED = ("precision", "recall", "f1")
-_MOST_CLASSES_IN_PAIRS = 12  # scikit-learn sorts the rows twice for each pair
+MOST_CLASSES_IN_PAIRS = 12  # scikit-learn sorts the rows twice for each pair
 
 HELPER = Helper()
 
@@ -244,7 +244,7 @@ def of_class_scores(rows: CheckedRows, score: Floats) -> Reference:
     figures = _of_each_class(label[:, None] == np.arange(classes), score, weight, fold)
     complete = all(len(np.unique(label[fold == each])) == classes for each in np.unique(fold))
     normalised = np.allclose(score.sum(axis=1), 1)
-    if complete and normalised and not rows.weighted and classes <= _MOST_CLASSES_IN_PAIRS:
+    if complete and normalised and not rows.weighted and classes <= MOST_CLASSES_IN_PAIRS:
         pairs = partial(roc_auc_score, multi_class="ovo")
         figures["roc_auc_ovo"] = _fold_mean(
             lambda y, s, **_: pairs(y, s), label, score, weight, fold

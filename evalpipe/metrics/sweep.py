@@ -88,8 +88,8 @@ def sweep_of_sorted(
         neg = neg_squares = np.diff(first, append=len(score)) - pos
     else:
         pos, neg, pos_squares, neg_squares = (
-            np.add.reduceat(weight**power * side, first)
-            for power in (1, 2)
+            np.add.reduceat(each * side, first)
+            for each in (weight, weight * weight)
             for side in (is_class, ~is_class)
         )
     starts = np.flatnonzero(np.r_[True, np.diff(level[first]) != 0])
@@ -118,12 +118,17 @@ def sweep_of_unweighted(score: Floats, is_class: Mask, level: Integers) -> tuple
         own, others = score[rows][is_class[rows]], score[rows][~is_class[rows]]
         others.sort()
         distinct, times = np.unique(own, return_counts=True)
+        under = np.searchsorted(others, distinct)
+        up_to = under.copy()
+        if len(others):
+            tied = others.take(under, mode="clip") == distinct
+            up_to[tied] = np.searchsorted(others, distinct[tied], side="right")
         # Rising: the negatives under each positive score, then those tied with it, then the rest.
-        edges = np.stack([np.searchsorted(others, distinct, side) for side in ("left", "right")], 1)
-        neg = np.diff(np.r_[0, edges.ravel(), len(others)]).astype(float)
-        pos = np.zeros(len(neg))
-        pos[1::2] = times
-        steps.append(np.stack([pos, neg])[:, ::-1][:, (pos + neg)[::-1] > 0])
-    pos, neg = np.concatenate(steps, axis=1)
-    starts = np.cumsum([0, *(each.shape[1] for each in steps[:-1])])
+        pos, neg = np.zeros((2, 2 * len(distinct) + 1))
+        neg[::2] = np.append(under, len(others)) - np.append(0, up_to)
+        pos[1::2], neg[1::2] = times, up_to - under
+        falling = np.flatnonzero(pos + neg > 0)[::-1]
+        steps.append((pos[falling], neg[falling]))
+    pos, neg = map(np.concatenate, zip(*steps, strict=True))
+    starts = np.cumsum([0, *(len(each[0]) for each in steps[:-1])])
     return Sweep(np.zeros(len(pos)), pos, neg, starts, None, (pos, neg)), present

@@ -12,9 +12,9 @@ from evalpipe.metrics.metric import Counts
 from evalpipe.report.view import View
 
 
-def filled(view: View, metric: Metric, value: float | None) -> str | None:
+def filled(view: View, metric: Metric, value: float | None, counts: Counts | None) -> str | None:
     """The formula with the counts in it; None where they would not give the reported value."""
-    form, counts = view.task.form(metric), _by_class(view)
+    form = view.task.form(metric)
     if not form or form.named or counts is None or metric.id in COUNTS:
         return None
     if form.classes and metric.formula:
@@ -26,9 +26,9 @@ def filled(view: View, metric: Metric, value: float | None) -> str | None:
     return None if value is None else _as_a_ratio(view, form, counts, value)
 
 
-def unanswered_note(view: View, metric: Metric) -> str:
+def unanswered_note(view: View, metric: Metric, counts: Counts | None) -> str:
     """Says which of a formula's counts include unanswered rows, since metrics differ in that."""
-    form, counts, matrix = view.task.form(metric), _by_class(view), view.confusion(view.headline)
+    form, matrix = view.task.form(metric), view.confusion(view.headline)
     if not (form and form.unanswered and form.classes and metric.formula and counts and matrix):
         return ""
     own, at, answered = form.own_counts(counts), form.classes.start, matrix.counts
@@ -42,7 +42,8 @@ def unanswered_note(view: View, metric: Metric) -> str:
     return f"Here {numbers.listed(sums)}." if sums else ""
 
 
-def _by_class(view: View) -> Counts | None:
+def counts_by_class(view: View) -> Counts | None:
+    """The headline's four counts for each class, if the results have them."""
     if matrix := view.confusion(view.headline):
         square = np.array(matrix.counts)
         actual, right = square.sum(axis=1) + (matrix.unanswered or 0), square.diagonal()

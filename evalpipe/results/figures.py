@@ -1,8 +1,8 @@
 """The records that the estimates and the analyses fill."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_serializer
 
 from evalpipe import numbers
 from evalpipe.compare.differences import Interval
@@ -144,6 +144,12 @@ class Confusion(Keyed):
     threshold: str
     counts: list[list[float]]  # [actual][predicted], in the order of `dataset.classes`
     unanswered: list[float] = []  # by actual class: abstentions, and answers that are no class
+
+    @field_serializer("counts", when_used="json")
+    def _without_decimals(self, counts: list[list[float]]) -> Any:
+        """Of many classes nearly every count is 0, which takes half the room of 0.0."""
+        is_whole = all(all(map(float.is_integer, row)) for row in counts)
+        return [list(map(int, row)) for row in counts] if is_whole else counts
 
 
 class Band(Record):

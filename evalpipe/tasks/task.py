@@ -152,7 +152,7 @@ class Task(TaskWording):
         """A candidate's output column for each class that needs a score."""
         return {k: output_column(*who, k) for k in range(len(self.classes))}
 
-    @property
+    @cached_property
     def scored(self) -> list[int]:
         """The classes that need a score."""
         return list(self.score_columns(CandidateId("", "")))

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 from sklearn import metrics as sk
 
 from evalpipe.errors import CrossCheckError
+from evalpipe.measure import crosscheck
 from evalpipe.measure.decisions import rules
-from evalpipe.measure.reduce import source
+from evalpipe.measure.reduce import batches, grid, source
+from evalpipe.metrics import arrays
 
 ROWS = 210_000
 FEW = {"intervals": {"replicates": 100}}
@@ -82,3 +84,51 @@ def test_a_disagreement_with_scikit_learn_stops_the_run(assess, scored, monkeypa
     monkeypatch.setattr(rules, "to_internal", lambda cutoff, flipped: np.add(cutoff, 0.05))
     with pytest.raises(CrossCheckError, match="recall"):
         assess(scored(300))
+
+
+@pytest.mark.parametrize(
+    "spread",
+    [expit, lambda x: expit(x * 30), lambda x: expit(x + 25), lambda x: x * 0 - 0.0],
+    ids=["even", "with 0 and 1", "near 1", "all zero"],
+)
+def test_a_probabilitys_bin_is_the_number_of_edges_above_it(spread):
+    probability = spread(np.random.default_rng(0).normal(size=3000))
+    edges = np.unique(np.r_[probability[::7], probability.min(), 0.5, 2])[::-1]
+    expected = (edges > probability[:, None]).sum(axis=1)
+    assert grid._look_up(edges, probability).tolist() == expected.tolist()
+
+
+def many_classes(rows=1500, classes=120):
+    random = np.random.default_rng(0)
+    y = random.integers(classes, size=rows)
+    scores = softmax(random.normal(size=(rows, classes)) + 3 * np.eye(classes)[y], axis=1)
+    models = {"m": {"scores": {str(k): f"s{k}" for k in range(classes)}}}
+    return y, scores, {"y": y} | {f"s{k}": own for k, own in enumerate(scores.T)}, models
+
+
+def test_many_classes_are_exact_and_checked_on_a_sample(assess, pick, monkeypatch):
+    monkeypatch.setattr(crosscheck, "_CHECKED_SCORES", 120 * 400)
+    monkeypatch.setattr(arrays, "_BLOCK_VALUES", 120 * 400)
+    y, scores, data, models = many_classes()
+    document, truth = assess(data, models=models, top_k=5, **FEW), np.eye(120)[y]
+    expected = {
+        "roc_auc_macro": sk.roc_auc_score(y, scores, multi_class="ovr"),
+        "average_precision_macro": sk.average_precision_score(truth, scores),
+        "top_5_accuracy": sk.top_k_accuracy_score(y, scores, k=5),
+        "brier": ((scores - truth) ** 2).sum(axis=1).mean(),
+    }
+    for id, value in expected.items():
+        assert pick(document.estimates, id).value == pytest.approx(value, abs=1e-12)
+    check = document.cross_check
+    assert (check.sampled, check.rows) == (True, 400)
+    assert "from 100 of the classes" in check.note
+    assert set(expected) <= set(check.sklearn)
+
+
+def test_a_fault_in_ranking_many_classes_is_caught_on_the_sample(assess, monkeypatch):
+    monkeypatch.setattr(crosscheck, "_CHECKED_SCORES", 120 * 400)
+    score = batches.Batch.score
+    monkeypatch.setattr(batches.Batch, "score", lambda *given: score(*given).round(3))
+    *_, data, models = many_classes()
+    with pytest.raises(CrossCheckError, match="roc_auc_macro"):
+        assess(data, models=models, **FEW)

@@ -21,6 +21,7 @@ from evalpipe.measure.design import Scope
 from evalpipe.measure.estimate.records import column
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.cells import bins_at, cell_scores
+from evalpipe.measure.reduce.tally import both_sides
 from evalpipe.metrics.arrays import Floats, divide, log_odds_of, total_by
 from evalpipe.metrics.groups import RARE
 from evalpipe.results.figures import Band, SmoothCalibration
@@ -107,7 +108,7 @@ def _sums(
     if len(rankings) == 1:
         tally = reduced.tallies[rankings[0]][scope]
         weight, squares = tally.weight[level], tally.squares[level]
-        predicted = tally.score_sum[level].sum(axis=1)
+        predicted = both_sides(tally.score_sum[level])
         coarse = cell_scores(reduced.cells[rankings[0]][scope], tally)[1].reshape(scope.size, -1)
         buckets = _Buckets(coarse[level], reduced.cell_weights[rankings[0]][scope][:, level])
     else:
@@ -118,8 +119,9 @@ def _sums(
         buckets = _Buckets(log_odds_of(risk), np.stack([both - events, events], axis=-1))
         weight, event_squares = buckets.weight.sum(axis=0).clip(0), sums.event_squares[level]
         squares = np.stack([sums.squares[level] - event_squares, event_squares], axis=-1).clip(0)
-    held = weight.any(axis=1)
-    weight, squares, total = weight[held], squares[held], weight[held].sum(axis=1)
+    held = np.flatnonzero(both_sides(weight))
+    weight, squares = weight.take(held, axis=0), squares.take(held, axis=0)
+    total = both_sides(weight)
     log_odds = log_odds_of(predicted[held] / total)
     step = min(_STEP, 2 ** np.floor(np.log2(np.ptp(log_odds) / 128 + 1e-9)))
     distinct, cell = np.unique(np.round(log_odds / step), return_inverse=True)

@@ -74,7 +74,8 @@ def widened(values: pl.Series) -> pl.Series:
     if values.dtype != pl.Float32:
         return wide
     short = wide.round(4)
-    return short.zip_with(short.cast(pl.Float32) == values, wide)
+    at = (short.cast(pl.Float32) == values).arg_true()
+    return wide.scatter(at, short.gather(at))
 
 
 def _bare(written: pl.Series) -> pl.Series:

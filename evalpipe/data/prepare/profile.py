@@ -260,13 +260,16 @@ def add_outputs(profile: Profile, models: Mapping[str, ModelConfig], frame: pl.D
         return
     for name in dict.fromkeys(name for model in models.values() for name in model.score_columns):
         column = frame[score_column(name)]
-        if not is_all_or_nothing(column):
-            profile.graded.add(column.name)
-        outside = column.to_frame().filter(is_outside(pl.first())).to_series()
-        profile.outside[name] = Values.of(outside)
-        if column.is_between(0, 1, closed="none").any():
-            profile.fractional.add(name)
         _add_ranges(profile, [column])
+        low, high = profile.ranges.get(column.name, (0, 1))
+        # The range mostly settles these, which counts where there are a thousand columns.
+        if 0 < low < 1 or 0 < high < 1 or column.is_between(0, 1, closed="none").any():
+            profile.fractional.add(name)
+        if name in profile.fractional or not is_all_or_nothing(column):
+            profile.graded.add(column.name)
+        if low < 0 or high > 1:
+            outside = column.to_frame().filter(is_outside(pl.first())).to_series()
+            profile.outside[name] = Values.of(outside)
     for name, model in models.items():
         if by_class := model.class_columns:
             each = pl.DataFrame({k: frame[score_column(c)] for k, c in by_class.items()})

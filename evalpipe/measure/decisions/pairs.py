@@ -11,9 +11,8 @@ from evalpipe.measure.decisions.repeats import wrong_by_item
 from evalpipe.measure.design import Scope
 from evalpipe.measure.reduce.accumulator import Accumulator, ByScope
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.measure.reduce.grid import Grid
-from evalpipe.measure.reduce.tally import NEG, POS, Tally
-from evalpipe.metrics.arrays import Floats, Integers, total_by
+from evalpipe.measure.reduce.tally import Tally, places
+from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
 from evalpipe.metrics.sweep import Sweep
 
 
@@ -62,24 +61,29 @@ class Swaps(ByScope[Floats]):
         }
 
 
+class Placements:
+    """The share of its pairs that a row orders rightly, less its class's mean."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.grid, (neg, pos) = tally.grid, tally.weight[0].T
+        sweep = Sweep(self.grid.edges, pos, neg, np.zeros(1, dtype=int))
+        sides = zip(placements(sweep)[::-1], (neg, pos), strict=True)
+        centred = [placed - divide((placed * own).sum(), own.sum()) for placed, own in sides]
+        self._by_bin = np.stack(centred, axis=1)  # by [bin, NEG or POS]
+
+    def of_rows(self, batch: Batch) -> Floats:
+        """For each row of a batch."""
+        bins = places(batch, batch.design.overall, self.grid)
+        return self._by_bin.take(bins * 2 + batch.is_class(self.grid.ranking))
+
+
+@dataclass(frozen=True)
 class PlacementGaps(Accumulator[Floats]):
     """For DeLong's paired test: the squared differences of two rankings' placements, by class."""
 
-    def __init__(self, *sides: tuple[Grid, Tally]) -> None:
-        self._sides = [(grid, _centred_placements(tally)) for grid, tally in sides]
+    mine: Placements
+    theirs: Placements
 
     def add(self, batch: Batch) -> Floats:
-        is_class = batch.is_class(self._sides[0][0].ranking).view(np.uint8)
-        mine, theirs = (
-            placed[batch.once(grid.bins) * 2 + is_class] for grid, placed in self._sides
-        )
-        return total_by(is_class, (mine - theirs) ** 2, 2)
-
-
-def _centred_placements(tally: Tally) -> Floats:
-    """By [bin, NEG or POS], flattened, with their class's mean taken off."""
-    weight = tally.weight[0]
-    sweep = Sweep(tally.grid.edges, weight[:, POS], weight[:, NEG], np.zeros(1, dtype=int))
-    placed = np.stack(placements(sweep)[::-1], axis=1)
-    with np.errstate(all="ignore"):
-        return np.ravel(placed - (placed * weight).sum(axis=0) / weight.sum(axis=0))
+        gaps = self.mine.of_rows(batch) - self.theirs.of_rows(batch)
+        return total_by(batch.is_class(self.mine.grid.ranking).view(np.uint8), gaps**2, 2)

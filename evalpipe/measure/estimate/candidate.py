@@ -224,7 +224,8 @@ class Measurer:
         done: dict[Form, Measure] = {}
         for form in self.forms:
             metric = form.metric
-            if metric.kind not in ("ranking", "probability"):
+            is_left_out = metric.averaging == "one-vs-one" and scored and not balanced
+            if metric.kind not in ("ranking", "probability") or is_left_out:
                 continue
             if metric.of_gaps and candidate in self.reduced.risks:
                 yield gap_measure(form, self.bootstrap, self.reduced.risks[candidate][self.scope])

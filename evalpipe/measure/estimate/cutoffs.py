@@ -11,7 +11,7 @@ from evalpipe.measure.passes import Reduced
 from evalpipe.measure.reduce.cells import curve_cells
 from evalpipe.measure.reduce.classes import ClassSums
 from evalpipe.measure.reduce.grid import to_internal, to_own_units
-from evalpipe.measure.reduce.tally import NEG, POS
+from evalpipe.measure.reduce.tally import NEG, POS, both_sides
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, Integers
 from evalpipe.metrics.engine import Form, Settings
@@ -31,16 +31,14 @@ class AlongCutoffs:
         self.last_flagged = tally.last_flagged(self.edges)
         is_shown = len(self.design.rankings_of(ranking.candidate)) == 1
         self.printed = np.array(tally.printed(self.cutoffs.tolist()) if is_shown else [])
-        held = np.flatnonzero(tally.weight[0].any(axis=1))
-        self.has_every_score = (
-            tally.grid.single.all() and len(held) <= self.design.task.curve_points
-        )
+        held = np.count_nonzero(tally.total)
+        self.has_every_score = tally.grid.single.all() and held <= self.design.task.curve_points
         if is_shown and not (ranking.probability or self.has_every_score):
             self._print_round_cutoffs(reduced.curve_bins[ranking])
         buckets = reduced.curve_weights[ranking][self.design.overall][: multipliers.shape[1], 0]
         squares = np.stack([cells.gather(tally.squares[..., side])[0] for side in (NEG, POS)], 1)
         self.weight = buckets.sum(axis=0)  # that each cutoff adds, by NEG or POS
-        self.score_sum = cells.gather(tally.score_sum.sum(axis=2))[0].cumsum()  # of flagged rows
+        self.score_sum = cells.gather(both_sides(tally.score_sum))[0].cumsum()  # of flagged rows
         self._flagged = buckets.cumsum(axis=1), squares.cumsum(axis=0)
 
     def _print_round_cutoffs(self, bins: Integers) -> None:

@@ -138,7 +138,8 @@ def _test(measurer: Measurer, pair: Pair, one: Measure, other: Measure) -> _Pair
     if metric.measure:
         return _of_values(one, other, design)
     if overall and metric.interval == "delong" and pair in reduced.placement_gaps:
-        rows = reduced.tallies[design.rankings_of(pair[0])[0]][design.overall].weight[0].sum(axis=0)
+        tally = reduced.tallies[design.rankings_of(pair[0])[0]][design.overall]
+        rows = np.array([side.sum() for side in tally.weight[0].T])
         variance = divide(reduced.placement_gaps[pair], rows * (rows - 1)).sum()
         if (se := np.sqrt(variance) * (metric.range[1] - metric.range[0])) > _NO_ERROR:
             return _PairedTest("DeLong, paired", np.full_like(one.value, se))

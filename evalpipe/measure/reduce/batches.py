@@ -45,6 +45,7 @@ class Batch:
         self.label = labels_of(self.frame, design)
         self.weight: Floats | None = self.frame[WEIGHT].to_numpy() if design.weighted else None
         self._kept: dict[object, Any] = {}
+        self._balanced: dict[Scope, Floats] = {}
 
     @property
     def has_tags(self) -> bool:
@@ -83,8 +84,10 @@ class Batch:
     def bucket(self) -> Integers:
         """Each row's bootstrap bucket. The rows of a group share one."""
         column = next((name for name in (UNIT, GROUP) if name in self.frame.columns), None)
-        unit = self.frame[column].to_numpy() if column else np.arange(len(self)) + self.offset
         table = _bucket_table(self.design.seed, self.design.units, self.design.redealt)
+        if not column and len(run := table[self.offset % len(table) :][: len(self)]) == len(self):
+            return run
+        unit = self.frame[column].to_numpy() if column else np.arange(len(self)) + self.offset
         return table[unit % len(table)]
 
     @cached_property
@@ -140,8 +143,10 @@ class Batch:
         """Each row's weight in a ranking. A balanced one gives each class a total of 1."""
         if not ranking.balanced:
             return self.weight
-        weight = 1.0 if self.weight is None else self.weight
-        return divide(weight, actual[scope][self.level(scope), self.label])
+        if scope not in self._balanced:
+            weight = 1.0 if self.weight is None else self.weight
+            self._balanced[scope] = divide(weight, actual[scope][self.level(scope), self.label])
+        return self._balanced[scope]
 
 
 class Pairs(Batch):

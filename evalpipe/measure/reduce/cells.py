@@ -10,7 +10,7 @@ from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.reduce.accumulator import ByScope
 from evalpipe.measure.reduce.batches import Batch, ClassWeights
 from evalpipe.measure.reduce.grid import Grid, just_above
-from evalpipe.measure.reduce.tally import NEG, POS, Tally, merge_bins
+from evalpipe.measure.reduce.tally import POS, Tally, both_sides, places
 from evalpipe.metrics.arrays import Floats, Integers, divide, log_odds_of, total_by
 from evalpipe.metrics.groups import RARE
 
@@ -20,7 +20,7 @@ class Cells:
     """A division of a tally's bins into runs."""
 
     of_bin: Integers  # the cell of each [level, bin] of a tally
-    stride: int  # that tally's
+    grid: Grid  # that tally's
     count: int
 
     def gather(self, by_bin: Floats) -> Floats:
@@ -34,18 +34,17 @@ class CellWeights(ByScope[Floats]):
     """Weight by [bucket, level, cell, NEG or POS]."""
 
     ranking: Ranking
-    grid: Grid
     cells: Mapping[Scope, Cells]
     actual: ClassWeights
 
     def add(self, batch: Batch) -> dict[Scope, Floats]:
         batch = batch.seen_by(self.ranking)
-        bins, is_class, sums = batch.once(self.grid.bins), batch.is_class(self.ranking), {}
+        is_class, sums = batch.is_class(self.ranking), {}
         for scope, cells in self.cells.items():
-            place = merge_bins(bins, cells.stride)
-            if scope.size > 1:
-                place = place + batch.level(scope).astype(np.uint32) * cells.of_bin.shape[1]
-            place = (batch.slots[scope] * cells.count + cells.of_bin.take(place)) * 2 + is_class
+            place = batch.slots[scope] * cells.count
+            place += cells.of_bin.take(places(batch, scope, cells.grid))
+            place *= 2
+            place += is_class
             weight = batch.weight_for(self.ranking, scope, self.actual)
             sums[scope] = total_by(place, weight, scope.buckets, scope.size, cells.count, 2)
         return sums
@@ -53,16 +52,16 @@ class CellWeights(ByScope[Floats]):
 
 def even_cells(tally: Tally, most: int) -> Cells:
     """Each score gets a cell if there are few. Otherwise cells hold equal shares of the classes."""
-    occupied = tally.weight.any(axis=2)
+    occupied = tally.total > 0
     count = max(1, min(most, int(occupied.sum(axis=1).max())))
     of_bin = np.maximum(occupied.cumsum(axis=1) - 1, 0)
     crowded = of_bin[:, -1] >= most
     if crowded.any():
         weight = tally.weight[crowded]
-        share = np.nan_to_num(divide(weight, weight.sum(axis=1, keepdims=True))).sum(axis=2)
+        share = both_sides(np.nan_to_num(divide(weight, weight.sum(axis=1, keepdims=True))))
         middle = (share.cumsum(axis=1) - share / 2) / share.sum(axis=1, keepdims=True)
         of_bin[crowded] = np.minimum(np.round(middle * most, 9), most - 1)
-    return Cells(of_bin.astype(np.uint8), tally.stride, count)
+    return Cells(of_bin.astype(np.uint8), tally.grid, count)
 
 
 _TOP_STEPS = np.ravel(np.array([1, 1.5, 2, 3, 4, 5, 7]) / 10.0 ** np.arange(2, 5)[:, None])
@@ -70,14 +69,14 @@ _TOP_STEPS = np.ravel(np.array([1, 1.5, 2, 3, 4, 5, 7]) / 10.0 ** np.arange(2, 5
 
 def curve_bins(tally: Tally, most: int, marked: ArrayLike) -> Integers:
     """The bins whose edges a curve keeps: quantiles of the rows and positives, and the marked."""
-    weight = tally.weight[0]
-    kept = np.flatnonzero(weight.any(axis=1))
+    weight, total = tally.weight[0], tally.total[0]
+    kept = np.flatnonzero(total)
     if len(kept) > most:
-        quantiles = bins_at_shares(weight.sum(axis=1), most // 2)
+        quantiles = bins_at_shares(total, most // 2)
         of_positives = bins_at_shares(weight[:, POS], most // 4)
         kept = np.r_[kept[0], quantiles, of_positives, kept[-1]]
-        if is_rare(weight) and most >= 100:
-            kept = np.r_[kept, bins_at(weight.sum(axis=1), _TOP_STEPS)]
+        if most >= 100 and is_rare(weight):
+            kept = np.r_[kept, bins_at(total, _TOP_STEPS)]
         if not tally.grid.ranking.probability and most >= 100:
             # Both with a cutoff's own score and without, since a scorecard does not flag it.
             cutoffs = tally.round_cutoffs()
@@ -87,7 +86,7 @@ def curve_bins(tally: Tally, most: int, marked: ArrayLike) -> Integers:
     if tally.grid.ranking.flipped:
         # Where a marked cutoff lies between two scores, the empty bin after it ends that gap.
         after = (ends + 1)[ends + 1 < len(weight)]
-        kept = np.r_[kept, after[~weight[after].any(axis=1)]]
+        kept = np.r_[kept, after[total[after] == 0]]
     return np.unique(np.r_[0, kept, ends])
 
 
@@ -111,12 +110,12 @@ def is_rare(weight: Floats) -> bool:
 def curve_cells(tally: Tally, last_bins: Integers) -> Cells:
     """A cell for each point of a curve, ending at each of these bins."""
     of_bin = np.searchsorted(last_bins[:-1], np.arange(len(tally.grid.edges)))
-    return Cells(of_bin[None].astype(np.uint16), tally.stride, len(last_bins))
+    return Cells(of_bin[None].astype(np.uint16), tally.grid, len(last_bins))
 
 
 def cell_scores(cells: Cells, tally: Tally) -> tuple[Floats, Floats]:
     """Each cell's mean score and mean log odds, level after level."""
-    weight, score_sum = (x[..., NEG] + x[..., POS] for x in (tally.weight, tally.score_sum))
+    weight, score_sum = tally.total, both_sides(tally.score_sum)
     log_odds = log_odds_of(np.nan_to_num(divide(score_sum, weight)))
     total = cells.gather(weight)
     score, log_odds = (

@@ -1,22 +1,23 @@
 """Shared bin edges for one score column, so that tallies of different batches add."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from evalpipe.measure.design import Ranking
+from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.metrics.arrays import Floats, Integers, logit
+from evalpipe.metrics.arrays import EPSILON, Floats, Integers, logit
 
 EVERY_SCORE_ROWS = 200_000
 """Up to this many rows, each distinct score has a bin of its own."""
 _SAMPLE_ROWS = 2**18
 QUANTILES = 16_384
 """Edges for each class. No bin then holds much over 1/16,384 of a class, unless it is one score."""
+_PLACES_PER_EDGE = 8  # at most, in the table that finds a probability's bin
 
 PROBABILITY_STEPS = np.r_[0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, np.arange(2, 40) / 40, 0.99]
 """Where decision curves and histograms are read."""
@@ -55,35 +56,80 @@ class Grid:
     ranking: Ranking
     edges: Floats
     single: NDArray[np.bool_]  # whether the bin can hold only one distinct score
+    finer: "tuple[Grid, Integers] | None" = None  # with this one's bin for each of its bins
 
     def bins(self, batch: Batch) -> Integers:
-        """The bin of each row's score."""
-        falling = pl.Series(-batch.score(self.ranking))
-        return pl.Series(-self.edges).search_sorted(falling, side="left").to_numpy()
+        """The bin of each row's score, in the smallest type that holds it."""
+        if self.finer:
+            return self.finer[1].take(batch.once(self.finer[0].bins))
+        score = batch.score(self.ranking)
+        find = _look_up if self.ranking.probability else _search
+        return find(self.edges, score).astype(np.min_scalar_type(len(self.edges)))
 
-    def merged(self, stride: int) -> "Grid":
-        """The grid whose bin is this one's `ceil(bin / stride)`."""
-        if stride == 1:
-            return self
-        edges = np.r_[self.edges[:-1:stride], self.edges[-1]]
-        return Grid(self.ranking, edges, np.zeros(len(edges), dtype=bool))
+    def for_scopes(self, scopes: Sequence[Scope]) -> dict[Scope, "Grid"]:
+        """For each scope, as many evenly spaced edges as it has room for. No other is kept."""
+        last = len(self.edges) - 1
+        strides = {scope: -(-len(self.edges) // scope.bins) for scope in scopes}
+        kept = {stride: np.r_[0:last:stride, last] for stride in strides.values()}
+        finest, used = self, kept.get(1)
+        if used is None:
+            used = np.unique(np.concatenate([*kept.values()]))
+            finest = Grid(self.ranking, self.edges[used], np.zeros(len(used), dtype=bool))
+
+        def coarser(own: Integers) -> Grid:
+            if len(own) == len(used):
+                return finest
+            finer = finest, np.searchsorted(own, used).astype(np.min_scalar_type(len(own)))
+            return Grid(self.ranking, self.edges[own], np.zeros(len(own), dtype=bool), finer)
+
+        grids = {stride: coarser(own) for stride, own in kept.items()}
+        return {scope: grids[stride] for scope, stride in strides.items()}
+
+
+def _search(edges: Floats, score: Floats) -> Integers:
+    """How many of the falling edges are above each score."""
+    return pl.Series(-edges).search_sorted(pl.Series(-score), side="left").to_numpy()
+
+
+def _look_up(edges: Floats, probability: Floats) -> Integers:
+    """The same as `_search`, several times as fast.
+
+    A positive number's bits rise with it, so its leading bits index a table of the edges that are
+    surely above it. Only where several edges share those bits is a search still needed.
+    """
+    lowest = np.clip(edges[len(edges) * 99 // 100], EPSILON, 0.5)
+    low, high = np.array([lowest, 1.0]).view(np.int64).tolist()
+    shift = ((high - low) // (_PLACES_PER_EDGE * len(edges))).bit_length()
+
+    def place(values: Floats) -> Integers:
+        return np.asarray((high - values.view(np.int64).clip(low, high)) >> shift)
+
+    held = np.bincount(place(edges))
+    above: Integers = (held.cumsum() - held).take(place(probability))
+    above += edges.take(above, mode="clip") > probability
+    unsettled = np.flatnonzero(edges.take(above, mode="clip") > probability)
+    above[unsettled] = np.searchsorted(-edges, -probability[unsettled])
+    return above
 
 
 @dataclass(frozen=True, eq=False)
-class ScoreSample(Accumulator[list[tuple[Floats, Floats]]]):
-    """From each batch: some scores of the other classes and of the class, with the extremes."""
+class ScoreSample(Accumulator[list[tuple[Floats, ...]]]):
+    """From each batch: every score or, with the extremes, some of each side of the ranking."""
 
     ranking: Ranking
     complete: bool
 
-    def add(self, batch: Batch) -> list[tuple[Floats, Floats]]:
+    def add(self, batch: Batch) -> list[tuple[Floats, ...]]:
         design, rows, batch = batch.design, len(batch), batch.seen_by(self.ranking)
-        score, is_class = batch.score(self.ranking), batch.is_class(self.ranking)
+        score = batch.score(self.ranking)
+        if self.complete:
+            return [(score,)]
+        is_class, extremes = batch.is_class(self.ranking), [score.min(), score.max()]
         share = rows / (design.rows * design.repeats)
         share /= 1 if self.ranking.pooled else design.overall.rankings_per_model
-        quota = len(batch) if self.complete else max(256, int(_SAMPLE_ROWS * share))
+        quota = max(256, int(_SAMPLE_ROWS * share))
         others, own = (
-            np.r_[side[:: max(1, len(side) // quota)], score.min(), score.max()]
+            np.r_[side[:: max(1, len(side) // quota)], extremes]
             for side in (score[~is_class], score[is_class])
         )
         return [(others, own)]
@@ -97,8 +143,8 @@ def make_grid(
     A `complete` sample has every score, and each gets a bin of its own. Otherwise edges are
     quantiles, since bins of equal width fail on scores crowded near 0 or 1.
     """
-    ordered = [np.sort(sample) for sample in samples if len(sample)]
-    lowest, highest = min(s[0] for s in ordered), max(s[-1] for s in ordered)
+    ordered = [sample if complete else np.sort(sample) for sample in samples if len(sample)]
+    lowest, highest = min(s.min() for s in ordered), max(s.max() for s in ordered)
     seen = np.concatenate([s if complete else s[:: max(1, len(s) // QUANTILES)] for s in ordered])
     # A scorecard flags scores strictly under the cutoff, so its edges sit just past each score.
     parts = [

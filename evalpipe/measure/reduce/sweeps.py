@@ -1,11 +1,10 @@
 """The values of the metrics that read a sweep: exact from sorted rows, or else from a tally."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from evalpipe.data.tables import Partition
 from evalpipe.intervals.auc import delong_variance
 from evalpipe.measure.design import Design, Ranking, Scope
 from evalpipe.measure.reduce.batches import Batch, ClassWeights
@@ -16,6 +15,7 @@ from evalpipe.metrics.arrays import Floats, Integers
 from evalpipe.metrics.sweep import Sweep, sweep_of_sorted, sweep_of_unweighted
 
 _ROUND_UP = 1.05  # keeps a bound true when it is written to two digits
+_LONG_LEVEL = 1000  # rows, from which sorting each level apart is quicker
 
 
 @dataclass
@@ -37,7 +37,7 @@ def sweep_metrics(design: Design, ranking: Ranking) -> list[Metric]:
 
 def sweep_values(
     design: Design,
-    whole: Partition | None,
+    rows: Batch | None,
     actual: ClassWeights,
     job: tuple[Ranking, Mapping[Scope, Tally]],
 ) -> dict[Scope, SweepValues]:
@@ -45,8 +45,8 @@ def sweep_values(
     ranking, tallies = job
     metrics = sweep_metrics(design, ranking)
     found = {scope: SweepValues() for scope in design.measured_scopes}
-    if whole:
-        _add_exact(found, Batch(whole(), design).seen_by(ranking), ranking, metrics, actual)
+    if rows:
+        _add_exact(found, rows.seen_by(ranking), ranking, metrics, actual)
     for scope, own in found.items():
         if pending := [metric for metric in metrics if metric.id not in own.values]:
             (sweep, mixed), by_class = tallies[scope].sweep(), tallies[scope].sweep_by_class()
@@ -68,7 +68,7 @@ def _add_exact(
     metrics: list[Metric],
     actual: ClassWeights,
 ) -> None:
-    merge = len(rows) > EVERY_SCORE_ROWS
+    merge = len(rows) > EVERY_SCORE_ROWS or all(metric.kind == "ranking" for metric in metrics)
     for scope, (sweep, present) in zip(
         found, _sweeps(rows, ranking, found, actual, merge), strict=True
     ):
@@ -81,21 +81,22 @@ def _add_exact(
 
 
 def _sweeps(
-    rows: Batch, ranking: Ranking, scopes: Iterable[Scope], actual: ClassWeights, merge: bool
+    rows: Batch, ranking: Ranking, scopes: Collection[Scope], actual: ClassWeights, merge: bool
 ) -> Iterator[tuple[Sweep, Integers]]:
     score, is_class = rows.score(ranking), rows.is_class(ranking)
-    if merge and rows.weight is None and not ranking.balanced:
+    is_long = len(rows) > min(EVERY_SCORE_ROWS, _LONG_LEVEL * max(scope.size for scope in scopes))
+    if merge and is_long and rows.weight is None and not ranking.balanced:
         flags = is_class.astype(bool, copy=False)
         yield from (sweep_of_unweighted(score, flags, rows.level(scope)) for scope in scopes)
         return
     order = np.argsort(score)[::-1].astype(np.uint32)
-    score, is_class = score[order], is_class[order]
+    score, is_class = score.take(order), is_class.take(order)
     for scope in scopes:
         weight = rows.weight_for(ranking, scope, actual)
         level = rows.level(scope)[order] if scope.size > 1 else rows.level(scope)
         # A stable sort of small integers takes linear time and keeps the scores in order.
         within = np.argsort(level, kind="stable") if scope.size > 1 else slice(None)
-        weight = None if weight is None else weight[order][within]
+        weight = None if weight is None else weight.take(order)[within]
         yield sweep_of_sorted(score[within], is_class[within], weight, level[within], merge)
 
 

@@ -1,6 +1,6 @@
 """The tally: each class's weight in each score bin. Two tallies on one grid add."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,12 +18,16 @@ from evalpipe.metrics.sweep import Sweep
 NEG, POS = 0, 1
 
 
+def both_sides(sums: Floats) -> Floats:
+    """The sum over a last axis of NEG and POS. `sum` is slow along so short an axis."""
+    return sums[..., NEG] + sums[..., POS]
+
+
 @dataclass(frozen=True)
 class Tally:
     """Each class's weight in each fine bin of a score."""
 
     grid: Grid
-    stride: int  # bins of the ranking's full grid in each bin here
     weight: Floats  # [level, bin, NEG or POS]
     squares: Floats  # of the weights, likewise
     score_sum: Floats  # weighted, likewise
@@ -31,11 +35,16 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         weight = self.weight + other.weight
         squares = weight if self.squares is self.weight else self.squares + other.squares
-        return Tally(self.grid, self.stride, weight, squares, self.score_sum + other.score_sum)
+        return Tally(self.grid, weight, squares, self.score_sum + other.score_sum)
 
     def __truediv__(self, times: int) -> "Tally":
         parts = (part / times for part in (self.weight, self.squares, self.score_sum))
-        return Tally(self.grid, self.stride, *parts)
+        return Tally(self.grid, *parts)
+
+    @property
+    def total(self) -> Floats:
+        """The weight of both sides, by [level, bin]."""
+        return both_sides(self.weight)
 
     def printed(self, cutoffs: Iterable[float]) -> list[float]:
         """Short cutoffs that flag the same rows as these. All are in the model's own units."""
@@ -96,7 +105,7 @@ class Tally:
 
     def _scores(self) -> Floats:
         """The distinct scores, rising and oriented, of a grid that has a bin for each."""
-        edges, held = self.grid.edges, np.flatnonzero(self.weight.any(axis=(0, 2)))[::-1]
+        edges, held = self.grid.edges, np.flatnonzero(self.total.any(axis=0))[::-1]
         return np.nextafter(edges[held - 1], -np.inf) if self.grid.ranking.flipped else edges[held]
 
     def cuts_a_thin_stratum(self, edges: Floats) -> NDArray[np.bool_]:
@@ -110,7 +119,7 @@ class Tally:
 
     def sweep(self) -> tuple[Sweep, Floats]:
         """The occupied bins as a sweep, and a 1 for each of them that may mix several scores."""
-        kept, bin, starts = _occupied(self.weight[..., NEG] + self.weight[..., POS])
+        kept, bin, starts = _occupied(self.total)
         neg, pos = self.weight[kept].T.copy()
         squares = self.squares[kept][:, POS], self.squares[kept][:, NEG]
         sweep = Sweep(self.grid.edges[bin], pos, neg, starts, squares=squares)
@@ -133,9 +142,12 @@ def _occupied(weight: Floats) -> tuple[NDArray[np.bool_], Integers, Integers]:
     return kept, place, np.searchsorted(level, np.arange(len(weight)))
 
 
-def merge_bins(bins: Integers, stride: int) -> Integers:
-    """The same rows' bins in `Grid.merged(stride)`."""
-    return bins if stride == 1 else (bins + (stride - 1)) // stride
+def places(batch: Batch, scope: Scope, grid: Grid) -> Integers:
+    """Each row's place in an array [level, bin]."""
+    bins = grid.bins(batch) if grid.finer else batch.once(grid.bins)
+    if scope.size == 1:
+        return bins.astype(np.intp)
+    return batch.level(scope).astype(np.intp) * len(grid.edges) + bins
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,22 +155,19 @@ class Tallies(ByScope[Tally]):
     """Tallies one ranking in every scope."""
 
     ranking: Ranking
-    grid: Grid
+    grids: Mapping[Scope, Grid]
     actual: ClassWeights
 
     def add(self, batch: Batch) -> dict[Scope, Tally]:
         batch = batch.seen_by(self.ranking)
         score, is_class = batch.score(self.ranking), batch.is_class(self.ranking)
-        bins, tallies = self.grid.bins(batch), {}
-        for scope in batch.design.scopes:
+        tallies = {}
+        for scope, grid in self.grids.items():
             weight = batch.weight_for(self.ranking, scope, self.actual)
-            stride = -(-len(self.grid.edges) // scope.bins)
-            grid = self.grid.merged(stride)
+            place = places(batch, scope, grid) * 2 + is_class
             shape = scope.size, len(grid.edges), 2
-            level = batch.level(scope).astype(np.intp)
-            place = (level * shape[1] + merge_bins(bins, stride)) * 2 + is_class
             weights = total_by(place, weight, *shape)
             squares = weights if weight is None else total_by(place, weight**2, *shape)
             score_sum = total_by(place, score if weight is None else score * weight, *shape)
-            tallies[scope] = Tally(grid, stride, weights, squares, score_sum)
+            tallies[scope] = Tally(grid, weights, squares, score_sum)
         return tallies

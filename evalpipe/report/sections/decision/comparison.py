@@ -159,7 +159,8 @@ def comparison(view: View) -> Section | None:
     if not main:
         return None
     parts = [*_figures(view, main), *_swaps(view)]
-    tabled = [r for r in overall if r in main or r.metric in (*view.leading, view.primary)]
+    always = {*view.leading, view.primary}
+    tabled = [r for r in overall if r.metric in always or view.is_main(r, r.threshold)]
     for candidate in view.candidates:
         if own := of(candidate, tabled):
             parts += folded(f"Every difference for {view.label(candidate)}", _table(view, own))

@@ -23,7 +23,7 @@ from evalpipe.report.view import (
     View,
     joined,
 )
-from evalpipe.report.worked import filled, unanswered_note
+from evalpipe.report.worked import counts_by_class, filled, unanswered_note
 from evalpipe.results.figures import Estimate
 
 _CHECK_DIGITS = 4  # more than the intervals support, since here arithmetic is being checked
@@ -106,18 +106,19 @@ def formulas(view: View) -> Section:
         for metric in checked
     )
     sources = [] if check is None else [check.ours, check.sklearn] if apart else [check.sklearn]
-    rows = []
+    rows, counts = [], counts_by_class(view)
     # Those with a value for each class come last.
     for metric in sorted(explained(view), key=lambda metric: view.get(metric.id) is None):
         found = view.get(metric.id)
-        form, latex = view.task.form(metric), found and filled(view, metric, _as_counted(found))
+        form = view.task.form(metric)
+        latex = found and filled(view, metric, _as_counted(found), counts)
         value = Cell(f"per {view.task.noun}" if form and form.named else "–")
         if found:
             note = found.note or ""
             if found.as_counted is not None and not note:
                 counted = _written(metric.id, found.as_counted)
                 note = f"With the judge’s labels: the counts give {counted}."
-            note = joined(note, unanswered_note(view, metric))
+            note = joined(note, unanswered_note(view, metric, counts))
             value = Cell(_written(metric.id, found.value), detail=note)
         formula = _mathml(view.task.notation(metric) if found else metric.latex)
         checks = [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources]
