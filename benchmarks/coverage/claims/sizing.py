@@ -48,12 +48,11 @@ def _population(source: str | tuple[float, float]) -> pl.DataFrame:
 def _truth(source: Any) -> dict[tuple[str | None, str], float]:
     table = _population(source)
     label, new, old = (column.to_numpy() for column in table)
-    odds = table.with_columns(new=logit(new), old=logit(old))
-    centred = odds.select(pl.col("new", "old") - pl.col("new", "old").mean().over("y"))
+    by_class = table.group_by("y").agg(pl.corr("new", "old", method="spearman"))
     truth = {
         (None, "prevalence"): label.mean(),
         (None, "disagreement"): np.mean((new >= 0.5) != (old >= 0.5)),
-        (None, "correlation"): centred.corr()[0, 1],
+        (None, "correlation"): by_class["new"].mean(),
     }
     for model, scores in (("new", new), ("old", old)):
         truth |= {(model, id): oracle(label, scores >= 0.5) for id, oracle in _ORACLES.items()}

@@ -29,7 +29,7 @@ Assumptions = Mapping[tuple[str | None, str], float]
 _FACTS = {
     "prevalence": ("the share of rows that are positive, or of the gate's class", 1e-7, 1 - 1e-7),
     "disagreement": ("the share of all rows on which the two models answer differently", 0, 1),
-    "correlation": ("that of the two models' scores among the rows of one class", -1, 1),
+    "correlation": ("Spearman's, of the two models' scores within a class", -1, 1),
     "levels": ("how many levels the slice has", 1, 10_000),
     "classes": ("how many classes there are", 2, 10_000),
     "design_effect": ("how many weighted or grouped rows are worth one independent row", 1e-3, 1e6),
