@@ -26,10 +26,11 @@ def filled(view: View, metric: Metric, value: float | None, counts: Counts | Non
     return None if value is None else _as_a_ratio(view, form, counts, value)
 
 
-def unanswered_note(view: View, metric: Metric, counts: Counts | None) -> str:
+def unanswered_note(view: View, metric: Metric) -> str:
     """Says which of a formula's counts include unanswered rows, since metrics differ in that."""
     form, matrix = view.task.form(metric), view.confusion(view.headline)
-    if not (form and form.unanswered and form.classes and metric.formula and counts and matrix):
+    counts = counts_by_class(view) if form and form.unanswered else None
+    if not (form and form.classes and metric.formula and counts and matrix):
         return ""
     own, at, answered = form.own_counts(counts), form.classes.start, matrix.counts
     cells = {"tp": (at, at), "fn": (at, 1 - at), "fp": (1 - at, at), "tn": (1 - at, 1 - at)}

@@ -118,7 +118,7 @@ def formulas(view: View) -> Section:
             if found.as_counted is not None and not note:
                 counted = _written(metric.id, found.as_counted)
                 note = f"With the judge’s labels: the counts give {counted}."
-            note = joined(note, unanswered_note(view, metric, counts))
+            note = joined(note, unanswered_note(view, metric))
             value = Cell(_written(metric.id, found.value), detail=note)
         formula = _mathml(view.task.notation(metric) if found else metric.latex)
         checks = [_written(metric.id, s[metric.id]) if metric.id in s else "–" for s in sources]
