@@ -5,7 +5,7 @@ import os
 import signal
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from threading import Thread
@@ -36,6 +36,13 @@ class Helper:
         if self._pool:
             return self._pool.submit(function, *arguments).result
         return cache(partial(function, *arguments))
+
+    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """The result, from the calling process if the helper has died."""
+        try:
+            return self.submit(function, *arguments)()
+        except BrokenExecutor:
+            return function(*arguments)
 
 
 def _follow_parent() -> None:

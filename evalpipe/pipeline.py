@@ -190,10 +190,16 @@ def latest(
 
 @GRAPH.stage
 def watching(
-    config: Config, workers: Workers, samples: MeasuredSamples, latest: MonitoredRows | None
+    config: Config,
+    options: Options,
+    workers: Workers,
+    samples: MeasuredSamples,
+    latest: MonitoredRows | None,
 ) -> Monitored:
     """Compare the latest rows with the reference."""
-    return monitor(config, latest, samples.thresholds, workers) if latest else UNMONITORED
+    if latest is None:
+        return UNMONITORED
+    return monitor(config, latest, samples.thresholds, workers, options.cache)
 
 
 @GRAPH.stage

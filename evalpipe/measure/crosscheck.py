@@ -1,7 +1,6 @@
 """The headline's figures computed again by scikit-learn, from the rows. A disagreement is fatal."""
 
 import math
-from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -66,11 +65,7 @@ def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
     design, lookup = evaluation.design, evaluation.lookup
     own = (each for each in evaluation.reduced.decisions if each.record.who == who.who)
     decision = next((each for each in own if lookup.is_main(who, each.record.name)), None)
-    job = design.task.reference, _rows(frame, design, who, decision)
-    try:
-        theirs = HELPER.submit(quietly, *job)()
-    except BrokenExecutor:
-        theirs = quietly(*job)
+    theirs = HELPER.call(quietly, design.task.reference, _rows(frame, design, who, decision))
     ids = [key.metric for key, x in lookup.estimates.items() if x is lookup.get(key.metric, who)]
     place = [each.who for each in design.candidates].index(who.who)
     if not sampled and any(each.raw for each in design.ranked_by(place)):

@@ -7,13 +7,14 @@ labels. That allows for a shift in the covariates, and is blind to a change in P
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from evalpipe.checks.drift.bins import CategoryBins, as_numbers
 from evalpipe.checks.drift.columns import Column
+from evalpipe.checks.drift.trees import MOST_LEVELS, Probability, fit_trees
 from evalpipe.data.tables import LABEL, labelled, weights_of
 from evalpipe.intervals.spread import deviation
 from evalpipe.measure.decisions.decision import ByCutoff, Decision
@@ -22,12 +23,13 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, Integers, divide, isotonic_fit, total_by
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.sweep import Sweep
+from evalpipe.models.cache import Cache
 
 FEWEST_OF_EACH = 30
 _ROWS_FOR_TREES = 2000
 _TREES_SHARE = 0.8  # of a row's probability; the rest is from its score alone, which is steadier
 _QUANTILES = np.arange(100) / 100
-_DRAWS, _MOST_LEVELS = 200, 250
+_DRAWS = 200
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Expectation:
     edges: Floats  # of the score's bins, rising
     isotonic_fit: tuple[Floats, Floats]  # scores, and the probability at each
     features: Sequence[Column]
-    trees: Any
+    trees: Probability | None
     reference: Floats  # its weight by [all or flagged or events, bin]
     reference_rows: int
 
@@ -123,7 +125,7 @@ class Expectation:
         least = 0.5 / self.reference_rows  # no reference can show that a thing never happens
         p = by_score = np.interp(score, *self.isotonic_fit).clip(least, 1 - least)
         if self.trees:
-            by_trees = self.trees.predict_proba(_matrix(score, frame, self.features))[:, 1]
+            by_trees = self.trees(_matrix(score, frame, self.features))
             p = _TREES_SHARE * by_trees + (1 - _TREES_SHARE) * by_score
         flagged, variance = weight * self.event.flagged(frame), weight**2 * p * (1 - p)
         terms = [weight, flagged, weight * p, variance, weight * by_score]
@@ -178,6 +180,7 @@ def fit_expectation(
     reference: pl.DataFrame,
     features: Sequence[Column],
     seed: int,
+    cache: Cache | None,
 ) -> Expectation | None:
     """Fit by isotonic regression and boosted trees. None with tags, or with too few labels."""
     if (target := outputs.task.expected_event(outputs.candidate)) is None:
@@ -198,29 +201,11 @@ def fit_expectation(
     sums = [total_by(bins, weight * x, len(edges) + 1) for x in (1, event.flagged(rows), happened)]
     trees = None
     if features and len(score) >= _ROWS_FOR_TREES:
-        trees = _fit_trees(_matrix(score, rows, features), happened, weight, features, seed)
+        is_category = [False, *(isinstance(each.bins, CategoryBins) for each in features)]
+        matrix = _matrix(score, rows, features)
+        trees = fit_trees(matrix, happened, weight, is_category, seed, cache)
     metrics = [id for id in target.metrics if decision or not Catalogue()[id].needs_threshold]
     return Expectation(event, metrics, edges, by_score, features, trees, np.stack(sums), len(score))
-
-
-def _fit_trees(
-    matrix: Floats, happened: Floats, weight: Floats, features: Sequence[Column], seed: int
-) -> Any:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
-    is_category = [False, *(isinstance(each.bins, CategoryBins) for each in features)]
-    # A row that is right in part enters once with each outcome.
-    shares = np.column_stack([1 - happened, happened])
-    rows, outcome = np.nonzero(shares)
-    weight = weight[rows] * shares[rows, outcome]
-    # Early stopping holds out rows by position, so they get an order that their values fix.
-    order = np.lexsort([weight, outcome, *matrix[rows].T[::-1]])
-    return HistGradientBoostingClassifier(
-        categorical_features=is_category if any(is_category) else None,
-        early_stopping=True,
-        min_samples_leaf=50,
-        random_state=seed,
-    ).fit(matrix[rows[order]], outcome[order], sample_weight=weight[order])
 
 
 def _matrix(score: Floats, frame: pl.DataFrame, features: Sequence[Column]) -> Floats:
@@ -230,6 +215,6 @@ def _matrix(score: Floats, frame: pl.DataFrame, features: Sequence[Column]) -> F
         values, bins = column.read(frame), column.bins
         is_category = isinstance(bins, CategoryBins)
         matrix[:, at] = (
-            bins.place(values).clip(0, _MOST_LEVELS) if is_category else as_numbers(values)
+            bins.place(values).clip(0, MOST_LEVELS) if is_category else as_numbers(values)
         )
     return matrix

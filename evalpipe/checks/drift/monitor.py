@@ -29,6 +29,7 @@ from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.metrics import Catalogue
+from evalpipe.models.cache import Cache
 from evalpipe.results.figures import Records, Threshold
 from evalpipe.results.monitoring import BrokenFeature, Fresh, FreshShare
 from evalpipe.results.privacy import is_withheld
@@ -41,7 +42,12 @@ class Monitoring:
     """The totals of the monitored rows, at the `fitted` cutoffs and the config's fixed ones."""
 
     def __init__(
-        self, config: Config, rows: MonitoredRows, fitted: Sequence[Threshold], workers: Workers
+        self,
+        config: Config,
+        rows: MonitoredRows,
+        fitted: Sequence[Threshold],
+        workers: Workers,
+        cache: Cache | None,
     ) -> None:
         self.config, self.rows, self._workers = config, rows, workers
         latest = self.source(rows.latest)
@@ -58,7 +64,7 @@ class Monitoring:
             fresh_after = window_span(
                 Window(last=window.last), as_of, config.dataset.timezone
             ).start
-        expectations = list(self._expectations()) if reference else []
+        expectations = list(self._expectations(cache)) if reference else []
         self.latest = Counts(latest, self.columns, flagging, expectations, fresh_after)
         self.reference = Counts(reference, self.columns, flagging) if reference else None
 
@@ -76,14 +82,17 @@ class Monitoring:
                 message = f"There is no feature {gate.column!r}. {suggest(gate.column, names)}"
                 raise InputError(message, ("gates", at, "column"))
 
-    def _expectations(self) -> Iterator[Expectation]:
+    def _expectations(self, cache: Cache | None) -> Iterator[Expectation]:
         """For each model, at its first threshold that answers every row."""
         features = [x for x in self.columns if x.kind == "feature" and x.has_values]
         for who in self.rows.latest.candidates:
             own = (each for each in self._decisions if each.record.who == who.who)
             decision = next((each for each in own if not each.record.on_confidence), None)
             outputs = ModelOutputs(who, self.rows.latest.dataset.task)
-            if found := fit_expectation(outputs, decision, self._table, features, self.config.seed):
+            found = fit_expectation(
+                outputs, decision, self._table, features, self.config.seed, cache
+            )
+            if found:
                 yield found
 
     def broken(self, reference: Counts) -> list[BrokenFeature]:
@@ -211,8 +220,12 @@ UNMONITORED = Monitored(CHECK.skip(_NO_REFERENCE))
 
 
 def monitor(
-    config: Config, rows: MonitoredRows, fitted: Sequence[Threshold], workers: Workers
+    config: Config,
+    rows: MonitoredRows,
+    fitted: Sequence[Threshold],
+    workers: Workers,
+    cache: Cache | None,
 ) -> Monitored:
     """Describe the latest rows and, if there is a reference, check them against it."""
-    monitoring = Monitoring(config, rows, fitted, workers)
+    monitoring = Monitoring(config, rows, fitted, workers, cache)
     return Monitored(CHECK(monitoring), monitoring.fresh())
