@@ -3,7 +3,16 @@
 import re
 
 from evalpipe.report.outline import SECTIONS, WITHOUT_LABELS
-from evalpipe.report.parts import Bullets, Facts, Figures, Folded, Heading, Paragraph, Table
+from evalpipe.report.parts import (
+    Bullets,
+    Facts,
+    Figures,
+    Folded,
+    Heading,
+    Listing,
+    Paragraph,
+    Table,
+)
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from tests.laws.law import law
@@ -25,8 +34,13 @@ def _renamed(value, names):
 
 def _exhibits(parts):
     """Each table, chart and other part that shows figures, as text."""
+    heading = ""
     for part in parts:
-        if isinstance(part, Folded):
+        if isinstance(part, Heading):
+            heading = repr(part)
+        elif isinstance(part, Listing):  # code has no caption, so its heading says whose it is
+            yield f"{heading} {part!r}"
+        elif isinstance(part, Folded):
             yield from (f"{part.title} {each}" for each in _exhibits(part.parts))
         elif isinstance(part, Figures):
             yield from (f"{x.title} {part.note} {part.legend} {_seen(x)}" for x in part.figures)
@@ -34,7 +48,7 @@ def _exhibits(parts):
             is_of_the_data = part.caption.startswith(("Training rows", "Each rater beside"))
             if re.search(r"kind='(figure|count)'", repr(part)) and not is_of_the_data:
                 yield repr(part)
-        elif not isinstance(part, Bullets | Facts | Heading | Paragraph):
+        elif not isinstance(part, Bullets | Facts | Paragraph):
             yield repr(part)
 
 
@@ -67,10 +81,12 @@ def unattributed(stored):
         if not (section and (exhibits := list(_exhibits(section.parts)))):
             continue
         found += [f"{id}: {each[:120]}" for each in exhibits if not NAME.search(each)]
-        first = next(iter(NAME.findall(section.conclusion)), None)
+        # The errors do not repeat what the summary has said, and then open with their matrix.
+        lead = section.conclusion or (exhibits[0] if id == "errors" else "")
+        first = next(iter(NAME.findall(lead)), None)
         is_shown = document.has_labels and _has_figures(id, leader, exhibits)
         if first is None or (is_shown and first != leader):
-            found.append(f"{id} leads with: {section.conclusion}")
+            found.append(f"{id} leads with: {lead}")
     return sorted(found)
 
 

@@ -17,3 +17,6 @@ def stated_prevalence(case, random):
 def recalibrated(case, random):
     model = case.models[pick(random, *case.models_with("scores", "file"))]
     model["calibrate"] = pick(random, "sigmoid", "isotonic")
+    if random.random() < 0.5:
+        for name in case.models_with("scores", "file"):
+            case.models[name].setdefault("calibrate", "sigmoid")
