@@ -1,5 +1,6 @@
 """The results document as the page sees it: its look-up, with shared names, cells and styles."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,6 +22,7 @@ from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
 
 _MOST_DRAWN = 6
+_MOST_PADDED = 6  # decimals
 _STRETCHED = "Positives are rare, so the scale is stretched near 0."
 
 
@@ -54,6 +56,14 @@ def number_cell(value: float | None, digits: int = 2, detail: str = "") -> Cell:
     """A figure with no interval."""
     measured = None if value is None else CellFigure(value, None, None, digits)
     return Cell(numbers.number(value, digits), "figure", detail, measured=measured)
+
+
+def cutoff_cell(text: str) -> Cell:
+    """A printed cutoff. A table may pad a short one with zeros, which leaves it exact."""
+    digits = len(text.partition(".")[2])
+    if digits > _MOST_PADDED or not re.fullmatch(r"−?[\d.]+", text):
+        return Cell(text, "figure")
+    return number_cell(float(text.replace("−", "-")), digits)
 
 
 def difference_cell(record: Comparison | Move) -> Cell:

@@ -8,7 +8,6 @@ from evalpipe.metrics import groups
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.parts import (
-    Cell,
     Figure,
     Figures,
     Folded,
@@ -22,6 +21,7 @@ from evalpipe.report.sections.quality.curves import band_tips
 from evalpipe.report.sentences import capitalised, cases_of, counting, cutoff_text, printed_at
 from evalpipe.report.view import (
     View,
+    cutoff_cell,
     interval_cell,
     joined,
 )
@@ -125,7 +125,7 @@ def _gains_table(view: View, gains: Gains) -> Table:
     rows: list[Row] = [
         [
             _share(own, at),
-            Cell(printed_at(own, at), "figure"),
+            cutoff_cell(printed_at(own, at)),
             *(interval_cell(*band.at(at)) for band in (own.recall, own.precision, own.lift)),
         ]
         for own, at in _steps(view, gains)

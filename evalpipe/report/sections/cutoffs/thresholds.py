@@ -1,6 +1,7 @@
 """Metrics against the cutoff, and the configured thresholds side by side."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from evalpipe import numbers
@@ -29,6 +30,7 @@ from evalpipe.report.sections.quality.curves import (
 from evalpipe.report.sentences import counts_note, cutoff_text, printed, printed_at, threshold_text
 from evalpipe.report.view import (
     View,
+    cutoff_cell,
     joined,
 )
 from evalpipe.results.figures import Curve, Threshold
@@ -178,7 +180,8 @@ def _table(view: View, thresholds: Sequence[Threshold], metrics: Sequence[str]) 
         note = joined(threshold.note, _own_costs(view, threshold)) or None
         side = "flags below" if _side(view, threshold) == "below" else ""
         cutoff = "by tag" if threshold.class_cutoffs else printed(threshold)
-        rows.append([head, Cell(cutoff, "figure", side, note), *view.cells(metrics, threshold)])
+        cell = replace(cutoff_cell(cutoff), detail=side, note=note)
+        rows.append([head, cell, *view.cells(metrics, threshold)])
     heads = map(view.short_cell, metrics)
     counts = [
         view.value(name, threshold) or 0 for name in groups.ERRORS for threshold in thresholds
