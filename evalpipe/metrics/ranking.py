@@ -54,7 +54,7 @@ def _ks_bin_error(sweep: Sweep, mixed: Floats) -> Floats:
 METRICS = (
     Metric(
         id="roc_auc",
-        definition="How often a positive row scores above a negative one, with ties counting half.",
+        definition="How often a positive row outranks a negative one, with ties counting half.",
         name="ROC AUC",
         synonyms=("AUC", "AUROC", "c-statistic"),
         kind="ranking",

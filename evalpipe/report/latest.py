@@ -110,6 +110,8 @@ def lead_sentences(view: View) -> str:
         said.append(finding.message)
         if finding.code.endswith("drift"):
             said.append(_onset_sentence(view, finding))
+        if finding.code == "feature-drift":
+            said.append("A PSI of 0.1 is a notable shift in the values, and 0.25 a large one.")
     return joined(*said, _gate_streak(view))
 
 

@@ -9,6 +9,7 @@ from evalpipe.metrics.formula import COUNTS
 from evalpipe.numbers import listed
 from evalpipe.report.sentences import (
     as_sentence,
+    capitalised,
     cases_of,
     commonest_confusions,
     ranking_sentence,
@@ -35,6 +36,22 @@ def errors_sentence(view: View) -> str:
     return joined(_unanswered(view, matrix), _of_classes(view, matrix), _weakest(view))
 
 
+def answers_sentence(view: View) -> str:
+    """What the headline answered, for a page whose summary has already given its errors."""
+    if counts := view.two_by_two:
+        sides = {"flagged": counts["fp"], f"really “{view.positive}”": counts["fn"]}
+        total = sum(counts.values())
+        clauses = [share_of(view, counts["tp"] + x, total, "{}", how) for how, x in sides.items()]
+        return as_sentence(view, clauses)
+    if matrix := view.confusion(view.headline):
+        right, total = np.trace(matrix.counts), np.sum(matrix.counts) + sum(matrix.unanswered)
+        how = f"given the right {view.task.noun}"
+        return as_sentence(view, [share_of(view, right, total, "{}", how)])
+    tp, _, fn = _tag_totals(view)
+    found = share_of(view, tp, tp + fn, "true {}", "found") if tp + fn else "no tag was true"
+    return as_sentence(view, [found.replace(" case", " tag")])
+
+
 def _weakest(view: View) -> str:
     (ranking,) = of(view.headline, view.conclusions.class_rankings)
     weakest = view.weakest_first()[: ranking.singled_out]
@@ -45,8 +62,12 @@ def _weakest(view: View) -> str:
 def _unanswered(view: View, matrix: Confusion) -> str:
     if not (none := sum(matrix.unanswered)):
         return ""
-    total, rate = none + np.sum(matrix.counts), view.value("answer_rate")
-    declined = 0 if rate is None else round((1 - rate) * total, 6)
+    total, found = none + np.sum(matrix.counts), view.get("answer_rate")
+    # The matrix counts human labels alone, so a rate that a judge corrected would not fit it.
+    rate = None
+    if found:
+        rate = found.value if found.as_counted is None else found.as_counted
+    declined = 0 if rate is None else min(round((1 - rate) * total, 6), none)
     # The finding on such answers also counts those that the cutoff withholds.
     sure = "confidently " if view.threshold and view.threshold.on_confidence else ""
     parts = {
@@ -88,14 +109,19 @@ def _of_grades(view: View, matrix: Confusion, misses: Sequence[GradeMisses]) -> 
         share_of(view, low, total, "{}", "graded too low"),
     ]
     by_far = share_of(view, far, high + low, "misgraded {}", "off by more than one grade")
-    return joined(as_sentence(view, sides), as_sentence(view, [by_far]))
+    return joined(as_sentence(view, sides), f"{capitalised(by_far)}.")
+
+
+def _tag_totals(view: View) -> list[float]:
+    """TP, FP and FN, over all the tags."""
+    return [
+        sum(each.value or 0 for name in view.classes if (each := view.get(count, class_=name)))
+        for count in COUNTS[:3]
+    ]
 
 
 def _of_tags(view: View) -> str:
-    tp, fp, fn = (
-        sum(each.value or 0 for name in view.classes if (each := view.get(count, class_=name)))
-        for count in COUNTS[:3]
-    )
+    tp, fp, fn = _tag_totals(view)
     sides = [(fn, tp + fn, "true", "missed"), (fp, tp + fp, "given", "wrong")]
     clauses = [
         share_of(view, part, whole, f"{which} {{}}", verb).replace(" case", " tag")

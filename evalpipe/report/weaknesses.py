@@ -5,7 +5,7 @@ from evalpipe.numbers import listed
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import CalibrationTest
-from evalpipe.results.lookup import of
+from evalpipe.results.lookup import grouped, of
 from evalpipe.results.reviews import WeakLevel
 
 _PLACES_NAMED = 3
@@ -55,12 +55,15 @@ def _behind(view: View, level: WeakLevel) -> str:
 
 def places(view: View, model: str) -> list[str]:
     """Each place in which any of the three analyses finds the model wanting, once, and on what."""
-    found = {place(each): _behind(view, each) for each in lagging_levels(view, model)}
+    found = {place(x): f"on {view.phrase(x.metric)}" for x in lagging_levels(view, model)}
     for each in (x for x in view.document.segments if x.model == model):
-        found.setdefault(each.words, f"where {each.words}")
+        found.setdefault(each.words, "")
     for test in miscalibrated_levels(view, model):
-        found.setdefault(place(test), f"on calibration where {place(test)}")
-    return list(found.values())
+        found.setdefault(place(test), "on calibration")
+    return [
+        joined(on, listed([f"where {each}" for each in own], _PLACES_NAMED + 1))
+        for on, own in grouped(found, found.__getitem__).items()
+    ]
 
 
 def have_weak_groups(models: str, too: bool = False) -> str:
@@ -95,8 +98,10 @@ def in_words(view: View, model: str) -> str:
     others = [_behind(view, each) for each in lagging_levels(view, model)[1:]]
     off = [f"where {place(each)}" for each in miscalibrated_levels(view, model)]
     segments = [each for each in view.document.segments if each.model == model]
+    # "No weak group" would seem to deny the segment or the probabilities that follow it.
+    is_denied = (segments or off) and not lagging_levels(view, model)
     return joined(
-        worst_group(view, model),
+        "" if is_denied else worst_group(view, model),
         f"It also falls behind {listed(others, _PLACES_NAMED)}." if others else "",
         *(each.in_a_sentence(view.positive) for each in segments[:1]),
         f"The probabilities of {model} are off {listed(off, _PLACES_NAMED)}." if off else "",

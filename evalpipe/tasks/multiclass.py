@@ -52,7 +52,7 @@ class Multiclass(Task):
     instead_of_accuracy = "macro averages"
     when_deciding = "By its top-scoring class"
     reliability_axes = "Probability of the top class", "Share of rows that are of it"
-    came_true = "of their top class"
+    came_true = "of the class rated likeliest"
     to_decide_better = "calibrate them or rebalance the classes"
 
     def configured(self, config: Config, lay_out: LayOut) -> Task:

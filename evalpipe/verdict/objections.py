@@ -24,7 +24,7 @@ def obstacle_to_all(document: Document) -> str | None:
 def fault_of(who: Candidate, document: Document) -> str | None:
     """Why a candidate is disqualified, if it is."""
     if gates := failed_gates(who.who, document):
-        names = list(dict.fromkeys(map(gate_in_words, gates)))
+        names = list(dict.fromkeys(gate_in_words(gate, document) for gate in gates))
         return f"fails the {'gates' if names[1:] else 'gate'} {listed(names, _MOST_NAMED)}"
     standing = _unwaived_findings(who, document)
     if grave := next((each for each in standing if _is_grave(each, document)), None):
@@ -59,9 +59,10 @@ def failed_gates(who: CandidateId, document: Document) -> list[GateResult]:
     return [x for x in _own_gates(who, document) if x.status == "fail" and not x.waived]
 
 
-def gate_in_words(gate: GateResult) -> str:
-    """Its requirement in quotes."""
-    return f"“{gate.requirement}”"
+def gate_in_words(gate: GateResult, document: Document) -> str:
+    """Its requirement in quotes, with the metric's name in place of its id."""
+    name = Catalogue.of_stored(document.config)[gate.metric].name_in_list
+    return f"“{gate.requirement.replace(gate.metric, name, 1)}”"
 
 
 def would_meet(who: Candidate, gate: GateResult, lookup: Lookup) -> bool | None:

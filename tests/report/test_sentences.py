@@ -61,3 +61,24 @@ def test_a_slice_that_could_not_be_tested_is_not_said_to_be_sound():
     one_level = ROWS.with_columns(site=pl.lit("north"))
     view = View(evaluated(one_level, models={"m": {"scores": "p"}}, slices=["site"]))
     assert slices(view).conclusion == "No two levels can be compared."
+
+
+def test_a_judges_correction_does_not_enter_the_count_of_unanswered_rows():
+    answers = ["a"] * 6 + ["b"] * 6 + ["?"] * 8
+    human = pl.DataFrame({"y": list("ab") * 10, "guess": answers})
+    # Rows that only the judge labelled are nearly all unanswered.
+    rest = pl.DataFrame({"y": [None] * 40, "guess": ["?"] * 38 + ["a", "b"]}, human.schema)
+    frame = pl.concat([human, rest]).with_columns(judge=pl.Series(list("ab") * 30))
+    model = {"predictions": "guess", "abstain": ["?"]}
+    text = said(frame, model, dataset={"positive": "a", "proxy": "judge"})
+    assert text.startswith("By human labels alone, 8 of 20 cases were left unanswered. ")
+
+
+def test_each_level_that_falls_behind_is_named_with_its_metric():
+    # The model misses most positive women, and flags most negative men.
+    women = [("f", 1, 0.1)] * 150 + [("f", 1, 0.9)] * 50 + [("f", 0, 0.1)] * 200
+    men = [("m", 0, 0.9)] * 150 + [("m", 0, 0.1)] * 50 + [("m", 1, 0.9)] * 200
+    frame = pl.DataFrame(women + men, ["sex", "y", "p"], orient="row")
+    lead = slices(View(evaluated(frame, models={"m": {"scores": "p"}}, slices=["sex"]))).conclusion
+    assert "on recall where sex = f" in lead
+    assert "on false positive rate where sex = m" in lead

@@ -43,7 +43,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         )
     # A proportion's margin is at most z / (2√n).
     needed = math.ceil((design.z / 2 / USEFUL_MARGIN) ** 2)
-    advice = f"About {needed} rows of that {task.noun} would fix its recall to ±{USEFUL_MARGIN}"
+    advice = f"About {needed} rows of that {task.noun} would measure its recall to ±{USEFUL_MARGIN}"
     if effective[k] > 0:
         growth = max(needed / effective[k], 1 / enough[k])
         amount = float(f"{design.units * growth:.2g}")

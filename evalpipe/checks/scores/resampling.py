@@ -56,8 +56,9 @@ def _hurts_calibration(lookup: Lookup, model: str) -> Result:
     return HURTS.raised(
         model,
         severity="warning",
-        message=f"Resampling distorts the probabilities of {model}: the calibration intercept goes "
-        f"from {numbers.estimate(before)} to {', '.join(shifted)}. 0 is ideal.",
+        message=f"Resampling distorts the probabilities of {model}. Their calibration intercept, "
+        "which is 0 if they are right on average and negative if they are too high, goes from "
+        f"{numbers.estimate(before)} to {', '.join(shifted)}.",
         advice="Train without resampling and move the threshold, or add `calibrate`.",
     )
 

@@ -118,8 +118,9 @@ def banner(view: View) -> Banner | None:
         *{gate.caveat: None for gate in own.gates},
         verdict_dates(view),
     )
-    word = "No gate" if status == "none" else capitalised(status)
-    return Banner(status, word, f"for {subject or 'this run'}", reason)
+    if status == "none":  # any gate that the reason names is then about the data
+        return Banner(status, "No gate", f"is about {subject} itself", reason)
+    return Banner(status, capitalised(status), f"for {subject or 'this run'}", reason)
 
 
 def _outcome(view: View, records: Sequence[GateResult]) -> str:

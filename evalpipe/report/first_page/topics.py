@@ -193,8 +193,9 @@ def left_out(view: View) -> Iterator[SummaryLine]:
     if total > covered:
         share = numbers.percent(1 - covered / total)
         reasons = f": {listed(list(causes.values()), len(causes))}" if causes else ""
-        if causes.keys() == {"where"}:  # the next sentence gives it
-            reasons = ""
+        if len(causes) == 1:  # its count is the total, and the next sentence gives a condition
+            (key,) = causes
+            reasons = "" if key == "where" else f": those {causes[key].partition(' ')[2]}"
         said.append(f"{total - covered:,} of {total:,} rows ({share}) were left out{reasons}.")
     if where := config["dataset"].get("where"):
         said.append(f"The config’s condition keeps only rows where {where}.")

@@ -70,7 +70,7 @@ def _metric_changed(model: str, runs: TwoRuns) -> Finding | None:
 def _movement(move: Move) -> str:
     digits, way = numbers.digits_for(move.low, move.high), "fell" if move.difference < 0 else "rose"
     before, after = (numbers.number(value, digits) for value in (move.before, move.after))
-    return f"{_METRICS[move.metric].name_in_text} {way} from {before} to {after}"
+    return f"{_METRICS[move.metric].name_in_list} {way} from {before} to {after}"
 
 
 def _score_drift(drift: Drift) -> Finding:

@@ -82,7 +82,8 @@ def samples(view: View) -> Section | None:
     ]
     lead = ""
     if metric:
-        lead = f"The {view.phrase(metric)} of {view.label(view.headline)} is {'; '.join(said)}."
+        figure = f"The {view.phrase(metric)} of {view.label(view.headline)}"
+        lead = f"{figure} is {numbers.listed(said, 12)}."
     caption = view.caption("Each sample", "Samples are never pooled.")
     return Section("Samples", lead, [Table(caption, ["Metric", *heads], rows)])
 

@@ -168,7 +168,7 @@ def _period_conclusion(
                 f"{numbers.estimate(found[each.highest])}.",
                 "There is no sign of a lasting fall." if is_clear else "",
             )
-    return f"{subject} was in no {unit} significantly lower than in another."
+    return f"{subject} did not differ significantly between any two."
 
 
 def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
@@ -232,7 +232,8 @@ def _moves(view: View, history: History) -> list[Part]:
         name = view.metric_cell(move.metric, view.label(move) if several else "")
         rows.append([name, *sides, difference_cell(move), beyond if move.beyond_noise else "No"])
     strict = "“Beyond noise” is stricter than the interval: it allows for all the metrics compared."
-    caption = view.caption("Against the previous run", strict)
+    whose = listed(list(dict.fromkeys(map(view.label, history.moves))))
+    caption = view.caption(joined(whose, "against the previous run"), strict)
     table = Table(caption, ["Metric", "Before", "Now", "Change", "Beyond noise"], rows)
     return folded_after(table, 8)
 

@@ -22,6 +22,7 @@ from evalpipe.report.sections.quality.curves import band_tips, threshold_keys, t
 from evalpipe.report.sentences import cutoff_text
 from evalpipe.report.view import (
     View,
+    cutoff_cell,
     interval_cell,
     joined,
 )
@@ -78,7 +79,10 @@ def at_round_cutoffs(view: View, curves: Sequence[ConfidenceCurve]) -> Table:
         rows += [[view.model_cell(curve)]] if view.whose else []
         bands = curve.answer_rate, curve.accuracy_answered
         rows += [
-            [numbers.exact(curve.cutoff[at]), *(interval_cell(*band.at(at)) for band in bands)]
+            [
+                cutoff_cell(numbers.exact(curve.cutoff[at])),
+                *(interval_cell(*x.at(at)) for x in bands),
+            ]
             for at in _round_stops(curve)
         ]
     note = "A cutoff picked from this table would look better than it is; a rule picks one fairly."

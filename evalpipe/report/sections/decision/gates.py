@@ -72,7 +72,7 @@ def shortfall(view: View, records: Sequence[GateResult]) -> str:
     rest = f" (one of {len(others) + 1:,} {same} checks)" if others else ""
     why = ""
     if gate.hangs_on and gate.value is not None:  # the figure alone would seem to settle it
-        found += f", but it hangs on {numbers.counted(gate.hangs_on, 'dropped row')}"
+        found += f", but {numbers.counted(gate.hangs_on, 'row')} left out could change the result"
     elif gate.blocked_by:
         why = gate.reason
     return joined(f"Required: {requirement(view, gate)}. {found}{rest}.", why)

@@ -112,7 +112,9 @@ def _models(view: View) -> Table:
     caption = (
         f"The range by a figure is its {view.confidence} interval: where the truth probably lies."
     )
-    caption = joined(caption, paired_note(view, list(compared.values())))
+    meaning = view.catalogue[metric].in_words
+    meaning = meaning and f"{view.name(metric)}: {meaning[0].lower()}{meaning[1:]}"
+    caption = joined(caption, meaning, paired_note(view, list(compared.values())))
     if rest := Counter(each.status or "no gate" for each in candidates[_MOST_MODELS:]):
         statuses = listed([f"{count} {status}" for status, count in rest.items()])
         caption += f" Not listed: {rest.total()} more ({statuses})."

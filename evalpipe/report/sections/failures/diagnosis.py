@@ -124,7 +124,7 @@ def _importance_conclusion(view: View, top: Importance) -> str:
     if top.value is None:
         return f"This could not be worked out: {metric} is undefined on these rows."
     if leading is None:
-        return f"No one feature, shuffled, significantly changes the {metric} of {top.model}."
+        return f"The {metric} of {top.model} does not depend significantly on any one feature."
     rivals = listed([listed(features) for features in leading.rivals], 3)
     return joined(
         f"{top.model} relies most on {listed(leading.features)}. With those values shuffled among "

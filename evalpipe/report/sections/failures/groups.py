@@ -145,14 +145,13 @@ def fairness(view: View) -> Section | None:
     )
     largest = view.conclusions.largest_disparities
     differing = {name: [x.slice for x in of(examined(view, name), largest)] for name in by_model}
-    lead = joined(
-        *(
-            f"{model} treats groups differently by {listed(differing[model])}."
-            if differing[model]
-            else f"{model} treats no group significantly differently."
-            for model in list(by_model)[:_MOST_TOLD]
+    sentences = []
+    for columns, models in grouped(differing, lambda name: listed(differing[name])).items():
+        how = (
+            f"groups differently by {columns}" if columns else "no group significantly differently"
         )
-    )
+        sentences.append(f"{listed(models)} {'treat' if models[1:] else 'treats'} {how}.")
+    lead = joined(*sentences[:_MOST_TOLD])
     return Section("Fairness", lead, [*parts, Paragraph(caveat, aside=True)])
 
 

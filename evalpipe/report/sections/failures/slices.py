@@ -160,14 +160,14 @@ def _conclusion(view: View) -> str:
     found = {name: own for name in view.models if (own := weaknesses.places(view, name))}
     withheld = len({(e.slice, e.level) for e in document.estimates if e.undefined == "withheld"})
     if own := found.pop(lead, []):
-        said = f"{lead} falls behind {listed(own, 6)}."
+        said = f"{lead} falls behind {'; '.join(own)}."
     elif document.status_of("weak-slice") == "skipped":
         return "No two levels can be compared."
     elif not document.worst_levels and any(gap.is_significant for gap in document.gaps):
         said = f"Some figures of {lead} differ from group to group."
     else:
         levels = sum(len(summary.levels) for summary in document.slices) - withheld
-        said = f"{lead} shows no weak group among {levels:,}: {weaknesses.NO_GAP}."
+        said = f"{lead} shows no weak group among the {levels:,} compared: {weaknesses.NO_GAP}."
     too_small = (
         f"{numbers.counted(withheld, 'more level is', 'more levels are')} too small to show."
     )

@@ -156,8 +156,8 @@ def _conclusion(view: View, who: Keyed) -> str:
     if (gap := view.interval("ece", who)) and "ece" not in view.own_metrics:
         error = (
             f" Here they are off by {_in_points(gap.value)} percentage points on average "
-            f"(the expected calibration error, probably {_in_points(gap.low)} to "
-            f"{_in_points(gap.high)})."
+            f"(the expected calibration error). The true gap is probably {_in_points(gap.low)} to "
+            f"{_in_points(gap.high)} points."
         )
     match concluded.outcome:
         case "miscalibrated":

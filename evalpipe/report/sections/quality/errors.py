@@ -9,7 +9,7 @@ from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import MANY_CLASSES
 from evalpipe.numbers import listed
-from evalpipe.report.mistakes import errors_sentence
+from evalpipe.report.mistakes import answers_sentence, errors_sentence
 from evalpipe.report.parts import (
     Bullets,
     Cell,
@@ -252,4 +252,5 @@ def errors(view: View) -> Section | None:
         parts = _weakest(view, (*groups.ERRORS, *groups.COMPARED_BY_CUTOFF), MANY_CLASSES)
     else:
         return None
-    return Section("Errors", view.attributed(not_yet_said(view, errors_sentence(view))), parts)
+    lead = not_yet_said(view, errors_sentence(view)) or answers_sentence(view)
+    return Section("Errors", view.attributed(lead), parts)
