@@ -74,7 +74,8 @@ class Measurement:
                 Confusion(
                     **decision.record.who._asdict(),
                     threshold=decision.record.name,
-                    counts=confusion[:, :classes].tolist(),
+                    # Of many classes nearly all are 0, and one object then stands for them.
+                    counts=[[x or 0.0 for x in row.tolist()] for row in confusion[:, :classes]],
                     unanswered=confusion[:, classes:].sum(axis=1).tolist(),
                 )
                 for decision in self.reduced.decisions

@@ -170,7 +170,7 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     }
     measured = _value_tallies(predictions)
     totals = source.accumulate(
-        [*tallying.values(), *sureness.values(), *measured.values()], "Tallying"
+        [*_by_column(tallying), *sureness.values(), *measured.values()], "Tallying"
     )
     distributions = totals.each(measured)
     tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
@@ -235,8 +235,8 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         )
         for whose, own in distributions.items()
     }
-    named = in_cells, along, risks, gaps, disagreements, swaps, values
-    sums += [each for group in named for each in group.values()]
+    named = risks, gaps, disagreements, swaps, values
+    sums += [*_by_column(in_cells, along), *(each for group in named for each in group.values())]
     totals = source.accumulate([checked := _RowsToCheck(), *sums], "Summing errors")
     return Reduced(
         source=source,
@@ -265,6 +265,12 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
             for whose, each in values.items()
         },
     )
+
+
+def _by_column(*groups: Mapping[Ranking, Accumulator[Any]]) -> list[Accumulator[Any]]:
+    """Those of one score column side by side, so that they share the finding of its bins."""
+    named = [each for group in groups for each in group.items()]
+    return [each for _, each in sorted(named, key=lambda pair: pair[0].column)]
 
 
 def _swept(

@@ -39,7 +39,12 @@ class AlongCutoffs:
         squares = np.stack([cells.gather(tally.squares[..., side])[0] for side in (NEG, POS)], 1)
         self.weight = buckets.sum(axis=0)  # that each cutoff adds, by NEG or POS
         self.score_sum = cells.gather(both_sides(tally.score_sum))[0].cumsum()  # of flagged rows
-        self._flagged = buckets.cumsum(axis=1), squares.cumsum(axis=0)
+        self._added = buckets, squares
+
+    @property
+    def _flagged(self) -> tuple[Floats, Floats]:
+        """It is not kept, since a thousand classes would each hold one."""
+        return self._added[0].cumsum(axis=1), self._added[1].cumsum(axis=0)
 
     def _print_round_cutoffs(self, bins: Integers) -> None:
         """A stop that flags the same rows as a round cutoff is shown as that, such as 600."""

@@ -1,5 +1,6 @@
 """One batch of labelled predictions, as arrays."""
 
+import copy
 import zlib
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
@@ -79,6 +80,12 @@ class Batch:
             self._kept[compute] = compute(self)
         kept: _Kept = self._kept[compute]
         return kept
+
+    def afresh(self) -> "Batch":
+        """The same rows, without what `once` has kept."""
+        other = copy.copy(self)
+        other._kept = {}
+        return other
 
     @cached_property
     def bucket(self) -> Integers:

@@ -16,6 +16,7 @@ from evalpipe.measure.reduce.batches import UNIT, Batch
 from evalpipe.workers import Workers
 
 BATCH_ROWS = 2**19
+_ACCUMULATORS_AT_ONCE = 24
 
 _Accumulators = Sequence[Accumulator[Any]]
 
@@ -33,8 +34,16 @@ class Source:
     def accumulate(self, accumulators: _Accumulators, label: str) -> Totals:
         """Parts are merged in order, so the totals are the same wherever the work ran."""
         batch = partial(Batch, design=self.design, keeps_unlabelled=self.keeps_unlabelled)
-        added = self.workers.map(partial(_add_part, accumulators, batch), self.parts, label)
-        totals = zip(accumulators, _merged(accumulators, added), strict=True)
+        if self.whole and len(self.parts) == 1 and len(accumulators) > _ACCUMULATORS_AT_ONCE:
+            # Many classes or models of few rows: the workers share out those, and not the rows.
+            starts = range(0, len(accumulators), _ACCUMULATORS_AT_ONCE)
+            shares = [accumulators[at : at + _ACCUMULATORS_AT_ONCE] for at in starts]
+            added = self.workers.map(partial(_add, batch(self.whole())), shares, label)
+            sums = [total for share in added for total in share]
+        else:
+            added = self.workers.map(partial(_add_part, accumulators, batch), self.parts, label)
+            sums = _merged(accumulators, added)
+        totals = zip(accumulators, sums, strict=True)
         return Totals({each: each.result(total, self.design) for each, total in totals})
 
 
@@ -65,12 +74,17 @@ def open_source(
     )
 
 
+def _add(batch: Batch, accumulators: _Accumulators) -> list[Any]:
+    own = batch.afresh()  # so that what these accumulators share is let go after them
+    return [each.add(own) for each in accumulators]
+
+
 def _add_part(
     accumulators: _Accumulators, batch: Callable[..., Batch], part: tuple[Partition, int]
 ) -> list[Any]:
     frame, offset = part[0](), part[1]
     batches = (batch(each, offset=offset + at) for each, at in in_batches(frame))
-    return _merged(accumulators, ([each.add(b) for each in accumulators] for b in batches if b))
+    return _merged(accumulators, (_add(each, accumulators) for each in batches if each))
 
 
 def in_batches(frame: pl.DataFrame) -> list[tuple[pl.DataFrame, int]]:
