@@ -75,8 +75,8 @@ def with_interval(
     value: float | None, low: float | None, high: float | None, *, signed: bool = False
 ) -> str:
     """`0.94 (0.85–0.98)`."""
-    text = number(value, digits_for(low, high), signed=signed)
-    ends = interval(low, high, signed=signed)
+    digits = digits_for(low, high)
+    text, ends = number(value, digits, signed=signed), interval(low, high, digits, signed=signed)
     return f"{text} ({ends})" if ends and value is not None else text
 
 

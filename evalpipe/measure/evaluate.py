@@ -33,7 +33,7 @@ class Measurement:
         self.reduced = reduce_rows(plan, predictions, workers)
         self.design, self.task = self.reduced.design, self.reduced.design.task
         self.forms = self.task.forms(self.catalogue.values())
-        self.overall = self.measurer(self.design.overall)
+        self.overall = Measurer(self.reduced, self.forms, self.design.overall)
         pooled = [self.overall.measures(at) for at in range(len(self.design.candidates))]
         periods = self.design.scope("period")
         self.by_period = ByPeriod.of(self.measurer(periods), pooled) if periods else None
@@ -45,7 +45,7 @@ class Measurement:
 
     def measurer(self, scope: Scope) -> Measurer:
         """Measures any candidate in each level of this scope."""
-        return Measurer(self.reduced, self.forms, scope)
+        return self.overall if scope.role == "all" else Measurer(self.reduced, self.forms, scope)
 
     def for_the_long_run(self, candidate: int, measures: Measures) -> Measures:
         """The measures, with wider intervals where periods differ by more than chance."""

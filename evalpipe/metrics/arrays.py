@@ -82,6 +82,13 @@ def top_classes(columns: Collection[Floats]) -> tuple[Integers, Integers, Floats
     return rows[order], classes, 1 / np.bincount(rows)[rows[order]]
 
 
+def over_classes(sums: Floats) -> Floats:
+    """The sum along the last axis, which is kept. For two, adding is far quicker than `sum`."""
+    if sums.shape[-1] == 2:
+        return sums[..., :1] + sums[..., 1:]
+    return np.asarray(sums.sum(axis=-1, keepdims=True))
+
+
 def defined_mean(values: Floats, weights: ArrayLike = 1.0, axis: int = 0) -> Floats:
     """The weighted mean of the finite values; NaN if there are none."""
     counted = np.isfinite(values) * np.asarray(weights)

@@ -12,6 +12,7 @@ from evalpipe.metrics.arrays import (
     divide,
     highest,
     in_blocks,
+    over_classes,
     top_classes,
     total_by,
 )
@@ -32,7 +33,7 @@ def one_vs_rest(
 
     `total` is the weight of all the rows, where that is not the sum over the classes.
     """
-    total = actual.sum(axis=-1, keepdims=True) if total is None else total
+    total = over_classes(actual) if total is None else total
     counts = actual - missed, mistaken, missed, total - actual - mistaken
     # A difference that is only rounding must be 0, or an undefined metric would get a value.
     return {

@@ -13,7 +13,7 @@ from evalpipe.intervals.unseen_rows import unseen_weights, with_half_a_row
 from evalpipe.measure.estimate.bootstrap import Bootstrap
 from evalpipe.measure.estimate.measure import Measure, with_bootstrap_interval
 from evalpipe.measure.reduce.classes import ClassSums
-from evalpipe.metrics.arrays import Floats, Mask, defined_mean, divide
+from evalpipe.metrics.arrays import Floats, Mask, defined_mean, divide, over_classes
 from evalpipe.metrics.engine import Form, Settings, one_vs_rest
 from evalpipe.metrics.formula import Formula
 from evalpipe.metrics.groups import BY_ACTUAL_CLASS
@@ -108,11 +108,11 @@ class Counted:
         missed = bootstrap.reweight(self.missed.buckets) + wrong
         # A wrong pseudo-row is taken for each other class in part, and weighs as that one's do.
         rows = wrong / self.typical_row["fn"]
-        shared_out = (rows.sum(axis=-1, keepdims=True) - rows) / (classes - 1)
+        shared_out = (over_classes(rows) - rows) / (classes - 1)
         shared_out = shared_out * self.typical_row["fp"]
         mistaken = bootstrap.reweight(self.mistaken.buckets) + shared_out
         # Scale each replicate to the sample's size, or a total such as a profit varies too much.
-        size = divide(bootstrap.total, actual.sum(axis=-1, keepdims=True))
+        size = divide(bootstrap.total, over_classes(actual))
         return one_vs_rest(actual * size, missed * size, mistaken * size)
 
     def _replicates_of_tags(self) -> Counts:

@@ -7,7 +7,7 @@ import numpy as np
 from evalpipe.measure.design import Scope
 from evalpipe.measure.reduce.accumulator import Additive, ByScope
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
+from evalpipe.metrics.arrays import Floats, Integers, divide, over_classes, total_by
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class ClassSums(Additive):
     def whole(self) -> "ClassSums":
         """All the rows, as one class."""
         parts = self.buckets, self.squares, self.rows
-        return ClassSums(*(part.sum(axis=-1, keepdims=True) for part in parts))
+        return ClassSums(*map(over_classes, parts))
 
     def variance_ratio(self, whole: "ClassSums") -> Floats:
         """How much each [level, class]'s share of `whole` varies between buckets.

@@ -12,15 +12,15 @@ from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.reduce.accumulator import ByScope
 from evalpipe.measure.reduce.batches import Batch, ClassWeights
 from evalpipe.measure.reduce.grid import Grid, just_above, scorecard_cutoff
-from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
+from evalpipe.metrics.arrays import Floats, Integers, divide, over_classes, total_by
 from evalpipe.metrics.sweep import Sweep
 
 NEG, POS = 0, 1
 
 
 def both_sides(sums: Floats) -> Floats:
-    """The sum over a last axis of NEG and POS. `sum` is slow along so short an axis."""
-    return sums[..., NEG] + sums[..., POS]
+    """The sum over a last axis of NEG and POS."""
+    return over_classes(sums)[..., 0]
 
 
 @dataclass(frozen=True)
