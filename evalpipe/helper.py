@@ -20,7 +20,7 @@ class Helper:
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
 
-    def start(self, warm_up: Callable[..., object], *arguments: object) -> None:
+    def start(self, warm_up: Callable[[], object]) -> None:
         """Call it before any work starts in a thread: it may fork."""
         os.environ["PYTHONSAFEPATH"] = (
             "1"  # a new interpreter must not import from the current folder
@@ -28,7 +28,7 @@ class Helper:
         # Some sandboxes allow no process pool. The only other thread is another helper's idle one.
         with suppress(OSError, NotImplementedError), warnings.catch_warnings(action="ignore"):
             pool = ProcessPoolExecutor(1, initializer=_follow_parent)
-            pool.submit(warm_up, *arguments)
+            pool.submit(warm_up)
             self._pool = pool
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Callable[[], Result]:

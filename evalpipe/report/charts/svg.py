@@ -1,9 +1,11 @@
 """Plots as inline SVG, drawn here or in a helper process."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import vl_convert
 
@@ -99,5 +101,11 @@ def _reporting_death() -> Iterator[None]:
 
 def start_helper() -> None:
     """Starts the process that draws, early, since its engine takes half a second to load."""
-    sample = LinePlot(Axis("x"), Axis("y"), [Line("", Style("black"), [(0, 0), (1, 1)])])
-    _helper.start(to_svg, "sample", sample)
+    _helper.start(_warm_up)
+
+
+def _warm_up() -> None:
+    # vl-convert opens an installed font's file hundreds of times for each chart's labels, which is
+    # a third of its time. Without any, it measures the ticks by its own copy of the same font.
+    os.environ["FONTCONFIG_FILE"] = str(Path(__file__).with_name("no_fonts.conf"))
+    to_svg("sample", LinePlot(Axis("x"), Axis("y"), [Line("", Style("black"), [(0, 0), (1, 1)])]))
