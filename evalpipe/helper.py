@@ -5,7 +5,7 @@ import os
 import signal
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from threading import Thread
@@ -19,6 +19,12 @@ class Helper:
 
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
+        self._warm_up: Future[object] | None = None
+
+    @property
+    def is_warming_up(self) -> bool:
+        """Whether work that it is given now would have to wait for its start."""
+        return self._warm_up is not None and not self._warm_up.done()
 
     def start(self, warm_up: Callable[[], object]) -> None:
         """Call it before any work starts in a thread: it may fork."""
@@ -28,8 +34,7 @@ class Helper:
         # Some sandboxes allow no process pool. The only other thread is another helper's idle one.
         with suppress(OSError, NotImplementedError), warnings.catch_warnings(action="ignore"):
             pool = ProcessPoolExecutor(1, initializer=_follow_parent)
-            pool.submit(warm_up)
-            self._pool = pool
+            self._warm_up, self._pool = pool.submit(warm_up), pool
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
         """What gives the result. A helper that was started begins at once."""

@@ -26,11 +26,9 @@ from evalpipe.verdict.history.timeline import Timeline
 class Draft:
     """A run's page, written but for its charts, which a helper draws meanwhile."""
 
-    def __init__(self, document: Document, templates: Path | None) -> None:
-        self.drawings = Drawings()
-        self._page = render(
-            to_be_sealed(document), templates, in_folder=True, drawings=self.drawings
-        )
+    def __init__(self, document: Document, templates: Path | None, drawings: Drawings) -> None:
+        self.drawings = drawings
+        self._page = render(to_be_sealed(document), templates, in_folder=True, drawings=drawings)
 
     def page(self) -> str:
         """The whole page, once its charts are drawn."""
@@ -55,7 +53,7 @@ def publish(
     output.check_folder(folder)
     history, id = StoredHistory(folder, document.name), document.run.id
     check_formats(formats_of(document), templates)
-    draft = draft or Draft(document, templates)
+    draft = draft or Draft(document, templates, Drawings())
     document, page = sealed(document, draft.page())
     page = as_past(page, document.name)
     results, address = document_bytes(document), folder / f"{document.name}.html"

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from evalpipe import pipeline
@@ -18,6 +19,7 @@ from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.errors import EvalpipeError, InputError, OutputError
 from evalpipe.provenance import new_id_and_time
 from evalpipe.publish import Draft, publish, publish_unfinished, withdraw_unfinished
+from evalpipe.report.charts.svg import Drawings
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.documents import check_formats, formats_of
 from evalpipe.report.formats.summary import Unfinished
@@ -167,7 +169,7 @@ class RunCommand:
         self, job: _Job, loaded: Loaded, asked: pipeline.Options
     ) -> Callable[[], Document | None]:
         """Compute a report, and return what writes it. A level that needs no rows gives None."""
-        out, path = self.to.out, job.path
+        out, path, drawings = self.to.out, job.path, Drawings()
         with terminal.progress(loaded.name + job.place, self.quiet) as progress:
             export = named(self.to.predictions, loaded.name)
             baseline = named(self.to.baseline, loaded.name)
@@ -187,6 +189,7 @@ class RunCommand:
                 identify=export is not None,
                 on_stage=lambda text: progress.stage(text, is_long=text == training),
                 on_progress=progress.step,
+                while_waiting=partial(_begin_charts, folder, drawings),
             )
             outcome = pipeline.run(loaded, options)
             if not outcome.document.has_rows and asked.only:
@@ -195,7 +198,7 @@ class RunCommand:
                     return lambda: None
             progress.stage("Write the report")
             document, rows = outcome.document, outcome.predictions if export else None
-            draft = Draft(document, folder)
+            draft = Draft(document, folder, drawings)
 
         def write() -> Document:
             with terminal.progress(loaded.name + job.place, self.quiet, "Write the report") as now:
@@ -223,6 +226,11 @@ class RunCommand:
         for waiver in document.waivers if self.quiet else ():
             if waiver.status != "unused":
                 _warn(f"{path}: {summary.waiver_line(waiver)}")
+
+
+def _begin_charts(templates: Path | None, drawings: Drawings, unchecked: Document) -> None:
+    with suppress(InputError):  # a team's template may need the cross-check
+        Draft(unchecked, templates, drawings)
 
 
 def _warn(message: str) -> None:

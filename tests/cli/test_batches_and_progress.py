@@ -107,3 +107,23 @@ def test_a_log_hears_of_one_long_step(
     monkeypatch.setattr("evalpipe.cli.terminal._FIRST_PAUSE", 0.02)
     monkeypatch.setattr(f"evalpipe.{slow}", until_it_is_told)
     assert "Told." in cli(*command.split()).err
+
+
+@pytest.mark.parametrize("agrees", [True, False])
+def test_charts_may_be_begun_before_the_cross_check_but_nothing_is_written(
+    write_scores, cli, monkeypatch, agrees
+):
+    begun = []
+    monkeypatch.setattr("evalpipe.helper.Helper.is_warming_up", True)
+    monkeypatch.setattr(
+        "evalpipe.report.charts.svg._helper.submit",
+        lambda _, name, plot: begun.append(name) or (lambda: f"<svg>{name}</svg>"),
+    )
+    if not agrees:
+        monkeypatch.setattr("evalpipe.measure.crosscheck._agree", lambda *_: False)
+    assert cli("run", "job.yaml").code == (0 if agrees else 1)
+    assert (begun.count("roc"), written()) == (1, ["job"] if agrees else [])
+    if agrees:
+        page = Path("reports/job.html").read_text()
+        assert "<svg>roc</svg>" in page
+        assert "scikit-learn, working independently" in page
