@@ -66,7 +66,7 @@ def characteristics(
         own = {part: each[column] for part, each in others.items() if column in each}
         return [x.with_columns(part=pl.lit(part)) for part, x in own.items() if not _is_endless(x)]
 
-    cells = partial(_cells, parts, evaluation.design.rows)
+    cells = partial(_cells, parts, evaluation.design.table_rows)
     found: list[Characteristic] = []
     for scope in (x for x in evaluation.design.scopes if x.role == "slice" and x.name in slicings):
         slicing = slicings[str(scope.name)]
