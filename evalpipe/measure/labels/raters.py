@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalpipe.data.tables import vote_column, weights_of
+from evalpipe.data.tables import LABEL, vote_column, weights_of
 from evalpipe.intervals.spread import deviation, percentiles
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.design import BUCKETS
@@ -21,6 +21,13 @@ from evalpipe.results.labellers import Agreement
 _UNSEEN = 0.75  # the rows that each replicate adds, on average, to each side of a share
 
 
+def _buckets(batch: Batch) -> Integers:
+    """Each row's bucket when the labelled rows come first, as they do in memory."""
+    order = np.argsort(batch.frame[LABEL].is_null().to_numpy(), kind="stable")
+    ordered = Batch(batch.frame[order], batch.design, batch.offset, keeps_unlabelled=True)
+    return ordered.bucket[np.argsort(order)]
+
+
 class _Votes:
     """One batch's votes, in the rows that have two or more."""
 
@@ -31,7 +38,7 @@ class _Votes:
         self.given: Integers = given[self.rows]  # by [row, rater]; -1 is no vote
         self.has_voted = self.given >= 0
         self.voters = self.has_voted.sum(axis=1, keepdims=True)
-        self.bucket, self.weight = batch.bucket[self.rows], weights_of(batch.frame)[self.rows]
+        self.bucket, self.weight = _buckets(batch)[self.rows], weights_of(batch.frame)[self.rows]
 
     def by_bucket(self, values: Floats) -> Floats:
         """Weighted sums by [bucket, column], of values by [row, column]."""
