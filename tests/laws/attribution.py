@@ -81,6 +81,8 @@ def unattributed(stored):
         if not (section and (exhibits := list(_exhibits(section.parts)))):
             continue
         found += [f"{id}: {each[:120]}" for each in exhibits if not NAME.search(each)]
+        if id == "periods" and (document.shifts or document.ended_shifts):
+            continue  # a fall leads, whichever model it is of
         # The errors do not repeat what the summary has said, and then open with their matrix.
         lead = section.conclusion or (exhibits[0] if id == "errors" else "")
         first = next(iter(NAME.findall(lead)), None)

@@ -65,9 +65,12 @@ def class_names(trial, random):
 
     def view(document):
         document = json.loads(_renamed(json.dumps(document), original))
+        for gate in document["gates"]:
+            gate["skipped"].sort()  # they are listed in the classes' order
         found, classes = facts(document), document["dataset"]["classes"]
-        counts = sorted(document["majority"]["class_counts"])
-        if counts[-1] == counts[-2]:  # either is then the commonest class
+        majority = document["majority"]
+        counts = sorted(majority["class_weights"] or majority["class_counts"])
+        if math.isclose(counts[-1], counts[-2]):  # either is then the commonest class
             found = without(found, r"majority\.class")
         return _unordered(found, classes)
 

@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from unittest.mock import patch
 
 from evalpipe import InputError
+from evalpipe.data.prepare.pool import Picks
 from tests.laws import running
 from tests.laws.case import stream
 from tests.laws.facts import describe, differing, facts
@@ -43,6 +45,20 @@ def law(when=lambda case: True, omit=()):
         return check
 
     return register
+
+
+def at_one_response_rate(check):
+    """For a law that copies or removes rows, which changes the share of picks that are blank.
+
+    That share is of rows, whatever their weight, and it scales every count.
+    """
+
+    @wraps(check)
+    def patched(trial, random):
+        with patch.object(Picks, "response_rate", 0.9):
+            check(Trial(trial.case) if trial.case.has("inclusion") else trial, random)
+
+    return patched
 
 
 class Trial:

@@ -45,7 +45,8 @@ def own_files(trial, random):
     trial.assert_same(_moved(trial.case, 1), _unqualified, one=_in_one_table(trial.case))
 
 
-@law(_has_columns)
+# Recalibration takes an item's runs for a group, and deals groups to other folds than rows.
+@law(_has_columns, omit=("recalibrated",))
 def identical_runs(trial, random):
     """Three runs that are alike give the values and the counts of one."""
     counted = r"(estimates\.(value|n)|(confusions|swaps|majority|slices)\..*|dataset\.rows)"

@@ -7,7 +7,7 @@ import polars as pl
 from tests.laws import running
 from tests.laws.case import pick
 from tests.laws.facts import describe, differing, facts, without
-from tests.laws.law import law
+from tests.laws.law import at_one_response_rate, law
 
 KEYS_THAT_MEASURE = ("dataset", "models", "intervals", "costs", "top_k", "metrics")
 OF_ALL_ROWS = ("stated_prevalence", "recalibrated")  # a part would get other weights or maps
@@ -111,6 +111,7 @@ def sample_alone(trial, random):
     lambda case: case.has("time") and not case.trains and not case.has("no_labels"),
     omit=OF_ALL_ROWS,
 )
+@at_one_response_rate
 def period_alone(trial, random):
     """A period's values are those of a run on its rows."""
     case, (document, rows) = trial.case, _one_report(trial, random)
@@ -127,6 +128,7 @@ def period_alone(trial, random):
     lambda case: case.has("slices") and not case.trains and not case.has("no_labels"),
     omit=OF_ALL_ROWS,
 )
+@at_one_response_rate
 def slice_alone(trial, random):
     """The values of a slice's level are those of a run on its rows."""
     case, (document, rows) = trial.case, _one_report(trial, random)

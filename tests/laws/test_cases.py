@@ -24,6 +24,8 @@ REGRESSIONS = [
     ("negated_scores", "52:challenger,history"),
     ("negated_scores", "160:weights,sample,sample_by_condition,maximize_rule"),
     ("repeated_rows", "70:weights,scores,quantile_slice"),
+    ("streaming", "880010:scores,unlabelled_rows,raters"),
+    ("no_ones_data", "880034:time,trained,column_split,history,growing_rows"),
     ("streaming", "160:scores,proxy"),
     ("class_names", "667:weights,zero_weights,groups,few_groups,time,window,tied_scores,for_each"),
 ]

@@ -1,22 +1,20 @@
 """The law that whole weights count as copies, and the figures of which that cannot be asked."""
 
-from unittest.mock import patch
-
 import numpy as np
 
 from evalpipe.checks.drift.broken import is_touched
-from evalpipe.data.prepare.pool import Picks
+from evalpipe.results.lookup import grouped
 from evalpipe.results.monitoring import BrokenFeature
 from evalpipe.results.privacy import FEWEST_ROWS_SHOWN
 from tests.laws import running
-from tests.laws.facts import describe, differing, facts, without
-from tests.laws.law import law
+from tests.laws.facts import are_equal, describe, differing, facts, without
+from tests.laws.law import at_one_response_rate, law
 
 # Copies of a row are taken for evidence, and a weight is not. So these differ between the two.
 RESTS_ON_THE_NUMBER_OF_ROWS = (
     # Counts of rows, and lists of single rows.
     r".*\.(n|rows|reference_rows|positives|class_counts.*|unknown_rows|unknown_answers\..*)",
-    r"(dataset|examined|examples|label_doubts|labelling|fresh\.volume)\..*",
+    r"(dataset|examined|examples|flips|label_doubts|labelling|fresh\.volume)\..*",
     # Intervals and tests.
     r".*\.(se|p|p_adjusted|method|outcome|(\w+_)?(low|high))|thresholds\.fold_cutoffs",
     r"(calibration_tests|weak_levels|worst_levels|segments|(ended_)?shifts|luck|distributions)\..*",
@@ -42,13 +40,21 @@ RESTS_ON_THE_NUMBER_OF_ROWS = (
 def _weighted_values(document):
     fitted = {each["name"] for each in document["thresholds"] if each["kind"] == "fitted"}
 
+    names = grouped(document["thresholds"], lambda each: each["model"])
+
+    def has_a_fitted_side(place):
+        """A baseline that lacks the threshold is compared at its own first one."""
+        theirs = [each["name"] for each in names.get(place.get("baseline_model"), [])]
+        name = place.get("threshold")
+        return name in fitted or bool(name and name not in theirs and fitted & {*theirs[:1]})
+
     def is_comparable(place):
         if place.field.startswith(("drift.", "history.drift.")) or place.get("metric") == "psi":
             # An empty bin counts as half a row, and a number that three rows share has a bin.
             return place.get("column") == "colour" and not place.get("period")
         if place.field.startswith(("comparisons.", "head_to_head.", "gates.", "history.")):
             # These are net of selection bias, which more rows make smaller.
-            return place.get("threshold") not in fitted and place.get("metric") != "volume"
+            return not has_a_fitted_side(place) and place.get("metric") != "volume"
         if place.field.startswith("smooth_calibration."):
             return not place.get("slice")  # a level has a curve if its test finds it off
         return True
@@ -104,15 +110,13 @@ def _shown_in_both(document, pair):
 
 # A guarantee is a test. A split deals copies to both sides, and a sampler draws among them.
 @law(lambda case: case.has("weights"), omit=("guarantee_rule", "trained", "proxy", "recalibrated"))
+@at_one_response_rate
 def repeated_rows(trial, random):
     """Whole weights give the values of that many copies of each row."""
     case = trial.case
     repeated = case.copy(rows=case.rows[np.repeat(np.arange(len(case.rows)), case.rows["w"])])
     del repeated.dataset["weight"]
-    # A row comes back blank as one, whatever its weight, so copies have another response rate.
-    with patch.object(Picks, "response_rate", 0.9):
-        ours = running.documents(case) if case.has("inclusion") else trial.documents
-        theirs = running.documents(repeated)
+    ours, theirs = trial.documents, running.documents(repeated)
     assert ours.keys() == theirs.keys()
     for level in ours:
         pair = ours[level], theirs[level]
@@ -133,4 +137,12 @@ def repeated_rows(trial, random):
         )
         # An expected share is kept half a row from 0 and 1.
         places = differing(one, other, {"expected.value": 0.005})
+        # Alpha's chance agreement is among all the votes but one, and a vote has its row's weight.
+        rated = max((each["rows"] for each in pair[0]["agreement"]), default=1)
+        places = [
+            x
+            for x in places
+            if x.get("metric") != "krippendorff_alpha"
+            or not are_equal(one.get(x), other.get(x), 1 / rated)
+        ]
         assert not places, describe(places, one, other)
