@@ -58,9 +58,10 @@ class AlongCutoffs:
         """The errors at the cutoffs with these positions."""
         buckets, squares = self._flagged
         everything = np.full_like(cutoffs, -1)
-        actual = self._sums(buckets[:, everything], squares[everything])
+        # Unlike an index, `take` keeps the buckets outermost, so sums over them are quick.
+        actual = self._sums(buckets.take(everything, axis=1), squares[everything])
         # The errors are the negatives that are flagged and the positives that are not.
-        wrong = buckets[:, cutoffs], squares[cutoffs]
+        wrong = buckets.take(cutoffs, axis=1), squares[cutoffs]
         for part, whole in zip(wrong, (actual.buckets, actual.squares), strict=True):
             part[..., POS] = whole[..., POS] - part[..., POS]
         missed, bootstrap = self._sums(*wrong), self._bootstrap(actual)
