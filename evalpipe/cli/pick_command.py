@@ -28,7 +28,10 @@ def pick_rows(
     """Pick about `budget` rows of the config's data. An earlier sheet's labels are carried over."""
     if out.suffix.lower() not in FORMATS:
         raise InputError(f"The name after --out must end in one of {', '.join(FORMATS)}.")
-    with opened(path, overrides, options) as loaded, terminal.progress(loaded.name, False) as shown:
+    with (
+        opened(path, overrides, options) as loaded,
+        terminal.progress(loaded.name, doing="Pick the rows") as shown,
+    ):
         config = loaded.config
         id, inclusion, labels = sheet_columns(config)
         is_sheet, earlier = _earlier_sheet(config, out, [id, inclusion, *labels])

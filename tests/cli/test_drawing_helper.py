@@ -11,6 +11,7 @@ from evalpipe.report.charts import svg
 terminal._FIRST_PAUSE = 3600
 svg.start_helper()
 svg.start_helper = lambda: None
+svg._helper.call(int)  # returns once it has warmed up
 print(flush=True)
 input()
 main(["render", "reports/job.json", "--out", "reports/again.html"])
@@ -26,8 +27,12 @@ def job():
         process.kill()
 
 
-def test_the_helper_draws_the_same_page(write_scores, cli, job, tmp_path):
+def test_the_helper_draws_the_same_page_even_if_it_is_told_to_stop(
+    write_scores, cli, job, tmp_path
+):
     assert cli("run", "job.yaml").code == 0
+    for child in psutil.Process(job.pid).children():
+        child.terminate()  # as a scheduler does to all of a job's processes
     assert job.communicate("\n", timeout=60)[1] == ""
     assert (tmp_path / "reports/again.html").read_text() == (
         tmp_path / "reports/job.html"

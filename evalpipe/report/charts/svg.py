@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
@@ -105,6 +106,8 @@ def start_helper() -> None:
 
 
 def _warm_up() -> None:
+    # A batch that is stopped still writes the report that it has computed, and then ends this too.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # vl-convert opens an installed font's file hundreds of times for each chart's labels, which is
     # a third of its time. Without any, it measures the ticks by its own copy of the same font.
     os.environ["FONTCONFIG_FILE"] = str(Path(__file__).with_name("no_fonts.conf"))
