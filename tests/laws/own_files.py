@@ -39,7 +39,8 @@ def _unqualified(document):
     return without(facts(document), r"candidates\.own_file.*|skipped\..*")
 
 
-@law(_has_columns)
+# Only separate files show whose predictions are missing, and so that a winner owes them nothing.
+@law(_has_columns, omit=("missing_scores",))
 def own_files(trial, random):
     """Outputs that are matched by id give what they give beside the labels."""
     trial.assert_same(_moved(trial.case, 1), _unqualified, one=_in_one_table(trial.case))
@@ -60,4 +61,4 @@ def identical_runs(trial, random):
         found = facts(document | {"estimates": estimates})
         return {place: x for place, x in found.items() if re.fullmatch(counted, place.field)}
 
-    trial.assert_same(_moved(trial.case, 3), view)
+    trial.assert_same(_moved(trial.case, 3), view, one=_in_one_table(trial.case))

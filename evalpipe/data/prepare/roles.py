@@ -177,6 +177,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
     if rows.reads_labels and not targets:
         raise NoLabels("Name the column that holds the labels.", ("dataset", "target"))
     _check_target_is_apart(rows, found)
+    _check_inclusion_is_declared(rows, available)
     target = next(iter(targets), "")
     scores, predictions, confidences = (_outputs(rows, key) for key in _OUTPUT_KEYS)
     lists = {m.scores: len(m.classes) for m in models if isinstance(m.scores, str) and m.classes}
@@ -420,3 +421,14 @@ def _check_target_is_apart(rows: RowSet, found: dict[str, str]) -> None:
         problems.append(Problem(message, ("dataset", "proxy")))
     if problems:
         raise InputError(problems)
+
+
+def _check_inclusion_is_declared(rows: RowSet, available: Sequence[str]) -> None:
+    """Refuse a sample that seems picked as the dataset was, and would be read as random."""
+    column, is_unset = rows.config.dataset.inclusion, rows.is_judged and not rows.keys.inclusion
+    if rows.sample and is_unset and column and matching(column, available):
+        raise InputError.shareable(
+            f"It has a column {column!r} too. If its rows were picked with those probabilities, "
+            f"give it `inclusion: {column}`. Otherwise remove that column.",
+            ("samples", rows.sample),
+        )

@@ -78,6 +78,8 @@ def inclusion(case, random):
     is_picked = pl.col(case.label_columns[0]).is_not_null() | _some(case, random, 0.1)
     case.add(chance=pl.when(is_picked).then(pl.Series(random.choice([0.5, 1], len(case.rows)))))
     case.dataset["inclusion"] = "chance"
+    for sample in case.config.get("samples", {}).values():
+        sample["inclusion"] = "chance"
 
 
 @feature(0.2, lambda case: case.has("sample") and not case.has("sample_by_condition", "history"))
