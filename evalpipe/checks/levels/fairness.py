@@ -77,9 +77,10 @@ def of_crossing(
         if who not in evaluation.examined:
             continue
         measures = measurer.measures(index)
-        own = against_reference(evaluation, scope, reference, who, measures)
-        contrasts += [x._replace(is_unasked=True) for x in own if x.record.level in shown]
-        compared = {"prevalence", *(each.record.metric for each in contrasts)}
+        every = against_reference(evaluation, scope, reference, who, measures)
+        own = [x._replace(is_unasked=True) for x in every if x.record.level in shown]
+        contrasts += own
+        compared = {"prevalence", *(each.record.metric for each in own)}
         long_run = evaluation.for_the_long_run(index, measures).values()
         wanted = (each for each in long_run if each.metric.id in compared)
         figures += estimates(wanted, who.who, scope, evaluation.design)
