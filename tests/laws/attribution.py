@@ -76,13 +76,17 @@ def unattributed(stored):
     stored["examples"] = [each | {"model": leader} for each in stored["examples"]]
     document = Document.model_validate(stored)
     view, found = View(document), []
+    has_a_change = {
+        "periods": document.shifts or document.ended_shifts,
+        "history": document.history and any(x.beyond_noise for x in document.history.moves),
+    }
     for id in SECTIONS.keys() - OF_NO_ONE_MODEL:
         section = SECTIONS[id](view) if document.has_labels or id in WITHOUT_LABELS else None
         if not (section and (exhibits := list(_exhibits(section.parts)))):
             continue
         found += [f"{id}: {each[:120]}" for each in exhibits if not NAME.search(each)]
-        if id == "periods" and (document.shifts or document.ended_shifts):
-            continue  # a fall leads, whichever model it is of
+        if has_a_change.get(id):
+            continue  # a change leads, whichever model it is of
         # The errors do not repeat what the summary has said, and then open with their matrix.
         lead = section.conclusion or (exhibits[0] if id == "errors" else "")
         first = next(iter(NAME.findall(lead)), None)

@@ -17,7 +17,7 @@ IDENTIFIERS = (
 )
 # Lists in the order of `dataset.classes`.
 BY_CLASS = re.compile(
-    r"(dataset|majority)\.class_counts|dataset\.prices|confusions\.(counts|unanswered)"
+    r"(dataset|majority)\.class_(counts|weights)|dataset\.prices|confusions\.(counts|unanswered)"
     r"|unpredicted\.(rows|weight|known)|candidates\.counts_(before|after)"
 )
 # These describe the run and its input files, which every law changes.

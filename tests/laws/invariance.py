@@ -70,6 +70,9 @@ def class_names(trial, random):
         found, classes = facts(document), document["dataset"]["classes"]
         majority = document["majority"]
         counts = sorted(majority["class_weights"] or majority["class_counts"])
+        if case.has("weights") and document["confusions"]:
+            matrix = document["confusions"][0]
+            counts = sorted(np.sum(matrix["counts"], axis=1) + (matrix["unanswered"] or 0))
         if math.isclose(counts[-1], counts[-2]):  # either is then the commonest class
             found = without(found, r"majority\.class")
         return _unordered(found, classes)

@@ -26,6 +26,10 @@ REGRESSIONS = [
     ("repeated_rows", "70:weights,scores,quantile_slice"),
     ("streaming", "880010:scores,unlabelled_rows,raters"),
     ("no_ones_data", "880034:time,trained,column_split,history,growing_rows"),
+    (
+        "model_order",
+        "880028:trained,scores,higher_negative,cross_validation,fairness,second_protected_column",
+    ),
     ("streaming", "160:scores,proxy"),
     ("class_names", "667:weights,zero_weights,groups,few_groups,time,window,tied_scores,for_each"),
 ]

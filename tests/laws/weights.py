@@ -63,7 +63,9 @@ def _weighted_values(document):
         each | {"value": each["as_counted"], "as_counted": None} if each["as_counted"] else each
         for each in document["estimates"]
     ]
-    found = without(facts(document | {"estimates": counted}), *RESTS_ON_THE_NUMBER_OF_ROWS)
+    unranked = sorted(document["importance"], key=lambda each: each["features"])
+    changed = {"estimates": counted, "importance": unranked}
+    found = without(facts(document | changed), *RESTS_ON_THE_NUMBER_OF_ROWS)
     return {place: value for place, value in found.items() if is_comparable(place)}
 
 
@@ -104,8 +106,15 @@ def _shown_in_both(document, pair):
     faults = [BrokenFeature(**x) for each in pair for x in each["broken_features"]]
     expected = [x for x in expected if not is_touched(x["period"], faults)]
     described = list(filter(_described_in_both(pair), document["characteristics"]))
+    # `min_n` excuses a level by its rows.
+    excused = {(x["gate"], y) for each in pair for x in each["gates"] for y in x["skipped"]}
+    gates = [
+        x
+        for x in document["gates"]
+        if not (x["level"] and any(x["gate"] == gate and x["level"] in y for gate, y in excused))
+    ]
     changed = {"broken_features": broken, "expected": expected, "characteristics": described}
-    return document | changed
+    return document | changed | {"gates": gates}
 
 
 # A guarantee is a test. A split deals copies to both sides, and a sampler draws among them.
