@@ -22,6 +22,9 @@ _MATCH = "__match"
 
 def write_sheet(sheet: pl.DataFrame, path: Path) -> None:
     """In the format that the name ends in. The first column holds the ids."""
+    if path.suffix.lower() != ".csv" and (ids := sheet.to_series()).dtype == pl.String:
+        # Reading a sheet takes one apostrophe off an id, whatever the format.
+        sheet = sheet.with_columns(ids.str.replace("^'", "''"))
     with replacing(path) as draft:
         if path.suffix.lower() == ".parquet":
             sheet.write_parquet(draft)

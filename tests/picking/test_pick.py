@@ -189,6 +189,8 @@ def test_awkward_ids_survive_a_spreadsheet(pool, tmp_path, suffix):
     configure(rows, {"keep": ["note"]})
     assert command(f"pick c.yaml --budget 10 --out new/sheet.{suffix}") == 0
     convert = ["--convert-to", "csv:Text - txt - csv (StarCalc):59,34,76", f"new/sheet.{suffix}"]
+    if suffix == "csv":  # without its dialog, LibreOffice does not look for a byte order mark
+        convert.insert(0, "--infilter=CSV:44,34,76")
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     subprocess.run(["soffice", profile, "--headless", *convert], check=True, capture_output=True)
     saved = pl.read_csv("sheet.csv", separator=";", infer_schema=False)
