@@ -21,6 +21,7 @@ from evalpipe.measure.decisions.selection import (
 from evalpipe.measure.decisions.setting import ON_THESE_ROWS, Fitting, Tallied, in_training
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.confidence import EDGES, ConfidenceTally
+from evalpipe.measure.reduce.grid import to_internal
 from evalpipe.measure.reduce.tally import POS
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.answers import ALONG_CONFIDENCE
@@ -40,6 +41,8 @@ def fit_cutoff(fitting: Fitting, tallied: Tallied | None) -> Decision:
         edges = _cutoffs([choice])
         choices = [replace(choice, cutoff=tally.cutoffs_at(edges).item())]
         of_folds = tally.cutoffs_at(of_folds)
+        # An unlabelled row may score in the gap between the edge and the cutoff that is printed.
+        edges = to_internal(_cutoffs(choices), ranking.flipped)
         where = "chosen on these rows, and the figures allow for that by cross-fitting"
         by_class = optimism if ranking.class_index == POS else optimism[::-1]
         bias = CutoffBias(by_class, goal=fitting.rule.maximize or "expected_cost")
