@@ -113,6 +113,9 @@ def with_units(dataset: Dataset, repeated: dict[tuple[str, ...], pl.DataFrame]) 
     if GROUP in rows and units.n_unique() == rows[GROUP].n_unique():
         return dataset
 
+    # Streaming deals codes 0, 1, … to buckets, so those with labels come first, as groups do.
+    is_spare = ~units.is_in(units.filter(rows[LABEL].is_not_null()).implode())
+    units = (is_spare.cast(pl.Int64) * len(units) + units).rank("dense") - 1
     ends = np.cumsum([each.height for each in known])
     partitions: list[Partition] = [
         _Regrouped(load, units.slice(end - each.height, each.height))

@@ -30,6 +30,12 @@ REGRESSIONS = [
         "model_order",
         "880028:trained,scores,higher_negative,cross_validation,fairness,second_protected_column",
     ),
+    (
+        "negated_scores",
+        "881020:weights,groups,time,missing_features,challenger,unlabelled_rows,stated_prevalence,"
+        "guarantee_rule,fixed_cutoff,own_metric,slices,measures",
+    ),
+    ("streaming", "881002:groups,time,repeated_ids,scores,unlabelled_rows,top_per_period"),
     ("streaming", "160:scores,proxy"),
     ("class_names", "667:weights,zero_weights,groups,few_groups,time,window,tied_scores,for_each"),
 ]
