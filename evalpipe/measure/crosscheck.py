@@ -126,7 +126,7 @@ def _measure_sample(whole: Measurement, headline: Candidate, frame: pl.DataFrame
         fitted=whole.statistics.thresholds,
         pairs=(),
         uses_proxy=False,
-        curves=False,
+        details=False,
         one_vs_one=len(whole.design.classes) <= MOST_CLASSES_IN_PAIRS,
         intervals=Intervals(replicates=100),
     )

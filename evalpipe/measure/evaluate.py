@@ -54,14 +54,15 @@ class Measurement:
     def _statistics(self) -> Statistics:
         design, actual = self.design, self.overall.bootstrap.actual
         weight, total, classes = actual.weight[0], actual.whole.weight.item(), len(design.classes)
-        overlaps = self.overall.bootstrap.overlaps
+        overlaps, details = self.overall.bootstrap.overlaps, self.plan.details
         measured = list(zip(design.candidates, self.measures, strict=True))
         return Statistics(
             thresholds=list(map(self._with_printed, self.reduced.decisions)),
             estimates=[
                 record
                 for candidate, measures in measured
-                for record in estimates(measures.values(), candidate.who, design.overall, design)
+                for kept in [(x for x in measures.values() if details or not x.form.named)]
+                for record in estimates(kept, candidate.who, design.overall, design)
             ],
             majority=MajorityBaseline(
                 class_counts=actual.rows[0].round().astype(int).tolist(),
@@ -79,7 +80,7 @@ class Measurement:
                     unanswered=confusion[:, classes:].sum(axis=1).tolist(),
                 )
                 for decision in self.reduced.decisions
-                if (confusion := self.reduced.confusion(decision)).size
+                if details and (confusion := self.reduced.confusion(decision)).size
             ],
             folds=[
                 FoldValue(

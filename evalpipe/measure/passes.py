@@ -183,7 +183,7 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     on_curve = {
         r: _curve_bins(design, tallies[r][overall], decisions)
         for r in tallies
-        if r.is_plain and plan.curves
+        if r.is_plain and plan.details
     }
 
     # Third pass: sums by bucket, for the intervals.

@@ -27,7 +27,7 @@ class MeasurementPlan:
     seed: int = 0
     configured: Sequence[str] = ()  # the names of the thresholds that the user wrote
     uses_proxy: bool = False  # a judge's labels sharpen the metrics of the confusion matrix
-    curves: bool = True
+    details: bool = True  # curves, confusion matrices and the records of single classes
     one_vs_one: bool = True  # it takes a second ranking of each class
 
     @staticmethod

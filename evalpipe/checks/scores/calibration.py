@@ -59,11 +59,12 @@ def _with_a_finer_top(ends: Integers, along: AlongCutoffs) -> Integers:
 
 def _histograms(tally: Tally) -> tuple[float, list[Floats]]:
     """A round probability under which nearly all of each class lies, and their bars up to it."""
-    edges, shares = tally.grid.edges, np.nan_to_num(divide(tally.weight[0], tally.weight[0].sum(0)))
-    beyond = np.r_[0, np.maximum(*shares.T.cumsum(axis=1))]  # by the number of bins from the top
+    edges, sides = tally.grid.edges, np.ascontiguousarray(tally.weight[0].T)
+    shares = np.nan_to_num(divide(sides, sides.sum(axis=1, keepdims=True)))
+    beyond = np.r_[0, shares.cumsum(axis=1).max(axis=0)]  # by the number of bins from the top
     end = min(x for x in _HISTOGRAM_ENDS if x == 1 or beyond[(edges >= x).sum()] < _BEYOND_END)
     bar = (edges / end * _HISTOGRAM_BARS + 1e-9).clip(0, _HISTOGRAM_BARS - 1).astype(int)
-    return end, [total_by(bar, side, _HISTOGRAM_BARS) for side in shares.T]
+    return end, [total_by(bar, side, _HISTOGRAM_BARS) for side in shares]
 
 
 def _reliability(along: AlongCutoffs, catalogue: Catalogue) -> Calibration:

@@ -51,8 +51,9 @@ def smooth_curve(
     evaluation: Evaluation, candidate: int, scope: Scope, level: int
 ) -> SmoothCalibration | None:
     """One level's curve, with a pointwise band. None for all the rows if they have few scores."""
-    design = evaluation.design
-    cells, buckets = _sums(evaluation, candidate, scope, level)
+    design, bootstrap = evaluation.design, evaluation.measurer(scope).bootstrap
+    is_clustered = bootstrap.clustered[level, 0] or bootstrap.overlaps
+    cells, buckets = _sums(evaluation, candidate, scope, level, is_clustered)
     if (is_all := scope.role == "all") and len(cells.log_odds) < _FEWEST_SCORES:
         return None
     # Each class counts for half, so that knots and points go where rare events are.
@@ -72,10 +73,9 @@ def smooth_curve(
     even = _Cells(cells.log_odds, cells.weight * scale, cells.squares * scale**2)
     coefficients = fit_logistic(spline_terms(even.log_odds, knots), even.weight, firth=True)
 
-    bootstrap, terms = evaluation.measurer(scope).bootstrap, spline_terms(drawn, knots)
-    by_group = _Buckets(buckets.log_odds, buckets.weight * scale)
-    is_clustered = bootstrap.clustered[level, 0] or bootstrap.overlaps
-    covariances = _covariances(even, by_group if is_clustered else None, knots, coefficients)
+    terms = spline_terms(drawn, knots)
+    by_group = buckets and _Buckets(buckets.log_odds, buckets.weight * scale)
+    covariances = _covariances(even, by_group, knots, coefficients)
     variance = np.max([quadratic(terms, each) for each in covariances], axis=0)
     stretch = bootstrap.stretch[level, 0] * (design.shared_rows if design.folds > 1 else 1)
     reach = np.hypot(design.z * stretch * np.sqrt(variance), _long_run(evaluation, candidate))
@@ -101,16 +101,19 @@ def smooth_curve(
 
 
 def _sums(
-    evaluation: Evaluation, candidate: int, scope: Scope, level: int
-) -> tuple[_Cells, _Buckets]:
+    evaluation: Evaluation, candidate: int, scope: Scope, level: int, by_bucket: bool
+) -> tuple[_Cells, _Buckets | None]:
     """From the tally of one score column or, for a top class or tags, from the bins of risk."""
     reduced, rankings = evaluation.reduced, evaluation.design.rankings_of(candidate)
+    buckets = None
     if len(rankings) == 1:
         tally = reduced.tallies[rankings[0]][scope]
         weight, squares = tally.weight[level], tally.squares[level]
         predicted = both_sides(tally.score_sum[level])
-        coarse = cell_scores(reduced.cells[rankings[0]][scope], tally)[1].reshape(scope.size, -1)
-        buckets = _Buckets(coarse[level], reduced.cell_weights[rankings[0]][scope][:, level])
+        if by_bucket:
+            _, coarse = cell_scores(reduced.cells[rankings[0]][scope], tally)
+            own = reduced.cell_weights[rankings[0]][scope][:, level]
+            buckets = _Buckets(coarse.reshape(scope.size, -1)[level], own)
     else:
         sums = reduced.risks[candidate][scope]
         predicted, both = sums.predicted[level], sums.weight[:, level]
@@ -130,7 +133,7 @@ def _sums(
         return np.stack([total_by(cell, each, len(distinct)) for each in values.T], axis=-1)
 
     moment, size = summed(np.c_[log_odds * total, total]).T
-    return _Cells(moment / size, summed(weight), summed(squares)), buckets
+    return _Cells(moment / size, summed(weight), summed(squares)), buckets if by_bucket else None
 
 
 def _covariances(

@@ -40,10 +40,10 @@ class AlongCutoffs:
         self.weight = buckets.sum(axis=0)  # that each cutoff adds, by NEG or POS
         self.score_sum = cells.gather(both_sides(tally.score_sum))[0].cumsum()  # of flagged rows
         self._added = buckets, squares
+        # Each of many classes is read once, and their running sums would take much memory.
+        self._kept = self._running() if is_shown else None
 
-    @property
-    def _flagged(self) -> tuple[Floats, Floats]:
-        """It is not kept, since a thousand classes would each hold one."""
+    def _running(self) -> tuple[Floats, Floats]:
         return self._added[0].cumsum(axis=1), self._added[1].cumsum(axis=0)
 
     def _print_round_cutoffs(self, bins: Integers) -> None:
@@ -56,7 +56,7 @@ class AlongCutoffs:
 
     def at(self, cutoffs: Integers, settings: Settings | None = None) -> Counted:
         """The errors at the cutoffs with these positions."""
-        buckets, squares = self._flagged
+        buckets, squares = self._kept or self._running()
         everything = np.full_like(cutoffs, -1)
         # Unlike an index, `take` keeps the buckets outermost, so sums over them are quick.
         actual = self._sums(buckets.take(everything, axis=1), squares[everything])
@@ -71,7 +71,7 @@ class AlongCutoffs:
 
     def between(self, cutoffs: Integers) -> Counted:
         """The labels of the rows between each two of these cutoffs, lowest scores first."""
-        buckets, squares = self._flagged
+        buckets, squares = self._kept or self._running()
         inside = (
             np.diff(buckets[:, cutoffs], axis=1)[:, ::-1],
             np.diff(squares[cutoffs], axis=0)[::-1],
