@@ -44,7 +44,9 @@ def row_order(trial, random):
     shuffled = trial.case.copy(rows=rows[random.permutation(len(rows))])
     # An example's `row` is its position, which also chooses among errors that are equally sure.
     has_ties = trial.case.has("answers", "tied_scores", "constant_scores")
-    by_position = r"examples\.(row|label|answer|columns\..*)" if has_ties else r"examples\.row"
+    by_position = (
+        r"examples\.(row|label|answer|score|columns\..*)" if has_ties else r"examples\.row"
+    )
     by_position += r"|flips\..*"  # the first few are listed
     trial.assert_same(shuffled, lambda x: without(facts(x), by_position), reshuffled=True)
 
@@ -167,7 +169,10 @@ def negated_scores(trial, random):
         curves = list(map(_distinct_points, document["curves"]))
         changed = {"grades": grades, "comparisons": comparisons, "curves": curves}
         changed["distributions"] = list(map(_in_any_direction, document["distributions"]))
-        return without(facts(document | changed), in_score_units)
+        found = without(facts(document | changed), in_score_units)
+        # The recommendation's words give the cutoff too.
+        cutoff = r"(?<=cutoff )−?[\d.]*\d( \(lower scores are flagged\))?"
+        return {at: re.sub(cutoff, "", x) if isinstance(x, str) else x for at, x in found.items()}
 
     trial.assert_same(negated, view, one=plain)
 
