@@ -64,6 +64,9 @@ def ratio(a: Interval, b: Interval) -> Interval | None:
     """a / b, of figures that are never negative. None if b is 0; with no upper end if it may be.
 
     Each end is the r at which the interval of the difference a − r·b just reaches 0.
+
+    >>> tuple(ratio(Interval(0.0, 0.0, 0.0), Interval(0.5, 0.4, 0.6)))
+    (0.0, 0.0, 0.0)
     """
     if b.value <= 0:
         return None
@@ -72,7 +75,10 @@ def ratio(a: Interval, b: Interval) -> Interval | None:
         near = over.low * (2 * over.value - over.low)
         far = under.high * (2 * under.value - under.high)
         product = over.value * under.value
-        return near / (product + math.sqrt(max(product**2 - near * far, 0))) if near > 0 else 0.0
+        if near <= 0:
+            return 0.0
+        root = product + math.sqrt(max(product**2 - near * far, 0))
+        return near / root if root else math.inf
 
     inverse = lower_end(b, a)
     return Interval(a.value / b.value, lower_end(a, b), 1 / inverse if inverse else math.inf)
