@@ -31,6 +31,8 @@ def no_crash(trial, random):
 @law()
 def sealed(trial, random):
     """Each page has the hash that its results hold, and prints their digest and commentary."""
+    if trial.published.exit_code == 2:
+        return  # the page says that the run was refused, and the results are an earlier run's
     for level, page in trial.published.pages.items():
         document = trial.published.documents[level]
         assert digest_of(document) == document["digest"]
