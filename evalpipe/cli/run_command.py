@@ -250,7 +250,8 @@ def print_summary(document: Document, page: Path) -> None:
     terminal.say((document.title, "bold"))
     if document.verdict:
         verdict = (document.verdict.upper(), terminal.STYLES[document.verdict])
-        terminal.say("Verdict: ", verdict, f". {summary.verdict_grounds(document)}")
+        grounds = f"{summary.qualifier(document)}. {summary.verdict_grounds(document)}"
+        terminal.say("Verdict: ", verdict, grounds)
         gates, rest = summary.gate_table(document)
         terminal.table([[(status, terminal.STYLES[status]), *cells] for status, *cells in gates])
         if rest:

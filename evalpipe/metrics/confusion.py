@@ -100,6 +100,7 @@ METRICS = (
     ),
     Metric(
         id="selection_rate",
+        plainly="the share of cases that are flagged, rightly or not.",
         name="Selection rate",
         synonyms=("alert rate", "positive rate"),
         kind="confusion",
@@ -145,6 +146,7 @@ METRICS = (
     ),
     Metric(
         id="balanced_accuracy",
+        plainly="the share of cases that are right, if every class counts equally.",
         name="Balanced accuracy",
         kind="confusion",
         formula=Formula("(tp / (tp + fn) + tn / (tn + fp)) / 2"),
@@ -158,6 +160,7 @@ METRICS = (
     ),
     Metric(
         id="precision",
+        plainly="the share of the flagged cases that are flagged rightly.",
         name="Precision",
         synonyms=("PPV", "positive predictive value"),
         kind="confusion",
@@ -172,6 +175,7 @@ METRICS = (
     ),
     Metric(
         id="recall",
+        plainly="the share of a class’s true cases that the model finds.",
         name="Recall",
         synonyms=("sensitivity", "TPR", "true positive rate"),
         kind="confusion",
@@ -185,6 +189,7 @@ METRICS = (
     ),
     Metric(
         id="specificity",
+        plainly="the share of the negative cases that are rightly not flagged.",
         name="Specificity",
         synonyms=("TNR", "true negative rate"),
         kind="confusion",
@@ -247,6 +252,7 @@ METRICS = (
     ),
     Metric(
         id="f1",
+        plainly="one figure for both missed cases and false alarms, where 1 is perfect.",
         name="F1 score",
         synonyms=("F-measure", "Dice coefficient"),
         kind="confusion",

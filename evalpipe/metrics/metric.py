@@ -55,6 +55,7 @@ class Metric:
     of_log_odds: bool = False  # so probabilities that are all 0 or 1 leave it undefined
     of_gaps: Callable[[Floats], Floats] | None = None  # of observed less predicted, by risk bin
     definition: str = ""  # in words, where there is no `formula`
+    plainly: str = ""  # for a reader with no statistics, to follow its name and a colon
     notation: str = ""  # LaTeX, where there is no `formula` to typeset
     # With two classes: what `formula` takes a row with no answer for.
     if_unanswered: Literal["wrong", "unflagged", "flagged"] = "wrong"

@@ -54,6 +54,8 @@ def _ks_bin_error(sweep: Sweep, mixed: Floats) -> Floats:
 METRICS = (
     Metric(
         id="roc_auc",
+        plainly="how well the scores put positive cases ahead of the others, "
+        "from 0.5 for guessing to 1.",
         definition="How often a positive row outranks a negative one, with ties counting half.",
         name="ROC AUC",
         synonyms=("AUC", "AUROC", "c-statistic"),
@@ -109,6 +111,7 @@ METRICS = (
     ),
     Metric(
         id="average_precision",
+        plainly="how often flagged cases are truly positive, averaged over cutoffs.",
         definition="The mean of the precision on reaching each positive row, by score.",
         name="Average precision",
         synonyms=("AP", "PR AUC"),

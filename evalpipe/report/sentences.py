@@ -129,6 +129,14 @@ def cases_of(view: View, name: str) -> str:
     return f"{escaped} {{}}" if all(map(_is_adjective, view.classes)) else f"“{escaped}” {{}}"
 
 
+def sought(view: View) -> str:
+    """The positive cases, with the target's name where a label such as `1` would say nothing."""
+    says_nothing = re.fullmatch(r"(?i)[-+\d.]+|[ynft]|yes|no|true|false", view.positive)
+    if not (says_nothing and view.document.config["dataset"].get("target")):
+        return f"“{view.positive}” cases"
+    return f"cases where {view.document.dataset.target} is “{view.positive}”"
+
+
 def counting(view: View) -> list[str]:
     """What has to be said before counts that are not plain numbers of rows."""
     split = view.document.split

@@ -15,7 +15,7 @@ _CAVEATS = {
     "paired": "Intervals can overlap though one model is better, since both saw the same rows.",
     "many tried": "A difference whose interval leaves out 0 can still be chance when several are "
     "tested.",
-    "refitted": "Two models’ intervals can lie apart though the difference could be chance, since "
+    "refitted": "The difference is less certain than the models’ own intervals suggest, since "
     "only the difference allows for training again on other rows.",
     "cautious test": "The test of a difference is more cautious than the intervals, so a gap that "
     "they show could still be chance.",

@@ -251,6 +251,13 @@ class View(Lookup):
         """A metric's name as it is written inside a sentence."""
         return self.catalogue[metric].name_in_list
 
+    def meaning(self, metric: str) -> str:
+        """A metric's name and its meaning in plain words; empty if it has none."""
+        found = self.catalogue[metric]
+        words = found.plainly or found.in_words
+        words = joined(words, "Lower is better." if found.better == "lower" else "")
+        return words and f"{found.name}: {words[0].lower()}{words[1:]}"
+
     def short_name(self, metric: str) -> str:
         """A metric's name for a narrow column."""
         return self.catalogue[metric].short_name or self.name(metric)

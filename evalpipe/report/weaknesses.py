@@ -82,7 +82,9 @@ def worst_group(view: View, model: str) -> str:
         worst = levels[0]
         return joined(
             f"{view.label(worst)} does worst where {place(worst)}: {_gap(view, worst)}.",
-            "" if is_weak(view, worst) else "Those may just be harder cases.",
+            ""
+            if is_weak(view, worst)
+            else "The gap is beyond chance, but may come from harder cases.",
         )
     columns = listed([each.name for each in view.document.slices], conjunction="or")
     for nearest in _own(view, model, [*view.document.worst_levels]):

@@ -68,7 +68,7 @@ class Binary(Task):
     )
     instead_of_accuracy = "recall, precision and average precision"
     when_deciding = "At its threshold"
-    purpose = "looks for “{positive}” cases"
+    purpose = "looks for {cases}"
     achievements: ClassVar = {
         "recall": "finds {share} of them",
         "precision": "Of the cases that it flags, {share} really are “{positive}”",

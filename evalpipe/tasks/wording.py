@@ -188,9 +188,9 @@ class TaskWording(ABC):
     def unknown_answers(self, who: Candidate, rows: int) -> tuple[str, str]:
         """A message and advice about a candidate's answers that are no class."""
         share = numbers.percent(min(who.unknown_rows / rows, 1), 1)
-        given = f"{numbers.counted(who.unknown_rows, 'answer')} of {who.model} ({share})"
+        given = f"{numbers.counted(who.unknown_rows, 'answer')} ({share})"
         return (
-            f"In {given}, the class named is one that no row has. They count as wrong.",
+            f"{who.model} gave {given} outside the data’s classes. They count as wrong.",
             "If they mean that it cannot tell, list them in its `abstain`, or set that to other.",
         )
 

@@ -7,7 +7,7 @@ from evalpipe.numbers import listed
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import against_champion, champion_of, grouped, look_in, of
-from evalpipe.results.reviews import Disparity, is_like_volume
+from evalpipe.results.reviews import Disparity, Swap, is_like_volume
 from evalpipe.tasks import task_of
 
 _FINEST = 6  # decimals, to tell two figures apart
@@ -82,6 +82,18 @@ class Price:
         cutoff = numbers.exact(matched.cutoff)
         return f"{lead} At cutoff {cutoff}, {name} would flag as many{result}."
 
+    def recall_gap(self) -> str:
+        """Both recalls and precisions, where the recalls differ significantly."""
+        records = [self.differences[id] for id in GAINS if id in self.differences]
+        if not any(x.metric == "recall" and x.outcome in ("better", "worse") for x in records):
+            return ""
+        figures = [
+            f"{self.catalogue[x.metric].name_in_list} {' against '.join(self.both_figures(x))}"
+            for x in records
+        ]
+        names = f"{self.who.who.label} differs from {self.champion.who.label}"
+        return f"They are not interchangeable. As set now, {names}: {listed(figures)}."
+
     def _named(self) -> list[str]:
         """The losses in a metric that leads the report or is judged, and one for each measure."""
         document, task = self.document, task_of(self.document.dataset)
@@ -113,8 +125,26 @@ class Price:
             is_whole = swap.slice is None and self.lookup.is_main(swap, swap.threshold)
             if is_whole and swap.baseline_model == self.champion.model and swap.broken > swap.fixed:
                 counts = fixes_and_breaks(self.document, swap.fixed, swap.broken)
-                return f"It makes more errors in all: the switch {counts}."
+                return f"It makes more errors in all: the switch {counts}.{self._trade(swap)}"
         return ""
+
+    def _trade(self, swap: Swap) -> str:
+        """The change in each kind of error, where the two are counts that add up to the swap's."""
+        misses, alarms = (
+            (self.lookup.value(id, self.who) or 0) - (self.lookup.value(id, self.champion) or 0)
+            for id in ("fn", "fp")
+        )
+        if (
+            self.document.dataset.is_weighted
+            or abs(misses + alarms + swap.fixed - swap.broken) > 1e-6
+        ):
+            return ""
+        changes = [
+            numbers.counted(abs(change), f"{'more' if change > 0 else 'fewer'} {noun}")
+            for change, noun in ((misses, "missed case"), (alarms, "false alarm"))
+            if change
+        ]
+        return f" That is {listed(changes)}."
 
     def _disparity(self) -> str:
         by_column = grouped(self.new_disparities(), lambda each: each.slice)

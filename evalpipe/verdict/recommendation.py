@@ -37,6 +37,7 @@ def recommend(document: Document) -> Recommendation | None:
     sentences = [
         summary,
         *(price.sentences() if price else ()),
+        contest.unlike_at_cutoffs() if action == "undecided" else "",
         *contest.others(choice),
         f"This rests on the waiver of {listed(waived)}." if waived else "",
         fits_not_methods(document),
@@ -121,6 +122,11 @@ class _Contest:
         spare = passing if self.faults[self.champion] else []
         return next(iter([*self._with("better", self.eligible), *spare]), self.champion)
 
+    def unlike_at_cutoffs(self) -> str:
+        """Keeps a tie with the nearest challenger from reading as if either would do."""
+        tied = self._with(_TIE, self.challengers[:1])
+        return Price(self.document, self.candidates[tied[0]]).recall_gap() if tied else ""
+
     def _deployed(self, who: CandidateId) -> str:
         """Its name with its cutoff."""
         candidate = self.candidates[who]
@@ -130,12 +136,12 @@ class _Contest:
         if threshold.cutoff is None and not threshold.class_cutoffs:
             return f"{who.label} at threshold “{threshold.name}”"
         is_below = candidate.higher == "negative" and not threshold.on_confidence
-        side = " (lower scores are flagged)" if is_below else ""
+        side = " (scores below it are flagged)" if is_below else ""
         return f"{who.label} at {threshold.in_words}{side}"
 
     def _passes(self, who: CandidateId) -> str:
         is_waived = any(gate.waived and gate.who == who for gate in self.document.gates)
-        return "has no gate against it" if is_waived else "passes its gates"
+        return "passes its gates only with a waiver" if is_waived else "passes its gates"
 
     def _is_better(self, who: CandidateId) -> str:
         own, theirs = Price(self.document, self.candidates[who]).both_figures(self.records[who])

@@ -61,13 +61,10 @@ def fits_not_methods(document: Document) -> str:
     candidates = document.candidates
     if not (random := [each.who.label for each in candidates if each.random_training]):
         return ""
-    compared = "Two fits were compared, not two methods"
-    if candidates[2:]:
-        compared = "Fits were compared, not methods"
-    whose = numbers.listed(random) if len(random) <= _MOST_NAMED else f"{len(random)} of them"
+    whose = numbers.listed(random) if len(random) <= _MOST_NAMED else f"{len(random)} models"
     if candidates[2:] and len(random) == len(candidates):
-        whose = "each"
-    return f"{compared}: the training of {whose} is random, and another seed may change the result."
+        whose = "each model"
+    return f"The training of {whose} is partly random, so training afresh may change the result."
 
 
 def _of_one(record: Comparison) -> str:

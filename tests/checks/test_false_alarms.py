@@ -114,6 +114,6 @@ def test_two_random_fits_are_not_called_two_methods(model, is_random):
     table = pl.DataFrame({"y": random.random(300) < expit(2 * x), "x": x})
     config = {"dataset": {"target": "y"}, "models": {"a": model(1), "b": model(2)}}
     results = evalpipe.run(config | FEW_REPLICATES, table)
-    sentence = "Two fits were compared, not two methods"
+    sentence = "is partly random, so training afresh may change the result"
     assert (sentence in results.recommendation.reason) == is_random
     assert (sentence in results._repr_html_()) == is_random

@@ -78,7 +78,8 @@ def test_thirteen_studies_of_brain_injury(tmp_path):
     auc = of(document, "roc_auc")
     assert [auc.value, auc.low, auc.high] == pytest.approx([0.757, 0.712, 0.796], abs=5e-4)
     assert auc.i2 == pytest.approx(0.88, abs=5e-3)
-    assert "0.76 on average, and 0.58 to 0.87 at a new study" in section(View(document)).conclusion
+    said = "0.76 on average when each study is measured apart. The forecast for a new study is"
+    assert f"{said} 0.58 to 0.87." in section(View(document)).conclusion
     for metric, ends, within in ("roc_auc", [0.65, 0.851], 5e-4), ("oe_ratio", [0.63, 1.32], 5e-3):
         own = [each.value for each in document.estimates if each.metric == metric and each.level]
         assert [min(own), max(own)] == pytest.approx(ends, abs=within)
@@ -128,7 +129,7 @@ def test_a_gate_against_a_model_pools_the_difference():
     )
     (difference,) = (each for each in document.pooled if each.baseline_model)
     assert len(difference.levels) == 9
-    assert document.verdict == "pass" and "crosses the margin" in document.gates[0].caveat
+    assert document.verdict == "pass" and "could fail the gate" in document.gates[0].caveat
 
 
 def test_levels_without_a_figure_are_named_and_one_that_finds_nothing_counts():

@@ -70,6 +70,7 @@ def test_a_gap_is_given_even_where_the_scores_foresee_it():
     assert results.status_of("weak-slice") == "clear"
     said = "m does worst where plan = yearly: it finds 0% of the “1” cases, against 80% else"
     assert said in first_page(results)
+    assert '<span class="status warning">Groups</span>' in render(results)
     assert "m falls behind on recall where plan = yearly" in render(results)
 
 

@@ -166,4 +166,4 @@ def test_a_result_that_the_intervals_seem_to_contradict_is_explained():
     assert against_the_intervals(view, record) == ""
     unsettled = record.model_copy(update={"outcome": "cannot tell apart", "low": -0.01})
     view = View(with_conclusions(view.document.model_copy(update={"comparisons": [unsettled]})))
-    assert re.search("lie apart .* training again", against_the_intervals(view, unsettled))
+    assert re.search("less certain .* training again", against_the_intervals(view, unsettled))

@@ -82,7 +82,12 @@ def decide(assess, scored):
         (", better leak waived, worse", "switch", "b", "rests on the waiver of target-leak"),
         ("pass, better pass critical, worse", "keep", "a", "has the critical finding overfit"),
         ("pass, better pass, best fail", "switch", "b", "c looks better on ROC AUC, but fails the"),
-        ("pass, better pass, best fail waived", "switch", "c", "has no gate against it"),
+        (
+            "pass, better pass, best fail waived",
+            "switch",
+            "c",
+            "passes its gates only with a waiver",
+        ),
         ("pass, better pass, best inconclusive", "switch", "b", "but has an inconclusive gate"),
         ("pass, better pass, best", "switch", "b", "but has not been judged by any gate"),
         ("pass, better inconclusive, worse", "undecided", None, "but has an inconclusive gate"),

@@ -1,5 +1,6 @@
 """Conclusions on how good a model is: calibration, weak classes, net benefit, and beside raters."""
 
+import math
 from collections.abc import Iterator
 
 from evalpipe.metrics.groups import MANY_CLASSES
@@ -137,10 +138,13 @@ def _caveat(document: Document, lookup: Lookup, record: Comparison) -> CaveatRea
         return "paired" if overlap else None
     if (record.low or 0) > 0 or (record.high or 0) < 0:
         return "many tried" if record.p != record.p_adjusted else "cautious test"
-    if overlap:
-        return None
     has_folds = document.split and document.split.folds > 1
-    return "refitted" if has_folds and any(x.kind == "trained" for x in pair) else "cautious test"
+    is_refitted = has_folds and any(x.kind == "trained" for x in pair)
+    if not overlap:
+        return "refitted" if is_refitted else "cautious test"
+    # Even two unrelated figures would differ by no more than this.
+    expected = math.hypot(own.high - own.low, theirs.high - theirs.low)
+    return "refitted" if is_refitted and (record.high or 0) - (record.low or 0) > expected else None
 
 
 def _against_zero(low: float | None, high: float | None) -> Outcome:

@@ -18,7 +18,7 @@ from evalpipe.errors import first_few
 from evalpipe.results.document import DatasetSummary
 from evalpipe.results.judgement import Finding
 
-TARGET_LEAK = Code("target-leak", "one feature that nearly decides the label")
+TARGET_LEAK = Code("target-leak", "a feature that may give the answer away")
 DUPLICATE_ROWS = Code("duplicate-rows", "test rows that are copies of training rows")
 SAMPLED_ROWS = 20_000
 MIN_CLASS_ROWS = 5
@@ -88,6 +88,7 @@ def _target_leak(table: pl.DataFrame, features: list[str], target: str, seed: in
     )
     if others := [f"{name!r} ({shown[name]})" for name in leaks[1:]]:
         message += f" The same goes for {first_few(others, NAMED_FEATURES - 1)}."
+    message += " A model that is given it may be seeing the answer, and do far worse in use."
     return TARGET_LEAK.raised(
         severity="critical"
         if is_flawless and (is_copy or len(label) >= CRITICAL_ROWS)

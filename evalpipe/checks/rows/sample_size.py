@@ -30,14 +30,17 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         return
     count = round(rows[k])
     have = f"{f'Only {count:,}' if count else 'None'} of the {design.rows:,} rows evaluated"
-    have += f" {'is' if count <= 1 else 'are'} “{design.classes[k]}”"
+    # Naming one of several equal classes alone would single it out for no reason.
+    alike = int(((enough == enough[k]) & (rows == rows[k])).sum())
+    each = f"in each of {alike:,} {task.nouns}, such as " if alike > 1 and count else ""
+    have += f" {'is' if count <= 1 else 'are'} {each}“{design.classes[k]}”"
     # Repeats make each item a group, which is no news to the reader.
     has_groups = evaluation.predictions.dataset.summary.group is not None
     if has_groups and count:
         have += f", from {numbers.counted(round(groups[k]), 'group')}"
     if effective[k] < rows[k] - 1:
         have += f", and they count as about {effective[k]:.0f} independent rows"
-    if others := int((enough < 1).sum()) - 1:
+    if others := int((enough < 1).sum()) - (alike if each else 1):
         have += (
             f"; {numbers.counted(others, f'other {task.noun}', f'other {task.nouns}')} also had few"
         )

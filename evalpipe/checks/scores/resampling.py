@@ -13,8 +13,10 @@ from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.tally import POS
+from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Estimate, Records
 from evalpipe.results.lookup import Lookup, of
+from evalpipe.tasks.wording import how_far_off
 
 HURTS = Code("resampling-hurts-calibration", "resampling that distorts the probabilities")
 
@@ -35,20 +37,26 @@ def _at_matched_recall(evaluation: Evaluation, along: AlongCutoffs) -> Iterator[
             yield from estimates(measures, other.who, design.overall, design)
 
 
+def _how_far_off(lookup: Lookup, who: Candidate, intercept: float) -> str:
+    if ratio := lookup.value("oe_ratio", who):
+        return how_far_off(1, ratio)
+    return "too high" if intercept < 0 else "too low"
+
+
 def _hurts_calibration(lookup: Lookup, model: str) -> Result:
     plain = lookup.unresampled(model)
     before = lookup.interval("calibration_intercept", plain) if plain else None
-    resampled = {
-        who.resampling: after
+    resampled = [
+        (who, after)
         for who in lookup.candidates
         if who.model == model and who is not plain
         if (after := lookup.interval("calibration_intercept", who))
-    }
+    ]
     if not (before and resampled):
         return HURTS.skipped("It needs probabilities both with resampling and without.", model)
     shifted = [
-        f"{numbers.estimate(after)} with {name}"
-        for name, after in resampled.items()
+        f"{_how_far_off(lookup, who, after.value)} with {who.resampling}"
+        for who, after in resampled
         if max(after.low, -after.high) > max(FAIR_INTERCEPT, abs(before.value))
     ]
     if not shifted:
@@ -56,9 +64,8 @@ def _hurts_calibration(lookup: Lookup, model: str) -> Result:
     return HURTS.raised(
         model,
         severity="warning",
-        message=f"Resampling distorts the probabilities of {model}. Their calibration intercept, "
-        "which is 0 if they are right on average and negative if they are too high, goes from "
-        f"{numbers.estimate(before)} to {', '.join(shifted)}.",
+        message=f"Resampling distorts the probabilities of {model}: on average they are "
+        f"{numbers.listed(shifted, len(shifted))}.",
         advice="Train without resampling and move the threshold, or add `calibrate`.",
     )
 

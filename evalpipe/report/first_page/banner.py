@@ -8,12 +8,13 @@ from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import whose
 from evalpipe.report.formats import summary
 from evalpipe.report.latest import verdict_dates
-from evalpipe.report.sections.decision.gates import met, requirement, shortfall
+from evalpipe.report.sections.decision.gates import met, requirement, shortfall, why_unsettled
 from evalpipe.report.sentences import capitalised
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.lookup import grouped
+from evalpipe.verdict.objections import waived_for
 
 _MOST_SHORTFALLS = 2
 _VERBS = {"fail": "failed", "inconclusive": "is inconclusive"}
@@ -23,10 +24,18 @@ _VERBS = {"fail": "failed", "inconclusive": "is inconclusive"}
 class Banner:
     """A status, whose it is, and why."""
 
-    status: str
+    status: str  # or `waived`, for a pass with a waiver
     word: str
     subject: str
     reason: str
+
+
+def status_in_words(view: View, status: str, who: Candidate | None = None) -> tuple[str, str]:
+    """The style and the word for a candidate's status, or the run's. A waiver shows in both."""
+    waived = waived_for(who.who, view.document) if who else summary.has_a_waiver(view.document)
+    if status == "pass" and waived:
+        return "waived", "Pass with waiver"
+    return status, "No gate" if status == "none" else capitalised(status)
 
 
 def _set_apart(view: View) -> Candidate | None:
@@ -64,22 +73,22 @@ def _deciding(document: Document) -> list[list[GateResult]]:
     """The gates whose shortfalls the banner spells out."""
     gates = summary.by_gate(document)
     worst = summary.outcome(gates[0][0]) if gates else None
-    deciding = [own for own in gates if summary.outcome(own[0]) == worst and worst in _VERBS]
+    deciding = [own for own in gates if summary.outcome(own[0]) == worst != "pass"]
     return deciding[:_MOST_SHORTFALLS]
 
 
 def _gates_reason(view: View, document: Document, subject: str) -> str:
     gates, tally = summary.by_gate(document), summary.gate_tally(document)
-    if deciding := _deciding(document):
-        said = [shortfall(view, each) for each in deciding]
-        if said[1:] and said[1].endswith(reason := deciding[0][0].reason):
-            said[0] = said[0].removesuffix(reason).strip()  # one reason for both is given once
-        return joined(tally, *said)
-    if not gates or gates[0][0].waived:
-        return tally
-    passed = [met(view, records, subject) for records in gates]
+    passed = [met(view, records, subject) for records in gates if records[0].status == "pass"]
     passed[3:] = [f"and {len(passed) - 3} more"] if passed[3:] else []
-    return f"{tally.removesuffix('.')}: {'; '.join(passed)}."
+    if not (deciding := _deciding(document)):
+        return tally and f"{tally.removesuffix('.')}: {'; '.join(passed)}."
+    said = [shortfall(view, each) for each in deciding]
+    if said[1:] and said[1].endswith(reason := why_unsettled(deciding[0][0])):
+        said[0] = said[0].removesuffix(reason).strip()  # one reason for both is given once
+    return joined(
+        tally, *said, f"Passed: {'; '.join(passed)}." if passed and gates[0][0].waived else ""
+    )
 
 
 def _judged_as_the_run(view: View) -> str:
@@ -118,9 +127,9 @@ def banner(view: View) -> Banner | None:
         *{gate.caveat: None for gate in own.gates},
         verdict_dates(view),
     )
-    if status == "none":  # any gate that the reason names is then about the data
-        return Banner(status, "No gate", f"is about {subject} itself", reason)
-    return Banner(status, capitalised(status), f"for {subject or 'this run'}", reason)
+    # With no status, any gate that the reason names is about the data.
+    about = f"is about {subject} itself" if status == "none" else f"for {subject or 'this run'}"
+    return Banner(*status_in_words(view, status, chosen), about, reason)
 
 
 def _outcome(view: View, records: Sequence[GateResult]) -> str:

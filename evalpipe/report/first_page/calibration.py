@@ -33,7 +33,8 @@ def prevalence(view: View) -> Iterator[SummaryLine]:
         sampled = numbers.percent(counts[view.classes.index(view.positive)] / sum(counts))
         said = (
             f"The figures are for use where {stated * 100:.4g}% of cases are “{view.positive}”, as "
-            f"the config states. In the evaluated rows {sampled} are, so they were weighted. "
+            f"the config states. In the data {sampled} are, so every rate here is weighted to "
+            f"{stated * 100:.4g}%. "
             "If that share is wrong, so are precision and calibration."
         )
         by_level = sampled_alike(view, (each.name for each in view.document.slices))

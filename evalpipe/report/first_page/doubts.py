@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalpipe import numbers
+from evalpipe.checks.catalogue import CODES
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import whose
 from evalpipe.report.formats.summary import waiver_line
@@ -12,9 +13,15 @@ from evalpipe.report.view import View, joined
 from evalpipe.results.judgement import SEVERITIES, Finding
 from evalpipe.results.lookup import grouped
 
-# The lines on groups, fairness, calibration and grades give the figures of these.
-_HAVE_A_LINE = ("weak-slice", "weak-segment", "disparity", "miscalibrated", "understated-grade")
+_HAVE_A_LINE = {  # the topic of the line that gives their figures
+    "weak-slice": "Groups",
+    "weak-segment": "Groups",
+    "disparity": "Fairness",
+    "miscalibrated": "Calibration",
+    "understated-grade": "Grades",
+}
 _NOUNS = {"critical": "critical finding", "warning": "warning", "info": "note"}
+_MEANINGS = {code.name: code.looks_for for code in CODES}
 
 
 def by_severity(view: View) -> list[Finding]:
@@ -41,6 +48,20 @@ def pressing(view: View) -> list[Finding]:
     return [own[0] for own in grouped(found, lambda x: (x.code, x.severity, x.waived)).values()]
 
 
+def caution(view: View) -> str:
+    """What must be read before the headline's figures: the grave findings that stand against it."""
+    news = todays_news(view)
+    grave = (
+        _MEANINGS.get(each.code, each.code)
+        for each in by_severity(view)
+        if each.severity == "critical" or each.blocks_a_pass
+        if each.covers(view.headline) and each not in news
+        if not view.document.waives(each.code, view.headline.model)
+    )
+    found = numbers.listed(list(dict.fromkeys(grave)), 2)
+    return found and f"Caution: the checks found {found}."
+
+
 def finding_line(finding: Finding) -> SummaryLine:
     """A finding in its own words."""
     word = "Note" if finding.severity == "info" else capitalised(finding.severity)
@@ -48,28 +69,36 @@ def finding_line(finding: Finding) -> SummaryLine:
     return SummaryLine(word, text, status=finding.severity)
 
 
-def finding_tally(view: View, in_full: Sequence[Finding]) -> str:
-    """How many findings there are, and the kind and models of each that is not given in full."""
+def _kind(view: View, alike: Sequence[Finding], is_brief: bool) -> str:
+    """Findings of one code: what it means or which line has its figures, and whose they are."""
+    first, models = alike[0], whose(view, (each.model for each in alike if each.model))
+    topic = None if is_brief or first.severity == "info" else _HAVE_A_LINE.get(first.code)
+    meaning = None if is_brief or topic else _MEANINGS.get(first.code)
+    marks = [meaning and first.code, first.severity == "critical" and "critical"]
+    marks += [first.waived and "waived", topic and f"see {topic}"]
+    mark = ", ".join(each for each in marks if each)
+    return joined(meaning or first.code, mark and f"({mark})", models and f"for {models}")
+
+
+def finding_tally(view: View, in_full: Sequence[Finding], is_brief: bool) -> str:
+    """How many findings there are, and the kind and models of each that is not given in full.
+
+    The brief wording gives a kind by its code alone, and only counts the notes.
+    """
     found = by_severity(view)
     if not found:
-        return "The automatic checks raised no finding."
+        return "The automatic checks raised no finding. That does not make a model good enough."
     sizes = grouped(found, lambda each: each.severity)
     counts = [numbers.counted(len(sizes[x]), _NOUNS[x]) for x in SEVERITIES if x in sizes]
-    rest = [each for each in found if each.severity != "info" and each not in in_full]
-    kinds = []
-    for own in grouped(rest, lambda each: (each.code, each.severity, each.waived)).values():
-        models = whose(view, (each.model for each in own if each.model))
-        marks = [own[0].severity == "critical" and "critical", own[0].waived and "waived"]
-        mark = ", ".join(each for each in marks if each)
-        kinds.append(joined(own[0].code, mark and f"({mark})", models and f"for {models}"))
+    rest = [x for x in found if x not in in_full and not (is_brief and x.severity == "info")]
+    by_kind = grouped(rest, lambda each: (each.code, each.severity, each.waived))
+    kinds = [_kind(view, own, is_brief) for own in by_kind.values()]
     raised = f"The automatic checks raised {numbers.listed(counts)}"
     if sizes.keys() == {"info"}:
-        return f"{raised}, and no warning."
+        raised = f"The automatic checks raised no warning, and {counts[0]}"
     if not kinds:
         return f"{raised}."
-    return (
-        f"{raised}{', including' if any(x in in_full for x in found) else ':'} {'; '.join(kinds)}."
-    )
+    return f"{raised}{', including' if len(rest) < len(found) else ':'} {'; '.join(kinds)}."
 
 
 def waivers(view: View) -> Iterator[SummaryLine]:

@@ -15,6 +15,7 @@ from evalpipe.report.sections.change.trends import history
 from evalpipe.report.sections.failures.groups import fairness_sentence, grades_sentence
 from evalpipe.report.sentences import at_threshold
 from evalpipe.report.view import View, joined
+from evalpipe.results.document import Candidate
 from evalpipe.results.lookup import grouped, of, on_primary
 from evalpipe.verdict.standing import fits_not_methods, standing
 
@@ -26,8 +27,9 @@ _CALIBRATION = {
     "miscalibrated": "The probabilities of {} are off.",
     "untested": "The probabilities of {} were not tested.",
 }
+_MOST_TERMS = 3
 _EXCLUSIONS = {
-    "where": "by the condition",
+    "where": "outside the condition above",
     "window": "outside the window of time",
     "as_of": "dated after the run",
     "weight": "with a weight of 0",
@@ -92,7 +94,7 @@ def groups(view: View) -> Iterator[SummaryLine]:
         "Groups",
         "",
         "slices" if document.slices else "segments",
-        _sign(view, "weak-slice", "weak-segment"),
+        "warning" if behind else _sign(view, "weak-slice", "weak-segment"),
         joined(first, also([name for name in behind if name != shown[0]])),
     )
     texts = [weaknesses.in_words(view, name) for name in shown]
@@ -145,15 +147,26 @@ def calibration(view: View) -> Iterator[SummaryLine]:
     concluded = [each for who in whom for each in of(who, view.conclusions.calibration)]
     if not concluded:
         return
-    off = [test for test in of(concluded[0], view.document.calibration_tests) if test.off]
-    said = []
-    if off:
-        who = view.candidate(concluded.pop(0))
-        worst = min(off, key=lambda test: (test.slice is not None, test.p_adjusted))
-        said.append(view.task.miscalibration(view.label(who), [worst], who.has_confidence))
-    for outcome, own in grouped(concluded, lambda each: each.outcome).items():
-        said.append(_CALIBRATION[outcome].format(whose(view, (each.model for each in own))))
-    yield SummaryLine("Calibration", joined(*said), "calibration", _sign(view, "miscalibrated"))
+
+    def text(in_full: Sequence[Candidate]) -> str:
+        said, rest = [], []
+        for each in concluded:
+            who = view.candidate(each)
+            off = [test for test in of(who, view.document.calibration_tests) if test.off]
+            if off and who in in_full:
+                worst = min(off, key=lambda test: (test.slice is not None, test.p_adjusted))
+                said.append(view.task.miscalibration(view.label(who), [worst], who.has_confidence))
+            else:
+                rest.append(each)
+        for outcome, own in grouped(rest, lambda each: each.outcome).items():
+            said.append(_CALIBRATION[outcome].format(whose(view, (each.model for each in own))))
+        # A finding on what resampling does to them would otherwise seem to say the opposite.
+        is_plain = all(each.resampling == "none" for each in concluded)
+        is_hurt = view.document.status_of("resampling-hurts-calibration") == "raised"
+        return joined(*said, "That is without resampling." if is_plain and is_hurt else "")
+
+    sign, brief = _sign(view, "miscalibrated"), text([view.candidate(concluded[0])])
+    yield SummaryLine("Calibration", text(featured(view)), "calibration", sign, brief)
 
 
 def grades(view: View) -> Iterator[SummaryLine]:
@@ -193,12 +206,9 @@ def left_out(view: View) -> Iterator[SummaryLine]:
     if total > covered:
         share = numbers.percent(1 - covered / total)
         reasons = f": {listed(list(causes.values()), len(causes))}" if causes else ""
-        if len(causes) == 1:  # its count is the total, and the next sentence gives a condition
-            (key,) = causes
-            reasons = "" if key == "where" else f": those {causes[key].partition(' ')[2]}"
+        if len(causes) == 1:  # its count is the total
+            reasons = f": those {causes.popitem()[1].partition(' ')[2]}"
         said.append(f"{total - covered:,} of {total:,} rows ({share}) were left out{reasons}.")
-    if where := config["dataset"].get("where"):
-        said.append(f"The config’s condition keeps only rows where {where}.")
     if column := config.get("for_each"):
         said.append(f"Each other level of {column} has a report of its own.")
     if said:
@@ -222,6 +232,17 @@ def alternatives(view: View) -> Iterator[SummaryLine]:
     if view.document.has_labels:
         text = joined(text, standing(view.document), fits_not_methods(view.document))
     yield SummaryLine("Alternatives", text, "comparison")
+
+
+def terms(view: View) -> list[str]:
+    """Plain meanings of the gates' metrics, and of a cutoff. The models' table explains its own."""
+    gated = dict.fromkeys(each.metric for each in view.document.gates)
+    told = view.primary if has_a_choice(view) else None
+    said = [view.meaning(id) for id in gated if id != told and view.meaning(id)]
+    cut = view.threshold and view.threshold.cutoff is not None and not view.threshold.on_confidence
+    is_usual = cut and view.positive and all(each.higher != "negative" for each in view.leaders)
+    cutoff = f"A case is flagged as “{view.positive}” if its score reaches the cutoff."
+    return said[:_MOST_TERMS] + ([cutoff] if is_usual else [])
 
 
 def changes(view: View) -> Iterator[SummaryLine]:

@@ -49,7 +49,8 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
     view = View(run)
     if run.verdict:
         rows, rest = summary.gate_table(run)
-        yield f"**Verdict: {run.verdict}**. {_text(summary.verdict_grounds(run))}"
+        verdict = run.verdict + summary.qualifier(run)
+        yield f"**Verdict: {verdict}**. {_text(summary.verdict_grounds(run))}"
         if rows:
             yield _table([["Status", "Gate", "For", "Value", "Note"], *rows])
         yield from filter(None, [rest])

@@ -103,6 +103,16 @@ def unchecked(document: Document) -> str:
     )
 
 
+def has_a_waiver(document: Document) -> bool:
+    """Whether any waiver was applied."""
+    return any(each.status == "applied" for each in document.waivers)
+
+
+def qualifier(document: Document) -> str:
+    """What follows the verdict's word, so that a pass with a waiver is not read as a plain one."""
+    return " with waiver" if document.verdict == "pass" and has_a_waiver(document) else ""
+
+
 def waived_findings(document: Document) -> str:
     """Names the findings whose waivers were applied; empty if none was."""
     applied = (each.finding for each in document.waivers if each.status == "applied")

@@ -27,5 +27,5 @@ def new_level_caveats(observer: Observer, gate: Gate, key: Key) -> Iterator[str]
             yield f"{lead} there are too few levels of {each.slice} to say what a new one gives."
         elif not Limits.of(gate, metric).hold(*each.prediction):
             ends = numbers.from_to(*each.prediction, signed=bool(rival))
-            what, bound = ("the difference", "margin") if rival else ("it", "bound")
-            yield f"{lead} at a new {each.slice} {what} may be {ends}, which crosses the {bound}."
+            what = "the difference" if rival else "it"
+            yield f"{lead} at a new {each.slice} {what} may be {ends}, and so could fail the gate."

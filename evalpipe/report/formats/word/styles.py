@@ -15,7 +15,7 @@ from evalpipe.errors import InputError
 
 _INK, _MUTED, _ACCENT, _RULE = "1D2329", "565F68", "005A8F", "D9DDE1"
 _SANS, _SERIF, _MONO = "Arial", "Times New Roman", "Courier New"
-_TINTS = {"pass": "E9F5F0", "fail": "FBEEEA", "inconclusive": "FDF5E1"}
+_TINTS = {"pass": "E9F5F0", "fail": "FBEEEA", "inconclusive": "FDF5E1", "waived": "FDF5E1"}
 _HUES = {"right": (0, 90, 143), "wrong": (213, 94, 0)}
 
 

@@ -61,6 +61,21 @@ def requirement(view: View, gate: GateResult) -> str:
     return f"{name} {f'at most {gate.margin:g}' if gate.margin else 'no'} worse than {other}"
 
 
+def why_unsettled(gate: GateResult) -> str:
+    """Why a gate is inconclusive though its figure may look like a pass, and what to do next."""
+    if gate.status != "inconclusive" or (gate.hangs_on and gate.value is not None):
+        return ""
+    if gate.blocked_by or gate.value is None:
+        return gate.reason if gate.blocked_by else ""
+    why = "The true figure could be on either side of the requirement."
+    if not gate.rows_needed:
+        return why
+    # A figure that compares two sets of rows needs that many in each, which the gates' table says.
+    is_of_two = gate.versus or gate.metric == "psi"
+    rows = "More rows" if is_of_two else f"About {gate.rows_needed:,} rows in all"
+    return f"{why} {rows} may settle it."
+
+
 def shortfall(view: View, records: Sequence[GateResult]) -> str:
     """Why one gate did not pass, with the figure that its worst record rests on."""
     gate, *others = (record for record in records if record.status == records[0].status)
@@ -70,12 +85,11 @@ def shortfall(view: View, records: Sequence[GateResult]) -> str:
         found = joined("There is no figure to judge", scope)
     same = "failed" if gate.status == "fail" else "unsettled"
     rest = f" (one of {len(others) + 1:,} {same} checks)" if others else ""
-    why = ""
     if gate.hangs_on and gate.value is not None:  # the figure alone would seem to settle it
         found += f", but {numbers.counted(gate.hangs_on, 'row')} left out could change the result"
-    elif gate.blocked_by:
-        why = gate.reason
-    return joined(f"Required: {requirement(view, gate)}. {found}{rest}.", why)
+    # A waiver knows its gate by name.
+    required = joined(requirement(view, gate), f"({gate.name})" if gate.waived else "")
+    return joined(f"Required: {required}. {found}{rest}.", why_unsettled(gate))
 
 
 def _as_a_share(view: View, gate: GateResult) -> str:
@@ -83,6 +97,18 @@ def _as_a_share(view: View, gate: GateResult) -> str:
     bounds = [each for each in (gate.min, gate.max) if each is not None]
     is_share = view.catalogue[gate.metric].proportion and len(bounds) == 1
     return f"({bounds[0] * 100:.10g}%)" if is_share else ""
+
+
+def _nearest(records: Sequence[GateResult]) -> str:
+    """Of a gate on every class or level, the figure that is nearest to its one bound."""
+    first = records[0]
+    parts = [each for each in records if each.value is not None and (each.class_ or each.level)]
+    if len(parts) < 2 or (first.min is None) == (first.max is None):
+        return ""
+    word, pick = ("lowest", min) if first.max is None else ("highest", max)
+    found = pick(parts, key=lambda each: each.value or 0)
+    where = ", ".join(f"“{name}”" for name in (found.class_, found.level) if name)
+    return f"(the {word} is {gate_cell(found).text}, for {where})"
 
 
 def met(view: View, records: Sequence[GateResult], subject: str) -> str:
@@ -99,6 +125,7 @@ def met(view: View, records: Sequence[GateResult], subject: str) -> str:
         _as_a_share(view, first),
         "by class" if several else "",
         _gate_scope(view, whole, None if who == subject else who),
+        _nearest(records),
         "(on the estimate alone)" if first.judge == "estimate" else "",
     )
 

@@ -9,15 +9,15 @@ from evalpipe import numbers
 from evalpipe.metrics.groups import ANSWERING
 from evalpipe.numbers import listed
 from evalpipe.report.first_page import doubts
-from evalpipe.report.first_page.banner import Banner, banner
+from evalpipe.report.first_page.banner import Banner, banner, status_in_words
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.lines import LINES
 from evalpipe.report.first_page.room import PAGE_HEIGHT, PrintedText, height
-from evalpipe.report.first_page.topics import has_a_choice
+from evalpipe.report.first_page.topics import has_a_choice, terms
 from evalpipe.report.latest import fresh_sentence, lead_sentences, todays_news
 from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.parts import Cell, Part, Row, Section, Table
-from evalpipe.report.sentences import at_threshold, capitalised, cost_sentence, cutoff_text
+from evalpipe.report.sentences import at_threshold, capitalised, cost_sentence, cutoff_text, sought
 from evalpipe.report.switching import paired_note
 from evalpipe.report.view import View, difference_cell, figure_cell, joined
 from evalpipe.results.document import Candidate
@@ -51,6 +51,7 @@ class Overview(Part):
     kind = "overview"
     lead: str
     after_lead: str
+    has_caution: bool  # the lead opens with one, which the figures then point to
     subject: str
     banner: Banner | None
     class_layout: str
@@ -60,6 +61,7 @@ class Overview(Part):
     prices: str
     caveats: str  # for the page that is signed
     lines: Sequence[SummaryLine] = ()
+    terms: str = ""  # for paper, where a metric's name does not lead to its definition
     scale: int = 100
 
     @property
@@ -86,19 +88,18 @@ def _models(view: View) -> Table:
     beside = [id for id in (*quality, *view.measured) if id != metric]
     candidates = _listed_candidates(view)
     for who in candidates[:_MOST_MODELS]:
-        status, record = who.status, compared.get(who.who)
-        threshold = view.threshold_of(who)
+        record, threshold = compared.get(who.who), view.threshold_of(who)
         cutoff = cutoff_text(threshold) if threshold and threshold.kind != "label" else ""
         row: list[Cell | str] = [view.model_cell(who, cutoff)]
         if view.document.verdict:
-            is_waived = any(gate.waived and gate.who == who.who for gate in view.document.gates)
-            word = "waived" if is_waived and status == "pass" else status
-            row.append(Cell(capitalised(word or "no gate"), status=word or "none"))
+            style, word = status_in_words(view, who.status or "none", who)
+            row.append(Cell(word, status=style))
         row.append(figure_cell(view.get(metric, who)))
         if record:
             row += [difference_cell(record), capitalised(str(record.outcome))]
         else:
-            row += [Cell("", "figure"), "Champion" if who is view.champion else "Not comparable"]
+            role = "Basis of comparison" if who is view.champion else "Not comparable"
+            row += [Cell("", "figure"), role]
         rows.append([*row, *view.cells(beside, who)])
     heads = ["Model", "Its gates"] if view.document.verdict else ["Model"]
     difference = f"Difference from {view.label(view.champion)}"
@@ -112,9 +113,7 @@ def _models(view: View) -> Table:
     caption = (
         f"The range by a figure is its {view.confidence} interval: where the truth probably lies."
     )
-    meaning = view.catalogue[metric].in_words
-    meaning = meaning and f"{view.name(metric)}: {meaning[0].lower()}{meaning[1:]}"
-    caption = joined(caption, meaning, paired_note(view, list(compared.values())))
+    caption = joined(caption, view.meaning(metric), paired_note(view, list(compared.values())))
     if rest := Counter(each.status or "no gate" for each in candidates[_MOST_MODELS:]):
         statuses = listed([f"{count} {status}" for status, count in rest.items()])
         caption += f" Not listed: {rest.total()} more ({statuses})."
@@ -149,7 +148,8 @@ def _introduction(view: View) -> tuple[str, str]:
     """What the one model is for and how well it does it; and then how sure that is."""
     task = view.task
     names = {"positive": view.positive, "classes": f"{len(view.classes):,}", "nouns": task.nouns}
-    purpose = f"The model “{view.label(view.headline)}” {task.purpose.format(**names)}"
+    aim = task.purpose.format(cases=sought(view), **names)
+    purpose = f"The model “{view.label(view.headline)}” {aim}"
     achievements = task.achievements
     if (view.value(_ANSWER_RATE) or 1) < 1 and view.value(_ANSWERED_RIGHTLY) is not None:
         # Accuracy counts every abstention as wrong, and would seem to contradict a gate on answers.
@@ -206,9 +206,8 @@ def _blocks(view: View, page: Overview) -> Iterator[PrintedText]:
     yield PrintedText(view.label(view.headline) + page.subject, 12.5, gap=6)
     if verdict := page.banner:
         yield PrintedText(joined(verdict.subject, verdict.reason), 12.5, indent=150, gap=42)
-    yield PrintedText(
-        joined("Positive class:", view.positive, page.class_layout, page.prices), 12.5, gap=8
-    )
+    positive = joined("Positive class:", view.positive, page.class_layout, page.prices)
+    yield PrintedText(positive, 12.5, gap=25 if page.has_caution else 8)
     yield PrintedText("Tiles" if page.tiles else "", 12.5, gap=85)
     if table := page.models:
         heads = " ".join(each if isinstance(each, str) else each.text for each in table.columns)
@@ -223,6 +222,7 @@ def _blocks(view: View, page: Overview) -> Iterator[PrintedText]:
     yield PrintedText(page.errors, 16, gap=14)
     opinion = document.commentary.get("summary", "")[:_LONGEST_OPINION]
     yield PrintedText(opinion, 14, indent=15, gap=45)
+    yield PrintedText(page.terms, 10, gap=12)
     yield from (PrintedText(each.text, 11, indent=85) for each in page.lines)
     yield PrintedText(
         joined(page.caveats, document.run.id), 10, gap=105
@@ -234,9 +234,11 @@ def overview(view: View) -> Overview:
     """The first page, in the fullest wording that fits on one printed sheet."""
     is_choice, news, pressing = has_a_choice(view), todays_news(view), doubts.pressing(view)
     lead, after_lead = _lead(view)
+    caution, where = doubts.caution(view), view.document.config["dataset"].get("where")
     page = Overview(
-        lead=lead,
-        after_lead=after_lead,
+        lead=joined(caution, lead),
+        after_lead=joined(where and f"This holds only for rows where {where}.", after_lead),
+        has_caution=bool(caution),
         subject=_subject(view),
         banner=banner(view),
         class_layout=view.task.class_layout.format(first=view.classes[0], last=view.classes[-1]),
@@ -256,9 +258,10 @@ def overview(view: View) -> Overview:
         lines = [
             *map(doubts.finding_line, pressing[:most]),
             *(x if x.brief is None or not is_brief else replace(x, text=x.brief) for x in topics),
-            SummaryLine("Checks", doubts.finding_tally(view, quoted), "findings"),
+            SummaryLine("Checks", doubts.finding_tally(view, quoted, is_brief), "findings"),
         ]
-        page = replace(page, lines=[x for x in lines if x.text], scale=scale)
+        meanings = joined(*terms(view)[: 1 if is_brief else None])
+        page = replace(page, lines=[x for x in lines if x.text], terms=meanings, scale=scale)
         if sum(height(block, scale / 100) for block in _blocks(view, page)) <= PAGE_HEIGHT:
             break
     return page

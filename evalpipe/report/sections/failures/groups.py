@@ -111,9 +111,14 @@ def fairness_sentence(view: View, model: str, is_brief: bool = False) -> str:
     close = [name for name, seen in outcomes.items() if seen == {"close"}]
     undefined = [name for name, seen in outcomes.items() if seen == {"undefined"}]
     unsettled = [x for x in outcomes if "differs" not in outcomes[x] and x not in close + undefined]
+    gates = grouped((x for x in view.document.gates if x.who == who.who), lambda each: each.slice)
+    passed = [x for x in unsettled if {each.status for each in gates.get(x, ())} == {"pass"}]
+    unsettled = [x for x in unsettled if x not in passed]
     sentences = {
         "Its figures also differ by {columns}.": also,
         "{name} treats groups nearly alike by {columns}.": close,
+        "{name} passes its gate by {columns}, but these rows cannot tell whether it treats those "
+        "groups alike in every way.": passed,
         "These rows cannot tell whether {name} treats groups alike by {columns}.": unsettled,
         "The groups by {columns} could not be compared for {name}.": undefined,
     }

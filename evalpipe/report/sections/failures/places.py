@@ -45,8 +45,8 @@ def _lead(view: View, record: Pooled) -> str:
     if record.prediction is None:
         lack = f"There is no prediction for a new {record.slice}."
         return joined(f"{subject} is {mean} on average.", without, lack, record.note)
-    ahead = f"{_range(record)} at a new {record.slice}"
-    return joined(f"{subject} is {mean} on average, and {ahead}.", without)
+    average = f"{subject} is {mean} on average when each {record.slice} is measured apart."
+    return joined(average, f"The forecast for a new {record.slice} is {_range(record)}.", without)
 
 
 def _leads(view: View) -> Iterator[str]:

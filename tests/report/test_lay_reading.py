@@ -1,0 +1,124 @@
+"""What the first page must say so that a reader with no statistics is not misled."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from evalpipe.report.formats.html import render
+from evalpipe.report.formats.markdown import render_markdown
+from tests.laws.first_page import left_off
+from tests.report.cases import LOGISTIC, scored
+from tests.report.test_first_page import counted, first_page, run
+
+# Recall is 80 of 100, and 90 of the 900 others are flagged.
+ROWS = counted(
+    *(
+        (size, {"y": y, "s": s})
+        for size, y, s in ((80, 1, 0.9), (20, 1, 0.1), (90, 0, 0.9), (810, 0, 0.1))
+    )
+)
+WAIVER = {"reason": "Agreed.", "by": "Risk"}
+
+
+@pytest.mark.parametrize("is_waived", [False, True])
+def test_a_leak_is_told_before_the_figures_until_it_is_waived(is_waived):
+    rows = scored(300, classes=(0, 1)).with_columns(outcome=pl.col("y"))
+    results = run(
+        rows,
+        models={"m": LOGISTIC},
+        gates=[{"metric": "roc_auc", "min": 0.6}],
+        waivers=[{"finding": "target-leak", **WAIVER}] if is_waived else [],
+    )
+    text = first_page(results)
+    caution = "Caution: the checks found a feature that may give the answer away. The model"
+    assert (caution in text, "See the caution above" in text) == (not is_waived, not is_waived)
+    assert ("Pass with waiver for m." in text) == is_waived
+    assert "may be seeing the answer" in text
+
+
+def test_a_pass_with_a_waiver_does_not_look_like_a_plain_one():
+    gates = [{"name": "finds", "metric": "recall", "min": 0.95}, {"metric": "roc_auc", "min": 0.6}]
+    results = run(ROWS, gates=gates, waivers=[{"gate": "finds", **WAIVER}])
+    assert results.verdict == "pass"
+    assert '<p class="verdict waived">' in render(results)
+    assert (
+        "Pass with waiver for m. Of 2 gates, 1 failed but is waived and 1 passed. Required: recall "
+        "≥ 0.95 (finds). Observed: 0.80 (0.71–0.87) . Passed: ROC AUC ≥ 0.6."
+    ) in first_page(results)
+    assert "**Verdict: pass with waiver**" in render_markdown([results])
+
+
+def test_a_waiver_that_was_not_needed_leaves_a_plain_pass():
+    gates = [{"name": "finds", "metric": "recall", "min": 0.5}]
+    results = run(ROWS, gates=gates, waivers=[{"gate": "finds", **WAIVER}])
+    assert "Pass for m." in first_page(results)
+
+
+def test_an_inconclusive_gate_says_why_and_what_would_settle_it():
+    results = run(ROWS, gates=[{"metric": "recall", "min": 0.75}])
+    text = first_page(results)
+    assert "The true figure could be on either side of the requirement." in text
+    assert f"About {results.gates[0].rows_needed:,} rows in all may settle it." in text
+    assert "Recall: the share of a class’s true cases that the model finds." in text
+    assert "looks for cases where y is “1”" in text
+    assert "A case is flagged as “1” if its score reaches the cutoff." in text
+
+
+def test_a_gate_on_every_class_shows_its_lowest_figure():
+    cells = [(40, "a", "a"), (30, "b", "b"), (10, "b", "a"), (40, "c", "c")]
+    results = run(
+        counted(*((size, {"y": y, "said": said}) for size, y, said in cells)),
+        models={"m": {"predictions": "said"}},
+        gates=[{"metric": "recall", "class": "each", "min": 0.5}],
+    )
+    text = first_page(results)
+    assert "by class (the lowest is 0.75, for “b”)" in text
+    assert "Only 40 of the 120 rows evaluated are in each of 3 classes" in text
+
+
+def two_models(skills, change):
+    return scored(2000, skills=skills, classes=(0, 1)).with_columns(p1=change)
+
+
+def test_more_errors_are_split_into_misses_and_false_alarms():
+    rows = two_models((1.5, 2.0), pl.col("p1") ** 0.2)
+    results = run(rows, models={"old": {"scores": "p0"}, "new": {"scores": "p1"}})
+    y, old, new = rows["y"] == 1, rows["p0"] >= 0.5, rows["p1"] >= 0.5
+    found, alarms = ((new & side).sum() - (old & side).sum() for side in (y, ~y))
+    said = f"That is {found} fewer missed cases and {alarms} more false alarms."
+    assert said in first_page(results)
+
+
+@pytest.mark.parametrize("power", [1, 4])
+def test_a_tie_in_ranking_does_not_hide_a_gap_at_the_cutoffs(power):
+    rows = two_models((2.0, 2.0), pl.col("p1") ** power)
+    results = run(rows, models={"old": {"scores": "p0"}, "new": {"scores": "p1"}})
+    assert results.recommendation.action == "undecided"
+    old, new = ((rows.filter(y=1)[name] >= 0.5).mean() for name in ("p0", "p1"))
+    text = first_page(results)
+    assert ("not interchangeable" in text) == (power == 4)
+    assert (f"new differs from old: recall {new:.0%} against {old:.0%}" in text) == (power == 4)
+
+
+def test_each_models_miscalibration_has_its_direction():
+    rows = two_models((2.0, 2.0), pl.col("p1") ** 4).with_columns(pl.col("p0") ** 0.3)
+    results = run(rows, models={"old": {"scores": "p0"}, "new": {"scores": "p1"}})
+    text = first_page(results)
+    assert "too high on average" in text and "too low on average" in text
+    assert "miscalibrated (see Calibration) for old and new" in text
+    assert left_off(results, text) == []
+
+
+def test_a_recommended_scorecard_says_which_side_is_flagged():
+    rows = scored(skills=(1.0, 2.5), classes=(0, 1))
+    rows = rows.with_columns(pl.col("p0", "p1") * -400 + 800)
+    models = {name: {"scores": name, "higher": "negative"} for name in ("p0", "p1")}
+    results = run(rows, models=models, thresholds=[600])
+    assert "Choose p1 at cutoff 600 (scores below it are flagged):" in first_page(results)
+    assert "reaches the cutoff" not in first_page(results)
+
+
+def test_a_filter_follows_the_lead():
+    rows = pl.DataFrame(ROWS).with_columns(age=np.arange(1000) % 50)
+    text = first_page(run(rows, dataset={"where": "age >= 10"}))
+    assert "(its recall). This holds only for rows where age >= 10." in text
