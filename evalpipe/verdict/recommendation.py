@@ -141,7 +141,7 @@ class _Contest:
 
     def _passes(self, who: CandidateId) -> str:
         is_waived = any(gate.waived and gate.who == who for gate in self.document.gates)
-        return "passes its gates only with a waiver" if is_waived else "passes its gates"
+        return "has its unmet gates waived" if is_waived else "passes its gates"
 
     def _is_better(self, who: CandidateId) -> str:
         own, theirs = Price(self.document, self.candidates[who]).both_figures(self.records[who])

@@ -1,5 +1,7 @@
 """What the first page must say so that a reader with no statistics is not misled."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -107,6 +109,13 @@ def test_each_models_miscalibration_has_its_direction():
     assert "too high on average" in text and "too low on average" in text
     assert "miscalibrated (see Calibration) for old and new" in text
     assert left_off(results, text) == []
+
+
+def test_the_harm_of_resampling_is_told_apart_from_the_plain_models_calibration():
+    rows = scored(1500, prevalence=0.1, classes=(0, 1))
+    text = first_page(run(rows, models={"m": LOGISTIC | {"resampling": ["none", "oversample"]}}))
+    assert re.search(r"on average they are about [\d.]+ times too high with oversample", text)
+    assert "That is without resampling." in text
 
 
 def test_a_recommended_scorecard_says_which_side_is_flagged():

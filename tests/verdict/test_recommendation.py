@@ -86,7 +86,7 @@ def decide(assess, scored):
             "pass, better pass, best fail waived",
             "switch",
             "c",
-            "passes its gates only with a waiver",
+            "has its unmet gates waived",
         ),
         ("pass, better pass, best inconclusive", "switch", "b", "but has an inconclusive gate"),
         ("pass, better pass, best", "switch", "b", "but has not been judged by any gate"),

@@ -235,10 +235,11 @@ def alternatives(view: View) -> Iterator[SummaryLine]:
 
 
 def terms(view: View) -> list[str]:
-    """Plain meanings of the gates' metrics, and of a cutoff. The models' table explains its own."""
-    gated = dict.fromkeys(each.metric for each in view.document.gates)
+    """Plain meanings of a cutoff, and of the metrics that judge but head no table of models."""
+    weakest = (x.metric for x in view.conclusions.class_rankings if x.singled_out)
+    used = dict.fromkeys([*(each.metric for each in view.document.gates), *weakest])
     told = view.primary if has_a_choice(view) else None
-    said = [view.meaning(id) for id in gated if id != told and view.meaning(id)]
+    said = [view.meaning(id) for id in used if id != told and view.meaning(id)]
     cut = view.threshold and view.threshold.cutoff is not None and not view.threshold.on_confidence
     is_usual = cut and view.positive and all(each.higher != "negative" for each in view.leaders)
     cutoff = f"A case is flagged as “{view.positive}” if its score reaches the cutoff."
