@@ -113,7 +113,7 @@ def test_each_models_miscalibration_has_its_direction():
 
 def test_the_harm_of_resampling_is_told_apart_from_the_plain_models_calibration():
     rows = scored(1500, prevalence=0.1, classes=(0, 1))
-    text = first_page(run(rows, models={"m": LOGISTIC | {"resampling": ["none", "oversample"]}}))
+    text = first_page(run(rows, models={"m": LOGISTIC}, resampling=["none", "oversample"]))
     assert re.search(r"on average they are about [\d.]+ times too high with oversample", text)
     assert "That is without resampling." in text
 
