@@ -174,3 +174,18 @@ def test_a_trained_model_chooses_its_cutoff_in_training(builtin):
     top = np.maximum(scores, 1 - scores)[:, 0] if scores.shape[1] == 1 else scores.max(axis=1)
     assert results.value("answer_rate") == pytest.approx((top >= cutoff).mean())
     assert 0.5 < results.value("answer_rate") < 1
+
+
+@pytest.mark.parametrize("role", ["proxy", "inclusion"])
+def test_the_share_of_answers_that_are_no_class_is_of_the_whole_pool(assess, role):
+    truth = ["cat", "dog"] * 200
+    columns = {
+        "y": truth[:100] + [None] * 300,
+        "s": ["fish" if row % 10 == 0 else each for row, each in enumerate(truth)],
+        "proxy": truth,
+        "inclusion": [0.25] * 100 + [None] * 300,
+    }
+    dataset = {"positive": "cat", role: role}
+    document = assess(columns, dataset=dataset, models={"m": {"predictions": "s"}})
+    (finding,) = [each for each in document.findings if each.code == "unknown-labels"]
+    assert "40 answers of m (10.0%)" in finding.message

@@ -131,5 +131,6 @@ def test_the_rows_and_tables_on_the_page_are_the_recommended_models(assess, rows
     ]
     missed = ((rows["new"] < 0.5) & (rows["y"] == 1)).sum()
     assert len(document.examples) == 3
-    assert errors(View(document)).conclusion.startswith(f"For new, {missed} of {rows['y'].sum()}")
+    flagged = (rows["new"] >= 0.5).sum()
+    assert errors(View(document)).conclusion.startswith(f"For new, {flagged} of 4,000 cases")
     assert document.cross_check.sklearn["fn"] == missed

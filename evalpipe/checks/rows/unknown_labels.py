@@ -25,8 +25,9 @@ def _is_in_another_coding(evaluation: Evaluation, who: Candidate) -> bool:
 
 
 def _finding(evaluation: Evaluation, who: Candidate) -> Finding:
-    task, rows = evaluation.task, evaluation.predictions.dataset.summary.rows
-    rows = who.own_file.runs if who.own_file else rows
+    task, data = evaluation.task, evaluation.predictions.dataset.summary
+    # Answers are counted on the whole pool, and not only on its labelled rows.
+    rows = who.own_file.runs if who.own_file else data.pool or data.rows
     named = [f"“{each.answer}” ({each.rows:,})" for each in who.unknown_answers[:_NAMED]]
     near = {each.answer: each.near for each in who.unknown_answers if each.near}
     message, advice = task.unknown_answers(who, rows)
