@@ -2,7 +2,7 @@
 
 from evalpipe import numbers
 from evalpipe.metrics import Catalogue, Metric
-from evalpipe.metrics.groups import GAINS
+from evalpipe.metrics.groups import ERRORS, GAINS
 from evalpipe.numbers import listed
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.figures import Comparison
@@ -132,7 +132,7 @@ class Price:
         """The change in each kind of error, where the two are counts that add up to the swap's."""
         misses, alarms = (
             (self.lookup.value(id, self.who) or 0) - (self.lookup.value(id, self.champion) or 0)
-            for id in ("fn", "fp")
+            for id in ERRORS
         )
         if (
             self.document.dataset.is_weighted

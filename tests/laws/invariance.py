@@ -171,7 +171,7 @@ def negated_scores(trial, random):
         changed["distributions"] = list(map(_in_any_direction, document["distributions"]))
         found = without(facts(document | changed), in_score_units)
         # The recommendation's words give the cutoff too.
-        cutoff = r"(?<=cutoff )−?[\d.]*\d( \(lower scores are flagged\))?"
+        cutoff = r"(?<=cutoff )−?[\d.]*\d( \(scores below it are flagged\))?"
         return {at: re.sub(cutoff, "", x) if isinstance(x, str) else x for at, x in found.items()}
 
     trial.assert_same(negated, view, one=plain)

@@ -205,7 +205,8 @@ def _blocks(view: View, page: Overview) -> Iterator[PrintedText]:
     yield PrintedText(page.after_lead, 12.5, gap=6)
     yield PrintedText(view.label(view.headline) + page.subject, 12.5, gap=6)
     if verdict := page.banner:
-        yield PrintedText(joined(verdict.subject, verdict.reason), 12.5, indent=150, gap=42)
+        word = 185 if verdict.status == "waived" else 150
+        yield PrintedText(joined(verdict.subject, verdict.reason), 12.5, indent=word, gap=42)
     positive = joined("Positive class:", view.positive, page.class_layout, page.prices)
     yield PrintedText(positive, 12.5, gap=25 if page.has_caution else 8)
     yield PrintedText("Tiles" if page.tiles else "", 12.5, gap=85)
