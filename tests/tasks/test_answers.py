@@ -188,4 +188,4 @@ def test_the_share_of_answers_that_are_no_class_is_of_the_whole_pool(assess, rol
     dataset = {"positive": "cat", role: role}
     document = assess(columns, dataset=dataset, models={"m": {"predictions": "s"}})
     (finding,) = [each for each in document.findings if each.code == "unknown-labels"]
-    assert "40 answers of m (10.0%)" in finding.message
+    assert "40 answers (10.0%)" in finding.message
