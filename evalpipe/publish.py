@@ -43,15 +43,17 @@ def publish(
     keep: int | None = None,
     warn: Callable[[str], None] = warnings.warn,
     draft: Draft | None = None,
+    history: StoredHistory | None = None,
 ) -> Path:
     """Write the history entry, the results, the page and the index. Returns this run's page.
 
     Nothing is replaced until all of it is on disk, and the history entry comes first. PDF and
-    Word files come last, beside the run's page, so a converter that fails loses nothing.
+    Word files come last, beside the run's page, so a converter that fails loses nothing. Pass the
+    report's `history` if it has been read already.
     """
     output.check_name(document.name)
     output.check_folder(folder)
-    history, id = StoredHistory(folder, document.name), document.run.id
+    history, id = history or StoredHistory(folder, document.name), document.run.id
     check_formats(formats_of(document), templates)
     draft = draft or Draft(document, templates, Drawings())
     document, page = sealed(document, draft.page())

@@ -202,7 +202,7 @@ class RunCommand:
 
         def write() -> Document:
             with terminal.progress(loaded.name + job.place, self.quiet, "Write the report") as now:
-                page = publish(document, out, folder, path, self.keep, _warn, draft)
+                page = publish(document, out, folder, path, self.keep, _warn, draft, history)
                 if export and rows:
                     now.stage("Export the predictions")
                     export_predictions(rows, export)

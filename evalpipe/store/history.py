@@ -46,6 +46,7 @@ class StoredHistory:
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.name, self.path = folder, name, folder / "history" / name
         self._entries: dict[str, Path] = {}
+        self._outline = cache(_outline)  # an entry never changes, and a run asks twice
 
     @classmethod
     def all_in(cls, folder: Path) -> list["StoredHistory"]:
@@ -72,7 +73,7 @@ class StoredHistory:
 
         for entry in reversed(self._folders()):
             with skipping(entry):
-                runs.append(run := _outline(entry))
+                runs.append(run := self._outline(entry))
                 self._entries[run.run.id] = entry
         return Timeline(runs, lambda run: read_whole(run.run.id), notes)
 
