@@ -100,13 +100,13 @@ def _whole_run(rows: dict[str, object], **keys: object) -> Document:
 
 def _trained(random: np.random.Generator, draw: Draw, event: Event) -> Outcomes:
     rows = draw(random, 1500)
-    if event is COPIES:
+    if event == COPIES:
         rows = {name: np.r_[values[:1350], values[:150]] for name, values in rows.items()}
-    if event is TWICE:
+    if event == TWICE:
         rows = {name: np.tile(values, 2) for name, values in rows.items()}
-    if event is NEAR_LEAK:
+    if event == NEAR_LEAK:
         rows["outcome"] = (rows["y"] == 1) ^ (random.random(1500) < 0.02)
-    if event is LEAK:
+    if event == LEAK:
         rows["outcome"] = rows["y"] * 2.0
     models = {"m": {"estimator": "sklearn.naive_bayes.GaussianNB"}}
     document = _whole_run(rows, models=models, gates=[{"metric": "roc_auc", "min": 0.5}])
