@@ -84,4 +84,4 @@ def test_the_decision_curve_says_whether_flagging_all_is_beaten():
     )
     gain = (600 / 9 - 10) / 1000
     caption = [*SECTIONS["benefit"](view).figures()][-1].caption
-    assert f"beats flagging every row, at +{gain:.3f}" in caption
+    assert f"beats flagging every row, a gap of +{gain:.3f}" in caption

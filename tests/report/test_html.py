@@ -265,5 +265,6 @@ def test_the_decision_curve_is_read_out_at_a_cutoff_set_by_hand():
     frame = pl.DataFrame({"y": [1] * 74 + [0] * 126, "p": [0.9] * 40 + [0.1] * 97 + [0.9] * 63})
     text = text_of(render(evaluated(frame, models={"m": {"scores": "p"}}, thresholds=[0.16])))
     assert re.search(
-        r"worse than flagging every row, at −0.11 .* beats flagging none, at \+0.14", text
+        r"worse than flagging every row, a gap of −0.11 .* beats flagging none, a gap of \+0.14",
+        text,
     )

@@ -55,8 +55,8 @@ def _at_the_cutoff(view: View, curve: DecisionCurve) -> str:
     )
     return (
         f"At {cutoff_text(view.threshold_of(curve))}, the net benefit of {view.label(curve)} "
-        f"{_VERBS[concluded.against_all]} flagging every row, at {over_all}, and "
-        f"{_VERBS[concluded.against_none]} flagging none, at {over_none}."
+        f"{_VERBS[concluded.against_all]} flagging every row, a gap of {over_all}, and "
+        f"{_VERBS[concluded.against_none]} flagging none, a gap of {over_none}."
     )
 
 
