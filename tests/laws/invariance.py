@@ -170,6 +170,10 @@ def negated_scores(trial, random):
         changed = {"grades": grades, "comparisons": comparisons, "curves": curves}
         changed["distributions"] = list(map(_in_any_direction, document["distributions"]))
         found = without(facts(document | changed), in_score_units)
+        if any(document["dataset"][key] for key in ("weight", "prevalence", "inclusion")):
+            # A stop lies at the other end of the gap between two scores, and a weighted interval
+            # leaves room for the rows that such a gap may hide.
+            found = without(found, r"curves\.metrics\.\w+\.(low|high)")
         # The recommendation's words give the cutoff too.
         cutoff = r"(?<=cutoff )−?[\d.]*\d( \(scores below it are flagged\))?"
         return {at: re.sub(cutoff, "", x) if isinstance(x, str) else x for at, x in found.items()}

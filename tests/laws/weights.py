@@ -3,6 +3,7 @@
 import numpy as np
 
 from evalpipe.checks.drift.broken import is_touched
+from evalpipe.data.prepare.classes.strays import SHARED_BY
 from evalpipe.results.lookup import grouped
 from evalpipe.results.monitoring import BrokenFeature
 from evalpipe.results.privacy import FEWEST_ROWS_SHOWN
@@ -117,6 +118,26 @@ def _shown_in_both(document, pair):
     return document | changed | {"gates": gates}
 
 
+def _levels_that_few_rows_hide(pair):
+    """The levels that show only their size in either run, or that one leaves out of a crossing."""
+    withheld = {
+        each.get("level") or each["grade"]
+        for document in pair
+        for each in (*document["estimates"], *document["periods"], *document["grades"])
+        if each.get("undefined") == "withheld" or each.get("events", 0) is None
+    }
+    one, other = (
+        {x["level"] for x in document["estimates"] if " × " in (x["slice"] or "")}
+        for document in pair
+    )
+    return withheld | (one ^ other)
+
+
+def _has_rare_colours(case):
+    """Categories that too few rows share are binned together, and their copies are not."""
+    return case.rows.group_by("file", "colour").len()["len"].min() < SHARED_BY
+
+
 # A guarantee is a test. A split deals copies to both sides, and a sampler draws among them.
 @law(lambda case: case.has("weights"), omit=("guarantee_rule", "trained", "proxy", "recalibrated"))
 @at_one_response_rate
@@ -130,12 +151,7 @@ def repeated_rows(trial, random):
     for level in ours:
         pair = ours[level], theirs[level]
         # Whether a level shows only its size goes by its rows and the table's, which copies change.
-        small = {
-            each.get("level") or each["grade"]
-            for document in pair
-            for each in (*document["estimates"], *document["periods"], *document["grades"])
-            if each.get("undefined") == "withheld" or each.get("events", 0) is None
-        }
+        small = _levels_that_few_rows_hide(pair)
         one, other = (
             {
                 place: value
@@ -146,6 +162,8 @@ def repeated_rows(trial, random):
         )
         # An expected share is kept half a row from 0 and 1.
         places = differing(one, other, {"expected.value": 0.005})
+        if _has_rare_colours(case):
+            places = [x for x in places if x.get("column") != "colour"]
         # Alpha's chance agreement is among all the votes but one, and a vote has its row's weight.
         rated = max((each["rows"] for each in pair[0]["agreement"]), default=1)
         places = [
