@@ -1,5 +1,7 @@
 """Which model is recommended, and what the recommendation says of the others and of its price."""
 
+from functools import cache
+
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
@@ -18,6 +20,9 @@ RIGHT_RANK = Event(CLAIM, "ranks two challengers that are 3 errors apart", least
 # Each of six headline metrics is tested on its own, and may be called worse in 2.5%.
 WRONG_LOSS = Event(CLAIM, "names a loss where there is none", most=0.15)
 RIGHT_LOSS = Event(CLAIM, "names a fall in recall of 3 errors", least=0.8)
+WRONG_GAP = Event(CLAIM, "says that equal models are not interchangeable", most=0.05)
+RIGHT_GAP = Event(CLAIM, "says so of a tie whose recalls are 3 errors apart", least=0.8)
+_GAP = "not interchangeable"
 _WEAK = 0.2  # a champion that every challenger beats
 # The champion cannot meet its gate, so that an equal challenger takes its place.
 _FORCED = [{"metric": "roc_auc", "model": m, "min": x} for m, x in (("m0", 0.99), ("m1", 0.5))]
@@ -31,16 +36,21 @@ def _advice(columns: Columns, **keys: object) -> Recommendation:
     return advice
 
 
+def _false_alarms(advice: Recommendation) -> Outcomes:
+    yield WRONG_SWITCH, advice.action == "switch"
+    yield WRONG_GAP, _GAP in advice.reason
+
+
 def _equal(random: np.random.Generator, models: int, keys: dict[str, object]) -> Outcomes:
     advice = _advice(scores(random, 600, [EQUAL] * models), **keys)
-    yield WRONG_SWITCH, advice.action == "switch"
+    yield from _false_alarms(advice)
 
 
 def _equal_in_groups(random: np.random.Generator) -> Outcomes:
     """Each of 150 items is answered four times alike."""
     columns = {name: np.repeat(x, 4) for name, x in scores(random, 150, [EQUAL] * 3).items()}
     advice = _advice(columns | {"g": np.arange(600) // 4}, dataset={"group": "g"})
-    yield WRONG_SWITCH, advice.action == "switch"
+    yield from _false_alarms(advice)
 
 
 def _blurred_census(random: np.random.Generator, noises: list[float]) -> Columns:
@@ -51,7 +61,7 @@ def _blurred_census(random: np.random.Generator, noises: list[float]) -> Columns
 
 
 def _equal_on_census(random: np.random.Generator) -> Outcomes:
-    yield WRONG_SWITCH, _advice(_blurred_census(random, [0.5] * 3)).action == "switch"
+    yield from _false_alarms(_advice(_blurred_census(random, [0.5] * 3)))
 
 
 def _better(random: np.random.Generator, primary: str, others: int) -> Outcomes:
@@ -77,8 +87,9 @@ def _no_loss(random: np.random.Generator) -> Outcomes:
     yield WRONG_LOSS, "The price" in _advice(scores(random, 600, [EQUAL] * 2), gates=_FORCED).reason
 
 
-def _fall_in_recall(random: np.random.Generator) -> Outcomes:
-    """The challenger's scores are shifted down, until its recall is 3 errors lower."""
+@cache
+def _shift_of_three_errors() -> float:
+    """How far to lower a challenger's log odds, so that its recall is 3 errors lower."""
     many = scores(np.random.default_rng(0), 50_000, [EQUAL] * 2)
     old, new = (logit(many[name][many["y"]]) for name in ("m0", "m1"))
     positives = 1000 * many["y"].mean()
@@ -87,10 +98,20 @@ def _fall_in_recall(random: np.random.Generator) -> Outcomes:
         fall = ndtr(EQUAL / 2) - ndtr(EQUAL / 2 - shift)
         return fall / np.std((old >= 0) * 1.0 - (new >= shift)) * np.sqrt(positives)
 
-    shift = min(np.linspace(0.1, 0.6, 51), key=lambda each: abs(errors(each) - 3))
+    return float(min(np.linspace(0.1, 0.6, 51), key=lambda each: abs(errors(each) - 3)))
+
+
+def _with_lower_recall(random: np.random.Generator) -> Columns:
     columns = scores(random, 1000, [EQUAL] * 2)
-    columns["m1"] = expit(logit(columns["m1"]) - shift)
-    yield RIGHT_LOSS, "recall falls" in _advice(columns, gates=_FORCED).reason
+    return columns | {"m1": expit(logit(columns["m1"]) - _shift_of_three_errors())}
+
+
+def _fall_in_recall(random: np.random.Generator) -> Outcomes:
+    yield RIGHT_LOSS, "recall falls" in _advice(_with_lower_recall(random), gates=_FORCED).reason
+
+
+def _tie_with_lower_recall(random: np.random.Generator) -> Outcomes:
+    yield RIGHT_GAP, _GAP in _advice(_with_lower_recall(random)).reason
 
 
 STUDIES = [
@@ -106,4 +127,5 @@ STUDIES = [
     Study("2 unequal challengers", _unequal_challengers, (), 0.15, quick=4),
     Study("a forced switch to an equal model", _no_loss, (), 0.15),
     Study("a forced switch that loses recall", _fall_in_recall, (), 0.15),
+    Study("a tie in ranking, with lower recall", _tie_with_lower_recall, (), 0.15),
 ]
