@@ -48,11 +48,12 @@ from evalpipe.metrics.scikit_learn import HELPER
 from evalpipe.models.checks import any_needs_tidy_features, check_against_data, check_models
 from evalpipe.models.recalibration.crossfit import recalibrated
 from evalpipe.report.formats.html import check_report
-from evalpipe.results.characteristics import Characteristic
 from evalpipe.results.document import Document
-from evalpipe.results.figures import CrossCheck, MajorityBaseline, Statistics
+from evalpipe.results.figures import CrossCheck, MajorityBaseline
 from evalpipe.results.judgement import Finding
+from evalpipe.results.levels import Characteristic
 from evalpipe.results.lookup import headline_of
+from evalpipe.results.statistics import Statistics
 from evalpipe.running import Options as Options
 from evalpipe.running import as_document, scrubbed, without_rows
 from evalpipe.verdict.gates.judging import check_gates, judge_gates

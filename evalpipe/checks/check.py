@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from evalpipe.results.figures import Records
 from evalpipe.results.judgement import CheckResult, Finding, Severity, Skipped
 from evalpipe.results.record import Keyed
+from evalpipe.results.statistics import Records
 
 Given = TypeVar("Given")
 

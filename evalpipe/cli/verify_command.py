@@ -17,8 +17,8 @@ from evalpipe.cli.results_commands import print_changes
 from evalpipe.cli.verify_seal import typed_digest, verify_seal
 from evalpipe.errors import InputError
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Statistics
 from evalpipe.results.judgement import Finding
+from evalpipe.results.statistics import Statistics
 from evalpipe.store.documents import read_document
 from evalpipe.verdict.history.changes import changes_between
 from evalpipe.verdict.history.findings import LASTING_FALLS, SINCE_PREVIOUS_RUN

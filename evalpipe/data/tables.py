@@ -15,11 +15,11 @@ from evalpipe.config.dataset import Period
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.windows import Arrivals
 from evalpipe.metrics.arrays import Floats
+from evalpipe.results.calibration import Recalibration
 from evalpipe.results.document import Candidate, DatasetSummary, SplitSummary
 from evalpipe.results.figures import Unpredicted
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.monitoring import SampleSummary
-from evalpipe.results.recalibration import Recalibration
 from evalpipe.tasks import Task, task_of
 
 ROW = "__row"  # position among the rows read, from 0; only where a model runs, or rows are named

@@ -19,8 +19,9 @@ from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.groups import RECALIBRATION
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Statistics, Threshold
+from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Threshold
 from evalpipe.results.lookup import Lookup
+from evalpipe.results.statistics import Statistics
 from evalpipe.workers import Workers
 
 

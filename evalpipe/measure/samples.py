@@ -7,8 +7,8 @@ from evalpipe.config.schema import Config
 from evalpipe.data.tables import Predictions
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
+from evalpipe.results.calibration import Recalibration
 from evalpipe.results.figures import Estimate, SampleEstimate, Threshold
-from evalpipe.results.recalibration import Recalibration
 from evalpipe.workers import Workers
 
 

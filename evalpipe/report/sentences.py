@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.view import View, joined
-from evalpipe.results.figures import Curve, Gains, Threshold
+from evalpipe.results.curves import Curve, Gains
+from evalpipe.results.figures import Threshold
 from evalpipe.results.lookup import of
 
 ESTIMATED_BY_FOLDS = (

@@ -3,8 +3,8 @@
 from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.view import View, joined
+from evalpipe.results.calibration import CalibrationTest
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import CalibrationTest
 from evalpipe.results.lookup import grouped, of
 from evalpipe.results.reviews import WeakLevel
 

@@ -4,7 +4,7 @@ from datetime import date
 from typing import Any, Literal
 
 from evalpipe.results.conclusions import Conclusions
-from evalpipe.results.figures import CrossCheck, Estimate, Statistics
+from evalpipe.results.figures import CrossCheck, Estimate
 from evalpipe.results.judgement import (
     CheckResult,
     CheckStatus,
@@ -18,6 +18,7 @@ from evalpipe.results.judgement import (
     WaiverResult,
 )
 from evalpipe.results.record import Keyed, Record
+from evalpipe.results.statistics import Statistics
 
 FORMAT = 1
 

@@ -6,9 +6,10 @@ from typing import TypeVar
 
 from evalpipe.compare.differences import Interval
 from evalpipe.results.document import Candidate, Document
-from evalpipe.results.figures import Comparison, Estimate, Records, Threshold
+from evalpipe.results.figures import Comparison, Estimate, Threshold
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.record import Keyed, Record
+from evalpipe.results.statistics import Records
 
 KeyedT = TypeVar("KeyedT", bound=Keyed)
 _Item = TypeVar("_Item")

@@ -7,8 +7,9 @@ from typing import ClassVar
 
 from evalpipe import numbers
 from evalpipe.metrics import Metric
+from evalpipe.results.calibration import CalibrationTest
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import CalibrationTest, MajorityBaseline, WhyUndefined
+from evalpipe.results.figures import MajorityBaseline, WhyUndefined
 from evalpipe.results.lookup import Lookup
 from evalpipe.results.privacy import WHY_WITHHELD
 from evalpipe.tasks.roles import is_imbalanced

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from evalpipe.checks.conclusions import with_conclusions
-from evalpipe.results.figures import Band, DecisionCurve, Estimate
+from evalpipe.results.curves import Band, DecisionCurve
+from evalpipe.results.figures import Estimate
 from evalpipe.results.monitoring import ColumnDrift, Expected, Fresh
 from evalpipe.results.reviews import Disparity, Grade, Importance
 from tests.report.cases import document, evaluated

@@ -12,7 +12,7 @@ from evalpipe.checks.catalogue import CODES
 from evalpipe.checks.check import Check, Code, Need, Unmet
 from evalpipe.checks.summary import with_checks
 from evalpipe.errors import InputError
-from evalpipe.results.figures import Records
+from evalpipe.results.statistics import Records
 from tests.conftest import ROOT
 
 

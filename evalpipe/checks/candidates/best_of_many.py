@@ -9,7 +9,8 @@ from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.measure.estimate.measure import Measure
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.arrays import Floats
-from evalpipe.results.figures import Records, SelectionBias
+from evalpipe.results.figures import SelectionBias
+from evalpipe.results.statistics import Records
 
 BEST_OF_MANY = Code("best-of-many", "a winner whose lead is partly selection bias")
 _FEWEST = 3

@@ -8,7 +8,8 @@ from evalpipe.config.schema import Config
 from evalpipe.errors import InputError
 from evalpipe.measure.estimate.differences import adjusted, compare, with_outcomes
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.figures import Comparison, Records
+from evalpipe.results.figures import Comparison
+from evalpipe.results.statistics import Records
 from evalpipe.tasks import Task
 
 

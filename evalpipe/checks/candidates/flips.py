@@ -13,8 +13,8 @@ from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.decisions.repeats import wrong_by_item
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Flip, FlipSide
+from evalpipe.results.statistics import Records
 
 Rivals = tuple[Decision, Decision]
 

@@ -9,9 +9,9 @@ from evalpipe.checks.needs import CUTOFFS, SCORES
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.tally import NEG, POS, Tally
 from evalpipe.metrics.groups import GAINS
-from evalpipe.results.figures import Records
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.reviews import SameVolume, is_like_volume
+from evalpipe.results.statistics import Records
 
 _NUDGE = 1e-9  # of two cutoffs that are equally near, the one that flags more is taken
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from evalpipe.checks.check import Check, Need, Result
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Swap
+from evalpipe.results.statistics import Records
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:

@@ -13,8 +13,8 @@ from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Example
+from evalpipe.results.statistics import Records
 
 _LONGEST = 300
 

@@ -15,8 +15,8 @@ from evalpipe.data.tables import FOLD, LABEL, ROW, Held, Predictions, Shuffled, 
 from evalpipe.intervals.spread import deviation
 from evalpipe.measure.evaluate import Evaluation, Measurement
 from evalpipe.results.document import Candidate, SplitSummary
-from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Examined, Importance
+from evalpipe.results.statistics import Records
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
 

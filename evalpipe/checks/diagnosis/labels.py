@@ -18,8 +18,8 @@ from evalpipe.checks.needs import ONE_CLASS_A_ROW
 from evalpipe.compare import false_alarms
 from evalpipe.intervals.proportion import Share, binomial_tail, wilson
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.figures import Records
 from evalpipe.results.reviews import Examined, LabelDoubt
+from evalpipe.results.statistics import Records
 
 DOUBTFUL_LABELS = Code("doubtful-labels", "labels that look wrong at random")
 

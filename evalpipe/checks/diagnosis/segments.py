@@ -26,10 +26,10 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, Mask, isotonic_fit
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Records
 from evalpipe.results.judgement import Finding
 from evalpipe.results.privacy import WITHHELD
 from evalpipe.results.reviews import Examined, Segment
+from evalpipe.results.statistics import Records
 
 WEAK_SEGMENT = Code(
     "weak-segment", "rows on which a model is wrong more often than its scores suggest"

@@ -30,9 +30,10 @@ from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.metrics import Catalogue
 from evalpipe.models.cache import Cache
-from evalpipe.results.figures import Records, Threshold
+from evalpipe.results.figures import Threshold
 from evalpipe.results.monitoring import BrokenFeature, Fresh, FreshShare
 from evalpipe.results.privacy import is_withheld
+from evalpipe.results.statistics import Records
 from evalpipe.workers import Workers
 
 _NO_REFERENCE = Unmet("reference", "The config names no `samples`.")

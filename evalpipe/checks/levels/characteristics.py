@@ -26,7 +26,7 @@ from evalpipe.data.tables import (
 from evalpipe.measure.design import Scope
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.groups import MANY_CLASSES
-from evalpipe.results.characteristics import OTHER_LEVEL, Characteristic
+from evalpipe.results.levels import OTHER_LEVEL, Characteristic
 from evalpipe.results.privacy import FEWEST_ROWS_SHOWN, is_withheld
 from evalpipe.workers import Workers
 

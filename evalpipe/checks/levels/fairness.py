@@ -18,10 +18,12 @@ from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Estimate, Records, SliceSummary
+from evalpipe.results.figures import Estimate
+from evalpipe.results.levels import SliceSummary
 from evalpipe.results.lookup import grouped
 from evalpipe.results.privacy import FEWEST_ROWS_SHOWN
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity
+from evalpipe.results.statistics import Records
 
 DISPARITY = Code("disparity", "a protected group that is treated significantly differently")
 _COLUMNS_NAMED = 3

@@ -19,9 +19,9 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.metrics.arrays import Floats, Mask, divide, total_by
-from evalpipe.results.figures import Records
 from evalpipe.results.privacy import is_withheld
 from evalpipe.results.reviews import Grade
+from evalpipe.results.statistics import Records
 
 UNDERSTATED_GRADE = Code("understated-grade", "a rating grade that is riskier than predicted")
 _GRADES_NAMED = 6

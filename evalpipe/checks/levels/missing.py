@@ -9,8 +9,8 @@ from evalpipe.checks.check import Code, Result
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.tables import Slicing
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.figures import SliceSummary, UnlabelledLevel
 from evalpipe.results.judgement import Finding
+from evalpipe.results.levels import SliceSummary, UnlabelledLevel
 
 MISSING_LEVEL = Code("missing-level", "a level of a slice that has no rows, or has lost its labels")
 

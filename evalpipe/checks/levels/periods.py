@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evalpipe.checks.check import Check, Need, Result
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.figures import Records
+from evalpipe.results.statistics import Records
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:

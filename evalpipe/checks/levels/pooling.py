@@ -16,10 +16,10 @@ from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Metric, groups
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Estimate, SliceSummary
+from evalpipe.results.figures import Estimate
 from evalpipe.results.keys import CandidateId, Key
+from evalpipe.results.levels import LevelLeftOut, Pooled, SliceSummary
 from evalpipe.results.lookup import Lookup, look_in
-from evalpipe.results.pooling import LevelLeftOut, Pooled
 from evalpipe.results.privacy import WHY_WITHHELD
 from evalpipe.tasks import task_of
 

@@ -20,7 +20,9 @@ from evalpipe.measure.estimate.measure import Measures
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Comparison, Gap, Records, SliceSummary
+from evalpipe.results.figures import Comparison
+from evalpipe.results.levels import Gap, SliceSummary
+from evalpipe.results.statistics import Records
 from evalpipe.tasks import Task
 
 _FEWEST_ROWS = 10

@@ -22,10 +22,10 @@ from evalpipe.measure.estimate.measure import Measure, Measures
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Records
 from evalpipe.results.lookup import grouped
 from evalpipe.results.privacy import is_withheld
 from evalpipe.results.reviews import WeakLevel, WorstLevel
+from evalpipe.results.statistics import Records
 
 WEAK_SLICE = Code("weak-slice", "a group on which a model does significantly worse")
 _LEVELS_NAMED = 3

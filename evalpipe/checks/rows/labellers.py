@@ -10,8 +10,8 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.labels.proxy_sums import ProxySums
 from evalpipe.measure.labels.raters import rater_agreement
 from evalpipe.metrics.engine import Form
-from evalpipe.results.figures import Records
 from evalpipe.results.labellers import Agreement, ProxyEstimate
+from evalpipe.results.statistics import Records
 
 FLAWLESS_JUDGE = Code("flawless-judge", "a judge that never differs from people")
 # A judge that is right on 97% of rows gets this many right in under one sample of 20.

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from evalpipe.checks.check import Check, Need, Result
 from evalpipe.intervals.effective_size import size_for_wilson
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.figures import EffectiveLabels, Records
+from evalpipe.results.figures import EffectiveLabels
+from evalpipe.results.statistics import Records
 
 
 def _records(evaluation: Evaluation) -> Iterator[EffectiveLabels]:

@@ -16,8 +16,9 @@ from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.metrics.arrays import Mask
 from evalpipe.results.document import DatasetSummary
-from evalpipe.results.figures import Labelling, Records
+from evalpipe.results.figures import Labelling
 from evalpipe.results.judgement import Severity
+from evalpipe.results.statistics import Records
 
 SELECTIVE_LABELS = Code("selective-labels", "labelled rows that do not stand for all rows")
 _TAILS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35])

@@ -8,8 +8,9 @@ from evalpipe.checks.check import Check, Result
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.classes import ClassSums, TagSums
 from evalpipe.metrics.arrays import Floats
-from evalpipe.results.figures import Records, Unpredicted
+from evalpipe.results.figures import Unpredicted
 from evalpipe.results.privacy import is_withheld
+from evalpipe.results.statistics import Records
 
 
 def _by_class(sums: ClassSums) -> Floats:

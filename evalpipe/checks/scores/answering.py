@@ -12,7 +12,8 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.cells import bins_at_shares
 from evalpipe.measure.reduce.confidence import EDGES, ByConfidence
 from evalpipe.metrics.arrays import Floats, divide
-from evalpipe.results.figures import Band, ConfidenceCurve, Records
+from evalpipe.results.curves import Band, ConfidenceCurve
+from evalpipe.results.statistics import Records
 
 _STEPS = 50
 _ROUND_CUTOFFS = (0.01, 0.02, 0.05, *(k / 10 for k in range(1, 10)), 0.95, 0.99, 0.999)

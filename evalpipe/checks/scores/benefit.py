@@ -16,8 +16,9 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.formula import COUNTS, Formula
 from evalpipe.metrics.groups import GAINS
-from evalpipe.results.figures import DecisionCurve, Gains, Records
+from evalpipe.results.curves import DecisionCurve, Gains
 from evalpipe.results.lookup import Lookup, of
+from evalpipe.results.statistics import Records
 
 _METRICS = Catalogue({"lift": {"formula": "tp / (tp + fp) / ((tp + fn) / n)"}})
 _OVER_ALL = replace(

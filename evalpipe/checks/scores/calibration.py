@@ -21,9 +21,11 @@ from evalpipe.measure.reduce.tally import Tally
 from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
 from evalpipe.metrics.reliability import in_tenths
+from evalpipe.results.calibration import Calibration, CalibrationTest, SmoothCalibration
+from evalpipe.results.curves import Band
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Band, Calibration, CalibrationTest, Records, SmoothCalibration
 from evalpipe.results.lookup import Lookup, of
+from evalpipe.results.statistics import Records
 
 MISCALIBRATED = Code("miscalibrated", "probabilities that are significantly off")
 _HISTOGRAM_BARS = 20

@@ -10,7 +10,8 @@ from evalpipe.measure.estimate.cutoffs import AlongCutoffs
 from evalpipe.measure.estimate.records import band
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.tally import POS
-from evalpipe.results.figures import Curve, Records
+from evalpipe.results.curves import Curve
+from evalpipe.results.statistics import Records
 
 
 def _curve(evaluation: Evaluation, along: AlongCutoffs) -> Curve:

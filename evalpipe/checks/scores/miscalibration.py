@@ -13,7 +13,7 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.risks import RiskSums
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.reliability import RISK_BINS, RISK_EDGES, TOLERANCE
-from evalpipe.results.figures import CalibrationTest
+from evalpipe.results.calibration import CalibrationTest
 
 # How the chance of a false alarm is shared out.
 _OF_ALL_ROWS, _OF_LEVELS = 0.6, 0.4

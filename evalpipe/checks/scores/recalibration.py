@@ -8,10 +8,10 @@ from evalpipe.checks.scores.calibration import question_on_sampling
 from evalpipe.measure.estimate.differences import compare, with_outcomes
 from evalpipe.measure.evaluate import Evaluation, Measurement
 from evalpipe.metrics.groups import RECALIBRATION
+from evalpipe.results.calibration import RecalibrationGain
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Records
 from evalpipe.results.lookup import of
-from evalpipe.results.recalibration import RecalibrationGain
+from evalpipe.results.statistics import Records
 from evalpipe.tasks.rules import AnyRule
 
 

@@ -14,8 +14,9 @@ from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.tally import POS
 from evalpipe.results.document import Candidate
-from evalpipe.results.figures import Estimate, Records
+from evalpipe.results.figures import Estimate
 from evalpipe.results.lookup import Lookup, of
+from evalpipe.results.statistics import Records
 from evalpipe.tasks.wording import how_far_off
 
 HURTS = Code("resampling-hurts-calibration", "resampling that distorts the probabilities")

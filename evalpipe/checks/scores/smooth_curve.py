@@ -24,7 +24,8 @@ from evalpipe.measure.reduce.cells import bins_at, cell_scores
 from evalpipe.measure.reduce.tally import both_sides
 from evalpipe.metrics.arrays import Floats, divide, log_odds_of, total_by
 from evalpipe.metrics.groups import RARE
-from evalpipe.results.figures import Band, SmoothCalibration
+from evalpipe.results.calibration import SmoothCalibration
+from evalpipe.results.curves import Band
 
 _STEP = 1 / 32  # log odds that are this close are fitted as one
 _POINTS, _BARS = 41, 20

@@ -8,7 +8,8 @@ import numpy as np
 from evalpipe.measure.design import Design, Scope
 from evalpipe.measure.estimate.measure import Measure
 from evalpipe.metrics.arrays import Floats
-from evalpipe.results.figures import Band, Column, Estimate
+from evalpipe.results.curves import Band
+from evalpipe.results.figures import Column, Estimate
 from evalpipe.results.keys import CandidateId, Key
 
 _HUMAN_ALONE = "From human labels alone: the judge’s labels are not used for this metric."

@@ -27,8 +27,8 @@ from evalpipe.errors import InputError
 from evalpipe.metrics.arrays import Floats, Integers, Mask, rounding_margin, total_by
 from evalpipe.models.recalibration.folds import UNLABELLED, Folds, PartitionRows, count, unit_column
 from evalpipe.models.recalibration.maps import ScoreSums, apply_map, fit_map, map_input
+from evalpipe.results.calibration import Recalibration
 from evalpipe.results.document import Candidate
-from evalpipe.results.recalibration import Recalibration
 from evalpipe.tasks import Task
 from evalpipe.workers import Workers
 

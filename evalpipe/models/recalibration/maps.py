@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from evalpipe.intervals.logistic import fit_logistic
 from evalpipe.metrics.arrays import Floats, divide, logit
-from evalpipe.results.recalibration import Recalibration
+from evalpipe.results.calibration import Recalibration
 
 
 class ScoreSums(NamedTuple):

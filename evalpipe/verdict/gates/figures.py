@@ -9,9 +9,10 @@ from evalpipe.config.gates import Gate
 from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Estimate, SliceSummary
+from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import History
 from evalpipe.results.keys import CandidateId, Key
+from evalpipe.results.levels import SliceSummary
 from evalpipe.results.lookup import look_in
 from evalpipe.tasks import task_of
 from evalpipe.verdict.history.baseline import has_window

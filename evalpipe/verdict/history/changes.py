@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 from evalpipe.config.values import without_blanks
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.errors import shortened
+from evalpipe.results.curves import Curve
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Curve, Estimate
+from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import Change
 
 _Named = TypeVar("_Named", Estimate, Curve)

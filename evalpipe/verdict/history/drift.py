@@ -24,8 +24,8 @@ from evalpipe.intervals.effective_size import (
 )
 from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.metrics.groups import OF_EVERY_ROW
+from evalpipe.results.curves import Curve
 from evalpipe.results.document import Candidate, Document
-from evalpipe.results.figures import Curve
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import of
 

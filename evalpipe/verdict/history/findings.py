@@ -7,9 +7,9 @@ from evalpipe.checks.change import METRIC_CHANGED, METRIC_SHIFTED, SCORE_DRIFT
 from evalpipe.checks.check import Check, Result, Unmet
 from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI
 from evalpipe.metrics import Catalogue
-from evalpipe.results.figures import Records
 from evalpipe.results.judgement import Drift, Finding, Move
 from evalpipe.results.monitoring import LastingShift
+from evalpipe.results.statistics import Records
 from evalpipe.verdict.history.causes import in_words
 from evalpipe.verdict.history.two_runs import TwoRuns
 

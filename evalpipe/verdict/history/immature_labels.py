@@ -13,9 +13,9 @@ from evalpipe.checks.check import Check, Result, Unmet
 from evalpipe.compare.label_delay import label_delay
 from evalpipe.metrics.groups import SIGNS_OF_LATE_LABELS
 from evalpipe.results.document import Document
-from evalpipe.results.figures import Records
 from evalpipe.results.lookup import look_in
 from evalpipe.results.monitoring import ImmatureLabels
+from evalpipe.results.statistics import Records
 
 _FEWEST_PERIODS = 6
 _STEADY_Z = 1.64

@@ -26,7 +26,8 @@ from evalpipe.report.view import (
     interval_cell,
     joined,
 )
-from evalpipe.results.figures import ConfidenceCurve, Threshold
+from evalpipe.results.curves import ConfidenceCurve
+from evalpipe.results.figures import Threshold
 from evalpipe.results.lookup import grouped, of
 
 _RATE, _ACCURACY = ANSWERING

@@ -25,7 +25,7 @@ from evalpipe.report.view import (
     interval_cell,
     joined,
 )
-from evalpipe.results.figures import Band, Curve, DecisionCurve, Gains
+from evalpipe.results.curves import Band, Curve, DecisionCurve, Gains
 from evalpipe.results.lookup import of
 
 _NO_ONE = Style(plots.INK, width=1)

@@ -33,7 +33,8 @@ from evalpipe.report.view import (
     cutoff_cell,
     joined,
 )
-from evalpipe.results.figures import Curve, Threshold
+from evalpipe.results.curves import Curve
+from evalpipe.results.figures import Threshold
 from evalpipe.results.lookup import grouped, of
 from evalpipe.results.record import Keyed
 

@@ -12,8 +12,8 @@ from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.parts import Bullets, Cell, Figure, Figures, Part, Row, Section, Table
 from evalpipe.report.sentences import capitalised
 from evalpipe.report.view import View, count_cell, interval_cell, joined
+from evalpipe.results.levels import Pooled
 from evalpipe.results.lookup import Lookup, grouped, look_in, of
-from evalpipe.results.pooling import Pooled
 
 _MOST_DOTS = 40
 _DIAMOND = SHAPES[3]

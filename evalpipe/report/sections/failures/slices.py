@@ -29,7 +29,7 @@ from evalpipe.report.view import (
     joined,
     number_cell,
 )
-from evalpipe.results.figures import Gap, SliceSummary
+from evalpipe.results.levels import Gap, SliceSummary
 from evalpipe.results.lookup import grouped, of
 
 _MOST_DOTS = 18

@@ -23,8 +23,8 @@ from evalpipe.report.view import (
     View,
     joined,
 )
-from evalpipe.results.figures import Calibration
-from evalpipe.results.figures import SmoothCalibration as Smooth
+from evalpipe.results.calibration import Calibration
+from evalpipe.results.calibration import SmoothCalibration as Smooth
 from evalpipe.results.lookup import of
 from evalpipe.results.record import Keyed
 from evalpipe.tasks.wording import how_far_off

@@ -19,7 +19,8 @@ from evalpipe.report.view import (
     View,
     joined,
 )
-from evalpipe.results.figures import Band, Curve, Threshold
+from evalpipe.results.curves import Band, Curve
+from evalpipe.results.figures import Threshold
 from evalpipe.results.lookup import grouped, of
 
 _AUC = "The area below is the ROC AUC."

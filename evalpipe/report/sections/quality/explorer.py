@@ -15,7 +15,7 @@ from evalpipe.report.view import (
     View,
     joined,
 )
-from evalpipe.results.figures import Curve
+from evalpipe.results.curves import Curve
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.view import View, interval_cell, joined, number_cell
+from evalpipe.results.calibration import Recalibration, RecalibrationGain
 from evalpipe.results.lookup import grouped, of
-from evalpipe.results.recalibration import Recalibration, RecalibrationGain
 
 _CROSS_FITTED = {
     "rows": "on other rows",
