@@ -104,7 +104,7 @@ def _passwords(text: str, at: KeyPath) -> list[tuple[int, int]]:
     """The spans of a value that hold a password or a token, in order and not overlapping."""
     if "params" in at and _SECRET_KEY.fullmatch(str(at[-1])):
         return [(0, len(text))]
-    is_connection = at == ("dataset", "connection")
+    is_connection = at[0] in ("dataset", "samples") and at[-1] == "connection"
     if "://" not in text and not is_connection:
         return []
     pattern = _CONNECTION_PASSWORD if is_connection else _URL_PASSWORD

@@ -102,7 +102,8 @@ def _leave_out(values: dict[Any, Any], at: KeyPath) -> KeyPath:
 def _path(fault: ErrorDetails) -> KeyPath:
     """The config key that a fault is about, without the steps that pydantic adds."""
     at = tuple(step for step in fault["loc"] if step not in (THEN.tag, ELSE.tag, "[key]"))
-    return (*at[:2], "column", *at[3:]) if at[::2][:2] == ("slices", "columns") else at
+    is_column = at[0:3:2] in (("slices", "columns"), ("fairness", "columns"))
+    return (*at[:2], "column", *at[3:]) if is_column else at
 
 
 def _as_written(values: Any, at: KeyPath) -> KeyPath:
@@ -127,21 +128,20 @@ def _fields(section: type[BaseModel]) -> dict[str, Any]:
     return {info.alias or name: info for name, info in section.model_fields.items()}
 
 
-def _section_at(at: KeyPath) -> type[BaseModel]:
-    """The schema of the map at this path."""
-    section: type[BaseModel] = Config
-    steps = iter(at)
+def _fields_at(at: KeyPath) -> dict[str, Any]:
+    """The keys that the map at this path may have, in any of its forms."""
+    fields, steps = _fields(Config), iter(at)
     for step in steps:
-        info = _fields(section).get(str(step))
-        if info and (below := _sections(info.annotation)):
-            section = below[0]
+        if (info := fields.get(str(step))) and (forms := _sections(info.annotation)):
+            written = (divisions.AS_WRITTEN.get(form, form) for form in forms)
+            fields = {key: info for form in written for key, info in _fields(form).items()}
             if step in ("models", "samples", "thresholds", "metrics", "subject_to", "per_model"):
                 next(steps, None)  # a name of the user's, which may look like a key
-    return divisions.AS_WRITTEN.get(section, section)
+    return fields
 
 
 def _keys(at: KeyPath) -> list[str]:
-    return list(_fields(_section_at(at)))
+    return list(_fields_at(at))
 
 
 def _meant(fault: ErrorDetails) -> str | None:
@@ -159,7 +159,7 @@ def _message(fault: ErrorDetails) -> str:
     if kind == "extra_forbidden":
         return f"Unknown key. {_home_of(at) or suggest(str(at[-1]), _keys(at[:-1]), shown=20)}"
     if kind == "missing":
-        return f"This key is required. {_fields(_section_at(at[:-1]))[str(at[-1])].description}"
+        return f"This key is required. {_fields_at(at[:-1])[str(at[-1])].description}"
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"])
         return f"{_shown(fault['input'], 'This')} is not valid here. " + suggest(

@@ -92,3 +92,10 @@ def test_a_type_error_does_not_quote_a_secret(monkeypatch):
     monkeypatch.setenv("TOKEN", "abc")
     with pytest.raises(InputError, match=r"not '\$\{TOKEN\}'"):
         with_database("mysql://db", seed="${TOKEN}")
+
+
+@pytest.mark.parametrize("connection", ["mysql://me:hunter 2@db/x", "me:hunter2@db/x"])
+def test_a_samples_password_is_hidden_like_the_datasets(connection):
+    loaded = with_database("mysql://db", samples={"dev": {"connection": connection}})
+    assert loaded.stored["samples"]["dev"]["connection"].endswith("me:***@db/x")
+    assert "hunter" not in loaded.scrub(f"Cannot reach {connection}.")

@@ -294,3 +294,21 @@ def test_a_non_breaking_space_inside_a_value_is_kept(load, written):
 def test_an_invisible_character_in_a_key_is_shown(load):
     with pytest.raises(InputError, match=r"'seed\\u200b' holds an invisible character"):
         load(f"{BASE}seed\u200b: 1")
+
+
+@pytest.mark.parametrize(
+    ("costs", "message"),
+    [
+        ("{fp: 1}", "costs.fn: This key is required. The cost of a false negative."),
+        ("{fp: 1, fnn: 8}", "costs.fnn: Unknown key. Did you mean 'fn'?"),
+        ("{matrx: {a: {b: 2}}}", "costs.matrx: Unknown key. Did you mean 'matrix'?"),
+    ],
+)
+def test_costs_that_lack_a_key_get_a_message(load, costs, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        load(f"{BASE}costs: {costs}\n")
+
+
+def test_a_protected_group_that_lacks_its_column_gets_a_message(load):
+    with pytest.raises(InputError, match=r"fairness\.0\.column: This key is required"):
+        load(f"{BASE}fairness: [{{reference: a}}]\n")
