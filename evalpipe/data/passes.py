@@ -85,8 +85,8 @@ def _classes(labels: Values, recode: Mapping[str, str]) -> tuple[str, ...]:
 
 def opened_once(rows: RowSet, frame: pl.DataFrame | None, shared: Shared) -> Sources:
     """The row set's tables, which the reports of one `for_each` open only once."""
-    keys = rows.keys.model_dump_json(include={"builtin", "path", "query", "join", "read"})
-    return shared.once((keys, id(frame)), partial(_open, rows, frame))
+    options = rows.keys.model_dump_json(include={"join", "read"})
+    return shared.once((rows.keys.source, options, id(frame)), partial(_open, rows, frame))
 
 
 def _open(rows: RowSet, frame: pl.DataFrame | None) -> Sources:

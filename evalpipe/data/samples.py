@@ -8,6 +8,7 @@ from evalpipe.config.schema import Config
 from evalpipe.data.prepare.classes.naming import with_class_names
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import Coding, Dataset, MonitoredRows, Predictions
+from evalpipe.data.windows import EmptyWindow
 from evalpipe.errors import InputError, NoLabels, NoRows, Problem, suggest
 from evalpipe.results.monitoring import SampleSummary
 
@@ -138,7 +139,9 @@ def in_sample(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(
+        # Only the dataset's own empty window means that the feed has stopped.
+        kind = NoRows if isinstance(error, EmptyWindow) else type(error)
+        raise kind(
             replace(each, at=("samples", name, *each.at[1:]))
             if each.at[:1] == ("dataset",)
             else replace(each, message=f"In the sample {name!r}: {each.message}")

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+import evalpipe
 from evalpipe.config.loading import load_config
 from evalpipe.data.loading import load_rows
 from evalpipe.data.row_set import RowSet
@@ -88,3 +89,19 @@ def test_postgresql(uri, capfd):
     message = refusal(None, query=f'SELECT "{password}"', connection=uri)
     assert "does not exist" in message
     assert password not in message + repr(dataset.summary) + "".join(capfd.readouterr())
+
+
+def test_under_for_each_a_sample_reads_its_own_database(tmp_path):
+    for name, rows in (("now", 40), ("dev", 60)):
+        with closing(sqlite3.connect(tmp_path / f"{name}.db")) as connection, connection:
+            connection.execute("CREATE TABLE t (market TEXT, y INTEGER, p REAL)")
+            values = [(row % 2, (row + 0.5) / rows) for row in range(rows)]
+            connection.executemany("INSERT INTO t VALUES ('fr', ?, ?)", values)
+    now, dev = (f"sqlite://{tmp_path / name}.db" for name in ("now", "dev"))
+    config = {
+        "dataset": {"query": "SELECT * FROM t", "connection": now, "target": "y"},
+        "samples": {"dev": {"connection": dev}},
+        "models": {"m": {"scores": "p"}},
+        "for_each": "market",
+    }
+    assert evalpipe.run(config, jobs=1)["fr"].samples["rows"].to_list() == [60]

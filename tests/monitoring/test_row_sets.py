@@ -267,3 +267,14 @@ def test_a_run_with_no_labels_takes_every_stage_and_invents_no_figure():
     data = found["dataset"]
     assert (data["target"], data["dropped"], found["fresh"]["rows"]) == ("y", 0, 600)
     assert not any("No row is of class" in note for note in data["notes"])
+
+
+@pytest.mark.parametrize("labels", [{}, {"target": "y"}])
+def test_a_sample_whose_window_is_empty_is_refused_by_name(labels):
+    config = {
+        "dataset": {"target": "y", "time": "day"},
+        "samples": {"dev": {"window": {"last": "7d", "lag": "1y"}, **labels}},
+        "models": {"m": {"scores": "s"}},
+    }
+    with pytest.raises(InputError, match=r"samples\.dev: None of the .* outside the window"):
+        evalpipe.run(config, rows().with_columns(day=pl.date(2025, 3, 1)), jobs=1)
