@@ -44,7 +44,6 @@ from evalpipe.graph import Graph
 from evalpipe.measure import crosscheck
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.samples import NO_SAMPLES, MeasuredSamples, measure_samples
-from evalpipe.metrics.scikit_learn import HELPER
 from evalpipe.models.checks import any_needs_tidy_features, check_against_data, check_models
 from evalpipe.models.recalibration.crossfit import recalibrated
 from evalpipe.report.formats.html import check_report
@@ -283,12 +282,8 @@ def verdict(config: Config, history: Document) -> Document:
 
 
 @GRAPH.stage
-def cross_check(
-    options: Options, statistics: Evaluation | None, verdict: Document
-) -> CrossCheck | None:
+def cross_check(statistics: Evaluation | None, verdict: Document) -> CrossCheck | None:
     """Check the figures against scikit-learn."""
-    if statistics and HELPER.is_warming_up:
-        options.while_waiting(verdict)
     return crosscheck.cross_check(statistics, headline_of(verdict)) if statistics else None
 
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalpipe.errors import InputError
-from evalpipe.report.charts.svg import Drawings
 from evalpipe.report.formats.documents import check_formats, convert, formats_of
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.index import IndexEntry, index_entry, render_index, unfinished_entry
@@ -23,18 +22,6 @@ from evalpipe.verdict.history.past_runs import trend
 from evalpipe.verdict.history.timeline import Timeline
 
 
-class Draft:
-    """A run's page, written but for its charts, which a helper draws meanwhile."""
-
-    def __init__(self, document: Document, templates: Path | None, drawings: Drawings) -> None:
-        self.drawings = drawings
-        self._page = render(to_be_sealed(document), templates, in_folder=True, drawings=drawings)
-
-    def page(self) -> str:
-        """The whole page, once its charts are drawn."""
-        return self.drawings.fill(self._page)
-
-
 def publish(
     document: Document,
     folder: Path,
@@ -42,7 +29,6 @@ def publish(
     config: Path | None = None,
     keep: int | None = None,
     warn: Callable[[str], None] = warnings.warn,
-    draft: Draft | None = None,
     history: StoredHistory | None = None,
 ) -> Path:
     """Write the history entry, the results, the page and the index. Returns this run's page.
@@ -55,8 +41,7 @@ def publish(
     output.check_folder(folder)
     history, id = history or StoredHistory(folder, document.name), document.run.id
     check_formats(formats_of(document), templates)
-    draft = draft or Draft(document, templates, Drawings())
-    document, page = sealed(document, draft.page())
+    document, page = sealed(document, render(to_be_sealed(document), templates, in_folder=True))
     page = as_past(page, document.name)
     results, address = document_bytes(document), folder / f"{document.name}.html"
     with output.locked(folder) as drafts:
@@ -75,7 +60,7 @@ def publish(
                 _retire_documents(history, before.latest)
         history.remove(ids - kept | {each.id for each in history.unfinished() if each != attempt})
     own = address if latest is document and not attempt else history.page(id)
-    for kind, contents in convert(document, formats_of(document), templates, draft.drawings):
+    for kind, contents in convert(document, formats_of(document), templates):
         write_atomic(own.with_suffix(f".{kind}"), contents)
     return own
 

@@ -55,8 +55,6 @@ class Options:
     only: OneLevel | None = None  # under `for_each`
     on_stage: Callable[[str], None] = lambda summary: None
     on_progress: OnProgress | None = None
-    # Gets the results, still unchecked, if the cross-check has to wait for scikit-learn's import.
-    while_waiting: Callable[[Document], None] = lambda unchecked: None
 
     @property
     def trust(self) -> Trust:

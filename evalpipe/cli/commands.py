@@ -140,9 +140,6 @@ def run(
     quiet: Quiet = False,
 ) -> None:
     """Evaluate, judge the gates and write the report."""
-    from evalpipe.report.charts.svg import start_helper
-
-    start_helper()
     _start_cross_check_early(configs, overrides or [])
     from evalpipe.cli.destinations import Destinations
     from evalpipe.cli.run_command import RunCommand
@@ -300,9 +297,6 @@ def render(
     ] = None,
 ) -> None:
     """Write the page, a PDF or a Word file from stored results, without the data."""
-    from evalpipe.report.charts.svg import start_helper
-
-    start_helper()
     from evalpipe.cli.results_commands import render_again
 
     render_again(results, out, templates, figures)

@@ -5,7 +5,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from evalpipe import pipeline
@@ -18,8 +17,7 @@ from evalpipe.config.values import on_wall_clock
 from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.errors import EvalpipeError, InputError, OutputError
 from evalpipe.provenance import new_id_and_time
-from evalpipe.publish import Draft, publish, publish_unfinished, withdraw_unfinished
-from evalpipe.report.charts.svg import Drawings
+from evalpipe.publish import publish, publish_unfinished, withdraw_unfinished
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.documents import check_formats, formats_of
 from evalpipe.report.formats.summary import Unfinished
@@ -169,7 +167,7 @@ class RunCommand:
         self, job: _Job, loaded: Loaded, asked: pipeline.Options
     ) -> Callable[[], Document | None]:
         """Compute a report, and return what writes it. A level that needs no rows gives None."""
-        out, path, drawings = self.to.out, job.path, Drawings()
+        out, path = self.to.out, job.path
         with terminal.progress(loaded.name + job.place, self.quiet) as progress:
             export = named(self.to.predictions, loaded.name)
             baseline = named(self.to.baseline, loaded.name)
@@ -189,20 +187,17 @@ class RunCommand:
                 identify=export is not None,
                 on_stage=lambda text: progress.stage(text, is_long=text == training),
                 on_progress=progress.step,
-                while_waiting=partial(_begin_charts, folder, drawings),
             )
             outcome = pipeline.run(loaded, options)
             if not outcome.document.has_rows and asked.only:
                 is_unnamed = asked.only.name == MISSING_LEVEL
                 if is_unnamed or past.begins_after(outcome.document.run.as_of):
                     return lambda: None
-            progress.stage("Write the report")
             document, rows = outcome.document, outcome.predictions if export else None
-            draft = Draft(document, folder, drawings)
 
         def write() -> Document:
             with terminal.progress(loaded.name + job.place, self.quiet, "Write the report") as now:
-                page = publish(document, out, folder, path, self.keep, _warn, draft, history)
+                page = publish(document, out, folder, path, self.keep, _warn, history)
                 if export and rows:
                     now.stage("Export the predictions")
                     export_predictions(rows, export)
@@ -226,11 +221,6 @@ class RunCommand:
         for waiver in document.waivers if self.quiet else ():
             if waiver.status != "unused":
                 _warn(f"{path}: {summary.waiver_line(waiver)}")
-
-
-def _begin_charts(templates: Path | None, drawings: Drawings, unchecked: Document) -> None:
-    with suppress(InputError):  # a team's template may need the cross-check
-        Draft(unchecked, templates, drawings)
 
 
 def _warn(message: str) -> None:

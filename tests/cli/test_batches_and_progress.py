@@ -7,8 +7,6 @@ import pytest
 
 from evalpipe import pipeline
 from evalpipe.errors import InputError
-from evalpipe.report.charts.plots import Axis, Line, LinePlot, Style
-from evalpipe.report.charts.svg import PLACEHOLDER, Drawings
 
 
 @pytest.fixture
@@ -68,18 +66,6 @@ def test_an_interrupted_batch_still_writes_the_report_that_it_computed(markets, 
     assert ["It was stopped" in page.read_text() for page in pages] == [False, True, True]
 
 
-def test_a_chart_is_drawn_again_only_if_it_differs(monkeypatch):
-    drawn, drawings = [], Drawings()
-    monkeypatch.setattr(
-        "evalpipe.report.charts.svg.to_svg", lambda _, plot: drawn.append(plot) or plot.x.title
-    )
-    for title in ("first", "first", "second"):
-        line = Line("", Style("black"), [(0, 0), (1, 1)])
-        drawings.begin("roc", LinePlot(Axis(title), Axis("y"), [line]))
-        assert drawings.fill(PLACEHOLDER.format("roc")) == title
-    assert len(drawn) == 2
-
-
 @pytest.mark.parametrize(
     ("command", "slow", "told"),
     [
@@ -107,23 +93,3 @@ def test_a_log_hears_of_one_long_step(
     monkeypatch.setattr("evalpipe.cli.terminal._FIRST_PAUSE", 0.02)
     monkeypatch.setattr(f"evalpipe.{slow}", until_it_is_told)
     assert "Told." in cli(*command.split()).err
-
-
-@pytest.mark.parametrize("agrees", [True, False])
-def test_charts_may_be_begun_before_the_cross_check_but_nothing_is_written(
-    write_scores, cli, monkeypatch, agrees
-):
-    begun = []
-    monkeypatch.setattr("evalpipe.helper.Helper.is_warming_up", True)
-    monkeypatch.setattr(
-        "evalpipe.report.charts.svg._helper.submit",
-        lambda _, name, plot: begun.append(name) or (lambda: f"<svg>{name}</svg>"),
-    )
-    if not agrees:
-        monkeypatch.setattr("evalpipe.measure.crosscheck._agree", lambda *_: False)
-    assert cli("run", "job.yaml").code == (0 if agrees else 1)
-    assert (begun.count("roc"), written()) == (1, ["job"] if agrees else [])
-    if agrees:
-        page = Path("reports/job.html").read_text()
-        assert "<svg>roc</svg>" in page
-        assert "scikit-learn, working independently" in page

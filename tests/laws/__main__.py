@@ -2,9 +2,7 @@
 
 import argparse
 import sys
-from contextlib import ExitStack
 from pathlib import Path
-from unittest.mock import patch
 
 from tests.laws import running
 from tests.laws.checking import LAWS, breaches, shrunk
@@ -23,28 +21,22 @@ def _arguments():
     parser.add_argument("--law", action="append", choices=LAWS, help="only this law; may repeat")
     parser.add_argument("--shrink", action="store_true", help="drop the features not needed")
     parser.add_argument("--write", type=Path, help="write the case's config and files here")
-    parser.add_argument("--no-charts", action="store_true", help="do not draw the pages' charts")
     return parser.parse_args()
 
 
 def main():
     asked, tried, broken = _arguments(), 0, 0
-    with ExitStack() as patches:
-        # This process has threads, so it must not fork.
-        patches.enter_context(patch("evalpipe.report.charts.svg.start_helper"))
-        if asked.no_charts:
-            patches.enter_context(patch("vl_convert.vegalite_to_svg", lambda *_, **__: ""))
-        for case in map(build, _names(asked.cases)):
-            if asked.write:
-                asked.write.mkdir(parents=True, exist_ok=True)
-                print(running.write(case, asked.write), case.options)
-            found = breaches(case, asked.law or LAWS)
-            tried, broken = tried + 1, broken + bool(found)
-            print(f"\rcase {case.seed}", end="", file=sys.stderr, flush=True)
-            for law, how in found.items():
-                culprit = shrunk(case, law) if asked.shrink else case
-                how = how if culprit is case else breaches(culprit, [law])[law]
-                print(f"\n{law} is broken by {culprit.name}\n{how}", flush=True)
+    for case in map(build, _names(asked.cases)):
+        if asked.write:
+            asked.write.mkdir(parents=True, exist_ok=True)
+            print(running.write(case, asked.write), case.options)
+        found = breaches(case, asked.law or LAWS)
+        tried, broken = tried + 1, broken + bool(found)
+        print(f"\rcase {case.seed}", end="", file=sys.stderr, flush=True)
+        for law, how in found.items():
+            culprit = shrunk(case, law) if asked.shrink else case
+            how = how if culprit is case else breaches(culprit, [law])[law]
+            print(f"\n{law} is broken by {culprit.name}\n{how}", flush=True)
     print(f"\n{broken} of {tried} cases break a law.")
     return 1 if broken else 0
 

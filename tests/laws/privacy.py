@@ -1,9 +1,6 @@
 """Laws that shared outputs hold no one's data. Each plants marks, and searches every output."""
 
-import html
-import json
 import re
-from unittest.mock import patch
 
 import polars as pl
 
@@ -12,12 +9,6 @@ from tests.laws.law import law
 
 MARK, MARKED_NUMBER = "zqxj", 86419
 MARKED = re.compile(rf"(?i){MARK}|(?<![\w.])86,?419\b")
-
-
-def _published(case):
-    """Each chart is written as its specification, which holds all that its picture could."""
-    with patch("vl_convert.vegalite_to_svg", lambda spec, **_: html.escape(json.dumps(spec))):
-        return running.publish(case)
 
 
 def _assert_unmarked(published):
@@ -63,7 +54,7 @@ def no_ones_data(trial, random):
     case = trial.case.copy()
     _with_spare_columns(case, random)
     _with_a_lone_row(case)
-    published = _published(case)
+    published = running.publish(case)
     assert published.exit_code in (0, 3, 4), published.errors
     _assert_unmarked(published)
     for document in published.documents.values():
@@ -98,6 +89,6 @@ def no_bad_cell(trial, random):
         for x in columns
         if x not in case.label_columns
     )
-    published = _published(case)
+    published = running.publish(case)
     assert published.exit_code != 1, published.errors
     _assert_unmarked(published)

@@ -23,7 +23,6 @@ JOINED = {"join": {"path": "sheet.csv", "key": "id"}, "inclusion": "inclusion"}
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("vl_convert.vegalite_to_svg", lambda *_, **__: "")
 
 
 @pytest.fixture(scope="module")

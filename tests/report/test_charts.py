@@ -1,7 +1,16 @@
+import io
+import re
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
 import pytest
+import vl_convert
+from PIL import Image
 
 from evalpipe.report.charts import plots
-from evalpipe.report.charts.marks import wrapped
+from evalpipe.report.charts.marks import specification, wrapped
+from evalpipe.report.charts.plots import Axis
 from evalpipe.report.charts.svg import to_svg
 from evalpipe.report.formats.notebook import named_charts
 from evalpipe.report.outline import SECTIONS
@@ -57,8 +66,57 @@ def test_steps():
     assert plots.stepped([(0, 1), (2, 3)]) == [(0, 1), (2, 1), (2, 3)]
 
 
-def test_a_picture_does_not_depend_on_what_was_drawn_before():
-    plot = plotted("main")["roc"]
-    first = to_svg("roc", plot)
-    to_svg("other", plot)
-    assert to_svg("roc", plot) == first
+def by_vega(plot):
+    return vl_convert.vegalite_to_svg(specification(plot), allowed_base_urls=[])
+
+
+def words(svg):
+    """Every visible text and tooltip. Vega hides a crowded label, and has tooltips as labels."""
+    elements = [x for x in ElementTree.fromstring(svg).iter() if x.get("opacity") != "0"]
+    texts = [x.text for x in elements if x.tag.endswith(("text", "title"))]
+    tips = [x.get("aria-label") for x in elements if x.tag.endswith("path")]
+    return sorted(filter(None, texts + tips))
+
+
+def pixels(svg):
+    if "xmlns" not in svg:
+        svg = svg.replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"', 1)
+    svg = re.sub(r' font-family="[^"]*"', "", svg).replace("<svg", '<svg font-family="sans-serif"')
+    return np.asarray(Image.open(io.BytesIO(vl_convert.svg_to_png(svg))), dtype=int)
+
+
+def assert_drawn_as_by_vega(plot):
+    ours, theirs = to_svg("chart", plot), by_vega(plot)
+    assert words(ours) == words(theirs)
+    # Edges are smoothed in steps of a quarter pixel, so rounding a place may move one by a step.
+    differing = (np.abs(pixels(ours) - pixels(theirs)) > 255 / 3).any(axis=2)
+    assert differing.sum() <= 3
+
+
+@pytest.mark.parametrize("case", ["main", "with_history"])
+def test_the_page_draws_a_chart_as_vega_does(case):
+    for plot in plotted(case).values():
+        assert_drawn_as_by_vega(plot)
+
+
+@pytest.mark.parametrize(
+    "axis",
+    [
+        Axis("negative", (-0.13, 2.2)),
+        Axis("narrow", (0.99991, 0.99998)),
+        Axis("tiny", (0, 0.00042)),
+        Axis("thousands", (-1500, 9000)),
+        Axis("millions", (0, 2_600_000)),
+        Axis("crowded", (1_234_567, 1_234_572)),
+        Axis("rooted", (0, 0.3), rooted=True),
+        Axis("<dates> & 'all'", (0, 9), {day: f"2025-03-1{day}" for day in range(12)}),
+    ],
+    ids=lambda axis: axis.title,
+)
+def test_an_axis_has_the_ticks_that_vega_gives_it(axis):
+    (low, high), style = axis.domain, plots.nth_style(2)
+    line = plots.Line("<b>", style, [(low, low), (high, high)])
+    assert_drawn_as_by_vega(plots.LinePlot(replace(axis, title=""), axis, [line]))
+    if not (axis.ticks or axis.rooted):  # no dot plot has such an axis
+        dot = plots.Dot(high, low, high, style, "text", "tip", reference=low)
+        assert_drawn_as_by_vega(plots.DotPlot(axis, [("a", [dot]), ("all", [dot])], totals=1))

@@ -171,7 +171,7 @@ def test_a_browser_that_fails_loses_no_results(monkeypatch):
 
 
 def test_a_document_stays_beside_the_page_of_its_own_run(monkeypatch):
-    def stand_in(document, formats, templates, drawings):
+    def stand_in(document, formats, templates):
         return [(each, document.run.as_of[:10].encode()) for each in formats]
 
     def beside_results():

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 from unicodedata import east_asian_width
 
-from evalpipe import numbers
 from evalpipe.report.charts import plots
+from evalpipe.report.charts.axes import LABEL_GAP, LABEL_SIZE, named_ticks, number_format
 from evalpipe.report.charts.plots import Axis, DotPlot, Line, LinePlot, Plot
 
 Points = list[dict[str, Any]]
 Layer = tuple[Points, dict[str, Any], dict[str, Any]]  # data, mark, encoding
 
-# No font is named: the page sets its own, and a list of fonts slows the measuring of labels.
-THEME = {
+# No font is named: the page sets its own.
+THEME: dict[str, Any] = {
     "view": {"stroke": None},
     "axis": {
         "aria": False,
@@ -21,11 +21,11 @@ THEME = {
         "ticks": False,
         "gridColor": "#e6e9ec",
         "labelColor": "#4d565f",
-        "labelFontSize": 11,
+        "labelFontSize": LABEL_SIZE,
         "labelPadding": 5,
         "labelFlush": False,
         "labelOverlap": True,
-        "labelSeparation": 6,
+        "labelSeparation": LABEL_GAP,
         "titleColor": plots.INK,
         "titleFontSize": 11.5,
         "titleFontWeight": "normal",
@@ -44,28 +44,15 @@ def _given(field: str) -> dict[str, Any]:
     return {"field": field, "type": "nominal", "scale": None, "legend": None}
 
 
-def _root_ticks(top: float) -> dict[float, str]:
-    """Round numbers, from the top down, that are far enough apart to be read."""
-    ticks: list[float] = []
-    for tick in (float(f"{digit}e{power}") for power in range(0, -9, -1) for digit in (5, 2, 1)):
-        place = (tick / top) ** (1 / 3)
-        if 0.14 < place <= (1.001 if not ticks else (ticks[-1] / top) ** (1 / 3) - 0.17):
-            ticks.append(tick)
-    return {tick: numbers.exact(tick) for tick in [0, *ticks[::-1]]}
-
-
 def _position(field: str, axis: Axis) -> dict[str, Any]:
     guide: dict[str, Any] = {"title": axis.title, "tickCount": 5}
-    size = max(map(abs, axis.domain))
-    if ticks := _root_ticks(size) if axis.rooted else axis.ticks:
+    if ticks := named_ticks(axis):
         names = json.dumps(list(ticks.values()))
         places = list(ticks)
         guide |= {"values": places, "labelExpr": f"{names}[indexof({places}, datum.value)]"}
         guide |= {"tickCount": len(places), "labelBound": plots.RIGHT}
-    elif size >= 10_000:
-        guide["format"] = "~s"
-    elif size < 0.001:
-        guide["format"] = "~r"
+    elif style := number_format(max(map(abs, axis.domain))):
+        guide["format"] = style
     scale = {"domain": list(axis.domain), "nice": False, "zero": False, "padding": plots.INSET}
     scale |= {"type": "pow", "exponent": 1 / 3} if axis.rooted else {}
     return {"field": field, "type": "quantitative", "scale": scale, "axis": guide}

@@ -1,4 +1,4 @@
-"""What a chart shows, as plain data that can be sent to the process that draws it."""
+"""What a chart shows, as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

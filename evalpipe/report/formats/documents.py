@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from evalpipe.errors import InputError
-from evalpipe.report.charts.svg import Drawings
 from evalpipe.report.formats import pdf
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.pages import identity
@@ -37,16 +36,12 @@ def check_formats(formats: Collection[str], templates: Path | None) -> None:
 
 
 def convert(
-    document: Document,
-    formats: Collection[str],
-    templates: Path | None,
-    drawings: Drawings | None = None,
+    document: Document, formats: Collection[str], templates: Path | None
 ) -> Iterator[tuple[str, bytes]]:
     """Each format, with the contents of its file."""
     if not formats:
         return
-    drawings = drawings or Drawings()
-    page = drawings.fill(render(document, templates, on_paper=True, drawings=drawings))
+    page = render(document, templates, on_paper=True)
     if "docx" in formats:
         from evalpipe.report.formats.word import to_docx
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from evalpipe.config.schema import Config, ReportConfig
 from evalpipe.errors import InputError, Problem, suggest
 from evalpipe.report.appendix import with_appendix
-from evalpipe.report.charts.svg import PLACEHOLDER, Drawings
+from evalpipe.report.charts.svg import to_svg
 from evalpipe.report.commentary import as_html, check_commentary
 from evalpipe.report.formats.pages import identity, render_without_rows
 from evalpipe.report.parts import Section
@@ -57,13 +57,11 @@ def render(
     in_folder: bool = False,
     strict: bool = True,
     on_paper: bool = False,
-    drawings: Drawings | None = None,
 ) -> str:
     """The report's page. `in_folder` says that an index will lie beside it.
 
     Unless it is `strict`, a section whose template the team no longer has is left out.
     `on_paper` gives the page from which documents are made: it has an appendix, and no script.
-    With `drawings`, it does not wait for its charts, and `drawings.fill` completes it.
     """
     if not document.has_rows:
         return render_without_rows(document, in_folder, on_paper=on_paper)
@@ -110,17 +108,13 @@ def render(
             commentary=commentary,
             questions={} if settings.sections else QUESTIONS,
             shown=[section.id for section in sections],
-            picture=lambda name: Markup(PLACEHOLDER).format(name),
+            picture=lambda name: pictures.get(name, ""),
         )
 
-    # A helper draws the charts while later sections are written and templates are compiled.
-    charts, sections = drawings or Drawings(), list[Section]()
-    for name in names:
-        if section := built(name):
-            sections.append(replace(section, id=name))
-            for figure in section.figures():
-                charts.begin(figure.name, figure.plot)
+    sections = [replace(section, id=name) for name in names if (section := built(name))]
+    figures = (figure for section in sections for figure in section.figures())
+    pictures = {each.name: Markup(to_svg(each.name, each.plot)) for each in figures}
     page = laid_out(*with_appendix(sections)) if on_paper else ""
     if '<div id="appendix">' not in page:  # a team's own page may have no place for one
         page = laid_out(sections, [])
-    return page if drawings else charts.fill(page)
+    return page
