@@ -239,7 +239,7 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     sums += [*_by_column(in_cells, along), *(each for group in named for each in group.values())]
     totals = source.accumulate([checked := _RowsToCheck(), *sums], "Summing errors")
     return Reduced(
-        source=source,
+        source=replace(source),  # without what its batch has kept
         actual=actual,
         decisions=decisions,
         totals=totals,
@@ -276,9 +276,8 @@ def _by_column(*groups: Mapping[Ranking, Accumulator[Any]]) -> list[Accumulator[
 def _swept(
     source: Source, weights: ClassWeights, tallies: Mapping[Ranking, Mapping[Scope, Tally]]
 ) -> dict[Ranking, dict[Scope, SweepValues]]:
-    rows = Batch(source.whole(), source.design) if source.whole else None
-    sweeping = partial(sweep_values, source.design, rows, weights)
-    found = source.workers.map(sweeping, [*tallies.items()], "Ranking")
+    sweeping = partial(sweep_values, source.design, source.as_one_batch(), weights)
+    found = source.share_out(sweeping, [*tallies.items()], "Ranking")
     return dict(zip(tallies, found, strict=True))
 
 
@@ -288,7 +287,8 @@ def _missed_rows(
     """One more pass, over the pool, if the labelled rows were picked from one."""
     if not (source.design.picked and predictions.dataset.summary.pool):
         return {}
-    pool = replace(source, parts=[(x, 0) for x in predictions.partitions], keeps_unlabelled=True)
+    parts = [(each, 0) for each in predictions.partitions]
+    pool = replace(source, parts=parts, whole=None, keeps_unlabelled=True)
     heaviest, shortfalls = HeaviestRow(), {each: Shortfall(each) for each in decisions}
     totals = pool.accumulate([heaviest, *shortfalls.values()], "Counting the pool")
     return {
@@ -336,15 +336,17 @@ def _survey(
         if not r.balanced
     }
     totals = source.accumulate([classes, *samples.values()], "Counting classes")
-    return totals[classes], {
-        r.column: make_grid(
-            r,
-            map(np.concatenate, zip(*parts, strict=True)),
-            samples[r].complete,
-            _cutoffs(r, decided),
-        ).for_scopes(design.scopes)
-        for r, parts in totals.each(samples).items()
-    }
+    jobs = [(each, totals[each], _cutoffs(r, decided)) for r, each in samples.items()]
+    grids = source.share_out(partial(_grids, design.scopes), jobs, "Binning scores")
+    return totals[classes], {r.column: own for r, own in zip(samples, grids, strict=True)}
+
+
+def _grids(
+    scopes: Sequence[Scope], job: tuple[ScoreSample, list[tuple[Floats, ...]], Floats]
+) -> dict[Scope, Grid]:
+    sample, parts, cutoffs = job
+    sides = map(np.concatenate, zip(*parts, strict=True))
+    return make_grid(sample.ranking, sides, sample.complete, cutoffs).for_scopes(scopes)
 
 
 def _cutoffs(ranking: Ranking, decisions: Sequence[Decision]) -> Floats:

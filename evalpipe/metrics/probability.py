@@ -56,10 +56,7 @@ def _classes_overlap(sweep: Sweep) -> Floats:
 
 def _recalibrate(sweep: Sweep, fit_slope: bool) -> tuple[Floats, Floats]:
     """Newton's method for all levels and replicates at once; NaN where no solution exists."""
-    if sweep.pos.ndim > 1:
-        pooled = Sweep(
-            sweep.score, sweep.pos.mean(0), sweep.neg.mean(0), sweep.starts, sweep.log_odds
-        )
+    if pooled := sweep.mean_replicate():
         # One step from the common solution is all that a standard error needs.
         return _newton_step(sweep, *_recalibrate(pooled, fit_slope), fit_slope)
 

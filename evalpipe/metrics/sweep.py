@@ -1,7 +1,8 @@
 """The sweep: true and false positives at every cutoff. Ranking and calibration metrics read it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from evalpipe.metrics.arrays import Floats, Integers, Mask, log_odds_of
 class Sweep:
     """Positive and negative weight at each step of falling score, for several levels end to end.
 
-    A step is one score, one bin or one cell. `pos` and `neg` may have a leading axis of bootstrap
-    replicates, so one call gives a metric for every level and replicate, as an array [..., level].
+    A step is one score or one bin. `pos` and `neg` may have leading axes, and one call gives a
+    metric for all of them, as an array [..., level].
     """
 
     score: Floats
@@ -44,6 +45,10 @@ class Sweep:
             sums -= self.spread(sums[..., self.starts] - steps[..., self.starts])
         return sums
 
+    def mean_replicate(self) -> "Sweep | None":
+        """The mean of its bootstrap replicates, if it has any."""
+        return None
+
     @cached_property
     def tp(self) -> Floats:
         """The positives' weight at or above each step."""
@@ -70,12 +75,41 @@ class Sweep:
         return log_odds_of(self.score) if self.mean_log_odds is None else self.mean_log_odds
 
 
+class CellSweep(Sweep):
+    """Sweeps side by side, by [cell, ..., replicate]. A metric's values are by [..., replicate]."""
+
+    def total(self, steps: Floats) -> Floats:
+        return np.asarray(steps.sum(axis=0))
+
+    def largest(self, steps: Floats) -> Floats:
+        return np.asarray(steps.max(axis=0))
+
+    def running(self, steps: Floats) -> Floats:
+        # Along the first axis, this is several times as fast as `cumsum`.
+        sums = steps.copy()
+        for before, own in pairwise(sums):
+            own += before
+        return sums
+
+    def mean_replicate(self) -> Sweep | None:
+        if self.pos.shape[-1] == 1:
+            return None
+        pos, neg = (side.mean(axis=-1, keepdims=True) for side in (self.pos, self.neg))
+        return replace(self, pos=pos, neg=neg)
+
+
 def sweep_of_sorted(
-    score: Floats, is_class: Integers, weight: Floats | None, level: Integers, merge: bool = False
+    score: Floats,
+    is_class: Integers,
+    weight: Floats | None,
+    level: Integers,
+    merge: bool = False,
+    squares: Floats | None = None,
 ) -> tuple[Sweep, Integers]:
     """The sweep of rows that are sorted by level and falling score, and the levels that it holds.
 
     `merge` makes one step of a run of negatives. That saves memory and changes no ranking metric.
+    `squares` are those of the weights, where an entry stands for several rows.
     """
     opens = np.r_[True, score[1:] != score[:-1]]
     if merge:
@@ -89,7 +123,7 @@ def sweep_of_sorted(
     else:
         pos, neg, pos_squares, neg_squares = (
             np.add.reduceat(each * side, first)
-            for each in (weight, weight * weight)
+            for each in (weight, weight * weight if squares is None else squares)
             for side in (is_class, ~is_class)
         )
     starts = np.flatnonzero(np.r_[True, np.diff(level[first]) != 0])

@@ -9,7 +9,8 @@ from sklearn import metrics as sk
 from evalpipe.errors import CrossCheckError
 from evalpipe.measure import crosscheck
 from evalpipe.measure.decisions import rules
-from evalpipe.measure.reduce import batches, grid, source
+from evalpipe.measure.design import Scope
+from evalpipe.measure.reduce import batches, grid, source, sweeps
 from evalpipe.metrics import arrays
 
 ROWS = 210_000
@@ -123,6 +124,26 @@ def test_many_classes_are_exact_and_checked_on_a_sample(assess, pick, monkeypatc
     assert (check.sampled, check.rows) == (True, 400)
     assert "from 100 of the classes" in check.note
     assert set(expected) <= set(check.sklearn)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_sorting_only_the_bins_that_hold_a_positive_is_exact(assess, pick, monkeypatch, weighted):
+    y, scores, _, models = many_classes(3000, 8)
+    scores, weight = scores.round(3), 1 + weighted * (np.arange(3000) % 5)
+    data = {"y": y, "w": weight, "part": np.arange(3000) % 2}
+    data |= {f"s{k}": own for k, own in enumerate(scores.T)}
+    config = {"models": models, "slices": ["part"], "dataset": {"weight": "w"} if weighted else {}}
+    monkeypatch.setattr(Scope, "bins", 200)
+    by_sorting = assess(data, **config, **FEW)
+    monkeypatch.setattr(sweeps, "_FEW", 2)
+    monkeypatch.delattr(sweeps, "_from_rows")
+    document = assess(data, **config, **FEW)
+    given = np.eye(8)[y[1::2]], scores[1::2]
+    for id in ("roc_auc", "average_precision"):
+        expected = getattr(sk, f"{id}_score")(*given, sample_weight=weight[1::2])
+        assert pick(document.estimates, f"{id}_macro", level="1").value == pytest.approx(expected)
+    for one, other in zip(by_sorting.estimates, document.estimates, strict=True):
+        assert other.model_dump() == pytest.approx(one.model_dump(), abs=1e-12)
 
 
 def test_a_fault_in_ranking_many_classes_is_caught_on_the_sample(assess, monkeypatch):

@@ -114,7 +114,7 @@ def _sums(
         if by_bucket:
             _, coarse = cell_scores(reduced.cells[rankings[0]][scope], tally)
             own = reduced.cell_weights[rankings[0]][scope][:, level]
-            buckets = _Buckets(coarse.reshape(scope.size, -1)[level], own)
+            buckets = _Buckets(coarse[level], own)
     else:
         sums = reduced.risks[candidate][scope]
         predicted, both = sums.predicted[level], sums.weight[:, level]

@@ -11,7 +11,7 @@ from evalpipe.measure.decisions.repeats import wrong_by_item
 from evalpipe.measure.design import Scope
 from evalpipe.measure.reduce.accumulator import Accumulator, ByScope
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.measure.reduce.tally import Tally, places
+from evalpipe.measure.reduce.tally import Tally
 from evalpipe.metrics.arrays import Floats, Integers, divide, total_by
 from evalpipe.metrics.sweep import Sweep
 
@@ -73,8 +73,7 @@ class Placements:
 
     def of_rows(self, batch: Batch) -> Floats:
         """For each row of a batch."""
-        bins = places(batch, batch.design.overall, self.grid)
-        return self._by_bin.take(bins * 2 + batch.is_class(self.grid.ranking))
+        return self._by_bin.take(self.grid.places(batch))
 
 
 @dataclass(frozen=True)

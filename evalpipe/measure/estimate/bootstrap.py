@@ -62,10 +62,9 @@ class Bootstrap:
         self.overlaps = isinstance(actual, TagSums)  # a row may be in any number of classes
         self._for_rankings: dict[int, Floats] = {}
 
-    def reweight(self, buckets: Floats, replicates: slice = slice(None)) -> Floats:
+    def reweight(self, buckets: Floats) -> Floats:
         """Sums by [bucket, ...] as totals by [replicate, ...]."""
-        multipliers = self.multipliers[replicates]
-        return np.tensordot(multipliers, buckets[: multipliers.shape[1]], axes=1)
+        return np.tensordot(self.multipliers, buckets[: self.multipliers.shape[1]], axes=1)
 
     @cached_property
     def class_replicates(self) -> Floats:
@@ -88,9 +87,9 @@ class Bootstrap:
         return random.gamma(1 / self.weight.shape[1], size=(len(self.multipliers), *shape))
 
     def rows_for_rankings(self, candidate: int) -> Floats:
-        """Pseudo-rows by [replicate, class, NEG or POS, 1, 1]. All its rankings share one draw."""
+        """Pseudo-rows by [replicate, class, NEG or POS]. All its rankings share one draw."""
         if candidate not in self._for_rankings:
-            drawn = self.pseudo_rows(candidate, self.weight.shape[1], 2, 1, 1)
+            drawn = self.pseudo_rows(candidate, self.weight.shape[1], 2)
             self._for_rankings = {candidate: drawn}
         return self._for_rankings[candidate]
 

@@ -9,20 +9,20 @@ import numpy as np
 from evalpipe.measure.decisions.decision import ByCutoff, Decision
 from evalpipe.measure.decisions.errors import Errors, Penalties
 from evalpipe.measure.decisions.repeats import Inconsistent
-from evalpipe.measure.design import Ranking, Scope
+from evalpipe.measure.design import Scope
 from evalpipe.measure.estimate.bootstrap import Bootstrap, draw_multipliers
 from evalpipe.measure.estimate.counts import Counted
 from evalpipe.measure.estimate.folds import widened_for_folds
 from evalpipe.measure.estimate.gaps import gap_measure
 from evalpipe.measure.estimate.measure import Measure, Measures, averaged
 from evalpipe.measure.estimate.penalties import penalty_measure, share_measure
-from evalpipe.measure.estimate.scores import Scored, loss_measure, sweep_measure
+from evalpipe.measure.estimate.rankings import Rankings
+from evalpipe.measure.estimate.scores import loss_measure, sweep_measure
 from evalpipe.measure.estimate.selection import OnNewRows
 from evalpipe.measure.estimate.values import MeasuredValues
 from evalpipe.measure.labels.influence import moments_of
 from evalpipe.measure.labels.proxy import prediction_powered
 from evalpipe.measure.passes import Reduced
-from evalpipe.measure.reduce.cells import cell_scores
 from evalpipe.measure.reduce.classes import ClassSums
 from evalpipe.measure.reduce.losses import Losses, LossSums, Misses
 from evalpipe.metrics.arrays import Floats, divide
@@ -215,12 +215,15 @@ class Measurer:
     def _of_scores(self, candidate: int, by_fold: dict[Form, Floats]) -> Iterator[Measure]:
         design, rows = self.design, self.bootstrap.rows
         output = design.candidates[candidate].output
-        scored, balanced = (
-            [self._scored(ranking) for ranking in design.rankings_of(candidate, balanced)]
-            for balanced in (False, True)
+        scored, balanced, raw, pooled = (
+            Rankings(self.reduced, self.scope, self.bootstrap, own) if own else None
+            for own in (
+                design.rankings_of(candidate),
+                design.rankings_of(candidate, balanced=True),
+                [r for r in design.ranked_by(candidate) if r.raw],
+                [r for r in design.rankings if r.pooled and r.candidate == candidate],
+            )
         )
-        ranked = [self._scored(r) for r in design.ranked_by(candidate) if r.raw] or scored
-        pooled = [self._scored(r) for r in design.rankings if r.pooled and r.candidate == candidate]
         done: dict[Form, Measure] = {}
         for form in self.forms:
             metric = form.metric
@@ -241,28 +244,18 @@ class Measurer:
             elif metric.row_miss:
                 missed = self.reduced.totals[Misses(candidate, metric.id)][self.scope]
                 yield share_measure(form, self.bootstrap, candidate, missed, None)
-            elif metric.pooled:
-                yield sweep_measure(form, pooled, by_fold.get(form))
-            elif not metric.base:
-                own = ranked if metric.kind == "ranking" else scored
+            elif metric.pooled or not metric.base:
+                own = pooled if metric.pooled else (metric.kind == "ranking" and raw) or scored
+                assert own
                 done[form] = sweep_measure(form, own, by_fold.get(form))
                 yield done[form]
-            elif metric.averaging == "one-vs-one":
+            elif metric.averaging == "one-vs-one" and balanced:
                 by_class = sweep_measure(design.task.each_class(metric.base), balanced, None)
                 yield averaged(
                     form, _moved_to_fold_mean(by_class, by_fold.get(form)), self.bootstrap
                 )
             else:
                 yield averaged(form, done[design.task.each_class(metric.base)], self.bootstrap)
-
-    def _scored(self, ranking: Ranking) -> Scored:
-        reduced, scope = self.reduced, self.scope
-        buckets = reduced.cell_weights[ranking][scope][: self.design.buckets_in_use(scope)]
-        cells, tally = reduced.cells[ranking][scope], reduced.tallies[ranking][scope]
-        swept, squares = reduced.swept[ranking][scope], None
-        if self.design.weighted:
-            squares = np.stack([cells.gather(tally.squares[..., side]) for side in (0, 1)], axis=-1)
-        return Scored(self.bootstrap, ranking, swept, buckets, squares, *cell_scores(cells, tally))
 
 
 def _moved_to_fold_mean(by_class: Measure, folds: Floats | None) -> Measure:

@@ -2,7 +2,7 @@
 
 import copy
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
@@ -45,8 +45,8 @@ class Batch:
         self.design, self.offset = design, offset
         self.label = labels_of(self.frame, design)
         self.weight: Floats | None = self.frame[WEIGHT].to_numpy() if design.weighted else None
+        self._shared: dict[object, Any] = {}
         self._kept: dict[object, Any] = {}
-        self._balanced: dict[Scope, Floats] = {}
 
     @property
     def has_tags(self) -> bool:
@@ -76,15 +76,22 @@ class Batch:
 
     def once(self, compute: Callable[["Batch"], _Kept]) -> _Kept:
         """For work that several accumulators need."""
-        if compute not in self._kept:
-            self._kept[compute] = compute(self)
-        kept: _Kept = self._kept[compute]
+        if compute not in self._shared:
+            self._shared[compute] = compute(self)
+        shared: _Kept = self._shared[compute]
+        return shared
+
+    def keep(self, compute: Callable[..., _Kept], *arguments: Hashable) -> _Kept:
+        """As `once`, for a small result that lasts as long as the batch: through every pass."""
+        if (key := (compute, *arguments)) not in self._kept:
+            self._kept[key] = compute(self, *arguments)
+        kept: _Kept = self._kept[key]
         return kept
 
     def afresh(self) -> "Batch":
-        """The same rows, without what `once` has kept."""
+        """The same rows, without the results of `once`."""
         other = copy.copy(self)
-        other._kept = {}
+        other._shared = {}
         return other
 
     @cached_property
@@ -136,6 +143,10 @@ class Batch:
         """By class."""
         return self.design.outputs(candidate).scores(self.frame)
 
+    def first_choice(self, candidate: int) -> tuple[Floats, Floats]:
+        """How sure the candidate is of each row's likeliest class, and whether that is right."""
+        return self.keep(_first_choice, candidate)
+
     def is_class(self, ranking: Ranking) -> Integers:
         """Whether each row is of the ranking's class."""
         if self.has_tags:
@@ -150,10 +161,16 @@ class Batch:
         """Each row's weight in a ranking. A balanced one gives each class a total of 1."""
         if not ranking.balanced:
             return self.weight
-        if scope not in self._balanced:
+        if scope not in self._kept:
             weight = 1.0 if self.weight is None else self.weight
-            self._balanced[scope] = divide(weight, actual[scope][self.level(scope), self.label])
-        return self._balanced[scope]
+            self._kept[scope] = divide(weight, actual[scope][self.level(scope), self.label])
+        balanced: Floats = self._kept[scope]
+        return balanced
+
+
+def _first_choice(batch: Batch, candidate: int) -> tuple[Floats, Floats]:
+    outputs = batch.design.outputs(candidate)
+    return outputs.confidence(batch.frame), outputs.first_choices(batch.frame).right(batch.label)
 
 
 class Pairs(Batch):
@@ -162,7 +179,7 @@ class Pairs(Batch):
     def __init__(self, rows: Batch) -> None:
         # No reference to `rows` is kept, which holds this one and could not be let go.
         self.frame, self.design, self.offset = rows.frame, rows.design, rows.offset
-        self._tags, self._kept = rows.label.shape[1], {}
+        self._tags, self._shared, self._kept = rows.label.shape[1], {}, {}
         self.label = rows.label.T.ravel()
         self.weight = None if rows.weight is None else np.tile(rows.weight, self._tags)
         self.bucket = np.tile(rows.bucket, self._tags)

@@ -38,13 +38,12 @@ class CellWeights(ByScope[Floats]):
     actual: ClassWeights
 
     def add(self, batch: Batch) -> dict[Scope, Floats]:
-        batch = batch.seen_by(self.ranking)
-        is_class, sums = batch.is_class(self.ranking), {}
+        batch, sums = batch.seen_by(self.ranking), {}
         for scope, cells in self.cells.items():
-            place = batch.slots[scope] * cells.count
-            place += cells.of_bin.take(places(batch, scope, cells.grid))
-            place *= 2
-            place += is_class
+            of_place = np.repeat(2 * cells.of_bin, 2)
+            of_place[POS::2] += 1
+            place = batch.slots[scope] * (2 * cells.count)
+            place += of_place.take(places(batch, scope, cells.grid))
             weight = batch.weight_for(self.ranking, scope, self.actual)
             sums[scope] = total_by(place, weight, scope.buckets, scope.size, cells.count, 2)
         return sums
@@ -114,12 +113,11 @@ def curve_cells(tally: Tally, last_bins: Integers) -> Cells:
 
 
 def cell_scores(cells: Cells, tally: Tally) -> tuple[Floats, Floats]:
-    """Each cell's mean score and mean log odds, level after level."""
+    """Each cell's mean score and mean log odds, by [level, cell]."""
     weight, score_sum = tally.total, both_sides(tally.score_sum)
     log_odds = log_odds_of(np.nan_to_num(divide(score_sum, weight)))
     total = cells.gather(weight)
     score, log_odds = (
-        np.nan_to_num(divide(cells.gather(part), total)).ravel()
-        for part in (score_sum, log_odds * weight)
+        np.nan_to_num(divide(cells.gather(part), total)) for part in (score_sum, log_odds * weight)
     )
     return score, log_odds

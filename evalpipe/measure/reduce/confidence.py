@@ -29,10 +29,9 @@ class ConfidenceTally(Accumulator[ByConfidence]):
     candidate: int
 
     def add(self, batch: Batch) -> ByConfidence:
-        outputs = batch.design.outputs(self.candidate)
-        bins = np.searchsorted(-EDGES, -outputs.confidence(batch.frame))
+        (confidence, right), weight = batch.first_choice(self.candidate), batch.weight
+        bins = np.searchsorted(-EDGES, -confidence)
         place = batch.level(CROSSFIT).astype(np.intp) * (len(EDGES) + 1) + bins
-        right, weight = outputs.first_choices(batch.frame).right(batch.label), batch.weight
 
         def summed(weight: Floats | float) -> Floats:
             sides = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -56,15 +57,22 @@ class Grid:
     ranking: Ranking
     edges: Floats
     single: NDArray[np.bool_]  # whether the bin can hold only one distinct score
-    finer: "tuple[Grid, Integers] | None" = None  # with this one's bin for each of its bins
+    finer: "tuple[Grid, Integers] | None" = None  # with this one's place for each of its places
 
-    def bins(self, batch: Batch) -> Integers:
-        """The bin of each row's score, in the smallest type that holds it."""
+    def places(self, batch: Batch) -> Integers:
+        """Each row's place in an array [bin, NEG or POS]."""
         if self.finer:
-            return self.finer[1].take(batch.once(self.finer[0].bins))
-        score = batch.score(self.ranking)
+            return self.finer[1].take(batch.keep(self.finer[0]._find))
+        return batch.keep(self._find).astype(np.intp)
+
+    def _find(self, batch: Batch) -> Integers:
+        """In the smallest type that holds them."""
         find = _look_up if self.ranking.probability else _search
-        return find(self.edges, score).astype(np.min_scalar_type(len(self.edges)))
+        bins = find(self.edges, batch.score(self.ranking))
+        places = bins.astype(np.min_scalar_type(2 * len(self.edges)))
+        places += places
+        places += batch.is_class(self.ranking)
+        return places
 
     def for_scopes(self, scopes: Sequence[Scope]) -> dict[Scope, "Grid"]:
         """For each scope, as many evenly spaced edges as it has room for. No other is kept."""
@@ -73,13 +81,13 @@ class Grid:
         kept = {stride: np.r_[0:last:stride, last] for stride in strides.values()}
         finest, used = self, kept.get(1)
         if used is None:
-            used = np.unique(np.concatenate([*kept.values()]))
+            used = reduce(np.union1d, kept.values())
             finest = Grid(self.ranking, self.edges[used], np.zeros(len(used), dtype=bool))
 
         def coarser(own: Integers) -> Grid:
             if len(own) == len(used):
                 return finest
-            finer = finest, np.searchsorted(own, used).astype(np.min_scalar_type(len(own)))
+            finer = finest, (2 * np.searchsorted(own, used)[:, None] + [0, 1]).ravel()
             return Grid(self.ranking, self.edges[own], np.zeros(len(own), dtype=bool), finer)
 
         grids = {stride: coarser(own) for stride, own in kept.items()}
@@ -161,4 +169,7 @@ def make_grid(
         least, most = logit(np.array([lowest, highest]))
         parts.append(1 / (1 + np.exp(-np.arange(least, most, 1 / 64))))
     edges = np.unique(np.concatenate(parts))[::-1]
-    return Grid(ranking, edges, np.r_[True, complete | (edges[:-1] == just_above(edges[1:]))])
+    single = np.ones(len(edges), dtype=bool)
+    if not complete:
+        single[1:] = edges[:-1] == just_above(edges[1:])
+    return Grid(ranking, edges, single)

@@ -50,11 +50,10 @@ class Risks(ByScope[RiskSums]):
     def _promises(self, batch: Batch) -> tuple[Batch, Floats, Floats]:
         """The rows, each one's probability (negative if it has none), and whether it came true."""
         design = batch.design
-        if design.candidates[self.candidate].has_confidence:
-            outputs = design.outputs(self.candidate)
-            right = outputs.first_choices(batch.frame).right(batch.label)
-            return batch, outputs.confidence(batch.frame), right
-        if not batch.has_tags:
-            return batch, *self.form.risks(batch.scores(self.candidate), batch.label)
-        pairs = batch.once(Pairs)
-        return pairs, pairs.score(design.rankings_of(self.candidate)[0]), pairs.label.astype(float)
+        if batch.has_tags:
+            pairs = batch.once(Pairs)
+            risk = pairs.score(design.rankings_of(self.candidate)[0])
+            return pairs, risk, pairs.label.astype(float)
+        if design.candidates[self.candidate].has_confidence or not self.form.classes:
+            return batch, *batch.first_choice(self.candidate)
+        return batch, *self.form.risks(batch.scores(self.candidate), batch.label)

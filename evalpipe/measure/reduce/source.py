@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -17,8 +17,11 @@ from evalpipe.workers import Workers
 
 BATCH_ROWS = 2**19
 _ACCUMULATORS_AT_ONCE = 24
+_MOST_SHARES = 64
 
 _Accumulators = Sequence[Accumulator[Any]]
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -31,16 +34,38 @@ class Source:
     whole: Partition | None  # every labelled row, unless they stream
     keeps_unlabelled: bool = False  # for accumulators that read no label
 
+    @cached_property
+    def _only_batch(self) -> Batch | None:
+        """What it keeps of one pass serves the next."""
+        if self.whole and len(self.parts) == 1:
+            return Batch(self.whole(), self.design, keeps_unlabelled=self.keeps_unlabelled)
+        return None
+
+    def as_one_batch(self) -> Batch | None:
+        """Every labelled row, unless they stream."""
+        if self._only_batch:
+            return self._only_batch.afresh()
+        return Batch(self.whole(), self.design) if self.whole else None
+
+    def share_out(
+        self, function: Callable[[_Item], _Result], items: Sequence[_Item], label: str
+    ) -> list[_Result]:
+        """The function of each item. Of many classes or models, a worker takes several at once."""
+        step = -(-len(items) // _MOST_SHARES) or 1
+        shares = [items[at : at + step] for at in range(0, len(items), step)]
+        done = self.workers.map(partial(_each, function), shares, label)
+        return [result for share in done for result in share]
+
     def accumulate(self, accumulators: _Accumulators, label: str) -> Totals:
         """Parts are merged in order, so the totals are the same wherever the work ran."""
-        batch = partial(Batch, design=self.design, keeps_unlabelled=self.keeps_unlabelled)
-        if self.whole and len(self.parts) == 1 and len(accumulators) > _ACCUMULATORS_AT_ONCE:
-            # Many classes or models of few rows: the workers share out those, and not the rows.
+        if self._only_batch:
+            # The rows are few, so the workers share out the accumulators.
             starts = range(0, len(accumulators), _ACCUMULATORS_AT_ONCE)
             shares = [accumulators[at : at + _ACCUMULATORS_AT_ONCE] for at in starts]
-            added = self.workers.map(partial(_add, batch(self.whole())), shares, label)
+            added = self.workers.map(partial(_add, self._only_batch), shares, label)
             sums = [total for share in added for total in share]
         else:
+            batch = partial(Batch, design=self.design, keeps_unlabelled=self.keeps_unlabelled)
             added = self.workers.map(partial(_add_part, accumulators, batch), self.parts, label)
             sums = _merged(accumulators, added)
         totals = zip(accumulators, sums, strict=True)
@@ -72,6 +97,10 @@ def open_source(
     return Source(
         make_design(plan, predictions, rows, units), workers, parts, Held(frame), keeps_unlabelled
     )
+
+
+def _each(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    return list(map(function, items))
 
 
 def _add(batch: Batch, accumulators: _Accumulators) -> list[Any]:

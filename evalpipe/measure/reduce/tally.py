@@ -143,11 +143,11 @@ def _occupied(weight: Floats) -> tuple[NDArray[np.bool_], Integers, Integers]:
 
 
 def places(batch: Batch, scope: Scope, grid: Grid) -> Integers:
-    """Each row's place in an array [level, bin]."""
-    bins = grid.bins(batch) if grid.finer else batch.once(grid.bins)
+    """Each row's place in an array [level, bin, NEG or POS]."""
+    within = grid.places(batch)
     if scope.size == 1:
-        return bins.astype(np.intp)
-    return batch.level(scope).astype(np.intp) * len(grid.edges) + bins
+        return within
+    return batch.level(scope).astype(np.intp) * (2 * len(grid.edges)) + within
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,12 +160,10 @@ class Tallies(ByScope[Tally]):
 
     def add(self, batch: Batch) -> dict[Scope, Tally]:
         batch = batch.seen_by(self.ranking)
-        score, is_class = batch.score(self.ranking), batch.is_class(self.ranking)
-        tallies = {}
+        score, tallies = batch.score(self.ranking), {}
         for scope, grid in self.grids.items():
             weight = batch.weight_for(self.ranking, scope, self.actual)
-            place = places(batch, scope, grid) * 2 + is_class
-            shape = scope.size, len(grid.edges), 2
+            place, shape = places(batch, scope, grid), (scope.size, len(grid.edges), 2)
             weights = total_by(place, weight, *shape)
             squares = weights if weight is None else total_by(place, weight**2, *shape)
             score_sum = total_by(place, score if weight is None else score * weight, *shape)
