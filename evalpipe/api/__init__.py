@@ -15,8 +15,9 @@ from evalpipe import pipeline
 from evalpipe.api.inputs import Arrays, as_frame, check_aligned
 from evalpipe.api.models import with_objects
 from evalpipe.api.results import Results
-from evalpipe.api.wording import CONFIG_KEYS, for_evaluate, for_run, reworded
+from evalpipe.api.wording import CONFIG_KEYS, SKLEARN_NAMES, for_evaluate, for_run, reworded
 from evalpipe.errors import InputError
+from evalpipe.numbers import listed
 from evalpipe.report.formats.documents import check_formats
 from evalpipe.store.documents import read_document
 from evalpipe.store.history import StoredHistory, reported_levels
@@ -111,6 +112,8 @@ def evaluate(
     >>> evaluate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).value("roc_auc")
     0.75
     """
+    if renames := [f"`{key}` as `{own}`" for key, own in SKLEARN_NAMES.items() if key in config]:
+        raise InputError(f"Pass {listed(renames)}.")
     if scores is None and predictions is None:
         raise InputError("Pass `scores`, or predicted labels as `predictions`.")
     outputs = {"scores": scores, "predictions": predictions, "confidence": confidence}

@@ -112,15 +112,27 @@ class Results:
         if not self._document.has_rows:
             return self._document.findings[0].message
         view = View(self._document)
-        verdict = [f"Verdict: {self.verdict}"] if self.verdict else []
-        table = summary.figures(view)
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-        verdict += map(summary.waiver_line, self._document.waivers)
-        return "\n".join([self._document.title, *verdict, summary.subject(view), *rows])
+        gates, more_gates = summary.gate_table(self._document)
+        lines = [
+            self._document.title,
+            self.verdict and f"Verdict: {self.verdict}{summary.qualifier(self._document)}",
+            *_aligned(gates),
+            more_gates,
+            *map(summary.waiver_line, self._document.waivers),
+            summary.subject(view),
+            *_aligned(summary.figures(view)),
+            summary.comparison_line(view),
+            *(f"{x.severity} {x.code}: {x.message}" for x in self._document.findings),
+        ]
+        return "\n".join(filter(None, lines))
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles and the notebook's apart.
         page = html.escape(render(self._document, self._templates))
         look = 'title="Report" style="width:100%;height:720px;border:0"'
         return f'<iframe {look} sandbox="allow-scripts" srcdoc="{page}"></iframe>'
+
+
+def _aligned(table: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]

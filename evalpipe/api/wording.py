@@ -10,6 +10,17 @@ CONFIG_KEYS = (
     'Pass a key such as dataset.recode as dataset={"recode": ...}, and one such as '
     'read.null_values as dataset={"read": {"null_values": ...}}.'
 )
+# scikit-learn's names for the arguments of `evaluate`.
+SKLEARN_NAMES = {
+    "y_score": "scores",
+    "y_prob": "scores",
+    "y_proba": "scores",
+    "y_pred": "predictions",
+    "sample_weight": "weight",
+    "groups": "group",
+    "pos_label": "positive",
+    "labels": "classes",
+}
 _ARGUMENTS = {"target": "y_true"} | {k: k for k in ("positive", "weight", "group", "time", "names")}
 
 

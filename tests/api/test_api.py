@@ -143,3 +143,24 @@ def test_the_printed_results_say_which_column_is_which_model():
     assert "Positive class: ill." in subject
     assert recall[heading.index("old") :].startswith("0.50")
     assert recall[heading.index("new") :].startswith("1.00")
+
+
+def test_the_printed_results_hide_no_gate_recommendation_or_critical_finding():
+    labels = np.arange(200) % 2
+    right = 0.2 + 0.6 * labels
+    gates = [{"metric": "recall", "model": "each", "min": 0.5}]
+    printed = repr(evalpipe.evaluate(labels, {"flipped": 1 - right, "right": right}, gates=gates))
+    lines = [line.split() for line in printed.splitlines()]
+    assert ["fail", "recall", "≥", "0.5", "flipped"] in [line[:5] for line in lines]
+    assert "Choose right" in printed
+    assert "critical inverted-scores: " in printed
+
+
+def test_scikit_learns_argument_names_are_answered_with_ours():
+    with pytest.raises(evalpipe.InputError, match="`y_pred` as `predictions` and `sample_weight`"):
+        evalpipe.evaluate([0, 1], y_pred=[0, 1], sample_weight=[1, 2])
+
+
+def test_predicted_labels_in_place_of_scores_are_sent_to_predictions():
+    with pytest.raises(evalpipe.InputError, match="predicted labels, give it as `predictions`"):
+        evalpipe.evaluate([0, 1, 2] * 5, [0, 1, 1] * 5)
