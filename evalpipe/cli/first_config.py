@@ -66,7 +66,7 @@ def _dataset(seen: Inspection, path: str, has_models: bool) -> Iterator[str]:
 
 
 def _given(seen: Inspection, models: Mapping[str, ModelKeys], folder: Path) -> Iterator[str]:
-    yield "models:  # the report leads with the first, and compares the others with it"
+    yield "models:  # put the model in use first: any others are compared with it"
     remarks = {
         "classes": "  # check these against the model's own order",
         "measures": "  # lower is better",
@@ -88,7 +88,7 @@ def _given(seen: Inspection, models: Mapping[str, ModelKeys], folder: Path) -> I
 
 def _trained(seen: Inspection) -> Iterator[str]:
     yield f"# {TRAINS}"
-    yield "models:  # the report leads with the first"
+    yield "models:  # the others are compared with the first"
     yield "  logistic:"
     yield "    estimator: sklearn.linear_model.LogisticRegression"
     yield "    params: {max_iter: 1000}"

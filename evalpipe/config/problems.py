@@ -1,5 +1,6 @@
 """The problems that several groups of keys can have."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalpipe.config.gates import Gate
@@ -32,7 +33,15 @@ def unknown_name(name: str | None, choices: Sequence[str], what: str, at: KeyPat
 
 def unknown_metric(name: str, metrics: Catalogue, at: KeyPath) -> Problems:
     """A problem if there is no such metric."""
-    return unknown_name(None if name in metrics else name, list(metrics), "metric", at)
+    if name in metrics:
+        return
+    cure = f"{suggest(name, metrics)} `evalpipe explain` lists them all."
+    if re.search("parity|dispar|equal|fair", name):
+        cure = (
+            "For fairness, gate a metric across the levels of a column, as in "
+            "{metric: selection_rate, slice: sex, min_ratio: 0.8}, or recall with `max_gap`."
+        )
+    yield Problem(f"There is no metric {name!r}. {cure}", at)
 
 
 def bad_bounds(bounds: Bounds | Gate, metric: Metric | None, at: KeyPath) -> Problems:

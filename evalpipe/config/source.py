@@ -12,6 +12,7 @@ import yaml
 from evalpipe.config.values import Unquoted
 from evalpipe.errors import InputError, KeyPath, Problem
 
+_DATA_SUFFIXES = {".csv", ".tsv", ".jsonl", ".parquet", ".xlsx", ".gz"}
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
@@ -71,6 +72,10 @@ class Written:
                 text = file.read(MAX_BYTES + 1)
         except OSError as error:
             raise source._fatal(f"Cannot read this config: {error.strerror}.") from None
+        if path.suffix.lower() in _DATA_SUFFIXES:
+            raise source._fatal(
+                "This is a data file, not a config. `evalpipe init DATA` writes a config for one."
+            )
         if len(text) > MAX_BYTES:
             raise source._fatal(
                 f"A config may be {MAX_BYTES:,} bytes at most. Is this a data file? "

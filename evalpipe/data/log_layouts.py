@@ -9,6 +9,7 @@ import polars as pl
 
 from evalpipe.data.model_files.logs import USUAL_KEYS
 from evalpipe.data.parsing.spelling import as_key, fold, text
+from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.keys import hashed
 from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.preview import Preview
@@ -193,6 +194,8 @@ def _in_own_file(
         or told.predictions
     ]
     models = _outputs(file, columns, true, truth.task, told)
+    if not told.predictions:
+        models = _without_rounded_scores(models, columns, truth.task)
     possible = [column.name for column in columns if holds_answers(column, true, truth.task)]
     if not models and len(possible) == 1:
         models = {possible[0]: {"predictions": possible[0]}}
@@ -200,6 +203,24 @@ def _in_own_file(
         lead = f"Name the column of {file.path} that holds the model's answers or scores."
         raise Unanswered({"predictions": f"{lead} {choices(possible or file.sample.columns)}"})
     return {name: x | ({"measures": measures} if measures else {}) for name, x in models.items()}
+
+
+def _without_rounded_scores(
+    models: dict[str, ModelKeys], columns: list[pl.Series], task: Task
+) -> dict[str, ModelKeys]:
+    """Predicted labels that are only the file's probabilities cut at 0.5 are no second model."""
+    by_name = {column.name: column for column in columns}
+    scores, answers = (
+        [name for name, keys in models.items() if keys == {kind: name}]
+        for kind in ("scores", "predictions")
+    )
+    if not (task.positive and len(scores) == len(answers) == 1):
+        return models
+    score, written = by_name[scores[0]], by_name[answers[0]].cast(pl.String)
+    positives = [x for x in written.drop_nulls().unique() if find(x, [task.positive])]
+    # Libraries differ in which class a tie gets.
+    agrees = (written.is_in(positives) == (score > 0.5)) | (score == 0.5)
+    return {name: x for name, x in models.items() if name not in answers or not agrees.all()}
 
 
 def _matching_columns(

@@ -176,3 +176,13 @@ def test_at_a_terminal_it_asks_until_it_has_an_answer(cli, unclear, monkeypatch)
     result = cli(*unclear)
     assert (result.code, "no column 'knid'" in result.out) == (0, True)
     assert mistakes(run()) == {"log": 40}
+
+
+@pytest.mark.parametrize(("cutoff", "models"), [(0.5, ["v1"]), (0.3, ["v1", "v1_pred"])])
+def test_labels_beside_scores_are_a_model_only_if_they_have_another_cutoff(cli, cutoff, models):
+    items = GOLD.with_columns(label=np.arange(ITEMS) % 2)
+    items.write_csv("items.csv")
+    prob = np.arange(ITEMS) % 11 / 10
+    items.select("item", prob=prob, pred=(prob > cutoff).astype(int)).write_csv("v1.csv")
+    assert cli("init", "items.csv", "v1.csv", "--out", "c.yaml").code == 0
+    assert list(load_config(Path("c.yaml")).config.models) == models

@@ -86,7 +86,7 @@ def test_the_absent_class_is_named_from_rows_left_out():
         (["a", "b"], {}, "Say which class is positive"),
         ([1, 2], {}, "Say which class is positive"),
         (["yes", "no", "yse"], {"positive": "yes"}, "'yse' (1)"),
-        (["a", "b", "c"], {}, "Map each class to its column"),
+        (["a", "b", "c"], {}, "a column of scores for each class"),
         (["0", "1", "None"], {"models": TRAINED}, "read.null_values"),
         ([0, 0], {"models": TRAINED}, "cannot be trained"),
         (np.linspace(0, 9, 50), {}, "looks like regression"),

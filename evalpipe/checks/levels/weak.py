@@ -27,7 +27,7 @@ from evalpipe.results.privacy import is_withheld
 from evalpipe.results.reviews import WeakLevel, WorstLevel
 from evalpipe.results.statistics import Records
 
-WEAK_SLICE = Code("weak-slice", "a group on which a model does significantly worse")
+WEAK_SLICE = Code("weak-slice", "a group on which a model does worse than its scores explain")
 _LEVELS_NAMED = 3
 _SMALLEST_SHORTFALL = 0.02
 _SMALLEST_ERROR_RATIO = 1.5

@@ -132,6 +132,12 @@ def refuse_other_things(name: str, column: str, read: ReadAnswers, classes: Clas
         commonest = [answer for answer, _ in strays.most_common(_LISTED) if answer]
         if not commonest:
             raise InputError(f"Every answer in {column!r} is an abstention. Check `abstain`.", at)
+        if field := re.match(r'\{\s*"(\w+)"\s*:', commonest[0]):
+            raise InputError(
+                f"{column!r} holds JSON, such as {commonest[0]}. Add the field that holds the "
+                f"label to the column's name, as in .{field[1]}",
+                at,
+            )
         pairs = {answer: _near(answer, classes) or "CLASS" for answer in commonest}
         raise InputError(
             f"{column!r} predicts {commonest[0]!r}, which is not a label in the target, and nor is "

@@ -161,8 +161,9 @@ def _by_class(
             return {needed[0]: str(model.scores)}
         raise InputError(
             f"One column of scores needs two classes, but there are {len(classes.names):,}: "
-            f"{classes.listed()}. Map each class to its column or, if it says how sure a predicted "
-            f"label is, use predictions and confidence. {STRAY_CURE}",
+            f"{classes.listed()}. Give a column of scores for each class. If this column holds "
+            "predicted labels, give it as `predictions`, and if it says how sure those are, as "
+            f"`confidence`. {STRAY_CURE}",
             at,
         )
     found = {written: classes.find(written) for written in given}

@@ -1,0 +1,50 @@
+"""The mistakes of a first attempt are answered with the step that corrects them."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import evalpipe
+
+PETS = ["cat", "dog", "fox"] * 20
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    replies = [json.dumps({"pet": pet}) for pet in PETS]
+    pl.DataFrame({"y": PETS, "reply": replies, "stray": ["cow", *PETS[1:]]}).write_csv("t.csv")
+
+
+def configure(column, dataset="", rest=""):
+    keys = (
+        f"dataset: {{path: t.csv, target: y, {dataset}}}\nmodels: {{m: {{predictions: {column}}}}}"
+    )
+    Path("c.yaml").write_text(f"{keys}\n{rest}")
+
+
+def test_a_data_file_in_place_of_the_config(cli):
+    result = cli("run", "t.csv")
+    assert (result.code, "evalpipe init" in result.err) == (2, True)
+
+
+def test_answers_that_are_json(cli):
+    configure("reply")
+    assert "as in .pet" in cli("validate", "c.yaml").err
+    configure("reply.pet")
+    assert cli("validate", "c.yaml").code == 0
+
+
+def test_a_fairness_criterion_in_place_of_a_metric(cli):
+    configure("stray", rest="gates: [{metric: demographic_parity, min: 0.8}]")
+    assert "{metric: selection_rate, slice: sex, min_ratio: 0.8}" in cli("validate", "c.yaml").err
+
+
+def test_a_stray_answer_that_is_taken_for_a_class():
+    configure("stray")
+    (advice,) = evalpipe.run("c.yaml").findings.filter(code="few-positives")["advice"]
+    assert "`dataset.classes`" in advice
+    configure("stray", dataset="classes: [cat, dog, fox]")
+    assert evalpipe.run("c.yaml").findings.filter(severity="critical").is_empty()
