@@ -170,7 +170,7 @@ class Binary(Task):
         priced = ((each.cost_fp, each.cost_fn) for each in document.thresholds)
         return next(((fp, fn) for fp, fn in priced if fp is not None and fn is not None), None)
 
-    def _price_of_no_class(self, prices: Sequence[float]) -> float:
+    def price_of_no_class(self, prices: Sequence[float]) -> float:
         return max(prices)
 
     def _gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -228,15 +228,19 @@ class Task(TaskWording):
         """By [actual, answer], with the answers that are no class last."""
         if self.prices is None:
             return None
-        errors = map(self._price_of_no_class, self.prices)
+        errors = map(self.price_of_no_class, self.prices)
         own = self.abstention_cost
         return [
             [*row, error if own is None else own, error]
             for row, error in zip(self.prices, errors, strict=True)
         ]
 
-    def _price_of_no_class(self, prices: Sequence[float]) -> float:
-        return 1.0
+    def price_of_no_class(self, prices: Sequence[float]) -> float:
+        """The cost of such an answer, given one actual class's row of prices.
+
+        It is that of an unlisted error, unless that would make it cheaper than every mistake.
+        """
+        return max(sorted(prices)[1], 1.0)
 
     def misses_by_distance(self, matrix: Confusion) -> list[GradeMisses]:
         """The errors at each distance from the label. Classes with no order have no distances."""

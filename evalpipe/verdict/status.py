@@ -15,6 +15,13 @@ from evalpipe.results.judgement import (
 from evalpipe.verdict.recommendation import recommend
 from evalpipe.verdict.waivers import with_waivers_applied
 
+# A model that these checks pass over cannot have the fault. Any other check must cover every model.
+_OF_SOME_MODELS = (
+    *("unknown-labels", "looks-like-confidence", "undeclared-text", "unmatched-keys"),
+    *("failed-runs", "best-of-many", "doubtful-labels"),
+)
+_LACKS = "This model lacks the output or the earlier runs that the check needs."
+
 
 def with_verdict(fail_on: Sequence[str], document: Document) -> Document:
     """The document with its verdict, statuses and recommendation. Its gates must be judged."""
@@ -72,7 +79,7 @@ def _status(
 
 
 def _unchecked(fail_on: Sequence[str], document: Document) -> Iterator[CheckResult]:
-    """The codes that `fail_on` names and that were skipped, for the run or for one model.
+    """The codes that `fail_on` names and that were not checked, for the run or for one model.
 
     A severity names no check, so it asks for none to have run.
     """
@@ -80,6 +87,10 @@ def _unchecked(fail_on: Sequence[str], document: Document) -> Iterator[CheckResu
         results = [each for each in document.check_results if each.code == code]
         ran = {each.model for each in results if each.status != "skipped"}
         skipped = {each.model: each for each in results if each.status == "skipped"}
+        if ran and code not in _OF_SOME_MODELS:
+            for who in document.candidates:
+                left_out = CheckResult(code=code, model=who.model, status="skipped", reason=_LACKS)
+                skipped.setdefault(who.model, left_out)
         for model, result in skipped.items():
             if not (ran & {None, model} if model else ran):
                 yield result.model_copy(update={"resampling": None})

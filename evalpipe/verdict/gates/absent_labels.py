@@ -10,25 +10,29 @@ def classes_left_out(claim: Claim) -> Iterator[Objection]:
     """An average over classes still passes with those that it leaves out at their worst.
 
     Those are the declared classes with no row, and any that the model's own answers leave
-    undefined, as when it never gives one.
+    undefined, as when it never gives one. Against another run or a sample, only those count that
+    the other's average includes. Two models are never compared on different classes.
     """
     observer, gate = claim.observer, claim.gate
-    metric = observer.metrics[gate.metric]
+    metric, other = observer.metrics[gate.metric], observer.other_rows.get(gate.versus)
     base = metric.base.id if metric.base else metric.mean_of
-    if claim.status != "pass" or not base or gate.versus or gate.compares_levels:
+    if claim.status != "pass" or not base or gate.compares_levels or claim.figure.other:
         return
-    whole = claim.key._replace(metric=base, slice=None, level=None)
     weights, left_out = {}, []
     for name, rows in observer.class_rows.items():
-        own = observer.lookup.estimates.get(whole._replace(class_=name))
+        key = claim.key._replace(metric=base, slice=None, level=None, class_=name)
+        own, theirs = observer.lookup.estimates.get(key), other and other.estimates.get(key)
         if rows or observer.is_missing_class(name):
             weights[name] = rows if metric.averaging == "weighted" else 1
-            if not rows or (own and own.undefined):
+            is_expected = not other or (theirs and not theirs.undefined)
+            if is_expected and (not rows or (own and own.undefined)):
                 left_out.append(name)
     if not (share := sum(weights[name] for name in left_out) / sum(weights.values())):
         return
+    average = observer.lookup.estimates[claim.key].value or 0
     pairs = zip(claim.ends, metric.range, strict=True)
-    if not claim.limits.hold(*((1 - share) * end + share * worst for end, worst in pairs)):
+    at_worst = (end + share * (worst - (average if other else end)) for end, worst in pairs)
+    if not claim.limits.hold(*at_worst):
         names = numbers.listed([f"“{name}”" for name in left_out])
         yield Objection("missing-class", f"It passes only because the average leaves out {names}.")
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
 
 from evalpipe import numbers
 from evalpipe.config.gates import Gate
@@ -12,6 +14,7 @@ from evalpipe.verdict.gates.claim import Claim, Objection
 from evalpipe.verdict.gates.failed_runs import failed_runs, shifts_by_failed_runs
 from evalpipe.verdict.gates.figures import Observer
 from evalpipe.verdict.gates.limits import Limits
+from evalpipe.verdict.gates.parity import disparity
 from evalpipe.verdict.gates.worst_case import WorstCase
 
 _PREMISE = "unpredicted-rows"
@@ -67,12 +70,24 @@ def level_with_no_prediction(observer: Observer, slice: str, min_n: int | None) 
 
 def unpredicted_rows(claim: Claim) -> Iterator[Objection]:
     """The premise that the rows and the runs with no prediction could not overturn a pass."""
+    observer, gate, key = claim.observer, claim.gate, claim.key
+    if claim.status != "pass" or gate.is_about_fresh_rows:
+        return
+    if observer.metrics[key.metric].measure:  # `missing_values` counts these rows too
+        return
+    if not (observer.unpredicted or any(x.own_file for x in observer.lookup.candidates)):
+        return
+    # With those rows, a level that is nearer now could be the furthest.
+    nearer = (
+        replace(claim, figure=disparity(observer, gate, observer.lookup.estimates[key], [level], 1))
+        for level in claim.figure.nearer_levels
+    )
+    yield from islice((x for each in chain([claim], nearer) for x in _at_their_worst(each)), 1)
+
+
+def _at_their_worst(claim: Claim) -> Iterator[Objection]:
     observer, key, figure, limits = claim.observer, claim.key, claim.figure, claim.limits
-    if claim.status != "pass" or claim.gate.is_about_fresh_rows:
-        return
     metric = observer.metrics[key.metric]
-    if metric.measure:  # `missing_values` counts these rows too
-        return
     other = key._replace(level=figure.reference) if figure.reference else figure.other
     sides = [*filter(None, [key, other])]
     rows = {x: found for x in sides if (found := observer.unpredicted.get((x.slice, x.level)))}

@@ -1,6 +1,7 @@
 """The figure that a gate judges: an estimate, or its difference from another model's or run's."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import History
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.levels import SliceSummary
-from evalpipe.results.lookup import look_in
+from evalpipe.results.lookup import Lookup, look_in
 from evalpipe.tasks import task_of
 from evalpipe.verdict.history.baseline import has_window
 
@@ -32,6 +33,7 @@ class Observed:
     # Against another level: which, and how the figure moves as the two draw apart by 1.
     reference: str | None = None
     slope: float = 1.0
+    nearer_levels: Sequence[Estimate] = ()  # the others that it was compared with
     at_equal_size: "Observed | None" = None  # against another run: had that been of this size
     of_these_periods: "Observed | None" = None  # where the interval is that of the long run
 
@@ -48,7 +50,9 @@ class Observer:
             name: look_in(document, (e for e in document.sample_estimates if e.sample == name))
             for name in document.config.get("samples", ())
         }
-        self.earlier = look_in(document, baseline.estimates if baseline else [])
+        earlier = look_in(document, baseline.estimates if baseline else [])
+        # The figures on other rows, by the name that a gate's `versus` gives them.
+        self.other_rows: dict[str | None, Lookup] = {"previous": earlier, **self.samples}
         self.z = critical_z(document.confidence)
         self.slices: dict[str | None, SliceSummary] = {x.name: x for x in document.slices}
         # Dropped rows count for nothing if the config declares them missing at random.
@@ -140,7 +144,7 @@ class Observer:
         return _apart(now, before, "")
 
     def _against_previous(self, now: Estimate) -> Observed:
-        baseline, before = self.history.baseline, self.earlier.estimates.get(now.key)
+        baseline, before = self.history.baseline, self.other_rows["previous"].estimates.get(now.key)
         if baseline is None:
             lead = "There is no earlier comparable run that did not fail."
             return Observed(note=" ".join([lead, *self.history.not_compared]))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evalpipe import numbers
 from evalpipe.config.gates import Gate
+from evalpipe.intervals.spread import critical_z
 from evalpipe.results.document import Document
 from evalpipe.results.keys import Key
 from evalpipe.results.monitoring import ColumnDrift, FreshShare
@@ -16,7 +17,7 @@ def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observe
     """The figures that the gate judges. A key's `level` is the feature that it is about."""
     fresh, models = document.fresh, {each.model: each for each in document.candidates}
     assert fresh
-    whole = Key(*document.candidates[0].who, gate.metric)
+    whole, z = Key(*document.candidates[0].who, gate.metric), critical_z(document.confidence)
     if gate.metric == "volume":
         yield whole, Observed(fresh.rows)
         return
@@ -27,7 +28,7 @@ def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observe
         own = [x for x in records if x.kind == "feature" and gate.column in ("each", x.column)]
         if gate.column == "each":
             own = [x for x in own if not isinstance(x, ColumnDrift) or x.required]
-        found = [(whole._replace(level=x.column), _observed(x)) for x in own]
+        found = [(whole._replace(level=x.column), _observed(x, z)) for x in own]
         yield from found or [
             (whole, Observed(note="No feature is watched." if fresh.rows else _NO_ROWS))
         ]
@@ -39,13 +40,13 @@ def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observe
         lacking = (
             "It takes two classes and one cutoff for all the rows." if fresh.rows else _NO_ROWS
         )
-        yield key, _observed(own[0]) if own else Observed(note=lacking)
+        yield key, _observed(own[0], z) if own else Observed(note=lacking)
 
 
-def _observed(record: ColumnDrift | FreshShare) -> Observed:
+def _observed(record: ColumnDrift | FreshShare, z: float) -> Observed:
     if isinstance(record, ColumnDrift):
         error = (
-            None if record.psi is None or record.high is None else (record.high - record.psi) / 2
+            None if record.psi is None or record.high is None else (record.high - record.psi) / z
         )
         return Observed(record.psi, record.low, record.high, error, note=record.reason or "")
     note = "No fresh row has a value." if record.value is None else ""

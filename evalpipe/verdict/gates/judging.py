@@ -139,20 +139,20 @@ class _Judge:
         """
         metric = self.metrics[gate.metric]
         limits, is_exact = Limits.of(gate, metric), metric.interval == "none"
-        made = [cell for cell in cells if cell.figure.value is not None]
-        p_values = np.array([p_value_of_miss(cell.figure, limits, self.z) for cell in made])
+        made = {at: cell for at, cell in enumerate(cells) if cell.figure.value is not None}
+        p_values = np.array([p_value_of_miss(x.figure, limits, self.z) for x in made.values()])
         if self._compares_extremes(gate):  # their intervals already allow for the levels
-            checks = len({cell.key._replace(level=None) for cell in made})
+            checks = len({cell.key._replace(level=None) for cell in made.values()})
             adjusted = bonferroni(p_values, checks)
         else:
             checks, adjusted = len(made), holm(p_values)
-        significant = {x.key for x, p in zip(made, adjusted, strict=True) if p <= self.alpha}
-        for cell in cells:
+        significant = {at for at, p in zip(made, adjusted, strict=True) if p <= self.alpha}
+        for at, cell in enumerate(cells):
             if cell.absence:
                 yield _blocked([cell.absence])
                 continue
             by_estimate = is_exact or (gate.judge == "estimate" and not cell.is_small)
-            can_fail = checks == 1 or cell.key in significant
+            can_fail = checks == 1 or at in significant
             ruling = self._decide(gate, limits, cell, by_estimate, checks, can_fail)
             if cell.is_small and ruling.status != "fail":
                 yield None

@@ -15,7 +15,7 @@ def missing_values(claim: Claim) -> Iterator[Objection]:
     observer, figure, key = claim.observer, claim.figure, claim.key
     if claim.status != "pass" or observer.document.config["dataset"].get("dropped"):
         return
-    elsewhere = {"previous": observer.earlier, **observer.samples}.get(claim.gate.versus or "")
+    elsewhere = observer.other_rows.get(claim.gate.versus)
     other = observer.lookup.estimates.get(figure.other) if figure.other else None
     sides = observer.lookup.estimates.get(key), elsewhere.estimates.get(key) if elsewhere else other
     if not (rows := max(each.missing or 0 if each else 0 for each in sides)):

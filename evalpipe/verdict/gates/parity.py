@@ -34,7 +34,12 @@ def disparity(
     corrected = [x for _, each in theirs if (x := apart(wide, each.widened(stretch, is_share)))]
     value = worst(each.value for each in plain)
     other = theirs[[each.value for each in plain].index(value)][0]
-    known = Observed(value, note=f"It is compared with “{other.level}”.", reference=other.level)
+    known = Observed(
+        value,
+        note=f"It is compared with “{other.level}”.",
+        reference=other.level,
+        nearer_levels=[each for each, _ in theirs if each is not other],
+    )
     if is_gap:
         low, high = max(x.low for x in corrected), max(x.high for x in plain)
         return replace(known, low=low, high=high, se=math.hypot(own.se or 0, other.se or 0))

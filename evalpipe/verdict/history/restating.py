@@ -96,6 +96,9 @@ def as_baseline(run: Document, current: Document) -> PastRun:
     """The run's figures that the current run's gates on `previous` need."""
     gates = [gate for gate in current.config["gates"] if gate["versus"] == "previous"]
     wanted = {(gate["metric"], gate["slice"]) for gate in gates}
+    # An average's own classes show whether it covers any that today's leaves out.
+    metrics = [_METRICS[id] for id, _ in wanted if id in _METRICS]
+    wanted |= {(each.base.id if each.base else each.mean_of, None) for each in metrics}
     estimates = [e for e in spelled_like(run, current).estimates if (e.metric, e.slice) in wanted]
     unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
     return restated_run(run, estimates, current).model_copy(update={"unchanged": unchanged})
@@ -107,9 +110,9 @@ def _definition(run: Document, like: Estimate, model: str) -> object:
         return "".join(own["formula"].lower().split())
     metric, key = _METRICS.get(like.metric), (model, like.resampling, like.threshold)
     settings = sorted(metric.formula.settings) if metric and metric.formula else []
-    return [
-        getattr(t, name) for name in settings for t in run.thresholds if (*t.who, t.name) == key
-    ]
+    own = [getattr(t, name) for name in settings for t in run.thresholds if (*t.who, t.name) == key]
+    costs = (run.config.get("costs") or {}) if metric and metric.priced_by_costs else {}
+    return own, costs.get("matrix"), costs.get("abstain")
 
 
 def _same_predictions(earlier: Document, later: Document, model: str) -> bool:

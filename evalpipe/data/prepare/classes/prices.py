@@ -35,4 +35,10 @@ def price_matrix(rows: RowSet, classes: Classes, costs: CostMatrix) -> list[list
                 raise InputError("This error has two prices. Keep one.", at)
             given.add((row, column))
             prices[row][column] = price
+    # An answer that only a model gives has a column too, and must not be the cheap way out.
+    named = [code for code in every if classes.counts[code] or classes.is_named(code)]
+    for row in named if len(named) > 1 else ():
+        price = classes.task.price_of_no_class([prices[row][code] for code in named])
+        for column in (x for x in every if x not in named and (row, x) not in given):
+            prices[row][column] = price
     return prices

@@ -1,0 +1,130 @@
+"""No pass by a change of prices or classes, by not answering, or by a check that was not made."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from evalpipe.checks.catalogue import CODES
+from evalpipe.config.gates import Gate
+from evalpipe.results.monitoring import ColumnDrift, Fresh, FreshShare
+from evalpipe.verdict import status
+from evalpipe.verdict.gates.judging import judge_gates
+
+QUICK = {"intervals": {"replicates": 100}}
+LABELS = {"m": {"predictions": "s"}}
+FRESH = Fresh(rows=1000, first_time=None, last_time=None, reference=None, reference_rows=0)
+
+
+def answers(**counts):
+    """`ab=3` is three rows of class a that were given b."""
+    pairs = [pair for pair, count in counts.items() for _ in range(count)]
+    return {"y": [pair[0] for pair in pairs], "s": [pair[1:] for pair in pairs]}
+
+
+def every_error_at(price):
+    return {"matrix": {a: {b: price for b in "abc" if b != a} for a in "abc"}}
+
+
+@pytest.mark.parametrize(("price", "verdict"), [(10, "fail"), (1, "inconclusive")])
+def test_cheaper_errors_do_not_hide_that_there_are_more(assess, price, verdict):
+    keys = {"gates": [{"metric": "expected_cost", "versus": "previous", "margin": 0.1}], **QUICK}
+    keys["models"] = LABELS
+    before = assess(answers(aa=900, ab=100, bb=500, cc=500), costs=every_error_at(10), **keys)
+    rows = answers(aa=600, ab=400, bb=500, cc=500)
+    after = assess(rows, costs=every_error_at(price), options={"past": [before]}, **keys)
+    assert after.verdict == verdict
+
+
+@pytest.mark.parametrize("model", [{}, {"abstain": "other"}])
+@pytest.mark.parametrize(
+    ("costs", "each"), [(every_error_at(100), 100), ({"matrix": {"a": {"b": 100}}}, 1)]
+)
+def test_giving_no_class_is_not_cheaper_than_every_mistake(assess, pick, model, costs, each):
+    rows = answers(aa=100, asorry=300, bb=300, cc=300)
+    document = assess(rows, models={"m": LABELS["m"] | model}, costs=costs, **QUICK)
+    assert pick(document.estimates, "expected_cost").value == pytest.approx(0.3 * each)
+
+
+@pytest.mark.parametrize("versus", ["previous", "then"])
+@pytest.mark.parametrize(("given", "blocked_by"), [(60, ["missing-class"]), (0, [])])
+def test_an_average_does_not_hold_its_level_by_dropping_a_class(
+    assess, tmp_path, versus, given, blocked_by
+):
+    """Class c is no longer given. That is news only if it was given before."""
+    rows = answers(aa=2900, bb=2900, ba=100, cc=given, ca=60 - given)
+    pl.DataFrame(rows).write_csv(tmp_path / "then.csv")
+    keys = {"gates": [{"metric": "precision_macro", "versus": versus, "margin": 0.05}], **QUICK}
+    keys |= {"models": LABELS, "samples": {"then": {"path": str(tmp_path / "then.csv")}}}
+    past = {"past": [assess(rows, **keys)]}
+    (result,) = assess(answers(aa=2900, bb=2901, ba=100, ca=60), options=past, **keys).gates
+    assert result.low > -0.05
+    assert result.blocked_by == blocked_by
+
+
+@pytest.mark.parametrize(("dropped", "verdict"), [(0, "pass"), (4000, "inconclusive")])
+def test_dropped_rows_could_make_a_middle_level_the_furthest(assess, dropped, verdict):
+    """Accuracy is 0.70, 0.775 and 0.78. The dropped rows could lift the second to 0.8125."""
+    y, place = np.arange(20_000) % 2, np.arange(20_000)
+    levels = [
+        pl.DataFrame({"y": y, "s": np.where(place < right, y, 1 - y), "g": name})
+        for name, right in {"low": 14_000, "middle": 15_500, "high": 15_600}.items()
+    ]
+    lost = levels[1].head(dropped).with_columns(s=pl.lit(None, pl.Int64))
+    rows = pl.concat([*levels, lost], how="vertical_relaxed")
+    gates = [{"metric": "accuracy", "slice": "g", "max_gap": 0.11}]
+    document = assess(rows, models=LABELS, slices=["g"], gates=gates, **QUICK)
+    assert document.gates[0].level == "low" and document.gates[0].status == verdict
+
+
+@pytest.mark.parametrize(
+    ("code", "second"),
+    [
+        ("metric-changed", "inconclusive"),
+        ("score-drift", "inconclusive"),
+        ("understated-grade", "inconclusive"),
+        ("looks-like-confidence", "pass"),  # labels cannot have that fault
+    ],
+)
+def test_a_model_is_not_cleared_by_the_check_of_another(assess, scored, code, second):
+    rows = scored(1000, seed=1)
+    document = assess(
+        rows | {"label": (rows["s"] > 0.5) * 1},
+        models={"m": {"scores": "s"}, "new": {"predictions": "label"}},
+        gates=[{"metric": "accuracy", "model": "each", "min": 0.5}],
+        grades={"edges": [0.2, 0.5]},
+        fail_on=[code],
+        options={"past": [assess(scored(1000), **QUICK)]},
+        **QUICK,
+    )
+    assert [each.status for each in document.candidates] == ["pass", second]
+    assert document.verdict == second
+
+
+def test_the_checks_of_only_some_models_exist():
+    assert {*status._OF_SOME_MODELS} <= {code.name for code in CODES}
+
+
+def test_one_broken_column_does_not_fail_another_that_misses_by_chance(assess, scored):
+    # P(66 or more of 1,000 | 0.05) is 0.015, which times 19 is over 0.05.
+    figures = [(0.5, 0.469, 0.531), (0.066, 0.0522, 0.0831), *[(0.01, 0.0054, 0.0183)] * 18]
+    same = {"metric": "missing_rate", "kind": "feature", "n": 1000}
+    shares = [
+        FreshShare(**same, column=str(at), value=value, low=low, high=high)
+        for at, (value, low, high) in enumerate(figures)
+    ]
+    fresh = FRESH.model_copy(update={"shares": shares})
+    document = assess(scored(200), **QUICK).model_copy(update={"fresh": fresh})
+    gate = Gate(metric="missing_rate", column="each", max=0.05)
+    found = [result.status for result in judge_gates([gate], document).gates]
+    assert found == ["fail", "inconclusive", *["pass"] * 18]
+
+
+@pytest.mark.parametrize(("confidence", "z"), [(0.8, 1.2816), (0.99, 2.5758)])
+def test_the_rows_to_settle_a_psi_gate_follow_the_confidence(assess, scored, confidence, z):
+    """With an error of 0.02 and 0.01 of room, it takes ((z + Φ⁻¹(0.81)) · 2)² times the rows."""
+    ends = {"psi": 0.09, "low": 0.09 - z * 0.02, "high": 0.09 + z * 0.02}
+    drift = ColumnDrift(sample=None, period=None, column="m", kind="scores", drifted=False, **ends)
+    document = assess(scored(200), intervals={"confidence": confidence, "replicates": 100})
+    document = document.model_copy(update={"fresh": FRESH, "drift": [drift]})
+    (result,) = judge_gates([Gate(metric="psi", max=0.1)], document).gates
+    assert result.rows_needed == pytest.approx(1000 * ((z + 0.8779) * 2) ** 2, rel=0.03)
