@@ -9,6 +9,7 @@ import pytest
 
 from evalpipe.data.parsing.dates import dates
 from evalpipe.data.parsing.inference import typed
+from evalpipe.data.parsing.nested import unpacked
 from evalpipe.data.parsing.numbers import numbers
 from evalpipe.data.parsing.spelling import MISSING, BadValue, Spelling
 
@@ -127,3 +128,17 @@ def test_single_precision_scores_meet_a_cutoff_as_they_do_in_numpy():
     assert (np.diff(read) > 0).all()
     for cutoff in np.arange(1, 1000) / 1000:
         assert ((read >= cutoff) == (scores >= np.float32(cutoff))).all()
+
+
+@pytest.mark.parametrize("kind", [pl.List(pl.Float32), pl.Array(pl.Float32, 3)])
+def test_lists_of_one_length_are_read_as_a_matrix(kind):
+    rows = [[9.0, 9.0, 9.0], [0.7, None, 0.25], [0.5, float("nan"), 0.1]]
+    lists = pl.Series(rows, dtype=kind)[1:]
+    read = pl.DataFrame(unpacked(lists, {"last": -1, "first": 0, "gap": 1}))
+    assert read.rows() == [(0.25, 0.7, None), (0.1, 0.5, None)]
+    assert unpacked(lists, {"beyond": 3}) == []
+
+
+@pytest.mark.parametrize("rows", [[[0.5], [0.5, 0.5]], [[0.5], None], [None], []])
+def test_other_lists_are_left_to_be_read_by_position(rows):
+    assert unpacked(pl.Series(rows, dtype=pl.List(pl.Float32)), {"first": 0}) == []

@@ -2,17 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 
+import numpy as np
 import polars as pl
 
+from evalpipe.data.parsing.numbers import widened
 from evalpipe.data.parsing.spelling import BadValue
 from evalpipe.errors import suggest
 
 Step = str | int
 _VECTOR_FIELDS = {"type", "size", "indices", "values"}  # Spark's
 _LONGEST_VECTOR = 2**20
+_BLOCK_VALUES = 2**16  # so that a block is transposed within the processor's cache
 _LENGTH = "(length)"  # a step of our own: how many items a list has
 
 LIST_CURE = (
@@ -60,6 +63,28 @@ def follow(
         name = f"{values.name}[{step}]" if isinstance(step, int) else f"{values.name}.{step}"
         values = _step(as_list(values), step).alias(name)
     return values
+
+
+def unpacked(lists: pl.Series, positions: Mapping[str, int]) -> list[pl.Series]:
+    """These positions of lists of floats, as named rows of one matrix of doubles.
+
+    It is far quicker than `follow` for each. There are none unless all the lists are equally long
+    and have every position.
+    """
+    kind = lists.dtype
+    if not (isinstance(kind, pl.List | pl.Array) and kind.inner in (pl.Float32, pl.Float64)):
+        return []
+    lengths = (lists.list if isinstance(kind, pl.List) else lists.arr).len().unique()
+    length, at = lengths[0] if len(lengths) == 1 else None, np.array([*positions.values()])
+    if not length or not -length <= at.min() <= at.max() < length:
+        return []
+    by_row = lists.cast(pl.Array(kind.inner, length)).to_numpy()
+    matrix, step = np.empty((len(at), len(lists))), max(64, _BLOCK_VALUES // length)
+    for rows in (slice(start, start + step) for start in range(0, len(lists), step)):
+        matrix[:, rows] = widened(by_row[rows].take(at, axis=1)).T
+    return [
+        pl.Series(name, row, nan_to_null=True) for name, row in zip(positions, matrix, strict=True)
+    ]
 
 
 def from_text(written: pl.Series, keys: Set[str] | None = None) -> pl.Series:

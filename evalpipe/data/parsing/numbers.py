@@ -1,8 +1,12 @@
 """Numbers as people and spreadsheets write them."""
 
+import math
 from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, text, without_gaps
 
@@ -14,6 +18,8 @@ _POINT_OR_THOUSANDS = r"^\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*$"
 
 def numbers(values: pl.Series, spelling: Spelling) -> pl.Series:
     """Float64, with null for NaN and for missing values. Raises BadValue on anything else."""
+    if values.dtype == pl.Float64 and not spelling.missing and _is_all_finite(values):
+        return values
     parsed, unread = try_numbers(values, spelling)
     if unread.any():
         mark = {True: " with a decimal comma", False: " with a decimal point", None: ""}
@@ -28,15 +34,18 @@ def numbers(values: pl.Series, spelling: Spelling) -> pl.Series:
 
 def refuse_infinite(parsed: pl.Series, written: pl.Series) -> None:
     """Raises BadValue for the first infinite number, as it was written."""
-    if parsed.dtype.is_float() and (infinite := parsed.is_infinite()).any():
+    may_have_one = parsed.dtype.is_float() and not _is_all_finite(parsed)
+    if may_have_one and (infinite := parsed.is_infinite()).any():
         raise BadValue(written, infinite, "which is infinite. Correct it or leave it empty.")
 
 
 def try_numbers(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series]:
     """The values as Float64, and a mask of those that are neither a number nor missing."""
     unread = pl.repeat(False, len(values), eager=True)
-    if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
-        parsed = widened(values)
+    if values.dtype == pl.Float32:
+        parsed = pl.Series(values.name, widened(values.to_numpy()))
+    elif values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
+        parsed = values.cast(pl.Float64)
     else:
         values = values.cast(pl.String)
         parsed = values.cast(pl.Float64, strict=False)
@@ -68,14 +77,18 @@ def may_be_thousands(parsed: pl.Series) -> bool:
     return not ((parsed != 0) & (parsed.abs() < 1)).any() and (parsed.round(3) == parsed).all()
 
 
-def widened(values: pl.Series) -> pl.Series:
-    """As Float64. The Float32 nearest to 0.7 lies below it, yet must meet a cutoff of 0.7."""
-    wide = values.cast(pl.Float64)
-    if values.dtype != pl.Float32:
-        return wide
-    short = wide.round(4)
-    at = (short.cast(pl.Float32) == values).arg_true()
-    return wide.scatter(at, short.gather(at))
+def widened(values: NDArray[Any]) -> NDArray[np.float64]:
+    """As doubles. The Float32 nearest to 0.7 lies below it, yet must meet a cutoff of 0.7."""
+    wide = values.astype(float, copy=False)
+    if values.dtype == np.float32:
+        short = wide.round(4)
+        np.copyto(wide, short, where=short.astype(np.float32) == values)
+    return wide
+
+
+def _is_all_finite(values: pl.Series) -> bool:
+    """Quick, and false at times when it need not be: a sum can overflow."""
+    return math.isfinite(values.sum())
 
 
 def _bare(written: pl.Series) -> pl.Series:

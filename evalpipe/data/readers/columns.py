@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalpipe.data.parsing.dates import in_utc, in_zone, periods_as_dates
-from evalpipe.data.parsing.nested import Step, follow, parse_path
+from evalpipe.data.parsing.nested import Step, follow, parse_path, unpacked
 from evalpipe.data.parsing.spelling import BadValue
 from evalpipe.data.readers.files import reading
 from evalpipe.data.readers.pieces import MOST_CELL_BYTES, Piece, Wanted, matching, too_long
@@ -30,16 +30,22 @@ def read_piece(piece: Piece, wanted: Wanted, zone: str | None = None) -> pl.Data
             for name, lack in lacks.items()
         )
     kinds: dict[str, type[pl.DataType] | None] = {}
+    in_lists: dict[str, dict[str, int]] = {}  # the positions that are wanted as numbers
     for name, ([root], steps) in own.items():
+        if wanted[name] == pl.Float64 and len(steps) == 1 and isinstance(steps[0], int):
+            in_lists.setdefault(root, {})[name] = steps[0]
         kind = None if steps else wanted[name]
         kinds[root] = kind if kinds.get(root, kind) == kind else None
     with reading(piece.origin):
         frame = piece.read(kinds)
         decoded: dict[str, pl.Series] = {}
         keys = {str(step) for _, steps in own.values() for step in steps}
+        ready = {x.name: x for root, at in in_lists.items() for x in unpacked(frame[root], at)}
         try:
             columns = [
-                _plain(follow(frame[root], steps, keys, decoded).alias(name), piece, zone)
+                ready[name]
+                if name in ready
+                else _plain(follow(frame[root], steps, keys, decoded).alias(name), piece, zone)
                 for name, ([root], steps) in own.items()
             ]
         except BadValue as bad:

@@ -199,7 +199,7 @@ class AnswerReader:
             raise InputError("Two of its scores are for one class. Check `classes`.", self._at)
         columns = names or ["its score"]
         frame = pl.DataFrame(
-            widened(pl.Series(score_column(x), values[:, at])) for at, x in enumerate(columns)
+            pl.Series(score_column(x), widened(values[:, at])) for at, x in enumerate(columns)
         )
         scores = columns[0] if is_lone else {name: name for name in names}
         model = self._model.model_copy(update={"scores": scores, "classes": None})
