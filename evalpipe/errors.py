@@ -1,6 +1,7 @@
 """The errors a user can meet, and the wording they share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Self
@@ -95,6 +96,35 @@ class OutputError(EvalpipeError):
 
 class CrossCheckError(EvalpipeError):
     """Our figure and scikit-learn's disagree, so no report is written."""
+
+
+@contextmanager
+def rewriting(change: Callable[[Problem], Problem]) -> Iterator[None]:
+    """Apply `change` to each problem of an InputError from the block, which keeps its type."""
+    try:
+        yield
+    except InputError as error:
+        error.problems[:] = map(change, error.problems)
+        raise
+
+
+def at_key(at: KeyPath) -> AbstractContextManager[None]:
+    """Put every problem from the block at this config key."""
+    return rewriting(lambda problem: replace(problem, at=at))
+
+
+def default_key(at: KeyPath) -> AbstractContextManager[None]:
+    """Put the block's problems at this config key, unless they name one."""
+    return rewriting(lambda problem: replace(problem, at=problem.at or at))
+
+
+@contextmanager
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    """Add the block's problems to these and go on, so that all can be reported at once."""
+    try:
+        yield
+    except InputError as error:
+        problems += error.problems
 
 
 def suggest(given: str, choices: Iterable[str], shown: int = 12) -> str:

@@ -10,8 +10,8 @@ import polars as pl
 from evalpipe import provenance
 from evalpipe.config.loading import Loaded
 from evalpipe.config.schema import Config
+from evalpipe.data.for_each import OneLevel
 from evalpipe.data.loading import load_rows
-from evalpipe.data.prepare.scope import OneLevel
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import Dataset, Predictions

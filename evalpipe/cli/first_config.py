@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from evalpipe.data.inspection import Inspection
+from evalpipe.data.inspection.recognition import ModelKeys
+from evalpipe.data.inspection.survey import Inspection
 from evalpipe.data.parsing.vocabulary import listing
-from evalpipe.data.recognition import ModelKeys
 
 _MOST_GRADES = 12
 _CROSS_VALIDATE_BELOW = 2_000  # rows; a quarter of fewer is too small a test set

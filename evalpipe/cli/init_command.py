@@ -13,8 +13,8 @@ from evalpipe.errors import InputError, OutputError, Problem
 
 if TYPE_CHECKING:
     from evalpipe.config.dataset import Read
-    from evalpipe.data.inspection import Inspection
-    from evalpipe.data.questions import Told
+    from evalpipe.data.inspection.questions import Told
+    from evalpipe.data.inspection.survey import Inspection
 
 
 def init(
@@ -47,7 +47,7 @@ def init(
     """Look at one or more files and write a commented config for them."""
     from evalpipe.cli.first_config import TRAINS, config_text
     from evalpipe.config.dataset import Read
-    from evalpipe.data.questions import Told
+    from evalpipe.data.inspection.questions import Told
     from evalpipe.models.trust import format_of
 
     name = _name(data[0])
@@ -89,8 +89,8 @@ def _name(path: str) -> str:
 def _settled(paths: list[str], read: "Read", told: "Told", has_model: bool) -> "Inspection":
     """Ask each open question at a terminal. Anywhere else, one error lists them all."""
     from evalpipe.cli import terminal
-    from evalpipe.data.inspection import survey
-    from evalpipe.data.questions import Unanswered
+    from evalpipe.data.inspection.questions import Unanswered
+    from evalpipe.data.inspection.survey import survey
 
     while True:
         try:

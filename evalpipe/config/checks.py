@@ -8,6 +8,7 @@ from itertools import pairwise
 from evalpipe.config.dataset import DatasetConfig, Read
 from evalpipe.config.gate_checks import gate_names, gate_requirement, waivers
 from evalpipe.config.keys import KeyGroup
+from evalpipe.config.models import ModelConfig
 from evalpipe.config.problems import (
     Problems,
     bad_bounds,
@@ -16,7 +17,7 @@ from evalpipe.config.problems import (
     unknown_metric,
     unknown_name,
 )
-from evalpipe.config.schema import Config, ModelConfig, Rule, SplitConfig
+from evalpipe.config.schema import Config, Rule, SplitConfig
 from evalpipe.errors import InputError, KeyPath, Problem
 from evalpipe.metrics import Catalogue, groups
 from evalpipe.metrics.catalogue import of_measure

@@ -7,16 +7,13 @@ from pydantic import BeforeValidator, Field
 from evalpipe.config import shorthands
 from evalpipe.config.keys import KeyGroup, doc
 from evalpipe.config.values import (
-    ELSE,
-    THEN,
     Duration,
     Mark,
+    ScalarOr,
     Text,
     Texts,
     TimeZone,
-    is_scalar,
     matching,
-    when,
 )
 
 Period = Literal["day", "week", "month"]
@@ -62,13 +59,9 @@ class DatasetConfig(KeyGroup):
     path: str | None = doc("A file, glob, URL or Delta table.")
     query: str | None = doc("SQL to run on `connection`.")
     connection: str | None = doc("A database URI. Write a password as ${NAME}.")
-    target: (
-        Annotated[
-            Annotated[Text, THEN] | Annotated[list[Text], Field(min_length=2), ELSE],
-            when(is_scalar),
-        ]
-        | None
-    ) = doc("The label column; for several tags to a row, it may be a list of 0/1 columns.")
+    target: ScalarOr[Text, Annotated[list[Text], Field(min_length=2)]] | None = doc(
+        "The label column; for several tags to a row, it may be a list of 0/1 columns."
+    )
     raters: list[Text] | None = doc(
         "In place of `target`: a column for each rater. The label is their majority.", min_length=2
     )

@@ -11,21 +11,19 @@ from evalpipe.config.values import (
     THEN,
     MetricId,
     Number,
+    ScalarOr,
     Text,
     Texts,
     as_list,
-    is_scalar,
     when,
 )
 
-Bins = Annotated[
-    Annotated[int, Field(ge=2, le=1000), THEN] | Annotated[list[Number], Field(min_length=1), ELSE],
-    when(is_scalar),
-]
+Bins = ScalarOr[Annotated[int, Field(ge=2, le=1000)], Annotated[list[Number], Field(min_length=1)]]
 BinsOrNone = Annotated[
     Annotated[Literal["none"], THEN] | Annotated[Bins, ELSE], when(lambda value: value == "none")
 ]
 _WHERE = "A SQL condition. `column` then names a new column, with the levels inside and outside."
+_REFERENCE = "The level that others are compared with. Default: the largest."
 _POOL = "The levels are a sample of places, such as sites: predict the figures at a new one."
 
 
@@ -54,11 +52,11 @@ class BinnedSlice(Levels):
 
 
 class Protected(Slice):
-    reference: Text | None = doc("The level that others are compared with. Default: the largest.")
+    reference: Text | None = doc(_REFERENCE)
 
 
 class ProtectedColumn(BinnedSlice):
-    reference: Text | None = doc("The level that others are compared with. Default: the largest.")
+    reference: Text | None = doc(_REFERENCE)
 
 
 AS_WRITTEN: dict[type, type[KeyGroup]] = {Slice: BinnedSlice, Protected: ProtectedColumn}

@@ -7,7 +7,14 @@ from pydantic import BeforeValidator, Field
 
 from evalpipe.config import shorthands
 from evalpipe.config.keys import KeyGroup, doc
-from evalpipe.config.values import ELSE, THEN, Day, MetricId, Number, Text, Texts, is_scalar, when
+from evalpipe.config.values import (
+    Day,
+    MetricId,
+    Number,
+    ScalarOr,
+    Text,
+    Texts,
+)
 from evalpipe.metrics.groups import WATCHING
 
 
@@ -29,13 +36,9 @@ class Gate(KeyGroup):
     model: Text | None = doc("The model to judge, or `each`. Needed with several models.")
     resampling: Text | None = doc("The resampling to judge. Default: the first.")
     threshold: Text | None = doc("The threshold to judge at. Default: the first.")
-    class_: (
-        Annotated[
-            Annotated[Text, THEN] | Annotated[list[Text], Field(min_length=1), ELSE],
-            when(is_scalar),
-        ]
-        | None
-    ) = doc("A class, a list of classes or `each`.", alias="class")
+    class_: ScalarOr[Text, Annotated[list[Text], Field(min_length=1)]] | None = doc(
+        "A class, a list of classes or `each`.", alias="class"
+    )
     slice: (
         Annotated[Text, BeforeValidator(shorthands.slice_name, json_schema_input_type=Texts)] | None
     ) = doc("One of `slices`. Every level must hold.")

@@ -94,11 +94,11 @@ def load_config(
 ) -> Loaded:
     """Read, override, expand and check a config. Raises InputError with every problem found."""
     if isinstance(source, Mapping):
-        written, name, folder = Written.from_mapping(source), "report", Path()
+        written, file = Written.from_mapping(source), None
+        extend(written, Path())
     else:
-        path = Path(source)
-        written, name, folder = Written.from_file(path), path.stem, path.absolute().parent
-    extend(written, Path() if isinstance(source, Mapping) else Path(source).parent)
+        written, file = Written.from_file(Path(source)), Path(source).absolute()
+        extend(written, Path(source).parent)
     for assignment in overrides:
         written.override(assignment)
     amend(written.values)
@@ -113,10 +113,10 @@ def load_config(
         conflicts = [p for p in cross_check(config) if not _follows_from(p.at, damaged)]
         problems += conflicts
         damaged += [problem.at for problem in conflicts]
-        config._folder = folder
+        config._folder = file.parent if file else Path()
         stored = _dump(config)
         environment.restore(stored)
-        file = None if isinstance(source, Mapping) else Path(source).absolute()
+        name = file.stem if file else "report"
         keys = sorted({each.partition("=")[0].strip() for each in overrides})
         loaded = Loaded(config, name, stored, written, environment, file, keys)
     if problems or loaded is None:

@@ -11,9 +11,10 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evalpipe.config import divisions, schema
+from evalpipe.config import divisions
 from evalpipe.config.dataset import DatasetConfig, Read
-from evalpipe.config.schema import Config
+from evalpipe.config.models import ModelConfig
+from evalpipe.config.schema import Config, SplitConfig
 from evalpipe.config.values import ELSE, THEN
 from evalpipe.errors import KeyPath, Problem, suggest
 
@@ -187,8 +188,8 @@ def _home_of(at: KeyPath) -> str | None:
         "at the top level": Config,
         "under `dataset`": DatasetConfig,
         "under `dataset.read`": Read,
-        "under `split`": schema.SplitConfig,
-        "under a model's name, in `models`": schema.ModelConfig,
+        "under `split`": SplitConfig,
+        "under a model's name, in `models`": ModelConfig,
     }
     if get_close_matches(str(at[-1]), _keys(at[:-1]), cutoff=0.8):
         return None

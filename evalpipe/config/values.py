@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, PlainSerializer, Tag
@@ -140,13 +140,20 @@ def is_scalar(value: Any) -> bool:
     return isinstance(value, str | int | float | None)
 
 
+def one_or_list(item: Any) -> BeforeValidator:
+    """Lets a list of this type be written as a lone item."""
+    return BeforeValidator(as_list, json_schema_input_type=item | list[item])
+
+
 THEN, ELSE = Tag("<then>"), Tag("<else>")
+_Scalar, _Other = TypeVar("_Scalar"), TypeVar("_Other")
+ScalarOr = Annotated[Annotated[_Scalar, THEN] | Annotated[_Other, ELSE], when(is_scalar)]
 
 Mark = Annotated[str, matching(r"[^\r\n]", "one character")]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float | bool)]
-Texts = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=Text | list[Text])]
+Texts = Annotated[list[Text], one_or_list(Text)]
 Parameter = Annotated[
     Any,
     BeforeValidator(lambda value: map_scalars(value, by_looks)),

@@ -14,6 +14,7 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.config.values import on_wall_clock
+from evalpipe.data.for_each import OneLevel, Shared
 from evalpipe.data.model_files.outcome import every_run_of, refuse_bad_matches, with_own_files
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.passes import (
@@ -33,26 +34,25 @@ from evalpipe.data.prepare.classes.prices import price_matrix
 from evalpipe.data.prepare.classes.probabilities import refuse_stray_scores
 from evalpipe.data.prepare.classes.tags import find_tags
 from evalpipe.data.prepare.cleaning import Cleaner, ordered_groups, streamed
-from evalpipe.data.prepare.conventions import find_conventions
+from evalpipe.data.prepare.conventions import with_conventions
 from evalpipe.data.prepare.features import with_features
 from evalpipe.data.prepare.left_out import find_left_out, with_typed_features
 from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
 from evalpipe.data.prepare.roles import assign_roles
 from evalpipe.data.prepare.rows import RowReader, Unsettled
-from evalpipe.data.prepare.scope import OneLevel, Shared
 from evalpipe.data.prepare.slicing import find_crossings, find_divisions, find_periods
 from evalpipe.data.prepare.usable import TIE
 from evalpipe.data.readers.bundles import MANY_PIECES
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.readers.fingerprint import combined, hashing
 from evalpipe.data.readers.pieces import matching
-from evalpipe.data.readers.sources import Sources, blaming
+from evalpipe.data.readers.sources import Sources
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import IS_TEST, LABEL, WEIGHT, Dataset, Held, LeftOut, Partition
 from evalpipe.data.units import repeated_keys, with_units
 from evalpipe.data.windows import Arrivals
 from evalpipe.data.written import WrittenTable
-from evalpipe.errors import FewRows, InputError, NoLabels, suggest
+from evalpipe.errors import FewRows, InputError, NoLabels, default_key, suggest
 from evalpipe.numbers import counted
 from evalpipe.results.document import DatasetSummary
 from evalpipe.results.privacy import WHY_WITHHELD, is_withheld
@@ -93,7 +93,10 @@ def load_rows(
     files = [file for table in sources.tables for file in table.files]
     is_hashed = rows.is_reported or rows.runs_to_now
     hashed: list[str] = shared.once(("digests", id(sources)), list)
-    with blaming(("dataset",)), hashing(files if is_hashed and not hashed else ()) as file_digests:
+    with (
+        default_key(("dataset",)),
+        hashing(files if is_hashed and not hashed else ()) as file_digests,
+    ):
 
         def read(readers: Sequence[RowReader]) -> Dataset:
             where = Workers() if is_held(readers, streaming) else workers
@@ -119,8 +122,7 @@ def load_rows(
             try:
                 return read(readers), readers
             except Unsettled:
-                conventions = find_conventions(readers)
-                return read([replace(x, conventions=conventions) for x in readers]), readers
+                return read(with_conventions(readers)), readers
 
         # Rows that are not in local files are hashed piece by piece.
         bundles = len(sources.main.pieces) >= MANY_PIECES and all(x.files for x in sources.tables)

@@ -10,22 +10,23 @@ import polars as pl
 from evalpipe.config.schema import Config
 from evalpipe.config.values import on_wall_clock
 from evalpipe.data import memory
+from evalpipe.data.for_each import OneLevel, Shared
 from evalpipe.data.model_files.reading import read_model_file
 from evalpipe.data.parsing.spelling import in_order, meaning, tidy
 from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import recoded_values
 from evalpipe.data.prepare.joining import read_lookup, row_starts
+from evalpipe.data.prepare.named_columns import expected_columns
 from evalpipe.data.prepare.profile import Passes, Profile, Values, profile_rows
-from evalpipe.data.prepare.roles import ColumnRoles, assign_roles, expected_columns
+from evalpipe.data.prepare.roles import ColumnRoles, assign_roles
 from evalpipe.data.prepare.rows import Conventions, RowReader
-from evalpipe.data.prepare.scope import OneLevel, Shared
 from evalpipe.data.prepare.slicing import MISSING_LEVEL, MOST_LEVELS
 from evalpipe.data.readers.bundles import bundled
 from evalpipe.data.readers.files import open_files
-from evalpipe.data.readers.sources import Sources, blaming, open_sources
+from evalpipe.data.readers.sources import Sources, open_sources
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.windows import Span, window_span
-from evalpipe.errors import InputError, suggest
+from evalpipe.errors import InputError, default_key, suggest
 from evalpipe.workers import Workers
 
 
@@ -47,7 +48,7 @@ def find_levels(
         cure = suggest(column, sources.main.columns)
         raise InputError(f"There is no column {column!r} in {sources.main.description}. {cure}", at)
     values, labels = Values(), Values()
-    with blaming(("dataset",)):
+    with default_key(("dataset",)):
         for reader in make_readers(rows, sources, roles, False):
             levels, own_labels = reader.selected_levels()
             values.add(Values.of(levels))
@@ -93,7 +94,7 @@ def _open(rows: RowSet, frame: pl.DataFrame | None) -> Sources:
     sources, tables = open_sources(rows, frame, expected_columns(rows)), {}
     for name in rows.models_with_files:
         own, model = rows.of_model_file(name), rows.models[name]
-        with blaming(("models", name, "path")):
+        with default_key(("models", name, "path")):
             tables[name] = open_files(
                 str(model.path), rows.config.path(""), model.read, expected_columns(own), own.tagged
             )
@@ -111,7 +112,7 @@ def make_readers(
                 f"This is a label, but {roles.target!r} is not in {sources.joined.description}.",
                 ("dataset", "join", "unmatched"),
             )
-        with blaming(("dataset", "join")):
+        with default_key(("dataset", "join")):
             columns = [name for name in roles.columns if name in roles.joined]
             zone, is_sheet = rows.keys.timezone, roles.inclusion in roles.joined
             lookup = read_lookup(join, sources.joined, columns, roles.in_both, zone, is_sheet)
@@ -135,11 +136,11 @@ def make_readers(
             piece,
             roles,
             where,
+            conventions,
             lookup,
             unmatched,
             is_test,
             identify,
-            conventions,
             start,
             zone=rows.keys.timezone,
             files=[file for file, _ in own.values()],

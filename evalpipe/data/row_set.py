@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from evalpipe.config.dataset import DatasetConfig
 from evalpipe.config.divisions import Slice
-from evalpipe.config.schema import Config, ModelConfig
+from evalpipe.config.models import ModelConfig
+from evalpipe.config.schema import Config
 from evalpipe.data.tables import Coding
 from evalpipe.errors import KeyPath
 

@@ -3,7 +3,7 @@
 Features keep the user's names; every other column is one of ours, so the two cannot collide.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Protocol, cast
@@ -235,12 +235,16 @@ class Dataset:
         summary = self.summary
         if summary.pool:
             return summary.blank > summary.rows or summary.dropped - summary.blank > summary.pool
-        return self.summary.dropped > self.summary.rows and not self.left_out.is_weighted_sample
+        return summary.dropped > summary.rows and not self.left_out.is_weighted_sample
 
     @property
     def task(self) -> Task:
         """The kind of classification, with these rows' classes."""
         return task_of(self.summary)
+
+    def materialised(self, partitions: Iterable[Partition]) -> list[Partition]:
+        """These partitions, loaded into memory unless the rows are streamed."""
+        return [load if self.streaming else Held(load()) for load in partitions]
 
     def may_quote(self, column: str) -> bool:
         """Whether an output may show values of this column, which takes the config's naming it."""

@@ -1,7 +1,8 @@
 """Rows that share an `id` or a join key become one group, as if `dataset.group` named it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,23 +13,12 @@ from evalpipe.data.prepare.keys import hash_column
 from evalpipe.data.prepare.profile import SUM_TOLERANCE, Profile
 from evalpipe.data.prepare.rows import RowReader
 from evalpipe.data.prepare.usable import score_column
-from evalpipe.data.tables import GROUP, KEY, LABEL, Dataset, Held, Partition, RepeatedKey
+from evalpipe.data.tables import GROUP, KEY, LABEL, Dataset, Partition, RepeatedKey
 from evalpipe.errors import InputError
 from evalpipe.workers import Workers
 
 _UNIT = "__unit code"
 _LONG_LAYOUT_SHARE = 0.9
-
-
-@dataclass(frozen=True)
-class _Regrouped:
-    """A partition with these codes as its GROUP."""
-
-    partition: Partition
-    codes: pl.Series
-
-    def __call__(self) -> pl.DataFrame:
-        return self.partition().with_columns(self.codes.alias(GROUP))
 
 
 def repeated_keys(
@@ -117,8 +107,8 @@ def with_units(dataset: Dataset, repeated: dict[tuple[str, ...], pl.DataFrame]) 
     is_spare = ~units.is_in(units.filter(rows[LABEL].is_not_null()).implode())
     units = (is_spare.cast(pl.Int64) * len(units) + units).rank("dense") - 1
     ends = np.cumsum([each.height for each in known])
-    partitions: list[Partition] = [
-        _Regrouped(load, units.slice(end - each.height, each.height))
+    partitions = [
+        partial(_regrouped, load, units.slice(end - each.height, each.height))
         for load, each, end in zip(dataset.partitions, known, ends, strict=True)
     ]
     left_out = dataset.left_out
@@ -130,9 +120,13 @@ def with_units(dataset: Dataset, repeated: dict[tuple[str, ...], pl.DataFrame]) 
     return replace(
         dataset,
         summary=summary.model_copy(update=update),
-        partitions=partitions if dataset.streaming else [Held(partitions[0]())],
+        partitions=dataset.materialised(partitions),
         left_out=replace(left_out, unlabelled=sample),
     )
+
+
+def _regrouped(load: Partition, codes: pl.Series) -> pl.DataFrame:
+    return load().with_columns(codes.alias(GROUP))
 
 
 def _connected(codes: Sequence[pl.Series]) -> pl.Series:

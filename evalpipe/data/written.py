@@ -1,8 +1,7 @@
 """The table before any cleaning, for models that prepare their own columns."""
 
-from bisect import bisect_right
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,11 +11,12 @@ from evalpipe.data import memory
 from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue
-from evalpipe.data.prepare.conventions import find_conventions
-from evalpipe.data.prepare.rows import RowReader, shared_spelling
+from evalpipe.data.prepare.conventions import with_conventions
+from evalpipe.data.prepare.rows import RowReader, locate, shared_spelling
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.readers.files import reading
 from evalpipe.data.readers.formats.columnar import ColumnarPiece
+from evalpipe.data.readers.pieces import changed_meanwhile
 from evalpipe.data.tables import WrittenColumn
 from evalpipe.errors import InputError
 
@@ -54,10 +54,7 @@ class WrittenTable:
         for reader, start, size in zip(self.readers, self._starts, self.sizes, strict=False):
             frame = _untouched(reader, names)
             if frame.height != size:
-                raise InputError(
-                    f"{reader.piece.origin} changed while it was being evaluated. Run again once "
-                    "it is complete."
-                )
+                raise changed_meanwhile(reader.piece.origin)
             frames.append(frame[wanted.filter(wanted.is_between(start, start + size - 1)) - start])
             seen.append({name: frame[name].unique() for name in surveyed if is_text(frame[name])})
         picked = stacked(frames)[wanted.search_sorted(rows)]
@@ -81,9 +78,7 @@ class WrittenTable:
             except Ambiguous:
                 return typed(values, shared_spelling(self._settled, values.name))
         except BadValue as bad:
-            row = column.rows[bad.index]
-            at = bisect_right(self._starts, row) - 1
-            where = self.readers[at].piece.locate(row - self._starts[at])
+            where = locate(self.readers, self._starts, column.rows[bad.index])
             raise InputError([bad.problem(where, ("dataset",))]) from None
 
     def native(self, names: Sequence[str], rows: pl.Series) -> Any:
@@ -120,8 +115,7 @@ class WrittenTable:
 
     @cached_property
     def _settled(self) -> list[RowReader]:
-        conventions = find_conventions(self.readers)
-        return [replace(reader, conventions=conventions) for reader in self.readers]
+        return with_conventions(self.readers)
 
 
 def _untouched(reader: RowReader, names: Sequence[str]) -> pl.DataFrame:

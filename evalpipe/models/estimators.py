@@ -10,7 +10,7 @@ from typing import Any, TypeGuard
 from sklearn import base
 from sklearn.pipeline import Pipeline
 
-from evalpipe.config.schema import ModelConfig
+from evalpipe.config.models import ModelConfig
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
 from evalpipe.models.anatomy.parts import (
     ENCODERS,

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from evalpipe.config.schema import Preprocess, Resampling
+from evalpipe.config.models import Preprocess, Resampling
 from evalpipe.data.splits import Fold, Index, SplitColumns, inner_folds
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.metrics import Catalogue

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import Config, Preprocess
+from evalpipe.config.models import Preprocess
+from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits, rows_of, sklearn_order
 from evalpipe.data.tables import LABEL, ROW, WEIGHT, Dataset
 from evalpipe.errors import InputError, KeyPath, Problem

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from evalpipe.config.schema import Search
+from evalpipe.config.models import Search
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, Integers, total_by

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import Config, Resampling, Rule
+from evalpipe.config.models import Resampling
+from evalpipe.config.schema import Config, Rule
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import FOLD, LABEL, ROW, WEIGHT, Dataset, Shuffled
 from evalpipe.errors import some_of

@@ -6,10 +6,10 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.spelling import fold
-from evalpipe.data.prepare.roles import mentions
+from evalpipe.data.prepare.named_columns import mentions
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import ROW, Predictions
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, Problem, rewriting
 from evalpipe.running import Options
 from evalpipe.workers import Workers
 
@@ -37,14 +37,15 @@ def sheet_columns(config: Config) -> tuple[str, str, list[str]]:
 
 def load_pool(config: Config, options: Options, workers: Workers, *, joins: bool) -> Predictions:
     """Every model's output on every row. No label is read."""
-    try:
+
+    def with_hint(problem: Problem) -> Problem:
+        if problem.at[-1:] in _OF_CLASSES and not config.dataset.classes:
+            return replace(problem, message=f"{problem.message} {_NO_CLASSES}")
+        return problem
+
+    with rewriting(with_hint):
         dataset = options.load(RowSet.to_pick_from(config, joins=joins), workers)
         return options.predict(config, dataset, None, workers)
-    except InputError as error:
-        for at, problem in enumerate(error.problems):
-            if problem.at[-1:] in _OF_CLASSES and not config.dataset.classes:
-                error.problems[at] = replace(problem, message=f"{problem.message} {_NO_CLASSES}")
-        raise
 
 
 def make_sheet(config: Config, pool: Predictions, picked: pl.DataFrame) -> pl.DataFrame:

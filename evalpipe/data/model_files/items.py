@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evalpipe.config.schema import qualified
+from evalpipe.config.models import qualified
 
 HASH, START, RUNS, ANSWERED, FAILED = "hash", "start", "runs", "answered", "failed"
 

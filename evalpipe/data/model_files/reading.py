@@ -15,7 +15,7 @@ from evalpipe.data.model_files.items import (
     ModelFile,
     with_qualified_names,
 )
-from evalpipe.data.prepare.conventions import find_conventions
+from evalpipe.data.prepare.conventions import with_conventions
 from evalpipe.data.prepare.joining import MOST_ROWS
 from evalpipe.data.prepare.keys import hash_column
 from evalpipe.data.prepare.roles import ColumnRoles, assign_roles
@@ -25,22 +25,21 @@ from evalpipe.data.readers.columns import resolve, stacked
 from evalpipe.data.readers.pieces import SourceTable
 from evalpipe.data.readers.sources import Sources
 from evalpipe.data.row_set import RowSet
-from evalpipe.errors import InputError, Problem, suggest
+from evalpipe.errors import InputError, Problem, rewriting, suggest
 
 
 def read_model_file(
     rows: RowSet, name: str, table: SourceTable
 ) -> tuple[ModelFile, list[RowReader]]:
     """Each item's parsed runs, and the readers that gave them. A problem names the model's keys."""
-    try:
+
+    def at_the_model(problem: Problem) -> Problem:
+        if problem.at[:1] == ("models",):
+            return problem
+        return replace(problem, at=("models", name, *(problem.at[1:] or ["path"])))
+
+    with rewriting(at_the_model):
         return _read(rows.of_model_file(name), name, table)
-    except InputError as error:
-        raise InputError(
-            replace(each, at=("models", name, *(each.at[1:] or ["path"])))
-            if each.at[:1] != ("models",)
-            else each
-            for each in error.problems
-        ) from None
 
 
 def key_hint(table: SourceTable, key: str) -> str:
@@ -63,15 +62,11 @@ def _read(rows: RowSet, name: str, table: SourceTable) -> tuple[ModelFile, list[
         raise InputError([Problem(message, ("models", name, "key"), shared=lack)])
     roles = replace(assign_roles(rows, Sources(table, None, None))[0], level=None)
     conventions = Conventions(seen_comma=len(table.pieces) > 1)
-    readers = [
-        RowReader(piece, roles, rows.keys.where, None, None, None, False, conventions)
-        for piece in table.pieces
-    ]
+    readers = [RowReader(piece, roles, rows.keys.where, conventions) for piece in table.pieces]
     try:
         parsed = _parsed(readers)
     except Unsettled:
-        conventions = find_conventions(readers)
-        parsed = _parsed(readers := [replace(x, conventions=conventions) for x in readers])
+        parsed = _parsed(readers := with_conventions(readers))
 
     hashes, values = parsed[hash_column([key])], with_qualified_names(name, parsed)
     model = rows.config.models[name].with_qualified_columns(name)

@@ -18,7 +18,6 @@ from evalpipe.data.tables import (
     ROW,
     RUN,
     WEIGHT,
-    Held,
     Partition,
     Predictions,
     runs_column,
@@ -66,10 +65,10 @@ def with_every_run(rows: Predictions) -> Predictions:
     """The predictions with a row for each run. The sample of unlabelled rows keeps one run each."""
     if not (expand := rows.dataset.every_run):
         return rows
-    partitions: list[Partition] = [partial(_expanded, expand, each) for each in rows.partitions]
+    partitions = [partial(_expanded, expand, each) for each in rows.partitions]
     return replace(
         rows,
-        partitions=partitions if rows.dataset.streaming else [Held(x()) for x in partitions],
+        partitions=rows.dataset.materialised(partitions),
         inner={name: _with_weights(frame) for name, frame in rows.inner.items()},
         unlabelled=None if rows.unlabelled is None else _as_single_runs(rows.unlabelled),
     )

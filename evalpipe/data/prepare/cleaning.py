@@ -27,7 +27,6 @@ from evalpipe.data.tables import (
     Slicing,
     watched_column,
 )
-from evalpipe.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -90,10 +89,7 @@ class Streamed:
         frames = [self.cleaner.clean(each, each.rows(), start) for each, start in self.readers]
         frame = stacked(frames)
         if frame.height != self.rows:
-            raise InputError(
-                f"{self.readers[0][0].piece.origin} changed while it was being evaluated. "
-                "Run again once it is complete."
-            )
+            raise pieces.changed_meanwhile(self.readers[0][0].piece.origin)
         return frame
 
 

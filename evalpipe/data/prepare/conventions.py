@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -11,8 +12,11 @@ from evalpipe.data.parsing.spelling import Spelling, text
 from evalpipe.data.prepare.rows import Conventions, RowReader
 
 
-def find_conventions(readers: Sequence[RowReader]) -> Conventions:
-    """A column's own files decide its decimal mark. If they cannot, the other numbers in use do."""
+def with_conventions(readers: Sequence[RowReader]) -> list[RowReader]:
+    """The readers, told the day order and decimal marks that the whole table shows.
+
+    A column's own files decide its decimal mark. If they cannot, the other numbers in use do.
+    """
     roles = readers[0].roles
     amounts = [*roles.numeric, *roles.features]
     dated = [*filter(None, [roles.time]), *roles.condition]
@@ -30,11 +34,12 @@ def find_conventions(readers: Sequence[RowReader]) -> Conventions:
             if mark is not None and not try_numbers(written, Spelling(decimal_comma=mark))[1].any():
                 marks[column.name].add(mark)
     in_use = set().union(*(marks[name] for name in amounts))
-    return Conventions(
+    conventions = Conventions(
         day_first=_agreed(orders),
         likely_comma={name: _agreed({*(marks[name] or in_use)}) for name in roles.columns},
         seen_comma=any(True in each for each in marks.values()),
     )
+    return [replace(reader, conventions=conventions) for reader in readers]
 
 
 def _agreed(votes: set[bool | None]) -> bool | None:

@@ -1,18 +1,18 @@
 """Features with clean types. They are typed on the whole table, which is always in memory."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 
 import polars as pl
 
-from evalpipe.config.schema import Config, Preprocess
+from evalpipe.config.models import Preprocess
+from evalpipe.config.schema import Config
 from evalpipe.data.parsing.inference import stray_word, typed
 from evalpipe.data.parsing.numbers import refuse_infinite
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, text
 from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import MOST_CLASSES
 from evalpipe.data.prepare.profile import Values
-from evalpipe.data.prepare.rows import RowReader, Unsettled, shared_spelling
+from evalpipe.data.prepare.rows import RowReader, Unsettled, locate, shared_spelling
 from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import ROW
@@ -50,9 +50,7 @@ def with_features(
         except BadValue as bad:
             if not tidies:
                 continue
-            row = frame[ROW][bad.index]
-            piece = bisect_right(starts, row) - 1
-            where = readers[piece].piece.locate(row - starts[piece])
+            where = locate(readers, starts, frame[ROW][bad.index])
             cure = "To do without the column, add it to dataset.exclude."
             error = Unsettled if isinstance(bad, Ambiguous) else error
             problems.append(bad.problem(where, ("dataset",), cure))

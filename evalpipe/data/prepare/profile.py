@@ -10,15 +10,16 @@ from typing import TypeVar
 
 import polars as pl
 
-from evalpipe.config.schema import ModelConfig
+from evalpipe.config.models import ModelConfig
 from evalpipe.data.model_files.items import item_column
 from evalpipe.data.model_files.matching import Matches
 from evalpipe.data.parsing.distinct import value_counts
 from evalpipe.data.parsing.spelling import Spelling, as_key
+from evalpipe.data.prepare.cells import ROUNDING
 from evalpipe.data.prepare.keys import SeenKeys, hash_column
 from evalpipe.data.prepare.pool import Picks
-from evalpipe.data.prepare.rows import ROUNDING, TAGS, RowReader, UsableRows, slice_column
-from evalpipe.data.prepare.usable import predicted_column, score_column
+from evalpipe.data.prepare.rows import RowReader, UsableRows
+from evalpipe.data.prepare.usable import TAGS, predicted_column, score_column, slice_column
 from evalpipe.data.tables import GROUP, IS_TEST, LABEL, TIME, WEIGHT, is_all_or_nothing, labelled
 from evalpipe.workers import Workers
 

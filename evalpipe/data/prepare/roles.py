@@ -1,24 +1,20 @@
 """Which column of the data plays which part."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from evalpipe.config.schema import Rule
-from evalpipe.data.parsing.nested import length_of, parse_path
+from evalpipe.data.parsing.nested import length_of
 from evalpipe.data.parsing.spelling import MISSING
-from evalpipe.data.prepare.selection import blaming, condition_columns
+from evalpipe.data.prepare.named_columns import OUTPUT_KEYS, find_columns, mentions
+from evalpipe.data.prepare.selection import condition_columns
 from evalpipe.data.readers.columns import resolve
 from evalpipe.data.readers.pieces import is_unnamed, matching
 from evalpipe.data.readers.sources import Sources
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import PROXY, vote_column
-from evalpipe.errors import InputError, KeyPath, NoLabels, Problem, suggest
-
-_OUTPUT_KEYS = ("scores", "predictions", "confidence")
-_LABEL_KEYS = ("dataset", "target"), ("dataset", "raters")
-_OF_LABELS = *_LABEL_KEYS, ("dataset", "inclusion"), ("dataset", "proxy")
+from evalpipe.errors import InputError, KeyPath
 
 
 @dataclass(frozen=True)
@@ -82,12 +78,8 @@ class ColumnRoles:
     @property
     def numeric(self) -> list[str]:
         """The columns that must hold numbers."""
-        return [
-            *self.scores,
-            *self.confidences,
-            *self.measures,
-            *filter(None, [self.weight, self.inclusion]),
-        ]
+        of_design = filter(None, [self.weight, self.inclusion])
+        return [*self.scores, *self.confidences, *self.measures, *of_design]
 
     @property
     def carried(self) -> list[str]:
@@ -104,6 +96,11 @@ class ColumnRoles:
         """The columns of the `id` and of the join key."""
         return list(dict.fromkeys(name for key in self.keys for name in key))
 
+    @property
+    def separator(self) -> str | None:
+        """The text between a row's tags, if the config names one."""
+        return self.tags if isinstance(self.tags, str) else None
+
     @cached_property
     def columns(self) -> list[str]:
         """Every column that has a role."""
@@ -118,68 +115,16 @@ class ColumnRoles:
         return list(dict.fromkeys([*filter(None, [*single, self.level, self.item]), *several]))
 
 
-def mentions(rows: RowSet) -> Iterator[tuple[str, KeyPath]]:
-    """Every column that these rows must have, with the config key that names it."""
-    keys = rows.keys
-    yield from ((name, ("dataset", "raters" if keys.raters else "target")) for name in rows.targets)
-    for key in ("weight", "group", "time"):
-        if name := getattr(keys, key):
-            yield name, ("dataset", key)
-    for key in ("inclusion", "proxy") if rows.is_judged else ():
-        if name := getattr(keys, key):
-            yield name, ("dataset", key)
-    if keys.id and (rows.is_reported or rows.is_picked_from or rows.models_with_files):
-        yield keys.id, ("dataset", "id")
-    if rows.split_method == "column":
-        yield rows.config.split.column or "", ("split", "column")
-    for label, model in rows.models_in_table.items():
-        for class_name, name in model.class_columns.items():
-            at = ("models", label, "scores")
-            yield name, at if model.classes else (*at, class_name)
-        for key in ("predictions", "confidence") if model.class_columns else _OUTPUT_KEYS:
-            if name := getattr(model, key):
-                yield name, ("models", label, key)
-        if model.input:
-            yield model.input, ("models", label, "input")
-    for (label, measure), name in rows.measures.items():
-        if label in rows.models_in_table:
-            yield name, ("models", label, "measures", measure)
-    for place, division in rows.divisions.items():
-        yield from ((name, place) for name in division.columns if name not in rows.derived)
-    for where, place in rows.derived.values():
-        with blaming(place):
-            columns = condition_columns(where)
-        yield from ((name, place) for name in columns)
-    if (keeps := rows.is_reported or rows.is_picked_from) or rows.runs_a_model:
-        for key in ("features", "exclude", "keep") if keeps else ("features", "exclude"):
-            for position, name in enumerate(getattr(keys, key) or []):
-                yield name, ("dataset", key, position)
-    yield from ((name, ("dataset", "where")) for name in condition_columns(keys.where))
-    if keys.join:
-        yield from ((name, ("dataset", "join", "key")) for name in keys.join.key)
-
-
-def expected_columns(rows: RowSet) -> set[str]:
-    """The names that a header may hold: each that is mentioned, and the roots of paths."""
-    names = [name for name, _ in mentions(rows)] + (
-        [str(rows.keys.id)] if rows.is_model_file else []
-    )
-    return {root for name in names for root, _ in parse_path(name)}
-
-
 def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]]:
     """The roles, and notes on what was matched or left out. Raises for every column not found."""
     config, keys, main = rows.config, rows.keys, sources.main.columns
     second = sources.joined.columns if sources.joined else []
     available = [*main, *(name for name in second if not matching(name, main))]
-    found, notes = _find_all(rows, sources, available)
+    found = find_columns(rows, sources, available)
+    notes = [f"The column {own!r} was taken for {x!r}." for x, own in found.items() if x != own]
     targets, models = rows.targets, rows.models_in_table.values()
-    if rows.reads_labels and not targets:
-        raise NoLabels("Name the column that holds the labels.", ("dataset", "target"))
-    _check_target_is_apart(rows, found)
-    _check_inclusion_is_declared(rows, available)
     target = next(iter(targets), "")
-    scores, predictions, confidences = (_outputs(rows, key) for key in _OUTPUT_KEYS)
+    scores, predictions, confidences = (_outputs(rows, key) for key in OUTPUT_KEYS)
     lists = {m.scores: len(m.classes) for m in models if isinstance(m.scores, str) and m.classes}
     features, spare = _features(rows, sources, available, found, notes)
     watched = _monitored(rows, available) if rows.is_monitored else None
@@ -189,21 +134,8 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         offered = features or keys.features or _without_a_role(rows, main)
         examined = [name for name in offered if name not in keys.exclude]
     outputs = [*scores, *predictions]
-    has_outputs = any(resolve(name, second)[0] and not resolve(name, main)[0] for name in outputs)
-    # In a file of a model's outputs, a column with the target's name may hold its answers.
-    has_labels = not has_outputs or (keys.join and keys.join.unmatched is not None)
-    in_second = [
-        name
-        for name in dict.fromkeys(
-            [*found, *features, *(watched or ()), *described, *map(length_of, lists)]
-        )
-        if keys.join and name not in keys.join.key and resolve(name, second)[0]
-    ]
-    of_labels = [*targets, keys.inclusion] if has_labels else []
-    joined = [x for x in in_second if x in of_labels or not resolve(x, main)[0]]
-    # A labelling sheet's other columns are copies, which a spreadsheet may have reformatted.
-    in_second = joined if keys.inclusion in joined else in_second
-    used = {name for name, at in mentions(rows) if at[1:2] not in [("exclude",), ("keep",)]}
+    read = [*found, *features, *(watched or ()), *described, *map(length_of, lists)]
+    joined, in_both = _of_the_join(rows, main, second, read, outputs)
     row_keys: list[tuple[str, ...]] = []
     if keys.id and (keys.id in found or resolve(keys.id, main)[0]):
         row_keys.append((keys.id,))
@@ -249,7 +181,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
             x for x in keys.exported if rows.is_reported or (rows.is_picked_from and x in joined)
         ],
         joined=joined,
-        in_both=[name for name in in_second if name in used and name not in joined],
+        in_both=in_both,
         keys=[x for x in dict.fromkeys(row_keys) if x != (keys.group,) or rows.is_picked_from],
         item=keys.id if rows.models_with_files else None,
         watched=watched,
@@ -265,6 +197,25 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         ),
     )
     return roles, notes
+
+
+def _of_the_join(
+    rows: RowSet, main: Sequence[str], second: Sequence[str], read: list[str], outputs: list[str]
+) -> tuple[list[str], list[str]]:
+    """The columns to take from the join's file, and the others in use that both files have."""
+    if not (join := rows.keys.join):
+        return [], []
+    in_second = [x for x in dict.fromkeys(read) if x not in join.key and resolve(x, second)[0]]
+    # In a file of a model's outputs, a column with the target's name may hold its answers.
+    has_outputs = any(resolve(name, second)[0] and not resolve(name, main)[0] for name in outputs)
+    has_labels = not has_outputs or join.unmatched is not None
+    of_labels = [*rows.targets, rows.keys.inclusion] if has_labels else []
+    joined = [name for name in in_second if name in of_labels or not resolve(name, main)[0]]
+    if rows.keys.inclusion in joined:
+        # A labelling sheet's other columns are copies, which a spreadsheet may have reformatted.
+        return joined, []
+    used = {name for name, at in mentions(rows) if at[1:2] not in [("exclude",), ("keep",)]}
+    return joined, [name for name in in_second if name in used and name not in joined]
 
 
 def _features(
@@ -357,78 +308,3 @@ def _declared(rows: RowSet, target: str) -> dict[str, list[str]]:
     }
     holders = filter(None, [target, *(dataset.raters or ()), dataset.proxy])
     return declared | ({} if isinstance(dataset.target, list) else dict.fromkeys(holders, labels))
-
-
-def _find_all(
-    rows: RowSet, sources: Sources, available: Sequence[str]
-) -> tuple[dict[str, str], list[str]]:
-    found: dict[str, str] = {}
-    problems = [
-        Problem(f"The data has a column {name!r}. Give this condition's column another name.", at)
-        for name, (_, at) in rows.derived.items()
-        if matching(name, available)
-    ]
-    for name, at in mentions(rows):
-        matches, steps = resolve(name, available)
-        if not matches and f"{name} [2]" in available:
-            matches = [column for column in available if column.startswith(f"{name} [")]
-        if len(matches) == 1:
-            found[name] = name if steps else matches[0]
-        elif matches:
-            choices = " or ".join(map(repr, matches))
-            problems.append(Problem(f"{name!r} could be {choices}. Write the one you mean.", at))
-        else:
-            name = name.rpartition("[")[0] if _is_listed(rows, at) else name
-            problems.append(_not_found(name, at, sources, available))
-    if problems:
-        only_labels = problems[0].at in _LABEL_KEYS and all(
-            problem.at in _OF_LABELS for problem in problems
-        )
-        raise (NoLabels if only_labels else InputError)(dict.fromkeys(problems))
-    return found, [
-        f"The column {column!r} was taken for {name!r}."
-        for name, column in found.items()
-        if name != column
-    ]
-
-
-def _is_listed(rows: RowSet, at: KeyPath) -> bool:
-    return at[::2] == ("models", "scores") and bool(rows.models[str(at[1])].classes)
-
-
-def _not_found(name: str, at: KeyPath, sources: Sources, available: Sequence[str]) -> Problem:
-    tables = [table for table in (sources.main, sources.joined) if table]
-    where = " or ".join(table.description for table in tables)
-    sentences = [f"There is no column {name!r} in {where}.", suggest(name, available)]
-    sentences += [table.hint for table in tables]
-    if any(re.fullmatch(r"-?[\d.,]+", column) for column in available):
-        sentences.append("If the file has no header, name its columns in read.columns.")
-    if at[-1] == "where":
-        sentences.append("In SQL, text goes in single quotes and column names in double quotes.")
-    # In a file with no header, the names that it suggests are the first row's values.
-    return Problem(" ".join(filter(None, sentences)), at, shared=sentences[0])
-
-
-def _check_target_is_apart(rows: RowSet, found: dict[str, str]) -> None:
-    problems = [
-        Problem(f"{name!r} is the target, so the model would be handed the answer. Remove it.", at)
-        for name, at in mentions(rows)
-        if found[name] in map(found.get, rows.targets)
-        and (at[0] == "models" or at[1] == "features")
-    ]
-    if (proxy := rows.keys.proxy) in found and found[proxy] in map(found.get, rows.targets):
-        message = f"{proxy!r} holds the labels that correct the judge's. Name the judge's column."
-        problems.append(Problem(message, ("dataset", "proxy")))
-    if problems:
-        raise InputError(problems)
-
-
-def _check_inclusion_is_declared(rows: RowSet, available: Sequence[str]) -> None:
-    """Refuse a sample that seems picked as the dataset was, and would be read as random."""
-    column, is_unset = rows.config.dataset.inclusion, rows.is_judged and not rows.keys.inclusion
-    if rows.sample and is_unset and column and matching(column, available):
-        raise InputError.shareable(
-            f"It has a column {column!r} too. If its rows were picked with those probabilities, "
-            f"give it `inclusion: {column}`. Otherwise remove that column.",
-            ("samples", rows.sample),
-        )

@@ -1,5 +1,6 @@
 """From one piece to its usable rows: joined, selected, parsed, and counted where left out."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,58 +9,45 @@ from datetime import datetime
 
 import polars as pl
 
+from evalpipe.data.for_each import OneLevel
 from evalpipe.data.model_files.items import ModelFile, item_column
 from evalpipe.data.model_files.matching import Matches
 from evalpipe.data.parsing.dates import instants, try_dates, wall_clock
-from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.inference import typed
-from evalpipe.data.parsing.nested import LIST_CURE
-from evalpipe.data.parsing.numbers import numbers, refuse_infinite
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, as_codes, fold, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
 from evalpipe.data.parsing.votes import majority
+from evalpipe.data.prepare.cells import finite_numbers, missing_markers, parse_columns, with_nulls
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
-from evalpipe.data.prepare.keys import hash_column, hashed
+from evalpipe.data.prepare.keys import hashed
 from evalpipe.data.prepare.pool import with_inclusion
 from evalpipe.data.prepare.roles import ColumnRoles
-from evalpipe.data.prepare.scope import OneLevel
-from evalpipe.data.prepare.selection import blaming, condition_columns, meets
+from evalpipe.data.prepare.selection import condition_columns, meets
 from evalpipe.data.prepare.usable import (
+    TAGS,
     TIED,
-    amount_column,
     check_plain,
     divided,
     is_plain,
-    predicted_column,
-    score_column,
+    slice_column,
 )
 from evalpipe.data.readers.columns import read_piece
 from evalpipe.data.readers.fingerprint import frame_digest
 from evalpipe.data.readers.pieces import Piece, Wanted
 from evalpipe.data.tables import (
-    GROUP,
     IS_TEST,
     KEY,
     LABEL,
     ROW,
     TIME,
     WEIGHT,
-    confidence_column,
     labelled,
-    watched_column,
 )
 from evalpipe.data.windows import Span
-from evalpipe.errors import BadCell, InputError, KeyPath
+from evalpipe.errors import BadCell, InputError, KeyPath, at_key
 
-ROUNDING = 1e-3  # how far outside 0 to 1 a probability may lie
 _LABELS_REMEMBERED = 10
 _SIDES = ("outside", "inside")  # of a slice's condition
-TAGS = "__tags"  # a row's tags as a list, beside a LABEL that only says whether they are known
-
-
-def slice_column(name: str) -> str:
-    """The name under which a slice's column travels, as the file has it."""
-    return f"__slice {name}"
 
 
 class Unsettled(InputError):
@@ -110,11 +98,11 @@ class RowReader:
     piece: Piece
     roles: ColumnRoles
     where: str | None
-    lookup: JoinedColumns | None
-    unmatched: str | None
-    is_test: bool | None  # under the `file` split
-    identify: bool
     conventions: Conventions
+    lookup: JoinedColumns | None = None
+    unmatched: str | None = None  # the label of rows that the join does not match
+    is_test: bool | None = None  # under the `file` split
+    identify: bool = False  # keep ROW, and the columns to export
     start: int = 0  # for a join by position: the rows before this piece
     span: Span | None = None
     only: OneLevel | None = None
@@ -132,24 +120,11 @@ class RowReader:
             (name, marker)
             for name in (roles.target, *roles.predictions, *roles.slices)
             if name and name not in roles.tagged
-            for marker in self._absent(frame[name]).cast(str)
+            for marker in missing_markers(frame[name], self.spelling(name)).cast(str)
             if marker.strip().replace("/", "").isalpha() and marker.lower() != "nan"
         }
-        if not roles.target:
-            labels = pl.Series(dtype=pl.String).clear(frame.height)
-            frame = frame.with_columns(
-                pl.Series(TAGS, dtype=pl.List(pl.String)).clear(frame.height)
-            )
-        elif roles.tags:
-            frame = frame.with_columns(self._true_tags(frame).alias(TAGS))
-            labels = frame.select(pl.when(pl.col(TAGS).is_not_null()).then(0)).to_series()
-        else:
-            labels, *tied = self._labels(frame)
-            frame = frame.with_columns(each.alias(TIED) for each in tied)
-            if self.unmatched is not None:
-                labels = labels.cast(pl.String).set(~frame[MATCHED], self.unmatched)
-        frame = frame.with_columns(labels.alias(LABEL))
-
+        frame = self._labelled(frame)
+        labels = frame[LABEL]
         frame, arrivals = self._timed(self._selected(frame, excluded), excluded)
         parsed = self._parsed(frame)
         if roles.weight:
@@ -160,11 +135,7 @@ class RowReader:
         parts = divided(parsed, dropped, roles, required, looked_up)
         matches = {file.model: Matches.of(file, whole, labelled(parsed)) for file in self.files}
 
-        labels_read: set[str] = set()
-        if excluded or dropped:
-            labels_read.update(
-                labels.drop_nulls().unique().sort().head(_LABELS_REMEMBERED).cast(str)
-            )
+        seen = labels.drop_nulls().unique().sort().cast(str) if excluded or dropped else []
         keeps_row = roles.features or self.identify or any(x.has_repeats for x in self.files)
         spent = [MATCHED, TIED] if keeps_row else [MATCHED, TIED, ROW]
         usable, unlabelled, unpredicted = (part.drop(spent, strict=False) for part in parts)
@@ -174,7 +145,7 @@ class RowReader:
             excluded,
             dropped,
             matched,
-            labels_read,
+            set(seen[:_LABELS_REMEMBERED]),
             markers,
             arrivals,
             unlabelled,
@@ -182,13 +153,40 @@ class RowReader:
             matches,
         )
 
+    def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The rows with LABEL, and with TAGS or TIED where there are tags or raters."""
+        roles = self.roles
+        if not roles.target:
+            unknown = {LABEL: pl.String(), TAGS: pl.List(pl.String)}
+            return frame.with_columns(pl.DataFrame(schema=unknown).clear(frame.height))
+        if roles.tags:
+            frame = frame.with_columns(self._tags(frame).alias(TAGS))
+            return frame.with_columns(pl.when(pl.col(TAGS).is_not_null()).then(0).alias(LABEL))
+        labels, *tied = self._labels(frame)
+        if self.unmatched is not None:
+            labels = labels.cast(pl.String).set(~frame[MATCHED], self.unmatched)
+        return frame.with_columns(labels.alias(LABEL), *(each.alias(TIED) for each in tied))
+
     def _labels(self, frame: pl.DataFrame) -> Sequence[pl.Series]:
         """Each row's label and, with raters, whether their votes tie."""
         roles = self.roles
-        if not roles.raters:
-            return [self._present(frame[roles.target])]
-        votes = [self._present(frame[name]) for name in roles.raters]
-        return majority(votes, roles.recode, roles.declared[roles.target])
+        votes = [with_nulls(frame[x], self.spelling(x)) for x in roles.raters or [roles.target]]
+        return majority(votes, roles.recode, roles.declared[roles.target]) if votes[1:] else votes
+
+    def _tags(self, frame: pl.DataFrame) -> pl.Series:
+        roles = self.roles
+        with self._located(frame):
+            if marks := roles.marks:
+                tags = from_marks(frame[marks].get_columns(), [*map(self.spelling, marks)])
+            else:
+                tags = tag_lists(frame[roles.target], self.spelling(roles.target), roles.separator)
+        if roles.target not in roles.joined:
+            return tags
+        otherwise = None
+        if self.unmatched is not None:
+            written = pl.Series([self.unmatched])
+            otherwise = pl.lit(tag_lists(written, Spelling(), roles.separator or ","))
+        return pl.select(pl.when(frame[MATCHED]).then(tags).otherwise(otherwise)).to_series()
 
     def _own_rows(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The level's rows, if there is one; and all the piece's."""
@@ -266,36 +264,6 @@ class RowReader:
         seen_comma = spelling.seen_comma or shown.seen_comma
         return replace(spelling, likely_comma=shown.likely_comma.get(column), seen_comma=seen_comma)
 
-    def _tags(self, values: pl.Series) -> pl.Series:
-        separator = self.roles.tags if isinstance(self.roles.tags, str) else None
-        return tag_lists(values, self.spelling(values.name), separator)
-
-    def _true_tags(self, frame: pl.DataFrame) -> pl.Series:
-        roles = self.roles
-        with self._located(frame):
-            if roles.marks:
-                tags = from_marks(
-                    frame[roles.marks].get_columns(), [*map(self.spelling, roles.marks)]
-                )
-            else:
-                tags = self._tags(frame[roles.target])
-        if roles.target not in roles.joined:
-            return tags
-        otherwise = None if self.unmatched is None else pl.lit(self._tags_of(self.unmatched))
-        return pl.select(pl.when(frame[MATCHED]).then(tags).otherwise(otherwise)).to_series()
-
-    def _tags_of(self, written: str) -> pl.Series:
-        separator = self.roles.tags if isinstance(self.roles.tags, str) else ","
-        return tag_lists(pl.Series([written]), Spelling(), separator)
-
-    def _answers(self, values: pl.Series) -> pl.Series:
-        if self.roles.tags:
-            return self._tags(values)
-        given = self._present(values)
-        return (
-            given.cast(pl.String).fill_null("") if values.name in self.roles.may_be_blank else given
-        )
-
     def _wanted(self) -> Wanted:
         roles = self.roles
         coded = [*filter(None, [roles.target]), *roles.predictions, *roles.slices]
@@ -328,7 +296,7 @@ class RowReader:
             for name in names
             if frame[name].dtype == pl.String and columns[name].dtype != pl.String
         }
-        with blaming(key):
+        with at_key(key):
             return meets(where, columns, as_text)
 
     def _timed(
@@ -353,40 +321,17 @@ class RowReader:
         return _without(frame, outside, excluded, "window"), arrivals
 
     def _parsed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The selected rows, with only the columns that later steps read."""
         roles = self.roles
-        columns = [
-            frame[name] for name in (ROW, LABEL, TAGS, TIME, MATCHED, TIED) if name in frame.columns
-        ]
-        columns += [self._present(frame[x]).alias(ours) for ours, x in roles.labellers.items()]
+        columns = [frame[x] for x in (ROW, LABEL, TAGS, TIME, MATCHED, TIED) if x in frame.columns]
         with self._located(frame):
-            columns += [
-                self._finite(frame[name]).alias(score_column(name)) for name in roles.scores
-            ]
-            columns += [self._confidence(frame[name]) for name in roles.confidences]
-            columns += [
-                self._finite(frame[name]).alias(amount_column(name)) for name in roles.measures
-            ]
-            if roles.weight:
-                weights = self._finite(frame[roles.weight])
-                if (negative := weights < 0).any():
-                    raise BadValue(
-                        weights, negative, "but a weight cannot be negative. Correct it."
-                    )
-                columns.append(weights.alias(WEIGHT))
-            columns += [
-                self._answers(frame[n]).alias(predicted_column(n)) for n in roles.predictions
-            ]
-        columns += [
-            self._spelled(self._present(frame[n])).alias(slice_column(n)) for n in roles.slices
-        ]
+            columns += parse_columns(frame, roles, self.spelling)
         for name, condition in roles.derived.items():
             sides = self._meets(frame, *condition).cast(pl.UInt8)
             columns.append(pl.Series(slice_column(name), _SIDES).gather(sides))
         for file in self.files:
             items = frame[item_column(file.model)]
             columns += [items, *file.first_runs(items)]
-        if roles.group:
-            columns.append(self._present(frame[roles.group]).alias(GROUP))
         if roles.split:
             columns.append(frame[roles.split].alias(IS_TEST))
         elif self.is_test is not None:
@@ -394,65 +339,11 @@ class RowReader:
         if self.identify:
             kept = [*roles.exported, *roles.key_columns, *(self.lookup.key if self.lookup else ())]
             columns += [frame[name].alias(KEY + name) for name in dict.fromkeys(kept)]
-        for key in roles.keys:
-            hashes = hashed([frame[name] for name in key], [*map(self.spelling, key)])
-            columns.append(hashes.alias(hash_column(key)))
+        parsed = pl.DataFrame(columns + [frame[name] for name in roles.carried])
+        if not (column := roles.inclusion):
+            return parsed
         with self._located(frame):
-            columns += [self._watched(frame[name]) for name in roles.looked_at]
-            parsed = pl.DataFrame(columns + [frame[name] for name in roles.carried])
-            if roles.inclusion:
-                return with_inclusion(parsed, self._finite(frame[roles.inclusion]))
-        return parsed
-
-    def _watched(self, values: pl.Series) -> pl.Series:
-        """A value that cannot be read is what watching is for, so only the reference refuses it."""
-        name, spelling = watched_column(values.name), self.spelling(values.name)
-        if not is_plain(values):
-            return pl.Series(name, dtype=pl.String).clear(len(values))
-        if values.dtype.is_numeric() and not values.dtype.is_decimal() and not spelling.missing:
-            return values.alias(name)
-        try:
-            return typed(values, spelling).alias(name)
-        except BadValue:
-            if self.roles.is_reference and values.name in (self.roles.watched or ()):
-                raise
-            return text(values, spelling).alias(name)
-
-    def _finite(self, values: pl.Series) -> pl.Series:
-        try:
-            parsed = numbers(values, self.spelling(values.name))
-        except BadValue as bad:
-            if not str(values[bad.index]).lstrip().startswith(("[", "{")):
-                raise
-            wrong = pl.int_range(len(values), eager=True) == bad.index
-            cure = f"{LIST_CURE.format(values.name)} For a record, write {values.name}.FIELD."
-            raise BadValue(values, wrong, f"which is not one number. {cure}") from None
-        refuse_infinite(parsed, values)
-        return parsed
-
-    def _confidence(self, values: pl.Series) -> pl.Series:
-        parsed = self._finite(values)
-        if (outside := ~parsed.is_between(-ROUNDING, 1 + ROUNDING)).any():
-            raise BadValue(values, outside, "but a confidence is from 0 to 1. Scale it to that.")
-        return parsed.clip(0, 1).alias(confidence_column(values.name))
-
-    def _spelled(self, values: pl.Series) -> pl.Series:
-        """Levels are found from text, where a stored 1.234 must not pass for thousands."""
-        spelling = self.spelling(values.name)
-        if (spelling.decimal_comma or spelling.likely_comma) and values.dtype.is_numeric():
-            return text(values, spelling).str.replace(".", ",", literal=True)
-        return values
-
-    def _absent(self, values: pl.Series) -> pl.Series:
-        """The distinct values that stand for a missing one."""
-        spelling = self.spelling(values.name)
-        if values.dtype == pl.Null or not (spelling.missing or is_text(values)):
-            return values.clear()
-        distinct = values.drop_nulls().unique()
-        return distinct.filter(text(distinct, spelling).is_null())
-
-    def _present(self, values: pl.Series) -> pl.Series:
-        return _nulled(values, self._absent(values))
+            return with_inclusion(parsed, finite_numbers(frame[column], self.spelling(column)))
 
     @contextmanager
     def _located(self, frame: pl.DataFrame | None) -> Iterator[None]:
@@ -463,6 +354,12 @@ class RowReader:
             raise refusal(self.piece.locate(row), bad, self.piece.row_number(row)) from None
 
 
+def locate(readers: Sequence[RowReader], starts: Sequence[int], row: int) -> str:
+    """The file and line of a value of ROW. `starts` are the rows before each piece."""
+    at = bisect_right(starts, row) - 1
+    return readers[at].piece.locate(row - starts[at])
+
+
 def shared_spelling(readers: Sequence[RowReader], column: str) -> Spelling:
     """The spelling of a column that is read whole. Where files differ, the values decide."""
     first, *rest = (reader.spelling(column) for reader in readers)
@@ -471,14 +368,6 @@ def shared_spelling(readers: Sequence[RowReader], column: str) -> Spelling:
     return replace(
         first, seen_comma=seen_comma, decimal_comma=first.decimal_comma if agreed else None
     )
-
-
-def _nulled(values: pl.Series, absent: pl.Series) -> pl.Series:
-    if values.dtype.is_float() and values.is_nan().any():
-        values = values.fill_nan(None)
-    if absent.is_empty():
-        return values.shrink_dtype() if values.dtype.is_integer() else values
-    return pl.select(pl.when(~values.is_in(absent.implode())).then(values)).to_series()
 
 
 def _without(frame: pl.DataFrame, mask: pl.Series, counts: Counter[str], why: str) -> pl.DataFrame:

@@ -1,16 +1,14 @@
 """SQL conditions on rows: `dataset.where`, and the `where` of a slice."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import combinations
 
 import polars as pl
 
 from evalpipe.data.parsing.inference import stray_word
-from evalpipe.errors import InputError, KeyPath
+from evalpipe.errors import InputError
 
 _AT = ("dataset", "where")
 _POSITION = "__position"
@@ -30,15 +28,6 @@ _TEXT_USES = (
 _ADVICE = "Write numbers bare, text in single quotes and dates as '2024-01-31'."
 # The table is read in pieces, so an average, a rank or a subquery would see only part of it.
 _ROW_BY_ROW = "The condition must test each row's own columns, with no aggregate or subquery."
-
-
-@contextmanager
-def blaming(key: KeyPath) -> Iterator[None]:
-    """Puts the faults of a condition at this key of the config, and not at `dataset.where`."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError([replace(each, at=key) for each in error.problems]) from None
 
 
 def condition_columns(where: str | None) -> list[str]:

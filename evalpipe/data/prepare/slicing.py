@@ -21,14 +21,8 @@ from evalpipe.data.parsing.numbers import numbers
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, in_order, meaning
 from evalpipe.data.parsing.vocabulary import Vocabulary, find, merging_notes
 from evalpipe.data.prepare.profile import Passes, Profile, Values, described
-from evalpipe.data.prepare.rows import (
-    RowReader,
-    Unsettled,
-    UsableRows,
-    refusal,
-    shared_spelling,
-    slice_column,
-)
+from evalpipe.data.prepare.rows import RowReader, Unsettled, UsableRows, refusal, shared_spelling
+from evalpipe.data.prepare.usable import slice_column
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import WEIGHT, ColumnLevels, Slicing, pool_weights
 from evalpipe.errors import InputError, KeyPath

@@ -14,6 +14,7 @@ from evalpipe.data.tables import GROUP, LABEL, TIME, WEIGHT
 from evalpipe.errors import InputError
 
 TIED = "__tied"  # Boolean: the raters' votes tie
+TAGS = "__tags"  # a row's tags as a list, beside a LABEL that only says whether they are known
 TIE = "a tie among the raters"
 SEVERAL_TAGS = "For several tags to a row, set dataset.tags."
 
@@ -31,6 +32,11 @@ def amount_column(name: str) -> str:
 def predicted_column(name: str) -> str:
     """The name under which a column of predicted labels travels, before it is coded."""
     return f"__predicted {name}"
+
+
+def slice_column(name: str) -> str:
+    """The name under which a slice's column travels, as the file has it."""
+    return f"__slice {name}"
 
 
 def is_plain(values: pl.Series) -> bool:

@@ -26,6 +26,7 @@ from evalpipe.data.readers.pieces import (
     EmptyFile,
     SourceTable,
     check_width,
+    empty_file,
     frame_pieces,
     matching,
 )
@@ -178,7 +179,7 @@ def _remote(url: str, name: str) -> list[_Found]:
 
 
 def _open_empty(url: str, origin: str, *_: object) -> SourceTable:
-    raise EmptyFile(f"{origin} is empty. Check the export that wrote it.")
+    raise empty_file(origin)
 
 
 def _part_of_delta(table: str) -> InputError:
@@ -200,7 +201,7 @@ def _kind(file: LocalFile, name: str) -> str:
             opened.seek(-4, os.SEEK_END)
             last = opened.read()
     if not first:
-        raise EmptyFile(f"{name} is empty. Check the export that wrote it.")
+        raise empty_file(name)
     signed = {
         ".parquet": first[:4] == last == b"PAR1",
         ".arrow": first == b"ARROW1\0\0",

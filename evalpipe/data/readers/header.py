@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.spelling import fold
-from evalpipe.data.readers.pieces import EmptyFile, column_names, matching
+from evalpipe.data.readers.pieces import column_names, empty_file, matching
 
 Row = Sequence[str]
 HEAD_ROWS = 100
@@ -23,7 +23,7 @@ def find_header(
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         below = " below the rows that read.skip_rows skips" if read.skip_rows else ""
-        raise EmptyFile(f"{origin} is empty{below}. Check the export that wrote it.")
+        raise empty_file(origin, below)
     first = next(index for index, count in enumerate(filled) if count)
     if read.columns is not None:
         restated = list(map(fold, rows[first])) == list(map(fold, read.columns))

@@ -154,6 +154,18 @@ def too_long(what: str) -> InputError:
     )
 
 
+def empty_file(origin: str, where: str = "") -> EmptyFile:
+    """The error for a file with nothing in it."""
+    return EmptyFile(f"{origin} is empty{where}. Check the export that wrote it.")
+
+
+def changed_meanwhile(origin: str) -> InputError:
+    """The error for a file that has other rows on a later pass."""
+    return InputError(
+        f"{origin} changed while it was being evaluated. Run again once it is complete."
+    )
+
+
 def missing_extra(what: str, extra: str) -> InputError:
     """The error for a format whose optional dependency is not installed."""
     return InputError.shareable(

@@ -1,8 +1,7 @@
 """The tables that a config names."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -13,7 +12,7 @@ from evalpipe.data.readers.files import open_files
 from evalpipe.data.readers.formats.database import run_query
 from evalpipe.data.readers.pieces import LAYOUT, SourceTable, frame_pieces
 from evalpipe.data.row_set import RowSet
-from evalpipe.errors import InputError, KeyPath, Problem
+from evalpipe.errors import InputError, Problem, default_key
 
 
 @dataclass(frozen=True)
@@ -53,22 +52,12 @@ def open_sources(rows: RowSet, frame: pl.DataFrame | None, expected: Collection[
     tagged = rows.tagged
     main = _open_main(dataset, folder, frame, expected, tagged)
     if dataset.join:
-        with blaming(("dataset", "join", "path")):
+        with default_key(("dataset", "join", "path")):
             joined = open_files(dataset.join.path, folder, dataset.join.read, expected, tagged)
     if rows.split_method == "file":
-        with blaming(("split", "path")):
+        with default_key(("split", "path")):
             test = open_files(rows.config.split.path or "", folder, dataset.read, expected, tagged)
     return Sources(main, joined, test)
-
-
-@contextmanager
-def blaming(at: KeyPath) -> Iterator[None]:
-    """Gives problems that name no config key this one."""
-    try:
-        yield
-    except InputError as error:
-        error.problems[:] = [replace(found, at=found.at or at) for found in error.problems]
-        raise
 
 
 def _open_main(
@@ -84,7 +73,7 @@ def _open_main(
     if dataset.builtin:
         return _open_builtin(dataset.builtin, spelling)
     if dataset.query:
-        with blaming(("dataset", "query")):
+        with default_key(("dataset", "query")):
             rows, description = run_query(dataset.query, dataset.connection or "", folder)
         spelling = Spelling.of(dataset.read, has_nulls=True, stored=rows.columns)
         return SourceTable(description, frame_pieces(rows, "the query's result", spelling))
@@ -93,7 +82,7 @@ def _open_main(
         raise InputError(
             [Problem("Give one of builtin, path and query.", ("dataset",), in_python=cure)]
         )
-    with blaming(("dataset", "path")):
+    with default_key(("dataset", "path")):
         return open_files(dataset.path, folder, dataset.read, expected, tagged)
 
 

@@ -124,13 +124,13 @@ def _applied(rows: Predictions, mapper: _Mapper) -> Predictions:
         "looks_like_labels": False,
         "own_cutoffs": [],
     }
-    partitions: list[Partition] = [partial(mapper, x, at) for at, x in enumerate(rows.partitions)]
+    partitions = [partial(mapper, x, at) for at, x in enumerate(rows.partitions)]
     shuffled = dict(rows.shuffled)
     if who.who in shuffled:
         shuffled[who.who] = mapper.of_shuffled(shuffled[who.who], rows.partitions)
     return replace(
         rows,
-        partitions=partitions if rows.dataset.streaming else [Held(x()) for x in partitions],
+        partitions=rows.dataset.materialised(partitions),
         candidates=[who.model_copy(update=changes) if x is who else x for x in rows.candidates],
         unlabelled=None if rows.unlabelled is None else mapper(Held(rows.unlabelled), None),
         shuffled=shuffled,

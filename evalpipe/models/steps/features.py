@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import Preprocess
+from evalpipe.config.models import Preprocess
 from evalpipe.data.memory import memory_size
 from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
 from evalpipe.errors import InputError, KeyPath, some_of, suggest

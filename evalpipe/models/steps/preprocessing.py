@@ -6,7 +6,7 @@ import numpy as np
 from sklearn import preprocessing
 from sklearn.impute import SimpleImputer
 
-from evalpipe.config.schema import Preprocess
+from evalpipe.config.models import Preprocess
 from evalpipe.metrics.arrays import Floats
 from evalpipe.models.steps.features import MAX_CATEGORIES, MISSING_CATEGORY, Features
 from evalpipe.models.steps.native import as_named

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.config.schema import Resampling
+from evalpipe.config.models import Resampling
 from evalpipe.data.splits import Index
 from evalpipe.errors import InputError, KeyPath, Problem, suggest
 from evalpipe.metrics.arrays import Floats

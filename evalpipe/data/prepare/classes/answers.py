@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 
-from evalpipe.config.schema import ModelConfig
+from evalpipe.config.models import ModelConfig
 from evalpipe.data.parsing.spelling import is_another_code, meaning, tidy, trimmed
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import Classes, predicted_label

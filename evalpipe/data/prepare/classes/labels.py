@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from evalpipe.config.schema import ModelConfig
+from evalpipe.config.models import ModelConfig
 from evalpipe.data.parsing.spelling import fold, in_order, meaning, naming, tidy
 from evalpipe.data.parsing.vocabulary import OPPOSITES, Vocabulary, find, listing, merging_notes
 from evalpipe.data.prepare.classes.strays import (

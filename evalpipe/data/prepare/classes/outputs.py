@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from evalpipe.config.schema import ModelConfig
+from evalpipe.config.models import ModelConfig
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.prepare.classes.answers import (
     Coder,
@@ -17,11 +17,10 @@ from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.classes.scores import Scored, class_scores, log_total, tag_scores
 from evalpipe.data.prepare.classes.tags import as_marks
 from evalpipe.data.prepare.profile import Profile, sum_column
-from evalpipe.data.prepare.rows import TAGS
-from evalpipe.data.prepare.usable import amount_column, predicted_column
+from evalpipe.data.prepare.usable import TAGS, amount_column, predicted_column
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import LABEL, confidence_column, measure_column, tag_column
-from evalpipe.errors import InputError, Problem
+from evalpipe.errors import InputError, Problem, collecting
 from evalpipe.results.document import Candidate
 from evalpipe.tasks.task import output_column
 
@@ -38,7 +37,7 @@ class Outputs(ABC):
         self._answers: list[tuple[Candidate, str, Coder]] = []  # each with its source column
         problems: list[Problem] = []
         for name, model in rows.models.items():
-            try:
+            with collecting(problems):
                 if model.scores:
                     who, scores = self._read_scores(rows, name, profile)
                     self.candidates.append(who)
@@ -46,8 +45,6 @@ class Outputs(ABC):
                     self._numbers |= zip(ours, scores, strict=True)
                 elif model.predictions:
                     self._add_answers(name, model, profile)
-            except InputError as error:
-                problems += error.problems
         if problems:
             raise InputError(problems)
         for whose, column in rows.measures.items():

@@ -52,8 +52,7 @@ def reweighted(dataset: Dataset, partitions: Sequence[Partition]) -> Sequence[Pa
     is_positive = np.array(summary.classes) == summary.positive
     shares = np.where(is_positive, summary.prevalence, 1 - summary.prevalence)
     factors = (shares * totals.sum() / totals).tolist()
-    scaled = [partial(_scaled, factors, load) for load in partitions]
-    return scaled if dataset.streaming else [Held(load()) for load in scaled]
+    return dataset.materialised(partial(_scaled, factors, load) for load in partitions)
 
 
 def _scaled(factors: Sequence[float], load: Partition) -> pl.DataFrame:

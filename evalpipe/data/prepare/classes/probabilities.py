@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from evalpipe.config.schema import Config, ModelConfig
+from evalpipe.config.models import ModelConfig
+from evalpipe.config.schema import Config
 from evalpipe.data.parsing.spelling import BadValue
 from evalpipe.data.prepare.profile import Profile, is_outside, sums_far_from_one
 from evalpipe.data.prepare.rows import RowReader, refusal

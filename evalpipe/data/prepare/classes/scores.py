@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from evalpipe.config.schema import ModelConfig
+from evalpipe.config.models import ModelConfig
+from evalpipe.data.prepare.cells import ROUNDING
 from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.classes.strays import STRAY_CURE
 from evalpipe.data.prepare.profile import SUM_TOLERANCE, Profile, sum_column
-from evalpipe.data.prepare.rows import ROUNDING
 from evalpipe.data.prepare.usable import score_column
 from evalpipe.errors import InputError, KeyPath, Problem, some_of, suggest
 from evalpipe.results.document import Candidate

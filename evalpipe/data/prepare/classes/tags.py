@@ -20,8 +20,7 @@ from evalpipe.data.prepare.classes.labels import (
 )
 from evalpipe.data.prepare.classes.strays import SHARED_BY, refuse_gaps, refuse_respellings
 from evalpipe.data.prepare.profile import Profile
-from evalpipe.data.prepare.rows import TAGS
-from evalpipe.data.prepare.usable import predicted_column
+from evalpipe.data.prepare.usable import TAGS, predicted_column
 from evalpipe.data.row_set import RowSet
 from evalpipe.errors import InputError, some_of
 from evalpipe.tasks import Multilabel

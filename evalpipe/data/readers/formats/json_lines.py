@@ -14,7 +14,7 @@ from evalpipe.data.parsing.nested import json_constant
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.blocks import Block, decode, split, with_line_feeds
 from evalpipe.data.readers.formats.json_documents import as_lines, is_document
-from evalpipe.data.readers.pieces import EmptyFile, Piece, SourceTable, Wanted
+from evalpipe.data.readers.pieces import Piece, SourceTable, Wanted, empty_file
 from evalpipe.data.readers.spool import LocalFile
 from evalpipe.errors import InputError
 
@@ -56,7 +56,7 @@ def open_json(file: LocalFile, origin: str, read: Read, expected: Collection[str
     ends = dict.fromkeys([blocks[0], blocks[-1]])
     columns = list(dict.fromkeys(key for block in ends for key in _keys(block, origin, unit)))
     if not columns:
-        raise EmptyFile(f"{origin} is empty. Check the export that wrote it.")
+        raise empty_file(origin)
     spelling = replace(Spelling.of(read, has_nulls=True, stored=columns), medium="json")
     pieces = [
         JsonPiece(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from evalpipe.config.dataset import Read
-from evalpipe.data.log_layouts import (
+from evalpipe.data.inspection.log_layouts import (
     FoundModels,
     TrueLabels,
     label_file,
@@ -16,6 +16,8 @@ from evalpipe.data.log_layouts import (
     models_in_table,
     target_columns,
 )
+from evalpipe.data.inspection.preview import FEW, Preview
+from evalpipe.data.inspection.questions import Told, Unanswered, choices, noting
 from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
 from evalpipe.data.parsing.spelling import BadValue, Spelling, in_order, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
@@ -24,8 +26,6 @@ from evalpipe.data.prepare.classes.labels import find_task, label_vocabulary
 from evalpipe.data.prepare.classes.strays import refuse_gaps, refuse_respellings
 from evalpipe.data.prepare.profile import Answers, Values
 from evalpipe.data.prepare.usable import is_plain
-from evalpipe.data.preview import FEW, Preview
-from evalpipe.data.questions import Told, Unanswered, choices, noting
 from evalpipe.data.readers.columns import read_piece
 from evalpipe.data.readers.pieces import SourceTable, matching
 from evalpipe.errors import InputError, suggest

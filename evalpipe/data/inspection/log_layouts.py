@@ -7,15 +7,21 @@ from pathlib import PurePath
 
 import polars as pl
 
+from evalpipe.data.inspection.preview import Preview
+from evalpipe.data.inspection.questions import Told, Unanswered, choices, noting
+from evalpipe.data.inspection.recognition import (
+    OUTPUT,
+    ModelKeys,
+    holds_answers,
+    measures_among,
+    recognise,
+)
 from evalpipe.data.model_files.logs import USUAL_KEYS
 from evalpipe.data.parsing.spelling import as_key, fold, text
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.keys import hashed
 from evalpipe.data.prepare.usable import is_plain
-from evalpipe.data.preview import Preview
-from evalpipe.data.questions import Told, Unanswered, choices, noting
 from evalpipe.data.readers.pieces import matching
-from evalpipe.data.recognition import OUTPUT, ModelKeys, holds_answers, measures_among, recognise
 from evalpipe.tasks import Task
 
 _TARGET = re.compile(

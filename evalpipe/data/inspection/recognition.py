@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from evalpipe.data.inspection.questions import Unanswered
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.parsing.vocabulary import find
-from evalpipe.data.prepare.rows import ROUNDING
-from evalpipe.data.questions import Unanswered
+from evalpipe.data.prepare.cells import ROUNDING
 from evalpipe.errors import InputError
 from evalpipe.tasks import Task
 
