@@ -15,7 +15,7 @@ from evalpipe.data.loading import load_rows
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import Dataset, Predictions
-from evalpipe.models.cache import Cache
+from evalpipe.models.context import Cache, ModelContext
 from evalpipe.models.predict import predict
 from evalpipe.models.trust import Trust
 from evalpipe.report.commentary import read_commentary
@@ -81,16 +81,8 @@ class Options:
         self, config: Config, dataset: Dataset, splits: Splits | None, workers: Workers
     ) -> Predictions:
         """Every model's output on the rows. Without `splits`, none is trained."""
-        return predict(
-            config,
-            dataset,
-            splits,
-            workers=workers,
-            cache=self.cache,
-            trust=self.trust,
-            estimators=self.estimators,
-            opened=self.opened,
-        )
+        context = ModelContext(self.trust, self.estimators, workers, self.cache, self.opened)
+        return predict(config, dataset, splits, context)
 
 
 def as_document(

@@ -281,9 +281,14 @@ class Config(KeyGroup):
         return frozenset(name.casefold() for name in named if name)
 
     @property
+    def trained(self) -> list[str]:
+        """The names of the models that are trained in the run."""
+        return [name for name, model in self.models.items() if model.estimator]
+
+    @property
     def trains(self) -> bool:
         """Whether any model is trained in the run."""
-        return any(model.estimator for model in self.models.values())
+        return bool(self.trained)
 
     @property
     def reads_features(self) -> bool:

@@ -146,7 +146,8 @@ def one_or_list(item: Any) -> BeforeValidator:
 
 
 THEN, ELSE = Tag("<then>"), Tag("<else>")
-_Scalar, _Other = TypeVar("_Scalar"), TypeVar("_Other")
+_Scalar = TypeVar("_Scalar")
+_Other = TypeVar("_Other")
 ScalarOr = Annotated[Annotated[_Scalar, THEN] | Annotated[_Other, ELSE], when(is_scalar)]
 
 Mark = Annotated[str, matching(r"[^\r\n]", "one character")]

@@ -27,8 +27,8 @@ from evalpipe.data.passes import (
 )
 from evalpipe.data.prepare.accounting import exclusion_notes, no_rows, why_dropped
 from evalpipe.data.prepare.classes.labellers import code_labellers
-from evalpipe.data.prepare.classes.labels import find_classes
-from evalpipe.data.prepare.classes.outputs import ClassOutputs, TagOutputs
+from evalpipe.data.prepare.classes.labels import Classes, find_classes
+from evalpipe.data.prepare.classes.outputs import read_outputs
 from evalpipe.data.prepare.classes.prevalence import at_prevalence
 from evalpipe.data.prepare.classes.prices import price_matrix
 from evalpipe.data.prepare.classes.probabilities import refuse_stray_scores
@@ -40,7 +40,7 @@ from evalpipe.data.prepare.left_out import find_left_out, with_typed_features
 from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
 from evalpipe.data.prepare.roles import assign_roles
 from evalpipe.data.prepare.rows import RowReader, Unsettled
-from evalpipe.data.prepare.slicing import find_crossings, find_divisions, find_periods
+from evalpipe.data.prepare.slicing import Division, find_crossings, find_divisions, find_periods
 from evalpipe.data.prepare.usable import TIE
 from evalpipe.data.readers.bundles import MANY_PIECES
 from evalpipe.data.readers.columns import stacked
@@ -154,52 +154,31 @@ def _assemble(
     arrivals: Arrivals | None,
 ) -> Dataset:
     """All of the Dataset but its fingerprint."""
-    config, roles, span = rows.config, passes.readers[0].roles, passes.readers[0].span
+    config, first = rows.config, passes.readers[0]
+    roles, span, picks = first.roles, first.span, profile.picks
     source = sources.main.description
     if sources.test:
         source += f", tested on {sources.test.description}"
     if sources.joined and not rows.is_monitored:
         notes = notes + _join_notes(rows, profile, sources.joined.description)
-        _refuse_stray_picks(passes.readers[0], profile, sources.main.description)
+        _refuse_stray_picks(first, profile, sources.main.description)
         source += f", joined with {sources.joined.description}"
     refuse_bad_matches(rows, sources, passes.readers, profile)
-    picks = profile.picks
     if picks.blank:
         profile.dropped[f"no label {roles.where_labelled}, though picked"] = picks.blank
     if not (sum(profile.kept) if rows.is_monitored else profile.values[LABEL].counts):
         raise no_rows(profile, sources.main.description, span, arrivals)
-    size = profile.values[LABEL].counts.total() or sum(profile.kept)
-    is_level = passes.readers[0].only and roles.level
-    if (
-        is_level
-        and not (rows.sample and rows.is_monitored)
-        and is_withheld(size, sum(profile.read))
-    ):
-        message = f"This level has {counted(size, 'row')} to evaluate, and {WHY_WITHHELD}."
-        raise FewRows.shareable(message, ("for_each",))
+    if first.only and roles.level and not (rows.sample and rows.is_monitored):
+        _refuse_small_level(profile)
     if roles.weight:
         _check_weights(profile)
-    labelled = (sources.joined if roles.target in roles.joined else None) or sources.main
-    codes = [labelled.value_labels[name] for name in matching(roles.target, labelled.value_labels)]
-    target = ", ".join(rows.keys.targets)
-    if roles.tags:
-        classes = find_tags(rows, profile, target)
-    else:
-        only = passes.readers[0].only
-        order, others = labelled.class_order, only.classes if only else ()
-        classes = find_classes(rows, profile, target, order, dict(*codes[:1]), others)
+
+    classes = _classes(rows, sources, first, profile)
     refuse_stray_scores(rows, profile, passes.readers, len(classes.names))
-    kind, files = TagOutputs if roles.tags else ClassOutputs, passes.readers[0].files
-    outputs = kind(rows, profile, classes)
-    every_run = every_run_of(rows, files, profile, lambda own: kind(own, profile, classes))
-    scored = len(classes.task.scored)
-    divisions, slice_notes = find_divisions(rows, profile, passes, scored)
-    sliced = len(rows.divisions if rows.is_picked_from else config.sliced)
-    divisions[sliced:] = [replace(each, name="__grade") for each in divisions[sliced:]]
-    if rows.is_reported:
-        crossings, uncrossed = find_crossings(config, divisions, scored)
-        divisions[sliced:sliced] = crossings
-        sliced, slice_notes = sliced + len(crossings), slice_notes + uncrossed
+    outputs, scored = read_outputs(rows, profile, classes), len(classes.task.scored)
+    every_run = every_run_of(rows, first.files, profile, classes)
+    slices, grades, slice_notes = _divisions(rows, profile, passes, scored)
+    divisions = slices + grades
     period = rows.keys.period or (rows.coding.period if rows.runs_to_now else None)
     periods = find_periods(profile.days, period, scored)
     marks = _test_marks(config, profile) if roles.split else frozenset()
@@ -227,9 +206,10 @@ def _assemble(
             frames, notes = [whole], notes + more
         partitions = [Held(stacked(frames))]
 
+    holds_pool = picks.holds_pool if roles.inclusion else roles.has_pool
     summary = DatasetSummary(
         source=source,
-        target=target,
+        target=", ".join(rows.keys.targets),
         rows=profile.values[LABEL].counts.total(),
         dropped=profile.dropped.total(),
         excluded=profile.excluded.total(),
@@ -241,9 +221,7 @@ def _assemble(
         features=features,
         weight=roles.weight,
         inclusion=roles.inclusion,
-        pool=sum(profile.kept)
-        if (picks.holds_pool if roles.inclusion else roles.has_pool)
-        else None,
+        pool=sum(profile.kept) if holds_pool else None,
         blank=picks.blank or (profile.dropped[TIE] if roles.has_pool else 0),
         proxy=roles.proxy,
         raters=roles.raters,
@@ -268,10 +246,10 @@ def _assemble(
         partitions,
         size=sum(profile.kept),
         streaming=streaming,
-        candidates=with_own_files(outputs.candidates, files, profile),
+        candidates=with_own_files(outputs.candidates, first.files, profile),
         measures=list(rows.measures),
-        slicings=[division.slicing for division in divisions[:sliced]],
-        grades=divisions[-1].slicing if divisions[sliced:] else None,
+        slicings=[division.slicing for division in slices],
+        grades=grades[0].slicing if grades else None,
         diagnoses=config.diagnose if rows.is_reported else (),
         examined=roles.examined,
         quotable_columns=config.quotable_columns,
@@ -285,6 +263,36 @@ def _assemble(
         every_run=every_run,
         repeated_keys=() if roles.keys else None,
     )
+
+
+def _classes(rows: RowSet, sources: Sources, reader: RowReader, profile: Profile) -> Classes:
+    roles, target = reader.roles, ", ".join(rows.keys.targets)
+    if roles.tags:
+        return find_tags(rows, profile, target)
+    table = (sources.joined if roles.target in roles.joined else None) or sources.main
+    codes = [table.value_labels[name] for name in matching(roles.target, table.value_labels)]
+    of_all_levels = reader.only.classes if reader.only else ()
+    return find_classes(rows, profile, target, table.class_order, dict(*codes[:1]), of_all_levels)
+
+
+def _divisions(
+    rows: RowSet, profile: Profile, passes: Passes, scored: int
+) -> tuple[list[Division], list[Division], list[str]]:
+    """The slices with their crossings, the rating grades if there are any, and notes."""
+    divisions, notes = find_divisions(rows, profile, passes, scored)
+    count = len(rows.divisions if rows.is_picked_from else rows.config.sliced)
+    slices, grades = divisions[:count], [replace(x, name="__grade") for x in divisions[count:]]
+    if not rows.is_reported:
+        return slices, grades, notes
+    crossings, uncrossed = find_crossings(rows.config, slices, scored)
+    return slices + crossings, grades, notes + uncrossed
+
+
+def _refuse_small_level(profile: Profile) -> None:
+    size = profile.values[LABEL].counts.total() or sum(profile.kept)
+    if is_withheld(size, sum(profile.read)):
+        message = f"This level has {counted(size, 'row')} to evaluate, and {WHY_WITHHELD}."
+        raise FewRows.shareable(message, ("for_each",))
 
 
 def _check_weights(profile: Profile) -> None:

@@ -1,15 +1,15 @@
 """What can be found wrong with the models without training them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import ROW, Dataset
-from evalpipe.errors import InputError, Problem
+from evalpipe.errors import InputError, Problem, collecting
+from evalpipe.models.context import ModelContext
 from evalpipe.models.trust import Trust, check_file, is_in_registry, own_module
-from evalpipe.workers import Workers
 
 _TRIED_ROWS = 10_000
 _PAID_ROWS = 8  # a function may call a service that charges
@@ -17,43 +17,40 @@ _PAID_ROWS = 8  # a function may call a service that charges
 
 def check_models(config: Config, trust: Trust, estimators: Mapping[str, object] = {}) -> None:
     """Raise one error with the problems of every model and resampling."""
-    checks: list[Callable[[], object]] = [
-        partial(check_file, config.path(model.file), trust, ("models", name, "file"))
-        for name, model in config.models.items()
-        if model.file and not is_in_registry(model.file)
-    ]
-    checks += [
-        partial(own_module, model.function, config.path(""), ("models", name, "function"))
-        for name, model in config.models.items()
-        if model.function
-    ]
-    if trained := [name for name, model in config.models.items() if model.estimator]:
-        from evalpipe.models.plans import build_options
+    problems: list[Problem] = []
+    for name in config.models:
+        with collecting(problems):
+            _check_model(config, name, trust, estimators)
+    for place, resampling in enumerate(config.resampling if config.trains else ()):
         from evalpipe.models.steps.resampling import check_resampling
 
-        checks += [partial(build_options, config, name, estimators.get(name)) for name in trained]
-        checks += [
-            partial(check_resampling, resampling, ("resampling", place))
-            for place, resampling in enumerate(config.resampling)
-        ]
-    checks += [
-        partial(_check_given, name, estimators) for name, m in config.models.items() if m.fitted
-    ]
-    _run_all(checks)
+        with collecting(problems):
+            check_resampling(resampling, ("resampling", place))
+    if problems:
+        raise InputError(problems)
 
 
-def _check_given(name: str, estimators: Mapping[str, object]) -> None:
-    if name not in estimators:
+def _check_model(config: Config, name: str, trust: Trust, estimators: Mapping[str, object]) -> None:
+    model, at = config.models[name], ("models", name)
+    if model.file and not is_in_registry(model.file):
+        check_file(config.path(model.file), trust, (*at, "file"))
+    if model.function:
+        own_module(model.function, config.path(""), (*at, "function"))
+    if model.estimator:
+        from evalpipe.models.plans import build_options
+
+        build_options(config, name, estimators.get(name))
+    if model.fitted and name not in estimators:
         raise InputError(
             "This model was an object in Python. Pass it to evalpipe.run as `fitted`, or save it "
             "and name it under `file`.",
-            ("models", name, "fitted"),
+            (*at, "fitted"),
         )
 
 
 def any_needs_tidy_features(config: Config, estimators: Mapping[str, object]) -> bool:
     """Whether any model is trained with evalpipe's own preprocessing."""
-    if not (trained := [name for name, model in config.models.items() if model.estimator]):
+    if not (trained := config.trained):
         return False
     from evalpipe.models.estimators import build
     from evalpipe.models.plans import tidies_features
@@ -70,13 +67,13 @@ def check_against_data(
     estimators: Mapping[str, object],
 ) -> None:
     """What a run does with each model before it trains: match it to the classes and features."""
-    undiagnosed = replace(dataset, diagnoses=())
+    undiagnosed, problems = replace(dataset, diagnoses=()), list[Problem]()
 
     def check(name: str) -> None:
         if config.models[name].is_fitted:
             from evalpipe.models.fitted.opening import fitted_model
 
-            model = fitted_model(config, name, undiagnosed, trust, estimators, {}, None, Workers())
+            model = fitted_model(config, name, undiagnosed, ModelContext(trust, estimators))
             tried = _PAID_ROWS if config.models[name].function else _TRIED_ROWS
             model.call(dataset.partitions[0]()[ROW].head(tried))
         elif splits and config.models[name].estimator:
@@ -89,15 +86,8 @@ def check_against_data(
             for place, resampling in enumerate(config.resampling):
                 with_class_codes(resampling, classes, ("resampling", place))
 
-    _run_all([partial(check, name) for name in config.models])
-
-
-def _run_all(checks: list[Callable[[], object]]) -> None:
-    problems: list[Problem] = []
-    for check in checks:
-        try:
-            check()
-        except InputError as error:
-            problems += error.problems
+    for name in config.models:
+        with collecting(problems):
+            check(name)
     if problems:
         raise InputError(problems)

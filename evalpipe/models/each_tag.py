@@ -1,15 +1,17 @@
 """Several tags to a row: each is learnt as a problem of two classes, on the same folds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import LABEL, Dataset, Shuffled, tag_column
+from evalpipe.models.context import ModelContext
 from evalpipe.models.library import once
-from evalpipe.models.trained import Trained
+from evalpipe.models.trained import Trained, train
 from evalpipe.results.document import Candidate
 from evalpipe.tasks.binary import Binary
 from evalpipe.tasks.task import output_column
@@ -31,10 +33,10 @@ def training_problems(dataset: Dataset, splits: Splits) -> Iterator[tuple[Datase
 
 
 def train_each(
-    train: Callable[[Dataset, Splits], list[Trained]], dataset: Dataset, splits: Splits
+    config: Config, dataset: Dataset, splits: Splits, context: ModelContext
 ) -> Iterator[Trained]:
     """Every trained candidate, with the fits of its tags joined if it has several."""
-    by_tag = [train(*problem) for problem in training_problems(dataset, splits)]
+    by_tag = [train(config, *problem, context) for problem in training_problems(dataset, splits)]
     if not (tags := dataset.task.learnt_apart()):
         yield from by_tag[0]
         return

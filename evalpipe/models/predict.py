@@ -1,9 +1,6 @@
 """Trained models, saved models and score columns, brought together on the same rows."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,84 +20,55 @@ from evalpipe.data.tables import (
     Shuffled,
 )
 from evalpipe.errors import InputError
-from evalpipe.models.cache import Cache
-from evalpipe.models.trust import Trust
+from evalpipe.models.context import ModelContext
 from evalpipe.results.document import Candidate, DatasetSummary
 from evalpipe.results.keys import CandidateId
-from evalpipe.workers import Workers
 
 
 def predict(
-    config: Config,
-    dataset: Dataset,
-    splits: Splits | None,
-    *,
-    workers: Workers,
-    cache: Cache | None,
-    trust: Trust,
-    estimators: Mapping[str, object] = {},
-    opened: dict[Any, Any] | None = None,
+    config: Config, dataset: Dataset, splits: Splits | None, context: ModelContext
 ) -> Predictions:
-    """Every candidate's output: on the test rows if anything is trained, or else on all rows.
-
-    `opened` is filled with the callables and downloads that later calls in this run may use again.
-    """
-    opened = {} if opened is None else opened
-    scored = partial(_predict, config, workers, cache, trust, estimators, opened)
-    rows = _of_all_rows(config, scored, dataset, splits)
+    """Every candidate's output: on the test rows if anything is trained, or else on all rows."""
+    sample = dataset.left_out.unlabelled
+    if sample is None or not any(model.runs_here for model in config.models.values()):
+        rows = replace(_run_models(config, dataset, splits, context), unlabelled=sample)
+    else:
+        try:
+            rows = _with_sample(config, dataset, splits, context, sample)
+        except InputError:
+            # These rows are in no figure, so a model that refuses them must not stop the run.
+            why = "A model could not score the rows that have no label."
+            left_out = replace(dataset.left_out, unlabelled=None, why_unscored=why)
+            rows = _run_models(config, replace(dataset, left_out=left_out), splits, context)
     if splits:  # the test rows need not have the classes in the shares of the whole table
         rows = replace(rows, partitions=reweighted(dataset, rows.partitions))
     return with_every_run(rows)
 
 
-def _of_all_rows(
-    config: Config,
-    scored: Callable[[Dataset, Splits | None], Predictions],
-    dataset: Dataset,
-    splits: Splits | None,
-) -> Predictions:
-    sample = dataset.left_out.unlabelled
-    if sample is None or not any(m.runs_here for m in config.models.values()):
-        return replace(scored(dataset, splits), unlabelled=sample)
-    try:
-        return _with_sample(config, scored, dataset, splits, sample)
-    except InputError:
-        # These rows are in no figure, so a model that refuses them must not stop the run.
-        why = "A model could not score the rows that have no label."
-        left_out = replace(dataset.left_out, unlabelled=None, why_unscored=why)
-        return scored(replace(dataset, left_out=left_out), splits)
-
-
 def _with_sample(
     config: Config,
-    scored: Callable[[Dataset, Splits | None], Predictions],
     dataset: Dataset,
     splits: Splits | None,
+    context: ModelContext,
     sample: pl.DataFrame,
 ) -> Predictions:
     """The unlabelled sample goes through the models beside the other rows, and is taken off."""
     if splits is None:
-        found = scored(replace(dataset, partitions=[*dataset.partitions, Held(sample)]), None)
+        both = replace(dataset, partitions=[*dataset.partitions, Held(sample)])
+        found = _run_models(config, both, None, context)
         *usable, last = found.partitions
         dataset = replace(dataset, summary=found.dataset.summary)
         return replace(found, dataset=dataset, partitions=usable, unlabelled=last())
     wider = with_unlabelled(config, dataset, splits, sample)
-    found = scored(dataset, wider)
+    found = _run_models(config, dataset, wider, context)
     table = found.partitions[0]()
     is_sample = np.concatenate([fold.test for fold in wider.folds]) >= splits.table.height
     usable = [Held(table.filter(~is_sample))]
     return replace(found, partitions=usable, unlabelled=table.filter(is_sample))
 
 
-def _predict(
-    config: Config,
-    workers: Workers,
-    cache: Cache | None,
-    trust: Trust,
-    estimators: Mapping[str, object],
-    opened: dict[Any, Any],
-    dataset: Dataset,
-    splits: Splits | None,
+def _run_models(
+    config: Config, dataset: Dataset, splits: Splits | None, context: ModelContext
 ) -> Predictions:
     names = [name for name, model in config.models.items() if model.is_fitted]
     candidates, libraries = list(dataset.candidates), set[str]()
@@ -117,7 +85,7 @@ def _predict(
     for name in names:
         from evalpipe.models.fitted.opening import fitted_model
 
-        model = fitted_model(config, name, dataset, trust, estimators, opened, cache, workers)
+        model = fitted_model(config, name, dataset, context)
         known = pl.concat(table.select(ROW, f"^{WEIGHT}$") for table in tables)
         called = model.call(known[ROW], known[WEIGHT].to_numpy() if WEIGHT in known else None)
         shuffled[called.candidate.who] = called.shuffled
@@ -134,10 +102,8 @@ def _predict(
     inner: dict[str, pl.DataFrame] = {}
     if splits is not None:
         from evalpipe.models.each_tag import train_each
-        from evalpipe.models.trained import train
 
-        fit = partial(train, config, workers=workers, cache=cache, estimators=estimators)
-        for each in train_each(fit, dataset, splits):
+        for each in train_each(config, dataset, splits, context):
             candidates.append(each.candidate)
             libraries |= each.libraries
             tables = [tables[0].with_columns(each.columns)]

@@ -1,7 +1,6 @@
 """Every model × resampling × fold: look it up, or search, fit and score it on the workers."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -17,7 +16,7 @@ from evalpipe.errors import some_of
 from evalpipe.metrics import Catalogue
 from evalpipe.models import caching
 from evalpipe.models.anatomy.parts import packages_in
-from evalpipe.models.cache import Cache
+from evalpipe.models.context import Cache, ModelContext
 from evalpipe.models.conventions import trains_at_random
 from evalpipe.models.fitting import (
     Fit,
@@ -67,17 +66,10 @@ class _Pending:
         return replace(self.job, estimator=self.plan.options.estimators[choice])
 
 
-def train(
-    config: Config,
-    dataset: Dataset,
-    splits: Splits,
-    workers: Workers,
-    cache: Cache | None,
-    estimators: Mapping[str, object],
-) -> list[Trained]:
+def train(config: Config, dataset: Dataset, splits: Splits, context: ModelContext) -> list[Trained]:
     """Each trained model with each resampling, fitted wherever the cache has no result."""
-    names = [name for name, model in config.models.items() if model.estimator]
-    plans = [make_plan(config, name, estimators, dataset, splits) for name in names]
+    cache, workers = context.cache, context.workers
+    plans = [make_plan(config, x, context.estimators, dataset, splits) for x in config.trained]
     queue = [pending for plan in plans for pending in _look_up(config, plan, splits, cache)]
 
     def keep(pending: _Pending, fit: Fit) -> None:

@@ -26,12 +26,12 @@ def sheet_columns(config: Config) -> tuple[str, str, list[str]]:
     if not keys.targets:
         message = "Name the column that the labels will go in. The data need not have it yet."
         raise InputError(message, ("dataset", "target"))
-    if trained := [name for name, model in config.models.items() if model.estimator]:
+    if config.trains:
         message = (
             "Rows are picked by the outputs of models that are already fitted. Save this one and "
             "name it under `file`, or write its scores to a column."
         )
-        raise InputError(message, ("models", trained[0], "estimator"))
+        raise InputError(message, ("models", config.trained[0], "estimator"))
     return keys.id, keys.inclusion or "inclusion", keys.targets
 
 

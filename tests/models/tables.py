@@ -13,6 +13,7 @@ from evalpipe.data.loading import load_rows
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.splits import make_splits
 from evalpipe.models.checks import Trust, check_models
+from evalpipe.models.context import ModelContext
 from evalpipe.models.predict import predict
 from evalpipe.tasks.task import output_column
 from evalpipe.workers import Workers
@@ -87,9 +88,7 @@ def run(folder, table, model=LOGISTIC, *, cache=None, trust=None, given=None, **
     trust = trust or Trust()
     check_models(config, trust, estimators)
     splits = make_splits(config, dataset)
-    predictions = predict(
-        config, dataset, splits, workers=workers, cache=cache, trust=trust, estimators=estimators
-    )
+    predictions = predict(config, dataset, splits, ModelContext(trust, estimators, workers, cache))
     return Run(splits, predictions)
 
 
@@ -97,5 +96,5 @@ def called(model, dataset, **keys):
     """A fitted object on a file whose labels are in `y`."""
     models = {"m": {"fitted": "a.Model", **keys}}
     config = load_config({"dataset": {"target": "y", **dataset}, "models": models}).config
-    given = {"workers": Workers(), "cache": None, "trust": Trust(), "estimators": {"m": model}}
-    return Run(None, predict(config, load_rows(RowSet.of_dataset(config)), None, **given))
+    context = ModelContext(estimators={"m": model})
+    return Run(None, predict(config, load_rows(RowSet.of_dataset(config)), None, context))

@@ -23,7 +23,7 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats, Integers, divide, isotonic_fit, total_by
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.sweep import Sweep
-from evalpipe.models.cache import Cache
+from evalpipe.models.context import Cache
 
 FEWEST_OF_EACH = 30
 _ROWS_FOR_TREES = 2000

@@ -29,7 +29,7 @@ from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.metrics import Catalogue
-from evalpipe.models.cache import Cache
+from evalpipe.models.context import Cache
 from evalpipe.results.figures import Threshold
 from evalpipe.results.monitoring import BrokenFeature, Fresh, FreshShare
 from evalpipe.results.privacy import is_withheld

@@ -21,7 +21,7 @@ from scipy.special import expit
 
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.scikit_learn import HELPER
-from evalpipe.models.cache import Cache
+from evalpipe.models.context import Cache
 
 MOST_LEVELS = 250  # a category's code is a whole number from 0 to this
 _LEAVES = 31  # each is one bit of a 32-bit mask

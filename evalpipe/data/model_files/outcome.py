@@ -1,6 +1,6 @@
 """What the first pass shows of the models' own files: refusals, summaries and repeats."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,8 @@ import polars as pl
 from evalpipe.data.model_files.items import ModelFile
 from evalpipe.data.model_files.reading import key_hint
 from evalpipe.data.model_files.runs import EveryRun
-from evalpipe.data.prepare.classes.outputs import Outputs
+from evalpipe.data.prepare.classes.labels import Classes
+from evalpipe.data.prepare.classes.outputs import read_outputs
 from evalpipe.data.prepare.profile import Profile
 from evalpipe.data.prepare.rows import RowReader
 from evalpipe.data.readers.pieces import SourceTable, matching
@@ -38,10 +39,8 @@ def refuse_bad_matches(
             problems.append(Problem(message, at, shared=message))
         elif not matches.times.any():
             lack = f"No {key!r} in {file.description} matches {id!r} in {sources.main.description}."
-            theirs, ours = (
-                _first(readers[0].file_readers[file.model][0], key),
-                _first(readers[0], id),
-            )
+            theirs = _first(readers[0].file_readers[file.model][0], key)
+            ours = _first(readers[0], id)
             cure = key_hint(sources.of_models[file.model], key) or "Check the model's `key`."
             message = f"{lack} They begin with {theirs!r} and with {ours!r}. {cure}"
             problems.append(Problem(message, at, shared=lack))
@@ -78,12 +77,14 @@ def with_own_files(
 
 
 def every_run_of(
-    rows: RowSet, files: Sequence[ModelFile], profile: Profile, outputs: Callable[[RowSet], Outputs]
+    rows: RowSet, files: Sequence[ModelFile], profile: Profile, classes: Classes
 ) -> EveryRun | None:
     """None if no usable item has repeats. Rows that are only monitored keep one run each."""
     repeated = [file for file in files if max(profile.runs[file.model], default=1) > 1]
     if rows.is_monitored or not repeated:
         return None
-    alone = (outputs(replace(rows, models={x.model: rows.models[x.model]})) for x in repeated)
-    coded = [pl.DataFrame(own.columns(x.values)) for own, x in zip(alone, repeated, strict=True)]
+    coded = []
+    for file in repeated:
+        alone = replace(rows, models={file.model: rows.models[file.model]})
+        coded.append(pl.DataFrame(read_outputs(alone, profile, classes).columns(file.values)))
     return EveryRun(repeated, coded)

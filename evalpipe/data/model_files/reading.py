@@ -82,10 +82,14 @@ def _read(rows: RowSet, name: str, table: SourceTable) -> tuple[ModelFile, list[
     if lines[HASH].n_unique() < lines.height:
         logs.refuse_false_repeats(readers, key, ("models", name))
         runs = _by_item(lines if may_be_blank else _without_failed_runs(lines))
+        items = _items(runs)
+    else:
+        one = pl.lit(1, pl.UInt32).alias(RUNS)
+        items = runs.select(HASH, ANSWERED, FAILED, one).with_row_index(START)
     file = ModelFile(
         name,
         table.description,
-        _items(runs) if runs is not lines else _one_run_each(runs),
+        items,
         runs.drop(HASH, ANSWERED, FAILED),
         needed,
         may_be_blank,
@@ -132,9 +136,8 @@ def _by_item(lines: pl.DataFrame) -> pl.DataFrame:
     as_text = pl.col(pl.Categorical).cast(pl.String)
     ordered = lines.with_columns(as_text).sort(HASH, *lines.drop(HASH).columns)
     items = _items(ordered).select(pl.all().repeat_by(RUNS).explode())
-    turned = (pl.int_range(pl.len(), dtype=pl.UInt64) - pl.col(START) + pl.col(HASH) // 2) % pl.col(
-        RUNS
-    )
+    place = pl.int_range(pl.len(), dtype=pl.UInt64) - pl.col(START)
+    turned = (place + pl.col(HASH) // 2) % pl.col(RUNS)
     return ordered[items.select(pl.col(START) + turned).to_series()]
 
 
@@ -143,9 +146,3 @@ def _items(runs: pl.DataFrame) -> pl.DataFrame:
         pl.len().alias(RUNS), pl.any(ANSWERED), pl.first(FAILED)
     )
     return items.with_columns((pl.col(RUNS).cum_sum() - pl.col(RUNS)).alias(START))
-
-
-def _one_run_each(runs: pl.DataFrame) -> pl.DataFrame:
-    return runs.select(HASH, ANSWERED, FAILED, pl.lit(1, pl.UInt32).alias(RUNS)).with_row_index(
-        START
-    )

@@ -145,6 +145,10 @@ class Profile:
         """For each piece, the rows read before it."""
         return [0, *accumulate(self.read[:-1])]
 
+    def answers_of(self, model: ModelConfig) -> Values:
+        """The values in a model's column of predicted labels."""
+        return self.values[predicted_column(str(model.predictions))]
+
     def outputs_of(self, model: str) -> int:
         """How many outputs a model gave for the usable rows: one for each run."""
         return sum(times * rows for times, rows in self.runs[model].items()) or sum(self.kept)
@@ -236,10 +240,8 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
         add_outputs(profile, {file.model: models[file.model]}, file.every_run(frame))
         runs = file.runs_of(frame[item_column(file.model)])
         profile.runs[file.model] = Counter(dict(runs.value_counts().rows()))
-        if answers := models[file.model].predictions:
-            profile.values[predicted_column(answers)].runs = max(
-                profile.runs[file.model], default=1
-            )
+        if (model := models[file.model]).predictions:
+            profile.answers_of(model).runs = max(profile.runs[file.model], default=1)
     if roles.weight and frame.height:
         _add_ranges(profile, [frame[WEIGHT], pl.Series(TYPICAL_WEIGHT, [frame[WEIGHT].median()])])
     judged = judged if roles.watched is None else frame

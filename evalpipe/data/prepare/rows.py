@@ -135,7 +135,7 @@ class RowReader:
         parts = divided(parsed, dropped, roles, required, looked_up)
         matches = {file.model: Matches.of(file, whole, labelled(parsed)) for file in self.files}
 
-        seen = labels.drop_nulls().unique().sort().cast(str) if excluded or dropped else []
+        seen = (labels if excluded or dropped else labels.clear()).drop_nulls().unique().sort()
         keeps_row = roles.features or self.identify or any(x.has_repeats for x in self.files)
         spent = [MATCHED, TIED] if keeps_row else [MATCHED, TIED, ROW]
         usable, unlabelled, unpredicted = (part.drop(spent, strict=False) for part in parts)
@@ -145,7 +145,7 @@ class RowReader:
             excluded,
             dropped,
             matched,
-            set(seen[:_LABELS_REMEMBERED]),
+            set(seen.head(_LABELS_REMEMBERED).cast(str)),
             markers,
             arrivals,
             unlabelled,

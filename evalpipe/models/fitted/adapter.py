@@ -17,7 +17,7 @@ from evalpipe.data.tables import Dataset
 from evalpipe.errors import InputError, KeyPath, some_of
 from evalpipe.metrics.arrays import Floats
 from evalpipe.models.anatomy.inputs import UNKNOWN
-from evalpipe.models.cache import Cache
+from evalpipe.models.context import ModelContext
 from evalpipe.models.fitted.columns import ModelInput, read_columns
 from evalpipe.models.fitted.functions import Function
 from evalpipe.models.fitted.matching import match_features
@@ -25,7 +25,6 @@ from evalpipe.models.fitted.model import FITTED_ELSEWHERE, Called, with_shuffles
 from evalpipe.models.fitted.remembering import Remembered, row_keys
 from evalpipe.models.fitted.returned import AnswerReader, as_answers
 from evalpipe.models.library import guarded, once
-from evalpipe.workers import OnProgress
 
 
 @dataclass
@@ -43,17 +42,11 @@ class CallableModel:
     """One of the config's callables, with the rows that it is to be asked about."""
 
     def __init__(
-        self,
-        config: Config,
-        name: str,
-        dataset: Dataset,
-        adapter: Adapter,
-        cache: Cache | None,
-        on_progress: OnProgress | None,
+        self, config: Config, name: str, dataset: Dataset, adapter: Adapter, context: ModelContext
     ) -> None:
         self._config, self._name, self._dataset = config, name, dataset
         self._model, self._adapter = config.models[name], adapter
-        self._cache, self._on_progress = cache, on_progress
+        self._cache, self._on_progress = context.cache, context.workers.on_progress
 
     def call(self, rows: pl.Series, weight: Floats | None = None) -> Called:
         """Its output for these values of ROW."""

@@ -1,7 +1,6 @@
 """From a model's keys to something that can be called on rows."""
 
 import inspect
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryDirectory
@@ -11,7 +10,7 @@ from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset
 from evalpipe.errors import KeyPath
 from evalpipe.models.anatomy.parts import is_fitted, package_of
-from evalpipe.models.cache import Cache
+from evalpipe.models.context import ModelContext
 from evalpipe.models.fitted.adapter import Adapter, CallableModel
 from evalpipe.models.fitted.files import Opened, open_model
 from evalpipe.models.fitted.functions import Function, OwnFunction, called
@@ -19,20 +18,13 @@ from evalpipe.models.fitted.model import FittedModel
 from evalpipe.models.fitted.remembering import Remembered
 from evalpipe.models.fitted.runtimes import download, with_model_id
 from evalpipe.models.trust import Trust, is_in_registry, own_module
-from evalpipe.workers import Workers
 
 
 def fitted_model(
-    config: Config,
-    name: str,
-    dataset: Dataset,
-    trust: Trust,
-    given: Mapping[str, object],
-    opened: dict[Any, Any],
-    cache: Cache | None,
-    workers: Workers,
+    config: Config, name: str, dataset: Dataset, context: ModelContext
 ) -> FittedModel | CallableModel:
-    """The model of this name. `opened` keeps callables and downloads for the rest of the run."""
+    """The model of this name. A callable is opened only once in a run."""
+    opened, given = context.opened, context.estimators
     model, folder = config.models[name], config.path("").absolute()
     key = folder, name, model.file, model.function
     if key not in opened and model.function:
@@ -43,13 +35,15 @@ def fitted_model(
         opened[key] = Adapter(Function(own, model.function), at, remembered)
     elif key not in opened:
         at = ("models", name, "file") if model.file else ("models", name)
-        found = _open(config, name, trust, opened) if model.file else Opened(given[name], [])
+        found = (
+            _open(config, name, context.trust, opened) if model.file else Opened(given[name], [])
+        )
         if (function := _as_function(found.model)) is None:
             return FittedModel(config, name, dataset, found)
         if found.name:
             function = replace(function, description=f"{function.description} from {found.name}")
         opened[key] = Adapter(function, at, Remembered(), found.notes)
-    return CallableModel(config, name, dataset, opened[key], cache, workers.on_progress)
+    return CallableModel(config, name, dataset, opened[key], context)
 
 
 def _open(config: Config, name: str, trust: Trust, opened: dict[Any, Any]) -> Opened:

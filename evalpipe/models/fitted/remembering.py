@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 
 from evalpipe import numbers
-from evalpipe.models.cache import Cache
+from evalpipe.models.context import Cache
 from evalpipe.models.trust import PACKAGE_FOLDERS, is_installed
 
 # A service can change with no sign here, so each night's run must ask again.

@@ -1,7 +1,6 @@
 """What a callable returned, read by the rules for the same output in a file's columns."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,25 +8,23 @@ import pandas as pd
 import polars as pl
 
 from evalpipe import numbers
+from evalpipe.config.models import ModelConfig
 from evalpipe.config.schema import Config
-from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.numbers import widened
 from evalpipe.data.parsing.spelling import Spelling, in_order
 from evalpipe.data.parsing.tags import tag_lists
 from evalpipe.data.parsing.vocabulary import find
-from evalpipe.data.prepare.classes.answers import read_answers, refuse_other_things
 from evalpipe.data.prepare.classes.labels import Classes, predicted_label
+from evalpipe.data.prepare.classes.outputs import read_outputs
 from evalpipe.data.prepare.classes.probabilities import is_stray, stray_scores
-from evalpipe.data.prepare.classes.scores import class_scores, log_total, tag_scores
-from evalpipe.data.prepare.classes.tags import as_marks
-from evalpipe.data.prepare.profile import Answers, Profile, add_outputs, sum_column
-from evalpipe.data.prepare.usable import score_column
+from evalpipe.data.prepare.profile import Profile, add_outputs
+from evalpipe.data.prepare.usable import predicted_column, score_column
+from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import Dataset, confidence_column
-from evalpipe.errors import InputError, KeyPath
+from evalpipe.errors import InputError, KeyPath, at_key
 from evalpipe.models.anatomy.cutoff import OwnCutoff
 from evalpipe.models.library import guarded
 from evalpipe.results.document import Candidate
-from evalpipe.tasks.task import output_column
 
 Read = tuple[Candidate, list[pl.Series]]
 _FORMS = (
@@ -135,7 +132,7 @@ class AnswerReader:
         )
 
     def _labels(self, answers: list[Any]) -> Read:
-        name, classes, sure = self._name, self._classes, None
+        name, sure = self._name, pl.Series(dtype=pl.Float64)
         if any(isinstance(each, dict) for each in answers):
             stated = [(each or {}).get("confidence", (each or {}).get("score")) for each in answers]
             sure = pl.Series(confidence_column(name), stated, pl.Float64)
@@ -152,30 +149,23 @@ class AnswerReader:
         else:
             missing = "" if self._model.abstain else "(no answer)"
             given = pl.Series([missing if each is None else str(each) for each in answers])
-        model = self._model.model_copy(update={"predictions": name})
-        counted = Answers.of(given)
-        total = len(given) if counted.overflowed and not self._has_tags else None
-        read = read_answers(name, model, counted, classes, total)
-        sure = sure if sure is not None and sure.count() and not self._has_tags else None
-        who = Candidate(
-            model=name,
-            resampling="none",
-            kind="function",
-            description="",
-            output="label",
-            has_confidence=sure is not None,
-            unknown_answers=read.unknown,
-            unknown_rows=read.unknown_rows,
-            notes=read.notes,
-        )
-        if self._has_tags:
-            return who, as_marks(given, read.coder, [*self._task.score_columns(who.who).values()])
-        try:
-            refuse_other_things(name, name, read, classes)
-        except InputError as error:
-            raise InputError(replace(each, at=self._at) for each in error.problems) from None
-        column = recode(given, read.coder).alias(output_column(*who.who))
-        return who, [column] if sure is None else [column, sure]
+        frame, keys = given.to_frame(predicted_column(name)), {"predictions": name}
+        if sure.count() and not self._has_tags:
+            frame, keys = frame.with_columns(sure), keys | {"confidence": name}
+        model = self._model.model_copy(update=keys)
+        return self._as_columns(model, frame, self._profile(model, frame))
+
+    def _profile(self, model: ModelConfig, frame: pl.DataFrame) -> Profile:
+        profile = Profile(kept=[frame.height])
+        add_outputs(profile, {self._name: model}, frame)
+        return profile
+
+    def _as_columns(self, model: ModelConfig, frame: pl.DataFrame, profile: Profile) -> Read:
+        """The candidate and its columns, as if a file held this frame for this model."""
+        rows = RowSet(self._config, self._config.dataset, {self._name: model})
+        with at_key(self._at):
+            outputs = read_outputs(rows, profile, self._classes)
+        return outputs.candidates[0], outputs.columns(frame)
 
     def _scores(self, answers: list[Any], said: list[Any], is_shuffled: bool) -> Read:
         if None in answers:
@@ -203,8 +193,7 @@ class AnswerReader:
         )
         scores = columns[0] if is_lone else {name: name for name in names}
         model = self._model.model_copy(update={"scores": scores, "classes": None})
-        profile, name, classes = Profile(kept=[frame.height]), self._name, self._classes
-        add_outputs(profile, {name: model}, frame)
+        profile, name, classes = self._profile(model, frame), self._name, self._classes
         whole = None if self._has_tags else len(classes.names)
         if not is_shuffled and (stray := stray_scores(self._config, name, model, profile, whole)):
             row = frame.select(is_stray(stray[0])).to_series().arg_true()[0]
@@ -213,21 +202,10 @@ class AnswerReader:
                 "ranks, set probability: false.",
                 self._at,
             )
-        try:
-            if self._has_tags:
-                who, outputs = tag_scores(name, model, profile, classes)
-            else:
-                rules = self._config.thresholds_for(name).values()
-                has_cutoff = any(isinstance(rule, int | float) for rule in rules)
-                who, outputs = class_scores(name, model, profile, classes, has_cutoff)
-        except InputError as error:
-            raise InputError(replace(each, at=self._at) for each in error.problems) from None
-        if model.logits:
-            frame = frame.with_columns(log_total(frame, columns).alias(sum_column(name)))
+        who, outputs = self._as_columns(model, frame, profile)
         if said and not is_shuffled:
             self._check_against(said, own, values, who)
-        ours = self._task.score_columns(who.who).values()
-        return who, frame.select(**dict(zip(ours, outputs, strict=True))).get_columns()
+        return who, outputs
 
     def _own_labels(self, first: Any, table: Any, has_labels: bool) -> list[str]:
         """What the model calls each of its scores. A list's order is never guessed unchecked."""

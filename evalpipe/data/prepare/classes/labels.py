@@ -17,7 +17,6 @@ from evalpipe.data.prepare.classes.strays import (
     refuse_respellings,
 )
 from evalpipe.data.prepare.profile import Profile, Values
-from evalpipe.data.prepare.usable import predicted_column
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import LABEL, Coding
 from evalpipe.errors import InputError, some_of, suggest
@@ -163,9 +162,7 @@ def _without_labels(rows: RowSet, profile: Profile, mapped: list[str]) -> list[s
         predicted_label(model, answer)
         for model in rows.models.values()
         if model.predictions
-        for answer, times in profile.values[
-            predicted_column(model.predictions)
-        ].fewest_items.items()
+        for answer, times in profile.answers_of(model).fewest_items.items()
         if answer and times >= SHARED_BY and answer not in (model.abstain or ())
     ]
     names = unknown_among([*mapped, *in_order(given), *filter(None, [rows.keys.positive])], [])
@@ -230,9 +227,7 @@ def _answers(
 ) -> list[str]:
     """Those that are a class, and any that may be one which this batch lacks."""
     counts, declined = Counter[str](), {meaning(each) for each in model.abstain or ()}
-    for spelled, rows in profile.values[
-        predicted_column(str(model.predictions))
-    ].fewest_items.items():
+    for spelled, rows in profile.answers_of(model).fewest_items.items():
         if spelled and meaning(spelled) not in declined:
             counts[_unaliased(predicted_label(model, spelled), present, aliases)] += rows
     known = set(map(meaning, present))

@@ -28,6 +28,8 @@ from evalpipe.tasks.task import output_column
 class Outputs(ABC):
     """What the columns of each `scores` or `predictions` model mean, and how they are coded."""
 
+    _gives: str  # "labels" or "tags", for a description
+
     def __init__(self, rows: RowSet, profile: Profile, classes: Classes) -> None:
         self.candidates: list[Candidate] = []
         self.unanswered = False  # some answers are no class
@@ -53,16 +55,14 @@ class Outputs(ABC):
     def columns(self, frame: pl.DataFrame) -> list[pl.Series]:
         """Every candidate's output columns for a piece's usable rows."""
         totals = {sum_column(name): log_total(frame, own) for name, own in self._logits.items()}
-        found = frame.with_columns(**totals).select(**self._numbers).get_columns()
-        for who, column, coder in self._answers:
-            found += self._coded(who, frame[column], coder)
-        return found
+        found = [
+            x for who, name, coder in self._answers for x in self._coded(who, frame[name], coder)
+        ]
+        return found + frame.with_columns(**totals).select(**self._numbers).get_columns()
 
     @abstractmethod
     def truth(self, frame: pl.DataFrame, codes: Mapping[str, int]) -> list[pl.Series]:
         """The true labels, coded like the answers. `codes` are by spelling."""
-
-    _gives: str
 
     @abstractmethod
     def _read_scores(self, rows: RowSet, name: str, profile: Profile) -> Scored: ...
@@ -110,7 +110,7 @@ class ClassOutputs(Outputs):
         return class_scores(name, model, profile, self._classes, has_cutoff)
 
     def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers:
-        classes, values = self._classes, profile.values[predicted_column(str(model.predictions))]
+        classes, values = self._classes, profile.answers_of(model)
         total = profile.outputs_of(name) if values.overflowed else None
         read = read_answers(name, model, values, classes, total)
         refuse_other_things(name, str(model.predictions), read, classes)
@@ -136,8 +136,12 @@ class TagOutputs(Outputs):
         return tag_scores(name, rows.models[name], profile, self._classes)
 
     def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers:
-        values = profile.values[predicted_column(str(model.predictions))]
-        return read_answers(name, model, values, self._classes, None)
+        return read_answers(name, model, profile.answers_of(model), self._classes, None)
 
     def _coded(self, who: Candidate, answers: pl.Series, coder: Coder) -> list[pl.Series]:
         return as_marks(answers, coder, list(self._classes.task.score_columns(who.who).values()))
+
+
+def read_outputs(rows: RowSet, profile: Profile, classes: Classes) -> Outputs:
+    """The outputs of these rows' models, as tags or as classes."""
+    return (TagOutputs if rows.keys.has_tags else ClassOutputs)(rows, profile, classes)

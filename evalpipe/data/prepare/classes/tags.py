@@ -20,7 +20,7 @@ from evalpipe.data.prepare.classes.labels import (
 )
 from evalpipe.data.prepare.classes.strays import SHARED_BY, refuse_gaps, refuse_respellings
 from evalpipe.data.prepare.profile import Profile
-from evalpipe.data.prepare.usable import TAGS, predicted_column
+from evalpipe.data.prepare.usable import TAGS
 from evalpipe.data.row_set import RowSet
 from evalpipe.errors import InputError, some_of
 from evalpipe.tasks import Multilabel
@@ -84,7 +84,7 @@ def _found(
         tag
         for model in rows.models.values()
         if model.predictions and not model.label_map
-        for tag, times in profile.values[predicted_column(model.predictions)].fewest_items.items()
+        for tag, times in profile.answers_of(model).fewest_items.items()
         if times >= SHARED_BY and not find(tag, aliases)
     ]
     given = given[: 2 * len(present)] if present else given
