@@ -18,7 +18,7 @@ from evalpipe.store.documents import document_bytes, read_document
 from evalpipe.store.history import StoredHistory
 from evalpipe.store.seal import sealed, to_be_sealed
 from evalpipe.store.upgrade import failure_in_listing
-from evalpipe.verdict.history.past_runs import trend
+from evalpipe.verdict.history.past_runs import TREND_RUNS, trend
 from evalpipe.verdict.history.timeline import Timeline
 
 
@@ -146,7 +146,7 @@ def _entry(
     entry = None
     if latest:
         # The run's own trend lacks the dates that were backfilled after it.
-        points = timeline.series(latest).points if latest.has_rows else []
+        points = timeline.series(latest, TREND_RUNS).points if latest.has_rows else []
         entry = index_entry(latest, trend(points, latest))
     if attempt:
         entry = unfinished_entry(history.name, attempt, entry)

@@ -91,16 +91,18 @@ class _Models:
         """Where the first significant step starts, the point that proves it, and if it is down."""
         weights, posterior = self.points.weights, self.posterior[:, None, :-1]
         loads = np.cumsum(self.factor * weights[:, None], axis=1)
-        # By [model, last point, split]: the weighted sum of forecast errors, and its variance.
-        excess, variance = map(_from_each_split, (loads * self.innovations[:, None], loads**2))
-        z = excess / np.sqrt(np.maximum(variance, 1e-12))
+        # By [model, last point, split]: the weighted sum of forecast errors.
+        excess = _from_each_split(loads * self.innovations[:, None])
         weight = _from_each_split(np.tri(len(weights)) * weights)
         size = np.abs((posterior * excess).sum(axis=0)) / np.maximum(weight, 1e-12)
+        is_large = (size >= _SMALLEST_FALL) & (np.arange(len(weights)) >= earliest)
+        if not is_large.any():
+            return None
+        z = excess / np.sqrt(np.maximum(_from_each_split(loads**2), 1e-12))
         is_grave = (size >= _GRAVE_FALL) & np.tri(len(weights), k=1 - _STEP_POINTS, dtype=bool)
         level = np.where(is_grave, false_alarms.GRAVE_FALL, false_alarms.ANY_FALL)
         lower = (posterior * ndtr(z)).sum(axis=0)
-        is_break = (size >= _SMALLEST_FALL) & (np.minimum(lower, 1 - lower) < level)
-        is_break[:, :earliest] = False
+        is_break = is_large & (np.minimum(lower, 1 - lower) < level)
         if not is_break.any():
             return None
         last = int(is_break.any(axis=1).argmax())

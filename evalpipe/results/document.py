@@ -3,6 +3,8 @@
 from datetime import date
 from typing import Any, Literal
 
+from pydantic import Field
+
 from evalpipe.results.conclusions import Conclusions
 from evalpipe.results.figures import CrossCheck, Estimate
 from evalpipe.results.judgement import (
@@ -237,7 +239,7 @@ class Document(Statistics):
     check_results: list[CheckResult] = []
     skipped: list[Skipped] = []
     history: History | None = None
-    conclusions: Conclusions = Conclusions()
+    conclusions: Conclusions = Field(default_factory=Conclusions)
     digest: str | None = None  # of all the rest; set when the results are written
 
     @property

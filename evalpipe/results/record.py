@@ -1,6 +1,6 @@
 """What every stored record is built on."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from evalpipe.results.keys import CandidateId
 
@@ -11,6 +11,12 @@ class Record(BaseModel):
     model_config = ConfigDict(
         frozen=True, populate_by_name=True, serialize_by_alias=True, allow_inf_nan=False
     )
+
+    def __init_subclass__(cls) -> None:
+        """Make each `[]` anew. Pydantic would deep-copy it, which is most of the time of a read."""
+        for name in cls.__annotations__:
+            if (default := vars(cls).get(name)) in ([], {}):
+                setattr(cls, name, Field(default_factory=type(default)))
 
 
 class Keyed(Record):

@@ -71,7 +71,7 @@ class StoredHistory:
                 return _whole(self._entries[id])
             return None
 
-        for entry in reversed(self._folders()):
+        for entry in map(self.path.joinpath, reversed(self._folders())):
             with skipping(entry):
                 runs.append(run := self._outline(entry))
                 self._entries[run.run.id] = entry
@@ -95,7 +95,8 @@ class StoredHistory:
 
     def check_owner(self, config: Path | None) -> None:
         """Refuse a config if another file, which is still there, wrote this history."""
-        owners = (each.config_file for each in map(_summary, self._folders()) if each)
+        summaries = (_summary(self.path / name) for name in self._folders())
+        owners = (each.config_file for each in summaries if each)
         if config and (owner := next(filter(None, owners), None)):
             other = Path(os.path.normpath(self.folder.absolute() / owner))
             if other.is_file() and not (config.is_file() and other.samefile(config)):
@@ -139,14 +140,14 @@ class StoredHistory:
                     with _aside(entry) as bin:  # moved first, so that a kill leaves no half of it
                         entry.rename(bin)
 
-    def _contents(self) -> list[Path]:
+    def _contents(self) -> list[os.DirEntry[str]]:
         with writing(self.path):
-            found = list(self.path.iterdir()) if self.path.is_dir() else []
+            found = list(os.scandir(self.path)) if self.path.is_dir() else []
         return [each for each in found if not each.name.endswith(DRAFT_SUFFIX)]
 
-    def _folders(self) -> list[Path]:
-        """Newest first, since run ids sort by time."""
-        return sorted(filter(Path.is_dir, self._contents()), reverse=True)
+    def _folders(self) -> list[str]:
+        """The finished runs' entries. Newest first, since run ids sort by time."""
+        return sorted((each.name for each in self._contents() if each.is_dir()), reverse=True)
 
 
 def reported_levels(folder: Path, config_name: str) -> dict[str, list[Document]]:

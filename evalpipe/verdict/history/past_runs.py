@@ -26,7 +26,7 @@ def with_history(current: Document, past: Timeline, named: Document | PastRun | 
     `named` is a baseline that the user chose, which takes the place of the timeline's.
     """
     timeline = past.with_run(current)
-    earlier, points, remarks = timeline.series(current)
+    earlier, points, remarks = timeline.series(current, MOST_POINTS)
     previous = next(filter(None, map(timeline.read_whole, earlier)), None)
     baseline = named or timeline.baseline(current, earlier)
     if isinstance(baseline, Document):
@@ -36,7 +36,7 @@ def with_history(current: Document, past: Timeline, named: Document | PastRun | 
         else:
             previous, points = (previous, points) if previous else (baseline, [baseline])
             baseline = as_baseline(baseline, current) if gates_on_previous(current) else None
-    moments = series(current, points[:MOST_POINTS], timeline.read_whole)
+    moments = series(current, points, timeline.read_whole)
     current = _with_known_starts(current, previous) if previous else current
     compared = compare_runs(previous, current, moments) if previous else None
     standing = []

@@ -4,14 +4,13 @@ The order follows the data's dates, so that a retry or a backfill finds its plac
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from evalpipe.results.document import Document, data_date, is_ahead
 from evalpipe.results.judgement import UnfinishedRun
-from evalpipe.results.lookup import grouped
 from evalpipe.verdict.history.baseline import can_serve, has_window, shares_rows
 from evalpipe.verdict.history.identity import (
     gates_on_previous,
@@ -31,7 +30,7 @@ class Series(NamedTuple):
     """The runs that one run is compared with, latest first."""
 
     earlier: list[Document]  # without those that were retried
-    points: list[Document]  # without those whose rows a later run has too
+    points: list[Document]  # the first few, without those whose rows a later run has too
     remarks: list[str]  # why other runs were left out
 
 
@@ -96,10 +95,10 @@ class Timeline:
         is_new = all(x.run.time[:10] == run.run.time[:10] for x in since)
         return is_new and self._place(run)[:10] <= max(map(self._place, regular))[:10]
 
-    def series(self, current: Document) -> Series:
+    def series(self, current: Document, most_points: int) -> Series:
         """The earlier runs of the same population and purpose as one of this timeline's."""
         earlier, left_out, is_stray = [], Counter[str](), current.run.id in self._strays
-        for run in _unique([current, *self._by_date()], retry_key)[1:]:
+        for run in _not_retried([current, *self._by_date()])[1:]:
             is_later = _is_before(self._place(current), self._place(run))
             if is_later or not run.has_rows or (run.run.id in self._strays and not is_stray):
                 continue
@@ -107,14 +106,16 @@ class Timeline:
                 left_out[reason] += 1
             else:
                 earlier.append(run)
-        regular = _since_begun(earlier, lambda run: overrides(run) <= overrides(current))
+        keys = overrides(current)
+        regular = _since_begun(earlier, lambda run: overrides(run) <= keys)
         left_out["other keys were given with --set"] = len(earlier) - len(regular)
         remarks = [
             f"{'1 earlier run is' if count == 1 else f'{count:,} earlier runs are'} not compared: "
             f"{reason}."
             for reason, count in (+left_out).items()
         ]
-        return Series(regular, _unique([current, *regular], rows_key)[1:], remarks)
+        points = islice(_unique([current, *regular], rows_key), 1, most_points + 1)
+        return Series(regular, list(points), remarks)
 
     def baseline(self, current: Document, earlier: Sequence[Document]) -> Document | None:
         """The latest run of the series that is fit for the gates on `previous`, if there are any.
@@ -131,7 +132,7 @@ class Timeline:
 
     def counted(self) -> list[Document]:
         """Every run that was not retried, latest first."""
-        return _unique(self._by_date(), retry_key)
+        return _not_retried(self._by_date())
 
     def kept(self, dates: int) -> set[str]:
         """The ids of the runs of the latest dates, and of the baselines that are still in use.
@@ -228,9 +229,19 @@ def _is_before(date: str | None, other: str | None) -> bool:
     return bool(date and other and date[: len(other)] < other[: len(date)])
 
 
-def _unique(runs: Iterable[Document], key: Callable[[Document], object]) -> list[Document]:
+def _unique(runs: Iterable[Document], key: Callable[[Document], object]) -> Iterator[Document]:
     """The first run with each key."""
-    return [same[0] for same in grouped(runs, key).values()]
+    seen = set()
+    for run in runs:
+        if (own := key(run)) not in seen:
+            seen.add(own)
+            yield run
+
+
+def _not_retried(runs: Sequence[Document]) -> list[Document]:
+    """Of runs that are latest first. The key is slow, and only runs of one date can share it."""
+    dates = Counter(run.data_date for run in runs)
+    return list(_unique(runs, lambda x: retry_key(x) if dates[x.data_date] > 1 else x.run.id))
 
 
 def _since_begun(
