@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from evalpipe import pipeline
-from evalpipe.api.inputs import Arrays, as_frame, check_aligned
+from evalpipe.api.inputs import Arrays, as_frame, as_moment, check_aligned
 from evalpipe.api.models import with_objects
 from evalpipe.api.results import Results
 from evalpipe.api.wording import CONFIG_KEYS, SKLEARN_NAMES, for_evaluate, for_run, reworded
@@ -34,7 +34,7 @@ def run(
     fitted: Mapping[str, Any] | None = None,
     history: str | PathLike[str] | None = None,
     baseline: str | PathLike[str] | None = None,
-    as_of: datetime | None = None,
+    as_of: date | str | None = None,
     jobs: int | None = None,
     streaming: bool = False,
     trust_pickle: bool = False,
@@ -63,7 +63,7 @@ def run(
         identify=True,
         estimators=objects,
         baseline=read_document(Path(baseline)) if baseline else None,
-        as_of=as_of,
+        as_of=as_moment(as_of),
         jobs=jobs,
         streaming=streaming,
         trust_pickle=trust_pickle,

@@ -1,12 +1,15 @@
 """Python objects as the frame and config that the pipeline takes."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from evalpipe.config.values import parse_moment
 from evalpipe.errors import InputError
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
@@ -20,6 +23,14 @@ def as_frame(data: Any) -> pl.DataFrame:
         raise InputError(f"Expected a polars or pandas frame, not a {type(data).__name__}.")
     check_aligned({f"the column {str(name)!r}": values for name, values in data.items()})
     return _table([_series(str(name), values) for name, values in data.items()])
+
+
+def as_moment(as_of: date | str | None) -> datetime | None:
+    """The run's date, from a time, a date or ISO 8601 text."""
+    try:
+        return as_of if as_of is None or isinstance(as_of, datetime) else parse_moment(as_of)
+    except ValueError as error:
+        raise InputError(str(error), ("as_of",)) from None
 
 
 def check_aligned(arguments: Mapping[str, Any]) -> None:
@@ -70,6 +81,11 @@ def _holds_lists(values: Any) -> bool:
     return isinstance(first, _LISTS)
 
 
+def _flat(values: Any) -> Any:
+    """A matrix of one column as a vector, since Keras and CatBoost give their outputs so."""
+    return np.ravel(values) if getattr(values, "shape", ())[1:] == (1,) else values
+
+
 def _as_marks(values: Any) -> Any:
     """A matrix of 0 and 1 with a column for each tag; None if it is anything else."""
     values = values.toarray() if hasattr(values, "toarray") else values
@@ -116,7 +132,7 @@ class Arrays:
     def add(self, name: str, values: Any, argument: str) -> str:
         """Add the column that came in `argument`, and return its name."""
         self.arguments[name] = argument
-        self.columns.append(_series(name, values))
+        self.columns.append(_series(name, _flat(values)))
         return name
 
     def add_labels(
@@ -125,6 +141,12 @@ class Arrays:
         """The keys of `dataset` that describe them."""
         names = None if classes is None else list(map(str, classes))
         if (marks := _as_marks(labels)) is not None:
+            if (marks.sum(axis=1) == 1).all():
+                warnings.warn(
+                    "y_true is a matrix, so it is read as tags that are each predicted apart. If "
+                    "it is one-hot, pass y_true.argmax(axis=1) and name the columns in `classes`.",
+                    stacklevel=3,
+                )
             self.tags = names or list(map(str, getattr(labels, "columns", range(marks.shape[1]))))
             target = self.add("label", self._tag_lists(marks, "y_true"), "y_true")
             return {"target": target, "tags": True, "classes": self.tags}
@@ -142,14 +164,22 @@ class Arrays:
 
     def add_slices(self, slices: Any) -> None:
         """Add each column of a frame or mapping as a slice."""
-        by = as_frame(slices).get_columns()
+        is_column = hasattr(slices, "name") and hasattr(slices, "to_frame")
+        by = as_frame(slices.to_frame() if is_column else slices).get_columns()
         self.columns += by
         self.slices = [column.name for column in by]
 
     def add_scores(self, scores: Any, classes: Sequence[object] | None) -> None:
         """Add a model for each vector or matrix of scores."""
         for name, output, argument in _by_model(scores, "model", "scores"):
-            if np.ndim(output) < 2:
+            if hasattr(output, "predict"):
+                raise InputError(f"{argument} is a model. Pass its output, or use `evalpipe.run`.")
+            if np.ndim(output) > 2:
+                raise InputError(
+                    f"{argument} has a matrix for each tag. Pass one column for each, as in "
+                    "np.column_stack([each[:, 1] for each in scores])."
+                )
+            if np.ndim(output) < 2 or (np.shape(output)[1] == 1 and not self.tags):
                 self.models[name] = {"scores": self.add(f"{name} score", output, argument)}
                 continue
             matrix = np.asarray(output)
@@ -173,8 +203,6 @@ class Arrays:
         for name, labels, argument in _by_model(predictions, alone, "predictions"):
             if name in self.models:
                 raise InputError(f"{name!r} is in both `scores` and `predictions`. Rename one.")
-            # CatBoost gives its labels as a matrix of one column.
-            labels = np.ravel(labels) if getattr(labels, "shape", ())[1:] == (1,) else labels
             if self.tags and (marks := _as_marks(labels)) is not None:
                 labels = self._tag_lists(marks, argument)
             keys = {"predictions": self.add(f"{name} prediction", labels, argument)}

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -164,3 +165,33 @@ def test_scikit_learns_argument_names_are_answered_with_ours():
 def test_predicted_labels_in_place_of_scores_are_sent_to_predictions():
     with pytest.raises(evalpipe.InputError, match="predicted labels, give it as `predictions`"):
         evalpipe.evaluate([0, 1, 2] * 5, [0, 1, 1] * 5)
+
+
+def test_matrices_of_one_column_and_one_series_of_slices(scored):
+    y, s = map(np.array, scored(200).values())
+    half = pd.Series(np.arange(200) % 2, name="half")
+    results = evalpipe.evaluate(pd.DataFrame({"y": y}), s[:, None], slices=half)
+    found = results.value("roc_auc", slice="half", level=1)
+    assert found == pytest.approx(roc_auc_score(y[1::2], s[1::2]))
+
+
+def test_one_hot_labels_are_not_silently_taken_for_tags():
+    one_hot = np.eye(3)[np.arange(30) % 3]
+    with pytest.warns(UserWarning, match="argmax"):
+        evalpipe.evaluate(one_hot, 0.1 + 0.7 * one_hot)
+
+
+@pytest.mark.parametrize(
+    ("scores", "cure"), [(LogisticRegression(), "evalpipe.run"), ([np.ones((3, 2))] * 2, "stack")]
+)
+def test_what_is_no_matrix_of_scores_is_refused_with_its_cure(scores, cure):
+    with pytest.raises(evalpipe.InputError, match=cure):
+        evalpipe.evaluate([[0, 1], [1, 1], [1, 0]], scores)
+
+
+@pytest.mark.parametrize("as_of", ["2025-01-11", date(2025, 1, 11), pd.Timestamp("2025-01-11")])
+def test_the_runs_date_may_be_text_or_a_date(scored, as_of):
+    rows = scored(200) | {"day": [date(2025, 1, 2 + n % 20) for n in range(200)]}
+    config = {"dataset": {"target": "y", "time": "day"}, "models": {"m": {"scores": "s"}}}
+    estimates = evalpipe.run(config, rows, as_of=as_of).estimates
+    assert estimates.filter(metric="accuracy")["n"].to_list() == [100]
