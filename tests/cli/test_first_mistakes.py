@@ -48,3 +48,13 @@ def test_a_stray_answer_that_is_taken_for_a_class():
     assert "`dataset.classes`" in advice
     configure("stray", dataset="classes: [cat, dog, fox]")
     assert evalpipe.run("c.yaml").findings.filter(severity="critical").is_empty()
+
+
+def test_a_ratio_says_which_way_it_is_divided_where_the_reference_is_the_lower():
+    group = ["a"] * 300 + ["b"] * 100
+    flagged = [1] * 60 + [0] * 240 + [1] * 50 + [0] * 50
+    gates = [{"metric": "selection_rate", "slice": "g", "min_ratio": 0.8}]
+    keys = {"slices": {"g": group}, "fairness": [{"column": "g", "reference": "a"}], "gates": gates}
+    (gate,) = evalpipe.evaluate([0, 1] * 200, predictions=flagged, **keys).gates.to_dicts()
+    assert (gate["level"], gate["value"]) == ("b", pytest.approx(0.2 / 0.5))
+    assert "(lower / higher)" in gate["requirement"]

@@ -250,7 +250,9 @@ def requirement_of(gate: Gate, metric: Metric, against_highest: bool) -> str:
     subject = f"{metric.id} − {other}'s" if other else metric.id
     if gate.compares_levels:
         level = "the highest level" if against_highest else "the reference"
-        subject += f" {'ratio to' if gate.min_ratio else 'gap from'} {level}"
+        # The reference may be the lower of the two, so the words must say which is divided.
+        ratio = "ratio to" if against_highest else "ratio (lower / higher) with"
+        subject += f" {ratio if gate.min_ratio else 'gap from'} {level}"
     return numbers.bounded(
         subject, *(x if math.isfinite(x) else None for x in Limits.of(gate, metric))
     )
