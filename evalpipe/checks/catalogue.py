@@ -35,6 +35,7 @@ from evalpipe.checks.scores import (
     calibration,
     confidence,
     curves,
+    like_labels,
     recalibration,
     resampling,
 )
@@ -58,6 +59,7 @@ OF_PREDICTIONS: list[Check[Evaluation]] = [
     curves.CHECK,
     benefit.CHECK,
     confidence.CHECK,
+    like_labels.CHECK,
     skill.CHECK,
     best_of_many.CHECK,
     sample_size.CHECK,

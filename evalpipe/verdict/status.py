@@ -18,7 +18,7 @@ from evalpipe.verdict.waivers import with_waivers_applied
 # A model that these checks pass over cannot have the fault. Any other check must cover every model.
 _OF_SOME_MODELS = (
     *("unknown-labels", "looks-like-confidence", "undeclared-text", "unmatched-keys"),
-    *("failed-runs", "best-of-many", "doubtful-labels"),
+    *("failed-runs", "best-of-many", "doubtful-labels", "looks-like-labels"),
 )
 _LACKS = "This model lacks the output or the earlier runs that the check needs."
 

@@ -117,6 +117,7 @@ def test_scores_of_0_and_1_look_like_labels(is_hard, streaming):
     results = evalpipe.run(config, {"y": Y, "s": scores}, streaming=streaming)
     assert (results.value("calibration_intercept") is None) == is_hard
     assert ("look like labels" in results._repr_html_()) == is_hard
+    assert ("warning looks-like-labels" in repr(results)) == is_hard
     assert ("reliability" in results.charts) != is_hard
     assert not is_hard or results.value("calibration_slope") is None
 

@@ -85,13 +85,7 @@ def class_scores(
             scores[own] = (scores[own] - scores[other]).clip(-_LARGEST, _LARGEST)
             notes.append(f"The score is {columns[own]} − {columns[other]}.")
     kept = [scores[label] for label in needed]
-    who, kept = _described(name, model, profile, [*columns.values()], kept, why_not, notes)
-    if who.looks_like_labels:
-        who.notes.append(
-            "The scores are all 0 or 1, so they look like labels. If they are, give them as "
-            "`predictions`, or give the model's probabilities: ranking and calibration need those."
-        )
-    return who, kept
+    return _described(name, model, profile, [*columns.values()], kept, why_not, notes)
 
 
 def _range(profile: Profile, columns: Iterable[str]) -> tuple[float, float]:
