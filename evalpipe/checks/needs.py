@@ -12,6 +12,7 @@ PROBABILITIES = Need[Evaluation](
 CUTOFFS = Need[Evaluation](
     "cutoffs", lambda e: e.task.cutoff_class("score") is not None, "It needs two classes."
 )
+RIVALS = Need[Evaluation]("candidates", lambda e: e.reduced.pairs, "There is only one candidate.")
 TRAINED = Need[Evaluation]("training", lambda e: e.predictions.split, "No model was trained here.")
 ONE_CLASS_A_ROW = Need[Evaluation](
     "classes", lambda e: not e.overall.bootstrap.overlaps, "A row has several tags."

@@ -8,6 +8,11 @@ is Newcombe's hybrid score interval.
 import math
 from typing import NamedTuple
 
+from scipy.special import ndtr
+
+# A corrected test depends on the far tail, so it takes intervals of this many standard errors.
+FAR_TAIL_Z = 3
+
 
 class Interval(NamedTuple):
     """An estimate with the two ends of its confidence interval."""
@@ -52,7 +57,7 @@ def p_value_of_lower(a: Interval, b: Interval, z: float) -> float:
     """
     gap = difference(a, b)
     statistic = z * gap.value / max(gap.high - gap.value, 1e-12)
-    return math.erfc(-statistic / math.sqrt(2)) / 2
+    return float(ndtr(statistic))
 
 
 def p_value_of_difference(a: Interval, b: Interval, z: float) -> float:

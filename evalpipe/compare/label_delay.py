@@ -10,14 +10,8 @@ import numpy as np
 
 from evalpipe.metrics.arrays import Floats
 
-_SHAPES = (
-    (1, 1),
-    (1, 0.75),
-    (1, 0.5),
-    (2, 1),
-    (4, 1),
-    (30, 1),
-)  # k and u; the last is a fixed wait
+# k and u. The last pair is a fixed wait.
+_SHAPES = ((1, 1), (1, 0.75), (1, 0.5), (2, 1), (4, 1), (30, 1))
 _MATURE, _MOST_AT_NEWEST = 0.95, 0.7  # shares of the positives that are confirmed
 _PERIOD_VARIATION = 0.05  # of prevalence, as a share of it
 _LEAST_GAIN, _STEP_ALLOWANCE = 20, 2  # in chi-square

@@ -117,10 +117,10 @@ class DriftTest(NamedTuple):
     drifted: bool
 
 
-def drift_tests(indices: Sequence[Psi], false_alarms: float) -> list[DriftTest]:
+def drift_tests(indices: Sequence[Psi], alpha: float) -> list[DriftTest]:
     """Drift is a PSI that is notable less its bias, and significant after Holm's correction."""
     adjusted = holm(np.array([each.p for each in indices])).tolist()
     return [
-        DriftTest(each, p, bool(p < false_alarms and each.value - each.bias >= NOTABLE_PSI))
+        DriftTest(each, p, bool(p < alpha and each.value - each.bias >= NOTABLE_PSI))
         for each, p in zip(indices, adjusted, strict=True)
     ]

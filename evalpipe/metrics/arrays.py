@@ -108,3 +108,12 @@ def isotonic_fit(score: Floats, outcome: Floats, weight: Floats) -> tuple[Floats
     distinct, place = np.unique(score, return_inverse=True)
     total, events = (total_by(place, each, len(distinct)) for each in (weight, weight * outcome))
     return distinct, isotonic_regression(events / total, weights=total).x
+
+
+def hash_uniform(numbers: ArrayLike, seed: int) -> Floats:
+    """A draw from 0 to 1 for each number, the same however the rows are cut up (SplitMix64)."""
+    state = np.asarray(numbers).astype(np.uint64) + np.uint64(seed)
+    mixed = state * np.uint64(0x9E3779B97F4A7C15)
+    for shift, times in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(times)
+    return np.asarray(mixed / 2.0**64)

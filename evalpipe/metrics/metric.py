@@ -103,6 +103,11 @@ class Metric:
         return f"{self.averaging} {averaged.name_in_text}" if averaged else self.name_in_text
 
     @property
+    def averaged_id(self) -> str | None:
+        """The id of the metric whose values by class this one averages, if there is one."""
+        return self.base.id if self.base else self.mean_of
+
+    @property
     def latex(self) -> str:
         """Its definition, typeset."""
         return self.formula.latex() if self.formula else self.notation

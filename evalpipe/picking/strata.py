@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from evalpipe.checks.diagnosis.sample import hash_uniform
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import GROUP, KEY, ROW, Predictions, one_run_each
 from evalpipe.errors import InputError
@@ -22,7 +21,7 @@ from evalpipe.measure.plan import MeasurementPlan
 from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.source import open_source
-from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.arrays import Floats, Integers, hash_uniform
 from evalpipe.picking.allocation import inclusion_probabilities, sample_sizes
 from evalpipe.picking.influence import Influence
 from evalpipe.workers import Workers

@@ -72,9 +72,7 @@ class DatasetSummary(Record):
     features: list[str] = []
     weight: str | None = None
     inclusion: str | None = None
-    pool: int | None = (
-        None  # the usable rows, labelled or not, if the labelled are a sample of them
-    )
+    pool: int | None = None  # all the usable rows, where the labelled ones are a sample of them
     proxy: str | None = None
     raters: list[str] = []
     ties: int = 0  # those of the dropped rows on which the raters' votes tied
@@ -173,9 +171,7 @@ class Candidate(Keyed):
     encoded_features: list[str] = []  # those of a fitted model whose levels it records
     unknown_levels: list[UnknownLevels] = []
     unknown_answers: list[UnknownAnswer] = []  # the commonest
-    unknown_rows: int = (
-        0  # of all the usable rows: those with an answer, or a tag, that is no class
-    )
+    unknown_rows: int = 0  # the usable rows with an answer, or a tag, that is no class
     undeclared_text: list[str] = []  # features that read as prose, and were not treated as such
     output: OutputKind
     has_confidence: bool = False  # beside its labels

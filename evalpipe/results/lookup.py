@@ -63,9 +63,14 @@ class Lookup:
         """The report's first threshold if this candidate has it, or else its own first."""
         return self._main_thresholds.get(who.who)
 
+    def main_threshold_name(self, who: CandidateId) -> str | None:
+        """The name of that threshold, under which the candidate's figures are found."""
+        main = self._main_thresholds.get(who)
+        return main.name if main else None
+
     def is_main(self, who: Keyed, threshold: str | None) -> bool:
         """Whether a record needs no threshold, or is at this candidate's main one."""
-        return threshold in (None, (main := self.threshold_of(who)) and main.name)
+        return threshold in (None, self.main_threshold_name(who.who))
 
     def cutoff_is_chosen(self, who: Keyed, threshold: str | None) -> bool:
         """Whether the rows chose the cutoff of this candidate's threshold."""

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs
-from evalpipe.metrics import Catalogue, Metric, scikit_learn
+from evalpipe.metrics import Metric, scikit_learn
 from evalpipe.metrics.answers import k_of
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.engine import Form
@@ -83,11 +83,8 @@ class Multiclass(Task):
         elif form is None:
             message = f"{id} is for two classes, and this data has {len(self.classes)}."
             yield "metric", f"{message} Use a metric such as accuracy, f1_macro or log_loss."
-        elif form.named and not named:
-            average = f", or use {id}_macro" if f"{id}_macro" in Catalogue() else ""
-            yield "class", f"{id} has a value for each class. Name one, or `each`{average}."
-        elif named and not form.named:
-            yield "class", f"{id} covers all the classes at once. Remove `class`."
+        else:
+            yield from self._class_faults(form, named)
 
     def reference(self, rows: CheckedRows) -> Reference:
         found = scikit_learn.of_top_class(*rows.answers(len(self.classes)))

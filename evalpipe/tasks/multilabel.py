@@ -8,7 +8,7 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.config.schema import Config, Costs, Rule
 from evalpipe.errors import InputError
-from evalpipe.metrics import Catalogue, Metric, scikit_learn
+from evalpipe.metrics import Metric, scikit_learn
 from evalpipe.metrics.arrays import Floats, Mask
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.scikit_learn import CheckedRows, Reference
@@ -132,11 +132,8 @@ class Multilabel(Task):
         if form is None:
             cure = "Use a metric such as f1_micro, subset_accuracy or hamming_loss."
             yield "metric", f"{id} is for one class to a row. {cure}"
-        elif form.named and not named:
-            average = f", or use {id}_micro" if f"{id}_micro" in Catalogue() else ""
-            yield "class", f"{id} has a value for each tag. Name one, or `each`{average}."
-        elif named and not form.named:
-            yield "class", f"{id} covers all the tags at once. Remove `class`."
+        else:
+            yield from self._class_faults(form, named, "micro")
 
     def reference(self, rows: CheckedRows) -> Reference:
         return scikit_learn.of_tags(rows)

@@ -289,8 +289,19 @@ class Task(TaskWording):
             yield from self._gate_faults(metric, named)
         elif self.form(metric) is None and metric.only_for != "fresh rows":
             yield "metric", f"{metric.id} is for {_OCCASIONS[metric.only_for]}."
-        elif named:
-            yield "class", f"{metric.id} covers all the {self.nouns} at once. Remove `class`."
+        else:
+            yield from self._class_faults(Form(metric), named)
+
+    def _class_faults(
+        self, form: Form, named: Sequence[str], average: str = "macro"
+    ) -> Iterator[tuple[str, str]]:
+        """A gate must name a class exactly if its metric has a value for each."""
+        id = form.metric.id
+        if form.named and not named:
+            instead = f", or use {id}_{average}" if f"{id}_{average}" in Catalogue() else ""
+            yield "class", f"{id} has a value for each {self.noun}. Name one, or `each`{instead}."
+        elif named and not form.named:
+            yield "class", f"{id} covers all the {self.nouns} at once. Remove `class`."
 
     @abstractmethod
     def _gate_faults(self, metric: Metric, named: Sequence[str]) -> Iterator[tuple[str, str]]: ...

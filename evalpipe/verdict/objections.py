@@ -38,7 +38,7 @@ def fault_of(who: Candidate, document: Document) -> str | None:
 def doubt_about(who: Candidate, document: Document) -> str | None:
     """Why a candidate that has no fault is not yet shown to be fit for use, if it is not."""
     if who.status == "inconclusive":
-        own = _own_gates(who.who, document)
+        own = own_gates(who.who, document)
         if any(gate.status == "inconclusive" and not gate.waived for gate in own):
             return "has an inconclusive gate"
         return "could not be checked for a finding that would fail it"
@@ -48,7 +48,7 @@ def doubt_about(who: Candidate, document: Document) -> str | None:
         return "has not been judged by any gate"
     # Cost or latency alone would choose a model that answers anything, at once.
     catalogue = Catalogue.of_stored(document.config)
-    judged = {document.primary, *(x.metric for x in _own_gates(who.who, document) if not x.rows)}
+    judged = {document.primary, *(x.metric for x in own_gates(who.who, document) if not x.rows)}
     if all(catalogue[metric].measure for metric in judged if metric):
         return "has no gate on its quality"
     return None
@@ -56,7 +56,7 @@ def doubt_about(who: Candidate, document: Document) -> str | None:
 
 def failed_gates(who: CandidateId, document: Document) -> list[GateResult]:
     """The results that fail a candidate."""
-    return [x for x in _own_gates(who, document) if x.status == "fail" and not x.waived]
+    return [x for x in own_gates(who, document) if x.status == "fail" and not x.waived]
 
 
 def gate_in_words(gate: GateResult, document: Document) -> str:
@@ -88,7 +88,8 @@ def waived_for(who: CandidateId, document: Document) -> list[str]:
     return list(dict.fromkeys([*codes, *(str(gate.name) for gate in gates)]))
 
 
-def _own_gates(who: CandidateId, document: Document) -> list[GateResult]:
+def own_gates(who: CandidateId, document: Document) -> list[GateResult]:
+    """The results about a candidate, without those that judge the data alone."""
     return [gate for gate in document.gates if gate.who == who and gate.is_of_a_model]
 
 

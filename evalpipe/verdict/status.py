@@ -12,6 +12,7 @@ from evalpipe.results.judgement import (
     GateResult,
     Status,
 )
+from evalpipe.verdict.objections import own_gates
 from evalpipe.verdict.recommendation import recommend
 from evalpipe.verdict.waivers import with_waivers_applied
 
@@ -56,7 +57,7 @@ def with_recommendation(fail_on: Sequence[str], document: Document) -> Document:
         def stands(doubt: Finding | CheckResult) -> bool:
             return doubt.covers(candidate) and not document.waives(doubt.code, candidate.model)
 
-        own = [gate for gate in document.gates if gate.who == candidate.who and gate.is_of_a_model]
+        own = own_gates(candidate.who, document)
         return _status(own, [*filter(stands, failing)], [*filter(stands, document.unchecked)])
 
     candidates = [each.model_copy(update={"status": status(each)}) for each in document.candidates]

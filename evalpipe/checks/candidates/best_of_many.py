@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalpipe import numbers
+from evalpipe.checks.candidates.comparisons import primary_measures
 from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.measure.estimate.measure import Measure
 from evalpipe.measure.evaluate import Evaluation
@@ -21,11 +22,9 @@ _CONTENDS, _NOTED, _WARNED = 3.5, 0.25, 1.0
 def _on_primary(evaluation: Evaluation) -> dict[int, Measure]:
     return {
         at: measure
-        for at, who in enumerate(evaluation.design.candidates)
-        for (form, threshold), measure in evaluation.measures[at].items()
-        if form.metric.id == evaluation.primary and not form.named
-        if evaluation.lookup.is_main(who, threshold) and measure.replicates is not None
-        if np.isfinite([measure.value, *measure.ends()]).all()
+        for at in range(len(evaluation.measures))
+        for measure in primary_measures(evaluation, at).values()
+        if measure.replicates is not None and np.isfinite([measure.value, *measure.ends()]).all()
     }
 
 

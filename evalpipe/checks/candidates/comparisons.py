@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from evalpipe.checks.check import Check, Need, Result
+from evalpipe.checks.check import Check, Result
+from evalpipe.checks.needs import RIVALS
 from evalpipe.config.schema import Config
 from evalpipe.errors import InputError
 from evalpipe.measure.estimate.differences import adjusted, compare, with_outcomes
+from evalpipe.measure.estimate.measure import Measures
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.figures import Comparison
 from evalpipe.results.statistics import Records
@@ -44,18 +46,23 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     yield Records(head_to_head=with_outcomes(among_challengers, catalogue, confidence))
 
 
+def primary_measures(evaluation: Evaluation, candidate: int) -> Measures:
+    """A candidate's measure of the primary metric at its main threshold, if it has one."""
+    return {
+        (form, threshold): measure
+        for (form, threshold), measure in evaluation.measures[candidate].items()
+        if form.metric.id == evaluation.primary and not form.named
+        if evaluation.lookup.is_main(evaluation.design.candidates[candidate], threshold)
+    }
+
+
 def _head_to_head(evaluation: Evaluation) -> Iterator[Comparison]:
     """Every two challengers on the primary metric, from replicates that are at hand already.
 
     Which is chosen depends on the figures and the gates, so all the pairs are one family.
     """
     own = {
-        at: {
-            (form, threshold): measure
-            for (form, threshold), measure in evaluation.measures[at].items()
-            if form.metric.id == evaluation.primary and not form.named
-            if evaluation.lookup.is_main(who, threshold)
-        }
+        at: primary_measures(evaluation, at)
         for at, who in enumerate(evaluation.design.candidates)
         if who.who != evaluation.champion.who
     }
@@ -67,5 +74,4 @@ def _head_to_head(evaluation: Evaluation) -> Iterator[Comparison]:
         yield from (each for each in found if each.p is not None)
 
 
-_RIVAL = Need[Evaluation]("candidates", lambda e: e.reduced.pairs, "There is only one candidate.")
-CHECK = Check("comparisons", _run, [_RIVAL], records=["comparisons", "head_to_head"])
+CHECK = Check("comparisons", _run, [RIVALS], records=["comparisons", "head_to_head"])

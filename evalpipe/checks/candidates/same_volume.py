@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalpipe.checks.check import Check, Need, Result
-from evalpipe.checks.needs import CUTOFFS, SCORES
+from evalpipe.checks.check import Check, Result
+from evalpipe.checks.needs import CUTOFFS, RIVALS, SCORES
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.tally import NEG, POS, Tally
 from evalpipe.metrics.groups import GAINS
@@ -44,5 +44,4 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     yield Records(same_volume=found)
 
 
-_RIVAL = Need[Evaluation]("candidates", lambda e: e.reduced.pairs, "There is only one candidate.")
-CHECK = Check("same volume", _run, [_RIVAL, CUTOFFS, SCORES], records=["same_volume"])
+CHECK = Check("same volume", _run, [RIVALS, CUTOFFS, SCORES], records=["same_volume"])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.results.conclusions import LeadingFeature
 from evalpipe.results.document import Document
 from evalpipe.results.lookup import grouped
@@ -42,7 +43,7 @@ def protected_features(document: Document) -> list[str]:
 
 def rising_grades(document: Document) -> list[str]:
     """The models under which each rating grade's observed risk is above that of the one before."""
-    observed = (x for x in document.grades if x.observed is not None and x.grade != "(missing)")
+    observed = (x for x in document.grades if x.observed is not None and x.grade != MISSING_LEVEL)
     return [
         model
         for model, own in grouped(observed, lambda each: each.model).items()

@@ -9,7 +9,7 @@ from evalpipe.intervals.effective_size import effective_count
 from evalpipe.intervals.proportion import Share
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.metrics.arrays import Floats, Integers, Mask, total_by
+from evalpipe.metrics.arrays import Floats, Integers, Mask, hash_uniform, total_by
 
 MOST_ROWS = 100_000
 
@@ -17,14 +17,6 @@ MOST_ROWS = 100_000
 def asked_for(name: str) -> Need[Evaluation]:
     """The need that the config lists this name under `diagnose`."""
     return Need("diagnose", lambda e: name in e.config.diagnose, f"`diagnose` has no `{name}`.")
-
-
-def hash_uniform(numbers: pl.Series, seed: int) -> Floats:
-    """A draw from 0 to 1 for each number, the same however the rows are cut up (SplitMix64)."""
-    mixed = (numbers.to_numpy().astype(np.uint64) + np.uint64(seed)) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, times in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(times)
-    return np.asarray(mixed / 2.0**64)
 
 
 def sample_of(evaluation: Evaluation) -> Batch:

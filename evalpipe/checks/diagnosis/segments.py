@@ -15,7 +15,7 @@ from evalpipe.checks.diagnosis.conditions import (
     conditions_on,
 )
 from evalpipe.checks.diagnosis.row_confidence import ConfidenceModel
-from evalpipe.checks.diagnosis.sample import Units, asked_for, hash_uniform, sample_of
+from evalpipe.checks.diagnosis.sample import Units, asked_for, sample_of
 from evalpipe.checks.diagnosis.search import Term, promising
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni
@@ -24,7 +24,7 @@ from evalpipe.errors import InputError
 from evalpipe.intervals.proportion import binomial_tail, wilson
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
-from evalpipe.metrics.arrays import Floats, Mask, isotonic_fit
+from evalpipe.metrics.arrays import Floats, Mask, hash_uniform, isotonic_fit
 from evalpipe.results.document import Candidate
 from evalpipe.results.judgement import Finding
 from evalpipe.results.privacy import WITHHELD
@@ -184,10 +184,8 @@ def _confirmed(
 
 def _p_value(sign: _Sign, among: Mask, units: Units) -> float:
     """A one-sided binomial test against the expected rate; 1 if the gap is too small to matter."""
-    (value, rows), usual = (
-        units.share(sign.seen, among, sign.expected),
-        units.mean(sign.expected, among),
-    )
+    value, rows = units.share(sign.seen, among, sign.expected)
+    usual = units.mean(sign.expected, among)
     more, less = (value, usual)[:: sign.side]
     if more < max(less * _SMALLEST_RATIO, less + _SMALLEST_EXCESS):
         return 1.0

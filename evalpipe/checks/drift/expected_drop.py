@@ -37,17 +37,18 @@ def expected_metrics(
             continue
         is_enough = size >= _FEWEST_ROWS and events / total * size >= _FEWEST_EVENTS
         found = expectation.forecasts(sums, latest.rows[span], size, latest.effective_ratio, seed)
-        for id, (value, of_labels, of_method, of_sampling) in found.items():
+        for id, (value, label_error, method_error, sampling_error) in found.items():
             keys = {
                 "model": expectation.event.outputs.candidate.model,
                 "period": period,
                 "metric": id,
             }
-            error, was = math.hypot(of_labels, of_method), float(measured[id])
+            error, was = math.hypot(label_error, method_error), float(measured[id])
             if math.isnan(value + error + was):
                 yield Expected(**keys, value=None, low=None, high=None)
                 continue
-            at_best = value + math.hypot(critical * of_labels, critical * of_sampling, of_method)
+            reach = math.hypot(critical * label_error, critical * sampling_error, method_error)
+            at_best = value + reach
             least, most = catalogue[id].range
             yield Expected(
                 **keys,

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalpipe.checks.diagnosis.sample import hash_uniform
 from evalpipe.data.memory import MOST_HELD_ROWS
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import GROUP, ROW
 from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import UNIT, Batch
 from evalpipe.measure.reduce.source import Source
+from evalpipe.metrics.arrays import hash_uniform
 
 SAMPLED_ROWS = 200_000
 _HASH = "__hash"
@@ -55,5 +55,5 @@ class _ByHash(Accumulator[list[pl.DataFrame]]):
 
 class _ByPosition(Accumulator[list[pl.DataFrame]]):
     def add(self, batch: Batch) -> list[pl.DataFrame]:
-        draws = hash_uniform(pl.Series(np.arange(len(batch)) + batch.offset), batch.design.seed)
+        draws = hash_uniform(np.arange(len(batch)) + batch.offset, batch.design.seed)
         return [batch.frame.filter(draws <= SAMPLED_ROWS / batch.design.rows)]

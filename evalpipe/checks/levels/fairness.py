@@ -9,7 +9,13 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Result, Unmet
 from evalpipe.compare import false_alarms
-from evalpipe.compare.differences import Interval, difference, p_value_of_difference, ratio
+from evalpipe.compare.differences import (
+    FAR_TAIL_Z,
+    Interval,
+    difference,
+    p_value_of_difference,
+    ratio,
+)
 from evalpipe.compare.multiplicity import holm
 from evalpipe.intervals.proportion import two_sided_fisher
 from evalpipe.measure.design import Scope
@@ -27,7 +33,6 @@ from evalpipe.results.statistics import Records
 
 DISPARITY = Code("disparity", "a protected group that is treated significantly differently")
 _COLUMNS_NAMED = 3
-_FAR_TAIL = 3  # a corrected test depends on the interval's ends this many errors out
 
 
 class Contrast(NamedTuple):
@@ -143,8 +148,8 @@ def _p_values(measure: Measure, column: int, base: int, z: float) -> list[float]
         value, rows = measure.value[:, column], measure.effective_rows[:, column]
         other = np.full_like(value, value[base]), np.full_like(rows, rows[base])
         return list(two_sided_fisher(value, rows, *other))
-    levels = _intervals(measure, column, _FAR_TAIL / z)
-    return [p_value_of_difference(each, levels[base], _FAR_TAIL) for each in levels]
+    levels = _intervals(measure, column, FAR_TAIL_Z / z)
+    return [p_value_of_difference(each, levels[base], FAR_TAIL_Z) for each in levels]
 
 
 def _is_close(gap: Interval, times: Interval | None) -> bool:
@@ -161,7 +166,7 @@ def _matters(record: Disparity) -> bool:
 
 
 def _significant(family: Sequence[Contrast], alpha: float) -> list[Contrast]:
-    adjusted = holm(np.array([each.p for each in family])) if family else np.zeros(0)
+    adjusted = holm(np.array([each.p for each in family]))
     return [
         each
         for each, p in zip(family, adjusted, strict=True)

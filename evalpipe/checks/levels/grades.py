@@ -12,6 +12,7 @@ from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.checks.needs import CUTOFFS, SCORES
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni, holm
+from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.intervals.effective_size import kish, size_for_variance
 from evalpipe.intervals.proportion import fisher
 from evalpipe.measure.design import BUCKETS, Ranking
@@ -126,11 +127,9 @@ def _table(
     """
     design, alpha = evaluation.design, 1 - evaluation.design.confidence
     rows, weight, events, predicted, squares = sums.sum(axis=1)
-    observed, predicted, n = (
-        divide(events, weight),
-        divide(predicted, weight),
-        kish(weight, squares),
-    )
+    observed = divide(events, weight)
+    predicted = divide(predicted, weight)
+    n = kish(weight, squares)
     if design.grouped or design.weighted:
         noise = divide(((sums[2] - observed * sums[1]) ** 2).sum(axis=0), weight**2)
         n = np.fmin(n, size_for_variance(observed, noise))
@@ -141,7 +140,7 @@ def _table(
     adjusted = np.ones(len(names))
     adjusted[held] = holm(p[held])
     understated = bonferroni(adjusted, models) < false_alarms.UNDERSTATED_GRADE
-    placed = np.flatnonzero(held[:ranked] & (np.array(names) != "(missing)")[:ranked])
+    placed = np.flatnonzero(held[:ranked] & (np.array(names) != MISSING_LEVEL)[:ranked])
     safer, riskier = (placed[each] for each in np.triu_indices(len(placed), 1))
     reversed_p = fisher(observed[safer], n[safer], observed[riskier], n[riskier])
     falls = bonferroni(reversed_p, len(safer)) < false_alarms.GRADES_OUT_OF_ORDER

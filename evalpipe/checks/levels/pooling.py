@@ -94,8 +94,7 @@ def _figures(
     for gate in (each for each in config.gates if not each.is_about_fresh_rows):
         for model in gate.models(lookup.models):
             who = lookup.candidate_of(model, gate.resampling)
-            main = lookup.threshold_of(who)
-            threshold = gate.threshold or (main.name if main else None)
+            threshold = gate.threshold or lookup.main_threshold_name(who.who)
             threshold = threshold if config.catalogue[gate.metric].needs_threshold else None
             classes = named_classes(gate, task.classes)
             for class_ in map(task.class_key, classes) if classes else [None]:

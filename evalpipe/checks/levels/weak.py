@@ -13,7 +13,7 @@ from evalpipe import numbers
 from evalpipe.checks.check import Code, Result
 from evalpipe.checks.levels.like_rows import LikeRows
 from evalpipe.compare import false_alarms
-from evalpipe.compare.differences import Interval, p_value_of_lower
+from evalpipe.compare.differences import FAR_TAIL_Z, Interval, p_value_of_lower
 from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.intervals.effective_size import kish
 from evalpipe.intervals.proportion import fisher
@@ -196,13 +196,11 @@ def _share_test(measure: Measure) -> tuple[Floats, Floats]:
 def _auc_test(measure: Measure, z: float) -> tuple[Floats, Floats]:
     """A level's ROC AUC against the mean of the others', with errors read off the intervals."""
     value, rows = measure.value[:, 0], np.where(np.isfinite(measure.value), measure.n, 0)[:, 0]
-    # Use the ends three errors out, because a corrected test depends on the far tail.
-    low, high = (bound[:, 0] for bound in measure.ends(3 / z))
+    low, high = (bound[:, 0] for bound in measure.ends(FAR_TAIL_Z / z))
     others = _mean_of_others(value, rows)
     spread = np.nan_to_num(rows * (value - low)) ** 2
     reach = divide(np.sqrt(spread.sum() - spread), rows.sum() - rows)
-    own, rest = (
-        map(Interval, value, low, high),
-        map(Interval, others, others - reach, others + reach),
-    )
-    return others, np.array([p_value_of_lower(a, b, 3) for a, b in zip(own, rest, strict=True)])
+    own = map(Interval, value, low, high)
+    rest = map(Interval, others, others - reach, others + reach)
+    pairs = zip(own, rest, strict=True)
+    return others, np.array([p_value_of_lower(a, b, FAR_TAIL_Z) for a, b in pairs])

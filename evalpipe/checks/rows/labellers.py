@@ -52,10 +52,8 @@ def _figures(measure: Measure) -> Iterator[tuple[float | None, ...]]:
 def _judge_with_people(evaluation: Evaluation, proxy: ProxySums) -> Iterator[Agreement]:
     """The judge is measured as a model would be, on the labelled rows."""
     missed, mistaken = proxy.errors
-    counted, metrics = (
-        Counted(evaluation.overall.bootstrap, missed, mistaken, 0),
-        evaluation.catalogue,
-    )
+    counted = Counted(evaluation.overall.bootstrap, missed, mistaken, 0)
+    metrics = evaluation.catalogue
     classes = evaluation.design.classes
     by_class = Form(metrics["recall"], range(len(classes)), named=True)
     for form in (Form(metrics["accuracy"]), Form(metrics["kappa"]), by_class):

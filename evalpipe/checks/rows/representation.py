@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.intervals.effective_size import effective_count, effective_rows
 from evalpipe.intervals.proportion import two_sided_fisher
-from evalpipe.intervals.spread import t_over_z
+from evalpipe.intervals.spread import critical_z, t_over_z
 from evalpipe.metrics.arrays import Floats, Integers, Mask, divide, total_by
 
 # A gap matters from this ratio, and from this share of the rarest class.
@@ -72,7 +71,7 @@ class Population:
         gap = abs(weight.sum() - rows)
         # A sample that is short of heavy rows by chance also lacks their part of the variance.
         variance = spread @ spread + max(rows - weight.sum(), 0) * spread.max()
-        limit = max(-ndtri(alpha / 2) * np.sqrt(variance), _SMALLEST_MISCOUNT * rows)
+        limit = max(critical_z(1 - alpha) * np.sqrt(variance), _SMALLEST_MISCOUNT * rows)
         return float(weight.sum()) if gap > limit else None
 
     def _compared(self, sets: Mask, ours: Floats, theirs: Floats) -> Gaps:

@@ -31,7 +31,7 @@ def _finding(evaluation: Evaluation, who: Candidate) -> Finding:
     named = [f"“{each.answer}” ({each.rows:,})" for each in who.unknown_answers[:_NAMED]]
     near = {each.answer: each.near for each in who.unknown_answers if each.near}
     message, advice = task.unknown_answers(who, rows)
-    if _is_in_another_coding(evaluation, who):
+    if is_miscoded := _is_in_another_coding(evaluation, who):
         advice = "If it numbers the classes otherwise, say which is which in its `classes`."
     if named:
         message += f" The commonest: {', '.join(named)}."
@@ -40,7 +40,7 @@ def _finding(evaluation: Evaluation, who: Candidate) -> Finding:
         advice = f"If these are near misses, give the model {paste}. {advice}"
     return UNKNOWN_LABELS.raised(
         who,
-        severity="critical" if _is_in_another_coding(evaluation, who) else "warning",
+        severity="critical" if is_miscoded else "warning",
         message=message,
         advice=advice,
     )

@@ -15,7 +15,7 @@ def classes_left_out(claim: Claim) -> Iterator[Objection]:
     """
     observer, gate = claim.observer, claim.gate
     metric, other = observer.metrics[gate.metric], observer.other_rows.get(gate.versus)
-    base = metric.base.id if metric.base else metric.mean_of
+    base = metric.averaged_id
     if claim.status != "pass" or not base or gate.compares_levels or claim.figure.other:
         return
     weights, left_out = {}, []

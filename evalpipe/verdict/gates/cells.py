@@ -22,7 +22,7 @@ from evalpipe.verdict.gates.figures import Observed, Observer
 from evalpipe.verdict.gates.limits import Limits
 from evalpipe.verdict.gates.parity import disparity
 
-_EMPTIED_P, _EMPTIED_SHARE = 0.01, 0.5  # of the denominator that a cell's size leads one to expect
+_EMPTIED_SHARE = 0.5  # of the denominator that a cell's size leads one to expect
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,7 @@ def cells_of(observer: Observer, gate: Gate, model: str) -> list[GateCell]:
     """One model's checks. Those of the levels that lack evidence come last."""
     candidate, threshold = observer.lookup.candidate_of(model, gate.resampling), None
     if observer.metrics[gate.metric].needs_threshold:
-        main = observer.lookup.threshold_of(candidate)
-        threshold = gate.threshold or (main.name if main else None)
+        threshold = gate.threshold or observer.lookup.main_threshold_name(candidate.who)
     whole = Key(*candidate.who, gate.metric, threshold, gate.slice)
     summary, cells = observer.slices.get(gate.slice), list[GateCell]()
     levels = [x for x in summary.levels if x not in summary.missing] if summary else []
@@ -87,7 +86,7 @@ def _is_emptied(observer: Observer, key: Key, n: int, min_n: int) -> bool:
     else:
         return False
     is_far_fewer = size >= min_n and n < _EMPTIED_SHARE * share * rows
-    return is_far_fewer and bool(bdtr(n, rows, min(share, 1)) < _EMPTIED_P)
+    return is_far_fewer and bool(bdtr(n, rows, min(share, 1)) < false_alarms.EMPTIED_LEVEL)
 
 
 def excused_together(observer: Observer, gate: Gate, cells: list[GateCell]) -> Iterator[GateCell]:

@@ -1,5 +1,6 @@
-"""What an interval says of one check of a gate, and an objection to taking its word."""
+"""One check of a gate: what its interval claims, any objection to that, and the ruling."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from evalpipe.results.judgement import Status
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.figures import Observed, Observer
 from evalpipe.verdict.gates.limits import Limits
+
+FILL_THEM_IN = "Fill them in, or set `dataset.dropped: ignore` if they are missing at random."
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,15 @@ class Objection(NamedTuple):
     premise: str  # its name in the results; for a finding, the code
     reason: str
     rows: int | None = None  # the dropped rows that it hangs on
+
+
+class Ruling(NamedTuple):
+    """The fields of a gate's result that say how one check ended, and what would settle it."""
+
+    status: Status = "inconclusive"
+    reason: str = ""
+    rows_needed: int | None = None
+    positives_needed: int | None = None
+    bound_within_reach: float | None = None
+    hangs_on: int | None = None
+    blocked_by: Sequence[str] = ()

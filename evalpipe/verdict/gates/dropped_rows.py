@@ -10,7 +10,7 @@ from evalpipe.config.gates import Gate
 from evalpipe.metrics import groups
 from evalpipe.results.figures import Comparison, Unpredicted
 from evalpipe.results.keys import Key
-from evalpipe.verdict.gates.claim import Claim, Objection
+from evalpipe.verdict.gates.claim import FILL_THEM_IN, Claim, Objection
 from evalpipe.verdict.gates.failed_runs import failed_runs, shifts_by_failed_runs
 from evalpipe.verdict.gates.figures import Observer
 from evalpipe.verdict.gates.limits import Limits
@@ -18,7 +18,6 @@ from evalpipe.verdict.gates.parity import disparity
 from evalpipe.verdict.gates.worst_case import WorstCase
 
 _PREMISE = "unpredicted-rows"
-_CURE = "Fill them in, or set `dataset.dropped: ignore` if they are missing at random."
 
 
 def survives_unlabelled_rows(claim: Claim) -> bool:
@@ -65,7 +64,7 @@ def level_with_no_prediction(observer: Observer, slice: str, min_n: int | None) 
     if rows is None or (count := _count(rows)) < (min_n or 0):
         return None
     lack = f"{numbers.counted(count, 'row')} dropped for want of {_wanted(observer)}"
-    return Objection(_PREMISE, f"There is a level that holds only {lack}. {_CURE}", count)
+    return Objection(_PREMISE, f"There is a level that holds only {lack}. {FILL_THEM_IN}", count)
 
 
 def unpredicted_rows(claim: Claim) -> Iterator[Objection]:
@@ -107,7 +106,7 @@ def _at_their_worst(claim: Claim) -> Iterator[Objection]:
     if own is None or theirs is None:
         if max(case.dropped_share(metric) for case in cases.values()) >= groups.NEGLIGIBLE:
             many = f"{numbers.percent(groups.NEGLIGIBLE)} or more of the rows, or of a class"
-            yield Objection(_PREMISE, f"{lead}, which are {many}. {_CURE}", count)
+            yield Objection(_PREMISE, f"{lead}, which are {many}. {FILL_THEM_IN}", count)
             return
         if not failed:
             return
@@ -117,7 +116,7 @@ def _at_their_worst(claim: Claim) -> Iterator[Objection]:
     fall, rise = fall - theirs[1] - by_theirs[1], rise - theirs[0] - by_theirs[0]
     if math.isinf(fall):
         many = f"{numbers.percent(groups.NEGLIGIBLE)} or more of a model's runs"
-        yield Objection(_PREMISE, f"{lead}. Failures are {many}. {_CURE}", count)
+        yield Objection(_PREMISE, f"{lead}. Failures are {many}. {FILL_THEM_IN}", count)
         return
     if figure.reference:
         fall, rise = sorted([0, max(rise, -fall) * figure.slope])
@@ -133,7 +132,7 @@ def _at_their_worst(claim: Claim) -> Iterator[Objection]:
         worst = value + (fall if low < limits.least else rise)
         written = numbers.number(worst, numbers.digits_for(figure.low, figure.high))
         too_near = ", too near the bound to be sure of" if limits.hold(worst, worst) else ""
-        reason = f"{lead}: at their worst it is {written}{too_near}. {_CURE}"
+        reason = f"{lead}: at their worst it is {written}{too_near}. {FILL_THEM_IN}"
         yield Objection(_PREMISE, reason, count)
 
 

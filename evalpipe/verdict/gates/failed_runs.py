@@ -9,10 +9,8 @@ from evalpipe.verdict.gates.figures import Observer
 
 def failed_runs(observer: Observer, key: Key) -> int:
     """The model's runs that were passed over. Beside one answer to each item they were retries."""
-    document, file = observer.document, observer.lookup.candidate_of(*key[:2]).own_file
-    is_accepted = document.config["dataset"].get("dropped") or document.waives(
-        "failed-runs", key.model
-    )
+    file = observer.lookup.candidate_of(*key[:2]).own_file
+    is_accepted = observer.missing_at_random or observer.document.waives("failed-runs", key.model)
     return file.failed_runs if file and file.has_repeats and not is_accepted else 0
 
 

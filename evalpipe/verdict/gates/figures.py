@@ -55,9 +55,9 @@ class Observer:
         self.other_rows: dict[str | None, Lookup] = {"previous": earlier, **self.samples}
         self.z = critical_z(document.confidence)
         self.slices: dict[str | None, SliceSummary] = {x.name: x for x in document.slices}
-        # Dropped rows count for nothing if the config declares them missing at random.
-        heeded = not document.config["dataset"].get("dropped")
-        self.unpredicted = {(x.slice, x.level): x for x in document.unpredicted if heeded}
+        self.missing_at_random = bool(document.config["dataset"].get("dropped"))
+        dropped = [] if self.missing_at_random else document.unpredicted
+        self.unpredicted = {(x.slice, x.level): x for x in dropped}
         self.unlabelled = {
             (*x.who, x.threshold, x.class_): x.unlabelled for x in document.labelling
         }
@@ -115,8 +115,7 @@ class Observer:
         found, theirs = self.lookup.comparisons.get((key, other)), key._replace(**other._asdict())
         if found is not None and found.difference is not None:
             if theirs not in self.lookup.estimates:  # hard labels meet any threshold
-                main = self.lookup.threshold_of(self.lookup.candidate_of(*other))
-                theirs = theirs._replace(threshold=main.name if main else None)
+                theirs = theirs._replace(threshold=self.lookup.main_threshold_name(other))
             return Observed(found.difference, found.low, found.high, found.se, other=theirs)
         if (estimate := self.lookup.estimates.get(theirs)) is None or estimate.value is None:
             shared = f" at a threshold named “{key.threshold}”" if key.threshold else ""

@@ -53,13 +53,20 @@ def _observed(record: ColumnDrift | FreshShare, z: float) -> Observed:
     return Observed(record.value, record.low, record.high, is_share=True, note=note)
 
 
+def fresh_share(key: Key, document: Document) -> FreshShare | None:
+    """The same figure on the latest rows, if it is one that needs no labels."""
+    shares = document.fresh.shares if document.fresh else []
+    place = key.metric, key.model, key.threshold
+    return next((x for x in shares if (x.metric, x.column, x.threshold) == place), None)
+
+
 def stale_caveat(key: Key, document: Document) -> str | None:
     """For a figure that needs no labels, and yet was judged on the old rows that have them."""
     fresh, until = document.fresh, document.dataset.last_time
-    for share in fresh.shares if fresh and until and (fresh.last_time or "") > until else ():
-        if (share.metric, share.column, share.threshold) == (key.metric, key.model, key.threshold):
-            return (
-                f"That is on labelled rows, up to {str(until)[:10]}. On the latest it is "
-                f"{numbers.estimate(share)}; `rows: fresh` judges those."
-            )
-    return None
+    share = fresh_share(key, document)
+    if not (share and fresh and until and (fresh.last_time or "") > until):
+        return None
+    return (
+        f"That is on labelled rows, up to {str(until)[:10]}. On the latest it is "
+        f"{numbers.estimate(share)}; `rows: fresh` judges those."
+    )

@@ -6,7 +6,6 @@ A pass must also meet every one of the `premises`.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +16,12 @@ from evalpipe.data.prepare.classes.naming import named_classes
 from evalpipe.errors import InputError, Problem, suggest
 from evalpipe.metrics import Catalogue, Metric
 from evalpipe.results.document import Document
-from evalpipe.results.judgement import GateResult, Status
+from evalpipe.results.judgement import GateResult
 from evalpipe.results.keys import Key
 from evalpipe.results.lookup import grouped
 from evalpipe.tasks import Task
 from evalpipe.verdict.gates.cells import GateCell, cells_of, excused_together
-from evalpipe.verdict.gates.claim import Claim, Objection
+from evalpipe.verdict.gates.claim import Claim, Objection, Ruling
 from evalpipe.verdict.gates.figures import Observer
 from evalpipe.verdict.gates.fresh_rows import fresh_figures, stale_caveat
 from evalpipe.verdict.gates.limits import Limits, p_value_of_miss
@@ -44,16 +43,6 @@ _AS_CONFIGURED = {
     "min_n",
     "judge",
 }
-
-
-class _Ruling(NamedTuple):
-    status: Status = "inconclusive"
-    reason: str = ""
-    rows_needed: int | None = None
-    positives_needed: int | None = None
-    bound_within_reach: float | None = None
-    hangs_on: int | None = None
-    blocked_by: Sequence[str] = ()
 
 
 def check_gates(gates: Sequence[Gate], metrics: Catalogue, task: Task) -> None:
@@ -113,7 +102,7 @@ class _Judge:
             if not kept:
                 reason = f"Nothing rests on {gate.min_n:,} rows or more, so nothing was judged."
                 whole = excused[0]._replace(level=None, class_=None) if excused[1:] else excused[0]
-                kept = [(GateCell(whole), _Ruling(reason=reason))]
+                kept = [(GateCell(whole), Ruling(reason=reason))]
             elif small:
                 together = excused_together(self.observer, gate, small)
                 kept += [(cell, _blocked([cell.absence])) for cell in together if cell.absence]
@@ -132,7 +121,7 @@ class _Judge:
     def _compares_extremes(self, gate: Gate) -> bool:
         return gate.compares_levels and not self.observer.reference(gate.slice)
 
-    def _rulings(self, gate: Gate, cells: Sequence[GateCell]) -> Iterator[_Ruling | None]:
+    def _rulings(self, gate: Gate, cells: Sequence[GateCell]) -> Iterator[Ruling | None]:
         """What the interval says of each cell, unless a premise is not met. None if it is excused.
 
         Among many checks one misses by chance, so a miss must survive Holm's correction.
@@ -170,31 +159,31 @@ class _Judge:
         by_estimate: bool,
         checks: int,
         can_fail: bool,
-    ) -> _Ruling:
+    ) -> Ruling:
         figure = cell.figure
         if (value := figure.value) is None:
-            return _Ruling()
+            return Ruling()
         what = "The estimate" if by_estimate else "The whole interval"
         low, high = (value, value) if by_estimate else (figure.low, figure.high)
         if low is None or high is None:
             cure = "Set `judge: estimate` to judge the value alone."
-            return _Ruling(reason=f"There is no interval for these rows. {cure}")
+            return Ruling(reason=f"There is no interval for these rows. {cure}")
         bound = "margin" if gate.versus else "bound"
         if limits.hold(low, high):
-            return _Ruling("pass", f"{what} meets the {bound}.")
+            return Ruling("pass", f"{what} meets the {bound}.")
         lead = f"The interval spans the {bound}"
         if limits.exclude(low, high):
             if by_estimate or can_fail:
-                return _Ruling("fail", f"{what} misses the {bound}.")
+                return Ruling("fail", f"{what} misses the {bound}.")
             lead = f"The interval misses the {bound}, but one of {checks:,} checks may by chance"
         meets = limits.hold(value, value)
         needed_z = self.z if meets else max(self.z, bonferroni_z(self.alpha, checks))
         even = figure.at_equal_size or figure
         power = Power(gate, self.metrics[gate.metric], even, self.z, needed_z)
         needed = remedy(self.observer, power, cell.key.class_, meets)
-        return _Ruling(**needed._replace(reason=f"{lead}. {needed.reason}")._asdict())
+        return needed._replace(reason=f"{lead}. {needed.reason}")
 
-    def _result(self, index: int, gate: Gate, cell: GateCell, ruling: _Ruling) -> GateResult:
+    def _result(self, index: int, gate: Gate, cell: GateCell, ruling: Ruling) -> GateResult:
         key, figure, summary = cell.key, cell.figure, self.observer.slices.get(gate.slice)
         caveat = summary.caveat if summary else None
         if not (gate.is_about_fresh_rows or gate.slice):
@@ -232,8 +221,8 @@ def _with_recent_miss(cell: GateCell, limits: Limits) -> GateCell:
     return replace(cell, figure=replace(own, note=note))
 
 
-def _blocked(unmet: Sequence[Objection]) -> _Ruling:
-    return _Ruling(
+def _blocked(unmet: Sequence[Objection]) -> Ruling:
+    return Ruling(
         reason=" ".join(each.reason for each in unmet),
         hangs_on=next((each.rows for each in unmet if each.rows), None),
         blocked_by=[each.premise for each in unmet],

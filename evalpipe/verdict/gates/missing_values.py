@@ -5,15 +5,13 @@ from collections.abc import Iterator
 
 from evalpipe import numbers
 from evalpipe.results.figures import Estimate
-from evalpipe.verdict.gates.claim import Claim, Objection
-
-_CURE = "Fill them in, or set `dataset.dropped: ignore` if they are missing at random."
+from evalpipe.verdict.gates.claim import FILL_THEM_IN, Claim, Objection
 
 
 def missing_values(claim: Claim) -> Iterator[Objection]:
     """The pass would stand whatever the missing values are, on either side of a difference."""
     observer, figure, key = claim.observer, claim.figure, claim.key
-    if claim.status != "pass" or observer.document.config["dataset"].get("dropped"):
+    if claim.status != "pass" or observer.missing_at_random:
         return
     elsewhere = observer.other_rows.get(claim.gate.versus)
     other = observer.lookup.estimates.get(figure.other) if figure.other else None
@@ -31,7 +29,7 @@ def missing_values(claim: Claim) -> Iterator[Objection]:
             digits = numbers.digits_for(figure.low, figure.high)
             reach = f"could take it to {numbers.number(worst, digits)}"
         lead = f"It hangs on {numbers.counted(rows, 'row')} with no value, which {reach}."
-        yield Objection("missing-values", f"{lead} {_CURE}", rows)
+        yield Objection("missing-values", f"{lead} {FILL_THEM_IN}", rows)
 
 
 def _moves(estimate: Estimate | None) -> tuple[float, float]:

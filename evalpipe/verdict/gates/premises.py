@@ -17,6 +17,7 @@ from evalpipe.verdict.gates.absent_labels import (
 )
 from evalpipe.verdict.gates.claim import Claim, Objection
 from evalpipe.verdict.gates.dropped_rows import survives_unlabelled_rows, unpredicted_rows
+from evalpipe.verdict.gates.fresh_rows import fresh_share
 from evalpipe.verdict.gates.missing_values import missing_values
 from evalpipe.verdict.gates.repeated_looks import repeated_looks
 from evalpipe.verdict.history.causes import in_words
@@ -112,18 +113,12 @@ def _refitted_cutoff(claim: Claim) -> Iterator[Objection]:
 
 def _latest_rows(claim: Claim) -> Iterator[Objection]:
     """Where the latest rows have the same figure, they do not contradict a pass."""
-    fresh, key = claim.observer.document.fresh, claim.key
-    if not (claim.is_pass_of_all_rows and fresh) or claim.gate.versus:
+    share = fresh_share(claim.key, claim.observer.document)
+    if not (claim.is_pass_of_all_rows and share) or claim.gate.versus:
         return
-    for share in fresh.shares:
-        is_own = (share.metric, share.column, share.threshold) == (
-            key.metric,
-            key.model,
-            key.threshold,
-        )
-        if is_own and share.low is not None and claim.limits.exclude(share.low, share.high or 0):
-            reason = "The labelled rows meet the bound, and the latest rows miss it."
-            yield Objection("latest-rows", reason)
+    if share.low is not None and claim.limits.exclude(share.low, share.high or 0):
+        reason = "The labelled rows meet the bound, and the latest rows miss it."
+        yield Objection("latest-rows", reason)
 
 
 def _selection_bias(claim: Claim) -> Iterator[Objection]:

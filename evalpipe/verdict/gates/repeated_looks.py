@@ -17,10 +17,8 @@ def repeated_looks(claim: Claim) -> Iterator[Objection]:
     if gate.is_about_fresh_rows or gate.versus == "previous":
         return
     assert figure.value is not None and figure.low is not None and figure.high is not None
-    plain, confidence = (
-        Interval(figure.value, figure.low, figure.high),
-        observer.document.confidence,
-    )
+    plain = Interval(figure.value, figure.low, figure.high)
+    confidence = observer.document.confidence
     _, low, high = sequence_interval(plain, rows / first, confidence, figure.is_share)
     if not claim.limits.hold(low, high):
         ends = " to ".join(numbers.number(x, numbers.digits_for(low, high)) for x in (low, high))

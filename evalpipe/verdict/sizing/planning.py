@@ -240,10 +240,8 @@ class _Planner:
         sampling, limits = self._sampling(facts), Limits.of(gate, self.metric)
         on_bound = (bound for bound in limits if abs(bound - sampling.value) < 1e-7)
         sampling = replace(sampling, value=next(on_bound, sampling.value))
-        meets, confidence = (
-            limits.hold(sampling.value, sampling.value),
-            self.config.intervals.confidence,
-        )
+        meets = limits.hold(sampling.value, sampling.value)
+        confidence = self.config.intervals.confidence
         z, checks = critical_z(confidence), alike * models
         needed_z = z if meets else max(z, bonferroni_z(1 - confidence, checks))
         # A pass takes every check, and a fail any one.

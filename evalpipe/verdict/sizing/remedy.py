@@ -1,23 +1,13 @@
 """What would settle an inconclusive gate: more rows or, if those are too many, a looser bound."""
 
-from typing import NamedTuple
-
 from evalpipe import numbers
+from evalpipe.verdict.gates.claim import Ruling
 from evalpipe.verdict.gates.figures import Observer
 from evalpipe.verdict.sizing.power import OUT_OF_REACH, Power, bound_in_words, rounded_up
 
 
-class Remedy(NamedTuple):
-    """The fields of a gate's result that say so."""
-
-    reason: str
-    rows_needed: int | None = None
-    positives_needed: int | None = None
-    bound_within_reach: float | None = None
-
-
-def remedy(observer: Observer, power: Power, class_: str | None, meets: bool) -> Remedy:
-    """`meets` says whether the estimate itself meets the bound."""
+def remedy(observer: Observer, power: Power, class_: str | None, meets: bool) -> Ruling:
+    """The ruling on an interval that spans its bound. `meets`: the estimate itself meets it."""
     gate, fresh = power.gate, observer.document.fresh
     each = " in each run" if gate.versus == "previous" else ""
     if gate.versus in observer.samples or gate.metric == "psi":
@@ -29,7 +19,7 @@ def remedy(observer: Observer, power: Power, class_: str | None, meets: bool) ->
     if bound is not None:
         instead = f" With only {now:,} rows{each}, it could pass {bound_in_words(gate, bound)}."
     if growth is None:
-        return Remedy(f"The estimate lies right on it.{instead}", bound_within_reach=bound)
+        return Ruling(reason=f"The estimate lies right on it.{instead}", bound_within_reach=bound)
     # It may be the baseline alone that lacks rows.
     rows = rounded_up(max(now * growth, 1 if each else now + 1))
     name, positives, among = class_ or observer.task.positive, None, ""
@@ -42,4 +32,4 @@ def remedy(observer: Observer, power: Power, class_: str | None, meets: bool) ->
         f"(now {now:,}){among} would settle it as a {'pass' if meets else 'fail'}, "
         f"four times in five.{instead}"
     )
-    return Remedy(reason, rows, positives, bound)
+    return Ruling("inconclusive", reason, rows, positives, bound)
