@@ -13,7 +13,7 @@ from evalpipe.checks.candidates.comparisons import check_primary
 from evalpipe.checks.catalogue import NO_LABELS, check_codes, check_data, check_predictions
 from evalpipe.checks.check import Checked, combine, gather
 from evalpipe.checks.conclusions import with_conclusions
-from evalpipe.checks.diagnosis.examples import keep_one_models
+from evalpipe.checks.diagnosis.examples import with_leading_examples
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.drift.monitor import UNMONITORED, Monitored, monitor
 from evalpipe.checks.levels.characteristics import characteristics
@@ -278,7 +278,7 @@ def verdict(config: Config, history: Document) -> Document:
     """Judge the gates."""
     waived = with_waivers(config.waivers, history)
     judged = with_conclusions(with_checks(judge_gates(config.gates, waived)))
-    return keep_one_models(with_verdict(config.fail_on, judged))
+    return with_leading_examples(with_verdict(config.fail_on, judged))
 
 
 @GRAPH.stage

@@ -1,6 +1,6 @@
 """Every check, by what it is given. Within a severity, findings keep this order."""
 
-from evalpipe.checks import change, unused_keys
+from evalpipe.checks import monitoring_codes, unused_keys
 from evalpipe.checks.candidates import (
     best_of_many,
     comparisons,
@@ -92,7 +92,7 @@ CODES: list[Code] = [
     *leakage.CHECK.codes,
     *(code for check in OF_PREDICTIONS for code in check.codes),
     *(code for check in OF_DATA for code in check.codes),
-    *change.CODES,
+    *monitoring_codes.CODES,
 ]
 
 

@@ -1,4 +1,4 @@
-"""What a check is. It reports raised, clear or skipped for each of its codes, or it is an error."""
+"""The `Check` type. A check must report raised, clear or skipped for each of its codes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evalpipe import pipeline
-from evalpipe.checks.change import BROKEN_FEATURE
+from evalpipe.checks.monitoring_codes import BROKEN_FEATURE
 from evalpipe.cli import terminal
 from evalpipe.cli.config_commands import opened
 from evalpipe.cli.exits import Exit

@@ -1,4 +1,4 @@
-"""Falls in a series of estimates, with their ends, beyond all that the series does by itself.
+"""Change-point detection: when a series of estimates fell, and when it recovered.
 
 A point is a level, plus a period effect, a slow wander, an effect of its weekday and its own
 sampling error. The sizes of those effects are unknown, so several Gaussian models are averaged,
@@ -143,7 +143,7 @@ def find_falls(points: Points, known: Fall | None = None) -> list[Fall]:
         found = models and models.first_break(earliest)
         if known and not (found and kept[found[1]] < known.at):
             at = min(int(np.searchsorted(kept, known.at)), len(kept) - 1)
-            fall = _followed(_like_days(some, models, at), known._replace(at=at), at)
+            fall = _with_end(_without_weekday_effects(some, models, at), known._replace(at=at), at)
             known, is_down = None, True
         elif found:
             at, proof, is_down = found
@@ -152,9 +152,9 @@ def find_falls(points: Points, known: Fall | None = None) -> list[Fall]:
                 kept = np.union1d(kept, again)
                 earliest = int(np.searchsorted(kept, again[-1])) + 1
                 continue
-            like = _like_days(some, models, at)
+            like = _without_weekday_effects(some, models, at)
             like = like if is_down else like._replace(values=-like.values)
-            fall = _followed(like, Fall(at, like.mean(0, at), like.mean(at, proof + 1)), proof)
+            fall = _with_end(like, Fall(at, like.mean(0, at), like.mean(at, proof + 1)), proof)
             fall = fall._replace(is_gradual=_is_gradual(like, fall))
         else:
             break
@@ -172,14 +172,14 @@ def find_falls(points: Points, known: Fall | None = None) -> list[Fall]:
     return falls
 
 
-def _like_days(points: Points, models: _Models | None, split: int) -> Points:
+def _without_weekday_effects(points: Points, models: _Models | None, split: int) -> Points:
     if models is None or split < _WEEK:
         return points
     return points._replace(values=points.values - models.weekday_effects(split))
 
 
-def _followed(points: Points, fall: Fall, proof: int) -> Fall:
-    """The fall with its end and its last level.
+def _with_end(points: Points, fall: Fall, proof: int) -> Fall:
+    """The fall, with the point at which it recovered and its latest level.
 
     It ends with the first stretch after its proof that is two thirds back, and significantly above
     the fall, or with a week that is all but back.

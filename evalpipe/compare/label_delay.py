@@ -1,4 +1,4 @@
-"""Whether prevalence falls towards the newest periods as it would if positives were confirmed late.
+"""Detects late labels: prevalence that falls towards the newest periods, as a delay would cause.
 
 Prevalence at age t is modelled as p·(1 − u·exp(−(t/s)^k)): a share u of the positives is confirmed
 after a Weibull delay. It is fitted by weighted least squares on a grid.

@@ -1,4 +1,4 @@
-"""The latest stretch of periods in which a share is far above a reference's."""
+"""A scan for the latest stretch of periods in which a share is far above the reference's."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ _RECOVERY_G = 10  # about three standard errors
 
 
 class Stretch(NamedTuple):
-    """Its first period, the one after its last, and its share."""
+    """Consecutive periods with a raised share. `stop` is the index after the last of them."""
 
     start: int
     stop: int

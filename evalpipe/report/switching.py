@@ -8,7 +8,7 @@ from evalpipe.results.document import ModelFileSummary
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import grouped, of
 from evalpipe.results.reviews import Flip, FlipSide
-from evalpipe.verdict.price import fixes_and_breaks
+from evalpipe.verdict.tradeoffs import fixes_and_breaks
 
 _MOST_RIVALS = 5
 _CAVEATS = {

@@ -21,7 +21,7 @@ CaveatReason = Literal["paired", "many tried", "refitted", "cautious test"]
 
 
 class IntervalCaveat(Keyed):
-    """Why a comparison with the champion ends otherwise than the intervals beside it suggest."""
+    """Why a paired test disagrees with what the overlap of the two intervals suggests."""
 
     metric: str
     reason: CaveatReason

@@ -181,7 +181,7 @@ class Unpredicted(Record):
 
 
 class Labelling(Keyed):
-    """Where some rows have no label: how those predicted to be a class are labelled."""
+    """How many of the rows that are predicted to be a class have no label."""
 
     threshold: str
     class_: str = Field(alias="class")

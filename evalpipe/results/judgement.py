@@ -1,4 +1,4 @@
-"""The records of what is made of the figures: findings, gates, and earlier runs."""
+"""The records of findings, gates, waivers, the recommendation and earlier runs."""
 
 from typing import Literal
 
@@ -44,7 +44,7 @@ class Finding(AboutCandidates):
 
     @property
     def blocks_a_pass(self) -> bool:
-        """Whether it does so until it is waived. An interval already carries `few-positives`."""
+        """Whether it keeps gates from passing. `few-positives` is left to the intervals."""
         is_critical = self.severity == "critical" and self.code != "few-positives"
         return is_critical or self.code in _FOR_A_PERSON_TO_JUDGE
 

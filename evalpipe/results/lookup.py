@@ -149,7 +149,7 @@ def headline_of(document: Document) -> Candidate:
 
 
 def led_by(model: str, document: Document) -> Document:
-    """The document with this model's records first in every list, for any section to lead with.
+    """The document with this model's records first in every list, so that sections lead with it.
 
     The thresholds keep their order, which says which of them is the main one.
     """

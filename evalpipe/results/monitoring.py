@@ -87,7 +87,7 @@ class Distribution(Record):
 
 
 class Expected(Record):
-    """What the labels are expected to show. It is never a measurement."""
+    """A metric as estimated without labels, from the scores and features. It is no measurement."""
 
     model: str
     period: str | None
@@ -101,7 +101,7 @@ class Expected(Record):
 
 
 class MixSplit(Keyed):
-    """A change in a share, as the part from a slice's levels growing, and that within them."""
+    """A change in a share, split into a change in the mix of levels and one within them."""
 
     metric: str
     slice: str

@@ -1,4 +1,4 @@
-"""The records of a review's further questions. Scripts rely on these fields."""
+"""The records of model swaps, weak levels, segments, importance, fairness, grades and examples."""
 
 from typing import Literal
 
@@ -33,13 +33,13 @@ class SameVolume(Keyed):
 
 
 def is_like_volume(one: float, other: float) -> bool:
-    """Whether two selection rates flag, and also pass, within a tenth as many rows."""
+    """Whether two selection rates are within 10% of each other, and so are their complements."""
     sides = ((one, other), (1 - one, 1 - other))
     return all(max(pair) <= 1.1 * min(pair) + 1e-9 for pair in sides)
 
 
 class FlipSide(Record):
-    """What one model made of an item."""
+    """One model's answer to an item."""
 
     answer: str  # of several runs, the right one if most are, and else the commonest mistake
     runs: int

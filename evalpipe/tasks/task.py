@@ -1,4 +1,4 @@
-"""What the rest of evalpipe may ask of a task."""
+"""The interface of a task, with the behaviour that most tasks share."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -120,7 +120,7 @@ class Task(TaskWording):
         return *(groups.ANSWERING if self.abstains else ()), first, *repeats, *top, *rest
 
     def headline_metrics(self, document: Document, is_defined: Callable[[str], bool]) -> list[str]:
-        """Four to six of those, with others in the place of any that a model's output lacks."""
+        """Four to six leading metrics. Spare ones replace any that the model cannot give."""
         leading = self.leading(document.majority, bool(self.error_costs(document)))
         shown = list(filter(is_defined, leading))[:6]
         spare = list(filter(is_defined, dict.fromkeys([*shown, *self.roles.spare])))
@@ -134,7 +134,7 @@ class Task(TaskWording):
         """Which metrics suit this class balance, and which flatter."""
 
     def expected_event(self, who: Candidate) -> ExpectedEvent | None:
-        """What stands in for missing labels in this candidate's expected performance."""
+        """The event whose probability is modelled to estimate performance without labels."""
         return ExpectedEvent("correct", ("accuracy",))
 
     @abstractmethod
@@ -254,7 +254,7 @@ class Task(TaskWording):
         return self.classes
 
     def sums_by_class(self, sums: Sequence[float]) -> Floats:
-        """Sums over rows that were kept by each row's label, as far as they tell of the classes."""
+        """Sums by class, from sums by label code."""
         return np.array(sums, dtype=float)
 
     def positives(self, rows: Sequence[Sequence[int]]) -> list[int] | None:
@@ -262,7 +262,7 @@ class Task(TaskWording):
         return None
 
     def classes_needing_rows(self, rows: Floats) -> Mask:
-        """The classes that can have too few rows, given the rows of each."""
+        """Which classes `few-positives` examines, given the rows of each."""
         return np.ones(len(rows), bool)
 
     def table_order(self, weakest_first: Sequence[str]) -> list[str]:

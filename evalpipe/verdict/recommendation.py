@@ -9,9 +9,14 @@ from evalpipe.results.figures import Outcome
 from evalpipe.results.judgement import Action, Recommendation
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import champion_of, grouped, look_in, on_primary
-from evalpipe.verdict import objections
-from evalpipe.verdict.price import Price
-from evalpipe.verdict.standing import fits_not_methods, hangs_on_gaps, primary_in_words, standing
+from evalpipe.verdict import eligibility
+from evalpipe.verdict.standing import (
+    missing_rows_could_reverse,
+    primary_in_words,
+    random_training_caveat,
+    standing,
+)
+from evalpipe.verdict.tradeoffs import Tradeoffs
 
 _NONE = "No model is recommended"
 _REVERSED: dict[Outcome | None, Outcome] = {"better": "worse", "worse": "better"}
@@ -31,16 +36,16 @@ def recommend(document: Document) -> Recommendation | None:
         return None
     contest = _Contest(document)
     action, summary, who, _ = choice = contest.choice()
-    price = Price(document, contest.candidates[who]) if who else None
+    tradeoffs = Tradeoffs(document, contest.candidates[who]) if who else None
     threshold = contest.lookup.threshold_of(contest.candidates[who]) if who else None
-    waived = objections.waived_for(who, document) if who else []
+    waived = eligibility.waived_for(who, document) if who else []
     sentences = [
         summary,
-        *(price.sentences() if price else ()),
+        *(tradeoffs.sentences() if tradeoffs else ()),
         contest.unlike_at_cutoffs() if action == "undecided" else "",
         *contest.others(choice),
         f"This rests on the waiver of {listed(waived)}." if waived else "",
-        fits_not_methods(document),
+        random_training_caveat(document),
     ]
     return Recommendation(
         action=action,
@@ -50,8 +55,8 @@ def recommend(document: Document) -> Recommendation | None:
         cutoff=threshold.cutoff if threshold else None,
         summary=summary,
         reason=" ".join(filter(None, sentences)),
-        losses=price.losses if price else [],
-        new_disparities=price.new_disparities() if price else [],
+        losses=tradeoffs.losses if tradeoffs else [],
+        new_disparities=tradeoffs.new_disparities() if tradeoffs else [],
         front_runner=(who or contest.front_runner()).model,
     )
 
@@ -60,7 +65,7 @@ def _outcomes(document: Document) -> dict[tuple[CandidateId, CandidateId], Outco
     """Each test on the primary metric, from both sides, unless missing rows could reverse it."""
     found = {}
     for record in (*document.head_to_head, *on_primary(document)):
-        if not hangs_on_gaps(document, record):
+        if not missing_rows_could_reverse(document, record):
             found[record.who, record.baseline] = record.outcome
             found[record.baseline, record.who] = _REVERSED.get(record.outcome, record.outcome)
     return found
@@ -78,8 +83,8 @@ class _Contest:
         self.is_in_use = is_named or champion_of(document).kind != "trained"
         self.records = {each.who: each for each in on_primary(document)}
         self.outcomes = _outcomes(document)
-        self.faults = {x.who: objections.fault_of(x, document) for x in document.candidates}
-        self.doubts = {x.who: objections.doubt_about(x, document) for x in document.candidates}
+        self.faults = {x.who: eligibility.fault_of(x, document) for x in document.candidates}
+        self.doubts = {x.who: eligibility.doubt_about(x, document) for x in document.candidates}
         others = sorted(who for who in self.candidates if who != self.champion)
         self.challengers = sorted(others, key=self._lead, reverse=True)
         self.eligible = [who for who in self.challengers if not self.faults[who]]
@@ -100,7 +105,7 @@ class _Contest:
 
     def choice(self) -> _Choice:
         """Apply the rules in order. docs/gates.md lists them."""
-        if obstacle := objections.obstacle_to_all(self.document):
+        if obstacle := eligibility.obstacle_to_all(self.document):
             return _Choice("none", f"{_NONE}, because of {obstacle}.")
         better = self._with("better", self.eligible)
         if fit := [who for who in better if not self.doubts[who]]:
@@ -117,15 +122,15 @@ class _Contest:
         return self._unequal_gates() or self._keep()
 
     def front_runner(self) -> CandidateId:
-        """The best sound challenger that beats the champion or could replace it; else that one."""
+        """The champion, unless an eligible challenger beats it or could replace it."""
         passing = [who for who in self.eligible if self.candidates[who].status == "pass"]
         spare = passing if self.faults[self.champion] else []
         return next(iter([*self._with("better", self.eligible), *spare]), self.champion)
 
     def unlike_at_cutoffs(self) -> str:
-        """Keeps a tie with the nearest challenger from reading as if either would do."""
+        """How the champion and the nearest challenger differ in recall, if they tie."""
         tied = self._with(_TIE, self.challengers[:1])
-        return Price(self.document, self.candidates[tied[0]]).recall_gap() if tied else ""
+        return Tradeoffs(self.document, self.candidates[tied[0]]).recall_gap() if tied else ""
 
     def _deployed(self, who: CandidateId) -> str:
         """Its name with its cutoff."""
@@ -144,7 +149,7 @@ class _Contest:
         return "has its unmet gates waived" if is_waived else "passes its gates"
 
     def _is_better(self, who: CandidateId) -> str:
-        own, theirs = Price(self.document, self.candidates[who]).both_figures(self.records[who])
+        own, theirs = Tradeoffs(self.document, self.candidates[who]).both_figures(self.records[who])
         return f"is better than {self.champion.label} on {self.metric} ({own} against {theirs})"
 
     def _switch(self, who: CandidateId) -> _Choice:
@@ -178,11 +183,11 @@ class _Contest:
         return _Choice("switch", summary, best)
 
     def _unequal_gates(self) -> _Choice | None:
-        """A champion that no gate judged must not win by the gates of a better challenger."""
+        """The choice where a better challenger fails a gate that the champion was never held to."""
         champion, name = self.candidates[self.champion], self.champion.label
         for who in self._with("better", self.challengers) if champion.status is None else ():
-            gates = objections.failed_gates(who, self.document)
-            met = {objections.would_meet(champion, gate, self.lookup) for gate in gates}
+            gates = eligibility.failed_gates(who, self.document)
+            met = {eligibility.would_meet(champion, gate, self.lookup) for gate in gates}
             rival = f"{who.label} {self._is_better(who)} but {self.faults[who]}"
             if False in met:
                 too = f"{name} has no gate, and falls short there too"
@@ -218,7 +223,7 @@ class _Contest:
         return _Choice("switch", f"Choose {summary}", champion, explained)
 
     def _why_not(self, who: CandidateId, chosen: CandidateId) -> str:
-        """Why a candidate with a better figure was passed over, as a predicate of its name."""
+        """Why a candidate with a better figure was passed over, as a phrase after its name."""
         by_outcome = {
             None: "may owe that to missing predictions",
             _TIE: f"is not significantly better than {self.champion.label}",
@@ -232,7 +237,7 @@ class _Contest:
 
     def others(self, choice: _Choice) -> list[str]:
         """Why each better figure was passed over, and how the chosen one stands to close rivals."""
-        if objections.obstacle_to_all(self.document):
+        if eligibility.obstacle_to_all(self.document):
             return [standing(self.document)]
         chosen = choice.who or self.champion
         rest = [who for who in self.challengers if who not in (chosen, *choice.explained)]

@@ -6,7 +6,7 @@ from evalpipe.results.document import Document
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import against_champion, champion_of, on_primary
 from evalpipe.verdict.gates.dropped_rows import survives_unpredicted_rows
-from evalpipe.verdict.gates.figures import Observer
+from evalpipe.verdict.gates.figures import Evidence
 
 _OUTCOMES = {
     "better": "better",
@@ -42,21 +42,21 @@ def standing(document: Document) -> str:
     left = [each.who.label for each in document.candidates if each.who not in compared]
     rest = f" {numbers.listed(left)} cannot be compared on it." if left else ""
     claim = _of_several(records, champion.label) if records[1:] else _of_one(records[0])
-    if unsure := [x.who.label for x in records if hangs_on_gaps(document, x)]:
+    if unsure := [x.who.label for x in records if missing_rows_could_reverse(document, x)]:
         whose = f" for {numbers.listed(unsure)}" if records[1:] else ""
         rest += f" That decides nothing{whose}, since the missing predictions could reverse it."
     return f"On {metric}, {claim}.{rest}"
 
 
-def hangs_on_gaps(document: Document, record: Comparison) -> bool:
+def missing_rows_could_reverse(document: Document, record: Comparison) -> bool:
     """Whether a model may be ahead only because it gave no answer where it would have erred."""
     has_gaps = document.unpredicted or any(each.own_file for each in document.candidates)
     if not has_gaps or record.outcome not in ("better", "worse"):
         return False
-    return not survives_unpredicted_rows(Observer(document), record)
+    return not survives_unpredicted_rows(Evidence(document), record)
 
 
-def fits_not_methods(document: Document) -> str:
+def random_training_caveat(document: Document) -> str:
     """Where training is random, says that the intervals leave out the variation between seeds."""
     candidates = document.candidates
     if not (random := [each.who.label for each in candidates if each.random_training]):

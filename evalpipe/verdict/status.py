@@ -12,7 +12,7 @@ from evalpipe.results.judgement import (
     GateResult,
     Status,
 )
-from evalpipe.verdict.objections import own_gates
+from evalpipe.verdict.eligibility import own_gates
 from evalpipe.verdict.recommendation import recommend
 from evalpipe.verdict.waivers import with_waivers_applied
 
@@ -39,7 +39,7 @@ def with_verdict(fail_on: Sequence[str], document: Document) -> Document:
 
 
 def with_verdict_on_no_rows(config: Config, document: Document) -> Document:
-    """The verdict of a run that measured nothing, which its one finding decides. It cannot pass."""
+    """The document of a run that measured nothing, with its verdict. That is never a pass."""
     (finding,), document = document.findings, with_waivers_applied(document)
     if finding.waived:
         return document

@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 import evalpipe
 from evalpipe.checks.diagnosis.importance import _dominant
-from evalpipe.checks.levels.like_rows import _Strata
+from evalpipe.checks.levels.stratified import _Strata
 from evalpipe.metrics import Catalogue
 from evalpipe.results.reviews import Importance
 from tests.checks.test_multiplicity import copies, levels, one_sided, status

@@ -1,4 +1,4 @@
-"""The items that a switch fixes and breaks, one by one: for the export, and as examples."""
+"""The items that a switch of model fixes or breaks, for the export and as examples."""
 
 from collections.abc import Iterator
 from typing import Any

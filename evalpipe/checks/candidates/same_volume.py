@@ -17,7 +17,7 @@ _NUDGE = 1e-9  # of two cutoffs that are equally near, the one that flags more i
 
 
 def _at_share(evaluation: Evaluation, who: CandidateId, tally: Tally, share: float) -> SameVolume:
-    """The tally has every cutoff, where a stored curve has only a few hundred."""
+    """The figures at the cutoff that flags nearest to this share. A stored curve is too coarse."""
     flagged = tally.weight[0].cumsum(axis=0)
     shares = flagged.sum(axis=1) / flagged[-1].sum()
     at = np.abs(shares - share - _NUDGE).argmin()

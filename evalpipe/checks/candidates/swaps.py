@@ -1,4 +1,4 @@
-"""Who changes if we switch: the rows that one model fixes and breaks, against another."""
+"""How many rows one model gets right that another gets wrong, and the reverse."""
 
 from collections.abc import Iterator
 

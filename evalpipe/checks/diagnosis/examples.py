@@ -1,4 +1,4 @@
-"""The errors that a model was surest of. A report holds rows only if it is asked to."""
+"""The errors that a model was most confident of, if `report.examples` asks for them."""
 
 from collections.abc import Iterator
 
@@ -52,14 +52,14 @@ def _errors(batch: Batch, decision: Decision, model: ConfidenceModel) -> pl.Data
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
-    """Which model will be recommended is not known yet. `keep_one_models` drops the others'."""
+    """Examples for every model. `with_leading_examples` later keeps the recommended one's."""
     for at, who in enumerate(evaluation.design.candidates):
         if who in evaluation.lookup.leaders:
             for decision in evaluation.reduced.decisions_of(at)[:1]:
                 yield from _of_decision(evaluation, decision)
 
 
-def keep_one_models(document: Document) -> Document:
+def with_leading_examples(document: Document) -> Document:
     """The document with only the examples of the model that leads the report, if it has any."""
     advice = document.recommendation
     if not (advice and document.examples):

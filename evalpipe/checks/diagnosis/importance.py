@@ -1,4 +1,4 @@
-"""How much worse the primary metric is when a feature is shuffled."""
+"""Permutation importance: how much worse the primary metric is when a feature is shuffled."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -78,7 +78,7 @@ def _losses(
 
 
 def _measure(whole: Evaluation, candidates: list[Candidate], rows: pl.DataFrame) -> Measurement:
-    """A candidate, then its shuffles, all at the cutoff of its main threshold."""
+    """Measure a candidate and its shuffled copies, all at the cutoff of its main threshold."""
     who, distinct = candidates[0].who, rows[ROW].n_unique()
     rules = dict(islice(whole.plan.rules[who].items(), 1))
     for name, rule in rules.items():

@@ -1,4 +1,4 @@
-"""Whether labels look wrong at random: errors that do not thin out as the model grows surer.
+"""Detects random label noise, from errors that do not become rarer as confidence rises.
 
 On a hard task, errors fall steadily with confidence. Wrong labels leave a floor that is as high
 among the surest rows as among the next, even under a model that has learnt to expect them.
@@ -13,7 +13,7 @@ import polars as pl
 from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result, Unmet
 from evalpipe.checks.diagnosis.row_confidence import ConfidenceModel, best_informed
-from evalpipe.checks.diagnosis.sample import Units, asked_for, sample_of
+from evalpipe.checks.diagnosis.sample import SamplingUnits, asked_for, sample_of
 from evalpipe.checks.needs import ONE_CLASS_A_ROW
 from evalpipe.compare import false_alarms
 from evalpipe.intervals.proportion import Share, binomial_tail, wilson
@@ -44,7 +44,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     if min((band == 0).sum(), (band == 1).sum()) < _FEWEST:
         yield Unmet("rows", "There are too few rows.")
         return
-    units, wrong = Units(batch), (answer != batch.label) * 1.0
+    units, wrong = SamplingUnits(batch), (answer != batch.label) * 1.0
     surest, next_ = (units.share(wrong, band == k) for k in (0, 1))
     claims = [units.mean(1 - sure, band == k) for k in (0, 1)] if who.says_how_sure else None
     low, high = wilson(*surest, design.z)

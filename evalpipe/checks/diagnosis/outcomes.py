@@ -21,7 +21,7 @@ class Outcomes:
     design: Design
     decisions: list[Decision]
     rivals: list[Rivals]
-    doubter: ConfidenceModel | None
+    confidence_model: ConfidenceModel | None
 
     def __call__(self, frame: pl.DataFrame) -> list[pl.Series]:
         # A `top` rule keeps rows with no label too. They have a decision, and no outcome.
@@ -43,14 +43,16 @@ class Outcomes:
         for mine, theirs in self.rivals:
             name = f"{mine.record.who.label} versus {theirs.record.who.label}"
             columns.append(where_labelled(changes(batch, mine, theirs)).alias(name))
-        if self.doubter:
-            columns.append(where_labelled(pl.Series("doubt", self.doubter.of(batch).doubt)))
+        if self.confidence_model:
+            columns.append(
+                where_labelled(pl.Series("doubt", self.confidence_model.of(batch).doubt))
+            )
         return columns
 
 
 def outcomes_of(evaluation: Evaluation) -> Outcomes:
     """The export's columns, from the very decisions that the report counted."""
-    design, doubter = evaluation.design, None
+    design, confidence_model = evaluation.design, None
     if "labels" in evaluation.config.diagnose and (at := best_informed(design)) is not None:
-        doubter = ConfidenceModel.fitted(at, sample_of(evaluation))
-    return Outcomes(design, evaluation.reduced.decisions, rivals(evaluation), doubter)
+        confidence_model = ConfidenceModel.fitted(at, sample_of(evaluation))
+    return Outcomes(design, evaluation.reduced.decisions, rivals(evaluation), confidence_model)

@@ -1,4 +1,4 @@
-"""A model's likeliest answer for each row, how sure it is of it, and its doubt of the label."""
+"""Each row's likeliest answer, its confidence, and how strongly that contradicts the label."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -29,7 +29,7 @@ def sample_of(evaluation: Evaluation) -> Batch:
     return Batch(frame[np.argsort(hash_uniform(frame[ROW], design.seed))], design)
 
 
-class Units:
+class SamplingUnits:
     """The weights and groups of a sample's rows."""
 
     def __init__(self, batch: Batch) -> None:

@@ -14,7 +14,9 @@ _PROMISING = 3.0
 _SECOND_TERM = 8.0  # what it must add to the squared z, so that noise does not narrow a segment
 
 
-def promising(holds: Mask, excess: Floats, variance: Floats) -> Iterator[tuple[float, list[Term]]]:
+def best_segments(
+    holds: Mask, excess: Floats, variance: Floats
+) -> Iterator[tuple[float, list[Term]]]:
     """Segments with their z = Σ excess / √(Σ variance + ½), by a greedy search.
 
     The best comes first, and each later one is among the rows that the earlier ones left. `holds`

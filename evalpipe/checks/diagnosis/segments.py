@@ -15,8 +15,8 @@ from evalpipe.checks.diagnosis.conditions import (
     conditions_on,
 )
 from evalpipe.checks.diagnosis.row_confidence import ConfidenceModel
-from evalpipe.checks.diagnosis.sample import Units, asked_for, sample_of
-from evalpipe.checks.diagnosis.search import Term, promising
+from evalpipe.checks.diagnosis.sample import SamplingUnits, asked_for, sample_of
+from evalpipe.checks.diagnosis.search import Term, best_segments
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.data.tables import ROW
@@ -36,11 +36,11 @@ WEAK_SEGMENT = Code(
 )
 _SMALLEST_RATIO, _SMALLEST_EXCESS = 1.3, 0.01
 _ENOUGH_ROWS = 200
-_ERRORS_FIRST = 1.25  # where two signs point to the same rows, errors are the plainer
+_ERRORS_FIRST = 1.25  # where two events point to the same rows, errors are the plainer
 
 
-class _Sign(NamedTuple):
-    """What happened in each row, beside its chance among all the rows with like scores."""
+class _Event(NamedTuple):
+    """An outcome of each row, with its probability among all the rows with similar scores."""
 
     metric: str
     seen: Floats
@@ -50,7 +50,7 @@ class _Sign(NamedTuple):
 
 @dataclass(frozen=True)
 class _Confirmed:
-    sign: _Sign
+    event: _Event
     inside: Mask
     alternatives: list[list[Term]]
     p: float
@@ -58,7 +58,7 @@ class _Confirmed:
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     batch, design = sample_of(evaluation), evaluation.design
-    units = Units(batch)
+    units = SamplingUnits(batch)
     searched = hash_uniform(units.numbers, design.seed + 2**40) < 0.5
     conditions, holds = _conditions(evaluation, batch, searched)
     if not conditions or min(searched.sum(), (~searched).sum()) < FEWEST_ROWS:
@@ -67,10 +67,10 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     leaders = evaluation.lookup.leaders
     features = len({each.feature for each in conditions})
     for who in leaders:
-        signs = list(_signs(evaluation, batch, design.candidates.index(who), units))
+        events = list(_events(evaluation, batch, design.candidates.index(who), units))
         records = []
-        for each in _confirmed(holds, signs, units, searched, len(leaders)):
-            (metric, seen, expected, _), measured = each.sign, each.inside & ~searched
+        for each in _confirmed(holds, events, units, searched, len(leaders)):
+            (metric, seen, expected, _), measured = each.event, each.inside & ~searched
             share = units.share(seen, measured, expected)
             low, high = wilson(*share, design.z)
             records.append(
@@ -118,8 +118,14 @@ def _conditions(
     return conditions, np.array(holds)
 
 
-def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Iterator[_Sign]:
-    """Errors, and the rate of positives: too many of those add misses, and hide false alarms."""
+def _events(
+    evaluation: Evaluation, batch: Batch, at: int, units: SamplingUnits
+) -> Iterator[_Event]:
+    """The events that are searched: an error and, with one score, being positive.
+
+    Errors alone can miss a segment with too many positives, since that adds misses and removes
+    false alarms.
+    """
     answer, sure, doubt = ConfidenceModel.fitted(at, batch).of(batch)
     wrong, side = (doubt > 0.5).astype(float), answer
     for decision in evaluation.reduced.decisions_of(at)[:1]:
@@ -135,61 +141,61 @@ def _signs(evaluation: Evaluation, batch: Batch, at: int, units: Units) -> Itera
     ):
         own = rows.to_numpy()
         expected[own] = np.interp(-sure[own], *isotonic_fit(-sure[own], wrong[own], weight[own]))
-    yield _Sign("error_rate", wrong, expected)
+    yield _Event("error_rate", wrong, expected)
     if len(rankings := evaluation.design.rankings_of(at)) == 1:
         positive = batch.is_class(rankings[0]).astype(float)
         score = batch.score(rankings[0])
         risk = np.interp(score, *isotonic_fit(score, positive, weight))
-        yield from (_Sign("prevalence", positive, risk, side) for side in (1, -1))
+        yield from (_Event("prevalence", positive, risk, side) for side in (1, -1))
 
 
 def _confirmed(
-    holds: Mask, signs: list[_Sign], units: Units, searched: Mask, models: int
+    holds: Mask, events: list[_Event], units: SamplingUnits, searched: Mask, models: int
 ) -> list[_Confirmed]:
-    """Candidates from one half of the rows that stand in the other. Overlapping ones are merged."""
+    """Segments found in one half of the rows and significant in the other, merged on overlap."""
     weight, table = (units.weight / units.weight.mean())[searched], holds[:, searched]
     candidates = [
-        (z * (_ERRORS_FIRST if sign is signs[0] else 1), terms, sign)
-        for sign in signs
-        for z, terms in promising(
+        (z * (_ERRORS_FIRST if event is events[0] else 1), terms, event)
+        for event in events
+        for z, terms in best_segments(
             table,
-            weight * (sign.seen - sign.expected)[searched] * sign.side,
-            weight**2 * (sign.expected * (1 - sign.expected))[searched],
+            weight * (event.seen - event.expected)[searched] * event.side,
+            weight**2 * (event.expected * (1 - event.expected))[searched],
         )
     ]
     found: list[_Confirmed] = []
     taken, tried = searched.copy(), 0
-    for _, terms, sign in sorted(candidates, key=lambda each: -each[0]):
+    for _, terms, event in sorted(candidates, key=lambda each: -each[0]):
         inside = np.all([holds[k] ^ negated for k, negated in terms], axis=0)
         # Where one part has too many positives, calibration leaves all the rest with too few.
-        is_the_rest = inside.mean() > (0.9 if sign is signs[0] else 0.5)
+        is_the_rest = inside.mean() > (0.9 if event is events[0] else 0.5)
         if (new := inside & ~taken).sum() < FEWEST_ROWS / 2 or is_the_rest:
             continue
         # The first candidate has half of the false-alarm budget, the second a quarter, and so on.
         tried += 1
-        p = float(bonferroni(_p_value(sign, new, units), models * 2**tried))
+        p = float(bonferroni(_p_value(event, new, units), models * 2**tried))
         if p >= false_alarms.WEAK_SEGMENT:
             continue
         taken |= inside
         for at, other in enumerate(found):
             if (inside & other.inside).sum() > min(inside.sum(), other.inside.sum()) / 2:
                 kept = other.alternatives if (other.inside & ~inside).any() else []
-                if other.sign is sign:
-                    found[at] = _Confirmed(sign, inside | other.inside, [*kept, terms], other.p)
+                if other.event is event:
+                    found[at] = _Confirmed(event, inside | other.inside, [*kept, terms], other.p)
                 break
         else:
-            found.append(_Confirmed(sign, inside, [terms], p))
+            found.append(_Confirmed(event, inside, [terms], p))
     return found
 
 
-def _p_value(sign: _Sign, among: Mask, units: Units) -> float:
+def _p_value(event: _Event, among: Mask, units: SamplingUnits) -> float:
     """A one-sided binomial test against the expected rate; 1 if the gap is too small to matter."""
-    value, rows = units.share(sign.seen, among, sign.expected)
-    usual = units.mean(sign.expected, among)
-    more, less = (value, usual)[:: sign.side]
+    value, rows = units.share(event.seen, among, event.expected)
+    usual = units.mean(event.expected, among)
+    more, less = (value, usual)[:: event.side]
     if more < max(less * _SMALLEST_RATIO, less + _SMALLEST_EXCESS):
         return 1.0
-    seen, truth = (value, usual) if sign.side > 0 else (1 - value, 1 - usual)
+    seen, truth = (value, usual) if event.side > 0 else (1 - value, 1 - usual)
     return float(binomial_tail(seen, rows, truth))
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from evalpipe import numbers
-from evalpipe.checks.change import BROKEN_FEATURE
 from evalpipe.checks.check import Result
 from evalpipe.checks.drift.bins import NumberBins, as_numbers
 from evalpipe.checks.drift.columns import Column
 from evalpipe.checks.drift.counts import FRESH, Counts
+from evalpipe.checks.monitoring_codes import BROKEN_FEATURE
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni_z
 from evalpipe.compare.raised_share import NOTABLE_RISE, raised_stretch
@@ -29,7 +29,7 @@ _FEW_VALUES, _NEW, _PLACEHOLDER, _CONSTANT = 10, 0.01, 0.3, 0.99
 
 
 def may_be_broken(column: Column, reference: Counts, latest: Counts) -> bool:
-    """A cheap screen: in some span, one of its bins has grown by half the rise, or holds all."""
+    """A cheap screen: in some span, a bin grew by half the notable rise or took every row."""
     was, spans = reference.shares(column), np.flatnonzero(latest.weight).tolist()
     now = np.array([latest.shares(column, span) for span in spans]).reshape(-1, len(was))
     return bool(((now - was >= NOTABLE_RISE / 2) | ((now > 1 - 1e-9) & (was < now))).any())
@@ -134,7 +134,7 @@ def _comparable(column: Column, table: pl.DataFrame) -> pl.Series:
     return texts.replace(distinct, list(map(meaning, distinct))) if distinct else texts
 
 
-def is_touched(period: str | None, broken: Sequence[BrokenFeature]) -> bool:
+def is_any_broken(period: str | None, broken: Sequence[BrokenFeature]) -> bool:
     """Whether a feature was broken in a period or, with None, still is in the latest rows."""
     if period is None:
         return any(not each.ended for each in broken)

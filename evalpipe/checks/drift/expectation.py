@@ -1,4 +1,4 @@
-"""The performance to expect of rows that have no labels.
+"""Performance estimation for rows that have no labels.
 
 We fit P(event | score, features) on the reference, and let those probabilities stand in for the
 labels. That allows for a shift in the covariates, and is blind to a change in P(event | features).

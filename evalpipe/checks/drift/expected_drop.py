@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from evalpipe import numbers
-from evalpipe.checks.change import EXPECTED_DROP
 from evalpipe.checks.check import Result
-from evalpipe.checks.drift.broken import is_touched
+from evalpipe.checks.drift.broken import is_any_broken
 from evalpipe.checks.drift.counts import Counts
 from evalpipe.checks.drift.expectation import FEWEST_OF_EACH, Expectation
+from evalpipe.checks.monitoring_codes import EXPECTED_DROP
 from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni_z
 from evalpipe.metrics import Catalogue
@@ -60,15 +60,15 @@ def expected_metrics(
             )
 
 
-def without_reassurance(expected: Expected, broken: Sequence[BrokenFeature]) -> Expected:
-    """No figure for rows with a broken feature, of which the reference says nothing, but a drop."""
-    if expected.dropped or not is_touched(expected.period, broken):
+def blanked_if_broken(expected: Expected, broken: Sequence[BrokenFeature]) -> Expected:
+    """The record without its figures if a feature was broken in its rows, unless it is a drop."""
+    if expected.dropped or not is_any_broken(expected.period, broken):
         return expected
     return expected.model_copy(update={"value": None, "low": None, "high": None})
 
 
 def with_ends(expected: Sequence[Expected]) -> Iterator[Expected]:
-    """The records. Those of the fresh rows get the period at which a model's drops ended."""
+    """The records, with `ended` set on those of the fresh rows if the model's drops are over."""
     for own in grouped(expected, lambda each: each.model).values():
         ended = _end([each for each in own if each.period])
         yield from (x if x.period else x.model_copy(update={"ended": ended}) for x in own)
@@ -95,7 +95,7 @@ def expected_drops(
     expected: Sequence[Expected], broken: Sequence[BrokenFeature], reference: str, unit: str
 ) -> Iterator[Result]:
     """`expected-drop` for each model that has an expectation."""
-    is_broken = is_touched(None, broken)
+    is_broken = is_any_broken(None, broken)
     models = dict.fromkeys(x.model for x in expected if is_broken or x.value is not None)
     for model in models:
         own = [each for each in expected if each.model == model]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evalpipe.checks.change import BROKEN_FEATURE, EXPECTED_DROP, FEATURE_DRIFT, SCORE_DRIFT
 from evalpipe.checks.check import Check, Checked, Result, Unmet
 from evalpipe.checks.drift import shifted
 from evalpipe.checks.drift.broken import BrokenFeatures, broken_features, may_be_broken
@@ -11,12 +10,18 @@ from evalpipe.checks.drift.columns import monitored_columns
 from evalpipe.checks.drift.counts import FRESH, Counts
 from evalpipe.checks.drift.expectation import Expectation, fit_expectation
 from evalpipe.checks.drift.expected_drop import (
+    blanked_if_broken,
     expected_drops,
     expected_metrics,
     with_ends,
-    without_reassurance,
 )
 from evalpipe.checks.drift.row_sample import sample_rows
+from evalpipe.checks.monitoring_codes import (
+    BROKEN_FEATURE,
+    EXPECTED_DROP,
+    FEATURE_DRIFT,
+    SCORE_DRIFT,
+)
 from evalpipe.config.dataset import Window
 from evalpipe.config.schema import Config
 from evalpipe.data.prepare.selection import condition_columns
@@ -185,7 +190,7 @@ def _run(monitoring: Monitoring) -> Iterator[Result]:
     drift = [each for each in drift if each.period not in withheld]
     broken = monitoring.broken(reference)
     shown = (each for each in expected if each.period not in withheld)
-    expected = list(with_ends([without_reassurance(each, broken) for each in shown]))
+    expected = list(with_ends([blanked_if_broken(each, broken) for each in shown]))
     distributions = list(shifted.distributions(reference, latest, fresh))
     yield Records(
         samples=rows.summaries,

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evalpipe.checks.change import FEATURE_DRIFT, SCORE_DRIFT
 from evalpipe.checks.check import Result
 from evalpipe.checks.drift.bins import NEW
 from evalpipe.checks.drift.columns import Column
 from evalpipe.checks.drift.counts import FRESH, Counts
+from evalpipe.checks.monitoring_codes import FEATURE_DRIFT, SCORE_DRIFT
 from evalpipe.compare import false_alarms
 from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI, drift_tests
 from evalpipe.data.prepare.classes.strays import SHARED_BY

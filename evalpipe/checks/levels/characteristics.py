@@ -1,4 +1,4 @@
-"""Who is in the data: each slice and listed feature, overall, by class and in each sample."""
+"""Baseline characteristics: each slice and listed feature, overall, by class and by sample."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -36,7 +36,7 @@ _MOST_LEVELS = 20
 _MOST_CODES = 5  # a number with no more values than this is a category
 _MOST_TEXTS = 10_000  # beyond this, a text is an identifier or prose
 _MOST_EXACT, _DIGITS = 100_000, 5  # beyond so many values, a number is tallied to so many digits
-_ENDLESS = "\0"  # then stands for all of its values
+_ANY_TEXT = "\0"  # stands for every value of a text that has more than `_MOST_TEXTS`
 _SUMS = pl.col("rows", "weight").sum()
 
 
@@ -64,7 +64,7 @@ def characteristics(
 
     def in_samples(column: str) -> list[pl.DataFrame]:
         own = {part: each[column] for part, each in others.items() if column in each}
-        return [x.with_columns(part=pl.lit(part)) for part, x in own.items() if not _is_endless(x)]
+        return [x.with_columns(part=pl.lit(part)) for part, x in own.items() if not _is_merged(x)]
 
     cells = partial(_cells, parts, evaluation.design.table_rows)
     found: list[Characteristic] = []
@@ -151,14 +151,14 @@ def _bounded(tally: pl.DataFrame) -> pl.DataFrame:
     value, is_number = pl.col("value"), tally["value"].dtype.is_numeric()
     if is_number and tally["value"].n_unique() > _MOST_EXACT:
         return _stacked([tally.with_columns(value.round_sig_figs(_DIGITS))])
-    if _is_endless(tally) or (not is_number and tally["value"].n_unique() > _MOST_TEXTS):
-        other = pl.when(value.is_not_null()).then(pl.lit(_ENDLESS))
+    if _is_merged(tally) or (not is_number and tally["value"].n_unique() > _MOST_TEXTS):
+        other = pl.when(value.is_not_null()).then(pl.lit(_ANY_TEXT))
         return _stacked([tally.with_columns(value=other)])
     return tally
 
 
-def _is_endless(tally: pl.DataFrame) -> bool:
-    return tally["value"].dtype == pl.String and _ENDLESS in tally["value"]
+def _is_merged(tally: pl.DataFrame) -> bool:
+    return tally["value"].dtype == pl.String and _ANY_TEXT in tally["value"]
 
 
 def _of_slice(evaluation: Evaluation, scope: Scope, classes: int) -> pl.DataFrame:
@@ -189,7 +189,7 @@ def _in_levels_of(slicing: Slicing, tally: pl.DataFrame) -> pl.DataFrame:
 
 def _as_categories(tally: pl.DataFrame) -> pl.DataFrame:
     """With text for values, and one spelling of each."""
-    tally = tally.with_columns(_as_text(tally["value"]).replace(_ENDLESS, OTHER_LEVEL))
+    tally = tally.with_columns(_as_text(tally["value"]).replace(_ANY_TEXT, OTHER_LEVEL))
     counts = tally.drop_nulls("value").group_by("value").agg(pl.sum("rows").ceil().cast(int))
     names = Vocabulary.of(dict(counts.rows()), "").names
     return _stacked([tally.with_columns(pl.col("value").replace(names))])

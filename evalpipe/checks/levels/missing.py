@@ -12,7 +12,7 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.results.judgement import Finding
 from evalpipe.results.levels import SliceSummary, UnlabelledLevel
 
-MISSING_LEVEL = Code("missing-level", "a level of a slice that has no rows, or has lost its labels")
+LEVEL_ABSENT = Code("missing-level", "a level of a slice that has no rows, or has lost its labels")
 
 
 def absences(evaluation: Evaluation, slicing: Slicing, rows: Sequence[int]) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def missing_levels(summaries: Sequence[SliceSummary]) -> Iterator[Result]:
         said = [each.in_words(summary.name) for each in summary.unlabelled[:3]]
         if names := numbers.listed([f"“{name}”" for name in summary.missing], conjunction="or"):
             said.insert(0, f"No evaluated row has the level {names} of “{summary.name}”.")
-        yield MISSING_LEVEL.raised(
+        yield LEVEL_ABSENT.raised(
             severity="warning",
             message=" ".join(said),
             advice="Find out why those rows or labels did not arrive. Until they do, a gate on "
@@ -50,7 +50,7 @@ def missing_levels(summaries: Sequence[SliceSummary]) -> Iterator[Result]:
             "its rows out with `dataset.where`.",
         )
     if not lacking:
-        yield MISSING_LEVEL.clear()
+        yield LEVEL_ABSENT.clear()
 
 
 def missing_report(
@@ -61,7 +61,7 @@ def missing_report(
     since = f" The last run that had any is of {last_date[:10]}." if last_date else ""
     if newest:
         since = f" Its newest row is of {newest.date()}."
-    return MISSING_LEVEL.raised(
+    return LEVEL_ABSENT.raised(
         severity="critical",
         message=f"{which} has “{level}” in “{column}”, so nothing was measured.{since}",
         advice="Find out why its rows did not arrive. If it is gone for good, leave it out with "
@@ -71,7 +71,7 @@ def missing_report(
 
 def withheld_report(size: str) -> Finding:
     """The finding for a level of `for_each` that may show only its size, which `size` words."""
-    return MISSING_LEVEL.raised(
+    return LEVEL_ABSENT.raised(
         severity="warning",
         message=size,
         advice="Merge this level with another in the data, or leave it out with `dataset.where`.",

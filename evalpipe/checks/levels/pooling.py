@@ -1,4 +1,4 @@
-"""Where a slice's levels are a sample of places: each figure's mean, and its range at a new one."""
+"""Meta-analysis over a slice's levels: each figure's mean, and its prediction interval."""
 
 import math
 from collections.abc import Iterator, Sequence

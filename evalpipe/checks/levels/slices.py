@@ -6,7 +6,7 @@ import numpy as np
 
 from evalpipe.checks.check import Check, Need, Result, Unmet
 from evalpipe.checks.levels import fairness
-from evalpipe.checks.levels.missing import MISSING_LEVEL, absences, missing_levels
+from evalpipe.checks.levels.missing import LEVEL_ABSENT, absences, missing_levels
 from evalpipe.checks.levels.weak import WEAK_SLICE, LevelTest, level_tests, weak_slice, worst_levels
 from evalpipe.compare.differences import Interval, difference
 from evalpipe.compare.multiplicity import bonferroni_z
@@ -150,6 +150,6 @@ CHECK = Check(
     "slices",
     _run,
     [_SLICES],
-    [MISSING_LEVEL, WEAK_SLICE, fairness.DISPARITY],
+    [LEVEL_ABSENT, WEAK_SLICE, fairness.DISPARITY],
     ["slices", "estimates", "comparisons", "gaps", "weak_levels", "worst_levels"],
 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from evalpipe import numbers
 from evalpipe.checks.check import Code, Result
-from evalpipe.checks.levels.like_rows import LikeRows
+from evalpipe.checks.levels.stratified import StratifiedTest
 from evalpipe.compare import false_alarms
 from evalpipe.compare.differences import FAR_TAIL_Z, Interval, p_value_of_lower
 from evalpipe.compare.multiplicity import bonferroni
@@ -78,7 +78,7 @@ class LevelTest:
 
 def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Iterator[LevelTest]:
     """Each level against the rest, at the candidate's first threshold and on how it ranks."""
-    design, scope, like = measurer.design, measurer.scope, LikeRows(measurer, candidate)
+    design, scope, stratified = measurer.design, measurer.scope, StratifiedTest(measurer, candidate)
     first = next((name for _, name in measures if name is not None), None)
     # A level that shows only its size still counts among the others, unless it is all of them.
     rows = measurer.bootstrap.rows[:, 0]
@@ -94,7 +94,7 @@ def level_tests(measurer: Measurer, measures: Measures, candidate: int) -> Itera
         if not np.isfinite(p).any():
             continue
         # Both must hold, so the larger p counts: an intersection–union test.
-        p_of_gap, p = p, np.maximum(p, like.p_value(weakness))
+        p_of_gap, p = p, np.maximum(p, stratified.p_value(weakness))
         for at in np.flatnonzero(np.isfinite(p)):
             figures = measure.value[at, 0], others[at], round(measure.n[at, 0]), p[at]
             who = design.candidates[candidate]
@@ -150,9 +150,10 @@ def weak_slice(who: Candidate, tests: list[LevelTest], alpha: float) -> Iterator
 
 
 def worst_levels(who: Candidate, tests: list[LevelTest]) -> list[WorstLevel]:
-    """A candidate's levels with a significant gap, the widest first, or else the nearest to one.
+    """A candidate's significantly worse levels, widest gap first, or else the one nearest to that.
 
-    A model that finds nobody in a group has failed that group, even if its scores foresaw it.
+    Unlike `weak-slice`, this counts a level whose scores account for its gap, since a model that
+    finds nobody in a group has still failed that group.
     """
     behind = [t for t in tests if t.candidate is who and t.shortfall > 1e-9]
     behind.sort(key=lambda t: (not t.metric.needs_threshold, -round(t.shortfall, 9)))

@@ -10,13 +10,13 @@ from evalpipe.checks.needs import ONE_CLASS_A_ROW, SEVERAL_CLASSES
 from evalpipe.measure.evaluate import Evaluation
 
 CLASS_IMBALANCE = Code("class-imbalance", "a class so common that accuracy says little")
-RARE_CLASS_RATIO = 9
+_RARE_CLASS_RATIO = 9
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     weight, majority = evaluation.overall.bootstrap.weight[0], evaluation.statistics.majority
     k = int(np.where(weight > 0, weight, np.inf).argmin())
-    if weight.max() <= RARE_CLASS_RATIO * weight[k]:
+    if weight.max() <= _RARE_CLASS_RATIO * weight[k]:
         yield CLASS_IMBALANCE.clear()
         return
     by_weight = ", by weight," if evaluation.design.weighted else ""

@@ -30,7 +30,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
 
 
 def _flawless_judge(accuracy: Agreement, rows: int) -> Result:
-    """People's labels that were copied to or from the judge's correct nothing."""
+    """Raised if the judge matches every human label, which suggests that one column is a copy."""
     if accuracy.value != 1:
         return FLAWLESS_JUDGE.clear()
     if rows < _TOO_MANY_TO_MATCH:

@@ -21,17 +21,17 @@ from evalpipe.results.judgement import Finding
 TARGET_LEAK = Code("target-leak", "a feature that may give the answer away")
 DUPLICATE_ROWS = Code("duplicate-rows", "test rows that are copies of training rows")
 SAMPLED_ROWS = 20_000
-MIN_CLASS_ROWS = 5
-MAX_LEVELS = 1000
+_MIN_CLASS_ROWS = 5
+_MAX_LEVELS = 1000
 # Balanced accuracy of one feature. With more classes, a few that stand apart lift the mean.
-SUSPECT_OF_TWO, SUSPECT_OF_MANY = 0.95, 0.97
-CRITICAL_ROWS = 200  # on fewer, a merely strong feature can make no error by chance
-NAMED_FEATURES = 5
-MIN_REPEATS, MIN_REPEATED_SHARE = 3, 0.01
+_SUSPECT_OF_TWO, _SUSPECT_OF_MANY = 0.95, 0.97
+_CRITICAL_ROWS = 200  # on fewer, a merely strong feature can make no error by chance
+_NAMED_FEATURES = 5
+_MIN_REPEATS, _MIN_REPEATED_SHARE = 3, 0.01
 _FINE_FEATURES = 2  # one alone may be worked out from coarse ones, as a score is
 _ROWS_TO_SHOW_A_MULTIPLE = 20
 _FEW_NEAR_REPEATS = 0.25  # for each row that repeats exactly
-MOST_DISAGREEING = 0.15  # copies share their label; rows that are merely alike often do not
+_MOST_DISAGREEING = 0.15  # copies share their label; rows that are merely alike often do not
 
 
 class BeforeTraining(NamedTuple):
@@ -70,7 +70,7 @@ def _target_leak(table: pl.DataFrame, features: list[str], target: str, seed: in
         return None
     smallest, next_smallest = np.sort(sizes)[:2]
     chance = _best_by_chance(smallest, next_smallest, len(features))
-    bar = max(SUSPECT_OF_TWO if len(sizes) == 2 else SUSPECT_OF_MANY, chance)
+    bar = max(_SUSPECT_OF_TWO if len(sizes) == 2 else _SUSPECT_OF_MANY, chance)
     if bar > 1:
         return None
     accuracy = {name: _accuracy_alone(sample[name], label) for name in features}
@@ -87,11 +87,11 @@ def _target_leak(table: pl.DataFrame, features: list[str], target: str, seed: in
         f"{len(label):,} rows."
     )
     if others := [f"{name!r} ({shown[name]})" for name in leaks[1:]]:
-        message += f" The same goes for {first_few(others, NAMED_FEATURES - 1)}."
+        message += f" The same goes for {first_few(others, _NAMED_FEATURES - 1)}."
     message += " A model that is given it may be seeing the answer, and do far worse in use."
     return TARGET_LEAK.raised(
         severity="critical"
-        if is_flawless and (is_copy or len(label) >= CRITICAL_ROWS)
+        if is_flawless and (is_copy or len(label) >= _CRITICAL_ROWS)
         else "warning",
         message=message,
         advice="The data cannot show whether it is a leak or just a strong feature. If it is not "
@@ -121,7 +121,7 @@ def _sample(table: pl.DataFrame, seed: int) -> pl.Series:
         rows = rows.unique([GROUP, LABEL], keep="first", maintain_order=True)
     each = SAMPLED_ROWS // rows[LABEL].n_unique()
     return rows.filter(
-        pl.len().over(LABEL) >= MIN_CLASS_ROWS, pl.int_range(pl.len()).over(LABEL) < each
+        pl.len().over(LABEL) >= _MIN_CLASS_ROWS, pl.int_range(pl.len()).over(LABEL) < each
     )["index"]
 
 
@@ -139,7 +139,7 @@ def _accuracy_alone(column: pl.Series, label: Index) -> float:
 def _by_lookup(values: NDArray[Any], label: Index) -> float:
     """Each row is predicted by the other rows with its value, so unique values predict nothing."""
     levels, level = np.unique(values, return_inverse=True)
-    if len(levels) > MAX_LEVELS:
+    if len(levels) > _MAX_LEVELS:
         return 0.0
     sizes = np.bincount(label)
     counts = np.zeros((len(levels), len(sizes)))
@@ -175,9 +175,9 @@ def _duplicate_rows(splits: Splits, features: list[str], seed: int) -> Result:
     labelled = table[LABEL].is_not_null().to_numpy()
     tested = sum(int(labelled[fold.test].sum()) for fold in folds)
     repeats = _repeats(table, folds, labelled)
-    if repeats < max(MIN_REPEATS, MIN_REPEATED_SHARE * tested):
+    if repeats < max(_MIN_REPEATS, _MIN_REPEATED_SHARE * tested):
         return DUPLICATE_ROWS.clear()
-    if repeats < (1 - MOST_DISAGREEING) * _repeats(table.drop(LABEL), folds, labelled):
+    if repeats < (1 - _MOST_DISAGREEING) * _repeats(table.drop(LABEL), folds, labelled):
         return DUPLICATE_ROWS.clear()
     # Shuffling each feature within a class shows how many repeats mere coincidence gives.
     shuffled = table.with_columns(
@@ -206,7 +206,7 @@ def _has_copies(table: pl.DataFrame) -> bool:
     """
     distinct = table.unique()
     repeated = table.filter(table.is_duplicated()).n_unique()
-    if repeated < max(MIN_REPEATS, MIN_REPEATED_SHARE * len(distinct)):
+    if repeated < max(_MIN_REPEATS, _MIN_REPEATED_SHARE * len(distinct)):
         return False
     times = table.hash_rows().unique_counts().to_numpy()
     if len(times) >= _ROWS_TO_SHOW_A_MULTIPLE and np.gcd.reduce(times) > 1:  # loaded twice

@@ -1,4 +1,4 @@
-"""How many labels, drawn at random, would be as precise as those that were picked."""
+"""The effective number of labels: how many random ones would be as precise as those picked."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from evalpipe.results.statistics import Records
 
 
 def _records(evaluation: Evaluation) -> Iterator[EffectiveLabels]:
-    """A proportion of effective size n, on a share d of the pool, takes n / d random rows.
+    """Each proportion's effective size n, over the share d of the pool in its denominator.
 
     That size is the one at which Wilson's interval is as wide as the report's, which leaves room
     for heavy rows that the sample missed.

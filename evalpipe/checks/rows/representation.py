@@ -1,4 +1,4 @@
-"""Whether the labelled rows, after their weights, stand for all the rows."""
+"""Tests of whether the labelled rows, after their weights, are representative of all the rows."""
 
 from dataclasses import dataclass
 

@@ -10,10 +10,10 @@ from evalpipe.checks.check import Check, Code, Result
 from evalpipe.measure.evaluate import Evaluation
 
 FEW_POSITIVES = Code("few-positives", "a class with too few rows")
-FEW_ROWS = 50
-VERY_FEW_ROWS = 10
-FEW_GROUPS = 20
-USEFUL_MARGIN = 0.1
+_FEW_ROWS = 50
+_VERY_FEW_ROWS = 10
+_FEW_GROUPS = 20
+_USEFUL_MARGIN = 0.1
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
@@ -22,7 +22,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     rows, effective = bootstrap.actual.rows[0], bootstrap.independent_rows[0]
     groups = bootstrap.groups(bootstrap.actual.buckets, bootstrap.actual.rows)[0]
     # For each class: what it has, as a share of what it needs.
-    enough = np.minimum(effective / FEW_ROWS, groups / FEW_GROUPS if design.grouped else np.inf)
+    enough = np.minimum(effective / _FEW_ROWS, groups / _FEW_GROUPS if design.grouped else np.inf)
     enough[~task.classes_needing_rows(rows)] = np.inf
     k = int(np.lexsort((effective, enough))[0])  # classes in the same few groups tie
     if enough[k] >= 1 - 1e-9:
@@ -45,8 +45,10 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
             f"; {numbers.counted(others, f'other {task.noun}', f'other {task.nouns}')} also had few"
         )
     # A proportion's margin is at most z / (2√n).
-    needed = math.ceil((design.z / 2 / USEFUL_MARGIN) ** 2)
-    advice = f"About {needed} rows of that {task.noun} would measure its recall to ±{USEFUL_MARGIN}"
+    needed = math.ceil((design.z / 2 / _USEFUL_MARGIN) ** 2)
+    advice = (
+        f"About {needed} rows of that {task.noun} would measure its recall to ±{_USEFUL_MARGIN}"
+    )
     if effective[k] > 0:
         growth = max(needed / effective[k], 1 / enough[k])
         amount = float(f"{design.units * growth:.2g}")
@@ -60,7 +62,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     # In a pick, one heavy row shrinks the effective size, and takes nothing from precision.
     size = (groups if design.grouped else rows)[k] if design.picked else effective[k]
     yield FEW_POSITIVES.raised(
-        severity=task.very_few_rows if size < VERY_FEW_ROWS - 1e-9 else "warning",
+        severity=task.very_few_rows if size < _VERY_FEW_ROWS - 1e-9 else "warning",
         message=f"{have}. Figures that rest on them are {'imprecise' if count else 'undefined'}.",
         advice=advice,
     )

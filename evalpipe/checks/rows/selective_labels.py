@@ -1,4 +1,4 @@
-"""Whether the labelled rows stand for all, which they do not if only flagged rows get a label."""
+"""Detects selective labelling, as when only the rows that a model flags get a label."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

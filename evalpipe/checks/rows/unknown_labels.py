@@ -16,7 +16,7 @@ _NAMED = 5
 
 
 def _is_in_another_coding(evaluation: Evaluation, who: Candidate) -> bool:
-    """As when it answers 1 and 2 for 0 and 1, so that a class is never given."""
+    """Whether the model numbers the classes differently, as 1 and 2 for 0 and 1."""
     if not (who.unknown_answers and who.unknown_answers[0].answer.lstrip("-").isdigit()):
         return False
     matrices = (np.array(each.counts) for each in of(who, evaluation.statistics.confusions))

@@ -14,7 +14,7 @@ from evalpipe.results.statistics import Records
 
 
 def _by_class(sums: ClassSums) -> Floats:
-    """They add up to all the rows. With tags, only that total is of use."""
+    """Weights by class that add up to all the rows. With tags, the total is shared out evenly."""
     if not isinstance(sums, TagSums):
         return sums.weight
     return np.broadcast_to(sums.whole.weight / sums.weight.shape[1], sums.weight.shape)

@@ -1,1 +1,1 @@
-"""What the scores are worth along their range: curves, calibration and benefit."""
+"""Analyses of scores along their range: curves, calibration and net benefit."""

@@ -1,4 +1,4 @@
-"""What acting on the scores is worth: gains and lift, and net benefit."""
+"""Cumulative gains and lift, and the decision curve of net benefit."""
 
 from collections.abc import Iterator
 from dataclasses import replace

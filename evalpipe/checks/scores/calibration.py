@@ -1,4 +1,4 @@
-"""Whether the probabilities can be taken at face value."""
+"""The reliability curves, and the finding `miscalibrated`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -39,7 +39,7 @@ _MOST_LEVELS_DRAWN = 24
 
 
 def _without_slivers(ends: Integers, weight: Floats, bins: int) -> Integers:
-    """Tied scores can leave a bin very few rows, which would draw a spike. It joins the next."""
+    """The bins' ends, with any bin that ties left nearly empty merged into the next."""
     share, kept = weight.cumsum() / weight.sum(), [ends[0]]
     for end in ends[1:-1]:
         if min(share[end] - share[kept[-1]], 1 - share[end]) >= _SLIVER / bins:
@@ -48,7 +48,7 @@ def _without_slivers(ends: Integers, weight: Floats, bins: int) -> Integers:
 
 
 def _with_a_finer_top(ends: Integers, along: AlongCutoffs) -> Integers:
-    """With rare events, the rows that a cutoff flags are a sliver of the riskiest tenth."""
+    """The ends with the riskiest bin subdivided, since a rare event's cutoffs all lie within it."""
     weight, kept = along.weight.sum(axis=1), [0]
     rows = weight.cumsum() / weight.sum() * along.design.rows
     expected = along.score_sum / weight.sum() * along.design.rows
@@ -118,7 +118,7 @@ def _of_top_class(evaluation: Evaluation, candidate: int) -> Calibration:
 
 
 def _with_spread(lookup: Lookup, test: CalibrationTest) -> CalibrationTest:
-    """The test of all the rows, with what the slope says if they are off."""
+    """A failed test of all the rows, marked too extreme or too timid by the calibration slope."""
     if test.slice or not test.off:
         return test
     slope, auc = lookup.interval("calibration_slope", test), lookup.interval("roc_auc", test)

@@ -160,9 +160,10 @@ def _empirical_variance(
 def _one_side(
     bins: _RiskBins, contrasts: Floats, empirical: Floats | float, stretch: Floats
 ) -> tuple[Floats, Floats]:
-    """A p and a z by [level, contrast], for too many events in its + bins and too few in its −.
+    """One-sided p and z by [level, contrast]: too many events in + bins, and too few in − bins.
 
-    The count of those surprises is taken as a binomial with their mean and variance.
+    Events in the + bins and non-events in the − bins are counted together, and tested as a binomial
+    with the same mean and variance.
     """
     weight, most, most_not = bins.weight, bins.highest, 1 - bins.lowest
     up, down = (contrasts > 0).T * 1.0, (contrasts < 0).T * 1.0

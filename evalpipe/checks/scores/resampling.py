@@ -19,7 +19,7 @@ from evalpipe.results.lookup import Lookup, of
 from evalpipe.results.statistics import Records
 from evalpipe.tasks.wording import how_far_off
 
-HURTS = Code("resampling-hurts-calibration", "resampling that distorts the probabilities")
+DISTORTED = Code("resampling-hurts-calibration", "resampling that distorts the probabilities")
 
 
 def _at_matched_recall(evaluation: Evaluation, along: AlongCutoffs) -> Iterator[Estimate]:
@@ -54,15 +54,15 @@ def _hurts_calibration(lookup: Lookup, model: str) -> Result:
         if (after := lookup.interval("calibration_intercept", who))
     ]
     if not (before and resampled):
-        return HURTS.skipped("It needs probabilities both with resampling and without.", model)
+        return DISTORTED.skipped("It needs probabilities both with resampling and without.", model)
     shifted = [
         f"{_how_far_off(lookup, who, after.value)} with {who.resampling}"
         for who, after in resampled
         if max(after.low, -after.high) > max(FAIR_INTERCEPT, abs(before.value))
     ]
     if not shifted:
-        return HURTS.clear(model)
-    return HURTS.raised(
+        return DISTORTED.clear(model)
+    return DISTORTED.raised(
         model,
         severity="warning",
         message=f"Resampling distorts the probabilities of {model}: on average they are "
@@ -84,4 +84,4 @@ _RESAMPLED = Need[Evaluation](
     lambda e: any(each.resampling_method != "none" for each in e.design.candidates),
     "No model was trained with resampling.",
 )
-CHECK = Check("resampling", _run, [_RESAMPLED, CUTOFFS, SCORES], [HURTS], ["moved_thresholds"])
+CHECK = Check("resampling", _run, [_RESAMPLED, CUTOFFS, SCORES], [DISTORTED], ["moved_thresholds"])

@@ -14,7 +14,7 @@ from evalpipe.report.view import View, joined
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.lookup import grouped
-from evalpipe.verdict.objections import waived_for
+from evalpipe.verdict.eligibility import waived_for
 
 _MOST_SHORTFALLS = 2
 _VERBS = {"fail": "failed", "inconclusive": "is inconclusive"}

@@ -17,7 +17,7 @@ from evalpipe.report.sentences import at_threshold
 from evalpipe.report.view import View, joined
 from evalpipe.results.document import Candidate
 from evalpipe.results.lookup import grouped, of, on_primary
-from evalpipe.verdict.standing import fits_not_methods, standing
+from evalpipe.verdict.standing import random_training_caveat, standing
 
 _CALIBRATION = {
     "too high": "The probabilities of {} run too high on average.",
@@ -230,7 +230,7 @@ def alternatives(view: View) -> Iterator[SummaryLine]:
             yield SummaryLine("Alternatives", joined(text, undecided), "comparison")
             return
     if view.document.has_labels:
-        text = joined(text, standing(view.document), fits_not_methods(view.document))
+        text = joined(text, standing(view.document), random_training_caveat(view.document))
     yield SummaryLine("Alternatives", text, "comparison")
 
 

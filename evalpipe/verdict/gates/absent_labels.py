@@ -7,29 +7,29 @@ from evalpipe.verdict.gates.claim import Claim, Objection
 
 
 def classes_left_out(claim: Claim) -> Iterator[Objection]:
-    """An average over classes still passes with those that it leaves out at their worst.
+    """Objects if an average would miss its bound with the classes it omits at their worst.
 
     Those are the declared classes with no row, and any that the model's own answers leave
     undefined, as when it never gives one. Against another run or a sample, only those count that
     the other's average includes. Two models are never compared on different classes.
     """
-    observer, gate = claim.observer, claim.gate
-    metric, other = observer.metrics[gate.metric], observer.other_rows.get(gate.versus)
+    evidence, gate = claim.evidence, claim.gate
+    metric, other = evidence.metrics[gate.metric], evidence.other_rows.get(gate.versus)
     base = metric.averaged_id
     if claim.status != "pass" or not base or gate.compares_levels or claim.figure.other:
         return
     weights, left_out = {}, []
-    for name, rows in observer.class_rows.items():
+    for name, rows in evidence.class_rows.items():
         key = claim.key._replace(metric=base, slice=None, level=None, class_=name)
-        own, theirs = observer.lookup.estimates.get(key), other and other.estimates.get(key)
-        if rows or observer.is_missing_class(name):
+        own, theirs = evidence.lookup.estimates.get(key), other and other.estimates.get(key)
+        if rows or evidence.is_missing_class(name):
             weights[name] = rows if metric.averaging == "weighted" else 1
             is_expected = not other or (theirs and not theirs.undefined)
             if is_expected and (not rows or (own and own.undefined)):
                 left_out.append(name)
     if not (share := sum(weights[name] for name in left_out) / sum(weights.values())):
         return
-    average = observer.lookup.estimates[claim.key].value or 0
+    average = evidence.lookup.estimates[claim.key].value or 0
     pairs = zip(claim.ends, metric.range, strict=True)
     at_worst = (end + share * (worst - (average if other else end)) for end, worst in pairs)
     if not claim.limits.hold(*at_worst):
@@ -38,12 +38,12 @@ def classes_left_out(claim: Claim) -> Iterator[Objection]:
 
 
 def labels_that_matched(claim: Claim) -> Iterator[Objection]:
-    """Where a row with no match takes a default label, some row has another."""
-    observer = claim.observer
-    join = observer.document.config["dataset"].get("join") or {}
+    """Objects if `join.unmatched` is set and all rows are of one class, as after a failed join."""
+    evidence = claim.evidence
+    join = evidence.document.config["dataset"].get("join") or {}
     if claim.status != "pass" or claim.gate.is_about_fresh_rows or join.get("unmatched") is None:
         return
-    if sum(rows > 0 for rows in observer.class_rows.values()) == 1:
+    if sum(rows > 0 for rows in evidence.class_rows.values()) == 1:
         yield Objection(
             "missing-class",
             "Every row has one class, as it would if no key of the join had matched. Check that "
@@ -52,8 +52,8 @@ def labels_that_matched(claim: Claim) -> Iterator[Objection]:
 
 
 def labels_of_the_sample(claim: Claim) -> Iterator[Objection]:
-    """A sample that a gate compares with has kept most of its rows, or declares its sampling."""
-    for sample in claim.observer.document.samples:
+    """Objects if the sample that the gate compares with has lost most of its rows."""
+    for sample in claim.evidence.document.samples:
         if claim.status == "pass" and sample.name == claim.gate.versus and sample.lost_most_rows:
             yield Objection(
                 "rows-dropped",

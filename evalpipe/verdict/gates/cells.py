@@ -18,7 +18,7 @@ from evalpipe.metrics import Metric, groups
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.claim import Objection
 from evalpipe.verdict.gates.dropped_rows import level_with_no_prediction
-from evalpipe.verdict.gates.figures import Observed, Observer
+from evalpipe.verdict.gates.figures import Evidence, GateFigure
 from evalpipe.verdict.gates.limits import Limits
 from evalpipe.verdict.gates.parity import disparity
 
@@ -30,58 +30,59 @@ class GateCell:
     """One check of a gate."""
 
     key: Key
-    figure: Observed = field(default_factory=Observed)
+    figure: GateFigure = field(default_factory=GateFigure)
     is_small: bool = False  # `min_n` excuses it, unless it fails significantly
     absence: Objection | None = None  # why it has no evidence
 
 
-def cells_of(observer: Observer, gate: Gate, model: str) -> list[GateCell]:
+def cells_of(evidence: Evidence, gate: Gate, model: str) -> list[GateCell]:
     """One model's checks. Those of the levels that lack evidence come last."""
-    candidate, threshold = observer.lookup.candidate_of(model, gate.resampling), None
-    if observer.metrics[gate.metric].needs_threshold:
-        threshold = gate.threshold or observer.lookup.main_threshold_name(candidate.who)
+    candidate, threshold = evidence.lookup.candidate_of(model, gate.resampling), None
+    if evidence.metrics[gate.metric].needs_threshold:
+        threshold = gate.threshold or evidence.lookup.main_threshold_name(candidate.who)
     whole = Key(*candidate.who, gate.metric, threshold, gate.slice)
-    summary, cells = observer.slices.get(gate.slice), list[GateCell]()
+    summary, cells = evidence.slices.get(gate.slice), list[GateCell]()
     levels = [x for x in summary.levels if x not in summary.missing] if summary else []
-    for class_ in _or_none(named_classes(gate, observer.task.classes)):
+    for class_ in _or_none(named_classes(gate, evidence.task.classes)):
         keys = [whole._replace(level=level, class_=class_) for level in _or_none(levels)]
-        own = [_cell(observer, gate, key) for key in keys]
-        cells += _compared(observer, gate, own) if gate.compares_levels else own
-    return [*cells, *_absent_levels(observer, gate, whole)]
+        own = [_cell(evidence, gate, key) for key in keys]
+        cells += _compared(evidence, gate, own) if gate.compares_levels else own
+    return [*cells, *_absent_levels(evidence, gate, whole)]
 
 
 def _or_none(names: Iterable[str]) -> list[str | None]:
     return [*names] or [None]
 
 
-def _cell(observer: Observer, gate: Gate, key: Key) -> GateCell:
-    stored = observer.stored(key)
-    figure, estimate = observer.figure(gate, stored), observer.lookup.estimates.get(stored)
+def _cell(evidence: Evidence, gate: Gate, key: Key) -> GateCell:
+    stored = evidence.stored(key)
+    figure, estimate = evidence.figure(gate, stored), evidence.lookup.estimates.get(stored)
     if not (gate.min_n and estimate and (n := estimate.n or 0) < gate.min_n):
         return GateCell(key, figure)
-    if observer.is_missing_class(key.class_):
+    if evidence.is_missing_class(key.class_):
         return GateCell(key, figure)
-    if _is_emptied(observer, stored, n, gate.min_n):
+    if _is_emptied(evidence, stored, n, gate.min_n):
         note = f"`min_n` does not excuse it: the model's own answers leave it {n:,} rows."
         return GateCell(key, replace(figure, note=f"{figure.note} {note}".strip()))
     return GateCell(key, figure, is_small=True)
 
 
-def _is_emptied(observer: Observer, key: Key, n: int, min_n: int) -> bool:
-    """Whether a cell has rows enough, and far fewer in its denominator than they would give.
+def _is_emptied(evidence: Evidence, key: Key, n: int, min_n: int) -> bool:
+    """Whether a cell is under `min_n` only because the model seldom gives that answer there.
 
-    A level is held to the rate of all the rows, and a class to its own share of them.
+    It must have rows enough, and significantly fewer in its denominator than expected. A level is
+    held to the rate of all the rows, and a class to its own share of them.
     """
-    document = observer.document
-    if not _model_sets_denominator(observer.metrics[key.metric]):
+    document = evidence.document
+    if not _model_sets_denominator(evidence.metrics[key.metric]):
         return False
-    if summary := observer.slices.get(key.slice):
+    if summary := evidence.slices.get(key.slice):
         rows = size = summary.rows[summary.levels.index(str(key.level))]
-        overall = observer.lookup.estimates.get(key._replace(slice=None, level=None))
+        overall = evidence.lookup.estimates.get(key._replace(slice=None, level=None))
         share = (overall.n or 0) / document.majority.evaluated if overall else 0
     elif key.class_:
         rows = document.majority.evaluated
-        size = document.majority.class_counts[observer.task.classes.index(key.class_)]
+        size = document.majority.class_counts[evidence.task.classes.index(key.class_)]
         share = size / rows
     else:
         return False
@@ -89,18 +90,18 @@ def _is_emptied(observer: Observer, key: Key, n: int, min_n: int) -> bool:
     return is_far_fewer and bool(bdtr(n, rows, min(share, 1)) < false_alarms.EMPTIED_LEVEL)
 
 
-def excused_together(observer: Observer, gate: Gate, cells: list[GateCell]) -> Iterator[GateCell]:
-    """A check that stands for the excused cells, if they are shares whose pooled value misses.
+def excused_together(evidence: Evidence, gate: Gate, cells: list[GateCell]) -> Iterator[GateCell]:
+    """An inconclusive check, if the cells that `min_n` excuses miss the bound when pooled.
 
     Then one of them misses too, though none is large enough to say which. The test is binomial.
     """
     shares = [cell for cell in cells if cell.figure.is_share and cell.figure.value is not None]
     if len(shares) < 2:
         return
-    sizes = [observer.lookup.estimates[observer.stored(cell.key)].n or 0 for cell in shares]
+    sizes = [evidence.lookup.estimates[evidence.stored(cell.key)].n or 0 for cell in shares]
     pooled = float(np.average([cell.figure.value or 0 for cell in shares], weights=sizes))
     interval = wilson(pooled, sum(sizes), critical_z(1 - false_alarms.EXCUSED_TOGETHER))
-    if Limits.of(gate, observer.metrics[gate.metric]).exclude(*map(float, interval)):
+    if Limits.of(gate, evidence.metrics[gate.metric]).exclude(*map(float, interval)):
         reason = (
             f"Taken together, the {len(shares):,} cells that are too small for `min_n` miss the "
             f"bound, at {numbers.number(pooled, 2)} on {sum(sizes):,} rows. Merge them."
@@ -110,19 +111,19 @@ def excused_together(observer: Observer, gate: Gate, cells: list[GateCell]) -> I
 
 
 def _model_sets_denominator(metric: Metric) -> bool:
-    """The labels alone fix tp + fn and fp + tn. A formula that splits one of these need not."""
+    """Whether the metric's denominator depends on the model's answers, as precision's does."""
     counts = metric.formula.counts if metric.formula else set()
     splits_a_class = any(len(counts & {*pair}) == 1 for pair in groups.BY_ACTUAL_CLASS)
     return metric.of_answered or splits_a_class
 
 
-def _compared(observer: Observer, gate: Gate, cells: list[GateCell]) -> Iterator[GateCell]:
+def _compared(evidence: Evidence, gate: Gate, cells: list[GateCell]) -> Iterator[GateCell]:
     """Each level against the reference or else, the lowest first, against all those above it."""
-    found = (observer.lookup.estimates.get(observer.stored(cell.key)) for cell in cells)
+    found = (evidence.lookup.estimates.get(evidence.stored(cell.key)) for cell in cells)
     known = {each.level: each for each in found if each and each.interval}
     large = [x.key.level for x in cells if x.key.level in known and not x.is_small]
     large.sort(key=lambda level: known[level].value or 0)
-    reference = observer.reference(gate.slice)
+    reference = evidence.reference(gate.slice)
     # The highest level has no check of its own: each pair is judged in that of its lower level.
     anchor = reference or (large[-1] if large[1:] else None)
     pairs = 1 if reference else math.comb(len(known), 2)
@@ -134,22 +135,22 @@ def _compared(observer: Observer, gate: Gate, cells: list[GateCell]) -> Iterator
         rivals = [reference] if reference else large[place.get(level, -1) + 1 :]
         others = [known[name] for name in rivals if name in known and name != level]
         if level not in known:
-            yield replace(cell, figure=Observed(note=cell.figure.note or "It has no interval."))
+            yield replace(cell, figure=GateFigure(note=cell.figure.note or "It has no interval."))
         elif others:
-            yield replace(cell, figure=disparity(observer, gate, known[level], others, pairs))
+            yield replace(cell, figure=disparity(evidence, gate, known[level], others, pairs))
         else:
             lack = "There is no other level to compare it with."
             if reference not in (None, level):
                 lack = f"The metric is undefined for the reference, “{reference}”."
-            yield replace(cell, figure=Observed(note=lack))
+            yield replace(cell, figure=GateFigure(note=lack))
 
 
-def _absent_levels(observer: Observer, gate: Gate, whole: Key) -> Iterator[GateCell]:
-    if (summary := observer.slices.get(gate.slice)) is None:
+def _absent_levels(evidence: Evidence, gate: Gate, whole: Key) -> Iterator[GateCell]:
+    if (summary := evidence.slices.get(gate.slice)) is None:
         return
-    if objection := level_with_no_prediction(observer, summary.name, gate.min_n):
+    if objection := level_with_no_prediction(evidence, summary.name, gate.min_n):
         yield GateCell(whole, absence=objection)
-    if observer.document.waives("missing-level", whole.model):
+    if evidence.document.waives("missing-level", whole.model):
         return
     if summary.levels == [MISSING_LEVEL]:
         reason = f"No evaluated row has a value of “{summary.name}”."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evalpipe.config.gates import Gate
 from evalpipe.results.judgement import Status
 from evalpipe.results.keys import Key
-from evalpipe.verdict.gates.figures import Observed, Observer
+from evalpipe.verdict.gates.figures import Evidence, GateFigure
 from evalpipe.verdict.gates.limits import Limits
 
 FILL_THEM_IN = "Fill them in, or set `dataset.dropped: ignore` if they are missing at random."
@@ -17,10 +17,10 @@ FILL_THEM_IN = "Fill them in, or set `dataset.dropped: ignore` if they are missi
 class Claim:
     """A figure, and the status that its interval alone would give it."""
 
-    observer: Observer
+    evidence: Evidence
     gate: Gate
     key: Key  # as the estimate is stored
-    figure: Observed
+    figure: GateFigure
     limits: Limits
     status: Status
     by_estimate: bool  # the interval is ignored, or there is none

@@ -1,4 +1,4 @@
-"""What rows with no label or no prediction leave of a gate's result."""
+"""Whether rows with no label or no prediction could overturn a gate's result."""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from evalpipe.results.figures import Comparison, Unpredicted
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.claim import FILL_THEM_IN, Claim, Objection
 from evalpipe.verdict.gates.failed_runs import failed_runs, shifts_by_failed_runs
-from evalpipe.verdict.gates.figures import Observer
+from evalpipe.verdict.gates.figures import Evidence
 from evalpipe.verdict.gates.limits import Limits
 from evalpipe.verdict.gates.parity import disparity
 from evalpipe.verdict.gates.worst_case import WorstCase
@@ -27,13 +27,13 @@ def survives_unlabelled_rows(claim: Claim) -> bool:
     Labels that are even across scores prove nothing, since they may be uneven across outcomes.
     """
     figure = claim.figure
-    counts = [_unlabelled(claim.observer, key) for key in filter(None, [claim.key, figure.other])]
+    counts = [_unlabelled(claim.evidence, key) for key in filter(None, [claim.key, figure.other])]
     if None in counts or not any(counts):
         return None not in counts
-    estimate = claim.observer.lookup.estimates[claim.key]
+    estimate = claim.evidence.lookup.estimates[claim.key]
     if not (figure.is_share and estimate.n and estimate.interval):
         return False
-    if claim.observer.document.dataset.is_weighted:  # a row's part in the figure is then unknown
+    if claim.evidence.document.dataset.is_weighted:  # a row's part in the figure is then unknown
         return False
     value, low, high = estimate.interval
     low, high = (value, value) if claim.by_estimate else (low, high)
@@ -42,9 +42,9 @@ def survives_unlabelled_rows(claim: Claim) -> bool:
     return stands(low * known, high * known + 1 - known)
 
 
-def _unlabelled(observer: Observer, key: Key) -> int | None:
+def _unlabelled(evidence: Evidence, key: Key) -> int | None:
     """The unlabelled rows given the answer that a figure rests on; None if it rests on more."""
-    metric, task = observer.metrics[key.metric], observer.task
+    metric, task = evidence.metrics[key.metric], evidence.task
     own = key.class_ or task.positive
     if not (metric.formula and metric.needs_threshold and own):
         return None
@@ -54,54 +54,54 @@ def _unlabelled(observer: Observer, key: Key) -> int | None:
         answers = [name for name in task.classes if name != own]
     else:
         return None
-    found = [observer.unlabelled.get((*key[:2], key.threshold or "", name)) for name in answers]
+    found = [evidence.unlabelled.get((*key[:2], key.threshold or "", name)) for name in answers]
     return None if None in found else sum(filter(None, found))
 
 
-def level_with_no_prediction(observer: Observer, slice: str, min_n: int | None) -> Objection | None:
+def level_with_no_prediction(evidence: Evidence, slice: str, min_n: int | None) -> Objection | None:
     """An objection if the slice has a level in which no row has a prediction."""
-    rows = observer.unpredicted.get((slice, None))
+    rows = evidence.unpredicted.get((slice, None))
     if rows is None or (count := _count(rows)) < (min_n or 0):
         return None
-    lack = f"{numbers.counted(count, 'row')} dropped for want of {_wanted(observer)}"
+    lack = f"{numbers.counted(count, 'row')} dropped for want of {_wanted(evidence)}"
     return Objection(_PREMISE, f"There is a level that holds only {lack}. {FILL_THEM_IN}", count)
 
 
 def unpredicted_rows(claim: Claim) -> Iterator[Objection]:
-    """The premise that the rows and the runs with no prediction could not overturn a pass."""
-    observer, gate, key = claim.observer, claim.gate, claim.key
+    """Objects if the rows and the runs with no prediction could overturn a pass."""
+    evidence, gate, key = claim.evidence, claim.gate, claim.key
     if claim.status != "pass" or gate.is_about_fresh_rows:
         return
-    if observer.metrics[key.metric].measure:  # `missing_values` counts these rows too
+    if evidence.metrics[key.metric].measure:  # `missing_values` counts these rows too
         return
-    if not (observer.unpredicted or any(x.own_file for x in observer.lookup.candidates)):
+    if not (evidence.unpredicted or any(x.own_file for x in evidence.lookup.candidates)):
         return
     # With those rows, a level that is nearer now could be the furthest.
     nearer = (
-        replace(claim, figure=disparity(observer, gate, observer.lookup.estimates[key], [level], 1))
+        replace(claim, figure=disparity(evidence, gate, evidence.lookup.estimates[key], [level], 1))
         for level in claim.figure.nearer_levels
     )
     yield from islice((x for each in chain([claim], nearer) for x in _at_their_worst(each)), 1)
 
 
 def _at_their_worst(claim: Claim) -> Iterator[Objection]:
-    observer, key, figure, limits = claim.observer, claim.key, claim.figure, claim.limits
-    metric = observer.metrics[key.metric]
+    evidence, key, figure, limits = claim.evidence, claim.key, claim.figure, claim.limits
+    metric = evidence.metrics[key.metric]
     other = key._replace(level=figure.reference) if figure.reference else figure.other
     sides = [*filter(None, [key, other])]
-    rows = {x: found for x in sides if (found := observer.unpredicted.get((x.slice, x.level)))}
-    failed = sum({x.model: failed_runs(observer, x) for x in sides}.values())
+    rows = {x: found for x in sides if (found := evidence.unpredicted.get((x.slice, x.level)))}
+    failed = sum({x.model: failed_runs(evidence, x) for x in sides}.values())
     if not (rows or failed):
         return
     # Two models lack the same rows, and two levels lack different ones.
     count = sum({x.level: _count(own) for x, own in rows.items()}.values())
     lacks = {
-        f"{numbers.counted(count, 'row')} dropped for want of {_wanted(observer)}": count,
+        f"{numbers.counted(count, 'row')} dropped for want of {_wanted(evidence)}": count,
         numbers.counted(failed, "failed run"): failed,
     }
     lead = f"It hangs on {numbers.listed([text for text, amount in lacks.items() if amount])}"
     count += failed
-    cases = {x: WorstCase(observer.lookup, observer.task, x, own) for x, own in rows.items()}
+    cases = {x: WorstCase(evidence.lookup, evidence.task, x, own) for x, own in rows.items()}
     own, theirs = (cases[x].shifts(metric) if x in cases else (0, 0) for x in (key, other))
     if own is None or theirs is None:
         if max(case.dropped_share(metric) for case in cases.values()) >= groups.NEGLIGIBLE:
@@ -111,7 +111,7 @@ def _at_their_worst(claim: Claim) -> Iterator[Objection]:
         if not failed:
             return
         own = theirs = 0, 0
-    by_own, by_theirs = (shifts_by_failed_runs(observer, x) if x else (0, 0) for x in (key, other))
+    by_own, by_theirs = (shifts_by_failed_runs(evidence, x) if x else (0, 0) for x in (key, other))
     fall, rise = own[0] + by_own[0], own[1] + by_own[1]
     fall, rise = fall - theirs[1] - by_theirs[1], rise - theirs[0] - by_theirs[0]
     if math.isinf(fall):
@@ -125,7 +125,7 @@ def _at_their_worst(claim: Claim) -> Iterator[Objection]:
     low, high = value + fall, value + rise
     if not claim.by_estimate and figure.low is not None and figure.high is not None:
         # The number of rows that lack a prediction has a sampling error too.
-        noise = observer.z / math.sqrt(count)
+        noise = evidence.z / math.sqrt(count)
         low -= math.hypot(value - figure.low, noise * fall)
         high += math.hypot(figure.high - value, noise * rise)
     if not limits.hold(low, high):
@@ -136,9 +136,9 @@ def _at_their_worst(claim: Claim) -> Iterator[Objection]:
         yield Objection(_PREMISE, reason, count)
 
 
-def _wanted(observer: Observer) -> str:
+def _wanted(evidence: Evidence) -> str:
     """What a labelled row must have to be evaluated."""
-    keys = observer.document.config["dataset"]
+    keys = evidence.document.config["dataset"]
     roles = [role for role in ("weight", "group", "time") if keys.get(role)]
     return f"a {numbers.listed(['prediction', *roles], conjunction='or')}"
 
@@ -147,18 +147,18 @@ def _count(rows: Unpredicted) -> int:
     return math.ceil(sum(rows.rows) - 1e-9)
 
 
-def survives_unpredicted_rows(observer: Observer, record: Comparison) -> bool:
+def survives_unpredicted_rows(evidence: Evidence, record: Comparison) -> bool:
     """Whether a significant difference would keep its sign whatever those rows and runs gave.
 
     It is judged as a gate with no margin is. A winner whose own file lacks nothing owes its lead
     to no gap in it.
     """
     is_better = record.outcome == "better"
-    file = observer.lookup.candidate_of(*(record.who if is_better else record.baseline)).own_file
+    file = evidence.lookup.candidate_of(*(record.who if is_better else record.baseline)).own_file
     if file and not (file.missing or file.failed_runs):
         return True
     gate = Gate(metric=record.metric, versus=record.baseline_model, margin=0)
-    figure = observer.against(record.key, record.baseline)
+    figure = evidence.against(record.key, record.baseline)
     limits = Limits(0, math.inf) if (figure.value or 0) > 0 else Limits(-math.inf, 0)
-    claim = Claim(observer, gate, record.key, figure, limits, "pass", by_estimate=False)
+    claim = Claim(evidence, gate, record.key, figure, limits, "pass", by_estimate=False)
     return not any(unpredicted_rows(claim))

@@ -20,7 +20,7 @@ from evalpipe.verdict.history.baseline import has_window
 
 
 @dataclass(frozen=True)
-class Observed:
+class GateFigure:
     """A figure with its interval, as far as it has them."""
 
     value: float | None = None
@@ -34,11 +34,11 @@ class Observed:
     reference: str | None = None
     slope: float = 1.0
     nearer_levels: Sequence[Estimate] = ()  # the others that it was compared with
-    at_equal_size: "Observed | None" = None  # against another run: had that been of this size
-    of_these_periods: "Observed | None" = None  # where the interval is that of the long run
+    at_equal_size: "GateFigure | None" = None  # against another run: had that been of this size
+    of_these_periods: "GateFigure | None" = None  # where the interval is that of the long run
 
 
-class Observer:
+class Evidence:
     """Finds, in one document, the figures that gates ask for."""
 
     def __init__(self, document: Document) -> None:
@@ -72,19 +72,19 @@ class Observer:
         is_listed = self.document.config["dataset"].get("classes")
         return bool(is_listed and name and self.class_rows.get(name) == 0)
 
-    def figure(self, gate: Gate, key: Key) -> Observed:
+    def figure(self, gate: Gate, key: Key) -> GateFigure:
         """What the gate judges at this key, or a note that says why there is nothing."""
         estimate, metric = self.lookup.estimates.get(key), self.metrics[key.metric]
         if estimate is None:
-            return Observed(note=self._why_absent(key))
+            return GateFigure(note=self._why_absent(key))
         if estimate.undefined == "withheld":
-            return Observed(note=f"{estimate.note} Merge it with another, or set `min_n`.")
+            return GateFigure(note=f"{estimate.note} Merge it with another, or set `min_n`.")
         if why := estimate.undefined:
             cause = self.task.why_undefined(metric, why, key.class_)
-            return Observed(note=f"The metric is undefined: {cause}.")
+            return GateFigure(note=f"The metric is undefined: {cause}.")
         if gate.versus is None:
             ends = estimate.low, estimate.high
-            figure = Observed(estimate.value, *ends, estimate.se, metric.proportion)
+            figure = GateFigure(estimate.value, *ends, estimate.se, metric.proportion)
             if estimate.periods_low is not None and has_window(self.document):
                 own = replace(figure, low=estimate.periods_low, high=estimate.periods_high)
                 figure = replace(figure, of_these_periods=own)
@@ -110,19 +110,21 @@ class Observer:
             return "The errors have no price. Set `costs`."
         return f"This metric is not computed for “{key.model}” on these rows."
 
-    def against(self, key: Key, other: CandidateId) -> Observed:
+    def against(self, key: Key, other: CandidateId) -> GateFigure:
         """The paired difference from another candidate, or a note on why there is none."""
         found, theirs = self.lookup.comparisons.get((key, other)), key._replace(**other._asdict())
         if found is not None and found.difference is not None:
             if theirs not in self.lookup.estimates:  # hard labels meet any threshold
                 theirs = theirs._replace(threshold=self.lookup.main_threshold_name(other))
-            return Observed(found.difference, found.low, found.high, found.se, other=theirs)
+            return GateFigure(found.difference, found.low, found.high, found.se, other=theirs)
         if (estimate := self.lookup.estimates.get(theirs)) is None or estimate.value is None:
             shared = f" at a threshold named “{key.threshold}”" if key.threshold else ""
-            return Observed(note=f"“{other.model}” has no value of this metric{shared}.")
+            return GateFigure(note=f"“{other.model}” has no value of this metric{shared}.")
         if self.metrics[key.metric].base:
-            return Observed(note="The two models' averages cover different classes.")
-        return Observed(note="The two models' cutoffs differ, and so price the errors differently.")
+            return GateFigure(note="The two models' averages cover different classes.")
+        return GateFigure(
+            note="The two models' cutoffs differ, and so price the errors differently."
+        )
 
     def stored(self, key: Key) -> Key:
         """The key under which the estimate is stored, which may name no class."""
@@ -136,31 +138,31 @@ class Observer:
         is_named = any(x["reference"] and " × ".join(x["columns"]) == slice for x in groups)
         return summary.reference if is_named or len(summary.levels) == 2 else None
 
-    def _against_sample(self, now: Estimate, name: str) -> Observed:
+    def _against_sample(self, now: Estimate, name: str) -> GateFigure:
         before = self.samples[name].estimates.get(now.key)
         if before is None or before.value is None:
-            return Observed(note=f"The sample “{name}” has no value of this metric.")
-        return _apart(now, before, "")
+            return GateFigure(note=f"The sample “{name}” has no value of this metric.")
+        return _independent_difference(now, before, "")
 
-    def _against_previous(self, now: Estimate) -> Observed:
+    def _against_previous(self, now: Estimate) -> GateFigure:
         baseline, before = self.history.baseline, self.other_rows["previous"].estimates.get(now.key)
         if baseline is None:
             lead = "There is no earlier comparable run that did not fail."
-            return Observed(note=" ".join([lead, *self.history.not_compared]))
+            return GateFigure(note=" ".join([lead, *self.history.not_compared]))
         run = baseline.id
         if before is None or before.value is None:
-            return Observed(note=f"The baseline, run {run}, has no figure defined like this one.")
+            return GateFigure(note=f"The baseline, run {run}, has no figure defined like this one.")
         if now.model in baseline.unchanged and before.value == now.value:
-            return Observed(0.0, 0.0, 0.0, note=f"Run {run} had the same rows and predictions.")
+            return GateFigure(0.0, 0.0, 0.0, note=f"Run {run} had the same rows and predictions.")
         size = before.n / now.n if before.n and now.n else 1
         note = f"The baseline is run {run}{', which had fewer rows' if size < 0.5 else ''}."
         if self.lookup.cutoff_is_chosen(now, now.threshold):
             note += " This run chose its own cutoff, which moves the figure too."
-        own = _apart(now.of_these_periods(), before.of_these_periods(), "")
-        return replace(_apart(now, before, note), of_these_periods=own)
+        own = _independent_difference(now.of_these_periods(), before.of_these_periods(), "")
+        return replace(_independent_difference(now, before, note), of_these_periods=own)
 
 
-def _apart(now: Estimate, before: Estimate, note: str) -> Observed:
+def _independent_difference(now: Estimate, before: Estimate, note: str) -> GateFigure:
     """The difference of two independent estimates, both of which are defined."""
     assert now.value is not None and before.value is not None
     scale = math.sqrt(before.n / now.n if before.n and now.n else 1)
@@ -168,6 +170,6 @@ def _apart(now: Estimate, before: Estimate, note: str) -> Observed:
     new, old = now.interval, before.interval
     if new is None or old is None:
         value = now.value - before.value
-        return Observed(value, note=note, at_equal_size=Observed(value, se=se))
-    even = Observed(*difference(new, old.widened(scale)), se)
-    return Observed(*difference(new, old), note=note, at_equal_size=even)
+        return GateFigure(value, note=note, at_equal_size=GateFigure(value, se=se))
+    even = GateFigure(*difference(new, old.widened(scale)), se)
+    return GateFigure(*difference(new, old), note=note, at_equal_size=even)

@@ -1,4 +1,4 @@
-"""What a gate sees of the latest rows, which need no labels."""
+"""The figures of the latest rows, which gates can judge without labels."""
 
 from collections.abc import Iterator
 
@@ -8,18 +8,18 @@ from evalpipe.intervals.spread import critical_z
 from evalpipe.results.document import Document
 from evalpipe.results.keys import Key
 from evalpipe.results.monitoring import ColumnDrift, FreshShare
-from evalpipe.verdict.gates.figures import Observed
+from evalpipe.verdict.gates.figures import GateFigure
 
 _NO_ROWS = "There are no fresh rows."
 
 
-def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observed]]:
+def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, GateFigure]]:
     """The figures that the gate judges. A key's `level` is the feature that it is about."""
     fresh, models = document.fresh, {each.model: each for each in document.candidates}
     assert fresh
     whole, z = Key(*document.candidates[0].who, gate.metric), critical_z(document.confidence)
     if gate.metric == "volume":
-        yield whole, Observed(fresh.rows)
+        yield whole, GateFigure(fresh.rows)
         return
     records: list[ColumnDrift | FreshShare] = [x for x in fresh.shares if x.metric == gate.metric]
     if gate.metric == "psi":
@@ -28,9 +28,9 @@ def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observe
         own = [x for x in records if x.kind == "feature" and gate.column in ("each", x.column)]
         if gate.column == "each":
             own = [x for x in own if not isinstance(x, ColumnDrift) or x.required]
-        found = [(whole._replace(level=x.column), _observed(x, z)) for x in own]
+        found = [(whole._replace(level=x.column), _figure_of(x, z)) for x in own]
         yield from found or [
-            (whole, Observed(note="No feature is watched." if fresh.rows else _NO_ROWS))
+            (whole, GateFigure(note="No feature is watched." if fresh.rows else _NO_ROWS))
         ]
         return
     for model in gate.models(models):
@@ -40,17 +40,17 @@ def fresh_figures(gate: Gate, document: Document) -> Iterator[tuple[Key, Observe
         lacking = (
             "It takes two classes and one cutoff for all the rows." if fresh.rows else _NO_ROWS
         )
-        yield key, _observed(own[0], z) if own else Observed(note=lacking)
+        yield key, _figure_of(own[0], z) if own else GateFigure(note=lacking)
 
 
-def _observed(record: ColumnDrift | FreshShare, z: float) -> Observed:
+def _figure_of(record: ColumnDrift | FreshShare, z: float) -> GateFigure:
     if isinstance(record, ColumnDrift):
         error = (
             None if record.psi is None or record.high is None else (record.high - record.psi) / z
         )
-        return Observed(record.psi, record.low, record.high, error, note=record.reason or "")
+        return GateFigure(record.psi, record.low, record.high, error, note=record.reason or "")
     note = "No fresh row has a value." if record.value is None else ""
-    return Observed(record.value, record.low, record.high, is_share=True, note=note)
+    return GateFigure(record.value, record.low, record.high, is_share=True, note=note)
 
 
 def fresh_share(key: Key, document: Document) -> FreshShare | None:
@@ -61,7 +61,7 @@ def fresh_share(key: Key, document: Document) -> FreshShare | None:
 
 
 def stale_caveat(key: Key, document: Document) -> str | None:
-    """For a figure that needs no labels, and yet was judged on the old rows that have them."""
+    """A caveat if the gate judged the labelled rows, and later rows have the same figure."""
     fresh, until = document.fresh, document.dataset.last_time
     share = fresh_share(key, document)
     if not (share and fresh and until and (fresh.last_time or "") > until):

@@ -22,7 +22,7 @@ from evalpipe.results.lookup import grouped
 from evalpipe.tasks import Task
 from evalpipe.verdict.gates.cells import GateCell, cells_of, excused_together
 from evalpipe.verdict.gates.claim import Claim, Objection, Ruling
-from evalpipe.verdict.gates.figures import Observer
+from evalpipe.verdict.gates.figures import Evidence
 from evalpipe.verdict.gates.fresh_rows import fresh_figures, stale_caveat
 from evalpipe.verdict.gates.limits import Limits, p_value_of_miss
 from evalpipe.verdict.gates.new_level import new_level_caveats
@@ -58,7 +58,10 @@ def check_gates(gates: Sequence[Gate], metrics: Catalogue, task: Task) -> None:
 
 
 def judge_gates(gates: Sequence[Gate], document: Document) -> Document:
-    """The document with its verdict. Its own copy of the gates may hold an unexpanded `${NAME}`."""
+    """The document with the gates' results and the verdict that they alone would give.
+
+    The gates are passed in, since the document's own copy may hold an unexpanded `${NAME}`.
+    """
     if not gates:
         return document
     judge = _Judge(document)
@@ -78,20 +81,20 @@ def _faults(gate: Gate, metric: Metric, task: Task) -> Iterator[tuple[str, str]]
 
 class _Judge:
     def __init__(self, document: Document) -> None:
-        self.document, self.observer = document, Observer(document)
-        self.metrics = self.observer.metrics
-        self.alpha, self.z = 1 - document.confidence, self.observer.z
+        self.document, self.evidence = document, Evidence(document)
+        self.metrics = self.evidence.metrics
+        self.alpha, self.z = 1 - document.confidence, self.evidence.z
 
     def gate(self, index: int, gate: Gate) -> list[GateResult]:
         """One result for each model, class and level that `min_n` does not excuse."""
         if gate.is_about_fresh_rows:
             return list(self._of_fresh_rows(index, gate))
-        models = gate.models(self.observer.lookup.models)
+        models = gate.models(self.evidence.lookup.models)
         limits = Limits.of(gate, self.metrics[gate.metric])
         cells = [
             _with_recent_miss(cell, limits)
             for model in models
-            for cell in cells_of(self.observer, gate, model)
+            for cell in cells_of(self.evidence, gate, model)
         ]
         ruled = list(zip(cells, self._rulings(gate, cells), strict=True))
         results = []
@@ -104,7 +107,7 @@ class _Judge:
                 whole = excused[0]._replace(level=None, class_=None) if excused[1:] else excused[0]
                 kept = [(GateCell(whole), Ruling(reason=reason))]
             elif small:
-                together = excused_together(self.observer, gate, small)
+                together = excused_together(self.evidence, gate, small)
                 kept += [(cell, _blocked([cell.absence])) for cell in together if cell.absence]
             first, *rest = (self._result(index, gate, *pair) for pair in kept)
             results += [first.model_copy(update={"skipped": list(map(_subject, excused))}), *rest]
@@ -119,7 +122,7 @@ class _Judge:
             yield result.model_copy(update={"column": key.level, "rows": "fresh"})
 
     def _compares_extremes(self, gate: Gate) -> bool:
-        return gate.compares_levels and not self.observer.reference(gate.slice)
+        return gate.compares_levels and not self.evidence.reference(gate.slice)
 
     def _rulings(self, gate: Gate, cells: Sequence[GateCell]) -> Iterator[Ruling | None]:
         """What the interval says of each cell, unless a premise is not met. None if it is excused.
@@ -146,8 +149,8 @@ class _Judge:
             if cell.is_small and ruling.status != "fail":
                 yield None
                 continue
-            key, status = self.observer.stored(cell.key), ruling.status
-            claim = Claim(self.observer, gate, key, cell.figure, limits, status, by_estimate)
+            key, status = self.evidence.stored(cell.key), ruling.status
+            claim = Claim(self.evidence, gate, key, cell.figure, limits, status, by_estimate)
             unmet = [] if cell.figure.value is None else objections(claim)
             yield _blocked(unmet) if unmet else ruling
 
@@ -180,16 +183,16 @@ class _Judge:
         needed_z = self.z if meets else max(self.z, bonferroni_z(self.alpha, checks))
         even = figure.at_equal_size or figure
         power = Power(gate, self.metrics[gate.metric], even, self.z, needed_z)
-        needed = remedy(self.observer, power, cell.key.class_, meets)
+        needed = remedy(self.evidence, power, cell.key.class_, meets)
         return needed._replace(reason=f"{lead}. {needed.reason}")
 
     def _result(self, index: int, gate: Gate, cell: GateCell, ruling: Ruling) -> GateResult:
-        key, figure, summary = cell.key, cell.figure, self.observer.slices.get(gate.slice)
+        key, figure, summary = cell.key, cell.figure, self.evidence.slices.get(gate.slice)
         caveat = summary.caveat if summary else None
         if not (gate.is_about_fresh_rows or gate.slice):
             caveat = stale_caveat(key, self.document)
         if ruling.status == "pass":
-            elsewhere = new_level_caveats(self.observer, gate, key)
+            elsewhere = new_level_caveats(self.evidence, gate, key)
             caveat = " ".join(filter(None, [caveat, *elsewhere])) or None
         reason = " ".join(filter(None, [ruling.reason, figure.note, caveat]))
         against_highest = self._compares_extremes(gate)

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from evalpipe.config.gates import Gate
 from evalpipe.intervals.proportion import binomial_tail
 from evalpipe.metrics import Metric
-from evalpipe.verdict.gates.figures import Observed
+from evalpipe.verdict.gates.figures import GateFigure
 
 ROUNDING = 1e-12
 
@@ -53,11 +53,11 @@ class Side(NamedTuple):
 
     @property
     def shows_rows(self) -> bool:
-        """Of a figure that runs from 0 to 1: whether this end reveals its sample size."""
+        """Whether `effective_rows` is defined. Only for a figure that runs from 0 to 1."""
         return 0 < self.end < 1 and self.end != self.value
 
 
-def sides_of(figure: Observed, limits: Limits, z: float) -> list[Side]:
+def sides_of(figure: GateFigure, limits: Limits, z: float) -> list[Side]:
     """The bound that the figure misses or, if it misses none, each that its interval faces."""
     value, low, high = figure.value, figure.low, figure.high
     assert value is not None and low is not None and high is not None
@@ -70,7 +70,7 @@ def sides_of(figure: Observed, limits: Limits, z: float) -> list[Side]:
     return [Side(value, end, bound, z) for end, bound in facing if math.isfinite(bound)]
 
 
-def p_value_of_miss(figure: Observed, limits: Limits, z: float) -> float:
+def p_value_of_miss(figure: GateFigure, limits: Limits, z: float) -> float:
     """The one-sided p-value of so wide a miss, were the true value right on the bound.
 
     It is the binomial tail for a proportion. Otherwise it is Φ(−|bound − value| / error), where

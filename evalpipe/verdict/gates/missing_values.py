@@ -9,13 +9,13 @@ from evalpipe.verdict.gates.claim import FILL_THEM_IN, Claim, Objection
 
 
 def missing_values(claim: Claim) -> Iterator[Objection]:
-    """The pass would stand whatever the missing values are, on either side of a difference."""
-    observer, figure, key = claim.observer, claim.figure, claim.key
-    if claim.status != "pass" or observer.missing_at_random:
+    """Objects if a measure's missing values, on either side of a difference, could undo a pass."""
+    evidence, figure, key = claim.evidence, claim.figure, claim.key
+    if claim.status != "pass" or evidence.missing_at_random:
         return
-    elsewhere = observer.other_rows.get(claim.gate.versus)
-    other = observer.lookup.estimates.get(figure.other) if figure.other else None
-    sides = observer.lookup.estimates.get(key), elsewhere.estimates.get(key) if elsewhere else other
+    elsewhere = evidence.other_rows.get(claim.gate.versus)
+    other = evidence.lookup.estimates.get(figure.other) if figure.other else None
+    sides = evidence.lookup.estimates.get(key), elsewhere.estimates.get(key) if elsewhere else other
     if not (rows := max(each.missing or 0 if each else 0 for each in sides)):
         return
     (fall, rise), (their_fall, their_rise) = map(_moves, sides)

@@ -1,21 +1,21 @@
-"""What a pass on all the rows does not show, where their levels are a sample of places."""
+"""The caveat on a pass whose prediction interval for a new level does not meet the gate."""
 
 from collections.abc import Iterator
 
 from evalpipe import numbers
 from evalpipe.config.gates import Gate
 from evalpipe.results.keys import Key
-from evalpipe.verdict.gates.figures import Observer
+from evalpipe.verdict.gates.figures import Evidence
 from evalpipe.verdict.gates.limits import Limits
 
 
-def new_level_caveats(observer: Observer, gate: Gate, key: Key) -> Iterator[str]:
+def new_level_caveats(evidence: Evidence, gate: Gate, key: Key) -> Iterator[str]:
     """A sentence for each pooled slice whose prediction interval does not meet the gate too."""
-    metric, rival = observer.metrics[gate.metric], gate.versus
-    whole = observer.stored(key)._replace(slice=None, level=None)
+    metric, rival = evidence.metrics[gate.metric], gate.versus
+    whole = evidence.stored(key)._replace(slice=None, level=None)
     if gate.compares_levels or gate.is_about_fresh_rows:
         return
-    for each in observer.document.pooled:
+    for each in evidence.document.pooled:
         if (each.key, each.baseline_model) != (whole, rival) or gate.slice not in (
             None,
             each.slice,

@@ -8,12 +8,12 @@ from evalpipe.compare.differences import Interval, difference, ratio
 from evalpipe.compare.multiplicity import bonferroni_z
 from evalpipe.config.gates import Gate
 from evalpipe.results.figures import Estimate
-from evalpipe.verdict.gates.figures import Observed, Observer
+from evalpipe.verdict.gates.figures import Evidence, GateFigure
 
 
 def disparity(
-    observer: Observer, gate: Gate, own: Estimate, others: Sequence[Estimate], pairs: int
-) -> Observed:
+    evidence: Evidence, gate: Gate, own: Estimate, others: Sequence[Estimate], pairs: int
+) -> GateFigure:
     """The level against whichever of the others is furthest from it. All have intervals.
 
     That level is picked from the data, so each end of the interval is the least favourable over
@@ -21,20 +21,20 @@ def disparity(
     furthest apart is among them: this is an intersection-union test. The end on which a fail rests
     has Bonferroni's correction for the `pairs` of levels that could have been picked.
     """
-    stretch = bonferroni_z((1 - observer.document.confidence) / 2, pairs) / observer.z
-    is_share, is_gap = observer.metrics[own.metric].proportion, gate.max_gap is not None
+    stretch = bonferroni_z((1 - evidence.document.confidence) / 2, pairs) / evidence.z
+    is_share, is_gap = evidence.metrics[own.metric].proportion, gate.max_gap is not None
     apart, worst = (_gap, max) if is_gap else (_ratio, min)
     mine = own.interval
     assert mine
     theirs = [(x, x.interval) for x in others if x.interval and apart(mine, x.interval)]
     if not theirs:
-        return Observed(note=f"The ratio is undefined: this level and “{others[0].level}” are 0.")
+        return GateFigure(note=f"The ratio is undefined: this level and “{others[0].level}” are 0.")
     plain = [found for _, each in theirs if (found := apart(mine, each))]
     wide = mine.widened(stretch, is_share)
     corrected = [x for _, each in theirs if (x := apart(wide, each.widened(stretch, is_share)))]
     value = worst(each.value for each in plain)
     other = theirs[[each.value for each in plain].index(value)][0]
-    known = Observed(
+    known = GateFigure(
         value,
         note=f"It is compared with “{other.level}”.",
         reference=other.level,

@@ -37,7 +37,7 @@ def _of_labelled_rows(claim: Claim) -> bool:
 
 
 def _of_a_trained_model(claim: Claim) -> bool:
-    lookup = claim.observer.lookup
+    lookup = claim.evidence.lookup
     return _of_labelled_rows(claim) and lookup.candidate_of(claim.key.model).kind == "trained"
 
 
@@ -57,8 +57,8 @@ _REACH = {
 
 
 def _critical_findings(claim: Claim) -> Iterator[Objection]:
-    """No finding that blocks a pass stands against the figure."""
-    document = claim.observer.document
+    """Objects for each finding that blocks a pass and touches this figure."""
+    document = claim.evidence.document
     for finding in document.findings:
         reach = _REACH.get(finding.code, _Reach())
         if not finding.blocks_a_pass or (claim.status == "fail" and not reach.overturns_fail):
@@ -81,8 +81,8 @@ def _stands_against(finding: Finding, reach: _Reach, claim: Claim, document: Doc
 
 
 def _mix_of_rows(claim: Claim) -> Iterator[Objection]:
-    """A pass against the previous run is not owed to a shift in the mix of rows."""
-    history, key = claim.observer.history, claim.key
+    """Objects if a pass against the previous run is due to a shift in the mix of rows."""
+    history, key = claim.evidence.history, claim.key
     is_on_previous = history.baseline and history.baseline.id == history.previous
     if not (claim.is_pass_of_all_rows and claim.gate.versus == "previous" and is_on_previous):
         return
@@ -93,15 +93,15 @@ def _mix_of_rows(claim: Claim) -> Iterator[Objection]:
 
 
 def _refitted_cutoff(claim: Claim) -> Iterator[Objection]:
-    """A pass against the previous run rests on no cutoff that these rows chose unasked.
+    """Objects if a pass against the previous run rests on a cutoff that `costs` fitted anew.
 
     Such a cutoff follows a fault in the scores, while the one in use stays where it was.
     """
-    lookup, key = claim.observer.lookup, claim.key
+    lookup, key = claim.evidence.lookup, claim.key
     if claim.status != "pass" or claim.gate.versus != "previous":
         return
     who = lookup.candidate_of(key.model, key.resampling)
-    is_asked = key.threshold in (claim.observer.document.config.get("thresholds") or ())
+    is_asked = key.threshold in (claim.evidence.document.config.get("thresholds") or ())
     if lookup.cutoff_is_chosen(who, key.threshold) and who.kind != "trained" and not is_asked:
         yield Objection(
             "refitted-cutoff",
@@ -112,8 +112,8 @@ def _refitted_cutoff(claim: Claim) -> Iterator[Objection]:
 
 
 def _latest_rows(claim: Claim) -> Iterator[Objection]:
-    """Where the latest rows have the same figure, they do not contradict a pass."""
-    share = fresh_share(claim.key, claim.observer.document)
+    """Objects if the same figure on the latest rows misses the bound."""
+    share = fresh_share(claim.key, claim.evidence.document)
     if not (claim.is_pass_of_all_rows and share) or claim.gate.versus:
         return
     if share.low is not None and claim.limits.exclude(share.low, share.high or 0):
@@ -122,15 +122,15 @@ def _latest_rows(claim: Claim) -> Iterator[Objection]:
 
 
 def _selection_bias(claim: Claim) -> Iterator[Objection]:
-    """The best of many candidates still passes without what being picked added to its figure."""
-    document = claim.observer.document
+    """Objects if the best of many candidates would not pass without its selection bias."""
+    document = claim.evidence.document
     if not claim.is_pass_of_all_rows or document.waives("best-of-many", claim.key.model):
         return
     for bias in document.luck:
         is_own = (*bias.who, bias.metric) == claim.key[:3]
-        if is_own and claim.observer.lookup.is_main(bias, claim.key.threshold):
+        if is_own and claim.evidence.lookup.is_main(bias, claim.key.threshold):
             shift = (
-                bias.luck if claim.observer.metrics[bias.metric].better == "lower" else -bias.luck
+                bias.luck if claim.evidence.metrics[bias.metric].better == "lower" else -bias.luck
             )
             if not claim.limits.hold(*(end + shift for end in claim.ends)):
                 reason = "It passes only by the selection bias of being the best of many."

@@ -9,16 +9,16 @@ from evalpipe.verdict.gates.claim import Claim, Objection
 
 
 def repeated_looks(claim: Claim) -> Iterator[Objection]:
-    """Where earlier runs judged a part of these rows, a confidence sequence meets the bound too."""
-    observer, figure, gate = claim.observer, claim.figure, claim.gate
-    first, rows = observer.history.first_look_rows, observer.document.dataset.rows
+    """Objects if earlier runs judged part of these rows and a confidence sequence does not pass."""
+    evidence, figure, gate = claim.evidence, claim.figure, claim.gate
+    first, rows = evidence.history.first_look_rows, evidence.document.dataset.rows
     if not first or claim.status != "pass" or claim.by_estimate:
         return
     if gate.is_about_fresh_rows or gate.versus == "previous":
         return
     assert figure.value is not None and figure.low is not None and figure.high is not None
     plain = Interval(figure.value, figure.low, figure.high)
-    confidence = observer.document.confidence
+    confidence = evidence.document.confidence
     _, low, high = sequence_interval(plain, rows / first, confidence, figure.is_share)
     if not claim.limits.hold(low, high):
         ends = " to ".join(numbers.number(x, numbers.digits_for(low, high)) for x in (low, high))

@@ -19,7 +19,7 @@ def doubt_of(run: Document) -> int | None:
 
 
 def _fell(result: GateResult, lower_is_better: bool, share: float) -> bool:
-    """Not a pass, and either beyond this share of the margin or significantly worse."""
+    """Whether a result did not pass, and is beyond this share of the margin or significant."""
     if result.value is None or result.status == "pass":
         return False
     margin = result.margin or 0
@@ -28,7 +28,7 @@ def _fell(result: GateResult, lower_is_better: bool, share: float) -> bool:
     return loss > min(margin, share * margin) or (is_significant and margin >= 0)
 
 
-def can_serve(run: Document) -> bool:
+def can_be_baseline(run: Document) -> bool:
     """Whether a run may be a baseline: it did not fail, and shows no sign of a fall."""
     return run.verdict != "fail" and not run.doubt
 

@@ -112,7 +112,7 @@ def _differences(before: Any, after: Any, path: str) -> Iterator[tuple[str, Any,
 
 
 def _under_new_names(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
-    """A cutoff in a list is named by its value, so one that is edited seems to go and to come."""
+    """The earlier thresholds under their new names. A listed cutoff is named by its value."""
     gone = [name for name in before if name not in after and name == str(before[name])]
     new = [name for name in after if name not in before and name == str(after[name])]
     successors = dict(zip(gone, new, strict=False))

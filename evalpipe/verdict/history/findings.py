@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from evalpipe import numbers
-from evalpipe.checks.change import METRIC_CHANGED, METRIC_SHIFTED, SCORE_DRIFT
 from evalpipe.checks.check import Check, Result, Unmet
+from evalpipe.checks.monitoring_codes import METRIC_CHANGED, METRIC_SHIFTED, SCORE_DRIFT
 from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI
 from evalpipe.metrics import Catalogue
 from evalpipe.results.judgement import Drift, Finding, Move

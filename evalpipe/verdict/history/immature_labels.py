@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalpipe import numbers
-from evalpipe.checks.change import IMMATURE_LABELS
 from evalpipe.checks.check import Check, Result, Unmet
+from evalpipe.checks.monitoring_codes import IMMATURE_LABELS
 from evalpipe.compare.label_delay import label_delay
 from evalpipe.metrics.groups import SIGNS_OF_LATE_LABELS
 from evalpipe.results.document import Document

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from evalpipe.checks.change import BROKEN_FEATURE
 from evalpipe.checks.check import combine
 from evalpipe.checks.drift.broken import finding_of
+from evalpipe.checks.monitoring_codes import BROKEN_FEATURE
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import SEVERITIES, History, PastRun
 from evalpipe.verdict.history import immature_labels
@@ -77,7 +77,7 @@ def with_history(current: Document, past: Timeline, named: Document | PastRun | 
 
 
 def _with_known_starts(current: Document, previous: Document) -> Document:
-    """A feature that is broken in all of these rows keeps the date on which it broke."""
+    """The run with each broken feature dated from the previous run, if its own rows cannot tell."""
     earlier = {each.column: each for each in previous.broken_features if not each.ended}
     broken = []
     for each in current.broken_features:

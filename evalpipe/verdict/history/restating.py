@@ -27,7 +27,7 @@ def trend_estimates(document: Document) -> list[Estimate]:
 
 
 def new_names(earlier: Document, later: Document) -> dict[str, str]:
-    """Where each run has one model, the later is the earlier's successor whatever its name."""
+    """The model's new name by its old one, where each run has one model and the names differ."""
     was, now = ({each.model for each in run.candidates} for run in (earlier, later))
     return {was.pop(): now.pop()} if len(was) == len(now) == 1 and was != now else {}
 
@@ -35,7 +35,7 @@ def new_names(earlier: Document, later: Document) -> dict[str, str]:
 def _new_thresholds(
     earlier: Document, later: Document
 ) -> dict[tuple[CandidateId, str | None], str]:
-    """A main threshold that is gone is succeeded by the new one: an edit must not hide a fall."""
+    """The new name of each main threshold that was replaced, so that an edit cannot hide a fall."""
     then, now = look_in(earlier, []), look_in(later, [])
     return {
         (was.who, old.name): new.name
@@ -115,7 +115,7 @@ def _definition(run: Document, like: Estimate, model: str) -> object:
 
 
 def _same_predictions(earlier: Document, later: Document, model: str) -> bool:
-    """The same rows through the same model, and every curve and count bears that out."""
+    """Whether both runs have the same data, model settings, curves and confusion counts."""
 
     def evidence(run: Document) -> list[object]:
         return [

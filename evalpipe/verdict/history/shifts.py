@@ -1,4 +1,4 @@
-"""Falls that last, over a run's periods or from run to run. One stays until it ends."""
+"""Lasting falls in a metric, over a run's periods or from run to run."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
@@ -40,7 +40,7 @@ class Moment(NamedTuple):
 
 
 def series(current: Document, earlier: Sequence[Document], read_whole: ReadWhole) -> list[Moment]:
-    """Oldest first, and no row twice: runs if they lie apart, and else their periods."""
+    """The points of the series, oldest first: runs if they share no rows, and else periods."""
     runs = [current]
     for run in earlier:
         start, end = runs[-1].dataset.first_time, run.dataset.last_time
@@ -173,7 +173,7 @@ def find_shifts(
 
 
 def _without_reversals(shifts: list[LastingShift], moments: Sequence[Moment]) -> list[LastingShift]:
-    """Undoing an edit ends its fall, and what it had raised is no new fall as it goes back."""
+    """The falls, without any that is only a metric going back when a config edit is undone."""
     runs = {each.date: each.run for each in moments}
     undone = {
         each.ended

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from evalpipe.results.document import Document, data_date, is_ahead
 from evalpipe.results.judgement import UnfinishedRun
-from evalpipe.verdict.history.baseline import can_serve, has_window, shares_rows
+from evalpipe.verdict.history.baseline import can_be_baseline, has_window, shares_rows
 from evalpipe.verdict.history.identity import (
     gates_on_previous,
     overrides,
@@ -125,10 +125,10 @@ class Timeline:
         if not (gates := gates_on_previous(current)):
             return None
         judged = _since_begun(earlier, lambda run: gates <= gates_on_previous(run))
-        fit = list(filter(can_serve, judged))
+        fit = list(filter(can_be_baseline, judged))
         apart = [run for run in fit if not shares_rows(run, current)]
         wholes = map(self.read_whole, [*apart, *reversed(fit)])
-        return next((run for run in wholes if run and can_serve(run)), None)
+        return next((run for run in wholes if run and can_be_baseline(run)), None)
 
     def counted(self) -> list[Document]:
         """Every run that was not retried, latest first."""
@@ -151,7 +151,7 @@ class Timeline:
         )
         for run in filter(None, map(self.read_whole, heads)):
             baseline = run.history and run.history.baseline
-            if baseline and (has_window(run) or not can_serve(run)):
+            if baseline and (has_window(run) or not can_be_baseline(run)):
                 ids.add(baseline.id)
         return ids
 

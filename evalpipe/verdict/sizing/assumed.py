@@ -17,7 +17,7 @@ from evalpipe.metrics import Catalogue, Metric
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.groups import BY_ACTUAL_CLASS, FIX_THE_MATRIX
 from evalpipe.numbers import listed
-from evalpipe.verdict.gates.figures import Observed
+from evalpipe.verdict.gates.figures import GateFigure
 
 _CELLS = [name for pair in BY_ACTUAL_CLASS for name in pair]
 _TYPICAL = np.array([0.23, 0.71, 0.87])  # rates at which no two metrics coincide
@@ -34,7 +34,7 @@ class Sampling:
     unseen: float = 0.0  # over rows²: the room that an interval leaves for errors it has not met
     prevalence: float | None = None
 
-    def observed(self, rows: float, z: float, metric: Metric | None) -> Observed:
+    def observed(self, rows: float, z: float, metric: Metric | None) -> GateFigure:
         """What so many rows would show. `metric` is None for a difference."""
         value, se = self.value, math.sqrt(self.variance / rows)
         arm = z * math.hypot(se, math.sqrt(self.unseen) / rows)
@@ -50,7 +50,7 @@ class Sampling:
             classes = rows * self.prevalence, rows * (1 - self.prevalence)
             given = np.array([(value - floor) / span, (se / span) ** 2, *classes, z])
             low, high = (floor + span * float(end) for end in auc_ends(*given))
-        return Observed(value, low, high, se, interval == "wilson")
+        return GateFigure(value, low, high, se, interval == "wilson")
 
 
 def _cells(rates: Floats) -> Floats:
@@ -86,8 +86,8 @@ def is_rate(metric: Metric) -> bool:
     return math.isclose(*(_value(metric, _cells(_TYPICAL) * rows) for rows in (1, 2)))
 
 
-def _fix(metrics: Sequence[Metric], gated: Metric, whole: bool) -> bool:
-    """Whether their values fix the gated metric and its variance, or else the `whole` matrix.
+def _determine(metrics: Sequence[Metric], gated: Metric, whole: bool) -> bool:
+    """Whether their values determine the gated metric and its variance, or the `whole` matrix.
 
     They do if no change of the matrix moves what is wanted while it leaves them as they are.
     """
@@ -111,7 +111,7 @@ def basis(gated: Metric, given: Sequence[str], catalogue: Catalogue, whole: bool
     if whole:  # two models share their rows, and so their prevalence
         subsets = [ids for ids in subsets if "prevalence" in ids]
     subsets.sort(key=lambda ids: (len({*ids} - {*given}), gated.id not in ids))
-    return next(ids for ids in subsets if _fix([catalogue[id] for id in ids], gated, whole))
+    return next(ids for ids in subsets if _determine([catalogue[id] for id in ids], gated, whole))
 
 
 def matrix(values: Mapping[str, float], catalogue: Catalogue) -> Floats:

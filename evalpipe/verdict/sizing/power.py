@@ -13,7 +13,7 @@ from evalpipe import numbers
 from evalpipe.config.gates import Gate
 from evalpipe.intervals.proportion import binomial_tail
 from evalpipe.metrics import Metric
-from evalpipe.verdict.gates.figures import Observed
+from evalpipe.verdict.gates.figures import GateFigure
 from evalpipe.verdict.gates.limits import ROUNDING, Limits, Side, sides_of
 
 POWER = 0.81  # a little over four in five
@@ -26,7 +26,7 @@ class Power:
 
     gate: Gate
     metric: Metric
-    figure: Observed
+    figure: GateFigure
     z: float
     needed_z: float
 

@@ -2,17 +2,17 @@
 
 from evalpipe import numbers
 from evalpipe.verdict.gates.claim import Ruling
-from evalpipe.verdict.gates.figures import Observer
+from evalpipe.verdict.gates.figures import Evidence
 from evalpipe.verdict.sizing.power import OUT_OF_REACH, Power, bound_in_words, rounded_up
 
 
-def remedy(observer: Observer, power: Power, class_: str | None, meets: bool) -> Ruling:
+def remedy(evidence: Evidence, power: Power, class_: str | None, meets: bool) -> Ruling:
     """The ruling on an interval that spans its bound. `meets`: the estimate itself meets it."""
-    gate, fresh = power.gate, observer.document.fresh
+    gate, fresh = power.gate, evidence.document.fresh
     each = " in each run" if gate.versus == "previous" else ""
-    if gate.versus in observer.samples or gate.metric == "psi":
+    if gate.versus in evidence.samples or gate.metric == "psi":
         each = " in each sample"
-    now = fresh.rows if fresh and gate.is_about_fresh_rows else observer.document.majority.evaluated
+    now = fresh.rows if fresh and gate.is_about_fresh_rows else evidence.document.majority.evaluated
     growth, bound, instead = power.growth(), None, ""
     if growth is None or growth > OUT_OF_REACH:
         bound = power.bound_within_reach()
@@ -22,10 +22,10 @@ def remedy(observer: Observer, power: Power, class_: str | None, meets: bool) ->
         return Ruling(reason=f"The estimate lies right on it.{instead}", bound_within_reach=bound)
     # It may be the baseline alone that lacks rows.
     rows = rounded_up(max(now * growth, 1 if each else now + 1))
-    name, positives, among = class_ or observer.task.positive, None, ""
-    if name and not gate.is_about_fresh_rows and (have := observer.class_rows.get(name)):
+    name, positives, among = class_ or evidence.task.positive, None, ""
+    if name and not gate.is_about_fresh_rows and (have := evidence.class_rows.get(name)):
         positives = round(rows * have / now)
-        kind = f"of class “{name}”" if observer.task.class_key(name) else "positive"
+        kind = f"of class “{name}”" if evidence.task.class_key(name) else "positive"
         among = f", {numbers.count(positives)} of them {kind} (now {have:,}),"
     reason = (
         f"If the true value equals this estimate, about {rows:,} rows like these{each} "

@@ -34,7 +34,7 @@ from evalpipe.report.view import (
 )
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import against_champion, grouped, of, on_primary
-from evalpipe.verdict.standing import difference_in_words, fits_not_methods, standing
+from evalpipe.verdict.standing import difference_in_words, random_training_caveat, standing
 
 _STATUS = {"better": "pass", "worse": "fail"}
 _MOST_DRAWN = 8
@@ -168,6 +168,6 @@ def comparison(view: View) -> Section | None:
     told = {record.who: record.outcome for record in on_primary(view.document)}
     differs = any(r.outcome != told.get(r.who) for r in overall if r.metric == view.primary)
     where = f"That is at threshold “{view.threshold.name}”." if differs and view.threshold else ""
-    if caveat := not_yet_said(view, fits_not_methods(view.document)):
+    if caveat := not_yet_said(view, random_training_caveat(view.document)):
         parts.insert(0, Paragraph(caveat))
     return Section("Comparison", joined(standing(view.document), where), parts)

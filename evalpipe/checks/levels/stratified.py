@@ -97,7 +97,7 @@ class _Strata:
         return bool(purity > _PURITY or between > _RANK_VARIANCE * (by_stratum @ rank**2))
 
 
-class LikeRows:
+class StratifiedTest:
     """Tests whether the scores or classes that a level holds account for its weakness."""
 
     def __init__(self, measurer: Measurer, candidate: int) -> None:

@@ -1,4 +1,4 @@
-"""What stands against recommending a candidate. Each objection is a predicate of its name."""
+"""Why a candidate cannot be recommended. Each reason is a phrase that follows its name."""
 
 from evalpipe.metrics import Catalogue
 from evalpipe.numbers import listed

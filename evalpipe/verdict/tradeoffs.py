@@ -13,7 +13,7 @@ from evalpipe.tasks import task_of
 _FINEST = 6  # decimals, to tell two figures apart
 
 
-def told_apart(metric: Metric, *values: float) -> list[str]:
+def with_enough_digits(metric: Metric, *values: float) -> list[str]:
     """The figures as a person would say them, with enough digits to show that they differ."""
     is_share = metric.proportion and metric.range == (0, 1)
     largest = max(map(abs, values))
@@ -25,8 +25,8 @@ def told_apart(metric: Metric, *values: float) -> list[str]:
     return [(numbers.percent if is_share else numbers.number)(each, digits) for each in values]
 
 
-class Price:
-    """One candidate against the champion. The champion's own price is nothing."""
+class Tradeoffs:
+    """Words one candidate's losses against the champion. For the champion there are none."""
 
     def __init__(self, document: Document, who: Candidate) -> None:
         self.document, self.who, self.champion = document, who, champion_of(document)
@@ -46,7 +46,9 @@ class Price:
     def both_figures(self, record: Comparison) -> list[str]:
         """The candidate's figure and the baseline's."""
         own = self.lookup.value(record.metric, record) or 0
-        return told_apart(self.catalogue[record.metric], own, own - (record.difference or 0))
+        return with_enough_digits(
+            self.catalogue[record.metric], own, own - (record.difference or 0)
+        )
 
     def new_disparities(self) -> list[Disparity]:
         """Its significant disparities that the champion does not have, in the same direction."""
@@ -120,7 +122,7 @@ class Price:
         return f"{self.who.who.label} answers {numbers.percent(rate)} of rows."
 
     def _swaps(self) -> str:
-        """Said only where the switch makes more errors than it mends."""
+        """A sentence on the rows fixed and broken, if the switch breaks more than it fixes."""
         for swap in of(self.who, self.document.swaps):
             is_whole = swap.slice is None and self.lookup.is_main(swap, swap.threshold)
             if is_whole and swap.baseline_model == self.champion.model and swap.broken > swap.fixed:
