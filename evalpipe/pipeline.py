@@ -44,7 +44,7 @@ from evalpipe.graph import Graph
 from evalpipe.measure import crosscheck
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.samples import NO_SAMPLES, MeasuredSamples, measure_samples
-from evalpipe.models.checks import any_needs_tidy_features, check_against_data, check_models
+from evalpipe.models.checks import any_is_preprocessed, check_against_data, check_models
 from evalpipe.models.recalibration.crossfit import recalibrated
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import Document
@@ -88,16 +88,18 @@ def dataset(config: Config, options: Options, workers: Workers) -> LabelledRows:
                 raise  # it may be news about the data, which `run_up_to` tells by its type
             problems.extend(error.problems)
 
-    tidies = True
+    preprocesses = True
     with collecting():
         check_models(config, options.trust, options.estimators)
-        tidies = any_needs_tidy_features(config, options.estimators)
+        preprocesses = any_is_preprocessed(config, options.estimators)
     with collecting():
         check_report(config)
     with collecting():
         check_codes(config)
     with collecting():
-        rows = load_labelled(config, partial(options.load, workers=workers, tidies=tidies))
+        rows = load_labelled(
+            config, partial(options.load, workers=workers, preprocesses=preprocesses)
+        )
         if rows.own:
             references(config, rows.own.slicings)
             task = with_class_names(config.dataset, rows.own).task

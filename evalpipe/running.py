@@ -61,8 +61,8 @@ class Options:
         """What a saved model's file may hold."""
         return Trust(self.trust_pickle, self.trust_types)
 
-    def load(self, rows: RowSet, workers: Workers, *, tidies: bool = True) -> Dataset:
-        """Load a row set as this run asks. `tidies` is that of `load_rows`."""
+    def load(self, rows: RowSet, workers: Workers, *, preprocesses: bool = True) -> Dataset:
+        """Load a row set as this run asks. `preprocesses` is that of `load_rows`."""
         is_named = self.identify or rows.config.diagnose or rows.config.report.examples
         return load_rows(
             rows,
@@ -73,7 +73,7 @@ class Options:
             frame=self.frame,
             given=self.given,
             identify=bool(is_named and rows.is_reported) or rows.is_picked_from,
-            tidies=tidies,
+            preprocesses=preprocesses,
             only=self.only,
         )
 

@@ -34,7 +34,7 @@ def as_moment(as_of: date | str | None) -> datetime | None:
 
 
 def check_aligned(arguments: Mapping[str, Any]) -> None:
-    """Rows are matched by position, so pandas objects must not place one label in two rows."""
+    """Refuse pandas objects whose indexes disagree, since rows are matched by position."""
     seen: dict[str, Any] = {}
     for name, index in _indexes(arguments):
         if any(index.equals(other) for other in seen.values()):
@@ -58,7 +58,7 @@ def _indexes(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _conflict(one: Any, other: Any) -> bool:
-    """An index of 0, 1, 2, … may be no more than pandas' default, so all its labels must recur."""
+    """Whether two indexes share labels. A default one of 0, 1, 2, … must share all of them."""
     is_default = any(each.tolist() == list(range(len(each))) for each in (one, other))
     labels, others = set(one), set(other)
     return labels == others if is_default else not labels.isdisjoint(others)

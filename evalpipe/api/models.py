@@ -50,10 +50,10 @@ def with_objects(
 
 
 def _stays_as_it_is(name: str, estimator: Any) -> bool:
-    """Whether it is frozen. One that is fitted and is not gets a warning."""
-    from evalpipe.models.anatomy.parts import has_nothing_to_learn, would_be_forgotten
+    """Whether it is frozen. Warns of one that is fitted and would be trained again."""
+    from evalpipe.models.anatomy.parts import has_nothing_to_learn, loses_its_fit
 
-    if would_be_forgotten(estimator):
+    if loses_its_fit(estimator):
         warnings.warn(
             f"{name!r} is already fitted, but `estimators` are copied and trained again, on part "
             f"of these rows. To judge it as it is, pass fitted={{{name!r}: ...}}.",

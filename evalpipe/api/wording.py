@@ -37,7 +37,7 @@ def reworded(reword: Callable[[Problem], Problem], note: str | None = None) -> I
 
 
 def for_run(objects: Mapping[str, str], problem: Problem) -> Problem:
-    """`objects` says, by model, which argument its object came in."""
+    """The problem in the terms of `run`. `objects` has the argument that each model came in."""
     message = problem.in_python or problem.message
     match problem.at:
         case ("models",) if not objects:
@@ -49,7 +49,7 @@ def for_run(objects: Mapping[str, str], problem: Problem) -> Problem:
 
 
 def for_evaluate(columns: Mapping[str, str], problem: Problem) -> Problem:
-    """`columns` has the argument behind each column of the frame that was made of them."""
+    """The problem in the terms of `evaluate`. `columns` has the argument behind each column."""
     if (cell := problem.cell) and cell.column in columns:
         return Problem(f"`{columns[cell.column]}` {cell.complaint}", location=f"Row {cell.row}")
     match problem.at:

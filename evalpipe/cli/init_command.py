@@ -13,7 +13,7 @@ from evalpipe.errors import InputError, OutputError, Problem
 
 if TYPE_CHECKING:
     from evalpipe.config.dataset import Read
-    from evalpipe.data.inspection.questions import Told
+    from evalpipe.data.inspection.questions import InitFlags
     from evalpipe.data.inspection.survey import Inspection
 
 
@@ -47,7 +47,7 @@ def init(
     """Look at one or more files and write a commented config for them."""
     from evalpipe.cli.first_config import TRAINS, config_text
     from evalpipe.config.dataset import Read
-    from evalpipe.data.inspection.questions import Told
+    from evalpipe.data.inspection.questions import InitFlags
     from evalpipe.models.trust import format_of
 
     name = _name(data[0])
@@ -61,7 +61,7 @@ def init(
         raise InputError("These are all fitted models. Name a table of labelled rows too.")
     if train and (saved or tables[1:] or predictions):
         raise InputError("--train takes one table, and no model's file or --predictions.")
-    told = Told(labels, target, positive, classes, id, key, predictions, train)
+    told = InitFlags(labels, target, positive, classes, id, key, predictions, train)
     seen = _settled(tables, Read(encoding=encoding, sheet=sheet), told, bool(saved))
     models = dict(seen.found.models)
     for path in saved:
@@ -86,7 +86,7 @@ def _name(path: str) -> str:
     return re.sub(r"[^\w-]+", "_", Path(path).name.partition(".")[0]).strip("_") or "report"
 
 
-def _settled(paths: list[str], read: "Read", told: "Told", has_model: bool) -> "Inspection":
+def _settled(paths: list[str], read: "Read", told: "InitFlags", has_model: bool) -> "Inspection":
     """Ask each open question at a terminal. Anywhere else, one error lists them all."""
     from evalpipe.cli import terminal
     from evalpipe.data.inspection.questions import Unanswered

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from evalpipe.config.dataset import DatasetConfig, Read
-from evalpipe.config.gate_checks import gate_names, gate_requirement, waivers
+from evalpipe.config.gate_checks import demand_problems, name_problems, waiver_problems
 from evalpipe.config.keys import KeyGroup
 from evalpipe.config.models import ModelConfig
 from evalpipe.config.problems import (
@@ -49,7 +49,7 @@ _RULE_KEYS = {
 }
 
 
-def cross_check(config: Config) -> list[Problem]:
+def find_conflicts(config: Config) -> list[Problem]:
     """Every conflict between the keys of a config whose values have the right types."""
     formula_problems = list(_custom_metrics(config))
     # A faulty formula is one problem, not one more for each gate that names it.
@@ -86,9 +86,9 @@ def cross_check(config: Config) -> list[Problem]:
     found += _slices(config, metrics)
     found += _judging(config, metrics)
     for index, gate in enumerate(config.gates):
-        found += gate_requirement(gate, ("gates", index), metrics)
-        found += gate_names(gate, ("gates", index), config)
-    return [*found, *waivers(config)]
+        found += demand_problems(gate, ("gates", index), metrics)
+        found += name_problems(gate, ("gates", index), config)
+    return [*found, *waiver_problems(config)]
 
 
 def idle_keys(section: SplitConfig | ModelConfig) -> set[str]:
@@ -106,6 +106,7 @@ def idle_keys(section: SplitConfig | ModelConfig) -> set[str]:
 
 
 def _one_kind(section: KeyGroup, kinds: dict[str, tuple[str, ...]], at: KeyPath) -> Problems:
+    """The problems if a section has other than one of the `kinds`, or a key of another kind."""
     given = given_keys(section, kinds)
     offered = [kind for kind in kinds if kind != "fitted"]  # only Python writes that one
     if len(given) != 1:
@@ -366,7 +367,7 @@ def _slices(config: Config, metrics: Catalogue) -> Problems:
     yield from _repeats([each.name for each in config.slices], "slices", "Keep one.")
     yield from _repeats([each.name for each in config.fairness], "fairness", "Keep one.")
     for at, each in config.sliced.items():
-        yield from _rising(each.bins if isinstance(each.bins, list) else [], (*at, "bins"))
+        yield from _increasing(each.bins if isinstance(each.bins, list) else [], (*at, "bins"))
         if each.order and each.bins not in (None, "none") and len(each.columns) == 1:
             yield Problem("Bins are in order already. Remove this.", (*at, "order"))
         if each.pool and each.bins not in (None, "none"):
@@ -388,9 +389,9 @@ def _slices(config: Config, metrics: Catalogue) -> Problems:
                     yield Problem(message, ("fairness", index, key))
     if grades := config.grades:
         yield from _one_kind(grades, {"column": ("order",), "edges": ()}, ("grades",))
-        yield from _rising(grades.edges or [], ("grades", "edges"))
+        yield from _increasing(grades.edges or [], ("grades", "edges"))
 
 
-def _rising(edges: Sequence[float], at: KeyPath) -> Problems:
+def _increasing(edges: Sequence[float], at: KeyPath) -> Problems:
     if any(a >= b for a, b in pairwise(edges)):
         yield Problem("List the edges in rising order, each once.", at)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
-from evalpipe.config.values import Unquoted, by_looks, map_scalars
+from evalpipe.config.values import Unquoted, infer_type, map_scalars
 from evalpipe.errors import KeyPath, Problem
 
 HIDDEN = "***"
@@ -79,7 +79,7 @@ class Environment:
         if not masks:
             return text
         longest_first = sorted(masks, key=len, reverse=True)
-        return re.sub("|".join(map(_whole, longest_first)), lambda found: masks[found[0]], text)
+        return re.sub("|".join(map(_pattern, longest_first)), lambda found: masks[found[0]], text)
 
     def _look_up(self, at: KeyPath, reference: re.Match[str]) -> str:
         escaped, name = reference.groups()
@@ -117,8 +117,8 @@ def _passwords(text: str, at: KeyPath) -> list[tuple[int, int]]:
     return spans
 
 
-def _whole(secret: str) -> str:
-    """A pattern for the secret. A short one is masked only as a whole word, so text stays legible.
+def _pattern(secret: str) -> str:
+    """A pattern for the secret. A short one matches only as a whole word, so text stays legible.
 
     Masking `postgres` inside `postgresql` would give that password away.
     """
@@ -130,13 +130,13 @@ def _whole(secret: str) -> str:
 
 
 def _is_only_shown(at: KeyPath) -> bool:
-    """Names that go straight into the results. Nothing needs their value, so it is left out."""
+    """Whether the key is a name that goes straight into the results, and so is not expanded."""
     of_metric = (("metrics", "name"), ("metrics", "description"))
     return at[::2] in (("resampling", "name"), ("gates", "resampling"), *of_metric)
 
 
 def _is_read_back(at: KeyPath) -> bool:
-    """Gates, formulas and sections are used again from the results, which show them anyway."""
+    """Whether the stored config keeps the key expanded, since `render` uses it again."""
     is_formula = at[0] == "metrics" and (len(at) == 2 or at[-1] in ("formula", "better"))
     return (
         is_formula or at[0] == "gates" or at[:2] in (("report", "sections"), ("report", "formats"))
@@ -150,7 +150,7 @@ def _holds(holder: Any, step: str | int) -> bool:
 
 
 def _put_back(expanded: str, shown: str, at: KeyPath, value: Any) -> Any:
-    """Settings that are numbers stay numbers, as the results show them; parameters do not."""
+    """The reference in place of its value. Of numbers, only parameters are replaced."""
     is_parameter = "params" in at or "search" in at
-    same = value == expanded or (is_parameter and value == by_looks(Unquoted(expanded)))
+    same = value == expanded or (is_parameter and value == infer_type(Unquoted(expanded)))
     return shown if same else value

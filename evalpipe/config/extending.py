@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from evalpipe.config.source import Written
+from evalpipe.config.source import RawConfig
 from evalpipe.config.values import as_list, is_markdown_file
 from evalpipe.errors import InputError, KeyPath, Problem
 
@@ -19,26 +19,30 @@ _PATHS = (
 )
 
 
-def extend(written: Written, folder: Path, above: tuple[Path, ...] = ()) -> None:
-    """Of several, a later one wins. Each key keeps its own file and line."""
+def extend(written: RawConfig, folder: Path, above: tuple[Path, ...] = ()) -> None:
+    """Lay the config over those that it extends. Of several, a later one wins.
+
+    Each key keeps its own file and line.
+    """
     for name in reversed(as_list(written.values.get("extends") or [])):
         path, at = folder / os.path.expanduser(str(name)), ("extends",)  # noqa: PTH111
         if not path.is_file() or path.resolve() in above:
             why = "extends this one in turn" if path.is_file() else "is not a file"
             raise InputError([Problem(f"{path} {why}. Name another.", at, written.place(at))])
-        base = Written.from_file(path)
+        base = RawConfig.from_file(path)
         extend(base, path.parent, (*above, path.resolve()))
         for keys in _PATHS:
             _move(base.values, keys, path.parent.resolve(), folder.resolve())
-        written.values = _over(base.values, written.values)
+        written.values = _merged(base.values, written.values)
         written.places = base.places | written.places
         written.problems += base.problems
 
 
-def _over(base: Any, own: Any) -> Any:
+def _merged(base: Any, own: Any) -> Any:
+    """Merge two values: maps by key, a null removes a key, and anything else replaces."""
     if not (isinstance(base, dict) and isinstance(own, dict)):
         return own
-    merged = base | {key: _over(base.get(key), item) for key, item in own.items()}
+    merged = base | {key: _merged(base.get(key), item) for key, item in own.items()}
     return {key: item for key, item in merged.items() if item is not None or base.get(key) is None}
 
 
@@ -68,7 +72,7 @@ def _moved_path(written: str, folder: Path, prefix: str) -> str:
 
 
 def _moved_connection(written: str, folder: Path, prefix: str) -> str:
-    """After sqlite://, a slash starts an absolute path only if there is such a file."""
+    """A SQLite URI with its relative path moved. A path is absolute only if that file exists."""
     if not (parts := re.fullmatch(r"(sqlite(?:\+\w+)?://)(.*)", written.strip())):
         return written
     path = Path(os.path.expandvars(parts[2]))

@@ -14,7 +14,7 @@ from evalpipe.errors import KeyPath, Problem
 from evalpipe.metrics import Catalogue, groups
 
 
-def gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
+def demand_problems(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
     """The problems with what a gate demands: its metric, bounds and margin."""
     yield from unknown_metric(gate.metric, metrics, (*at, "metric"))
     metric = metrics.get(gate.metric)
@@ -52,11 +52,11 @@ def gate_requirement(gate: Gate, at: KeyPath, metrics: Catalogue) -> Problems:
         yield Problem(message, (*at, "metric"))
 
 
-def gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
+def name_problems(gate: Gate, at: KeyPath, config: Config) -> Problems:
     """The problems with the models, slices and thresholds that a gate names."""
     models, is_fresh = list(config.models), gate.is_about_fresh_rows
     yield from _of_fresh_rows(gate, at, config) if is_fresh else ()
-    if gate.column and not (is_fresh and gate.metric in groups.WATCHING[:2]):
+    if gate.column and not (is_fresh and gate.metric in groups.OF_A_COLUMN):
         yield Problem("This goes with psi and missing_rate. Remove it.", (*at, "column"))
     if gate.model is None and len(models) > 1 and not gate.is_of_the_data:
         message = (
@@ -88,7 +88,7 @@ def gate_names(gate: Gate, at: KeyPath, config: Config) -> Problems:
     yield from unknown_name(gate.threshold, sorted(thresholds), "threshold", (*at, "threshold"))
 
 
-def waivers(config: Config) -> Problems:
+def waiver_problems(config: Config) -> Problems:
     """The problems with what the waivers name, and with the gates' names."""
     names = [gate.name for gate in config.gates if gate.name]
     for index, gate in enumerate(config.gates):

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from evalpipe.config.checks import cross_check, idle_keys
+from evalpipe.config.checks import find_conflicts, idle_keys
 from evalpipe.config.environment import Environment
 from evalpipe.config.extending import extend
 from evalpipe.config.schema import Config
-from evalpipe.config.source import Written
+from evalpipe.config.source import RawConfig
 from evalpipe.config.validation import validate
 from evalpipe.errors import InputError, KeyPath, Problem
 
@@ -43,7 +43,7 @@ class Loaded:
     config: Config = field(repr=False)  # with the environment expanded, so it may hold secrets
     name: str
     stored: dict[str, Any]  # defaults filled in, `${NAME}` unexpanded, no password
-    _source: Written = field(repr=False)
+    _source: RawConfig = field(repr=False)
     _environment: Environment = field(repr=False)
     path: Path | None = None  # of its file
     overridden: Sequence[str] = ()  # the keys that `--set` gave
@@ -94,10 +94,10 @@ def load_config(
 ) -> Loaded:
     """Read, override, expand and check a config. Raises InputError with every problem found."""
     if isinstance(source, Mapping):
-        written, file = Written.from_mapping(source), None
+        written, file = RawConfig.from_mapping(source), None
         extend(written, Path())
     else:
-        written, file = Written.from_file(Path(source)), Path(source).absolute()
+        written, file = RawConfig.from_file(Path(source)), Path(source).absolute()
         extend(written, Path(source).parent)
     for assignment in overrides:
         written.override(assignment)
@@ -110,7 +110,7 @@ def load_config(
     damaged = [*unset, *left_out]
     loaded = None
     if config:
-        conflicts = [p for p in cross_check(config) if not _follows_from(p.at, damaged)]
+        conflicts = [p for p in find_conflicts(config) if not _follows_from(p.at, damaged)]
         problems += conflicts
         damaged += [problem.at for problem in conflicts]
         config._folder = file.parent if file else Path()
@@ -148,7 +148,7 @@ def _follows_from(at: KeyPath, damaged: Sequence[KeyPath]) -> bool:
     return any(_DEFINED_IN.get(str(step)) in sections for step in at[2:])
 
 
-def _located(problems: Iterable[Problem], source: Written, hidden: Environment) -> list[Problem]:
+def _located(problems: Iterable[Problem], source: RawConfig, hidden: Environment) -> list[Problem]:
     return [
         replace(
             problem,

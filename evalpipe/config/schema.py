@@ -192,7 +192,7 @@ class Config(KeyGroup):
     _folder: Path = PrivateAttr(default_factory=Path)
 
     def model_post_init(self, context: object) -> None:
-        """Rows that have a time are split by it, unless `split` asks for another way."""
+        """Split by time if the rows have one, unless `split` asks for another way."""
         asked = self.split.model_fields_set & {"method", "stratify", "repeats"}
         if self.dataset.time and self.trains and not asked:
             object.__setattr__(self, "split", self.split.model_copy(update={"method": "time"}))
@@ -234,7 +234,7 @@ class Config(KeyGroup):
         return found
 
     def is_on_confidence(self, rule: float | Rule) -> bool:
-        """Whether it decides when to answer, and not which class."""
+        """Whether a rule decides when to answer, and not which class to give."""
         if not isinstance(rule, Rule):
             return False
         return rule.maximize in ANSWERING or rule.confidence is not None
@@ -292,7 +292,7 @@ class Config(KeyGroup):
 
     @property
     def reads_features(self) -> bool:
-        """Other than through a model."""
+        """Whether drift, fairness or segments read the features, even if no model does."""
         window = self.dataset.window
         watches = self.samples or (window and window.lag) or any(g.column for g in self.gates)
         return bool(watches or self.fairness or "segments" in self.diagnose)

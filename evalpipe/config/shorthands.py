@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from evalpipe.config.values import Unquoted, as_list, as_text, by_looks, is_scalar
+from evalpipe.config.values import Unquoted, as_list, as_text, infer_type, is_scalar
 
 
 def separator(given: Any) -> Any:
@@ -20,7 +20,7 @@ def sheet(given: Any) -> Any:
 
 def tags(given: Any) -> Any:
     """True for lists, a separator, or None for false."""
-    value = by_looks(given)
+    value = infer_type(given)
     return separator(given) if not isinstance(value, bool) else value or None
 
 
@@ -39,7 +39,7 @@ def search(given: Any) -> Any:
 
 def calibrate(given: Any) -> Any:
     """True is `sigmoid`. False and `none` are no calibration."""
-    value = by_looks(given)
+    value = infer_type(given)
     return "sigmoid" if value is True else None if value in (False, "none") else value
 
 

@@ -54,7 +54,7 @@ _Composer.add_implicit_resolver(_UNQUOTED, re.compile(""), None)
 
 
 @dataclass
-class Written:
+class RawConfig:
     """A config's values before they are checked, and where each key stands."""
 
     label: str = ""  # the file, as the user named it
@@ -64,7 +64,7 @@ class Written:
     _count: int = 0
 
     @classmethod
-    def from_file(cls, path: Path) -> "Written":
+    def from_file(cls, path: Path) -> "RawConfig":
         """Parse a YAML file, keeping each key's line."""
         source = cls(str(path))
         try:
@@ -90,7 +90,7 @@ class Written:
         return source
 
     @classmethod
-    def from_mapping(cls, mapping: Mapping[str, Any]) -> "Written":
+    def from_mapping(cls, mapping: Mapping[str, Any]) -> "RawConfig":
         """Copy a Python mapping, within the same limits as a file."""
         source = cls()
         source.values = source._copy(mapping, ())
@@ -227,7 +227,7 @@ def _next_step(holder: Any, dotted: str) -> tuple[Any, str]:
 
 
 def _syntax_message(error: yaml.MarkedYAMLError) -> str:
-    """PyYAML's own text quotes the line, which may hold a password."""
+    """A YAML error in plain words. PyYAML's own quotes the line, which may hold a password."""
     problem = error.problem or ""
     if problem in (_TOO_DEEP, _TOO_MANY):
         return problem

@@ -183,7 +183,7 @@ def _message(fault: ErrorDetails) -> str:
 
 
 def _home_of(at: KeyPath) -> str | None:
-    """Where a key belongs that is spelt right but indented wrong."""
+    """A sentence on where a key belongs, if it is spelt right but indented wrong."""
     homes: dict[str, type[BaseModel]] = {
         "at the top level": Config,
         "under `dataset`": DatasetConfig,
@@ -202,7 +202,7 @@ def _shown(value: Any, otherwise: str) -> str:
 
 
 def _given(fault: ErrorDetails) -> str:
-    """Maps and lists are not quoted: they may hold a password."""
+    """The faulty value in words. Maps and lists are not quoted, since they may hold a password."""
     kinds = {dict: "a map", list: "a list", type(None): "nothing"}
     value = fault["input"]
     return _shown(value, kinds.get(type(value), f"a {type(value).__name__}"))

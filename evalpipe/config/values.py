@@ -53,8 +53,8 @@ def without_blanks(value: Any) -> Any:
     }
 
 
-def by_looks(value: Any) -> Any:
-    """The value of a scalar whose key cannot say what it is, such as an estimator's parameter."""
+def infer_type(value: Any) -> Any:
+    """A scalar as the type that it looks like, for keys such as an estimator's parameters."""
     if isinstance(value, str) and value in _NOT_FINITE:
         return _NOT_FINITE[value]
     if not isinstance(value, Unquoted):
@@ -157,7 +157,7 @@ Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | floa
 Texts = Annotated[list[Text], one_or_list(Text)]
 Parameter = Annotated[
     Any,
-    BeforeValidator(lambda value: map_scalars(value, by_looks)),
+    BeforeValidator(lambda value: map_scalars(value, infer_type)),
     PlainSerializer(lambda value: map_scalars(value, _for_json), when_used="json"),
 ]
 Moment = Annotated[datetime, BeforeValidator(parse_moment, json_schema_input_type=str)]

@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 _Kept = TypeVar("_Kept")
 
 
-class Shared:
+class ReadCache:
     """What the reports of one `for_each` read once. It never travels to another process."""
 
     def __init__(self, keeps: bool = True) -> None:
         self._keeps = keeps
         self._kept: dict[Hashable, Any] = {}
 
-    def __reduce__(self) -> tuple[type["Shared"], tuple[bool]]:
-        return Shared, (False,)
+    def __reduce__(self) -> tuple[type["ReadCache"], tuple[bool]]:
+        return ReadCache, (False,)
 
     def once(self, key: Hashable, make: Callable[[], _Kept]) -> _Kept:
         """What `make` returns, made only the first time for this key."""
@@ -34,5 +34,5 @@ class OneLevel:
     column: str
     name: str
     spellings: frozenset[str | None]
-    shared: Shared = field(compare=False)
+    shared: ReadCache = field(compare=False)
     classes: tuple[str, ...] = ()  # those of all the levels together, if three or more

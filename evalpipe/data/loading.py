@@ -14,7 +14,7 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.config.values import on_wall_clock
-from evalpipe.data.for_each import OneLevel, Shared
+from evalpipe.data.for_each import OneLevel, ReadCache
 from evalpipe.data.model_files.outcome import every_run_of, refuse_bad_matches, with_own_files
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.passes import (
@@ -39,7 +39,7 @@ from evalpipe.data.prepare.features import with_features
 from evalpipe.data.prepare.left_out import find_left_out, with_typed_features
 from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
 from evalpipe.data.prepare.roles import assign_roles
-from evalpipe.data.prepare.rows import RowReader, Unsettled
+from evalpipe.data.prepare.rows import AmbiguousFormat, RowReader
 from evalpipe.data.prepare.slicing import Division, find_crossings, find_divisions, find_periods
 from evalpipe.data.prepare.usable import TIE
 from evalpipe.data.readers.bundles import MANY_PIECES
@@ -71,15 +71,15 @@ def load_rows(
     frame: pl.DataFrame | None = None,
     given: Any = None,
     identify: bool = False,
-    tidies: bool = True,
+    preprocesses: bool = True,
     only: OneLevel | None = None,
 ) -> Dataset:
     """Read, check and clean the rows. `frame` stands in for the dataset's source.
 
     With `identify`, every partition has ROW and the columns to export. `given` is `frame` as the
-    caller had it. `tidies` says whether any model is trained with evalpipe's preprocessing.
+    caller had it. `preprocesses` says whether any model is trained with evalpipe's preprocessing.
     """
-    shared, zone = only.shared if only else Shared(), rows.keys.timezone
+    shared, zone = only.shared if only else ReadCache(), rows.keys.timezone
     as_of, clock = as_of and on_wall_clock(as_of, zone), clock or datetime.now(UTC)
     today = as_of or on_wall_clock(clock, zone)
     if rows.has_own_source:
@@ -106,7 +106,9 @@ def load_rows(
             window = rows.keys.window
             arrivals = Arrivals(profile.arrivals, today, window, zone) if window else None
             repeated = repeated_keys(readers, profile, where)
-            found = _assemble(rows, sources, passes, profile, streaming, notes, tidies, arrivals)
+            found = _assemble(
+                rows, sources, passes, profile, streaming, notes, preprocesses, arrivals
+            )
             found = at_prevalence(with_units(found, repeated), rows.keys.prevalence)
             return replace(found, written=WrittenTable(readers, profile.read, given))
 
@@ -117,11 +119,11 @@ def load_rows(
             )
             own = only
             if only and not is_held(plain, streaming):
-                own = replace(only, shared=Shared(keeps=False))
+                own = replace(only, shared=ReadCache(keeps=False))
             readers = [replace(reader, only=own) for reader in plain]
             try:
                 return read(readers), readers
-            except Unsettled:
+            except AmbiguousFormat:
                 return read(with_conventions(readers)), readers
 
         # Rows that are not in local files are hashed piece by piece.
@@ -150,10 +152,10 @@ def _assemble(
     profile: Profile,
     streaming: bool,
     notes: list[str],
-    tidies: bool,
+    preprocesses: bool,
     arrivals: Arrivals | None,
 ) -> Dataset:
-    """All of the Dataset but its fingerprint."""
+    """The Dataset, from the first pass's profile. It lacks only its fingerprint."""
     config, first = rows.config, passes.readers[0]
     roles, span, picks = first.roles, first.span, profile.picks
     source = sources.main.description
@@ -200,7 +202,7 @@ def _assemble(
         frames = [cleaner.clean(reader, usable, start) for (reader, usable), start in remaining]
         if roles.carried:
             whole, features, more = with_features(
-                config, frames, passes.readers, profile.starts, tidies
+                config, frames, passes.readers, profile.starts, preprocesses
             )
             left_out = with_typed_features(left_out, frames, whole.select(features), passes.readers)
             frames, notes = [whole], notes + more
@@ -296,7 +298,7 @@ def _refuse_small_level(profile: Profile) -> None:
 
 
 def _check_weights(profile: Profile) -> None:
-    """Beside a far heavier row, the others would be lost in rounding."""
+    """Refuse weights so uneven that the lighter rows would be lost in rounding."""
     heaviest, typical = (profile.ranges[name][1] for name in (WEIGHT, TYPICAL_WEIGHT))
     if heaviest > MOST_WEIGHT_RATIO * typical or not 1e-50 <= heaviest <= 1e50:
         raise InputError(
@@ -308,6 +310,7 @@ def _check_weights(profile: Profile) -> None:
 
 
 def _join_notes(rows: RowSet, profile: Profile, joined: str) -> list[str]:
+    """A note on the rows that `join.unmatched` labels. Refuses a join that matches no row."""
     label = rows.keys.join.unmatched if rows.keys.join else None
     unmatched = sum(profile.read) - profile.matched
     if unmatched and not profile.matched and label is None:
@@ -324,7 +327,7 @@ def _join_notes(rows: RowSet, profile: Profile, joined: str) -> list[str]:
 
 
 def _refuse_stray_picks(reader: RowReader, profile: Profile, pool: str) -> None:
-    """A picked row that no longer matches would silently leave the sample."""
+    """Refuse picked rows that match no row of the pool, and so would silently leave the sample."""
     sheet, roles = reader.lookup, reader.roles
     if (
         sheet

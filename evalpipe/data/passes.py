@@ -10,14 +10,14 @@ import polars as pl
 from evalpipe.config.schema import Config
 from evalpipe.config.values import on_wall_clock
 from evalpipe.data import memory
-from evalpipe.data.for_each import OneLevel, Shared
+from evalpipe.data.for_each import OneLevel, ReadCache
 from evalpipe.data.model_files.reading import read_model_file
 from evalpipe.data.parsing.spelling import in_order, meaning, tidy
 from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import recoded_values
 from evalpipe.data.prepare.joining import read_lookup, row_starts
 from evalpipe.data.prepare.named_columns import expected_columns
-from evalpipe.data.prepare.profile import Passes, Profile, Values, profile_rows
+from evalpipe.data.prepare.profile import Passes, Profile, ValueCounts, profile_rows
 from evalpipe.data.prepare.roles import ColumnRoles, assign_roles
 from evalpipe.data.prepare.rows import Conventions, RowReader
 from evalpipe.data.prepare.slicing import MISSING_LEVEL, MOST_LEVELS
@@ -37,7 +37,7 @@ def find_levels(
 
     A level that is one of the `known` takes its name.
     """
-    column, shared, at = str(config.for_each), Shared(), ("for_each",)
+    column, shared, at = str(config.for_each), ReadCache(), ("for_each",)
     sources = opened_once(RowSet.of_dataset(config), frame, shared)
     # A level that lacks some of three or more classes must not pass for a task of two.
     keys = config.dataset
@@ -47,12 +47,12 @@ def find_levels(
     if not roles.level:
         cure = suggest(column, sources.main.columns)
         raise InputError(f"There is no column {column!r} in {sources.main.description}. {cure}", at)
-    values, labels = Values(), Values()
+    values, labels = ValueCounts(), ValueCounts()
     with default_key(("dataset",)):
         for reader in make_readers(rows, sources, roles, False):
             levels, own_labels = reader.selected_levels()
-            values.add(Values.of(levels))
-            labels.add(Values.of(own_labels))
+            values.add(ValueCounts.of(levels))
+            labels.add(ValueCounts.of(own_labels))
     names = Vocabulary.of(values.counts, column).names
     spellings: dict[str, set[str | None]] = {name: set() for name in in_order({*names.values()})}
     for spelled, name in names.items():
@@ -77,14 +77,14 @@ def find_levels(
     ]
 
 
-def _classes(labels: Values, recode: Mapping[str, str]) -> tuple[str, ...]:
+def _classes(labels: ValueCounts, recode: Mapping[str, str]) -> tuple[str, ...]:
     """The whole table's classes, if there are three or more."""
     recoded = recoded_values(labels, {tidy(old): new for old, new in recode.items()})[1]
     names = in_order(Vocabulary.of(recoded.counts, "").counts)
     return tuple(names) if len(names) > 2 else ()
 
 
-def opened_once(rows: RowSet, frame: pl.DataFrame | None, shared: Shared) -> Sources:
+def opened_once(rows: RowSet, frame: pl.DataFrame | None, shared: ReadCache) -> Sources:
     """The row set's tables, which the reports of one `for_each` open only once."""
     options = rows.keys.model_dump_json(include={"join", "read"})
     return shared.once((rows.keys.source, options, id(frame)), partial(_open, rows, frame))
@@ -164,7 +164,7 @@ def span_of(
     if not readers[0].roles.time:
         raise InputError("A window needs dataset.time.", ("dataset", "window"))
     if as_of is None:
-        shared = readers[0].only.shared if readers[0].only else Shared()
+        shared = readers[0].only.shared if readers[0].only else ReadCache()
         found = partial(workers.map, partial(_latest, clock), readers, "Finding the last date")
         last = shared.once(id(readers[0].piece), lambda: max(filter(None, found()), default=clock))
         as_of = on_wall_clock(last, zone)

@@ -57,7 +57,7 @@ def is_monitored(config: Config) -> bool:
 
 
 def _has_unlabelled_tail(config: Config) -> bool:
-    """With a lag, the rows that are judged are old, and can serve as the reference for the new."""
+    """Whether the window has a lag, so that its judged rows are a reference for the newer ones."""
     window = config.dataset.window
     return bool(window and window.last and window.lag and not config.trains)
 

@@ -60,7 +60,7 @@ def sklearn_order(config: Config, classes: Sequence[str]) -> list[str]:
     return list(classes) if config.dataset.builtin else in_order(classes)
 
 
-def rows_of(
+def split_columns(
     config: Config, table: pl.DataFrame, classes: list[str], order: list[str]
 ) -> SplitColumns:
     """The table's labels, numbered by their place in `order`, with its groups and times."""
@@ -79,7 +79,7 @@ def make_splits(config: Config, dataset: Dataset) -> Splits | None:
     table = pl.concat([load() for load in dataset.partitions])
     split, classes, unit = config.split, dataset.task.strata, dataset.summary.group
     order = sklearn_order(config, classes)
-    rows = rows_of(config, table, classes, order)
+    rows = split_columns(config, table, classes, order)
     if split.method == "time":
         folds, description = _by_time(split, rows, table[TIME])
     elif split.method in ("column", "file"):

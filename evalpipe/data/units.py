@@ -70,7 +70,7 @@ def _filled(codes: pl.Series, unused: int | None = None) -> pl.Series:
 def _refuse_long_layout(
     codes: pl.Series, labels: pl.Series, scores: pl.Series, key: Sequence[str], column: str
 ) -> None:
-    """In the long layout, an item's rows have one label, and unequal scores that sum to 1."""
+    """Refuse a row for each item and class: one label, and unequal scores that sum to 1."""
     score = pl.col("score")
     is_long = (pl.col("label").n_unique() == 1) & (score.min() < score.max())
     is_long &= (score.sum() - 1).abs() <= SUM_TOLERANCE

@@ -54,9 +54,10 @@ def _in_utc(moment: datetime, zone: str | None) -> datetime:
 
 
 def _before(moment: datetime, duration: str | None, zone: str | None) -> datetime | None:
-    """Hours are elapsed time, and the other units follow the calendar. None before the year 1.
+    """The moment so long before, or None if that is before the year 1.
 
-    Months back from the last day of a month end on the last day of another.
+    Hours are elapsed time, and the other units follow the calendar. Months back from the last day
+    of a month end on the last day of another.
     """
     count = dict.fromkeys(["h", "d", "w", "mo", "q", "y"], 0)
     for number, unit in re.findall(r"(\d+)(\D+)", duration or ""):

@@ -23,7 +23,7 @@ from evalpipe.errors import InputError
 
 @dataclass(frozen=True)
 class WrittenTable:
-    """Nothing is read until a model asks, and then only its own columns. Rows are ROW values."""
+    """Reads columns only when a model asks for them. Rows are given as values of ROW."""
 
     readers: Sequence[RowReader]
     sizes: Sequence[int]  # the rows of each piece
@@ -119,7 +119,7 @@ class WrittenTable:
 
 
 def _untouched(reader: RowReader, names: Sequence[str]) -> pl.DataFrame:
-    """`RowReader.read` would turn time zones into UTC, and lengths of time into seconds."""
+    """Columns in their stored types. `RowReader.read` would convert time zones and durations."""
     piece = reader.piece
     own = [name for name in names if name in piece.positions and name not in reader.roles.joined]
     columns: dict[str, pl.Series] = {}

@@ -36,7 +36,8 @@ OF_EVERY_ROW = ("prevalence", "accuracy")
 FIX_THE_MATRIX = ("prevalence", "recall", "specificity")
 
 # These need no labels. The first three are of the rows or of a column, and not of a decision.
-WATCHING = ("psi", "missing_rate", "volume")
+OF_A_COLUMN = ("psi", "missing_rate")
+WATCHING = (*OF_A_COLUMN, "volume")
 OF_FRESH_ROWS = ("selection_rate",)
 # A model that does not change keeps these, whatever the prevalence.
 OF_ONE_CLASS_EACH = ("recall", "specificity")

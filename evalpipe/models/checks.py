@@ -37,9 +37,9 @@ def _check_model(config: Config, name: str, trust: Trust, estimators: Mapping[st
     if model.function:
         own_module(model.function, config.path(""), (*at, "function"))
     if model.estimator:
-        from evalpipe.models.plans import build_options
+        from evalpipe.models.plans import build_variants
 
-        build_options(config, name, estimators.get(name))
+        build_variants(config, name, estimators.get(name))
     if model.fitted and name not in estimators:
         raise InputError(
             "This model was an object in Python. Pass it to evalpipe.run as `fitted`, or save it "
@@ -48,15 +48,15 @@ def _check_model(config: Config, name: str, trust: Trust, estimators: Mapping[st
         )
 
 
-def any_needs_tidy_features(config: Config, estimators: Mapping[str, object]) -> bool:
+def any_is_preprocessed(config: Config, estimators: Mapping[str, object]) -> bool:
     """Whether any model is trained with evalpipe's own preprocessing."""
     if not (trained := config.trained):
         return False
     from evalpipe.models.estimators import build
-    from evalpipe.models.plans import tidies_features
+    from evalpipe.models.plans import is_preprocessed
 
     built = (build(name, config.models[name], estimators.get(name), 0) for name in trained)
-    return any(map(partial(tidies_features, config), trained, built))
+    return any(map(partial(is_preprocessed, config), trained, built))
 
 
 def check_against_data(

@@ -7,7 +7,10 @@ from evalpipe.errors import InputError, KeyPath, suggest
 
 
 def find_class(label: object, classes: Sequence[str]) -> int | None:
-    """The place of the one class that a label names, however it spells 1, 1.0 or true."""
+    """The place of the class that an estimator's label names.
+
+    Unlike `vocabulary.find`, it compares numbers by value, since pandas read 01 as 1 for the model.
+    """
     if str(label) in classes:
         return classes.index(str(label))
     places = [place for place, name in enumerate(classes) if _plain(name) == _plain(str(label))]

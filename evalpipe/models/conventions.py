@@ -37,7 +37,7 @@ _DEFAULTS: dict[str, dict[tuple[str, ...], object]] = {
 
 
 class _Kept:
-    """CatBoost's `get_params` gives deep copies, which `clone` takes for changed parameters."""
+    """A value that `deepcopy` leaves alone, or `clone` would take CatBoost's copy for a change."""
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -49,7 +49,7 @@ class _KeptList(_Kept, list[Any]): ...
 class _KeptDict(_Kept, dict[Any, Any]): ...
 
 
-def as_taken(part: Any, value: Any, key: str) -> Any:
+def in_library_type(part: Any, value: Any, key: str) -> Any:
     """A parameter's value in the type that this estimator's library needs."""
     library = booster_of(part)
     if library == "catboost" and isinstance(value, list | tuple | dict):
@@ -67,10 +67,12 @@ def unfitted_copy(value: Any) -> Any:
     if is_plain or not any(map(booster_of, parts(value))):
         return clone(value, safe=False)
     params = own_params(value).items()
-    return type(value)(**{key: as_taken(value, unfitted_copy(item), key) for key, item in params})
+    return type(value)(
+        **{key: in_library_type(value, unfitted_copy(item), key) for key, item in params}
+    )
 
 
-def made_repeatable(estimator: Any, seed: int) -> Any:
+def seeded(estimator: Any, seed: int) -> Any:
     """Seeds each part that has no seed. Boosters get one thread, and CatBoost writes no files."""
     for part in trainable_parts(estimator):
         params, library = own_params(part), booster_of(part)
@@ -101,8 +103,8 @@ def trains_at_random(estimator: Any) -> bool:
     )
 
 
-def sided_parameters(estimator: Any) -> list[str]:
-    """Those that are set, of the parameters that refer to the positive class."""
+def positive_class_parameters(estimator: Any) -> list[str]:
+    """The names of the parameters that are set, and that refer to the positive class."""
     return [
         key
         for part in trainable_parts(estimator)

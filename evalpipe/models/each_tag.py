@@ -10,7 +10,7 @@ from evalpipe.config.schema import Config
 from evalpipe.data.splits import Splits
 from evalpipe.data.tables import LABEL, Dataset, Shuffled, tag_column
 from evalpipe.models.context import ModelContext
-from evalpipe.models.library import once
+from evalpipe.models.library import distinct_notes
 from evalpipe.models.trained import Trained, train
 from evalpipe.results.document import Candidate
 from evalpipe.tasks.binary import Binary
@@ -52,7 +52,9 @@ def train_each(
             "own_cutoffs": [],
             "looks_like_labels": all(each.looks_like_labels for each in own),
             "train_roc_auc": float(np.mean(aucs)) if aucs else None,
-            "notes": once([_ONE_AGAINST_REST, *(note for each in own for note in each.notes)]),
+            "notes": distinct_notes(
+                [_ONE_AGAINST_REST, *(note for each in own for note in each.notes)]
+            ),
         }
         yield Trained(
             own[0].model_copy(update=merged),

@@ -23,7 +23,7 @@ from evalpipe.models.anatomy.parts import (
     parts,
     trainable_parts,
 )
-from evalpipe.models.conventions import made_repeatable, unfitted_copy
+from evalpipe.models.conventions import seeded, unfitted_copy
 from evalpipe.models.library import guarded
 
 EXAMPLE = "sklearn.ensemble.RandomForestClassifier"
@@ -55,7 +55,7 @@ def build(name: str, model: ModelConfig, given: object | None, seed: int) -> Any
             if not base.is_classifier(estimator):
                 raise InputError(f"{type(given).__name__} is not a classifier; pass one.", at)
         estimator = with_params(estimator, model.params, (*at, "params"))
-    return made_repeatable(estimator, seed)
+    return seeded(estimator, seed)
 
 
 def with_params(estimator: Any, params: Mapping[str, Any], at: KeyPath) -> Any:
@@ -69,7 +69,7 @@ def with_params(estimator: Any, params: Mapping[str, Any], at: KeyPath) -> Any:
 
 
 def _settable(estimator: Any) -> list[str]:
-    """CatBoost's `get_params` lists only those that are set."""
+    """The names of its parameters, with those that CatBoost's `get_params` omits until set."""
     known = estimator.get_params()
     holders = {"": estimator} | {f"{key}__": value for key, value in known.items()}
     boosters = {at: part for at, part in holders.items() if booster_of(part)}
@@ -99,7 +99,7 @@ def prepares_itself(estimator: Any) -> bool:
 
 
 def _is_named(part: Any, *endings: str) -> bool:
-    """Scalers and encoders from outside scikit-learn share no base class or tag, only a name."""
+    """Whether it is a class from outside scikit-learn whose name has one of these endings."""
     foreign = (kind for kind in type(part).__mro__ if not kind.__module__.startswith("sklearn."))
     return any(kind.__name__.endswith(endings) for kind in foreign)
 

@@ -143,7 +143,7 @@ def too_rare(job: Job) -> bool:
 
 
 def _constant(job: Job, counts: list[float]) -> Fit:
-    """For a tag that the training rows can teach nothing of: its share, whatever the row."""
+    """The fit for a tag that is too rare to learn, which gives every row the tag's share."""
     kind: OutputKind = "probability" if job.calibrate else kind_of(job.estimator)
     share = counts[1] / sum(counts)
     row = {"probability": [1 - share, share], "score": [0.5 - share, share - 0.5]}
@@ -295,7 +295,7 @@ def _guard(job: Job) -> Iterator[list[str]]:
 
 
 def _raw_kind(job: Job) -> OutputKind:
-    """Calibration starts from the margin where there is one, as scikit-learn's does."""
+    """The output to ask for. Calibration starts from any margin, as scikit-learn's does."""
     if job.calibrate and hasattr(job.estimator, "decision_function"):
         return "score"
     return kind_of(job.estimator)

@@ -37,7 +37,9 @@ def guarded(doing: str, cure: str, at: KeyPath) -> Iterator[list[str]]:
             raise
         except (Exception, SystemExit) as error:
             raise failure(doing, error, cure, at) from error
-    notes += once(_in_words(w) for w in caught if not issubclass(w.category, _FOR_PROGRAMMERS))
+    notes += distinct_notes(
+        _in_words(w) for w in caught if not issubclass(w.category, _FOR_PROGRAMMERS)
+    )
 
 
 def failure(doing: str, error: BaseException, cure: str, at: KeyPath) -> InputError:
@@ -46,7 +48,7 @@ def failure(doing: str, error: BaseException, cure: str, at: KeyPath) -> InputEr
     return InputError([Problem(f"{lead}: {_brief(str(error))}). {cure}", at, shared=f"{lead}).")])
 
 
-def needed(module: str, why: str, package: str, at: KeyPath) -> Any:
+def import_optional(module: str, why: str, package: str, at: KeyPath) -> Any:
     """An optional library, or an error that says how to install it."""
     try:
         return importlib.import_module(module)
@@ -54,7 +56,7 @@ def needed(module: str, why: str, package: str, at: KeyPath) -> Any:
         raise InputError(f"{why}. Install that with: pip install {package}", at) from None
 
 
-def once(notes: Iterable[str]) -> list[str]:
+def distinct_notes(notes: Iterable[str]) -> list[str]:
     """The first of each set of notes that differ only in their figures."""
     by_wording: dict[str, str] = {}
     for note in notes:
@@ -71,7 +73,7 @@ def one_thread() -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules_loaded: int) -> Any:
-    """Looking for native libraries is slow, so it is done again only after an import."""
+    """The native libraries' thread pools. The slow search is repeated only after an import."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -92,7 +94,7 @@ def _in_words(warning: warnings.WarningMessage) -> str:
 
 @lru_cache(maxsize=256)
 def _log_once(text: str) -> None:
-    """Each fold gives the same warning."""
+    """Log a warning once, though each fold repeats it."""
     _LOG.warning(text)
 
 

@@ -9,15 +9,15 @@ import polars as pl
 
 from evalpipe.config.models import Preprocess
 from evalpipe.config.schema import Config
-from evalpipe.data.splits import Splits, rows_of, sklearn_order
+from evalpipe.data.splits import Splits, sklearn_order, split_columns
 from evalpipe.data.tables import LABEL, ROW, WEIGHT, Dataset
 from evalpipe.errors import InputError, KeyPath, Problem
 from evalpipe.metrics import Catalogue
 from evalpipe.models import estimators
 from evalpipe.models.anatomy.inputs import feature_names
 from evalpipe.models.anatomy.outline import describe, steps_of
-from evalpipe.models.anatomy.parts import decider, is_a, is_fitted, parts, would_be_forgotten
-from evalpipe.models.conventions import code_classes, made_repeatable, sided_parameters
+from evalpipe.models.anatomy.parts import final_classifier, is_a, is_fitted, loses_its_fit, parts
+from evalpipe.models.conventions import code_classes, positive_class_parameters, seeded
 from evalpipe.models.fitted.columns import is_numeric, read_input
 from evalpipe.models.fitted.matching import match_classes
 from evalpipe.models.fitting import TrainingSet
@@ -51,19 +51,19 @@ class Plan:
     description: str
     steps: list[ModelStep]
     columns: list[str]  # the features that it reads
-    options: Variants
+    variants: Variants
     preprocess: Preprocess | None
     table: TrainingSet
     notes: list[str]
 
 
-def build_options(config: Config, name: str, given: object | None) -> Variants:
-    """Raises what is wrong with the model that can be told without data."""
+def build_variants(config: Config, name: str, given: object | None) -> Variants:
+    """Build a model's estimators. Raises for any fault that can be told without data."""
     model, at = config.models[name], ("models", name)
     base = estimators.build(name, model, given, config.seed)
     tried = combinations(model.search, config.seed, (*at, "search"))
     built = [
-        made_repeatable(estimators.with_params(base, c, (*at, "search", "params")), config.seed)
+        seeded(estimators.with_params(base, c, (*at, "search", "params")), config.seed)
         for c in tried
     ]
     title, kinds = type(base).__name__, {kind_of(estimator) for estimator in built}
@@ -90,7 +90,7 @@ def build_options(config: Config, name: str, given: object | None) -> Variants:
     return Variants(base, tried, built)
 
 
-def tidies_features(config: Config, name: str, estimator: Any) -> bool:
+def is_preprocessed(config: Config, name: str, estimator: Any) -> bool:
     """Whether evalpipe prepares this model's columns."""
     asked = config.models[name].preprocess
     is_raw = estimators.prepares_itself(estimator) or _frozen_in(estimator) is not None
@@ -102,13 +102,13 @@ def make_plan(
 ) -> Plan:
     """Builds a model's estimators, encodes its features, and numbers its classes."""
     model, at, data = config.models[name], ("models", name), dataset.summary
-    options = build_options(config, name, given.get(name))
-    description, steps = describe(options.base), steps_of(options.base)
-    if data.features and not tidies_features(config, name, options.base):
-        encoded, columns = _as_written(name, options, dataset, splits.table)
+    variants = build_variants(config, name, given.get(name))
+    description, steps = describe(variants.base), steps_of(variants.base)
+    if data.features and not is_preprocessed(config, name, variants.base):
+        encoded, columns = _as_written(name, variants, dataset, splits.table)
         preprocess = None
     else:
-        encoded, preprocess = _tidied(config, name, options, splits.table, data.features)
+        encoded, preprocess = _preprocessed(config, name, variants, splits.table, data.features)
         columns = data.features
     if _uses_smote(config) and (
         not isinstance(encoded.values, np.ndarray)
@@ -121,8 +121,8 @@ def make_plan(
         )
 
     notes, order, labels = list(encoded.notes), sklearn_order(config, data.classes), None
-    sided = sorted({key for each in options.estimators for key in sided_parameters(each)})
-    if (frozen := _frozen_in(options.base)) is not None:
+    sided = sorted({key for each in variants.estimators for key in positive_class_parameters(each)})
+    if (frozen := _frozen_in(variants.base)) is not None:
         places = match_classes(config, name, list(frozen.classes_), data.classes, notes)
         if len(places) < len(order):
             raise InputError("The frozen model must know every class. Keep only its rows.", at)
@@ -131,13 +131,13 @@ def make_plan(
     else:
         if sided and data.positive:
             order.sort(key=lambda label: label == data.positive)
-            if not any(getattr(part, "pos_label", None) for part in parts(options.base)):
+            if not any(getattr(part, "pos_label", None) for part in parts(variants.base)):
                 notes.append(f"{', '.join(sided)}: taken to be about the class {data.positive!r}.")
-        for estimator in options.estimators:
+        for estimator in variants.estimators:
             code_classes(estimator, order, at)
     table = TrainingSet(
         encoded,
-        rows_of(config, splits.table, data.classes, order),
+        split_columns(config, splits.table, data.classes, order),
         splits.table[WEIGHT].to_numpy() if WEIGHT in splits.table else None,
         replace(dataset.task, classes=order),
         labels,
@@ -145,19 +145,19 @@ def make_plan(
     )
 
     if model.search:
-        description += f", tuned by {model.search.metric} over {len(options.estimators)} settings"
+        description += f", tuned by {model.search.metric} over {len(variants.estimators)} settings"
     if model.calibrate:
         description += f", with {model.calibrate} calibration"
-        if is_a(decider(options.base), "BaseThresholdClassifier"):
+        if is_a(final_classifier(variants.base), "BaseThresholdClassifier"):
             notes.append("Calibration changes the scale, so its own cutoff no longer applies.")
-    if name in given and would_be_forgotten(given[name]):
+    if name in given and loses_its_fit(given[name]):
         notes.append(RETRAINED)
-    if table.weight is not None and not takes_weights(options.base):
+    if table.weight is not None and not takes_weights(variants.base):
         notes.append(
-            f"{type(options.base).__name__} takes no row weights, so it was trained without them. "
+            f"{type(variants.base).__name__} takes no row weights, so it was trained without them. "
             "The metrics use them."
         )
-    return Plan(name, description, steps, columns, options, preprocess, table, notes)
+    return Plan(name, description, steps, columns, variants, preprocess, table, notes)
 
 
 def _uses_smote(config: Config) -> bool:
@@ -170,10 +170,10 @@ def _frozen_in(estimator: Any) -> Any:
 
 
 def _as_written(
-    name: str, options: Variants, dataset: Dataset, table: pl.DataFrame
+    name: str, variants: Variants, dataset: Dataset, table: pl.DataFrame
 ) -> tuple[features.Features, list[str]]:
-    """For `preprocess: none` and pipelines that prepare their own columns, and those it reads."""
-    base, at = options.base, ("models", name)
+    """The features with no preprocessing, and the names of those that the estimator reads."""
+    base, at = variants.base, ("models", name)
     given = read_input(base, dataset, table[ROW], at, is_trained_here=True)
     frame, read = given.frame, list(given.sources.values())
     by_name = estimators.prepares_itself(base)
@@ -181,8 +181,8 @@ def _as_written(
     if not by_name and native.takes_categories(base) and _frozen_in(base) is None:
         frame, by_name = native.with_categories(base, frame, at), native.refers_to_columns(base)
         if places := np.flatnonzero(frame.dtypes == "category").tolist():
-            for estimator in options.estimators:
-                native.announce(estimator, places)
+            for estimator in variants.estimators:
+                native.declare_categories(estimator, places)
     sources = [given.sources.get(column, column) for column in frame.columns]
     if by_name or feature_names(base) or not is_numeric(frame):
         notes = ["The estimator was given the feature columns as they are.", *given.notes]
@@ -192,8 +192,8 @@ def _as_written(
     return features.Features(values, len(sources), sources=sources, notes=given.notes), read
 
 
-def _tidied(
-    config: Config, name: str, options: Variants, table: pl.DataFrame, columns: list[str]
+def _preprocessed(
+    config: Config, name: str, variants: Variants, table: pl.DataFrame, columns: list[str]
 ) -> tuple[features.Features, Preprocess]:
     asked, at = config.models[name].preprocess, ("models", name)
     settings = asked if isinstance(asked, Preprocess) else Preprocess()
@@ -205,38 +205,40 @@ def _tidied(
     if (
         settings.encode == "auto"
         and not settings.text
-        and any(map(native.refers_to_columns, options.estimators))
+        and any(map(native.refers_to_columns, variants.estimators))
     ):
         settings = settings.model_copy(update={"encode": "native"})
     if settings.encode == "native":
-        settings = _for_native(config, settings, options, columns, at)
-    sensitive = any(map(estimators.needs_scaling, options.estimators))
+        settings = _for_native(config, settings, variants, columns, at)
+    sensitive = any(map(estimators.needs_scaling, variants.estimators))
     raw = features.encode(table[columns], table[LABEL].is_not_null(), settings, at)
-    for estimator in options.estimators if raw.places else ():
+    for estimator in variants.estimators if raw.places else ():
         categories = [k for k, place in enumerate(raw.places.values()) if place >= raw.numbers]
-        native.announce(estimator, categories)
+        native.declare_categories(estimator, categories)
     features.check_one_hot_fits(raw, settings, at)
     raw = features.with_notes(raw, settings, sensitive)
-    if settings.text and not all(map(takes_sparse, options.estimators)):
+    if settings.text and not all(map(takes_sparse, variants.estimators)):
         note = (
             f"It needs dense input, so each text's words became {DENSE_COLUMNS} components (SVD)."
         )
         raw = replace(raw, notes=[*raw.notes, note])
-    return raw, features.settle(settings, raw, sensitive)
+    return raw, features.choose_scaling(settings, raw, sensitive)
 
 
 def _for_native(
-    config: Config, asked: Preprocess, options: Variants, columns: list[str], at: KeyPath
+    config: Config, asked: Preprocess, variants: Variants, columns: list[str], at: KeyPath
 ) -> Preprocess:
-    if not native.takes_categories(options.base):
+    if not native.takes_categories(variants.base):
         raise InputError(
             "Only XGBoost, LightGBM, CatBoost and HistGradientBoostingClassifier take categories "
             "as they are. Use onehot or ordinal.",
             (*at, "preprocess", "encode"),
         )
-    listed = [name for e in options.estimators for name in native.listed_categories(e, columns, at)]
+    listed = [
+        name for e in variants.estimators for name in native.listed_categories(e, columns, at)
+    ]
     # These libraries take missing numbers too, which SMOTE and an ensemble's other members do not.
     fills = _uses_smote(config)
-    fills |= any(map(estimators.needs_scaling, options.estimators))
+    fills |= any(map(estimators.needs_scaling, variants.estimators))
     impute = asked.impute if asked.impute != "auto" else "median" if fills else "none"
     return asked.model_copy(update={"categorical": asked.categorical + listed, "impute": impute})

@@ -30,7 +30,7 @@ class Shuffle:
 def plan_shuffles(
     groups: list[list[str]], folds: list[Index], weight: Floats | None, classes: int, seed: int
 ) -> list[Shuffle]:
-    """One for each fold's test rows. Few rows are shuffled several times, and many are sampled."""
+    """A shuffle of each fold's test rows. Few are shuffled repeatedly, and many are sampled."""
     random, tested = np.random.default_rng([seed, 3]), sum(map(len, folds))
     most = int(np.clip(_MOST_OUTPUTS // (len(groups) * classes), _FEWEST_ROWS, _MOST_ROWS))
     repeats, shuffles = int(np.clip(most // tested, 1, _MOST_REPEATS)), []
@@ -60,7 +60,10 @@ def mixed(values: Any, places: list[int], rows: Index, donors: Index) -> Any:
 
 
 def related_groups(table: pl.DataFrame) -> list[list[str]]:
-    """Shuffling one of two near copies would hide both, and make rows that cannot occur."""
+    """Clusters of strongly related features, to be shuffled together.
+
+    Shuffling one of two near copies would hide both, and make rows that cannot occur.
+    """
     from scipy.cluster.hierarchy import fcluster, linkage
 
     if table.width == 1:

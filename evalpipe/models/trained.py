@@ -27,7 +27,7 @@ from evalpipe.models.fitting import (
     run_trial,
     too_rare,
 )
-from evalpipe.models.library import once
+from evalpipe.models.library import distinct_notes
 from evalpipe.models.outputs import as_columns, looks_like_labels
 from evalpipe.models.plans import Plan, make_plan
 from evalpipe.models.search import choose
@@ -63,7 +63,7 @@ class _Pending:
 
     def with_option(self, choice: int) -> Job:
         """The job, with the estimator of this combination of the search."""
-        return replace(self.job, estimator=self.plan.options.estimators[choice])
+        return replace(self.job, estimator=self.plan.variants.estimators[choice])
 
 
 def train(config: Config, dataset: Dataset, splits: Splits, context: ModelContext) -> list[Trained]:
@@ -79,7 +79,7 @@ def train(config: Config, dataset: Dataset, splits: Splits, context: ModelContex
 
     tables = [plan.table for plan in plans]
     unfitted = [pending for pending in queue if pending.fit is None]
-    searched = [each for each in unfitted if each.plan.options.estimators[1:]]
+    searched = [each for each in unfitted if each.plan.variants.estimators[1:]]
     _search(config, [each for each in searched if not too_rare(each.job)], workers)
     jobs = [pending.with_option(pending.choice) for pending in unfitted]
     fits = workers.map(fit_and_predict, jobs, "Fitting", processes=True, shared=tables)
@@ -108,7 +108,7 @@ def train(config: Config, dataset: Dataset, splits: Splits, context: ModelContex
             own = list(islice(done, len(splits.folds)))
             of_folds = [pending.fit for pending in own if pending.fit]
             # What holds for a model under several resamplings is said once, for the first.
-            notes = once([*said, *_notes(config, plan, of_folds)])[len(said) :]
+            notes = distinct_notes([*said, *_notes(config, plan, of_folds)])[len(said) :]
             said += notes
             trained = _gather(config, dataset.summary, splits, plan, resampling, of_folds, notes)
             shuffled = _shuffled(trained.candidate, own, dataset, splits)
@@ -117,7 +117,7 @@ def train(config: Config, dataset: Dataset, splits: Splits, context: ModelContex
 
 
 def _shuffles(config: Config, plan: Plan, splits: Splits) -> dict[int, Shuffle]:
-    """By fold, for the first repeat."""
+    """The shuffles for permutation importance, by fold of the first repeat."""
     if "importance" not in config.diagnose:
         return {}
     features = plan.table.features
@@ -146,10 +146,11 @@ def _shuffled(
 
 
 def _look_up(config: Config, plan: Plan, splits: Splits, cache: Cache | None) -> list[_Pending]:
+    """A job for each resampling and fold, with its fit if the cache has one."""
     model, table = config.models[plan.name], plan.table
     model_key = cache and caching.digest(
         caching.table_digest(table),
-        plan.options.estimators,
+        plan.variants.estimators,
         plan.preprocess and plan.preprocess.model_dump(),
         model.search and [model.search.folds, _search_metric(config, model.search.metric)],
         [model.calibrate, config.seed],
@@ -193,20 +194,21 @@ def _search(config: Config, queue: list[_Pending], workers: Workers) -> None:
     trials = [
         Trial(pending.with_option(choice), search.metric, search.folds, dict(config.metrics))
         for pending, search in searches
-        for choice in range(len(pending.plan.options.estimators))
+        for choice in range(len(pending.plan.variants.estimators))
     ]
     tables = list({trial.job.table: None for trial in trials})
     tried = workers.map(run_trial, trials, "Searching parameters", processes=True, shared=tables)
     outcomes = iter(list(tried))
     for pending, search in searches:
         pending.choice, pending.search_notes = choose(
-            list(islice(outcomes, len(pending.plan.options.estimators))),
+            list(islice(outcomes, len(pending.plan.variants.estimators))),
             Catalogue(config.metrics)[search.metric],
             ("models", pending.plan.name, "search"),
         )
 
 
 def _needs_inner(config: Config, plan: Plan, fit: Fit) -> bool:
+    """Whether a threshold rule needs out-of-fold scores of the training rows."""
     rules = [*config.thresholds_for(plan.name).values(), plan.table.task.default_rule(config)]
     has_cutoff = plan.table.task.cutoff_class(fit.kind) is not None
     return any(
@@ -229,7 +231,7 @@ def _notes(config: Config, plan: Plan, fits: list[Fit]) -> list[str]:
 
 
 def _for_json(params: dict[str, Any]) -> dict[str, Any]:
-    """Infinity, as in `C: .inf`, becomes text: the results are strict JSON."""
+    """The parameters in strict JSON, where infinity is text."""
     return dict(json.loads(json.dumps(params, default=str), parse_constant=str))
 
 
@@ -242,6 +244,7 @@ def _gather(
     fits: list[Fit],
     notes: list[str],
 ) -> Trained:
+    """One candidate, from the fits of its folds."""
     kind, order = fits[0].kind, plan.table.task.classes
     places = [order.index(name) for name in data.classes]
 
@@ -267,7 +270,7 @@ def _gather(
         resampling=resampling.name,
         kind="trained",
         description=plan.description,
-        estimator=type(plan.options.base).__name__,
+        estimator=type(plan.variants.base).__name__,
         steps=plan.steps,
         features=plan.columns,
         undeclared_text=plan.table.features.undeclared_text,
@@ -276,10 +279,10 @@ def _gather(
         looks_like_labels=looks_like_labels(kind, tested),
         resampling_method=resampling.method,
         random_training=resampling.method not in ("none", "class_weight")
-        or any(map(trains_at_random, plan.options.estimators)),
+        or any(map(trains_at_random, plan.variants.estimators)),
         counts_before=np.mean([fit.counts_before for fit in fits], axis=0)[places].tolist(),
         counts_after=np.mean([fit.counts_after for fit in fits], axis=0)[places].tolist(),
-        chosen_params=[_for_json(plan.options.combinations[f.choice]) for f in fits if searched],
+        chosen_params=[_for_json(plan.variants.combinations[f.choice]) for f in fits if searched],
         train_roc_auc=float(np.mean(aucs)) if aucs else None,
         notes=notes,
     )
@@ -287,5 +290,5 @@ def _gather(
         candidate,
         tested,
         {} if inner is None else {tested[0].name: inner},
-        packages_in(plan.options.base),
+        packages_in(plan.variants.base),
     )

@@ -12,7 +12,7 @@ _DIGITS = 4  # few enough for a spreadsheet to save them all
 
 
 def inclusion_probabilities(priority: Floats, rows: Floats, budget: int) -> Floats:
-    """For strata of so many `rows`: in proportion to `priority`, between the floor and 1.
+    """Each stratum's probability: in proportion to `priority`, between the floor and 1.
 
     None falls as the budget grows.
 

@@ -25,7 +25,7 @@ _TAIL = np.geomspace(1e-6, 1, 120)  # shares of the rows, from the top of a scor
 _RARE = 0.03  # the share that is taken for positive, of a score that is no probability
 _USUAL_CONFIDENCE = 0.8  # of a label that comes with none
 _TEMPERING = 0.85  # as a power on the variance of a label, since models are often too sure
-_DOUBT = 0.002  # the share of each class that is taken to lie anywhere, whatever the scores say
+_SHRINKAGE = 0.002  # the share of each class that is taken to lie anywhere, whatever the scores say
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _labels(outputs: ModelOutputs, frame: pl.DataFrame) -> Floats:
 
 
 @dataclass(frozen=True)
-class Answering:
+class ThresholdAnswers:
     """A threshold's answers or, where labels have yet to choose it, the likeliest rows."""
 
     candidate: int
@@ -93,7 +93,7 @@ class Influence:
     """The expected squared influence of rows, from every model's outputs."""
 
     models: Sequence[ClassProbabilities]
-    thresholds: Sequence[Answering]
+    thresholds: Sequence[ThresholdAnswers]
     prior: Floats  # each class's expected share
     squares: Sequence[Floats]  # for each threshold: of a hit, a miss and a false alarm, by class
     disagreement: dict[tuple[int, int], float]  # of a row on which two thresholds differ
@@ -107,20 +107,20 @@ class Influence:
         pairs: Sequence[tuple[int, int]],
         sample: pl.DataFrame,
     ) -> "Influence":
-        """`decisions` are by candidate and threshold, and `pairs` are the candidates to compare."""
+        """Fit on a sample. `decisions` are by candidate and threshold; `pairs` are compared."""
         outputs = map(design.outputs, range(len(design.candidates)))
         models = [ClassProbabilities.fit(each, sample) for each in outputs]
         own = [model(sample) for model in models]
         consensus, weight = np.mean(own, axis=0), weights_of(sample)
         prior = np.average(consensus, axis=0, weights=weight).clip(1 / sample.height)
         thresholds = [
-            Answering(at, name, decision, _cutoffs(own[at], prior))
+            ThresholdAnswers(at, name, decision, _cutoffs(own[at], prior))
             for at in range(len(models))
             for name, decision in [(x, d) for (c, x), d in decisions.items() if c == at]
             or [("", None)]
         ]
         given = [each(sample, own) for each in thresholds]
-        likely, share = _doubting(consensus, prior), weight / weight.sum()
+        likely, share = _shrunk(consensus, prior), weight / weight.sum()
         squares = []
         for each, answers in zip(thresholds, given, strict=True):
             cells = likely * answers, likely * (1 - answers), (1 - likely) * answers
@@ -144,7 +144,7 @@ class Influence:
     def __call__(self, frame: pl.DataFrame) -> Floats:
         """Each row's squared influence."""
         own = [model(frame) for model in self.models]
-        likely = _doubting(sum(own[1:], own[0]) / len(own), self.prior)
+        likely = _shrunk(sum(own[1:], own[0]) / len(own), self.prior)
         given, total = [each(frame, own) for each in self.thresholds], np.zeros(frame.height)
         # Strata fix how many like rows are picked, so an error counts by its variance.
         variance = (likely * (1 - likely)) ** _TEMPERING
@@ -156,8 +156,8 @@ class Influence:
         return np.maximum(total, 0) * weights_of(frame) ** 2
 
 
-def _doubting(probabilities: Floats, prior: Floats) -> Floats:
-    return (1 - _DOUBT) * probabilities + _DOUBT * prior
+def _shrunk(probabilities: Floats, prior: Floats) -> Floats:
+    return (1 - _SHRINKAGE) * probabilities + _SHRINKAGE * prior
 
 
 def _differ(first: Floats, second: Floats) -> Floats:
@@ -165,12 +165,16 @@ def _differ(first: Floats, second: Floats) -> Floats:
 
 
 def _cutoffs(probabilities: Floats, prior: Floats) -> Floats:
-    """Those that give each class to as many rows as are expected to have it."""
+    """The cutoffs that give each class to as many rows as are expected to have it."""
     return np.array([np.quantile(x, 1 - p) for x, p in zip(probabilities.T, prior, strict=True)])
 
 
 def _wanted(
-    config: Config, design: Design, every: Sequence[Answering], own: Answering, prior: Floats
+    config: Config,
+    design: Design,
+    every: Sequence[ThresholdAnswers],
+    own: ThresholdAnswers,
+    prior: Floats,
 ) -> Iterator[tuple[Form, Sequence[int], float]]:
     """The metrics at one threshold, each with its columns and its part in the choice.
 

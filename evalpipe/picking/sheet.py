@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from evalpipe.config.dataset import Read
-from evalpipe.data.parsing.identifiers import guarded, unguarded
+from evalpipe.data.parsing.identifiers import escape_ids, unescape_ids
 from evalpipe.data.parsing.spelling import Spelling, as_key, text
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.files import open_files
@@ -37,7 +37,7 @@ def write_sheet(sheet: pl.DataFrame, path: Path) -> None:
             with Workbook(draft, {"strings_to_formulas": False, "strings_to_urls": False}) as book:
                 sheet.write_excel(book, dtype_formats={pl.Float64: "General"}, freeze_panes="A2")
             return
-        sheet = sheet.with_columns(guarded(sheet.to_series().cast(pl.String)))
+        sheet = sheet.with_columns(escape_ids(sheet.to_series().cast(pl.String)))
         written = without_formulas(sheet.lazy()).collect().write_csv(float_scientific=False)
         # Excel reads UTF-8 only after a byte order mark.
         draft.write_bytes(written.encode("ascii" if written.isascii() else "utf-8-sig"))
@@ -65,7 +65,7 @@ def with_earlier_work(
     """The sheet with an earlier one's `labels` and added columns. Its rows come first."""
     id = sheet.columns[0]
     kept = [x for x in earlier.columns if x in labels or not matching(x, sheet.columns)]
-    earlier = earlier.select(_comparable(unguarded(earlier[id])), *kept)
+    earlier = earlier.select(_comparable(unescape_ids(earlier[id])), *kept)
     earlier = earlier.filter(pl.any_horizontal(pl.col(_MATCH, *kept).is_not_null()))
     sheet = sheet.with_columns(_comparable(sheet[id]))
     worked = earlier.filter(pl.any_horizontal(pl.col(kept).is_not_null()))

@@ -1,6 +1,6 @@
 import pytest
 
-from evalpipe.config.source import MAX_BYTES, Written
+from evalpipe.config.source import MAX_BYTES, RawConfig
 from evalpipe.errors import InputError
 
 
@@ -9,7 +9,7 @@ def read(tmp_path):
     def read(text):
         path = tmp_path / "c.yaml"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return Written.from_file(path)
+        return RawConfig.from_file(path)
 
     return read
 

@@ -8,7 +8,7 @@ from pathlib import PurePath
 import polars as pl
 
 from evalpipe.data.inspection.preview import Preview
-from evalpipe.data.inspection.questions import Told, Unanswered, choices, noting
+from evalpipe.data.inspection.questions import InitFlags, Unanswered, choices, gathering
 from evalpipe.data.inspection.recognition import (
     OUTPUT,
     ModelKeys,
@@ -72,7 +72,7 @@ def target_columns(file: Preview, given: str | None) -> list[str]:
     return found or [name for name in file.names if fold(name) in ("labels", "tags")]
 
 
-def label_file(files: Sequence[Preview], told: Told) -> Preview:
+def label_file(files: Sequence[Preview], told: InitFlags) -> Preview:
     """The file that holds the labels: by --labels, by its name, or by its columns."""
     if told.labels:
         found = [file for file in files if PurePath(file.path) == PurePath(told.labels)]
@@ -89,7 +89,7 @@ def label_file(files: Sequence[Preview], told: Told) -> Preview:
     return found[0]
 
 
-def models_in_table(truth: TrueLabels, columns: list[pl.Series], told: Told) -> FoundModels:
+def models_in_table(truth: TrueLabels, columns: list[pl.Series], told: InitFlags) -> FoundModels:
     """The models whose outputs stand beside the labels. With none, `init` trains some."""
     file = truth.file
     true = truth.classes_of(file.whole_column(truth.columns[0], 1).head(file.sample.height))
@@ -119,7 +119,7 @@ def models_in_table(truth: TrueLabels, columns: list[pl.Series], told: Told) -> 
     )
 
 
-def models_in_files(truth: TrueLabels, files: Sequence[Preview], told: Told) -> FoundModels:
+def models_in_files(truth: TrueLabels, files: Sequence[Preview], told: InitFlags) -> FoundModels:
     """A model for each file. That of the labels is one too, if it is laid out like the others."""
     gold, models, questions = truth.file, dict[str, ModelKeys](), dict[str, str]()
     logs = [file for file in files if file is not gold]
@@ -128,7 +128,7 @@ def models_in_files(truth: TrueLabels, files: Sequence[Preview], told: Told) -> 
     except Unanswered as error:
         # With no match the order of classes cannot be told, but a lack of answers can.
         for log in logs:
-            with noting(questions):
+            with gathering(questions):
                 _in_own_file(log, "", pl.Series([""] * log.sample.height), truth, told)
         questions.pop("classes", None)
         raise Unanswered(error.questions | questions) from None
@@ -139,7 +139,7 @@ def models_in_files(truth: TrueLabels, files: Sequence[Preview], told: Told) -> 
     for file, name in _model_names([file for file in files if file in keys]).items():
         key, own = keys[file], hashed([file.sample[keys[file]]], [file.spelling])
         true = own.replace_strict(ids, labels, default=None) if len(labels) else labels
-        with noting(questions):
+        with gathering(questions):
             found = _in_own_file(file, key, true, truth, told)
             for at, (column, model) in enumerate(found.items()):
                 whole, label = _own(file, key, item) | model, f"{name}_{column}" if at else name
@@ -154,7 +154,7 @@ def models_in_files(truth: TrueLabels, files: Sequence[Preview], told: Told) -> 
 
 
 def _champion_first(models: dict[str, ModelKeys]) -> dict[str, ModelKeys]:
-    """A shell lists `new` before `old`, but the others are compared with the first."""
+    """The models with any named like `old` first, since the others are compared with that one."""
     return dict(sorted(models.items(), key=lambda each: not _CHAMPION.search(each[0])))
 
 
@@ -163,7 +163,7 @@ def _output_names(file: Preview) -> list[str]:
 
 
 def _outputs(
-    file: Preview, columns: list[pl.Series], true: pl.Series, task: Task, told: Told
+    file: Preview, columns: list[pl.Series], true: pl.Series, task: Task, told: InitFlags
 ) -> dict[str, ModelKeys]:
     """The columns that --predictions names, those of a well-known log, or those that look it."""
     order, models = told.classes.split(",") if told.classes else (), dict[str, ModelKeys]()
@@ -185,9 +185,9 @@ def _outputs(
 
 
 def _in_own_file(
-    file: Preview, key: str, true: pl.Series, truth: TrueLabels, told: Told
+    file: Preview, key: str, true: pl.Series, truth: TrueLabels, told: InitFlags
 ) -> dict[str, ModelKeys]:
-    """Here any name will do for the answers, so long as only one column holds them."""
+    """The models in a log. A column of any name holds the answers, if it alone could."""
     columns = file.typed([key])[0]
     measures = measures_among(columns)
     # A log may repeat the labels, and they must never pass for its answers.
@@ -230,7 +230,7 @@ def _without_rounded_scores(
 
 
 def _matching_columns(
-    gold: Preview, logs: Sequence[Preview], told: Told
+    gold: Preview, logs: Sequence[Preview], told: InitFlags
 ) -> tuple[str, dict[Preview, str]]:
     """The labels' id, and the column of each log whose values are mostly such ids."""
     shared = [name for name in gold.sample.columns if all(name in log.sample for log in logs)]
@@ -251,7 +251,7 @@ def _matching_columns(
     raise Unanswered(questions | {"key": f"{key} {choices(logs[0].sample.columns)} {parts}"})
 
 
-def _key(log: Preview, item: str, ids: pl.Series, told: Told) -> str | None:
+def _key(log: Preview, item: str, ids: pl.Series, told: InitFlags) -> str | None:
     named = [x for name in (told.key or "").split(",") for x in matching(name, log.sample.columns)]
     likely = [*matching(item, log.sample.columns), *filter(_ANY_ID.fullmatch, log.sample.columns)]
     matched = {}

@@ -12,7 +12,7 @@ from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.nested import as_list, from_text
 from evalpipe.data.parsing.numbers import try_numbers
 from evalpipe.data.parsing.spelling import BadValue, Spelling, text
-from evalpipe.data.prepare.features import feature
+from evalpipe.data.prepare.features import typed_feature
 from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.files import open_files
@@ -65,7 +65,7 @@ class Preview:
                 if column.dtype == pl.List:
                     columns.append(column)
                 elif not is_unnamed(column.name):
-                    columns.append(feature(column, self.spelling, []))
+                    columns.append(typed_feature(column, self.spelling, []))
             except BadValue as bad:
                 unusable[column.name] = str(bad)
         return columns, unusable

@@ -8,7 +8,7 @@ from evalpipe.errors import InputError
 
 
 @dataclass(frozen=True)
-class Told:
+class InitFlags:
     """The flags of `init` that settle what the files do not show."""
 
     labels: str | None = None
@@ -30,7 +30,7 @@ class Unanswered(InputError):
 
 
 @contextmanager
-def noting(questions: dict[str, str], lead: str = "") -> Iterator[None]:
+def gathering(questions: dict[str, str], lead: str = "") -> Iterator[None]:
     """Add the block's questions to these and go on, so that all of them are asked at once."""
     try:
         yield

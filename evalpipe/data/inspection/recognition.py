@@ -115,7 +115,7 @@ class _Numbering:
             raise Unanswered({"classes": f"Name every class: {', '.join(classes[:12])}."})
 
     def order(self, column: str, chosen: pl.Series) -> list[str]:
-        """Sorted order, as most libraries have it, but only if it fits the labels best."""
+        """The classes by number: as given or else sorted, if no other order fits better."""
         from scipy.optimize import linear_sum_assignment
 
         if self.given:
@@ -216,7 +216,7 @@ def _families(
 
 
 def _is_confidence(column: pl.Series, task: Task, beside_labels: bool) -> bool:
-    """The top class's probability is never under 1 / K."""
+    """Whether a score is the confidence in a predicted label, and not one class's probability."""
     if len(task.classes) > 2:
         return beside_labels
     return bool((column >= 0.5).all() or (beside_labels and _CONFIDENCE.search(column.name)))

@@ -17,14 +17,14 @@ from evalpipe.data.inspection.log_layouts import (
     target_columns,
 )
 from evalpipe.data.inspection.preview import FEW, Preview
-from evalpipe.data.inspection.questions import Told, Unanswered, choices, noting
+from evalpipe.data.inspection.questions import InitFlags, Unanswered, choices, gathering
 from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
 from evalpipe.data.parsing.spelling import BadValue, Spelling, in_order, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
 from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import find_task, label_vocabulary
 from evalpipe.data.prepare.classes.strays import refuse_gaps, refuse_respellings
-from evalpipe.data.prepare.profile import Answers, Values
+from evalpipe.data.prepare.profile import AnswerCounts, ValueCounts
 from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import read_piece
 from evalpipe.data.readers.pieces import SourceTable, matching
@@ -59,8 +59,10 @@ class Inspection:
     protected: str | None
 
 
-def survey(paths: Sequence[str], read: Read, told: Told, has_model: bool = False) -> Inspection:
-    """Raises `Unanswered` with all that the files and the flags leave open.
+def survey(
+    paths: Sequence[str], read: Read, told: InitFlags, has_model: bool = False
+) -> Inspection:
+    """Inspect the files. Raises `Unanswered` with every question that the flags leave open.
 
     `has_model` says that a fitted model was named too, so that the files need hold no output.
     """
@@ -71,7 +73,7 @@ def survey(paths: Sequence[str], read: Read, told: Told, has_model: bool = False
         labels = label_file(files, told)
     except Unanswered as error:
         questions = error.questions
-        with suppress(InputError), noting(questions, f"If the labels are in {paths[0]}: "):
+        with suppress(InputError), gathering(questions, f"If the labels are in {paths[0]}: "):
             survey(paths, read, replace(told, labels=paths[0]), has_model)
         raise Unanswered(questions) from None
     try:
@@ -81,7 +83,7 @@ def survey(paths: Sequence[str], read: Read, told: Told, has_model: bool = False
     if "target" in questions:
         further: dict[str, dict[str, str]] = {x: {} for x in _possible_targets(labels)[:_LIKELIEST]}
         for name, own in further.items():
-            with suppress(InputError), noting(own, f"If the target is {name!r}: "):
+            with suppress(InputError), gathering(own, f"If the target is {name!r}: "):
                 _inspect(labels, files, replace(told, target=name), has_model)
         # A column whose classes no model gives is hardly the target.
         fitting = [own for own in further.values() if "predictions" not in own]
@@ -90,7 +92,7 @@ def survey(paths: Sequence[str], read: Read, told: Told, has_model: bool = False
     raise Unanswered(questions)
 
 
-def _inspect(file: Preview, files: list[Preview], told: Told, has_model: bool) -> Inspection:
+def _inspect(file: Preview, files: list[Preview], told: InitFlags, has_model: bool) -> Inspection:
     questions: dict[str, str] = {}
     marks = _marks(told.target, file.table)
     target = marks[0] if marks else _target(told.target, file, bool(files[1:]))
@@ -106,7 +108,7 @@ def _inspect(file: Preview, files: list[Preview], told: Told, has_model: bool) -
     truth = TrueLabels(file, marks or [target], spellings, task)
     columns, unusable = file.typed(truth.columns)
     found = FoundModels({})
-    with noting(questions):
+    with gathering(questions):
         if files[1:]:
             found = models_in_files(truth, files, told)
         elif not (told.train or has_model) or told.predictions:
@@ -141,7 +143,7 @@ def _inspect(file: Preview, files: list[Preview], told: Told, has_model: bool) -
 
 
 def _task(positive: str | None, classes: dict[str, int], questions: dict[str, str]) -> Task:
-    """With two classes and no positive one, either stands in while the rest is looked at."""
+    """The task. If the positive class must be asked for, the last one stands in meanwhile."""
     try:
         return find_task(positive, classes)
     except InputError as error:
@@ -175,9 +177,9 @@ def _possible_targets(file: Preview) -> list[str]:
 
 
 def _labels(table: SourceTable, target: str) -> Vocabulary:
-    labels = Values()
+    labels = ValueCounts()
     for piece in table.pieces:
-        labels.add(Values.of(text(read_piece(piece, {target: None})[target], piece.spelling)))
+        labels.add(ValueCounts.of(text(read_piece(piece, {target: None})[target], piece.spelling)))
     vocabulary = label_vocabulary(labels, target)
     refuse_gaps(vocabulary.counts, list(vocabulary.counts), target)
     refuse_respellings(list(vocabulary.counts), (), target)
@@ -187,7 +189,7 @@ def _labels(table: SourceTable, target: str) -> Vocabulary:
 
 
 def _marks(given: str | None, table: SourceTable) -> list[str]:
-    """Several columns, each of which marks a tag."""
+    """The 0/1 columns that --target lists, one for each tag; empty if it names one column."""
     if not given or matching(given, table.columns):
         return []
     found = [matching(name, table.columns) for name in given.split(",")]
@@ -195,7 +197,7 @@ def _marks(given: str | None, table: SourceTable) -> list[str]:
 
 
 def _how_tagged(labels: pl.Series, spelling: Spelling) -> bool | str | None:
-    """A mark separates tags if what it separates also occurs alone."""
+    """True for lists of tags, their separator if its parts also occur alone, or else None."""
     if not is_plain(labels):
         return True
     values = text(labels, spelling).drop_nulls().unique()
@@ -221,5 +223,5 @@ def _tags(file: Preview, target: str, marks: list[str], how: bool | str | None) 
             lists = tag_lists(file.whole_column(target), spelling, separator)
     except BadValue as bad:
         raise InputError(str(bad)) from None
-    counts = label_vocabulary(Answers.of(lists), target, marks, numbers_too=True).counts
+    counts = label_vocabulary(AnswerCounts.of(lists), target, marks, numbers_too=True).counts
     return {name: counts[name] for name in marks or in_order(counts)}

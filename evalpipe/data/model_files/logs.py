@@ -28,7 +28,7 @@ def has_only_failed_requests(piece: Piece) -> bool:
 
 
 def refuse_false_repeats(readers: Sequence[RowReader], key: str, at: KeyPath) -> None:
-    """lm-evaluation-harness repeats a `doc_id` for each filter and each task, and not for a run."""
+    """Refuse an lm-evaluation-harness log whose ids repeat by filter or task, and not by run."""
     piece, roles = readers[0].piece, readers[0].roles
     names = [name for name in ("filter", "doc_hash") if name in piece.columns]
     if not (_HARNESS.issubset(piece.columns) and names):

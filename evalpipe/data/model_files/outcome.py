@@ -79,7 +79,7 @@ def with_own_files(
 def every_run_of(
     rows: RowSet, files: Sequence[ModelFile], profile: Profile, classes: Classes
 ) -> EveryRun | None:
-    """None if no usable item has repeats. Rows that are only monitored keep one run each."""
+    """What gives each run of an item a row. None with no repeats, or for monitored rows."""
     repeated = [file for file in files if max(profile.runs[file.model], default=1) > 1]
     if rows.is_monitored or not repeated:
         return None

@@ -19,7 +19,7 @@ from evalpipe.data.prepare.conventions import with_conventions
 from evalpipe.data.prepare.joining import MOST_ROWS
 from evalpipe.data.prepare.keys import hash_column
 from evalpipe.data.prepare.roles import ColumnRoles, assign_roles
-from evalpipe.data.prepare.rows import Conventions, RowReader, Unsettled
+from evalpipe.data.prepare.rows import AmbiguousFormat, Conventions, RowReader
 from evalpipe.data.prepare.usable import needed_outputs, predicted_column
 from evalpipe.data.readers.columns import resolve, stacked
 from evalpipe.data.readers.pieces import SourceTable
@@ -65,7 +65,7 @@ def _read(rows: RowSet, name: str, table: SourceTable) -> tuple[ModelFile, list[
     readers = [RowReader(piece, roles, rows.keys.where, conventions) for piece in table.pieces]
     try:
         parsed = _parsed(readers)
-    except Unsettled:
+    except AmbiguousFormat:
         parsed = _parsed(readers := with_conventions(readers))
 
     hashes, values = parsed[hash_column([key])], with_qualified_names(name, parsed)
@@ -121,7 +121,7 @@ def _keys_alone(roles: ColumnRoles) -> ColumnRoles:
 
 
 def _without_failed_runs(lines: pl.DataFrame) -> pl.DataFrame:
-    """An item rests on its runs that have an output. If none has, one line stands for it."""
+    """Drop the runs that have no output, but keep one line for an item that has none at all."""
     failed = (~pl.col(ANSWERED)).sum().over(HASH).alias(FAILED)
     answered = lines.with_columns(failed).filter(ANSWERED)
     lost = lines.join(answered.select(HASH), HASH, "anti").unique(HASH)

@@ -42,7 +42,8 @@ def quantile_edges(
 
 
 def bin_names(edges: Sequence[float]) -> list[str]:
-    """
+    """The name of each bin that these edges make.
+
     >>> bin_names([18, 64.5])
     ['< 18', '18 to < 64.5', '≥ 64.5']
     """

@@ -51,12 +51,12 @@ _REWRITTEN = (
 )
 
 
-def guarded(ids: pl.Series) -> pl.Series:
+def escape_ids(ids: pl.Series) -> pl.Series:
     """For a CSV file: with an apostrophe before each id that a spreadsheet would spoil.
 
     A join matches 007 to 7 where all ids are whole numbers, so those are left as they are.
 
-    >>> guarded(pl.Series(["a1", "12", "007", "1e5", "3-4", "MAR1", "@me"])).to_list()
+    >>> escape_ids(pl.Series(["a1", "12", "007", "1e5", "3-4", "MAR1", "@me"])).to_list()
     ['a1', '12', "'007", "'1e5", "'3-4", "'MAR1", "'@me"]
     """
     if ids.str.contains(r"^-?\d{1,11}$").all():
@@ -65,6 +65,6 @@ def guarded(ids: pl.Series) -> pl.Series:
     return ("'" + ids).zip_with(is_spoilt, ids).alias(ids.name)
 
 
-def unguarded(ids: pl.Series) -> pl.Series:
-    """The ids that `guarded` was given."""
+def unescape_ids(ids: pl.Series) -> pl.Series:
+    """The ids that `escape_ids` was given."""
     return ids.cast(pl.String).str.strip_prefix("'") if is_text(ids) else ids

@@ -69,7 +69,7 @@ def _from_text(values: pl.Series, spelling: Spelling) -> pl.Series:
 
 
 def _are_all_words(distinct: pl.Series, spelling: Spelling) -> bool:
-    """It spares parsing every row of a column of codes such as m12."""
+    """Whether no distinct value is a number, which spares parsing every row of codes like m12."""
     with suppress(BadValue):
         unread = try_numbers(distinct, spelling)[1]
         return unread.any() and unread.all() and not distinct.str.contains(_WITH_UNIT).any()

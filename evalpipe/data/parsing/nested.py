@@ -109,7 +109,7 @@ def from_text(written: pl.Series, keys: Set[str] | None = None) -> pl.Series:
 
 
 def _pruned(written: pl.Series, keys: Set[str] | None) -> pl.Series:
-    """Other fields may differ in type or name from row to row, as in a map of tokens."""
+    """The records with only these keys. Other fields may differ in type from row to row."""
     if keys is None or not written.str.contains("{", literal=True).any():
         return written
     first, kept = written.is_not_null().arg_max(), {*keys, *_VECTOR_FIELDS}
@@ -157,7 +157,7 @@ def as_list(values: pl.Series) -> pl.Series:
 
 
 def _dense(size: float, places: list[float] | None, held: list[float] | None) -> list[float]:
-    """A sparse vector holds only the values that are not 0."""
+    """A sparse vector as a list, with 0 in the places that it leaves out."""
     by_place = dict(zip(map(float, places or ()), held or (), strict=False))
     return [by_place.get(place, 0.0) for place in range(int(size))]
 

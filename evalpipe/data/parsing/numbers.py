@@ -63,7 +63,7 @@ def try_numbers(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Se
 
 
 def uses_decimal_comma(cells: Iterable[str] | pl.Series) -> bool | None:
-    """What the cells that can be read only one way say. None if there are none, or they differ."""
+    """Whether the unambiguous cells have a decimal comma. None if they differ, or there is none."""
     bare = _bare(pl.Series(cells, dtype=pl.String))
     point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
     only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
@@ -78,7 +78,7 @@ def may_be_thousands(parsed: pl.Series) -> bool:
 
 
 def widened(values: NDArray[Any]) -> NDArray[np.float64]:
-    """As doubles. The Float32 nearest to 0.7 lies below it, yet must meet a cutoff of 0.7."""
+    """The numbers as Float64, where a Float32 of 0.7 becomes 0.7, and so meets that cutoff."""
     wide = values.astype(float, copy=False)
     if values.dtype == np.float32:
         short = wide.round(4)
@@ -99,7 +99,7 @@ def _bare(written: pl.Series) -> pl.Series:
 
 
 def _decimal_comma(written: pl.Series, either: pl.Series, spelling: Spelling) -> bool | None:
-    """As told, or as the column's own values show, or else as the rest of the table does."""
+    """Whether to read a decimal comma: by the config, the column, or else the rest of the table."""
     if spelling.decimal_comma is not None:
         return spelling.decimal_comma
     if (own := uses_decimal_comma(written)) is not None:

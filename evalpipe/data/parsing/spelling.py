@@ -49,7 +49,7 @@ class Spelling:
     def of(
         cls, read: Read, *, has_nulls: bool, seen_comma: bool = False, stored: Iterable[str] = ()
     ) -> "Spelling":
-        """A format with a null of its own has no need of markers: there, NA may be a region."""
+        """The spelling under these options. Where a format `has_nulls`, NA is ordinary text."""
         usual = () if has_nulls else MISSING
         return cls(
             missing=usual if read.null_values is None else tuple(map(str.strip, read.null_values)),
@@ -120,20 +120,20 @@ def without_gaps(bare: pl.Series) -> pl.Series:
 
 
 def fold(name: str) -> str:
-    """Equal for names that differ only in case, spaces or the encoding of an accent."""
+    """A key that is equal for names that differ only in case, spaces or an accent's encoding."""
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def trimmed(value: str) -> str:
-    """Without spaces round it, and with one encoding of each accent."""
+    """The text without spaces round it, and with one encoding of each accent."""
     return unicodedata.normalize("NFC", value.strip().strip("\0"))
 
 
-def naming(values: Iterable[str]) -> Callable[[str], str]:
-    """`tidy`, or `trimmed` if these are codes, as are 250.0 and 250.00 beside V10.
+def choose_naming(values: Iterable[str]) -> Callable[[str], str]:
+    """The function that names these values: `trimmed` for codes, and otherwise `tidy`.
 
-    They are codes if one mixes letters and digits, or if trailing zeros alone tell two apart: two
-    fractions, or two whole numbers beside a word.
+    They are codes if one mixes letters and digits, as V10 does, or if trailing zeros alone tell two
+    apart: two fractions, or two whole numbers beside a word.
     """
     forms = set(map(trimmed, values))
     words = {form for form in forms if not _NUMBER.fullmatch(form)}
@@ -161,7 +161,7 @@ def tidy(value: str) -> str:
 
 
 def meaning(value: str) -> str:
-    """Equal for spellings of one value, such as 1, 1.0, '1' and TRUE."""
+    """A key that is equal for spellings of one value, such as 1, 1.0, '1' and TRUE."""
     if len(value) > 2 and value[0] == value[-1] and value[0] in "'\"":
         value = value[1:-1]
     folded = fold(tidy(value))

@@ -20,7 +20,7 @@ BRACKETED = r"(?s)^(\[.*\]|\{.*\}|\(.*\)|set\(\))$"
 
 
 def tag_lists(values: pl.Series, spelling: Spelling, separator: str | None) -> pl.Series:
-    """Null where the tags are not known, and an empty list for a row that has none."""
+    """Each row's tags as a list: empty if it has none, and null if they are not known."""
     values = as_list(values)
     if values.dtype != pl.List:
         values = _from_text(values, spelling, separator)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from evalpipe.data.parsing.spelling import is_another_code, meaning, naming, tidy, trimmed
+from evalpipe.data.parsing.spelling import choose_naming, is_another_code, meaning, tidy, trimmed
 from evalpipe.errors import first_few
 
 # Pairs of labels in which either implies the other, by their `meaning`.
@@ -31,15 +31,15 @@ class Vocabulary:
     def of(
         cls, spellings: Mapping[str, int], column: str, apart: Collection[str] = ()
     ) -> "Vocabulary":
-        """`apart` are names that the config tells apart, so they are never merged."""
+        """Merge spellings under the commonest. Those that the config keeps `apart` stay so."""
         groups: dict[str, Counter[str]] = defaultdict(Counter)
-        form_of = naming([*spellings, *apart])
+        form_of = choose_naming([*spellings, *apart])
         for spelled, count in sorted(spellings.items()):
             form = form_of(spelled)
             groups[meaning(form) if form == tidy(form) else form][form] += count
         name_of: dict[str, str] = {}
         for key, forms in groups.items():
-            if len(forms.keys() & set(apart)) > 1 or _case_is_the_point(key, len(groups)):
+            if len(forms.keys() & set(apart)) > 1 or _is_case_sensitive(key, len(groups)):
                 name_of |= {form: form for form in forms}
             else:
                 name_of |= dict.fromkeys(forms, forms.most_common(1)[0][0])
@@ -72,6 +72,12 @@ def find(written: str, names: Collection[str]) -> str | None:
     return matches[0] if len(matches) == 1 and not is_another_code(written, matches[0]) else None
 
 
+def unaliased(written: str, aliases: Mapping[str, str], names: Collection[str] = ()) -> str:
+    """What `aliases` turn a label into. One that spells any of `names` is left as it is."""
+    key = None if not aliases or find(written, names) else find(written, aliases)
+    return written if key is None else aliases[key]
+
+
 def listing(counts: Mapping[str, int], shown: int = 8) -> str:
     """Classes with their rows. The rarest are kept in view, since strays are among them."""
     ordered = [f"{name!r} ({count:,})" for name, count in Counter(counts).most_common()]
@@ -80,7 +86,7 @@ def listing(counts: Mapping[str, int], shown: int = 8) -> str:
     return ", ".join(ordered)
 
 
-def _case_is_the_point(key: str, values: int) -> bool:
-    """Among short codes, such as letters or the genotypes AA, Aa and aa, case is no accident."""
+def _is_case_sensitive(key: str, values: int) -> bool:
+    """Whether case tells values apart, as in short codes such as the genotypes AA, Aa and aa."""
     answer = any(key in pair for pair in OPPOSITES)
     return len(key) <= 2 and key.isalpha() and values != 2 and not (answer and values <= 3)

@@ -7,13 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.data.parsing.distinct import value_counts
-from evalpipe.data.parsing.vocabulary import Vocabulary, find
-
-
-def after_recoding(spelled: str, recode: Mapping[str, str]) -> str:
-    """The label that `dataset.recode` turns this one into."""
-    old = find(spelled, recode)
-    return spelled if old is None else recode[old]
+from evalpipe.data.parsing.vocabulary import Vocabulary, unaliased
 
 
 def majority(
@@ -29,7 +23,7 @@ def majority(
     """
     written = [each.cast(pl.String) for each in votes]
     spellings = value_counts(pl.concat(written))["value"]
-    meant = {each: after_recoding(each, recode) for each in spellings}
+    meant = {each: unaliased(each, recode) for each in spellings}
     names = Vocabulary.of(Counter(meant.values()), "", classes).names
     places = {name: at for at, name in enumerate(names.values())}
     code_of = {spelled: places[names[label]] for spelled, label in meant.items()}

@@ -43,7 +43,7 @@ class Cleaner:
     labellers: Codes
 
     def clean(self, reader: RowReader, rows: UsableRows, start: int) -> pl.DataFrame:
-        """`start` is the number of rows in the pieces before this one."""
+        """The piece's rows, coded. `start` is the number of rows in the pieces before it."""
         frame, roles = rows.frame, reader.roles
         columns = self.outputs.truth(frame, self.labels)
         columns += [recode(frame[name], codes.get) for name, codes in self.labellers.items()]

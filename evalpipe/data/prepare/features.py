@@ -11,8 +11,8 @@ from evalpipe.data.parsing.numbers import refuse_infinite
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, text
 from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import MOST_CLASSES
-from evalpipe.data.prepare.profile import Values
-from evalpipe.data.prepare.rows import RowReader, Unsettled, locate, shared_spelling
+from evalpipe.data.prepare.profile import ValueCounts
+from evalpipe.data.prepare.rows import AmbiguousFormat, RowReader, locate, shared_spelling
 from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import ROW
@@ -24,11 +24,11 @@ def with_features(
     frames: Sequence[pl.DataFrame],
     readers: Sequence[RowReader],
     starts: list[int],
-    tidies: bool,
+    preprocesses: bool,
 ) -> tuple[pl.DataFrame, list[str], list[str]]:
     """The pieces' frames as one, the features in it, and notes.
 
-    Unless a model is given these columns (`tidies`), they serve only the search for leaks, so
+    Unless a model is given these columns (`preprocesses`), they serve only the search for leaks, so
     nothing in them is refused or remarked on.
     """
     features = readers[0].roles.features
@@ -46,20 +46,22 @@ def with_features(
     for name in features:
         spelling = shared_spelling(readers, name)
         try:
-            columns.append(feature(frame[name], spelling, notes, categorical=name in categorical))
+            columns.append(
+                typed_feature(frame[name], spelling, notes, categorical=name in categorical)
+            )
         except BadValue as bad:
-            if not tidies:
+            if not preprocesses:
                 continue
             where = locate(readers, starts, frame[ROW][bad.index])
             cure = "To do without the column, add it to dataset.exclude."
-            error = Unsettled if isinstance(bad, Ambiguous) else error
+            error = AmbiguousFormat if isinstance(bad, Ambiguous) else error
             problems.append(bad.problem(where, ("dataset",), cure))
     if problems:
         raise error(problems[:10])
-    return frame.with_columns(columns), features, notes if tidies else []
+    return frame.with_columns(columns), features, notes if preprocesses else []
 
 
-def feature(
+def typed_feature(
     values: pl.Series, spelling: Spelling, notes: list[str], *, categorical: bool = False
 ) -> pl.Series:
     """One column as numbers, booleans, dates or categories. What was decided joins `notes`."""
@@ -74,7 +76,7 @@ def feature(
         return clean
     if not categorical and stray_word(clean) is not None:
         notes.append(f"{values.name!r} holds some text, so its numbers were read as categories.")
-    vocabulary = Vocabulary.of(Values.of(clean).counts, values.name)
+    vocabulary = Vocabulary.of(ValueCounts.of(clean).counts, values.name)
     if vocabulary.notes:
         notes.append(f"In {values.name!r}, different spellings of one value were merged.")
     return (

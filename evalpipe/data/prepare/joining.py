@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import polars as pl
 
 from evalpipe.config.dataset import Join
-from evalpipe.data.parsing.identifiers import unguarded
+from evalpipe.data.parsing.identifiers import unescape_ids
 from evalpipe.data.parsing.spelling import BadValue, Spelling, as_codes, as_key
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.pieces import SourceTable, matching
@@ -92,7 +92,7 @@ def read_lookup(
     if join.by_position:
         return JoinedColumns(table.description, (), pl.DataFrame(), frame, spelling, in_both)
     written = (_keys_of(table, frames, name) for name in join.key)
-    keys = pl.DataFrame(_comparable(unguarded(x) if is_sheet else x, spelling) for x in written)
+    keys = pl.DataFrame(_comparable(unescape_ids(x) if is_sheet else x, spelling) for x in written)
     complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
     if keys.filter(complete).n_unique() < complete.sum():
         first = index = (keys.is_duplicated() & complete).arg_true()[0]

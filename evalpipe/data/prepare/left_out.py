@@ -11,7 +11,7 @@ from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.parsing.spelling import BadValue, Spelling, as_key
 from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.cleaning import Cleaner
-from evalpipe.data.prepare.features import feature
+from evalpipe.data.prepare.features import typed_feature
 from evalpipe.data.prepare.keys import hash_column
 from evalpipe.data.prepare.profile import TYPICAL_WEIGHT, Passes, Profile
 from evalpipe.data.prepare.rows import RowReader, UsableRows, shared_spelling
@@ -79,7 +79,7 @@ class _Gatherer:
 def find_left_out(
     config: Config, passes: Passes, profile: Profile, cleaner: Cleaner, classes: Classes
 ) -> LeftOut:
-    """It takes one more pass, and only if there are such rows."""
+    """Sample the unlabelled rows and sum the unscored ones, in one more pass if there are any."""
     sums_wanted = profile.unpredicted and (config.gates or len(config.models) > 1)
     if not (profile.unlabelled or sums_wanted):
         return LeftOut()
@@ -148,7 +148,7 @@ def with_typed_features(
     for like in typed:
         written = stacked([each.select(like.name) for each in (*frames, sample)]).to_series()
         try:
-            values = feature(
+            values = typed_feature(
                 written,
                 shared_spelling(readers, like.name),
                 [],

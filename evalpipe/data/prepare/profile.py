@@ -59,7 +59,7 @@ def _read_and_apply(step: Step[Found], reader: RowReader) -> Found:
 
 
 @dataclass
-class Values:
+class ValueCounts:
     """A column's values as text, with their counts. Past MOST_VALUES it holds only examples."""
 
     counts: Counter[str] = field(default_factory=Counter)
@@ -73,7 +73,7 @@ class Values:
         return Counter({value: -(-times // self.runs) for value, times in self.counts.items()})
 
     @classmethod
-    def of(cls, values: pl.Series) -> "Values":
+    def of(cls, values: pl.Series) -> "ValueCounts":
         """Count one piece's values."""
         glance = values.head(_GLANCE)
         # A glance settles it for a continuous column, which would be slow to count.
@@ -82,7 +82,7 @@ class Values:
         shown = table.sort("value").head(MOST_VALUES)
         return cls(Counter(dict(shown.rows())), values.null_count(), table.height > MOST_VALUES)
 
-    def add(self, other: "Values") -> None:
+    def add(self, other: "ValueCounts") -> None:
         """Add another piece's counts to these."""
         if not self.overflowed:
             self.counts += other.counts
@@ -91,16 +91,16 @@ class Values:
 
 
 @dataclass
-class Answers(Values):
-    """Free text may overflow. The commonest are kept, which the classes are among."""
+class AnswerCounts(ValueCounts):
+    """Counts of predicted labels. Past MOST_VALUES, as in free text, it keeps the commonest."""
 
     @classmethod
-    def of(cls, values: pl.Series) -> "Answers":
+    def of(cls, values: pl.Series) -> "AnswerCounts":
         table = value_counts(values.explode().drop_nulls() if values.dtype == pl.List else values)
         kept = table.sort("len", "value", descending=[True, False]).head(MOST_VALUES)
         return cls(Counter(dict(kept.rows())), values.null_count(), table.height > MOST_VALUES)
 
-    def add(self, other: Values) -> None:
+    def add(self, other: ValueCounts) -> None:
         counts = self.counts + other.counts
         self.counts = Counter(dict(counts.most_common(MOST_VALUES)))
         self.runs = max(self.runs, other.runs)
@@ -110,7 +110,7 @@ class Answers(Values):
 
 @dataclass
 class Profile:
-    """Values, times and groups are those of the labelled rows, unless named otherwise."""
+    """What the first pass counts. Values, times and groups are those of the labelled rows."""
 
     read: list[int] = field(default_factory=list)  # rows in each piece
     kept: list[int] = field(default_factory=list)
@@ -122,14 +122,14 @@ class Profile:
     dropped: Counter[str] = field(default_factory=Counter)
     labels_read: set[str] = field(default_factory=set)
     markers: set[tuple[str, str]] = field(default_factory=set)
-    values: dict[str, Values] = field(default_factory=dict)
+    values: dict[str, ValueCounts] = field(default_factory=dict)
     # The lowest and highest score of each column, of each model's row sums, and of the weights.
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     short_of_one: Counter[str] = field(default_factory=Counter)  # by model: rows that sum to less
     graded: set[str] = field(default_factory=set)  # score columns that are not all 0 or 1
     fractional: set[str] = field(default_factory=set)  # those with a score between 0 and 1
     # By score column: its values that are no probability.
-    outside: defaultdict[str, Values] = field(default_factory=lambda: defaultdict(Values))
+    outside: defaultdict[str, ValueCounts] = field(default_factory=lambda: defaultdict(ValueCounts))
     far_from_one: Counter[str] = field(default_factory=Counter)  # by model: rows with such a sum
     keys: dict[tuple[str, ...], SeenKeys] = field(default_factory=dict)
     matches: dict[str, Matches] = field(default_factory=dict)  # by model, as is the next
@@ -145,7 +145,7 @@ class Profile:
         """For each piece, the rows read before it."""
         return [0, *accumulate(self.read[:-1])]
 
-    def answers_of(self, model: ModelConfig) -> Values:
+    def answers_of(self, model: ModelConfig) -> ValueCounts:
         """The values in a model's column of predicted labels."""
         return self.values[predicted_column(str(model.predictions))]
 
@@ -204,7 +204,7 @@ def sums_far_from_one(columns: Sequence[str]) -> pl.Expr:
     return (total - 1).abs() > _FAR_FROM_ONE
 
 
-def described(reader: RowReader, rows: UsableRows) -> pl.DataFrame:
+def defining_rows(reader: RowReader, rows: UsableRows) -> pl.DataFrame:
     """The rows that decide the levels: the whole of a pool, or else the labelled rows."""
     return rows.frame if reader.roles.has_pool else labelled(rows.frame)
 
@@ -227,14 +227,14 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
         matches=rows.matches,
     )
     for name in (LABEL, *([IS_TEST] if roles.split else [])):
-        profile.values[name] = Values.of(judged[name])
+        profile.values[name] = ValueCounts.of(judged[name])
     for name in map(slice_column, [*roles.slices, *roles.derived]):
-        profile.values[name] = Values.of(described(reader, rows)[name])
-    profile.values |= {name: Answers.of(frame[name]) for name in roles.labellers}
+        profile.values[name] = ValueCounts.of(defining_rows(reader, rows)[name])
+    profile.values |= {name: AnswerCounts.of(frame[name]) for name in roles.labellers}
     if roles.inclusion:
         profile.picks = Picks.of(frame)
     if roles.tags:
-        profile.values[TAGS] = Answers.of(judged[TAGS])
+        profile.values[TAGS] = AnswerCounts.of(judged[TAGS])
     add_outputs(profile, {name: x for name, x in models.items() if not x.path}, frame)
     for file in reader.files:
         add_outputs(profile, {file.model: models[file.model]}, file.every_run(frame))
@@ -258,7 +258,7 @@ def profile_rows(models: Mapping[str, ModelConfig], reader: RowReader, rows: Usa
 def add_outputs(profile: Profile, models: Mapping[str, ModelConfig], frame: pl.DataFrame) -> None:
     """Enter in the profile what these models' columns of the frame hold."""
     for name in {predicted_column(x.predictions) for x in models.values() if x.predictions}:
-        profile.values[name] = Answers.of(frame[name])
+        profile.values[name] = AnswerCounts.of(frame[name])
     if not frame.height:
         return
     for name in dict.fromkeys(name for model in models.values() for name in model.score_columns):
@@ -272,7 +272,7 @@ def add_outputs(profile: Profile, models: Mapping[str, ModelConfig], frame: pl.D
             profile.graded.add(column.name)
         if low < 0 or high > 1:
             outside = column.to_frame().filter(is_outside(pl.first())).to_series()
-            profile.outside[name] = Values.of(outside)
+            profile.outside[name] = ValueCounts.of(outside)
     for name, model in models.items():
         if by_class := model.class_columns:
             each = pl.DataFrame({k: frame[score_column(c)] for k, c in by_class.items()})

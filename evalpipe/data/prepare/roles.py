@@ -66,7 +66,7 @@ class ColumnRoles:
 
     @property
     def where_labelled(self) -> str:
-        """It completes "no label …"."""
+        """The label's source in words, to follow "no label" in a message."""
         return "from the raters" if self.raters else f"in {self.target!r}"
 
     @property

@@ -27,7 +27,7 @@ from evalpipe.data.prepare.usable import (
     TAGS,
     TIED,
     check_plain,
-    divided,
+    divide_rows,
     is_plain,
     slice_column,
 )
@@ -50,7 +50,7 @@ _LABELS_REMEMBERED = 10
 _SIDES = ("outside", "inside")  # of a slice's condition
 
 
-class Unsettled(InputError):
+class AmbiguousFormat(InputError):
     """A piece's dates or numbers read two ways. The whole table may show which is meant."""
 
 
@@ -66,7 +66,7 @@ class Conventions:
 def refusal(where: str, bad: BadValue, row: int | None = None) -> InputError:
     """The error for a value that cannot be read. `row` is its number in a frame in memory."""
     cell = BadCell(row, bad.column, bad.complaint) if row else None
-    kind = Unsettled if isinstance(bad, Ambiguous) else InputError
+    kind = AmbiguousFormat if isinstance(bad, Ambiguous) else InputError
     return kind([replace(bad.problem(where), cell=cell)])
 
 
@@ -132,7 +132,7 @@ class RowReader:
         dropped: Counter[str] = Counter()
         required = self.lookup if self.unmatched is None else None
         looked_up = {cause: name for file in self.files for cause, name in file.needed.items()}
-        parts = divided(parsed, dropped, roles, required, looked_up)
+        parts = divide_rows(parsed, dropped, roles, required, looked_up)
         matches = {file.model: Matches.of(file, whole, labelled(parsed)) for file in self.files}
 
         seen = (labels if excluded or dropped else labels.clear()).drop_nulls().unique().sort()

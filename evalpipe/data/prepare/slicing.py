@@ -20,8 +20,14 @@ from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.numbers import numbers
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, in_order, meaning
 from evalpipe.data.parsing.vocabulary import Vocabulary, find, merging_notes
-from evalpipe.data.prepare.profile import Passes, Profile, Values, described
-from evalpipe.data.prepare.rows import RowReader, Unsettled, UsableRows, refusal, shared_spelling
+from evalpipe.data.prepare.profile import Passes, Profile, ValueCounts, defining_rows
+from evalpipe.data.prepare.rows import (
+    AmbiguousFormat,
+    RowReader,
+    UsableRows,
+    refusal,
+    shared_spelling,
+)
 from evalpipe.data.prepare.usable import slice_column
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import WEIGHT, ColumnLevels, Slicing, pool_weights
@@ -59,7 +65,7 @@ class SliceColumn:
         return coded.fill_null(len(self.levels) - 1)
 
     def code_if_any(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
-        """The same for rows that had no say in the levels: null where a row is in none."""
+        """Each row's level, or null if it is in none. For rows that did not help define them."""
         values, codes = frame[slice_column(self.column)], self.codes
         if codes is None:
             with suppress(InputError):
@@ -121,7 +127,7 @@ class Division:
         return coded.alias(self.column)
 
     def level_if_any(self, frame: pl.DataFrame, reader: RowReader) -> pl.Series:
-        """For rows that had no say in the levels: null where a row is in none of them."""
+        """Each row's level, or null if it is in none. For rows that did not help define them."""
         combinations = pl.zeros(frame.height, pl.Int64, eager=True)
         for axis in self.axes:
             combinations = combinations * len(axis.levels) + axis.code_if_any(frame, reader)
@@ -146,7 +152,7 @@ def find_divisions(
             axes = [_axis(x, spec, shared.get(x), profile, passes, notes) for x in spec.columns]
             divisions.append(_division(spec, axes, profile, passes, notes))
             _check_size(len(divisions[-1].combinations), scored, "Slice by a coarser column.")
-        except Unsettled:
+        except AmbiguousFormat:
             raise
         except InputError as error:
             problems += [replace(each, at=at) for each in error.problems]
@@ -185,7 +191,7 @@ def _check_size(levels: int, classes: int, cure: str, at: KeyPath = ()) -> None:
 
 
 def find_periods(days: Collection[date], chosen: Period | None, scored: int) -> Slicing | None:
-    """None where there would be only one period, or where months would be too many to show."""
+    """The periods of these days. None if there is only one, or too many to show."""
     if not days:
         return None
     span = max(days) - min(days)
@@ -258,7 +264,9 @@ def _axis(
         )
     except BadValue as bad:
         if is_binned or values.overflowed:
-            raise (Unsettled if isinstance(bad, Ambiguous) else InputError)(str(bad)) from None
+            raise (AmbiguousFormat if isinstance(bad, Ambiguous) else InputError)(
+                str(bad)
+            ) from None
         read = pl.Series(spellings)
     are_amounts = read.dtype.is_numeric() and (is_binned or not _are_codes(values))
     if are_amounts and (is_binned or not (spec.bins or spec.order or spec.pool)):
@@ -308,8 +316,8 @@ def _ordered(axis: SliceColumn, order: Sequence[str]) -> SliceColumn:
     return replace(axis, levels=levels, codes=codes)
 
 
-def _are_codes(values: Values) -> bool:
-    """Leading zeros, as in postcodes, mark digits that are not amounts."""
+def _are_codes(values: ValueCounts) -> bool:
+    """Whether leading zeros, as in postcodes, show that the digits are not amounts."""
     return any(spelled[0] == "0" and spelled.isdigit() for spelled in values.counts if spelled[1:])
 
 
@@ -322,7 +330,7 @@ def _quantiles(column: str, bins: int, rows: int, passes: Passes) -> list[float]
 
 
 def _sample(column: str, share: float, reader: RowReader, rows: UsableRows) -> pl.DataFrame:
-    frame = described(reader, rows)
+    frame = defining_rows(reader, rows)
     columns = [_numbers(column, frame, reader).alias("value")]
     columns += [pool_weights(frame)] if reader.roles.weight else []
     values = pl.DataFrame(columns).drop_nulls("value")
@@ -332,7 +340,7 @@ def _sample(column: str, share: float, reader: RowReader, rows: UsableRows) -> p
 
 def _combinations(division: Division, reader: RowReader, rows: UsableRows) -> list[int]:
     return (
-        division.combination(described(reader, rows), reader)
+        division.combination(defining_rows(reader, rows), reader)
         .unique()
         .head(MOST_LEVELS + 1)
         .to_list()

@@ -78,7 +78,7 @@ def needed_outputs(scores: Iterable[str], predictions: Iterable[str]) -> dict[st
     return needed | {f"no prediction in {name!r}": predicted_column(name) for name in predictions}
 
 
-def divided(
+def divide_rows(
     frame: pl.DataFrame,
     dropped: Counter[str],
     roles: ColumnRoles,

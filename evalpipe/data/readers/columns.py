@@ -66,7 +66,7 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _plain(values: pl.Series, piece: Piece, zone: str | None) -> pl.Series:
-    """Times in one zone and lengths of time in seconds, so that files agree."""
+    """The column with times in one zone and durations in seconds, so that files agree."""
     kind = values.dtype
     if isinstance(kind, pl.Extension):
         is_period = kind.ext_name() == "pandas.period"

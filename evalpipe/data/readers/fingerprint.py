@@ -30,7 +30,7 @@ def hashing(files: Sequence[Path]) -> Iterator[Callable[[], list[str]]]:
 
 
 def frame_digest(frame: pl.DataFrame) -> str:
-    """For rows that are not in a local file. The same however polars has laid them out."""
+    """A hash of rows that are in no local file. It does not depend on polars' memory layout."""
     state = _state()
     for column in frame:
         state.update(column.name.encode() + b"\0")
@@ -44,7 +44,7 @@ def frame_digest(frame: pl.DataFrame) -> str:
 
 
 def combined(digests: Iterable[str]) -> str:
-    """One file's fingerprint is its own hash, so `b2sum -l 256` can check it."""
+    """One hash of several. A lone one is left as it is, so that `b2sum -l 256` can check it."""
     first, *rest = digests
     return _state("".join([first, *rest]).encode()).hexdigest() if rest else first
 

@@ -46,7 +46,7 @@ class Pattern:
         return fnmatchcase(below[0], first) and rest.matches(below[1:])
 
     def is_data(self, below: Sequence[str]) -> bool:
-        """Spark's markers and unfinished work, and Excel's lock files, lie among the data."""
+        """Whether a path is data, and not Spark's marker or unfinished work, or a lock file."""
         return not any(
             part.startswith(("_", ".", "~$")) and "=" not in part and part not in self.below
             for part in below
@@ -101,7 +101,7 @@ class PieceInFolders(Piece):
 def with_folders(
     table: SourceTable, below: Sequence[str], only: Collection[str] | None
 ) -> SourceTable:
-    """A folder such as day=2025-01-31 is a column of text, unless the file has one of that name."""
+    """The table with a text column for each folder like day=2025-01-31, unless it has one."""
     pairs = (map(unquote, part.split("=", 1)) for part in below[:-1] if "=" in part[1:])
     values = {
         name: None if value == _NO_VALUE else value

@@ -174,7 +174,7 @@ def missing_extra(what: str, extra: str) -> InputError:
 
 
 def is_unnamed(column: str) -> bool:
-    """Exports carry a row number under no name, or under one like pandas' __index_level_0__."""
+    """Whether a column is an exported row number: unnamed, or like pandas' __index_level_0__."""
     return column.startswith((UNNAMED, "__", "Unnamed: "))
 
 

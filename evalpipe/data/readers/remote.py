@@ -26,7 +26,7 @@ def is_web(url: str) -> bool:
 
 
 def without_secrets(text: str) -> str:
-    """Without the user and query of any URL in it, even one that has lost its scheme and host."""
+    """The text without the user and query of any URL, even one that lacks its scheme and host."""
     return re.sub(r"(?i)(?<=://)[^/\s]*@|(\?|%3F)\S+", "", text)
 
 
@@ -58,7 +58,7 @@ def is_parquet(url: str) -> bool:
 
 
 def download(url: str) -> Spool:
-    """From a web server, any file as it is. From a store, text, which polars unzips."""
+    """A local copy: any file from a web server, or text from a store, which polars unzips."""
     spool = Spool()
     if not is_web(url):
         lines = pl.scan_lines(url, glob=False)

@@ -10,7 +10,7 @@ from evalpipe import numbers
 from evalpipe.config.schema import Config
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.metrics.arrays import Floats
-from evalpipe.models.anatomy.parts import BOOSTERS, booster_of, decider, is_a, package_of
+from evalpipe.models.anatomy.parts import BOOSTERS, booster_of, final_classifier, is_a, package_of
 from evalpipe.results.document import OutputKind
 
 _ROUNDING = 1e-7  # of a 32-bit score
@@ -43,13 +43,13 @@ class OwnCutoff:
 
 def thresholds_margins(estimator: Any) -> bool:
     """Whether its cutoff is on `decision_function`, so that those are the scores to judge."""
-    part = decider(estimator)
+    part = final_classifier(estimator)
     return is_a(part, "BaseThresholdClassifier") and part.response_method == "decision_function"
 
 
 def may_have_own_rule(estimator: Any) -> bool:
     """Whether, once trained, its `predict` could follow anything but the usual cutoff."""
-    part = decider(estimator)
+    part = final_classifier(estimator)
     is_familiar = package_of(part) in ("sklearn", "imblearn", *BOOSTERS)
     return is_a(part, "BaseThresholdClassifier") or (not is_familiar and hasattr(part, "predict"))
 
@@ -61,7 +61,7 @@ def own_cutoff(
 
     `flagged` says for which rows `predict` gives that label.
     """
-    part, usual = decider(estimator), 0.5 if kind == "probability" else 0.0
+    part, usual = final_classifier(estimator), 0.5 if kind == "probability" else 0.0
     declared = _declared(part, positive, usual)
     cutoff = min(declared or [usual], key=lambda each: (flagged != (scores >= each)).sum())
     own = cutoff if declared else None

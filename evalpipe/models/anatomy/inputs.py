@@ -47,7 +47,7 @@ def input_types(estimator: Any, names: Sequence[str]) -> dict[str, InputType]:
 
 def feature_names(estimator: Any) -> list[str] | None:
     """The names of the columns that it was fitted on, if it recorded any."""
-    for part in entrance(estimator):
+    for part in input_chain(estimator):
         if booster_of(part) == "catboost":
             names, unnamed = part.feature_names_ or [], "{}"
         else:
@@ -60,7 +60,7 @@ def feature_names(estimator: Any) -> list[str] | None:
 
 def feature_count(estimator: Any) -> int | None:
     """The number of columns that it was fitted on, if it recorded that."""
-    for part in entrance(estimator):
+    for part in input_chain(estimator):
         # A CatBoost model loses `n_features_in_` when it is saved.
         if booster_of(part) == "catboost":
             return len(part.feature_names_ or ()) or None
@@ -71,7 +71,7 @@ def feature_count(estimator: Any) -> int | None:
 
 def takes_prose(estimator: Any, is_offered_only_text: bool) -> bool:
     """Whether its input is one text for each row, and not a table."""
-    *_, first = entrance(estimator)
+    *_, first = input_chain(estimator)
     # scikit-learn's own steps count the columns of any table that they are fitted on.
     if not is_fitted(estimator) or feature_count(estimator) or is_a(first, *VECTORIZERS):
         return is_a(first, *VECTORIZERS)
@@ -79,7 +79,7 @@ def takes_prose(estimator: Any, is_offered_only_text: bool) -> bool:
     return is_offered_only_text or (has_vectorizer and is_a(first, "FunctionTransformer"))
 
 
-def entrance(part: Any) -> Iterator[Any]:
+def input_chain(part: Any) -> Iterator[Any]:
     """The chain of parts down to the first that sees the input."""
     yield part
     inner = receivers(part)
@@ -87,7 +87,7 @@ def entrance(part: Any) -> Iterator[Any]:
         steps = part.steps if isinstance(part, Pipeline) else part.transformer_list
         inner = [step for _, step in steps if is_estimator(step)]
     if inner:
-        yield from entrance(inner[0])
+        yield from input_chain(inner[0])
 
 
 def _follow(step: Any, given: _Sources, found: dict[str, InputType]) -> _Sources:
@@ -123,7 +123,7 @@ def _follow(step: Any, given: _Sources, found: dict[str, InputType]) -> _Sources
 
 
 def _note(found: dict[str, InputType], given: _Sources, types: Sequence[InputType]) -> None:
-    """Where several steps read a column, the first that takes it for more than a number counts."""
+    """Record the columns' types. The first step that takes one for more than a number decides."""
     for name, new in zip(given, types, strict=False):
         old = found.get(name or "", UNKNOWN)
         if name and (old.kind == "unknown" or (old.kind == "number" and new.kind != "unknown")):
@@ -131,7 +131,7 @@ def _note(found: dict[str, InputType], given: _Sources, types: Sequence[InputTyp
 
 
 def _follow_by_name(rest: Pipeline, found: dict[str, InputType]) -> None:
-    """After a step that records nothing, an encoder may still know the columns by name."""
+    """Record the levels that an encoder knows by name, after a step that records nothing."""
     names = feature_names(rest)
     for name, later in input_types(rest, names).items() if names else ():
         if name in found and found[name].kind == "unknown":

@@ -26,7 +26,7 @@ _HOUSEKEEPING = ("allow_writing_files", "thread_count", "n_jobs", "verbose")
 
 
 def describe(estimator: Any) -> str:
-    """On one line. One that holds others names them, and leaves the rest to `steps_of`."""
+    """The estimator on one line: its parameters, or the names of the estimators in it."""
     inner = [type(part).__name__ for part in parts(estimator)[1:]]
     return f"{type(estimator).__name__} of {', '.join(inner)}" if inner else _call(estimator)
 

@@ -16,7 +16,7 @@ _WRAPPERS = {"BaseSearchCV", "BaseThresholdClassifier", "CalibratedClassifierCV"
 
 
 def is_a(part: Any, *names: str) -> bool:
-    """By the name of a scikit-learn class, which spares importing every one of its modules."""
+    """`isinstance` by the name of a scikit-learn class, which spares importing its module."""
     kinds = type(part).__mro__
     return any(k.__name__ in names and k.__module__.startswith("sklearn.") for k in kinds)
 
@@ -27,7 +27,7 @@ def package_of(part: Any) -> str:
 
 
 def booster_of(part: Any) -> str | None:
-    """Which of BOOSTERS it is from, by descent or, for a bare booster's wrapper, by its word."""
+    """Which of BOOSTERS its class descends from, or names as its `library`."""
     packages = [kind.__module__.partition(".")[0] for kind in type(part).__mro__]
     packages.append(getattr(type(part), "library", ""))
     return next((name for name in BOOSTERS if name in packages), None)
@@ -44,7 +44,7 @@ def own_params(part: Any) -> dict[str, Any]:
 
 
 def parameters(kind: type) -> dict[str, inspect.Parameter]:
-    """The constructor's, and its parents' for as long as it passes keywords on to them."""
+    """The constructor's parameters, and those of the parents to which it passes keywords."""
     found: dict[str, inspect.Parameter] = {}
     for parent in (each for each in kind.__mro__[:-1] if "__init__" in vars(each)):
         own = inspect.signature(parent).parameters.values()
@@ -86,7 +86,7 @@ def trainable_parts(estimator: Any) -> list[Any]:
 
 
 def receivers(part: Any) -> list[Any]:
-    """Those inside it that get its input as it is; the fitted ones, if it is fitted."""
+    """The estimators in it that get its input unchanged; the fitted ones, if it is fitted."""
     if isinstance(part, FrozenEstimator):
         return [part.estimator]
     learnt = getattr(part, "__dict__", {})
@@ -101,11 +101,13 @@ def receivers(part: Any) -> list[Any]:
     return [] if inner is None else [inner]
 
 
-def decider(estimator: Any) -> Any:
+def final_classifier(estimator: Any) -> Any:
     """The part whose `predict` gives the whole's."""
     if isinstance(estimator, FrozenEstimator) or is_a(estimator, "BaseSearchCV"):
-        return decider(receivers(estimator)[0])
-    return decider(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+        return final_classifier(receivers(estimator)[0])
+    return (
+        final_classifier(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+    )
 
 
 def is_fitted(estimator: Any) -> bool:
@@ -115,13 +117,13 @@ def is_fitted(estimator: Any) -> bool:
 
 
 def has_nothing_to_learn(estimator: Any) -> bool:
-    """Frozen, but for pipelines and fixed thresholds round it."""
+    """Whether it is frozen, apart from any pipelines and fixed thresholds round it."""
     rest = trainable_parts(estimator)
     only_wraps = all(is_a(part, "Pipeline", "FixedThresholdClassifier") for part in rest)
     return only_wraps and len(rest) < len(parts(estimator))
 
 
-def would_be_forgotten(estimator: Any) -> bool:
+def loses_its_fit(estimator: Any) -> bool:
     """Whether a copy for training would lose a fit."""
     is_frozen = len(trainable_parts(estimator)) < len(parts(estimator))
     return not is_frozen and is_fitted(estimator)

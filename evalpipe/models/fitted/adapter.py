@@ -18,13 +18,13 @@ from evalpipe.errors import InputError, KeyPath, some_of
 from evalpipe.metrics.arrays import Floats
 from evalpipe.models.anatomy.inputs import UNKNOWN
 from evalpipe.models.context import ModelContext
+from evalpipe.models.fitted.answer_cache import AnswerCache, row_keys
 from evalpipe.models.fitted.columns import ModelInput, read_columns
 from evalpipe.models.fitted.functions import Function
 from evalpipe.models.fitted.matching import match_features
-from evalpipe.models.fitted.model import FITTED_ELSEWHERE, Called, with_shuffles
-from evalpipe.models.fitted.remembering import Remembered, row_keys
+from evalpipe.models.fitted.model import FITTED_ELSEWHERE, FittedOutput, with_shuffles
 from evalpipe.models.fitted.returned import AnswerReader, as_answers
-from evalpipe.models.library import guarded, once
+from evalpipe.models.library import distinct_notes, guarded
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Adapter:
 
     function: Function
     at: KeyPath
-    remembered: Remembered
+    known: AnswerCache
     notes: list[str] = field(default_factory=list)
     gives_labels: bool | None = None  # settled by the first rows, since 1.0 may be either
 
@@ -48,7 +48,7 @@ class CallableModel:
         self._model, self._adapter = config.models[name], adapter
         self._cache, self._on_progress = context.cache, context.workers.on_progress
 
-    def call(self, rows: pl.Series, weight: Floats | None = None) -> Called:
+    def call(self, rows: pl.Series, weight: Floats | None = None) -> FittedOutput:
         """Its output for these values of ROW."""
         adapter, given = self._adapter, self._input(rows)
         # Cross-validation repeats a row, which is asked about once.
@@ -64,13 +64,13 @@ class CallableModel:
                 "kind": "file" if self._model.file else "function",
                 "description": adapter.function.description,
                 "features": list(dict.fromkeys(given.sources.values())),
-                "reused_answers": bool(adapter.remembered.notes()),
+                "reused_answers": bool(adapter.known.notes()),
                 "notes": [
                     *([FITTED_ELSEWHERE] if self._model.file else []),
                     *given.notes,
                     *candidate.notes,
-                    *once(adapter.notes),
-                    *adapter.remembered.notes(),
+                    *distinct_notes(adapter.notes),
+                    *adapter.known.notes(),
                 ],
             }
         )
@@ -85,7 +85,7 @@ class CallableModel:
         if "importance" in self._dataset.diagnoses:
             shuffled = with_shuffles(self._config, self._dataset, given, rows, weight, output)
         outputs = [column.gather(places) for column in columns]
-        return Called(candidate, outputs, set(adapter.function.libraries), shuffled)
+        return FittedOutput(candidate, outputs, set(adapter.function.libraries), shuffled)
 
     def _input(self, rows: pl.Series) -> ModelInput:
         function, written, at = self._adapter.function, self._dataset.written, self._adapter.at
@@ -122,7 +122,7 @@ class CallableModel:
         """An answer for each row. Only those that are not yet known are asked for."""
         adapter, size = self._adapter, self._model.batch_size or self._adapter.function.batch_size
         keys = row_keys(frame, bool(self._model.input), tells_copies_apart=not shuffled)
-        with adapter.remembered.keeping(self._cache) as known:
+        with adapter.known.keeping(self._cache) as known:
             pending = list({key: at for at, key in enumerate(keys) if key not in known}.values())
             batches = [pending[start : start + size] for start in range(0, len(pending), size)]
             for number, batch in enumerate(self._with_progress(batches), start=1):
@@ -134,7 +134,7 @@ class CallableModel:
                     done = [] if shuffled else [known[key] for key in keys[: batch[0]]]
                     failed = InputError([replace(error.problems[0], answers=done)])
                     raise failed from error.__cause__
-                adapter.remembered.add([keys[at] for at in batch], answers, self._cache)
+                adapter.known.add([keys[at] for at in batch], answers, self._cache)
             return [known[key] for key in keys]
 
     def _ask(self, frame: Any, which: str) -> list[Any]:
@@ -142,7 +142,7 @@ class CallableModel:
         cure = f"It was given {'a list' if as_list else 'a pandas frame'}."
         if not (as_list or self._model.file):
             cure += " If it takes a list, such as of texts, name that column under `input`."
-        if self._cache and self._model.function and adapter.remembered.answers:
+        if self._cache and self._model.function and adapter.known.answers:
             cure += " The answers so far are cached, so the next run goes on from here."
         doing = f"{which} of {adapter.function.description}"
         with guarded(doing, cure, adapter.at) as warned:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from evalpipe.errors import InputError, KeyPath
-from evalpipe.models.anatomy.parts import booster_of, decider
-from evalpipe.models.library import needed
+from evalpipe.models.anatomy.parts import booster_of, final_classifier
+from evalpipe.models.library import import_optional
 
 _GIVE_NO_PROBABILITY = {"binary:logitraw": "log odds", "multi:softmax": "only the class"}
 
 
 class _Bare(ABC):
-    """A Booster knows its classes only by number, and with two gives the second's probability."""
+    """A Booster with a classifier's interface. It knows its classes only by number."""
 
     def __init__(self, classes: int, names: list[str] | None, width: int) -> None:
         self.classes_, self.n_features_in_ = np.arange(max(classes, 2)), width
@@ -117,7 +117,7 @@ class XGBoostBooster(_Bare):
 
 def tag_count(estimator: Any) -> int:
     """The number of an XGBoost model's targets, which its `classes_` does not show; or else 1."""
-    if booster_of(last := decider(estimator)) != "xgboost":
+    if booster_of(last := final_classifier(estimator)) != "xgboost":
         return 1
     learner = json.loads(last.get_booster().save_config())["learner"]
     return int(learner["learner_model_param"].get("num_target", 1))
@@ -144,7 +144,7 @@ def as_classifier(model: Any, at: KeyPath) -> Any:
 
 def read_booster(path: Path, library: str, at: KeyPath) -> Any:
     """The model in a file of this library's own format."""
-    module = needed(library, f"{path.name} is a model of {library}", library, at)
+    module = import_optional(library, f"{path.name} is a model of {library}", library, at)
     if library == "lightgbm":
         return module.Booster(model_str=path.read_text(encoding="utf-8"))
     if library == "xgboost":

@@ -12,7 +12,7 @@ import polars as pl
 from evalpipe.data.parsing.spelling import meaning, text
 from evalpipe.data.tables import WrittenColumn
 from evalpipe.errors import InputError, KeyPath
-from evalpipe.models.anatomy.inputs import NUMBER, InputType, entrance
+from evalpipe.models.anatomy.inputs import NUMBER, InputType, input_chain
 from evalpipe.models.anatomy.parts import booster_of
 
 
@@ -27,7 +27,7 @@ def with_categories(
 
     `typed` are the columns that the data itself stores as categories, which settle a doubt.
     """
-    *_, first = entrance(estimator)
+    *_, first = input_chain(estimator)
     booster = getattr(first, "booster_", None) if booster_of(first) == "lightgbm" else None
     if booster is None or not (stored := booster.pandas_categorical):
         return types
@@ -44,8 +44,10 @@ def with_categories(
     places = [place for place, name in enumerate(names) if name in typed]
     if len(places) == len(stored) and all(x in fit for x, fit in zip(places, fitting, strict=True)):
         fitting = [[place] for place in places]
-    earliest = _rising(fitting)
-    latest = [-at for at in _rising([-at for at in fit] for fit in reversed(fitting))][::-1]
+    earliest = _increasing_choice(fitting)
+    latest = [-at for at in _increasing_choice([-at for at in fit] for fit in reversed(fitting))][
+        ::-1
+    ]
     if len(earliest) < len(stored):
         return types
     for one, other, levels in zip(earliest, latest, stored, strict=True):
@@ -76,7 +78,7 @@ def _fits(levels: Sequence[Any], span: Mapping[str, Any], counts: pl.DataFrame) 
     return bool(2 * held >= counts["count"].sum())
 
 
-def _rising(choices: Iterable[Sequence[int]]) -> list[int]:
+def _increasing_choice(choices: Iterable[Sequence[int]]) -> list[int]:
     """From each list in turn, the least that is above the one before. It stops if none is."""
     chosen: list[int] = []
     for each in choices:

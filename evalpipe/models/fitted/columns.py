@@ -218,7 +218,7 @@ def _best_reading(column: WrittenColumn, taken: InputType) -> Any:
 
 
 def _as_taken(values: Any, column: WrittenColumn, taken: InputType, notes: list[str]) -> Any:
-    """As categories, or as text with no gap, where the model needs that."""
+    """The column as categories, or as text with no gap, where the model needs that."""
     name = column.values.name
     if taken.kind == "text":
         if blank := int(values.isna().sum()):
@@ -240,7 +240,7 @@ def _as_taken(values: Any, column: WrittenColumn, taken: InputType, notes: list[
 
 
 def _with_expected_gaps(values: Any, taken: InputType) -> Any:
-    """With None for a missing value if the model knows only that, and otherwise NaN."""
+    """The column with None for a missing value if the model knows only that, and otherwise NaN."""
     levels = taken.levels or []
     knows_only_none = any(x is None for x in levels) and all(x == x for x in levels)
     if knows_only_none or None in taken.missing_markers:

@@ -25,7 +25,7 @@ _OLDEST = (1, 6)  # as in pyproject.toml
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedModel:
     """The object that a file held, with any warnings from loading it."""
 
     model: Any
@@ -34,7 +34,7 @@ class Opened:
     name: str | None = None  # of its file or URI
 
 
-def open_model(path: Path, trust: Trust, at: KeyPath) -> Opened:
+def open_model(path: Path, trust: Trust, at: KeyPath) -> OpenedModel:
     """The object in a model file, if the file is trusted."""
     format = check_file(path, trust, at)
     with guarded(f"Loading {path.name}", "Save it again.", at) as notes:
@@ -51,7 +51,7 @@ def open_model(path: Path, trust: Trust, at: KeyPath) -> Opened:
                 warnings.warn(each.message, stacklevel=1)
     if mismatch := _mismatch(_versions(caught)):
         notes.append(f"{mismatch} Until then it may predict otherwise.")
-    return Opened(model, notes, mismatch, path.name)
+    return OpenedModel(model, notes, mismatch, path.name)
 
 
 def _read(path: Path, format: str, trust: Trust, at: KeyPath) -> Any:
@@ -69,7 +69,7 @@ def _read(path: Path, format: str, trust: Trust, at: KeyPath) -> Any:
 
 
 def _read_mlflow(folder: Path, trust: Trust, at: KeyPath) -> Any:
-    """The flavour's own file has probabilities, where MLflow's `predict` may give only labels."""
+    """The model from its flavour's own file if possible, since pyfunc may give only labels."""
     file, code = mlflow_contents(folder, at)
     if file is None:
         return read_pyfunc(folder, at)
@@ -84,7 +84,7 @@ def _versions(caught: list[Any]) -> list[str]:
 
 
 def _recorded(path: Path) -> list[str]:
-    """For a file that failed before its first estimator was whole."""
+    """The version of scikit-learn in the raw bytes of a file that failed to load."""
     if path.is_dir():
         return [saved for file in path.glob("model.*") for saved in _recorded(file)]
     if zipfile.is_zipfile(path):

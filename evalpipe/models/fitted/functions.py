@@ -42,7 +42,7 @@ class OwnFunction:
         with importing_from(self.folder, self.modules):
             if self._found is None:
                 self._found = self._imported()
-            return called(self._found, rows)
+            return call_function(self._found, rows)
 
     def _imported(self) -> Any:
         module, _, path = self.written.partition(":")
@@ -64,8 +64,8 @@ class OwnFunction:
         raise InputError(f"{path} is not a function of your own, or an object to call.", self.at)
 
 
-def called(function: Any, rows: Any) -> Any:
-    """What it returns. A classifier's `predict_proba` also tells which class each column is."""
+def call_function(function: Any, rows: Any) -> Any:
+    """Call it on the rows. The columns of a classifier's `predict_proba` get its classes' names."""
     returned = function(rows)
     classes = getattr(getattr(function, "__self__", None), "classes_", ())
     if getattr(returned, "shape", ())[1:] == (len(classes),):

@@ -15,9 +15,9 @@ from evalpipe.models.anatomy.outline import describe, steps_of
 from evalpipe.models.anatomy.parts import is_fitted, packages_in
 from evalpipe.models.fitted.boosters import as_classifier, notes_on, tag_count
 from evalpipe.models.fitted.columns import ModelInput, read_input
-from evalpipe.models.fitted.files import Opened
+from evalpipe.models.fitted.files import OpenedModel
 from evalpipe.models.fitted.matching import match_classes
-from evalpipe.models.library import guarded, once
+from evalpipe.models.library import distinct_notes, guarded
 from evalpipe.models.outputs import Predictor, as_columns, kind_of, looks_like_labels
 from evalpipe.models.shuffling import mixed, plan_shuffles, related_groups
 from evalpipe.results.document import Candidate
@@ -35,7 +35,7 @@ _CURES_BY_FORM = {
 
 
 @dataclass(frozen=True)
-class Called:
+class FittedOutput:
     """What a fitted model gave for some rows."""
 
     candidate: Candidate
@@ -47,7 +47,7 @@ class Called:
 class FittedModel:
     """One of the config's fitted models, opened and matched to the data's classes."""
 
-    def __init__(self, config: Config, name: str, dataset: Dataset, opened: Opened) -> None:
+    def __init__(self, config: Config, name: str, dataset: Dataset, opened: OpenedModel) -> None:
         self._config, self._dataset, self._who = config, dataset, CandidateId(name, "none")
         file = config.models[name].file
         self._at = ("models", name, "file") if file else ("models", name)
@@ -80,7 +80,7 @@ class FittedModel:
         self._places = match_classes(config, name, labels, dataset.summary.classes, self._notes)
         self._notes += opened.notes
 
-    def call(self, rows: pl.Series, weight: Floats | None = None) -> Called:
+    def call(self, rows: pl.Series, weight: Floats | None = None) -> FittedOutput:
         """Its output for these values of ROW."""
         estimator, task = self._estimator, self._dataset.task
         with self._guard("Reading the inputs of"):
@@ -107,7 +107,12 @@ class FittedModel:
             output=kind,
             own_cutoffs=[] if cutoff is None else [cutoff],
             looks_like_labels=looks_like_labels(kind, outputs),
-            notes=[*self._notes, *given.notes, *own.notes(self._config, self._at), *once(warned)],
+            notes=[
+                *self._notes,
+                *given.notes,
+                *own.notes(self._config, self._at),
+                *distinct_notes(warned),
+            ],
         )
         shuffled = None
         if "importance" in self._dataset.diagnoses:
@@ -120,7 +125,7 @@ class FittedModel:
                     weight,
                     lambda frame: as_columns(predictor.output(frame, kind), kind, task, self._who),
                 )
-        return Called(candidate, outputs, packages_in(estimator), shuffled)
+        return FittedOutput(candidate, outputs, packages_in(estimator), shuffled)
 
     def _guard(self, doing: str, cure: str = _CURE) -> Any:
         return guarded(f"{doing} {self._file or 'the model'}", self._mismatch or cure, self._at)
@@ -145,7 +150,7 @@ def with_shuffles(
 
 
 def _refuse_calling_keys(config: Config, name: str) -> None:
-    """A classifier's own record settles what these keys would say, so they would go unheeded."""
+    """Refuse the keys that only a callable heeds, since a classifier records these itself."""
     model = config.models[name]
     for key in CALLING_KEYS:
         if getattr(model, key) != type(model).model_fields[key].default:
@@ -157,6 +162,6 @@ def _refuse_calling_keys(config: Config, name: str) -> None:
 
 
 def _in_polars(column: Any) -> pl.Series:
-    """A pandas column of objects may mix types, which polars holds only as text."""
+    """The column in polars, where a pandas column of objects becomes text."""
     is_text = not isinstance(column, pl.Series) and column.dtype.kind == "O"
     return pl.Series(column.astype("string") if is_text else column)

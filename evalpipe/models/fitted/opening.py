@@ -12,10 +12,10 @@ from evalpipe.errors import KeyPath
 from evalpipe.models.anatomy.parts import is_fitted, package_of
 from evalpipe.models.context import ModelContext
 from evalpipe.models.fitted.adapter import Adapter, CallableModel
-from evalpipe.models.fitted.files import Opened, open_model
-from evalpipe.models.fitted.functions import Function, OwnFunction, called
+from evalpipe.models.fitted.answer_cache import AnswerCache
+from evalpipe.models.fitted.files import OpenedModel, open_model
+from evalpipe.models.fitted.functions import Function, OwnFunction, call_function
 from evalpipe.models.fitted.model import FittedModel
-from evalpipe.models.fitted.remembering import Remembered
 from evalpipe.models.fitted.runtimes import download, with_model_id
 from evalpipe.models.trust import Trust, is_in_registry, own_module
 
@@ -31,22 +31,24 @@ def fitted_model(
         at: KeyPath = ("models", name, "function")
         own = OwnFunction(model.function, folder, at, opened.setdefault(folder, {}))
         module = own_module(model.function, folder, at)
-        remembered = Remembered((name, model.function, str(folder)), module)
-        opened[key] = Adapter(Function(own, model.function), at, remembered)
+        known = AnswerCache((name, model.function, str(folder)), module)
+        opened[key] = Adapter(Function(own, model.function), at, known)
     elif key not in opened:
         at = ("models", name, "file") if model.file else ("models", name)
         found = (
-            _open(config, name, context.trust, opened) if model.file else Opened(given[name], [])
+            _open(config, name, context.trust, opened)
+            if model.file
+            else OpenedModel(given[name], [])
         )
         if (function := _as_function(found.model)) is None:
             return FittedModel(config, name, dataset, found)
         if found.name:
             function = replace(function, description=f"{function.description} from {found.name}")
-        opened[key] = Adapter(function, at, Remembered(), found.notes)
+        opened[key] = Adapter(function, at, AnswerCache(), found.notes)
     return CallableModel(config, name, dataset, opened[key], context)
 
 
-def _open(config: Config, name: str, trust: Trust, opened: dict[Any, Any]) -> Opened:
+def _open(config: Config, name: str, trust: Trust, opened: dict[Any, Any]) -> OpenedModel:
     file, at = str(config.models[name].file), ("models", name, "file")
     if not is_in_registry(file):
         return open_model(config.path(file), trust, at)
@@ -66,4 +68,4 @@ def _as_function(model: Any) -> Function | None:
         return None
     description = getattr(model, "__name__", type(model).__name__)
     libraries = ["transformers"] if package_of(model) == "transformers" else []
-    return Function(partial(called, model), description, libraries=libraries)
+    return Function(partial(call_function, model), description, libraries=libraries)

@@ -50,7 +50,7 @@ def as_answers(returned: Any, rows: int) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON holds it. A missing value is None."""
+    """The value in JSON's types, with None for a missing one."""
     value = value.toarray() if hasattr(value, "toarray") else value
     value = value.to_list() if isinstance(value, pl.Series) else value
     value = value.tolist() if hasattr(value, "tolist") else value
@@ -66,7 +66,7 @@ def _plain(value: Any) -> Any:
 
 
 def _of_both(scores: list[Any]) -> list[Any]:
-    """A classifier's lone probability, or margin, is its second class's: give the first one too."""
+    """Scores for both classes, where a classifier gives only its second class's."""
     if isinstance(scores[0], dict | list):
         return scores
     are_probabilities = 0 <= min(scores) <= max(scores) <= 1
@@ -93,7 +93,7 @@ class AnswerReader:
         )
 
     def read(self, answers: list[Any], *, is_shuffled: bool = False) -> Read:
-        """Shuffled rows cannot occur, so what is refused only for being odd is let through."""
+        """The candidate and its columns. Answers to shuffled rows skip the checks for strays."""
         with guarded("Reading its answers", _FORMS, self._at):
             answers = list(map(self._unwrapped, answers))
             said: list[Any] = []

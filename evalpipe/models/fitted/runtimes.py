@@ -11,7 +11,7 @@ import yaml
 from evalpipe.errors import InputError, KeyPath
 from evalpipe.models.anatomy.inputs import NUMBER, UNKNOWN, InputType
 from evalpipe.models.fitted.functions import Function
-from evalpipe.models.library import guarded, needed
+from evalpipe.models.library import guarded, import_optional
 
 _BATCH_SIZE = 10_000
 _NUMPY_NAMES = {"float": "float32", "double": "float64", "string": "object"}
@@ -20,7 +20,9 @@ _NUMPY_NAMES = {"float": "float32", "double": "float64", "string": "object"}
 def read_onnx(path: Path, at: KeyPath) -> Function:
     """An ONNX graph. It takes a column for each named input, or the features in their order."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    runtime = needed("onnxruntime", f"{path.name} needs ONNX Runtime", "'evalpipe[onnx]'", at)
+    runtime = import_optional(
+        "onnxruntime", f"{path.name} needs ONNX Runtime", "'evalpipe[onnx]'", at
+    )
     runtime.disable_telemetry_events()
     graph = runtime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
     inputs = graph.get_inputs()
@@ -101,4 +103,4 @@ def with_model_id(uri: str, folder: Path) -> str:
 
 def _mlflow(module: str, at: KeyPath) -> Any:
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-    return needed(module, "This model needs MLflow", "'evalpipe[mlflow]'", at)
+    return import_optional(module, "This model needs MLflow", "'evalpipe[mlflow]'", at)

@@ -104,7 +104,7 @@ class _Mapper:
         return frame.with_columns(*map(pl.Series.alias, scores, kept), *mapped)
 
     def of_shuffled(self, shuffled: Shuffled, partitions: Sequence[Partition]) -> Shuffled:
-        """A shuffled row gets the same map as the row itself, or the two would differ by that."""
+        """The shuffled outputs, each through the same map as its unshuffled row."""
         known = pl.concat(
             frame.select(ROW, cell=self.cells(frame, part))
             for part, load in enumerate(partitions)

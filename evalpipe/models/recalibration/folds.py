@@ -44,7 +44,7 @@ def count(frame: pl.DataFrame, unit: str | None) -> PartitionRows:
 
 
 def _seconds(frame: pl.DataFrame) -> pl.Series:
-    """A row with no time counts as the earliest."""
+    """Each row's time in seconds. A row with none counts as the earliest."""
     if TIME not in frame:
         return pl.zeros(len(frame), pl.Int64, eager=True).alias(TIME)
     return frame[TIME].dt.epoch("s").fill_null(np.iinfo(np.int64).min)

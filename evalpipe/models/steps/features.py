@@ -93,7 +93,7 @@ def encode(table: pl.DataFrame, labelled: pl.Series, settings: Preprocess, at: K
     )
 
 
-def settle(settings: Preprocess, features: Features, needs_scaling: bool) -> Preprocess:
+def choose_scaling(settings: Preprocess, features: Features, needs_scaling: bool) -> Preprocess:
     """The settings with the automatic choice of scaling made."""
     if settings.scale != "auto":
         return settings
@@ -119,7 +119,7 @@ def with_notes(features: Features, asked: Preprocess, needs_scaling: bool) -> Fe
         if asked.encode == "auto" and codes.max() >= MAX_CATEGORIES:
             how += f", with all but a column's {MAX_CATEGORIES - 1} commonest pooled"
         notes.append(f"{how}; one that the training rows lack counts as none of them.")
-    scale = settle(asked, features, needs_scaling).scale
+    scale = choose_scaling(asked, features, needs_scaling).scale
     if scale != "none" and features.numbers:
         notes.append(f"Numbers were scaled ({scale}) on the training rows.")
     elif needs_scaling and asked.scale == "auto" and features.plain:

@@ -11,7 +11,7 @@ from evalpipe.data.splits import Index
 from evalpipe.errors import InputError, KeyPath, suggest
 from evalpipe.metrics.arrays import Floats
 from evalpipe.models.anatomy.parts import booster_of, is_a, own_params, trainable_parts
-from evalpipe.models.conventions import as_taken
+from evalpipe.models.conventions import in_library_type
 
 _LISTS_CATEGORIES = ("cat_features", "categorical_feature", "categorical_features")
 # One-hot columns would shift the places that these refer to, and hide the names.
@@ -71,12 +71,12 @@ def with_categories(estimator: Any, frame: Any, at: KeyPath) -> Any:
     return frame.assign(**text.astype("category"))
 
 
-def announce(estimator: Any, categories: Sequence[int]) -> None:
+def declare_categories(estimator: Any, categories: Sequence[int]) -> None:
     """Tells each library, in its own way, which places hold categories."""
     for part in _native_parts(estimator):
         match booster_of(part):
             case "catboost":
-                part.set_params(cat_features=as_taken(part, categories, "cat_features"))
+                part.set_params(cat_features=in_library_type(part, categories, "cat_features"))
             case "xgboost":
                 part.set_params(enable_categorical=bool(categories))
             case "lightgbm":

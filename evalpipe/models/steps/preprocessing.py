@@ -19,7 +19,7 @@ _SCALERS = {
 
 
 class Preprocessor:
-    """Two steps with room for resampling between, while a category is still one column."""
+    """Imputes and scales in `clean` and encodes in `expand`. Resampling comes between the two."""
 
     def __init__(self, settings: Preprocess, features: Features, training: Floats) -> None:
         self._numbers, self._places = features.numbers, features.places

@@ -19,7 +19,7 @@ def takes_weights(estimator: Any) -> bool:
 
 
 def fit_weighted(estimator: Any, rows: Any, label: Any, weight: Floats | None) -> None:
-    """Without the weights, if it takes none."""
+    """Fit the estimator, with the row weights if it can take them."""
     if weight is None or not takes_weights(estimator):
         estimator.fit(rows, label)
     elif keyword := _keyword(estimator):
@@ -54,7 +54,7 @@ def _keyword(estimator: Any) -> str | None:
 
 
 def _resamples(estimator: Any) -> bool:
-    """A sampler in a pipeline would change the rows but not their weights."""
+    """Whether it holds a sampler, which would change the rows but not their weights."""
     return any(hasattr(part, "fit_resample") for part in parts(estimator))
 
 
@@ -69,7 +69,7 @@ def _classifies(part: Any) -> bool:
 
 
 def _request_weights(part: Any) -> None:
-    """Classifiers and their scorers are weighted. Steps that only transform are not."""
+    """Route the weights to classifiers and their scorers, and not to steps that transform."""
     if hasattr(part, "set_fit_request") and _names_weights(part):
         part.set_fit_request(sample_weight=_classifies(part))
     if hasattr(part, "set_score_request") and _names_weights(part, "score"):

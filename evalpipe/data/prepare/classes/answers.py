@@ -12,7 +12,7 @@ from evalpipe.data.parsing.spelling import is_another_code, meaning, tidy, trimm
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import Classes, predicted_label
 from evalpipe.data.prepare.classes.strays import SHARED_BY
-from evalpipe.data.prepare.profile import Values
+from evalpipe.data.prepare.profile import ValueCounts
 from evalpipe.errors import InputError, KeyPath, first_few, suggest
 from evalpipe.metrics.answers import ABSTAINED, NO_CLASS
 from evalpipe.numbers import as_map
@@ -23,8 +23,8 @@ _LONGEST = 80
 
 
 @dataclass(frozen=True)
-class Coder:
-    """An answer's number. It also takes answers that were too rare for the first pass to keep."""
+class AnswerCoder:
+    """Gives an answer its code, even if it was too rare for the first pass to keep."""
 
     known: Mapping[str, int]  # by spelling
     classes: Sequence[str]
@@ -46,10 +46,10 @@ class Coder:
 
 
 @dataclass(frozen=True)
-class ReadAnswers:
+class CodedAnswers:
     """How a column of predicted labels is coded, and what in it is no class."""
 
-    coder: Coder
+    coder: AnswerCoder
     notes: list[str]
     unknown: list[UnknownAnswer]
     unknown_rows: int
@@ -57,9 +57,12 @@ class ReadAnswers:
 
 
 def read_answers(
-    name: str, model: ModelConfig, values: Values, classes: Classes, rows: int | None
-) -> ReadAnswers:
-    """`rows` is how many answers there are in all, if `values` has only the commonest."""
+    name: str, model: ModelConfig, values: ValueCounts, classes: Classes, rows: int | None
+) -> CodedAnswers:
+    """Code a model's answers among the classes, and list those that are no class.
+
+    `rows` is how many answers there are in all, if `values` has only the commonest.
+    """
     counts = values.counts
     column, at, size = str(model.predictions), ("models", name, "predictions"), len(classes.names)
     said = {spelled: predicted_label(model, spelled) for spelled in counts}
@@ -67,7 +70,9 @@ def read_answers(
         said = _recoded(said, classes, column, at)
     declined = {meaning(each) for each in model.abstain or () if not model.abstains_on_others}
     otherwise = size + (ABSTAINED if model.abstains_on_others else NO_CLASS)
-    plain = Coder({label: k for k, label in enumerate(classes.names)}, classes.names, otherwise)
+    plain = AnswerCoder(
+        {label: k for k, label in enumerate(classes.names)}, classes.names, otherwise
+    )
     codes, notes, strays = {}, set(), Counter[str]()
     for spelled, meant in said.items():
         code = plain.known.get(trimmed(meant), plain.known.get(tidy(meant), plain(meant)))
@@ -92,12 +97,12 @@ def read_answers(
     ]
     said_once = [f"The prediction {first_few(sorted(notes), _LISTED, '; ')}."] if notes else []
     unknown_rows = strays.total() + (rows - counts.total() if rows else 0)
-    coder = Coder(codes, classes.names, otherwise)
+    coder = AnswerCoder(codes, classes.names, otherwise)
     if not model.abstains_on_others:
-        return ReadAnswers(coder, said_once, unknown, unknown_rows, strays)
+        return CodedAnswers(coder, said_once, unknown, unknown_rows, strays)
     if near := {each.answer: each.near for each in unknown if each.near}:
         said_once.append(f"To count near misses as answers, set classes: {as_map(near)}.")
-    return ReadAnswers(coder, said_once, [], 0, strays)
+    return CodedAnswers(coder, said_once, [], 0, strays)
 
 
 def _near(answer: str, classes: Classes) -> str | None:
@@ -118,7 +123,7 @@ def _near(answer: str, classes: Classes) -> str | None:
     return names[found[0]] if len(found) == 1 else None
 
 
-def refuse_other_things(name: str, column: str, read: ReadAnswers, classes: Classes) -> None:
+def refuse_non_labels(name: str, column: str, read: CodedAnswers, classes: Classes) -> None:
     """Refuse a column of scores, or of labels in another coding altogether."""
     codes, strays, at = read.coder.known, read.strays, ("models", name, "predictions")
     fractions = [each for each in strays if re.fullmatch(r"-?\d*[.,]\d+(e-?\d+)?", each)]
@@ -148,7 +153,7 @@ def refuse_other_things(name: str, column: str, read: ReadAnswers, classes: Clas
 
 
 def _recoded(said: dict[str, str], classes: Classes, column: str, at: KeyPath) -> dict[str, str]:
-    """Under a `recode` such as {1: 0, 2: 1}, a prediction of 1 may be in either coding."""
+    """The answers after `recode`. Refuses one that fits either coding, as 1 in {1: 0, 2: 1}."""
     old = {spelled: key for spelled in said if (key := find(spelled, classes.aliases))}
     if not all(find(spelled, classes.names) for spelled in old):
         return said | {spelled: classes.aliases[key] for spelled, key in old.items()}

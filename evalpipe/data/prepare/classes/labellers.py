@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 from evalpipe import numbers
 from evalpipe.data.parsing.spelling import meaning
-from evalpipe.data.parsing.vocabulary import listing
-from evalpipe.data.parsing.votes import after_recoding
+from evalpipe.data.parsing.vocabulary import listing, unaliased
 from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.classes.strays import STRAY_CURE
 from evalpipe.data.prepare.profile import Profile
@@ -56,5 +55,5 @@ def code_labellers(rows: RowSet, profile: Profile, classes: Classes) -> tuple[Co
 
 def _among_classes(spellings: Counter[str], rows: RowSet, classes: Classes) -> dict[str, int]:
     """The codes of the spellings that name a class, as they would in the target."""
-    found = {x: classes.find(after_recoding(x, rows.keys.recode or {})) for x in spellings}
+    found = {x: classes.find(unaliased(x, rows.keys.recode or {})) for x in spellings}
     return {x: classes.names.index(name) for x, name in found.items() if name} | classes.codes

@@ -2,13 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from evalpipe.config.models import ModelConfig
-from evalpipe.data.parsing.spelling import fold, in_order, meaning, naming, tidy
-from evalpipe.data.parsing.vocabulary import OPPOSITES, Vocabulary, find, listing, merging_notes
+from evalpipe.data.parsing.spelling import choose_naming, fold, in_order, meaning, tidy
+from evalpipe.data.parsing.vocabulary import (
+    OPPOSITES,
+    Vocabulary,
+    find,
+    listing,
+    merging_notes,
+    unaliased,
+)
 from evalpipe.data.prepare.classes.strays import (
     SHARED_BY,
     STRAY_CURE,
@@ -16,7 +23,7 @@ from evalpipe.data.prepare.classes.strays import (
     refuse_gaps,
     refuse_respellings,
 )
-from evalpipe.data.prepare.profile import Profile, Values
+from evalpipe.data.prepare.profile import Profile, ValueCounts
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import LABEL, Coding
 from evalpipe.errors import InputError, some_of, suggest
@@ -50,7 +57,7 @@ class Classes:
 
     def find(self, written: str) -> str | None:
         """The class that this is a spelling or an alias of."""
-        return find(_unaliased(written, self.names, self.aliases), self.names)
+        return find(unaliased(written, self.aliases, self.names), self.names)
 
     def listed(self) -> str:
         """The classes with their rows, for a message."""
@@ -65,12 +72,13 @@ def find_classes(
     codes: Mapping[str, str],
     of_all_levels: Sequence[str] = (),
 ) -> Classes:
-    """`order` is the source's own order of classes, and `codes` its value labels.
+    """The row set's classes in their order, with the task and the code of each spelling.
 
-    One level of `for_each` that has fewer than three classes takes those `of_all_levels`.
+    `order` is the source's own order of classes, and `codes` its value labels. One level of
+    `for_each` that has fewer than three classes takes those `of_all_levels`.
     """
     keys, shared = rows.keys, rows.coding
-    name_of = naming([*profile.values[LABEL].counts, *(keys.classes or ()), *shared.classes])
+    name_of = choose_naming([*profile.values[LABEL].counts, *(keys.classes or ()), *shared.classes])
     recode = {name_of(old): new for old, new in (keys.recode or {}).items()}
     recoded, values = recoded_values(profile.values[LABEL], recode)
     declared = [name_of(name) for name in keys.classes or ()]
@@ -82,7 +90,7 @@ def find_classes(
     if keys.ordered and not declared:
         declared = _grades([*shared.classes, *present], order)
     if declared:
-        names = [_unaliased(name, present, codes) for name in declared]
+        names = [unaliased(name, codes, present) for name in declared]
     elif all(find(name, shared.classes) for name in present):
         names = list(shared.classes)
     else:
@@ -93,7 +101,7 @@ def find_classes(
             else _found_in_data(rows, profile, target, vocabulary.counts, aliases)
         )
         names = [name for name in order if name in names] or in_order(names)
-    positive = keys.positive and _unaliased(keys.positive, names, aliases)
+    positive = keys.positive and unaliased(keys.positive, aliases, names)
     positive = positive if present else shared.positive or positive
     if shared.classes:
         names = _coded_alike(shared, names, positive, keys.ordered)
@@ -147,10 +155,12 @@ def extended(shared: Coding, names: Iterable[str]) -> list[str]:
     return [*shared.classes, *(name for name in names if not find(name, shared.classes))]
 
 
-def recoded_values(spellings: Values, recode: Mapping[str, str]) -> tuple[dict[str, str], Values]:
+def recoded_values(
+    spellings: ValueCounts, recode: Mapping[str, str]
+) -> tuple[dict[str, str], ValueCounts]:
     """What each spelling becomes, and the counts of those."""
-    recoded = {spelled: _unaliased(spelled, (), recode) for spelled in spellings.counts}
-    values = Values(overflowed=spellings.overflowed)
+    recoded = {spelled: unaliased(spelled, recode) for spelled in spellings.counts}
+    values = ValueCounts(overflowed=spellings.overflowed)
     for spelled, count in spellings.counts.items():
         values.counts[recoded[spelled]] += count
     return recoded, values
@@ -173,7 +183,7 @@ def _without_labels(rows: RowSet, profile: Profile, mapped: list[str]) -> list[s
 
 
 def _grades(present: list[str], order: Sequence[str]) -> list[str]:
-    """Whole numbers have an order of their own, and a step for each one between."""
+    """Every whole number from the lowest label to the highest. Other grades must be listed."""
     if len(present) > 1 and all(re.fullmatch(r"-?[1-9]\d{0,2}|0", name) for name in present):
         return list(map(str, range(min(map(int, present)), max(map(int, present)) + 1)))
     listed = ", ".join([name for name in order if name in present] or in_order(present)[:8])
@@ -181,11 +191,6 @@ def _grades(present: list[str], order: Sequence[str]) -> list[str]:
         f"List the grades in dataset.classes, from lowest to highest. They include {listed}.",
         ("dataset", "ordered"),
     )
-
-
-def _unaliased(written: str, names: Collection[str], aliases: Mapping[str, str]) -> str:
-    key = None if not aliases or find(written, names) else find(written, aliases)
-    return written if key is None else aliases[key]
 
 
 def among_declared(counts: Counter[str], declared: list[str], target: str) -> dict[str, str]:
@@ -204,7 +209,7 @@ def _found_in_data(
 ) -> list[str]:
     """The labels that occur, and those that only a model knows."""
     present, models = list(counts), rows.models.values()
-    maps = [[_unaliased(k, present, aliases) for k in m.class_columns] for m in models]
+    maps = [[unaliased(k, aliases, present) for k in m.class_columns] for m in models]
     maps = list(filter(None, maps))
     predicted = [
         _answers(model, profile, present, aliases) for model in models if model.predictions
@@ -217,7 +222,7 @@ def _found_in_data(
     # No model can be trained on a class with no rows, so stray answers are then only wrong.
     absent = _absent(present, maps, [] if rows.trains else predicted)
     if len(present + absent) == 1:
-        seen = [_unaliased(name, (), aliases) for name in sorted(profile.labels_read)]
+        seen = [unaliased(name, aliases) for name in sorted(profile.labels_read)]
         absent = [_other_class(rows, present[0], target, [*named, *seen, *guessed])]
     return present + absent
 
@@ -225,11 +230,11 @@ def _found_in_data(
 def _answers(
     model: ModelConfig, profile: Profile, present: list[str], aliases: Mapping[str, str]
 ) -> list[str]:
-    """Those that are a class, and any that may be one which this batch lacks."""
+    """The model's answers that are a class, or may be one which this batch lacks."""
     counts, declined = Counter[str](), {meaning(each) for each in model.abstain or ()}
     for spelled, rows in profile.answers_of(model).fewest_items.items():
         if spelled and meaning(spelled) not in declined:
-            counts[_unaliased(predicted_label(model, spelled), present, aliases)] += rows
+            counts[unaliased(predicted_label(model, spelled), aliases, present)] += rows
     known = set(map(meaning, present))
     others = {each: rows for each, rows in counts.items() if meaning(each) not in known}
     kept = [] if model.abstains_on_others and present[1:] else may_be_classes(others, present)
@@ -238,12 +243,12 @@ def _answers(
 
 def predicted_label(model: ModelConfig, spelled: str) -> str:
     """An answer as the data's label, after the model's own `classes` map."""
-    name_of = naming(model.label_map)
-    return _unaliased(spelled, (), {name_of(old): new for old, new in model.label_map.items()})
+    name_of = choose_naming(model.label_map)
+    return unaliased(spelled, {name_of(old): new for old, new in model.label_map.items()})
 
 
 def label_vocabulary(
-    values: Values, target: str, apart: Sequence[str] = (), *, numbers_too: bool = False
+    values: ValueCounts, target: str, apart: Sequence[str] = (), *, numbers_too: bool = False
 ) -> Vocabulary:
     """The target's classes, or a refusal if there are too many for it to be a label."""
     vocabulary = Vocabulary.of(values.counts, target, apart)
@@ -272,7 +277,7 @@ def label_vocabulary(
 
 
 def find_task(written: str | None, counts: dict[str, int]) -> Task:
-    """`written` is the positive class as the user spelt it, if they named one."""
+    """The task of these classes. `written` is the positive one as the user spelt it, if at all."""
     return choose_task(list(counts), _positive(written, counts))
 
 
@@ -305,7 +310,7 @@ def _absent(present: list[str], maps: list[list[str]], predicted: list[list[str]
     or codes them in another way, and is told so later.
     """
     for known in maps or (predicted if len(present) > 2 else []):
-        names = {*map(naming([*known, *present]), known)}
+        names = {*map(choose_naming([*known, *present]), known)}
         if all(find(name, names) for name in present):
             extra = unknown_among(known, present)
             if extra and len(present + extra) <= MOST_CLASSES:
@@ -316,7 +321,7 @@ def _absent(present: list[str], maps: list[list[str]], predicted: list[list[str]
 def unknown_among(spellings: Iterable[str], names: list[str]) -> list[str]:
     """The spellings that are of none of these names, one for each meaning."""
     extra: list[str] = []
-    name_of = naming([*names, *(spellings := list(spellings))])
+    name_of = choose_naming([*names, *(spellings := list(spellings))])
     for spelled in spellings:
         if find(spelled, names + extra) is None:
             extra.append(name_of(spelled))

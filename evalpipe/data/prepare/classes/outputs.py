@@ -8,10 +8,10 @@ import polars as pl
 from evalpipe.config.models import ModelConfig
 from evalpipe.data.parsing.distinct import recode
 from evalpipe.data.prepare.classes.answers import (
-    Coder,
-    ReadAnswers,
+    AnswerCoder,
+    CodedAnswers,
     read_answers,
-    refuse_other_things,
+    refuse_non_labels,
 )
 from evalpipe.data.prepare.classes.labels import Classes
 from evalpipe.data.prepare.classes.scores import Scored, class_scores, log_total, tag_scores
@@ -36,7 +36,7 @@ class Outputs(ABC):
         self._classes = classes
         self._numbers: dict[str, pl.Expr] = {}  # by output column
         self._logits: dict[str, list[str]] = {}  # by model: the columns that softmax spans
-        self._answers: list[tuple[Candidate, str, Coder]] = []  # each with its source column
+        self._answers: list[tuple[Candidate, str, AnswerCoder]] = []  # each with its source column
         problems: list[Problem] = []
         for name, model in rows.models.items():
             with collecting(problems):
@@ -68,10 +68,10 @@ class Outputs(ABC):
     def _read_scores(self, rows: RowSet, name: str, profile: Profile) -> Scored: ...
 
     @abstractmethod
-    def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers: ...
+    def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> CodedAnswers: ...
 
     @abstractmethod
-    def _coded(self, who: Candidate, answers: pl.Series, coder: Coder) -> list[pl.Series]: ...
+    def _coded(self, who: Candidate, answers: pl.Series, coder: AnswerCoder) -> list[pl.Series]: ...
 
     def _add_answers(self, name: str, model: ModelConfig, profile: Profile) -> None:
         read = self._read_answers(name, model, profile)
@@ -109,16 +109,16 @@ class ClassOutputs(Outputs):
         has_cutoff = any(isinstance(rule, int | float) for rule in rules)
         return class_scores(name, model, profile, self._classes, has_cutoff)
 
-    def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers:
+    def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> CodedAnswers:
         classes, values = self._classes, profile.answers_of(model)
         total = profile.outputs_of(name) if values.overflowed else None
         read = read_answers(name, model, values, classes, total)
-        refuse_other_things(name, str(model.predictions), read, classes)
+        refuse_non_labels(name, str(model.predictions), read, classes)
         highest = max(read.coder.known.values(), default=0)
         self.unanswered |= values.overflowed or highest >= len(classes.names)
         return read
 
-    def _coded(self, who: Candidate, answers: pl.Series, coder: Coder) -> list[pl.Series]:
+    def _coded(self, who: Candidate, answers: pl.Series, coder: AnswerCoder) -> list[pl.Series]:
         return [recode(answers, coder).alias(output_column(*who.who))]
 
 
@@ -135,10 +135,10 @@ class TagOutputs(Outputs):
     def _read_scores(self, rows: RowSet, name: str, profile: Profile) -> Scored:
         return tag_scores(name, rows.models[name], profile, self._classes)
 
-    def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> ReadAnswers:
+    def _read_answers(self, name: str, model: ModelConfig, profile: Profile) -> CodedAnswers:
         return read_answers(name, model, profile.answers_of(model), self._classes, None)
 
-    def _coded(self, who: Candidate, answers: pl.Series, coder: Coder) -> list[pl.Series]:
+    def _coded(self, who: Candidate, answers: pl.Series, coder: AnswerCoder) -> list[pl.Series]:
         return as_marks(answers, coder, list(self._classes.task.score_columns(who.who).values()))
 
 

@@ -8,7 +8,7 @@ from evalpipe.errors import InputError, suggest
 
 
 def price_matrix(rows: RowSet, classes: Classes, costs: CostMatrix) -> list[list[float]] | None:
-    """By [actual][predicted]. A class goes by its label, or by its name in `dataset.names`."""
+    """The costs by [actual][predicted]. The config gives a class by its label or its name."""
     if rows.is_monitored:
         return None  # no error is counted, and without labels some classes may be unknown
     labels = {name: label for label, name in (rows.keys.names or {}).items()}

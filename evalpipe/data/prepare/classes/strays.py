@@ -34,7 +34,7 @@ def refuse_gaps(counts: Mapping[str, int], labels: Sequence[str], target: str) -
 
 
 def refuse_respellings(labels: Sequence[str], predicted: Sequence[str], target: str) -> None:
-    """One class under two names would split its rows, and turn hits into misses."""
+    """Refuse two spellings of one class, which would split its rows and turn hits into misses."""
     for name in labels:
         if name.endswith(".") and name[:-1] in labels:
             raise InputError(
@@ -55,7 +55,7 @@ def refuse_respellings(labels: Sequence[str], predicted: Sequence[str], target: 
 
 
 def may_be_classes(answers: Mapping[str, int], labels: Sequence[str]) -> list[str]:
-    """Of answers that no row has as its label. Many are free text, and none is then a class."""
+    """Those answers that no row has as its label, and that look like classes and not free text."""
     if len({*map(meaning, answers)}) > max(_FEW, len(labels) // 2):
         return []
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalpipe.data.parsing.distinct import recode
-from evalpipe.data.parsing.spelling import in_order, naming
+from evalpipe.data.parsing.spelling import choose_naming, in_order
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.classes.labels import (
     Classes,
@@ -31,7 +31,7 @@ _AT = ("dataset", "tags")
 def find_tags(rows: RowSet, profile: Profile, target: str) -> Classes:
     """The tags, with the rows that have each and the code of each spelling."""
     dataset, models = rows.keys, rows.models.values()
-    name_of = naming([*profile.values[TAGS].counts, *(dataset.classes or ())])
+    name_of = choose_naming([*profile.values[TAGS].counts, *(dataset.classes or ())])
     aliases = {name_of(old): new for old, new in (dataset.recode or {}).items()}
     recoded, values = recoded_values(profile.values[TAGS], aliases)
     declared = [name_of(name) for name in dataset.classes or ()]
@@ -70,7 +70,7 @@ def _found(
     scored: list[str],
     aliases: Mapping[str, str],
 ) -> list[str]:
-    """Those that rows have, that have a score, or that a model gives to several rows."""
+    """The tags that rows have, that have a score, or that a model gives to several rows."""
     present = list(counts)
     for name in present:
         parts = [part.strip() for part in re.split("[|;,]", name)]

@@ -52,7 +52,7 @@ def run_query(query: str, connection: str, folder: Path) -> tuple[pl.DataFrame, 
 
 
 def _from_sqlite(query: str, file: Path) -> pl.DataFrame:
-    """SQLite types values, not columns, so a column takes the type that fits all of them."""
+    """The query's rows. SQLite types each value, so a column takes the type that fits all."""
     with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
         return _fetched(connection.execute(query))
 

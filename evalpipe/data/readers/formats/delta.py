@@ -11,7 +11,7 @@ LOG = "_delta_log"
 
 
 def open_delta(location: str, origin: str, read: Read) -> SourceTable:
-    """From a copy of the current version, so that a write during the run changes nothing."""
+    """Open a copy of the current version, so that a write during the run changes nothing."""
     try:
         from deltalake import DeltaTable, QueryBuilder
     except ImportError:

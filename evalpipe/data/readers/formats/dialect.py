@@ -65,7 +65,7 @@ class Dialect:
         )
 
     def _keeping_nulls(self, line: str) -> str:
-        r"""MySQL writes a null as \N, which is no escaped N."""
+        """The line with MySQL's marker of a null escaped, so that `csv` keeps its backslash."""
         has_null = self.escape == "\\" and r"\N" in line
         return re.sub(self._alone(r"\N"), r"\\\\N", line) if has_null else line
 

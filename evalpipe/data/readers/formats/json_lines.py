@@ -75,7 +75,7 @@ def _keys(block: Block, origin: str, unit: str) -> list[str]:
 
 
 def _records(block: Block, origin: str, unit: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The slow way, which accepts Python's NaN and can name a bad line."""
+    """Each record with its line, by Python's parser, which takes NaN and names a bad line."""
     for line, data in enumerate(with_line_feeds(block.read()).splitlines(), block.first_line):
         if not data.strip():
             continue

@@ -15,7 +15,7 @@ _FILLED_CELL = re.compile(rb"""[<:]c\s[^>]*?\br=["']([A-Z]{1,3})(\d+)[^>]*(?<!/)
 
 
 def check_extent(path: Path, origin: str, sheets: Collection[str]) -> None:
-    """For .xlsx and .xlsm. What is damaged or in another format is left to the reader."""
+    """Refuse an .xlsx sheet that is nearly all empty cells. Any other file is let through."""
     damaged = (zipfile.BadZipFile, KeyError, ElementTree.ParseError)
     with suppress(*damaged), zipfile.ZipFile(path) as book:
         links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))

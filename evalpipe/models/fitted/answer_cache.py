@@ -48,7 +48,7 @@ class _OpenedFiles:
 _opened_files = cache(_OpenedFiles)
 
 
-class Remembered:
+class AnswerCache:
     """Answers by their rows' keys. Only a function in a `module` of the user's has them cached."""
 
     def __init__(self, identity: Sequence[str] = (), module: Path | None = None) -> None:
