@@ -87,7 +87,8 @@ def _classes(labels: ValueCounts, recode: Mapping[str, str]) -> tuple[str, ...]:
 def opened_once(rows: RowSet, frame: pl.DataFrame | None, shared: ReadCache) -> Sources:
     """The row set's tables, which the reports of one `for_each` open only once."""
     options = rows.keys.model_dump_json(include={"join", "read"})
-    return shared.once((rows.keys.source, options, id(frame)), partial(_open, rows, frame))
+    key = rows.keys.source, options, rows.split_method == "file", id(frame)
+    return shared.once(key, partial(_open, rows, frame))
 
 
 def _open(rows: RowSet, frame: pl.DataFrame | None) -> Sources:
@@ -166,7 +167,8 @@ def span_of(
     if as_of is None:
         shared = readers[0].only.shared if readers[0].only else ReadCache()
         found = partial(workers.map, partial(_latest, clock), readers, "Finding the last date")
-        last = shared.once(id(readers[0].piece), lambda: max(filter(None, found()), default=clock))
+        key = id(readers[0].piece), readers[0].roles.time, zone
+        last = shared.once(key, lambda: max(filter(None, found()), default=clock))
         as_of = on_wall_clock(last, zone)
     span = window_span(window, as_of, zone)
     return replace(span, end=as_of) if rows.runs_to_now else span

@@ -278,3 +278,29 @@ def test_a_sample_whose_window_is_empty_is_refused_by_name(labels):
     }
     with pytest.raises(InputError, match=r"samples\.dev: None of the .* outside the window"):
         evalpipe.run(config, rows().with_columns(day=pl.date(2025, 3, 1)), jobs=1)
+
+
+def test_under_for_each_a_samples_window_ends_at_its_own_last_date():
+    day = pl.date(2025, 3, 1) + pl.duration(days=pl.int_range(200) // 10)
+    frame = rows(200, market=pl.lit("fr"), day=day, applied=day - pl.duration(days=5))
+    window = {"last": "10d"}
+    config = {
+        "dataset": {"target": "y", "time": "day", "window": window},
+        "samples": {"dev": {"time": "applied", "window": window}},
+        "models": SCORES,
+        "for_each": "market",
+    }
+    assert evalpipe.run(config, frame, jobs=1)["fr"].samples["rows"].to_list() == [10 * 10]
+
+
+def test_under_for_each_the_latest_rows_leave_out_the_test_file(tmp_path):
+    rows(60, seed=1, market=pl.lit("fr")).write_csv(tmp_path / "test.csv")
+    config = {
+        "dataset": {"target": "y", "features": ["x"]},
+        "split": {"method": "file", "path": tmp_path / "test.csv"},
+        "models": {"m": {"estimator": "sklearn.naive_bayes.GaussianNB"}},
+        "gates": [{"metric": "volume", "min": 1}],
+        "for_each": "market",
+    }
+    results = evalpipe.run(config, rows(100, market=pl.lit("fr")), jobs=1)
+    assert results["fr"].gates["value"].to_list() == [100]

@@ -204,7 +204,7 @@ class RowReader:
             levels = frame.select(ROW, level=self.levels(frame)).group_by("level").agg(ROW)
             return frame, dict(zip(levels["level"], levels[ROW], strict=True))
 
-        reading = id(self.piece), *map(id, self.files), *wanted.items()
+        reading = id(self.piece), self.zone, *map(id, self.files), *wanted.items()
         frame, rows = self.only.shared.once(reading, by_level)
         own = [rows[each] for each in self.only.spellings if each in rows]
         return frame[pl.concat(own).sort()] if own else frame.clear(), frame
