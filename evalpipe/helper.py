@@ -1,13 +1,13 @@
-"""A second process, for a library that is slow to start and holds the GIL meanwhile."""
+"""A second process, for work that holds the GIL: scikit-learn's import, and a batch's pages."""
 
 import multiprocessing
 import os
 import signal
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from threading import Thread
 from typing import TypeVar
 
@@ -15,39 +15,43 @@ Result = TypeVar("Result")
 
 
 class Helper:
-    """Until it is started, its work is done in the calling process."""
+    """Until it is started, and if it dies, its work is done in the calling process."""
 
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
-        self._warm_up: Future[object] | None = None
-
-    @property
-    def is_warming_up(self) -> bool:
-        """Whether work that it is given now would have to wait for its start."""
-        return self._warm_up is not None and not self._warm_up.done()
 
     def start(self, warm_up: Callable[[], object]) -> None:
         """Call it before any work starts in a thread: it may fork."""
-        os.environ["PYTHONSAFEPATH"] = (
-            "1"  # a new interpreter must not import from the current folder
-        )
-        # Some sandboxes allow no process pool. The only other thread is another helper's idle one.
+        # A new interpreter must not import from the current folder.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        # Some sandboxes allow no process pool. A library's idle threads make a fork warn.
         with suppress(OSError, NotImplementedError), warnings.catch_warnings(action="ignore"):
             pool = ProcessPoolExecutor(1, initializer=_follow_parent)
-            self._warm_up, self._pool = pool.submit(warm_up), pool
+            pool.submit(warm_up)
+            self._pool = pool
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
         """What gives the result. A helper that was started begins at once."""
-        if self._pool:
-            return self._pool.submit(function, *arguments).result
-        return cache(partial(function, *arguments))
+        here = partial(function, *arguments)
+
+        def result() -> Result:
+            try:
+                return future.result()
+            except BrokenExecutor:
+                return here()
+
+        with suppress(BrokenExecutor):
+            if self._pool:
+                future = self._pool.submit(here)
+                return result
+        return here
 
     def call(self, function: Callable[..., Result], *arguments: object) -> Result:
-        """The result, from the calling process if the helper has died."""
-        try:
-            return self.submit(function, *arguments)()
-        except BrokenExecutor:
-            return function(*arguments)
+        """The result, once the helper has it."""
+        return self.submit(function, *arguments)()
+
+
+HELPER = Helper()
 
 
 def _follow_parent() -> None:

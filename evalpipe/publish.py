@@ -22,6 +22,11 @@ from evalpipe.verdict.history.past_runs import TREND_RUNS, trend
 from evalpipe.verdict.history.timeline import Timeline
 
 
+def with_page(document: Document, templates: Path | None) -> tuple[Document, str]:
+    """The document, sealed, and its page."""
+    return sealed(document, render(to_be_sealed(document), templates, in_folder=True))
+
+
 def publish(
     document: Document,
     folder: Path,
@@ -30,18 +35,19 @@ def publish(
     keep: int | None = None,
     warn: Callable[[str], None] = warnings.warn,
     history: StoredHistory | None = None,
+    paged: Callable[[], tuple[Document, str]] | None = None,
 ) -> Path:
     """Write the history entry, the results, the page and the index. Returns this run's page.
 
     Nothing is replaced until all of it is on disk, and the history entry comes first. PDF and
     Word files come last, beside the run's page, so a converter that fails loses nothing. Pass the
-    report's `history` if it has been read already.
+    report's `history` if it has been read already, and `paged` if a helper has begun `with_page`.
     """
     output.check_name(document.name)
     output.check_folder(folder)
     history, id = history or StoredHistory(folder, document.name), document.run.id
     check_formats(formats_of(document), templates)
-    document, page = sealed(document, render(to_be_sealed(document), templates, in_folder=True))
+    document, page = paged() if paged else with_page(document, templates)
     page = as_past(page, document.name)
     results, address = document_bytes(document), folder / f"{document.name}.html"
     with output.locked(folder) as drafts:

@@ -67,6 +67,14 @@ def scored():
     return draw
 
 
+@pytest.fixture(autouse=True, scope="session")
+def no_helper():
+    """The test process has threads, so it must not fork. Subprocesses use the real helper."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("evalpipe.metrics.scikit_learn.start_helper", lambda: None)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def no_lines_by_the_clock(monkeypatch):
     """What a command prints must not depend on how busy the machine is."""

@@ -27,8 +27,9 @@ def render_again(
     results: Path, out: Path | None, templates: Path | None, figures: Path | None
 ) -> None:
     """Write stored results as a page, a PDF or a Word file, or as a folder of charts and tables."""
-    document = read_document(results)
-    if why := why_broken(results):
+    with terminal.progress(results.stem, doing="Read the results"):
+        document, why = read_document(results), why_broken(results)
+    if why:
         if document.digest:  # the page would print it beside figures that it does not cover
             raise InputError(
                 f"{results} is not as it was written: {why}. Restore it, or run the config again."
@@ -99,7 +100,10 @@ def print_changes(changes: Sequence[Change]) -> None:
 
 def print_comparison(earlier_path: Path, later_path: Path) -> None:
     """Print what changed between two stored runs, and how their metrics moved."""
-    earlier, later = read_document(earlier_path), read_document(later_path)
+    with terminal.progress("compare", doing="Read and compare the runs"):
+        earlier, later = read_document(earlier_path), read_document(later_path)
+        reason = why_not_comparable(earlier, later)
+        compared = None if reason else compare_runs(earlier, later)
     terminal.table(
         [
             (letter, run.title, numbers.moment(run.run.time), run.verdict or "no gates")
@@ -110,10 +114,9 @@ def print_comparison(earlier_path: Path, later_path: Path) -> None:
     terminal.say()
     print_changes(changes_between(earlier, later))
     terminal.say()
-    if reason := why_not_comparable(earlier, later):
+    if compared is None:
         terminal.say(f"The figures are not comparable: {reason}.")
         return
-    compared = compare_runs(earlier, later)
     history, findings = compared.history, SINCE_PREVIOUS_RUN(compared).findings
     view = View(later)
     if history.moves:

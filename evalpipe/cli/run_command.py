@@ -12,17 +12,16 @@ from evalpipe.cli import terminal
 from evalpipe.cli.config_commands import guarding, opened
 from evalpipe.cli.destinations import Destinations, named
 from evalpipe.cli.exits import Exit, overall, report_failure
+from evalpipe.cli.run_summary import print_summary, print_warnings
 from evalpipe.config.loading import Loaded
 from evalpipe.config.values import on_wall_clock
 from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.errors import EvalpipeError, InputError, OutputError
+from evalpipe.helper import HELPER
 from evalpipe.provenance import new_id_and_time
-from evalpipe.publish import publish, publish_unfinished, withdraw_unfinished
-from evalpipe.report.formats import summary
-from evalpipe.report.formats.documents import check_formats, formats_of
+from evalpipe.publish import publish, publish_unfinished, with_page, withdraw_unfinished
+from evalpipe.report.formats.documents import check_formats
 from evalpipe.report.formats.summary import Unfinished
-from evalpipe.report.latest import fresh_sentence
-from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import UnfinishedRun
 from evalpipe.store.cache import FitCache
@@ -35,7 +34,7 @@ from evalpipe.verdict.history.timeline import Timeline
 _EXITS = {"fail": Exit.FAILED, "inconclusive": Exit.INCONCLUSIVE}
 _STOPPED = "It was stopped before it finished."
 
-# A report that took longer is written at once: the wait for its charts is small beside that.
+# A report that took longer is written at once: the wait for its page is small beside that.
 _QUICK_SECONDS = 5
 
 _Report = tuple[Loaded, pipeline.Options]
@@ -90,7 +89,7 @@ class RunCommand:
         return overall(self._codes)
 
     def _advance(self, waiting: deque[_Job]) -> None:
-        """Finish the first job. While its charts are drawn, its batch's next report is computed."""
+        """Finish the first job. While the helper writes its page, the next report is computed."""
         job = waiting[0]
         self._compute(job)
         try:
@@ -193,11 +192,13 @@ class RunCommand:
                 is_unnamed = asked.only.name == MISSING_LEVEL
                 if is_unnamed or past.begins_after(outcome.document.run.as_of):
                     return lambda: None
-            document, rows = outcome.document, outcome.predictions if export else None
+        document, rows = outcome.document, outcome.predictions if export else None
+        # A lone page is written sooner here, where most of its modules are imported already.
+        paged = HELPER.submit(with_page, document, folder) if job.place else None
 
         def write() -> Document:
             with terminal.progress(loaded.name + job.place, self.quiet, "Write the report") as now:
-                page = publish(document, out, folder, path, self.keep, _warn, history)
+                page = publish(document, out, folder, path, self.keep, _warn, history, paged)
                 if export and rows:
                     now.stage("Export the predictions")
                     export_predictions(rows, export)
@@ -209,18 +210,14 @@ class RunCommand:
         return write
 
     def _tell(self, path: Path, document: Document, page: Path, past: Timeline) -> None:
-        if page.parent != self.to.out and not self.quiet:
+        if self.quiet:
+            print_warnings(document, path)
+            return
+        if page.parent != self.to.out:
             is_experiment = past.with_run(document).is_beside_schedule(document)
             why = "an experiment with --set" if is_experiment else "not of the latest date"
             _warn(f"This run is {why}, so {document.name}.html does not show it.")
-        if not self.quiet:
-            print_summary(document, page)
-        for finding in document.findings if self.quiet else ():
-            if finding.severity != "info":
-                terminal.complain(finding.severity, f"{path}: {finding.code}: {finding.message}")
-        for waiver in document.waivers if self.quiet else ():
-            if waiver.status != "unused":
-                _warn(f"{path}: {summary.waiver_line(waiver)}")
+        print_summary(document, page)
 
 
 def _warn(message: str) -> None:
@@ -233,40 +230,3 @@ def _check_stems(configs: Sequence[Path]) -> None:
     if count > 1:
         same = " and ".join(str(path) for path in configs if path.stem.casefold() == stem)
         raise InputError(f"{same} would write the same report. Rename one, or run them apart.")
-
-
-def print_summary(document: Document, page: Path) -> None:
-    """Print a run's verdict, main figures and findings, and where its page is."""
-    terminal.say((document.title, "bold"))
-    if document.verdict:
-        verdict = (document.verdict.upper(), terminal.STYLES[document.verdict])
-        grounds = f"{summary.qualifier(document)}. {summary.verdict_grounds(document)}"
-        terminal.say("Verdict: ", verdict, grounds)
-        gates, rest = summary.gate_table(document)
-        terminal.table([[(status, terminal.STYLES[status]), *cells] for status, *cells in gates])
-        if rest:
-            terminal.say(f"  {rest}")
-    for waiver in document.waivers:
-        label = (f"waiver {waiver.status}", terminal.STYLES["warning"])
-        terminal.say(label, f": {summary.waiver_line(waiver)}")
-    if document.has_rows:
-        _print_figures(View(document))
-    terminal.say()
-    for finding in document.findings:
-        label = (f"{finding.severity} {finding.code}", terminal.STYLES[finding.severity])
-        terminal.say(label, f": {finding.message}")
-    terminal.say("Report: ", (str(page), "bold"))
-    for kind in formats_of(document):
-        terminal.say("Document: ", (str(page.with_suffix(f".{kind}")), "bold"))
-
-
-def _print_figures(view: View) -> None:
-    terminal.say()
-    terminal.say(summary.subject(view))
-    heading, *rows = summary.figures(view)
-    if rows:
-        terminal.table([[(cell, "dim") for cell in heading], *rows])
-    for line in filter(
-        None, [summary.errors_line(view), summary.comparison_line(view), fresh_sentence(view)]
-    ):
-        terminal.say(line)

@@ -30,14 +30,10 @@ def verify_seal(
     results: Path, stored: Document, typed: str | None, templates: Path | None, quiet: bool
 ) -> bool:
     """Print what was checked, and say whether nothing shows a change."""
-    faults, notes = list[str](), list[str]()
-    if why := why_broken(results):
-        faults.append(f"{results} is not as it was written: {why}.")
-    elif stored.digest:
-        for is_sound, sentence in _pages(results, stored, templates):
-            (notes if is_sound else faults).append(sentence)
-    elif any(_PRINTED.search(page) and stored.run.id in page for page in _texts(results, stored)):
-        faults.append(f"{results} has no digest, but its page prints one: it was removed.")
+    with terminal.progress(stored.name, quiet, "Check the seal"):
+        checked = list(_checks(results, stored, templates))
+    notes = [sentence for is_sound, sentence in checked if is_sound]
+    faults = [sentence for is_sound, sentence in checked if not is_sound]
     if typed and not (stored.digest or "").startswith(typed):
         own = f"theirs is {stored.digest}" if stored.digest else "they have none"
         faults.append(f"These are not the results with the digest that you gave: {own}.")
@@ -55,6 +51,16 @@ def verify_seal(
             "signed copy, or pass that to --digest."
         )
     return not faults
+
+
+def _checks(results: Path, stored: Document, templates: Path | None) -> Iterator[tuple[bool, str]]:
+    """For the results and each page: whether it is sound, and a sentence about it."""
+    if why := why_broken(results):
+        yield False, f"{results} is not as it was written: {why}."
+    elif stored.digest:
+        yield from _pages(results, stored, templates)
+    elif any(_PRINTED.search(page) and stored.run.id in page for page in _texts(results, stored)):
+        yield False, f"{results} has no digest, but its page prints one: it was removed."
 
 
 def _places(results: Path, stored: Document) -> tuple[Path, Path]:
@@ -86,7 +92,6 @@ def _is_page_of(run: Document, page: str, templates: Path | None) -> bool:
 
 
 def _pages(results: Path, stored: Document, templates: Path | None) -> Iterator[tuple[bool, str]]:
-    """For each page that should show the run: whether it is sound, and a sentence about it."""
     beside, own = _places(results, stored)
     files = list(filter(Path.is_file, dict.fromkeys([beside, own])))
     if not files:

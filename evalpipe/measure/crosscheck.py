@@ -18,6 +18,7 @@ from evalpipe.data.tables import (
     one_run_each,
 )
 from evalpipe.errors import CrossCheckError, InputError
+from evalpipe.helper import HELPER
 from evalpipe.measure.decisions.decision import (
     AtCutoffs,
     ByConfidenceCutoff,
@@ -30,7 +31,6 @@ from evalpipe.measure.evaluate import Measurement
 from evalpipe.measure.passes import CHECKED_ROWS
 from evalpipe.measure.reduce.batches import labels_of
 from evalpipe.metrics.scikit_learn import (
-    HELPER,
     MOST_CLASSES_IN_PAIRS,
     NEVER_NAN,
     CheckedRows,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evalpipe.helper import Helper
+from evalpipe.helper import HELPER
 from evalpipe.metrics.arrays import Floats, Integers
 
 Reference = dict[str, float]
@@ -21,8 +21,6 @@ NEVER_NAN = (
 )
 _AVERAGED = ("precision", "recall", "f1")
 MOST_CLASSES_IN_PAIRS = 12  # scikit-learn sorts the rows twice for each pair
-
-HELPER = Helper()
 
 
 def start_helper() -> None:

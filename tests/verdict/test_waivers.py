@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from evalpipe.cli.run_command import print_summary
+from evalpipe.cli.run_summary import print_summary
 from evalpipe.errors import InputError
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.index import index_entry, render_index

@@ -19,8 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from evalpipe.helper import HELPER
 from evalpipe.metrics.arrays import Floats
-from evalpipe.metrics.scikit_learn import HELPER
 from evalpipe.models.context import Cache
 
 MOST_LEVELS = 250  # a category's code is a whole number from 0 to this
