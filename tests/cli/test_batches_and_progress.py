@@ -82,7 +82,7 @@ def test_an_interrupted_batch_still_writes_the_report_that_it_computed(markets, 
         ),
         ("export reports all.csv", "cli.results_commands.export_history", "reports: Export"),
         ("size job.yaml", "cli.size_command.size_gates", "job: Size the gates"),
-        ("init scores.csv --out new.yaml", "data.inspection.survey", "init: Read the files"),
+        ("init scores.csv --out new.yaml", "data.inspection.survey.survey", "init: Read the files"),
     ],
 )
 def test_a_log_hears_of_one_long_step(
