@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalpipe.checks.drift.broken import is_touched
+from evalpipe.checks.drift.broken import is_any_broken
 from evalpipe.data.prepare.classes.strays import SHARED_BY
 from evalpipe.results.lookup import grouped
 from evalpipe.results.monitoring import BrokenFeature
@@ -105,7 +105,7 @@ def _shown_in_both(document, pair):
     expected = [x for x in document["expected"] if x["model"] in expecting]
     # While a feed is broken, it is given only if a test finds a drop.
     faults = [BrokenFeature(**x) for each in pair for x in each["broken_features"]]
-    expected = [x for x in expected if not is_touched(x["period"], faults)]
+    expected = [x for x in expected if not is_any_broken(x["period"], faults)]
     described = list(filter(_described_in_both(pair), document["characteristics"]))
     # `min_n` excuses a level by its rows.
     excused = {(x["gate"], y) for each in pair for x in each["gates"] for y in x["skipped"]}

@@ -11,7 +11,7 @@ from benchmarks.coverage.running import FEW_REPLICATES, judged, measured, raises
 from evalpipe.compare.change_point import Fall, Points, find_falls
 from evalpipe.report.latest import lead_sentences, verdict_dates
 from evalpipe.report.view import View
-from evalpipe.verdict.history.baseline import can_serve
+from evalpipe.verdict.history.baseline import can_be_baseline
 from evalpipe.verdict.history.timeline import Timeline
 
 MONDAY = date(2025, 3, 3)
@@ -160,7 +160,7 @@ def test_after_a_fall_a_run_must_be_within_half_the_margin_to_be_the_baseline(me
         gate = {"metric": metric, "versus": "previous", "margin": 0.05}
         past.insert(0, night(table, day, past, "1d", gates=[gate]))
     assert {run.verdict for run in past} == {"inconclusive"}
-    assert [can_serve(run) for run in reversed(past)] == [True, False, False, True]
+    assert [can_be_baseline(run) for run in reversed(past)] == [True, False, False, True]
 
 
 def test_a_rolling_window_is_held_to_the_latest_run_that_shares_none_of_its_rows():

@@ -10,7 +10,7 @@ import evalpipe
 from evalpipe.cli import main
 from evalpipe.results.document import FORMAT
 from evalpipe.store.documents import read_document
-from evalpipe.verdict.history.baseline import can_serve
+from evalpipe.verdict.history.baseline import can_be_baseline
 
 HERE = Path(__file__).parent
 CONFIGS = sorted(HERE.glob("format-*/*.yaml"))
@@ -71,7 +71,7 @@ def test_a_run_stored_without_doubt_is_no_baseline_if_it_fell(tmp_path):
     fall = {"versus": "previous", "status": "inconclusive", "value": -0.1, "margin": 0.02}
     stored["gates"][0] |= fall | {"metric": "recall"}
     (tmp_path / "fell.json").write_text(json.dumps(stored | {"verdict": "inconclusive"}))
-    assert not can_serve(read_document(tmp_path / "fell.json"))
+    assert not can_be_baseline(read_document(tmp_path / "fell.json"))
 
 
 def test_a_stored_run_gets_the_recommendation_that_its_page_gave(tmp_path):
