@@ -16,6 +16,7 @@ from evalpipe.publish import publish
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.html import render
 from evalpipe.report.view import View
+from evalpipe.report.wording import grounds
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Recommendation, Status
 from evalpipe.results.record import Record
@@ -115,10 +116,10 @@ class Results:
         gates, more_gates = summary.gate_table(self._document)
         lines = [
             self._document.title,
-            self.verdict and f"Verdict: {self.verdict}{summary.qualifier(self._document)}",
+            self.verdict and f"Verdict: {self.verdict}{grounds.qualifier(self._document)}",
             *_aligned(gates),
             more_gates,
-            *map(summary.waiver_line, self._document.waivers),
+            *map(grounds.waiver_line, self._document.waivers),
             summary.subject(view),
             *_aligned(summary.figures(view)),
             summary.comparison_line(view),

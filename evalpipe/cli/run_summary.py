@@ -5,8 +5,9 @@ from pathlib import Path
 from evalpipe.cli import terminal
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.documents import formats_of
-from evalpipe.report.latest import fresh_sentence
 from evalpipe.report.view import View
+from evalpipe.report.wording import grounds
+from evalpipe.report.wording.latest import fresh_sentence
 from evalpipe.results.document import Document
 
 
@@ -17,7 +18,7 @@ def print_warnings(document: Document, config: Path) -> None:
             terminal.complain(finding.severity, f"{config}: {finding.code}: {finding.message}")
     for waiver in document.waivers:
         if waiver.status != "unused":
-            terminal.complain("warning", f"{config}: {summary.waiver_line(waiver)}")
+            terminal.complain("warning", f"{config}: {grounds.waiver_line(waiver)}")
 
 
 def print_summary(document: Document, page: Path) -> None:
@@ -25,15 +26,15 @@ def print_summary(document: Document, page: Path) -> None:
     terminal.say((document.title, "bold"))
     if document.verdict:
         verdict = (document.verdict.upper(), terminal.STYLES[document.verdict])
-        grounds = f"{summary.qualifier(document)}. {summary.verdict_grounds(document)}"
-        terminal.say("Verdict: ", verdict, grounds)
+        why = f"{grounds.qualifier(document)}. {grounds.verdict_grounds(document)}"
+        terminal.say("Verdict: ", verdict, why)
         gates, rest = summary.gate_table(document)
         terminal.table([[(status, terminal.STYLES[status]), *cells] for status, *cells in gates])
         if rest:
             terminal.say(f"  {rest}")
     for waiver in document.waivers:
         label = (f"waiver {waiver.status}", terminal.STYLES["warning"])
-        terminal.say(label, f": {summary.waiver_line(waiver)}")
+        terminal.say(label, f": {grounds.waiver_line(waiver)}")
     if document.has_rows:
         _print_figures(View(document))
     terminal.say()

@@ -1,86 +1,30 @@
 """The results document as the page sees it: its look-up, with shared names, cells and styles."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from evalpipe import numbers
 from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import RARE
+from evalpipe.report.cells import figure_cell
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
-from evalpipe.report.decimals import CellFigure
 from evalpipe.report.parts import Cell, Swatch
 from evalpipe.results.document import Candidate, Document, data_date
-from evalpipe.results.figures import Comparison, Confusion, Estimate
-from evalpipe.results.judgement import GateResult, Move
+from evalpipe.results.figures import Confusion, Estimate
+from evalpipe.results.judgement import GateResult
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import KeyedT, Lookup, champion_of, headline_of, led_by, of
-from evalpipe.results.privacy import WHY_WITHHELD
 from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
 
 _MOST_DRAWN = 6
-_MOST_PADDED = 6  # decimals
 _STRETCHED = "Positives are rare, so the scale is stretched near 0."
 
 
 def joined(*sentences: str | None) -> str:
     """The sentences that are not empty, with a space between them."""
     return " ".join(filter(None, sentences))
-
-
-def interval_cell(
-    value: float | None, low: float | None, high: float | None, *, signed: bool = False
-) -> Cell:
-    """A value over its interval, to the digits that the interval supports."""
-    if value is None:
-        return Cell(numbers.UNDEFINED, "figure", numbers.interval(low, high, signed=signed))
-    measured = CellFigure(value, low, high, numbers.digits_for(low, high), signed)
-    return Cell("", "figure", measured=measured).to_digits(measured.digits)
-
-
-def figure_cell(estimate: Estimate | None) -> Cell:
-    """A value with its interval, or why there is none."""
-    if estimate is None:
-        return Cell("–", "figure")
-    if estimate.undefined == "withheld":
-        return Cell("–", "figure", note=estimate.note)
-    if estimate.metric in COUNTS and estimate.value is not None:
-        return Cell(numbers.count(estimate.value), "figure")
-    return replace(interval_cell(estimate.value, estimate.low, estimate.high), note=estimate.note)
-
-
-def number_cell(value: float | None, digits: int = 2, detail: str = "") -> Cell:
-    """A figure with no interval."""
-    measured = None if value is None else CellFigure(value, None, None, digits)
-    return Cell(numbers.number(value, digits), "figure", detail, measured=measured)
-
-
-def cutoff_cell(text: str) -> Cell:
-    """A printed cutoff. A table may pad a short one with zeros, which leaves it exact."""
-    digits = len(text.partition(".")[2])
-    if digits > _MOST_PADDED or not re.fullmatch(r"−?[\d.]+", text):
-        return Cell(text, "figure")
-    return number_cell(float(text.replace("−", "-")), digits)
-
-
-def difference_cell(record: Comparison | Move) -> Cell:
-    """A signed difference with its interval."""
-    return interval_cell(record.difference, record.low, record.high, signed=True)
-
-
-def share_cell(share: float) -> Cell:
-    """A percentage, with a bar of that length."""
-    return Cell(numbers.percent(share, 1), "count", bar=share)
-
-
-def count_cell(value: float | None, bar: float | None = None) -> Cell:
-    """A count, with a bar of this share of the cell's width if one is given."""
-    if value is None:
-        return Cell("–", "count", note=f"Withheld: {WHY_WITHHELD}.")
-    return Cell(numbers.count(value), "count", bar=bar)
 
 
 def dates_in_words(document: Document) -> str:

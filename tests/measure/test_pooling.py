@@ -13,7 +13,7 @@ from evalpipe import pipeline
 from evalpipe.compare.random_effects import random_effects
 from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
-from evalpipe.report.first_page.calibration import prevalence, recalibrated
+from evalpipe.report.first_page.evidence import prevalence, recalibrated
 from evalpipe.report.sections.failures.places import pooled as section
 from evalpipe.report.sections.quality.recalibration import recalibration
 from evalpipe.report.view import View

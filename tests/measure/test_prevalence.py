@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, logit
 
 from evalpipe.errors import InputError
-from evalpipe.report.first_page.calibration import prevalence
+from evalpipe.report.first_page.evidence import prevalence
 from evalpipe.report.view import View
 
 # Sensitivity 0.9 and specificity 0.95, on 400 rows of each class.

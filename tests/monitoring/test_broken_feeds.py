@@ -10,8 +10,8 @@ from scipy.special import expit
 from benchmarks.coverage.running import FEW_REPLICATES, judged, reported
 from evalpipe.checks.drift.shifted import feature_drift
 from evalpipe.report.formats.index import index_entry
-from evalpipe.report.latest import expected_sentence, lead_sentences
 from evalpipe.report.view import View
+from evalpipe.report.wording.latest import expected_sentence, lead_sentences
 from evalpipe.results.monitoring import ColumnDrift
 
 DAYS = pl.date_range(date(2025, 3, 1), date(2025, 3, 30), eager=True)

@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.coverage.running import FEW_REPLICATES, judged, measured, raises
 from evalpipe.compare.change_point import Fall, Points, find_falls
-from evalpipe.report.latest import lead_sentences, verdict_dates
 from evalpipe.report.view import View
+from evalpipe.report.wording.latest import lead_sentences, verdict_dates
 from evalpipe.verdict.history.baseline import can_be_baseline
 from evalpipe.verdict.history.timeline import Timeline
 

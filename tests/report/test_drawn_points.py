@@ -8,8 +8,8 @@ import pytest
 from scipy.special import expit
 
 from evalpipe.report.outline import SECTIONS
-from evalpipe.report.sentences import printed, printed_at
 from evalpipe.report.view import View
+from evalpipe.report.wording.sentences import printed, printed_at
 from tests.report.cases import evaluated
 
 

@@ -7,15 +7,16 @@ import polars as pl
 import pytest
 
 from evalpipe.checks.conclusions import with_conclusions
+from evalpipe.report.cells import interval_cell
 from evalpipe.report.first_page.topics import direction
 from evalpipe.report.parts import Cell, Table
 from evalpipe.report.sections.cutoffs.answering import at_round_cutoffs
 from evalpipe.report.sections.cutoffs.thresholds import thresholds
 from evalpipe.report.sections.failures.groups import grades
 from evalpipe.report.sections.quality.errors import Heat, errors
-from evalpipe.report.switching import against_the_intervals
-from evalpipe.report.view import View, interval_cell
-from evalpipe.report.worked import unanswered_note
+from evalpipe.report.sections.record.worked import unanswered_note
+from evalpipe.report.view import View
+from evalpipe.report.wording.switching import against_the_intervals
 from evalpipe.results.lookup import on_primary
 from tests.report.cases import LOGISTIC, evaluated, scored
 

@@ -2,9 +2,9 @@ import polars as pl
 import pytest
 
 from evalpipe.numbers import listed
-from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.sections.failures.slices import slices
 from evalpipe.report.view import View
+from evalpipe.report.wording.mistakes import errors_sentence
 from tests.report.cases import document, evaluated
 
 ROWS = pl.DataFrame(

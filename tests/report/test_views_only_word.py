@@ -4,9 +4,9 @@ import ast
 from pathlib import Path
 
 import evalpipe.report
-from evalpipe.report.formats.summary import gate_figure
 from evalpipe.report.outline import SECTIONS
 from evalpipe.report.view import View
+from evalpipe.report.wording.gates import gate_figure
 from tests.report.cases import document
 
 EVIDENCE = {"low", "high", "se", "p", "p_adjusted", "psi", "difference_low", "difference_high"}

@@ -6,11 +6,20 @@ from dataclasses import dataclass
 from evalpipe import numbers
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import whose
-from evalpipe.report.formats import summary
-from evalpipe.report.latest import verdict_dates
-from evalpipe.report.sections.decision.gates import met, requirement, shortfall, why_unsettled
-from evalpipe.report.sentences import capitalised
 from evalpipe.report.view import View, joined
+from evalpipe.report.wording import grounds
+from evalpipe.report.wording.gates import (
+    by_gate,
+    gate_tally,
+    met,
+    outcome,
+    requirement,
+    shortfall,
+    why_unsettled,
+    worst_first,
+)
+from evalpipe.report.wording.latest import verdict_dates
+from evalpipe.report.wording.sentences import capitalised
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.lookup import grouped
@@ -32,7 +41,7 @@ class Banner:
 
 def status_in_words(view: View, status: str, who: Candidate | None = None) -> tuple[str, str]:
     """The style and the word for a candidate's status, or the run's. A waiver shows in both."""
-    waived = waived_for(who.who, view.document) if who else summary.has_a_waiver(view.document)
+    waived = waived_for(who.who, view.document) if who else grounds.has_a_waiver(view.document)
     if status == "pass" and waived:
         return "waived", "Pass with waiver"
     return status, "No gate" if status == "none" else capitalised(status)
@@ -71,14 +80,14 @@ def _in_the_banner(view: View) -> Document:
 
 def _deciding(document: Document) -> list[list[GateResult]]:
     """The gates whose shortfalls the banner spells out."""
-    gates = summary.by_gate(document)
-    worst = summary.outcome(gates[0][0]) if gates else None
-    deciding = [own for own in gates if summary.outcome(own[0]) == worst != "pass"]
+    gates = by_gate(document)
+    worst = outcome(gates[0][0]) if gates else None
+    deciding = [own for own in gates if outcome(own[0]) == worst != "pass"]
     return deciding[:_MOST_SHORTFALLS]
 
 
 def _gates_reason(view: View, document: Document, subject: str) -> str:
-    gates, tally = summary.by_gate(document), summary.gate_tally(document)
+    gates, tally = by_gate(document), gate_tally(document)
     passed = [met(view, records, subject) for records in gates if records[0].status == "pass"]
     passed[3:] = [f"and {len(passed) - 3} more"] if passed[3:] else []
     if not (deciding := _deciding(document)):
@@ -111,19 +120,19 @@ def banner(view: View) -> Banner | None:
         why = "on the gates of" if status == "pass" else "because of"
         of_the_run = joined(
             f"The run as a whole {verb} {why} {subject or 'another model'}.",
-            summary.failed_findings(document),
+            grounds.failed_findings(document),
         )
         status, subject = chosen.status or "none", view.label(chosen)
     skipped = sum(len(gate.skipped) for gate in own.gates)
     reason = joined(
-        summary.failed_findings(own),
-        summary.unchecked(own),
+        grounds.failed_findings(own),
+        grounds.unchecked(own),
         _gates_reason(view, own, subject),
         f"{numbers.counted(skipped, 'check')} had too few rows to be made." if skipped else "",
         of_the_run,
-        summary.waived_findings(document),
-        summary.assumption(document),
-        summary.cached_answers(document),
+        grounds.waived_findings(document),
+        grounds.assumption(document),
+        grounds.cached_answers(document),
         *{gate.caveat: None for gate in own.gates},
         verdict_dates(view),
     )
@@ -145,7 +154,7 @@ def unmet_gates(view: View) -> Iterator[SummaryLine]:
     said = {(x[0].gate, x[0].who, x[0].status) for x in _deciding(_in_the_banner(view))}
     unmet = [
         each
-        for each in summary.worst_first(view.document.gates)
+        for each in worst_first(view.document.gates)
         if each.status != "pass" and (each.gate, each.who, each.status) not in said
     ]
     if not unmet:

@@ -6,10 +6,10 @@ from evalpipe import numbers
 from evalpipe.checks.catalogue import CODES
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import whose
-from evalpipe.report.formats.summary import waiver_line
-from evalpipe.report.latest import todays_news
-from evalpipe.report.sentences import capitalised
 from evalpipe.report.view import View, joined
+from evalpipe.report.wording.grounds import waiver_line
+from evalpipe.report.wording.latest import todays_news
+from evalpipe.report.wording.sentences import capitalised
 from evalpipe.results.judgement import SEVERITIES, Finding
 from evalpipe.results.lookup import grouped
 

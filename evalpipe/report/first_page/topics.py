@@ -4,17 +4,16 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 
-from evalpipe import numbers
 from evalpipe.numbers import listed
-from evalpipe.report import weaknesses
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import featured, whose
-from evalpipe.report.latest import lead_sentences
-from evalpipe.report.mistakes import errors_sentence
 from evalpipe.report.sections.change.trends import history
 from evalpipe.report.sections.failures.groups import fairness_sentence, grades_sentence
-from evalpipe.report.sentences import at_threshold
 from evalpipe.report.view import View, joined
+from evalpipe.report.wording import weaknesses
+from evalpipe.report.wording.latest import lead_sentences
+from evalpipe.report.wording.mistakes import errors_sentence
+from evalpipe.report.wording.sentences import at_threshold
 from evalpipe.results.document import Candidate
 from evalpipe.results.lookup import grouped, of, on_primary
 from evalpipe.verdict.standing import random_training_caveat, standing
@@ -28,12 +27,6 @@ _CALIBRATION = {
     "untested": "The probabilities of {} were not tested.",
 }
 _MOST_TERMS = 3
-_EXCLUSIONS = {
-    "where": "outside the condition above",
-    "window": "outside the window of time",
-    "as_of": "dated after the run",
-    "weight": "with a weight of 0",
-}
 
 
 def has_a_choice(view: View) -> bool:
@@ -187,32 +180,6 @@ def grades(view: View) -> Iterator[SummaryLine]:
     brief = joined(*texts[:1], of_others(shown[:1]))
     line = SummaryLine("Grades", "", "grades", _sign(view, "understated-grade"), brief)
     yield from _for_each_model(line, [*texts, of_others(shown)])
-
-
-def left_out(view: View) -> Iterator[SummaryLine]:
-    """The rows that no figure covers: those that the config filters out, and unusable ones."""
-    data, config = view.document.dataset, view.document.config
-    elsewhere = data.excluded_by.get("for_each", 0)
-    covered = data.pool - data.blank if data.pool else data.rows
-    total = covered + data.dropped + data.excluded - elsewhere
-    causes = {
-        key: f"{count:,} {why}"
-        for key, why in _EXCLUSIONS.items()
-        if (count := data.excluded_by.get(key))
-    }
-    if data.dropped:
-        causes["dropped"] = f"{data.dropped:,} that could not be used"
-    said = []
-    if total > covered:
-        share = numbers.percent(1 - covered / total)
-        reasons = f": {listed(list(causes.values()), len(causes))}" if causes else ""
-        if len(causes) == 1:  # its count is the total
-            reasons = f": those {causes.popitem()[1].partition(' ')[2]}"
-        said.append(f"{total - covered:,} of {total:,} rows ({share}) were left out{reasons}.")
-    if column := config.get("for_each"):
-        said.append(f"Each other level of {column} has a report of its own.")
-    if said:
-        yield SummaryLine("Left out", joined(*said), "data")
 
 
 def alternatives(view: View) -> Iterator[SummaryLine]:

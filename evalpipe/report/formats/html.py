@@ -5,9 +5,9 @@ from pathlib import Path
 
 from evalpipe.config.schema import Config, ReportConfig
 from evalpipe.errors import InputError, Problem, suggest
-from evalpipe.report.appendix import with_appendix
 from evalpipe.report.charts.svg import to_svg
 from evalpipe.report.commentary import as_html, check_commentary
+from evalpipe.report.formats.appendix import with_appendix
 from evalpipe.report.formats.pages import identity, render_without_rows
 from evalpipe.report.parts import Section
 from evalpipe.results.document import Document
@@ -68,9 +68,9 @@ def render(
     from markupsafe import Markup
 
     from evalpipe.report.outline import QUESTIONS, SECTIONS, WITHOUT_LABELS
-    from evalpipe.report.sentences import capitalised
     from evalpipe.report.templating import Templates
     from evalpipe.report.view import View
+    from evalpipe.report.wording.sentences import capitalised
 
     settings = ReportConfig(**document.config.get("report") or {})
     view, layout = View(document), Templates(templates)

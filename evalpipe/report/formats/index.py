@@ -9,6 +9,8 @@ from evalpipe.errors import shortened
 from evalpipe.report.charts import plots
 from evalpipe.report.formats import summary
 from evalpipe.report.view import View
+from evalpipe.report.wording import grounds
+from evalpipe.report.wording.gates import gate_figure, outcome, worst_first
 from evalpipe.results.document import Document, data_date
 from evalpipe.results.judgement import PastRun, Status, UnfinishedRun
 from evalpipe.results.lookup import grouped
@@ -143,16 +145,16 @@ def _marks(document: Document) -> Iterator[Mark]:
         also = f" Also: {numbers.listed(codes)}." if codes else ""
         yield Mark(style=style, word=word, detail=shortened(first.message, _LONGEST_DETAIL) + also)
     for waiver in [each for each in document.waivers if each.status == "applied"][:1]:
-        yield Mark(style="waived", word="Waived", detail=summary.waiver_line(waiver))
+        yield Mark(style="waived", word="Waived", detail=grounds.waiver_line(waiver))
 
 
 def _shortfall(document: Document) -> str | None:
-    for gate in summary.worst_first(document.gates)[:1]:
-        if summary.outcome(gate) == document.verdict != "pass":
-            found = f"{summary.gate_scope(gate)}: {summary.gate_figure(gate)}"
+    for gate in worst_first(document.gates)[:1]:
+        if outcome(gate) == document.verdict != "pass":
+            found = f"{summary.gate_scope(gate)}: {gate_figure(gate)}"
             why = f". {gate.reason}" if gate.blocked_by else ""
             return f"{summary.gate_title(gate)}, for {found}{why}"
-    return summary.failed_findings(document) or summary.unchecked(document) or None
+    return grounds.failed_findings(document) or grounds.unchecked(document) or None
 
 
 def unfinished_entry(name: str, attempt: UnfinishedRun, last: IndexEntry | None) -> IndexEntry:

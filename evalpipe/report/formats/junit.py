@@ -7,6 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
+from evalpipe.report.wording import grounds
+from evalpipe.report.wording.gates import gate_figure, worst_first
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import GateResult
 from evalpipe.tasks import task_of
@@ -31,7 +33,7 @@ def render_junit(runs: Sequence[Document | Unfinished]) -> str:
         else:
             suite.set("time", f"{sum(run.run.durations.values()):.3f}")
             for _, results in groupby(run.gates, key=lambda result: result.gate):
-                _add_case(suite, run, summary.worst_first(results))
+                _add_case(suite, run, worst_first(results))
             _add_findings(suite, run)
             if not len(suite):
                 _add_run(suite, "system-out", "The report was written. The config has no gates.")
@@ -53,14 +55,14 @@ def _add_run(suite: Element, tag: str, text: str, name: str = "run") -> None:
 
 def _add_findings(suite: Element, run: Document) -> None:
     """A case for `fail_on` if it decides anything, and one that tells of the waivers."""
-    if message := summary.failed_findings(run) or summary.unchecked(run):
+    if message := grounds.failed_findings(run) or grounds.unchecked(run):
         case = SubElement(suite, "testcase", classname=run.name, name="fail_on")
         raised = (each for each in run.findings if each.code in run.failed_on)
         outcome = SubElement(case, "failure" if run.failed_on else "skipped", message=message)
         outcome.text = "\n".join(f"{each.code}: {each.message}" for each in raised) or message
     if run.waivers:
         case = SubElement(suite, "testcase", classname=run.name, name="waivers")
-        lines = (f"{each.status}: {summary.waiver_line(each)}" for each in run.waivers)
+        lines = (f"{each.status}: {grounds.waiver_line(each)}" for each in run.waivers)
         SubElement(case, "system-out").text = "\n".join(lines)
 
 
@@ -69,14 +71,14 @@ def _add_case(suite: Element, run: Document, results: list[GateResult]) -> None:
     name = f"gate {worst.gate + 1}: {summary.gate_title(worst)}"
     case = SubElement(suite, "testcase", classname=run.name, name=name)
     lines = [
-        f"{result.status}: {summary.gate_scope(result)}: {summary.gate_figure(result)}. "
+        f"{result.status}: {summary.gate_scope(result)}: {gate_figure(result)}. "
         f"{summary.gate_remark(result) or result.reason}"
         for result in results
     ]
     outcome = SubElement(case, "skipped" if worst.waived else _TAGS[worst.status])
     if worst.status != "pass":
         outcome.set("message", lines[0])
-    notes = filter(None, [summary.assumption(run), task_of(run.dataset).about])
+    notes = filter(None, [grounds.assumption(run), task_of(run.dataset).about])
     outcome.text = "\n".join([*lines, *notes])
 
 

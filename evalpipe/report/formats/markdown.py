@@ -6,9 +6,10 @@ from operator import itemgetter
 
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
-from evalpipe.report.latest import fresh_sentence
-from evalpipe.report.switching import file_in_words, flip_tables, swaps_in_words
 from evalpipe.report.view import View, joined
+from evalpipe.report.wording import grounds
+from evalpipe.report.wording.latest import fresh_sentence
+from evalpipe.report.wording.switching import file_in_words, flip_tables, swaps_in_words
 from evalpipe.results.document import Document
 from evalpipe.results.lookup import grouped
 
@@ -49,14 +50,14 @@ def _blocks(run: Document | Unfinished) -> Iterator[str]:
     view = View(run)
     if run.verdict:
         rows, rest = summary.gate_table(run)
-        verdict = run.verdict + summary.qualifier(run)
-        yield f"**Verdict: {verdict}**. {_text(summary.verdict_grounds(run))}"
+        verdict = run.verdict + grounds.qualifier(run)
+        yield f"**Verdict: {verdict}**. {_text(grounds.verdict_grounds(run))}"
         if rows:
             yield _table([["Status", "Gate", "For", "Value", "Note"], *rows])
         yield from filter(None, [rest])
     if run.waivers:
         yield "\n".join(
-            f"- **Waiver {each.status}.** {_text(summary.waiver_line(each))}"
+            f"- **Waiver {each.status}.** {_text(grounds.waiver_line(each))}"
             for each in run.waivers
         )
     yield f"Evaluated: {_text(joined(summary.subject(view), summary.errors_line(view)))}"

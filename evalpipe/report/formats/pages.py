@@ -77,8 +77,8 @@ def render_without_rows(
     document: Document, in_folder: bool, last: Document | None = None, on_paper: bool = False
 ) -> str:
     """The page of a run that found no rows: its one finding, and a link to the `last` with any."""
-    from evalpipe.report.formats.summary import waiver_line
     from evalpipe.report.templating import Templates
+    from evalpipe.report.wording.grounds import waiver_line
 
     finding = document.findings[0]
     is_withheld = (finding.code, finding.severity) == ("missing-level", "warning")

@@ -3,17 +3,9 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
+from evalpipe.report.cells import count_cell, figure_cell, interval_cell, number_cell
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Dot, DotPlot, Line, LinePlot, Point, span
-from evalpipe.report.latest import (
-    drift_name,
-    drift_onset,
-    drift_sentence,
-    expected_sentence,
-    fresh_drift,
-    fresh_expected,
-    reference_name,
-)
 from evalpipe.report.parts import (
     Cell,
     Figure,
@@ -28,15 +20,17 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sections.change.trends import date_axis, day_moment
-from evalpipe.report.sentences import capitalised
-from evalpipe.report.view import (
-    View,
-    count_cell,
-    figure_cell,
-    interval_cell,
-    joined,
-    number_cell,
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.latest import (
+    drift_name,
+    drift_onset,
+    drift_sentence,
+    expected_sentence,
+    fresh_drift,
+    fresh_expected,
+    reference_name,
 )
+from evalpipe.report.wording.sentences import capitalised
 from evalpipe.results.lookup import look_in
 from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
+from evalpipe.report.cells import difference_cell, figure_cell, number_cell
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.parts import (
@@ -21,14 +22,8 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.sentences import capitalised
-from evalpipe.report.view import (
-    View,
-    difference_cell,
-    figure_cell,
-    joined,
-    number_cell,
-)
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import capitalised
 from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import History, PastRun
 from evalpipe.results.lookup import look_in, of

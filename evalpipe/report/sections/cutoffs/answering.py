@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.metrics.groups import ANSWERING
+from evalpipe.report.cells import cutoff_cell, interval_cell
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point
 from evalpipe.report.parts import (
@@ -19,13 +20,8 @@ from evalpipe.report.parts import (
     Table,
 )
 from evalpipe.report.sections.quality.curves import band_tips, threshold_keys, threshold_style
-from evalpipe.report.sentences import cutoff_text
-from evalpipe.report.view import (
-    View,
-    cutoff_cell,
-    interval_cell,
-    joined,
-)
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import cutoff_text
 from evalpipe.results.curves import ConfidenceCurve
 from evalpipe.results.figures import Threshold
 from evalpipe.results.lookup import grouped, of

@@ -5,25 +5,18 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.metrics import groups
+from evalpipe.report.cells import cutoff_cell, interval_cell
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
-from evalpipe.report.parts import (
-    Figure,
-    Figures,
-    Folded,
-    Part,
-    Row,
-    Section,
-    Swatch,
-    Table,
-)
+from evalpipe.report.parts import Figure, Figures, Folded, Part, Row, Section, Swatch, Table
 from evalpipe.report.sections.quality.curves import band_tips
-from evalpipe.report.sentences import capitalised, cases_of, counting, cutoff_text, printed_at
-from evalpipe.report.view import (
-    View,
-    cutoff_cell,
-    interval_cell,
-    joined,
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import (
+    capitalised,
+    cases_of,
+    counting,
+    cutoff_text,
+    printed_at,
 )
 from evalpipe.results.curves import Band, Curve, DecisionCurve, Gains
 from evalpipe.results.lookup import of

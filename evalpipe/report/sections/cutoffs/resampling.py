@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.numbers import listed
+from evalpipe.report.cells import count_cell, figure_cell
 from evalpipe.report.parts import (
     Cell,
     Folded,
@@ -16,12 +17,8 @@ from evalpipe.report.parts import (
     folded,
     folded_after,
 )
-from evalpipe.report.sentences import cutoff_text
-from evalpipe.report.view import (
-    View,
-    count_cell,
-    figure_cell,
-)
+from evalpipe.report.view import View
+from evalpipe.report.wording.sentences import cutoff_text
 from evalpipe.results.document import Candidate
 from evalpipe.results.lookup import of
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from evalpipe import numbers
 from evalpipe.metrics import groups
+from evalpipe.report.cells import cutoff_cell
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
 from evalpipe.report.parts import (
@@ -27,11 +28,13 @@ from evalpipe.report.sections.quality.curves import (
     threshold_keys,
     threshold_style,
 )
-from evalpipe.report.sentences import counts_note, cutoff_text, printed, printed_at, threshold_text
-from evalpipe.report.view import (
-    View,
-    cutoff_cell,
-    joined,
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import (
+    counts_note,
+    cutoff_text,
+    printed,
+    printed_at,
+    threshold_text,
 )
 from evalpipe.results.curves import Curve
 from evalpipe.results.figures import Threshold

@@ -6,7 +6,9 @@ from dataclasses import replace
 from evalpipe import numbers
 from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.groups import NOT_COMPARED
+from evalpipe.report.cells import difference_cell
 from evalpipe.report.charts.plots import Dot, DotPlot
+from evalpipe.report.first_page.overview import not_yet_said
 from evalpipe.report.parts import (
     Cell,
     Figure,
@@ -19,18 +21,13 @@ from evalpipe.report.parts import (
     folded,
     folded_after,
 )
-from evalpipe.report.sections.decision.summary import not_yet_said
-from evalpipe.report.sentences import capitalised
-from evalpipe.report.switching import (
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import capitalised
+from evalpipe.report.wording.switching import (
     against_the_intervals,
     flip_tables,
     paired_note,
     swaps_in_words,
-)
-from evalpipe.report.view import (
-    View,
-    difference_cell,
-    joined,
 )
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import against_champion, grouped, of, on_primary

@@ -6,19 +6,10 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.report.first_page.doubts import by_severity
-from evalpipe.report.parts import (
-    Cell,
-    Part,
-    Row,
-    Section,
-    Table,
-    folded,
-)
-from evalpipe.report.sections.decision.summary import overview
-from evalpipe.report.sentences import capitalised, in_quotes
-from evalpipe.report.view import (
-    View,
-)
+from evalpipe.report.first_page.overview import overview
+from evalpipe.report.parts import Cell, Part, Row, Section, Table, folded
+from evalpipe.report.view import View
+from evalpipe.report.wording.sentences import capitalised, in_quotes
 from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import grouped
 

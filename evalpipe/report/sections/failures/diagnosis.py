@@ -7,7 +7,7 @@ import yaml
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
-from evalpipe.report import weaknesses
+from evalpipe.report.cells import count_cell, interval_cell, number_cell
 from evalpipe.report.charts.plots import Dot, DotPlot
 from evalpipe.report.parts import (
     Cell,
@@ -22,14 +22,9 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.sentences import in_quotes
-from evalpipe.report.view import (
-    View,
-    count_cell,
-    interval_cell,
-    joined,
-    number_cell,
-)
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording import weaknesses
+from evalpipe.report.wording.sentences import in_quotes
 from evalpipe.results.lookup import grouped
 from evalpipe.results.privacy import WITHHELD
 from evalpipe.results.reviews import Importance, Segment

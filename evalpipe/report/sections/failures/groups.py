@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evalpipe import numbers
 from evalpipe.compare.false_alarms import UNDERSTATED_GRADE
 from evalpipe.numbers import listed
+from evalpipe.report.cells import count_cell, figure_cell, interval_cell, number_cell
 from evalpipe.report.parts import (
     Cell,
     Folded,
@@ -17,16 +18,9 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sections.failures.diagnosis import not_made
-from evalpipe.report.sentences import at_threshold, counts_note
-from evalpipe.report.view import (
-    View,
-    count_cell,
-    figure_cell,
-    interval_cell,
-    joined,
-    number_cell,
-)
-from evalpipe.report.weaknesses import examined
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import at_threshold, counts_note
+from evalpipe.report.wording.weaknesses import examined
 from evalpipe.results.lookup import grouped, of
 from evalpipe.results.reviews import CLOSE_GAP, CLOSE_RATIO, Disparity, Grade
 

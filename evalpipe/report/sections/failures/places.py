@@ -6,12 +6,11 @@ from dataclasses import replace
 from evalpipe import numbers
 from evalpipe.checks.levels.pooling import level_figure
 from evalpipe.compare.differences import Interval
+from evalpipe.report.cells import count_cell, interval_cell
 from evalpipe.report.charts.plots import SHAPES, Dot, DotPlot
-from evalpipe.report.first_page.calibration import sampled_alike
-from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.parts import Bullets, Cell, Figure, Figures, Part, Row, Section, Table
-from evalpipe.report.sentences import capitalised
-from evalpipe.report.view import View, count_cell, interval_cell, joined
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import capitalised, sampled_alike
 from evalpipe.results.levels import Pooled
 from evalpipe.results.lookup import Lookup, grouped, look_in, of
 
@@ -49,17 +48,11 @@ def _lead(view: View, record: Pooled) -> str:
     return joined(average, f"The forecast for a new {record.slice} is {_range(record)}.", without)
 
 
-def _leads(view: View) -> Iterator[str]:
+def forecasts(view: View) -> Iterator[str]:
     """For each pooled slice, a sentence on the headline's first figure."""
     own = of(view.headline, view.document.pooled) or view.document.pooled
     for first, *_ in grouped(own, lambda each: each.slice).values():
         yield _lead(view, first)
-
-
-def new_level_lines(view: View) -> Iterator[SummaryLine]:
-    """The section's lead, for the first page."""
-    for text in _leads(view):
-        yield SummaryLine("Elsewhere", text, "pooled")
 
 
 def _forest(view: View, lookup: Lookup, records: Sequence[Pooled], place: int) -> Figure:
@@ -147,5 +140,5 @@ def pooled(view: View) -> Section | None:
         columns = ["Figure", "On average", f"At a new {name}", "I²", "Levels"]
         parts.append(Table(caption, columns, [_row(view, each) for each in records]))
         parts += _left_out(view, records)
-    lead = joined(*_leads(view), sampled_alike(view, by_slice))
+    lead = joined(*forecasts(view), sampled_alike(view, by_slice))
     return Section(f"At a new {' or '.join(by_slice)}", lead, parts)

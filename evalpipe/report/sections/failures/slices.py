@@ -6,7 +6,7 @@ from itertools import product
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
-from evalpipe.report import weaknesses
+from evalpipe.report.cells import count_cell, interval_cell, number_cell
 from evalpipe.report.charts.plots import Dot, DotPlot
 from evalpipe.report.parts import (
     Cell,
@@ -21,14 +21,9 @@ from evalpipe.report.parts import (
     folded,
     folded_after,
 )
-from evalpipe.report.sentences import at_threshold
-from evalpipe.report.view import (
-    View,
-    count_cell,
-    interval_cell,
-    joined,
-    number_cell,
-)
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording import weaknesses
+from evalpipe.report.wording.sentences import at_threshold
 from evalpipe.results.levels import Gap, SliceSummary
 from evalpipe.results.lookup import grouped, of
 

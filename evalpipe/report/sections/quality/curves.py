@@ -6,18 +6,14 @@ from dataclasses import dataclass, replace
 from evalpipe import numbers
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
-from evalpipe.report.parts import (
-    Figure,
-    Figures,
-    Part,
-    Section,
-    Swatch,
-)
+from evalpipe.report.parts import Figure, Figures, Part, Section, Swatch
 from evalpipe.report.sections.quality.explorer import explorer
-from evalpipe.report.sentences import cutoff_text, not_on_curve, printed_at, ranking_sentence
-from evalpipe.report.view import (
-    View,
-    joined,
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import (
+    cutoff_text,
+    not_on_curve,
+    printed_at,
+    ranking_sentence,
 )
 from evalpipe.results.curves import Band, Curve
 from evalpipe.results.figures import Threshold

@@ -9,7 +9,8 @@ from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import MANY_CLASSES
 from evalpipe.numbers import listed
-from evalpipe.report.mistakes import answers_sentence, errors_sentence
+from evalpipe.report.cells import count_cell, figure_cell, share_cell
+from evalpipe.report.first_page.overview import not_yet_said
 from evalpipe.report.parts import (
     Bullets,
     Cell,
@@ -22,8 +23,9 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.sections.decision.summary import not_yet_said
-from evalpipe.report.sentences import (
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.mistakes import answers_sentence, errors_sentence
+from evalpipe.report.wording.sentences import (
     at_threshold,
     capitalised,
     cases_of,
@@ -31,13 +33,6 @@ from evalpipe.report.sentences import (
     counting,
     counts_note,
     share_of,
-)
-from evalpipe.report.view import (
-    View,
-    count_cell,
-    figure_cell,
-    joined,
-    share_cell,
 )
 from evalpipe.results.conclusions import GradeMisses
 from evalpipe.results.document import Candidate

@@ -7,13 +7,14 @@ from typing import Any
 from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.parts import (
-    Part,
-)
-from evalpipe.report.sentences import cases_of, counting, counts_note, not_on_curve, printed_at
-from evalpipe.report.view import (
-    View,
-    joined,
+from evalpipe.report.parts import Part
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import (
+    cases_of,
+    counting,
+    counts_note,
+    not_on_curve,
+    printed_at,
 )
 from evalpipe.results.curves import Curve
 

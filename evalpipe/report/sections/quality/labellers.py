@@ -1,11 +1,9 @@
 """Where the labels came from: how far raters agree, and what a judge's labels add."""
 
-from collections.abc import Iterator
-
 from evalpipe import numbers
-from evalpipe.report.first_page.line import SummaryLine
+from evalpipe.report.cells import count_cell, figure_cell, interval_cell, number_cell
 from evalpipe.report.parts import Cell, Paragraph, Part, Row, Section, Table, folded, folded_after
-from evalpipe.report.view import View, count_cell, figure_cell, interval_cell, joined, number_cell
+from evalpipe.report.view import View, joined
 from evalpipe.results.labellers import RELIABLE_ALPHA, TENTATIVE_ALPHA, Agreement, ProxyEstimate
 from evalpipe.results.lookup import of
 
@@ -29,7 +27,8 @@ def _percent(record: Agreement) -> str:
     return numbers.percent(record.value or 0)
 
 
-def _rater_sentence(view: View) -> str:
+def rater_sentence(view: View) -> str:
+    """How often two raters agree, and how often the headline and a rater do."""
     if not (pairs := _records(view, "between_raters")):
         return "No row has votes from two raters, so their agreement is unknown."
     said = f"Two raters give the same label on {_percent(pairs[0])} of rows"
@@ -51,7 +50,7 @@ def raters(view: View) -> Section | None:
     data = view.document.dataset
     if not data.raters:
         return None
-    lead = joined(_rater_sentence(view), _alpha_sentence(view))
+    lead = joined(rater_sentence(view), _alpha_sentence(view))
     parts: list[Part] = []
     for pairs in _records(view, "between_raters"):
         rows: list[Row] = [["Two raters", _cell(pairs), Cell("–", "figure")]]
@@ -98,8 +97,11 @@ def _proxied(view: View) -> dict[str, ProxyEstimate]:
     return {id: found[id] for id in (*first, *found) if id in found}
 
 
-def _judge_sentence(view: View) -> str:
-    data, (agrees,) = view.document.dataset, _records(view, "proxy_accuracy")
+def judge_sentence(view: View) -> str:
+    """How often the judge agrees with people, and what trusting it would do; empty with none."""
+    if not (agrees := next(iter(_records(view, "proxy_accuracy")), None)):
+        return ""
+    data = view.document.dataset
     pool = f", out of {data.pool:,}" if data.pool else ""
     said = (
         f"The judge “{data.proxy}” agrees with people on {_percent(agrees)} of the "
@@ -128,7 +130,7 @@ def _three_ways(view: View, each: ProxyEstimate) -> Row:
 
 def judge(view: View) -> Section | None:
     """The judge's agreement with people, and each figure with it, without it and by it alone."""
-    if not _records(view, "proxy_accuracy"):
+    if not (lead := judge_sentence(view)):
         return None
     caption = view.caption(
         f"Figures of {view.label(view.headline)}",
@@ -151,15 +153,4 @@ def judge(view: View) -> Section | None:
         "its bias (prediction-powered inference). A figure that the judge does not sharpen rests "
         "on human labels alone, as do all counts, curves, and metrics of scores such as ROC AUC."
     )
-    return Section("The judge", _judge_sentence(view), [*parts, Paragraph(note, aside=True)])
-
-
-def labeller_lines(view: View) -> Iterator[SummaryLine]:
-    """For the first page. Raters who agree too little get a warning sign."""
-    if view.document.dataset.raters and view.document.has_labels:
-        is_low = view.document.conclusions.raters_unreliable
-        doubt = "The raters agree too little for their labels to be reliable." if is_low else ""
-        text = joined(_rater_sentence(view), doubt)
-        yield SummaryLine("Raters", text, "raters", "warning" if is_low else "")
-    if _records(view, "proxy_accuracy"):
-        yield SummaryLine("Judge", _judge_sentence(view), "judge")
+    return Section("The judge", lead, [*parts, Paragraph(note, aside=True)])

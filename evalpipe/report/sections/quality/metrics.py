@@ -7,23 +7,10 @@ from itertools import product
 from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
-from evalpipe.report.parts import (
-    Cell,
-    Folded,
-    Part,
-    Row,
-    Section,
-    Table,
-    folded,
-    folded_after,
-)
-from evalpipe.report.sentences import counts_note, cutoff_text
-from evalpipe.report.view import (
-    View,
-    count_cell,
-    figure_cell,
-    number_cell,
-)
+from evalpipe.report.cells import count_cell, figure_cell, number_cell
+from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded, folded_after
+from evalpipe.report.view import View
+from evalpipe.report.wording.sentences import counts_note, cutoff_text
 from evalpipe.results.document import Candidate
 
 _GROUPS = {

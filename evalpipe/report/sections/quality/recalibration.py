@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.report.first_page.calibration import fitted_at_the_same_places
+from evalpipe.report.cells import interval_cell, number_cell
 from evalpipe.report.parts import (
     Cell,
     Heading,
@@ -15,7 +15,8 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.view import View, interval_cell, joined, number_cell
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import fitted_at_the_same_places
 from evalpipe.results.calibration import Recalibration, RecalibrationGain
 from evalpipe.results.lookup import grouped, of
 

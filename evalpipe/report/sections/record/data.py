@@ -2,6 +2,7 @@
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
+from evalpipe.report.cells import count_cell, share_cell
 from evalpipe.report.parts import (
     Bullets,
     Cell,
@@ -15,9 +16,9 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sections.record.characteristics import who_is_in_the_data
-from evalpipe.report.sentences import capitalised
-from evalpipe.report.switching import file_in_words
-from evalpipe.report.view import View, count_cell, share_cell
+from evalpipe.report.view import View
+from evalpipe.report.wording.sentences import capitalised
+from evalpipe.report.wording.switching import file_in_words
 from evalpipe.results.document import Candidate
 
 _KINDS = {

@@ -11,19 +11,10 @@ from evalpipe.metrics import Metric
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import ANSWERING
 from evalpipe.numbers import listed
-from evalpipe.report.parts import (
-    Cell,
-    Folded,
-    Paragraph,
-    Part,
-    Section,
-)
-from evalpipe.report.sentences import at_threshold
-from evalpipe.report.view import (
-    View,
-    joined,
-)
-from evalpipe.report.worked import counts_by_class, filled, unanswered_note
+from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Section
+from evalpipe.report.sections.record.worked import counts_by_class, filled, unanswered_note
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import at_threshold
 from evalpipe.results.figures import Estimate
 
 _CHECK_DIGITS = 4  # more than the intervals support, since here arithmetic is being checked

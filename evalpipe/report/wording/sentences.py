@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
@@ -213,3 +213,22 @@ def _matrix_sentence(view: View, abstaining: float | None) -> str:
     if abstaining is not None:
         named.append(f"{numbers.amount(abstaining)} for abstaining")
     return f"Expected cost is per row, with {listed(named, 5)}."
+
+
+def sampled_alike(view: View, slices: Iterable[str]) -> str:
+    """Under a stated prevalence, says what the figures of these slices' levels assume."""
+    names = list(slices)
+    if view.document.dataset.prevalence is None or not names:
+        return ""
+    return (
+        f"Precision and calibration by {numbers.listed(names)} hold only if each class was sampled "
+        "at the same rate in every level."
+    )
+
+
+def fitted_at_the_same_places(view: View) -> str:
+    """Says that a map's gain was not tried at a new place, unless places are held out as groups."""
+    pooled = dict.fromkeys(each.slice for each in view.document.pooled)
+    if not (names := [name for name in pooled if name != view.document.dataset.group]):
+        return ""
+    return f"Any gain is for the places that fitted the map, and may not hold at a new {names[0]}."

@@ -7,7 +7,8 @@ import numpy as np
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.numbers import listed
-from evalpipe.report.sentences import (
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.sentences import (
     as_sentence,
     capitalised,
     cases_of,
@@ -15,7 +16,6 @@ from evalpipe.report.sentences import (
     ranking_sentence,
     share_of,
 )
-from evalpipe.report.view import View, joined
 from evalpipe.results.conclusions import GradeMisses
 from evalpipe.results.figures import Confusion
 from evalpipe.results.lookup import of

@@ -1,0 +1,1 @@
+"""Sentences that the first page, the sections and the short formats share."""
