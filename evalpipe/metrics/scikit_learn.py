@@ -111,7 +111,9 @@ def of_flags(label: Integers, flagged: Any, weight: Floats) -> Reference:
     actual, predicted = np.tile(label, 2)[parts > 0], np.repeat([1, 0], len(label))[parts > 0]
     weight = parts[parts > 0]
     counts = confusion_matrix(actual, predicted, labels=[0, 1], sample_weight=weight).ravel()
-    found = of_two_answers(actual, predicted, weight, 1)
+    # The rest depend on the rows only through its own four counts, which it reads far sooner.
+    cells = np.flatnonzero(counts)
+    found = of_two_answers(cells // 2, cells % 2, counts[cells], 1)
     found |= {"fpr": 1 - found["specificity"], "fnr": 1 - found["recall"]}
     return found | dict(zip(("tn", "fp", "fn", "tp"), counts, strict=True))
 

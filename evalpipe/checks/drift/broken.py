@@ -61,7 +61,10 @@ class BrokenFeatures:
         if not was.count() or was.dtype.is_temporal() or self._follows_the_date(was, now):
             return None
         values = [] if column.why_not_compared else self._commonest(was, now)
-        faults = filter(None, (self._fault(column, was, now, each) for each in [None, *values]))
+        has_codes = not (was.dtype.is_numeric() and was.n_unique() > _FEW_VALUES)
+        faults = filter(
+            None, (self._fault(column, was, now, x, has_codes) for x in [None, *values])
+        )
         return max(faults, key=lambda x: (not x.ended, x.share - x.reference), default=None)
 
     def _follows_the_date(self, was: pl.Series, now: pl.Series) -> bool:
@@ -94,12 +97,12 @@ class BrokenFeatures:
         return ranked["value"].head(_VALUES_TRIED).to_list()
 
     def _fault(
-        self, column: Column, was: pl.Series, now: pl.Series, value: Any
+        self, column: Column, was: pl.Series, now: pl.Series, value: Any, has_codes: bool
     ) -> BrokenFeature | None:
         had, has = (each.eq_missing(value).to_numpy() for each in (was, now))
         usual = float(np.average(had, weights=self._was_weight))
         least = usual + NOTABLE_RISE
-        if value is not None and not (was.dtype.is_numeric() and was.n_unique() > _FEW_VALUES):
+        if value is not None and has_codes:
             least = _PLACEHOLDER if usual < _NEW else max(least, _CONSTANT)
         shares = self._total(self._weight * has) / np.maximum(self._by_period, 1e-300)
         reference = Share(usual, self._was_rows)

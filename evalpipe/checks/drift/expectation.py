@@ -16,6 +16,7 @@ from evalpipe.checks.drift.bins import CategoryBins, as_numbers
 from evalpipe.checks.drift.columns import Column
 from evalpipe.checks.drift.trees import MOST_LEVELS, Probability, fit_trees
 from evalpipe.data.tables import LABEL, labelled, weights_of
+from evalpipe.helper import HELPER
 from evalpipe.intervals.spread import deviation
 from evalpipe.measure.decisions.decision import ByCutoff, Decision
 from evalpipe.measure.outputs import ModelOutputs
@@ -191,7 +192,7 @@ def fit_expectation(
     sides = happened > 0, happened < 1
     if min(side.sum() for side in sides) < FEWEST_OF_EACH:
         return None
-    by_score = isotonic_fit(score, happened, weight)
+    by_score = HELPER.call(isotonic_fit, score, happened, weight)  # it has imported the optimiser
     quantiles = [
         np.quantile(score[side], _QUANTILES, weights=weight[side], method="inverted_cdf")
         for side in sides

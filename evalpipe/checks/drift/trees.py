@@ -97,13 +97,15 @@ def _fit(
     weight = weight[rows] * shares[rows, outcome]
     # Early stopping holds out rows by position, so they get an order that their values fix.
     order = np.lexsort([weight, outcome, *matrix[rows].T[::-1]])
+    # With weights, even of 1, scikit-learn sorts a feature's values again for each of its bins.
+    unequal = None if (weight == 1).all() else weight[order]
     model = HistGradientBoostingClassifier(
         categorical_features=is_category if is_category.any() else None,
         early_stopping=True,
         max_leaf_nodes=_LEAVES,
         min_samples_leaf=50,
         random_state=seed,
-    ).fit(matrix[rows[order]], outcome[order], sample_weight=weight[order])
+    ).fit(matrix[rows[order]], outcome[order], sample_weight=unequal)
     as_fitted, sample = partial(_predict, model), matrix[:: -(-len(matrix) // _ROWS_COMPARED)]
     # scikit-learn's nodes are private. If a release changes them, its own model is used, uncached.
     with suppress(AttributeError, LookupError, TypeError, ValueError):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -47,10 +48,17 @@ class Scale:
 
     def place(self, value: float) -> float:
         """The pixel at which a value is drawn."""
-        low, high = map(self._straightened, self.axis.domain)
-        share = (self._straightened(value) - low) / (high - low) if high != low else 0.5
+        low, pixel, slope = self._line
+        return pixel + slope * ((math.cbrt(value) if self.axis.rooted else value) - low)
+
+    @cached_property
+    def _line(self) -> tuple[float, float, float]:
+        """The domain's start, its pixel, and the pixels to a unit. A lone value is centred."""
+        low, high = map(math.cbrt, self.axis.domain) if self.axis.rooted else self.axis.domain
+        if low == high:
+            return low, (self.start + self.end) / 2, 0
         inset = math.copysign(INSET, self.end - self.start)
-        return self.start + inset + share * (self.end - self.start - 2 * inset)
+        return low, self.start + inset, (self.end - self.start - 2 * inset) / (high - low)
 
     def ticks(self, about: int) -> list[Tick]:
         """The axis's own ticks or about so many round numbers, from left to right or downwards."""
@@ -69,9 +77,6 @@ class Scale:
             Tick(at, label if span in shown else None)
             for (at, label), span in zip(placed, spans, strict=True)
         ]
-
-    def _straightened(self, value: float) -> float:
-        return math.cbrt(value) if self.axis.rooted else value
 
     def _round_ticks(self, about: int) -> dict[float, str]:
         """Multiples of 1, 2 or 5 times a power of ten, by the rule of d3's `ticks`."""

@@ -76,12 +76,13 @@ def _axes(x: Scale, y: Scale | None, height: int) -> Iterator[str]:
 
 def _in_pixels(rows: Points, x: Scale, y: Scale | None) -> Points:
     """The rows that have a place, at that place. With no scale, y is in pixels already."""
-    scales = {"x": x, "x2": x, "y": y} if y else {"x": x, "x2": x}
-    placed = (
-        (row, {key: scale.place(row[key]) for key, scale in scales.items() if key in row})
+    placed = [
+        row | {"x": x.place(row.get("x", 0)), "y": y.place(row["y"]) if y else row["y"]}
         for row in rows
-    )
-    return [row | at for row, at in placed if all(map(math.isfinite, at.values()))]
+    ]
+    for row in (row for row in placed if "x2" in row):
+        row["x2"] = x.place(row["x2"])
+    return [row for row in placed if math.isfinite(row["x"] + row["y"])]
 
 
 def _lines(rows: Points, mark: dict[str, Any]) -> Iterator[str]:
