@@ -170,7 +170,8 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     }
     measured = _value_tallies(predictions)
     totals = source.accumulate(
-        [*_by_column(tallying), *sureness.values(), *measured.values()], "Tallying"
+        [*sureness.values(), *measured.values(), *sorted(tallying.values(), key=_column)],
+        "Tallying",
     )
     distributions = totals.each(measured)
     tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
@@ -179,12 +180,9 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     cells = {
         r: {scope: even_cells(tallies[r][scope], scope.cells) for scope in design.measured_scopes}
         for r in design.rankings
+        if plan.details
     }
-    on_curve = {
-        r: _curve_bins(design, tallies[r][overall], decisions)
-        for r in tallies
-        if r.is_plain and plan.details
-    }
+    on_curve = {r: _curve_bins(design, tallies[r][overall], decisions) for r in cells if r.is_plain}
 
     # Third pass: sums by bucket, for the intervals.
     in_cells = {r: CellWeights(r, cells[r], weights) for r in cells}
@@ -235,9 +233,14 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         )
         for whose, own in distributions.items()
     }
-    named = risks, gaps, disagreements, swaps, values
-    sums += [*_by_column(in_cells, along), *(each for group in named for each in group.values())]
-    totals = source.accumulate([checked := _RowsToCheck(), *sums], "Summing errors")
+    sums += [each for group in (risks, disagreements, swaps, values) for each in group.values()]
+    binned: list[CellWeights | PlacementGaps] = [
+        *in_cells.values(),
+        *along.values(),
+        *gaps.values(),
+    ]
+    sums += sorted(binned, key=_column)
+    totals = source.accumulate([checked := _RowsToCheck(), *sums], "Summing errors", last=True)
     return Reduced(
         source=replace(source),  # without what its batch has kept
         actual=actual,
@@ -267,10 +270,9 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     )
 
 
-def _by_column(*groups: Mapping[Ranking, Accumulator[Any]]) -> list[Accumulator[Any]]:
-    """Those of one score column side by side, so that they share the finding of its bins."""
-    named = [each for group in groups for each in group.items()]
-    return [each for _, each in sorted(named, key=lambda pair: pair[0].column)]
+def _column(accumulator: Tallies | CellWeights | PlacementGaps) -> str:
+    """Those of one score column go side by side, so that they share the finding of its bins."""
+    return accumulator.ranking.column
 
 
 def _swept(

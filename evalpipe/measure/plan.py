@@ -27,7 +27,8 @@ class MeasurementPlan:
     seed: int = 0
     configured: Sequence[str] = ()  # the names of the thresholds that the user wrote
     uses_proxy: bool = False  # a judge's labels sharpen the metrics of the confusion matrix
-    details: bool = True  # curves, confusion matrices and the records of single classes
+    # Curves, confusion matrices, the records of single classes, and the bootstrap of rankings.
+    details: bool = True
     one_vs_one: bool = True  # it takes a second ranking of each class
 
     @staticmethod

@@ -8,7 +8,7 @@ import numpy as np
 from evalpipe.intervals.auc import placements
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.decisions.repeats import wrong_by_item
-from evalpipe.measure.design import Scope
+from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.reduce.accumulator import Accumulator, ByScope
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.tally import Tally
@@ -83,6 +83,11 @@ class PlacementGaps(Accumulator[Floats]):
     mine: Placements
     theirs: Placements
 
+    @property
+    def ranking(self) -> Ranking:
+        """The first of the two."""
+        return self.mine.grid.ranking
+
     def add(self, batch: Batch) -> Floats:
         gaps = self.mine.of_rows(batch) - self.theirs.of_rows(batch)
-        return total_by(batch.is_class(self.mine.grid.ranking).view(np.uint8), gaps**2, 2)
+        return total_by(batch.is_class(self.ranking).view(np.uint8), gaps**2, 2)

@@ -1,5 +1,7 @@
 """Confusion metrics along one ranking's cutoffs, which take the place of a slice's levels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from evalpipe.measure.design import Ranking
@@ -13,7 +15,7 @@ from evalpipe.measure.reduce.classes import ClassSums
 from evalpipe.measure.reduce.grid import to_internal, to_own_units
 from evalpipe.measure.reduce.tally import NEG, POS, both_sides
 from evalpipe.metrics import Metric
-from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.arrays import Floats, Integers, Mask
 from evalpipe.metrics.engine import Form, Settings
 
 
@@ -56,6 +58,27 @@ class AlongCutoffs:
 
     def at(self, cutoffs: Integers, settings: Settings | None = None) -> Counted:
         """The errors at the cutoffs with these positions."""
+        return self._counted(*self._errors(cutoffs), settings or {})
+
+    @staticmethod
+    def end_to_end(curves: Sequence["AlongCutoffs"], settings: Settings) -> Counted:
+        """The errors at every cutoff of several of one candidate's rankings, one after another."""
+        actual, missed, cuts = zip(
+            *(x._errors(np.arange(len(x.edges))) for x in curves), strict=True
+        )
+        sums = ClassSums.of_levels(actual), ClassSums.of_levels(missed)
+        return curves[0]._counted(*sums, np.concatenate(cuts), settings)
+
+    def _counted(
+        self, actual: ClassSums, missed: ClassSums, cuts: Mask, settings: Settings
+    ) -> Counted:
+        sums, candidate = (missed, missed.reversed()), self.ranking.candidate
+        return Counted(
+            self._bootstrap(actual), *sums, candidate, None, settings, cuts_a_stratum=cuts
+        )
+
+    def _errors(self, cutoffs: Integers) -> tuple[ClassSums, ClassSums, Mask]:
+        """Each side's rows, its mistakes, and whether the cutoff cuts a thin stratum."""
         buckets, squares = self._kept or self._running()
         everything = np.full_like(cutoffs, -1)
         # Unlike an index, `take` keeps the buckets outermost, so sums over them are quick.
@@ -64,10 +87,10 @@ class AlongCutoffs:
         wrong = buckets.take(cutoffs, axis=1), squares[cutoffs]
         for part, whole in zip(wrong, (actual.buckets, actual.squares), strict=True):
             part[..., POS] = whole[..., POS] - part[..., POS]
-        missed, bootstrap = self._sums(*wrong), self._bootstrap(actual)
-        sums, candidate = (missed, missed.reversed()), self.ranking.candidate
-        cuts = self.design.weighted and self.tally.cuts_a_thin_stratum(self.edges[cutoffs])
-        return Counted(bootstrap, *sums, candidate, None, settings or {}, cuts_a_stratum=cuts)
+        cuts = np.zeros((len(cutoffs), 1), bool)
+        if self.design.weighted:
+            cuts = self.tally.cuts_a_thin_stratum(self.edges[cutoffs])
+        return actual, self._sums(*wrong), cuts
 
     def between(self, cutoffs: Integers) -> Counted:
         """The labels of the rows between each two of these cutoffs, lowest scores first."""

@@ -162,7 +162,8 @@ def averaged(form: Form, by_class: Measure, bootstrap: Bootstrap) -> Measure:
     A class of few rows has a biased value, and replicates that vary too little. Averaging many such
     classes shrinks the noise and keeps both faults, so both are allowed for.
     """
-    assert by_class.replicates is not None
+    if by_class.replicates is None:
+        return Measure(form, form.average(by_class.value, bootstrap.weight), bootstrap.rows)
     defined, weight = np.isfinite(by_class.value), bootstrap.weight
     counted, rows = defined & (weight > 0), bootstrap.independent_rows
     centre = by_class.value + by_class.curvature

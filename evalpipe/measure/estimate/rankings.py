@@ -31,12 +31,16 @@ class Rankings:
         self.bootstrap, self.design, self._first = bootstrap, reduced.design, rankings[0]
         self.swept = [reduced.swept[each][scope] for each in rankings]
         self._classes = [each.class_index for each in rankings]
-        self._cells = [(reduced.cells[r][scope], reduced.tallies[r][scope]) for r in rankings]
-        self._width = max(cells.count for cells, _ in self._cells)
+        summed = [each for each in rankings if each in reduced.cells]  # none, without `details`
+        self._cells = [(reduced.cells[r][scope], reduced.tallies[r][scope]) for r in summed]
+        self._width = max((cells.count for cells, _ in self._cells), default=0)
         in_use = self.design.buckets_in_use(scope)
-        self._buckets = [reduced.cell_weights[each][scope][:in_use] for each in rankings]
-        # By [side, cell, level, ranking].
-        self._weight = self._stacked([each.sum(axis=0).T for each in self._buckets])
+        self._buckets = [reduced.cell_weights[each][scope][:in_use] for each in summed]
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether the plan asked for the sums that intervals need."""
+        return bool(self._cells)
 
     def values(self, metric_id: str) -> Floats:
         """By [level, ranking]."""
@@ -115,6 +119,11 @@ class Rankings:
         with_it[NEG, 0, :, 0] += (typical[:, 1 - own] - typical[:, own]).clip(0) / 2
         fall = self._value(metric, self._weight) - self._value(metric, with_it)
         return np.nan_to_num(fall[:, :1])
+
+    @cached_property
+    def _weight(self) -> Floats:
+        """By [side, cell, level, ranking]."""
+        return self._stacked([each.sum(axis=0).T for each in self._buckets])
 
     @cached_property
     def _metrics(self) -> list[Metric]:

@@ -31,6 +31,8 @@ def sweep_measure(form: Form, rankings: Rankings, fold_values: Floats | None) ->
     measure = Measure(form, value, rows, notes=notes)
     if fold_values is not None and metric.fold_mean:
         measure = _as_fold_mean(measure, fold_values)
+    if not rankings.has_intervals:
+        return measure
     if metric.id in rankings.deviations:
         deviations, at_mean = rankings.deviations[metric.id]
         curvature = np.nan_to_num(defined_mean(deviations) - at_mean)

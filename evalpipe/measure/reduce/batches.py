@@ -47,6 +47,8 @@ class Batch:
         self.weight: Floats | None = self.frame[WEIGHT].to_numpy() if design.weighted else None
         self._shared: dict[object, Any] = {}
         self._kept: dict[object, Any] = {}
+        self._left_over: dict[object, Any] = {}
+        self._balanced: dict[Scope, Floats] = {}
 
     @property
     def has_tags(self) -> bool:
@@ -84,14 +86,17 @@ class Batch:
     def keep(self, compute: Callable[..., _Kept], *arguments: Hashable) -> _Kept:
         """As `once`, for a small result that lasts as long as the batch: through every pass."""
         if (key := (compute, *arguments)) not in self._kept:
-            self._kept[key] = compute(self, *arguments)
+            earlier = self._left_over.pop(key, None)
+            self._kept[key] = compute(self, *arguments) if earlier is None else earlier
         kept: _Kept = self._kept[key]
         return kept
 
-    def afresh(self) -> "Batch":
-        """The same rows, without the results of `once`."""
+    def afresh(self, last: bool = False) -> "Batch":
+        """The same rows, without the results of `once`. The `last` takes with it what it uses."""
         other = copy.copy(self)
         other._shared = {}
+        if last:
+            other._kept, other._left_over = {}, self._kept
         return other
 
     @cached_property
@@ -161,11 +166,10 @@ class Batch:
         """Each row's weight in a ranking. A balanced one gives each class a total of 1."""
         if not ranking.balanced:
             return self.weight
-        if scope not in self._kept:
+        if scope not in self._balanced:
             weight = 1.0 if self.weight is None else self.weight
-            self._kept[scope] = divide(weight, actual[scope][self.level(scope), self.label])
-        balanced: Floats = self._kept[scope]
-        return balanced
+            self._balanced[scope] = divide(weight, actual[scope][self.level(scope), self.label])
+        return self._balanced[scope]
 
 
 def _first_choice(batch: Batch, candidate: int) -> tuple[Floats, Floats]:
@@ -179,7 +183,8 @@ class Pairs(Batch):
     def __init__(self, rows: Batch) -> None:
         # No reference to `rows` is kept, which holds this one and could not be let go.
         self.frame, self.design, self.offset = rows.frame, rows.design, rows.offset
-        self._tags, self._shared, self._kept = rows.label.shape[1], {}, {}
+        self._tags = rows.label.shape[1]
+        self._shared, self._kept, self._left_over = {}, {}, {}
         self.label = rows.label.T.ravel()
         self.weight = None if rows.weight is None else np.tile(rows.weight, self._tags)
         self.bucket = np.tile(rows.bucket, self._tags)

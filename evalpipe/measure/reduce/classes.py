@@ -1,5 +1,6 @@
 """The weight of each class, by bucket and level."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,12 @@ class ClassSums(Additive):
     buckets: Floats  # weight by [bucket, level, class]
     squares: Floats  # squared weight by [level, class]
     rows: Floats  # by [level, class]; under repeats, items
+
+    @staticmethod
+    def of_levels(parts: Sequence["ClassSums"]) -> "ClassSums":
+        """The levels of all the parts, one part after another."""
+        fields = zip(*(vars(each).values() for each in parts), strict=True)
+        return ClassSums(*(np.concatenate(each, axis=-2) for each in fields))
 
     @property
     def weight(self) -> Floats:

@@ -56,13 +56,16 @@ class Source:
         done = self.workers.map(partial(_each, function), shares, label)
         return [result for share in done for result in share]
 
-    def accumulate(self, accumulators: _Accumulators, label: str) -> Totals:
-        """Parts are merged in order, so the totals are the same wherever the work ran."""
+    def accumulate(self, accumulators: _Accumulators, label: str, last: bool = False) -> Totals:
+        """Parts are merged in order, so the totals are the same wherever the work ran.
+
+        The `last` pass lets go of what earlier ones kept, as it goes.
+        """
         if self._only_batch:
             # The rows are few, so the workers share out the accumulators.
             starts = range(0, len(accumulators), _ACCUMULATORS_AT_ONCE)
             shares = [accumulators[at : at + _ACCUMULATORS_AT_ONCE] for at in starts]
-            added = self.workers.map(partial(_add, self._only_batch), shares, label)
+            added = self.workers.map(partial(_add, self._only_batch, last=last), shares, label)
             sums = [total for share in added for total in share]
         else:
             batch = partial(Batch, design=self.design, keeps_unlabelled=self.keeps_unlabelled)
@@ -103,8 +106,8 @@ def _each(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[
     return list(map(function, items))
 
 
-def _add(batch: Batch, accumulators: _Accumulators) -> list[Any]:
-    own = batch.afresh()  # so that what these accumulators share is let go after them
+def _add(batch: Batch, accumulators: _Accumulators, last: bool = False) -> list[Any]:
+    own = batch.afresh(last)  # so that what these accumulators share is let go after them
     return [each.add(own) for each in accumulators]
 
 
