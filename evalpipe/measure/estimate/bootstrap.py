@@ -64,7 +64,9 @@ class Bootstrap:
 
     def reweight(self, buckets: Floats) -> Floats:
         """Sums by [bucket, ...] as totals by [replicate, ...]."""
-        return np.tensordot(self.multipliers, buckets[: self.multipliers.shape[1]], axes=1)
+        in_use = buckets[: self.multipliers.shape[1]]
+        # Replicates stay innermost in memory: numpy is slow along a short axis, as of two classes.
+        return np.tensordot(in_use.T, self.multipliers.T, axes=1).T
 
     @cached_property
     def class_replicates(self) -> Floats:
@@ -84,7 +86,8 @@ class Bootstrap:
         """
         who = self.design.candidates[candidate]
         random = self.design.random(2, zlib.crc32(repr((who.model, who.resampling)).encode()))
-        return random.gamma(1 / self.weight.shape[1], size=(len(self.multipliers), *shape))
+        drawn = random.gamma(1 / self.weight.shape[1], size=(len(self.multipliers), *shape))
+        return np.asfortranarray(drawn)
 
     def rows_for_rankings(self, candidate: int) -> Floats:
         """Pseudo-rows by [replicate, class, NEG or POS]. All its rankings share one draw."""

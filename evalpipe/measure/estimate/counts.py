@@ -101,9 +101,8 @@ class Counted:
         # Absent classes get no pseudo-rows, unless one class is alone: its precision needs them.
         padded = present | (present.sum(axis=1, keepdims=True) < 2)
         units = np.stack([self.typical_unit["tp"], self.typical_unit["fn"]]) * padded
-        right, wrong = np.moveaxis(
-            bootstrap.pseudo_rows(self.candidate, 2, 1, classes) * units, 1, 0
-        )
+        drawn = bootstrap.pseudo_rows(self.candidate, 2, 1, classes)
+        right, wrong = (np.multiply(drawn[:, at], units[at], order="F") for at in (0, 1))
         actual = bootstrap.class_replicates + right + wrong
         missed = bootstrap.reweight(self.missed.buckets) + wrong
         # A wrong pseudo-row is taken for each other class in part, and weighs as that one's do.
