@@ -1,5 +1,6 @@
 """Where work runs: here or on a cluster, behind one ordered `map`."""
 
+import functools
 import io
 import logging
 import math
@@ -10,7 +11,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -31,10 +32,23 @@ CONNECT_SECONDS = 5.0
 NO_WORKER_SECONDS = 30.0
 
 
+class cached_property(functools.cached_property[Result]):
+    """As in Python 3.12. In 3.11 all instances share a lock, so threads wait for each other."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        super().__init__(compute)
+        self.lock = nullcontext()
+
+
 class Workers:
     """Maps a function over items, in the calling thread. Subclasses run the calls elsewhere."""
 
     on_progress: OnProgress | None = None
+
+    @property
+    def here(self) -> "Workers":
+        """Those of this process, for work that does not pickle or is too small to send."""
+        return self
 
     def map(
         self,
@@ -233,6 +247,10 @@ class _Cluster(Workers):
                 f"The cluster at {self._address} cannot import {error.name!r}. Install the same "
                 "packages on its scheduler and workers as here."
             ) from None
+
+    @property
+    def here(self) -> Workers:
+        return Workers()
 
     def _sharing(self, calls: Calls[Result], shared: Sequence[object]) -> Calls[Result]:
         return [_WithShared(call, shared) for call in calls] if shared else calls

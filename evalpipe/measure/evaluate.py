@@ -1,7 +1,8 @@
 """Every candidate's estimates on all the rows, and what the analyses start from."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from evalpipe.measure.estimate.periods import ByPeriod
 from evalpipe.measure.estimate.records import column, estimates
 from evalpipe.measure.passes import reduce_rows
 from evalpipe.measure.plan import MeasurementPlan
+from evalpipe.measure.reduce.source import share_out
 from evalpipe.metrics.engine import Form
 from evalpipe.metrics.groups import RECALIBRATION
 from evalpipe.results.document import Candidate
@@ -23,6 +25,9 @@ from evalpipe.results.figures import Confusion, FoldValue, MajorityBaseline, Thr
 from evalpipe.results.lookup import Lookup
 from evalpipe.results.statistics import Statistics
 from evalpipe.workers import Workers
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Measurement:
@@ -35,7 +40,9 @@ class Measurement:
         self.design, self.task = self.reduced.design, self.reduced.design.task
         self.forms = self.task.forms(self.catalogue.values())
         self.overall = Measurer(self.reduced, self.forms, self.design.overall)
-        pooled = [self.overall.measures(at) for at in range(len(self.design.candidates))]
+        pooled = self.each(
+            self.overall.measures, range(len(self.design.candidates)), "Bootstrapping"
+        )
         periods = self.design.scope("period")
         self.by_period = ByPeriod.of(self.measurer(periods), pooled) if periods else None
         self.measures = [self.for_the_long_run(at, each) for at, each in enumerate(pooled)]
@@ -43,6 +50,12 @@ class Measurement:
         self.lookup = Lookup(
             self.design.candidates, self.statistics.thresholds, self.statistics.estimates
         )
+
+    def each(
+        self, function: Callable[[_Item], _Result], items: Sequence[_Item], label: str
+    ) -> list[_Result]:
+        """The function of each item, such as a candidate, on this machine's cores."""
+        return share_out(self.reduced.source.workers.here, function, items, label)
 
     def measurer(self, scope: Scope) -> Measurer:
         """Measures any candidate in each level of this scope."""
@@ -167,8 +180,8 @@ class Evaluation(Measurement):
     @cached_property
     def along_cutoffs(self) -> list[AlongCutoffs]:
         """The metrics as curves over the cutoff, for each score column."""
-        multipliers = self.overall.bootstrap.multipliers
-        return [AlongCutoffs(self.reduced, each, multipliers) for each in self.reduced.curve_bins]
+        along = partial(AlongCutoffs, self.reduced, multipliers=self.overall.bootstrap.multipliers)
+        return self.each(along, [*self.reduced.curve_bins], "Tracing curves")
 
     def compared(self, overall: Iterable[str], by_class: Iterable[str] = ()) -> set[Form]:
         """The forms of these metrics, and of those that a gate needs."""

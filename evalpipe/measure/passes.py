@@ -41,7 +41,7 @@ from evalpipe.measure.reduce.grid import (
 from evalpipe.measure.reduce.losses import Losses, Misses
 from evalpipe.measure.reduce.pool import HeaviestRow, Shortfall, missed_weights
 from evalpipe.measure.reduce.risks import Risks, RiskSums
-from evalpipe.measure.reduce.source import Source, open_source
+from evalpipe.measure.reduce.source import Source, open_source, share_out
 from evalpipe.measure.reduce.sweeps import SweepValues, sweep_values
 from evalpipe.measure.reduce.tally import Tallies, Tally
 from evalpipe.measure.reduce.values import BucketedValues, SummedValues, ValueTally, cell_edges
@@ -279,7 +279,7 @@ def _swept(
     source: Source, weights: ClassWeights, tallies: Mapping[Ranking, Mapping[Scope, Tally]]
 ) -> dict[Ranking, dict[Scope, SweepValues]]:
     sweeping = partial(sweep_values, source.design, source.as_one_batch(), weights)
-    found = source.share_out(sweeping, [*tallies.items()], "Ranking")
+    found = share_out(source.workers, sweeping, [*tallies.items()], "Ranking")
     return dict(zip(tallies, found, strict=True))
 
 
@@ -339,7 +339,7 @@ def _survey(
     }
     totals = source.accumulate([classes, *samples.values()], "Counting classes")
     jobs = [(each, totals[each], _cutoffs(r, decided)) for r, each in samples.items()]
-    grids = source.share_out(partial(_grids, design.scopes), jobs, "Binning scores")
+    grids = share_out(source.workers.here, partial(_grids, design.scopes), jobs, "Binning scores")
     return totals[classes], {r.column: own for r, own in zip(samples, grids, strict=True)}
 
 

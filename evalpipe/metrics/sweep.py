@@ -1,12 +1,12 @@
 """The sweep: true and false positives at every cutoff. Ranking and calibration metrics read it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from evalpipe.metrics.arrays import Floats, Integers, Mask, log_odds_of
+from evalpipe.workers import cached_property
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -67,12 +68,13 @@ def _decision_curve(along: AlongCutoffs, lookup: Lookup) -> DecisionCurve:
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
     ranked, lookup = evaluation.along_cutoffs, evaluation.lookup
+    risks = [along for along in ranked if along.ranking.probability]
     yield Records(
-        gains=[_gains(along, _TENTHS) for along in ranked],
+        gains=evaluation.each(partial(_gains, shares=_TENTHS), ranked, "Tracing gains"),
         top_gains=[_gains(along, _TOP_SHARES) for along in ranked if is_rare(along.weight)],
-        decision_curves=[
-            _decision_curve(each, lookup) for each in ranked if each.ranking.probability
-        ],
+        decision_curves=evaluation.each(
+            partial(_decision_curve, lookup=lookup), risks, "Tracing net benefit"
+        ),
     )
 
 

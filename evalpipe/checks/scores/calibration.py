@@ -199,18 +199,21 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         if not candidates[at].looks_like_labels and sums[evaluation.design.overall].weight.any()
     ]
     along = {x.ranking.candidate: x for x in evaluation.along_cutoffs}
-    curves = [
-        _reliability(along[at], evaluation.catalogue)
-        if len(evaluation.design.rankings_of(at)) == 1
-        else _of_top_class(evaluation, at)
-        for at in given
-    ]
-    tests, smooth = [], list[SmoothCalibration]()
-    for at in given:
+
+    def calibrate(at: int) -> Records:
+        is_lone = len(evaluation.design.rankings_of(at)) == 1
+        curve = (
+            _reliability(along[at], evaluation.catalogue)
+            if is_lone
+            else _of_top_class(evaluation, at)
+        )
         own = [_with_spread(evaluation.lookup, test) for test in calibration_tests(evaluation, at)]
-        tests += own
-        smooth += _smooth_curves(evaluation, at, own)
-    yield Records(calibration=curves, smooth_calibration=smooth, calibration_tests=tests)
+        smooth = list(_smooth_curves(evaluation, at, own))
+        return Records(calibration=[curve], smooth_calibration=smooth, calibration_tests=own)
+
+    found = evaluation.each(calibrate, given, "Testing calibration")
+    yield from found
+    tests = [test for each in found for test in each.calibration_tests]
     # What resampling does to probabilities has its own finding, unless this one must decide.
     examined = [evaluation.lookup.unresampled(x.model) or x for x in evaluation.lookup.leaders]
     if MISCALIBRATED.name in evaluation.config.fail_on:

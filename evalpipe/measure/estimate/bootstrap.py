@@ -5,7 +5,6 @@ replicates are paired, and no replicate ever loses a class.
 """
 
 import zlib
-from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from evalpipe.intervals.spread import t_over_z
 from evalpipe.measure.design import Design, Scope
 from evalpipe.measure.reduce.classes import ClassSums, TagSums
 from evalpipe.metrics.arrays import Floats, Mask, defined_mean, divide
+from evalpipe.workers import cached_property
 
 _MOST_VALUES = 4_000_000  # replicates × levels × classes
 # With fewer groups, raking would also take out some of their real differences.
@@ -91,10 +91,10 @@ class Bootstrap:
 
     def rows_for_rankings(self, candidate: int) -> Floats:
         """Pseudo-rows by [replicate, class, NEG or POS]. All its rankings share one draw."""
-        if candidate not in self._for_rankings:
+        if (drawn := self._for_rankings.get(candidate)) is None:
             drawn = self.pseudo_rows(candidate, self.weight.shape[1], 2)
             self._for_rankings = {candidate: drawn}
-        return self._for_rankings[candidate]
+        return drawn
 
     @cached_property
     def row_weight(self) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from evalpipe.metrics.formula import Formula
 from evalpipe.metrics.groups import BY_ACTUAL_CLASS
 from evalpipe.metrics.metric import Counts
 from evalpipe.results.figures import Threshold
+from evalpipe.workers import cached_property
 
 # F1 is 2J / (1 + J), and J is a plain proportion.
 _JACCARD = Formula("tp / (tp + fp + fn)")

@@ -1,7 +1,6 @@
 """The bootstrap of the metrics that read a sweep, for all of a candidate's classes at once."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from evalpipe.measure.reduce.tally import NEG, POS
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, defined_mean, divide
 from evalpipe.metrics.sweep import CellSweep
+from evalpipe.workers import cached_property
 
 # Of cells × replicates: the most at once for one ranking, and for several together.
 _CHUNK_VALUES, _BLOCK_VALUES = 2**19, 2**17

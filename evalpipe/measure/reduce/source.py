@@ -47,15 +47,6 @@ class Source:
             return self._only_batch.afresh()
         return Batch(self.whole(), self.design) if self.whole else None
 
-    def share_out(
-        self, function: Callable[[_Item], _Result], items: Sequence[_Item], label: str
-    ) -> list[_Result]:
-        """The function of each item. Of many classes or models, a worker takes several at once."""
-        step = -(-len(items) // _MOST_SHARES) or 1
-        shares = [items[at : at + step] for at in range(0, len(items), step)]
-        done = self.workers.map(partial(_each, function), shares, label)
-        return [result for share in done for result in share]
-
     def accumulate(self, accumulators: _Accumulators, label: str, last: bool = False) -> Totals:
         """Parts are merged in order, so the totals are the same wherever the work ran.
 
@@ -100,6 +91,17 @@ def open_source(
     return Source(
         make_design(plan, predictions, rows, units), workers, parts, Held(frame), keeps_unlabelled
     )
+
+
+def share_out(
+    workers: Workers, function: Callable[[_Item], _Result], items: Sequence[_Item], label: str
+) -> list[_Result]:
+    """The function of each item. Of many classes or models, a worker takes several at once."""
+    step = -(-len(items) // _MOST_SHARES) or 1
+    shares = [items[at : at + step] for at in range(0, len(items), step)]
+    return [
+        each for share in workers.map(partial(_each, function), shares, label) for each in share
+    ]
 
 
 def _each(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
