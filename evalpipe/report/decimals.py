@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from evalpipe import numbers
 
@@ -25,10 +26,10 @@ class CellFigure:
             numbers.interval(self.low, self.high, digits, signed=self.signed),
         )
 
-    @property
+    @cached_property
     def needs(self) -> int:
         """Its decimals, with one that keeps it off a false 0 or 1, as in 0.997."""
-        printed = len(self.written(self.digits)[0].partition(".")[2])
+        printed = len(numbers.number(self.value, self.digits).partition(".")[2])
         return max(self.digits, min(printed, _USUAL_DIGITS))
 
     @property

@@ -70,7 +70,10 @@ class Table(Part):
         of_metrics = [any(isinstance(x, Cell) and x.metric for x in row) for row in self.rows]
         rows = [list(row) for row in self.rows]
         for (row, column), digits in shared_digits(figures, of_metrics).items():
-            if isinstance(cell := rows[row][column], Cell):
+            if (
+                isinstance(cell := rows[row][column], Cell)
+                and digits != figures[row, column].digits
+            ):
                 rows[row][column] = cell.to_digits(digits)
         object.__setattr__(self, "rows", rows)
 

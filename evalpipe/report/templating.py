@@ -27,14 +27,18 @@ BUILT_IN = next(
 )
 _INTERVAL = r"\([−+]?[\d.,]+(–| to )[−+]?[\d.,]+\)"
 _KEY = ("report", "templates")
+_IS_SAFE: dict[tuple[type, str], bool] = {}  # a long table asks the same for every cell
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         """Records give their fields only: pydantic's methods can read files and unpickle them."""
-        if isinstance(obj, BaseModel):
-            return attr in type(obj).model_fields
-        return super().is_safe_attribute(obj, attr, value)
+        if (key := (type(obj), attr)) not in _IS_SAFE:
+            if isinstance(obj, BaseModel):
+                _IS_SAFE[key] = attr in type(obj).model_fields
+            else:
+                _IS_SAFE[key] = super().is_safe_attribute(obj, attr, value)
+        return _IS_SAFE[key]
 
 
 class _CompiledOnce(jinja2.BytecodeCache):
