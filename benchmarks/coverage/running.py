@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from evalpipe import pipeline
+from evalpipe import pipeline, stages
 from evalpipe.checks.catalogue import OF_PREDICTIONS
 from evalpipe.checks.check import Unmet, combine
 from evalpipe.checks.rows import leakage
@@ -38,17 +38,17 @@ def measured(
         loaded.config,
         pipeline.Options(jobs=1, as_of=as_of, frame=pl.DataFrame(columns)),
     )
-    dataset = pipeline.dataset(config, options, workers)
-    splits = pipeline.splits(config, dataset)
-    predictions = pipeline.predictions(config, options, workers, dataset, splits)
-    evaluation = pipeline.statistics(config, options, workers, predictions)
+    dataset = stages.dataset(config, options, workers)
+    splits = stages.splits(config, dataset)
+    predictions = stages.predictions(config, options, workers, dataset, splits)
+    evaluation = stages.statistics(config, options, workers, predictions)
     assert {*analyses} <= {each.name for each in OF_PREDICTIONS}, analyses
     checked = combine(
         each(evaluation) if each.name in analyses else each.skip(_LEFT_OUT)
         for each in OF_PREDICTIONS
     )
-    findings = pipeline.findings(loaded, predictions, leakage.CHECK.skip(_LEFT_OUT), checked)
-    return pipeline.document(loaded, options, predictions, evaluation, findings)
+    findings = stages.findings(loaded, predictions, leakage.CHECK.skip(_LEFT_OUT), checked)
+    return stages.document(loaded, options, predictions, evaluation, findings)
 
 
 def judged(
@@ -56,8 +56,8 @@ def judged(
 ) -> Document:
     """`past` runs newest first. `keys` replace those of the run's config."""
     config = _loaded(json.dumps(document.config | keys)).config
-    compared = pipeline.history(pipeline.Options(past=past, baseline=baseline), document)
-    return pipeline.verdict(config, compared)
+    compared = stages.history(pipeline.Options(past=past, baseline=baseline), document)
+    return stages.verdict(config, compared)
 
 
 def raises(document: Document, code: str) -> bool:

@@ -97,7 +97,7 @@ def _validate(path: Path, overrides: Sequence[str], options: "Options") -> None:
 
 def print_plan(path: Path, overrides: Sequence[str]) -> None:
     """Print the stages with what each needs, and how each model is evaluated."""
-    from evalpipe.pipeline import GRAPH, describe
+    from evalpipe.stages import GRAPH, describe
 
     loaded = load_config(path, overrides)
     config = loaded.config

@@ -24,6 +24,7 @@ from evalpipe.report.formats.documents import check_formats
 from evalpipe.report.formats.summary import Unfinished
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import UnfinishedRun
+from evalpipe.stages import describe
 from evalpipe.store.cache import FitCache
 from evalpipe.store.documents import read_document
 from evalpipe.store.folder import check_name, check_writable
@@ -177,7 +178,7 @@ class RunCommand:
             history = StoredHistory(out, loaded.name)
             history.check_owner(path)
             past = history.timeline()
-            training = loaded.config.trains and pipeline.describe("predictions", loaded.config)
+            training = loaded.config.trains and describe("predictions", loaded.config)
             options = replace(
                 asked,
                 cache=FitCache(out / ".cache") if self.use_cache else None,

@@ -69,9 +69,9 @@ def test_an_interrupted_batch_still_writes_the_report_that_it_computed(markets, 
 @pytest.mark.parametrize(
     ("command", "slow", "told"),
     [
-        ("run job.yaml", "pipeline.load_labelled", "job: Check the config and load the data"),
-        ("validate job.yaml", "pipeline.load_labelled", "job: Check the config and the data"),
-        ("verify reports/job.json job.yaml", "pipeline.load_labelled", "job: Check the config"),
+        ("run job.yaml", "stages.load_labelled", "job: Check the config and load the data"),
+        ("validate job.yaml", "stages.load_labelled", "job: Check the config and the data"),
+        ("verify reports/job.json job.yaml", "stages.load_labelled", "job: Check the config"),
         ("render reports/job.json", "cli.results_commands.render", "job: Write the report"),
         ("render reports/job.json", "cli.results_commands.why_broken", "job: Read the results"),
         ("verify reports/job.json", "cli.verify_seal.why_broken", "job: Check the seal"),

@@ -11,7 +11,7 @@ from sklearn import metrics
 from benchmarks.coverage.claims.study import Event, Outcomes, Study, covered, squared_error
 from benchmarks.coverage.real import CENSUS
 from benchmarks.coverage.running import FEW_REPLICATES, measured, raises
-from evalpipe import pipeline
+from evalpipe import pipeline, stages
 from evalpipe.checks.candidates import comparisons
 from evalpipe.checks.rows import selective_labels
 from evalpipe.config.loading import load_config
@@ -137,9 +137,9 @@ def _evaluated(rows: pl.DataFrame, picked: pl.DataFrame, seed: int) -> Evaluatio
     sheet = sheet.with_columns(y=pl.when(pl.col("inclusion").is_not_null()).then("y"))
     config, workers = _config(rows, "s", seed, inclusion="inclusion"), Workers()
     options = pipeline.Options(jobs=1, frame=sheet)
-    dataset = pipeline.dataset(config, options, workers)
-    scored = pipeline.predictions(config, options, workers, dataset, None)
-    return pipeline.statistics(config, options, workers, scored)
+    dataset = stages.dataset(config, options, workers)
+    scored = stages.predictions(config, options, workers, dataset, None)
+    return stages.statistics(config, options, workers, scored)
 
 
 def _intervals(evaluation: Evaluation) -> dict:
