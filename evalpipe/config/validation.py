@@ -35,6 +35,13 @@ _EXPECTED = {
     "less_than": "a number below {lt}",
     "less_than_equal": "a number up to {le}",
 }
+_CUTOFF = "Cutoffs go under the top-level `thresholds`, as in {launch: {per_model: {mine: 0.3}}}."
+# Keys that are natural guesses and no misspellings, by section.
+_GUESSES = {
+    ("dataset", "label"): "Did you mean 'target'?",
+    ("models", "threshold"): _CUTOFF,
+    ("models", "cutoff"): _CUTOFF,
+}
 # What takes the place of a faulty entry of each section, so that the others can still be checked.
 _STAND_INS = {
     "models": {},
@@ -158,7 +165,12 @@ def _message(fault: ErrorDetails) -> str:
     if kind == "extra_forbidden" and not str(at[-1]).isprintable():
         return f"Unknown key: {str(at[-1])!r} holds an invisible character. Type it again."
     if kind == "extra_forbidden":
-        return f"Unknown key. {_home_of(at) or suggest(str(at[-1]), _keys(at[:-1]), shown=20)}"
+        cure = _GUESSES.get((str(at[0]), str(at[-1]))) or _home_of(at)
+        return f"Unknown key. {cure or suggest(str(at[-1]), _keys(at[:-1]), shown=20)}"
+    if kind == "dict_type" and at == ("metrics",):
+        return "Every built-in metric is always computed. This key adds formulas: {name: formula}."
+    if kind in ("list_type", "model_type") and at[0] == "gates" and len(at) <= 2:
+        return "Write a list of gates, as in [{metric: recall, min: 0.8}]."
     if kind == "missing":
         return f"This key is required. {_fields_at(at[:-1])[str(at[-1])].description}"
     if kind == "literal_error":

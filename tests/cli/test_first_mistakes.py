@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import evalpipe
+from evalpipe.config.loading import load_config
 
 PETS = ["cat", "dog", "fox"] * 20
 
@@ -58,3 +59,24 @@ def test_a_ratio_says_which_way_it_is_divided_where_the_reference_is_the_lower()
     (gate,) = evalpipe.evaluate([0, 1] * 200, predictions=flagged, **keys).gates.to_dicts()
     assert (gate["level"], gate["value"]) == ("b", pytest.approx(0.2 / 0.5))
     assert "(lower / higher)" in gate["requirement"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cure"),
+    [
+        ({"column": "stray, threshold: 0.3"}, "per_model"),
+        ({"column": "stray", "dataset": "label: y"}, "Did you mean 'target'?"),
+        ({"column": "stray", "rest": "metrics: [accuracy, f1]"}, "always computed"),
+        ({"column": "stray", "rest": "gates: {recall: 0.8}"}, "{metric: recall, min: 0.8}"),
+        ({"column": "stray", "rest": "gates: [recall >= 0.8]"}, "{metric: recall, min: 0.8}"),
+    ],
+)
+def test_keys_that_were_guessed(cli, keys, cure):
+    configure(**keys)
+    assert cure in cli("validate", "c.yaml").err
+
+
+def test_init_lists_the_models_in_the_order_given(cli):
+    pl.DataFrame({"y": PETS, "new": PETS[::-1], "old": PETS[::-1]}).write_csv("t.csv")
+    assert cli("init", "t.csv", "--target", "y", "--predictions", "old,new").code == 0
+    assert list(load_config(Path("t.yaml")).config.models) == ["old", "new"]

@@ -168,8 +168,9 @@ def _outputs(
     """The columns that --predictions names, those of a well-known log, or those that look it."""
     order, models = told.classes.split(",") if told.classes else (), dict[str, ModelKeys]()
     if told.predictions:
-        named = {x for name in told.predictions.split(",") for x in matching(name, file.names)}
-        for column in (each for each in columns if each.name in named):
+        # In the order given, since the first model is the champion.
+        named = [x for name in told.predictions.split(",") for x in matching(name, file.names)]
+        for column in (each for name in named for each in columns if each.name == name):
             as_answers = {column.name: {"predictions": column.name}}
             models |= recognise([column], true, task, order) or as_answers
         if not models:
