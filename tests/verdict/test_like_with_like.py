@@ -128,3 +128,80 @@ def test_the_rows_to_settle_a_psi_gate_follow_the_confidence(assess, scored, con
     document = document.model_copy(update={"fresh": FRESH, "drift": [drift]})
     (result,) = judge_gates([Gate(metric="psi", max=0.1)], document).gates
     assert result.rows_needed == pytest.approx(1000 * ((z + 0.8779) * 2) ** 2, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("metric", "positives", "negatives", "dataset", "verdict"),
+    [
+        ("accuracy", 15, 15, {}, "inconclusive"),
+        ("accuracy", 14, 15, {}, "pass"),
+        ("accuracy", 490, 490, {"dropped": "ignore"}, "pass"),
+        ("recall", 40, 0, {}, "inconclusive"),
+        ("recall", 39, 490, {}, "pass"),
+        ("precision", 490, 0, {}, "inconclusive"),
+        ("specificity", 0, 40, {}, "inconclusive"),
+        ("specificity", 490, 39, {}, "pass"),
+    ],
+)
+def test_a_level_is_not_made_small_by_not_answering_it(
+    assess, metric, positives, negatives, dataset, verdict
+):
+    """Level b has ten answered rows of each class, and these unanswered ones."""
+    answered = [0, 1] * 510
+    rows = {
+        "y": answered + [1] * positives + [0] * negatives,
+        "s": answered + [None] * (positives + negatives),
+        "g": ["a"] * 1000 + ["b"] * (20 + positives + negatives),
+    }
+    gates = [{"metric": metric, "min": 0.9, "slice": "g", "min_n": 50}]
+    document = assess(rows, dataset=dataset, models=LABELS, slices=["g"], gates=gates, **QUICK)
+    assert document.verdict == verdict
+
+
+def test_a_class_is_not_made_small_by_not_answering_it(assess):
+    rows = answers(aa=1000, bb=1000, cc=1000, dd=10)
+    rows["s"][2020:3000] = [None] * 980
+    gates = [{"metric": "recall", "class": "each", "min": 0.5, "min_n": 50}]
+    results = assess(rows, models=LABELS, gates=gates, **QUICK).gates
+    assert [each.status for each in results] == ["pass", "pass", "inconclusive"]
+    assert (results[2].blocked_by, results[0].skipped) == (["unpredicted-rows"], ["d"])
+
+
+def test_a_tag_is_not_made_small_by_not_answering_its_level(assess):
+    tags = ["x", "y", "x;y", "x"] * 500
+    rows = {"y": tags, "s": tags[:1020] + [None] * 980, "g": np.repeat(["a", "b"], 1000)}
+    gates = [{"metric": "recall", "class": "x", "min": 0.5, "slice": "g", "min_n": 50}]
+    document = assess(
+        rows, dataset={"tags": ";"}, models=LABELS, slices=["g"], gates=gates, **QUICK
+    )
+    assert [each.status for each in document.gates] == ["pass", "inconclusive"]
+
+
+def test_a_level_is_not_made_small_by_requests_that_timed_out(assess):
+    rows = {"y": [0, 1] * 1000, "s": [0, 1] * 1000, "g": np.repeat(["a", "b"], 1000)}
+    rows["ms"] = [1.0 + at % 7 if at < 1020 else None for at in range(2000)]
+    models = {"m": LABELS["m"] | {"measures": {"latency": "ms"}}}
+    gates = [{"metric": "latency", "max": 10, "slice": "g", "min_n": 50}]
+    results = assess(rows, models=models, slices=["g"], gates=gates, **QUICK).gates
+    assert [each.blocked_by for each in results] == [[], ["missing-values"]]
+
+
+@pytest.mark.parametrize(("missed", "status"), [(100, "inconclusive"), (0, "pass")])
+def test_an_average_in_a_level_may_not_leave_out_a_class_that_is_there(assess, missed, status):
+    first, second = answers(aa=500, bb=500, cc=500), answers(aa=1000, bb=1000, ca=missed)
+    rows = {name: first[name] + second[name] for name in "ys"}
+    rows["g"] = ["p"] * 1500 + ["q"] * (2000 + missed)
+    gates = [{"metric": "precision_macro", "min": 0.9, "slice": "g"}]
+    results = assess(rows, models=LABELS, slices=["g"], gates=gates, **QUICK).gates
+    assert all(each.low > 0.9 for each in results)
+    assert {each.level: each.status for each in results} == {"p": "pass", "q": status}
+
+
+def test_a_night_with_no_positives_does_not_let_a_fall_become_the_baseline(assess, scored):
+    nights = [scored(3000, d=d, seed=seed) for seed, d in enumerate([2.5, 2.5, 1, 1])]
+    nights[1]["y"] = np.zeros(3000, int)
+    gates, past = [{"metric": "recall", "versus": "previous", "margin": 0.08}], []
+    for rows in nights:
+        keys = {"dataset": {"classes": ["0", "1"]}, "options": {"past": past}, **QUICK}
+        past = [assess(rows, gates=gates, **keys), *past]
+    assert [run.verdict for run in past[::-1]] == ["inconclusive", "inconclusive", "fail", "fail"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from evalpipe import numbers
+from evalpipe.results.keys import CandidateId
 from evalpipe.verdict.gates.claim import Claim, Objection
 
 
@@ -20,14 +21,16 @@ def classes_left_out(claim: Claim) -> Iterator[Objection]:
         return
     weights, left_out = {}, []
     for name, rows in evidence.class_rows.items():
-        key = claim.key._replace(metric=base, slice=None, level=None, class_=name)
+        key = claim.key._replace(metric=base, class_=name)
+        if key.slice:
+            rows = _rows_in_level(claim, name, rows)
         own, theirs = evidence.lookup.estimates.get(key), other and other.estimates.get(key)
         if rows or evidence.is_missing_class(name):
             weights[name] = rows if metric.averaging == "weighted" else 1
             is_expected = not other or (theirs and not theirs.undefined)
             if is_expected and (not rows or (own and own.undefined)):
                 left_out.append(name)
-    if not (share := sum(weights[name] for name in left_out) / sum(weights.values())):
+    if not (share := sum(weights[name] for name in left_out) / max(sum(weights.values()), 1)):
         return
     average = evidence.lookup.estimates[claim.key].value or 0
     pairs = zip(claim.ends, metric.range, strict=True)
@@ -35,6 +38,14 @@ def classes_left_out(claim: Claim) -> Iterator[Objection]:
     if not claim.limits.hold(*at_worst):
         names = numbers.listed([f"“{name}”" for name in left_out])
         yield Objection("missing-class", f"It passes only because the average leaves out {names}.")
+
+
+def _rows_in_level(claim: Claim, class_: str, in_all: int) -> int:
+    """A class's rows in the claim's level, which are the denominator of its recall there."""
+    lookup, key = claim.evidence.lookup, claim.key
+    threshold = lookup.main_threshold_name(CandidateId(key.model, key.resampling))
+    recall = lookup.estimates.get(key._replace(metric="recall", threshold=threshold, class_=class_))
+    return recall.n or 0 if recall else in_all
 
 
 def labels_that_matched(claim: Claim) -> Iterator[Objection]:

@@ -17,7 +17,7 @@ from evalpipe.intervals.spread import critical_z
 from evalpipe.metrics import Metric, groups
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.claim import Objection
-from evalpipe.verdict.gates.dropped_rows import level_with_no_prediction
+from evalpipe.verdict.gates.dropped_rows import level_with_no_prediction, rows_lost
 from evalpipe.verdict.gates.figures import Evidence, GateFigure
 from evalpipe.verdict.gates.limits import Limits
 from evalpipe.verdict.gates.parity import disparity
@@ -62,9 +62,13 @@ def _cell(evidence: Evidence, gate: Gate, key: Key) -> GateCell:
     if evidence.is_missing_class(key.class_):
         return GateCell(key, figure)
     if _is_emptied(evidence, stored, n, gate.min_n):
-        note = f"`min_n` does not excuse it: the model's own answers leave it {n:,} rows."
-        return GateCell(key, replace(figure, note=f"{figure.note} {note}".strip()))
-    return GateCell(key, figure, is_small=True)
+        why = f"the model's own answers leave it {n:,} rows"
+    elif n + (lost := rows_lost(evidence, estimate)) >= gate.min_n:
+        why = f"it has {numbers.counted(lost, 'more row')} with no prediction or value"
+    else:
+        return GateCell(key, figure, is_small=True)
+    note = f"{figure.note} `min_n` does not excuse it: {why}."
+    return GateCell(key, replace(figure, note=note.strip()))
 
 
 def _is_emptied(evidence: Evidence, key: Key, n: int, min_n: int) -> bool:

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from evalpipe import numbers
 from evalpipe.config.gates import Gate
 from evalpipe.metrics import groups
-from evalpipe.results.figures import Comparison, Unpredicted
+from evalpipe.results.figures import Comparison, Estimate, Unpredicted
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.claim import FILL_THEM_IN, Claim, Objection
 from evalpipe.verdict.gates.failed_runs import failed_runs, shifts_by_failed_runs
@@ -65,6 +65,29 @@ def level_with_no_prediction(evidence: Evidence, slice: str, min_n: int | None) 
         return None
     lack = f"{numbers.counted(count, 'row')} dropped for want of {_wanted(evidence)}"
     return Objection(_PREMISE, f"There is a level that holds only {lack}. {FILL_THEM_IN}", count)
+
+
+def rows_lost(evidence: Evidence, estimate: Estimate) -> int:
+    """The rows that the estimate's denominator lacks, for want of a prediction or a value.
+
+    Each is taken to have been answered rightly, so precision lacks the rows of its own class.
+    """
+    metric, task = evidence.metrics[estimate.metric], evidence.task
+    if metric.measure:
+        return 0 if evidence.missing_at_random else estimate.missing or 0
+    if (dropped := evidence.unpredicted.get((estimate.slice, estimate.level))) is None:
+        return 0
+    counts = metric.formula.counts if metric.formula else set()
+    if not (name := estimate.class_ or task.positive) or ("tp" in counts) == ("tn" in counts):
+        return _count(dropped)
+    by_class = task.sums_by_class(dropped.rows)
+    if len(by_class) == 1:  # their tags are not stored, so they are taken to be like the others'
+        summary = evidence.slices.get(estimate.slice)
+        rows = evidence.document.majority.evaluated
+        rows = summary.rows[summary.levels.index(str(estimate.level))] if summary else rows
+        return round(_count(dropped) * (estimate.n or 0) / max(rows, 1))
+    own, unknown = float(by_class[task.classes.index(name)]), float(by_class[-1])
+    return round(own + unknown if "tp" in counts else sum(dropped.rows) - own)
 
 
 def unpredicted_rows(claim: Claim) -> Iterator[Objection]:

@@ -13,9 +13,25 @@ def doubt_of(run: Document) -> int | None:
     """
     if not (results := [each for each in run.gates if each.versus == "previous"]):
         return None
+    if any(_lacks_a_figure(run, each) for each in results):
+        return 1
     metrics = Catalogue.of_stored(run.config)
     share = 0.5 if run.history and run.history.previous_doubt else 1
     return int(any(_fell(x, metrics[x.metric].better == "lower", share) for x in results))
+
+
+def _lacks_a_figure(run: Document, result: GateResult) -> bool:
+    """Whether the baseline has the figure and this run has not. As a baseline it would lose it."""
+    if result.value is not None or not (run.history and run.history.baseline):
+        return False
+    class_ = None if result.class_ == run.dataset.positive else result.class_
+    return any(
+        (each.who, each.metric, each.slice) == (result.who, result.metric, result.slice)
+        and result.level in (None, each.level)
+        and class_ in (None, each.class_)
+        for each in run.history.baseline.estimates
+        if each.value is not None
+    )
 
 
 def _fell(result: GateResult, lower_is_better: bool, share: float) -> bool:

@@ -97,7 +97,7 @@ def as_baseline(run: Document, current: Document) -> PastRun:
     gates = [gate for gate in current.config["gates"] if gate["versus"] == "previous"]
     wanted = {(gate["metric"], gate["slice"]) for gate in gates}
     # An average's own classes show whether it covers any that today's leaves out.
-    wanted |= {(_METRICS[id].averaged_id, None) for id, _ in wanted if id in _METRICS}
+    wanted |= {(_METRICS[id].averaged_id, slice) for id, slice in wanted if id in _METRICS}
     estimates = [e for e in spelled_like(run, current).estimates if (e.metric, e.slice) in wanted]
     unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
     return restated_run(run, estimates, current).model_copy(update={"unchanged": unchanged})
