@@ -26,7 +26,7 @@ def _stale_data(arrivals: Arrivals) -> Finding:
             age = numbers.counted(hours, "hour")
         message = (
             f"No row has arrived since {since}, which is {age} before the run's date, "
-            f"{today.date()}. That is longer than this data usually rests."
+            f"{today.date()}. That is longer than the usual gap between rows."
         )
     if arrivals.strays:
         message += f" That passes over {numbers.counted(arrivals.strays, 'later row')}, as strays."
