@@ -105,6 +105,7 @@ def test_the_page_draws_a_chart_as_vega_does(case):
         Axis("negative", (-0.13, 2.2)),
         Axis("narrow", (0.99991, 0.99998)),
         Axis("tiny", (0, 0.00042)),
+        Axis("endless", (0, 1e-60)),
         Axis("thousands", (-1500, 9000)),
         Axis("millions", (0, 2_600_000)),
         Axis("crowded", (1_234_567, 1_234_572)),
@@ -120,3 +121,11 @@ def test_an_axis_has_the_ticks_that_vega_gives_it(axis):
     if not (axis.ticks or axis.rooted):  # no dot plot has such an axis
         dot = plots.Dot(high, low, high, style, "text", "tip", reference=low)
         assert_drawn_as_by_vega(plots.DotPlot(axis, [("a", [dot]), ("all", [dot])], totals=1))
+
+
+@pytest.mark.parametrize("domain", [(0, 5e-324), (-1.7e308, 1.7e308), (-np.inf, np.inf)])
+def test_an_axis_at_the_limits_of_a_float_has_no_ticks(domain):
+    line = plots.Line("", plots.REFERENCE, [(domain[0], 0), (domain[1], 1)])
+    svg = to_svg("chart", plots.LinePlot(Axis("x", domain), Axis("y", ticks={0: "no"}), [line]))
+    assert words(svg) == ["no", "x", "y"]
+    assert not re.search("nan|inf", svg)

@@ -10,6 +10,7 @@ from evalpipe import numbers
 from evalpipe.report.charts.plots import INSET, RIGHT, Axis
 
 LABEL_SIZE, LABEL_GAP = 11, 6  # pixels
+_LONGEST_LABEL = 29  # characters
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E", "Z", "Y")
 # Arial's advance widths in ems, where they differ from a digit's.
 _DIGIT_WIDTH = 0.556
@@ -85,6 +86,8 @@ class Scale:
         low, high, size = low - room, high + room, max(-low, high)
         if low == high:
             return {low: numbers.exact(low)}
+        if not 1e-300 < high - low < math.inf:  # a step would underflow or overflow
+            return {}
         power = math.floor(math.log10((high - low) / about))
         rough = (high - low) / about / 10.0**power
         digit = 10 if rough >= 50**0.5 else 5 if rough >= 10**0.5 else 2 if rough >= 2**0.5 else 1
@@ -98,7 +101,8 @@ class Scale:
             decimals = max(3 * thousands - power, 0)
             text = f"{value / 1000**thousands:{'' if style else ','}.{decimals}f}"
             text = text.rstrip("0").rstrip(".") if style and decimals else text
-            return text.replace("-", "−") + _PREFIXES[thousands]
+            text = text.replace("-", "−") + _PREFIXES[thousands]
+            return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
 
         return {value: label(value) for value in values}
 
