@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from evalpipe.errors import InputError
 from evalpipe.results.document import Document
@@ -36,7 +36,8 @@ _OUTLINE_KEYS = (
 
 class _Summary(BaseModel):
     results_bytes: int  # shows a truncated results file without reading it
-    outline: dict[str, Any]
+    # Bare fields if an earlier release wrote them, and they need an upgrade to be a document.
+    outline: Document | dict[str, Any] = Field(union_mode="left_to_right")
     config_file: str | None = None  # from the output folder, so that both may move together
 
 
@@ -117,12 +118,12 @@ class StoredHistory:
         )
         summary = _Summary(
             results_bytes=len(results),
-            outline=outline.model_dump(exclude_defaults=True),
+            outline=outline,
             config_file=config and os.path.relpath(config, self.folder),
         )
         with _aside(entry) as draft:
             write_atomic(draft / RESULTS, results)
-            write_atomic(draft / SUMMARY, summary.model_dump_json().encode())
+            write_atomic(draft / SUMMARY, summary.model_dump_json(exclude_defaults=True).encode())
             write_atomic(draft / PAGE, page.encode())
             draft.rename(entry)
 
@@ -202,8 +203,11 @@ def _summary(entry: Path) -> _Summary | None:
 
 
 def _outline(entry: Path) -> Document:
+    results = entry / RESULTS
     with suppress(OSError, ValueError, LookupError, TypeError):
         summary = _summary(entry)
-        if summary and summary.results_bytes == (entry / RESULTS).stat().st_size:
-            return parse_document(with_missing_config(summary.outline, entry / RESULTS))
+        if summary and summary.results_bytes == results.stat().st_size:
+            own = summary.outline
+            run = own if isinstance(own, Document) else parse_document(own)
+            return with_missing_config(run, results)
     return _whole(entry)

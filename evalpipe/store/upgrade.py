@@ -49,11 +49,11 @@ def with_missing_fields(document: dict[str, Any]) -> dict[str, Any]:
     return document
 
 
-def with_missing_config(outline: dict[str, Any], results: Path) -> dict[str, Any]:
+def with_missing_config(outline: Document, results: Path) -> Document:
     """A run's outline with its config, which earlier releases kept only in the results."""
-    if outline["config"]:
+    if outline.config:
         return outline
-    return outline | {"config": from_json(results.read_bytes())["config"]}
+    return outline.model_copy(update={"config": from_json(results.read_bytes())["config"]})
 
 
 def failure_in_listing(listing: Path) -> UnfinishedRun | None:

@@ -34,8 +34,8 @@ def cli(capsys):
 
 
 @pytest.fixture
-def no_charts(monkeypatch):
-    """Drawing is most of a small run's time, and the report has tests of its own."""
+def no_page(monkeypatch):
+    """The page takes much of a small run's time, and the report has tests of its own."""
     monkeypatch.setattr("evalpipe.publish.render", lambda document, *_, **__: document.run.id)
 
 

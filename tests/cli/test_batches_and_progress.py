@@ -10,7 +10,7 @@ from evalpipe.errors import InputError
 
 
 @pytest.fixture
-def markets(write_scores, no_charts):
+def markets(write_scores, no_page):
     rows = write_scores(rows=600).with_columns(market=pl.format("m{}", pl.col("id") % 3))
     rows.write_csv("scores.csv")
     Path("job.yaml").write_text(Path("job.yaml").read_text() + "for_each: market\n")
@@ -86,7 +86,7 @@ def test_an_interrupted_batch_still_writes_the_report_that_it_computed(markets, 
     ],
 )
 def test_a_log_hears_of_one_long_step(
-    write_scores, no_charts, cli, monkeypatch, capsys, command, slow, told
+    write_scores, no_page, cli, monkeypatch, capsys, command, slow, told
 ):
     def until_it_is_told(*_, **__):
         log, deadline = "", time.monotonic() + 20

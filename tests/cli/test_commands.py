@@ -45,7 +45,7 @@ def test_the_committed_schema_is_current(cli):
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-@pytest.mark.usefixtures("no_charts")
+@pytest.mark.usefixtures("no_page")
 def test_the_examples_fit_the_schema_and_pass(cli, path, tmp_path):
     assert path.read_text().startswith("# yaml-language-server: $schema=schema.json\n")
     schema = json.loads((path.parent / "schema.json").read_text())

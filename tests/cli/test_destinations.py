@@ -13,7 +13,7 @@ import pytest
 
 from tests.cli.test_nothing_lost import MAIN
 
-pytestmark = pytest.mark.usefixtures("write_scores", "no_charts")
+pytestmark = pytest.mark.usefixtures("write_scores", "no_page")
 
 GATE = "--set=gates=[{metric: roc_auc, min: 0.7}]"
 

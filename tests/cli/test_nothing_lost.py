@@ -14,7 +14,7 @@ import pytest
 from evalpipe.store.documents import read_document
 from evalpipe.store.history import stored_runs
 
-pytestmark = pytest.mark.usefixtures("write_scores", "no_charts")
+pytestmark = pytest.mark.usefixtures("write_scores", "no_page")
 
 MAIN = [sys.executable, "-c", "from evalpipe.cli import main; main()"]
 NO_CHARTS = "--set=report.sections=[provenance]"

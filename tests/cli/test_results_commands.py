@@ -25,7 +25,7 @@ def test_render_rebuilds_the_same_page_without_the_data(cli):
     ("text", "cause"),
     [('{"format": 2}', "Upgrade evalpipe"), ('{"format": 1', "not a whole"), ("[]", "not a whole")],
 )
-def test_results_that_cannot_be_read_are_refused(cli, no_charts, text, cause):
+def test_results_that_cannot_be_read_are_refused(cli, no_page, text, cause):
     Path("r.json").write_text(text)
     for command in (["render"], ["compare", "r.json"]):
         result = cli(*command, "r.json")
@@ -33,7 +33,7 @@ def test_results_that_cannot_be_read_are_refused(cli, no_charts, text, cause):
         assert cause in result.err
 
 
-def test_compare(cli, no_charts, write_scores):
+def test_compare(cli, no_page, write_scores):
     cli("run", "job.yaml")
     shutil.copy(RESULTS, "a.json")
     assert "beyond noise" not in cli("compare", "a.json", RESULTS).out
@@ -48,9 +48,7 @@ def test_compare(cli, no_charts, write_scores):
     assert "ROC AUC" not in out
 
 
-def test_verify_uses_the_recorded_baseline_and_writes_nothing(
-    cli, no_charts, write_scores, snapshot
-):
+def test_verify_uses_the_recorded_baseline_and_writes_nothing(cli, no_page, write_scores, snapshot):
     cli("run", "job.yaml", VERSUS)
     write_scores(seed=1, separation=1)
     assert cli("run", "job.yaml", VERSUS, "--streaming").code == 3
@@ -61,7 +59,7 @@ def test_verify_uses_the_recorded_baseline_and_writes_nothing(
     assert snapshot() == before
 
 
-def test_verify_names_an_altered_figure_and_altered_data(cli, no_charts, write_scores):
+def test_verify_names_an_altered_figure_and_altered_data(cli, no_page, write_scores):
     cli("run", "job.yaml")
     document = json.loads(RESULTS.read_text())
     next(e for e in document["estimates"] if e["metric"] == "recall")["value"] += 1e-6

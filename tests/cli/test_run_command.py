@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from polars.testing import assert_frame_equal
 from sklearn.datasets import load_iris
 
-pytestmark = pytest.mark.usefixtures("write_scores", "no_charts")
+pytestmark = pytest.mark.usefixtures("write_scores", "no_page")
 
 PASSES = "{metric: recall, min: 0.5}"
 FAILS = "{metric: recall, max: 0.5}"

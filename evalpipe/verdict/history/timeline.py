@@ -98,14 +98,15 @@ class Timeline:
     def series(self, current: Document, most_points: int) -> Series:
         """The earlier runs of the same population and purpose as one of this timeline's."""
         earlier, left_out, is_stray = [], Counter[str](), current.run.id in self._strays
+        own = population(current)
         for run in _not_retried([current, *self._by_date()])[1:]:
             is_later = _is_before(self._place(current), self._place(run))
             if is_later or not run.has_rows or (run.run.id in self._strays and not is_stray):
                 continue
-            if reason := why_not_comparable(run, current):
-                left_out[reason] += 1
-            else:
+            if population(run) == own:
                 earlier.append(run)
+            else:
+                left_out[str(why_not_comparable(run, current))] += 1
         keys = overrides(current)
         regular = _since_begun(earlier, lambda run: overrides(run) <= keys)
         left_out["other keys were given with --set"] = len(earlier) - len(regular)
