@@ -80,15 +80,31 @@ def with_interval(
     return f"{text} ({ends})" if ends and value is not None else text
 
 
-def share_with_interval(record: Measured) -> str:
-    """`94% (85% to 98%)`."""
+def share_with_interval(record: Measured, digits: int | None = None) -> str:
+    """`94% (85% to 98%)`. `digits` counts the decimals of the share, as elsewhere."""
     if record.value is None:
         return UNDEFINED
-    digits = max(digits_for(record.low, record.high) - 2, 0)
+    digits = max((digits or digits_for(record.low, record.high)) - 2, 0)
     if record.low is None or record.high is None:
         return percent(record.value, digits)
     value, low, high = (percent(x, digits) for x in (record.value, record.low, record.high))
     return f"{value} ({low} to {high})"
+
+
+def points_with_interval(gap: float, low: float | None, high: float | None, digits: int) -> str:
+    """A difference of two shares, as exact as these decimals of a share.
+
+    >>> points_with_interval(0.04, -0.013, 0.07, 2)
+    '+4 percentage points (−1 to +7)'
+    """
+
+    def points(value: float) -> str:
+        sign = "+" if round(value, 12) > 0 else ""
+        return sign + percent(value, max(digits - 2, 0)).removesuffix("%")
+
+    noun = "percentage point" if points(gap).lstrip("+−") == "1" else "percentage points"
+    ends = "" if low is None or high is None else f" ({points(low)} to {points(high)})"
+    return f"{points(gap)} {noun}{ends}"
 
 
 def estimate(record: Measured) -> str:
@@ -180,12 +196,14 @@ def condition(slice: str, level: str) -> str:
 
     >>> condition("plan", "basic"), condition("tenure", "< 9")
     ('plan = basic', 'tenure < 9')
+    >>> condition("age", "30 to < 60")
+    'age is 30 to < 60'
     """
-    return (
-        f"{slice} {level}"
-        if level[:2] in ("< ", "≥ ") and " × " not in slice
-        else f"{slice} = {level}"
-    )
+    if " × " in slice:
+        return f"{slice} = {level}"
+    if level[:2] in ("< ", "≥ "):
+        return f"{slice} {level}"
+    return f"{slice} {'is' if ' to < ' in level else '='} {level}"
 
 
 def p_value(p: float | None) -> str:
@@ -208,13 +226,16 @@ def as_map(pairs: Mapping[str, str]) -> str:
     return json.dumps(pairs, ensure_ascii=False)
 
 
-def bounded(subject: str, least: float | None, most: float | None) -> str:
+def bounded(
+    subject: str, least: float | None, most: float | None, *, as_shares: bool = False
+) -> str:
     """A requirement as an inequality.
 
     >>> bounded("recall", 0.8, None), bounded("slope", -1, 1200)
     ('recall ≥ 0.8', '−1 ≤ slope ≤ 1,200')
     """
-    low, high = (f"{(end or 0):,.12g}".replace("-", "−") for end in (least, most))
+    scale, unit = (100, "%") if as_shares else (1, "")
+    low, high = (f"{(end or 0) * scale:,.12g}{unit}".replace("-", "−") for end in (least, most))
     if least is None:
         return f"{subject} ≤ {high}"
     return f"{subject} ≥ {low}" if most is None else f"{low} ≤ {subject} ≤ {high}"

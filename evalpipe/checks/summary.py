@@ -25,5 +25,5 @@ def _summary(code: Code, document: Document) -> CheckSummary:
     reason = f"No sign of {code.looks_for}."
     left_out = [who for who in document.candidates if not any(x.covers(who) for x in clear)]
     if left_out:
-        reason += f" Not checked for {numbers.listed([who.in_words for who in left_out])}."
+        reason += f" Not checked for {numbers.listed([who.who.label for who in left_out])}."
     return CheckSummary(code=code.name, status="clear", reason=reason)

@@ -168,7 +168,7 @@ def _decisions(document: Document, codes: Collection[str]) -> Iterator[tuple[str
         for key in ("model", "resampling", "threshold"):
             yield f"recommendation {key}", getattr(document.recommendation, key)
     for candidate in document.candidates:
-        yield f"status of {candidate.in_words}", candidate.status
+        yield f"status of {candidate.who.label}", candidate.status
     for place, waiver in enumerate(document.waivers, start=1):
         yield f"waiver {place}", waiver.status
     for name, finding in _named_findings(document):

@@ -38,6 +38,7 @@ FIX_THE_MATRIX = ("prevalence", "recall", "specificity")
 # These need no labels. The first three are of the rows or of a column, and not of a decision.
 OF_A_COLUMN = ("psi", "missing_rate")
 WATCHING = (*OF_A_COLUMN, "volume")
+PREDICTIVE_VALUES = ("precision", "npv")
 OF_FRESH_ROWS = ("selection_rate",)
 # A model that does not change keeps these, whatever the prevalence.
 OF_ONE_CLASS_EACH = ("recall", "specificity")

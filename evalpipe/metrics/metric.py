@@ -148,11 +148,20 @@ class Metric:
         """Whether it is one figure for all the classes, and not one for each."""
         return bool(self.of_classes or self.row_loss or self.of_gaps or self.base or self.only_for)
 
+    def spoken(self, value: float, digits: int = 2) -> str:
+        """A value for a sentence, as exact as these decimals: a percentage, if it is a share."""
+        if self.proportion:
+            return numbers.percent(value, max(digits - 2, 0))
+        return numbers.number(value, digits)
+
+    def spoken_with_interval(self, record: numbers.Measured) -> str:
+        """The same for an estimate: `94% (85% to 98%)`, or `0.94 (0.85–0.98)`."""
+        return (numbers.share_with_interval if self.proportion else numbers.estimate)(record)
+
     def side_by_side(self, *values: float) -> list[str]:
-        """Its values for a sentence that compares them: percentages, if it is a share of rows."""
-        if not self.proportion:
-            return [numbers.number(each, 2) for each in values]
-        return [numbers.percent(each, int(max(values) < 0.1)) for each in values]
+        """Its values for a sentence that compares them."""
+        is_small = self.proportion and max(values) < 0.1
+        return [self.spoken(each, 3 if is_small else 2) for each in values]
 
     @property
     def proportion(self) -> bool:

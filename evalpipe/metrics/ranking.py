@@ -73,6 +73,7 @@ METRICS = (
     ),
     Metric(
         id="gini",
+        plainly="how well the scores put positive cases first, from 0 for guessing to 1.",
         definition="Twice the ROC AUC, less 1.",
         name="Gini coefficient",
         is_surname=True,

@@ -8,6 +8,7 @@ METRICS = (
         id="psi",
         definition="Over all bins, the sum of the change in share times the logarithm of its "
         "ratio.",
+        plainly="how far the values have shifted from the reference, where 0 is not at all.",
         name="Population stability index",
         short_name="PSI",
         kind="confusion",

@@ -1,5 +1,6 @@
 """Gives the figures in a table's column the same number of decimals."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,17 +21,20 @@ class CellFigure:
     signed: bool = False
 
     def written(self, digits: int) -> tuple[str, str]:
-        """The value and its interval, to so many decimals."""
-        return (
-            numbers.number(self.value, digits, signed=self.signed),
-            numbers.interval(self.low, self.high, digits, signed=self.signed),
-        )
+        """The value and its interval, to so many decimals. 0.99998 is `>0.999` and not longer."""
+        text = numbers.number(self.value, digits, signed=self.signed)
+        nines = "0." + "9" * digits
+        if digits >= _USUAL_DIGITS and text.lstrip(">").startswith(nines) and text != nines:
+            text = f">{nines}"
+        return text, numbers.interval(self.low, self.high, digits, signed=self.signed)
 
     @cached_property
     def needs(self) -> int:
-        """Its decimals, with one that keeps it off a false 0 or 1, as in 0.997."""
-        printed = len(numbers.number(self.value, self.digits).partition(".")[2])
-        return max(self.digits, min(printed, _USUAL_DIGITS))
+        """Its decimals, with one that keeps it or an end off a false 0 or 1, as in 0.997."""
+        if self.digits >= _USUAL_DIGITS:
+            return self.digits
+        printed = map(len, re.findall(r"\.(\d+)", " ".join(self.written(self.digits))))
+        return max(self.digits, min(max(printed, default=0), _USUAL_DIGITS))
 
     @property
     def is_usual(self) -> bool:

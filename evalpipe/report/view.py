@@ -15,6 +15,7 @@ from evalpipe.results.figures import Confusion, Estimate
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import KeyedT, Lookup, champion_of, headline_of, led_by, of
+from evalpipe.results.monitoring import Expected
 from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
 
@@ -25,6 +26,11 @@ _STRETCHED = "Positives are rare, so the scale is stretched near 0."
 def joined(*sentences: str | None) -> str:
     """The sentences that are not empty, with a space between them."""
     return " ".join(filter(None, sentences))
+
+
+def uncapitalised(text: str) -> str:
+    """The text with a small first letter, to go on from another clause."""
+    return text[:1].lower() + text[1:]
 
 
 def dates_in_words(document: Document) -> str:
@@ -88,7 +94,7 @@ class View(Lookup):
         ]
 
     def written(self, metric: str, who: Keyed | None = None) -> str:
-        """An estimate with its interval, for a sentence."""
+        """An estimate with its interval, in decimals."""
         found = self.get(metric, who)
         return numbers.estimate(found) if found else numbers.UNDEFINED
 
@@ -97,7 +103,11 @@ class View(Lookup):
         found = self.get(metric, who)
         if not (found and found.value is not None and self.catalogue[metric].proportion):
             return figure_cell(found).text
-        return numbers.percent(found.value, max(numbers.digits_for(found.low, found.high) - 2, 0))
+        return self.catalogue[metric].spoken(found.value, numbers.digits_for(found.low, found.high))
+
+    def spoken_with_interval(self, found: Estimate | Expected) -> str:
+        """An estimate and its interval, as percentages if it is a share of rows."""
+        return self.catalogue[found.metric].spoken_with_interval(found)
 
     def digits(self, metric: str) -> int:
         """The decimals that the headline's interval supports."""
@@ -200,7 +210,8 @@ class View(Lookup):
         found = self.catalogue[metric]
         words = found.plainly or found.in_words
         words = joined(words, "Lower is better." if found.better == "lower" else "")
-        return words and f"{found.name}: {words[0].lower()}{words[1:]}"
+        averaged = self.meaning(found.base.id) if found.base else ""
+        return words and joined(f"{found.name}: {uncapitalised(words)}", averaged)
 
     def short_name(self, metric: str) -> str:
         """A metric's name for a narrow column."""
@@ -258,7 +269,7 @@ class View(Lookup):
         """A sentence that begins with a common word, led by its model where there are several."""
         if not (sentence and self.whose):
             return sentence
-        return f"For {self.label(who or self.headline)}, {sentence[0].lower()}{sentence[1:]}"
+        return f"For {self.label(who or self.headline)}, {uncapitalised(sentence)}"
 
     def shading(self, who: Keyed) -> str:
         """Says whose interval a chart shades."""

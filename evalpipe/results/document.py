@@ -195,12 +195,6 @@ class Candidate(Keyed):
         """Whether each answer comes with a confidence or a probability."""
         return self.has_confidence or self.output == "probability"
 
-    @property
-    def in_words(self) -> str:
-        """Its name inside a finding's sentence. Everywhere else it is `who.label`."""
-        plain = self.resampling_method == "none"
-        return self.model if plain else f"{self.model} with {self.resampling}"
-
 
 class Document(Statistics):
     """One run's results, as `<name>.json` stores them."""

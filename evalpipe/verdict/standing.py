@@ -1,7 +1,7 @@
 """Which candidates beat the champion on the primary metric, in a sentence."""
 
 from evalpipe import numbers
-from evalpipe.metrics import Catalogue
+from evalpipe.metrics import Catalogue, Metric
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import against_champion, champion_of, on_primary
@@ -23,8 +23,11 @@ def primary_in_words(document: Document) -> str:
     return Catalogue.of_stored(document.config)[document.primary].name_in_list
 
 
-def difference_in_words(record: Comparison) -> str:
-    """A signed difference with its interval."""
+def difference_in_words(record: Comparison, metric: Metric) -> str:
+    """A signed difference with its interval; in percentage points, if it is of two shares."""
+    if metric.proportion and record.difference is not None:
+        digits = numbers.digits_for(record.low, record.high)
+        return numbers.points_with_interval(record.difference, record.low, record.high, digits)
     return numbers.with_interval(record.difference, record.low, record.high, signed=True)
 
 
@@ -41,7 +44,7 @@ def standing(document: Document) -> str:
     compared = {champion, *(record.who for record in records)}
     left = [each.who.label for each in document.candidates if each.who not in compared]
     rest = f" {numbers.listed(left)} cannot be compared on it." if left else ""
-    claim = _of_several(records, champion.label) if records[1:] else _of_one(records[0])
+    claim = _of_several(records, champion.label) if records[1:] else _of_one(document, records[0])
     if unsure := [x.who.label for x in records if missing_rows_could_reverse(document, x)]:
         whose = f" for {numbers.listed(unsure)}" if records[1:] else ""
         rest += f" That decides nothing{whose}, since the missing predictions could reverse it."
@@ -67,12 +70,13 @@ def random_training_caveat(document: Document) -> str:
     return f"The training of {whose} is partly random, so training afresh may change the result."
 
 
-def _of_one(record: Comparison) -> str:
+def _of_one(document: Document, record: Comparison) -> str:
     name, champion = record.who.label, record.baseline.label
     claim = f"{name} is {record.outcome} than {champion}"
     if record.outcome == "cannot tell apart":
         claim = f"these rows cannot tell whether {name} is better or worse than {champion}"
-    return f"{claim}: the difference is {difference_in_words(record)}"
+    metric = Catalogue.of_stored(document.config)[record.metric]
+    return f"{claim}: the difference is {difference_in_words(record, metric)}"
 
 
 def _of_several(records: list[Comparison], champion: str) -> str:

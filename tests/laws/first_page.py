@@ -3,6 +3,7 @@
 import html
 import re
 
+from evalpipe.report.first_page.doubts import name_in_tally
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from tests.laws.law import law
@@ -34,8 +35,10 @@ def _missing_findings(document, text):
     for finding in unquoted:
         kind = finding.code, finding.severity, finding.waived
         models = {x.model for x in unquoted if (x.code, x.severity, x.waived) == kind}
-        counts = re.findall(rf"{finding.code}(.*?){_END}", text.rpartition("automatic checks")[2])
-        if not any(not finding.model or _covers(x, finding.model, models) for x in counts):
+        meaning = r"\s+".join(map(re.escape, name_in_tally(finding.code).split()))
+        counts = re.findall(rf"{meaning}(.*?){_END}", text.rpartition("automatic checks")[2])
+        needs_name = finding.model and document.candidates[1:]
+        if not any(not needs_name or _covers(x, finding.model, models) for x in counts):
             yield f"{finding.code} for {finding.model}"
 
 

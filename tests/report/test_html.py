@@ -59,7 +59,7 @@ def test_no_placeholder_or_python_value_shows(case):
 def test_the_first_screen_of_the_main_example():
     summary = section("main", "summary")
     assert "forest (RandomForestClassifier) at cutoff 0.5, on 171 held-out rows" in summary
-    assert "Pass for forest. The gate passed: recall ≥ 0.8" in summary
+    assert "Pass for forest. The gate passed: recall ≥ 80%." in summary
     assert "Positive class: malignant" in summary
     assert "4 of 63 malignant cases were missed, and 1 of 108 benign cases was wrongly" in summary
     assert "Recall 0.94 0.85–0.98" in summary
@@ -124,7 +124,7 @@ def test_a_section_with_nothing_to_say_is_absent():
 def test_a_failed_gate_leads_and_names_its_level():
     assert sections(page("three_models"))[:2] == ["summary", "gates"]
     assert re.search(
-        r"The run as a whole fails because of champion\..* Required: recall ≥ 0\.4\. Observed: .* "
+        r"The run as a whole fails because of champion\..* Required: recall ≥ 40%\. Observed: .* "
         "for champion where region = East",
         section("three_models", "summary"),
     )
@@ -178,7 +178,7 @@ def test_comparisons_slices_and_the_card_are_reported():
 
 def test_history_says_what_moved():
     assert re.search(
-        "recall.* fell for live, by more than sampling noise", section("with_history", "history")
+        "recall.* fell for live, by more than chance", section("with_history", "history")
     )
 
 

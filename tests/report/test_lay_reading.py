@@ -8,8 +8,8 @@ import pytest
 
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.markdown import render_markdown
-from tests.laws.first_page import left_off
-from tests.report.cases import LOGISTIC, scored
+from tests.laws.first_page import left_off, text_of_summary
+from tests.report.cases import LOGISTIC, page, scored
 from tests.report.test_first_page import counted, first_page, run
 
 # Recall is 80 of 100, and 90 of the 900 others are flagged.
@@ -45,7 +45,7 @@ def test_a_pass_with_a_waiver_does_not_look_like_a_plain_one():
     assert '<p class="verdict waived">' in render(results)
     assert (
         "Pass with waiver for m. Of 2 gates, 1 failed but is waived and 1 passed. Required: recall "
-        "≥ 0.95 (finds). Observed: 0.80 (0.71–0.87) . Passed: ROC AUC ≥ 0.6."
+        "≥ 95% (finds). Observed: 80% (71% to 87%). Passed: ROC AUC ≥ 0.6."
     ) in first_page(results)
     assert "**Verdict: pass with waiver**" in render_markdown([results])
 
@@ -61,9 +61,40 @@ def test_an_inconclusive_gate_says_why_and_what_would_settle_it():
     text = first_page(results)
     assert "The true figure could be on either side of the requirement." in text
     assert f"About {results.gates[0].rows_needed:,} rows in all may settle it." in text
-    assert "Recall: the share of a class’s true cases that the model finds." in text
     assert "looks for cases where y is “1”" in text
-    assert "A case is flagged as “1” if its score reaches the cutoff." in text
+    assert "A case is flagged as such if its score reaches the cutoff." in text
+
+
+def test_a_gates_metric_is_explained_unless_the_lead_has_done_so():
+    gates = [{"metric": "recall", "min": 0.5}, {"metric": "specificity", "min": 0.5}]
+    text = first_page(run(ROWS, gates=gates))
+    assert "Specificity: the share of the negative cases" in text
+    assert "Recall: the share" not in text
+
+
+def test_a_margin_on_a_share_is_in_percentage_points():
+    # The new model misses 30 of the 80 cases that the old one finds.
+    rows = pl.DataFrame(ROWS).with_columns(
+        t=pl.when(pl.int_range(1000) < 30).then(0.1).otherwise("s")
+    )
+    gates = [{"metric": "recall", "model": "new", "versus": "old", "margin": 0.02}]
+    text = first_page(
+        run(rows, models={"old": {"scores": "s"}, "new": {"scores": "t"}}, gates=gates)
+    )
+    assert "recall at most 2 percentage points worse than old" in text
+    assert re.search(r"Observed difference: −30 percentage points \(−\d+ to −\d+\)", text)
+
+
+def test_the_errors_lead_says_how_far_each_answer_can_be_trusted():
+    assert (
+        "80 of 170 flagged cases were really “1” (precision), and 810 of 830 unflagged cases were "
+        "really “0” (negative predictive value)."
+    ) in render(run(ROWS, ("summary", "errors")))
+
+
+def test_a_note_on_a_resampled_model_names_the_resampling():
+    said = "a winner whose lead is partly selection bias, for forest + smote."
+    assert said in text_of_summary(page("main"))
 
 
 def test_a_gate_on_every_class_shows_its_lowest_figure():
@@ -74,7 +105,7 @@ def test_a_gate_on_every_class_shows_its_lowest_figure():
         gates=[{"metric": "recall", "class": "each", "min": 0.5}],
     )
     text = first_page(results)
-    assert "by class (the lowest is 0.75, for “b”)" in text
+    assert "by class (the lowest is 75%, for “b”)" in text
     assert "Only 40 of the 120 rows evaluated are in each of 3 classes" in text
 
 
@@ -107,7 +138,7 @@ def test_each_models_miscalibration_has_its_direction():
     results = run(rows, models={"old": {"scores": "p0"}, "new": {"scores": "p1"}})
     text = first_page(results)
     assert "too high on average" in text and "too low on average" in text
-    assert "miscalibrated (see Calibration) for old and new" in text
+    assert "probabilities that are off, for old and new" in text
     assert left_off(results, text) == []
 
 

@@ -66,12 +66,12 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     yield BEST_OF_MANY.raised(
         who,
         severity="warning" if bias >= _WARNED * error else "info",
-        message=f"{who.in_words} has the best {metric.name_in_list} of {len(measures):,} "
+        message=f"{who.who.label} has the best {metric.name_in_list} of {len(measures):,} "
         f"candidates, {numbers.number(figures[0], digits)}, and about "
         f"{numbers.number(bias, digits)} of that comes from picking the best (selection bias). "
         f"On new rows, expect {numbers.with_interval(value, low, high)}.",
         advice="If you choose it for this result, quote the second figure, or test it again on "
-        "rows that played no part in the choice.",
+        "new rows.",
     )
     yield Records(luck=[fair])
 

@@ -22,8 +22,8 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
             yield OVERFIT.raised(
                 who,
                 severity="warning" if gap > _WARNING_GAP else "info",
-                message=f"{who.in_words} has ROC AUC {numbers.number(who.train_roc_auc, 2)} on its "
-                f"training rows and {numbers.estimate(auc)} on test rows.",
+                message=f"{who.who.label} has ROC AUC {numbers.number(who.train_roc_auc, 2)} on "
+                f"its training rows and {numbers.estimate(auc)} on test rows.",
                 advice="The figures here come from test rows and stand. A more constrained model "
                 "may do better: try `search`.",
             )

@@ -48,7 +48,7 @@ class _Skill:
             return INVERTED.raised(
                 who,
                 severity="critical",
-                message=f"{who.in_words} ranks the classes the wrong way round: its ROC AUC is "
+                message=f"{who.who.label} ranks the classes the wrong way round: its ROC AUC is "
                 f"{numbers.estimate(auc)}, and chance is 0.5.",
                 advice="Check `dataset.positive` and which class the scores are for. If a higher "
                 "score means safer, set `higher: negative`.",
@@ -57,7 +57,7 @@ class _Skill:
             return INVERTED.raised(
                 who,
                 severity="critical",
-                message=f"{who.in_words} does worse than guessing: its balanced accuracy is "
+                message=f"{who.who.label} does worse than guessing: its balanced accuracy is "
                 f"{numbers.estimate(balanced)}, and chance is {self.chance:.2g}.",
                 advice="Check that its labels name the classes as the target does.",
             )
@@ -68,12 +68,12 @@ class _Skill:
         who, auc, balanced = self.who, self.auc, self.balanced
         if auc and auc.low <= 0.5:
             evidence = f"its ROC AUC is {numbers.estimate(auc)}, and chance is 0.5"
-            message = f"{who.in_words} cannot be told from guessing: {evidence}."
+            message = f"{who.who.label} cannot be told from guessing: {evidence}."
         elif balanced and balanced.low <= self.chance:
             does = "does worse than" if balanced.high < self.chance else "cannot be told from"
             guess = "always giving one answer" if self.answered == 1 else "guessing as many rows"
             message = (
-                f"{who.in_words} {does} guessing: its balanced accuracy is "
+                f"{who.who.label} {does} guessing: its balanced accuracy is "
                 f"{numbers.estimate(balanced)}, and {guess} scores {self.chance:.2g}."
             )
         else:

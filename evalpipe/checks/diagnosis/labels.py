@@ -67,7 +67,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         yield DOUBTFUL_LABELS.raised(
             who,
             severity="warning",
-            message=f"The label contradicts {who.in_words} in {numbers.percent(surest.value)} "
+            message=f"The label contradicts {who.who.label} in {numbers.percent(surest.value)} "
             f"of the rows that it is surest of, and in {numbers.percent(next_.value)} of the "
             "next surest. Errors that ignore confidence often are wrong labels.",
             advice="Export the rows with `--predictions`, sort them by `doubt`, and have the "

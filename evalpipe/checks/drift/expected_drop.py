@@ -120,10 +120,11 @@ def _finding(drops: list[Expected], reference: str, ended: str | None, unit: str
     when = "On the latest rows"
     if first.period:
         when = f"On {first.period}" if unit == "day" else f"In the {unit} from {first.period}"
-    was = numbers.number(first.reference, numbers.digits_for(first.low, first.high))
+    metric = Catalogue()[first.metric]
+    was = metric.spoken(first.reference or 0, numbers.digits_for(first.low, first.high))
     message = (
-        f"{when}, the {Catalogue()[first.metric].name_in_text} of {first.model} is expected to be "
-        f"{numbers.estimate(first)}, where it was {was} on {reference}."
+        f"{when}, the {metric.name_in_text} of {first.model} is expected to be "
+        f"{metric.spoken_with_interval(first)}, where it was {was} on {reference}."
     )
     periods = sorted({each.period for each in drops if each.period})
     if periods[1:]:

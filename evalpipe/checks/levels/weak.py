@@ -139,7 +139,7 @@ def weak_slice(who: Candidate, tests: list[LevelTest], alpha: float) -> Iterator
     yield WEAK_SLICE.raised(
         who,
         severity="warning",
-        message=f"{who.in_words} does worse where {numbers.condition(first.slice, first.level)}: "
+        message=f"{who.who.label} does worse where {numbers.condition(first.slice, first.level)}: "
         f"{first.metric.name_in_list} is {here} on "
         f"{numbers.counted(first.rows, first.metric.counted_over)}, "
         f"against {elsewhere} elsewhere.{also}",

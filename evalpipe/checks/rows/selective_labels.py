@@ -81,16 +81,16 @@ class _Rows:
                 answers = self.predicted(decision)[:, among]
                 if PROXY in self.frame:
                     agrees = answers & (judged == np.arange(len(answers))[:, None])
-                    yield f"{who.in_words} and the judge agree on", agrees.any(axis=0)
+                    yield f"{who.who.label} and the judge agree on", agrees.any(axis=0)
                 for k in task.scored:
-                    yield f"{who.in_words} takes for “{task.classes[k]}”", answers[k]
+                    yield f"{who.who.label} takes for “{task.classes[k]}”", answers[k]
             outputs = self.design.outputs(at)
             if not (scores := list(outputs.scores(self.frame).values())):
                 continue
             score, what = np.max(scores, axis=0)[among], "a top score" if scores[1:] else "a score"
             for cut in np.unique(np.quantile(score, _CUTS, weights=weight, method="inverted_cdf")):
                 side, edge = ("below", -cut) if outputs.flipped else ("above", cut)
-                yield f"{who.in_words} gives {what} {side} {numbers.cutoff(edge)}", score > cut
+                yield f"{who.who.label} gives {what} {side} {numbers.cutoff(edge)}", score > cut
 
     def miscount(self) -> float | None:
         """The rows that the picked ones stand for, if that is not the size of the pool."""

@@ -159,7 +159,7 @@ def _miscalibrated(evaluation: Evaluation, who: Candidate, tests: list[Calibrati
         return MISCALIBRATED.skipped("The model gives no probabilities.", who)
     if not (off := [test for test in tests if test.off]):
         return MISCALIBRATED.clear(who)
-    message = evaluation.task.miscalibration(who.in_words, off, who.has_confidence)
+    message = evaluation.task.miscalibration(who.who.label, off, who.has_confidence)
     is_overall = off[0].slice is None
     if not is_overall:
         how = "for each of those levels"

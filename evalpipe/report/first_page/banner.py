@@ -8,6 +8,7 @@ from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import whose
 from evalpipe.report.view import View, joined
 from evalpipe.report.wording import grounds
+from evalpipe.report.wording.findings import meaning_of, named
 from evalpipe.report.wording.gates import (
     by_gate,
     gate_tally,
@@ -120,17 +121,17 @@ def banner(view: View) -> Banner | None:
         why = "on the gates of" if status == "pass" else "because of"
         of_the_run = joined(
             f"The run as a whole {verb} {why} {subject or 'another model'}.",
-            grounds.failed_findings(document),
+            grounds.failed_findings(document, named),
         )
         status, subject = chosen.status or "none", view.label(chosen)
     skipped = sum(len(gate.skipped) for gate in own.gates)
     reason = joined(
-        grounds.failed_findings(own),
-        grounds.unchecked(own),
+        grounds.failed_findings(own, named),
+        grounds.unchecked(own, named),
         _gates_reason(view, own, subject),
-        f"{numbers.counted(skipped, 'check')} had too few rows to be made." if skipped else "",
+        f"{numbers.counted(skipped, 'group')} had too few rows to be judged." if skipped else "",
         of_the_run,
-        grounds.waived_findings(document),
+        grounds.waived_findings(document, meaning_of),
         grounds.assumption(document),
         grounds.cached_answers(document),
         *{gate.caveat: None for gate in own.gates},

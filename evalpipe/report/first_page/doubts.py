@@ -3,25 +3,26 @@
 from collections.abc import Iterator, Sequence
 
 from evalpipe import numbers
-from evalpipe.checks.catalogue import CODES
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import whose
 from evalpipe.report.view import View, joined
+from evalpipe.report.wording.findings import meaning_of, named
 from evalpipe.report.wording.grounds import waiver_line
 from evalpipe.report.wording.latest import todays_news
 from evalpipe.report.wording.sentences import capitalised
 from evalpipe.results.judgement import SEVERITIES, Finding
+from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import grouped
 
-_HAVE_A_LINE = {  # the topic of the line that gives their figures
-    "weak-slice": "Groups",
-    "weak-segment": "Groups",
-    "disparity": "Fairness",
-    "miscalibrated": "Calibration",
-    "understated-grade": "Grades",
+# A topic such as Groups gives their figures, so a short name recalls them.
+_HAVE_A_LINE = {
+    "weak-slice": "a weak group",
+    "weak-segment": "misjudged rows",
+    "disparity": "unequal treatment",
+    "miscalibrated": "probabilities that are off",
+    "understated-grade": "understated risk",
 }
 _NOUNS = {"critical": "critical finding", "warning": "warning", "info": "note"}
-_MEANINGS = {code.name: code.looks_for for code in CODES}
 
 
 def by_severity(view: View) -> list[Finding]:
@@ -52,7 +53,7 @@ def caution(view: View) -> str:
     """What must be read before the headline's figures: the grave findings that stand against it."""
     news = todays_news(view)
     grave = (
-        _MEANINGS.get(each.code, each.code)
+        meaning_of(each.code)
         for each in by_severity(view)
         if each.severity == "critical" or each.blocks_a_pass
         if each.covers(view.headline) and each not in news
@@ -69,36 +70,49 @@ def finding_line(finding: Finding) -> SummaryLine:
     return SummaryLine(word, text, status=finding.severity)
 
 
-def _kind(view: View, alike: Sequence[Finding], is_brief: bool) -> str:
-    """Findings of one code: what it means or which line has its figures, and whose they are."""
-    first, models = alike[0], whose(view, (each.model for each in alike if each.model))
-    topic = None if is_brief or first.severity == "info" else _HAVE_A_LINE.get(first.code)
-    meaning = None if is_brief or topic else _MEANINGS.get(first.code)
-    marks = [meaning and first.code, first.severity == "critical" and "critical"]
-    marks += [first.waived and "waived", topic and f"see {topic}"]
-    mark = ", ".join(each for each in marks if each)
-    return joined(meaning or first.code, mark and f"({mark})", models and f"for {models}")
+def _subjects(view: View, alike: Sequence[Finding]) -> str:
+    """The models that findings are about, or the one resampling."""
+    first = alike[0]
+    if first.model and first.resampling and not alike[1:]:
+        return CandidateId(first.model, first.resampling).label
+    return whose(view, (each.model for each in alike if each.model))
+
+
+def name_in_tally(code: str) -> str:
+    """What the count of findings calls those of a code."""
+    return _HAVE_A_LINE.get(code) or meaning_of(code)
+
+
+def _kind(view: View, alike: Sequence[Finding]) -> str:
+    """Findings of one code: what it means, and whose they are."""
+    first, subjects = alike[0], _subjects(view, alike) if view.whose else ""
+    meaning = joined(name_in_tally(first.code), "(waived)" if first.waived else "")
+    return f"{meaning}, for {subjects}" if subjects else meaning
 
 
 def finding_tally(view: View, in_full: Sequence[Finding], is_brief: bool) -> str:
-    """How many findings there are, and the kind and models of each that is not given in full.
+    """How many findings of each severity there are, and the kind of each that is not quoted.
 
-    The brief wording gives a kind by its code alone, and only counts the notes.
+    The brief wording only counts the notes.
     """
-    found = by_severity(view)
-    if not found:
+    sizes = grouped(view.document.findings, lambda each: each.severity)
+    if not sizes:
         return "The automatic checks raised no finding. That does not make a model good enough."
-    sizes = grouped(found, lambda each: each.severity)
-    counts = [numbers.counted(len(sizes[x]), _NOUNS[x]) for x in SEVERITIES if x in sizes]
-    rest = [x for x in found if x not in in_full and not (is_brief and x.severity == "info")]
-    by_kind = grouped(rest, lambda each: (each.code, each.severity, each.waived))
-    kinds = [_kind(view, own, is_brief) for own in by_kind.values()]
-    raised = f"The automatic checks raised {numbers.listed(counts)}"
-    if sizes.keys() == {"info"}:
-        raised = f"The automatic checks raised no warning, and {counts[0]}"
-    if not kinds:
-        return f"{raised}."
-    return f"{raised}{', including' if len(rest) < len(found) else ':'} {'; '.join(kinds)}."
+    said = []
+    for severity in (each for each in SEVERITIES if each in sizes):
+        own = [each for each in by_severity(view) if each.severity == severity]
+        rest = [each for each in own if each not in in_full]
+        by_kind = grouped(rest, lambda each: (each.code, each.waived))
+        kinds = "; ".join(_kind(view, alike) for alike in by_kind.values())
+        count = numbers.counted(len(own), _NOUNS[severity])
+        if not rest:
+            said.append(f"{count}, given above.")
+        elif is_brief and severity == "info":
+            said.append(f"{count}.")
+        else:
+            said.append(f"{count}{', including' if len(rest) < len(own) else ':'} {kinds}.")
+    none = "no warning, and " if sizes.keys() == {"info"} else ""
+    return f"The automatic checks raised {none}{' They also raised '.join(said)}"
 
 
 def waivers(view: View) -> Iterator[SummaryLine]:
@@ -106,7 +120,10 @@ def waivers(view: View) -> Iterator[SummaryLine]:
     for status, own in grouped(view.document.waivers, lambda each: each.status).items():
         word = "Waived" if status == "applied" else capitalised(status)
         subjects = [
-            joined(each.finding or f"the gate {each.gate}", each.model and f"for {each.model}")
+            joined(
+                named(each.finding) if each.finding else f"the gate {each.gate}",
+                each.model and f"for {each.model}",
+            )
             for each in own
         ]
         givers = numbers.listed(list(dict.fromkeys(each.by for each in own if each.by)))
@@ -114,4 +131,6 @@ def waivers(view: View) -> Iterator[SummaryLine]:
         brief += f": {'; '.join(dict.fromkeys(subjects))}."
         for each in own:
             sign = "info" if status == "unused" else "waived"
-            yield SummaryLine(word, waiver_line(each), "", sign, brief if each is own[0] else "")
+            yield SummaryLine(
+                word, waiver_line(each, named), "", sign, brief if each is own[0] else ""
+            )

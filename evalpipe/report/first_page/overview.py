@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from evalpipe import numbers
 from evalpipe.metrics.groups import ANSWERING
@@ -14,11 +15,12 @@ from evalpipe.report.first_page.banner import Banner, banner, status_in_words
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.lines import LINES
 from evalpipe.report.first_page.room import PAGE_HEIGHT, PrintedText, height
-from evalpipe.report.first_page.topics import has_a_choice, terms
+from evalpipe.report.first_page.terms import cutoff_meaning, metric_meanings
+from evalpipe.report.first_page.topics import has_a_choice
 from evalpipe.report.parts import Cell, Part, Row, Table
 from evalpipe.report.view import View, joined
 from evalpipe.report.wording.latest import fresh_sentence, lead_sentences, todays_news
-from evalpipe.report.wording.mistakes import errors_sentence
+from evalpipe.report.wording.mistakes import abstaining, errors_sentence
 from evalpipe.report.wording.sentences import (
     at_threshold,
     capitalised,
@@ -62,13 +64,14 @@ class Overview(Part):
     subject: str
     banner: Banner | None
     class_layout: str
+    cutoff_meaning: str
     tiles: Sequence[Tile]
     models: Table | None  # in place of the tiles, where there is a choice to make
     errors: str
     prices: str
     caveats: str  # for the page that is signed
     lines: Sequence[SummaryLine] = ()
-    terms: str = ""  # for paper, where a metric's name does not lead to its definition
+    terms: str = ""  # the meanings of the page's technical words
     scale: int = 100
 
     @property
@@ -117,10 +120,13 @@ def _models(view: View) -> Table:
         "Comparison",
         *map(view.metric_cell, beside),
     ]
-    caption = (
-        f"The range by a figure is its {view.confidence} interval: where the truth probably lies."
+    prices = cost_sentence(view)
+    caption = joined(
+        f"Each range is a {view.confidence} interval: where the truth probably lies.",
+        "" if prices and metric == "expected_cost" else view.meaning(metric),
+        prices and f"{prices} Lower is better.",
+        paired_note(view, list(compared.values())),
     )
-    caption = joined(caption, view.meaning(metric), paired_note(view, list(compared.values())))
     if rest := Counter(each.status or "no gate" for each in candidates[_MOST_MODELS:]):
         statuses = listed([f"{count} {status}" for status, count in rest.items()])
         caption += f" Not listed: {rest.total()} more ({statuses})."
@@ -151,7 +157,13 @@ def _subject(view: View) -> str:
     return f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
 
 
-def _introduction(view: View) -> tuple[str, str]:
+class _Lead(NamedTuple):
+    opening: str
+    rest: str = ""
+    introduced: Sequence[str] = ()  # the metrics that it explains
+
+
+def _introduction(view: View) -> _Lead:
     """What the one model is for and how well it does it; and then how sure that is."""
     task = view.task
     names = {"positive": view.positive, "classes": f"{len(view.classes):,}", "nouns": task.nouns}
@@ -167,7 +179,7 @@ def _introduction(view: View) -> tuple[str, str]:
     # A metric that does not lead the report, as accuracy beside a rare class, would flatter.
     found = [view.get(id) if id in (*view.leading, *ANSWERING) else None for id in achievements]
     if not (first := found[0]) or first.value is None:
-        return f"{purpose}.", ""
+        return _Lead(f"{purpose}.")
     digits = max(view.digits(first.metric) - 2, 0)
     main, *others = (
         achievements[each.metric].format(share=numbers.percent(each.value, digits), **names)
@@ -182,15 +194,17 @@ def _introduction(view: View) -> tuple[str, str]:
             f"That was measured on a sample, so the true share may differ: it is probably between "
             f"{low} and {high} (the {view.confidence} interval)."
         )
-    return f"{purpose}, and {main}", joined(sureness, *others)
+    introduced = [each.metric for each in found if each and each.value is not None]
+    return _Lead(f"{purpose}, and {main}", joined(sureness, *others, abstaining(view)), introduced)
 
 
-def _lead(view: View) -> tuple[str, str]:
+def _lead(view: View) -> _Lead:
     """Any change for the worse, and the recommendation; with neither, what the model does."""
     news, advice = lead_sentences(view), view.document.recommendation
     if advice and has_a_choice(view):
-        return joined(news, advice.summary), advice.reason.removeprefix(advice.summary).strip()
-    return (news, "") if news or not view.document.has_labels else _introduction(view)
+        rest = advice.reason.removeprefix(advice.summary).strip()
+        return _Lead(joined(news, advice.summary), rest)
+    return _Lead(news) if news or not view.document.has_labels else _introduction(view)
 
 
 def _tile(view: View, estimate: Estimate) -> Tile:
@@ -198,6 +212,8 @@ def _tile(view: View, estimate: Estimate) -> Tile:
     gauge = [round(place * 100, 1) for place in places if place is not None]
     fits = view.catalogue[estimate.metric].range == (0, 1) and len(gauge) == len(places)
     figure = figure_cell(estimate)
+    if figure.measured:
+        figure = figure.to_digits(figure.measured.needs)
     if estimate.missing:
         figure = replace(figure, detail=f"{figure.detail}, {estimate.missing:,} missing")
     return Tile(estimate.metric, figure, gauge if fits else [])
@@ -215,6 +231,7 @@ def _blocks(view: View, page: Overview) -> Iterator[PrintedText]:
         word = 185 if verdict.status == "waived" else 150
         yield PrintedText(joined(verdict.subject, verdict.reason), 12.5, indent=word, gap=42)
     positive = joined("Positive class:", view.positive, page.class_layout, page.prices)
+    positive = joined(positive, page.cutoff_meaning)
     yield PrintedText(positive, 12.5, gap=25 if page.has_caution else 8)
     yield PrintedText("Tiles" if page.tiles else "", 12.5, gap=85)
     if table := page.models:
@@ -241,7 +258,7 @@ def _blocks(view: View, page: Overview) -> Iterator[PrintedText]:
 def overview(view: View) -> Overview:
     """The first page, in the fullest wording that fits on one printed sheet."""
     is_choice, news, pressing = has_a_choice(view), todays_news(view), doubts.pressing(view)
-    lead, after_lead = _lead(view)
+    lead, after_lead, introduced = _lead(view)
     caution, where = doubts.caution(view), view.document.config["dataset"].get("where")
     page = Overview(
         lead=joined(caution, lead),
@@ -250,17 +267,19 @@ def overview(view: View) -> Overview:
         subject=_subject(view),
         banner=banner(view),
         class_layout=view.task.class_layout.format(first=view.classes[0], last=view.classes[-1]),
+        cutoff_meaning=cutoff_meaning(view),
         tiles=[_tile(view, e) for e in view.headline_estimates() if not is_choice],
         models=_models(view) if is_choice else None,
         errors=joined(
             "" if is_choice else errors_sentence(view), "" if news else fresh_sentence(view)
         ),
-        prices=cost_sentence(view),
+        prices="" if is_choice else cost_sentence(view),
         caveats=_caveats(view),
     )
     topics = [*(line for write in LINES for line in write(view)), *doubts.waivers(view)]
     if not page.banner:
         topics.append(SummaryLine("Verdict", "No gates were set, so there is no verdict."))
+    meanings = metric_meanings(view, [view.primary] if is_choice else introduced)
     for most, is_brief, scale in _LAYOUTS:
         quoted = [*news, *pressing[:most]]
         lines = [
@@ -268,8 +287,8 @@ def overview(view: View) -> Overview:
             *(x if x.brief is None or not is_brief else replace(x, text=x.brief) for x in topics),
             SummaryLine("Checks", doubts.finding_tally(view, quoted, is_brief), "findings"),
         ]
-        meanings = joined(*terms(view)[: 1 if is_brief else None])
-        page = replace(page, lines=[x for x in lines if x.text], terms=meanings, scale=scale)
+        terms = joined(*meanings[: 1 if is_brief else None])
+        page = replace(page, lines=[x for x in lines if x.text], terms=terms, scale=scale)
         if sum(height(block, scale / 100) for block in _blocks(view, page)) <= PAGE_HEIGHT:
             break
     return page

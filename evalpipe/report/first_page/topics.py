@@ -9,7 +9,7 @@ from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import featured, whose
 from evalpipe.report.sections.change.trends import history
 from evalpipe.report.sections.failures.groups import fairness_sentence, grades_sentence
-from evalpipe.report.view import View, joined
+from evalpipe.report.view import View, joined, uncapitalised
 from evalpipe.report.wording import weaknesses
 from evalpipe.report.wording.latest import lead_sentences
 from evalpipe.report.wording.mistakes import errors_sentence
@@ -26,7 +26,6 @@ _CALIBRATION = {
     "miscalibrated": "The probabilities of {} are off.",
     "untested": "The probabilities of {} were not tested.",
 }
-_MOST_TERMS = 3
 
 
 def has_a_choice(view: View) -> bool:
@@ -52,7 +51,8 @@ def errors(view: View) -> Iterator[SummaryLine]:
     for who in featured(view) if has_a_choice(view) else ():
         own = copy(view)
         own.headline, own.threshold = who, view.threshold_of(who)
-        texts.append(f"{view.label(who)}{at_threshold(own.threshold)}: {errors_sentence(own)}")
+        subject = view.label(who) + at_threshold(own.threshold)
+        texts.append(f"{subject}: {uncapitalised(errors_sentence(own))}")
     yield from _for_each_model(SummaryLine("Errors", "", "errors"), texts)
 
 
@@ -134,6 +134,15 @@ def fairness(view: View) -> Iterator[SummaryLine]:
     yield from _for_each_model(line, texts)
 
 
+def _exceptions(view: View, calibrated: Sequence[str]) -> str:
+    """Where a model that is calibrated overall is not, since other lines say so."""
+    document = view.document
+    off = {each.model for each in document.segments}
+    off |= {each.model for each in document.grades if each.understated}
+    models = whose(view, off.intersection(calibrated))
+    return models and f"For {models}, that does not hold in every part of the data."
+
+
 def calibration(view: View) -> Iterator[SummaryLine]:
     """Whether each model's probabilities mean what they say."""
     whom = [view.headline, *(x for x in view.leaders if x.model != view.headline.model)]
@@ -156,7 +165,11 @@ def calibration(view: View) -> Iterator[SummaryLine]:
         # A finding on what resampling does to them would otherwise seem to say the opposite.
         is_plain = all(each.resampling == "none" for each in concluded)
         is_hurt = view.document.status_of("resampling-hurts-calibration") == "raised"
-        return joined(*said, "That is without resampling." if is_plain and is_hurt else "")
+        return joined(
+            *said,
+            "That is without resampling." if is_plain and is_hurt else "",
+            _exceptions(view, [x.model for x in rest if x.outcome == "within tolerance"]),
+        )
 
     sign, brief = _sign(view, "miscalibrated"), text([view.candidate(concluded[0])])
     yield SummaryLine("Calibration", text(featured(view)), "calibration", sign, brief)
@@ -199,18 +212,6 @@ def alternatives(view: View) -> Iterator[SummaryLine]:
     if view.document.has_labels:
         text = joined(text, standing(view.document), random_training_caveat(view.document))
     yield SummaryLine("Alternatives", text, "comparison")
-
-
-def terms(view: View) -> list[str]:
-    """Plain meanings of a cutoff, and of the metrics that judge but head no table of models."""
-    weakest = (x.metric for x in view.conclusions.class_rankings if x.singled_out)
-    used = dict.fromkeys([*(each.metric for each in view.document.gates), *weakest])
-    told = view.primary if has_a_choice(view) else None
-    said = [view.meaning(id) for id in used if id != told and view.meaning(id)]
-    cut = view.threshold and view.threshold.cutoff is not None and not view.threshold.on_confidence
-    is_usual = cut and view.positive and all(each.higher != "negative" for each in view.leaders)
-    cutoff = f"A case is flagged as “{view.positive}” if its score reaches the cutoff."
-    return said[:_MOST_TERMS] + ([cutoff] if is_usual else [])
 
 
 def changes(view: View) -> Iterator[SummaryLine]:

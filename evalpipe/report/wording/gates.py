@@ -87,26 +87,52 @@ def scope_in_words(view: View, gate: GateResult, who: str | None = "") -> str:
         f"of {gate.column}" if gate.column else None,
         "on the latest rows" if gate.rows else None,
         f"at threshold “{gate.threshold}”" if gate.threshold not in usual else None,
-        f"on class “{gate.class_}”" if gate.class_ else None,
+        f"on {view.task.noun} “{gate.class_}”" if gate.class_ else None,
         f"where {numbers.condition(str(gate.slice), gate.level)}" if gate.level else None,
     ]
     return joined(*scope)
 
 
-def requirement(view: View, gate: GateResult) -> str:
-    """What a gate asks for, to stand inside a sentence."""
+def _limit(view: View, gate: GateResult, size: float, in_decimals: bool) -> str:
+    """A margin or a gap that the config sets."""
+    if in_decimals or not view.catalogue[gate.metric].proportion:
+        return f"{size:g}"
+    points = f"{size * 100:.10g}"
+    return f"{points} percentage point{'' if points == '1' else 's'}"
+
+
+def requirement(view: View, gate: GateResult, in_decimals: bool = False) -> str:
+    """What a gate asks for. A sentence gives shares as percentages, and a table in decimals."""
     name = view.phrase(gate.metric)
-    level = "the highest level" if gate.against_highest else "the reference"
-    if gate.min_ratio is not None:
-        return f"{name} ratio with {level} ≥ {gate.min_ratio:g}"
+    if gate.metric == "psi" and not gate.column:
+        name += " of the model’s output"
+    level = "the highest group" if gate.against_highest else "the reference group"
+    if ratio := gate.min_ratio:
+        if gate.against_highest:
+            return f"{name} at least {ratio:g} times that of {level}"
+        if in_decimals:
+            return f"{name} ratio with {level} (lower / higher) ≥ {ratio:g}"
+        return f"{name} from {ratio:g} to {1 / ratio:.3g} times that of {level}"
     if gate.max_gap is not None:
-        return f"{name} within {gate.max_gap:g} of {level}"
+        return f"{name} within {_limit(view, gate, gate.max_gap, in_decimals)} of {level}"
     if gate.versus is None or gate.margin is None:
-        return numbers.bounded(name, gate.min, gate.max)
+        as_shares = view.catalogue[gate.metric].proportion and not in_decimals
+        return numbers.bounded(name, gate.min, gate.max, as_shares=as_shares)
     other = "the previous run" if gate.versus == "previous" else gate.versus
+    margin = _limit(view, gate, abs(gate.margin), in_decimals)
     if gate.margin < 0:
-        return f"{name} at least {-gate.margin:g} better than {other}"
-    return f"{name} {f'at most {gate.margin:g}' if gate.margin else 'no'} worse than {other}"
+        return f"{name} at least {margin} better than {other}"
+    return f"{name} {f'at most {margin}' if gate.margin else 'no'} worse than {other}"
+
+
+def _observed(view: View, gate: GateResult) -> str:
+    """A gate's figure for a sentence, in the units of its requirement."""
+    measured = gate_cell(gate).measured
+    if not (measured and view.catalogue[gate.metric].proportion) or gate.min_ratio:
+        return gate_figure(gate)
+    if gate.versus or gate.max_gap is not None:
+        return numbers.points_with_interval(measured.value, gate.low, gate.high, measured.digits)
+    return numbers.share_with_interval(gate, measured.digits)
 
 
 def why_unsettled(gate: GateResult) -> str:
@@ -127,12 +153,14 @@ def why_unsettled(gate: GateResult) -> str:
 def shortfall(view: View, records: Sequence[GateResult]) -> str:
     """Why one gate did not pass, with the figure that its worst record rests on."""
     gate, *others = (record for record in records if record.status == records[0].status)
-    scope, figure = scope_in_words(view, gate), gate_figure(gate)
-    found = joined("Observed difference:" if gate.versus else "Observed:", figure, scope)
+    scope, figure = scope_in_words(view, gate), _observed(view, gate)
+    kind = " difference" if gate.versus or gate.max_gap is not None else ""
+    if gate.min_ratio:
+        kind = " ratio of the lower to the higher"
+    found = joined(f"Observed{kind}:", figure, scope)
     if gate.value is None:
         found = joined("There is no figure to judge", scope)
-    same = "failed" if gate.status == "fail" else "unsettled"
-    rest = f" (one of {len(others) + 1:,} {same} checks)" if others else ""
+    rest = f" (one of {len(others) + 1:,} such results)" if others else ""
     if gate.hangs_on and gate.value is not None:  # the figure alone would seem to settle it
         found += f", but {numbers.counted(gate.hangs_on, 'row')} left out could change the result"
     # A waiver knows its gate by name.
@@ -140,14 +168,7 @@ def shortfall(view: View, records: Sequence[GateResult]) -> str:
     return joined(f"Required: {required}. {found}{rest}.", why_unsettled(gate))
 
 
-def _as_a_share(view: View, gate: GateResult) -> str:
-    """A plain bound as a percentage too, since the sentences around the banner use those."""
-    bounds = [each for each in (gate.min, gate.max) if each is not None]
-    is_share = view.catalogue[gate.metric].proportion and len(bounds) == 1
-    return f"({bounds[0] * 100:.10g}%)" if is_share else ""
-
-
-def _nearest(records: Sequence[GateResult]) -> str:
+def _nearest(view: View, records: Sequence[GateResult]) -> str:
     """Of a gate on every class or level, the figure that is nearest to its one bound."""
     first = records[0]
     parts = [each for each in records if each.value is not None and (each.class_ or each.level)]
@@ -156,7 +177,7 @@ def _nearest(records: Sequence[GateResult]) -> str:
     word, pick = ("lowest", min) if first.max is None else ("highest", max)
     found = pick(parts, key=lambda each: each.value or 0)
     where = ", ".join(f"“{name}”" for name in (found.class_, found.level) if name)
-    return f"(the {word} is {gate_cell(found).text}, for {where})"
+    return f"(the {word} is {_observed(view, found).partition(' ')[0]}, for {where})"
 
 
 def met(view: View, records: Sequence[GateResult], subject: str) -> str:
@@ -170,9 +191,8 @@ def met(view: View, records: Sequence[GateResult], subject: str) -> str:
     who = listed([view.label(each) for each in view.candidates if each.who in judged], 3)
     return joined(
         requirement(view, first),
-        _as_a_share(view, first),
-        "by class" if several else "",
+        f"by {view.task.noun}" if several else "",
         scope_in_words(view, whole, None if who == subject else who),
-        _nearest(records),
+        _nearest(view, records),
         "(on the estimate alone)" if first.judge == "estimate" else "",
     )

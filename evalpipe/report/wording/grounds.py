@@ -1,5 +1,7 @@
 """What a verdict rests on besides its gates: findings, waivers and assumptions."""
 
+from collections.abc import Callable
+
 from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.view import joined
@@ -7,12 +9,14 @@ from evalpipe.report.wording.gates import gate_tally
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import WaiverResult
 
+Naming = Callable[[str], str]  # words a code: the page explains it, and the terminal does not
 
-def unchecked(document: Document) -> str:
+
+def unchecked(document: Document, named: Naming = str) -> str:
     """Names the checks under `fail_on` that could not run, and why; empty if all did."""
     return " ".join(
         joined(
-            f"Not checked, though it would fail the run: {each.code}"
+            f"Not checked, though it would fail the run: {named(each.code)}"
             f"{f' for {each.model}' if each.model else ''}.",
             each.reason,
         )
@@ -31,16 +35,18 @@ def qualifier(document: Document) -> str:
     return " with waiver" if document.verdict == "pass" and has_a_waiver(document) else ""
 
 
-def waived_findings(document: Document) -> str:
+def waived_findings(document: Document, named: Naming = str) -> str:
     """Names the findings whose waivers were applied; empty if none was."""
     applied = (each.finding for each in document.waivers if each.status == "applied")
-    codes = list(dict.fromkeys(filter(None, applied)))
+    codes = list(map(named, dict.fromkeys(filter(None, applied))))
     return f"Waived: {listed(codes)}." if codes else ""
 
 
-def waiver_line(waiver: WaiverResult) -> str:
+def waiver_line(waiver: WaiverResult, named: Naming = str) -> str:
     """What a waiver is for, who gave it, until when, and why."""
-    subject = f"The finding {waiver.finding}" if waiver.finding else f"The gate {waiver.gate}"
+    subject = (
+        f"The finding {named(waiver.finding)}" if waiver.finding else f"The gate {waiver.gate}"
+    )
     is_over = waiver.status == "expired"
     terms = joined(
         subject,
@@ -53,9 +59,9 @@ def waiver_line(waiver: WaiverResult) -> str:
     return f"{terms}{ends.get(waiver.status, '')}. Reason: {waiver.reason}"
 
 
-def failed_findings(document: Document) -> str:
+def failed_findings(document: Document, named: Naming = str) -> str:
     """Names the findings that fail the run; empty if none does."""
-    if not (codes := document.failed_on):
+    if not (codes := list(map(named, document.failed_on))):
         return ""
     noun = "findings" if codes[1:] else "finding"
     return f"The config fails the run on the {noun} {listed(codes)}."

@@ -68,12 +68,15 @@ def expected_sentence(view: View) -> str:
     lead = "A fall is expected" if first.dropped else "No significant fall is expected"
     if first.dropped and first.ended:
         lead = f"Rows before {first.ended} lower what is expected, and those since do not"
-    return (
-        f"{lead}: the {view.phrase(first.metric)} of {first.model} should be "
-        f"{numbers.estimate(first)}, "
-        f"against {numbers.number(first.reference, numbers.digits_for(first.low, first.high))} on "
-        f"{reference_name(fresh)}."
+    metric = view.catalogue[first.metric]
+    said = (
+        f"{lead}: the {metric.name_in_list} of {first.model} should be "
+        f"{metric.spoken_with_interval(first)}"
     )
+    if first.reference is None:
+        return f"{said}."
+    was = metric.spoken(first.reference, numbers.digits_for(first.low, first.high))
+    return f"{said}, against {was} on {reference_name(fresh)}."
 
 
 def fresh_sentence(view: View) -> str:
@@ -151,5 +154,5 @@ def verdict_dates(view: View) -> str:
         return f"This is about the rows {span}."
     later = f"later rows, up to {fresh.last_time[:10]}"
     if any(gate.rows for gate in document.gates):
-        return f"The labelled rows are those {span}. Gates on the fresh rows judge {later}."
+        return f"The labelled rows are those {span}. Gates on the latest rows judge {later}."
     return f"This is about the labelled rows {span}, and not about the {later}."

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
+from evalpipe.metrics.groups import PREDICTIVE_VALUES
 from evalpipe.numbers import listed
 from evalpipe.report.view import View, joined
 from evalpipe.report.wording.sentences import (
@@ -37,25 +37,48 @@ def errors_sentence(view: View) -> str:
 
 
 def answers_sentence(view: View) -> str:
-    """What the headline answered, for a page whose summary has already given its errors."""
+    """How far the headline's answers can be trusted, where the summary has given its errors."""
     if counts := view.two_by_two:
-        sides = {"flagged": counts["fp"], f"really “{view.positive}”": counts["fn"]}
-        total = sum(counts.values())
-        clauses = [share_of(view, counts["tp"] + x, total, "{}", how) for how, x in sides.items()]
-        return as_sentence(view, clauses)
+        rates = rates_in_words(view, counts)
+        return as_sentence(view, [rates[id] for id in PREDICTIVE_VALUES])
     if matrix := view.confusion(view.headline):
         right, total = np.trace(matrix.counts), np.sum(matrix.counts) + sum(matrix.unanswered)
         how = f"given the right {view.task.noun}"
-        return as_sentence(view, [share_of(view, right, total, "{}", how)])
+        return joined(
+            as_sentence(view, [share_of(view, right, total, "{}", how)]), abstaining(view)
+        )
     tp, _, fn = _tag_totals(view)
     found = share_of(view, tp, tp + fn, "true {}", "found") if tp + fn else "no tag was true"
     return as_sentence(view, [found.replace(" case", " tag")])
 
 
+def rates_in_words(view: View, counts: Mapping[str, float]) -> dict[str, str]:
+    """A clause for each of the main rates of two classes, with the counts that it divides."""
+    tp, fp, fn, tn = (counts[name] for name in COUNTS)
+    shares = [
+        ("recall", tp, tp + fn, cases_of(view, view.positive), "found"),
+        ("precision", tp, tp + fp, "flagged {}", f"really “{view.positive}”"),
+        ("npv", tn, tn + fn, "unflagged {}", f"really “{view.negative}”"),
+        ("accuracy", tp + tn, tp + fp + fn + tn, "{}", "classified correctly"),
+    ]
+    return {
+        metric: f"{share_of(view, part, whole, cases, verb)} ({view.phrase(metric)})"
+        if whole
+        else f"there were no {cases.format('cases')}, so {view.phrase(metric)} is undefined"
+        for metric, part, whole, cases, verb in shares
+    }
+
+
+def abstaining(view: View) -> str:
+    """Says why accuracy is under the accuracy of the answers; empty if every row is answered."""
+    rate = view.value("answer_rate")
+    return "" if rate is None or rate == 1 else "Accuracy counts an unanswered case as wrong."
+
+
 def _weakest(view: View) -> str:
     (ranking,) = of(view.headline, view.conclusions.class_rankings)
     weakest = view.weakest_first()[: ranking.singled_out]
-    named = "; ".join(f"“{each.class_}”, {numbers.estimate(each)}" for each in weakest)
+    named = "; ".join(f"“{each.class_}”, at {view.spoken_with_interval(each)}" for each in weakest)
     return f"{view.name(ranking.metric)} is weakest for {named}." if weakest else ""
 
 

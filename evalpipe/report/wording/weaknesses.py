@@ -1,5 +1,7 @@
 """One answer to where a model fails, from its slices, its segments and calibration by level."""
 
+from collections.abc import Sequence
+
 from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.view import View, joined
@@ -48,22 +50,26 @@ def miscalibrated_levels(view: View, model: str) -> list[CalibrationTest]:
     return sorted((x for x in tests if x.off and x.slice), key=lambda each: each.p_adjusted)
 
 
-def _behind(view: View, level: WeakLevel) -> str:
-    """Names the metric, since every level of a column can fall behind, each on another."""
-    return f"on {view.phrase(level.metric)} where {place(level)}"
+def _on_what(view: View, levels: Sequence[WeakLevel]) -> dict[str, str]:
+    """Each level's metric, since every level of a column can fall behind, each on another."""
+    return {place(each): f"on {view.phrase(each.metric)}" for each in levels}
 
 
-def places(view: View, model: str) -> list[str]:
-    """Each place in which any of the three analyses finds the model wanting, once, and on what."""
-    found = {place(x): f"on {view.phrase(x.metric)}" for x in lagging_levels(view, model)}
-    for each in (x for x in view.document.segments if x.model == model):
-        found.setdefault(each.words, "")
-    for test in miscalibrated_levels(view, model):
-        found.setdefault(place(test), "on calibration")
+def _by_metric(found: dict[str, str]) -> list[str]:
     return [
         joined(on, listed([f"where {each}" for each in own], _PLACES_NAMED + 1))
         for on, own in grouped(found, found.__getitem__).items()
     ]
+
+
+def places(view: View, model: str) -> list[str]:
+    """Each place in which any of the three analyses finds the model wanting, once, and on what."""
+    found = _on_what(view, lagging_levels(view, model))
+    for each in (x for x in view.document.segments if x.model == model):
+        found.setdefault(each.words, "")
+    for test in miscalibrated_levels(view, model):
+        found.setdefault(place(test), "on calibration")
+    return _by_metric(found)
 
 
 def have_weak_groups(models: str, too: bool = False) -> str:
@@ -91,20 +97,22 @@ def worst_group(view: View, model: str) -> str:
         none = f"{view.label(nearest)} shows no weak group by {columns}"
         if model != view.headline.model:
             return f"{none}."
-        return f"{none}: {NO_GAP}. The nearest is where {place(nearest)}: {_gap(view, nearest)}."
+        return (
+            f"{none}: {NO_GAP}. It does least well where {place(nearest)}: {_gap(view, nearest)}."
+        )
     return ""
 
 
 def in_words(view: View, model: str) -> str:
     """The worst level, the clearest segment, and the other places by name."""
-    others = [_behind(view, each) for each in lagging_levels(view, model)[1:]]
+    others = _by_metric(_on_what(view, lagging_levels(view, model)[1:]))
     off = [f"where {place(each)}" for each in miscalibrated_levels(view, model)]
     segments = [each for each in view.document.segments if each.model == model]
     # "No weak group" would seem to deny the segment or the probabilities that follow it.
     is_denied = (segments or off) and not lagging_levels(view, model)
     return joined(
         "" if is_denied else worst_group(view, model),
-        f"It also falls behind {listed(others, _PLACES_NAMED)}." if others else "",
+        f"It also falls behind {'; '.join(others)}." if others else "",
         *(each.in_a_sentence(view.positive) for each in segments[:1]),
         f"The probabilities of {model} are off {listed(off, _PLACES_NAMED)}." if off else "",
     )

@@ -8,6 +8,7 @@ such premise, and objects if it is not met. A check with an objection is inconcl
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from evalpipe.checks.catalogue import CODES
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Finding
 from evalpipe.verdict.gates.absent_labels import (
@@ -64,8 +65,8 @@ def _critical_findings(claim: Claim) -> Iterator[Objection]:
         if not finding.blocks_a_pass or (claim.status == "fail" and not reach.overturns_fail):
             continue
         if _stands_against(finding, reach, claim, document) and reach.touches(claim):
-            kind = "critical finding" if finding.severity == "critical" else "finding"
-            reason = f"The {kind} {finding.code} puts this figure in doubt."
+            meaning = next(each.looks_for for each in CODES if each.name == finding.code)
+            reason = f"The checks found {meaning} ({finding.code}), so this figure is in doubt."
             rows = document.dataset.dropped if reach.touches is _needs_missing_labels else None
             yield Objection(finding.code, f"{reason} Fix its cause, or waive it.", rows)
 

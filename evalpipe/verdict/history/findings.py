@@ -69,8 +69,9 @@ def _metric_changed(model: str, runs: TwoRuns) -> Finding | None:
 
 def _movement(move: Move) -> str:
     digits, way = numbers.digits_for(move.low, move.high), "fell" if move.difference < 0 else "rose"
-    before, after = (numbers.number(value, digits) for value in (move.before, move.after))
-    return f"{_METRICS[move.metric].name_in_list} {way} from {before} to {after}"
+    metric = _METRICS[move.metric]
+    before, after = (metric.spoken(value, digits) for value in (move.before, move.after))
+    return f"{metric.name_in_list} {way} from {before} to {after}"
 
 
 def _score_drift(drift: Drift) -> Finding:
@@ -107,9 +108,9 @@ def _describe(shifts: Sequence[LastingShift]) -> str:
     """One model's falls. What prevalence explains comes last."""
     first = min(shifts, key=lambda each: (bool(each.prevalence), each.gradual, each.since))
     moves = "; ".join(
-        f"{_METRICS[each.metric].name_in_list} from {numbers.number(each.before, 2)} to "
-        f"{numbers.number(each.after, 2)}"
+        f"{metric.name_in_list} from {' to '.join(metric.side_by_side(each.before, each.after))}"
         for each in sorted(shifts, key=lambda each: each is not first)[:3]
+        for metric in [_METRICS[each.metric]]
     )
     since = first.since.replace("T", " ")[:16]
     said = [f"Since {since}, {first.model} has stayed lower: {moves}."]

@@ -70,7 +70,7 @@ def samples(view: View) -> Section | None:
         ]
     metric = next((id for id in wanted if lookups[0].value(id) is not None), None)
     said = [
-        f"{numbers.estimate(found)} on {name}"
+        f"{view.spoken_with_interval(found)} on {name}"
         for name, side in zip([*(f"“{x}”" for x in names), "these rows"], lookups, strict=False)
         if metric and (found := side.get(metric))
     ]
@@ -154,7 +154,8 @@ def drift(view: View) -> Section | None:
         text = f"At threshold “{x.threshold}”, {x.column} flags {numbers.share_with_interval(x)}"
         text += " of the latest rows"
         if x.reference is not None:
-            text += f", against {numbers.percent(x.reference, 1)} of {reference_name(fresh)}"
+            was = view.catalogue[x.metric].spoken(x.reference, numbers.digits_for(x.low, x.high))
+            text += f", against {was} of {reference_name(fresh)}"
         parts.append(Paragraph(f"{text}.", aside=True))
     others = (each for each in view.document.drift if each.sample and each.drifted)
     rows = [[str(x.sample), drift_name(x), interval_cell(x.psi, x.low, x.high)] for x in others]

@@ -139,12 +139,11 @@ def _lasting(view: View) -> str:
     said = [messages.get("immature-labels", ""), messages.get("metric-shifted", "")]
     ended = sorted(view.document.ended_shifts, key=lambda x: (x.ended, x.before - x.after))
     for fall in ended[-1:]:
-        before, after = (numbers.number(each, 2) for each in (fall.before, fall.after))
+        before, after = view.catalogue[fall.metric].side_by_side(fall.before, fall.after)
         since, back = (numbers.moment(str(x), view.document.zone) for x in (fall.since, fall.ended))
         said.append(
             f"A fall has ended: the {view.phrase(fall.metric)} of {fall.model} went from {before} "
-            f"to {after} on {since}, and was back on "
-            f"{back}."
+            f"to {after} on {since}, and was back on {back}."
         )
     return joined(*said)
 
@@ -157,13 +156,16 @@ def _period_conclusion(
     is_clear = view.document.status_of("metric-shifted") == "clear"
     for each in of(view.headline, view.conclusions.period_ranges):
         if each.metric == metric:
+            when = "on" if unit == "day" else f"in the {unit} from"
+            lowest, highest = (
+                f"{view.spoken_with_interval(found[day])} {when} {day}"
+                for day in (each.lowest, each.highest)
+            )
             return joined(
-                f"{subject} ranged from {numbers.estimate(found[each.lowest])}, "
-                f"{'on' if unit == 'day' else f'in the {unit} from'} {each.lowest}, to "
-                f"{numbers.estimate(found[each.highest])}.",
+                f"{subject} ranged from {lowest} to {highest}.",
                 "There is no sign of a lasting fall." if is_clear else "",
             )
-    return f"{subject} did not differ significantly between any two."
+    return f"{subject} varied no more than chance could explain."
 
 
 def _trend(view: View, past: Sequence[PastRun]) -> list[Part]:
@@ -226,10 +228,12 @@ def _moves(view: View, history: History) -> list[Part]:
         beyond = "By prevalence" if move.by_prevalence else Cell("Yes", status="warning")
         name = view.metric_cell(move.metric, view.label(move) if several else "")
         rows.append([name, *sides, difference_cell(move), beyond if move.beyond_noise else "No"])
-    strict = "“Beyond noise” is stricter than the interval: it allows for all the metrics compared."
+    strict = (
+        "“Beyond chance” is stricter than the interval: it allows for all the metrics compared."
+    )
     whose = listed(list(dict.fromkeys(map(view.label, history.moves))))
     caption = view.caption(joined(whose, "against the previous run"), strict)
-    table = Table(caption, ["Metric", "Before", "Now", "Change", "Beyond noise"], rows)
+    table = Table(caption, ["Metric", "Before", "Now", "Change", "Beyond chance"], rows)
     return folded_after(table, 8)
 
 
@@ -257,11 +261,11 @@ def _since_previous(view: View, history: History) -> str:
         clauses = [f"{listed(names, 6)} {how} for {who}" for (who, how), names in moved.items()]
         others = ", among other moves" if clauses[2:] else ""
         moves = ", and ".join(clauses[:2])
-        return f"Since the previous run, {moves}, by more than sampling noise{others}."
+        return f"Since the previous run, {moves}, by more than chance would explain{others}."
     if not history.moves:
         return "The previous run has no metric in common with this one."
     steady = dict.fromkeys(view.phrase(m.metric) for m in history.moves if not m.beyond_noise)
-    change = "no change" if history.is_repeat else "no change beyond sampling noise"
+    change = "no change" if history.is_repeat else "no change beyond chance"
     compared = list(dict.fromkeys(x.model for x in view.candidates if of(x, history.moves)))
     whose = f", for {listed(compared, conjunction='or')}" if view.whose else ""
     return f"Since the previous run there is {change} in {listed(list(steady), 12, 'or')}{whose}."

@@ -71,7 +71,8 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
         y = Axis("Net benefit per 1,000 rows", y.domain, {x: f"{x * 1000:g}" for x in marks})
     points = [point for point in points if point.y >= y.domain[0]]
     caption = joined(
-        "A model helps at the risks where its line is above both of these.",
+        "Net benefit is cases found per row, less a charge for false alarms. A model helps where "
+        "its line is above both of these.",
         _at_the_cutoff(view, first),
     )
     x = Axis("Risk at which one would act", (0, end), rooted=view.is_rare)

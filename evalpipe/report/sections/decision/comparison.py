@@ -53,16 +53,20 @@ def _word(view: View, record: Comparison) -> str:
     if _decides(view, record) or not record.outcome:
         return record.outcome or "–"
     if record.outcome not in _STATUS:
-        return "within noise"
+        return "could be chance"
     return "higher" if (record.difference or 0) > 0 else "lower"
 
 
 def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) -> Figure:
     groups: dict[str, list[Dot]] = {}
+    digits = {
+        metric: max(len(difference_cell(each).text.partition(".")[2]) for each in own)
+        for metric, own in grouped(records, lambda each: each.metric).items()
+    }
     for record in records:
         decided = record.outcome in _STATUS
-        digits = numbers.digits_for(record.low, record.high)
-        text = numbers.number(record.difference, digits, signed=True)
+        difference = difference_in_words(record, view.catalogue[record.metric])
+        text = numbers.number(record.difference, digits[record.metric], signed=True)
         text += ", incomplete" if _hangs_on_missing_values(record) else ""
         lower = " (lower is better)" if view.catalogue[record.metric].better == "lower" else ""
         groups.setdefault(view.name(record.metric) + lower, []).append(
@@ -72,7 +76,7 @@ def _figure(view: View, name: str, title: str, records: Sequence[Comparison]) ->
                 record.high,
                 replace(view.style(record), hollow=not decided),
                 f"{text} {_word(view, record)}" if decided and _decides(view, record) else text,
-                f"{view.label(record)}: {difference_in_words(record)}, {_word(view, record)}",
+                f"{view.label(record)}: {difference}, {_word(view, record)}",
                 reference=0,
             )
         )
@@ -122,6 +126,7 @@ def _figures(view: View, records: Sequence[Comparison]) -> list[Part]:
 
 def _table(view: View, records: Sequence[Comparison]) -> Table:
     rows: list[Row] = []
+    p_heads = ["p", "Adjusted p"] if any(x.p != x.p_adjusted for x in records) else ["p"]
     order = {metric: place for place, metric in enumerate(view.catalogue)}
     for threshold, own in grouped(records, lambda each: each.threshold).items():
         rows.append([f"At threshold “{threshold}”" if threshold else "At any threshold"])
@@ -130,11 +135,12 @@ def _table(view: View, records: Sequence[Comparison]) -> Table:
             note = None if record.outcome or record.p is None else _NO_BETTER_SIDE
             note = note or against_the_intervals(view, record) or None
             result = Cell(capitalised(_word(view, record)), status=status, note=note)
-            p_values = [Cell(numbers.p_value(p), "count") for p in (record.p, record.p_adjusted)]
+            ps = (record.p, record.p_adjusted)[: len(p_heads)]
+            p_values = [Cell(numbers.p_value(p), "count") for p in ps]
             name = view.metric_cell(record.metric)
             rows.append([name, difference_cell(record), *p_values, result])
     subject = f"{view.label(records[0])} minus {view.label(view.champion)}"
-    return Table(view.caption(subject), ["Metric", "Difference", "p", "Adjusted p", "Result"], rows)
+    return Table(view.caption(subject), ["Metric", "Difference", *p_heads, "Result"], rows)
 
 
 def _swaps(view: View) -> list[Part]:

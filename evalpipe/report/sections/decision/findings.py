@@ -1,7 +1,7 @@
 """Every finding with its advice, and the checks that found nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
@@ -9,6 +9,7 @@ from evalpipe.report.first_page.doubts import by_severity
 from evalpipe.report.first_page.overview import overview
 from evalpipe.report.parts import Cell, Part, Row, Section, Table, folded
 from evalpipe.report.view import View
+from evalpipe.report.wording.findings import meaning_of
 from evalpipe.report.wording.sentences import capitalised, in_quotes
 from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import grouped
@@ -21,6 +22,7 @@ class FindingList(Part):
     kind = "findings"
     groups: Sequence[Sequence[Finding]]  # of one code and severity
     in_summary: Sequence[Finding]  # whose messages the first page gives, and this list does not
+    meanings: Mapping[str, str]  # by code, to stand for those messages
 
 
 def _checks(view: View) -> list[Part]:
@@ -32,7 +34,7 @@ def _checks(view: View) -> list[Part]:
     tally = Counter(check.status for check in quiet)
     title = f"{numbers.counted(tally['clear'], 'check')} found nothing"
     if tally["skipped"]:
-        title += f", and {numbers.counted(tally['skipped'], 'was', 'were')} skipped"
+        title += f", and {tally['skipped']} did not apply or could not run"
     caption = "“Clear” means that no fault was found. With few rows, one may have been missed."
     return folded(title, Table(caption, ["Check", "Result", "Why"], rows))
 
@@ -44,5 +46,6 @@ def findings(view: View) -> Section | None:
         return None
     kinds = list(grouped(found, lambda each: (each.code, each.severity)).values())
     told = [each for each in found if each.message in overview(view).text]
-    parts = [FindingList(kinds, told), *checks] if found else checks
+    meanings = {each.code: capitalised(meaning_of(each.code)) for each in told}
+    parts = [FindingList(kinds, told, meanings), *checks] if found else checks
     return Section("Findings", "", parts)

@@ -10,8 +10,8 @@ from evalpipe.results.judgement import GateResult
 
 def _gate_row(view: View, gate: GateResult) -> Row:
     skipped = f"Skipped as too small: {listed(gate.skipped, 50)}." if gate.skipped else None
-    required, scope = capitalised(requirement(view, gate)), scope_in_words(view, gate)
-    scope = joined(gate.name and f"({gate.name})", scope)
+    required = capitalised(requirement(view, gate, in_decimals=True))
+    scope = joined(gate.name and f"({gate.name})", scope_in_words(view, gate))
     head = Cell(required, detail=scope, metric=gate.metric, note=skipped)
     status = Cell(
         capitalised(gate.status), status=gate.status, detail="waived" if gate.waived else ""
@@ -32,5 +32,5 @@ def gates(view: View) -> Section | None:
     caption = view.caption("The evidence for each gate", note)
     table = Table(caption, ["Requirement", "Result", "Observed", "Why"], rows)
     rest = "that passed" if all(gate.status == "pass" for gate in results[shown:]) else ""
-    parts = folded_after(table, shown, joined("checks", rest))
+    parts = folded_after(table, shown, joined("results", rest))
     return Section("Gates", "", parts)

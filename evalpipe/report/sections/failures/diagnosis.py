@@ -203,9 +203,9 @@ def examples(view: View) -> Section | None:
     ]
     heads = ["Row", *found[0].columns, "Label", "Answer", view.task.score_name]
     caption = f"Errors of {found[0].model}. Rows are counted from 0, below the header."
-    which = "made most confidently" if found[0].score is not None else "made first"
+    which = "first" if found[0].score is None else "most confident"
     lead = (
-        f"The {numbers.counted(len(found), 'error')} that {found[0].model} {which}. These are rows "
-        "of the data, so share this page as you would the data."
+        f"Here are the {which} errors of {found[0].model}. They are rows of the data, so share "
+        "this page as you would the data."
     )
     return Section(title, lead, folded_after(Table(caption, heads, rows), 10))

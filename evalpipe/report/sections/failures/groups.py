@@ -97,7 +97,7 @@ def fairness_sentence(view: View, model: str, is_brief: bool = False) -> str:
         if not any(wider.slice in each.slice.split(" × ") for wider in largest[:at])
     ][: 1 if is_brief else _MOST_TOLD]
     name = view.label(who)
-    text = joined(f"{name} treats groups differently.", *(_disparity(view, x) for x in told))
+    text = joined(f"{name} treats some groups differently.", *(_disparity(view, x) for x in told))
     if is_brief:
         return text if told else f"{name} treats no group significantly differently."
     also = [each.slice for each in largest if each not in told]
@@ -110,7 +110,7 @@ def fairness_sentence(view: View, model: str, is_brief: bool = False) -> str:
     unsettled = [x for x in unsettled if x not in passed]
     sentences = {
         "Its figures also differ by {columns}.": also,
-        "{name} treats groups nearly alike by {columns}.": close,
+        "By {columns}, {name} treats groups nearly alike.": close,
         "{name} passes its gate by {columns}, but these rows cannot tell whether it treats those "
         "groups alike in every way.": passed,
         "These rows cannot tell whether {name} treats groups alike by {columns}.": unsettled,

@@ -179,12 +179,12 @@ def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
     parts: list[Part] = [Figures(figures, legend, note)]
     if view.document.config.get("report", {}).get("interactive", True):
         parts.append(explorer(view))
-    conclusion = joined(
-        ranking_sentence(view) if view.threshold else "",  # or else the summary says it
-        f"Over all cutoffs, {view.label(first)} has ROC AUC {view.written('roc_auc', first)} "
-        f"and average precision {view.written('average_precision', first)}.",
-    )
-    return Section("Curves", conclusion, parts)
+    auc, precision = view.written("roc_auc", first), view.written("average_precision", first)
+    lead = f"{view.label(first)} has ROC AUC {auc} and average precision {precision}."
+    # With no threshold, the summary gives the ranking.
+    if view.threshold and (ranking := ranking_sentence(view)):
+        lead = f"{ranking} That is its ROC AUC, {auc}. Its average precision is {precision}."
+    return Section("Curves", lead, parts)
 
 
 def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from evalpipe import numbers
 from evalpipe.metrics import groups
-from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import MANY_CLASSES
 from evalpipe.numbers import listed
 from evalpipe.report.cells import count_cell, figure_cell, share_cell
@@ -24,15 +23,13 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.view import View, joined
-from evalpipe.report.wording.mistakes import answers_sentence, errors_sentence
+from evalpipe.report.wording.mistakes import answers_sentence, errors_sentence, rates_in_words
 from evalpipe.report.wording.sentences import (
     at_threshold,
     capitalised,
-    cases_of,
     commonest_confusions,
     counting,
     counts_note,
-    share_of,
 )
 from evalpipe.results.conclusions import GradeMisses
 from evalpipe.results.document import Candidate
@@ -95,25 +92,6 @@ def _matrix(view: View, counts: Mapping[str, float]) -> Matrix:
         {name: numbers.count(value) for name, value in counts.items()},
         {metric: x.to_digits(digits) if x.measured else x for metric, x in margins.items()},
     )
-
-
-def _plain_words(view: View, counts: Mapping[str, float]) -> list[str]:
-    tp, fp, fn, tn = (counts[name] for name in COUNTS)
-    positive, negative = f"“{view.positive}”", f"“{view.negative}”"
-    shares = [
-        (tp, tp + fn, cases_of(view, view.positive), "found", "recall"),
-        (tp, tp + fp, "flagged {}", f"really {positive}", "precision"),
-        (tn, tn + fn, "unflagged {}", f"really {negative}", "npv"),
-        (tp + tn, tp + fp + fn + tn, "{}", "classified correctly", "accuracy"),
-    ]
-    said = [
-        capitalised(f"{share_of(view, part, whole, cases, verb)} ({view.phrase(metric)}).")
-        for part, whole, cases, verb, metric in shares
-        if whole
-    ]
-    if not tp + fp:
-        said.append("No case was flagged, so precision is undefined.")
-    return said
 
 
 def _most_telling(view: View, who: Candidate, matrix: Confusion) -> list[int]:
@@ -182,7 +160,7 @@ def _weakest(view: View, metrics: Sequence[str], most: int) -> list[Part]:
     ]
     metric = view.phrase(view.task.roles.weakest_class)
     subject = (
-        f"The {view.task.nouns} with the weakest {metric}{view.whose}, ranked by their best case"
+        f"The {view.task.nouns} with the weakest {metric}{view.whose}, by the top of the interval"
     )
     columns: Row = [capitalised(view.task.noun), "Rows", *map(view.short_cell, metrics)]
     return [Table(view.caption(subject), columns, rows)] if rows else []
@@ -234,18 +212,20 @@ def _multiclass_parts(view: View, matrix: Confusion) -> list[Part]:
 
 def errors(view: View) -> Section | None:
     """The headline's errors: as four counts, as a matrix of classes, or tag by tag."""
+    unsaid = not_yet_said(view, errors_sentence(view))
     if counts := view.two_by_two:
         parts: list[Part] = [_matrix(view, counts)]
         if (threshold := view.threshold) and threshold.is_chosen:
             rule = f"Threshold “{threshold.name}”. {threshold.description}"
             parts.append(Paragraph(rule, aside=True))
         heading = Heading(", ".join(["In plain words", *counting(view)]))
-        parts += [heading, Bullets(_plain_words(view, counts))]
+        in_the_lead = () if unsaid else groups.PREDICTIVE_VALUES
+        rates = (text for id, text in rates_in_words(view, counts).items() if id not in in_the_lead)
+        parts += [heading, Bullets([f"{capitalised(text)}." for text in rates])]
     elif matrix := view.confusion(view.headline):
         parts = _multiclass_parts(view, matrix)
     elif view.threshold:
         parts = _weakest(view, (*groups.ERRORS, *groups.COMPARED_BY_CUTOFF), MANY_CLASSES)
     else:
         return None
-    lead = not_yet_said(view, errors_sentence(view)) or answers_sentence(view)
-    return Section("Errors", view.attributed(lead), parts)
+    return Section("Errors", view.attributed(unsaid or answers_sentence(view)), parts)

@@ -1,7 +1,7 @@
 """Where the labels came from: how far raters agree, and what a judge's labels add."""
 
 from evalpipe import numbers
-from evalpipe.report.cells import count_cell, figure_cell, interval_cell, number_cell
+from evalpipe.report.cells import count_cell, figure_cell, interval_cell
 from evalpipe.report.parts import Cell, Paragraph, Part, Row, Section, Table, folded, folded_after
 from evalpipe.report.view import View, joined
 from evalpipe.results.labellers import RELIABLE_ALPHA, TENTATIVE_ALPHA, Agreement, ProxyEstimate
@@ -109,7 +109,7 @@ def judge_sentence(view: View) -> str:
     )
     for id, each in _proxied(view).items():
         if each.judge is not None and view.catalogue[id].needs_threshold:
-            trusted, found = (numbers.number(x, 2) for x in (each.judge, view.value(id)))
+            trusted, found = view.catalogue[id].side_by_side(each.judge, view.value(id) or 0)
             return (
                 f"{said} Trusting it would put the {view.phrase(id)} of "
                 f"{view.label(view.headline)} at {trusted}; corrected by people’s labels, it is "
@@ -124,7 +124,7 @@ def _three_ways(view: View, each: ProxyEstimate) -> Row:
         figure_cell(view.get(each.metric)),
         interval_cell(each.human, each.human_low, each.human_high),
         interval_cell(each.judge, each.judge_low, each.judge_high),
-        number_cell(each.worth, 1) if each.weight else Cell("Not used", "figure"),
+        Cell(f"{numbers.number(each.worth, 1)}×" if each.weight else "Not used", "figure"),
     ]
 
 
@@ -134,7 +134,7 @@ def judge(view: View) -> Section | None:
         return None
     caption = view.caption(
         f"Figures of {view.label(view.headline)}",
-        "A worth of 2 means that the judge did as much as doubling the human labels would.",
+        "A worth of 2× means that the judge did as much as doubling the human labels would.",
     )
     columns = ["Metric", "Reported", "People alone", "Trusting the judge", "Worth"]
     figures = [_three_ways(view, each) for each in _proxied(view).values()]

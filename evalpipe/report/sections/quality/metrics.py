@@ -9,7 +9,8 @@ from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.cells import count_cell, figure_cell, number_cell
 from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded, folded_after
-from evalpipe.report.view import View
+from evalpipe.report.view import View, joined
+from evalpipe.report.wording.mistakes import abstaining
 from evalpipe.report.wording.sentences import counts_note, cutoff_text
 from evalpipe.results.document import Candidate
 
@@ -28,7 +29,7 @@ _USUAL_COLUMNS = 6
 def _conclusion(view: View) -> str:
     name, ranking = view.label(view.headline), view.task.roles.ranking
     if decisions := view.task.against_baseline(view, view.document.majority):
-        return f"{name} {decisions}."
+        return joined(f"{name} {decisions}.", abstaining(view))
     if view.defined([ranking]):
         figure = f"The {view.phrase(ranking)} of {name} is {view.written(ranking)}"
         return f"{figure}, against 0.5 for chance."

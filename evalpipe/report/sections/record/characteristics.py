@@ -31,6 +31,8 @@ def who_is_in_the_data(view: View) -> list[Part]:
     parts = list(grouped(document.characteristics, lambda each: (each.class_, each.sample)))
     parts.sort(key=lambda part: part[1] is not None)
     for own in grouped(document.characteristics, lambda each: (each.column, each.kind)).values():
+        if all(each.level == OTHER_LEVEL for each in own):  # prose, or an id
+            continue
         rows.append([own[0].column])
         for level, cells in grouped(own, lambda each: each.level).items():
             by_part = {(each.class_, each.sample): each for each in cells}
