@@ -125,7 +125,7 @@ def test_a_candidate_that_was_not_examined_is_named(assess, scored):
         resampling=["none", "class_weight"],
     )
     (summary,) = [each for each in document.checks if each.code == "overfit"]
-    assert summary.reason.endswith("Not checked for m with class_weight.")
+    assert summary.reason.endswith("Not checked for m + class_weight.")
 
 
 def test_with_one_class_there_is_no_balance_or_skill_to_check(assess):

@@ -184,7 +184,7 @@ def test_the_relevance_judges(judged, shared_data, pick):
     assert found.value == pytest.approx(0.4746, abs=5e-5)
     assert (found.low, found.high) == pytest.approx((0.429, 0.520), abs=0.002)
     assert (record.human, record.judge) == pytest.approx((0.465, 0.6378), abs=5e-5)
-    assert "Trusting it would put the accuracy of d at 0.64" in render(document)
+    assert "Trusting it would put the accuracy of d at 64%" in render(document)
 
 
 def test_a_judge_whose_labels_were_corrected_in_place_is_doubted(judged, report):

@@ -192,5 +192,5 @@ def test_the_lead_names_the_only_level_that_fell():
     for day in range(5):
         past.insert(0, night(table, day, past, "1d", slices=["area"]))
     lead = lead_sentences(View(past[0]))
-    assert lead.startswith("Since 2025-03-07, m has stayed lower: recall from 0.90 to 0.65")
+    assert lead.startswith("Since 2025-03-07, m has stayed lower: recall from 90% to 65%")
     assert "It began where area = n." in lead

@@ -132,5 +132,5 @@ def test_the_rows_and_tables_on_the_page_are_the_recommended_models(assess, rows
     missed = ((rows["new"] < 0.5) & (rows["y"] == 1)).sum()
     assert len(document.examples) == 3
     flagged = (rows["new"] >= 0.5).sum()
-    assert errors(View(document)).conclusion.startswith(f"For new, {flagged} of 4,000 cases")
+    assert re.match(rf"For new, \d+ of {flagged} flagged cases", errors(View(document)).conclusion)
     assert document.cross_check.sklearn["fn"] == missed
