@@ -11,7 +11,7 @@ from tests.report.cases import HOSTILE, configured, document, page, troubled
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 CLASHING_LABELS = """() => [...document.querySelectorAll('.picture svg')].flatMap((svg) => {
   const frame = svg.getBoundingClientRect();
-  const labels = [...svg.querySelectorAll('text:not([opacity="0"])')]
+  const labels = [...svg.querySelectorAll('text')]
     .map((text) => [text.textContent, text.getBoundingClientRect()]);
   const cut = (a) => a.left < frame.left - 1 || a.right > frame.right + 1
     || a.top < frame.top - 1 || a.bottom > frame.bottom + 1;
@@ -148,3 +148,10 @@ def test_the_contents_mark_the_last_section_too(visit):
     tab.click("nav >> text=Provenance")
     tab.wait_for_selector("nav [aria-current][href='#provenance']", timeout=2000)
     assert tab.locator("nav [aria-current]").count() == 1
+
+
+def test_a_point_that_is_not_drawn_still_has_its_tooltip(visit):
+    tab = visit(page("main"))
+    point = tab.locator('.picture path[pointer-events="all"]:visible').last
+    point.hover(force=True)
+    assert tab.inner_text("#tooltip") == point.get_attribute("data-tip")
