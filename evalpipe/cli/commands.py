@@ -355,6 +355,9 @@ def main(arguments: list[str] | None = None) -> None:
     # again at exit, would take a fifth of a small run.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # Once glibc has freed a block this large, it reuses the memory of smaller ones. Until then it
+    # returns each array's to the system, and the next must fault it in again.
+    bytes(2**24)
     # Idle BLAS threads would spin for long, on the core that a helper needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for stream in (sys.stdout, sys.stderr):

@@ -40,9 +40,10 @@ class Measurement:
         self.design, self.task = self.reduced.design, self.reduced.design.task
         self.forms = self.task.forms(self.catalogue.values())
         self.overall = Measurer(self.reduced, self.forms, self.design.overall)
-        pooled = self.each(
-            self.overall.measures, range(len(self.design.candidates)), "Bootstrapping"
-        )
+        if (count := len(self.design.candidates)) == 1:  # it has the threads to itself
+            pooled = [self.overall.measures(0, workers.here)]
+        else:
+            pooled = self.each(self.overall.measures, range(count), "Bootstrapping")
         periods = self.design.scope("period")
         self.by_period = ByPeriod.of(self.measurer(periods), pooled) if periods else None
         self.measures = [self.for_the_long_run(at, each) for at, each in enumerate(pooled)]

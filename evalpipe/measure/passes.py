@@ -1,8 +1,10 @@
-"""The three passes over the rows. What they leave is small, however many rows there were."""
+"""The three passes over the rows: bin edges, tallies, and sums by bucket."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,26 +12,23 @@ import polars as pl
 from scipy.special import chdtr
 
 from evalpipe.data.tables import Predictions
-from evalpipe.measure.decisions.decision import ByBudget, Decision
+from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.decisions.errors import Errors, Penalties
 from evalpipe.measure.decisions.pairs import (
-    Disagreements,
+    Paired,
     PlacementGaps,
-    Placements,
-    Swaps,
-    paired_threshold,
 )
 from evalpipe.measure.decisions.repeats import Inconsistent
 from evalpipe.measure.decisions.rules import start_rules
 from evalpipe.measure.decisions.setting import Tallied
 from evalpipe.measure.design import Design, Ranking, Scope
-from evalpipe.measure.labels.proxy_sums import ProxySums, sum_by_proxy
-from evalpipe.measure.plan import MeasurementPlan, Pair
-from evalpipe.measure.reduce.accumulator import Accumulator, Totals
+from evalpipe.measure.labels.proxy_sums import sum_by_proxy
+from evalpipe.measure.plan import MeasurementPlan
+from evalpipe.measure.reduce.accumulator import Accumulator
 from evalpipe.measure.reduce.batches import Batch, ClassWeights
-from evalpipe.measure.reduce.cells import Cells, CellWeights, curve_bins, curve_cells, even_cells
+from evalpipe.measure.reduce.cells import CellWeights, curve_bins, curve_cells, even_cells
 from evalpipe.measure.reduce.classes import ActualClasses, ClassSums
-from evalpipe.measure.reduce.confidence import ByConfidence, ConfidenceTally
+from evalpipe.measure.reduce.confidence import ConfidenceTally
 from evalpipe.measure.reduce.grid import (
     EVERY_SCORE_ROWS,
     PROBABILITY_STEPS,
@@ -40,67 +39,18 @@ from evalpipe.measure.reduce.grid import (
 )
 from evalpipe.measure.reduce.losses import Losses, Misses
 from evalpipe.measure.reduce.pool import HeaviestRow, Shortfall, missed_weights
-from evalpipe.measure.reduce.risks import Risks, RiskSums
+from evalpipe.measure.reduce.risks import Risks
 from evalpipe.measure.reduce.source import Source, open_source, share_out
 from evalpipe.measure.reduce.sweeps import SweepValues, sweep_values
 from evalpipe.measure.reduce.tally import Tallies, Tally
 from evalpipe.measure.reduce.values import BucketedValues, SummedValues, ValueTally, cell_edges
+from evalpipe.measure.reduced import Reduced
 from evalpipe.metrics.arrays import Floats, Integers, Mask
-from evalpipe.results.privacy import is_withheld
 from evalpipe.tasks.rules import OnConfidence
 from evalpipe.workers import Workers
 
 CHECKED_ROWS = 100_000
 _TOO_EVEN = 1e-3  # the chance of buckets so much alike, below which they are dealt again
-
-
-@dataclass(frozen=True)
-class Reduced:
-    """The rows, reduced to sums."""
-
-    source: Source
-    actual: Mapping[Scope, ClassSums]
-    decisions: list[Decision]
-    totals: Totals  # of the last pass; look one up as `totals[Errors(decision)]`
-    confidence: Mapping[int, ByConfidence]  # by candidate
-    risks: Mapping[int, Mapping[Scope, RiskSums]]  # by candidate
-    tallies: Mapping[Ranking, Mapping[Scope, Tally]]
-    swept: Mapping[Ranking, Mapping[Scope, SweepValues]]
-    cells: Mapping[Ranking, Mapping[Scope, Cells]]
-    cell_weights: Mapping[Ranking, Mapping[Scope, Floats]]
-    curve_bins: Mapping[Ranking, Integers]
-    curve_weights: Mapping[Ranking, Mapping[Scope, Floats]]
-    pairs: list[Pair]
-    placement_gaps: Mapping[Pair, Floats]
-    disagreements: Mapping[tuple[Pair, str], Integers]  # the second key is the threshold
-    swaps: Mapping[tuple[Decision, Decision], Mapping[Scope, Floats]]
-    checked: list[pl.DataFrame]
-    values: Mapping[tuple[str, str], Mapping[Scope, SummedValues]]  # by model and measure
-    missed_rows: Mapping[Decision, Mapping[Scope, Floats]]  # see `missed_weights`
-    proxy: ProxySums | None = None
-
-    @property
-    def design(self) -> Design:
-        """What the sums cover."""
-        return self.source.design
-
-    def decisions_of(self, candidate: int) -> list[Decision]:
-        """One candidate's decisions, the main one first."""
-        return [decision for decision in self.decisions if decision.candidate == candidate]
-
-    def withheld(self, scope: Scope) -> Mask:
-        """Whether each level is so small that it shows only its size."""
-        is_named, table = scope.role in ("slice", "crossing", "period"), self.design.table_rows
-        rows = self.actual[scope].whole.rows[:, 0].tolist()
-        return np.array([is_named and is_withheld(each, table) for each in rows])
-
-    def confusion(self, decision: Decision) -> Floats:
-        """The weight of all the rows by [actual class, answer]. It is empty with tags."""
-        errors = self.totals[Errors(decision)][self.design.overall]
-        if not errors.confused.size:
-            return errors.confused
-        right = np.maximum(self.actual[self.design.overall].weight - errors.missed.weight, 0)[0]
-        return np.asarray(errors.confused + right[:, None] * np.eye(*errors.confused.shape))
 
 
 def reduce_rows(plan: MeasurementPlan, predictions: Predictions, workers: Workers) -> Reduced:
@@ -170,8 +120,7 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     }
     measured = _value_tallies(predictions)
     totals = source.accumulate(
-        [*sureness.values(), *measured.values(), *sorted(tallying.values(), key=_column)],
-        "Tallying",
+        [*sureness.values(), *measured.values(), *_by_column(tallying.values())], "Tallying"
     )
     distributions = totals.each(measured)
     tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
@@ -196,51 +145,18 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         for form in design.forms
         if form.metric.of_gaps and who.says_how_sure
     }
-    pairs, sums = list(plan.pairs), list(_errors_and_losses(design, decisions))
-    # DeLong's and McNemar's tests hold only for independent, unweighted rows.
-    plain = [] if design.weighted or design.grouped or design.folds > 1 else pairs
-    placed = {
-        at: Placements(tallies[design.ranked_by(at)[0]][overall])
-        for at in {at for pair in plain for at in pair}
-        if len(design.rankings_of(at)) == 1
-    }
-    gaps = {
-        pair: PlacementGaps(*(placed[at] for at in pair))
-        for pair in plain
-        if all(at in placed for at in pair)
-    }
-    rivals = [
-        (pair, mine, theirs)
-        for pair in pairs
-        for mine in decisions
-        if mine.candidate == pair[0]
-        if (theirs := paired_threshold(mine, [d for d in decisions if d.candidate == pair[1]]))
-    ]
-    swaps = {
-        (mine, theirs): Swaps(mine, theirs)
-        for _, mine, theirs in rivals
-        if mine.record.model != theirs.record.model
-    }
-    disagreements = {
-        (pair, mine.record.name): Disagreements(mine, theirs)
-        for pair, mine, theirs in rivals
-        if pair in plain
-        if not any(isinstance(each, ByBudget) or each.selection_bias for each in (mine, theirs))
-    }
+    paired = Paired.of(design, plan.pairs, decisions, tallies)
     values = {
         whose: BucketedValues(
             *whose, {s: cell_edges(s, x, actual[s].whole.rows) for s, x in own.items()}
         )
         for whose, own in distributions.items()
     }
-    sums += [each for group in (risks, disagreements, swaps, values) for each in group.values()]
-    binned: list[CellWeights | PlacementGaps] = [
-        *in_cells.values(),
-        *along.values(),
-        *gaps.values(),
-    ]
-    sums += sorted(binned, key=_column)
-    totals = source.accumulate([checked := _RowsToCheck(), *sums], "Summing errors", last=True)
+    binned = _by_column(in_cells.values(), along.values(), paired.gaps.values())
+    named = risks, paired.disagreements, paired.swaps, values
+    sums = [*_errors_and_losses(design, decisions), *(x for own in named for x in own.values())]
+    checked = _RowsToCheck()
+    totals = source.accumulate([checked, *sums, *binned], "Summing errors", last=True)
     return Reduced(
         source=replace(source),  # without what its batch has kept
         actual=actual,
@@ -254,10 +170,10 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
         cell_weights=totals.each(in_cells),
         curve_bins=on_curve,
         curve_weights=totals.each(along),
-        pairs=pairs,
-        placement_gaps=totals.each(gaps),
-        disagreements=totals.each(disagreements),
-        swaps=totals.each(swaps),
+        pairs=list(plan.pairs),
+        placement_gaps=totals.each(paired.gaps),
+        disagreements=totals.each(paired.disagreements),
+        swaps=totals.each(paired.swaps),
         checked=totals[checked],
         missed_rows=_missed_rows(predictions, source, decisions),
         values={
@@ -270,9 +186,9 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     )
 
 
-def _column(accumulator: Tallies | CellWeights | PlacementGaps) -> str:
-    """Those of one score column go side by side, so that they share the finding of its bins."""
-    return accumulator.ranking.column
+def _by_column(*groups: Iterable[Tallies | CellWeights | PlacementGaps]) -> list[Accumulator[Any]]:
+    """Those of one score column side by side, so that they share the finding of its bins."""
+    return sorted(chain(*groups), key=attrgetter("ranking.column"))
 
 
 def _swept(

@@ -19,7 +19,6 @@ GUARANTEED = ("recall", "specificity", "precision", "npv", "fnr", "fpr", "accura
 ANSWERING = ("answer_rate", "accuracy_answered")
 OF_REPEATS = ("consistency",)
 GAINS = ("recall", "precision")
-ERRORS = ("fn", "fp")
 
 RECALIBRATION = ("log_loss", "brier", "net_benefit")  # what a map gains; the first leads
 CALIBRATION = ("brier", "log_loss", "ece", "oe_ratio", "calibration_intercept", "calibration_slope")

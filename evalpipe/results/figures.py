@@ -141,6 +141,11 @@ class Confusion(Keyed):
     counts: list[list[float]]  # [actual][predicted], in the order of `dataset.classes`
     unanswered: list[float] = []  # by actual class: abstentions, and answers that are no class
 
+    @property
+    def answered(self) -> float:
+        """The weight of the rows that were given a class."""
+        return sum(map(sum, self.counts))
+
     @field_serializer("counts", when_used="json")
     def _without_decimals(self, counts: list[list[float]]) -> Any:
         """Of many classes nearly every count is 0, which takes half the room of 0.0."""

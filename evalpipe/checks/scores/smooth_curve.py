@@ -22,7 +22,7 @@ from evalpipe.measure.estimate.records import column
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.cells import bins_at, cell_scores
 from evalpipe.measure.reduce.tally import both_sides
-from evalpipe.metrics.arrays import Floats, divide, log_odds_of, total_by
+from evalpipe.metrics.arrays import Floats, divide, log_odds_of
 from evalpipe.metrics.groups import RARE
 from evalpipe.results.calibration import SmoothCalibration
 from evalpipe.results.curves import Band
@@ -128,10 +128,12 @@ def _sums(
     total = both_sides(weight)
     log_odds = log_odds_of(predicted[held] / total)
     step = min(_STEP, 2 ** np.floor(np.log2(np.ptp(log_odds) / 128 + 1e-9)))
-    distinct, cell = np.unique(np.round(log_odds / step), return_inverse=True)
+    cell = np.round(log_odds / step).astype(np.intp)
+    cell -= cell.min()
+    occupied = np.flatnonzero(np.bincount(cell))
 
     def summed(values: Floats) -> Floats:
-        return np.stack([total_by(cell, each, len(distinct)) for each in values.T], axis=-1)
+        return np.stack([np.bincount(cell, each)[occupied] for each in values.T], axis=-1)
 
     moment, size = summed(np.c_[log_odds * total, total]).T
     return _Cells(moment / size, summed(weight), summed(squares)), buckets if by_bucket else None

@@ -1,14 +1,15 @@
 """The sums for the paired tests that look at single rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from evalpipe.intervals.auc import placements
-from evalpipe.measure.decisions.decision import Decision
+from evalpipe.measure.decisions.decision import ByBudget, Decision
 from evalpipe.measure.decisions.repeats import wrong_by_item
-from evalpipe.measure.design import Ranking, Scope
+from evalpipe.measure.design import Design, Ranking, Scope
+from evalpipe.measure.plan import Pair
 from evalpipe.measure.reduce.accumulator import Accumulator, ByScope
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.tally import Tally
@@ -91,3 +92,52 @@ class PlacementGaps(Accumulator[Floats]):
     def add(self, batch: Batch) -> Floats:
         gaps = self.mine.of_rows(batch) - self.theirs.of_rows(batch)
         return total_by(batch.is_class(self.ranking).view(np.uint8), gaps**2, 2)
+
+
+@dataclass(frozen=True)
+class Paired:
+    """The accumulators for every pair of candidates that is compared."""
+
+    gaps: dict[Pair, PlacementGaps]
+    disagreements: dict[tuple[Pair, str], Disagreements]  # the second key is the threshold
+    swaps: dict[tuple[Decision, Decision], Swaps]
+
+    @staticmethod
+    def of(
+        design: Design,
+        pairs: Sequence[Pair],
+        decisions: Sequence[Decision],
+        tallies: Mapping[Ranking, Mapping[Scope, Tally]],
+    ) -> "Paired":
+        """DeLong's and McNemar's tests get theirs only for independent, unweighted rows."""
+        plain = () if design.weighted or design.grouped or design.folds > 1 else pairs
+        placed = {
+            at: Placements(tallies[design.ranked_by(at)[0]][design.overall])
+            for at in {at for pair in plain for at in pair}
+            if len(design.rankings_of(at)) == 1
+        }
+        rivals = [
+            (pair, mine, theirs)
+            for pair in pairs
+            for mine in decisions
+            if mine.candidate == pair[0]
+            if (theirs := paired_threshold(mine, [d for d in decisions if d.candidate == pair[1]]))
+        ]
+        return Paired(
+            gaps={
+                pair: PlacementGaps(*(placed[at] for at in pair))
+                for pair in plain
+                if all(at in placed for at in pair)
+            },
+            disagreements={
+                (pair, mine.record.name): Disagreements(mine, theirs)
+                for pair, mine, theirs in rivals
+                if pair in plain
+                if not any(isinstance(x, ByBudget) or x.selection_bias for x in (mine, theirs))
+            },
+            swaps={
+                (mine, theirs): Swaps(mine, theirs)
+                for _, mine, theirs in rivals
+                if mine.record.model != theirs.record.model
+            },
+        )

@@ -22,12 +22,13 @@ from evalpipe.measure.estimate.selection import OnNewRows
 from evalpipe.measure.estimate.values import MeasuredValues
 from evalpipe.measure.labels.influence import moments_of
 from evalpipe.measure.labels.proxy import prediction_powered
-from evalpipe.measure.passes import Reduced
 from evalpipe.measure.reduce.classes import ClassSums
 from evalpipe.measure.reduce.losses import Losses, LossSums, Misses
+from evalpipe.measure.reduced import Reduced
 from evalpipe.metrics.arrays import Floats, divide
 from evalpipe.metrics.engine import Form
 from evalpipe.results.figures import WhyUndefined
+from evalpipe.workers import Workers
 
 
 class Measurer:
@@ -40,22 +41,18 @@ class Measurer:
             self.design, reduced.actual[scope], multipliers, self.design.clustered(scope)
         )
 
-    def measures(self, candidate: int) -> Measures:
+    def measures(self, candidate: int, workers: Workers | None = None) -> Measures:
         """Every metric of one candidate, at each of its thresholds."""
         folds, by_fold = self.design.scope("fold"), {}
         if folds and self.scope.role == "all":
             of_folds = Measurer(self.reduced, self.forms, folds).measures(candidate)
             by_fold = {key: measure.value for key, measure in of_folds.items()}
-        found: list[Measure] = []
-        for decision in [None, *self.reduced.decisions_of(candidate)]:
-            own = self._at_threshold(decision)
-            found += self._with_proxy(own, decision) if self.reduced.proxy else own
-        if self.design.class_rows and self.scope.role == "all":
-            # The prevalence is stated, and not estimated.
-            found = [
-                Measure(x.form, x.value, x.n) if x.metric.of_labels_alone else x for x in found
-            ]
-        found += self._of_scores(candidate, {form: x for (form, _), x in by_fold.items()})
+        by_form = {form: values for (form, _), values in by_fold.items()}
+        halves = self._of_answers(candidate), self._of_scores(candidate, by_form)
+        # Each is a generator, so its work is done where it is listed.
+        found = [
+            x for half in (workers or Workers()).map(list, halves, "Bootstrapping") for x in half
+        ]
         keys = [(measure.form, measure.threshold_name) for measure in found]
         widened = [
             widened_for_folds(measure, self.design, by_fold.get(key))
@@ -66,6 +63,15 @@ class Measurer:
             (each.form, each.threshold_name): each.withholding(withheld, rows)
             for each in (*widened, *self._of_values(candidate))
         }
+
+    def _of_answers(self, candidate: int) -> Iterator[Measure]:
+        """Those of the labels alone, then those at each threshold."""
+        states_prevalence = self.design.class_rows and self.scope.role == "all"
+        for decision in [None, *self.reduced.decisions_of(candidate)]:
+            own = self._at_threshold(decision)
+            for x in self._with_proxy(own, decision) if self.reduced.proxy else own:
+                is_stated = states_prevalence and x.metric.of_labels_alone
+                yield Measure(x.form, x.value, x.n) if is_stated else x
 
     def _of_values(self, candidate: int) -> Iterator[Measure]:
         """The model's `measures`. They are in the data, so no fit and no fold bears on them."""

@@ -9,11 +9,11 @@ from evalpipe.measure.estimate.bootstrap import Bootstrap
 from evalpipe.measure.estimate.counts import Counted
 from evalpipe.measure.estimate.folds import widened_for_folds
 from evalpipe.measure.estimate.measure import Measure
-from evalpipe.measure.passes import Reduced
 from evalpipe.measure.reduce.cells import curve_cells
 from evalpipe.measure.reduce.classes import ClassSums
 from evalpipe.measure.reduce.grid import to_internal, to_own_units
 from evalpipe.measure.reduce.tally import NEG, POS, both_sides
+from evalpipe.measure.reduced import Reduced
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, Integers, Mask
 from evalpipe.metrics.engine import Form, Settings

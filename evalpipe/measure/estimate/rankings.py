@@ -7,10 +7,10 @@ import numpy as np
 from evalpipe.intervals.unseen_rows import unseen_weights, with_half_a_row
 from evalpipe.measure.design import Ranking, Scope
 from evalpipe.measure.estimate.bootstrap import Bootstrap
-from evalpipe.measure.passes import Reduced
 from evalpipe.measure.reduce.cells import cell_scores
 from evalpipe.measure.reduce.sweeps import sweep_metrics
 from evalpipe.measure.reduce.tally import NEG, POS
+from evalpipe.measure.reduced import Reduced
 from evalpipe.metrics import Metric
 from evalpipe.metrics.arrays import Floats, defined_mean, divide
 from evalpipe.metrics.sweep import CellSweep

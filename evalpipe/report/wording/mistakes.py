@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import PREDICTIVE_VALUES
 from evalpipe.numbers import listed
@@ -42,7 +40,8 @@ def answers_sentence(view: View) -> str:
         rates = rates_in_words(view, counts)
         return as_sentence(view, [rates[id] for id in PREDICTIVE_VALUES])
     if matrix := view.confusion(view.headline):
-        right, total = np.trace(matrix.counts), np.sum(matrix.counts) + sum(matrix.unanswered)
+        right = sum(row[at] for at, row in enumerate(matrix.counts))
+        total = matrix.answered + sum(matrix.unanswered)
         how = f"given the right {view.task.noun}"
         return joined(
             as_sentence(view, [share_of(view, right, total, "{}", how)]), abstaining(view)
@@ -85,7 +84,7 @@ def _weakest(view: View) -> str:
 def _unanswered(view: View, matrix: Confusion) -> str:
     if not (none := sum(matrix.unanswered)):
         return ""
-    total, found = none + np.sum(matrix.counts), view.get("answer_rate")
+    total, found = none + matrix.answered, view.get("answer_rate")
     # The matrix counts human labels alone, so a rate that a judge corrected would not fit it.
     rate = None
     if found:
@@ -101,7 +100,7 @@ def _unanswered(view: View, matrix: Confusion) -> str:
 
 
 def _of_classes(view: View, matrix: Confusion) -> str:
-    mistakes, total = commonest_confusions(matrix.counts), np.sum(matrix.counts)
+    mistakes, total = commonest_confusions(matrix.counts), matrix.answered
     if not total:
         return ""
     wrong = sum(count for count, _, _ in mistakes)
@@ -121,7 +120,7 @@ def _of_classes(view: View, matrix: Confusion) -> str:
 
 
 def _of_grades(view: View, matrix: Confusion, misses: Sequence[GradeMisses]) -> str:
-    if not (total := np.sum(matrix.counts)):
+    if not (total := matrix.answered):
         return ""
     high, low = sum(x.too_high for x in misses), sum(x.too_low for x in misses)
     far = sum(x.too_high + x.too_low for x in misses if x.steps > 1)
