@@ -6,6 +6,7 @@ import logging
 import math
 import pickle
 import signal
+import sys
 import time
 import warnings
 from collections import deque
@@ -13,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Generic, TypeVar
 
 from evalpipe.errors import InputError, Problem
@@ -91,6 +92,21 @@ def open_workers(
         yield workers
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Limit native libraries to one thread, since rounding in sums varies with the number."""
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        yield
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """The native libraries' thread pools. The slow search is repeated only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def _in_order(
     calls: Calls[Result],
     submit: Callable[[Callable[[], Result]], Handle],
@@ -129,7 +145,12 @@ class _Local(Workers):
             return super()._run(calls, processes)
         if processes:
             return self._here_then_in_processes(calls)
-        return _in_order(calls, self._threads.submit, _wait_for, self._thread_count)
+        return self._in_threads(calls)
+
+    def _in_threads(self, calls: Calls[Result]) -> Iterator[Result]:
+        """These fill the cores, so the threads of BLAS would only spin against them."""
+        with one_thread():
+            yield from _in_order(calls, self._threads.submit, _wait_for, self._thread_count)
 
     def close(self) -> None:
         """Abandons waiting calls, and ends the worker processes."""

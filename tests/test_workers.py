@@ -6,6 +6,7 @@ import threading
 import time
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from evalpipe import workers
 from evalpipe.errors import InputError
@@ -32,6 +33,15 @@ def test_threads_keep_the_order_and_report_progress():
     with open_workers(3, None, lambda *step: progress.append(step)) as pool:
         assert list(pool.map(echo, range(6), "Echo")) == list(range(6))
     assert progress == [("Echo", done, 6) for done in range(7)]
+
+
+def test_blas_has_one_thread_while_threads_share_the_cores():
+    def blas_threads(_):
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    with open_workers(2) as pool, threadpool_limits(2):
+        assert list(pool.map(blas_threads, range(2), "")) == [{1}, {1}]
+        assert blas_threads(None) == {2}
 
 
 def test_threads_stay_only_a_little_ahead_and_stop_when_the_reader_does():

@@ -17,7 +17,7 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats
 from evalpipe.models.anatomy.cutoff import OwnCutoff, may_have_own_rule
 from evalpipe.models.anatomy.parts import booster_of, parts
-from evalpipe.models.library import guarded, one_thread
+from evalpipe.models.library import guarded
 from evalpipe.models.outputs import Predictor, kind_of, take
 from evalpipe.models.search import score
 from evalpipe.models.shuffling import Shuffle, mixed
@@ -28,6 +28,7 @@ from evalpipe.models.steps.text import Words, takes_sparse
 from evalpipe.models.steps.weights import fit_weighted, takes_weights
 from evalpipe.results.document import OutputKind
 from evalpipe.tasks import Task
+from evalpipe.workers import one_thread
 
 INNER_FOLDS = 5
 _FEWEST_OF_A_TAG = 2

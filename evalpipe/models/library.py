@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import lru_cache
-from sys import modules
 from typing import Any
 
 from evalpipe.errors import EvalpipeError, InputError, KeyPath, Problem, shortened
@@ -62,21 +61,6 @@ def distinct_notes(notes: Iterable[str]) -> list[str]:
     for note in notes:
         by_wording.setdefault(re.sub(r"(?<!\w)\d[\d.,e+-]*", "", note), note)
     return list(by_wording.values())
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Limit native libraries to one thread, since rounding in sums varies with the number."""
-    with _thread_pools(len(modules)).limit(limits=1):
-        yield
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules_loaded: int) -> Any:
-    """The native libraries' thread pools. The slow search is repeated only after an import."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def _in_words(warning: warnings.WarningMessage) -> str:
