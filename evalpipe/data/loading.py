@@ -90,59 +90,52 @@ def load_rows(
     if streaming and roles.features:
         streaming = False
         notes.append("The rows were not streamed: a model that runs here needs them in memory.")
-    files = [file for table in sources.tables for file in table.files]
-    is_hashed = rows.is_reported or rows.runs_to_now
-    hashed: list[str] = shared.once(("digests", id(sources)), list)
-    with (
-        default_key(("dataset",)),
-        hashing(files if is_hashed and not hashed else ()) as file_digests,
-    ):
 
-        def read(readers: Sequence[RowReader]) -> Dataset:
-            where = Workers() if is_held(readers, streaming) else workers
-            span = span_of(rows, readers, as_of, clock, where)
-            readers = [replace(reader, span=span) for reader in readers]
-            passes, profile = first_pass(rows, readers, streaming, workers)
-            window = rows.keys.window
-            arrivals = Arrivals(profile.arrivals, today, window, zone) if window else None
-            repeated = repeated_keys(readers, profile, where)
-            found = _assemble(
-                rows, sources, passes, profile, streaming, notes, preprocesses, arrivals
-            )
-            found = at_prevalence(with_units(found, repeated), rows.keys.prevalence)
-            return replace(found, written=WrittenTable(readers, profile.read, given))
+    def read(readers: Sequence[RowReader]) -> Dataset:
+        where = Workers() if is_held(readers, streaming) else workers
+        span = span_of(rows, readers, as_of, clock, where)
+        readers = [replace(reader, span=span) for reader in readers]
+        passes, profile = first_pass(rows, readers, streaming, workers)
+        window = rows.keys.window
+        arrivals = Arrivals(profile.arrivals, today, window, zone) if window else None
+        repeated = repeated_keys(readers, profile, where)
+        found = _assemble(rows, sources, passes, profile, streaming, notes, preprocesses, arrivals)
+        found = at_prevalence(with_units(found, repeated), rows.keys.prevalence)
+        return replace(found, written=WrittenTable(readers, profile.read, given))
 
-        def settled(bundle: bool) -> tuple[Dataset, list[RowReader]]:
-            plain = shared.once(
-                (id(sources), repr(roles), rows.keys.where, zone, bundle),
-                partial(make_readers, rows, sources, roles, identify, bundle),
-            )
-            own = only
-            if only and not is_held(plain, streaming):
-                own = replace(only, shared=ReadCache(keeps=False))
-            readers = [replace(reader, only=own) for reader in plain]
-            try:
-                return read(readers), readers
-            except AmbiguousFormat:
-                return read(with_conventions(readers)), readers
-
-        # Rows that are not in local files are hashed piece by piece.
-        bundles = len(sources.main.pieces) >= MANY_PIECES and all(x.files for x in sources.tables)
+    def attempt(bundle: bool) -> tuple[Dataset, list[RowReader]]:
+        """Read the pieces, and again by the whole table's conventions if one is ambiguous."""
+        key = id(sources), repr(roles), rows.keys.where, zone, bundle
+        plain = shared.once(key, partial(make_readers, rows, sources, roles, identify, bundle))
+        own = only
+        if only and not is_held(plain, streaming):
+            own = replace(only, shared=ReadCache(keeps=False))
+        readers = [replace(reader, only=own) for reader in plain]
         try:
-            dataset, readers = settled(bundles)
+            return read(readers), readers
+        except AmbiguousFormat:
+            return read(with_conventions(readers)), readers
+
+    # Local files are hashed while they are read. Other rows are hashed piece by piece, afterwards.
+    are_local = all(table.files for table in sources.tables)
+    digests: list[str] = shared.once(("digests", id(sources)), list)
+    is_hashed = rows.is_reported or rows.runs_to_now
+    files = [file for table in sources.tables for file in table.files if is_hashed and not digests]
+    with default_key(("dataset",)), hashing(files) as file_digests:
+        bundles = are_local and len(sources.main.pieces) >= MANY_PIECES
+        try:
+            dataset, readers = attempt(bundles)
         except InputError as error:
             if not bundles or isinstance(error, NoLabels):
                 raise
             # Each file may spell dates or numbers in its own way, and an error must name the file.
-            dataset, readers = settled(False)
-        if not is_hashed:
-            return dataset
-        if not hashed:
-            hashed += file_digests()
-            if not all(table.files for table in sources.tables):
+            dataset, readers = attempt(False)
+        if is_hashed and not digests:
+            digests += file_digests()
+            if not are_local:
                 where = workers if dataset.streaming else Workers()
-                hashed += where.map(RowReader.digest, readers, "Hashing the data")
-    return replace(dataset, fingerprint=combined(hashed))
+                digests += where.map(RowReader.digest, readers, "Hashing the data")
+    return replace(dataset, fingerprint=combined(digests)) if is_hashed else dataset
 
 
 def _assemble(

@@ -115,7 +115,7 @@ class RowReader:
         roles = self.roles
         frame, whole = self._own_rows()
         read, matched = whole.height, int(whole[MATCHED].sum()) if self.lookup else 0
-        excluded: Counter[str] = Counter({"for_each": read - frame.height}) + Counter()
+        excluded = Counter({"for_each": read - frame.height} if frame.height < read else {})
         markers = {
             (name, marker)
             for name in (roles.target, *roles.predictions, *roles.slices)
