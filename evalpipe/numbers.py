@@ -84,10 +84,10 @@ def share_with_interval(record: Measured, digits: int | None = None) -> str:
     """`94% (85% to 98%)`. `digits` counts the decimals of the share, as elsewhere."""
     if record.value is None:
         return UNDEFINED
-    digits = max((digits or digits_for(record.low, record.high)) - 2, 0)
+    digits = digits or digits_for(record.low, record.high)
     if record.low is None or record.high is None:
-        return percent(record.value, digits)
-    value, low, high = (percent(x, digits) for x in (record.value, record.low, record.high))
+        return share(record.value, digits)
+    value, low, high = (share(x, digits) for x in (record.value, record.low, record.high))
     return f"{value} ({low} to {high})"
 
 
@@ -100,7 +100,7 @@ def points_with_interval(gap: float, low: float | None, high: float | None, digi
 
     def points(value: float) -> str:
         sign = "+" if round(value, 12) > 0 else ""
-        return sign + percent(value, max(digits - 2, 0)).removesuffix("%")
+        return sign + share(value, digits).removesuffix("%")
 
     noun = "percentage point" if points(gap).lstrip("+−") == "1" else "percentage points"
     ends = "" if low is None or high is None else f" ({points(low)} to {points(high)})"
@@ -131,12 +131,21 @@ def counted(value: float, noun: str, plural: str | None = None) -> str:
     return f"{text} {noun if text == '1' else plural or noun + 's'}"
 
 
-def percent(share: float, digits: int = 0) -> str:
+def percent(value: float, digits: int = 0) -> str:
     """A share that reads as 0% or 100% only if it is."""
-    text = number(share, digits + 2).replace(",", "")
+    text = number(value, digits + 2).replace(",", "")
     prefix = text[: len(text) - len(text.lstrip("<>−"))]
     places = len(text.partition(".")[2]) - 2
     return f"{prefix}{float(text.removeprefix(prefix)) * 100:.{places}f}%"
+
+
+def share(value: float, digits: int) -> str:
+    """A percentage that is as exact as these decimals of the share.
+
+    >>> share(0.9365, 2), share(0.9366, 3)
+    ('94%', '93.7%')
+    """
+    return percent(value, max(digits - 2, 0))
 
 
 def confidence(level: float) -> str:

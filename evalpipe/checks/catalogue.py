@@ -119,3 +119,16 @@ def check_codes(config: Config) -> None:
         problems += unknown_name(waiver.finding, codes, "finding", ("waivers", at, "finding"))
     if problems:
         raise InputError(problems)
+
+
+_MEANINGS = {code.name: code.looks_for for code in CODES}
+
+
+def meaning_of(code: str) -> str:
+    """What a code's check looks for. A code that another release wrote stands for itself."""
+    return _MEANINGS.get(code, code)
+
+
+def with_meaning(code: str) -> str:
+    """A finding's meaning, with the code by which a config or a waiver knows it."""
+    return f"“{meaning_of(code)}” ({code})"

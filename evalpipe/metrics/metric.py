@@ -150,9 +150,7 @@ class Metric:
 
     def spoken(self, value: float, digits: int = 2) -> str:
         """A value for a sentence, as exact as these decimals: a percentage, if it is a share."""
-        if self.proportion:
-            return numbers.percent(value, max(digits - 2, 0))
-        return numbers.number(value, digits)
+        return (numbers.share if self.proportion else numbers.number)(value, digits)
 
     def spoken_with_interval(self, record: numbers.Measured) -> str:
         """The same for an estimate: `94% (85% to 98%)`, or `0.94 (0.85–0.98)`."""

@@ -21,11 +21,12 @@ class CellFigure:
     signed: bool = False
 
     def written(self, digits: int) -> tuple[str, str]:
-        """The value and its interval, to so many decimals. 0.99998 is `>0.999` and not longer."""
+        """The value and its interval, to so many decimals: 0.99998 is `>0.999`, and no longer."""
         text = numbers.number(self.value, digits, signed=self.signed)
-        nines = "0." + "9" * digits
-        if digits >= _USUAL_DIGITS and text.lstrip(">").startswith(nines) and text != nines:
-            text = f">{nines}"
+        is_longer = len(text.partition(".")[2]) > digits >= _USUAL_DIGITS
+        if is_longer and self.value > 0 and not self.signed:
+            step = 10.0**-digits
+            text = f">{1 - step:.{digits}f}" if self.value > 0.5 else f"<{step:.{digits}f}"
         return text, numbers.interval(self.low, self.high, digits, signed=self.signed)
 
     @cached_property

@@ -68,7 +68,7 @@ _OUTLINE: dict[str, list[Callable[[View], Section | None]]] = {
 }
 SECTIONS = {each.__name__: each for own in _OUTLINE.values() for each in own}
 QUESTIONS = {each.__name__: question for question, own in _OUTLINE.items() for each in own}
-WITHOUT_LABELS = (
+_WITHOUT_LABELS = (
     "summary",
     "gates",
     "findings",
@@ -78,3 +78,8 @@ WITHOUT_LABELS = (
     "recalibration",
     "provenance",
 )
+
+
+def built(name: str, view: View) -> Section | None:
+    """A built-in section; None if it has nothing to say, or needs labels that no row has."""
+    return SECTIONS[name](view) if view.document.has_labels or name in _WITHOUT_LABELS else None

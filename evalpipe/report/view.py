@@ -1,6 +1,7 @@
 """The results document as the page sees it: its look-up, with shared names, cells and styles."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property
 
 from evalpipe import numbers
@@ -10,12 +11,12 @@ from evalpipe.metrics.groups import RARE
 from evalpipe.report.cells import figure_cell
 from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
 from evalpipe.report.parts import Cell, Swatch
+from evalpipe.report.text import joined, uncapitalised
 from evalpipe.results.document import Candidate, Document, data_date
 from evalpipe.results.figures import Confusion, Estimate
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import KeyedT, Lookup, champion_of, headline_of, led_by, of
-from evalpipe.results.monitoring import Expected
 from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
 
@@ -23,17 +24,7 @@ _MOST_DRAWN = 6
 _STRETCHED = "Positives are rare, so the scale is stretched near 0."
 
 
-def joined(*sentences: str | None) -> str:
-    """The sentences that are not empty, with a space between them."""
-    return " ".join(filter(None, sentences))
-
-
-def uncapitalised(text: str) -> str:
-    """The text with a small first letter, to go on from another clause."""
-    return text[:1].lower() + text[1:]
-
-
-def dates_in_words(document: Document) -> str:
+def _dates_in_words(document: Document) -> str:
     """The dates of the rows that were judged and of any later ones, and the run's own date."""
     dataset, run = document.dataset, document.run
 
@@ -77,9 +68,15 @@ class View(Lookup):
         self.own_metrics = [
             id for id in document.config.get("metrics") or () if id in self.catalogue
         ]
-        self.dates = dates_in_words(document)
+        self.dates = _dates_in_words(document)
         self.score_thresholds = [each for each in self.thresholds if not each.on_confidence]
         self.champion, self.primary = champion_of(document), document.primary
+
+    def headed_by(self, who: Candidate) -> "View":
+        """The same results, with sentences that are about another candidate."""
+        other = copy(self)
+        other.headline, other.threshold = who, self.threshold_of(who)
+        return other
 
     def of_drawn(self, records: Sequence[KeyedT]) -> list[KeyedT]:
         """The records of the candidates that charts show."""
@@ -105,7 +102,7 @@ class View(Lookup):
             return figure_cell(found).text
         return self.catalogue[metric].spoken(found.value, numbers.digits_for(found.low, found.high))
 
-    def spoken_with_interval(self, found: Estimate | Expected) -> str:
+    def spoken_with_interval(self, found: Estimate) -> str:
         """An estimate and its interval, as percentages if it is a share of rows."""
         return self.catalogue[found.metric].spoken_with_interval(found)
 

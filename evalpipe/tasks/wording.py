@@ -142,13 +142,13 @@ class TaskWording(ABC):
             )
         if not (found := lookup.get("accuracy")) or found.value is None:
             return ""
-        digits = max(numbers.digits_for(found.low, found.high) - 2, 0)
+        digits = numbers.digits_for(found.low, found.high)
         # A model may be less accurate than that constant, and far more useful.
         misses_all = self.positive and majority.class_ != self.positive
         flaw = f", which would find no “{self.positive}” case" if misses_all else ""
         return (
             f"is right in {numbers.share_with_interval(found)} of the cases, against "
-            f"{numbers.percent(majority.accuracy or 0, digits)} for always answering "
+            f"{numbers.share(majority.accuracy or 0, digits)} for always answering "
             f"“{majority.class_}”{flaw}"
         )
 

@@ -1,5 +1,6 @@
 """Why a candidate cannot be recommended. Each reason is a phrase that follows its name."""
 
+from evalpipe.checks.catalogue import meaning_of, with_meaning
 from evalpipe.metrics import Catalogue
 from evalpipe.numbers import listed
 from evalpipe.results.document import Candidate, Document
@@ -15,7 +16,7 @@ def obstacle_to_all(document: Document) -> str | None:
     for finding in document.findings:
         is_accepted = any(document.waives(finding.code, each.model) for each in document.candidates)
         if finding.model is None and _is_grave(finding, document) and not is_accepted:
-            return f"the finding {finding.code}"
+            return f"the finding {with_meaning(finding.code)}"
     if any(x.status == "fail" and not (x.is_of_a_model or x.waived) for x in document.gates):
         return "a gate that the data fails"
     return None
@@ -28,10 +29,11 @@ def fault_of(who: Candidate, document: Document) -> str | None:
         return f"fails the {'gates' if names[1:] else 'gate'} {listed(names, _MOST_NAMED)}"
     standing = _unwaived_findings(who, document)
     if grave := next((each for each in standing if _is_grave(each, document)), None):
-        return f"has the {'critical ' if grave.severity == 'critical' else ''}finding {grave.code}"
+        kind = "critical finding" if grave.severity == "critical" else "finding"
+        return f"has the {kind} {with_meaning(grave.code)}"
     if who.status == "fail":
         codes = dict.fromkeys(each.code for each in standing if each.code in document.failed_on)
-        return f"fails on the finding {listed(list(codes), _MOST_NAMED)}"
+        return f"fails on the finding {listed(list(map(with_meaning, codes)), _MOST_NAMED)}"
     return None
 
 
@@ -43,7 +45,7 @@ def doubt_about(who: Candidate, document: Document) -> str | None:
             return "has an inconclusive gate"
         return "could not be checked for a finding that would fail it"
     if leak := next((x for x in _unwaived_findings(who, document) if x.blocks_a_pass), None):
-        return f"may be flattered, as the finding {leak.code} says"
+        return f"may be flattered, as the checks found {meaning_of(leak.code)} ({leak.code})"
     if who.status is None and any(gate.is_of_a_model for gate in document.gates):
         return "has not been judged by any gate"
     # Cost or latency alone would choose a model that answers anything, at once.

@@ -158,7 +158,9 @@ class Tradeoffs:
         if not kinds:
             return ""
         lacks = f"that was not found for {self.champion.who.label}"
-        return f"Under {self.who.who.label}, groups differ in a way {lacks}: {'; '.join(kinds)}."
+        return (
+            f"{self.who.who.label} treats groups differently in a way {lacks}: {'; '.join(kinds)}."
+        )
 
 
 def fixes_and_breaks(document: Document, fixed: float, broken: float) -> str:

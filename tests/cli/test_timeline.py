@@ -232,7 +232,7 @@ def test_a_stale_morning_gives_its_reason_once_and_no_reassurance(cli):
     pl.concat(batch(day, rows=120) for day in range(1, 11)).write_csv("rows.csv")
     ran = cli("run", "n.yaml", "--as-of", "2025-03-14", "--markdown", "n.md")
     page = Path("reports/n.html").read_text()
-    assert re.search('<p class="verdict.*', page)[0].count("stale-data puts") == 1
+    assert re.search('<p class="verdict.*', page)[0].count("(stale-data), so") == 1
     for text in (ran.out, Path("n.md").read_text()):
         assert "No row has arrived since" in text
         assert "no significant" not in text.lower()

@@ -2,7 +2,7 @@
 
 import re
 
-from evalpipe.report.outline import SECTIONS, WITHOUT_LABELS
+from evalpipe.report.outline import SECTIONS, built
 from evalpipe.report.parts import (
     Bullets,
     Facts,
@@ -81,7 +81,7 @@ def unattributed(stored):
         "history": document.history and any(x.beyond_noise for x in document.history.moves),
     }
     for id in SECTIONS.keys() - OF_NO_ONE_MODEL:
-        section = SECTIONS[id](view) if document.has_labels or id in WITHOUT_LABELS else None
+        section = built(id, view)
         if not (section and (exhibits := list(_exhibits(section.parts)))):
             continue
         found += [f"{id}: {each[:120]}" for each in exhibits if not NAME.search(each)]

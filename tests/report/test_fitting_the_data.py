@@ -38,6 +38,20 @@ def test_decimals_agree_within_a_column():
     assert (first.text, first.detail, second.text) == ("0.500", "0.300–0.700", "0.812")
 
 
+@pytest.mark.parametrize(
+    ("figure", "written"),
+    [
+        ((0.99998, 0.975, 1), (">0.999", "0.975–1.000")),
+        ((0.0002, 0, 0.02), ("<0.001", "0.000–0.020")),
+        ((1.05, 0.997, 1.1), ("1.050", "0.997–1.100")),
+    ],
+)
+def test_a_figure_near_0_or_1_has_its_columns_decimals(figure, written):
+    rows = [["a", interval_cell(*figure)], ["b", interval_cell(0.5, 0.3, 0.7)]]
+    first, second = (row[1] for row in Table("", ["Level", "Figure"], rows).rows)
+    assert ((first.text, first.detail), second.text) == (written, "0.500")
+
+
 def test_a_metric_on_another_scale_keeps_its_own_decimals():
     figures = {"recall": (0.94, 0.85, 0.98), "roc_auc": (0.997, 0.96, 1), "ms": (812.4, 790, 830)}
     rows = [[Cell(id, metric=id), interval_cell(*each)] for id, each in figures.items()]

@@ -92,6 +92,19 @@ def test_the_errors_lead_says_how_far_each_answer_can_be_trusted():
     ) in render(run(ROWS, ("summary", "errors")))
 
 
+def test_low_accuracy_beside_accurate_answers_is_explained():
+    cells = [(40, "a", "a"), (40, "b", "b"), (40, "c", "c"), (60, "a", "?")]
+    rows = counted(*((size, {"y": y, "said": said}) for size, y, said in cells))
+    text = first_page(run(rows, models={"m": {"predictions": "said", "abstain": ["?"]}}))
+    assert "is right in 100% of the cases that it answers" in text
+    assert "Accuracy counts an unanswered case as wrong." in text
+
+
+def test_the_constant_that_a_model_is_set_against_is_said_to_find_nothing():
+    rows = scored(prevalence=0.3, classes=(0, 1)).rename({"p0": "s"})
+    assert "always answering “0”, which would find no “1” case." in render(run(rows, ["metrics"]))
+
+
 def test_a_note_on_a_resampled_model_names_the_resampling():
     said = "a winner whose lead is partly selection bias, for forest + smote."
     assert said in text_of_summary(page("main"))

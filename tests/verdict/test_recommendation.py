@@ -78,7 +78,12 @@ def decide(assess, scored):
         (", better, best critical", "switch", "b", "c looks better on ROC AUC, but has the crit"),
         (", better, best critical waived", "switch", "c", "rests on the waiver of overfit"),
         (", better critical, worse", "keep", "a", "b is better on ROC AUC, but has the critical"),
-        (", better leak, worse", "undecided", None, "may be flattered, as the finding target-leak"),
+        (
+            ", better leak, worse",
+            "undecided",
+            None,
+            "may be flattered, as the checks found a feature",
+        ),
         (", better leak waived, worse", "switch", "b", "rests on the waiver of target-leak"),
         ("pass, better pass critical, worse", "keep", "a", "has the critical finding overfit"),
         ("pass, better pass, best fail", "switch", "b", "c looks better on ROC AUC, but fails the"),

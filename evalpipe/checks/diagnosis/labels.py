@@ -69,7 +69,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
             severity="warning",
             message=f"The label contradicts {who.who.label} in {numbers.percent(surest.value)} "
             f"of the rows that it is surest of, and in {numbers.percent(next_.value)} of the "
-            "next surest. Errors that ignore confidence often are wrong labels.",
+            "next surest. Errors that do not thin out as confidence rises are often wrong labels.",
             advice="Export the rows with `--predictions`, sort them by `doubt`, and have the "
             "first checked. No figure here has been corrected.",
         )

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
+from evalpipe.checks.catalogue import meaning_of, with_meaning
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import whose
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.report.wording import grounds
-from evalpipe.report.wording.findings import meaning_of, named
 from evalpipe.report.wording.gates import (
     by_gate,
     gate_tally,
@@ -20,7 +21,6 @@ from evalpipe.report.wording.gates import (
     worst_first,
 )
 from evalpipe.report.wording.latest import verdict_dates
-from evalpipe.report.wording.sentences import capitalised
 from evalpipe.results.document import Candidate, Document
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.lookup import grouped
@@ -121,13 +121,13 @@ def banner(view: View) -> Banner | None:
         why = "on the gates of" if status == "pass" else "because of"
         of_the_run = joined(
             f"The run as a whole {verb} {why} {subject or 'another model'}.",
-            grounds.failed_findings(document, named),
+            grounds.failed_findings(document, with_meaning),
         )
         status, subject = chosen.status or "none", view.label(chosen)
     skipped = sum(len(gate.skipped) for gate in own.gates)
     reason = joined(
-        grounds.failed_findings(own, named),
-        grounds.unchecked(own, named),
+        grounds.failed_findings(own, with_meaning),
+        grounds.unchecked(own, with_meaning),
         _gates_reason(view, own, subject),
         f"{numbers.counted(skipped, 'group')} had too few rows to be judged." if skipped else "",
         of_the_run,

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from evalpipe import numbers
+from evalpipe.checks.catalogue import meaning_of, with_meaning
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import whose
-from evalpipe.report.view import View, joined
-from evalpipe.report.wording.findings import meaning_of, named
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.grounds import waiver_line
 from evalpipe.report.wording.latest import todays_news
-from evalpipe.report.wording.sentences import capitalised
 from evalpipe.results.judgement import SEVERITIES, Finding
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import grouped
@@ -121,7 +121,7 @@ def waivers(view: View) -> Iterator[SummaryLine]:
         word = "Waived" if status == "applied" else capitalised(status)
         subjects = [
             joined(
-                named(each.finding) if each.finding else f"the gate {each.gate}",
+                with_meaning(each.finding) if each.finding else f"the gate {each.gate}",
                 each.model and f"for {each.model}",
             )
             for each in own
@@ -132,5 +132,5 @@ def waivers(view: View) -> Iterator[SummaryLine]:
         for each in own:
             sign = "info" if status == "unused" else "waived"
             yield SummaryLine(
-                word, waiver_line(each, named), "", sign, brief if each is own[0] else ""
+                word, waiver_line(each, with_meaning), "", sign, brief if each is own[0] else ""
             )

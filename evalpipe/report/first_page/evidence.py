@@ -7,7 +7,8 @@ from evalpipe.numbers import listed
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.sections.failures.places import forecasts
 from evalpipe.report.sections.quality.labellers import judge_sentence, rater_sentence
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import fitted_at_the_same_places, sampled_alike
 from evalpipe.results.lookup import of
 

@@ -18,16 +18,11 @@ from evalpipe.report.first_page.room import PAGE_HEIGHT, PrintedText, height
 from evalpipe.report.first_page.terms import cutoff_meaning, metric_meanings
 from evalpipe.report.first_page.topics import has_a_choice
 from evalpipe.report.parts import Cell, Part, Row, Table
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.latest import fresh_sentence, lead_sentences, todays_news
 from evalpipe.report.wording.mistakes import abstaining, errors_sentence
-from evalpipe.report.wording.sentences import (
-    at_threshold,
-    capitalised,
-    cost_sentence,
-    cutoff_text,
-    sought,
-)
+from evalpipe.report.wording.sentences import at_threshold, cost_sentence, cutoff_text, sought
 from evalpipe.report.wording.switching import paired_note
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Estimate
@@ -180,16 +175,16 @@ def _introduction(view: View) -> _Lead:
     found = [view.get(id) if id in (*view.leading, *ANSWERING) else None for id in achievements]
     if not (first := found[0]) or first.value is None:
         return _Lead(f"{purpose}.")
-    digits = max(view.digits(first.metric) - 2, 0)
+    digits = view.digits(first.metric)
     main, *others = (
-        achievements[each.metric].format(share=numbers.percent(each.value, digits), **names)
+        achievements[each.metric].format(share=numbers.share(each.value, digits), **names)
         + f" (its {view.phrase(each.metric)})."
         for each in found
         if each and each.value is not None
     )
     sureness = ""
     if ends := first.interval:
-        low, high = (numbers.percent(end, digits) for end in (ends.low, ends.high))
+        low, high = (numbers.share(end, digits) for end in (ends.low, ends.high))
         sureness = (
             f"That was measured on a sample, so the true share may differ: it is probably between "
             f"{low} and {high} (the {view.confidence} interval)."

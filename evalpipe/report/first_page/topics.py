@@ -1,7 +1,6 @@
 """A compact line on each question that a reviewer must have seen answered before signing."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from dataclasses import replace
 
 from evalpipe.numbers import listed
@@ -9,7 +8,8 @@ from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import featured, whose
 from evalpipe.report.sections.change.trends import history
 from evalpipe.report.sections.failures.groups import fairness_sentence, grades_sentence
-from evalpipe.report.view import View, joined, uncapitalised
+from evalpipe.report.text import joined, uncapitalised
+from evalpipe.report.view import View
 from evalpipe.report.wording import weaknesses
 from evalpipe.report.wording.latest import lead_sentences
 from evalpipe.report.wording.mistakes import errors_sentence
@@ -49,8 +49,7 @@ def errors(view: View) -> Iterator[SummaryLine]:
     """Each model's mistakes in plain counts. With one model they stand under its figures."""
     texts = []
     for who in featured(view) if has_a_choice(view) else ():
-        own = copy(view)
-        own.headline, own.threshold = who, view.threshold_of(who)
+        own = view.headed_by(who)
         subject = view.label(who) + at_threshold(own.threshold)
         texts.append(f"{subject}: {uncapitalised(errors_sentence(own))}")
     yield from _for_each_model(SummaryLine("Errors", "", "errors"), texts)

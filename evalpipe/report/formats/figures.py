@@ -15,7 +15,7 @@ from evalpipe.config.values import map_scalars
 from evalpipe.report.charts.svg import printable
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.notebook import charts_with_captions
-from evalpipe.report.view import joined
+from evalpipe.report.text import joined
 from evalpipe.results.document import Document
 from evalpipe.tasks import task_of
 
@@ -37,7 +37,7 @@ class _Cell:
     @property
     def whole(self) -> str:
         """Its text and its detail."""
-        return " ".join(filter(None, [self.read("text"), self.read("detail")]))
+        return joined(self.read("text"), self.read("detail"))
 
 
 @dataclass

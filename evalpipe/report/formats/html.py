@@ -67,10 +67,10 @@ def render(
         return render_without_rows(document, in_folder, on_paper=on_paper)
     from markupsafe import Markup
 
-    from evalpipe.report.outline import QUESTIONS, SECTIONS, WITHOUT_LABELS
+    from evalpipe.report.outline import QUESTIONS, SECTIONS, built
     from evalpipe.report.templating import Templates
+    from evalpipe.report.text import capitalised
     from evalpipe.report.view import View
-    from evalpipe.report.wording.sentences import capitalised
 
     settings = ReportConfig(**document.config.get("report") or {})
     view, layout = View(document), Templates(templates)
@@ -84,12 +84,12 @@ def render(
     }
     names = list(dict.fromkeys([*names, *commentary]))
 
-    def built(name: str) -> Section | None:
+    def with_commentary(name: str) -> Section | None:
         """Commentary is printed even under a section that has nothing to say."""
         bare = Section(capitalised(name.replace("_", " ").replace("-", " ")), "")
         if name not in SECTIONS:
             return bare
-        section = SECTIONS[name](view) if document.has_labels or name in WITHOUT_LABELS else None
+        section = built(name, view)
         if section is None and name in commentary:
             return replace(bare, conclusion="This run has no result for this section.")
         return section
@@ -111,7 +111,7 @@ def render(
             picture=lambda name: pictures.get(name, ""),
         )
 
-    sections = [replace(section, id=name) for name in names if (section := built(name))]
+    sections = [replace(section, id=name) for name in names if (section := with_commentary(name))]
     figures = (figure for section in sections for figure in section.figures())
     pictures = {each.name: Markup(to_svg(each.name, each.plot)) for each in figures}
     page = laid_out(*with_appendix(sections)) if on_paper else ""

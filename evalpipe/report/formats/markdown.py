@@ -6,7 +6,8 @@ from operator import itemgetter
 
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording import grounds
 from evalpipe.report.wording.latest import fresh_sentence
 from evalpipe.report.wording.switching import file_in_words, flip_tables, swaps_in_words

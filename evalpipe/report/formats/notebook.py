@@ -6,8 +6,9 @@ import altair as alt
 from altair.utils.schemapi import debug_mode
 
 from evalpipe.report.charts.marks import specification
-from evalpipe.report.outline import SECTIONS, WITHOUT_LABELS
+from evalpipe.report.outline import SECTIONS, built
 from evalpipe.report.parts import Figure, Figures, Swatch
+from evalpipe.report.text import joined
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 
@@ -48,10 +49,10 @@ def charts_with_captions(document: Document) -> list[tuple[str, alt.LayerChart, 
             (
                 figure.name,
                 _standalone(figure, [*part.legend, *figure.legend], view.about),
-                " ".join(filter(None, [f"{figure.title}.", figure.caption, part.note])),
+                joined(f"{figure.title}.", figure.caption, part.note),
             )
-            for name, build in SECTIONS.items()
-            if (document.has_labels or name in WITHOUT_LABELS) and (section := build(view))
+            for name in SECTIONS
+            if (section := built(name, view))
             for part in section.parts
             if isinstance(part, Figures)
             for figure in part.figures

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from evalpipe import numbers
 from evalpipe.errors import first_few
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.gates import gate_figure, worst_first
 from evalpipe.report.wording.mistakes import errors_sentence
 from evalpipe.report.wording.sentences import at_threshold, cost_sentence, printed

@@ -8,7 +8,8 @@ from evalpipe.metrics.formula import COUNTS
 from evalpipe.numbers import listed
 from evalpipe.report.cells import interval_cell
 from evalpipe.report.parts import Cell
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.lookup import grouped

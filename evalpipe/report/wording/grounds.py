@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
-from evalpipe.report.view import joined
+from evalpipe.report.text import joined
 from evalpipe.report.wording.gates import gate_tally
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import WaiverResult

@@ -4,7 +4,8 @@ from itertools import takewhile
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.results.conclusions import DriftOnset
 from evalpipe.results.document import is_ahead
 from evalpipe.results.judgement import Finding

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import PREDICTIVE_VALUES
 from evalpipe.numbers import listed
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import (
     as_sentence,
-    capitalised,
     cases_of,
     commonest_confusions,
     ranking_sentence,

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.results.curves import Curve, Gains
 from evalpipe.results.figures import Threshold
 from evalpipe.results.lookup import of
@@ -15,16 +16,6 @@ ESTIMATED_BY_FOLDS = (
     "The figures estimate how the models fitted in the folds do, on average, on new rows. A model "
     "refitted on all the rows, or on other rows, may differ."
 )
-
-
-def capitalised(text: str) -> str:
-    """The text with a capital first letter, and the rest unchanged."""
-    return text[:1].upper() + text[1:]
-
-
-def in_quotes(text: str) -> str:
-    """The text with quotation marks around the config keys that it has in backticks."""
-    return re.sub("`([^`]+)`", r"“\1”", text)
 
 
 def cutoff_text(threshold: Threshold | None) -> str:
@@ -177,10 +168,10 @@ def ranking_sentence(view: View) -> str:
     riskier, safer = (
         cases_of(view, name).format("case") for name in (view.positive, view.negative)
     )
-    digits = max(view.digits("roc_auc") - 2, 0)
+    how_often = numbers.share(auc, view.digits("roc_auc"))
     return (
         f"{view.label(view.headline)} ranks a random {riskier} ahead of a random {safer} "
-        f"{numbers.percent(auc, digits)} of the time, counting ties as half."
+        f"{how_often} of the time, counting ties as half."
     )
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from evalpipe import numbers
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.results.document import ModelFileSummary
 from evalpipe.results.figures import Comparison
 from evalpipe.results.lookup import grouped, of

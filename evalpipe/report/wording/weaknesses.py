@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.results.calibration import CalibrationTest
 from evalpipe.results.document import Candidate
 from evalpipe.results.lookup import grouped, of

@@ -68,5 +68,5 @@ def stale_caveat(key: Key, document: Document) -> str | None:
         return None
     return (
         f"That is on labelled rows, up to {str(until)[:10]}. On the latest it is "
-        f"{numbers.estimate(share)}; `rows: fresh` judges those."
+        f"{numbers.share_with_interval(share)}; `rows: fresh` judges those."
     )

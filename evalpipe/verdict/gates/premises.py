@@ -8,7 +8,7 @@ such premise, and objects if it is not met. A check with an objection is inconcl
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from evalpipe.checks.catalogue import CODES
+from evalpipe.checks.catalogue import meaning_of
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Finding
 from evalpipe.verdict.gates.absent_labels import (
@@ -65,7 +65,7 @@ def _critical_findings(claim: Claim) -> Iterator[Objection]:
         if not finding.blocks_a_pass or (claim.status == "fail" and not reach.overturns_fail):
             continue
         if _stands_against(finding, reach, claim, document) and reach.touches(claim):
-            meaning = next(each.looks_for for each in CODES if each.name == finding.code)
+            meaning = meaning_of(finding.code)
             reason = f"The checks found {meaning} ({finding.code}), so this figure is in doubt."
             rows = document.dataset.dropped if reach.touches is _needs_missing_labels else None
             yield Objection(finding.code, f"{reason} Fix its cause, or waive it.", rows)

@@ -21,7 +21,9 @@ def repeated_looks(claim: Claim) -> Iterator[Objection]:
     confidence = evidence.document.confidence
     _, low, high = sequence_interval(plain, rows / first, confidence, figure.is_share)
     if not claim.limits.hold(low, high):
-        ends = " to ".join(numbers.number(x, numbers.digits_for(low, high)) for x in (low, high))
+        digits = numbers.digits_for(low, high)
+        write = numbers.share if figure.is_share else numbers.number
+        ends = f"{write(low, digits)} to {write(high, digits)}"
         yield Objection(
             "repeated-looks",
             f"These rows have been judged again as they grew from {first:,} to {rows:,}, and one "

@@ -52,7 +52,7 @@ def _metric_changed(model: str, runs: TwoRuns) -> Finding | None:
     within = [split for split in splits if split.rate_moved and split.rate < 0]
     if moves:
         listed = "; ".join(map(_movement, moves))
-        what = f"{moves[0].who.label} has moved by more than sampling noise{runs.aside}: {listed}"
+        what = f"{moves[0].who.label} has moved by more than chance explains{runs.aside}: {listed}"
     elif within:
         what = f"{model} has fallen"
     else:

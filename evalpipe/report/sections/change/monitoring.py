@@ -20,7 +20,8 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sections.change.trends import date_axis, day_moment
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.latest import (
     drift_name,
     drift_onset,
@@ -30,7 +31,6 @@ from evalpipe.report.wording.latest import (
     fresh_expected,
     reference_name,
 )
-from evalpipe.report.wording.sentences import capitalised
 from evalpipe.results.lookup import look_in
 from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected
 

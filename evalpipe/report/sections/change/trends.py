@@ -22,8 +22,8 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.view import View, joined
-from evalpipe.report.wording.sentences import capitalised
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import History, PastRun
 from evalpipe.results.lookup import look_in, of

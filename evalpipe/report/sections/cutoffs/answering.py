@@ -20,7 +20,8 @@ from evalpipe.report.parts import (
     Table,
 )
 from evalpipe.report.sections.quality.curves import band_tips, threshold_keys, threshold_style
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import cutoff_text
 from evalpipe.results.curves import ConfidenceCurve
 from evalpipe.results.figures import Threshold

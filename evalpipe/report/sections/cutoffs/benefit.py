@@ -10,14 +10,9 @@ from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.parts import Figure, Figures, Folded, Part, Row, Section, Swatch, Table
 from evalpipe.report.sections.quality.curves import band_tips
-from evalpipe.report.view import View, joined
-from evalpipe.report.wording.sentences import (
-    capitalised,
-    cases_of,
-    counting,
-    cutoff_text,
-    printed_at,
-)
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
+from evalpipe.report.wording.sentences import cases_of, counting, cutoff_text, printed_at
 from evalpipe.results.curves import Band, Curve, DecisionCurve, Gains
 from evalpipe.results.lookup import of
 

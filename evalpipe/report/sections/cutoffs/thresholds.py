@@ -28,7 +28,8 @@ from evalpipe.report.sections.quality.curves import (
     threshold_keys,
     threshold_style,
 )
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import (
     counts_note,
     cutoff_text,

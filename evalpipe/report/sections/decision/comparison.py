@@ -21,8 +21,8 @@ from evalpipe.report.parts import (
     folded,
     folded_after,
 )
-from evalpipe.report.view import View, joined
-from evalpipe.report.wording.sentences import capitalised
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.switching import (
     against_the_intervals,
     flip_tables,

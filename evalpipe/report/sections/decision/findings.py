@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evalpipe import numbers
+from evalpipe.checks.catalogue import meaning_of
 from evalpipe.report.first_page.doubts import by_severity
 from evalpipe.report.first_page.overview import overview
 from evalpipe.report.parts import Cell, Part, Row, Section, Table, folded
+from evalpipe.report.text import capitalised, in_quotes
 from evalpipe.report.view import View
-from evalpipe.report.wording.findings import meaning_of
-from evalpipe.report.wording.sentences import capitalised, in_quotes
 from evalpipe.results.judgement import Finding
 from evalpipe.results.lookup import grouped
 

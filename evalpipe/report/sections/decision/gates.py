@@ -2,9 +2,9 @@
 
 from evalpipe.numbers import listed
 from evalpipe.report.parts import Cell, Row, Section, Table, folded_after
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.gates import gate_cell, requirement, scope_in_words, worst_first
-from evalpipe.report.wording.sentences import capitalised
 from evalpipe.results.judgement import GateResult
 
 

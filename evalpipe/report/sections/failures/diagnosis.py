@@ -22,9 +22,9 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import in_quotes, joined
+from evalpipe.report.view import View
 from evalpipe.report.wording import weaknesses
-from evalpipe.report.wording.sentences import in_quotes
 from evalpipe.results.lookup import grouped
 from evalpipe.results.privacy import WITHHELD
 from evalpipe.results.reviews import Importance, Segment

@@ -18,7 +18,8 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sections.failures.diagnosis import not_made
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import at_threshold, counts_note
 from evalpipe.report.wording.weaknesses import examined
 from evalpipe.results.lookup import grouped, of

@@ -9,8 +9,9 @@ from evalpipe.compare.differences import Interval
 from evalpipe.report.cells import count_cell, interval_cell
 from evalpipe.report.charts.plots import SHAPES, Dot, DotPlot
 from evalpipe.report.parts import Bullets, Cell, Figure, Figures, Part, Row, Section, Table
-from evalpipe.report.view import View, joined
-from evalpipe.report.wording.sentences import capitalised, sampled_alike
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
+from evalpipe.report.wording.sentences import sampled_alike
 from evalpipe.results.levels import Pooled
 from evalpipe.results.lookup import Lookup, grouped, look_in, of
 
@@ -30,8 +31,10 @@ def _subject(view: View, record: Pooled) -> str:
 
 
 def _range(record: Pooled) -> str:
-    ends = record.prediction
-    return numbers.from_to(*ends, signed=bool(record.baseline)) if ends else ""
+    if not (ends := record.prediction):
+        return ""
+    digits = max(numbers.digits_for(*ends), 2)
+    return numbers.interval(*ends, digits, signed=bool(record.baseline)).replace("–", " to ")
 
 
 def _lead(view: View, record: Pooled) -> str:

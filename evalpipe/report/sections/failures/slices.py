@@ -21,7 +21,8 @@ from evalpipe.report.parts import (
     folded,
     folded_after,
 )
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording import weaknesses
 from evalpipe.report.wording.sentences import at_threshold
 from evalpipe.results.levels import Gap, SliceSummary
@@ -142,9 +143,8 @@ def _weak(view: View) -> list[Part]:
             ]
             for each in weaknesses.miscalibrated_levels(view, model)
         ]
-    caption = f"Where a model does significantly worse, with {view.confidence} intervals."
-    if not view.models[1:]:
-        caption = caption.replace("a model", view.label(view.headline))
+    who = "a model" if view.models[1:] else view.label(view.headline)
+    caption = view.caption(f"Where {who} does significantly worse")
     columns = ["Level", "Metric", "Here", "Against", "What it means"]
     return folded_after(Table(caption, columns, rows), 8, "levels")
 

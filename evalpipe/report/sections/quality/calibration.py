@@ -19,10 +19,8 @@ from evalpipe.report.parts import (
     Table,
 )
 from evalpipe.report.sections.cutoffs.answering import answering_figure, at_round_cutoffs
-from evalpipe.report.view import (
-    View,
-    joined,
-)
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.results.calibration import Calibration
 from evalpipe.results.calibration import SmoothCalibration as Smooth
 from evalpipe.results.lookup import of

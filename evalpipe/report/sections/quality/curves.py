@@ -8,7 +8,8 @@ from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Polyline, Style
 from evalpipe.report.parts import Figure, Figures, Part, Section, Swatch
 from evalpipe.report.sections.quality.explorer import explorer
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import (
     cutoff_text,
     not_on_curve,

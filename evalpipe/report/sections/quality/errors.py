@@ -22,11 +22,11 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import capitalised, joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.mistakes import answers_sentence, errors_sentence, rates_in_words
 from evalpipe.report.wording.sentences import (
     at_threshold,
-    capitalised,
     commonest_confusions,
     counting,
     counts_note,

@@ -8,7 +8,8 @@ from evalpipe import numbers
 from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.parts import Part
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import (
     cases_of,
     counting,

@@ -3,7 +3,8 @@
 from evalpipe import numbers
 from evalpipe.report.cells import count_cell, figure_cell, interval_cell
 from evalpipe.report.parts import Cell, Paragraph, Part, Row, Section, Table, folded, folded_after
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.results.labellers import RELIABLE_ALPHA, TENTATIVE_ALPHA, Agreement, ProxyEstimate
 from evalpipe.results.lookup import of
 
@@ -145,7 +146,7 @@ def judge(view: View) -> Section | None:
         for metric in ("proxy_accuracy", "proxy_recall", "proxy_kappa")
         for x in _records(view, metric)
     ]
-    caption = f"How often the judge gives people’s label, with {view.confidence} intervals."
+    caption = view.caption("How often the judge gives people’s label")
     table = Table(caption, ["Of", "Rows", "Agreement"], rows)
     parts += folded("The judge’s agreement, class by class", table) if rows[8:] else [table]
     note = (

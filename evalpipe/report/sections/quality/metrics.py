@@ -9,7 +9,8 @@ from evalpipe.metrics import groups
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.report.cells import count_cell, figure_cell, number_cell
 from evalpipe.report.parts import Cell, Folded, Part, Row, Section, Table, folded, folded_after
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.mistakes import abstaining
 from evalpipe.report.wording.sentences import counts_note, cutoff_text
 from evalpipe.results.document import Candidate
@@ -99,10 +100,8 @@ def _class_table(view: View, shown: Sequence[Candidate], metrics: Sequence[str])
     heads, whose = [f"{noun.capitalize()} and model"], ""
     if len(shown) == 1:
         heads, whose = [noun.capitalize(), "Rows"], f" of {view.label(shown[0])}"
-    caption = (
-        f"Metrics{whose} for each {noun}, with {view.confidence} intervals. "
-        f"Each {noun} in turn is the positive one."
-    )
+    how = f"Each {noun} in turn is the positive one."
+    caption = view.caption(f"Metrics{whose} for each {noun}", how)
     return Table(caption, [*heads, *map(view.metric_cell, metrics)], rows)
 
 

@@ -15,7 +15,8 @@ from evalpipe.report.parts import (
     Table,
     folded_after,
 )
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import fitted_at_the_same_places
 from evalpipe.results.calibration import Recalibration, RecalibrationGain
 from evalpipe.results.lookup import grouped, of
@@ -85,7 +86,7 @@ def _gain_row(view: View, gain: RecalibrationGain) -> Row:
     ]
 
 
-def gain_sentence(view: View, map: Recalibration) -> str:
+def _gain_sentence(view: View, map: Recalibration) -> str:
     """What the map does for log loss and, at the main cutoff, for net benefit."""
     gains = of(map, view.document.recalibration_gains)
     if not gains:
@@ -117,7 +118,7 @@ def recalibration(view: View) -> Section | None:
     parts: list[Part] = []
     for model, maps in by_model.items():
         if parts:
-            parts += [Heading(model), Paragraph(gain_sentence(view, maps[0]))]
+            parts += [Heading(model), Paragraph(_gain_sentence(view, maps[0]))]
         if gains := of(maps[0], view.document.recalibration_gains):
             columns = ["Metric", "Raw", "Recalibrated", "Change", "Result"]
             rows = [_gain_row(view, each) for each in gains]
@@ -137,5 +138,5 @@ def recalibration(view: View) -> Section | None:
         parts += [Paragraph(how), *_map(view, maps)]
     if elsewhere := fitted_at_the_same_places(view):
         elsewhere += " To test that, name its column in dataset.group."
-    lead = joined(gain_sentence(view, view.document.recalibrations[0]), elsewhere)
+    lead = joined(_gain_sentence(view, view.document.recalibrations[0]), elsewhere)
     return Section("Recalibration", lead, parts)

@@ -3,7 +3,8 @@
 from evalpipe import numbers
 from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.report.parts import Cell, Part, Row, Table, folded
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.results.levels import OTHER_LEVEL, Characteristic
 from evalpipe.results.lookup import grouped
 from evalpipe.results.privacy import WHY_WITHHELD

@@ -16,8 +16,8 @@ from evalpipe.report.parts import (
     folded_after,
 )
 from evalpipe.report.sections.record.characteristics import who_is_in_the_data
+from evalpipe.report.text import capitalised
 from evalpipe.report.view import View
-from evalpipe.report.wording.sentences import capitalised
 from evalpipe.report.wording.switching import file_in_words
 from evalpipe.results.document import Candidate
 

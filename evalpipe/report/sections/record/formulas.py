@@ -13,7 +13,8 @@ from evalpipe.metrics.groups import ANSWERING
 from evalpipe.numbers import listed
 from evalpipe.report.parts import Cell, Folded, Paragraph, Part, Section
 from evalpipe.report.sections.record.worked import counts_by_class, filled, unanswered_note
-from evalpipe.report.view import View, joined
+from evalpipe.report.text import joined
+from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import at_threshold
 from evalpipe.results.figures import Estimate
 

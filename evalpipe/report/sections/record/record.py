@@ -7,8 +7,9 @@ import yaml
 from evalpipe import numbers
 from evalpipe.config.values import without_blanks
 from evalpipe.report.parts import Bullets, Cell, Facts, Folded, Listing, Row, Section, Table, folded
+from evalpipe.report.text import capitalised
 from evalpipe.report.view import View
-from evalpipe.report.wording.sentences import ESTIMATED_BY_FOLDS, capitalised
+from evalpipe.report.wording.sentences import ESTIMATED_BY_FOLDS
 from evalpipe.results.figures import Comparison, Estimate
 
 
