@@ -68,7 +68,7 @@ def interval(
 
 def from_to(low: float, high: float, *, signed: bool = False) -> str:
     """`0.58 to 0.87`: an interval inside a sentence."""
-    return interval(low, high, signed=signed).replace("–", " to ")
+    return interval(low, high, max(digits_for(low, high), 2), signed=signed).replace("–", " to ")
 
 
 def with_interval(

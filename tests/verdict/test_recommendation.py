@@ -85,7 +85,12 @@ def decide(assess, scored):
             "may be flattered, as the checks found a feature",
         ),
         (", better leak waived, worse", "switch", "b", "rests on the waiver of target-leak"),
-        ("pass, better pass critical, worse", "keep", "a", "has the critical finding overfit"),
+        (
+            "pass, better pass critical, worse",
+            "keep",
+            "a",
+            "has the critical finding “a model that",
+        ),
         ("pass, better pass, best fail", "switch", "b", "c looks better on ROC AUC, but fails the"),
         (
             "pass, better pass, best fail waived",

@@ -31,10 +31,8 @@ def _subject(view: View, record: Pooled) -> str:
 
 
 def _range(record: Pooled) -> str:
-    if not (ends := record.prediction):
-        return ""
-    digits = max(numbers.digits_for(*ends), 2)
-    return numbers.interval(*ends, digits, signed=bool(record.baseline)).replace("–", " to ")
+    ends = record.prediction
+    return numbers.from_to(*ends, signed=bool(record.baseline)) if ends else ""
 
 
 def _lead(view: View, record: Pooled) -> str:
