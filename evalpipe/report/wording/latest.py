@@ -155,5 +155,5 @@ def verdict_dates(view: View) -> str:
         return f"This is about the rows {span}."
     later = f"later rows, up to {fresh.last_time[:10]}"
     if any(gate.rows for gate in document.gates):
-        return f"The labelled rows are those {span}. Gates on the latest rows judge {later}."
+        return f"The labelled rows are those {span}. Gates that need no labels judge {later}."
     return f"This is about the labelled rows {span}, and not about the {later}."

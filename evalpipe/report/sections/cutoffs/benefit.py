@@ -67,7 +67,7 @@ def _decision_curve(view: View, curves: Sequence[DecisionCurve]) -> Figure:
     points = [point for point in points if point.y >= y.domain[0]]
     caption = joined(
         "Net benefit is cases found per row, less a charge for false alarms. A model helps where "
-        "its line is above both of these.",
+        "its line is above “Flag all” and “Flag none”.",
         _at_the_cutoff(view, first),
     )
     x = Axis("Risk at which one would act", (0, end), rooted=view.is_rare)

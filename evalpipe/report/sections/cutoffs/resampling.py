@@ -93,8 +93,8 @@ def _conclusion(view: View, trained: Sequence[Candidate]) -> str:
         after = " to ".join(dict.fromkeys(view.spoken(metric, e) for e in (known[0], known[-1])))
         before = f" ({view.spoken(metric, plain)} without)" if plain else ""
         clauses.append(f"{view.phrase(metric)} {after}{before}")
-    how = resampled[0].resampling if len(resampled) == 1 else "resampling"
-    text = f"With {how}, {own[0].model} has {listed(clauses) or 'no defined metric'}"
+    how = "Depending on the resampling" if resampled[1:] else f"With {resampled[0].resampling}"
+    text = f"{how}, {own[0].model} has {listed(clauses) or 'no defined metric'}"
     outcomes = {
         record.outcome
         for candidate in resampled
