@@ -249,6 +249,7 @@ def _assemble(
         examined=roles.examined,
         quotable_columns=config.quotable_columns,
         periods=periods,
+        only_answered=classes.only_answered,
         why_dropped=why_dropped(profile, [roles.target, *roles.predictions]),
         unused_keys=sources.unused_keys(rows),
         left_out=left_out,

@@ -213,6 +213,7 @@ class Dataset:
     candidates: list[Candidate] = field(default_factory=list)  # `scores` and `predictions` models
     slicings: list[Slicing] = field(default_factory=list)
     periods: Slicing | None = None  # named day, week or month; levels are ISO dates, ascending
+    only_answered: Sequence[int] = ()  # the classes that no label or config names
     why_dropped: str = ""  # the causes of `summary.dropped`, in words
     unused_keys: list[str] = field(default_factory=list)  # reader options that did not apply
     left_out: LeftOut = field(default_factory=LeftOut)

@@ -205,3 +205,29 @@ def test_a_night_with_no_positives_does_not_let_a_fall_become_the_baseline(asses
         keys = {"dataset": {"classes": ["0", "1"]}, "options": {"past": past}, **QUICK}
         past = [assess(rows, gates=gates, **keys), *past]
     assert [run.verdict for run in past[::-1]] == ["inconclusive", "inconclusive", "fail", "fail"]
+
+
+@pytest.mark.parametrize(("right", "verdict"), [(1800, "pass"), (1200, "fail")])
+def test_a_level_that_comes_back_is_held_to_its_last_figure(assess, right, verdict):
+    gates = [{"metric": "accuracy", "slice": "g", "versus": "previous", "margin": 0.05}]
+    keys = {"models": LABELS, "slices": ["g"], "gates": gates, **QUICK}
+    y, past = np.arange(2000) % 2, []
+    nights = [{"de": 1801, "fr": 1800}, {"de": 1802}, {"de": 1803}, {"de": 1804, "fr": right}]
+    for night in nights:
+        rows = pl.concat(
+            pl.DataFrame({"y": y, "s": np.where(np.arange(2000) < hits, y, 1 - y), "g": level})
+            for level, hits in night.items()
+        )
+        past.insert(0, assess(rows, options={"past": past}, **keys))
+    result = next(each for each in past[0].gates if each.level == "fr")
+    assert past[0].history.baseline.id == past[1].run.id
+    assert (result.status, result.value) == (verdict, pytest.approx((right - 1800) / 2000))
+    assert "an earlier run that had it" in result.reason
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_stray_answer_is_not_a_class_that_lacks_rows(assess, listed):
+    rows = answers(aa=300, bb=300, cc=300, asorry=4)
+    dataset = {"classes": ["a", "b", "c", "sorry"]} if listed else {}
+    codes = {x.code for x in assess(rows, models=LABELS, dataset=dataset, **QUICK).findings}
+    assert ("few-positives" in codes, "unknown-labels" in codes) == (listed, not listed)

@@ -24,6 +24,8 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     # For each class: what it has, as a share of what it needs.
     enough = np.minimum(effective / _FEW_ROWS, groups / _FEW_GROUPS if design.grouped else np.inf)
     enough[~task.classes_needing_rows(rows)] = np.inf
+    # A class that only some model's answers name is the matter of `unknown-labels`.
+    enough[list(evaluation.predictions.dataset.only_answered)] = np.inf
     k = int(np.lexsort((effective, enough))[0])  # classes in the same few groups tie
     if enough[k] >= 1 - 1e-9:
         yield FEW_POSITIVES.clear()

@@ -45,6 +45,7 @@ class Classes:
     declared: bool
     aliases: Mapping[str, str]  # other names for classes: from `recode`, and a file's value codes
     named: frozenset[str] = frozenset()  # those that the config or the labels speak of
+    only_answered: Sequence[int] = ()  # those that nothing but a model's answers speaks of
 
     def is_named(self, code: int) -> bool:
         """Whether the config or the labels speak of this class, and not only a model's answers."""
@@ -126,8 +127,11 @@ def find_classes(
     coded = {spelled: position[name] for spelled, name in read_as.items()}
     task = choose_task(names, _positive(positive, counts), keys.ordered)
     named = names if declared or len(names) == 2 else mapped
+    renamed = [name for model in rows.models.values() for name in model.label_map.values()]
+    known = [*named, *renamed, *of_all_levels, *shared.classes]
+    answered = [position[name] for name in unknown_among(absent, known)]
     return Classes(
-        task, [*counts.values()], coded, notes, bool(declared), aliases, frozenset(named)
+        task, [*counts.values()], coded, notes, bool(declared), aliases, frozenset(named), answered
     )
 
 
