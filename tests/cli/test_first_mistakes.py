@@ -43,11 +43,9 @@ def test_a_fairness_criterion_in_place_of_a_metric(cli):
     assert "{metric: selection_rate, slice: sex, min_ratio: 0.8}" in cli("validate", "c.yaml").err
 
 
-def test_a_stray_answer_that_is_taken_for_a_class():
-    configure("stray")
-    (advice,) = evalpipe.run("c.yaml").findings.filter(code="few-positives")["advice"]
-    assert "`dataset.classes`" in advice
-    configure("stray", dataset="classes: [cat, dog, fox]")
+@pytest.mark.parametrize("dataset", ["", "classes: [cat, dog, fox]"])
+def test_a_stray_answer_blocks_nothing(dataset):
+    configure("stray", dataset=dataset)
     assert evalpipe.run("c.yaml").findings.filter(severity="critical").is_empty()
 
 

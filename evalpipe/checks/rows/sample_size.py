@@ -56,8 +56,6 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         amount = float(f"{design.units * growth:.2g}")
         advice += f": about {amount:,.0f} {'groups' if has_groups else 'rows'} like these in all"
     advice += "."
-    if not count:
-        advice += f" If it is no real {task.noun}, list the real ones in `dataset.classes`."
     # A split by time, column or file was chosen on purpose, so folds are no substitute.
     if (split := evaluation.predictions.split) and split.method == "holdout":
         advice += " Cross-validation (split method kfold) would test every row."

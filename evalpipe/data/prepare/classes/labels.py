@@ -128,8 +128,8 @@ def find_classes(
     task = choose_task(names, _positive(positive, counts), keys.ordered)
     named = names if declared or len(names) == 2 else mapped
     renamed = [name for model in rows.models.values() for name in model.label_map.values()]
-    known = [*named, *renamed, *of_all_levels, *shared.classes]
-    answered = [position[name] for name in unknown_among(absent, known)]
+    known = {*named, *renamed, *of_all_levels, *shared.classes}
+    answered = [position[name] for name in absent if find(name, known) is None]
     return Classes(
         task, [*counts.values()], coded, notes, bool(declared), aliases, frozenset(named), answered
     )
