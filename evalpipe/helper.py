@@ -5,46 +5,49 @@ import os
 import signal
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from multiprocessing.connection import Connection
 from threading import Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
 
 class Helper:
-    """Until it is started, and if it dies, its work is done in the calling process."""
+    """Until it is started, and if it fails or dies, its work is done in the calling process.
+
+    A process pool would wait for ever for the rest of a result that its worker died in sending.
+    """
 
     def __init__(self) -> None:
-        self._pool: ProcessPoolExecutor | None = None
+        self._pipe: Connection | None = None
+        self._sender = ThreadPoolExecutor(1)  # one call at a time, in order
 
     def start(self, warm_up: Callable[[], object]) -> None:
         """Call it before any work starts in a thread: it may fork."""
         # A new interpreter must not import from the current folder.
         os.environ["PYTHONSAFEPATH"] = "1"
-        # Some sandboxes allow no process pool. A library's idle threads make a fork warn.
-        with suppress(OSError, NotImplementedError), warnings.catch_warnings(action="ignore"):
-            pool = ProcessPoolExecutor(1, initializer=_follow_parent)
-            pool.submit(warm_up)
-            self._pool = pool
+        # Some sandboxes allow no second process. A library's idle threads make a fork warn.
+        with suppress(OSError), warnings.catch_warnings(action="ignore"):
+            ours, theirs = multiprocessing.Pipe()
+            with theirs:  # only the helper may hold this end, so that its death closes the pipe
+                multiprocessing.Process(target=_serve, args=(theirs, warm_up), daemon=True).start()
+            self._pipe = ours
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
         """What gives the result. A helper that was started begins at once."""
         here = partial(function, *arguments)
+        if self._pipe is None:
+            return here
+        asked = self._sender.submit(_ask, self._pipe, here)
 
         def result() -> Result:
-            try:
-                return future.result()
-            except BrokenExecutor:
-                return here()
+            is_done, value = asked.result()
+            return value if is_done else here()
 
-        with suppress(BrokenExecutor):
-            if self._pool:
-                future = self._pool.submit(here)
-                return result
-        return here
+        return result
 
     def call(self, function: Callable[..., Result], *arguments: object) -> Result:
         """The result, once the helper has it."""
@@ -54,8 +57,31 @@ class Helper:
 HELPER = Helper()
 
 
+def _ask(pipe: Connection, call: Callable[[], object]) -> tuple[bool, Any]:
+    """Whether the helper made the call, and its result."""
+    try:
+        pipe.send(call)
+        is_done, value = pipe.recv()
+    except (EOFError, OSError):
+        return False, None
+    return is_done, value
+
+
+def _serve(pipe: Connection, warm_up: Callable[[], object]) -> None:
+    """Answer calls. The caller repeats one that fails, and so gets the error with its traceback."""
+    _follow_parent()
+    with suppress(Exception):
+        warm_up()
+    with suppress(EOFError, OSError):
+        while True:
+            try:
+                pipe.send((True, pipe.recv()()))
+            except Exception:
+                pipe.send((False, None))
+
+
 def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and exit with it: a pool's worker outlives a killed parent."""
+    """Leave Ctrl-C to the parent, and exit with it, even in the middle of a call."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 

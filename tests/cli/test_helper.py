@@ -1,3 +1,4 @@
+import multiprocessing
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,39 @@ input()
 print(helper.call(os.getpid))
 """
 
+# The caller is paused, so the helper fills the pipe and is killed with most of its result unsent.
+DIE_WHILE_SENDING = """
+import os, signal, threading
+from evalpipe.helper import Helper
+
+def page(caller):
+    if os.getpid() != caller:
+        os.kill(caller, signal.SIGSTOP)
+        threading.Timer(0.3, lambda: (os.kill(caller, signal.SIGCONT), os._exit(9))).start()
+    return "x" * 30_000_000
+
+helper = Helper()
+helper.start(int)
+print(len(helper.call(page, os.getpid())), helper.call(os.getpid) == os.getpid())
+"""
+
+FAIL_THEN_CALL = """
+import os
+from evalpipe.helper import Helper
+
+helper = Helper()
+helper.start(int)
+try:
+    helper.call(int, "x")
+except ValueError:
+    print(helper.call(os.getpid) != os.getpid())
+"""
+
+
+def output_of(code):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    return done.stdout + done.stderr
+
 
 @pytest.fixture
 def job():
@@ -31,6 +65,15 @@ def test_the_work_of_a_helper_that_died_is_done_by_the_caller(job):
     assert helper != job.pid
     psutil.Process(helper).kill()
     assert job.communicate("\n", timeout=60) == (f"{job.pid}\n", "")
+
+
+@pytest.mark.skipif(multiprocessing.get_start_method() != "fork", reason="`page` must be inherited")
+def test_a_helper_that_dies_while_it_sends_a_result_does_not_hang_the_caller():
+    assert output_of(DIE_WHILE_SENDING) == "30000000 True\n"
+
+
+def test_an_error_reaches_the_caller_and_the_helper_goes_on():
+    assert output_of(FAIL_THEN_CALL) == "True\n"
 
 
 def test_the_helper_ends_with_a_killed_run(job):
