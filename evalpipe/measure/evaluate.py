@@ -149,6 +149,9 @@ class Evaluation(Measurement):
             # One model, raw and recalibrated, has one ranking. Its probabilities must decide.
             at = [self.catalogue[id].kind for id in usual].index("ranking")
             usual.insert(at, RECALIBRATION[0])
+        if len({x.kind == "scores" and x.looks_like_labels for x in self.design.candidates}) > 1:
+            # Labels rank nothing, so their model would lose to a worse one that gives scores.
+            usual = [id for id in usual if self.catalogue[id].kind != "ranking"]
         return self.config.primary or self.lookup.shared_by_all(usual)
 
     @cached_property

@@ -231,3 +231,13 @@ def test_a_stray_answer_is_not_a_class_that_lacks_rows(assess, listed):
     dataset = {"classes": ["a", "b", "c", "sorry"]} if listed else {}
     codes = {x.code for x in assess(rows, models=LABELS, dataset=dataset, **QUICK).findings}
     assert ("few-positives" in codes, "unknown-labels" in codes) == (listed, not listed)
+
+
+def test_rounded_scores_do_not_lose_to_a_worse_model_by_ranking(assess):
+    """Balanced accuracy is Φ(1) = 0.84 against Φ(0.85) = 0.80, whose ROC AUC is 0.89."""
+    random, y = np.random.default_rng(0), np.arange(8000) % 2
+    better, worse = (random.normal(gap * (y - 0.5)) for gap in (2, 1.7))
+    rows = {"y": y, "rounded": (better > 0) * 1.0, "s": 1 / (1 + np.exp(-1.7 * worse))}
+    models = {"worse": {"scores": "s"}, "better": {"scores": "rounded"}}
+    document = assess(rows, models=models, **QUICK)
+    assert (document.primary, document.recommendation.model) == ("balanced_accuracy", "better")
