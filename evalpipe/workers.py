@@ -64,7 +64,8 @@ class Workers:
 
         The function and the items must pickle: they may run on another machine. `processes` marks
         work that threads would not speed up. `shared` are large objects inside several items, to be
-        sent to a cluster only once.
+        sent to a cluster only once. The function must not call `map` on the same workers: it
+        would wait for a thread that its own callers hold.
         """
         if not items:
             return
@@ -141,16 +142,19 @@ class _Local(Workers):
         self._processes: Any = None
 
     def _run(self, calls: Calls[Result], processes: bool) -> Iterator[Result]:
-        if self._jobs == 1 or len(calls) == 1:
+        if len(calls) == 1:
             return super()._run(calls, processes)
         if processes:
             return self._here_then_in_processes(calls)
         return self._in_threads(calls)
 
     def _in_threads(self, calls: Calls[Result]) -> Iterator[Result]:
-        """These fill the cores, so the threads of BLAS would only spin against them."""
+        """BLAS's threads would spin against these. One job limits them too, to round alike."""
         with one_thread():
-            yield from _in_order(calls, self._threads.submit, _wait_for, self._thread_count)
+            if self._jobs == 1:
+                yield from (call() for call in calls)
+            else:
+                yield from _in_order(calls, self._threads.submit, _wait_for, self._thread_count)
 
     def close(self) -> None:
         """Abandons waiting calls, and ends the worker processes."""

@@ -35,11 +35,12 @@ def test_threads_keep_the_order_and_report_progress():
     assert progress == [("Echo", done, 6) for done in range(7)]
 
 
-def test_blas_has_one_thread_while_threads_share_the_cores():
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_blas_has_one_thread_so_that_sums_round_alike_on_any_number_of_cores(jobs):
     def blas_threads(_):
         return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
 
-    with open_workers(2) as pool, threadpool_limits(2):
+    with open_workers(jobs) as pool, threadpool_limits(2):
         assert list(pool.map(blas_threads, range(2), "")) == [{1}, {1}]
         assert blas_threads(None) == {2}
 

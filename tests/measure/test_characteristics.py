@@ -104,3 +104,9 @@ def test_an_endless_text_names_no_value_however_it_is_cut(monkeypatch):
     table = TABLE.with_columns(plan=pl.Series([f"t{x}" for x in range(100)] + ["t1"] * 300))
     _, cells = described(table=table, streaming=True)
     assert {level for column, level, _ in cells if column == "plan"} == {"(other)"}
+
+
+def test_two_runs_give_the_same_shares_to_the_last_digit():
+    table = TABLE.with_columns(w=pl.col("unlisted") + 0.1)
+    first, *others = (described({"weight": "w"}, table)[1] for _ in range(4))
+    assert all(each == first for each in others)

@@ -37,7 +37,6 @@ _MOST_CODES = 5  # a number with no more values than this is a category
 _MOST_TEXTS = 10_000  # beyond this, a text is an identifier or prose
 _MOST_EXACT, _DIGITS = 100_000, 5  # beyond so many values, a number is tallied to so many digits
 _ANY_TEXT = "\0"  # stands for every value of a text that has more than `_MOST_TEXTS`
-_SUMS = pl.col("rows", "weight").sum()
 
 
 def characteristics(
@@ -125,11 +124,16 @@ def _tally(columns: Sequence[str], classes: int | None, load: Partition) -> dict
             values = values.cast(pl.String)
         table = pl.DataFrame({"value": values, "weight": weights_of(frame)}).with_columns(rows=1.0)
         by_part = (
-            table.filter(mask).group_by("value").agg(_SUMS).with_columns(part=pl.lit(part))
+            table.filter(mask).pipe(_summed, "value").with_columns(part=pl.lit(part))
             for part, mask in members.items()
         )
         found[name] = _bounded(_stacked(list(by_part)))
     return found
+
+
+def _summed(tally: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """In a fixed order, or a later sum would be rounded differently from run to run."""
+    return tally.group_by(keys, maintain_order=True).agg(pl.col("rows", "weight").sum())
 
 
 def _stacked(tallies: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -137,7 +141,7 @@ def _stacked(tallies: Sequence[pl.DataFrame]) -> pl.DataFrame:
     if any(each["value"].dtype == pl.String for each in tallies):
         tallies = [each.with_columns(_as_text(each["value"])) for each in tallies]
     every = pl.concat(each.select("part", "value", "rows", "weight") for each in tallies)
-    return every.group_by("part", "value").agg(_SUMS)
+    return _summed(every, "part", "value")
 
 
 def _as_text(values: pl.Series) -> pl.Series:
@@ -220,8 +224,8 @@ def _cells(
         named = pl.when(is_listed).then(value).otherwise(pl.lit(OTHER_LEVEL))
     level = pl.when(value.is_null()).then(pl.lit(MISSING_LEVEL)).otherwise(named)
     tally = tally.filter(pl.col("rows") > 0).with_columns(level=level)
-    sums = {(p, x): rest for p, x, *rest in tally.group_by("part", "level").agg(_SUMS).rows()}
-    totals = {part: rest for part, *rest in tally.group_by("part").agg(_SUMS).rows()}
+    sums = {(p, x): rest for p, x, *rest in _summed(tally, "part", "level").rows()}
+    totals = {part: rest for part, *rest in _summed(tally, "part").rows()}
     lines = [None] if levels is None else [*levels]
     rest = [x for x in (OTHER_LEVEL, MISSING_LEVEL) if x in {name for _, name in sums}]
     for line in [*lines, *rest]:
