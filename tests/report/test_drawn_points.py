@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from scipy.special import expit
 
+from evalpipe.report.charts.axes import Scale
 from evalpipe.report.outline import SECTIONS
 from evalpipe.report.view import View
 from evalpipe.report.wording.sentences import printed, printed_at
@@ -75,6 +76,16 @@ def test_rare_events_get_room():
     assert max(point.x for point in reliability.points) > 0.1
     top = y[np.argsort(-score)[:1000]].sum() / y.sum()
     assert f"ranks riskiest hold {top:.0%} of" in SECTIONS["benefit"](view).conclusion
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.0055, 0.0095), (0.55, 0.95)])
+def test_the_cutoffs_of_rare_events_can_be_read_where_the_scores_are_close(low, high):
+    rows = pl.DataFrame({"y": [0] * 990 + [1] * 10, "s": np.linspace(low, high, 1000)})
+    keys = {"dataset": {"target": "y"}, "models": {"m": {"scores": "s"}}}
+    view = View(evaluated(rows, **keys, thresholds=[high]))
+    axis = plot(view, "thresholds", "metrics_by_cutoff").x
+    assert view.is_rare
+    assert sum(bool(tick.label) for tick in Scale(axis, 0, 296).ticks(5)) >= 3
 
 
 def test_the_decision_curve_says_whether_flagging_all_is_beaten():

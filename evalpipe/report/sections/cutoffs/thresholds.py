@@ -70,9 +70,9 @@ def _cutoff_axis(view: View, curves: Sequence[Curve], marked: Sequence[float]) -
     if view.candidate(curves[0]).output != "probability":
         return Axis(title, plots.span(xs))
     low, high = plots.span(xs, within=(0, 1))
-    return Axis(
-        title, (0 if low < high / 2 else low, 1 if high > 0.8 else high), rooted=view.is_rare
-    )
+    low, high = 0 if low < high / 2 else low, 1 if high > 0.8 else high
+    # Away from 0 there is nothing to stretch, and a rooted axis might hold none of its ticks.
+    return Axis(title, (low, high), rooted=view.is_rare and low == 0)
 
 
 def _figure(
