@@ -1,6 +1,8 @@
-"""Joins and cases the pieces of a sentence."""
+"""Joins, cases and cleans the pieces of a sentence."""
 
 import re
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def joined(*sentences: str | None) -> str:
@@ -21,3 +23,8 @@ def capitalised(text: str) -> str:
 def in_quotes(text: str) -> str:
     """The text with quotation marks around the config keys that it has in backticks."""
     return re.sub("`([^`]+)`", r"“\1”", text)
+
+
+def printable(text: str, mark: str = "\N{REPLACEMENT CHARACTER}") -> str:
+    """The text with a mark for each character that XML, and so SVG and Word, cannot hold."""
+    return _NOT_XML.sub(mark, text)

@@ -58,7 +58,7 @@ def _position(field: str, axis: Axis) -> dict[str, Any]:
     return {"field": field, "type": "quantitative", "scale": scale, "axis": guide}
 
 
-def _corners(path: plots.Polyline) -> plots.Polyline:
+def _simplified(path: plots.Polyline) -> plots.Polyline:
     """The same line, without the inner points of its horizontal and vertical segments."""
     kept: plots.Polyline = []
     for point in path:
@@ -75,7 +75,7 @@ def _vertices(lines: list[Line]) -> Points:
     """Vega takes a line's style from its first point, so the others need not carry it."""
     rows: Points = []
     for series, line in enumerate(lines):
-        points: Points = [{"series": series, "x": x, "y": y} for x, y in _corners(line.path)]
+        points: Points = [{"series": series, "x": x, "y": y} for x, y in _simplified(line.path)]
         if points:
             style = line.style
             points[0] |= {"colour": style.colour, "dash": style.dash or (1, 0)}

@@ -5,7 +5,6 @@ and with no JavaScript engine to start. The tests hold the two pictures together
 """
 
 import math
-import re
 from collections.abc import Iterator
 from html import escape
 from typing import Any
@@ -14,19 +13,14 @@ from evalpipe.report.charts import plots
 from evalpipe.report.charts.axes import LABEL_SIZE, Scale
 from evalpipe.report.charts.marks import THEME, Points, specification
 from evalpipe.report.charts.plots import LinePlot, Plot
+from evalpipe.report.text import printable
 from evalpipe.results.lookup import grouped
 
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _AXIS: dict[str, Any] = THEME["axis"]
 _TITLE = f'text-anchor="middle" font-size="{_AXIS["titleFontSize"]}" fill="{_AXIS["titleColor"]}"'
 _LABEL = f'font-size="{LABEL_SIZE}" fill="{_AXIS["labelColor"]}"'
 _TICK_COLOUR, _TICK_LENGTH = "#888", 5
 _TO_BASELINE = 3  # from the middle of a line of text
-
-
-def printable(value: object) -> object:
-    """SVG has no way to write a control character."""
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", value) if isinstance(value, str) else value
 
 
 def to_svg(name: str, plot: Plot) -> str:
@@ -137,7 +131,7 @@ def _with_tip(attributes: str, tip: str) -> str:
 
 
 def _inert(text: str) -> str:
-    return escape(str(printable(text)))
+    return escape(printable(text))
 
 
 def _short(pixels: float) -> str:

@@ -12,10 +12,9 @@ import vl_convert
 from markupsafe import escape
 
 from evalpipe.config.values import map_scalars
-from evalpipe.report.charts.svg import printable
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.notebook import charts_with_captions
-from evalpipe.report.text import joined
+from evalpipe.report.text import joined, printable
 from evalpipe.results.document import Document
 from evalpipe.tasks import task_of
 
@@ -152,7 +151,9 @@ def figure_files(
     for name, chart, caption in charts_with_captions(document) if document.has_rows else ():
         if f'id="chart-{escape(name)}"' not in page:  # its section is left out
             continue
-        specification = map_scalars(chart.to_dict(validate=False), printable)
+        specification = map_scalars(
+            chart.to_dict(validate=False), lambda x: printable(x) if isinstance(x, str) else x
+        )
         picture = vl_convert.vegalite_to_svg(specification, allowed_base_urls=[])
         stem = file_name(name)
         yield f"{stem}.svg", picture.encode()

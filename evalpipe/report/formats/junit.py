@@ -1,19 +1,18 @@
 """Gates as JUnit XML: a suite for each report, a test case for each gate."""
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalpipe.report.formats import summary
 from evalpipe.report.formats.summary import Unfinished
+from evalpipe.report.text import printable
 from evalpipe.report.wording import grounds
 from evalpipe.report.wording.gates import gate_figure, worst_first
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import GateResult
 from evalpipe.tasks import task_of
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _TAGS = {"fail": "failure", "inconclusive": "skipped", "pass": "system-out"}
 
 
@@ -44,7 +43,7 @@ def render_junit(runs: Sequence[Document | Unfinished]) -> str:
     del root.attrib["skipped"]
     indent(root)
     text = tostring(root, encoding="unicode")
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("?", text)}\n'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{printable(text, "?")}\n'
 
 
 def _add_run(suite: Element, tag: str, text: str, name: str = "run") -> None:

@@ -9,9 +9,9 @@ import pypandoc
 from lxml.html import tostring
 
 from evalpipe.errors import OutputError
-from evalpipe.report.charts.svg import printable
 from evalpipe.report.formats.word import styles
 from evalpipe.report.formats.word.markup import simplified
+from evalpipe.report.text import printable
 
 
 def to_docx(page: str, footer: str, reference: Path | None) -> bytes:
@@ -26,6 +26,6 @@ def to_docx(page: str, footer: str, reference: Path | None) -> bytes:
         raise OutputError(f"pandoc could not write the Word file: {said}")
     word, file = docx.Document(BytesIO(done.stdout)), BytesIO()
     theirs = styles.open_reference(reference) if reference else None
-    styles.dress(word, root, str(printable(footer)), theirs)
+    styles.dress(word, root, printable(footer), theirs)
     word.save(file)
     return file.getvalue()

@@ -3,14 +3,14 @@
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import vl_convert
 from lxml import etree, html
 
-from evalpipe.report.charts.svg import printable
 from evalpipe.report.formats.word.equations import restructure
+from evalpipe.report.text import printable
 
 Element = Any  # lxml has no type annotations
 
@@ -44,7 +44,7 @@ _STATUSES = {  # a style and a sign, since colour alone is lost in print
 
 def simplified(page: str) -> Element:
     """The page with pictures for its drawings, tables for its grids, and named Word styles."""
-    root = html.document_fromstring(_SVG.sub(_as_picture, str(printable(page))))
+    root = html.document_fromstring(_SVG.sub(_as_picture, printable(page)))
     for element in root.xpath(_UNPRINTED):
         element.drop_tree()
     for picture in root.xpath("//img[starts-with(@src, $start)]", start=_SVG_ADDRESS):
@@ -67,7 +67,7 @@ def _as_picture(found: re.Match[str]) -> str:
     return f'<img src="{address}" width="{width[1] if width else _CHART_WIDTH}"> '
 
 
-@cache
+@lru_cache(maxsize=64)  # for the legends' swatches, which recur
 def _png(svg: bytes) -> str:
     """A drawing as the data URI of a PNG. The renderer would open any file that it named."""
     parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=True)
