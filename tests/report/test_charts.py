@@ -12,8 +12,9 @@ from evalpipe.report.charts import plots
 from evalpipe.report.charts.marks import specification, wrapped
 from evalpipe.report.charts.plots import Axis
 from evalpipe.report.charts.svg import to_svg
-from evalpipe.report.formats.notebook import named_charts
+from evalpipe.report.formats.notebook import _standalone, named_charts
 from evalpipe.report.outline import SECTIONS
+from evalpipe.report.parts import Figure, Swatch
 from evalpipe.report.view import View
 from tests.report.cases import CJK, document
 
@@ -31,6 +32,29 @@ def test_charts_are_valid_vega_lite_and_carry_their_data():
         specification = charts[name].to_dict(validate=True)
         assert specification["title"]["subtitle"] == "Positive class: malignant."
         assert all(specification["datasets"].values())
+
+
+def legend_of(chart):
+    """Each label that Vega draws, with the colour of its symbol."""
+    drawn = ElementTree.fromstring(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
+    labels, symbols = (
+        [each[0] for each in drawn.iter() if f"role-legend-{part}" in each.get("class", "")]
+        for part in ("label", "symbol")
+    )
+    return [(x.text.strip(), y.get("stroke")) for x, y in zip(labels, symbols, strict=True)]
+
+
+def test_a_chart_that_stands_alone_says_which_line_is_whose():
+    charts, lines = named_charts(document("main")), plotted("main")["roc"].lines
+    assert legend_of(charts["roc"])[:4] == [(x.label, x.style.colour) for x in lines[:4]]
+    assert len(legend_of(charts["score_differences"])) == 3
+
+
+def test_equal_labels_in_a_legend_keep_their_own_colours():
+    keys = [("a", "#111111"), ("a", "#222222"), ("b", "#333333")]
+    figure = Figure("roc", "ROC", "", plotted("main")["roc"])
+    legend = [Swatch(label, plots.Style(colour)) for label, colour in keys]
+    assert legend_of(_standalone(figure, legend, "")) == keys
 
 
 def test_thresholds_are_marked_exactly():

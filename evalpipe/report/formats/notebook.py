@@ -12,6 +12,11 @@ from evalpipe.report.text import joined
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 
+_LINE = "M-2.5,0H2.5"  # a legend's symbol, long enough to show a dash
+_KEYED = ("stroke", "fill", "shape", "strokeDash")
+# Below the chart, since a dot plot has its figures on the right.
+_LEGEND = {"orient": "bottom", "columns": 2, "symbolSize": 80, "labelOffset": 10, "labelLimit": 0}
+
 
 def _layer(data: alt.Data, mark: dict[str, Any], encoding: dict[str, Any]) -> alt.Chart:
     if "description" in encoding:
@@ -19,21 +24,33 @@ def _layer(data: alt.Data, mark: dict[str, Any], encoding: dict[str, Any]) -> al
     return alt.Chart(data, mark=alt.MarkDef(**mark), encoding=alt.FacetedEncoding(**encoding))
 
 
+def _legend(keys: list[Swatch]) -> alt.Chart:
+    """A layer that draws nothing, and whose scales make the legend."""
+    names = [key.label for key in keys]
+    # A scale would merge equal labels, and give each later one the style of its neighbour.
+    labels = [name + " " * names[:at].count(name) for at, name in enumerate(names)]
+    ranges = {
+        "stroke": [key.style.colour for key in keys],
+        "fill": ["white" if key.style.hollow else key.style.colour for key in keys],
+        "shape": [key.style.shape if key.marker else _LINE for key in keys],
+        "strokeDash": [[1, 0] if key.marker else [*key.style.dash] or [1, 0] for key in keys],
+    }
+    field = {"field": "label", "type": "nominal", "title": None}
+    encoding = {k: field | {"scale": {"domain": labels, "range": x}} for k, x in ranges.items()}
+    data = alt.InlineData([{"label": label} for label in labels])
+    return _layer(data, {"type": "point", "size": 0, "opacity": 1, "aria": False}, encoding)
+
+
 def _standalone(figure: Figure, legend: list[Swatch], about: str) -> alt.LayerChart:
     """On the page the title and legend are HTML; here the chart carries them itself."""
     spec = specification(figure.plot)
     rows = spec.pop("datasets")  # added last, since Altair would be slow to copy them
     layers = [_layer(alt.NamedData(**x["data"]), x["mark"], x["encoding"]) for x in spec["layer"]]
-    if labels := [key.label for key in legend]:
-        field = {"field": "label", "type": "nominal", "title": None}
-        ranges = {
-            "color": [key.style.colour for key in legend],
-            "shape": [key.style.shape if key.marker else "stroke" for key in legend],
-        }
-        encoding = {k: field | {"scale": {"domain": labels, "range": x}} for k, x in ranges.items()}
-        data = alt.InlineData([{"label": label} for label in labels])
-        layers.append(_layer(data, {"type": "point", "size": 0, "opacity": 1}, encoding))
-        spec["config"] = spec["config"] | {"legend": {"symbolSize": 80}}
+    if legend:
+        layers.append(_legend(legend))
+        spec["config"] = spec["config"] | {"legend": _LEGEND}
+        # Shared with the other layers, which have no legend, these would have none either.
+        spec["resolve"] = {"scale": dict.fromkeys(_KEYED, "independent")}
     title = {"text": figure.title, "subtitle": about, "anchor": "start"}
     spec |= {"layer": layers, "autosize": "pad", "padding": 8, "title": title}
     chart = alt.LayerChart(**spec)
