@@ -9,6 +9,7 @@ import vl_convert
 from PIL import Image
 
 from evalpipe.report.charts import plots
+from evalpipe.report.charts.axes import Scale, upright_axis
 from evalpipe.report.charts.marks import specification, wrapped
 from evalpipe.report.charts.plots import Axis
 from evalpipe.report.charts.svg import to_svg
@@ -153,3 +154,16 @@ def test_an_axis_at_the_limits_of_a_float_has_no_ticks(domain):
     svg = to_svg("chart", plots.LinePlot(Axis("x", domain), Axis("y", ticks={0: "no"}), [line]))
     assert words(svg) == ["no", "x", "y"]
     assert not re.search("nan|inf", svg)
+
+
+@pytest.mark.parametrize("size", [1.2345678e-5, 0.0012345, 0.4321, 1234.5678, 1_234_568.8])
+@pytest.mark.parametrize("spread", [1e-4, 0.3])
+def test_an_upright_axis_has_short_labels_that_say_its_values(size, spread):
+    axis = upright_axis("Cost", [size, size * (1 + spread)])
+    factor, scale = float(axis.title.partition("×")[2].replace(",", "") or 1), Scale(axis, 170, 0)
+    ticks = [tick for tick in scale.ticks(5) if tick.label]
+    assert len(ticks) >= 2
+    for place, label in ticks:
+        assert len(label) <= 7
+        value = float(label.replace(",", "").replace("k", "e3").replace("M", "e6")) / factor
+        assert scale.place(value) == pytest.approx(place, abs=0.01)

@@ -7,10 +7,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from evalpipe import numbers
-from evalpipe.report.charts.plots import INSET, RIGHT, Axis
+from evalpipe.report.charts.plots import INSET, RIGHT, Axis, span
 
 LABEL_SIZE, LABEL_GAP = 11, 6  # pixels
 _LONGEST_LABEL = 29  # characters
+_USUAL_HEIGHT = 170
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E", "Z", "Y")
 # Arial's advance widths in ems, where they differ from a digit's.
 _DIGIT_WIDTH = 0.556
@@ -65,7 +66,7 @@ class Scale:
         """The axis's own ticks or about so many round numbers, from left to right or downwards."""
         first, last = sorted((self.start, self.end))
         named = named_ticks(self.axis)
-        labels = named or self._round_ticks(about)
+        labels = named or self.round_ticks(about)
         placed = sorted((self.place(value), label) for value, label in labels.items())
         placed = [each for each in placed if not named or first <= each[0] <= last]
         is_upright = self.start > self.end
@@ -75,11 +76,11 @@ class Scale:
         if named:
             shown = [(a, b) for a, b in shown if first - RIGHT <= a and b <= last + RIGHT]
         return [
-            Tick(at, label if span in shown else None)
-            for (at, label), span in zip(placed, spans, strict=True)
+            Tick(at, label if own in shown else None)
+            for (at, label), own in zip(placed, spans, strict=True)
         ]
 
-    def _round_ticks(self, about: int) -> dict[float, str]:
+    def round_ticks(self, about: int) -> dict[float, str]:
         """Multiples of 1, 2 or 5 times a power of ten, by the rule of d3's `ticks`."""
         low, high = sorted(self.axis.domain)
         room = (high - low) * INSET / (abs(self.end - self.start) - 2 * INSET)
@@ -105,6 +106,24 @@ class Scale:
             return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
 
         return {value: label(value) for value in values}
+
+
+def upright_axis(title: str, values: list[float]) -> Axis:
+    """A y axis for values of any size, whose labels fit in the margin.
+
+    It spans at least 1% of its values, and tiny ones are labelled in thousandths or millionths.
+    """
+    size = max(map(abs, values), default=1)
+    is_share = all(0 <= each <= 1 for each in values)
+    if not (is_share and size >= 0.01):
+        values = [*values, *(each * 0.99 for each in values)]
+    domain = span(values, within=(0, 1) if is_share else None)
+    if not 0 < size < 0.01:
+        return Axis(title, domain)
+    factor = 1000 ** min(math.ceil(-math.log10(size) / 3), len(_PREFIXES))
+    larger = Scale(Axis(title, (domain[0] * factor, domain[1] * factor)), 0, _USUAL_HEIGHT)
+    ticks = {value / factor: label for value, label in larger.round_ticks(4).items()}
+    return Axis(f"{title} × {factor:,}", domain, ticks)
 
 
 def named_ticks(axis: Axis) -> dict[float, str] | None:

@@ -9,6 +9,7 @@ from evalpipe import numbers
 from evalpipe.numbers import listed
 from evalpipe.report.cells import difference_cell, figure_cell, number_cell
 from evalpipe.report.charts import plots
+from evalpipe.report.charts.axes import upright_axis
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
 from evalpipe.report.parts import (
     Cell,
@@ -61,12 +62,7 @@ def _figure(
             )
             for place, when, estimate, value in known[:: len(known) // 120 + 1]
         ]
-    heights = [y for line in [*lines, *areas] for _, y in line.path]
-    # The long ticks of a small cost need the room of the title, which the figure has too.
-    y = Axis(
-        title if max(heights, default=1) >= 0.01 else "",
-        plots.span(heights, within=(0, 1) if all(0 <= h <= 1 for h in heights) else None),
-    )
+    y = upright_axis(title, [y for line in [*lines, *areas] for _, y in line.path])
     return Figure(name, title, "", LinePlot(x, y, lines, points, areas, height=220))
 
 
