@@ -26,6 +26,8 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 WORK = HERE.parent / ".work"
 _NO_TELEMETRY = "DO_NOT_TRACK", "NML_DISABLE_USAGE_LOGGING", "NML_DISABLE_USER_ANALYTICS"
+# A copy, since starting a Dask cluster writes limits on threads and on malloc into os.environ.
+_ENVIRONMENT = os.environ | dict.fromkeys(_NO_TELEMETRY, "1")
 M, GIB = 1_000_000, 2**30
 LONG_SECONDS = 45  # a peer that takes longer is run in the first round alone
 
@@ -39,12 +41,11 @@ class Cost:
 def measure(command: list[object]) -> Cost:
     """Memory is the peak of the sum over the process and its children."""
     shutil.rmtree(WORK / "reports", ignore_errors=True)  # no history, and a cold fit cache
-    environment = os.environ | dict.fromkeys(_NO_TELEMETRY, "1")
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(
         [*map(str, command)],
         cwd=WORK,
-        env=environment,
+        env=_ENVIRONMENT,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
