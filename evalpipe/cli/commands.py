@@ -4,7 +4,6 @@ import atexit
 import gc
 import io
 import os
-import signal
 import sys
 from contextlib import suppress
 from datetime import datetime
@@ -17,6 +16,7 @@ from typer.core import TyperCommand
 
 from evalpipe.cli.exits import Exit, report_failure
 from evalpipe.cli.init_command import init
+from evalpipe.cli.signals import exiting_on_signals
 from evalpipe.errors import EvalpipeError
 
 app = typer.Typer(
@@ -363,13 +363,8 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a log need not be UTF-8
-    # As an exception, SIGTERM lets temporary copies and drafts be removed.
-    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(Exit.TERMINATED))
     try:
-        app(arguments, prog_name="evalpipe")
-    except KeyboardInterrupt:
-        sys.exit(Exit.INTERRUPTED)
+        with exiting_on_signals():
+            app(arguments, prog_name="evalpipe")
     except Exception as error:
         sys.exit(report_failure(error))
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from evalpipe.cli import terminal
 from evalpipe.cli.exits import Exit, fault, overall, report_failure
+from evalpipe.cli.signals import heeding_signals
 from evalpipe.config.loading import ConfigError, Loaded, load_config
 from evalpipe.config.schema import Config
 from evalpipe.errors import EvalpipeError, InputError, first_few
@@ -32,15 +33,13 @@ def opened(path: Path, overrides: Sequence[str], options: "Options") -> Iterator
 def guarding(path: Path, loaded: Loaded) -> Iterator[None]:
     """Give any error in the block the config's name and line, and take secrets out of it."""
     try:
-        yield
+        with heeding_signals():
+            yield
     except InputError as error:
         raise loaded.locate(error) from None
     except EvalpipeError as error:
         raise type(error)(f"{path}: {loaded.scrub(str(error))}") from None
     except Exception as error:
-        # Python wraps a signal's exception when it arrives in the middle of some imports.
-        if isinstance(stop := error.__cause__, KeyboardInterrupt | SystemExit):
-            raise stop from None
         raise EvalpipeError(f"{path}: {fault(error, loaded.scrub)}") from None
 
 
@@ -49,7 +48,7 @@ def _with_data_problems(error: ConfigError, options: "Options") -> InputError:
     from evalpipe import pipeline
 
     # What is left need not make sense as a whole, and the faults already found matter more.
-    with suppress(Exception):
+    with suppress(Exception), heeding_signals():
         if error.remainder:
             try:
                 pipeline.validate(error.remainder, options)

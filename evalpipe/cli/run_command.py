@@ -78,7 +78,7 @@ class RunCommand:
         try:
             while waiting:
                 self._advance(waiting)
-        except (KeyboardInterrupt, SystemExit) as stop:  # the second is how SIGTERM arrives
+        except (SystemExit, KeyboardInterrupt) as stop:  # at Ctrl-C, polars raises the second
             for job in waiting:
                 self._unfinished(job.path, job.report, _STOPPED)
             terminal.complain("warning", f"Interrupted. Every file in {self.to.out} is whole.")

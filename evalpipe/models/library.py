@@ -36,6 +36,9 @@ def guarded(doing: str, cure: str, at: KeyPath) -> Iterator[list[str]]:
             raise
         except (Exception, SystemExit) as error:
             raise failure(doing, error, cure, at) from error
+    # scikit-learn's neural networks catch Ctrl-C, and return half trained with only this warning.
+    if any(str(w.message) == "Training interrupted by user." for w in caught):
+        raise KeyboardInterrupt
     notes += distinct_notes(
         _in_words(w) for w in caught if not issubclass(w.category, _FOR_PROGRAMMERS)
     )

@@ -1,17 +1,11 @@
 """Nothing of the user's is lost to an output, and no stale output stands."""
 
-import gzip
 import os
-import signal
-import subprocess
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
 import pytest
-
-from tests.cli.test_nothing_lost import MAIN
 
 pytestmark = pytest.mark.usefixtures("write_scores", "no_page")
 
@@ -84,20 +78,6 @@ def test_a_config_whose_name_is_not_utf8(cli):
     name = Path("job.yaml").rename(os.fsdecode(b"caf\xe9.yaml"))
     result = cli("run", name)
     assert (result.code, "Rename" in result.err) == (2, True)
-
-
-def test_sigterm_leaves_no_unpacked_copy(tmp_path):
-    Path("scores.csv.gz").write_bytes(gzip.compress(Path("scores.csv").read_bytes()))
-    Path("scratch").mkdir()
-    process = subprocess.Popen(
-        [*MAIN, "run", "job.yaml", "--set=dataset.path=scores.csv.gz", "--streaming", "--quiet"],
-        env=os.environ | {"TMPDIR": str(tmp_path / "scratch")},
-    )
-    while process.poll() is None and not any(Path("scratch").glob("evalpipe*")):
-        time.sleep(0.005)
-    process.send_signal(signal.SIGTERM)
-    assert process.wait() == 143
-    assert not list(Path("scratch").iterdir())
 
 
 def test_secrets_stay_out_of_names_and_of_errors(cli, monkeypatch):

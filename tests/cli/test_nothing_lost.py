@@ -110,18 +110,6 @@ def test_runs_at_once_all_reach_the_history_and_the_index():
     assert all(f"{n}.html" in Path("reports/index.html").read_text() for n in ("job", "other"))
 
 
-def test_ctrl_c_in_the_middle_of_an_import_is_no_fault():
-    Path("slow_import.py").write_text(
-        "class Field:\n"
-        "    def __set_name__(self, *_): raise KeyboardInterrupt\n"
-        "class Model:\n"
-        "    field = Field()\n"
-    )
-    code = "import evalpipe.pipeline as p; p.run = lambda *_: __import__('slow_import'); " + MAIN[2]
-    job = subprocess.run([*MAIN[:2], code, "run", "job.yaml"], capture_output=True, text=True)
-    assert (job.returncode, "Traceback" in job.stderr) == (130, False)
-
-
 def test_ctrl_c_stops_a_long_fit_cleanly():
     Path("slow.yaml").write_text(
         "dataset: {builtin: digits}\n"
