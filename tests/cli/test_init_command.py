@@ -9,7 +9,7 @@ from evalpipe.config.loading import load_config
 
 TRAINED = {"logistic": None, "forest": None}
 CLASSES = {name: name for name in ("F", "L", "M", "VF")}
-TWO = {"Class1": "Class1", "predicted": "predicted"}
+TWO = {"model": "Class1"}
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,7 @@ def checked(path):
         ("bank", "y", "yes", 4521, TRAINED),
         ("dcurves_df_binary", "cancer", None, 750, {"cancerpredmarker": "cancerpredmarker"}),
         ("german_credit", "column_21", "2", 1000, TRAINED),
-        ("hpc_cv", "obs", None, 3467, {"model": CLASSES, "pred": "pred"}),
+        ("hpc_cv", "obs", None, 3467, {"model": CLASSES}),
         ("mammography", "column_7", "1", 11183, TRAINED),
         ("parkinsons", "status", None, 195, TRAINED),
         ("pathology", "pathology", "abnorm", 344, {"scan": "scan"}),

@@ -23,6 +23,10 @@ SHAPES = {
     "a spark vector": {"probability": [{"type": 1, "values": row} for row in SHARES.tolist()]},
     "a label with its confidence": {"predicted": CLASSES[CHOSEN], "confidence": SHARES.max(axis=1)},
     "numbered labels": {"prediction": [f"LABEL_{k}" for k in CHOSEN]},
+    "a list and its label": {"probabilities": SHARES.tolist(), "predicted": CLASSES[CHOSEN]},
+    "logits and their number": {"logits": LOGITS.tolist(), "prediction": CHOSEN},
+    "columns and their label": {f"p_{x}": SHARES[:, k] for k, x in enumerate(CLASSES)}
+    | {"predicted": CLASSES[CHOSEN]},
 }
 
 
@@ -42,6 +46,14 @@ def test_each_shape_gives_the_models_own_accuracy(cli, pick, columns):
     pl.DataFrame({"label": CLASSES[TRUE], **columns}).write_parquet("t.parquet")
     assert cli("init", "t.parquet").code == 0
     assert accuracy(pick) == pytest.approx(np.mean(CHOSEN == TRUE))
+
+
+@pytest.mark.parametrize("last", ["unsure", CLASSES[CHOSEN[-1] - 1]])
+def test_labels_that_differ_from_the_scores_in_one_row_are_a_model(cli, last):
+    columns = {"probabilities": SHARES.tolist(), "predicted": [*CLASSES[CHOSEN[:-1]], last]}
+    pl.DataFrame({"label": CLASSES[TRUE], **columns}).write_parquet("t.parquet")
+    assert cli("init", "t.parquet").code == 0
+    assert list(load_config(Path("t.yaml")).config.models) == ["probabilities", "predicted"]
 
 
 def test_an_order_that_the_rows_contradict_is_asked_for(cli, pick):

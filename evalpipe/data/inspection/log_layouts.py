@@ -16,9 +16,9 @@ from evalpipe.data.inspection.recognition import (
     measures_among,
     recognise,
 )
+from evalpipe.data.inspection.restated_scores import restating_scores
 from evalpipe.data.model_files.logs import USUAL_KEYS
 from evalpipe.data.parsing.spelling import as_key, fold, text
-from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.keys import hashed
 from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.pieces import matching
@@ -101,6 +101,7 @@ def models_in_table(truth: TrueLabels, columns: list[pl.Series], told: InitFlags
             raise Unanswered({"predictions": f"{doubt} {cure}"})
         return FoundModels({})
     answers = [keys["predictions"] for keys in models.values() if "predictions" in keys]
+    models = _distinct(models, columns, truth.task, told)
     for name in (name for name, keys in models.items() if "predictions" in keys):
         own = [x for x in columns if len(models) == 1 or name in re.split(r"[._]", x.name)]
         models[name] |= {"measures": found} if (found := measures_among(own)) else {}
@@ -185,6 +186,14 @@ def _outputs(
     return recognise(columns, true, task, order)
 
 
+def _distinct(
+    models: dict[str, ModelKeys], columns: list[pl.Series], task: Task, told: InitFlags
+) -> dict[str, ModelKeys]:
+    """The models without labels that restate another's scores, unless those were asked for."""
+    restated = () if told.predictions else restating_scores(models, columns, task)
+    return {name: keys for name, keys in models.items() if name not in restated}
+
+
 def _in_own_file(
     file: Preview, key: str, true: pl.Series, truth: TrueLabels, told: InitFlags
 ) -> dict[str, ModelKeys]:
@@ -201,8 +210,7 @@ def _in_own_file(
         or told.predictions
     ]
     models = _outputs(file, columns, true, truth.task, told)
-    if not told.predictions:
-        models = _without_rounded_scores(models, columns, truth.task)
+    models = _distinct(models, columns, truth.task, told)
     possible = [column.name for column in columns if holds_answers(column, true, truth.task)]
     if not models and len(possible) == 1:
         models = {possible[0]: {"predictions": possible[0]}}
@@ -210,24 +218,6 @@ def _in_own_file(
         lead = f"Name the column of {file.path} that holds the model's answers or scores."
         raise Unanswered({"predictions": f"{lead} {choices(possible or file.sample.columns)}"})
     return {name: x | ({"measures": measures} if measures else {}) for name, x in models.items()}
-
-
-def _without_rounded_scores(
-    models: dict[str, ModelKeys], columns: list[pl.Series], task: Task
-) -> dict[str, ModelKeys]:
-    """Predicted labels that are only the file's probabilities cut at 0.5 are no second model."""
-    by_name = {column.name: column for column in columns}
-    scores, answers = (
-        [name for name, keys in models.items() if keys == {kind: name}]
-        for kind in ("scores", "predictions")
-    )
-    if not (task.positive and len(scores) == len(answers) == 1):
-        return models
-    score, written = by_name[scores[0]], by_name[answers[0]].cast(pl.String)
-    positives = [x for x in written.drop_nulls().unique() if find(x, [task.positive])]
-    # Libraries differ in which class a tie gets.
-    agrees = (written.is_in(positives) == (score > 0.5)) | (score == 0.5)
-    return {name: x for name, x in models.items() if name not in answers or not agrees.all()}
 
 
 def _matching_columns(

@@ -205,7 +205,7 @@ def _families(
         elif len(task.scored) > 1:
             models[prefix.strip("._ ") or "model"] = {"scores": names}
         else:
-            models[names[positive]] = {"scores": names[positive]}
+            models[names[positive] if prefix else "model"] = {"scores": names[positive]}
     # A column named after another class is that class's probability, whatever else it is called.
     return models, {
         column.name
