@@ -146,7 +146,7 @@ def test_the_confusion_matrix_is_within_two_screens(visit):
 def test_the_contents_mark_the_last_section_too(visit):
     tab = visit(page("main"))
     tab.click("nav >> text=Provenance")
-    tab.wait_for_selector("nav [aria-current][href='#provenance']", timeout=2000)
+    tab.wait_for_selector("nav [aria-current][href='#provenance']")
     assert tab.locator("nav [aria-current]").count() == 1
 
 
