@@ -170,7 +170,7 @@ class PastRun(Record):
     verdict: Status | None
     estimates: list[Estimate]
     unchanged: list[str] = []  # models with the same rows and predictions in the run judged
-    absent_levels: list[tuple[str, str]] = []  # each slice and level whose figures are older
+    carried_over: list[Key] = []  # the figures that are an earlier run's, as it had too few rows
 
 
 class UnfinishedRun(Record):

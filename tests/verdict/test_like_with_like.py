@@ -222,7 +222,28 @@ def test_a_level_that_comes_back_is_held_to_its_last_figure(assess, right, verdi
     result = next(each for each in past[0].gates if each.level == "fr")
     assert past[0].history.baseline.id == past[1].run.id
     assert (result.status, result.value) == (verdict, pytest.approx((right - 1800) / 2000))
-    assert "an earlier run that had it" in result.reason
+    assert "the baseline is an earlier run" in result.reason
+
+
+@pytest.mark.parametrize(("right", "verdict"), [(1800, "pass"), (1000, "fail")])
+@pytest.mark.parametrize("cells", [{"slice": "y", "metric": "accuracy"}, {"class": "each"}])
+@pytest.mark.parametrize(
+    ("quiet", "least"),
+    [({"cc": 2, "ca": 2}, {"min_n": 30}), ({"cc": 1}, {"min_n": 30}), ({"cc": 4}, {})],
+)
+def test_a_quiet_night_is_no_baseline_for_a_level_or_class(
+    assess, right, verdict, cells, quiet, least
+):
+    """Against a few rows, a fall would never show, or a good night would look like one."""
+    gates = [{"metric": "recall", "versus": "previous", "margin": 0.05, **cells, **least}]
+    keys = {"models": LABELS, "slices": ["y"], "gates": gates, **QUICK}
+    back, past = {"cc": right, "ca": 2000 - right}, []
+    for at, night in enumerate([{"cc": 1800, "ca": 200}, quiet, quiet, back, back]):
+        rows = answers(aa=1800 + at, ab=200, bb=1800, ba=200, **night)
+        past.insert(0, assess(rows, options={"past": past}, **keys))
+    for run in past[:2]:
+        result = next(each for each in run.gates if "c" in (each.level, each.class_))
+        assert (run.verdict, result.value) == (verdict, pytest.approx((right - 1800) / 2000))
 
 
 @pytest.mark.parametrize("listed", [False, True])

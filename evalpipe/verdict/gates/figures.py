@@ -156,8 +156,8 @@ class Evidence:
             return GateFigure(0.0, 0.0, 0.0, note=f"Run {run} had the same rows and predictions.")
         size = before.n / now.n if before.n and now.n else 1
         note = f"The baseline is run {run}{', which had fewer rows' if size < 0.5 else ''}."
-        if (now.slice, now.level) in baseline.absent_levels:
-            note = f"Run {run} lacked this level, so the baseline is an earlier run that had it."
+        if now.key in baseline.carried_over:
+            note = f"Run {run} had few or none of these rows, so the baseline is an earlier run."
         if self.lookup.cutoff_is_chosen(now, now.threshold):
             note += " This run chose its own cutoff, which moves the figure too."
         own = _independent_difference(now.of_these_periods(), before.of_these_periods(), "")

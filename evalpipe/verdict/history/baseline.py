@@ -2,7 +2,11 @@
 
 from evalpipe.metrics import Catalogue
 from evalpipe.results.document import Document
+from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import GateResult
+from evalpipe.results.keys import Key
+
+_MOST_ABSENT_LEVELS = 100  # or a slice whose levels never recur would make each run larger
 
 
 def doubt_of(run: Document) -> int | None:
@@ -24,11 +28,10 @@ def _lacks_a_figure(run: Document, result: GateResult) -> bool:
     """Whether the baseline has the figure and this run has not. As a baseline it would lose it."""
     if result.value is not None or not (run.history and run.history.baseline):
         return False
-    class_ = None if result.class_ == run.dataset.positive else result.class_
     return any(
         (each.who, each.metric, each.slice) == (result.who, result.metric, result.slice)
         and result.level in (None, each.level)
-        and class_ in (None, each.class_)
+        and _class_key(run, result) in (None, each.class_)
         for each in run.history.baseline.estimates
         if each.value is not None
     )
@@ -47,6 +50,55 @@ def _fell(result: GateResult, lower_is_better: bool, share: float) -> bool:
 def can_be_baseline(run: Document) -> bool:
     """Whether a run may be a baseline: it did not fail, and shows no sign of a fall."""
     return run.verdict != "fail" and not run.doubt
+
+
+def carried_over(run: Document) -> list[Estimate]:
+    """The figures of the run's own baseline for the levels and classes that it could not judge.
+
+    Without them, a level that came back worse would become its own baseline.
+    """
+    if not (baseline := run.history and run.history.baseline):
+        return []
+    present = {(e.slice, e.level) for e in run.estimates} | {(None, None)}
+    levels = dict.fromkeys((e.slice, e.level) for e in baseline.estimates)
+    absent = {*[each for each in levels if each not in present][:_MOST_ABSENT_LEVELS]}
+    shrunken = _shrunken(run, baseline.estimates)
+    # An average takes along its classes' figures, which show what it covers.
+    metrics = Catalogue.of_stored(run.config)
+    averaged = {x._replace(metric=id) for x in shrunken if (id := metrics[x.metric].averaged_id)}
+    return [
+        e
+        for e in baseline.estimates
+        if (e.slice, e.level) in absent
+        or e.key in shrunken
+        or e.key._replace(class_=None) in averaged
+    ]
+
+
+def _shrunken(run: Document, before: list[Estimate]) -> set[Key]:
+    """The levels and classes that fell under `min_n`, or lost half their rows and did not pass."""
+    results = [each for each in run.gates if each.versus == "previous"]
+    least: dict[tuple[object, ...], int] = {}
+    for x in (each for each in results if each.skipped):
+        gated = x.who, x.metric, x.threshold, x.slice
+        least[gated] = max(least.get(gated, 0), x.min_n or 0)
+    unsettled = {
+        Key(*x.who, x.metric, x.threshold, x.slice, x.level, _class_key(run, x))
+        for x in results
+        if x.status != "pass"
+    }
+    sizes = {e.key: e.n or 0 for e in run.estimates}
+    return {
+        e.key
+        for e in before
+        if (e.slice or e.class_) and e.key in sizes and e.value is not None and e.n
+        if sizes[e.key] < least.get((e.who, e.metric, e.threshold, e.slice), 0) <= e.n
+        or (e.key in unsettled and sizes[e.key] < e.n / 2)
+    }
+
+
+def _class_key(run: Document, result: GateResult) -> str | None:
+    return None if result.class_ == run.dataset.positive else result.class_
 
 
 def has_window(run: Document) -> bool:

@@ -11,10 +11,10 @@ from evalpipe.results.judgement import PastRun
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import Lookup, look_in, of
 from evalpipe.tasks import task_of
+from evalpipe.verdict.history.baseline import carried_over
 from evalpipe.verdict.history.changes import spelled_like
 
 _METRICS = Catalogue()
-_MOST_ABSENT_LEVELS = 100  # or a slice whose levels never recur would make each run larger
 
 
 def trend_estimates(document: Document) -> list[Estimate]:
@@ -99,27 +99,23 @@ def as_baseline(run: Document, current: Document) -> PastRun:
     wanted = {(gate["metric"], gate["slice"]) for gate in gates}
     # An average's own classes show whether it covers any that today's leaves out.
     wanted |= {(_METRICS[id].averaged_id, slice) for id, slice in wanted if id in _METRICS}
-    carried = _of_absent_levels(run)
-    whole = spelled_like(run.model_copy(update={"estimates": run.estimates + carried}), current)
-    estimates = [e for e in whole.estimates if (e.metric, e.slice) in wanted]
+    older = carried_over(run)
+    replaced = {e.key for e in older}
+
+    def restated(estimates: list[Estimate]) -> PastRun:
+        spelled = spelled_like(run.model_copy(update={"estimates": estimates}), current).estimates
+        return restated_run(run, (e for e in spelled if (e.metric, e.slice) in wanted), current)
+
+    own = restated([e for e in run.estimates if e.key not in replaced])
+    kept = restated(older).estimates
     unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
-    absent = list(dict.fromkeys((e.slice, e.level) for e in carried))
-    update = {"unchanged": unchanged, "absent_levels": absent}
-    return restated_run(run, estimates, current).model_copy(update=update)
-
-
-def _of_absent_levels(run: Document) -> list[Estimate]:
-    """The figures of the run's own baseline for the levels that the run lacked, latest first.
-
-    Without them, a level that came back worse would become its own baseline.
-    """
-    baseline = run.history and run.history.baseline
-    present = {(e.slice, e.level) for e in run.estimates} | {(None, None)}
-    lacking = (
-        [e for e in baseline.estimates if (e.slice, e.level) not in present] if baseline else []
+    return own.model_copy(
+        update={
+            "estimates": own.estimates + kept,
+            "unchanged": unchanged,
+            "carried_over": [e.key for e in kept],
+        }
     )
-    kept = {*list(dict.fromkeys((e.slice, e.level) for e in lacking))[:_MOST_ABSENT_LEVELS]}
-    return [e for e in lacking if (e.slice, e.level) in kept]
 
 
 def _definition(run: Document, like: Estimate, model: str) -> object:
