@@ -69,6 +69,8 @@ def class_names(trial, random):
         document = json.loads(_renamed(json.dumps(document), original))
         for gate in document["gates"]:
             gate["skipped"].sort()  # they are listed in the classes' order
+        for each in document["findings"]:  # any of several equally rare classes is the example
+            each["message"] = re.sub("such as “.*?”", "", each["message"])
         found, classes = facts(document), document["dataset"]["classes"]
         majority = document["majority"]
         counts = sorted(majority["class_weights"] or majority["class_counts"])

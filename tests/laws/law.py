@@ -55,8 +55,10 @@ def at_one_response_rate(check):
 
     @wraps(check)
     def patched(trial, random):
+        if not trial.case.has("inclusion"):
+            return check(trial, random)
         with patch.object(Picks, "response_rate", 0.9):
-            check(Trial(trial.case) if trial.case.has("inclusion") else trial, random)
+            return check(Trial(trial.case), random)
 
     return patched
 

@@ -25,7 +25,7 @@ RESTS_ON_THE_NUMBER_OF_ROWS = (
     r"(pooled|effective_labels)\..*",
     # What is concluded from them.
     r"(findings|checks|check_results|skipped|recommendation|conclusions)\..*",
-    r"verdict|failed_on|doubt|.*\.(status|reason|note|notes|description)",
+    r"(history\.\w+\.)?verdict|failed_on|doubt|.*\.(status|reason|note|notes|description)",
     r"gates\.(\w+_needed|bound_within_reach|hangs_on|skipped|caveat|blocked_by|waived)",
     # Bins and levels that are chosen by their number of rows.
     r"(calibration|gaps)\..*|drift\.new_levels|slices\.reference",
@@ -160,8 +160,10 @@ def repeated_rows(trial, random):
             }
             for each in pair
         )
-        # An expected share is kept half a row from 0 and 1.
-        places = differing(one, other, {"expected.value": 0.005})
+        # An expected share is kept half a row from 0 and 1. Under a stated prevalence, the fit
+        # also gets one more row of the heavier outcome, which may outweigh all the events.
+        slack = 1 if case.has("stated_prevalence") else 0.005
+        places = differing(one, other, {"expected.value": slack})
         if _has_rare_colours(case):
             places = [x for x in places if x.get("column") != "colour"]
         # Alpha's chance agreement is among all the votes but one, and a vote has its row's weight.

@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import expit
+from scipy.special import expit, ndtr
 from scipy.stats import chi2_contingency
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from statsmodels.stats.multitest import multipletests
@@ -204,3 +204,24 @@ def test_tags_that_a_model_gives_are_compared_tag_by_tag():
     (drift,) = (each for each in found.drift if each.kind == "scores")
     assert drift.psi == pytest.approx(0.3 * np.log(0.4 / 0.1) - 0.3 * np.log(0.6 / 0.9))
     assert statuses(found)["expected-drop"] == "skipped"
+
+
+@pytest.mark.parametrize("each", [500, 2000])  # without trees, and with them
+def test_a_case_control_reference_leads_one_to_expect_the_populations_figures(each):
+    """One row in 1,000 is positive, and the reference has as many of either outcome."""
+    random = np.random.default_rng(0)
+
+    def drawn(positives, negatives):
+        y = np.r_[np.ones(positives, bool), np.zeros(negatives, bool)]
+        return pl.DataFrame({"y": y, "s": expit(random.normal(3 * y - 1.5)), "x": 0.0, "w": 1})
+
+    reference = drawn(each, each).with_columns(
+        w=pl.when("y").then(1).otherwise(999), x=random.random(2 * each)
+    )
+    latest = drawn(40, 39_960).with_columns(y=pl.lit(None, pl.Boolean), x=random.random(40_000))
+    document = monitored(reference, latest, {"weight": "w"}, intervals={"replicates": 100})
+    expected = {each.metric: each for each in document.expected}
+    recall = ndtr(1.5)
+    precision = recall / (recall + 999 * (1 - recall))
+    assert expected["precision"].low < precision < expected["precision"].high
+    assert expected["recall"].value == pytest.approx(recall, abs=0.05)

@@ -31,6 +31,7 @@ _ROWS_FOR_TREES = 2000
 _TREES_SHARE = 0.8  # of a row's probability; the rest is from its score alone, which is steadier
 _QUANTILES = np.arange(100) / 100
 _DRAWS = 200
+_BY_OUTCOME = 3  # the ratio of the outcomes' weights that shows sampling by outcome
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Expectation:
     trees: Probability | None
     reference: Floats  # its weight by [all or flagged or events, bin]
     reference_rows: int
+    odds_factor: float  # from the odds among the reference's rows to those of the population
 
     def terms(self, frame: pl.DataFrame) -> tuple[Integers, list[Floats]]:
         """Each row's bin, and its terms of five sums.
@@ -128,6 +130,8 @@ class Expectation:
         if self.trees:
             by_trees = self.trees(_matrix(score, frame, self.features))
             p = _TREES_SHARE * by_trees + (1 - _TREES_SHARE) * by_score
+        if (factor := self.odds_factor) != 1:
+            p, by_score = (factor * x / (factor * x + 1 - x) for x in (p, by_score))
         flagged, variance = weight * self.event.flagged(frame), weight**2 * p * (1 - p)
         terms = [weight, flagged, weight * p, variance, weight * by_score]
         return np.searchsorted(self.edges, score, side="right"), terms
@@ -192,7 +196,6 @@ def fit_expectation(
     sides = happened > 0, happened < 1
     if min(side.sum() for side in sides) < FEWEST_OF_EACH:
         return None
-    by_score = HELPER.call(isotonic_fit, score, happened, weight)  # it has imported the optimiser
     quantiles = [
         np.quantile(score[side], _QUANTILES, weights=weight[side], method="inverted_cdf")
         for side in sides
@@ -200,13 +203,38 @@ def fit_expectation(
     edges = np.unique(np.concatenate([*quantiles, event.cutoffs()]))
     bins = np.searchsorted(edges, score, side="right")
     sums = [total_by(bins, weight * x, len(edges) + 1) for x in (1, event.flagged(rows), happened)]
+    fitted_on = score, happened, weight
+    if (factor := _odds_factor(bins, happened, weight)) != 1:
+        weight = weight * (happened + factor * (1 - happened))
+        # The fit would be certain beyond the last row of the outcome that was thinned, where
+        # the population has many. So one more such row stands at that end.
+        end = (score.max(), 0) if factor < 1 else (score.min(), 1)
+        fitted_on = tuple(map(np.append, (score, happened, weight), (*end, weight.mean())))
+    by_score = HELPER.call(isotonic_fit, *fitted_on)  # it has imported the optimiser
     trees = None
     if features and len(score) >= _ROWS_FOR_TREES:
         is_category = [False, *(isinstance(each.bins, CategoryBins) for each in features)]
         matrix = _matrix(score, rows, features)
         trees = fit_trees(matrix, happened, weight, is_category, seed, cache)
     metrics = [id for id in target.metrics if decision or not Catalogue()[id].needs_threshold]
-    return Expectation(event, metrics, edges, by_score, features, trees, np.stack(sums), len(score))
+    return Expectation(
+        event, metrics, edges, by_score, features, trees, np.stack(sums), len(score), factor
+    )
+
+
+def _odds_factor(bins: Integers, happened: Floats, weight: Floats) -> float:
+    """An event's weight over another row's, if the rows were sampled by outcome, and otherwise 1.
+
+    It is taken within bins, since sampling by score is not sampling by outcome.
+    """
+    count, sides = int(bins.max()) + 1, (happened * (weight > 0), (1 - happened) * (weight > 0))
+    rows = np.stack([total_by(bins, side, count) for side in sides])
+    weights = np.stack([total_by(bins, side * weight, count) for side in sides])
+    if not (has_both := rows.all(axis=0)).any():  # the scores part the outcomes
+        rows, weights, has_both = rows.sum(axis=1)[:, None], weights.sum(axis=1)[:, None], [True]
+    events, others = np.log(weights[:, has_both] / rows[:, has_both])
+    log_ratio = np.average(events - others, weights=1 / (1 / rows[:, has_both]).sum(axis=0))
+    return float(np.exp(log_ratio)) if abs(log_ratio) > np.log(_BY_OUTCOME) else 1.0
 
 
 def _matrix(score: Floats, frame: pl.DataFrame, features: Sequence[Column]) -> Floats:
