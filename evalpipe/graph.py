@@ -3,7 +3,6 @@
 import inspect
 import time
 from collections.abc import Callable, Iterable, Mapping
-from graphlib import TopologicalSorter
 from typing import Any
 
 Stage = Callable[..., Any]
@@ -29,15 +28,16 @@ class Graph:
         return (inspect.getdoc(self._stages[name]) or name).splitlines()[0].rstrip(".")
 
     def order(self, targets: Iterable[str]) -> list[str]:
-        """The stages that the targets rest on, each after those it needs."""
-        needed: dict[str, list[str]] = {}
-        pending = list(targets)
-        while pending:
-            name = pending.pop()
-            needed[name] = self.needs(name)
-            pending += [need for need in needed[name] if need not in needed]
-        declared = {name: needed[name] for name in self._stages if name in needed}
-        return list(TopologicalSorter(declared).static_order())
+        """The stages that the targets rest on, as registered, but each after those it needs."""
+
+        def after_needs(names: Iterable[str], found: list[str]) -> list[str]:
+            for name in names:
+                if name not in found:
+                    after_needs(self.needs(name), found).append(name)
+            return found
+
+        needed = after_needs(targets, [])
+        return after_needs((name for name in self._stages if name in needed), [])
 
     def run(
         self, target: str, inputs: Mapping[str, Any], on_start: Callable[[str], None]

@@ -15,6 +15,7 @@ from evalpipe.checks.conclusions import with_conclusions
 from evalpipe.checks.diagnosis.examples import with_leading_examples
 from evalpipe.checks.diagnosis.outcomes import outcomes_of
 from evalpipe.checks.drift.monitor import UNMONITORED, Monitored, monitor
+from evalpipe.checks.drift.reference import FittedReference
 from evalpipe.checks.levels.characteristics import characteristics
 from evalpipe.checks.levels.pooling import with_pooled
 from evalpipe.checks.levels.slices import check_slice_metrics, references
@@ -129,6 +130,58 @@ def predictions(
 
 
 @GRAPH.stage
+def scored(
+    config: Config,
+    options: Options,
+    workers: Workers,
+    dataset: LabelledRows,
+    predictions: Predictions | None,
+) -> dict[str, Predictions]:
+    """Take the models' outputs for the samples."""
+    found, maps = {}, predictions.recalibrations if predictions else ()
+    for name, rows in dataset.samples.items():
+        with in_sample(name):
+            keys = config.dataset.for_sample(config.samples[name])
+            raw = options.predict(config, rows, None, workers)
+            found[name] = _named(keys, recalibrated(config, raw, workers, maps))
+        maps = found[name].recalibrations
+    return found
+
+
+@GRAPH.stage
+def latest(
+    config: Config,
+    options: Options,
+    workers: Workers,
+    dataset: LabelledRows,
+    predictions: Predictions | None,
+    scored: dict[str, Predictions],
+) -> MonitoredRows | None:
+    """Load the latest rows and the reference, labelled or not."""
+    if dataset.own and not is_monitored(config):
+        return None
+    first = predictions or next(iter(scored.values()), None)  # the run's first labelled rows
+    features = [name for each in first.candidates for name in each.features] if first else []
+
+    def score(rows: RowSet) -> Predictions:
+        raw = options.predict(config, options.load(rows, workers), None, workers)
+        return recalibrated(config, raw, workers, first.recalibrations if first else ())
+
+    return load_monitored(config, dataset, features, score)
+
+
+@GRAPH.stage
+def reference(
+    config: Config, options: Options, workers: Workers, latest: MonitoredRows | None
+) -> FittedReference | None:
+    """Learn from the reference what to expect.
+
+    It comes this early so that a helper can fit while the statistics are computed.
+    """
+    return FittedReference(config, latest, workers, options.cache) if latest else None
+
+
+@GRAPH.stage
 def statistics(
     config: Config, options: Options, workers: Workers, predictions: Predictions | None
 ) -> Evaluation | None:
@@ -147,54 +200,10 @@ def analyses(statistics: Evaluation | None) -> Checked:
 
 @GRAPH.stage
 def samples(
-    config: Config,
-    options: Options,
-    workers: Workers,
-    dataset: LabelledRows,
-    statistics: Evaluation | None,
+    config: Config, workers: Workers, scored: dict[str, Predictions], statistics: Evaluation | None
 ) -> MeasuredSamples:
     """Measure the samples at the dataset's cutoffs."""
-    scored, maps = {}, statistics.predictions.recalibrations if statistics else ()
-    for name, rows in dataset.samples.items():
-        with in_sample(name):
-            keys = config.dataset.for_sample(config.samples[name])
-            raw = options.predict(config, rows, None, workers)
-            scored[name] = _named(keys, recalibrated(config, raw, workers, maps))
-        maps = scored[name].recalibrations
     return measure_samples(config, statistics, scored, workers)
-
-
-@GRAPH.stage
-def latest(
-    config: Config,
-    options: Options,
-    workers: Workers,
-    dataset: LabelledRows,
-    samples: MeasuredSamples,
-) -> MonitoredRows | None:
-    """Load the latest rows and the reference, labelled or not."""
-
-    def score(rows: RowSet) -> Predictions:
-        raw = options.predict(config, options.load(rows, workers), None, workers)
-        return recalibrated(config, raw, workers, samples.recalibrations)
-
-    if dataset.own and not is_monitored(config):
-        return None
-    return load_monitored(config, dataset, samples.features, score)
-
-
-@GRAPH.stage
-def watching(
-    config: Config,
-    options: Options,
-    workers: Workers,
-    samples: MeasuredSamples,
-    latest: MonitoredRows | None,
-) -> Monitored:
-    """Compare the latest rows with the reference."""
-    if latest is None:
-        return UNMONITORED
-    return monitor(config, latest, samples.thresholds, workers, options.cache)
 
 
 @GRAPH.stage
@@ -205,6 +214,12 @@ def described(
     if statistics is None:
         return []
     return characteristics(config, statistics, latest.samples if latest else {}, workers)
+
+
+@GRAPH.stage
+def watching(samples: MeasuredSamples, reference: FittedReference | None) -> Monitored:
+    """Compare the latest rows with the reference."""
+    return monitor(reference, samples.thresholds) if reference else UNMONITORED
 
 
 @GRAPH.stage
@@ -301,8 +316,10 @@ def describe(stage: str, config: Config) -> str | None:
     needed = {
         "splits": trains,
         "leakage": trains,
-        "samples": config.samples,
+        "scored": config.samples,
         "latest": is_monitored(config),
+        "reference": is_monitored(config),
+        "samples": config.samples,
         "watching": is_monitored(config),
         "reported": is_monitored(config),
         "described": config.sliced or config.listed_features,

@@ -1,28 +1,25 @@
 """Samples, measured by the same engine as the dataset and at its cutoffs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Predictions
 from evalpipe.measure.estimate.records import estimates
 from evalpipe.measure.evaluate import Evaluation
-from evalpipe.results.calibration import Recalibration
 from evalpipe.results.figures import Estimate, SampleEstimate, Threshold
 from evalpipe.workers import Workers
 
 
 @dataclass(frozen=True)
 class MeasuredSamples:
-    """The samples' estimates, and what the run's first labelled rows settled for all the others."""
+    """The samples' estimates, and the cutoffs that the run's first labelled rows settled."""
 
     estimates: list[SampleEstimate]
     thresholds: list[Threshold]
-    features: list[str]  # those that the models read
-    recalibrations: Sequence[Recalibration] = ()
 
 
-NO_SAMPLES = MeasuredSamples([], [], [])
+NO_SAMPLES = MeasuredSamples([], [])
 
 
 def measure_samples(
@@ -35,12 +32,7 @@ def measure_samples(
         evaluation = Evaluation(config, rows, workers, fitted)
         found += [SampleEstimate(sample=name, **dict(each)) for each in _estimates(evaluation)]
         first = first or evaluation
-    if first is None:
-        return NO_SAMPLES
-    features = [name for each in first.predictions.candidates for name in each.features]
-    return MeasuredSamples(
-        found, first.statistics.thresholds, features, first.predictions.recalibrations
-    )
+    return MeasuredSamples(found, first.statistics.thresholds) if first else NO_SAMPLES
 
 
 def _estimates(evaluation: Evaluation) -> Iterator[Estimate]:

@@ -1,5 +1,6 @@
 """scikit-learn's values of our metrics, for the cross-check. No code of ours computes them."""
 
+import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -33,6 +34,10 @@ def _import() -> None:
     """Import scikit-learn without pandas, which adds a third and which arrays do not need."""
     modules: dict[str, Any] = sys.modules
     modules.setdefault("pandas", None)  # importing a name that maps to None fails at once
+    from joblib import cpu_count
+
+    # Half of the cores are left to the command: OpenMP's threads spin while one waits for a core.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(cpu_count() // 2, 1)))
     import sklearn.metrics  # noqa: F401
 
     if modules["pandas"] is None:

@@ -12,6 +12,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 import evalpipe
+from evalpipe.checks.drift.expectation import Forecast
 from evalpipe.checks.drift.expected_drop import expected_metrics
 
 SCORES = {"m": {"scores": "s"}}
@@ -113,7 +114,8 @@ def test_an_expected_drop_is_corrected_for_the_number_of_periods(periods, droppe
     expectation = Mock(reference=np.array([[1000], [500], [500]]))
     expectation.event.outputs.candidate.model = "m"
     expectation.values.return_value = {"accuracy": 0.9}
-    expectation.forecasts.return_value = {"accuracy": (0.84, 0.02, 0, 0)}
+    expectation.forecasts.return_value = {"accuracy": Forecast(0.84, 0.016, 0)}
+    expectation.sampling_errors.return_value = {"accuracy": 0.012}
     each_span = np.full(periods + 1, 1000)
     latest = Mock(
         periods=[f"2025-03-{day + 1:02}" for day in range(periods)],

@@ -30,27 +30,27 @@ def test_the_arrays_give_scikit_learns_probabilities_even_on_rows_unlike_the_ref
     later = np.vstack([rows(1)[0], x])
     later[:300, 1], later[200:500, 4], later[400:700, 0] = np.arange(300) % 251, 1, np.nan
     for _ in ("fitted", "cached"):
-        found = trees.fit_trees(x, y, weight, IS_CATEGORY, 3, FitCache(tmp_path))
+        found = trees.begin_trees(x, y, weight, IS_CATEGORY, 3, FitCache(tmp_path))()
         assert len(list(tmp_path.iterdir())) == 1
         np.testing.assert_allclose(found(later), oracle.predict_proba(later)[:, 1], rtol=1e-13)
 
 
 def test_trees_are_fitted_again_only_if_the_reference_or_the_seed_differs(tmp_path, monkeypatch):
     x, y, weight = rows(0, 500)
-    fits, fitted = [], trees.fit_trees(x, y, weight, IS_CATEGORY, 0, None)
+    fits, fitted = [], trees.begin_trees(x, y, weight, IS_CATEGORY, 0, None)()
     monkeypatch.setattr(trees, "_fit", lambda *job: fits.append(job) or fitted)
     job = [x, y, weight, IS_CATEGORY, 0]
     for at, other in enumerate([x + 1, 1 - y, 2 * weight, [False] * 6, 1]):
         for each in (job, [*job[:at], other, *job[at + 1 :]]):
-            trees.fit_trees(*each, FitCache(tmp_path))
+            trees.begin_trees(*each, FitCache(tmp_path))()
         assert len(fits) == 2 + at
 
 
 @pytest.mark.parametrize("misread", [lambda *_: None.nodes, lambda *_: lambda x: x[:, 0]])
 def test_nodes_that_cannot_be_read_leave_scikit_learns_own_model(tmp_path, monkeypatch, misread):
     x, y, weight = rows(0, 500)
-    expected = trees.fit_trees(x, y, weight, IS_CATEGORY, 0, None)(x)
+    expected = trees.begin_trees(x, y, weight, IS_CATEGORY, 0, None)()(x)
     monkeypatch.setattr(trees, "_as_arrays", misread)
-    found = trees.fit_trees(x, y, weight, IS_CATEGORY, 0, FitCache(tmp_path))
+    found = trees.begin_trees(x, y, weight, IS_CATEGORY, 0, FitCache(tmp_path))()
     np.testing.assert_allclose(found(x), expected, rtol=1e-13)
     assert not list(tmp_path.iterdir())

@@ -143,7 +143,8 @@ def bins_of(values: pl.Series, weight: Floats, flipped: bool = False) -> ColumnB
 def as_numbers(values: pl.Series) -> pl.Series:
     """Floats, with null for whatever is not a number."""
     values = values.cast(pl.String) if values.dtype.is_temporal() else values
-    return values.cast(pl.Float64, strict=False).fill_nan(None)
+    read = values.cast(pl.Float64, strict=False)
+    return read if values.dtype.is_integer() or not read.is_nan().any() else read.fill_nan(None)
 
 
 def _slack(values: Floats) -> Floats:

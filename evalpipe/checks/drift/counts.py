@@ -1,9 +1,10 @@
 """The accumulators of monitored rows. Each total is by span: the fresh rows, then each period."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from evalpipe.measure.reduce.accumulator import Accumulator, Additive
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.source import Source
 from evalpipe.metrics.arrays import Floats, Integers, Mask, total_by
+from evalpipe.workers import Workers
 
 FRESH = 0  # the first span
 _NEW_LEVELS = 50
@@ -130,29 +132,34 @@ class _ExpectedEvents(Accumulator[Floats]):
 
     spans: _Spans
     expectation: Expectation
+    workers: Workers
 
     def add(self, batch: Batch) -> Floats:
-        place, terms = self.expectation.terms(batch.frame)
+        place, terms = self.expectation.terms(batch.frame, self.workers)
         size = len(self.expectation.edges) + 1
         return np.stack([self.spans.total(batch, each, place, size) for each in terms], axis=-1)
 
 
 class Counts:
-    """The totals of one pass over a set of rows. With no `fresh_after`, every row is fresh."""
+    """The totals of a set of rows. With no `fresh_after`, every row is fresh."""
 
     def __init__(
         self,
         source: Source,
         columns: Sequence[Column],
         decisions: Sequence[Decision] = (),
-        expectations: Sequence[Expectation] = (),
+        expectations: Iterable[Expectation] = (),
         fresh_after: datetime | None = None,
+        threads: Workers = Workers(),  # noqa: B008
     ) -> None:
         design, periods = source.design, source.design.scope("period")
         spans = _Spans(periods or design.overall, fresh_after)
         sizes, bins = _Sizes(spans), {each: _Bins(spans, each) for each in columns}
         selections = {each: _Selections(spans, each) for each in decisions}
-        expected = {each: _ExpectedEvents(spans, each) for each in expectations}
+        # Rows that stream are read only once. Others leave the expectations until they are needed.
+        threads = threads if source.whole else Workers()
+        self._events = (_ExpectedEvents(spans, each, threads) for each in expectations)
+        expected = {} if source.whole else {each.expectation: each for each in self._events}
         hashed = {
             each: _HashedBins(spans, each)
             for each in columns
@@ -164,11 +171,19 @@ class Counts:
         )
         self._hashed = totals.each(hashed)
         self.bins, self.selections = totals.each(bins), totals.each(selections)
-        self.expected, self.times = totals.each(expected), totals[sizes].times
+        self._source, self._expected = source, totals.each(expected)
+        self.times = totals[sizes].times
         self.periods = periods.levels if periods else ()
         self.rows, self.weight, squares = totals[sizes].sums.T
         self.effective_ratio = effective_sample_ratio(design.units, design.rows)
         self.effective_size = np.nan_to_num(kish(self.weight, squares)) * self.effective_ratio
+
+    @cached_property
+    def expected(self) -> dict[Expectation, Floats]:
+        """Each expectation's sums, by [span, bin of the score, term]."""
+        if not (events := {each.expectation: each for each in self._events}):
+            return self._expected
+        return self._source.accumulate([*events.values()], "Monitoring").each(events)
 
     def shares(self, column: Column, span: Spans = FRESH) -> Floats:
         """The share of a span's weight in each of the column's bins."""

@@ -5,8 +5,9 @@ labels. That allows for a shift in the covariates, and is blind to a change in P
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import polars as pl
 
 from evalpipe.checks.drift.bins import CategoryBins, as_numbers
 from evalpipe.checks.drift.columns import Column
-from evalpipe.checks.drift.trees import MOST_LEVELS, Probability, fit_trees
+from evalpipe.checks.drift.trees import MOST_LEVELS, Probability, begin_trees
 from evalpipe.data.tables import LABEL, labelled, weights_of
 from evalpipe.helper import HELPER
 from evalpipe.intervals.spread import deviation
@@ -25,6 +26,7 @@ from evalpipe.metrics.arrays import Floats, Integers, divide, isotonic_fit, tota
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.sweep import Sweep
 from evalpipe.models.context import Cache
+from evalpipe.workers import Workers
 
 FEWEST_OF_EACH = 30
 _ROWS_FOR_TREES = 2000
@@ -32,6 +34,7 @@ _TREES_SHARE = 0.8  # of a row's probability; the rest is from its score alone, 
 _QUANTILES = np.arange(100) / 100
 _DRAWS = 200
 _BY_OUTCOME = 3  # the ratio of the outcomes' weights that shows sampling by outcome
+_ROWS_AT_ONCE = 2**15  # for a thread to put through the trees
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Event(ABC):
     """What is predicted of each row, from which metrics follow."""
 
     outputs: ModelOutputs
-    decision: Decision | None
+    decision: Decision | None = None  # only `flagged` and `cutoffs` depend on it
 
     @abstractmethod
     def score(self, frame: pl.DataFrame) -> Floats:
@@ -62,8 +65,9 @@ class IsPositive(Event):
     """The row is of the positive class."""
 
     def score(self, frame: pl.DataFrame) -> Floats:
-        scores = list(self.outputs.scores(frame).values())
-        return scores[0] if scores else self.flagged(frame)
+        if scores := list(self.outputs.scores(frame).values()):
+            return scores[0]
+        return self.outputs.first_choices(frame).given(self.outputs.task.scored[0])
 
     def flagged(self, frame: pl.DataFrame) -> Floats:
         if self.decision is None:
@@ -95,12 +99,11 @@ class IsCorrect(Event):
 
 
 class Forecast(NamedTuple):
-    """A metric's expected value, and three standard errors."""
+    """A metric's expected value, and two standard errors."""
 
     value: float
     label_error: float  # from the labels still to come, and from those of the reference
     method_error: float  # half the gap between the estimates with and without features
-    sampling_error: float  # from which rows happened to arrive
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +120,7 @@ class Expectation:
     reference_rows: int
     odds_factor: float  # from the odds among the reference's rows to those of the population
 
-    def terms(self, frame: pl.DataFrame) -> tuple[Integers, list[Floats]]:
+    def terms(self, frame: pl.DataFrame, workers: Workers) -> tuple[Integers, list[Floats]]:
         """Each row's bin, and its terms of five sums.
 
         They are the weight, that flagged, the expected events, the variance of those, and the
@@ -128,7 +131,9 @@ class Expectation:
         least = 0.5 / self.reference_rows  # no reference can show that a thing never happens
         p = by_score = np.interp(score, *self.isotonic_fit).clip(least, 1 - least)
         if self.trees:
-            by_trees = self.trees(_matrix(score, frame, self.features))
+            matrix = _matrix(score, frame, self.features)
+            parts = np.split(matrix, range(_ROWS_AT_ONCE, len(matrix), _ROWS_AT_ONCE))
+            by_trees = np.concatenate(list(workers.map(self.trees, parts, "Monitoring")))
             p = _TREES_SHARE * by_trees + (1 - _TREES_SHARE) * by_score
         if (factor := self.odds_factor) != 1:
             p, by_score = (factor * x / (factor * x + 1 - x) for x in (p, by_score))
@@ -152,74 +157,94 @@ class Expectation:
         return found
 
     def forecasts(
-        self, sums: Floats, rows: float, effective_size: float, effective_ratio: float, seed: int
+        self, sums: Floats, rows: float, effective_ratio: float, seed: int
     ) -> dict[str, Forecast]:
-        """Each metric's forecast from the sums by [bin, term], with errors by simulation.
+        """Each metric's forecast from the sums by [bin, term].
 
-        Each bin's events get normal noise for the label error. Its rows get the gamma weights of a
-        Bayesian bootstrap for the sampling error.
+        The label error is simulated, by adding normal noise to each bin's events.
         """
         total, flagged, events, variance, by_score = sums.T
-        shape, in_bin = (_DRAWS, len(total)), total / total.sum() * effective_size
-        noise = np.random.default_rng(seed).normal(0, np.sqrt(variance / effective_ratio), shape)
-        times = np.nan_to_num(divide(np.random.default_rng(seed).gamma(in_bin, size=shape), in_bin))
+        noise = np.sqrt(variance / effective_ratio) * _normal_draws(seed, len(total))
         value, simpler, relabelled = (
             self.values(total, flagged, each)
             for each in (events, by_score, np.clip(events + noise, 0, total))
         )
-        resampled = self.values(total * times, flagged * times, events * times)
         return {
             id: Forecast(
                 float(value[id]),
                 float(deviation(relabelled[id]) * np.sqrt(1 + rows / self.reference_rows)),
                 float(abs(value[id] - simpler[id]) / 2),
-                float(deviation(resampled[id])),
             )
             for id in value
         }
 
+    def sampling_errors(self, sums: Floats, effective_size: float, seed: int) -> dict[str, float]:
+        """Each metric's standard error from which rows arrived, by a Bayesian bootstrap of bins."""
+        total, flagged, events = sums.T[:3]
+        shape, in_bin = (_DRAWS, len(total)), total / total.sum() * effective_size
+        times = np.nan_to_num(divide(np.random.default_rng(seed).gamma(in_bin, size=shape), in_bin))
+        resampled = self.values(total * times, flagged * times, events * times)
+        return {id: float(deviation(each)) for id, each in resampled.items()}
 
-def fit_expectation(
+
+@lru_cache(maxsize=1)
+def _normal_draws(seed: int, bins: int) -> Floats:
+    """The same for every period."""
+    return np.random.default_rng(seed).standard_normal((_DRAWS, bins))
+
+
+Fitted = Callable[[Decision | None], Expectation]
+"""What waits for a fit, and gives its expectation at a threshold."""
+
+
+def begin_fit(
     outputs: ModelOutputs,
-    decision: Decision | None,
     reference: pl.DataFrame,
     features: Sequence[Column],
     seed: int,
     cache: Cache | None,
-) -> Expectation | None:
+) -> Fitted | None:
     """Fit by isotonic regression and boosted trees. None with tags, or with too few labels."""
     if (target := outputs.task.expected_event(outputs.candidate)) is None:
         return None
-    event = {"positive": IsPositive, "correct": IsCorrect}[target.name](outputs, decision)
+    event = {"positive": IsPositive, "correct": IsCorrect}[target.name](outputs)
     rows = labelled(reference.filter(outputs.known(reference)))
     score, happened, weight = event.score(rows), event.happened(rows), weights_of(rows)
     sides = happened > 0, happened < 1
     if min(side.sum() for side in sides) < FEWEST_OF_EACH:
         return None
-    quantiles = [
+    of_each = [
         np.quantile(score[side], _QUANTILES, weights=weight[side], method="inverted_cdf")
         for side in sides
     ]
-    edges = np.unique(np.concatenate([*quantiles, event.cutoffs()]))
-    bins = np.searchsorted(edges, score, side="right")
-    sums = [total_by(bins, weight * x, len(edges) + 1) for x in (1, event.flagged(rows), happened)]
-    fitted_on = score, happened, weight
-    if (factor := _odds_factor(bins, happened, weight)) != 1:
-        weight = weight * (happened + factor * (1 - happened))
+    quantiles = np.unique(of_each)
+    factor = _odds_factor(np.searchsorted(quantiles, score, side="right"), happened, weight)
+    fitted_on, fitted_weight = (score, happened, weight), weight
+    if factor != 1:
+        fitted_weight = weight * (happened + factor * (1 - happened))
         # The fit would be certain beyond the last row of the outcome that was thinned, where
         # the population has many. So one more such row stands at that end.
-        end = (score.max(), 0) if factor < 1 else (score.min(), 1)
-        fitted_on = tuple(map(np.append, (score, happened, weight), (*end, weight.mean())))
-    by_score = HELPER.call(isotonic_fit, *fitted_on)  # it has imported the optimiser
+        end = *((score.max(), 0) if factor < 1 else (score.min(), 1)), fitted_weight.mean()
+        fitted_on = tuple(map(np.append, (score, happened, fitted_weight), end))
+    by_score = HELPER.submit(isotonic_fit, *fitted_on)  # it has imported the optimiser
     trees = None
     if features and len(score) >= _ROWS_FOR_TREES:
         is_category = [False, *(isinstance(each.bins, CategoryBins) for each in features)]
         matrix = _matrix(score, rows, features)
-        trees = fit_trees(matrix, happened, weight, is_category, seed, cache)
-    metrics = [id for id in target.metrics if decision or not Catalogue()[id].needs_threshold]
-    return Expectation(
-        event, metrics, edges, by_score, features, trees, np.stack(sums), len(score), factor
-    )
+        trees = begin_trees(matrix, happened, fitted_weight, is_category, seed, cache)
+
+    def fitted(decision: Decision | None) -> Expectation:
+        own = replace(event, decision=decision)
+        edges = np.union1d(quantiles, own.cutoffs())
+        bins = np.searchsorted(edges, score, side="right")
+        sums = [
+            total_by(bins, weight * x, len(edges) + 1) for x in (1, own.flagged(rows), happened)
+        ]
+        metrics = [id for id in target.metrics if decision or not Catalogue()[id].needs_threshold]
+        fits = by_score(), features, trees() if trees else None
+        return Expectation(own, metrics, edges, *fits, np.stack(sums), len(score), factor)
+
+    return fitted
 
 
 def _odds_factor(bins: Integers, happened: Floats, weight: Floats) -> float:

@@ -36,8 +36,12 @@ def expected_metrics(
         if not sums.any():
             continue
         is_enough = size >= _FEWEST_ROWS and events / total * size >= _FEWEST_EVENTS
-        found = expectation.forecasts(sums, latest.rows[span], size, latest.effective_ratio, seed)
-        for id, (value, label_error, method_error, sampling_error) in found.items():
+        found = expectation.forecasts(sums, latest.rows[span], latest.effective_ratio, seed)
+        fallen = {
+            id for id in found if is_enough and found[id].value < measured[id] - _NOTABLE_DROP
+        }
+        sampling_errors = expectation.sampling_errors(sums, size, seed) if fallen else {}
+        for id, (value, label_error, method_error) in found.items():
             keys = {
                 "model": expectation.event.outputs.candidate.model,
                 "period": period,
@@ -47,8 +51,10 @@ def expected_metrics(
             if math.isnan(value + error + was):
                 yield Expected(**keys, value=None, low=None, high=None)
                 continue
-            reach = math.hypot(critical * label_error, critical * sampling_error, method_error)
-            at_best = value + reach
+            dropped = False
+            if id in fallen:
+                errors = critical * label_error, critical * sampling_errors[id], method_error
+                dropped = value + math.hypot(*errors) < was - _LEAST_DROP
             least, most = catalogue[id].range
             yield Expected(
                 **keys,
@@ -56,7 +62,7 @@ def expected_metrics(
                 low=max(value - z * error, least),
                 high=min(value + z * error, most),
                 reference=was,
-                dropped=is_enough and value < was - _NOTABLE_DROP and at_best < was - _LEAST_DROP,
+                dropped=dropped,
             )
 
 

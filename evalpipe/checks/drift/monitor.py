@@ -6,15 +6,14 @@ from typing import NamedTuple
 from evalpipe.checks.check import Check, Checked, Result, Unmet
 from evalpipe.checks.drift import shifted
 from evalpipe.checks.drift.broken import BrokenFeatures, broken_features, may_be_broken
-from evalpipe.checks.drift.columns import monitored_columns
 from evalpipe.checks.drift.counts import FRESH, Counts
-from evalpipe.checks.drift.expectation import Expectation, fit_expectation
 from evalpipe.checks.drift.expected_drop import (
     blanked_if_broken,
     expected_drops,
     expected_metrics,
     with_ends,
 )
+from evalpipe.checks.drift.reference import FittedReference
 from evalpipe.checks.drift.row_sample import sample_rows
 from evalpipe.checks.monitoring_codes import (
     BROKEN_FEATURE,
@@ -23,23 +22,15 @@ from evalpipe.checks.monitoring_codes import (
     SCORE_DRIFT,
 )
 from evalpipe.config.dataset import Window
-from evalpipe.config.schema import Config
 from evalpipe.data.prepare.selection import condition_columns
-from evalpipe.data.tables import MonitoredRows, Predictions
 from evalpipe.data.windows import window_span
-from evalpipe.errors import InputError, suggest
 from evalpipe.intervals.proportion import wilson
 from evalpipe.measure.decisions.rules import decisions_for
-from evalpipe.measure.outputs import ModelOutputs
-from evalpipe.measure.plan import MeasurementPlan
-from evalpipe.measure.reduce.source import Source, open_source
 from evalpipe.metrics import Catalogue
-from evalpipe.models.context import Cache
 from evalpipe.results.figures import Threshold
 from evalpipe.results.monitoring import BrokenFeature, Fresh, FreshShare
 from evalpipe.results.privacy import is_withheld
 from evalpipe.results.statistics import Records
-from evalpipe.workers import Workers
 
 _NO_REFERENCE = Unmet("reference", "The config names no `samples`.")
 
@@ -47,59 +38,26 @@ _NO_REFERENCE = Unmet("reference", "The config names no `samples`.")
 class Monitoring:
     """The totals of the monitored rows, at the `fitted` cutoffs and the config's fixed ones."""
 
-    def __init__(
-        self,
-        config: Config,
-        rows: MonitoredRows,
-        fitted: Sequence[Threshold],
-        workers: Workers,
-        cache: Cache | None,
-    ) -> None:
-        self.config, self.rows, self._workers = config, rows, workers
+    def __init__(self, basis: FittedReference, fitted: Sequence[Threshold]) -> None:
+        self.config, self.rows = config, rows = basis.config, basis.rows
+        self.source, self.columns, self._table = basis.source, basis.columns, basis.table
         latest = self.source(rows.latest)
         reference = self.source(rows.reference) if rows.reference else None
-        self.z, self._table = latest.design.z, sample_rows(reference or latest)
-        self.columns = list(monitored_columns(rows, self._table))
-        self._check_gated_columns()
-        self._decisions = decisions_for(config, rows.latest, fitted)
+        self.z = latest.design.z
+        decisions = decisions_for(config, rows.latest, fitted)
         task = rows.latest.dataset.task
-        flagging = [] if task.lone_figure_fault(Catalogue()["selection_rate"]) else self._decisions
+        flagging = [] if task.lone_figure_fault(Catalogue()["selection_rate"]) else decisions
         window, as_of = config.dataset.window, rows.latest.dataset.as_of
         fresh_after = None
         if window and window.last and as_of:
             fresh_after = window_span(
                 Window(last=window.last), as_of, config.dataset.timezone
             ).start
-        expectations = list(self._expectations(cache)) if reference else []
-        self.latest = Counts(latest, self.columns, flagging, expectations, fresh_after)
-        self.reference = Counts(reference, self.columns, flagging) if reference else None
-
-    def source(self, rows: Predictions) -> Source:
-        """All of these rows as batches, labelled or not."""
-        workers = self._workers if rows.dataset.streaming else Workers()
-        return open_source(
-            MeasurementPlan.of(self.config, rows), rows, workers, keeps_unlabelled=True
+        expectations = basis.expectations(decisions)
+        self.latest = Counts(
+            latest, self.columns, flagging, expectations, fresh_after, basis.workers.here
         )
-
-    def _check_gated_columns(self) -> None:
-        names = [each.name for each in self.columns if each.kind == "feature"]
-        for at, gate in enumerate(self.config.gates):
-            if gate.column and gate.column not in ("each", *names):
-                message = f"There is no feature {gate.column!r}. {suggest(gate.column, names)}"
-                raise InputError(message, ("gates", at, "column"))
-
-    def _expectations(self, cache: Cache | None) -> Iterator[Expectation]:
-        """For each model, at its first threshold that answers every row."""
-        features = [x for x in self.columns if x.kind == "feature" and x.has_values]
-        for who in self.rows.latest.candidates:
-            own = (each for each in self._decisions if each.record.who == who.who)
-            decision = next((each for each in own if not each.record.on_confidence), None)
-            outputs = ModelOutputs(who, self.rows.latest.dataset.task)
-            found = fit_expectation(
-                outputs, decision, self._table, features, self.config.seed, cache
-            )
-            if found:
-                yield found
+        self.reference = Counts(reference, self.columns, flagging) if reference else None
 
     def broken(self, reference: Counts) -> list[BrokenFeature]:
         """The features with a fault. A column that selects the rows may well be constant."""
@@ -184,14 +142,15 @@ def _run(monitoring: Monitoring) -> Iterator[Result]:
     for name, sample in list(rows.samples.items())[1:]:
         counts = Counts(monitoring.source(sample), monitoring.columns)
         drift += shifted.column_drift(reference, counts, z, sample=name)
-    expected = [x for each in latest.expected for x in expected_metrics(each, latest, z, seed)]
     sizes = zip(latest.periods, latest.rows[1:].tolist(), strict=False)
     withheld = {period for period, size in sizes if is_withheld(size, rows.latest.dataset.size)}
     drift = [each for each in drift if each.period not in withheld]
     broken = monitoring.broken(reference)
+    distributions = list(shifted.distributions(reference, latest, fresh))
+    # These come last, since they wait for the fits.
+    expected = [x for each in latest.expected for x in expected_metrics(each, latest, z, seed)]
     shown = (each for each in expected if each.period not in withheld)
     expected = list(with_ends([blanked_if_broken(each, broken) for each in shown]))
-    distributions = list(shifted.distributions(reference, latest, fresh))
     yield Records(
         samples=rows.summaries,
         drift=drift,
@@ -225,13 +184,7 @@ class Monitored(NamedTuple):
 UNMONITORED = Monitored(CHECK.skip(_NO_REFERENCE))
 
 
-def monitor(
-    config: Config,
-    rows: MonitoredRows,
-    fitted: Sequence[Threshold],
-    workers: Workers,
-    cache: Cache | None,
-) -> Monitored:
+def monitor(reference: FittedReference, fitted: Sequence[Threshold]) -> Monitored:
     """Describe the latest rows and, if there is a reference, check them against it."""
-    monitoring = Monitoring(config, rows, fitted, workers, cache)
+    monitoring = Monitoring(reference, fitted)
     return Monitored(CHECK(monitoring), monitoring.fresh())

@@ -57,24 +57,29 @@ class _TreeArrays:
         return np.asarray(expit(odds))
 
 
-def fit_trees(
+def begin_trees(
     matrix: Floats,
     happened: Floats,
     weight: Floats,
     is_category: Sequence[bool],
     seed: int,
     cache: Cache | None,
-) -> Probability:
-    """P(event | row), from the cache or newly fitted. A helper that has scikit-learn does that."""
+) -> Callable[[], Probability]:
+    """What gives P(event | row), from the cache or newly fitted. A helper begins that at once."""
     job = matrix, happened, weight, np.array(is_category), seed
     key = _key(*job) if cache else ""
     if cache and (stored := cache.get(key)):
-        return _TreeArrays(**np.load(io.BytesIO(stored), allow_pickle=False))
-    trees = HELPER.call(_fit, *job)
-    if cache and isinstance(trees, _TreeArrays):
-        np.savez(written := io.BytesIO(), allow_pickle=False, **vars(trees))
-        cache.put(key, written.getvalue())
-    return trees
+        return lambda: _TreeArrays(**np.load(io.BytesIO(stored), allow_pickle=False))
+    fitted = HELPER.submit(_fit, *job)
+
+    def kept() -> Probability:
+        trees = fitted()
+        if cache and isinstance(trees, _TreeArrays):
+            np.savez(written := io.BytesIO(), allow_pickle=False, **vars(trees))
+            cache.put(key, written.getvalue())
+        return trees
+
+    return kept
 
 
 def _key(*job: Any) -> str:
