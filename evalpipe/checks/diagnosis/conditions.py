@@ -30,9 +30,8 @@ class Condition:
         """Whether each value meets the condition."""
         if self.value is None:
             return values.is_null()
-        return (values < self.value if self.operator == "<" else values == self.value).fill_null(
-            False
-        )
+        met = values < self.value if self.operator == "<" else values == self.value
+        return met.fill_null(False) if met.has_nulls() else met
 
     def without_its_value(self) -> "Condition":
         """For showing only. A cutoff stays, since it is a quantile and no row's own value."""

@@ -21,6 +21,7 @@ from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni
 from evalpipe.data.tables import ROW
 from evalpipe.errors import InputError
+from evalpipe.helper import HELPER
 from evalpipe.intervals.proportion import binomial_tail, wilson
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.reduce.batches import Batch
@@ -45,12 +46,13 @@ class _Event(NamedTuple):
     metric: str
     seen: Floats
     expected: Floats
-    side: int = 1  # −1 where the fault is that it happens too seldom
+    sides: tuple[int, ...] = (1,)  # −1 where it is also a fault if it happens too seldom
 
 
 @dataclass(frozen=True)
 class _Confirmed:
     event: _Event
+    side: int
     inside: Mask
     alternatives: list[list[Term]]
     p: float
@@ -140,32 +142,37 @@ def _events(
         pl.DataFrame({"side": side}).with_row_index().group_by("side").agg("index")["index"]
     ):
         own = rows.to_numpy()
-        expected[own] = np.interp(-sure[own], *isotonic_fit(-sure[own], wrong[own], weight[own]))
+        expected[own] = _isotonic(-sure[own], wrong[own], weight[own])
     yield _Event("error_rate", wrong, expected)
     if len(rankings := evaluation.design.rankings_of(at)) == 1:
         positive = batch.is_class(rankings[0]).astype(float)
-        score = batch.score(rankings[0])
-        risk = np.interp(score, *isotonic_fit(score, positive, weight))
-        yield from (_Event("prevalence", positive, risk, side) for side in (1, -1))
+        risk = _isotonic(batch.score(rankings[0]), positive, weight)
+        yield _Event("prevalence", positive, risk, (1, -1))
+
+
+def _isotonic(score: Floats, outcome: Floats, weight: Floats) -> Floats:
+    """Each row's fitted value. A helper has imported the optimiser already."""
+    return np.interp(score, *HELPER.call(isotonic_fit, score, outcome, weight))
 
 
 def _confirmed(
     holds: Mask, events: list[_Event], units: SamplingUnits, searched: Mask, models: int
 ) -> list[_Confirmed]:
     """Segments found in one half of the rows and significant in the other, merged on overlap."""
-    weight, table = (units.weight / units.weight.mean())[searched], holds[:, searched]
+    weight, table = (units.weight / units.weight.mean())[searched], holds.compress(searched, axis=1)
     candidates = [
-        (z * (_ERRORS_FIRST if event is events[0] else 1), terms, event)
+        (z * (_ERRORS_FIRST if event is events[0] else 1), terms, event, side)
         for event in events
-        for z, terms in best_segments(
+        for side, z, terms in best_segments(
             table,
-            weight * (event.seen - event.expected)[searched] * event.side,
+            weight * (event.seen - event.expected)[searched],
             weight**2 * (event.expected * (1 - event.expected))[searched],
+            event.sides,
         )
     ]
     found: list[_Confirmed] = []
     taken, tried = searched.copy(), 0
-    for _, terms, event in sorted(candidates, key=lambda each: -each[0]):
+    for _, terms, event, side in sorted(candidates, key=lambda each: -each[0]):
         inside = np.all([holds[k] ^ negated for k, negated in terms], axis=0)
         # Where one part has too many positives, calibration leaves all the rest with too few.
         is_the_rest = inside.mean() > (0.9 if event is events[0] else 0.5)
@@ -173,29 +180,30 @@ def _confirmed(
             continue
         # The first candidate has half of the false-alarm budget, the second a quarter, and so on.
         tried += 1
-        p = float(bonferroni(_p_value(event, new, units), models * 2**tried))
+        p = float(bonferroni(_p_value(event, side, new, units), models * 2**tried))
         if p >= false_alarms.WEAK_SEGMENT:
             continue
         taken |= inside
         for at, other in enumerate(found):
             if (inside & other.inside).sum() > min(inside.sum(), other.inside.sum()) / 2:
                 kept = other.alternatives if (other.inside & ~inside).any() else []
-                if other.event is event:
-                    found[at] = _Confirmed(event, inside | other.inside, [*kept, terms], other.p)
+                if other.event is event and other.side == side:
+                    either = inside | other.inside
+                    found[at] = _Confirmed(event, side, either, [*kept, terms], other.p)
                 break
         else:
-            found.append(_Confirmed(event, inside, [terms], p))
+            found.append(_Confirmed(event, side, inside, [terms], p))
     return found
 
 
-def _p_value(event: _Event, among: Mask, units: SamplingUnits) -> float:
+def _p_value(event: _Event, side: int, among: Mask, units: SamplingUnits) -> float:
     """A one-sided binomial test against the expected rate; 1 if the gap is too small to matter."""
     value, rows = units.share(event.seen, among, event.expected)
     usual = units.mean(event.expected, among)
-    more, less = (value, usual)[:: event.side]
+    more, less = (value, usual)[::side]
     if more < max(less * _SMALLEST_RATIO, less + _SMALLEST_EXCESS):
         return 1.0
-    seen, truth = (value, usual) if event.side > 0 else (1 - value, 1 - usual)
+    seen, truth = (value, usual) if side > 0 else (1 - value, 1 - usual)
     return float(binomial_tail(seen, rows, truth))
 
 

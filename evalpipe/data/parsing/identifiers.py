@@ -26,7 +26,7 @@ def looks_like_identifier(column: pl.Series) -> bool:
         return False
     numbers = column.cast(pl.Float64).to_numpy()
     numbers = numbers[~np.isnan(numbers)]
-    if np.any(numbers % 1) or len(np.unique(numbers)) < present:
+    if np.any(numbers - np.floor(numbers)) or len(np.unique(numbers)) < present:
         return False
     return bool(np.ptp(numbers) < 1.25 * present or _ID_NAME.search(column.name))
 
