@@ -85,12 +85,20 @@ def open_source(
     items = (frame[RUN] == 0).sum() if RUN in frame else frame.height
     rows = units = int(items) // (predictions.split.repeats if predictions.split else 1)
     if shared := next((name for name in (GROUP, ROW) if name in frame.columns), None):
-        frame = frame.with_columns((pl.col(shared).rank("dense") - 1).alias(UNIT))
-        units = frame[UNIT].n_unique()
+        codes, units = _unit_codes(frame[shared])
+        frame = frame.with_columns(codes.alias(UNIT))
     parts = [(Held(each), at) for each, at in in_batches(frame)]
     return Source(
         make_design(plan, predictions, rows, units), workers, parts, Held(frame), keeps_unlabelled
     )
+
+
+def _unit_codes(numbers: pl.Series) -> tuple[pl.Series, int]:
+    """Each number's rank from 0, and how many differ. Rows mostly come in order, once each."""
+    if not numbers.has_nulls() and (numbers[1:] > numbers[:-1]).all():
+        return pl.int_range(len(numbers), dtype=pl.UInt32, eager=True), len(numbers)
+    codes = numbers.rank("dense") - 1
+    return codes, codes.n_unique()
 
 
 def share_out(
