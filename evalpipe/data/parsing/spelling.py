@@ -91,7 +91,9 @@ def text(values: pl.Series, spelling: Spelling) -> pl.Series:
     """Trimmed text, with null for what is blank or marks a missing value."""
     if values.dtype.is_float():
         values = values.fill_nan(None)
-    bare = values.cast(pl.String).str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
+    bare = values.cast(pl.String).str.strip_chars().str.strip_chars("\0")
+    if (bare.str.len_bytes() > bare.str.len_chars()).any():  # it is slow, and ASCII never changes
+        bare = bare.str.normalize("NFC")
     blank = bare.is_in(["", *spelling.missing])
     if values.dtype.is_float():
         blank |= bare.str.strip_suffix(".0").is_in(list(spelling.missing))
@@ -101,7 +103,7 @@ def text(values: pl.Series, spelling: Spelling) -> pl.Series:
 def as_key(values: pl.Series, spelling: Spelling) -> pl.Series:
     """Identifiers as text, where 7.0 is 7 and a date is the same with or without its midnight."""
     written = text(values, spelling)
-    if values.dtype.is_integer():
+    if values.dtype.is_integer() or not written.str.contains(r"(\.0+|00:00:00)$").any():
         return written
     return written.str.replace(r"^(-?[0-9]+)\.0+$|^(\S+)[T ]00:00:00(\.0+)?$", "${1}${2}")
 

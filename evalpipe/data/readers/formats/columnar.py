@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
@@ -26,7 +26,19 @@ class ColumnarPiece(Piece):
     types: str
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
-        rows = self._rows()
+        return self._selected(self._rows(), wanted)
+
+    def read_with(self, others: Sequence[Self], wanted: Wanted) -> pl.DataFrame:
+        """Whole local files are scanned as one, which spares polars' cost for each call."""
+        every = self, *others
+        paths = [x.local_path for x in every if x.local_path and x.parquet and not x.start]
+        if len(paths) == len(every):
+            frame = self._selected(_scan(paths, parquet=True), wanted)
+            if frame.height == sum(each.rows for each in every):
+                return frame.rechunk()
+        return super().read_with(others, wanted)
+
+    def _selected(self, rows: pl.LazyFrame, wanted: Wanted) -> pl.DataFrame:
         kinds = rows.collect_schema().dtypes()
         selected = []
         for name, quickest in wanted.items():
@@ -91,6 +103,7 @@ def open_columnar(location: str | Spool, origin: str, read: Read, *, parquet: bo
     return SourceTable(origin, pieces)
 
 
-def _scan(location: str | Spool, parquet: bool) -> pl.LazyFrame:
+def _scan(location: str | list[str] | Spool, parquet: bool) -> pl.LazyFrame:
     scan = pl.scan_parquet if parquet else pl.scan_ipc
-    return scan(os.fspath(location), glob=False, hive_partitioning=False)
+    paths = os.fspath(location) if isinstance(location, Spool) else location
+    return scan(paths, glob=False, hive_partitioning=False)
