@@ -87,6 +87,8 @@ def unattributed(stored):
         found += [f"{id}: {each[:120]}" for each in exhibits if not NAME.search(each)]
         if has_a_change.get(id):
             continue  # a change leads, whichever model it is of
+        if id == "slices" and document.status_of("weak-slice") == "skipped":
+            continue  # that no two levels can be compared is true of every model
         # The errors do not repeat what the summary has said, and then open with their matrix.
         lead = section.conclusion or (exhibits[0] if id == "errors" else "")
         first = next(iter(NAME.findall(lead)), None)

@@ -22,8 +22,8 @@ class Case:
     """All that a run needs.
 
     `rows` holds every file's rows, and its column `file` says where each goes: `rows` is the
-    dataset, `earlier` is the previous run's, and any other is a sample's. So a law changes one
-    table. With tags, the labels are a 0/1 column for each; otherwise they are in `y`.
+    dataset, `EARLIER_RUNS` names those of earlier runs, and any other is a sample's. So a law
+    changes one table. With tags, the labels are a 0/1 column for each, and otherwise in `y`.
     """
 
     seed: int
@@ -32,7 +32,7 @@ class Case:
     rows: pl.DataFrame
     config: dict
     features: list[str] = field(default_factory=list)
-    options: dict = field(default_factory=dict)  # `streaming` and `as_of`
+    options: dict = field(default_factory=dict)  # `streaming`, `as_of` and `jobs`
     saved: object = None  # a fitted estimator, written to saved.joblib
     suffix: str = "parquet"
     moved: tuple[str, ...] = ()  # the columns that are in outputs.parquet, and not beside the rows

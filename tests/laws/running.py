@@ -15,6 +15,8 @@ import yaml
 import evalpipe
 from evalpipe.cli import main
 
+EARLIER_RUNS = ("earlier", "between")  # the files that are run before the dataset, in this order
+
 
 @dataclass
 class Published:
@@ -66,56 +68,78 @@ def _run_in_python(case, folder, dataset="rows"):
         history=folder / "reports",
         as_of=as_of and datetime.fromisoformat(as_of),
         streaming=case.options.get("streaming", False),
-        jobs=1,
+        jobs=case.options.get("jobs", 1),
         trust_pickle=True,
     )
     return results if isinstance(results, dict) else {None: results}
 
 
-def _store_earlier_run(case, folder):
-    if "earlier" in case.rows["file"]:
-        earlier = case.copy()
-        earlier.config["report"] = {"sections": ["gates"]}  # no chart, which is most of the time
-        for results in _run_in_python(earlier, folder, "earlier").values():
+def _store_earlier_runs(case, folder):
+    earlier = case.copy()
+    earlier.config["report"] = {"sections": ["gates"]}  # no chart, which is most of the time
+    for file in (each for each in EARLIER_RUNS if each in case.rows["file"]):
+        for results in _run_in_python(earlier, folder, file).values():
             results.save(folder / "reports")
 
 
 def documents(case):
     """The results documents, by level of `for_each`, through the Python API."""
     with TemporaryDirectory() as name:
-        _store_earlier_run(case, Path(name))
+        _store_earlier_runs(case, Path(name))
         found = _run_in_python(case, Path(name))
     # The public way to the JSON is `save`, whose page costs four times the run. The laws compare
     # this with the file that `publish` reads, so the two cannot drift apart.
     return {level: each._document.model_dump(mode="json") for level, each in found.items()}
 
 
+def _command(*arguments):
+    """The exit code of the command line, and what it wrote to standard error."""
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit as stop:
+            code = stop.code or 0
+    if code in (130, 143):  # the command line took a signal that was meant for this process
+        raise KeyboardInterrupt
+    return code, errors.getvalue()
+
+
+def _flags(case):
+    flags = ["--jobs", case.options.get("jobs", 1), "--trust-pickle"]
+    if case.options.get("streaming"):
+        flags.append("--streaming")
+    if as_of := case.options.get("as_of"):
+        flags += ["--as-of", as_of]
+    return flags
+
+
+def picked(case, budget):
+    """The `item` and `inclusion` of the rows that `evalpipe pick` chooses, in order of `item`."""
+    with TemporaryDirectory() as name:
+        config, sheet = write(case, Path(name)), Path(name, "sheet.parquet")
+        code, errors = _command("pick", config, "--budget", budget, "--out", sheet, *_flags(case))
+        if code == 2:
+            raise evalpipe.InputError(errors)
+        assert code == 0, errors
+        return pl.read_parquet(sheet).select(pl.col("item").cast(int), "inclusion").sort("item")
+
+
 def publish(case):
     """Run the command line, with every output that it has."""
     with TemporaryDirectory() as name:
         folder = Path(name)
-        _store_earlier_run(case, folder)
+        _store_earlier_runs(case, folder)
         out = folder / "reports"
-        arguments = ["run", write(case, folder), "--out", out, "--jobs", 1, "--trust-pickle"]
+        arguments = ["run", write(case, folder), "--out", out, *_flags(case)]
         arguments += ["--junit", folder / "gates.xml", "--markdown", folder / "summary.md"]
         arguments += ["--predictions", folder / f"export-{{name}}.{case.suffix}"]
-        if case.options.get("streaming"):
-            arguments.append("--streaming")
-        if as_of := case.options.get("as_of"):
-            arguments += ["--as-of", as_of]
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
-            try:
-                main(list(map(str, arguments)))
-            except SystemExit as stop:
-                code = stop.code or 0
-        if code in (130, 143):  # the command line took a signal that was meant for this process
-            raise KeyboardInterrupt
+        code, errors = _command(*arguments)
         names = {path.stem.partition("-")[2] or None: path.stem for path in out.glob("case*.json")}
         read = getattr(pl, f"read_{case.suffix}")
         exports = {level: folder / f"export-{x}.{case.suffix}" for level, x in names.items()}
         return Published(
             code,
-            errors.getvalue(),
+            errors,
             {level: json.loads((out / f"{x}.json").read_text()) for level, x in names.items()},
             {level: (out / f"{x}.html").read_text() for level, x in names.items()},
             {level: read(path) for level, path in exports.items() if path.exists()},

@@ -10,6 +10,14 @@ from tests.laws.law import Trial
 # Few and cheap seeds that between them meet the two tests of coverage below.
 BATCH = [1, 18, 19, 105, 112, 123, 158, 160, 197, 209, 233, 252]
 BATCH += [262, 307, 341, 452, 481, 490, 504, 585, 632, 656, 667]
+# These laws make several runs each, so they are tried on a few lean cases instead.
+COSTLY = ["threads", "small_batches", "same_picks", "picked_rows", "returning_baseline"]
+LEAN = [
+    "0:weights,time,returning_level,certain_scores,history,maximize_rule",
+    "1:groups,sample,history",
+    "3:history,rule_for_each_tag",
+    "5:answers,confidence,history",
+]
 REGRESSIONS = [
     ("negated_scores", "710000:scores,sample,no_labels,for_each"),
     ("identical_runs", "710002:trained,tied_scores,column_split,guarantee_rule"),
@@ -41,7 +49,7 @@ REGRESSIONS = [
 ]
 
 
-def assert_holds(case, laws=LAWS):
+def assert_holds(case, laws):
     found = breaches(case, laws)
     assert not found, "\n\n".join(
         f"python -m tests.laws {case.name} --law {law} --shrink\n{how}"
@@ -51,7 +59,12 @@ def assert_holds(case, laws=LAWS):
 
 @pytest.mark.parametrize("seed", BATCH)
 def test_the_laws_hold(seed):
-    assert_holds(build(seed))
+    assert_holds(build(seed), [law for law in LAWS if law not in COSTLY])
+
+
+@pytest.mark.parametrize("name", LEAN)
+def test_the_costly_laws_hold(name):
+    assert_holds(build(name), COSTLY)
 
 
 @pytest.mark.parametrize(("law", "name"), REGRESSIONS)
@@ -75,7 +88,8 @@ def test_the_batch_has_every_feature():
 
 @pytest.mark.parametrize("law", LAWS)
 def test_the_batch_tries_a_law_with_every_task_and_design(law):
-    cases = [case for seed in BATCH if (case := subject(build(seed), law))]
+    names = LEAN if law in COSTLY else BATCH
+    cases = [case for name in names if (case := subject(build(name), law))]
     tasks = ["binary"] if law == "negated_scores" else CLASSES
     wanted = {*tasks, "weights", "groups", "time", "sample"}
     assert wanted <= {each for case in cases for each in (case.task, *case.features)}

@@ -100,6 +100,16 @@ def missing_features(case, random):
         case.add(**{column: pl.when(is_kept).then(column)})
 
 
+@feature(0.25, lambda case: case.has("time"))
+def returning_level(case, random):
+    """The middle periods lack one site, or one class, or have no row at all."""
+    days = (pl.col("day") - FIRST_DAY).dt.total_days()
+    is_middle = (days / days.max()).is_between(0.28, 0.65)
+    is_of_a_class = pl.col(case.label_columns[0]) == (1 if case.has("multilabel") else "birch")
+    is_absent = pick(random, *[pl.col("site").eq_missing("south")] * 2, is_of_a_class, True)
+    case.rows = case.rows.filter(~(is_middle & is_absent))
+
+
 @feature(0.08)
 def level_of_one_row(case, random):
     is_first = pl.Series(np.arange(len(case.rows)) == 0)

@@ -115,6 +115,19 @@ def scores(case, random):
     _add_scores(case, random, "scorer")
 
 
+@feature(0.2, lambda case: case.models_with("scores"))
+def certain_scores(case, random):
+    """Some rows, or all, have scores of exactly 0 and 1, which are often wrong."""
+    columns = score_columns(case.models[pick(random, *case.models_with("scores"))])
+    scores = case.rows.select(columns).to_numpy()
+    if case.has("binary", "multilabel"):
+        rounded = scores.round()
+    else:
+        rounded = np.eye(len(columns))[scores.argmax(axis=1)]
+    is_certain = random.random((len(scores), 1)) < pick(random, 0.05, 0.6, 1)
+    case.add(**dict(zip(columns, np.where(is_certain, rounded, scores).T, strict=True)))
+
+
 @feature(0.06, lambda case: case.models_with("scores"), degenerate=True)
 def constant_scores(case, random):
     columns = score_columns(case.models[case.models_with("scores")[-1]])
