@@ -21,6 +21,7 @@ def _kappa(how: str, penalty: Penalty, term: str, use: str, misleads: str) -> Me
     return Metric(
         id=f"kappa_{how}",
         name=f"{how.capitalize()} kappa",
+        synonyms=(f"{how} weighted kappa", f"{how[0].upper()}WK"),
         definition=f"1, less the errors' mean {how} distance over that of guessing.",
         kind="confusion",
         range=(-1, 1),
