@@ -42,7 +42,7 @@ def test_na_in_a_text_file_is_missing_unless_told_otherwise(tmp_path):
     path, top = write(tmp_path, "y,p,x\n0,0.1,NA\n1,0.9,EU\n"), {"slices": ["x"]}
     dataset = load(path, top=top)
     assert levels(dataset) == ["(missing)", "EU"]
-    assert "In 'x', 'NA' was read as missing." in dataset.summary.notes
+    assert "In 'x', 'NA' was read as missing: if it is a level" in dataset.summary.notes[0]
     assert levels(load(path, top=top, read={"null_values": []})) == ["NA", "EU"]
 
 

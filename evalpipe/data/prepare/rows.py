@@ -118,7 +118,7 @@ class RowReader:
         excluded = Counter({"for_each": read - frame.height} if frame.height < read else {})
         markers = {
             (name, marker)
-            for name in (roles.target, *roles.predictions, *roles.slices)
+            for name in (roles.target, *roles.predictions, *roles.slices, roles.level)
             if name and name not in roles.tagged
             for marker in missing_markers(frame[name], self.spelling(name)).cast(str)
             if marker.strip().replace("/", "").isalpha() and marker.lower() != "nan"

@@ -29,6 +29,7 @@ from evalpipe.data.prepare.rows import (
     shared_spelling,
 )
 from evalpipe.data.prepare.usable import slice_column
+from evalpipe.data.readers.pieces import matching
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import WEIGHT, ColumnLevels, Slicing, pool_weights
 from evalpipe.errors import InputError, KeyPath
@@ -140,8 +141,9 @@ def find_divisions(
 ) -> tuple[list[Division], list[str]]:
     """The divisions, and notes on how their values were read. `scored` classes have a score."""
     sliced = {column for spec in rows.divisions.values() for column in spec.columns}
+    sliced.update(matching(rows.config.for_each or "", [name for name, _ in profile.markers]))
     notes = [
-        f"In {name!r}, {mark!r} was read as missing."
+        f"In {name!r}, {mark!r} was read as missing: if it is a level, set read.null_values to []."
         for name, mark in sorted(profile.markers)
         if name in sliced
     ]
