@@ -13,7 +13,7 @@ from evalpipe.data.parsing.vocabulary import listing
 
 _MOST_GRADES = 12
 _CROSS_VALIDATE_BELOW = 2_000  # rows; a quarter of fewer is too small a test set
-TRAINS = "No column was taken for a model's output, so two models are trained on the table."
+_TRAINS = "No column was taken for a model's output, so two models are trained on the table."
 
 
 def config_text(title: str, seen: Inspection, models: Mapping[str, ModelKeys], folder: Path) -> str:
@@ -24,6 +24,22 @@ def config_text(title: str, seen: Inspection, models: Mapping[str, ModelKeys], f
     lines += ["", *_dataset(seen, _relative(seen.path, folder), bool(models)), ""]
     lines += _given(seen, models, folder) if models else _trained(seen)
     return "\n".join([*lines, "", *_options(seen, models), ""])
+
+
+def guesses(seen: Inspection, models: Mapping[str, ModelKeys]) -> Iterator[str]:
+    """Sentences for the terminal on the choices that change every figure."""
+    if models:
+        yield f"Labels from {seen.path}. Models: {', '.join(models)}. Nothing is trained."
+    else:
+        example = f", such as {seen.scores[0]!r}" if seen.scores else ""
+        yield f"{_TRAINS} To judge a column instead{example}, name it with --predictions."
+    for name in (name for name, keys in models.items() if "higher" in keys):
+        yield (
+            f"In these rows a low score of {name} means {seen.task.positive!r}, so it has "
+            "higher: negative. Remove that unless the model is meant to work that way."
+        )
+    if seen.weight:
+        yield f"Rows count equally. If {seen.weight!r} is their weight, uncomment dataset.weight."
 
 
 def _relative(path: str, folder: Path) -> str:
@@ -73,10 +89,11 @@ def _given(seen: Inspection, models: Mapping[str, ModelKeys], folder: Path) -> I
     }
     if positive := seen.task.positive:
         remarks["scores"] = f"  # higher must mean {positive!r}; if not, add higher: negative"
+        remarks["higher"] = f"  # in these rows, a low score means {positive!r}"
     for name, keys in models.items():
         yield f"  {_quoted(name)}:"
         for key, value in keys.items():
-            is_lone = not {"classes", "logits"} & {*keys}
+            is_lone = not {"classes", "logits", "higher"} & {*keys}
             remark = remarks.get(key, "") if key != "scores" or is_lone else ""
             written = _relative(value, folder) if key in ("path", "file") else value
             yield f"    {key}: {_quoted(written)}{remark}"
@@ -87,7 +104,7 @@ def _given(seen: Inspection, models: Mapping[str, ModelKeys], folder: Path) -> I
 
 
 def _trained(seen: Inspection) -> Iterator[str]:
-    yield f"# {TRAINS}"
+    yield f"# {_TRAINS}"
     yield "models:  # the others are compared with the first"
     yield "  logistic:"
     yield "    estimator: sklearn.linear_model.LogisticRegression"

@@ -37,7 +37,7 @@ def init(
     ] = False,
     labels: Annotated[str | None, typer.Option(help="Which of the files has the labels.")] = None,
     id: Annotated[str | None, typer.Option(help="The column there that names an item.")] = None,
-    key: Annotated[str | None, typer.Option(help="The models' column that matches it.")] = None,
+    key: Annotated[str | None, typer.Option(help="The models' columns that match it.")] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="The config to write. Default: DATA's name.")
     ] = None,
@@ -45,7 +45,7 @@ def init(
     sheet: Annotated[str | None, typer.Option(help="A sheet's name or position.")] = None,
 ) -> None:
     """Look at one or more files and write a commented config for them."""
-    from evalpipe.cli.first_config import TRAINS, config_text
+    from evalpipe.cli.first_config import config_text, guesses
     from evalpipe.config.dataset import Read
     from evalpipe.data.inspection.questions import InitFlags
     from evalpipe.models.trust import format_of
@@ -75,10 +75,10 @@ def init(
         raise taken from None
     except OSError as error:
         raise OutputError(f"Could not write {out}: {error.strerror}.") from None
-    if models:
-        typer.echo(f"Labels from {seen.path}. Models: {', '.join(models)}. Nothing is trained.")
-    else:
-        typer.echo(f"{TRAINS} To judge a column instead, name it with --predictions.")
+    for line in guesses(seen, models):
+        typer.echo(line)
+    if any(format_of(Path(path)) == "pickle" for path in saved):
+        typer.echo("Opening a pickle can run any code. If you trust it, run with --trust-pickle.")
     typer.echo(f"Wrote {out}. Read it through, then: evalpipe run {out}")
 
 

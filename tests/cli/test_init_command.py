@@ -103,3 +103,36 @@ def test_a_tiny_table_gets_no_more_folds_than_it_can_fill(cli):
     pl.DataFrame({"label": [0, 1] * 3, "a": range(6), "b": [5, 1, 4] * 2}).write_csv("t.csv")
     cli("init", "t.csv")
     assert checked("t.yaml")[0].split.folds == 3
+
+
+def test_a_cover_sheet_is_passed_over(cli):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["Notes", "By Ann", "Final"])
+        pl.DataFrame({"label": [1, 0] * 3, "p": [0.9, 0.2] * 3}).write_excel(book, "2025")
+    assert cli("init", "t.xlsx").code == 0
+    config, summary = checked("t.yaml")
+    assert (config.dataset.read.sheet, summary.class_counts) == ("2025", [3, 3])
+
+
+def test_it_names_a_weight_and_a_score_that_it_did_not_use(cli):
+    Path("t.csv").write_text("label,credit_score,survey_wt\n1,500,12\n0,700,31\n")
+    said = cli("init", "t.csv").out
+    assert "such as 'credit_score'" in said
+    assert "If 'survey_wt' is their weight" in said
+
+
+def test_a_column_named_like_a_label_is_offered_first(cli):
+    Path("t.csv").write_text("Churn,p,gender\nyes,0.9,f\nno,0.2,m\n")
+    assert "It could be: 'Churn'" in cli("init", "t.csv").err
+
+
+def test_an_unquoted_glob_is_told_from_several_models(cli):
+    for name in ("de.csv", "fr.csv"):
+        Path(name).write_text("died,risk\n1,0.9\n0,0.2\n")
+    assert "--labels: If these files are parts of one table" in cli("init", "de.csv", "fr.csv").err
+
+
+def test_a_first_score_of_zero_is_no_header(cli):
+    Path("t.csv").write_text("1,0\n1,0.9\n0,0.2\n")
+    cli("init", "t.csv", "--target", "column_1", "--predictions", "column_2")
+    assert checked("t.yaml")[1].rows == 3

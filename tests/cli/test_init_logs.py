@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import skops.io
@@ -186,3 +187,11 @@ def test_labels_beside_scores_are_a_model_only_if_they_have_another_cutoff(cli, 
     items.select("item", prob=prob, pred=(prob > cutoff).astype(int)).write_csv("v1.csv")
     assert cli("init", "items.csv", "v1.csv", "--out", "c.yaml").code == 0
     assert list(load_config(Path("c.yaml")).config.models) == models
+
+
+def test_predict_proba_saved_by_pandas_under_another_id(cli):
+    GOLD.rename({"item": "customerID"}).write_csv("items.csv")
+    shares = (answers(9)[:, None] == CLASSES) * 0.7 + 0.1
+    pd.DataFrame(shares, pd.Index(GOLD["item"], name="customer_id"))[::-1].to_csv("v1.csv")
+    assert cli("init", "items.csv", "v1.csv", "-o", "c.yaml").code == 0
+    assert mistakes(run()) == {"v1": 9}

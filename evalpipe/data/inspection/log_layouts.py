@@ -15,6 +15,7 @@ from evalpipe.data.inspection.recognition import (
     holds_answers,
     measures_among,
     recognise,
+    recognise_named,
 )
 from evalpipe.data.inspection.restated_scores import restating_scores
 from evalpipe.data.model_files.logs import USUAL_KEYS
@@ -25,11 +26,12 @@ from evalpipe.data.readers.pieces import matching
 from evalpipe.tasks import Task
 
 _TARGET = re.compile(
-    r"target|label|gold|truth|actual|expected|y_?true|(true|gold)_?label|ground_?truth"
+    r"target|label|gold|truth|actual|expected|y_?true|ground_?truth"
+    r"|(true|gold)_?(labels?|class|tags)"
 )
 _GOLD = re.compile(r"(?i)gold|truth|label|expected|reference")
 _ITEM = re.compile(r"(?i)u?u?id|key|(item|example|sample|doc|custom|question|case|ticket)(_?id)?")
-_ANY_ID = re.compile(rf"{_ITEM.pattern}|.*[._ ](id|key)|idx|index")
+_ANY_ID = re.compile(rf"{_ITEM.pattern}|.*[._ -](id|key)|(?-i:.*[a-z]I[Dd])|idx|index")
 _VERSIONS = re.compile(r"(?i)(model|prompt|system)(_?(name|id|version))?|version|variant|filter")
 _CHAMPION = re.compile(r"(?i)(?<![a-z])(old|baseline|champion|before|prod(uction)?)(?![a-z])")
 _MOST_VERSIONS = 8
@@ -85,8 +87,15 @@ def label_file(files: Sequence[Preview], told: InitFlags) -> Preview:
             found = [file for file in labelled if not _output_names(file)] or labelled[:1]
     if len(found) != 1:
         cure = choices([file.path for file in files])
-        raise Unanswered({"labels": f"Name the file that holds the true labels. {cure}"})
+        lead = f"{_if_parts(files)}Name the file that holds the true labels."
+        raise Unanswered({"labels": f"{lead} {cure}"})
     return found[0]
+
+
+def _if_parts(files: Sequence[Preview]) -> str:
+    """A hint for files of the same columns, which is what a shell makes of an unquoted glob."""
+    hint = "If these files are parts of one table, name them with one quoted glob instead. "
+    return hint if len({frozenset(file.names) for file in files}) == 1 else ""
 
 
 def models_in_table(truth: TrueLabels, columns: list[pl.Series], told: InitFlags) -> FoundModels:
@@ -167,17 +176,15 @@ def _outputs(
     file: Preview, columns: list[pl.Series], true: pl.Series, task: Task, told: InitFlags
 ) -> dict[str, ModelKeys]:
     """The columns that --predictions names, those of a well-known log, or those that look it."""
-    order, models = told.classes.split(",") if told.classes else (), dict[str, ModelKeys]()
+    order = told.classes.split(",") if told.classes else ()
     if told.predictions:
         # In the order given, since the first model is the champion.
         named = [x for name in told.predictions.split(",") for x in matching(name, file.names)]
-        for column in (each for name in named for each in columns if each.name == name):
-            as_answers = {column.name: {"predictions": column.name}}
-            models |= recognise([column], true, task, order) or as_answers
-        if not models:
+        own = [each for name in dict.fromkeys(named) for each in columns if each.name == name]
+        if not own:
             lack = f"{file.path} has no column {told.predictions!r}."
             raise Unanswered({"predictions": f"{lack} {choices(file.sample.columns)}"})
-        return models
+        return recognise_named(own, true, task, order)
     if path := next((each for each in _USUAL_ANSWERS if each in file.sample), None):
         return {"model": {"predictions": path}}
     if "filtered_resps" in file.names and all(name.isdigit() for name in task.classes):
@@ -235,11 +242,14 @@ def _matching_columns(
         keys = {log: key for log in logs if (key := _key(log, item, ids, told))}
         if len(keys) == len(logs):
             return item, keys
-    item = f"Name the column of {gold.path} that has one row for each item."
+    item = (
+        f"{_if_parts([gold, *logs])}Name the column of {gold.path} that has one row for each item."
+    )
     key = "Name the column of the models' files that holds the same values."
-    parts = "If the files are parts of one table, name them with one quoted glob instead."
+    offered = dict.fromkeys(name for log in logs for name in log.sample.columns)
+    key += " If they differ, give A,B." if logs[1:] else ""
     questions = {} if told.id and is_unique else {"id": f"{item} {choices(gold.sample.columns)}"}
-    raise Unanswered(questions | {"key": f"{key} {choices(logs[0].sample.columns)} {parts}"})
+    raise Unanswered(questions | {"key": f"{key} {choices(list(offered))}"})
 
 
 def _key(log: Preview, item: str, ids: pl.Series, told: InitFlags) -> str | None:

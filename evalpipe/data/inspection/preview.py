@@ -36,6 +36,8 @@ class Preview:
     def of(path: str, read: Read, expected: Sequence[str]) -> "Preview":
         """Open the file. If it has no header, its columns are numbered."""
         table = open_files(path, Path(), read, expected)
+        if table.sheet:  # a run looks for other columns, and so might choose another sheet
+            read = Read(**read.model_dump(exclude_unset=True) | {"sheet": table.sheet})
         if _has_no_header(sample := _sample(table), table.pieces[0].spelling):
             names = [f"column_{position + 1}" for position in range(len(table.columns))]
             read = Read(**read.model_dump(exclude_unset=True) | {"columns": names})
@@ -80,7 +82,7 @@ def _sample(table: SourceTable) -> pl.DataFrame:
 
 
 def _leaves(column: pl.Series) -> Iterator[pl.Series]:
-    """Plain columns and lists of numbers, each under the path that leads to it."""
+    """Plain columns and lists of numbers or texts, each under the path that leads to it."""
     if column.dtype == pl.String and column.drop_nulls().str.contains(r"^\s*[\[{]").all():
         with suppress(BadValue):
             column = from_text(column) if column.count() else column
@@ -92,15 +94,25 @@ def _leaves(column: pl.Series) -> Iterator[pl.Series]:
         yield from _leaves(column.list.first().alias(f"{column.name}[0]"))
     elif column.dtype == pl.List:
         with suppress(pl.exceptions.PolarsError):
-            yield column.cast(pl.List(pl.Float64))
+            column = column.cast(pl.List(pl.Float64))
+        if column.dtype in (pl.List(pl.Float64), pl.List(pl.String)):
+            yield column
     elif is_plain(column):
         yield column
 
 
+def _is_numbered_by_pandas(sample: pl.DataFrame) -> bool:
+    """Whether the names count from 0: all of them, or those of fractions that follow an index."""
+    first = sample.columns.index("0") if "0" in sample.columns else 0
+    names = sample.columns[first:]
+    is_counted = names == [str(position) for position in range(len(names))]
+    are_fractions = len(names) > 1 and all(sample[x].str.contains(r"\.").any() for x in names)
+    return is_counted and (not first or are_fractions)
+
+
 def _has_no_header(sample: pl.DataFrame, spelling: Spelling) -> bool:
     """Whether each supposed name looks like the values below it."""
-    counted = [str(position) for position in range(sample.width)]
-    if any(column.dtype != pl.String for column in sample) or sample.columns == counted:
+    if any(column.dtype != pl.String for column in sample) or _is_numbered_by_pandas(sample):
         return False
     alike = []
     for column in sample:

@@ -13,7 +13,7 @@ from evalpipe.data.inspection.questions import Unanswered
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.parsing.vocabulary import find
 from evalpipe.data.prepare.cells import ROUNDING
-from evalpipe.errors import InputError
+from evalpipe.errors import InputError, some_of
 from evalpipe.tasks import Task
 
 ModelKeys = dict[str, Any]
@@ -35,6 +35,11 @@ _MEASURES = {
     "tokens": re.compile(r"(?i)(.*\.)?(total_)?tokens"),
 }
 _CONFIDENCE = re.compile(r"(?i)conf(idence)?(\b|_)|certainty")
+# What may stand before and after a class in the name of its column of scores.
+_BEFORE_CLASS = r".*[\W_]|probs?|logits?|p|l|"
+_AFTER_CLASS = r"[\W_]+(?:prob[a-z]*|pred[a-z]*|score|logit|p)\)?"
+_TAG = r"""[^|;,\[\]{}'"]+"""
+_BEYOND_CHANCE = 3  # standard errors
 _MOST_ANSWERS = 1000
 _NUMBERED = re.compile(r"(?i)(?:label_|class_?)?(\d+)")
 
@@ -53,17 +58,17 @@ def recognise(
     labelling: dict[str, ModelKeys] = {}
     for column in () if has_tags else plain:
         has_partner = any(_is_about(other.name, column.name) for other in plain)
-        is_named = _PREDICTION.search(column.name) or OUTPUT.fullmatch(column.name)
-        if is_named or has_partner or not columns[1:]:
+        if _is_named_for_answers(column) or has_partner or not columns[1:]:
             labelling |= _predictions(column, numbering)
         elif holds_answers(column, truth, task) and (has_words or _VERSION.fullmatch(column.name)):
             labelling[column.name] = {"predictions": column.name}
+    for column in columns if has_tags else ():
+        if _is_named_for_answers(column) and _holds_tags(column, task):
+            labelling[column.name] = {"predictions": column.name}
     numeric = [c for c in plain if c.dtype.is_numeric() and c.name not in labelling]
-    shares = [
-        c for c in numeric if c.dtype.is_float() and c.is_between(-ROUNDING, 1 + ROUNDING).all()
-    ]
+    shares = list(filter(_holds_shares, numeric))
     models, in_families = _families(numeric, shares, task, numbering)
-    for column in (c for c in columns if c.dtype == pl.List and _LIST.search(c.name)):
+    for column in (c for c in columns if c.dtype == pl.List(pl.Float64) and _LIST.search(c.name)):
         models |= _listed(column, numbering)
     named = [c for c in shares if _SCORE.search(c.name) and c.name not in in_families]
     for column in named:
@@ -72,10 +77,76 @@ def recognise(
             in_families.add(column.name)
     if len(task.scored) == 1:
         lone = [*named, *(c for c in numeric if _ANY_SCALE.fullmatch(c.name) or len(columns) == 1)]
-        for name in (column.name for column in lone if column.name not in in_families):
-            # A lone log probability ranks, but its sigmoid is not the probability.
-            models[name] = {"scores": name} | ({"logits": True} if "logit" in name.lower() else {})
+        models |= {c.name: _lone(c, truth, task) for c in lone if c.name not in in_families}
     return models | labelling
+
+
+def recognise_named(
+    columns: Sequence[pl.Series], truth: pl.Series, task: Task, order: Sequence[str]
+) -> dict[str, ModelKeys]:
+    """The models in columns that the user named, in that order. Several may make up one."""
+    numbering, models = _Numbering(truth, task.classes, order), dict[str, ModelKeys]()
+    numeric = [column for column in columns if column.dtype.is_numeric()]
+    if len(task.scored) > 1:
+        models = _families(numeric, numeric, task, numbering)[0]
+        taken = {name for keys in models.values() for name in keys["scores"].values()}
+        columns = [column for column in columns if column.name not in taken]
+    fractions = [c for c in columns if c.dtype.is_float() and (c != c.round()).any()]
+    for column in columns:
+        if found := recognise([column], truth, task, order):
+            models |= found
+        elif column.name not in (each.name for each in fractions):
+            models[column.name] = {"predictions": column.name}
+        elif len(task.scored) == 1:
+            models[column.name] = _lone(column, truth, task)
+        elif len(fractions) == len(task.classes):
+            by_class = numbering.of_columns(fractions)
+            models["model"] = {"scores": {label: own.name for label, own in by_class.items()}}
+        else:
+            lead = f"{column.name!r} holds scores, so name one column for each of the classes"
+            raise Unanswered({"predictions": f"{lead}: {some_of(task.classes)}."})
+    return models
+
+
+def may_be_scores(columns: Sequence[pl.Series]) -> list[str]:
+    """The columns of numbers that are named like scores, as features often are too."""
+    return [c.name for c in columns if c.dtype.is_numeric() and _SCORE.search(c.name)]
+
+
+def _is_named_for_answers(column: pl.Series) -> bool:
+    return bool(_PREDICTION.search(column.name) or OUTPUT.fullmatch(column.name))
+
+
+def _holds_shares(column: pl.Series) -> bool:
+    return column.dtype.is_float() and column.is_between(-ROUNDING, 1 + ROUNDING).all()
+
+
+def _holds_tags(column: pl.Series, task: Task) -> bool:
+    """Whether most of the items in its lists, or in its delimited text, are tags."""
+    if column.dtype not in (pl.String, pl.List(pl.String)):
+        return False
+    written = column.list.join(",") if column.dtype == pl.List else column
+    items = written.head(_MOST_ANSWERS).drop_nulls().str.extract_all(_TAG)
+    meant = [meaning(item) for row in items.to_list() for item in row if item.strip()]
+    known = set(map(meaning, task.classes))
+    return sum(item in known for item in meant) > len(meant) / 2
+
+
+def _lone(column: pl.Series, truth: pl.Series, task: Task) -> ModelKeys:
+    """The keys of the positive class's score. Only points may run the other way.
+
+    Probabilities or margins that do so are a fault, which the report must show.
+    """
+    keys = {"scores": column.name}
+    # A lone log probability ranks, but its sigmoid is not the probability.
+    if "logit" in column.name.lower():
+        return keys | {"logits": True}
+    if _holds_shares(column) or (column < 0).any():
+        return keys
+    rows = pl.DataFrame({"score": column, "is_positive": truth == task.positive}).drop_nulls()
+    correlation = rows.select(pl.corr("score", "is_positive", method="spearman")).item() or 0
+    is_reversed = correlation * len(rows) ** 0.5 < -_BEYOND_CHANCE
+    return keys | ({"higher": "negative"} if is_reversed else {})
 
 
 def holds_answers(column: pl.Series, truth: pl.Series, task: Task) -> bool:
@@ -133,6 +204,11 @@ class _Numbering:
             raise self.question(column)
         return self.classes
 
+    def of_columns(self, columns: Sequence[pl.Series]) -> dict[str, pl.Series]:
+        """Each class's column, of columns that stand in the model's order."""
+        chosen = pl.DataFrame(columns).select(pl.concat_list(pl.all()).list.arg_max()).to_series()
+        return dict(zip(self.order(columns[0].name, chosen), columns, strict=False))
+
     def question(self, column: str) -> Unanswered:
         """The error that asks for the order of the classes."""
         text = (
@@ -180,32 +256,34 @@ def _families(
     by_name: dict[str, dict[str, pl.Series]] = defaultdict(dict)
     by_number: dict[str, dict[int, pl.Series]] = defaultdict(dict)
     classes, are_shares = task.classes, {column.name for column in shares}
+    patterns = {label: _column_of(label, task) for label in classes}
     for column in numeric:
-        for label in classes:
-            parts = re.fullmatch(
-                rf"(?i)(.*[\W_]|probs?|logits?|p|l|){re.escape(label)}", column.name
-            )
-            if parts and (column.name in are_shares or _LOGIT.search(parts[1])):
-                by_name[parts[1]][label] = column
-        parts = re.fullmatch(r"(?i)((?:prob\w*?|logits?|p|l)_?)(\d+)", column.name)
+        for label, pattern in patterns.items():
+            if parts := pattern.fullmatch(column.name):
+                around = parts[1] + parts[2].lstrip("_ " if parts[1] else "")
+                if column.name in are_shares or _LOGIT.search(around):
+                    by_name[around][label] = column
+        parts = re.fullmatch(r"(?i)((?:prob\w*?|logits?|p|l)_?|)(\d+)", column.name)
         if parts and (column.name in are_shares or _LOGIT.search(parts[1])):
             by_number[parts[1]][int(parts[2])] = column
     for prefix, numbered in by_number.items():
-        if sorted(numbered) == list(range(len(classes))) and prefix not in by_name:
+        if sorted(numbered) == list(range(len(classes))) and len(by_name[prefix]) < len(classes):
             own = [numbered[k] for k in range(len(classes))]
-            chosen = pl.DataFrame(own).select(pl.concat_list(pl.all()).list.arg_max()).to_series()
-            by_name[prefix] = dict(zip(numbering.order(own[0].name, chosen), own, strict=False))
+            # Bare numbers may name features too.
+            if prefix or pl.DataFrame(own).sum_horizontal().is_between(0.9, 1.1).all():
+                by_name[prefix] = numbering.of_columns(own)
     models, positive = {}, classes[task.scored[0]]
-    for prefix, found in by_name.items():
+    for around, found in by_name.items():
         if len(found) < len(classes):
             continue
         names = {label: found[label].name for label in classes}
-        if _LOGIT.search(prefix):
-            models[prefix.strip("._ ")] = {"scores": names, "logits": True}
+        name = around.strip("._-: ()[]") or "model"
+        if _LOGIT.search(around):
+            models[name] = {"scores": names, "logits": True}
         elif len(task.scored) > 1:
-            models[prefix.strip("._ ") or "model"] = {"scores": names}
+            models[name] = {"scores": names}
         else:
-            models[names[positive] if prefix else "model"] = {"scores": names[positive]}
+            models[names[positive] if around else name] = {"scores": names[positive]}
     # A column named after another class is that class's probability, whatever else it is called.
     return models, {
         column.name
@@ -213,6 +291,14 @@ def _families(
         for label, column in found.items()
         if label != positive or len(found) == len(classes)
     }
+
+
+def _column_of(label: str, task: Task) -> re.Pattern[str]:
+    """Matches a name such as p_cat, P(cat) or cat_prob, with a group for each side of the class."""
+    spelt = "[ _-]".join(map(re.escape, re.split("[ _-]", label)))
+    # With two classes, model_0_score and model_1_score are two models.
+    after = "" if label.isdigit() and len(task.scored) == 1 else _AFTER_CLASS
+    return re.compile(rf"(?i)({_BEFORE_CLASS}){spelt}([)\]]|{after}|)")
 
 
 def _is_confidence(column: pl.Series, task: Task, beside_labels: bool) -> bool:

@@ -18,6 +18,7 @@ from evalpipe.data.inspection.log_layouts import (
 )
 from evalpipe.data.inspection.preview import FEW, Preview
 from evalpipe.data.inspection.questions import InitFlags, Unanswered, choices, gathering
+from evalpipe.data.inspection.recognition import may_be_scores
 from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
 from evalpipe.data.parsing.spelling import BadValue, Spelling, in_order, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
@@ -34,7 +35,10 @@ from evalpipe.tasks import Multilabel, Task
 _LIKELIEST = 5  # the columns that are tried as the target, to see what else must be asked
 _PROTECTED = re.compile(r"(?i)sex|gender|race|ethnic.*|age([_ ]?(band|group))?|religion|language")
 _GROUP = re.compile(r"(?i)(subject|patient|participant|customer|user|account)[_ ]?(id)?")
-_WEIGHT = re.compile(r"(?i)(sample_?)?weights?")
+_WEIGHT = re.compile(
+    r"(?i)((sampl(e|ing)|survey|design|person|case|row|final)[_ ]?)?(weights?|wg?t|wght)|pwgtp|ipw"
+)
+_LABEL = re.compile(r"(?i)true|actual|label|target|outcome|churn|default|fraud|class")
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Inspection:
     unusable: dict[str, str]  # columns that should not be features, with the reason
     group: str | None
     # Only the user knows whether these play the part that they could.
+    scores: list[str]
     weight: str | None
     time: str | None
     slices: list[str]
@@ -135,6 +140,7 @@ def _inspect(file: Preview, files: list[Preview], told: InitFlags, has_model: bo
         found=found,
         unusable=unusable,
         group=groups[0].name if groups else None,
+        scores=may_be_scores(columns),
         weight=next((c.name for c in columns if _WEIGHT.fullmatch(c.name)), None),
         time=next((c.name for c in columns if c.dtype.is_temporal()), None),
         slices=slices,
@@ -171,9 +177,9 @@ def _target(given: str | None, file: Preview, has_logs: bool) -> str:
 
 
 def _possible_targets(file: Preview) -> list[str]:
-    """The columns of few values. The last comes first, since that is where a label usually is."""
+    """The columns of few values: first any named like a label, then the last, a usual place."""
     few = [each.name for each in file.sample if is_plain(each) and 1 < each.n_unique() <= FEW]
-    return few[-1:] + few[:-1]
+    return sorted(few[-1:] + few[:-1], key=lambda name: not _LABEL.search(name))
 
 
 def _labels(table: SourceTable, target: str) -> Vocabulary:

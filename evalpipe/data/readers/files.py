@@ -96,6 +96,7 @@ def open_files(
         files=[each.path for each in found if each.path],
         notes=notes,
         hint=tables[0].hint,
+        sheet=tables[0].sheet if len({table.sheet for table in tables}) == 1 else None,
         value_labels=tables[0].value_labels,
         layout=frozenset().union(*(table.layout for table in tables)),
     )

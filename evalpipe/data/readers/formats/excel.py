@@ -86,19 +86,17 @@ def _open(
 def _choose_sheet(
     book: fastexcel.ExcelReader, path: Path, file: str, read: Read, expected: Collection[str]
 ) -> str:
-    """The configured sheet, or else the first visible one with the most of the expected columns."""
+    """The configured sheet, or else the first visible one with the most of the expected columns.
+
+    If no sheet has any, it is the fullest, so that a cover sheet is passed over.
+    """
     names, wanted = book.sheet_names, str(read.sheet)
     if read.sheet is None:
         check_extent(path, file, names)
         if len(names) == 1:
             return names[0]
         visible = [name for name in names if book.load_sheet(name, n_rows=0).visible == "visible"]
-        return max(
-            visible or names,
-            key=lambda name: max(
-                (named(row, expected) for row in _head(book, name, 0)), default=-1
-            ),
-        )
+        return max(visible or names, key=lambda name: _fit(_head(book, name, 0), expected))
     if wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         wanted = names[int(wanted) - 1]
     if wanted not in names:
@@ -108,6 +106,11 @@ def _choose_sheet(
         )
     check_extent(path, file, [wanted])
     return wanted
+
+
+def _fit(head: list[Row], expected: Collection[str]) -> tuple[int, int]:
+    found = max((named(row, expected) for row in head), default=0)
+    return found, 0 if found else sum(bool(cell) for row in head for cell in row)
 
 
 def _head(book: fastexcel.ExcelReader, sheet: str, skipped: int) -> list[Row]:
