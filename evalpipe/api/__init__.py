@@ -99,6 +99,9 @@ def evaluate(
     confidence: Any = None,
     abstain: Sequence[object] | str | None = None,
     ordered: bool = False,
+    higher: str | None = None,
+    probability: bool | None = None,
+    logits: bool | None = None,
     **config: Any,
 ) -> Results:
     """Evaluate scores, or predicted labels, that you already have.
@@ -107,7 +110,8 @@ def evaluate(
     `classes`, or a mapping from model names to either. `predictions` holds labels, likewise.
     For several tags to a row, `y_true` is a matrix of 0 and 1, or a list of tags for each row.
     `slices` is a frame, or a mapping of names to columns. `names` maps labels to what the report
-    calls them. Any other keyword is a top-level config key, such as `thresholds` or `gates`.
+    calls them. `higher`, `probability` and `logits` describe every model's `scores`, as in a
+    config. Any other keyword is a top-level config key, such as `thresholds` or `gates`.
 
     >>> evaluate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).value("roc_auc")
     0.75
@@ -128,8 +132,12 @@ def evaluate(
     for role, values in roles.items():
         if values is not None:
             arrays.dataset[role] = arrays.add(role, values, role)
+    described = {"higher": higher, "probability": probability, "logits": logits}
+    described = {key: value for key, value in described.items() if value is not None}
     if scores is not None:
-        arrays.add_scores(scores, classes)
+        arrays.add_scores(scores, classes, described)
+    elif described:
+        raise InputError(f"`{next(iter(described))}` is about `scores`. Pass those too.")
     if predictions is not None:
         arrays.add_predictions(predictions, confidence, abstain)
     elif confidence is not None or abstain is not None:

@@ -169,8 +169,10 @@ class Arrays:
         self.columns += by
         self.slices = [column.name for column in by]
 
-    def add_scores(self, scores: Any, classes: Sequence[object] | None) -> None:
-        """Add a model for each vector or matrix of scores."""
+    def add_scores(
+        self, scores: Any, classes: Sequence[object] | None, keys: Mapping[str, Any]
+    ) -> None:
+        """Add a model, with these further keys, for each vector or matrix of scores."""
         for name, output, argument in _by_model(scores, "model", "scores"):
             if hasattr(output, "predict"):
                 raise InputError(f"{argument} is a model. Pass its output, or use `evalpipe.run`.")
@@ -180,7 +182,8 @@ class Arrays:
                     "np.column_stack([each[:, 1] for each in scores])."
                 )
             if np.ndim(output) < 2 or (np.shape(output)[1] == 1 and not self.tags):
-                self.models[name] = {"scores": self.add(f"{name} score", output, argument)}
+                self.models[name] = {"scores": self.add(f"{name} score", output, argument), **keys}
+                self._refuse_labels(self.columns[-1], argument)
                 continue
             matrix = np.asarray(output)
             # A frame's column names say which class is which. Nothing else does.
@@ -195,7 +198,15 @@ class Arrays:
                 str(k): self.add(f"{name} {k}", matrix[:, at], f"{argument}[:, {at}]")
                 for at, k in enumerate(names)
             }
-            self.models[name] = {"scores": by_class}
+            self.models[name] = {"scores": by_class, **keys}
+
+    def _refuse_labels(self, scores: pl.Series, argument: str) -> None:
+        """scikit-learn's second argument is often `y_pred`, so say where that goes."""
+        labels = self.columns[0]
+        if scores.dtype == labels.dtype == pl.String:
+            words = scores.filter(scores.cast(pl.Float64, strict=False).is_null())
+            if words.is_in(labels.implode()).any():
+                raise InputError(f"`{argument}` holds labels. Pass them as `predictions`.")
 
     def add_predictions(self, predictions: Any, confidence: Any, abstain: Any) -> None:
         """Add a model for each vector of labels, or matrix of tags."""

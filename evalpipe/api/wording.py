@@ -57,6 +57,8 @@ def for_evaluate(columns: Mapping[str, str], problem: Problem) -> Problem:
             return Problem(problem.message, location=_ARGUMENTS.get(key, f"dataset[{key!r}]"))
         case ("dataset",):
             return Problem(problem.message)
+        case ("models", _, "higher" | "probability" | "logits" as key):
+            return Problem(problem.message, location=key)
         case ("models", _, *rest):
             argument = "predictions" if "predictions" in rest else "scores"
             return Problem(problem.message, location=argument)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 import yaml
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
@@ -195,3 +196,44 @@ def test_the_runs_date_may_be_text_or_a_date(scored, as_of):
     config = {"dataset": {"target": "y", "time": "day"}, "models": {"m": {"scores": "s"}}}
     estimates = evalpipe.run(config, rows, as_of=as_of).estimates
     assert estimates.filter(metric="accuracy")["n"].to_list() == [100]
+
+
+def test_scores_are_described_as_in_a_config():
+    labels, points = [0, 0, 1, 1], np.array([700, 550, 600, 500])
+    card = evalpipe.evaluate(labels, points, higher="negative", thresholds=[560])
+    assert (card.value("roc_auc"), card.value("recall")) == (0.75, 0.5)
+    logits = np.log([1 / 3, 1 / 3, 3, 3])
+    assert evalpipe.evaluate(labels, logits, logits=True).value("brier") == pytest.approx(1 / 16)
+    with pytest.raises(evalpipe.InputError, match=r"^higher: "):
+        evalpipe.evaluate(labels, points, higher="safer")
+    with pytest.raises(evalpipe.InputError, match="`higher` is about `scores`"):
+        evalpipe.evaluate(labels, predictions=labels, higher="negative")
+
+
+def test_labels_in_place_of_scores_are_sent_to_predictions():
+    with pytest.raises(evalpipe.InputError, match="Pass them as `predictions`"):
+        evalpipe.evaluate(["no", "yes"], ["yes", "yes"], positive="yes")
+
+
+def test_the_report_of_the_missing_level_says_what_was_read_as_missing(tmp_path):
+    (tmp_path / "t.csv").write_text("y,p,Country\n0,0.1,NA\n1,0.9,NA\n0,0.2,DE\n1,0.7,DE\n")
+    dataset = {"path": str(tmp_path / "t.csv"), "target": "y"}
+    config = {"dataset": dataset, "models": {"m": {"scores": "p"}}, "for_each": "country"}
+    pages = {x: each.save(tmp_path).read_text() for x, each in evalpipe.run(config).items()}
+    assert [x for x, page in pages.items() if "was read as missing" in page] == ["(missing)"]
+
+
+def test_a_models_sheet_may_name_its_answers_like_the_labels(tmp_path):
+    path = str(tmp_path / "t.xlsx")
+    with xlsxwriter.Workbook(path) as book:
+        for sheet, labels in {"gold": [0, 0, 1, 1], "said": [0, 1, 1, 1]}.items():
+            pl.DataFrame({"id": range(4), "label": labels}).write_excel(book, sheet)
+
+    def judged(sheet):
+        model = {"path": path, "predictions": "label", "read": {"sheet": sheet}}
+        dataset = {"path": path, "target": "label", "id": "id"}
+        return evalpipe.run({"dataset": dataset, "models": {"m": model}})
+
+    assert judged("said").value("accuracy") == 0.75
+    with pytest.raises(evalpipe.InputError):
+        judged(1)
