@@ -40,7 +40,8 @@ def _by_class(
 def _follows(answers: pl.Series, keys: ModelKeys, scores: Mapping[str, pl.Series]) -> bool:
     written = answers.cast(pl.String).str.strip_suffix(".0")
     places, renamed = {label: at for at, label in enumerate(scores)}, keys.get("classes", {})
-    known = {x: places.get(find(renamed.get(x, x), places)) for x in written.drop_nulls().unique()}
+    meant = {x: find(renamed.get(x, x), places) for x in written.drop_nulls().unique()}
+    known = {x: places.get(label or "") for x, label in meant.items()}
     place = written.replace_strict(known, default=None, return_dtype=pl.Int64)
     rows = pl.DataFrame(dict(scores)).select(scores=pl.concat_list(pl.all()))["scores"]
     # Libraries differ in which class a tie gets, so any of the highest will do.
