@@ -1,12 +1,12 @@
-"""A second process, for work that holds the GIL: scikit-learn's import, and a batch's pages."""
+"""A second process, for work that holds the GIL: scikit-learn's import, fits and pages."""
 
 import multiprocessing
 import os
 import signal
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from threading import Thread
@@ -24,17 +24,27 @@ class Helper:
     def __init__(self) -> None:
         self._pipe: Connection | None = None
         self._sender = ThreadPoolExecutor(1)  # one call at a time, in order
+        # Steps that the caller must take some time, and so takes while it would only wait.
+        self.meanwhile: Iterator[object] = iter(())
 
     def start(self, warm_up: Callable[[], object]) -> None:
         """Call it before any work starts in a thread: it may fork."""
-        # A new interpreter must not import from the current folder.
-        os.environ["PYTHONSAFEPATH"] = "1"
         # Some sandboxes allow no second process. A library's idle threads make a fork warn.
-        with suppress(OSError), warnings.catch_warnings(action="ignore"):
+        with _safe_path(), suppress(OSError), warnings.catch_warnings(action="ignore"):
             ours, theirs = multiprocessing.Pipe()
             with theirs:  # only the helper may hold this end, so that its death closes the pipe
-                multiprocessing.Process(target=_serve, args=(theirs, warm_up), daemon=True).start()
-            self._pipe = ours
+                process = multiprocessing.Process(
+                    target=_serve, args=(theirs, warm_up), daemon=True
+                )
+                process.start()
+            self._pipe, self._process = ours, process
+
+    def dismiss(self) -> None:
+        """Have it end, and so free its memory, once it has answered the calls so far."""
+        if self._pipe:
+            self._sender.submit(self._process.terminate)
+            self._sender.submit(self._process.join)
+            self._pipe = None
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
         """What gives the result. A helper that was started begins at once."""
@@ -44,6 +54,9 @@ class Helper:
         asked = self._sender.submit(_ask, self._pipe, here)
 
         def result() -> Result:
+            for _ in () if asked.done() else self.meanwhile:
+                if asked.done():
+                    break
             is_done, value = asked.result()
             return value if is_done else here()
 
@@ -55,6 +68,18 @@ class Helper:
 
 
 HELPER = Helper()
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """A new interpreter must not import from the current folder. A model's own scripts may."""
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        del os.environ["PYTHONSAFEPATH"]
+        os.environ.update({"PYTHONSAFEPATH": before} if before else {})
 
 
 def _ask(pipe: Connection, call: Callable[[], object]) -> tuple[bool, Any]:

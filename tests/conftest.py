@@ -71,7 +71,7 @@ def scored():
 def no_helper():
     """The test process has threads, so it must not fork. Subprocesses use the real helper."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("evalpipe.metrics.scikit_learn.start_helper", lambda: None)
+        patch.setattr("evalpipe.helper.Helper.start", lambda *_: None)
         yield
 
 

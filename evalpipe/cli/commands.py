@@ -5,7 +5,6 @@ import gc
 import io
 import os
 import sys
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -140,7 +139,7 @@ def run(
     quiet: Quiet = False,
 ) -> None:
     """Evaluate, judge the gates and write the report."""
-    _start_cross_check_early(configs, overrides or [])
+    _use_second_core(configs, overrides or [])
     from evalpipe.cli.destinations import Destinations
     from evalpipe.cli.run_command import RunCommand
     from evalpipe.pipeline import Options
@@ -334,19 +333,29 @@ def verify(
     )
 
 
-def _start_cross_check_early(configs: list[Path], overrides: list[str]) -> None:
+def _use_second_core(configs: list[Path], overrides: list[str]) -> None:
+    """Start a helper on whatever this process would otherwise have to do last."""
     from evalpipe.config.loading import load_config
     from evalpipe.metrics import scikit_learn
 
     # A pipe can be read only once. A faulty config is reported when its turn comes.
-    with suppress(EvalpipeError):
-        models = load_config(configs[0], overrides).config.models if configs[0].is_file() else {}
-        if models and not any(each.runs_here for each in models.values()):
-            import scipy.special  # noqa: F401
+    try:
+        config = load_config(configs[0], overrides).config if configs[0].is_file() else None
+    except EvalpipeError:
+        return
+    if not (config and config.models):
+        return
+    is_batch = config.for_each or configs[1:]
+    if any(each.runs_here for each in config.models.values()):
+        from evalpipe.report.templating import compile_in_helper
 
-            import evalpipe.tasks  # noqa: F401  # both processes need these, so they come first
+        compile_in_helper()
+    elif is_batch or any(each.targets for each in (config.dataset, *config.samples.values())):
+        import scipy.special  # noqa: F401
 
-            scikit_learn.start_helper()
+        import evalpipe.tasks  # noqa: F401  # both processes need these, so they come first
+
+        scikit_learn.start_helper()
 
 
 def main(arguments: list[str] | None = None) -> None:

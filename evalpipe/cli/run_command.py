@@ -21,6 +21,7 @@ from evalpipe.helper import HELPER
 from evalpipe.provenance import new_id_and_time
 from evalpipe.publish import publish, publish_unfinished, with_page, withdraw_unfinished
 from evalpipe.report.formats.documents import check_formats
+from evalpipe.report.formats.html import warming_up
 from evalpipe.report.formats.summary import Unfinished
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import UnfinishedRun
@@ -188,6 +189,8 @@ class RunCommand:
                 on_stage=lambda text: progress.stage(text, is_long=text == training),
                 on_progress=progress.step,
             )
+            if not job.place:
+                HELPER.meanwhile = warming_up()
             outcome = pipeline.run(loaded, options)
             if not outcome.document.has_rows and asked.only:
                 is_unnamed = asked.only.name == MISSING_LEVEL

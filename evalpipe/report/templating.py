@@ -1,11 +1,12 @@
 """The page's templates, with a team's own laid over them, rendered in Jinja's sandbox."""
 
 import hashlib
+import marshal
 import mimetypes
 import re
 import traceback
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType
@@ -19,6 +20,7 @@ from pydantic import BaseModel
 
 from evalpipe import numbers
 from evalpipe.errors import InputError
+from evalpipe.helper import Helper
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package when installed, beside it in a checkout.
@@ -45,18 +47,35 @@ class _CompiledOnce(jinja2.BytecodeCache):
     """Templates as this process has compiled them, by file and contents."""
 
     def __init__(self) -> None:
-        self._code: dict[tuple[str, str], CodeType | None] = {}
+        self.code: dict[tuple[str, str], CodeType | None] = {}
+        self.coming: Callable[[], bytes] | None = None  # more code, from a helper
 
     def load_bytecode(self, bucket: Bucket) -> None:
         """Give the bucket its code, if that is known."""
-        bucket.code = self._code.get((bucket.key, bucket.checksum))
+        coming, self.coming = self.coming, None
+        if coming:
+            self.code |= marshal.loads(coming())
+        bucket.code = self.code.get((bucket.key, bucket.checksum))
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         """Remember the bucket's code."""
-        self._code[bucket.key, bucket.checksum] = bucket.code
+        self.code[bucket.key, bucket.checksum] = bucket.code
 
 
 _COMPILED = _CompiledOnce()
+
+
+def compile_in_helper() -> None:
+    """Have a short-lived process compile the built-in templates, on a core that would be idle."""
+    helper = Helper()
+    helper.start(int)
+    _COMPILED.coming = helper.submit(_compiled)
+    helper.dismiss()
+
+
+def _compiled() -> bytes:
+    list(Templates().compiling())
+    return marshal.dumps(_COMPILED.code)
 
 
 def _allowed(text: str) -> str:
@@ -117,6 +136,12 @@ class Templates:
             for file in self._folder.glob(f"{within}*.html") if self._folder else ():
                 with self._blaming_the_team():
                     self._jinja.get_template(within + file.name)
+
+    def compiling(self) -> Iterator[None]:
+        """Compile the built-in templates for all that this process will render, one at a step."""
+        for file in sorted(BUILT_IN.rglob("*.html")):
+            self._jinja.get_template(file.relative_to(BUILT_IN).as_posix())
+            yield
 
     def page(
         self, name: str, *, scripted: bool = False, page_footer: str = "", **context: Any

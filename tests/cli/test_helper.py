@@ -46,6 +46,32 @@ except ValueError:
     print(helper.call(os.getpid) != os.getpid())
 """
 
+DISMISS = """
+import multiprocessing, os, time
+from evalpipe.helper import Helper
+
+helper = Helper()
+helper.start(int)
+asked = helper.submit(os.getpid)
+helper.dismiss()
+print(asked() != os.getpid(), helper.call(os.getpid) == os.getpid())
+while multiprocessing.active_children():
+    time.sleep(0.01)
+print("PYTHONSAFEPATH" in os.environ)
+"""
+
+# The helper cannot answer until the caller has taken its step.
+STEP_WHILE_WAITING = """
+import os
+from evalpipe.helper import Helper
+
+ours, theirs = os.pipe()
+helper = Helper()
+helper.start(int)
+helper.meanwhile = (os.write(theirs, each) for each in [b"step"])
+print(helper.call(os.read, ours, 4))
+"""
+
 
 def output_of(code):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
@@ -74,6 +100,26 @@ def test_a_helper_that_dies_while_it_sends_a_result_does_not_hang_the_caller():
 
 def test_an_error_reaches_the_caller_and_the_helper_goes_on():
     assert output_of(FAIL_THEN_CALL) == "True\n"
+
+
+def test_a_dismissed_helper_answers_first_and_leaves_nothing_behind(monkeypatch):
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+    assert output_of(DISMISS) == "True True\nFalse\n"
+
+
+@pytest.mark.skipif(multiprocessing.get_start_method() != "fork", reason="the pipe is inherited")
+def test_the_caller_takes_its_steps_while_it_waits():
+    assert output_of(STEP_WHILE_WAITING) == "b'step'\n"
+
+
+def test_a_page_is_written_from_the_templates_that_a_helper_compiled(write_scores):
+    write_scores(rows=400)
+    code = (
+        "from evalpipe.report import templating; templating.compile_in_helper();"
+        "templating._Sandbox.compile = None;"
+        "from evalpipe.cli import main; main()"
+    )
+    subprocess.run([sys.executable, "-c", code, "run", "job.yaml", "-q"], check=True)
 
 
 def test_the_helper_ends_with_a_killed_run(job):

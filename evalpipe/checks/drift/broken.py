@@ -18,7 +18,7 @@ from evalpipe.compare.raised_share import NOTABLE_RISE, raised_stretch
 from evalpipe.data.parsing.spelling import meaning
 from evalpipe.data.tables import TIME, weights_of
 from evalpipe.intervals.proportion import Share
-from evalpipe.metrics.arrays import Floats, total_by
+from evalpipe.metrics.arrays import Floats, Integers, total_by
 from evalpipe.results.judgement import Finding
 from evalpipe.results.monitoring import BrokenFeature
 
@@ -42,9 +42,11 @@ class BrokenFeatures:
         self, reference: Counts, latest: Counts, tables: Sequence[pl.DataFrame], period: str | None
     ) -> None:
         self._periods, self._tables, now = latest.periods, tables, tables[1]
-        self._period = now[period].to_numpy() if period else np.zeros(now.height, dtype=int)
+        self._period = (
+            now[period].to_numpy().astype(np.intp) if period else np.zeros(now.height, dtype=int)
+        )
         self._was_weight, self._weight = map(weights_of, tables)
-        self._by_period = self._total(self._weight)
+        self._by_period = self._total(slice(None))
         spans = slice(1, None) if period else slice(1)
         self._rows = latest.effective_size[spans] * now.height / latest.rows[spans].sum()
         self._was_rows = reference.effective_size[FRESH] * tables[0].height / reference.rows[FRESH]
@@ -52,8 +54,8 @@ class BrokenFeatures:
         tests = len(latest.bins) * _COMMON_VALUES * len(self._rows)
         self._critical = bonferroni_z(false_alarms.BROKEN_FEATURE, tests) ** 2
 
-    def _total(self, weight: Floats) -> Floats:
-        return total_by(self._period, weight, max(len(self._periods), 1))
+    def _total(self, rows: Integers | slice) -> Floats:
+        return total_by(self._period[rows], self._weight[rows], max(len(self._periods), 1))
 
     def of(self, column: Column) -> BrokenFeature | None:
         """The column's fault. One that stands comes before one that has ended."""
@@ -104,7 +106,7 @@ class BrokenFeatures:
         least = usual + NOTABLE_RISE
         if value is not None and has_codes:
             least = _PLACEHOLDER if usual < _NEW else max(least, _CONSTANT)
-        shares = self._total(self._weight * has) / np.maximum(self._by_period, 1e-300)
+        shares = self._total(np.flatnonzero(has)) / np.maximum(self._by_period, 1e-300)
         reference = Share(usual, self._was_rows)
         if not (found := raised_stretch(shares, self._rows, reference, least, self._critical)):
             return None

@@ -219,13 +219,13 @@ def begin_fit(
     ]
     quantiles = np.unique(of_each)
     factor = _odds_factor(np.searchsorted(quantiles, score, side="right"), happened, weight)
-    fitted_on, fitted_weight = (score, happened, weight), weight
+    fitted_on, fitted_weight = [score, happened, weight], weight
     if factor != 1:
         fitted_weight = weight * (happened + factor * (1 - happened))
         # The fit would be certain beyond the last row of the outcome that was thinned, where
         # the population has many. So one more such row stands at that end.
         end = *((score.max(), 0) if factor < 1 else (score.min(), 1)), fitted_weight.mean()
-        fitted_on = tuple(map(np.append, (score, happened, fitted_weight), end))
+        fitted_on = list(map(np.append, (score, happened, fitted_weight), end))
     by_score = HELPER.submit(isotonic_fit, *fitted_on)  # it has imported the optimiser
     trees = None
     if features and len(score) >= _ROWS_FOR_TREES:
@@ -256,7 +256,8 @@ def _odds_factor(bins: Integers, happened: Floats, weight: Floats) -> float:
     rows = np.stack([total_by(bins, side, count) for side in sides])
     weights = np.stack([total_by(bins, side * weight, count) for side in sides])
     if not (has_both := rows.all(axis=0)).any():  # the scores part the outcomes
-        rows, weights, has_both = rows.sum(axis=1)[:, None], weights.sum(axis=1)[:, None], [True]
+        rows, weights = rows.sum(axis=1)[:, None], weights.sum(axis=1)[:, None]
+        has_both = np.ones(1, bool)
     events, others = np.log(weights[:, has_both] / rows[:, has_both])
     log_ratio = np.average(events - others, weights=1 / (1 / rows[:, has_both]).sum(axis=0))
     return float(np.exp(log_ratio)) if abs(log_ratio) > np.log(_BY_OUTCOME) else 1.0

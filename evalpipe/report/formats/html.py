@@ -1,6 +1,8 @@
 """The report: one HTML file that needs no network."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from evalpipe.config.schema import Config, ReportConfig
@@ -49,6 +51,14 @@ def check_report(config: Config) -> None:
     templates.check()
     own = templates.own_sections()
     check_commentary(config, _chosen_sections(report.sections, own), _chosen_sections(None, own))
+
+
+def warming_up() -> Iterator[object]:
+    """Step by step, what a process must do before its first page, whatever the results."""
+    yield from map(import_module, ("evalpipe.report.outline", "latex2mathml.converter"))
+    from evalpipe.report.templating import Templates
+
+    yield from Templates().compiling()
 
 
 def render(
