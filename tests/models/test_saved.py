@@ -42,7 +42,7 @@ def test_beside_a_trained_model_it_sees_the_test_rows(tmp_path):
 def test_other_class_names_are_never_guessed(tmp_path):
     fitted = GaussianNB().fit(FEATURES, (LABELS == "no").astype(int))
     model = saved(tmp_path, fitted)
-    with pytest.raises(InputError, match="Say which is which"):
+    with pytest.raises(InputError, match=r"which is which, as in classes: {0: CLASS, 1: CLASS}"):
         run(tmp_path, TABLE, model)
     done = run(tmp_path, TABLE, model | {"classes": {0: "yes", 1: "no"}})
     assert done.output() == pytest.approx(fitted.predict_proba(FEATURES)[:, 0])

@@ -28,8 +28,8 @@ def match_classes(
         meant = label if key is None else list(renamed.values())[key]
         place = find_class(meant, classes)
         if place is None or place in places:
-            pairs = zip(labels, sorted(classes), strict=False)
-            example = ", ".join(f"{theirs}: {ours}" for theirs, ours in list(pairs)[:4])
+            # A guessed pairing would be pasted, and may be backwards.
+            example = ", ".join(f"{theirs}: CLASS" for theirs in labels[:4])
             raise InputError(
                 f"The model's class {str(label)!r} has no class of its own among the data's "
                 f"({some_of(classes)}). Say which is which, as in "

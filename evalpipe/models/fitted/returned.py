@@ -21,7 +21,7 @@ from evalpipe.data.prepare.profile import Profile, add_outputs
 from evalpipe.data.prepare.usable import predicted_column, score_column
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import Dataset, confidence_column
-from evalpipe.errors import InputError, KeyPath, at_key
+from evalpipe.errors import InputError, KeyPath, at_key, some_of
 from evalpipe.models.anatomy.cutoff import OwnCutoff
 from evalpipe.models.library import guarded
 from evalpipe.results.document import Candidate
@@ -179,10 +179,11 @@ class AnswerReader:
         own = [] if is_lone else self._own_labels(answers[0], table, bool(said))
         names = [self._class_of(label) or label for label in own]
         if unknown := [label for label in own if not self._class_of(label)]:
-            example = numbers.as_map(dict(zip(own, in_order(self._classes.names), strict=False)))
+            example = numbers.as_map(dict.fromkeys(own[:4], "CLASS"))
             raise InputError(
-                f"It scores {unknown[0]!r}, which is no class of the data's. Say which is which, "
-                f"as in classes: {example}, or list every class in dataset.classes.",
+                f"It scores {unknown[0]!r}, which is none of the data's classes "
+                f"({some_of(in_order(self._classes.names))}). Say which is which, as in "
+                f"classes: {example}, or list every class in dataset.classes.",
                 self._at,
             )
         if len(set(names)) < len(names):
