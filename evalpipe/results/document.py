@@ -176,7 +176,7 @@ class Candidate(Keyed):
     output: OutputKind
     has_confidence: bool = False  # beside its labels
     own_cutoffs: list[float] = []  # where its `predict` draws the line; one a fold if it is trained
-    looks_like_labels: bool = False  # its probabilities are all 0 or 1
+    looks_like_labels: bool = False  # its scores are all 0, 1 or −1
     higher: Literal["positive", "negative"] = "positive"
     resampling_method: str = "none"
     random_training: bool = False  # it was trained here, and another seed may give another fit

@@ -22,7 +22,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         yield LOOKS_LIKE_LABELS.raised(
             who,
             severity="warning",
-            message=f"The scores of {who.model} are all 0 or 1, so they look like labels. If they "
+            message=f"The scores of {who.model} look like labels, such as 0 and 1. If they "
             "were rounded, its ROC AUC understates it, also in a comparison with another model.",
             advice="Give the model's probabilities as `scores`, or these labels as `predictions`.",
         )

@@ -126,7 +126,7 @@ class Profile:
     # The lowest and highest score of each column, of each model's row sums, and of the weights.
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     short_of_one: Counter[str] = field(default_factory=Counter)  # by model: rows that sum to less
-    graded: set[str] = field(default_factory=set)  # score columns that are not all 0 or 1
+    graded: set[str] = field(default_factory=set)  # score columns that are not all 0, 1 or −1
     fractional: set[str] = field(default_factory=set)  # those with a score between 0 and 1
     # By score column: its values that are no probability.
     outside: defaultdict[str, ValueCounts] = field(default_factory=lambda: defaultdict(ValueCounts))
@@ -268,7 +268,7 @@ def add_outputs(profile: Profile, models: Mapping[str, ModelConfig], frame: pl.D
         # The range mostly settles these, which counts where there are a thousand columns.
         if 0 < low < 1 or 0 < high < 1 or column.is_between(0, 1, closed="none").any():
             profile.fractional.add(name)
-        if name in profile.fractional or not is_all_or_nothing(column):
+        if name in profile.fractional or not is_all_or_nothing(column.abs()):
             profile.graded.add(column.name)
         if low < 0 or high > 1:
             outside = column.to_frame().filter(is_outside(pl.first())).to_series()

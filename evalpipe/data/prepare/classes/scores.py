@@ -122,8 +122,7 @@ def _described(
     if are_probabilities and not model.logits and (low < 0 or high > 1):
         scores = [score.clip(0, 1) for score in scores]
         notes.append(f"Scores up to {max(-low, high - 1):.1g} outside 0 to 1 were rounded into it.")
-    like_labels = are_probabilities and not model.logits
-    like_labels &= not profile.graded.intersection(map(score_column, columns))
+    like_labels = not (model.logits or profile.graded.intersection(map(score_column, columns)))
     shown = columns if isinstance(model.scores, dict) else [str(model.scores)]
     candidate = Candidate(
         model=name,

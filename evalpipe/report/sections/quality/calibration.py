@@ -177,7 +177,8 @@ def _conclusion(view: View, who: Keyed) -> str:
 def calibration(view: View) -> Section | None:
     """The reliability diagram and the calibration metrics, led by the stored conclusion."""
     records = view.of_drawn(view.document.calibration)
-    like_labels = [view.label(each) for each in view.leaders if each.looks_like_labels]
+    probable = (each for each in view.leaders if each.output == "probability")
+    like_labels = [view.label(each) for each in probable if each.looks_like_labels]
     undefined = like_labels and (
         f"The scores of {listed(like_labels)} are all 0 or 1, so they look like labels: the "
         "calibration intercept, slope and plot are undefined."
