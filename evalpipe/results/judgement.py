@@ -171,6 +171,7 @@ class PastRun(Record):
     estimates: list[Estimate]
     unchanged: list[str] = []  # models with the same rows and predictions in the run judged
     carried_over: list[Key] = []  # the figures that are an earlier run's, as it had too few rows
+    splits: list[MixSplit] = []  # of the gated figures' changes since this run
 
 
 class UnfinishedRun(Record):

@@ -84,8 +84,10 @@ def test_the_latest_rows_can_contradict_a_pass(sites, keys, low, status):
 def test_a_fall_that_the_mix_of_rows_hides_is_no_pass(sites, keys, rate, moved, status):
     ends = {"rate": rate, "rate_low": rate - 0.01, "rate_high": rate + 0.01, "rate_moved": moved}
     split = MixSplit(model="m", resampling="none", metric="recall", slice="site", mix=-rate, **ends)
-    baseline = PastRun(id="then", time="", verdict="pass", estimates=sites.estimates)
-    history = History(previous="then", baseline=baseline, splits=[split])
+    baseline = PastRun(
+        id="then", time="", verdict="pass", estimates=sites.estimates, splits=[split]
+    )
+    history = History(previous="then", baseline=baseline)
     gate = {"metric": "recall", "versus": "previous", "margin": 0.1} | keys
     assert statuses(sites, gate, history=history) == [status]
 

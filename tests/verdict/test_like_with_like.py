@@ -12,6 +12,7 @@ from evalpipe.verdict.gates.judging import judge_gates
 
 QUICK = {"intervals": {"replicates": 100}}
 LABELS = {"m": {"predictions": "s"}}
+A_IS_POSITIVE = {"positive": "a"}
 FRESH = Fresh(rows=1000, first_time=None, last_time=None, reference=None, reference_rows=0)
 
 
@@ -254,11 +255,45 @@ def test_a_stray_answer_is_not_a_class_that_lacks_rows(assess, listed):
     assert ("few-positives" in codes, "unknown-labels" in codes) == (listed, not listed)
 
 
-def test_rounded_scores_do_not_lose_to_a_worse_model_by_ranking(assess):
+@pytest.mark.parametrize(
+    ("no", "yes", "keys"),
+    [(0, 1, {}), (0, 1, {"probability": False}), (1, 0, {"higher": "negative"}), (-1, 1, {})],
+)
+def test_rounded_scores_do_not_lose_to_a_worse_model_by_ranking(assess, no, yes, keys):
     """Balanced accuracy is Φ(1) = 0.84 against Φ(0.85) = 0.80, whose ROC AUC is 0.89."""
     random, y = np.random.default_rng(0), np.arange(8000) % 2
     better, worse = (random.normal(gap * (y - 0.5)) for gap in (2, 1.7))
-    rows = {"y": y, "rounded": (better > 0) * 1.0, "s": 1 / (1 + np.exp(-1.7 * worse))}
-    models = {"worse": {"scores": "s"}, "better": {"scores": "rounded"}}
-    document = assess(rows, models=models, **QUICK)
+    rows = {"y": y, "rounded": np.where(better > 0, yes, no), "s": 1 / (1 + np.exp(-1.7 * worse))}
+    models = {"worse": {"scores": "s"}, "better": {"scores": "rounded", **keys}}
+    document = assess(rows, models=models, thresholds={"usual": 0.5}, **QUICK)
     assert (document.primary, document.recommendation.model) == ("balanced_accuracy", "better")
+
+
+@pytest.mark.parametrize("hard", [{}, {"bb": 70, "ba": 30}])
+def test_a_fall_is_not_hidden_by_a_hard_level_that_shrinks_or_leaves(assess, hard):
+    """Accuracy rises from 0.825 to about 0.85, while that of level a falls from 0.95 to 0.85."""
+    gates = [{"metric": "accuracy", "versus": "previous", "margin": 0.03}]
+    keys = {"models": LABELS, "slices": ["g"], "gates": gates, "dataset": A_IS_POSITIVE, **QUICK}
+
+    def night(right, **others):
+        easy = answers(aa=right, ab=2500 - right, bb=right, ba=2500 - right)
+        parts = pl.DataFrame(easy | {"g": "a"}), pl.DataFrame(answers(**others))
+        return pl.concat([parts[0], parts[1].cast(pl.String).with_columns(g=pl.lit("b"))])
+
+    past = [assess(night(2375, aa=1750, ab=750, bb=1750, ba=750), **keys)]
+    for right in (2125, 2126):
+        past.insert(0, assess(night(right, **hard), options={"past": past}, **keys))
+        (result,), (split,) = past[0].gates, past[0].history.baseline.splits
+        assert (result.status, result.blocked_by) == ("inconclusive", ["mix-of-rows"])
+        assert split.mix + split.rate == pytest.approx(result.value)
+        assert hard or split.rate == pytest.approx(right / 2500 - 0.95)
+
+
+@pytest.mark.parametrize(("right", "verdict"), [(1801, "pass"), (1200, "fail")])
+def test_a_night_of_a_few_lucky_rows_is_no_baseline(assess, right, verdict):
+    gates, past = [{"metric": "accuracy", "versus": "previous", "margin": 0.03}], []
+    for hits, rows in [(1800, 2000), (3, 3), (right, 2000)]:
+        night = answers(aa=hits, ab=rows - hits, bb=hits, ba=rows - hits)
+        keys = {"models": LABELS, "gates": gates, "dataset": A_IS_POSITIVE, **QUICK}
+        past.insert(0, assess(night, options={"past": past}, **keys))
+    assert (past[0].verdict, past[0].gates[0].value) == (verdict, pytest.approx(right / 2000 - 0.9))

@@ -83,11 +83,10 @@ def _stands_against(finding: Finding, reach: _Reach, claim: Claim, document: Doc
 
 def _mix_of_rows(claim: Claim) -> Iterator[Objection]:
     """Objects if a pass against the previous run is due to a shift in the mix of rows."""
-    history, key = claim.evidence.history, claim.key
-    is_on_previous = history.baseline and history.baseline.id == history.previous
-    if not (claim.is_pass_of_all_rows and claim.gate.versus == "previous" and is_on_previous):
+    baseline, key = claim.evidence.history.baseline, claim.key
+    if not (claim.is_pass_of_all_rows and claim.gate.versus == "previous" and baseline):
         return
-    for split in history.splits:
+    for split in baseline.splits:
         is_own = (*split.who, split.metric) == key[:3]
         if is_own and split.rate_moved and not claim.limits.hold(split.rate, split.rate):
             yield Objection("mix-of-rows", f"It passes only by the mix of rows. {in_words(split)}")

@@ -17,7 +17,7 @@ def doubt_of(run: Document) -> int | None:
     """
     if not (results := [each for each in run.gates if each.versus == "previous"]):
         return None
-    if any(_lacks_a_figure(run, each) for each in results):
+    if any(_lacks_a_figure(run, x) or "mix-of-rows" in x.blocked_by for x in results):
         return 1
     metrics = Catalogue.of_stored(run.config)
     share = 0.5 if run.history and run.history.previous_doubt else 1
@@ -53,7 +53,7 @@ def can_be_baseline(run: Document) -> bool:
 
 
 def carried_over(run: Document) -> list[Estimate]:
-    """The figures of the run's own baseline for the levels and classes that it could not judge.
+    """The figures of the run's own baseline for which it had too few rows, or none.
 
     Without them, a level that came back worse would become its own baseline.
     """
@@ -76,7 +76,7 @@ def carried_over(run: Document) -> list[Estimate]:
 
 
 def _shrunken(run: Document, before: list[Estimate]) -> set[Key]:
-    """The levels and classes that fell under `min_n`, or lost half their rows and did not pass."""
+    """The figures that fell under `min_n`, or lost half their rows and did not pass."""
     results = [each for each in run.gates if each.versus == "previous"]
     least: dict[tuple[object, ...], int] = {}
     for x in (each for each in results if each.skipped):
@@ -91,7 +91,7 @@ def _shrunken(run: Document, before: list[Estimate]) -> set[Key]:
     return {
         e.key
         for e in before
-        if (e.slice or e.class_) and e.key in sizes and e.value is not None and e.n
+        if e.key in sizes and e.value is not None and e.n
         if sizes[e.key] < least.get((e.who, e.metric, e.threshold, e.slice), 0) <= e.n
         or (e.key in unsettled and sizes[e.key] < e.n / 2)
     }

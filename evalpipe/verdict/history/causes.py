@@ -52,23 +52,30 @@ def mix_splits(
     if earlier.dataset.is_weighted or later.dataset.is_weighted:
         return
     then, now = look_in(earlier), look_in(later)
-    shares = [id for id in metrics if _METRICS[id].proportion]
+    shares = [id for id in metrics if id in _METRICS and _METRICS[id].proportion]
     critical = bonferroni_z(false_alarms.CHANGE_WITHIN_LEVELS / 2, len(shares) * len(later.slices))
     z = critical_z(later.confidence)
     for each in later.slices:
+        had = [level for x in earlier.slices if x.name == each.name for level in x.levels]
+        names = dict.fromkeys([*each.levels, *had])
         for id in shares:
             found = (
-                (x.get(id, who, within=(each.name, level)) for x in (then, now))
-                for level in each.levels
+                (x.get(id, who, within=(each.name, level)) for x in (then, now)) for level in names
             )
             levels = [
                 [(each.n, each.value, _standard_error(each, z)) for each in (was, own)]
                 for was, own in found
                 if was and own and was.n and own.n and None not in (was.value, own.value)
             ]
-            if len(levels) < 2:
+            before, after = (x.get(id, who) for x in (then, now))
+            if len(names) < 2 or not (levels and before and after and before.n and after.n):
                 continue
-            mix, rate, error = kitagawa(*np.moveaxis(np.array(levels, dtype=float), 2, 0))
+            sizes, rates, errors = np.moveaxis(np.array(levels, dtype=float), 2, 0)
+            if (sizes.sum(axis=0) < np.array([before.n, after.n]) / 2).all():
+                continue  # the levels that both runs have say little of either
+            mix, rate, error = kitagawa(sizes, rates, errors)
+            if len(levels) < len(names):  # a level that came or went is a change of the mix
+                mix = (after.value or 0) - (before.value or 0) - rate
             yield MixSplit(
                 **who.who._asdict(),
                 metric=id,

@@ -12,6 +12,7 @@ from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import Lookup, look_in, of
 from evalpipe.tasks import task_of
 from evalpipe.verdict.history.baseline import carried_over
+from evalpipe.verdict.history.causes import mix_splits
 from evalpipe.verdict.history.changes import spelled_like
 
 _METRICS = Catalogue()
@@ -109,11 +110,19 @@ def as_baseline(run: Document, current: Document) -> PastRun:
     own = restated([e for e in run.estimates if e.key not in replaced])
     kept = restated(older).estimates
     unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
+    of_all_rows = list(dict.fromkeys(gate["metric"] for gate in gates if not gate["slice"]))
+    splits = [
+        split
+        for was, now in counterparts(run, current)
+        if was.who == now.who
+        for split in mix_splits(spelled_like(run, current), current, now, of_all_rows)
+    ]
     return own.model_copy(
         update={
             "estimates": own.estimates + kept,
             "unchanged": unchanged,
             "carried_over": [e.key for e in kept],
+            "splits": splits,
         }
     )
 
