@@ -7,11 +7,15 @@ import numpy as np
 import polars as pl
 import pytest
 
+from evalpipe.config.dataset import Read
 from evalpipe.data.parsing.dates import dates
 from evalpipe.data.parsing.inference import typed
-from evalpipe.data.parsing.nested import unpacked
+from evalpipe.data.parsing.nested import length_of, unpacked
 from evalpipe.data.parsing.numbers import numbers
 from evalpipe.data.parsing.spelling import MISSING, BadValue, Spelling
+from evalpipe.data.readers import pieces
+from evalpipe.data.readers.columns import read_piece
+from evalpipe.data.readers.formats import columnar
 
 USUAL = Spelling(missing=MISSING)
 
@@ -134,11 +138,39 @@ def test_single_precision_scores_meet_a_cutoff_as_they_do_in_numpy():
 def test_lists_of_one_length_are_read_as_a_matrix(kind):
     rows = [[9.0, 9.0, 9.0], [0.7, None, 0.25], [0.5, float("nan"), 0.1]]
     lists = pl.Series(rows, dtype=kind)[1:]
-    read = pl.DataFrame(unpacked(lists, {"last": -1, "first": 0, "gap": 1}))
+    read = pl.DataFrame(unpacked([lists[:1], lists[1:]], 2, {"last": -1, "first": 0, "gap": 1}))
     assert read.rows() == [(0.25, 0.7, None), (0.1, 0.5, None)]
-    assert unpacked(lists, {"beyond": 3}) == []
+    assert unpacked([lists], 2, {"beyond": 3}) == {}
+    assert unpacked([lists], 3, {"first": 0}) == {}
 
 
 @pytest.mark.parametrize("rows", [[[0.5], [0.5, 0.5]], [[0.5], None], [None], []])
 def test_other_lists_are_left_to_be_read_by_position(rows):
-    assert unpacked(pl.Series(rows, dtype=pl.List(pl.Float32)), {"first": 0}) == []
+    lists = pl.Series(rows, dtype=pl.List(pl.Float32))
+    for blocks in ([lists], [lists[:1], lists[1:]]):
+        assert unpacked(blocks, len(rows), {"first": 0}) == {}
+
+
+@pytest.mark.parametrize("kind", [pl.List(pl.Float32), pl.Array(pl.Float64, 2)])
+@pytest.mark.parametrize("piece_rows", [3, 10])
+def test_long_lists_in_parquet_are_read_in_blocks(tmp_path, monkeypatch, kind, piece_rows):
+    monkeypatch.setattr(columnar, "_MANY_VALUES", 0)
+    monkeypatch.setattr(columnar, "_BLOCK_VALUES", 6)
+    monkeypatch.setattr(pieces, "PIECE_ROWS", piece_rows)
+    rows = [[0.7, 0.25], [None, 0.5], [0.125, 1.0], [0.1, 0.0], [0.3, 0.2]]
+    table = pl.DataFrame({"y": range(5), " p": pl.Series(rows, dtype=kind)})
+    table.write_parquet(path := tmp_path / "rows.parquet")
+    wanted = {"p[1]": pl.Float64, "y": None, "p[0]": pl.Float64, length_of("p"): None}
+    own = columnar.open_columnar(str(path), path.name, Read(), parquet=True).pieces
+    assert len([*own[0].lists_in_blocks("p", 2)]) == (2 if len(own) == 1 else 0)
+    read = pl.concat(read_piece(piece, wanted) for piece in own)
+    assert read.rows() == [(second, y, first, 2) for y, (first, second) in enumerate(rows)]
+
+
+def test_a_short_list_in_a_later_block_is_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(columnar, "_MANY_VALUES", 0)
+    monkeypatch.setattr(columnar, "_BLOCK_VALUES", 2)
+    pl.DataFrame({"p": [[0.5, 0.25], [0.75]]}).write_parquet(path := tmp_path / "rows.parquet")
+    (piece,) = columnar.open_columnar(str(path), path.name, Read(), parquet=True).pieces
+    read = read_piece(piece, {"p[0]": pl.Float64, length_of("p"): None})
+    assert read.rows() == [(0.5, 2), (0.75, 1)]

@@ -1,12 +1,15 @@
 """Paths into records and lists, such as `output.score` and `probability[1]`."""
 
 import json
+import mmap
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from evalpipe.data.parsing.numbers import widened
 from evalpipe.data.parsing.spelling import BadValue
@@ -16,7 +19,7 @@ Step = str | int
 _VECTOR_FIELDS = {"type", "size", "indices", "values"}  # Spark's
 _LONGEST_VECTOR = 2**20
 _BLOCK_VALUES = 2**16  # so that a block is transposed within the processor's cache
-_LENGTH = "(length)"  # a step of our own: how many items a list has
+LENGTH = "(length)"  # a step of our own: how many items a list has
 
 LIST_CURE = (
     "Name a position, as in {}[1], or for a model's scores list the class at each position in its "
@@ -43,7 +46,7 @@ def parse_path(name: str) -> Iterator[tuple[str, list[Step]]]:
 
 def length_of(column: str) -> str:
     """The path that reads the number of items in a column of lists."""
-    return f"{column}.{_LENGTH}"
+    return f"{column}.{LENGTH}"
 
 
 def follow(
@@ -65,26 +68,53 @@ def follow(
     return values
 
 
-def unpacked(lists: pl.Series, positions: Mapping[str, int]) -> list[pl.Series]:
-    """These positions of lists of floats, as named rows of one matrix of doubles.
+def unpacked(
+    blocks: Iterable[pl.Series], rows: int, steps: Mapping[str, Step]
+) -> dict[str, pl.Series]:
+    """These positions of lists of floats, as rows of one matrix of doubles, and their LENGTH.
 
-    It is far quicker than `follow` for each. There are none unless all the lists are equally long
-    and have every position.
+    It is far quicker than `follow` for each. There are none unless the blocks hold `rows` lists in
+    all, which are equally long and have every position.
     """
+    positions = {name: step for name, step in steps.items() if isinstance(step, int)}
+    at, lengths, done = np.array([*positions.values()]), set(), 0
+    # numpy would ask for huge pages, which can take a virtual machine far longer to supply.
+    memory = mmap.mmap(-1, max(8 * len(at) * rows, 8), access=mmap.ACCESS_COPY)
+    matrix = np.ndarray((len(at), rows), np.float64, memory)
+    with ThreadPoolExecutor(1) as thread:  # it fills in one block while the next is decoded
+        filling: Future[None] = thread.submit(lambda: None)
+        for lists in blocks:
+            lengths.add(length := _common_length(lists))
+            if not length or len(lengths) > 1 or not -length <= at.min() <= at.max() < length:
+                return {}
+            by_row = lists.cast(pl.Array(lists.dtype.inner, length)).to_numpy()  # type: ignore[attr-defined]
+            filling.result()
+            filling = thread.submit(_transpose, by_row, at, matrix[:, done : done + len(lists)])
+            done += len(lists)
+        filling.result()
+    if not lengths or done != rows:
+        return {}
+    found = dict.fromkeys(steps, pl.repeat(lengths.pop(), rows, dtype=pl.UInt32, eager=True))
+    for name, row in zip(positions, matrix, strict=True):
+        found[name] = pl.Series(row, nan_to_null=True)
+    return {name: column.alias(name) for name, column in found.items()}
+
+
+def _common_length(lists: pl.Series) -> int | None:
+    """None unless they are lists of floats, all of one length."""
     kind = lists.dtype
     if not (isinstance(kind, pl.List | pl.Array) and kind.inner in (pl.Float32, pl.Float64)):
-        return []
+        return None
     lengths = (lists.list if isinstance(kind, pl.List) else lists.arr).len().unique()
-    length, at = lengths[0] if len(lengths) == 1 else None, np.array([*positions.values()])
-    if not length or not -length <= at.min() <= at.max() < length:
-        return []
-    by_row = lists.cast(pl.Array(kind.inner, length)).to_numpy()
-    matrix, step = np.empty((len(at), len(lists))), max(64, _BLOCK_VALUES // length)
-    for rows in (slice(start, start + step) for start in range(0, len(lists), step)):
-        matrix[:, rows] = widened(by_row[rows].take(at, axis=1)).T
-    return [
-        pl.Series(name, row, nan_to_null=True) for name, row in zip(positions, matrix, strict=True)
-    ]
+    return lengths[0] if len(lengths) == 1 else None
+
+
+def _transpose(
+    by_row: NDArray[np.floating], at: NDArray[np.integer], into: NDArray[np.float64]
+) -> None:
+    step = max(64, _BLOCK_VALUES // len(at))
+    for rows in (slice(start, start + step) for start in range(0, len(by_row), step)):
+        into[:, rows] = widened(by_row[rows].take(at, axis=1)).T
 
 
 def from_text(written: pl.Series, keys: Set[str] | None = None) -> pl.Series:
@@ -167,12 +197,12 @@ def _step(values: pl.Series, step: Step) -> pl.Series:
     if values.dtype == pl.List:
         if isinstance(step, int):
             return values.list.get(step, null_on_oob=True)
-        if step in (_LENGTH, "values"):  # a Spark vector's values, now that it is a list
-            return values.list.len() if step == _LENGTH else values
+        if step in (LENGTH, "values"):  # a Spark vector's values, now that it is a list
+            return values.list.len() if step == LENGTH else values
         raise BadValue(values, present, f"which is a list. Name a position, as in [0].{step}.")
     if values.dtype != pl.Struct:
         raise BadValue(values, present, "which is not a list or a record. Name the column alone.")
     if str(step) not in (fields := values.struct.fields):
-        lacking = "is not a list" if step == _LENGTH else f"has no field {step!r}"
+        lacking = "is not a list" if step == LENGTH else f"has no field {step!r}"
         raise BadValue(values, present, f"which {lacking}. {suggest(str(step), fields)}")
     return values.struct[str(step)]

@@ -1,11 +1,11 @@
 """The columns that a config names, read from one piece: found by name or path, in plain types."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from evalpipe.data.parsing.dates import in_utc, in_zone, periods_as_dates
-from evalpipe.data.parsing.nested import Step, follow, parse_path, unpacked
+from evalpipe.data.parsing.nested import LENGTH, Step, follow, parse_path, unpacked
 from evalpipe.data.parsing.spelling import BadValue
 from evalpipe.data.readers.files import reading
 from evalpipe.data.readers.pieces import MOST_CELL_BYTES, Piece, Wanted, matching, too_long
@@ -29,18 +29,22 @@ def read_piece(piece: Piece, wanted: Wanted, zone: str | None = None) -> pl.Data
             Problem(f"{lack} {suggest(name, piece.columns)}", shared=lack)
             for name, lack in lacks.items()
         )
-    kinds: dict[str, type[pl.DataType] | None] = {}
-    in_lists: dict[str, dict[str, int]] = {}  # the positions that are wanted as numbers
-    for name, ([root], steps) in own.items():
-        if wanted[name] == pl.Float64 and len(steps) == 1 and isinstance(steps[0], int):
-            in_lists.setdefault(root, {})[name] = steps[0]
-        kind = None if steps else wanted[name]
-        kinds[root] = kind if kinds.get(root, kind) == kind else None
+    in_lists = _in_lists(own, wanted)
     with reading(piece.origin):
+        ready: dict[str, pl.Series] = {}
+        for root, at in in_lists.items():
+            ready |= unpacked(piece.lists_in_blocks(root, len(at)), piece.rows, at)
+        kinds: dict[str, type[pl.DataType] | None] = {}
+        for name, ([root], steps) in own.items():
+            if name not in ready:
+                kind = None if steps else wanted[name]
+                kinds[root] = kind if kinds.get(root, kind) == kind else None
         frame = piece.read(kinds)
+        for root, at in in_lists.items():
+            if ready.keys().isdisjoint(at):
+                ready |= unpacked([frame[root]], frame.height, at)
         decoded: dict[str, pl.Series] = {}
         keys = {str(step) for _, steps in own.values() for step in steps}
-        ready = {x.name: x for root, at in in_lists.items() for x in unpacked(frame[root], at)}
         try:
             columns = [
                 ready[name]
@@ -51,6 +55,18 @@ def read_piece(piece: Piece, wanted: Wanted, zone: str | None = None) -> pl.Data
         except BadValue as bad:
             raise InputError([bad.problem(piece.locate(bad.index))]) from None
     return pl.DataFrame(columns)
+
+
+def _in_lists(
+    own: Mapping[str, tuple[list[str], list[Step]]], wanted: Wanted
+) -> dict[str, dict[str, Step]]:
+    """Of each column whose positions are wanted as numbers: those, and its length if wanted."""
+    found: dict[str, dict[str, Step]] = {}
+    for name, ([root], steps) in own.items():
+        is_position = len(steps) == 1 and isinstance(steps[0], int)
+        if (is_position and wanted[name] == pl.Float64) or steps == [LENGTH]:
+            found.setdefault(root, {})[name] = steps[0]
+    return {root: at for root, at in found.items() if {*at.values()} != {LENGTH}}
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -43,6 +43,13 @@ class Piece(ABC):
     @abstractmethod
     def read(self, wanted: Wanted) -> pl.DataFrame:
         """The wanted columns of all its rows."""
+
+    def lists_in_blocks(self, name: str, length: int) -> Iterator[pl.Series]:
+        """A column of lists of about this length, some rows at a time, where that saves memory.
+
+        It may stop short or give nothing. `read` then has the column, or says what is wrong.
+        """
+        return iter(())
 
     @abstractmethod
     def locate(self, index: int) -> str:

@@ -1,7 +1,8 @@
 """Parquet and Arrow files, on disk or in an object store, as slices."""
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +15,8 @@ from evalpipe.data.readers.spool import Spool
 
 # Without this, polars panics on a file with a column in a zone such as +05:30, even an unused one.
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+
+_MANY_VALUES, _BLOCK_VALUES = 2**24, 2**20  # fewer would not repay the import of pyarrow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +50,24 @@ class ColumnarPiece(Piece):
             coded = quickest == pl.Categorical and kinds[position] == pl.String
             selected.append(column.cast(pl.Categorical) if coded else column)
         return rows.select(selected).collect()
+
+    def lists_in_blocks(self, name: str, length: int) -> Iterator[pl.Series]:
+        """polars decodes a whole row group at once, in twice the memory that its values need."""
+        if not (self.parquet and self.local_path and self.rows * length > _MANY_VALUES):
+            return
+        from pyarrow import ArrowException, default_memory_pool
+        from pyarrow.parquet import ParquetFile
+
+        with (
+            suppress(ArrowException, OSError),
+            ParquetFile(self.local_path, buffer_size=2**20, pre_buffer=False) as file,
+        ):
+            if file.metadata.num_rows == self.rows:
+                stored = file.schema_arrow.names[self.positions[name]]
+                rows = max(_BLOCK_VALUES // length, 1)
+                for block in file.iter_batches(rows, columns=[stored], use_threads=False):
+                    yield pl.Series(block[stored])
+        default_memory_pool().release_unused()
 
     @property
     def likeness(self) -> Hashable:
