@@ -16,7 +16,7 @@ from evalpipe.store import folder as output
 from evalpipe.store.atomic import staged, write_atomic
 from evalpipe.store.documents import document_bytes, read_document
 from evalpipe.store.history import StoredHistory
-from evalpipe.store.seal import sealed, to_be_sealed
+from evalpipe.store.seal import sealed
 from evalpipe.store.upgrade import failure_in_listing
 from evalpipe.verdict.history.past_runs import TREND_RUNS, trend
 from evalpipe.verdict.history.timeline import Timeline
@@ -24,7 +24,7 @@ from evalpipe.verdict.history.timeline import Timeline
 
 def with_page(document: Document, templates: Path | None) -> tuple[Document, str]:
     """The document, sealed, and its page."""
-    return sealed(document, render(to_be_sealed(document), templates, in_folder=True))
+    return sealed(document, lambda own: render(own, templates, in_folder=True))
 
 
 def publish(

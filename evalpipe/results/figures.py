@@ -1,5 +1,6 @@
 """The records of thresholds, estimates and comparisons, and of the rows that they rest on."""
 
+from itertools import compress
 from typing import Any, Literal
 
 from pydantic import Field, field_serializer
@@ -149,8 +150,13 @@ class Confusion(Keyed):
     @field_serializer("counts", when_used="json")
     def _without_decimals(self, counts: list[list[float]]) -> Any:
         """Of many classes nearly every count is 0, which takes half the room of 0.0."""
-        is_whole = all(all(map(float.is_integer, row)) for row in counts)
-        return [list(map(int, row)) for row in counts] if is_whole else counts
+        whole = [[0] * len(row) for row in counts]
+        for own, row in zip(whole, counts, strict=True):
+            for at in compress(range(len(row)), row):
+                if not row[at].is_integer():
+                    return counts
+                own[at] = int(row[at])
+        return whole
 
 
 class FoldValue(Keyed):

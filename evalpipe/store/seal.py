@@ -7,15 +7,20 @@ check them. For that reason nothing in `digest_of` or `page_hash` may change.
 import hashlib
 import json
 import re
+import secrets
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from evalpipe.helper import HELPER
 from evalpipe.results.document import Document
 from evalpipe.store.documents import document_bytes
 
 # What a page prints while its hash is taken, since the digest depends on that hash.
 _STAND_IN = hashlib.sha256(b"evalpipe digest").hexdigest()
 _SHORTEST_PRINTED = 8  # a team's template may print only the start of the digest
+_WORTH_A_HELPER = 2**21  # bytes of results
 _UP = r"(?:\./|\.\./\.\./\.\./)"
 _NAME = r"[\w.%~-]+"
 # The links by which a page's copies differ. Each is matched exactly, so none can hide an edit.
@@ -32,8 +37,12 @@ _LINKS = {
 
 def digest_of(fields: dict[str, Any]) -> str:
     """SHA-256 of parsed results without their `digest`, as compact ASCII JSON in stored order."""
+    return hashlib.sha256(_digested(fields)).hexdigest()
+
+
+def _digested(fields: dict[str, Any]) -> bytes:
     rest = {name: value for name, value in fields.items() if name != "digest"}
-    return hashlib.sha256(json.dumps(rest, separators=(",", ":")).encode()).hexdigest()
+    return json.dumps(rest, separators=(",", ":")).encode()
 
 
 def page_hash(page: str, digest: str) -> str:
@@ -56,17 +65,26 @@ def _swapped(page: str, digest: str) -> str:
     return re.sub(f"(?:{starts})[0-9a-f]*", swap, page)
 
 
-def to_be_sealed(document: Document) -> Document:
-    """The document from which to draw the page that `sealed` takes."""
-    return document.model_copy(update={"digest": _STAND_IN})
+def sealed(document: Document, draw: Callable[[Document], str]) -> tuple[Document, str]:
+    """The document with its digest and its page's hash, and its page with that digest printed."""
+
+    def with_page_hash(hash: str) -> Document:
+        run = document.run.model_copy(update={"page_hash": hash})
+        return document.model_copy(update={"run": run})
+
+    # A helper prepares large results for hashing while the page is drawn, so its hash comes later.
+    gap = secrets.token_hex(32)
+    results = document_bytes(with_page_hash(gap))
+    is_large = len(results) > _WORTH_A_HELPER
+    prepared = HELPER.submit(_prepared, results) if is_large else partial(_prepared, results)
+    page = draw(document.model_copy(update={"digest": _STAND_IN}))
+    hash = page_hash(page, _STAND_IN)
+    digest = hashlib.sha256(prepared().replace(gap.encode(), hash.encode())).hexdigest()
+    return with_page_hash(hash).model_copy(update={"digest": digest}), _swapped(page, digest)
 
 
-def sealed(document: Document, page: str) -> tuple[Document, str]:
-    """The document with its digest and its page's hash, and the page with that digest printed."""
-    run = document.run.model_copy(update={"page_hash": page_hash(page, _STAND_IN)})
-    document = document.model_copy(update={"run": run})
-    digest = digest_of(json.loads(document_bytes(document)))
-    return document.model_copy(update={"digest": digest}), _swapped(page, digest)
+def _prepared(results: bytes) -> bytes:
+    return _digested(json.loads(results))
 
 
 def why_broken(results: Path) -> str | None:

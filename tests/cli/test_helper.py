@@ -141,3 +141,16 @@ def test_the_pages_that_the_helper_writes_for_a_batch_are_sealed(write_scores, c
     subprocess.run([sys.executable, "-c", code, "run", "job.yaml", "-q"], check=True)
     for level in "01":
         assert "is their page, unchanged" in cli("verify", f"reports/job-{level}.json").out
+
+
+def test_results_that_the_helper_prepares_for_hashing_are_sealed(write_scores, cli):
+    write_scores(rows=400)
+    # The helper is forked before this, so the command itself could not prepare them.
+    code = (
+        "import evalpipe.store.seal as seal; import evalpipe.metrics.scikit_learn as own;"
+        "own.start_helper(); own.start_helper = lambda: None;"
+        "seal._WORTH_A_HELPER, seal._digested = 0, None;"
+        "from evalpipe.cli import main; main()"
+    )
+    subprocess.run([sys.executable, "-c", code, "run", "job.yaml", "-q"], check=True)
+    assert "is their page, unchanged" in cli("verify", "reports/job.json").out

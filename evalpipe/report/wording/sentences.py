@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 from evalpipe import numbers
 from evalpipe.numbers import listed
@@ -152,10 +153,10 @@ def as_sentence(view: View, clauses: Sequence[str]) -> str:
 def commonest_confusions(counts: list[list[float]]) -> list[tuple[float, int, int]]:
     """Count, actual class and predicted class of every kind of mistake, the commonest first."""
     mistakes = [
-        (count, actual, predicted)
+        (row[predicted], actual, predicted)
         for actual, row in enumerate(counts)
-        for predicted, count in enumerate(row)
-        if count and actual != predicted
+        for predicted in compress(range(len(row)), row)
+        if actual != predicted
     ]
     return sorted(mistakes, key=lambda mistake: -mistake[0])
 
