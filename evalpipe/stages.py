@@ -3,7 +3,7 @@
 A run with no labels takes the same stages. Those that measure then give None.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -37,7 +37,7 @@ from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import MonitoredRows, Predictions
 from evalpipe.errors import InputError, NoRows, Problem
 from evalpipe.graph import Graph
-from evalpipe.measure import crosscheck
+from evalpipe.measure.crosscheck import begin_cross_check
 from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.samples import NO_SAMPLES, MeasuredSamples, measure_samples
 from evalpipe.models.checks import any_is_preprocessed, check_models
@@ -193,6 +193,14 @@ def statistics(
 
 
 @GRAPH.stage
+def checking(statistics: Evaluation | None) -> Callable[[], CrossCheck] | None:
+    """Begin the cross-check of a lone candidate, which is sure to lead the report."""
+    if statistics is None or len(statistics.design.candidates) > 1:
+        return None
+    return begin_cross_check(statistics, statistics.design.candidates[0])
+
+
+@GRAPH.stage
 def analyses(statistics: Evaluation | None) -> Checked:
     """Run the analyses that apply."""
     return check_predictions(statistics)
@@ -291,9 +299,13 @@ def verdict(config: Config, history: Document) -> Document:
 
 
 @GRAPH.stage
-def cross_check(statistics: Evaluation | None, verdict: Document) -> CrossCheck | None:
+def cross_check(
+    statistics: Evaluation | None, checking: Callable[[], CrossCheck] | None, verdict: Document
+) -> CrossCheck | None:
     """Check the figures against scikit-learn."""
-    return crosscheck.cross_check(statistics, headline_of(verdict)) if statistics else None
+    if statistics is None:
+        return None
+    return (checking or begin_cross_check(statistics, headline_of(verdict)))()
 
 
 @GRAPH.stage
@@ -323,6 +335,7 @@ def describe(stage: str, config: Config) -> str | None:
         "watching": is_monitored(config),
         "reported": is_monitored(config),
         "described": config.sliced or config.listed_features,
+        "checking": False,  # it is part of `cross_check`
         "verdict": config.gates,
     }
     if not needed.get(stage, True):

@@ -1,7 +1,9 @@
 """The headline's figures computed again by scikit-learn, from the rows. A disagreement is fatal."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -24,6 +26,7 @@ from evalpipe.measure.decisions.decision import (
     ByConfidenceCutoff,
     ByCutoff,
     ByTagCutoffs,
+    ByTopClass,
     Decision,
 )
 from evalpipe.measure.design import Design
@@ -34,6 +37,7 @@ from evalpipe.metrics.scikit_learn import (
     MOST_CLASSES_IN_PAIRS,
     NEVER_NAN,
     CheckedRows,
+    Reference,
     quietly,
 )
 from evalpipe.results.document import Candidate
@@ -46,26 +50,57 @@ _CHECKED_SCORES = 2_000_000  # rows × classes
 _SAMPLED_CLASSES = 100  # scikit-learn ranks the rows twice for each class that has any
 
 
-def cross_check(evaluation: Measurement, who: Candidate) -> CrossCheck:
-    """A candidate's figures both ways, from a sample if there are many. Raises if they differ."""
-    design, frame = evaluation.design, pl.concat(evaluation.reduced.checked)
-    main = evaluation.lookup.threshold_of(who)
+def begin_cross_check(whole: Measurement, who: Candidate) -> Callable[[], CrossCheck]:
+    """What gives a candidate's figures both ways, and raises if they differ.
+
+    They are of a sample if the rows are many. A helper begins on scikit-learn's at once.
+    """
+    design, frame = whole.design, pl.concat(whole.reduced.checked)
+    main = whole.lookup.threshold_of(who)
     most = min(CHECKED_ROWS, _CHECKED_SCORES // len(design.task.scored))
     most = CHECKED_ROWS if who.output == "label" else most
-    sampled, note = design.rows * design.repeats > most, None
+    sampled, notes = design.rows * design.repeats > most or _is_binned(whole), []
     if sampled:
         frame, note = _sample(one_run_each(frame), design, most)
-        if main and main.is_chosen:
-            note += " They use one cutoff for all of them."
-        evaluation = _measure_sample(evaluation, who, frame)
-
+        notes = [
+            note,
+            *(["They use one cutoff for all of them."] if main and main.is_chosen else []),
+        ]
+        design = replace(design, folds=1, repeats=1)
     if design.uses_proxy:
-        note = " ".join(filter(None, [note, "Both use people’s labels alone."]))
+        notes.append("Both use people’s labels alone.")
 
-    design, lookup = evaluation.design, evaluation.lookup
+    @cache
+    def measured() -> Measurement:
+        return _measure_sample(whole, who, frame) if sampled else whole
+
+    decision = _main_decision(whole, who)
+    if not isinstance(decision, ByTopClass):  # a cutoff is as the sample's own measurement has it
+        decision = _main_decision(measured(), who)
+    theirs = HELPER.submit(quietly, design.task.reference, _rows(frame, design, who, decision))
+    return lambda: _compared(measured(), theirs(), who, frame, sampled, " ".join(notes) or None)
+
+
+def _is_binned(whole: Measurement) -> bool:
+    """Whether its ranking metrics are only near the exact ones, which scikit-learn gives."""
+    grids = (each[whole.design.overall].grid for each in whole.reduced.tallies.values())
+    return whole.predictions.dataset.streaming and not all(grid.single.all() for grid in grids)
+
+
+def _main_decision(evaluation: Measurement, who: Candidate) -> Decision | None:
     own = (each for each in evaluation.reduced.decisions if each.record.who == who.who)
-    decision = next((each for each in own if lookup.is_main(who, each.record.name)), None)
-    theirs = HELPER.call(quietly, design.task.reference, _rows(frame, design, who, decision))
+    return next((each for each in own if evaluation.lookup.is_main(who, each.record.name)), None)
+
+
+def _compared(
+    evaluation: Measurement,
+    theirs: Reference,
+    who: Candidate,
+    frame: pl.DataFrame,
+    sampled: bool,
+    note: str | None,
+) -> CrossCheck:
+    design, lookup = evaluation.design, evaluation.lookup
     ids = [key.metric for key, x in lookup.estimates.items() if x is lookup.get(key.metric, who)]
     place = [each.who for each in design.candidates].index(who.who)
     if not sampled and any(each.raw for each in design.ranked_by(place)):
