@@ -46,6 +46,7 @@ from evalpipe.measure.reduce.tally import Tallies, Tally
 from evalpipe.measure.reduce.values import BucketedValues, SummedValues, ValueTally, cell_edges
 from evalpipe.measure.reduced import Reduced
 from evalpipe.metrics.arrays import Floats, Integers, Mask
+from evalpipe.results.lookup import grouped
 from evalpipe.tasks.rules import OnConfidence
 from evalpipe.workers import Workers
 
@@ -125,7 +126,7 @@ def _three_passes(plan: MeasurementPlan, predictions: Predictions, source: Sourc
     distributions = totals.each(measured)
     tallies, confidence = tallied = Tallied(totals.each(tallying), totals.each(sureness))
     decisions = [each if isinstance(each, Decision) else each(tallied) for each in started]
-    swept = _swept(source, weights, tallies)
+    swept = _swept(source, weights, tallies, plan.details)
     cells = {
         r: {scope: even_cells(tallies[r][scope], scope.cells) for scope in design.measured_scopes}
         for r in design.rankings
@@ -192,11 +193,16 @@ def _by_column(*groups: Iterable[Tallies | CellWeights | PlacementGaps]) -> list
 
 
 def _swept(
-    source: Source, weights: ClassWeights, tallies: Mapping[Ranking, Mapping[Scope, Tally]]
+    source: Source,
+    weights: ClassWeights,
+    tallies: Mapping[Ranking, Mapping[Scope, Tally]],
+    has_intervals: bool,
 ) -> dict[Ranking, dict[Scope, SweepValues]]:
-    sweeping = partial(sweep_values, source.design, source.as_one_batch(), weights)
-    found = share_out(source.workers, sweeping, [*tallies.items()], "Ranking")
-    return dict(zip(tallies, found, strict=True))
+    sweeping = partial(sweep_values, source.design, source.as_one_batch(), weights, has_intervals)
+    by_column = grouped(tallies, attrgetter("candidate", "column")).values()
+    columns = [{ranking: tallies[ranking] for ranking in own} for own in by_column]
+    found = share_out(source.workers, sweeping, columns, "Ranking")
+    return {ranking: values for column in found for ranking, values in column.items()}
 
 
 def _missed_rows(

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.arrays import ByClass, Floats, Integers, of_true_class
 from evalpipe.metrics.confusion import NO_ROWS
 from evalpipe.metrics.metric import Metric
 
@@ -76,10 +76,12 @@ def k_of(id: str) -> int | None:
 def top_k(k: int) -> Metric:
     """The metric `top_K_accuracy` for this k."""
 
-    def row_miss(scores: Floats, label: Integers) -> Floats:
+    def row_miss(scores: ByClass, label: Integers) -> Floats:
         """Classes that tie across the k-th place share what is left of the places."""
-        own = scores[np.arange(len(label)), label][:, None]
-        ahead, tied = (scores > own).sum(axis=1), (scores == own).sum(axis=1)
+        own, (ahead, tied) = of_true_class(scores, label), np.zeros((2, len(label)), np.int32)
+        for column in scores:
+            ahead += column > own
+            tied += column == own
         return np.asarray(1 - np.clip((k - ahead) / tied, 0, 1))
 
     return Metric(

@@ -1,6 +1,7 @@
 """Array arithmetic in which NaN means undefined."""
 
-from collections.abc import Callable, Collection, Iterable
+import math
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+ByClass = Collection[Floats]
+"""A column of scores for each class or, of two classes, for the positive one alone."""
 
 EPSILON = float(np.finfo(float).eps)
-_BLOCK_VALUES = 2**20
 
 
 def divide(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
@@ -52,15 +54,13 @@ def side_by_side(columns: Iterable[Floats]) -> Floats:
     return np.array(list(columns)).T
 
 
-def in_blocks(
-    of_rows: Callable[[Floats, Integers], Floats], columns: Collection[Floats], label: Integers
-) -> Floats:
-    """A function of scores by [row, class] and labels, without a copy of all the scores."""
-    step = max(_BLOCK_VALUES // len(columns), 1)
-    blocks = (slice(start, start + step) for start in range(0, max(len(label), 1), step))
-    return np.concatenate(
-        [of_rows(side_by_side(x[rows] for x in columns), label[rows]) for rows in blocks]
-    )
+def of_true_class(columns: ByClass, label: Integers) -> Floats:
+    """Each row's value in the column of its own class."""
+    ends, own = np.bincount(label, minlength=len(columns)).cumsum(), np.empty(len(label))
+    by_class = np.split(np.argsort(label, kind="stable"), ends[:-1])
+    for column, rows in zip(columns, by_class, strict=True):
+        own[rows] = column[rows]
+    return own
 
 
 def highest(columns: Iterable[Floats]) -> Floats:
@@ -72,7 +72,7 @@ def highest(columns: Iterable[Floats]) -> Floats:
     return top
 
 
-def top_classes(columns: Collection[Floats]) -> tuple[Integers, Integers, Floats]:
+def top_classes(columns: ByClass) -> tuple[Integers, Integers, Floats]:
     """From each class's scores: each row and class that is on top, and its share of the row."""
     top = highest(columns)
     by_class = [np.flatnonzero(column == top) for column in columns]
@@ -97,7 +97,7 @@ def defined_mean(values: Floats, weights: ArrayLike = 1.0, axis: int = 0) -> Flo
 
 def total_by(index: Integers, weight: Floats | None, *shape: int) -> Floats:
     """The weight at each flat index, as an array of this shape. With no weight, a row counts 1."""
-    totals = np.bincount(index, weight, minlength=int(np.prod(shape)))
+    totals = np.bincount(index, weight, minlength=math.prod(shape))
     return totals.astype(float, copy=False).reshape(shape)
 
 

@@ -11,7 +11,6 @@ from evalpipe.metrics.arrays import (
     defined_mean,
     divide,
     highest,
-    in_blocks,
     over_classes,
     top_classes,
     total_by,
@@ -84,11 +83,11 @@ class Form:
         """
         assert self.metric.row_loss
         if label.ndim == 2:
-            each = (self.metric.row_loss(score, label[:, k]) for k, score in scores.items())
+            each = (self.metric.row_loss([score], label[:, k]) for k, score in scores.items())
             return np.asarray(sum(each) / len(scores))
         if self.classes:
-            return self.metric.row_loss(scores[self.classes[0]], label == self.classes[0])
-        return in_blocks(self.metric.row_loss, scores.values(), label)
+            return self.metric.row_loss([scores[self.classes[0]]], label == self.classes[0])
+        return self.metric.row_loss(scores.values(), label)
 
     def risks(self, scores: Mapping[int, Floats], label: Integers) -> tuple[Floats, Floats]:
         """Each row's probability of the class, or of its top class, and whether that came true."""
@@ -106,7 +105,7 @@ class Form:
     def of_rows(self, scores: Floats, label: Integers, weight: Floats) -> Floats:
         """From scores by [row, class] that are all at hand. The top-scoring class is predicted."""
         if self.metric.row_miss:
-            return np.array([1 - np.average(self.metric.row_miss(scores, label), weights=weight)])
+            return np.array([1 - np.average(self.metric.row_miss(scores.T, label), weights=weight)])
         if self.metric.row_loss:
             losses = self.row_losses(dict(enumerate(scores.T)), label)
             return np.array([np.average(losses, weights=weight)])

@@ -6,7 +6,7 @@ from math import inf, isnan
 from typing import Any, Literal
 
 from evalpipe import numbers
-from evalpipe.metrics.arrays import Floats, Integers
+from evalpipe.metrics.arrays import ByClass, Floats, Integers
 from evalpipe.metrics.formula import COUNTS, Formula
 from evalpipe.metrics.sweep import Sweep
 
@@ -51,7 +51,7 @@ class Metric:
     # How it is computed for one class against the rest: exactly one of these, or else `base`.
     formula: Formula | None = None
     of_sweep: Callable[[Sweep], Floats] | None = None
-    row_loss: Callable[[Floats, Integers], Floats] | None = None  # the metric is its mean
+    row_loss: Callable[[ByClass, Integers], Floats] | None = None  # the metric is its mean
     of_log_odds: bool = False  # so probabilities that are all 0 or 1 leave it undefined
     of_gaps: Callable[[Floats], Floats] | None = None  # of observed less predicted, by risk bin
     definition: str = ""  # in words, where there is no `formula`
@@ -81,7 +81,7 @@ class Metric:
     against_chance: bool = False  # in place of that mean: 1 less its ratio to that of guessing
     of_answered: bool = False  # abstentions are left out of it
     of_runs: bool = False  # it compares an item's runs with each other, and reads no label
-    row_miss: Callable[[Floats, Integers], Floats] | None = None  # of scores: it is 1 less the mean
+    row_miss: Callable[[ByClass, Integers], Floats] | None = None  # the metric is 1 less its mean
     measure: str | None = None  # the name, under a model's `measures`, of what it summarises
     quantile: float | None = None  # of that measure; None for its mean
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalpipe.metrics.arrays import EPSILON, Floats, Integers, divide
+from evalpipe.metrics.arrays import EPSILON, ByClass, Floats, Integers, divide, of_true_class
 from evalpipe.metrics.confusion import NO_ROWS, ONE_CLASS
 from evalpipe.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric
 from evalpipe.metrics.sweep import Sweep
@@ -11,22 +11,22 @@ _MAX_STEPS = 100
 _TOLERANCE = 1e-9
 
 
-def squared_error(probability: Floats, label: Integers) -> Floats:
+def squared_error(probabilities: ByClass, label: Integers) -> Floats:
     """Brier (1950). Two classes: of the positive class alone. More: summed over the columns."""
-    if probability.ndim == 1:
-        return np.asarray((probability - label) ** 2)
-    return np.asarray((probability**2).sum(1) - 2 * _of_true_class(probability, label) + 1)
+    first, *others = probabilities
+    if not others:
+        return np.asarray((first - label) ** 2)
+    squares = first**2
+    for column in others:
+        squares += column**2
+    return squares - 2 * of_true_class(probabilities, label) + 1
 
 
-def log_loss(probability: Floats, label: Integers) -> Floats:
+def log_loss(probabilities: ByClass, label: Integers) -> Floats:
     """Minus the natural log of the true class's probability, clipped as scikit-learn does."""
-    return np.asarray(-np.log(np.clip(_of_true_class(probability, label), EPSILON, 1 - EPSILON)))
-
-
-def _of_true_class(probability: Floats, label: Integers) -> Floats:
-    if probability.ndim == 1:
-        return np.where(label, probability, 1 - probability)
-    return probability[np.arange(len(label)), label]
+    first, *others = probabilities
+    own = of_true_class(probabilities, label) if others else np.where(label, first, 1 - first)
+    return np.asarray(-np.log(np.clip(own, EPSILON, 1 - EPSILON)))
 
 
 def oe_ratio(sweep: Sweep) -> Floats:

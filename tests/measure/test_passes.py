@@ -11,7 +11,6 @@ from evalpipe.measure import crosscheck
 from evalpipe.measure.decisions import rules
 from evalpipe.measure.design import Scope
 from evalpipe.measure.reduce import batches, grid, source, sweeps
-from evalpipe.metrics import arrays
 
 ROWS = 210_000
 FEW = {"intervals": {"replicates": 100}}
@@ -109,7 +108,6 @@ def many_classes(rows=1500, classes=120):
 
 def test_many_classes_are_exact_and_checked_on_a_sample(assess, pick, monkeypatch):
     monkeypatch.setattr(crosscheck, "_CHECKED_SCORES", 120 * 400)
-    monkeypatch.setattr(arrays, "_BLOCK_VALUES", 120 * 400)
     y, scores, data, models = many_classes()
     document, truth = assess(data, models=models, top_k=5, **FEW), np.eye(120)[y]
     expected = {
@@ -144,6 +142,16 @@ def test_sorting_only_the_bins_that_hold_a_positive_is_exact(assess, pick, monke
         assert pick(document.estimates, f"{id}_macro", level="1").value == pytest.approx(expected)
     for one, other in zip(by_sorting.estimates, document.estimates, strict=True):
         assert other.model_dump() == pytest.approx(one.model_dump(), abs=1e-12)
+
+
+def test_streamed_classes_that_share_bins_pass_the_cross_check(assess, pick, monkeypatch):
+    y, scores, data, models = many_classes(1500, 8)
+    monkeypatch.setattr(Scope, "bins", 100)
+    document = assess(data, models=models, options={"streaming": True}, **FEW)
+    exact = sk.roc_auc_score(y, scores, multi_class="ovr")
+    error = abs(pick(document.estimates, "roc_auc_macro").value - exact)
+    assert 1e-8 < error <= document.roc_auc_error_bound
+    assert document.cross_check.ours["roc_auc_macro"] == pytest.approx(exact)
 
 
 def test_a_fault_in_ranking_many_classes_is_caught_on_the_sample(assess, monkeypatch):

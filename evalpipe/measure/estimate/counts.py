@@ -102,17 +102,24 @@ class Counted:
         padded = present | (present.sum(axis=1, keepdims=True) < 2)
         units = np.stack([self.typical_unit["tp"], self.typical_unit["fn"]]) * padded
         drawn = bootstrap.pseudo_rows(self.candidate, 2, 1, classes)
-        right, wrong = (np.multiply(drawn[:, at], units[at], order="F") for at in (0, 1))
-        actual = bootstrap.class_replicates + right + wrong
-        missed = bootstrap.reweight(self.missed.buckets) + wrong
+        actual, wrong = (np.multiply(drawn[:, at], units[at], order="F") for at in (0, 1))
+        del drawn
+        # These are worked on in place: of many classes, fresh memory costs more than the sums.
+        actual += bootstrap.class_replicates
+        actual += wrong
+        missed = bootstrap.reweight(self.missed.buckets)
+        missed += wrong
         # A wrong pseudo-row is taken for each other class in part, and weighs as that one's do.
-        rows = wrong / self.typical_row["fn"]
-        shared_out = (over_classes(rows) - rows) / (classes - 1)
-        shared_out = shared_out * self.typical_row["fp"]
-        mistaken = bootstrap.reweight(self.mistaken.buckets) + shared_out
+        wrong /= self.typical_row["fn"]
+        mistaken = np.subtract(over_classes(wrong), wrong, out=wrong)
+        mistaken /= classes - 1
+        mistaken *= self.typical_row["fp"]
+        mistaken += bootstrap.reweight(self.mistaken.buckets)
         # Scale each replicate to the sample's size, or a total such as a profit varies too much.
         size = divide(bootstrap.total, over_classes(actual))
-        return one_vs_rest(actual * size, missed * size, mistaken * size)
+        for count in (actual, missed, mistaken):
+            count *= size
+        return one_vs_rest(actual, missed, mistaken)
 
     def _replicates_of_tags(self) -> Counts:
         """A row's tags move together, since its bucket has one weight for all of them."""

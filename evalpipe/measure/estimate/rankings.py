@@ -29,6 +29,7 @@ class Rankings:
         self, reduced: Reduced, scope: Scope, bootstrap: Bootstrap, rankings: Sequence[Ranking]
     ) -> None:
         self.bootstrap, self.design, self._first = bootstrap, reduced.design, rankings[0]
+        self.is_balanced = self._first.balanced
         self.swept = [reduced.swept[each][scope] for each in rankings]
         self._classes = [each.class_index for each in rankings]
         summed = [each for each in rankings if each in reduced.cells]  # none, without `details`

@@ -37,6 +37,8 @@ def sweep_measure(form: Form, rankings: Rankings, fold_values: Floats | None) ->
         deviations, at_mean = rankings.deviations[metric.id]
         curvature = np.nan_to_num(defined_mean(deviations) - at_mean)
         measure = replace(measure, replicates=measure.value + deviations, curvature=curvature)
+    if rankings.is_balanced:  # only their average is shown
+        return measure
     if metric.interval == "delong":
         return _with_delong_interval(measure, rankings)
     measure = with_bootstrap_interval(measure, bootstrap)

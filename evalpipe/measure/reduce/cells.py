@@ -57,7 +57,8 @@ def even_cells(tally: Tally, most: int) -> Cells:
     crowded = of_bin[:, -1] >= most
     if crowded.any():
         weight = tally.weight[crowded]
-        share = both_sides(np.nan_to_num(divide(weight, weight.sum(axis=1, keepdims=True))))
+        sides = np.einsum("lbs->ls", weight)[:, None]  # several times as fast as `sum`
+        share = both_sides(weight / np.where(sides > 0, sides, 1))
         middle = (share.cumsum(axis=1) - share / 2) / share.sum(axis=1, keepdims=True)
         of_bin[crowded] = np.minimum(np.round(middle * most, 9), most - 1)
     return Cells(of_bin.astype(np.uint8), tally.grid, count)

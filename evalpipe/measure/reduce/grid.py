@@ -105,7 +105,8 @@ def _look_up(edges: Floats, probability: Floats) -> Integers:
     A positive number's bits rise with it, so its leading bits index a table of the edges that are
     surely above it. Only where several edges share those bits is a search still needed.
     """
-    lowest = np.clip(edges[len(edges) * 99 // 100], EPSILON, 0.5)
+    edges = np.ascontiguousarray(edges)  # or each `take` would copy them
+    lowest = min(max(edges[len(edges) * 99 // 100], EPSILON), 0.5)
     low, high = np.array([lowest, 1.0]).view(np.int64).tolist()
     shift = ((high - low) // (_PLACES_PER_EDGE * len(edges))).bit_length()
 
@@ -168,7 +169,9 @@ def make_grid(
         # Calibration is fitted on log odds. There the outer quantile bins are wide, so split them.
         least, most = logit(np.array([lowest, highest]))
         parts.append(1 / (1 + np.exp(-np.arange(least, most, 1 / 64))))
-    edges = np.unique(np.concatenate(parts))[::-1]
+    rising = np.concatenate(parts)
+    rising.sort()  # `unique` would copy it first
+    edges = rising[np.append(True, rising[1:] != rising[:-1])][::-1]
     single = np.ones(len(edges), dtype=bool)
     if not complete:
         single[1:] = edges[:-1] == just_above(edges[1:])

@@ -8,7 +8,7 @@ from evalpipe.measure.design import Scope
 from evalpipe.measure.reduce.accumulator import Additive, ByScope
 from evalpipe.measure.reduce.batches import Batch
 from evalpipe.measure.reduce.classes import ClassSums, row_sums
-from evalpipe.metrics.arrays import Floats, Integers, in_blocks, total_by
+from evalpipe.metrics.arrays import Floats, Integers, total_by
 from evalpipe.metrics.engine import Form
 
 
@@ -56,5 +56,5 @@ class Misses(ByScope[ClassSums]):
     def add(self, batch: Batch) -> dict[Scope, ClassSums]:
         row_miss = batch.design.task.catalogue()[self.metric_id].row_miss
         assert row_miss
-        missed = in_blocks(row_miss, batch.scores(self.candidate).values(), batch.label)
+        missed = row_miss(batch.scores(self.candidate).values(), batch.label)
         return {scope: row_sums(batch, scope, missed) for scope in batch.slots}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -40,78 +41,106 @@ def sweep_values(
     design: Design,
     rows: Batch | None,
     actual: ClassWeights,
-    job: tuple[Ranking, Mapping[Scope, Tally]],
-) -> dict[Scope, SweepValues]:
-    """Rows that are in memory are sorted once. The tallies give the metrics that remain."""
-    ranking, tallies = job
-    metrics = sweep_metrics(design, ranking)
-    found = {scope: SweepValues() for scope in design.measured_scopes}
-    if rows:
-        _add_exact(found, rows.seen_by(ranking), ranking, metrics, tallies, actual)
-    for scope, own in found.items():
-        if pending := [metric for metric in metrics if metric.id not in own.values]:
-            (sweep, mixed), by_class = tallies[scope].sweep(), tallies[scope].sweep_by_class()
-            for metric in pending:
-                assert metric.of_sweep
-                ranks = metric.kind == "ranking"
-                own.values[metric.id] = metric.of_sweep(sweep if ranks else by_class)
-                if metric.bin_error:
-                    own.bin_errors[metric.id] = metric.bin_error(sweep, mixed) * _ROUND_UP
-            if own.delong_variance is None:
-                own.delong_variance = delong_variance(sweep)
+    has_intervals: bool,
+    column: Mapping[Ranking, Mapping[Scope, Tally]],
+) -> dict[Ranking, dict[Scope, SweepValues]]:
+    """Of one score column's rankings. Rows in memory are sorted, and tallies give what remains."""
+    found = {ranking: {s: SweepValues() for s in design.measured_scopes} for ranking in column}
+    open_bins: dict[Scope, _OpenBins] = {}
+    for ranking, tallies in column.items():
+        metrics = sweep_metrics(design, ranking)
+        # A balanced ranking is only averaged, and an average's interval is the bootstrap's.
+        with_variance = has_intervals and not ranking.balanced
+        if rows:
+            seen = rows.seen_by(ranking)
+            merge = len(seen) > EVERY_SCORE_ROWS or all(x.kind == "ranking" for x in metrics)
+            exact = [x for x in metrics if x.kind == "ranking" or not merge]
+            sweeps = _exact_sweeps(seen, ranking, tallies, actual, merge, open_bins)
+            for (scope, own), (sweep, present) in zip(found[ranking].items(), sweeps, strict=True):
+                for metric in exact:
+                    assert metric.of_sweep
+                    own.values[metric.id] = _fill(metric.of_sweep(sweep), present, scope.size)
+                if with_variance:
+                    variance = delong_variance(sweep) * design.times_tested(scope)
+                    own.delong_variance = _fill(variance, present, scope.size)
+        for scope, own in found[ranking].items():
+            if pending := [metric for metric in metrics if metric.id not in own.values]:
+                _add_binned(own, tallies[scope], pending, with_variance and not rows)
     return found
 
 
-def _add_exact(
-    found: Mapping[Scope, SweepValues],
+def _add_binned(own: SweepValues, tally: Tally, metrics: list[Metric], with_variance: bool) -> None:
+    sweep, mixed = tally.sweep()
+    by_class = cache(tally.sweep_by_class)
+    for metric in metrics:
+        assert metric.of_sweep
+        own.values[metric.id] = metric.of_sweep(sweep if metric.kind == "ranking" else by_class())
+        if metric.bin_error:
+            own.bin_errors[metric.id] = metric.bin_error(sweep, mixed) * _ROUND_UP
+    if with_variance:
+        own.delong_variance = delong_variance(sweep)
+
+
+class _OpenBins:
+    """For ranking metrics. The order within a bin matters only if the bin holds a positive.
+
+    So only the rows of those bins are sorted, and each run of other bins is one heavy negative.
+    """
+
+    def __init__(self, rows: Batch, ranking: Ranking, scope: Scope, tally: Tally) -> None:
+        is_open, bins = tally.weight[..., POS].ravel() > 0, len(tally.grid.edges)
+        self._times = rows.design.times_tested(scope)
+        self._rows = np.flatnonzero(is_open.repeat(2).take(places(rows, scope, tally.grid)))
+        is_first = is_open.copy()
+        is_first[1:] |= is_open[:-1]
+        is_first[::bins] = True
+        self._runs = np.flatnonzero(is_first)
+        self._closed = ~is_open[self._runs] & (self._by_run(tally.weight) > 0)
+        level, bin = np.divmod(self._runs[self._closed], bins)
+        score = np.concatenate([rows.score(ranking)[self._rows], tally.grid.edges[bin]])
+        is_class = np.concatenate([rows.is_class(ranking)[self._rows], np.zeros(len(bin), bool)])
+        level = np.concatenate([rows.level(scope)[self._rows], level])
+        order = np.argsort(score)[::-1]
+        self._order = order[np.argsort(level[order], kind="stable")] if scope.size > 1 else order
+        self._score, self._level = score[self._order], level[self._order]
+        self._is_class = is_class[self._order]
+
+    def sweep(self, weight: Floats | None, tally: Tally) -> tuple[Sweep, Integers]:
+        """Under any weights of the rows, given with their tally."""
+        own = np.ones(len(self._rows)) if weight is None else weight[self._rows]
+        weight, squares = (
+            np.concatenate([of_rows, self._by_run(of_bins)[self._closed]])[self._order]
+            for of_rows, of_bins in ((own, tally.weight), (own**2, tally.squares))
+        )
+        return sweep_of_sorted(self._score, self._is_class, weight, self._level, True, squares)
+
+    def _by_run(self, sums: Floats) -> Floats:
+        return np.add.reduceat(sums[..., NEG].ravel(), self._runs) * self._times
+
+
+def _exact_sweeps(
     rows: Batch,
     ranking: Ranking,
-    metrics: list[Metric],
     tallies: Mapping[Scope, Tally],
     actual: ClassWeights,
-) -> None:
-    merge = len(rows) > EVERY_SCORE_ROWS or all(metric.kind == "ranking" for metric in metrics)
-    if merge and all(_spares_a_sort(tallies[scope], len(rows)) for scope in found):
-        sweeps: Iterator[tuple[Sweep, Integers]]
-        sweeps = (_from_tally(rows, ranking, scope, tallies[scope], actual) for scope in found)
-    else:
-        sweeps = _from_rows(rows, ranking, found, actual, merge)
-    for scope, (sweep, present) in zip(found, sweeps, strict=True):
-        own = found[scope]
-        for metric in metrics:
-            if metric.of_sweep and (metric.kind == "ranking" or not merge):
-                own.values[metric.id] = _fill(metric.of_sweep(sweep), present, scope.size)
-        variance = delong_variance(sweep) * rows.design.times_tested(scope)
-        own.delong_variance = _fill(variance, present, scope.size)
+    merge: bool,
+    open_bins: dict[Scope, _OpenBins],
+) -> Iterator[tuple[Sweep, Integers]]:
+    """One for each measured scope. A column's rankings share `open_bins`, which the first fills."""
+    scopes = rows.design.measured_scopes
+    if merge and not open_bins and all(_spares_a_sort(tallies[s], len(rows)) for s in scopes):
+        open_bins |= {s: _OpenBins(rows, ranking, s, tallies[s]) for s in scopes}
+    if merge and open_bins:
+        return (open_bins[s].sweep(rows.weight_for(ranking, s, actual), tallies[s]) for s in scopes)
+    return _from_rows(rows, ranking, scopes, actual, merge)
 
 
 def _spares_a_sort(tally: Tally, rows: int) -> bool:
     """Whether the bins, and the rows in those that hold a positive, are both few."""
-    total = tally.total
-    if total.size > _FEW * rows:
+    if tally.weight[..., POS].size > _FEW * rows:
         return False
-    return bool(total.sum(where=tally.weight[..., POS] > 0) < _FEW * total.sum())
-
-
-def _from_tally(
-    rows: Batch, ranking: Ranking, scope: Scope, tally: Tally, actual: ClassWeights
-) -> tuple[Sweep, Integers]:
-    """For ranking metrics. The order within a bin matters only if the bin holds a positive.
-
-    So only the rows of those bins are sorted, and each other bin stands as one heavy negative.
-    """
-    is_open, times = tally.weight[..., POS] > 0, rows.design.times_tested(scope)
-    at = np.flatnonzero(is_open.repeat(2).take(places(rows, scope, tally.grid)))
-    closed = np.nonzero(~is_open & (tally.weight[..., NEG] > 0))
-    own = rows.weight_for(ranking, scope, actual)
-    own = np.ones(len(at)) if own is None else own[at]
-    score = np.append(rows.score(ranking)[at], tally.grid.edges[closed[1]])
-    level = np.append(rows.level(scope)[at], closed[0])
-    order = np.lexsort((-score, level))
-    weight = np.append(own, tally.weight[..., NEG][closed] * times)[order]
-    squares = np.append(own**2, tally.squares[..., NEG][closed] * times)[order]
-    is_class = np.append(rows.is_class(ranking)[at], np.zeros(len(closed[0]), bool))[order]
-    return sweep_of_sorted(score[order], is_class, weight, level[order], True, squares)
+    total = tally.total
+    return bool(total[tally.weight[..., POS] > 0].sum() < _FEW * total.sum())
 
 
 def _from_rows(

@@ -152,7 +152,11 @@ def places(batch: Batch, scope: Scope, grid: Grid) -> Integers:
 
 @dataclass(frozen=True, eq=False)
 class Tallies(ByScope[Tally]):
-    """Tallies one ranking in every scope."""
+    """Tallies one ranking in every scope.
+
+    Nothing reads a balanced ranking's scores or, unless the rows have weights, its squares, so
+    those sums are left at 0.
+    """
 
     ranking: Ranking
     grids: Mapping[Scope, Grid]
@@ -160,12 +164,15 @@ class Tallies(ByScope[Tally]):
 
     def add(self, batch: Batch) -> dict[Scope, Tally]:
         batch = batch.seen_by(self.ranking)
-        score, tallies = batch.score(self.ranking), {}
+        score, is_balanced, tallies = batch.score(self.ranking), self.ranking.balanced, {}
         for scope, grid in self.grids.items():
             weight = batch.weight_for(self.ranking, scope, self.actual)
             place, shape = places(batch, scope, grid), (scope.size, len(grid.edges), 2)
-            weights = total_by(place, weight, *shape)
-            squares = weights if weight is None else total_by(place, weight**2, *shape)
-            score_sum = total_by(place, score if weight is None else score * weight, *shape)
+            weights, unread = total_by(place, weight, *shape), np.broadcast_to(0.0, shape)
+            squares, score_sum = unread if is_balanced else weights, unread
+            if weight is not None and batch.design.weighted:
+                squares = total_by(place, weight**2, *shape)
+            if not is_balanced:
+                score_sum = total_by(place, score if weight is None else score * weight, *shape)
             tallies[scope] = Tally(grid, weights, squares, score_sum)
         return tallies
