@@ -9,11 +9,13 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.bins import number_name
+from evalpipe.data.parsing.identifiers import is_text
 from evalpipe.data.parsing.spelling import in_order
 from evalpipe.data.parsing.vocabulary import Vocabulary, find
 from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.data.tables import (
     LABEL,
+    WEIGHT,
     Partition,
     Predictions,
     Slicing,
@@ -106,13 +108,21 @@ def _tallies(
 
 def _tally(columns: Sequence[str], classes: int | None, load: Partition) -> dict[str, pl.DataFrame]:
     frame = one_run_each(load() if classes is None else labelled(load()))
-    members = {_ALL: pl.repeat(True, frame.height, eager=True)} | {
-        f"class {k}": frame[tag_column(k)] if tag_column(k) in frame else frame[LABEL] == k
+    truth = [x for k in range(classes or 0) if (x := tag_column(k)) in frame]
+    truth = truth or ([LABEL] if classes else [])
+    members = {_ALL: pl.lit(True)} | {
+        f"class {k}": pl.col(tag_column(k)) if tag_column(k) in frame else pl.col(LABEL) == k
         for k in range(classes or 0)
     }
     found = {}
     for name in (name for name in columns if watched_column(name) in frame):
-        values = frame[watched_column(name)]
+        table = frame.select(*truth, value=watched_column(name))
+        if WEIGHT in frame or not (table["value"].dtype.is_integer() or is_text(table["value"])):
+            table = table.with_columns(weight=weights_of(frame), rows=1.0)
+        else:  # the values repeat, and counts add exactly, so the rows are passed over only once
+            count = pl.len().cast(float)
+            table = table.group_by(pl.all(), maintain_order=True).agg(weight=count, rows=count)
+        values = table["value"]
         values = values.dt.year() if values.dtype in (pl.Date, pl.Datetime) else values
         values = values.to_physical() if values.dtype.is_temporal() else values
         if values.dtype.is_numeric():
@@ -122,7 +132,7 @@ def _tally(columns: Sequence[str], classes: int | None, load: Partition) -> dict
             values = pl.Series(dtype=pl.Float64).clear(len(values))
         else:
             values = values.cast(pl.String)
-        table = pl.DataFrame({"value": values, "weight": weights_of(frame)}).with_columns(rows=1.0)
+        table = table.with_columns(value=values)
         by_part = (
             table.filter(mask).pipe(_summed, "value").with_columns(part=pl.lit(part))
             for part, mask in members.items()
