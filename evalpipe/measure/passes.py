@@ -255,7 +255,9 @@ def _survey(
     design, classes = source.design, ActualClasses()
     rows = design.rows * design.repeats
     samples = {
-        r: ScoreSample(r, rows * (len(design.classes) if r.pooled else 1) <= EVERY_SCORE_ROWS)
+        r: ScoreSample(
+            r, rows * (len(design.classes) if r.pooled else 1) <= EVERY_SCORE_ROWS, not source.whole
+        )
         for r in design.rankings
         if not r.balanced
     }
@@ -269,8 +271,10 @@ def _grids(
     scopes: Sequence[Scope], job: tuple[ScoreSample, list[tuple[Floats, ...]], Floats]
 ) -> dict[Scope, Grid]:
     sample, parts, cutoffs = job
-    sides = map(np.concatenate, zip(*parts, strict=True))
-    return make_grid(sample.ranking, sides, sample.complete, cutoffs).for_scopes(scopes)
+    sides = [np.concatenate(each) for each in zip(*parts, strict=True)]
+    # Rows that stream are ranked by their bins, and a rare class would fill only the first few.
+    apart = sides.pop() if sample.complete else np.zeros(0)
+    return make_grid(sample.ranking, sides, sample.complete, cutoffs).for_scopes(scopes, apart)
 
 
 def _cutoffs(ranking: Ranking, decisions: Sequence[Decision]) -> Floats:

@@ -154,6 +154,15 @@ def test_streamed_classes_that_share_bins_pass_the_cross_check(assess, pick, mon
     assert document.cross_check.ours["roc_auc_macro"] == pytest.approx(exact)
 
 
+def test_a_rare_class_that_streams_is_not_lost_in_its_first_bins(assess, pick, monkeypatch):
+    """With even edges alone, a class's 25 rows would share two or three bins with others."""
+    y, scores, data, models = many_classes(3000)
+    monkeypatch.setattr(Scope, "bins", 256)
+    document = assess(data, models=models, options={"streaming": True}, **FEW)
+    exact = sk.average_precision_score(np.eye(120)[y], scores)
+    assert pick(document.estimates, "average_precision_macro").value == pytest.approx(exact)
+
+
 def test_a_fault_in_ranking_many_classes_is_caught_on_the_sample(assess, monkeypatch):
     monkeypatch.setattr(crosscheck, "_CHECKED_SCORES", 120 * 400)
     score = batches.Batch.score

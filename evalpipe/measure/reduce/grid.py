@@ -74,11 +74,17 @@ class Grid:
         places += batch.is_class(self.ranking)
         return places
 
-    def for_scopes(self, scopes: Sequence[Scope]) -> dict[Scope, "Grid"]:
-        """For each scope, as many evenly spaced edges as it has room for. No other is kept."""
-        last = len(self.edges) - 1
+    def for_scopes(self, scopes: Sequence[Scope], apart: Floats) -> dict[Scope, "Grid"]:
+        """For each scope, as many evenly spaced edges as it has room for. No other is kept.
+
+        The scores `apart` keep their own bins too, or as many as add half to the edges.
+        """
+        last, held = len(self.edges) - 1, np.unique(np.searchsorted(-self.edges, -apart))
         strides = {scope: -(-len(self.edges) // scope.bins) for scope in scopes}
         kept = {stride: np.r_[0:last:stride, last] for stride in strides.values()}
+        for stride in kept.keys() - {1} if len(held) else ():
+            some = held[:: -(-4 * len(held) // len(kept[stride]))]
+            kept[stride] = np.unique(np.r_[kept[stride], some - 1, some])
         finest, used = self, kept.get(1)
         if used is None:
             used = reduce(np.union1d, kept.values())
@@ -123,16 +129,20 @@ def _look_up(edges: Floats, probability: Floats) -> Integers:
 
 @dataclass(frozen=True, eq=False)
 class ScoreSample(Accumulator[list[tuple[Floats, ...]]]):
-    """From each batch: every score or, with the extremes, some of each side of the ranking."""
+    """From each batch: every score or, with the extremes, some of each side of the ranking.
+
+    Where every score is taken of rows that stream, those of the class are also given apart.
+    """
 
     ranking: Ranking
     complete: bool
+    streams: bool
 
     def add(self, batch: Batch) -> list[tuple[Floats, ...]]:
         design, rows, batch = batch.design, len(batch), batch.seen_by(self.ranking)
         score = batch.score(self.ranking)
         if self.complete:
-            return [(score,)]
+            return [(score, score[batch.is_class(self.ranking) > 0] if self.streams else score[:0])]
         is_class, extremes = batch.is_class(self.ranking), [score.min(), score.max()]
         share = rows / (design.rows * design.repeats)
         share /= 1 if self.ranking.pooled else design.overall.rankings_per_model
