@@ -194,7 +194,7 @@ def statistics(
 
 @GRAPH.stage
 def checking(statistics: Evaluation | None) -> Callable[[], CrossCheck] | None:
-    """Begin the cross-check of a lone candidate, which is sure to lead the report."""
+    """Begin the cross-check, if there is one candidate."""
     if statistics is None or len(statistics.design.candidates) > 1:
         return None
     return begin_cross_check(statistics, statistics.design.candidates[0])
@@ -335,7 +335,6 @@ def describe(stage: str, config: Config) -> str | None:
         "watching": is_monitored(config),
         "reported": is_monitored(config),
         "described": config.sliced or config.listed_features,
-        "checking": False,  # it is part of `cross_check`
         "verdict": config.gates,
     }
     if not needed.get(stage, True):

@@ -56,17 +56,27 @@ def sweep_values(
             merge = len(seen) > EVERY_SCORE_ROWS or all(x.kind == "ranking" for x in metrics)
             exact = [x for x in metrics if x.kind == "ranking" or not merge]
             sweeps = _exact_sweeps(seen, ranking, tallies, actual, merge, open_bins)
-            for (scope, own), (sweep, present) in zip(found[ranking].items(), sweeps, strict=True):
-                for metric in exact:
-                    assert metric.of_sweep
-                    own.values[metric.id] = _fill(metric.of_sweep(sweep), present, scope.size)
-                if with_variance:
-                    variance = delong_variance(sweep) * design.times_tested(scope)
-                    own.delong_variance = _fill(variance, present, scope.size)
+            _add_exact(found[ranking], sweeps, exact, design, with_variance)
         for scope, own in found[ranking].items():
             if pending := [metric for metric in metrics if metric.id not in own.values]:
                 _add_binned(own, tallies[scope], pending, with_variance and not rows)
     return found
+
+
+def _add_exact(
+    found: Mapping[Scope, SweepValues],
+    sweeps: Iterator[tuple[Sweep, Integers]],
+    metrics: list[Metric],
+    design: Design,
+    with_variance: bool,
+) -> None:
+    for (scope, own), (sweep, present) in zip(found.items(), sweeps, strict=True):
+        for metric in metrics:
+            assert metric.of_sweep
+            own.values[metric.id] = _fill(metric.of_sweep(sweep), present, scope.size)
+        if with_variance:
+            variance = delong_variance(sweep) * design.times_tested(scope)
+            own.delong_variance = _fill(variance, present, scope.size)
 
 
 def _add_binned(own: SweepValues, tally: Tally, metrics: list[Metric], with_variance: bool) -> None:
