@@ -91,20 +91,33 @@ def share_with_interval(record: Measured, digits: int | None = None) -> str:
     return f"{value} ({low} to {high})"
 
 
-def points_with_interval(gap: float, low: float | None, high: float | None, digits: int) -> str:
-    """A difference of two shares, as exact as these decimals of a share.
+def points(gap: float, digits: int, *, signed: bool = False) -> str:
+    """A difference of two shares in percentage points, as exact as these decimals of a share."""
+    return ("+" if signed and round(gap, 12) > 0 else "") + share(gap, digits).removesuffix("%")
+
+
+def percentage_points(gap: float, digits: int, *, signed: bool = False) -> str:
+    """The same with its unit.
+
+    >>> percentage_points(0.01, 2), percentage_points(0.042, 3, signed=True)
+    ('1 percentage point', '+4.2 percentage points')
+    """
+    size = points(gap, digits, signed=signed)
+    return f"{size} percentage point{'' if size.lstrip('+−') == '1' else 's'}"
+
+
+def points_with_interval(
+    gap: float, low: float | None, high: float | None, digits: int, *, signed: bool = True
+) -> str:
+    """The same with its interval.
 
     >>> points_with_interval(0.04, -0.013, 0.07, 2)
     '+4 percentage points (−1 to +7)'
     """
-
-    def points(value: float) -> str:
-        sign = "+" if round(value, 12) > 0 else ""
-        return sign + share(value, digits).removesuffix("%")
-
-    noun = "percentage point" if points(gap).lstrip("+−") == "1" else "percentage points"
-    ends = "" if low is None or high is None else f" ({points(low)} to {points(high)})"
-    return f"{points(gap)} {noun}{ends}"
+    text = percentage_points(gap, digits, signed=signed)
+    if low is None or high is None:
+        return text
+    return f"{text} ({' to '.join(points(end, digits, signed=signed) for end in (low, high))})"
 
 
 def estimate(record: Measured) -> str:
@@ -207,9 +220,15 @@ def condition(slice: str, level: str) -> str:
     ('plan = basic', 'tenure < 9')
     >>> condition("age", "30 to < 60")
     'age is 30 to < 60'
+    >>> condition("sex × age", "female × ≥ 60"), condition("site", "(missing)")
+    ('sex = female and age ≥ 60', 'site is missing')
     """
-    if " × " in slice:
-        return f"{slice} = {level}"
+    columns, levels = slice.split(" × "), level.split(" × ")
+    if columns[1:]:
+        is_clear = len(columns) == len(levels)
+        return " and ".join(map(condition, columns, levels)) if is_clear else f"{slice} = {level}"
+    if level == "(missing)":
+        return f"{slice} is missing"
     if level[:2] in ("< ", "≥ "):
         return f"{slice} {level}"
     return f"{slice} {'is' if ' to < ' in level else '='} {level}"

@@ -21,7 +21,7 @@ def _run(given: tuple[Config, Dataset]) -> Iterator[Result]:
     found += [*_of_training(config), *_of_gates(config)]
     found += [(key, "this source has no use for it", REMOVE_IT) for key in dataset.unused_keys]
     for key, why, cure in found:
-        message = f"The config's {key} has no effect: {why}."
+        message = f"The config key {key} has no effect: {why}."
         yield IGNORED_KEY.raised(severity="warning", message=message, advice=cure)
     if not found:
         yield IGNORED_KEY.clear()

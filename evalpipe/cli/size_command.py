@@ -10,7 +10,6 @@ from evalpipe.cli.config_commands import guarding
 from evalpipe.config.gates import Gate
 from evalpipe.config.loading import load_config
 from evalpipe.verdict.sizing.planning import GateSize, read_assumptions, size_gates
-from evalpipe.verdict.sizing.power import bound_in_words
 
 
 def print_sizes(
@@ -46,6 +45,7 @@ def _lines(size: GateSize, gate: Gate, budget: int | None) -> Iterator[str]:
             chance = numbers.percent(min(size.power, 0.99))
             yield f"With {budget:,} rows, the chance of that is about {chance}."
         if size.bound_within_reach is not None:
-            yield f"{budget:,} rows could pass {bound_in_words(gate, size.bound_within_reach)}."
+            kind, bound = "margin" if gate.versus else "bound", size.bound_within_reach
+            yield f"{budget:,} rows could pass a {kind} of {numbers.exact(bound)}."
     if size.assumed:
         yield f"Assumed: {', '.join(f'{name}={x:g}' for name, x in size.assumed.items())}."

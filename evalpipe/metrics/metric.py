@@ -156,6 +156,29 @@ class Metric:
         """The same for an estimate: `94% (85% to 98%)`, or `0.94 (0.85–0.98)`."""
         return (numbers.share_with_interval if self.proportion else numbers.estimate)(record)
 
+    def spoken_gap(self, gap: float, digits: int = 2, *, signed: bool = False) -> str:
+        """A difference of two values for a sentence: in percentage points, if they are shares."""
+        write = numbers.percentage_points if self.proportion else numbers.number
+        return write(gap, digits, signed=signed)
+
+    def spoken_gap_with_interval(self, record: numbers.Measured) -> str:
+        """The same for an estimated gap, whose side the sentence gives."""
+        if not self.proportion or record.value is None:
+            return numbers.estimate(record)
+        ends = record.low, record.high
+        digits = numbers.digits_for(*ends)
+        return numbers.points_with_interval(record.value, *ends, digits, signed=False)
+
+    def spoken_range(self, low: float, high: float, *, is_gap: bool = False) -> str:
+        """`58% to 87%`, `−2 to +5 percentage points` or `0.58 to 0.87`."""
+        if not self.proportion:
+            return numbers.from_to(low, high, signed=is_gap)
+        digits = numbers.digits_for(low, high)
+        if is_gap:
+            first = numbers.points(low, digits, signed=True)
+            return f"{first} to {self.spoken_gap(high, digits, signed=True)}"
+        return f"{self.spoken(low, digits)} to {self.spoken(high, digits)}"
+
     def side_by_side(self, *values: float) -> list[str]:
         """Its values for a sentence that compares them."""
         is_small = self.proportion and max(values) < 0.1

@@ -29,6 +29,12 @@ class CellFigure:
             text = f">{1 - step:.{digits}f}" if self.value > 0.5 else f"<{step:.{digits}f}"
         return text, numbers.interval(self.low, self.high, digits, signed=self.signed)
 
+    def in_a_column(self, digits: int) -> tuple[str, str]:
+        """The same among others: a tiny difference is `+0.000`, whose sign shows it is not 0."""
+        tiny = rf"[<>]?([+−])0\.0{{{digits}}}\d+"
+        value, ends = (re.sub(tiny, rf"\g<1>{0:.{digits}f}", x) for x in self.written(digits))
+        return value, ends
+
     @cached_property
     def needs(self) -> int:
         """Its decimals, with one that keeps it or an end off a false 0 or 1, as in 0.997."""

@@ -40,10 +40,11 @@ class Cell:
     bar: float | None = None  # a share to draw beside a count
     measured: CellFigure | None = None  # lets a table write it again, to the column's decimals
 
-    def to_digits(self, digits: int) -> "Cell":
+    def to_digits(self, digits: int, in_a_column: bool = False) -> "Cell":
         """The same figure, to so many decimals."""
         assert self.measured
-        text, interval = self.measured.written(digits)
+        write = self.measured.in_a_column if in_a_column else self.measured.written
+        text, interval = write(digits)
         measured = replace(self.measured, digits=digits)
         return replace(self, text=text, detail=interval or self.detail, measured=measured)
 
@@ -70,11 +71,10 @@ class Table(Part):
         of_metrics = [any(isinstance(x, Cell) and x.metric for x in row) for row in self.rows]
         rows = [list(row) for row in self.rows]
         for (row, column), digits in shared_digits(figures, of_metrics).items():
-            if (
-                isinstance(cell := rows[row][column], Cell)
-                and digits != figures[row, column].digits
-            ):
-                rows[row][column] = cell.to_digits(digits)
+            figure, cell = figures[row, column], rows[row][column]
+            may_be_tiny = figure.signed or figure.value < 0
+            if isinstance(cell, Cell) and (digits != figure.digits or may_be_tiny):
+                rows[row][column] = cell.to_digits(digits, in_a_column=True)
         object.__setattr__(self, "rows", rows)
 
     @property
@@ -159,7 +159,7 @@ class Figures(Part):
     kind = "figures"
     figures: Sequence[Figure]
     legend: Sequence[Swatch]  # shared by all of them
-    note: str
+    note: str = ""
 
 
 @dataclass(frozen=True)

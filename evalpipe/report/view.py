@@ -9,7 +9,7 @@ from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.metrics.groups import RARE
 from evalpipe.report.cells import figure_cell
-from evalpipe.report.charts.plots import MODEL_COLOURS, Style, nth_style
+from evalpipe.report.charts.plots import MODEL_COLOURS, Style, band_style, nth_style
 from evalpipe.report.parts import Cell, Swatch
 from evalpipe.report.text import joined, uncapitalised
 from evalpipe.results.document import Candidate, Document, data_date
@@ -206,7 +206,7 @@ class View(Lookup):
         """A metric's name and its meaning in plain words; empty if it has none."""
         found = self.catalogue[metric]
         words = found.plainly or found.in_words
-        words = joined(words, "Lower is better." if found.better == "lower" else "")
+        words = words and joined(words, "Lower is better." if found.better == "lower" else "")
         averaged = self.meaning(found.base.id) if found.base else ""
         return words and joined(f"{found.name}: {uncapitalised(words)}", averaged)
 
@@ -268,9 +268,14 @@ class View(Lookup):
             return sentence
         return f"For {self.label(who or self.headline)}, {uncapitalised(sentence)}"
 
-    def shading(self, who: Keyed) -> str:
-        """Says whose interval a chart shades."""
-        return f"The shading is the {self.confidence} interval of {self.label(who)}."
+    def shading(self, subject: str, colour: str) -> Swatch:
+        """A legend's entry for the shaded interval of this subject."""
+        label = f"{self.confidence} interval of {subject}"
+        return Swatch(label, band_style(colour), line=False, marker=True)
+
+    def shading_of(self, who: Keyed, scope: str = "") -> Swatch:
+        """The same for a candidate."""
+        return self.shading(joined(self.label(who), scope), self.style(who).colour)
 
     def caption(self, subject: str, *notes: str) -> str:
         """A caption that states the confidence level."""

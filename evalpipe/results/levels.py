@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from evalpipe import numbers
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.record import Keyed, Record
 
@@ -21,8 +22,9 @@ class UnlabelledLevel(Record):
         """A sentence on it."""
         if self.level is None:
             return f"Levels of “{slice}” that hold {self.rows:,} of the rows have no label at all."
-        total = self.rows + self.labelled
-        return f"Of {total:,} rows where {slice} is “{self.level}”, {self.rows:,} have no label."
+        total = numbers.counted(self.rows + self.labelled, "row")
+        lack = numbers.counted(self.rows, "has", "have")
+        return f"Of {total} where {slice} is “{self.level}”, {lack} no label."
 
 
 class SliceSummary(Record):

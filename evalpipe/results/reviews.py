@@ -92,12 +92,12 @@ class Segment(Record):
     p_adjusted: float
     has_scores: bool = True  # without any, rows that are merely hard cannot be told apart
 
-    def event(self, positive: str | None) -> str:
+    def event(self, positive: str) -> str:
         """What is counted. It completes "the rows that …"."""
-        return "get a wrong answer" if self.metric == "error_rate" else f"are “{positive}”"
+        return "get a wrong answer" if self.metric == "error_rate" else f"are {positive}"
 
-    def in_a_sentence(self, positive: str | None) -> str:
-        """Where the model fails, and by how much."""
+    def in_a_sentence(self, positive: str) -> str:
+        """Where the model fails, and by how much. `positive` is the class as a sentence has it."""
         digits = int(min(self.value, self.expected) < 0.05)
         seen, usual = (numbers.percent(x, digits) for x in (self.value, self.expected))
         if not self.has_scores:

@@ -21,4 +21,5 @@ def choose_task(classes: list[str], positive: str | None, ordered: bool = False)
 def task_of(data: DatasetSummary) -> Task:
     """The task that a dataset's summary records."""
     asked = data.abstention_cost, data.abstains, data.unanswered, data.top_k, data.has_repeats
-    return _TASKS[data.task](data.classes, data.positive, data.prices, *asked, data.measures)
+    kind = _TASKS[data.task]
+    return kind(data.classes, data.positive, data.prices, *asked, data.measures, target=data.target)

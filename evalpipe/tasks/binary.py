@@ -68,10 +68,10 @@ class Binary(Task):
     )
     instead_of_accuracy = "recall, precision and average precision"
     when_deciding = "At its threshold"
-    purpose = "looks for {cases}"
+    purpose = "looks for {positive} cases"
     achievements: ClassVar = {
         "recall": "finds {share} of them",
-        "precision": "Of the cases that it flags, {share} really are “{positive}”",
+        "precision": "Of the cases that it flags, {share} really are {positive}",
     }
     rates_in_words: ClassVar = {
         "recall": "finds {share} of the {positive} cases",
@@ -84,7 +84,7 @@ class Binary(Task):
     }
     score_name = "Score"
     reliability_axes = "Predicted probability", "Observed share of positives"
-    came_true = "“{positive}”"
+    came_true = "{positive}"
     to_decide_better = "choose another cutoff"
 
     @property

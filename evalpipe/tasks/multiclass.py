@@ -52,7 +52,8 @@ class Multiclass(Task):
     instead_of_accuracy = "macro averages"
     when_deciding = "By its top-scoring class"
     reliability_axes = "Probability of the top class", "Share of rows that are of it"
-    came_true = "of the class rated likeliest"
+    calibrated_units = "first choices"
+    came_true = "right"
     to_decide_better = "calibrate them or rebalance the classes"
 
     def configured(self, config: Config, lay_out: LayOut) -> Task:

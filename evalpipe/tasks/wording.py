@@ -1,8 +1,9 @@
 """How a task is put into words, in findings and on the page."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from evalpipe import numbers
@@ -15,6 +16,7 @@ from evalpipe.results.privacy import WHY_WITHHELD
 from evalpipe.tasks.roles import is_imbalanced
 
 _LEVELS_NAMED = 3
+_SAYS_NOTHING = re.compile(r"(?i)[-+\d.]+|[ynft]|yes|no|true|false")
 _CAUSES: dict[WhyUndefined, str] = {
     "needs-scores": "the model gives labels, not scores",
     "needs-probabilities": "the model's scores are not probabilities of {positive}",
@@ -66,6 +68,7 @@ class TaskWording(ABC):
 
     classes: list[str]
     positive: str | None
+    target: str = field(default="", kw_only=True)  # the column of labels
 
     noun: ClassVar[str] = "class"
     nouns: ClassVar[str] = "classes"
@@ -99,11 +102,16 @@ class TaskWording(ABC):
         """The same, for the middle of a sentence."""
         return f" (positive class: {self.positive})" if self.positive else ""
 
+    def term(self, name: str | None) -> str:
+        """One of two classes in quotes; with its column, as “churned = 1”, if it is a bare code."""
+        is_bare = self.positive and self.target and _SAYS_NOTHING.fullmatch(str(name))
+        return f"“{self.target} = {name}”" if is_bare else f"“{name}”"
+
     def rate_in_words(self, metric: Metric, share: str) -> str | None:
         """`finds 61% of the “ill” cases`; None for a metric that has no such plain reading."""
         words = self.rates_in_words.get(metric.id)
-        negative = self._other_than(self.positive)
-        return words and words.format(share=share, positive=f"“{self.positive}”", negative=negative)
+        positive, negative = self.term(self.positive), self._other_than(self.positive)
+        return words and words.format(share=share, positive=positive, negative=negative)
 
     def contrast(
         self,
@@ -145,7 +153,7 @@ class TaskWording(ABC):
         digits = numbers.digits_for(found.low, found.high)
         # A model may be less accurate than that constant, and far more useful.
         misses_all = self.positive and majority.class_ != self.positive
-        flaw = f", which would find no “{self.positive}” case" if misses_all else ""
+        flaw = f", which would find no {self.term(self.positive)} case" if misses_all else ""
         return (
             f"is right in {numbers.share_with_interval(found)} of the cases, against "
             f"{numbers.share(majority.accuracy or 0, digits)} for always answering "
@@ -154,7 +162,9 @@ class TaskWording(ABC):
 
     def miscalibration(self, who: str, off: Sequence[CalibrationTest], of_labels: bool) -> str:
         """Says where the probabilities, or a confidence in labels, are off, and in which levels."""
-        came_true = "right" if of_labels else self.came_true.format(positive=self.positive)
+        came_true = (
+            "right" if of_labels else self.came_true.format(positive=self.term(self.positive))
+        )
         rows = "answers" if of_labels else self.calibrated_units
 
         def evidence(observed: float, predicted: float, which: str = "the") -> str:
@@ -174,7 +184,7 @@ class TaskWording(ABC):
             size = how_far_off(test.predicted, test.observed)
             if test.share > 0.999:
                 return size, evidence(test.observed, test.predicted)
-            span = f"between {test.lowest * 100:g}% and {test.highest * 100:g}%"
+            span = f"in the range {test.lowest * 100:g}% to {test.highest * 100:g}%"
             return f"{size} {span}", evidence(test.observed, test.predicted, "those")
 
         levels = sorted((test for test in off if test.slice), key=lambda test: test.p_adjusted)
@@ -183,10 +193,10 @@ class TaskWording(ABC):
         lead = f"The probabilities of {who} are"
         if off[0].slice is None:
             said = f"{lead} {': '.join(fault(off[0]))}.{_SPREAD.get(off[0].spread, '')}"
-            each = "; ".join(f"{name} ({fault(test)[0]})" for name, test in named.items())
-            return f"{said} They are off for {each}{more}." if levels else said
+            each = "; ".join(f"where {name} ({fault(test)[0]})" for name, test in named.items())
+            return f"{said} They are also off {each}{more}." if levels else said
         faults = ((name, *fault(test)) for name, test in named.items())
-        each = "; ".join(f"{size} for {name} ({figures})" for name, size, figures in faults)
+        each = "; ".join(f"{size} where {name} ({figures})" for name, size, figures in faults)
         return f"{lead} {each}{more}."
 
     def unknown_answers(self, who: Candidate, rows: int) -> tuple[str, str]:
@@ -206,10 +216,10 @@ class TaskWording(ABC):
         """Says why a metric has no value, naming the classes concerned."""
         name = class_ or self.positive
         return _CAUSES.get(why, metric.undefined).format(
-            positive=f"each {self.noun}" if name is None else f"“{name}”",
+            positive=f"each {self.noun}" if name is None else self.term(name),
             negative=self._other_than(name),
         )
 
     def _other_than(self, name: str | None) -> str:
         others = [other for other in self.classes if other != name]
-        return f"“{others[0]}”" if len(others) == 1 else "of another class"
+        return self.term(others[0]) if len(others) == 1 else "of another class"

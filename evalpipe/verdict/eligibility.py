@@ -7,6 +7,7 @@ from evalpipe.results.document import Candidate, Document
 from evalpipe.results.judgement import CheckResult, Finding, GateResult
 from evalpipe.results.keys import CandidateId, Key
 from evalpipe.results.lookup import Lookup
+from evalpipe.verdict.requirement import requirement
 
 _MOST_NAMED = 2
 
@@ -33,7 +34,8 @@ def fault_of(who: Candidate, document: Document) -> str | None:
         return f"has the {kind} {with_meaning(grave.code)}"
     if who.status == "fail":
         codes = dict.fromkeys(each.code for each in standing if each.code in document.failed_on)
-        return f"fails on the finding {listed(list(map(with_meaning, codes)), _MOST_NAMED)}"
+        noun = "findings" if len(codes) > 1 else "finding"
+        return f"fails on the {noun} {listed(list(map(with_meaning, codes)), _MOST_NAMED)}"
     return None
 
 
@@ -43,7 +45,7 @@ def doubt_about(who: Candidate, document: Document) -> str | None:
         own = own_gates(who.who, document)
         if any(gate.status == "inconclusive" and not gate.waived for gate in own):
             return "has an inconclusive gate"
-        return "could not be checked for a finding that would fail it"
+        return "could not be put through a check that it must pass"
     if leak := next((x for x in _unwaived_findings(who, document) if x.blocks_a_pass), None):
         return f"may be flattered, as the checks found {meaning_of(leak.code)} ({leak.code})"
     if who.status is None and any(gate.is_of_a_model for gate in document.gates):
@@ -62,9 +64,8 @@ def failed_gates(who: CandidateId, document: Document) -> list[GateResult]:
 
 
 def gate_in_words(gate: GateResult, document: Document) -> str:
-    """Its requirement in quotes, with the metric's name in place of its id."""
-    name = Catalogue.of_stored(document.config)[gate.metric].name_in_list
-    return f"“{gate.requirement.replace(gate.metric, name, 1)}”"
+    """Its requirement, in quotes."""
+    return f"“{requirement(document, Catalogue.of_stored(document.config)[gate.metric], gate)}”"
 
 
 def would_meet(who: Candidate, gate: GateResult, lookup: Lookup) -> bool | None:

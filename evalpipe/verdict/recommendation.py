@@ -38,7 +38,7 @@ def recommend(document: Document) -> Recommendation | None:
     action, summary, who, _ = choice = contest.choice()
     tradeoffs = Tradeoffs(document, contest.candidates[who]) if who else None
     threshold = contest.lookup.threshold_of(contest.candidates[who]) if who else None
-    waived = eligibility.waived_for(who, document) if who else []
+    waived = [f"“{name}”" for name in eligibility.waived_for(who, document)] if who else []
     sentences = [
         summary,
         *(tradeoffs.sentences() if tradeoffs else ()),
@@ -142,7 +142,8 @@ class _Contest:
             return f"{who.label} at threshold “{threshold.name}”"
         is_below = candidate.higher == "negative" and not threshold.on_confidence
         side = " (scores below it are flagged)" if is_below else ""
-        return f"{who.label} at {threshold.in_words}{side}"
+        at = "with" if threshold.class_cutoffs else "at"
+        return f"{who.label} {at} {threshold.in_words}{side}"
 
     def _passes(self, who: CandidateId) -> str:
         is_waived = any(gate.waived and gate.who == who for gate in self.document.gates)

@@ -166,7 +166,7 @@ class Tradeoffs:
 def fixes_and_breaks(document: Document, fixed: float, broken: float) -> str:
     """`fixes 40 rows and breaks 61`."""
     noun = "item" if any(each.own_file for each in document.candidates) else "row"
-    amount = numbers.counted(round(fixed), noun)
     if document.dataset.is_weighted:
-        amount = f"{noun}s that weigh {fixed:,.0f}"
-    return f"fixes {amount} and breaks {broken:,.0f}"
+        gain, loss = (numbers.count(round(x) if x >= 10 else x) for x in (fixed, broken))
+        return f"fixes {noun}s that weigh {gain} and breaks {noun}s that weigh {loss}"
+    return f"fixes {numbers.counted(round(fixed), noun)} and breaks {broken:,.0f}"

@@ -124,7 +124,7 @@ def test_three_classes_are_not_told_to_move_a_cutoff(assess):
 
 def test_a_batch_with_one_class_is_told_so(assess, scored):
     message = found(assess(scored(60) | {"y": [0] * 60}))["few-positives"].message
-    assert message.startswith("None of the 60 rows evaluated is “1”")
+    assert message.startswith("None of the 60 rows evaluated is “y = 1”")
 
 
 def test_only_a_random_holdout_is_advised_to_cross_validate(assess, scored):

@@ -61,7 +61,7 @@ def test_every_check_is_raised_clear_or_skipped(assess, inverted):
 )
 def test_a_key_with_no_effect_is_named(assess, scored, keys, named):
     (finding,) = [f for f in assess(scored(300), **keys).findings if f.code == "ignored-key"]
-    assert f"config's {named} has" in finding.message
+    assert f"config key {named} has" in finding.message
 
 
 FIRST, SECOND = Code("first", "one fault"), Code("second", "another")

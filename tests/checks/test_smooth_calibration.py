@@ -82,8 +82,10 @@ def test_each_level_that_is_off_has_its_own_picture_and_direction(assess):
     expected = natural_spline_fit(label[own], risk[own], np.array(rome.predicted))[0]
     assert rome.observed.value == pytest.approx(expected, abs=0.01)
     section = calibration(View(document))
-    assert "a third too low on average for site = Rome" in section.conclusion
-    assert "times too high on average for site = Bern" in section.conclusion
+    captions = " ".join(each.caption for each in section.figures())
+    assert section.conclusion.endswith("cannot be taken at face value in some groups.")
+    assert "a third too low on average where site = Rome" in captions
+    assert "times too high on average where site = Bern" in captions
     assert {"m, site = Rome", "m, site = Bern"} < {each.title for each in section.figures()}
 
 
@@ -97,7 +99,7 @@ def at_three_sites(assess, times):
 @pytest.mark.parametrize(("times", "worst"), [([1.3, 1.3, 0.4], "Rome"), ([0.4, 1.3, 1.3], "Bern")])
 def test_the_first_page_names_the_level_that_is_most_clearly_off(assess, times, worst):
     (line,) = topics.calibration(View(at_three_sites(assess, times)))
-    assert f"too high on average for site = {worst}" in line.text
+    assert f"too high on average where site = {worst}" in line.text
 
 
 @pytest.mark.parametrize(("times", "opposite"), [([1.9, 1.9, 0.5], True), ([1.5] * 3, False)])

@@ -51,7 +51,12 @@ def _missing_gates(document, text):
             "failed" if gate.status == "fail" else "inconclusive",
         )
         counts = re.findall(rf"(?i){re.escape(metric)}[^;]*? {verb}(.*?){_END}", text)
-        scopes = [scope for required, scope in spelled_out if _has(required, metric)] + counts
+        # A gate on a model's output names it in the requirement.
+        scopes = counts + [
+            required if gate.column else scope
+            for required, scope in spelled_out
+            if _has(required, metric)
+        ]
         alike = [x for x in unmet if (x.metric, x.status) == (gate.metric, gate.status)]
         groups = [{x.model for x in alike}, {x.model for x in alike if x.gate == gate.gate}]
         needs_name = view.models[1:] and gate.is_of_a_model

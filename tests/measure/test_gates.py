@@ -242,7 +242,7 @@ def test_a_gate_with_no_figure_gives_the_cause():
         models={"a": {"scores": "p"}, "b": {"scores": "p"}},
         thresholds={"t": {"per_model": {"a": 0.5, "b": 0.6}}},
     ).gates
-    assert gates[0].reason == "The metric is undefined: no row was predicted “1”."
+    assert gates[0].reason == "The metric is undefined: no row was predicted “y = 1”."
     assert "Set `costs`" in gates[1].reason
     assert "cutoffs differ" in gates[2].reason
 
@@ -291,4 +291,4 @@ def test_where_the_rows_are_out_of_reach_it_gives_the_bound_that_these_could_pas
     (gate,) = judged(found(hits, 100), RECALL).gates
     low, _ = proportion_confint(np.arange(101), 100, method="wilson")
     assert 0.78 < binom.pmf(np.arange(101), 100, hits / 100) @ (low > gate.bound_within_reach) < 0.9
-    assert f"could pass a bound of {gate.bound_within_reach}" in gate.reason
+    assert f"could pass a bound of {gate.bound_within_reach:.0%}" in gate.reason

@@ -18,7 +18,7 @@ def test_a_level_has_the_figures_of_its_rows_alone(assess, scored):
 def test_a_level_without_positives_has_undefined_recall(assess, pick):
     data = {"y": [1, 0, 0, 0], "s": [0.9, 0.2, 0.6, 0.1], "part": ["a", "a", "b", None]}
     estimates = assess(data, slices=["part"]).estimates
-    assert pick(estimates, "recall", level="b").note == "Undefined: no row is “1”."
+    assert pick(estimates, "recall", level="b").note == "Undefined: no row is “y = 1”."
     assert pick(estimates, "roc_auc", level="b").value is None
     assert pick(estimates, "fpr", level="(missing)").value == 0
 

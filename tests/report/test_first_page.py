@@ -42,7 +42,7 @@ def test_the_banner_is_the_recommended_models_when_only_another_fails():
     assert (results.verdict, results.recommendation.model) == ("fail", "new")
     text = first_page(results)
     assert "Pass for new. The gate passed: ROC AUC ≥ 0.88. The run as a whole fails" in text
-    assert "A gate failed for old. Required: ROC AUC ≥ 0.88. Observed: 0.7" in text
+    assert "A gate failed. Required: ROC AUC ≥ 0.88. Observed: 0.7" in text
     assert left_off(results, text.replace("for old", "")) == ["the gate on roc_auc for old"]
 
 
@@ -68,7 +68,7 @@ def test_a_gap_is_given_even_where_the_scores_foresee_it():
     )
     results = run(rows, ("summary", "slices"), slices=["plan"])
     assert results.status_of("weak-slice") == "clear"
-    said = "m does worst where plan = yearly: it finds 0% of the “1” cases, against 80% else"
+    said = "m does worst where plan = yearly: it finds 0% of the “y = 1” cases, against 80% else"
     assert said in first_page(results)
     assert '<span class="status warning">Groups</span>' in render(results)
     assert "m falls behind on recall where plan = yearly" in render(results)
@@ -126,7 +126,9 @@ def test_understated_grades_raise_a_finding_and_have_a_line():
     )
     results = run(rows, grades={"column": "g"}, fail_on=["understated-grade"])
     assert results.failed_on == ["understated-grade"]
-    assert "understates the risk in “B”: it predicted 5.0%, and 10.0% was" in first_page(results)
+    assert "understates the risk in grade “B”: it predicted 5.0%, and 10.0% was" in first_page(
+        results
+    )
 
 
 def test_a_filter_is_named_with_what_it_left_out():

@@ -256,7 +256,7 @@ def test_where_errors_have_a_price_cost_leads_and_is_compared():
     text = text_of(render(evaluated(frame, models=models, costs={"fp": 1, "fn": 5})))
     assert "with a miss at 5 and a false alarm at 1." in text
     assert re.search(r"Model Expected cost Difference from strict Comparison strict 0\.25", text)
-    assert "On expected cost, these rows cannot tell whether keen is better or worse" in text
+    assert "on expected cost, these rows cannot tell whether keen is better or worse" in text
     assert "keen is better on" not in text
 
 

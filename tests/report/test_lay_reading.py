@@ -45,7 +45,7 @@ def test_a_pass_with_a_waiver_does_not_look_like_a_plain_one():
     assert '<p class="verdict waived">' in render(results)
     assert (
         "Pass with waiver for m. Of 2 gates, 1 failed but is waived and 1 passed. Required: recall "
-        "≥ 95% (finds). Observed: 80% (71% to 87%). Passed: ROC AUC ≥ 0.6."
+        "≥ 95% (gate “finds”). Observed: 80% (71% to 87%). Passed: ROC AUC ≥ 0.6."
     ) in first_page(results)
     assert "**Verdict: pass with waiver**" in render_markdown([results])
 
@@ -61,7 +61,7 @@ def test_an_inconclusive_gate_says_why_and_what_would_settle_it():
     text = first_page(results)
     assert "The true figure could be on either side of the requirement." in text
     assert f"About {results.gates[0].rows_needed:,} rows in all may settle it." in text
-    assert "looks for cases where y is “1”" in text
+    assert "looks for “y = 1” cases" in text
     assert "A case is flagged as such if its score reaches the cutoff." in text
 
 
@@ -87,8 +87,8 @@ def test_a_margin_on_a_share_is_in_percentage_points():
 
 def test_the_errors_lead_says_how_far_each_answer_can_be_trusted():
     assert (
-        "80 of 170 flagged cases were really “1” (precision), and 810 of 830 unflagged cases were "
-        "really “0” (negative predictive value)."
+        "80 of 170 flagged cases were really “y = 1” (precision), and 810 of 830 unflagged cases "
+        "were really “y = 0” (negative predictive value)."
     ) in render(run(ROWS, ("summary", "errors")))
 
 
@@ -102,7 +102,9 @@ def test_low_accuracy_beside_accurate_answers_is_explained():
 
 def test_the_constant_that_a_model_is_set_against_is_said_to_find_nothing():
     rows = scored(prevalence=0.3, classes=(0, 1)).rename({"p0": "s"})
-    assert "always answering “0”, which would find no “1” case." in render(run(rows, ["metrics"]))
+    assert "always answering “0”, which would find no “y = 1” case." in render(
+        run(rows, ["metrics"])
+    )
 
 
 def test_a_note_on_a_resampled_model_names_the_resampling():

@@ -17,18 +17,21 @@ def said(frame=ROWS, model=None, **config):
 
 
 def test_plain_counts():
-    assert said() == "1 of 3 “1” cases was missed, and 1 of 3 “0” cases was wrongly flagged."
+    assert said() == (
+        "1 of 3 “y = 1” cases was missed, and 1 of 3 “y = 0” cases was wrongly flagged."
+    )
 
 
 def test_weights_are_not_passed_off_as_cases():
     assert said(dataset={"weight": "w"}) == (
-        "By weight, 50.0% of “1” cases were missed, and 60.0% of “0” cases were wrongly flagged."
+        "By weight, 50.0% of “y = 1” cases were missed, and 60.0% of “y = 0” cases were wrongly "
+        "flagged."
     )
 
 
 def test_a_tie_for_the_last_place_is_shared():
     assert said(thresholds={"budget": {"top": 2}}).startswith(
-        "About 1.5 of 3 “1” cases were missed"
+        "50.0% of the 3 “y = 1” cases were missed"
     )
 
 

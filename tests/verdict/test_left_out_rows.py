@@ -14,7 +14,7 @@ def test_a_pass_that_hangs_on_unanswered_rows_is_inconclusive(assess):
     columns, gates = answers(750, 40, 210), [{"metric": "accuracy", "min": 0.9}]
     (result,) = assess(columns, models=LABELS, gates=gates).gates
     assert (result.status, result.hangs_on) == ("inconclusive", 210)
-    assert "at their worst it is 0.75" in result.reason
+    assert "at their worst the figure is 75%" in result.reason
     ignored = assess(columns, models=LABELS, gates=gates, dataset={"dropped": "ignore"})
     assert ignored.verdict == "pass"
 

@@ -76,7 +76,7 @@ def decide(assess, scored):
     [
         (", better, best", "switch", "c", "cannot tell it apart from b"),
         (", better, best critical", "switch", "b", "c looks better on ROC AUC, but has the crit"),
-        (", better, best critical waived", "switch", "c", "rests on the waiver of overfit"),
+        (", better, best critical waived", "switch", "c", "rests on the waiver of “overfit”"),
         (", better critical, worse", "keep", "a", "b is better on ROC AUC, but has the critical"),
         (
             ", better leak, worse",
@@ -84,7 +84,7 @@ def decide(assess, scored):
             None,
             "may be flattered, as the checks found a feature",
         ),
-        (", better leak waived, worse", "switch", "b", "rests on the waiver of target-leak"),
+        (", better leak waived, worse", "switch", "b", "rests on the waiver of “target-leak”"),
         (
             "pass, better pass critical, worse",
             "keep",
@@ -102,7 +102,7 @@ def decide(assess, scored):
         ("pass, better pass, best", "switch", "b", "but has not been judged by any gate"),
         ("pass, better inconclusive, worse", "undecided", None, "but has an inconclusive gate"),
         ("pass, better, worse", "undecided", None, "has not been judged by any gate"),
-        ("pass, better pass fail, worse", "keep", "a", "fails the gate “r”"),
+        ("pass, better pass fail, worse", "keep", "a", "fails the gate “recall "),
         ("pass, tie fail, worse", "keep", "a", "b looks better on ROC AUC, but fails"),
         ("pass, tie pass, best fail", "keep", "a", "c is better on ROC AUC, but fails the gate"),
         ("pass, tie pass, tie pass", "keep", "a", "no alternative is significantly better"),
@@ -114,7 +114,7 @@ def decide(assess, scored):
         ("fail, tie fail, best inconclusive", "undecided", None, "inconclusive gate; a fails"),
         ("fail, tie pass, worse pass", "undecided", None, "b and c pass their gates"),
         ("fail, tie pass critical, tie inconclusive", "none", None, "a fails the gate"),
-        ("fail waived, worse pass, worse pass", "keep", "a", "rests on the waiver of bar"),
+        ("fail waived, worse pass, worse pass", "keep", "a", "rests on the waiver of “bar”"),
         ("critical, worse, worse", "none", None, "a has the critical finding"),
         (", worse, worse", "keep", "a", "every alternative is worse"),
         ("inconclusive, worse, worse", "undecided", None, "a has an inconclusive gate"),

@@ -53,7 +53,7 @@ def test_a_waiver_for_one_model_leaves_the_other_failing(run):
     assert [each.status for each in document.candidates] == ["fail", "pass"]
     advice = document.recommendation
     assert (document.verdict, advice.action, advice.model) == ("fail", "switch", "new")
-    assert "waiver of finds" in advice.reason and "passes its gates" not in advice.reason
+    assert "waiver of “finds”" in advice.reason and "passes its gates" not in advice.reason
 
 
 @pytest.mark.parametrize(("model", "verdict"), [("bad", None), (None, None), ("good", "fail")])

@@ -15,6 +15,7 @@ from evalpipe.results.lookup import of
 
 INVERTED = Code("inverted-scores", "a model that does worse than guessing")
 NO_BETTER = Code("no-better-than-baseline", "a model that cannot be told from guessing")
+_INCLUDES = "that range includes the"
 
 
 def _run(evaluation: Evaluation) -> Iterator[Result]:
@@ -67,14 +68,17 @@ class _Skill:
         """The finding, unless both intervals lie wholly above chance."""
         who, auc, balanced = self.who, self.auc, self.balanced
         if auc and auc.low <= 0.5:
-            evidence = f"its ROC AUC is {numbers.estimate(auc)}, and chance is 0.5"
+            evidence = f"its ROC AUC is {numbers.estimate(auc)}, and {_INCLUDES} 0.5 of guessing"
             message = f"{who.who.label} cannot be told from guessing: {evidence}."
         elif balanced and balanced.low <= self.chance:
             does = "does worse than" if balanced.high < self.chance else "cannot be told from"
             guess = "always giving one answer" if self.answered == 1 else "guessing as many rows"
+            against = f"{guess} scores {self.chance:.2g}"
+            if balanced.high >= self.chance:
+                against = f"{_INCLUDES} {self.chance:.2g} of {guess}"
             message = (
                 f"{who.who.label} {does} guessing: its balanced accuracy is "
-                f"{numbers.estimate(balanced)}, and {guess} scores {self.chance:.2g}."
+                f"{numbers.estimate(balanced)}, and {against}."
             )
         else:
             return None

@@ -7,7 +7,6 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from evalpipe import numbers
 from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.checks.diagnosis.sample import asked_for
 from evalpipe.config.schema import Intervals, Rule
@@ -114,14 +113,14 @@ def _dominant(evaluation: Evaluation, who: Candidate, ranked: list[Importance]) 
     leads = losses[0] >= max(_TIMES_THE_NEXT * losses[1], _SHARE_OF_ALL * sum(losses))
     if not (leads and (top.low or 0) > max(ranked[1].high or 0, 0)):
         return DOMINANT_FEATURE.clear(who)
-    several = len(top.features) > 1
+    several, metric = len(top.features) > 1, evaluation.catalogue[top.metric]
     return DOMINANT_FEATURE.raised(
         who,
         severity="warning",
         message=f"{top.model} rests mostly on {', '.join(top.features)}. With those values "
-        f"shuffled among the rows, its {evaluation.catalogue[top.metric].name_in_text} is worse by "
-        f"{numbers.estimate(top)}, against at most {numbers.number(losses[1], 2)} for any other "
-        "feature.",
+        f"shuffled among the rows, its {metric.name_in_list} is worse by "
+        f"{metric.spoken_gap_with_interval(top)}, against at most {metric.spoken_gap(losses[1])} "
+        "for any other feature.",
         advice=f"{'Are they' if several else 'Is it'} known at the time of the prediction? If "
         "not, use `dataset.exclude` and train again.",
     )

@@ -226,7 +226,7 @@ def _finding(evaluation: Evaluation, who: Candidate, segments: list[Segment]) ->
     return WEAK_SEGMENT.raised(
         who,
         severity="warning" if segments[0].has_scores else "info",
-        message=segments[0].in_a_sentence(evaluation.task.positive) + count,
+        message=segments[0].in_a_sentence(evaluation.task.term(evaluation.task.positive)) + count,
         advice=f"Check these rows for faulty data, wrong labels or a pattern that {who.model} has "
         f"not learnt. Until that is fixed, have a person or a rule decide them.{cure}",
     )

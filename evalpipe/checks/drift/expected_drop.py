@@ -129,7 +129,7 @@ def _finding(drops: list[Expected], reference: str, ended: str | None, unit: str
     metric = Catalogue()[first.metric]
     was = metric.spoken(first.reference or 0, numbers.digits_for(first.low, first.high))
     message = (
-        f"{when}, the {metric.name_in_text} of {first.model} is expected to be "
+        f"{when}, the {metric.name_in_list} of {first.model} is expected to be "
         f"{metric.spoken_with_interval(first)}, where it was {was} on {reference}."
     )
     periods = sorted({each.period for each in drops if each.period})

@@ -12,8 +12,8 @@ from evalpipe.checks.monitoring_codes import FEATURE_DRIFT, SCORE_DRIFT
 from evalpipe.compare import false_alarms
 from evalpipe.compare.psi import LARGE_PSI, NOTABLE_PSI, drift_tests
 from evalpipe.data.prepare.classes.strays import SHARED_BY
-from evalpipe.errors import first_few
 from evalpipe.metrics.arrays import Floats
+from evalpipe.numbers import listed
 from evalpipe.results.monitoring import ColumnDrift, Distribution
 
 _NAMED, _LONGEST_NAME = 4, 60
@@ -158,7 +158,7 @@ def feature_drift(drift: Sequence[ColumnDrift], reference: str) -> Result:
     if not (drifted := [each for each in features if each.drifted]):
         return FEATURE_DRIFT.clear()
     drifted = [each for each in drifted if not each.ended] or drifted
-    named = first_few([f"{each.column} (PSI {each.psi:.2f})" for each in drifted], _NAMED)
+    named = listed([f"{each.column} (PSI {each.psi:.2f})" for each in drifted], _NAMED + 1)
     verb = "have" if drifted[1:] else "has"
     message = f"On the latest rows, {named} {verb} drifted from {reference}."
     return FEATURE_DRIFT.raised(

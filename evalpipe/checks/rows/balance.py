@@ -24,7 +24,7 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     yield CLASS_IMBALANCE.raised(
         severity="info",
         message=f"{numbers.percent(weight[k] / weight.sum(), 1)} of rows"
-        f"{by_weight} are “{evaluation.task.classes[k]}”. "
+        f"{by_weight} are {evaluation.task.term(evaluation.task.classes[k])}. "
         f"Always answering “{majority.class_}” is {numbers.percent(majority.accuracy, 1)} "
         "accurate.",
         advice=f"Judge the model by {evaluation.task.instead_of_accuracy}, not by accuracy.",

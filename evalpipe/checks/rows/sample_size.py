@@ -31,11 +31,12 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
         yield FEW_POSITIVES.clear()
         return
     count = round(rows[k])
-    have = f"{f'Only {count:,}' if count else 'None'} of the {design.rows:,} rows evaluated"
+    evaluated = numbers.counted(design.rows, "row")
+    have = f"{f'Only {count:,}' if count else 'None'} of the {evaluated} evaluated"
     # Naming one of several equal classes alone would single it out for no reason.
     alike = int(((enough == enough[k]) & (rows == rows[k])).sum())
     each = f"in each of {alike:,} {task.nouns}, such as " if alike > 1 and count else ""
-    have += f" {'is' if count <= 1 else 'are'} {each}“{design.classes[k]}”"
+    have += f" {'is' if count <= 1 else 'are'} {each}{task.term(design.classes[k])}"
     # Repeats make each item a group, which is no news to the reader.
     has_groups = evaluation.predictions.dataset.summary.group is not None
     if has_groups and count:
@@ -43,13 +44,13 @@ def _run(evaluation: Evaluation) -> Iterator[Result]:
     if effective[k] < rows[k] - 1:
         have += f", and they count as about {effective[k]:.0f} independent rows"
     if others := int((enough < 1).sum()) - (alike if each else 1):
-        have += (
-            f"; {numbers.counted(others, f'other {task.noun}', f'other {task.nouns}')} also had few"
-        )
+        more = numbers.counted(others, f"other {task.noun} has", f"other {task.nouns} have")
+        have += f"; {more} few rows too"
     # A proportion's margin is at most z / (2√n).
     needed = math.ceil((design.z / 2 / _USEFUL_MARGIN) ** 2)
     advice = (
-        f"About {needed} rows of that {task.noun} would measure its recall to ±{_USEFUL_MARGIN}"
+        f"About {needed} rows of that {task.noun} would measure its recall to within "
+        f"{numbers.percentage_points(_USEFUL_MARGIN, 2)}"
     )
     if effective[k] > 0:
         growth = max(needed / effective[k], 1 / enough[k])

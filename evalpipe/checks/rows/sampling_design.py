@@ -21,7 +21,7 @@ def _repeated_ids(dataset: Dataset) -> Result:
         severity="warning",
         message=f"{first.rows:,} rows have only {counted(first.distinct, 'distinct value')} of "
         f"{first.name!r}. Rows that share one count as one unit in intervals and splits, which "
-        f"rest on {counted(summary.groups or 0, 'unit')} of {summary.group}.",
+        f"rest on {counted(summary.groups or 0, 'unit')} (by {summary.group}).",
         advice="If rows were loaded twice, remove the copies: they still add to the counts. If the "
         "repeats are meant, name the column as dataset.group. If it does not identify an item, "
         "list it under dataset.keep instead.",

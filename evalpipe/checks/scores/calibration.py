@@ -141,15 +141,16 @@ def question_on_sampling(evaluation: Measurement, who: Candidate) -> str:
         return ""
     implied = float(expit(logit(share) - intercept.value))
     here, suited = (numbers.percent(x, int(not 0.1 < x < 0.9)) for x in (share, implied))
+    term = evaluation.task.term(positive)
     scores = "scores" if who in evaluation.lookup.leaders else "raw scores"
-    suits = f"{scores} of {who.model} suit a population in which about {suited} are"
+    suits = f"{scores} of {who.model} suit a population where that share is about {suited}"
     if evaluation.predictions.dataset.summary.prevalence:
         return (
-            f"Could it be wrong that {here} of cases in use are “{positive}”? The {suits}. If so, "
+            f"Could it be wrong that {here} of cases in use are {term}? The {suits}. If so, "
             "correct `dataset.prevalence`."
         )
     return (
-        f"Were these rows sampled by outcome? {here} of them are “{positive}”, and the {suits}. "
+        f"Were these rows sampled by outcome? {here} of them are {term}, and the {suits}. "
         "If so, set `dataset.prevalence` to the share in use."
     )
 

@@ -30,7 +30,8 @@ def _result(evaluation: Evaluation, along: AlongCutoffs) -> Result:
         who,
         severity="critical",
         message=f"No score of {who.model} is under 0.5, though only {numbers.percent(share)} of "
-        f"the rows are “{evaluation.task.positive}”. The column may be its confidence in whichever "
+        f"the rows are {evaluation.task.term(evaluation.task.positive)}. "
+        "The column may be its confidence in whichever "
         "label it predicts; if so, these figures mean nothing.",
         advice="Name the predicted label in `predictions` and this column in `confidence`. If it "
         "really is a rank, set `probability: false`.",

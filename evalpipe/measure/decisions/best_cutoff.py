@@ -116,17 +116,13 @@ def describe_failure(rule: Rule, of_folds: list[Choice]) -> str | None:
 def describe_rule(rule: Rule, catalogue: Catalogue) -> str:
     """The rule's goal and constraints, in words."""
     if rule.costs:
-        goal = (
-            f"Least cost when a false positive costs {rule.costs.fp:g} "
-            f"and a false negative {rule.costs.fn:g}"
-        )
+        goal = f"Least cost when a false alarm costs {rule.costs.fp:g} and a miss {rule.costs.fn:g}"
     else:
-        goal = f"Best {catalogue[str(rule.maximize)].name_in_text}"
+        goal = f"Best {catalogue[str(rule.maximize)].name_in_list}"
     limits = [
-        f"{catalogue[id].name_in_text} {sign} {bound:g}"
+        numbers.bounded(metric.name_in_list, bounds.min, bounds.max, as_shares=metric.proportion)
         for id, bounds in rule.subject_to.items()
-        for sign, bound in (("≥", bounds.min), ("≤", bounds.max))
-        if bound is not None
+        for metric in [catalogue[id]]
     ]
     sure = f" on new rows, {numbers.confidence(rule.guarantee)} sure" if rule.guarantee else ""
     return f"{goal} with {' and '.join(limits)}{sure}" if limits else goal

@@ -62,7 +62,8 @@ class Guarantee:
     def shortage(self) -> str:
         """How many rows the guarantee takes."""
         noun, have = self.metric.counted_over, int(self.rows.max())
-        least = f"For {self.metric.name_in_text} it takes {numbers.counted(self.fewest_rows, noun)}"
+        rows = numbers.counted(self.fewest_rows, noun)
+        least = f"A guarantee of {self.metric.name_in_list} takes {rows}"
         if have < self.fewest_rows:
-            return f"{least} with no error among them, and these count as {have:,}."
+            return f"{least} with no error among them, and there are in effect {have:,}."
         return f"{least} with no error among them, and more with each error."

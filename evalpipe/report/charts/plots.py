@@ -25,6 +25,8 @@ SHAPES = (
     "M1.15,0L-.9,1.15V-1.15Z",
     "M-1.15,0L.9,1.15V-1.15Z",
 )
+_PATCH = "M-1.5,-1.25H1.5V1.25H-1.5Z"
+_TINT = 0.2  # a little darker than the shading, since a small patch looks paler
 
 # Narrow enough to stay legible on a phone; wider pages set several charts side by side.
 WIDTH = 360
@@ -47,6 +49,12 @@ class Style:
 
 
 REFERENCE = Style(GREY, (3, 3), width=1)
+
+
+def band_style(colour: str) -> Style:
+    """A patch for a legend, as pale as the shading of an interval in this colour."""
+    tint = bytes(round(255 - (255 - channel) * _TINT) for channel in bytes.fromhex(colour[1:]))
+    return Style(f"#{tint.hex()}", shape=_PATCH)
 
 
 def nth_style(position: int, colour: str | None = None) -> Style:

@@ -7,7 +7,7 @@ from evalpipe import numbers
 from evalpipe.checks.catalogue import meaning_of, with_meaning
 from evalpipe.report.first_page.line import SummaryLine
 from evalpipe.report.first_page.names import whose
-from evalpipe.report.text import capitalised, joined
+from evalpipe.report.text import capitalised, in_quotes, joined
 from evalpipe.report.view import View
 from evalpipe.report.wording import grounds
 from evalpipe.report.wording.gates import (
@@ -15,7 +15,7 @@ from evalpipe.report.wording.gates import (
     gate_tally,
     met,
     outcome,
-    requirement,
+    required,
     shortfall,
     why_unsettled,
     worst_first,
@@ -127,14 +127,14 @@ def banner(view: View) -> Banner | None:
     skipped = sum(len(gate.skipped) for gate in own.gates)
     reason = joined(
         grounds.failed_findings(own, with_meaning),
-        grounds.unchecked(own, with_meaning),
+        in_quotes(grounds.unchecked(own, with_meaning)),
         _gates_reason(view, own, subject),
         f"{numbers.counted(skipped, 'group')} had too few rows to be judged." if skipped else "",
         of_the_run,
         grounds.waived_findings(document, meaning_of),
         grounds.assumption(document),
         grounds.cached_answers(document),
-        *{gate.caveat: None for gate in own.gates},
+        *{in_quotes(gate.caveat): None for gate in own.gates if gate.caveat},
         verdict_dates(view),
     )
     # With no status, any gate that the reason names is about the data.
@@ -150,6 +150,12 @@ def _outcome(view: View, records: Sequence[GateResult]) -> str:
     )
 
 
+def _one_unmet(view: View, records: Sequence[GateResult]) -> str:
+    first = records[0]
+    waived = " but is waived" if first.waived else ""
+    return f"A gate {_VERBS[first.status]}{waived}. {shortfall(view, records)}"
+
+
 def unmet_gates(view: View) -> Iterator[SummaryLine]:
     """Every failed, inconclusive or waived gate that the banner does not spell out."""
     said = {(x[0].gate, x[0].who, x[0].status) for x in _deciding(_in_the_banner(view))}
@@ -161,13 +167,11 @@ def unmet_gates(view: View) -> Iterator[SummaryLine]:
     if not unmet:
         return
     by_gate = grouped(unmet, lambda each: (each.gate, each.status, each.waived)).values()
-    clauses = [f"{requirement(view, own[0])} {_outcome(view, own)}" for own in by_gate]
+    clauses = [f"the gate “{required(view, own)}” {_outcome(view, own)}" for own in by_gate]
     text = f"{capitalised('; '.join(clauses))}."
     if len({(each.gate, each.who) for each in unmet}) <= _MOST_SHORTFALLS:
         one_by_one = grouped(unmet, lambda each: (each.gate, each.who)).values()
-        text = joined(
-            *(f"A gate {_outcome(view, own)}. {shortfall(view, own)}" for own in one_by_one)
-        )
+        text = joined(*(_one_unmet(view, own) for own in one_by_one))
     counts = []
     for own in grouped(unmet, lambda each: (each.metric, each.status, each.waived)).values():
         counts.append(f"a gate on {view.phrase(own[0].metric)} {_outcome(view, own)}")

@@ -121,7 +121,7 @@ def waivers(view: View) -> Iterator[SummaryLine]:
         word = "Waived" if status == "applied" else capitalised(status)
         subjects = [
             joined(
-                with_meaning(each.finding) if each.finding else f"the gate {each.gate}",
+                with_meaning(each.finding) if each.finding else f"the gate “{each.gate}”",
                 each.model and f"for {each.model}",
             )
             for each in own

@@ -26,8 +26,9 @@ def prevalence(view: View) -> Iterator[SummaryLine]:
     stated, counts = view.document.dataset.prevalence, view.document.majority.class_counts
     if stated is not None and any(counts):
         sampled = numbers.percent(counts[view.classes.index(view.positive)] / sum(counts))
+        positive = view.task.term(view.positive)
         said = (
-            f"The figures are for use where {stated * 100:.4g}% of cases are “{view.positive}”, as "
+            f"The figures are for use where {stated * 100:.4g}% of cases are {positive}, as "
             f"the config states. In the data {sampled} are, so every rate here is weighted to "
             f"{stated * 100:.4g}%. "
             "If that share is wrong, so are precision and calibration."
@@ -60,11 +61,13 @@ def picked_lines(view: View) -> Iterator[SummaryLine]:
     sizes = {x.metric: x.random_labels for x in own if view.is_main(x, x.threshold)}
     asked = dict.fromkeys([*(gate.metric for gate in document.gates), *view.leading])
     worth = [
-        f"{float(f'{sizes[id]:.2g}'):,.0f}{'' if at else ' random ones'} for {view.phrase(id)}"
+        f"{float(f'{sizes[id]:.2g}'):,.0f}{'' if at else ' random labels'} for {view.phrase(id)}"
         for at, id in enumerate([id for id in asked if id in sizes][:_MOST_METRICS])
     ]
     if worth:
-        text += f" For {view.label(view.headline)}, they are worth about {numbers.listed(worth)}."
+        text += (
+            f" For {view.label(view.headline)}, they tell as much as about {numbers.listed(worth)}."
+        )
     yield SummaryLine("Labels", text, "data")
 
 

@@ -22,7 +22,7 @@ from evalpipe.report.text import capitalised, joined
 from evalpipe.report.view import View
 from evalpipe.report.wording.latest import fresh_sentence, lead_sentences, todays_news
 from evalpipe.report.wording.mistakes import abstaining, errors_sentence
-from evalpipe.report.wording.sentences import at_threshold, cost_sentence, cutoff_text, sought
+from evalpipe.report.wording.sentences import at_threshold, cost_sentence, cutoff_text
 from evalpipe.report.wording.switching import paired_note
 from evalpipe.results.document import Candidate
 from evalpipe.results.figures import Estimate
@@ -130,7 +130,8 @@ def _models(view: View) -> Table:
 
 def _caveats(view: View) -> str:
     dataset, split = view.document.dataset, view.document.split
-    span = f"from {dataset.first_time} to {dataset.last_time}" if dataset.first_time else ""
+    first, last = dataset.first_time, dataset.last_time
+    span = first and (f"of {first}" if first == last else f"from {first} to {last}")
     return joined(
         f"Data: {joined(dataset.source, span)}, hash {(view.document.run.data_hash or '')[:12]}.",
         split.description if split else "",
@@ -161,8 +162,9 @@ class _Lead(NamedTuple):
 def _introduction(view: View) -> _Lead:
     """What the one model is for and how well it does it; and then how sure that is."""
     task = view.task
-    names = {"positive": view.positive, "classes": f"{len(view.classes):,}", "nouns": task.nouns}
-    aim = task.purpose.format(cases=sought(view), **names)
+    positive = task.term(view.positive)
+    names = {"positive": positive, "classes": f"{len(view.classes):,}", "nouns": task.nouns}
+    aim = task.purpose.format(**names)
     purpose = f"The model “{view.label(view.headline)}” {aim}"
     achievements = task.achievements
     if (view.value(_ANSWER_RATE) or 1) < 1 and view.value(_ANSWERED_RIGHTLY) is not None:
@@ -292,5 +294,5 @@ def overview(view: View) -> Overview:
 def not_yet_said(view: View, *sentences: str) -> str:
     """Those of the sentences that the summary, if the page has one, does not give word for word."""
     sections = view.document.config.get("report", {}).get("sections")
-    said = overview(view).text if not sections or "summary" in sections else ""
-    return joined(*(each for each in sentences if each not in said))
+    said = overview(view).text.casefold() if not sections or "summary" in sections else ""
+    return joined(*(each for each in sentences if each.casefold() not in said))

@@ -60,8 +60,8 @@ def unmet_constraints(view: View) -> Iterator[SummaryLine]:
     noted = [each for each in map(view.threshold_of, view.leaders) if each and each.note]
     if noted:
         others = whose(view, (each.model for each in noted[1:]))
-        name = f"For {noted[0].model}:" if view.models[1:] else ""
-        text = joined(name, noted[0].note, others and f"The same holds for {others}.")
+        note = view.attributed(str(noted[0].note), noted[0])
+        text = joined(note, others and f"The same holds for {others}.")
         yield SummaryLine("Threshold", text, "thresholds", "warning")
 
 
@@ -76,7 +76,7 @@ def direction(view: View) -> Iterator[SummaryLine]:
 def groups(view: View) -> Iterator[SummaryLine]:
     """Each model's worst group and the size of its gap, with its other weak places."""
     document, shown = view.document, [each.model for each in featured(view)]
-    behind = [name for name in view.models if weaknesses.places(view, name)]
+    behind = [name for name in view.models if weaknesses.has_weak_groups(view, name)]
 
     def also(models: Sequence[str]) -> str:
         return weaknesses.have_weak_groups(whose(view, models)) if models else ""
@@ -106,7 +106,7 @@ def _by_column(view: View, models: Sequence[str]) -> str:
     clauses = [f"by {listed(names, 12)} for {who}" for who, names in columns.items()]
     return joined(
         f"Groups are treated differently {'; '.join(clauses)}." if clauses else "",
-        f"There is no significant difference by {listed(alike, 12, 'or')} for "
+        f"The checks found no unequal treatment by {listed(alike, 12, 'or')} for "
         f"{whose(view, (each.model for each in own))}."
         if alike
         else "",
@@ -153,10 +153,8 @@ def calibration(view: View) -> Iterator[SummaryLine]:
         said, rest = [], []
         for each in concluded:
             who = view.candidate(each)
-            off = [test for test in of(who, view.document.calibration_tests) if test.off]
-            if off and who in in_full:
-                worst = min(off, key=lambda test: (test.slice is not None, test.p_adjusted))
-                said.append(view.task.miscalibration(view.label(who), [worst], who.has_confidence))
+            if who in in_full and (off := weaknesses.worst_miscalibration(view, who)):
+                said.append(off)
             else:
                 rest.append(each)
         for outcome, own in grouped(rest, lambda each: each.outcome).items():

@@ -77,6 +77,7 @@ def render(
         return render_without_rows(document, in_folder, on_paper=on_paper)
     from markupsafe import Markup
 
+    from evalpipe.report.first_page.overview import not_yet_said
     from evalpipe.report.outline import QUESTIONS, SECTIONS, built
     from evalpipe.report.templating import Templates
     from evalpipe.report.text import capitalised
@@ -94,14 +95,16 @@ def render(
     }
     names = list(dict.fromkeys([*names, *commentary]))
 
-    def with_commentary(name: str) -> Section | None:
-        """Commentary is printed even under a section that has nothing to say."""
+    def as_shown(name: str) -> Section | None:
+        """A section, less a lead that the summary has. Commentary keeps an empty one in place."""
         bare = Section(capitalised(name.replace("_", " ").replace("-", " ")), "")
         if name not in SECTIONS:
             return bare
         section = built(name, view)
         if section is None and name in commentary:
             return replace(bare, conclusion="This run has no result for this section.")
+        if section and section.parts:
+            return replace(section, conclusion=not_yet_said(view, section.conclusion))
         return section
 
     def laid_out(body: list[Section], appendix: list[Section]) -> str:
@@ -121,7 +124,7 @@ def render(
             picture=lambda name: pictures.get(name, ""),
         )
 
-    sections = [replace(section, id=name) for name in names if (section := with_commentary(name))]
+    sections = [replace(section, id=name) for name in names if (section := as_shown(name))]
     figures = (figure for section in sections for figure in section.figures())
     pictures = {each.name: Markup(to_svg(each.name, each.plot)) for each in figures}
     page = laid_out(*with_appendix(sections)) if on_paper else ""

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from evalpipe import numbers
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.numbers import listed
 from evalpipe.report.cells import interval_cell
 from evalpipe.report.parts import Cell
-from evalpipe.report.text import joined
+from evalpipe.report.text import in_quotes, joined
 from evalpipe.report.view import View
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import GateResult
 from evalpipe.results.lookup import grouped
+from evalpipe.verdict.requirement import requirement
 
 _OUTCOMES = ("fail", "inconclusive", "waived", "pass")
 
@@ -44,27 +46,56 @@ def gate_tally(document: Document) -> str:
     return f"{subject} {verb(*next(iter(tally)), total)}." if tally else ""
 
 
-def gate_cell(gate: GateResult) -> Cell:
-    """What a gate observed, with its interval."""
-    if gate.metric in (*COUNTS, "volume") and gate.value is not None and gate.versus is None:
-        return Cell(numbers.count(gate.value), "figure")
-    digits, signed = numbers.digits_for(gate.low, gate.high), gate.versus is not None
-    # A figure that rounds to the bound would hide which side of it the figure is on.
+def _digits(gate: GateResult) -> int:
+    """The decimals that its interval supports, or as many as show which side of a bound it is."""
+    digits = numbers.digits_for(gate.low, gate.high)
     margins = (gate.margin, gate.margin and -gate.margin)
     bounds = {gate.min, gate.max, gate.min_ratio, gate.max_gap, *margins}
-    ends = [end for end in (gate.value, gate.low, gate.high) if end is not None]
+    ends = [round(end, 12) for end in (gate.value, gate.low, gate.high) if end is not None]
     for finer in range(digits, 6):  # a table may add decimals, which must not hide it either
         if any(end not in bounds and round(end, finer) in bounds for end in ends):
             digits = finer + 1
-    cell = interval_cell(gate.value, gate.low, gate.high, signed=signed)
-    return cell.to_digits(digits) if cell.measured else cell
+    return digits
+
+
+def _cell(gate: GateResult) -> Cell:
+    """What a gate observed, with its interval, in the config's units."""
+    if gate.metric in (*COUNTS, "volume") and gate.value is not None and gate.versus is None:
+        return Cell(numbers.count(gate.value), "figure")
+    cell = interval_cell(gate.value, gate.low, gate.high, signed=gate.versus is not None)
+    return cell.to_digits(_digits(gate)) if cell.measured else cell
+
+
+def _is_of_shares(view: View, gate: GateResult) -> bool:
+    """Whether its figure is a share of rows, or a difference of two."""
+    return gate.value is not None and view.catalogue[gate.metric].proportion and not gate.min_ratio
+
+
+def _is_a_gap(gate: GateResult) -> bool:
+    return bool(gate.versus) or gate.max_gap is not None
+
+
+def gate_cells(view: View, gates: Sequence[GateResult]) -> list[Cell]:
+    """What each gate observed, in the units of its requirement. The shares have equal decimals."""
+    digits = max((_digits(each) for each in gates if _is_of_shares(view, each)), default=0)
+
+    def cell(gate: GateResult) -> Cell:
+        if not _is_of_shares(view, gate):
+            return _cell(gate)
+        points = partial(numbers.points, signed=bool(gate.versus))
+        write, unit = (points, " points") if _is_a_gap(gate) else (numbers.share, "")
+        known = (each for each in (gate.value, gate.low, gate.high) if each is not None)
+        value, *ends = (write(each, digits) for each in known)
+        return Cell(value + unit, "figure", " to ".join(ends))
+
+    return list(map(cell, gates))
 
 
 def gate_figure(gate: GateResult) -> str:
-    """The same as text, so that every output gives the page's digits."""
+    """What a gate observed, as text in the config's units, with the page's digits."""
     if gate.value is None:
         return "–"
-    cell = gate_cell(gate)
+    cell = _cell(gate)
     return f"{cell.text} ({cell.detail})" if cell.detail else cell.text
 
 
@@ -73,19 +104,17 @@ def worst_first(results: Iterable[GateResult]) -> list[GateResult]:
     return sorted(results, key=lambda result: (_OUTCOMES.index(outcome(result)), result.status))
 
 
-def scope_in_words(view: View, gate: GateResult, who: str | None = "") -> str:
-    """Which model, class and level a gate's record is about, as far as that needs saying.
+def _names_its_model(view: View, gate: GateResult) -> bool:
+    is_ambiguous = len(view.models) > 1 or gate.resampling != view.headline.resampling
+    return is_ambiguous and not (gate.column or gate.metric == "volume")
 
-    `who` replaces the model's name, and None leaves it out.
-    """
+
+def scope_in_words(view: View, gate: GateResult, with_model: bool = True) -> str:
+    """Which model, class and level a gate's record is about, as far as that needs saying."""
     usual = (None, view.threshold and view.threshold.name)
-    named = len(view.models) > 1 or gate.resampling != view.headline.resampling
     scope = [
         f"by {gate.slice}" if gate.slice and not gate.level else None,
-        f"for {who or view.label(gate)}"
-        if named and who is not None and not (gate.column or gate.metric == "volume")
-        else None,
-        f"of {gate.column}" if gate.column else None,
+        f"for {view.label(gate)}" if with_model and _names_its_model(view, gate) else None,
         "on the latest rows" if gate.rows else None,
         f"at threshold “{gate.threshold}”" if gate.threshold not in usual else None,
         f"on {view.task.noun} “{gate.class_}”" if gate.class_ else None,
@@ -94,46 +123,21 @@ def scope_in_words(view: View, gate: GateResult, who: str | None = "") -> str:
     return joined(*scope)
 
 
-def _limit(view: View, gate: GateResult, size: float, in_decimals: bool) -> str:
-    """A margin or a gap that the config sets."""
-    if in_decimals or not view.catalogue[gate.metric].proportion:
-        return f"{size:g}"
-    points = f"{size * 100:.10g}"
-    return f"{points} percentage point{'' if points == '1' else 's'}"
-
-
-def requirement(view: View, gate: GateResult, in_decimals: bool = False) -> str:
-    """What a gate asks for. A sentence gives shares as percentages, and a table in decimals."""
-    name = view.phrase(gate.metric)
-    if gate.metric == "psi" and not gate.column:
-        name += " of the model’s output"
-    level = "the highest group" if gate.against_highest else "the reference group"
-    if ratio := gate.min_ratio:
-        if gate.against_highest:
-            return f"{name} at least {ratio:g} times that of {level}"
-        if in_decimals:
-            return f"{name} ratio with {level} (lower / higher) ≥ {ratio:g}"
-        return f"{name} from {ratio:g} to {1 / ratio:.3g} times that of {level}"
-    if gate.max_gap is not None:
-        return f"{name} within {_limit(view, gate, gate.max_gap, in_decimals)} of {level}"
-    if gate.versus is None or gate.margin is None:
-        as_shares = view.catalogue[gate.metric].proportion and not in_decimals
-        return numbers.bounded(name, gate.min, gate.max, as_shares=as_shares)
-    other = "the previous run" if gate.versus == "previous" else gate.versus
-    margin = _limit(view, gate, abs(gate.margin), in_decimals)
-    if gate.margin < 0:
-        return f"{name} at least {margin} better than {other}"
-    return f"{name} {f'at most {margin}' if gate.margin else 'no'} worse than {other}"
+def required(view: View, records: Sequence[GateResult], who: str = "") -> str:
+    """What a gate asks for, of the column that these records are about or else of `who`."""
+    columns = list(dict.fromkeys(each.column for each in records if each.column))
+    metric = view.catalogue[records[0].metric]
+    return requirement(view.document, metric, records[0], listed(columns, 3) or who)
 
 
 def _observed(view: View, gate: GateResult) -> str:
     """A gate's figure for a sentence, in the units of its requirement."""
-    measured = gate_cell(gate).measured
-    if not (measured and view.catalogue[gate.metric].proportion) or gate.min_ratio:
+    if not _is_of_shares(view, gate):
         return gate_figure(gate)
-    if gate.versus or gate.max_gap is not None:
-        return numbers.points_with_interval(measured.value, gate.low, gate.high, measured.digits)
-    return numbers.share_with_interval(gate, measured.digits)
+    if not _is_a_gap(gate):
+        return numbers.share_with_interval(gate, _digits(gate))
+    ends, signed = (gate.low, gate.high), bool(gate.versus)
+    return numbers.points_with_interval(gate.value or 0, *ends, _digits(gate), signed=signed)
 
 
 def why_unsettled(gate: GateResult) -> str:
@@ -141,7 +145,7 @@ def why_unsettled(gate: GateResult) -> str:
     if gate.status != "inconclusive" or (gate.hangs_on and gate.value is not None):
         return ""
     if gate.blocked_by or gate.value is None:
-        return gate.reason if gate.blocked_by else ""
+        return in_quotes(gate.reason)
     why = "The true figure could be on either side of the requirement."
     if not gate.rows_needed:
         return why
@@ -155,7 +159,7 @@ def shortfall(view: View, records: Sequence[GateResult]) -> str:
     """Why one gate did not pass, with the figure that its worst record rests on."""
     gate, *others = (record for record in records if record.status == records[0].status)
     scope, figure = scope_in_words(view, gate), _observed(view, gate)
-    kind = " difference" if gate.versus or gate.max_gap is not None else ""
+    kind = " difference" if _is_a_gap(gate) else ""
     if gate.min_ratio:
         kind = " ratio of the lower to the higher"
     found = joined(f"Observed{kind}:", figure, scope)
@@ -165,8 +169,8 @@ def shortfall(view: View, records: Sequence[GateResult]) -> str:
     if gate.hangs_on and gate.value is not None:  # the figure alone would seem to settle it
         found += f", but {numbers.counted(gate.hangs_on, 'row')} left out could change the result"
     # A waiver knows its gate by name.
-    required = joined(requirement(view, gate), f"({gate.name})" if gate.waived else "")
-    return joined(f"Required: {required}. {found}{rest}.", why_unsettled(gate))
+    asked = joined(required(view, [gate]), f"(gate “{gate.name}”)" if gate.waived else "")
+    return joined(f"Required: {asked}. {found}{rest}.", why_unsettled(gate))
 
 
 def _nearest(view: View, records: Sequence[GateResult]) -> str:
@@ -186,14 +190,12 @@ def met(view: View, records: Sequence[GateResult], subject: str) -> str:
     first = records[0]
     several = len({record.class_ for record in records}) > 1
     whole = first.model_copy(update={"level": None, "class_": None if several else first.class_})
-    if len({record.column for record in records}) > 1:
-        whole = whole.model_copy(update={"column": "each feature"})
     judged = {record.who for record in records}
     who = listed([view.label(each) for each in view.candidates if each.who in judged], 3)
     return joined(
-        requirement(view, first),
+        required(view, records, who if who != subject and _names_its_model(view, first) else ""),
         f"by {view.task.noun}" if several else "",
-        scope_in_words(view, whole, None if who == subject else who),
+        scope_in_words(view, whole, with_model=False),
         _nearest(view, records),
-        "(on the estimate alone)" if first.judge == "estimate" else "",
+        "(judged without an interval)" if first.judge == "estimate" else "",
     )

@@ -16,8 +16,8 @@ def unchecked(document: Document, named: Naming = str) -> str:
     """Names the checks under `fail_on` that could not run, and why; empty if all did."""
     return " ".join(
         joined(
-            f"Not checked, though it would fail the run: {named(each.code)}"
-            f"{f' for {each.model}' if each.model else ''}.",
+            f"The required check for {named(each.code)} could not be made"
+            f"{f' on {each.model}' if each.model else ''}.",
             each.reason,
         )
         for each in document.unchecked
@@ -45,7 +45,7 @@ def waived_findings(document: Document, named: Naming = str) -> str:
 def waiver_line(waiver: WaiverResult, named: Naming = str) -> str:
     """What a waiver is for, who gave it, until when, and why."""
     subject = (
-        f"The finding {named(waiver.finding)}" if waiver.finding else f"The gate {waiver.gate}"
+        f"The finding {named(waiver.finding)}" if waiver.finding else f"The gate “{waiver.gate}”"
     )
     is_over = waiver.status == "expired"
     terms = joined(
@@ -55,7 +55,7 @@ def waiver_line(waiver: WaiverResult, named: Naming = str) -> str:
         waiver.by and f"by {waiver.by}",
         waiver.until and f"until {waiver.until}",
     )
-    ends = {"expired": ", and counts again", "unused": ", which this run did not need"}
+    ends = {"expired": ", and counts again", "unused": ", but this run did not need that"}
     return f"{terms}{ends.get(waiver.status, '')}. Reason: {waiver.reason}"
 
 

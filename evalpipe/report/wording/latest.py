@@ -71,7 +71,7 @@ def expected_sentence(view: View) -> str:
         lead = f"Rows before {first.ended} lower what is expected, and those since do not"
     metric = view.catalogue[first.metric]
     said = (
-        f"{lead}: the {metric.name_in_list} of {first.model} should be "
+        f"{lead}: the {metric.name_in_list} of {first.model} is forecast at "
         f"{metric.spoken_with_interval(first)}"
     )
     if first.reference is None:
@@ -125,7 +125,8 @@ def _onset_sentence(view: View, finding: Finding) -> str:
         is_own = drift.drifted and drift.kind == kind and finding.model in (None, drift.column)
         if is_own and (onset := drift_onset(view, drift)):
             unit = (view.document.fresh and view.document.fresh.unit) or "period"
-            return f"It shows for {drift_name(drift)} in every {unit} since {onset.since}."
+            name = drift_name(drift)
+            return f"The drift of {name} shows in every {unit}’s rows since {onset.since}."
     return ""
 
 

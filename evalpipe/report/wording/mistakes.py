@@ -56,8 +56,8 @@ def rates_in_words(view: View, counts: Mapping[str, float]) -> dict[str, str]:
     tp, fp, fn, tn = (counts[name] for name in COUNTS)
     shares = [
         ("recall", tp, tp + fn, cases_of(view, view.positive), "found"),
-        ("precision", tp, tp + fp, "flagged {}", f"really “{view.positive}”"),
-        ("npv", tn, tn + fn, "unflagged {}", f"really “{view.negative}”"),
+        ("precision", tp, tp + fp, "flagged {}", f"really {view.task.term(view.positive)}"),
+        ("npv", tn, tn + fn, "unflagged {}", f"really {view.task.term(view.negative)}"),
         ("accuracy", tp + tn, tp + fp + fn + tn, "{}", "classified correctly"),
     ]
     return {
@@ -94,9 +94,14 @@ def _unanswered(view: View, matrix: Confusion) -> str:
     sure = "confidently " if view.threshold and view.threshold.on_confidence else ""
     parts = {
         "left unanswered": declined,
-        f"{sure}given an answer that is no class": round(none - declined, 4),
+        f"{sure}given an answer that is not a class": round(none - declined, 4),
     }
     return as_sentence(view, [share_of(view, x, total, "{}", how) for how, x in parts.items() if x])
+
+
+def _answered(matrix: Confusion) -> str:
+    """What to call the cases that got a class, after a sentence on those that did not."""
+    return "remaining {}" if any(matrix.unanswered) else "{}"
 
 
 def _of_classes(view: View, matrix: Confusion) -> str:
@@ -104,8 +109,7 @@ def _of_classes(view: View, matrix: Confusion) -> str:
     if not total:
         return ""
     wrong = sum(count for count, _, _ in mistakes)
-    cases = "other {}" if any(matrix.unanswered) else "{}"
-    text = as_sentence(view, [share_of(view, wrong, total, cases, "misclassified")])
+    text = as_sentence(view, [share_of(view, wrong, total, _answered(matrix), "misclassified")])
     if not mistakes:
         return text
     most, actual, predicted = mistakes[0]
@@ -124,11 +128,12 @@ def _of_grades(view: View, matrix: Confusion, misses: Sequence[GradeMisses]) -> 
         return ""
     high, low = sum(x.too_high for x in misses), sum(x.too_low for x in misses)
     far = sum(x.too_high + x.too_low for x in misses if x.steps > 1)
+    cases = _answered(matrix)
     if not high + low:
-        return as_sentence(view, [share_of(view, total, total, "{}", "graded rightly")])
+        return as_sentence(view, [share_of(view, total, total, cases, "graded rightly")])
     sides = [
-        share_of(view, high, total, "{}", "graded too high"),
-        share_of(view, low, total, "{}", "graded too low"),
+        share_of(view, high, total, cases, "graded too high"),
+        share_of(view, low, total, cases, "graded too low"),
     ]
     by_far = share_of(view, far, high + low, "misgraded {}", "off by more than one grade")
     return joined(as_sentence(view, sides), f"{capitalised(by_far)}.")

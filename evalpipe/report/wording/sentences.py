@@ -1,7 +1,6 @@
 """Results in plain words. They must stay true when counts are weighted, averaged or shared."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from itertools import compress
 
@@ -102,12 +101,15 @@ def _weighting_note(view: View, counts: Sequence[float]) -> str:
 
 
 def share_of(view: View, part: float, whole: float, cases: str, verb: str) -> str:
-    """`4 of 63 malignant cases were missed`; a percentage where rows are weighted."""
-    if view.document.dataset.is_weighted:
-        return f"{numbers.percent(part / whole, 1)} of {cases.format('cases')} were {verb}"
-    amount = ("" if numbers.is_whole(part) else "about ") + numbers.count(part)
-    noun = cases.format("case" if whole == 1 else "cases")
-    return f"{amount} of {numbers.count(whole)} {noun} {'was' if part == 1 else 'were'} {verb}"
+    """`4 of 63 malignant cases were missed`; a percentage where counts are not whole rows."""
+    is_weighted, noun = view.document.dataset.is_weighted, cases.format("cases")
+    if is_weighted or not (numbers.is_whole(part) and numbers.is_whole(whole)):
+        share = numbers.percent(part / whole, int(0 < round(part / whole, 12) < 1))
+        is_known = not is_weighted and numbers.is_whole(whole) and whole > 1
+        return f"{share} of {f'the {whole:,.0f} ' if is_known else ''}{noun} were {verb}"
+    noun = cases.format("case") if whole == 1 else noun
+    be = "was" if 1 in (part, whole) else "were"
+    return f"{numbers.count(part)} of {numbers.count(whole)} {noun} {be} {verb}"
 
 
 def _is_adjective(name: str) -> bool:
@@ -118,16 +120,8 @@ def _is_adjective(name: str) -> bool:
 
 def cases_of(view: View, name: str) -> str:
     """A pattern for `share_of`. If one class needs quotes, both get them."""
-    escaped = name.replace("{", "{{").replace("}", "}}")
-    return f"{escaped} {{}}" if all(map(_is_adjective, view.classes)) else f"“{escaped}” {{}}"
-
-
-def sought(view: View) -> str:
-    """The positive cases, with the target's name where a label such as `1` would say nothing."""
-    says_nothing = re.fullmatch(r"(?i)[-+\d.]+|[ynft]|yes|no|true|false", view.positive)
-    if not (says_nothing and view.document.config["dataset"].get("target")):
-        return f"“{view.positive}” cases"
-    return f"cases where {view.document.dataset.target} is “{view.positive}”"
+    term = name if all(map(_is_adjective, view.classes)) else view.task.term(name)
+    return term.replace("{", "{{").replace("}", "}}") + " {}"
 
 
 def counting(view: View) -> list[str]:

@@ -64,13 +64,33 @@ def _by_metric(found: dict[str, str]) -> list[str]:
 
 
 def places(view: View, model: str) -> list[str]:
-    """Each place in which any of the three analyses finds the model wanting, once, and on what."""
+    """Each level or segment in which the model falls behind, once, and on what."""
     found = _on_what(view, lagging_levels(view, model))
     for each in (x for x in view.document.segments if x.model == model):
         found.setdefault(each.words, "")
-    for test in miscalibrated_levels(view, model):
-        found.setdefault(place(test), "on calibration")
     return _by_metric(found)
+
+
+def has_weak_groups(view: View, model: str) -> bool:
+    """Whether any of the three analyses finds the model wanting somewhere."""
+    return bool(places(view, model) or miscalibrated_levels(view, model))
+
+
+def off_in_levels(view: View, model: str) -> str:
+    """Where a model's probabilities are off. A column whose every level is, is named as a whole."""
+    sizes, named = {each.name: len(each.levels) for each in view.document.slices}, []
+    for column, own in grouped(miscalibrated_levels(view, model), lambda x: str(x.slice)).items():
+        is_all = 1 < len(own) == sizes.get(column)
+        named += [f"in every group by {column}"] if is_all else [f"where {place(x)}" for x in own]
+    return f"The probabilities of {model} are off {listed(named, _PLACES_NAMED)}." if named else ""
+
+
+def worst_miscalibration(view: View, who: Candidate) -> str:
+    """How far a candidate's probabilities are off overall or, failing that, in its worst level."""
+    if not (off := [test for test in of(who, view.document.calibration_tests) if test.off]):
+        return ""
+    worst = min(off, key=lambda test: (test.slice is not None, test.p_adjusted))
+    return view.task.miscalibration(view.label(who), [worst], who.has_confidence)
 
 
 def have_weak_groups(models: str, too: bool = False) -> str:
@@ -107,13 +127,13 @@ def worst_group(view: View, model: str) -> str:
 def in_words(view: View, model: str) -> str:
     """The worst level, the clearest segment, and the other places by name."""
     others = _by_metric(_on_what(view, lagging_levels(view, model)[1:]))
-    off = [f"where {place(each)}" for each in miscalibrated_levels(view, model)]
+    off = off_in_levels(view, model)
     segments = [each for each in view.document.segments if each.model == model]
     # "No weak group" would seem to deny the segment or the probabilities that follow it.
     is_denied = (segments or off) and not lagging_levels(view, model)
     return joined(
         "" if is_denied else worst_group(view, model),
         f"It also falls behind {'; '.join(others)}." if others else "",
-        *(each.in_a_sentence(view.positive) for each in segments[:1]),
-        f"The probabilities of {model} are off {listed(off, _PLACES_NAMED)}." if off else "",
+        *(each.in_a_sentence(view.task.term(view.positive)) for each in segments[:1]),
+        off,
     )

@@ -107,8 +107,8 @@ def excused_together(evidence: Evidence, gate: Gate, cells: list[GateCell]) -> I
     interval = wilson(pooled, sum(sizes), critical_z(1 - false_alarms.EXCUSED_TOGETHER))
     if Limits.of(gate, evidence.metrics[gate.metric]).exclude(*map(float, interval)):
         reason = (
-            f"Taken together, the {len(shares):,} cells that are too small for `min_n` miss the "
-            f"bound, at {numbers.number(pooled, 2)} on {sum(sizes):,} rows. Merge them."
+            f"Taken together, the {len(shares):,} groups that are too small for `min_n` miss the "
+            f"bound, at {numbers.percent(pooled)} on {sum(sizes):,} rows. Merge them."
         )
         whole = shares[0].key._replace(level=None, class_=None)
         yield GateCell(whole, absence=Objection("small-levels", reason))

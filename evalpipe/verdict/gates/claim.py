@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from evalpipe import numbers
 from evalpipe.config.gates import Gate
 from evalpipe.results.judgement import Status
 from evalpipe.results.keys import Key
@@ -38,6 +39,15 @@ class Claim:
         """Whether it is a pass on the labelled rows, for no level and no class by name."""
         is_part = self.key.slice or self.key.class_ or self.gate.is_about_fresh_rows
         return self.status == "pass" and not is_part
+
+    def spoken(self, value: float, digits: int) -> str:
+        """A value of its figure, in the units in which the gate's requirement is worded."""
+        gate, metric = self.gate, self.evidence.metrics[self.key.metric]
+        if gate.min_ratio:
+            return numbers.number(value, digits)
+        if gate.versus or gate.compares_levels:
+            return metric.spoken_gap(value, digits, signed=bool(gate.versus))
+        return metric.spoken(value, digits)
 
 
 class Objection(NamedTuple):

@@ -63,12 +63,12 @@ def level_with_no_prediction(evidence: Evidence, slice: str, min_n: int | None) 
     rows = evidence.unpredicted.get((slice, None))
     if rows is None or (count := _count(rows)) < (min_n or 0):
         return None
-    lack = f"{numbers.counted(count, 'row')} dropped for want of {_wanted(evidence)}"
+    lack = f"{numbers.counted(count, 'row')} dropped for lack of {_wanted(evidence)}"
     return Objection(_PREMISE, f"There is a level that holds only {lack}. {FILL_THEM_IN}", count)
 
 
 def rows_lost(evidence: Evidence, estimate: Estimate) -> int:
-    """The rows that the estimate's denominator lacks, for want of a prediction or a value.
+    """The rows that the estimate's denominator lacks, for lack of a prediction or a value.
 
     Each is taken to have been answered rightly, so precision lacks the rows of its own class.
     """
@@ -119,10 +119,11 @@ def _at_their_worst(claim: Claim) -> Iterator[Objection]:
     # Two models lack the same rows, and two levels lack different ones.
     count = sum({x.level: _count(own) for x, own in rows.items()}.values())
     lacks = {
-        f"{numbers.counted(count, 'row')} dropped for want of {_wanted(evidence)}": count,
+        f"{numbers.counted(count, 'row')} dropped for lack of {_wanted(evidence)}": count,
         numbers.counted(failed, "failed run"): failed,
     }
-    lead = f"It hangs on {numbers.listed([text for text, amount in lacks.items() if amount])}"
+    lacking = numbers.listed([text for text, amount in lacks.items() if amount])
+    lead = f"The result depends on {lacking}"
     count += failed
     cases = {x: WorstCase(evidence.lookup, evidence.task, x, own) for x, own in rows.items()}
     own, theirs = (cases[x].shifts(metric) if x in cases else (0, 0) for x in (key, other))
@@ -153,9 +154,9 @@ def _at_their_worst(claim: Claim) -> Iterator[Objection]:
         high += math.hypot(figure.high - value, noise * rise)
     if not limits.hold(low, high):
         worst = value + (fall if low < limits.least else rise)
-        written = numbers.number(worst, numbers.digits_for(figure.low, figure.high))
+        written = claim.spoken(worst, numbers.digits_for(figure.low, figure.high))
         too_near = ", too near the bound to be sure of" if limits.hold(worst, worst) else ""
-        reason = f"{lead}: at their worst it is {written}{too_near}. {FILL_THEM_IN}"
+        reason = f"{lead}: at their worst the figure is {written}{too_near}. {FILL_THEM_IN}"
         yield Objection(_PREMISE, reason, count)
 
 

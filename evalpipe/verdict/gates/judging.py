@@ -178,7 +178,8 @@ class _Judge:
         if limits.exclude(low, high):
             if by_estimate or can_fail:
                 return Ruling("fail", f"{what} misses the {bound}.")
-            lead = f"The interval misses the {bound}, but one of {checks:,} checks may by chance"
+            lead = f"The interval misses the {bound}, but one of {checks:,} results may do so"
+            lead += " by chance"
         meets = limits.hold(value, value)
         needed_z = self.z if meets else max(self.z, bonferroni_z(self.alpha, checks))
         even = figure.at_equal_size or figure

@@ -27,8 +27,8 @@ def missing_values(claim: Claim) -> Iterator[Objection]:
         reach = "could be of any size"
         if math.isfinite(worst):
             digits = numbers.digits_for(figure.low, figure.high)
-            reach = f"could take it to {numbers.number(worst, digits)}"
-        lead = f"It hangs on {numbers.counted(rows, 'row')} with no value, which {reach}."
+            reach = f"could take it to {claim.spoken(worst, digits)}"
+        lead = f"The result depends on {numbers.counted(rows, 'row')} with no value, which {reach}."
         yield Objection("missing-values", f"{lead} {FILL_THEM_IN}", rows)
 
 

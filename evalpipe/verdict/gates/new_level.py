@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from evalpipe import numbers
 from evalpipe.config.gates import Gate
 from evalpipe.results.keys import Key
 from evalpipe.verdict.gates.figures import Evidence
@@ -26,6 +25,6 @@ def new_level_caveats(evidence: Evidence, gate: Gate, key: Key) -> Iterator[str]
         if each.prediction is None:
             yield f"{lead} there are too few levels of {each.slice} to say what a new one gives."
         elif not Limits.of(gate, metric).hold(*each.prediction):
-            ends = numbers.from_to(*each.prediction, signed=bool(rival))
+            ends = metric.spoken_range(*each.prediction, is_gap=bool(rival))
             what = "the difference" if rival else "it"
             yield f"{lead} at a new {each.slice} {what} may be {ends}, and so could fail the gate."

@@ -21,12 +21,10 @@ def repeated_looks(claim: Claim) -> Iterator[Objection]:
     confidence = evidence.document.confidence
     _, low, high = sequence_interval(plain, rows / first, confidence, figure.is_share)
     if not claim.limits.hold(low, high):
-        digits = numbers.digits_for(low, high)
-        write = numbers.share if figure.is_share else numbers.number
-        ends = f"{write(low, digits)} to {write(high, digits)}"
+        ends = " to ".join(claim.spoken(end, numbers.digits_for(low, high)) for end in (low, high))
         yield Objection(
             "repeated-looks",
-            f"These rows have been judged again as they grew from {first:,} to {rows:,}, and one "
-            f"such look may pass by chance. The interval that allows for it, {ends}, spans the "
-            "bound.",
+            f"These rows have been judged again as they grew from {first:,} to {rows:,}, so one "
+            f"of those runs may pass by chance. The interval that allows for that, {ends}, spans "
+            "the bound.",
         )

@@ -118,9 +118,10 @@ def hides_a_change_of_mix(split: MixSplit) -> bool:
 
 def in_words(split: MixSplit) -> str:
     """One sentence that gives both parts of a change."""
-    name, way = _METRICS[split.metric].name_in_text, "fell" if split.rate < 0 else "rose"
-    within = f"{way} by {abs(split.rate):.2g}" if split.rate_moved else "did not move significantly"
+    metric, way = _METRICS[split.metric], "fell" if split.rate < 0 else "rose"
+    rate, mix = (metric.spoken_gap(abs(each), 3) for each in (split.rate, split.mix))
+    within = f"{way} by {rate}" if split.rate_moved else "did not move significantly"
     return (
-        f"Within the levels of {split.slice}, {name} {within}; the mix of levels "
-        f"{'took off' if split.mix < 0 else 'added'} {abs(split.mix):.2g}."
+        f"Within the levels of {split.slice}, {metric.name_in_list} {within}; the mix of levels "
+        f"{'took off' if split.mix < 0 else 'added'} {mix}."
     )

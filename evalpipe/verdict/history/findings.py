@@ -117,7 +117,7 @@ def _describe(shifts: Sequence[LastingShift]) -> str:
     if first.gradual:
         said = [f"Since about {since}, {first.model} has been in a slow decline: {moves}."]
     if first.within:
-        said.append(f"It began where {' = '.join(first.within)}.")
+        said.append(f"It began where {numbers.condition(*first.within)}.")
     if first.prevalence:
         was, now = (numbers.percent(share, 1) for share in first.prevalence)
         said.append(f"Prevalence went from {was} to {now}, which explains it.")

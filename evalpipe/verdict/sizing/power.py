@@ -117,8 +117,3 @@ def rounded_up(rows: float) -> int:
     """To two significant digits: the figure is rough."""
     step = int(10 ** max(math.floor(math.log10(rows)) - 1, 0))
     return math.ceil(rows / step) * step
-
-
-def bound_in_words(gate: Gate, bound: float) -> str:
-    """`a margin of 0.04`, or `a bound of 0.74`."""
-    return f"a {'margin' if gate.versus else 'bound'} of {numbers.exact(bound)}"

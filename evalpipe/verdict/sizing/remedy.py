@@ -3,7 +3,8 @@
 from evalpipe import numbers
 from evalpipe.verdict.gates.claim import Ruling
 from evalpipe.verdict.gates.figures import Evidence
-from evalpipe.verdict.sizing.power import OUT_OF_REACH, Power, bound_in_words, rounded_up
+from evalpipe.verdict.requirement import limit_in_words
+from evalpipe.verdict.sizing.power import OUT_OF_REACH, Power, rounded_up
 
 
 def remedy(evidence: Evidence, power: Power, class_: str | None, meets: bool) -> Ruling:
@@ -17,7 +18,12 @@ def remedy(evidence: Evidence, power: Power, class_: str | None, meets: bool) ->
     if growth is None or growth > OUT_OF_REACH:
         bound = power.bound_within_reach()
     if bound is not None:
-        instead = f" With only {now:,} rows{each}, it could pass {bound_in_words(gate, bound)}."
+        limit = numbers.exact(bound)
+        if not gate.min_ratio:
+            is_gap = bool(gate.versus or gate.compares_levels)
+            limit = limit_in_words(power.metric, bound, is_gap=is_gap)
+        kind = "margin" if gate.versus else "bound"
+        instead = f" With only {now:,} rows{each}, it could pass a {kind} of {limit}."
     if growth is None:
         return Ruling(reason=f"The estimate lies right on it.{instead}", bound_within_reach=bound)
     # It may be the baseline alone that lacks rows.

@@ -6,6 +6,7 @@ from evalpipe import numbers
 from evalpipe.report.cells import count_cell, figure_cell, interval_cell, number_cell
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Dot, DotPlot, Line, LinePlot, Point, span
+from evalpipe.report.first_page.overview import not_yet_said
 from evalpipe.report.parts import (
     Cell,
     Figure,
@@ -31,6 +32,7 @@ from evalpipe.report.wording.latest import (
     fresh_expected,
     reference_name,
 )
+from evalpipe.results.conclusions import TrackRecord
 from evalpipe.results.lookup import look_in
 from evalpipe.results.monitoring import ColumnDrift, Distribution, Expected
 
@@ -136,7 +138,7 @@ def drift(view: View) -> Section | None:
     if shown := view.document.distributions[:_MOST_DRAWN]:
         keys = [(reference_name(fresh), _REFERENCE), ("the latest rows", _NOW)]
         legend = [Swatch(name, style, line=False, marker=True) for name, style in keys]
-        parts.append(Figures([_distribution(at, x) for at, x in enumerate(shown)], legend, ""))
+        parts.append(Figures([_distribution(at, x) for at, x in enumerate(shown)], legend))
     if ranked := fresh_drift(view):
         note = (
             "The PSI measures how far a column’s values have shifted. A column has drifted if "
@@ -166,7 +168,8 @@ def drift(view: View) -> Section | None:
     table = Table("Volume", [capitalised(str(fresh.unit)), "Rows"], rows)
     parts += folded(f"Rows in each {fresh.unit}", table)
     broken = (each.message for each in view.document.findings if each.code == "broken-feature")
-    return Section("Drift", joined(*broken, drift_sentence(view)), parts)
+    lead = [*broken, drift_sentence(view)]
+    return Section("Drift", not_yet_said(view, *lead) if parts else joined(*lead), parts)
 
 
 def _by_period(view: View, expected: Sequence[Expected]) -> Figure:
@@ -187,7 +190,7 @@ def _by_period(view: View, expected: Sequence[Expected]) -> Figure:
     y = Axis(view.name(metric), span([*lows, *highs, *(p.y for p in points)], within=(0, 1)))
     line = Line("Expected", style, plots.trace(xs, [each.value for each in expected]))
     plot = LinePlot(date_axis("Period", moments, 3), y, [line], points, [area], 220)
-    legend = [Swatch("Expected", style)]
+    legend = [Swatch("Expected", style), view.shading("the forecast", style.colour)]
     if points:
         legend.append(Swatch("Measured", view.style(who), line=False, marker=True))
     return Figure("expected_by_period", f"{view.name(metric)} of {who.model}", "", plot, legend)
@@ -197,6 +200,15 @@ def _expected_change(figure: Expected) -> Cell | str:
     if figure.dropped and figure.ended:
         return Cell("A fall that ended", detail=f"on {figure.ended}")
     return Cell("A fall", status="warning") if figure.dropped else ""
+
+
+def _track_record(view: View, record: TrackRecord) -> str:
+    metric, error = view.catalogue[record.metric], record.mean_absolute_error
+    return (
+        f"Where labels have arrived, the expected {metric.name_in_list} of {record.model} was off "
+        f"by {metric.spoken_gap(error, 3)} on average, and its interval held the measured figure "
+        f"in {record.covered:,} of {numbers.counted(record.compared, record.unit)}."
+    )
 
 
 def expected(view: View) -> Section | None:
@@ -220,13 +232,7 @@ def expected(view: View) -> Section | None:
     shown = latest[0].model, latest[0].metric
     own = (each for each in document.expected if (each.model, each.metric) == shown)
     if len(along := [each for each in own if each.period and each.value is not None]) > 1:
-        note = f"The shading is the {view.confidence} interval."
-        parts.insert(0, Figures([_by_period(view, along)], [], note))
-    track_record = (
-        f"Where labels have arrived, the expected {view.phrase(each.metric)} was off by "
-        f"{each.mean_absolute_error:.2g} on average, and its interval held the measured figure in "
-        f"{each.covered:,} of {numbers.counted(each.compared, each.unit)}."
-        for each in view.conclusions.track_records
-        if (each.model, each.metric) == shown
-    )
-    return Section("Expected performance", joined(expected_sentence(view), *track_record), parts)
+        parts.insert(0, Figures([_by_period(view, along)], []))
+    records = (x for x in view.conclusions.track_records if (x.model, x.metric) == shown)
+    lead = [expected_sentence(view), *(_track_record(view, each) for each in records)]
+    return Section("Expected performance", not_yet_said(view, *lead), parts)

@@ -67,8 +67,8 @@ def _figure(
 
 
 def _charts(view: View, figures: Sequence[Figure]) -> Figures:
-    note = view.shading(view.headline)
-    return Figures(figures, view.legend(view.leaders, marker=True), note)
+    legend = view.legend(view.leaders, marker=True)
+    return Figures(figures, [*legend, view.shading_of(view.headline)])
 
 
 def day_moment(day: str) -> Moment:

@@ -56,7 +56,8 @@ def answering_figure(view: View, curves: Sequence[ConfidenceCurve]) -> Figure:
     axes = Axis("Share answered"), Axis(view.name(_ACCURACY), (floor, 1))
     plot, title = LinePlot(*axes, lines, points, [area]), "Accuracy by the share answered"
     caption = "The most confident rows are answered first, and the rest go to people."
-    return Figure("accuracy_by_share", title, caption, plot, view.legend(curves))
+    legend = [*view.legend(curves), view.shading_of(curves[0])]
+    return Figure("accuracy_by_share", title, caption, plot, legend)
 
 
 def _round_stops(curve: ConfidenceCurve) -> list[int]:
@@ -120,6 +121,6 @@ def answering(view: View) -> Section | None:
     parts += [Paragraph(x, aside=True) for x in {t.description: 0 for t in asked if t.is_chosen}]
     if curves := view.of_drawn(view.document.confidence_curves):
         figure = answering_figure(view, curves)
-        parts.insert(0, Figures([figure], threshold_keys(view, asked), view.shading(curves[0])))
+        parts.insert(0, Figures([figure], threshold_keys(view, asked)))
         parts.append(Folded("At round cutoffs", [at_round_cutoffs(view, curves)]))
     return Section("When to answer", joined(_says(view, asked[0]), asked[0].note), parts)

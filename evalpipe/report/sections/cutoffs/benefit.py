@@ -139,7 +139,7 @@ def benefit(view: View) -> Section | None:
     first = gains[0]
     tables = [_gains_table(view, r) for r in gains if view.candidate(r) in view.leaders]
     parts: list[Part] = [
-        Figures(figures, view.legend(gains), view.shading(first)),
+        Figures(figures, [*view.legend(gains), view.shading_of(first)]),
         Folded("Gains and lift, with KS and Gini", tables),
     ]
     first, at = next((x, at) for x, at in _steps(view, first) if x.share[at] > 0.0099)

@@ -157,18 +157,15 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
         figures.append(by_model("specificity"))
     # With rows of one class, recall or specificity is undefined at every cutoff.
     figures = [each for each in figures if isinstance(each.plot, LinePlot) and each.plot.points]
-    shaded = view.label(first)
+    shading = view.shading_of(first)
     if len(rivals) == 1:
-        shaded = "recall and precision" + (f" for {shaded}" if view.whose else "")
-    notes = [
-        f"The shading is the {view.confidence} interval of {shaded}.",
-        off_the_curve(view, thresholds),
-    ]
+        shading = view.shading("recall and precision", plots.GREY)
+    notes = [off_the_curve(view, thresholds)]
     if "expected_cost" in first.metrics and view.costs:
         false_alarm, miss = map(numbers.amount, view.costs)
         notes.append(f"A false alarm costs {false_alarm} and a miss {miss}.")
     stretched = view.stretched if figures[0].plot.x.rooted else ""
-    return Figures(figures, legend, joined(*notes, stretched))
+    return Figures(figures, [*legend, shading], joined(*notes, stretched))
 
 
 def _side(view: View, who: Keyed) -> str:

@@ -1,18 +1,22 @@
 """Every finding with its advice, and the checks that found nothing."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from evalpipe import numbers
 from evalpipe.checks.catalogue import meaning_of
 from evalpipe.report.first_page.doubts import by_severity
 from evalpipe.report.first_page.overview import overview
 from evalpipe.report.parts import Cell, Part, Row, Section, Table, folded
+from evalpipe.report.sections.failures.groups import fairness_sentence, grades_sentence
 from evalpipe.report.text import capitalised, in_quotes
 from evalpipe.report.view import View
+from evalpipe.report.wording import weaknesses
 from evalpipe.results.judgement import Finding
-from evalpipe.results.lookup import grouped
+from evalpipe.results.keys import CandidateId
+from evalpipe.results.lookup import grouped, of
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,35 @@ class FindingList(Part):
     kind = "findings"
     groups: Sequence[Sequence[Finding]]  # of one code and severity
     in_summary: Sequence[Finding]  # whose messages the first page gives, and this list does not
-    meanings: Mapping[str, str]  # by code, to stand for those messages
+    recall: Callable[[Sequence[Finding]], str]  # what stands for such findings of one group
+
+
+def _wordings(view: View, finding: Finding) -> Iterator[str]:
+    """Its message, and the sentences in which a line of the first page gives its figures."""
+    yield finding.message
+    if not (model := finding.model) or model not in view.models:
+        return
+    who = view.candidate_of(model, finding.resampling)
+    match finding.code:
+        case "miscalibrated":
+            yield weaknesses.worst_miscalibration(view, who)
+        case "understated-grade":
+            yield grades_sentence(view, [x for x in view.document.grades if x.model == model])
+        case "disparity" if who == weaknesses.examined(view, model):
+            yield from (fairness_sentence(view, model, is_brief) for is_brief in (False, True))
+        case "weak-slice" if who == weaknesses.examined(view, model):
+            # The summary leads with the widest gap, which need not be the finding's.
+            weakest = of(who, view.document.weak_levels)[:1]
+            shown = weaknesses.lagging_levels(view, model)[:1]
+            if len({(x.slice, x.level, x.metric) for x in (*weakest, *shown)}) == 1:
+                yield weaknesses.in_words(view, model)
+
+
+def _recalled(view: View, findings: Sequence[Finding]) -> str:
+    meaning = meaning_of(findings[0].code)
+    names = [CandidateId(x.model, x.resampling or "none").label for x in findings if x.model]
+    whose = numbers.listed(list(dict.fromkeys(names)))
+    return f"For {whose}, the checks found {meaning}." if whose else f"The checks found {meaning}."
 
 
 def _checks(view: View) -> list[Part]:
@@ -45,7 +77,7 @@ def findings(view: View) -> Section | None:
     if not (found or checks):
         return None
     kinds = list(grouped(found, lambda each: (each.code, each.severity)).values())
-    told = [each for each in found if each.message in overview(view).text]
-    meanings = {each.code: capitalised(meaning_of(each.code)) for each in told}
-    parts = [FindingList(kinds, told, meanings), *checks] if found else checks
+    summary = overview(view).text
+    told = [x for x in found if any(each and each in summary for each in _wordings(view, x))]
+    parts = [FindingList(kinds, told, partial(_recalled, view)), *checks] if found else checks
     return Section("Findings", "", parts)

@@ -81,7 +81,7 @@ def segments(view: View) -> Section | None:
     none = ""
     if spared := [each.model for each in searched if each.model not in by_model]:
         # The slices may have named weak groups just above.
-        further = "further " if any(weaknesses.places(view, name) for name in spared) else ""
+        further = "further " if any(weaknesses.has_weak_groups(view, x) for x in spared) else ""
         none = f"A search found no {further}weak spot for {listed(spared, conjunction='or')}."
     if not found:
         return Section(title, none, [Paragraph(method, aside=True)])
@@ -90,7 +90,7 @@ def segments(view: View) -> Section | None:
         rows += [[model]] if searched[1:] else []
         rows += [
             [
-                Cell(each.words, detail=f"Share that {each.event(view.positive)}"),
+                Cell(each.words, detail=f"Share that {each.event(view.task.term(view.positive))}"),
                 *map(count_cell, (each.rows, each.n)),
                 interval_cell(each.value, each.low, each.high),
                 *map(number_cell, (each.expected, each.elsewhere)),
@@ -98,7 +98,7 @@ def segments(view: View) -> Section | None:
             for each in own
         ]
     heads = ["Segment", "Rows", "Measured on", "Observed", "Its scores suggest", "In other rows"]
-    lead = found[0].in_a_sentence(view.positive)
+    lead = found[0].in_a_sentence(view.task.term(view.positive))
     lead = joined(none, lead) if view.headline.model in spared else joined(lead, none)
     table = Table(view.caption(f"The segments of {listed([*by_model])}", method), heads, rows)
     return Section(title, lead, [table, *_as_slices(found)])
@@ -120,10 +120,11 @@ def _importance_conclusion(view: View, top: Importance) -> str:
         return f"This could not be worked out: {metric} is undefined on these rows."
     if leading is None:
         return f"The {metric} of {top.model} does not depend significantly on any one feature."
+    loss = view.catalogue[top.metric].spoken_gap_with_interval(top)
     rivals = listed([listed(features) for features in leading.rivals], 3)
     return joined(
         f"{top.model} relies most on {listed(leading.features)}. With those values shuffled among "
-        f"the rows, its {metric} is worse by {numbers.estimate(top)}.",
+        f"the rows, its {metric} is worse by {loss}.",
         rivals and f"It may rely as much on {rivals}.",
     )
 

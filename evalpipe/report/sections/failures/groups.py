@@ -33,7 +33,7 @@ _URGENCY = ("differs", "inconclusive", "undefined", "close")
 
 def _ratio(record: Disparity) -> Cell:
     if record.ratio is not None and record.ratio_high is None:
-        return Cell(numbers.number(record.ratio, 2), "figure", f"{record.ratio_low:.2f} or more")
+        return number_cell(record.ratio, 2, f"{record.ratio_low:.2f} or more")
     return interval_cell(record.ratio, record.ratio_low, record.ratio_high)
 
 
@@ -63,7 +63,15 @@ def _disparities(view: View, levels: Sequence[list[Disparity]]) -> Table:
         first = own[0]
         rows.append([f"{first.slice}: “{first.level}” against “{first.reference}”"])
         if view.get("prevalence"):
-            rows.append(["Base rate", *_both_sides(view, "prevalence", first, None), "", "", ""])
+            rows.append(
+                [
+                    Cell("Base rate", metric="prevalence"),
+                    *_both_sides(view, "prevalence", first, None),
+                    "",
+                    "",
+                    "",
+                ]
+            )
         if len(own) > _MOST_ROWS:
             own = sorted(own, key=lambda x: _URGENCY.index(x.outcome))[:_MOST_ROWS]
         rows += [_disparity_row(view, each) for each in own]
@@ -100,7 +108,7 @@ def fairness_sentence(view: View, model: str, is_brief: bool = False) -> str:
     name = view.label(who)
     text = joined(f"{name} treats some groups differently.", *(_disparity(view, x) for x in told))
     if is_brief:
-        return text if told else f"{name} treats no group significantly differently."
+        return text if told else ""
     also = [each.slice for each in largest if each not in told]
     outcomes = {name: {each.outcome for each in own} for name, own in columns.items()}
     close = [name for name, seen in outcomes.items() if seen == {"close"}]
@@ -147,10 +155,13 @@ def fairness(view: View) -> Section | None:
     differing = {name: [x.slice for x in of(examined(view, name), largest)] for name in by_model}
     sentences = []
     for columns, models in grouped(differing, lambda name: listed(differing[name])).items():
-        how = (
-            f"groups differently by {columns}" if columns else "no group significantly differently"
+        who, verb = listed(models), "treat" if models[1:] else "treats"
+        sentences.append(
+            f"{who} {verb} groups differently by {columns}."
+            if columns
+            else f"The checks found no group that {who} {verb} differently. Where a result is "
+            "inconclusive, there may still be one."
         )
-        sentences.append(f"{listed(models)} {'treat' if models[1:] else 'treats'} {how}.")
     lead = joined(*sentences[:_MOST_TOLD])
     return Section("Fairness", lead, [*parts, Paragraph(caveat, aside=True)])
 
@@ -197,8 +208,8 @@ def grades_sentence(view: View, own: Sequence[Grade]) -> str:
         seen, predicted = (numbers.percent(x or 0, 1) for x in (worst.observed, worst.predicted))
         where = f" for “{worst.grade}”" if understated[1:] else ""
         level = (
-            f"understates the risk in {listed(understated, 6)}: it predicted {predicted}{where}, "
-            f"and {seen} was observed"
+            f"understates the risk in grade{'s' if where else ''} {listed(understated, 6)}: "
+            f"it predicted {predicted}{where}, and {seen} was observed"
         )
     order = "Risk does not rise at every step, but chance could explain that."
     if sum(each.observed is not None for each in own) < 2:

@@ -39,14 +39,19 @@ def _lead(view: View, record: Pooled) -> str:
     subject = f"The {_subject(view, record)} of {view.label(record)}"
     if record.value is None:
         return f"{subject} cannot be pooled by {record.slice}: fewer than two levels have one."
-    mean = numbers.number(record.value, numbers.digits_for(*record.prediction or (0, 1)))
+    metric, is_gap = view.catalogue[record.metric], bool(record.baseline)
+    digits = numbers.digits_for(*record.prediction or (0, 1))
+    mean = metric.spoken(record.value, digits)
+    if is_gap:
+        mean = metric.spoken_gap(record.value, digits, signed=True)
     names = [each.level for each in record.left_out]
     without = f"That leaves out {numbers.listed(names)}." if names else ""
     if record.prediction is None:
-        lack = f"There is no prediction for a new {record.slice}."
+        lack = f"There is no forecast for a new {record.slice}."
         return joined(f"{subject} is {mean} on average.", without, lack, record.note)
     average = f"{subject} is {mean} on average when each {record.slice} is measured apart."
-    return joined(average, f"The forecast for a new {record.slice} is {_range(record)}.", without)
+    forecast = metric.spoken_range(*record.prediction, is_gap=is_gap)
+    return joined(average, f"The forecast for a new {record.slice} is {forecast}.", without)
 
 
 def forecasts(view: View) -> Iterator[str]:

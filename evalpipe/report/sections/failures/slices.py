@@ -152,10 +152,11 @@ def _weak(view: View) -> list[Part]:
 def _conclusion(view: View) -> str:
     """Names every weak place of the headline, whichever analysis found it."""
     document, lead = view.document, view.headline.model
-    found = {name: own for name in view.models if (own := weaknesses.places(view, name))}
+    behind = [name for name in view.models if weaknesses.has_weak_groups(view, name)]
     withheld = len({(e.slice, e.level) for e in document.estimates if e.undefined == "withheld"})
-    if own := found.pop(lead, []):
-        said = f"{lead} falls behind {'; '.join(own)}."
+    if lead in behind:
+        own = "; ".join(weaknesses.places(view, lead))
+        said = joined(own and f"{lead} falls behind {own}.", weaknesses.off_in_levels(view, lead))
     elif document.status_of("weak-slice") == "skipped":
         return "No two levels can be compared."
     elif not document.worst_levels and any(gap.is_significant for gap in document.gaps):
@@ -166,9 +167,10 @@ def _conclusion(view: View) -> str:
     too_small = (
         f"{numbers.counted(withheld, 'more level is', 'more levels are')} too small to show."
     )
+    others = listed([name for name in behind if name != lead])
     return joined(
         said,
-        weaknesses.have_weak_groups(listed([*found]), too=bool(own)) if found else "",
+        others and weaknesses.have_weak_groups(others, too=lead in behind),
         too_small if withheld else "",
     )
 

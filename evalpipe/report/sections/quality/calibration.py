@@ -7,6 +7,7 @@ from evalpipe.metrics import groups
 from evalpipe.numbers import listed
 from evalpipe.report.charts import plots
 from evalpipe.report.charts.plots import Axis, Line, LinePlot, Point, Style
+from evalpipe.report.first_page.overview import not_yet_said
 from evalpipe.report.parts import (
     Figure,
     Figures,
@@ -21,6 +22,7 @@ from evalpipe.report.parts import (
 from evalpipe.report.sections.cutoffs.answering import answering_figure, at_round_cutoffs
 from evalpipe.report.text import joined
 from evalpipe.report.view import View
+from evalpipe.report.wording.weaknesses import worst_miscalibration
 from evalpipe.results.calibration import Calibration
 from evalpipe.results.calibration import SmoothCalibration as Smooth
 from evalpipe.results.lookup import of
@@ -84,10 +86,13 @@ def _reliability(view: View, records: Sequence[Calibration]) -> Figure:
     curve = smooth.get(records[0].who)
     caption = joined(
         "On the diagonal, probabilities mean what they say. Above it they are too low.",
-        "Markers are groups of rows, and the grey bars show where the rows lie." if curve else "",
+        "Markers are groups of rows, and the grey bars show where the rows lie."
+        if curve
+        else f"Bars are the {view.confidence} intervals of {view.label(records[0])}.",
         view.stretched,
     )
     plot, legend = _plot(view, records, lines, points, curve), view.legend(records, marker=True)
+    legend += [view.shading_of(curve)] if curve else []
     return Figure("reliability", "Predicted against observed (reliability)", caption, plot, legend)
 
 
@@ -107,11 +112,12 @@ def _levels(view: View) -> list[Part]:
             )
     if not figures:
         return []
-    note = f"The shading is a {view.confidence} interval. The marker is the range furthest off."
+    note = "The marker is the range of probabilities that is furthest off."
     off = [each for each in view.of_drawn(view.document.calibration_tests) if each.slice]
     if len(off) > len(figures):
         note += f" Of the {len(off):,} levels that are off, the results file lists the others."
-    return [Heading("Levels in which the probabilities are off"), Figures(figures, [], note)]
+    legend = [view.shading("the observed share", plots.GREY)]
+    return [Heading("Levels in which the probabilities are off"), Figures(figures, legend, note)]
 
 
 def _distribution(view: View, record: Calibration) -> Figure:
@@ -160,7 +166,12 @@ def _conclusion(view: View, who: Keyed) -> str:
     match concluded.outcome:
         case "miscalibrated":
             off = [test for test in of(who, view.document.calibration_tests) if test.off]
-            return view.task.miscalibration(name, off, view.candidate(who).has_confidence)
+            if not_yet_said(view, worst_miscalibration(view, view.candidate(who))):
+                return view.task.miscalibration(name, off, view.candidate(who).has_confidence)
+            # The summary has the figures. A small mean error would seem to deny those of a level.
+            if off[0].slice is None:
+                return f"The probabilities of {name} cannot be taken at face value.{error}"
+            return f"The probabilities of {name} cannot be taken at face value in some groups."
         case "too high" | "too low":
             size = how_far_off(1, view.value("oe_ratio", who) or 0)
             return f"The probabilities of {name} run {size} on average: {ratio}."
@@ -193,11 +204,8 @@ def calibration(view: View) -> Section | None:
     by_confidence = view.of_drawn(view.document.confidence_curves)
     is_asked = any(each.on_confidence for each in view.thresholds)
     figures += [answering_figure(view, by_confidence)] if by_confidence and not is_asked else []
-    bars = f"Bars are the {view.confidence} intervals of {view.label(records[0])}."
-    if any(each.slice is None for each in of(records[0], view.document.smooth_calibration)):
-        bars = view.shading(records[0])
     parts: list[Part] = [
-        Figures(figures, [], bars),
+        Figures(figures, []),
         Table(view.caption("Calibration"), ["Model", *map(view.metric_cell, metrics)], rows),
     ]
     if len(view.models) == 1 and len(rows) > 1:

@@ -171,12 +171,9 @@ def _two_classes(view: View, curves: Sequence[Curve]) -> Section:
         _figure(view, _PR, f"{chance} {_AVERAGE_PRECISION}", named, thresholds),
     ]
     first = curves[0]
-    note = joined(
-        f"The shading joins the {view.confidence} intervals of {view.label(first)} at each cutoff.",
-        _pooled(view),
-        off_the_curve(view, thresholds),
-    )
-    legend = [*view.legend(curves), *threshold_keys(view, thresholds)]
+    note = joined(_pooled(view), off_the_curve(view, thresholds))
+    shading = view.shading_of(first, "at each cutoff")
+    legend = [*view.legend(curves), *threshold_keys(view, thresholds), shading]
     parts: list[Part] = [Figures(figures, legend, note)]
     if view.document.config.get("report", {}).get("interactive", True):
         parts.append(explorer(view))
@@ -214,16 +211,16 @@ def _one_against_rest(view: View, curves: Sequence[Curve]) -> Section | None:
             Swatch(numbers.counted(others, f"{which} class", f"{which} classes"), _OTHER_CLASSES)
         )
     (lowest, weakest, _), (highest, _, _) = rated[0], rated[-1]
-    note = (
-        f"Each {view.task.noun} against the rest, for {view.label(own[0])}, weakest first. "
-        f"The shading joins the {view.confidence} intervals of “{weakest.class_}” at each cutoff."
-    )
+    legend.append(view.shading(f"“{weakest.class_}” at each cutoff", named[0][1].colour))
+    note = f"Each {view.task.noun} against the rest, for {view.label(own[0])}, weakest first."
     conclusion = (
         f"Taking each {view.task.noun} against the rest, ROC AUC is lowest for "
         f"“{weakest.class_}”, at {numbers.estimate(weakest)}."
     )
     if lowest == highest:
-        conclusion = f"Every class has ROC AUC {numbers.number(lowest, 2)} against the rest."
+        conclusion = (
+            f"Every {view.task.noun} has ROC AUC {numbers.number(lowest, 2)} against the rest."
+        )
     parts = [Figures(figures, legend, joined(note, _pooled(view)))]
     return Section("Curves", view.attributed(conclusion, own[0]), parts)
 

@@ -51,7 +51,6 @@ def raters(view: View) -> Section | None:
     data = view.document.dataset
     if not data.raters:
         return None
-    lead = joined(rater_sentence(view), _alpha_sentence(view))
     parts: list[Part] = []
     for pairs in _records(view, "between_raters"):
         rows: list[Row] = [["Two raters", _cell(pairs), Cell("–", "figure")]]
@@ -67,7 +66,7 @@ def raters(view: View) -> Section | None:
             f"How often two labels for a row are the same, with {view.confidence} intervals, on "
             f"the {rated} with two votes or more, ties included."
         )
-        parts.append(Table(caption, ["Labels of", "Agreement", "Less that of two raters"], rows))
+        parts.append(Table(caption, ["Labels of", "Agreement", "Against two raters"], rows))
     each: list[Row] = [[str(x.rater), _cell(x)] for x in _records(view, "rater_with_others")]
     if each[2:]:
         caption = "Each rater beside the others, on the rows that they labelled."
@@ -82,7 +81,8 @@ def raters(view: View) -> Section | None:
         "Every other section takes the raters’ majority as the truth"
         f"{', with the ' if ties else ''}{ties}."
     )
-    return Section("Raters", lead, [*parts, Paragraph(note, aside=True)])
+    aside = Paragraph(joined(_alpha_sentence(view), note), aside=True)
+    return Section("Raters", rater_sentence(view), [*parts, aside])
 
 
 def _proxied(view: View) -> dict[str, ProxyEstimate]:

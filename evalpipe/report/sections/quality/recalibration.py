@@ -92,7 +92,8 @@ def _gain_sentence(view: View, map: Recalibration) -> str:
     if not gains:
         return f"Recalibration turns the scores of {map.model} into probabilities."
     loss, digits = gains[0], _digits(gains[0])
-    effect = {"better": "improves", "worse": "worsens"}.get(loss.outcome, "does not clearly change")
+    effects = {"better": "improves", "worse": "worsens"}
+    effect = effects.get(loss.outcome, "does not clearly improve or worsen")
     said = (
         f"Recalibration {effect} the probabilities of {map.model}: {view.phrase(loss.metric)} goes "
         f"from {numbers.number(loss.raw, digits)} to {numbers.number(loss.recalibrated, digits)}."
@@ -105,8 +106,8 @@ def _gain_sentence(view: View, map: Recalibration) -> str:
     cases = numbers.exact(float(f"{abs(benefit.difference) * 1000:.2g}"))
     side = "more" if benefit.outcome == "better" else "fewer"
     return (
-        f"{said} {at}, it is worth {cases} {side} “{view.positive}” cases found in 1,000 rows, "
-        "net of false alarms."
+        f"{said} {at}, it is worth {cases} {side} {view.task.term(view.positive)} cases found in "
+        "1,000 rows, net of false alarms."
     )
 
 

@@ -1,5 +1,8 @@
 """Who is in the data: the table of baseline characteristics."""
 
+import math
+from collections.abc import Sequence
+
 from evalpipe import numbers
 from evalpipe.data.prepare.slicing import MISSING_LEVEL
 from evalpipe.report.parts import Cell, Part, Row, Table, folded
@@ -12,13 +15,22 @@ from evalpipe.results.privacy import WHY_WITHHELD
 _LINES = {None: "Median (quartiles)", MISSING_LEVEL: "Missing", OTHER_LEVEL: "Other values"}
 
 
-def _cell(found: Characteristic | None) -> Cell:
+def _decimals(records: Sequence[Characteristic]) -> int:
+    """Those of one number's median and quartiles: four digits of the largest, if any needs them."""
+    ends = [x for each in records for x in (each.median, each.lower_quartile, each.upper_quartile)]
+    known = [x for x in ends if x]
+    most = 3 - math.floor(math.log10(max(map(abs, known), default=1)))
+    return next((n for n in range(most) if all(round(x, n) == x for x in known)), max(most, 0))
+
+
+def _cell(found: Characteristic | None, decimals: int) -> Cell:
     withheld = f"Withheld: {WHY_WITHHELD}."
     if found is None:
         return Cell("–", "figure", note="This sample lacks the column, or it is not counted there.")
     if found.median is not None:
-        ends = (numbers.cutoff(x or 0) for x in (found.lower_quartile, found.upper_quartile))
-        return Cell(numbers.cutoff(found.median), "figure", " to ".join(ends))
+        figures = found.median, found.lower_quartile, found.upper_quartile
+        median, *ends = (f"{x or 0:z.{decimals}f}".replace("-", "−") for x in figures)
+        return Cell(median, "figure", " to ".join(ends))
     if found.rows is None or found.level is None:
         return Cell("–", "figure", note=None if found.rows == 0 else withheld)
     if found.share is None:
@@ -37,7 +49,8 @@ def who_is_in_the_data(view: View) -> list[Part]:
         rows.append([own[0].column])
         for level, cells in grouped(own, lambda each: each.level).items():
             by_part = {(each.class_, each.sample): each for each in cells}
-            rows.append([_LINES.get(level, str(level)), *(_cell(by_part.get(x)) for x in parts)])
+            figures = (_cell(by_part.get(x), _decimals(cells)) for x in parts)
+            rows.append([_LINES.get(level, str(level)), *figures])
     sizes: dict[tuple[str | None, str | None], int] = {(None, None): view.rows}
     sizes |= {
         (x, None): n for x, n in zip(view.classes, document.majority.class_counts, strict=True)

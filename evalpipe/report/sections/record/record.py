@@ -51,10 +51,11 @@ def methods(view: View) -> Section:
             "over folds. A difference between models allows for their being fitted on other rows."
         )
     if bound is not None:
+        most = numbers.exact(float(f"{bound:.2g}"))
+        effect = f"so ROC AUC may be off by {most} at most" if bound else "but ROC AUC is exact"
         notes.append(
-            f"Ranking metrics come from fine bins of the scores, so ROC AUC may be off by "
-            f"{bound:.1e} at most. Counts at the configured cutoffs, the Brier score and log loss "
-            "are exact."
+            f"Ranking metrics come from fine bins of the scores, {effect}. Counts at the "
+            "configured cutoffs, the Brier score and log loss are exact."
         )
     intervals = _by_method(view, "Intervals", document.estimates)
     comparisons = _by_method(view, "Comparisons", document.comparisons)
