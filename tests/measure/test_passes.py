@@ -151,6 +151,9 @@ def test_streamed_classes_that_share_bins_pass_the_cross_check(assess, pick, mon
     exact = sk.roc_auc_score(y, scores, multi_class="ovr")
     error = abs(pick(document.estimates, "roc_auc_macro").value - exact)
     assert 1e-8 < error <= document.roc_auc_error_bound
+    precision = pick(document.estimates, "average_precision_macro")
+    stated = float(precision.note.split("within ")[1].split()[0])
+    assert abs(precision.value - sk.average_precision_score(np.eye(8)[y], scores)) <= stated
     assert document.cross_check.ours["roc_auc_macro"] == pytest.approx(exact)
 
 

@@ -65,6 +65,7 @@ class Measure:
     missing_rows: Floats | None = None
     if_missing: Ends | None = None
     notes: dict[tuple[int, int], str] = field(default_factory=dict)
+    bin_error: Floats | float = 0.0  # the most that binning the scores can have moved the value
     withheld: frozenset[int] = frozenset()  # the levels that show only their size
     with_every_level: "Measure | None" = None  # where some are withheld; only to total them
 
@@ -182,6 +183,9 @@ def averaged(form: Form, by_class: Measure, bootstrap: Bootstrap) -> Measure:
     if form.metric.averaging == "weighted":
         # A class that happens to have more rows gets both more weight and a better precision.
         bias = bias + 2 * np.nan_to_num(defined_mean(drawn - form.average(replicates, weight)))
+    notes = _left_out(bootstrap.design.task, ~defined, defined & ~counted)
+    for at, note in binned_notes(mean(by_class.bin_error)).items():
+        notes[at] = f"{notes.get(at, '')} {note}".strip()
     measure = Measure(
         form,
         mean(by_class.value),
@@ -190,9 +194,17 @@ def averaged(form: Form, by_class: Measure, bootstrap: Bootstrap) -> Measure:
         replicates=drawn - bias,
         excess=mean(by_class.excess),
         averaged_over=counted,
-        notes=_left_out(bootstrap.design.task, ~defined, defined & ~counted),
+        notes=notes,
     )
     return with_bootstrap_interval(measure, bootstrap, np.sqrt(lone_rows))
+
+
+def binned_notes(error: Floats) -> dict[tuple[int, int], str]:
+    """A note for each [level, column] whose value may be off by this much."""
+    return {
+        (level, k): f"From binned scores: within {error[level, k]:.2g} of the exact value."
+        for level, k in np.argwhere(error > 0).tolist()
+    }
 
 
 def _left_out(task: Task, undefined: Mask, absent: Mask) -> dict[tuple[int, int], str]:

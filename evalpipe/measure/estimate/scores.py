@@ -7,7 +7,7 @@ import numpy as np
 from evalpipe.intervals.auc import auc_ends
 from evalpipe.intervals.spread import Ends, deviation, t_over_z
 from evalpipe.measure.estimate.bootstrap import Bootstrap
-from evalpipe.measure.estimate.measure import Measure, with_bootstrap_interval
+from evalpipe.measure.estimate.measure import Measure, binned_notes, with_bootstrap_interval
 from evalpipe.measure.estimate.rankings import Rankings
 from evalpipe.measure.reduce.losses import LossSums
 from evalpipe.metrics import Metric
@@ -21,14 +21,10 @@ def sweep_measure(form: Form, rankings: Rankings, fold_values: Floats | None) ->
     """A column for each ranking. Given the folds' values, some metrics are their mean."""
     bootstrap, metric = rankings.bootstrap, form.metric
     value = rankings.values(metric.id)
-    notes = {
-        (int(level), column): f"From binned scores: within {error[level]:.2g} of the exact value."
-        for column, swept in enumerate(rankings.swept)
-        if (error := swept.bin_errors.get(metric.id)) is not None
-        for level in np.flatnonzero(error > 0)
-    }
+    errors = [each.bin_errors[metric.id] for each in rankings.swept if metric.id in each.bin_errors]
+    error = np.column_stack(errors) if errors else np.zeros_like(value)
     rows = np.broadcast_to(bootstrap.rows, value.shape)
-    measure = Measure(form, value, rows, notes=notes)
+    measure = Measure(form, value, rows, notes=binned_notes(error), bin_error=error)
     if fold_values is not None and metric.fold_mean:
         measure = _as_fold_mean(measure, fold_values)
     if not rankings.has_intervals:
