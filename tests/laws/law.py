@@ -130,6 +130,8 @@ def _kind(place):
     """What is random in the same way: one metric's interval, with all that is read from it."""
     # A range says that two periods' intervals are apart, which may be so for one seed in fifty.
     field = "periods.low" if place.field.startswith("conclusions.period_ranges") else place.field
+    # So does a caveat on a comparison, of two models' intervals.
+    field = "estimates.low" if field.startswith("conclusions.interval_caveats") else field
     return INFERENCE.sub("", field), place.get("metric"), place.get("code")
 
 
