@@ -146,7 +146,10 @@ def test_a_classifiers_own_method_names_its_classes(tmp_path):
         (lambda f: risk(f).mask(f["a"] > 2), "no score for"),
         (lambda f: risk(f).mask(f["a"] > 2, -1), "the other scores are probabilities"),
         (lambda f: ["maybe"] * len(f), "nor is any other answer"),
-        (lambda f: {"good": risk(f), "bad": 1 - risk(f)}, "'good', which is no class"),
+        (
+            lambda f: {"good": risk(f), "bad": 1 - risk(f)},
+            "'good', which is none of the data's classes",
+        ),
     ],
 )
 def test_what_is_no_output_is_refused(tmp_path, function, message):
