@@ -234,5 +234,5 @@ def expected(view: View) -> Section | None:
     if len(along := [each for each in own if each.period and each.value is not None]) > 1:
         parts.insert(0, Figures([_by_period(view, along)], []))
     records = (x for x in view.conclusions.track_records if (x.model, x.metric) == shown)
-    lead = [expected_sentence(view), *(_track_record(view, each) for each in records)]
-    return Section("Expected performance", not_yet_said(view, *lead), parts)
+    parts += [Paragraph(_track_record(view, each)) for each in records]
+    return Section("Expected performance", expected_sentence(view), parts)
