@@ -136,19 +136,21 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
     def by_model(metric: str) -> Figure:
         traces = [(view.label(c), view.style(c), c, metric) for c in rivals if metric in c.metrics]
         title = f"{view.name(metric)} by cutoff"
-        return _figure(view, f"{metric}_by_cutoff{suffix}", title, traces, [])
+        keys = [] if rivals[1:] else [view.shading_of(first)]  # rivals share one legend
+        return _figure(view, f"{metric}_by_cutoff{suffix}", title, traces, keys)
 
     thresholds = [t for curve in rivals for t in of(curve, view.score_thresholds)]
     legend = threshold_keys(view, [t for t in thresholds if t.cutoff is not None])
     if len(rivals) > 1:
         figures = [by_model(metric) for metric in groups.COMPARED_BY_CUTOFF]
-        legend = [*view.legend(rivals), *legend]
+        legend = [*view.legend(rivals), *legend, view.shading_of(first)]
     else:
         traces = [
             (view.name(m), plots.nth_style(at), first, m)
             for at, m in enumerate(groups.TRADED_BY_CUTOFF)
         ]
         keys = [Swatch(label, style) for label, style, _, _ in traces]
+        keys.append(view.shading("recall and precision", plots.GREY))
         title = f"Metrics by cutoff, for {view.label(first)}"
         figures = [_figure(view, f"metrics_by_cutoff{suffix}", title, traces, keys)]
     if "expected_cost" in first.metrics:
@@ -157,15 +159,12 @@ def _on_one_scale(view: View, rivals: Sequence[Curve], suffix: str) -> Figures:
         figures.append(by_model("specificity"))
     # With rows of one class, recall or specificity is undefined at every cutoff.
     figures = [each for each in figures if isinstance(each.plot, LinePlot) and each.plot.points]
-    shading = view.shading_of(first)
-    if len(rivals) == 1:
-        shading = view.shading("recall and precision", plots.GREY)
     notes = [off_the_curve(view, thresholds)]
     if "expected_cost" in first.metrics and view.costs:
         false_alarm, miss = map(numbers.amount, view.costs)
         notes.append(f"A false alarm costs {false_alarm} and a miss {miss}.")
     stretched = view.stretched if figures[0].plot.x.rooted else ""
-    return Figures(figures, [*legend, shading], joined(*notes, stretched))
+    return Figures(figures, legend, joined(*notes, stretched))
 
 
 def _side(view: View, who: Keyed) -> str:
