@@ -252,7 +252,7 @@ def explain(
     ] = None,
 ) -> None:
     """Print a metric's formula and guidance."""
-    from evalpipe.cli.explain_command import print_explanation
+    from evalpipe.cli.config_commands import print_explanation
 
     print_explanation(metric, config)
 

@@ -1,60 +1,25 @@
-"""The commands that look at a config without running it, and how any command opens one."""
+"""The commands that describe a config or its metrics: validate, plan, schema and explain."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+import textwrap
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalpipe.cli import terminal
-from evalpipe.cli.exits import Exit, fault, overall, report_failure
-from evalpipe.cli.signals import heeding_signals
-from evalpipe.config.loading import ConfigError, Loaded, load_config
+from evalpipe.cli.exits import Exit, overall, report_failure
+from evalpipe.cli.opening import opened
+from evalpipe.config.loading import load_config
 from evalpipe.config.schema import Config
-from evalpipe.errors import EvalpipeError, InputError, first_few
+from evalpipe.errors import EvalpipeError, InputError, first_few, suggest
+from evalpipe.metrics import Catalogue, Metric
 
 if TYPE_CHECKING:
     from evalpipe.pipeline import Options
 
 
-@contextmanager
-def opened(path: Path, overrides: Sequence[str], options: "Options") -> Iterator[Loaded]:
-    """The config. Whatever goes wrong in the block is told with its line and without secrets."""
-    try:
-        loaded = load_config(path, overrides)
-    except ConfigError as error:
-        raise _with_data_problems(error, options) from None
-    with guarding(path, loaded):
-        yield loaded
-
-
-@contextmanager
-def guarding(path: Path, loaded: Loaded) -> Iterator[None]:
-    """Give any error in the block the config's name and line, and take secrets out of it."""
-    try:
-        with heeding_signals():
-            yield
-    except InputError as error:
-        raise loaded.locate(error) from None
-    except EvalpipeError as error:
-        raise type(error)(f"{path}: {loaded.scrub(str(error))}") from None
-    except Exception as error:
-        raise EvalpipeError(f"{path}: {fault(error, loaded.scrub)}") from None
-
-
-def _with_data_problems(error: ConfigError, options: "Options") -> InputError:
-    """Try the sound part of a faulty config on its models and data, to spare a second attempt."""
-    from evalpipe import pipeline
-
-    # What is left need not make sense as a whole, and the faults already found matter more.
-    with suppress(Exception), heeding_signals():
-        if error.remainder:
-            try:
-                pipeline.validate(error.remainder, options)
-            except InputError as later:
-                return error.together_with(error.remainder.locate(later))
-    return error
+_EXPLANATION_WIDTH = 72
 
 
 def validate_each(paths: Sequence[Path], overrides: Sequence[str], options: "Options") -> Exit:
@@ -132,3 +97,41 @@ def json_schema() -> str:
     """The config's JSON Schema, as text."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(dialect | Config.model_json_schema(), indent=1)
+
+
+def print_explanation(name: str | None, config: Path | None) -> None:
+    """Print one metric's entry or, with no name, the list of metrics."""
+    metrics = load_config(config).config.catalogue if config else Catalogue()
+    if name is None:
+        terminal.table([(m.id, m.name, ", ".join(m.synonyms)) for m in metrics.values()], indent="")
+        return
+    found = metrics.resolve(name)
+    if found is None:
+        raise InputError(
+            f"There is no metric {name!r}. {suggest(name, metrics)} "
+            "`evalpipe explain` lists them all; --config adds a config's own."
+        )
+    metric = metrics[found]
+    terminal.say((metric.name, "bold"), f" ({metric.id})")
+    terminal.table(
+        [
+            ((label if number == 0 else "", "dim"), line)
+            for label, text in _entries(metric).items()
+            for number, line in enumerate(textwrap.wrap(text, _EXPLANATION_WIDTH))
+        ]
+    )
+
+
+def _entries(metric: Metric) -> dict[str, str]:
+    low, high = (f"{end:g}".replace("inf", "∞") for end in metric.range)
+    best = f"; {metric.better} is better" if metric.better else ""
+    if metric.ideal is not None:
+        best = f"; best at {metric.ideal:g}"
+    return {
+        "Also called": ", ".join(metric.synonyms),
+        "Formula": metric.formula.text if metric.formula else metric.in_words,
+        "Range": f"{low} to {high}{best}",
+        "Use it": metric.use,
+        "It misleads": metric.misleads,
+        "Example": metric.example,
+    }

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from evalpipe.cli import terminal
-from evalpipe.cli.config_commands import opened
+from evalpipe.cli.opening import opened
 from evalpipe.config.dataset import Read
 from evalpipe.config.schema import Config
 from evalpipe.data.readers.remote import is_url

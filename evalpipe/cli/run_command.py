@@ -9,9 +9,9 @@ from pathlib import Path
 
 from evalpipe import pipeline
 from evalpipe.cli import terminal
-from evalpipe.cli.config_commands import guarding, opened
 from evalpipe.cli.destinations import Destinations, named
 from evalpipe.cli.exits import Exit, overall, report_failure
+from evalpipe.cli.opening import guarding, opened
 from evalpipe.cli.run_summary import print_summary, print_warnings
 from evalpipe.config.loading import Loaded
 from evalpipe.config.values import on_wall_clock

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalpipe import numbers
 from evalpipe.cli import terminal
-from evalpipe.cli.config_commands import guarding
+from evalpipe.cli.opening import guarding
 from evalpipe.config.gates import Gate
 from evalpipe.config.loading import load_config
 from evalpipe.verdict.sizing.planning import GateSize, read_assumptions, size_gates

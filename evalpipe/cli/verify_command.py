@@ -11,8 +11,8 @@ from typing import Any
 from evalpipe import pipeline
 from evalpipe.checks.monitoring_codes import BROKEN_FEATURE
 from evalpipe.cli import terminal
-from evalpipe.cli.config_commands import opened
 from evalpipe.cli.exits import Exit
+from evalpipe.cli.opening import opened
 from evalpipe.cli.results_commands import print_changes
 from evalpipe.cli.verify_seal import typed_digest, verify_seal
 from evalpipe.errors import InputError
