@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from evalpipe.assembly import without_rows
 from evalpipe.checks.levels.missing import missing_report, withheld_report
 from evalpipe.checks.rows.staleness import why_empty
 from evalpipe.config.loading import Loaded
@@ -13,10 +14,9 @@ from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.data.windows import EmptyWindow
 from evalpipe.errors import FewRows, InputError, NoRows
 from evalpipe.models.checks import check_against_data
+from evalpipe.options import Options as Options
 from evalpipe.results.document import Document
 from evalpipe.results.judgement import Finding
-from evalpipe.running import Options as Options
-from evalpipe.running import without_rows
 from evalpipe.stages import GRAPH, Finished, describe, splits
 from evalpipe.verdict.history.levels import expected_levels
 from evalpipe.verdict.history.timeline import Timeline

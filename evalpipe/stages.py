@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
+from evalpipe.assembly import as_document, scrubbed
 from evalpipe.checks.candidates.comparisons import check_primary
 from evalpipe.checks.catalogue import NO_LABELS, check_codes, check_data, check_predictions
 from evalpipe.checks.check import Checked, combine, gather
@@ -42,13 +43,13 @@ from evalpipe.measure.evaluate import Evaluation
 from evalpipe.measure.samples import NO_SAMPLES, MeasuredSamples, measure_samples
 from evalpipe.models.checks import any_is_preprocessed, check_models
 from evalpipe.models.recalibration.crossfit import recalibrated
+from evalpipe.options import Options
 from evalpipe.report.formats.html import check_report
 from evalpipe.results.document import Document
 from evalpipe.results.figures import CrossCheck, MajorityBaseline
 from evalpipe.results.levels import Characteristic
 from evalpipe.results.lookup import headline_of
 from evalpipe.results.statistics import Statistics
-from evalpipe.running import Options, as_document, scrubbed
 from evalpipe.verdict.gates.judging import check_gates, judge_gates
 from evalpipe.verdict.history.past_runs import with_history
 from evalpipe.verdict.history.timeline import Timeline

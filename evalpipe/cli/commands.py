@@ -142,7 +142,7 @@ def run(
     _use_second_core(configs, overrides or [])
     from evalpipe.cli.destinations import Destinations
     from evalpipe.cli.run_command import RunCommand
-    from evalpipe.pipeline import Options
+    from evalpipe.options import Options
 
     options = Options(
         jobs=jobs,
@@ -170,7 +170,7 @@ def validate(
 ) -> None:
     """Check a config against its data, without training."""
     from evalpipe.cli.config_commands import validate_each
-    from evalpipe.pipeline import Options
+    from evalpipe.options import Options
 
     options = Options(
         streaming=streaming,
@@ -195,7 +195,7 @@ def pick(
 ) -> None:
     """Choose the rows whose labels tell most, and write them as a sheet to fill in."""
     from evalpipe.cli.pick_command import pick_rows
-    from evalpipe.running import Options
+    from evalpipe.options import Options
 
     options = Options(
         jobs=jobs,
@@ -320,7 +320,7 @@ def verify(
 ) -> None:
     """Check that results are unchanged and, with the config, that they reproduce. Exit 3 if not."""
     from evalpipe.cli.verify_command import verify_results
-    from evalpipe.pipeline import Options
+    from evalpipe.options import Options
 
     options = Options(
         jobs=jobs,

@@ -16,7 +16,7 @@ from evalpipe.errors import EvalpipeError, InputError, first_few, suggest
 from evalpipe.metrics import Catalogue, Metric
 
 if TYPE_CHECKING:
-    from evalpipe.pipeline import Options
+    from evalpipe.options import Options
 
 
 _EXPLANATION_WIDTH = 72

@@ -11,7 +11,7 @@ from evalpipe.config.loading import ConfigError, Loaded, load_config
 from evalpipe.errors import EvalpipeError, InputError
 
 if TYPE_CHECKING:
-    from evalpipe.pipeline import Options
+    from evalpipe.options import Options
 
 
 @contextmanager

@@ -15,10 +15,10 @@ from evalpipe.config.schema import Config
 from evalpipe.data.readers.remote import is_url
 from evalpipe.errors import InputError
 from evalpipe.numbers import counted
+from evalpipe.options import Options
 from evalpipe.picking.pool import load_pool, make_sheet, sheet_columns
 from evalpipe.picking.sheet import FORMATS, read_sheet, with_earlier_work, write_sheet
 from evalpipe.picking.strata import Strata
-from evalpipe.running import Options
 from evalpipe.workers import open_workers
 
 

@@ -10,7 +10,7 @@ from evalpipe.data.prepare.named_columns import mentions
 from evalpipe.data.row_set import RowSet
 from evalpipe.data.tables import ROW, Predictions
 from evalpipe.errors import InputError, Problem, rewriting
-from evalpipe.running import Options
+from evalpipe.options import Options
 from evalpipe.workers import Workers
 
 _OF_CLASSES = ("classes",), ("function",), ("file",), ("positive",)
