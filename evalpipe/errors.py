@@ -85,6 +85,18 @@ class InputError(EvalpipeError):
         )
 
 
+class NoLabels(InputError):
+    """The rows have no labels. Some configs can do without them."""
+
+
+class NoRows(NoLabels):
+    """The table has rows, and the config's `where`, `window` or `for_each` leaves none."""
+
+
+class FewRows(NoRows):
+    """A level of `for_each` has so few rows that its figures would be someone's own data."""
+
+
 class OutputError(EvalpipeError):
     """Output could not be written."""
 
@@ -154,15 +166,3 @@ def some_of(names: Iterable[object], shown: int = 12) -> str:
 def shortened(text: str, longest: int) -> str:
     """The text, cut with an ellipsis if it has more characters than this."""
     return text if len(text) <= longest else f"{text[: longest - 1].rstrip()}…"
-
-
-class NoLabels(InputError):
-    """The rows have no labels. Some configs can do without them."""
-
-
-class NoRows(NoLabels):
-    """The table has rows, and the config's `where`, `window` or `for_each` leaves none."""
-
-
-class FewRows(NoRows):
-    """A level of `for_each` has so few rows that its figures would be someone's own data."""

@@ -3,8 +3,7 @@
 A run with no labels takes the same stages. Those that measure then give None.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -36,7 +35,7 @@ from evalpipe.data.samples import (
 )
 from evalpipe.data.splits import Splits, make_splits
 from evalpipe.data.tables import MonitoredRows, Predictions
-from evalpipe.errors import InputError, NoRows, Problem
+from evalpipe.errors import InputError, NoRows, Problem, collecting
 from evalpipe.graph import Graph
 from evalpipe.measure.crosscheck import begin_cross_check
 from evalpipe.measure.evaluate import Evaluation
@@ -72,25 +71,15 @@ class Finished:
 def dataset(config: Config, options: Options, workers: Workers) -> LabelledRows:
     """Check the config and load the data."""
     problems: list[Problem] = []
-
-    @contextmanager
-    def collecting() -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            if isinstance(error, NoRows) and not problems:
-                raise  # it may be news about the data, which `run_up_to` tells by its type
-            problems.extend(error.problems)
-
     preprocesses = True
-    with collecting():
+    with collecting(problems):
         check_models(config, options.trust, options.estimators)
         preprocesses = any_is_preprocessed(config, options.estimators)
-    with collecting():
+    with collecting(problems):
         check_report(config)
-    with collecting():
+    with collecting(problems):
         check_codes(config)
-    with collecting():
+    try:
         rows = load_labelled(
             config, partial(options.load, workers=workers, preprocesses=preprocesses)
         )
@@ -100,6 +89,10 @@ def dataset(config: Config, options: Options, workers: Workers) -> LabelledRows:
             check_gates(config.gates, config.catalogue, task)
             check_slice_metrics(config, task)
             check_primary(config, task)
+    except InputError as error:
+        if isinstance(error, NoRows) and not problems:
+            raise  # it may be news about the data, which `run_up_to` tells by its type
+        problems += error.problems
     if problems:
         raise InputError(problems)
     return rows
@@ -233,7 +226,7 @@ def watching(samples: MeasuredSamples, reference: FittedReference | None) -> Mon
 
 @GRAPH.stage
 def reported(
-    config: Config, predictions: Predictions | None, latest: MonitoredRows | None = None
+    config: Config, predictions: Predictions | None, latest: MonitoredRows | None
 ) -> Predictions:
     """Take the labelled rows as the report's own or, with none, the latest."""
     if predictions:
@@ -276,11 +269,13 @@ def document(
     else:
         none = MajorityBaseline(class_counts=reported.dataset.summary.class_counts)
         measured = Statistics(majority=none, thresholds=samples.thresholds)
-    fields = gather([measured, findings])
-    fields |= {"sample_estimates": samples.estimates, "fresh": watching.fresh}
-    fields["characteristics"] = list(described)
-    fields["recalibrations"] = list(reported.recalibrations)
-    fields |= {"primary": statistics.primary if statistics else None}
+    fields = gather([measured, findings]) | {
+        "sample_estimates": samples.estimates,
+        "fresh": watching.fresh,
+        "characteristics": list(described),
+        "recalibrations": list(reported.recalibrations),
+        "primary": statistics.primary if statistics else None,
+    }
     return with_pooled(loaded.config, as_document(loaded, options, reported, fields))
 
 
