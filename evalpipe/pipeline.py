@@ -8,7 +8,7 @@ from evalpipe.assembly import without_rows
 from evalpipe.checks.levels.missing import missing_report, withheld_report
 from evalpipe.checks.rows.staleness import why_empty
 from evalpipe.config.loading import Loaded
-from evalpipe.data.passes import find_levels
+from evalpipe.data.levels import find_levels
 from evalpipe.data.prepare.classes.naming import with_class_names
 from evalpipe.data.tables import Dataset, Predictions
 from evalpipe.data.windows import EmptyWindow
