@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from evalpipe.data import memory
-from evalpipe.data.parsing.identifiers import is_text
+from evalpipe.data.parsing.dtypes import is_text
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue
 from evalpipe.data.prepare.conventions import with_conventions

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evalpipe.data.parsing.identifiers import is_text
-from evalpipe.data.prepare.usable import is_plain
+from evalpipe.data.parsing.dtypes import is_plain, is_text
 from evalpipe.data.splits import Index
 from evalpipe.metrics.arrays import Floats, total_by
 

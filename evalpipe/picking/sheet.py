@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from evalpipe.config.dataset import Read
-from evalpipe.data.parsing.identifiers import escape_ids, unescape_ids
+from evalpipe.data.parsing.escaping import escape_ids, unescape_ids
 from evalpipe.data.parsing.spelling import Spelling, as_key, text
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.files import open_files

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
-from evalpipe.data.prepare.usable import is_plain
+from evalpipe.data.parsing.dtypes import is_plain, is_text
+from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
 from evalpipe.results.privacy import WITHHELD
 
 FEWEST_ROWS = 20

@@ -10,7 +10,8 @@ import polars as pl
 
 from evalpipe.checks.drift.bins import ColumnBins, as_numbers, bins_of
 from evalpipe.compare.psi import PROBABILITY_LIMITS
-from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
+from evalpipe.data.parsing.dtypes import is_text
+from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
 from evalpipe.data.tables import MonitoredRows, watched_column, weights_of
 from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.metrics.arrays import side_by_side

@@ -9,7 +9,7 @@ import polars as pl
 
 from evalpipe.config.schema import Config
 from evalpipe.data.parsing.bins import number_name
-from evalpipe.data.parsing.identifiers import is_text
+from evalpipe.data.parsing.dtypes import is_text
 from evalpipe.data.parsing.spelling import in_order
 from evalpipe.data.parsing.vocabulary import Vocabulary, find
 from evalpipe.data.prepare.slicing import MISSING_LEVEL

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from evalpipe.checks.check import Check, Code, Need, Result
 from evalpipe.compare import false_alarms
-from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier
+from evalpipe.data.parsing.dtypes import is_text
+from evalpipe.data.parsing.identifiers import looks_like_identifier
 from evalpipe.data.splits import Fold, Index, Splits
 from evalpipe.data.tables import GROUP, LABEL, tag_column
 from evalpipe.errors import first_few

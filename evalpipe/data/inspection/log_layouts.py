@@ -19,9 +19,9 @@ from evalpipe.data.inspection.recognition import (
 )
 from evalpipe.data.inspection.restated_scores import restating_scores
 from evalpipe.data.model_files.logs import USUAL_KEYS
+from evalpipe.data.parsing.dtypes import is_plain
 from evalpipe.data.parsing.spelling import as_key, fold, text
 from evalpipe.data.prepare.keys import hashed
-from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.pieces import matching
 from evalpipe.tasks import Task
 

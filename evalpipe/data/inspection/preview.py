@@ -9,11 +9,11 @@ from pathlib import Path
 import polars as pl
 
 from evalpipe.config.dataset import Read
+from evalpipe.data.parsing.dtypes import is_plain
 from evalpipe.data.parsing.nested import as_list, from_text
 from evalpipe.data.parsing.numbers import try_numbers
 from evalpipe.data.parsing.spelling import BadValue, Spelling, text
 from evalpipe.data.prepare.features import typed_feature
-from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.files import open_files
 from evalpipe.data.readers.pieces import UNNAMED, SourceTable, is_unnamed

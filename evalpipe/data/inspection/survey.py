@@ -19,6 +19,7 @@ from evalpipe.data.inspection.log_layouts import (
 from evalpipe.data.inspection.preview import FEW, Preview
 from evalpipe.data.inspection.questions import InitFlags, Unanswered, choices, gathering
 from evalpipe.data.inspection.recognition import may_be_scores
+from evalpipe.data.parsing.dtypes import is_plain
 from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
 from evalpipe.data.parsing.spelling import BadValue, Spelling, in_order, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
@@ -26,7 +27,6 @@ from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import find_task, label_vocabulary
 from evalpipe.data.prepare.classes.strays import refuse_gaps, refuse_respellings
 from evalpipe.data.prepare.profile import AnswerCounts, ValueCounts
-from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import read_piece
 from evalpipe.data.readers.pieces import SourceTable, matching
 from evalpipe.errors import InputError, suggest

@@ -5,7 +5,7 @@ from functools import partial
 
 import polars as pl
 
-from evalpipe.data.parsing.identifiers import is_text
+from evalpipe.data.parsing.dtypes import is_plain, is_text
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.nested import LIST_CURE
 from evalpipe.data.parsing.numbers import numbers, refuse_infinite
@@ -13,13 +13,7 @@ from evalpipe.data.parsing.spelling import BadValue, Spelling, text
 from evalpipe.data.parsing.tags import tag_lists
 from evalpipe.data.prepare.keys import hash_column, hashed
 from evalpipe.data.prepare.roles import ColumnRoles
-from evalpipe.data.prepare.usable import (
-    amount_column,
-    is_plain,
-    predicted_column,
-    score_column,
-    slice_column,
-)
+from evalpipe.data.prepare.usable import amount_column, predicted_column, score_column, slice_column
 from evalpipe.data.tables import (
     GROUP,
     WEIGHT,

@@ -6,6 +6,7 @@ import polars as pl
 
 from evalpipe.config.models import Preprocess
 from evalpipe.config.schema import Config
+from evalpipe.data.parsing.dtypes import is_plain
 from evalpipe.data.parsing.inference import stray_word, typed
 from evalpipe.data.parsing.numbers import refuse_infinite
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, text
@@ -13,7 +14,6 @@ from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import MOST_CLASSES
 from evalpipe.data.prepare.profile import ValueCounts
 from evalpipe.data.prepare.rows import AmbiguousFormat, RowReader, locate, shared_spelling
-from evalpipe.data.prepare.usable import is_plain
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.tables import ROW
 from evalpipe.errors import InputError

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import polars as pl
 
 from evalpipe.config.dataset import Join
-from evalpipe.data.parsing.identifiers import unescape_ids
+from evalpipe.data.parsing.escaping import unescape_ids
 from evalpipe.data.parsing.spelling import BadValue, Spelling, as_codes, as_key
 from evalpipe.data.readers.columns import read_piece, stacked
 from evalpipe.data.readers.pieces import SourceTable, matching

@@ -13,6 +13,7 @@ from evalpipe.data.for_each import OneLevel
 from evalpipe.data.model_files.items import ModelFile, item_column
 from evalpipe.data.model_files.matching import Matches
 from evalpipe.data.parsing.dates import instants, try_dates, wall_clock
+from evalpipe.data.parsing.dtypes import is_plain
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, as_codes, fold, text
 from evalpipe.data.parsing.tags import from_marks, tag_lists
@@ -23,14 +24,7 @@ from evalpipe.data.prepare.keys import hashed
 from evalpipe.data.prepare.pool import with_inclusion
 from evalpipe.data.prepare.roles import ColumnRoles
 from evalpipe.data.prepare.selection import condition_columns, meets
-from evalpipe.data.prepare.usable import (
-    TAGS,
-    TIED,
-    check_plain,
-    divide_rows,
-    is_plain,
-    slice_column,
-)
+from evalpipe.data.prepare.usable import TAGS, TIED, check_plain, divide_rows, slice_column
 from evalpipe.data.readers.columns import read_piece
 from evalpipe.data.readers.fingerprint import frame_digest
 from evalpipe.data.readers.pieces import Piece, Wanted

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from evalpipe.data.parsing.dtypes import is_plain
 from evalpipe.data.parsing.nested import LIST_CURE, as_list, length_of
 from evalpipe.data.prepare.joining import MATCHED, JoinedColumns
 from evalpipe.data.prepare.roles import ColumnRoles
@@ -37,11 +38,6 @@ def predicted_column(name: str) -> str:
 def slice_column(name: str) -> str:
     """The name under which a slice's column travels, as the file has it."""
     return f"__slice {name}"
-
-
-def is_plain(values: pl.Series) -> bool:
-    """Whether it holds single values, and not lists, records or bytes."""
-    return not (values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object))
 
 
 def check_plain(frame: pl.DataFrame, roles: ColumnRoles, piece: Piece) -> None:

@@ -15,8 +15,7 @@ import pandas as pd
 import polars as pl
 
 from evalpipe import numbers
-from evalpipe.data.parsing.identifiers import is_text
-from evalpipe.data.prepare.usable import is_plain
+from evalpipe.data.parsing.dtypes import is_plain, is_text
 from evalpipe.data.tables import Dataset, Uncleaned, WrittenColumn
 from evalpipe.errors import InputError, KeyPath, some_of
 from evalpipe.models.anatomy.inputs import (

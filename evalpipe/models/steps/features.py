@@ -8,7 +8,8 @@ import polars as pl
 
 from evalpipe.config.models import Preprocess
 from evalpipe.data.memory import memory_size
-from evalpipe.data.parsing.identifiers import is_text, looks_like_identifier, looks_like_prose
+from evalpipe.data.parsing.dtypes import is_text
+from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
 from evalpipe.errors import InputError, KeyPath, some_of, suggest
 from evalpipe.numbers import counted
 
