@@ -63,3 +63,10 @@ def test_ties_leave_no_reliability_bin_with_a_few_rows(assess):
     scores = np.r_[np.full(66, 0.9), 0.8, np.full(31, 0.5), 0.1, 0.1]
     (calibration,) = assess({"y": np.arange(100) % 2, "s": scores}).calibration
     assert calibration.rows == [34, 66]
+
+
+def test_the_interval_of_a_lift_is_never_negative(assess):
+    """The only two positives rank last, so the first tenths have a lift of 0."""
+    (gains,) = assess({"y": [1, 1] + [0] * 198, "s": np.linspace(0.01, 0.99, 200)}).gains
+    assert gains.lift.value[0] == 0
+    assert min(gains.lift.low) == 0

@@ -17,11 +17,13 @@ from evalpipe.metrics import Catalogue
 from evalpipe.metrics.arrays import Floats
 from evalpipe.metrics.formula import COUNTS, Formula
 from evalpipe.metrics.groups import GAINS
+from evalpipe.metrics.metric import NON_NEGATIVE
 from evalpipe.results.curves import DecisionCurve, Gains
 from evalpipe.results.lookup import Lookup, of
 from evalpipe.results.statistics import Records
 
 _METRICS = Catalogue({"lift": {"formula": "tp / (tp + fp) / ((tp + fn) / n)"}})
+_LIFT = replace(_METRICS["lift"], range=NON_NEGATIVE)
 _OVER_ALL = replace(
     _METRICS["net_benefit"],
     range=(-1, np.inf),
@@ -39,7 +41,8 @@ def _gains(along: AlongCutoffs, shares: Floats) -> Gains:
         share=(weight.cumsum()[at] / weight.sum()).tolist(),
         cutoff=along.cutoffs[at].tolist(),
         printed=along.printed[at].tolist(),
-        **{id: band(along.measure(counted, _METRICS[id])) for id in (*GAINS, "lift")},
+        **{id: band(along.measure(counted, _METRICS[id])) for id in GAINS},
+        lift=band(along.measure(counted, _LIFT)),
     )
 
 
