@@ -20,6 +20,7 @@ from tests.laws.law import law
 # These are about the data or the run, or list what concerns any model with the worst first.
 OF_NO_ONE_MODEL = {"summary", "gates", "findings", "comparison", "drift", "labels", "data"}
 OF_NO_ONE_MODEL |= {"guidance", "methods", "provenance"}
+OF_THE_DATA = "Training rows", "Each rater beside", "How often the judge gives"  # tables' captions
 NAME = re.compile(r"Model#\d+")
 
 
@@ -45,7 +46,7 @@ def _exhibits(parts):
         elif isinstance(part, Figures):
             yield from (f"{x.title} {part.note} {part.legend} {_seen(x)}" for x in part.figures)
         elif isinstance(part, Table):
-            is_of_the_data = part.caption.startswith(("Training rows", "Each rater beside"))
+            is_of_the_data = part.caption.startswith(OF_THE_DATA)
             if re.search(r"kind='(figure|count)'", repr(part)) and not is_of_the_data:
                 yield repr(part)
         elif not isinstance(part, Bullets | Facts | Paragraph):
