@@ -85,6 +85,7 @@ METRICS = (
     ),
     Metric(
         id="prevalence",
+        plainly="the share of cases that truly are positive.",
         name="Prevalence",
         synonyms=("base rate",),
         kind="confusion",
@@ -116,6 +117,7 @@ METRICS = (
     ),
     Metric(
         id="accuracy",
+        plainly="the share of all cases that the model gets right.",
         name="Accuracy",
         kind="confusion",
         interval="wilson",
@@ -130,6 +132,7 @@ METRICS = (
     ),
     Metric(
         id="error_rate",
+        plainly="the share of all cases that the model gets wrong.",
         name="Total error rate",
         synonyms=("misclassification rate",),
         kind="confusion",
@@ -204,6 +207,7 @@ METRICS = (
     ),
     Metric(
         id="npv",
+        plainly="the share of the unflagged cases that really are negative.",
         short_name="NPV",
         name="Negative predictive value",
         synonyms=("NPV",),
@@ -220,6 +224,7 @@ METRICS = (
     ),
     Metric(
         id="fpr",
+        plainly="the share of the negative cases that are wrongly flagged.",
         short_name="FPR",
         name="False positive rate",
         synonyms=("FPR", "Type I error rate", "fall-out"),
@@ -236,6 +241,7 @@ METRICS = (
     ),
     Metric(
         id="fnr",
+        plainly="the share of a class’s true cases that the model misses.",
         short_name="FNR",
         name="False negative rate",
         synonyms=("FNR", "Type II error rate", "miss rate"),
@@ -266,6 +272,7 @@ METRICS = (
     ),
     Metric(
         id="kappa",
+        plainly="how well the answers agree with the truth, from 0 for guessing to 1.",
         name="Cohen's kappa",
         is_surname=True,
         synonyms=("κ",),
@@ -283,6 +290,7 @@ METRICS = (
     ),
     Metric(
         id="mcc",
+        plainly="how closely the answers follow the truth, from 0 for guessing to 1.",
         name="Matthews correlation",
         is_surname=True,
         synonyms=("MCC", "phi coefficient"),
@@ -304,6 +312,7 @@ METRICS = (
     ),
     Metric(
         id="net_benefit",
+        plainly="the true cases found for each case seen, after a charge for false alarms.",
         name="Net benefit",
         kind="confusion",
         range=(-inf, 1),
@@ -317,6 +326,7 @@ METRICS = (
     ),
     Metric(
         id="expected_cost",
+        plainly="what the errors cost, on average over all cases.",
         name="Expected cost",
         synonyms=("cost per row",),
         kind="confusion",

@@ -22,7 +22,9 @@ def _kappa(how: str, penalty: Penalty, term: str, use: str, misleads: str) -> Me
         id=f"kappa_{how}",
         name=f"{how.capitalize()} kappa",
         synonyms=(f"{how} weighted kappa", f"{how[0].upper()}WK"),
-        definition=f"1, less the errors' mean {how} distance over that of guessing.",
+        definition=f"Cohen’s kappa, with each error weighted by its {how} distance in grades.",
+        plainly="how well the grades agree with the true ones, from 0 for guessing to 1. "
+        "A far miss counts for more than a near one.",
         kind="confusion",
         range=(-1, 1),
         only_for="ordered",

@@ -98,6 +98,7 @@ def _newton_step(
 METRICS = (
     Metric(
         id="brier",
+        plainly="how far the probabilities are from what happened, where 0 is perfect.",
         definition="The mean squared gap between the probability and what happened.",
         name="Brier score",
         is_surname=True,
@@ -115,6 +116,7 @@ METRICS = (
     ),
     Metric(
         id="log_loss",
+        plainly="a penalty for being sure and wrong, where 0 is perfect.",
         definition="Minus the mean logarithm of the probability given to the true class.",
         name="Log loss",
         synonyms=("cross-entropy",),
@@ -130,6 +132,7 @@ METRICS = (
     ),
     Metric(
         id="calibration_intercept",
+        plainly="0 if the probabilities are right on average, and above 0 if too low.",
         definition="What to add to all log odds for the mean risk to be right.",
         name="Calibration intercept",
         synonyms=("calibration-in-the-large",),
@@ -149,6 +152,7 @@ METRICS = (
     ),
     Metric(
         id="calibration_slope",
+        plainly="1 if the probabilities spread rightly, and under 1 if too extreme.",
         definition="What the log odds must be multiplied by to fit the outcomes best.",
         name="Calibration slope",
         kind="probability",
@@ -167,6 +171,7 @@ METRICS = (
     ),
     Metric(
         id="oe_ratio",
+        plainly="the positive cases that occurred, for each one that was expected.",
         definition="The positives that occurred, over the sum of the probabilities.",
         name="Observed / expected",
         synonyms=("O/E ratio",),

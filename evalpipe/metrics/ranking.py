@@ -93,6 +93,7 @@ METRICS = (
     ),
     Metric(
         id="ks",
+        plainly="how far the best cutoff separates the classes, from 0 for guessing to 1.",
         definition="The widest gap between recall and the false positive rate at any cutoff.",
         name="KS statistic",
         synonyms=("Kolmogorov–Smirnov distance",),

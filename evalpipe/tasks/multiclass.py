@@ -53,6 +53,7 @@ class Multiclass(Task):
     when_deciding = "By its top-scoring class"
     reliability_axes = "Probability of the top class", "Share of rows that are of it"
     calibrated_units = "first choices"
+    calibrated_scores = "The probabilities that {who} gives to its first choices"
     came_true = "right"
     to_decide_better = "calibrate them or rebalance the classes"
 

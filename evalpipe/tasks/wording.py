@@ -81,6 +81,7 @@ class TaskWording(ABC):
     rates_in_words: ClassVar[Mapping[str, str]] = {"accuracy": "is right in {share} of the cases"}
     score_name: ClassVar[str] = "Confidence"  # of the one figure that is shown for a row
     calibrated_units: ClassVar[str] = "rows"
+    calibrated_scores: ClassVar[str] = "The probabilities of {who}"
     reliability_axes: ClassVar[tuple[str, str]]
     symbols: ClassVar[str]
     instead_of_accuracy: ClassVar[str]
@@ -190,7 +191,8 @@ class TaskWording(ABC):
         levels = sorted((test for test in off if test.slice), key=lambda test: test.p_adjusted)
         named = {numbers.condition(str(x.slice), str(x.level)): x for x in levels[:_LEVELS_NAMED]}
         more = f"; and {len(levels) - len(named):,} more" if len(levels) > len(named) else ""
-        lead = f"The probabilities of {who} are"
+        scores = TaskWording.calibrated_scores if of_labels else self.calibrated_scores
+        lead = f"{scores.format(who=who)} are"
         if off[0].slice is None:
             said = f"{lead} {': '.join(fault(off[0]))}.{_SPREAD.get(off[0].spread, '')}"
             each = "; ".join(f"where {name} ({fault(test)[0]})" for name, test in named.items())

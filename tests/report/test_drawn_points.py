@@ -75,7 +75,7 @@ def test_rare_events_get_room():
     assert reliability.x.rooted
     assert max(point.x for point in reliability.points) > 0.1
     top = y[np.argsort(-score)[:1000]].sum() / y.sum()
-    assert f"ranks riskiest hold {top:.0%} of" in SECTIONS["benefit"](view).conclusion
+    assert f"ranks first hold {top:.0%} of" in SECTIONS["benefit"](view).conclusion
 
 
 @pytest.mark.parametrize(("low", "high"), [(0.0055, 0.0095), (0.55, 0.95)])

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from evalpipe.metrics import Catalogue
 from evalpipe.report.formats.html import render
 from evalpipe.report.formats.markdown import render_markdown
 from tests.laws.first_page import left_off, text_of_summary
-from tests.report.cases import LOGISTIC, page, scored
+from tests.report.cases import LOGISTIC, evaluated, page, scored
 from tests.report.test_first_page import counted, first_page, run
 
 # Recall is 80 of 100, and 90 of the 900 others are flagged.
@@ -177,3 +178,52 @@ def test_a_filter_follows_the_lead():
     rows = pl.DataFrame(ROWS).with_columns(age=np.arange(1000) % 50)
     text = first_page(run(rows, dataset={"where": "age >= 10"}))
     assert "(its recall). This holds only for rows where age >= 10." in text
+
+
+def test_every_metric_but_a_count_has_a_meaning_in_words():
+    rates = [each for each in Catalogue().values() if each.kind != "count"]
+    assert [each.id for each in rates if not (each.plainly or each.in_words)] == []
+    text = first_page(run(ROWS, gates=[{"metric": "mcc", "min": 0.1}]))
+    assert "Matthews correlation: how closely the answers follow the truth" in text
+
+
+def test_the_summary_says_that_its_figures_are_weighted():
+    rows = pl.DataFrame(ROWS).with_columns(size=pl.col("y") + 1)
+    text = first_page(run(rows, dataset={"weight": "size"}))
+    assert "on 1,000 rows of rows.parquet, weighted by “size”." in text
+
+
+@pytest.mark.parametrize(("kept", "is_said"), [(600, True), (900, False)])
+def test_the_summary_says_when_far_fewer_rows_arrived(kept, is_said):
+    rows, config = scored(1000, classes=(0, 1)), {"models": {"m": {"scores": "p0"}}}
+    text = first_page(evaluated(rows.head(kept), past=[evaluated(rows, **config)], **config))
+    said = f"This run has only {kept} rows, where the previous one had 1,000."
+    assert (said in text) == is_said
+
+
+def graded(*groups, **keys):
+    """A run on rows from (how many, their grade, their probabilities of low, mid and high)."""
+    names = ["low", "mid", "high"]
+    rows = counted(*((n, {"y": y, **dict(zip(names, p, strict=True))}) for n, y, p in groups))
+    models = {"m": {"scores": {name: name for name in names}}}
+    return run(rows, dataset={"classes": names, "ordered": True}, models=models, **keys)
+
+
+def test_rows_shared_by_a_tie_are_explained_and_worded_alike():
+    """Of 100 rows, 10 are graded too high. Five tie, so 2.5 are graded too low."""
+    groups = [(40, "low", (0.8, 0.1, 0.1)), (10, "low", (0.1, 0.8, 0.1))]
+    groups += [(45, "high", (0.1, 0.1, 0.8)), (5, "mid", (0.45, 0.45, 0.1))]
+    html = render(graded(*groups, sections=("summary", "errors")))
+    assert (
+        "10.0% of the 100 cases were graded too high, and 2.5% of the 100 cases were graded too low"
+    ) in text_of_summary(html)
+    assert "A row whose top scores tie is shared among those classes." in html
+
+
+def test_only_a_first_choice_is_called_too_probable_among_many_classes():
+    """The probabilities of a row add up to 1, so they cannot all be too high."""
+    groups = [(size, y, (0.9, 0.05, 0.05)) for size, y in ((600, "low"), (200, "mid"))]
+    text = first_page(graded(*groups, (200, "high", (0.9, 0.05, 0.05))))
+    assert (
+        "The probabilities that m gives to its first choices are about 1.5 times too high" in text
+    )

@@ -50,7 +50,8 @@ class _Skill:
                 who,
                 severity="critical",
                 message=f"{who.who.label} ranks the classes the wrong way round: its ROC AUC is "
-                f"{numbers.estimate(auc)}, and chance is 0.5.",
+                f"{numbers.estimate(auc)}, and chance is 0.5. Its scores may have been read "
+                "backwards, and then none of its figures holds.",
                 advice="Check `dataset.positive` and which class the scores are for. If a higher "
                 "score means safer, set `higher: negative`.",
             )

@@ -148,9 +148,12 @@ def _subject(view: View) -> str:
     if name := view.headline.estimator:
         estimator = f" ({name})" if name != view.headline.model else ""
     rows = numbers.counted(view.rows, kind)
+    data = f"{rows} of {document.dataset.source}"
+    if weight := document.dataset.weight:
+        data += f", weighted by “{weight}”"
     if has_a_choice(view):
-        return f"On {rows} of {document.dataset.source}."
-    return f"{estimator}{at_threshold(view.threshold)}, on {rows} of {document.dataset.source}."
+        return f"On {data}."
+    return f"{estimator}{at_threshold(view.threshold)}, on {data}."
 
 
 class _Lead(NamedTuple):

@@ -61,7 +61,8 @@ def rates_in_words(view: View, counts: Mapping[str, float]) -> dict[str, str]:
         ("accuracy", tp + tn, tp + fp + fn + tn, "{}", "classified correctly"),
     ]
     return {
-        metric: f"{share_of(view, part, whole, cases, verb)} ({view.phrase(metric)})"
+        metric: f"{share_of(view, part, whole, cases, verb, counts.values())} "
+        f"({view.phrase(metric)})"
         if whole
         else f"there were no {cases.format('cases')}, so {view.phrase(metric)} is undefined"
         for metric, part, whole, cases, verb in shares
@@ -96,7 +97,8 @@ def _unanswered(view: View, matrix: Confusion) -> str:
         "left unanswered": declined,
         f"{sure}given an answer that is not a class": round(none - declined, 4),
     }
-    return as_sentence(view, [share_of(view, x, total, "{}", how) for how, x in parts.items() if x])
+    clauses = [share_of(view, x, total, "{}", how, parts.values()) for how, x in parts.items() if x]
+    return as_sentence(view, clauses)
 
 
 def _answered(matrix: Confusion) -> str:
@@ -132,8 +134,8 @@ def _of_grades(view: View, matrix: Confusion, misses: Sequence[GradeMisses]) -> 
     if not high + low:
         return as_sentence(view, [share_of(view, total, total, cases, "graded rightly")])
     sides = [
-        share_of(view, high, total, cases, "graded too high"),
-        share_of(view, low, total, cases, "graded too low"),
+        share_of(view, high, total, cases, "graded too high", [low]),
+        share_of(view, low, total, cases, "graded too low", [high]),
     ]
     by_far = share_of(view, far, high + low, "misgraded {}", "off by more than one grade")
     return joined(as_sentence(view, sides), f"{capitalised(by_far)}.")
@@ -151,7 +153,7 @@ def _of_tags(view: View) -> str:
     tp, fp, fn = _tag_totals(view)
     sides = [(fn, tp + fn, "true", "missed"), (fp, tp + fp, "given", "wrong")]
     clauses = [
-        share_of(view, part, whole, f"{which} {{}}", verb).replace(" case", " tag")
+        share_of(view, part, whole, f"{which} {{}}", verb, (fp, fn)).replace(" case", " tag")
         if whole
         else f"no tag was {which}"
         for part, whole, which, verb in sides
@@ -165,7 +167,7 @@ def _of_two_classes(view: View, counts: Mapping[str, float]) -> str:
         (counts["fp"], counts["tn"], view.negative, "wrongly flagged"),
     ]
     clauses = [
-        share_of(view, wrong, wrong + right, cases_of(view, name), verb)
+        share_of(view, wrong, wrong + right, cases_of(view, name), verb, counts.values())
         if wrong + right
         else f"there were no {cases_of(view, name).format('cases')}"
         for wrong, right, name, verb in sides

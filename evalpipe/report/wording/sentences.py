@@ -100,10 +100,15 @@ def _weighting_note(view: View, counts: Sequence[float]) -> str:
     return ""
 
 
-def share_of(view: View, part: float, whole: float, cases: str, verb: str) -> str:
-    """`4 of 63 malignant cases were missed`; a percentage where counts are not whole rows."""
+def share_of(
+    view: View, part: float, whole: float, cases: str, verb: str, beside: Iterable[float] = ()
+) -> str:
+    """`4 of 63 malignant cases were missed`; a percentage where counts are not whole rows.
+
+    `beside` are the sentence's other counts, so that all of its clauses take one form.
+    """
     is_weighted, noun = view.document.dataset.is_weighted, cases.format("cases")
-    if is_weighted or not (numbers.is_whole(part) and numbers.is_whole(whole)):
+    if is_weighted or not all(map(numbers.is_whole, (part, whole, *beside))):
         share = numbers.percent(part / whole, int(0 < round(part / whole, 12) < 1))
         is_known = not is_weighted and numbers.is_whole(whole) and whole > 1
         return f"{share} of {f'the {whole:,.0f} ' if is_known else ''}{noun} were {verb}"

@@ -35,6 +35,7 @@ Moment = tuple[float, str]  # a place on the axis, and its name
 Series = tuple[str, Style, Sequence[Estimate | None]]
 Finder = Callable[[str, Keyed], Estimate | None]  # a metric's estimate at one moment
 _MOST_MARKERS = 40
+_FAR_FEWER = 0.75  # times the previous run's rows
 
 
 def _figure(
@@ -244,7 +245,17 @@ def _history_conclusion(view: View, history: History) -> str:
         causes.append(
             f"{why}, which accounts for a move in {listed(list(dict.fromkeys(shifted)))}."
         )
-    return joined(_lasting(view), _since_previous(view, history), *causes)
+    return joined(_lasting(view), _since_previous(view, history), *causes, _lost_rows(history))
+
+
+def _lost_rows(history: History) -> str:
+    """Says if far fewer rows were evaluated than before, which steady figures would not show."""
+    for change in history.changes:
+        if (change.kind, change.what) == ("data", "rows"):
+            before, now = int(change.before or 0), int(change.after or 0)
+            if now <= _FAR_FEWER * before:
+                return f"This run has only {now:,} rows, where the previous one had {before:,}."
+    return ""
 
 
 def _since_previous(view: View, history: History) -> str:

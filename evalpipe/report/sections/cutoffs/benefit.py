@@ -83,12 +83,12 @@ def _gains_curve(view: View, gains: Sequence[Gains]) -> Figure:
         for record in gains
         for curve in of(record, view.document.curves)
     ]
-    lines, points, areas = _traced(view, records, "recall in the riskiest {:.2%} is")
+    lines, points, areas = _traced(view, records, "recall in the top {:.2%} is")
     lines.append(Line("Chance", plots.REFERENCE, [(0, 0), (1, 1)]))
-    caption = "What checking only the riskiest rows would find. The dashed line is chance."
+    caption = "What checking only the top-ranked rows would find. The dashed line is chance."
     if view.is_rare:
         lines = [Line(line.label, line.style, plots.bent(line.path)) for line in lines]
-    x = Axis("Share of rows, riskiest first", rooted=view.is_rare)
+    x = Axis("Share of rows, top-ranked first", rooted=view.is_rare)
     plot = LinePlot(x, Axis("Share of positives found"), lines, points, areas)
     return Figure("gains", "Gains", joined(caption, view.stretched), plot)
 
@@ -120,7 +120,7 @@ def _gains_table(view: View, gains: Gains) -> Table:
         for own, at in _steps(view, gains)
     ]
     rates = map(view.metric_cell, groups.GAINS)
-    columns: Row = ["Riskiest rows", "Cutoff", *rates, "Lift"]
+    columns: Row = ["Top-ranked rows", "Cutoff", *rates, "Lift"]
     caption = view.caption(
         f"Gains and lift of {view.label(gains)}",
         f"KS is {view.written('ks', gains)} and Gini {view.written('gini', gains)}.",
@@ -145,7 +145,7 @@ def benefit(view: View) -> Section | None:
     first, at = next((x, at) for x, at in _steps(view, first) if x.share[at] > 0.0099)
     lift = numbers.with_interval(*first.lift.at(at))
     found = (
-        f"the {_share(first, at)} of rows that {view.label(first)} ranks riskiest "
+        f"the {_share(first, at)} of rows that {view.label(first)} ranks first "
         f"hold {numbers.percent(first.recall.value[at] or 0)} of the "
         f"{cases_of(view, view.positive).format('cases')}: {lift} times as many as a random pick "
         "would (the lift)."

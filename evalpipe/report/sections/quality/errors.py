@@ -131,6 +131,8 @@ def _heat(view: View, who: Candidate, matrix: Confusion) -> list[Part]:
     ]
     names = [view.classes[place] for place in shown]
     note = counts_note(view)
+    if not note and not all(numbers.is_whole(counts[row][at]) for row in shown for at in shown):
+        note = "A row whose top scores tie is shared among those classes."
 
     def heat(contents: str, *shows: str) -> Heat:
         room = 100 // len(names) if len(names) <= _ROOMY_CLASSES else 3
