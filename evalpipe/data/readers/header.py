@@ -9,7 +9,7 @@ from evalpipe.data.readers.pieces import column_names, empty_file, matching
 
 Row = Sequence[str]
 HEAD_ROWS = 100
-BLANK_IS_A_ROW = "Any row of blank cells counts as a row with no tag. Delete any that are padding."
+_BLANK_IS_A_ROW = "Any row of blank cells counts as a row with no tag. Delete any that are padding."
 
 
 def find_header(
@@ -39,6 +39,11 @@ def named(row: Row, expected: Collection[str]) -> int:
     return len(_folded(*expected).intersection(map(fold, row)))
 
 
+def most_named(rows: Sequence[Row], expected: Collection[str]) -> int:
+    """The most of the expected names that any one row holds."""
+    return max((named(row, expected) for row in rows), default=0)
+
+
 @lru_cache(maxsize=4)
 def _folded(*names: str) -> frozenset[str]:
     return frozenset(map(fold, names))
@@ -57,8 +62,9 @@ def blank_is_a_row(columns: Sequence[str], rows: Sequence[Row], tagged: Collecti
     )
 
 
-def title_notes(above: Sequence[Row], origin: str) -> list[str]:
-    """A note that rows above the header were skipped, unless all were empty."""
-    count = sum(any(cell.strip() for cell in row) for row in above)
-    rows = "row" if count == 1 else f"{count} rows"
-    return [f"Skipped the {rows} above the header of {origin}."] if count else []
+def header_notes(rows: Sequence[Row], above: int, keeps_blank_rows: bool, origin: str) -> list[str]:
+    """Notes on filled rows above the header, and on blank rows. `above` is from `find_header`."""
+    count = sum(any(cell.strip() for cell in row) for row in rows[: max(above - 1, 0)])
+    skipped = "row" if count == 1 else f"{count} rows"
+    notes = [f"Skipped the {skipped} above the header of {origin}."] if count else []
+    return [*notes, _BLANK_IS_A_ROW] if keeps_blank_rows else notes

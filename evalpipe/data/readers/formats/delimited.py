@@ -18,13 +18,12 @@ from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.blocks import Block, decode, split, text_start
 from evalpipe.data.readers.formats.dialect import Dialect, OpenQuote
 from evalpipe.data.readers.header import (
-    BLANK_IS_A_ROW,
     HEAD_ROWS,
     Row,
     blank_is_a_row,
     find_header,
-    named,
-    title_notes,
+    header_notes,
+    most_named,
 )
 from evalpipe.data.readers.pieces import (
     MOST_CELL_BYTES,
@@ -219,8 +218,7 @@ def open_delimited(
     spelling = replace(Spelling.of(read, has_nulls=False, seen_comma=seen_comma), padded=padded)
     start += sum(map(len, lines[:before]))
     keeps_blank_rows = blank_is_a_row(columns, rows[above:], tagged)
-    notes = title_notes(rows[: max(above - 1, 0)], origin)
-    notes += [BLANK_IS_A_ROW] if keeps_blank_rows else []
+    notes = header_notes(rows, above, keeps_blank_rows, origin)
     pieces = [
         DelimitedPiece(
             origin=origin,
@@ -271,5 +269,4 @@ def _fit(rows: list[Row], origin: str, expected: Collection[str]) -> tuple[int, 
     """How well a separator fits: the expected names that it finds, then rows of one width."""
     check_width(len(rows[0]) if rows else 0, origin)
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    found = max((named(row, expected) for row in rows), default=0)
-    return found, max(widths.values(), default=0)
+    return most_named(rows, expected), max(widths.values(), default=0)

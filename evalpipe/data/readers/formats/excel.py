@@ -13,13 +13,12 @@ from evalpipe.data.parsing.numbers import uses_decimal_comma
 from evalpipe.data.parsing.spelling import Spelling
 from evalpipe.data.readers.formats.sheet_extent import check_extent
 from evalpipe.data.readers.header import (
-    BLANK_IS_A_ROW,
     HEAD_ROWS,
     Row,
     blank_is_a_row,
     find_header,
-    named,
-    title_notes,
+    header_notes,
+    most_named,
 )
 from evalpipe.data.readers.pieces import FramePiece, SourceTable
 from evalpipe.errors import InputError, suggest
@@ -78,8 +77,7 @@ def _open(
         row_numbers=(filled.arg_true() + skipped + above + 1).to_list(),
     )
     hint = f"read.sheet can choose another sheet: {others}." if others else ""
-    notes = title_notes(head[: max(above - 1, 0)], origin)
-    notes += [BLANK_IS_A_ROW] if keeps_blank_rows else []
+    notes = header_notes(head, above, keeps_blank_rows, origin)
     return SourceTable(origin, [piece], notes=notes, hint=hint, sheet=sheet if others else None)
 
 
@@ -109,7 +107,7 @@ def _choose_sheet(
 
 
 def _fit(head: list[Row], expected: Collection[str]) -> tuple[int, int]:
-    found = max((named(row, expected) for row in head), default=0)
+    found = most_named(head, expected)
     return found, 0 if found else sum(bool(cell) for row in head for cell in row)
 
 
