@@ -44,12 +44,11 @@ def repeated_keys(
 
 def _keys_of(reader: RowReader) -> pl.DataFrame:
     roles, frame = reader.roles, replace(reader, identify=True).rows().frame
-    names = dict.fromkeys(name for key in roles.keys for name in key)
     return frame.select(
         pl.col(LABEL).cast(pl.String).hash(),
         *map(hash_column, roles.keys),
         *map(score_column, roles.scores),
-    ).with_columns(as_key(frame[KEY + name], reader.spelling(name)) for name in names)
+    ).with_columns(as_key(frame[KEY + name], reader.spelling(name)) for name in roles.key_columns)
 
 
 def _codes(key: pl.DataFrame) -> pl.Series:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -12,11 +13,11 @@ from evalpipe.data.parsing.dtypes import is_text
 from evalpipe.data.parsing.inference import typed
 from evalpipe.data.parsing.spelling import Ambiguous, BadValue
 from evalpipe.data.prepare.conventions import with_conventions
-from evalpipe.data.prepare.rows import RowReader, locate, shared_spelling
+from evalpipe.data.prepare.rows import RowReader, shared_spelling
 from evalpipe.data.readers.columns import stacked
 from evalpipe.data.readers.files import reading
 from evalpipe.data.readers.formats.columnar import ColumnarPiece
-from evalpipe.data.readers.pieces import changed_meanwhile
+from evalpipe.data.readers.pieces import changed_meanwhile, locate
 from evalpipe.data.tables import WrittenColumn
 from evalpipe.errors import InputError
 
@@ -78,7 +79,8 @@ class WrittenTable:
             except Ambiguous:
                 return typed(values, shared_spelling(self._settled, values.name))
         except BadValue as bad:
-            where = locate(self.readers, self._starts, column.rows[bad.index])
+            pieces = [each.piece for each in self.readers]
+            where = locate(pieces, self._starts, column.rows[bad.index])
             raise InputError([bad.problem(where, ("dataset",))]) from None
 
     def native(self, names: Sequence[str], rows: pl.Series) -> Any:
@@ -111,7 +113,7 @@ class WrittenTable:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return [0, *pl.Series(self.sizes).cum_sum()]
+        return [0, *accumulate(self.sizes)]
 
     @cached_property
     def _settled(self) -> list[RowReader]:

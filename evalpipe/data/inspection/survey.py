@@ -131,7 +131,7 @@ def _inspect(file: Preview, files: list[Preview], told: InitFlags, has_model: bo
     return Inspection(
         path=file.path,
         read=file.read,
-        rows=sum(piece.rows for piece in file.table.pieces),
+        rows=file.table.rows,
         target=marks or target,
         tags=tags,
         prose=prose,

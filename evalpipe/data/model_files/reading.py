@@ -50,7 +50,7 @@ def key_hint(table: SourceTable, key: str) -> str:
 
 def _read(rows: RowSet, name: str, table: SourceTable) -> tuple[ModelFile, list[RowReader]]:
     key = str(rows.keys.id)
-    if sum(piece.rows for piece in table.pieces) > MOST_ROWS:
+    if table.rows > MOST_ROWS:
         raise InputError.shareable(
             f"{table.description} has more than {MOST_ROWS:,} rows, the most that a model's own "
             "file may have. Join the tables beforehand."

@@ -13,8 +13,9 @@ from evalpipe.data.parsing.spelling import Ambiguous, BadValue, Spelling, text
 from evalpipe.data.parsing.vocabulary import Vocabulary
 from evalpipe.data.prepare.classes.labels import MOST_CLASSES
 from evalpipe.data.prepare.profile import ValueCounts
-from evalpipe.data.prepare.rows import AmbiguousFormat, RowReader, locate, shared_spelling
+from evalpipe.data.prepare.rows import AmbiguousFormat, RowReader, shared_spelling
 from evalpipe.data.readers.columns import stacked
+from evalpipe.data.readers.pieces import locate
 from evalpipe.data.tables import ROW
 from evalpipe.errors import InputError
 
@@ -52,7 +53,7 @@ def with_features(
         except BadValue as bad:
             if not preprocesses:
                 continue
-            where = locate(readers, starts, frame[ROW][bad.index])
+            where = locate([each.piece for each in readers], starts, frame[ROW][bad.index])
             cure = "To do without the column, add it to dataset.exclude."
             error = AmbiguousFormat if isinstance(bad, Ambiguous) else error
             problems.append(bad.problem(where, ("dataset",), cure))

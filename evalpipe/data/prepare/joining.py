@@ -11,7 +11,7 @@ from evalpipe.config.dataset import Join
 from evalpipe.data.parsing.escaping import unescape_ids
 from evalpipe.data.parsing.spelling import BadValue, Spelling, as_codes, as_key
 from evalpipe.data.readers.columns import read_piece, stacked
-from evalpipe.data.readers.pieces import SourceTable, matching
+from evalpipe.data.readers.pieces import SourceTable, locate, matching
 from evalpipe.errors import InputError, Problem
 
 MATCHED = "__matched"
@@ -80,7 +80,7 @@ def read_lookup(
 
     It refuses a key that repeats.
     """
-    if sum(piece.rows for piece in table.pieces) > MOST_ROWS:
+    if table.rows > MOST_ROWS:
         raise InputError(
             f"{table.description} has more than {MOST_ROWS:,} rows, the most that a join holds in "
             "memory. Join the tables beforehand."
@@ -95,13 +95,9 @@ def read_lookup(
     keys = pl.DataFrame(_comparable(unescape_ids(x) if is_sheet else x, spelling) for x in written)
     complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
     if keys.filter(complete).n_unique() < complete.sum():
-        first = index = (keys.is_duplicated() & complete).arg_true()[0]
-        for piece, rows in zip(table.pieces, frames, strict=True):  # noqa: B007
-            if index < rows.height:
-                break
-            index -= rows.height
+        first = (keys.is_duplicated() & complete).arg_true()[0]
         key = ", ".join(f"{name} {keys[name][first]!r}" for name in join.key)
-        where = piece.locate(index)
+        where = locate(table.pieces, [0, *accumulate(map(len, frames))], first)
         message = (
             f"{where}: the key {key} is repeated further down, so a row would have two matches. "
             "Remove the repeats, or add the column that tells them apart to the key."

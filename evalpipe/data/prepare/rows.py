@@ -1,6 +1,5 @@
 """From one piece to its usable rows: joined, selected, parsed, and counted where left out."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -346,12 +345,6 @@ class RowReader:
         except BadValue as bad:
             row = bad.index if frame is None else frame[ROW][bad.index]
             raise refusal(self.piece.locate(row), bad, self.piece.row_number(row)) from None
-
-
-def locate(readers: Sequence[RowReader], starts: Sequence[int], row: int) -> str:
-    """The file and line of a value of ROW. `starts` are the rows before each piece."""
-    at = bisect_right(starts, row) - 1
-    return readers[at].piece.locate(row - starts[at])
 
 
 def shared_spelling(readers: Sequence[RowReader], column: str) -> Spelling:

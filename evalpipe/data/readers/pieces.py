@@ -1,6 +1,7 @@
 """A table as pieces that can each be read alone, in any process. Every format ends here."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -107,6 +108,17 @@ class SourceTable:
     def columns(self) -> Sequence[str]:
         """The names in the first piece."""
         return self.pieces[0].columns
+
+    @property
+    def rows(self) -> int:
+        """At most this many rows, since text files count lines."""
+        return sum(piece.rows for piece in self.pieces)
+
+
+def locate(pieces: Sequence[Piece], starts: Sequence[int], row: int) -> str:
+    """The file and line of a row of the whole table. `starts` are the rows before each piece."""
+    at = bisect_right(starts, row) - 1
+    return pieces[at].locate(row - starts[at])
 
 
 def frame_pieces(frame: pl.DataFrame, origin: str, spelling: Spelling) -> list[Piece]:
