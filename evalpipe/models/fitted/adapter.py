@@ -11,7 +11,6 @@ import polars as pl
 from rich.console import Console
 from rich.progress import track
 
-from evalpipe import numbers
 from evalpipe.config.schema import Config
 from evalpipe.data.tables import Dataset
 from evalpipe.errors import InputError, KeyPath, some_of
@@ -19,7 +18,12 @@ from evalpipe.metrics.arrays import Floats
 from evalpipe.models.anatomy.inputs import UNKNOWN
 from evalpipe.models.context import ModelContext
 from evalpipe.models.fitted.answer_cache import AnswerCache, row_keys
-from evalpipe.models.fitted.columns import ModelInput, read_columns
+from evalpipe.models.fitted.columns import (
+    ModelInput,
+    check_feature_count,
+    read_columns,
+    with_blanks_as_text,
+)
 from evalpipe.models.fitted.functions import Function
 from evalpipe.models.fitted.matching import match_features
 from evalpipe.models.fitted.model import FITTED_ELSEWHERE, FittedOutput, with_shuffles
@@ -103,19 +107,12 @@ class CallableModel:
             if function.types:
                 notes.append(f"It got the features in this order: {some_of(sources, 8)}.")
         types = function.types or [UNKNOWN] * len(names)
-        if len(types) != len(names):
-            raise InputError(
-                f"The model takes {len(types):,} unnamed features, and the data has "
-                f"{len(names):,}. List the model's in dataset.features, in its order.",
-                at,
-            )
+        check_feature_count(len(types), len(names), at)
         by_name = dict(zip(names, sources, strict=True))
         given = read_columns(self._dataset, rows, by_name, dict(zip(names, types, strict=True)))
         values = given.frame.iloc[:, 0]
         if self._model.input and values.hasnans and pd.api.types.is_string_dtype(values.dropna()):
-            blank = numbers.counted(int(values.isna().sum()), "row")
-            notes.append(f"{sources[0]!r} is blank in {blank}, given as empty text.")
-            given = replace(given, frame=values.astype(object).fillna("").to_frame())
+            given = replace(given, frame=with_blanks_as_text(values, sources[0], notes).to_frame())
         return replace(given, notes=[*notes, *given.notes])
 
     def _answers(self, frame: Any, *, shuffled: bool) -> list[Any]:

@@ -158,13 +158,25 @@ def _unnamed(
             choices = f"; it could be {some_of(features)}" if features else ""
             message = "The model takes one column of text. Name it in dataset.features"
             raise InputError(f"{message}{choices}.", at)
-    if (count := feature_count(estimator) or len(features)) != len(features):
+    check_feature_count(feature_count(estimator) or len(features), len(features), at)
+    return features, is_prose
+
+
+def check_feature_count(taken: int, offered: int, at: KeyPath) -> None:
+    """Refuse data that has another number of features than a model with no names takes."""
+    if taken != offered:
         raise InputError(
-            f"The model takes {count:,} unnamed features, and the data has "
-            f"{len(features):,}. List the model's in dataset.features, in its order.",
+            f"The model takes {taken:,} unnamed features, and the data has {offered:,}. List the "
+            "model's in dataset.features, in its order.",
             at,
         )
-    return features, is_prose
+
+
+def with_blanks_as_text(values: Any, name: str, notes: list[str]) -> Any:
+    """A pandas column with empty text for each missing value. If there is any, `notes` says so."""
+    if blank := int(values.isna().sum()):
+        notes.append(f"{name!r} is blank in {numbers.counted(blank, 'row')}, given as empty text.")
+    return values.astype(object).fillna("")
 
 
 def _wordy(columns: Iterable[pl.Series]) -> list[str]:
@@ -220,10 +232,7 @@ def _as_taken(values: Any, column: WrittenColumn, taken: InputType, notes: list[
     """The column as categories, or as text with no gap, where the model needs that."""
     name = column.values.name
     if taken.kind == "text":
-        if blank := int(values.isna().sum()):
-            rows = numbers.counted(blank, "row")
-            notes.append(f"{name!r} is blank in {rows}, given as empty text.")
-        return values.astype(object).fillna("")
+        return with_blanks_as_text(values, name, notes)
     is_category = taken.kind == "category" or (
         taken.kind == "number or category" and not pd.api.types.is_numeric_dtype(values)
     )
