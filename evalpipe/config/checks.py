@@ -19,7 +19,7 @@ from evalpipe.config.problems import (
 )
 from evalpipe.config.schema import Config, Rule, SplitConfig
 from evalpipe.errors import InputError, KeyPath, Problem
-from evalpipe.metrics import Catalogue, groups
+from evalpipe.metrics import Catalogue, Metric, groups
 from evalpipe.metrics.catalogue import of_measure
 from evalpipe.metrics.formula import Formula
 
@@ -47,6 +47,7 @@ _RULE_KEYS = {
     "confidence": (),
     "per_model": (),
 }
+_NEEDS_TIME = "This needs `dataset.time`, the column of dates."
 
 
 def find_conflicts(config: Config) -> list[Problem]:
@@ -141,7 +142,7 @@ def _dataset(dataset: DatasetConfig) -> Problems:
         yield problem("connection", "A connection needs `query`, the SQL to run.")
     for key in given_keys(dataset, ("window", "period")):
         if dataset.time is None:
-            yield problem(key, "This needs `dataset.time`, the column of dates.")
+            yield problem(key, _NEEDS_TIME)
     if dataset.join and bool(dataset.join.key) == dataset.join.by_position:
         cure = "or `by_position: true` if they have the same rows in the same order"
         yield problem("join", f"Give either `key`, the column that both files share, {cure}.")
@@ -211,7 +212,7 @@ def _split(config: Config) -> Problems:
     if split.method == "file" and config.dataset.join and config.dataset.join.by_position:
         yield Problem("Two files of rows cannot share one join by position. Use a key.", ("split",))
     if split.method == "time" and config.dataset.time is None:
-        yield Problem("This needs `dataset.time`, the column of dates.", ("split", "method"))
+        yield Problem(_NEEDS_TIME, ("split", "method"))
 
 
 def _custom_metrics(config: Config) -> Problems:
@@ -296,18 +297,7 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
     on_confidence = config.is_on_confidence(rule)
     for where, name in named.items():
         yield from unknown_metric(name, metrics, where)
-        if name in metrics and (metrics[name].only_for == "abstaining") != on_confidence:
-            both = in_backticks(groups.ANSWERING, "and")
-            message = f"A cutoff on confidence trades {both}, and no other metric. Use those two."
-            yield Problem(message, where)
-        elif name in metrics and metrics[name].only_for and not on_confidence:
-            message = f"A cutoff is chosen for one class, which {name} is not about. Use f1."
-            yield Problem(message, where)
-        elif name in metrics and not metrics[name].needs_threshold:
-            message = f"No cutoff changes {name}. Use a metric such as f1, recall or precision."
-            yield Problem(message, where)
-        elif name in metrics and metrics[name].priced_by_cutoff:
-            message = "Each cutoff prices errors anew, so this cannot choose one. Use `costs`."
+        if name in metrics and (message := _why_no_cutoff(name, metrics[name], on_confidence)):
             yield Problem(message, where)
     if (goal := metrics.get(rule.maximize or "")) and goal.better == "lower":
         message = (
@@ -327,7 +317,7 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
     if rule.costs and rule.costs.fp == rule.costs.fn == 0:
         yield Problem("Both costs are 0. Give at least one error a cost.", (*at, "costs"))
     if rule.per and config.dataset.time is None:
-        yield Problem("This needs `dataset.time`, the column of dates.", (*at, "per"))
+        yield Problem(_NEEDS_TIME, (*at, "per"))
     for model, own in (rule.per_model or {}).items():
         where = (*at, "per_model", model)
         yield from unknown_name(model, list(config.models), "model", where)
@@ -335,6 +325,20 @@ def _rule(rule: float | Rule, at: KeyPath, config: Config, metrics: Catalogue) -
             yield Problem("Give this model a number or a rule, not another `per_model`.", where)
         else:
             yield from _rule(own, where, config, metrics)
+
+
+def _why_no_cutoff(name: str, metric: Metric, on_confidence: bool) -> str | None:
+    """Why a rule cannot choose its cutoff by this metric; None if it can."""
+    if (metric.only_for == "abstaining") != on_confidence:
+        both = in_backticks(groups.ANSWERING, "and")
+        return f"A cutoff on confidence trades {both}, and no other metric. Use those two."
+    if metric.only_for and not on_confidence:
+        return f"A cutoff is chosen for one class, which {name} is not about. Use f1."
+    if not metric.needs_threshold:
+        return f"No cutoff changes {name}. Use a metric such as f1, recall or precision."
+    if metric.priced_by_cutoff:
+        return "Each cutoff prices errors anew, so this cannot choose one. Use `costs`."
+    return None
 
 
 def _guarantee(rule: Rule, at: KeyPath) -> Problems:
