@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 
 class Helper:
-    """Until it is started, and if it fails or dies, its work is done in the calling process.
+    """Makes calls in a second process. Until that starts, or if it fails, they are made here.
 
     A process pool would wait for ever for the rest of a result that its worker died in sending.
     """
@@ -24,11 +24,11 @@ class Helper:
     def __init__(self) -> None:
         self._pipe: Connection | None = None
         self._sender = ThreadPoolExecutor(1)  # one call at a time, in order
-        # Steps that the caller must take some time, and so takes while it would only wait.
+        # Work that the caller must do anyway, which it does step by step while it waits.
         self.meanwhile: Iterator[object] = iter(())
 
     def start(self, warm_up: Callable[[], object]) -> None:
-        """Call it before any work starts in a thread: it may fork."""
+        """Start the process. It may fork, so call this before any work starts in a thread."""
         # Some sandboxes allow no second process. A library's idle threads make a fork warn.
         with _safe_path(), suppress(OSError), warnings.catch_warnings(action="ignore"):
             ours, theirs = multiprocessing.Pipe()
@@ -47,7 +47,7 @@ class Helper:
             self._pipe = None
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
-        """What gives the result. A helper that was started begins at once."""
+        """Begin a call, if the process runs, and return a function that waits for its result."""
         here = partial(function, *arguments)
         if self._pipe is None:
             return here
@@ -72,7 +72,7 @@ HELPER = Helper()
 
 @contextmanager
 def _safe_path() -> Iterator[None]:
-    """A new interpreter must not import from the current folder. A model's own scripts may."""
+    """Within the block, a new interpreter does not import from the current folder."""
     before = os.environ.get("PYTHONSAFEPATH")
     os.environ["PYTHONSAFEPATH"] = "1"
     try:

@@ -44,7 +44,7 @@ def clock() -> datetime:
 
 
 def new_id_and_time() -> tuple[str, str]:
-    """Ids sort by time, and their random end keeps simultaneous runs apart."""
+    """A new run's id and time. Ids sort by time, and a random end keeps them distinct."""
     now = clock()
     return f"{now:%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(3)}", now.isoformat(timespec="seconds")
 

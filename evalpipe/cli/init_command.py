@@ -61,8 +61,8 @@ def init(
         raise InputError("These are all fitted models. Name a table of labelled rows too.")
     if train and (saved or tables[1:] or predictions):
         raise InputError("--train takes one table, and no model's file or --predictions.")
-    told = InitFlags(labels, target, positive, classes, id, key, predictions, train)
-    seen = _settled(tables, Read(encoding=encoding, sheet=sheet), told, bool(saved))
+    flags = InitFlags(labels, target, positive, classes, id, key, predictions, train)
+    seen = _survey_with_prompts(tables, Read(encoding=encoding, sheet=sheet), flags, bool(saved))
     models = dict(seen.found.models)
     for path in saved:
         models[path if _name(path) in models else _name(path)] = {"file": path}
@@ -86,7 +86,9 @@ def _name(path: str) -> str:
     return re.sub(r"[^\w-]+", "_", Path(path).name.partition(".")[0]).strip("_") or "report"
 
 
-def _settled(paths: list[str], read: "Read", told: "InitFlags", has_model: bool) -> "Inspection":
+def _survey_with_prompts(
+    paths: list[str], read: "Read", flags: "InitFlags", has_model: bool
+) -> "Inspection":
     """Ask each open question at a terminal. Anywhere else, one error lists them all."""
     from evalpipe.cli import terminal
     from evalpipe.data.inspection.questions import Unanswered
@@ -95,7 +97,7 @@ def _settled(paths: list[str], read: "Read", told: "InitFlags", has_model: bool)
     while True:
         try:
             with terminal.progress("init", doing="Read the files"):
-                return survey(paths, read, told, has_model)
+                return survey(paths, read, flags, has_model)
         except Unanswered as error:
             if not sys.stdin.isatty():
                 raise InputError(
@@ -105,7 +107,7 @@ def _settled(paths: list[str], read: "Read", told: "InitFlags", has_model: bool)
             flag, question = next(iter(error.questions.items()))
             answer = typer.prompt(f"{question}\n--{flag}").strip()
             given = {"train": True, "predictions": None} if answer == "--train" else {flag: answer}
-            told = replace(told, **given)
+            flags = replace(flags, **given)
         except InputError as error:
             raise InputError(map(_at_its_flag, error.problems)) from None
 

@@ -208,12 +208,12 @@ class RunCommand:
                     export_predictions(rows, export)
             for note in past.notes:
                 _warn(f"{history.path}: {note}")
-            self._tell(path, document, page, past)
+            self._print_outcome(path, document, page, past)
             return document
 
         return write
 
-    def _tell(self, path: Path, document: Document, page: Path, past: Timeline) -> None:
+    def _print_outcome(self, path: Path, document: Document, page: Path, past: Timeline) -> None:
         if self.quiet:
             print_warnings(document, path)
             return

@@ -33,13 +33,15 @@ def _console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, soft_wrap=True, color_system=colours)  # type: ignore[arg-type]
 
 
-def _inert(text: str) -> str:
+def _escape_controls(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _line(parts: Sequence[Phrase]) -> Text:
     styled = [(part, "") if isinstance(part, str) else part for part in parts]
-    return Text.assemble(*((_inert(text).replace("\n", " "), style) for text, style in styled))
+    return Text.assemble(
+        *((_escape_controls(text).replace("\n", " "), style) for text, style in styled)
+    )
 
 
 def say(*parts: Phrase) -> None:
@@ -63,7 +65,7 @@ def table(rows: Sequence[Sequence[Phrase]], indent: str = "  ") -> None:
 def complain(kind: str, message: str) -> None:
     """Print a message to standard error. `kind` is a key of `STYLES`."""
     # Indented, so that a line break in users' text cannot pass for a line of ours.
-    text = _inert(message).replace("\n", "\n  ")
+    text = _escape_controls(message).replace("\n", "\n  ")
     _console(stderr=True).print(Text.assemble((f"{kind}: ", STYLES[kind]), text))
 
 
@@ -79,9 +81,9 @@ class Progress:
         """Tell what is being done. A log gets it at once only if it is the first, or `is_long`."""
         is_first, self._doing = not self._doing, text
         if self._status:
-            self._status.update(_told(self._name, text))
+            self._status.update(_progress_line(self._name, text))
         elif (is_first or is_long) and not self._quiet:
-            _console(stderr=True).print(_told(self._name, text))
+            _console(stderr=True).print(_progress_line(self._name, text))
 
     def step(self, label: str, done: int, total: int) -> None:
         """Tell how far a stage of several steps has come."""
@@ -96,7 +98,9 @@ class Progress:
         while not ended.wait(pause):
             seconds = time.monotonic() - started
             pause = min(max(_FIRST_PAUSE, seconds / 2), _LONGEST_PAUSE)
-            _console(stderr=True).print(_told(self._name, self._doing), f"({seconds:,.0f} s)")
+            _console(stderr=True).print(
+                _progress_line(self._name, self._doing), f"({seconds:,.0f} s)"
+            )
 
 
 @contextmanager
@@ -106,7 +110,7 @@ def progress(name: str, quiet: bool = False, doing: str = "") -> Iterator[Progre
     if quiet:
         yield Progress(name, doing, quiet=True)
     elif console.file.isatty() and not console.is_dumb_terminal:
-        with console.status(_told(name, doing), refresh_per_second=6) as status:
+        with console.status(_progress_line(name, doing), refresh_per_second=6) as status:
             yield Progress(name, doing, status)
     else:
         logged, ended = Progress(name, doing), Event()
@@ -118,5 +122,5 @@ def progress(name: str, quiet: bool = False, doing: str = "") -> Iterator[Progre
             clock.join()
 
 
-def _told(name: str, doing: str) -> Text:
+def _progress_line(name: str, doing: str) -> Text:
     return _line([f"{name}: {doing}" if doing else name])

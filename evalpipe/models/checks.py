@@ -77,11 +77,11 @@ def check_against_data(
             tried = _PAID_ROWS if config.models[name].function else _TRIED_ROWS
             model.call(dataset.partitions[0]()[ROW].head(tried))
         elif splits and config.models[name].estimator:
-            from evalpipe.models.each_tag import training_problems
+            from evalpipe.models.each_tag import training_targets
             from evalpipe.models.plans import make_plan
             from evalpipe.models.steps.resampling import with_class_codes
 
-            given = next(training_problems(dataset, splits))
+            given = next(training_targets(dataset, splits))
             classes = make_plan(config, name, estimators, *given).table.task.classes
             for place, resampling in enumerate(config.resampling):
                 with_class_codes(resampling, classes, ("resampling", place))

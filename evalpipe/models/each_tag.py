@@ -19,7 +19,7 @@ from evalpipe.tasks.task import output_column
 _ONE_AGAINST_REST = "A copy was fitted for each tag, with any search, resampling and calibration."
 
 
-def training_problems(dataset: Dataset, splits: Splits) -> Iterator[tuple[Dataset, Splits]]:
+def training_targets(dataset: Dataset, splits: Splits) -> Iterator[tuple[Dataset, Splits]]:
     """What an estimator is trained on: the data as it is, or each tag as two classes."""
     if not (tags := dataset.task.learnt_apart()):
         yield dataset, splits
@@ -36,7 +36,7 @@ def train_each(
     config: Config, dataset: Dataset, splits: Splits, context: ModelContext
 ) -> Iterator[Trained]:
     """Every trained candidate, with the fits of its tags joined if it has several."""
-    by_tag = [train(config, *problem, context) for problem in training_problems(dataset, splits)]
+    by_tag = [train(config, *target, context) for target in training_targets(dataset, splits)]
     if not (tags := dataset.task.learnt_apart()):
         yield from by_tag[0]
         return

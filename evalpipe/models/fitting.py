@@ -20,7 +20,7 @@ from evalpipe.models.anatomy.parts import booster_of, parts
 from evalpipe.models.library import guarded
 from evalpipe.models.outputs import Predictor, kind_of, take
 from evalpipe.models.search import score
-from evalpipe.models.shuffling import Shuffle, mixed
+from evalpipe.models.shuffling import Shuffle, with_donor_values
 from evalpipe.models.steps.features import Features
 from evalpipe.models.steps.preprocessing import Preprocessor
 from evalpipe.models.steps.resampling import Sample, class_weights, resample
@@ -241,7 +241,7 @@ class _Model:
         def prepare(at: Index) -> Any:
             def mix(table: Any, names: list[str]) -> Any:
                 places = [place for place, name in enumerate(names) if name in group]
-                return mixed(table, places, shuffle.rows[at], shuffle.donors[at])
+                return with_donor_values(table, places, shuffle.rows[at], shuffle.donors[at])
 
             values, texts = self._cleaned(mix(features.values, features.sources)), features.texts
             return self._input(values, None if texts is None else mix(texts, texts.columns))

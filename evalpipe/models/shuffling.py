@@ -44,7 +44,7 @@ def plan_shuffles(
     return shuffles
 
 
-def mixed(values: Any, places: list[int], rows: Index, donors: Index) -> Any:
+def with_donor_values(values: Any, places: list[int], rows: Index, donors: Index) -> Any:
     """These rows of a frame or a matrix, with the donors' values in some columns."""
     if isinstance(values, pl.DataFrame):
         return values[rows].with_columns(values.to_series(at).gather(donors) for at in places)

@@ -54,7 +54,7 @@ def _id_numbers(ids: pl.Series) -> pl.Series:
 
 
 @dataclass(frozen=True, eq=False)
-class _Dividing:
+class _Subgroups:
     """The parts of the pool that must each have their share of the labels."""
 
     decisions: Sequence[Decision]
@@ -84,7 +84,7 @@ class _Surveyed:
 @dataclass(frozen=True, eq=False)
 class _Survey(Accumulator[_Surveyed]):
     id: str
-    dividing: _Dividing
+    subgroups: _Subgroups
 
     def add(self, batch: Batch) -> _Surveyed:
         frame, design = one_run_each(batch.frame), batch.design
@@ -92,7 +92,7 @@ class _Survey(Accumulator[_Surveyed]):
         draws = _draws(_id_numbers(frame[self.id]), 0, _SURVEY)
         parts = max(len(design.classes) + 2, *(scope.size for scope in design.scopes))
         sizes = [
-            np.bincount(x, minlength=parts).astype(float) for x in self.dividing(frame, design)
+            np.bincount(x, minlength=parts).astype(float) for x in self.subgroups(frame, design)
         ]
         rows = SURVEYED_ROWS / max(len(design.classes) / 20, 1)
         return _Surveyed([frame.filter(draws < rows / design.rows)], sizes)
@@ -103,7 +103,7 @@ class _Priority:
     """What a row's label is worth, where an average row's is worth about 1."""
 
     influence: Influence
-    dividing: _Dividing
+    subgroups: _Subgroups
     sizes: Sequence[Floats]
     gated: Sequence[int]  # the ways of dividing the rows that are slices with a gate
     typical: float = 1.0
@@ -115,7 +115,7 @@ class _Priority:
 
     def __call__(self, frame: pl.DataFrame, design: Design) -> tuple[Floats, Floats]:
         """Each row's squared influence, and the least priority that it may have."""
-        squares, codes = self.influence(frame), self.dividing(frame, design)
+        squares, codes = self.influence(frame), self.subgroups(frame, design)
         rarity = [table[code] for table, code in zip(self._rarity, codes, strict=True)]
         if self.gated:
             squares *= (1 + sum(rarity[at] for at in self.gated) / len(self.gated)) / 2
@@ -221,16 +221,16 @@ class Strata:
         started = start_rules(plan, pool, source)
         decisions = dict(zip(_thresholds(plan, design), started, strict=True))
         known = {at: x if isinstance(x, Decision) else None for at, x in decisions.items()}
-        dividing = _Dividing([*filter(None, known.values())], [x.column for x in slicings])
-        survey = _Survey(id, dividing)
+        subgroups = _Subgroups([*filter(None, known.values())], [x.column for x in slicings])
+        survey = _Survey(id, subgroups)
         surveyed = source.accumulate([survey], "Surveying the pool")[survey]
         sample = pl.concat(surveyed.sample, how="vertical_relaxed")
         influence = Influence.fit(config, design, known, plan.pairs, sample)
         named = {config.for_each, *(gate.slice for gate in config.gates)}
         gated = [at for at, each in enumerate(slicings) if each.name in named]
-        unscaled = _Priority(influence, dividing, surveyed.sizes, gated)
+        unscaled = _Priority(influence, subgroups, surveyed.sizes, gated)
         typical = float(np.sqrt(unscaled(sample, design)[0]).mean()) or 1.0
-        priority = _Priority(influence, dividing, surveyed.sizes, gated, typical)
+        priority = _Priority(influence, subgroups, surveyed.sizes, gated, typical)
         if pool.dataset.summary.group:
             self.units = self._of_groups(_GroupSums(id, priority), most)
         else:

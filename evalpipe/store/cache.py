@@ -14,7 +14,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 class FitCache:
-    """It only saves time, so whatever goes wrong with it is a miss, never an error."""
+    """Fits on disk, by key. It only saves time, so any failure is a miss and never an error."""
 
     def __init__(self, folder: Path, max_bytes: int = MAX_BYTES) -> None:
         self._folder = folder

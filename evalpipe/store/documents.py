@@ -22,7 +22,7 @@ def document_bytes(document: Document) -> bytes:
 
 
 def parse_document(fields: dict[str, Any]) -> Document:
-    """A damaged file is left as it is, so that validation names its fault."""
+    """Upgrade and validate parsed JSON. If the upgrade fails, validation names the fault."""
     with suppress(KeyError, TypeError, AttributeError):
         fields = with_missing_fields(fields)
     return Document.model_validate(fields)

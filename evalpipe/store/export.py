@@ -11,7 +11,7 @@ from evalpipe.store.tables import as_frame, write_table
 
 
 def export_history(folder: Path, path: Path, notes: list[str]) -> int:
-    """Returns the number of runs."""
+    """Write the estimates of the folder's runs to `path`, and return the number of runs."""
     frames = [
         as_frame(Estimate, run.estimates)
         .select(

@@ -17,7 +17,7 @@ _FORMULA = r"^\s*(?:[=@]|[-+][^\d.]|[-+][\d.]+\s*[^\d.\s])|^[\t\r]"
 
 
 def write_table(table: pl.LazyFrame, path: Path, for_excel: bool = False) -> None:
-    """CSV if the name ends in .csv, and otherwise Parquet. Excel needs UTF-8 to be marked."""
+    """Write CSV if the name ends in .csv, or else Parquet. `for_excel` adds a byte order mark."""
     with replacing(path) as draft:
         try:
             if path.suffix.lower() == ".csv":
@@ -39,7 +39,7 @@ def without_formulas(table: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def as_frame(kind: type[Record], records: Sequence[Record]) -> pl.DataFrame:
-    """Column types come from the record's fields, so they hold with no rows or only nulls.
+    """Records as a frame, typed by their fields, so that types hold with no rows or only nulls.
 
     A map becomes a struct with a field for each key. Parameters, which have no one type, are JSON.
     """

@@ -74,12 +74,12 @@ def target_columns(file: Preview, given: str | None) -> list[str]:
     return found or [name for name in file.names if fold(name) in ("labels", "tags")]
 
 
-def label_file(files: Sequence[Preview], told: InitFlags) -> Preview:
+def label_file(files: Sequence[Preview], flags: InitFlags) -> Preview:
     """The file that holds the labels: by --labels, by its name, or by its columns."""
-    if told.labels:
-        found = [file for file in files if PurePath(file.path) == PurePath(told.labels)]
+    if flags.labels:
+        found = [file for file in files if PurePath(file.path) == PurePath(flags.labels)]
     else:
-        target = told.target and told.target.split(",")[0]
+        target = flags.target and flags.target.split(",")[0]
         found = [x for x in files if _GOLD.search(PurePath(x.path).name) and not _output_names(x)]
         if len(found) != 1:
             labelled = [file for file in files if target_columns(file, target)] or list(files)
@@ -98,11 +98,11 @@ def _if_parts(files: Sequence[Preview]) -> str:
     return hint if len({frozenset(file.names) for file in files}) == 1 else ""
 
 
-def models_in_table(truth: TrueLabels, columns: list[pl.Series], told: InitFlags) -> FoundModels:
+def models_in_table(truth: TrueLabels, columns: list[pl.Series], flags: InitFlags) -> FoundModels:
     """The models whose outputs stand beside the labels. With none, `init` trains some."""
     file = truth.file
     true = truth.classes_of(file.whole_column(truth.columns[0], 1).head(file.sample.height))
-    models = _outputs(file, columns, true, truth.task, told)
+    models = _outputs(file, columns, true, truth.task, flags)
     if not models:
         if names := [name for name in _output_names(file) if name not in truth.columns]:
             doubt = f"{names[0]!r} is named like a model's output, but does not hold the classes."
@@ -110,12 +110,12 @@ def models_in_table(truth: TrueLabels, columns: list[pl.Series], told: InitFlags
             raise Unanswered({"predictions": f"{doubt} {cure}"})
         return FoundModels({})
     answers = [keys["predictions"] for keys in models.values() if "predictions" in keys]
-    models = _distinct(models, columns, truth.task, told)
+    models = _distinct(models, columns, truth.task, flags)
     for name in (name for name, keys in models.items() if "predictions" in keys):
         own = [x for x in columns if len(models) == 1 or name in re.split(r"[._]", x.name)]
         models[name] |= {"measures": found} if (found := measures_among(own)) else {}
-    item = told.id or next((x.name for x in columns if _ITEM.fullmatch(x.name)), None)
-    item = told.id or next((name for name in USUAL_KEYS if name in file.names), item)
+    item = flags.id or next((x.name for x in columns if _ITEM.fullmatch(x.name)), None)
+    item = flags.id or next((name for name in USUAL_KEYS if name in file.names), item)
     if item and item not in file.sample:
         raise Unanswered({"id": f"There is no column {item!r}. {choices(file.sample.columns)}"})
     if not (item and (column := _version_column(file, item))):
@@ -129,17 +129,17 @@ def models_in_table(truth: TrueLabels, columns: list[pl.Series], told: InitFlags
     )
 
 
-def models_in_files(truth: TrueLabels, files: Sequence[Preview], told: InitFlags) -> FoundModels:
+def models_in_files(truth: TrueLabels, files: Sequence[Preview], flags: InitFlags) -> FoundModels:
     """A model for each file. That of the labels is one too, if it is laid out like the others."""
     gold, models, questions = truth.file, dict[str, ModelKeys](), dict[str, str]()
     logs = [file for file in files if file is not gold]
     try:
-        item, keys = _matching_columns(gold, logs, told)
+        item, keys = _matching_columns(gold, logs, flags)
     except Unanswered as error:
         # With no match the order of classes cannot be told, but a lack of answers can.
         for log in logs:
             with gathering(questions):
-                _in_own_file(log, "", pl.Series([""] * log.sample.height), truth, told)
+                _in_own_file(log, "", pl.Series([""] * log.sample.height), truth, flags)
         questions.pop("classes", None)
         raise Unanswered(error.questions | questions) from None
     labels = truth.classes_of(gold.whole_column(truth.columns[0]))
@@ -150,7 +150,7 @@ def models_in_files(truth: TrueLabels, files: Sequence[Preview], told: InitFlags
         key, own = keys[file], hashed([file.sample[keys[file]]], [file.spelling])
         true = own.replace_strict(ids, labels, default=None) if len(labels) else labels
         with gathering(questions):
-            found = _in_own_file(file, key, true, truth, told)
+            found = _in_own_file(file, key, true, truth, flags)
             for at, (column, model) in enumerate(found.items()):
                 whole, label = _own(file, key, item) | model, f"{name}_{column}" if at else name
                 if version := _version_column(file, key):
@@ -173,16 +173,16 @@ def _output_names(file: Preview) -> list[str]:
 
 
 def _outputs(
-    file: Preview, columns: list[pl.Series], true: pl.Series, task: Task, told: InitFlags
+    file: Preview, columns: list[pl.Series], true: pl.Series, task: Task, flags: InitFlags
 ) -> dict[str, ModelKeys]:
     """The columns that --predictions names, those of a well-known log, or those that look it."""
-    order = told.classes.split(",") if told.classes else ()
-    if told.predictions:
+    order = flags.classes.split(",") if flags.classes else ()
+    if flags.predictions:
         # In the order given, since the first model is the champion.
-        named = [x for name in told.predictions.split(",") for x in matching(name, file.names)]
+        named = [x for name in flags.predictions.split(",") for x in matching(name, file.names)]
         own = [each for name in dict.fromkeys(named) for each in columns if each.name == name]
         if not own:
-            lack = f"{file.path} has no column {told.predictions!r}."
+            lack = f"{file.path} has no column {flags.predictions!r}."
             raise Unanswered({"predictions": f"{lack} {choices(file.sample.columns)}"})
         return recognise_named(own, true, task, order)
     if path := next((each for each in _USUAL_ANSWERS if each in file.sample), None):
@@ -194,15 +194,15 @@ def _outputs(
 
 
 def _distinct(
-    models: dict[str, ModelKeys], columns: list[pl.Series], task: Task, told: InitFlags
+    models: dict[str, ModelKeys], columns: list[pl.Series], task: Task, flags: InitFlags
 ) -> dict[str, ModelKeys]:
     """The models without labels that restate another's scores, unless those were asked for."""
-    restated = () if told.predictions else restating_scores(models, columns, task)
+    restated = () if flags.predictions else restating_scores(models, columns, task)
     return {name: keys for name, keys in models.items() if name not in restated}
 
 
 def _in_own_file(
-    file: Preview, key: str, true: pl.Series, truth: TrueLabels, told: InitFlags
+    file: Preview, key: str, true: pl.Series, truth: TrueLabels, flags: InitFlags
 ) -> dict[str, ModelKeys]:
     """The models in a log. A column of any name holds the answers, if it alone could."""
     columns = file.typed([key])[0]
@@ -214,10 +214,10 @@ def _in_own_file(
         if column.name not in measures.values()
         if column.name not in (*truth.columns, *target_columns(file, None))
         or holds_answers(column, true, truth.task)
-        or told.predictions
+        or flags.predictions
     ]
-    models = _outputs(file, columns, true, truth.task, told)
-    models = _distinct(models, columns, truth.task, told)
+    models = _outputs(file, columns, true, truth.task, flags)
+    models = _distinct(models, columns, truth.task, flags)
     possible = [column.name for column in columns if holds_answers(column, true, truth.task)]
     if not models and len(possible) == 1:
         models = {possible[0]: {"predictions": possible[0]}}
@@ -228,18 +228,18 @@ def _in_own_file(
 
 
 def _matching_columns(
-    gold: Preview, logs: Sequence[Preview], told: InitFlags
+    gold: Preview, logs: Sequence[Preview], flags: InitFlags
 ) -> tuple[str, dict[Preview, str]]:
     """The labels' id, and the column of each log whose values are mostly such ids."""
     shared = [name for name in gold.sample.columns if all(name in log.sample for log in logs)]
     names = [*filter(_ANY_ID.fullmatch, gold.sample.columns), *shared]
     is_unique = False
-    for item in matching(told.id, gold.sample.columns) if told.id else dict.fromkeys(names):
+    for item in matching(flags.id, gold.sample.columns) if flags.id else dict.fromkeys(names):
         column = gold.sample[item]
         if not is_plain(column) or column.dtype.is_float() or column.is_duplicated().any():
             continue
         is_unique, ids = True, hashed([gold.whole_column(item)], [gold.spelling])
-        keys = {log: key for log in logs if (key := _key(log, item, ids, told))}
+        keys = {log: key for log in logs if (key := _key(log, item, ids, flags))}
         if len(keys) == len(logs):
             return item, keys
     item = (
@@ -248,12 +248,12 @@ def _matching_columns(
     key = "Name the column of the models' files that holds the same values."
     offered = dict.fromkeys(name for log in logs for name in log.sample.columns)
     key += " If they differ, give A,B." if logs[1:] else ""
-    questions = {} if told.id and is_unique else {"id": f"{item} {choices(gold.sample.columns)}"}
+    questions = {} if flags.id and is_unique else {"id": f"{item} {choices(gold.sample.columns)}"}
     raise Unanswered(questions | {"key": f"{key} {choices(list(offered))}"})
 
 
-def _key(log: Preview, item: str, ids: pl.Series, told: InitFlags) -> str | None:
-    named = [x for name in (told.key or "").split(",") for x in matching(name, log.sample.columns)]
+def _key(log: Preview, item: str, ids: pl.Series, flags: InitFlags) -> str | None:
+    named = [x for name in (flags.key or "").split(",") for x in matching(name, log.sample.columns)]
     likely = [*matching(item, log.sample.columns), *filter(_ANY_ID.fullmatch, log.sample.columns)]
     matched = {}
     for column in filter(is_plain, (log.sample[name] for name in dict.fromkeys(named or likely))):

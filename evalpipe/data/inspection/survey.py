@@ -65,31 +65,31 @@ class Inspection:
 
 
 def survey(
-    paths: Sequence[str], read: Read, told: InitFlags, has_model: bool = False
+    paths: Sequence[str], read: Read, flags: InitFlags, has_model: bool = False
 ) -> Inspection:
     """Inspect the files. Raises `Unanswered` with every question that the flags leave open.
 
     `has_model` says that a fitted model was named too, so that the files need hold no output.
     """
     files = [
-        Preview.of(path, read, told.target.split(",") if told.target else []) for path in paths
+        Preview.of(path, read, flags.target.split(",") if flags.target else []) for path in paths
     ]
     try:
-        labels = label_file(files, told)
+        labels = label_file(files, flags)
     except Unanswered as error:
         questions = error.questions
         with suppress(InputError), gathering(questions, f"If the labels are in {paths[0]}: "):
-            survey(paths, read, replace(told, labels=paths[0]), has_model)
+            survey(paths, read, replace(flags, labels=paths[0]), has_model)
         raise Unanswered(questions) from None
     try:
-        return _inspect(labels, files, told, has_model)
+        return _inspect(labels, files, flags, has_model)
     except Unanswered as error:
         questions = error.questions
     if "target" in questions:
         further: dict[str, dict[str, str]] = {x: {} for x in _possible_targets(labels)[:_LIKELIEST]}
         for name, own in further.items():
             with suppress(InputError), gathering(own, f"If the target is {name!r}: "):
-                _inspect(labels, files, replace(told, target=name), has_model)
+                _inspect(labels, files, replace(flags, target=name), has_model)
         # A column whose classes no model gives is hardly the target.
         fitting = [own for own in further.values() if "predictions" not in own]
         for own in fitting or further.values():
@@ -97,10 +97,10 @@ def survey(
     raise Unanswered(questions)
 
 
-def _inspect(file: Preview, files: list[Preview], told: InitFlags, has_model: bool) -> Inspection:
+def _inspect(file: Preview, files: list[Preview], flags: InitFlags, has_model: bool) -> Inspection:
     questions: dict[str, str] = {}
-    marks = _marks(told.target, file.table)
-    target = marks[0] if marks else _target(told.target, file, bool(files[1:]))
+    marks = _marks(flags.target, file.table)
+    target = marks[0] if marks else _target(flags.target, file, bool(files[1:]))
     tags = None if marks else _how_tagged(file.whole_column(target, 1), file.spelling)
     if marks or tags:
         classes, spellings = _tags(file, target, marks, tags), None
@@ -108,16 +108,16 @@ def _inspect(file: Preview, files: list[Preview], told: InitFlags, has_model: bo
     else:
         vocabulary = _labels(file.table, target)
         classes = {name: vocabulary.counts[name] for name in in_order(vocabulary.counts)}
-        task, spellings = _task(told.positive, classes, questions), vocabulary.names
+        task, spellings = _task(flags.positive, classes, questions), vocabulary.names
 
     truth = TrueLabels(file, marks or [target], spellings, task)
     columns, unusable = file.typed(truth.columns)
     found = FoundModels({})
     with gathering(questions):
         if files[1:]:
-            found = models_in_files(truth, files, told)
-        elif not (told.train or has_model) or told.predictions:
-            found = models_in_table(truth, columns, told)
+            found = models_in_files(truth, files, flags)
+        elif not (flags.train or has_model) or flags.predictions:
+            found = models_in_table(truth, columns, flags)
     if questions:
         raise Unanswered(questions)
     columns = [column for column in columns if is_plain(column) and column.name not in found.taken]

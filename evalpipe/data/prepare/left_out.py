@@ -26,7 +26,7 @@ _GROUP_KEY = "__group key"
 
 
 @dataclass(frozen=True)
-class _Gatherer:
+class _LeftOutPass:
     cleaner: Cleaner
     classes: Classes
     share: float  # of the unlabelled rows to keep
@@ -87,7 +87,7 @@ def find_left_out(
     share = min(most / max(profile.unlabelled, 1), 1)
     gated = [d for d in cleaner.divisions if any(gate.slice == d.name for gate in config.gates)]
     typical = profile.ranges.get(TYPICAL_WEIGHT, (1, 1))[1]
-    gather = _Gatherer(cleaner, classes, share, typical, gated, config.seed)
+    gather = _LeftOutPass(cleaner, classes, share, typical, gated, config.seed)
     samples, sums, levels = zip(*passes.map(gather, "Looking at the dropped rows"), strict=True)
     if ROW in samples[0]:
         pairs = zip(samples, profile.starts, strict=True)

@@ -19,7 +19,7 @@ from evalpipe.models.fitted.files import OpenedModel
 from evalpipe.models.fitted.matching import match_classes
 from evalpipe.models.library import distinct_notes, guarded
 from evalpipe.models.outputs import Predictor, as_columns, kind_of, looks_like_labels
-from evalpipe.models.shuffling import mixed, plan_shuffles, related_groups
+from evalpipe.models.shuffling import plan_shuffles, related_groups, with_donor_values
 from evalpipe.results.document import Candidate
 from evalpipe.results.keys import CandidateId
 
@@ -145,7 +145,7 @@ def with_shuffles(
     groups, once_each = related_groups(table), rows.arg_unique().to_numpy()
     (plan,) = plan_shuffles(groups, [once_each], weight, len(dataset.task.classes), config.seed)
     places = [[list(frame.columns).index(names[source]) for source in group] for group in groups]
-    outputs = [output(mixed(frame, each, plan.rows, plan.donors)) for each in places]
+    outputs = [output(with_donor_values(frame, each, plan.rows, plan.donors)) for each in places]
     return Shuffled(groups, rows[plan.rows], outputs)
 
 

@@ -183,7 +183,8 @@ def _cross_fitted(config: Config, rows: Predictions, who: Candidate, workers: Wo
                 f"needs both classes. Add labelled {spread}.",
             )
         return [
-            fit_map(*x, rising=who.higher == "positive") for x in zip(unfitted, own, strict=True)
+            fit_map(*x, increasing=who.higher == "positive")
+            for x in zip(unfitted, own, strict=True)
         ]
 
     held = np.flatnonzero(sums[0][0].any(axis=(1, 2))).tolist()

@@ -51,7 +51,8 @@ def _seconds(frame: pl.DataFrame) -> pl.Series:
 
 
 @lru_cache(maxsize=4)
-def _dealt(seed: int, units: int) -> Integers:
+def _fold_assignment(seed: int, units: int) -> Integers:
+    """A random fold for each unit. Beyond the table's length, the caller repeats it."""
     random = np.random.default_rng([seed, zlib.crc32(b"evalpipe recalibration")])
     return random.permutation(min(units, 2**20)) % FOLDS
 
@@ -92,7 +93,7 @@ class Folds:
             unit, units = np.searchsorted(self.units, frame[self.unit].to_numpy()), len(self.units)
         else:
             unit, units = self.before[part] + has_label.cumsum() - 1, int(self.before[-1])
-        table = _dealt(self.seed, units)
+        table = _fold_assignment(self.seed, units)
         block = np.searchsorted(self.starts, _seconds(frame).to_numpy(), side="right")
         return np.where(has_label, block * FOLDS + table[unit % len(table)], UNLABELLED)
 

@@ -30,14 +30,14 @@ def apply_map(map: Recalibration, scores: Floats) -> Floats:
     return np.asarray(expit(map.intercept + map.slope * map_input(map, scores)))
 
 
-def fit_map(unfitted: Recalibration, sums: ScoreSums, *, rising: bool) -> Recalibration:
-    """The map with its parameters. `rising` is whether a higher score means the class."""
+def fit_map(unfitted: Recalibration, sums: ScoreSums, *, increasing: bool) -> Recalibration:
+    """The map with its parameters. `increasing` is whether a higher score means the class."""
     held = sums.weight.any(axis=1)
     sums = ScoreSums(*(each[held] for each in sums))
     if unfitted.method == "sigmoid":
         intercept, slope = _sigmoid(sums)
         return unfitted.model_copy(update={"intercept": intercept, "slope": slope})
-    scores, probabilities = _isotonic(sums, rising)
+    scores, probabilities = _isotonic(sums, increasing)
     table = {"scores": scores.tolist(), "probabilities": probabilities.tolist()}
     return unfitted.model_copy(update=table)
 
@@ -59,7 +59,7 @@ def _sigmoid(sums: ScoreSums) -> tuple[float, float]:
     return float(intercept - slope * centre), float(slope)
 
 
-def _isotonic(sums: ScoreSums, rising: bool) -> tuple[Floats, Floats]:
+def _isotonic(sums: ScoreSums, increasing: bool) -> tuple[Floats, Floats]:
     """Centred isotonic regression: each step is a point at its mean score, so few rows tie.
 
     Half a row of the unexpected class at each end keeps the probabilities off 0 and 1.
@@ -69,11 +69,11 @@ def _isotonic(sums: ScoreSums, rising: bool) -> tuple[Floats, Floats]:
     weight, padded = sums.weight.sum(axis=1), sums.weight.copy()
     typical = divide(sums.squares.sum(axis=0), sums.weight.sum(axis=0))
     typical = np.nan_to_num(typical, nan=sums.squares.sum() / weight.sum())
-    safest, riskiest = (0, -1) if rising else (-1, 0)
+    safest, riskiest = (0, -1) if increasing else (-1, 0)
     padded[safest, 1] += typical[1] / 2
     padded[riskiest, 0] += typical[0] / 2
     total = padded.sum(axis=1)
-    fitted = isotonic_regression(padded[:, 1] / total, weights=total, increasing=rising).x
+    fitted = isotonic_regression(padded[:, 1] / total, weights=total, increasing=increasing).x
     starts = np.flatnonzero(np.abs(np.diff(fitted, prepend=np.inf)) > 1e-9 * fitted)
     moment, size = (np.add.reduceat(each, starts) for each in (sums.moment.sum(axis=1), weight))
     return moment / size, fitted[starts]
