@@ -104,6 +104,7 @@ class MixSplit(Keyed):
     """A change in a share, split into a change in the mix of levels and one within them."""
 
     metric: str
+    threshold: str | None = None
     slice: str
     mix: float
     rate: float

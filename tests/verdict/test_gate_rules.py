@@ -83,7 +83,8 @@ def test_the_latest_rows_can_contradict_a_pass(sites, keys, low, status):
 )
 def test_a_fall_that_the_mix_of_rows_hides_is_no_pass(sites, keys, rate, moved, status):
     ends = {"rate": rate, "rate_low": rate - 0.01, "rate_high": rate + 0.01, "rate_moved": moved}
-    split = MixSplit(model="m", resampling="none", metric="recall", slice="site", mix=-rate, **ends)
+    who = {"model": "m", "resampling": "none", "threshold": sites.thresholds[0].name}
+    split = MixSplit(**who, metric="recall", slice="site", mix=-rate, **ends)
     baseline = PastRun(
         id="then", time="", verdict="pass", estimates=sites.estimates, splits=[split]
     )

@@ -297,3 +297,43 @@ def test_a_night_of_a_few_lucky_rows_is_no_baseline(assess, right, verdict):
         keys = {"models": LABELS, "gates": gates, "dataset": A_IS_POSITIVE, **QUICK}
         past.insert(0, assess(night, options={"past": past}, **keys))
     assert (past[0].verdict, past[0].gates[0].value) == (verdict, pytest.approx(right / 2000 - 0.9))
+
+
+def levels(**counts):
+    """`a=(9, 10)` is a level of ten rows, nine of which a cutoff of 0.5 gets right."""
+    parts = []
+    for level, (right, rows) in counts.items():
+        y = np.arange(rows) % 2
+        flagged = np.where(np.arange(rows) < right, y, 1 - y)
+        parts.append(pl.DataFrame({"y": y, "s": np.where(flagged, 0.6, 0.1), "g": level}))
+    return pl.concat(parts)
+
+
+@pytest.mark.parametrize(
+    ("between", "keys", "gate", "blocked_by"),
+    [
+        ([levels(a=(6, 6), b=(4, 4))], {}, {}, ["mix-of-rows"]),
+        ([], {"models": {"renamed": {"scores": "s"}}}, {}, ["mix-of-rows"]),
+        ([], {}, {"threshold": "second"}, ["mix-of-rows"]),
+        ([], {}, {"threshold": "high"}, []),  # it flags nothing, so accuracy stays 0.5
+    ],
+)
+def test_the_mix_is_weighed_for_the_figure_that_is_gated(assess, between, keys, gate, blocked_by):
+    """Accuracy rises from 0.825 to 0.844, while that of level a falls from 0.95 to 0.85."""
+    gates = [{"metric": "accuracy", "versus": "previous", "margin": 0.03, **gate}]
+    cutoffs = {"first": 0.9 if blocked_by and gate else 0.5, "second": 0.55, "high": 0.95}
+    same, past = {"slices": ["g"], "gates": gates, "thresholds": cutoffs, **QUICK}, []
+    for rows in [levels(a=(4750, 5000), b=(3500, 5000)), *between]:
+        past.insert(0, assess(rows, options={"past": past}, **same))
+    rows = levels(a=(4250, 5000), b=(140, 200))
+    (result,) = assess(rows, options={"past": past}, **same, **keys).gates
+    assert result.low > -0.03
+    assert result.blocked_by == blocked_by
+
+
+def test_a_new_level_of_a_few_lucky_rows_does_not_stay_the_baseline(assess):
+    gate = {"metric": "accuracy", "slice": "g", "versus": "previous", "margin": 0.05, "min_n": 30}
+    keys, past = {"slices": ["g"], "gates": [gate], **QUICK}, []
+    for at, new in enumerate([{}, {"b": (12, 12)}, {"b": (1800, 2000)}, {"b": (1800, 2000)}]):
+        past.insert(0, assess(levels(a=(1800 + at, 2000), **new), options={"past": past}, **keys))
+    assert [run.verdict for run in past[2::-1]] == ["pass", "inconclusive", "pass"]

@@ -87,7 +87,7 @@ def _mix_of_rows(claim: Claim) -> Iterator[Objection]:
     if not (claim.is_pass_of_all_rows and claim.gate.versus == "previous" and baseline):
         return
     for split in baseline.splits:
-        is_own = (*split.who, split.metric) == key[:3]
+        is_own = (*split.who, split.metric, split.threshold) == key[:4]
         if is_own and split.rate_moved and not claim.limits.hold(split.rate, split.rate):
             yield Objection("mix-of-rows", f"It passes only by the mix of rows. {in_words(split)}")
 

@@ -10,7 +10,7 @@ _MOST_ABSENT_LEVELS = 100  # or a slice whose levels never recur would make each
 
 
 def doubt_of(run: Document) -> int | None:
-    """1 if the run may have fallen against its baseline, or else 0. None with no such gate.
+    """1 if the run may have fallen, or is too small to tell, or else 0. None with no such gate.
 
     Straight after a run that may have, half the margin is enough, so that one lucky night cannot
     make a fall the baseline.
@@ -19,20 +19,29 @@ def doubt_of(run: Document) -> int | None:
         return None
     if any(_lacks_a_figure(run, x) or "mix-of-rows" in x.blocked_by for x in results):
         return 1
+    # Carrying over the overall figure would not do, since the mix is judged by the levels' too.
+    shrunken = _shrunken(run, _baseline_figures(run))
+    if any(key.slice is None and key.class_ is None for key in shrunken):
+        return 1
     metrics = Catalogue.of_stored(run.config)
     share = 0.5 if run.history and run.history.previous_doubt else 1
-    return int(any(_fell(x, metrics[x.metric].better == "lower", share) for x in results))
+    sizes = {e.key: e.n or 0 for e in _baseline_figures(run)}
+    # A figure under `min_n` may be high by luck, and would then stay the baseline for good.
+    firm = (x for x in results if sizes.get(_key(run, x), 0) >= (x.min_n or 0))
+    return int(any(_fell(x, metrics[x.metric].better == "lower", share) for x in firm))
+
+
+def _baseline_figures(run: Document) -> list[Estimate]:
+    return run.history.baseline.estimates if run.history and run.history.baseline else []
 
 
 def _lacks_a_figure(run: Document, result: GateResult) -> bool:
     """Whether the baseline has the figure and this run has not. As a baseline it would lose it."""
-    if result.value is not None or not (run.history and run.history.baseline):
-        return False
-    return any(
+    return result.value is None and any(
         (each.who, each.metric, each.slice) == (result.who, result.metric, result.slice)
         and result.level in (None, each.level)
         and _class_key(run, result) in (None, each.class_)
-        for each in run.history.baseline.estimates
+        for each in _baseline_figures(run)
         if each.value is not None
     )
 
@@ -82,11 +91,7 @@ def _shrunken(run: Document, before: list[Estimate]) -> set[Key]:
     for x in (each for each in results if each.skipped):
         gated = x.who, x.metric, x.threshold, x.slice
         least[gated] = max(least.get(gated, 0), x.min_n or 0)
-    unsettled = {
-        Key(*x.who, x.metric, x.threshold, x.slice, x.level, _class_key(run, x))
-        for x in results
-        if x.status != "pass"
-    }
+    unsettled = {_key(run, x) for x in results if x.status != "pass"}
     sizes = {e.key: e.n or 0 for e in run.estimates}
     return {
         e.key
@@ -95,6 +100,10 @@ def _shrunken(run: Document, before: list[Estimate]) -> set[Key]:
         if sizes[e.key] < least.get((e.who, e.metric, e.threshold, e.slice), 0) <= e.n
         or (e.key in unsettled and sizes[e.key] < e.n / 2)
     }
+
+
+def _key(run: Document, x: GateResult) -> Key:
+    return Key(*x.who, x.metric, x.threshold, x.slice, x.level, _class_key(run, x))
 
 
 def _class_key(run: Document, result: GateResult) -> str | None:

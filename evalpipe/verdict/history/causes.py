@@ -13,7 +13,7 @@ from evalpipe.metrics import Catalogue, groups
 from evalpipe.metrics.formula import COUNTS
 from evalpipe.results.document import Document
 from evalpipe.results.figures import Estimate
-from evalpipe.results.lookup import look_in
+from evalpipe.results.lookup import Lookup, look_in
 from evalpipe.results.monitoring import MixSplit
 from evalpipe.results.record import Keyed
 
@@ -46,12 +46,19 @@ def is_by_prevalence(metric: str, before: Value, after: Value) -> bool:
 
 
 def mix_splits(
-    earlier: Document, later: Document, who: Keyed, metrics: list[str]
+    earlier: Document,
+    later: Document,
+    who: Keyed,
+    metrics: list[str],
+    restated: Lookup | None = None,
 ) -> Iterator[MixSplit]:
-    """Each proportion's change, split by each slice. Weighted denominators are not stored."""
+    """Each proportion's change, split by each slice. Weighted denominators are not stored.
+
+    `who` may be a threshold. `restated` has the earlier figures under the later run's names.
+    """
     if earlier.dataset.is_weighted or later.dataset.is_weighted:
         return
-    then, now = look_in(earlier), look_in(later)
+    then, now = restated or look_in(earlier), look_in(later)
     shares = [id for id in metrics if id in _METRICS and _METRICS[id].proportion]
     critical = bonferroni_z(false_alarms.CHANGE_WITHIN_LEVELS / 2, len(shares) * len(later.slices))
     z = critical_z(later.confidence)
@@ -79,6 +86,7 @@ def mix_splits(
             yield MixSplit(
                 **who.who._asdict(),
                 metric=id,
+                threshold=after.threshold,
                 slice=each.name,
                 mix=mix,
                 rate=rate,

@@ -10,6 +10,7 @@ from evalpipe.results.figures import Estimate
 from evalpipe.results.judgement import PastRun
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import Lookup, look_in, of
+from evalpipe.results.monitoring import MixSplit
 from evalpipe.tasks import task_of
 from evalpipe.verdict.history.baseline import carried_over
 from evalpipe.verdict.history.causes import mix_splits
@@ -110,21 +111,30 @@ def as_baseline(run: Document, current: Document) -> PastRun:
     own = restated([e for e in run.estimates if e.key not in replaced])
     kept = restated(older).estimates
     unchanged = [name for name in current.config["models"] if _same_predictions(run, current, name)]
-    of_all_rows = list(dict.fromkeys(gate["metric"] for gate in gates if not gate["slice"]))
-    splits = [
-        split
-        for was, now in counterparts(run, current)
-        if was.who == now.who
-        for split in mix_splits(spelled_like(run, current), current, now, of_all_rows)
-    ]
     return own.model_copy(
         update={
             "estimates": own.estimates + kept,
             "unchanged": unchanged,
             "carried_over": [e.key for e in kept],
-            "splits": splits,
+            "splits": _gated_splits(run, current),
         }
     )
+
+
+def _gated_splits(run: Document, current: Document) -> list[MixSplit]:
+    """The changes since the run that gates on all rows judge, at each threshold, by each slice."""
+    gates = (x for x in current.config["gates"] if x["versus"] == "previous" and not x["slice"])
+    metrics = list(dict.fromkeys(gate["metric"] for gate in gates))
+    gated = (e for e in spelled_like(run, current).estimates if e.metric in metrics)
+    then = look_in(current, restated_run(run, gated, current).estimates)
+    splits = (
+        split
+        for who in current.candidates
+        for each in of(who, current.thresholds) or [who]
+        for split in mix_splits(run, current, each, metrics, then)
+    )
+    # A metric that needs no threshold is found at each of them.
+    return list({(x.who, x.metric, x.threshold, x.slice): x for x in splits}.values())
 
 
 def _definition(run: Document, like: Estimate, model: str) -> object:
