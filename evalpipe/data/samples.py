@@ -70,8 +70,10 @@ def load_monitored(
 ) -> MonitoredRows:
     """The latest rows and every sample, whole, with the features whose drift is measured."""
     features = _monitored_features(config, model_features)
-    # Rows that were sampled by outcome need their labels for their weights, and for nothing else.
-    is_sampled = bool(labelled.own and config.dataset.prevalence)
+    # Rows that were sampled by outcome, or picked from a pool that is not given, need their labels
+    # for their weights, and for nothing else.
+    judged = labelled.own and labelled.own.summary
+    is_sampled = bool(judged and (judged.prevalence or (judged.inclusion and not judged.pool)))
     unjudged = RowSet.of_latest(config, labelled.coding, features)
     latest = score(replace(unjudged, reads_labels=is_sampled))
     coding, samples, summaries = latest.dataset.extending(labelled.coding), {}, []

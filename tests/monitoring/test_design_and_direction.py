@@ -227,3 +227,30 @@ def test_a_case_control_reference_leads_one_to_expect_the_populations_figures(ea
     precision = recall / (recall + 999 * (1 - recall))
     assert expected["precision"].low < precision < expected["precision"].high
     assert expected["recall"].value == pytest.approx(recall, abs=0.05)
+
+
+def picked(table, with_pool):
+    """Labels for half of the flagged rows and a twentieth of the others, with those chances."""
+    chance = np.where(table["s"] >= 0.5, 0.5, 0.05)
+    is_picked = pl.Series(np.random.default_rng(5).random(len(table)) < chance)
+    table = table.with_columns(pl.when(is_picked).then(pl.col("y")), p=chance)
+    return table if with_pool else table.filter(is_picked)
+
+
+@pytest.mark.parametrize("with_pool", [False, True])
+@pytest.mark.parametrize("latest_is_picked", [False, True])
+def test_picked_rows_stand_for_their_pool(with_pool, latest_is_picked):
+    old, whole = picked(rows(20_000), with_pool), rows(20_000, seed=1)
+    new = picked(whole, with_pool) if latest_is_picked else whole.with_columns(y=None)
+    document = monitored(old, new, {"inclusion": "p"})
+    (recall,) = (each for each in document.expected if each.metric == "recall")
+    known = old.drop_nulls("y")
+    was = recall_score(known["y"], known["s"] >= 0.5, sample_weight=1 / known["p"])
+    assert recall.reference == pytest.approx(was)
+    # The delta method's error of that recall, which the forecast cannot be surer than.
+    s, weight = known["s"].to_numpy(), 1 / known["p"].to_numpy()
+    error = np.sqrt((weight**2 * s * (1 - s) * ((s >= 0.5) - was) ** 2).sum()) / (weight @ s)
+    assert 1.96 * error < (recall.high - recall.low) / 2 < 4 * error
+    assert recall.value == pytest.approx(recall_score(whole["y"], whole["s"] >= 0.5), abs=4 * error)
+    assert selection(document).value == pytest.approx((whole["s"] >= 0.5).mean(), abs=0.02)
+    assert {statuses(document)[code] for code in ("score-drift", "expected-drop")} == {"clear"}

@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 from scipy.special import expit
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import recall_score, roc_auc_score
 
 from benchmarks.coverage.claims.study import Event, Outcomes, Study
 from benchmarks.coverage.running import raises, watched
@@ -17,6 +17,7 @@ DROP = Event("`expected-drop`", "is raised when the rows move to where the model
 HOLDS = Event(
     "`expected`", "has an interval that holds the ROC AUC which the labels then show", 0.9
 )
+HOLDS_RECALL = Event("`expected`", "from picked labels has an interval that holds the recall", 0.9)
 
 
 def _features(random: np.random.Generator, rows: int, shift: float) -> dict[str, np.ndarray]:
@@ -58,6 +59,18 @@ def _expectation(random: np.random.Generator, blind: float, idle: float) -> Outc
     yield HOLDS, auc.low <= roc_auc_score(now["y"], now["s"]) <= auc.high
 
 
+def _picked_reference(random: np.random.Generator, unflagged: float) -> Outcomes:
+    """Half of the reference's flagged rows have labels, and this share of the others."""
+    reference, now = (_population(random, 20_000, 0.1, 0) for _ in range(2))
+    chance = np.where(reference["s"] >= 0.5, 0.5, unflagged)
+    labels = pl.Series(reference["y"]).set(pl.Series(random.random(len(chance)) >= chance), None)
+    unlabelled = {k: x for k, x in now.items() if k != "y"}
+    document = watched(reference | {"y": labels, "p": chance}, unlabelled, inclusion="p")
+    yield FALSE_DROP, raises(document, "expected-drop")
+    (recall,) = (each for each in document.expected if each.metric == "recall")
+    yield HOLDS_RECALL, recall.low <= recall_score(now["y"], now["s"] >= 0.5) <= recall.high
+
+
 def _small_days(random: np.random.Generator, rows: int) -> Outcomes:
     now = {k: x for k, x in _population(random, 60 * rows, 0.1, 0).items() if k != "y"}
     days = pl.date_range(date(2024, 1, 1), date(2024, 2, 29), eager=True)
@@ -73,5 +86,7 @@ STUDIES = [
     Study("200 rows against 5,000, one moved", _drift, (5000, 200, 0.7), 0.05, quick=4),
     Study("a feature that does not matter moves", _expectation, (0.1, 1), 0.06, quick=4),
     Study("blind rows go from 10% to 40%", _expectation, (0.4, 0), 0.06, quick=4),
+    Study("a reference with 3% of its unflagged rows picked", _picked_reference, (0.03,), 0.06),
+    Study("a reference with 10% of its unflagged rows picked", _picked_reference, (0.1,), 0.06),
     Study("60 unchanged days of 150 rows", _small_days, (150,), 0.03, quick=4),
 ]

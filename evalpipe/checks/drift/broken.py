@@ -16,7 +16,7 @@ from evalpipe.compare import false_alarms
 from evalpipe.compare.multiplicity import bonferroni_z
 from evalpipe.compare.raised_share import NOTABLE_RISE, raised_stretch
 from evalpipe.data.parsing.spelling import meaning
-from evalpipe.data.tables import TIME, weights_of
+from evalpipe.data.tables import TIME, pool_weights
 from evalpipe.intervals.proportion import Share
 from evalpipe.metrics.arrays import Floats, Integers, total_by
 from evalpipe.results.judgement import Finding
@@ -45,7 +45,7 @@ class BrokenFeatures:
         self._period = (
             now[period].to_numpy().astype(np.intp) if period else np.zeros(now.height, dtype=int)
         )
-        self._was_weight, self._weight = map(weights_of, tables)
+        self._was_weight, self._weight = (pool_weights(x).to_numpy() for x in tables)
         self._by_period = self._total(slice(None))
         spans = slice(1, None) if period else slice(1)
         self._rows = latest.effective_size[spans] * now.height / latest.rows[spans].sum()

@@ -12,7 +12,7 @@ from evalpipe.checks.drift.bins import ColumnBins, as_numbers, bins_of
 from evalpipe.compare.psi import PROBABILITY_LIMITS
 from evalpipe.data.parsing.dtypes import is_text
 from evalpipe.data.parsing.identifiers import looks_like_identifier, looks_like_prose
-from evalpipe.data.tables import MonitoredRows, watched_column, weights_of
+from evalpipe.data.tables import MonitoredRows, pool_weights, watched_column
 from evalpipe.measure.outputs import ModelOutputs
 from evalpipe.metrics.arrays import side_by_side
 from evalpipe.tasks.task import output_column
@@ -41,7 +41,7 @@ class Column:
 def monitored_columns(rows: MonitoredRows, table: pl.DataFrame) -> Iterator[Column]:
     """The outputs, then the features. `table` holds the rows that set the bins."""
     latest, reference = rows.latest.dataset, (rows.reference or rows.latest).dataset
-    weight = weights_of(table)
+    weight = pool_weights(table).to_numpy()
     for who in rows.latest.candidates:
         outputs = ModelOutputs(who, latest.task)
         for read in _views(outputs, table):

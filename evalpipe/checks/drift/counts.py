@@ -15,7 +15,7 @@ from evalpipe.checks.drift.columns import Column
 from evalpipe.checks.drift.expectation import Expectation
 from evalpipe.compare.psi import Histogram, Psi, merge_sparse, psi
 from evalpipe.data.parsing.distinct import value_counts
-from evalpipe.data.tables import TIME, weights_of
+from evalpipe.data.tables import TIME, pool_weights
 from evalpipe.intervals.effective_size import effective_sample_ratio, kish
 from evalpipe.measure.decisions.decision import Decision
 from evalpipe.measure.design import Scope
@@ -33,6 +33,11 @@ Spans = int | slice  # one, or several periods together
 
 def _over(span: Spans, totals: Floats) -> Floats:
     return np.asarray(totals[span].sum(axis=0) if isinstance(span, slice) else totals[span])
+
+
+def _weight(batch: Batch) -> Floats | None:
+    """Each row's weight among all the rows, whether or not it was picked for a label."""
+    return None if batch.weight is None else pool_weights(batch.frame).to_numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,7 @@ class _Sizes(Accumulator[_Size]):
     spans: _Spans
 
     def add(self, batch: Batch) -> _Size:
-        weight, frame = batch.weight, batch.frame
+        weight, frame = batch.once(_weight), batch.frame
         powers = None, weight, None if weight is None else weight**2
         times = frame[TIME].filter(self.spans.is_fresh(batch)) if TIME in frame else pl.Series([])
         ends: list[Any] = [times.min(), times.max()] if len(times) else []
@@ -91,7 +96,7 @@ class _Bins(Accumulator[Binned]):
     def add(self, batch: Batch) -> Binned:
         values, bins = self.column.read(batch.frame), self.column.bins
         place, size, new = bins.place(values), len(bins.names), Counter[str]()
-        weight = self.spans.total(batch, batch.weight, place, size)
+        weight = self.spans.total(batch, batch.once(_weight), place, size)
         if isinstance(bins, CategoryBins) and weight[FRESH, NEW]:
             unseen = values.filter((place == size + NEW) & self.spans.is_fresh(batch))
             commonest = value_counts(unseen).sort("len", "value", descending=[True, False])
@@ -108,7 +113,8 @@ class _HashedBins(Accumulator[Floats]):
 
     def add(self, batch: Batch) -> Floats:
         place = hashed_bins(self.column.read(batch.frame))
-        totals = [self.spans.total(batch, x, place, HASHED_BINS) for x in (batch.weight, None)]
+        weights = batch.once(_weight), None
+        totals = [self.spans.total(batch, x, place, HASHED_BINS) for x in weights]
         return np.stack(totals, axis=1)
 
 
@@ -121,7 +127,7 @@ class _Selections(Accumulator[Floats]):
 
     def add(self, batch: Batch) -> Floats:
         outputs = self.decision.outputs
-        weight = outputs.known(batch.frame) * weights_of(batch.frame)
+        weight = outputs.known(batch.frame) * pool_weights(batch.frame).to_numpy()
         flagged = self.decision.apply(batch.frame).given(outputs.task.scored[0])
         return np.hstack([self.spans.total(batch, each) for each in (weight * flagged, weight)])
 

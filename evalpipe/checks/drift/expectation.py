@@ -16,7 +16,7 @@ import polars as pl
 from evalpipe.checks.drift.bins import CategoryBins, as_numbers
 from evalpipe.checks.drift.columns import Column
 from evalpipe.checks.drift.trees import MOST_LEVELS, Probability, begin_trees
-from evalpipe.data.tables import LABEL, labelled, weights_of
+from evalpipe.data.tables import LABEL, labelled, pool_weights, weights_of
 from evalpipe.helper import HELPER
 from evalpipe.intervals.spread import deviation
 from evalpipe.measure.decisions.decision import ByCutoff, Decision
@@ -118,6 +118,7 @@ class Expectation:
     trees: Probability | None
     reference: Floats  # its weight by [all or flagged or events, bin]
     reference_rows: int
+    design_effects: Floats  # by bin: how many times its weights raise a fitted rate's variance
     odds_factor: float  # from the odds among the reference's rows to those of the population
 
     def terms(self, frame: pl.DataFrame, workers: Workers) -> tuple[Integers, list[Floats]]:
@@ -127,7 +128,8 @@ class Expectation:
         events expected from the score alone.
         """
         known = self.event.outputs.known(frame)
-        score, weight = np.where(known, self.event.score(frame), 0), known * weights_of(frame)
+        score = np.where(known, self.event.score(frame), 0)
+        weight = known * pool_weights(frame).to_numpy()
         least = 0.5 / self.reference_rows  # no reference can show that a thing never happens
         p = by_score = np.interp(score, *self.isotonic_fit).clip(least, 1 - least)
         if self.trees:
@@ -164,6 +166,11 @@ class Expectation:
         The label error is simulated, by adding normal noise to each bin's events.
         """
         total, flagged, events, variance, by_score = sums.T
+        with_reference = 1 + rows / self.reference_rows
+        # Where the reference was thinned, a few heavy rows settle the rate.
+        binomial = np.nan_to_num(divide(events * (total - events), total)).clip(0)
+        excess = binomial * total.sum() / self.reference_rows * (self.design_effects - 1).clip(0)
+        variance = variance + excess / with_reference
         noise = np.sqrt(variance / effective_ratio) * _normal_draws(seed, len(total))
         value, simpler, relabelled = (
             self.values(total, flagged, each)
@@ -172,7 +179,7 @@ class Expectation:
         return {
             id: Forecast(
                 float(value[id]),
-                float(deviation(relabelled[id]) * np.sqrt(1 + rows / self.reference_rows)),
+                float(deviation(relabelled[id]) * np.sqrt(with_reference)),
                 float(abs(value[id] - simpler[id]) / 2),
             )
             for id in value
@@ -237,12 +244,16 @@ def begin_fit(
         own = replace(event, decision=decision)
         edges = np.union1d(quantiles, own.cutoffs())
         bins = np.searchsorted(edges, score, side="right")
-        sums = [
-            total_by(bins, weight * x, len(edges) + 1) for x in (1, own.flagged(rows), happened)
-        ]
+
+        def total(values: Floats) -> Floats:
+            return total_by(bins, values, len(edges) + 1)
+
+        sums = np.stack([total(weight * x) for x in (1, own.flagged(rows), happened)])
+        relative = fitted_weight / fitted_weight.mean()
+        effects = np.nan_to_num(divide(total(relative**2), total(relative)))
         metrics = [id for id in target.metrics if decision or not Catalogue()[id].needs_threshold]
         fits = by_score(), features, trees() if trees else None
-        return Expectation(own, metrics, edges, *fits, np.stack(sums), len(score), factor)
+        return Expectation(own, metrics, edges, *fits, sums, len(score), effects, factor)
 
     return fitted
 

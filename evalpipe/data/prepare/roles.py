@@ -151,7 +151,7 @@ def assign_roles(rows: RowSet, sources: Sources) -> tuple[ColumnRoles, list[str]
         proxy=keys.proxy if rows.is_judged else None,
         tags=keys.tags or keys.has_tags,
         weight=keys.weight,
-        inclusion=keys.inclusion if rows.is_judged else None,
+        inclusion=keys.inclusion if rows.reads_labels else None,
         has_pool=rows.is_picked_from or (keys.has_pool and rows.is_judged),
         group=keys.group,
         time=keys.time,
