@@ -11,6 +11,7 @@ from evalpipe.results.judgement import PastRun
 from evalpipe.results.keys import CandidateId
 from evalpipe.results.lookup import Lookup, look_in, of
 from evalpipe.results.monitoring import MixSplit
+from evalpipe.results.record import Keyed
 from evalpipe.tasks import task_of
 from evalpipe.verdict.history.baseline import carried_over
 from evalpipe.verdict.history.causes import mix_splits
@@ -130,7 +131,7 @@ def _gated_splits(run: Document, current: Document) -> list[MixSplit]:
     splits = (
         split
         for who in current.candidates
-        for each in of(who, current.thresholds) or [who]
+        for each in list[Keyed](of(who, current.thresholds)) or [who]
         for split in mix_splits(run, current, each, metrics, then)
     )
     # A metric that needs no threshold is found at each of them.
