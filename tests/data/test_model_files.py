@@ -68,7 +68,8 @@ def test_files_in_any_order_and_format_give_the_figures_of_one_table(run, assess
     }
     apart = run({}, data.select("item", label="y").to_dicts(), models=files).document
     models = {"a": {"scores": "s"}, "b": {"scores": "t"}}
-    together = assess(data, models=models, intervals={"replicates": 200})
+    table, named = data.rename({"y": "label"}), {"target": "label"}
+    together = assess(table, dataset=named, models=models, intervals={"replicates": 200})
     assert apart.estimates == together.estimates
     assert apart.comparisons == together.comparisons
 
