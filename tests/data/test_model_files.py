@@ -13,6 +13,8 @@ from evalpipe.config.loading import load_config
 from evalpipe.errors import InputError
 from evalpipe.measure.reduce import source
 from evalpipe.report.formats.markdown import render_markdown
+from evalpipe.report.view import View
+from evalpipe.report.wording.mistakes import errors_sentence
 from evalpipe.store.predictions import as_table
 
 CLASSES = ["billing", "refund", "other"]
@@ -94,6 +96,13 @@ def test_missing_items_are_counted_for_each_model_and_cannot_buy_a_pass(run):
     (found,) = [each for each in document.findings if each.code == "unmatched-keys"]
     assert (found.model, found.severity) == ("new", "warning")
     assert "new.jsonl: 20 items with no answer, 2 keys with no match" in render_markdown([document])
+
+
+def test_errors_averaged_over_runs_are_percentages_even_if_their_count_is_whole(run):
+    document = run({"m": answers(range(6), runs=2)}).document
+    assert errors_sentence(View(document)).startswith(
+        "On average over the runs, 10.0% of the 60 cases were misclassified"
+    )
 
 
 def test_a_missing_item_can_be_an_abstention(run, pick):

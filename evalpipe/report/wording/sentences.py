@@ -108,7 +108,8 @@ def share_of(
     `beside` are the sentence's other counts, so that all of its clauses take one form.
     """
     is_weighted, noun = view.document.dataset.is_weighted, cases.format("cases")
-    if is_weighted or not all(map(numbers.is_whole, (part, whole, *beside))):
+    # An average may be whole by chance, beside another model's that is not.
+    if is_weighted or _averaging(view) or not all(map(numbers.is_whole, (part, whole, *beside))):
         share = numbers.percent(part / whole, int(0 < round(part / whole, 12) < 1))
         is_known = not is_weighted and numbers.is_whole(whole) and whole > 1
         return f"{share} of {f'the {whole:,.0f} ' if is_known else ''}{noun} were {verb}"
@@ -129,12 +130,18 @@ def cases_of(view: View, name: str) -> str:
     return term.replace("{", "{{").replace("}", "}}") + " {}"
 
 
-def counting(view: View) -> list[str]:
-    """What has to be said before counts that are not plain numbers of rows."""
+def _averaging(view: View) -> list[str]:
+    """What the counts are averages over, if anything."""
     split = view.document.split
     repeats = [f"on average over {split.repeats} repeats"] if split and split.repeats > 1 else []
     if view.document.dataset.has_repeats:
         repeats.append("on average over the runs")
+    return repeats
+
+
+def counting(view: View) -> list[str]:
+    """What has to be said before counts that are not plain numbers of rows."""
+    repeats = _averaging(view)
     if view.document.dataset.inclusion:
         repeats.insert(0, "in the whole pool")
     if view.document.dataset.proxy:
