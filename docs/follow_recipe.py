@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 from evalpipe.cli import main
@@ -18,7 +19,7 @@ def follow(name: str) -> str:
     run, and so is each line of an `sh` block. A `console` block is only shown.
     """
     text = (DOCS / "recipes" / f"{name}.md").read_text(encoding="utf-8")
-    Path("configs").symlink_to(DOCS.parent / "configs")
+    shutil.copytree(DOCS.parent / "configs", "configs")  # a link would show the checkout's path
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
         if saved := re.match(r"# (\S+\.\w+)\n", block):
             Path(saved[1]).parent.mkdir(parents=True, exist_ok=True)
