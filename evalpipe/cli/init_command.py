@@ -23,21 +23,26 @@ def init(
         typer.Argument(help="A table, or the labels and each model's file: paths, globs or URLs."),
     ],
     target: Annotated[
-        str | None, typer.Option(help="The label column; for tags, it may be A,B,C.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="The label column; for tags, it may be A,B,C."),
     ] = None,
     positive: Annotated[str | None, typer.Option(help="The class to detect, of two.")] = None,
     classes: Annotated[
-        str | None, typer.Option(metavar="A,B,C", help="The order in which a model numbers them.")
+        list[str] | None,
+        typer.Option(metavar="A,B,C", help="The order in which a model numbers them."),
     ] = None,
     predictions: Annotated[
-        str | None, typer.Option(metavar="A,B", help="The columns of models' answers or scores.")
+        list[str] | None,
+        typer.Option(metavar="A,B", help="The columns of models' answers or scores."),
     ] = None,
     train: Annotated[
         bool, typer.Option("--train", help="Take every column for a feature, and train models.")
     ] = False,
     labels: Annotated[str | None, typer.Option(help="Which of the files has the labels.")] = None,
     id: Annotated[str | None, typer.Option(help="The column there that names an item.")] = None,
-    key: Annotated[str | None, typer.Option(help="The models' columns that match it.")] = None,
+    key: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="The models' columns that match it.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="The config to write. Default: DATA's name.")
     ] = None,
@@ -61,7 +66,16 @@ def init(
         raise InputError("These are all fitted models. Name a table of labelled rows too.")
     if train and (saved or tables[1:] or predictions):
         raise InputError("--train takes one table, and no model's file or --predictions.")
-    flags = InitFlags(labels, target, positive, classes, id, key, predictions, train)
+    flags = InitFlags(
+        labels=labels,
+        target=_with_commas(target),
+        positive=positive,
+        classes=_with_commas(classes),
+        id=id,
+        key=_with_commas(key),
+        predictions=_with_commas(predictions),
+        train=train,
+    )
     seen = _survey_with_prompts(tables, Read(encoding=encoding, sheet=sheet), flags, bool(saved))
     models = dict(seen.found.models)
     for path in saved:
@@ -80,6 +94,11 @@ def init(
     if any(format_of(Path(path)) == "pickle" for path in saved):
         typer.echo("Opening a pickle can run any code. If you trust it, run with --trust-pickle.")
     typer.echo(f"Wrote {out}. Read it through, then: evalpipe run {out}")
+
+
+def _with_commas(values: list[str] | None) -> str | None:
+    """A flag that takes a list may also be repeated."""
+    return ",".join(dict.fromkeys(values)) if values else None
 
 
 def _name(path: str) -> str:

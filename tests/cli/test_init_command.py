@@ -132,6 +132,12 @@ def test_an_unquoted_glob_is_told_from_several_models(cli):
     assert "--labels: If these files are parts of one table" in cli("init", "de.csv", "fr.csv").err
 
 
+def test_a_repeated_flag_names_a_model_each_time(cli):
+    Path("t.csv").write_text("y,a,b\n1,0.9,0.8\n0,0.2,0.3\n")
+    cli("init", "t.csv", "--target", "y", "--predictions", "a", "--predictions", "b")
+    assert list(checked("t.yaml")[0].models) == ["a", "b"]
+
+
 def test_a_first_score_of_zero_is_no_header(cli):
     Path("t.csv").write_text("1,0\n1,0.9\n0,0.2\n")
     cli("init", "t.csv", "--target", "column_1", "--predictions", "column_2")
