@@ -165,7 +165,8 @@ def negated_scores(trial, random):
 
     def view(document):
         # A grade is named by its edges, so it is matched by its place from safest to riskiest.
-        grades = [each | {"grade": None} for each in document["grades"]]
+        # The negated edges do not suit a model whose scores were not negated.
+        grades = [x | {"grade": None} for x in document["grades"] if x["model"] in negated_models]
         # Net benefit is compared only between cutoffs that are the same number.
         comparisons = [each for each in document["comparisons"] if each["metric"] != "net_benefit"]
         curves = list(map(_distinct_points, document["curves"]))

@@ -7,7 +7,8 @@ from tests.laws.facts import facts
 from tests.laws.law import law
 
 
-@law(lambda case: case.has("history"), omit=("trained",))
+# On growing rows the two earlier runs have one date, so the second replaces the first as a retry.
+@law(lambda case: case.has("history"), omit=("trained", "growing_rows"))
 def returning_baseline(trial, random):
     """A level that one run could not judge is held to the baseline that it had before that run."""
     case = trial.case.copy()

@@ -45,6 +45,8 @@ REGRESSIONS = [
     ),
     ("streaming", "881002:groups,time,repeated_ids,scores,unlabelled_rows,top_per_period"),
     ("streaming", "160:scores,proxy"),
+    ("streaming", "740007:rare_class,groups,scores,sample_by_condition,unlabelled_rows,inclusion"),
+    ("repeated_rows", "740020:weights,tied_scores,stated_prevalence"),
     ("class_names", "667:weights,zero_weights,groups,few_groups,time,window,tied_scores,for_each"),
 ]
 

@@ -53,6 +53,8 @@ def _weighted_values(document):
         if place.field.startswith(("drift.", "history.drift.")) or place.get("metric") == "psi":
             # An empty bin counts as half a row, and a number that three rows share has a bin.
             return place.get("column") == "colour" and not place.get("period")
+        if place.field.startswith("history.baseline.splits"):
+            return False  # the mix of rows is tested only without weights
         if place.field.startswith(("comparisons.", "head_to_head.", "gates.", "history.")):
             # These are net of selection bias, which more rows make smaller.
             return not has_a_fitted_side(place) and place.get("metric") != "volume"

@@ -86,6 +86,8 @@ def smooth_curve(
     # The bars are of equal width on the plot, whose axis is a cube root where positives are rare.
     power = 3 if 0 < (evaluation.lookup.value("prevalence") or 0) < RARE else 1
     edges = np.linspace(0, 1, _BARS + 1) ** power * (1 if ends[1] > 0 else expit(ends[1]))
+    # A score on an edge may come back from its log odds just under it.
+    bins = np.append(edges[:-1] * (1 - 1e-9), edges[-1])
     return SmoothCalibration(
         **design.candidates[candidate].who._asdict(),
         slice=None if is_all else scope.name,
@@ -97,7 +99,7 @@ def smooth_curve(
             high=column(expit(fitted + reach)),
         ),
         edges=edges.tolist(),
-        shares=(np.histogram(risk, edges, weights=weight)[0] / weight.sum()).tolist(),
+        shares=(np.histogram(risk, bins, weights=weight)[0] / weight.sum()).tolist(),
     )
 
 

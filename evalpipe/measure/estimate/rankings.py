@@ -45,7 +45,9 @@ class Rankings:
 
     def values(self, metric_id: str) -> Floats:
         """By [level, ranking]."""
-        return np.stack([each.values[metric_id] for each in self.swept], axis=-1)
+        values = np.stack([each.values[metric_id] for each in self.swept], axis=-1)
+        # Sums of weights leave a perfect score just beside 1, where its interval would differ.
+        return np.where(np.abs(values - 1) < 1e-12, 1.0, values)
 
     @cached_property
     def effective_rows(self) -> Floats:
